@@ -1,0 +1,188 @@
+/* The one path to and from binary data. Writers append to a GString; readers use a cursor, whose
+ * failure sticks: after a short read every later one yields zero, so check before using values. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Borrowed bytes. */
+struct bytes {
+    const uint8_t *at;
+    size_t size;
+};
+
+static inline struct bytes bytes_of(const GString *buffer)
+{
+    return (struct bytes){ (const uint8_t *)buffer->str, buffer->len };
+}
+
+static inline bool bytes_equal(struct bytes left, struct bytes right)
+{
+    return left.size == right.size && (left.size == 0 || memcmp(left.at, right.at, left.size) == 0);
+}
+
+/* Lengthens `out` by `size` uninitialised bytes, and returns them. Inline, unlike GLib's appends.
+ */
+static inline char *put_space(GString *out, size_t size)
+{
+    const size_t start = out->len;
+    if (G_LIKELY(size < out->allocated_len - start)) {
+        out->len += size;
+        out->str[out->len] = '\0';
+    } else {
+        g_string_set_size(out, start + size);
+    }
+    return out->str + start;
+}
+
+static inline void put_bytes(GString *out, const void *bytes, size_t size)
+{
+    if (size > 0)
+        memcpy(put_space(out, size), bytes, size);
+}
+
+static inline void put_u8(GString *out, uint8_t value)
+{
+    *put_space(out, 1) = (char)value;
+}
+
+static inline void put_le32(GString *out, uint32_t value)
+{
+    value = GUINT32_TO_LE(value);
+    put_bytes(out, &value, sizeof value);
+}
+
+static inline void put_le64(GString *out, uint64_t value)
+{
+    value = GUINT64_TO_LE(value);
+    put_bytes(out, &value, sizeof value);
+}
+
+/* LEB128: seven bits a byte, the lowest first. */
+static inline void put_varint(GString *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        put_u8(out, (uint8_t)(value | 0x80));
+    put_u8(out, (uint8_t)value);
+}
+
+/* Zigzag, so that numbers near zero are short on either side of it. */
+static inline void put_signed(GString *out, int64_t value)
+{
+    put_varint(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+/* A varint size, the bytes and a NUL, so that a reader can use them in place as a C string. */
+static inline void put_blob(GString *out, const void *bytes, size_t size)
+{
+    put_varint(out, size);
+    put_bytes(out, bytes, size);
+    put_u8(out, 0);
+}
+
+/* Two lower-case digits a byte. */
+static inline void put_hex(GString *out, const uint8_t *bytes, size_t size)
+{
+    char *digits = put_space(out, 2 * size);
+    for (size_t i = 0; i < size; i++) {
+        digits[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
+        digits[2 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
+    }
+}
+
+struct cursor {
+    const uint8_t *at;
+    size_t left;
+    bool failed;
+};
+
+static inline struct cursor cursor_over(struct bytes bytes)
+{
+    return (struct cursor){ .at = bytes.at, .left = bytes.size };
+}
+
+static inline void cursor_fail(struct cursor *cursor)
+{
+    cursor->left = 0;
+    cursor->failed = true;
+}
+
+/* Whether everything was read, and nothing more. */
+static inline bool cursor_finished(const struct cursor *cursor)
+{
+    return !cursor->failed && cursor->left == 0;
+}
+
+static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
+{
+    if (G_UNLIKELY(size > cursor->left)) {
+        cursor_fail(cursor);
+        size = 0;
+    }
+    const struct bytes taken = { cursor->at, size };
+    if (size > 0) {
+        cursor->at += size;
+        cursor->left -= size;
+    }
+    return taken;
+}
+
+static inline void cursor_copy(struct cursor *cursor, void *out, size_t size)
+{
+    const struct bytes taken = cursor_bytes(cursor, size);
+    if (taken.size > 0)
+        memcpy(out, taken.at, size);
+    else
+        memset(out, 0, size);
+}
+
+static inline uint8_t cursor_u8(struct cursor *cursor)
+{
+    uint8_t value = 0;
+    cursor_copy(cursor, &value, sizeof value);
+    return value;
+}
+
+static inline uint32_t cursor_le32(struct cursor *cursor)
+{
+    uint32_t value = 0;
+    cursor_copy(cursor, &value, sizeof value);
+    return GUINT32_FROM_LE(value);
+}
+
+static inline uint64_t cursor_le64(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    cursor_copy(cursor, &value, sizeof value);
+    return GUINT64_FROM_LE(value);
+}
+
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        const uint8_t byte = cursor_u8(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor_fail(cursor);
+    return 0;
+}
+
+static inline int64_t cursor_signed(struct cursor *cursor)
+{
+    const uint64_t value = cursor_varint(cursor);
+    return (int64_t)((value >> 1) ^ (0 - (value & 1)));
+}
+
+/* What put_blob() wrote. A NUL follows the result, even after a failure. */
+static inline struct bytes cursor_blob(struct cursor *cursor)
+{
+    const struct bytes blob = cursor_bytes(cursor, cursor_varint(cursor));
+    if (cursor_u8(cursor) != 0)
+        cursor_fail(cursor);
+    return cursor->failed ? (struct bytes){ (const uint8_t *)"", 0 } : blob;
+}

@@ -1,0 +1,31 @@
+/* A parsed command line. Texts are borrowed from argv, and are whatever bytes the user typed.
+ * Asking for a flag that the command does not take finds it absent. */
+#pragma once
+
+#include "cli/command.h"
+
+typedef struct args Args;
+
+/* `words` are those after the command's name, ending in NULL. */
+MUST_CHECK struct args *args_parse(const struct command *command, char *const *words,
+                                   GError **error);
+void args_free(struct args *args);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Args, args_free)
+
+bool args_has(const struct args *args, const char *flag);
+
+/* NULL when absent. */
+const char *args_text(const struct args *args, const char *flag);
+
+/* Every value of a flag that repeats, ending in NULL. */
+const char *const *args_texts(const struct args *args, const char *flag);
+
+/* Leaves `number` alone when the flag is absent. */
+MUST_CHECK bool args_number(const struct args *args, const char *flag, uint64_t *number,
+                            GError **error);
+
+/* Ending in NULL. */
+const char *const *args_operands(const struct args *args);
+
+/* --log, else $AALOG_DIR, else the XDG data folder. */
+const char *args_log_folder(const struct args *args);

@@ -1,0 +1,73 @@
+/* A command is one row of data: parsing, help and hints all follow it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum status {
+    STATUS_OK,
+    STATUS_FINDING,
+    STATUS_USAGE,
+    STATUS_FAILED,
+};
+
+struct flag {
+    const char *name;  /* without the dashes; NULL ends a list */
+    const char *value; /* how help names its value, or NULL if it takes none */
+    const char *help;
+    bool repeats;
+};
+
+/* The headings of `aalog --help`, in order. */
+enum command_group {
+    GROUP_COLLECT,
+    GROUP_INVESTIGATE,
+    GROUP_REVIEW,
+    GROUP_EXPORT,
+    GROUP_PROVE,
+    GROUP_COUNT,
+};
+
+enum {
+    MANY = INT32_MAX,
+    FLAG_LISTS_MAX = 5,
+};
+
+struct args;
+
+struct command {
+    const char *name; /* one or two words */
+    enum command_group group;
+    const char *summary;  /* a line, with no full stop */
+    const char *operands; /* how help names them, or NULL */
+    uint32_t min_operands, max_operands;
+    const char *examples; /* lines that each end in a newline; help opens with them */
+    const char *details;  /* more lines, or NULL */
+    const struct flag *flags[FLAG_LISTS_MAX]; /* besides those that every command takes */
+    /* With an error set, the status comes from the error: return failure(). */
+    enum status (*run)(const struct args *args, GError **error);
+};
+
+/* Adds a row to the command table, which the linker gathers: COMMAND(key) = { .name = "key", ... };
+ */
+#define COMMAND(id)                                                                                \
+    static const struct command id##_command;                                                      \
+    __attribute__((used, section("aalog_commands"))) static const struct command *const id##_row = \
+        &id##_command;                                                                             \
+    static const struct command id##_command
+
+/* What a command returns once it has set the error. main() prints that, and picks the status. */
+static inline enum status failure(void)
+{
+    return STATUS_FAILED;
+}
+
+/* Every command, by group and then by name. The caller frees the array. */
+GPtrArray *commands_list(void);
+
+/* Every `const struct flag` that the command takes. The caller frees the array. */
+GPtrArray *command_flags(const struct command *command);
+
+/* --json, for the commands that print results. */
+extern const struct flag json_flags[];

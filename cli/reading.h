@@ -1,0 +1,24 @@
+/* What every command that asks the log a question starts with. */
+#pragma once
+
+#include "cli/args.h"
+#include "query/history.h"
+
+/* --where, --principal, --since and the others. */
+extern const struct flag filter_flags[];
+
+struct reading {
+    struct store *store;
+    struct snapshot *snapshot;
+    struct source *source;
+    struct history *history;
+    struct redactor *redactor; /* to normalise what the user typed */
+    struct filter *filter;     /* from filter_flags; matches everything if none was given */
+};
+
+/* Start with `g_auto(Reading) reading = { 0 };`. */
+MUST_CHECK bool reading_open(struct reading *reading, const struct args *args, GError **error);
+void reading_clear(struct reading *reading);
+
+typedef struct reading Reading;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)

@@ -1,0 +1,14 @@
+/* The canonical form of a record: its RFC 8785 JSON. These are the bytes that are hashed. */
+#pragma once
+
+#include "base/json.h"
+#include "event/event.h"
+
+/* Appends the object, with no line end. */
+void canonical_append(GString *out, const struct event *event);
+
+/* Appends one field's value, as it stands in the object. */
+void canonical_append_value(GString *out, enum field_id id, struct value value);
+
+/* The same value as a new jansson reference, for reports and exports. */
+json_t *value_to_json(enum field_id id, struct value value);

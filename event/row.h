@@ -1,0 +1,19 @@
+/* An event as compact bytes, for the log's tail, the catalog and queues between threads.
+ *
+ *     le64 field set | each value, lowest field first: a signed varint, or a blob
+ *
+ * Equal events give equal bytes. */
+#pragma once
+
+#include "base/bytes.h"
+#include "event/event.h"
+
+/* Appends those of the `wanted` fields that the event has. */
+void row_encode(GString *out, const struct event *event, field_set wanted);
+
+/* Adds the row's fields to the event, whose texts then point into the row. Bad bytes fail the
+ * cursor. */
+void row_decode(struct cursor *in, struct event *event);
+
+/* Whether a value from disk is one that its field can have. */
+bool value_is_well_formed(enum field_id id, struct value value);

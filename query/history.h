@@ -1,0 +1,45 @@
+/* A source's records with attribution applied: the one place that decides whose an event is, and
+ * which task it belongs to. A history belongs to one thread. */
+#pragma once
+
+#include "query/action.h"
+#include "query/filter.h"
+#include "query/source.h"
+
+typedef struct history History;
+
+/* Borrows the source. */
+struct history *history_new(struct source *source);
+void history_free(struct history *history);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
+
+struct source *history_source(const struct history *history);
+
+/* Fills in what a stored record takes from its credential and its task. The added texts last until
+ * the next call on this history. */
+MUST_CHECK bool history_attribute(struct history *history, struct event *record, GError **error);
+
+/* Visits the attributed records that match, in log order, with at least the `wanted` fields. */
+MUST_CHECK bool history_scan(struct history *history, const struct filter *filter, field_set wanted,
+                             record_visitor *visit, void *context, GError **error);
+
+/* All that the log holds of one task. Records without a task come in runs with no id, in which
+ * those that share a request stay together. */
+struct run {
+    const char *id;
+    const struct event *start; /* the task.start that attributes, or NULL */
+    const struct event *end;   /* a broker's task.end before any other, then the first; or NULL */
+    const struct event *const *records; /* attributed, in log order, the model's too */
+    size_t record_count;
+    const struct action *actions; /* in order of time */
+    size_t action_count;
+};
+
+/* The run is lent for the call. */
+typedef enum visit run_visitor(const struct run *run, void *context, GError **error);
+
+/* Visits, whole, each run in which a record matches the filter, with at least the `wanted` fields
+ * and those that the join needs. Runs come in the order of their last records, and only those that
+ * are open at one point of the log are in memory together. */
+MUST_CHECK bool history_runs(struct history *history, const struct filter *filter, field_set wanted,
+                             run_visitor *visit, void *context, GError **error);

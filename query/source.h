@@ -1,0 +1,23 @@
+/* Where records come from. Every analysis reads through this interface and no other, so that it
+ * gives the same answer wherever the records are kept. A source belongs to one thread. */
+#pragma once
+
+#include "store/catalog.h"
+
+typedef struct source Source;
+
+struct source {
+    /* As snapshot_scan(). */
+    bool (*scan)(struct source *source, const struct selection *selection, record_visitor *visit,
+                 void *context, GError **error);
+    /* As catalog_find(). */
+    bool (*find)(struct source *source, enum shelf shelf, const char *name, record_visitor *visit,
+                 void *context, GError **error);
+    void (*free)(struct source *source);
+};
+
+/* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */
+struct source *source_from_snapshot(struct snapshot *snapshot);
+
+void source_free(struct source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)

@@ -1,0 +1,30 @@
+/* Events on their way into the log. A batch owns copies of them, and may move between threads. */
+#pragma once
+
+#include "event/event.h"
+
+typedef struct batch Batch;
+
+struct batch *batch_new(void);
+void batch_free(struct batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+/* Empties the batch and keeps its memory. */
+void batch_reset(struct batch *batch);
+
+/* Copies a redacted event, which may name its `sender`. Without a `source`, it is given the
+ * sender, else its component. */
+void batch_add(struct batch *batch, const struct event *event);
+
+size_t batch_count(const struct batch *batch);
+size_t batch_bytes(const struct batch *batch);
+
+/* Fills `event` with the one at `position`. Its texts last until the batch changes. */
+void batch_get(const struct batch *batch, size_t position, struct event *event);
+
+/* What store_append() or store_rehearse() found. */
+bool batch_is_duplicate(const struct batch *batch, size_t position);
+size_t batch_duplicates(const struct batch *batch);
+
+/* The index that store_append() gave an event that was not a duplicate. */
+uint64_t batch_index(const struct batch *batch, size_t position);

@@ -1,0 +1,30 @@
+/* The catalog: a SQLite file that finds the few records that explain the others. It is derived, so
+ * it can be deleted, and it catches up by itself. It belongs to one thread. */
+#pragma once
+
+#include "store/snapshot.h"
+
+typedef struct catalog Catalog;
+
+/* Answers as of the snapshot, which it borrows. Where the file is missing, stale, damaged or
+ * another log's, it is brought up to date; where it cannot be written, that is done in memory. */
+MUST_CHECK struct catalog *catalog_open(struct snapshot *snapshot, GError **error);
+void catalog_close(struct catalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
+
+enum shelf {
+    SHELF_STARTS,      /* task.start records by task, with CATALOG_FIELDS; none of the model's */
+    SHELF_CREDENTIALS, /* credential records by credential, likewise */
+    SHELF_JOURNAL,     /* whole log. records, by the name of their kind */
+};
+
+#define CATALOG_FIELDS                                                                            \
+    (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) |                \
+     FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK) |             \
+     FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_PRINCIPAL) | \
+     FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_EXPIRES))
+
+/* Visits the records shelved under a name, in log order. With a NULL name it visits the whole
+ * shelf, by name and then in log order. */
+MUST_CHECK bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
+                             record_visitor *visit, void *context, GError **error);

@@ -1,0 +1,47 @@
+/* Which stored records a scan visits. It speaks of stored values, before any attribution. */
+#pragma once
+
+#include "event/event.h"
+
+/* Holds for a record in which any one of the listed fields has any one of its listed values. */
+struct clause {
+    field_set fields;
+    uint64_t choices[FIELD_COUNT];  /* of an enum field: bit n for value n */
+    GHashTable *texts[FIELD_COUNT]; /* of a text field: a set */
+};
+
+struct selection {
+    uint64_t first, end;  /* indexes, half-open */
+    int64_t since, until; /* on `time`, half-open */
+    field_set fields;     /* to fill in; fewer is faster. `index` is always filled */
+    GPtrArray *clauses;   /* all must hold */
+};
+
+/* Selects every field of every record. */
+void selection_init(struct selection *selection);
+void selection_clear(struct selection *selection);
+
+typedef struct selection Selection;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
+
+/* Adds a clause that the selection owns. It holds for no record until it is given values. */
+struct clause *selection_add_clause(struct selection *selection);
+
+/* For TYPE_TEXT fields. The text is copied. */
+void clause_add_text(struct clause *clause, enum field_id id, const char *text);
+
+/* For TYPE_ENUM fields. */
+void clause_add_choice(struct clause *clause, enum field_id id, unsigned value);
+
+bool clause_accepts(const struct clause *clause, enum field_id id, struct value value);
+bool selection_matches(const struct selection *selection, const struct event *record);
+
+enum visit {
+    VISIT_NEXT,
+    VISIT_STOP, /* enough: the scan ends well */
+    VISIT_FAIL, /* the visitor has set the error */
+};
+
+/* The record and its texts are lent for the call. The visitor may change the record, and may start
+ * other scans. */
+typedef enum visit record_visitor(struct event *record, void *context, GError **error);

@@ -1,0 +1,43 @@
+/* The log as of one commit. A snapshot holds no transaction open, so a slow reader costs the
+ * writers nothing. It belongs to one thread, and must not outlive its store. */
+#pragma once
+
+#include "store/selection.h"
+#include "store/store.h"
+#include "store/tree.h"
+
+typedef struct snapshot Snapshot;
+
+MUST_CHECK struct snapshot *snapshot_new(struct store *store, GError **error);
+void snapshot_free(struct snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+struct store *snapshot_store(const struct snapshot *snapshot);
+uint64_t snapshot_size(const struct snapshot *snapshot);
+
+/* These texts last as long as the snapshot. */
+const char *snapshot_origin(const struct snapshot *snapshot);
+const char *snapshot_verifier_key(const struct snapshot *snapshot);
+const char *snapshot_checkpoint(const struct snapshot *snapshot);
+
+/* Visits the selected records in log order. Selecting by task, parent_task, principal, actor,
+ * credential, template, resource, kind or time skips the blocks that cannot match. */
+MUST_CHECK bool snapshot_scan(struct snapshot *snapshot, const struct selection *selection,
+                              record_visitor *visit, void *context, GError **error);
+
+/* What ties a record to its log. */
+struct seal {
+    const char *origin;
+    const GString *canonical;
+    struct hash leaf;
+    struct hash chain;
+};
+
+typedef enum visit sealed_visitor(struct event *record, const struct seal *seal, void *context,
+                                  GError **error);
+
+/* As snapshot_scan(), with every field and the seal. It hashes each block that it touches, and
+ * fails with ERROR_DAMAGED, before visiting any of a block, if that gives another chain than was
+ * stored. */
+MUST_CHECK bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *selection,
+                                     sealed_visitor *visit, void *context, GError **error);

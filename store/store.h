@@ -1,0 +1,45 @@
+/* A log on disk. Any number of processes may have it open, each once; its threads share the handle.
+ *
+ * I1: records have consecutive indexes, and one chain and one tree cover them all.
+ * I2: a record is durable when store_append() returns true.
+ * I3: a failed append stores nothing, or everything; sending it again is safe.
+ * I4: what is read has passed a checksum. */
+#pragma once
+
+#include "event/redact.h"
+#include "store/batch.h"
+
+enum store_mode {
+    STORE_READ,
+    STORE_WRITE, /* creates the log if the folder holds none */
+};
+
+typedef struct store Store;
+
+bool store_exists(const char *folder);
+MUST_CHECK struct store *store_open(const char *folder, enum store_mode mode, GError **error);
+void store_close(struct store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+const char *store_folder(const struct store *store);
+
+/* The key of this log's digests. */
+MUST_CHECK bool store_digest_key(const struct store *store, struct digest_key *key, GError **error);
+
+/* Stores the batches in order, in one commit, leaving out and marking the duplicates. */
+MUST_CHECK bool store_append(struct store *store, struct batch *const *batches, size_t count,
+                             GError **error);
+
+/* Stores one record, usually one of aalog's own. */
+MUST_CHECK bool store_append_one(struct store *store, const struct event *event, GError **error);
+
+/* Marks the events that are in the log already, or earlier in the batch, and writes nothing. */
+MUST_CHECK bool store_rehearse(struct store *store, struct batch *batch, GError **error);
+
+/* Held from reading the log's own records to appending one that depends on them, so that two
+ * processes cannot register the same version differently. It does not hold up ingest. */
+typedef struct journal_lock JournalLock;
+
+MUST_CHECK struct journal_lock *store_lock_journal(struct store *store, GError **error);
+void journal_unlock(struct journal_lock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JournalLock, journal_unlock)
