@@ -34,3 +34,10 @@ MUST_CHECK bool checkpoint_parse(const char *note, struct checkpoint *checkpoint
 /* Reads a note, and checks that this key signed it for its own origin. */
 MUST_CHECK bool checkpoint_verify(const char *note, const char *verifier_key,
                                   struct checkpoint *checkpoint, GError **error);
+
+/* Checks that this key signed a note of any text. Other keys' signatures are passed over. Every
+ * refusal is ERROR_INPUT. */
+MUST_CHECK bool note_verify(const char *note, const char *verifier_key, GError **error);
+
+/* Whether the text is a verifier key at all. */
+MUST_CHECK bool verifier_key_check(const char *verifier_key, GError **error);

@@ -14,6 +14,7 @@ struct hash {
     uint8_t bytes[HASH_SIZE];
 };
 
+struct hash hash_bytes(const void *bytes, size_t size); /* plain SHA-256 */
 struct hash hash_leaf(const void *canonical, size_t size);
 struct hash hash_node(const struct hash *left, const struct hash *right);
 struct hash hash_chain(const struct hash *previous, const struct hash *leaf);
