@@ -15,3 +15,6 @@ MUST_CHECK bool timestamp_parse(const char *text, size_t size, int64_t *time, GE
 
 /* Writes UTC with six decimals, and returns `out`. */
 char *timestamp_format(int64_t time, char out[TIMESTAMP_SIZE]);
+
+/* Reads an epoch number whose size tells its unit. */
+MUST_CHECK bool timestamp_from_epoch(int64_t epoch, int64_t *time, GError **error);

@@ -1,0 +1,209 @@
+#include "event/canonical.h"
+
+#include "base/bytes.h"
+#include "event/plain.h"
+#include "event/timestamp.h"
+
+/* Writers take a place that is known to have room, and return the place after what they wrote. */
+
+enum {
+    KEY_ROOM = 24,
+    SCALAR_ROOM = 40, /* for any time, integer or enum, or the brackets of an empty list */
+    ESCAPE_ROOM = sizeof "\\u0000" - 1,
+};
+
+/* The fields in the order of their names, each with its `"name":` spelled out. */
+static struct key {
+    char text[KEY_ROOM];
+    uint8_t size;
+    enum field_id id;
+} keys[FIELD_COUNT];
+static uint8_t rank_of[FIELD_COUNT];
+
+__attribute__((constructor)) static void rank_fields(void)
+{
+    FOR_EACH_FIELD(id, ALL_FIELDS) {
+        FOR_EACH_FIELD(other, ALL_FIELDS)
+            if (strcmp(fields[other].name, fields[id].name) < 0)
+                rank_of[id]++;
+        struct key *key = &keys[rank_of[id]];
+        key->size = (uint8_t)g_snprintf(key->text, KEY_ROOM, "\"%s\":", fields[id].name);
+        key->id = id;
+        g_assert(key->size < KEY_ROOM);
+    }
+}
+
+static char *write_escape(char *out, char byte)
+{
+    static const char letters[] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',  ['\f'] = 'f',
+        ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\',
+    };
+    const char letter = letters[(uint8_t)byte];
+    if (!letter)
+        return out + g_snprintf(out, ESCAPE_ROOM + 1, "\\u%04x", (unsigned)byte);
+    *out++ = '\\';
+    *out++ = letter;
+    return out;
+}
+
+/* Copies a text in whole words, the last overlapping. False if it needs escapes, or is too short.
+ */
+static bool copy_plain(char *out, const char *text, size_t size)
+{
+    uint64_t word = 0;
+    uint64_t special = 0;
+    if (size < sizeof word)
+        return false;
+    const size_t last = size - sizeof word;
+    for (size_t i = 0; i < size; i += sizeof word) {
+        memcpy(&word, text + MIN(i, last), sizeof word);
+        memcpy(out + MIN(i, last), &word, sizeof word);
+        special |= special_bytes(word);
+    }
+    return !special;
+}
+
+static char *write_text(char *out, const char *text, size_t size)
+{
+    *out++ = '"';
+    if (copy_plain(out, text, size)) {
+        out += size;
+    } else {
+        for (const char *end = text + size; text < end; text++) {
+            if (G_LIKELY((uint8_t)*text >= ' ' && *text != '"' && *text != '\\'))
+                *out++ = *text;
+            else
+                out = write_escape(out, *text);
+        }
+    }
+    *out++ = '"';
+    return out;
+}
+
+static char *write_integer(char *out, int64_t number)
+{
+    uint64_t left = (uint64_t)number;
+    if (number < 0) {
+        *out++ = '-';
+        left = 0 - left;
+    }
+    char *end = out + 1;
+    for (uint64_t limit = 10; left >= limit; limit *= 10)
+        end++;
+    for (char *digit = end; digit > out; left /= 10)
+        *--digit = (char)('0' + left % 10);
+    return end;
+}
+
+static char *write_choice(char *out, const char *name)
+{
+    *out++ = '"';
+    while (name && *name)
+        *out++ = *name++;
+    *out++ = '"';
+    return out;
+}
+
+static char *write_time(char *out, int64_t time)
+{
+    out[0] = '"';
+    timestamp_format(time, out + 1);
+    out[TIMESTAMP_SIZE] = '"';
+    return out + TIMESTAMP_SIZE + 1;
+}
+
+static char *write_items(char *out, struct value list, bool as_object)
+{
+    *out++ = as_object ? '{' : '[';
+    for (size_t at = 0, count = 0; at < list.size; count++) {
+        if (count > 0)
+            *out++ = as_object && count % 2 ? ':' : ',';
+        const size_t size = strlen(list.text + at);
+        out = write_text(out, list.text + at, size);
+        at += size + 1;
+    }
+    *out++ = as_object ? '}' : ']';
+    return out;
+}
+
+static inline char *write_value(char *out, enum field_id id, struct value value)
+{
+    switch (fields[id].type) {
+    case TYPE_TEXT:
+        return write_text(out, value.text, value.size);
+    case TYPE_TIME:
+        return write_time(out, value.number);
+    case TYPE_INTEGER:
+        return write_integer(out, value.number);
+    case TYPE_ENUM:
+        return write_choice(out, field_choice_name(id, value.number));
+    default:
+        return write_items(out, value, fields[id].type == TYPE_ATTRS);
+    }
+}
+
+static size_t room_for(enum field_id id, const struct value *value)
+{
+    return SCALAR_ROOM + (field_is_number(id) ? 0 : ESCAPE_ROOM * value->size);
+}
+
+void canonical_append(GString *out, const struct event *event)
+{
+    uint64_t ranks = 0;
+    size_t room = sizeof "{}";
+    FOR_EACH_FIELD(id, event->present) {
+        ranks |= UINT64_C(1) << rank_of[id];
+        room += KEY_ROOM + room_for(id, &event->values[id]);
+    }
+
+    char *at = put_space(out, room);
+    *at++ = '{';
+    for (; ranks; ranks &= ranks - 1) {
+        const struct key *key = &keys[__builtin_ctzll(ranks)];
+        memcpy(at, key->text, KEY_ROOM);
+        at = write_value(at + key->size, key->id, event->values[key->id]);
+        *at++ = ',';
+    }
+    at -= event->present != 0;
+    *at++ = '}';
+    g_string_truncate(out, (size_t)(at - out->str));
+}
+
+void canonical_append_value(GString *out, enum field_id id, struct value value)
+{
+    const char *end = write_value(put_space(out, room_for(id, &value)), id, value);
+    g_string_truncate(out, (size_t)(end - out->str));
+}
+
+static json_t *items_to_json(struct value list, bool as_object)
+{
+    json_t *items = as_object ? json_object() : json_array();
+    const char *name = NULL;
+    for (size_t at = 0; at < list.size; at += strlen(list.text + at) + 1) {
+        const char *item = list.text + at;
+        if (!as_object)
+            json_array_append_new(items, json_string(item));
+        else if (name)
+            json_object_set_new(items, name, json_string(item));
+        name = name ? NULL : item;
+    }
+    return items;
+}
+
+json_t *value_to_json(enum field_id id, struct value value)
+{
+    char time[TIMESTAMP_SIZE];
+    switch (fields[id].type) {
+    case TYPE_TEXT:
+        return json_stringn(value.text, value.size);
+    case TYPE_TIME:
+        return json_string(timestamp_format(value.number, time));
+    case TYPE_INTEGER:
+        return json_integer(value.number);
+    case TYPE_ENUM:
+        return json_string(field_choice_name(id, value.number));
+    default:
+        return items_to_json(value, fields[id].type == TYPE_ATTRS);
+    }
+}
