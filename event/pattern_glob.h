@@ -1,0 +1,39 @@
+/* Wildcard matching on text from which redaction may have taken parts. It never backtracks: the
+ * text is read once, with the set of places in the pattern that it can have reached. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* In this order, so that MIN() is "and" and MAX() is "or". */
+enum match {
+    MATCH_NO,
+    MATCH_UNKNOWN, /* it depends on text that redaction or the cut removed */
+    MATCH_YES,
+};
+
+enum {
+    GLOB_MAX_BYTES = 8192
+};
+
+/* Borrowed text, with no NUL needed after it. */
+struct subject {
+    const char *text;
+    size_t size;
+    bool has_marker;
+};
+
+/* What a single `*` does not cross. Two or more cross anything. */
+enum glob_syntax {
+    GLOB_TEXT, /* nothing */
+    GLOB_PATH, /* a slash */
+    GLOB_HOST, /* a dot; and case is ignored */
+};
+
+/* A NULL text gives an empty subject. */
+struct subject subject_of(const char *text);
+
+enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject);
+
+/* False only if no text matches both. */
+bool globs_may_overlap(struct subject left, struct subject right, enum glob_syntax syntax);
