@@ -66,6 +66,9 @@ static inline enum status failure(void)
 /* Every command, by group and then by name. The caller frees the array. */
 GPtrArray *commands_list(void);
 
+/* "add" for the command "template add" and the family "template"; NULL outside that family. */
+const char *command_name_within(const struct command *command, const char *family);
+
 /* Every `const struct flag` that the command takes. The caller frees the array. */
 GPtrArray *command_flags(const struct command *command);
 

@@ -3,6 +3,7 @@
  * checks at the end that stdout took everything. */
 #pragma once
 
+#include "base/error.h"
 #include "base/json.h"
 
 #include <stdbool.h>
@@ -39,6 +40,9 @@ void print_bytes(const void *bytes, size_t size);
 
 /* Whether a write to stdout has failed, so that a long listing can stop early. */
 bool output_failed(void);
+
+/* Flushes stdout, and fails if any of it was lost, unless its reader simply left. */
+MUST_CHECK bool output_flush(GError **error);
 
 /* "aalog: " and an escaped line, on stderr. */
 void print_diagnostic(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,0 +1,3 @@
+#pragma once
+
+#define AALOG_VERSION "0.1.0"

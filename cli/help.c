@@ -1,0 +1,95 @@
+#include "cli/help.h"
+
+#include "cli/output.h"
+
+#include <string.h>
+
+static const char *const group_headings[GROUP_COUNT] = {
+    [GROUP_COLLECT] = "Collect", [GROUP_INVESTIGATE] = "Investigate",
+    [GROUP_REVIEW] = "Review",   [GROUP_EXPORT] = "Export",
+    [GROUP_PROVE] = "Prove",
+};
+
+enum {
+    COMMAND_WIDTH = 18,
+    FLAG_WIDTH = 24,
+};
+
+static void print_heading(const char *heading)
+{
+    print_line(STYLE_PLAIN, "%s", "");
+    print_line(STYLE_HEADING, "%s:", heading);
+}
+
+static void print_lines(const char *indent, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line && (**line || line[1]); line++)
+        print_line(STYLE_PLAIN, "%s%s", **line ? indent : "", *line);
+}
+
+static void print_summary(const struct command *command)
+{
+    print_line(STYLE_PLAIN, "  %-*s %s", COMMAND_WIDTH, command->name, command->summary);
+}
+
+void help_overview(void)
+{
+    print_line(
+        STYLE_PLAIN,
+        "aalog keeps a tamper-evident log of what agents did, and reviews what they may do.");
+    print_heading("Examples");
+    print_lines("  ", "aalog ingest events.jsonl\n"
+                      "aalog behalf alice@example.com --since yesterday\n"
+                      "aalog review\n"
+                      "aalog verify\n");
+
+    g_autoptr(GPtrArray) commands = commands_list();
+    enum command_group group = GROUP_COUNT;
+    for (guint i = 0; i < commands->len; i++) {
+        const struct command *command = commands->pdata[i];
+        if (command->group != group)
+            print_heading(group_headings[command->group]);
+        group = command->group;
+        print_summary(command);
+    }
+    print_lines("", "\n\"aalog help COMMAND\" shows a command's examples and flags.\n"
+                    "Exit status: 0 fine, 1 a finding, 2 bad usage, 3 could not run.\n");
+}
+
+void help_family(const char *family)
+{
+    print_line(STYLE_PLAIN, "Usage: aalog %s COMMAND [FLAGS]", family);
+    print_heading("Commands");
+    g_autoptr(GPtrArray) commands = commands_list();
+    for (guint i = 0; i < commands->len; i++) {
+        if (command_name_within(commands->pdata[i], family))
+            print_summary(commands->pdata[i]);
+    }
+}
+
+static void print_flag(const struct flag *flag)
+{
+    g_autofree char *spelling = g_strjoin(" ", flag->name, flag->value, NULL);
+    print_line(STYLE_PLAIN, "  --%-*s %s", FLAG_WIDTH, spelling, flag->help);
+}
+
+void help_command(const struct command *command)
+{
+    print_line(STYLE_PLAIN, "%s.", command->summary);
+    if (command->examples) {
+        print_heading("Examples");
+        print_lines("  ", command->examples);
+    }
+    print_heading("Usage");
+    g_autofree char *usage = g_strjoin(" ", command->name, "[FLAGS]", command->operands, NULL);
+    print_line(STYLE_PLAIN, "  aalog %s", usage);
+    if (command->details) {
+        print_line(STYLE_PLAIN, "%s", "");
+        print_lines("", command->details);
+    }
+    print_heading("Flags");
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    for (guint i = 0; i < flags->len; i++)
+        print_flag(flags->pdata[i]);
+}
