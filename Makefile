@@ -6,7 +6,7 @@ BUILD := $(if $(filter release,$(CONFIG)),build,build/$(CONFIG))
 LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libpcre2-8 libidn2 \
              smartcols
 
-ROOMS := base event store query review collector exporters
+ROOMS := base net event store query review collector exporters
 LIBRARY_SOURCES := $(wildcard $(ROOMS:%=%/*.c) $(ROOMS:%=%/*/*.c))
 CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 TEST_SOURCES := $(wildcard tests/*/test_*.c)
