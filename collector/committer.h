@@ -1,0 +1,22 @@
+/* A thread that writes batches to the log while others decode the next ones. All the batches that
+ * are waiting share one commit, in the order in which they came. */
+#pragma once
+
+#include "store/store.h"
+
+/* Runs on the committer's thread, once the batch is durable or `error` says why it is not. The
+ * batch is freed afterwards. */
+typedef void commit_callback(const struct batch *batch, const GError *error, void *context);
+
+typedef struct committer Committer;
+
+/* Borrows the store. */
+struct committer *committer_new(struct store *store);
+
+/* Waits until every batch has had its callback. */
+void committer_free(struct committer *committer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Committer, committer_free)
+
+/* Takes the batch, and waits while the queue is full. Any thread but its own may call. */
+void committer_submit(struct committer *committer, struct batch *batch, commit_callback *done,
+                      void *context);

@@ -1,0 +1,294 @@
+/*     START --'['--> OPENED --a value--> ARRAY <--> ELEMENT
+ *       | ^            |                   |
+ *       | '------------|-------']'---------'
+ *       '--> LINES <---'
+ *             ^ |  a line that is only '{'
+ *             | v
+ *           INDENTED
+ *
+ * Outside an array only the starts of lines decide where an item ends, so that a broken item cannot
+ * swallow its neighbours. */
+#include "collector/framer.h"
+
+#include "collector/nesting.h"
+
+static const char bom[] = "\xef\xbb\xbf";
+
+enum {
+    BOM_SIZE = sizeof bom - 1,
+    LINE_SLACK = BOM_SIZE + 2, /* a BOM and CRLF do not count towards an item's size */
+};
+
+enum place {
+    PLACE_START,
+    PLACE_OPENED,
+    PLACE_ARRAY,
+    PLACE_ELEMENT,
+    PLACE_LINES,
+    PLACE_INDENTED,
+};
+
+struct framer {
+    item_visitor *visit;
+    void *context;
+    size_t max_size;
+    char *too_large; /* the problem of an item past max_size */
+
+    uint8_t head[BOM_SIZE]; /* the first bytes, which tell the encoding */
+    size_t head_size;
+    enum place place;
+    uint64_t line;
+
+    GString *held; /* the item so far, if it spans pushes or lines */
+    bool overflowed;
+    uint64_t item_line;
+    struct nesting nesting; /* of an element */
+    bool at_line_start;     /* of an indented object */
+    bool closing;           /* this line is the indented object's last */
+};
+
+struct framer *framer_new(size_t max_size, item_visitor *visit, void *context)
+{
+    g_autofree char *limit = g_format_size_full(max_size, G_FORMAT_SIZE_IEC_UNITS);
+    struct framer *framer = g_new(struct framer, 1);
+    *framer = (struct framer){
+        .visit = visit,
+        .context = context,
+        .max_size = max_size,
+        .too_large = g_strdup_printf("the event is too large: over %s with its payload", limit),
+        .line = 1,
+        .item_line = 1,
+        .held = g_string_new(NULL),
+    };
+    return framer;
+}
+
+void framer_free(struct framer *framer)
+{
+    if (!framer)
+        return;
+    g_string_free(framer->held, TRUE);
+    g_free(framer->too_large);
+    g_free(framer);
+}
+
+uint64_t framer_line(const struct framer *framer)
+{
+    return framer->line;
+}
+
+static bool is_space(uint8_t byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
+/* Joining files leaves a BOM at the start of any line. */
+static struct bytes trimmed(struct bytes text)
+{
+    struct cursor in = cursor_over(text);
+    if (in.left >= BOM_SIZE && memcmp(in.at, bom, BOM_SIZE) == 0)
+        cursor_bytes(&in, BOM_SIZE);
+    while (in.left > 0 && is_space(in.at[in.left - 1]))
+        in.left--;
+    return (struct bytes){ in.at, in.left };
+}
+
+static void hold(struct framer *framer, struct bytes piece)
+{
+    const size_t room = framer->max_size + LINE_SLACK - framer->held->len;
+    framer->overflowed |= piece.size > room;
+    put_bytes(framer->held, piece.at, MIN(piece.size, room));
+}
+
+/* The item that ends with `piece`: in place, unless its start came in an earlier push. */
+static struct bytes ending_with(struct framer *framer, struct bytes piece)
+{
+    if (framer->held->len == 0)
+        return piece;
+    hold(framer, piece);
+    return bytes_of(framer->held);
+}
+
+static void emit(struct framer *framer, struct bytes text, const char *problem)
+{
+    struct item item = { .text = trimmed(text), .line = framer->item_line, .problem = problem };
+    if (!problem && (framer->overflowed || item.text.size > framer->max_size))
+        item.problem = framer->too_large;
+    if (item.text.size > 0 || item.problem)
+        framer->visit(&item, framer->context);
+    g_string_truncate(framer->held, 0);
+    framer->overflowed = false;
+    framer->item_line = framer->line;
+}
+
+/* Takes the rest of a line with its end, and is false if the input ran out first. */
+static bool take_line(struct framer *framer, struct cursor *in, struct bytes *piece)
+{
+    const uint8_t *end = memchr(in->at, '\n', in->left);
+    *piece = cursor_bytes(in, end ? (size_t)(end - in->at) + 1 : in->left);
+    framer->line += end != NULL;
+    return end != NULL;
+}
+
+static void read_line(struct framer *framer, struct cursor *in)
+{
+    struct bytes piece;
+    if (!take_line(framer, in, &piece)) {
+        hold(framer, piece);
+        return;
+    }
+    const struct bytes line = ending_with(framer, piece);
+    const struct bytes content = trimmed(line);
+    if (content.size == 1 && content.at[0] == '{' && !framer->overflowed) {
+        g_string_assign(framer->held, "{\n");
+        framer->place = PLACE_INDENTED;
+        framer->at_line_start = true;
+        framer->closing = false;
+    } else {
+        emit(framer, line, NULL);
+    }
+}
+
+/* An object's members start with a name. Anything else shows that the '{' was a broken line. */
+static void expect_member(struct framer *framer, struct cursor *in)
+{
+    if (is_space(*in->at)) {
+        framer->line += cursor_u8(in) == '\n';
+    } else if (*in->at == '"' || *in->at == '}') {
+        framer->closing = *in->at == '}';
+        framer->at_line_start = false;
+        hold(framer, cursor_bytes(in, 1));
+    } else {
+        emit(framer, bytes_of(framer->held), NULL);
+        framer->place = PLACE_LINES;
+    }
+}
+
+/* An indented object ends with a line that starts with '}', or before any other unindented one. */
+static void read_indented(struct framer *framer, struct cursor *in)
+{
+    if (framer->held->len == strlen("{\n")) {
+        expect_member(framer, in);
+        return;
+    }
+    bool ended = framer->at_line_start && !is_space(*in->at) && *in->at != '}';
+    if (!ended) {
+        framer->closing |= framer->at_line_start && *in->at == '}';
+        struct bytes piece;
+        framer->at_line_start = take_line(framer, in, &piece);
+        hold(framer, piece);
+        ended = framer->closing && framer->at_line_start;
+    }
+    if (ended) {
+        emit(framer, bytes_of(framer->held), NULL);
+        framer->place = PLACE_LINES;
+    }
+}
+
+/* An object ends at its bracket; anything else, which will be refused, at a comma or line end. */
+static void read_element(struct framer *framer, struct cursor *in)
+{
+    struct nesting nesting = framer->nesting;
+    uint64_t lines = 0;
+    size_t size = 0;
+    bool ended = false;
+    while (size < in->left && !ended) {
+        const uint8_t byte = in->at[size];
+        const bool was_outside = nesting_is_outside(&nesting);
+        if (was_outside && (byte == ',' || byte == ']' || byte == '\n')) {
+            ended = true;
+            break;
+        }
+        nesting_step(&nesting, byte);
+        lines += byte == '\n';
+        size++;
+        ended = !was_outside && nesting_is_outside(&nesting);
+    }
+    framer->nesting = nesting;
+    framer->line += lines;
+    if (ended) {
+        emit(framer, ending_with(framer, cursor_bytes(in, size)), NULL);
+        framer->place = PLACE_ARRAY;
+    } else {
+        hold(framer, cursor_bytes(in, size));
+    }
+}
+
+/* Reads one byte that stands before or between items, or leaves it for the item that it starts. */
+static void read_between(struct framer *framer, struct cursor *in)
+{
+    const uint8_t byte = *in->at;
+    if (is_space(byte) || (byte == ',' && framer->place == PLACE_ARRAY)) {
+        framer->line += cursor_u8(in) == '\n';
+        return;
+    }
+    if (framer->place == PLACE_OPENED) {
+        /* A line such as "[INFO] started" is no array. */
+        const bool array = byte != '\0' && strchr("{[]\"-0123456789tfn", byte);
+        if (!array)
+            put_u8(framer->held, '[');
+        framer->place = array ? PLACE_ARRAY : PLACE_LINES;
+        return;
+    }
+    framer->item_line = framer->line;
+    const bool in_array = framer->place == PLACE_ARRAY;
+    if (byte == (in_array ? ']' : '[')) {
+        cursor_u8(in);
+        framer->place = in_array ? PLACE_START : PLACE_OPENED;
+    } else {
+        framer->place = in_array ? PLACE_ELEMENT : PLACE_LINES;
+    }
+}
+
+static void read_text(struct framer *framer, struct bytes text)
+{
+    for (struct cursor in = cursor_over(text); in.left > 0;) {
+        if (framer->place == PLACE_LINES)
+            read_line(framer, &in);
+        else if (framer->place == PLACE_INDENTED)
+            read_indented(framer, &in);
+        else if (framer->place == PLACE_ELEMENT)
+            read_element(framer, &in);
+        else
+            read_between(framer, &in);
+    }
+}
+
+/* Either byte order mark, or an ASCII character that takes two bytes. */
+static bool is_utf16(const uint8_t head[BOM_SIZE])
+{
+    return (head[0] == 0xff && head[1] == 0xfe) || (head[0] == 0xfe && head[1] == 0xff) ||
+           (head[0] == 0) + (head[1] == 0) == 1;
+}
+
+bool framer_push(struct framer *framer, struct bytes text, GError **error)
+{
+    struct cursor in = cursor_over(text);
+    if (framer->head_size < BOM_SIZE) {
+        while (framer->head_size < BOM_SIZE && in.left > 0)
+            framer->head[framer->head_size++] = cursor_u8(&in);
+        if (framer->head_size < BOM_SIZE)
+            return true;
+        if (is_utf16(framer->head))
+            return fail(error, ERROR_INPUT,
+                        "the text is UTF-16, not UTF-8; convert it with iconv -f UTF-16 -t UTF-8");
+        if (memcmp(framer->head, bom, BOM_SIZE) != 0)
+            read_text(framer, (struct bytes){ framer->head, BOM_SIZE });
+    }
+    read_text(framer, cursor_bytes(&in, in.left));
+    return true;
+}
+
+void framer_finish(struct framer *framer)
+{
+    if (framer->head_size < BOM_SIZE)
+        read_text(framer, (struct bytes){ framer->head, framer->head_size });
+
+    const char *problem = NULL;
+    if (framer->place == PLACE_ELEMENT)
+        problem = "an element of the JSON array never ends: the input is truncated, or a quote or "
+                  "bracket is missing, and nothing from here on was read";
+    else if (framer->place == PLACE_OPENED || framer->place == PLACE_ARRAY)
+        problem = "the JSON array is not closed: the input may be truncated";
+    emit(framer, bytes_of(framer->held), problem);
+}
