@@ -22,3 +22,8 @@ void reading_clear(struct reading *reading);
 
 typedef struct reading Reading;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
+
+/* Tells the user, on stderr, that nothing matched: which log was searched, and with which filters.
+ * `what` is like "no records". */
+void reading_report_nothing(const struct reading *reading, const struct args *args,
+                            const char *what);

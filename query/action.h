@@ -9,10 +9,33 @@ enum verdict {
     VERDICT_DENIED,
 };
 
+#define VOLUME_FIELDS \
+    (FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_BYTES_OUT) | FIELD_BIT(FIELD_BYTES_IN))
+
+/* What an action takes from the harness's events, else the engine's, else the network's. */
+#define DESCRIBING_FIELDS                                                                      \
+    (FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TEMPLATE) |             \
+     FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_ACTOR) | \
+     FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) |         \
+     FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_RECIPIENT))
+
+/* The fields of which an action has one value, whatever its events say. */
+#define SETTLED_FIELDS                                                                         \
+    (DESCRIBING_FIELDS | VOLUME_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | \
+     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_OUTCOME))
+
+/* What the join needs in order to tell actions apart and to reach their verdicts. */
+#define JOIN_FIELDS                                                                     \
+    (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) |           \
+     FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_REQUEST) |     \
+     FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_RESOURCE) | \
+     FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | FIELD_BIT(FIELD_OUTCOME))
+
 struct action {
     /* The action as one record: kind `action`, the earliest `time`, the `index` of its first event,
      * its attribution, operation, effect, resource, recipient, outcome and largest volumes, and
-     * the `decision`, `reason` and `rule` that settled it. */
+     * the `decision`, `reason` and `rule` that settled it. Its `component` is the first in
+     * the order of DESCRIBING_FIELDS. */
     struct event joined;
     enum verdict verdict;
     /* The enforcement points' events, in log order. The model's are never among them. */
@@ -24,3 +47,6 @@ struct action {
  * is in order of time, lives in the arena, and borrows from the records. */
 const struct action *actions_join(const struct event *const *records, size_t record_count,
                                   struct arena *arena, size_t *action_count);
+
+/* Orders records by time, then `seq`, and only then by their place in the log. */
+int records_compare_by_time(const struct event *left, const struct event *right);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "event/redact.h"
+#include "query/action.h"
+#include "store/selection.h"
 
 typedef struct filter Filter;
 
@@ -12,7 +14,8 @@ void filter_free(struct filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
 
 /* Adds FIELD=PATTERN, in which `*` is a wildcard and `\*` is not. The pattern is normalised as the
- * log's texts were. An unknown field or an impossible value is ERROR_USAGE. */
+ * log's texts were, and an empty one matches where the field is absent. FIELD may be attrs.NAME.
+ * An unknown field or an impossible value is ERROR_USAGE. */
 MUST_CHECK bool filter_add(struct filter *filter, struct redactor *redactor, const char *field,
                            const char *pattern, GError **error);
 
@@ -20,3 +23,36 @@ MUST_CHECK bool filter_add(struct filter *filter, struct redactor *redactor, con
 void filter_add_exact(struct filter *filter, enum field_id id, const char *text);
 
 bool filter_matches(const struct filter *filter, const struct event *record);
+
+/* Whether the action was begun in the period and meets each condition: by its own value of a field
+ * that the join settles, and by any of its events otherwise. */
+bool filter_matches_action(const struct filter *filter, const struct action *action);
+
+/* Matches where the field is absent, besides any value that was added. */
+void filter_add_absent(struct filter *filter, enum field_id id);
+
+/* Narrows the filter to some values of an enum field: bit n for value n. */
+void filter_require(struct filter *filter, enum field_id id, uint64_t choices);
+
+/* On `time`, half-open. */
+struct period {
+    int64_t since, until;
+};
+
+#define ALL_TIME ((struct period){ INT64_MIN, INT64_MAX })
+
+void filter_set_period(struct filter *filter, struct period period);
+struct period filter_period(const struct filter *filter);
+
+/* The fields that the filter looks at; none if it matches everything. */
+field_set filter_fields(const struct filter *filter);
+
+/* The set of texts that a TYPE_TEXT field must be in, or NULL if others can match too. */
+GHashTable *filter_exact_texts(const struct filter *filter, enum field_id id);
+
+/* Narrows a selection by the conditions on enums, times and indexes. Matches stay selected. */
+void filter_narrow(const struct filter *filter, struct selection *selection);
+
+/* Reads a field's name or attrs.NAME. `attr` then points at NAME, and is otherwise NULL. */
+MUST_CHECK bool field_path_parse(const char *path, enum field_id *id, const char **attr,
+                                 GError **error);

@@ -40,6 +40,18 @@ typedef enum visit run_visitor(const struct run *run, void *context, GError **er
 
 /* Visits, whole, each run in which a record matches the filter, with at least the `wanted` fields
  * and those that the join needs. Runs come in the order of their last records, and only those that
- * are open at one point of the log are in memory together. */
+ * are open at one point of the log are in memory together. Where even those would be too much, the
+ * log is read in several rounds, and that order holds within each. */
 MUST_CHECK bool history_runs(struct history *history, const struct filter *filter, field_set wanted,
                              run_visitor *visit, void *context, GError **error);
+
+/* How much history_runs() holds before it resorts to another round. One run is always held whole.
+ */
+struct run_budget {
+    size_t runs;  /* selected in one round */
+    size_t bytes; /* of open runs */
+};
+
+MUST_CHECK bool history_runs_within(struct history *history, struct run_budget budget,
+                                    const struct filter *filter, field_set wanted,
+                                    run_visitor *visit, void *context, GError **error);

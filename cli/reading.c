@@ -1,0 +1,135 @@
+#include "cli/reading.h"
+
+#include "cli/output.h"
+#include "cli/when.h"
+
+/* Those that repeat are conditions: --where, and one for each of the usual fields. */
+const struct flag filter_flags[] = {
+    { "principal", "NAME", "On whose behalf; in any filter, * stands for any text", true },
+    { "actor", "NAME", "The agent that acted", true },
+    { "task", "ID", "The task", true },
+    { "template", "NAME", "The task's template", true },
+    { "tenant", "NAME", "The tenant", true },
+    { "kind", "KIND", "The kind of event, such as action or task.start", true },
+    { "component", "NAME", "broker, engine, harness, ratchet, network or model", true },
+    { "source", "NAME", "The instance that sent the event", true },
+    { "operation", "VERB", "The operation, such as GET or sql.*", true },
+    { "effect", "EFFECT", "read, create, update, delete, write, execute or connect", true },
+    { "resource", "URI", "What was acted on", true },
+    { "decision", "DECISION", "allow or deny", true },
+    { "outcome", "OUTCOME", "success, failure or timeout", true },
+    { "where", "FIELD=VALUE", "Any field, or attrs.NAME; with no VALUE, where it is absent", true },
+    { "changes", NULL, "Only create, update, delete and write", false },
+    { "since", "TIME", "From then on: RFC 3339, 2h, today, yesterday or a date (in UTC)", false },
+    { "until", "TIME", "Before then", false },
+    { 0 },
+};
+
+static bool add_where(struct reading *reading, const char *condition, GError **error)
+{
+    const char *equals = strchr(condition, '=');
+    if (!equals)
+        return fail(error, ERROR_USAGE, "--where takes FIELD=VALUE, not \"%s\"", condition);
+    g_autofree char *field = g_strndup(condition, (size_t)(equals - condition));
+    return filter_add(reading->filter, reading->redactor, field, equals + 1, error);
+}
+
+static bool add_conditions(struct reading *reading, const struct args *args, GError **error)
+{
+    for (const struct flag *flag = filter_flags; flag->name; flag++) {
+        if (!flag->repeats)
+            continue;
+        for (const char *const *value = args_texts(args, flag->name); *value; value++) {
+            const bool added =
+                g_str_equal(flag->name, "where")
+                    ? add_where(reading, *value, error)
+                    : filter_add(reading->filter, reading->redactor, flag->name, *value, error);
+            if (!added)
+                return false;
+        }
+    }
+    if (args_has(args, "changes")) {
+        uint64_t changes = 0;
+        for (enum effect effect = EFFECT_READ; effect < EFFECT_COUNT; effect++)
+            changes |= (uint64_t)effect_is_change(effect) << effect;
+        filter_require(reading->filter, FIELD_EFFECT, changes);
+    }
+    return true;
+}
+
+static bool read_period(const struct args *args, struct period *period, GError **error)
+{
+    const int64_t now = g_get_real_time();
+    const char *since = args_text(args, "since");
+    const char *until = args_text(args, "until");
+    if (since && !when_parse(since, now, &period->since, error))
+        return fail_within(error, "--since ");
+    if (until && !when_parse(until, now, &period->until, error))
+        return fail_within(error, "--until ");
+    return true;
+}
+
+static bool open_log(struct reading *reading, const struct args *args, GError **error)
+{
+    struct digest_key key;
+    reading->store = store_open(args_log_folder(args), STORE_READ, error);
+    if (!reading->store || !store_digest_key(reading->store, &key, error))
+        return false;
+    reading->redactor = redactor_new(&key, NULL, error);
+    if (!reading->redactor)
+        return false;
+    reading->snapshot = snapshot_new(reading->store, error);
+    if (!reading->snapshot)
+        return false;
+    reading->source = source_from_snapshot(reading->snapshot);
+    reading->history = history_new(reading->source);
+    return true;
+}
+
+bool reading_open(struct reading *reading, const struct args *args, GError **error)
+{
+    struct period period = ALL_TIME;
+    if (!read_period(args, &period, error) || !open_log(reading, args, error))
+        return false;
+    reading->filter = filter_new();
+    filter_set_period(reading->filter, period);
+    return add_conditions(reading, args, error);
+}
+
+void reading_clear(struct reading *reading)
+{
+    g_clear_pointer(&reading->filter, filter_free);
+    g_clear_pointer(&reading->history, history_free);
+    g_clear_pointer(&reading->source, source_free);
+    g_clear_pointer(&reading->snapshot, snapshot_free);
+    g_clear_pointer(&reading->redactor, redactor_free);
+    g_clear_pointer(&reading->store, store_close);
+}
+
+void reading_report_nothing(const struct reading *reading, const struct args *args,
+                            const char *what)
+{
+    g_autoptr(GString) filters = g_string_new(NULL);
+    for (const struct flag *flag = filter_flags; flag->name; flag++) {
+        if (!flag->repeats)
+            continue;
+        for (const char *const *value = args_texts(args, flag->name); *value; value++) {
+            /* The user may be searching for a secret. */
+            const char *equals = g_str_equal(flag->name, "where") ? strchr(*value, '=') : NULL;
+            const char *pattern = equals ? equals + 1 : *value;
+            g_autofree char *clean = redactor_clean(reading->redactor, FIELD_RESOURCE, pattern);
+            g_string_append_printf(filters, " --%s %.*s%s", flag->name, (int)(pattern - *value),
+                                   *value, clean);
+        }
+    }
+    const struct period period = filter_period(reading->filter);
+    if (args_has(args, "changes"))
+        g_string_append(filters, " --changes");
+    if (args_has(args, "since"))
+        g_string_append_printf(filters, " --since %s", format_time(period.since).text);
+    if (args_has(args, "until"))
+        g_string_append_printf(filters, " --until %s", format_time(period.until).text);
+    print_diagnostic("%s: searched %s in %s%s%s", what,
+                     format_plural(snapshot_size(reading->snapshot), "record").text,
+                     store_folder(reading->store), filters->len ? " with" : "", filters->str);
+}

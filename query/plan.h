@@ -1,0 +1,9 @@
+/* From a filter, which speaks of attributed values, to a selection of stored records. */
+#pragma once
+
+#include "query/filter.h"
+#include "query/source.h"
+
+/* Narrows the selection. Every match stays in it, but so may other records. */
+MUST_CHECK bool plan_selection(struct source *source, const struct filter *filter,
+                               struct selection *selection, GError **error);
