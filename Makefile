@@ -1,58 +1,137 @@
-# One non-recursive Makefile. CONFIG=sanitize builds apart, in build/sanitize.
+# One non-recursive Makefile; docs/development.md describes its targets. Those that install missing
+# packages then start make afresh, so that compiler flags are looked up after the install.
 
 CONFIG ?= release
 BUILD := $(if $(filter release,$(CONFIG)),build,build/$(CONFIG))
+PREFIX ?= /usr/local
+PKG_CONFIG ?= pkg-config
+PYTHON ?= python3
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
 
+# A new library also needs its package in packaging/debian-packages.
 LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libpcre2-8 libidn2 \
              smartcols
 
-ROOMS := base net event store query review collector exporters
-LIBRARY_SOURCES := $(wildcard $(ROOMS:%=%/*.c) $(ROOMS:%=%/*/*.c))
-CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
-TEST_SOURCES := $(wildcard tests/*/test_*.c)
-SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+ROOMS := base event store query review collector exporters net
+sources = $(wildcard $(1:%=%/*.c) $(1:%=%/*/*.c))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
+FILES := $(wildcard $(foreach room,$(ROOMS) cli tests,$(room)/*.[ch] $(room)/*/*.[ch]))
 
-objects = $(1:%.c=$(BUILD)/obj/%.o)
-UNIT_TESTS := $(TEST_SOURCES:%.c=$(BUILD)/%)
+if_supported = $(shell $(CC) -Werror $1 -E -x c /dev/null >/dev/null 2>&1 && echo $1)
+ask_libraries = $(shell $(PKG_CONFIG) $1 $(LIBRARIES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wmissing-prototypes
 FLAGS_release := -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong \
-                 -fstack-clash-protection
-FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                 -fstack-clash-protection $(call if_supported,-ftrivial-auto-var-init=zero)
+FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
+                  -fno-omit-frame-pointer
 
 CFLAGS ?= -g
-ALL_CPPFLAGS := -I. -D_GNU_SOURCE \
-                $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(CPPFLAGS)
+LIBRARY_LIBS := $(call ask_libraries,--libs)
+ALL_CPPFLAGS := -I. -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(call ask_libraries,--cflags)) \
+                $(CPPFLAGS)
 ALL_CFLAGS := -std=c17 -pthread -fPIE $(WARNINGS) $(FLAGS_$(CONFIG)) $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
+ALL_LDLIBS := $(LIBRARY_LIBS) -lm $(LDLIBS)
+
+# On every core, unless the caller chose a number of jobs.
+AFRESH = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+RUN_TESTS := AALOG=$(BUILD)/aalog $(PYTHON) tests/run.py
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all libraries programs lint-files demo test check sanitize interop lint format \
+        install uninstall clean
+
+# Building
 
 all: $(BUILD)/aalog
 
-$(BUILD)/obj/%.o: %.c
+programs: all $(UNIT_TESTS)
+
+libraries:
+ifeq ($(LIBRARY_LIBS),)
+	@echo "Missing:" $(if $(shell command -v $(PKG_CONFIG)),$(foreach library,$(LIBRARIES),\
+	    $(shell $(PKG_CONFIG) --exists $(library) || echo $(library))),$(PKG_CONFIG)) >&2
+	@echo "On Debian or Ubuntu, run: packaging/install-packages build" >&2
+	@false
+endif
+
+$(BUILD)/obj/%.o: %.c Makefile | libraries
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/libaalog.a: $(call objects,$(LIBRARY_SOURCES))
+$(BUILD)/libaalog.a: $(call objects,$(ROOMS))
+$(BUILD)/libsupport.a: $(call objects,tests/support)
+$(BUILD)/libaalog.a $(BUILD)/libsupport.a:
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
-	$(RM) $@
-	$(AR) rcs $@ $^
-
-$(BUILD)/aalog: $(call objects,$(CLI_SOURCES)) $(BUILD)/libaalog.a
-	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+$(BUILD)/aalog: $(call objects,cli) $(BUILD)/libaalog.a
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libaalog.a
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS) -lcmocka
+
+install: all
+	install -D -m 755 $(BUILD)/aalog "$(DESTDIR)$(PREFIX)/bin/aalog"
+
+uninstall:
+	$(RM) "$(DESTDIR)$(PREFIX)/bin/aalog"
 
 clean:
 	$(RM) -r build
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+# Trying and testing
+
+demo:
+	@packaging/install-packages build demo
+	@$(MAKE) $(AFRESH) all
+	@examples/demo $(BUILD)/aalog $(BUILD)/demo
+
+check: test
+test:
+	@packaging/install-packages build test
+	@$(MAKE) $(AFRESH) programs
+	@$(RUN_TESTS) $(UNIT_TESTS) $(wildcard tests/cli/test_*.py)
+
+sanitize:
+	@$(MAKE) --no-print-directory CONFIG=sanitize test
+
+interop:
+	@packaging/install-packages build test
+	@$(MAKE) $(AFRESH) all
+	@$(RUN_TESTS) $(wildcard tests/interop/test_*.py)
+
+# Linting. A stamp stands for each clean file; `make lint FILES=cli/main.c` checks just one.
+
+lint:
+	@packaging/install-packages build test lint
+	@$(MAKE) $(AFRESH) --keep-going --output-sync lint-files
+	@echo "lint: $(words $(FILES)) files are clean"
+
+lint-files: $(FILES:%=build/lint/%.ok)
+
+STRICT_CC = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -g0 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d)
+
+build/lint/%.c.ok: %.c .clang-format .clang-tidy Makefile | libraries
+	@mkdir -p $(@D)
+	$(CLANG_FORMAT) --dry-run --Werror $<
+	$(STRICT_CC) -S -o /dev/null $<
+	$(CLANG_TIDY) --quiet $< -- -std=c17 -fno-caret-diagnostics $(ALL_CPPFLAGS)
+	@touch $@
+
+# A header must compile alone. clang-tidy sees it through the files that include it.
+build/lint/%.h.ok: %.h .clang-format Makefile | libraries
+	@mkdir -p $(@D)
+	$(CLANG_FORMAT) --dry-run --Werror $<
+	$(STRICT_CC) -fsyntax-only -include $< -x c /dev/null
+	@touch $@
+
+format:
+	$(CLANG_FORMAT) -i $(FILES)
+
+-include $(wildcard $(foreach tree,$(BUILD)/obj build/lint,$(tree)/*/*.d $(tree)/*/*/*.d))

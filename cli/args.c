@@ -8,14 +8,15 @@
 
 struct args {
     GPtrArray *flags;   /* those that the command takes */
-    GHashTable *values; /* the name of each flag given -> its texts, as a GPtrArray */
-    GPtrArray *operands;
+    GHashTable *values; /* the name of each flag given -> its texts */
+    GArray *operands;
     char *default_folder;
 };
 
-static GPtrArray *texts_new(void)
+/* An array of texts that always ends in NULL. */
+static GArray *texts_new(void)
 {
-    return g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    return g_array_new(TRUE, FALSE, sizeof(const char *));
 }
 
 static const struct flag *find_flag(const struct args *args, const char *name)
@@ -48,7 +49,7 @@ static const struct flag *flag_spelled(const struct args *args, const char *word
 
 static bool keep_flag(struct args *args, const struct flag *flag, const char *value, GError **error)
 {
-    GPtrArray *texts = g_hash_table_lookup(args->values, flag->name);
+    GArray *texts = g_hash_table_lookup(args->values, flag->name);
     if (texts && value && !flag->repeats)
         return fail(error, ERROR_USAGE, "--%s may be given only once", flag->name);
     if (!texts) {
@@ -56,7 +57,7 @@ static bool keep_flag(struct args *args, const struct flag *flag, const char *va
         g_hash_table_insert(args->values, (gpointer)flag->name, texts);
     }
     if (value)
-        g_ptr_array_add(texts, (gpointer)value);
+        g_array_append_val(texts, value);
     return true;
 }
 
@@ -86,7 +87,7 @@ static bool read_words(struct args *args, char *const *words, GError **error)
     bool flags_ended = false;
     for (size_t at = 0; words[at] && !args_has(args, "help"); at++) {
         if (flags_ended || words[at][0] != '-' || g_str_equal(words[at], "-"))
-            g_ptr_array_add(args->operands, words[at]);
+            g_array_append_vals(args->operands, &words[at], 1);
         else if (g_str_equal(words[at], "--"))
             flags_ended = true;
         else if (!read_flag(args, words, &at, error))
@@ -122,7 +123,7 @@ struct args *args_parse(const struct command *command, char *const *words, GErro
     *args = (struct args){
         .flags = command_flags(command),
         .values =
-            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
         .operands = texts_new(),
         .default_folder = default_folder(),
     };
@@ -139,7 +140,7 @@ void args_free(struct args *args)
         return;
     g_ptr_array_unref(args->flags);
     g_hash_table_unref(args->values);
-    g_ptr_array_unref(args->operands);
+    g_array_unref(args->operands);
     g_free(args->default_folder);
     g_free(args);
 }
@@ -157,8 +158,8 @@ const char *args_text(const struct args *args, const char *flag)
 const char *const *args_texts(const struct args *args, const char *flag)
 {
     static const char *const none[] = { NULL };
-    const GPtrArray *texts = g_hash_table_lookup(args->values, flag);
-    return texts ? (const char *const *)texts->pdata : none;
+    const GArray *texts = g_hash_table_lookup(args->values, flag);
+    return texts ? (const char *const *)texts->data : none;
 }
 
 bool args_number(const struct args *args, const char *flag, uint64_t *number, GError **error)
@@ -176,7 +177,7 @@ bool args_number(const struct args *args, const char *flag, uint64_t *number, GE
 
 const char *const *args_operands(const struct args *args)
 {
-    return (const char *const *)args->operands->pdata;
+    return (const char *const *)args->operands->data;
 }
 
 const char *args_log_folder(const struct args *args)

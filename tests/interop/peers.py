@@ -1,0 +1,72 @@
+"""Finds the shared data, and installs real peers when they are missing.
+
+Importing this module also makes tests/cli/harness.py importable.
+"""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import unittest
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = Path(os.environ.get("AALOG_SHARED") or ROOT.parent / "shared").resolve()
+PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aalog-peers"
+
+sys.path.append(str(ROOT / "tests" / "cli"))
+
+
+def shared(name: str) -> Path:
+    """A path in the shared data. Skips the test if there is no such data at all."""
+    if not SHARED.is_dir():
+        raise unittest.SkipTest(f"needs {name} from {SHARED}, which is absent; set AALOG_SHARED")
+    return SHARED / name
+
+
+@contextlib.contextmanager
+def install_lock() -> Iterator[None]:
+    """Test files run side by side, and two may want the same peer."""
+    PEERS.mkdir(parents=True, exist_ok=True)
+    with open(PEERS / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def debian(*packages: str) -> None:
+    with install_lock():
+        subprocess.run([ROOT / "packaging" / "install-packages", *packages], check=True)
+
+
+def install_once(folder: Path, installer: list[str], packages: tuple[str, ...]) -> Path:
+    """Installs unless a finished install of the same packages is there."""
+    receipt = folder / ".installed"
+    wanted = " ".join(packages)
+    with install_lock():
+        if not receipt.exists() or receipt.read_text() != wanted:
+            print(f"Installing {wanted} into {folder}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            subprocess.run([*installer, *packages], check=True)
+            receipt.write_text(wanted)
+    return folder
+
+
+def conda(name: str, *others: str) -> Path:
+    """The prefix that holds those conda-forge packages; their programs are in its bin/."""
+    if not shutil.which("micromamba"):
+        raise unittest.SkipTest(f"needs {name} from conda-forge, and micromamba is not installed")
+    folder = PEERS / name
+    return install_once(folder, ["micromamba", "create", "--yes", "--quiet", "--prefix", str(folder),
+                                 "--override-channels", "--channel", "conda-forge"], (name, *others))
+
+
+def npm(name: str, *packages: str) -> Path:
+    """A folder of that name, whose node_modules/ holds those packages."""
+    if not shutil.which("npm"):
+        debian("npm")
+    folder = PEERS / name
+    return install_once(folder, ["npm", "install", "--loglevel=error", "--no-audit", "--no-fund",
+                                 "--ignore-scripts", "--prefix", str(folder)], packages)
