@@ -1,7 +1,7 @@
 /* From one JSON object, as a producer spells it, to a checked and redacted event. */
 #pragma once
 
-#include "event/redact.h"
+#include "event/draft.h"
 
 enum {
     EVENT_MAX_BYTES = 16 << 20,

@@ -3,14 +3,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "event/digest.h"
 #include "event/event.h"
 
 enum {
-    DIGEST_KEY_SIZE = 32
-};
-
-struct digest_key {
-    uint8_t bytes[DIGEST_KEY_SIZE];
+    TEXT_MAX_BYTES = 2048,
+    LIST_MAX_ENTRIES = 64,
 };
 
 typedef struct redactor Redactor;
@@ -27,3 +25,11 @@ char *redactor_clean(struct redactor *redactor, enum field_id id, const char *te
 
 /* Whether redaction or the cut took something from a stored text and left a marker in its place. */
 bool text_has_marker(const char *text);
+
+/* What the log stores for any bytes sent as a text of this field. The result has no NUL after it.
+ * It is `text` itself, or lasts until the redactor's next call. */
+struct value redactor_apply(struct redactor *redactor, enum field_id id, const char *text,
+                            size_t size);
+
+/* The digester with this redactor's key, borrowed. */
+struct digester *redactor_digester(struct redactor *redactor);

@@ -1,0 +1,147 @@
+#include "event/members.h"
+
+#include "base/bytes.h"
+#include "event/secrets.h"
+
+#define CUT_NAME "[cut]"
+#define EMPTY_NAME "\"\""
+
+static struct member *member_at(GArray *members, size_t index)
+{
+    return &g_array_index(members, struct member, index);
+}
+
+void members_add(GArray *members, struct arena *arena, const char *name, size_t name_size,
+                 const char *value, size_t value_size)
+{
+    const struct member member = {
+        .name = arena_copy(arena, name, name_size),
+        .value = value_size > 0 ? arena_copy(arena, value, value_size) : "",
+        .name_size = (uint32_t)name_size,
+        .value_size = (uint32_t)value_size,
+    };
+    g_array_append_val(members, member);
+}
+
+/* RFC 8785 sorts by UTF-16, which puts U+E000 to U+FFFF after all higher characters. */
+static int utf16_rank(char byte)
+{
+    const uint8_t value = (uint8_t)byte;
+    return value == 0xEE || value == 0xEF ? value + 0x100 : value;
+}
+
+static int compare_names(const void *left_member, const void *right_member)
+{
+    const struct member *left = left_member;
+    const struct member *right = right_member;
+    for (size_t i = 0; i < left->name_size && i < right->name_size; i++)
+        if (left->name[i] != right->name[i])
+            return utf16_rank(left->name[i]) - utf16_rank(right->name[i]);
+    return (left->name_size > right->name_size) - (left->name_size < right->name_size);
+}
+
+/* Sorts, keeps the first of equal names, and tells whether all were distinct. */
+static bool sort_distinct(GArray *members)
+{
+    const guint count = members->len;
+    if (count < 2)
+        return true;
+    g_array_sort(members, compare_names);
+    guint kept = 1;
+    for (guint i = 1; i < count; i++)
+        if (compare_names(member_at(members, kept - 1), member_at(members, i)) != 0)
+            *member_at(members, kept++) = *member_at(members, i);
+    g_array_set_size(members, kept);
+    return kept == count;
+}
+
+/* Tells whether the text may have changed. */
+static bool redact_text(const char **text, uint32_t *size, struct arena *arena,
+                        struct redactor *redactor)
+{
+    const struct value clean = redactor_apply(redactor, FIELD_ATTRS, *text, *size);
+    if (clean.text == *text)
+        return false;
+    *text = arena_copy(arena, clean.text, clean.size);
+    *size = (uint32_t)clean.size;
+    return true;
+}
+
+static bool has_secret_value(const struct member *member)
+{
+    return member->value_size > 0 &&
+           attr_is_secret(member->name, member->name_size, member->value, member->value_size);
+}
+
+static void hide_value(struct member *member, struct arena *arena, struct digester *digester)
+{
+    size_t marker_size = 0;
+    marker_find(member->value, member->value + member->value_size, &marker_size);
+    if (marker_size == member->value_size)
+        return;
+    g_autoptr(GString) marker = g_string_new(NULL);
+    digest_append(digester, marker, MARKER_REDACTED, member->value, member->value_size);
+    member->value = arena_copy(arena, marker->str, marker->len);
+    member->value_size = (uint32_t)marker->len;
+}
+
+/* Tells whether the name may have changed. */
+static bool redact_member(struct member *member, struct arena *arena, struct redactor *redactor)
+{
+    const bool nameless = member->name_size == 0;
+    if (nameless) {
+        member->name = EMPTY_NAME;
+        member->name_size = strlen(EMPTY_NAME);
+    }
+    const bool was_secret = has_secret_value(member);
+    const bool renamed = redact_text(&member->name, &member->name_size, arena, redactor);
+    if (!was_secret)
+        redact_text(&member->value, &member->value_size, arena, redactor);
+    if (was_secret || (renamed && has_secret_value(member)))
+        hide_value(member, arena, redactor_digester(redactor));
+    return nameless || renamed;
+}
+
+bool members_redact(GArray *members, struct arena *arena, struct redactor *redactor)
+{
+    if (!sort_distinct(members))
+        return false;
+    bool renamed = false;
+    for (guint i = 0; i < members->len; i++)
+        renamed |= redact_member(member_at(members, i), arena, redactor);
+    if (renamed)
+        sort_distinct(members);
+    return true;
+}
+
+/* Appends those that have a value, and leaves only them in the array. */
+static void append_known(GString *out, GArray *members)
+{
+    guint kept = 0;
+    for (guint i = 0; i < members->len; i++) {
+        const struct member member = *member_at(members, i);
+        if (member.value_size == 0)
+            continue;
+        put_bytes(out, member.name, member.name_size + (size_t)1);
+        put_bytes(out, member.value, member.value_size + (size_t)1);
+        *member_at(members, kept++) = member;
+    }
+    g_array_set_size(members, kept);
+}
+
+void members_append_attrs(GString *out, GArray *members, struct digester *digester)
+{
+    const size_t start = out->len;
+    append_known(out, members);
+    if (members->len <= LIST_MAX_ENTRIES)
+        return;
+
+    g_autoptr(GString) marker = g_string_new(NULL);
+    digest_append(digester, marker, MARKER_CUT, out->str + start, out->len - start);
+    const struct member cut = { CUT_NAME, marker->str, strlen(CUT_NAME), (uint32_t)marker->len };
+    g_array_set_size(members, LIST_MAX_ENTRIES - 1);
+    g_array_prepend_val(members, cut);
+    sort_distinct(members);
+    append_known(g_string_truncate(out, start), members);
+    g_array_set_size(members, 0);
+}

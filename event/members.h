@@ -1,0 +1,21 @@
+/* The names and values of an object whose keys the producer chooses, on their way into a record. */
+#pragma once
+
+#include "event/redact.h"
+
+/* Texts as they were sent, until members_redact() makes them C strings. */
+struct member {
+    const char *name, *value;
+    uint32_t name_size, value_size;
+};
+
+/* `members` is an array of struct member, whose texts live in `arena`. */
+void members_add(GArray *members, struct arena *arena, const char *name, size_t name_size,
+                 const char *value, size_t value_size);
+
+/* Redacts them, and leaves them in the order of RFC 8785. Of names that redaction made equal, one
+ * stays. False, with nothing redacted, if a name was sent twice. */
+bool members_redact(GArray *members, struct arena *arena, struct redactor *redactor);
+
+/* Appends redacted members as the value of attrs: without the empty ones, and cut. */
+void members_append_attrs(GString *out, GArray *members, struct digester *digester);
