@@ -1,0 +1,305 @@
+/* A record's key sorts by shelf, name and index, and its row leaves out the name:
+ *
+ *     u8 shelf | name | NUL | be64 index
+ *
+ * Trouble with the file is never the caller's. A worthless one is replaced, and what cannot be
+ * written to it goes to the overlay. */
+#include "store/catalog.h"
+
+#include "event/row.h"
+#include "store/shelves.h"
+
+#include <xxhash.h>
+
+struct catalog {
+    struct snapshot *snapshot;
+    struct shelves *shelves;
+    struct coverage_mark recognised; /* the latest that was found to be this log's */
+    bool replaced;                   /* a file is replaced once; after that we do without */
+};
+
+/* The field that names a shelf's records. */
+static const enum field_id name_fields[] = {
+    [SHELF_STARTS] = FIELD_TASK,
+    [SHELF_CREDENTIALS] = FIELD_CREDENTIAL,
+    [SHELF_JOURNAL] = FIELD_KIND,
+};
+
+static void put_prefix(GString *key, enum shelf shelf, const char *name)
+{
+    put_u8(key, (uint8_t)shelf);
+    if (name)
+        put_bytes(key, name, strlen(name) + 1);
+}
+
+struct shelver {
+    struct shelves *shelves;
+    GString *key;
+    GString *row;
+};
+
+static enum visit shelve(struct event *record, void *context, GError **error)
+{
+    struct shelver *shelver = context;
+    enum shelf shelf = SHELF_JOURNAL;
+    const char *name = event_choice(record, FIELD_KIND);
+    field_set kept = ALL_FIELDS;
+    if (!kind_is_log(event_kind(record))) {
+        shelf = event_kind(record) == KIND_TASK_START ? SHELF_STARTS : SHELF_CREDENTIALS;
+        name = event_text(record, name_fields[shelf]);
+        kept = CATALOG_FIELDS & ~FIELD_BIT(name_fields[shelf]);
+    }
+    if (!name || event_component(record) == COMPONENT_MODEL)
+        return VISIT_NEXT;
+
+    const uint64_t index = GUINT64_TO_BE(event_index(record));
+    put_prefix(g_string_truncate(shelver->key, 0), shelf, name);
+    put_bytes(shelver->key, &index, sizeof index);
+    row_encode(g_string_truncate(shelver->row, 0), record, kept);
+    return shelves_add(shelver->shelves, bytes_of(shelver->key), bytes_of(shelver->row), error)
+               ? VISIT_NEXT
+               : VISIT_FAIL;
+}
+
+static bool kind_attributes(enum kind kind)
+{
+    return kind == KIND_TASK_START || kind == KIND_CREDENTIAL;
+}
+
+static bool shelve_kinds(struct catalog *catalog, uint64_t first, bool (*wanted)(enum kind),
+                         field_set needed, GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.first = first;
+    selection.fields = needed | FIELD_BIT(FIELD_KIND);
+    struct clause *kinds = selection_add_clause(&selection);
+    for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
+        if (wanted(kind))
+            clause_add_choice(kinds, FIELD_KIND, kind);
+
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) row = g_string_new(NULL);
+    struct shelver shelver = { catalog->shelves, key, row };
+    return snapshot_scan(catalog->snapshot, &selection, shelve, &shelver, error);
+}
+
+/* Two scans, because only the rare log. records need every column. */
+static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
+{
+    return first >= snapshot_size(catalog->snapshot) ||
+           (shelve_kinds(catalog, first, kind_attributes, CATALOG_FIELDS, error) &&
+            shelve_kinds(catalog, first, kind_is_log, ALL_FIELDS, error));
+}
+
+/* A log that was restored and written to again has these otherwise at the same index. */
+#define FINGERPRINT_FIELDS \
+    (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT))
+
+static enum visit add_to_fingerprint(struct event *record, void *context,
+                                     GError **error G_GNUC_UNUSED)
+{
+    row_encode(context, record, FINGERPRINT_FIELDS);
+    return VISIT_STOP;
+}
+
+static bool mark_at(struct snapshot *snapshot, uint64_t size, struct coverage_mark *mark,
+                    GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.first = size - 1;
+    selection.end = size;
+    selection.fields = FINGERPRINT_FIELDS;
+    g_autoptr(GString) facts = g_string_new(snapshot_origin(snapshot));
+    if (!snapshot_scan(snapshot, &selection, add_to_fingerprint, facts, error))
+        return false;
+    *mark = (struct coverage_mark){ size, XXH3_64bits(facts->str, facts->len) };
+    return true;
+}
+
+static bool is_recognised(const struct catalog *catalog, struct coverage_mark mark)
+{
+    return mark.size == catalog->recognised.size &&
+           mark.fingerprint == catalog->recognised.fingerprint;
+}
+
+/* Starts a transaction on a file that is this log's, and tells how many records it covers. */
+static bool begin(struct catalog *catalog, enum shelves_mode mode, uint64_t *covered,
+                  GError **error)
+{
+    struct coverage_mark mark;
+    if (!shelves_begin(catalog->shelves, mode, &mark, error))
+        return false;
+    *covered = mark.size;
+    if (mark.size == 0 || is_recognised(catalog, mark))
+        return true;
+
+    /* Another process may have catalogued commits that came after our snapshot. */
+    g_autoptr(Snapshot) later = NULL;
+    if (mark.size > snapshot_size(catalog->snapshot)) {
+        later = snapshot_new(snapshot_store(catalog->snapshot), error);
+        if (!later)
+            return false;
+    }
+    struct snapshot *log = later ? later : catalog->snapshot;
+    if (mark.size <= snapshot_size(log) && !mark_at(log, mark.size, &catalog->recognised, error))
+        return false;
+    if (is_recognised(catalog, mark))
+        return true;
+    g_set_error(error, SHELVES_ERROR, SHELVES_WORTHLESS, "the catalog is another log's");
+    return false;
+}
+
+static bool update_file(struct catalog *catalog, GError **error)
+{
+    const uint64_t size = snapshot_size(catalog->snapshot);
+    uint64_t covered = 0;
+    if (!begin(catalog, SHELVES_WRITE, &covered, error))
+        return false;
+    return covered >= size || (shelve_from(catalog, covered, error) &&
+                               mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
+                               shelves_commit(catalog->shelves, catalog->recognised, error));
+}
+
+/* Ends in a read transaction that covers the snapshot. A NULL folder means no file. */
+static bool load(struct catalog *catalog, const char *folder, GError **error)
+{
+    uint64_t covered = 0;
+    shelves_close(catalog->shelves);
+    catalog->shelves = shelves_open(folder, error);
+    if (!catalog->shelves || !begin(catalog, SHELVES_READ, &covered, error))
+        return false;
+    if (folder && covered < snapshot_size(catalog->snapshot)) {
+        g_autoptr(GError) cause = NULL;
+        if (!update_file(catalog, &cause) &&
+            !g_error_matches(cause, SHELVES_ERROR, SHELVES_UNAVAILABLE)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+        if (!begin(catalog, SHELVES_READ, &covered, error))
+            return false;
+    }
+    return shelve_from(catalog, covered, error);
+}
+
+static const char *folder_of(const struct catalog *catalog)
+{
+    return store_folder(snapshot_store(catalog->snapshot));
+}
+
+/* Gets past a failure of the file, by a new one or by none. It consumes `cause`. */
+static bool recover(struct catalog *catalog, GError **cause, GError **error)
+{
+    g_clear_pointer(&catalog->shelves, shelves_close);
+    if (g_error_matches(*cause, SHELVES_ERROR, SHELVES_WORTHLESS) && !catalog->replaced) {
+        catalog->replaced = true;
+        g_clear_error(cause);
+        shelves_remove(folder_of(catalog));
+        if (load(catalog, folder_of(catalog), cause))
+            return true;
+    }
+    if ((*cause)->domain == SHELVES_ERROR) {
+        g_clear_error(cause);
+        if (load(catalog, NULL, cause))
+            return true;
+    }
+    g_clear_pointer(&catalog->shelves, shelves_close);
+    g_propagate_error(error, g_steal_pointer(cause));
+    return false;
+}
+
+struct catalog *catalog_open(struct snapshot *snapshot, GError **error)
+{
+    g_autoptr(Catalog) catalog = g_new0(struct catalog, 1);
+    g_autoptr(GError) cause = NULL;
+    catalog->snapshot = snapshot;
+    if (!load(catalog, folder_of(catalog), &cause) && !recover(catalog, &cause, error))
+        return NULL;
+    return g_steal_pointer(&catalog);
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    shelves_close(catalog->shelves);
+    g_free(catalog);
+}
+
+/* Rows are copied out a page at a time. So a visitor may look up others, and a search goes on where
+ * it was after the file has been replaced. */
+struct search {
+    enum shelf shelf;
+    size_t prefix_size;
+    GString *from; /* the next key to read, which starts with the prefix */
+    GString *page;
+    bool more;
+};
+
+static bool read_page(struct catalog *catalog, struct search *search, GError **error)
+{
+    const struct bytes from = bytes_of(search->from);
+    return shelves_read(catalog->shelves, (struct bytes){ from.at, search->prefix_size }, from,
+                        g_string_truncate(search->page, 0), &search->more, error);
+}
+
+static bool next_page(struct catalog *catalog, struct search *search, GError **error)
+{
+    if (!catalog->shelves)
+        return fail(error, ERROR_FAILED, "the catalog is closed after an earlier failure");
+    g_autoptr(GError) cause = NULL;
+    return read_page(catalog, search, &cause) ||
+           (recover(catalog, &cause, error) && read_page(catalog, search, error));
+}
+
+static bool decode(enum shelf shelf, struct bytes key, struct bytes row, struct event *record,
+                   GError **error)
+{
+    struct cursor in = cursor_over(row);
+    event_init(record);
+    row_decode(&in, record);
+    if (shelf != SHELF_JOURNAL)
+        event_set_text(record, name_fields[shelf], (const char *)&key.at[1]);
+    return cursor_finished(&in) ||
+           fail(error, ERROR_FAILED, "the catalog holds a row that this version cannot read");
+}
+
+static enum visit visit_page(const struct catalog *catalog, struct search *search,
+                             record_visitor *visit, void *context, GError **error)
+{
+    struct bytes key = { 0 };
+    for (struct cursor page = cursor_over(bytes_of(search->page)); page.left > 0;) {
+        struct event record;
+        key = cursor_blob(&page);
+        if (!decode(search->shelf, key, cursor_blob(&page), &record, error))
+            return VISIT_FAIL;
+        if (event_index(&record) >= snapshot_size(catalog->snapshot))
+            continue;
+        const enum visit next = visit(&record, context, error);
+        if (next != VISIT_NEXT)
+            return next;
+    }
+    if (!search->more)
+        return VISIT_STOP;
+    /* With the NUL that follows a blob, it is the least key after the last one. */
+    put_bytes(g_string_truncate(search->from, 0), key.at, key.size + 1);
+    return VISIT_NEXT;
+}
+
+bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
+                  record_visitor *visit, void *context, GError **error)
+{
+    g_autoptr(GString) from = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_sized_new(256);
+    put_prefix(from, shelf, name);
+    struct search search = { .shelf = shelf, .prefix_size = from->len, .from = from, .page = page };
+
+    enum visit next = VISIT_NEXT;
+    while (next == VISIT_NEXT) {
+        if (!next_page(catalog, &search, error))
+            return false;
+        next = visit_page(catalog, &search, visit, context, error);
+    }
+    return next == VISIT_STOP;
+}
