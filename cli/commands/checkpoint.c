@@ -1,0 +1,45 @@
+/* What to keep outside the log, so that it can be checked later. */
+#include "cli/args.h"
+#include "cli/output.h"
+#include "store/snapshot.h"
+
+static enum status print_from_log(const struct args *args,
+                                  const char *(*text_of)(const struct snapshot *),
+                                  const char *ending, GError **error)
+{
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
+    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
+    if (!snapshot)
+        return failure();
+    g_autofree char *text = g_strconcat(text_of(snapshot), ending, NULL);
+    print_bytes(text, strlen(text));
+    return STATUS_OK;
+}
+
+static enum status run_checkpoint(const struct args *args, GError **error)
+{
+    return print_from_log(args, snapshot_checkpoint, "", error);
+}
+
+static enum status run_key(const struct args *args, GError **error)
+{
+    return print_from_log(args, snapshot_verifier_key, "\n", error);
+}
+
+COMMAND(checkpoint) = {
+    .name = "checkpoint",
+    .group = GROUP_PROVE,
+    .summary = "Print the signed checkpoint of all that is committed",
+    .examples = "aalog checkpoint > monday.checkpoint\n",
+    .details = "Keep it where the log's host cannot change it, for verify --checkpoint.\n",
+    .run = run_checkpoint,
+};
+
+COMMAND(key) = {
+    .name = "key",
+    .group = GROUP_PROVE,
+    .summary = "Print the public key that verifies the log's checkpoints",
+    .examples = "aalog key > log.vkey\n",
+    .details = "Keep it where the log's host cannot change it, for verify --verifier-key.\n",
+    .run = run_key,
+};

@@ -1,0 +1,40 @@
+#include "exporters/export.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+
+static const struct flag export_flags[] = {
+    { .name = "format",
+      .value = "FORMAT",
+      .help = "jsonl, the records as they were hashed (the default), or ocsf" },
+    { 0 },
+};
+
+static enum visit print_exported(const GString *line, void *context G_GNUC_UNUSED,
+                                 GError **error G_GNUC_UNUSED)
+{
+    print_bytes(line->str, line->len);
+    return output_failed() ? VISIT_STOP : VISIT_NEXT;
+}
+
+static enum status run_export(const struct args *args, GError **error)
+{
+    const char *name = args_text(args, "format");
+    const struct format *format = format_find(name ? name : "jsonl", error);
+    g_auto(Reading) reading = { 0 };
+    if (!format || !reading_open(&reading, args, error) ||
+        !export_lines(reading.snapshot, reading.history, reading.filter, format, print_exported,
+                      NULL, error))
+        return failure();
+    return STATUS_OK;
+}
+
+COMMAND(export) = {
+    .name = "export",
+    .group = GROUP_EXPORT,
+    .summary = "Print records for an auditor or a SIEM, a line each",
+    .examples = "aalog export --format jsonl > log.jsonl\n"
+                "aalog export --format ocsf --principal alice@example.com --since 2h\n",
+    .details = "Without filters it prints every record, aalog's own too.\n",
+    .flags = { export_flags, filter_flags, json_flags },
+    .run = run_export,
+};

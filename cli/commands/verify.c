@@ -1,0 +1,146 @@
+#include "store/verify.h"
+#include "cli/args.h"
+#include "cli/output.h"
+#include "store/note.h"
+
+#include <stdio.h>
+
+enum {
+    CHECKPOINT_BYTES_MAX = 128 * 1024
+};
+
+static const struct flag verify_flags[] = {
+    { .name = "verifier-key", .value = "VKEY", .help = "The log's key, as `aalog key` printed it" },
+    { .name = "checkpoint", .value = "FILE", .help = "A checkpoint that was saved earlier" },
+    { 0 },
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* Undoes what editors and shells do to a text: a BOM, CRLF, and space at either end. */
+static char *tidied(const char *text, const char *ending)
+{
+    g_autoptr(GString) tidy = g_string_new(text);
+    g_string_replace(tidy, "\ufeff", "", 1);
+    g_string_replace(tidy, "\r\n", "\n", 0);
+    return g_strconcat(g_strstrip(tidy->str), ending, NULL);
+}
+
+static char *read_checkpoint(const char *path, GError **error)
+{
+    g_autoptr(FILE) file = fopen(path, "rbe");
+    g_autofree char *text = g_malloc0(CHECKPOINT_BYTES_MAX + 1);
+    const size_t size = file ? fread(text, 1, CHECKPOINT_BYTES_MAX, file) : 0;
+    if (!file || ferror(file))
+        fail_errno(error, "cannot read %s", path);
+    else if (size == CHECKPOINT_BYTES_MAX)
+        fail(error, ERROR_USAGE, "%s is too large to be a checkpoint", path);
+    else if (!g_utf8_validate_len(text, size, NULL))
+        fail(error, ERROR_USAGE, "%s is not UTF-8 text, as a checkpoint is", path);
+    else
+        return tidied(text, "\n");
+    return NULL;
+}
+
+static bool verify_folder(const char *folder, const struct anchors *anchors,
+                          struct verification *result, GError **error)
+{
+    if (anchors->checkpoint && !store_exists(folder))
+        return fail(error, ERROR_DAMAGED, "there is a checkpoint, but no log in %s", folder);
+    g_autoptr(Store) store = store_open(folder, STORE_READ, error);
+    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
+    return snapshot && verify_log(snapshot, anchors, result, error);
+}
+
+/* What a log that passed may still hide, as an array of sentences. */
+static json_t *list_unproven(const struct anchors *anchors, const struct verification *result)
+{
+    json_t *unproven = json_array();
+    if (!anchors->verifier_key && !anchors->checkpoint)
+        json_array_append_new(unproven, json_string("that this is the original log, and not one "
+                                                    "signed by another key: give --verifier-key"));
+    if (!anchors->checkpoint)
+        json_array_append_new(unproven,
+                              json_string("that it was not rolled back, or rewritten by someone "
+                                          "with its key: give --checkpoint"));
+    else if (result->anchored < result->records)
+        json_array_append_new(
+            unproven,
+            json_sprintf("that someone with its key did not rewrite the %s after the "
+                         "checkpoint",
+                         format_plural(result->records - result->anchored, "record").text));
+    return unproven;
+}
+
+static void report_success(const struct anchors *anchors, const struct verification *result,
+                           bool as_json)
+{
+    g_autoptr(json_t) unproven = list_unproven(anchors, result);
+    if (as_json) {
+        g_autoptr(json_t) report =
+            json_pack("{sb sI sI sO}", "ok", true, "records", (json_int_t)result->records,
+                      "anchored", (json_int_t)result->anchored, "unproven", unproven);
+        print_json(report);
+        return;
+    }
+    print_line(STYLE_GOOD, "Verified %s: the chain, the root and the signature hold.",
+               format_plural(result->records, "record").text);
+    if (anchors->verifier_key)
+        print_line(STYLE_PLAIN, "The given key signed the log.");
+    if (anchors->checkpoint)
+        print_line(STYLE_PLAIN, "The log starts with the %s of the given checkpoint.",
+                   format_plural(result->anchored, "record").text);
+    for (size_t i = 0; i < json_array_size(unproven); i++)
+        print_line(STYLE_QUIET, "Not proved %s.", json_string_value(json_array_get(unproven, i)));
+}
+
+static void report_failure(const GError *finding, const struct verification *result, bool as_json)
+{
+    if (!as_json) {
+        print_line(STYLE_DENIED, "Verification FAILED: %s", finding->message);
+        return;
+    }
+    g_autofree char *message = g_utf8_make_valid(finding->message, -1);
+    g_autoptr(json_t) report = json_pack("{sb sI ss}", "ok", false, "records",
+                                         (json_int_t)result->records, "error", message);
+    print_json(report);
+}
+
+static enum status run_verify(const struct args *args, GError **error)
+{
+    const char *typed_key = args_text(args, "verifier-key");
+    g_autofree char *key = typed_key ? tidied(typed_key, "") : NULL;
+    g_autoptr(GError) cause = NULL;
+    if (key && !verifier_key_check(key, &cause)) {
+        fail(error, ERROR_USAGE, "--verifier-key: %s", cause->message);
+        return failure();
+    }
+    const char *path = args_text(args, "checkpoint");
+    g_autofree char *checkpoint = path ? read_checkpoint(path, error) : NULL;
+    if (path && !checkpoint)
+        return failure();
+
+    const struct anchors anchors = { key, checkpoint };
+    struct verification result = { 0 };
+    if (verify_folder(args_log_folder(args), &anchors, &result, &cause)) {
+        report_success(&anchors, &result, args_has(args, "json"));
+        return STATUS_OK;
+    }
+    if (!error_is(cause, ERROR_DAMAGED)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return failure();
+    }
+    report_failure(cause, &result, args_has(args, "json"));
+    return STATUS_FINDING;
+}
+
+COMMAND(verify) = {
+    .name = "verify",
+    .group = GROUP_PROVE,
+    .summary = "Check that no record was changed, removed or reordered",
+    .examples = "aalog verify\n"
+                "aalog verify --verifier-key \"$(cat log.vkey)\" --checkpoint monday.checkpoint\n",
+    .details = "The status is 1 if the log is damaged, or does not fit the key or checkpoint.\n",
+    .flags = { verify_flags, json_flags },
+    .run = run_verify,
+};

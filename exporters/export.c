@@ -1,0 +1,85 @@
+/* Sealing a record means hashing its whole block. So a cheap scan marks the matches first, and only
+ * the stretches of the log that hold some are sealed. */
+#include "exporters/export.h"
+
+#include "base/bytes.h"
+
+enum {
+    STRETCH_GAP = 4096 /* matches nearer than this may share a block, so they share a scan */
+};
+
+struct stretch {
+    uint64_t first, end;
+};
+
+struct export_job {
+    struct history *history;
+    const struct format *format;
+    line_visitor *visit;
+    void *context;
+    uint8_t *matches; /* a bit for each record */
+    GArray *stretches;
+    GString *line;
+    enum visit next;
+};
+
+static enum visit mark_match(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct export_job *job = context;
+    const uint64_t index = event_index(record);
+    job->matches[index / 8] |= (uint8_t)(1U << index % 8);
+
+    GArray *stretches = job->stretches;
+    struct stretch *last =
+        stretches->len > 0 ? &g_array_index(stretches, struct stretch, stretches->len - 1) : NULL;
+    if (last && index - last->end < STRETCH_GAP)
+        last->end = index + 1;
+    else
+        g_array_append_vals(stretches, &(struct stretch){ index, index + 1 }, 1);
+    return VISIT_NEXT;
+}
+
+static enum visit export_match(struct event *record, const struct seal *seal, void *context,
+                               GError **error)
+{
+    struct export_job *job = context;
+    const uint64_t index = event_index(record);
+    if (!(job->matches[index / 8] & 1U << index % 8))
+        return VISIT_NEXT;
+
+    struct outgoing outgoing = { .stored = record, .seal = seal };
+    struct event attributed;
+    if (job->format->attributes) {
+        attributed = *record;
+        if (!history_attribute(job->history, &attributed, error))
+            return VISIT_FAIL;
+        outgoing.attributed = &attributed;
+    }
+    job->format->append(g_string_truncate(job->line, 0), &outgoing);
+    put_u8(job->line, '\n');
+    job->next = job->visit(job->line, job->context, error);
+    return job->next;
+}
+
+bool export_lines(struct snapshot *snapshot, struct history *history, const struct filter *filter,
+                  const struct format *format, line_visitor *visit, void *context, GError **error)
+{
+    g_autofree uint8_t *matches = g_malloc0(snapshot_size(snapshot) / 8 + 1);
+    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(struct stretch));
+    g_autoptr(GString) line = g_string_new(NULL);
+    struct export_job job = {
+        history, format, visit, context, matches, stretches, line, VISIT_NEXT
+    };
+    if (!history_scan(history, filter, FIELD_BIT(FIELD_INDEX), mark_match, &job, error))
+        return false;
+
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    for (unsigned i = 0; i < stretches->len && job.next == VISIT_NEXT; i++) {
+        selection.first = g_array_index(stretches, struct stretch, i).first;
+        selection.end = g_array_index(stretches, struct stretch, i).end;
+        if (!snapshot_scan_sealed(snapshot, &selection, export_match, &job, error))
+            return false;
+    }
+    return true;
+}

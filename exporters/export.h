@@ -1,0 +1,13 @@
+/* Turns the records that match a filter into lines of a format. */
+#pragma once
+
+#include "exporters/format.h"
+#include "query/history.h"
+
+/* Takes one line, with its end. It is lent for the call. */
+typedef enum visit line_visitor(const GString *line, void *context, GError **error);
+
+/* Visits the lines in log order. The history must be that of the snapshot. */
+MUST_CHECK bool export_lines(struct snapshot *snapshot, struct history *history,
+                             const struct filter *filter, const struct format *format,
+                             line_visitor *visit, void *context, GError **error);

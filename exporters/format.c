@@ -1,0 +1,26 @@
+#include "exporters/format.h"
+
+#include "base/bytes.h"
+#include "exporters/ocsf.h"
+
+static void jsonl_append(GString *out, const struct outgoing *record)
+{
+    put_bytes(out, record->seal->canonical->str, record->seal->canonical->len);
+}
+
+static const struct format formats[] = {
+    { .name = "jsonl", .append = jsonl_append },
+    { .name = "ocsf", .attributes = true, .append = ocsf_append },
+};
+
+const struct format *format_find(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strcasecmp(formats[i].name, name) == 0)
+            return &formats[i];
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", formats[i].name);
+    }
+    fail(error, ERROR_USAGE, "unknown format \"%s\"; the formats are %s", name, names->str);
+    return NULL;
+}

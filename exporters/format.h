@@ -1,0 +1,20 @@
+/* The forms in which records leave the log. A format is a row of the table and one function. */
+#pragma once
+
+#include "store/snapshot.h"
+
+struct outgoing {
+    const struct event *stored;
+    const struct event *attributed; /* NULL unless the format asks for it */
+    const struct seal *seal;
+};
+
+struct format {
+    const char *name;
+    bool attributes;
+    /* Appends one record at the start of a line, with no line end. No record can make it fail. */
+    void (*append)(GString *out, const struct outgoing *record);
+};
+
+/* An unknown name is ERROR_USAGE. */
+MUST_CHECK const struct format *format_find(const char *name, GError **error);

@@ -1,0 +1,190 @@
+/* The attributes that every class shares. OCSF has no place for most of a record, so `unmapped`
+ * holds all of it, under its own names: the rest of the event is only a view for the SIEM's rules.
+ */
+#include "exporters/ocsf.h"
+
+#include "base/bytes.h"
+#include "exporters/ocsf_class.h"
+#include "exporters/writer.h"
+
+#include <inttypes.h>
+
+/* A value of an OCSF enum, and its caption. */
+struct term {
+    int id;
+    const char *caption;
+};
+
+static void write_term(GString *out, const char *id_key, const char *key, struct term term)
+{
+    write_number(out, id_key, term.id);
+    write_text(out, key, term.caption);
+}
+
+static void write_time(GString *out, const char *key, const struct event *record, enum field_id id)
+{
+    const int64_t microseconds = event_number(record, id);
+    if (event_has(record, id))
+        write_number(out, key, microseconds / 1000 - (microseconds % 1000 < 0));
+}
+
+static bool is_self_report(const struct event *record)
+{
+    return event_component(record) == COMPONENT_MODEL;
+}
+
+static bool is_denied(const struct event *record)
+{
+    return event_number(record, FIELD_DECISION) == DECISION_DENY;
+}
+
+static struct term severity_of(const struct event *record)
+{
+    const enum kind kind = event_kind(record);
+    if (!is_self_report(record) && (kind == KIND_GAP || kind == KIND_LOG_REJECT))
+        return (struct term){ 3, "Medium" };
+    if (!is_self_report(record) && is_denied(record))
+        return (struct term){ 2, "Low" };
+    return (struct term){ 1, "Informational" };
+}
+
+static struct term status_of(const struct event *record)
+{
+    if (event_number(record, FIELD_OUTCOME) == OUTCOME_SUCCESS)
+        return (struct term){ 1, "Success" };
+    if (event_has(record, FIELD_OUTCOME) || is_denied(record))
+        return (struct term){ 2, "Failure" };
+    return (struct term){ 0, "Unknown" };
+}
+
+static struct term disposition_of(const struct event *record)
+{
+    if (event_kind(record) == KIND_APPROVAL)
+        return is_denied(record) ? (struct term){ 25, "Rejected" } : (struct term){ 8, "Approved" };
+    return is_denied(record) ? (struct term){ 2, "Blocked" } : (struct term){ 1, "Allowed" };
+}
+
+static void write_verdict(GString *out, const struct event *record)
+{
+    write_term(out, "status_id", "status", status_of(record));
+    write_field(out, "status_code", record, FIELD_OUTCOME);
+    write_field(out, "status_detail", record, FIELD_REASON);
+    if (event_has(record, FIELD_DECISION)) {
+        write_term(out, "action_id", "action",
+                   is_denied(record) ? (struct term){ 2, "Denied" }
+                                     : (struct term){ 1, "Allowed" });
+        write_term(out, "disposition_id", "disposition", disposition_of(record));
+    }
+
+    const size_t policy = begin_object(out, "policy");
+    write_field(out, "name", record, FIELD_TEMPLATE);
+    write_field(out, "uid", record, FIELD_RULE);
+    if (event_has(record, FIELD_TEMPLATE) && event_has(record, FIELD_TEMPLATE_VERSION)) {
+        char version[sizeof "-9223372036854775808"];
+        g_snprintf(version, sizeof version, "%" PRId64,
+                   event_number(record, FIELD_TEMPLATE_VERSION));
+        write_text(out, "version", version);
+    }
+    end_object(out, policy);
+}
+
+static void write_message(GString *out, const struct event *record)
+{
+    static const enum field_id parts[] = { FIELD_KIND,  FIELD_OPERATION, FIELD_RESOURCE,
+                                           FIELD_STATE, FIELD_DECISION,  FIELD_OUTCOME };
+    g_autoptr(GString) message = g_string_new(event_choice(record, FIELD_COMPONENT));
+    g_string_append(message, is_self_report(record) ? " self-report:" : ":");
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const enum field_id id = parts[i];
+        if (!event_has(record, id))
+            continue;
+        put_u8(message, ' ');
+        g_string_append(message,
+                        field_is_number(id) ? event_choice(record, id) : event_text(record, id));
+    }
+    write_text(out, "message", message->str);
+}
+
+static void write_actor(GString *out, const struct event *record)
+{
+    const size_t actor = begin_object(out, "actor");
+    const size_t empty = out->len;
+    write_field(out, "app_name", record, FIELD_ACTOR);
+
+    const size_t user = begin_object(out, "user");
+    write_field(out, "name", record, FIELD_PRINCIPAL);
+    write_field(out, "uid", record, FIELD_PRINCIPAL);
+    end_object(out, user);
+
+    const size_t session = begin_object(out, "session");
+    write_field(out, "uid", record, FIELD_TASK);
+    write_field(out, "credential_uid", record, FIELD_CREDENTIAL);
+    if (event_kind(record) == KIND_TASK_START || event_kind(record) == KIND_CREDENTIAL)
+        write_time(out, "expiration_time", record, FIELD_EXPIRES);
+    end_object(out, session);
+
+    if (out->len == empty)
+        write_text(out, "app_name", OCSF_UNKNOWN);
+    end_object(out, actor);
+}
+
+static void write_metadata(GString *out, const struct event *record, const struct seal *seal)
+{
+    const size_t metadata = begin_object(out, "metadata");
+    g_string_append(out, "\"version\":\"1.8.0\","
+                         "\"product\":{\"name\":\"aalog\",\"vendor_name\":\"aalog\"},"
+                         "\"profiles\":[\"host\",\"security_control\"]");
+    write_hex(out, "uid", seal->leaf.bytes, HASH_SIZE);
+    write_text(out, "log_name", seal->origin);
+    if (event_index(record) <= INT32_MAX)
+        write_field(out, "sequence", record, FIELD_INDEX);
+    write_time(out, "logged_time", record, FIELD_RECEIVED);
+    write_field(out, "event_code", record, FIELD_KIND);
+    write_field(out, "log_provider", record, FIELD_COMPONENT);
+    write_field(out, "log_source", record, FIELD_SOURCE);
+    write_field(out, "original_event_uid", record, FIELD_ID);
+    write_field(out, "correlation_uid", record, FIELD_TASK);
+    write_field(out, "tenant_uid", record, FIELD_TENANT);
+    if (is_self_report(record))
+        g_string_append(out, ",\"labels\":[\"self-reported\"]");
+    end_object(out, metadata);
+}
+
+static void write_unmapped(GString *out, const struct outgoing *record)
+{
+    const size_t unmapped = begin_object(out, "unmapped");
+    FOR_EACH_FIELD(id, record->attributed->present)
+        write_field(out, fields[id].name, record->attributed, id);
+
+    begin_array(out, "attributed");
+    FOR_EACH_FIELD(id, record->attributed->present & ~record->stored->present)
+        write_text(out, NULL, fields[id].name);
+    end_array(out);
+
+    write_text(out, "origin", record->seal->origin);
+    write_hex(out, "leaf", record->seal->leaf.bytes, HASH_SIZE);
+    write_hex(out, "chain", record->seal->chain.bytes, HASH_SIZE);
+    write_key(out, "self_reported");
+    g_string_append(out, is_self_report(record->stored) ? "true" : "false");
+    end_object(out, unmapped);
+}
+
+void ocsf_append(GString *out, const struct outgoing *record)
+{
+    const struct event *attributed = record->attributed;
+    const size_t event = begin_object(out, NULL);
+    write_time(out, "time", attributed, FIELD_TIME);
+    if (event_kind(attributed) == KIND_GAP) {
+        write_time(out, "start_time", attributed, FIELD_TIME);
+        write_time(out, "end_time", attributed, FIELD_UNTIL);
+    }
+    write_message(out, attributed);
+    ocsf_write_class(out, attributed);
+    write_term(out, "severity_id", "severity", severity_of(attributed));
+    if (!is_self_report(attributed))
+        write_verdict(out, attributed);
+    write_actor(out, attributed);
+    write_metadata(out, attributed, record->seal);
+    write_unmapped(out, record);
+    end_object(out, event);
+}

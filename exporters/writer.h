@@ -1,0 +1,24 @@
+/* Writes JSON straight into a buffer, for formats that run once for every record of a log. Keys
+ * must need no escaping. A NULL key is for an array's element, or for the outermost value, which
+ * must start a line. */
+#pragma once
+
+#include "event/event.h"
+
+/* For a value that the caller appends itself. */
+void write_key(GString *out, const char *key);
+
+/* Writes nothing for NULL or "". The text must be UTF-8. */
+void write_text(GString *out, const char *key, const char *text);
+void write_number(GString *out, const char *key, int64_t number);
+void write_hex(GString *out, const char *key, const uint8_t *bytes, size_t size);
+
+/* A field as it stands in the canonical form; nothing if it is absent. */
+void write_field(GString *out, const char *key, const struct event *event, enum field_id id);
+
+/* Returns what end_object() needs to take the object back if it stayed empty. */
+size_t begin_object(GString *out, const char *key);
+void end_object(GString *out, size_t start);
+
+void begin_array(GString *out, const char *key);
+void end_array(GString *out);
