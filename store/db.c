@@ -1,0 +1,271 @@
+#include "store/db.h"
+
+#include "store/checksum.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <lmdb.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum {
+    /* A large map costs address space only. */
+    MAP_HEADROOM = 256 << 20,
+    READERS_MAX = 510,
+    NEARLY_FULL_BYTES = 1 << 20,
+};
+
+static const struct {
+    const char *name;
+    bool checks_itself;
+} tables[DB_TABLE_COUNT] = {
+    [DB_HEAD] = { "head", false },           [DB_TAIL] = { "tail", false },
+    [DB_SUMMARIES] = { "summaries", false }, [DB_BLOCKS] = { "blocks", true },
+    [DB_TERMS] = { "terms", true },
+};
+
+struct db {
+    char *path;
+    MDB_env *env;
+    MDB_dbi handles[DB_TABLE_COUNT];
+    GRWLock map_lock; /* shared by transactions; resizing the map needs there to be none */
+    atomic_bool outgrown;
+};
+
+struct txn {
+    struct db *db;
+    MDB_txn *lmdb;
+};
+
+static bool disk_is_full(const struct db *db)
+{
+    struct statvfs disk;
+    return statvfs(db->path, &disk) == 0 && disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
+}
+
+static bool check(struct db *db, int code, GError **error)
+{
+    if (code == MDB_SUCCESS)
+        return true;
+    if (code == MDB_MAP_FULL)
+        db->outgrown = true;
+    /* LMDB reports a short write as EIO. */
+    if (code == EIO && disk_is_full(db))
+        code = ENOSPC;
+    const bool damaged = code == MDB_INVALID || code == MDB_CORRUPTED || code == MDB_NOTFOUND ||
+                         code == MDB_PAGE_NOTFOUND || code == MDB_VERSION_MISMATCH ||
+                         code == MDB_INCOMPATIBLE;
+    if (damaged)
+        return fail(error, ERROR_DAMAGED, "%s is damaged: %s", db->path, mdb_strerror(code));
+    return fail(error, ERROR_FAILED, "%s: %s", db->path, mdb_strerror(code));
+}
+
+static int grow_map(struct db *db)
+{
+    g_rw_lock_writer_lock(&db->map_lock);
+    MDB_envinfo map;
+    int code = mdb_env_info(db->env, &map);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_mapsize(db->env, 2 * map.me_mapsize);
+    db->outgrown = false;
+    g_rw_lock_writer_unlock(&db->map_lock);
+    return code;
+}
+
+static int begin_locked(struct db *db, unsigned flags, MDB_txn **txn)
+{
+    g_rw_lock_reader_lock(&db->map_lock);
+    const int code = mdb_txn_begin(db->env, NULL, flags, txn);
+    if (code != MDB_SUCCESS)
+        g_rw_lock_reader_unlock(&db->map_lock);
+    return code;
+}
+
+struct txn *db_begin(struct db *db, enum db_access access, GError **error)
+{
+    const unsigned flags = access == DB_READ ? MDB_RDONLY : 0;
+    int code = MDB_SUCCESS;
+    if (access != DB_READ) {
+        /* A killed reader would keep every later page from being used again. */
+        int dead = 0;
+        code = db->outgrown ? grow_map(db) : mdb_reader_check(db->env, &dead);
+    }
+    MDB_txn *lmdb = NULL;
+    while (code == MDB_SUCCESS && (code = begin_locked(db, flags, &lmdb)) == MDB_MAP_RESIZED)
+        code = grow_map(db);
+    if (!check(db, code, error))
+        return NULL;
+    struct txn *txn = g_new(struct txn, 1);
+    *txn = (struct txn){ .db = db, .lmdb = lmdb };
+    return txn;
+}
+
+void txn_end(struct txn *txn)
+{
+    if (!txn)
+        return;
+    mdb_txn_abort(txn->lmdb);
+    g_rw_lock_reader_unlock(&txn->db->map_lock);
+    g_free(txn);
+}
+
+bool txn_commit(struct txn *txn, GError **error)
+{
+    return check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error);
+}
+
+bool db_outgrown(const struct db *db)
+{
+    return db->outgrown;
+}
+
+static int open_environment(struct db *db, unsigned flags)
+{
+    struct stat file = { 0 };
+    const size_t size = stat(db->path, &file) == 0 ? (size_t)file.st_size : 0;
+    int code = mdb_env_create(&db->env);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_maxdbs(db->env, DB_TABLE_COUNT);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_maxreaders(db->env, READERS_MAX);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_mapsize(db->env, (size / MAP_HEADROOM + 2) * MAP_HEADROOM);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_open(db->env, db->path, flags | MDB_NOSUBDIR | MDB_NOTLS, 0600);
+    if (code != MDB_SUCCESS)
+        g_clear_pointer(&db->env, mdb_env_close);
+    return code;
+}
+
+/* LMDB opens a truncated file, and the first read past its end is a SIGBUS. */
+static bool check_length(struct db *db, GError **error)
+{
+    MDB_envinfo map;
+    MDB_stat pages;
+    struct stat file;
+    if (!check(db, mdb_env_info(db->env, &map), error) ||
+        !check(db, mdb_env_stat(db->env, &pages), error))
+        return false;
+    if (stat(db->path, &file) != 0)
+        return fail_errno(error, "%s", db->path);
+    if ((uint64_t)file.st_size / pages.ms_psize <= map.me_last_pgno)
+        return fail(error, ERROR_DAMAGED, "%s is damaged: it has been cut short", db->path);
+    return true;
+}
+
+static bool open_tables(struct db *db, bool create, GError **error)
+{
+    g_autoptr(Txn) txn = db_begin(db, create ? DB_WRITE : DB_READ, error);
+    if (!txn)
+        return false;
+    const unsigned flags = create ? MDB_CREATE : 0;
+    for (size_t i = 0; i < DB_TABLE_COUNT; i++)
+        if (!check(db, mdb_dbi_open(txn->lmdb, tables[i].name, flags, &db->handles[i]), error))
+            return false;
+    return txn_commit(txn, error);
+}
+
+/* LMDB would take a missing or empty file for a new database. */
+static bool check_present(const char *path, GError **error)
+{
+    struct stat file = { 0 };
+    if (stat(path, &file) != 0 && errno != ENOENT)
+        return fail_errno(error, "%s", path);
+    return file.st_size > 0 || fail(error, ERROR_DAMAGED, "%s is missing or empty", path);
+}
+
+struct db *db_open(const char *path, enum db_access access, GError **error)
+{
+    if (access != DB_CREATE && !check_present(path, error))
+        return NULL;
+    struct db *db = g_new0(struct db, 1);
+    db->path = g_strdup(path);
+    g_rw_lock_init(&db->map_lock);
+    int code = open_environment(db, access == DB_READ ? MDB_RDONLY : 0);
+    /* A read-only copy has no lock table to join. Checksums still catch a page that changes. */
+    if (code == EACCES && access == DB_READ)
+        code = open_environment(db, MDB_RDONLY | MDB_NOLOCK);
+    if (check(db, code, error) && check_length(db, error) &&
+        open_tables(db, access == DB_CREATE, error))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    mdb_env_close(db->env);
+    g_rw_lock_clear(&db->map_lock);
+    g_free(db->path);
+    g_free(db);
+}
+
+static uint64_t place(enum db_table table, uint64_t key)
+{
+    return key * DB_TABLE_COUNT + table;
+}
+
+static bool fail_value(const struct txn *txn, enum db_table table, uint64_t key, const char *fault,
+                       GError **error)
+{
+    return fail(error, ERROR_DAMAGED, "%s is damaged: entry %" PRIu64 " of its %s %s",
+                txn->db->path, key, tables[table].name, fault);
+}
+
+bool txn_find(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
+              GError **error)
+{
+    uint64_t sortable = GUINT64_TO_BE(key);
+    MDB_val name = { sizeof sortable, &sortable };
+    MDB_val found = { 0 };
+    const int code = mdb_get(txn->lmdb, txn->db->handles[table], &name, &found);
+    if (code != MDB_NOTFOUND && !check(txn->db, code, error))
+        return false;
+    *value = (struct bytes){ found.mv_data, found.mv_size };
+    if (code == MDB_NOTFOUND || tables[table].checks_itself)
+        return true;
+
+    struct cursor in = cursor_over(*value);
+    const uint64_t expected = cursor_le64(&in);
+    *value = cursor_bytes(&in, in.left);
+    if (in.failed || checksum(*value, place(table, key)) != expected)
+        return fail_value(txn, table, key, "fails its checksum", error);
+    return true;
+}
+
+bool txn_get(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
+             GError **error)
+{
+    return txn_find(txn, table, key, value, error) &&
+           (value->at || fail_value(txn, table, key, "is missing", error));
+}
+
+bool txn_put(struct txn *txn, enum db_table table, uint64_t key, struct bytes value, GError **error)
+{
+    const size_t prefix = tables[table].checks_itself ? 0 : sizeof(uint64_t);
+    const uint64_t sum = prefix ? GUINT64_TO_LE(checksum(value, place(table, key))) : 0;
+    uint64_t sortable = GUINT64_TO_BE(key);
+    MDB_val name = { sizeof sortable, &sortable };
+    MDB_val room = { prefix + value.size, NULL };
+    if (!check(txn->db, mdb_put(txn->lmdb, txn->db->handles[table], &name, &room, MDB_RESERVE),
+               error))
+        return false;
+    memcpy(mempcpy(room.mv_data, &sum, prefix), value.at, value.size);
+    return true;
+}
+
+bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **error)
+{
+    uint64_t sortable = GUINT64_TO_BE(key);
+    MDB_val name = { sizeof sortable, &sortable };
+    return check(txn->db, mdb_del(txn->lmdb, txn->db->handles[table], &name, NULL), error);
+}
+
+bool txn_empty(struct txn *txn, enum db_table table, GError **error)
+{
+    return check(txn->db, mdb_drop(txn->lmdb, txn->db->handles[table], 0), error);
+}

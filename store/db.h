@@ -1,0 +1,55 @@
+/* Tables of numbered values in one LMDB file. Nothing else knows LMDB. Threads share a db; a
+ * transaction belongs to the thread that began it, which has one at a time. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+enum db_table {
+    DB_HEAD,
+    DB_TAIL,
+    DB_SUMMARIES,
+    DB_BLOCKS,
+    DB_TERMS,
+    DB_TABLE_COUNT,
+};
+
+enum db_access {
+    DB_READ,
+    DB_WRITE,
+    DB_CREATE, /* only for db_open() */
+};
+
+MUST_CHECK struct db *db_open(const char *path, enum db_access access, GError **error);
+void db_close(struct db *db);
+
+typedef struct txn Txn;
+
+/* A write transaction waits until no other process or thread has one. */
+MUST_CHECK struct txn *db_begin(struct db *db, enum db_access access, GError **error);
+
+/* Ends a transaction, dropping whatever was not committed. */
+void txn_end(struct txn *txn);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Txn, txn_end)
+
+/* Durable when it returns true. The transaction must still be ended. */
+MUST_CHECK bool txn_commit(struct txn *txn, GError **error);
+
+/* The value is borrowed until the next write or the transaction's end, and its `at` is NULL if
+ * there is none. It has passed a checksum, except in DB_BLOCKS and DB_TERMS: those are read in
+ * parts, and carry a checksum for each. */
+MUST_CHECK bool txn_find(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
+                         GError **error);
+
+/* As txn_find(), where a missing value is damage. */
+MUST_CHECK bool txn_get(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
+                        GError **error);
+
+MUST_CHECK bool txn_put(struct txn *txn, enum db_table table, uint64_t key, struct bytes value,
+                        GError **error);
+MUST_CHECK bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **error);
+MUST_CHECK bool txn_empty(struct txn *txn, enum db_table table, GError **error);
+
+/* Whether the last failure was only that the map is full. db_begin() then makes it larger, so the
+ * work can be done again. */
+bool db_outgrown(const struct db *db);

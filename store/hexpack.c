@@ -1,0 +1,75 @@
+#include "store/hexpack.h"
+
+enum {
+    MARK = 0xff,
+    RUN_MIN_PAIRS = 2,
+    RUN_MAX_PAIRS = 255,
+    SAMPLE_BYTES = 1024,
+};
+
+/* A table, because a branch on random digits is mispredicted half the time. */
+static const uint8_t digit_plus_one[256] = {
+    ['0'] = 1, ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
+    ['8'] = 9, ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
+};
+
+static size_t pairs_at(struct bytes stream, size_t start)
+{
+    const size_t limit = MIN(stream.size - start, (size_t)2 * RUN_MAX_PAIRS);
+    size_t digits = 0;
+    while (digits < limit && digit_plus_one[stream.at[start + digits]])
+        digits++;
+    return digits / 2;
+}
+
+bool hex_is_dense(struct bytes stream)
+{
+    const struct bytes sample = { stream.at, MIN(stream.size, SAMPLE_BYTES) };
+    size_t in_runs = 0;
+    for (size_t at = 0; at < sample.size; at++) {
+        const size_t pairs = pairs_at(sample, at);
+        /* Short runs are mostly decimal counters and dates, which zstd does better on. */
+        in_runs += pairs >= 4 ? 2 * pairs : 0;
+        at += 2 * pairs;
+    }
+    return stream.size >= SAMPLE_BYTES && 3 * in_runs >= sample.size;
+}
+
+void hex_pack(struct bytes stream, GString *skeleton, GString *packed)
+{
+    g_string_truncate(skeleton, 0);
+    g_string_truncate(packed, 0);
+    for (size_t at = 0; at < stream.size;) {
+        const size_t pairs = pairs_at(stream, at);
+        if (pairs < RUN_MIN_PAIRS) {
+            put_u8(skeleton, stream.at[at]);
+            if (stream.at[at++] == MARK)
+                put_u8(skeleton, 0);
+            continue;
+        }
+        put_u8(skeleton, MARK);
+        put_u8(skeleton, (uint8_t)pairs);
+        char *out = put_space(packed, pairs);
+        for (size_t i = 0; i < pairs; i++, at += 2)
+            out[i] = (char)((digit_plus_one[stream.at[at]] - 1) << 4 |
+                            (digit_plus_one[stream.at[at + 1]] - 1));
+    }
+}
+
+bool hex_unpack(struct bytes skeleton, struct bytes packed, GString *stream)
+{
+    struct cursor bones = cursor_over(skeleton);
+    struct cursor digits = cursor_over(packed);
+    g_string_truncate(stream, 0);
+    while (bones.left > 0) {
+        const uint8_t byte = cursor_u8(&bones);
+        const uint8_t pairs = byte == MARK ? cursor_u8(&bones) : 0;
+        if (pairs == 0) {
+            put_u8(stream, byte);
+        } else {
+            const struct bytes run = cursor_bytes(&digits, pairs);
+            put_hex(stream, run.at, run.size);
+        }
+    }
+    return cursor_finished(&bones) && cursor_finished(&digits);
+}

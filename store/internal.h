@@ -1,0 +1,26 @@
+/* The inside of the store's handles, for this room only. */
+#pragma once
+
+#include "store/snapshot.h"
+#include "store/view.h"
+
+struct store {
+    char *folder;
+    struct db *db;
+    GMutex writer_lock;
+    struct writer *writer; /* made on first use, and dropped after a failure */
+};
+
+struct snapshot {
+    struct store *store;
+    struct view view;
+    GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
+};
+
+/* A block to decode into. It goes back with snapshot_return_block(). */
+struct block *snapshot_borrow_block(struct snapshot *snapshot);
+void snapshot_return_block(struct snapshot *snapshot, struct block *block);
+
+/* For each block, whether it may hold a selected record. The caller frees the result. */
+MUST_CHECK bool *snapshot_candidates(const struct snapshot *snapshot,
+                                     const struct selection *selection, GError **error);

@@ -1,0 +1,120 @@
+#include "store/internal.h"
+
+#include "store/folder.h"
+#include "store/terms.h"
+
+enum {
+    /* Past this many texts nearly every block has one, and asking the index is wasted. */
+    INDEX_TERMS_MAX = 20000
+};
+
+static void free_block(gpointer block)
+{
+    block_free(block);
+}
+
+struct snapshot *snapshot_new(struct store *store, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
+    snapshot->store = store;
+    snapshot->spare_blocks = g_ptr_array_new_with_free_func(free_block);
+    view_init(&snapshot->view);
+
+    /* Read first, so that a commit in between cannot make the database look rolled back. */
+    struct checkpoint outside;
+    const bool has_outside = folder_read_checkpoint(store->folder, &outside);
+    g_autoptr(Txn) txn = db_begin(store->db, DB_READ, error);
+    if (!txn || !view_refresh(&snapshot->view, txn, error) ||
+        (has_outside && !view_check_against(&snapshot->view, &outside, error)))
+        return NULL;
+    return g_steal_pointer(&snapshot);
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    view_clear(&snapshot->view);
+    g_ptr_array_unref(snapshot->spare_blocks);
+    g_free(snapshot);
+}
+
+struct store *snapshot_store(const struct snapshot *snapshot)
+{
+    return snapshot->store;
+}
+
+uint64_t snapshot_size(const struct snapshot *snapshot)
+{
+    return snapshot->view.head.end.tree.size;
+}
+
+const char *snapshot_origin(const struct snapshot *snapshot)
+{
+    return snapshot->view.head.origin;
+}
+
+const char *snapshot_verifier_key(const struct snapshot *snapshot)
+{
+    return snapshot->view.head.verifier_key;
+}
+
+const char *snapshot_checkpoint(const struct snapshot *snapshot)
+{
+    return snapshot->view.head.checkpoint;
+}
+
+struct block *snapshot_borrow_block(struct snapshot *snapshot)
+{
+    GPtrArray *spare = snapshot->spare_blocks;
+    return spare->len > 0 ? g_ptr_array_steal_index(spare, spare->len - 1) : block_new();
+}
+
+void snapshot_return_block(struct snapshot *snapshot, struct block *block)
+{
+    g_ptr_array_add(snapshot->spare_blocks, block);
+}
+
+static bool can_narrow(const struct clause *clause)
+{
+    if (clause->fields & ~(INDEXED_FIELDS | FIELD_BIT(FIELD_KIND)))
+        return false;
+    size_t terms = 0;
+    FOR_EACH_FIELD(id, clause->fields & INDEXED_FIELDS)
+        terms += g_hash_table_size(clause->texts[id]);
+    return terms <= INDEX_TERMS_MAX;
+}
+
+static bool narrow(const struct snapshot *snapshot, const struct clause *clause, bool *candidates,
+                   GError **error)
+{
+    const uint64_t blocks = snapshot->view.head.blocks;
+    g_autofree bool *found = g_new0(bool, blocks + 1);
+    g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_READ, error);
+    if (!txn || !terms_find(txn, clause, blocks, found, error))
+        return false;
+    for (uint64_t number = 0; number < blocks; number++) {
+        const uint64_t kinds = view_summary(&snapshot->view, number)->kinds;
+        candidates[number] &= found[number] || (kinds & clause->choices[FIELD_KIND]) != 0;
+    }
+    return true;
+}
+
+bool *snapshot_candidates(const struct snapshot *snapshot, const struct selection *selection,
+                          GError **error)
+{
+    const uint64_t blocks = snapshot->view.head.blocks;
+    g_autofree bool *candidates = g_new0(bool, blocks + 1);
+    for (uint64_t number = 0; number < blocks; number++) {
+        const struct summary *summary = view_summary(&snapshot->view, number);
+        candidates[number] =
+            summary->first < selection->end && summary->first + summary->count > selection->first &&
+            summary->earliest < selection->until && summary->latest >= selection->since;
+    }
+    for (guint i = 0; i < selection->clauses->len; i++) {
+        const struct clause *clause = selection->clauses->pdata[i];
+        if (can_narrow(clause) && !narrow(snapshot, clause, candidates, error))
+            return NULL;
+    }
+    return g_steal_pointer(&candidates);
+}

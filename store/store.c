@@ -1,0 +1,156 @@
+#include "store/internal.h"
+
+#include "store/folder.h"
+#include "store/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool store_exists(const char *folder)
+{
+    return folder_has(folder, DATABASE_FILE) || folder_has(folder, CHECKPOINT_FILE);
+}
+
+static bool ensure_key(const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return key_file_ensure(path, error);
+}
+
+static bool write_empty_database(const char *folder, const char *path, GError **error)
+{
+    struct db *db = db_open(path, DB_CREATE, error);
+    if (!db)
+        return false;
+    struct writer *writer = writer_new(folder, db);
+    const bool written = writer_found_log(writer, error);
+    writer_free(writer);
+    db_close(db);
+    return written;
+}
+
+/* The database gets its name last, so a log is either whole or not there. */
+static bool create_log(const char *folder, const char *database, GError **error)
+{
+    if (g_mkdir_with_parents(folder, 0700) != 0)
+        return fail_errno(error, "cannot create %s", folder);
+    g_autoptr(FileLock) lock = folder_lock(folder, error);
+    if (!lock || store_exists(folder))
+        return lock != NULL;
+
+    g_autofree char *draft = g_strconcat(database, ".new", NULL);
+    g_autofree char *draft_lock = g_strconcat(draft, "-lock", NULL);
+    unlink(draft);
+    if (!ensure_key(folder, SIGNING_KEY_FILE, error) ||
+        !ensure_key(folder, DIGEST_KEY_FILE, error) || !write_empty_database(folder, draft, error))
+        return false;
+    unlink(draft_lock);
+    if (rename(draft, database) != 0)
+        return fail_errno(error, "cannot create %s", database);
+    return folder_sync(folder, error);
+}
+
+static bool fail_no_log(const char *folder, GError **error)
+{
+    if (access(folder, X_OK) != 0 && errno != ENOENT)
+        return fail_errno(error, "%s", folder);
+    return fail(error, ERROR_FAILED, "there is no log in %s; the first write creates it", folder);
+}
+
+struct store *store_open(const char *folder, enum store_mode mode, GError **error)
+{
+    g_autofree char *database = g_build_filename(folder, DATABASE_FILE, NULL);
+    if (!store_exists(folder) &&
+        !(mode == STORE_WRITE ? create_log(folder, database, error) : fail_no_log(folder, error)))
+        return NULL;
+    struct db *db = db_open(database, mode == STORE_WRITE ? DB_WRITE : DB_READ, error);
+    if (!db)
+        return NULL;
+    struct store *store = g_new0(struct store, 1);
+    store->folder = g_strdup(folder);
+    store->db = db;
+    g_mutex_init(&store->writer_lock);
+    return store;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    writer_free(store->writer);
+    db_close(store->db);
+    g_mutex_clear(&store->writer_lock);
+    g_free(store->folder);
+    g_free(store);
+}
+
+const char *store_folder(const struct store *store)
+{
+    return store->folder;
+}
+
+bool store_digest_key(const struct store *store, struct digest_key *key, GError **error)
+{
+    g_autofree char *path = g_build_filename(store->folder, DIGEST_KEY_FILE, NULL);
+    return key_file_read(path, key->bytes, error);
+}
+
+static struct writer *lock_writer(struct store *store)
+{
+    g_mutex_lock(&store->writer_lock);
+    if (!store->writer)
+        store->writer = writer_new(store->folder, store->db);
+    return store->writer;
+}
+
+static bool unlock_writer(struct store *store, bool succeeded)
+{
+    if (!succeeded)
+        g_clear_pointer(&store->writer, writer_free);
+    g_mutex_unlock(&store->writer_lock);
+    return succeeded;
+}
+
+bool store_append(struct store *store, struct batch *const *batches, size_t count, GError **error)
+{
+    for (;;) {
+        const bool stored = writer_append(lock_writer(store), batches, count, error);
+        const bool outgrown = !stored && db_outgrown(store->db);
+        unlock_writer(store, stored);
+        if (!outgrown)
+            return stored;
+        g_clear_error(error);
+    }
+}
+
+bool store_append_one(struct store *store, const struct event *event, GError **error)
+{
+    g_autoptr(Batch) batch = batch_new();
+    batch_add(batch, event);
+    return store_append(store, &batch, 1, error);
+}
+
+bool store_rehearse(struct store *store, struct batch *batch, GError **error)
+{
+    return unlock_writer(store, writer_rehearse(lock_writer(store), batch, error));
+}
+
+struct journal_lock {
+    struct file_lock *file;
+};
+
+struct journal_lock *store_lock_journal(struct store *store, GError **error)
+{
+    g_autofree char *path = g_build_filename(store->folder, JOURNAL_LOCK_FILE, NULL);
+    const struct journal_lock lock = { file_lock_take(path, O_RDWR | O_CREAT, error) };
+    return lock.file ? g_memdup2(&lock, sizeof lock) : NULL;
+}
+
+void journal_unlock(struct journal_lock *lock)
+{
+    if (lock)
+        file_lock_release(lock->file);
+    g_free(lock);
+}

@@ -1,0 +1,208 @@
+/*     posting = 6 bits of hash that pick a bucket | 26 more bits | 6 bits: the block in its group
+ *     run     = for each of 64 buckets: le32 start, le32 size, le64 checksum
+ *               | each bucket's postings, sorted, as their low le32 */
+#include "store/terms.h"
+
+#include "store/checksum.h"
+
+#include <inttypes.h>
+
+enum {
+    GROUP_BLOCKS = 64,
+    BUCKETS = 64,
+    BUCKET_ENTRY_BYTES = 16,
+    POSTING_BYTES = 4,
+    POSTING_BITS = 38,
+    RADIX_BITS = 10,
+};
+
+static uint64_t block_key(uint64_t block)
+{
+    return 2 * block;
+}
+
+static uint64_t group_key(uint64_t block)
+{
+    return 2 * (block - block % GROUP_BLOCKS) + 1;
+}
+
+static uint64_t term_of(enum field_id id, const char *text, size_t size)
+{
+    return (checksum((struct bytes){ (const uint8_t *)text, size }, id) >> 32) * GROUP_BLOCKS;
+}
+
+static void sort_postings(GArray *postings)
+{
+    uint64_t *from = (uint64_t *)(void *)postings->data;
+    g_autofree uint64_t *spare = g_new0(uint64_t, postings->len);
+    uint64_t *to = spare;
+    _Static_assert((POSTING_BITS + RADIX_BITS - 1) / RADIX_BITS % 2 == 0, "it ends where it began");
+    for (unsigned shift = 0; shift < POSTING_BITS; shift += RADIX_BITS) {
+        uint32_t next[(1 << RADIX_BITS) + 1] = { 0 };
+        for (guint i = 0; i < postings->len; i++)
+            next[(from[i] >> shift) % (1 << RADIX_BITS) + 1]++;
+        for (size_t digit = 1; digit < G_N_ELEMENTS(next); digit++)
+            next[digit] += next[digit - 1];
+        for (guint i = 0; i < postings->len; i++)
+            to[next[(from[i] >> shift) % (1 << RADIX_BITS)]++] = from[i];
+        uint64_t *sorted = to;
+        to = from;
+        from = sorted;
+    }
+}
+
+static bool put_run(struct txn *txn, uint64_t key, GArray *postings, GError **error)
+{
+    sort_postings(postings);
+    g_autoptr(GString) run = g_string_new(NULL);
+    g_autoptr(GString) body = g_string_new(NULL);
+    guint next = 0;
+    for (uint64_t bucket = 0; bucket < BUCKETS; bucket++) {
+        const size_t start = body->len;
+        while (next < postings->len && g_array_index(postings, uint64_t, next) >> 32 == bucket)
+            put_le32(body, (uint32_t)g_array_index(postings, uint64_t, next++));
+        const struct bytes bytes = { bytes_of(body).at + start, body->len - start };
+        put_le32(run, (uint32_t)start);
+        put_le32(run, (uint32_t)bytes.size);
+        put_le64(run, checksum(bytes, key * BUCKETS + bucket));
+    }
+    put_bytes(run, body->str, body->len);
+    return txn_put(txn, DB_TERMS, key, bytes_of(run), error);
+}
+
+static bool read_bucket(struct bytes run, uint64_t key, uint64_t bucket, struct bytes *postings,
+                        GError **error)
+{
+    struct cursor body = cursor_over(run);
+    struct cursor entry = cursor_over(cursor_bytes(&body, (size_t)BUCKETS * BUCKET_ENTRY_BYTES));
+    cursor_bytes(&entry, bucket * BUCKET_ENTRY_BYTES);
+    cursor_bytes(&body, cursor_le32(&entry));
+    *postings = cursor_bytes(&body, cursor_le32(&entry));
+    if (body.failed || checksum(*postings, key * BUCKETS + bucket) != cursor_le64(&entry))
+        return fail(error, ERROR_DAMAGED, "the index of block %" PRIu64 " is damaged", key / 2);
+    return true;
+}
+
+static uint32_t posting_at(struct bytes postings, size_t position)
+{
+    struct cursor in = cursor_over(postings);
+    cursor_bytes(&in, position * POSTING_BYTES);
+    return cursor_le32(&in);
+}
+
+static bool take_run(struct txn *txn, uint64_t key, GArray *postings, GError **error)
+{
+    struct bytes run;
+    if (!txn_get(txn, DB_TERMS, key, &run, error))
+        return false;
+    for (uint64_t bucket = 0; bucket < BUCKETS; bucket++) {
+        struct bytes bytes;
+        if (!read_bucket(run, key, bucket, &bytes, error))
+            return false;
+        for (size_t i = 0; i < bytes.size / POSTING_BYTES; i++) {
+            const uint64_t posting = bucket << 32 | posting_at(bytes, i);
+            g_array_append_val(postings, posting);
+        }
+    }
+    return txn_delete(txn, DB_TERMS, key, error);
+}
+
+bool terms_add(struct txn *txn, uint64_t number, const struct block *block, GError **error)
+{
+    g_autoptr(GArray) postings = g_array_new(false, false, sizeof(uint64_t));
+    FOR_EACH_FIELD(id, block->loaded & INDEXED_FIELDS) {
+        const struct column *column = block->columns[id];
+        for (size_t code = 1; code <= column->last_code; code++) {
+            const struct value value = column->values[code];
+            const uint64_t posting = term_of(id, value.text, value.size) + number % GROUP_BLOCKS;
+            g_array_append_val(postings, posting);
+        }
+    }
+    if ((number + 1) % GROUP_BLOCKS != 0)
+        return put_run(txn, block_key(number), postings, error);
+
+    for (uint64_t earlier = number + 1 - GROUP_BLOCKS; earlier < number; earlier++)
+        if (!take_run(txn, block_key(earlier), postings, error))
+            return false;
+    return put_run(txn, group_key(number), postings, error);
+}
+
+/* Bit n is set if the term has a posting for block n of the group. */
+static uint64_t search_bucket(struct bytes postings, uint32_t term)
+{
+    const size_t count = postings.size / POSTING_BYTES;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (posting_at(postings, middle) < term)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint64_t blocks = 0;
+    for (; low < count && posting_at(postings, low) - term < GROUP_BLOCKS; low++)
+        blocks |= UINT64_C(1) << (posting_at(postings, low) - term);
+    return blocks;
+}
+
+static bool search_run(struct bytes run, uint64_t key, const GArray *terms, uint64_t *blocks,
+                       GError **error)
+{
+    struct bytes postings = { 0 };
+    uint64_t open_bucket = BUCKETS;
+    for (guint i = 0; i < terms->len; i++) {
+        const uint64_t term = g_array_index(terms, uint64_t, i);
+        if (term >> 32 != open_bucket && !read_bucket(run, key, term >> 32, &postings, error))
+            return false;
+        open_bucket = term >> 32;
+        *blocks |= search_bucket(postings, (uint32_t)term);
+    }
+    return true;
+}
+
+/* A writer may have merged the group since the caller counted the blocks, so look for that first.
+ */
+static bool search_group(struct txn *txn, uint64_t first, uint64_t end, const GArray *terms,
+                         uint64_t *blocks, GError **error)
+{
+    struct bytes run;
+    if (!txn_find(txn, DB_TERMS, group_key(first), &run, error))
+        return false;
+    if (run.at)
+        return search_run(run, group_key(first), terms, blocks, error);
+    for (uint64_t block = first; block < end; block++)
+        if (!txn_get(txn, DB_TERMS, block_key(block), &run, error) ||
+            !search_run(run, block_key(block), terms, blocks, error))
+            return false;
+    return true;
+}
+
+static GArray *sorted_terms(const struct clause *clause)
+{
+    GArray *terms = g_array_new(false, false, sizeof(uint64_t));
+    FOR_EACH_FIELD(id, clause->fields & INDEXED_FIELDS) {
+        GHashTableIter texts;
+        g_hash_table_iter_init(&texts, clause->texts[id]);
+        for (gpointer text = NULL; g_hash_table_iter_next(&texts, &text, NULL);) {
+            const uint64_t term = term_of(id, text, strlen(text));
+            g_array_append_val(terms, term);
+        }
+    }
+    sort_postings(terms);
+    return terms;
+}
+
+bool terms_find(struct txn *txn, const struct clause *clause, uint64_t blocks, bool *found,
+                GError **error)
+{
+    g_autoptr(GArray) terms = sorted_terms(clause);
+    for (uint64_t first = 0; terms->len > 0 && first < blocks; first += GROUP_BLOCKS) {
+        const uint64_t end = MIN(first + GROUP_BLOCKS, blocks);
+        uint64_t hits = 0;
+        if (!search_group(txn, first, end, terms, &hits, error))
+            return false;
+        for (uint64_t block = first; block < end; block++)
+            found[block] |= (hits >> (block - first) & 1) != 0;
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* The index: which blocks may hold a value. It keeps short hashes, so it can name a block in vain
+ * but never misses one. Each block gets a sorted run, and every 64 runs are merged into one, so
+ * that no commit writes to random places. */
+#pragma once
+
+#include "store/block.h"
+#include "store/db.h"
+#include "store/selection.h"
+
+#define INDEXED_FIELDS                                                                   \
+    (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_PRINCIPAL) | \
+     FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_TEMPLATE) |  \
+     FIELD_BIT(FIELD_RESOURCE))
+
+/* Indexes the next block, which has its INDEXED_FIELDS loaded. */
+MUST_CHECK bool terms_add(struct txn *txn, uint64_t number, const struct block *block,
+                          GError **error);
+
+/* Sets found[n], for n below `blocks`, where block n may hold one of the clause's texts. The
+ * clause's text fields must all be indexed. */
+MUST_CHECK bool terms_find(struct txn *txn, const struct clause *clause, uint64_t blocks,
+                           bool *found, GError **error);
