@@ -1,0 +1,84 @@
+"""checkpoint, key and verify, on logs that were changed behind aalog's back."""
+
+import random
+import shutil
+
+from harness import LogTest, event
+
+
+class VerifyTest(LogTest):
+    def setUp(self):
+        super().setUp()
+        self.add("first", 5)
+        self.key = self.aalog("key").stdout
+
+    def add(self, task, count):
+        self.ingest([event(second, task=task) for second in range(count)])
+
+    def save_checkpoint(self):
+        return self.write("saved.checkpoint", self.aalog("checkpoint").stdout)
+
+    def refused(self, *words):
+        report = self.one("verify", *words, status=1)
+        self.assertIs(report["ok"], False)
+        return report["error"]
+
+    def test_alone_it_says_what_it_could_not_prove(self):
+        report = self.one("verify")
+        self.assertEqual((report["ok"], report["records"], report["anchored"]), (True, 5, 0))
+        self.assertRegex(self.aalog("verify").stdout, "(?s)5 records.*--verifier-key.*--checkpoint")
+
+    def test_a_checkpoint_vouches_for_the_records_up_to_it(self):
+        words = ["verify", "--verifier-key", self.key, "--checkpoint", self.save_checkpoint()]
+        self.assertEqual(self.one(*words)["unproven"], [])
+        self.add("second", 4200)
+        report = self.one(*words)
+        self.assertEqual((report["records"], report["anchored"]), (4205, 5))
+        self.assertIn("4,200 records after", report["unproven"][0])
+
+    def test_a_checkpoint_is_read_as_editors_save_it(self):
+        note = self.aalog("checkpoint").stdout
+        for text in "\ufeff" + note, note.replace("\n", "\r\n"), note.rstrip(), note + "\n\n":
+            path = self.write("edited", text)
+            self.assertEqual(self.one("verify", "--checkpoint", path)["anchored"], 5)
+
+    def test_a_rollback_and_then_a_fork_show(self):
+        shutil.copytree(self.log, self.folder / "backup")
+        self.add("second", 3)
+        saved = self.save_checkpoint()
+        shutil.rmtree(self.log)
+        self.assertIn("no log", self.refused("--checkpoint", saved))
+        shutil.copytree(self.folder / "backup", self.log)
+        self.assertIn("cut short", self.refused("--checkpoint", saved))
+        self.add("forged", 4)
+        self.assertTrue(self.one("verify")["ok"])
+        self.assertIn("forked", self.refused("--checkpoint", saved))
+
+    def test_a_replaced_log_shows(self):
+        saved = self.save_checkpoint()
+        shutil.rmtree(self.log)
+        self.add("first", 5)
+        self.assertIn("own checkpoint", self.refused("--verifier-key", self.key))
+        self.assertIn("given checkpoint", self.refused("--checkpoint", saved))
+
+    def test_an_edited_checkpoint_is_refused(self):
+        note = self.aalog("checkpoint").stdout.replace("\n5\n", "\n4\n")
+        self.assertIn("signature", self.refused("--checkpoint", self.write("edited", note)))
+
+    def test_mistakes_in_the_command_are_not_findings(self):
+        self.assertIn("NAME+ID", self.aalog("verify", "--verifier-key", "x", status=2).stderr)
+        self.aalog("verify", "--checkpoint", self.folder / "absent", status=3)
+        self.aalog("verify", "--log", self.folder / "absent", status=3)
+
+    def test_damage_to_the_records_is_a_finding(self):
+        noise = random.Random(1)
+        self.ingest([event(id=noise.randbytes(100).hex()) for _ in range(4200)])
+        path = max(self.log.iterdir(), key=lambda file: file.stat().st_size)
+        sound = path.read_bytes()
+        flipped = bytearray(sound)
+        for offset in range(3 * 4096 + 2000, len(sound), 16 * 4096):
+            flipped[offset] ^= 1
+        for content in flipped, sound[:len(sound) // 2], b"":
+            with self.subTest(size=len(content)):
+                path.write_bytes(content)
+                self.assertTrue(self.refused())
