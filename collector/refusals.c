@@ -104,9 +104,17 @@ static bool count_in(GArray *groups, const char *source, const char *cause, guin
     return true;
 }
 
-void refusals_add(struct refusals *refusals, struct bytes text, const char *cause)
+/* An offset would make every cause different. */
+static char *without_offset(const char *message)
+{
+    const char *offset = strstr(message, " at byte ");
+    return offset ? g_strndup(message, (size_t)(offset - message)) : g_strdup(message);
+}
+
+void refusals_add(struct refusals *refusals, struct bytes text, const char *message)
 {
     static const char various[] = "various causes";
+    g_autofree char *cause = without_offset(message);
     g_autofree char *source = source_of(refusals, text);
     if (!count_in(refusals->groups, source, cause, REFUSAL_GROUPS_MAX) &&
         !count_in(refusals->groups, source, various, 2 * REFUSAL_GROUPS_MAX))

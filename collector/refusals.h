@@ -17,7 +17,7 @@ struct refusals *refusals_new(struct redactor *redactor, const char *sender);
 void refusals_free(struct refusals *refusals);
 
 /* Of `text`, which need not be JSON, only the name of its source is kept, and that redacted. */
-void refusals_add(struct refusals *refusals, struct bytes text, const char *cause);
+void refusals_add(struct refusals *refusals, struct bytes text, const char *message);
 
 /* Adds a record for each group to the batch, and empties the tally. */
 void refusals_note(struct refusals *refusals, struct batch *batch);

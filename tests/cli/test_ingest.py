@@ -102,6 +102,11 @@ class Refusals(IngestTest):
         self.assertIn("effect", notes[0]["attrs"]["cause"])
         self.assertNotIn("hunter2", done.stderr + json.dumps(notes))
 
+    def test_one_cause_at_different_offsets_is_one_note(self):
+        self.aalog("ingest", "-", stdin='{"a"\n{"abc"\n', status=1)
+        notes = self.records("log.reject")
+        self.assertEqual([note["records"] for note in notes], [2])
+
     def test_a_flood_is_counted_in_full_and_reported_in_part(self):
         path = self.write("events", json_lines({"source": f"s{n}"} for n in range(500)))
         errors = self.aalog("ingest", path, status=1).stderr.splitlines()
