@@ -60,7 +60,7 @@ void draft_begin(struct draft *draft)
     g_string_truncate(draft->payload_hmac, 0);
 }
 
-static bool is_for_producers(enum field_id id, int64_t choice)
+bool field_choice_is_for_producers(enum field_id id, int64_t choice)
 {
     if (choice < 1 || choice > fields[id].choice_count)
         return false;
@@ -73,7 +73,7 @@ static bool fail_choice(enum field_id id, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (uint8_t choice = 1; choice <= fields[id].choice_count; choice++)
-        if (is_for_producers(id, choice))
+        if (field_choice_is_for_producers(id, choice))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                    fields[id].choices[choice]);
     return fail(error, ERROR_INPUT, "\"%s\" must be one of %s", fields[id].name, names->str);
@@ -99,7 +99,7 @@ bool draft_set_number(struct draft *draft, enum field_id id, int64_t number, GEr
         if (!timestamp_from_epoch(number, &number, error))
             return fail_within(error, "\"%s\": ", fields[id].name);
     } else if (fields[id].type == TYPE_ENUM) {
-        if (!is_for_producers(id, number))
+        if (!field_choice_is_for_producers(id, number))
             return field_choice_name(id, number)
                        ? fail(error, ERROR_INPUT,
                               "this \"%s\" is reserved for the log's own records", fields[id].name)

@@ -200,6 +200,9 @@ static void put_url(GString *out, const char *at, const char *authority, const c
     const char *query = find_any(authority, fragment, "?");
     const char *path = find_any(authority, query, "/");
     put_authority(out, start, authority, path);
+    /* In https://https://host, the second colon is no empty port. */
+    if (query - path >= 2 && memcmp(path - 1, "://", 3) == 0 && out->str[out->len - 1] != ':')
+        put_u8(out, ':');
     put_path(out, path, query);
     put_query(out, query, fragment);
 }

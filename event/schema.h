@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/json.h"
+
+/* A JSON Schema for events as a producer should write them, made from the field table. A new
+ * reference. */
+json_t *event_schema(void);

@@ -1,0 +1,191 @@
+#include "event/redact.h"
+#include "event/url.h"
+#include "tests/support/unit.h"
+
+/* Keys are put together here, so that no scanner takes this file for a leak. */
+#define FILLER "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4zAb3dEf"
+
+static struct redactor *new_redactor(const char *pattern)
+{
+    const char *const patterns[] = { pattern, NULL };
+    return redactor_new(&(struct digest_key){ { 1 } }, patterns, NULL);
+}
+
+/* Compares with each marker written as # . */
+static void expect_clean(struct redactor *redactor, enum field_id id, const char *text,
+                         const char *expected)
+{
+    g_autofree char *clean = redactor_clean(redactor, id, text);
+    g_autoptr(GRegex) marker = g_regex_new("\\[redacted:[0-9a-f]{8}:[0-9a-f]{16}]", 0, 0, NULL);
+    g_autofree char *shown = g_regex_replace_literal(marker, clean, -1, 0, "#", 0, NULL);
+    assert_string_equal(shown, expected);
+}
+
+TEST(normalises_resources_and_patterns_alike)
+{
+    static const char *const cases[][2] = {
+        { "HTTPS://u:p@Bücher.example:443/a/../%7Eb?q=1&x#top",
+          "https://xn--bcher-kva.example/~b?q=" },
+        { "http://h:80", "http://h" },
+        { "https://https://h/a", "https://https://h/a" },
+        { "http://h:/a", "http://h/a" },
+        { "http://h:0443/a%2fb/%2E%2e/C/.", "http://h:443/C/" },
+        { "https://[::1]:443/../..", "https://[::1]/" },
+        { "https://h/a b?token=a b&flag", "https://h/a b?token=" },
+        { "https://h/?flag", "https://h/" },
+        { "postgres://app:p@ss@DB:5432/x", "postgres://db:5432/x" },
+        { "file:///etc/./a/../passwd", "file:///etc/passwd" },
+        { "https://*.Bücher.example:*/**", "https://*.xn--bcher-kva.example:*/**" },
+        { "Bücher.Example:443", "xn--bcher-kva.example:443" },
+        { "Invoice:17", "Invoice:17" },
+        { "get \"HTTP://u:p@h/?a=1\" and http://h#x now", "get \"http://h/?a=\" and http://h now" },
+    };
+    g_autoptr(Redactor) redactor = new_redactor(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *normal = url_normalise(cases[i][0]);
+        assert_string_equal(normal, cases[i][1]);
+        expect_clean(redactor, FIELD_RESOURCE, cases[i][0], cases[i][1]);
+    }
+}
+
+TEST(finds_keys_by_their_shape)
+{
+    static const char *const prefixes[] = {
+        "ghp_",          "gho_",   "ghu_",    "ghs_",     "ghr_",     "github_pat_",
+        "glpat-",        "xoxb-",  "xoxp-",   "xoxa-",    "xoxr-",    "xoxs-",
+        "xoxe-",         "xapp-",  "AIza",    "ya29.",    "sk_live_", "rk_test_",
+        "whsec_",        "sk-",    "sk-ant-", "sk-proj-", "GOCSPX-",  "hf_",
+        "npm_",          "shpat_", "dop_v1_", "hvs.",     "pypi-AgE", "SG.0123456789abcdef.",
+        "eyJhbGci.e30.",
+    };
+    g_autoptr(Redactor) redactor = new_redactor(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        g_autofree char *text = g_strconcat("a/", prefixes[i], FILLER ":b", NULL);
+        expect_clean(redactor, FIELD_RULE, text, "a/#:b");
+        expect_clean(redactor, FIELD_RULE, text + 2, "#:b");
+    }
+    expect_clean(redactor, FIELD_RULE,
+                 "AKIA"
+                 "IOSFODNN7EXAMPLE",
+                 "#");
+}
+
+TEST(finds_secrets_by_their_setting)
+{
+    static const char *const cases[][2] = {
+        { "Bearer abc123.def x", "Bearer # x" },
+        { "basic dXNlcjpwYXNz", "basic #" },
+        { "Authorization: Bearer word", "Authorization: Bearer #" },
+        { "Cookie: a=1; b=2", "Cookie: #" },
+        { "host=db;DB_PASSWORD=hunter2;x=1", "host=db;DB_PASSWORD=#;x=1" },
+        { "{\"api_key\": \"two \\\" words\"}", "{\"api_key\": \"#\"}" },
+        { "password = 'a b' c", "password = '#' c" },
+        { "a -----BEGIN RSA PRIVATE KEY-----\nMII\n-----END RSA PRIVATE KEY----- b", "a # b" },
+        { "-----BEGIN PRIVATE KEY-----\nMII", "#" },
+        { "https://proxy/https://u:pw@h/", "https://proxy/https://u:#@h/" },
+        { "https://hooks.slack.com/services/T0/B0/" FILLER, "https://hooks.slack.com/services/#" },
+        { "see ACME-1234.", "see #." },
+    };
+    g_autoptr(Redactor) redactor = new_redactor("ACME-\\d+");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        expect_clean(redactor, FIELD_RULE, cases[i][0], cases[i][1]);
+    assert_fails(redactor_new(&(struct digest_key){ 0 }, (const char *[]){ "(", NULL }, &error),
+                 "secret pattern 1");
+}
+
+TEST(leaves_ordinary_texts_alone)
+{
+    static const char *const texts[] = {
+        "task-0123456789abcdef0123456789abcdef",
+        "arn:aws:secretsmanager:eu-west-1:1:secret:prod/db",
+        "token:read authorization:write",
+        "/etc/passwd",
+        "max_tokens=100 bypass=1",
+        "the bearer instrument, a Basic Subscription, basic reports/2026",
+        "sk-learn-pipeline-configuration",
+        "password=*",
+        "alice@example.com",
+    };
+    g_autoptr(Redactor) redactor = new_redactor(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        expect_clean(redactor, FIELD_RESOURCE, texts[i], texts[i]);
+}
+
+TEST(cuts_on_a_character_and_tells_long_texts_apart)
+{
+    g_autoptr(Redactor) redactor = new_redactor(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    while (text->len < TEXT_MAX_BYTES)
+        g_string_append(text, "😀");
+    expect_clean(redactor, FIELD_RULE, text->str, text->str);
+    g_autofree char *one = redactor_clean(redactor, FIELD_RULE, g_string_append(text, "a")->str);
+    g_autofree char *two = redactor_clean(redactor, FIELD_RULE, g_string_append(text, "a")->str);
+    assert_in_range(strlen(one), TEXT_MAX_BYTES - 3, TEXT_MAX_BYTES);
+    assert_true(g_utf8_validate(one, -1, NULL) && text_has_marker(one));
+    assert_string_not_equal(one, two);
+}
+
+TEST(redacting_twice_changes_nothing)
+{
+    static const char *const pieces[] = {
+        "https://",
+        "H",
+        ":",
+        "443",
+        "/",
+        "..",
+        ".",
+        "%",
+        "%2e",
+        "%34",
+        "1",
+        "?",
+        "&",
+        "=",
+        "#",
+        "@",
+        " ",
+        "\"",
+        "'",
+        "password",
+        "Bearer ",
+        "sk-",
+        FILLER,
+        "eyJhbGci",
+        "é",
+        "\xff",
+        "[",
+        "]",
+        "*",
+        "\\",
+        "[cut:01234567:0123456789abcdef]",
+        "。",
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    g_autoptr(Redactor) plain = new_redactor(NULL);
+    g_autoptr(Redactor) greedy = new_redactor("[0-9a-f]{4}|^H");
+    for (int i = 0; i < 20000; i++) {
+        struct redactor *redactor = i % 3 ? plain : greedy;
+        const enum field_id id = i % 2 ? FIELD_RESOURCE : FIELD_RULE;
+        g_autoptr(GString) text = g_string_new(g_rand_boolean(random) ? "http://" : "");
+        for (int left = g_rand_int_range(random, 1, i % 49 ? 14 : 1500); left > 0; left--)
+            g_string_append(text, pieces[g_rand_int(random) % G_N_ELEMENTS(pieces)]);
+        g_autofree char *once = redactor_clean(redactor, id, text->str);
+        g_autofree char *twice = redactor_clean(redactor, id, once);
+        assert_string_equal(once, twice);
+        assert_true(strlen(once) <= TEXT_MAX_BYTES && g_utf8_validate(once, -1, NULL));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(normalises_resources_and_patterns_alike),
+        cmocka_unit_test(finds_keys_by_their_shape),
+        cmocka_unit_test(finds_secrets_by_their_setting),
+        cmocka_unit_test(leaves_ordinary_texts_alone),
+        cmocka_unit_test(cuts_on_a_character_and_tells_long_texts_apart),
+        cmocka_unit_test(redacting_twice_changes_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
