@@ -1,0 +1,26 @@
+/* A record or a joined action in a few words, as every listing for people shows it. The texts are
+ * not yet escaped. */
+#pragma once
+
+#include "cli/output.h"
+#include "event/event.h"
+
+enum {
+    PAGE_ROWS = 1000 /* a long listing is aligned and printed this many rows at a time */
+};
+
+struct description {
+    enum style style;
+    char *what;   /* the kind, or an action's effect; a change is in capitals */
+    char *result; /* the decision and the outcome; a denial is in capitals */
+    char *detail; /* the resource, then what else matters for its kind */
+};
+
+struct description describe_record(const struct event *record);
+void description_clear(struct description *description);
+
+typedef struct description Description;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Description, description_clear)
+
+/* Appends any field's value. */
+void describe_value(GString *out, enum field_id id, struct value value);

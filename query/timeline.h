@@ -1,0 +1,45 @@
+/* One task and the tasks below it, in order of time: a step for each action, and for each record
+ * that is not part of one. */
+#pragma once
+
+#include "base/bytes.h"
+#include "query/history.h"
+
+struct timeline_task {
+    const char *id, *parent, *tenant, *principal, *actor, *template; /* all but id may be NULL */
+    int64_t template_version;                                        /* negative when unknown */
+    bool has_start, has_end;
+    int64_t started, ended;
+    enum outcome outcome;
+    uint64_t allowed, denied, undecided; /* its own actions */
+    size_t depth;                        /* 0 for the task that was asked for */
+};
+
+struct step {
+    const struct timeline_task *task;
+    int64_t time;
+    struct bytes row; /* see step_record() */
+    bool is_action;
+    enum verdict verdict;    /* of an action */
+    uint16_t components;     /* that reported it: bit n for component n */
+    const uint64_t *indexes; /* of its records */
+    size_t index_count;
+};
+
+struct timeline {
+    GPtrArray *tasks; /* of struct timeline_task; a parent comes before its children */
+    GPtrArray *steps; /* of struct step */
+    struct arena memory;
+};
+
+/* Start with `g_auto(Timeline) timeline = { 0 };`. Where several tenants have such a task, each in
+ * which a record matches the filter is at depth 0. */
+MUST_CHECK bool timeline_compute(struct timeline *timeline, struct history *history,
+                                 const char *task, const struct filter *filter, GError **error);
+void timeline_clear(struct timeline *timeline);
+
+typedef struct timeline Timeline;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
+
+/* The attributed record, or an action's joined one. Its texts last as long as the timeline. */
+void step_record(const struct step *step, struct event *record);
