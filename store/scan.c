@@ -143,7 +143,7 @@ bool snapshot_scan(struct snapshot *snapshot, const struct selection *selection,
     if (!candidates)
         return false;
     g_autoptr(GString) salt_digits = g_string_new(NULL);
-    g_autofree struct scan *scan = g_new(struct scan, 1);
+    g_autofree struct scan *scan = g_new0(struct scan, 1);
     scan->snapshot = snapshot;
     scan->selection = selection;
     scan->visit = visit;
