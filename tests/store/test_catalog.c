@@ -168,7 +168,6 @@ TEST(a_changed_row_mark_or_version_is_rebuilt)
 {
     static const char *const changes[] = {
         "UPDATE shelved SET row = zeroblob(8)",
-        "UPDATE shelved SET key = x'00' WHERE key = x'0062000000000000000001'",
         "UPDATE shelved SET key = x'0063' WHERE key = x'0062000000000000000001'",
         "UPDATE mark SET size = 1",
         "DELETE FROM mark",
@@ -186,6 +185,27 @@ TEST(a_changed_row_mark_or_version_is_rebuilt)
     g_autofree char *path = catalog_path(store);
     assert_ok(g_file_set_contents(path, "not a database", -1, &error));
     expect_starts(store, "a@0 b@1 ");
+}
+
+TEST(no_flipped_byte_of_a_key_or_row_changes_an_answer)
+{
+    g_autoptr(Store) store = open_log(scratch_folder());
+    start(store, "a b c");
+    g_autoptr(Snapshot) snapshot = take_snapshot(store);
+    expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+
+    g_autofree char *path = catalog_path(store);
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    assert_ok(g_file_get_contents(path, &bytes, &size, &error));
+    char *key = memmem(bytes, size, "\0b\0\0\0\0\0\0\0\0\1", 11);
+    assert_non_null(key);
+    for (size_t i = 0; i < 32; i++) {
+        key[i] ^= 2;
+        assert_ok(g_file_set_contents(path, bytes, (gssize)size, &error));
+        expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+        key[i] ^= 2;
+    }
 }
 
 TEST(a_reader_does_not_wait_for_a_writer)
@@ -255,6 +275,7 @@ int main(void)
         cmocka_unit_test(a_catalog_that_is_ahead_answers_as_of_the_snapshot),
         cmocka_unit_test(the_catalog_of_another_or_a_diverged_log_is_not_believed),
         cmocka_unit_test(a_changed_row_mark_or_version_is_rebuilt),
+        cmocka_unit_test(no_flipped_byte_of_a_key_or_row_changes_an_answer),
         cmocka_unit_test(a_reader_does_not_wait_for_a_writer),
         cmocka_unit_test(a_read_only_folder_is_answered_in_memory),
         cmocka_unit_test(a_long_search_survives_nested_ones_and_damage_half_way),
