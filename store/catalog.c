@@ -18,11 +18,10 @@ struct catalog {
     bool replaced;                   /* a file is replaced once; after that we do without */
 };
 
-/* The field that names a shelf's records. */
+/* The field that names a shelf's records. The journal's go by the name of their kind. */
 static const enum field_id name_fields[] = {
     [SHELF_STARTS] = FIELD_TASK,
     [SHELF_CREDENTIALS] = FIELD_CREDENTIAL,
-    [SHELF_JOURNAL] = FIELD_KIND,
 };
 
 static void put_prefix(GString *key, enum shelf shelf, const char *name)
@@ -268,7 +267,7 @@ static bool decode(enum shelf shelf, struct bytes key, struct bytes row, struct 
 static enum visit visit_page(const struct catalog *catalog, struct search *search,
                              record_visitor *visit, void *context, GError **error)
 {
-    struct bytes key = { 0 };
+    struct bytes key = { (const uint8_t *)"", 0 };
     for (struct cursor page = cursor_over(bytes_of(search->page)); page.left > 0;) {
         struct event record;
         key = cursor_blob(&page);

@@ -1,5 +1,6 @@
 """checkpoint, key and verify, on logs that were changed behind aalog's back."""
 
+import mmap
 import random
 import shutil
 
@@ -73,7 +74,7 @@ class VerifyTest(LogTest):
     def test_damage_to_the_records_is_a_finding(self):
         noise = random.Random(1)
         self.ingest([event(id=noise.randbytes(100).hex()) for _ in range(4200)])
-        path = max(self.log.iterdir(), key=lambda file: file.stat().st_size)
+        path = self.log / "log.mdb"
         sound = path.read_bytes()
         flipped = bytearray(sound)
         for offset in range(3 * 4096 + 2000, len(sound), 16 * 4096):
@@ -82,3 +83,13 @@ class VerifyTest(LogTest):
             with self.subTest(size=len(content)):
                 path.write_bytes(content)
                 self.assertTrue(self.refused())
+
+    def test_a_wild_pointer_in_a_page_is_a_finding_and_no_crash(self):
+        self.add("second", 4200)
+        path = self.log / "log.mdb"
+        sound = path.read_bytes()
+        wild = bytearray(sound)
+        for page in range(2 * mmap.PAGESIZE, len(sound), mmap.PAGESIZE):
+            wild[page + 10:page + 14] = b"\x01\x00\x10\x00"  # a branch page with no children
+        path.write_bytes(wild)
+        self.assertTrue(self.refused())
