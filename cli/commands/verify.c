@@ -19,13 +19,17 @@ static const struct flag verify_flags[] = {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-/* Undoes what editors and shells do to a text: a BOM, CRLF, and space at either end. */
+/* Undoes what editors and shells do to a text: a BOM, other line ends, and space around lines. */
 static char *tidied(const char *text, const char *ending)
 {
-    g_autoptr(GString) tidy = g_string_new(text);
-    g_string_replace(tidy, "\ufeff", "", 1);
-    g_string_replace(tidy, "\r\n", "\n", 0);
-    return g_strconcat(g_strstrip(tidy->str), ending, NULL);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, "\ufeff", "", 1);
+    g_string_replace(plain, "\r\n", "\n", 0);
+    g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", 0);
+    for (GStrv line = lines; *line; line++)
+        g_strstrip(*line);
+    g_autofree char *joined = g_strjoinv("\n", lines);
+    return g_strconcat(g_strstrip(joined), ending, NULL);
 }
 
 static char *read_checkpoint(const char *path, GError **error)

@@ -39,7 +39,8 @@ class VerifyTest(LogTest):
 
     def test_a_checkpoint_is_read_as_editors_save_it(self):
         note = self.aalog("checkpoint").stdout
-        for text in "\ufeff" + note, note.replace("\n", "\r\n"), note.rstrip(), note + "\n\n":
+        endings = [note.replace("\n", ending) for ending in ("\r\n", "\r", " \n")]
+        for text in "\ufeff" + note, note.rstrip(), note + "\n\n", *endings:
             path = self.write("edited", text)
             self.assertEqual(self.one("verify", "--checkpoint", path)["anchored"], 5)
 
