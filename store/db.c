@@ -56,7 +56,7 @@ static bool check(struct db *db, int code, GError **error)
         code = ENOSPC;
     const bool damaged = code == MDB_INVALID || code == MDB_CORRUPTED || code == MDB_NOTFOUND ||
                          code == MDB_PAGE_NOTFOUND || code == MDB_VERSION_MISMATCH ||
-                         code == MDB_INCOMPATIBLE;
+                         code == MDB_INCOMPATIBLE || code == MDB_BAD_TXN;
     if (damaged)
         return fail(error, ERROR_DAMAGED, "%s is damaged: %s", db->path, mdb_strerror(code));
     return fail(error, ERROR_FAILED, "%s: %s", db->path, mdb_strerror(code));
