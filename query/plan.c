@@ -105,7 +105,7 @@ bool plan_selection(struct source *source, const struct filter *filter, struct s
     }
     for (size_t i = 0; i < G_N_ELEMENTS(traceable); i++) {
         GHashTable *values = filter_exact_texts(filter, traceable[i]);
-        if (values)
+        if (values && g_hash_table_size(values) <= NAMES_MAX)
             return select_attributed(source, traceable[i], values, selection, error);
     }
     return true;

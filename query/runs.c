@@ -307,7 +307,7 @@ bool history_runs_within(struct history *history, struct run_budget budget,
                          const struct filter *filter, field_set wanted, run_visitor *visit,
                          void *context, GError **error)
 {
-    wanted |= JOIN_FIELDS | GROUP_FIELDS | FIELD_BIT(FIELD_TENANT) | filter_fields(filter);
+    wanted |= JOIN_FIELDS | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | filter_fields(filter);
     struct walk walk = { history, budget, filter, wanted, visit, context, false };
     /* Depth first through the tree in which share (d, r) has the halves (2d, r) and (2d, r + d). */
     uint64_t divisor = 1;

@@ -129,21 +129,21 @@ static void print_steps(const struct timeline *timeline)
     table_print(table);
 }
 
-static bool fail_unknown(const struct reading *reading, const char *typed, GError **error)
+static void refuse_unknown(const struct reading *reading, const char *typed, GError **error)
 {
-    return fail(error, ERROR_USAGE, "no task is or starts with \"%s\"%s: searched %s in %s", typed,
-                filter_fields(reading->filter) ? " in that tenant" : "",
-                format_plural(snapshot_size(reading->snapshot), "record").text,
-                store_folder(reading->store));
+    fail(error, ERROR_USAGE, "no task is or starts with \"%s\"%s: searched %s in %s", typed,
+         filter_fields(reading->filter) ? " in that tenant" : "",
+         format_plural(snapshot_size(reading->snapshot), "record").text,
+         store_folder(reading->store));
 }
 
-static bool fail_ambiguous(const char *typed, const GPtrArray *candidates, GError **error)
+static void refuse_ambiguous(const char *typed, const GPtrArray *candidates, GError **error)
 {
     g_autoptr(GString) list = g_string_new(NULL);
     for (guint i = 0; i < candidates->len; i++)
         g_string_append_printf(list, "%s%s", i > 0 ? ", " : "",
                                i < CANDIDATES_SHOWN ? (char *)candidates->pdata[i] : "and more");
-    return fail(error, ERROR_USAGE, "several tasks start with \"%s\": %s", typed, list->str);
+    fail(error, ERROR_USAGE, "several tasks start with \"%s\": %s", typed, list->str);
 }
 
 static bool check_one_tenant(const GPtrArray *tasks, GError **error)
@@ -168,14 +168,17 @@ static bool find_timeline(const struct reading *reading, const char *operand,
         family_candidates(reading->history, reading->filter, typed, CANDIDATES_SHOWN + 1, error);
     if (!candidates)
         return false;
-    if (candidates->len == 0)
-        return fail_unknown(reading, typed, error);
-    if (candidates->len > 1)
-        return fail_ambiguous(typed, candidates, error);
-    if (!timeline_compute(timeline, reading->history, candidates->pdata[0], reading->filter, error))
+    if (candidates->len > 1) {
+        refuse_ambiguous(typed, candidates, error);
         return false;
-    if (timeline->tasks->len == 0)
-        return fail_unknown(reading, typed, error);
+    }
+    if (candidates->len == 1 &&
+        !timeline_compute(timeline, reading->history, candidates->pdata[0], reading->filter, error))
+        return false;
+    if (candidates->len == 0 || timeline->tasks->len == 0) {
+        refuse_unknown(reading, typed, error);
+        return false;
+    }
     return check_one_tenant(timeline->tasks, error);
 }
 
