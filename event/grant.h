@@ -9,7 +9,7 @@
 struct grant {
     json_t *document;
     const char *id;
-    const char *operation;
+    struct subject operation; /* a glob, with a NUL after it */
     uint32_t effects; /* EFFECT_BIT of all that it covers; without `effects`, even the unknown */
     struct pattern_list resources;
     struct pattern_list recipients;

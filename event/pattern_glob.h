@@ -16,7 +16,7 @@ enum {
     GLOB_MAX_BYTES = 8192
 };
 
-/* Borrowed text, with no NUL needed after it. */
+/* All or part of a borrowed C string. */
 struct subject {
     const char *text;
     size_t size;
@@ -32,6 +32,10 @@ enum glob_syntax {
 
 /* A NULL text gives an empty subject. */
 struct subject subject_of(const char *text);
+struct subject subject_between(const char *start, const char *end);
+
+/* The size of the marker that starts here, or 0. */
+size_t subject_marker_at(struct subject subject, size_t offset);
 
 enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject);
 

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "event/grant.h"
-#include "event/redact.h"
+#include "event/secrets.h"
 
 enum {
     TEMPLATE_MAX_BYTES = 1 << 20,
@@ -26,6 +26,7 @@ struct template
     size_t eligible_count;
     struct ratchet_rule *rules;
     size_t rule_count;
+    GHashTable *grants_by_id;
     struct arena arena;
 };
 
@@ -41,7 +42,7 @@ typedef struct template Template;
 
 /* Reads a template file, refusing one that holds a secret. A refusal is ERROR_INPUT; its message
  * starts with the place: a line, or a path such as grants[2].effects. */
-MUST_CHECK struct template *template_parse(const char *text, size_t size, struct redactor *redactor,
+MUST_CHECK struct template *template_parse(const char *text, size_t size, struct secrets *secrets,
                                            GError **error);
 
 /* The same checks but that for secrets. Takes a reference to the document, which must not change.
@@ -56,6 +57,10 @@ const struct grant *template_grant(const struct template *template, const char *
 
 /* Whether a ratchet rule fires on the use of this grant. */
 bool template_is_trigger(const struct template *template, const struct grant *grant);
+
+/* The document as one line with sorted keys: equal templates give equal texts. Free it with free().
+ */
+char *template_text(const struct template *template);
 
 /* The JSON Schema of a template file, as a new reference. */
 json_t *template_schema(void);

@@ -89,7 +89,6 @@ static const struct key root = { "template", "The grants that a task is dispatch
 
 /* In the checks, `place` is the path to the value. A failure leaves it at the fault. They recurse
  * only as deep as the tables nest. */
-/* NOLINTBEGIN(misc-no-recursion) */
 
 static bool check_key(const struct key *key, json_t *value, GString *place, GError **error);
 
@@ -257,8 +256,6 @@ static json_t *key_schema(const struct key *key)
     json_object_set_new(schema, "description", json_string(key->meaning));
     return schema;
 }
-
-/* NOLINTEND(misc-no-recursion) */
 
 json_t *template_schema(void)
 {

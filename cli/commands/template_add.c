@@ -1,0 +1,120 @@
+#include "base/random.h"
+#include "cli/args.h"
+#include "cli/output.h"
+#include "collector/patterns.h"
+#include "query/registry.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Reads one byte past the limit at most, which is enough for the parser to refuse the file. */
+static struct template *read_file(const char *path, struct secrets *secrets, GError **error)
+{
+    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
+    g_autofree char *text = g_malloc(TEMPLATE_MAX_BYTES + 1);
+    const size_t size = file ? fread(text, 1, TEMPLATE_MAX_BYTES + 1, file) : 0;
+    const bool complete = (file && !ferror(file)) || fail_errno(error, "cannot read it");
+    if (file && file != stdin)
+        (void)fclose(file);
+    return complete ? template_parse(text, size, secrets, error) : NULL;
+}
+
+/* Reports every file that is refused, so that one run shows all there is to fix. */
+static enum status read_files(const char *const *paths, struct secrets *secrets,
+                              GArray *submissions)
+{
+    enum status status = STATUS_OK;
+    for (; *paths; paths++) {
+        g_autoptr(GError) problem = NULL;
+        const struct submission submission = { .content = read_file(*paths, secrets, &problem),
+                                               .origin = *paths };
+        if (submission.content) {
+            g_array_append_val(submissions, submission);
+            continue;
+        }
+        print_diagnostic("%s: %s", *paths, problem->message);
+        if (status != STATUS_FAILED)
+            status = error_is(problem, ERROR_INPUT) ? STATUS_FINDING : STATUS_FAILED;
+    }
+    return status;
+}
+
+static enum status read_operands(const struct args *args, GArray *submissions, GError **error)
+{
+    g_auto(GStrv) patterns =
+        secret_patterns_load(args_log_folder(args), (const char *const[]){ NULL }, error);
+    if (!patterns)
+        return failure();
+    struct digest_key key; /* no digest is kept, so the log need not exist yet */
+    random_fill(&key, sizeof key);
+    struct digester *digester = digester_new(&key);
+    struct secrets *secrets = secrets_new(digester, (const char *const *)patterns, error);
+    const enum status status =
+        secrets ? read_files(args_operands(args), secrets, submissions) : failure();
+    g_clear_pointer(&secrets, secrets_free);
+    digester_free(digester);
+    return status;
+}
+
+static void report(const struct submission *submission, bool as_json)
+{
+    const struct template *content = submission->content;
+    if (as_json) {
+        g_autoptr(json_t) row =
+            json_pack("{ss sI sb}", "template", content->name, "version",
+                      (json_int_t)content->version, "added", submission->is_new);
+        print_json(row);
+    } else if (submission->is_new) {
+        print_line(STYLE_PLAIN, "Added %s, version %" PRId64 ", with %s", content->name,
+                   content->version, format_plural(content->grant_count, "grant").text);
+    } else {
+        print_line(STYLE_QUIET, "%s, version %" PRId64 ", is already registered", content->name,
+                   content->version);
+    }
+}
+
+static void submission_clear(gpointer submission)
+{
+    template_free(((struct submission *)submission)->content);
+}
+
+static enum status run_add(const struct args *args, GError **error)
+{
+    g_autoptr(GArray) submissions = g_array_new(FALSE, FALSE, sizeof(struct submission));
+    g_array_set_clear_func(submissions, submission_clear);
+    const enum status status = read_operands(args, submissions, error);
+    if (status != STATUS_OK) {
+        if (submissions->len > 0)
+            print_diagnostic("no template was added");
+        return status;
+    }
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE, error);
+    if (!store)
+        return failure();
+    struct submission *all = &g_array_index(submissions, struct submission, 0);
+    if (!registry_add(store, all, submissions->len, error)) {
+        if (!error_is(*error, ERROR_INPUT))
+            return failure();
+        print_diagnostic("%s", (*error)->message);
+        g_clear_error(error);
+        return STATUS_FINDING;
+    }
+    for (guint i = 0; i < submissions->len; i++)
+        report(&all[i], args_has(args, "json"));
+    return STATUS_OK;
+}
+
+COMMAND(template_add) = {
+    .name = "template add",
+    .group = GROUP_REVIEW,
+    .summary = "Register task templates",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = MANY,
+    .examples = "aalog template add templates/*.json\n",
+    .details = "If any file is refused, none is added, and the status is 1. A registered version\n"
+               "never changes; adding the same content again does nothing. - is stdin.\n"
+               "\"aalog schema template\" describes the format.\n",
+    .flags = { json_flags },
+    .run = run_add,
+};

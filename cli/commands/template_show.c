@@ -1,0 +1,117 @@
+/* `template list` and `template show`. */
+#include "cli/reading.h"
+#include "cli/table.h"
+#include "query/registry.h"
+
+#include <inttypes.h>
+
+static struct registry *open_registry(const struct args *args, GError **error)
+{
+    g_auto(Reading) reading = { 0 };
+    return reading_open(&reading, args, error) ? registry_load(reading.source, error) : NULL;
+}
+
+static void print_summary_json(const GPtrArray *versions)
+{
+    json_t *numbers = json_array();
+    const struct template *newest = versions->pdata[versions->len - 1];
+    for (guint i = 0; i < versions->len; i++)
+        json_array_append_new(numbers,
+                              json_integer(((const struct template *)versions->pdata[i])->version));
+    g_autoptr(json_t) row = json_pack("{ss sI so sI ss* ss*}", "name", newest->name, "version",
+                                      (json_int_t)newest->version, "versions", numbers, "grants",
+                                      (json_int_t)newest->grant_count, "owner", newest->owner,
+                                      "purpose", newest->purpose);
+    print_json(row);
+}
+
+static void add_summary_row(struct table *table, const struct template *newest)
+{
+    g_autofree char *version = g_strdup_printf("%" PRId64, newest->version);
+    TABLE_ADD(table, STYLE_PLAIN, newest->name, version, format_count(newest->grant_count).text,
+              newest->owner, newest->purpose);
+}
+
+static enum status run_list(const struct args *args, GError **error)
+{
+    g_autoptr(Registry) registry = open_registry(args, error);
+    if (!registry)
+        return failure();
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    g_autoptr(Table) table = TABLE("TEMPLATE", ">VERSION", ">GRANTS", "OWNER", "PURPOSE");
+    for (guint i = 0; i < names->len; i++) {
+        const GPtrArray *versions = registry_versions(registry, names->pdata[i], NULL);
+        if (args_has(args, "json"))
+            print_summary_json(versions);
+        else
+            add_summary_row(table, versions->pdata[versions->len - 1]);
+    }
+    table_print(table);
+    if (names->len == 0)
+        print_diagnostic("no templates in %s; \"aalog template add\" registers one",
+                         args_log_folder(args));
+    return STATUS_OK;
+}
+
+/* JSON that `template add` takes back. Its own escapes keep control and bidi characters inert. */
+static void print_indented(const struct template *shown)
+{
+    g_autofree char *text =
+        json_dumps(shown->document, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_ENSURE_ASCII);
+    g_autoptr(GString) safe = g_string_new(text);
+    g_string_replace(safe, "\x7f", "\\u007F", 0);
+    g_string_append_c(safe, '\n');
+    print_bytes(safe->str, safe->len);
+}
+
+static enum status run_show(const struct args *args, GError **error)
+{
+    uint64_t version = 0;
+    if (!args_number(args, "version", &version, error))
+        return failure();
+    const char *name = args_operands(args)[0];
+    g_autoptr(Registry) registry = open_registry(args, error);
+    const GPtrArray *versions = registry ? registry_versions(registry, name, error) : NULL;
+    if (!versions)
+        return failure();
+    const struct template *newest = versions->pdata[versions->len - 1];
+    const struct template *shown =
+        args_has(args, "version") ? registry_find(registry, name, (int64_t)version) : newest;
+    if (!shown) {
+        fail(error, ERROR_USAGE, "\"%s\" has no version %" PRIu64 "; its newest is %" PRId64, name,
+             version, newest->version);
+        return failure();
+    }
+    if (args_has(args, "json"))
+        print_json(shown->document);
+    else
+        print_indented(shown);
+    return STATUS_OK;
+}
+
+COMMAND(template_list) = {
+    .name = "template list",
+    .group = GROUP_REVIEW,
+    .summary = "List the registered templates",
+    .examples = "aalog template list\n",
+    .flags = { json_flags },
+    .run = run_list,
+};
+
+static const struct flag show_flags[] = {
+    { .name = "version", .value = "N", .help = "This version instead of the newest" },
+    { 0 },
+};
+
+COMMAND(template_show) = {
+    .name = "template show",
+    .group = GROUP_REVIEW,
+    .summary = "Print a registered template",
+    .operands = "NAME",
+    .min_operands = 1,
+    .max_operands = 1,
+    .examples = "aalog template show nightly-reconciliation\n"
+                "aalog template show nightly-reconciliation --version 3 > old.json\n",
+    .flags = { show_flags, json_flags },
+    .run = run_show,
+};

@@ -1,0 +1,204 @@
+#include "event/pattern.h"
+
+#include "event/url.h"
+
+#include <string.h>
+
+#define SCHEME_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-.*"
+
+/* The port that a URL means when it names none. */
+static const struct {
+    const char *scheme;
+    const char *port;
+} usual_ports[] = {
+    { "https", "443" },       { "http", "80" },    { "wss", "443" },    { "ws", "80" },
+    { "ftp", "21" },          { "ssh", "22" },     { "sftp", "22" },    { "postgres", "5432" },
+    { "postgresql", "5432" }, { "mysql", "3306" }, { "redis", "6379" }, { "mongodb", "27017" },
+};
+
+static bool subject_is(struct subject subject, const char *text)
+{
+    return subject.text && subject.size == strlen(text) &&
+           memcmp(subject.text, text, subject.size) == 0;
+}
+
+static struct subject usual_port(struct subject scheme)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_ports); i++)
+        if (subject_is(scheme, usual_ports[i].scheme))
+            return (struct subject){ usual_ports[i].port, strlen(usual_ports[i].port), false };
+    return (struct subject){ 0 };
+}
+
+/* Sets the host, and the port if there is one. */
+static void split_authority(struct location *location, struct subject authority)
+{
+    const char *end = authority.text + authority.size;
+    const char *port = end;
+    while (port > authority.text && (g_ascii_isdigit(port[-1]) || port[-1] == '*'))
+        port--;
+    location->host = authority;
+    if (port < end && port > authority.text && port[-1] == ':') {
+        location->host.size = (size_t)(port - 1 - authority.text);
+        location->port = subject_between(port, end);
+    }
+}
+
+struct location location_of(const char *text)
+{
+    const struct subject whole = subject_of(text);
+    struct location location = { .path = whole };
+    if (!text)
+        return location;
+    const char *scheme_end = text + strspn(text, SCHEME_BYTES);
+    if (scheme_end > text && g_str_has_prefix(scheme_end, "://")) {
+        const char *authority = scheme_end + strlen("://");
+        const char *path = authority + strcspn(authority, "/?");
+        location.scheme = subject_between(text, scheme_end);
+        split_authority(&location, subject_between(authority, path));
+        location.path = *path == '/' ? subject_between(path, path + strcspn(path, "?"))
+                                     : (struct subject){ "/", 1, false };
+    } else if (!strpbrk(text, "/?@ ")) {
+        split_authority(&location, whole);
+        if (!location.port.text)
+            location.host = (struct subject){ 0 };
+    }
+    return location;
+}
+
+bool pattern_compile(const char *text, struct arena *arena, struct location *pattern,
+                     GError **error)
+{
+    const struct location written = location_of(text);
+    if (written.scheme.text && memchr(written.host.text, '@', written.host.size))
+        return fail(error, ERROR_INPUT, "leave out the URL's user info, which is never logged");
+    g_autofree char *normal = url_normalise(text);
+    if (strlen(normal) > GLOB_MAX_BYTES)
+        return fail(error, ERROR_INPUT, "its normal form passes %d bytes", GLOB_MAX_BYTES);
+    *pattern = location_of(arena_strdup(arena, normal));
+    return true;
+}
+
+static bool matches_anything(const struct location *pattern)
+{
+    return !pattern->scheme.text && subject_is(pattern->path, "**");
+}
+
+static enum match match_host(const struct location *pattern, const struct location *location)
+{
+    /* Browsers end the host at a backslash, so what follows one is not surely part of it. */
+    const bool doubtful = memchr(location->host.text, '\\', location->host.size) != NULL;
+    return doubtful ? MATCH_NO : glob_match(pattern->host, GLOB_HOST, location->host);
+}
+
+/* A host that ends in `**` runs on over the port. */
+static bool admits_any_port(const struct location *pattern)
+{
+    const struct subject host = pattern->host;
+    return !pattern->port.text && host.size >= 2 && memcmp(host.text + host.size - 2, "**", 2) == 0;
+}
+
+static enum match match_port(const struct location *pattern, const struct location *url)
+{
+    if (admits_any_port(pattern))
+        return MATCH_YES;
+    const struct subject usual = usual_port(url->scheme);
+    return glob_match(pattern->port.text ? pattern->port : usual, GLOB_TEXT,
+                      url->port.text ? url->port : usual);
+}
+
+static enum match both(enum match left, enum match right)
+{
+    return MIN(left, right);
+}
+
+static enum match match_url(const struct location *pattern, const struct location *url)
+{
+    if (glob_match(pattern->scheme, GLOB_TEXT, url->scheme) == MATCH_NO)
+        return MATCH_NO;
+    if (url->host.has_marker) /* then even the end of the host is in doubt */
+        return MATCH_UNKNOWN;
+    const enum match authority = both(match_host(pattern, url), match_port(pattern, url));
+    if (authority == MATCH_NO)
+        return MATCH_NO;
+    return both(authority, glob_match(pattern->path, GLOB_PATH, url->path));
+}
+
+/* Only URLs lose their dot segments. In any other path, `..` may lead out of the pattern. */
+static bool climbs(struct subject path)
+{
+    const char *end = path.text + path.size;
+    for (const char *at = path.text; (at = memmem(at, (size_t)(end - at), "..", 2)) != NULL; at++)
+        if ((at == path.text || at[-1] == '/') && (at + 2 == end || at[2] == '/'))
+            return true;
+    return false;
+}
+
+static enum match match_path(const struct location *pattern, const struct location *location)
+{
+    const enum match match = glob_match(pattern->path, GLOB_PATH, location->path);
+    const bool escapes = match == MATCH_YES && climbs(location->path) && !climbs(pattern->path);
+    return escapes ? MATCH_UNKNOWN : match;
+}
+
+/* Whether removed text stands where a URL would have its scheme. */
+static bool may_be_url(const struct location *location)
+{
+    return subject_marker_at(location->path, strspn(location->path.text, SCHEME_BYTES)) > 0;
+}
+
+enum match pattern_match(const struct location *pattern, const struct location *location)
+{
+    if (!location->path.text)
+        return MATCH_NO;
+    if (matches_anything(pattern))
+        return MATCH_YES;
+    if (location->scheme.text)
+        return pattern->scheme.text ? match_url(pattern, location) : MATCH_NO;
+    if (pattern->scheme.text)
+        return may_be_url(location) ? MATCH_UNKNOWN : MATCH_NO;
+    /* `*.example:443` names hosts, where `table:*` is a name with a colon in it. */
+    if (pattern->host.text && location->host.text &&
+        memchr(pattern->host.text, '.', pattern->host.size))
+        return pattern_admits_tunnel(pattern, location);
+    return match_path(pattern, location);
+}
+
+enum match pattern_admits_tunnel(const struct location *pattern, const struct location *tunnel)
+{
+    if (matches_anything(pattern))
+        return MATCH_YES;
+    if (!pattern->host.text)
+        return MATCH_NO;
+    const enum match host = match_host(pattern, tunnel);
+    if (admits_any_port(pattern))
+        return host;
+    if (pattern->port.text)
+        return both(host, glob_match(pattern->port, GLOB_TEXT, tunnel->port));
+    bool port_is_known = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_ports); i++) {
+        const struct subject scheme = { usual_ports[i].scheme, strlen(usual_ports[i].scheme),
+                                        false };
+        if (glob_match(pattern->scheme, GLOB_TEXT, scheme) == MATCH_NO)
+            continue;
+        if (subject_is(tunnel->port, usual_ports[i].port))
+            return host;
+        port_is_known = true;
+    }
+    return port_is_known ? MATCH_NO : both(host, MATCH_UNKNOWN);
+}
+
+bool patterns_may_overlap(const struct location *left, const struct location *right)
+{
+    if (matches_anything(left) || matches_anything(right))
+        return true;
+    if (!left->scheme.text != !right->scheme.text)
+        return false;
+    if (!left->scheme.text)
+        return (left->host.text && right->host.text &&
+                globs_may_overlap(left->host, right->host, GLOB_HOST)) ||
+               globs_may_overlap(left->path, right->path, GLOB_PATH);
+    return globs_may_overlap(left->scheme, right->scheme, GLOB_TEXT) &&
+           globs_may_overlap(left->host, right->host, GLOB_HOST) &&
+           globs_may_overlap(left->path, right->path, GLOB_PATH);
+}

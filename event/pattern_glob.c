@@ -1,0 +1,156 @@
+#include "event/pattern_glob.h"
+
+#include "event/digest.h"
+
+#include <glib.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    MARKER_WINDOW = 64 /* longer than any marker */
+};
+
+/* Offsets into a glob, rising. A run of stars is one place, that of its first. */
+struct places {
+    size_t count;
+    uint16_t at[GLOB_MAX_BYTES + 1];
+};
+
+struct subject subject_of(const char *text)
+{
+    if (!text)
+        return (struct subject){ 0 };
+    return subject_between(text, text + strlen(text));
+}
+
+struct subject subject_between(const char *start, const char *end)
+{
+    size_t marker_size = 0;
+    marker_find(start, end, &marker_size);
+    return (struct subject){ start, (size_t)(end - start), marker_size > 0 };
+}
+
+size_t subject_marker_at(struct subject subject, size_t offset)
+{
+    if (!subject.has_marker || offset >= subject.size || subject.text[offset] != '[')
+        return 0;
+    const char *at = subject.text + offset;
+    size_t size = 0;
+    return marker_find(at, at + MIN(subject.size - offset, MARKER_WINDOW), &size) == at ? size : 0;
+}
+
+static bool is_star(struct subject glob, size_t place)
+{
+    return place < glob.size && glob.text[place] == '*';
+}
+
+static bool crosses_anything(struct subject glob, enum glob_syntax syntax, size_t place)
+{
+    return is_star(glob, place) && (syntax == GLOB_TEXT || is_star(glob, place + 1));
+}
+
+static bool same_byte(char left, char right, enum glob_syntax syntax)
+{
+    return left == right ||
+           (syntax == GLOB_HOST && g_ascii_tolower(left) == g_ascii_tolower(right));
+}
+
+/* Stars may match nothing, so whatever reaches them also reaches the place after them. */
+static void reach(struct places *places, struct subject glob, size_t place)
+{
+    if (places->count > 0 && place <= places->at[places->count - 1])
+        return;
+    places->at[places->count++] = (uint16_t)place;
+    if (!is_star(glob, place))
+        return;
+    while (is_star(glob, place))
+        place++;
+    places->at[places->count++] = (uint16_t)place;
+}
+
+static void read_byte(struct subject glob, enum glob_syntax syntax, char byte,
+                      const struct places *from, struct places *to)
+{
+    const bool separates = byte == (syntax == GLOB_HOST ? '.' : '/');
+    for (size_t i = 0; i < from->count; i++) {
+        const size_t place = from->at[i];
+        if (is_star(glob, place)) {
+            if (!separates || crosses_anything(glob, syntax, place))
+                reach(to, glob, place);
+        } else if (place < glob.size && same_byte(glob.text[place], byte, syntax)) {
+            reach(to, glob, place + 1);
+        }
+    }
+}
+
+/* How to read a marker, which stands for text that nobody can know. */
+enum assumption {
+    ASSUME_WORST, /* only a wildcard that crosses anything is sure to match it */
+    ASSUME_BEST,  /* it is just what the glob wants next */
+};
+
+static void read_marker(struct subject glob, enum glob_syntax syntax, enum assumption assumption,
+                        const struct places *from, struct places *to)
+{
+    if (assumption == ASSUME_BEST) {
+        for (size_t place = from->at[0]; place <= glob.size; place++)
+            reach(to, glob, place);
+        return;
+    }
+    for (size_t i = 0; i < from->count; i++)
+        if (crosses_anything(glob, syntax, from->at[i]))
+            reach(to, glob, from->at[i]);
+}
+
+static bool accepts(struct subject glob, enum glob_syntax syntax, struct subject subject,
+                    enum assumption assumption)
+{
+    struct places sets[2];
+    struct places *from = &sets[0];
+    from->count = 0;
+    reach(from, glob, 0);
+    for (size_t at = 0; at < subject.size && from->count > 0;) {
+        struct places *to = from == &sets[0] ? &sets[1] : &sets[0];
+        to->count = 0;
+        const size_t marker = subject_marker_at(subject, at);
+        if (marker > 0)
+            read_marker(glob, syntax, assumption, from, to);
+        else
+            read_byte(glob, syntax, subject.text[at], from, to);
+        at += MAX(marker, 1);
+        from = to;
+    }
+    return from->count > 0 && from->at[from->count - 1] == glob.size;
+}
+
+enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject)
+{
+    g_assert(glob.size <= GLOB_MAX_BYTES);
+    if (accepts(glob, syntax, subject, ASSUME_WORST))
+        return MATCH_YES;
+    if (subject.has_marker && accepts(glob, syntax, subject, ASSUME_BEST))
+        return MATCH_UNKNOWN;
+    return MATCH_NO;
+}
+
+static bool has_star(struct subject glob)
+{
+    return glob.size > 0 && memchr(glob.text, '*', glob.size);
+}
+
+bool globs_may_overlap(struct subject left, struct subject right, enum glob_syntax syntax)
+{
+    if (!has_star(left))
+        return glob_match(right, syntax, left) != MATCH_NO;
+    if (!has_star(right))
+        return glob_match(left, syntax, right) != MATCH_NO;
+    /* A text that matches both has both beginnings and both endings. */
+    for (const char *l = left.text, *r = right.text; *l != '*' && *r != '*'; l++, r++)
+        if (!same_byte(*l, *r, syntax))
+            return false;
+    for (size_t l = left.size - 1, r = right.size - 1; !is_star(left, l) && !is_star(right, r);
+         l--, r--)
+        if (!same_byte(left.text[l], right.text[r], syntax))
+            return false;
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Edits to a revision: the JSON of a template's next version. template_from_json() checks the
+ * result.
+ */
+#pragma once
+
+#include "event/template.h"
+
+/* A copy of the document under the next version, as a new reference. */
+json_t *revision_new(const struct template *base);
+
+/* Takes the grant out of the revision and of its ratchet rules. A rule that is left without trigger
+ * or target goes. */
+void revision_revoke(json_t *revision, const char *id);
+
+/* Adds a copy of the grant, which also joins every ratchet rule's `remove`. */
+void revision_add_grant(json_t *revision, const json_t *grant);
+
+/* A grant through which a task could do what `trigger` does without firing its ratchet rule, so
+ * that `trigger` must not be revoked. NULL if there is none, or no rule fires on `trigger`. */
+const struct grant *template_trigger_bypass(const struct template *base,
+                                            const struct grant *trigger);

@@ -1,0 +1,20 @@
+/* The two judges of a review, and what they write their findings with. */
+#pragma once
+
+#include "review/review.h"
+
+void judge_widenings(struct review *review);
+
+/* Runs second, because a widening can be a reason to keep a ratchet rule's trigger. */
+void judge_revocations(struct review *review);
+
+/* Takes proposal.grant and sets the id. The id is a digest of the template's name, the type and the
+ * grant, so it stays the same as evidence grows and as other changes make new versions. */
+void review_propose(struct review *review, struct proposal proposal);
+
+/* The format gives the detail. */
+void review_withhold(struct review *review, struct withheld change, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The SHA-256 of a value with sorted keys, in hex. The caller frees it. */
+char *digest_of_json(const json_t *value);

@@ -1,0 +1,82 @@
+/* A review: the changes that a template's history supports, and those that it holds back. */
+#pragma once
+
+#include "review/usage.h"
+
+struct review_options {
+    uint64_t min_runs; /* successful runs that must have done without a grant */
+    uint64_t min_days; /* from the first of them to the last */
+};
+
+enum change_type {
+    CHANGE_REVOKE,
+    CHANGE_WIDEN,
+};
+
+/* Why a change is not proposed. For each type, the first that applies is given. */
+enum withholding {
+    WITHHELD_KEPT,
+    WITHHELD_PERIODIC,
+    WITHHELD_USED_IN_FAILED_RUNS,
+    WITHHELD_RATCHET,
+    WITHHELD_AUTHORITY,
+    WITHHELD_OUTSIDE_TASK_DEFINITION,
+    WITHHELD_TOO_FEW_RUNS,
+    WITHHELD_TOO_SHORT,
+    WITHHELD_LIKELY_NEEDED,
+};
+
+enum {
+    PROPOSAL_ID_DIGITS = 12
+};
+
+struct proposal {
+    char id[PROPOSAL_ID_DIGITS + 1];
+    enum change_type type;
+    json_t *grant;                /* the one to take out, or to put in */
+    const struct grant *eligible; /* the entry that a widening stays inside */
+    const struct tally *evidence;
+};
+
+struct withheld {
+    enum change_type type;
+    enum withholding reason;
+    const struct grant *grant;   /* of a revocation */
+    const struct denial *denial; /* of a widening */
+    const struct tally *evidence;
+    char *detail; /* the reason with its figures, for a person */
+};
+
+/* Borrows from the usage. */
+struct review {
+    const struct usage *usage;
+    struct review_options options;
+    GArray *proposals; /* struct proposal */
+    GArray *withheld;  /* struct withheld */
+};
+
+typedef struct review Review;
+
+struct review *review_new(const struct usage *usage, struct review_options options);
+void review_free(struct review *review);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Review, review_free)
+
+/* Whether it cannot be applied until the resource's owner consents. */
+static inline bool proposal_needs_owner(const struct proposal *proposal)
+{
+    return proposal->type == CHANGE_WIDEN && !proposal->eligible->supported_by;
+}
+
+static inline const char *proposal_grant_id(const struct proposal *proposal)
+{
+    return json_string_value(json_object_get(proposal->grant, "id"));
+}
+
+/* The next version with every proposal applied that needs nothing, or NULL if there is none. */
+json_t *review_proposed_template(const struct review *review);
+
+const char *change_type_name(enum change_type type);
+const char *withholding_name(enum withholding reason);
+
+/* The result as programs read it, as a new reference. */
+json_t *review_json(const struct review *review);

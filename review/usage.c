@@ -1,0 +1,195 @@
+#include "review/usage.h"
+
+#include "base/table.h"
+
+#define WANTED_FIELDS                                                                          \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |              \
+     FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
+     FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_RESOURCE) |        \
+     FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) |        \
+     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME))
+
+struct gathering {
+    const struct registry *registry;
+    GHashTable *usage_by_name;
+    uint64_t serial;
+    size_t denial_budget;
+};
+
+static struct usage *usage_named_by(const struct gathering *gathering, const struct event *record)
+{
+    const char *name = event_text(record, FIELD_TEMPLATE);
+    return name ? g_hash_table_lookup(gathering->usage_by_name, name) : NULL;
+}
+
+/* The record that says which template a run is of, or NULL. */
+static const struct event *find_dispatch(const struct run *run)
+{
+    if (run->start && event_has(run->start, FIELD_TEMPLATE))
+        return run->start;
+    for (size_t i = 0; run->id && i < run->record_count; i++)
+        if (event_has(run->records[i], FIELD_TEMPLATE) &&
+            event_component(run->records[i]) != COMPONENT_MODEL)
+            return run->records[i];
+    return NULL;
+}
+
+static enum ending ending_of(const struct run *run)
+{
+    if (!run->end || !event_has(run->end, FIELD_OUTCOME))
+        return ENDING_EXCLUDED;
+    return event_number(run->end, FIELD_OUTCOME) == OUTCOME_SUCCESS ? ENDING_SUCCESS
+                                                                    : ENDING_FAILURE;
+}
+
+/* Every grant that covers a request counts as used, so overlapping grants protect each other. */
+static void note_request(struct usage *usage, const struct run_mark *mark,
+                         const struct event *record)
+{
+    const struct template *newest = usage->newest;
+    const struct request request = request_of(record);
+    const char *rule = event_text(record, FIELD_RULE);
+    const struct grant *credited = rule ? template_grant(newest, rule) : NULL;
+    for (size_t i = 0; i < newest->grant_count; i++) {
+        const struct grant *grant = &newest->grants[i];
+        struct tally *used = &usage->grants[i].used;
+        if (!tally_has(used, mark) && (grant == credited || grant_use(grant, &request) != USE_NONE))
+            tally_add(used, mark, event_index(record));
+    }
+}
+
+/* An undecided action may have gone ahead, and each layer may have needed a grant of its own. */
+static void note_action(struct usage *usage, const struct run_mark *mark,
+                        const struct action *action, int64_t ratchet_time)
+{
+    if (action->verdict == VERDICT_DENIED) {
+        denials_add(&usage->denials, mark, action, ratchet_time);
+        return;
+    }
+    note_request(usage, mark, &action->joined);
+    for (size_t i = 0; action->event_count > 1 && i < action->event_count; i++)
+        note_request(usage, mark, action->events[i]);
+}
+
+static bool has_alike(const struct template *version, const struct grant *grant)
+{
+    const struct grant *namesake = version ? template_grant(version, grant->id) : NULL;
+    return namesake && (namesake == grant || grants_are_alike(namesake, grant));
+}
+
+/* A run that names no version held only what every version has. */
+static bool version_held(const struct gathering *gathering, const struct usage *usage,
+                         const struct event *dispatch, const struct grant *grant)
+{
+    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
+        return has_alike(registry_find(gathering->registry, usage->newest->name,
+                                       event_number(dispatch, FIELD_TEMPLATE_VERSION)),
+                         grant);
+    for (guint i = 0; i < usage->versions->len; i++)
+        if (!has_alike(usage->versions->pdata[i], grant))
+            return false;
+    return true;
+}
+
+static void note_idle_grants(const struct gathering *gathering, struct usage *usage,
+                             const struct run *run, const struct run_mark *mark,
+                             const struct event *dispatch)
+{
+    const struct template *newest = usage->newest;
+    g_autofree bool *listed = NULL;
+    if (run->start && event_has(run->start, FIELD_GRANTS)) {
+        listed = g_new0(bool, newest->grant_count + 1);
+        FOR_EACH_ITEM(id, run->start, FIELD_GRANTS) {
+            const struct grant *grant = template_grant(newest, id);
+            if (grant)
+                listed[grant - newest->grants] = true;
+        }
+    }
+    for (size_t i = 0; i < newest->grant_count; i++)
+        if ((!listed || listed[i]) && !tally_has(&usage->grants[i].used, mark) &&
+            version_held(gathering, usage, dispatch, &newest->grants[i]))
+            tally_add(&usage->grants[i].idle, mark, event_index(run->end));
+}
+
+/* INT64_MAX if the run had no transition. */
+static int64_t first_ratchet_time(const struct run *run)
+{
+    int64_t time = INT64_MAX;
+    for (size_t i = 0; run->id && i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (event_kind(record) == KIND_RATCHET && event_component(record) != COMPONENT_MODEL)
+            time = MIN(time, event_time(record));
+    }
+    return time;
+}
+
+static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gathering *gathering = context;
+    const struct event *dispatch = find_dispatch(run);
+    struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
+    const struct run_mark mark = {
+        .serial = ++gathering->serial,
+        .ending = ending_of(run),
+        .time = dispatch ? event_time(dispatch) : 0,
+        .is_task = true,
+    };
+    /* An action may name a template that its task, if it has one, is no run of. */
+    const struct run_mark stray = { .serial = mark.serial };
+    const int64_t ratchet_time = first_ratchet_time(run);
+    for (size_t i = 0; i < run->action_count; i++) {
+        struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
+        if (usage)
+            note_action(usage, &mark, &run->actions[i], ratchet_time);
+        if (named && named != usage)
+            note_action(named, &stray, &run->actions[i], ratchet_time);
+    }
+    if (!usage)
+        return VISIT_NEXT;
+    tally_add(&usage->runs, &mark, event_index(dispatch));
+    if (run->end && mark.ending == ENDING_SUCCESS)
+        note_idle_grants(gathering, usage, run, &mark, dispatch);
+    return VISIT_NEXT;
+}
+
+static struct usage *usage_new(const GPtrArray *versions, size_t *denial_budget)
+{
+    struct usage *usage = g_new0(struct usage, 1);
+    usage->versions = versions;
+    usage->newest = versions->pdata[versions->len - 1];
+    usage->grants = g_new0(struct grant_usage, usage->newest->grant_count);
+    denials_init(&usage->denials, usage->newest, denial_budget);
+    return usage;
+}
+
+static void usage_free(gpointer data)
+{
+    struct usage *usage = data;
+    denials_clear(&usage->denials);
+    g_free(usage->grants);
+    g_free(usage);
+}
+
+GPtrArray *usage_gather(struct history *history, const struct registry *registry,
+                        const GPtrArray *names, GError **error)
+{
+    g_autoptr(GPtrArray) usages = g_ptr_array_new_with_free_func(usage_free);
+    g_autoptr(GHashTable) usage_by_name = text_table_new(NULL, NULL);
+    g_autoptr(Filter) filter = filter_new();
+    struct gathering gathering = { registry, usage_by_name, .denial_budget = DENIAL_BUDGET_BYTES };
+    for (guint i = 0; i < names->len; i++) {
+        const GPtrArray *versions = registry_versions(registry, names->pdata[i], error);
+        if (!versions)
+            return NULL;
+        if (g_hash_table_contains(usage_by_name, names->pdata[i]))
+            continue;
+        struct usage *usage = usage_new(versions, &gathering.denial_budget);
+        g_ptr_array_add(usages, usage);
+        g_hash_table_insert(usage_by_name, names->pdata[i], usage);
+        filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
+    }
+    if (usages->len > 0 &&
+        !history_runs(history, filter, WANTED_FIELDS, note_run, &gathering, error))
+        return NULL;
+    return g_steal_pointer(&usages);
+}
