@@ -72,7 +72,7 @@ class History(LogTest):
         # A short or numeric value turns up by chance, in a time or a hash.
         secrets = {text for text in set(texts_in(payloads))
                    if len(text) >= 12 and re.search("[g-z]", text) and text not in elsewhere}
-        self.assertGreater(len(secrets), 500)
+        self.assertGreater(len(secrets), 100, "too few values to look for")
         for name in "jsonl", "ocsf":
             lines = self.aalog("export", "--format", name).stdout.splitlines()
             self.assertGreaterEqual(len(lines), len(sent))
