@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "cli/when.h"
+#include "collector/patterns.h"
 
 /* Those that repeat are conditions: --where, and one for each of the usual fields. */
 const struct flag filter_flags[] = {
@@ -75,7 +76,9 @@ static bool open_log(struct reading *reading, const struct args *args, GError **
     reading->store = store_open(args_log_folder(args), STORE_READ, error);
     if (!reading->store || !store_digest_key(reading->store, &key, error))
         return false;
-    reading->redactor = redactor_new(&key, NULL, error);
+    g_auto(GStrv) patterns =
+        secret_patterns_load(args_log_folder(args), args_texts(args, "secret-pattern"), error);
+    reading->redactor = patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
     if (!reading->redactor)
         return false;
     reading->snapshot = snapshot_new(reading->store, error);

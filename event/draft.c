@@ -60,15 +60,6 @@ void draft_begin(struct draft *draft)
     g_string_truncate(draft->payload_hmac, 0);
 }
 
-bool field_choice_is_for_producers(enum field_id id, int64_t choice)
-{
-    if (choice < 1 || choice > fields[id].choice_count)
-        return false;
-    if (id == FIELD_KIND)
-        return !kind_is_log((enum kind)choice);
-    return id != FIELD_COMPONENT || choice != COMPONENT_LOG;
-}
-
 static bool fail_choice(enum field_id id, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);

@@ -51,6 +51,3 @@ const char *const *draft_unknown_keys(const struct draft *draft);
 
 /* Refuses a value that is not of the field's type. */
 bool fail_wrong_type(enum field_id id, GError **error);
-
-/* Whether a producer may send this value of an enum field: it exists, and is not the log's own. */
-bool field_choice_is_for_producers(enum field_id id, int64_t choice);

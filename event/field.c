@@ -229,3 +229,12 @@ bool kind_is_log(enum kind kind)
     const char *name = field_choice_name(FIELD_KIND, kind);
     return name && strncmp(name, "log.", strlen("log.")) == 0;
 }
+
+bool field_choice_is_for_producers(enum field_id id, int64_t choice)
+{
+    if (choice < 1 || choice > fields[id].choice_count)
+        return false;
+    if (id == FIELD_KIND)
+        return !kind_is_log((enum kind)choice);
+    return id != FIELD_COMPONENT || choice != COMPONENT_LOG;
+}

@@ -215,6 +215,9 @@ uint8_t field_choice_find(enum field_id id, const char *name, size_t size);
 /* Whether only aalog writes this kind: its name starts with "log.". */
 bool kind_is_log(enum kind kind);
 
+/* Whether a producer may send this value of an enum field: it exists, and is not the log's own. */
+bool field_choice_is_for_producers(enum field_id id, int64_t choice);
+
 static inline bool effect_is_change(enum effect effect)
 {
     return effect >= EFFECT_CREATE && effect <= EFFECT_WRITE;

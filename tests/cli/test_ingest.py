@@ -154,6 +154,12 @@ class SecretPatterns(IngestTest):
         self.assertIn(" and ", record["rule"])
         self.assertNotRegex(record["rule"], "ACME-123|zz-abc")
 
+    def test_a_filter_finds_what_the_file_redacted(self):
+        self.log.mkdir()
+        self.write("log/secret-patterns", "ACME-[0-9]+\n")
+        self.ingest([event(rule="ACME-123"), event(rule="ACME-456", task="other")])
+        self.assertEqual(self.one("query", "--where", "rule=ACME-456")["task"], "other")
+
     def test_a_bad_line_stops_everything(self):
         self.log.mkdir()
         self.write("log/secret-patterns", "fine\n(\n")
