@@ -70,7 +70,7 @@ bool pattern_compile(const char *text, struct arena *arena, struct location *pat
                      GError **error)
 {
     const struct location written = location_of(text);
-    if (written.scheme.text && memchr(written.host.text, '@', written.host.size))
+    if (written.host.text && memchr(written.host.text, '@', written.host.size))
         return fail(error, ERROR_INPUT, "leave out the URL's user info, which is never logged");
     g_autofree char *normal = url_normalise(text);
     if (strlen(normal) > GLOB_MAX_BYTES)

@@ -49,18 +49,18 @@ MUST_CHECK struct template *template_parse(const char *text, size_t size, struct
  */
 MUST_CHECK struct template *template_from_json(json_t *document, GError **error);
 
-void template_free(struct template *template);
+void template_free(struct template *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Template, template_free)
 
 /* NULL if there is none. */
-const struct grant *template_grant(const struct template *template, const char *id);
+const struct grant *template_grant(const struct template *self, const char *id);
 
 /* Whether a ratchet rule fires on the use of this grant. */
-bool template_is_trigger(const struct template *template, const struct grant *grant);
+bool template_is_trigger(const struct template *self, const struct grant *grant);
 
 /* The document as one line with sorted keys: equal templates give equal texts. Free it with free().
  */
-char *template_text(const struct template *template);
+char *template_text(const struct template *self);
 
 /* The JSON Schema of a template file, as a new reference. */
 json_t *template_schema(void);

@@ -74,12 +74,12 @@ static enum status run_show(const struct args *args, GError **error)
     const GPtrArray *versions = registry ? registry_versions(registry, name, error) : NULL;
     if (!versions)
         return failure();
-    const struct template *newest = versions->pdata[versions->len - 1];
+    const int64_t newest = ((const struct template *)versions->pdata[versions->len - 1])->version;
     const struct template *shown =
-        args_has(args, "version") ? registry_find(registry, name, (int64_t)version) : newest;
+        registry_find(registry, name, args_has(args, "version") ? (int64_t)version : newest);
     if (!shown) {
         fail(error, ERROR_USAGE, "\"%s\" has no version %" PRIu64 "; its newest is %" PRId64, name,
-             version, newest->version);
+             version, newest);
         return failure();
     }
     if (args_has(args, "json"))
