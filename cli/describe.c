@@ -112,7 +112,7 @@ static char *describe_result(const struct event *record)
         g_string_append_printf(out, "%s%s", out->len ? ", " : "",
                                event_choice(record, FIELD_OUTCOME));
     if (event_component(record) == COMPONENT_MODEL)
-        g_string_prepend(out, out->len ? "claimed: " : "claimed");
+        g_string_prepend(out, out->len ? "claimed: " : "proposed");
     return g_string_free(out, false);
 }
 

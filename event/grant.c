@@ -53,11 +53,20 @@ enum match grant_covers(const struct grant *grant, const struct request *request
     return MAX(direct, admitted);
 }
 
+/* A `write` was a create or an update, and nothing says which. */
+static bool may_cover_write(const struct grant *grant, struct request request)
+{
+    if (request.effect != EFFECT_WRITE)
+        return false;
+    request.effect = grant->effects & EFFECT_BIT(EFFECT_CREATE) ? EFFECT_CREATE : EFFECT_UPDATE;
+    return grant_covers_directly(grant, &request) != MATCH_NO;
+}
+
 enum use grant_use(const struct grant *grant, const struct request *request)
 {
     const enum match match = grant_covers(grant, request);
     if (match == MATCH_NO)
-        return USE_NONE;
+        return may_cover_write(grant, *request) ? USE_POSSIBLE : USE_NONE;
     return match == MATCH_YES && !request->is_tunnel ? USE_CERTAIN : USE_POSSIBLE;
 }
 

@@ -43,7 +43,7 @@ enum match grant_covers_directly(const struct grant *grant, const struct request
 
 enum use {
     USE_NONE,
-    USE_POSSIBLE, /* a tunnel, or a match that depends on removed text */
+    USE_POSSIBLE, /* a tunnel, half of a `write`, or a match that depends on removed text */
     USE_CERTAIN,
 };
 

@@ -33,8 +33,9 @@ static const struct shape {
                       "(?s:.*?)(?:-----END [A-Z0-9 ]{1,48}-----|\\z)" },
     { SIGN_SEPARATOR,
       "(?i)authorization[\"']?(?: ?= ?|: ?+(?<= |[\"']:)|:(?=bearer |basic ))[\"']?+"
-      "(?:(?:bearer|basic|token|negotiate)\\s++)?+\\K" NOT_STARS "[^\\s\"'&;]++" },
-    { SIGN_SEPARATOR, "(?i)cookie: \\K[^\\r\\n\"']++" },
+      "((?:bearer|basic|token|negotiate)\\s++)?+\\K" NOT_STARS "[^\\s\"'&;]++"
+      "(?(1)|[^\\r\\n\"'&;]*+)" /* after an unknown scheme, the secret is in the rest */ },
+    { SIGN_SEPARATOR, "(?i)cookie(?:: |:(?=[\\w.-]{1,64}+=)|[\"']: ?+[\"'])\\K[^\\r\\n\"']++" },
     /* An ordinary word after "bearer" or "basic" is prose. */
     { SIGN_SEPARATOR, WORD_START "(?i:bearer)\\s++\\K(?![A-Z]?[a-z]{1,15}+\\.?(?![\\w.~+/=-]))"
                                  "[\\w.~+/-]{6,}+=*+" },
@@ -42,7 +43,7 @@ static const struct shape {
                                  "(?![A-Z]++\\b)[A-Za-z0-9+/]{6,}+=*+" },
     /* A bare colon makes no pair: it joins the parts of ARNs and scopes. */
     { SIGN_SEPARATOR, "(?i)(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|account|"
-                      "private|secret)[_-]?key"
+                      "private|secret)[_-]?key(?:_base)?"
                       "|" WORD_START "(?:pass|sig|signature))"
                       "(?:=| ++= *+|: ++|\\\\?[\"'] *+[:=] *+)" PAIR_VALUE },
     /* The password of a URL inside another's path. */
@@ -203,8 +204,9 @@ static bool is_token_count(const char *name, size_t name_size, const char *value
 bool attr_is_secret(const char *name, size_t name_size, const char *value, size_t value_size)
 {
     static const char *const words[] = {
-        "cookie", "authorization", "passw",   "secret",  "token",
-        "prompt", "body",          "api_key", "api-key", "apikey",
+        "cookie",      "authorization", "passw",      "secret",     "token",      "prompt",
+        "body",        "api_key",       "api-key",    "apikey",     "passphrase", "pwd",
+        "private_key", "private-key",   "privatekey", "access_key", "access-key", "accesskey",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         if (name_holds(name, name_size, words[i]))

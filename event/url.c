@@ -138,6 +138,11 @@ static bool is_default_port(const char *url, const char *port, size_t size)
 static void put_authority(GString *out, size_t url_start, const char *at, const char *end)
 {
     const char *user_end = memrchr(at, '@', (size_t)(end - at));
+    /* Browsers end the host at a backslash and other clients do not, so both hosts must show. */
+    if (user_end && memchr(at, '\\', (size_t)(user_end - at))) {
+        put_range(out, at, find_any(at, user_end, ":\\@"));
+        g_string_append(out, "\\@");
+    }
     const size_t start = out->len;
     put_unescaped(out, user_end ? user_end + 1 : at, end);
 
@@ -189,6 +194,22 @@ static void put_query(GString *out, const char *at, const char *end)
     }
 }
 
+/* A password with a bare / ? or # in it reads as a port that is no number. Returns what follows the
+ * @ after such a password, or else `authority`. */
+static const char *skip_unescaped_password(const char *authority, const char *end)
+{
+    for (const char *mark = NULL;; authority = mark + 1) {
+        const char *stop = find_any(authority, end, "/?#@[");
+        const char *at = MIN(find_any(authority, stop, ":") + 1, stop);
+        while (at < stop && (g_ascii_isdigit(*at) || *at == '*'))
+            at++;
+        mark = find_any(stop, end, "@");
+        if (at == stop || mark == end || *stop == '[' ||
+            memchr(authority, '\\', (size_t)(stop - authority)))
+            return authority;
+    }
+}
+
 /* `authority` follows the "://". */
 static void put_url(GString *out, const char *at, const char *authority, const char *end)
 {
@@ -196,6 +217,7 @@ static void put_url(GString *out, const char *at, const char *authority, const c
     put_range(out, at, authority);
     lower_from(out, start);
 
+    authority = skip_unescaped_password(authority, end);
     const char *fragment = find_any(authority, end, "#");
     const char *query = find_any(authority, fragment, "?");
     const char *path = find_any(authority, query, "/");

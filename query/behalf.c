@@ -87,12 +87,11 @@ static enum visit count_unattributed(const struct run *run, void *context,
                                      GError **error G_GNUC_UNUSED)
 {
     const struct inquiry *inquiry = context;
-    for (size_t i = 0; i < run->action_count; i++) {
-        const struct event *joined = &run->actions[i].joined;
-        inquiry->report->unattributed += !event_has(joined, FIELD_PRINCIPAL) &&
-                                         event_time(joined) >= inquiry->period.since &&
-                                         event_time(joined) < inquiry->period.until;
-    }
+    g_autoptr(Filter) ownerless = filter_new();
+    filter_add_absent(ownerless, FIELD_PRINCIPAL);
+    filter_set_period(ownerless, inquiry->period);
+    for (size_t i = 0; i < run->action_count; i++)
+        inquiry->report->unattributed += filter_matches_action(ownerless, &run->actions[i]);
     return VISIT_NEXT;
 }
 

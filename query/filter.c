@@ -293,7 +293,10 @@ bool filter_matches_action(const struct filter *filter, const struct action *act
     for (guint i = 0; i < filter->conditions->len; i++)
         if (!holds_for_action(condition_at(filter, i), action))
             return false;
-    return in_period(filter, &action->joined);
+    for (size_t i = 0; i < action->event_count; i++)
+        if (in_period(filter, action->events[i]))
+            return true;
+    return false;
 }
 
 field_set filter_fields(const struct filter *filter)

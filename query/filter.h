@@ -24,8 +24,8 @@ void filter_add_exact(struct filter *filter, enum field_id id, const char *text)
 
 bool filter_matches(const struct filter *filter, const struct event *record);
 
-/* Whether the action was begun in the period and meets each condition: by its own value of a field
- * that the join settles, and by any of its events otherwise. */
+/* Whether the action has an event in the period and meets each condition: by its own value of a
+ * field that the join settles, and by any of its events otherwise. */
 bool filter_matches_action(const struct filter *filter, const struct action *action);
 
 /* Matches where the field is absent, besides any value that was added. */

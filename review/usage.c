@@ -62,13 +62,14 @@ static void note_request(struct usage *usage, const struct run_mark *mark,
 static void note_action(struct usage *usage, const struct run_mark *mark,
                         const struct action *action, int64_t ratchet_time)
 {
-    if (action->verdict == VERDICT_DENIED) {
+    const bool denied = action->verdict == VERDICT_DENIED;
+    if (denied)
         denials_add(&usage->denials, mark, action, ratchet_time);
-        return;
-    }
-    note_request(usage, mark, &action->joined);
+    else
+        note_request(usage, mark, &action->joined);
     for (size_t i = 0; action->event_count > 1 && i < action->event_count; i++)
-        note_request(usage, mark, action->events[i]);
+        if (!denied || event_number(action->events[i], FIELD_DECISION) == DECISION_ALLOW)
+            note_request(usage, mark, action->events[i]);
 }
 
 static bool has_alike(const struct template *version, const struct grant *grant)

@@ -79,10 +79,33 @@ static json_t *least_grant(const struct template *newest, const struct candidate
     return grant;
 }
 
+/* A grant whose approval or ratchet rule a task could avoid by using the new one, or NULL. Named
+ * targets cannot do that, since no grant covered them. */
+static const struct grant *bypassed_grant(const struct template *newest,
+                                          const struct candidate *candidate)
+{
+    for (size_t i = 0; i < newest->grant_count; i++) {
+        const struct grant *grant = &newest->grants[i];
+        const bool guarded = (grant->approval && !candidate->eligible->approval) ||
+                             template_is_trigger(newest, grant);
+        const bool reached = needs_pattern(&candidate->resources) ||
+                             (needs_pattern(&candidate->recipients) && grant->recipients.count > 0);
+        if (guarded && reached && grants_may_overlap(grant, candidate->eligible))
+            return grant;
+    }
+    return NULL;
+}
+
+static bool is_proposable(const struct review *review, const struct candidate *candidate)
+{
+    return is_supported_by_runs(review, candidate) &&
+           !bypassed_grant(review->usage->newest, candidate);
+}
+
 static bool is_proposed(const struct review *review, const struct denial *denial)
 {
     const struct candidate *candidate = denial->candidate;
-    return candidate && is_supported_by_runs(review, candidate) &&
+    return candidate && is_proposable(review, candidate) &&
            targets_admit(&candidate->resources, denial->resource) &&
            targets_admit(&candidate->recipients, denial->recipient);
 }
@@ -108,6 +131,9 @@ static void withhold(struct review *review, const struct denial *denial)
         review_withhold(review, because(WITHHELD_OUTSIDE_TASK_DEFINITION, denial), "%s",
                         denial->is_granted ? "the newest version grants it already"
                                            : "nothing in \"eligible\" covers it");
+    else if (candidate && bypassed_grant(review->usage->newest, candidate))
+        review_withhold(review, because(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
+                        "a grant for it would bypass the approval or ratchet rule of another");
     else if (denial->is_granted)
         review_withhold(review, too_few, "the newest version grants it already");
     else if (denial->is_unlisted)
@@ -130,7 +156,7 @@ void judge_widenings(struct review *review)
     for (guint i = 0; i < candidates->len; i++) {
         const struct candidate *candidate =
             g_hash_table_lookup(denials->candidates, candidates->pdata[i]);
-        if (is_supported_by_runs(review, candidate))
+        if (is_proposable(review, candidate))
             review_propose(review,
                            (struct proposal){ .type = CHANGE_WIDEN,
                                               .grant = least_grant(denials->newest, candidate),

@@ -44,6 +44,19 @@ class ReviewTest(LogTest):
         return {change.get("grant") or change["resource"]: change.get("reason", change["type"])
                 for change in result["proposals"] + result["withheld"]}
 
+    def test_a_write_and_one_layers_allow_are_uses(self):
+        self.register([{"id": "c", "operation": "w", "effects": ["create"]},
+                       {"id": "u", "operation": "w", "effects": ["update"]}, grant("x"), grant("idle")])
+        events = runs(3, allowed("w", effect="write"), allowed("x", request="r", component="engine"),
+                      {"request": "r", "component": "network", "decision": "deny", "resource": "h.example:1"})
+        self.assertEqual([change["grant"] for change in self.review(events)["proposals"]], ["idle"])
+
+    def test_a_widening_never_bypasses_an_approval(self):
+        guarded = {**RATES, "id": "a", "resources": [EUR], "approval": True, "keep": "rare"}
+        self.register([guarded], eligible=[{**RATES, "supported_by": "treasury"}])
+        result = self.review(runs(6, denied("https://fx.example/rates/*"), outcome="failure"))
+        self.assertEqual(result["proposals"], [])
+
     def test_revokes_only_what_no_run_may_have_used(self):
         self.register([grant("used"), grant("us*"), grant("idle"), grant("kept", keep="recovery"), grant("claimed"),
                        grant("yearly", period_days=366), grant("undo"), grant("unended"), grant("taskless"),

@@ -34,6 +34,10 @@ TEST(normalises_resources_and_patterns_alike)
         { "https://h/a b?token=a b&flag", "https://h/a b?token=" },
         { "https://h/?flag", "https://h/" },
         { "postgres://app:p@ss@DB:5432/x", "postgres://db:5432/x" },
+        { "postgres://app:Xy7/z@db/x", "postgres://db/x" },
+        { "postgres://app:hunter2#9@db/x", "postgres://db/x" },
+        { "https://h:8443/@scope/name", "https://h:8443/@scope/name" },
+        { "https://evil.example\\:pw@api.example/x", "https://evil.example\\@api.example/x" },
         { "file:///etc/./a/../passwd", "file:///etc/passwd" },
         { "https://*.Bücher.example:*/**", "https://*.xn--bcher-kva.example:*/**" },
         { "Bücher.Example:443", "xn--bcher-kva.example:443" },
@@ -73,6 +77,10 @@ TEST(finds_keys_by_their_shape)
 TEST(finds_secrets_by_their_setting)
 {
     static const char *const cases[][2] = {
+        { "Authorization: ApiKey abc123456", "Authorization: #" },
+        { "{\"cookie\":\"sid=abc\"}", "{\"cookie\":\"#\"}" },
+        { "Cookie:sid=abc", "Cookie:#" },
+        { "SECRET_KEY_BASE=abc", "SECRET_KEY_BASE=#" },
         { "Bearer abc123.def x", "Bearer # x" },
         { "basic dXNlcjpwYXNz", "basic #" },
         { "Authorization: Bearer word", "Authorization: Bearer #" },
