@@ -11,7 +11,8 @@ CLANG_TIDY ?= clang-tidy
 
 # A new library also needs its package in packaging/debian-packages.
 LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libpcre2-8 libidn2 \
-             smartcols
+             smartcols libevent_core libevent_pthreads libevent_openssl libssl libnghttp2 libcurl \
+             libprotobuf-c
 
 ROOMS := base event store query review collector exporters net
 sources = $(wildcard $(1:%=%/*.c) $(1:%=%/*/*.c))
@@ -34,7 +35,7 @@ ALL_CPPFLAGS := -I. -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(call ask_libraries
                 $(CPPFLAGS)
 ALL_CFLAGS := -std=c17 -pthread -fPIE $(WARNINGS) $(FLAGS_$(CONFIG)) $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-ALL_LDLIBS := $(LIBRARY_LIBS) -lm $(LDLIBS)
+ALL_LDLIBS := $(LIBRARY_LIBS) -lhttp_parser -lm $(LDLIBS)
 
 # On every core, unless the caller chose a number of jobs.
 AFRESH = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -1,0 +1,90 @@
+/* An HTTP server on one event loop: HTTP/1.1 and HTTP/2 (and so gRPC) on the same port, with or
+ * without TLS. It knows nothing of aalog. Unless said otherwise, calls belong to the loop's thread.
+ */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct event_base;
+
+struct server_limits {
+    size_t body_bytes;       /* of one request as sent; 413 beyond */
+    size_t header_bytes;     /* 431 beyond */
+    size_t buffered_bytes;   /* of all bodies together; 503 beyond */
+    unsigned connections;    /* 503 beyond */
+    unsigned header_seconds; /* for a request's whole head, and for a TLS handshake; 408 beyond */
+    unsigned body_seconds;   /* for its whole body */
+    unsigned idle_seconds;   /* between requests, and for a client that does not read */
+};
+
+/* Paths of PEM files. With `client_ca`, a client must show a certificate that it signed. */
+struct server_tls {
+    const char *certificate, *key, *client_ca;
+};
+
+/* One request and its reply. It lives until it has been answered, even if the client has gone. */
+struct exchange;
+
+const char *exchange_method(const struct exchange *exchange);
+const char *exchange_path(const struct exchange *exchange);  /* as sent, without the query */
+const char *exchange_query(const struct exchange *exchange); /* as sent, or NULL */
+const char *exchange_peer(const struct exchange *exchange);  /* the client's address */
+
+/* `name` is in lower case. NULL when absent. */
+const char *exchange_header(const struct exchange *exchange, const char *name);
+
+/* Whether it is a gRPC call. Its body is then the one message, without the five bytes before it,
+ * and its reply is framed likewise. */
+bool exchange_is_grpc(const struct exchange *exchange);
+
+/* The whole body, still compressed if it was sent so. Any thread may read it, and the texts above,
+ * until the reply. */
+struct bytes exchange_body(const struct exchange *exchange);
+
+/* For the handler's own use. `free_data`, which may be NULL, runs when the exchange ends. */
+void exchange_set_data(struct exchange *exchange, void *data, GDestroyNotify free_data);
+void *exchange_data(const struct exchange *exchange);
+
+struct reply {
+    unsigned status;            /* HTTP's; a gRPC call gets the code that corresponds */
+    const char *content_type;   /* NULL without a body */
+    struct bytes body;          /* for gRPC the response message, which is sent only with 200 */
+    const char *message;        /* for gRPC, why it failed */
+    const char *const *headers; /* names and values in turn, ending in NULL; may be NULL */
+};
+
+/* Copies the reply and ends the exchange. A 503 is given Retry-After. */
+void exchange_reply(struct exchange *exchange, const struct reply *reply);
+
+struct server_handler {
+    /* The head has come. Answering now refuses the request, and its body is never held. */
+    void (*on_head)(struct exchange *exchange, void *context);
+    /* The body has come. It must be answered, now or later. */
+    void (*on_request)(struct exchange *exchange, void *context);
+    /* It has passed a limit or is malformed, and must be answered now, with this status. */
+    void (*on_refusal)(struct exchange *exchange, unsigned status, const char *why, void *context);
+};
+
+typedef struct server Server;
+
+/* Borrows the loop and the handler. */
+struct server *server_new(struct event_base *loop, const struct server_handler *handler,
+                          void *context);
+void server_free(struct server *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)
+
+/* For new connections; call it before listening, and again to reload. `tls` is NULL for none. After
+ * a failure the old settings stand. */
+MUST_CHECK bool server_configure(struct server *server, const struct server_limits *limits,
+                                 const struct server_tls *tls, GError **error);
+
+/* Listens on HOST:PORT, and returns its URL with the real port, which the caller frees. Without TLS
+ * it refuses, before binding, an address that is not loopback unless `allow_plain`. */
+MUST_CHECK char *server_listen(struct server *server, const char *address, bool allow_plain,
+                               GError **error);
+
+size_t server_connections(const struct server *server);
+
+/* Stops accepting, finishes the requests that have begun, and then calls `drained`. */
+void server_drain(struct server *server, void (*drained)(void *context));
