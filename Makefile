@@ -5,6 +5,7 @@ CONFIG ?= release
 BUILD := $(if $(filter release,$(CONFIG)),build,build/$(CONFIG))
 PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 PYTHON ?= python3
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
@@ -17,6 +18,7 @@ LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libp
 ROOMS := base event store query review collector exporters net
 sources = $(wildcard $(1:%=%/*.c) $(1:%=%/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))
+GENERATED := $(BUILD)/generated
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 FILES := $(wildcard $(foreach room,$(ROOMS) cli tests,$(room)/*.[ch] $(room)/*/*.[ch]))
 
@@ -31,8 +33,8 @@ FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
 
 CFLAGS ?= -g
 LIBRARY_LIBS := $(call ask_libraries,--libs)
-ALL_CPPFLAGS := -I. -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(call ask_libraries,--cflags)) \
-                $(CPPFLAGS)
+ALL_CPPFLAGS := -I. -isystem $(GENERATED) -D_GNU_SOURCE \
+                $(patsubst -I%,-isystem %,$(call ask_libraries,--cflags)) $(CPPFLAGS)
 ALL_CFLAGS := -std=c17 -pthread -fPIE $(WARNINGS) $(FLAGS_$(CONFIG)) $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 ALL_LDLIBS := $(LIBRARY_LIBS) -lhttp_parser -lm $(LDLIBS)
@@ -60,11 +62,21 @@ ifeq ($(LIBRARY_LIBS),)
 	@false
 endif
 
-$(BUILD)/obj/%.o: %.c Makefile | libraries
+# The generated header is a system header, so that it is not linted; -MMD therefore omits it.
+OTLP_HEADER := $(GENERATED)/net/otlp.pb-c.h
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: %.proto | libraries
+	@mkdir -p $(@D)
+	$(PROTOC_C) --c_out=$(GENERATED) $<
+
+$(BUILD)/obj/%.pb-c.o: $(GENERATED)/%.pb-c.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.c Makefile $(OTLP_HEADER) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/libaalog.a: $(call objects,$(ROOMS))
+$(BUILD)/libaalog.a: $(call objects,$(ROOMS)) $(BUILD)/obj/net/otlp.pb-c.o
 $(BUILD)/libsupport.a: $(call objects,tests/support)
 $(BUILD)/libaalog.a $(BUILD)/libsupport.a:
 	$(RM) $@
@@ -120,7 +132,7 @@ lint-files: $(FILES:%=build/lint/%.ok)
 
 STRICT_CC = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -g0 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d)
 
-build/lint/%.c.ok: %.c .clang-format .clang-tidy Makefile | libraries
+build/lint/%.c.ok: %.c .clang-format .clang-tidy Makefile $(OTLP_HEADER) | libraries
 	@mkdir -p $(@D)
 	$(CLANG_FORMAT) --dry-run --Werror $<
 	$(STRICT_CC) -S -o /dev/null $<
@@ -128,7 +140,7 @@ build/lint/%.c.ok: %.c .clang-format .clang-tidy Makefile | libraries
 	@touch $@
 
 # A header must compile alone. clang-tidy sees it through the files that include it.
-build/lint/%.h.ok: %.h .clang-format Makefile | libraries
+build/lint/%.h.ok: %.h .clang-format Makefile $(OTLP_HEADER) | libraries
 	@mkdir -p $(@D)
 	$(CLANG_FORMAT) --dry-run --Werror $<
 	$(STRICT_CC) -fsyntax-only -include $< -x c /dev/null
