@@ -14,7 +14,7 @@ enum {
 const char *const key_triggers[] = {
     " sk-", " sk_", " rk_", " hf_", " SG.", " eyJ", "hvs.", "pat_", "pat-", "pypi", "npm_",
     "whse", "AKIA", "ASIA", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "xoxb", "xoxp", "xoxa",
-    "xoxr", "xoxs", "xoxe", "xapp", "AIza", "ya29", "GOCS", "_v1_", "k.co", NULL,
+    "xoxr", "xoxs", "xoxe", "xapp", "AIza", "ya29", "GOCS", "_v1_", "k.co", "aalt", NULL,
 };
 
 #define WORD_START "(?<![A-Za-z0-9])"
@@ -53,6 +53,7 @@ static const struct shape {
       "(?:"
       "A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"                               /* AWS */
       "|gh[pousr]_[A-Za-z0-9]{20,}+|github_pat_\\w{22,}+"                /* GitHub */
+      "|aalt_[0-9a-f]{32,}+"                                             /* our own */
       "|glpat-[\\w-]{20,}+"                                              /* GitLab */
       "|(?:xox[bparse]|xapp)-[A-Za-z0-9-]{10,}+"                         /* Slack */
       "|hooks\\.slack\\.com/services/\\K\\w{1,16}/\\w{1,16}/\\w{16,}+"   /* Slack webhooks */

@@ -1,0 +1,49 @@
+/* Who may say what. Tokens are kept in the log's folder, with a hash in place of each secret. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+#include "event/event.h"
+
+/* Never changes once it is made, and is shared by counting references, between threads too. */
+struct token {
+    json_t *document; /* holds the texts */
+    const char *name;
+    uint32_t components;   /* bit n for component n */
+    const char *tenant;    /* NULL for any */
+    const char *principal; /* NULL for any */
+    const char **sources;  /* ending in NULL; empty for any */
+};
+
+typedef const struct token Token;
+
+const struct token *token_ref(const struct token *token);
+void token_unref(const struct token *token);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Token, token_unref)
+
+/* Refuses, with ERROR_INPUT, an event outside the token's limits. An event that names no tenant or
+ * principal is given the token's, so that it cannot take someone else's from a task. */
+MUST_CHECK bool token_admit(const struct token *token, struct event *event, GError **error);
+
+/* The tokens of one log, as they are on disk now. Belongs to one thread. */
+typedef struct keyring Keyring;
+
+struct keyring *keyring_new(const char *folder);
+void keyring_free(struct keyring *keyring);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keyring, keyring_free)
+
+/* A new reference to the token with this secret. An unknown or revoked one is ERROR_INPUT; any
+ * other error means that the tokens cannot be read. Each call looks for a changed file, at the cost
+ * of a stat(), so a revocation holds at once. */
+MUST_CHECK const struct token *keyring_find(struct keyring *keyring, const char *secret,
+                                            GError **error);
+
+/* Each token as a JSON object, without its hash. A new reference. */
+MUST_CHECK json_t *tokens_list(const char *folder, GError **error);
+
+/* `terms` has "name", "components" and any of "tenant", "principal" and "sources". Returns the
+ * secret, which the caller frees. A name that is in use is ERROR_USAGE. */
+MUST_CHECK char *tokens_add(const char *folder, json_t *terms, GError **error);
+
+/* An unknown name is ERROR_USAGE. */
+MUST_CHECK bool tokens_revoke(const char *folder, const char *name, GError **error);
