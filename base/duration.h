@@ -1,0 +1,8 @@
+/* Lengths of time as people type them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Reads 90s, 15m, 2h, 7d or 2w as microseconds. */
+bool duration_parse(const char *text, int64_t *span);

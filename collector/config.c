@@ -1,0 +1,116 @@
+#include "collector/config.h"
+
+#include "collector/ini.h"
+#include "store/folder.h"
+
+static const char *const no_items[] = { NULL };
+
+static const struct config defaults = {
+    .serve.listen = "127.0.0.1:4318",
+    .limits = {
+        .body_bytes = 64 << 20,
+        .header_bytes = 32 << 10,
+        .buffered_bytes = 128 << 20,
+        .connections = 1000,
+        .header_seconds = 10,
+        .body_seconds = 60,
+        .idle_seconds = 120,
+    },
+    .coverage.expect = no_items,
+};
+
+#define AT(member) offsetof(struct config, member)
+
+static const struct ini_key serve_keys[] = {
+    { "listen", INI_TEXT, AT(serve.listen) },
+    { "allow_plaintext", INI_SWITCH, AT(serve.allow_plaintext) },
+    { "public_metrics", INI_SWITCH, AT(serve.public_metrics) },
+    { 0 },
+};
+
+static const struct ini_key tls_keys[] = {
+    { "certificate", INI_PATH, AT(tls.certificate) },
+    { "key", INI_PATH, AT(tls.key) },
+    { "client_ca", INI_PATH, AT(tls.client_ca) },
+    { 0 },
+};
+
+static const struct ini_key limits_keys[] = {
+    { "body_size", INI_SIZE, AT(limits.body_bytes) },
+    { "header_size", INI_SIZE, AT(limits.header_bytes) },
+    { "buffered_size", INI_SIZE, AT(limits.buffered_bytes) },
+    { "connections", INI_COUNT, AT(limits.connections) },
+    { "header_timeout", INI_SECONDS, AT(limits.header_seconds) },
+    { "body_timeout", INI_SECONDS, AT(limits.body_seconds) },
+    { "idle_timeout", INI_SECONDS, AT(limits.idle_seconds) },
+    { 0 },
+};
+
+static const struct ini_key coverage_keys[] = {
+    { "expect", INI_LIST, AT(coverage.expect) },
+    { "silence", INI_DURATION, AT(coverage.silence) },
+    { 0 },
+};
+
+static const struct ini_key import_keys[] = {
+    { "format", INI_TEXT, offsetof(struct import_config, format) },
+    { "logformat", INI_TEXT, offsetof(struct import_config, logformat) },
+    { "map", INI_LIST, offsetof(struct import_config, map) },
+    { "set", INI_LIST, offsetof(struct import_config, set) },
+    { 0 },
+};
+
+static void *add_import(void *target, const char *name)
+{
+    struct config *config = target;
+    struct import_config *import = g_new(struct import_config, 1);
+    *import =
+        (struct import_config){ .name = name, .format = name, .map = no_items, .set = no_items };
+    g_ptr_array_add(config->imports, import);
+    return import;
+}
+
+static const struct ini_section sections[] = {
+    { .name = "serve", .keys = serve_keys },
+    { .name = "tls", .keys = tls_keys },
+    { .name = "limits", .keys = limits_keys },
+    { .name = "coverage", .keys = coverage_keys },
+    { .name = "import", .keys = import_keys, .add = add_import },
+    { 0 },
+};
+
+static bool check_together(const struct config *config, GError **error)
+{
+    const struct server_tls *tls = &config->tls;
+    if ((tls->certificate || tls->key || tls->client_ca) && !(tls->certificate && tls->key))
+        return fail(error, ERROR_USAGE, "%s: [tls] needs both certificate and key", config->path);
+    if (config->limits.buffered_bytes < config->limits.body_bytes)
+        return fail(error, ERROR_USAGE, "%s: in [limits], buffered_size must be at least body_size",
+                    config->path);
+    return true;
+}
+
+struct config *config_load(const char *path, const char *log_folder, GError **error)
+{
+    g_autoptr(Config) config = g_memdup2(&defaults, sizeof defaults);
+    config->imports = g_ptr_array_new_with_free_func(g_free);
+    config->owned = g_ptr_array_new_with_free_func(g_free);
+    if (!path && !folder_has(log_folder, CONFIG_FILE))
+        return g_steal_pointer(&config);
+
+    config->path = path ? g_strdup(path) : g_build_filename(log_folder, CONFIG_FILE, NULL);
+    if (!ini_read(config->path, sections, config, config->owned, error) ||
+        !check_together(config, error))
+        return NULL;
+    return g_steal_pointer(&config);
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    g_ptr_array_unref(config->imports);
+    g_ptr_array_unref(config->owned);
+    g_free(config->path);
+    g_free(config);
+}

@@ -1,0 +1,41 @@
+/* The configuration file, which `serve` and other commands share. A new key is a member here and a
+ * row in config.c. A configuration never changes once loaded, so any thread may read it. */
+#pragma once
+
+#include "net/server.h"
+
+#define CONFIG_FILE "aalog.ini"
+
+/* [import NAME]: how to read what is posted to /v1/import/NAME. */
+struct import_config {
+    const char *name;
+    const char *format;    /* the name, unless the section says otherwise */
+    const char *logformat; /* or NULL */
+    const char *const *map, *const *set;
+};
+
+/* Lists end in NULL, and are never NULL themselves. */
+struct config {
+    char *path; /* NULL when there is no file */
+    struct {
+        const char *listen;
+        bool allow_plaintext;
+        bool public_metrics;
+    } serve;
+    struct server_tls tls; /* `certificate` is NULL without TLS */
+    struct server_limits limits;
+    struct {
+        const char *const *expect; /* sources */
+        int64_t silence;           /* microseconds; 0 when it is not set */
+    } coverage;
+    GPtrArray *imports; /* of struct import_config */
+    GPtrArray *owned;
+};
+
+typedef struct config Config;
+
+/* Reads `path`; if that is NULL, the log folder's aalog.ini; if there is none, gives the defaults.
+ * A mistake in the file is ERROR_USAGE, and names its line. */
+MUST_CHECK struct config *config_load(const char *path, const char *log_folder, GError **error);
+void config_free(struct config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
