@@ -11,6 +11,12 @@ struct item {
     const char *problem; /* NULL, or why it must be refused: `text` is then only its start */
 };
 
+enum framing {
+    FRAMING_JSON,  /* as above; a line that is no JSON is an item too */
+    FRAMING_LINES, /* each line that is not blank, without the space at its end */
+    FRAMING_WHOLE, /* all of the input, untouched, even if it is empty */
+};
+
 typedef void item_visitor(const struct item *item, void *context);
 
 typedef struct framer Framer;
@@ -19,6 +25,9 @@ typedef struct framer Framer;
 struct framer *framer_new(size_t max_size, item_visitor *visit, void *context);
 void framer_free(struct framer *framer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Framer, framer_free)
+
+/* Before any text. The default is FRAMING_JSON. */
+void framer_set_framing(struct framer *framer, enum framing framing);
 
 /* Text may be split anywhere. It fails, with ERROR_INPUT and before any item, only for UTF-16. */
 MUST_CHECK bool framer_push(struct framer *framer, struct bytes text, GError **error);

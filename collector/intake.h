@@ -1,12 +1,13 @@
 /* The pipeline behind every door: a file, a pipe or a request's body.
  *
- *     bytes -> inflater -> framer -> decoder -> batches
+ *     bytes -> inflater -> framer -> format -> batches
  *                                        '----> refusals -> log.reject records
  *
  * An intake reads one input, and belongs to one thread. */
 #pragma once
 
 #include "base/bytes.h"
+#include "collector/sources/format.h"
 #include "event/decode.h"
 #include "store/batch.h"
 
@@ -16,6 +17,16 @@ struct intake_listener {
     void (*batch_ready)(struct batch *batch, void *context);
     void (*refused)(uint64_t line, const char *cause, void *context);
     void (*unknown_key)(uint64_t line, const char *name, void *context);
+
+    /* The rest is optional. */
+
+    /* A line or record of a foreign format that is no enforcement event. */
+    void (*skipped)(uint64_t line, void *context);
+    /* Stands in for `refused` once that has said that the input is in another format. */
+    void (*refused_again)(uint64_t line, void *context);
+    /* May change a redacted event before any id is derived, or refuse it with an error. Texts that
+     * it sets must last until the next call. */
+    bool (*admit)(struct event *event, void *context, GError **error);
 };
 
 /* Everything is borrowed for the intake's life. */
@@ -23,6 +34,11 @@ struct intake_options {
     struct redactor *redactor;
     const char *sender; /* the token's name, or NULL */
     bool derive_ids;    /* for input that can be read again: give an id to events that have none */
+    const struct source_format *format; /* NULL for aalog's own */
+    const struct mapping *mapping;      /* NULL, or one that passed mapping_check() */
+    const char *variant;  /* for the format: what the door knows of the encoding, or NULL */
+    int64_t undated_time; /* for events whose source gives no time; 0 for the present */
+    uint64_t max_bytes;   /* after inflating; 0 for no limit */
     const struct intake_listener *listener;
     void *context;
 };
@@ -49,6 +65,23 @@ void intake_flush(struct intake *intake);
 
 /* Reads the last item, and flushes. */
 void intake_finish(struct intake *intake);
+
+/* While it is on, input only advances line numbers and derived ids, and the listener hears nothing
+ * but `admit`. A reader that resumes pushes what it had read before, and gets the same ids after. */
+void intake_set_replaying(struct intake *intake, bool replaying);
+
+/* Why the input as a whole failed. Events before the fault were still handed over. */
+enum intake_fault {
+    INTAKE_SOUND,
+    INTAKE_TOO_LARGE,   /* past `max_bytes` */
+    INTAKE_UNDECODABLE, /* damaged compression, UTF-16, or a FRAMING_WHOLE item that was refused */
+};
+
+/* Final once the intake is finished. `refused` was told the cause. */
+enum intake_fault intake_fault(const struct intake *intake);
+
+/* How many lines and records were skipped so far. */
+uint64_t intake_skipped(const struct intake *intake);
 
 /* A batch holds either a producer's events or log.reject records, which are not counted. */
 bool intake_batch_is_notes(const struct batch *batch);
