@@ -12,7 +12,7 @@ struct server_limits {
     size_t body_bytes;       /* of one request as sent; 413 beyond */
     size_t header_bytes;     /* 431 beyond */
     size_t buffered_bytes;   /* of all bodies together; 503 beyond */
-    unsigned connections;    /* 503 beyond */
+    unsigned connections;    /* with a request under way; 503 beyond */
     unsigned header_seconds; /* for a request's whole head, and for a TLS handshake; 408 beyond */
     unsigned body_seconds;   /* for its whole body */
     unsigned idle_seconds;   /* between requests, and for a client that does not read */
@@ -68,7 +68,7 @@ struct server_handler {
 
 typedef struct server Server;
 
-/* Borrows the loop and the handler. */
+/* Borrows the loop and the handler. From now on the process ignores SIGPIPE. */
 struct server *server_new(struct event_base *loop, const struct server_handler *handler,
                           void *context);
 void server_free(struct server *server);
