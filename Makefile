@@ -76,7 +76,13 @@ $(BUILD)/obj/%.o: %.c Makefile $(OTLP_HEADER) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/libaalog.a: $(call objects,$(ROOMS)) $(BUILD)/obj/net/otlp.pb-c.o
+# Nothing refers to a source format by name, so they join the archive as one member.
+SOURCE_FORMATS := $(call objects,collector/sources)
+$(BUILD)/obj/source_formats.o: $(SOURCE_FORMATS)
+	$(LD) -r -o $@ $^
+
+$(BUILD)/libaalog.a: $(BUILD)/obj/source_formats.o
+$(BUILD)/libaalog.a: $(filter-out $(SOURCE_FORMATS),$(call objects,$(ROOMS))) $(BUILD)/obj/net/otlp.pb-c.o
 $(BUILD)/libsupport.a: $(call objects,tests/support)
 $(BUILD)/libaalog.a $(BUILD)/libsupport.a:
 	$(RM) $@

@@ -32,6 +32,7 @@ struct framer {
     item_visitor *visit;
     void *context;
     size_t max_size;
+    enum framing framing;
     char *too_large; /* the problem of an item past max_size */
 
     uint8_t head[BOM_SIZE]; /* the first bytes, which tell the encoding */
@@ -70,6 +71,12 @@ void framer_free(struct framer *framer)
     g_string_free(framer->held, TRUE);
     g_free(framer->too_large);
     g_free(framer);
+}
+
+void framer_set_framing(struct framer *framer, enum framing framing)
+{
+    framer->framing = framing;
+    framer->place = framing == FRAMING_JSON ? PLACE_START : PLACE_LINES;
 }
 
 uint64_t framer_line(const struct framer *framer)
@@ -139,7 +146,8 @@ static void read_line(struct framer *framer, struct cursor *in)
     }
     const struct bytes line = ending_with(framer, piece);
     const struct bytes content = trimmed(line);
-    if (content.size == 1 && content.at[0] == '{' && !framer->overflowed) {
+    if (framer->framing == FRAMING_JSON && content.size == 1 && content.at[0] == '{' &&
+        !framer->overflowed) {
         g_string_assign(framer->held, "{\n");
         framer->place = PLACE_INDENTED;
         framer->at_line_start = true;
@@ -263,6 +271,10 @@ static bool is_utf16(const uint8_t head[BOM_SIZE])
 
 bool framer_push(struct framer *framer, struct bytes text, GError **error)
 {
+    if (framer->framing == FRAMING_WHOLE) {
+        hold(framer, text);
+        return true;
+    }
     struct cursor in = cursor_over(text);
     if (framer->head_size < BOM_SIZE) {
         while (framer->head_size < BOM_SIZE && in.left > 0)
@@ -281,6 +293,11 @@ bool framer_push(struct framer *framer, struct bytes text, GError **error)
 
 void framer_finish(struct framer *framer)
 {
+    if (framer->framing == FRAMING_WHOLE) {
+        const char *problem = framer->held->len > framer->max_size ? framer->too_large : NULL;
+        framer->visit(&(struct item){ bytes_of(framer->held), 1, problem }, framer->context);
+        return;
+    }
     if (framer->head_size < BOM_SIZE)
         read_text(framer, (struct bytes){ framer->head, framer->head_size });
 

@@ -1,8 +1,8 @@
 #include "collector/intake.h"
 
-#include "collector/framer.h"
 #include "collector/occurrences.h"
 #include "collector/refusals.h"
+#include "collector/sources/mapping.h"
 #include "net/compression.h"
 
 /* Large enough to share the cost of a commit, small enough that a queue of them stays modest. */
@@ -15,11 +15,25 @@ struct intake {
     struct intake_options options;
     struct inflater *inflater;
     struct framer *framer;
-    struct decoder *decoder;
+    struct reading *reading;
     struct occurrences *occurrences; /* NULL unless ids are derived */
     struct refusals *refusals;
     struct batch *batch;
+
+    bool framing_chosen;
+    enum framing framing;
+    uint64_t size;           /* so far, inflated */
+    GString *sample;         /* the start of the input */
+    const struct item *item; /* being read */
+    bool replaying;
+    uint64_t skipped;
+
+    bool format_judged;
+    char *wrong_format; /* the cause of every refusal, until an event proves it wrong */
+    bool wrong_format_told;
+
     GError *unreadable; /* why the input was given up */
+    enum intake_fault fault;
 };
 
 static void hand_over(struct intake *intake)
@@ -31,17 +45,84 @@ static void hand_over(struct intake *intake)
 
 static void refuse(struct intake *intake, const struct item *item, const char *cause)
 {
-    refusals_add(intake->refusals, item->text, cause);
-    intake->options.listener->refused(item->line, cause, intake->options.context);
+    const struct intake_options *options = &intake->options;
+    if (intake->replaying)
+        return;
+    /* In another format, a member named "source" is not ours to keep. */
+    const bool native = options->format == source_format_default() && !intake->wrong_format;
+    refusals_add(intake->refusals, native ? item->text : (struct bytes){ 0 }, cause);
+    if (cause == intake->wrong_format && intake->wrong_format_told &&
+        options->listener->refused_again)
+        options->listener->refused_again(item->line, options->context);
+    else
+        options->listener->refused(item->line, cause, options->context);
+    intake->wrong_format_told |= cause == intake->wrong_format;
 }
 
-static void admit(struct intake *intake, struct event *event)
+/* Asked when an item gives no event. Only an input that has given none yet is in doubt. */
+static bool is_in_wrong_format(struct intake *intake)
 {
+    const struct intake_options *options = &intake->options;
+    if (!intake->format_judged) {
+        intake->format_judged = true;
+        /* A format that recognises nothing reads whatever its mapping describes. */
+        const struct source_format *likely =
+            options->format->recognises || mapping_is_empty(options->mapping)
+                ? source_format_instead(options->format, bytes_of(intake->sample))
+                : NULL;
+        if (likely)
+            intake->wrong_format =
+                g_strdup_printf("the input looks like the format %s, not %s; use --format %s",
+                                likely->name, options->format->name, likely->name);
+    }
+    return intake->wrong_format != NULL;
+}
+
+static void take_refusal(const char *cause, void *context)
+{
+    struct intake *intake = context;
+    refuse(intake, intake->item, is_in_wrong_format(intake) ? intake->wrong_format : cause);
+}
+
+static void take_skip(void *context)
+{
+    struct intake *intake = context;
+    if (is_in_wrong_format(intake)) {
+        refuse(intake, intake->item, intake->wrong_format);
+    } else if (!intake->replaying) {
+        intake->skipped++;
+        if (intake->options.listener->skipped)
+            intake->options.listener->skipped(intake->item->line, intake->options.context);
+    }
+}
+
+static void take_unknown_key(const char *name, void *context)
+{
+    const struct intake *intake = context;
+    if (!intake->replaying)
+        intake->options.listener->unknown_key(intake->item->line, name, intake->options.context);
+}
+
+static void take_event(struct event *event, void *context)
+{
+    struct intake *intake = context;
+    const struct intake_options *options = &intake->options;
+    intake->format_judged = true;
+    g_clear_pointer(&intake->wrong_format, g_free);
+
+    g_autoptr(GError) error = NULL;
+    if (options->listener->admit && !options->listener->admit(event, options->context, &error)) {
+        /* A sender that may not speak for a source may not have refusals counted against it. */
+        refuse(intake, &(struct item){ .line = intake->item->line }, error->message);
+        return;
+    }
     char id[OCCURRENCE_ID_SIZE];
     if (intake->occurrences && !event_is_identified(event))
         event_set_text(event, FIELD_ID,
                        occurrence_id(occurrences_count(intake->occurrences, event), id));
-    event_set_text(event, FIELD_SENDER, intake->options.sender);
+    if (intake->replaying)
+        return;
+    event_set_text(event, FIELD_SENDER, options->sender);
     batch_add(intake->batch, event);
     if (batch_count(intake->batch) >= BATCH_EVENTS || batch_bytes(intake->batch) >= BATCH_BYTES)
         hand_over(intake);
@@ -50,41 +131,80 @@ static void admit(struct intake *intake, struct event *event)
 static void take_item(const struct item *item, void *context)
 {
     struct intake *intake = context;
-    if (item->problem) {
-        refuse(intake, item, item->problem);
-        return;
-    }
     g_autoptr(GError) error = NULL;
-    struct event event;
-    event_init(&event);
-    if (!decoder_decode(intake->decoder, (const char *)item->text.at, item->text.size, &event,
-                        &error)) {
-        refuse(intake, item, error->message);
-        return;
+    intake->item = item;
+    if (item->problem || !reading_read(intake->reading, item->text, &error)) {
+        take_refusal(item->problem ? item->problem : error->message, intake);
+        if (intake->framing == FRAMING_WHOLE)
+            intake->fault = item->problem ? INTAKE_TOO_LARGE : INTAKE_UNDECODABLE;
     }
-    for (const char *const *name = decoder_unknown_keys(intake->decoder); *name; name++)
-        intake->options.listener->unknown_key(item->line, *name, intake->options.context);
-    admit(intake, &event);
+    intake->item = NULL;
+}
+
+/* Until now, all of the input has waited in the sample. */
+static bool choose_framing(struct intake *intake, size_t waiting, GError **error)
+{
+    const struct source_format *format = intake->options.format;
+    struct bytes start = bytes_of(intake->sample);
+    start.size = MIN(start.size, FORMAT_START_BYTES);
+    intake->framing_chosen = true;
+    intake->framing = format->choose_framing
+                          ? format->choose_framing(start, intake->options.variant)
+                          : format->framing;
+    framer_set_framing(intake->framer, intake->framing);
+    return framer_push(intake->framer, (struct bytes){ start.at, waiting }, error);
 }
 
 static bool take_text(struct bytes text, void *context, GError **error)
 {
     struct intake *intake = context;
+    const uint64_t before = intake->size;
+    intake->size += text.size;
+    if (intake->options.max_bytes > 0 && intake->size > intake->options.max_bytes) {
+        g_autofree char *limit =
+            g_format_size_full(intake->options.max_bytes, G_FORMAT_SIZE_IEC_UNITS);
+        intake->fault = INTAKE_TOO_LARGE;
+        return fail(error, ERROR_INPUT, "the input is too large: over %s once inflated", limit);
+    }
+    put_bytes(intake->sample, text.at, MIN(text.size, FORMAT_SAMPLE_BYTES - intake->sample->len));
+    if (!intake->framing_chosen) {
+        if (intake->options.format->choose_framing && intake->size < FORMAT_START_BYTES)
+            return true;
+        if (!choose_framing(intake, before, error))
+            return false;
+    }
     return framer_push(intake->framer, text, error);
 }
 
 struct intake *intake_new(const struct intake_options *options)
 {
+    static const struct reading_listener listener = {
+        .event = take_event,
+        .unknown_key = take_unknown_key,
+        .skipped = take_skip,
+        .refused = take_refusal,
+    };
     struct intake *intake = g_new(struct intake, 1);
+    const struct reading_options reading = {
+        .format = options->format ? options->format : source_format_default(),
+        .mapping = options->mapping,
+        .redactor = options->redactor,
+        .variant = options->variant,
+        .undated_time = options->undated_time,
+        .listener = &listener,
+        .context = intake,
+    };
     *intake = (struct intake){
         .options = *options,
         .inflater = inflater_new(take_text, intake),
         .framer = framer_new(EVENT_WITH_PAYLOAD_MAX_BYTES, take_item, intake),
-        .decoder = decoder_new(options->redactor),
+        .reading = reading_new(&reading),
         .occurrences = options->derive_ids ? occurrences_new(OCCURRENCES_EPOCH_SIZE) : NULL,
         .refusals = refusals_new(options->redactor, options->sender),
         .batch = batch_new(),
+        .sample = g_string_new(NULL),
     };
+    intake->options.format = reading.format;
     return intake;
 }
 
@@ -93,10 +213,12 @@ void intake_free(struct intake *intake)
     if (!intake)
         return;
     g_clear_error(&intake->unreadable);
+    g_free(intake->wrong_format);
+    g_string_free(intake->sample, TRUE);
     batch_free(intake->batch);
     refusals_free(intake->refusals);
     occurrences_free(intake->occurrences);
-    decoder_free(intake->decoder);
+    reading_free(intake->reading);
     framer_free(intake->framer);
     inflater_free(intake->inflater);
     g_free(intake);
@@ -119,12 +241,33 @@ void intake_flush(struct intake *intake)
 void intake_finish(struct intake *intake)
 {
     const bool whole =
-        !intake->unreadable && inflater_finish(intake->inflater, &intake->unreadable);
-    framer_finish(intake->framer);
-    if (!whole)
+        !intake->unreadable && inflater_finish(intake->inflater, &intake->unreadable) &&
+        (intake->framing_chosen || choose_framing(intake, intake->size, &intake->unreadable));
+    /* Part of a body, or a line that the limit cut, could pass for something that was not sent. */
+    if (whole || (intake->framing != FRAMING_WHOLE && intake->fault == INTAKE_SOUND))
+        framer_finish(intake->framer);
+    if (!whole) {
+        if (intake->fault == INTAKE_SOUND)
+            intake->fault = INTAKE_UNDECODABLE;
         refuse(intake, &(struct item){ .line = framer_line(intake->framer) },
                intake->unreadable->message);
+    }
     intake_flush(intake);
+}
+
+void intake_set_replaying(struct intake *intake, bool replaying)
+{
+    intake->replaying = replaying;
+}
+
+enum intake_fault intake_fault(const struct intake *intake)
+{
+    return intake->fault;
+}
+
+uint64_t intake_skipped(const struct intake *intake)
+{
+    return intake->skipped;
 }
 
 bool intake_batch_is_notes(const struct batch *batch)

@@ -171,6 +171,48 @@ void draft_add_attr(struct draft *draft, const char *name, size_t name_size, con
     members_add(draft->attrs, &draft->texts, name, name_size, value, value_size);
 }
 
+void draft_unset(struct draft *draft, enum field_id id)
+{
+    event_unset(&draft->event, id);
+    draft->opened &= ~FIELD_BIT(id);
+    if (id == FIELD_ATTRS)
+        g_array_set_size(draft->attrs, 0);
+    if (id == FIELD_PAYLOAD_HMAC)
+        g_string_truncate(draft->payload_hmac, 0);
+}
+
+void draft_remove_attr(struct draft *draft, const char *name)
+{
+    const size_t size = strlen(name);
+    for (guint i = 0; i < draft->attrs->len; i++) {
+        const struct member *attr = &g_array_index(draft->attrs, struct member, i);
+        if (attr->name_size == size && memcmp(attr->name, name, size) == 0) {
+            g_array_remove_index_fast(draft->attrs, i);
+            return;
+        }
+    }
+}
+
+void draft_set_event(struct draft *draft, const struct event *event)
+{
+    FOR_EACH_FIELD(id, event->present) {
+        if (fields[id].type < TYPE_TEXTS) {
+            event_set(&draft->event, id, event->values[id]);
+            continue;
+        }
+        draft_open(draft, id);
+        FOR_EACH_ITEM(item, event, id) {
+            const char *name = item;
+            if (id == FIELD_ATTRS) {
+                item = event_next_item(event, id, name);
+                draft_add_attr(draft, name, strlen(name), item, strlen(item));
+            } else {
+                draft_add_item(draft, id, item, strlen(item));
+            }
+        }
+    }
+}
+
 void draft_add_unknown_key(struct draft *draft, const char *name, size_t size)
 {
     members_add(draft->unknown, &draft->texts, name, size, "", 0);

@@ -37,6 +37,13 @@ void draft_add_item(struct draft *draft, enum field_id id, const char *text, siz
 void draft_add_attr(struct draft *draft, const char *name, size_t name_size, const char *value,
                     size_t value_size);
 
+/* Take back what was set. FIELD_PAYLOAD_HMAC stands for the payload. */
+void draft_unset(struct draft *draft, enum field_id id);
+void draft_remove_attr(struct draft *draft, const char *name);
+
+/* Sets every field of an event that is already redacted, whose texts must outlive the result's. */
+void draft_set_event(struct draft *draft, const struct event *event);
+
 /* Sets payload_hmac and payload_bytes, whatever else is sent for them. */
 void draft_set_payload(struct draft *draft, const void *bytes, size_t size);
 

@@ -18,8 +18,8 @@ struct source_format {
     enum framing framing;
     bool takes_logformat;
 
-    /* Whether an input that starts like this is likely to be in this format. The sample is inflated,
-     * has no BOM, and may end anywhere. NULL for a format that is never suggested. */
+    /* Whether an input that starts like this is likely to be in this format. The sample is
+     * inflated, has no BOM, and may end anywhere. NULL for a format that is never suggested. */
     bool (*recognises)(struct bytes sample);
 
     /* Emits, skips or refuses whatever the item holds. False refuses the item, with ERROR_INPUT and
@@ -28,7 +28,8 @@ struct source_format {
 
     /* The rest is optional. */
 
-    /* Overrules `framing`, from the first FORMAT_START_BYTES of an input, or all of a shorter one. */
+    /* Overrules `framing`, from the first FORMAT_START_BYTES of an input, or all of a shorter one.
+     */
     enum framing (*choose_framing)(struct bytes start, const char *variant);
 
     /* Makes reading_state(), once for each input. `logformat` may be NULL. It fails, with
@@ -41,10 +42,10 @@ struct source_format {
 };
 
 /* Adds a row to the table, which the linker gathers. */
-#define SOURCE_FORMAT(id)                                                     \
-    static const struct source_format id##_format;                            \
-    static const struct source_format *const id##_row                         \
-        __attribute__((used, section("aalog_formats"))) = &id##_format;       \
+#define SOURCE_FORMAT(id)                                               \
+    static const struct source_format id##_format;                      \
+    static const struct source_format *const id##_row                   \
+        __attribute__((used, section("aalog_formats"))) = &id##_format; \
     static const struct source_format id##_format
 
 /* aalog's own events. */

@@ -31,6 +31,9 @@ const char *mapping_logformat(const struct mapping *mapping);
 /* Whether it has no rule that could change or skip an event. */
 bool mapping_is_empty(const struct mapping *mapping);
 
+/* Whether it has an `only`. */
+bool mapping_is_selective(const struct mapping *mapping);
+
 /* Where paths lead: to `lookup` if there is one, else into `json`. */
 struct record {
     struct node json;

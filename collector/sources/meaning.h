@@ -12,13 +12,14 @@ enum effect effect_of_http_method(struct bytes method);
 enum outcome outcome_of_http_status(struct bytes status);
 
 /* The name of the first program that a shell command runs, past assignments and wrappers such as
- * sudo, without its folder. It lies within `command`. Empty whenever that is not plain to see, since
- * a wrong guess could be a secret. */
+ * sudo, without its folder. It lies within `command`. Empty whenever that is not plain to see,
+ * since a wrong guess could be a secret. */
 struct bytes shell_program(struct bytes command);
 
 /* Sets operation, effect and resource for one of Claude Code's tools. `input` is the tool's input
  * object, or absent; only a path, a URL or a program's name is taken from it. */
 void claude_tool_describe(struct reading *reading, struct bytes tool, struct node input);
 
-/* file:///PATH for an absolute path, and any other as it is. It lasts as long as reading_arena(). */
+/* file:///PATH for an absolute path, and any other as it is. It lasts as long as reading_arena().
+ */
 struct bytes file_resource(struct reading *reading, struct bytes path);

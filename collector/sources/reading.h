@@ -1,9 +1,10 @@
 /* What a format makes events with. For each event: begin, set what is known, emit.
  *
  * Setting never fails, so that no odd value can keep an action out of the log: an empty text is
- * unknown, and a value that its field cannot take is dropped and the field named in `redacted`. Only
- * an event that ends up without a time, kind or component is refused. Texts are any bytes, and are
- * redacted and copied at once. A later value replaces an earlier one, but a list gains an entry. */
+ * unknown, and a value that its field cannot take is dropped and the field named in `redacted`.
+ * Only an event that ends up without a time, kind or component is refused. Texts are any bytes, and
+ * are redacted and copied at once. A later value replaces an earlier one, but a list gains an
+ * entry. */
 #pragma once
 
 #include "collector/sources/node.h"
@@ -52,7 +53,7 @@ struct bytes reading_printf(struct reading *reading, const char *format, ...) G_
 /* Texts joined, leaving out the empty ones. Unlike reading_printf(), it does not stop at NUL. */
 struct bytes reading_join(struct reading *reading, const char *separator, const struct bytes *parts,
                           size_t count);
-#define READING_JOIN(reading, separator, ...)                              \
+#define READING_JOIN(reading, separator, ...)                               \
     reading_join(reading, separator, (const struct bytes[]){ __VA_ARGS__ }, \
                  sizeof((const struct bytes[]){ __VA_ARGS__ }) / sizeof(struct bytes))
 
@@ -66,10 +67,17 @@ struct draft *reading_draft(struct reading *reading);
 void *reading_state(const struct reading *reading);
 const char *reading_variant(const struct reading *reading);
 
+/* Whether the mapping names the records to read, so that any other line is to be skipped. */
+bool reading_is_selective(const struct reading *reading);
+
+/* Reads and emits one of aalog's own events. */
+MUST_CHECK bool reading_decode(struct reading *reading, struct bytes item, GError **error);
+
 /* The intake's side. */
 
 struct reading_listener {
     void (*event)(struct event *event, void *context);
+    void (*unknown_key)(const char *name, void *context);
     void (*skipped)(void *context);
     void (*refused)(const char *cause, void *context);
 };

@@ -1,0 +1,40 @@
+/* aalog's own events, and any other JSON, of which only the mapping knows anything. */
+#include "collector/sources/format.h"
+
+static bool recognises_event(struct bytes sample)
+{
+    return sample_matches(
+        sample, "(?i)\"component\"\\s*:\\s*\"(broker|engine|harness|ratchet|network|model)\"");
+}
+
+SOURCE_FORMAT(aalog) = {
+    .name = "aalog",
+    .summary = "aalog's own events",
+    .recognises = recognises_event,
+    .read = reading_decode,
+};
+
+const struct source_format *source_format_default(void)
+{
+    return &aalog_format;
+}
+
+static bool read_json(struct reading *reading, struct bytes item, GError **error)
+{
+    struct node record;
+    if (!text_opens_object(item) && reading_is_selective(reading)) {
+        reading_skip(reading);
+        return true;
+    }
+    if (!node_parse_object(item, &record, error))
+        return false;
+    reading_begin(reading, KIND_ACTION, COMPONENT_UNKNOWN);
+    reading_emit_json(reading, record);
+    return true;
+}
+
+SOURCE_FORMAT(json) = {
+    .name = "json",
+    .summary = "Any JSON log, by --map and --set",
+    .read = read_json,
+};
