@@ -1,18 +1,19 @@
 #include "collector/committer.h"
 
-/* Memory is twice this: what waits, and what is being written. */
+/* Memory is twice this: what waits, and what is being written. One submission may pass it. */
 enum {
     QUEUE_BATCHES = 256,
     QUEUE_BYTES = 8 << 20,
 };
 
+struct receiver {
+    commit_callback *done;
+    void *context;
+};
+
 struct queue {
-    struct batch *batches[QUEUE_BATCHES];
-    struct {
-        commit_callback *done;
-        void *context;
-    } replies[QUEUE_BATCHES];
-    size_t count;
+    GPtrArray *batches;
+    GArray *receivers; /* one for each batch */
     size_t bytes;
 };
 
@@ -25,31 +26,54 @@ struct committer {
     bool stopping;
 };
 
-/* False once the committer is stopping and nothing is left. */
-static bool take_waiting(struct committer *committer, struct queue *taken)
+static struct queue queue_new(void)
+{
+    return (struct queue){
+        .batches = g_ptr_array_new(),
+        .receivers = g_array_new(FALSE, FALSE, sizeof(struct receiver)),
+    };
+}
+
+static void queue_clear(struct queue *queue)
+{
+    g_ptr_array_unref(queue->batches);
+    g_array_unref(queue->receivers);
+}
+
+/* Empty once the committer is stopping and nothing is left. */
+static struct queue take_waiting(struct committer *committer)
 {
     g_mutex_lock(&committer->lock);
-    while (committer->waiting.count == 0 && !committer->stopping)
+    while (committer->waiting.batches->len == 0 && !committer->stopping)
         g_cond_wait(&committer->changed, &committer->lock);
-    *taken = committer->waiting;
-    committer->waiting.count = 0;
-    committer->waiting.bytes = 0;
+    const struct queue taken = committer->waiting;
+    committer->waiting = queue_new();
     g_cond_broadcast(&committer->changed);
     g_mutex_unlock(&committer->lock);
-    return taken->count > 0;
+    return taken;
+}
+
+static void commit(struct store *store, const struct queue *queue)
+{
+    struct batch **batches = (struct batch **)queue->batches->pdata;
+    g_autoptr(GError) error = NULL;
+    const bool stored = store_append(store, batches, queue->batches->len, &error);
+    for (guint i = 0; i < queue->batches->len; i++) {
+        const struct receiver *receiver = &g_array_index(queue->receivers, struct receiver, i);
+        receiver->done(batches[i], stored ? NULL : error, receiver->context);
+        batch_free(batches[i]);
+    }
 }
 
 static void *write_batches(void *context)
 {
     struct committer *committer = context;
-    for (struct queue taken; take_waiting(committer, &taken);) {
-        g_autoptr(GError) error = NULL;
-        const bool stored = store_append(committer->store, taken.batches, taken.count, &error);
-        for (size_t i = 0; i < taken.count; i++) {
-            taken.replies[i].done(taken.batches[i], stored ? NULL : error,
-                                  taken.replies[i].context);
-            batch_free(taken.batches[i]);
-        }
+    for (bool more = true; more;) {
+        struct queue taken = take_waiting(committer);
+        more = taken.batches->len > 0;
+        if (more)
+            commit(committer->store, &taken);
+        queue_clear(&taken);
     }
     return NULL;
 }
@@ -58,6 +82,7 @@ struct committer *committer_new(struct store *store)
 {
     struct committer *committer = g_new0(struct committer, 1);
     committer->store = store;
+    committer->waiting = queue_new();
     g_mutex_init(&committer->lock);
     g_cond_init(&committer->changed);
     committer->thread = g_thread_new("committer", write_batches, committer);
@@ -73,23 +98,31 @@ void committer_free(struct committer *committer)
     g_cond_broadcast(&committer->changed);
     g_mutex_unlock(&committer->lock);
     g_thread_join(committer->thread);
+    queue_clear(&committer->waiting);
     g_cond_clear(&committer->changed);
     g_mutex_clear(&committer->lock);
     g_free(committer);
 }
 
+void committer_submit_all(struct committer *committer, struct batch *const *batches, size_t count,
+                          commit_callback *done, void *context)
+{
+    const struct receiver receiver = { done, context };
+    struct queue *queue = &committer->waiting;
+    g_mutex_lock(&committer->lock);
+    while (queue->batches->len >= QUEUE_BATCHES || queue->bytes >= QUEUE_BYTES)
+        g_cond_wait(&committer->changed, &committer->lock);
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(queue->batches, batches[i]);
+        g_array_append_val(queue->receivers, receiver);
+        queue->bytes += batch_bytes(batches[i]);
+    }
+    g_cond_broadcast(&committer->changed);
+    g_mutex_unlock(&committer->lock);
+}
+
 void committer_submit(struct committer *committer, struct batch *batch, commit_callback *done,
                       void *context)
 {
-    struct queue *queue = &committer->waiting;
-    g_mutex_lock(&committer->lock);
-    while (queue->count == QUEUE_BATCHES || queue->bytes >= QUEUE_BYTES)
-        g_cond_wait(&committer->changed, &committer->lock);
-    queue->batches[queue->count] = batch;
-    queue->replies[queue->count].done = done;
-    queue->replies[queue->count].context = context;
-    queue->count++;
-    queue->bytes += batch_bytes(batch);
-    g_cond_broadcast(&committer->changed);
-    g_mutex_unlock(&committer->lock);
+    committer_submit_all(committer, &batch, 1, done, context);
 }

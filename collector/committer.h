@@ -20,3 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Committer, committer_free)
 /* Takes the batch, and waits while the queue is full. Any thread but its own may call. */
 void committer_submit(struct committer *committer, struct batch *batch, commit_callback *done,
                       void *context);
+
+/* Likewise for several batches, which share a commit: all are stored, or none. */
+void committer_submit_all(struct committer *committer, struct batch *const *batches, size_t count,
+                          commit_callback *done, void *context);

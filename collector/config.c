@@ -1,6 +1,7 @@
 #include "collector/config.h"
 
 #include "collector/ini.h"
+#include "collector/sources/mapping.h"
 #include "store/folder.h"
 
 static const char *const no_items[] = { NULL };
@@ -54,9 +55,6 @@ static const struct ini_key coverage_keys[] = {
 
 static const struct ini_key import_keys[] = {
     { "format", INI_TEXT, offsetof(struct import_config, format) },
-    { "logformat", INI_TEXT, offsetof(struct import_config, logformat) },
-    { "map", INI_LIST, offsetof(struct import_config, map) },
-    { "set", INI_LIST, offsetof(struct import_config, set) },
     { 0 },
 };
 
@@ -64,10 +62,31 @@ static void *add_import(void *target, const char *name)
 {
     struct config *config = target;
     struct import_config *import = g_new(struct import_config, 1);
-    *import =
-        (struct import_config){ .name = name, .format = name, .map = no_items, .set = no_items };
+    *import = (struct import_config){
+        .name = name,
+        .format = name,
+        .options = g_ptr_array_new_with_free_func(g_free),
+    };
     g_ptr_array_add(config->imports, import);
     return import;
+}
+
+static void import_free(void *element)
+{
+    struct import_config *import = element;
+    g_ptr_array_unref(import->options);
+    g_free(import);
+}
+
+/* It is tried here, so that a mistake is reported with its line. */
+static bool take_mapping_option(void *target, const char *option, const char *argument,
+                                GError **error)
+{
+    struct import_config *import = target;
+    g_ptr_array_add(import->options, g_strdup(option));
+    g_ptr_array_add(import->options, g_strdup(argument));
+    g_autoptr(Mapping) trial = mapping_new();
+    return mapping_add(trial, option, argument, error);
 }
 
 static const struct ini_section sections[] = {
@@ -75,7 +94,11 @@ static const struct ini_section sections[] = {
     { .name = "tls", .keys = tls_keys },
     { .name = "limits", .keys = limits_keys },
     { .name = "coverage", .keys = coverage_keys },
-    { .name = "import", .keys = import_keys, .add = add_import },
+    { .name = "import",
+      .keys = import_keys,
+      .add = add_import,
+      .repeating = mapping_options,
+      .take = take_mapping_option },
     { 0 },
 };
 
@@ -93,7 +116,7 @@ static bool check_together(const struct config *config, GError **error)
 struct config *config_load(const char *path, const char *log_folder, GError **error)
 {
     g_autoptr(Config) config = g_memdup2(&defaults, sizeof defaults);
-    config->imports = g_ptr_array_new_with_free_func(g_free);
+    config->imports = g_ptr_array_new_with_free_func(import_free);
     config->owned = g_ptr_array_new_with_free_func(g_free);
     if (!path && !folder_has(log_folder, CONFIG_FILE))
         return g_steal_pointer(&config);
@@ -113,4 +136,14 @@ void config_free(struct config *config)
     g_ptr_array_unref(config->owned);
     g_free(config->path);
     g_free(config);
+}
+
+const struct import_config *config_import(const struct config *config, const char *name)
+{
+    for (guint i = 0; i < config->imports->len; i++) {
+        const struct import_config *import = config->imports->pdata[i];
+        if (g_str_equal(import->name, name))
+            return import;
+    }
+    return NULL;
 }

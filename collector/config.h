@@ -9,9 +9,8 @@
 /* [import NAME]: how to read what is posted to /v1/import/NAME. */
 struct import_config {
     const char *name;
-    const char *format;    /* the name, unless the section says otherwise */
-    const char *logformat; /* or NULL */
-    const char *const *map, *const *set;
+    const char *format; /* the name, unless the section says otherwise */
+    GPtrArray *options; /* for mapping_add(): options and their arguments in turn */
 };
 
 /* Lists end in NULL, and are never NULL themselves. */
@@ -39,3 +38,6 @@ typedef struct config Config;
 MUST_CHECK struct config *config_load(const char *path, const char *log_folder, GError **error);
 void config_free(struct config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* NULL if there is no such section. */
+const struct import_config *config_import(const struct config *config, const char *name);

@@ -122,6 +122,8 @@ static const struct ini_key *find_key(const struct reader *reader, const char *n
             return key;
         suggestion_offer(&suggestion, key->name);
     }
+    for (const char *const *key = reader->section->repeating; key && *key; key++)
+        suggestion_offer(&suggestion, *key);
     g_autofree char *hint = suggestion_phrase(&suggestion);
     fail(error, ERROR_USAGE, "unknown key \"%s\" in [%s]%s", name, reader->heading, hint);
     return NULL;
@@ -131,13 +133,15 @@ static bool set_key(const struct reader *reader, const char *name, const char *t
 {
     if (!reader->section)
         return fail(error, ERROR_USAGE, "\"%s\" comes before any [section]", name);
+    if (strstr(text, " #") || strstr(text, "\t#"))
+        return fail(error, ERROR_USAGE, "a comment needs a line of its own");
+    if (reader->section->repeating && g_strv_contains(reader->section->repeating, name))
+        return reader->section->take(reader->target, name, text, error);
     const struct ini_key *key = find_key(reader, name, error);
     if (!key)
         return false;
     if (!g_hash_table_add(reader->seen, g_strdup_printf("[%s]%s", reader->heading, name)))
         return fail(error, ERROR_USAGE, "\"%s\" is set twice in [%s]", name, reader->heading);
-    if (strstr(text, " #") || strstr(text, "\t#"))
-        return fail(error, ERROR_USAGE, "a comment needs a line of its own");
     if (text[0] == '\0' && key->type != INI_LIST)
         return fail(error, ERROR_USAGE, "\"%s\" has no value", name);
     return read_value(reader, key, text, error) ||

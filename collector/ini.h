@@ -26,6 +26,9 @@ struct ini_section {
     /* Set for a section that is written [NAME LABEL], once for each label. It returns the struct
      * that the keys go to. The keys of any other section go to the target itself. */
     void *(*add)(void *target, const char *label);
+    /* Further keys, ending in NULL, which may repeat. Each of their lines goes to `take`. */
+    const char *const *repeating;
+    bool (*take)(void *target, const char *key, const char *value, GError **error);
 };
 
 /* Texts and lists are put in `owned`, which must free its elements with g_free(). A mistake in the

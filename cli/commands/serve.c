@@ -1,0 +1,63 @@
+#include "cli/args.h"
+#include "cli/output.h"
+#include "collector/service/service.h"
+#include "collector/tokens.h"
+
+static void report(const char *message)
+{
+    static GMutex lock;
+    g_mutex_lock(&lock);
+    print_diagnostic("%s", message);
+    g_mutex_unlock(&lock);
+}
+
+static void warn_without_tokens(const char *folder)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) tokens = tokens_list(folder, &error);
+    if (!tokens)
+        print_diagnostic("warning: %s", error->message);
+    else if (json_array_size(tokens) == 0)
+        print_diagnostic("warning: nobody can send events yet; \"aalog token add\" makes a token");
+}
+
+static enum status run_serve(const struct args *args, GError **error)
+{
+    const struct service_options options = {
+        .folder = args_log_folder(args),
+        .config_path = args_text(args, "config"),
+        .listen = args_text(args, "listen"),
+        .allow_plaintext = args_has(args, "allow-plaintext"),
+        .report = report,
+    };
+    g_autoptr(Service) service = service_new(&options, error);
+    if (!service)
+        return failure();
+    print_line(STYLE_PLAIN, "listening on %s", service_url(service));
+    if (!output_flush(error))
+        return failure();
+    warn_without_tokens(options.folder);
+    return service_run(service, error) ? STATUS_OK : failure();
+}
+
+static const struct flag serve_flags[] = {
+    { .name = "listen", .value = "HOST:PORT", .help = "Default 127.0.0.1:4318; port 0 picks one" },
+    { .name = "config", .value = "FILE", .help = "Default: aalog.ini in the log's folder" },
+    { .name = "allow-plaintext", .help = "Listen beyond loopback even without TLS" },
+    { 0 },
+};
+
+COMMAND(serve) = {
+    .name = "serve",
+    .group = GROUP_COLLECT,
+    .summary = "Take events over HTTP and gRPC",
+    .examples = "aalog serve\n"
+                "aalog serve --listen 127.0.0.1:0\n"
+                "aalog serve --config /etc/aalog.ini\n",
+    .details =
+        "Senders need a token from \"aalog token add\". A 200 follows the durable commit; after\n"
+        "a 503, send again. SIGTERM finishes the requests that have begun, and SIGHUP reloads\n"
+        "the configuration, the certificate and the secret patterns.\n",
+    .flags = { serve_flags },
+    .run = run_serve,
+};

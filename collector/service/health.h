@@ -1,0 +1,18 @@
+/* Whether the log can be written. It informs /healthz and the operator, and never refuses a
+ * request: each one tries the disk afresh. Any thread may call. */
+#pragma once
+
+#include "store/store.h"
+
+/* Borrows the store. `report` is told when a fault begins and ends. */
+struct health *health_new(struct store *store, void (*report)(const char *message));
+void health_free(struct health *health);
+
+bool health_is_good(struct health *health);
+
+void health_note_fault(struct health *health, const GError *fault);
+void health_note_write(struct health *health);
+
+/* A load balancer sends nothing to a collector that is unhealthy, so no write would ever show that
+ * the fault has ended. This finds that out, once no write has failed for a while. */
+void health_probe(struct health *health);

@@ -1,0 +1,32 @@
+/* What the parts of the service share. */
+#pragma once
+
+#include "collector/committer.h"
+#include "collector/service/health.h"
+#include "collector/service/metrics.h"
+#include "collector/service/service.h"
+#include "collector/service/settings.h"
+#include "collector/tokens.h"
+
+struct service {
+    /* For any thread. */
+    struct service_options options;
+    struct store *store;
+    struct digest_key digest_key;
+    struct committer *committer;
+    struct health *health;
+    struct metrics *metrics;
+    struct workers *workers;
+
+    /* For the loop's thread. */
+    struct event_base *loop;
+    GPtrArray *signals; /* their events */
+    struct server *server;
+    char *url;
+    struct settings *settings; /* the latest */
+    struct keyring *keyring;
+    struct chores *chores;
+    bool draining;
+};
+
+void service_report(const struct service *service, const char *format, ...) G_GNUC_PRINTF(2, 3);
