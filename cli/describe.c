@@ -142,3 +142,12 @@ void description_clear(struct description *description)
     g_free(description->result);
     g_free(description->detail);
 }
+
+char **describe_components(uint16_t components)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
+        if ((components >> component) & 1)
+            g_strv_builder_add(names, field_choice_name(FIELD_COMPONENT, component));
+    return g_strv_builder_end(names);
+}

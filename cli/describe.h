@@ -24,3 +24,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Description, description_clear)
 
 /* Appends any field's value. */
 void describe_value(GString *out, enum field_id id, struct value value);
+
+/* The names of a set of components, bit n for component n, in the order of the layers. The caller
+ * frees them. */
+char **describe_components(uint16_t components);

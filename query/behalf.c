@@ -95,25 +95,6 @@ static enum visit count_unattributed(const struct run *run, void *context,
     return VISIT_NEXT;
 }
 
-static enum visit note_gap(struct event *record, void *context, GError **error G_GNUC_UNUSED)
-{
-    const struct inquiry *inquiry = context;
-    const int64_t time = event_time(record);
-    const int64_t until =
-        event_has(record, FIELD_UNTIL) ? MAX(time, event_number(record, FIELD_UNTIL)) : time;
-    if (time < inquiry->period.since && until <= inquiry->period.since)
-        return VISIT_NEXT;
-    const struct declared_gap gap = {
-        .index = event_index(record),
-        .time = time,
-        .until = until,
-        .component = event_component(record),
-        .source = arena_strdup(&inquiry->report->memory, event_text(record, FIELD_SOURCE)),
-    };
-    g_array_append_val(inquiry->report->gaps, gap);
-    return VISIT_NEXT;
-}
-
 static struct filter *evidence_filter(enum kind kind, struct period period)
 {
     struct filter *filter = filter_new();
@@ -127,7 +108,6 @@ bool behalf_compute(struct behalf *report, struct history *history, struct filte
                     const struct filter *filter, GError **error)
 {
     struct inquiry inquiry = { report, whose, filter, filter_period(filter) };
-    report->gaps = g_array_new(false, false, sizeof(struct declared_gap));
 
     /* The event that names an action's principal may come after the period in which it began. */
     filter_set_period(whose, (struct period){ inquiry.period.since, INT64_MAX });
@@ -137,14 +117,7 @@ bool behalf_compute(struct behalf *report, struct history *history, struct filte
 
     g_autoptr(Filter) nobodys = evidence_filter(KIND_ACTION, inquiry.period);
     filter_add_absent(nobodys, FIELD_PRINCIPAL);
-    if (!history_runs(history, nobodys, 0, count_unattributed, &inquiry, error))
-        return false;
-
-    g_autoptr(Filter) gaps =
-        evidence_filter(KIND_GAP, (struct period){ INT64_MIN, inquiry.period.until });
-    const field_set gap_fields =
-        FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_UNTIL) | FIELD_BIT(FIELD_SOURCE);
-    return history_scan(history, gaps, gap_fields, note_gap, &inquiry, error);
+    return history_runs(history, nobodys, 0, count_unattributed, &inquiry, error);
 }
 
 void behalf_clear(struct behalf *report)
@@ -153,6 +126,4 @@ void behalf_clear(struct behalf *report)
         arena_clear(&report->changes.items[i].memory);
         arena_clear(&report->denials.items[i].memory);
     }
-    g_clear_pointer(&report->gaps, g_array_unref);
-    arena_clear(&report->memory);
 }

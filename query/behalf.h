@@ -22,13 +22,6 @@ struct examples {
     } items[EXAMPLES_MAX];
 };
 
-struct declared_gap {
-    uint64_t index;
-    int64_t time, until;
-    enum component component;
-    const char *source;
-};
-
 struct behalf {
     uint64_t tasks, denied, undecided, unmeasured, unattributed;
     struct usage effects[EFFECT_COUNT];
@@ -36,8 +29,6 @@ struct behalf {
     struct usage by_component[COMPONENT_COUNT][EFFECT_COUNT];
     uint64_t denied_by_component[COMPONENT_COUNT];
     struct examples changes, denials;
-    GArray *gaps; /* of struct declared_gap, in log order */
-    struct arena memory;
 };
 
 /* Start with `g_auto(Behalf) report = { 0 };`. `whose` holds the condition on the principal and no

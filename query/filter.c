@@ -270,12 +270,19 @@ static bool in_period(const struct filter *filter, const struct event *record)
     return event_time(record) >= filter->period.since && event_time(record) < filter->period.until;
 }
 
+bool filter_matches_on(const struct filter *filter, const struct event *record, field_set heeded)
+{
+    for (guint i = 0; i < filter->conditions->len; i++) {
+        const struct condition *condition = condition_at(filter, i);
+        if ((heeded & FIELD_BIT(condition->id)) && !holds(condition, record))
+            return false;
+    }
+    return true;
+}
+
 bool filter_matches(const struct filter *filter, const struct event *record)
 {
-    for (guint i = 0; i < filter->conditions->len; i++)
-        if (!holds(condition_at(filter, i), record))
-            return false;
-    return in_period(filter, record);
+    return filter_matches_on(filter, record, ALL_FIELDS) && in_period(filter, record);
 }
 
 static bool holds_for_action(const struct condition *condition, const struct action *action)

@@ -13,13 +13,25 @@ static bool local_scan(struct source *source, const struct selection *selection,
     return snapshot_scan(local->snapshot, selection, visit, context, error);
 }
 
-static bool local_find(struct source *source, enum shelf shelf, const char *name,
-                       record_visitor *visit, void *context, GError **error)
+static struct catalog *catalog_of(struct source *source, GError **error)
 {
     struct local_source *local = (struct local_source *)source;
     if (!local->catalog)
         local->catalog = catalog_open(local->snapshot, error);
-    return local->catalog && catalog_find(local->catalog, shelf, name, visit, context, error);
+    return local->catalog;
+}
+
+static bool local_find(struct source *source, enum shelf shelf, const char *name,
+                       record_visitor *visit, void *context, GError **error)
+{
+    struct catalog *catalog = catalog_of(source, error);
+    return catalog && catalog_find(catalog, shelf, name, visit, context, error);
+}
+
+static struct counters *local_counters(struct source *source, GError **error)
+{
+    struct catalog *catalog = catalog_of(source, error);
+    return catalog ? catalog_counters(catalog, error) : NULL;
 }
 
 static void local_free(struct source *source)
@@ -33,7 +45,10 @@ struct source *source_from_snapshot(struct snapshot *snapshot)
 {
     struct local_source *local = g_new(struct local_source, 1);
     *local = (struct local_source){
-        .source = { .scan = local_scan, .find = local_find, .free = local_free },
+        .source = { .scan = local_scan,
+                    .find = local_find,
+                    .counters = local_counters,
+                    .free = local_free },
         .snapshot = snapshot,
     };
     return &local->source;

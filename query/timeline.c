@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "event/row.h"
 #include "query/family.h"
+#include "query/gaps.h"
 
 /* A run that may turn out to be below the task. */
 struct relative {
@@ -61,6 +62,7 @@ static struct timeline_task summarise(const struct run *run, struct arena *memor
         .has_end = run->end != NULL,
         .started = run->start ? event_time(run->start) : 0,
         .ended = run->end ? event_time(run->end) : 0,
+        .period = run_period(run),
         .outcome = run->end ? (enum outcome)event_number(run->end, FIELD_OUTCOME) : OUTCOME_UNKNOWN,
     };
     for (size_t i = 0; i < run->action_count; i++) {

@@ -10,6 +10,7 @@ struct timeline_task {
     int64_t template_version;                                        /* negative when unknown */
     bool has_start, has_end;
     int64_t started, ended;
+    struct period period; /* as run_period() */
     enum outcome outcome;
     uint64_t allowed, denied, undecided; /* its own actions */
     size_t depth;                        /* 0 for the task that was asked for */

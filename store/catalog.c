@@ -7,7 +7,7 @@
 #include "store/catalog.h"
 
 #include "event/row.h"
-#include "store/shelves.h"
+#include "store/counter_shelf.h"
 
 #include <xxhash.h>
 
@@ -15,6 +15,7 @@ struct catalog {
     struct snapshot *snapshot;
     struct shelves *shelves;
     struct coverage_mark recognised; /* the latest that was found to be this log's */
+    uint64_t covered;                /* by the file, in the open read transaction */
     bool replaced;                   /* a file is replaced once; after that we do without */
 };
 
@@ -156,9 +157,11 @@ static bool update_file(struct catalog *catalog, GError **error)
     uint64_t covered = 0;
     if (!begin(catalog, SHELVES_WRITE, &covered, error))
         return false;
-    return covered >= size || (shelve_from(catalog, covered, error) &&
-                               mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
-                               shelves_commit(catalog->shelves, catalog->recognised, error));
+    return covered >= size ||
+           (shelve_from(catalog, covered, error) &&
+            counter_shelf_update(catalog->shelves, catalog->snapshot, covered, error) &&
+            mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
+            shelves_commit(catalog->shelves, catalog->recognised, error));
 }
 
 /* Ends in a read transaction that covers the snapshot. A NULL folder means no file. */
@@ -179,6 +182,7 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
         if (!begin(catalog, SHELVES_READ, &covered, error))
             return false;
     }
+    catalog->covered = covered;
     return shelve_from(catalog, covered, error);
 }
 
@@ -243,10 +247,16 @@ static bool read_page(struct catalog *catalog, struct search *search, GError **e
                         g_string_truncate(search->page, 0), &search->more, error);
 }
 
+static bool check_open(const struct catalog *catalog, GError **error)
+{
+    return catalog->shelves ||
+           fail(error, ERROR_FAILED, "the catalog is closed after an earlier failure");
+}
+
 static bool next_page(struct catalog *catalog, struct search *search, GError **error)
 {
-    if (!catalog->shelves)
-        return fail(error, ERROR_FAILED, "the catalog is closed after an earlier failure");
+    if (!check_open(catalog, error))
+        return false;
     g_autoptr(GError) cause = NULL;
     return read_page(catalog, search, &cause) ||
            (recover(catalog, &cause, error) && read_page(catalog, search, error));
@@ -301,4 +311,16 @@ bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
         next = visit_page(catalog, &search, visit, context, error);
     }
     return next == VISIT_STOP;
+}
+
+struct counters *catalog_counters(struct catalog *catalog, GError **error)
+{
+    if (!check_open(catalog, error))
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    struct counters *counters =
+        counter_shelf_read(catalog->shelves, catalog->snapshot, catalog->covered, &cause);
+    if (counters || !recover(catalog, &cause, error))
+        return counters;
+    return counter_shelf_read(catalog->shelves, catalog->snapshot, catalog->covered, error);
 }

@@ -2,6 +2,7 @@
  * it can be deleted, and it catches up by itself. It belongs to one thread. */
 #pragma once
 
+#include "store/counters.h"
 #include "store/snapshot.h"
 
 typedef struct catalog Catalog;
@@ -28,3 +29,6 @@ enum shelf {
  * shelf, by name and then in log order. */
 MUST_CHECK bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
                              record_visitor *visit, void *context, GError **error);
+
+/* Every source's `seq`, as of the snapshot. The caller frees the result. */
+MUST_CHECK struct counters *catalog_counters(struct catalog *catalog, GError **error);

@@ -9,7 +9,7 @@
 #define FILE_NAME "catalog.sqlite"
 
 /* Raise it with any change to the tables, the keys or what the rows hold. */
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 #define ROW_COLUMNS "(key BLOB PRIMARY KEY, row BLOB, checksum INTEGER) WITHOUT ROWID;"
 
 enum {
@@ -21,6 +21,7 @@ enum statement {
     READ_MARK,
     WRITE_MARK,
     ADD_TO_FILE,
+    REPLACE_IN_FILE,
     ADD_TO_OVERLAY,
     READ_BEFORE,
     READ_FILE,
@@ -32,6 +33,7 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [READ_MARK] = "SELECT size, fingerprint FROM mark",
     [WRITE_MARK] = "UPDATE mark SET size = ?, fingerprint = ?",
     [ADD_TO_FILE] = "INSERT INTO shelved VALUES (?, ?, ?)",
+    [REPLACE_IN_FILE] = "REPLACE INTO shelved VALUES (?, ?, ?)",
     [ADD_TO_OVERLAY] = "INSERT INTO overlay VALUES (?, ?, ?)",
     [READ_BEFORE] = "SELECT * FROM shelved WHERE key < ?1 ORDER BY key DESC",
     [READ_FILE] = "SELECT * FROM shelved WHERE key >= ?1 ORDER BY key",
@@ -208,15 +210,25 @@ static void bind_bytes(sqlite3_stmt *statement, int parameter, struct bytes byte
     sqlite3_bind_blob64(statement, parameter, bytes.at, bytes.size, SQLITE_STATIC);
 }
 
-bool shelves_add(struct shelves *shelves, struct bytes key, struct bytes row, GError **error)
+static bool write_row(sqlite3_stmt *statement, struct bytes key, struct bytes row, GError **error)
 {
-    shelves->has_overlay = shelves->mode == SHELVES_READ;
-    g_autoptr(Running) insert =
-        shelves->statements[shelves->has_overlay ? ADD_TO_OVERLAY : ADD_TO_FILE];
+    g_autoptr(Running) insert = statement;
     bind_bytes(insert, 1, key);
     bind_bytes(insert, 2, row);
     sqlite3_bind_int64(insert, 3, checksum(key, row));
     return succeeded(sqlite3_step(insert), error);
+}
+
+bool shelves_add(struct shelves *shelves, struct bytes key, struct bytes row, GError **error)
+{
+    shelves->has_overlay = shelves->mode == SHELVES_READ;
+    return write_row(shelves->statements[shelves->has_overlay ? ADD_TO_OVERLAY : ADD_TO_FILE], key,
+                     row, error);
+}
+
+bool shelves_replace(struct shelves *shelves, struct bytes key, struct bytes row, GError **error)
+{
+    return write_row(shelves->statements[REPLACE_IN_FILE], key, row, error);
 }
 
 bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError **error)

@@ -39,6 +39,9 @@ MUST_CHECK bool shelves_begin(struct shelves *shelves, enum shelves_mode mode,
                               struct coverage_mark *mark, GError **error);
 MUST_CHECK bool shelves_add(struct shelves *shelves, struct bytes key, struct bytes row,
                             GError **error);
+/* Only under SHELVES_WRITE. The key may have a row already. */
+MUST_CHECK bool shelves_replace(struct shelves *shelves, struct bytes key, struct bytes row,
+                                GError **error);
 MUST_CHECK bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError **error);
 
 /* Appends to `page`, as two blobs each, the keys and rows from the key `from` on, while they start

@@ -1,8 +1,8 @@
 #include "query/behalf.h"
 #include "cli/describe.h"
+#include "cli/gap_report.h"
 #include "cli/reading.h"
 #include "cli/table.h"
-#include "event/timestamp.h"
 
 static const char *effect_name(enum effect effect)
 {
@@ -37,30 +37,13 @@ static json_t *components_to_json(const struct behalf *report)
     return components;
 }
 
-static json_t *gaps_to_json(const GArray *gaps)
-{
-    json_t *list = json_array();
-    for (guint i = 0; i < gaps->len; i++) {
-        const struct declared_gap *gap = &g_array_index(gaps, struct declared_gap, i);
-        char time[TIMESTAMP_SIZE];
-        char until[TIMESTAMP_SIZE];
-        json_array_append_new(list,
-                              json_pack("{ss* ss ss ss s[I]}", "source", gap->source, "component",
-                                        field_choice_name(FIELD_COMPONENT, gap->component), "time",
-                                        timestamp_format(gap->time, time), "until",
-                                        timestamp_format(gap->until, until), "records",
-                                        (json_int_t)gap->index));
-    }
-    return list;
-}
-
-static void print_as_json(const char *principal, const struct behalf *report)
+static void print_as_json(const char *principal, const struct behalf *report, const GPtrArray *gaps)
 {
     g_autoptr(json_t) result = json_pack(
         "{ss sI sI so sI sI so sI so}", "principal", principal, "tasks", (json_int_t)report->tasks,
         "denied", (json_int_t)report->denied, "effects", effects_to_json(report->effects),
         "unmeasured", (json_int_t)report->unmeasured, "unattributed",
-        (json_int_t)report->unattributed, "gaps", gaps_to_json(report->gaps), "undecided",
+        (json_int_t)report->unattributed, "gaps", gaps_to_json(gaps), "undecided",
         (json_int_t)report->undecided, "components", components_to_json(report));
     print_json(result);
 }
@@ -152,24 +135,21 @@ static void print_caveat(uint64_t count, const char *noun, const char *rest)
         print_line(STYLE_PLAIN, "  %s %s", format_plural(count, noun).text, rest);
 }
 
-static void print_caveats(const struct behalf *report)
+static void print_caveats(const struct behalf *report, const GPtrArray *gaps)
 {
-    if (!report->unmeasured && !report->undecided && !report->unattributed && !report->gaps->len)
+    if (!report->unmeasured && !report->undecided && !report->unattributed && !gaps->len)
         return;
     print_line(STYLE_PLAIN, "%s", "");
     print_line(STYLE_HEADING, "What the log cannot say");
     print_caveat(report->unmeasured, "allowed action", "reported no volume");
     print_caveat(report->undecided, "action", "had neither a decision nor an outcome");
     print_caveat(report->unattributed, "action", "in the period had no principal");
-    for (guint i = 0; i < report->gaps->len; i++) {
-        const struct declared_gap *gap = &g_array_index(report->gaps, struct declared_gap, i);
-        print_line(STYLE_PLAIN, "  %s lost events from %s to %s", gap->source,
-                   format_time(gap->time).text, format_time(gap->until).text);
-    }
+    gaps_print(gaps);
 }
 
 /* Whether there was anything to report of the principal. */
-static bool print_for_people(const char *principal, const struct behalf *report)
+static bool print_for_people(const char *principal, const struct behalf *report,
+                             const GPtrArray *gaps)
 {
     uint64_t allowed[FAMILY_COUNT] = { 0 };
     uint64_t actions = report->denied + report->undecided;
@@ -185,7 +165,7 @@ static bool print_for_people(const char *principal, const struct behalf *report)
     print_totals(report);
     print_examples("Changes", &report->changes, allowed[FAMILY_CHANGES]);
     print_examples("Denials", &report->denials, report->denied);
-    print_caveats(report);
+    print_caveats(report, gaps);
     return report->tasks > 0 || actions > 0;
 }
 
@@ -203,10 +183,15 @@ static enum status run_behalf(const struct args *args, GError **error)
         !filter_add(whose, reading.redactor, "principal", typed, error) ||
         !behalf_compute(&report, reading.history, whose, reading.filter, error))
         return failure();
+    g_autoptr(Gaps) gaps = gaps_load(reading.source, error);
+    if (!gaps)
+        return failure();
+    /* Any source may have lost a part of an action that the filters select. */
+    g_autoptr(GPtrArray) touching = gaps_matching(gaps, reading.filter, FIELD_BIT(FIELD_TENANT));
     g_autofree char *principal = redactor_clean(reading.redactor, FIELD_PRINCIPAL, typed);
     if (args_has(args, "json"))
-        print_as_json(principal, &report);
-    else if (!print_for_people(principal, &report))
+        print_as_json(principal, &report, touching);
+    else if (!print_for_people(principal, &report, touching))
         reading_report_nothing(&reading, args, "nothing for this principal");
     return STATUS_OK;
 }

@@ -1,4 +1,5 @@
 #include "cli/describe.h"
+#include "cli/gap_report.h"
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "event/canonical.h"
@@ -139,6 +140,51 @@ static void leave_out_log_kinds(struct filter *filter)
     filter_require(filter, FIELD_KIND, kinds);
 }
 
+static enum visit add_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct period *period = context;
+    const struct period own = run_period(run);
+    *period = (struct period){ MIN(period->since, own.since), MAX(period->until, own.until) };
+    return VISIT_NEXT;
+}
+
+/* Where the filter names its tasks and the log knows them, only their time matters. */
+static bool narrow_to_tasks(const struct reading *reading, GError **error)
+{
+    GHashTable *ids = filter_exact_texts(reading->filter, FIELD_TASK);
+    if (!ids)
+        return true;
+    g_autoptr(Filter) tasks = filter_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, ids);
+    for (gpointer id = NULL; g_hash_table_iter_next(&entries, &id, NULL);)
+        filter_add_exact(tasks, FIELD_TASK, id);
+    struct period ran = { INT64_MAX, INT64_MIN };
+    if (!history_runs(reading->history, tasks, GAP_RUN_FIELDS, add_run, &ran, error))
+        return false;
+    const struct period asked = filter_period(reading->filter);
+    if (ran.since < ran.until)
+        filter_set_period(reading->filter, (struct period){ MAX(asked.since, ran.since),
+                                                            MIN(asked.until, ran.until) });
+    return true;
+}
+
+/* On stderr, so that stdout holds only records. */
+static bool warn_of_gaps(const struct reading *reading, GError **error)
+{
+    g_autoptr(Gaps) gaps = gaps_load(reading->source, error);
+    if (!gaps)
+        return false;
+    g_autoptr(GPtrArray) any = gaps_matching(gaps, reading->filter, GAP_FILTER_FIELDS);
+    if (any->len == 0)
+        return true;
+    if (!narrow_to_tasks(reading, error) || !output_flush(error))
+        return false;
+    g_autoptr(GPtrArray) touching = gaps_matching(gaps, reading->filter, GAP_FILTER_FIELDS);
+    gaps_warn(touching);
+    return true;
+}
+
 static enum status run_query(const struct args *args, GError **error)
 {
     uint64_t limit = UINT64_MAX;
@@ -149,7 +195,7 @@ static enum status run_query(const struct args *args, GError **error)
         leave_out_log_kinds(reading.filter);
     const bool done = args_has(args, "count-by") ? count_records(&reading, args, limit, error)
                                                  : list_records(&reading, args, limit, error);
-    return done ? STATUS_OK : failure();
+    return done && warn_of_gaps(&reading, error) ? STATUS_OK : failure();
 }
 
 static const struct flag query_flags[] = {

@@ -1,4 +1,5 @@
 #include "cli/describe.h"
+#include "cli/gap_report.h"
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "event/canonical.h"
@@ -18,16 +19,6 @@ static const char *const verdict_names[] = {
     [VERDICT_ALLOWED] = "allowed",
     [VERDICT_DENIED] = "denied",
 };
-
-/* The names of the components that reported a step, in the order of the layers. */
-static char **component_names(const struct step *step)
-{
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
-        if ((step->components >> component) & 1)
-            g_strv_builder_add(names, field_choice_name(FIELD_COMPONENT, component));
-    return g_strv_builder_end(names);
-}
 
 static json_t *task_to_json(const struct timeline_task *task)
 {
@@ -55,7 +46,7 @@ static json_t *step_to_json(const struct step *step)
     if (!step->is_action)
         return line;
     json_t *components = json_array();
-    g_auto(GStrv) names = component_names(step);
+    g_auto(GStrv) names = describe_components(step->components);
     for (char **name = names; *name; name++)
         json_array_append_new(components, json_string(*name));
     json_t *indexes = json_array();
@@ -67,10 +58,12 @@ static json_t *step_to_json(const struct step *step)
     return line;
 }
 
-static void print_as_json(const struct timeline *timeline)
+static void print_as_json(const struct timeline *timeline, const GPtrArray *gaps)
 {
     for (guint i = 0; i < timeline->tasks->len; i++) {
         g_autoptr(json_t) line = task_to_json(timeline->tasks->pdata[i]);
+        if (i == 0)
+            json_object_set_new(line, "gaps", gaps_to_json(gaps));
         print_json(line);
     }
     for (guint i = 0; i < timeline->steps->len && !output_failed(); i++) {
@@ -116,7 +109,7 @@ static void print_steps(const struct timeline *timeline)
         struct event record;
         step_record(step, &record);
         g_auto(Description) words = describe_record(&record);
-        g_auto(GStrv) names = component_names(step);
+        g_auto(GStrv) names = describe_components(step->components);
         g_autofree char *components = g_strjoinv("+", names);
         const bool undecided = step->is_action && step->verdict == VERDICT_UNDECIDED;
         TABLE_ADD(table, words.style, format_time(step->time).text,
@@ -182,6 +175,18 @@ static bool find_timeline(const struct reading *reading, const char *operand,
     return check_one_tenant(timeline->tasks, error);
 }
 
+static GPtrArray *gaps_of_timeline(const struct gaps *gaps, const struct timeline *timeline)
+{
+    const struct timeline_task *root = timeline->tasks->pdata[0];
+    struct period period = root->period;
+    for (guint i = 1; i < timeline->tasks->len; i++) {
+        const struct timeline_task *task = timeline->tasks->pdata[i];
+        period.since = MIN(period.since, task->period.since);
+        period.until = MAX(period.until, task->period.until);
+    }
+    return gaps_during(gaps, period, root->tenant);
+}
+
 static enum status run_task(const struct args *args, GError **error)
 {
     g_auto(Reading) reading = { 0 };
@@ -189,12 +194,21 @@ static enum status run_task(const struct args *args, GError **error)
     if (!reading_open(&reading, args, error) ||
         !find_timeline(&reading, args_operands(args)[0], &timeline, error))
         return failure();
+    g_autoptr(Gaps) gaps = gaps_load(reading.source, error);
+    if (!gaps)
+        return failure();
+    g_autoptr(GPtrArray) touching = gaps_of_timeline(gaps, &timeline);
     if (args_has(args, "json")) {
-        print_as_json(&timeline);
+        print_as_json(&timeline, touching);
     } else {
         print_tasks(timeline.tasks);
         print_line(STYLE_PLAIN, "%s", "");
         print_steps(&timeline);
+        if (touching->len > 0) {
+            print_line(STYLE_PLAIN, "%s", "");
+            print_line(STYLE_HEADING, "Coverage gaps while it ran");
+            gaps_print(touching);
+        }
     }
     return STATUS_OK;
 }

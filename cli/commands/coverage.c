@@ -1,0 +1,192 @@
+#include "query/coverage.h"
+#include "base/duration.h"
+#include "cli/describe.h"
+#include "cli/gap_report.h"
+#include "cli/reading.h"
+#include "cli/table.h"
+#include "collector/config.h"
+#include "event/timestamp.h"
+
+enum {
+    UNENDED_SHOWN = 20
+};
+
+static json_t *sighting_to_json(const struct sighting *seen)
+{
+    char first[TIMESTAMP_SIZE];
+    char last[TIMESTAMP_SIZE];
+    g_auto(GStrv) names = describe_components(seen->components);
+    json_t *components = json_array();
+    for (char **name = names; *name; name++)
+        json_array_append_new(components, json_string(*name));
+    const struct numbering *seq = &seen->numbering;
+    return json_pack("{ss ss* so sI sI sI ss ss so*}", "source", seen->source, "tenant",
+                     seen->tenant, "components", components, "events", (json_int_t)seen->events,
+                     "heartbeats", (json_int_t)seen->heartbeats, "unattributed",
+                     (json_int_t)seen->unattributed, "first", timestamp_format(seen->first, first),
+                     "last", timestamp_format(seen->last, last), "seq",
+                     seq->lives == 0 ? NULL
+                                     : json_pack("{sI sI sI}", "missing", (json_int_t)seq->missing,
+                                                 "repeated", (json_int_t)seq->repeated, "restarts",
+                                                 (json_int_t)seq->lives - 1));
+}
+
+static json_t *unended_to_json(const struct unended_task *task)
+{
+    char started[TIMESTAMP_SIZE];
+    char deadline[TIMESTAMP_SIZE];
+    return json_pack(
+        "{ss ss* ss* ss ss* s[I]}", "task", task->task, "tenant", task->tenant, "source",
+        task->source, "started", timestamp_format(task->started, started), "deadline",
+        task->deadline == INT64_MAX ? NULL : timestamp_format(task->deadline, deadline), "records",
+        (json_int_t)task->index);
+}
+
+static void print_as_json(const struct coverage *report)
+{
+    json_t *sources = json_array();
+    for (guint i = 0; i < report->sources->len; i++)
+        json_array_append_new(sources, sighting_to_json(report->sources->pdata[i]));
+    json_t *unended = json_array();
+    for (guint i = 0; i < report->unended->len; i++)
+        json_array_append_new(unended, unended_to_json(report->unended->pdata[i]));
+    g_autoptr(json_t) result =
+        json_pack("{so so so sI sI}", "sources", sources, "gaps", gaps_to_json(report->gaps),
+                  "unended", unended, "running", (json_int_t)report->running, "unattributed",
+                  (json_int_t)report->unattributed);
+    print_json(result);
+}
+
+static struct phrase count_if_any(uint64_t count)
+{
+    return count > 0 ? format_count(count) : (struct phrase){ "" };
+}
+
+static void print_sources(const GPtrArray *sources)
+{
+    g_autoptr(Table) table = TABLE("SOURCE", "TENANT", "COMPONENTS", ">EVENTS", "FIRST", "LAST",
+                                   ">MISSING", ">REPEATED", ">UNATTRIBUTED");
+    for (guint i = 0; i < sources->len; i++) {
+        const struct sighting *seen = sources->pdata[i];
+        g_auto(GStrv) names = describe_components(seen->components);
+        g_autofree char *components = g_strjoinv("+", names);
+        TABLE_ADD(table, STYLE_PLAIN, seen->source, seen->tenant, components,
+                  format_count(seen->events).text, format_time(seen->first).text,
+                  format_time(seen->last).text,
+                  seen->numbering.lives ? format_count(seen->numbering.missing).text : "no seq",
+                  count_if_any(seen->numbering.repeated).text,
+                  count_if_any(seen->unattributed).text);
+        if (table_rows(table) == PAGE_ROWS)
+            table_print(table);
+    }
+    table_print(table);
+}
+
+static void print_heading(const char *heading)
+{
+    print_line(STYLE_PLAIN, "%s", "");
+    print_line(STYLE_HEADING, "%s", heading);
+}
+
+static void print_unended(const GPtrArray *tasks)
+{
+    print_heading("Tasks that never ended");
+    g_autoptr(Table) table = TABLE("TASK", "TENANT", "SOURCE", "STARTED", "DEADLINE");
+    for (guint i = 0; i < MIN(tasks->len, UNENDED_SHOWN); i++) {
+        const struct unended_task *task = tasks->pdata[i];
+        TABLE_ADD(table, STYLE_PLAIN, task->task, task->tenant, task->source,
+                  format_time(task->started).text,
+                  task->deadline == INT64_MAX ? "none" : format_time(task->deadline).text);
+    }
+    table_print(table);
+    if (tasks->len > UNENDED_SHOWN)
+        print_line(STYLE_QUIET, "and %s more; --json lists them all",
+                   format_count(tasks->len - UNENDED_SHOWN).text);
+}
+
+static void print_for_people(const struct coverage *report)
+{
+    print_line(STYLE_HEADING, "%s, %s, %s, %s running, %s",
+               format_plural(report->sources->len, "source").text,
+               format_plural(report->gaps->len, "gap").text,
+               format_plural(report->unended->len, "unended task").text,
+               format_count(report->running).text,
+               format_plural(report->unattributed, "unattributed event").text);
+    if (report->sources->len > 0)
+        print_line(STYLE_PLAIN, "%s", "");
+    print_sources(report->sources);
+    if (report->gaps->len > 0)
+        print_heading("Gaps");
+    for (guint i = 0; i < report->gaps->len && !output_failed(); i++) {
+        g_autofree char *sentence = gap_describe(report->gaps->pdata[i]);
+        print_line(STYLE_PLAIN, "  %s", sentence);
+    }
+    if (report->unended->len > 0)
+        print_unended(report->unended);
+}
+
+static bool read_silence(const char *text, int64_t *silence, GError **error)
+{
+    return !text || duration_parse(text, silence) ||
+           fail(error, ERROR_USAGE, "--silence takes a length such as 90s, 15m or 2h, not \"%s\"",
+                text);
+}
+
+static void add_expected(GPtrArray *expected, struct redactor *redactor, const char *const *names)
+{
+    for (; *names; names++)
+        g_ptr_array_add(expected, redactor_clean(redactor, FIELD_SOURCE, *names));
+}
+
+static enum status run_coverage(const struct args *args, GError **error)
+{
+    g_autoptr(Config) config = config_load(args_text(args, "config"), args_log_folder(args), error);
+    if (!config)
+        return failure();
+    struct expectation expectation = {
+        .silence = config->coverage.silence ? config->coverage.silence : DEFAULT_SILENCE,
+        .now = g_get_real_time(),
+    };
+    g_auto(Reading) reading = { 0 };
+    if (!read_silence(args_text(args, "silence"), &expectation.silence, error) ||
+        !reading_open(&reading, args, error))
+        return failure();
+    g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func(g_free);
+    add_expected(expected, reading.redactor, args_texts(args, "expect"));
+    add_expected(expected, reading.redactor, config->coverage.expect);
+    g_ptr_array_add(expected, NULL);
+    expectation.sources = (const char *const *)expected->pdata;
+
+    g_auto(Coverage) report = { 0 };
+    if (!coverage_compute(&report, reading.history, reading.filter, &expectation, error))
+        return failure();
+    if (args_has(args, "json")) {
+        print_as_json(&report);
+    } else {
+        print_for_people(&report);
+        if (report.sources->len == 0)
+            reading_report_nothing(&reading, args, "no source was seen");
+    }
+    const bool incomplete = report.gaps->len > 0 || report.unended->len > 0;
+    return incomplete && args_has(args, "strict") ? STATUS_FINDING : STATUS_OK;
+}
+
+static const struct flag coverage_flags[] = {
+    { "expect", "SOURCE", "A source whose silence is a gap, even without heartbeats", true },
+    { "silence", "LENGTH", "How long such a source may be silent (default 15m)", false },
+    { "config", "FILE", "Read [coverage] from this file, not the log's " CONFIG_FILE, false },
+    { "strict", NULL, "Exit with 1 if there is a gap or a task that never ended", false },
+    { 0 },
+};
+
+COMMAND(coverage) = {
+    .name = "coverage",
+    .group = GROUP_INVESTIGATE,
+    .summary = "Show what each source reported, and what is missing",
+    .examples = "aalog coverage --since 7d\n"
+                "aalog coverage --since 1h --expect egress-proxy --strict\n",
+    .details = "Gaps are holes in a source's seq, losses that it declared, refused input, and\n"
+               "silence from a source that sent heartbeats or is expected.\n",
+    .flags = { coverage_flags, filter_flags, json_flags },
+    .run = run_coverage,
+};

@@ -1,0 +1,16 @@
+/* Gaps as every command shows them. The arrays hold `const struct gap`s. */
+#pragma once
+
+#include "cli/output.h"
+#include "query/gaps.h"
+
+json_t *gaps_to_json(const GPtrArray *gaps);
+
+/* A sentence that is not yet escaped. The caller frees it. */
+char *gap_describe(const struct gap *gap);
+
+/* Indented lines on stdout: the first few gaps, and how many more there are. */
+void gaps_print(const GPtrArray *gaps);
+
+/* The same on stderr, as a warning that the answer may be incomplete. */
+void gaps_warn(const GPtrArray *gaps);

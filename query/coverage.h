@@ -1,0 +1,43 @@
+/* What the log has seen of each source, and all that it knows to be missing. */
+#pragma once
+
+#include "query/holes.h"
+#include "query/silence.h"
+
+struct sighting {
+    const char *source, *tenant; /* the tenant is the one that its events name, or NULL */
+    uint16_t components;         /* bit n for component n */
+    uint64_t events, heartbeats, unattributed;
+    int64_t first, last;
+    struct numbering numbering; /* over the whole log; no lives if it sends no `seq` */
+};
+
+struct unended_task {
+    char *task, *tenant, *source; /* the last two may be NULL */
+    uint64_t index;               /* of its start */
+    int64_t started;
+    int64_t deadline; /* INT64_MAX if it has none */
+    bool by_broker;
+};
+
+struct coverage {
+    GPtrArray *sources; /* of struct sighting, by name */
+    GPtrArray *gaps;    /* of struct gap, by time */
+    GPtrArray *unended; /* of struct unended_task, in log order: overdue, or with no deadline */
+    uint64_t running;   /* tasks still within their deadline */
+    uint64_t unattributed;
+    /* What those point into. */
+    struct gaps *loaded;
+    GArray *silences;
+    GHashTable *open_tasks;
+    struct arena memory;
+};
+
+/* Start with `g_auto(Coverage) report = { 0 };`. */
+MUST_CHECK bool coverage_compute(struct coverage *report, struct history *history,
+                                 const struct filter *filter, const struct expectation *expectation,
+                                 GError **error);
+void coverage_clear(struct coverage *report);
+
+typedef struct coverage Coverage;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Coverage, coverage_clear)

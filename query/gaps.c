@@ -1,0 +1,283 @@
+/* The gaps are sorted by time and read as a balanced tree, whose root is the middle one. Each knows
+ * how late its subtree reaches, so a search skips those that end before its period. */
+#include "query/gaps.h"
+
+#include "base/table.h"
+#include "query/holes.h"
+
+struct gaps {
+    GArray *items;
+    int64_t *reach;
+    struct counters *counters;
+    GStringChunk *texts;
+};
+
+static const struct gap *gap_at(const struct gaps *gaps, guint position)
+{
+    return &g_array_index(gaps->items, struct gap, position);
+}
+
+static void add_holes(struct gaps *gaps, const struct counter *counter)
+{
+    g_autoptr(GArray) holes = g_array_new(false, false, sizeof(struct hole));
+    holes_find(counter, holes);
+    const bool one_component = __builtin_popcount(counter->components) == 1;
+    for (guint i = 0; i < holes->len; i++) {
+        const struct hole *hole = &g_array_index(holes, struct hole, i);
+        const struct gap gap = {
+            .type = GAP_HOLE,
+            .component = one_component ? (enum component)__builtin_ctz(counter->components)
+                                       : COMPONENT_UNKNOWN,
+            .time = hole->time,
+            .until = hole->until,
+            .source = counter->source,
+            .tenant = counter->tenant,
+            .first_seq = hole->first,
+            .count = hole->last - hole->first + 1,
+            .index = -1,
+        };
+        g_array_append_val(gaps->items, gap);
+    }
+}
+
+static const char *keep(struct gaps *gaps, const char *text)
+{
+    return text ? g_string_chunk_insert(gaps->texts, text) : NULL;
+}
+
+static enum visit add_recorded(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gaps *gaps = context;
+    const bool refused = event_kind(record) == KIND_LOG_REJECT;
+    const int64_t time = event_time(record);
+    const struct gap gap = {
+        .type = refused ? GAP_REFUSED : GAP_DECLARED,
+        .component = refused ? COMPONENT_UNKNOWN : event_component(record),
+        .time = time,
+        .until =
+            event_has(record, FIELD_UNTIL) ? MAX(time, event_number(record, FIELD_UNTIL)) : time,
+        .source = keep(gaps, event_text(record, FIELD_SOURCE)),
+        .tenant = keep(gaps, event_text(record, FIELD_TENANT)),
+        .sender = keep(gaps, event_text(record, FIELD_SENDER)),
+        .cause = keep(gaps, event_attr(record, "cause")),
+        .count = event_number(record, FIELD_RECORDS),
+        .index = (int64_t)event_index(record),
+    };
+    if (gap.component != COMPONENT_MODEL)
+        g_array_append_val(gaps->items, gap);
+    return VISIT_NEXT;
+}
+
+static bool load_recorded(struct gaps *gaps, struct source *source, GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_UNTIL) |
+                       FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) |
+                       FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_RECORDS);
+    clause_add_choice(selection_add_clause(&selection), FIELD_KIND, KIND_GAP);
+    return source->scan(source, &selection, add_recorded, gaps, error) &&
+           source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_REJECT),
+                        add_recorded, gaps, error);
+}
+
+int gap_compare(const struct gap *left, const struct gap *right)
+{
+    const int64_t a[] = { left->time, left->until, left->type, left->index, left->first_seq };
+    const int64_t b[] = { right->time, right->until, right->type, right->index, right->first_seq };
+    for (size_t i = 0; i < G_N_ELEMENTS(a); i++)
+        if (a[i] != b[i])
+            return a[i] < b[i] ? -1 : 1;
+    const int order = g_strcmp0(left->source, right->source);
+    return order != 0 ? order : g_strcmp0(left->tenant, right->tenant);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return gap_compare(left, right);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count */
+static int64_t note_reach(struct gaps *gaps, guint first, guint end)
+{
+    if (first == end)
+        return INT64_MIN;
+    const guint root = first + (end - first) / 2;
+    const int64_t before = note_reach(gaps, first, root);
+    const int64_t after = note_reach(gaps, root + 1, end);
+    const int64_t below = MAX(before, after);
+    gaps->reach[root] = MAX(gap_at(gaps, root)->until, below);
+    return gaps->reach[root];
+}
+
+struct gaps *gaps_load(struct source *source, GError **error)
+{
+    g_autoptr(Gaps) gaps = g_new0(struct gaps, 1);
+    gaps->items = g_array_new(false, false, sizeof(struct gap));
+    gaps->texts = g_string_chunk_new(4096);
+    gaps->counters = source->counters(source, error);
+    if (!gaps->counters || !load_recorded(gaps, source, error))
+        return NULL;
+    for (size_t i = 0; i < counters_size(gaps->counters); i++)
+        add_holes(gaps, counters_at(gaps->counters, i));
+    g_array_sort(gaps->items, by_time);
+    gaps->reach = g_new(int64_t, gaps->items->len);
+    note_reach(gaps, 0, gaps->items->len);
+    return g_steal_pointer(&gaps);
+}
+
+void gaps_free(struct gaps *gaps)
+{
+    if (!gaps)
+        return;
+    g_array_unref(gaps->items);
+    g_string_chunk_free(gaps->texts);
+    counters_free(gaps->counters);
+    g_free(gaps->reach);
+    g_free(gaps);
+}
+
+const struct counters *gaps_counters(const struct gaps *gaps)
+{
+    return gaps->counters;
+}
+
+/* A gap that ends just as the period begins is outside it. */
+static bool overlaps(const struct gap *gap, struct period period)
+{
+    return gap->time < period.until && (gap->time >= period.since || gap->until > period.since);
+}
+
+struct search {
+    struct period period;
+    bool (*wanted)(const struct gap *gap, void *context);
+    void *context;
+    GPtrArray *found;
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count */
+static void search_tree(const struct gaps *gaps, guint first, guint end, struct search *search)
+{
+    const guint root = first + (end - first) / 2;
+    if (first == end || gaps->reach[root] < search->period.since ||
+        gap_at(gaps, first)->time >= search->period.until)
+        return;
+    search_tree(gaps, first, root, search);
+    const struct gap *gap = gap_at(gaps, root);
+    if (overlaps(gap, search->period) && search->wanted(gap, search->context))
+        g_ptr_array_add(search->found, (gpointer)gap);
+    search_tree(gaps, root + 1, end, search);
+}
+
+static GPtrArray *find(const struct gaps *gaps, struct search search)
+{
+    search.found = g_ptr_array_new();
+    search_tree(gaps, 0, gaps->items->len, &search);
+    return search.found;
+}
+
+bool gap_matches(const struct gap *gap, const struct filter *filter, field_set heeded)
+{
+    struct event known;
+    event_init(&known);
+    event_set_text(&known, FIELD_SOURCE, gap->source);
+    event_set_text(&known, FIELD_TENANT, gap->tenant);
+    event_set_text(&known, FIELD_SENDER, gap->sender);
+    if (gap->component != COMPONENT_UNKNOWN)
+        event_set_number(&known, FIELD_COMPONENT, gap->component);
+    return overlaps(gap, filter_period(filter)) &&
+           filter_matches_on(filter, &known, known.present & heeded);
+}
+
+struct conditions {
+    const struct filter *filter;
+    field_set heeded;
+};
+
+static bool meets_conditions(const struct gap *gap, void *context)
+{
+    const struct conditions *conditions = context;
+    return gap_matches(gap, conditions->filter, conditions->heeded);
+}
+
+GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set heeded)
+{
+    struct conditions conditions = { filter, heeded };
+    return find(gaps,
+                (struct search){ filter_period(filter), meets_conditions, &conditions, NULL });
+}
+
+static bool may_be_tenants(const struct gap *gap, void *tenant)
+{
+    return !gap->tenant || !tenant || g_str_equal(gap->tenant, tenant);
+}
+
+GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant)
+{
+    return find(gaps, (struct search){ period, may_be_tenants, (void *)tenant, NULL });
+}
+
+struct period run_period(const struct run *run)
+{
+    struct period period = { INT64_MAX, INT64_MIN };
+    for (size_t i = 0; i < run->record_count; i++) {
+        if (event_component(run->records[i]) == COMPONENT_MODEL)
+            continue;
+        period.since = MIN(period.since, event_time(run->records[i]));
+        period.until = MAX(period.until, event_time(run->records[i]) + 1);
+    }
+    if (!run->end) {
+        const bool expires = run->start && event_has(run->start, FIELD_EXPIRES);
+        period.until =
+            expires ? MAX(period.until, event_number(run->start, FIELD_EXPIRES)) : INT64_MAX;
+    }
+    return period;
+}
+
+/* Who reported a run. It is worked out only once a gap falls in the run's time. */
+struct witnesses {
+    const struct run *run;
+    const char *tenant;
+    GHashTable *sources, *senders;
+};
+
+static void list_witnesses(struct witnesses *witnesses)
+{
+    witnesses->sources = text_table_new(NULL, NULL);
+    witnesses->senders = text_table_new(NULL, NULL);
+    for (size_t i = 0; i < witnesses->run->record_count; i++) {
+        const struct event *record = witnesses->run->records[i];
+        if (event_component(record) == COMPONENT_MODEL)
+            continue;
+        if (event_has(record, FIELD_TENANT))
+            witnesses->tenant = event_text(record, FIELD_TENANT);
+        if (event_has(record, FIELD_SOURCE))
+            g_hash_table_add(witnesses->sources, (gpointer)event_text(record, FIELD_SOURCE));
+        if (event_has(record, FIELD_SENDER))
+            g_hash_table_add(witnesses->senders, (gpointer)event_text(record, FIELD_SENDER));
+    }
+}
+
+static bool concerns_witness(const struct gap *gap, void *context)
+{
+    struct witnesses *witnesses = context;
+    if (!witnesses->sources)
+        list_witnesses(witnesses);
+    if (gap->tenant && g_strcmp0(gap->tenant, witnesses->tenant) != 0)
+        return false;
+    /* Refused input that names no source is noted under its sender's name, or under none. */
+    if (gap->sender && (!gap->source || g_str_equal(gap->source, gap->sender)) &&
+        g_hash_table_contains(witnesses->senders, gap->sender))
+        return true;
+    return gap->source ? g_hash_table_contains(witnesses->sources, gap->source) : !gap->sender;
+}
+
+GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run)
+{
+    struct witnesses witnesses = { .run = run };
+    GPtrArray *found =
+        find(gaps, (struct search){ run_period(run), concerns_witness, &witnesses, NULL });
+    g_clear_pointer(&witnesses.sources, g_hash_table_unref);
+    g_clear_pointer(&witnesses.senders, g_hash_table_unref);
+    return found;
+}

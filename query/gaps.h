@@ -1,0 +1,65 @@
+/* Where the log is known to be incomplete, and which answers that touches. */
+#pragma once
+
+#include "query/history.h"
+
+enum gap_type {
+    GAP_HOLE,     /* numbers are missing from a source's `seq` */
+    GAP_DECLARED, /* a source said that it lost events */
+    GAP_REFUSED,  /* input was refused, at that time */
+    GAP_SILENCE,  /* takes a scan of the log to find: see silence.h */
+    GAP_TYPE_COUNT,
+};
+
+struct gap {
+    enum gap_type type;
+    enum component component;    /* unknown unless there is just one */
+    int64_t time, until;         /* both included; `time` is INT64_MIN if it has no beginning */
+    const char *source, *tenant; /* NULL where it may be any */
+    const char *sender, *cause;  /* of refused input; either may be NULL */
+    int64_t first_seq;           /* of a hole */
+    int64_t count;               /* of lost events; 0 when unknown */
+    int64_t index;               /* of the record that tells of it; negative if none does */
+    bool ongoing;                /* a silence that has not ended */
+};
+
+typedef struct gaps Gaps;
+
+/* Every hole, declared gap and refusal. A look-up then takes logarithmic time for each gap in its
+ * period. */
+MUST_CHECK struct gaps *gaps_load(struct source *source, GError **error);
+void gaps_free(struct gaps *gaps);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gaps, gaps_free)
+
+/* The counters that the holes came from. */
+const struct counters *gaps_counters(const struct gaps *gaps);
+
+/* These return `const struct gap`s in order of time. The array is the caller's; the gaps last as
+ * long as `gaps`. */
+
+/* Of any source, since one whose events were all lost leaves no trace in an answer. Of the filter,
+ * only the period and the conditions on the `heeded` fields count. */
+GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set heeded);
+
+/* Of any source, in the period of a tenant's task. The tenant may be NULL. */
+GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant);
+
+/* Of the run's own sources while it ran. Its records need GAP_RUN_FIELDS. */
+GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run);
+
+#define GAP_RUN_FIELDS                                                              \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) | \
+     FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_EXPIRES))
+
+/* All that a gap can be selected by. */
+#define GAP_FILTER_FIELDS                                                             \
+    (FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_COMPONENT) | \
+     FIELD_BIT(FIELD_SENDER))
+
+/* From a run's first record to its last; without an end, on to its expiry, or for ever. */
+struct period run_period(const struct run *run);
+
+bool gap_matches(const struct gap *gap, const struct filter *filter, field_set heeded);
+
+/* A total order, by time first. */
+int gap_compare(const struct gap *left, const struct gap *right);

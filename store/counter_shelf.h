@@ -1,0 +1,15 @@
+/* The catalog's shelf of counters: a row for each source, which is rewritten as it changes.
+ * `covered` is how many records the file's rows account for. */
+#pragma once
+
+#include "store/counters.h"
+#include "store/shelves.h"
+#include "store/snapshot.h"
+
+/* As of the snapshot, whether the file is behind it or ahead. The caller frees the result. */
+MUST_CHECK struct counters *counter_shelf_read(struct shelves *shelves, struct snapshot *snapshot,
+                                               uint64_t covered, GError **error);
+
+/* Brings the rows up to the snapshot, in the open write transaction. */
+MUST_CHECK bool counter_shelf_update(struct shelves *shelves, struct snapshot *snapshot,
+                                     uint64_t covered, GError **error);

@@ -1,0 +1,60 @@
+/* What the `seq` values of each source amount to, in little space: stretches of consecutive
+ * numbers. The result does not depend on the order of arrival. Nothing here knows where records are
+ * kept.
+ *
+ * An event numbered 0 or 1 may be a restart. The times of those cut a source's history into eras,
+ * and no stretch lies in two:
+ *
+ *     era    0     1     2     3     4
+ *         -------- | --------- | -------->  time        | is the very instant of such an event */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "store/selection.h"
+
+struct seq_stretch {
+    int64_t first, last;           /* every number from one to the other was seen */
+    int64_t first_time, last_time; /* of those two; the latest and the earliest, if repeated */
+    int64_t earliest, latest;      /* of all its events */
+    uint64_t era;
+};
+
+/* One tenant's source. The model's events are no part of it. */
+struct counter {
+    const char *source, *tenant; /* the tenant may be NULL */
+    uint16_t components;         /* bit n for component n */
+    uint64_t events;
+    GArray *stretches; /* by era, and then by number */
+};
+
+typedef struct counters Counters;
+
+struct counters *counters_new(void);
+void counters_free(struct counters *counters);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
+
+size_t counters_size(const struct counters *counters);
+const struct counter *counters_at(const struct counters *counters, size_t position);
+
+/* As snapshot_scan(), on any `log`. */
+typedef bool log_scanner(void *log, const struct selection *selection, record_visitor *visit,
+                         void *context, GError **error);
+
+/* Makes counters that cover the records below `first` cover those below `end`. A source is read
+ * again from the beginning if a late restart falls inside one of its stretches, or if it was
+ * restored with records from `end` on. */
+MUST_CHECK bool counters_update(struct counters *counters, log_scanner *scan, void *log,
+                                uint64_t first, uint64_t end, GError **error);
+
+/* Appends a counter's name and content, unless it is still as it was restored. */
+bool counters_save(const struct counters *counters, size_t position, GString *key, GString *row);
+
+/* False if that is not what counters_save() wrote. */
+MUST_CHECK bool counters_restore(struct counters *counters, struct bytes key, struct bytes row);
+
+/* Orders stretches by their numbers, for qsort(). */
+int stretch_compare(const void *left, const void *right);
+
+/* Takes in a stretch that starts no lower, if it overlaps or adjoins. */
+bool stretch_absorb(struct seq_stretch *stretch, const struct seq_stretch *next);
