@@ -1,0 +1,62 @@
+/* An HTTP client for sending. It verifies TLS, follows no redirect, bounds what a reply may cost,
+ * and keeps its connection between requests. A client belongs to one thread. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+enum {
+    CLIENT_REPLY_MAX_BYTES = 16 << 20
+};
+
+/* Texts are copied. Everything is optional. */
+struct client_options {
+    const char *ca_file;          /* trusted instead of the system's authorities */
+    const char *certificate_file; /* ours, in PEM */
+    const char *key_file;         /* its key, if that is in another file */
+    bool http2_only;              /* without TLS too, as gRPC needs */
+
+    /* Is asked at least once a second during a request. True abandons it. */
+    bool (*cancelled)(void *context);
+    void *context;
+};
+
+struct client_request {
+    const char *url;
+    const char *const *headers; /* "Name: value", ending in NULL */
+    struct bytes body;
+};
+
+/* Lasts until the client's next request. */
+struct client_reply {
+    unsigned status;
+    struct bytes body;
+    GTimeSpan retry_after; /* 0 unless the server asked for a wait */
+};
+
+typedef struct client Client;
+
+/* Fails if a file that the options name cannot be read. */
+MUST_CHECK struct client *client_new(const struct client_options *options, GError **error);
+void client_free(struct client *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* Refuses, with ERROR_USAGE, all but http and https URLs, and any with a login in it. */
+MUST_CHECK bool client_check_url(const char *url, GError **error);
+
+/* Any whole reply is a success, whatever its status. After a failure the server may still have
+ * acted. No message repeats a header or the URL. */
+MUST_CHECK bool client_post(struct client *client, const struct client_request *request,
+                            struct client_reply *reply, GError **error);
+
+/* A header or trailer of the last reply, or NULL. It lasts until the next call on the client. */
+const char *client_reply_header(struct client *client, const char *name);
+
+/* Waits that double, with jitter, so that senders do not all return at once. Zero it to start, and
+ * after each success. */
+struct backoff {
+    unsigned failures;
+};
+
+/* How long to wait after one more failure: no less than `retry_after`, within reason. */
+GTimeSpan backoff_next(struct backoff *backoff, GTimeSpan retry_after);
