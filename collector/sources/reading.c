@@ -174,6 +174,25 @@ bool reading_decode(struct reading *reading, struct bytes item, GError **error)
     return true;
 }
 
+bool reading_each_record(struct reading *reading, struct bytes item, const char *list,
+                         record_reader *read, GError **error)
+{
+    struct node object;
+    if (!node_parse_object(item, &object, error))
+        return false;
+    const struct node records = node_member(object, list);
+    if (node_type(records) != NODE_ARRAY)
+        read(reading, object);
+    FOR_EACH_NODE(record, records) {
+        arena_reset(&reading->scratch);
+        if (node_type(record) == NODE_OBJECT)
+            read(reading, record);
+        else
+            reading_refuse(reading, "a record is not a JSON object");
+    }
+    return true;
+}
+
 void reading_skip(struct reading *reading)
 {
     reading->options.listener->skipped(reading->options.context);

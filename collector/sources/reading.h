@@ -67,6 +67,11 @@ struct draft *reading_draft(struct reading *reading);
 void *reading_state(const struct reading *reading);
 const char *reading_variant(const struct reading *reading);
 
+/* Visits an item that is one record, or each record in its array named `list`. */
+typedef void record_reader(struct reading *reading, struct node record);
+MUST_CHECK bool reading_each_record(struct reading *reading, struct bytes item, const char *list,
+                                    record_reader *read, GError **error);
+
 /* Whether the mapping names the records to read, so that any other line is to be skipped. */
 bool reading_is_selective(const struct reading *reading);
 

@@ -1,0 +1,71 @@
+/* What Claude Code hands to a hook. It names neither the time nor the user. */
+#include "collector/sources/format.h"
+#include "collector/sources/meaning.h"
+
+static const struct hook {
+    const char *name;
+    enum kind kind;
+    enum decision decision;
+    enum outcome outcome;
+} hooks[] = {
+    { "SessionStart", KIND_TASK_START, DECISION_UNKNOWN, OUTCOME_UNKNOWN },
+    { "SessionEnd", KIND_TASK_END, DECISION_UNKNOWN, OUTCOME_UNKNOWN },
+    { "PreToolUse", KIND_ACTION, DECISION_UNKNOWN, OUTCOME_UNKNOWN },
+    { "PermissionDenied", KIND_ACTION, DECISION_DENY, OUTCOME_UNKNOWN },
+    { "PostToolUse", KIND_ACTION, DECISION_ALLOW, OUTCOME_SUCCESS },
+    { "PostToolUseFailure", KIND_ACTION, DECISION_ALLOW, OUTCOME_FAILURE },
+};
+
+static bool recognises(struct bytes sample)
+{
+    return sample_has(sample, "\"hook_event_name\"");
+}
+
+static const struct hook *find_hook(struct reading *reading, struct node record)
+{
+    const struct bytes name = reading_text(reading, record, "hook_event_name");
+    /* Compaction starts no new task. */
+    if (text_is(name, "SessionStart") && node_is(node_member(record, "source"), "compact"))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
+        if (text_is(name, hooks[i].name))
+            return &hooks[i];
+    return NULL;
+}
+
+static bool read_hook(struct reading *reading, struct bytes item, GError **error)
+{
+    struct node record;
+    if (!node_parse_object(item, &record, error))
+        return false;
+    const struct hook *hook = find_hook(reading, record);
+    if (!hook) {
+        reading_skip(reading);
+        return true;
+    }
+    reading_begin(reading, hook->kind, COMPONENT_HARNESS);
+    reading_set_undated(reading);
+    reading_set_node(reading, FIELD_TIME, node_member(record, "timestamp"));
+    reading_set_node(reading, FIELD_TASK, node_member(record, "session_id"));
+    reading_set(reading, FIELD_ACTOR,
+                READING_JOIN(reading, "/", text_of("claude-code"),
+                             reading_text(reading, record, "agent_type")));
+    reading_set_number(reading, FIELD_DECISION, hook->decision);
+    reading_set_number(reading, FIELD_OUTCOME, hook->outcome);
+    reading_set_attr(reading, "permission_mode", reading_text(reading, record, "permission_mode"));
+    if (hook->kind == KIND_ACTION) {
+        const struct node input = node_member(record, "tool_input");
+        reading_set_node(reading, FIELD_REQUEST, node_member(record, "tool_use_id"));
+        claude_tool_describe(reading, reading_text(reading, record, "tool_name"), input);
+        reading_set_payload(reading, input.json);
+    }
+    reading_emit_json(reading, record);
+    return true;
+}
+
+SOURCE_FORMAT(claude_hook) = {
+    .name = "claude-hook",
+    .summary = "What Claude Code hands to a hook",
+    .recognises = recognises,
+    .read = read_hook,
+};
