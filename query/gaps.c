@@ -45,6 +45,15 @@ static const char *keep(struct gaps *gaps, const char *text)
     return text ? g_string_chunk_insert(gaps->texts, text) : NULL;
 }
 
+/* A refusal with neither a source nor a sender is stored under the log's own name. */
+static const char *source_concerned(const struct event *record)
+{
+    const char *source = event_text(record, FIELD_SOURCE);
+    const bool unknown = event_component(record) == COMPONENT_LOG &&
+                         g_strcmp0(source, event_choice(record, FIELD_COMPONENT)) == 0;
+    return unknown ? NULL : source;
+}
+
 static enum visit add_recorded(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct gaps *gaps = context;
@@ -56,7 +65,7 @@ static enum visit add_recorded(struct event *record, void *context, GError **err
         .time = time,
         .until =
             event_has(record, FIELD_UNTIL) ? MAX(time, event_number(record, FIELD_UNTIL)) : time,
-        .source = keep(gaps, event_text(record, FIELD_SOURCE)),
+        .source = keep(gaps, source_concerned(record)),
         .tenant = keep(gaps, event_text(record, FIELD_TENANT)),
         .sender = keep(gaps, event_text(record, FIELD_SENDER)),
         .cause = keep(gaps, event_attr(record, "cause")),

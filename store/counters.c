@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    SLACK = 64 /* stretches that may be added beyond twice the settled ones */
+    RECENT_SLOTS = 256,
+    SLACK = 64, /* stretches that may be added beyond twice the settled ones */
 };
 
 struct account {
@@ -21,7 +22,7 @@ struct counters {
     GHashTable *sources; /* to a table from the tenant, or "", to its account */
     GPtrArray *accounts;
     struct arena names;
-    struct account *recent;
+    struct account *recent[RECENT_SLOTS]; /* by a cheap hash; a collision only costs a look-up */
     bool rereading;
 };
 
@@ -63,7 +64,8 @@ const struct counter *counters_at(const struct counters *counters, size_t positi
 
 static struct account *account_of(struct counters *counters, const char *source, const char *tenant)
 {
-    struct account *account = counters->recent;
+    const guint slot = (g_str_hash(source) + (tenant ? 31 * g_str_hash(tenant) : 0)) % RECENT_SLOTS;
+    struct account *account = counters->recent[slot];
     if (account && g_str_equal(account->counter.source, source) &&
         g_strcmp0(account->counter.tenant, tenant) == 0)
         return account;
@@ -84,7 +86,7 @@ static struct account *account_of(struct counters *counters, const char *source,
         g_hash_table_insert(tenants, name, account);
         g_ptr_array_add(counters->accounts, account);
     }
-    counters->recent = account;
+    counters->recent[slot] = account;
     return account;
 }
 
