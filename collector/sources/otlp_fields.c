@@ -31,7 +31,11 @@ static bool add_attr(const struct otlp_record *record, const char *name,
 {
     if (!is_scalar(value))
         return fail_wrong_type(FIELD_ATTRS, error);
-    reading_set_attr(record->reading, name, otlp_value_text(record, value));
+    /* Not reading_set_attr(), which searches all earlier entries: there may be many. */
+    const struct bytes text = otlp_value_text(record, value);
+    if (text.size > 0)
+        draft_add_attr(reading_draft(record->reading), name, strlen(name), (const char *)text.at,
+                       text.size);
     return true;
 }
 

@@ -1,0 +1,42 @@
+/* Any bytes, as OTLP in each encoding. Whatever comes out as an event is a producer's, and whole.
+ */
+#include "collector/sources/format.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_event(struct event *event, void *context G_GNUC_UNUSED)
+{
+    g_assert(event_has(event, FIELD_TIME));
+    g_assert(field_choice_is_for_producers(FIELD_KIND, event_number(event, FIELD_KIND)));
+    g_assert(field_choice_is_for_producers(FIELD_COMPONENT, event_component(event)));
+}
+
+static void ignore_skip(void *context G_GNUC_UNUSED)
+{
+}
+
+static void check_cause(const char *cause, void *context G_GNUC_UNUSED)
+{
+    g_assert(*cause && g_utf8_validate(cause, -1, NULL));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const names[] = { "otlp", "otlp-logs-proto", "otlp-traces-proto" };
+    static const struct reading_listener listener = {
+        .event = check_event,
+        .skipped = ignore_skip,
+        .refused = check_cause,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(GError) error = NULL;
+        struct reading *reading = reading_new(&(struct reading_options){
+            .format = source_format_find(names[i], NULL),
+            .redactor = fuzz_redactor(),
+            .listener = &listener,
+        });
+        if (!reading_read(reading, (struct bytes){ data, size }, &error))
+            check_cause(error->message, NULL);
+        reading_free(reading);
+    }
+    return 0;
+}
