@@ -55,7 +55,7 @@ void connection_attach(struct connection *connection, struct exchange *exchange)
 void connection_detach(struct connection *connection, struct exchange *exchange)
 {
     g_queue_unlink(&connection->exchanges, &exchange->link);
-    if (exchange->stage != STAGE_HEAD)
+    if (exchange->admitted)
         set_admitted(connection, connection->admitted - 1);
     if (connection->exchanges.length == 0 && !connection->closing)
         deadline_set(connection->deadline, connection->limits.idle_seconds);

@@ -108,12 +108,32 @@ void exchange_refuse(struct exchange *exchange, unsigned status, const char *for
     exchange->server->handler->on_refusal(exchange, status, why, exchange->server->context);
 }
 
+/* Such a request may be open to anyone, so it holds no place and no memory while it arrives. */
+static bool only_reads(const struct exchange *exchange)
+{
+    return g_str_equal(exchange->method->str, "GET") || g_str_equal(exchange->method->str, "HEAD");
+}
+
+/* Whether its connection may count as busy. If not, the exchange has been refused. */
+static bool take_place(struct exchange *exchange)
+{
+    if (!connection_admit(exchange->connection)) {
+        exchange_refuse(exchange, 503, "the limit of %u busy connections is reached; try again",
+                        exchange->server->limits.connections);
+        return false;
+    }
+    exchange->admitted = true;
+    return true;
+}
+
 /* Whether the body may grow by so much. If not, the exchange has been refused. */
 static bool make_room(struct exchange *exchange, uint64_t more)
 {
     const struct server *server = exchange->server;
     const size_t limit = exchange->connection->limits.body_bytes;
-    if (more > limit - exchange->body->len)
+    if (more > 0 && only_reads(exchange))
+        exchange_refuse(exchange, 400, "a %s request takes no body", exchange->method->str);
+    else if (more > limit - exchange->body->len)
         exchange_refuse(exchange, 413, "the body is over the limit of %zu bytes", limit);
     else if (server->buffered_bytes + more > server->limits.buffered_bytes)
         exchange_refuse(exchange, 503, "too many bytes are waiting to be handled; try again");
@@ -146,11 +166,8 @@ void exchange_end_head(struct exchange *exchange)
     const char *length = exchange_header(exchange, "content-length");
     if (length && !exchange->is_grpc && !make_room(exchange, g_ascii_strtoull(length, NULL, 10)))
         return;
-    if (!connection_admit(connection)) {
-        exchange_refuse(exchange, 503, "the limit of %u busy connections is reached; try again",
-                        exchange->server->limits.connections);
+    if (!only_reads(exchange) && !take_place(exchange))
         return;
-    }
     exchange->stage = STAGE_BODY;
     deadline_set(exchange->deadline, connection->limits.body_seconds);
 }
@@ -176,7 +193,7 @@ void exchange_end_body(struct exchange *exchange)
         exchange_refuse(exchange, 400, "the gRPC call ends before its message does");
     } else if (exchange->frame.compressed && !exchange_header(exchange, "grpc-encoding")) {
         exchange_refuse(exchange, 400, "the gRPC message is compressed, but has no grpc-encoding");
-    } else {
+    } else if (exchange->admitted || take_place(exchange)) {
         exchange->stage = STAGE_HANDLER;
         evtimer_del(exchange->deadline);
         exchange->server->handler->on_request(exchange, exchange->server->context);

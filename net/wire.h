@@ -65,7 +65,7 @@ struct connection {
     const struct protocol *protocol; /* NULL until the first bytes have told */
     void *session;                   /* the protocol's own */
     GQueue exchanges;
-    unsigned admitted; /* how many of those are past their head */
+    unsigned admitted; /* how many of those are admitted */
     bool retired;      /* it takes no further request */
     bool input_ended, closing, output_ended;
 };
@@ -108,6 +108,7 @@ struct exchange {
     const char *query;
     GHashTable *headers;
     size_t head_bytes;
+    bool admitted; /* it makes its connection busy */
     bool is_grpc;
     struct grpc_frame frame;
     bool *answered; /* set by a reply while on_head() runs */

@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     g_autofree char *stored = redactor_clean(fuzz_redactor(), FIELD_RESOURCE, lines[2]);
     const struct location resource = location_of(stored);
-    pattern_admits_tunnel(&left, &resource);
+    if (resource.host.text)
+        pattern_admits_tunnel(&left, &resource);
     if (pattern_match(&left, &resource) == MATCH_YES &&
         pattern_match(&right, &resource) == MATCH_YES)
         g_assert_true(patterns_may_overlap(&left, &right));
