@@ -106,10 +106,15 @@ static bool start_listening(struct service *service, GError **error)
 {
     const struct service_options *options = &service->options;
     const struct config *config = service->settings->config;
+    g_autoptr(GError) cause = NULL;
     service->url =
         server_listen(service->server, options->listen ? options->listen : config->serve.listen,
-                      options->allow_plaintext || config->serve.allow_plaintext, error);
-    return service->url != NULL;
+                      options->allow_plaintext || config->serve.allow_plaintext, &cause);
+    if (service->url)
+        return true;
+    const bool wants_tls = strstr(cause->message, "without TLS") != NULL;
+    return fail(error, cause->code, "%s%s", cause->message,
+                wants_tls ? "; configure [tls], or pass --allow-plaintext" : "");
 }
 
 static bool open_log(struct service *service, GError **error)
