@@ -7,6 +7,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import unittest
@@ -70,3 +71,15 @@ def npm(name: str, *packages: str) -> Path:
     folder = PEERS / name
     return install_once(folder, ["npm", "install", "--loglevel=error", "--no-audit", "--no-fund",
                                  "--ignore-scripts", "--prefix", str(folder)], packages)
+
+
+def free_port() -> int:
+    """For a peer that cannot be given port 0."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
