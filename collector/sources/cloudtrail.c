@@ -93,6 +93,10 @@ static void emit_call(struct reading *reading, const struct call *call, struct b
 {
     reading_begin(reading, KIND_ACTION, COMPONENT_ENGINE);
     reading_set(reading, FIELD_TIME, call->time);
+    if (call->time.size == 0) {
+        reading_set_undated(reading);
+        reading_set_attr(reading, "undated", text_of("true"));
+    }
     reading_set(reading, FIELD_ID, call->id);
     reading_set(reading, FIELD_REQUEST, text_or(call->request, call->id));
     reading_set(reading, FIELD_PRINCIPAL, call->principal);
