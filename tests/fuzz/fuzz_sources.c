@@ -3,8 +3,7 @@
 #include "collector/intake.h"
 #include "collector/sources/mapping.h"
 #include "collector/sources/text.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 static void drop_batch(struct batch *batch, void *context)
 {
