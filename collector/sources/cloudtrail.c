@@ -26,8 +26,8 @@ static enum effect effect_of(struct bytes name, struct node read_only)
     static const char *const verbs[EFFECT_COUNT] = {
         [EFFECT_READ] = "Get List Describe Head Lookup Query Scan Search Select Receive Decrypt",
         [EFFECT_CREATE] = "Create Run Allocate Register Import Copy Publish Send Request",
-        [EFFECT_UPDATE] = "Update Modify Set Add Tag Untag Attach Detach Associate Disassociate "
-                          "Enable Disable Authorize Revoke Change Replace Reset Stop Reboot",
+        [EFFECT_UPDATE] = ("Update Modify Set Add Tag Untag Attach Detach Associate Disassociate "
+                           "Enable Disable Authorize Revoke Change Replace Reset Stop Reboot"),
         [EFFECT_DELETE] = "Delete Terminate Remove Deregister Release Purge",
         [EFFECT_WRITE] = "Put Upload Write",
         [EFFECT_EXECUTE] = "Invoke Execute Start",

@@ -244,11 +244,19 @@ struct node node_get(struct node from, const char *path)
     return first;
 }
 
+/* Some exporters write 200 as 200.0. */
+static struct bytes word_text(struct bytes word)
+{
+    if (word.size > 2 && memcmp(word.at + word.size - 2, ".0", 2) == 0)
+        word.size -= 2;
+    return word;
+}
+
 struct bytes node_text(struct node node, struct arena *arena)
 {
     const enum node_type type = node_type(node);
     if (type != NODE_STRING)
-        return type == NODE_WORD ? node.json : text_of("");
+        return type == NODE_WORD ? word_text(node.json) : text_of("");
     const struct bytes spelling = { node.json.at + 1, node.json.size - 2 };
     if (!text_find(spelling, "\\"))
         return spelling;

@@ -84,12 +84,11 @@ static bool read_decision(struct reading *reading, struct bytes item, GError **e
     reading_set_node(reading, FIELD_SPAN_ID, node_member(record, "span_id"));
     describe_envoy_request(reading, node_get(record, "input.attributes.request.http"));
 
-    /* An error gets no outcome, which would say that the request was carried out. */
-    const struct node failure = node_member(record, "error");
+    /* An error gets no outcome, which would say that the request was carried out. Its code
+     * is not kept: an upload has it as a member, and the console only within a message. */
     const struct node result = node_member(record, "result");
-    if (node_exists(failure))
-        reading_set_attr(reading, "error",
-                         text_or(reading_text(reading, failure, "code"), text_of("error")));
+    if (node_exists(node_member(record, "error")))
+        reading_set_attr(reading, "error", text_of("evaluation"));
     else
         reading_set_number(reading, FIELD_DECISION,
                            names_objections(path) ? by_objections(result) : by_permission(result));

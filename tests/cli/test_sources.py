@@ -75,7 +75,7 @@ class Formats(SourceTest):
     def test_k8s_keeps_denials_failures_and_identities_apart(self):
         items = [k8s(1, stage="RequestReceived"),
                  k8s(1, "patch", impersonatedUser={"username": "alice"}, requestObject=[SECRET]),
-                 k8s(2, "delete", 403, "forbid"), k8s(3, "list", 403, None), k8s(4, "create", 409)]
+                 k8s(2, "delete", 403, "forbid"), k8s(3, "list", 403.0, None), k8s(4, "create", 409)]
         self.assertEqual(self.read("k8s", {"kind": "EventList", "items": items}), (4, 0, 0, 1))
         self.assertEqual(self.stored("principal", "actor", "effect", "decision", "outcome"),
                          ["alice bot update allow success", "bot bot delete deny -",

@@ -26,11 +26,8 @@ static void read_as(const struct source_format *format, const struct mapping *ma
         .refused = check_message,
         .unknown_key = check_message,
     };
-    static struct redactor *redactor;
-    if (!redactor)
-        redactor = redactor_new(&(struct digest_key){ { 1 } }, NULL, NULL);
     g_autoptr(Intake) intake = intake_new(&(struct intake_options){
-        .redactor = redactor,
+        .redactor = fuzz_redactor(),
         .format = format,
         .mapping = mapping_check(mapping, format, NULL) ? mapping : NULL,
         .max_bytes = 1 << 20,
