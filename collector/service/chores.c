@@ -1,5 +1,6 @@
 #include "collector/service/chores.h"
 
+#include "collector/service/pool.h"
 #include "store/catalog.h"
 
 #include <event2/event.h>
@@ -40,7 +41,7 @@ struct timer {
 
 struct chores {
     struct service *service;
-    GThreadPool *threads;
+    struct pool *threads;
     struct timer timers[G_N_ELEMENTS(table)];
 };
 
@@ -62,14 +63,14 @@ static void start_chore(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UN
     if (timer->settings)
         return;
     timer->settings = settings_ref(timer->chores->service->settings);
-    g_thread_pool_push(timer->chores->threads, timer, NULL);
+    pool_push(timer->chores->threads, timer);
 }
 
 struct chores *chores_new(struct service *service)
 {
     struct chores *chores = g_new0(struct chores, 1);
     chores->service = service;
-    chores->threads = g_thread_pool_new(run_chore, service, G_N_ELEMENTS(table), TRUE, NULL);
+    chores->threads = pool_new("chore", G_N_ELEMENTS(table), run_chore, service);
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
         struct timer *timer = &chores->timers[i];
         timer->chore = &table[i];
@@ -86,6 +87,6 @@ void chores_free(struct chores *chores)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
         event_free(chores->timers[i].tick);
-    g_thread_pool_free(chores->threads, FALSE, TRUE);
+    pool_free(chores->threads);
     g_free(chores);
 }

@@ -1,5 +1,7 @@
 #include "collector/service/workers.h"
 
+#include "collector/service/pool.h"
+
 #include <event2/event.h>
 
 enum {
@@ -9,7 +11,7 @@ enum {
 };
 
 struct workers {
-    GThreadPool *lanes[LANE_LOOP];
+    struct pool *lanes[LANE_LOOP];
     GAsyncQueue *finished;
     struct event *wakeup;
 };
@@ -31,10 +33,10 @@ static void reply_to_finished(evutil_socket_t none G_GNUC_UNUSED, short what G_G
 struct workers *workers_new(struct event_base *loop)
 {
     const guint processors = g_get_num_processors();
-    const int decoders = (int)CLAMP(processors, 2, DECODERS_MAX);
     struct workers *workers = g_new(struct workers, 1);
-    workers->lanes[LANE_DECODE] = g_thread_pool_new(handle, NULL, decoders, TRUE, NULL);
-    workers->lanes[LANE_READ] = g_thread_pool_new(handle, NULL, READERS, TRUE, NULL);
+    workers->lanes[LANE_DECODE] =
+        pool_new("decoder", CLAMP(processors, 2, DECODERS_MAX), handle, NULL);
+    workers->lanes[LANE_READ] = pool_new("reader", READERS, handle, NULL);
     workers->finished = g_async_queue_new();
     workers->wakeup = event_new(loop, -1, 0, reply_to_finished, workers);
     return workers;
@@ -43,7 +45,7 @@ struct workers *workers_new(struct event_base *loop)
 void workers_stop(struct workers *workers)
 {
     for (size_t i = 0; workers && i < G_N_ELEMENTS(workers->lanes); i++)
-        g_thread_pool_free(workers->lanes[i], FALSE, TRUE);
+        pool_free(workers->lanes[i]);
 }
 
 void workers_free(struct workers *workers)
@@ -61,8 +63,8 @@ void workers_take(struct workers *workers, struct call *call)
     const enum lane lane = call->route->lane;
     if (lane == LANE_LOOP) {
         call->route->handle(call);
-    } else if (g_thread_pool_unprocessed(workers->lanes[lane]) < WAITING_MAX) {
-        g_thread_pool_push(workers->lanes[lane], call, NULL);
+    } else if (pool_backlog(workers->lanes[lane]) < WAITING_MAX) {
+        pool_push(workers->lanes[lane], call);
     } else {
         call_refuse(call, HTTP_UNAVAILABLE, "the collector is overloaded; try again");
         call_reply(call);
