@@ -104,6 +104,9 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame,
     const struct stream *stream = stream_of(session, frame->hd.stream_id);
     if (!stream || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
         return 0;
+    /* curl 7.88, ending a request that is already answered, sleeps until more bytes arrive. */
+    if (!stream->exchange && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
+        nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, NULL);
     if (stream->exchange && stream->exchange->stage == STAGE_HEAD)
         exchange_end_head(stream->exchange);
     if (stream->exchange && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
