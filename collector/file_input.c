@@ -72,6 +72,9 @@ static bool read_open_file(int fd, const char *path, struct intake_options optio
     if (fstat(fd, &status) != 0)
         return fail_errno(error, "cannot read %s", file_input_name(path));
     options.derive_ids = S_ISREG(status.st_mode) && !is_stdin(path);
+    if (options.derive_ids) /* so that reading the file again gives the same events */
+        options.undated_time =
+            status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
     g_autoptr(Intake) intake = intake_new(&options);
     struct input input = { .fd = fd, .is_pipe = !S_ISREG(status.st_mode), .intake = intake };
 

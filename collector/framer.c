@@ -84,6 +84,11 @@ uint64_t framer_line(const struct framer *framer)
     return framer->line;
 }
 
+bool framer_is_between_lines(const struct framer *framer)
+{
+    return framer->head_size == BOM_SIZE && framer->place == PLACE_LINES && framer->held->len == 0;
+}
+
 static bool is_space(uint8_t byte)
 {
     return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';

@@ -37,3 +37,6 @@ void framer_finish(struct framer *framer);
 
 /* The line that the next byte belongs to. */
 uint64_t framer_line(const struct framer *framer);
+
+/* Whether the text so far is lines, and the last of them has ended. */
+bool framer_is_between_lines(const struct framer *framer);

@@ -122,6 +122,8 @@ static void take_event(struct event *event, void *context)
                        occurrence_id(occurrences_count(intake->occurrences, event), id));
     if (intake->replaying)
         return;
+    if (options->namer.name && !event_is_identified(event))
+        event_set_text(event, FIELD_ID, options->namer.name(event, options->namer.context));
     event_set_text(event, FIELD_SENDER, options->sender);
     batch_add(intake->batch, event);
     if (batch_count(intake->batch) >= BATCH_EVENTS || batch_bytes(intake->batch) >= BATCH_BYTES)
@@ -258,6 +260,16 @@ void intake_finish(struct intake *intake)
 void intake_set_replaying(struct intake *intake, bool replaying)
 {
     intake->replaying = replaying;
+}
+
+bool intake_is_opaque(const struct intake *intake)
+{
+    return inflater_is_inflating(intake->inflater) || intake->framing == FRAMING_WHOLE;
+}
+
+bool intake_is_between_lines(const struct intake *intake)
+{
+    return !intake_is_opaque(intake) && framer_is_between_lines(intake->framer);
 }
 
 enum intake_fault intake_fault(const struct intake *intake)

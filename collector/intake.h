@@ -29,11 +29,18 @@ struct intake_listener {
     bool (*admit)(struct event *event, void *context, GError **error);
 };
 
+/* Gives an id to each event that has neither `id` nor `seq`. It must last until the next call. */
+struct event_namer {
+    const char *(*name)(const struct event *event, void *context);
+    void *context;
+};
+
 /* Everything is borrowed for the intake's life. */
 struct intake_options {
     struct redactor *redactor;
     const char *sender; /* the token's name, or NULL */
     bool derive_ids;    /* for input that can be read again: give an id to events that have none */
+    struct event_namer namer;           /* optional, in place of `derive_ids` */
     const struct source_format *format; /* NULL for aalog's own */
     const struct mapping *mapping;      /* NULL, or one that passed mapping_check() */
     const char *variant;  /* for the format: what the door knows of the encoding, or NULL */
@@ -67,8 +74,15 @@ void intake_flush(struct intake *intake);
 void intake_finish(struct intake *intake);
 
 /* While it is on, input only advances line numbers and derived ids, and the listener hears nothing
- * but `admit`. A reader that resumes pushes what it had read before, and gets the same ids after. */
+ * but `admit`. A reader that resumes pushes what it had read before, and gets the same ids after.
+ */
 void intake_set_replaying(struct intake *intake, bool replaying);
+
+/* Whether a new intake could take over from here: the input is plain, and no item is under way. */
+bool intake_is_between_lines(const struct intake *intake);
+
+/* Whether the input is compressed or one binary item, so that only its end shows it to be whole. */
+bool intake_is_opaque(const struct intake *intake);
 
 /* Why the input as a whole failed. Events before the fault were still handed over. */
 enum intake_fault {

@@ -4,6 +4,7 @@
 #include "event/row.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 enum {
     FIRST_CAPACITY = 1024
@@ -76,28 +77,46 @@ static void start_epoch(struct occurrences *occurrences)
 }
 
 /* A source that only spells out the default makes no difference to the store. */
-static uint64_t hash_event(const struct event *event, GString *row)
+static const GString *encode(const struct event *event, GString *row)
 {
     field_set wanted = ALL_FIELDS;
     if (g_strcmp0(event_text(event, FIELD_SOURCE), event_choice(event, FIELD_COMPONENT)) == 0)
         wanted &= ~FIELD_BIT(FIELD_SOURCE);
     g_string_truncate(row, 0);
     row_encode(row, event, wanted);
-    return secret_hash(row->str, row->len);
+    return row;
 }
 
-struct occurrence occurrences_count(struct occurrences *occurrences, const struct event *event)
+uint64_t occurrences_hash(struct occurrences *occurrences, const struct event *event, uint64_t seed)
+{
+    const GString *row = encode(event, occurrences->row);
+    return XXH3_64bits_withSeed(row->str, row->len, seed);
+}
+
+void occurrences_set_epoch(struct occurrences *occurrences, uint32_t epoch)
+{
+    occurrences->epoch = epoch;
+}
+
+struct occurrence occurrences_count_hash(struct occurrences *occurrences, uint64_t hash,
+                                         uint32_t taken)
 {
     if (occurrences->used == occurrences->epoch_size)
         start_epoch(occurrences);
     else if (occurrences->used == occurrences->capacity / 4 * 3)
         grow(occurrences);
 
-    const uint64_t hash = hash_event(event, occurrences->row);
     struct slot *slot = find_slot(occurrences->slots, occurrences->capacity, hash);
     occurrences->used += slot->count == 0;
     slot->hash = hash;
-    return (struct occurrence){ .epoch = occurrences->epoch, .ordinal = ++slot->count };
+    slot->count = MAX(slot->count, taken) + 1;
+    return (struct occurrence){ .epoch = occurrences->epoch, .ordinal = slot->count };
+}
+
+struct occurrence occurrences_count(struct occurrences *occurrences, const struct event *event)
+{
+    const GString *row = encode(event, occurrences->row);
+    return occurrences_count_hash(occurrences, secret_hash(row->str, row->len), 0);
 }
 
 char *occurrence_id(struct occurrence occurrence, char out[OCCURRENCE_ID_SIZE])

@@ -22,6 +22,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Occurrences, occurrences_free)
 
 struct occurrence occurrences_count(struct occurrences *occurrences, const struct event *event);
 
+/* The same in two steps, for a reader that saves its counts: a hash that lasts as long as its
+ * secret seed, and a count that passes over the first `taken` ordinals. */
+uint64_t occurrences_hash(struct occurrences *occurrences, const struct event *event,
+                          uint64_t seed);
+struct occurrence occurrences_count_hash(struct occurrences *occurrences, uint64_t hash,
+                                         uint32_t taken);
+
+/* For such a reader, before it counts the events of that epoch again. */
+void occurrences_set_epoch(struct occurrences *occurrences, uint32_t epoch);
+
 /* Writes the occurrence as an event's `id`, and returns `out`. The store compares whole events, so
  * an id need only tell equal ones apart. */
 char *occurrence_id(struct occurrence occurrence, char out[OCCURRENCE_ID_SIZE]);

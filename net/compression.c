@@ -47,6 +47,11 @@ void inflater_free(struct inflater *inflater)
     g_free(inflater);
 }
 
+bool inflater_is_inflating(const struct inflater *inflater)
+{
+    return inflater->output != NULL;
+}
+
 static bool pass_on(struct inflater *inflater, const uint8_t *bytes, size_t size, GError **error)
 {
     return size == 0 || inflater->sink((struct bytes){ bytes, size }, inflater->context, error);

@@ -18,5 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inflater, inflater_free)
  * has then had what came before it. After a failure the inflater can only be freed. */
 MUST_CHECK bool inflater_push(struct inflater *inflater, struct bytes input, GError **error);
 
+/* Whether the input has turned out to be compressed. */
+bool inflater_is_inflating(const struct inflater *inflater);
+
 /* Input that ends inside a member is ERROR_INPUT. */
 MUST_CHECK bool inflater_finish(struct inflater *inflater, GError **error);

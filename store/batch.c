@@ -125,6 +125,11 @@ void batch_get(const struct batch *batch, size_t position, struct event *event)
     row_decode(&in, event);
 }
 
+bool batch_source_is_default(const struct batch *batch, size_t position)
+{
+    return batch_entry(batch, position)->source_defaulted;
+}
+
 bool batch_is_duplicate(const struct batch *batch, size_t position)
 {
     return batch_entry(batch, position)->duplicate;

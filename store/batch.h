@@ -22,6 +22,9 @@ size_t batch_bytes(const struct batch *batch);
 /* Fills `event` with the one at `position`. Its texts last until the batch changes. */
 void batch_get(const struct batch *batch, size_t position, struct event *event);
 
+/* Whether the event came without the `source` that it has now. */
+bool batch_source_is_default(const struct batch *batch, size_t position);
+
 /* What store_append() or store_rehearse() found. */
 bool batch_is_duplicate(const struct batch *batch, size_t position);
 size_t batch_duplicates(const struct batch *batch);

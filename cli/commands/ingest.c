@@ -1,8 +1,8 @@
 #include "base/random.h"
-#include "base/table.h"
 #include "cli/args.h"
+#include "cli/following.h"
 #include "cli/output.h"
-#include "cli/progress.h"
+#include "cli/source_flags.h"
 #include "collector/committer.h"
 #include "collector/file_input.h"
 #include "collector/patterns.h"
@@ -13,27 +13,20 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 
-enum {
-    REFUSALS_SHOWN = 100,
-    UNKNOWN_KEYS_SHOWN = 100,
-};
-
 struct run {
     const char *const *paths;
     bool json;
     struct store *store; /* NULL in a dry run without a log */
-    struct redactor *redactor;
-    struct committer *committer; /* one of these two takes the batches */
+    struct intake_options intake;
+    struct committer *committer; /* one of these takes the batches, or else the store itself */
     struct rehearsal *rehearsal;
 
     /* While the committer runs, `accepted` and `duplicates` belong to its thread. */
     struct intake_counts counts;
     _Atomic(GError *) store_error; /* the first */
 
-    const char *input_name;
     bool input_unreadable;
-    GHashTable *unknown_keys;
-    struct progress progress;
+    struct intake_report report;
 };
 
 static void count_committed(const struct batch *batch, const GError *error, void *context)
@@ -52,39 +45,23 @@ static void take_batch(struct batch *batch, void *context)
         committer_submit(run->committer, batch, count_committed, run);
         return;
     }
-    GError *error = NULL;
-    if (!run->store_error && !rehearsal_add(run->rehearsal, batch, &error))
-        run->store_error = error;
+    g_autoptr(GError) error = NULL;
+    if (run->store_error) {
+        /* Nothing may be stored after a hole. */
+    } else if (run->rehearsal) {
+        if (!rehearsal_add(run->rehearsal, batch, &error))
+            run->store_error = g_steal_pointer(&error);
+    } else {
+        count_committed(batch, store_append(run->store, &batch, 1, &error) ? NULL : error, run);
+    }
     batch_free(batch);
-}
-
-static void report_refusal(uint64_t line, const char *cause, void *context)
-{
-    struct run *run = context;
-    if (++run->counts.rejected > REFUSALS_SHOWN)
-        return;
-    progress_hide(&run->progress);
-    print_diagnostic("%s:%" PRIu64 ": %s", run->input_name, line, cause);
-}
-
-static void warn_of_key(uint64_t line, const char *name, void *context)
-{
-    struct run *run = context;
-    if (g_hash_table_size(run->unknown_keys) == UNKNOWN_KEYS_SHOWN ||
-        g_hash_table_contains(run->unknown_keys, name))
-        return;
-    g_hash_table_add(run->unknown_keys, g_strdup(name));
-    progress_hide(&run->progress);
-    print_diagnostic("%s:%" PRIu64 ": warning: unknown key \"%s\"; its values are dropped",
-                     run->input_name, line, name);
-    if (g_hash_table_size(run->unknown_keys) == UNKNOWN_KEYS_SHOWN)
-        print_diagnostic("warning: any further unknown keys are not shown");
 }
 
 static bool observe_read(size_t bytes, void *context)
 {
-    struct run *run = context;
-    progress_advance(&run->progress, bytes);
+    struct intake_report *report = context;
+    const struct run *run = report->owner;
+    progress_advance(&report->progress, bytes);
     return !run->store_error && !output_failed();
 }
 
@@ -96,34 +73,37 @@ static uint64_t total_size(const char *const *paths)
     return total;
 }
 
+static void finish_report(struct run *run)
+{
+    intake_report_finish(&run->report);
+    run->counts.rejected = run->report.rejected;
+    run->counts.skipped = run->report.skipped;
+}
+
 static void read_inputs(struct run *run)
 {
-    static const struct intake_listener listener = {
-        .batch_ready = take_batch,
-        .refused = report_refusal,
-        .unknown_key = warn_of_key,
-    };
-    const struct intake_options options = {
-        .redactor = run->redactor,
-        .listener = &listener,
-        .context = run,
-    };
-    g_autoptr(GHashTable) unknown_keys = text_table_new(g_free, NULL);
-    run->unknown_keys = unknown_keys;
-    progress_start(&run->progress, total_size(run->paths));
+    progress_start(&run->report.progress, total_size(run->paths));
     for (const char *const *path = run->paths; *path && !run->store_error; path++) {
         g_autoptr(GError) error = NULL;
-        run->input_name = file_input_name(*path);
-        if (!file_input_read(*path, options, observe_read, &error)) {
+        run->report.place.name = file_input_name(*path);
+        if (!file_input_read(*path, run->intake, observe_read, &error)) {
             run->input_unreadable = true;
-            progress_hide(&run->progress);
+            progress_hide(&run->report.progress);
             print_diagnostic("%s", error->message);
         }
     }
-    progress_hide(&run->progress);
-    if (run->counts.rejected > REFUSALS_SHOWN)
-        print_diagnostic("and %s, not shown",
-                         format_plural(run->counts.rejected - REFUSALS_SHOWN, "more refusal").text);
+    finish_report(run);
+}
+
+static void follow(struct run *run)
+{
+    g_autoptr(GError) error = NULL;
+    if (!follow_inputs(store_folder(run->store), run->paths, run->intake, &run->store_error,
+                       &error)) {
+        run->input_unreadable = true;
+        print_diagnostic("%s", error->message);
+    }
+    finish_report(run);
 }
 
 static json_t *counts_to_json(const struct intake_counts *counts)
@@ -135,10 +115,11 @@ static json_t *counts_to_json(const struct intake_counts *counts)
 
 static void print_counts(const char *verb, const struct intake_counts *counts)
 {
-    print_line(counts->rejected > 0 ? STYLE_DENIED : STYLE_PLAIN, "%s %s; %s, %s rejected", verb,
+    g_autofree char *skipped = g_strdup_printf(", %s skipped", format_count(counts->skipped).text);
+    print_line(counts->rejected > 0 ? STYLE_DENIED : STYLE_PLAIN, "%s %s; %s, %s rejected%s", verb,
                format_plural(counts->accepted, "event").text,
                format_plural(counts->duplicates, "duplicate").text,
-               format_count(counts->rejected).text);
+               format_count(counts->rejected).text, counts->skipped > 0 ? skipped : "");
 }
 
 /* So that the first question is fast. The events are safe whether or not this works. */
@@ -151,11 +132,15 @@ static void update_catalog(struct store *store)
         print_diagnostic("warning: the catalog is not up to date: %s", error->message);
 }
 
-static void store_inputs(struct run *run)
+static void store_inputs(struct run *run, bool following)
 {
-    run->committer = committer_new(run->store);
-    read_inputs(run);
-    committer_free(g_steal_pointer(&run->committer));
+    if (following) {
+        follow(run);
+    } else {
+        run->committer = committer_new(run->store);
+        read_inputs(run);
+        committer_free(g_steal_pointer(&run->committer));
+    }
     if (!run->store_error)
         update_catalog(run->store);
 
@@ -172,7 +157,7 @@ static void show_event(const struct event *event, void *context)
     struct run *run = context;
     g_autoptr(GString) text = g_string_new(NULL);
     canonical_append(text, event);
-    progress_hide(&run->progress);
+    progress_hide(&run->report.progress);
     print_line(STYLE_PLAIN, "%s", text->str);
 }
 
@@ -225,15 +210,16 @@ static struct redactor *open_redactor(const struct store *store, char **patterns
     return redactor_new(&key, (const char *const *)patterns, error);
 }
 
-static bool check_format(const char *format, GError **error)
+static bool check_usage(const struct args *args, GError **error)
 {
-    return !format || strcmp(format, "aalog") == 0 ||
-           fail(error, ERROR_USAGE, "unknown format \"%s\"; the formats are: aalog", format);
+    return !args_has(args, "follow") || !args_has(args, "dry-run") ||
+           fail(error, ERROR_USAGE, "a dry run cannot --follow, since it saves no position");
 }
 
 static enum status run_ingest(const struct args *args, GError **error)
 {
-    if (!check_format(args_text(args, "format"), error))
+    g_auto(SourceChoice) source = { 0 };
+    if (!check_usage(args, error) || !source_choice_parse(args, &source, error))
         return failure();
     const char *folder = args_log_folder(args);
     g_auto(GStrv) patterns =
@@ -256,12 +242,19 @@ static enum status run_ingest(const struct args *args, GError **error)
         .paths = args_operands(args),
         .json = args_has(args, "json"),
         .store = store,
-        .redactor = redactor,
+        .intake = {
+            .redactor = redactor,
+            .format = source.format,
+            .mapping = source.mapping,
+            .listener = &intake_report_listener,
+            .context = &run.report,
+        },
+        .report = { .take_batch = take_batch, .owner = &run },
     };
     if (dry_run)
         rehearse_inputs(&run);
     else
-        store_inputs(&run);
+        store_inputs(&run, args_has(args, "follow"));
 
     if (run.store_error) {
         g_propagate_error(error, run.store_error);
@@ -273,7 +266,7 @@ static enum status run_ingest(const struct args *args, GError **error)
 }
 
 static const struct flag ingest_flags[] = {
-    { .name = "format", .value = "NAME", .help = "The format of the input: aalog (the default)" },
+    { .name = "follow", .help = "Keep reading what is added, through rotation and restarts" },
     { .name = "dry-run", .help = "Show what would be stored, and write nothing" },
     { .name = "secret-pattern",
       .value = "REGEX",
@@ -291,10 +284,10 @@ COMMAND(ingest) = {
     .max_operands = MANY,
     .examples = "aalog ingest events.jsonl archive.jsonl.gz\n"
                 "aalog ingest --dry-run events.jsonl\n"
-                "tail -F events.jsonl | aalog ingest -\n",
+                "aalog ingest --follow --format squid /var/log/squid/access.log\n",
     .details = "A FILE holds JSON Lines or a JSON array, plain or in gzip or zstd; - is stdin.\n"
                "Reading a file again adds nothing. A bad event is reported as FILE:LINE with its\n"
                "cause, its neighbours are stored, and the exit status is 1.\n",
-    .flags = { ingest_flags, json_flags },
+    .flags = { source_flags, ingest_flags, json_flags },
     .run = run_ingest,
 };

@@ -1,0 +1,277 @@
+#include "cli/intake_report.h"
+#include "cli/output.h"
+#include "cli/source_flags.h"
+#include "cli/stop_request.h"
+#include "collector/patterns.h"
+#include "collector/shipper.h"
+#include "store/folder.h"
+
+enum {
+    DEFAULT_SPOOL_LIMIT = 256 << 20,
+    DEFAULT_RETRY_SECONDS = 5,
+};
+
+static const GTimeSpan parting_time = 2 * G_TIME_SPAN_SECOND;
+
+struct run {
+    bool once;
+    uint64_t retry_seconds;
+    struct shipper *shipper;
+    GPtrArray *followers;
+    struct intake_report report;
+    int64_t stop_time; /* when a request to stop was first seen, or 0 */
+};
+
+static void spool_batch(struct batch *batch, void *owner)
+{
+    const struct run *run = owner;
+    shipper_add(run->shipper, batch);
+    batch_free(batch);
+}
+
+static bool is_out_of_time(void *context)
+{
+    struct run *run = context;
+    if (stop_requested() && run->stop_time == 0)
+        run->stop_time = g_get_monotonic_time();
+    return run->stop_time != 0 && g_get_monotonic_time() - run->stop_time > parting_time;
+}
+
+/* With --once, files wait out an outage where they are, and so nothing need be dropped. */
+static bool take_turn(struct run *run, enum follow_step *busiest, bool *pipe_open, GError **error)
+{
+    *busiest = FOLLOW_FINISHED;
+    *pipe_open = false;
+    for (guint i = 0; i < run->followers->len; i++) {
+        struct follower *follower = run->followers->pdata[i];
+        const bool can_wait = run->once && !follower_is_pipe(follower);
+        enum follow_step step = FOLLOW_IDLE;
+        if (!(can_wait && shipper_outage(run->shipper) > 0) &&
+            !follower_step(follower, &step, error))
+            return false;
+        if (!shipper_deliver(run->shipper, error) ||
+            (!can_wait && !shipper_trim(run->shipper, error)))
+            return false;
+        *busiest = MAX(*busiest, step);
+        *pipe_open |= follower_is_pipe(follower) && step != FOLLOW_FINISHED;
+    }
+    return true;
+}
+
+static bool ship_inputs(struct run *run, GError **error)
+{
+    for (bool stopping = false; !stopping;) {
+        stopping = stop_requested(); /* one more turn takes what was written before the signal */
+        enum follow_step step = FOLLOW_FINISHED;
+        bool pipe_open = false;
+        if (!take_turn(run, &step, &pipe_open, error))
+            return false;
+        if (step == FOLLOW_FINISHED && shipper_is_drained(run->shipper))
+            return true;
+        const GTimeSpan outage = shipper_outage(run->shipper);
+        if (run->once && !pipe_open && outage > 0 &&
+            (uint64_t)(outage / G_TIME_SPAN_SECOND) >= run->retry_seconds)
+            break;
+        if (step != FOLLOW_BUSY) {
+            intake_report_summarise(&run->report);
+            stop_request_wait(FOLLOW_POLL_MILLISECONDS);
+        }
+    }
+    for (guint i = 0; i < run->followers->len; i++)
+        follower_stop(run->followers->pdata[i]);
+    if (!shipper_deliver(run->shipper, error))
+        return false;
+    return !run->once || fail(error, ERROR_FAILED,
+                              "not everything was delivered; the next run goes on from here");
+}
+
+static enum status print_outcome(const struct run *run, bool json)
+{
+    const struct shipper_counts counts = shipper_counts(run->shipper);
+    const uint64_t rejected = counts.rejected + run->report.rejected;
+    if (json) {
+        g_autoptr(json_t) result =
+            json_pack("{sI sI sI sI sI}", "accepted", (json_int_t)counts.accepted, "duplicates",
+                      (json_int_t)counts.duplicates, "rejected", (json_int_t)rejected, "skipped",
+                      (json_int_t)run->report.skipped, "dropped", (json_int_t)counts.dropped);
+        print_json(result);
+    } else {
+        print_line(STYLE_PLAIN, "Delivered %s; %s, %s rejected, %s skipped, %s dropped",
+                   format_plural(counts.accepted, "event").text,
+                   format_plural(counts.duplicates, "duplicate").text, format_count(rejected).text,
+                   format_count(run->report.skipped).text, format_count(counts.dropped).text);
+    }
+    return rejected + counts.dropped > 0 ? STATUS_FINDING : STATUS_OK;
+}
+
+static bool parse_spool_limit(const char *text, uint64_t *limit, GError **error)
+{
+    static const char *const units[] = { "",  "B",  "B",   "K", "KB", "KiB",
+                                         "M", "MB", "MiB", "G", "GB", "GiB" };
+    if (!text)
+        return true;
+    char *unit = NULL;
+    const uint64_t number = g_ascii_isdigit(*text) ? g_ascii_strtoull(text, &unit, 10) : 0;
+    for (size_t i = 0; number > 0 && i < G_N_ELEMENTS(units); i++) {
+        if (g_ascii_strcasecmp(unit, units[i]) == 0 &&
+            g_uint64_checked_mul(limit, number, UINT64_C(1) << (10 * (i / 3))))
+            return true;
+    }
+    return fail(error, ERROR_USAGE, "--spool-limit takes a size, such as 500K, 64M or 2G");
+}
+
+/* Leaves `token` NULL if none is given. */
+static bool read_token(const char *path, char **token, GError **error)
+{
+    g_autofree char *text = path ? NULL : g_strdup(g_getenv("AALOG_TOKEN"));
+    if (path && !g_file_get_contents(path, &text, NULL, error))
+        return false;
+    if (!path && (!text || !*text))
+        return true;
+    const char *secret = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+    if (!g_regex_match_simple("^[!-~]+$", secret, G_REGEX_RAW, 0))
+        return fail(error, ERROR_USAGE, "%s must hold one token, and nothing else",
+                    path ? path : "$AALOG_TOKEN");
+    *token = g_strdup(secret);
+    return true;
+}
+
+static struct redactor *open_redactor(const struct args *args, const char *spool_folder,
+                                      GError **error)
+{
+    g_auto(GStrv) patterns =
+        secret_patterns_load(args_log_folder(args), args_texts(args, "secret-pattern"), error);
+    const char *given = args_text(args, "digest-key");
+    g_autofree char *own = g_build_filename(spool_folder, DIGEST_KEY_FILE, NULL);
+    struct digest_key key;
+    if (!patterns || (!given && !key_file_ensure(own, error)) ||
+        !key_file_read(given ? given : own, key.bytes, error))
+        return NULL;
+    return redactor_new(&key, (const char *const *)patterns, error);
+}
+
+static void free_follower(void *follower)
+{
+    follower_free(follower);
+}
+
+static enum status follow_and_ship(const struct args *args, struct run *run,
+                                   struct state_file *state, struct intake_options intake,
+                                   GError **error)
+{
+    const struct follow_options options = {
+        .intake = intake,
+        .place = &run->report.place,
+        .once = run->once,
+        .name_piped_events = true,
+        .notice = print_notice,
+    };
+    g_auto(GStrv) paths = follow_paths(args_operands(args));
+    g_autoptr(GPtrArray) followers = run->followers = g_ptr_array_new_with_free_func(free_follower);
+    for (char **path = paths; *path; path++) {
+        struct follower *follower = follower_new(state, *path, &options, error);
+        if (!follower)
+            return failure();
+        g_ptr_array_add(followers, follower);
+    }
+    const bool shipped = ship_inputs(run, error);
+    intake_report_finish(&run->report);
+    const enum status status = print_outcome(run, args_has(args, "json"));
+    return shipped ? status : failure();
+}
+
+static bool check_usage(const struct args *args, GError **error)
+{
+    if (args_has(args, "once") && args_has(args, "follow"))
+        return fail(error, ERROR_USAGE, "give --once or --follow, not both");
+    if (!args_has(args, "to"))
+        return fail(error, ERROR_USAGE, "name the collector with --to URL");
+    return client_check_url(args_text(args, "to"), error) || fail_within(error, "--to: ");
+}
+
+static enum status run_ship(const struct args *args, GError **error)
+{
+    struct run run = {
+        .once = args_has(args, "once"),
+        .retry_seconds = DEFAULT_RETRY_SECONDS,
+        .report = { .take_batch = spool_batch, .owner = &run },
+    };
+    g_auto(SourceChoice) source = { 0 };
+    g_autofree char *token = NULL;
+    uint64_t spool_limit = DEFAULT_SPOOL_LIMIT;
+    if (!check_usage(args, error) || !source_choice_parse(args, &source, error) ||
+        !args_number(args, "retry-for", &run.retry_seconds, error) ||
+        !parse_spool_limit(args_text(args, "spool-limit"), &spool_limit, error) ||
+        !read_token(args_text(args, "token-file"), &token, error))
+        return failure();
+
+    const struct client_options connection = {
+        .ca_file = args_text(args, "tls-ca"),
+        .certificate_file = args_text(args, "tls-cert"),
+        .key_file = args_text(args, "tls-key"),
+        .cancelled = is_out_of_time,
+        .context = &run,
+    };
+    g_autoptr(Client) client = client_new(&connection, error);
+    g_autofree char *folder = args_has(args, "spool")
+                                  ? g_strdup(args_text(args, "spool"))
+                                  : g_build_filename(args_log_folder(args), "spool", NULL);
+    stop_request_listen();
+    g_autoptr(StateFile) state = client ? state_open(folder, "spool", error) : NULL;
+    g_autoptr(Redactor) redactor = state ? open_redactor(args, folder, error) : NULL;
+    if (!redactor)
+        return failure();
+
+    g_autoptr(Shipper) shipper = run.shipper = shipper_new(&(struct shipper_options){
+        .state = state,
+        .client = client,
+        .url = args_text(args, "to"),
+        .token = token,
+        .spool_limit = spool_limit,
+        .notice = print_notice,
+    });
+    const struct intake_options intake = {
+        .redactor = redactor,
+        .format = source.format,
+        .mapping = source.mapping,
+        .listener = &intake_report_listener,
+        .context = &run.report,
+    };
+    return follow_and_ship(args, &run, state, intake, error);
+}
+
+static const struct flag ship_flags[] = {
+    { .name = "to", .value = "URL", .help = "The collector, such as https://HOST:PORT" },
+    { .name = "token-file", .value = "FILE", .help = "Holds the token (default: $AALOG_TOKEN)" },
+    { .name = "follow", .help = "Keep sending what is added to the files (the default)" },
+    { .name = "once", .help = "Send what is there, and exit 0 only if it was delivered" },
+    { .name = "retry-for", .value = "SECONDS", .help = "When --once gives up (default: 5)" },
+    { .name = "spool", .value = "DIR", .help = "Where events wait (default: spool, in --log)" },
+    { .name = "spool-limit", .value = "SIZE", .help = "How much may wait (default: 256M)" },
+    { .name = "digest-key", .value = "FILE", .help = "The key of digests (default: the spool's)" },
+    { .name = "secret-pattern",
+      .value = "REGEX",
+      .help = "Also redact what this PCRE2 pattern matches",
+      .repeats = true },
+    { .name = "tls-ca", .value = "FILE", .help = "Trust these authorities, not the system's" },
+    { .name = "tls-cert", .value = "FILE", .help = "Present this client certificate" },
+    { .name = "tls-key", .value = "FILE", .help = "The client certificate's key" },
+    { 0 },
+};
+
+COMMAND(ship) = {
+    .name = "ship",
+    .group = GROUP_COLLECT,
+    .summary = "Follow files, redact their events, and send them to a collector",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = MANY,
+    .examples = "aalog ship --to https://aalog.example:4318 --token-file token events.jsonl\n"
+                "aalog ship --to http://127.0.0.1:4318 --once --format squid access.log\n",
+    .details =
+        "It follows each FILE through rotation and restarts until it is stopped; - is stdin.\n"
+        "While the collector is away, redacted events wait on disk. If they pass the limit,\n"
+        "the oldest are dropped and the collector gets a gap in their place.\n",
+    .flags = { ship_flags, source_flags, json_flags },
+    .run = run_ship,
+};

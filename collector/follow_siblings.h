@@ -1,0 +1,17 @@
+/* Where a rotation may have left a followed file. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+struct sibling {
+    char *path;
+    struct stat status;
+    bool related;    /* its name starts as the followed one does */
+    bool rotated;    /* app.log.1, app.log-20260301 or app-2026-03-01T02.log, for app.log */
+    bool compressed; /* such a name, and then .gz or .zst */
+};
+
+/* The regular files in the path's folder, its own too, as struct sibling and oldest first. */
+GArray *siblings_list(const char *path);

@@ -1,0 +1,40 @@
+/* What a follower or a sender remembers between runs: a private SQLite file, so that a position
+ * and the events read up to it reach the disk together or not at all.
+ *
+ * A failure sticks, as a cursor's does: later statements do nothing and find no rows, and
+ * state_commit() reports it. A state belongs to one thread. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <sqlite3.h>
+
+typedef struct state_file StateFile;
+
+/* Opens FOLDER/NAME.db, creating both, and fails at once if another process has it open. */
+MUST_CHECK struct state_file *state_open(const char *folder, const char *name, GError **error);
+
+/* Forgets whatever was not committed. */
+void state_close(struct state_file *state);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateFile, state_close)
+
+/* Makes every change since the last commit durable. */
+MUST_CHECK bool state_commit(struct state_file *state, GError **error);
+
+typedef sqlite3_stmt Rows;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, sqlite3_finalize)
+
+/* `types` has a letter for each parameter: i for an int64_t or uint64_t, t for a text or NULL, and
+ * b for struct bytes. They are borrowed until the rows are freed. */
+Rows *state_query(struct state_file *state, const char *sql, const char *types, ...);
+bool state_next(struct state_file *state, Rows *rows);
+
+/* Runs a statement to its end, and returns the first column of its last row, or 0. */
+int64_t state_run(struct state_file *state, const char *sql, const char *types, ...);
+
+/* These last until the next row. */
+struct bytes rows_bytes(Rows *rows, int column);
+const char *rows_text(Rows *rows, int column);
+
+uint64_t rows_unsigned(Rows *rows, int column);
