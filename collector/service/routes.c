@@ -47,7 +47,8 @@ static bool check_route(struct call *call)
     const struct route *route = call->route;
     if (!route)
         return call_refuse(call, HTTP_NOT_FOUND, "no such route; events go to /v1/events");
-    if (!g_str_equal(exchange_method(call->exchange), route->method))
+    const char *method = exchange_method(call->exchange);
+    if (!g_str_equal(g_str_equal(method, "HEAD") ? "GET" : method, route->method))
         return call_refuse(call, HTTP_METHOD_NOT_ALLOWED, "this route takes %s", route->method);
     if (exchange_is_grpc(call->exchange) != (route->dialect == DIALECT_OTLP_GRPC))
         return call_refuse(call, HTTP_UNSUPPORTED_TYPE, "this route %s gRPC",

@@ -14,6 +14,7 @@ static const char *const default_formats[] = {
             "%DOWNSTREAM_REMOTE_ADDRESS% %REQUESTED_SERVER_NAME% %ROUTE_NAME%",
     /* Istio before 1.9, whose quoted and last columns varied */
     OPENING "\"%UPSTREAM_TRANSPORT_FAILURE_REASON%\" " MIDDLE " %REST%",
+    OPENING "\"%MIXER_STATUS%\" \"%UPSTREAM_TRANSPORT_FAILURE_REASON%\" " MIDDLE " %REST%",
 };
 
 static const char *const header_columns[][2] = {
