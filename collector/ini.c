@@ -57,7 +57,7 @@ static bool read_count(const char *text, unsigned *value, GError **error)
     return true;
 }
 
-static bool read_size(const char *text, size_t *value, GError **error)
+bool ini_parse_size(const char *text, size_t *value, GError **error)
 {
     static const char *const units[] = { "", "KiB", "MiB", "GiB" };
     char *unit = NULL;
@@ -105,7 +105,7 @@ static bool read_value(const struct reader *reader, const struct ini_key *key, c
     case INI_COUNT:
         return read_count(text, value, error);
     case INI_SIZE:
-        return read_size(text, value, error);
+        return ini_parse_size(text, value, error);
     case INI_DURATION:
         return read_duration(text, value, error);
     case INI_SECONDS:

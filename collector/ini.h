@@ -35,3 +35,6 @@ struct ini_section {
  * file is ERROR_USAGE, and its message starts with PATH:LINE. */
 MUST_CHECK bool ini_read(const char *path, const struct ini_section *sections, void *target,
                          GPtrArray *owned, GError **error);
+
+/* An INI_SIZE, for flags that take one. The message of its ERROR_USAGE says what was expected. */
+MUST_CHECK bool ini_parse_size(const char *text, size_t *value, GError **error);

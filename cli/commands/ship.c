@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "cli/stop_request.h"
+#include "collector/ini.h"
 #include "collector/patterns.h"
 #include "collector/shipper.h"
 #include "store/folder.h"
@@ -104,20 +105,10 @@ static enum status print_outcome(const struct run *run, bool json)
     return rejected + counts.dropped > 0 ? STATUS_FINDING : STATUS_OK;
 }
 
-static bool parse_spool_limit(const char *text, uint64_t *limit, GError **error)
+static bool parse_spool_limit(const char *text, size_t *limit, GError **error)
 {
-    static const char *const units[] = { "",  "B",  "B",   "K", "KB", "KiB",
-                                         "M", "MB", "MiB", "G", "GB", "GiB" };
-    if (!text)
-        return true;
-    char *unit = NULL;
-    const uint64_t number = g_ascii_isdigit(*text) ? g_ascii_strtoull(text, &unit, 10) : 0;
-    for (size_t i = 0; number > 0 && i < G_N_ELEMENTS(units); i++) {
-        if (g_ascii_strcasecmp(unit, units[i]) == 0 &&
-            g_uint64_checked_mul(limit, number, UINT64_C(1) << (10 * (i / 3))))
-            return true;
-    }
-    return fail(error, ERROR_USAGE, "--spool-limit takes a size, such as 500K, 64M or 2G");
+    return !text || ini_parse_size(text, limit, error) ||
+           fail_within(error, "--spool-limit takes ");
 }
 
 /* Leaves `token` NULL if none is given. */
@@ -198,7 +189,7 @@ static enum status run_ship(const struct args *args, GError **error)
     };
     g_auto(SourceChoice) source = { 0 };
     g_autofree char *token = NULL;
-    uint64_t spool_limit = DEFAULT_SPOOL_LIMIT;
+    size_t spool_limit = DEFAULT_SPOOL_LIMIT;
     if (!check_usage(args, error) || !source_choice_parse(args, &source, error) ||
         !args_number(args, "retry-for", &run.retry_seconds, error) ||
         !parse_spool_limit(args_text(args, "spool-limit"), &spool_limit, error) ||
@@ -247,7 +238,7 @@ static const struct flag ship_flags[] = {
     { .name = "once", .help = "Send what is there, and exit 0 only if it was delivered" },
     { .name = "retry-for", .value = "SECONDS", .help = "When --once gives up (default: 5)" },
     { .name = "spool", .value = "DIR", .help = "Where events wait (default: spool, in --log)" },
-    { .name = "spool-limit", .value = "SIZE", .help = "How much may wait (default: 256M)" },
+    { .name = "spool-limit", .value = "SIZE", .help = "How much may wait (default: 256MiB)" },
     { .name = "digest-key", .value = "FILE", .help = "The key of digests (default: the spool's)" },
     { .name = "secret-pattern",
       .value = "REGEX",

@@ -110,7 +110,7 @@ class ShipTest(ServeTest):
 
     def test_a_full_spool_drops_the_oldest_and_sends_an_exact_gap(self):
         self.append(*range(500), source="proxy-1")
-        process = self.start(self.silent_url(), "--spool-limit", "8K")
+        process = self.start(self.silent_url(), "--spool-limit", "8KiB")
         self.await_message("spool is full")
         process.terminate()
         self.assertEqual(process.wait(PATIENCE), 1)
@@ -125,11 +125,11 @@ class ShipTest(ServeTest):
     def test_a_wrong_token_is_reported_and_once_drops_nothing(self):
         url = self.serve().url
         self.append(*range(100))
-        done = self.once(url, "--retry-for", "0", "--spool-limit", "1K", status=3, token="wr0ng")
+        done = self.once(url, "--retry-for", "0", "--spool-limit", "1KiB", status=3, token="wr0ng")
         self.assertIn("401", done.stderr)
         self.assertNotIn("wr0ng", done.stderr)
         token_file = self.write("token", f"\ufeff{self.token}\r\n")
-        self.once(url, "--token-file", token_file, "--spool-limit", "1K", token="wr0ng")
+        self.once(url, "--token-file", token_file, "--spool-limit", "1KiB", token="wr0ng")
         self.assertEqual(len(self.actions()), 100)
 
     def test_refusals_here_and_there_are_reported(self):
