@@ -7,6 +7,7 @@
 #include "collector/follow_file.h"
 #include "collector/follow_pipe.h"
 #include "collector/follow_siblings.h"
+#include "collector/sources/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,7 @@ static const GTimeSpan rotated_quiet_time = 10 * G_TIME_SPAN_MINUTE;
 
 struct follower {
     char *path;
+    char *key;
     struct pipe_input *pipe; /* or all that follows */
     struct lineage lineage;
     GPtrArray *tails;     /* oldest first */
@@ -27,7 +29,8 @@ struct follower {
     bool has_history;     /* so that files may have come and gone unseen */
     bool lost_a_file;     /* so that a rotated one may repeat what was read */
     bool finished;
-    int open_errno; /* why the path could not be opened when it was last tried */
+    bool lost_unseen; /* the newest file went while no follower ran */
+    int open_errno;   /* why the path could not be opened when it was last tried */
 };
 
 G_GNUC_PRINTF(2, 3) static void notice(const struct follower *follower, const char *format, ...)
@@ -47,7 +50,7 @@ static void load(struct follower *follower, const struct stat *status)
               "CREATE TABLE IF NOT EXISTS paths (path PRIMARY KEY, seed, read_until, recent)", "");
     g_autoptr(Rows) rows =
         state_query(lineage->state, "SELECT seed, read_until, recent FROM paths WHERE path = ?",
-                    "t", lineage->path);
+                    "t", lineage->key);
     follower->has_history = state_next(lineage->state, rows);
     if (follower->has_history) {
         lineage->seed = rows_unsigned(rows, 0);
@@ -67,7 +70,7 @@ static void save(struct lineage *lineage)
         return;
     g_autoptr(GString) recent = g_string_new(NULL);
     recent_ids_encode(&lineage->recent, recent);
-    state_run(lineage->state, "REPLACE INTO paths VALUES (?, ?, ?, ?)", "tiib", lineage->path,
+    state_run(lineage->state, "REPLACE INTO paths VALUES (?, ?, ?, ?)", "tiib", lineage->key,
               lineage->seed, lineage->read_until, bytes_of(recent));
     lineage->changed = false;
 }
@@ -85,8 +88,11 @@ struct follower *follower_new(struct state_file *state, const char *path,
     g_autoptr(Follower) follower = g_new0(struct follower, 1);
     follower->path = g_strdup(path);
     follower->tails = g_ptr_array_new_with_free_func(free_tail);
+    const struct source_format *format = options->intake.format;
+    follower->key =
+        g_strdup_printf("%s %s", (format ? format : source_format_default())->name, path);
     follower->lineage =
-        (struct lineage){ .state = state, .options = options, .path = follower->path };
+        (struct lineage){ .state = state, .options = options, .key = follower->key };
 
     struct stat status;
     const bool exists = stat(path, &status) == 0;
@@ -109,6 +115,7 @@ void follower_free(struct follower *follower)
         return;
     pipe_input_free(follower->pipe);
     g_ptr_array_unref(follower->tails);
+    g_free(follower->key);
     g_free(follower->path);
     g_free(follower);
 }
@@ -160,8 +167,24 @@ static void recover_lost_files(struct follower *follower)
             notice(follower, "%s was truncated or replaced, and no plain copy is beside it",
                    follower->path);
         follower->lost_a_file = true;
+        follower->lost_unseen |= i + 1 == follower->tails->len && !tail_was_opened(tail);
         retire(follower, i);
     }
+}
+
+/* What was added to a file between the last run and its going is unknown, so coverage must say so.
+ */
+static void note_lost_file(const struct follower *follower)
+{
+    static const char cause[] = "cause\0a followed file went before it was read to its end\0";
+    const struct intake_options *intake = &follower->lineage.options->intake;
+    struct event note;
+    event_init_log(&note, KIND_LOG_REJECT);
+    event_set_number(&note, FIELD_RECORDS, 1);
+    event_set(&note, FIELD_ATTRS, (struct value){ .text = cause, .size = sizeof cause - 1 });
+    struct batch *batch = batch_new();
+    batch_add(batch, &note);
+    intake->listener->batch_ready(batch, intake->context);
 }
 
 /* Those that came and went unseen, and the compressed remains of one that was not finished. */
@@ -174,6 +197,7 @@ static void adopt_rotated_files(struct follower *follower)
             nanoseconds_of(sibling->status.st_mtim) <= follower->lineage.read_until)
             continue;
         const int fd = open(sibling->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        follower->lost_unseen &= !sibling->compressed;
         const bool count_on = !sibling->compressed && !follower->lost_a_file;
         if (fd >= 0)
             g_ptr_array_add(follower->tails,
@@ -181,7 +205,9 @@ static void adopt_rotated_files(struct follower *follower)
         else
             notice(follower, "cannot read %s: %s", sibling->path, g_strerror(errno));
     }
-    follower->lost_a_file = false;
+    if (follower->lost_unseen)
+        note_lost_file(follower);
+    follower->lost_a_file = follower->lost_unseen = false;
 }
 
 /* A program that saves by renaming a longer copy over the file has not started a new one. */

@@ -77,7 +77,7 @@ void tails_load(struct lineage *lineage, GPtrArray *tails)
     g_autoptr(Rows) rows = state_query(lineage->state,
                                        "SELECT key, count_on, inode, anchor, anchor_lines, offset,"
                                        " lines, fingerprint FROM files WHERE path = ? ORDER BY key",
-                                       "t", lineage->path);
+                                       "t", lineage->key);
     while (state_next(lineage->state, rows)) {
         struct tail *tail =
             tail_open(lineage, sqlite3_column_int64(rows, 0), rows_unsigned(rows, 1));
@@ -117,7 +117,7 @@ struct tail *tail_new(struct lineage *lineage, int fd, const char *name, bool co
 {
     const int64_t key =
         state_run(lineage->state, "INSERT INTO files (path, count_on) VALUES (?, ?) RETURNING key",
-                  "ti", lineage->path, (int64_t)count_on);
+                  "ti", lineage->key, (int64_t)count_on);
     struct tail *tail = tail_open(lineage, key, count_on);
     take_file(tail, fd, name);
     return tail;
@@ -167,6 +167,11 @@ bool tail_had_inode(const struct tail *tail, const struct stat *status)
 bool tail_is_open_on(const struct tail *tail, const struct stat *status)
 {
     return tail->fd >= 0 && tail->status.st_dev == status->st_dev && tail_had_inode(tail, status);
+}
+
+bool tail_was_opened(const struct tail *tail)
+{
+    return tail->fd >= 0;
 }
 
 bool tail_is_unlinked(const struct tail *tail)

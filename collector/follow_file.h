@@ -16,7 +16,7 @@ enum {
 struct lineage {
     struct state_file *state;
     const struct follow_options *options;
-    const char *path;
+    const char *key; /* format and path: a file that was read in the wrong format is read again */
     uint64_t seed;
     struct recent_ids recent;
     int64_t read_until; /* the latest mtime, in nanoseconds, of a file that was read to its end */
@@ -40,6 +40,7 @@ void tail_free(struct tail *tail);
 bool tail_is_open_on(const struct tail *tail, const struct stat *status);
 bool tail_had_inode(const struct tail *tail, const struct stat *status);
 bool tail_is_lost(const struct tail *tail);
+bool tail_was_opened(const struct tail *tail);
 bool tail_is_unlinked(const struct tail *tail);
 bool tail_has_begun(const struct tail *tail);
 

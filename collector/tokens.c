@@ -81,6 +81,11 @@ bool token_admit(const struct token *token, struct event *event, GError **error)
     if (!(token->components >> event_component(event) & 1))
         return fail(error, ERROR_INPUT, "the token may not report for the component \"%s\"",
                     event_choice(event, FIELD_COMPONENT));
+    /* It could contradict the broker on someone else's credential, and so hide their actions. */
+    if (token->principal && event_kind(event) == KIND_CREDENTIAL &&
+        event_component(event) != COMPONENT_BROKER && event_component(event) != COMPONENT_MODEL)
+        return fail(error, ERROR_INPUT,
+                    "under a token for one principal, only a broker may report credentials");
     const char *source = event_text(event, FIELD_SOURCE);
     if (source && token->sources[0] && !g_strv_contains(token->sources, source) &&
         strcmp(source, token->name) != 0)

@@ -74,6 +74,11 @@ static void upload_as(struct call *call, const char *format_name,
 
 void upload_events(struct call *call)
 {
+    if (exchange_query(call->exchange) || exchange_header(call->exchange, "aalog-set")) {
+        call_refuse(call, HTTP_BAD_REQUEST, "to map or set fields, post to /v1/import/aalog");
+        call_finish(call);
+        return;
+    }
     deliver(call, source_format_default(), NULL);
 }
 

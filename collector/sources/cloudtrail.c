@@ -42,6 +42,8 @@ static enum effect effect_of(struct bytes name, struct node read_only)
         for (struct bytes rest = text_of(verbs[candidate]); rest.size > 0;)
             if (bytes_equal(text_take_until(&rest, " "), (struct bytes){ name.at, size }))
                 effect = candidate;
+    if (text_starts(name, "Schedule") && text_find(name, "Deletion"))
+        return EFFECT_DELETE;
     if (node_is(read_only, "true") && effect != EFFECT_EXECUTE)
         return EFFECT_READ;
     return !effect && node_is(read_only, "false") ? EFFECT_WRITE : effect;
@@ -64,6 +66,13 @@ static struct bytes principal_of(struct reading *reading, struct node identity)
                    reading_text(reading, identity, "onBehalfOf.userId"));
 }
 
+/* A failed sign-in has no error code. */
+static struct bytes error_of(struct reading *reading, struct node record)
+{
+    const bool refused = node_is(node_get(record, "responseElements.ConsoleLogin"), "Failure");
+    return text_or(reading_text(reading, record, "errorCode"), text_of(refused ? "Failure" : NULL));
+}
+
 static struct call describe_call(struct reading *reading, struct node record, struct bytes name)
 {
     const struct node identity = node_member(record, "userIdentity");
@@ -82,7 +91,7 @@ static struct call describe_call(struct reading *reading, struct node record, st
         .account = reading_text(reading, record, "recipientAccountId"),
         .region = reading_text(reading, record, "awsRegion"),
         .operation = READING_JOIN(reading, ":", text_take_until(&service, ".amazonaws.com"), name),
-        .error = reading_text(reading, record, "errorCode"),
+        .error = error_of(reading, record),
         .bytes_in = reading_text(reading, extra, "bytesTransferredOut"),
         .bytes_out = reading_text(reading, extra, "bytesTransferredIn"),
         .effect = effect_of(name, node_member(record, "readOnly")),
@@ -148,6 +157,11 @@ static void emit_per_resource(struct reading *reading, struct call *call)
     FOR_EACH_NODE(resource, resources)
         has_object |= node_is(node_member(resource, "type"), "AWS::S3::Object") &&
                       node_exists(node_member(resource, "ARN"));
+    /* A copy lists its source too, and only reads that. */
+    const enum effect effect = call->effect;
+    const struct node parameters = node_member(call->record, "requestParameters");
+    const bool copies = node_exists(node_member(parameters, "x-amz-copy-source"));
+    const struct bytes target = resource_in(reading, parameters);
     size_t count = 0;
     FOR_EACH_NODE(resource, resources) {
         const struct bytes arn = reading_text(reading, resource, "ARN");
@@ -156,12 +170,14 @@ static void emit_per_resource(struct reading *reading, struct call *call)
             continue;
         if (++count > RESOURCES_MAX)
             break;
+        call->effect = copies && text_starts(arn, "arn:aws:") && !bytes_equal(arn, target)
+                           ? EFFECT_READ
+                           : effect;
         emit_call(reading, call, arn);
         call->bytes_in = call->bytes_out = text_of(""); /* they count once */
     }
     if (count == 0)
-        emit_call(reading, call,
-                  resource_in(reading, node_member(call->record, "requestParameters")));
+        emit_call(reading, call, target);
     else if (count > RESOURCES_MAX)
         reading_refuse(reading, "a record names over 1024 resources; the rest were not read");
 }

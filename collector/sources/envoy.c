@@ -102,7 +102,7 @@ static bool set_denial(const struct entry *entry)
                                text_is(get(entry, "route_name"), "block_all");
     if (has_flag(entry, "RL"))
         reading_set_number(entry->reading, FIELD_REASON, REASON_LIMIT);
-    else if (!by_rbac && !unlisted_host && !has_flag(entry, "UAEX"))
+    else if (!text_find(details, "_access_denied") && !unlisted_host && !has_flag(entry, "UAEX"))
         return false;
     reading_set_number(entry->reading, FIELD_DECISION, DECISION_DENY);
     if (by_rbac) {

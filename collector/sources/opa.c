@@ -22,6 +22,7 @@ static enum decision by_objections(struct node objections)
 {
     const bool none =
         !node_exists(objections) || node_is(objections, "false") ||
+        bytes_equal(objections.json, text_of("{}")) ||
         (node_type(objections) == NODE_ARRAY && !node_next(objections, (struct node){ 0 }).json.at);
     return none ? DECISION_ALLOW : DECISION_DENY;
 }
@@ -60,6 +61,19 @@ static void describe_envoy_request(struct reading *reading, struct node http)
     reading_set_node(reading, FIELD_REQUEST, node_get(http, "headers.x-request-id"));
 }
 
+/* A result that was masked out of the log looks undefined, but may have been anything. */
+static bool hides_result(struct node record)
+{
+    static const char *const lists[] = { "erased", "masked" };
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        const struct node paths = node_member(record, lists[i]);
+        FOR_EACH_NODE(path, paths)
+            if (node_is(path, "/result"))
+                return true;
+    }
+    return false;
+}
+
 static bool read_decision(struct reading *reading, struct bytes item, GError **error)
 {
     struct node record = { 0 };
@@ -89,7 +103,7 @@ static bool read_decision(struct reading *reading, struct bytes item, GError **e
     const struct node result = node_member(record, "result");
     if (node_exists(node_member(record, "error")))
         reading_set_attr(reading, "error", text_of("evaluation"));
-    else
+    else if (!hides_result(record))
         reading_set_number(reading, FIELD_DECISION,
                            names_objections(path) ? by_objections(result) : by_permission(result));
     reading_emit_json(reading, record);

@@ -90,6 +90,14 @@ static bool skip_option(const struct wrapper *wrapper, struct bytes option, stru
     return option.at[1] == '-' || is_one_of(option.at[1], wrapper->bare);
 }
 
+/* Past the folder of `cd FOLDER && ...`, after which a command starts. */
+static bool skip_folder(struct cursor *in)
+{
+    if (in->left < 2 || in->at[0] != ' ' || is_one_of(in->at[1], " \t\r\n;&(#"))
+        return false;
+    return take_word(in).size > 0 && text_starts((struct bytes){ in->at, in->left }, " && ");
+}
+
 struct bytes shell_program(struct bytes command)
 {
     struct cursor in = cursor_over(command);
@@ -106,7 +114,7 @@ struct bytes shell_program(struct bytes command)
         const struct bytes name = program_name(word);
         program = text_or(name, program);
         wrapper = find_wrapper(name);
-        if (!wrapper)
+        if (!wrapper && !(text_is(name, "cd") && skip_folder(&in)))
             break;
     }
     return program;

@@ -1,7 +1,8 @@
-from harness import LogTest, event
+from harness import event
+from serving import ServeTest
 
 
-class Tokens(LogTest):
+class Tokens(ServeTest):
     def add(self, name, *limits, status=0):
         return self.aalog("token", "add", name, *limits, status=status)
 
@@ -28,3 +29,8 @@ class Tokens(LogTest):
             self.add("a", *limits, status=2)
         self.add("two words", "--component", "broker", status=2)
         self.assertFalse(self.log.exists())
+
+    def test_a_laptop_cannot_claim_a_credential(self):
+        token = self.add_token("laptop", "--principal", "alice", components=["harness"])
+        reply = self.serve().send([event(kind="credential", credential="bobs"), event()], token=token)
+        self.assertEqual((reply.json["accepted"], reply.json["rejected"]), (1, 1))

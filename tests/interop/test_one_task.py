@@ -113,7 +113,8 @@ class OneTask(ServeTest):
             self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_the_timeline_has_every_layer_under_one_principal(self):
-        collector = self.serve(config="[import opa]\nmap = task=input.task; operation=input.operation; effect=input.effect\n")
+        collector = self.serve(config="[import opa]\n" + "".join(
+            f"map = {field}=input.{field}\n" for field in ("task", "operation", "effect")))
         broker = {"time": time.time(), "component": "broker", "task": TASK, "principal": PRINCIPAL}
         reply = collector.send([{**broker, "kind": "task.start"}, {**broker, "kind": "credential", "credential": LOGIN}],
                                token=self.add_token("broker", components=["broker"]))
