@@ -37,6 +37,15 @@ void revision_revoke(json_t *revision, const char *id)
             json_array_remove(grants, i);
 }
 
+void revision_replace_grant(json_t *revision, const json_t *grant)
+{
+    json_t *grants = json_object_get(revision, "grants");
+    for (size_t i = 0; i < json_array_size(grants); i++)
+        if (json_equal(json_object_get(json_array_get(grants, i), "id"),
+                       json_object_get(grant, "id")))
+            json_array_set_new(grants, i, json_deep_copy(grant));
+}
+
 void revision_add_grant(json_t *revision, const json_t *grant)
 {
     json_t *copy = json_deep_copy(grant);

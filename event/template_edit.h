@@ -12,6 +12,9 @@ json_t *revision_new(const struct template *base);
  * or target goes. */
 void revision_revoke(json_t *revision, const char *id);
 
+/* Puts a copy of the grant in the place of the one with its id. */
+void revision_replace_grant(json_t *revision, const json_t *grant);
+
 /* Adds a copy of the grant, which also joins every ratchet rule's `remove`. */
 void revision_add_grant(json_t *revision, const json_t *grant);
 

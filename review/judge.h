@@ -8,11 +8,12 @@ void judge_widenings(struct review *review);
 /* Runs second, because a widening can be a reason to keep a ratchet rule's trigger. */
 void judge_revocations(struct review *review);
 
-/* Takes proposal.grant and sets the id. The id is a digest of the template's name, the type and the
- * grant, so it stays the same as evidence grows and as other changes make new versions. */
+/* Takes proposal.grant, .figures and .summary, and sets the id. The id is a digest of the
+ * template's name, the type and the grant, so it stays the same as evidence grows and as other
+ * changes make new versions. */
 void review_propose(struct review *review, struct proposal proposal);
 
-/* The format gives the detail. */
+/* Takes change.figures. The format gives the detail. */
 void review_withhold(struct review *review, struct withheld change, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

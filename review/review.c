@@ -3,14 +3,19 @@
 #include "event/template_edit.h"
 #include "review/judge.h"
 
-static void proposal_clear(gpointer proposal)
+static void proposal_clear(gpointer data)
 {
-    json_decref(((struct proposal *)proposal)->grant);
+    struct proposal *proposal = data;
+    json_decref(proposal->grant);
+    json_decref(proposal->figures);
+    g_free(proposal->summary);
 }
 
-static void withheld_clear(gpointer withheld)
+static void withheld_clear(gpointer data)
 {
-    g_free(((struct withheld *)withheld)->detail);
+    struct withheld *withheld = data;
+    json_decref(withheld->figures);
+    g_free(withheld->detail);
 }
 
 /* Revocations first, and of those the ones that take away more than reading. */
@@ -32,12 +37,15 @@ static int compare_withheld(gconstpointer left, gconstpointer right)
     return (int)((const struct withheld *)left)->type - (int)((const struct withheld *)right)->type;
 }
 
-struct review *review_new(const struct usage *usage, struct review_options options)
+struct review *review_new(const struct usage *usage, const GPtrArray *peers,
+                          struct review_options options)
 {
     struct review *review = g_new(struct review, 1);
     *review = (struct review){
         .usage = usage,
+        .peers = peers,
         .options = options,
+        .information = json_object(),
         .proposals = g_array_new(FALSE, FALSE, sizeof(struct proposal)),
         .withheld = g_array_new(FALSE, FALSE, sizeof(struct withheld)),
     };
@@ -56,6 +64,7 @@ void review_free(struct review *review)
         return;
     g_array_unref(review->proposals);
     g_array_unref(review->withheld);
+    json_decref(review->information);
     g_free(review);
 }
 
@@ -95,6 +104,8 @@ json_t *review_proposed_template(const struct review *review)
             revision = revision_new(review->usage->newest);
         if (proposal->type == CHANGE_WIDEN)
             revision_add_grant(revision, proposal->grant);
+        else if (proposal->type == CHANGE_NARROW)
+            revision_replace_grant(revision, proposal->grant);
         else
             revision_revoke(revision, proposal_grant_id(proposal));
     }
@@ -103,21 +114,31 @@ json_t *review_proposed_template(const struct review *review)
 
 const char *change_type_name(enum change_type type)
 {
-    return type == CHANGE_REVOKE ? "revoke" : "widen";
+    static const char *const names[] = {
+        [CHANGE_REVOKE] = "revoke",
+        [CHANGE_NARROW] = "narrow",
+        [CHANGE_WIDEN] = "widen",
+    };
+    return names[type];
 }
 
 const char *withholding_name(enum withholding reason)
 {
     static const char *const names[] = {
+        [WITHHELD_REJECTED] = "rejected",
         [WITHHELD_KEPT] = "kept",
         [WITHHELD_PERIODIC] = "periodic",
         [WITHHELD_USED_IN_FAILED_RUNS] = "used-in-failed-runs",
+        [WITHHELD_COVERAGE_GAP] = "coverage-gap",
         [WITHHELD_RATCHET] = "ratchet",
         [WITHHELD_AUTHORITY] = "authority",
         [WITHHELD_OUTSIDE_TASK_DEFINITION] = "outside-task-definition",
         [WITHHELD_TOO_FEW_RUNS] = "too-few-runs",
         [WITHHELD_TOO_SHORT] = "too-short",
         [WITHHELD_LIKELY_NEEDED] = "likely-needed",
+        [WITHHELD_CONCENTRATED] = "concentrated",
+        [WITHHELD_FOLLOWS_UNTRUSTED_CONTENT] = "follows-untrusted-content",
+        [WITHHELD_NOT_CORRELATED] = "not-correlated",
     };
     return names[reason];
 }

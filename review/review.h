@@ -4,26 +4,33 @@
 #include "review/usage.h"
 
 struct review_options {
-    uint64_t min_runs; /* successful runs that must have done without a grant */
-    uint64_t min_days; /* from the first of them to the last */
+    uint64_t min_runs;  /* successful runs that must have done without a grant */
+    uint64_t min_days;  /* from the first of them to the last */
+    bool count_unknown; /* ended runs without an outcome count too, as weaker evidence */
 };
 
 enum change_type {
     CHANGE_REVOKE,
+    CHANGE_NARROW,
     CHANGE_WIDEN,
 };
 
 /* Why a change is not proposed. For each type, the first that applies is given. */
 enum withholding {
+    WITHHELD_REJECTED,
     WITHHELD_KEPT,
     WITHHELD_PERIODIC,
     WITHHELD_USED_IN_FAILED_RUNS,
+    WITHHELD_COVERAGE_GAP,
     WITHHELD_RATCHET,
     WITHHELD_AUTHORITY,
     WITHHELD_OUTSIDE_TASK_DEFINITION,
     WITHHELD_TOO_FEW_RUNS,
     WITHHELD_TOO_SHORT,
     WITHHELD_LIKELY_NEEDED,
+    WITHHELD_CONCENTRATED,
+    WITHHELD_FOLLOWS_UNTRUSTED_CONTENT,
+    WITHHELD_NOT_CORRELATED,
 };
 
 enum {
@@ -33,31 +40,37 @@ enum {
 struct proposal {
     char id[PROPOSAL_ID_DIGITS + 1];
     enum change_type type;
-    json_t *grant;                /* the one to take out, or to put in */
+    json_t *grant; /* the one to take out, to put in, or to put in its namesake's place */
     const struct grant *eligible; /* the entry that a widening stays inside */
     const struct tally *evidence;
+    json_t *figures; /* more keys for the evidence, or NULL */
+    char *summary;   /* the evidence in a sentence, for a person */
 };
 
 struct withheld {
     enum change_type type;
     enum withholding reason;
-    const struct grant *grant;   /* of a revocation */
+    const struct grant *grant;   /* of a revocation or a narrowing */
     const struct denial *denial; /* of a widening */
     const struct tally *evidence;
-    char *detail; /* the reason with its figures, for a person */
+    json_t *figures; /* more keys for the evidence, or NULL */
+    char *detail;    /* the reason with its figures, for a person */
 };
 
 /* Borrows from the usage. */
 struct review {
     const struct usage *usage;
+    const GPtrArray *peers; /* the `struct usage` of every template, this one too */
     struct review_options options;
-    GArray *proposals; /* struct proposal */
-    GArray *withheld;  /* struct withheld */
+    GArray *proposals;   /* struct proposal */
+    GArray *withheld;    /* struct withheld */
+    json_t *information; /* what the judges report besides changes: keys of the result */
 };
 
 typedef struct review Review;
 
-struct review *review_new(const struct usage *usage, struct review_options options);
+struct review *review_new(const struct usage *usage, const GPtrArray *peers,
+                          struct review_options options);
 void review_free(struct review *review);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Review, review_free)
 

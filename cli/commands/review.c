@@ -33,7 +33,7 @@ static enum status run_review(const struct args *args, GError **error)
         return failure();
 
     for (guint i = 0; i < usages->len; i++) {
-        g_autoptr(Review) review = review_new(usages->pdata[i], options);
+        g_autoptr(Review) review = review_new(usages->pdata[i], usages, options);
         if (args_has(args, "json")) {
             g_autoptr(json_t) result = review_json(review);
             print_json(result);
