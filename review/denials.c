@@ -223,3 +223,9 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
     if (eligible && run->is_task && run->ending != ENDING_EXCLUDED && wants_grant(&seen, action))
         denial->candidate = note_candidate(denials, &seen, eligible, run, event_index(joined));
 }
+
+void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run)
+{
+    if (run->record_count > 0)
+        tally_add(&denials->runs, mark, event_index(run->records[0]));
+}

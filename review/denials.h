@@ -3,8 +3,14 @@
 #pragma once
 
 #include "event/template.h"
-#include "query/action.h"
+#include "query/history.h"
 #include "review/tally.h"
+
+/* What must be read of each record. */
+#define DENIAL_FIELDS                                                                     \
+    (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_TRUST) | \
+     FIELD_BIT(FIELD_DIGEST) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_SOURCE) |           \
+     FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TENANT))
 
 enum {
     DENIAL_BUDGET_BYTES = 32 << 20, /* for all the templates of a review together */
@@ -56,6 +62,7 @@ struct denial {
 struct denials {
     const struct template *newest;
     size_t *budget;                         /* shared, and valid only while denials are added */
+    struct tally runs;                      /* all of them, denied or not */
     GHashTable *requests;                   /* struct denial, under keys that sort by operation */
     GHashTable *candidates;                 /* struct candidate, likewise */
     struct denial unlisted[STANDING_COUNT]; /* those past the budget */
@@ -63,6 +70,9 @@ struct denials {
 
 void denials_init(struct denials *denials, const struct template *newest, size_t *budget);
 void denials_clear(struct denials *denials);
+
+/* Called for each run of the template, denied or not, before its denials are added. */
+void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run);
 
 /* `ratchet_time` is that of the run's first transition, or INT64_MAX. */
 void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,

@@ -7,7 +7,7 @@
      FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
      FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_RESOURCE) |        \
      FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) |        \
-     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME))
+     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME) | DENIAL_FIELDS)
 
 struct gathering {
     const struct registry *registry;
@@ -138,6 +138,8 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     /* An action may name a template that its task, if it has one, is no run of. */
     const struct run_mark stray = { .serial = mark.serial };
     const int64_t ratchet_time = first_ratchet_time(run);
+    if (usage)
+        denials_begin_run(&usage->denials, &mark, run);
     for (size_t i = 0; i < run->action_count; i++) {
         struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
         if (usage)
