@@ -5,8 +5,14 @@
 
 enum {
     ENTRY_COST = 1024, /* the struct, its slot, and its share of the report */
-    /* Only candidates may spend this much of the budget, so that noise cannot crowd them out. */
-    CANDIDATE_RESERVE = DENIAL_BUDGET_BYTES / 4,
+    LISTED_BYTES_MAX = 24 << 20,
+    /* What each leaves of the budget to the runs and their asks, which noise must not crowd out. */
+    LISTING_RESERVE = DENIAL_BUDGET_BYTES / 2,
+    READING_RESERVE = DENIAL_BUDGET_BYTES / 3,
+    /* One run has only so much say, whatever it does. */
+    RUN_ASKS_MAX = 256,
+    RUN_NOVELTIES_MAX = 64,
+    NAMES_MAX = 512, /* on one side of a candidate */
 };
 
 static void denial_free(gpointer data)
@@ -22,8 +28,9 @@ static void candidate_free(gpointer data)
 {
     struct candidate *candidate = data;
     g_free(candidate->operation);
-    g_hash_table_unref(candidate->resources.named);
-    g_hash_table_unref(candidate->recipients.named);
+    g_array_unref(candidate->asks);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        g_hash_table_unref(candidate->names[side]);
     g_free(candidate);
 }
 
@@ -33,8 +40,10 @@ void denials_init(struct denials *denials, const struct template *newest, size_t
         .newest = newest,
         .requests = text_table_new(g_free, denial_free),
         .candidates = text_table_new(g_free, candidate_free),
+        .current.asked = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
     };
     denials->budget = budget;
+    cohort_init(&denials->cohort);
     for (int standing = 0; standing < STANDING_COUNT; standing++)
         denials->unlisted[standing] =
             (struct denial){ .standing = (enum standing)standing, .is_unlisted = true };
@@ -44,11 +53,17 @@ void denials_clear(struct denials *denials)
 {
     g_hash_table_unref(denials->requests);
     g_hash_table_unref(denials->candidates);
+    g_array_unref(denials->current.asked);
+    cohort_clear(&denials->cohort);
 }
 
-static bool afford(struct denials *denials, const char *text, size_t reserve)
+static size_t cost_of(const char *text)
 {
-    const size_t cost = ENTRY_COST + 2 * strlen(text);
+    return ENTRY_COST + 2 * strlen(text);
+}
+
+static bool afford(struct denials *denials, size_t cost, size_t reserve)
+{
     if (*denials->budget < reserve + cost)
         return false;
     *denials->budget -= cost;
@@ -113,51 +128,91 @@ static bool wants_grant(const struct denial *seen, const struct action *action)
            !denied_for(action, REASON_EXPIRED) && !denied_for(action, REASON_LIMIT);
 }
 
-static void note_target(struct denials *denials, struct targets *targets, const char *text,
-                        const struct run_mark *run, uint64_t record)
+static bool afford_novelty(struct denials *denials, const char *text)
 {
-    if (text && g_hash_table_contains(targets->named, text))
-        return;
-    if (is_literal(text) && g_hash_table_size(targets->named) < NAMED_TARGETS_MAX &&
-        afford(denials, text, 0))
-        g_hash_table_add(targets->named, g_strdup(text));
-    else
-        tally_add(&targets->unnamed, run, record);
+    return denials->current.novelties++ < RUN_NOVELTIES_MAX && afford(denials, cost_of(text), 0);
 }
 
-static void note_day(struct candidate *candidate, int64_t time)
+static gboolean forget_if_seen_once(gpointer text, gpointer recurs, gpointer denials)
 {
-    const int64_t day = time / G_TIME_SPAN_DAY;
-    for (size_t i = 0; i < candidate->day_count; i++)
-        if (candidate->days[i] == day)
-            return;
-    if (candidate->day_count < WIDEN_MIN_DAYS)
-        candidate->days[candidate->day_count++] = day;
+    if (!recurs)
+        *((struct denials *)denials)->budget += cost_of(text);
+    return !recurs;
+}
+
+/* Only a target that recurs can be listed in a grant, so the others make room. */
+static void note_name(struct denials *denials, GHashTable *names, const char *text)
+{
+    if (g_hash_table_contains(names, text)) {
+        g_hash_table_insert(names, g_strdup(text), names);
+        return;
+    }
+    if (g_hash_table_size(names) == NAMES_MAX)
+        g_hash_table_foreach_remove(names, forget_if_seen_once, denials);
+    if (g_hash_table_size(names) < NAMES_MAX && afford_novelty(denials, text))
+        g_hash_table_insert(names, g_strdup(text), NULL);
+}
+
+/* False for a retry, and once the run has had its say. */
+static bool is_new_ask(struct denials *denials, const struct candidate *candidate,
+                       const struct ask *ask)
+{
+    const uint64_t parts[] = { (uintptr_t)candidate, ask->targets[SIDE_RESOURCE],
+                               ask->targets[SIDE_RECIPIENT] };
+    const uint64_t hash = secret_hash(parts, sizeof parts);
+    GArray *asked = denials->current.asked;
+    for (guint i = 0; i < asked->len; i++)
+        if (g_array_index(asked, uint64_t, i) == hash)
+            return false;
+    if (asked->len == RUN_ASKS_MAX)
+        return false;
+    g_array_append_val(asked, hash);
+    return true;
+}
+
+static void note_ask(struct denials *denials, struct candidate *candidate,
+                     const struct denial *seen, const struct event *record)
+{
+    const char *const texts[SIDE_COUNT] = { seen->resource, seen->recipient };
+    struct ask ask = { .time = event_time(record),
+                       .record = event_index(record),
+                       .member = denials->cohort.members->len - 1 };
+    for (int side = 0; side < SIDE_COUNT; side++)
+        ask.targets[side] = is_literal(texts[side]) ? name_hash(texts[side]) : 0;
+    if (!is_new_ask(denials, candidate, &ask))
+        return;
+    if (!afford(denials, sizeof ask, 0)) {
+        *denials->budget = 0; /* lest later runs join the cohort and seem undenied */
+        return;
+    }
+    g_array_append_val(candidate->asks, ask);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (ask.targets[side] != 0)
+            note_name(denials, candidate->names[side], texts[side]);
 }
 
 /* NULL past the budget. */
 static struct candidate *note_candidate(struct denials *denials, const struct denial *seen,
                                         const struct grant *eligible, const struct run_mark *run,
-                                        uint64_t record)
+                                        const struct event *record)
 {
     g_autofree char *key = g_strdup_printf("%s %d %td", seen->operation, seen->effect,
                                            eligible - denials->newest->eligible);
     struct candidate *candidate = g_hash_table_lookup(denials->candidates, key);
     if (!candidate) {
-        if (!afford(denials, key, 0))
+        if (!afford_novelty(denials, key))
             return NULL;
         candidate = g_new0(struct candidate, 1);
         candidate->eligible = eligible;
         candidate->operation = g_strdup(seen->operation);
         candidate->effect = seen->effect;
-        candidate->resources.named = text_table_new(g_free, NULL);
-        candidate->recipients.named = text_table_new(g_free, NULL);
+        candidate->asks = g_array_new(FALSE, FALSE, sizeof(struct ask));
+        for (int side = 0; side < SIDE_COUNT; side++)
+            candidate->names[side] = text_table_new(g_free, NULL);
         g_hash_table_insert(denials->candidates, g_steal_pointer(&key), candidate);
     }
-    tally_add(&candidate->runs, run, record);
-    note_day(candidate, run->time);
-    note_target(denials, &candidate->resources, seen->resource, run, record);
-    note_target(denials, &candidate->recipients, seen->recipient, run, record);
+    tally_add(&candidate->runs, run, event_index(record));
+    note_ask(denials, candidate, seen, record);
     return candidate;
 }
 
@@ -173,8 +228,10 @@ static struct denial *find_denial(struct denials *denials, const struct denial *
     struct denial *denial = g_hash_table_lookup(denials->requests, key);
     if (denial)
         return denial;
-    if (!afford(denials, key, CANDIDATE_RESERVE))
+    if (denials->listed_bytes >= LISTED_BYTES_MAX ||
+        !afford(denials, cost_of(key), LISTING_RESERVE))
         return &denials->unlisted[seen->standing];
+    denials->listed_bytes += cost_of(key);
     denial = g_memdup2(seen, sizeof *seen);
     denial->operation = g_strdup(seen->operation);
     denial->resource = g_strdup(seen->resource);
@@ -220,12 +277,24 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
     denial->standing = MIN(denial->standing, seen.standing);
     denial->count++;
     tally_add(&denial->runs, run, event_index(joined));
-    if (eligible && run->is_task && run->ending != ENDING_EXCLUDED && wants_grant(&seen, action))
-        denial->candidate = note_candidate(denials, &seen, eligible, run, event_index(joined));
+    if (seen.standing == STANDING_RATCHET) {
+        denial->ratchet_count++;
+        tally_add(&denial->ratchet_runs, run, event_index(joined));
+    }
+    if (!eligible || run->serial != denials->current.serial || !wants_grant(&seen, action))
+        return;
+    const struct candidate *candidate = note_candidate(denials, &seen, eligible, run, joined);
+    if (candidate && !denial->is_unlisted)
+        denial->candidate = candidate;
 }
 
 void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run)
 {
-    if (run->record_count > 0)
-        tally_add(&denials->runs, mark, event_index(run->records[0]));
+    const bool has_outcome = mark->ending == ENDING_SUCCESS || mark->ending == ENDING_FAILURE;
+    if (denials->newest->eligible_count == 0 || !has_outcome ||
+        !cohort_add(&denials->cohort, mark, run, denials->budget, READING_RESERVE))
+        return;
+    denials->current.serial = mark->serial;
+    denials->current.novelties = 0;
+    g_array_set_size(denials->current.asked, 0);
 }

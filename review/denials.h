@@ -4,18 +4,15 @@
 
 #include "event/template.h"
 #include "query/history.h"
-#include "review/tally.h"
+#include "review/cohort.h"
 
 /* What must be read of each record. */
 #define DENIAL_FIELDS                                                                     \
     (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_TRUST) | \
-     FIELD_BIT(FIELD_DIGEST) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_SOURCE) |           \
-     FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TENANT))
+     FIELD_BIT(FIELD_DIGEST))
 
 enum {
-    DENIAL_BUDGET_BYTES = 32 << 20, /* for all the templates of a review together */
-    NAMED_TARGETS_MAX = 16,
-    WIDEN_MIN_DAYS = 3,
+    DENIAL_BUDGET_BYTES = 112 << 20 /* for all the templates of a review together */
 };
 
 /* What a denial can say about the template, in the order in which the reasons apply. */
@@ -27,10 +24,19 @@ enum standing {
     STANDING_COUNT,
 };
 
-/* The resources, or the recipients, that a candidate's requests named. */
-struct targets {
-    GHashTable *named;    /* a set of at most NAMED_TARGETS_MAX texts */
-    struct tally unnamed; /* runs that asked for another, or for one that no pattern can name */
+/* The two kinds of target that a grant can list. */
+enum side {
+    SIDE_RESOURCE,
+    SIDE_RECIPIENT,
+    SIDE_COUNT,
+};
+
+/* The first time that one run was denied one request. */
+struct ask {
+    uint64_t targets[SIDE_COUNT]; /* name_hash(), or 0 for one that no list can name */
+    int64_t time;
+    uint64_t record;
+    guint member; /* of the cohort */
 };
 
 /* Denials for want of a grant, in ended runs, that share an operation, an effect and an entry of
@@ -40,9 +46,8 @@ struct candidate {
     char *operation;
     enum effect effect;
     struct tally runs;
-    int64_t days[WIDEN_MIN_DAYS]; /* the first few different UTC days */
-    size_t day_count;
-    struct targets resources, recipients;
+    GArray *asks;                  /* struct ask */
+    GHashTable *names[SIDE_COUNT]; /* the texts of targets, above all of those that recur */
 };
 
 /* One distinct request. Absent texts are NULL. */
@@ -56,13 +61,21 @@ struct denial {
     bool is_unlisted;       /* it stands for many requests, and has no texts */
     uint64_t count;
     struct tally runs;
+    uint64_t ratchet_count; /* the part that was by a ratchet or after one */
+    struct tally ratchet_runs;
     const struct candidate *candidate; /* or NULL */
 };
 
 struct denials {
     const struct template *newest;
-    size_t *budget;                         /* shared, and valid only while denials are added */
-    struct tally runs;                      /* all of them, denied or not */
+    size_t *budget;      /* shared, and valid only while denials are added */
+    size_t listed_bytes; /* what `requests` has taken of it */
+    struct cohort cohort;
+    struct {
+        uint64_t serial;    /* of the cohort's last member */
+        GArray *asked;      /* uint64_t: a hash of each of its asks */
+        unsigned novelties; /* the candidates and names that it brought */
+    } current;
     GHashTable *requests;                   /* struct denial, under keys that sort by operation */
     GHashTable *candidates;                 /* struct candidate, likewise */
     struct denial unlisted[STANDING_COUNT]; /* those past the budget */

@@ -2,30 +2,26 @@
  * can repeat a call, so only separate runs count, and only inside `eligible`. */
 #include "base/table.h"
 #include "review/judge.h"
-
-#include <inttypes.h>
+#include "review/reach.h"
 
 enum {
-    WIDEN_MIN_RUNS = 5,
-    GRANT_ID_STEM_MAX = 40,
+    GRANT_ID_STEM_MAX = 40
 };
 
-static bool is_supported_by_runs(const struct review *review, const struct candidate *candidate)
-{
-    return tally_total(&candidate->runs) >= WIDEN_MIN_RUNS &&
-           (review->options.min_days == 0 || candidate->day_count >= WIDEN_MIN_DAYS);
-}
+/* What became of a candidate. Recipients are tried only for the resources that passed. */
+struct ruling {
+    struct reach resources, recipients;
+    struct finding finding; /* of the asks that both admit */
+    bool would_bypass;
+    bool is_proposed;
+};
 
-/* Whether a list would not do. It takes as many runs to show that as to widen at all. */
-static bool needs_pattern(const struct targets *targets)
+static void ruling_free(gpointer data)
 {
-    return tally_total(&targets->unnamed) >= WIDEN_MIN_RUNS ||
-           g_hash_table_size(targets->named) == 0;
-}
-
-static bool targets_admit(const struct targets *targets, const char *text)
-{
-    return needs_pattern(targets) || (text && g_hash_table_contains(targets->named, text));
+    struct ruling *ruling = data;
+    reach_clear(&ruling->resources);
+    reach_clear(&ruling->recipients);
+    g_free(ruling);
 }
 
 static void inherit(json_t *grant, const struct grant *eligible, const char *key)
@@ -36,13 +32,13 @@ static void inherit(json_t *grant, const struct grant *eligible, const char *key
 }
 
 static void set_targets(json_t *grant, const struct grant *eligible, const char *key,
-                        const struct targets *targets)
+                        const struct reach *reach)
 {
-    if (needs_pattern(targets)) {
+    if (reach->is_pattern) {
         inherit(grant, eligible, key);
         return;
     }
-    g_autoptr(GPtrArray) texts = text_table_sorted_keys(targets->named);
+    g_autoptr(GPtrArray) texts = text_table_sorted_keys(reach->listed);
     json_t *list = json_array();
     for (guint i = 0; i < texts->len; i++)
         json_array_append_new(list, json_string(texts->pdata[i]));
@@ -64,14 +60,15 @@ static json_t *choose_id(const struct template *newest, const char *operation, c
     }
 }
 
-static json_t *least_grant(const struct template *newest, const struct candidate *candidate)
+static json_t *least_grant(const struct template *newest, const struct candidate *candidate,
+                           const struct ruling *ruling)
 {
     json_t *terms = json_pack("{ss}", "operation", candidate->operation);
     if (candidate->effect != EFFECT_UNKNOWN)
         json_object_set_new(terms, "effects",
                             json_pack("[s]", field_choice_name(FIELD_EFFECT, candidate->effect)));
-    set_targets(terms, candidate->eligible, "resources", &candidate->resources);
-    set_targets(terms, candidate->eligible, "recipients", &candidate->recipients);
+    set_targets(terms, candidate->eligible, "resources", &ruling->resources);
+    set_targets(terms, candidate->eligible, "recipients", &ruling->recipients);
     inherit(terms, candidate->eligible, "approval");
     inherit(terms, candidate->eligible, "private");
     json_t *grant = json_pack("{so}", "id", choose_id(newest, candidate->operation, terms));
@@ -82,43 +79,93 @@ static json_t *least_grant(const struct template *newest, const struct candidate
 /* A grant whose approval or ratchet rule a task could avoid by using the new one, or NULL. Named
  * targets cannot do that, since no grant covered them. */
 static const struct grant *bypassed_grant(const struct template *newest,
-                                          const struct candidate *candidate)
+                                          const struct candidate *candidate,
+                                          const struct ruling *ruling)
 {
     for (size_t i = 0; i < newest->grant_count; i++) {
         const struct grant *grant = &newest->grants[i];
         const bool guarded = (grant->approval && !candidate->eligible->approval) ||
                              template_is_trigger(newest, grant);
-        const bool reached = needs_pattern(&candidate->resources) ||
-                             (needs_pattern(&candidate->recipients) && grant->recipients.count > 0);
+        const bool reached = ruling->resources.is_pattern ||
+                             (ruling->recipients.is_pattern && grant->recipients.count > 0);
         if (guarded && reached && grants_may_overlap(grant, candidate->eligible))
             return grant;
     }
     return NULL;
 }
 
-static bool is_proposable(const struct review *review, const struct candidate *candidate)
+static struct ruling *rule_on(const struct template *newest, struct court court,
+                              const struct candidate *candidate)
 {
-    return is_supported_by_runs(review, candidate) &&
-           !bypassed_grant(review->usage->newest, candidate);
+    g_autoptr(GPtrArray) asks = g_ptr_array_sized_new(candidate->asks->len);
+    for (guint i = 0; i < candidate->asks->len; i++)
+        g_ptr_array_add(asks, &g_array_index(candidate->asks, struct ask, i));
+    court.undenied = trial_undenied(court.census, asks);
+    struct ruling *ruling = g_new0(struct ruling, 1);
+    reach_find(&ruling->resources, &court, candidate, SIDE_RESOURCE, asks);
+    reach_find(&ruling->recipients, &court, candidate, SIDE_RECIPIENT, ruling->resources.admitted);
+    const bool is_supported = ruling->recipients.admitted->len > 0;
+    ruling->finding = trial_hold(&court, ruling->recipients.admitted);
+    ruling->would_bypass = is_supported && bypassed_grant(newest, candidate, ruling);
+    ruling->is_proposed = ruling->finding.is_need && !ruling->would_bypass;
+    return ruling;
 }
 
-static bool is_proposed(const struct review *review, const struct denial *denial)
+/* It cites the runs that speak for the grant, not all that were denied something like it. */
+static void propose(struct review *review, const struct candidate *candidate,
+                    const struct ruling *ruling)
 {
-    const struct candidate *candidate = denial->candidate;
-    return candidate && is_proposable(review, candidate) &&
-           targets_admit(&candidate->resources, denial->resource) &&
-           targets_admit(&candidate->recipients, denial->recipient);
+    json_t *records = json_array();
+    for (size_t i = 0; i < ruling->finding.record_count; i++)
+        json_array_append_new(records, json_integer((json_int_t)ruling->finding.records[i]));
+    json_t *figures = finding_json(&ruling->finding);
+    json_object_set_new(figures, "records", records);
+    review_propose(review, (struct proposal){
+                               .type = CHANGE_WIDEN,
+                               .grant = least_grant(review->usage->newest, candidate, ruling),
+                               .eligible = candidate->eligible,
+                               .evidence = &candidate->runs,
+                               .figures = figures,
+                               .summary = finding_describe(&ruling->finding),
+                           });
+}
+
+static bool is_proposed(const struct denial *denial, const struct ruling *ruling)
+{
+    return ruling && ruling->is_proposed && reach_admits(&ruling->resources, denial->resource) &&
+           reach_admits(&ruling->recipients, denial->recipient);
 }
 
 static struct withheld because(enum withholding reason, const struct denial *denial)
 {
-    return (struct withheld){ CHANGE_WIDEN, reason, .denial = denial, .evidence = &denial->runs };
+    return (struct withheld){
+        .type = CHANGE_WIDEN, .reason = reason, .denial = denial, .evidence = &denial->runs
+    };
 }
 
-static void withhold(struct review *review, const struct denial *denial)
+static void withhold_tried(struct review *review, const struct denial *denial,
+                           const struct ruling *ruling)
 {
-    const struct candidate *candidate = denial->candidate;
-    const uint64_t runs = candidate ? tally_total(&candidate->runs) : 0;
+    const struct finding *finding = &ruling->finding;
+    if (!reach_admits(&ruling->resources, denial->resource))
+        finding = reach_finding(&ruling->resources, denial->resource);
+    else if (!reach_admits(&ruling->recipients, denial->recipient))
+        finding = reach_finding(&ruling->recipients, denial->recipient);
+    if (finding->is_need) {
+        review_withhold(review, because(WITHHELD_TOO_FEW_RUNS, denial),
+                        "too few independent runs asked for this one in particular");
+        return;
+    }
+    struct withheld change = because(finding->reason, denial);
+    if (finding->reason != WITHHELD_TOO_FEW_RUNS)
+        change.figures = finding_json(finding);
+    g_autofree char *detail = finding_describe(finding);
+    review_withhold(review, change, "%s", detail);
+}
+
+static void withhold(struct review *review, const struct denial *denial,
+                     const struct ruling *ruling)
+{
     const struct withheld too_few = because(WITHHELD_TOO_FEW_RUNS, denial);
 
     if (denial->standing == STANDING_RATCHET)
@@ -131,45 +178,87 @@ static void withhold(struct review *review, const struct denial *denial)
         review_withhold(review, because(WITHHELD_OUTSIDE_TASK_DEFINITION, denial), "%s",
                         denial->is_granted ? "the newest version grants it already"
                                            : "nothing in \"eligible\" covers it");
-    else if (candidate && bypassed_grant(review->usage->newest, candidate))
+    else if (ruling && ruling->would_bypass)
         review_withhold(review, because(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
                         "a grant for it would bypass the approval or ratchet rule of another");
     else if (denial->is_granted)
         review_withhold(review, too_few, "the newest version grants it already");
     else if (denial->is_unlisted)
         review_withhold(review, too_few, "eligible, so a proposal may cover some of them");
-    else if (runs < WIDEN_MIN_RUNS)
-        review_withhold(review, too_few,
-                        "ended runs that lacked the grant: %" PRIu64 " of the %d needed", runs,
-                        WIDEN_MIN_RUNS);
-    else if (candidate && !is_supported_by_runs(review, candidate))
-        review_withhold(review, too_few, "days with such a run: %zu of the %d needed",
-                        candidate->day_count, WIDEN_MIN_DAYS);
+    else if (ruling)
+        withhold_tried(review, denial, ruling);
     else
-        review_withhold(review, too_few, "too few runs went beyond the proposed grant");
+        review_withhold(review, too_few, "no run with a known outcome lacked only a grant for it");
+}
+
+static void report_friction(struct review *review, const struct denial *denial)
+{
+    if (denial->ratchet_count == 0)
+        return;
+    json_array_append_new(json_object_get(review->information, "friction"),
+                          json_pack("{ss* ss* ss* ss* so* so sI}", "operation", denial->operation,
+                                    "effect", field_choice_name(FIELD_EFFECT, denial->effect),
+                                    "resource", denial->resource, "recipient", denial->recipient,
+                                    "unlisted", denial->is_unlisted ? json_true() : NULL, "runs",
+                                    tally_counts_json(&denial->ratchet_runs), "denials",
+                                    (json_int_t)denial->ratchet_count));
+}
+
+/* What too few runs asked for can never pass, so it does not raise the bar for the rest. */
+static uint64_t count_comparisons(GHashTable *candidates)
+{
+    uint64_t count = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, candidates);
+    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const struct candidate *candidate = value;
+        const uint64_t resources = reach_count_trials(candidate, SIDE_RESOURCE);
+        const uint64_t recipients = reach_count_trials(candidate, SIDE_RECIPIENT);
+        if (tally_total(&candidate->runs) >= WIDEN_MIN_RUNS)
+            count += MAX(1, resources) + MAX(1, recipients) - 1;
+    }
+    return MAX(1, count);
+}
+
+/* Makes the proposals, and returns a `struct ruling` for each candidate. */
+static GHashTable *rule_on_candidates(struct review *review, const struct denials *denials)
+{
+    GHashTable *rulings = g_hash_table_new_full(NULL, NULL, NULL, ruling_free);
+    g_autoptr(GPtrArray) keys = text_table_sorted_keys(denials->candidates);
+    if (keys->len == 0)
+        return rulings;
+    struct census census;
+    census_take(&census, &denials->cohort);
+    const struct court court = { .census = &census,
+                                 .comparisons = count_comparisons(denials->candidates),
+                                 .needs_days = review->options.min_days > 0 };
+    for (guint i = 0; i < keys->len; i++) {
+        struct candidate *candidate = g_hash_table_lookup(denials->candidates, keys->pdata[i]);
+        struct ruling *ruling = rule_on(denials->newest, court, candidate);
+        g_hash_table_insert(rulings, candidate, ruling);
+        if (ruling->is_proposed)
+            propose(review, candidate, ruling);
+    }
+    census_clear(&census);
+    return rulings;
 }
 
 void judge_widenings(struct review *review)
 {
     const struct denials *denials = &review->usage->denials;
-    g_autoptr(GPtrArray) candidates = text_table_sorted_keys(denials->candidates);
-    for (guint i = 0; i < candidates->len; i++) {
-        const struct candidate *candidate =
-            g_hash_table_lookup(denials->candidates, candidates->pdata[i]);
-        if (is_proposable(review, candidate))
-            review_propose(review,
-                           (struct proposal){ .type = CHANGE_WIDEN,
-                                              .grant = least_grant(denials->newest, candidate),
-                                              .eligible = candidate->eligible,
-                                              .evidence = &candidate->runs });
-    }
+    g_autoptr(GHashTable) rulings = rule_on_candidates(review, denials);
+    json_object_set_new(review->information, "friction", json_array());
     g_autoptr(GPtrArray) requests = text_table_sorted_keys(denials->requests);
     for (guint i = 0; i < requests->len; i++) {
         const struct denial *denial = g_hash_table_lookup(denials->requests, requests->pdata[i]);
-        if (!is_proposed(review, denial))
-            withhold(review, denial);
+        const struct ruling *ruling = g_hash_table_lookup(rulings, denial->candidate);
+        report_friction(review, denial);
+        if (!is_proposed(denial, ruling))
+            withhold(review, denial, ruling);
     }
-    for (size_t i = 0; i < STANDING_COUNT; i++)
+    for (size_t i = 0; i < STANDING_COUNT; i++) {
+        report_friction(review, &denials->unlisted[i]);
         if (denials->unlisted[i].count > 0)
-            withhold(review, &denials->unlisted[i]);
+            withhold(review, &denials->unlisted[i], NULL);
+    }
 }
