@@ -76,17 +76,24 @@ char *words_frequency(const json_t *change)
                            format_plural(count_at(runs_of(change), "total"), "run").text);
 }
 
+static uint64_t days_spanned(const json_t *evidence)
+{
+    g_autoptr(GDateTime) first = g_date_time_new_from_iso8601(text_at(evidence, "first"), NULL);
+    g_autoptr(GDateTime) last = g_date_time_new_from_iso8601(text_at(evidence, "last"), NULL);
+    return first && last ? (uint64_t)(g_date_time_difference(last, first) / G_TIME_SPAN_DAY) : 0;
+}
+
 char *words_evidence(const json_t *change)
 {
     const json_t *evidence = json_object_get(change, "evidence");
     const struct phrase runs = format_plural(count_at(runs_of(change), "total"), "run");
-    const struct phrase days = format_plural(count_at(evidence, "days"), "day");
+    const struct phrase days = format_plural(days_spanned(evidence), "day");
     GString *out = g_string_new("");
     if (g_str_equal(text_at(change, "type"), "widen"))
         g_string_printf(out, "Denied in %s over %s, of which %s failed.", runs.text, days.text,
                         format_count(count_at(runs_of(change), "failed")).text);
     else
-        g_string_printf(out, "%s over %s did without what this removes.", runs.text, days.text);
+        g_string_printf(out, "Not needed in %s over %s.", runs.text, days.text);
     const json_t *bound = json_object_get(evidence, "upper_bound");
     if (json_is_number(bound))
         g_string_append_printf(out, " With 95%% confidence, at most %.3g%% of such runs need it.",
