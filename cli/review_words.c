@@ -100,7 +100,7 @@ char *words_evidence(const json_t *change)
                                100 * json_number_value(bound));
     const json_t *chance = json_object_get(evidence, "p_value");
     if (json_is_number(chance))
-        g_string_append_printf(out, " The denial goes with failure (p = %.2g).",
+        g_string_append_printf(out, " Against runs without the denial, p = %.2g.",
                                json_number_value(chance));
     if (json_is_true(json_object_get(evidence, "weaker")))
         g_string_append(out, " Weaker evidence: runs without an outcome were counted.");
