@@ -98,9 +98,9 @@ char *words_evidence(const json_t *change)
     if (json_is_number(bound))
         g_string_append_printf(out, " With 95%% confidence, at most %.3g%% of such runs need it.",
                                100 * json_number_value(bound));
-    const json_t *chance = json_object_get(evidence, "p_value");
+    const json_t *chance = json_object_get(evidence, "corrected_p_value");
     if (json_is_number(chance))
-        g_string_append_printf(out, " Against runs without the denial, p = %.2g.",
+        g_string_append_printf(out, " Against runs without the denial, corrected p = %.2g.",
                                json_number_value(chance));
     if (json_is_true(json_object_get(evidence, "weaker")))
         g_string_append(out, " Weaker evidence: runs without an outcome were counted.");
