@@ -206,15 +206,15 @@ static json_t *outcomes_json(struct sample sample)
 
 json_t *finding_json(const struct finding *finding)
 {
+    const uint64_t runs = finding->denied.size + finding->exposed;
     const bool cites = finding->exposing_record != UINT64_MAX;
-    return json_pack("{sI s{so so} sf sf sb sI sI sI so*}", "independent_runs",
-                     (json_int_t)(finding->denied.size + finding->exposed), "table", "denied",
-                     outcomes_json(finding->denied), "not_denied", outcomes_json(finding->undenied),
-                     "p_value", finding->p_value, "corrected_p_value", finding->corrected_p_value,
-                     "nearly_all_denied", finding->is_nearly_all, "principals",
-                     (json_int_t)finding->principals, "days", (json_int_t)finding->days,
-                     "exposed_runs", (json_int_t)finding->exposed, "exposing_record",
-                     cites ? json_integer((json_int_t)finding->exposing_record) : NULL);
+    return json_pack(
+        "{sI s{so so} sf sf sb sI sI sI so*}", "independent_runs", (json_int_t)runs, "table",
+        "denied", outcomes_json(finding->denied), "not_denied", outcomes_json(finding->undenied),
+        "p_value", finding->p_value, "corrected_p_value", finding->corrected_p_value,
+        "nearly_all_denied", finding->is_nearly_all, "principals", (json_int_t)finding->principals,
+        "days", (json_int_t)finding->days, "exposed_runs", (json_int_t)finding->exposed,
+        "exposing_record", cites ? json_integer((json_int_t)finding->exposing_record) : NULL);
 }
 
 static char *describe_correlation(const struct finding *finding)
