@@ -1,6 +1,7 @@
 /* `template list` and `template show`. */
 #include "cli/reading.h"
 #include "cli/table.h"
+#include "cli/template_input.h"
 #include "query/registry.h"
 
 #include <inttypes.h>
@@ -53,17 +54,6 @@ static enum status run_list(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-/* JSON that `template add` takes back. Its own escapes keep control and bidi characters inert. */
-static void print_indented(const struct template *shown)
-{
-    g_autofree char *text =
-        json_dumps(shown->document, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_ENSURE_ASCII);
-    g_autoptr(GString) safe = g_string_new(text);
-    g_string_replace(safe, "\x7f", "\\u007F", 0);
-    g_string_append_c(safe, '\n');
-    print_bytes(safe->str, safe->len);
-}
-
 static enum status run_show(const struct args *args, GError **error)
 {
     uint64_t version = 0;
@@ -85,7 +75,7 @@ static enum status run_show(const struct args *args, GError **error)
     if (args_has(args, "json"))
         print_json(shown->document);
     else
-        print_indented(shown);
+        print_template(shown->document, true);
     return STATUS_OK;
 }
 

@@ -1,0 +1,115 @@
+#include "event/template_diff.h"
+
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "cli/template_input.h"
+#include "query/registry.h"
+
+#include <inttypes.h>
+
+static void print_side(const json_t *change, const char *side, char sign, enum style style)
+{
+    const json_t *value = json_object_get(change, side);
+    if (!value)
+        return;
+    const char *id = json_string_value(json_object_get(change, "id"));
+    const char *key = json_string_value(json_object_get(change, "key"));
+    g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_SORT_KEYS);
+    print_line(style, "%c %s%s%s%s%s: %s", sign, json_string_value(json_object_get(change, "part")),
+               id ? " " : "", id ? id : "", key ? " " : "", key ? key : "", text);
+}
+
+static enum status report(const struct args *args, const struct template *from,
+                          const struct template *to)
+{
+    g_autoptr(json_t) changes = template_diff(from, to);
+    if (args_has(args, "json")) {
+        g_autoptr(json_t) result =
+            json_pack("{ss sI sI sO}", "template", to->name, "from", (json_int_t)from->version,
+                      "to", (json_int_t)to->version, "changes", changes);
+        print_json(result);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        print_side(json_array_get(changes, i), "from", '-', STYLE_DENIED);
+        print_side(json_array_get(changes, i), "to", '+', STYLE_GOOD);
+    }
+    if (json_array_size(changes) == 0)
+        print_line(STYLE_QUIET, "No differences");
+    return STATUS_OK;
+}
+
+/* The version that a flag asks for, or `otherwise` without the flag. */
+static const struct template *choose(const struct args *args, const char *flag,
+                                     const struct registry *registry,
+                                     const struct template *otherwise, GError **error)
+{
+    uint64_t version = (uint64_t)otherwise->version;
+    if (!args_number(args, flag, &version, error))
+        return NULL;
+    const struct template *chosen = registry_find(registry, otherwise->name, (int64_t)version);
+    if (!chosen)
+        fail(error, ERROR_USAGE, "\"%s\" has no version %" PRIu64, otherwise->name, version);
+    return chosen;
+}
+
+static enum status diff_registered(const struct args *args, const struct template *file,
+                                   GError **error)
+{
+    g_auto(Reading) reading = { 0 };
+    g_autoptr(Registry) registry =
+        reading_open(&reading, args, error) ? registry_load(reading.source, error) : NULL;
+    const GPtrArray *versions =
+        registry ? registry_versions(registry, args_operands(args)[0], error) : NULL;
+    if (!versions)
+        return failure();
+    const struct template *newest = versions->pdata[versions->len - 1];
+    const struct template *to = file ? file : choose(args, "to", registry, newest, error);
+    if (!to)
+        return failure();
+    guint place = versions->len;
+    g_ptr_array_find((GPtrArray *)versions, to, &place);
+    const struct template *from =
+        choose(args, "from", registry, versions->pdata[MAX(place, 1) - 1], error);
+    return from ? report(args, from, to) : failure();
+}
+
+static enum status run_diff(const struct args *args, GError **error)
+{
+    const char *const *operands = args_operands(args);
+    if (!operands[1])
+        return diff_registered(args, NULL, error);
+    const bool two_files =
+        g_file_test(operands[0], G_FILE_TEST_EXISTS) && strpbrk(operands[0], "./") != NULL;
+    if (args_has(args, "to") || (two_files && args_has(args, "from"))) {
+        fail(error, ERROR_USAGE, "give each side once: as a version or as a file");
+        return failure();
+    }
+    g_autoptr(Template) to = template_read(args, operands[1], error);
+    if (!to)
+        return failure();
+    if (!two_files)
+        return diff_registered(args, to, error);
+    g_autoptr(Template) from = template_read(args, operands[0], error);
+    return from ? report(args, from, to) : failure();
+}
+
+static const struct flag diff_flags[] = {
+    { .name = "from", .value = "N", .help = "The older side (default: the version before)" },
+    { .name = "to", .value = "N", .help = "The newer side (default: the newest version)" },
+    { 0 },
+};
+
+COMMAND(template_diff) = {
+    .name = "template diff",
+    .group = GROUP_REVIEW,
+    .summary = "Compare two versions of a template",
+    .operands = "NAME|FILE [FILE]",
+    .min_operands = 1,
+    .max_operands = 2,
+    .examples = "aalog template diff nightly-reconciliation --from 3\n"
+                "aalog template diff nightly-reconciliation draft.json\n"
+                "aalog template diff old.json new.json\n",
+    .flags = { diff_flags, json_flags },
+    .run = run_diff,
+};
