@@ -51,9 +51,9 @@ static enum visit note_named(struct event *record, void *found, GError **error G
 static bool filters_select_alone(const struct reading *reading, const char *name, bool *alone,
                                  GError **error)
 {
-    const field_set fields = filter_fields(reading->filter);
-    *alone = (fields & FIELD_BIT(FIELD_TEMPLATE)) != 0;
-    if (*alone || !fields)
+    const field_set filtered = filter_fields(reading->filter);
+    *alone = (filtered & FIELD_BIT(FIELD_TEMPLATE)) != 0;
+    if (*alone || !filtered)
         return true;
     g_autoptr(Filter) named = filter_new();
     filter_add_exact(named, FIELD_TEMPLATE, name);
