@@ -55,14 +55,3 @@ void revision_add_grant(json_t *revision, const json_t *grant)
         json_array_append(json_object_get(json_array_get(rules, i), "remove"),
                           json_object_get(copy, "id"));
 }
-
-const struct grant *template_trigger_bypass(const struct template *base,
-                                            const struct grant *trigger)
-{
-    if (!template_is_trigger(base, trigger))
-        return NULL;
-    for (size_t i = 0; i < base->grant_count; i++)
-        if (&base->grants[i] != trigger && grants_may_overlap(&base->grants[i], trigger))
-            return &base->grants[i];
-    return NULL;
-}

@@ -17,8 +17,3 @@ void revision_replace_grant(json_t *revision, const json_t *grant);
 
 /* Adds a copy of the grant, which also joins every ratchet rule's `remove`. */
 void revision_add_grant(json_t *revision, const json_t *grant);
-
-/* A grant through which a task could do what `trigger` does without firing its ratchet rule, so
- * that `trigger` must not be revoked. NULL if there is none, or no rule fires on `trigger`. */
-const struct grant *template_trigger_bypass(const struct template *base,
-                                            const struct grant *trigger);

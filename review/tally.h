@@ -9,7 +9,7 @@
 enum ending {
     ENDING_SUCCESS,
     ENDING_FAILURE,
-    ENDING_EXCLUDED, /* not ended, or ended with no outcome */
+    ENDING_EXCLUDED, /* not ended, ended with no outcome, or touched by a coverage gap */
     ENDING_COUNT,
 };
 

@@ -1,19 +1,30 @@
 #include "review/usage.h"
 
 #include "base/table.h"
+#include "query/gaps.h"
+#include "review/profile.h"
 
 #define WANTED_FIELDS                                                                          \
     (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |              \
      FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
      FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_RESOURCE) |        \
      FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) |        \
-     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME) | DENIAL_FIELDS)
+     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME) |             \
+     GAP_RUN_FIELDS | DENIAL_FIELDS)
 
 struct gathering {
     const struct registry *registry;
     GHashTable *usage_by_name;
+    const struct gaps *gaps;
     uint64_t serial;
     size_t denial_budget;
+};
+
+/* The run in hand. */
+struct run_facts {
+    struct run_mark mark;
+    enum ending reported; /* mark.ending, were there no gap */
+    bool has_ended, has_gap;
 };
 
 static struct usage *usage_named_by(const struct gathering *gathering, const struct event *record)
@@ -42,9 +53,31 @@ static enum ending ending_of(const struct run *run)
                                                                     : ENDING_FAILURE;
 }
 
-/* Every grant that covers a request counts as used, so overlapping grants protect each other. */
-static void note_request(struct usage *usage, const struct run_mark *mark,
-                         const struct event *record)
+/* `request` is NULL when nothing says what the grant was used for. */
+static void note_footprint(struct footprint *footprint, const struct run_mark *mark,
+                           const struct request *request)
+{
+    if (request)
+        footprint_add(footprint, mark, request);
+    else
+        footprint_add_all(footprint);
+}
+
+static void note_use(struct grant_usage *usage, const struct run_facts *run,
+                     const struct event *record, const struct request *request)
+{
+    tally_add(&usage->used, &run->mark, event_index(record));
+    usage->is_used_without_outcome |= run->has_ended && run->reported == ENDING_EXCLUDED;
+    note_footprint(&usage->footprint, &run->mark, request);
+    if (run->reported == ENDING_SUCCESS)
+        note_footprint(&usage->footprint_of_successes, &run->mark, request);
+}
+
+/* Every grant that covers a request counts as used, so overlapping grants protect each other. So
+ * does the grant that the record names as its `rule`: wholly, unless the `joined` action, which may
+ * be NULL, shows what for. */
+static void note_request(struct usage *usage, const struct run_facts *run,
+                         const struct event *record, const struct request *joined)
 {
     const struct template *newest = usage->newest;
     const struct request request = request_of(record);
@@ -52,24 +85,28 @@ static void note_request(struct usage *usage, const struct run_mark *mark,
     const struct grant *credited = rule ? template_grant(newest, rule) : NULL;
     for (size_t i = 0; i < newest->grant_count; i++) {
         const struct grant *grant = &newest->grants[i];
-        struct tally *used = &usage->grants[i].used;
-        if (!tally_has(used, mark) && (grant == credited || grant_use(grant, &request) != USE_NONE))
-            tally_add(used, mark, event_index(record));
+        if (grant_use(grant, &request) != USE_NONE)
+            note_use(&usage->grants[i], run, record, &request);
+        else if (grant == credited && (!joined || grant_use(grant, joined) == USE_NONE))
+            note_use(&usage->grants[i], run, record, NULL);
     }
 }
 
 /* An undecided action may have gone ahead, and each layer may have needed a grant of its own. */
-static void note_action(struct usage *usage, const struct run_mark *mark,
+static void note_action(struct usage *usage, const struct run_facts *run,
                         const struct action *action, int64_t ratchet_time)
 {
     const bool denied = action->verdict == VERDICT_DENIED;
     if (denied)
-        denials_add(&usage->denials, mark, action, ratchet_time);
+        denials_add(&usage->denials, &run->mark, action, ratchet_time);
     else
-        note_request(usage, mark, &action->joined);
-    for (size_t i = 0; action->event_count > 1 && i < action->event_count; i++)
+        note_request(usage, run, &action->joined, NULL);
+    if (action->event_count == 1)
+        return;
+    const struct request joined = request_of(&action->joined);
+    for (size_t i = 0; i < action->event_count; i++)
         if (!denied || event_number(action->events[i], FIELD_DECISION) == DECISION_ALLOW)
-            note_request(usage, mark, action->events[i]);
+            note_request(usage, run, action->events[i], denied ? NULL : &joined);
 }
 
 static bool has_alike(const struct template *version, const struct grant *grant)
@@ -92,8 +129,24 @@ static bool version_held(const struct gathering *gathering, const struct usage *
     return true;
 }
 
-static void note_idle_grants(const struct gathering *gathering, struct usage *usage,
-                             const struct run *run, const struct run_mark *mark,
+static void testify(struct testimony *testimony, const struct run_facts *run, uint64_t record)
+{
+    if (run->has_gap)
+        testimony->with_gaps++;
+    else
+        tally_add(&testimony->clean, &run->mark, record);
+}
+
+static void testify_all(struct testimonies *testimonies, const struct run_facts *run,
+                        uint64_t record)
+{
+    testify(&testimonies->not_failed, run, record);
+    if (run->reported == ENDING_SUCCESS)
+        testify(&testimonies->successful, run, record);
+}
+
+static void note_held_grants(const struct gathering *gathering, struct usage *usage,
+                             const struct run *run, const struct run_facts *facts,
                              const struct event *dispatch)
 {
     const struct template *newest = usage->newest;
@@ -106,10 +159,31 @@ static void note_idle_grants(const struct gathering *gathering, struct usage *us
                 listed[grant - newest->grants] = true;
         }
     }
-    for (size_t i = 0; i < newest->grant_count; i++)
-        if ((!listed || listed[i]) && !tally_has(&usage->grants[i].used, mark) &&
-            version_held(gathering, usage, dispatch, &newest->grants[i]))
-            tally_add(&usage->grants[i].idle, mark, event_index(run->end));
+    for (size_t i = 0; i < newest->grant_count; i++) {
+        struct grant_usage *grant = &usage->grants[i];
+        if ((listed && !listed[i]) || !version_held(gathering, usage, dispatch, &newest->grants[i]))
+            continue;
+        testify_all(&grant->held, facts, event_index(run->end));
+        if (!tally_has(&grant->used, &facts->mark))
+            testify_all(&grant->idle, facts, event_index(run->end));
+    }
+}
+
+static struct run_facts facts_of(struct gathering *gathering, const struct run *run,
+                                 const struct event *dispatch)
+{
+    g_autoptr(GPtrArray) gaps =
+        dispatch && run->end ? gaps_touching_run(gathering->gaps, run) : NULL;
+    const bool has_gap = gaps && gaps->len > 0;
+    return (struct run_facts){
+        .mark = { .serial = ++gathering->serial,
+                  .ending = has_gap ? ENDING_EXCLUDED : ending_of(run),
+                  .time = dispatch ? event_time(dispatch) : 0,
+                  .is_task = true },
+        .reported = ending_of(run),
+        .has_ended = run->end != NULL,
+        .has_gap = has_gap,
+    };
 }
 
 /* INT64_MAX if the run had no transition. */
@@ -129,29 +203,25 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     struct gathering *gathering = context;
     const struct event *dispatch = find_dispatch(run);
     struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
-    const struct run_mark mark = {
-        .serial = ++gathering->serial,
-        .ending = ending_of(run),
-        .time = dispatch ? event_time(dispatch) : 0,
-        .is_task = true,
-    };
+    const struct run_facts facts = facts_of(gathering, run, dispatch);
     /* An action may name a template that its task, if it has one, is no run of. */
-    const struct run_mark stray = { .serial = mark.serial };
+    const struct run_facts stray = { .mark.serial = facts.mark.serial,
+                                     .reported = ENDING_EXCLUDED };
     const int64_t ratchet_time = first_ratchet_time(run);
     if (usage)
-        denials_begin_run(&usage->denials, &mark, run);
+        denials_begin_run(&usage->denials, &facts.mark, run);
     for (size_t i = 0; i < run->action_count; i++) {
         struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
         if (usage)
-            note_action(usage, &mark, &run->actions[i], ratchet_time);
+            note_action(usage, &facts, &run->actions[i], ratchet_time);
         if (named && named != usage)
             note_action(named, &stray, &run->actions[i], ratchet_time);
     }
     if (!usage)
         return VISIT_NEXT;
-    tally_add(&usage->runs, &mark, event_index(dispatch));
-    if (run->end && mark.ending == ENDING_SUCCESS)
-        note_idle_grants(gathering, usage, run, &mark, dispatch);
+    tally_add(&usage->runs, &facts.mark, event_index(dispatch));
+    if (run->end && facts.reported != ENDING_FAILURE)
+        note_held_grants(gathering, usage, run, &facts, dispatch);
     return VISIT_NEXT;
 }
 
@@ -161,6 +231,10 @@ static struct usage *usage_new(const GPtrArray *versions, size_t *denial_budget)
     usage->versions = versions;
     usage->newest = versions->pdata[versions->len - 1];
     usage->grants = g_new0(struct grant_usage, usage->newest->grant_count);
+    for (size_t i = 0; i < usage->newest->grant_count; i++) {
+        footprint_init(&usage->grants[i].footprint, &usage->newest->grants[i]);
+        footprint_init(&usage->grants[i].footprint_of_successes, &usage->newest->grants[i]);
+    }
     denials_init(&usage->denials, usage->newest, denial_budget);
     return usage;
 }
@@ -169,6 +243,11 @@ static void usage_free(gpointer data)
 {
     struct usage *usage = data;
     denials_clear(&usage->denials);
+    profile_free(usage->profile);
+    for (size_t i = 0; i < usage->newest->grant_count; i++) {
+        footprint_clear(&usage->grants[i].footprint);
+        footprint_clear(&usage->grants[i].footprint_of_successes);
+    }
     g_free(usage->grants);
     g_free(usage);
 }
@@ -179,7 +258,11 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
     g_autoptr(GPtrArray) usages = g_ptr_array_new_with_free_func(usage_free);
     g_autoptr(GHashTable) usage_by_name = text_table_new(NULL, NULL);
     g_autoptr(Filter) filter = filter_new();
-    struct gathering gathering = { registry, usage_by_name, .denial_budget = DENIAL_BUDGET_BYTES };
+    g_autoptr(Gaps) gaps = gaps_load(history_source(history), error);
+    if (!gaps)
+        return NULL;
+    struct gathering gathering = { registry, usage_by_name, gaps,
+                                   .denial_budget = DENIAL_BUDGET_BYTES };
     for (guint i = 0; i < names->len; i++) {
         const GPtrArray *versions = registry_versions(registry, names->pdata[i], error);
         if (!versions)
@@ -194,5 +277,9 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
     if (usages->len > 0 &&
         !history_runs(history, filter, WANTED_FIELDS, note_run, &gathering, error))
         return NULL;
+    for (guint i = 0; i < usages->len; i++) {
+        struct usage *usage = usages->pdata[i];
+        usage->profile = profile_new(usage);
+    }
     return g_steal_pointer(&usages);
 }

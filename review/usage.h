@@ -5,13 +5,28 @@
 #include "query/history.h"
 #include "query/registry.h"
 #include "review/denials.h"
+#include "review/footprint.h"
 #include "review/tally.h"
+
+/* Runs that can show that something was not needed. They cite their task.end. */
+struct testimony {
+    struct tally clean;
+    uint64_t with_gaps; /* how many more would, but for a coverage gap */
+};
+
+struct testimonies {
+    struct testimony successful;
+    struct testimony not_failed; /* with those that ended without an outcome */
+};
 
 struct grant_usage {
     /* Runs with a use or a possible use, whatever their version or ceiling. */
     struct tally used;
-    /* Successful runs that held the same grant and did not use it. They cite their task.end. */
-    struct tally idle;
+    bool is_used_without_outcome; /* by a run that ended so */
+    struct footprint footprint;
+    struct footprint footprint_of_successes; /* also of those that a gap touches */
+    struct testimonies held;                 /* the same grant was in their ceiling */
+    struct testimonies idle;                 /* and they did not use it */
 };
 
 struct usage {
@@ -20,6 +35,7 @@ struct usage {
     struct tally runs;
     struct grant_usage *grants; /* in step with newest->grants */
     struct denials denials;
+    struct profile *profile;
 };
 
 /* Reads the history once, and returns a `struct usage` for each name, in order; it borrows from the

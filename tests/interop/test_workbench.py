@@ -82,7 +82,10 @@ class History(LogTest):
 
 
 class Review(LogTest):
-    def test_most_grants_are_removed(self):
-        report = score_review(AALOG)
-        (removed,) = re.findall(r"^aalog: ([\d.]+)% of grants removed", report, re.MULTILINE)
-        self.assertGreaterEqual(float(removed), 55, report)
+    def test_most_grants_are_removed_and_few_runs_break(self):
+        for words in ["--splits", "4"], ["--splits", "4", "--seed", "100", "--disguise", "salt"]:
+            report = score_review(AALOG, *words)
+            ((removed, broken),) = re.findall(
+                r"^aalog: ([\d.]+)% of grants removed, ([\d.]+)%", report, re.MULTILINE)
+            self.assertGreaterEqual(float(removed), 59, report)
+            self.assertLessEqual(float(broken), 0.5, report)
