@@ -142,7 +142,7 @@ static bool generalise(GString *text, enum level level, const struct location *p
 {
     const struct location *seen = &request->resource;
     /* A pattern of this form admits tunnels, so it may come only from one that did. */
-    if (seen->host.text && !seen->scheme.text)
+    if (!seen->scheme.text && seen->host.text)
         return pattern_admits_tunnel(pattern, seen) == MATCH_YES && pin_tunnel(text, pattern, seen);
     if (seen->scheme.text && !(pin(text, seen->scheme.text, seen->scheme.size) &&
                                pin_authority(text, seen->host, seen->port)))
