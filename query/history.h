@@ -35,6 +35,9 @@ struct run {
     size_t action_count;
 };
 
+/* The record that says which template a run is of, or NULL. */
+const struct event *run_dispatch(const struct run *run);
+
 /* The run is lent for the call. */
 typedef enum visit run_visitor(const struct run *run, void *context, GError **error);
 

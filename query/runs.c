@@ -142,6 +142,17 @@ static const struct event *find_landmark(const struct run *run, enum kind kind)
     return first;
 }
 
+const struct event *run_dispatch(const struct run *run)
+{
+    if (run->start && event_has(run->start, FIELD_TEMPLATE))
+        return run->start;
+    for (size_t i = 0; run->id && i < run->record_count; i++)
+        if (event_has(run->records[i], FIELD_TEMPLATE) &&
+            event_component(run->records[i]) != COMPONENT_MODEL)
+            return run->records[i];
+    return NULL;
+}
+
 static enum visit visit_run(struct share *share, const struct event *const *records, size_t count,
                             GError **error)
 {

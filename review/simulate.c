@@ -230,18 +230,6 @@ static void play(const struct replay *replay, struct stage *stage)
         try_draft(replay, trial);
 }
 
-/* The record that says which template a run is of, or NULL. */
-static const struct event *find_dispatch(const struct run *run)
-{
-    if (run->start && event_has(run->start, FIELD_TEMPLATE))
-        return run->start;
-    for (size_t i = 0; i < run->record_count; i++)
-        if (event_has(run->records[i], FIELD_TEMPLATE) &&
-            event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
-}
-
 static const struct template *find_original(const struct registry *registry,
                                             const struct event *dispatch)
 {
@@ -259,7 +247,7 @@ static enum visit replay_run(const struct run *run, void *context, GError **erro
         return VISIT_NEXT;
     simulator->serial++;
     arena_reset(&simulator->run_memory);
-    const struct event *dispatch = find_dispatch(run);
+    const struct event *dispatch = run_dispatch(run);
     const struct replay replay = {
         .simulator = simulator,
         .run = run,

@@ -33,18 +33,6 @@ static struct usage *usage_named_by(const struct gathering *gathering, const str
     return name ? g_hash_table_lookup(gathering->usage_by_name, name) : NULL;
 }
 
-/* The record that says which template a run is of, or NULL. */
-static const struct event *find_dispatch(const struct run *run)
-{
-    if (run->start && event_has(run->start, FIELD_TEMPLATE))
-        return run->start;
-    for (size_t i = 0; run->id && i < run->record_count; i++)
-        if (event_has(run->records[i], FIELD_TEMPLATE) &&
-            event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
-}
-
 static enum ending ending_of(const struct run *run)
 {
     if (!run->end || !event_has(run->end, FIELD_OUTCOME))
@@ -201,7 +189,7 @@ static int64_t first_ratchet_time(const struct run *run)
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct gathering *gathering = context;
-    const struct event *dispatch = find_dispatch(run);
+    const struct event *dispatch = run_dispatch(run);
     struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
     const struct run_facts facts = facts_of(gathering, run, dispatch);
     /* An action may name a template that its task, if it has one, is no run of. */
