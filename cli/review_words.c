@@ -153,14 +153,9 @@ const char *words_reason(const char *reason)
 char **words_commands(const json_t *proposal)
 {
     g_autoptr(GStrvBuilder) commands = g_strv_builder_new();
-    const char *id = text_at(proposal, "id");
-    g_autofree char *support = g_strdup_printf("aalog support %s --by NAME", id);
-    g_autofree char *approve = g_strdup_printf("aalog approve %s --by NAME", id);
-    if (json_array_size(json_object_get(proposal, "needs")) > 0)
-        g_strv_builder_add(commands, support);
-    /* A result's own command also carries the options of its review. */
-    const char *given = text_at(proposal, "approve");
-    g_strv_builder_add(commands, *given ? given : approve);
+    if (*text_at(proposal, "support"))
+        g_strv_builder_add(commands, text_at(proposal, "support"));
+    g_strv_builder_add(commands, text_at(proposal, "approve"));
     return g_strv_builder_end(commands);
 }
 

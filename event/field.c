@@ -10,7 +10,7 @@ static const char *const kind_names[] = {
     [KIND_RATCHET_ACK] = "ratchet.ack", [KIND_RELEASE] = "release",
     [KIND_EVIDENCE] = "evidence",       [KIND_GAP] = "gap",
     [KIND_HEARTBEAT] = "heartbeat",     [KIND_LOG_TEMPLATE] = "log.template",
-    [KIND_LOG_REJECT] = "log.reject",
+    [KIND_LOG_REJECT] = "log.reject",   [KIND_LOG_DECISION] = "log.decision",
 };
 
 static const char *const component_names[] = {

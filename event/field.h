@@ -87,6 +87,7 @@ enum kind {
     KIND_HEARTBEAT,
     KIND_LOG_TEMPLATE,
     KIND_LOG_REJECT,
+    KIND_LOG_DECISION,
     KIND_COUNT,
 };
 

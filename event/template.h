@@ -40,8 +40,8 @@ struct ratchet_rule {
 
 typedef struct template Template;
 
-/* Reads a template file, refusing one that holds a secret. A refusal is ERROR_INPUT; its message
- * starts with the place: a line, or a path such as grants[2].effects. */
+/* Reads a template file, refusing one that holds a secret unless `secrets` is NULL. A refusal is
+ * ERROR_INPUT; its message starts with the place: a line, or a path such as grants[2].effects. */
 MUST_CHECK struct template *template_parse(const char *text, size_t size, struct secrets *secrets,
                                            GError **error);
 

@@ -65,7 +65,7 @@ struct template *template_parse(const char *text, size_t size, struct secrets *s
         return NULL;
     /* First, because the other checks quote what they refuse. */
     g_autoptr(GString) place = g_string_new("");
-    if (find_secret(secrets, document, place)) {
+    if (secrets && find_secret(secrets, document, place)) {
         fail(error, ERROR_INPUT, "%s: holds what looks like a secret, which the log would keep",
              place->len ? place->str : "top level");
         return NULL;

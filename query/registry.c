@@ -98,7 +98,7 @@ const struct template *registry_find(const struct registry *registry, const char
     return found && found->version == version ? found : NULL;
 }
 
-static void add_record(struct batch *batch, const struct template *added)
+void registry_record(struct batch *batch, const struct template *added)
 {
     g_autofree char *text = template_text(added);
     struct event record;
@@ -125,7 +125,16 @@ static bool submit(struct registry *registry, struct submission *submission, str
     if (!copy)
         return false;
     insert(registry, copy);
-    add_record(batch, content);
+    registry_record(batch, content);
+    return true;
+}
+
+bool registry_submit(struct registry *registry, struct submission *submissions, size_t count,
+                     struct batch *batch, GError **error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!submit(registry, &submissions[i], batch, error))
+            return false;
     return true;
 }
 
@@ -140,8 +149,6 @@ bool registry_add(struct store *store, struct submission *submissions, size_t co
     if (!registry)
         return false;
     g_autoptr(Batch) batch = batch_new();
-    for (size_t i = 0; i < count; i++)
-        if (!submit(registry, &submissions[i], batch, error))
-            return false;
-    return batch_count(batch) == 0 || store_append(store, &batch, 1, error);
+    return registry_submit(registry, submissions, count, batch, error) &&
+           (batch_count(batch) == 0 || store_append(store, &batch, 1, error));
 }

@@ -23,6 +23,10 @@ const GPtrArray *registry_versions(const struct registry *registry, const char *
 const struct template *registry_find(const struct registry *registry, const char *name,
                                      int64_t version);
 
+/* Adds the record that registers a template. The caller holds the journal's lock, and knows that
+ * the version is new. */
+void registry_record(struct batch *batch, const struct template *added);
+
 /* A template on its way into the log. */
 struct submission {
     struct template *content;
@@ -34,3 +38,8 @@ struct submission {
  * or that an earlier submission has, is ERROR_INPUT. */
 MUST_CHECK bool registry_add(struct store *store, struct submission *submissions, size_t count,
                              GError **error);
+
+/* The same, for a caller that holds the journal's lock and commits the batch. The registry gains
+ * the new ones. */
+MUST_CHECK bool registry_submit(struct registry *registry, struct submission *submissions,
+                                size_t count, struct batch *batch, GError **error);

@@ -21,5 +21,8 @@ struct source {
 /* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */
 struct source *source_from_snapshot(struct snapshot *snapshot);
 
+/* Another source, which it borrows, as it was when it had `size` records. */
+struct source *source_as_of(struct source *whole, uint64_t size);
+
 void source_free(struct source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)

@@ -8,7 +8,7 @@ void judge_widenings(struct review *review);
 /* Runs second, because a widening can be a reason to keep a ratchet rule's trigger. */
 void judge_revocations(struct review *review);
 
-/* Takes proposal.grant, .figures and .summary, and sets the id. The id is a digest of the
+/* Takes proposal.grant, .figures and .summary, and sets the key. That is a digest of the
  * template's name, the type and the grant, so it stays the same as evidence grows and as other
  * changes make new versions. */
 void review_propose(struct review *review, struct proposal proposal);

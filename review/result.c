@@ -9,18 +9,54 @@ static json_t *evidence_json(const struct tally *tally, json_t *figures)
     return evidence;
 }
 
-static json_t *proposal_json(const struct proposal *proposal)
+static void append_word(GString *command, const char *word)
 {
-    json_t *needs =
-        proposal_needs_owner(proposal) ? json_pack("[s]", "resource-owner") : json_array();
-    return json_pack("{ss ss ss sO sO* sO* sO* so ss* so}", "id", proposal->id, "type",
-                     change_type_name(proposal->type), "grant", proposal_grant_id(proposal),
-                     "operation", json_object_get(proposal->grant, "operation"), "effects",
-                     json_object_get(proposal->grant, "effects"), "resources",
-                     json_object_get(proposal->grant, "resources"), "recipients",
-                     json_object_get(proposal->grant, "recipients"), "needs", needs, "summary",
-                     proposal->summary, "evidence",
-                     evidence_json(proposal->evidence, proposal->figures));
+    const bool is_plain =
+        *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./:@")];
+    g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+    g_string_append_printf(command, " %s", is_plain ? word : quoted);
+}
+
+char *review_offer(const struct review *review, const char *words, const char *operand,
+                   const char *flags)
+{
+    GString *command = g_string_new("aalog ");
+    const bool looks_like_flag = operand[0] == '-';
+    g_string_append(command, words);
+    if (!looks_like_flag)
+        append_word(command, operand);
+    g_string_append_printf(command, " %s", flags);
+    if (review->log_folder)
+        append_word(g_string_append(command, " --log"), review->log_folder);
+    if (looks_like_flag)
+        append_word(g_string_append(command, " --"), operand);
+    return g_string_free(command, FALSE);
+}
+
+static json_t *proposal_json(const struct review *review, const struct proposal *proposal)
+{
+    g_autofree char *id = proposal_id_format(proposal->key, review->options);
+    g_autofree char *approve = review_offer(review, "approve", id, "--by NAME");
+    const bool needs_owner = proposal_needs_owner(proposal);
+    g_autofree char *support =
+        needs_owner ? review_offer(review, "support", id, "--by NAME") : NULL;
+    const struct grant *before = proposal_before(review, proposal);
+    json_t *evidence = evidence_json(proposal->evidence, proposal->figures);
+    json_object_set(evidence, "checkpoint", json_object_get(review->information, "checkpoint"));
+
+    json_t *result = json_pack("{ss ss ss}", "id", id, "type", change_type_name(proposal->type),
+                               "grant", proposal_grant_id(proposal));
+    static const char *const terms[] = { "operation", "effects", "resources", "recipients" };
+    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
+        json_object_set(result, terms[i], json_object_get(proposal->grant, terms[i]));
+    json_t *needs = needs_owner ? json_pack("[s]", "resource-owner") : json_array();
+    json_t *diff = json_pack("{sO? sO?}", "before", before ? before->document : NULL, "after",
+                             proposal_after(proposal));
+    json_object_update_new(result, json_pack("{so so ss* so sO* ss* ss}", "needs", needs, "diff",
+                                             diff, "summary", proposal->summary, "evidence",
+                                             evidence, "simulation", proposal->simulation,
+                                             "support", support, "approve", approve));
+    return result;
 }
 
 static json_t *denial_json(const struct denial *denial)
@@ -48,8 +84,8 @@ json_t *review_json(const struct review *review)
 {
     json_t *proposals = json_array();
     for (guint i = 0; i < review->proposals->len; i++)
-        json_array_append_new(proposals,
-                              proposal_json(&g_array_index(review->proposals, struct proposal, i)));
+        json_array_append_new(proposals, proposal_json(review, &g_array_index(review->proposals,
+                                                                              struct proposal, i)));
     json_t *withheld = json_array();
     for (guint i = 0; i < review->withheld->len; i++)
         json_array_append_new(withheld,
@@ -59,6 +95,9 @@ json_t *review_json(const struct review *review)
                                (json_int_t)usage->newest->version, "runs",
                                tally_counts_json(&usage->runs), "proposals", proposals, "withheld",
                                withheld, "proposed_template", review_proposed_template(review));
+    json_object_update_new(result, json_pack("{ss* ss* so}", "owner", usage->newest->owner,
+                                             "purpose", usage->newest->purpose, "options",
+                                             review_options_json(review->options)));
     json_object_update(result, review->information);
     return result;
 }

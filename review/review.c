@@ -1,5 +1,6 @@
 #include "review/review.h"
 
+#include "base/table.h"
 #include "event/template_edit.h"
 #include "review/judge.h"
 
@@ -8,6 +9,7 @@ static void proposal_clear(gpointer data)
     struct proposal *proposal = data;
     json_decref(proposal->grant);
     json_decref(proposal->figures);
+    json_decref(proposal->simulation);
     g_free(proposal->summary);
 }
 
@@ -18,18 +20,45 @@ static void withheld_clear(gpointer data)
     g_free(withheld->detail);
 }
 
-/* Revocations first, and of those the ones that take away more than reading. */
-static int rank_of(const struct review *review, const struct proposal *proposal)
+const struct grant *proposal_before(const struct review *review, const struct proposal *proposal)
 {
-    if (proposal->type == CHANGE_WIDEN)
-        return 2;
-    const struct grant *grant = template_grant(review->usage->newest, proposal_grant_id(proposal));
-    return grant->effects == EFFECT_BIT(EFFECT_READ) ? 1 : 0;
+    return proposal->type == CHANGE_WIDEN
+               ? NULL
+               : template_grant(review->usage->newest, proposal_grant_id(proposal));
+}
+
+/* A read can carry data out too, if it goes to the web or to wherever the agent likes. */
+static bool allows_egress(const struct grant *grant)
+{
+    const json_t *resources = json_object_get(grant->document, "resources");
+    for (size_t i = 0; i < json_array_size(resources); i++) {
+        const char *pattern = json_string_value(json_array_get(resources, i));
+        if (pattern[0] == '*' || g_ascii_strncasecmp(pattern, "http", strlen("http")) == 0)
+            return true;
+    }
+    return !resources;
+}
+
+enum rank {
+    RANK_REMOVES_WRITES,
+    RANK_REMOVES_EGRESS,
+    RANK_REMOVES_READS,
+    RANK_ADDS,
+};
+
+static enum rank rank_of(const struct review *review, const struct proposal *proposal)
+{
+    const struct grant *before = proposal_before(review, proposal);
+    if (!before)
+        return RANK_ADDS;
+    if (before->effects != EFFECT_BIT(EFFECT_READ))
+        return RANK_REMOVES_WRITES;
+    return allows_egress(before) ? RANK_REMOVES_EGRESS : RANK_REMOVES_READS;
 }
 
 static int compare_proposals(gconstpointer left, gconstpointer right, gpointer review)
 {
-    return rank_of(review, left) - rank_of(review, right);
+    return (int)rank_of(review, left) - (int)rank_of(review, right);
 }
 
 static int compare_withheld(gconstpointer left, gconstpointer right)
@@ -79,7 +108,7 @@ void review_propose(struct review *review, struct proposal proposal)
     g_autoptr(json_t) identity = json_pack("[ssO]", review->usage->newest->name,
                                            change_type_name(proposal.type), proposal.grant);
     g_autofree char *digest = digest_of_json(identity);
-    g_strlcpy(proposal.id, digest, sizeof proposal.id);
+    g_strlcpy(proposal.key, digest, sizeof proposal.key);
     g_array_append_val(review->proposals, proposal);
 }
 
@@ -92,6 +121,50 @@ void review_withhold(struct review *review, struct withheld change, const char *
     g_array_append_val(review->withheld, change);
 }
 
+static void withhold_requests(struct review *review, const struct proposal *widening,
+                              enum withholding reason, const char *detail)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < review->withheld->len; i++)
+        g_hash_table_add(listed,
+                         (gpointer)g_array_index(review->withheld, struct withheld, i).denial);
+    GHashTable *requests = review->usage->denials.requests;
+    g_autoptr(GPtrArray) keys = text_table_sorted_keys(requests);
+    for (guint i = 0; i < keys->len; i++) {
+        const struct denial *denial = g_hash_table_lookup(requests, keys->pdata[i]);
+        const struct withheld change = { CHANGE_WIDEN, reason, .denial = denial,
+                                         .evidence = &denial->runs };
+        if (denial->candidate && &denial->candidate->runs == widening->evidence &&
+            !g_hash_table_contains(listed, denial))
+            review_withhold(review, change, "%s", detail);
+    }
+}
+
+void review_retract(struct review *review, guint position, enum withholding reason,
+                    const char *detail)
+{
+    const struct proposal *proposal = &g_array_index(review->proposals, struct proposal, position);
+    const struct withheld change = { proposal->type, reason,
+                                     .grant = proposal_before(review, proposal),
+                                     .evidence = proposal->evidence };
+    if (proposal->type == CHANGE_WIDEN)
+        withhold_requests(review, proposal, reason, detail);
+    else
+        review_withhold(review, change, "%s", detail);
+    g_array_remove_index(review->proposals, position);
+    g_array_sort(review->withheld, compare_withheld);
+}
+
+void proposal_apply(const struct proposal *proposal, json_t *revision)
+{
+    if (proposal->type == CHANGE_WIDEN)
+        revision_add_grant(revision, proposal->grant);
+    else if (proposal->type == CHANGE_NARROW)
+        revision_replace_grant(revision, proposal->grant);
+    else
+        revision_revoke(revision, proposal_grant_id(proposal));
+}
+
 json_t *review_proposed_template(const struct review *review)
 {
     json_t *revision = NULL;
@@ -102,12 +175,7 @@ json_t *review_proposed_template(const struct review *review)
             continue;
         if (!revision)
             revision = revision_new(review->usage->newest);
-        if (proposal->type == CHANGE_WIDEN)
-            revision_add_grant(revision, proposal->grant);
-        else if (proposal->type == CHANGE_NARROW)
-            revision_replace_grant(revision, proposal->grant);
-        else
-            revision_revoke(revision, proposal_grant_id(proposal));
+        proposal_apply(proposal, revision);
     }
     return revision;
 }

@@ -1,13 +1,8 @@
 /* A review: the changes that a template's history supports, and those that it holds back. */
 #pragma once
 
+#include "review/proposal_id.h"
 #include "review/usage.h"
-
-struct review_options {
-    uint64_t min_runs;  /* successful runs that must have done without a grant */
-    uint64_t min_days;  /* from the first of them to the last */
-    bool count_unknown; /* ended runs without an outcome count too, as weaker evidence */
-};
 
 enum change_type {
     CHANGE_REVOKE,
@@ -33,18 +28,16 @@ enum withholding {
     WITHHELD_NOT_CORRELATED,
 };
 
-enum {
-    PROPOSAL_ID_DIGITS = 12
-};
-
 struct proposal {
-    char id[PROPOSAL_ID_DIGITS + 1];
+    char key[PROPOSAL_KEY_DIGITS + 1]; /* its id under the default options */
     enum change_type type;
     json_t *grant; /* the one to take out, to put in, or to put in its namesake's place */
     const struct grant *eligible; /* the entry that a widening stays inside */
     const struct tally *evidence;
-    json_t *figures; /* more keys for the evidence, or NULL */
-    char *summary;   /* the evidence in a sentence, for a person */
+    json_t *figures;    /* more keys for the evidence, or NULL */
+    char *summary;      /* the evidence in a sentence, for a person */
+    bool is_supported;  /* by a decision */
+    json_t *simulation; /* NULL until it has been replayed */
 };
 
 struct withheld {
@@ -62,9 +55,10 @@ struct review {
     const struct usage *usage;
     const GPtrArray *peers; /* the `struct usage` of every template, this one too */
     struct review_options options;
-    GArray *proposals;   /* struct proposal */
-    GArray *withheld;    /* struct withheld */
-    json_t *information; /* what the judges report besides changes: keys of the result */
+    GArray *proposals;      /* struct proposal */
+    GArray *withheld;       /* struct withheld */
+    json_t *information;    /* what the judges report besides changes: keys of the result */
+    const char *log_folder; /* for the commands that it offers; NULL if they need no --log */
 };
 
 typedef struct review Review;
@@ -77,13 +71,35 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Review, review_free)
 /* Whether it cannot be applied until the resource's owner consents. */
 static inline bool proposal_needs_owner(const struct proposal *proposal)
 {
-    return proposal->type == CHANGE_WIDEN && !proposal->eligible->supported_by;
+    return proposal->type == CHANGE_WIDEN && !proposal->eligible->supported_by &&
+           !proposal->is_supported;
 }
 
 static inline const char *proposal_grant_id(const struct proposal *proposal)
 {
     return json_string_value(json_object_get(proposal->grant, "id"));
 }
+
+/* The grant that a revocation or a narrowing changes; NULL for a widening. */
+const struct grant *proposal_before(const struct review *review, const struct proposal *proposal);
+
+/* The grant as the change leaves it; NULL for a revocation. */
+static inline json_t *proposal_after(const struct proposal *proposal)
+{
+    return proposal->type == CHANGE_REVOKE ? NULL : proposal->grant;
+}
+
+/* Makes the change in a revision. */
+void proposal_apply(const struct proposal *proposal, json_t *revision);
+
+/* Turns the proposal at `position` into withheld changes: for a widening, one for each request that
+ * it would have granted. */
+void review_retract(struct review *review, guint position, enum withholding reason,
+                    const char *detail);
+
+/* "aalog WORDS OPERAND FLAGS", with the review's --log, quoted for a shell. The caller frees it. */
+char *review_offer(const struct review *review, const char *words, const char *operand,
+                   const char *flags);
 
 /* The next version with every proposal applied that needs nothing, or NULL if there is none. */
 json_t *review_proposed_template(const struct review *review);

@@ -144,3 +144,44 @@ bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *sel
     snapshot_return_block(snapshot, block);
     return next != VISIT_FAIL;
 }
+
+static enum visit append_leaf(struct event *record G_GNUC_UNUSED, const struct seal *seal,
+                              void *tree, GError **error G_GNUC_UNUSED)
+{
+    tree_append(tree, &seal->leaf, 0);
+    return VISIT_NEXT;
+}
+
+/* The largest tree of at most `size` leaves that the log has stored. */
+static bool stored_tree(struct snapshot *snapshot, uint64_t size, struct tree *tree, GError **error)
+{
+    const struct head *head = &snapshot->view.head;
+    if (size >= head->sealed.tree.size) {
+        *tree = size == head->end.tree.size ? head->end.tree : head->sealed.tree;
+        return true;
+    }
+    uint64_t number = head->blocks - 1;
+    while (view_summary(&snapshot->view, number)->first > size)
+        number--;
+    struct block *block = snapshot_borrow_block(snapshot);
+    const bool loaded = load_block(snapshot, number, block, error);
+    if (loaded)
+        *tree = block->start.tree;
+    snapshot_return_block(snapshot, block);
+    return loaded;
+}
+
+bool snapshot_root_at(struct snapshot *snapshot, uint64_t size, struct hash *root, GError **error)
+{
+    struct tree tree;
+    if (!stored_tree(snapshot, size, &tree, error))
+        return false;
+    g_auto(Selection) rest;
+    selection_init(&rest);
+    rest.first = tree.size;
+    rest.end = size;
+    if (tree.size < size && !snapshot_scan_sealed(snapshot, &rest, append_leaf, &tree, error))
+        return false;
+    *root = tree_root(&tree);
+    return true;
+}

@@ -25,6 +25,10 @@ const char *snapshot_checkpoint(const struct snapshot *snapshot);
 MUST_CHECK bool snapshot_scan(struct snapshot *snapshot, const struct selection *selection,
                               record_visitor *visit, void *context, GError **error);
 
+/* The root that the log had with `size` records, which is at most the snapshot's size. */
+MUST_CHECK bool snapshot_root_at(struct snapshot *snapshot, uint64_t size, struct hash *root,
+                                 GError **error);
+
 /* What ties a record to its log. */
 struct seal {
     const char *origin;

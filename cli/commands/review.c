@@ -1,61 +1,95 @@
-#include "review/review.h"
-
+#include "cli/deciding.h"
 #include "cli/output.h"
-#include "cli/reading.h"
+#include "cli/review_files.h"
+#include "cli/review_markdown.h"
+#include "cli/review_page.h"
 #include "cli/review_report.h"
 
-/* Those on the command line, or else all. */
-static GPtrArray *choose_names(const struct args *args, const struct registry *registry)
+#include <inttypes.h>
+
+static struct docket *open_docket(const struct args *args, struct snapshot *snapshot,
+                                  GError **error)
 {
-    const char *const *operands = args_operands(args);
-    if (!operands[0])
-        return registry_names(registry);
-    GPtrArray *names = g_ptr_array_new();
-    for (; *operands; operands++)
-        g_ptr_array_add(names, (char *)*operands);
-    return names;
+    uint64_t size = snapshot_size(snapshot);
+    if (!args_number(args, "at", &size, error))
+        return NULL;
+    if (size > snapshot_size(snapshot)) {
+        fail(error, ERROR_USAGE, "--at %" PRIu64 " is past the end: the log has %s", size,
+             format_plural(snapshot_size(snapshot), "record").text);
+        return NULL;
+    }
+    struct docket *docket = docket_new(snapshot, size, error);
+    if (docket)
+        docket->log_folder = args_text(args, "log");
+    return docket;
 }
 
-static enum status run_review(const struct args *args, GError **error)
+static void print_reviews(const GPtrArray *reviews, bool as_json)
 {
-    struct review_options options = { .min_runs = 30, .min_days = 7 };
-    g_auto(Reading) reading = { 0 };
-    if (!args_number(args, "min-runs", &options.min_runs, error) ||
-        !args_number(args, "min-days", &options.min_days, error) ||
-        !reading_open(&reading, args, error))
-        return failure();
-    g_autoptr(Registry) registry = registry_load(reading.source, error);
-    if (!registry)
-        return failure();
-    g_autoptr(GPtrArray) names = choose_names(args, registry);
-    g_autoptr(GPtrArray) usages = usage_gather(reading.history, registry, names, error);
-    if (!usages)
-        return failure();
-
-    for (guint i = 0; i < usages->len; i++) {
-        g_autoptr(Review) review = review_new(usages->pdata[i], usages, options);
-        if (args_has(args, "json")) {
-            g_autoptr(json_t) result = review_json(review);
+    for (guint i = 0; i < reviews->len; i++) {
+        if (as_json) {
+            g_autoptr(json_t) result = review_json(reviews->pdata[i]);
             print_json(result);
             continue;
         }
         if (i > 0)
             print_line(STYLE_PLAIN, "%s", "");
-        print_review(review);
+        print_review(reviews->pdata[i]);
     }
-    if (usages->len == 0)
+}
+
+/* The forms that take all the results at once. */
+static bool publish(const struct args *args, const struct docket *docket, const GPtrArray *reviews,
+                    GError **error)
+{
+    const char *page = args_text(args, "html");
+    const char *folder = args_text(args, "write");
+    if (!page && !folder && !args_has(args, "markdown"))
+        return true;
+    g_autoptr(json_t) results = json_array();
+    for (guint i = 0; i < reviews->len; i++)
+        json_array_append_new(results, review_json(reviews->pdata[i]));
+    if ((folder && !review_files_write(results, docket->registry, folder, error)) ||
+        (page && !review_page_write(results, page, error)))
+        return false;
+    if (args_has(args, "markdown")) {
+        g_autofree char *text = review_markdown(results);
+        print_bytes(text, strlen(text));
+    }
+    return true;
+}
+
+static enum status run_review(const struct args *args, GError **error)
+{
+    struct review_options options = DEFAULT_REVIEW_OPTIONS;
+    if (!read_thresholds(args, &options, error))
+        return failure();
+    if (args_has(args, "markdown") && args_has(args, "json")) {
+        fail(error, ERROR_USAGE, "give --markdown or --json, not both");
+        return failure();
+    }
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
+    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
+    g_autoptr(Docket) docket = snapshot ? open_docket(args, snapshot, error) : NULL;
+    g_autoptr(GPtrArray) reviews =
+        docket ? docket_review(docket, args_operands(args), options, error) : NULL;
+    if (!reviews)
+        return failure();
+    if (!publish(args, docket, reviews, error))
+        return refusal_or_failure(error);
+    if (!args_has(args, "markdown"))
+        print_reviews(reviews, args_has(args, "json"));
+    if (reviews->len == 0)
         print_diagnostic("nothing to review in %s; \"aalog template add\" registers a template",
                          args_log_folder(args));
     return STATUS_OK;
 }
 
 static const struct flag review_flags[] = {
-    { .name = "min-runs",
-      .value = "N",
-      .help = "Successful runs that must have done without a grant (default 30)" },
-    { .name = "min-days",
-      .value = "N",
-      .help = "Days from the first of those runs to the last (default 7)" },
+    { "at", "SIZE", "Review the log as it was with that many records", false },
+    { "write", "DIR", "Write the proposed templates there, for a pull request", false },
+    { "html", "FILE", "Also write a self-contained page for the owners", false },
+    { "markdown", NULL, "Print Markdown, for a pull request", false },
     { 0 },
 };
 
@@ -66,9 +100,11 @@ COMMAND(review) = {
     .operands = "[TEMPLATE...]",
     .max_operands = MANY,
     .examples = "aalog review\n"
-                "aalog review nightly-reconciliation --json | jq .proposed_template\n",
-    .details = "Proposes to revoke grants that no run used, and to grant eligible requests that 5\n"
-               "runs were denied, on 3 days unless --min-days is 0. It changes nothing.\n",
-    .flags = { review_flags, json_flags },
+                "aalog review nightly-reconciliation --html review.html\n"
+                "aalog review --write templates --markdown\n",
+    .details =
+        "Proposes to revoke or narrow what no run needed, and to grant eligible requests\n"
+        "whose denial goes with failure. It changes nothing in the log: \"aalog approve\" does.\n",
+    .flags = { threshold_flags, review_flags, json_flags },
     .run = run_review,
 };

@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "cli/args.h"
+#include "cli/deciding.h"
 #include "cli/output.h"
 #include "collector/patterns.h"
 #include "query/registry.h"
@@ -78,6 +79,31 @@ static void submission_clear(gpointer submission)
     template_free(((struct submission *)submission)->content);
 }
 
+static bool add_plainly(const struct args *args, GArray *submissions, GError **error)
+{
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE, error);
+    return store && registry_add(store, &g_array_index(submissions, struct submission, 0),
+                                 submissions->len, error);
+}
+
+static bool add_as_merged(const struct args *args, GArray *submissions, GError **error)
+{
+    g_auto(Deciding) deciding = { 0 };
+    struct merge merge = { .submissions = &g_array_index(submissions, struct submission, 0),
+                           .count = submissions->len };
+    if (!deciding_open(&deciding, args, ON_MERGE, error))
+        return false;
+    g_autoptr(GArray) proposals = g_array_new(FALSE, FALSE, sizeof(struct proposal_id));
+    for (const char *const *text = args_texts(args, "proposal"); *text; text++) {
+        struct proposal_id id;
+        if (!read_proposal_id(args, *text, &id, error))
+            return false;
+        g_array_append_val(proposals, id);
+    }
+    merge.proposals = proposals;
+    return decide_merge(&deciding.sitting, &merge, error) && deciding_commit(&deciding, error);
+}
+
 static enum status run_add(const struct args *args, GError **error)
 {
     g_autoptr(GArray) submissions = g_array_new(FALSE, FALSE, sizeof(struct submission));
@@ -88,21 +114,20 @@ static enum status run_add(const struct args *args, GError **error)
             print_diagnostic("no template was added");
         return status;
     }
-    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE, error);
-    if (!store)
-        return failure();
-    struct submission *all = &g_array_index(submissions, struct submission, 0);
-    if (!registry_add(store, all, submissions->len, error)) {
-        if (!error_is(*error, ERROR_INPUT))
-            return failure();
-        print_diagnostic("%s", (*error)->message);
-        g_clear_error(error);
-        return STATUS_FINDING;
-    }
+    const bool is_merge =
+        args_has(args, "proposal") || args_has(args, "ref") || args_has(args, "by");
+    if (!(is_merge ? add_as_merged : add_plainly)(args, submissions, error))
+        return refusal_or_failure(error);
     for (guint i = 0; i < submissions->len; i++)
-        report(&all[i], args_has(args, "json"));
+        report(&g_array_index(submissions, struct submission, i), args_has(args, "json"));
     return STATUS_OK;
 }
+
+static const struct flag merge_flags[] = {
+    { "proposal", "ID", "A proposal that these files carry out, edited or not", true },
+    { "ref", "COMMIT", "Where the files were merged", false },
+    { 0 },
+};
 
 COMMAND(template_add) = {
     .name = "template add",
@@ -111,10 +136,12 @@ COMMAND(template_add) = {
     .operands = "FILE...",
     .min_operands = 1,
     .max_operands = MANY,
-    .examples = "aalog template add templates/*.json\n",
+    .examples =
+        "aalog template add templates/*.json\n"
+        "aalog template add nightly.json --proposal 3f9c2a71b0de --ref 4be1c07 --by alice\n",
     .details = "If any file is refused, none is added, and the status is 1. A registered version\n"
                "never changes; adding the same content again does nothing. - is stdin.\n"
                "\"aalog schema template\" describes the format.\n",
-    .flags = { json_flags },
+    .flags = { merge_flags, decider_flags, threshold_flags, json_flags },
     .run = run_add,
 };

@@ -1,0 +1,112 @@
+#include "cli/deciding.h"
+
+#include "cli/output.h"
+#include "collector/patterns.h"
+
+#include <unistd.h>
+
+const struct flag threshold_flags[] = {
+    { "min-runs", "N", "Successful runs that must have done without a grant (default 30)", false },
+    { "min-days", "N", "Days from the first of those runs to the last (default 7)", false },
+    { "count-unknown", NULL, "Count ended runs without an outcome too, as weaker evidence", false },
+    { 0 },
+};
+
+const struct flag decider_flags[] = {
+    { "by", "NAME", "Who decides. It is a claim, so the record also names the OS user", false },
+    { "why", "TEXT", "The reason, which the log keeps for ever", false },
+    { 0 },
+};
+
+bool read_thresholds(const struct args *args, struct review_options *options, GError **error)
+{
+    options->count_unknown |= args_has(args, "count-unknown");
+    return args_number(args, "min-runs", &options->min_runs, error) &&
+           args_number(args, "min-days", &options->min_days, error);
+}
+
+bool read_proposal_id(const struct args *args, const char *text, struct proposal_id *id,
+                      GError **error)
+{
+    return proposal_id_parse(text, id, error) && read_thresholds(args, &id->options, error);
+}
+
+static void set_redacted(json_t *signature, struct redactor *redactor, const char *key,
+                         const char *text)
+{
+    g_autofree char *clean = text && *text ? redactor_clean(redactor, FIELD_APPROVER, text) : NULL;
+    if (clean)
+        json_object_set_new(signature, key, json_string(clean));
+}
+
+static json_t *sign(const struct store *store, const struct args *args, const char *by,
+                    GError **error)
+{
+    struct digest_key key;
+    if (!store_digest_key(store, &key, error))
+        return NULL;
+    g_auto(GStrv) patterns =
+        secret_patterns_load(args_log_folder(args), (const char *const[]){ NULL }, error);
+    g_autoptr(Redactor) redactor =
+        patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
+    if (!redactor)
+        return NULL;
+    json_t *signature = json_pack("{sI}", "os_uid", (json_int_t)getuid());
+    set_redacted(signature, redactor, "os_user", g_get_user_name());
+    set_redacted(signature, redactor, "by", by);
+    set_redacted(signature, redactor, "why", args_text(args, "why"));
+    set_redacted(signature, redactor, "ref", args_text(args, "ref"));
+    return signature;
+}
+
+bool deciding_open(struct deciding *deciding, const struct args *args, enum occasion occasion,
+                   GError **error)
+{
+    const char *by =
+        args_has(args, "by") || occasion != ON_ROLLBACK ? args_text(args, "by") : g_get_user_name();
+    if (!by || by[strspn(by, " \t\r\n")] == '\0')
+        return fail(error, ERROR_USAGE, "--by NAME must say who decides");
+    const char *folder = args_log_folder(args);
+    const bool may_create = occasion == ON_MERGE;
+    deciding->store =
+        store_open(folder, may_create || store_exists(folder) ? STORE_WRITE : STORE_READ, error);
+    deciding->lock = deciding->store ? store_lock_journal(deciding->store, error) : NULL;
+    deciding->snapshot = deciding->lock ? snapshot_new(deciding->store, error) : NULL;
+    if (!deciding->snapshot)
+        return false;
+    struct sitting *sitting = &deciding->sitting;
+    sitting->batch = batch_new();
+    sitting->made = json_array();
+    sitting->signature = sign(deciding->store, args, by, error);
+    if (sitting->signature)
+        sitting->docket = docket_new(deciding->snapshot, snapshot_size(deciding->snapshot), error);
+    if (sitting->docket)
+        sitting->docket->log_folder = args_text(args, "log");
+    return sitting->docket != NULL;
+}
+
+bool deciding_commit(struct deciding *deciding, GError **error)
+{
+    return batch_count(deciding->sitting.batch) == 0 ||
+           store_append(deciding->store, &deciding->sitting.batch, 1, error);
+}
+
+void deciding_clear(struct deciding *deciding)
+{
+    g_clear_pointer(&deciding->sitting.docket, docket_free);
+    g_clear_pointer(&deciding->sitting.batch, batch_free);
+    g_clear_pointer(&deciding->sitting.signature, json_decref);
+    g_clear_pointer(&deciding->sitting.made, json_decref);
+    g_clear_pointer(&deciding->snapshot, snapshot_free);
+    g_clear_pointer(&deciding->lock, journal_unlock);
+    g_clear_pointer(&deciding->store, store_close);
+}
+
+enum status refusal_or_failure(GError **error)
+{
+    if (!error_is(*error, ERROR_INPUT))
+        return failure();
+    print_diagnostic("%s", (*error)->message);
+    g_clear_error(error);
+    return STATUS_FINDING;
+}

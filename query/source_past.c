@@ -1,0 +1,71 @@
+/* A source as it once was: every way of reading it ends before the same record. */
+#include "query/source.h"
+
+struct past_source {
+    struct source source;
+    struct source *whole;
+    uint64_t size;
+};
+
+static bool past_scan(struct source *source, const struct selection *selection,
+                      record_visitor *visit, void *context, GError **error)
+{
+    const struct past_source *past = (struct past_source *)source;
+    struct selection earlier = *selection;
+    earlier.end = MIN(earlier.end, past->size);
+    return earlier.first >= earlier.end ||
+           past->whole->scan(past->whole, &earlier, visit, context, error);
+}
+
+struct search {
+    uint64_t size;
+    record_visitor *visit;
+    void *context;
+};
+
+static enum visit visit_if_past(struct event *record, void *context, GError **error)
+{
+    const struct search *search = context;
+    return event_index(record) < search->size ? search->visit(record, search->context, error)
+                                              : VISIT_NEXT;
+}
+
+static bool past_find(struct source *source, enum shelf shelf, const char *name,
+                      record_visitor *visit, void *context, GError **error)
+{
+    const struct past_source *past = (struct past_source *)source;
+    struct search search = { past->size, visit, context };
+    return past->whole->find(past->whole, shelf, name, visit_if_past, &search, error);
+}
+
+static bool scan_for_counters(void *source, const struct selection *selection,
+                              record_visitor *visit, void *context, GError **error)
+{
+    return past_scan(source, selection, visit, context, error);
+}
+
+/* Counted afresh, because a later record may have filled a hole. */
+static struct counters *past_counters(struct source *source, GError **error)
+{
+    const struct past_source *past = (struct past_source *)source;
+    g_autoptr(Counters) counters = counters_new();
+    if (!counters_update(counters, scan_for_counters, source, 0, past->size, error))
+        return NULL;
+    return g_steal_pointer(&counters);
+}
+
+static void past_free(struct source *source)
+{
+    g_free(source);
+}
+
+struct source *source_as_of(struct source *whole, uint64_t size)
+{
+    struct past_source *past = g_new(struct past_source, 1);
+    *past = (struct past_source){
+        .source = { past_scan, past_find, past_counters, past_free },
+        .whole = whole,
+        .size = size,
+    };
+    return &past->source;
+}
