@@ -64,6 +64,13 @@ class WhichRunsCount(Case):
         self.register(grant("idle"))
         self.assertEqual(self.review(runs(5, ender="model"))["runs"]["excluded"], 5)
 
+    def test_runs_without_an_outcome_count_on_request_as_weaker(self):
+        self.register(grant("a", effects=["read"]), grant("idle"))
+        self.assertEqual(self.review(runs(5, use("a"), outcome=None))["proposals"], [])
+        result = self.review([], "--count-unknown")
+        self.assertEqual(self.verdicts(result), {"idle": "revoke"})
+        self.assertTrue(result["proposals"][0]["evidence"]["weaker"])
+
     def test_299_clean_runs_bring_the_bound_under_one_percent(self):
         self.register(grant("idle"))
         self.assertGreater(self.review(runs(298))["proposals"][0]["evidence"]["upper_bound"], 0.01)
