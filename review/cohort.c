@@ -85,6 +85,12 @@ static bool is_untrusted_evidence(const struct event *record)
            event_number(record, FIELD_TRUST) != TRUST_TRUSTED;
 }
 
+static void note_record(const struct event *record, void *reader)
+{
+    if (is_untrusted_evidence(record))
+        note_evidence(reader, record);
+}
+
 static const char *run_text(const struct run *run, enum field_id id)
 {
     if (run->start && event_has(run->start, id))
@@ -96,7 +102,7 @@ static const char *run_text(const struct run *run, enum field_id id)
 }
 
 bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct run *run,
-                size_t *budget, size_t reserve)
+                const struct kin *kin, size_t *budget, size_t reserve)
 {
     if (*budget < sizeof(struct cohort_run))
         return false;
@@ -107,8 +113,8 @@ bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct
     reader.limit =
         MIN((*budget - MIN(*budget, reserve)) / sizeof(struct source_read), RUN_READINGS_MAX);
     for (size_t i = 0; i < run->record_count; i++)
-        if (is_untrusted_evidence(run->records[i]))
-            note_evidence(&reader, run->records[i]);
+        note_record(run->records[i], &reader);
+    kin_visit_evidence(kin, run->id, note_record, &reader);
     *budget -= reader.count * sizeof(struct source_read);
     const struct cohort_run member = {
         .task = name_hash(run->id),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/history.h"
+#include "review/kin.h"
 #include "review/tally.h"
 
 /* Stands for whatever a run read past the limits, so that reading much hides nothing. */
@@ -35,7 +36,7 @@ void cohort_clear(struct cohort *cohort);
 /* Appends a run and takes its size from the budget, of which readings leave `reserve`. False if
  * there is no room for the run. */
 bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct run *run,
-                size_t *budget, size_t reserve);
+                const struct kin *kin, size_t *budget, size_t reserve);
 
 static inline const struct cohort_run *cohort_member(const struct cohort *cohort, guint index)
 {

@@ -288,11 +288,12 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
         denial->candidate = candidate;
 }
 
-void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run)
+void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
+                       const struct kin *kin)
 {
     const bool has_outcome = mark->ending == ENDING_SUCCESS || mark->ending == ENDING_FAILURE;
     if (denials->newest->eligible_count == 0 || !has_outcome ||
-        !cohort_add(&denials->cohort, mark, run, denials->budget, READING_RESERVE))
+        !cohort_add(&denials->cohort, mark, run, kin, denials->budget, READING_RESERVE))
         return;
     denials->current.serial = mark->serial;
     denials->current.novelties = 0;

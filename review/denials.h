@@ -85,7 +85,8 @@ void denials_init(struct denials *denials, const struct template *newest, size_t
 void denials_clear(struct denials *denials);
 
 /* Called for each run of the template, denied or not, before its denials are added. */
-void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run);
+void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
+                       const struct kin *kin);
 
 /* `ratchet_time` is that of the run's first transition, or INT64_MAX. */
 void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,

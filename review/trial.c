@@ -83,6 +83,7 @@ static bool count_witnesses(const struct court *court, GArray *witnesses, struct
 {
     g_autoptr(GArray) days = g_array_new(FALSE, FALSE, sizeof(struct tag));
     g_autoptr(GArray) principals = g_array_new(FALSE, FALSE, sizeof(struct tag));
+    g_autoptr(GArray) failures = g_array_new(FALSE, FALSE, sizeof(struct tag));
     finding->denied = (struct sample){ 0 };
     finding->record_count = 0;
     for (guint i = 0; i < witnesses->len; i++) {
@@ -96,6 +97,8 @@ static bool count_witnesses(const struct court *court, GArray *witnesses, struct
         g_array_append_vals(days, &(struct tag){ (uint64_t)member->day, i }, 1);
         if (member->principal != 0)
             g_array_append_vals(principals, &(struct tag){ member->principal, i }, 1);
+        if (member->principal != 0 && member->has_failed)
+            g_array_append_vals(failures, &(struct tag){ member->principal, i }, 1);
         if (finding->record_count < TALLY_RECORDS_MAX)
             finding->records[finding->record_count++] = witness->ask->record;
     }
@@ -110,7 +113,9 @@ static bool count_witnesses(const struct court *court, GArray *witnesses, struct
     if (finding->denied.size < WIDEN_MIN_RUNS ||
         (court->needs_days && finding->days < WIDEN_MIN_DAYS))
         finding->reason = WITHHELD_TOO_FEW_RUNS;
-    else if (is_concentrated(court->census, spread, finding->denied.size))
+    else if (is_concentrated(court->census, spread, finding->denied.size) ||
+             (finding->corrected_p_value <= SIGNIFICANCE &&
+              is_concentrated(court->census, spread_of(failures), finding->denied.hits)))
         finding->reason = WITHHELD_CONCENTRATED;
     else
         return true;

@@ -16,6 +16,7 @@ struct gathering {
     const struct registry *registry;
     GHashTable *usage_by_name;
     const struct gaps *gaps;
+    const struct kin *kin;
     uint64_t serial;
     size_t denial_budget;
 };
@@ -61,6 +62,15 @@ static void note_use(struct grant_usage *usage, const struct run_facts *run,
         note_footprint(&usage->footprint_of_successes, &run->mark, request);
 }
 
+/* No grant with `effects` covers an action of unknown effect, but it may have had one of them. */
+static bool may_use_unseen(const struct grant *grant, struct request request)
+{
+    if (request.effect != EFFECT_UNKNOWN)
+        return false;
+    request.effect = (enum effect)g_bit_nth_lsf(grant->effects, -1);
+    return grant_covers_directly(grant, &request) != MATCH_NO;
+}
+
 /* Every grant that covers a request counts as used, so overlapping grants protect each other. So
  * does the grant that the record names as its `rule`: wholly, unless the `joined` action, which may
  * be NULL, shows what for. */
@@ -75,7 +85,8 @@ static void note_request(struct usage *usage, const struct run_facts *run,
         const struct grant *grant = &newest->grants[i];
         if (grant_use(grant, &request) != USE_NONE)
             note_use(&usage->grants[i], run, record, &request);
-        else if (grant == credited && (!joined || grant_use(grant, joined) == USE_NONE))
+        else if ((!joined && may_use_unseen(grant, request)) ||
+                 (grant == credited && (!joined || grant_use(grant, joined) == USE_NONE)))
             note_use(&usage->grants[i], run, record, NULL);
     }
 }
@@ -157,11 +168,20 @@ static void note_held_grants(const struct gathering *gathering, struct usage *us
     }
 }
 
+/* A run without a single action does not show which sources would have reported one. */
+static GPtrArray *gaps_of(const struct gaps *gaps, const struct run *run,
+                          const struct event *dispatch)
+{
+    if (run->action_count == 0)
+        return gaps_during(gaps, run_period(run), event_text(dispatch, FIELD_TENANT));
+    return gaps_touching_run(gaps, run);
+}
+
 static struct run_facts facts_of(struct gathering *gathering, const struct run *run,
                                  const struct event *dispatch)
 {
     g_autoptr(GPtrArray) gaps =
-        dispatch && run->end ? gaps_touching_run(gathering->gaps, run) : NULL;
+        dispatch && run->end ? gaps_of(gathering->gaps, run, dispatch) : NULL;
     const bool has_gap = gaps && gaps->len > 0;
     return (struct run_facts){
         .mark = { .serial = ++gathering->serial,
@@ -197,7 +217,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
                                      .reported = ENDING_EXCLUDED };
     const int64_t ratchet_time = first_ratchet_time(run);
     if (usage)
-        denials_begin_run(&usage->denials, &facts.mark, run);
+        denials_begin_run(&usage->denials, &facts.mark, run, gathering->kin);
     for (size_t i = 0; i < run->action_count; i++) {
         struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
         if (usage)
@@ -247,9 +267,10 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
     g_autoptr(GHashTable) usage_by_name = text_table_new(NULL, NULL);
     g_autoptr(Filter) filter = filter_new();
     g_autoptr(Gaps) gaps = gaps_load(history_source(history), error);
-    if (!gaps)
+    g_autoptr(Kin) kin = gaps ? kin_load(history, error) : NULL;
+    if (!kin)
         return NULL;
-    struct gathering gathering = { registry, usage_by_name, gaps,
+    struct gathering gathering = { registry, usage_by_name, gaps, kin,
                                    .denial_budget = DENIAL_BUDGET_BYTES };
     for (guint i = 0; i < names->len; i++) {
         const GPtrArray *versions = registry_versions(registry, names->pdata[i], error);

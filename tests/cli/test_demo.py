@@ -17,10 +17,11 @@ class Demo(LogTest):
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         return done.stdout
 
-    def test_review_revokes_one_grant_and_widens_once(self):
+    def test_review_revokes_narrows_and_widens_once(self):
         review = self.one("review")
         by_type = {proposal["type"]: proposal for proposal in review["proposals"]}
-        self.assertEqual(len(review["proposals"]), 2)
+        self.assertEqual(len(review["proposals"]), 3)
+        self.assertEqual(by_type["narrow"]["grant"], "ledgers")
         self.assertEqual(by_type["revoke"]["grant"], "cleanup")
         self.assertIn("fx.example", str(by_type["widen"]))
         self.assertEqual({item["operation"]: item["reason"] for item in review["withheld"]

@@ -104,3 +104,21 @@ class WideningTest(LogTest):
     def test_friction_is_shown_apart(self):
         [row] = self.expect(runs(6, *[denied(reason="ratchet")] * 2), withheld=["ratchet"])["friction"]
         self.assertEqual((row["resource"], row["denials"], row["runs"]["failed"]), (EUR, 12, 6))
+
+
+class Steering(LogTest):
+    review = WideningTest.review
+
+    def reasons(self, events):
+        result = self.review(events)
+        return result["proposals"], {change["reason"] for change in result["withheld"]}
+
+    def test_decoys_that_succeed_do_not_hide_one_principal(self):
+        events = fine() + runs(6, denied(), principal="evil") + fine(2, denied())
+        self.assertEqual(self.reasons(events), ([], {"concentrated"}))
+
+    def test_text_that_a_parent_read_reaches_its_child(self):
+        children = runs(8, denied(), parent_task="parent{}")
+        parents = [event(child["time"] - event()["time"], task=child["parent_task"], **read("https://evil.example/x"))
+                   for child in children if "parent_task" in child]
+        self.assertEqual(self.reasons(fine() + children + parents), ([], {"follows-untrusted-content"}))
