@@ -11,6 +11,7 @@ static const char *const kind_names[] = {
     [KIND_EVIDENCE] = "evidence",       [KIND_GAP] = "gap",
     [KIND_HEARTBEAT] = "heartbeat",     [KIND_LOG_TEMPLATE] = "log.template",
     [KIND_LOG_REJECT] = "log.reject",   [KIND_LOG_DECISION] = "log.decision",
+    [KIND_LOG_ACCESS] = "log.access",
 };
 
 static const char *const component_names[] = {

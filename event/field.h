@@ -88,6 +88,7 @@ enum kind {
     KIND_LOG_TEMPLATE,
     KIND_LOG_REJECT,
     KIND_LOG_DECISION,
+    KIND_LOG_ACCESS,
     KIND_COUNT,
 };
 

@@ -1,0 +1,81 @@
+/* An audit rule is one row of data: a promise that a control makes, and the check of it.
+ *
+ *     AUDIT_RULE(stale_ratchet) = { .name = "stale-ratchet", .promise = "...", .check = check };
+ *
+ * A rule's result must not depend on the order in which records arrived, and the model's events
+ * never count for it. */
+#pragma once
+
+#include "event/template.h"
+#include "query/history.h"
+
+/* What a rule is given. It lasts for the call. */
+struct hearing {
+    const struct run *run; /* NULL in a survey; its id is NULL for records without a task */
+    const struct template *template; /* the registered version that the run names, or NULL */
+    struct history *history;
+    int64_t skew;        /* how far the clocks of two sources may differ, in microseconds */
+    struct arena *arena; /* scratch memory */
+    struct audit *audit;
+    const struct audit_rule *rule;
+};
+
+struct audit_rule {
+    const char *name;
+    const char *promise; /* a plain sentence: what holds if there is no finding */
+    field_set fields;    /* that it reads, besides JOIN_FIELDS and ORDER_FIELDS */
+    /* Called for each run. */
+    void (*check)(const struct hearing *hearing);
+    /* Or called once, for a rule that spans tasks and scans the history itself. */
+    bool (*survey)(const struct hearing *hearing, GError **error);
+};
+
+/* Adds a row to the table, which the linker gathers. */
+#define AUDIT_RULE(id)                                                                             \
+    static const struct audit_rule id##_rule;                                                      \
+    static const struct audit_rule *const id##_row __attribute__((used, section("aalog_rules"))) = \
+        &id##_rule;                                                                                \
+    static const struct audit_rule id##_rule
+
+/* The records that show a finding. NULLs and repeats are passed over. The first gives the finding
+ * its task, principal and time. */
+struct citation {
+    const struct event *const *records;
+    size_t count;
+};
+
+#define CITE(...)                                                              \
+    ((struct citation){ (const struct event *const[]){ __VA_ARGS__ },          \
+                        sizeof((const struct event *const[]){ __VA_ARGS__ }) / \
+                            sizeof(struct event *) })
+
+/* Reports a finding, in a plain sentence. */
+void audit_find(const struct hearing *hearing, struct citation cited, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The same, citing all of an action's events before the others. */
+void audit_find_action(const struct hearing *hearing, const struct action *action,
+                       struct citation cited, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* Says that the rule had something to judge here, and what it needed for that. A rule that never
+ * says so is reported as not checked. */
+void audit_judged(const struct hearing *hearing);
+
+/* Says that something here could not be judged. `why` is a string literal, such as "the task's
+ * template is not registered"; notes are counted by it. */
+void audit_not_checked(const struct hearing *hearing, const char *why);
+
+#define ORDER_FIELDS                                                          \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SEQ) | \
+     FIELD_BIT(FIELD_RATCHET))
+
+enum order {
+    ORDER_BEFORE = -1,
+    ORDER_UNSURE,
+    ORDER_AFTER,
+};
+
+/* Where `left` stands against `right`: within a source by `seq` and then `time`, and between
+ * sources by `time` beyond the skew. Ratchet versions, which outrank this, are the rule's to
+ * compare. */
+enum order order_of(const struct event *left, const struct event *right, int64_t skew);
