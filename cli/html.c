@@ -36,10 +36,10 @@ static const char stylesheet[] =
     "::details-content{content-visibility:visible}}";
 
 /* The policy admits the stylesheet by this digest, and no other style. */
-static char *stylesheet_digest(void)
+static char *stylesheet_digest(const char *styles)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const guchar *)stylesheet, -1);
+    g_checksum_update(checksum, (const guchar *)styles, -1);
     guint8 digest[32];
     gsize size = sizeof digest;
     g_checksum_get_digest(checksum, digest, &size);
@@ -48,11 +48,17 @@ static char *stylesheet_digest(void)
 
 GString *html_begin(const char *title)
 {
-    g_autofree char *digest = stylesheet_digest();
+    return html_begin_styled(title, "");
+}
+
+GString *html_begin_styled(const char *title, const char *own_styles)
+{
+    g_autofree char *styles = g_strconcat(stylesheet, own_styles, NULL);
+    g_autofree char *digest = stylesheet_digest(styles);
     GString *page = g_string_new("<!doctype html>\n<html lang=en><meta charset=utf-8>"
                                  "<meta http-equiv=Content-Security-Policy content=\"");
     g_string_append_printf(page, policy, digest);
-    g_string_append_printf(page, "\">\n<style>%s</style>\n", stylesheet);
+    g_string_append_printf(page, "\">\n<style>%s</style>\n", styles);
     html_add(page, "<meta name=viewport content='width=device-width'><title>%s</title><main>",
              title);
     return page;
@@ -98,9 +104,18 @@ void html_bar(GString *page, const struct html_segment *segments, size_t count, 
     html_add(page, "</svg>");
 }
 
+bool html_is_stdout(const char *path)
+{
+    return g_strcmp0(path, "-") == 0;
+}
+
 bool html_save(GString *page, const char *path, GError **error)
 {
     g_string_append(page, "</main></html>\n");
+    if (html_is_stdout(path)) {
+        print_bytes(page->str, page->len);
+        return true;
+    }
     GStatBuf old;
     if (g_stat(path, &old) == 0 && !S_ISREG(old.st_mode))
         return fail(error, ERROR_FAILED, "cannot write a page to %s: it is not a plain file", path);

@@ -9,6 +9,9 @@
 /* A page, up to the start of its content. The caller frees it. */
 GString *html_begin(const char *title);
 
+/* The same, with CSS of the page's own after the common styles. It must hold no recorded text. */
+GString *html_begin_styled(const char *title, const char *own_styles);
+
 /* Appends markup. Arguments are escaped for content and for quoted attributes, and their control
  * and bidi characters are made visible. `markup` itself is printable ASCII. */
 void html_add(GString *page, const char *markup, ...) G_GNUC_PRINTF(2, 3);
@@ -22,5 +25,8 @@ struct html_segment {
 /* A stacked bar in SVG, whose full width stands for `whole`. */
 void html_bar(GString *page, const struct html_segment *segments, size_t count, uint64_t whole);
 
-/* Ends the page, and puts it at `path`, for its owner alone to read. */
+/* Whether the path, which may be NULL, is `-`. The command must then print nothing else. */
+bool html_is_stdout(const char *path);
+
+/* Ends the page, and puts it on stdout, or at `path` for its owner alone to read. */
 MUST_CHECK bool html_save(GString *page, const char *path, GError **error);
