@@ -1,0 +1,8 @@
+/* CSV as in RFC 4180, safe to open in a spreadsheet: no cell is a formula, and control and bidi
+ * characters are escaped as in all output for people. */
+#pragma once
+
+#include <stddef.h>
+
+/* Prints one row. A NULL cell is empty. */
+void csv_print_row(const char *const *cells, size_t count);
