@@ -76,13 +76,14 @@ $(BUILD)/obj/%.o: %.c Makefile $(OTLP_HEADER) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Nothing refers to a source format by name, so they join the archive as one member.
-SOURCE_FORMATS := $(call objects,collector/sources)
-$(BUILD)/obj/source_formats.o: $(SOURCE_FORMATS)
+# Nothing refers to the rows of these folders' tables by name, so each joins the archive as one member.
+TABLES := collector/sources query/audit
+$(foreach table,$(TABLES),$(eval $(BUILD)/obj/$(table).o: $(call objects,$(table))))
+$(TABLES:%=$(BUILD)/obj/%.o):
 	$(LD) -r -o $@ $^
 
-$(BUILD)/libaalog.a: $(BUILD)/obj/source_formats.o
-$(BUILD)/libaalog.a: $(filter-out $(SOURCE_FORMATS),$(call objects,$(ROOMS))) $(BUILD)/obj/net/otlp.pb-c.o
+$(BUILD)/libaalog.a: $(filter-out $(call objects,$(TABLES)),$(call objects,$(ROOMS)))
+$(BUILD)/libaalog.a: $(TABLES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/net/otlp.pb-c.o
 $(BUILD)/libsupport.a: $(call objects,tests/support)
 $(BUILD)/libaalog.a $(BUILD)/libsupport.a:
 	$(RM) $@

@@ -15,6 +15,7 @@ struct hearing {
     const struct template *template; /* the registered version that the run names, or NULL */
     struct history *history;
     int64_t skew;        /* how far the clocks of two sources may differ, in microseconds */
+    field_set wanted;    /* that the records which a survey cites must have been read with */
     struct arena *arena; /* scratch memory */
     struct audit *audit;
     const struct audit_rule *rule;

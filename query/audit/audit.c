@@ -1,0 +1,310 @@
+#include "query/audit/audit.h"
+
+#include "base/suggest.h"
+#include "base/table.h"
+#include "query/registry.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    FINDINGS_HELD = 100000,
+    CITED_MAX = 64,
+};
+
+#define SUBJECT_FIELDS                                                              \
+    (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_PRINCIPAL) | \
+     FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION))
+
+/* Why a rule could not judge, and how often. */
+struct note {
+    uint64_t runs, last_run;
+    char *task; /* the least in strcmp order, which does not depend on arrival */
+};
+
+struct progress {
+    const struct audit_rule *rule;
+    bool judged;
+    GHashTable *notes; /* by reason */
+};
+
+struct audit {
+    const struct audit_options *options;
+    struct history *history;
+    struct registry *registry;
+    GArray *rules;            /* struct progress */
+    struct progress *current; /* the rule that is being heard */
+    uint64_t runs;
+    GArray *findings;
+    struct arena finding_memory, scratch;
+};
+
+typedef struct audit Audit;
+
+static void audit_clear(struct audit *audit)
+{
+    registry_free(audit->registry);
+    g_array_unref(audit->rules);
+    g_array_unref(audit->findings);
+    arena_clear(&audit->finding_memory);
+    arena_clear(&audit->scratch);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Audit, audit_clear)
+
+static int compare_indexes(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left;
+    const uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static int compare_findings(gconstpointer left, gconstpointer right)
+{
+    const struct audit_finding *a = left;
+    const struct audit_finding *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    int order = g_strcmp0(a->task, b->task);
+    order = order ? order : strcmp(a->rule->name, b->rule->name);
+    return order ? order : strcmp(a->message, b->message);
+}
+
+static void report_findings(struct audit *audit)
+{
+    g_array_sort(audit->findings, compare_findings);
+    for (guint i = 0; i < audit->findings->len; i++)
+        audit->options->report(&g_array_index(audit->findings, struct audit_finding, i),
+                               audit->options->context);
+    g_array_set_size(audit->findings, 0);
+    arena_reset(&audit->finding_memory);
+}
+
+/* The records of a finding, as they are collected. */
+struct exhibit {
+    const struct event *first;
+    uint64_t indexes[CITED_MAX];
+    size_t count;
+    bool selected;
+};
+
+static void exhibit_add(struct exhibit *exhibit, const struct filter *filter, struct citation cited)
+{
+    for (size_t i = 0; i < cited.count; i++) {
+        const struct event *record = cited.records[i];
+        if (!record)
+            continue;
+        const uint64_t index = event_index(record);
+        exhibit->first = exhibit->first ? exhibit->first : record;
+        exhibit->selected |= filter_matches(filter, record);
+        size_t known = 0;
+        while (known < exhibit->count && exhibit->indexes[known] != index)
+            known++;
+        if (known == exhibit->count && known < CITED_MAX)
+            exhibit->indexes[exhibit->count++] = index;
+    }
+}
+
+static void hold_finding(const struct hearing *hearing, struct exhibit *exhibit,
+                         const char *message)
+{
+    struct audit *audit = hearing->audit;
+    struct arena *memory = &audit->finding_memory;
+    audit->current->judged = true;
+    if (!exhibit->selected)
+        return;
+    qsort(exhibit->indexes, exhibit->count, sizeof(uint64_t), compare_indexes);
+    const struct audit_finding finding = {
+        .rule = hearing->rule,
+        .message = arena_strdup(memory, message),
+        .task = arena_strdup(memory, event_text(exhibit->first, FIELD_TASK)),
+        .tenant = arena_strdup(memory, event_text(exhibit->first, FIELD_TENANT)),
+        .principal = arena_strdup(memory, event_text(exhibit->first, FIELD_PRINCIPAL)),
+        .actor = arena_strdup(memory, event_text(exhibit->first, FIELD_ACTOR)),
+        .time = event_time(exhibit->first),
+        .records = memcpy(arena_new(memory, uint64_t, exhibit->count), exhibit->indexes,
+                          exhibit->count * sizeof(uint64_t)),
+        .record_count = exhibit->count,
+    };
+    g_array_append_val(audit->findings, finding);
+    if (audit->findings->len == FINDINGS_HELD)
+        report_findings(audit);
+}
+
+void audit_find(const struct hearing *hearing, struct citation cited, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct exhibit exhibit = { 0 };
+    exhibit_add(&exhibit, hearing->audit->options->filter, cited);
+    hold_finding(hearing, &exhibit, message);
+}
+
+void audit_find_action(const struct hearing *hearing, const struct action *action,
+                       struct citation cited, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const struct filter *filter = hearing->audit->options->filter;
+    struct exhibit exhibit = { .first = &action->joined };
+    exhibit_add(&exhibit, filter, cited);
+    exhibit_add(&exhibit, filter, (struct citation){ action->events, action->event_count });
+    hold_finding(hearing, &exhibit, message);
+}
+
+void audit_judged(const struct hearing *hearing)
+{
+    hearing->audit->current->judged = true;
+}
+
+void audit_not_checked(const struct hearing *hearing, const char *why)
+{
+    struct audit *audit = hearing->audit;
+    struct note *note = g_hash_table_lookup(audit->current->notes, why);
+    if (!note)
+        g_hash_table_insert(audit->current->notes, (gpointer)why, note = g_new0(struct note, 1));
+    note->runs += !hearing->run || note->last_run != audit->runs;
+    note->last_run = audit->runs;
+    const char *task = hearing->run ? hearing->run->id : NULL;
+    if (task && (!note->task || strcmp(task, note->task) < 0)) {
+        g_free(note->task);
+        note->task = g_strdup(task);
+    }
+}
+
+static void report_note(const struct audit *audit, const struct audit_rule *rule, const char *why,
+                        const struct note *note)
+{
+    g_autofree char *message =
+        note->runs > 1 ? g_strdup_printf("not checked %" PRIu64 " times: %s", note->runs, why)
+                       : g_strconcat("not checked: ", why, NULL);
+    const struct audit_finding finding = {
+        .rule = rule, .message = message, .task = note->task, .occasions = note->runs
+    };
+    audit->options->report(&finding, audit->options->context);
+}
+
+static void report_notes(const struct audit *audit, const struct progress *progress)
+{
+    g_autoptr(GPtrArray) reasons = text_table_sorted_keys(progress->notes);
+    for (guint i = 0; i < reasons->len; i++)
+        report_note(audit, progress->rule, reasons->pdata[i],
+                    g_hash_table_lookup(progress->notes, reasons->pdata[i]));
+    if (!progress->judged && reasons->len == 0)
+        report_note(audit, progress->rule, "no events that this rule judges", &(struct note){ 0 });
+}
+
+static struct hearing open_hearing(struct audit *audit, guint rule)
+{
+    audit->current = &g_array_index(audit->rules, struct progress, rule);
+    arena_reset(&audit->scratch);
+    return (struct hearing){
+        .history = audit->history,
+        .skew = audit->options->skew,
+        .wanted = SUBJECT_FIELDS | filter_fields(audit->options->filter),
+        .arena = &audit->scratch,
+        .audit = audit,
+        .rule = audit->current->rule,
+    };
+}
+
+/* A run that names no version is of the only one there is, or else of an unknown one. */
+static const struct template *template_of(const struct registry *registry, const struct run *run)
+{
+    const struct event *dispatch = run_dispatch(run);
+    const char *name = dispatch ? event_text(dispatch, FIELD_TEMPLATE) : NULL;
+    if (!name)
+        return NULL;
+    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
+        return registry_find(registry, name, event_number(dispatch, FIELD_TEMPLATE_VERSION));
+    const GPtrArray *versions = registry_versions(registry, name, NULL);
+    return versions && versions->len == 1 ? versions->pdata[0] : NULL;
+}
+
+static enum visit hear_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct audit *audit = context;
+    const struct template *template = template_of(audit->registry, run);
+    audit->runs++;
+    for (guint i = 0; i < audit->rules->len; i++) {
+        struct hearing hearing = open_hearing(audit, i);
+        hearing.run = run;
+        hearing.template = template;
+        if (hearing.rule->check)
+            hearing.rule->check(&hearing);
+    }
+    return VISIT_NEXT;
+}
+
+static void free_note(gpointer note)
+{
+    g_free(((struct note *)note)->task);
+    g_free(note);
+}
+
+static void progress_clear(gpointer progress)
+{
+    g_hash_table_unref(((struct progress *)progress)->notes);
+}
+
+static bool check_name(const GPtrArray *rules, const char *name, GError **error)
+{
+    struct suggestion suggestion = { .typed = name };
+    for (guint i = 0; i < rules->len; i++) {
+        const struct audit_rule *rule = rules->pdata[i];
+        if (g_str_equal(rule->name, name))
+            return true;
+        suggestion_offer(&suggestion, rule->name);
+    }
+    g_autofree char *hint = suggestion_phrase(&suggestion);
+    return fail(error, ERROR_USAGE, "unknown rule \"%s\"%s", name,
+                *hint ? hint : "; aalog audit --list shows them");
+}
+
+static bool choose_rules(struct audit *audit, field_set *wanted, GError **error)
+{
+    const char *const *names = audit->options->rules;
+    g_autoptr(GPtrArray) rules = audit_rules_list();
+    for (const char *const *name = names; *name; name++)
+        if (!check_name(rules, *name, error))
+            return false;
+    for (guint i = 0; i < rules->len; i++) {
+        const struct audit_rule *rule = rules->pdata[i];
+        if (names[0] && !g_strv_contains(names, rule->name))
+            continue;
+        const struct progress progress = { .rule = rule, .notes = text_table_new(NULL, free_note) };
+        g_array_append_val(audit->rules, progress);
+        *wanted |= rule->fields;
+    }
+    return true;
+}
+
+bool audit_run(struct history *history, const struct audit_options *options, GError **error)
+{
+    g_auto(Audit) audit = {
+        .options = options,
+        .history = history,
+        .rules = g_array_new(false, false, sizeof(struct progress)),
+        .findings = g_array_new(false, false, sizeof(struct audit_finding)),
+    };
+    g_array_set_clear_func(audit.rules, progress_clear);
+    field_set wanted = SUBJECT_FIELDS | ORDER_FIELDS;
+    if (!choose_rules(&audit, &wanted, error))
+        return false;
+    audit.registry = registry_load(history_source(history), error);
+    if (!audit.registry || !history_runs(history, options->filter, wanted, hear_run, &audit, error))
+        return false;
+    for (guint i = 0; i < audit.rules->len; i++) {
+        const struct hearing hearing = open_hearing(&audit, i);
+        if (hearing.rule->survey && !hearing.rule->survey(&hearing, error))
+            return false;
+    }
+    report_findings(&audit);
+    for (guint i = 0; i < audit.rules->len; i++)
+        report_notes(&audit, &g_array_index(audit.rules, struct progress, i));
+    return true;
+}
