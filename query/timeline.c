@@ -5,6 +5,8 @@
 #include "query/family.h"
 #include "query/gaps.h"
 
+#include <stdlib.h>
+
 /* A run that may turn out to be below the task. */
 struct relative {
     struct timeline_task task;
@@ -23,11 +25,29 @@ struct builder {
     GString *row;
 };
 
-void step_record(const struct step *step, struct event *record)
+static void unpack(struct bytes row, struct event *record)
 {
-    struct cursor in = cursor_over(step->row);
+    struct cursor in = cursor_over(row);
     event_init(record);
     row_decode(&in, record);
+}
+
+static struct bytes pack(struct builder *builder, const struct event *record)
+{
+    GString *row = g_string_truncate(builder->row, 0);
+    row_encode(row, record, ALL_FIELDS);
+    const void *copy = arena_copy(&builder->timeline->memory, row->str, row->len);
+    return (struct bytes){ copy, row->len };
+}
+
+void step_record(const struct step *step, struct event *record)
+{
+    unpack(step->row, record);
+}
+
+void part_record(const struct part *part, struct event *record)
+{
+    unpack(part->row, record);
 }
 
 /* The start's word, else that of the first record that counts. */
@@ -78,14 +98,12 @@ static struct step *add_step(struct builder *builder, struct relative *relative,
                              size_t count)
 {
     struct arena *memory = &builder->timeline->memory;
-    GString *row = g_string_truncate(builder->row, 0);
-    row_encode(row, shown, ALL_FIELDS);
     uint64_t *indexes = arena_new(memory, uint64_t, count);
     struct step *step = &relative->steps[relative->step_count++];
     *step = (struct step){
         .task = &relative->task,
         .time = event_time(shown),
-        .row = { (const uint8_t *)arena_copy(memory, row->str, row->len), row->len },
+        .row = pack(builder, shown),
         .indexes = indexes,
         .index_count = count,
     };
@@ -94,6 +112,104 @@ static struct step *add_step(struct builder *builder, struct relative *relative,
         step->components |= (uint16_t)(1U << event_component(records[i]));
     }
     return step;
+}
+
+/* A record, and the action's step that it is part of, if any. */
+struct member {
+    const struct event *record;
+    struct step *step;
+};
+
+static int member_by_time(const void *left, const void *right)
+{
+    return records_compare_by_time(((const struct member *)left)->record,
+                                   ((const struct member *)right)->record);
+}
+
+/* With FIELD_REQUEST for `detail`, the key of the request as a whole. */
+static char *request_key(const struct event *record, enum field_id detail)
+{
+    const char *request = event_text(record, FIELD_REQUEST);
+    if (!request || !event_has(record, detail))
+        return NULL;
+    return g_strdup_printf("%d:%zu:%s%s", detail, strlen(request), request,
+                           event_text(record, detail));
+}
+
+/* Which of a request's several actions an approval or the model means, the best sign first. */
+static const enum field_id signs[] = { FIELD_RESOURCE, FIELD_PARAMS, FIELD_REQUEST };
+
+static void file_action(GHashTable *requests, const struct event *record, struct step *step)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
+        g_autofree char *key = request_key(record, signs[i]);
+        if (key && !g_hash_table_contains(requests, key))
+            g_hash_table_insert(requests, g_steal_pointer(&key), step);
+    }
+}
+
+static struct step *find_action(GHashTable *requests, const struct event *record)
+{
+    if (event_kind(record) != KIND_ACTION && event_kind(record) != KIND_APPROVAL)
+        return NULL;
+    struct step *step = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(signs) && !step; i++) {
+        g_autofree char *key = request_key(record, signs[i]);
+        step = key ? g_hash_table_lookup(requests, key) : NULL;
+    }
+    return step;
+}
+
+/* `givers` has, for each resource, the latest evidence so far that named an expiry. */
+static void note_expiry(GHashTable *givers, const struct event *record, struct step *step)
+{
+    const char *resource = event_text(record, FIELD_RESOURCE);
+    if (event_kind(record) != KIND_EVIDENCE || event_component(record) == COMPONENT_MODEL ||
+        !resource)
+        return;
+    if (event_has(record, FIELD_EXPIRES))
+        g_hash_table_insert(givers, (gpointer)resource, (gpointer)record);
+    const struct event *giver = g_hash_table_lookup(givers, resource);
+    step->has_expiry = giver != NULL;
+    step->expires = giver ? event_number(giver, FIELD_EXPIRES) : 0;
+}
+
+static void add_steps(struct builder *builder, struct relative *relative, const struct run *run)
+{
+    g_autoptr(GHashTable) requests = text_table_new(g_free, NULL);
+    g_autofree struct member *members = g_new(struct member, run->record_count + 1);
+    size_t count = 0;
+    for (const struct action *action = run->actions; action < run->actions + run->action_count;
+         action++) {
+        struct step *step =
+            add_step(builder, relative, &action->joined, action->events, action->event_count);
+        step->is_action = true;
+        step->verdict = action->verdict;
+        for (size_t i = 0; i < action->event_count; i++) {
+            members[count++] = (struct member){ action->events[i], step };
+            file_action(requests, action->events[i], step);
+        }
+    }
+    for (size_t i = 0; i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (event_kind(record) != KIND_ACTION || event_component(record) == COMPONENT_MODEL)
+            members[count++] = (struct member){ record, find_action(requests, record) };
+    }
+    qsort(members, count, sizeof *members, member_by_time);
+
+    g_autoptr(GHashTable) givers = text_table_new(NULL, NULL);
+    for (const struct member *member = members; member < members + count; member++)
+        if (!member->step)
+            note_expiry(givers, member->record,
+                        add_step(builder, relative, member->record, &member->record, 1));
+    while (count-- > 0) {
+        struct step *step = members[count].step;
+        if (!step)
+            continue;
+        struct part *part = arena_new(&builder->timeline->memory, struct part, 1);
+        *part = (struct part){ pack(builder, members[count].record), step->parts };
+        step->parts = part;
+    }
 }
 
 static void place(struct builder *builder, struct relative *relative, size_t depth)
@@ -110,20 +226,10 @@ static enum visit take_run(const struct run *run, void *context, GError **error 
     struct relative *relative = arena_new(memory, struct relative, 1);
     *relative = (struct relative){ .task = summarise(run, memory) };
     relative->steps = arena_new(memory, struct step, run->record_count);
-    for (const struct action *action = run->actions; action < run->actions + run->action_count;
-         action++) {
-        struct step *step =
-            add_step(builder, relative, &action->joined, action->events, action->event_count);
-        step->is_action = true;
-        step->verdict = action->verdict;
-    }
+    add_steps(builder, relative, run);
     bool selected = false;
-    for (size_t i = 0; i < run->record_count; i++) {
-        const struct event *record = run->records[i];
-        selected = selected || filter_matches(builder->filter, record);
-        if (event_kind(record) != KIND_ACTION || event_component(record) == COMPONENT_MODEL)
-            add_step(builder, relative, record, &record, 1);
-    }
+    for (size_t i = 0; i < run->record_count && !selected; i++)
+        selected = filter_matches(builder->filter, run->records[i]);
     if (selected && g_str_equal(run->id, builder->root)) {
         place(builder, relative, 0);
     } else if (relative->task.parent) {

@@ -1,5 +1,5 @@
 /* One task and the tasks below it, in order of time: a step for each action, and for each record
- * that is not part of one. */
+ * that is not part of one. What the model said of a request, and its approvals, are part of it. */
 #pragma once
 
 #include "base/bytes.h"
@@ -16,15 +16,25 @@ struct timeline_task {
     size_t depth;                        /* 0 for the task that was asked for */
 };
 
+/* One of the records that make up an action's step. */
+struct part {
+    struct bytes row; /* see part_record() */
+    struct part *next;
+};
+
 struct step {
     const struct timeline_task *task;
     int64_t time;
     struct bytes row; /* see step_record() */
     bool is_action;
-    enum verdict verdict;    /* of an action */
-    uint16_t components;     /* that reported it: bit n for component n */
-    const uint64_t *indexes; /* of its records */
+    enum verdict verdict; /* of an action */
+    uint16_t components;  /* that reported it: bit n for component n */
+    const uint64_t
+        *indexes; /* of its records, without the model's and the approvals of an action */
     size_t index_count;
+    struct part *parts; /* of an action: all its records, in order of time */
+    bool has_expiry;    /* of evidence: its own, else the one that it was last given */
+    int64_t expires;
 };
 
 struct timeline {
@@ -44,3 +54,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
 
 /* The attributed record, or an action's joined one. Its texts last as long as the timeline. */
 void step_record(const struct step *step, struct event *record);
+void part_record(const struct part *part, struct event *record);
+
+/* Whether this is evidence that reached its state after it had expired. */
+static inline bool step_is_past_expiry(const struct step *step)
+{
+    return step->has_expiry && step->time > step->expires;
+}

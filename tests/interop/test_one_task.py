@@ -130,8 +130,8 @@ class OneTask(ServeTest):
             ("harness", "tool-protobuf"), ("harness", "tool-json"), ("harness", "tool-grpc"),
             ("squid", "GET"), ("squid", "CONNECT")])
         timeline = self.aalog("task", TASK).stdout
-        for row in (PRINCIPAL, r"broker +credential", r"engine .*ledger.delete .*DENIED", r"harness .*tool-grpc",
-                    r"network .*GET .*allowed", r"network .*CONNECT .*DENIED"):
+        for row in (PRINCIPAL, r"credential +broker", r"DENIED .*ledger.delete.*\n.*engine", r"allowed .*tool-grpc",
+                    r"allowed .*GET .*\n.*network", r"DENIED .*CONNECT .*\n.*network"):
             self.assertRegex(timeline, row)
         self.assertEqual(self.one("behalf", PRINCIPAL)["denied"], 2)
         self.assertNotIn("hunter2", self.aalog("export").stdout)
