@@ -1,4 +1,5 @@
 #include "cli/deciding.h"
+#include "cli/html.h"
 #include "cli/output.h"
 #include "cli/review_files.h"
 #include "cli/review_markdown.h"
@@ -68,6 +69,11 @@ static enum status run_review(const struct args *args, GError **error)
         fail(error, ERROR_USAGE, "give --markdown or --json, not both");
         return failure();
     }
+    const bool only_page = html_is_stdout(args_text(args, "html"));
+    if (only_page && (args_has(args, "markdown") || args_has(args, "json"))) {
+        fail(error, ERROR_USAGE, "--html - prints only the page: drop --markdown or --json");
+        return failure();
+    }
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
     g_autoptr(Docket) docket = snapshot ? open_docket(args, snapshot, error) : NULL;
@@ -77,7 +83,7 @@ static enum status run_review(const struct args *args, GError **error)
         return failure();
     if (!publish(args, docket, reviews, error))
         return refusal_or_failure(error);
-    if (!args_has(args, "markdown"))
+    if (!only_page && !args_has(args, "markdown"))
         print_reviews(reviews, args_has(args, "json"));
     if (reviews->len == 0)
         print_diagnostic("nothing to review in %s; \"aalog template add\" registers a template",
