@@ -23,6 +23,7 @@ const struct flag filter_flags[] = {
     { "changes", NULL, "Only create, update, delete and write", false },
     { "since", "TIME", "From then on: RFC 3339, 2h, today, yesterday or a date (in UTC)", false },
     { "until", "TIME", "Before then", false },
+    { "aliases", "FILE", "Which names are one principal; default: aliases in the log", false },
     { 0 },
 };
 
@@ -81,10 +82,15 @@ static bool open_log(struct reading *reading, const struct args *args, GError **
     reading->redactor = patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
     if (!reading->redactor)
         return false;
+    reading->aliases =
+        aliases_load(args_log_folder(args), args_text(args, "aliases"), reading->redactor, error);
+    if (!reading->aliases)
+        return false;
     reading->snapshot = snapshot_new(reading->store, error);
     if (!reading->snapshot)
         return false;
     reading->source = source_from_snapshot(reading->snapshot);
+    reading->source->aliases = reading->aliases;
     reading->history = history_new(reading->source);
     return true;
 }
@@ -96,6 +102,7 @@ bool reading_open(struct reading *reading, const struct args *args, GError **err
         return false;
     reading->filter = filter_new();
     filter_set_period(reading->filter, period);
+    filter_set_aliases(reading->filter, reading->aliases);
     return add_conditions(reading, args, error);
 }
 
@@ -105,6 +112,7 @@ void reading_clear(struct reading *reading)
     g_clear_pointer(&reading->history, history_free);
     g_clear_pointer(&reading->source, source_free);
     g_clear_pointer(&reading->snapshot, snapshot_free);
+    g_clear_pointer(&reading->aliases, aliases_free);
     g_clear_pointer(&reading->redactor, redactor_free);
     g_clear_pointer(&reading->store, store_close);
 }

@@ -13,7 +13,8 @@ struct reading {
     struct source *source;
     struct history *history;
     struct redactor *redactor; /* to normalise what the user typed */
-    struct filter *filter;     /* from filter_flags; matches everything if none was given */
+    struct aliases *aliases;
+    struct filter *filter; /* from filter_flags; matches everything if none was given */
 };
 
 /* Start with `g_auto(Reading) reading = { 0 };`. */

@@ -104,6 +104,8 @@ static void take_from_start(struct event *record, field_set wanted, const struct
 bool attribute(struct directory *directory, struct event *record, field_set wanted, GError **error)
 {
     wanted &= ATTRIBUTED_FIELDS;
+    if (wanted & record->present & FIELD_BIT(FIELD_PRINCIPAL))
+        event_set_text(record, FIELD_PRINCIPAL, directory_principal(directory, record));
     if (!(wanted & ~record->present))
         return true;
     directory_trim(directory);

@@ -11,6 +11,7 @@
 /* The stored fields from which the `wanted` ones can be attributed, themselves included. */
 field_set attribution_inputs(field_set wanted);
 
-/* Fills in the `wanted` fields, with texts that last until the next call. */
+/* Fills in the `wanted` fields, with texts that last until the next call. A principal gets its main
+ * name. */
 MUST_CHECK bool attribute(struct directory *directory, struct event *record, field_set wanted,
                           GError **error);

@@ -73,6 +73,11 @@ void directory_trim(struct directory *directory)
     directory->bytes_at_trim = directory->bytes;
 }
 
+const char *directory_principal(const struct directory *directory, const struct event *record)
+{
+    return aliases_main(directory->source->aliases, event_text(record, FIELD_PRINCIPAL));
+}
+
 static char *keep(struct directory *directory, const char *text)
 {
     if (!text)
@@ -90,7 +95,7 @@ static enum visit read_start(struct event *record, void *context, GError **error
     const struct task_start start = {
         .tenant = keep(directory, event_text(record, FIELD_TENANT)),
         .parent = keep(directory, event_text(record, FIELD_PARENT_TASK)),
-        .principal = keep(directory, event_text(record, FIELD_PRINCIPAL)),
+        .principal = keep(directory, directory_principal(directory, record)),
         .actor = keep(directory, event_text(record, FIELD_ACTOR)),
         .template = keep(directory, event_text(record, FIELD_TEMPLATE)),
         .credential = keep(directory, event_text(record, FIELD_CREDENTIAL)),
@@ -213,7 +218,7 @@ static enum visit read_lease(struct event *record, void *context, GError **error
         .end = event_has(record, FIELD_EXPIRES) ? event_number(record, FIELD_EXPIRES) : INT64_MAX,
         .holder.tenant = keep(directory, event_text(record, FIELD_TENANT)),
         .holder.task = keep(directory, event_text(record, FIELD_TASK)),
-        .holder.principal = keep(directory, event_text(record, FIELD_PRINCIPAL)),
+        .holder.principal = keep(directory, directory_principal(directory, record)),
     };
     g_array_append_val(directory->leases, lease);
     return VISIT_NEXT;

@@ -24,6 +24,9 @@ struct task_start {
 struct directory *directory_new(struct source *source);
 void directory_free(struct directory *directory);
 
+/* A stored principal under its main name. Those that the directory hands out already are. */
+const char *directory_principal(const struct directory *directory, const struct event *record);
+
 /* Forgets everything if it holds too much. */
 void directory_trim(struct directory *directory);
 

@@ -15,12 +15,14 @@ struct condition {
     bool absent;      /* matches where the field is absent */
     uint64_t choices; /* of an enum */
     GHashTable *exact;
-    GPtrArray *wildcards; /* of pieces */
+    GPtrArray *wildcards;          /* of pieces */
+    const struct aliases *aliases; /* of a condition on the principal */
 };
 
 struct filter {
     GArray *conditions;
     struct period period;
+    const struct aliases *aliases;
 };
 
 enum {
@@ -37,7 +39,7 @@ static void condition_clear(void *element)
 
 struct filter *filter_new(void)
 {
-    struct filter *filter = g_new(struct filter, 1);
+    struct filter *filter = g_new0(struct filter, 1);
     filter->conditions = g_array_new(false, false, sizeof(struct condition));
     g_array_set_clear_func(filter->conditions, condition_clear);
     filter->period = ALL_TIME;
@@ -50,6 +52,11 @@ void filter_free(struct filter *filter)
         return;
     g_array_unref(filter->conditions);
     g_free(filter);
+}
+
+void filter_set_aliases(struct filter *filter, const struct aliases *aliases)
+{
+    filter->aliases = aliases;
 }
 
 static struct condition *condition_at(const struct filter *filter, guint position)
@@ -67,6 +74,7 @@ static struct condition *add_condition(struct filter *filter, enum field_id id, 
     const struct condition condition = {
         .id = id,
         .attr = g_strdup(attr),
+        .aliases = id == FIELD_PRINCIPAL ? filter->aliases : NULL,
         .exact = text_table_new(g_free, NULL),
         .wildcards = g_ptr_array_new_with_free_func(free_pieces),
     };
@@ -230,6 +238,15 @@ static bool accepts(const struct condition *condition, const char *text)
     return false;
 }
 
+static bool accepts_any_name(const struct condition *condition, const char *text)
+{
+    const char *const *names = aliases_names(condition->aliases, text);
+    for (; names && *names; names++)
+        if (accepts(condition, *names))
+            return true;
+    return !names && accepts(condition, text);
+}
+
 static bool accepts_an_item(const struct condition *condition, const struct event *record)
 {
     const bool has_names = fields[condition->id].type == TYPE_ATTRS;
@@ -256,7 +273,7 @@ static bool holds(const struct condition *condition, const struct event *record)
     case TYPE_ENUM:
         return (condition->choices >> event_number(record, id)) & 1;
     case TYPE_TEXT:
-        return accepts(condition, event_text(record, id));
+        return accepts_any_name(condition, event_text(record, id));
     case TYPE_TIME:
     case TYPE_INTEGER:
         return accepts(condition, number_text(id, event_number(record, id), digits));

@@ -4,6 +4,7 @@
 
 #include "event/redact.h"
 #include "query/action.h"
+#include "query/aliases.h"
 #include "store/selection.h"
 
 typedef struct filter Filter;
@@ -12,6 +13,9 @@ typedef struct filter Filter;
 struct filter *filter_new(void);
 void filter_free(struct filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
+
+/* Conditions on the principal that are added later match by any of its names. Borrows them. */
+void filter_set_aliases(struct filter *filter, const struct aliases *aliases);
 
 /* Adds FIELD=PATTERN, in which `*` is a wildcard and `\*` is not. The pattern is normalised as the
  * log's texts were, and an empty one matches where the field is absent. FIELD may be attrs.NAME.

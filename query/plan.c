@@ -94,6 +94,21 @@ static bool select_attributed(struct source *source, enum field_id id, GHashTabl
     return true;
 }
 
+/* The names under which these principals may be stored. They are borrowed. */
+static GHashTable *stored_names(const struct aliases *aliases, GHashTable *principals)
+{
+    GHashTable *names = text_table_new(NULL, NULL);
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, principals);
+    for (gpointer principal = NULL; g_hash_table_iter_next(&entries, &principal, NULL);) {
+        if (!g_hash_table_add(names, principal))
+            continue;
+        for (const char *const *name = aliases_names(aliases, principal); name && *name; name++)
+            g_hash_table_add(names, (gpointer)*name);
+    }
+    return names;
+}
+
 bool plan_selection(struct source *source, const struct filter *filter, struct selection *selection,
                     GError **error)
 {
@@ -105,6 +120,9 @@ bool plan_selection(struct source *source, const struct filter *filter, struct s
     }
     for (size_t i = 0; i < G_N_ELEMENTS(traceable); i++) {
         GHashTable *values = filter_exact_texts(filter, traceable[i]);
+        g_autoptr(GHashTable) names = NULL;
+        if (values && traceable[i] == FIELD_PRINCIPAL)
+            values = names = stored_names(source->aliases, values);
         if (values && g_hash_table_size(values) <= NAMES_MAX)
             return select_attributed(source, traceable[i], values, selection, error);
     }

@@ -2,6 +2,7 @@
  * gives the same answer wherever the records are kept. A source belongs to one thread. */
 #pragma once
 
+#include "query/aliases.h"
 #include "store/catalog.h"
 
 typedef struct source Source;
@@ -16,6 +17,8 @@ struct source {
     /* As catalog_counters(). Without a catalog, counters_update() builds the same from `scan`. */
     struct counters *(*counters)(struct source *source, GError **error);
     void (*free)(struct source *source);
+    /* Borrowed, or NULL. Records come as stored; a history applies these. */
+    const struct aliases *aliases;
 };
 
 /* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */

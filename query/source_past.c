@@ -63,7 +63,7 @@ struct source *source_as_of(struct source *whole, uint64_t size)
 {
     struct past_source *past = g_new(struct past_source, 1);
     *past = (struct past_source){
-        .source = { past_scan, past_find, past_counters, past_free },
+        .source = { past_scan, past_find, past_counters, past_free, whole->aliases },
         .whole = whole,
         .size = size,
     };

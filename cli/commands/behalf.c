@@ -179,8 +179,10 @@ static enum status run_behalf(const struct args *args, GError **error)
     g_auto(Reading) reading = { 0 };
     g_auto(Behalf) report = { 0 };
     g_autoptr(Filter) whose = filter_new();
-    if (!reading_open(&reading, args, error) ||
-        !filter_add(whose, reading.redactor, "principal", typed, error) ||
+    if (!reading_open(&reading, args, error))
+        return failure();
+    filter_set_aliases(whose, reading.aliases);
+    if (!filter_add(whose, reading.redactor, "principal", typed, error) ||
         !behalf_compute(&report, reading.history, whose, reading.filter, error))
         return failure();
     g_autoptr(Gaps) gaps = gaps_load(reading.source, error);
@@ -188,7 +190,8 @@ static enum status run_behalf(const struct args *args, GError **error)
         return failure();
     /* Any source may have lost a part of an action that the filters select. */
     g_autoptr(GPtrArray) touching = gaps_matching(gaps, reading.filter, FIELD_BIT(FIELD_TENANT));
-    g_autofree char *principal = redactor_clean(reading.redactor, FIELD_PRINCIPAL, typed);
+    g_autofree char *clean = redactor_clean(reading.redactor, FIELD_PRINCIPAL, typed);
+    const char *principal = aliases_main(reading.aliases, clean);
     if (args_has(args, "json"))
         print_as_json(principal, &report, touching);
     else if (!print_for_people(principal, &report, touching))
