@@ -1,0 +1,186 @@
+#include "query/sql.h"
+#include "base/table.h"
+#include "cli/csv.h"
+#include "cli/describe.h"
+#include "cli/reading.h"
+#include "cli/table.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    STATEMENT_BYTES_MAX = 1 << 20,
+    PAGE_BYTES = 1 << 20,
+};
+
+static char *read_statement(const char *operand, GError **error)
+{
+    if (!g_str_equal(operand, "-"))
+        return g_strdup(operand);
+    g_autofree char *text = g_malloc0(STATEMENT_BYTES_MAX + 1);
+    const size_t size = fread(text, 1, STATEMENT_BYTES_MAX + 1, stdin);
+    if (ferror(stdin))
+        fail_errno(error, "cannot read the statement");
+    else if (size > STATEMENT_BYTES_MAX)
+        fail(error, ERROR_USAGE, "the statement is longer than 1 MiB");
+    else if (!g_utf8_validate_len(text, size, NULL))
+        fail(error, ERROR_USAGE, "the statement is not UTF-8 text");
+    else
+        return g_steal_pointer(&text);
+    return NULL;
+}
+
+/* A name that is taken gains a number, as in task:2, so that no JSON key hides another. */
+static char **column_names(sqlite3_stmt *statement)
+{
+    const int count = sqlite3_column_count(statement);
+    char **names = g_new0(char *, (size_t)count + 1);
+    g_autoptr(GHashTable) taken = text_table_new(NULL, NULL);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *name = g_utf8_make_valid(sqlite3_column_name(statement, i), -1);
+        names[i] = g_strdup(name);
+        for (int repeat = 2; g_hash_table_contains(taken, names[i]); repeat++) {
+            g_free(names[i]);
+            names[i] = g_strdup_printf("%s:%d", name, repeat);
+        }
+        g_hash_table_add(taken, names[i]);
+    }
+    return names;
+}
+
+/* NULL for NULL, and hex digits for a blob. The caller frees it. */
+static char *cell_text(sqlite3_stmt *statement, int column)
+{
+    if (sqlite3_column_type(statement, column) != SQLITE_BLOB) {
+        const char *text = (const char *)sqlite3_column_text(statement, column);
+        return text ? g_utf8_make_valid(text, sqlite3_column_bytes(statement, column)) : NULL;
+    }
+    const unsigned char *bytes = sqlite3_column_blob(statement, column);
+    GString *digits = g_string_new(NULL);
+    for (int i = 0; i < sqlite3_column_bytes(statement, column); i++)
+        g_string_append_printf(digits, "%02x", bytes[i]);
+    return g_string_free(digits, false);
+}
+
+static json_t *cell_json(sqlite3_stmt *statement, int column)
+{
+    const int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_INTEGER)
+        return json_integer(sqlite3_column_int64(statement, column));
+    if (type == SQLITE_FLOAT && isfinite(sqlite3_column_double(statement, column)))
+        return json_real(sqlite3_column_double(statement, column));
+    g_autofree char *text = cell_text(statement, column);
+    return text ? json_string(text) : json_null();
+}
+
+struct printer {
+    sqlite3_stmt *statement;
+    char *const *names;
+    struct table *table; /* made at the first row, whose numbers are aligned right */
+    size_t page_bytes;
+};
+
+static void print_as_json(struct printer *printer)
+{
+    g_autoptr(json_t) row = json_object();
+    for (int i = 0; printer->names[i]; i++)
+        json_object_set_new(row, printer->names[i], cell_json(printer->statement, i));
+    print_json(row);
+}
+
+static void print_as_csv(struct printer *printer)
+{
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (int i = 0; printer->names[i]; i++)
+        g_ptr_array_add(cells, cell_text(printer->statement, i));
+    csv_print_row((const char *const *)cells->pdata, cells->len);
+}
+
+static struct table *table_for(const struct printer *printer)
+{
+    g_auto(GStrv) headings = g_new0(char *, (size_t)sqlite3_column_count(printer->statement) + 1);
+    for (int i = 0; printer->names[i]; i++) {
+        const int type = sqlite3_column_type(printer->statement, i);
+        g_autofree char *name = escape_for_people(printer->names[i]);
+        headings[i] =
+            g_strconcat(type == SQLITE_INTEGER || type == SQLITE_FLOAT ? ">" : "", name, NULL);
+    }
+    return table_new((const char *const *)headings);
+}
+
+static void print_for_people(struct printer *printer)
+{
+    if (!printer->table)
+        printer->table = table_for(printer);
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (int i = 0; printer->names[i]; i++) {
+        char *text = cell_text(printer->statement, i);
+        /* A table leaves out empty columns, which suits SELECT * but would hide a lone NULL. */
+        g_ptr_array_add(cells, text || printer->names[1] ? text : g_strdup("-"));
+        printer->page_bytes += text ? strlen(text) : 0;
+    }
+    table_add(printer->table, STYLE_PLAIN, (const char *const *)cells->pdata);
+    if (table_rows(printer->table) == PAGE_ROWS || printer->page_bytes > PAGE_BYTES) {
+        table_print(printer->table);
+        printer->page_bytes = 0;
+    }
+}
+
+static bool print_rows(struct sql *sql, const struct reading *reading, const struct args *args,
+                       GError **error)
+{
+    g_auto(GStrv) names = column_names(sql_statement(sql));
+    struct printer printer = { .statement = sql_statement(sql), .names = names };
+    void (*print)(struct printer *) = args_has(args, "json") ? print_as_json : print_for_people;
+    if (args_has(args, "csv")) {
+        print = print_as_csv;
+        csv_print_row((const char *const *)names, g_strv_length(names));
+    }
+    bool has_row = false;
+    bool fine = sql_step(sql, &has_row, error);
+    if (fine && !has_row && print == print_for_people)
+        reading_report_nothing(reading, args, "no rows");
+    while (fine && has_row && !output_failed()) {
+        print(&printer);
+        fine = sql_step(sql, &has_row, error);
+    }
+    g_autoptr(Table) table = printer.table;
+    if (table)
+        table_print(table);
+    return fine;
+}
+
+static enum status run_sql(const struct args *args, GError **error)
+{
+    if (args_has(args, "json") && args_has(args, "csv")) {
+        fail(error, ERROR_USAGE, "choose one of --json and --csv");
+        return failure();
+    }
+    g_autofree char *text = read_statement(args_operands(args)[0], error);
+    g_auto(Reading) reading = { 0 };
+    if (!text || !reading_open(&reading, args, error))
+        return failure();
+    g_autoptr(Sql) sql = sql_prepare(reading.history, store_folder(reading.store), text, error);
+    return sql && print_rows(sql, &reading, args, error) ? STATUS_OK : failure();
+}
+
+static const struct flag sql_flags[] = {
+    { "csv", NULL, "Print CSV that is safe to open in a spreadsheet", false },
+    { 0 },
+};
+
+COMMAND(sql) = {
+    .name = "sql",
+    .group = GROUP_INVESTIGATE,
+    .summary = "Ask the log a question in SQL",
+    .operands = "STATEMENT",
+    .min_operands = 1,
+    .max_operands = 1,
+    .examples = "aalog sql \"SELECT principal, sum(records) FROM actions GROUP BY 1\"\n"
+                "aalog sql \"SELECT * FROM tasks WHERE denied > 0\" --csv\n"
+                "aalog sql \"PRAGMA table_info(events)\"\n",
+    .details = "One read-only SQLite statement over the tables events, actions and tasks.\n"
+               "With - it is read from stdin. Times are UTC texts; lists and attrs are JSON.\n",
+    .flags = { sql_flags, json_flags },
+    .run = run_sql,
+};
