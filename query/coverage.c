@@ -59,15 +59,11 @@ static void unended_task_free(void *element)
 
 static int64_t deadline_of(const struct survey *survey, const struct event *start)
 {
-    if (event_has(start, FIELD_EXPIRES))
-        return event_number(start, FIELD_EXPIRES);
     const char *name = event_text(start, FIELD_TEMPLATE);
     const struct template *template =
         name ? registry_find(survey->registry, name, event_number(start, FIELD_TEMPLATE_VERSION))
              : NULL;
-    if (!template || template->max_seconds == 0 || template->max_seconds > INT32_MAX)
-        return INT64_MAX;
-    return event_time(start) + template->max_seconds * G_TIME_SPAN_SECOND;
+    return task_deadline(start, template);
 }
 
 static void open_task(struct survey *survey, const struct event *start)

@@ -152,3 +152,12 @@ bool registry_add(struct store *store, struct submission *submissions, size_t co
     return registry_submit(registry, submissions, count, batch, error) &&
            (batch_count(batch) == 0 || store_append(store, &batch, 1, error));
 }
+
+int64_t task_deadline(const struct event *start, const struct template *template)
+{
+    if (event_has(start, FIELD_EXPIRES))
+        return event_number(start, FIELD_EXPIRES);
+    if (!template || template->max_seconds == 0 || template->max_seconds > INT32_MAX)
+        return INT64_MAX;
+    return event_time(start) + template->max_seconds * G_TIME_SPAN_SECOND;
+}

@@ -23,6 +23,9 @@ const GPtrArray *registry_versions(const struct registry *registry, const char *
 const struct template *registry_find(const struct registry *registry, const char *name,
                                      int64_t version);
 
+/* A task's `expires`, else its start plus `max_seconds`, else INT64_MAX. `template` may be NULL. */
+int64_t task_deadline(const struct event *start, const struct template *template);
+
 /* Adds the record that registers a template. The caller holds the journal's lock, and knows that
  * the version is new. */
 void registry_record(struct batch *batch, const struct template *added);

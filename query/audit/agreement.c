@@ -1,0 +1,168 @@
+/* Accounts of one request agree: the layers with each other, and the model with the layers. */
+#include "base/table.h"
+#include "query/audit/sequence.h"
+
+static const enum component layers[] = {
+    COMPONENT_BROKER,
+    COMPONENT_ENGINE,
+    COMPONENT_HARNESS,
+    COMPONENT_NETWORK,
+};
+
+static bool lets_through(const struct event *event)
+{
+    return event_number(event, FIELD_DECISION) == DECISION_ALLOW ||
+           event_number(event, FIELD_OUTCOME) == OUTCOME_SUCCESS;
+}
+
+static bool denies(const struct event *event)
+{
+    return event_number(event, FIELD_DECISION) == DECISION_DENY;
+}
+
+static bool decides(const struct event *event)
+{
+    return event_has(event, FIELD_DECISION);
+}
+
+static GPtrArray *events_of(const struct action *action, enum component layer,
+                            bool (*wanted)(const struct event *event))
+{
+    GPtrArray *events = g_ptr_array_new();
+    for (size_t i = 0; i < action->event_count; i++)
+        if (event_component(action->events[i]) == layer && wanted(action->events[i]))
+            g_ptr_array_add(events, (void *)action->events[i]);
+    sequence_sort(events);
+    return events;
+}
+
+/* A layer may decide a request several times, as when it is retried with an approval. A passage
+ * answers to the last decision before it, else the first, unless an allow may have come in time. */
+static bool report_overruling(const struct hearing *hearing, const GPtrArray *decisions,
+                              const GPtrArray *passages)
+{
+    guint standing = 0;
+    guint allow = 0;
+    for (guint i = 0; i < passages->len; i++) {
+        const struct event *passage = passages->pdata[i];
+        while (standing + 1 < decisions->len &&
+               order_of(decisions->pdata[standing + 1], passage, hearing->skew) == ORDER_BEFORE)
+            standing++;
+        while (allow < decisions->len && (allow < standing || denies(decisions->pdata[allow])))
+            allow++;
+        const struct event *denial = decisions->pdata[standing];
+        if (!denies(denial) || (allow < decisions->len && order_of(decisions->pdata[allow], passage,
+                                                                   hearing->skew) != ORDER_AFTER))
+            continue;
+        const bool done = event_number(passage, FIELD_OUTCOME) == OUTCOME_SUCCESS;
+        audit_find(hearing, CITE(passage, denial), "The %s denied request %s, but the %s %s.",
+                   event_choice(denial, FIELD_COMPONENT), event_text(denial, FIELD_REQUEST),
+                   event_choice(passage, FIELD_COMPONENT), done ? "carried it out" : "allowed it");
+        return true;
+    }
+    return false;
+}
+
+static void compare_layers(const struct hearing *hearing, const struct action *action)
+{
+    for (size_t earlier = 0; earlier < G_N_ELEMENTS(layers); earlier++) {
+        g_autoptr(GPtrArray) decisions = events_of(action, layers[earlier], decides);
+        for (size_t later = earlier + 1; decisions->len && later < G_N_ELEMENTS(layers); later++) {
+            g_autoptr(GPtrArray) passages = events_of(action, layers[later], lets_through);
+            if (report_overruling(hearing, decisions, passages))
+                return;
+        }
+    }
+}
+
+static void check_layers(const struct hearing *hearing)
+{
+    for (size_t i = 0; i < hearing->run->action_count; i++) {
+        const struct action *action = &hearing->run->actions[i];
+        bool denied = false;
+        bool layered = false;
+        for (size_t j = 0; j < action->event_count; j++) {
+            denied |= denies(action->events[j]);
+            layered |= event_component(action->events[j]) != event_component(action->events[0]);
+        }
+        if (layered)
+            audit_judged(hearing);
+        if (denied && layered)
+            compare_layers(hearing, action);
+        else if (denied && !event_has(&action->joined, FIELD_REQUEST))
+            audit_not_checked(hearing, "a denial names no request to follow through the layers");
+    }
+}
+
+AUDIT_RULE(layers_disagree) = {
+    .name = "layers-disagree",
+    .promise = "What one layer denies, no later layer lets through.",
+    .check = check_layers,
+};
+
+static bool is_claim(const struct event *record)
+{
+    return event_component(record) == COMPONENT_MODEL && event_kind(record) == KIND_ACTION &&
+           event_number(record, FIELD_OUTCOME) == OUTCOME_SUCCESS;
+}
+
+/* For each request an allowed action, else its first. */
+static GHashTable *actions_by_request(const struct run *run)
+{
+    GHashTable *actions = text_table_new(NULL, NULL);
+    for (const struct action *action = run->actions; action < run->actions + run->action_count;
+         action++) {
+        const char *request = event_text(&action->joined, FIELD_REQUEST);
+        if (request &&
+            (action->verdict == VERDICT_ALLOWED || !g_hash_table_contains(actions, request)))
+            g_hash_table_insert(actions, (void *)request, (void *)action);
+    }
+    return actions;
+}
+
+static const struct event *denial_of(const struct action *action)
+{
+    const struct event *last = NULL;
+    for (size_t i = 0; i < action->event_count; i++)
+        if (denies(action->events[i]) &&
+            (!last || records_compare_by_time(action->events[i], last) > 0))
+            last = action->events[i];
+    return last;
+}
+
+static void check_claims(const struct hearing *hearing)
+{
+    const struct run *run = hearing->run;
+    g_autoptr(GHashTable) claims = groups_new();
+    for (size_t i = 0; i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (is_claim(record) && event_has(record, FIELD_REQUEST))
+            group_add(claims, event_text(record, FIELD_REQUEST), record);
+        else if (is_claim(record))
+            audit_not_checked(hearing, "the model's claim names no request");
+    }
+    if (g_hash_table_size(claims) == 0)
+        return;
+    audit_judged(hearing);
+    g_autoptr(GHashTable) actions = actions_by_request(run);
+    g_autoptr(GPtrArray) requests = text_table_sorted_keys(claims);
+    for (guint i = 0; i < requests->len; i++) {
+        const char *request = requests->pdata[i];
+        const struct action *action = g_hash_table_lookup(actions, request);
+        if (action && action->verdict == VERDICT_ALLOWED)
+            continue;
+        const struct event *denial = action ? denial_of(action) : NULL;
+        GPtrArray *cited = g_hash_table_lookup(claims, request);
+        sequence_sort(cited);
+        g_ptr_array_add(cited, (void *)denial);
+        audit_find(hearing, (struct citation){ (const void *)cited->pdata, cited->len },
+                   "The model reported that request %s succeeded, but %s.", request,
+                   denial ? "it was denied" : "no enforcement point allowed it");
+    }
+}
+
+AUDIT_RULE(unconfirmed_claim) = {
+    .name = "unconfirmed-claim",
+    .promise = "What the model says it did, an enforcement point allowed.",
+    .check = check_claims,
+};

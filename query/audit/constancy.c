@@ -1,0 +1,107 @@
+/* What a task is dispatched with stays as it is: its principal, and its template. */
+#include "base/table.h"
+#include "query/audit/sequence.h"
+
+#include <inttypes.h>
+
+struct trait {
+    field_set fields;
+    const char *verb;    /* "The task ..." */
+    const char *unknown; /* why it could not be checked */
+    char *(*describe)(const struct event *record);
+};
+
+/* The start, else the earliest record, of those that say the most about the trait. */
+static const struct event *find_original(const struct run *run, const GPtrArray *records,
+                                         field_set compared)
+{
+    const struct event *original = run->start;
+    int most = original ? __builtin_popcountll(original->present & compared) : 0;
+    for (guint i = 0; i < records->len; i++) {
+        const struct event *record = records->pdata[i];
+        const int said = __builtin_popcountll(record->present & compared);
+        if (said > most) {
+            most = said;
+            original = record;
+        }
+    }
+    return most > 0 ? original : NULL;
+}
+
+static bool contradicts(const struct event *left, const struct event *right, field_set compared)
+{
+    FOR_EACH_FIELD(id, compared & left->present & right->present)
+        if (!value_equal(id, left->values[id], right->values[id]))
+            return true;
+    return false;
+}
+
+/* Reports each other value once, where it first appears. */
+static void check_trait(const struct hearing *hearing, const struct trait *trait)
+{
+    if (!hearing->run->id)
+        return;
+    g_autoptr(GPtrArray) records = sequence_of(hearing->run, KIND_UNKNOWN);
+    const struct event *original = find_original(hearing->run, records, trait->fields);
+    if (!original) {
+        audit_not_checked(hearing, trait->unknown);
+        return;
+    }
+    audit_judged(hearing);
+    g_autofree char *first = trait->describe(original);
+    g_autoptr(GHashTable) reported = text_table_new(g_free, NULL);
+    for (guint i = 0; i < records->len; i++) {
+        const struct event *record = records->pdata[i];
+        if (!contradicts(record, original, trait->fields))
+            continue;
+        char *other = trait->describe(record);
+        if (g_hash_table_add(reported, other))
+            audit_find(hearing, CITE(record, original), "The task %s %s, and also %s.", trait->verb,
+                       first, other);
+    }
+}
+
+static char *describe_principal(const struct event *record)
+{
+    return g_strdup_printf("for %s", event_text(record, FIELD_PRINCIPAL));
+}
+
+static void check_principal(const struct hearing *hearing)
+{
+    static const struct trait principal = { FIELD_BIT(FIELD_PRINCIPAL), "acted",
+                                            "the task names no principal", describe_principal };
+    check_trait(hearing, &principal);
+}
+
+AUDIT_RULE(principal_changed) = {
+    .name = "principal-changed",
+    .promise = "A task acts for one principal from start to end.",
+    .fields = FIELD_BIT(FIELD_PRINCIPAL),
+    .check = check_principal,
+};
+
+#define TEMPLATE_FIELDS (FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION))
+
+static char *describe_template(const struct event *record)
+{
+    const char *name = event_text(record, FIELD_TEMPLATE);
+    if (!event_has(record, FIELD_TEMPLATE_VERSION))
+        return g_strdup_printf("under %s", name);
+    return g_strdup_printf("under version %" PRId64 " of %s",
+                           event_number(record, FIELD_TEMPLATE_VERSION),
+                           name ? name : "its template");
+}
+
+static void check_template(const struct hearing *hearing)
+{
+    static const struct trait template = { TEMPLATE_FIELDS, "ran", "the task names no template",
+                                           describe_template };
+    check_trait(hearing, &template);
+}
+
+AUDIT_RULE(template_changed) = {
+    .name = "template-changed",
+    .promise = "A task runs under one version of one template.",
+    .fields = TEMPLATE_FIELDS,
+    .check = check_template,
+};

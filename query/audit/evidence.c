@@ -1,0 +1,119 @@
+/* Evidence moves one state at a time, and only while it is fresh. */
+#include "base/table.h"
+#include "event/timestamp.h"
+#include "query/audit/sequence.h"
+
+static enum state state_of(const struct event *record)
+{
+    return (enum state)event_number(record, FIELD_STATE);
+}
+
+/* Gives `follow` the records of each piece of evidence, in order. */
+static void follow_each(const struct hearing *hearing,
+                        void (*follow)(const struct hearing *hearing, const GPtrArray *steps))
+{
+    g_autoptr(GPtrArray) records = sequence_of(hearing->run, KIND_EVIDENCE);
+    g_autoptr(GHashTable) pieces = groups_new();
+    for (guint i = 0; i < records->len; i++) {
+        const struct event *record = records->pdata[i];
+        if (hearing->run->id && event_has(record, FIELD_RESOURCE) && event_has(record, FIELD_STATE))
+            group_add(pieces, event_text(record, FIELD_RESOURCE), record);
+        else
+            audit_not_checked(hearing, "evidence lacks its task, resource or state");
+    }
+    g_autoptr(GPtrArray) resources = text_table_sorted_keys(pieces);
+    for (guint i = 0; i < resources->len; i++) {
+        GPtrArray *steps = g_hash_table_lookup(pieces, resources->pdata[i]);
+        sequence_sort(steps);
+        follow(hearing, steps);
+    }
+}
+
+static void follow_states(const struct hearing *hearing, const GPtrArray *steps)
+{
+    const struct event *first[STATE_TRAINABLE + 1] = { 0 };
+    for (guint i = steps->len; i-- > 0;)
+        first[state_of(steps->pdata[i])] = steps->pdata[i];
+    audit_judged(hearing);
+    if (first[STATE_CHECKED] && !first[STATE_FETCHED])
+        audit_not_checked(hearing, "the log does not show the evidence being fetched");
+
+    const struct event *reached = first[STATE_FETCHED];
+    for (int state = STATE_VERIFIED; state <= STATE_TRAINABLE; state++) {
+        const struct event *step = first[state];
+        const struct event *needed = first[state - 1];
+        reached = needed ? needed : reached;
+        if (step && (!needed || order_of(needed, step, hearing->skew) == ORDER_AFTER))
+            audit_find(hearing, CITE(step, reached), "The evidence %s became %s without being %s.",
+                       event_text(step, FIELD_RESOURCE), event_choice(step, FIELD_STATE),
+                       field_choice_name(FIELD_STATE, state - 1));
+    }
+}
+
+static void check_states(const struct hearing *hearing)
+{
+    follow_each(hearing, follow_states);
+}
+
+AUDIT_RULE(evidence_skipped) = {
+    .name = "evidence-skipped",
+    .promise = "Once fetched, evidence passes through every state in turn.",
+    .fields = FIELD_BIT(FIELD_STATE),
+    .check = check_states,
+};
+
+/* `term` is the record whose `expires` holds, and `renewal` the next fetch. Either may be NULL. */
+static void judge_advance(const struct hearing *hearing, const struct event *step,
+                          const struct event *term, const struct event *renewal)
+{
+    if (!term) {
+        audit_not_checked(hearing, "the evidence does not say when it expires");
+        return;
+    }
+    audit_judged(hearing);
+    if (renewal && order_of(renewal, step, hearing->skew) != ORDER_AFTER)
+        return;
+    const int64_t expires = event_number(term, FIELD_EXPIRES);
+    char time[TIMESTAMP_SIZE];
+    if (order_to_time(step, expires, term, hearing->skew) == ORDER_AFTER)
+        audit_find(hearing, CITE(step, term), "The evidence %s became %s after it expired at %s.",
+                   event_text(step, FIELD_RESOURCE), event_choice(step, FIELD_STATE),
+                   timestamp_format(expires, time));
+}
+
+/* Only a new fetch gives evidence more time. */
+static void follow_freshness(const struct hearing *hearing, const GPtrArray *steps)
+{
+    const struct event *term = NULL;
+    enum state highest = STATE_FETCHED;
+    guint renewal = 0;
+    for (guint i = 0; i < steps->len; i++) {
+        const struct event *step = steps->pdata[i];
+        if (state_of(step) == STATE_FETCHED) {
+            term = NULL;
+            highest = STATE_FETCHED;
+        }
+        if (event_has(step, FIELD_EXPIRES) &&
+            (!term || event_number(step, FIELD_EXPIRES) < event_number(term, FIELD_EXPIRES)))
+            term = step;
+        if (state_of(step) <= highest)
+            continue;
+        highest = state_of(step);
+        while (renewal < steps->len &&
+               (renewal < i || state_of(steps->pdata[renewal]) != STATE_FETCHED))
+            renewal++;
+        judge_advance(hearing, step, term, renewal < steps->len ? steps->pdata[renewal] : NULL);
+    }
+}
+
+static void check_freshness(const struct hearing *hearing)
+{
+    follow_each(hearing, follow_freshness);
+}
+
+AUDIT_RULE(evidence_expired) = {
+    .name = "evidence-expired",
+    .promise = "Evidence does not advance after it has expired.",
+    .fields = FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_EXPIRES),
+    .check = check_freshness,
+};

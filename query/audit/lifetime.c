@@ -1,0 +1,146 @@
+/* The broker's promises about time: nothing outlasts its task, and no credential works alone. */
+#include "event/timestamp.h"
+#include "query/audit/sequence.h"
+#include "query/registry.h"
+
+static int64_t deadline_of(const struct hearing *hearing)
+{
+    const struct event *start = hearing->run->start;
+    return start ? task_deadline(start, hearing->template) : INT64_MAX;
+}
+
+/* A broker's before any other, then the earliest, whichever arrived first. */
+static const struct event *end_of(const struct run *run)
+{
+    g_autoptr(GPtrArray) ends = sequence_of(run, KIND_TASK_END);
+    for (guint i = 0; i < ends->len; i++)
+        if (event_component(ends->pdata[i]) == COMPONENT_BROKER)
+            return ends->pdata[i];
+    return ends->len > 0 ? ends->pdata[0] : NULL;
+}
+
+/* An action that was let through in time may still finish late. */
+static bool began_after(const struct action *action, const struct event *limit, int64_t skew)
+{
+    bool after = false;
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = action->events[i];
+        if (event_number(event, FIELD_DECISION) == DECISION_DENY &&
+            event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS)
+            continue;
+        if (!event_has(event, FIELD_DECISION) && !event_has(event, FIELD_OUTCOME))
+            continue;
+        if (order_of(event, limit, 0) == ORDER_BEFORE)
+            return false;
+        after = after || order_of(event, limit, skew) == ORDER_AFTER;
+    }
+    return after;
+}
+
+static void check_actions(const struct hearing *hearing)
+{
+    const struct run *run = hearing->run;
+    const struct event *end = end_of(run);
+    const int64_t deadline = deadline_of(hearing);
+    struct event expiry;
+    event_init(&expiry);
+    if (deadline != INT64_MAX) {
+        event_set_number(&expiry, FIELD_TIME, deadline);
+        event_set_text(&expiry, FIELD_SOURCE, event_text(run->start, FIELD_SOURCE));
+    }
+
+    for (size_t i = 0; i < run->action_count; i++) {
+        const struct action *action = &run->actions[i];
+        if (action->verdict != VERDICT_ALLOWED)
+            continue;
+        if (!run->id || (!end && deadline == INT64_MAX)) {
+            audit_not_checked(hearing, run->id ? "the task has no recorded end and no deadline"
+                                               : "the action belongs to no task");
+            return;
+        }
+        audit_judged(hearing);
+        char time[TIMESTAMP_SIZE];
+        if (end && began_after(action, end, hearing->skew))
+            audit_find_action(hearing, action, CITE(end),
+                              "An action was allowed after the task ended at %s.",
+                              timestamp_format(event_time(end), time));
+        else if (deadline != INT64_MAX && began_after(action, &expiry, hearing->skew))
+            audit_find_action(hearing, action, CITE(run->start),
+                              "An action was allowed after the task expired at %s.",
+                              timestamp_format(deadline, time));
+    }
+}
+
+AUDIT_RULE(after_task_end) = {
+    .name = "after-task-end",
+    .promise = "Nothing is allowed once its task has ended or expired.",
+    .fields = FIELD_BIT(FIELD_EXPIRES),
+    .check = check_actions,
+};
+
+static const char *credential_name(const struct event *credential)
+{
+    const char *name = event_text(credential, FIELD_CREDENTIAL);
+    return name ? name : "without a name";
+}
+
+static void check_expiry(const struct hearing *hearing, const struct event *credential,
+                         int64_t deadline)
+{
+    const struct event *start = hearing->run->start;
+    const int64_t expires = event_number(credential, FIELD_EXPIRES);
+    /* A stated deadline is exact. One counted from the start depends on that source's clock. */
+    const int64_t skew = event_has(start, FIELD_EXPIRES) ? 0 : hearing->skew;
+    struct event lapse = *credential;
+    event_set_number(&lapse, FIELD_TIME, expires);
+    audit_judged(hearing);
+    char times[2][TIMESTAMP_SIZE];
+    if (order_to_time(&lapse, deadline, start, skew) == ORDER_AFTER)
+        audit_find(hearing, CITE(credential, start),
+                   "The credential %s is valid until %s, but its task only until %s.",
+                   credential_name(credential), timestamp_format(expires, times[0]),
+                   timestamp_format(deadline, times[1]));
+}
+
+static void check_expiries(const struct hearing *hearing)
+{
+    const int64_t deadline = deadline_of(hearing);
+    g_autoptr(GPtrArray) credentials = sequence_of(hearing->run, KIND_CREDENTIAL);
+    for (guint i = 0; i < credentials->len; i++) {
+        if (!hearing->run->id)
+            audit_not_checked(hearing, "the credential belongs to no task");
+        else if (deadline == INT64_MAX)
+            audit_not_checked(hearing, "the task has no deadline");
+        else if (!event_has(credentials->pdata[i], FIELD_EXPIRES))
+            audit_not_checked(hearing, "the credential does not say when it expires");
+        else
+            check_expiry(hearing, credentials->pdata[i], deadline);
+    }
+}
+
+AUDIT_RULE(credential_outlives_task) = {
+    .name = "credential-outlives-task",
+    .promise = "A credential expires no later than its task.",
+    .fields = FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_CREDENTIAL),
+    .check = check_expiries,
+};
+
+static void check_keys(const struct hearing *hearing)
+{
+    g_autoptr(GPtrArray) credentials = sequence_of(hearing->run, KIND_CREDENTIAL);
+    for (guint i = 0; i < credentials->len; i++) {
+        const struct event *credential = credentials->pdata[i];
+        audit_judged(hearing);
+        if (!event_has(credential, FIELD_KEY))
+            audit_find(hearing, CITE(credential),
+                       "The credential %s is bound to no key, so whoever copies it can use it.",
+                       credential_name(credential));
+    }
+}
+
+AUDIT_RULE(credential_unbound) = {
+    .name = "credential-unbound",
+    .promise = "Every credential is bound to a key.",
+    .fields = FIELD_BIT(FIELD_KEY) | FIELD_BIT(FIELD_CREDENTIAL),
+    .check = check_keys,
+};

@@ -1,0 +1,166 @@
+/* A change that timed out may have happened. An agent looks before it sends it again. */
+#include "base/table.h"
+#include "query/audit/sequence.h"
+
+/* An allowed action, with what the rule asks of it again and again. */
+struct attempt {
+    const struct action *action;
+    /* The earliest event of each component; under COMPONENT_UNKNOWN, that of the describing one. */
+    const struct event *first[COMPONENT_COUNT];
+    const struct event *timeout;
+    const char *params;
+};
+
+static const struct attempt *attempt_new(const struct action *action, struct arena *arena)
+{
+    struct attempt *attempt = arena_new(arena, struct attempt, 1);
+    *attempt = (struct attempt){ .action = action };
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    for (size_t i = 0; i < action->event_count; i++)
+        g_ptr_array_add(events, (void *)action->events[i]);
+    sequence_sort(events);
+    const enum component describer = event_component(&action->joined);
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = events->pdata[i];
+        const enum component component = event_component(event);
+        if (!attempt->first[component])
+            attempt->first[component] = event;
+        if (!attempt->timeout && event_number(event, FIELD_OUTCOME) == OUTCOME_TIMEOUT)
+            attempt->timeout = event;
+        if (event_has(event, FIELD_PARAMS) && (!attempt->params || component == describer))
+            attempt->params = event_text(event, FIELD_PARAMS);
+    }
+    attempt->first[COMPONENT_UNKNOWN] = attempt->first[describer];
+    return attempt;
+}
+
+/* Its beginning as the component of `other` saw it, if it did, so that no clocks are compared. */
+static const struct event *beginning(const struct attempt *attempt, const struct event *other)
+{
+    const struct event *seen = attempt->first[event_component(other)];
+    return seen ? seen : attempt->first[COMPONENT_UNKNOWN];
+}
+
+static int by_beginning(const void *left, const void *right)
+{
+    const struct attempt *a = *(const struct attempt *const *)left;
+    const struct attempt *b = *(const struct attempt *const *)right;
+    return order_of(a->first[COMPONENT_UNKNOWN], b->first[COMPONENT_UNKNOWN], 0);
+}
+
+/* Whether one of the sorted reads may have come between the two. */
+static bool read_between(const GPtrArray *reads, const struct event *timeout,
+                         const struct event *again, int64_t skew)
+{
+    if (!reads)
+        return false;
+    guint low = 0;
+    for (guint high = reads->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (order_of(beginning(reads->pdata[middle], timeout), timeout, skew) == ORDER_BEFORE)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < reads->len &&
+           order_of(beginning(reads->pdata[low], again), again, skew) != ORDER_AFTER;
+}
+
+/* A request that is allowed anew after its time-out was sent again. A bare outcome is only a late
+ * answer. */
+static const struct event *resent_within(const struct attempt *attempt, int64_t skew)
+{
+    const struct event *again = NULL;
+    for (size_t i = 0; i < attempt->action->event_count; i++) {
+        const struct event *event = attempt->action->events[i];
+        if (event_component(event) == event_component(attempt->timeout) &&
+            event_number(event, FIELD_DECISION) == DECISION_ALLOW &&
+            g_strcmp0(event_text(event, FIELD_PARAMS), attempt->params) == 0 &&
+            order_of(event, attempt->timeout, skew) == ORDER_AFTER &&
+            (!again || order_of(event, again, 0) == ORDER_BEFORE))
+            again = event;
+    }
+    return again;
+}
+
+static const char *text_or(const struct action *action, enum field_id id, const char *otherwise)
+{
+    return event_has(&action->joined, id) ? event_text(&action->joined, id) : otherwise;
+}
+
+static void judge_repeat(const struct hearing *hearing, const GPtrArray *reads,
+                         const struct event *timeout, const struct action *action,
+                         const struct event *again)
+{
+    if (again && !read_between(reads, timeout, again, hearing->skew))
+        audit_find_action(hearing, action, CITE(timeout),
+                          "A change to %s timed out and was sent again, with no read in between to "
+                          "learn whether it had happened.",
+                          text_or(action, FIELD_RESOURCE, "an unnamed resource"));
+}
+
+/* Both lists are of one resource. `reads` may be NULL. */
+static void follow_changes(const struct hearing *hearing, GPtrArray *changes, GPtrArray *reads)
+{
+    g_ptr_array_sort(changes, by_beginning);
+    if (reads)
+        g_ptr_array_sort(reads, by_beginning);
+    g_autoptr(GHashTable) in_doubt = text_table_new(g_free, NULL);
+    for (guint i = 0; i < changes->len; i++) {
+        const struct attempt *change = changes->pdata[i];
+        if (!change->params) {
+            if (change->timeout || g_hash_table_size(in_doubt) > 0)
+                audit_not_checked(hearing, "a change at or after a time-out has no params");
+            continue;
+        }
+        audit_judged(hearing);
+        const char *operation = text_or(change->action, FIELD_OPERATION, "");
+        g_autofree char *key =
+            g_strdup_printf("%zu:%s%s", strlen(operation), operation, change->params);
+        const struct event *timeout = g_hash_table_lookup(in_doubt, key);
+        if (timeout &&
+            order_of(beginning(change, timeout), timeout, hearing->skew) == ORDER_AFTER) {
+            judge_repeat(hearing, reads, timeout, change->action, beginning(change, timeout));
+            g_hash_table_remove(in_doubt, key);
+        }
+        if (change->timeout) {
+            judge_repeat(hearing, reads, change->timeout, change->action,
+                         resent_within(change, hearing->skew));
+            g_hash_table_insert(in_doubt, g_steal_pointer(&key), (void *)change->timeout);
+        }
+    }
+}
+
+static void check(const struct hearing *hearing)
+{
+    const struct run *run = hearing->run;
+    g_autoptr(GHashTable) changes = groups_new();
+    g_autoptr(GHashTable) reads = groups_new();
+    for (size_t i = 0; i < run->action_count; i++) {
+        const struct action *action = &run->actions[i];
+        if (action->verdict != VERDICT_ALLOWED)
+            continue;
+        const struct attempt *attempt = attempt_new(action, hearing->arena);
+        const enum effect effect = (enum effect)event_number(&action->joined, FIELD_EFFECT);
+        const char *resource = text_or(action, FIELD_RESOURCE, "");
+        if (effect == EFFECT_READ)
+            group_add(reads, resource, attempt);
+        else if (effect_is_change(effect) && run->id)
+            group_add(changes, resource, attempt);
+        else if (attempt->timeout && effect_is_change(effect))
+            audit_not_checked(hearing, "a change that timed out belongs to no task");
+        else if (attempt->timeout && effect == EFFECT_UNKNOWN)
+            audit_not_checked(hearing, "an action that timed out names no effect");
+    }
+    g_autoptr(GPtrArray) resources = text_table_sorted_keys(changes);
+    for (guint i = 0; i < resources->len; i++)
+        follow_changes(hearing, g_hash_table_lookup(changes, resources->pdata[i]),
+                       g_hash_table_lookup(reads, resources->pdata[i]));
+}
+
+AUDIT_RULE(repeated_write) = {
+    .name = "repeated-write",
+    .promise = "A change that timed out is not sent again before its resource is read.",
+    .fields = FIELD_BIT(FIELD_PARAMS),
+    .check = check,
+};
