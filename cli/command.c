@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "cli/remote.h"
+
 #include <string.h>
 
 /* The linker defines both ends of the section that COMMAND() fills. */
@@ -59,6 +61,7 @@ GPtrArray *command_flags(const struct command *command)
     GPtrArray *flags = g_ptr_array_new();
     for (size_t i = 0; i < FLAG_LISTS_MAX; i++)
         add_flags(flags, command->flags[i]);
+    add_flags(flags, remote_flags_of(command));
     add_flags(flags, common_flags);
     return flags;
 }

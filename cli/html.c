@@ -112,6 +112,11 @@ bool html_is_stdout(const char *path)
 bool html_save(GString *page, const char *path, GError **error)
 {
     g_string_append(page, "</main></html>\n");
+    return html_write(page, path, error);
+}
+
+bool html_write(const GString *page, const char *path, GError **error)
+{
     if (html_is_stdout(path)) {
         print_bytes(page->str, page->len);
         return true;

@@ -30,3 +30,6 @@ bool html_is_stdout(const char *path);
 
 /* Ends the page, and puts it on stdout, or at `path` for its owner alone to read. */
 MUST_CHECK bool html_save(GString *page, const char *path, GError **error);
+
+/* Likewise for a page that has its end already. */
+MUST_CHECK bool html_write(const GString *page, const char *path, GError **error);

@@ -1,9 +1,12 @@
 /* Finds the command, runs it, and turns its error into one message and an exit status. */
 #include "base/suggest.h"
 #include "base/version.h"
+#include "cli/answering.h"
 #include "cli/args.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/remote.h"
+#include "collector/question.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -102,7 +105,7 @@ static enum status run_command(const struct command *command, char *const *words
     if (!args || !choose_colour(args_text(args, "color"), error))
         return failure();
     if (!args_has(args, "help"))
-        return command->run(args, error);
+        return run_here_or_remotely(command, args, error);
     help_command(command);
     return STATUS_OK;
 }
@@ -141,12 +144,20 @@ static enum status dispatch(char *const *words, GError **error)
     return help || words[1] ? STATUS_OK : STATUS_USAGE;
 }
 
+static enum status start(char *const *words, GError **error)
+{
+    if (g_strcmp0(words[0], ANSWER_WORD) != 0)
+        return dispatch(words, error);
+    g_auto(GStrv) asked = answering_begin(error);
+    return asked ? dispatch(asked, error) : failure();
+}
+
 int main(int count, char **words)
 {
     g_autoptr(GError) error = NULL;
     output_set_colour(terminal_wants_colour());
     const enum status status =
-        prepare_process(&error) ? dispatch(words + MIN(count, 1), &error) : failure();
+        prepare_process(&error) ? start(words + MIN(count, 1), &error) : failure();
     if (!error && output_flush(&error))
         return (int)status;
     print_diagnostic("%s", error->message);

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "cli/answering.h"
 #include "cli/output.h"
 #include "cli/when.h"
 #include "collector/patterns.h"
@@ -89,7 +90,8 @@ static bool open_log(struct reading *reading, const struct args *args, GError **
     reading->snapshot = snapshot_new(reading->store, error);
     if (!reading->snapshot)
         return false;
-    reading->source = source_from_snapshot(reading->snapshot);
+    reading->source = answering_tenant() ? source_for_tenant(reading->snapshot, answering_tenant())
+                                         : source_from_snapshot(reading->snapshot);
     reading->source->aliases = reading->aliases;
     reading->history = history_new(reading->source);
     return true;
@@ -117,6 +119,15 @@ void reading_clear(struct reading *reading)
     g_clear_pointer(&reading->store, store_close);
 }
 
+char *reading_extent(const struct reading *reading)
+{
+    if (answering_tenant())
+        return g_strdup_printf("the server's records of the tenant %s", answering_tenant());
+    return g_strdup_printf("%s in %s",
+                           format_plural(snapshot_size(reading->snapshot), "record").text,
+                           answering() ? "the server's log" : store_folder(reading->store));
+}
+
 void reading_report_nothing(const struct reading *reading, const struct args *args,
                             const char *what)
 {
@@ -140,7 +151,7 @@ void reading_report_nothing(const struct reading *reading, const struct args *ar
         g_string_append_printf(filters, " --since %s", format_time(period.since).text);
     if (args_has(args, "until"))
         g_string_append_printf(filters, " --until %s", format_time(period.until).text);
-    print_diagnostic("%s: searched %s in %s%s%s", what,
-                     format_plural(snapshot_size(reading->snapshot), "record").text,
-                     store_folder(reading->store), filters->len ? " with" : "", filters->str);
+    g_autofree char *extent = reading_extent(reading);
+    print_diagnostic("%s: searched %s%s%s", what, extent, filters->len ? " with" : "",
+                     filters->str);
 }

@@ -24,6 +24,10 @@ void reading_clear(struct reading *reading);
 typedef struct reading Reading;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
+/* What is searched, like "12 records in FOLDER", as far as a remote reader may know. The caller
+ * frees it. */
+char *reading_extent(const struct reading *reading);
+
 /* Tells the user, on stderr, that nothing matched: which log was searched, and with which filters.
  * `what` is like "no records". */
 void reading_report_nothing(const struct reading *reading, const struct args *args,

@@ -45,11 +45,13 @@ static const struct token *token_from_json(json_t *entry)
     struct token *token = g_atomic_rc_box_new0(struct token);
     json_t *components = NULL;
     json_t *sources = NULL;
+    int reads = 0;
     token->document = json_incref(entry);
-    bool valid = json_unpack(entry, "{ss so s?s s?s s?o}", "name", &token->name, "components",
+    bool valid = json_unpack(entry, "{ss so s?s s?s s?o s?b}", "name", &token->name, "components",
                              &components, "tenant", &token->tenant, "principal", &token->principal,
-                             "sources", &sources) == 0 &&
+                             "sources", &sources, "read", &reads) == 0 &&
                  (!sources || json_is_array(sources));
+    token->reads = reads;
     token->sources = g_new0(const char *, json_array_size(sources) + 1);
     size_t i = 0;
     json_t *item = NULL;

@@ -1,4 +1,5 @@
-/* Who may say what. Tokens are kept in the log's folder, with a hash in place of each secret. */
+/* Who may say what, and who may ask. Tokens are kept in the log's folder, with a hash in place of
+ * each secret. */
 #pragma once
 
 #include "base/error.h"
@@ -9,6 +10,7 @@
 struct token {
     json_t *document; /* holds the texts */
     const char *name;
+    bool reads;            /* it asks questions, and sends nothing */
     uint32_t components;   /* bit n for component n */
     const char *tenant;    /* NULL for any */
     const char *principal; /* NULL for any */
@@ -41,8 +43,8 @@ MUST_CHECK const struct token *keyring_find(struct keyring *keyring, const char 
 /* Each token as a JSON object, without its hash. A new reference. */
 MUST_CHECK json_t *tokens_list(const char *folder, GError **error);
 
-/* `terms` has "name", "components" and any of "tenant", "principal" and "sources". Returns the
- * secret, which the caller frees. A name that is in use is ERROR_USAGE. */
+/* `terms` has "name", "components" and any of "read", "tenant", "principal" and "sources". Returns
+ * the secret, which the caller frees. A name that is in use is ERROR_USAGE. */
 MUST_CHECK char *tokens_add(const char *folder, json_t *terms, GError **error);
 
 /* An unknown name is ERROR_USAGE. */

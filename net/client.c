@@ -18,13 +18,22 @@ struct client {
     CURL *curl;
     bool (*cancelled)(void *context);
     void *context;
+    const struct client_request *request; /* the one under way */
     GString *body;
     char problem[CURL_ERROR_SIZE];
 };
 
 static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 {
-    GString *body = context;
+    const struct client *client = context;
+    const struct client_request *request = client->request;
+    long status = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (request->stream && status == 200) {
+        const struct bytes piece = { (const uint8_t *)bytes, size * count };
+        return request->stream(piece, request->stream_context) ? piece.size : 0;
+    }
+    GString *body = client->body;
     if (size * count > CLIENT_REPLY_MAX_BYTES - body->len)
         return 0;
     put_bytes(body, bytes, size * count);
@@ -51,11 +60,10 @@ static void configure(struct client *client, const struct client_options *option
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)REQUEST_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client->body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -125,11 +133,15 @@ bool client_post(struct client *client, const struct client_request *request,
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
                      request->body.at ? (const char *)request->body.at : "");
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, request->stream ? 0L : (long)REQUEST_SECONDS);
+    client->request = request;
     g_string_truncate(client->body, 0);
     const CURLcode result = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);
 
+    if (result == CURLE_WRITE_ERROR && request->stream)
+        return fail(error, ERROR_FAILED, "the reply cannot be used");
     if (result == CURLE_WRITE_ERROR)
         return fail(error, ERROR_FAILED, "the reply is over %d MiB", CLIENT_REPLY_MAX_BYTES >> 20);
     if (result != CURLE_OK)

@@ -1,4 +1,4 @@
-/* An HTTP client for sending. It verifies TLS, follows no redirect, bounds what a reply may cost,
+/* An HTTP client. It verifies TLS, follows no redirect, bounds what a reply may cost,
  * and keeps its connection between requests. A client belongs to one thread. */
 #pragma once
 
@@ -25,6 +25,11 @@ struct client_request {
     const char *url;
     const char *const *headers; /* "Name: value", ending in NULL */
     struct bytes body;
+
+    /* Optional. Takes the body of a 200 as it comes, of any size and for any time. False abandons
+     * the request. */
+    bool (*stream)(struct bytes piece, void *context);
+    void *stream_context;
 };
 
 /* Lasts until the client's next request. */

@@ -40,7 +40,7 @@ bool connection_admit(struct connection *connection)
     return true;
 }
 
-static void wake(struct connection *connection)
+void connection_wake(struct connection *connection)
 {
     event_active(connection->wake, 0, 0);
 }
@@ -59,7 +59,7 @@ void connection_detach(struct connection *connection, struct exchange *exchange)
         set_admitted(connection, connection->admitted - 1);
     if (connection->exchanges.length == 0 && !connection->closing)
         deadline_set(connection->deadline, connection->limits.idle_seconds);
-    wake(connection);
+    connection_wake(connection);
 }
 
 bool connection_is_congested(const struct connection *connection)
@@ -79,7 +79,7 @@ void connection_close(struct connection *connection)
     connection->closing = true;
     deadline_set(connection->deadline,
                  connection->server->draining ? DRAINING_LINGER_SECONDS : LINGER_SECONDS);
-    wake(connection);
+    connection_wake(connection);
 }
 
 void connection_retire(struct connection *connection)
@@ -89,7 +89,7 @@ void connection_retire(struct connection *connection)
         connection->protocol->retire(connection);
     else
         connection_close(connection);
-    wake(connection);
+    connection_wake(connection);
 }
 
 void connection_free(struct connection *connection)
@@ -152,6 +152,8 @@ static void advance(struct connection *connection)
         connection->protocol->advance(connection);
     if (connection->closing)
         evbuffer_drain(connection->input, evbuffer_get_length(connection->input));
+    for (const GList *link = connection->exchanges.head; link; link = link->next)
+        feed_resume(link->data);
 
     const bool all_sent = evbuffer_get_length(connection->output) == 0;
     if (all_sent && connection->closing && !connection->output_ended)

@@ -3,6 +3,8 @@
 #include "base/table.h"
 #include "net/wire.h"
 
+#include <unistd.h>
+
 static void on_deadline(G_GNUC_UNUSED int socket, G_GNUC_UNUSED short what, void *context)
 {
     struct exchange *exchange = context;
@@ -48,6 +50,7 @@ static void detach(struct exchange *exchange)
 static void exchange_free(struct exchange *exchange)
 {
     detach(exchange);
+    g_clear_pointer(&exchange->feed, feed_free);
     if (exchange->free_data)
         exchange->free_data(exchange->data);
     exchange->server->buffered_bytes -= exchange->body->len;
@@ -64,7 +67,7 @@ static void exchange_free(struct exchange *exchange)
 
 void exchange_abandon(struct exchange *exchange)
 {
-    if (exchange->stage == STAGE_HANDLER)
+    if (exchange->stage == STAGE_HANDLER && !exchange->feed)
         detach(exchange);
     else
         exchange_free(exchange);
@@ -219,7 +222,8 @@ static GPtrArray *reply_headers(const struct exchange *exchange, const struct re
         if (reply->content_type)
             add_pair(headers, "Content-Type", reply->content_type);
         g_snprintf(text, sizeof text, "%zu", reply->body.size);
-        add_pair(headers, "Content-Length", text);
+        if (!exchange->feed)
+            add_pair(headers, "Content-Length", text);
     }
     if (reply->status == 503)
         add_pair(headers, "Retry-After", "1");
@@ -240,6 +244,18 @@ void exchange_reply(struct exchange *exchange, const struct reply *reply)
     if (exchange->answered)
         *exchange->answered = true;
     exchange_free(exchange);
+}
+
+void exchange_stream(struct exchange *exchange, const struct reply *reply, int descriptor)
+{
+    if (!exchange->connection || exchange->connection->closing) {
+        close(descriptor);
+        exchange_free(exchange);
+        return;
+    }
+    feed_start(exchange, descriptor);
+    g_autoptr(GPtrArray) headers = reply_headers(exchange, reply);
+    exchange->connection->protocol->begin(exchange, reply->status, headers);
 }
 
 const char *exchange_method(const struct exchange *exchange)

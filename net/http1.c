@@ -163,23 +163,49 @@ static void http1_advance(struct connection *connection)
     }
 }
 
+static void put_head(struct evbuffer *output, unsigned status, GPtrArray *headers, bool keep)
+{
+    evbuffer_add_printf(output, "HTTP/1.1 %u %s\r\n", status, http_status_str(status));
+    for (unsigned i = 0; i < headers->len; i += 2)
+        evbuffer_add_printf(output, "%s: %s\r\n", (char *)headers->pdata[i],
+                            (char *)headers->pdata[i + 1]);
+    evbuffer_add_printf(output, "Connection: %s\r\n\r\n", keep ? "keep-alive" : "close");
+}
+
 static void http1_reply(struct exchange *exchange, const struct reply *reply, GPtrArray *headers)
 {
     struct connection *connection = exchange->connection;
     struct http1 *self = connection->session;
     const bool keep = self->reusable && !connection->retired;
-    evbuffer_add_printf(connection->output, "HTTP/1.1 %u %s\r\n", reply->status,
-                        http_status_str(reply->status));
-    for (unsigned i = 0; i < headers->len; i += 2)
-        evbuffer_add_printf(connection->output, "%s: %s\r\n", (char *)headers->pdata[i],
-                            (char *)headers->pdata[i + 1]);
-    evbuffer_add_printf(connection->output, "Connection: %s\r\n\r\n",
-                        keep ? "keep-alive" : "close");
+    put_head(connection->output, reply->status, headers, keep);
     if (reply->body.size > 0)
         evbuffer_add(connection->output, reply->body.at, reply->body.size);
     self->exchange = NULL;
     if (!keep)
         connection_close(connection);
+}
+
+/* A streamed body ends with its connection. */
+static void http1_begin(struct exchange *exchange, unsigned status, GPtrArray *headers)
+{
+    put_head(exchange->connection->output, status, headers, false);
+}
+
+static void http1_push(struct exchange *exchange, struct bytes piece)
+{
+    evbuffer_add(exchange->connection->output, piece.at, piece.size);
+}
+
+static bool http1_has_sent(const struct exchange *exchange)
+{
+    return evbuffer_get_length(exchange->connection->output) == 0;
+}
+
+static void http1_end(struct exchange *exchange)
+{
+    struct http1 *self = exchange->connection->session;
+    self->exchange = NULL;
+    connection_close(exchange->connection);
 }
 
 static void http1_retire(struct connection *connection)
@@ -216,6 +242,10 @@ const struct protocol http1_protocol = {
     .open = http1_open,
     .advance = http1_advance,
     .reply = http1_reply,
+    .begin = http1_begin,
+    .push = http1_push,
+    .has_sent = http1_has_sent,
+    .end = http1_end,
     .retire = http1_retire,
     .free = http1_free,
 };

@@ -23,7 +23,7 @@ struct http2 {
 struct stream {
     int32_t id;
     GList link;
-    struct exchange *exchange; /* NULL once answered */
+    struct exchange *exchange; /* NULL once the whole reply is queued */
     GString *reply;
     struct cursor unsent;
     bool has_trailers;
@@ -148,7 +148,9 @@ static ssize_t read_reply(nghttp2_session *session, int32_t id, uint8_t *out, si
     struct stream *stream = source->ptr;
     const size_t size = MIN(room, stream->unsent.left);
     cursor_copy(&stream->unsent, out, size);
-    if (stream->unsent.left > 0)
+    if (size == 0 && stream->exchange)
+        return NGHTTP2_ERR_DEFERRED; /* a streamed reply has nothing more yet */
+    if (stream->unsent.left > 0 || stream->exchange)
         return (ssize_t)size;
     *flags |= NGHTTP2_DATA_FLAG_EOF;
     if (stream->has_trailers) {
@@ -158,6 +160,24 @@ static ssize_t read_reply(nghttp2_session *session, int32_t id, uint8_t *out, si
             return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
     return (ssize_t)size;
+}
+
+static GArray *head_fields(const char *status, const GPtrArray *headers)
+{
+    GArray *fields = g_array_new(false, false, sizeof(nghttp2_nv));
+    add_field(fields, ":status", status);
+    for (unsigned i = 0; i < headers->len; i += 2)
+        add_field(fields, headers->pdata[i], headers->pdata[i + 1]);
+    return fields;
+}
+
+static void respond(struct http2 *self, struct stream *stream, const GArray *fields, bool has_body)
+{
+    stream->unsent = cursor_over(bytes_of(stream->reply));
+    const nghttp2_data_provider body = { .source.ptr = stream, .read_callback = read_reply };
+    if (nghttp2_submit_response(self->session, stream->id, (const void *)fields->data, fields->len,
+                                has_body ? &body : NULL) != 0)
+        connection_close(self->connection);
 }
 
 static void http2_reply(struct exchange *exchange, const struct reply *reply, GPtrArray *headers)
@@ -171,10 +191,7 @@ static void http2_reply(struct exchange *exchange, const struct reply *reply, GP
     g_autofree char *status = g_strdup_printf("%u", exchange->is_grpc ? 200 : reply->status);
     g_autofree char *code = NULL;
     g_autofree char *message = NULL;
-    g_autoptr(GArray) fields = g_array_new(false, false, sizeof(nghttp2_nv));
-    add_field(fields, ":status", status);
-    for (unsigned i = 0; i < headers->len; i += 2)
-        add_field(fields, headers->pdata[i], headers->pdata[i + 1]);
+    g_autoptr(GArray) fields = head_fields(status, headers);
 
     if (!exchange->is_grpc) {
         put_bytes(stream->reply, reply->body.at, reply->body.size);
@@ -187,11 +204,37 @@ static void http2_reply(struct exchange *exchange, const struct reply *reply, GP
         add_field(fields, "grpc-status", code);
         add_field(fields, "grpc-message", message);
     }
+    respond(self, stream, fields, stream->reply->len > 0);
+}
+
+static void http2_begin(struct exchange *exchange, unsigned status, GPtrArray *headers)
+{
+    g_autofree char *code = g_strdup_printf("%u", status);
+    g_autoptr(GArray) fields = head_fields(code, headers);
+    respond(exchange->connection->session, exchange->stream, fields, true);
+}
+
+static void http2_push(struct exchange *exchange, struct bytes piece)
+{
+    const struct http2 *self = exchange->connection->session;
+    struct stream *stream = exchange->stream;
+    put_bytes(g_string_truncate(stream->reply, 0), piece.at, piece.size);
     stream->unsent = cursor_over(bytes_of(stream->reply));
-    const nghttp2_data_provider body = { .source.ptr = stream, .read_callback = read_reply };
-    if (nghttp2_submit_response(self->session, stream->id, (const void *)fields->data, fields->len,
-                                stream->reply->len > 0 ? &body : NULL) != 0)
-        connection_close(self->connection);
+    nghttp2_session_resume_data(self->session, stream->id);
+}
+
+static bool http2_has_sent(const struct exchange *exchange)
+{
+    const struct stream *stream = exchange->stream;
+    return stream->unsent.left == 0 && evbuffer_get_length(exchange->connection->output) == 0;
+}
+
+static void http2_end(struct exchange *exchange)
+{
+    const struct http2 *self = exchange->connection->session;
+    struct stream *stream = exchange->stream;
+    stream->exchange = NULL;
+    nghttp2_session_resume_data(self->session, stream->id);
 }
 
 static bool send_frames(struct http2 *self)
@@ -274,6 +317,10 @@ const struct protocol http2_protocol = {
     .open = http2_open,
     .advance = http2_advance,
     .reply = http2_reply,
+    .begin = http2_begin,
+    .push = http2_push,
+    .has_sent = http2_has_sent,
+    .end = http2_end,
     .retire = http2_retire,
     .free = http2_free,
 };

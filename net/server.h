@@ -57,6 +57,11 @@ struct reply {
 /* Copies the reply and ends the exchange. A 503 is given Retry-After. */
 void exchange_reply(struct exchange *exchange, const struct reply *reply);
 
+/* Answers a whole request that is not gRPC with whatever `descriptor` yields until its end, as fast
+ * as the client reads; the reply's own body is not used. Takes the descriptor, and closes it early
+ * if the client goes or stalls. The body must show by itself whether it is whole. */
+void exchange_stream(struct exchange *exchange, const struct reply *reply, int descriptor);
+
 struct server_handler {
     /* The head has come. Answering now refuses the request, and its body is never held. */
     void (*on_head)(struct exchange *exchange, void *context);

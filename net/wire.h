@@ -4,6 +4,7 @@
  *     connection.c             one socket: its buffers, its idle time and its end
  *     http1.c  http2.c         bytes to exchanges, and replies to bytes
  *     exchange.c               one request: its limits, its deadlines and the handler's calls
+ *     feed.c                   a reply that is streamed
  *
  * A reply can come in the middle of parsing, so it only queues output and wakes the connection.
  * A connection is freed only from the top of an event callback. */
@@ -47,6 +48,12 @@ struct protocol {
     void (*advance)(struct connection *connection);
     /* Queues the reply, and forgets the exchange. `headers` are names and values in turn. */
     void (*reply)(struct exchange *exchange, const struct reply *reply, GPtrArray *headers);
+    /* A streamed reply: its head, each piece, whether the last piece has left, and its end, which
+     * forgets the exchange. */
+    void (*begin)(struct exchange *exchange, unsigned status, GPtrArray *headers);
+    void (*push)(struct exchange *exchange, struct bytes piece);
+    bool (*has_sent)(const struct exchange *exchange);
+    void (*end)(struct exchange *exchange);
     /* Takes no further request, and closes after those that have begun. */
     void (*retire)(struct connection *connection);
     void (*free)(struct connection *connection);
@@ -74,6 +81,7 @@ struct connection {
 void connection_open(struct server *server, int socket, const char *peer);
 void connection_free(struct connection *connection);
 void connection_retire(struct connection *connection);
+void connection_wake(struct connection *connection);
 
 /* Sends what is queued, and discards input for a while so that the client can read it. */
 void connection_close(struct connection *connection);
@@ -103,6 +111,7 @@ struct exchange {
     GList link;
     enum exchange_stage stage;
     struct event *deadline;
+    struct event *feed; /* of a streamed reply: waits for its descriptor */
     char *peer;
     GString *method, *target, *body;
     const char *query;
@@ -131,6 +140,11 @@ void exchange_refuse(struct exchange *exchange, unsigned status, const char *for
 
 /* The client has gone. The exchange ends now, unless the handler owes it a reply. */
 void exchange_abandon(struct exchange *exchange);
+
+void feed_start(struct exchange *exchange, int descriptor);
+/* Reads on, if the reply is streamed and its last piece has left. */
+void feed_resume(struct exchange *exchange);
+void feed_free(struct event *feed);
 
 static inline void deadline_set(struct event *deadline, unsigned seconds)
 {

@@ -27,5 +27,9 @@ struct source *source_from_snapshot(struct snapshot *snapshot);
 /* Another source, which it borrows, as it was when it had `size` records. */
 struct source *source_as_of(struct source *whole, uint64_t size);
 
+/* As source_from_snapshot(), as if the log held only the records that are attributed to one tenant.
+ */
+struct source *source_for_tenant(struct snapshot *snapshot, const char *tenant);
+
 void source_free(struct source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)

@@ -62,6 +62,27 @@ const struct counter *counters_at(const struct counters *counters, size_t positi
     return counters->accounts->pdata[position];
 }
 
+void counters_keep_tenant(struct counters *counters, const char *tenant)
+{
+    memset((void *)counters->recent, 0, sizeof counters->recent);
+    GPtrArray *kept = g_ptr_array_new_with_free_func(account_free);
+    while (counters->accounts->len > 0) {
+        struct account *account =
+            g_ptr_array_steal_index(counters->accounts, counters->accounts->len - 1);
+        const struct counter *counter = &account->counter;
+        if (g_strcmp0(counter->tenant, tenant) == 0) {
+            g_ptr_array_add(kept, account);
+            continue;
+        }
+        g_hash_table_remove(g_hash_table_lookup(counters->sources, counter->source),
+                            counter->tenant ? counter->tenant : "");
+        account_free(account);
+    }
+    while (kept->len > 0)
+        g_ptr_array_add(counters->accounts, g_ptr_array_steal_index(kept, kept->len - 1));
+    g_ptr_array_unref(kept);
+}
+
 static struct account *account_of(struct counters *counters, const char *source, const char *tenant)
 {
     const guint slot = (g_str_hash(source) + (tenant ? 31 * g_str_hash(tenant) : 0)) % RECENT_SLOTS;

@@ -37,6 +37,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 size_t counters_size(const struct counters *counters);
 const struct counter *counters_at(const struct counters *counters, size_t position);
 
+/* Drops the counters of other tenants, and those of none. */
+void counters_keep_tenant(struct counters *counters, const char *tenant);
+
 /* As snapshot_scan(), on any `log`. */
 typedef bool log_scanner(void *log, const struct selection *selection, record_visitor *visit,
                          void *context, GError **error);

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "cli/stop_request.h"
+#include "cli/token_file.h"
 #include "collector/ini.h"
 #include "collector/patterns.h"
 #include "collector/shipper.h"
@@ -111,22 +112,6 @@ static bool parse_spool_limit(const char *text, size_t *limit, GError **error)
            fail_within(error, "--spool-limit takes ");
 }
 
-/* Leaves `token` NULL if none is given. */
-static bool read_token(const char *path, char **token, GError **error)
-{
-    g_autofree char *text = path ? NULL : g_strdup(g_getenv("AALOG_TOKEN"));
-    if (path && !g_file_get_contents(path, &text, NULL, error))
-        return false;
-    if (!path && (!text || !*text))
-        return true;
-    const char *secret = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
-    if (!g_regex_match_simple("^[!-~]+$", secret, G_REGEX_RAW, 0))
-        return fail(error, ERROR_USAGE, "%s must hold one token, and nothing else",
-                    path ? path : "$AALOG_TOKEN");
-    *token = g_strdup(secret);
-    return true;
-}
-
 static struct redactor *open_redactor(const struct args *args, const char *spool_folder,
                                       GError **error)
 {
@@ -193,7 +178,7 @@ static enum status run_ship(const struct args *args, GError **error)
     if (!check_usage(args, error) || !source_choice_parse(args, &source, error) ||
         !args_number(args, "retry-for", &run.retry_seconds, error) ||
         !parse_spool_limit(args_text(args, "spool-limit"), &spool_limit, error) ||
-        !read_token(args_text(args, "token-file"), &token, error))
+        !token_file_read(args_text(args, "token-file"), &token, error))
         return failure();
 
     const struct client_options connection = {

@@ -36,7 +36,18 @@ static bool add_components(json_t *terms, const char *const *values, GError **er
         }
     }
     return json_array_size(components) > 0 ||
-           fail(error, ERROR_USAGE, "say which --component the token may report for");
+           fail(error, ERROR_USAGE, "say which --component the token may report for, or --read");
+}
+
+static bool add_rights(json_t *terms, const struct args *args, GError **error)
+{
+    if (!args_has(args, "read"))
+        return add_components(terms, args_texts(args, "component"), error);
+    if (args_has(args, "component") || args_has(args, "principal") || args_has(args, "source"))
+        return fail(error, ERROR_USAGE,
+                    "a token with --read sends nothing, and its only limit is --tenant");
+    json_object_update_new(terms, json_pack("{s[] sb}", "components", "read", true));
+    return true;
 }
 
 static json_t *limit_text(const char *flag, const char *text, GError **error)
@@ -68,7 +79,7 @@ static enum status run_add(const struct args *args, GError **error)
 {
     const char *name = args_operands(args)[0];
     g_autoptr(json_t) terms = json_pack("{ss}", "name", name);
-    if (!check_name(name, error) || !add_components(terms, args_texts(args, "component"), error) ||
+    if (!check_name(name, error) || !add_rights(terms, args, error) ||
         !add_limit(terms, args, "tenant", error) || !add_limit(terms, args, "principal", error) ||
         !add_sources(terms, args_texts(args, "source"), error))
         return failure();
@@ -106,7 +117,9 @@ static enum status run_list(const struct args *args, GError **error)
     size_t i = 0;
     const json_t *token = NULL;
     json_array_foreach(tokens, i, token) {
-        g_autofree char *components = join_list(token, "components");
+        g_autofree char *components = json_is_true(json_object_get(token, "read"))
+                                          ? g_strdup("(reads only)")
+                                          : join_list(token, "components");
         g_autofree char *sources = join_list(token, "sources");
         if (args_has(args, "json"))
             print_json(token);
@@ -131,7 +144,8 @@ static enum status run_revoke(const struct args *args, GError **error)
 
 static const struct flag add_flags[] = {
     { "component", "NAME", "A component that it may report for", true },
-    { "tenant", "NAME", "The only tenant that it may report for", false },
+    { "read", NULL, "It may ask questions with --server, and send nothing", false },
+    { "tenant", "NAME", "The only tenant that it may report for, or see", false },
     { "principal", "NAME", "The only principal that it may report for", false },
     { "source", "NAME", "A source that it may name; without any, it may name all", true },
     { 0 },
@@ -140,12 +154,13 @@ static const struct flag add_flags[] = {
 COMMAND(token_add) = {
     .name = "token add",
     .group = GROUP_COLLECT,
-    .summary = "Make a token for a sender, and print its secret",
+    .summary = "Make a token for a sender or a reader, and print its secret",
     .operands = "NAME",
     .min_operands = 1,
     .max_operands = 1,
     .examples = "aalog token add proxy --component network > proxy.token\n"
-                "aalog token add laptop-7 --component harness --principal alice@example.com\n",
+                "aalog token add laptop-7 --component harness --principal alice@example.com\n"
+                "aalog token add acme-soc --read --tenant acme\n",
     .details = "The secret is shown this once; the log keeps only its hash.\n",
     .flags = { add_flags },
     .run = run_add,

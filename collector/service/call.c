@@ -35,6 +35,16 @@ struct call *call_new(struct service *service, struct exchange *exchange)
     return call;
 }
 
+const char *call_secret(const struct call *call)
+{
+    static const char scheme[] = "Bearer ";
+    const char *header = exchange_header(call->exchange, "authorization");
+    if (!header || g_ascii_strncasecmp(header, scheme, strlen(scheme)) != 0)
+        return NULL;
+    header += strlen(scheme);
+    return header + strspn(header, " ");
+}
+
 bool call_has_type(const struct call *call, const char *media_type)
 {
     const char *given = exchange_header(call->exchange, "content-type");
@@ -145,6 +155,14 @@ static void count_call(const struct call *call)
     metrics_add(metrics, METRIC_REQUESTS, LABELS(route, code), 1);
     metrics_add(metrics, METRIC_REQUEST_SECONDS, LABELS(route),
                 (double)(g_get_monotonic_time() - call->began) / G_TIME_SPAN_SECOND);
+}
+
+void call_stream(struct call *call, const char *content_type, int descriptor)
+{
+    call->status = HTTP_OK;
+    count_call(call);
+    exchange_stream(call->exchange,
+                    &(struct reply){ .status = HTTP_OK, .content_type = content_type }, descriptor);
 }
 
 void call_reply(struct call *call)

@@ -11,6 +11,7 @@ enum http_status {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
     HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_METHOD_NOT_ALLOWED = 405,
     HTTP_TOO_LARGE = 413,
@@ -19,7 +20,9 @@ enum http_status {
 };
 
 enum access {
-    ACCESS_TOKEN,
+    ACCESS_SENDER,
+    ACCESS_READER,
+    ACCESS_TOKEN,   /* of either kind */
     ACCESS_METRICS, /* a token, unless the configuration waives it */
     ACCESS_ANYONE,
 };
@@ -82,6 +85,12 @@ bool call_refuse_for_storage(struct call *call, const GError *fault);
 
 /* Sends the answer, which ends the request. Only on the loop; see call_finish(). */
 void call_reply(struct call *call);
+
+/* Likewise, with a body that comes from a descriptor, as in exchange_stream(). */
+void call_stream(struct call *call, const char *content_type, int descriptor);
+
+/* The bearer token as it was sent, or NULL. */
+const char *call_secret(const struct call *call);
 
 bool call_has_type(const struct call *call, const char *media_type);
 enum otlp_encoding call_otlp_encoding(const struct call *call);

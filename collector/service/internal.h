@@ -17,6 +17,7 @@ struct service {
     struct health *health;
     struct metrics *metrics;
     struct workers *workers;
+    _Atomic bool draining;
 
     /* For the loop's thread. */
     struct event_base *loop;
@@ -26,7 +27,7 @@ struct service {
     struct settings *settings; /* the latest */
     struct keyring *keyring;
     struct chores *chores;
-    bool draining;
+    struct questions *questions;
 };
 
 void service_report(const struct service *service, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,5 +1,7 @@
 #include "collector/service/routes.h"
 
+#include "collector/question.h"
+#include "collector/service/questions.h"
 #include "collector/service/reads.h"
 #include "collector/service/upload.h"
 #include "collector/service/workers.h"
@@ -17,8 +19,13 @@ static const struct route routes[] = {
       OTLP(DIALECT_OTLP_GRPC, OTLP_LOGS) },
     { .path = "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
       OTLP(DIALECT_OTLP_GRPC, OTLP_TRACES) },
-    { .path = "/v1/checkpoint", READ, .handle = read_checkpoint },
+    { .path = "/v1/checkpoint", READ, .access = ACCESS_TOKEN, .handle = read_checkpoint },
     { .path = "/v1/templates/", READ, .handle = read_template },
+    { .path = QUESTION_PATH,
+      .method = "POST",
+      .lane = LANE_LOOP,
+      .access = ACCESS_READER,
+      .handle = question_take },
     { .path = "/metrics",
       READ,
       .access = ACCESS_METRICS,
@@ -65,21 +72,27 @@ static bool needs_token(const struct call *call)
     return call->route->access != ACCESS_ANYONE;
 }
 
-static const char *bearer_secret(const struct exchange *exchange)
+static bool authorise(struct call *call)
 {
-    static const char scheme[] = "Bearer ";
-    const char *header = exchange_header(exchange, "authorization");
-    if (!header || g_ascii_strncasecmp(header, scheme, strlen(scheme)) != 0)
-        return NULL;
-    header += strlen(scheme);
-    return header + strspn(header, " ");
+    const struct token *token = call->token;
+    const enum access access = call->route->access;
+    if (access == ACCESS_READER)
+        return token->reads ||
+               call_refuse(
+                   call, HTTP_FORBIDDEN,
+                   "this token is for sending; reading takes one from \"aalog token add --read\"");
+    if (access == ACCESS_SENDER && token->reads)
+        return call_refuse(call, HTTP_FORBIDDEN, "this token may only ask questions");
+    /* Checkpoints and metrics count every tenant's records. */
+    return !(token->reads && token->tenant) ||
+           call_refuse(call, HTTP_FORBIDDEN, "this token may only ask about its tenant");
 }
 
 static bool authenticate(struct call *call)
 {
     if (!needs_token(call))
         return true;
-    const char *secret = bearer_secret(call->exchange);
+    const char *secret = call_secret(call);
     if (!secret)
         return call_refuse(call, HTTP_UNAUTHORIZED,
                            "send a token, as Authorization: Bearer SECRET");
@@ -87,7 +100,7 @@ static bool authenticate(struct call *call)
     g_clear_pointer(&call->token, token_unref);
     call->token = keyring_find(call->service->keyring, secret, &error);
     if (call->token)
-        return true;
+        return authorise(call);
     return error_is(error, ERROR_INPUT)
                ? call_refuse(call, HTTP_UNAUTHORIZED, "the token is unknown or revoked")
                : call_refuse_for_storage(call, error);

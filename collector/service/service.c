@@ -1,5 +1,6 @@
 #include "base/version.h"
 #include "collector/service/chores.h"
+#include "collector/service/questions.h"
 #include "collector/service/routes.h"
 #include "collector/service/workers.h"
 
@@ -135,6 +136,7 @@ static void start_work(struct service *service)
     service->committer = committer_new(service->store);
     service->workers = workers_new(service->loop);
     service->chores = chores_new(service);
+    service->questions = questions_new();
 }
 
 struct service *service_new(const struct service_options *options, GError **error)
@@ -154,6 +156,8 @@ void service_free(struct service *service)
 {
     if (!service)
         return;
+    service->draining = true;
+    questions_free(service->questions);
     chores_free(service->chores);
     workers_stop(service->workers);
     committer_free(service->committer);

@@ -1,0 +1,184 @@
+#include "cli/remote.h"
+
+#include "cli/answering.h"
+#include "cli/html.h"
+#include "cli/output.h"
+#include "cli/token_file.h"
+#include "collector/question.h"
+#include "net/client.h"
+
+static const struct flag remote_flags[] = {
+    { "server", "URL", "Ask this aalog serve, instead of reading a folder", false },
+    { "token-file", "FILE", "Holds a token for reading (default: $AALOG_TOKEN)", false },
+    { "tls-ca", "FILE", "Trust these authorities, not the system's", false },
+    { "tls-cert", "FILE", "Present this client certificate", false },
+    { "tls-key", "FILE", "The client certificate's key", false },
+    { 0 },
+};
+
+const struct flag *remote_flags_of(const struct command *command)
+{
+    return question_allows_command(command->name) ? remote_flags : NULL;
+}
+
+static bool stays_here(const char *name)
+{
+    for (const struct flag *flag = remote_flags; flag->name; flag++)
+        if (g_str_equal(flag->name, name))
+            return true;
+    return g_strv_contains((const char *const[]){ "color", "html", "no-pager", NULL }, name);
+}
+
+/* NULL if a word is not UTF-8. */
+static char *write_question(const struct command *command, const struct args *args)
+{
+    g_autoptr(json_t) words =
+        json_pack("[ss]", command->name, output_has_colour() ? "--color=always" : "--color=never");
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    int failed = 0;
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        if (!args_has(args, flag->name) || stays_here(flag->name))
+            continue;
+        if (!flag->value)
+            json_array_append_new(words, json_sprintf("--%s", flag->name));
+        for (const char *const *value = args_texts(args, flag->name); *value; value++)
+            failed |= json_array_append_new(words, json_sprintf("--%s=%s", flag->name, *value));
+    }
+    if (args_has(args, "html"))
+        json_array_append_new(words, json_string("--html=-"));
+    json_array_append_new(words, json_string("--"));
+    for (const char *const *operand = args_operands(args); *operand; operand++)
+        failed |= json_array_append_new(words, json_string(*operand));
+    return failed ? NULL : json_dumps(words, JSON_COMPACT);
+}
+
+struct answer {
+    GString *unread; /* the start of a frame */
+    GString *page;   /* collects the output, unless it is NULL */
+    bool ended;
+    enum status status;
+};
+
+static void print_diagnostics(struct bytes content)
+{
+    g_autofree char *text = g_strndup((const char *)content.at, content.size);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (**line)
+            print_diagnostic("%s", *line + (g_str_has_prefix(*line, "aalog: ") ? 7 : 0));
+}
+
+static void take_frame(struct answer *answer, uint8_t type, struct bytes content)
+{
+    if (type == FRAME_OUTPUT && answer->page) {
+        put_bytes(answer->page, content.at, content.size);
+    } else if (type == FRAME_OUTPUT) {
+        print_bytes(content.at, content.size);
+    } else if (type == FRAME_DIAGNOSTICS) {
+        print_diagnostics(content);
+    } else if (type == FRAME_STATUS && content.size == 1) {
+        answer->ended = true;
+        answer->status = (enum status)MIN(content.at[0], STATUS_FAILED);
+    }
+}
+
+static bool take_piece(struct bytes piece, void *context)
+{
+    struct answer *answer = context;
+    put_bytes(answer->unread, piece.at, piece.size);
+    size_t left = answer->unread->len;
+    for (struct cursor in = cursor_over(bytes_of(answer->unread));; left = in.left) {
+        const uint8_t type = cursor_u8(&in);
+        const uint32_t size = cursor_le32(&in);
+        const struct bytes content = cursor_bytes(&in, size);
+        if (size > FRAME_MAX_BYTES)
+            return false;
+        if (in.failed)
+            break;
+        take_frame(answer, type, content);
+    }
+    g_string_erase(answer->unread, 0, (gssize)(answer->unread->len - left));
+    return output_flush(NULL) && !output_failed();
+}
+
+static bool report_refusal(const struct client_reply *reply, GError **error)
+{
+    g_autoptr(json_t) body = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
+    const char *why = json_string_value(json_object_get(body, "error"));
+    return fail(error, ERROR_FAILED, "the server answered %u%s%s", reply->status, why ? ": " : "",
+                why ? why : "");
+}
+
+static bool ask(const struct args *args, const char *question, struct answer *answer,
+                GError **error)
+{
+    const char *server = args_text(args, "server");
+    g_autofree char *token = NULL;
+    if (!client_check_url(server, error))
+        return fail_within(error, "--server: ");
+    if (!token_file_read(args_text(args, "token-file"), &token, error))
+        return false;
+    if (!token)
+        return fail(error, ERROR_USAGE, "--server needs a token, in --token-file or $AALOG_TOKEN");
+    const struct client_options options = { .ca_file = args_text(args, "tls-ca"),
+                                            .certificate_file = args_text(args, "tls-cert"),
+                                            .key_file = args_text(args, "tls-key") };
+    g_autoptr(Client) client = client_new(&options, error);
+    if (!client)
+        return false;
+    g_autofree char *url = g_build_path("/", server, QUESTION_PATH, NULL);
+    g_autofree char *login = g_strconcat("Authorization: Bearer ", token, NULL);
+    const struct client_request request = {
+        .url = url,
+        .headers = (const char *const[]){ login, "Content-Type: application/json", NULL },
+        .body = { (const uint8_t *)question, strlen(question) },
+        .stream = take_piece,
+        .stream_context = answer,
+    };
+    struct client_reply reply = { 0 };
+    g_autoptr(GError) cause = NULL;
+    const bool replied = client_post(client, &request, &reply, &cause);
+    if (answer->ended || output_failed())
+        return true;
+    if (!replied)
+        return fail(error, ERROR_FAILED, "no whole answer from the server: %s", cause->message);
+    return reply.status == 200 ? fail(error, ERROR_FAILED, "the server's answer was cut short")
+                               : report_refusal(&reply, error);
+}
+
+static enum status run_remotely(const struct command *command, const struct args *args,
+                                GError **error)
+{
+    g_autofree char *question = write_question(command, args);
+    if (!question) {
+        fail(error, ERROR_USAGE, "with --server, every word must be UTF-8");
+        return failure();
+    }
+    const char *path = args_text(args, "html");
+    g_autoptr(GString) unread = g_string_new(NULL);
+    g_autoptr(GString) page = path && !html_is_stdout(path) ? g_string_new(NULL) : NULL;
+    struct answer answer = { .unread = unread, .page = page };
+    if (!ask(args, question, &answer, error) ||
+        (page && answer.status == STATUS_OK && !html_write(page, path, error)))
+        return failure();
+    return answer.status;
+}
+
+static bool check_local(const struct command *command, const struct args *args, GError **error)
+{
+    for (const struct flag *flag = remote_flags_of(command); flag && flag->name; flag++)
+        if (args_has(args, flag->name))
+            return fail(error, ERROR_USAGE, "--%s goes with --server", flag->name);
+    return true;
+}
+
+enum status run_here_or_remotely(const struct command *command, const struct args *args,
+                                 GError **error)
+{
+    if (!answering_check(command, args, error))
+        return failure();
+    if (remote_flags_of(command) && args_has(args, "server"))
+        return run_remotely(command, args, error);
+    return check_local(command, args, error) ? command->run(args, error) : failure();
+}

@@ -1,0 +1,11 @@
+/* Puts a command's question to `aalog serve`, and prints the answer as the command would have. */
+#pragma once
+
+#include "cli/args.h"
+
+/* --server and what goes with it, or NULL if the command cannot run remotely. */
+const struct flag *remote_flags_of(const struct command *command);
+
+/* Runs the command here, or with --server there. */
+enum status run_here_or_remotely(const struct command *command, const struct args *args,
+                                 GError **error);

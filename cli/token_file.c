@@ -1,0 +1,16 @@
+#include "cli/token_file.h"
+
+bool token_file_read(const char *path, char **token, GError **error)
+{
+    g_autofree char *text = path ? NULL : g_strdup(g_getenv("AALOG_TOKEN"));
+    if (path && !g_file_get_contents(path, &text, NULL, error))
+        return false;
+    if (!path && (!text || !*text))
+        return true;
+    const char *secret = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+    if (!g_regex_match_simple("^[!-~]+$", secret, G_REGEX_RAW, 0))
+        return fail(error, ERROR_USAGE, "%s must hold one token, and nothing else",
+                    path ? path : "$AALOG_TOKEN");
+    *token = g_strdup(secret);
+    return true;
+}
