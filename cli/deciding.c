@@ -39,16 +39,33 @@ static void set_redacted(json_t *signature, struct redactor *redactor, const cha
         json_object_set_new(signature, key, json_string(clean));
 }
 
-static json_t *sign(const struct store *store, const struct args *args, const char *by,
-                    GError **error)
+static struct redactor *open_redactor(const struct store *store, const struct args *args,
+                                      GError **error)
 {
     struct digest_key key;
     if (!store_digest_key(store, &key, error))
         return NULL;
     g_auto(GStrv) patterns =
         secret_patterns_load(args_log_folder(args), (const char *const[]){ NULL }, error);
-    g_autoptr(Redactor) redactor =
-        patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
+    return patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
+}
+
+struct docket *docket_open(const struct args *args, const struct store *store,
+                           struct snapshot *snapshot, uint64_t size, GError **error)
+{
+    g_autoptr(Redactor) redactor = open_redactor(store, args, error);
+    struct aliases *aliases =
+        redactor ? aliases_load(args_log_folder(args), NULL, redactor, error) : NULL;
+    struct docket *docket = aliases ? docket_new(snapshot, size, aliases, error) : NULL;
+    if (docket)
+        docket->log_folder = args_text(args, "log");
+    return docket;
+}
+
+static json_t *sign(const struct store *store, const struct args *args, const char *by,
+                    GError **error)
+{
+    g_autoptr(Redactor) redactor = open_redactor(store, args, error);
     if (!redactor)
         return NULL;
     json_t *signature = json_pack("{sI}", "os_uid", (json_int_t)getuid());
@@ -79,9 +96,8 @@ bool deciding_open(struct deciding *deciding, const struct args *args, enum occa
     sitting->made = json_array();
     sitting->signature = sign(deciding->store, args, by, error);
     if (sitting->signature)
-        sitting->docket = docket_new(deciding->snapshot, snapshot_size(deciding->snapshot), error);
-    if (sitting->docket)
-        sitting->docket->log_folder = args_text(args, "log");
+        sitting->docket = docket_open(args, deciding->store, deciding->snapshot,
+                                      snapshot_size(deciding->snapshot), error);
     return sitting->docket != NULL;
 }
 

@@ -15,6 +15,11 @@ MUST_CHECK bool read_thresholds(const struct args *args, struct review_options *
 MUST_CHECK bool read_proposal_id(const struct args *args, const char *text, struct proposal_id *id,
                                  GError **error);
 
+/* A docket of the log's first `size` records, under the log's own aliases, so that a decision rests
+ * on the same people as the review did. */
+MUST_CHECK struct docket *docket_open(const struct args *args, const struct store *store,
+                                      struct snapshot *snapshot, uint64_t size, GError **error);
+
 /* The log, with its journal locked until deciding_clear(). */
 struct deciding {
     struct store *store;

@@ -79,16 +79,19 @@ static void free_list(void *list)
     g_slist_free(list);
 }
 
-struct filter *family_filter(struct history *history, const char *task, GError **error)
+struct filter *family_filter_of(struct history *history, const char *const *tasks, size_t count,
+                                GError **error)
 {
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     g_autoptr(GHashTable) children = text_table_new(NULL, free_list);
     struct kinship kinship = { names, children };
     g_autoptr(Filter) family = filter_new();
-    filter_add_exact(family, FIELD_TASK, task);
-    GHashTable *members = filter_exact_texts(family, FIELD_TASK);
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
-    g_ptr_array_add(queue, (gpointer)task);
+    for (size_t i = 0; i < count; i++) {
+        filter_add_exact(family, FIELD_TASK, tasks[i]);
+        g_ptr_array_add(queue, (gpointer)tasks[i]);
+    }
+    GHashTable *members = filter_exact_texts(family, FIELD_TASK);
 
     for (guint next = 0, generation = 0; next < queue->len; generation++) {
         const guint end = queue->len;
@@ -106,4 +109,9 @@ struct filter *family_filter(struct history *history, const char *task, GError *
         }
     }
     return g_steal_pointer(&family);
+}
+
+struct filter *family_filter(struct history *history, const char *task, GError **error)
+{
+    return family_filter_of(history, &task, 1, error);
 }

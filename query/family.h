@@ -10,3 +10,7 @@ MUST_CHECK GPtrArray *family_candidates(struct history *history, const struct fi
 
 /* A filter on the task and every task that any record places below it, whatever their tenants. */
 MUST_CHECK struct filter *family_filter(struct history *history, const char *task, GError **error);
+
+/* The same for one task or more. */
+MUST_CHECK struct filter *family_filter_of(struct history *history, const char *const *tasks,
+                                           size_t count, GError **error);

@@ -218,6 +218,16 @@ void filter_require(struct filter *filter, enum field_id id, uint64_t choices)
     condition->closed = true;
 }
 
+struct filter *filter_split_off(struct filter *filter, enum field_id id)
+{
+    struct filter *split = filter_new();
+    size_t count = 0;
+    g_autofree struct condition *conditions = g_array_steal(filter->conditions, &count);
+    for (size_t i = 0; i < count; i++)
+        g_array_append_val((conditions[i].id == id ? split : filter)->conditions, conditions[i]);
+    return split;
+}
+
 void filter_set_period(struct filter *filter, struct period period)
 {
     filter->period = period;

@@ -41,6 +41,9 @@ void filter_add_absent(struct filter *filter, enum field_id id);
 /* Narrows the filter to some values of an enum field: bit n for value n. */
 void filter_require(struct filter *filter, enum field_id id, uint64_t choices);
 
+/* Moves the conditions on a field into a new filter, which the caller frees. */
+struct filter *filter_split_off(struct filter *filter, enum field_id id);
+
 /* On `time`, half-open. */
 struct period {
     int64_t since, until;

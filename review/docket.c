@@ -14,10 +14,12 @@ static json_t *checkpoint_json(struct snapshot *snapshot, uint64_t size, GError 
                      "root", encoded);
 }
 
-struct docket *docket_new(struct snapshot *snapshot, uint64_t size, GError **error)
+struct docket *docket_new(struct snapshot *snapshot, uint64_t size, struct aliases *aliases,
+                          GError **error)
 {
     g_autoptr(Docket) docket = g_new0(struct docket, 1);
     docket->whole = source_from_snapshot(snapshot);
+    docket->whole->aliases = docket->aliases = aliases;
     if (size < snapshot_size(snapshot))
         docket->past = source_as_of(docket->whole, size);
     struct source *source = docket->past ? docket->past : docket->whole;
@@ -39,6 +41,7 @@ void docket_free(struct docket *docket)
     history_free(docket->history);
     source_free(docket->past);
     source_free(docket->whole);
+    aliases_free(docket->aliases);
     g_free(docket);
 }
 

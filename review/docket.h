@@ -6,6 +6,7 @@
 
 struct docket {
     struct source *whole, *past; /* `past` is NULL when the docket is of the whole snapshot */
+    struct aliases *aliases;
     struct history *history;
     struct registry *registry;
     GArray *decisions;
@@ -16,8 +17,9 @@ struct docket {
 
 typedef struct docket Docket;
 
-/* Borrows the snapshot, and reads only its first `size` records. */
-MUST_CHECK struct docket *docket_new(struct snapshot *snapshot, uint64_t size, GError **error);
+/* Borrows the snapshot, and reads only its first `size` records. Takes the aliases. */
+MUST_CHECK struct docket *docket_new(struct snapshot *snapshot, uint64_t size,
+                                     struct aliases *aliases, GError **error);
 void docket_free(struct docket *docket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Docket, docket_free)
 

@@ -8,8 +8,8 @@
 
 #include <inttypes.h>
 
-static struct docket *open_docket(const struct args *args, struct snapshot *snapshot,
-                                  GError **error)
+static struct docket *open_docket(const struct args *args, const struct store *store,
+                                  struct snapshot *snapshot, GError **error)
 {
     uint64_t size = snapshot_size(snapshot);
     if (!args_number(args, "at", &size, error))
@@ -19,10 +19,7 @@ static struct docket *open_docket(const struct args *args, struct snapshot *snap
              format_plural(snapshot_size(snapshot), "record").text);
         return NULL;
     }
-    struct docket *docket = docket_new(snapshot, size, error);
-    if (docket)
-        docket->log_folder = args_text(args, "log");
-    return docket;
+    return docket_open(args, store, snapshot, size, error);
 }
 
 static void print_reviews(const GPtrArray *reviews, bool as_json)
@@ -76,7 +73,7 @@ static enum status run_review(const struct args *args, GError **error)
     }
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
-    g_autoptr(Docket) docket = snapshot ? open_docket(args, snapshot, error) : NULL;
+    g_autoptr(Docket) docket = snapshot ? open_docket(args, store, snapshot, error) : NULL;
     g_autoptr(GPtrArray) reviews =
         docket ? docket_review(docket, args_operands(args), options, error) : NULL;
     if (!reviews)
