@@ -11,6 +11,7 @@ struct args {
     GHashTable *values; /* the name of each flag given -> its texts */
     GArray *operands;
     char *default_folder;
+    bool secret_operands;
 };
 
 /* An array of texts that always ends in NULL. */
@@ -31,6 +32,8 @@ static const struct flag *find_flag(const struct args *args, const char *name)
 
 static bool refuse_flag(const struct args *args, const char *typed, GError **error)
 {
+    if (args->secret_operands)
+        return fail(error, ERROR_USAGE, "unknown flag; put -- before a value that starts with -");
     struct suggestion suggestion = { .typed = typed + strspn(typed, "-") };
     for (guint i = 0; i < args->flags->len; i++)
         suggestion_offer(&suggestion, ((const struct flag *)args->flags->pdata[i])->name);
@@ -100,6 +103,8 @@ static bool check_complete(const struct args *args, const struct command *comman
 {
     if (args->operands->len < command->min_operands)
         return fail(error, ERROR_USAGE, "%s needs %s", command->name, command->operands);
+    if (args->operands->len > command->max_operands && args->secret_operands)
+        return fail(error, ERROR_USAGE, "too many words: quote a value that holds spaces");
     if (args->operands->len > command->max_operands)
         return fail(error, ERROR_USAGE, "unexpected \"%s\": %s takes %s",
                     args_operands(args)[command->max_operands], command->name,
@@ -125,6 +130,7 @@ struct args *args_parse(const struct command *command, char *const *words, GErro
         .values =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
         .operands = texts_new(),
+        .secret_operands = command->secret_operands,
         .default_folder = default_folder(),
     };
     if (!read_words(args, words, error))

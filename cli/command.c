@@ -20,6 +20,7 @@ static const struct flag common_flags[] = {
       .value = "DIR",
       .help = "The log's folder (default: $AALOG_DIR, else ~/.local/share/aalog)" },
     { .name = "color", .value = "WHEN", .help = "auto (the default), always or never" },
+    { .name = "no-pager", .help = "Print straight to the terminal" },
     { .name = "help", .help = "Show this help" },
     { 0 },
 };

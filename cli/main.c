@@ -5,6 +5,7 @@
 #include "cli/args.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/pager.h"
 #include "cli/remote.h"
 #include "collector/question.h"
 
@@ -99,11 +100,19 @@ static enum status refuse_command(const char *family, const char *word, GError *
     return failure();
 }
 
+static bool may_page(const struct command *command, const struct args *args)
+{
+    const bool reports = command->group == GROUP_INVESTIGATE || command->pages;
+    return !args_has(args, "no-pager") &&
+           (args_has(args, "help") || (reports && !args_has(args, "follow")));
+}
+
 static enum status run_command(const struct command *command, char *const *words, GError **error)
 {
     g_autoptr(Args) args = args_parse(command, words, error);
     if (!args || !choose_colour(args_text(args, "color"), error))
         return failure();
+    pager_allow(may_page(command, args));
     if (!args_has(args, "help"))
         return run_here_or_remotely(command, args, error);
     help_command(command);
@@ -122,6 +131,7 @@ static enum status dispatch(char *const *words, GError **error)
         return STATUS_OK;
     }
     const bool help = asks_for_help(words[0]);
+    pager_allow(help);
     while (asks_for_help(words[0]))
         words++;
     if (!words[0]) {
@@ -158,8 +168,9 @@ int main(int count, char **words)
     output_set_colour(terminal_wants_colour());
     const enum status status =
         prepare_process(&error) ? start(words + MIN(count, 1), &error) : failure();
-    if (!error && output_flush(&error))
+    if (!error && output_flush(&error) && pager_finish(&error))
         return (int)status;
+    pager_finish(NULL);
     print_diagnostic("%s", error->message);
     return error_is(error, ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
 }

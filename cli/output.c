@@ -1,11 +1,14 @@
 #include "cli/output.h"
 
+#include "cli/pager.h"
 #include "event/timestamp.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool colour_shown;
 
@@ -96,6 +99,7 @@ G_GNUC_PRINTF(1, 0) static char *format_escaped(const char *format, va_list argu
 
 void print_bytes(const void *bytes, size_t size)
 {
+    pager_start();
     if (size > 0 && !output_failed() && fwrite(bytes, 1, size, stdout) < size)
         write_errno = errno;
 }
@@ -137,6 +141,12 @@ void print_json(const json_t *value)
 bool output_failed(void)
 {
     return write_errno != 0;
+}
+
+bool output_reader_left(void)
+{
+    struct pollfd out = { .fd = STDOUT_FILENO };
+    return poll(&out, 1, 0) > 0 && (out.revents & (POLLERR | POLLHUP));
 }
 
 static void flush_stdout(void)

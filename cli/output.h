@@ -41,6 +41,9 @@ void print_bytes(const void *bytes, size_t size);
 /* Whether a write to stdout has failed, so that a long listing can stop early. */
 bool output_failed(void);
 
+/* Whether stdout is a pipe that nobody reads any more, found out without writing to it. */
+bool output_reader_left(void);
+
 /* Flushes stdout, and fails if any of it was lost, unless its reader simply left. */
 MUST_CHECK bool output_flush(GError **error);
 

@@ -3,6 +3,7 @@
 #include "cli/answering.h"
 #include "cli/output.h"
 #include "cli/when.h"
+#include "cli/where.h"
 #include "collector/patterns.h"
 
 /* Those that repeat are conditions: --where, and one for each of the usual fields. */
@@ -20,22 +21,14 @@ const struct flag filter_flags[] = {
     { "resource", "URI", "What was acted on", true },
     { "decision", "DECISION", "allow or deny", true },
     { "outcome", "OUTCOME", "success, failure or timeout", true },
-    { "where", "FIELD=VALUE", "Any field, or attrs.NAME; with no VALUE, where it is absent", true },
+    { "where", "FIELD=VALUE", "Any field or attrs.NAME; also != > >= < <=; no VALUE: absent",
+      true },
     { "changes", NULL, "Only create, update, delete and write", false },
     { "since", "TIME", "From then on: RFC 3339, 2h, today, yesterday or a date (in UTC)", false },
     { "until", "TIME", "Before then", false },
     { "aliases", "FILE", "Which names are one principal; default: aliases in the log", false },
     { 0 },
 };
-
-static bool add_where(struct reading *reading, const char *condition, GError **error)
-{
-    const char *equals = strchr(condition, '=');
-    if (!equals)
-        return fail(error, ERROR_USAGE, "--where takes FIELD=VALUE, not \"%s\"", condition);
-    g_autofree char *field = g_strndup(condition, (size_t)(equals - condition));
-    return filter_add(reading->filter, reading->redactor, field, equals + 1, error);
-}
 
 static bool add_conditions(struct reading *reading, const struct args *args, GError **error)
 {
@@ -45,7 +38,7 @@ static bool add_conditions(struct reading *reading, const struct args *args, GEr
         for (const char *const *value = args_texts(args, flag->name); *value; value++) {
             const bool added =
                 g_str_equal(flag->name, "where")
-                    ? add_where(reading, *value, error)
+                    ? where_add(reading->filter, reading->redactor, *value, error)
                     : filter_add(reading->filter, reading->redactor, flag->name, *value, error);
             if (!added)
                 return false;
@@ -108,6 +101,16 @@ bool reading_open(struct reading *reading, const struct args *args, GError **err
     return add_conditions(reading, args, error);
 }
 
+void reading_move_to(struct reading *reading, struct snapshot *snapshot)
+{
+    history_free(reading->history);
+    source_free(reading->source);
+    snapshot_free(reading->snapshot);
+    reading->snapshot = snapshot;
+    reading->source = source_from_snapshot(snapshot);
+    reading->history = history_new(reading->source);
+}
+
 void reading_clear(struct reading *reading)
 {
     g_clear_pointer(&reading->filter, filter_free);
@@ -137,8 +140,7 @@ void reading_report_nothing(const struct reading *reading, const struct args *ar
             continue;
         for (const char *const *value = args_texts(args, flag->name); *value; value++) {
             /* The user may be searching for a secret. */
-            const char *equals = g_str_equal(flag->name, "where") ? strchr(*value, '=') : NULL;
-            const char *pattern = equals ? equals + 1 : *value;
+            const char *pattern = g_str_equal(flag->name, "where") ? where_value(*value) : *value;
             g_autofree char *clean = redactor_clean(reading->redactor, FIELD_RESOURCE, pattern);
             g_string_append_printf(filters, " --%s %.*s%s", flag->name, (int)(pattern - *value),
                                    *value, clean);

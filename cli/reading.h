@@ -21,6 +21,9 @@ struct reading {
 MUST_CHECK bool reading_open(struct reading *reading, const struct args *args, GError **error);
 void reading_clear(struct reading *reading);
 
+/* Reads from another snapshot of the same local log, and takes it over. */
+void reading_move_to(struct reading *reading, struct snapshot *snapshot);
+
 typedef struct reading Reading;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 

@@ -6,11 +6,14 @@
 #include "query/wildcard.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* What one field may be. Numbers and times are compared as the texts that they print as. */
 struct condition {
     enum field_id id;
-    char *attr;       /* the one entry of attrs that it is about, or NULL */
+    char *attr; /* the one entry of attrs that it is about, or NULL */
+    enum relation relation;
+    int64_t bound;    /* of a comparison */
     bool closed;      /* by filter_require(): further values make a condition of their own */
     bool absent;      /* matches where the field is absent */
     uint64_t choices; /* of an enum */
@@ -23,6 +26,7 @@ struct filter {
     GArray *conditions;
     struct period period;
     const struct aliases *aliases;
+    uint64_t first_index;
 };
 
 enum {
@@ -86,7 +90,8 @@ static struct condition *condition_on(struct filter *filter, enum field_id id, c
 {
     for (guint i = 0; i < filter->conditions->len; i++) {
         struct condition *condition = condition_at(filter, i);
-        if (condition->id == id && !condition->closed && g_strcmp0(condition->attr, attr) == 0)
+        if (condition->id == id && condition->relation == RELATION_IS && !condition->closed &&
+            g_strcmp0(condition->attr, attr) == 0)
             return condition;
     }
     return add_condition(filter, id, attr);
@@ -176,14 +181,10 @@ static void add_text(struct condition *condition, struct redactor *redactor, con
         g_hash_table_add(condition->exact, g_steal_pointer(&clean));
 }
 
-bool filter_add(struct filter *filter, struct redactor *redactor, const char *field,
-                const char *pattern, GError **error)
+static bool add_value(struct condition *condition, struct redactor *redactor, const char *pattern,
+                      GError **error)
 {
-    enum field_id id = FIELD_TIME;
-    const char *attr = NULL;
-    if (!field_path_parse(field, &id, &attr, error))
-        return false;
-    struct condition *condition = condition_on(filter, id, attr);
+    const enum field_id id = condition->id;
     if (pattern[0] == '\0')
         condition->absent = true;
     else if (fields[id].type == TYPE_ENUM)
@@ -195,6 +196,40 @@ bool filter_add(struct filter *filter, struct redactor *redactor, const char *fi
     else
         return add_number(condition, pattern, error);
     return true;
+}
+
+bool filter_add(struct filter *filter, struct redactor *redactor, const char *field,
+                const char *pattern, GError **error)
+{
+    enum field_id id = FIELD_TIME;
+    const char *attr = NULL;
+    return field_path_parse(field, &id, &attr, error) &&
+           add_value(condition_on(filter, id, attr), redactor, pattern, error);
+}
+
+bool filter_exclude(struct filter *filter, struct redactor *redactor, const char *field,
+                    const char *pattern, GError **error)
+{
+    enum field_id id = FIELD_TIME;
+    const char *attr = NULL;
+    if (!field_path_parse(field, &id, &attr, error))
+        return false;
+    struct condition *condition = add_condition(filter, id, attr);
+    condition->relation = RELATION_IS_NOT;
+    return add_value(condition, redactor, pattern, error);
+}
+
+void filter_compare(struct filter *filter, enum field_id id, const char *attr,
+                    enum relation relation, int64_t bound)
+{
+    struct condition *condition = add_condition(filter, id, attr);
+    condition->relation = relation;
+    condition->bound = bound;
+}
+
+void filter_start_at(struct filter *filter, uint64_t index)
+{
+    filter->first_index = index;
 }
 
 void filter_add_exact(struct filter *filter, enum field_id id, const char *text)
@@ -269,7 +304,7 @@ static bool accepts_an_item(const struct condition *condition, const struct even
     return false;
 }
 
-static bool holds(const struct condition *condition, const struct event *record)
+static bool has_listed_value(const struct condition *condition, const struct event *record)
 {
     const enum field_id id = condition->id;
     if (!event_has(record, id))
@@ -292,6 +327,38 @@ static bool holds(const struct condition *condition, const struct event *record)
     }
 }
 
+/* `order` is as from strcmp(): how the value stands to the bound. */
+static bool order_fits(enum relation relation, int order)
+{
+    if (order == 0)
+        return relation == RELATION_AT_MOST || relation == RELATION_AT_LEAST;
+    return (order < 0) == (relation == RELATION_BELOW || relation == RELATION_AT_MOST);
+}
+
+static bool is_within_bound(const struct condition *condition, const struct event *record)
+{
+    if (!condition->attr) {
+        const int64_t number = event_number(record, condition->id);
+        return event_has(record, condition->id) &&
+               order_fits(condition->relation,
+                          (number > condition->bound) - (number < condition->bound));
+    }
+    const char *text = event_attr(record, condition->attr);
+    char *end = NULL;
+    const double excess = text ? g_ascii_strtod(text, &end) - (double)condition->bound : NAN;
+    return isfinite(excess) && end != text && *end == '\0' &&
+           order_fits(condition->relation, (excess > 0) - (excess < 0));
+}
+
+static bool holds(const struct condition *condition, const struct event *record)
+{
+    if (condition->relation == RELATION_IS)
+        return has_listed_value(condition, record);
+    if (condition->relation == RELATION_IS_NOT)
+        return !has_listed_value(condition, record);
+    return is_within_bound(condition, record);
+}
+
 static bool in_period(const struct filter *filter, const struct event *record)
 {
     return event_time(record) >= filter->period.since && event_time(record) < filter->period.until;
@@ -309,17 +376,20 @@ bool filter_matches_on(const struct filter *filter, const struct event *record, 
 
 bool filter_matches(const struct filter *filter, const struct event *record)
 {
-    return filter_matches_on(filter, record, ALL_FIELDS) && in_period(filter, record);
+    return filter_matches_on(filter, record, ALL_FIELDS) && in_period(filter, record) &&
+           event_index(record) >= filter->first_index;
 }
 
 static bool holds_for_action(const struct condition *condition, const struct action *action)
 {
     if (SETTLED_FIELDS & FIELD_BIT(condition->id))
         return holds(condition, &action->joined);
+    /* One event is enough to have a value, and so to spoil not having it. */
+    const bool negated = condition->relation == RELATION_IS_NOT;
     for (size_t i = 0; i < action->event_count; i++)
-        if (holds(condition, action->events[i]))
-            return true;
-    return false;
+        if (holds(condition, action->events[i]) != negated)
+            return !negated;
+    return negated;
 }
 
 bool filter_matches_action(const struct filter *filter, const struct action *action)
@@ -342,9 +412,18 @@ field_set filter_fields(const struct filter *filter)
     return set;
 }
 
+bool filter_asks_for(const struct filter *filter, enum field_id id)
+{
+    for (guint i = 0; i < filter->conditions->len; i++)
+        if (condition_at(filter, i)->id == id && condition_at(filter, i)->relation == RELATION_IS)
+            return true;
+    return false;
+}
+
 static bool is_exact(const struct condition *condition)
 {
-    return !condition->absent && condition->wildcards->len == 0;
+    return condition->relation == RELATION_IS && !condition->absent &&
+           condition->wildcards->len == 0;
 }
 
 GHashTable *filter_exact_texts(const struct filter *filter, enum field_id id)
@@ -380,8 +459,24 @@ static void narrow_choices(const struct condition *condition, struct selection *
             clause_add_choice(clause, condition->id, value);
 }
 
+/* The bound itself stays selected, whether or not it matches. */
+static void narrow_to_bound(const struct condition *condition, struct selection *selection)
+{
+    const int64_t bound = condition->bound;
+    const bool is_lower = order_fits(condition->relation, 1);
+    if (condition->id == FIELD_TIME && is_lower)
+        selection->since = MAX(selection->since, bound);
+    else if (condition->id == FIELD_TIME)
+        selection->until = MIN(selection->until, bound + 1);
+    else if (condition->id == FIELD_INDEX && is_lower)
+        selection->first = MAX(selection->first, (uint64_t)MAX(bound, 0));
+    else if (condition->id == FIELD_INDEX)
+        selection->end = MIN(selection->end, (uint64_t)MAX(bound, 0) + 1);
+}
+
 void filter_narrow(const struct filter *filter, struct selection *selection)
 {
+    selection->first = MAX(selection->first, filter->first_index);
     selection->since = MAX(selection->since, filter->period.since);
     selection->until = MIN(selection->until, filter->period.until);
     for (guint i = 0; i < filter->conditions->len; i++) {
@@ -390,5 +485,7 @@ void filter_narrow(const struct filter *filter, struct selection *selection)
             narrow_indexes(condition, selection);
         else if (is_exact(condition) && fields[condition->id].type == TYPE_ENUM)
             narrow_choices(condition, selection);
+        else if (condition->relation != RELATION_IS && condition->relation != RELATION_IS_NOT)
+            narrow_to_bound(condition, selection);
     }
 }

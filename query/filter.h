@@ -7,6 +7,15 @@
 #include "query/aliases.h"
 #include "store/selection.h"
 
+enum relation {
+    RELATION_IS,
+    RELATION_IS_NOT,
+    RELATION_BELOW,
+    RELATION_AT_MOST,
+    RELATION_ABOVE,
+    RELATION_AT_LEAST,
+};
+
 typedef struct filter Filter;
 
 /* Matches every record, log. kinds included. */
@@ -22,6 +31,18 @@ void filter_set_aliases(struct filter *filter, const struct aliases *aliases);
  * An unknown field or an impossible value is ERROR_USAGE. */
 MUST_CHECK bool filter_add(struct filter *filter, struct redactor *redactor, const char *field,
                            const char *pattern, GError **error);
+
+/* Adds FIELD!=PATTERN, which holds wherever filter_add() would not match. Each must hold. */
+MUST_CHECK bool filter_exclude(struct filter *filter, struct redactor *redactor, const char *field,
+                               const char *pattern, GError **error);
+
+/* Adds a comparison, RELATION_BELOW or a later one, on a number, a time or an entry of attrs. Each
+ * must hold, and none does where there is no number. */
+void filter_compare(struct filter *filter, enum field_id id, const char *attr,
+                    enum relation relation, int64_t bound);
+
+/* Leaves out the records before an index, in place of any earlier such call. */
+void filter_start_at(struct filter *filter, uint64_t index);
 
 /* Adds a text that is already in its stored form, and has no wildcards. */
 void filter_add_exact(struct filter *filter, enum field_id id, const char *text);
@@ -56,6 +77,9 @@ struct period filter_period(const struct filter *filter);
 
 /* The fields that the filter looks at; none if it matches everything. */
 field_set filter_fields(const struct filter *filter);
+
+/* Whether some condition names values that the field must have. */
+bool filter_asks_for(const struct filter *filter, enum field_id id);
 
 /* The set of texts that a TYPE_TEXT field must be in, or NULL if others can match too. */
 GHashTable *filter_exact_texts(const struct filter *filter, enum field_id id);

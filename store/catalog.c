@@ -188,6 +188,8 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
 
 static const char *folder_of(const struct catalog *catalog)
 {
+    if (snapshot_is_wary(catalog->snapshot))
+        return NULL;
     return store_folder(snapshot_store(catalog->snapshot));
 }
 
@@ -217,6 +219,7 @@ struct catalog *catalog_open(struct snapshot *snapshot, GError **error)
     g_autoptr(Catalog) catalog = g_new0(struct catalog, 1);
     g_autoptr(GError) cause = NULL;
     catalog->snapshot = snapshot;
+    catalog->replaced = !folder_of(catalog);
     if (!load(catalog, folder_of(catalog), &cause) && !recover(catalog, &cause, error))
         return NULL;
     return g_steal_pointer(&catalog);

@@ -15,11 +15,16 @@ struct snapshot {
     struct store *store;
     struct view view;
     GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
+    GArray *pins; /* once wary: the hash of each block's bytes, as they were first read */
 };
 
 /* A block to decode into. It goes back with snapshot_return_block(). */
 struct block *snapshot_borrow_block(struct snapshot *snapshot);
 void snapshot_return_block(struct snapshot *snapshot, struct block *block);
+
+/* As view_open_block(). A wary snapshot must first open its blocks in order. */
+MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn,
+                                    uint64_t number, struct block *block, GError **error);
 
 /* For each block, whether it may hold a selected record. The caller frees the result. */
 MUST_CHECK bool *snapshot_candidates(const struct snapshot *snapshot,

@@ -38,7 +38,8 @@ static void keep_rows(struct scan *scan, const bool *accepted)
 static bool keep_period(struct scan *scan, const struct summary *summary, GError **error)
 {
     const struct selection *selection = scan->selection;
-    if (summary->earliest >= selection->since && summary->latest < selection->until)
+    if (!snapshot_is_wary(scan->snapshot) && summary->earliest >= selection->since &&
+        summary->latest < selection->until)
         return true;
     if (!block_load(scan->block, FIELD_BIT(FIELD_TIME), error))
         return false;
@@ -76,7 +77,7 @@ static bool select_rows(struct scan *scan, uint64_t number, GError **error)
     const struct view *view = &scan->snapshot->view;
     const GPtrArray *clauses = scan->selection->clauses;
     g_autoptr(Txn) txn = db_begin(scan->snapshot->store->db, DB_READ, error);
-    if (!txn || !view_open_block(view, txn, number, scan->block, error))
+    if (!txn || !snapshot_open_block(scan->snapshot, txn, number, scan->block, error))
         return false;
     keep_indexes(scan, view_summary(view, number));
     if (!keep_period(scan, view_summary(view, number), error))

@@ -93,7 +93,7 @@ static bool load_block(const struct snapshot *snapshot, uint64_t number, struct 
                        GError **error)
 {
     g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_READ, error);
-    return txn && view_open_block(&snapshot->view, txn, number, block, error) &&
+    return txn && snapshot_open_block(snapshot, txn, number, block, error) &&
            block_load(block, ALL_FIELDS, error);
 }
 

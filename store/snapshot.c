@@ -3,6 +3,8 @@
 #include "store/folder.h"
 #include "store/terms.h"
 
+#include <inttypes.h>
+
 enum {
     /* Past this many texts nearly every block has one, and asking the index is wasted. */
     INDEX_TERMS_MAX = 20000
@@ -36,7 +38,38 @@ void snapshot_free(struct snapshot *snapshot)
         return;
     view_clear(&snapshot->view);
     g_ptr_array_unref(snapshot->spare_blocks);
+    g_clear_pointer(&snapshot->pins, g_array_unref);
     g_free(snapshot);
+}
+
+void snapshot_make_wary(struct snapshot *snapshot)
+{
+    if (!snapshot->pins)
+        snapshot->pins = g_array_new(false, false, sizeof(struct hash));
+}
+
+bool snapshot_is_wary(const struct snapshot *snapshot)
+{
+    return snapshot->pins != NULL;
+}
+
+static bool check_pin(GArray *pins, struct txn *txn, uint64_t number, GError **error)
+{
+    struct bytes bytes;
+    if (!txn_get(txn, DB_BLOCKS, number, &bytes, error))
+        return false;
+    const struct hash hash = hash_leaf((const char *)bytes.at, bytes.size);
+    if (number == pins->len)
+        g_array_append_val(pins, hash);
+    return (number < pins->len && hash_equal(&hash, &g_array_index(pins, struct hash, number))) ||
+           fail(error, ERROR_DAMAGED, "block %" PRIu64 " is not the one that was checked", number);
+}
+
+bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn, uint64_t number,
+                         struct block *block, GError **error)
+{
+    return (!snapshot->pins || check_pin(snapshot->pins, txn, number, error)) &&
+           view_open_block(&snapshot->view, txn, number, block, error);
 }
 
 struct store *snapshot_store(const struct snapshot *snapshot)
@@ -105,6 +138,8 @@ bool *snapshot_candidates(const struct snapshot *snapshot, const struct selectio
 {
     const uint64_t blocks = snapshot->view.head.blocks;
     g_autofree bool *candidates = g_new0(bool, blocks + 1);
+    if (snapshot_is_wary(snapshot))
+        return memset(g_steal_pointer(&candidates), true, blocks);
     for (uint64_t number = 0; number < blocks; number++) {
         const struct summary *summary = view_summary(&snapshot->view, number);
         candidates[number] =

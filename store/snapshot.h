@@ -12,6 +12,12 @@ MUST_CHECK struct snapshot *snapshot_new(struct store *store, GError **error);
 void snapshot_free(struct snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
+/* From now on the snapshot relies on nothing derived: no index, block summary or catalog file. A
+ * block that changes between two reads is damage. Call verify_log() next, before any scan; all
+ * later answers then come from the bytes that it checked. */
+void snapshot_make_wary(struct snapshot *snapshot);
+bool snapshot_is_wary(const struct snapshot *snapshot);
+
 struct store *snapshot_store(const struct snapshot *snapshot);
 uint64_t snapshot_size(const struct snapshot *snapshot);
 

@@ -1,136 +1,25 @@
-#include "cli/describe.h"
+#include "cli/counts.h"
+#include "cli/crash.h"
 #include "cli/gap_report.h"
+#include "cli/listing.h"
 #include "cli/reading.h"
-#include "cli/table.h"
-#include "event/canonical.h"
-#include "query/tally.h"
+#include "cli/stop_request.h"
+#include "store/note.h"
+#include "store/verify.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
-struct listing {
-    uint64_t limit, shown;
-    GString *line;
-    struct table *table;
+enum {
+    FOLLOW_PAUSE_MS = 200
 };
 
-static enum visit next_row(struct listing *listing)
-{
-    return ++listing->shown < listing->limit && !output_failed() ? VISIT_NEXT : VISIT_STOP;
-}
-
-static enum visit list_as_json(struct event *record, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct listing *listing = context;
-    canonical_append(g_string_truncate(listing->line, 0), record);
-    g_string_append_c(listing->line, '\n');
-    print_bytes(listing->line->str, listing->line->len);
-    return next_row(listing);
-}
-
-static enum visit list_as_row(struct event *record, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct listing *listing = context;
-    g_auto(Description) words = describe_record(record);
-    g_string_printf(listing->line, "%" PRIu64, event_index(record));
-    TABLE_ADD(listing->table, words.style, listing->line->str, format_time(event_time(record)).text,
-              event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK),
-              event_choice(record, FIELD_COMPONENT), words.what,
-              event_text(record, FIELD_OPERATION), words.result, words.detail);
-    if (table_rows(listing->table) == PAGE_ROWS)
-        table_print(listing->table);
-    return next_row(listing);
-}
-
-static bool list_records(const struct reading *reading, const struct args *args, uint64_t limit,
-                         GError **error)
-{
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_autoptr(Table) table = TABLE(">INDEX", "TIME", "PRINCIPAL", "TASK", "COMPONENT", "WHAT",
-                                   "OPERATION", "RESULT", "DETAIL");
-    struct listing listing = { .limit = limit, .line = line, .table = table };
-    if (limit == 0)
-        return true;
-    if (!history_scan(reading->history, reading->filter, ALL_FIELDS,
-                      args_has(args, "json") ? list_as_json : list_as_row, &listing, error))
-        return false;
-    table_print(table);
-    if (listing.shown == 0 && !args_has(args, "json"))
-        reading_report_nothing(reading, args, "no records match");
-    return true;
-}
-
-static void print_groups_as_json(const struct tally *tally, size_t groups)
-{
-    size_t count = 0;
-    const struct tally_column *columns = tally_columns(tally, &count);
-    for (size_t group = 0; group < groups && !output_failed(); group++) {
-        g_autoptr(json_t) row = json_object();
-        for (size_t i = 0; i < count; i++) {
-            struct value value;
-            if (tally_value(tally, group, i, &value))
-                json_object_set_new(row, columns[i].name,
-                                    columns[i].attr ? json_string(value.text)
-                                                    : value_to_json(columns[i].id, value));
-        }
-        json_object_set_new(row, "count", json_integer((json_int_t)tally_count(tally, group)));
-        print_json(row);
-    }
-}
-
-static void add_group(struct table *table, const struct tally *tally, size_t group)
-{
-    size_t count = 0;
-    const struct tally_column *columns = tally_columns(tally, &count);
-    g_auto(GStrv) cells = g_new0(char *, count + 2);
-    enum style style = STYLE_PLAIN;
-    cells[0] = g_strdup(format_count(tally_count(tally, group)).text);
-    for (size_t i = 0; i < count; i++) {
-        GString *cell = g_string_new(NULL);
-        struct value value;
-        const bool present = tally_value(tally, group, i, &value);
-        if (!present || columns[i].attr)
-            g_string_append(cell, present ? value.text : "-");
-        else
-            describe_value(cell, columns[i].id, value);
-        if (present && columns[i].id == FIELD_DECISION && value.number == DECISION_DENY)
-            style = STYLE_DENIED;
-        cells[i + 1] = g_string_free(cell, false);
-    }
-    table_add(table, style, (const char *const *)cells);
-}
-
-static void print_groups(const struct tally *tally, size_t groups)
-{
-    size_t count = 0;
-    const struct tally_column *columns = tally_columns(tally, &count);
-    g_auto(GStrv) headings = g_new0(char *, count + 2);
-    headings[0] = g_strdup(">COUNT");
-    for (size_t i = 0; i < count; i++)
-        headings[i + 1] = g_ascii_strup(columns[i].name, -1);
-    g_autoptr(Table) table = table_new((const char *const *)headings);
-    for (size_t group = 0; group < groups && !output_failed(); group++) {
-        add_group(table, tally, group);
-        if (table_rows(table) == PAGE_ROWS)
-            table_print(table);
-    }
-    table_print(table);
-}
-
-static bool count_records(const struct reading *reading, const struct args *args, uint64_t limit,
-                          GError **error)
-{
-    g_autoptr(Tally) tally = tally_new(args_text(args, "count-by"), error);
-    if (!tally || !tally_scan(tally, reading->history, reading->filter, error))
-        return false;
-    const size_t groups = MIN(tally_groups(tally), limit);
-    if (args_has(args, "json"))
-        print_groups_as_json(tally, groups);
-    else if (tally_groups(tally) == 0)
-        reading_report_nothing(reading, args, "no records match");
-    else
-        print_groups(tally, groups);
-    return true;
-}
+struct question {
+    const struct args *args;
+    enum layout layout;
+    const struct facets *facets; /* to count by or to show; NULL for the usual listing */
+    uint64_t limit;
+};
 
 static void leave_out_log_kinds(struct filter *filter)
 {
@@ -185,22 +74,157 @@ static bool warn_of_gaps(const struct reading *reading, GError **error)
     return true;
 }
 
+static bool count_records(const struct reading *reading, const struct question *question,
+                          GError **error)
+{
+    g_autoptr(Tally) tally = tally_new(question->facets);
+    if (!tally_scan(tally, reading->history, reading->filter, error))
+        return false;
+    counts_print(tally, question->facets, question->layout, question->limit);
+    if (tally_groups(tally) == 0 && question->layout != LAYOUT_JSON)
+        reading_report_nothing(reading, question->args, "no records match");
+    return warn_of_gaps(reading, error);
+}
+
+/* With --verify. `earlier` is the checkpoint of what has been shown already, or NULL. */
+static bool check_records(const struct reading *reading, const struct args *args,
+                          const char *earlier, GError **error)
+{
+    if (!args_has(args, "verify"))
+        return true;
+    const struct anchors anchors = { args_text(args, "verifier-key"), earlier };
+    struct verification result;
+    snapshot_make_wary(reading->snapshot);
+    return verify_log(reading->snapshot, &anchors, &result, error);
+}
+
+static bool list_new_records(struct reading *reading, const struct args *args,
+                             struct listing *listing, GError **error)
+{
+    const uint64_t seen = snapshot_size(reading->snapshot);
+    g_autoptr(Snapshot) later = snapshot_new(reading->store, error);
+    if (!later)
+        return false;
+    if (snapshot_size(later) < seen)
+        return fail(error, ERROR_DAMAGED, "the log shrank from %" PRIu64 " records to %" PRIu64,
+                    seen, snapshot_size(later));
+    if (snapshot_size(later) == seen)
+        return true;
+    g_autofree char *earlier = g_strdup(snapshot_checkpoint(reading->snapshot));
+    reading_move_to(reading, g_steal_pointer(&later));
+    filter_start_at(reading->filter, seen);
+    return check_records(reading, args, earlier, error) &&
+           listing_scan(listing, reading->history, reading->filter, error);
+}
+
+static bool follow(struct reading *reading, const struct args *args, struct listing *listing,
+                   GError **error)
+{
+    while (output_flush(error)) {
+        if (!listing_wants_more(listing) || output_reader_left())
+            return true;
+        stop_request_wait(FOLLOW_PAUSE_MS);
+        if (!list_new_records(reading, args, listing, error))
+            break;
+    }
+    return false;
+}
+
+static bool list_records(struct reading *reading, const struct question *question, GError **error)
+{
+    const struct args *args = question->args;
+    g_autoptr(Listing) listing = listing_new(question->facets, question->layout, question->limit);
+    if (!listing_scan(listing, reading->history, reading->filter, error))
+        return false;
+    if (listing_shown(listing) == 0 && question->limit > 0 && question->layout != LAYOUT_JSON)
+        reading_report_nothing(
+            reading, args, args_has(args, "follow") ? "no records match yet" : "no records match");
+    const struct period asked = filter_period(reading->filter);
+    if (!warn_of_gaps(reading, error))
+        return false;
+    filter_set_period(reading->filter, asked);
+    return !args_has(args, "follow") || follow(reading, args, listing, error);
+}
+
+static bool answer(const struct question *question, GError **error)
+{
+    const struct args *args = question->args;
+    g_auto(Reading) reading = { 0 };
+    if (!reading_open(&reading, args, error) || !check_records(&reading, args, NULL, error))
+        return false;
+    if (!filter_asks_for(reading.filter, FIELD_KIND))
+        leave_out_log_kinds(reading.filter);
+    return args_has(args, "count-by") ? count_records(&reading, question, error)
+                                      : list_records(&reading, question, error);
+}
+
+static bool check_flags(const struct args *args, GError **error)
+{
+    static const char *const clashes[][2] = {
+        { "count-by", "fields" }, { "count-by", "follow" }, { "json", "csv" },
+        { "format", "json" },     { "format", "csv" },      { "server", "follow" },
+        { "server", "verify" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(clashes); i++)
+        if (args_has(args, clashes[i][0]) && args_has(args, clashes[i][1]))
+            return fail(error, ERROR_USAGE, "--%s and --%s do not go together", clashes[i][0],
+                        clashes[i][1]);
+    const char *key = args_text(args, "verifier-key");
+    if (key && !args_has(args, "verify"))
+        return fail(error, ERROR_USAGE, "--verifier-key needs --verify");
+    g_autoptr(GError) cause = NULL;
+    return !key || verifier_key_check(key, &cause) ||
+           fail(error, ERROR_USAGE, "--verifier-key: %s", cause->message);
+}
+
+static bool read_layout(const struct args *args, enum layout *layout, GError **error)
+{
+    const char *format = args_text(args, "format");
+    if (args_has(args, "json") || g_strcmp0(format, "json") == 0 || g_strcmp0(format, "jsonl") == 0)
+        *layout = LAYOUT_JSON;
+    else if (args_has(args, "csv") || g_strcmp0(format, "csv") == 0)
+        *layout = LAYOUT_CSV;
+    else if (format && !g_str_equal(format, "table"))
+        return fail(error, ERROR_USAGE, "--format takes table, json or csv, not \"%s\"", format);
+    return true;
+}
+
 static enum status run_query(const struct args *args, GError **error)
 {
-    uint64_t limit = UINT64_MAX;
-    g_auto(Reading) reading = { 0 };
-    if (!args_number(args, "limit", &limit, error) || !reading_open(&reading, args, error))
+    struct question question = { .args = args, .layout = LAYOUT_TABLE, .limit = UINT64_MAX };
+    if (!check_flags(args, error) || !read_layout(args, &question.layout, error) ||
+        !args_number(args, "limit", &question.limit, error))
         return failure();
-    if (!(filter_fields(reading.filter) & FIELD_BIT(FIELD_KIND)))
-        leave_out_log_kinds(reading.filter);
-    const bool done = args_has(args, "count-by") ? count_records(&reading, args, limit, error)
-                                                 : list_records(&reading, args, limit, error);
-    return done && warn_of_gaps(&reading, error) ? STATUS_OK : failure();
+    const char *names = args_text(args, args_has(args, "count-by") ? "count-by" : "fields");
+    g_autoptr(Facets) facets = names ? facets_parse(names, error) : NULL;
+    if (names && !facets)
+        return failure();
+    if (!facets && question.layout == LAYOUT_CSV)
+        facets = facets_of_every_field();
+    question.facets = facets;
+
+    if (args_has(args, "follow"))
+        stop_request_listen();
+    if (args_has(args, "verify"))
+        crash_is_finding(STDERR_FILENO, "aalog: verification FAILED: " CRASH_CAUSE "\n");
+    if (answer(&question, error))
+        return STATUS_OK;
+    if (!args_has(args, "verify") || !error_is(*error, ERROR_DAMAGED))
+        return failure();
+    print_diagnostic("verification FAILED: %s", (*error)->message);
+    g_clear_error(error);
+    return STATUS_FINDING;
 }
 
 static const struct flag query_flags[] = {
-    { "count-by", "FIELD,...", "Count events by these fields, instead of listing them", false },
-    { "limit", "N", "Print only the first N records, or the N largest counts", false },
+    { "fields", "FIELD,...", "Show only these fields, or attrs.NAME", false },
+    { "count-by", "FIELD,...", "Count events by these fields, hour or day", false },
+    { "limit", "N", "Print only the first N records or counts", false },
+    { "follow", NULL, "Go on printing records as they are committed", false },
+    { "verify", NULL, "Check every record's hash first, and use no index", false },
+    { "verifier-key", "VKEY", "With --verify: the key that must have signed the log", false },
+    { "csv", NULL, "Print CSV that is safe to open in a spreadsheet", false },
+    { "format", "FORMAT", "table (the default), json or csv", false },
     { 0 },
 };
 
@@ -210,6 +234,9 @@ COMMAND(query) = {
     .summary = "List or count the records that match",
     .examples = "aalog query --principal alice@example.com --changes --since yesterday\n"
                 "aalog query --decision deny --count-by template,operation\n"
+                "aalog query --where 'records>10000' --fields time,principal,resource --csv\n"
+                "aalog query --changes --since 2d --count-by hour\n"
+                "aalog query --decision deny --since now --follow\n"
                 "aalog query --resource 'postgres://ledger/*' --where attrs.region=eu --json\n",
     .details = "Records come in log order, with what they take from their task and credential.\n"
                "A repeated filter means either value. aalog's own log. records are left out\n"

@@ -105,5 +105,6 @@ COMMAND(simulate) = {
                "is 1 if a run would break. Filters narrow the runs of the draft's name; they\n"
                "alone select with --template, or when no run has that name.\n",
     .flags = { filter_flags, json_flags },
+    .pages = true,
     .run = run_simulate,
 };

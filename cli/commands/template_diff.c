@@ -111,5 +111,6 @@ COMMAND(template_diff) = {
                 "aalog template diff nightly-reconciliation draft.json\n"
                 "aalog template diff old.json new.json\n",
     .flags = { diff_flags, json_flags },
+    .pages = true,
     .run = run_diff,
 };

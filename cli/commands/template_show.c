@@ -85,6 +85,7 @@ COMMAND(template_list) = {
     .summary = "List the registered templates",
     .examples = "aalog template list\n",
     .flags = { json_flags },
+    .pages = true,
     .run = run_list,
 };
 
@@ -103,5 +104,6 @@ COMMAND(template_show) = {
     .examples = "aalog template show nightly-reconciliation\n"
                 "aalog template show nightly-reconciliation --version 3 > old.json\n",
     .flags = { show_flags, json_flags },
+    .pages = true,
     .run = run_show,
 };

@@ -1,9 +1,9 @@
 #include "store/verify.h"
 #include "cli/args.h"
+#include "cli/crash.h"
 #include "cli/output.h"
 #include "store/note.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -48,24 +48,11 @@ static char *read_checkpoint(const char *path, GError **error)
     return NULL;
 }
 
-#define CRASH_CAUSE "reading the log crashed, so the structure of its file is probably damaged"
-
-static const char *crash_report;
-
-static void report_crash(int number G_GNUC_UNUSED)
-{
-    const bool told = write(STDOUT_FILENO, crash_report, strlen(crash_report)) > 0;
-    _exit(told ? STATUS_FINDING : STATUS_FAILED);
-}
-
-/* LMDB follows the pointers in its pages before any checksum of ours can be looked at. */
 static void treat_crash_as_finding(bool as_json)
 {
-    static const int crashes[] = { SIGABRT, SIGBUS, SIGFPE, SIGSEGV };
-    crash_report = as_json ? "{\"ok\":false,\"records\":0,\"error\":\"" CRASH_CAUSE "\"}\n"
-                           : "Verification FAILED: " CRASH_CAUSE "\n";
-    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
-        sigaction(crashes[i], &(struct sigaction){ .sa_handler = report_crash }, NULL);
+    crash_is_finding(STDOUT_FILENO, as_json ? "{\"ok\":false,\"records\":0,\"error\":\"" CRASH_CAUSE
+                                              "\"}\n"
+                                            : "Verification FAILED: " CRASH_CAUSE "\n");
 }
 
 static bool verify_folder(const char *folder, const struct anchors *anchors,

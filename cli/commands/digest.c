@@ -1,0 +1,183 @@
+#include "cli/describe.h"
+#include "cli/reading.h"
+#include "cli/table.h"
+#include "collector/patterns.h"
+#include "event/canonical.h"
+#include "query/traces.h"
+#include "store/folder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    VALUE_MAX_MIB = 64 /* no event is larger */
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+static bool read_stream(FILE *stream, const char *name, GString *value, GError **error)
+{
+    char piece[BUFSIZ];
+    while (!feof(stream) && !ferror(stream)) {
+        put_bytes(value, piece, fread(piece, 1, sizeof piece, stream));
+        if (value->len > (size_t)VALUE_MAX_MIB << 20)
+            return fail(error, ERROR_USAGE, "%s is over %d MiB, which no payload is", name,
+                        VALUE_MAX_MIB);
+    }
+    return !ferror(stream) || fail_errno(error, "cannot read %s", name);
+}
+
+static bool read_value(const struct args *args, GString *value, GError **error)
+{
+    const char *operand = args_operands(args)[0];
+    const char *path = args_text(args, "file");
+    if (!operand == !path)
+        return fail(error, ERROR_USAGE, "digest needs one of VALUE, - and --file FILE");
+    if (g_str_equal(path ? path : operand, "-"))
+        return read_stream(stdin, "stdin", value, error);
+    if (operand) {
+        g_string_assign(value, operand);
+        return true;
+    }
+    g_autoptr(FILE) file = fopen(path, "rbe");
+    return file ? read_stream(file, path, value, error) : fail_errno(error, "cannot read %s", path);
+}
+
+static struct redactor *redactor_with_key(const struct args *args, const char *path, GError **error)
+{
+    struct digest_key key;
+    if (!key_file_read(path, key.bytes, error))
+        return NULL;
+    g_auto(GStrv) patterns =
+        secret_patterns_load(args_log_folder(args), args_texts(args, "secret-pattern"), error);
+    return patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
+}
+
+static void print_digests(const struct traces *traces, bool as_json)
+{
+    g_autoptr(Table) table = TABLE("AS", "OF", "DIGEST");
+    for (guint i = 0; i < traces->digests->len; i++) {
+        const struct trace_text *trace = &g_array_index(traces->digests, struct trace_text, i);
+        g_autoptr(json_t) row =
+            json_pack("{ss ss ss}", "as", trace->as, "of", trace->reading, "digest", trace->text);
+        if (as_json)
+            print_json(row);
+        else
+            TABLE_ADD(table, STYLE_PLAIN, trace->as, trace->reading, trace->text);
+    }
+    table_print(table);
+}
+
+struct search {
+    const struct traces *traces;
+    struct table *table; /* NULL for JSON */
+    uint64_t found;
+};
+
+/* A text of the record, unless showing it would show the value. */
+static const char *discreet_text(const struct search *search, const struct event *record,
+                                 enum field_id id)
+{
+    const bool reveals = g_strcmp0(traces_find(search->traces, record, id), "clear") == 0;
+    return reveals ? NULL : event_text(record, id);
+}
+
+static void report_place(struct search *search, const struct event *record, enum field_id id,
+                         const char *as)
+{
+    const char *principal = discreet_text(search, record, FIELD_PRINCIPAL);
+    const char *task = discreet_text(search, record, FIELD_TASK);
+    const char *operation = discreet_text(search, record, FIELD_OPERATION);
+    const char *resource = discreet_text(search, record, FIELD_RESOURCE);
+    if (!search->table) {
+        g_autoptr(json_t) row = json_pack(
+            "{sI so ss ss ss* ss* ss* ss*}", "index", (json_int_t)event_index(record), "time",
+            value_to_json(FIELD_TIME, record->values[FIELD_TIME]), "field", fields[id].name, "as",
+            as, "principal", principal, "task", task, "operation", operation, "resource", resource);
+        print_json(row);
+        return;
+    }
+    g_autofree char *index = g_strdup_printf("%" PRIu64, event_index(record));
+    TABLE_ADD(search->table, g_str_equal(as, "clear") ? STYLE_DENIED : STYLE_PLAIN, index,
+              format_time(event_time(record)).text, fields[id].name, as, principal, task, operation,
+              resource);
+    if (table_rows(search->table) == PAGE_ROWS)
+        table_print(search->table);
+}
+
+static enum visit search_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct search *search = context;
+    FOR_EACH_FIELD(id, record->present & ~FIELD_BIT(FIELD_SALT)) {
+        const char *as = traces_find(search->traces, record, id);
+        if (as) {
+            report_place(search, record, id, as);
+            search->found++;
+        }
+    }
+    return output_failed() ? VISIT_STOP : VISIT_NEXT;
+}
+
+static bool find(const struct reading *reading, const struct args *args,
+                 const struct traces *traces, GError **error)
+{
+    g_autoptr(Table) table =
+        TABLE(">INDEX", "TIME", "FIELD", "AS", "PRINCIPAL", "TASK", "OPERATION", "RESOURCE");
+    struct search search = { .traces = traces, .table = args_has(args, "json") ? NULL : table };
+    if (!history_scan(reading->history, reading->filter, ALL_FIELDS & ~FIELD_BIT(FIELD_SALT),
+                      search_record, &search, error))
+        return false;
+    table_print(table);
+    if (search.found == 0 && search.table) {
+        reading_report_nothing(reading, args, "no trace of the value");
+        print_diagnostic("a part of a payload leaves none, and a shipper's digests need its "
+                         "--digest-key");
+    }
+    return true;
+}
+
+static enum status run_digest(const struct args *args, GError **error)
+{
+    g_autoptr(GString) value = g_string_new(NULL);
+    if (!read_value(args, value, error))
+        return failure();
+    if (value->len == 0) {
+        fail(error, ERROR_USAGE, "the value is empty");
+        return failure();
+    }
+    const char *key_path = args_text(args, "digest-key");
+    g_autoptr(Redactor) keyed = key_path ? redactor_with_key(args, key_path, error) : NULL;
+    g_auto(Reading) reading = { 0 };
+    if ((key_path && !keyed) ||
+        ((!keyed || args_has(args, "find")) && !reading_open(&reading, args, error)))
+        return failure();
+    g_autoptr(Traces) traces = traces_new(keyed ? keyed : reading.redactor, bytes_of(value));
+    if (args_has(args, "find"))
+        return find(&reading, args, traces, error) ? STATUS_OK : failure();
+    print_digests(traces, args_has(args, "json"));
+    return STATUS_OK;
+}
+
+static const struct flag digest_flags[] = {
+    { "file", "FILE", "Take the value from a file", false },
+    { "find", NULL, "List where the value appeared, among the records that match", false },
+    { "digest-key", "FILE", "A shipper's key, instead of the log's", false },
+    { 0 },
+};
+
+COMMAND(digest) = {
+    .name = "digest",
+    .group = GROUP_INVESTIGATE,
+    .summary = "Find where a known secret or payload appeared",
+    .operands = "[VALUE | -]",
+    .max_operands = 1,
+    .secret_operands = true,
+    .examples = "aalog digest --find - < leaked-key.txt\n"
+                "aalog digest --file request.json\n"
+                "aalog digest --find --digest-key spool/digest.key --since 7d -\n",
+    .details =
+        "Prints the keyed digests that stand for the value in the log, and never the value.\n"
+        "Give a secret on stdin (-): other users can see a command line.\n",
+    .flags = { digest_flags, filter_flags, json_flags },
+    .run = run_digest,
+};

@@ -1,0 +1,9 @@
+/* A tally, printed. For people, one by hour or day is a histogram. */
+#pragma once
+
+#include "cli/listing.h"
+#include "query/tally.h"
+
+/* Prints at most `limit` groups of a tally that was made with these facets. */
+void counts_print(const struct tally *tally, const struct facets *facets, enum layout layout,
+                  uint64_t limit);
