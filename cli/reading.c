@@ -65,6 +65,14 @@ static bool read_period(const struct args *args, struct period *period, GError *
     return true;
 }
 
+static void open_history(struct reading *reading)
+{
+    reading->source = answering_tenant() ? source_for_tenant(reading->snapshot, answering_tenant())
+                                         : source_from_snapshot(reading->snapshot);
+    reading->source->aliases = reading->aliases;
+    reading->history = history_new(reading->source);
+}
+
 static bool open_log(struct reading *reading, const struct args *args, GError **error)
 {
     struct digest_key key;
@@ -83,10 +91,7 @@ static bool open_log(struct reading *reading, const struct args *args, GError **
     reading->snapshot = snapshot_new(reading->store, error);
     if (!reading->snapshot)
         return false;
-    reading->source = answering_tenant() ? source_for_tenant(reading->snapshot, answering_tenant())
-                                         : source_from_snapshot(reading->snapshot);
-    reading->source->aliases = reading->aliases;
-    reading->history = history_new(reading->source);
+    open_history(reading);
     return true;
 }
 
@@ -107,8 +112,7 @@ void reading_move_to(struct reading *reading, struct snapshot *snapshot)
     source_free(reading->source);
     snapshot_free(reading->snapshot);
     reading->snapshot = snapshot;
-    reading->source = source_from_snapshot(snapshot);
-    reading->history = history_new(reading->source);
+    open_history(reading);
 }
 
 void reading_clear(struct reading *reading)
