@@ -109,6 +109,12 @@ class AuditTasks(LogTest):
             "nobody": [start(), allow(1)],
         }, ["no principal"])
 
+    def test_an_alias_is_no_other_principal(self):
+        self.ingest([start(task="t", principal="alice"), allow(1, task="t", principal="uid-7")])
+        self.aalog("audit", "--check", "principal-changed", status=1)
+        (self.log / "aliases").write_text("alice\n  uid-7\n")
+        self.aalog("audit", "--check", "principal-changed")
+
     def test_template_changed(self):
         self.judge("template-changed", {
             "version": [start(**JOB), allow(1, template_version=2)],
