@@ -1,0 +1,127 @@
+/* A granted name must not lead into the operator's own network. */
+#include "query/audit/ceiling.h"
+
+#include <arpa/inet.h>
+
+/* IPv4 addresses are held in their mapped form, ::ffff:a.b.c.d. */
+#define IPV4(a, b, bits)                             \
+    {                                                \
+        { [10] = 0xff, 0xff, (a), (b) }, 96 + (bits) \
+    }
+
+static const struct range {
+    uint8_t prefix[sizeof(struct in6_addr)];
+    unsigned bits;
+} inner_ranges[] = {
+    IPV4(0, 0, 8),          /* this host */
+    IPV4(10, 0, 8),         /* RFC 1918 */
+    IPV4(172, 16, 12),      /* RFC 1918 */
+    IPV4(192, 168, 16),     /* RFC 1918 */
+    IPV4(100, 64, 10),      /* RFC 6598: behind a carrier's NAT */
+    IPV4(127, 0, 8),        /* loopback */
+    IPV4(169, 254, 16),     /* link-local */
+    { { 0 }, 127 },         /* unspecified and loopback */
+    { { 0xfc }, 7 },        /* unique local */
+    { { 0xfe, 0x80 }, 10 }, /* link-local */
+    { { 0xfe, 0xc0 }, 10 }, /* site-local */
+};
+
+static bool is_within(const struct in6_addr *address, const struct range *range)
+{
+    const unsigned whole = range->bits / 8;
+    return memcmp(address->s6_addr, range->prefix, whole) == 0 &&
+           (address->s6_addr[whole] ^ range->prefix[whole]) >> (8 - range->bits % 8) == 0;
+}
+
+static bool is_inner(const struct in6_addr *address)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(inner_ranges); i++)
+        if (is_within(address, &inner_ranges[i]))
+            return true;
+    return false;
+}
+
+/* Passes over brackets, a zone and a port, as proxies write them. */
+static bool parse_address(const char *text, struct in6_addr *address)
+{
+    const bool is_ipv6 = strchr(text, ':') != strrchr(text, ':');
+    text += text[0] == '[';
+    g_autofree char *bare = g_strdup_printf(
+        "%s%.*s", is_ipv6 ? "" : "::ffff:", (int)strcspn(text, is_ipv6 ? "]%" : ":"), text);
+    return inet_pton(AF_INET6, bare, address) == 1;
+}
+
+/* The host in a resource, which may be nothing but one; or NULL. The caller frees it. */
+static char *host_of(const char *resource)
+{
+    const struct location location = location_of(resource);
+    if (location.host.text && location.host.size > 0)
+        return g_strndup(location.host.text, location.host.size);
+    return resource && !strchr(resource, '/') ? g_strdup(resource) : NULL;
+}
+
+static enum match private_grant_covers(struct ceiling ceiling, const struct event *account)
+{
+    const struct request request = request_of(account);
+    const struct ceiling used = ceiling_used_by(ceiling, account);
+    enum match best = MATCH_NO;
+    for (size_t i = 0; i < used.count; i++) {
+        const enum match match =
+            used.grants[i]->private_hosts ? grant_covers(used.grants[i], &request) : MATCH_NO;
+        best = MAX(best, match);
+    }
+    return best;
+}
+
+/* Returns whether it made a finding. */
+static bool judge(const struct hearing *hearing, struct ceiling ceiling,
+                  const struct action *action, const struct event *event)
+{
+    const char *text = event_text(event, FIELD_ADDRESS);
+    struct in6_addr address;
+    if (!parse_address(text, &address)) {
+        audit_not_checked(hearing, "an address is not an IP address");
+        return false;
+    }
+    audit_judged(hearing);
+    if (!is_inner(&address))
+        return false;
+    const struct event account = account_of(action, event);
+    g_autofree char *host = host_of(event_text(&account, FIELD_RESOURCE));
+    if (!host) {
+        audit_not_checked(hearing, "a request to a private address names no host");
+        return false;
+    }
+    if (parse_address(host, &address))
+        return false;
+    const enum match excused = private_grant_covers(ceiling, &account);
+    if (excused == MATCH_UNKNOWN)
+        audit_not_checked(hearing, WHY_MATCH_UNKNOWN);
+    if (excused != MATCH_NO)
+        return false;
+    audit_find_action(hearing, action, CITE(NULL),
+                      "%s was allowed to reach the private address %s, and %s",
+                      account_words(hearing, &account), text,
+                      ceiling.is_known ? "no grant marked private covers it" : WHY_NO_TEMPLATE);
+    return true;
+}
+
+static void check(const struct hearing *hearing)
+{
+    const struct ceiling ceiling = task_ceiling(hearing);
+    for (size_t a = 0; a < hearing->run->action_count; a++) {
+        const struct action *action = &hearing->run->actions[a];
+        for (size_t i = 0; action->verdict == VERDICT_ALLOWED && i < action->event_count; i++) {
+            const struct event *event = action->events[i];
+            if (event_has(event, FIELD_ADDRESS) && judge(hearing, ceiling, action, event))
+                break;
+        }
+    }
+}
+
+AUDIT_RULE(private_address) = {
+    .name = "private-address",
+    .promise = "No allowed request to a name reaches a private address, unless its grant says so.",
+    .fields = CEILING_FIELDS | FIELD_BIT(FIELD_ADDRESS),
+    .check = check,
+};
