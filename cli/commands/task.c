@@ -11,10 +11,9 @@ enum {
 
 static void refuse_unknown(const struct reading *reading, const char *typed, GError **error)
 {
-    fail(error, ERROR_USAGE, "no task is or starts with \"%s\"%s: searched %s in %s", typed,
-         filter_fields(reading->filter) ? " in that tenant" : "",
-         format_plural(snapshot_size(reading->snapshot), "record").text,
-         store_folder(reading->store));
+    g_autofree char *extent = reading_extent(reading);
+    fail(error, ERROR_USAGE, "no task is or starts with \"%s\"%s: searched %s", typed,
+         filter_fields(reading->filter) ? " in that tenant" : "", extent);
 }
 
 static void refuse_ambiguous(const char *typed, const GPtrArray *candidates, GError **error)
