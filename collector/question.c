@@ -12,7 +12,7 @@ bool question_allows_flag(const char *name)
         "actor",   "changes", "color",  "component", "count-by", "csv",   "decision",
         "effect",  "fields",  "html",   "json",      "kind",     "limit", "operation",
         "outcome", "since",   "source", "principal", "resource", "task",  "template",
-        "tenant",  "then",    "until",  "where",     NULL,
+        "tenant",  "format",  "then",   "until",     "where",    NULL,
     };
     return g_strv_contains(flags, name);
 }
