@@ -1,47 +1,111 @@
 #include "query/behalf.h"
 
+#define LISTED_FIELDS                                                              \
+    (SETTLED_FIELDS | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_DELEGATION) | \
+     FIELD_BIT(FIELD_SCOPE_RESOLVED) | FIELD_BIT(FIELD_SCOPE_RETURNED))
+
+const struct list_shape list_shapes[LIST_COUNT] = {
+    [LIST_PRINCIPALS] = { "principals", RANK_BY_ACTIONS, { "principal" } },
+    [LIST_AGENTS] = { "agents", RANK_BY_ACTIONS, { "actor", "delegation" } },
+    [LIST_TASKS] = { "tasks",
+                     RANK_BY_LATEST,
+                     { "task", "parent_task", "tenant", "principal", "actor", "template",
+                       "outcome" } },
+    [LIST_READ] = { "read", RANK_BY_VOLUME, { "effect", "operation", "resource" } },
+    [LIST_CHANGED] = { "changed", RANK_BY_VOLUME, { "effect", "operation", "resource" } },
+    [LIST_OTHER] = { "other", RANK_BY_VOLUME, { "effect", "operation", "resource" } },
+    [LIST_DESTINATIONS] = { "destinations", RANK_BY_BYTES_OUT, { "recipient", "host" } },
+    [LIST_DENIED] = { "denied",
+                      RANK_BY_LATEST,
+                      { "effect", "operation", "resource", "recipient", "reason", "rule" } },
+};
+
+#define NAMES(...) ((const char *const[NAMES_MAX]){ __VA_ARGS__ })
+
 struct inquiry {
     struct behalf *report;
     const struct filter *whose, *filter;
     struct period period;
 };
 
-static void add_volume(int64_t *sum, const struct event *joined, enum field_id id)
+enum behalf_list list_of_effect(enum effect effect)
 {
-    *sum += MIN(event_number(joined, id), INT64_MAX - *sum);
+    if (effect == EFFECT_READ)
+        return LIST_READ;
+    return effect_is_change(effect) ? LIST_CHANGED : LIST_OTHER;
 }
 
-static void usage_add(struct usage *usage, const struct event *joined)
+static void list_action(struct ranking *list, const char *const names[NAMES_MAX],
+                        const struct action *action)
 {
-    usage->actions++;
-    usage->measured |= joined->present & VOLUME_FIELDS;
-    add_volume(&usage->records, joined, FIELD_RECORDS);
-    add_volume(&usage->bytes_out, joined, FIELD_BYTES_OUT);
-    add_volume(&usage->bytes_in, joined, FIELD_BYTES_IN);
+    ranking_add(list, ranking_row(list, names, event_time(&action->joined)), action);
 }
 
-static void examples_offer(struct examples *examples, const struct event *joined)
+/* The earliest record with the field that is not the model's, or NULL. */
+static const struct event *first_with(const struct event *const *records, size_t count,
+                                      enum field_id id)
 {
-    struct example *items = examples->items;
-    struct example added = { 0 };
-    if (examples->count == EXAMPLES_MAX) {
-        if (records_compare_by_time(joined, items[0].joined) < 0)
-            return;
-        added = items[0];
-        arena_reset(&added.memory);
-        memmove(items, items + 1, --examples->count * sizeof *items);
+    const struct event *first = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (event_has(records[i], id) && event_component(records[i]) != COMPONENT_MODEL &&
+            (!first || records_compare_by_time(records[i], first) < 0))
+            first = records[i];
+    return first;
+}
+
+/* The row of a record's actor. `chain` gives the delegation if it is of that actor. */
+static struct standing *agent_row(struct behalf *report, const struct event *record,
+                                  const struct event *chain)
+{
+    const char *actor = event_text(record, FIELD_ACTOR);
+    g_autoptr(GString) earlier = g_string_new("");
+    if (chain &&
+        (!event_has(chain, FIELD_ACTOR) || g_strcmp0(actor, event_text(chain, FIELD_ACTOR)) == 0)) {
+        FOR_EACH_ITEM(name, chain, FIELD_DELEGATION)
+            g_string_append(g_string_append(earlier, earlier->len ? ITEM_SEPARATOR : ""), name);
     }
-    added.joined = event_copy(joined, &added.memory);
-    size_t place = examples->count++;
-    for (; place > 0 && records_compare_by_time(joined, items[place - 1].joined) < 0; place--)
-        items[place] = items[place - 1];
-    items[place] = added;
+    return ranking_row(&report->lists[LIST_AGENTS], NAMES(actor, earlier->str), event_time(record));
 }
 
-static void count_action(struct behalf *report, const struct action *action)
+/* The host and any port of a resource in normal form, or NULL. The caller frees it. */
+static char *host_of(const struct event *event)
+{
+    const char *resource = event_text(event, FIELD_RESOURCE);
+    if (!resource)
+        return NULL;
+    const char *rest = resource + strcspn(resource, ":/ ");
+    if (!g_str_has_prefix(rest, "://"))
+        return event_number(event, FIELD_EFFECT) == EFFECT_CONNECT ? g_strdup(resource) : NULL;
+    rest += strlen("://");
+    const size_t size = strcspn(rest, "/?");
+    return size > 0 ? g_strndup(rest, size) : NULL;
+}
+
+static void list_destination(struct behalf *report, const struct action *action)
+{
+    const struct event *joined = &action->joined;
+    const char *recipient = event_text(joined, FIELD_RECIPIENT);
+    if (!recipient && event_number(joined, FIELD_EFFECT) == EFFECT_READ &&
+        event_number(joined, FIELD_BYTES_OUT) == 0)
+        return;
+    /* The harness names what the agent asked for; the network knows where that went. */
+    g_autofree char *host = NULL;
+    for (size_t i = 0; i < action->event_count && !host; i++)
+        if (event_component(action->events[i]) == COMPONENT_NETWORK)
+            host = host_of(action->events[i]);
+    if (!host)
+        host = host_of(joined);
+    if (recipient || host)
+        list_action(&report->lists[LIST_DESTINATIONS], NAMES(recipient, host), action);
+}
+
+static void count_verdict(struct behalf *report, const struct action *action)
 {
     const struct event *joined = &action->joined;
     const enum effect effect = (enum effect)event_number(joined, FIELD_EFFECT);
+    const char *what = event_choice(joined, FIELD_EFFECT);
+    const char *operation = event_text(joined, FIELD_OPERATION);
+    const char *resource = event_text(joined, FIELD_RESOURCE);
     switch (action->verdict) {
     case VERDICT_UNDECIDED:
         report->undecided++;
@@ -49,37 +113,101 @@ static void count_action(struct behalf *report, const struct action *action)
     case VERDICT_DENIED:
         report->denied++;
         report->denied_by_component[event_component(joined)]++;
-        examples_offer(&report->denials, joined);
+        list_action(&report->lists[LIST_DENIED],
+                    NAMES(what, operation, resource, event_text(joined, FIELD_RECIPIENT),
+                          event_choice(joined, FIELD_REASON), event_text(joined, FIELD_RULE)),
+                    action);
         break;
     case VERDICT_ALLOWED:
         usage_add(&report->effects[effect], joined);
         usage_add(&report->by_component[event_component(joined)][effect], joined);
         report->unmeasured += !(joined->present & VOLUME_FIELDS);
-        if (effect_is_change(effect))
-            examples_offer(&report->changes, joined);
+        list_action(&report->lists[list_of_effect(effect)], NAMES(what, operation, resource),
+                    action);
+        list_destination(report, action);
         break;
     }
+}
+
+static void count_action(struct behalf *report, const struct action *action,
+                         const struct event *task_chain)
+{
+    const struct event *joined = &action->joined;
+    const struct event *chain = first_with(action->events, action->event_count, FIELD_DELEGATION);
+    count_verdict(report, action);
+    activity_add(&report->activity, action);
+    list_action(&report->lists[LIST_PRINCIPALS], NAMES(event_text(joined, FIELD_PRINCIPAL)),
+                action);
+    ranking_add(&report->lists[LIST_AGENTS], agent_row(report, joined, chain ? chain : task_chain),
+                action);
+}
+
+static bool selects_action(const struct inquiry *inquiry, const struct action *action)
+{
+    return filter_matches_action(inquiry->whose, action) &&
+           filter_matches_action(inquiry->filter, action);
+}
+
+/* The run's first selected action, else its earliest selected record, or NULL. */
+static const struct event *find_witness(const struct inquiry *inquiry, const struct run *run)
+{
+    for (size_t i = 0; i < run->action_count; i++)
+        if (selects_action(inquiry, &run->actions[i]))
+            return &run->actions[i].joined;
+    const struct event *first = NULL;
+    for (size_t i = 0; i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (event_component(record) != COMPONENT_MODEL && filter_matches(inquiry->whose, record) &&
+            filter_matches(inquiry->filter, record) &&
+            (!first || records_compare_by_time(record, first) < 0))
+            first = record;
+    }
+    return first;
+}
+
+static struct standing *count_task(struct behalf *report, const struct run *run,
+                                   const struct event *witness, const struct event *chain)
+{
+    const struct event *child =
+        run->start && event_has(run->start, FIELD_PARENT_TASK)
+            ? run->start
+            : first_with(run->records, run->record_count, FIELD_PARENT_TASK);
+    const char *principal = event_text(witness, FIELD_PRINCIPAL);
+    report->tasks++;
+    report->child_tasks += child != NULL;
+    /* A task that did nothing still has an agent and a principal. */
+    if (event_kind(witness) != KIND_ACTION) {
+        agent_row(report, witness, chain);
+        ranking_row(&report->lists[LIST_PRINCIPALS], NAMES(principal), event_time(witness));
+    }
+    return ranking_row(&report->lists[LIST_TASKS],
+                       NAMES(run->id, child ? event_text(child, FIELD_PARENT_TASK) : NULL,
+                             event_text(witness, FIELD_TENANT), principal,
+                             event_text(witness, FIELD_ACTOR), event_text(witness, FIELD_TEMPLATE),
+                             run->end ? event_choice(run->end, FIELD_OUTCOME) : NULL),
+                       event_time(run->start ? run->start : witness));
 }
 
 static enum visit count_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     const struct inquiry *inquiry = context;
-    bool selected = false;
+    struct behalf *report = inquiry->report;
+    const struct event *witness = find_witness(inquiry, run);
+    if (!witness)
+        return VISIT_NEXT;
+    const struct event *chain =
+        run->id ? first_with(run->records, run->record_count, FIELD_DELEGATION) : NULL;
+    struct standing *task = run->id ? count_task(report, run, witness, chain) : NULL;
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++) {
-        if (filter_matches_action(inquiry->whose, action) &&
-            filter_matches_action(inquiry->filter, action)) {
-            count_action(inquiry->report, action);
-            selected = true;
+        if (!selects_action(inquiry, action))
+            continue;
+        count_action(report, action, chain);
+        if (task) {
+            task->last = MAX(task->last, event_time(&action->joined));
+            ranking_add(&report->lists[LIST_TASKS], task, action);
         }
     }
-    for (size_t i = 0; i < run->record_count && !selected; i++) {
-        const struct event *record = run->records[i];
-        selected = event_component(record) != COMPONENT_MODEL &&
-                   filter_matches(inquiry->whose, record) &&
-                   filter_matches(inquiry->filter, record);
-    }
-    inquiry->report->tasks += run->id && selected;
     return VISIT_NEXT;
 }
 
@@ -108,12 +236,16 @@ bool behalf_compute(struct behalf *report, struct history *history, struct filte
                     const struct filter *filter, GError **error)
 {
     struct inquiry inquiry = { report, whose, filter, filter_period(filter) };
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++)
+        ranking_init(&report->lists[list], list_shapes[list].by);
 
     /* The event that names an action's principal may come after the period in which it began. */
     filter_set_period(whose, (struct period){ inquiry.period.since, INT64_MAX });
-    const field_set wanted = VOLUME_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | filter_fields(filter);
+    const field_set wanted = LISTED_FIELDS | filter_fields(filter);
     if (!history_runs(history, whose, wanted, count_run, &inquiry, error))
         return false;
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++)
+        ranking_sort(&report->lists[list]);
 
     g_autoptr(Filter) nobodys = evidence_filter(KIND_ACTION, inquiry.period);
     filter_add_absent(nobodys, FIELD_PRINCIPAL);
@@ -122,8 +254,6 @@ bool behalf_compute(struct behalf *report, struct history *history, struct filte
 
 void behalf_clear(struct behalf *report)
 {
-    for (size_t i = 0; i < EXAMPLES_MAX; i++) {
-        arena_clear(&report->changes.items[i].memory);
-        arena_clear(&report->denials.items[i].memory);
-    }
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++)
+        ranking_clear(&report->lists[list]);
 }

@@ -1,38 +1,45 @@
 /* What was done on one principal's behalf, and what the log cannot say about that. */
 #pragma once
 
+#include "query/activity.h"
 #include "query/history.h"
+#include "query/ranking.h"
 
-/* Of allowed actions. A sum that would overflow stays at INT64_MAX. */
-struct usage {
-    int64_t actions, records, bytes_out, bytes_in;
-    field_set measured; /* the volumes that any of them reported */
+enum behalf_list {
+    LIST_PRINCIPALS,
+    LIST_AGENTS,
+    LIST_TASKS,
+    LIST_READ,
+    LIST_CHANGED,
+    LIST_OTHER,
+    LIST_DESTINATIONS,
+    LIST_DENIED,
+    LIST_COUNT,
 };
 
-enum {
-    EXAMPLES_MAX = 10
+struct list_shape {
+    const char *key;
+    enum rank_by by;
+    const char *names[NAMES_MAX]; /* what each name of a row is */
 };
 
-/* The latest actions of some sort, as joined records, the oldest first. */
-struct examples {
-    size_t count;
-    struct example {
-        const struct event *joined;
-        struct arena memory;
-    } items[EXAMPLES_MAX];
-};
+extern const struct list_shape list_shapes[LIST_COUNT];
+
+/* Where allowed actions of an effect are listed: LIST_READ, LIST_CHANGED or LIST_OTHER. */
+enum behalf_list list_of_effect(enum effect effect);
 
 struct behalf {
-    uint64_t tasks, denied, undecided, unmeasured, unattributed;
+    uint64_t tasks, child_tasks, denied, undecided, unmeasured, unattributed;
     struct usage effects[EFFECT_COUNT];
     /* Each action counts once, under the component of its joined record. */
     struct usage by_component[COMPONENT_COUNT][EFFECT_COUNT];
     uint64_t denied_by_component[COMPONENT_COUNT];
-    struct examples changes, denials;
+    struct ranking lists[LIST_COUNT];
+    struct activity activity;
 };
 
-/* Start with `g_auto(Behalf) report = { 0 };`. `whose` holds the condition on the principal and no
- * other; its period is changed. `filter` selects among that principal's actions. */
+/* Start with `g_auto(Behalf) report = { 0 };`. `whose` holds the condition on the principal, or on
+ * the actor, and no other; its period is changed. `filter` selects among their actions. */
 MUST_CHECK bool behalf_compute(struct behalf *report, struct history *history, struct filter *whose,
                                const struct filter *filter, GError **error);
 void behalf_clear(struct behalf *report);

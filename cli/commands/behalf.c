@@ -1,188 +1,104 @@
-#include "query/behalf.h"
-#include "cli/describe.h"
+#include "cli/behalf_report.h"
 #include "cli/gap_report.h"
+#include "cli/html.h"
 #include "cli/reading.h"
 #include "cli/table.h"
 
-static const char *effect_name(enum effect effect)
-{
-    return effect == EFFECT_UNKNOWN ? "unknown" : field_choice_name(FIELD_EFFECT, effect);
-}
-
-static json_t *effects_to_json(const struct usage usages[EFFECT_COUNT])
-{
-    json_t *effects = json_object();
-    for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
-        const struct usage *usage = &usages[effect];
-        if (usage->actions > 0)
-            json_object_set_new(effects, effect_name(effect),
-                                json_pack("{sI sI sI sI}", "actions", (json_int_t)usage->actions,
-                                          "records", (json_int_t)usage->records, "bytes_out",
-                                          (json_int_t)usage->bytes_out, "bytes_in",
-                                          (json_int_t)usage->bytes_in));
-    }
-    return effects;
-}
-
-static json_t *components_to_json(const struct behalf *report)
-{
-    json_t *components = json_object();
-    for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++) {
-        g_autoptr(json_t) effects = effects_to_json(report->by_component[component]);
-        const json_int_t denied = (json_int_t)report->denied_by_component[component];
-        if (denied > 0 || json_object_size(effects) > 0)
-            json_object_set_new(components, field_choice_name(FIELD_COMPONENT, component),
-                                json_pack("{sI sO}", "denied", denied, "effects", effects));
-    }
-    return components;
-}
-
-static void print_as_json(const char *principal, const struct behalf *report, const GPtrArray *gaps)
-{
-    g_autoptr(json_t) result = json_pack(
-        "{ss sI sI so sI sI so sI so}", "principal", principal, "tasks", (json_int_t)report->tasks,
-        "denied", (json_int_t)report->denied, "effects", effects_to_json(report->effects),
-        "unmeasured", (json_int_t)report->unmeasured, "unattributed",
-        (json_int_t)report->unattributed, "gaps", gaps_to_json(gaps), "undecided",
-        (json_int_t)report->undecided, "components", components_to_json(report));
-    print_json(result);
-}
-
-enum family {
-    FAMILY_READS,
-    FAMILY_CHANGES,
-    FAMILY_OTHERS,
-    FAMILY_COUNT,
+enum {
+    TERMINAL_ROWS = 5,
+    DOCUMENT_ROWS = 100,
 };
 
-static const char *const family_names[FAMILY_COUNT] = { "Reads", "Changes", "Other" };
-
-static enum family family_of(enum effect effect)
+static void print_sheet(const struct sheet *sheet)
 {
-    if (effect == EFFECT_READ)
-        return FAMILY_READS;
-    return effect_is_change(effect) ? FAMILY_CHANGES : FAMILY_OTHERS;
-}
-
-static struct phrase format_volume(const struct usage *usage, enum field_id id, int64_t sum)
-{
-    if (!(usage->measured & FIELD_BIT(id)))
-        return (struct phrase){ "" };
-    return id == FIELD_RECORDS ? format_count((uint64_t)sum) : format_bytes((uint64_t)sum);
-}
-
-static void add_family(struct table *table, const struct behalf *report, enum family family)
-{
-    const char *label = family_names[family];
-    for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
-        for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT;
-             component++) {
-            const struct usage *usage = &report->by_component[component][effect];
-            if (family_of(effect) != family || usage->actions == 0)
-                continue;
-            TABLE_ADD(table, family == FAMILY_CHANGES ? STYLE_CHANGE : STYLE_PLAIN, label,
-                      effect_name(effect), field_choice_name(FIELD_COMPONENT, component),
-                      format_count((uint64_t)usage->actions).text,
-                      format_volume(usage, FIELD_RECORDS, usage->records).text,
-                      format_volume(usage, FIELD_BYTES_OUT, usage->bytes_out).text,
-                      format_volume(usage, FIELD_BYTES_IN, usage->bytes_in).text);
-            label = NULL;
-        }
-    }
-}
-
-static void print_totals(const struct behalf *report)
-{
-    g_autoptr(Table) table =
-        TABLE("", "EFFECT", "COMPONENT", ">ACTIONS", ">RECORDS", ">SENT", ">RECEIVED");
-    for (enum family family = FAMILY_READS; family < FAMILY_COUNT; family++)
-        add_family(table, report, family);
-    const char *label = "DENIED";
-    for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
-        if (report->denied_by_component[component] > 0)
-            TABLE_ADD(table, STYLE_DENIED, g_steal_pointer(&label), NULL,
-                      field_choice_name(FIELD_COMPONENT, component),
-                      format_count(report->denied_by_component[component]).text, NULL, NULL, NULL);
-    if (table_rows(table) > 0)
-        print_line(STYLE_PLAIN, "%s", "");
-    table_print(table);
-}
-
-static void print_examples(const char *title, const struct examples *examples, uint64_t total)
-{
-    if (total == 0)
-        return;
     print_line(STYLE_PLAIN, "%s", "");
-    if (total > examples->count)
-        print_line(STYLE_HEADING, "%s: the latest %zu of %s", title, examples->count,
-                   format_count(total).text);
-    else
-        print_line(STYLE_HEADING, "%s", title);
-    g_autoptr(Table) table = TABLE("TIME", "TASK", "WHAT", "OPERATION", "RESULT", "DETAIL");
-    for (size_t i = 0; i < examples->count; i++) {
-        const struct event *joined = examples->items[i].joined;
-        g_auto(Description) words = describe_record(joined);
-        TABLE_ADD(table, words.style, format_time(event_time(joined)).text,
-                  event_text(joined, FIELD_TASK), words.what, event_text(joined, FIELD_OPERATION),
-                  words.result, words.detail);
+    if (sheet->title)
+        print_line(STYLE_HEADING, "%s", sheet->title);
+    g_autoptr(Table) table = table_new(sheet->headings);
+    for (guint i = 0; i < sheet->rows->len; i++) {
+        const struct sheet_row *row = &g_array_index(sheet->rows, struct sheet_row, i);
+        table_add(table, row->style, (const char *const *)row->cells);
     }
     table_print(table);
+    if (sheet->note)
+        print_line(STYLE_QUIET, "%s", sheet->note);
 }
 
-static void print_caveat(uint64_t count, const char *noun, const char *rest)
+static void print_for_people(const struct answer *answer)
 {
-    if (count > 0)
-        print_line(STYLE_PLAIN, "  %s %s", format_plural(count, noun).text, rest);
-}
-
-static void print_caveats(const struct behalf *report, const GPtrArray *gaps)
-{
-    if (!report->unmeasured && !report->undecided && !report->unattributed && !gaps->len)
+    g_autofree char *title = answer_title(answer);
+    g_autofree char *counts = answer_counts(answer);
+    print_line(STYLE_HEADING, "%s: %s", title, counts);
+    for (size_t number = 0; number < SHEET_COUNT; number++) {
+        g_auto(Sheet) sheet = answer_sheet(answer, number);
+        if (sheet.rows->len > 0)
+            print_sheet(&sheet);
+    }
+    g_auto(GStrv) caveats = answer_caveats(answer);
+    if (!caveats[0] && answer->gaps->len == 0)
         return;
     print_line(STYLE_PLAIN, "%s", "");
     print_line(STYLE_HEADING, "What the log cannot say");
-    print_caveat(report->unmeasured, "allowed action", "reported no volume");
-    print_caveat(report->undecided, "action", "had neither a decision nor an outcome");
-    print_caveat(report->unattributed, "action", "in the period had no principal");
-    gaps_print(gaps);
+    for (char **line = caveats; *line; line++)
+        print_line(STYLE_PLAIN, "  %s", *line);
+    gaps_print(answer->gaps);
 }
 
-/* Whether there was anything to report of the principal. */
-static bool print_for_people(const char *principal, const struct behalf *report,
-                             const GPtrArray *gaps)
+/* `limit` is 0 for the default of each form. */
+static bool present(struct answer answer, uint64_t limit, const struct args *args, GError **error)
 {
-    uint64_t allowed[FAMILY_COUNT] = { 0 };
-    uint64_t actions = report->denied + report->undecided;
-    for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
-        allowed[family_of(effect)] += (uint64_t)report->effects[effect].actions;
-        actions += (uint64_t)report->effects[effect].actions;
+    const char *page = args_text(args, "html");
+    answer.limit = limit ? limit : DOCUMENT_ROWS;
+    if (page && !answer_save_page(&answer, page, error))
+        return false;
+    if (args_has(args, "json")) {
+        g_autoptr(json_t) result = answer_to_json(&answer);
+        print_json(result);
+    } else if (!html_is_stdout(page)) {
+        answer.limit = limit ? limit : TERMINAL_ROWS;
+        print_for_people(&answer);
     }
-    print_line(STYLE_HEADING, "On behalf of %s: %s, %s, %s, %s denied", principal,
-               format_plural(report->tasks, "task").text,
-               format_plural(allowed[FAMILY_READS], "read").text,
-               format_plural(allowed[FAMILY_CHANGES], "change").text,
-               format_count(report->denied).text);
-    print_totals(report);
-    print_examples("Changes", &report->changes, allowed[FAMILY_CHANGES]);
-    print_examples("Denials", &report->denials, report->denied);
-    print_caveats(report, gaps);
-    return report->tasks > 0 || actions > 0;
+    return true;
+}
+
+static bool check_usage(const struct args *args, uint64_t *limit, GError **error)
+{
+    const char *typed = args_operands(args)[0];
+    if (!typed && !args_has(args, "actor"))
+        return fail(error, ERROR_USAGE, "behalf needs a PRINCIPAL, or --actor");
+    if (typed && typed[0] == '\0')
+        return fail(error, ERROR_USAGE, "the principal is empty");
+    if (html_is_stdout(args_text(args, "html")) && args_has(args, "json"))
+        return fail(error, ERROR_USAGE, "--html - and --json cannot share stdout");
+    if (!args_number(args, "limit", limit, error))
+        return false;
+    return *limit > 0 || !args_has(args, "limit") ||
+           fail(error, ERROR_USAGE, "--limit is at least 1");
+}
+
+/* Asked about an agent alone, the answer includes what it did for no known principal. */
+static bool choose_whose(struct filter *whose, const struct reading *reading, const char *principal,
+                         const char *const *actors, GError **error)
+{
+    filter_set_aliases(whose, reading->aliases);
+    if (!actors[0] || strcmp(principal, "*") != 0)
+        return filter_add(whose, reading->redactor, "principal", principal, error);
+    for (; *actors; actors++)
+        if (!filter_add(whose, reading->redactor, "actor", *actors, error))
+            return false;
+    return true;
 }
 
 static enum status run_behalf(const struct args *args, GError **error)
 {
-    const char *typed = args_operands(args)[0];
-    if (typed[0] == '\0') {
-        fail(error, ERROR_USAGE, "the principal is empty");
-        return failure();
-    }
+    const char *typed = args_operands(args)[0] ? args_operands(args)[0] : "*";
+    const char *const *actors = args_texts(args, "actor");
+    uint64_t limit = 0;
     g_auto(Reading) reading = { 0 };
     g_auto(Behalf) report = { 0 };
     g_autoptr(Filter) whose = filter_new();
-    if (!reading_open(&reading, args, error))
-        return failure();
-    filter_set_aliases(whose, reading.aliases);
-    if (!filter_add(whose, reading.redactor, "principal", typed, error) ||
+    if (!check_usage(args, &limit, error) || !reading_open(&reading, args, error) ||
+        !choose_whose(whose, &reading, typed, actors, error) ||
         !behalf_compute(&report, reading.history, whose, reading.filter, error))
         return failure();
     g_autoptr(Gaps) gaps = gaps_load(reading.source, error);
@@ -191,25 +107,41 @@ static enum status run_behalf(const struct args *args, GError **error)
     /* Any source may have lost a part of an action that the filters select. */
     g_autoptr(GPtrArray) touching = gaps_matching(gaps, reading.filter, FIELD_BIT(FIELD_TENANT));
     g_autofree char *clean = redactor_clean(reading.redactor, FIELD_PRINCIPAL, typed);
-    const char *principal = aliases_main(reading.aliases, clean);
-    if (args_has(args, "json"))
-        print_as_json(principal, &report, touching);
-    else if (!print_for_people(principal, &report, touching))
-        reading_report_nothing(&reading, args, "nothing for this principal");
+    g_autofree char *either = g_strjoinv(" or ", (char **)actors);
+    g_autofree char *agents =
+        actors[0] ? redactor_clean(reading.redactor, FIELD_ACTOR, either) : NULL;
+    const struct answer answer = { .principal = aliases_main(reading.aliases, clean),
+                                   .actors = agents,
+                                   .report = &report,
+                                   .gaps = touching,
+                                   .period = filter_period(reading.filter) };
+    if (!present(answer, limit, args, error))
+        return failure();
+    if (report.tasks == 0 && report.lists[LIST_PRINCIPALS].actions == 0 && !args_has(args, "json"))
+        reading_report_nothing(&reading, args,
+                               agents ? "nothing by this agent" : "nothing for this principal");
     return STATUS_OK;
 }
+
+static const struct flag behalf_flags[] = {
+    { "limit", "N", "Show N rows of each list (default 5; 100 in JSON and on a page)", false },
+    { "html", "FILE", "Also write a self-contained page with a chart; - is stdout", false },
+    { 0 },
+};
 
 COMMAND(behalf) = {
     .name = "behalf",
     .group = GROUP_INVESTIGATE,
     .summary = "Sum up what agents did on someone's behalf",
-    .operands = "PRINCIPAL",
-    .min_operands = 1,
+    .operands = "[PRINCIPAL]",
     .max_operands = 1,
     .examples = "aalog behalf alice@example.com --since 7d\n"
-                "aalog behalf alice@example.com --resource 'postgres://ledger/*' --json\n",
-    .details = "Counts actions, not events: what several components report of one request is one\n"
-               "action. Child tasks are included, and the model's own claims are not.\n",
-    .flags = { filter_flags, json_flags },
+                "aalog behalf alice@example.com --resource 'postgres://ledger/*' --json\n"
+                "aalog behalf --actor reconciler --html reconciler.html\n",
+    .details =
+        "Counts actions, not events: what several components report of one request is one\n"
+        "action. Child tasks are included, and the model's own claims are not. With --actor\n"
+        "and no principal, it sums up what that agent did for anyone.\n",
+    .flags = { behalf_flags, filter_flags, json_flags },
     .run = run_behalf,
 };

@@ -1,0 +1,255 @@
+#include "cli/behalf_report.h"
+
+#define HEADINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define SHEET_ADD(sheet, style, ...) \
+    sheet_add(sheet, style, (const char *const[SHEET_COLUMNS]){ __VA_ARGS__ })
+
+const char *effect_name(enum effect effect)
+{
+    return effect == EFFECT_UNKNOWN ? "unknown" : field_choice_name(FIELD_EFFECT, effect);
+}
+
+struct excerpt answer_excerpt(const struct answer *answer, enum behalf_list list)
+{
+    const struct ranking *ranking = &answer->report->lists[list];
+    struct excerpt excerpt = { .shown = MIN(ranking->rows->len, answer->limit),
+                               .left_out_actions = ranking->actions,
+                               .exact = ranking->forgotten == 0 };
+    excerpt.left_out = ranking->rows->len - excerpt.shown;
+    for (size_t i = 0; i < excerpt.shown; i++)
+        excerpt.left_out_actions -= standing_actions(ranking->rows->pdata[i]);
+    return excerpt;
+}
+
+char *answer_title(const struct answer *answer)
+{
+    if (!answer->actors)
+        return g_strdup_printf("On behalf of %s", answer->principal);
+    return g_strdup_printf("By %s on behalf of %s", answer->actors,
+                           strcmp(answer->principal, "*") == 0 ? "anyone" : answer->principal);
+}
+
+char *answer_counts(const struct answer *answer)
+{
+    const struct behalf *report = answer->report;
+    GString *text = g_string_new(format_plural(report->tasks, "task").text);
+    if (report->child_tasks > 0)
+        g_string_append_printf(text, " (%s)",
+                               format_plural(report->child_tasks, "child task").text);
+    g_string_append_printf(text, ", %s, %s",
+                           format_plural(report->lists[LIST_READ].actions, "read").text,
+                           format_plural(report->lists[LIST_CHANGED].actions, "change").text);
+    if (report->lists[LIST_OTHER].actions > 0)
+        g_string_append_printf(
+            text, ", %s", format_plural(report->lists[LIST_OTHER].actions, "other action").text);
+    g_string_append_printf(text, ", %s denied", format_count(report->denied).text);
+    return g_string_free(text, false);
+}
+
+char **answer_caveats(const struct answer *answer)
+{
+    const struct behalf *report = answer->report;
+    const struct {
+        uint64_t count;
+        const char *noun, *rest;
+    } caveats[] = {
+        { (uint64_t)report->effects[EFFECT_EXECUTE].actions, "command",
+          "ran, and may have read, changed or sent anything in reach" },
+        { (uint64_t)report->effects[EFFECT_CONNECT].actions, "tunnel", "hid what passed through" },
+        { (uint64_t)report->effects[EFFECT_UNKNOWN].actions, "allowed action",
+          "reported no effect" },
+        { report->unmeasured, "allowed action", "reported no volume" },
+        { report->undecided, "action", "had neither a decision nor an outcome" },
+        { report->unattributed, "action", "in the period had no principal" },
+    };
+    char **lines = g_new0(char *, G_N_ELEMENTS(caveats) + 1);
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(caveats); i++)
+        if (caveats[i].count > 0)
+            lines[count++] = g_strdup_printf(
+                "%s %s", format_plural(caveats[i].count, caveats[i].noun).text, caveats[i].rest);
+    return lines;
+}
+
+static void sheet_add(struct sheet *sheet, enum style style, const char *const cells[SHEET_COLUMNS])
+{
+    struct sheet_row row = { .style = style };
+    for (size_t i = 0; i < SHEET_COLUMNS; i++)
+        row.cells[i] = cells[i] && cells[i][0] ? g_strdup(cells[i]) : NULL;
+    g_array_append_val(sheet->rows, row);
+}
+
+void sheet_clear(struct sheet *sheet)
+{
+    for (guint row = 0; row < sheet->rows->len; row++)
+        for (size_t i = 0; i < SHEET_COLUMNS; i++)
+            g_free(g_array_index(sheet->rows, struct sheet_row, row).cells[i]);
+    g_array_unref(sheet->rows);
+    g_free(sheet->note);
+}
+
+/* A volume that nothing reported is empty, which is not the same as 0. */
+struct volumes {
+    struct phrase actions, records, sent, received;
+};
+
+static struct volumes format_volumes(const struct usage *usage)
+{
+    struct volumes words = { .actions = format_count((uint64_t)usage->actions) };
+    if (usage->measured & FIELD_BIT(FIELD_RECORDS))
+        words.records = format_count((uint64_t)usage->records);
+    if (usage->measured & FIELD_BIT(FIELD_BYTES_OUT))
+        words.sent = format_bytes((uint64_t)usage->bytes_out);
+    if (usage->measured & FIELD_BIT(FIELD_BYTES_IN))
+        words.received = format_bytes((uint64_t)usage->bytes_in);
+    return words;
+}
+
+static void add_family(struct sheet *sheet, const struct behalf *report, enum behalf_list family,
+                       const char *label)
+{
+    for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
+        for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT;
+             component++) {
+            const struct usage *usage = &report->by_component[component][effect];
+            if (list_of_effect(effect) != family || usage->actions == 0)
+                continue;
+            const struct volumes sums = format_volumes(usage);
+            SHEET_ADD(sheet, family == LIST_CHANGED ? STYLE_CHANGE : STYLE_PLAIN,
+                      g_steal_pointer(&label), effect_name(effect),
+                      field_choice_name(FIELD_COMPONENT, component), sums.actions.text,
+                      sums.records.text, sums.sent.text, sums.received.text);
+        }
+    }
+}
+
+static void add_totals(struct sheet *sheet, const struct behalf *report)
+{
+    add_family(sheet, report, LIST_READ, "Reads");
+    add_family(sheet, report, LIST_CHANGED, "Changes");
+    add_family(sheet, report, LIST_OTHER, "Other");
+    const char *label = "DENIED";
+    for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
+        if (report->denied_by_component[component] > 0)
+            SHEET_ADD(sheet, STYLE_DENIED, g_steal_pointer(&label), NULL,
+                      field_choice_name(FIELD_COMPONENT, component),
+                      format_count(report->denied_by_component[component]).text);
+}
+
+/* The row adders take a row's names in the order of its list_shape. */
+typedef void row_adder(struct sheet *sheet, const struct standing *row, char **names);
+
+static void add_party(struct sheet *sheet, const struct standing *row, char **names)
+{
+    g_auto(GStrv) earlier = g_strsplit(names[1], ITEM_SEPARATOR, 0);
+    g_autofree char *chain = g_strjoinv(" <- ", earlier);
+    SHEET_ADD(sheet, STYLE_PLAIN, names[0][0] ? names[0] : "(unknown)", chain,
+              format_count(standing_actions(row)).text, format_count(row->changes).text,
+              format_count(row->denied).text, format_time(row->last).text);
+}
+
+static void add_task(struct sheet *sheet, const struct standing *row, char **names)
+{
+    SHEET_ADD(sheet, STYLE_PLAIN, format_time(row->first).text, names[0], names[1], names[2],
+              names[4], names[6], format_count(standing_actions(row)).text,
+              format_count(row->changes).text, format_count(row->denied).text);
+}
+
+static void add_resource(struct sheet *sheet, const struct standing *row, char **names)
+{
+    const struct volumes sums = format_volumes(&row->allowed);
+    g_autoptr(GString) scopes = g_string_new("");
+    for (char *const *scope = row->scopes; *scope; scope++)
+        g_string_append_printf(scopes, "%s%s", scopes->len ? ", " : "", *scope);
+    if (row->more_scopes)
+        g_string_append(scopes, " and more");
+    SHEET_ADD(sheet, row->changes ? STYLE_CHANGE : STYLE_PLAIN, sums.actions.text,
+              sums.records.text, sums.sent.text, sums.received.text,
+              strcmp(names[0], "read") == 0 ? NULL : names[0], names[1], names[2], scopes->str);
+}
+
+static void add_destination(struct sheet *sheet, const struct standing *row, char **names)
+{
+    const struct volumes sums = format_volumes(&row->allowed);
+    SHEET_ADD(sheet, STYLE_PLAIN, sums.actions.text, sums.sent.text, names[0], names[1],
+              row->last_task);
+}
+
+static void add_denial(struct sheet *sheet, const struct standing *row, char **names)
+{
+    g_autofree char *result =
+        names[4][0] ? g_strdup_printf("DENIED (%s)", names[4]) : g_strdup("DENIED");
+    SHEET_ADD(sheet, STYLE_DENIED, format_count(row->denied).text, row->last_task, result, names[5],
+              names[0], names[1], names[2], names[3]);
+}
+
+#define RESOURCE_HEADINGS                                                                     \
+    HEADINGS(">ACTIONS", ">RECORDS", ">SENT", ">RECEIVED", "EFFECT", "OPERATION", "RESOURCE", \
+             "SCOPE")
+#define PARTY_HEADINGS(who) \
+    HEADINGS(who, "DELEGATED BY", ">ACTIONS", ">CHANGES", ">DENIED", "LAST SEEN")
+
+static const struct {
+    const char *title;
+    const char *const *headings;
+    row_adder *add;
+} layouts[LIST_COUNT] = {
+    [LIST_PRINCIPALS] = { "Principals", PARTY_HEADINGS("PRINCIPAL"), add_party },
+    [LIST_AGENTS] = { "Agents", PARTY_HEADINGS("ACTOR"), add_party },
+    [LIST_TASKS] = { "Latest tasks",
+                     HEADINGS("STARTED", "TASK", "CHILD OF", "TENANT", "ACTOR", "OUTCOME",
+                              ">ACTIONS", ">CHANGES", ">DENIED"),
+                     add_task },
+    [LIST_READ] = { "What was read", RESOURCE_HEADINGS, add_resource },
+    [LIST_CHANGED] = { "What was changed", RESOURCE_HEADINGS, add_resource },
+    [LIST_OTHER] = { "Commands, tunnels and unknown effects", RESOURCE_HEADINGS, add_resource },
+    [LIST_DESTINATIONS] = { "Where data went",
+                            HEADINGS(">ACTIONS", ">SENT", "RECIPIENT", "HOST", "LAST TASK"),
+                            add_destination },
+    [LIST_DENIED] = { "What was denied",
+                      HEADINGS(">ACTIONS", "LAST TASK", "RESULT", "RULE", "EFFECT", "OPERATION",
+                               "RESOURCE", "RECIPIENT"),
+                      add_denial },
+};
+
+/* Whether the list would only repeat the title, or say that no actor is known. */
+static bool is_redundant(const struct answer *answer, enum behalf_list list)
+{
+    const GPtrArray *rows = answer->report->lists[list].rows;
+    if (rows->len != 1 || (list != LIST_PRINCIPALS && list != LIST_AGENTS))
+        return false;
+    g_auto(GStrv) names = standing_names(rows->pdata[0]);
+    return list == LIST_AGENTS ? !names[0][0] && !names[1][0]
+                               : strcmp(names[0], answer->principal) == 0;
+}
+
+static void add_list(struct sheet *sheet, const struct answer *answer, enum behalf_list list)
+{
+    const struct excerpt excerpt = answer_excerpt(answer, list);
+    sheet->title = layouts[list].title;
+    sheet->headings = layouts[list].headings;
+    for (size_t i = 0; i < excerpt.shown; i++) {
+        const struct standing *row = answer->report->lists[list].rows->pdata[i];
+        g_auto(GStrv) names = standing_names(row);
+        layouts[list].add(sheet, row, names);
+    }
+    if (excerpt.left_out > 0 || !excerpt.exact)
+        sheet->note =
+            g_strdup_printf("and %s%s with %s; %s", excerpt.exact ? "" : "over ",
+                            format_plural(excerpt.left_out, "more row").text,
+                            format_plural(excerpt.left_out_actions, "action").text,
+                            excerpt.exact ? "--limit shows more"
+                                          : "too many to sum exactly, so narrow the filters");
+}
+
+struct sheet answer_sheet(const struct answer *answer, size_t number)
+{
+    static const char *const totals[] = { "",         "EFFECT", "COMPONENT", ">ACTIONS",
+                                          ">RECORDS", ">SENT",  ">RECEIVED", NULL };
+    struct sheet sheet = { .headings = totals,
+                           .rows = g_array_new(false, false, sizeof(struct sheet_row)) };
+    if (number == 0)
+        add_totals(&sheet, answer->report);
+    else if (!is_redundant(answer, (enum behalf_list)(number - 1)))
+        add_list(&sheet, answer, (enum behalf_list)(number - 1));
+    return sheet;
+}
