@@ -77,7 +77,7 @@ $(BUILD)/obj/%.o: %.c Makefile $(OTLP_HEADER) | libraries
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 # Nothing refers to the rows of these folders' tables by name, so each joins the archive as one member.
-TABLES := collector/sources query/audit
+TABLES := collector/sources query/audit exporters/sinks
 $(foreach table,$(TABLES),$(eval $(BUILD)/obj/$(table).o: $(call objects,$(table))))
 $(TABLES:%=$(BUILD)/obj/%.o):
 	$(LD) -r -o $@ $^

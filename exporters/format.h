@@ -9,6 +9,14 @@ struct outgoing {
     const struct seal *seal;
 };
 
+/* A signed checkpoint, which travels after the records that it covers. */
+struct outgoing_checkpoint {
+    const char *origin, *note, *verifier_key;
+    uint64_t size;
+    struct hash root;
+    int64_t time; /* when the last of those records was received */
+};
+
 struct format {
     const char *name;
     bool attributes;

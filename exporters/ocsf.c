@@ -131,9 +131,7 @@ static void write_actor(GString *out, const struct event *record)
 static void write_metadata(GString *out, const struct event *record, const struct seal *seal)
 {
     const size_t metadata = begin_object(out, "metadata");
-    g_string_append(out, "\"version\":\"1.8.0\","
-                         "\"product\":{\"name\":\"aalog\",\"vendor_name\":\"aalog\"},"
-                         "\"profiles\":[\"host\",\"security_control\"]");
+    g_string_append(out, OCSF_PRODUCT ",\"profiles\":[\"host\",\"security_control\"]");
     write_hex(out, "uid", seal->leaf.bytes, HASH_SIZE);
     write_text(out, "log_name", seal->origin);
     if (event_index(record) <= INT32_MAX)
@@ -161,6 +159,10 @@ static void write_unmapped(GString *out, const struct outgoing *record)
         write_text(out, NULL, fields[id].name);
     end_array(out);
 
+    /* So that the stored record can be rebuilt where an alias has given way to the main name. */
+    if (g_strcmp0(event_text(record->stored, FIELD_PRINCIPAL),
+                  event_text(record->attributed, FIELD_PRINCIPAL)))
+        write_field(out, "stored_principal", record->stored, FIELD_PRINCIPAL);
     write_text(out, "origin", record->seal->origin);
     write_hex(out, "leaf", record->seal->leaf.bytes, HASH_SIZE);
     write_hex(out, "chain", record->seal->chain.bytes, HASH_SIZE);
@@ -186,5 +188,35 @@ void ocsf_append(GString *out, const struct outgoing *record)
     write_actor(out, attributed);
     write_metadata(out, attributed, record->seal);
     write_unmapped(out, record);
+    end_object(out, event);
+}
+
+void ocsf_append_checkpoint(GString *out, const struct outgoing_checkpoint *checkpoint)
+{
+    g_autoptr(GString) uid = g_string_new(NULL);
+    g_string_printf(uid, "checkpoint-%" PRIu64 "-", checkpoint->size);
+    put_hex(uid, checkpoint->root.bytes, HASH_SIZE);
+
+    const size_t event = begin_object(out, NULL);
+    write_number(out, "time", checkpoint->time / 1000);
+    g_string_append(out, ",\"message\":\"signed checkpoint\",\"category_uid\":0,\"class_uid\":0"
+                         ",\"activity_id\":99,\"activity_name\":\"Checkpoint\",\"type_uid\":99");
+    write_term(out, "severity_id", "severity", (struct term){ 1, "Informational" });
+    const size_t metadata = begin_object(out, "metadata");
+    g_string_append(out, OCSF_PRODUCT);
+    write_text(out, "uid", uid->str);
+    write_text(out, "log_name", checkpoint->origin);
+    write_text(out, "event_code", "checkpoint");
+    end_object(out, metadata);
+
+    const size_t unmapped = begin_object(out, "unmapped");
+    write_text(out, "origin", checkpoint->origin);
+    const size_t signed_state = begin_object(out, "checkpoint");
+    write_number(out, "size", (int64_t)checkpoint->size);
+    write_hex(out, "root", checkpoint->root.bytes, HASH_SIZE);
+    write_text(out, "note", checkpoint->note);
+    write_text(out, "verifier_key", checkpoint->verifier_key);
+    end_object(out, signed_state);
+    end_object(out, unmapped);
     end_object(out, event);
 }

@@ -4,3 +4,7 @@
 #include "exporters/format.h"
 
 void ocsf_append(GString *out, const struct outgoing *record);
+
+/* A Base Event that carries the signed note, with the fixed `metadata.uid` "checkpoint-SIZE-ROOT".
+ */
+void ocsf_append_checkpoint(GString *out, const struct outgoing_checkpoint *checkpoint);

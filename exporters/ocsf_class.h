@@ -8,3 +8,7 @@ void ocsf_write_class(GString *out, const struct event *record);
 
 /* Stands where OCSF requires a name and the record has none. */
 #define OCSF_UNKNOWN "unknown"
+
+/* How `metadata` starts. */
+#define OCSF_PRODUCT \
+    "\"version\":\"1.8.0\",\"product\":{\"name\":\"aalog\",\"vendor_name\":\"aalog\"}"

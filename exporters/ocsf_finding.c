@@ -54,8 +54,7 @@ void ocsf_append_audit_finding(GString *out, const struct audit_finding *finding
     write_actor(out, finding);
 
     const size_t metadata = begin_object(out, "metadata");
-    g_string_append(out, "\"version\":\"1.8.0\",\"profiles\":[\"host\"],"
-                         "\"product\":{\"name\":\"aalog\",\"vendor_name\":\"aalog\"}");
+    g_string_append(out, OCSF_PRODUCT ",\"profiles\":[\"host\"]");
     write_text(out, "log_name", origin);
     write_text(out, "correlation_uid", finding->task);
     write_text(out, "tenant_uid", finding->tenant);

@@ -1,0 +1,77 @@
+/* A sink is a place that records are forwarded to. A kind of sink is one row of data in one file:
+ *
+ *     SINK_TYPE(syslog) = { .schemes = { "syslog+tcp", "syslog+tls" }, .open = open_syslog, ... };
+ *
+ * The forwarder owns cursors, waiting and retrying. A sink only encodes, and makes one attempt at a
+ * time. Each belongs to one thread. */
+#pragma once
+
+#include "base/bytes.h"
+#include "exporters/format.h"
+#include "net/client.h"
+
+enum fate {
+    FATE_PENDING, /* to be sent again */
+    FATE_DELIVERED,
+    FATE_REFUSED, /* for good, through its own fault: it is set aside */
+};
+
+/* One record or checkpoint, encoded. */
+struct parcel {
+    struct bytes bytes;
+    enum fate fate;
+    char *refusal; /* why, without any secret; the forwarder frees it */
+};
+
+/* What an attempt tells the forwarder besides the fates. It starts zeroed. */
+struct attempt {
+    GTimeSpan retry_after;
+    /* The sink refused the whole request for its size or content, without saying which parcel was
+     * at fault. The forwarder tries halves, and sets aside a parcel that is refused alone. */
+    bool split;
+};
+
+/* Everything is borrowed for the sink's life. */
+struct sink_settings {
+    const char *scheme;  /* one of the type's */
+    GUri *url;           /* never has user info; parsed with G_URI_FLAGS_ENCODED */
+    const char *secret;  /* from a file or the environment, or NULL */
+    GHashTable *options; /* texts by name: those of the type's `options` that were given */
+    struct client_options connection; /* TLS files, and how to tell that it is time to stop */
+};
+
+enum {
+    SINK_SCHEMES_MAX = 6,
+    SINK_OPTIONS_MAX = 8,
+};
+
+struct sink_type {
+    const char *schemes[SINK_SCHEMES_MAX];
+    const char *options[SINK_OPTIONS_MAX]; /* given in the URL's query, or in the configuration */
+    const char *secret_variable;           /* where the secret is looked for by default, or NULL */
+
+    /* Checks the settings, failing with ERROR_USAGE, and reaches out to nothing. */
+    void *(*open)(const struct sink_settings *settings, GError **error);
+    void (*close)(void *sink);
+
+    /* Append one parcel's bytes to an empty buffer. Records come attributed. Neither can fail. */
+    void (*encode)(void *sink, GString *out, const struct outgoing *record);
+    void (*encode_checkpoint)(void *sink, GString *out,
+                              const struct outgoing_checkpoint *checkpoint);
+
+    /* Tries the parcels, which are all pending and in log order, and sets their fates. It is false,
+     * with the cause, if any is still pending. A fault of the sink or its configuration, such as a
+     * wrong token or index, refuses nothing. */
+    bool (*deliver)(void *sink, struct parcel *parcels, size_t count, struct attempt *attempt,
+                    GError **error);
+};
+
+/* Adds a row to the table, which the linker gathers. */
+#define SINK_TYPE(id)                                                                             \
+    static const struct sink_type id##_type;                                                      \
+    static const struct sink_type *const id##_row __attribute__((used, section("aalog_sinks"))) = \
+        &id##_type;                                                                               \
+    static const struct sink_type id##_type
+
+/* An unknown scheme is ERROR_USAGE, with a message that lists them all. */
+MUST_CHECK const struct sink_type *sink_type_find(const char *scheme, GError **error);
