@@ -129,6 +129,7 @@ bool client_post(struct client *client, const struct client_request *request,
     for (const char *const *header = request->headers; header && *header; header++)
         headers = curl_slist_append(headers, *header);
     curl_easy_setopt(curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS,

@@ -23,6 +23,7 @@ struct client_options {
 
 struct client_request {
     const char *url;
+    const char *method;         /* NULL for POST */
     const char *const *headers; /* "Name: value", ending in NULL */
     struct bytes body;
 
