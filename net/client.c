@@ -144,7 +144,7 @@ bool client_post(struct client *client, const struct client_request *request,
     if (result == CURLE_WRITE_ERROR && request->stream)
         return fail(error, ERROR_FAILED, "the reply cannot be used");
     if (result == CURLE_WRITE_ERROR)
-        return fail(error, ERROR_FAILED, "the reply is over %d MiB", CLIENT_REPLY_MAX_BYTES >> 20);
+        return fail(error, ERROR_INPUT, "the reply is over %d MiB", CLIENT_REPLY_MAX_BYTES >> 20);
     if (result != CURLE_OK)
         return fail(error, ERROR_FAILED, "%s",
                     client->problem[0] ? client->problem : curl_easy_strerror(result));

@@ -51,7 +51,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 MUST_CHECK bool client_check_url(const char *url, GError **error);
 
 /* Any whole reply is a success, whatever its status. After a failure the server may still have
- * acted. No message repeats a header or the URL. */
+ * acted. Too large a reply is ERROR_INPUT. No message repeats a header or the URL. */
 MUST_CHECK bool client_post(struct client *client, const struct client_request *request,
                             struct client_reply *reply, GError **error);
 

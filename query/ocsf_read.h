@@ -1,0 +1,12 @@
+/* Records as they come back from a SIEM: the `unmapped` object of an OCSF event that we sent. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+#include "event/event.h"
+
+/* Rebuilds the record as it was stored, without what attribution added. A search that asks for only
+ * some fields must ask for "attributed" and "stored_principal" too. Texts are borrowed from the
+ * JSON or live in the arena. A value that no record could have is ERROR_INPUT. */
+MUST_CHECK bool ocsf_read_record(json_t *unmapped, struct arena *arena, struct event *record,
+                                 GError **error);
