@@ -5,6 +5,7 @@
 #include "cli/review_markdown.h"
 #include "cli/review_page.h"
 #include "cli/review_report.h"
+#include "exporters/ocsf_review.h"
 
 #include <inttypes.h>
 
@@ -36,6 +37,28 @@ static void print_reviews(const GPtrArray *reviews, bool as_json)
     }
 }
 
+static void print_findings(const GPtrArray *reviews)
+{
+    for (guint i = 0; i < reviews->len; i++) {
+        g_autoptr(json_t) result = review_json(reviews->pdata[i]);
+        g_autoptr(json_t) findings = ocsf_review_findings(result, g_get_real_time());
+        for (size_t j = 0; j < json_array_size(findings); j++)
+            print_json(json_array_get(findings, j));
+    }
+}
+
+/* At most one form can have stdout. */
+static bool check_forms(const struct args *args, GError **error)
+{
+    const char *format = args_text(args, "format");
+    if (format && !g_str_equal(format, "ocsf"))
+        return fail(error, ERROR_USAGE, "--format takes ocsf, not \"%s\"", format);
+    const int forms = args_has(args, "json") + args_has(args, "markdown") + (format != NULL) +
+                      html_is_stdout(args_text(args, "html"));
+    return forms <= 1 ||
+           fail(error, ERROR_USAGE, "give only one of --json, --markdown, --format and --html -");
+}
+
 /* The forms that take all the results at once. */
 static bool publish(const struct args *args, const struct docket *docket, const GPtrArray *reviews,
                     GError **error)
@@ -60,17 +83,8 @@ static bool publish(const struct args *args, const struct docket *docket, const 
 static enum status run_review(const struct args *args, GError **error)
 {
     struct review_options options = DEFAULT_REVIEW_OPTIONS;
-    if (!read_thresholds(args, &options, error))
+    if (!read_thresholds(args, &options, error) || !check_forms(args, error))
         return failure();
-    if (args_has(args, "markdown") && args_has(args, "json")) {
-        fail(error, ERROR_USAGE, "give --markdown or --json, not both");
-        return failure();
-    }
-    const bool only_page = html_is_stdout(args_text(args, "html"));
-    if (only_page && (args_has(args, "markdown") || args_has(args, "json"))) {
-        fail(error, ERROR_USAGE, "--html - prints only the page: drop --markdown or --json");
-        return failure();
-    }
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
     g_autoptr(Docket) docket = snapshot ? open_docket(args, store, snapshot, error) : NULL;
@@ -80,7 +94,9 @@ static enum status run_review(const struct args *args, GError **error)
         return failure();
     if (!publish(args, docket, reviews, error))
         return refusal_or_failure(error);
-    if (!only_page && !args_has(args, "markdown"))
+    if (args_has(args, "format"))
+        print_findings(reviews);
+    else if (!html_is_stdout(args_text(args, "html")) && !args_has(args, "markdown"))
         print_reviews(reviews, args_has(args, "json"));
     if (reviews->len == 0)
         print_diagnostic("nothing to review in %s; \"aalog template add\" registers a template",
@@ -93,6 +109,7 @@ static const struct flag review_flags[] = {
     { "write", "DIR", "Write the proposed templates there, for a pull request", false },
     { "html", "FILE", "Also write a self-contained page for the owners", false },
     { "markdown", NULL, "Print Markdown, for a pull request", false },
+    { "format", "ocsf", "Print the proposals as OCSF IAM Analysis Findings", false },
     { 0 },
 };
 

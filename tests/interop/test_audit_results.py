@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import peers
-from harness import ROOT, LogTest
+from harness import AALOG, ROOT, LogTest
 
 
 class Audit(LogTest):
@@ -20,3 +20,9 @@ class Audit(LogTest):
         findings = self.aalog("audit", "--format", "ocsf", status=1).stdout
         done = subprocess.run([sys.executable, peers.shared("tools/ocsf-check")], input=findings, text=True, capture_output=True)
         self.assertEqual(done.returncode, 0, done.stdout)
+
+    def test_proposals_are_valid_ocsf(self):
+        subprocess.run([ROOT / "examples/demo", AALOG, self.folder], check=True, capture_output=True)
+        findings = self.aalog("review", "--format", "ocsf", "--log", self.folder / "demo-log").stdout
+        done = subprocess.run([sys.executable, peers.shared("tools/ocsf-check")], input=findings, text=True, capture_output=True)
+        self.assertEqual(done.stdout, "3 records, 0 invalid\n")

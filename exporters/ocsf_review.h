@@ -1,0 +1,9 @@
+/* A review's proposals as OCSF IAM Analysis Findings. */
+#pragma once
+
+#include "base/json.h"
+
+#include <stdint.h>
+
+/* An array with an event for each proposal of a result of review_json(), as a new reference. */
+json_t *ocsf_review_findings(const json_t *result, int64_t time);
