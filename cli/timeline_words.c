@@ -164,6 +164,10 @@ static void add_remarks(struct step_words *words, const struct step *step)
             if (!aspect_is_in(aspect, &record))
                 continue;
             const struct remark remark = remark_on(aspect, &record, &terms);
+            /* The row has only the time at which the action began. */
+            if (aspect == ASPECT_ANSWERED &&
+                event_time(&record) - step->time > 5 * G_TIME_SPAN_SECOND)
+                say(remark.text, "at ", format_clock(event_time(&record)).text);
             words->alarming = words->alarming || remark.alarming;
             g_array_append_val(words->remarks, remark);
         }

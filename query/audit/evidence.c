@@ -29,10 +29,11 @@ static void follow_each(const struct hearing *hearing,
     }
 }
 
-static void follow_states(const struct hearing *hearing, const GPtrArray *steps)
+static void judge_content(const struct hearing *hearing, const GPtrArray *steps, guint start,
+                          guint end)
 {
     const struct event *first[STATE_TRAINABLE + 1] = { 0 };
-    for (guint i = steps->len; i-- > 0;)
+    for (guint i = end; i-- > start;)
         first[state_of(steps->pdata[i])] = steps->pdata[i];
     audit_judged(hearing);
     if (first[STATE_CHECKED] && !first[STATE_FETCHED])
@@ -50,6 +51,24 @@ static void follow_states(const struct hearing *hearing, const GPtrArray *steps)
     }
 }
 
+/* A fetch that brings other content starts again from nothing. */
+static void follow_states(const struct hearing *hearing, const GPtrArray *steps)
+{
+    guint start = 0;
+    const char *known = NULL;
+    for (guint i = 0; i < steps->len; i++) {
+        const char *digest = event_text(steps->pdata[i], FIELD_DIGEST);
+        if (state_of(steps->pdata[i]) != STATE_FETCHED || !digest)
+            continue;
+        if (known && !g_str_equal(known, digest)) {
+            judge_content(hearing, steps, start, i);
+            start = i;
+        }
+        known = digest;
+    }
+    judge_content(hearing, steps, start, steps->len);
+}
+
 static void check_states(const struct hearing *hearing)
 {
     follow_each(hearing, follow_states);
@@ -58,7 +77,7 @@ static void check_states(const struct hearing *hearing)
 AUDIT_RULE(evidence_skipped) = {
     .name = "evidence-skipped",
     .promise = "Once fetched, evidence passes through every state in turn.",
-    .fields = FIELD_BIT(FIELD_STATE),
+    .fields = FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_DIGEST),
     .check = check_states,
 };
 

@@ -124,8 +124,11 @@ static void follow_changes(const struct hearing *hearing, GPtrArray *changes, GP
             g_hash_table_remove(in_doubt, key);
         }
         if (change->timeout) {
-            judge_repeat(hearing, reads, change->timeout, change->action,
-                         resent_within(change, hearing->skew));
+            const struct event *again = resent_within(change, hearing->skew);
+            if (!again && event_number(&change->action->joined, FIELD_OUTCOME) == OUTCOME_SUCCESS)
+                audit_not_checked(hearing,
+                                  "a success after a time-out may be a late answer or a resend");
+            judge_repeat(hearing, reads, change->timeout, change->action, again);
             g_hash_table_insert(in_doubt, g_steal_pointer(&key), (void *)change->timeout);
         }
     }

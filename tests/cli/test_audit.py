@@ -44,3 +44,11 @@ class Stories(LogTest):
     def test_an_unknown_rule_gets_a_hint(self):
         self.ingest([event()])
         self.assertIn("after-ratchet", self.aalog("audit", "--check", "after-rachet", status=2).stderr)
+
+    def test_a_reused_request_and_new_content_hide_nothing(self):
+        done = {"task": "t", "request": "1", "outcome": "success"}
+        page = {"kind": "evidence", "task": "t", "resource": "https://a.example/"}
+        self.ingest([event(0, **page, state="fetched", digest="a"), event(1, **page, state="checked"), event(1, **done),
+                     event(2, **page, state="fetched", digest="b"), event(3, **page, state="verified"),
+                     event(5, "task.end", "broker", task="t"), event(500, **done)])
+        self.assertEqual([row["rule"] for row in self.findings()], ["evidence-skipped", "after-task-end"])
