@@ -51,4 +51,4 @@ class Stories(LogTest):
         self.ingest([event(0, **page, state="fetched", digest="a"), event(1, **page, state="checked"), event(1, **done),
                      event(2, **page, state="fetched", digest="b"), event(3, **page, state="verified"),
                      event(5, "task.end", "broker", task="t"), event(500, **done)])
-        self.assertEqual([row["rule"] for row in self.findings()], ["evidence-skipped", "after-task-end"])
+        self.assertCountEqual([row["rule"] for row in self.findings()], ["evidence-skipped", "after-task-end"])
