@@ -1,0 +1,48 @@
+/* How far each destination has got: a small file each in LOG/forward/, replaced atomically. */
+#pragma once
+
+#include "store/snapshot.h"
+
+enum { SET_ASIDE_LISTED_MAX = 100 };
+
+struct set_aside {
+    uint64_t index;
+    char *reason;
+};
+
+struct cursor_state {
+    char *label;           /* see destination_label() */
+    char *origin;          /* of the log */
+    uint64_t next;         /* every record below it is delivered or set aside */
+    uint64_t checkpointed; /* the size of the last checkpoint sent */
+    uint64_t set_aside;    /* how many, ever */
+    GArray *latest_aside;  /* of struct set_aside: the last SET_ASIDE_LISTED_MAX */
+    char *last_error;      /* NULL unless the last attempt failed */
+};
+
+typedef struct cursor Cursor;
+
+/* Locks the cursor of `key`, a name or URL, making it if need be. It fails if the cursor is in use
+ * or belongs to another log. */
+MUST_CHECK struct cursor *cursor_open(struct snapshot *snapshot, const char *key, const char *label,
+                                      GError **error);
+void cursor_close(struct cursor *cursor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cursor, cursor_close)
+
+/* Changes to it are durable after cursor_save(). */
+struct cursor_state *cursor_state(struct cursor *cursor);
+MUST_CHECK bool cursor_save(struct cursor *cursor, GError **error);
+
+/* Notes the record durably, also in the cursor's unabridged list. */
+MUST_CHECK bool cursor_set_aside(struct cursor *cursor, uint64_t index, const char *reason,
+                                 GError **error);
+
+struct forward_status {
+    struct cursor_state state;
+    uint64_t lag_records;
+    GTimeSpan lag; /* since the oldest unsent record was received */
+};
+
+/* Every cursor of the log by label, as struct forward_status. It opens no sink and takes no lock.
+ * The caller unrefs the array. */
+MUST_CHECK GArray *forward_statuses(struct store *store, GError **error);

@@ -1,0 +1,39 @@
+/* Carries a log to one destination, at least once and in order, from a durable cursor. It reads
+ * snapshots only, so a stalled sink slows neither ingest nor another forwarder. */
+#pragma once
+
+#include "exporters/cursor.h"
+#include "exporters/destination.h"
+#include "store/store.h"
+
+struct forward_options {
+    bool once;           /* send what is committed now and a checkpoint, then end */
+    GTimeSpan retry_for; /* give up after failing for this long; negative for never */
+    /* Both are called on the forwarder's thread, and may be NULL. A notice names its sink. */
+    bool (*stopping)(void *context);
+    void (*notice)(const char *text, void *context);
+    void *context;
+};
+
+struct forward_outcome {
+    uint64_t delivered, set_aside; /* records, in this run */
+};
+
+typedef struct forwarder Forwarder;
+
+/* Opens the sink and locks its cursor, and sends nothing yet. The store and the destination must
+ * outlive the forwarder. */
+MUST_CHECK struct forwarder *forwarder_new(struct store *store,
+                                           const struct destination *destination,
+                                           const struct forward_options *options, GError **error);
+
+/* Starts its thread. */
+void forwarder_start(struct forwarder *forwarder);
+
+/* Waits for the thread to end. False if it gave up, or was stopped before a `once` run was done. */
+MUST_CHECK bool forwarder_wait(struct forwarder *forwarder, struct forward_outcome *outcome,
+                               GError **error);
+
+/* Stops the thread first, if it runs. */
+void forwarder_free(struct forwarder *forwarder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forwarder, forwarder_free)
