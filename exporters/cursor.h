@@ -3,7 +3,9 @@
 
 #include "store/snapshot.h"
 
-enum { SET_ASIDE_LISTED_MAX = 100 };
+enum {
+    SET_ASIDE_LISTED_MAX = 100
+};
 
 struct set_aside {
     uint64_t index;
@@ -20,22 +22,22 @@ struct cursor_state {
     char *last_error;      /* NULL unless the last attempt failed */
 };
 
-typedef struct cursor Cursor;
+typedef struct sink_cursor SinkCursor;
 
 /* Locks the cursor of `key`, a name or URL, making it if need be. It fails if the cursor is in use
  * or belongs to another log. */
-MUST_CHECK struct cursor *cursor_open(struct snapshot *snapshot, const char *key, const char *label,
-                                      GError **error);
-void cursor_close(struct cursor *cursor);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cursor, cursor_close)
+MUST_CHECK struct sink_cursor *sink_cursor_open(struct snapshot *snapshot, const char *key,
+                                                const char *label, GError **error);
+void sink_cursor_close(struct sink_cursor *cursor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinkCursor, sink_cursor_close)
 
-/* Changes to it are durable after cursor_save(). */
-struct cursor_state *cursor_state(struct cursor *cursor);
-MUST_CHECK bool cursor_save(struct cursor *cursor, GError **error);
+/* Changes to it are durable after sink_cursor_save(). */
+struct cursor_state *sink_cursor_state(struct sink_cursor *cursor);
+MUST_CHECK bool sink_cursor_save(struct sink_cursor *cursor, GError **error);
 
 /* Notes the record durably, also in the cursor's unabridged list. */
-MUST_CHECK bool cursor_set_aside(struct cursor *cursor, uint64_t index, const char *reason,
-                                 GError **error);
+MUST_CHECK bool sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index,
+                                      const char *reason, GError **error);
 
 struct forward_status {
     struct cursor_state state;
