@@ -1,0 +1,216 @@
+/* Rotated zstd files, one frame a batch. An append can be cut short, so none is ever made to a
+ * visible file: a batch goes to a hidden twin, which is synced and then trades places with it. */
+#include "base/duration.h"
+#include "event/timestamp.h"
+#include "exporters/ocsf.h"
+#include "exporters/sinks/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <zstd.h>
+
+static const char TWIN[] = ".aalog-twin", SWAP[] = ".aalog-swap";
+
+typedef int Descriptor;
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, close, -1)
+
+struct files {
+    char *path;
+    const struct format *format;
+    uint64_t size_max;
+    GTimeSpan age_max;
+
+    int folder; /* locked; -1 until the first delivery */
+    char *name; /* the file that is growing, or NULL */
+    uint64_t size;
+    int64_t started;
+    GString *lacking; /* the frames that the twin does not have yet */
+};
+
+static void finish_file(struct files *files)
+{
+    if (files->folder >= 0) {
+        (void)unlinkat(files->folder, TWIN, 0);
+        (void)unlinkat(files->folder, SWAP, 0);
+    }
+    g_clear_pointer(&files->name, g_free);
+    g_string_truncate(files->lacking, 0);
+    files->size = 0;
+}
+
+static void release_folder(struct files *files)
+{
+    finish_file(files);
+    if (files->folder >= 0)
+        close(g_steal_fd(&files->folder));
+}
+
+static void close_files(void *sink)
+{
+    struct files *files = sink;
+    release_folder(files);
+    g_string_free(files->lacking, TRUE);
+    g_free(files->path);
+    g_free(files);
+}
+
+static bool configure(struct files *files, const struct sink_settings *settings, GError **error)
+{
+    const char *host = g_uri_get_host(settings->url);
+    files->path = g_uri_unescape_string(g_uri_get_path(settings->url), NULL);
+    if ((host && *host) || !files->path || *files->path != '/')
+        return fail(error, ERROR_USAGE, "a file sink needs an absolute path, as in file:///DIR");
+    const char *size = g_hash_table_lookup(settings->options, "size");
+    if (size && !g_ascii_string_to_unsigned(size, 10, 1, INT64_MAX, &files->size_max, NULL))
+        return fail(error, ERROR_USAGE, "size must be a positive number of bytes");
+    const char *age = g_hash_table_lookup(settings->options, "age");
+    if (age && !duration_parse(age, &files->age_max))
+        return fail(error, ERROR_USAGE, "age must be a length of time, such as 15m or 1d");
+    const char *format = g_hash_table_lookup(settings->options, "format");
+    files->format = format_find(format ? format : "ocsf", error);
+    return files->format != NULL;
+}
+
+static void *open_files(const struct sink_settings *settings, GError **error)
+{
+    struct files *files = g_new(struct files, 1);
+    *files = (struct files){ .size_max = 64 << 20,
+                             .age_max = G_TIME_SPAN_HOUR,
+                             .folder = -1,
+                             .lacking = g_string_new(NULL) };
+    if (!configure(files, settings, error))
+        g_clear_pointer(&files, close_files);
+    return files;
+}
+
+static void encode(void *sink, GString *out, const struct outgoing *record)
+{
+    const struct files *files = sink;
+    files->format->append(out, record);
+    put_u8(out, '\n');
+}
+
+/* Stored records stay alone in their files, which so equal an export. */
+static void encode_checkpoint(void *sink, GString *out,
+                              const struct outgoing_checkpoint *checkpoint)
+{
+    const struct files *files = sink;
+    if (files->format->append != ocsf_append)
+        return;
+    ocsf_append_checkpoint(out, checkpoint);
+    put_u8(out, '\n');
+}
+
+static bool sync_parents(const char *path)
+{
+    g_autofree char *at = g_canonicalize_filename(path, NULL);
+    for (char *slash; (slash = strrchr(at, '/')); *slash = '\0') {
+        slash[1] = '\0';
+        g_auto(Descriptor) parent = open(at, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (parent >= 0 && fsync(parent) != 0 && errno != EINVAL && errno != EROFS)
+            return false;
+    }
+    return true;
+}
+
+static bool claim_folder(struct files *files, GError **error)
+{
+    if (g_mkdir_with_parents(files->path, 0700) != 0 || !sync_parents(files->path))
+        return fail_errno(error, "cannot create %s", files->path);
+    g_auto(Descriptor) folder = open(files->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return fail_errno(error, "cannot open %s", files->path);
+    if (flock(folder, LOCK_EX | LOCK_NB) != 0)
+        return fail_errno(error, "cannot lock %s; each sink needs its own folder", files->path);
+    files->folder = g_steal_fd(&folder);
+    return true;
+}
+
+static void start_file(struct files *files)
+{
+    finish_file(files);
+    char now[TIMESTAMP_SIZE];
+    timestamp_format(g_get_real_time(), now);
+    files->name = g_strdup_printf("%s.%s.zst", g_strdelimit(now, ":", '-'), files->format->name);
+    files->started = g_get_monotonic_time();
+}
+
+static bool update_twin(const struct files *files)
+{
+    g_auto(Descriptor) twin =
+        openat(files->folder, TWIN, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (twin < 0)
+        return false;
+    for (size_t done = 0; done < files->lacking->len;) {
+        const ssize_t wrote = write(twin, files->lacking->str + done, files->lacking->len - done);
+        if (wrote < 0)
+            return false;
+        done += (size_t)wrote;
+    }
+    /* A twin that somebody removed would come back without its start. */
+    if (lseek(twin, 0, SEEK_END) != (off_t)files->size) {
+        errno = ESTALE;
+        return false;
+    }
+    return fdatasync(twin) == 0;
+}
+
+static bool trade_places(const struct files *files, bool first)
+{
+    const int in = files->folder;
+    if (first)
+        return linkat(in, TWIN, in, files->name, 0) == 0 && unlinkat(in, TWIN, 0) == 0;
+    return linkat(in, files->name, in, SWAP, 0) == 0 && renameat(in, TWIN, in, files->name) == 0 &&
+           renameat(in, SWAP, in, TWIN) == 0;
+}
+
+static bool add_frame(struct files *files, const GString *lines, GError **error)
+{
+    const size_t room = ZSTD_compressBound(lines->len);
+    g_autofree char *frame = g_malloc(room);
+    const size_t size = ZSTD_compress(frame, room, lines->str, lines->len, ZSTD_CLEVEL_DEFAULT);
+    if (ZSTD_isError(size))
+        return fail(error, ERROR_FAILED, "cannot compress: %s", ZSTD_getErrorName(size));
+    if (!files->name || files->size + size > files->size_max ||
+        g_get_monotonic_time() - files->started >= files->age_max)
+        start_file(files);
+    put_bytes(files->lacking, frame, size);
+    files->size += size;
+    if (!update_twin(files) || !trade_places(files, files->size == size) ||
+        fsync(files->folder) != 0) {
+        fail_errno(error, "cannot write %s/%s", files->path, files->name);
+        release_folder(files);
+        return false;
+    }
+    g_string_erase(files->lacking, 0, (gssize)(files->lacking->len - size));
+    return true;
+}
+
+static bool deliver(void *sink, struct parcel *parcels, size_t count,
+                    G_GNUC_UNUSED struct attempt *attempt, GError **error)
+{
+    struct files *files = sink;
+    if (files->folder < 0 && !claim_folder(files, error))
+        return false;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        put_bytes(lines, parcels[i].bytes.at, parcels[i].bytes.size);
+    if (lines->len > 0 && !add_frame(files, lines, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        parcels[i].fate = FATE_DELIVERED;
+    return true;
+}
+
+SINK_TYPE(file) = {
+    .schemes = { "file" },
+    .options = { "format", "size", "age" },
+    .open = open_files,
+    .close = close_files,
+    .encode = encode,
+    .encode_checkpoint = encode_checkpoint,
+    .deliver = deliver,
+};

@@ -1,0 +1,249 @@
+/* Splunk's HTTP Event Collector, with optional indexer acknowledgement. */
+#include "base/duration.h"
+#include "base/json.h"
+#include "exporters/ocsf.h"
+#include "exporters/sinks/sink.h"
+
+#include <inttypes.h>
+
+enum {
+    HEC_PORT = 8088,
+    POLL_INTERVAL = 250 * G_TIME_SPAN_MILLISECOND,
+};
+
+/* By code. The server's own words are never repeated, since they could hold the token. */
+static const struct meaning {
+    const char *text;
+    bool event_at_fault;
+} meanings[] = {
+    [1] = { "the token is disabled", false },
+    [2] = { "the token is missing", false },
+    [3] = { "the token is malformed", false },
+    [4] = { "the token is invalid", false },
+    [5] = { "no data", false },
+    [6] = { "invalid data format", true },
+    [7] = { "the token may not write to this index", false },
+    [8] = { "internal error", false },
+    [9] = { "the server is busy", false },
+    [10] = { "the token needs acknowledgements; set ack=true", false },
+    [11] = { "invalid channel", false },
+    [12] = { "the event is missing", true },
+    [13] = { "the event is blank", true },
+    [14] = { "acknowledgements are off for this token", false },
+    [15] = { "invalid indexed fields", true },
+};
+
+struct splunk {
+    const struct sink_settings *settings;
+    struct client *client;
+    char *url, *authorization;
+    char *channel;  /* the header, or NULL without acknowledgements */
+    char *envelope; /* a JSON object of what all events share */
+    GTimeSpan ack_timeout;
+};
+
+static void close_splunk(void *sink)
+{
+    struct splunk *splunk = sink;
+    g_clear_pointer(&splunk->client, client_free);
+    g_free(splunk->url);
+    g_free(splunk->authorization);
+    g_free(splunk->channel);
+    free(splunk->envelope);
+    g_free(splunk);
+}
+
+static const char *option(const struct splunk *splunk, const char *name, const char *otherwise)
+{
+    const char *given = g_hash_table_lookup(splunk->settings->options, name);
+    return given ? given : otherwise;
+}
+
+static bool configure_acks(struct splunk *splunk, GError **error)
+{
+    if (!duration_parse(option(splunk, "ack_timeout", "2m"), &splunk->ack_timeout))
+        return fail(error, ERROR_USAGE, "ack_timeout must be a length of time, such as 2m");
+    const char *ack = option(splunk, "ack", "false");
+    if (!g_str_equal(ack, "true"))
+        return g_str_equal(ack, "false") || fail(error, ERROR_USAGE, "ack must be true or false");
+    g_autofree char *guid = g_uuid_string_random();
+    splunk->channel = g_strconcat("X-Splunk-Request-Channel: ", guid, NULL);
+    return true;
+}
+
+static bool configure(struct splunk *splunk, GError **error)
+{
+    const struct sink_settings *settings = splunk->settings;
+    const char *host = g_uri_get_host(settings->url);
+    if (!host || !*host)
+        return fail(error, ERROR_USAGE, "a Splunk sink needs a host, as in splunk+https://HOST");
+    if (!settings->secret || !*settings->secret || strpbrk(settings->secret, "\r\n"))
+        return fail(error, ERROR_USAGE,
+                    "a Splunk sink needs a one-line token: set AALOG_SPLUNK_TOKEN");
+    splunk->authorization = g_strconcat("Authorization: Splunk ", settings->secret, NULL);
+
+    /* A path is a proxy's prefix, with or without the collector's own after it. */
+    g_auto(GStrv) path =
+        g_regex_split_simple("/services/collector.*|/+$", g_uri_get_path(settings->url), 0, 0);
+    const int port = g_uri_get_port(settings->url);
+    splunk->url = g_uri_join(G_URI_FLAGS_ENCODED, settings->scheme + strlen("splunk+"), NULL, host,
+                             port < 0 ? HEC_PORT : port, path[0] ? path[0] : "", NULL, NULL);
+    g_autoptr(json_t) envelope = json_pack("{ss ss ss*}", "source", "aalog", "sourcetype",
+                                           option(splunk, "sourcetype", "aalog:ocsf"), "index",
+                                           option(splunk, "index", NULL));
+    if (!envelope)
+        return fail(error, ERROR_USAGE, "index and sourcetype must be UTF-8");
+    splunk->envelope = json_dumps(envelope, JSON_COMPACT | JSON_EMBED);
+    splunk->client = client_new(&settings->connection, error);
+    return splunk->client && configure_acks(splunk, error);
+}
+
+static void *open_splunk(const struct sink_settings *settings, GError **error)
+{
+    struct splunk *splunk = g_new0(struct splunk, 1);
+    splunk->settings = settings;
+    if (!configure(splunk, error))
+        g_clear_pointer(&splunk, close_splunk);
+    return splunk;
+}
+
+static void begin_event(const struct splunk *splunk, GString *out, int64_t time)
+{
+    const int64_t ms = MAX(time, 0) / 1000; /* Splunk has no time before 1970 */
+    g_string_append_printf(out, "{\"time\":%" PRId64 ".%03" PRId64 ",%s,\"event\":", ms / 1000,
+                           ms % 1000, splunk->envelope);
+}
+
+static void encode(void *sink, GString *out, const struct outgoing *record)
+{
+    begin_event(sink, out, record->stored->values[FIELD_TIME].number);
+    ocsf_append(out, record);
+    g_string_append(out, "}\n");
+}
+
+static void encode_checkpoint(void *sink, GString *out,
+                              const struct outgoing_checkpoint *checkpoint)
+{
+    begin_event(sink, out, checkpoint->time);
+    ocsf_append_checkpoint(out, checkpoint);
+    g_string_append(out, "}\n");
+}
+
+typedef struct answer {
+    unsigned status;
+    json_t *body; /* NULL unless it is JSON */
+} Answer;
+
+static void answer_clear(struct answer *answer)
+{
+    json_decref(answer->body);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
+
+static json_int_t number(const struct answer *answer, const char *key)
+{
+    const json_t *value = json_object_get(answer->body, key);
+    return json_is_integer(value) ? json_integer_value(value) : -1;
+}
+
+static struct meaning meaning_of(const struct answer *answer)
+{
+    const json_int_t code = number(answer, "code");
+    if (code > 0 && code < (json_int_t)G_N_ELEMENTS(meanings))
+        return meanings[code];
+    const bool busy = answer->status == 429 || answer->status == 503;
+    return (struct meaning){ busy ? "the server is busy" : "not an acceptance", false };
+}
+
+static bool fail_answer(const struct answer *answer, GError **error)
+{
+    return fail(error, ERROR_FAILED, "Splunk answered HTTP %u: %s", answer->status,
+                meaning_of(answer).text);
+}
+
+static bool post(struct splunk *splunk, const char *endpoint, const GString *body,
+                 struct answer *answer, struct attempt *attempt, GError **error)
+{
+    g_autofree char *url = g_strconcat(splunk->url, "/services/collector/", endpoint, NULL);
+    const char *headers[] = { "Content-Type: application/json", splunk->authorization,
+                              splunk->channel, NULL };
+    const struct client_request request = { .url = url,
+                                            .headers = headers,
+                                            .body = bytes_of(body) };
+    struct client_reply reply;
+    if (!client_post(splunk->client, &request, &reply, error))
+        return false;
+    attempt->retry_after = reply.retry_after;
+    answer->status = reply.status;
+    answer->body = json_loadb((const char *)reply.body.at, reply.body.size, 0, NULL);
+    return true;
+}
+
+/* Splunk says true only once, so after a lost reply the batch has to be sent again. */
+static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *attempt, GError **error)
+{
+    if (id < 0)
+        return fail(error, ERROR_FAILED, "acknowledgements are off for this Splunk token");
+    const struct client_options *connection = &splunk->settings->connection;
+    g_autofree char *key = g_strdup_printf("%" JSON_INTEGER_FORMAT, id);
+    g_autoptr(GString) question = g_string_new(NULL);
+    g_string_printf(question, "{\"acks\":[%s]}", key);
+    const int64_t start = g_get_monotonic_time();
+    while (!connection->cancelled || !connection->cancelled(connection->context)) {
+        g_auto(Answer) answer = { 0 };
+        if (!post(splunk, "ack", question, &answer, attempt, error))
+            return false;
+        if (answer.status != 200)
+            return fail_answer(&answer, error);
+        if (json_is_true(json_object_get(json_object_get(answer.body, "acks"), key)))
+            return true;
+        if (g_get_monotonic_time() - start >= splunk->ack_timeout)
+            return fail(error, ERROR_FAILED, "Splunk did not acknowledge within ack_timeout");
+        g_usleep(POLL_INTERVAL);
+    }
+    return fail(error, ERROR_FAILED, "stopped before Splunk acknowledged");
+}
+
+static bool deliver(void *sink, struct parcel *parcels, size_t count, struct attempt *attempt,
+                    GError **error)
+{
+    struct splunk *splunk = sink;
+    g_autoptr(GString) body = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        put_bytes(body, parcels[i].bytes.at, parcels[i].bytes.size);
+    g_auto(Answer) answer = { 0 };
+    if (!post(splunk, "event", body, &answer, attempt, error))
+        return false;
+
+    const json_int_t code = number(&answer, "code");
+    const bool near_capacity = code == 24 || code == 25;
+    if (answer.status == 200 && (code == 0 || near_capacity)) {
+        if (splunk->channel && !await_ack(splunk, number(&answer, "ackId"), attempt, error))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            parcels[i].fate = FATE_DELIVERED;
+        return true;
+    }
+    const struct meaning meaning = meaning_of(&answer);
+    const bool bad_event = answer.status == 400 && meaning.event_at_fault;
+    const json_int_t culprit = number(&answer, "invalid-event-number");
+    if (bad_event && culprit >= 0 && culprit < (json_int_t)count) {
+        /* Those before it may have been taken, but nothing promises so: they stay pending. */
+        parcels[culprit].fate = FATE_REFUSED;
+        parcels[culprit].refusal = g_strdup(meaning.text);
+        return count == 1 || fail_answer(&answer, error);
+    }
+    attempt->split = bad_event || answer.status == 413;
+    return fail_answer(&answer, error);
+}
+
+SINK_TYPE(splunk) = {
+    .schemes = { "splunk+https", "splunk+http" },
+    .options = { "index", "sourcetype", "ack", "ack_timeout" },
+    .secret_variable = "AALOG_SPLUNK_TOKEN",
+    .open = open_splunk,
+    .close = close_splunk,
+    .encode = encode,
+    .encode_checkpoint = encode_checkpoint,
+    .deliver = deliver,
+};
