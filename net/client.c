@@ -78,6 +78,9 @@ static void configure(struct client *client, const struct client_options *option
     }
     if (options->http2_only)
         curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+    /* libcurl 7.88 fails every request after the first on such a connection. */
+    if (options->http2_only && curl_version_info(CURLVERSION_NOW)->version_num < 0x080100)
+        curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
 }
 
 struct client *client_new(const struct client_options *options, GError **error)

@@ -2,6 +2,7 @@
 #include "exporters/otlp.h"
 
 #include "exporters/sinks/sink.h"
+#include "net/compression.h"
 #include "net/grpc.h"
 #include "net/otlp_wire.h"
 
@@ -20,6 +21,7 @@ struct otlp_sink {
     struct client *client;
     char *url;
     char **headers;
+    GString *inflated; /* the last compressed reply */
     const char *secret;
     bool grpc, gzip;
 };
@@ -30,6 +32,7 @@ static void close_otlp(void *context)
     client_free(sink->client);
     g_free(sink->url);
     g_strfreev(sink->headers);
+    g_string_free(sink->inflated, TRUE);
     g_free(sink);
 }
 
@@ -72,6 +75,7 @@ static void *open_otlp(const struct sink_settings *settings, GError **error)
     const int usual_port = grpc ? 4317 : 4318;
     struct otlp_sink *sink = g_new(struct otlp_sink, 1);
     *sink = (struct otlp_sink){ .secret = settings->secret, .grpc = grpc, .gzip = gzip };
+    sink->inflated = g_string_new(NULL);
     sink->headers = make_headers(sink);
     sink->url = g_uri_join(
         G_URI_FLAGS_ENCODED, g_str_has_suffix(settings->scheme, "s") ? "https" : "http", NULL,
@@ -205,7 +209,30 @@ static bool check_http(const struct otlp_sink *sink, const struct client_reply *
     return fail(error, ERROR_FAILED, "HTTP %u%s", reply->status, cause);
 }
 
-/* Narrows the body to its message. */
+static bool collect(struct bytes piece, void *context, GError **error)
+{
+    GString *message = context;
+    put_bytes(message, piece.at, piece.size);
+    return message->len <= CLIENT_REPLY_MAX_BYTES ||
+           fail(error, ERROR_FAILED, "the reply is too large");
+}
+
+/* A server may answer a compressed call in kind. */
+static bool unframe(const struct otlp_sink *sink, struct bytes *body, GError **error)
+{
+    struct grpc_frame frame = { 0 };
+    if (grpc_frame_push(&frame, body) || !grpc_frame_is_whole(&frame))
+        return fail(error, ERROR_FAILED, "the reply is not one gRPC message");
+    if (!frame.compressed)
+        return true;
+    g_autoptr(Inflater) inflater = inflater_new(collect, g_string_truncate(sink->inflated, 0));
+    if (!inflater_push(inflater, *body, error) || !inflater_finish(inflater, error))
+        return false;
+    *body = bytes_of(sink->inflated);
+    return true;
+}
+
+/* Replaces the body with its message. */
 static bool check_grpc(const struct otlp_sink *sink, struct bytes *body, struct attempt *attempt,
                        GError **error)
 {
@@ -213,12 +240,8 @@ static bool check_grpc(const struct otlp_sink *sink, struct bytes *body, struct 
     guint64 code = 0;
     if (!status || !g_ascii_string_to_unsigned(status, 10, 0, UINT8_MAX, &code, NULL))
         return fail(error, ERROR_FAILED, "the reply has no gRPC status");
-    if (code == 0) {
-        struct grpc_frame frame = { 0 };
-        return (!grpc_frame_push(&frame, body) && grpc_frame_is_whole(&frame) &&
-                !frame.compressed) ||
-               fail(error, ERROR_FAILED, "the reply is not one plain gRPC message");
-    }
+    if (code == 0)
+        return unframe(sink, body, error);
     const bool throttled = find_retry_info(sink->client, &attempt->retry_after);
     attempt->split = code == 3 /* INVALID_ARGUMENT */ || (code == 8 /* too large */ && !throttled);
     g_autofree char *words =
