@@ -13,6 +13,7 @@
 
 enum {
     QUOTE_MAX = 300,
+    GRPC_USUAL_LIMIT = 4 << 20,
     RETRY_DELAY_MAX_SECONDS = 300,
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
 };
@@ -279,8 +280,12 @@ static bool deliver(void *context, struct parcel *parcels, size_t count, struct 
         .body = bytes_of(body),
     };
     struct client_reply reply;
-    if (!client_post(sink->client, &request, &reply, error) ||
-        !check_http(sink, &reply, attempt, error) ||
+    if (!client_post(sink->client, &request, &reply, error)) {
+        /* A gRPC server resets too large a call in mid-upload, and libcurl loses the status. */
+        attempt->split = sink->grpc && count > 1 && body->len > GRPC_USUAL_LIMIT;
+        return false;
+    }
+    if (!check_http(sink, &reply, attempt, error) ||
         (sink->grpc && !check_grpc(sink, &reply.body, attempt, error)))
         return false;
     const char *type = client_reply_header(sink->client, "Content-Type");
