@@ -2,11 +2,10 @@
 
 #include "cli/csv.h"
 #include "cli/describe.h"
+#include "cli/references.h"
 #include "cli/stop_request.h"
 #include "cli/table.h"
 #include "event/canonical.h"
-
-#include <inttypes.h>
 
 struct listing {
     const struct facets *facets;
@@ -20,6 +19,8 @@ char *facet_cell(const struct facet *facet, struct value value)
 {
     if (facet->attr)
         return g_strdup(value.text);
+    if (facet->id == FIELD_INDEX)
+        return reference_text((uint64_t)value.number);
     GString *cell = g_string_new(NULL);
     describe_value(cell, facet->id, value);
     return g_string_free(cell, false);
@@ -79,9 +80,19 @@ uint64_t listing_shown(const struct listing *listing)
     return listing->shown;
 }
 
-static void list_canonical(struct listing *listing, const struct event *record)
+static void list_canonical(struct listing *listing, struct event *record)
 {
+    uint64_t index = event_index(record);
+    const char *origin = reference_locate(&index);
+    if (origin)
+        event_set_number(record, FIELD_INDEX, (int64_t)index);
     canonical_append(g_string_truncate(listing->line, 0), record);
+    if (origin) {
+        g_autoptr(json_t) name = json_string(origin);
+        g_autofree char *quoted = json_dumps(name, JSON_ENCODE_ANY);
+        g_string_truncate(listing->line, listing->line->len - 1);
+        g_string_append_printf(listing->line, ",\"origin\":%s}", quoted);
+    }
     g_string_append_c(listing->line, '\n');
     print_bytes(listing->line->str, listing->line->len);
 }
@@ -89,8 +100,8 @@ static void list_canonical(struct listing *listing, const struct event *record)
 static void list_described(struct listing *listing, const struct event *record)
 {
     g_auto(Description) words = describe_record(record);
-    g_string_printf(listing->line, "%" PRIu64, event_index(record));
-    TABLE_ADD(listing->table, words.style, listing->line->str, format_time(event_time(record)).text,
+    g_autofree char *reference = reference_text(event_index(record));
+    TABLE_ADD(listing->table, words.style, reference, format_time(event_time(record)).text,
               event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK),
               event_choice(record, FIELD_COMPONENT), words.what,
               event_text(record, FIELD_OPERATION), words.result, words.detail);

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "cli/pager.h"
+#include "cli/references.h"
 #include "event/timestamp.h"
 
 #include <errno.h>
@@ -133,7 +134,9 @@ void print_json(const json_t *value)
 {
     /* With all 17 digits, 0.1 would print as 0.10000000000000001. */
     const size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
-    if (json_dump_callback(value, print_json_piece, NULL, flags) != 0 && !output_failed())
+    g_autoptr(json_t) resolved = references_resolve(value);
+    if (json_dump_callback(resolved ? resolved : value, print_json_piece, NULL, flags) != 0 &&
+        !output_failed())
         write_errno = EILSEQ;
     print_text("\n");
 }

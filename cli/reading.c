@@ -2,9 +2,11 @@
 
 #include "cli/answering.h"
 #include "cli/output.h"
+#include "cli/references.h"
 #include "cli/when.h"
 #include "cli/where.h"
 #include "collector/patterns.h"
+#include "query/cluster.h"
 
 /* Those that repeat are conditions: --where, and one for each of the usual fields. */
 const struct flag filter_flags[] = {
@@ -27,6 +29,11 @@ const struct flag filter_flags[] = {
     { "since", "TIME", "From then on: RFC 3339, 2h, today, yesterday or a date (in UTC)", false },
     { "until", "TIME", "Before then", false },
     { "aliases", "FILE", "Which names are one principal; default: aliases in the log", false },
+    { 0 },
+};
+
+const struct flag cluster_flags[] = {
+    { "cluster", "URL", "Answer across all the logs forwarded to this OpenSearch index", false },
     { 0 },
 };
 
@@ -95,10 +102,63 @@ static bool open_log(struct reading *reading, const struct args *args, GError **
     return true;
 }
 
+static bool check_cluster_flags(const struct args *args, GError **error)
+{
+    static const char *const local_only[] = { "follow", "verify", "at" };
+    if (answering())
+        return fail(error, ERROR_USAGE, "--cluster and --server do not go together");
+    for (size_t i = 0; i < G_N_ELEMENTS(local_only); i++)
+        if (args_has(args, local_only[i]))
+            return fail(error, ERROR_USAGE, "--%s needs a local log, not --cluster", local_only[i]);
+    return g_strcmp0(args_text(args, "format"), "ocsf") != 0 ||
+           fail(error, ERROR_USAGE, "--format ocsf needs a local log, not --cluster");
+}
+
+static void warn_of_missing_records(const GArray *logs)
+{
+    for (guint i = 0; i < logs->len; i++) {
+        const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
+        if (log->records < log->size)
+            print_diagnostic("warning: the cluster lacks %s of the first %s of %s",
+                             format_count(log->size - log->records).text,
+                             format_plural(log->size, "record").text, log->origin);
+    }
+}
+
+static bool open_cluster(struct reading *reading, const struct args *args, GError **error)
+{
+    /* Each log's key stays with its collector, so a secret that is typed matches no marker. */
+    static const struct digest_key no_key;
+    if (!check_cluster_flags(args, error))
+        return false;
+    reading->redactor = redactor_new(&no_key, NULL, error);
+    if (!reading->redactor)
+        return false;
+    if (args_has(args, "aliases")) {
+        reading->aliases = aliases_load("", args_text(args, "aliases"), reading->redactor, error);
+        if (!reading->aliases)
+            return false;
+    }
+    const struct client_options options = { .ca_file = args_text(args, "tls-ca"),
+                                            .certificate_file = args_text(args, "tls-cert"),
+                                            .key_file = args_text(args, "tls-key") };
+    struct opensearch *client = opensearch_new(
+        args_text(args, "cluster"), g_getenv(OPENSEARCH_SECRET_VARIABLE), &options, error);
+    reading->source = client ? source_from_cluster(client, error) : NULL;
+    if (!reading->source)
+        return fail_within(error, "--cluster: ");
+    reading->source->aliases = reading->aliases;
+    reading->history = history_new(reading->source);
+    references_set_cluster(reading->source);
+    warn_of_missing_records(cluster_logs(reading->source));
+    return true;
+}
+
 bool reading_open(struct reading *reading, const struct args *args, GError **error)
 {
     struct period period = ALL_TIME;
-    if (!read_period(args, &period, error) || !open_log(reading, args, error))
+    if (!read_period(args, &period, error) ||
+        !(args_has(args, "cluster") ? open_cluster : open_log)(reading, args, error))
         return false;
     reading->filter = filter_new();
     filter_set_period(reading->filter, period);
@@ -117,6 +177,7 @@ void reading_move_to(struct reading *reading, struct snapshot *snapshot)
 
 void reading_clear(struct reading *reading)
 {
+    references_set_cluster(NULL);
     g_clear_pointer(&reading->filter, filter_free);
     g_clear_pointer(&reading->history, history_free);
     g_clear_pointer(&reading->source, source_free);
@@ -128,6 +189,9 @@ void reading_clear(struct reading *reading)
 
 char *reading_extent(const struct reading *reading)
 {
+    if (!reading->snapshot)
+        return g_strdup_printf("%s in the cluster",
+                               format_plural(cluster_logs(reading->source)->len, "log").text);
     if (answering_tenant())
         return g_strdup_printf("the server's records of the tenant %s", answering_tenant());
     return g_strdup_printf("%s in %s",

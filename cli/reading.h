@@ -7,8 +7,11 @@
 /* --where, --principal, --since and the others. */
 extern const struct flag filter_flags[];
 
+/* --cluster, for the commands that can do without a local log. */
+extern const struct flag cluster_flags[];
+
 struct reading {
-    struct store *store;
+    struct store *store; /* NULL with --cluster, as is the snapshot */
     struct snapshot *snapshot;
     struct source *source;
     struct history *history;

@@ -168,7 +168,8 @@ static enum status run_remotely(const struct command *command, const struct args
 static bool check_local(const struct command *command, const struct args *args, GError **error)
 {
     for (const struct flag *flag = remote_flags_of(command); flag && flag->name; flag++)
-        if (args_has(args, flag->name))
+        if (args_has(args, flag->name) &&
+            !(args_has(args, "cluster") && g_str_has_prefix(flag->name, "tls-")))
             return fail(error, ERROR_USAGE, "--%s goes with --server", flag->name);
     return true;
 }

@@ -67,7 +67,7 @@ static void add_heading(GString *out, const json_t *result)
         out, "Version %s: %s, %s", format_count(count_at(result, "version")).text, runs,
         format_plural(json_array_size(json_object_get(result, "proposals")), "proposal").text);
     const json_t *checkpoint = json_object_get(result, "checkpoint");
-    if (checkpoint) {
+    if (json_object_get(checkpoint, "root")) {
         g_string_append_printf(out, ", from the first %s",
                                format_plural(count_at(checkpoint, "size"), "record").text);
         add_span(out, " (root ", text_at(checkpoint, "root"), ")");

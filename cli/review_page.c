@@ -140,7 +140,7 @@ static void add_result(GString *page, const json_t *result, size_t number)
     add_usage(page, result);
     add_withheld(page, result);
     const json_t *checkpoint = json_object_get(result, "checkpoint");
-    if (checkpoint)
+    if (json_object_get(checkpoint, "root"))
         html_add(page, "<small>Computed from the first %s of %s, root <code>%s</code></small>",
                  format_plural(count_at(checkpoint, "size"), "record").text,
                  text_at(checkpoint, "origin"), text_at(checkpoint, "root"));

@@ -1,6 +1,7 @@
 #include "cli/review_words.h"
 
 #include "cli/output.h"
+#include "cli/references.h"
 
 enum {
     RECORDS_SHOWN = 3
@@ -118,9 +119,11 @@ char *words_records(const json_t *change)
 {
     const json_t *records = json_object_get(json_object_get(change, "evidence"), "records");
     GString *out = g_string_new("");
-    for (size_t i = 0; i < MIN(json_array_size(records), RECORDS_SHOWN); i++)
-        g_string_append_printf(out, "%s%" JSON_INTEGER_FORMAT, i ? ", " : "",
-                               json_integer_value(json_array_get(records, i)));
+    for (size_t i = 0; i < MIN(json_array_size(records), RECORDS_SHOWN); i++) {
+        g_autofree char *reference =
+            reference_text((uint64_t)json_integer_value(json_array_get(records, i)));
+        g_string_append_printf(out, "%s%s", i ? ", " : "", reference);
+    }
     if (json_array_size(records) > RECORDS_SHOWN)
         g_string_append(out, ", ...");
     return g_string_free(out, FALSE);

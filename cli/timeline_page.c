@@ -2,6 +2,7 @@
  * lanes that took part. */
 #include "cli/gap_report.h"
 #include "cli/html.h"
+#include "cli/references.h"
 #include "cli/timeline_report.h"
 #include "cli/timeline_words.h"
 
@@ -98,7 +99,8 @@ static void add_step(GString *page, const struct step *step, unsigned shown_lane
         html_add(page, "<code class=child>%s</code> ", step->task->id);
     if (step->is_action)
         html_add(page, "<code>%s</code> ", words.headline->str);
-    html_add(page, "<span class=quiet>record %zu</span></p><div class=lanes>", index);
+    g_autofree char *reference = reference_text(index);
+    html_add(page, "<span class=quiet>record %s</span></p><div class=lanes>", reference);
     const unsigned lanes = step_lanes(step, &words);
     unsigned ahead = lanes;
     for (size_t i = 0; i < G_N_ELEMENTS(lane_order); i++) {

@@ -7,6 +7,10 @@
 
 typedef struct source Source;
 
+/* `first` stands for `count` records that agree in the fields asked for, and has the lowest index.
+ */
+typedef void group_visitor(const struct event *first, uint64_t count, void *context);
+
 struct source {
     /* As snapshot_scan(). */
     bool (*scan)(struct source *source, const struct selection *selection, record_visitor *visit,
@@ -19,6 +23,11 @@ struct source {
     void (*free)(struct source *source);
     /* Borrowed, or NULL. Records come as stored; a history applies these. */
     const struct aliases *aliases;
+    /* NULL, or counts without reading each record. The selection has no bounds, and its fields,
+     * which include those of its clauses, are enums, texts and integers that attribution leaves
+     * alone. */
+    bool (*count)(struct source *source, const struct selection *selection, group_visitor *visit,
+                  void *context, GError **error);
 };
 
 /* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */

@@ -63,7 +63,11 @@ struct source *source_as_of(struct source *whole, uint64_t size)
 {
     struct past_source *past = g_new(struct past_source, 1);
     *past = (struct past_source){
-        .source = { past_scan, past_find, past_counters, past_free, whole->aliases },
+        .source = { .scan = past_scan,
+                    .find = past_find,
+                    .counters = past_counters,
+                    .free = past_free,
+                    .aliases = whole->aliases },
         .whole = whole,
         .size = size,
     };

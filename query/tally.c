@@ -3,10 +3,13 @@
 
 #include "base/bytes.h"
 #include "base/table.h"
+#include "query/attribution.h"
+#include "query/plan.h"
 
 struct group {
     struct bytes key;
     uint64_t count;
+    uint64_t first; /* its lowest index */
     int64_t bucket; /* its hour or day; 0 without one */
 };
 
@@ -63,13 +66,12 @@ static void put_facet(GString *key, const struct facet *facet, const struct even
         put_blob(key, value.text, value.size);
 }
 
-static enum visit count_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static void add(struct tally *tally, const struct event *record, uint64_t count)
 {
-    struct tally *tally = context;
     tally->key->len = 0;
     for (size_t i = 0; i < tally->facets->count; i++)
         put_facet(tally->key, &tally->facets->at[i], record);
-    struct group probe = { .key = bytes_of(tally->key) };
+    struct group probe = { .key = bytes_of(tally->key), .first = UINT64_MAX };
     struct group *group = g_hash_table_lookup(tally->by_key, &probe);
     if (!group) {
         probe.key.at = (const uint8_t *)arena_copy(&tally->arena, probe.key.at, probe.key.size);
@@ -82,8 +84,54 @@ static enum visit count_record(struct event *record, void *context, GError **err
         g_hash_table_add(tally->by_key, group);
         g_ptr_array_add(tally->groups, group);
     }
-    group->count++;
+    group->count += count;
+    group->first = MIN(group->first, event_index(record));
+}
+
+static enum visit count_record(struct event *record, void *tally, GError **error G_GNUC_UNUSED)
+{
+    add(tally, record, 1);
     return VISIT_NEXT;
+}
+
+struct delegation {
+    struct tally *tally;
+    const struct filter *filter;
+};
+
+static void count_group(const struct event *first, uint64_t count, void *context)
+{
+    const struct delegation *delegation = context;
+    if (filter_matches(delegation->filter, first))
+        add(delegation->tally, first, count);
+}
+
+static bool source_can_count(const struct source *source, const struct filter *filter,
+                             field_set needed)
+{
+    const struct period period = filter_period(filter);
+    bool can = source->count && period.since == INT64_MIN && period.until == INT64_MAX &&
+               !(needed & (ATTRIBUTED_FIELDS | FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_DOCUMENT)));
+    FOR_EACH_FIELD(id, needed)
+        can &= fields[id].type == TYPE_ENUM || fields[id].type == TYPE_TEXT ||
+               fields[id].type == TYPE_INTEGER;
+    return can;
+}
+
+/* The source groups by the filter's fields too, so that the filter can judge each group whole. */
+static bool count_matches(struct tally *tally, struct history *history, const struct filter *filter,
+                          GError **error)
+{
+    struct source *source = history_source(history);
+    const field_set needed = tally->facets->fields | filter_fields(filter);
+    if (!source_can_count(source, filter, needed))
+        return history_scan(history, filter, tally->facets->fields, count_record, tally, error);
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.fields = needed;
+    struct delegation delegation = { tally, filter };
+    return plan_selection(source, filter, &selection, error) &&
+           source->count(source, &selection, count_group, &delegation, error);
 }
 
 static int earliest_then_largest(gconstpointer left, gconstpointer right)
@@ -92,13 +140,15 @@ static int earliest_then_largest(gconstpointer left, gconstpointer right)
     const struct group *b = *(const struct group *const *)right;
     if (a->bucket != b->bucket)
         return a->bucket < b->bucket ? -1 : 1;
-    return (a->count < b->count) - (a->count > b->count);
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
 }
 
 bool tally_scan(struct tally *tally, struct history *history, const struct filter *filter,
                 GError **error)
 {
-    if (!history_scan(history, filter, tally->facets->fields, count_record, tally, error))
+    if (!count_matches(tally, history, filter, error))
         return false;
     g_ptr_array_sort(tally->groups, earliest_then_largest);
     return true;

@@ -14,6 +14,21 @@ static json_t *checkpoint_json(struct snapshot *snapshot, uint64_t size, GError 
                      "root", encoded);
 }
 
+static bool load(struct docket *docket, struct source *source, GError **error)
+{
+    docket->history = history_new(source);
+    docket->registry = registry_load(source, error);
+    docket->decisions = docket->registry ? decisions_load(source, error) : NULL;
+    return docket->decisions != NULL;
+}
+
+struct docket *docket_over(struct source *source, json_t *checkpoint, GError **error)
+{
+    g_autoptr(Docket) docket = g_new0(struct docket, 1);
+    docket->checkpoint = checkpoint;
+    return load(docket, source, error) ? g_steal_pointer(&docket) : NULL;
+}
+
 struct docket *docket_new(struct snapshot *snapshot, uint64_t size, struct aliases *aliases,
                           GError **error)
 {
@@ -23,10 +38,8 @@ struct docket *docket_new(struct snapshot *snapshot, uint64_t size, struct alias
     if (size < snapshot_size(snapshot))
         docket->past = source_as_of(docket->whole, size);
     struct source *source = docket->past ? docket->past : docket->whole;
-    docket->history = history_new(source);
-    docket->registry = registry_load(source, error);
-    docket->decisions = docket->registry ? decisions_load(source, error) : NULL;
-    docket->checkpoint = docket->decisions ? checkpoint_json(snapshot, size, error) : NULL;
+    docket->checkpoint =
+        load(docket, source, error) ? checkpoint_json(snapshot, size, error) : NULL;
     return docket->checkpoint ? g_steal_pointer(&docket) : NULL;
 }
 

@@ -20,6 +20,10 @@ typedef struct docket Docket;
 /* Borrows the snapshot, and reads only its first `size` records. Takes the aliases. */
 MUST_CHECK struct docket *docket_new(struct snapshot *snapshot, uint64_t size,
                                      struct aliases *aliases, GError **error);
+
+/* The same over a source that it borrows, such as a cluster. Takes the checkpoint. */
+MUST_CHECK struct docket *docket_over(struct source *source, json_t *checkpoint, GError **error);
+
 void docket_free(struct docket *docket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Docket, docket_free)
 

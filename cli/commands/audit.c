@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "cli/reading.h"
+#include "cli/references.h"
 #include "cli/table.h"
 #include "exporters/ocsf_finding.h"
 
@@ -54,8 +55,10 @@ static void print_for_people(const struct audit_finding *finding, void *context)
     }
     report->findings++;
     g_autoptr(GString) records = g_string_new(finding->record_count > 1 ? "Records" : "Record");
-    for (size_t i = 0; i < MIN(finding->record_count, RECORDS_SHOWN); i++)
-        g_string_append_printf(records, "%s %" PRIu64, i ? "," : "", finding->records[i]);
+    for (size_t i = 0; i < MIN(finding->record_count, RECORDS_SHOWN); i++) {
+        g_autofree char *reference = reference_text(finding->records[i]);
+        g_string_append_printf(records, "%s %s", i ? "," : "", reference);
+    }
     print_line(STYLE_DENIED, "%s  %s  %s%s%s", format_time(finding->time).text, finding->rule->name,
                finding->task ? finding->task : "(no task)", finding->principal ? ", for " : "",
                finding->principal ? finding->principal : "");
@@ -133,7 +136,7 @@ static enum status run_audit(const struct args *args, GError **error)
         !choose_output(args, &options, error) || !reading_open(&reading, args, error))
         return failure();
     options.filter = reading.filter;
-    report.origin = snapshot_origin(reading.snapshot);
+    report.origin = reading.snapshot ? snapshot_origin(reading.snapshot) : NULL;
     if (!audit_run(reading.history, &options, error))
         return failure();
     if (options.report == print_for_people)
@@ -158,6 +161,6 @@ COMMAND(audit) = {
                 "aalog audit --format ocsf > findings.jsonl\n",
     .details = "A finding is shown if a record that it cites matches the filters, and makes the\n"
                "exit status 1. A rule that lacks the events to judge says \"not checked\".\n",
-    .flags = { audit_flags, filter_flags, json_flags },
+    .flags = { audit_flags, filter_flags, cluster_flags, json_flags },
     .run = run_audit,
 };

@@ -142,6 +142,6 @@ COMMAND(behalf) = {
         "Counts actions, not events: what several components report of one request is one\n"
         "action. Child tasks are included, and the model's own claims are not. With --actor\n"
         "and no principal, it sums up what that agent did for anyone.\n",
-    .flags = { behalf_flags, filter_flags, json_flags },
+    .flags = { behalf_flags, filter_flags, cluster_flags, json_flags },
     .run = run_behalf,
 };

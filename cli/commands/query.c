@@ -241,6 +241,6 @@ COMMAND(query) = {
     .details = "Records come in log order, with what they take from their task and credential.\n"
                "A repeated filter means either value. aalog's own log. records are left out\n"
                "unless --kind asks for them.\n",
-    .flags = { query_flags, filter_flags, json_flags },
+    .flags = { query_flags, filter_flags, cluster_flags, json_flags },
     .run = run_query,
 };

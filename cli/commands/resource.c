@@ -246,6 +246,6 @@ COMMAND(resource) = {
                 "aalog resource file:///srv/payroll.csv --then\n",
     .details = "Counts actions, not events. With --then, the filters choose the reads, and all\n"
                "that follows them is shown, in child tasks too.\n",
-    .flags = { resource_flags, filter_flags, json_flags },
+    .flags = { resource_flags, filter_flags, cluster_flags, json_flags },
     .run = run_resource,
 };

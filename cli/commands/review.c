@@ -1,17 +1,38 @@
 #include "cli/deciding.h"
 #include "cli/html.h"
 #include "cli/output.h"
+#include "cli/reading.h"
 #include "cli/review_files.h"
 #include "cli/review_markdown.h"
 #include "cli/review_page.h"
 #include "cli/review_report.h"
 #include "exporters/ocsf_review.h"
+#include "query/cluster.h"
 
 #include <inttypes.h>
 
-static struct docket *open_docket(const struct args *args, const struct store *store,
-                                  struct snapshot *snapshot, GError **error)
+static struct docket *open_cluster_docket(const struct args *args, struct reading *reading,
+                                          GError **error)
 {
+    if (!reading_open(reading, args, error))
+        return NULL;
+    const GArray *logs = cluster_logs(reading->source);
+    json_t *sizes = json_array();
+    for (guint i = 0; i < logs->len; i++) {
+        const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
+        json_array_append_new(
+            sizes, json_pack("{ss sI}", "origin", log->origin, "size", (json_int_t)log->size));
+    }
+    return docket_over(reading->source, json_pack("{so}", "logs", sizes), error);
+}
+
+static struct docket *open_docket(const struct args *args, struct reading *reading, GError **error)
+{
+    reading->store = store_open(args_log_folder(args), STORE_READ, error);
+    reading->snapshot = reading->store ? snapshot_new(reading->store, error) : NULL;
+    struct snapshot *snapshot = reading->snapshot;
+    if (!snapshot)
+        return NULL;
     uint64_t size = snapshot_size(snapshot);
     if (!args_number(args, "at", &size, error))
         return NULL;
@@ -20,7 +41,7 @@ static struct docket *open_docket(const struct args *args, const struct store *s
              format_plural(snapshot_size(snapshot), "record").text);
         return NULL;
     }
-    return docket_open(args, store, snapshot, size, error);
+    return docket_open(args, reading->store, snapshot, size, error);
 }
 
 static void print_reviews(const GPtrArray *reviews, bool as_json)
@@ -85,9 +106,10 @@ static enum status run_review(const struct args *args, GError **error)
     struct review_options options = DEFAULT_REVIEW_OPTIONS;
     if (!read_thresholds(args, &options, error) || !check_forms(args, error))
         return failure();
-    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
-    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
-    g_autoptr(Docket) docket = snapshot ? open_docket(args, store, snapshot, error) : NULL;
+    g_auto(Reading) reading = { 0 };
+    g_autoptr(Docket) docket = args_has(args, "cluster")
+                                   ? open_cluster_docket(args, &reading, error)
+                                   : open_docket(args, &reading, error);
     g_autoptr(GPtrArray) reviews =
         docket ? docket_review(docket, args_operands(args), options, error) : NULL;
     if (!reviews)
@@ -100,7 +122,7 @@ static enum status run_review(const struct args *args, GError **error)
         print_reviews(reviews, args_has(args, "json"));
     if (reviews->len == 0)
         print_diagnostic("nothing to review in %s; \"aalog template add\" registers a template",
-                         args_log_folder(args));
+                         args_has(args, "cluster") ? "the cluster" : args_log_folder(args));
     return STATUS_OK;
 }
 
@@ -125,6 +147,6 @@ COMMAND(review) = {
     .details =
         "Proposes to revoke or narrow what no run needed, and to grant eligible requests\n"
         "whose denial goes with failure. It changes nothing in the log: \"aalog approve\" does.\n",
-    .flags = { threshold_flags, review_flags, json_flags },
+    .flags = { threshold_flags, review_flags, cluster_flags, json_flags },
     .run = run_review,
 };

@@ -119,6 +119,6 @@ COMMAND(task) = {
     .details = "The start of an id will do, if only one task has it. What several components\n"
                "report of one request is one row, which keeps apart what the model proposed, what\n"
                "each layer decided, what a person confirmed and what the remote side answered.\n",
-    .flags = { task_flags, json_flags },
+    .flags = { task_flags, cluster_flags, json_flags },
     .run = run_task,
 };

@@ -133,6 +133,6 @@ COMMAND(tasks) = {
                 "aalog tasks --decision deny --limit 20 --json\n",
     .details = "A task is listed when one of its records matches, and is counted whole.\n"
                "Here --outcome is the task's own. Tasks come in the order of their last records.\n",
-    .flags = { tasks_flags, filter_flags, json_flags },
+    .flags = { tasks_flags, filter_flags, cluster_flags, json_flags },
     .run = run_tasks,
 };
