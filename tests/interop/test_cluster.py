@@ -62,7 +62,7 @@ class ManyLogs(LogTest):
             self.assertCountEqual(self.ask("runs", "query", *words), self.rows("query", *words))
 
         def proposed(reviews):
-            return {review["template"]: review["proposed"] for review in reviews if review["proposals"]}
+            return {review["template"]: review["proposed_template"] for review in reviews if review["proposals"]}
 
         expected = proposed(self.rows("review"))
         self.assertTrue(expected)
