@@ -131,8 +131,7 @@ static json_int_t shards_that(const json_t *answer, const char *what)
 
 static bool check_whole(const json_t *answer, GError **error)
 {
-    if (json_is_true(json_object_get(answer, "timed_out")) ||
-        json_is_true(json_object_get(answer, "terminated_early")))
+    if (json_is_true(json_object_get(answer, "timed_out")))
         return fail(error, ERROR_FAILED, "the cluster gave up before it had the whole answer");
     if (shards_that(answer, "failed") > 0 ||
         shards_that(answer, "successful") < shards_that(answer, "total"))
