@@ -2,6 +2,7 @@
 
 #include "collector/ini.h"
 #include "collector/sources/mapping.h"
+#include "exporters/destination.h"
 #include "store/folder.h"
 
 static const char *const no_items[] = { NULL };
@@ -58,6 +59,26 @@ static const struct ini_key import_keys[] = {
     { 0 },
 };
 
+static const struct ini_key sink_keys[] = {
+    { "url", INI_TEXT, offsetof(struct destination, url) },
+    { "secret_file", INI_PATH, offsetof(struct destination, secret_file) },
+    { "secret_env", INI_TEXT, offsetof(struct destination, secret_env) },
+    { "tls_ca", INI_PATH, offsetof(struct destination, ca_file) },
+    { "tls_cert", INI_PATH, offsetof(struct destination, cert_file) },
+    { "tls_key", INI_PATH, offsetof(struct destination, key_file) },
+    { 0 },
+};
+
+static void *add_sink(void *target, const char *name)
+{
+    struct config *config = target;
+    struct destination *sink = g_new0(struct destination, 1);
+    sink->name = g_strdup(name);
+    g_ptr_array_add(config->owned, sink->name);
+    g_ptr_array_add(config->sinks, sink);
+    return sink;
+}
+
 static void *add_import(void *target, const char *name)
 {
     struct config *config = target;
@@ -94,6 +115,7 @@ static const struct ini_section sections[] = {
     { .name = "tls", .keys = tls_keys },
     { .name = "limits", .keys = limits_keys },
     { .name = "coverage", .keys = coverage_keys },
+    { .name = "sink", .keys = sink_keys, .add = add_sink },
     { .name = "import",
       .keys = import_keys,
       .add = add_import,
@@ -110,6 +132,11 @@ static bool check_together(const struct config *config, GError **error)
     if (config->limits.buffered_bytes < config->limits.body_bytes)
         return fail(error, ERROR_USAGE, "%s: in [limits], buffered_size must be at least body_size",
                     config->path);
+    for (guint i = 0; i < config->sinks->len; i++) {
+        const struct destination *sink = config->sinks->pdata[i];
+        if (!sink->url)
+            return fail(error, ERROR_USAGE, "%s: [sink %s] needs a url", config->path, sink->name);
+    }
     return true;
 }
 
@@ -117,6 +144,7 @@ struct config *config_load(const char *path, const char *log_folder, GError **er
 {
     g_autoptr(Config) config = g_memdup2(&defaults, sizeof defaults);
     config->imports = g_ptr_array_new_with_free_func(import_free);
+    config->sinks = g_ptr_array_new_with_free_func(g_free);
     config->owned = g_ptr_array_new_with_free_func(g_free);
     if (!path && !folder_has(log_folder, CONFIG_FILE))
         return g_steal_pointer(&config);
@@ -133,6 +161,7 @@ void config_free(struct config *config)
     if (!config)
         return;
     g_ptr_array_unref(config->imports);
+    g_ptr_array_unref(config->sinks);
     g_ptr_array_unref(config->owned);
     g_free(config->path);
     g_free(config);

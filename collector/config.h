@@ -28,6 +28,7 @@ struct config {
         int64_t silence;           /* microseconds; 0 when it is not set */
     } coverage;
     GPtrArray *imports; /* of struct import_config */
+    GPtrArray *sinks;   /* of struct destination, from [sink NAME]; `owned` has their texts */
     GPtrArray *owned;
 };
 
