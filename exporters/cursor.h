@@ -1,6 +1,7 @@
 /* How far each destination has got: a small file each in LOG/forward/, replaced atomically. */
 #pragma once
 
+#include "base/json.h"
 #include "store/snapshot.h"
 
 enum {
@@ -22,11 +23,14 @@ struct cursor_state {
     char *last_error;      /* NULL unless the last attempt failed */
 };
 
+/* As it is saved and shown. The caller owns the result. */
+json_t *cursor_state_json(const struct cursor_state *state);
+
 typedef struct sink_cursor SinkCursor;
 
 /* Locks the cursor of `key`, a name or URL, making it if need be. It fails if the cursor is in use
  * or belongs to another log. */
-MUST_CHECK struct sink_cursor *sink_cursor_open(struct snapshot *snapshot, const char *key,
+MUST_CHECK struct sink_cursor *sink_cursor_open(struct store *store, const char *key,
                                                 const char *label, GError **error);
 void sink_cursor_close(struct sink_cursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinkCursor, sink_cursor_close)
@@ -35,9 +39,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinkCursor, sink_cursor_close)
 struct cursor_state *sink_cursor_state(struct sink_cursor *cursor);
 MUST_CHECK bool sink_cursor_save(struct sink_cursor *cursor, GError **error);
 
-/* Notes the record durably, also in the cursor's unabridged list. */
-MUST_CHECK bool sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index,
-                                      const char *reason, GError **error);
+/* The next save also adds the record to the unabridged list beside the cursor. */
+void sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index, const char *reason);
+
+/* When the log received one of the snapshot's records. */
+MUST_CHECK bool record_received(struct snapshot *snapshot, uint64_t index, int64_t *received,
+                                GError **error);
 
 struct forward_status {
     struct cursor_state state;

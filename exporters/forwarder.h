@@ -4,11 +4,13 @@
 
 #include "exporters/cursor.h"
 #include "exporters/destination.h"
+#include "query/aliases.h"
 #include "store/store.h"
 
 struct forward_options {
-    bool once;           /* send what is committed now and a checkpoint, then end */
-    GTimeSpan retry_for; /* give up after failing for this long; negative for never */
+    bool once;                     /* send what is committed now and a checkpoint, then end */
+    GTimeSpan retry_for;           /* give up after failing for this long; negative for never */
+    const struct aliases *aliases; /* borrowed, or NULL */
     /* Both are called on the forwarder's thread, and may be NULL. A notice names its sink. */
     bool (*stopping)(void *context);
     void (*notice)(const char *text, void *context);

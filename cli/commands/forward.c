@@ -1,0 +1,243 @@
+#include "cli/reading.h"
+#include "cli/stop_request.h"
+#include "cli/table.h"
+#include "collector/config.h"
+#include "exporters/forwarder.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_RETRY_SECONDS = 30
+};
+
+static void print_status_json(const struct forward_status *status)
+{
+    g_autoptr(json_t) row = cursor_state_json(&status->state);
+    json_object_set_new(row, "lag_records", json_integer((json_int_t)status->lag_records));
+    json_object_set_new(row, "lag_seconds", json_integer(status->lag / G_TIME_SPAN_SECOND));
+    print_json(row);
+}
+
+static void print_status_table(const GArray *statuses)
+{
+    g_autoptr(Table) sinks =
+        TABLE("SINK", ">NEXT", ">BEHIND", ">SECONDS", ">SET ASIDE", "LAST ERROR");
+    g_autoptr(Table) refused = TABLE("SET ASIDE BY", ">INDEX", "REASON");
+    for (guint i = 0; i < statuses->len; i++) {
+        const struct forward_status *status = &g_array_index(statuses, struct forward_status, i);
+        const struct cursor_state *state = &status->state;
+        TABLE_ADD(sinks, state->last_error ? STYLE_DENIED : STYLE_PLAIN, state->label,
+                  format_count(state->next).text, format_count(status->lag_records).text,
+                  format_count((uint64_t)(status->lag / G_TIME_SPAN_SECOND)).text,
+                  format_count(state->set_aside).text, state->last_error);
+        for (guint n = 0; n < state->latest_aside->len; n++) {
+            const struct set_aside *aside =
+                &g_array_index(state->latest_aside, struct set_aside, n);
+            g_autofree char *index = g_strdup_printf("%" PRIu64, aside->index);
+            TABLE_ADD(refused, STYLE_PLAIN, state->label, index, aside->reason);
+        }
+    }
+    table_print(sinks);
+    if (table_rows(refused) > 0)
+        print_line(STYLE_PLAIN, "%s", "");
+    table_print(refused);
+}
+
+static enum status show_status(const struct args *args, GError **error)
+{
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
+    g_autoptr(GArray) statuses = store ? forward_statuses(store, error) : NULL;
+    if (!statuses)
+        return failure();
+    const char *const *wanted = args_texts(args, "to");
+    for (guint i = statuses->len; *wanted && i-- > 0;) {
+        const char *label = g_array_index(statuses, struct forward_status, i).state.label;
+        bool is_wanted = false;
+        for (const char *const *to = wanted; *to; to++) {
+            g_autofree char *own = destination_label(&(struct destination){ .url = (char *)*to });
+            is_wanted |= g_str_equal(own, label);
+        }
+        if (!is_wanted)
+            g_array_remove_index(statuses, i);
+    }
+    if (statuses->len == 0)
+        print_diagnostic("%s has not been forwarded%s", store_folder(store),
+                         *wanted ? " there" : "");
+    if (!args_has(args, "json"))
+        print_status_table(statuses);
+    for (guint i = 0; args_has(args, "json") && i < statuses->len; i++)
+        print_status_json(&g_array_index(statuses, struct forward_status, i));
+    return STATUS_OK;
+}
+
+static bool add_configured(GArray *chosen, const struct config *config, const char *name,
+                           GError **error)
+{
+    const guint before = chosen->len;
+    for (guint i = 0; i < config->sinks->len; i++) {
+        const struct destination *sink = config->sinks->pdata[i];
+        if (!name || g_str_equal(name, sink->name))
+            g_array_append_vals(chosen, sink, 1);
+    }
+    /* The name is not repeated: it may be a mistyped URL with a login in it. */
+    return chosen->len > before ||
+           fail(error, ERROR_USAGE,
+                "--to takes a URL, like otlp+https://HOST:PORT, or the NAME of a [sink NAME] in %s",
+                config->path ? config->path : CONFIG_FILE);
+}
+
+/* The destinations borrow their texts. */
+static bool choose_destinations(GArray *chosen, const struct args *args,
+                                const struct config *config, GError **error)
+{
+    struct destination given = {
+        .secret_file = (char *)args_text(args, "secret-file"),
+        .secret_env = (char *)args_text(args, "secret-env"),
+        .ca_file = (char *)args_text(args, "tls-ca"),
+        .cert_file = (char *)args_text(args, "tls-cert"),
+        .key_file = (char *)args_text(args, "tls-key"),
+    };
+    if (!args_has(args, "to") && !add_configured(chosen, config, NULL, error))
+        return false;
+    unsigned urls = 0;
+    for (const char *const *to = args_texts(args, "to"); *to; to++) {
+        if (g_uri_peek_scheme(*to)) {
+            given.url = (char *)*to;
+            g_array_append_val(chosen, given);
+            urls++;
+        } else if (!add_configured(chosen, config, *to, error)) {
+            return false;
+        }
+    }
+    if ((given.secret_file || given.secret_env) && urls != 1)
+        return fail(error, ERROR_USAGE,
+                    "a secret goes with exactly one --to URL; give others theirs in [sink NAME]");
+    return urls > 0 || !(given.ca_file || given.cert_file || given.key_file) ||
+           fail(error, ERROR_USAGE, "the --tls flags go with a URL; a [sink NAME] has its own");
+}
+
+static bool is_stopping(void *context G_GNUC_UNUSED)
+{
+    return stop_requested();
+}
+
+static void print_sink_notice(const char *text, void *context G_GNUC_UNUSED)
+{
+    print_diagnostic("%s", text);
+}
+
+static enum status finish(struct forwarder *forwarder, const struct destination *destination,
+                          const struct args *args)
+{
+    struct forward_outcome outcome;
+    g_autoptr(GError) cause = NULL;
+    const bool finished = forwarder_wait(forwarder, &outcome, &cause);
+    g_autofree char *label = destination_label(destination);
+    if (args_has(args, "json")) {
+        g_autoptr(json_t) row =
+            json_pack("{ss sI sI}", "sink", label, "delivered", (json_int_t)outcome.delivered,
+                      "set_aside", (json_int_t)outcome.set_aside);
+        print_json(row);
+    } else {
+        print_line(STYLE_PLAIN, "Delivered %s to %s; %s set aside",
+                   format_plural(outcome.delivered, "record").text, label,
+                   format_count(outcome.set_aside).text);
+    }
+    if (!finished) {
+        print_diagnostic("%s", cause->message);
+        return STATUS_FAILED;
+    }
+    return outcome.set_aside > 0 && args_has(args, "once") ? STATUS_FINDING : STATUS_OK;
+}
+
+static void free_forwarder(void *forwarder)
+{
+    forwarder_free(forwarder);
+}
+
+static enum status forward_to(const GArray *chosen, const struct args *args, GError **error)
+{
+    uint64_t seconds = DEFAULT_RETRY_SECONDS;
+    g_auto(Reading) reading = { 0 };
+    if (!args_number(args, "retry-for", &seconds, error) || !reading_open(&reading, args, error))
+        return failure();
+    const bool once = args_has(args, "once");
+    const struct forward_options options = {
+        .once = once,
+        .retry_for = once || args_has(args, "retry-for")
+                         ? (GTimeSpan)MIN(seconds, INT32_MAX) * G_TIME_SPAN_SECOND
+                         : -1,
+        .aliases = reading.aliases,
+        .stopping = is_stopping,
+        .notice = print_sink_notice,
+    };
+    const struct destination *destinations = &g_array_index(chosen, struct destination, 0);
+    g_autoptr(GPtrArray) forwarders = g_ptr_array_new_with_free_func(free_forwarder);
+    for (guint i = 0; i < chosen->len; i++) {
+        struct forwarder *forwarder =
+            forwarder_new(reading.store, &destinations[i], &options, error);
+        if (!forwarder)
+            return failure();
+        g_ptr_array_add(forwarders, forwarder);
+    }
+    stop_request_listen();
+    for (guint i = 0; i < chosen->len; i++)
+        forwarder_start(forwarders->pdata[i]);
+    enum status worst = STATUS_OK;
+    for (guint i = 0; i < chosen->len; i++) {
+        const enum status status = finish(forwarders->pdata[i], &destinations[i], args);
+        worst = MAX(worst, status);
+    }
+    if (worst == STATUS_FAILED)
+        g_set_error(error, AALOG_ERROR, ERROR_FAILED,
+                    "not everything was delivered; the next run goes on from here");
+    return worst;
+}
+
+static enum status run_forward(const struct args *args, GError **error)
+{
+    if (args_has(args, "once") + args_has(args, "status") + args_has(args, "check") > 1) {
+        g_set_error(error, AALOG_ERROR, ERROR_USAGE, "give one of --once, --status and --check");
+        return failure();
+    }
+    if (args_has(args, "status"))
+        return show_status(args, error);
+    g_autoptr(Config) config = config_load(args_text(args, "config"), args_log_folder(args), error);
+    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct destination));
+    if (!config || !choose_destinations(chosen, args, config, error))
+        return failure();
+    return forward_to(chosen, args, error);
+}
+
+static const struct flag forward_flags[] = {
+    { .name = "to",
+      .value = "NAME_OR_URL",
+      .help = "A [sink NAME] or a URL (default: every configured sink)",
+      .repeats = true },
+    { .name = "once", .help = "Send what is committed, and exit 0 only if it was delivered" },
+    { .name = "retry-for",
+      .value = "SECONDS",
+      .help = "Give up after failing that long (default: 30 with --once)" },
+    { .name = "status", .help = "Show how far behind each sink is, and what was set aside" },
+    { .name = "config", .value = "FILE", .help = "Default: aalog.ini in the log's folder" },
+    { .name = "secret-file", .value = "FILE", .help = "Holds the URL's token or login" },
+    { .name = "secret-env", .value = "VARIABLE", .help = "Or this environment variable does" },
+    { .name = "tls-ca", .value = "FILE", .help = "Trust these authorities, not the system's" },
+    { .name = "tls-cert", .value = "FILE", .help = "Present this client certificate" },
+    { .name = "tls-key", .value = "FILE", .help = "The client certificate's key" },
+    { 0 },
+};
+
+COMMAND(forward) = {
+    .name = "forward",
+    .group = GROUP_EXPORT,
+    .summary = "Send records and signed checkpoints to a SIEM, without loss",
+    .examples = "aalog forward --to otlp+http://127.0.0.1:4318 --once\n"
+                "aalog forward --to splunk+https://splunk.example:8088 --secret-file token\n"
+                "aalog forward --status\n",
+    .details = "Each name or URL keeps a cursor, and goes on from there until it is stopped.\n"
+               "--once exits 1 if a record was set aside, and 3 if it gave up.\n",
+    .flags = { forward_flags, json_flags },
+    .secret_operands = true,
+    .run = run_forward,
+};

@@ -1,0 +1,223 @@
+/* Decides which records and checkpoints are due; the courier gets them there. A sealed scan hashes
+ * whole blocks, so batches leave from within one long scan, and a trickle gathers for a moment. */
+#include "exporters/forwarder.h"
+
+#include "exporters/courier.h"
+#include "query/history.h"
+
+#include <stdatomic.h>
+
+enum {
+    ROUND_RECORDS = 1 << 16,
+    WORTH_A_SCAN = 1000, /* records; fewer wait for `gathering_time` */
+};
+
+static const GTimeSpan poll_interval = 250 * G_TIME_SPAN_MILLISECOND;
+static const GTimeSpan gathering_time = G_TIME_SPAN_SECOND;
+static const GTimeSpan attribution_wait = 5 * G_TIME_SPAN_SECOND;
+static const GTimeSpan checkpoint_interval = G_TIME_SPAN_MINUTE;
+
+struct forwarder {
+    struct store *store;
+    struct forward_options given, options; /* the latter's callbacks take the forwarder */
+    struct courier *courier;
+    GThread *thread;
+    atomic_bool stop;
+    GError *failure;
+
+    /* The log as of the next checkpoint to send, which waits for the records that it covers. */
+    struct snapshot *target;
+    int64_t checkpoint_due, scan_due; /* on the monotonic clock */
+};
+
+struct round {
+    struct courier *courier;
+    struct history *history;
+    int64_t now;
+    uint64_t end;
+};
+
+static bool is_stopping(void *context)
+{
+    struct forwarder *forwarder = context;
+    return forwarder->stop ||
+           (forwarder->given.stopping && forwarder->given.stopping(forwarder->given.context));
+}
+
+static void pass_notice(const char *text, void *context)
+{
+    const struct forwarder *forwarder = context;
+    if (forwarder->given.notice)
+        forwarder->given.notice(text, forwarder->given.context);
+}
+
+/* Ends the round before a fresh record whose task's start or credential may be on its way. */
+static enum visit stop_at_unattributed(struct event *record, void *context, GError **error)
+{
+    struct round *round = context;
+    const GTimeSpan age = round->now - event_number(record, FIELD_RECEIVED);
+    if (ABS(age) >= attribution_wait ||
+        !(event_has(record, FIELD_TASK) || event_has(record, FIELD_CREDENTIAL)))
+        return VISIT_NEXT;
+    if (!history_attribute(round->history, record, error))
+        return VISIT_FAIL;
+    if (event_has(record, FIELD_PRINCIPAL))
+        return VISIT_NEXT;
+    round->end = event_index(record);
+    return VISIT_STOP;
+}
+
+static enum visit send_record(struct event *record, const struct seal *seal, void *context,
+                              GError **error)
+{
+    const struct round *round = context;
+    struct event attributed = *record;
+    const struct outgoing outgoing = { record, &attributed, seal };
+    return history_attribute(round->history, &attributed, error) &&
+                   courier_add(round->courier, &outgoing, error)
+               ? VISIT_NEXT
+               : VISIT_FAIL;
+}
+
+static bool send_records(struct forwarder *forwarder, struct snapshot *snapshot, GError **error)
+{
+    g_auto(Selection) due;
+    selection_init(&due);
+    due.first = courier_position(forwarder->courier);
+    due.end = snapshot_size(snapshot);
+    if (due.first >= due.end)
+        return true;
+    g_autoptr(Source) source = source_from_snapshot(snapshot);
+    source->aliases = forwarder->options.aliases;
+    g_autoptr(History) history = history_new(source);
+    struct round round = { forwarder->courier, history, g_get_real_time(), 0 };
+    if (!forwarder->options.once) {
+        round.end = due.end = MIN(due.end, due.first + ROUND_RECORDS);
+        if (!snapshot_scan(snapshot, &due, stop_at_unattributed, &round, error))
+            return false;
+        due.end = round.end;
+        if (due.end == due.first ||
+            (due.end - due.first < WORTH_A_SCAN && g_get_monotonic_time() < forwarder->scan_due))
+            return true;
+        forwarder->scan_due = g_get_monotonic_time() + gathering_time;
+    }
+    return snapshot_scan_sealed(snapshot, &due, send_record, &round, error) &&
+           courier_flush(forwarder->courier, error);
+}
+
+static bool send_checkpoint(struct forwarder *forwarder, struct snapshot *snapshot, GError **error)
+{
+    struct outgoing_checkpoint checkpoint = {
+        .origin = snapshot_origin(snapshot),
+        .note = snapshot_checkpoint(snapshot),
+        .verifier_key = snapshot_verifier_key(snapshot),
+        .size = snapshot_size(snapshot),
+    };
+    return checkpoint.size <= courier_cursor(forwarder->courier)->checkpointed ||
+           (snapshot_root_at(snapshot, checkpoint.size, &checkpoint.root, error) &&
+            record_received(snapshot, checkpoint.size - 1, &checkpoint.time, error) &&
+            courier_send_checkpoint(forwarder->courier, &checkpoint, error));
+}
+
+static bool send_all(struct forwarder *forwarder, GError **error)
+{
+    if (!forwarder->target)
+        forwarder->target = snapshot_new(forwarder->store, error);
+    return forwarder->target && send_records(forwarder, forwarder->target, error) &&
+           send_checkpoint(forwarder, forwarder->target, error);
+}
+
+static bool send_what_is_due(struct forwarder *forwarder, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(forwarder->store, error);
+    if (!snapshot || !send_records(forwarder, snapshot, error))
+        return false;
+    if (!forwarder->target && g_get_monotonic_time() >= forwarder->checkpoint_due &&
+        snapshot_size(snapshot) > courier_cursor(forwarder->courier)->checkpointed)
+        forwarder->target = g_steal_pointer(&snapshot);
+    if (!forwarder->target ||
+        courier_position(forwarder->courier) < snapshot_size(forwarder->target))
+        return true;
+    g_autoptr(Snapshot) reached = g_steal_pointer(&forwarder->target);
+    const bool sent = send_checkpoint(forwarder, reached, error);
+    forwarder->checkpoint_due = g_get_monotonic_time() + checkpoint_interval;
+    return sent;
+}
+
+static bool forward_once(struct forwarder *forwarder, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        if (send_all(forwarder, &cause))
+            return true;
+        if (error_is(cause, ERROR_DAMAGED) || !courier_recover(forwarder->courier, cause)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+}
+
+static bool forward_until_stopped(struct forwarder *forwarder, GError **error)
+{
+    struct courier *courier = forwarder->courier;
+    for (GTimeSpan rest = 0; courier_pause(courier, rest);) {
+        g_autoptr(GError) cause = NULL;
+        const uint64_t before = courier_position(courier);
+        if (!send_what_is_due(forwarder, &cause) && !courier_recover(courier, cause) &&
+            !is_stopping(forwarder)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+        rest = courier_position(courier) >= before + WORTH_A_SCAN ? 0 : poll_interval;
+    }
+    return true;
+}
+
+static void *run(void *context)
+{
+    struct forwarder *forwarder = context;
+    GError **error = &forwarder->failure;
+    if (!(forwarder->options.once ? forward_once : forward_until_stopped)(forwarder, error))
+        g_prefix_error(error, "%s: ", courier_cursor(forwarder->courier)->label);
+    g_clear_pointer(&forwarder->target, snapshot_free);
+    return NULL;
+}
+
+struct forwarder *forwarder_new(struct store *store, const struct destination *destination,
+                                const struct forward_options *options, GError **error)
+{
+    g_autoptr(Forwarder) forwarder = g_new0(struct forwarder, 1);
+    forwarder->store = store;
+    forwarder->given = forwarder->options = *options;
+    forwarder->options.stopping = is_stopping;
+    forwarder->options.notice = pass_notice;
+    forwarder->options.context = forwarder;
+    forwarder->courier = courier_new(store, destination, &forwarder->options, error);
+    return forwarder->courier ? g_steal_pointer(&forwarder) : NULL;
+}
+
+void forwarder_start(struct forwarder *forwarder)
+{
+    forwarder->thread = g_thread_new("forward", run, forwarder);
+}
+
+bool forwarder_wait(struct forwarder *forwarder, struct forward_outcome *outcome, GError **error)
+{
+    g_clear_pointer(&forwarder->thread, g_thread_join);
+    *outcome = courier_outcome(forwarder->courier);
+    if (!forwarder->failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&forwarder->failure));
+    return false;
+}
+
+void forwarder_free(struct forwarder *forwarder)
+{
+    if (!forwarder)
+        return;
+    forwarder->stop = true;
+    g_clear_pointer(&forwarder->thread, g_thread_join);
+    courier_free(forwarder->courier);
+    g_clear_error(&forwarder->failure);
+    g_free(forwarder);
+}
