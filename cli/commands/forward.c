@@ -1,3 +1,4 @@
+#include "cli/forward_check.h"
 #include "cli/reading.h"
 #include "cli/stop_request.h"
 #include "cli/table.h"
@@ -206,7 +207,12 @@ static enum status run_forward(const struct args *args, GError **error)
     g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct destination));
     if (!config || !choose_destinations(chosen, args, config, error))
         return failure();
-    return forward_to(chosen, args, error);
+    if (!args_has(args, "check"))
+        return forward_to(chosen, args, error);
+    if (chosen->len == 1)
+        return forward_check(&g_array_index(chosen, struct destination, 0), args, error);
+    g_set_error(error, AALOG_ERROR, ERROR_USAGE, "--check takes one sink; name it with --to");
+    return failure();
 }
 
 static const struct flag forward_flags[] = {
@@ -219,6 +225,7 @@ static const struct flag forward_flags[] = {
       .value = "SECONDS",
       .help = "Give up after failing that long (default: 30 with --once)" },
     { .name = "status", .help = "Show how far behind each sink is, and what was set aside" },
+    { .name = "check", .help = "Compare an OpenSearch index with the log; exit 1 if they differ" },
     { .name = "config", .value = "FILE", .help = "Default: aalog.ini in the log's folder" },
     { .name = "secret-file", .value = "FILE", .help = "Holds the URL's token or login" },
     { .name = "secret-env", .value = "VARIABLE", .help = "Or this environment variable does" },
