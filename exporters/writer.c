@@ -5,7 +5,7 @@
 
 static bool just_opened(const GString *out)
 {
-    return out->len == 0 || strchr("{[\n", out->str[out->len - 1]) != NULL;
+    return out->len == 0 || strchr("{[:\n", out->str[out->len - 1]) != NULL;
 }
 
 void write_key(GString *out, const char *key)

@@ -1,6 +1,6 @@
 /* Writes JSON straight into a buffer, for formats that run once for every record of a log. Keys
  * must need no escaping. A NULL key is for an array's element, or for the outermost value, which
- * must start a line. */
+ * must start a line or follow a key. */
 #pragma once
 
 #include "event/event.h"

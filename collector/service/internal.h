@@ -27,6 +27,7 @@ struct service {
     struct settings *settings; /* the latest */
     struct keyring *keyring;
     struct chores *chores;
+    struct forwarding *forwarding;
     struct questions *questions;
 };
 

@@ -38,6 +38,22 @@ static const struct family {
                            "gauge",
                            "0 if the last reload failed, else 1",
                            { 0 } },
+    [METRIC_SINK_LAG_RECORDS] = { "aalog_sink_lag_records",
+                                  "gauge",
+                                  "Records not yet forwarded",
+                                  { "sink" } },
+    [METRIC_SINK_LAG_SECONDS] = { "aalog_sink_lag_seconds",
+                                  "gauge",
+                                  "Age of the oldest of them",
+                                  { "sink" } },
+    [METRIC_SINK_SET_ASIDE] = { "aalog_sink_set_aside_total",
+                                "counter",
+                                "Records that the sink refused for good",
+                                { "sink" } },
+    [METRIC_SINK_OK] = { "aalog_sink_ok",
+                         "gauge",
+                         "0 if the last attempt failed, else 1",
+                         { "sink" } },
 };
 
 struct metrics {

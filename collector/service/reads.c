@@ -1,5 +1,6 @@
 #include "collector/service/reads.h"
 
+#include "collector/service/forwarding.h"
 #include "collector/service/workers.h"
 #include "query/registry.h"
 
@@ -84,6 +85,7 @@ void read_metrics(struct call *call)
     else
         health_note_fault(service->health, error);
     metrics_set(service->metrics, METRIC_STORAGE_OK, NO_LABELS, health_is_good(service->health));
+    forwarding_measure(service);
     metrics_write(service->metrics, call_answer(call, "text/plain; version=0.0.4; charset=utf-8"));
     call_finish(call);
 }

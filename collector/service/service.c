@@ -1,5 +1,6 @@
 #include "base/version.h"
 #include "collector/service/chores.h"
+#include "collector/service/forwarding.h"
 #include "collector/service/questions.h"
 #include "collector/service/routes.h"
 #include "collector/service/workers.h"
@@ -41,6 +42,7 @@ static bool load_settings(struct service *service, GError **error)
         return false;
     const struct config *config = settings->config;
     if ((service->settings && !check_reloadable(service, config, error)) ||
+        !forwarding_check(config, error) ||
         !server_configure(service->server, &config->limits,
                           config->tls.certificate ? &config->tls : NULL, error))
         return false;
@@ -55,10 +57,13 @@ static void reload(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSE
     g_autoptr(GError) error = NULL;
     const bool loaded = load_settings(service, &error);
     metrics_set(service->metrics, METRIC_RELOAD_OK, NO_LABELS, loaded);
-    if (loaded)
-        service_report(service, "reloaded the configuration");
-    else
+    if (!loaded) {
         service_report(service, "keeping the old configuration: %s", error->message);
+        return;
+    }
+    forwarding_stop(service->forwarding);
+    service->forwarding = forwarding_start(service);
+    service_report(service, "reloaded the configuration");
 }
 
 static void leave_loop(void *context)
@@ -137,6 +142,7 @@ static void start_work(struct service *service)
     service->workers = workers_new(service->loop);
     service->chores = chores_new(service);
     service->questions = questions_new();
+    service->forwarding = forwarding_start(service);
 }
 
 struct service *service_new(const struct service_options *options, GError **error)
@@ -161,6 +167,7 @@ void service_free(struct service *service)
     chores_free(service->chores);
     workers_stop(service->workers);
     committer_free(service->committer);
+    forwarding_stop(service->forwarding);
     workers_free(service->workers);
     g_clear_pointer(&service->server, server_free);
     g_ptr_array_unref(service->signals);

@@ -1,0 +1,76 @@
+#include "collector/service/forwarding.h"
+
+#include "exporters/forwarder.h"
+
+struct forwarding {
+    struct settings *settings; /* holds the destinations */
+    GPtrArray *forwarders;
+};
+
+bool forwarding_check(const struct config *config, GError **error)
+{
+    for (guint i = 0; i < config->sinks->len; i++) {
+        const struct destination *destination = config->sinks->pdata[i];
+        g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
+        if (!sink)
+            return fail_within(error, "%s: [sink %s]: ", config->path, destination->name);
+    }
+    return true;
+}
+
+static void report(const char *text, void *service)
+{
+    service_report(service, "%s", text);
+}
+
+static void free_forwarder(void *forwarder)
+{
+    forwarder_free(forwarder);
+}
+
+struct forwarding *forwarding_start(struct service *service)
+{
+    struct forwarding *forwarding = g_new(struct forwarding, 1);
+    forwarding->settings = settings_ref(service->settings);
+    forwarding->forwarders = g_ptr_array_new_with_free_func(free_forwarder);
+    const struct forward_options options = { .retry_for = -1,
+                                             .notice = report,
+                                             .context = service };
+    const GPtrArray *sinks = forwarding->settings->config->sinks;
+    for (guint i = 0; i < sinks->len; i++) {
+        const struct destination *destination = sinks->pdata[i];
+        g_autoptr(GError) error = NULL;
+        struct forwarder *forwarder = forwarder_new(service->store, destination, &options, &error);
+        if (!forwarder) {
+            service_report(service, "not forwarding to %s: %s", destination->name, error->message);
+            continue;
+        }
+        forwarder_start(forwarder);
+        g_ptr_array_add(forwarding->forwarders, forwarder);
+    }
+    return forwarding;
+}
+
+void forwarding_stop(struct forwarding *forwarding)
+{
+    if (!forwarding)
+        return;
+    g_ptr_array_unref(forwarding->forwarders);
+    settings_unref(forwarding->settings);
+    g_free(forwarding);
+}
+
+void forwarding_measure(const struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) statuses = forward_statuses(service->store, &error);
+    for (guint i = 0; statuses && i < statuses->len; i++) {
+        const struct forward_status *status = &g_array_index(statuses, struct forward_status, i);
+        const struct labels sink = LABELS(status->state.label);
+        metrics_set(service->metrics, METRIC_SINK_LAG_RECORDS, sink, (double)status->lag_records);
+        metrics_set(service->metrics, METRIC_SINK_LAG_SECONDS, sink,
+                    (double)status->lag / G_TIME_SPAN_SECOND);
+        metrics_set(service->metrics, METRIC_SINK_SET_ASIDE, sink, (double)status->state.set_aside);
+        metrics_set(service->metrics, METRIC_SINK_OK, sink, !status->state.last_error);
+    }
+}

@@ -1,0 +1,19 @@
+import socket
+
+from harness import event
+from serving import ServeTest, wait_for
+
+
+class ForwardingInServe(ServeTest):
+    def test_a_stalled_sink_holds_up_neither_ingest_nor_another(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            collector = self.serve(config=f"[sink stalled]\nurl = otlp+http://127.0.0.1:{silent.getsockname()[1]}\n"
+                                          f"[sink files]\nurl = file://{self.folder}/out\n")
+            self.assertEqual(collector.send([event(1), event(2)]).json["accepted"], 2)
+            wait_for(lambda: b'aalog_sink_lag_records{sink="files"} 0' in collector.get("/metrics").body)
+            self.assertIn(b'aalog_sink_lag_records{sink="stalled"} 2', collector.get("/metrics").body)
+            self.assertEqual(collector.stop(), 0)
+
+    def test_a_wrong_sink_stops_the_start(self):
+        config = self.write("bad.ini", "[sink a]\nurl = gopher://127.0.0.1:1\n")
+        self.assertIn("[sink a]", self.aalog("serve", "--listen", "127.0.0.1:0", "--config", config, status=2).stderr)

@@ -1,0 +1,106 @@
+"""WorkBench's runs, split by component across collectors, answer from OpenSearch as from one log.
+
+With AALOG_THREE_NODES=1 the cluster has three nodes, of which one is stopped before the questions.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections import defaultdict
+
+import peers
+from harness import LogTest, event, json_lines
+from opensearch import Cluster
+
+NODES = 3 if os.environ.get("AALOG_THREE_NODES") == "1" else 1
+
+
+class ManyLogs(LogTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.cluster = Cluster(size=NODES)
+        cls.addClassCleanup(cls.cluster.close)
+
+    def url(self, index):
+        return f"opensearch+{self.cluster.url}/{index}"
+
+    def forward(self, log, index):
+        self.aalog("forward", "--to", self.url(index), "--once", AALOG_DIR=str(log))
+
+    def collect(self, index, events, templates=()):
+        """Gives each component a log of its own, and everything to the test's usual log."""
+        logs = defaultdict(list)
+        for item in events:
+            logs[self.folder / item["component"]].append(item)
+        for log, own in {**logs, self.log: events}.items():
+            if templates:
+                self.aalog("template", "add", *templates, AALOG_DIR=str(log))
+            self.aalog("ingest", "-", stdin=json_lines(own), AALOG_DIR=str(log))
+        for log in logs:
+            self.forward(log, index)
+        self.cluster.call("POST", f"/{index}/_refresh")
+
+    def ask(self, index, *words, **options):
+        return self.rows(*words, "--cluster", self.url(index), AALOG_DIR=str(self.folder / "none"), **options)
+
+    def test_real_runs_give_the_same_answers(self):
+        subprocess.run([sys.executable, peers.shared("tools/score-review"), "--emit", self.folder],
+                       check=True, stdout=subprocess.DEVNULL)
+        events = [json.loads(line) for line in (self.folder / "events.jsonl").read_text().splitlines()]
+        self.collect("runs", events, sorted((self.folder / "templates").iterdir()))
+        if NODES == 3:
+            self.cluster.call("PUT", "/runs/_settings", {"auto_expand_replicas": False, "number_of_replicas": 1})
+            self.cluster.call("GET", "/_cluster/health/runs?wait_for_status=green&timeout=200s")
+            self.cluster.nodes[2].stop()
+            self.addCleanup(self.cluster.nodes[2].start)
+            self.cluster.nodes[0].wait(2)
+
+        principal = next(item["principal"] for item in events if "principal" in item)
+        self.assertEqual(self.ask("runs", "behalf", principal), self.rows("behalf", principal))
+        for words in (["--count-by", "operation,decision"], ["--count-by", "template", "--principal", principal]):
+            self.assertCountEqual(self.ask("runs", "query", *words), self.rows("query", *words))
+
+        def proposed(reviews):
+            return {review["template"]: review["proposed_template"] for review in reviews if review["proposals"]}
+
+        expected = proposed(self.rows("review"))
+        self.assertTrue(expected)
+        self.assertEqual(proposed(self.ask("runs", "review")), expected)
+
+    def test_references_name_their_log_and_a_hole_is_told(self):
+        self.collect("few", [
+            event(0, "task.start", "broker", task="t", principal="alice@example.com"),
+            event(1, "credential", "broker", task="t", credential="c"),
+            event(2, "task.end", "broker", task="t", outcome="success"),
+            event(60, component="network", credential="c", operation="GET", decision="allow"),
+        ])
+        records = self.ask("few", "query", "--principal", "alice@example.com")
+        self.assertCountEqual([record["index"] for record in records], [0, 1, 2, 0])
+        origins = {record["component"]: record["origin"] for record in records}
+        self.assertNotEqual(origins["broker"], origins["network"])
+        cited = [pair for finding in self.ask("few", "audit", status=1) if finding["records"]
+                 for pair in zip(finding["origins"], finding["records"])]
+        self.assertIn((origins["network"], 0), cited)
+        self.assertIn([origins["network"]], [line.get("origins") for line in self.ask("few", "task", "t")])
+
+        self.cluster.call("POST", "/few/_update/" + self.document_id("few", "credential"),
+                          {"doc": {"unmapped": {"index": None}}})
+        self.cluster.call("POST", "/few/_refresh")
+        done = self.aalog("query", "--cluster", self.url("few"))
+        self.assertIn(f"{origins['broker']}#2", done.stdout)
+        self.assertIn(f"lacks 1 of the first 3 records of {origins['broker']}", done.stderr)
+
+    def document_id(self, index, kind):
+        reply = self.cluster.call("POST", f"/{index}/_search", {"query": {"term": {"unmapped.kind": kind}}})
+        return reply["hits"]["hits"][0]["_id"]
+
+    def test_a_missing_shard_is_an_error(self):
+        self.cluster.call("PUT", "/lost?wait_for_active_shards=0",
+                          {"settings": {"index.routing.allocation.require._name": "no-such-node"}})
+        self.addCleanup(self.cluster.call, "DELETE", "/lost")
+        self.assertEqual(self.ask("lost", "query", status=3), [])
+
+    def test_what_needs_a_local_log_is_refused(self):
+        for words in (["query", "--follow"], ["query", "--verify"], ["review", "--at", "1"]):
+            self.assertIn("needs a local log", self.aalog(*words, "--cluster", self.url("few"), status=2).stderr)
