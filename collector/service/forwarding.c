@@ -4,6 +4,7 @@
 
 struct forwarding {
     struct settings *settings; /* holds the destinations */
+    struct aliases *aliases;
     GPtrArray *forwarders;
 };
 
@@ -28,14 +29,28 @@ static void free_forwarder(void *forwarder)
     forwarder_free(forwarder);
 }
 
+/* Without them records still flow, under the names that they were stored with. */
+static struct aliases *load_aliases(const struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Redactor) redactor = redactor_new(
+        &service->digest_key, (const char *const *)service->settings->patterns, &error);
+    struct aliases *aliases =
+        redactor ? aliases_load(service->options.folder, NULL, redactor, &error) : NULL;
+    if (!aliases)
+        service_report(service, "forwarding without aliases: %s", error->message);
+    return aliases;
+}
+
 struct forwarding *forwarding_start(struct service *service)
 {
     struct forwarding *forwarding = g_new(struct forwarding, 1);
     forwarding->settings = settings_ref(service->settings);
     forwarding->forwarders = g_ptr_array_new_with_free_func(free_forwarder);
-    const struct forward_options options = { .retry_for = -1,
-                                             .notice = report,
-                                             .context = service };
+    forwarding->aliases = load_aliases(service);
+    const struct forward_options options = {
+        .retry_for = -1, .aliases = forwarding->aliases, .notice = report, .context = service
+    };
     const GPtrArray *sinks = forwarding->settings->config->sinks;
     for (guint i = 0; i < sinks->len; i++) {
         const struct destination *destination = sinks->pdata[i];
@@ -56,6 +71,7 @@ void forwarding_stop(struct forwarding *forwarding)
     if (!forwarding)
         return;
     g_ptr_array_unref(forwarding->forwarders);
+    aliases_free(forwarding->aliases);
     settings_unref(forwarding->settings);
     g_free(forwarding);
 }
