@@ -10,6 +10,17 @@ enum {
 
 static const GTimeSpan stop_poll = 50 * G_TIME_SPAN_MILLISECOND;
 
+/* Indexes need not be consecutive, since records may have been removed. */
+struct place {
+    uint64_t index;
+    int64_t received;
+};
+
+struct doubt {
+    struct place place;
+    char *reason;
+};
+
 struct courier {
     const struct forward_options *options;
     struct sink *sink;
@@ -17,12 +28,13 @@ struct courier {
     struct cursor_state *state;
     struct forward_outcome outcome;
 
-    /* The batch, which holds consecutive records from `first` on, or one checkpoint. */
+    /* The batch, which holds records in log order, or one checkpoint. */
     struct parcel parcels[BATCH_RECORDS];
+    struct place places[BATCH_RECORDS];
     size_t count, bytes;
-    uint64_t first;
+    uint64_t position; /* after the last record that was added */
     GString *encoded;
-    GPtrArray *doubted; /* why each record from the cursor up to `first` was refused */
+    GArray *doubted; /* the records from the cursor up to the batch, which were refused */
 
     struct backoff backoff;
     int64_t failing_since; /* 0 while all is well */
@@ -168,16 +180,28 @@ static const char *refusal_of(const struct parcel *parcel)
     return parcel->refusal ? parcel->refusal : "refused";
 }
 
+static void move_past(struct courier *courier, struct place place)
+{
+    courier->state->next = place.index + 1;
+    courier->state->last_received = place.received;
+}
+
+static void doubt_clear(void *doubt)
+{
+    g_free(((struct doubt *)doubt)->reason);
+}
+
 /* The sink has accepted something, so what it refused before was at fault itself. */
 static void trust_sink(struct courier *courier)
 {
     for (guint i = 0; i < courier->doubted->len; i++) {
-        const char *reason = courier->doubted->pdata[i];
-        notify(courier, "record %" PRIu64 " is set aside: %s", courier->state->next, reason);
-        sink_cursor_set_aside(courier->cursor, courier->state->next++, reason);
+        const struct doubt *doubt = &g_array_index(courier->doubted, struct doubt, i);
+        notify(courier, "record %" PRIu64 " is set aside: %s", doubt->place.index, doubt->reason);
+        sink_cursor_set_aside(courier->cursor, doubt->place.index, doubt->reason);
+        move_past(courier, doubt->place);
         courier->outcome.set_aside++;
     }
-    g_ptr_array_set_size(courier->doubted, 0);
+    g_array_set_size(courier->doubted, 0);
 }
 
 static bool save_progress(struct courier *courier, bool recovered, GError **error)
@@ -196,26 +220,30 @@ bool courier_flush(struct courier *courier, GError **error)
     const size_t count = count_settled(courier);
     for (size_t i = 0; i < count; i++) {
         if (courier->parcels[i].fate == FATE_REFUSED) {
-            g_ptr_array_add(courier->doubted, g_strdup(refusal_of(&courier->parcels[i])));
+            const struct doubt doubt = { courier->places[i],
+                                         g_strdup(refusal_of(&courier->parcels[i])) };
+            g_array_append_val(courier->doubted, doubt);
             continue;
         }
         trust_sink(courier);
-        courier->state->next++;
+        move_past(courier, courier->places[i]);
         courier->outcome.delivered++;
     }
-    courier->first += count;
     empty_batch(courier);
     if (courier->state->next > before && !save_progress(courier, settled, settled ? error : NULL))
         return false;
     return settled &&
            (courier->doubted->len < DOUBTED_MAX ||
             fail(error, ERROR_FAILED, "the sink refuses every record, so none is set aside: %s",
-                 (const char *)courier->doubted->pdata[0]));
+                 g_array_index(courier->doubted, struct doubt, 0).reason));
 }
 
 bool courier_add(struct courier *courier, const struct outgoing *record, GError **error)
 {
     courier->sink->type->encode(courier->sink->state, courier->encoded, record);
+    courier->places[courier->count] =
+        (struct place){ event_index(record->stored), event_number(record->stored, FIELD_RECEIVED) };
+    courier->position = event_index(record->stored) + 1;
     add_encoded(courier);
     return (courier->count < BATCH_RECORDS && courier->bytes < BATCH_BYTES) ||
            courier_flush(courier, error);
@@ -246,8 +274,8 @@ bool courier_send_checkpoint(struct courier *courier, const struct outgoing_chec
 bool courier_recover(struct courier *courier, const GError *cause)
 {
     empty_batch(courier);
-    g_ptr_array_set_size(courier->doubted, 0);
-    courier->first = courier->state->next;
+    g_array_set_size(courier->doubted, 0);
+    courier->position = courier->state->next;
     return back_off(courier, cause, 0);
 }
 
@@ -263,7 +291,7 @@ struct forward_outcome courier_outcome(const struct courier *courier)
 
 uint64_t courier_position(const struct courier *courier)
 {
-    return courier->first + courier->count;
+    return courier->position;
 }
 
 struct courier *courier_new(struct store *store, const struct destination *destination,
@@ -272,7 +300,8 @@ struct courier *courier_new(struct store *store, const struct destination *desti
     g_autoptr(Courier) courier = g_new0(struct courier, 1);
     courier->options = options;
     courier->encoded = g_string_new(NULL);
-    courier->doubted = g_ptr_array_new_with_free_func(g_free);
+    courier->doubted = g_array_new(false, false, sizeof(struct doubt));
+    g_array_set_clear_func(courier->doubted, doubt_clear);
     courier->sink = sink_open(destination, options->stopping, options->context, error);
     if (!courier->sink)
         return NULL;
@@ -282,7 +311,7 @@ struct courier *courier_new(struct store *store, const struct destination *desti
     if (!courier->cursor)
         return NULL;
     courier->state = sink_cursor_state(courier->cursor);
-    courier->first = courier->state->next;
+    courier->position = courier->state->next;
     return g_steal_pointer(&courier);
 }
 
@@ -293,7 +322,7 @@ void courier_free(struct courier *courier)
     empty_batch(courier);
     sink_close(courier->sink);
     sink_cursor_close(courier->cursor);
-    g_ptr_array_unref(courier->doubted);
+    g_array_unref(courier->doubted);
     g_string_free(courier->encoded, true);
     g_free(courier);
 }

@@ -67,6 +67,7 @@ static bool state_unpack(struct cursor_state *state, json_t *root)
     state->label = g_strdup(label);
     state->origin = g_strdup(origin);
     state->next = (uint64_t)next;
+    state->last_received = json_integer_value(json_object_get(root, "last_received"));
     state->checkpointed = (uint64_t)checkpointed;
     state->set_aside = (uint64_t)set_aside;
     state->last_error = g_strdup(json_string_value(json_object_get(root, "last_error")));
@@ -104,10 +105,11 @@ json_t *cursor_state_json(const struct cursor_state *state)
         json_array_append_new(latest, json_pack("{sI ss}", "index", (json_int_t)aside->index,
                                                 "reason", aside->reason));
     }
-    return json_pack("{ss ss sI sI sI so ss*}", "sink", state->label, "origin", state->origin,
-                     "next", (json_int_t)state->next, "checkpointed",
-                     (json_int_t)state->checkpointed, "set_aside", (json_int_t)state->set_aside,
-                     "latest_set_aside", latest, "last_error", state->last_error);
+    return json_pack("{ss sI ss sI sI sI so ss*}", "sink", state->label, "last_received",
+                     (json_int_t)state->last_received, "origin", state->origin, "next",
+                     (json_int_t)state->next, "checkpointed", (json_int_t)state->checkpointed,
+                     "set_aside", (json_int_t)state->set_aside, "latest_set_aside", latest,
+                     "last_error", state->last_error);
 }
 
 static bool take_lock(struct sink_cursor *cursor, const char *stem, const char *label,
@@ -124,12 +126,23 @@ static bool take_lock(struct sink_cursor *cursor, const char *stem, const char *
 
 static bool resume(struct sink_cursor *cursor, struct snapshot *snapshot, GError **error)
 {
-    return state_read(&cursor->state, cursor->path, snapshot, error) &&
-           (cursor->state.next <= snapshot_size(snapshot) ||
-            fail(error, ERROR_FAILED,
-                 "%" PRIu64 " records were sent, but the log now has only %" PRIu64
-                 "; if it was restored, delete %s to send everything again",
-                 cursor->state.next, snapshot_size(snapshot), cursor->path));
+    const struct cursor_state *state = &cursor->state;
+    if (!state_read(&cursor->state, cursor->path, snapshot, error))
+        return false;
+    if (state->next > snapshot_size(snapshot))
+        return fail(error, ERROR_FAILED,
+                    "%" PRIu64 " records were sent, but the log now has only %" PRIu64
+                    "; if it was restored, delete %s to send everything again",
+                    state->next, snapshot_size(snapshot), cursor->path);
+    int64_t received = state->last_received; /* and so it stays, if that record was removed */
+    if (state->next > 0 && !record_received(snapshot, state->next - 1, &received, error))
+        return false;
+    return received == state->last_received ||
+           fail(error, ERROR_FAILED,
+                "record %" PRIu64
+                " is not the one that was sent; if the log was restored, delete %s "
+                "to send everything again",
+                state->next - 1, cursor->path);
 }
 
 struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const char *label,

@@ -17,6 +17,8 @@ struct cursor_state {
     char *label;           /* see destination_label() */
     char *origin;          /* of the log */
     uint64_t next;         /* every record below it is delivered or set aside */
+    int64_t last_received; /* of the record before it, which tells a log that was restored and has
+                              regrown */
     uint64_t checkpointed; /* the size of the last checkpoint sent */
     uint64_t set_aside;    /* how many, ever */
     GArray *latest_aside;  /* of struct set_aside: the last SET_ASIDE_LISTED_MAX */

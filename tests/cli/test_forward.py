@@ -180,6 +180,17 @@ class ForwardTest(LogTest):
         wide = self.write("wide", "hunter2".encode("utf-16"))
         self.aalog("forward", "--to", sink.url, "--once", "--secret-file", wide, status=2)
 
+    def test_a_log_that_regrew_differently_is_noticed(self):
+        sink, backup = self.sink(), self.folder / "backup"
+        self.add("a")
+        shutil.copytree(self.log, backup)
+        self.add("sent")
+        self.once(sink)
+        shutil.copytree(self.log / "forward", backup / "forward")
+        self.log = backup
+        self.add("other", "more")
+        self.assertIn("not the one that was sent", self.aalog("forward", "--to", sink.url, "--once", status=3).stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

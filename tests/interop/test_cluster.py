@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from collections import defaultdict
+from urllib.parse import quote
 
 import peers
 from harness import LogTest, event, json_lines
@@ -93,7 +94,7 @@ class ManyLogs(LogTest):
 
     def document_id(self, index, kind):
         reply = self.cluster.call("POST", f"/{index}/_search", {"query": {"term": {"unmapped.kind": kind}}})
-        return reply["hits"]["hits"][0]["_id"]
+        return quote(reply["hits"]["hits"][0]["_id"], safe="")
 
     def test_a_missing_shard_is_an_error(self):
         self.cluster.call("PUT", "/lost?wait_for_active_shards=0",
