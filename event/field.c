@@ -11,7 +11,9 @@ static const char *const kind_names[] = {
     [KIND_EVIDENCE] = "evidence",       [KIND_GAP] = "gap",
     [KIND_HEARTBEAT] = "heartbeat",     [KIND_LOG_TEMPLATE] = "log.template",
     [KIND_LOG_REJECT] = "log.reject",   [KIND_LOG_DECISION] = "log.decision",
-    [KIND_LOG_ACCESS] = "log.access",
+    [KIND_LOG_ACCESS] = "log.access",   [KIND_LOG_PRUNE] = "log.prune",
+    [KIND_LOG_ERASE] = "log.erase",     [KIND_LOG_HOLD] = "log.hold",
+    [KIND_LOG_KEY] = "log.key",
 };
 
 static const char *const component_names[] = {

@@ -19,11 +19,11 @@ static const struct gap *gap_at(const struct gaps *gaps, guint position)
 
 static void add_holes(struct gaps *gaps, const struct counter *counter)
 {
-    g_autoptr(GArray) holes = g_array_new(false, false, sizeof(struct hole));
+    g_autoptr(GArray) holes = g_array_new(false, false, sizeof(struct seq_hole));
     holes_find(counter, holes);
     const bool one_component = __builtin_popcount(counter->components) == 1;
     for (guint i = 0; i < holes->len; i++) {
-        const struct hole *hole = &g_array_index(holes, struct hole, i);
+        const struct seq_hole *hole = &g_array_index(holes, struct seq_hole, i);
         const struct gap gap = {
             .type = GAP_HOLE,
             .component = one_component ? (enum component)__builtin_ctz(counter->components)

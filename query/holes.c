@@ -43,7 +43,7 @@ static void end_life(GArray *life, struct numbering *numbering, GArray *holes)
         if (i == 0)
             continue;
         const struct seq_stretch *before = stretch_at(life, i - 1);
-        const struct hole hole = {
+        const struct seq_hole hole = {
             .first = before->last + 1,
             .last = after->first - 1,
             .time = MIN(before->last_time, after->first_time),

@@ -1,6 +1,6 @@
 /*     block  = le64 checksum of header | varint size | header | each column, lowest field first
- *     header = le32 format | frontier | chain at the end | salt key | varint count | le64 field set
- *              | for each column: varint size, le64 checksum */
+ *     header = le32 format | frontier | chain at the end | salt key | varint count | blob holes
+ *              | le64 field set | for each column: varint size, le64 checksum */
 #include "store/block.h"
 
 #include "store/checksum.h"
@@ -11,6 +11,7 @@ struct block *block_new(void)
 {
     struct block *block = g_new0(struct block, 1);
     block->codec = column_codec_new();
+    block->holes = g_string_new(NULL);
     return block;
 }
 
@@ -21,6 +22,7 @@ void block_free(struct block *block)
     FOR_EACH_FIELD(id, ALL_FIELDS)
         column_free(block->columns[id]);
     column_codec_free(block->codec);
+    g_string_free(block->holes, true);
     g_free(block);
 }
 
@@ -46,16 +48,14 @@ static void add_row(struct block *block, size_t row, const struct event *record)
     }
 }
 
-static void fill(struct block *block, const struct head *head, const struct batch *tail)
+static void fill(struct block *block, const struct batch *tail)
 {
-    block->start = head->sealed;
-    block->end_chain = head->end.chain;
-    block->salt_key = head->tail_salt_key;
     block->count = (uint32_t)batch_count(tail);
     block->stored = 0;
     for (size_t row = 0; row < block->count; row++) {
         struct event record;
         batch_get(tail, row, &record);
+        block->missing[row] = record.present == 0;
         add_row(block, row, &record);
     }
     block->loaded = block->stored;
@@ -64,16 +64,26 @@ static void fill(struct block *block, const struct head *head, const struct batc
 void block_encode(struct block *block, const struct head *head, const struct batch *tail,
                   GString *out)
 {
-    fill(block, head, tail);
+    block->start = head->sealed;
+    block->end_chain = head->end.chain;
+    block->salt_key = head->tail_salt_key;
+    g_string_truncate(block->holes, 0);
+    block_write(block, tail, out);
+}
+
+void block_write(struct block *block, const struct batch *rows, GString *out)
+{
+    fill(block, rows);
     g_autoptr(GString) header = g_string_new(NULL);
     put_le32(header, FORMAT_VERSION);
     frontier_encode(header, &block->start);
     put_bytes(header, block->end_chain.bytes, HASH_SIZE);
     put_bytes(header, block->salt_key.bytes, sizeof block->salt_key.bytes);
     put_varint(header, block->count);
+    put_blob(header, block->holes->str, block->holes->len);
     put_le64(header, block->stored);
 
-    g_autoptr(GString) columns = g_string_sized_new(batch_bytes(tail) / 4);
+    g_autoptr(GString) columns = g_string_sized_new(batch_bytes(rows) / 4);
     FOR_EACH_FIELD(id, block->stored) {
         const size_t start = columns->len;
         column_encode(block->codec, id, block->columns[id], block->count, columns);
@@ -96,6 +106,8 @@ struct summary block_summarise(const struct block *block)
         .latest = INT64_MIN,
     };
     for (size_t row = 0; row < block->count; row++) {
+        if (block->missing[row])
+            continue;
         struct event record;
         block_get(block, row, FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND), &record);
         summary.earliest = MIN(summary.earliest, event_time(&record));
@@ -112,6 +124,23 @@ static bool fail_damaged(uint64_t first, uint32_t count, const char *part, GErro
                 first + count - 1, part);
 }
 
+static bool decode_holes(struct block *block, struct bytes bytes)
+{
+    put_bytes(g_string_truncate(block->holes, 0), bytes.at, bytes.size);
+    memset(block->missing, false, sizeof block->missing);
+    const uint64_t first = block->start.tree.size;
+    uint64_t free_from = first;
+    for (struct cursor in = cursor_over(bytes); in.left > 0;) {
+        struct hole hole;
+        hole_decode(&in, &hole);
+        if (in.failed || hole.first < free_from || hole.first + hole.count - first > block->count)
+            return false;
+        memset(&block->missing[hole.first - first], true, hole.count);
+        free_from = hole.first + hole.count;
+    }
+    return true;
+}
+
 static bool decode_header(struct block *block, struct bytes bytes, struct cursor *columns)
 {
     struct cursor in = cursor_over(bytes);
@@ -120,6 +149,8 @@ static bool decode_header(struct block *block, struct bytes bytes, struct cursor
     cursor_copy(&in, block->end_chain.bytes, HASH_SIZE);
     cursor_copy(&in, block->salt_key.bytes, sizeof block->salt_key.bytes);
     block->count = (uint32_t)cursor_varint(&in);
+    if (block->count > BLOCK_RECORDS || !decode_holes(block, cursor_blob(&in)))
+        return false;
     block->stored = cursor_le64(&in) & ALL_FIELDS;
     FOR_EACH_FIELD(id, block->stored) {
         block->encoded[id].bytes = cursor_bytes(columns, cursor_varint(&in));

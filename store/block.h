@@ -4,13 +4,16 @@
 
 #include "store/batch.h"
 #include "store/column.h"
+#include "store/hole.h"
 
 struct block {
     struct frontier start; /* before the first record, so its size is that record's index */
     struct hash end_chain;
     struct salt_key salt_key;
     uint32_t count;
-    field_set stored; /* the fields that some record has */
+    GString *holes;              /* encoded, in order; known to be well formed */
+    bool missing[BLOCK_RECORDS]; /* the rows that lie in them, which have no fields */
+    field_set stored;            /* the fields that some record has */
     field_set loaded;
     struct column *columns[FIELD_COUNT]; /* valid for `loaded` */
 
@@ -31,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Block, block_free)
  * its bytes. */
 void block_encode(struct block *block, const struct head *head, const struct batch *tail,
                   GString *out);
+
+/* The same from any rows, with the block's own `start`, `end_chain`, `salt_key` and `holes`. */
+void block_write(struct block *block, const struct batch *rows, GString *out);
 
 /* Of a block that has `time` and `kind` loaded. */
 struct summary block_summarise(const struct block *block);

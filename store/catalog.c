@@ -112,6 +112,7 @@ static bool mark_at(struct snapshot *snapshot, uint64_t size, struct coverage_ma
     selection.end = size;
     selection.fields = FINGERPRINT_FIELDS;
     g_autoptr(GString) facts = g_string_new(snapshot_origin(snapshot));
+    put_varint(facts, snapshot_generation(snapshot));
     if (!snapshot_scan(snapshot, &selection, add_to_fingerprint, facts, error))
         return false;
     *mark = (struct coverage_mark){ size, XXH3_64bits(facts->str, facts->len) };
@@ -151,11 +152,24 @@ static bool begin(struct catalog *catalog, enum shelves_mode mode, uint64_t *cov
     return false;
 }
 
+/* An older snapshot still holds erased records. A removal ends its generation and then deletes the
+ * file, so either this sees that, or what is written next is deleted. */
+static bool check_generation(const struct catalog *catalog, GError **error)
+{
+    g_autoptr(Snapshot) latest = snapshot_new(snapshot_store(catalog->snapshot), error);
+    if (!latest)
+        return false;
+    if (snapshot_generation(latest) == snapshot_generation(catalog->snapshot))
+        return true;
+    g_set_error(error, SHELVES_ERROR, SHELVES_UNAVAILABLE, "records were removed meanwhile");
+    return false;
+}
+
 static bool update_file(struct catalog *catalog, GError **error)
 {
     const uint64_t size = snapshot_size(catalog->snapshot);
     uint64_t covered = 0;
-    if (!begin(catalog, SHELVES_WRITE, &covered, error))
+    if (!begin(catalog, SHELVES_WRITE, &covered, error) || !check_generation(catalog, error))
         return false;
     return covered >= size ||
            (shelve_from(catalog, covered, error) &&

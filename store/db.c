@@ -1,11 +1,11 @@
-#include "store/db.h"
+#include "store/db_internal.h"
 
 #include "store/checksum.h"
+#include "store/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <lmdb.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -17,26 +17,10 @@ enum {
     NEARLY_FULL_BYTES = 1 << 20,
 };
 
-static const struct {
-    const char *name;
-    bool checks_itself;
-} tables[DB_TABLE_COUNT] = {
+const struct table_traits db_tables[DB_TABLE_COUNT] = {
     [DB_HEAD] = { "head", false },           [DB_TAIL] = { "tail", false },
     [DB_SUMMARIES] = { "summaries", false }, [DB_BLOCKS] = { "blocks", true },
     [DB_TERMS] = { "terms", true },
-};
-
-struct db {
-    char *path;
-    MDB_env *env;
-    MDB_dbi handles[DB_TABLE_COUNT];
-    GRWLock map_lock; /* shared by transactions; resizing the map needs there to be none */
-    atomic_bool outgrown;
-};
-
-struct txn {
-    struct db *db;
-    MDB_txn *lmdb;
 };
 
 static bool disk_is_full(const struct db *db)
@@ -45,7 +29,7 @@ static bool disk_is_full(const struct db *db)
     return statvfs(db->path, &disk) == 0 && disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
 }
 
-static bool check(struct db *db, int code, GError **error)
+bool db_check(struct db *db, int code, GError **error)
 {
     if (code == MDB_SUCCESS)
         return true;
@@ -62,46 +46,6 @@ static bool check(struct db *db, int code, GError **error)
     return fail(error, ERROR_FAILED, "%s: %s", db->path, mdb_strerror(code));
 }
 
-static int grow_map(struct db *db)
-{
-    g_rw_lock_writer_lock(&db->map_lock);
-    MDB_envinfo map;
-    int code = mdb_env_info(db->env, &map);
-    if (code == MDB_SUCCESS)
-        code = mdb_env_set_mapsize(db->env, 2 * map.me_mapsize);
-    db->outgrown = false;
-    g_rw_lock_writer_unlock(&db->map_lock);
-    return code;
-}
-
-static int begin_locked(struct db *db, unsigned flags, MDB_txn **txn)
-{
-    g_rw_lock_reader_lock(&db->map_lock);
-    const int code = mdb_txn_begin(db->env, NULL, flags, txn);
-    if (code != MDB_SUCCESS)
-        g_rw_lock_reader_unlock(&db->map_lock);
-    return code;
-}
-
-struct txn *db_begin(struct db *db, enum db_access access, GError **error)
-{
-    const unsigned flags = access == DB_READ ? MDB_RDONLY : 0;
-    int code = MDB_SUCCESS;
-    if (access != DB_READ) {
-        /* A killed reader would keep every later page from being used again. */
-        int dead = 0;
-        code = db->outgrown ? grow_map(db) : mdb_reader_check(db->env, &dead);
-    }
-    MDB_txn *lmdb = NULL;
-    while (code == MDB_SUCCESS && (code = begin_locked(db, flags, &lmdb)) == MDB_MAP_RESIZED)
-        code = grow_map(db);
-    if (!check(db, code, error))
-        return NULL;
-    struct txn *txn = g_new(struct txn, 1);
-    *txn = (struct txn){ .db = db, .lmdb = lmdb };
-    return txn;
-}
-
 void txn_end(struct txn *txn)
 {
     if (!txn)
@@ -113,7 +57,7 @@ void txn_end(struct txn *txn)
 
 bool txn_commit(struct txn *txn, GError **error)
 {
-    return check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error);
+    return db_check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error);
 }
 
 bool db_outgrown(const struct db *db)
@@ -145,8 +89,8 @@ static bool check_length(struct db *db, GError **error)
     MDB_envinfo map;
     MDB_stat pages;
     struct stat file;
-    if (!check(db, mdb_env_info(db->env, &map), error) ||
-        !check(db, mdb_env_stat(db->env, &pages), error))
+    if (!db_check(db, mdb_env_info(db->env, &map), error) ||
+        !db_check(db, mdb_env_stat(db->env, &pages), error))
         return false;
     if (stat(db->path, &file) != 0)
         return fail_errno(error, "%s", db->path);
@@ -155,16 +99,16 @@ static bool check_length(struct db *db, GError **error)
     return true;
 }
 
-static bool open_tables(struct db *db, bool create, GError **error)
+static bool open_tables(struct db *db, GError **error)
 {
-    g_autoptr(Txn) txn = db_begin(db, create ? DB_WRITE : DB_READ, error);
-    if (!txn)
-        return false;
-    const unsigned flags = create ? MDB_CREATE : 0;
-    for (size_t i = 0; i < DB_TABLE_COUNT; i++)
-        if (!check(db, mdb_dbi_open(txn->lmdb, tables[i].name, flags, &db->handles[i]), error))
-            return false;
-    return txn_commit(txn, error);
+    const bool create = db->access == DB_CREATE;
+    MDB_txn *txn = NULL;
+    int code = mdb_txn_begin(db->env, NULL, create ? 0 : MDB_RDONLY, &txn);
+    for (size_t i = 0; i < DB_TABLE_COUNT && code == MDB_SUCCESS; i++)
+        code = mdb_dbi_open(txn, db_tables[i].name, create ? MDB_CREATE : 0, &db->handles[i]);
+    if (code != MDB_SUCCESS)
+        mdb_txn_abort(txn);
+    return db_check(db, code == MDB_SUCCESS ? mdb_txn_commit(txn) : code, error);
 }
 
 /* LMDB would take a missing or empty file for a new database. */
@@ -176,22 +120,104 @@ static bool check_present(const char *path, GError **error)
     return file.st_size > 0 || fail(error, ERROR_DAMAGED, "%s is missing or empty", path);
 }
 
+static ino_t inode_of(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
+/* Under the folder's lock, so that a compaction cannot pair one file with the other's lock table.
+ */
+static bool attach(struct db *db, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(db->path);
+    const bool create = db->access == DB_CREATE;
+    g_autoptr(FileLock) lock = create ? NULL : file_lock_take(folder, O_RDONLY, error);
+    if (!create && (!lock || !check_present(db->path, error)))
+        return false;
+    int code = open_environment(db, db->access == DB_READ ? MDB_RDONLY : 0);
+    /* A read-only copy has no lock table to join. Checksums still catch a page that changes. */
+    if (code == EACCES && db->access == DB_READ)
+        code = open_environment(db, MDB_RDONLY | MDB_NOLOCK);
+    db->inode = inode_of(db->path);
+    db->lock_inode = inode_of(db->lock_path);
+    if (db_check(db, code, error) && check_length(db, error) && open_tables(db, error))
+        return true;
+    g_clear_pointer(&db->env, mdb_env_close);
+    return false;
+}
+
 struct db *db_open(const char *path, enum db_access access, GError **error)
 {
-    if (access != DB_CREATE && !check_present(path, error))
-        return NULL;
     struct db *db = g_new0(struct db, 1);
     db->path = g_strdup(path);
+    db->lock_path = g_strconcat(path, "-lock", NULL);
+    db->access = access;
     g_rw_lock_init(&db->map_lock);
-    int code = open_environment(db, access == DB_READ ? MDB_RDONLY : 0);
-    /* A read-only copy has no lock table to join. Checksums still catch a page that changes. */
-    if (code == EACCES && access == DB_READ)
-        code = open_environment(db, MDB_RDONLY | MDB_NOLOCK);
-    if (check(db, code, error) && check_length(db, error) &&
-        open_tables(db, access == DB_CREATE, error))
+    if (attach(db, error))
         return db;
     db_close(db);
     return NULL;
+}
+
+static bool is_replaced(const struct db *db)
+{
+    return !db->env || inode_of(db->path) != db->inode || inode_of(db->lock_path) != db->lock_inode;
+}
+
+/* Moves to the file that has taken this one's place, or else to a larger map. */
+static bool renew(struct db *db, bool grow, GError **error)
+{
+    g_rw_lock_writer_lock(&db->map_lock);
+    bool renewed = true;
+    MDB_envinfo map;
+    if (is_replaced(db)) {
+        mdb_env_close(db->env);
+        db->env = NULL;
+        renewed = attach(db, error);
+    } else if (grow) {
+        renewed = db_check(db, mdb_env_info(db->env, &map), error) &&
+                  db_check(db, mdb_env_set_mapsize(db->env, 2 * map.me_mapsize), error);
+    }
+    if (grow)
+        db->outgrown = false;
+    g_rw_lock_writer_unlock(&db->map_lock);
+    return renewed;
+}
+
+/* With the map locked. ESTALE means that the file has been replaced. */
+static int try_begin(struct db *db, enum db_access access, MDB_txn **txn)
+{
+    if (!db->env)
+        return ESTALE;
+    if (access == DB_WRITE && db->outgrown)
+        return MDB_MAP_RESIZED;
+    int dead = 0; /* a killed reader would keep every later page from being used again */
+    int code = access == DB_WRITE ? mdb_reader_check(db->env, &dead) : MDB_SUCCESS;
+    if (code == MDB_SUCCESS)
+        code = mdb_txn_begin(db->env, NULL, access == DB_WRITE ? 0 : MDB_RDONLY, txn);
+    /* A compaction holds the old file's write lock to its end, so a writer that has it sees this.
+     */
+    if (code == MDB_SUCCESS && access != DB_READ && is_replaced(db)) {
+        mdb_txn_abort(*txn);
+        return ESTALE;
+    }
+    return code;
+}
+
+struct txn *db_begin(struct db *db, enum db_access access, GError **error)
+{
+    for (;;) {
+        struct txn txn = { .db = db };
+        g_rw_lock_reader_lock(&db->map_lock);
+        const int code = try_begin(db, access, &txn.lmdb);
+        if (code == MDB_SUCCESS)
+            return g_memdup2(&txn, sizeof txn);
+        g_rw_lock_reader_unlock(&db->map_lock);
+        const bool curable = code == ESTALE || code == MDB_MAP_RESIZED;
+        if (!(curable ? renew(db, code == MDB_MAP_RESIZED, error) : db_check(db, code, error)))
+            return NULL;
+    }
 }
 
 void db_close(struct db *db)
@@ -200,6 +226,7 @@ void db_close(struct db *db)
         return;
     mdb_env_close(db->env);
     g_rw_lock_clear(&db->map_lock);
+    g_free(db->lock_path);
     g_free(db->path);
     g_free(db);
 }
@@ -213,7 +240,7 @@ static bool fail_value(const struct txn *txn, enum db_table table, uint64_t key,
                        GError **error)
 {
     return fail(error, ERROR_DAMAGED, "%s is damaged: entry %" PRIu64 " of its %s %s",
-                txn->db->path, key, tables[table].name, fault);
+                txn->db->path, key, db_tables[table].name, fault);
 }
 
 bool txn_find(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
@@ -223,10 +250,10 @@ bool txn_find(struct txn *txn, enum db_table table, uint64_t key, struct bytes *
     MDB_val name = { sizeof sortable, &sortable };
     MDB_val found = { 0 };
     const int code = mdb_get(txn->lmdb, txn->db->handles[table], &name, &found);
-    if (code != MDB_NOTFOUND && !check(txn->db, code, error))
+    if (code != MDB_NOTFOUND && !db_check(txn->db, code, error))
         return false;
     *value = (struct bytes){ found.mv_data, found.mv_size };
-    if (code == MDB_NOTFOUND || tables[table].checks_itself)
+    if (code == MDB_NOTFOUND || db_tables[table].checks_itself)
         return true;
 
     struct cursor in = cursor_over(*value);
@@ -246,13 +273,13 @@ bool txn_get(struct txn *txn, enum db_table table, uint64_t key, struct bytes *v
 
 bool txn_put(struct txn *txn, enum db_table table, uint64_t key, struct bytes value, GError **error)
 {
-    const size_t prefix = tables[table].checks_itself ? 0 : sizeof(uint64_t);
+    const size_t prefix = db_tables[table].checks_itself ? 0 : sizeof(uint64_t);
     const uint64_t sum = prefix ? GUINT64_TO_LE(checksum(value, place(table, key))) : 0;
     uint64_t sortable = GUINT64_TO_BE(key);
     MDB_val name = { sizeof sortable, &sortable };
     MDB_val room = { prefix + value.size, NULL };
-    if (!check(txn->db, mdb_put(txn->lmdb, txn->db->handles[table], &name, &room, MDB_RESERVE),
-               error))
+    if (!db_check(txn->db, mdb_put(txn->lmdb, txn->db->handles[table], &name, &room, MDB_RESERVE),
+                  error))
         return false;
     memcpy(mempcpy(room.mv_data, &sum, prefix), value.at, value.size);
     return true;
@@ -262,10 +289,11 @@ bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **err
 {
     uint64_t sortable = GUINT64_TO_BE(key);
     MDB_val name = { sizeof sortable, &sortable };
-    return check(txn->db, mdb_del(txn->lmdb, txn->db->handles[table], &name, NULL), error);
+    const int code = mdb_del(txn->lmdb, txn->db->handles[table], &name, NULL);
+    return code == MDB_NOTFOUND || db_check(txn->db, code, error);
 }
 
 bool txn_empty(struct txn *txn, enum db_table table, GError **error)
 {
-    return check(txn->db, mdb_drop(txn->lmdb, txn->db->handles[table], 0), error);
+    return db_check(txn->db, mdb_drop(txn->lmdb, txn->db->handles[table], 0), error);
 }

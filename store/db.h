@@ -16,6 +16,7 @@ enum db_table {
 
 enum db_access {
     DB_READ,
+    DB_LATEST, /* read, having first followed a compaction to the new file */
     DB_WRITE,
     DB_CREATE, /* only for db_open() */
 };
@@ -47,8 +48,15 @@ MUST_CHECK bool txn_get(struct txn *txn, enum db_table table, uint64_t key, stru
 
 MUST_CHECK bool txn_put(struct txn *txn, enum db_table table, uint64_t key, struct bytes value,
                         GError **error);
+/* The key need not be there. */
 MUST_CHECK bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **error);
 MUST_CHECK bool txn_empty(struct txn *txn, enum db_table table, GError **error);
+
+/* Writes the transaction's view to a new file, value by value, so that nothing else comes along. */
+MUST_CHECK bool txn_copy(struct txn *txn, const char *path, GError **error);
+
+/* Puts such a copy in the file's place. Every process moves to it before its next write. */
+MUST_CHECK bool db_compact(struct db *db, GError **error);
 
 /* Whether the last failure was only that the map is full. db_begin() then makes it larger, so the
  * work can be done again. */

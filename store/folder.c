@@ -10,6 +10,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+enum {
+    RESERVE_BYTES = 768 << 10
+};
+
 struct file_lock {
     int fd;
 };
@@ -33,7 +37,8 @@ static struct file_lock *lock_path(const char *path, int flags, int how, GError 
 
 struct file_lock *file_lock_take(const char *path, int flags, GError **error)
 {
-    return lock_path(path, flags, (flags & O_ACCMODE) == O_RDONLY ? LOCK_SH : LOCK_EX, error);
+    const int how = (flags & O_ACCMODE) == O_RDONLY ? LOCK_SH : LOCK_EX;
+    return lock_path(path, flags, how | (flags & O_NONBLOCK ? LOCK_NB : 0), error);
 }
 
 struct file_lock *folder_lock(const char *folder, GError **error)
@@ -46,6 +51,23 @@ void file_lock_release(struct file_lock *lock)
     if (lock)
         close(lock->fd);
     g_free(lock);
+}
+
+void folder_keep_reserve(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, RESERVE_FILE, NULL);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    if (posix_fallocate(fd, 0, RESERVE_BYTES) != 0)
+        unlink(path);
+    close(fd);
+}
+
+void folder_release_reserve(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, RESERVE_FILE, NULL);
+    unlink(path);
 }
 
 bool folder_has(const char *folder, const char *name)

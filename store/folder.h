@@ -8,6 +8,8 @@
 #define CHECKPOINT_FILE "checkpoint"
 #define SIGNING_KEY_FILE "signing.key"
 #define DIGEST_KEY_FILE "digest.key"
+#define REMOVAL_LOCK_FILE "removal.lock"
+#define RESERVE_FILE "reserve"
 #define JOURNAL_LOCK_FILE "journal.lock"
 
 enum {
@@ -17,12 +19,17 @@ enum {
 /* An open file with an flock on it, which ends with the process. */
 typedef struct file_lock FileLock;
 
-/* `flags` are those of open(); a file that is opened for reading only is locked shared. */
+/* `flags` are those of open(); a file that is opened for reading only is locked shared. With
+ * O_NONBLOCK it fails rather than wait. */
 MUST_CHECK struct file_lock *file_lock_take(const char *path, int flags, GError **error);
 /* Keeps other processes from creating the same log at once. */
 MUST_CHECK struct file_lock *folder_lock(const char *folder, GError **error);
 void file_lock_release(struct file_lock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileLock, file_lock_release)
+
+/* On a full disk LMDB cannot even delete. A prune gets its first room by giving this file up. */
+void folder_keep_reserve(const char *folder);
+void folder_release_reserve(const char *folder);
 
 bool folder_has(const char *folder, const char *name);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/snapshot.h"
-#include "store/view.h"
+#include "store/writer.h"
 
 struct store {
     char *folder;
@@ -10,6 +10,9 @@ struct store {
     GMutex writer_lock;
     struct writer *writer; /* made on first use, and dropped after a failure */
 };
+
+/* As store_append(). */
+MUST_CHECK bool store_add(struct store *store, const struct addition *addition, GError **error);
 
 struct snapshot {
     struct store *store;

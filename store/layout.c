@@ -59,6 +59,7 @@ void head_encode(GString *out, const struct head *head)
     put_text(out, head->origin);
     put_text(out, head->verifier_key);
     put_varint(out, head->blocks);
+    put_varint(out, head->generation);
     frontier_encode(out, &head->sealed);
     frontier_encode(out, &head->end);
     put_bytes(out, head->tail_salt_key.bytes, sizeof head->tail_salt_key.bytes);
@@ -77,6 +78,7 @@ bool head_decode(struct bytes bytes, struct head *head, GError **error)
     take_text(&in, head->origin, sizeof head->origin);
     take_text(&in, head->verifier_key, sizeof head->verifier_key);
     head->blocks = cursor_varint(&in);
+    head->generation = cursor_varint(&in);
     frontier_decode(&in, &head->sealed);
     frontier_decode(&in, &head->end);
     cursor_copy(&in, head->tail_salt_key.bytes, sizeof head->tail_salt_key.bytes);

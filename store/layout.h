@@ -38,6 +38,7 @@ struct head {
     char origin[NAME_BYTES];
     char verifier_key[NAME_BYTES];
     uint64_t blocks;
+    uint64_t generation;    /* rises when records have been removed */
     struct frontier sealed; /* after the last block */
     struct frontier end;    /* after the tail */
     struct salt_key tail_salt_key;

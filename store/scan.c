@@ -21,8 +21,10 @@ static void keep_indexes(struct scan *scan, const struct summary *summary)
     const uint64_t first = MAX(summary->first, scan->selection->first);
     const uint64_t end = MIN(summary->first + summary->count, scan->selection->end);
     scan->row_count = 0;
-    for (uint64_t index = first; index < end; index++)
-        scan->rows[scan->row_count++] = (uint16_t)(index - summary->first);
+    for (uint64_t index = first; index < end; index++) {
+        scan->rows[scan->row_count] = (uint16_t)(index - summary->first);
+        scan->row_count += !scan->block->missing[index - summary->first];
+    }
 }
 
 static void keep_rows(struct scan *scan, const bool *accepted)

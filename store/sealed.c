@@ -12,6 +12,8 @@ struct sealed_scan {
     struct snapshot *snapshot;
     const struct selection *selection;
     sealed_visitor *visit;
+    hole_visitor *visit_hole; /* or NULL */
+    struct hole run;          /* pruned, and not yet visited since the next block may lengthen it */
     void *context;
     struct frontier reached; /* after the last stretch that was hashed */
 
@@ -47,6 +49,22 @@ static bool fail_altered(const struct sealed_scan *scan, GError **error)
                 scan->first, scan->first + scan->count - 1);
 }
 
+static struct cursor holes_of(const struct sealed_scan *scan)
+{
+    return scan->block ? cursor_over(bytes_of(scan->block->holes)) : (struct cursor){ 0 };
+}
+
+/* Whether the row starts a hole. If so, reads that, and moves `row` to its last. */
+static bool take_hole(const struct sealed_scan *scan, struct cursor *holes, size_t *row,
+                      struct hole *hole)
+{
+    if (!scan->block || !scan->block->missing[*row])
+        return false;
+    hole_decode(holes, hole);
+    *row += hole->count - 1;
+    return true;
+}
+
 static bool hash_stretch(struct sealed_scan *scan, const struct frontier *start,
                          const struct salt_key *salt_key, GError **error)
 {
@@ -57,7 +75,13 @@ static bool hash_stretch(struct sealed_scan *scan, const struct frontier *start,
     scan->reached = *start;
     salts_derive(&scan->salts, salt_key, scan->count);
     GString *canonicals = g_string_truncate(scan->canonicals, 0);
+    struct cursor holes = holes_of(scan);
+    struct hole hole;
     for (size_t row = 0; row < scan->count; row++) {
+        if (take_hole(scan, &holes, &row, &hole)) {
+            frontier_cross(&scan->reached, &hole);
+            continue;
+        }
         struct event record;
         get_record(scan, row, &record);
         const size_t offset = canonicals->len;
@@ -72,20 +96,52 @@ static bool hash_stretch(struct sealed_scan *scan, const struct frontier *start,
     return true;
 }
 
+static enum visit end_run(struct sealed_scan *scan, GError **error)
+{
+    const enum visit next =
+        scan->run.count > 0 ? scan->visit_hole(&scan->run, scan->context, error) : VISIT_NEXT;
+    scan->run.count = 0;
+    return next;
+}
+
+static enum visit visit_hole(struct sealed_scan *scan, const struct hole *hole, GError **error)
+{
+    if (!scan->visit_hole || hole->first >= scan->selection->end ||
+        hole->first + hole->count <= scan->selection->first)
+        return VISIT_NEXT;
+    if (hole->type == HOLE_ERASED) {
+        const enum visit next = end_run(scan, error);
+        return next == VISIT_NEXT ? scan->visit_hole(hole, scan->context, error) : next;
+    }
+    if (scan->run.count > 0)
+        hole_join(&scan->run, hole);
+    else
+        scan->run = *hole;
+    return VISIT_NEXT;
+}
+
+static enum visit visit_row(struct sealed_scan *scan, size_t row, GError **error)
+{
+    struct event record;
+    get_record(scan, row, &record);
+    if (!selection_matches(scan->selection, &record))
+        return VISIT_NEXT;
+    const GString canonical = { .str = scan->canonicals->str + scan->rows[row].start,
+                                .len = scan->rows[row].size };
+    const struct seal seal = { snapshot_origin(scan->snapshot), &canonical, scan->rows[row].leaf,
+                               scan->rows[row].chain };
+    const enum visit next = end_run(scan, error);
+    return next == VISIT_NEXT ? scan->visit(&record, &seal, scan->context, error) : next;
+}
+
 static enum visit visit_stretch(struct sealed_scan *scan, GError **error)
 {
+    struct cursor holes = holes_of(scan);
+    struct hole hole;
     enum visit next = VISIT_NEXT;
-    for (size_t row = 0; row < scan->count && next == VISIT_NEXT; row++) {
-        struct event record;
-        get_record(scan, row, &record);
-        if (!selection_matches(scan->selection, &record))
-            continue;
-        const GString canonical = { .str = scan->canonicals->str + scan->rows[row].start,
-                                    .len = scan->rows[row].size };
-        const struct seal seal = { snapshot_origin(scan->snapshot), &canonical,
-                                   scan->rows[row].leaf, scan->rows[row].chain };
-        next = scan->visit(&record, &seal, scan->context, error);
-    }
+    for (size_t row = 0; row < scan->count && next == VISIT_NEXT; row++)
+        next = take_hole(scan, &holes, &row, &hole) ? visit_hole(scan, &hole, error)
+                                                    : visit_row(scan, row, error);
     return next;
 }
 
@@ -117,18 +173,17 @@ static bool hash_tail(struct sealed_scan *scan, GError **error)
            (frontier_equal(&scan->reached, &view->head.end) || fail_altered(scan, error));
 }
 
-bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *selection,
-                          sealed_visitor *visit, void *context, GError **error)
+static bool scan_blocks(struct snapshot *snapshot, const struct selection *selection,
+                        const bool *candidates, sealed_visitor *visit, hole_visitor *on_hole,
+                        void *context, GError **error)
 {
-    g_autofree bool *candidates = snapshot_candidates(snapshot, selection, error);
-    if (!candidates)
-        return false;
     g_autoptr(GString) salt_digits = g_string_new(NULL);
     g_autoptr(GString) canonicals = g_string_new(NULL);
     g_autofree struct sealed_scan *scan = g_new0(struct sealed_scan, 1);
     scan->snapshot = snapshot;
     scan->selection = selection;
     scan->visit = visit;
+    scan->visit_hole = on_hole;
     scan->context = context;
     scan->salt_digits = salt_digits;
     scan->canonicals = canonicals;
@@ -141,47 +196,31 @@ bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *sel
             next = hash_block(scan, number, block, error) ? visit_stretch(scan, error) : VISIT_FAIL;
     if (next == VISIT_NEXT && selection->end > head->sealed.tree.size)
         next = hash_tail(scan, error) ? visit_stretch(scan, error) : VISIT_FAIL;
+    if (next == VISIT_NEXT)
+        next = end_run(scan, error);
     snapshot_return_block(snapshot, block);
     return next != VISIT_FAIL;
 }
 
-static enum visit append_leaf(struct event *record G_GNUC_UNUSED, const struct seal *seal,
-                              void *tree, GError **error G_GNUC_UNUSED)
+bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *selection,
+                          sealed_visitor *visit, void *context, GError **error)
 {
-    tree_append(tree, &seal->leaf, 0);
-    return VISIT_NEXT;
+    g_autofree bool *candidates = snapshot_candidates(snapshot, selection, error);
+    return candidates && scan_blocks(snapshot, selection, candidates, visit, NULL, context, error);
 }
 
-/* The largest tree of at most `size` leaves that the log has stored. */
-static bool stored_tree(struct snapshot *snapshot, uint64_t size, struct tree *tree, GError **error)
+bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end, sealed_visitor *visit,
+                   hole_visitor *on_hole, void *context, GError **error)
 {
-    const struct head *head = &snapshot->view.head;
-    if (size >= head->sealed.tree.size) {
-        *tree = size == head->end.tree.size ? head->end.tree : head->sealed.tree;
-        return true;
+    g_auto(Selection) range;
+    selection_init(&range);
+    range.first = first;
+    range.end = end;
+    const uint64_t blocks = snapshot->view.head.blocks;
+    g_autofree bool *candidates = g_new0(bool, blocks + 1);
+    for (uint64_t number = 0; number < blocks; number++) {
+        const struct summary *summary = view_summary(&snapshot->view, number);
+        candidates[number] = summary->first < end && summary->first + summary->count > first;
     }
-    uint64_t number = head->blocks - 1;
-    while (view_summary(&snapshot->view, number)->first > size)
-        number--;
-    struct block *block = snapshot_borrow_block(snapshot);
-    const bool loaded = load_block(snapshot, number, block, error);
-    if (loaded)
-        *tree = block->start.tree;
-    snapshot_return_block(snapshot, block);
-    return loaded;
-}
-
-bool snapshot_root_at(struct snapshot *snapshot, uint64_t size, struct hash *root, GError **error)
-{
-    struct tree tree;
-    if (!stored_tree(snapshot, size, &tree, error))
-        return false;
-    g_auto(Selection) rest;
-    selection_init(&rest);
-    rest.first = tree.size;
-    rest.end = size;
-    if (tree.size < size && !snapshot_scan_sealed(snapshot, &rest, append_leaf, &tree, error))
-        return false;
-    *root = tree_root(&tree);
-    return true;
+    return scan_blocks(snapshot, &range, candidates, visit, on_hole, context, error);
 }

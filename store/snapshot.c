@@ -25,7 +25,7 @@ struct snapshot *snapshot_new(struct store *store, GError **error)
     /* Read first, so that a commit in between cannot make the database look rolled back. */
     struct checkpoint outside;
     const bool has_outside = folder_read_checkpoint(store->folder, &outside);
-    g_autoptr(Txn) txn = db_begin(store->db, DB_READ, error);
+    g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, error);
     if (!txn || !view_refresh(&snapshot->view, txn, error) ||
         (has_outside && !view_check_against(&snapshot->view, &outside, error)))
         return NULL;
@@ -80,6 +80,11 @@ struct store *snapshot_store(const struct snapshot *snapshot)
 uint64_t snapshot_size(const struct snapshot *snapshot)
 {
     return snapshot->view.head.end.tree.size;
+}
+
+uint64_t snapshot_generation(const struct snapshot *snapshot)
+{
+    return snapshot->view.head.generation;
 }
 
 const char *snapshot_origin(const struct snapshot *snapshot)

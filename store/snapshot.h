@@ -2,6 +2,7 @@
  * writers nothing. It belongs to one thread, and must not outlive its store. */
 #pragma once
 
+#include "store/hole.h"
 #include "store/selection.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -31,9 +32,17 @@ const char *snapshot_checkpoint(const struct snapshot *snapshot);
 MUST_CHECK bool snapshot_scan(struct snapshot *snapshot, const struct selection *selection,
                               record_visitor *visit, void *context, GError **error);
 
-/* The root that the log had with `size` records, which is at most the snapshot's size. */
+/* The root that the log had with `size` records, which is at most the snapshot's size. It is
+ * ERROR_INPUT if that ends inside a pruned run and can no longer be computed. */
 MUST_CHECK bool snapshot_root_at(struct snapshot *snapshot, uint64_t size, struct hash *root,
                                  GError **error);
+
+/* The `root` of a `struct subtrees` whose context is a snapshot. It fails likewise. */
+MUST_CHECK bool snapshot_subtree_root(uint64_t first, unsigned level, struct hash *root,
+                                      void *snapshot, GError **error);
+
+/* Rises whenever records have been removed. */
+uint64_t snapshot_generation(const struct snapshot *snapshot);
 
 /* What ties a record to its log. */
 struct seal {
@@ -51,3 +60,11 @@ typedef enum visit sealed_visitor(struct event *record, const struct seal *seal,
  * stored. */
 MUST_CHECK bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *selection,
                                      sealed_visitor *visit, void *context, GError **error);
+
+typedef enum visit hole_visitor(const struct hole *hole, void *context, GError **error);
+
+/* Scans pass over removed records. This visits every record and every hole from `first` to `end`,
+ * in order and checked likewise. A pruned run is one hole, which may reach outside the range. */
+MUST_CHECK bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end,
+                              sealed_visitor *visit, hole_visitor *on_hole, void *context,
+                              GError **error);

@@ -1,6 +1,7 @@
 #include "store/internal.h"
 
 #include "store/folder.h"
+#include "store/removal.h"
 #include "store/writer.h"
 
 #include <errno.h>
@@ -72,6 +73,12 @@ struct store *store_open(const char *folder, enum store_mode mode, GError **erro
     store->folder = g_strdup(folder);
     store->db = db;
     g_mutex_init(&store->writer_lock);
+    if (mode == STORE_WRITE) {
+        folder_keep_reserve(folder);
+        /* One that cannot be finished yet must not keep events out. */
+        g_autoptr(GError) ignored = NULL;
+        (void)!store_finish_removal(store, &ignored);
+    }
     return store;
 }
 
@@ -113,16 +120,21 @@ static bool unlock_writer(struct store *store, bool succeeded)
     return succeeded;
 }
 
-bool store_append(struct store *store, struct batch *const *batches, size_t count, GError **error)
+bool store_add(struct store *store, const struct addition *addition, GError **error)
 {
     for (;;) {
-        const bool stored = writer_append(lock_writer(store), batches, count, error);
+        const bool stored = writer_append(lock_writer(store), addition, error);
         const bool outgrown = !stored && db_outgrown(store->db);
         unlock_writer(store, stored);
         if (!outgrown)
             return stored;
         g_clear_error(error);
     }
+}
+
+bool store_append(struct store *store, struct batch *const *batches, size_t count, GError **error)
+{
+    return store_add(store, &(struct addition){ .batches = batches, .count = count }, error);
 }
 
 bool store_append_one(struct store *store, const struct event *event, GError **error)

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 enum {
-    GROUP_BLOCKS = 64,
     BUCKETS = 64,
     BUCKET_ENTRY_BYTES = 16,
     POSTING_BYTES = 4,
@@ -105,6 +104,14 @@ static bool take_run(struct txn *txn, uint64_t key, GArray *postings, GError **e
         }
     }
     return txn_delete(txn, DB_TERMS, key, error);
+}
+
+bool terms_drop_group(struct txn *txn, uint64_t first, GError **error)
+{
+    for (uint64_t block = first; block < first + GROUP_BLOCKS; block++)
+        if (!txn_delete(txn, DB_TERMS, block_key(block), error))
+            return false;
+    return txn_delete(txn, DB_TERMS, group_key(first), error);
 }
 
 bool terms_add(struct txn *txn, uint64_t number, const struct block *block, GError **error)

@@ -12,6 +12,13 @@
      FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_TEMPLATE) |  \
      FIELD_BIT(FIELD_RESOURCE))
 
+enum {
+    GROUP_BLOCKS = 64
+};
+
+/* Forgets the group that starts at this block, whose blocks must then be added again. */
+MUST_CHECK bool terms_drop_group(struct txn *txn, uint64_t first, GError **error);
+
 /* Indexes the next block, which has its INDEXED_FIELDS loaded. */
 MUST_CHECK bool terms_add(struct txn *txn, uint64_t number, const struct block *block,
                           GError **error);

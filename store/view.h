@@ -7,7 +7,8 @@
 #include "store/note.h"
 
 enum {
-    HEAD_KEY = 0
+    HEAD_KEY,
+    PENDING_KEY, /* of a removal that is not finished */
 };
 
 struct view {

@@ -198,20 +198,23 @@ static bool add_batch(struct writer *writer, struct txn *txn, const struct batch
     return true;
 }
 
-bool writer_append(struct writer *writer, struct batch *const *batches, size_t count,
-                   GError **error)
+bool writer_append(struct writer *writer, const struct addition *addition, GError **error)
 {
     struct view *view = &writer->view;
     g_autoptr(Txn) txn = db_begin(writer->db, DB_WRITE, error);
     if (!txn || !view_refresh(view, txn, error) || (!writer->signer && !take_over(writer, error)) ||
-        !twins_mark(writer->twins, view, txn, batches, count, error))
+        !twins_mark(writer->twins, view, txn, addition->batches, addition->count, error))
         return false;
     writer->saved_rows = batch_count(view->tail);
+    if ((addition->seal_to > view->head.sealed.tree.size && !seal_tail(writer, txn, error)) ||
+        (addition->pending.size > 0 &&
+         !txn_put(txn, DB_HEAD, PENDING_KEY, addition->pending, error)))
+        return false;
 
     const uint64_t old_size = view->head.end.tree.size;
     const int64_t received = g_get_real_time();
-    for (size_t i = 0; i < count; i++)
-        if (!add_batch(writer, txn, batches[i], received, error))
+    for (size_t i = 0; i < addition->count; i++)
+        if (!add_batch(writer, txn, addition->batches[i], received, error))
             return false;
     if (view->head.end.tree.size == old_size)
         return true;
@@ -223,7 +226,7 @@ bool writer_append(struct writer *writer, struct batch *const *batches, size_t c
 
 bool writer_rehearse(struct writer *writer, struct batch *batch, GError **error)
 {
-    g_autoptr(Txn) txn = db_begin(writer->db, DB_READ, error);
+    g_autoptr(Txn) txn = db_begin(writer->db, DB_LATEST, error);
     return txn && view_refresh(&writer->view, txn, error) &&
            twins_mark(writer->twins, &writer->view, txn, &batch, 1, error);
 }

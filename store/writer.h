@@ -12,7 +12,15 @@ void writer_free(struct writer *writer);
 /* Gives a database that has no head the head of an empty log. */
 MUST_CHECK bool writer_found_log(struct writer *writer, GError **error);
 
+/* One commit. */
+struct addition {
+    struct batch *const *batches;
+    size_t count;
+    uint64_t seal_to;     /* the records below this index must first be in blocks */
+    struct bytes pending; /* a removal's note to itself, or empty */
+};
+
 /* As store_append() and store_rehearse(). */
-MUST_CHECK bool writer_append(struct writer *writer, struct batch *const *batches, size_t count,
+MUST_CHECK bool writer_append(struct writer *writer, const struct addition *addition,
                               GError **error);
 MUST_CHECK bool writer_rehearse(struct writer *writer, struct batch *batch, GError **error);

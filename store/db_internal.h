@@ -1,0 +1,33 @@
+/* The inside of a db, for db.c and db_copy.c. */
+#pragma once
+
+#include "store/db.h"
+
+#include <lmdb.h>
+#include <stdatomic.h>
+#include <sys/types.h>
+
+struct table_traits {
+    const char *name;
+    bool checks_itself;
+};
+
+extern const struct table_traits db_tables[DB_TABLE_COUNT];
+
+struct db {
+    char *path, *lock_path;
+    enum db_access access;
+    GRWLock map_lock; /* shared by transactions; changing what follows needs there to be none */
+    MDB_env *env;     /* NULL after a failure to open the file anew */
+    MDB_dbi handles[DB_TABLE_COUNT];
+    ino_t inode, lock_inode;
+    atomic_bool outgrown;
+};
+
+struct txn {
+    struct db *db;
+    MDB_txn *lmdb;
+};
+
+/* Turns LMDB's code into an error. */
+MUST_CHECK bool db_check(struct db *db, int code, GError **error);

@@ -1,0 +1,123 @@
+#include "store/proof.h"
+#include "store/removal.h"
+#include "tests/support/records.h"
+#include "tests/support/unit.h"
+
+enum {
+    RECORDS = 2 * BLOCK_RECORDS + 700
+};
+
+struct replay {
+    struct frontier frontier;
+    uint64_t records, holes;
+};
+
+static enum visit replay_record(struct event *record, const struct seal *seal, void *context,
+                                GError **error G_GNUC_UNUSED)
+{
+    struct replay *replay = context;
+    assert_int_equal(event_index(record), replay->frontier.tree.size);
+    frontier_advance(&replay->frontier, &seal->leaf);
+    assert_true(hash_equal(&replay->frontier.chain, &seal->chain));
+    replay->records++;
+    return VISIT_NEXT;
+}
+
+static enum visit replay_hole(const struct hole *hole, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct replay *replay = context;
+    assert_int_equal(hole->first, replay->frontier.tree.size);
+    frontier_cross(&replay->frontier, hole);
+    replay->holes++;
+    return VISIT_NEXT;
+}
+
+static struct snapshot *snapshot_of(struct store *store)
+{
+    struct snapshot *snapshot = NULL;
+    assert_ok(snapshot = snapshot_new(store, &error));
+    return snapshot;
+}
+
+static struct replay replay_log(struct store *store)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_of(store);
+    struct replay replay = { 0 };
+    assert_ok(snapshot_walk(snapshot, 0, RECORDS, replay_record, replay_hole, &replay, &error));
+    return replay;
+}
+
+static struct store *random_log(void)
+{
+    struct store *store = NULL;
+    assert_ok(store = store_open(scratch_folder(), STORE_WRITE, &error));
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    g_autoptr(Batch) batch = batch_new();
+    g_auto(Arena) arena = { 0 };
+    for (size_t i = 0; i < RECORDS; i++) {
+        struct event event;
+        random_event(random, &arena, &event);
+        batch_add(batch, &event);
+    }
+    append_and_reset(store, batch);
+    return store;
+}
+
+static void take_out(struct store *store, enum hole_type type, uint64_t first, uint64_t count)
+{
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct span));
+    g_array_append_vals(spans, &(struct span){ first, count }, 1);
+    g_autoptr(Batch) records = batch_new();
+    struct event record;
+    event_init_log(&record, type == HOLE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
+    batch_add(records, &record);
+    assert_ok(store_remove(store, &(struct removal){ type, spans, records, false }, &error));
+}
+
+static struct proof proof_for(struct store *store, uint64_t index)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_of(store);
+    struct proof proof = { 0 };
+    const struct subtrees tree = { snapshot_subtree_root, snapshot, RECORDS };
+    assert_ok(proof_of_inclusion(&tree, index, &proof, &error));
+    return proof;
+}
+
+TEST(removal_changes_no_hash_and_no_survivors_proof)
+{
+    static const uint64_t survivors[] = { 2, 5003, RECORDS - 1 };
+    g_autoptr(Store) store = random_log();
+    const struct replay before = replay_log(store);
+    struct proof proofs[G_N_ELEMENTS(survivors)];
+    for (size_t i = 0; i < G_N_ELEMENTS(survivors); i++)
+        proofs[i] = proof_for(store, survivors[i]);
+
+    take_out(store, HOLE_PRUNED, 3, 1000);
+    take_out(store, HOLE_ERASED, RECORDS - 4, 3);
+    take_out(store, HOLE_PRUNED, 1003, 4000);
+    const struct replay after = replay_log(store);
+    assert_true(frontier_equal(&before.frontier, &after.frontier));
+    assert_int_equal(after.records, RECORDS - 5003);
+    assert_int_equal(after.holes, 1 + 3);
+    for (size_t i = 0; i < G_N_ELEMENTS(survivors); i++) {
+        const struct proof proof = proof_for(store, survivors[i]);
+        assert_int_equal(proof.count, proofs[i].count);
+        assert_memory_equal(proof.hashes, proofs[i].hashes, proof.count * HASH_SIZE);
+    }
+
+    g_auto(Selection) everything;
+    selection_init(&everything);
+    g_autoptr(GPtrArray) texts = scan_texts(store, &everything);
+    assert_int_equal(texts->len, after.records + 3);
+    g_autoptr(Snapshot) snapshot = snapshot_of(store);
+    struct hash root;
+    assert_fails(snapshot_root_at(snapshot, 777, &root, &error), "inside a pruned run");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(removal_changes_no_hash_and_no_survivors_proof),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
