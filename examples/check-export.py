@@ -7,7 +7,7 @@ export may be later than the checkpoint. The signature is not checked.
 
 import base64
 import hashlib
-import itertools
+import json
 import sys
 
 
@@ -22,10 +22,17 @@ with open(sys.argv[1], encoding="utf-8-sig") as checkpoint:
 
 peaks: list[bytes] = []  # the roots of the complete subtrees so far, from the left
 count = 0
-for count, line in enumerate(itertools.islice(sys.stdin.buffer, int(size)), 1):
-    peaks.append(hashlib.sha256(b"\x00" + line.rstrip(b"\r\n")).digest())
-    while len(peaks) > bin(count).count("1"):
-        peaks[-2:] = [node(*peaks[-2:])]
+for line in sys.stdin.buffer:
+    if count >= int(size):
+        break
+    entry = json.loads(line)  # a record, or the stub of an erased one or of a pruned run
+    end = count + entry.get("count", 1)
+    leaf = entry.get("leaf") or hashlib.sha256(b"\x00" + line.rstrip(b"\r\n")).hexdigest()
+    for subtree in entry.get("nodes", [leaf]):
+        peaks.append(bytes.fromhex(subtree))
+        count += min(count & -count or end, 1 << (end - count).bit_length() - 1)
+        while len(peaks) > bin(count).count("1"):
+            peaks[-2:] = [node(*peaks[-2:])]
 while len(peaks) > 1:
     peaks[-2:] = [node(*peaks[-2:])]
 root = peaks[0] if peaks else hashlib.sha256().digest()

@@ -61,9 +61,38 @@ static enum visit export_match(struct event *record, const struct seal *seal, vo
     return job->next;
 }
 
+static enum visit export_record(struct event *record G_GNUC_UNUSED, const struct seal *seal,
+                                void *context, GError **error)
+{
+    struct export_job *job = context;
+    put_bytes(g_string_truncate(job->line, 0), seal->canonical->str, seal->canonical->len);
+    put_u8(job->line, '\n');
+    return job->visit(job->line, job->context, error);
+}
+
+static enum visit export_hole(const struct hole *hole, void *context, GError **error)
+{
+    struct export_job *job = context;
+    hole_append_json(g_string_truncate(job->line, 0), hole);
+    put_u8(job->line, '\n');
+    return job->visit(job->line, job->context, error);
+}
+
+/* Every record, and a stub for each that is gone, so that the root can be computed again. */
+static bool export_whole(struct snapshot *snapshot, line_visitor *visit, void *context,
+                         GError **error)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    struct export_job job = { .visit = visit, .context = context, .line = line };
+    return snapshot_walk(snapshot, 0, snapshot_size(snapshot), export_record, export_hole, &job,
+                         error);
+}
+
 bool export_lines(struct snapshot *snapshot, struct history *history, const struct filter *filter,
                   const struct format *format, line_visitor *visit, void *context, GError **error)
 {
+    if (!format->attributes && !filter_fields(filter))
+        return export_whole(snapshot, visit, context, error);
     g_autofree uint8_t *matches = g_malloc0(snapshot_size(snapshot) / 8 + 1);
     g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(struct stretch));
     g_autoptr(GString) line = g_string_new(NULL);
