@@ -34,6 +34,12 @@ static struct counters *local_counters(struct source *source, GError **error)
     return catalog ? catalog_counters(catalog, error) : NULL;
 }
 
+static bool local_digest_key(struct source *source, struct digest_key *key, GError **error)
+{
+    const struct local_source *local = (struct local_source *)source;
+    return store_digest_key(snapshot_store(local->snapshot), key, error);
+}
+
 static void local_free(struct source *source)
 {
     struct local_source *local = (struct local_source *)source;
@@ -48,6 +54,7 @@ struct source *source_from_snapshot(struct snapshot *snapshot)
         .source = { .scan = local_scan,
                     .find = local_find,
                     .counters = local_counters,
+                    .digest_key = local_digest_key,
                     .free = local_free },
         .snapshot = snapshot,
     };

@@ -28,6 +28,8 @@ struct source {
      * alone. */
     bool (*count)(struct source *source, const struct selection *selection, group_visitor *visit,
                   void *context, GError **error);
+    /* As store_digest_key(), or NULL where the key is out of reach. */
+    bool (*digest_key)(struct source *source, struct digest_key *key, GError **error);
 };
 
 /* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */

@@ -54,6 +54,12 @@ static struct counters *past_counters(struct source *source, GError **error)
     return g_steal_pointer(&counters);
 }
 
+static bool past_digest_key(struct source *source, struct digest_key *key, GError **error)
+{
+    struct source *whole = ((struct past_source *)source)->whole;
+    return whole->digest_key(whole, key, error);
+}
+
 static void past_free(struct source *source)
 {
     g_free(source);
@@ -66,6 +72,7 @@ struct source *source_as_of(struct source *whole, uint64_t size)
         .source = { .scan = past_scan,
                     .find = past_find,
                     .counters = past_counters,
+                    .digest_key = whole->digest_key ? past_digest_key : NULL,
                     .free = past_free,
                     .aliases = whole->aliases },
         .whole = whole,
