@@ -10,11 +10,25 @@ struct anchors {
 };
 
 struct verification {
-    uint64_t records;  /* that were read and found in their chain, also after a failure */
-    uint64_t anchored; /* that the outside checkpoint vouches for */
+    uint64_t records;        /* found in their chain, removed ones too; also after a failure */
+    uint64_t erased, pruned; /* of those */
+    uint64_t lingering;      /* listed by a removal, and still there */
+    uint64_t anchored;       /* that the outside checkpoint vouches for */
+
+    /* After a failure: */
+    bool uncheckable; /* the log holds, but the outside checkpoint ends inside a pruned run */
+    bool located;
+    uint64_t first_damaged; /* if located: the record, or the first of its block */
 };
 
-/* Hashes every record, and checks the chain, the root and the signature. Whatever does not hold,
- * of the log or of the anchors, is ERROR_DAMAGED. */
+/* Hashes every record, and checks the chain, the root, the signature, and that a later record lists
+ * each hole. It reads no index or catalog. Whatever does not hold, of the log or of the anchors, is
+ * ERROR_DAMAGED. */
 MUST_CHECK bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
                            struct verification *result, GError **error);
+
+static inline void verification_locate(struct verification *result, uint64_t index)
+{
+    result->located = true;
+    result->first_damaged = index;
+}

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "store/note.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -91,13 +92,25 @@ static void report_success(const struct anchors *anchors, const struct verificat
     g_autoptr(json_t) unproven = list_unproven(anchors, result);
     if (as_json) {
         g_autoptr(json_t) report =
-            json_pack("{sb sI sI sO}", "ok", true, "records", (json_int_t)result->records,
-                      "anchored", (json_int_t)result->anchored, "unproven", unproven);
+            json_pack("{sb sI sI sI sI sI sO}", "ok", true, "records", (json_int_t)result->records,
+                      "erased", (json_int_t)result->erased, "pruned", (json_int_t)result->pruned,
+                      "lingering", (json_int_t)result->lingering, "anchored",
+                      (json_int_t)result->anchored, "unproven", unproven);
         print_json(report);
         return;
     }
     print_line(STYLE_GOOD, "Verified %s: the chain, the root and the signature hold.",
                format_plural(result->records, "record").text);
+    if (result->erased + result->pruned > 0)
+        print_line(STYLE_PLAIN,
+                   "Of those, %" PRIu64 " erased and %" PRIu64
+                   " pruned, as signed records in the log say.",
+                   result->erased, result->pruned);
+    if (result->lingering > 0)
+        print_line(STYLE_PLAIN,
+                   "A removal is unfinished, with %s still to go. The next command that writes to "
+                   "the log finishes it.",
+                   format_plural(result->lingering, "record").text);
     if (anchors->verifier_key)
         print_line(STYLE_PLAIN, "The given key signed the log.");
     if (anchors->checkpoint)
@@ -110,12 +123,21 @@ static void report_success(const struct anchors *anchors, const struct verificat
 static void report_failure(const GError *finding, const struct verification *result, bool as_json)
 {
     if (!as_json) {
-        print_line(STYLE_DENIED, "Verification FAILED: %s", finding->message);
+        print_line(STYLE_DENIED, "%s: %s",
+                   result->uncheckable ? "Not verified" : "Verification FAILED", finding->message);
+        if (result->located)
+            print_line(STYLE_PLAIN, "No damage was found before record %" PRIu64 ".",
+                       result->first_damaged);
         return;
     }
     g_autofree char *message = g_utf8_make_valid(finding->message, -1);
     g_autoptr(json_t) report = json_pack("{sb sI ss}", "ok", false, "records",
                                          (json_int_t)result->records, "error", message);
+    if (result->located)
+        json_object_set_new(report, "first_damaged",
+                            json_integer((json_int_t)result->first_damaged));
+    if (result->uncheckable)
+        json_object_set_new(report, "uncheckable", json_true());
     print_json(report);
 }
 
