@@ -2,7 +2,7 @@
 
 #include "exporters/ocsf_compare.h"
 #include "exporters/sinks/opensearch.h"
-#include "store/note.h"
+#include "store/keys.h"
 
 #define CHECKPOINT_SIZE "unmapped.checkpoint.size"
 
@@ -176,7 +176,11 @@ static bool judge_checkpoint(const struct merge *merge, const json_t *hit, const
     json_unpack(json_object_get(hit, "_source"), "{s{s{ss ss}}}", "unmapped", "checkpoint", "note",
                 &note, "root", &root_text);
     struct checkpoint signed_state;
-    if (!checkpoint_verify(note, snapshot_verifier_key(snapshot), &signed_state, NULL)) {
+    const uint64_t size = checkpoint_parse(note, &signed_state, NULL) ? signed_state.size : 0;
+    g_autofree char *key = snapshot_key_at(snapshot, snapshot_verifier_key(snapshot), size, error);
+    if (!key)
+        return false;
+    if (!checkpoint_verify(note, key, &signed_state, NULL)) {
         *fault = "is not signed by the log's key";
         return true;
     }
@@ -185,8 +189,9 @@ static bool judge_checkpoint(const struct merge *merge, const json_t *hit, const
         return true;
     }
     struct hash root;
-    if (!snapshot_root_at(snapshot, signed_state.size, &root, error))
-        return false;
+    g_autoptr(GError) cause = NULL;
+    if (!snapshot_root_at(snapshot, signed_state.size, &root, &cause)) /* pruned, or else damaged */
+        return error_is(cause, ERROR_INPUT) || fail(error, cause->code, "%s", cause->message);
     g_autoptr(GString) hex = g_string_new(NULL);
     put_hex(hex, root.bytes, HASH_SIZE);
     g_autofree char *id = g_strdup_printf(CHECKPOINT_DOCUMENT_ID, merge->origin, signed_state.size);

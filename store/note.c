@@ -136,13 +136,8 @@ const char *signer_verifier_key(const struct signer *signer)
     return signer->verifier_key;
 }
 
-char *checkpoint_sign(const struct signer *signer, uint64_t size, const struct hash *root,
-                      GError **error)
+char *note_sign(const struct signer *signer, const char *text, GError **error)
 {
-    const char *origin = signer->verifier.name;
-    g_autofree char *encoded_root = g_base64_encode(root->bytes, HASH_SIZE);
-    g_autofree char *text = g_strdup_printf("%s\n%" PRIu64 "\n%s\n", origin, size, encoded_root);
-
     uint8_t signature[KEY_ID_SIZE + SIGNATURE_SIZE];
     size_t signature_size = SIGNATURE_SIZE;
     memcpy(signature, signer->verifier.id, KEY_ID_SIZE);
@@ -150,11 +145,20 @@ char *checkpoint_sign(const struct signer *signer, uint64_t size, const struct h
     if (!context || EVP_DigestSignInit(context, NULL, NULL, NULL, signer->key) != 1 ||
         EVP_DigestSign(context, &signature[KEY_ID_SIZE], &signature_size, (const uint8_t *)text,
                        strlen(text)) != 1) {
-        fail(error, ERROR_FAILED, "OpenSSL cannot sign the checkpoint");
+        fail(error, ERROR_FAILED, "OpenSSL cannot sign");
         return NULL;
     }
     g_autofree char *encoded = g_base64_encode(signature, sizeof signature);
-    return g_strdup_printf("%s\n" SIGNATURE_MARK "%s %s\n", text, origin, encoded);
+    return g_strdup_printf("%s\n" SIGNATURE_MARK "%s %s\n", text, signer->verifier.name, encoded);
+}
+
+char *checkpoint_sign(const struct signer *signer, uint64_t size, const struct hash *root,
+                      GError **error)
+{
+    g_autofree char *encoded_root = g_base64_encode(root->bytes, HASH_SIZE);
+    g_autofree char *text =
+        g_strdup_printf("%s\n%" PRIu64 "\n%s\n", signer->verifier.name, size, encoded_root);
+    return note_sign(signer, text, error);
 }
 
 /* Finds the signed text, which is the start of the note, and the signature lines. */

@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Signer, signer_free)
 /* `origin+keyid+key`, with no line end. It lasts as long as the signer. */
 const char *signer_verifier_key(const struct signer *signer);
 
+/* A note of any text that ends in a newline. The caller frees it. */
+MUST_CHECK char *note_sign(const struct signer *signer, const char *text, GError **error);
+
 /* The whole signed note. The caller frees it. */
 MUST_CHECK char *checkpoint_sign(const struct signer *signer, uint64_t size,
                                  const struct hash *root, GError **error);

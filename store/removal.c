@@ -248,7 +248,9 @@ bool store_remove(struct store *store, const struct removal *removal, GError **e
         end = span->first + span->count;
     }
     folder_release_reserve(store->folder);
-    const struct addition addition = { &removal->records, 1, .seal_to = end, bytes_of(pending) };
+    const struct addition addition = {
+        .batches = &removal->records, .count = 1, .seal_to = end, .pending = bytes_of(pending)
+    };
     return store_add(store, &addition, error) && finish_in_any_map(store, error);
 }
 

@@ -14,12 +14,6 @@ bool store_exists(const char *folder)
     return folder_has(folder, DATABASE_FILE) || folder_has(folder, CHECKPOINT_FILE);
 }
 
-static bool ensure_key(const char *folder, const char *name, GError **error)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return key_file_ensure(path, error);
-}
-
 static bool write_empty_database(const char *folder, const char *path, GError **error)
 {
     struct db *db = db_open(path, DB_CREATE, error);
@@ -43,9 +37,9 @@ static bool create_log(const char *folder, const char *database, GError **error)
 
     g_autofree char *draft = g_strconcat(database, ".new", NULL);
     g_autofree char *draft_lock = g_strconcat(draft, "-lock", NULL);
+    g_autofree char *digest_key = g_build_filename(folder, DIGEST_KEY_FILE, NULL);
     unlink(draft);
-    if (!ensure_key(folder, SIGNING_KEY_FILE, error) ||
-        !ensure_key(folder, DIGEST_KEY_FILE, error) || !write_empty_database(folder, draft, error))
+    if (!key_file_ensure(digest_key, error) || !write_empty_database(folder, draft, error))
         return false;
     unlink(draft_lock);
     if (rename(draft, database) != 0)

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "event/canonical.h"
 #include "store/folder.h"
+#include "store/keys.h"
 #include "store/rows.h"
 #include "store/salt.h"
 #include "store/terms.h"
@@ -53,15 +54,22 @@ static GString *empty_scratch(struct writer *writer)
     return g_string_truncate(writer->scratch, 0);
 }
 
-static bool load_signer(struct writer *writer, GError **error)
+/* With a NULL key, the first of a new log. */
+static bool load_signer(struct writer *writer, const char *verifier_key, GError **error)
 {
-    g_autofree char *path = g_build_filename(writer->folder, SIGNING_KEY_FILE, NULL);
-    uint8_t seed[SIGNER_SEED_SIZE];
-    if (!key_file_read(path, seed, error))
-        return false;
-    writer->signer = signer_new(writer->view.head.origin, seed, error);
-    explicit_bzero(seed, sizeof seed);
+    struct head *head = &writer->view.head;
+    signer_free(writer->signer);
+    writer->signer = signer_load(writer->folder, head->origin, verifier_key, error);
+    if (writer->signer)
+        g_strlcpy(head->verifier_key, signer_verifier_key(writer->signer),
+                  sizeof head->verifier_key);
     return writer->signer != NULL;
+}
+
+static bool has_current_key(const struct writer *writer)
+{
+    return writer->signer &&
+           g_str_equal(signer_verifier_key(writer->signer), writer->view.head.verifier_key);
 }
 
 /* Before its first commit a writer makes sure that it will sign what the log has signed so far. */
@@ -71,11 +79,8 @@ static bool take_over(struct writer *writer, GError **error)
     if (folder_read_checkpoint(writer->folder, &outside) &&
         !view_check_against(&writer->view, &outside, error))
         return false;
-    if (!load_signer(writer, error))
+    if (!load_signer(writer, writer->view.head.verifier_key, error))
         return false;
-    if (strcmp(signer_verifier_key(writer->signer), writer->view.head.verifier_key) != 0)
-        return fail(error, ERROR_FAILED, "%s/" SIGNING_KEY_FILE " is not this log's signing key",
-                    writer->folder);
     struct checkpoint signed_head;
     if (!checkpoint_verify(writer->view.head.checkpoint, writer->view.head.verifier_key,
                            &signed_head, NULL) ||
@@ -106,10 +111,7 @@ static bool invent_head(struct writer *writer, GError **error)
     put_hex(g_string_assign(writer->scratch, "aalog/"), name, sizeof name);
     g_strlcpy(head->origin, writer->scratch->str, sizeof head->origin);
     random_fill(&head->tail_salt_key, sizeof head->tail_salt_key);
-    if (!load_signer(writer, error))
-        return false;
-    g_strlcpy(head->verifier_key, signer_verifier_key(writer->signer), sizeof head->verifier_key);
-    return true;
+    return load_signer(writer, NULL, error);
 }
 
 bool writer_found_log(struct writer *writer, GError **error)
@@ -202,7 +204,8 @@ bool writer_append(struct writer *writer, const struct addition *addition, GErro
 {
     struct view *view = &writer->view;
     g_autoptr(Txn) txn = db_begin(writer->db, DB_WRITE, error);
-    if (!txn || !view_refresh(view, txn, error) || (!writer->signer && !take_over(writer, error)) ||
+    if (!txn || !view_refresh(view, txn, error) ||
+        (!has_current_key(writer) && !take_over(writer, error)) ||
         !twins_mark(writer->twins, view, txn, addition->batches, addition->count, error))
         return false;
     writer->saved_rows = batch_count(view->tail);
@@ -218,7 +221,8 @@ bool writer_append(struct writer *writer, const struct addition *addition, GErro
             return false;
     if (view->head.end.tree.size == old_size)
         return true;
-    if (!save_tail(writer, txn, error) || !commit(writer, txn, error))
+    if ((addition->new_key && !load_signer(writer, addition->new_key, error)) ||
+        !save_tail(writer, txn, error) || !commit(writer, txn, error))
         return false;
     folder_write_checkpoint(writer->folder, view->head.checkpoint, view->head.end.tree.size);
     return true;

@@ -18,6 +18,7 @@ struct addition {
     size_t count;
     uint64_t seal_to;     /* the records below this index must first be in blocks */
     struct bytes pending; /* a removal's note to itself, or empty */
+    const char *new_key;  /* the verifier key that signs from this commit on, or NULL */
 };
 
 /* As store_append() and store_rehearse(). */

@@ -1,7 +1,7 @@
 /* What to keep outside the log, so that it can be checked later. */
 #include "cli/args.h"
 #include "cli/output.h"
-#include "store/snapshot.h"
+#include "store/keys.h"
 
 static enum status print_from_log(const struct args *args,
                                   const char *(*text_of)(const struct snapshot *),
@@ -26,6 +26,17 @@ static enum status run_key(const struct args *args, GError **error)
     return print_from_log(args, snapshot_verifier_key, "\n", error);
 }
 
+static enum status run_rotate(const struct args *args, GError **error)
+{
+    const char *folder = args_log_folder(args);
+    g_autoptr(Store) store =
+        store_open(folder, store_exists(folder) ? STORE_WRITE : STORE_READ, error);
+    if (!store || !store_rotate_key(store, g_get_user_name(), error))
+        return failure();
+    g_clear_pointer(&store, store_close);
+    return run_key(args, error);
+}
+
 COMMAND(checkpoint) = {
     .name = "checkpoint",
     .group = GROUP_PROVE,
@@ -42,4 +53,13 @@ COMMAND(key) = {
     .examples = "aalog key > log.vkey\n",
     .details = "Keep it where the log's host cannot change it, for verify --verifier-key.\n",
     .run = run_key,
+};
+
+COMMAND(key_rotate) = {
+    .name = "key rotate",
+    .group = GROUP_PROVE,
+    .summary = "Replace the signing key, by a record in the log, and print the new public key",
+    .examples = "aalog key rotate > log.vkey\n",
+    .details = "The old key endorses the new one, so verify works with either.\n",
+    .run = run_rotate,
 };
