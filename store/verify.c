@@ -1,6 +1,6 @@
 #include "store/verify.h"
 
-#include "store/note.h"
+#include "store/keys.h"
 #include "store/spans.h"
 #include "store/verify_holes.h"
 
@@ -16,12 +16,15 @@ struct replay {
 };
 
 /* The one place that decides which key a checkpoint is checked with. */
-static bool read_signed(const struct replay *replay, const struct snapshot *snapshot,
-                        const char *whose, const char *note, struct checkpoint *checkpoint,
-                        GError **error)
+static bool read_signed(const struct replay *replay, struct snapshot *snapshot, const char *whose,
+                        const char *note, struct checkpoint *checkpoint, GError **error)
 {
     const char *given = replay->anchors->verifier_key;
-    const char *key = given ? given : snapshot_verifier_key(snapshot);
+    const uint64_t size = checkpoint_parse(note, checkpoint, NULL) ? checkpoint->size : 0;
+    g_autofree char *key =
+        snapshot_key_at(snapshot, given ? given : snapshot_verifier_key(snapshot), size, error);
+    if (!key)
+        return false;
     g_autoptr(GError) cause = NULL;
     return checkpoint_verify(note, key, checkpoint, &cause) ||
            fail(error, ERROR_DAMAGED, "%s checkpoint: %s", whose, cause->message);
