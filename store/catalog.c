@@ -1,15 +1,10 @@
-/* A record's key sorts by shelf, name and index, and its row leaves out the name:
- *
- *     u8 shelf | name | NUL | be64 index
- *
- * Trouble with the file is never the caller's. A worthless one is replaced, and what cannot be
+/* Trouble with the file is never the caller's. A worthless one is replaced, and what cannot be
  * written to it goes to the overlay. */
 #include "store/catalog.h"
 
 #include "event/row.h"
+#include "store/catalog_rows.h"
 #include "store/counter_shelf.h"
-
-#include <xxhash.h>
 
 struct catalog {
     struct snapshot *snapshot;
@@ -19,104 +14,16 @@ struct catalog {
     bool replaced;                   /* a file is replaced once; after that we do without */
 };
 
-/* The field that names a shelf's records. The journal's go by the name of their kind. */
-static const enum field_id name_fields[] = {
-    [SHELF_STARTS] = FIELD_TASK,
-    [SHELF_CREDENTIALS] = FIELD_CREDENTIAL,
-};
-
-static void put_prefix(GString *key, enum shelf shelf, const char *name)
-{
-    put_u8(key, (uint8_t)shelf);
-    if (name)
-        put_bytes(key, name, strlen(name) + 1);
-}
-
-struct shelver {
-    struct shelves *shelves;
-    GString *key;
-    GString *row;
-};
-
-static enum visit shelve(struct event *record, void *context, GError **error)
-{
-    struct shelver *shelver = context;
-    enum shelf shelf = SHELF_JOURNAL;
-    const char *name = event_choice(record, FIELD_KIND);
-    field_set kept = ALL_FIELDS;
-    if (!kind_is_log(event_kind(record))) {
-        shelf = event_kind(record) == KIND_TASK_START ? SHELF_STARTS : SHELF_CREDENTIALS;
-        name = event_text(record, name_fields[shelf]);
-        kept = CATALOG_FIELDS & ~FIELD_BIT(name_fields[shelf]);
-    }
-    if (!name || event_component(record) == COMPONENT_MODEL)
-        return VISIT_NEXT;
-
-    const uint64_t index = GUINT64_TO_BE(event_index(record));
-    put_prefix(g_string_truncate(shelver->key, 0), shelf, name);
-    put_bytes(shelver->key, &index, sizeof index);
-    row_encode(g_string_truncate(shelver->row, 0), record, kept);
-    return shelves_add(shelver->shelves, bytes_of(shelver->key), bytes_of(shelver->row), error)
-               ? VISIT_NEXT
-               : VISIT_FAIL;
-}
-
-static bool kind_attributes(enum kind kind)
-{
-    return kind == KIND_TASK_START || kind == KIND_CREDENTIAL;
-}
-
-static bool shelve_kinds(struct catalog *catalog, uint64_t first, bool (*wanted)(enum kind),
-                         field_set needed, GError **error)
-{
-    g_auto(Selection) selection;
-    selection_init(&selection);
-    selection.first = first;
-    selection.fields = needed | FIELD_BIT(FIELD_KIND);
-    struct clause *kinds = selection_add_clause(&selection);
-    for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
-        if (wanted(kind))
-            clause_add_choice(kinds, FIELD_KIND, kind);
-
-    g_autoptr(GString) key = g_string_new(NULL);
-    g_autoptr(GString) row = g_string_new(NULL);
-    struct shelver shelver = { catalog->shelves, key, row };
-    return snapshot_scan(catalog->snapshot, &selection, shelve, &shelver, error);
-}
-
-/* Two scans, because only the rare log. records need every column. */
-static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
-{
-    return first >= snapshot_size(catalog->snapshot) ||
-           (shelve_kinds(catalog, first, kind_attributes, CATALOG_FIELDS, error) &&
-            shelve_kinds(catalog, first, kind_is_log, ALL_FIELDS, error));
-}
-
-/* A log that was restored and written to again has these otherwise at the same index. */
-#define FINGERPRINT_FIELDS \
-    (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT))
-
-static enum visit add_to_fingerprint(struct event *record, void *context,
-                                     GError **error G_GNUC_UNUSED)
-{
-    row_encode(context, record, FINGERPRINT_FIELDS);
-    return VISIT_STOP;
-}
-
-static bool mark_at(struct snapshot *snapshot, uint64_t size, struct coverage_mark *mark,
+static bool add_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row, void *shelves,
                     GError **error)
 {
-    g_auto(Selection) selection;
-    selection_init(&selection);
-    selection.first = size - 1;
-    selection.end = size;
-    selection.fields = FINGERPRINT_FIELDS;
-    g_autoptr(GString) facts = g_string_new(snapshot_origin(snapshot));
-    put_varint(facts, snapshot_generation(snapshot));
-    if (!snapshot_scan(snapshot, &selection, add_to_fingerprint, facts, error))
-        return false;
-    *mark = (struct coverage_mark){ size, XXH3_64bits(facts->str, facts->len) };
-    return true;
+    return shelves_add(shelves, key, row, error);
+}
+
+static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
+{
+    return catalog_rows(catalog->snapshot, first, snapshot_size(catalog->snapshot), add_row,
+                        catalog->shelves, error);
 }
 
 static bool is_recognised(const struct catalog *catalog, struct coverage_mark mark)
@@ -144,7 +51,8 @@ static bool begin(struct catalog *catalog, enum shelves_mode mode, uint64_t *cov
             return false;
     }
     struct snapshot *log = later ? later : catalog->snapshot;
-    if (mark.size <= snapshot_size(log) && !mark_at(log, mark.size, &catalog->recognised, error))
+    if (mark.size <= snapshot_size(log) &&
+        !catalog_mark_at(log, mark.size, &catalog->recognised, error))
         return false;
     if (is_recognised(catalog, mark))
         return true;
@@ -174,7 +82,7 @@ static bool update_file(struct catalog *catalog, GError **error)
     return covered >= size ||
            (shelve_from(catalog, covered, error) &&
             counter_shelf_update(catalog->shelves, catalog->snapshot, covered, error) &&
-            mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
+            catalog_mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
             shelves_commit(catalog->shelves, catalog->recognised, error));
 }
 
@@ -286,7 +194,7 @@ static bool decode(enum shelf shelf, struct bytes key, struct bytes row, struct 
     event_init(record);
     row_decode(&in, record);
     if (shelf != SHELF_JOURNAL)
-        event_set_text(record, name_fields[shelf], (const char *)&key.at[1]);
+        event_set_text(record, catalog_name_field(shelf), (const char *)&key.at[1]);
     return cursor_finished(&in) ||
            fail(error, ERROR_FAILED, "the catalog holds a row that this version cannot read");
 }
@@ -318,7 +226,7 @@ bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
 {
     g_autoptr(GString) from = g_string_new(NULL);
     g_autoptr(GString) page = g_string_sized_new(256);
-    put_prefix(from, shelf, name);
+    catalog_put_prefix(from, shelf, name);
     struct search search = { .shelf = shelf, .prefix_size = from->len, .from = from, .page = page };
 
     enum visit next = VISIT_NEXT;

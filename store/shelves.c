@@ -175,6 +175,12 @@ void shelves_close(struct shelves *shelves)
     g_free(shelves);
 }
 
+bool shelves_exist(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
+    return access(path, F_OK) == 0;
+}
+
 void shelves_remove(const char *folder)
 {
     static const char *const names[] = { FILE_NAME "-wal", FILE_NAME "-shm", FILE_NAME };

@@ -27,6 +27,7 @@ MUST_CHECK struct shelves *shelves_open(const char *folder, GError **error);
 void shelves_close(struct shelves *shelves);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shelves, shelves_close)
 
+bool shelves_exist(const char *folder);
 void shelves_remove(const char *folder);
 
 enum shelves_mode {

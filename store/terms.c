@@ -89,7 +89,7 @@ static uint32_t posting_at(struct bytes postings, size_t position)
     return cursor_le32(&in);
 }
 
-static bool take_run(struct txn *txn, uint64_t key, GArray *postings, GError **error)
+static bool read_run(struct txn *txn, uint64_t key, GArray *postings, GError **error)
 {
     struct bytes run;
     if (!txn_get(txn, DB_TERMS, key, &run, error))
@@ -100,10 +100,18 @@ static bool take_run(struct txn *txn, uint64_t key, GArray *postings, GError **e
             return false;
         for (size_t i = 0; i < bytes.size / POSTING_BYTES; i++) {
             const uint64_t posting = bucket << 32 | posting_at(bytes, i);
+            if (i > 0 && posting_at(bytes, i - 1) > (uint32_t)posting)
+                return fail(error, ERROR_DAMAGED, "the index of block %" PRIu64 " is out of order",
+                            key / 2);
             g_array_append_val(postings, posting);
         }
     }
-    return txn_delete(txn, DB_TERMS, key, error);
+    return true;
+}
+
+static bool take_run(struct txn *txn, uint64_t key, GArray *postings, GError **error)
+{
+    return read_run(txn, key, postings, error) && txn_delete(txn, DB_TERMS, key, error);
 }
 
 bool terms_drop_group(struct txn *txn, uint64_t first, GError **error)
@@ -114,9 +122,8 @@ bool terms_drop_group(struct txn *txn, uint64_t first, GError **error)
     return txn_delete(txn, DB_TERMS, group_key(first), error);
 }
 
-bool terms_add(struct txn *txn, uint64_t number, const struct block *block, GError **error)
+void terms_collect(GArray *postings, uint64_t number, const struct block *block)
 {
-    g_autoptr(GArray) postings = g_array_new(false, false, sizeof(uint64_t));
     FOR_EACH_FIELD(id, block->loaded & INDEXED_FIELDS) {
         const struct column *column = block->columns[id];
         for (size_t code = 1; code <= column->last_code; code++) {
@@ -125,6 +132,12 @@ bool terms_add(struct txn *txn, uint64_t number, const struct block *block, GErr
             g_array_append_val(postings, posting);
         }
     }
+}
+
+bool terms_add(struct txn *txn, uint64_t number, const struct block *block, GError **error)
+{
+    g_autoptr(GArray) postings = g_array_new(false, false, sizeof(uint64_t));
+    terms_collect(postings, number, block);
     if ((number + 1) % GROUP_BLOCKS != 0)
         return put_run(txn, block_key(number), postings, error);
 
@@ -181,6 +194,44 @@ static bool search_group(struct txn *txn, uint64_t first, uint64_t end, const GA
         if (!txn_get(txn, DB_TERMS, block_key(block), &run, error) ||
             !search_run(run, block_key(block), terms, blocks, error))
             return false;
+    return true;
+}
+
+/* The postings that search_group() would look in, sorted. */
+static bool read_group(struct txn *txn, uint64_t first, uint64_t end, GArray *postings,
+                       GError **error)
+{
+    struct bytes run;
+    if (!txn_find(txn, DB_TERMS, group_key(first), &run, error))
+        return false;
+    if (run.at)
+        return read_run(txn, group_key(first), postings, error);
+    for (uint64_t block = first; block < end; block++)
+        if (!read_run(txn, block_key(block), postings, error))
+            return false;
+    sort_postings(postings);
+    return true;
+}
+
+bool terms_compare(struct txn *txn, uint64_t first, uint64_t end, GArray *expected,
+                   struct terms_difference *difference, GError **error)
+{
+    g_autoptr(GArray) stored = g_array_new(false, false, sizeof(uint64_t));
+    if (!read_group(txn, first, end, stored, error))
+        return false;
+    sort_postings(expected);
+    *difference = (struct terms_difference){ 0 };
+    for (guint i = 0, j = 0; i < expected->len || j < stored->len;) {
+        const uint64_t wanted =
+            i < expected->len ? g_array_index(expected, uint64_t, i) : UINT64_MAX;
+        const uint64_t found = j < stored->len ? g_array_index(stored, uint64_t, j) : UINT64_MAX;
+        if (wanted < found)
+            difference->missing |= UINT64_C(1) << wanted % GROUP_BLOCKS;
+        if (found < wanted)
+            difference->extra |= UINT64_C(1) << found % GROUP_BLOCKS;
+        i += wanted <= found;
+        j += found <= wanted;
+    }
     return true;
 }
 

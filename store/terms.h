@@ -27,3 +27,16 @@ MUST_CHECK bool terms_add(struct txn *txn, uint64_t number, const struct block *
  * clause's text fields must all be indexed. */
 MUST_CHECK bool terms_find(struct txn *txn, const struct clause *clause, uint64_t blocks,
                            bool *found, GError **error);
+
+/* Appends to an array of uint64_t the postings that terms_add() would make of a block. */
+void terms_collect(GArray *postings, uint64_t number, const struct block *block);
+
+/* Bit n is for block n of a group. */
+struct terms_difference {
+    uint64_t missing, extra;
+};
+
+/* Sets the index of the group from block `first` to `end` against the postings collected from those
+ * blocks, which it sorts. */
+MUST_CHECK bool terms_compare(struct txn *txn, uint64_t first, uint64_t end, GArray *expected,
+                              struct terms_difference *difference, GError **error);

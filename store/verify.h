@@ -14,8 +14,10 @@ struct verification {
     uint64_t erased, pruned; /* of those */
     uint64_t lingering;      /* listed by a removal, and still there */
     uint64_t anchored;       /* that the outside checkpoint vouches for */
+    bool catalog_unchecked;  /* it could not be read, or a removal is under way */
 
     /* After a failure: */
+    bool derived;     /* the records hold, and store_reindex() repairs the rest */
     bool uncheckable; /* the log holds, but the outside checkpoint ends inside a pruned run */
     bool located;
     uint64_t first_damaged; /* if located: the record, or the first of its block */
@@ -26,6 +28,13 @@ struct verification {
  * ERROR_DAMAGED. */
 MUST_CHECK bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
                            struct verification *result, GError **error);
+
+/* After verify_log(), with its result: checks that the block summaries, the index and the catalog
+ * say what the records do, as they are now. Others may write and remove meanwhile. */
+MUST_CHECK bool verify_derived(struct store *store, struct verification *result, GError **error);
+
+/* The catalog's part of that. One that readers would discard, or that is only behind, passes. */
+MUST_CHECK bool verify_catalog(struct store *store, struct verification *result, GError **error);
 
 static inline void verification_locate(struct verification *result, uint64_t index)
 {

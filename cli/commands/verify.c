@@ -63,7 +63,8 @@ static bool verify_folder(const char *folder, const struct anchors *anchors,
         return fail(error, ERROR_DAMAGED, "there is a checkpoint, but no log in %s", folder);
     g_autoptr(Store) store = store_open(folder, STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
-    return snapshot && verify_log(snapshot, anchors, result, error);
+    return snapshot && verify_log(snapshot, anchors, result, error) &&
+           verify_derived(store, result, error);
 }
 
 /* What a log that passed may still hide, as an array of sentences. */
@@ -83,6 +84,9 @@ static json_t *list_unproven(const struct anchors *anchors, const struct verific
             json_sprintf("that someone with its key did not rewrite the %s after the "
                          "checkpoint",
                          format_plural(result->records - result->anchored, "record").text));
+    if (result->catalog_unchecked)
+        json_array_append_new(unproven, json_string("that the catalog agrees with the records: it "
+                                                    "cannot be read, or a removal is under way"));
     return unproven;
 }
 
@@ -126,8 +130,12 @@ static void report_failure(const GError *finding, const struct verification *res
         print_line(STYLE_DENIED, "%s: %s",
                    result->uncheckable ? "Not verified" : "Verification FAILED", finding->message);
         if (result->located)
-            print_line(STYLE_PLAIN, "No damage was found before record %" PRIu64 ".",
+            print_line(STYLE_PLAIN,
+                       "The first damage is at record %" PRIu64
+                       ", or in the block that starts there.",
                        result->first_damaged);
+        if (result->derived)
+            print_line(STYLE_PLAIN, "The records themselves hold. `aalog reindex` repairs this.");
         return;
     }
     g_autofree char *message = g_utf8_make_valid(finding->message, -1);
@@ -136,6 +144,8 @@ static void report_failure(const GError *finding, const struct verification *res
     if (result->located)
         json_object_set_new(report, "first_damaged",
                             json_integer((json_int_t)result->first_damaged));
+    if (result->derived)
+        json_object_set_new(report, "repair", json_string("aalog reindex"));
     if (result->uncheckable)
         json_object_set_new(report, "uncheckable", json_true());
     print_json(report);

@@ -1,0 +1,25 @@
+/* What the catalog's file should hold, worked out from the records. */
+#pragma once
+
+#include "store/catalog.h"
+#include "store/shelves.h"
+
+#define NO_SINGLE_RECORD UINT64_MAX
+
+/* `index` is that of the row's record, or NO_SINGLE_RECORD. */
+typedef bool row_visitor(uint64_t index, struct bytes key, struct bytes row, void *context,
+                         GError **error);
+
+/* Visits the rows of the records from `first` to `end`, counters apart. */
+MUST_CHECK bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t end,
+                             row_visitor *visit, void *context, GError **error);
+
+/* The mark of a file that covers the first `size` records, of which there is at least one. */
+MUST_CHECK bool catalog_mark_at(struct snapshot *snapshot, uint64_t size,
+                                struct coverage_mark *mark, GError **error);
+
+/* The field that names a shelf's records. The journal's go by the name of their kind. */
+enum field_id catalog_name_field(enum shelf shelf);
+
+/* Appends what the keys of a shelf, or of one name on it, start with. */
+void catalog_put_prefix(GString *key, enum shelf shelf, const char *name);
