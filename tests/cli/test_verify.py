@@ -3,6 +3,8 @@
 import mmap
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 
 from harness import LogTest, event
 
@@ -55,6 +57,27 @@ class VerifyTest(LogTest):
         self.add("forged", 4)
         self.assertTrue(self.one("verify")["ok"])
         self.assertIn("forked", self.refused("--checkpoint", saved))
+
+    def test_a_history_rewritten_and_signed_again_shows(self):
+        shutil.copytree(self.log, self.folder / "earlier")
+        self.add("theft", 3)
+        saved = self.save_checkpoint()
+        shutil.rmtree(self.log)
+        shutil.copytree(self.folder / "earlier", self.log)
+        self.add("chore", 3)
+        self.assertEqual(self.one("verify", "--verifier-key", self.key)["records"], 8)
+        self.assertIn("rewritten", self.refused("--verifier-key", self.key, "--checkpoint", saved))
+
+    def test_a_row_dropped_from_the_catalog_is_located(self):
+        self.ingest([event(kind="task.start", task="second", principal="alice@example.com")])
+        self.aalog("query", "--principal", "alice@example.com")
+        self.assertTrue(self.one("verify")["ok"])
+        with closing(sqlite3.connect(self.log / "catalog.sqlite")) as catalog, catalog:
+            catalog.execute("DELETE FROM shelved")
+        report = self.one("verify", status=1)
+        self.assertEqual((report["first_damaged"], report["repair"]), (5, "aalog reindex"))
+        self.assertRegex(self.aalog("verify", status=1).stdout, "(?s)record 5.*aalog reindex")
+        self.assertIn("second", self.aalog("query", "--verify", "--json").stdout)
 
     def test_a_replaced_log_shows(self):
         saved = self.save_checkpoint()
