@@ -1,9 +1,8 @@
 #include "cli/deciding.h"
 
 #include "cli/output.h"
+#include "cli/signature.h"
 #include "collector/patterns.h"
-
-#include <unistd.h>
 
 const struct flag threshold_flags[] = {
     { "min-runs", "N", "Successful runs that must have done without a grant (default 30)", false },
@@ -29,14 +28,6 @@ bool read_proposal_id(const struct args *args, const char *text, struct proposal
                       GError **error)
 {
     return proposal_id_parse(text, id, error) && read_thresholds(args, &id->options, error);
-}
-
-static void set_redacted(json_t *signature, struct redactor *redactor, const char *key,
-                         const char *text)
-{
-    g_autofree char *clean = text && *text ? redactor_clean(redactor, FIELD_APPROVER, text) : NULL;
-    if (clean)
-        json_object_set_new(signature, key, json_string(clean));
 }
 
 static struct redactor *open_redactor(const struct store *store, const struct args *args,
@@ -66,14 +57,7 @@ static json_t *sign(const struct store *store, const struct args *args, const ch
                     GError **error)
 {
     g_autoptr(Redactor) redactor = open_redactor(store, args, error);
-    if (!redactor)
-        return NULL;
-    json_t *signature = json_pack("{sI}", "os_uid", (json_int_t)getuid());
-    set_redacted(signature, redactor, "os_user", g_get_user_name());
-    set_redacted(signature, redactor, "by", by);
-    set_redacted(signature, redactor, "why", args_text(args, "why"));
-    set_redacted(signature, redactor, "ref", args_text(args, "ref"));
-    return signature;
+    return redactor ? signature_new(redactor, args, by) : NULL;
 }
 
 bool deciding_open(struct deciding *deciding, const struct args *args, enum occasion occasion,

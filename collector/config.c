@@ -19,6 +19,7 @@ static const struct config defaults = {
         .idle_seconds = 120,
     },
     .coverage.expect = no_items,
+    .checkpoint.every = G_TIME_SPAN_MINUTE,
 };
 
 #define AT(member) offsetof(struct config, member)
@@ -51,6 +52,17 @@ static const struct ini_key limits_keys[] = {
 static const struct ini_key coverage_keys[] = {
     { "expect", INI_LIST, AT(coverage.expect) },
     { "silence", INI_DURATION, AT(coverage.silence) },
+    { 0 },
+};
+
+static const struct ini_key retention_keys[] = {
+    { "keep", INI_DURATION, AT(retention.keep) },
+    { 0 },
+};
+
+static const struct ini_key checkpoint_keys[] = {
+    { "publish", INI_PATH, AT(checkpoint.publish) },
+    { "every", INI_DURATION, AT(checkpoint.every) },
     { 0 },
 };
 
@@ -115,6 +127,8 @@ static const struct ini_section sections[] = {
     { .name = "tls", .keys = tls_keys },
     { .name = "limits", .keys = limits_keys },
     { .name = "coverage", .keys = coverage_keys },
+    { .name = "retention", .keys = retention_keys },
+    { .name = "checkpoint", .keys = checkpoint_keys },
     { .name = "sink", .keys = sink_keys, .add = add_sink },
     { .name = "import",
       .keys = import_keys,

@@ -27,6 +27,13 @@ struct config {
         const char *const *expect; /* sources */
         int64_t silence;           /* microseconds; 0 when it is not set */
     } coverage;
+    struct {
+        int64_t keep; /* microseconds; 0 for ever */
+    } retention;
+    struct {
+        const char *publish; /* a folder, or NULL */
+        int64_t every;       /* microseconds */
+    } checkpoint;
     GPtrArray *imports; /* of struct import_config */
     GPtrArray *sinks;   /* of struct destination, from [sink NAME]; `owned` has their texts */
     GPtrArray *owned;

@@ -79,7 +79,7 @@ static bool has_pair(GHashTable *set, const struct event *record, enum field_id 
 
 bool footing_has(const struct footing *footing, const struct event *record)
 {
-    if (event_kind(record) == KIND_TASK_START)
+    if (event_kind(record) == KIND_TASK_START || event_kind(record) == KIND_TASK_END)
         return has_pair(footing->starts, record, FIELD_TASK, FIELD_TENANT);
     return event_kind(record) == KIND_CREDENTIAL &&
            (has_pair(footing->leases, record, FIELD_CREDENTIAL, FIELD_TASK) ||

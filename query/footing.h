@@ -1,5 +1,6 @@
 /* The task starts and credentials on which the attribution of some records stands. To keep a record
- * and remove these would leave it nobody's. */
+ * and remove these would leave it nobody's. A start keeps its task's end, or it would seem to run.
+ */
 #pragma once
 
 #include "query/attribution.h"

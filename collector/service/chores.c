@@ -1,5 +1,7 @@
 #include "collector/service/chores.h"
 
+#include "collector/publishing.h"
+#include "collector/retention.h"
 #include "collector/service/pool.h"
 #include "store/catalog.h"
 
@@ -22,19 +24,45 @@ static bool probe_storage(struct service *service, const struct config *config G
     return true;
 }
 
+static bool apply_retention(struct service *service, const struct config *config, GError **error)
+{
+    return config->retention.keep == 0 || retention_apply(service->store, config, error);
+}
+
+/* Each prune reads the whole log and costs a new catalog, so they are rare. */
+static GTimeSpan retention_pause(const struct config *config)
+{
+    return MIN(config->retention.keep / 24, G_TIME_SPAN_DAY);
+}
+
+static bool publish(struct service *service, const struct config *config, GError **error)
+{
+    const char *folder = config->checkpoint.publish;
+    return !folder || publish_checkpoint(service->store, folder, error);
+}
+
+static GTimeSpan publishing_pause(const struct config *config)
+{
+    return config->checkpoint.publish ? config->checkpoint.every : 0;
+}
+
 static const struct chore {
     const char *name;
     time_t seconds; /* between starts; one that is still running misses its turn */
     bool (*run)(struct service *service, const struct config *config, GError **error);
+    GTimeSpan (*pause)(const struct config *config); /* NULL, or the least time between starts */
 } table[] = {
-    { "update the catalog", 3, update_catalog },
-    { "probe the storage", 1, probe_storage },
+    { "update the catalog", 3, update_catalog, NULL },
+    { "probe the storage", 1, probe_storage, NULL },
+    { "apply the retention policy", 1, apply_retention, retention_pause },
+    { "publish the checkpoint", 1, publish, publishing_pause },
 };
 
 struct timer {
     const struct chore *chore;
     struct chores *chores;
     struct event *tick;
+    int64_t started;                     /* last, by the monotonic clock; 0 if never */
     _Atomic(struct settings *) settings; /* NULL unless it is running */
     bool failing;                        /* a failure is reported once */
 };
@@ -57,11 +85,19 @@ static void run_chore(void *element, void *service)
     timer->settings = NULL;
 }
 
+static bool is_pausing(const struct timer *timer)
+{
+    const struct config *config = timer->chores->service->settings->config;
+    return timer->chore->pause && timer->started != 0 &&
+           g_get_monotonic_time() - timer->started < timer->chore->pause(config);
+}
+
 static void start_chore(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
 {
     struct timer *timer = context;
-    if (timer->settings)
+    if (timer->settings || is_pausing(timer))
         return;
+    timer->started = g_get_monotonic_time();
     timer->settings = settings_ref(timer->chores->service->settings);
     pool_push(timer->chores->threads, timer);
 }
