@@ -9,10 +9,8 @@ enum {
 };
 
 static const char *const type_names[GAP_TYPE_COUNT] = {
-    [GAP_HOLE] = "hole",
-    [GAP_DECLARED] = "declared",
-    [GAP_REFUSED] = "refused",
-    [GAP_SILENCE] = "silence",
+    [GAP_HOLE] = "hole",       [GAP_DECLARED] = "declared", [GAP_REFUSED] = "refused",
+    [GAP_SILENCE] = "silence", [GAP_REMOVED] = "removed",
 };
 
 static json_t *gap_to_json(const struct gap *gap)
@@ -42,6 +40,10 @@ json_t *gaps_to_json(const GPtrArray *gaps)
 
 char *gap_describe(const struct gap *gap)
 {
+    if (gap->type == GAP_REMOVED)
+        return g_strdup_printf(
+            "tasks that ran from %s to %s lost records to %s (record %" PRId64 ")",
+            format_time(gap->time).text, format_time(gap->until).text, gap->cause, gap->index);
     GString *text = g_string_new(gap->source ? gap->source : "an unknown source");
     if (gap->tenant)
         g_string_append_printf(text, " (tenant %s)", gap->tenant);

@@ -83,7 +83,8 @@ static void open_history(struct reading *reading)
 static bool open_log(struct reading *reading, const struct args *args, GError **error)
 {
     struct digest_key key;
-    reading->store = store_open(args_log_folder(args), STORE_READ, error);
+    if (!reading->store)
+        reading->store = store_open(args_log_folder(args), STORE_READ, error);
     if (!reading->store || !store_digest_key(reading->store, &key, error))
         return false;
     g_auto(GStrv) patterns =

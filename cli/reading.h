@@ -20,7 +20,7 @@ struct reading {
     struct filter *filter; /* from filter_flags; matches everything if none was given */
 };
 
-/* Start with `g_auto(Reading) reading = { 0 };`. */
+/* Start with `g_auto(Reading) reading = { 0 };`. A command that also writes opens `store` first. */
 MUST_CHECK bool reading_open(struct reading *reading, const struct args *args, GError **error);
 void reading_clear(struct reading *reading);
 

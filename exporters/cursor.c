@@ -7,10 +7,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define CURSOR_FOLDER "forward"
 #define CURSOR_SUFFIX ".cursor"
+#define LIST_SUFFIX ".set-aside"
+#define FORGOTTEN "(dropped by an erasure)"
+#define ERASURES_FILE "erasures" /* locked to write any cursor; its size counts the erasures */
 
 enum {
     FILE_NAME_DIGITS = 32,
@@ -19,7 +23,8 @@ enum {
 
 struct sink_cursor {
     struct cursor_state state;
-    char *path, *list_path;
+    char *path, *list_path, *erasures_path;
+    off_t erasures;    /* as of the last save */
     GString *unlisted; /* lines that the list of what was set aside still lacks */
     int lock;
 };
@@ -145,6 +150,12 @@ static bool resume(struct sink_cursor *cursor, struct snapshot *snapshot, GError
                 state->next - 1, cursor->path);
 }
 
+static off_t size_of_file(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 ? facts.st_size : 0;
+}
+
 struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const char *label,
                                      GError **error)
 {
@@ -158,7 +169,9 @@ struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const
     g_autoptr(SinkCursor) cursor = g_new0(struct sink_cursor, 1);
     state_init(&cursor->state);
     cursor->path = g_strconcat(stem, CURSOR_SUFFIX, NULL);
-    cursor->list_path = g_strconcat(stem, ".set-aside", NULL);
+    cursor->list_path = g_strconcat(stem, LIST_SUFFIX, NULL);
+    cursor->erasures_path = g_build_filename(folder, ERASURES_FILE, NULL);
+    cursor->erasures = size_of_file(cursor->erasures_path);
     cursor->unlisted = g_string_new(NULL);
     g_autoptr(Snapshot) snapshot =
         take_lock(cursor, stem, label, error) ? snapshot_new(store, error) : NULL;
@@ -181,6 +194,7 @@ void sink_cursor_close(struct sink_cursor *cursor)
         close(cursor->lock);
     state_clear(&cursor->state);
     g_string_free(cursor->unlisted, true);
+    g_free(cursor->erasures_path);
     g_free(cursor->list_path);
     g_free(cursor->path);
     g_free(cursor);
@@ -215,14 +229,70 @@ static bool extend_list(struct sink_cursor *cursor, GError **error)
     return written;
 }
 
+static bool replace_file(const char *path, const char *text, GError **error)
+{
+    return g_file_set_contents_full(
+        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
+}
+
+/* A cursor and a list are both JSON with these two members. The caller frees the result. */
+static char *without_reasons(const char *json)
+{
+    g_autoptr(GRegex) reason =
+        g_regex_new("(\"(?:reason|last_error)\":\")(?:[^\"\\\\\\n]|\\\\.)*+", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(reason, json, -1, 0, "\\1" FORGOTTEN, 0, NULL);
+}
+
+static void forget_reasons(struct sink_cursor *cursor)
+{
+    for (guint i = 0; i < cursor->state.latest_aside->len; i++) {
+        struct set_aside *aside = &g_array_index(cursor->state.latest_aside, struct set_aside, i);
+        g_free(aside->reason);
+        aside->reason = g_strdup(FORGOTTEN);
+    }
+    g_autofree char *unlisted = without_reasons(cursor->unlisted->str);
+    g_string_assign(cursor->unlisted, unlisted);
+}
+
+bool forward_forget_reasons(struct store *store, GError **error)
+{
+    if (!folder_has(store_folder(store), CURSOR_FOLDER))
+        return true;
+    g_autofree char *folder = g_build_filename(store_folder(store), CURSOR_FOLDER, NULL);
+    g_autofree char *erasures = g_build_filename(folder, ERASURES_FILE, NULL);
+    g_autoptr(FileLock) lock = file_lock_take(erasures, O_RDWR | O_CREAT, error);
+    g_autoptr(GDir) listing = lock ? g_dir_open(folder, 0, error) : NULL;
+    if (!listing)
+        return false;
+    if (truncate(erasures, size_of_file(erasures) + 1) != 0)
+        return fail_errno(error, "cannot write %s", erasures);
+    for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
+        if (!g_str_has_suffix(name, CURSOR_SUFFIX) && !g_str_has_suffix(name, LIST_SUFFIX))
+            continue;
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *text = NULL;
+        if (!g_file_get_contents(path, &text, NULL, error))
+            return false;
+        g_autofree char *bare = without_reasons(text);
+        if (!g_str_equal(bare, text) && !replace_file(path, bare, error))
+            return false;
+    }
+    return true;
+}
+
 bool sink_cursor_save(struct sink_cursor *cursor, GError **error)
 {
+    g_autoptr(FileLock) lock = file_lock_take(cursor->erasures_path, O_RDWR | O_CREAT, error);
+    if (!lock)
+        return false;
+    const off_t erasures = size_of_file(cursor->erasures_path);
+    if (erasures != cursor->erasures)
+        forget_reasons(cursor);
+    cursor->erasures = erasures;
     g_autoptr(json_t) root = cursor_state_json(&cursor->state);
     g_autofree char *text = json_dumps(root, JSON_COMPACT);
     return (cursor->unlisted->len == 0 || extend_list(cursor, error)) &&
-           g_file_set_contents_full(cursor->path, text, -1,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0600, error);
+           replace_file(cursor->path, text, error);
 }
 
 static enum visit take_received(struct event *record, void *received, GError **error G_GNUC_UNUSED)

@@ -48,6 +48,10 @@ void sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index, const cha
 MUST_CHECK bool record_received(struct snapshot *snapshot, uint64_t index, int64_t *received,
                                 GError **error);
 
+/* A sink's words of refusal may quote a record. This drops them from every cursor and list, and
+ * keeps the indexes. A running forwarder drops its own copy before it next saves. */
+MUST_CHECK bool forward_forget_reasons(struct store *store, GError **error);
+
 struct forward_status {
     struct cursor_state state;
     uint64_t lag_records;

@@ -4,12 +4,16 @@
 
 #include "base/table.h"
 #include "query/holes.h"
+#include "query/removed.h"
 
 struct gaps {
     GArray *items;
     int64_t *reach;
     struct counters *counters;
     GStringChunk *texts;
+    GPtrArray *task_sets;
+    struct digester *digester; /* NULL without a key, or without removals */
+    json_t *last_tasks;        /* since one removal may take several records to list */
 };
 
 static const struct gap *gap_at(const struct gaps *gaps, guint position)
@@ -90,6 +94,57 @@ static bool load_recorded(struct gaps *gaps, struct source *source, GError **err
                         add_recorded, gaps, error);
 }
 
+static GHashTable *keep_task_set(struct gaps *gaps, const json_t *digests)
+{
+    GHashTable *set = text_table_new(NULL, NULL);
+    g_ptr_array_add(gaps->task_sets, set);
+    for (size_t i = 0; i < json_array_size(digests); i++) {
+        const char *digest = keep(gaps, json_string_value(json_array_get(digests, i)));
+        if (digest)
+            g_hash_table_add(set, (gpointer)digest);
+    }
+    return set;
+}
+
+static enum visit add_removal(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gaps *gaps = context;
+    const char *text = event_text(record, FIELD_DOCUMENT);
+    g_autoptr(json_t) document = text ? json_loads(text, 0, NULL) : NULL;
+    json_t *tasks = json_object_get(document, "tasks");
+    if (!tasks || json_equal(tasks, gaps->last_tasks))
+        return VISIT_NEXT;
+    json_decref(gaps->last_tasks);
+    gaps->last_tasks = json_incref(tasks);
+    const json_t *digests = json_object_get(tasks, "digests");
+    const struct gap gap = {
+        .type = GAP_REMOVED,
+        .time = json_integer_value(json_object_get(tasks, "time")),
+        .until = json_integer_value(json_object_get(tasks, "until")),
+        .cause = event_kind(record) == KIND_LOG_ERASE ? "erase" : "prune",
+        .index = (int64_t)event_index(record),
+        .tasks = digests ? keep_task_set(gaps, digests) : NULL,
+    };
+    g_array_append_val(gaps->items, gap);
+    return VISIT_NEXT;
+}
+
+static bool load_removals(struct gaps *gaps, struct source *source, GError **error)
+{
+    static const enum kind kinds[] = { KIND_LOG_PRUNE, KIND_LOG_ERASE };
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, kinds[i]),
+                          add_removal, gaps, error))
+            return false;
+    if (gaps->task_sets->len == 0 || !source->digest_key)
+        return true;
+    struct digest_key key;
+    if (!source->digest_key(source, &key, error))
+        return false;
+    gaps->digester = digester_new(&key);
+    return true;
+}
+
 int gap_compare(const struct gap *left, const struct gap *right)
 {
     const int64_t a[] = { left->time, left->until, left->type, left->index, left->first_seq };
@@ -124,8 +179,10 @@ struct gaps *gaps_load(struct source *source, GError **error)
     g_autoptr(Gaps) gaps = g_new0(struct gaps, 1);
     gaps->items = g_array_new(false, false, sizeof(struct gap));
     gaps->texts = g_string_chunk_new(4096);
+    gaps->task_sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     gaps->counters = source->counters(source, error);
-    if (!gaps->counters || !load_recorded(gaps, source, error))
+    if (!gaps->counters || !load_recorded(gaps, source, error) ||
+        !load_removals(gaps, source, error))
         return NULL;
     for (size_t i = 0; i < counters_size(gaps->counters); i++)
         add_holes(gaps, counters_at(gaps->counters, i));
@@ -140,6 +197,9 @@ void gaps_free(struct gaps *gaps)
     if (!gaps)
         return;
     g_array_unref(gaps->items);
+    g_ptr_array_unref(gaps->task_sets);
+    g_clear_pointer(&gaps->digester, digester_free);
+    json_decref(gaps->last_tasks);
     g_string_chunk_free(gaps->texts);
     counters_free(gaps->counters);
     g_free(gaps->reach);
@@ -218,12 +278,50 @@ GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, f
 
 static bool may_be_tenants(const struct gap *gap, void *tenant)
 {
-    return !gap->tenant || !tenant || g_str_equal(gap->tenant, tenant);
+    return gap->type != GAP_REMOVED &&
+           (!gap->tenant || !tenant || g_str_equal(gap->tenant, tenant));
 }
 
 GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant)
 {
     return find(gaps, (struct search){ period, may_be_tenants, (void *)tenant, NULL });
+}
+
+struct loser {
+    const char *task;
+    struct digester *digester;
+};
+
+static bool took_from_task(const struct gap *gap, void *context)
+{
+    const struct loser *loser = context;
+    if (!gap->tasks || !loser->digester)
+        return gap->type == GAP_REMOVED;
+    g_autofree char *digest = removed_task_digest(loser->digester, loser->task);
+    return g_hash_table_contains(gap->tasks, digest);
+}
+
+static int pointed_by_time(const void *left, const void *right)
+{
+    return gap_compare(*(const struct gap *const *)left, *(const struct gap *const *)right);
+}
+
+void gaps_add_removals(const struct gaps *gaps, const char *task, struct period period,
+                       GPtrArray *found)
+{
+    if (!task || !gaps->last_tasks)
+        return;
+    /* All that is left of the task may be its last record, at the very end of the gap. */
+    period.since -= period.since > INT64_MIN;
+    struct loser loser = { task, gaps->digester };
+    g_autoptr(GPtrArray) removals =
+        find(gaps, (struct search){ period, took_from_task, &loser, NULL });
+    for (guint i = 0; i < removals->len; i++) {
+        if (g_ptr_array_find(found, removals->pdata[i], NULL))
+            continue;
+        g_ptr_array_add(found, removals->pdata[i]);
+        g_ptr_array_sort(found, pointed_by_time);
+    }
 }
 
 struct period run_period(const struct run *run)
@@ -270,6 +368,8 @@ static void list_witnesses(struct witnesses *witnesses)
 static bool concerns_witness(const struct gap *gap, void *context)
 {
     struct witnesses *witnesses = context;
+    if (gap->type == GAP_REMOVED)
+        return false;
     if (!witnesses->sources)
         list_witnesses(witnesses);
     if (gap->tenant && g_strcmp0(gap->tenant, witnesses->tenant) != 0)
@@ -288,5 +388,6 @@ GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run)
         find(gaps, (struct search){ run_period(run), concerns_witness, &witnesses, NULL });
     g_clear_pointer(&witnesses.sources, g_hash_table_unref);
     g_clear_pointer(&witnesses.senders, g_hash_table_unref);
+    gaps_add_removals(gaps, run->id, run_period(run), found);
     return found;
 }

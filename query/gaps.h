@@ -8,6 +8,7 @@ enum gap_type {
     GAP_DECLARED, /* a source said that it lost events */
     GAP_REFUSED,  /* input was refused, at that time */
     GAP_SILENCE,  /* takes a scan of the log to find: see silence.h */
+    GAP_REMOVED,  /* tasks of that period lost records to `cause`: prune or erase */
     GAP_TYPE_COUNT,
 };
 
@@ -21,12 +22,13 @@ struct gap {
     int64_t count;               /* of lost events; 0 when unknown */
     int64_t index;               /* of the record that tells of it; negative if none does */
     bool ongoing;                /* a silence that has not ended */
+    GHashTable *tasks; /* of a removal: a set of their digests, or NULL where it may be any */
 };
 
 typedef struct gaps Gaps;
 
-/* Every hole, declared gap and refusal. A look-up then takes logarithmic time for each gap in its
- * period. */
+/* Every hole, declared gap, refusal and removal. A look-up then takes logarithmic time for each gap
+ * in its period. */
 MUST_CHECK struct gaps *gaps_load(struct source *source, GError **error);
 void gaps_free(struct gaps *gaps);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gaps, gaps_free)
@@ -41,10 +43,15 @@ const struct counters *gaps_counters(const struct gaps *gaps);
  * only the period and the conditions on the `heeded` fields count. */
 GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set heeded);
 
-/* Of any source, in the period of a tenant's task. The tenant may be NULL. */
+/* Of any source, in the period of a tenant's task. The tenant may be NULL. Removals are left to
+ * gaps_add_removals(). */
 GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant);
 
-/* Of the run's own sources while it ran. Its records need GAP_RUN_FIELDS. */
+/* Adds the removals that took records of a task of that period, unless `found` has them. */
+void gaps_add_removals(const struct gaps *gaps, const char *task, struct period period,
+                       GPtrArray *found);
+
+/* Of the run's own sources while it ran, and its removals. Its records need GAP_RUN_FIELDS. */
 GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run);
 
 #define GAP_RUN_FIELDS                                                              \

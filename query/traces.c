@@ -53,7 +53,7 @@ static void add_markers(struct traces *traces, struct redactor *redactor, struct
     for (const char *at = clean.text; (at = marker_find(at, end, &size)) != end; at += size) {
         g_autofree char *marker = g_strndup(at, size);
         const bool is_cut = g_str_has_prefix(marker, "[cut:");
-        add(traces, is_cut ? "cut" : "secret", is_cut ? "as a long text" : "a part of it", marker);
+        add(traces, is_cut ? "cut" : "secret", is_cut ? "as a long text" : TRACE_OF_PART, marker);
     }
 }
 

@@ -4,6 +4,9 @@
 #include "base/bytes.h"
 #include "event/redact.h"
 
+/* The `reading` of a marker that stands for less than the value. */
+#define TRACE_OF_PART "a part of it"
+
 struct trace_text {
     const char *as;      /* "payload", "secret" or "cut" */
     const char *reading; /* how the value was taken, in a few words */

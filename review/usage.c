@@ -172,9 +172,11 @@ static void note_held_grants(const struct gathering *gathering, struct usage *us
 static GPtrArray *gaps_of(const struct gaps *gaps, const struct run *run,
                           const struct event *dispatch)
 {
-    if (run->action_count == 0)
-        return gaps_during(gaps, run_period(run), event_text(dispatch, FIELD_TENANT));
-    return gaps_touching_run(gaps, run);
+    if (run->action_count > 0)
+        return gaps_touching_run(gaps, run);
+    GPtrArray *found = gaps_during(gaps, run_period(run), event_text(dispatch, FIELD_TENANT));
+    gaps_add_removals(gaps, run->id, run_period(run), found);
+    return found;
 }
 
 static struct run_facts facts_of(struct gathering *gathering, const struct run *run,

@@ -70,7 +70,12 @@ static GPtrArray *gaps_of_timeline(const struct gaps *gaps, const struct timelin
         period.since = MIN(period.since, task->period.since);
         period.until = MAX(period.until, task->period.until);
     }
-    return gaps_during(gaps, period, root->tenant);
+    GPtrArray *found = gaps_during(gaps, period, root->tenant);
+    for (guint i = 0; i < timeline->tasks->len; i++) {
+        const struct timeline_task *task = timeline->tasks->pdata[i];
+        gaps_add_removals(gaps, task->id, task->period, found);
+    }
+    return found;
 }
 
 static enum status run_task(const struct args *args, GError **error)
