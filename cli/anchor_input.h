@@ -1,0 +1,14 @@
+/* What users keep outside a log, read as they saved it. The caller frees each result. */
+#pragma once
+
+#include "cli/args.h"
+
+#include <stdio.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* The signed note in a file, not yet parsed. */
+MUST_CHECK char *read_saved_checkpoint(const char *path, GError **error);
+
+/* The value of --verifier-key. What is not a key is ERROR_USAGE. */
+MUST_CHECK char *read_verifier_key(const char *typed, GError **error);

@@ -1,0 +1,207 @@
+#include "store/bundle.h"
+#include "cli/deciding.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "query/family.h"
+
+static const struct flag bundle_flags[] = {
+    { .name = "proposal",
+      .value = "ID",
+      .help = "The records that a proposal cites, its template and the decisions on it" },
+    { 0 },
+};
+
+struct credential_search {
+    struct picks *picks;
+    struct clause *names; /* the credentials that attribute a picked record */
+};
+
+static enum visit pick_attributed(struct event *record, void *context, GError **error)
+{
+    struct credential_search *search = context;
+    if (event_has(record, FIELD_CREDENTIAL))
+        clause_add_text(search->names, FIELD_CREDENTIAL, event_text(record, FIELD_CREDENTIAL));
+    return pick_record(record, search->picks, error);
+}
+
+/* Every issue of a credential is shown, since attribution depends on the others too. */
+static bool pick_with_credentials(struct reading *reading, const struct filter *filter,
+                                  struct picks *picks, GError **error)
+{
+    g_auto(Selection) issues;
+    selection_init(&issues);
+    clause_add_choice(selection_add_clause(&issues), FIELD_KIND, KIND_CREDENTIAL);
+    struct credential_search search = { picks, selection_add_clause(&issues) };
+    return history_scan(reading->history, filter, FIELD_BIT(FIELD_CREDENTIAL), pick_attributed,
+                        &search, error) &&
+           (!search.names->fields ||
+            snapshot_scan(reading->snapshot, &issues, pick_record, picks, error));
+}
+
+static bool pick_families(struct reading *reading, GHashTable *tasks, struct picks *picks,
+                          GError **error)
+{
+    guint count = 0;
+    g_autofree const char **ids = (const char **)g_hash_table_get_keys_as_array(tasks, &count);
+    g_autoptr(Filter) family = family_filter_of(reading->history, ids, count, error);
+    return family && pick_with_credentials(reading, family, picks, error);
+}
+
+static bool pick_matches(struct reading *reading, struct picks *picks, GError **error)
+{
+    const field_set asked = filter_fields(reading->filter);
+    GHashTable *tasks = filter_exact_texts(reading->filter, FIELD_TASK);
+    if (asked == FIELD_BIT(FIELD_TASK) && tasks)
+        return pick_families(reading, tasks, picks, error);
+    if (!history_scan(reading->history, reading->filter, FIELD_BIT(FIELD_INDEX), pick_record, picks,
+                      error))
+        return false;
+    const bool is_period = (asked & ~FIELD_BIT(FIELD_TIME)) == 0;
+    return !is_period || picks_are_empty(picks) ||
+           picks_make_unbroken(picks, reading->snapshot, error);
+}
+
+struct template_search {
+    struct picks *picks;
+    const char *name;
+    int64_t version;
+};
+
+static enum visit pick_template(struct event *record, void *context, GError **error)
+{
+    const struct template_search *search = context;
+    if (g_strcmp0(event_text(record, FIELD_TEMPLATE), search->name) != 0 ||
+        event_number(record, FIELD_TEMPLATE_VERSION) != search->version)
+        return VISIT_NEXT;
+    return pick_record(record, search->picks, error);
+}
+
+static bool pick_version(struct source *source, struct template_search search, GError **error)
+{
+    return source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_TEMPLATE),
+                        pick_template, &search, error);
+}
+
+/* Picks nothing if a review of this docket does not make the proposal. */
+static bool pick_evidence(struct docket *docket, const struct proposal_id *id, struct picks *picks,
+                          bool *found, GError **error)
+{
+    g_autoptr(GPtrArray) reviews =
+        docket_judge(docket, (const char *const[]){ NULL }, id->options, error);
+    for (guint i = 0; reviews && i < reviews->len; i++) {
+        const struct review *review = reviews->pdata[i];
+        for (guint j = 0; j < review->proposals->len; j++) {
+            const struct proposal *proposal = &g_array_index(review->proposals, struct proposal, j);
+            if (!g_str_equal(proposal->key, id->key))
+                continue;
+            *found = true;
+            for (size_t k = 0; k < proposal->evidence->record_count; k++)
+                picks_add(picks, proposal->evidence->records[k]);
+            const json_t *cited = json_object_get(proposal->figures, "records");
+            for (size_t k = 0; k < json_array_size(cited); k++)
+                picks_add(picks, (uint64_t)json_integer_value(json_array_get(cited, k)));
+            const struct template *newest = review->usage->newest;
+            return pick_version(docket->whole,
+                                (struct template_search){ picks, newest->name, newest->version },
+                                error);
+        }
+    }
+    return reviews != NULL;
+}
+
+static const json_t *change_of(const struct decision_record *decision, const char *key)
+{
+    for (guint i = 0; i < decision->changes->len; i++)
+        if (g_strcmp0(g_array_index(decision->changes, struct decided_change, i).key, key) == 0)
+            return json_array_get(json_object_get(decision->document, "changes"), i);
+    return NULL;
+}
+
+/* A decision cites the log's size and the thresholds, so its review can be made again. */
+static bool pick_decided(const struct args *args, struct reading *reading,
+                         const struct decision_record *decision, struct proposal_id id,
+                         struct picks *picks, GError **error)
+{
+    picks_add(picks, decision->index);
+    const int64_t versions[] = { decision->from_version, decision->to_version };
+    for (size_t i = 0; i < G_N_ELEMENTS(versions); i++)
+        if (!pick_version(reading->source,
+                          (struct template_search){ picks, decision->template, versions[i] },
+                          error))
+            return false;
+    json_int_t size = 0, runs = 0, days = 0;
+    int unknown = 0;
+    if (json_unpack(decision->document, "{s{sI}}", "checkpoint", "size", &size) != 0 ||
+        json_unpack(json_object_get(change_of(decision, id.key), "options"), "{sI sI sb}",
+                    "min_runs", &runs, "min_days", &days, "count_unknown", &unknown) != 0)
+        return true; /* a rollback rests on no review */
+    id.options = (struct review_options){ (uint64_t)runs, (uint64_t)days, unknown };
+
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Docket) then =
+        docket_open(args, reading->store, reading->snapshot, (uint64_t)size, &cause);
+    bool found = false;
+    if (!then && !error_is(cause, ERROR_INPUT)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    if (then && !pick_evidence(then, &id, picks, &found, error))
+        return false;
+    if (!found)
+        print_diagnostic("the review behind record %s cannot be made again, as after a prune or an "
+                         "erasure, so its evidence is left out",
+                         format_count(decision->index).text);
+    return true;
+}
+
+static bool pick_proposal(const struct args *args, struct reading *reading, struct picks *picks,
+                          GError **error)
+{
+    struct proposal_id id;
+    if (filter_fields(reading->filter))
+        return fail(error, ERROR_USAGE, "--proposal takes no filters");
+    if (!read_proposal_id(args, args_text(args, "proposal"), &id, error))
+        return false;
+    g_autoptr(Docket) now = docket_open(args, reading->store, reading->snapshot,
+                                        snapshot_size(reading->snapshot), error);
+    bool found = false;
+    if (!now || !pick_evidence(now, &id, picks, &found, error))
+        return false;
+    for (guint i = 0; i < now->decisions->len; i++) {
+        const struct decision_record *decision =
+            &g_array_index(now->decisions, struct decision_record, i);
+        if (change_of(decision, id.key) && !pick_decided(args, reading, decision, id, picks, error))
+            return false;
+    }
+    return !picks_are_empty(picks) ||
+           fail(error, ERROR_INPUT, "no review proposes %s, and no decision names it", id.key);
+}
+
+static enum status run_bundle(const struct args *args, GError **error)
+{
+    g_auto(Reading) reading = { 0 };
+    if (!reading_open(&reading, args, error))
+        return failure();
+    g_autoptr(Picks) picks = picks_new(snapshot_size(reading.snapshot));
+    if (args_has(args, "proposal") ? !pick_proposal(args, &reading, picks, error)
+                                   : !pick_matches(&reading, picks, error))
+        return refusal_or_failure(error);
+    if (picks_are_empty(picks)) {
+        reading_report_nothing(&reading, args, "no records");
+        return STATUS_FINDING;
+    }
+    return bundle_write(reading.snapshot, picks, print_bytes, error) ? STATUS_OK : failure();
+}
+
+COMMAND(bundle) = {
+    .name = "bundle",
+    .group = GROUP_PROVE,
+    .summary = "Print records with what proves them, for an auditor",
+    .examples = "aalog bundle --task t-17 > t-17.bundle\n"
+                "aalog bundle --proposal 3f9c2a71b0de > proposal.bundle\n"
+                "aalog bundle --since 2026-03-01 --until 2026-04-01 > march.bundle\n",
+    .details = "--task alone adds child tasks and credentials. A period alone gives one unbroken\n"
+               "range of the log. verify-proof checks a bundle without the log.\n",
+    .flags = { bundle_flags, filter_flags },
+    .run = run_bundle,
+};
