@@ -96,6 +96,14 @@ class Prune(RetentionTest):
                            input=export, text=True, check=True, stdout=subprocess.DEVNULL)
             self.assertTrue(self.one("verify", "--checkpoint", path)["ok"])
 
+    def test_a_task_that_lost_records_is_a_gap(self):
+        first, *rest = task("split", principal=ALICE)
+        self.ingest([first])
+        self.ingest([{**item, "principal": ALICE} for item in rest])
+        self.assertEqual(self.one("behalf", ALICE)["gaps"], [])
+        self.prune(before=self.one("query", "--where", "id=split/act")["received"])
+        self.assertNotEqual(self.one("behalf", ALICE)["gaps"], [])
+
     def test_stops_for_a_sink_unless_forced(self):
         self.ingest(task("a"))
         (self.log / "aalog.ini").write_text(f"[sink archive]\nurl = file://{self.folder}/out\n")
