@@ -46,6 +46,7 @@ struct command {
     const char *details;  /* more lines, or NULL */
     const struct flag *flags[FLAG_LISTS_MAX]; /* besides those that every command takes */
     bool pages;           /* may use the pager, as all of GROUP_INVESTIGATE may */
+    bool skips_damage;    /* answers without a damaged block, as all of GROUP_INVESTIGATE do */
     bool secret_operands; /* no message may repeat a word that was not understood */
     /* With an error set, the status comes from the error: return failure(). */
     enum status (*run)(const struct args *args, GError **error);

@@ -3,6 +3,8 @@
 #include "base/version.h"
 #include "cli/answering.h"
 #include "cli/args.h"
+#include "cli/crash.h"
+#include "cli/damage.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/pager.h"
@@ -22,6 +24,8 @@ static bool prepare_process(GError **error)
     /* A write that cannot be done must return an error, and not end us in mid-transaction. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+
+    crash_is_failure();
 
     /* Were a standard stream closed, a file of the log would get its number, and our messages. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
@@ -113,10 +117,13 @@ static enum status run_command(const struct command *command, char *const *words
     if (!args || !choose_colour(args_text(args, "color"), error))
         return failure();
     pager_allow(may_page(command, args));
-    if (!args_has(args, "help"))
-        return run_here_or_remotely(command, args, error);
-    help_command(command);
-    return STATUS_OK;
+    if (args_has(args, "help")) {
+        help_command(command);
+        return STATUS_OK;
+    }
+    damage_allow(command->group == GROUP_INVESTIGATE || command->skips_damage);
+    const enum status status = run_here_or_remotely(command, args, error);
+    return status == STATUS_OK && damage_was_skipped() ? STATUS_FINDING : status;
 }
 
 static bool asks_for_help(const char *word)

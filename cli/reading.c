@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/answering.h"
+#include "cli/damage.h"
 #include "cli/output.h"
 #include "cli/references.h"
 #include "cli/when.h"
@@ -74,6 +75,7 @@ static bool read_period(const struct args *args, struct period *period, GError *
 
 static void open_history(struct reading *reading)
 {
+    damage_watch(reading->snapshot);
     reading->source = answering_tenant() ? source_for_tenant(reading->snapshot, answering_tenant())
                                          : source_from_snapshot(reading->snapshot);
     reading->source->aliases = reading->aliases;

@@ -167,7 +167,8 @@ bool block_open(struct block *block, const struct summary *summary, struct bytes
     const uint64_t expected = cursor_le64(&in);
     const struct bytes header = cursor_bytes(&in, cursor_varint(&in));
     if (checksum(header, summary->first) != expected || !decode_header(block, header, &in) ||
-        block->start.tree.size != summary->first || block->count != summary->count)
+        block->start.tree.size != summary->first ||
+        (summary->count != BLOCK_COUNT_UNKNOWN && block->count != summary->count))
         return fail_damaged(summary->first, summary->count, "header", error);
     return true;
 }

@@ -41,6 +41,10 @@ void block_write(struct block *block, const struct batch *rows, GString *out);
 /* Of a block that has `time` and `kind` loaded. */
 struct summary block_summarise(const struct block *block);
 
+enum {
+    BLOCK_COUNT_UNKNOWN = BLOCK_RECORDS + 1 /* in a summary that stands for a lost one */
+};
+
 /* Reads the header, which must agree with the summary. The bytes are borrowed until the last
  * block_load(); loaded columns are copies. */
 MUST_CHECK bool block_open(struct block *block, const struct summary *summary, struct bytes bytes,

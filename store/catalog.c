@@ -12,6 +12,7 @@ struct catalog {
     struct coverage_mark recognised; /* the latest that was found to be this log's */
     uint64_t covered;                /* by the file, in the open read transaction */
     bool replaced;                   /* a file is replaced once; after that we do without */
+    bool lacks_credentials;          /* some may be in a damaged block */
 };
 
 static bool add_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row, void *shelves,
@@ -22,8 +23,28 @@ static bool add_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes
 
 static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
 {
-    return catalog_rows(catalog->snapshot, first, snapshot_size(catalog->snapshot), add_row,
-                        catalog->shelves, error);
+    struct snapshot *snapshot = catalog->snapshot;
+    const uint64_t skips = snapshot_skips(snapshot);
+    const bool shelved =
+        catalog_rows(snapshot, first, snapshot_size(snapshot), add_row, catalog->shelves, error);
+    catalog->lacks_credentials = snapshot_skips(snapshot) != skips;
+    return shelved;
+}
+
+/* Nothing from a scan that left out a block may reach the file, or be held against it. */
+static bool check_whole(const struct snapshot *snapshot, uint64_t skips_before, GError **error)
+{
+    if (snapshot_skips(snapshot) == skips_before)
+        return true;
+    g_set_error(error, SHELVES_ERROR, SHELVES_UNAVAILABLE, "a block of the log is damaged");
+    return false;
+}
+
+static bool mark_at(struct snapshot *snapshot, uint64_t size, struct coverage_mark *mark,
+                    GError **error)
+{
+    const uint64_t skips = snapshot_skips(snapshot);
+    return catalog_mark_at(snapshot, size, mark, error) && check_whole(snapshot, skips, error);
 }
 
 static bool is_recognised(const struct catalog *catalog, struct coverage_mark mark)
@@ -51,8 +72,7 @@ static bool begin(struct catalog *catalog, enum shelves_mode mode, uint64_t *cov
             return false;
     }
     struct snapshot *log = later ? later : catalog->snapshot;
-    if (mark.size <= snapshot_size(log) &&
-        !catalog_mark_at(log, mark.size, &catalog->recognised, error))
+    if (mark.size <= snapshot_size(log) && !mark_at(log, mark.size, &catalog->recognised, error))
         return false;
     if (is_recognised(catalog, mark))
         return true;
@@ -79,10 +99,12 @@ static bool update_file(struct catalog *catalog, GError **error)
     uint64_t covered = 0;
     if (!begin(catalog, SHELVES_WRITE, &covered, error) || !check_generation(catalog, error))
         return false;
+    const uint64_t skips = snapshot_skips(catalog->snapshot);
     return covered >= size ||
            (shelve_from(catalog, covered, error) &&
             counter_shelf_update(catalog->shelves, catalog->snapshot, covered, error) &&
-            catalog_mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
+            check_whole(catalog->snapshot, skips, error) &&
+            mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
             shelves_commit(catalog->shelves, catalog->recognised, error));
 }
 
@@ -224,6 +246,9 @@ static enum visit visit_page(const struct catalog *catalog, struct search *searc
 bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
                   record_visitor *visit, void *context, GError **error)
 {
+    /* Without its renewal, a credential would lend its earlier holder's name to a later one. */
+    if (shelf == SHELF_CREDENTIALS && catalog->lacks_credentials)
+        return true;
     g_autoptr(GString) from = g_string_new(NULL);
     g_autoptr(GString) page = g_string_sized_new(256);
     catalog_put_prefix(from, shelf, name);

@@ -19,6 +19,8 @@ struct snapshot {
     struct view view;
     GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
     GArray *pins; /* once wary: the hash of each block's bytes, as they were first read */
+    damage_listener *on_damage; /* or NULL */
+    uint64_t skips;
 };
 
 /* A block to decode into. It goes back with snapshot_return_block(). */
@@ -28,6 +30,10 @@ void snapshot_return_block(struct snapshot *snapshot, struct block *block);
 /* As view_open_block(). A wary snapshot must first open its blocks in order. */
 MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn,
                                     uint64_t number, struct block *block, GError **error);
+
+/* Whether a scan may go on past a block that failed to load. If not, `cause` moves to `error`. */
+MUST_CHECK bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause,
+                                    GError **error);
 
 /* For each block, whether it may hold a selected record. The caller frees the result. */
 MUST_CHECK bool *snapshot_candidates(const struct snapshot *snapshot,

@@ -104,8 +104,9 @@ static enum visit visit_row(struct scan *scan, size_t row, struct event *record,
 
 static enum visit scan_block(struct scan *scan, uint64_t number, GError **error)
 {
-    if (!select_rows(scan, number, error))
-        return VISIT_FAIL;
+    g_autoptr(GError) cause = NULL;
+    if (!select_rows(scan, number, &cause))
+        return snapshot_skip_block(scan->snapshot, number, &cause, error) ? VISIT_NEXT : VISIT_FAIL;
     if (scan->row_count > 0 && wants_salt(scan))
         salts_derive(&scan->salts, &scan->block->salt_key, scan->block->count);
     enum visit next = VISIT_NEXT;

@@ -164,6 +164,19 @@ static bool hash_block(struct sealed_scan *scan, uint64_t number, struct block *
            (hash_equal(&scan->reached.chain, &block->end_chain) || fail_altered(scan, error));
 }
 
+static enum visit scan_block(struct sealed_scan *scan, uint64_t number, struct block *block,
+                             GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (hash_block(scan, number, block, &cause))
+        return visit_stretch(scan, error);
+    if (!snapshot_skip_block(scan->snapshot, number, &cause, error))
+        return VISIT_FAIL;
+    /* Neither the chain nor a pruned run carries across what was left out. */
+    scan->reached = (struct frontier){ 0 };
+    return end_run(scan, error);
+}
+
 static bool hash_tail(struct sealed_scan *scan, GError **error)
 {
     const struct view *view = &scan->snapshot->view;
@@ -193,7 +206,7 @@ static bool scan_blocks(struct snapshot *snapshot, const struct selection *selec
     enum visit next = VISIT_NEXT;
     for (uint64_t number = 0; number < head->blocks && next == VISIT_NEXT; number++)
         if (candidates[number])
-            next = hash_block(scan, number, block, error) ? visit_stretch(scan, error) : VISIT_FAIL;
+            next = scan_block(scan, number, block, error);
     if (next == VISIT_NEXT && selection->end > head->sealed.tree.size)
         next = hash_tail(scan, error) ? visit_stretch(scan, error) : VISIT_FAIL;
     if (next == VISIT_NEXT)

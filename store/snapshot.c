@@ -53,6 +53,28 @@ bool snapshot_is_wary(const struct snapshot *snapshot)
     return snapshot->pins != NULL;
 }
 
+void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener)
+{
+    snapshot->on_damage = listener;
+}
+
+uint64_t snapshot_skips(const struct snapshot *snapshot)
+{
+    return snapshot->skips;
+}
+
+bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause, GError **error)
+{
+    if (!snapshot->on_damage || snapshot_is_wary(snapshot) || !error_is(*cause, ERROR_DAMAGED)) {
+        g_propagate_error(error, g_steal_pointer(cause));
+        return false;
+    }
+    const struct summary *summary = view_summary(&snapshot->view, number);
+    snapshot->skips++;
+    snapshot->on_damage(summary->first, summary->count, *cause);
+    return true;
+}
+
 static bool check_pin(GArray *pins, struct txn *txn, uint64_t number, GError **error)
 {
     struct bytes bytes;
@@ -129,8 +151,11 @@ static bool narrow(const struct snapshot *snapshot, const struct clause *clause,
     const uint64_t blocks = snapshot->view.head.blocks;
     g_autofree bool *found = g_new0(bool, blocks + 1);
     g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_READ, error);
-    if (!txn || !terms_find(txn, clause, blocks, found, error))
+    if (!txn)
         return false;
+    /* The index only saves time, so without it every block stays a candidate. */
+    if (!terms_find(txn, clause, blocks, found, NULL))
+        return true;
     for (uint64_t number = 0; number < blocks; number++) {
         const uint64_t kinds = view_summary(&snapshot->view, number)->kinds;
         candidates[number] &= found[number] || (kinds & clause->choices[FIELD_KIND]) != 0;

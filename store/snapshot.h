@@ -19,6 +19,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 void snapshot_make_wary(struct snapshot *snapshot);
 bool snapshot_is_wary(const struct snapshot *snapshot);
 
+typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause);
+
+/* From now on scans leave out the records of a damaged block, and tell the listener each time. That
+ * is for answers to people: nothing may be decided or kept from it. A wary snapshot still fails. */
+void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener);
+
+/* Rises whenever a scan leaves out a block. */
+uint64_t snapshot_skips(const struct snapshot *snapshot);
+
 struct store *snapshot_store(const struct snapshot *snapshot);
 uint64_t snapshot_size(const struct snapshot *snapshot);
 

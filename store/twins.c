@@ -261,8 +261,14 @@ bool twins_mark(struct twins *twins, const struct view *view, struct txn *txn,
             continue;
         struct fingerprints *cached = twins->cache[number % CACHED_BLOCKS];
         if (!cached || cached->block != number || any_arrival_among(&arrivals, cached)) {
-            if (!read_rows(twins, view, txn, number, error))
+            g_autoptr(GError) cause = NULL;
+            if (!read_rows(twins, view, txn, number, &cause)) {
+                /* What cannot be read is no reason to refuse its twin, or any other event. */
+                if (error_is(cause, ERROR_DAMAGED))
+                    continue;
+                g_propagate_error(error, g_steal_pointer(&cause));
                 return false;
+            }
             cached = cache_block(twins, number, twins->rows);
             mark_twins_in(&arrivals, twins->rows);
         }

@@ -33,7 +33,7 @@ static bool read_summaries(struct view *view, struct txn *txn, GError **error)
         struct bytes bytes;
         struct summary summary;
         if (!txn_get(txn, DB_SUMMARIES, number, &bytes, error))
-            return false;
+            return fail_within(error, "\"aalog reindex\" may mend this: ");
         if (!summary_decode(bytes, &summary) || summary.first != summarised_records(view))
             return fail(error, ERROR_DAMAGED, "the summary of block %" PRIu64 " is damaged",
                         number);

@@ -36,5 +36,6 @@ COMMAND(export) = {
                 "aalog export --format ocsf --principal alice@example.com --since 2h\n",
     .details = "Without filters it prints every record, aalog's own too.\n",
     .flags = { export_flags, filter_flags, json_flags },
+    .skips_damage = true,
     .run = run_export,
 };

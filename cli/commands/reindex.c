@@ -1,0 +1,38 @@
+#include "cli/args.h"
+#include "cli/output.h"
+#include "store/catalog.h"
+#include "store/mend.h"
+#include "store/removal.h"
+
+static enum status run_reindex(const struct args *args, GError **error)
+{
+    /* Opening for writing would create a log where there is none. */
+    const char *folder = args_log_folder(args);
+    g_autoptr(Store) store =
+        store_open(folder, store_exists(folder) ? STORE_WRITE : STORE_READ, error);
+    if (!store || !store_mend_summaries(store, error) || !store_reindex(store, error))
+        return failure();
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    g_autoptr(Catalog) catalog = snapshot ? catalog_open(snapshot, error) : NULL;
+    if (!catalog)
+        return failure();
+
+    const uint64_t records = snapshot_size(snapshot);
+    if (args_has(args, "json")) {
+        g_autoptr(json_t) report = json_pack("{sI}", "records", (json_int_t)records);
+        print_json(report);
+    } else {
+        print_line(STYLE_GOOD, "Indexed %s again.", format_plural(records, "record").text);
+    }
+    return STATUS_OK;
+}
+
+COMMAND(reindex) = {
+    .name = "reindex",
+    .group = GROUP_PROVE,
+    .summary = "Build the index, the block summaries and the catalog again",
+    .examples = "aalog reindex\n",
+    .details = "No record, hash or checkpoint changes. The log may be in use meanwhile.\n",
+    .flags = { json_flags },
+    .run = run_reindex,
+};

@@ -1,0 +1,183 @@
+#include "store/backup.h"
+
+#include "store/folder.h"
+#include "store/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    OPEN_FOLDERS_MAX = 16
+};
+
+/* What is copied in another way, is made again when needed, or is a shipper's and not the log's. */
+static bool is_left_out(const char *name)
+{
+    static const char *const patterns[] = {
+        DATABASE_FILE "*", CHECKPOINT_FILE, RESERVE_FILE, "catalog.sqlite*",
+        "*.lock",          "probe.*",       "spool",      "lost+found",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (g_pattern_match_simple(patterns[i], name))
+            return true;
+    return false;
+}
+
+static bool write_file(const char *path, const char *content, size_t size, GError **error)
+{
+    return g_file_set_contents_full(path, content, (gssize)size,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    0600, error);
+}
+
+static bool copy_file(const char *from, const char *to, GError **error)
+{
+    g_autofree char *content = NULL;
+    size_t size = 0;
+    g_autoptr(GError) cause = NULL;
+    if (g_file_get_contents(from, &content, &size, &cause))
+        return write_file(to, content, size, error);
+    /* The draft of a file that was being replaced has gone since it was listed. */
+    return g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+           fail(error, ERROR_FAILED, "%s", cause->message);
+}
+
+/* Copies the files of one folder, and adds its folders to those that wait. */
+static bool copy_level(const char *from, const char *to, const char *level, GPtrArray *waiting,
+                       GError **error)
+{
+    g_autofree char *source = g_build_filename(from, level, NULL);
+    g_autofree char *target = g_build_filename(to, level, NULL);
+    if (g_mkdir_with_parents(target, 0700) != 0)
+        return fail_errno(error, "cannot create %s", target);
+    g_autoptr(GDir) listing = g_dir_open(source, 0, error);
+    if (!listing)
+        return false;
+    for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
+        if (is_left_out(name))
+            continue;
+        g_autofree char *path = g_build_filename(source, name, NULL);
+        g_autofree char *copy = g_build_filename(target, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+            g_ptr_array_add(waiting, g_build_filename(level, name, NULL));
+        else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !copy_file(path, copy, error))
+            return false;
+    }
+    return folder_sync(target, error);
+}
+
+static bool copy_small_files(const char *from, const char *to, GError **error)
+{
+    g_autoptr(GPtrArray) levels = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(levels, g_strdup("."));
+    for (guint i = 0; i < levels->len; i++)
+        if (!copy_level(from, to, levels->pdata[i], levels, error))
+            return false;
+    return true;
+}
+
+static bool copy_database(struct store *store, const char *to, GError **error)
+{
+    /* Waits for an erasure that is under way, so as not to keep what it is about to remove. */
+    g_autofree char *lock_path = g_build_filename(store->folder, REMOVAL_LOCK_FILE, NULL);
+    g_autoptr(FileLock) lock G_GNUC_UNUSED = file_lock_take(lock_path, O_RDONLY, NULL);
+    g_autofree char *path = g_build_filename(to, DATABASE_FILE, NULL);
+    g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, error);
+    return txn && txn_copy(txn, path, error);
+}
+
+static bool verify_and_mark(const char *folder, const struct anchors *anchors,
+                            struct verification *result, GError **error)
+{
+    g_autoptr(Store) store = store_open(folder, STORE_READ, error);
+    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
+    if (!snapshot || !verify_log(snapshot, anchors, result, error))
+        return false;
+    g_autofree char *path = g_build_filename(folder, CHECKPOINT_FILE, NULL);
+    const char *note = snapshot_checkpoint(snapshot);
+    return write_file(path, note, strlen(note), error) && folder_sync(folder, error);
+}
+
+static bool move_entry(const char *from, const char *to, const char *name, GError **error)
+{
+    g_autofree char *source = g_build_filename(from, name, NULL);
+    g_autofree char *target = g_build_filename(to, name, NULL);
+    return rename(source, target) == 0 || fail_errno(error, "cannot create %s", target);
+}
+
+/* A folder that exists may be a mount point, and cannot be replaced. It holds no log until the
+ * database arrives, after all that it needs. */
+static bool move_up(const char *draft, const char *folder, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(draft, 0, error);
+    if (!listing)
+        return false;
+    if (chmod(folder, 0700) != 0 && errno != EPERM)
+        return fail_errno(error, "%s", folder);
+    for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;)
+        if (!is_left_out(name) && !move_entry(draft, folder, name, error))
+            return false;
+    return folder_sync(folder, error) && move_entry(draft, folder, DATABASE_FILE, error) &&
+           move_entry(draft, folder, CHECKPOINT_FILE, error);
+}
+
+static int remove_entry(const char *path, const struct stat *file G_GNUC_UNUSED,
+                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
+static bool check_empty(const char *folder, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing)) != NULL;)
+        if (!g_str_equal(name, "lost+found"))
+            return fail(error, ERROR_FAILED, "%s is not empty: it holds %s", folder, name);
+    return listing != NULL;
+}
+
+static bool check_outside(const char *folder, const char *log, GError **error)
+{
+    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *real_log = realpath(log, NULL);
+    if (!real_folder || !real_log)
+        return fail_errno(error, "%s", real_log ? folder : log);
+    g_autofree char *inside = g_strconcat(real_log, "/", NULL);
+    return !g_str_has_prefix(real_folder, inside) ||
+           fail(error, ERROR_USAGE, "the copy cannot go inside %s, which it is made from", log);
+}
+
+/* The small files go first, so that no cursor is ahead of the records. */
+static bool fill_draft(struct store *store, const char *draft, GError **error)
+{
+    /* Only the original has the checkpoint file that would show it to be rolled back. */
+    g_autoptr(Snapshot) original = snapshot_new(store, error);
+    return original && check_outside(draft, store->folder, error) &&
+           copy_small_files(store->folder, draft, error) && copy_database(store, draft, error);
+}
+
+bool store_copy(struct store *store, const char *destination, const struct anchors *anchors,
+                struct verification *result, GError **error)
+{
+    g_autofree char *folder = g_canonicalize_filename(destination, NULL);
+    g_autofree char *parent = g_path_get_dirname(folder);
+    const bool exists = access(folder, F_OK) == 0;
+    if (exists && !check_empty(folder, error))
+        return false;
+    g_autofree char *draft = g_strconcat(folder, exists ? "/" : ".", "partial-XXXXXX", NULL);
+    if (g_mkdir_with_parents(parent, 0700) != 0 || !g_mkdtemp(draft))
+        return fail_errno(error, "cannot create %s", folder);
+
+    bool copied = fill_draft(store, draft, error) && verify_and_mark(draft, anchors, result, error);
+    if (copied && exists)
+        copied = move_up(draft, folder, error);
+    else if (copied)
+        copied = rename(draft, folder) == 0 || fail_errno(error, "cannot create %s", folder);
+    (void)nftw(draft, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    return copied && folder_sync(folder, error);
+}

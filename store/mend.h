@@ -1,0 +1,7 @@
+/* Getting a log to open again, where only what is derived is damaged. */
+#pragma once
+
+#include "store/store.h"
+
+/* Replaces each unreadable block summary with one made from its block. */
+MUST_CHECK bool store_mend_summaries(struct store *store, GError **error);
