@@ -56,6 +56,15 @@ static void treat_crash_as_finding(bool as_json)
                                             : "Verification FAILED: " CRASH_CAUSE "\n");
 }
 
+/* An auditor's copy may come without the key, but one that is there must serve. */
+static bool check_digest_key(const struct store *store, GError **error)
+{
+    struct digest_key key;
+    g_autoptr(GError) cause = NULL;
+    return store_digest_key(store, &key, &cause) || cause->domain == G_FILE_ERROR ||
+           fail(error, ERROR_DAMAGED, "the records hold, but %s", cause->message);
+}
+
 static bool verify_folder(const char *folder, const struct anchors *anchors,
                           struct verification *result, GError **error)
 {
@@ -64,7 +73,7 @@ static bool verify_folder(const char *folder, const struct anchors *anchors,
     g_autoptr(Store) store = store_open(folder, STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
     return snapshot && verify_log(snapshot, anchors, result, error) &&
-           verify_derived(store, result, error);
+           verify_derived(store, result, error) && check_digest_key(store, error);
 }
 
 /* What a log that passed may still hide, as an array of sentences. */
