@@ -136,7 +136,9 @@ bool bundle_check_finish(struct bundle_check *check, const struct checkpoint *ch
                     check->tree.size, checkpoint->size);
     const struct hash root = tree_root(&check->tree);
     if (!hash_equal(&root, &checkpoint->root))
-        return fail(error, ERROR_INPUT, "its lines do not give the checkpoint's root");
+        return fail(error, ERROR_INPUT,
+                    "its lines do not give the checkpoint's root: one was changed, if only by "
+                    "a tool that writes JSON again");
     if (check->range.first + check->range.count > checkpoint->size)
         return fail(error, ERROR_INPUT, "its range passes the end of the log");
     /* A pruned run may have swallowed records that were erased before. */

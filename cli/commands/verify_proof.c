@@ -10,7 +10,10 @@ enum {
 };
 
 static const struct flag verify_proof_flags[] = {
-    { .name = "verifier-key", .value = "VKEY", .help = "The log's key, as `aalog key` printed it" },
+    { .name = "verifier-key",
+      .value = "VKEY",
+      .help = "The log's key, as `aalog key` printed it; after a rotation, each of its keys",
+      .repeats = true },
     { .name = "checkpoint", .value = "FILE", .help = "A checkpoint that was saved earlier" },
     { .name = "record", .value = "FILE", .help = "A line of `aalog export` that must be proved" },
     { 0 },
@@ -86,7 +89,7 @@ static bool lines_open(struct lines *lines, const char *path, GError **error)
 }
 
 struct examination {
-    const char *key;
+    const GPtrArray *keys;
     const struct checkpoint *old; /* or NULL */
     const GString *record;        /* or NULL */
     struct checkpoint checkpoint;
@@ -95,10 +98,21 @@ struct examination {
 
 #define say(list, ...) json_array_append_new(list, json_sprintf(__VA_ARGS__))
 
+static bool verify_by_any(const char *note, const GPtrArray *keys, struct checkpoint *checkpoint,
+                          GError **error)
+{
+    for (guint i = 0; i < keys->len; i++)
+        if (checkpoint_verify(note, keys->pdata[i], checkpoint, i + 1 == keys->len ? error : NULL))
+            return true;
+    return false;
+}
+
 static bool check_signature(struct examination *exam, const char *note, GError **error)
 {
-    return checkpoint_verify(note, exam->key, &exam->checkpoint, error) ||
-           fail_within(error, "its checkpoint: ");
+    if (!verify_by_any(note, exam->keys, &exam->checkpoint, error))
+        return fail_within(error, "its checkpoint: ");
+    return !exam->old || g_str_equal(exam->old->origin, exam->checkpoint.origin) ||
+           fail(error, ERROR_INPUT, "the given checkpoint is of another log");
 }
 
 /* `root` is what the file gives for the old checkpoint's size, or NULL if it gives none. */
@@ -231,10 +245,11 @@ static GString *read_record(const char *path, GError **error)
     return lines_were_read(&lines, error) ? g_steal_pointer(&record) : NULL;
 }
 
-static bool read_old(const char *path, const char *key, struct checkpoint *old, GError **error)
+static bool read_old(const char *path, const GPtrArray *keys, struct checkpoint *old,
+                     GError **error)
 {
     g_autofree char *note = read_saved_checkpoint(path, error);
-    return note && (checkpoint_verify(note, key, old, error) || fail_within(error, "%s: ", path));
+    return note && (verify_by_any(note, keys, old, error) || fail_within(error, "%s: ", path));
 }
 
 /* Fills in the report. What does not hold is ERROR_INPUT. */
@@ -243,9 +258,15 @@ static bool examine(const struct args *args, json_t *report, GError **error)
     const char *old_path = args_text(args, "checkpoint"), *record_path = args_text(args, "record");
     if (!args_has(args, "verifier-key"))
         return fail(error, ERROR_USAGE, "give --verifier-key: a proof cannot vouch for itself");
-    g_autofree char *key = read_verifier_key(args_text(args, "verifier-key"), error);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *typed = args_texts(args, "verifier-key"); *typed; typed++) {
+        char *key = read_verifier_key(*typed, error);
+        if (!key)
+            return false;
+        g_ptr_array_add(keys, key);
+    }
     struct checkpoint old;
-    if (!key || (old_path && !read_old(old_path, key, &old, error)))
+    if (old_path && !read_old(old_path, keys, &old, error))
         return false;
     g_autoptr(GString) record = record_path ? read_record(record_path, error) : NULL;
     g_auto(Lines) lines = { 0 };
@@ -253,7 +274,7 @@ static bool examine(const struct args *args, json_t *report, GError **error)
         return false;
 
     struct examination exam = {
-        .key = key,
+        .keys = keys,
         .old = old_path ? &old : NULL,
         .record = record,
         .report = report,

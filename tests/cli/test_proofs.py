@@ -81,6 +81,10 @@ class ProofTest(LogTest):
         self.assertEqual(self.check(text, "--checkpoint", old)["size"], 11)
         self.refuses_every_edit(text, "--checkpoint", old)
         self.check(self.aalog("bundle").stdout, "--checkpoint", old)
+        self.aalog("key", "rotate")
+        text = self.aalog("prove", "--from", old).stdout
+        self.check(text, "--checkpoint", old, status=1)
+        self.check(text, "--checkpoint", old, "--verifier-key", self.aalog("key").stdout)
         self.log = self.folder / "other"
         self.fill(11)
         self.aalog("prove", "--from", old, status=1)
@@ -110,6 +114,17 @@ class ProofTest(LogTest):
                                 ('{"erased":true,"index":2,"leaf":"%s"}', "missing"),
                                 ('{"count":1,"index":2,"pruned":true,"root":"%s"}', "missing")):
             self.assertIn(cause, self.check(text.replace(line, stand_in % leaf), status=1)["error"])
+
+    def test_an_erased_record_keeps_its_leaf_and_a_pruned_one_is_refused(self):
+        self.fill(4)
+        kept = self.write("record", self.aalog("export", "--task", "t1").stdout)
+        self.aalog("erase", "--task", "t1", "--why", "request", "--yes")
+        text = self.aalog("prove", 1).stdout
+        self.assertEqual((self.check(text)["records"], self.check(text, "--record", kept)["records"]), (0, 1))
+        text, records = self.bundle("--until", "2026-03-01T00:00:03Z")
+        self.assertEqual((self.check(text)["range"]["erased"], records[-1]["kind"]), (1, "log.erase"))
+        self.aalog("prune", "--before", "2200-01-01")
+        self.assertIn("pruned", self.aalog("prove", 3, status=1).stderr)
 
     def test_a_proposal_before_and_after_its_decision(self):
         self.aalog("template", "add", self.write("t.json", {"name": "t", "version": 1, "grants": [grant("used"), grant("idle")]}))
