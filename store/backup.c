@@ -19,13 +19,13 @@ enum {
 static bool is_left_out(const char *name)
 {
     static const char *const patterns[] = {
-        DATABASE_FILE "*", CHECKPOINT_FILE, RESERVE_FILE, "catalog.sqlite*",
-        "*.lock",          "probe.*",       "spool",      "lost+found",
+        CHECKPOINT_FILE, RESERVE_FILE, "catalog.sqlite*", "*.lock",
+        "probe.*",       "spool",      "lost+found",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], name))
             return true;
-    return false;
+    return g_str_has_prefix(name, DATABASE_FILE);
 }
 
 static bool write_file(const char *path, const char *content, size_t size, GError **error)
