@@ -26,7 +26,7 @@ def ids_in(lines):
 def with_frames_unpacked(content):
     yield content
     room = ctypes.create_string_buffer(1 << 20)
-    for magic in re.finditer(b"\x28\xb5\x2f\xfd", content):
+    for magic in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), content):
         rest = content[magic.start():]
         packed = ZSTD.ZSTD_findFrameCompressedSize(rest, ctypes.c_size_t(len(rest)))
         size = ZSTD.ZSTD_decompress(room, ctypes.c_size_t(len(room)), rest,
