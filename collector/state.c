@@ -7,6 +7,7 @@
 
 /* The exclusive lock is taken by the first transaction, and held until the file is closed. */
 static const char setup[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = FULL;"
+                            "PRAGMA secure_delete = ON;" /* a spool keeps nothing that was sent */
                             "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;"
                             "PRAGMA journal_size_limit = 0; BEGIN EXCLUSIVE; COMMIT; BEGIN";
 

@@ -3,6 +3,8 @@
 #include "base/table.h"
 #include "query/holds.h"
 
+#define TALLIED_FIELDS (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_PRINCIPAL))
+
 enum {
     PRINCIPALS_KEPT = 256
 };
@@ -49,9 +51,8 @@ bool erasure_select(struct erasure *erasure, struct history *history, struct dig
     erasure->principals = text_table_new(g_free, NULL);
     g_autoptr(Holds) holds = holds_load(history, digester, error);
     struct choosing choosing = { erasure, request, holds };
-    const field_set wanted = request->subject
-                                 ? ALL_FIELDS & ~FIELD_BIT(FIELD_SALT)
-                                 : HOLD_FIELDS | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_PRINCIPAL);
+    field_set wanted = request->subject ? ALL_FIELDS & ~FIELD_BIT(FIELD_SALT) : TALLIED_FIELDS;
+    wanted |= HOLD_FIELDS;
     return holds && history_scan(history, request->filter, wanted, choose, &choosing, error);
 }
 

@@ -7,7 +7,7 @@ import threading
 
 import test_forward
 import test_review_narrowing as narrowing
-from harness import LogTest, event
+from harness import LogTest, event, json_lines
 from serving import ServeTest, wait_for
 
 ANN = "ann.zq7@example.com"
@@ -100,6 +100,13 @@ class Leftovers(Erasing, ServeTest):
         self.assertIn("log.mdb", self.files_with("bob.kept"))
         record = self.aalog("query", "--kind", "log.erase", "--json").stdout
         self.assertRegex(record, r"dpo.*\[redacted:\S+\] asked about \[redacted:")
+
+    def test_a_spool_in_the_folder_keeps_nothing_that_it_has_sent(self):
+        collector = self.serve()
+        events = self.write("events.jsonl", json_lines(task("a", ANN)))
+        self.aalog("ship", "--once", "--to", collector.url, events, AALOG_TOKEN=self.token)
+        self.assertEqual(self.erase("--subject", ANN)["erased"], 3)
+        self.assertEqual(self.files_with(ANN), [])
 
     def test_while_serve_keeps_ingesting(self):
         collector = self.serve()
