@@ -7,11 +7,12 @@
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/punch.h"
-#include "store/shelves.h"
 #include "store/terms.h"
 #include "store/writer.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 enum {
     COMMIT_BYTES = 128 << 10, /* well inside the reserve */
@@ -161,6 +162,18 @@ static bool punch_all(struct job *job, GError **error)
     return true;
 }
 
+/* It holds removed values, so a file that stays must keep the removal pending. */
+static bool remove_catalog(const char *folder, GError **error)
+{
+    static const char *const suffixes[] = { "-wal", "-shm", "" };
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *path = g_strconcat(folder, "/catalog.sqlite", suffixes[i], NULL);
+        if (unlink(path) != 0 && errno != ENOENT)
+            return fail_errno(error, "cannot remove %s", path);
+    }
+    return true;
+}
+
 /* A new generation tells every catalog that it is out of date. */
 static bool end_generation(struct job *job, GError **error)
 {
@@ -170,10 +183,8 @@ static bool end_generation(struct job *job, GError **error)
     g_autoptr(GString) head = g_string_new(NULL);
     job->view.head.generation++;
     head_encode(head, &job->view.head);
-    if (!txn_put(txn, DB_HEAD, HEAD_KEY, bytes_of(head), error) || !txn_commit(txn, error))
-        return false;
-    shelves_remove(job->store->folder);
-    return true;
+    return txn_put(txn, DB_HEAD, HEAD_KEY, bytes_of(head), error) && txn_commit(txn, error) &&
+           remove_catalog(job->store->folder, error);
 }
 
 static bool clear_pending(struct job *job, GError **error)
