@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stddef.h>
 
-static volatile sig_atomic_t requested;
+static _Atomic int requested; // set by a signal, read by any thread
 
 static void note_request(int number)
 {
