@@ -144,7 +144,7 @@ static bool recover(struct catalog *catalog, GError **cause, GError **error)
     if (g_error_matches(*cause, SHELVES_ERROR, SHELVES_WORTHLESS) && !catalog->replaced) {
         catalog->replaced = true;
         g_clear_error(cause);
-        shelves_remove(folder_of(catalog));
+        (void)!shelves_remove(folder_of(catalog), NULL); // a file that stays fails the load
         if (load(catalog, folder_of(catalog), cause))
             return true;
     }

@@ -7,12 +7,11 @@
 #include "store/folder.h"
 #include "store/internal.h"
 #include "store/punch.h"
+#include "store/shelves.h"
 #include "store/terms.h"
 #include "store/writer.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 enum {
     COMMIT_BYTES = 128 << 10, /* well inside the reserve */
@@ -162,19 +161,8 @@ static bool punch_all(struct job *job, GError **error)
     return true;
 }
 
-/* It holds removed values, so a file that stays must keep the removal pending. */
-static bool remove_catalog(const char *folder, GError **error)
-{
-    static const char *const suffixes[] = { "-wal", "-shm", "" };
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *path = g_strconcat(folder, "/catalog.sqlite", suffixes[i], NULL);
-        if (unlink(path) != 0 && errno != ENOENT)
-            return fail_errno(error, "cannot remove %s", path);
-    }
-    return true;
-}
-
-/* A new generation tells every catalog that it is out of date. */
+/* A new generation tells every catalog that it is out of date. The catalog holds removed values,
+ * so a file that stays keeps the removal pending. */
 static bool end_generation(struct job *job, GError **error)
 {
     g_autoptr(Txn) txn = db_begin(job->store->db, DB_WRITE, error);
@@ -184,7 +172,7 @@ static bool end_generation(struct job *job, GError **error)
     job->view.head.generation++;
     head_encode(head, &job->view.head);
     return txn_put(txn, DB_HEAD, HEAD_KEY, bytes_of(head), error) && txn_commit(txn, error) &&
-           remove_catalog(job->store->folder, error);
+           shelves_remove(job->store->folder, error);
 }
 
 static bool clear_pending(struct job *job, GError **error)

@@ -1,5 +1,6 @@
 #include "store/shelves.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
@@ -181,13 +182,15 @@ bool shelves_exist(const char *folder)
     return access(path, F_OK) == 0;
 }
 
-void shelves_remove(const char *folder)
+bool shelves_remove(const char *folder, GError **error)
 {
     static const char *const names[] = { FILE_NAME "-wal", FILE_NAME "-shm", FILE_NAME };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_build_filename(folder, names[i], NULL);
-        unlink(path);
+        if (unlink(path) != 0 && errno != ENOENT)
+            return fail_errno(error, "cannot remove %s", path);
     }
+    return true;
 }
 
 bool shelves_begin(struct shelves *shelves, enum shelves_mode mode, struct coverage_mark *mark,

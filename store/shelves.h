@@ -28,7 +28,7 @@ void shelves_close(struct shelves *shelves);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shelves, shelves_close)
 
 bool shelves_exist(const char *folder);
-void shelves_remove(const char *folder);
+MUST_CHECK bool shelves_remove(const char *folder, GError **error);
 
 enum shelves_mode {
     SHELVES_READ,  /* sees the file as it is now, and adds rows to the overlay */

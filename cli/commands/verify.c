@@ -1,53 +1,18 @@
 #include "store/verify.h"
+#include "cli/anchor_input.h"
 #include "cli/args.h"
 #include "cli/crash.h"
 #include "cli/output.h"
-#include "store/note.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
-
-enum {
-    CHECKPOINT_BYTES_MAX = 128 * 1024
-};
 
 static const struct flag verify_flags[] = {
     { .name = "verifier-key", .value = "VKEY", .help = "The log's key, as `aalog key` printed it" },
     { .name = "checkpoint", .value = "FILE", .help = "A checkpoint that was saved earlier" },
     { 0 },
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
-/* Undoes what editors and shells do to a text: a BOM, other line ends, and space around lines. */
-static char *tidied(const char *text, const char *ending)
-{
-    g_autoptr(GString) plain = g_string_new(text);
-    g_string_replace(plain, "\ufeff", "", 1);
-    g_string_replace(plain, "\r\n", "\n", 0);
-    g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", 0);
-    for (GStrv line = lines; *line; line++)
-        g_strstrip(*line);
-    g_autofree char *joined = g_strjoinv("\n", lines);
-    return g_strconcat(g_strstrip(joined), ending, NULL);
-}
-
-static char *read_checkpoint(const char *path, GError **error)
-{
-    g_autoptr(FILE) file = fopen(path, "rbe");
-    g_autofree char *text = g_malloc0(CHECKPOINT_BYTES_MAX + 1);
-    const size_t size = file ? fread(text, 1, CHECKPOINT_BYTES_MAX, file) : 0;
-    if (!file || ferror(file))
-        fail_errno(error, "cannot read %s", path);
-    else if (size == CHECKPOINT_BYTES_MAX)
-        fail(error, ERROR_USAGE, "%s is too large to be a checkpoint", path);
-    else if (!g_utf8_validate_len(text, size, NULL))
-        fail(error, ERROR_USAGE, "%s is not UTF-8 text, as a checkpoint is", path);
-    else
-        return tidied(text, "\n");
-    return NULL;
-}
 
 static void treat_crash_as_finding(bool as_json)
 {
@@ -163,19 +128,17 @@ static void report_failure(const GError *finding, const struct verification *res
 static enum status run_verify(const struct args *args, GError **error)
 {
     const char *typed_key = args_text(args, "verifier-key");
-    g_autofree char *key = typed_key ? tidied(typed_key, "") : NULL;
-    g_autoptr(GError) cause = NULL;
-    if (key && !verifier_key_check(key, &cause)) {
-        fail(error, ERROR_USAGE, "--verifier-key: %s", cause->message);
+    g_autofree char *key = typed_key ? read_verifier_key(typed_key, error) : NULL;
+    if (typed_key && !key)
         return failure();
-    }
     const char *path = args_text(args, "checkpoint");
-    g_autofree char *checkpoint = path ? read_checkpoint(path, error) : NULL;
+    g_autofree char *checkpoint = path ? read_saved_checkpoint(path, error) : NULL;
     if (path && !checkpoint)
         return failure();
 
     const struct anchors anchors = { key, checkpoint };
     struct verification result = { 0 };
+    g_autoptr(GError) cause = NULL;
     treat_crash_as_finding(args_has(args, "json"));
     if (verify_folder(args_log_folder(args), &anchors, &result, &cause)) {
         report_success(&anchors, &result, args_has(args, "json"));
