@@ -56,6 +56,8 @@ static bool pick_matches(struct reading *reading, struct picks *picks, GError **
     if (!history_scan(reading->history, reading->filter, FIELD_BIT(FIELD_INDEX), pick_record, picks,
                       error))
         return false;
+    if (!asked && !picks_are_empty(picks))
+        picks_add(picks, 0); /* the whole log includes what was removed from its start */
     const bool is_period = (asked & ~FIELD_BIT(FIELD_TIME)) == 0;
     return !is_period || picks_are_empty(picks) ||
            picks_make_unbroken(picks, reading->snapshot, error);

@@ -205,17 +205,40 @@ static enum status run_list(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-static bool find_hold(struct source *source, const char *typed, uint64_t *id, GError **error)
+/* Returns a new reference to the hold's document. */
+static json_t *find_hold(struct source *source, const char *typed, uint64_t *id, GError **error)
 {
     g_autoptr(GArray) holds = holds_in_force(source, error);
     if (!holds)
-        return false;
+        return NULL;
     if (g_ascii_string_to_unsigned(typed, 10, 0, INTEGER_MAX, id, NULL))
         for (guint i = 0; i < holds->len; i++)
             if (g_array_index(holds, struct hold, i).id == *id)
-                return true;
-    return fail(error, ERROR_USAGE, "no hold \"%s\" is in force; \"aalog hold list\" shows them",
-                typed);
+                return json_incref(g_array_index(holds, struct hold, i).document);
+    fail(error, ERROR_USAGE, "no hold \"%s\" is in force; \"aalog hold list\" shows them", typed);
+    return NULL;
+}
+
+static bool names_digest(const json_t *hold, const char *digest)
+{
+    const json_t *principal = json_object_get(hold, "principal");
+    for (size_t i = 0; i < json_array_size(principal); i++)
+        if (g_strcmp0(json_string_value(json_array_get(principal, i)), digest) == 0)
+            return true;
+    return g_strcmp0(json_string_value(json_object_get(hold, "task")), digest) == 0;
+}
+
+/* A hold knows its subject only by digest, so each word of the reason is tried. */
+static void conceal_held(json_t *document, struct digester *digester, const json_t *hold)
+{
+    const char *why = json_string_value(json_object_get(document, "why"));
+    g_auto(GStrv) words =
+        g_regex_split_simple("[.:]*(?:[\\s,;!?()<>'\"]+|$)", why ? why : "", 0, 0);
+    for (GStrv word = words; *word; word++) {
+        g_autofree char *digest = hold_digest(digester, *word);
+        if (names_digest(hold, digest))
+            json_decref(conceal(document, digester, *word));
+    }
 }
 
 static enum status run_release(const struct args *args, GError **error)
@@ -223,10 +246,13 @@ static enum status run_release(const struct args *args, GError **error)
     g_autoptr(Store) store = open_existing(args, error);
     g_auto(Custody) custody = { 0 };
     uint64_t id = 0;
-    if (!store || !custody_open(&custody, store, error) ||
-        !find_hold(custody.source, args_operands(args)[0], &id, error))
+    if (!store || !custody_open(&custody, store, error))
+        return failure();
+    g_autoptr(json_t) hold = find_hold(custody.source, args_operands(args)[0], &id, error);
+    if (!hold)
         return failure();
     g_autoptr(json_t) document = signature_new(custody.redactor, args, args_text(args, "by"));
+    conceal_held(document, redactor_digester(custody.redactor), hold);
     json_object_set_new(document, "release", json_integer((json_int_t)id));
     uint64_t index = 0;
     if (!append_hold(store, document, &index, error))

@@ -126,6 +126,11 @@ class ProofTest(LogTest):
         self.aalog("prune", "--before", "2200-01-01")
         self.assertIn("pruned", self.aalog("prove", 3, status=1).stderr)
 
+    def test_the_whole_log_includes_its_erased_start(self):
+        self.fill(4)
+        self.aalog("erase", "--task", "t0", "--why", "request", "--yes")
+        self.assertEqual(self.check(self.bundle()[0])["range"]["erased"], 1)
+
     def test_a_proposal_before_and_after_its_decision(self):
         self.aalog("template", "add", self.write("t.json", {"name": "t", "version": 1, "grants": [grant("used"), grant("idle")]}))
         self.ingest([{**row, "template": "t"} for row in runs(4, allowed("used"))])

@@ -143,6 +143,11 @@ class Hold(RetentionTest):
         self.prune()
         self.assertNotRegex(self.export(), "alice|asmith")
 
+    def test_a_release_does_not_name_the_subject(self):
+        self.ingest(task("a"))
+        self.aalog("hold", "release", self.hold("--principal", BOB), "--why", f"closed for {BOB}.")
+        self.assertIn("closed for [subject].", self.export())
+
     def test_a_task_with_its_descendants(self):
         held = (task("case-task", parent_task="root") + task("kid", parent_task="case-task") +
                 task("grandkid", parent_task="kid", principal=BOB))
