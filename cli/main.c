@@ -8,6 +8,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/pager.h"
+#include "cli/process.h"
 #include "cli/remote.h"
 #include "collector/question.h"
 
@@ -19,7 +20,7 @@
 
 static bool prepare_process(GError **error)
 {
-    umask(S_IRWXG | S_IRWXO);
+    process_make_private();
 
     /* A write that cannot be done must return an error, and not end us in mid-transaction. */
     (void)signal(SIGPIPE, SIG_IGN);

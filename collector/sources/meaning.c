@@ -29,55 +29,52 @@ enum outcome outcome_of_http_status(struct bytes status)
 }
 
 /* A file's name may hold the marks that would start a URL's query or fragment. */
+void file_uri_append(GString *out, struct bytes path)
+{
+    g_string_append(out, "file://");
+    for (size_t i = 0; i < path.size; i++) {
+        if (path.at[i] == '%' || path.at[i] == '?' || path.at[i] == '#')
+            g_string_append_printf(out, "%%%02X", path.at[i]);
+        else
+            put_u8(out, path.at[i]);
+    }
+}
+
 struct bytes file_resource(struct reading *reading, struct bytes path)
 {
     if (!text_starts(path, "/"))
         return path;
-    g_autoptr(GString) url = g_string_new("file://");
-    for (size_t i = 0; i < path.size; i++) {
-        if (path.at[i] == '%' || path.at[i] == '?' || path.at[i] == '#')
-            g_string_append_printf(url, "%%%02X", path.at[i]);
-        else
-            put_u8(url, path.at[i]);
-    }
+    g_autoptr(GString) url = g_string_new(NULL);
+    file_uri_append(url, path);
     return READING_JOIN(reading, "", bytes_of(url));
 }
 
-static struct bytes as_given(struct reading *reading, struct bytes value)
+static struct bytes resource_named(struct reading *reading, enum naming naming, struct bytes value)
 {
-    (void)reading;
-    return value;
+    if (naming == NAMES_FILE)
+        return file_resource(reading, value);
+    return naming == NAMES_PROGRAM ? shell_program(value) : value;
 }
 
-static struct bytes program_of(struct reading *reading, struct bytes command)
-{
-    (void)reading;
-    return shell_program(command);
-}
-
-static const struct claude_tool {
-    const char *name;
-    enum effect effect;
-    const char *key; /* of its input, that names the resource */
-    struct bytes (*resource)(struct reading *reading, struct bytes value);
-} claude_tools[] = {
-    { "Read", EFFECT_READ, "file_path", file_resource },
-    { "Glob", EFFECT_READ, "path", file_resource },
-    { "Grep", EFFECT_READ, "path", file_resource },
-    { "LS", EFFECT_READ, "path", file_resource },
-    { "NotebookRead", EFFECT_READ, "notebook_path", file_resource },
-    { "Write", EFFECT_WRITE, "file_path", file_resource },
-    { "Edit", EFFECT_UPDATE, "file_path", file_resource },
-    { "MultiEdit", EFFECT_UPDATE, "file_path", file_resource },
-    { "NotebookEdit", EFFECT_UPDATE, "notebook_path", file_resource },
-    { "Bash", EFFECT_EXECUTE, "command", program_of },
-    { "PowerShell", EFFECT_EXECUTE, "command", program_of },
-    { "WebFetch", EFFECT_READ, "url", as_given },
-    { "WebSearch", EFFECT_READ, NULL, NULL },
-    { "ReadMcpResourceTool", EFFECT_READ, "uri", as_given },
-    { "Task", EFFECT_EXECUTE, "subagent_type", as_given },
-    { "Agent", EFFECT_EXECUTE, "subagent_type", as_given },
-    { "Skill", EFFECT_EXECUTE, "skill", as_given },
+const struct tool_meaning claude_tools[] = {
+    { "Read", EFFECT_READ, "file_path", NAMES_FILE },
+    { "Glob", EFFECT_READ, "path", NAMES_FILE },
+    { "Grep", EFFECT_READ, "path", NAMES_FILE },
+    { "LS", EFFECT_READ, "path", NAMES_FILE },
+    { "NotebookRead", EFFECT_READ, "notebook_path", NAMES_FILE },
+    { "Write", EFFECT_WRITE, "file_path", NAMES_FILE },
+    { "Edit", EFFECT_UPDATE, "file_path", NAMES_FILE },
+    { "MultiEdit", EFFECT_UPDATE, "file_path", NAMES_FILE },
+    { "NotebookEdit", EFFECT_UPDATE, "notebook_path", NAMES_FILE },
+    { "Bash", EFFECT_EXECUTE, "command", NAMES_PROGRAM },
+    { "PowerShell", EFFECT_EXECUTE, "command", NAMES_PROGRAM },
+    { "WebFetch", EFFECT_READ, "url", NAMES_TEXT },
+    { "WebSearch", EFFECT_READ, NULL, NAMES_TEXT },
+    { "ReadMcpResourceTool", EFFECT_READ, "uri", NAMES_TEXT },
+    { "Task", EFFECT_EXECUTE, "subagent_type", NAMES_TEXT },
+    { "Agent", EFFECT_EXECUTE, "subagent_type", NAMES_TEXT },
+    { "Skill", EFFECT_EXECUTE, "skill", NAMES_TEXT },
+    { 0 },
 };
 
 void claude_tool_describe(struct reading *reading, struct bytes tool, struct node input)
@@ -89,13 +86,13 @@ void claude_tool_describe(struct reading *reading, struct bytes tool, struct nod
         reading_set(reading, FIELD_RESOURCE, READING_JOIN(reading, "", text_of("mcp://"), server));
         return;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(claude_tools); i++) {
-        const struct claude_tool *known = &claude_tools[i];
+    for (const struct tool_meaning *known = claude_tools; known->name; known++) {
         if (!text_is(tool, known->name))
             continue;
         reading_set_number(reading, FIELD_EFFECT, known->effect);
         if (known->key)
-            reading_set(reading, FIELD_RESOURCE,
-                        known->resource(reading, reading_text(reading, input, known->key)));
+            reading_set(
+                reading, FIELD_RESOURCE,
+                resource_named(reading, known->naming, reading_text(reading, input, known->key)));
     }
 }

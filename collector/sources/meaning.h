@@ -16,6 +16,24 @@ enum outcome outcome_of_http_status(struct bytes status);
  * since a wrong guess could be a secret. */
 struct bytes shell_program(struct bytes command);
 
+enum naming {
+    NAMES_TEXT, /* the resource as it stands, such as a URL */
+    NAMES_FILE,
+    NAMES_PROGRAM, /* a shell command, of which only the program is kept */
+};
+
+struct tool_meaning {
+    const char *name; /* NULL ends a list */
+    enum effect effect;
+    const char *key; /* the argument that names the resource, or NULL */
+    enum naming naming;
+};
+
+extern const struct tool_meaning claude_tools[];
+
+/* Appends file:///PATH for an absolute path. */
+void file_uri_append(GString *out, struct bytes path);
+
 /* Sets operation, effect and resource for one of Claude Code's tools. `input` is the tool's input
  * object, or absent; only a path, a URL or a program's name is taken from it. */
 void claude_tool_describe(struct reading *reading, struct bytes tool, struct node input);

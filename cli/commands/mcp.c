@@ -1,0 +1,85 @@
+#include "cli/harness_flags.h"
+#include "cli/output.h"
+#include "cli/process.h"
+#include "cli/stop_request.h"
+#include "collector/harness/relay.h"
+
+#include <unistd.h>
+
+static enum status run_mcp(const struct args *args, GError **error)
+{
+    const char *named = harness_named_task(args);
+    g_autofree char *task = named ? g_strdup(named) : g_uuid_string_random();
+    g_auto(Harness) harness = { 0 };
+    stop_request_listen();
+    if (!harness_open(&harness, args, task, NULL, error) || !gate_begin(harness.gate, error))
+        return failure();
+    if (!named)
+        print_diagnostic("task %s", task);
+
+    struct mcp *mcp = mcp_new(harness.gate, harness.tools, args_has(args, "enforce"));
+    const struct relay_options relay = {
+        .command = args_operands(args),
+        .from_client = STDIN_FILENO,
+        .to_client = STDOUT_FILENO,
+        .mcp = mcp,
+        .stopping = stop_requested,
+        .umask = process_original_umask(),
+    };
+    const bool ran = relay_run(&relay, error);
+    mcp_free(mcp);
+    g_autoptr(GError) trouble = NULL;
+    if (!named && !gate_end(harness.gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, &trouble))
+        print_diagnostic("the task's end is not yet recorded everywhere: %s", trouble->message);
+    return ran ? STATUS_OK : failure();
+}
+
+static enum status run_task_end(const struct args *args, GError **error)
+{
+    const char *name = args_text(args, "outcome");
+    const enum outcome outcome = name ? field_choice_find(FIELD_OUTCOME, name, strlen(name)) : 0;
+    if ((name && !outcome) || !*args_operands(args)[0]) {
+        fail(error, ERROR_USAGE, "give a task's id, and --outcome success, failure or timeout");
+        return failure();
+    }
+    g_auto(Harness) harness = { 0 };
+    /* The dispatcher speaks as the broker, whose end outranks the one that a harness left. */
+    if (!harness_open(&harness, args, args_operands(args)[0], NULL, error) ||
+        !gate_end(harness.gate, COMPONENT_BROKER, outcome, !args_has(args, "to"), error))
+        return failure();
+    return STATUS_OK;
+}
+
+COMMAND(mcp) = {
+    .name = "mcp",
+    .group = GROUP_COLLECT,
+    .summary = "Run an MCP server, recording each call and enforcing a template if asked",
+    .operands = "-- SERVER...",
+    .min_operands = 1,
+    .max_operands = MANY,
+    .examples =
+        "aalog mcp --principal alice@example.com -- mcp-server-filesystem /srv/docs\n"
+        "aalog mcp --template tidy-docs --principal alice@example.com --enforce -- SERVER\n",
+    .details = "One run is one task, whose id goes to stderr. Arguments and results are kept only\n"
+               "as digests.\n",
+    .flags = { harness_flags, outlet_flags },
+    .run = run_mcp,
+};
+
+static const struct flag end_flags[] = {
+    { "outcome", "OUTCOME", "Whether the work succeeded: success, failure or timeout", false },
+    { 0 },
+};
+
+COMMAND(task_end) = {
+    .name = "task-end",
+    .group = GROUP_COLLECT,
+    .summary = "End a task, and say whether its work succeeded",
+    .operands = "ID",
+    .min_operands = 1,
+    .max_operands = 1,
+    .examples = "aalog task-end nightly-7 --outcome success\n",
+    .details = "It reports as the broker, so with --to it needs a token for that component.\n",
+    .flags = { end_flags, outlet_flags },
+    .run = run_task_end,
+};

@@ -1,0 +1,25 @@
+/* What `mcp`, `hook` and `task-end` share. */
+#pragma once
+
+#include "cli/args.h"
+#include "collector/harness/gate.h"
+
+extern const struct flag harness_flags[];
+extern const struct flag outlet_flags[];
+
+struct harness {
+    char *token;
+    struct tool_map *tools;
+    struct gate *gate;
+};
+
+/* --task, else $AALOG_TASK, else NULL. */
+const char *harness_named_task(const struct args *args);
+
+/* Start with `g_auto(Harness) harness = { 0 };`. The texts are borrowed; `actor` may be NULL. */
+MUST_CHECK bool harness_open(struct harness *harness, const struct args *args, const char *task,
+                             const char *actor, GError **error);
+void harness_clear(struct harness *harness);
+
+typedef struct harness Harness;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Harness, harness_clear)
