@@ -39,8 +39,8 @@ struct outlet *outlet_open(const struct outlet_options *options, GError **error)
             client_check_url(options->url, error) ? client_new(&connection, error) : NULL;
         if (!outlet->client)
             return NULL;
-        outlet->url =
-            g_strndup(options->url, strlen(options->url) - g_str_has_suffix(options->url, "/"));
+        outlet->url = g_strndup(options->url, strlen(options->url) -
+                                                  (g_str_has_suffix(options->url, "/") ? 1 : 0));
         outlet->authorization =
             options->token ? g_strconcat("Authorization: Bearer ", options->token, NULL) : NULL;
         outlet->cursor_path = g_build_filename(folder, "sent", NULL);

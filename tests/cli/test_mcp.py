@@ -1,0 +1,204 @@
+"""`aalog mcp` and `task-end`, before a stand-in server. tests/interop/ has the real one."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from harness import AALOG, event
+from serving import ServeTest
+
+SERVER = ("--", sys.executable, Path(__file__).resolve().with_name("mcp_standin.py"))
+ENFORCE = ("--template", "docs", "--principal", "alice", "--enforce")
+TEMPLATE = {
+    "name": "docs", "version": 1,
+    "grants": [
+        {"id": "read", "operation": "read_*", "resources": ["file:///srv/docs/*"]},
+        {"id": "secrets", "operation": "read_text_file", "resources": ["file:///srv/secret/*"]},
+        {"id": "write", "operation": "write_file"},
+        {"id": "move", "operation": "move_file", "approval": True},
+        {"id": "mail", "operation": "send", "effects": ["create"], "recipients": ["*@example.com"]},
+    ],
+    "ratchet": [{"when": {"grant": "secrets"}, "remove": ["write"]}],
+}
+
+
+def request(tool, **arguments):
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+                       "params": {"name": tool, "arguments": arguments}})
+
+
+class Client:
+    def __init__(self, test, *flags):
+        self.process = subprocess.Popen([AALOG, "mcp", *flags, *SERVER], stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                                        encoding="utf-8", env=test.environment())
+        self.test = test
+        test.addCleanup(self.close)
+
+    def send(self, line):
+        print(line, file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def call(self, tool, **arguments):
+        """"ran" if the server got the very line, and otherwise the denial."""
+        line = request(tool, **arguments)
+        text = self.send(line)["result"]["content"][0]["text"]
+        return "ran" if text == line + "\n" else text
+
+    def close(self):
+        if self.process.returncode is None:
+            _, complaints = self.process.communicate(timeout=60)
+            self.test.assertEqual(self.process.returncode, 0, complaints)
+
+
+class HarnessTest(ServeTest):
+    def setUp(self):
+        super().setUp()
+        self.aalog("template", "add", self.write("docs.json", TEMPLATE))
+
+    def records(self, kind, *flags):
+        lines = self.aalog("export", "--format", "jsonl", *flags).stdout.splitlines()
+        events = (json.loads(line) for line in lines)
+        return [item for item in events if item["kind"] == kind]
+
+
+class Recording(HarnessTest):
+    def test_a_run_is_a_task_and_keeps_no_payload(self):
+        client = Client(self, "--principal", "alice")
+        self.assertEqual(client.call("write_file", path="/srv/a/../b", content="Qx7-marker"), "ran")
+        self.assertEqual(client.call("read_text_file", path="/srv/fails"), "ran")
+        client.close()
+        outcomes = [(item["resource"], item["effect"], item["outcome"])
+                    for item in self.records("action") if "outcome" in item]
+        self.assertEqual(outcomes, [("file:///srv/b", "write", "success"),
+                                    ("file:///srv/fails", "read", "failure")])
+        self.assertEqual((len(self.records("task.start")), len(self.records("task.end"))), (1, 1))
+        self.assertNotIn("Qx7-marker", self.aalog("export", "--format", "jsonl").stdout)
+
+    def test_it_marks_what_the_template_would_deny(self):
+        client = Client(self, "--template", "docs")
+        self.assertEqual(client.call("read_text_file", path="/etc/hosts"), "ran")
+        client.close()
+        self.assertEqual(self.records("action")[0]["attrs"], {"would_deny": "not-granted"})
+
+    def test_other_messages_pass_unchanged(self):
+        line = '{"jsonrpc":"2.0",  "id":"é","method":"tools/list","params":{"n":1.50}}'
+        self.assertEqual(Client(self, *ENFORCE).send(line)["result"]["content"][0]["text"], line + "\n")
+
+    def test_a_missing_server_is_named(self):
+        self.assertIn("no-such-server", self.aalog("mcp", "--", "no-such-server", status=3).stderr)
+
+
+class Enforcing(HarnessTest):
+    def test_it_denies_by_default(self):
+        client = Client(self, *ENFORCE)
+        self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
+        for tool, arguments in (("edit_file", {"path": "/srv/docs/a"}),
+                                ("read_text_file", {"path": "/srv/docs/../other"}),
+                                ("read_text_file", {"path": "srv/docs/a"}),
+                                ("read_multiple_files", {"paths": ["/srv/docs/a", "/etc/hosts"]})):
+            self.assertIn("(not-granted)", client.call(tool, **arguments))
+        self.assertIn("log's folder", client.call("write_file", path=str(self.log / "x")))
+
+    def test_repeated_keys_are_refused(self):
+        line = request("read_text_file", path="/srv/docs/a")[:-3] + ', "path": "/etc/hosts"}}}'
+        self.assertIn("Denied", Client(self, *ENFORCE).send(line)["result"]["content"][0]["text"])
+
+    def test_the_ratchet_binds_other_servers_and_restarts(self):
+        joined = (*ENFORCE, "--task", "t1")
+        reader, writer = Client(self, *joined), Client(self, *joined)
+        self.assertEqual(writer.call("write_file", path="/srv/out"), "ran")
+        self.assertEqual(reader.call("read_text_file", path="/srv/secret/pay"), "ran")
+        self.assertIn("(ratchet)", writer.call("write_file", path="/srv/out"))
+        reader.close()
+        writer.close()
+        again = Client(self, *joined)
+        self.assertIn("(ratchet)", again.call("write_file", path="/srv/out"))
+        self.aalog("task-end", "t1", "--outcome", "success")
+        self.assertIn("(expired)", again.call("read_text_file", path="/srv/docs/a"))
+        self.aalog("audit")
+
+    def test_an_approval_covers_one_call_with_its_parameters(self):
+        client = Client(self, *ENFORCE, "--task", "t1")
+        move = {"source": "/srv/a", "destination": "/srv/b"}
+        self.assertIn("(approval)", client.call("move_file", **move))
+        denied = self.records("action")[0]
+        self.ingest([{**event(kind="approval", component="broker", task="t1", decision="allow",
+                              request=denied["request"], params=denied["params"], approver="bob"),
+                      "time": time.time()}])
+        self.assertIn("(approval)", client.call("move_file", **{**move, "destination": "/srv/c"}))
+        self.assertEqual(client.call("move_file", **move), "ran")
+        self.assertIn("(approval)", client.call("move_file", **move))
+
+    def test_a_task_expires(self):
+        self.aalog("template", "add", self.write("v2.json", {**TEMPLATE, "version": 2, "max_seconds": 60}))
+        self.ingest([event(kind="task.start", component="broker", task="old", template="docs",
+                           template_version=2, principal="alice")])
+        client = Client(self, *ENFORCE, "--task", "old")
+        self.assertIn("(expired)", client.call("read_text_file", path="/srv/docs/a"))
+
+    def test_a_tools_file_gives_effect_and_recipient(self):
+        tools = self.write("tools.json", {"send": {"effect": "create", "recipient": "to"}})
+        client = Client(self, *ENFORCE, "--tools", tools)
+        self.assertEqual(client.call("send", to="bob@example.com"), "ran")
+        self.assertIn("(not-granted)", client.call("send", to="eve@elsewhere.example"))
+
+
+class ToCollector(HarnessTest):
+    def remote(self, collector):
+        return ("--log", self.folder / "local", "--to", collector.url,
+                "--token-file", self.write("token", collector.token))
+
+    def test_a_call_that_cannot_be_recorded_does_not_run(self):
+        collector = self.serve()
+        client = Client(self, *ENFORCE, *self.remote(collector))
+        self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
+        self.assertEqual(self.records("action")[0]["decision"], "allow")
+        collector.stop()
+        self.assertIn("could not be recorded", client.call("read_text_file", path="/srv/docs/a"))
+
+    def test_records_wait_while_the_collector_is_away(self):
+        collector = self.serve()
+        collector.stop()
+        client = Client(self, "--task", "t1", *self.remote(collector))
+        self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
+        client.close()
+        self.aalog("task-end", "t1", "--outcome", "success", *self.remote(self.serve()))
+        self.assertEqual([item.get("outcome") for item in self.records("action")], [None, "success"])
+
+
+class Hook(HarnessTest):
+    """The inputs are written from Claude Code's documented format."""
+
+    def hook(self, name, *flags, status=0, **members):
+        text = json.dumps({"session_id": "s1", "cwd": "/srv/docs", "hook_event_name": name, **members})
+        return self.aalog("hook", *flags, stdin=text, status=status).stdout
+
+    def test_a_session_is_a_task(self):
+        call = {"tool_name": "Edit", "tool_use_id": "u1",
+                "tool_input": {"file_path": "a.md", "new_string": "Qx7-marker"}}
+        self.hook("SessionStart", "--principal", "alice")
+        self.assertEqual(self.hook("PreToolUse", **call), "")
+        self.hook("PostToolUse", tool_response={"ok": True}, **call)
+        self.hook("SessionEnd")
+        last = self.records("action")[-1]
+        self.assertEqual((last["task"], last["effect"], last["resource"], last["outcome"]),
+                         ("s1", "update", "file:///srv/docs/a.md", "success"))
+        self.assertEqual(len(self.records("task.end")), 1)
+        self.assertNotIn("Qx7-marker", self.aalog("export", "--format", "jsonl").stdout)
+
+    def test_it_enforces(self):
+        grant = {"id": "read", "operation": "Read", "resources": ["file:///srv/docs/*"]}
+        self.aalog("template", "add", self.write("v2.json", {"name": "docs", "version": 2, "grants": [grant]}))
+
+        def read(path):
+            return self.hook("PreToolUse", *ENFORCE, tool_name="Read", tool_input={"file_path": path})
+
+        self.assertEqual(read("/srv/docs/a.md"), "")
+        self.assertEqual(json.loads(read("/etc/hosts"))["hookSpecificOutput"]["permissionDecision"], "deny")
+
+    def test_trouble_blocks_only_when_enforcing(self):
+        self.aalog("hook", *ENFORCE, stdin="{", status=2)
+        self.aalog("hook", stdin="{", status=3)
