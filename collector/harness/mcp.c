@@ -73,9 +73,10 @@ static void refuse(GString *reply, struct node message, bool is_tool, int code, 
     const struct node id = node_member(message, "id");
     if (!node_exists(id) || !node_exists(node_member(message, "method")))
         return;
-    g_autoptr(json_t) body = is_tool ? json_pack("{s[{ss ss}] sb}", "content", "type", "text",
-                                                 "text", why, "isError", true)
-                                     : json_pack("{si ss}", "code", code, "message", why);
+    g_autoptr(json_t) body =
+        is_tool ? json_pack("{ss s[{ss ss}] sb}", "resultType", "complete", "content", "type",
+                            "text", "text", why, "isError", true)
+                : json_pack("{si ss}", "code", code, "message", why);
     g_autofree char *text = json_dumps(body, JSON_COMPACT);
     g_string_append(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
     put_bytes(reply, id.json.at, id.json.size);

@@ -3,7 +3,7 @@
 .PHONY: faults soak tsan race-tests
 
 SHIM := build/tests/faults/shim.so
-THREADED_TESTS := $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql)
+THREADED_TESTS := $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql mcp)
 
 $(SHIM): tests/faults/shim.c
 	@mkdir -p $(@D)
