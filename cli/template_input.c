@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Reads one byte past the limit at most, which is enough for the parser to refuse the file. */
-static struct template *read_file(const char *path, struct secrets *secrets, GError **error)
+struct template *template_read_file(const char *path, struct secrets *secrets, GError **error)
 {
     FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
     g_autofree char *text = g_malloc(TEMPLATE_MAX_BYTES + 1);
@@ -28,7 +28,7 @@ struct template *template_read(const struct args *args, const char *path, GError
     random_fill(&key, sizeof key);
     struct digester *digester = digester_new(&key);
     struct secrets *secrets = secrets_new(digester, (const char *const *)patterns, error);
-    struct template *content = secrets ? read_file(path, secrets, error) : NULL;
+    struct template *content = secrets ? template_read_file(path, secrets, error) : NULL;
     if (secrets && !content)
         g_prefix_error(error, "%s: ", path);
     g_clear_pointer(&secrets, secrets_free);

@@ -4,6 +4,10 @@
 #include "cli/args.h"
 #include "event/template.h"
 
+/* The path - is stdin. */
+MUST_CHECK struct template *template_read_file(const char *path, struct secrets *secrets,
+                                               GError **error);
+
 /* Refuses what `template add` would, with ERROR_INPUT. The message starts with the path, and - is
  * stdin. */
 MUST_CHECK struct template *template_read(const struct args *args, const char *path,

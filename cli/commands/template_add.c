@@ -2,23 +2,12 @@
 #include "cli/args.h"
 #include "cli/deciding.h"
 #include "cli/output.h"
+#include "cli/template_input.h"
 #include "collector/patterns.h"
 #include "query/registry.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-/* Reads one byte past the limit at most, which is enough for the parser to refuse the file. */
-static struct template *read_file(const char *path, struct secrets *secrets, GError **error)
-{
-    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
-    g_autofree char *text = g_malloc(TEMPLATE_MAX_BYTES + 1);
-    const size_t size = file ? fread(text, 1, TEMPLATE_MAX_BYTES + 1, file) : 0;
-    const bool complete = (file && !ferror(file)) || fail_errno(error, "cannot read it");
-    if (file && file != stdin)
-        (void)fclose(file);
-    return complete ? template_parse(text, size, secrets, error) : NULL;
-}
 
 /* Reports every file that is refused, so that one run shows all there is to fix. */
 static enum status read_files(const char *const *paths, struct secrets *secrets,
@@ -27,7 +16,8 @@ static enum status read_files(const char *const *paths, struct secrets *secrets,
     enum status status = STATUS_OK;
     for (; *paths; paths++) {
         g_autoptr(GError) problem = NULL;
-        const struct submission submission = { .content = read_file(*paths, secrets, &problem),
+        const struct submission submission = { .content =
+                                                   template_read_file(*paths, secrets, &problem),
                                                .origin = *paths };
         if (submission.content) {
             g_array_append_val(submissions, submission);
