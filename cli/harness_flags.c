@@ -44,6 +44,7 @@ bool harness_open(struct harness *harness, const struct args *args, const char *
         .outlet = { .folder = args_log_folder(args),
                     .url = args_text(args, "to"),
                     .token = harness->token,
+                    .sender = harness->sender,
                     .connection = { .ca_file = args_text(args, "tls-ca"),
                                     .certificate_file = args_text(args, "tls-cert"),
                                     .key_file = args_text(args, "tls-key") } },

@@ -9,6 +9,7 @@ extern const struct flag outlet_flags[];
 
 struct harness {
     char *token;
+    enum component sender; /* set before harness_open() */
     struct tool_map *tools;
     struct gate *gate;
 };

@@ -87,7 +87,7 @@ static bool take_event(const struct args *args, GError **error)
     if (!g_strv_contains(tool_events, event) && !g_str_has_prefix(event, "Session"))
         return true;
 
-    g_auto(Harness) harness = { 0 };
+    g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
     if (!harness_open(&harness, args, task, "claude-code", error) ||
         !gate_begin(harness.gate, error))
         return false;

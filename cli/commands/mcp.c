@@ -10,7 +10,7 @@ static enum status run_mcp(const struct args *args, GError **error)
 {
     const char *named = harness_named_task(args);
     g_autofree char *task = named ? g_strdup(named) : g_uuid_string_random();
-    g_auto(Harness) harness = { 0 };
+    g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
     stop_request_listen();
     if (!harness_open(&harness, args, task, NULL, error) || !gate_begin(harness.gate, error))
         return failure();
@@ -42,7 +42,7 @@ static enum status run_task_end(const struct args *args, GError **error)
         fail(error, ERROR_USAGE, "give a task's id, and --outcome success, failure or timeout");
         return failure();
     }
-    g_auto(Harness) harness = { 0 };
+    g_auto(Harness) harness = { .sender = COMPONENT_BROKER };
     /* The dispatcher speaks as the broker, whose end outranks the one that a harness left. */
     if (!harness_open(&harness, args, args_operands(args)[0], NULL, error) ||
         !gate_end(harness.gate, COMPONENT_BROKER, outcome, !args_has(args, "to"), error))

@@ -228,7 +228,11 @@ void gate_settle(struct gate *gate, const struct tool_call *call, const struct p
                  enum outcome outcome, struct bytes result)
 {
     g_auto(Crossing) crossing = crossing_open(gate, call, result);
-    g_autofree char *request = redactor_clean(gate->redactor, FIELD_REQUEST, passage->request);
+    /* A hook knows the call by the agent's id, but it was allowed under its approval's. */
+    const char *approved =
+        call->request ? g_hash_table_lookup(gate->standing.spent, crossing.params) : NULL;
+    g_autofree char *request =
+        redactor_clean(gate->redactor, FIELD_REQUEST, approved ? approved : passage->request);
     set_choice(&crossing, FIELD_OUTCOME, outcome);
     event_set_number(crossing.events[0], FIELD_BYTES_IN, (int64_t)result.size);
     add_actions(&crossing, request);

@@ -65,7 +65,8 @@ bool call_reaches_folder(const struct tool_call *call, const char *folder)
         if (strlen(target->path) >= PATH_MAX)
             return true;
         g_autofree char *path = resolve(target->path);
-        if (is_within(path, real) || (target->effect != EFFECT_READ && is_within(real, path)))
+        const bool descends = target->recursive || target->effect != EFFECT_READ;
+        if (is_within(path, real) || (descends && is_within(real, path)))
             return true;
     }
     g_autoptr(json_t) arguments = call->opaque ? tool_json_load(call->arguments.json, NULL) : NULL;

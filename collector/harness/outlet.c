@@ -16,6 +16,7 @@ struct outlet {
     struct client *client; /* NULL without a collector */
     char *url, *authorization;
     char *cursor_path; /* holds the index of the first record not yet sent */
+    enum component sender;
     int64_t give_up_time, retry_time;
     struct backoff backoff;
 };
@@ -43,7 +44,9 @@ struct outlet *outlet_open(const struct outlet_options *options, GError **error)
                                                   (g_str_has_suffix(options->url, "/") ? 1 : 0));
         outlet->authorization =
             options->token ? g_strconcat("Authorization: Bearer ", options->token, NULL) : NULL;
-        outlet->cursor_path = g_build_filename(folder, "sent", NULL);
+        outlet->sender = options->sender;
+        outlet->cursor_path = g_strconcat(
+            folder, "/sent-", field_choice_name(FIELD_COMPONENT, options->sender), NULL);
     }
     outlet->store = store_open(folder, STORE_WRITE, error);
     return outlet->store ? g_steal_pointer(&outlet) : NULL;
@@ -120,6 +123,7 @@ static bool send_some(struct outlet *outlet, struct snapshot *snapshot, uint64_t
     g_auto(Selection) unsent;
     selection_init(&unsent);
     unsent.first = *next;
+    clause_add_choice(selection_add_clause(&unsent), FIELD_COMPONENT, outlet->sender);
     /* The collector's default source is the token's name. */
     unsent.fields &= ~(FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_SOURCE));
     g_autoptr(GString) body = g_string_new(NULL);

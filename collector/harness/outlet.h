@@ -11,6 +11,7 @@ struct outlet_options {
     const char *folder;
     const char *url, *token; /* NULL without a collector */
     struct client_options connection;
+    enum component sender; /* only its records are sent, since a token may speak for no other */
 };
 
 typedef struct outlet Outlet;

@@ -27,6 +27,35 @@ static bool fires(const struct ratchet_rule *rule, const struct request *request
            (label && g_strcmp0(rule->classification, label) == 0);
 }
 
+/* Errs towards yes, for a wildcard that spans folders. `folder` ends in a slash. */
+static bool may_match_below(const char *pattern, const char *folder)
+{
+    const size_t fixed = strcspn(pattern, "*");
+    const bool spans = strstr(pattern + fixed, "**") || strchr(pattern + fixed, '/');
+    return g_str_has_prefix(pattern, folder) || (spans && strncmp(pattern, folder, fixed) == 0);
+}
+
+/* A search of a folder also reads what the grant names below it. */
+static bool fires_below(const struct ratchet_rule *rule, const struct event *search)
+{
+    const json_t *patterns =
+        rule->grant ? json_object_get(rule->grant->document, "resources") : NULL;
+    const char *resource = event_text(search, FIELD_RESOURCE);
+    g_autofree char *folder =
+        resource ? g_strconcat(resource, g_str_has_suffix(resource, "/") ? "" : "/", NULL) : NULL;
+    for (size_t i = 0; folder && i < json_array_size(patterns); i++) {
+        const char *pattern = json_string_value(json_array_get(patterns, i));
+        if (!may_match_below(pattern, folder))
+            continue;
+        struct event below = *search;
+        event_set_text(&below, FIELD_RESOURCE, pattern);
+        const struct request request = request_of(&below);
+        if (fires(rule, &request, NULL))
+            return true;
+    }
+    return false;
+}
+
 static void note_removals(struct ruling *ruling, const struct standing *standing,
                           const struct template *template, const struct ratchet_rule *rule)
 {
@@ -50,7 +79,8 @@ void ruling_make(struct ruling *ruling, const struct standing *standing,
             ruling->denial = denial;
             if (target->unresolved)
                 ruling->why =
-                    "it is unclear what the call names; give absolute paths, at most 1,024";
+                    "it is unclear what the call names; give at most 1,024 absolute paths, "
+                    "plain URLs or single addresses";
             else
                 ruling->why = denial == REASON_RATCHET
                                   ? "the task lost this permission when it read protected data"
@@ -60,7 +90,8 @@ void ruling_make(struct ruling *ruling, const struct standing *standing,
         event_set_text(events[i], FIELD_RULE, grant->id);
         ruling->needs_approval |= grant->approval;
         for (size_t rule = 0; rule < template->rule_count; rule++)
-            if (fires(&template->rules[rule], &request, target->classification))
+            if (fires(&template->rules[rule], &request, target->classification) ||
+                (target->recursive && fires_below(&template->rules[rule], events[i])))
                 note_removals(ruling, standing, template, &template->rules[rule]);
     }
 }

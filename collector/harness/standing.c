@@ -16,6 +16,7 @@ void standing_init(struct standing *standing)
         .would_remove = text_table_new(g_free, NULL),
         .approvals = text_table_new(NULL, NULL),
         .allowed = text_table_new(g_free, NULL),
+        .spent = text_table_new(g_free, g_free),
     };
 }
 
@@ -25,6 +26,7 @@ void standing_clear(struct standing *standing)
     g_hash_table_unref(standing->would_remove);
     g_hash_table_unref(standing->approvals);
     g_hash_table_unref(standing->allowed);
+    g_hash_table_unref(standing->spent);
     arena_clear(&standing->memory);
 }
 
@@ -33,8 +35,12 @@ static void note_action(struct standing *standing, const struct event *record)
     const char *request = event_text(record, FIELD_REQUEST);
     if (request && event_component(record) == COMPONENT_HARNESS &&
         event_number(record, FIELD_DECISION) == DECISION_ALLOW &&
-        g_hash_table_contains(standing->approvals, request))
+        g_hash_table_contains(standing->approvals, request)) {
         g_hash_table_add(standing->allowed, g_strdup(request));
+        if (event_has(record, FIELD_PARAMS))
+            g_hash_table_insert(standing->spent, g_strdup(event_text(record, FIELD_PARAMS)),
+                                g_strdup(request));
+    }
     const char *list = event_attr(record, WOULD_REMOVE_ATTR);
     g_auto(GStrv) positions = g_strsplit(list ? list : "", " ", -1);
     for (char **position = positions; *position; position++)

@@ -18,6 +18,7 @@ struct standing {
     GHashTable *would_remove; /* positions, as texts */
     GHashTable *approvals;    /* the latest for each request */
     GHashTable *allowed;      /* requests that have used their approval */
+    GHashTable *spent;        /* for each params, the request whose approval was last used */
     struct arena memory;
 };
 

@@ -66,6 +66,16 @@ static void name_file(struct tool_call *call, struct target *target, const char 
     g_autoptr(GString) uri = g_string_new(NULL);
     file_uri_append(uri, text_of(target->path));
     target->resource = arena_strdup(&call->memory, uri->str);
+    /* A server may open the composed name instead, which a pattern would have matched. */
+    g_autofree char *composed = g_utf8_normalize(normal, -1, G_NORMALIZE_NFC);
+    target->unresolved = g_strcmp0(composed, normal) != 0;
+}
+
+/* Parsers differ on these: some take a backslash for a slash, and drop tabs and line ends. */
+static bool is_ambiguous_url(const char *name)
+{
+    const char *scheme = g_uri_peek_scheme(name);
+    return scheme && strpbrk(name, g_str_equal(scheme, "file") ? "\\\t\r\n?#" : "\\\t\r\n");
 }
 
 void tool_call_add(struct tool_call *call, struct target target, enum naming naming,
@@ -74,9 +84,10 @@ void tool_call_add(struct tool_call *call, struct target target, enum naming nam
     struct bytes text = node_text(value, &call->memory);
     text = naming == NAMES_PROGRAM ? shell_program(text) : text;
     const char *name = arena_copy(&call->memory, text.at, text.size);
-    g_autofree char *path = g_ascii_strncasecmp(name, "file:", strlen("file:")) == 0
-                                ? g_filename_from_uri(name, NULL, NULL)
-                                : NULL;
+    const bool is_file_url = g_strcmp0(g_uri_peek_scheme(name), "file") == 0;
+    g_autofree char *path = is_file_url ? g_filename_from_uri(name, NULL, NULL) : NULL;
+    const bool unclear = target.unresolved || (naming != NAMES_FILE &&
+                                               (is_ambiguous_url(name) || (is_file_url && !path)));
     if (node_type(value) > NODE_WORD || strlen(name) < text.size)
         target.unresolved = true;
     else if (path && naming != NAMES_FILE)
@@ -85,6 +96,7 @@ void tool_call_add(struct tool_call *call, struct target target, enum naming nam
         name_file(call, &target, text.size > 0 ? name : ".", cwd);
     else if (text.size > 0)
         target.resource = name;
+    target.unresolved |= unclear;
     call->opaque |= naming == NAMES_PROGRAM;
     if (call->targets->len < TARGETS_MAX)
         g_array_append_val(call->targets, target);
@@ -92,26 +104,70 @@ void tool_call_add(struct tool_call *call, struct target target, enum naming nam
         g_array_index(call->targets, struct target, TARGETS_MAX - 1).unresolved = true;
 }
 
+static void add_resources(const struct tool_meaning *meaning, struct target target,
+                          struct tool_call *call, const char *cwd)
+{
+    const struct node absent = { 0 };
+    const struct node value = meaning->key ? node_get(call->arguments, meaning->key) : absent;
+    if (node_type(value) != NODE_ARRAY) {
+        tool_call_add(call, target, meaning->naming, value, cwd);
+        return;
+    }
+    bool empty = true;
+    FOR_EACH_NODE(element, value) {
+        tool_call_add(call, target, meaning->naming, element, cwd);
+        empty = false;
+    }
+    if (empty)
+        tool_call_add(call, target, meaning->naming, absent, cwd);
+}
+
+/* A text that holds several addresses could match a pattern by its last one. */
+static struct target addressed(struct target target, struct node to, struct arena *memory)
+{
+    const struct bytes text = node_text(to, memory);
+    const char *name = arena_copy(memory, text.at, text.size);
+    target.recipient = text.size > 0 ? name : NULL;
+    target.unresolved |= strcspn(name, ",; \t\r\n") < text.size;
+    return target;
+}
+
+static bool reads_a_tree(const char *tool)
+{
+    static const char *const tools[] = { "Grep", "Glob", "search_files", "directory_tree", NULL };
+    return g_strv_contains(tools, tool);
+}
+
+/* Glob's pattern can lead out of its `path`. */
+static bool leaves_its_tree(struct tool_call *call)
+{
+    if (!g_str_equal(call->operation, "Glob"))
+        return false;
+    const struct bytes text = node_text(node_member(call->arguments, "pattern"), &call->memory);
+    const char *pattern = arena_copy(&call->memory, text.at, text.size);
+    return g_regex_match_simple("(^|[{,])[/~]|\\.\\.", pattern, 0, 0);
+}
+
 static void apply_rule(const struct tool_rule *rule, struct tool_call *call, const char *cwd)
 {
-    const struct tool_meaning *meaning = &rule->meaning;
-    const struct node absent = { 0 };
-    const struct node to = rule->recipient ? node_get(call->arguments, rule->recipient) : absent;
-    const struct bytes recipient = node_text(to, &call->memory);
     const struct target target = {
-        .effect = meaning->effect,
-        .recipient = recipient.size > 0 && !memchr(recipient.at, 0, recipient.size)
-                         ? arena_copy(&call->memory, recipient.at, recipient.size)
-                         : NULL,
+        .effect = rule->meaning.effect,
         .classification = rule->classification,
+        .recursive = reads_a_tree(call->operation),
+        .unresolved = leaves_its_tree(call),
     };
-    const struct node value = meaning->key ? node_get(call->arguments, meaning->key) : absent;
+    const struct node to =
+        rule->recipient ? node_get(call->arguments, rule->recipient) : (struct node){ 0 };
     const guint before = call->targets->len;
-    FOR_EACH_NODE(element, value)
-        tool_call_add(call, target, meaning->naming, element, cwd);
+    FOR_EACH_NODE(element, to) {
+        if (call->targets->len == TARGETS_MAX) {
+            g_array_index(call->targets, struct target, TARGETS_MAX - 1).unresolved = true;
+            return;
+        }
+        add_resources(&rule->meaning, addressed(target, element, &call->memory), call, cwd);
+    }
     if (call->targets->len == before)
-        tool_call_add(call, target, meaning->naming,
-                      node_type(value) == NODE_ARRAY ? absent : value, cwd);
+        add_resources(&rule->meaning, addressed(target, to, &call->memory), call, cwd);
 }
 
 void tool_map_describe(const struct tool_map *map, struct tool_call *call, const char *cwd)

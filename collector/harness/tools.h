@@ -9,6 +9,7 @@ struct target {
     enum effect effect;
     const char *resource, *recipient, *classification;
     const char *path; /* absolute and normalised, if the resource is a file */
+    bool recursive;   /* it reaches all that is below the path */
     bool unresolved;  /* an argument names something, but not what */
 };
 

@@ -63,6 +63,11 @@ class HarnessTest(ServeTest):
         events = (json.loads(line) for line in lines)
         return [item for item in events if item["kind"] == kind]
 
+    def approve(self, denied):
+        bound = {key: denied[key] for key in ("task", "request", "params")}
+        self.ingest([{**event(kind="approval", component="broker", decision="allow", approver="bob", **bound),
+                      "time": time.time()}])
+
 
 class Recording(HarnessTest):
     def test_a_run_is_a_task_and_keeps_no_payload(self):
@@ -124,10 +129,7 @@ class Enforcing(HarnessTest):
         client = Client(self, *ENFORCE, "--task", "t1")
         move = {"source": "/srv/a", "destination": "/srv/b"}
         self.assertIn("(approval)", client.call("move_file", **move))
-        denied = self.records("action")[0]
-        self.ingest([{**event(kind="approval", component="broker", task="t1", decision="allow",
-                              request=denied["request"], params=denied["params"], approver="bob"),
-                      "time": time.time()}])
+        self.approve(self.records("action")[0])
         self.assertIn("(approval)", client.call("move_file", **{**move, "destination": "/srv/c"}))
         self.assertEqual(client.call("move_file", **move), "ran")
         self.assertIn("(approval)", client.call("move_file", **move))
@@ -143,7 +145,9 @@ class Enforcing(HarnessTest):
         tools = self.write("tools.json", {"send": {"effect": "create", "recipient": "to"}})
         client = Client(self, *ENFORCE, "--tools", tools)
         self.assertEqual(client.call("send", to="bob@example.com"), "ran")
-        self.assertIn("(not-granted)", client.call("send", to="eve@elsewhere.example"))
+        self.assertEqual(client.call("send", to=["bob@example.com", "al@example.com"]), "ran")
+        for to in ("eve@else.example", "eve@else.example,bob@example.com", ["bob@example.com", "eve@else.example"]):
+            self.assertIn("(not-granted)", client.call("send", to=to))
 
 
 class ToCollector(HarnessTest):
@@ -165,7 +169,13 @@ class ToCollector(HarnessTest):
         client = Client(self, "--task", "t1", *self.remote(collector))
         self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
         client.close()
-        self.aalog("task-end", "t1", "--outcome", "success", *self.remote(self.serve()))
+        self.aalog("task-end", "t1", *self.remote(collector), status=3)
+        collector = self.serve()
+        collector.token = self.add_token("harness-only", components=["harness"])
+        Client(self, *self.remote(collector)).close()
+        collector.token = self.add_token("broker-only", components=["broker"])
+        self.aalog("task-end", "t2", *self.remote(collector))
+        self.assertLessEqual({"t1", "t2"}, {item["task"] for item in self.records("task.end")})
         self.assertEqual([item.get("outcome") for item in self.records("action")], [None, "success"])
 
 
@@ -198,6 +208,39 @@ class Hook(HarnessTest):
 
         self.assertEqual(read("/srv/docs/a.md"), "")
         self.assertEqual(json.loads(read("/etc/hosts"))["hookSpecificOutput"]["permissionDecision"], "deny")
+
+    def allows(self, tool, **arguments):
+        return self.hook("PreToolUse", *ENFORCE, tool_name=tool, tool_input=arguments) == ""
+
+    def test_what_could_lead_elsewhere_is_denied(self):
+        self.aalog("template", "add", self.write("v2.json", {"name": "docs", "version": 2, "grants": [
+            {"id": "web", "operation": "WebFetch", "resources": ["https://a.example/r/**", "file:///**"]},
+            {"id": "search", "operation": "G*"}, {"id": "read", "operation": "Read"}]}))
+        self.assertTrue(self.allows("WebFetch", url="https://a.example/r/a?b#c"))
+        for url in ("https://a.example/r/..\\x", "https://a.example/r/.\t./x", f"file://{self.log}/x#a"):
+            self.assertFalse(self.allows("WebFetch", url=url), url)
+        self.assertTrue(self.allows("Glob", pattern="**/*.md"))
+        self.assertFalse(self.allows("Glob", pattern="/etc/*"))
+        self.assertFalse(self.allows("Grep", path=str(self.folder)))
+        self.assertTrue(self.allows("Read", file_path="cl\u00e9"))
+        self.assertFalse(self.allows("Read", file_path="cle\u0301"))
+
+    def test_a_search_above_a_protected_folder_turns_the_ratchet(self):
+        self.aalog("template", "add", self.write("v2.json", {"name": "docs", "version": 2, "grants": [
+            {"id": "search", "operation": "Grep"}, {"id": "write", "operation": "Write"},
+            {"id": "secrets", "operation": "*", "effects": ["read"], "resources": ["file:///srv/secret/**"]}],
+            "ratchet": TEMPLATE["ratchet"]}))
+        for folder, may_write in ("/srv/docs", True), ("/srv", False):
+            self.assertTrue(self.allows("Grep", path=folder))
+            self.assertEqual(self.allows("Write", file_path="out"), may_write)
+
+    def test_an_approved_call_passes_the_audit(self):
+        call = {"tool_name": "move_file", "tool_input": {"source": "/srv/a", "destination": "/srv/b"}}
+        self.assertIn("(approval)", self.hook("PreToolUse", *ENFORCE, tool_use_id="u1", **call))
+        self.approve(self.records("action")[0])
+        self.assertEqual(self.hook("PreToolUse", *ENFORCE, tool_use_id="u2", **call), "")
+        self.hook("PostToolUse", *ENFORCE, tool_use_id="u2", tool_response={}, **call)
+        self.aalog("audit")
 
     def test_trouble_blocks_only_when_enforcing(self):
         self.aalog("hook", *ENFORCE, stdin="{", status=2)
