@@ -69,8 +69,7 @@ bool deciding_open(struct deciding *deciding, const struct args *args, enum occa
         return fail(error, ERROR_USAGE, "--by NAME must say who decides");
     const char *folder = args_log_folder(args);
     const bool may_create = occasion == ON_MERGE;
-    deciding->store =
-        store_open(folder, may_create || store_exists(folder) ? STORE_WRITE : STORE_READ, error);
+    deciding->store = store_open(folder, may_create ? STORE_WRITE : STORE_WRITE_EXISTING, error);
     deciding->lock = deciding->store ? store_lock_journal(deciding->store, error) : NULL;
     deciding->snapshot = deciding->lock ? snapshot_new(deciding->store, error) : NULL;
     if (!deciding->snapshot)

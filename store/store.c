@@ -60,14 +60,14 @@ struct store *store_open(const char *folder, enum store_mode mode, GError **erro
     if (!store_exists(folder) &&
         !(mode == STORE_WRITE ? create_log(folder, database, error) : fail_no_log(folder, error)))
         return NULL;
-    struct db *db = db_open(database, mode == STORE_WRITE ? DB_WRITE : DB_READ, error);
+    struct db *db = db_open(database, mode == STORE_READ ? DB_READ : DB_WRITE, error);
     if (!db)
         return NULL;
     struct store *store = g_new0(struct store, 1);
     store->folder = g_strdup(folder);
     store->db = db;
     g_mutex_init(&store->writer_lock);
-    if (mode == STORE_WRITE) {
+    if (mode != STORE_READ) {
         folder_keep_reserve(folder);
         /* One that cannot be finished yet must not keep events out. */
         g_autoptr(GError) ignored = NULL;

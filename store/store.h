@@ -12,6 +12,7 @@
 enum store_mode {
     STORE_READ,
     STORE_WRITE, /* creates the log if the folder holds none */
+    STORE_WRITE_EXISTING,
 };
 
 typedef struct store Store;

@@ -29,8 +29,7 @@ static enum status run_key(const struct args *args, GError **error)
 static enum status run_rotate(const struct args *args, GError **error)
 {
     const char *folder = args_log_folder(args);
-    g_autoptr(Store) store =
-        store_open(folder, store_exists(folder) ? STORE_WRITE : STORE_READ, error);
+    g_autoptr(Store) store = store_open(folder, STORE_WRITE_EXISTING, error);
     if (!store || !store_rotate_key(store, g_get_user_name(), error))
         return failure();
     g_clear_pointer(&store, store_close);

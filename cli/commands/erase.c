@@ -150,8 +150,8 @@ static enum status run_erase(const struct args *args, GError **error)
     const char *folder = args_log_folder(args);
     g_auto(Reading) reading = { 0 };
     g_autoptr(JournalLock) lock = NULL;
-    if (args_has(args, "yes") && store_exists(folder)) {
-        reading.store = store_open(folder, STORE_WRITE, error);
+    if (args_has(args, "yes")) {
+        reading.store = store_open(folder, STORE_WRITE_EXISTING, error);
         lock = reading.store ? store_lock_journal(reading.store, error) : NULL;
         if (!lock)
             return failure();

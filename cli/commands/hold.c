@@ -11,13 +11,6 @@ enum {
     DIGEST_SHOWN = 12 /* digits */
 };
 
-/* Opening for reading reports a missing log, where opening for writing would make one. */
-static struct store *open_existing(const struct args *args, GError **error)
-{
-    const char *folder = args_log_folder(args);
-    return store_open(folder, store_exists(folder) ? STORE_WRITE : STORE_READ, error);
-}
-
 static bool append_hold(struct store *store, const json_t *document, uint64_t *index,
                         GError **error)
 {
@@ -118,7 +111,9 @@ static bool warn_if_unknown(const struct custody *custody, enum field_id id, con
 static enum status run_add(const struct args *args, GError **error)
 {
     struct period period = ALL_TIME;
-    g_autoptr(Store) store = read_terms(args, &period, error) ? open_existing(args, error) : NULL;
+    g_autoptr(Store) store = read_terms(args, &period, error)
+                                 ? store_open(args_log_folder(args), STORE_WRITE_EXISTING, error)
+                                 : NULL;
     g_auto(Custody) custody = { 0 };
     if (!store || !custody_open(&custody, store, error))
         return failure();
@@ -243,7 +238,7 @@ static void conceal_held(json_t *document, struct digester *digester, const json
 
 static enum status run_release(const struct args *args, GError **error)
 {
-    g_autoptr(Store) store = open_existing(args, error);
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE_EXISTING, error);
     g_auto(Custody) custody = { 0 };
     uint64_t id = 0;
     if (!store || !custody_open(&custody, store, error))

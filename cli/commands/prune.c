@@ -72,11 +72,9 @@ static enum status run_prune(const struct args *args, GError **error)
     int64_t before = 0;
     if (!read_before(args, &before, error))
         return failure();
-    /* Opening for reading reports a missing log, where opening for writing would make one. */
-    const bool writes = store_exists(folder) && !args_has(args, "dry-run");
+    const enum store_mode mode = args_has(args, "dry-run") ? STORE_READ : STORE_WRITE_EXISTING;
     g_autoptr(Config) config = config_load(args_text(args, "config"), folder, error);
-    g_autoptr(Store) store =
-        config ? store_open(folder, writes ? STORE_WRITE : STORE_READ, error) : NULL;
+    g_autoptr(Store) store = config ? store_open(folder, mode, error) : NULL;
     g_auto(Custody) custody = { 0 };
     g_auto(Pruning) plan = { 0 };
     if (!store || !custody_open(&custody, store, error) ||

@@ -6,10 +6,8 @@
 
 static enum status run_reindex(const struct args *args, GError **error)
 {
-    /* Opening for writing would create a log where there is none. */
     const char *folder = args_log_folder(args);
-    g_autoptr(Store) store =
-        store_open(folder, store_exists(folder) ? STORE_WRITE : STORE_READ, error);
+    g_autoptr(Store) store = store_open(folder, STORE_WRITE_EXISTING, error);
     if (!store || !store_mend_summaries(store, error) || !store_reindex(store, error))
         return failure();
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
