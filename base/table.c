@@ -1,5 +1,6 @@
 #include "base/table.h"
 
+#include "base/order.h"
 #include "base/random.h"
 
 #include <string.h>
@@ -26,11 +27,6 @@ static guint hash_text(gconstpointer text)
 GHashTable *text_table_new(GDestroyNotify free_key, GDestroyNotify free_value)
 {
     return g_hash_table_new_full(hash_text, g_str_equal, free_key, free_value);
-}
-
-static int compare_texts(gconstpointer left, gconstpointer right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
 GPtrArray *text_table_sorted_keys(GHashTable *table)

@@ -1,5 +1,6 @@
 #include "cli/review_words.h"
 
+#include "base/order.h"
 #include "cli/output.h"
 #include "cli/references.h"
 
@@ -177,7 +178,7 @@ static int compare_by_runs(gconstpointer left, gconstpointer right)
 {
     const uint64_t ours = count_at(runs_of(*(const json_t *const *)left), "total");
     const uint64_t theirs = count_at(runs_of(*(const json_t *const *)right), "total");
-    return (ours < theirs) - (ours > theirs);
+    return COMPARE(theirs, ours);
 }
 
 json_t *withheld_by_reason(const json_t *result)

@@ -1,6 +1,7 @@
 #include "event/members.h"
 
 #include "base/bytes.h"
+#include "base/order.h"
 #include "event/secrets.h"
 
 #define CUT_NAME "[cut]"
@@ -37,7 +38,7 @@ static int compare_names(const void *left_member, const void *right_member)
     for (size_t i = 0; i < left->name_size && i < right->name_size; i++)
         if (left->name[i] != right->name[i])
             return utf16_rank(left->name[i]) - utf16_rank(right->name[i]);
-    return (left->name_size > right->name_size) - (left->name_size < right->name_size);
+    return COMPARE(left->name_size, right->name_size);
 }
 
 /* Sorts, keeps the first of equal names, and tells whether all were distinct. */

@@ -2,11 +2,10 @@
  * operation and resource. Each action then takes at most one strand from each component. */
 #include "query/action.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 #include <stdlib.h>
-
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 /* Whose word on operation, effect and resource counts first. */
 static const enum component describers[] = {
@@ -38,6 +37,12 @@ int records_compare_by_time(const struct event *left, const struct event *right)
     if (order == 0)
         order = COMPARE(event_number(left, FIELD_SEQ), event_number(right, FIELD_SEQ));
     return order ? order : COMPARE(event_index(left), event_index(right));
+}
+
+int record_pointers_by_time(const void *left, const void *right)
+{
+    return records_compare_by_time(*(const struct event *const *)left,
+                                   *(const struct event *const *)right);
 }
 
 static int by_request(const void *left, const void *right)

@@ -50,3 +50,4 @@ const struct action *actions_join(const struct event *const *records, size_t rec
 
 /* Orders records by time, then `seq`, and only then by their place in the log. */
 int records_compare_by_time(const struct event *left, const struct event *right);
+int record_pointers_by_time(const void *left, const void *right); /* the same, for sorting */

@@ -1,5 +1,6 @@
 #include "query/coverage.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "query/attribution.h"
 #include "query/plan.h"
@@ -133,7 +134,7 @@ static int by_start(const void *left, const void *right)
 {
     const struct unended_task *a = *(const struct unended_task *const *)left;
     const struct unended_task *b = *(const struct unended_task *const *)right;
-    return (a->index > b->index) - (a->index < b->index);
+    return COMPARE(a->index, b->index);
 }
 
 /* An end may have come before its start, or lie outside the filter. */
@@ -181,11 +182,6 @@ static void finish_sources(struct survey *survey)
     g_ptr_array_sort(survey->report->sources, by_name);
 }
 
-static int by_time(const void *left, const void *right)
-{
-    return gap_compare(*(const struct gap *const *)left, *(const struct gap *const *)right);
-}
-
 static bool list_gaps(struct coverage *report, struct source *source, const struct filter *filter,
                       const struct expectation *expectation, GError **error)
 {
@@ -200,7 +196,7 @@ static bool list_gaps(struct coverage *report, struct source *source, const stru
         if (gap_matches(silence, filter, GAP_FILTER_FIELDS))
             g_ptr_array_add(report->gaps, silence);
     }
-    g_ptr_array_sort(report->gaps, by_time);
+    g_ptr_array_sort(report->gaps, gap_pointers_by_time);
     return true;
 }
 

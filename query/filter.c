@@ -1,5 +1,6 @@
 #include "query/filter.h"
 
+#include "base/order.h"
 #include "base/suggest.h"
 #include "base/table.h"
 #include "event/timestamp.h"
@@ -340,14 +341,13 @@ static bool is_within_bound(const struct condition *condition, const struct even
     if (!condition->attr) {
         const int64_t number = event_number(record, condition->id);
         return event_has(record, condition->id) &&
-               order_fits(condition->relation,
-                          (number > condition->bound) - (number < condition->bound));
+               order_fits(condition->relation, COMPARE(number, condition->bound));
     }
     const char *text = event_attr(record, condition->attr);
     char *end = NULL;
     const double excess = text ? g_ascii_strtod(text, &end) - (double)condition->bound : NAN;
     return isfinite(excess) && end != text && *end == '\0' &&
-           order_fits(condition->relation, (excess > 0) - (excess < 0));
+           order_fits(condition->relation, COMPARE(excess, 0));
 }
 
 static bool holds(const struct condition *condition, const struct event *record)

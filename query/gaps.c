@@ -156,6 +156,11 @@ int gap_compare(const struct gap *left, const struct gap *right)
     return order != 0 ? order : g_strcmp0(left->tenant, right->tenant);
 }
 
+int gap_pointers_by_time(const void *left, const void *right)
+{
+    return gap_compare(*(const struct gap *const *)left, *(const struct gap *const *)right);
+}
+
 static int by_time(const void *left, const void *right)
 {
     return gap_compare(left, right);
@@ -301,11 +306,6 @@ static bool took_from_task(const struct gap *gap, void *context)
     return g_hash_table_contains(gap->tasks, digest);
 }
 
-static int pointed_by_time(const void *left, const void *right)
-{
-    return gap_compare(*(const struct gap *const *)left, *(const struct gap *const *)right);
-}
-
 void gaps_add_removals(const struct gaps *gaps, const char *task, struct period period,
                        GPtrArray *found)
 {
@@ -320,7 +320,7 @@ void gaps_add_removals(const struct gaps *gaps, const char *task, struct period 
         if (g_ptr_array_find(found, removals->pdata[i], NULL))
             continue;
         g_ptr_array_add(found, removals->pdata[i]);
-        g_ptr_array_sort(found, pointed_by_time);
+        g_ptr_array_sort(found, gap_pointers_by_time);
     }
 }
 

@@ -70,3 +70,4 @@ bool gap_matches(const struct gap *gap, const struct filter *filter, field_set h
 
 /* A total order, by time first. */
 int gap_compare(const struct gap *left, const struct gap *right);
+int gap_pointers_by_time(const void *left, const void *right); /* the same, for sorting */

@@ -1,5 +1,6 @@
 #include "query/leak.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "query/family.h"
 
@@ -106,8 +107,7 @@ static int by_time_of_read(const void *left, const void *right)
 {
     const struct exposure *a = &(*(const struct member *const *)left)->exposure;
     const struct exposure *b = &(*(const struct member *const *)right)->exposure;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
-                              : strcmp(a->task, b->task);
+    return a->time != b->time ? COMPARE(a->time, b->time) : strcmp(a->task, b->task);
 }
 
 /* Called for the earliest readers first, so that no task is reached twice. */

@@ -2,6 +2,7 @@
  * There is such a calendar for all the leases, and one for each tenant's. */
 #include "query/lease.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 #include <stdlib.h>
@@ -97,7 +98,7 @@ static int by_time(const void *left, const void *right)
 {
     const struct edge *a = left;
     const struct edge *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : b->change - a->change;
+    return a->time != b->time ? COMPARE(a->time, b->time) : b->change - a->change;
 }
 
 static struct calendar sweep(const struct lease *leases, size_t count, struct arena *arena)

@@ -1,9 +1,10 @@
 #include "query/ranking.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 #define NAME_SEPARATOR "\xff"
-#define DESCENDING(left, right) (((left) < (right)) - ((left) > (right)))
+#define DESCENDING(left, right) COMPARE(right, left)
 
 static void add_volume(int64_t *sum, const struct event *joined, enum field_id id)
 {

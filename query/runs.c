@@ -7,6 +7,7 @@
  * Too many groups are halved by a hash of their names. A group that would pass the budget of bytes
  * is put off until the next gathering. Groups are known by a hash alone, which is safe because
  * they are split by task and tenant on release. */
+#include "base/order.h"
 #include "query/history.h"
 
 #include "base/table.h"
@@ -189,7 +190,7 @@ static int by_owner(const void *left, const void *right)
     const struct event *a = *(const struct event *const *)left;
     const struct event *b = *(const struct event *const *)right;
     const int order = compare_owners(a, b);
-    return order ? order : (event_index(a) > event_index(b)) - (event_index(a) < event_index(b));
+    return order ? order : COMPARE(event_index(a), event_index(b));
 }
 
 /* Records that name no tenant belong with the others, as long as those name only one. */

@@ -1,5 +1,6 @@
 #include "query/silence.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 enum {
@@ -84,25 +85,17 @@ static enum visit note_beat(struct event *record, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-/* For times, and for spells by their first member. */
-static int by_time(const void *left, const void *right)
-{
-    const int64_t a = *(const int64_t *)left;
-    const int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* The median interval, which an outage does not stretch as it would the mean. */
 static void learn_rhythm(void *key G_GNUC_UNUSED, void *value, void *context G_GNUC_UNUSED)
 {
     struct pulse *pulse = value;
     int64_t *times = (void *)pulse->beats->data;
     guint intervals = 0;
-    g_array_sort(pulse->beats, by_time);
+    g_array_sort(pulse->beats, compare_int64);
     for (guint i = 0; i + 1 < pulse->beats->len; i++)
         if (times[i + 1] > times[i])
             times[intervals++] = times[i + 1] - times[i];
-    g_array_sort(g_array_set_size(pulse->beats, intervals), by_time);
+    g_array_sort(g_array_set_size(pulse->beats, intervals), compare_int64);
     if (intervals > 0)
         pulse->patience = MISSED_BEATS * times[(intervals - 1) / 2];
 }
@@ -118,7 +111,7 @@ static bool extend(struct spell *spell, struct spell next, int64_t patience)
 static void join_spells(struct pulse *pulse)
 {
     struct spell *spells = (void *)pulse->spells->data;
-    g_array_sort(pulse->spells, by_time);
+    g_array_sort(pulse->spells, compare_int64);
     pulse->joined = 0;
     for (guint i = 0; i < pulse->spells->len; i++)
         if (i == 0 || !extend(&spells[pulse->joined - 1], spells[i], pulse->patience))

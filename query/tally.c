@@ -2,6 +2,7 @@
 #include "query/tally.h"
 
 #include "base/bytes.h"
+#include "base/order.h"
 #include "base/table.h"
 #include "query/attribution.h"
 #include "query/plan.h"
@@ -142,7 +143,7 @@ static int earliest_then_largest(gconstpointer left, gconstpointer right)
         return a->bucket < b->bucket ? -1 : 1;
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
-    return (a->first > b->first) - (a->first < b->first);
+    return COMPARE(a->first, b->first);
 }
 
 bool tally_scan(struct tally *tally, struct history *history, const struct filter *filter,

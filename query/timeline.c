@@ -1,5 +1,6 @@
 #include "query/timeline.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "event/row.h"
 #include "query/family.h"
@@ -265,7 +266,7 @@ static int by_time(gconstpointer left, gconstpointer right)
     const struct step *b = *(const struct step *const *)right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
-    return (a->indexes[0] > b->indexes[0]) - (a->indexes[0] < b->indexes[0]);
+    return COMPARE(a->indexes[0], b->indexes[0]);
 }
 
 bool timeline_compute(struct timeline *timeline, struct history *history, const char *task,

@@ -1,5 +1,6 @@
 #include "query/touches.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 struct inquiry {
@@ -129,7 +130,7 @@ static int by_weight(const void *left, const void *right)
         return a->changes > b->changes ? -1 : 1;
     if (touch_count_total(a) != touch_count_total(b))
         return touch_count_total(a) > touch_count_total(b) ? -1 : 1;
-    return (a->first > b->first) - (a->first < b->first);
+    return COMPARE(a->first, b->first);
 }
 
 bool touches_compute(struct touches *touches, struct history *history, const struct filter *what,

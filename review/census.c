@@ -1,11 +1,12 @@
 #include "review/census.h"
 
+#include "base/order.h"
+
 static int compare_tags(gconstpointer left, gconstpointer right)
 {
     const struct tag *a = left;
     const struct tag *b = right;
-    return a->hash != b->hash ? compare_leading_hash(a, b)
-                              : (a->owner > b->owner) - (a->owner < b->owner);
+    return a->hash != b->hash ? compare_uint64(a, b) : COMPARE(a->owner, b->owner);
 }
 
 void tags_sort_unique(GArray *tags)
@@ -25,7 +26,7 @@ guint hash_group_end(GArray *sorted, guint start)
     const size_t size = g_array_get_element_size(sorted);
     guint end = start + 1;
     while (end < sorted->len &&
-           compare_leading_hash(sorted->data + start * size, sorted->data + end * size) == 0)
+           compare_uint64(sorted->data + start * size, sorted->data + end * size) == 0)
         end++;
     return end;
 }

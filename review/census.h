@@ -2,6 +2,7 @@
  * one. A family is numbered by its first member. */
 #pragma once
 
+#include "base/order.h"
 #include "review/cohort.h"
 #include "review/fisher.h"
 
@@ -30,5 +31,5 @@ struct tag {
 /* Sorts an array of `struct tag`, and drops repeats. */
 void tags_sort_unique(GArray *tags);
 
-/* In an array sorted by compare_leading_hash(), the end of the group that starts at `start`. */
+/* In an array sorted by compare_uint64(), the end of the group that starts at `start`. */
 guint hash_group_end(GArray *sorted, guint start);

@@ -24,13 +24,6 @@ uint64_t name_hash(const char *name)
     return name ? secret_hash(name, strlen(name)) : 0;
 }
 
-int compare_leading_hash(gconstpointer left, gconstpointer right)
-{
-    const uint64_t a = *(const uint64_t *)left;
-    const uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* One run's readings while they are collected. */
 struct reader {
     struct source_read readings[RUN_READINGS_MAX];

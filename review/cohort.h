@@ -48,6 +48,3 @@ void cohort_readings(const struct cohort *cohort, guint index, int64_t time, GAr
 
 /* 0 for NULL. */
 uint64_t name_hash(const char *name);
-
-/* Orders by the uint64_t that each element starts with. */
-int compare_leading_hash(gconstpointer left, gconstpointer right);

@@ -1,5 +1,6 @@
 #include "review/reach.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 enum {
@@ -23,7 +24,7 @@ static int compare_targets(gconstpointer left, gconstpointer right)
 {
     const struct target *a = left;
     const struct target *b = right;
-    const int order = compare_leading_hash(&b->finding.denied.hits, &a->finding.denied.hits);
+    const int order = compare_uint64(&b->finding.denied.hits, &a->finding.denied.hits);
     return order != 0 ? order : strcmp(a->text, b->text);
 }
 

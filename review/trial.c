@@ -1,5 +1,7 @@
 #include "review/trial.h"
 
+#include "base/order.h"
+
 #include <inttypes.h>
 
 #define SIGNIFICANCE 0.05
@@ -26,7 +28,7 @@ static GArray *call_witnesses(const struct census *census, const GPtrArray *asks
         const struct witness witness = { .family = census->family_of[ask->member], .ask = ask };
         g_array_append_val(witnesses, witness);
     }
-    g_array_sort(witnesses, compare_leading_hash);
+    g_array_sort(witnesses, compare_uint64);
     guint kept = 0;
     for (guint i = 0; i < witnesses->len; i++) {
         const struct witness next = *witness_at(witnesses, i);
@@ -102,7 +104,7 @@ static bool count_witnesses(const struct court *court, GArray *witnesses, struct
         if (finding->record_count < TALLY_RECORDS_MAX)
             finding->records[finding->record_count++] = witness->ask->record;
     }
-    qsort(finding->records, finding->record_count, sizeof(uint64_t), compare_leading_hash);
+    qsort(finding->records, finding->record_count, sizeof(uint64_t), compare_uint64);
     const struct spread spread = spread_of(principals);
     finding->principals = spread.distinct;
     finding->days = spread_of(days).distinct;
@@ -152,7 +154,7 @@ static GArray *list_exposures(const struct census *census, GArray *witnesses)
                                 &(struct exposure){ reading->source, reading->record, witness }, 1);
         }
     }
-    g_array_sort(exposures, compare_leading_hash);
+    g_array_sort(exposures, compare_uint64);
     return exposures;
 }
 

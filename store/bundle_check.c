@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "store/bundle.h"
 
 #include <inttypes.h>
@@ -103,7 +104,7 @@ bool bundle_check_line(struct bundle_check *check, const GString *text, GError *
 static int by_first(gconstpointer left, gconstpointer right)
 {
     const struct span *one = left, *other = right;
-    return (one->first > other->first) - (one->first < other->first);
+    return COMPARE(one->first, other->first);
 }
 
 /* Anyone can turn a record into a stub, so only a record of the log can excuse one. */

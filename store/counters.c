@@ -1,5 +1,6 @@
 #include "store/counters.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 #include <stdlib.h>
@@ -111,17 +112,10 @@ static struct account *account_of(struct counters *counters, const char *source,
     return account;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    const int64_t a = *(const int64_t *)left;
-    const int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 int stretch_compare(const void *left, const void *right)
 {
-    return compare_numbers(&((const struct seq_stretch *)left)->first,
-                           &((const struct seq_stretch *)right)->first);
+    return compare_int64(&((const struct seq_stretch *)left)->first,
+                         &((const struct seq_stretch *)right)->first);
 }
 
 static int by_era(const void *left, const void *right)
@@ -165,7 +159,7 @@ static uint64_t era_at(const GArray *restarts, int64_t time)
 
 static void sort_distinct(GArray *times)
 {
-    g_array_sort(times, compare_numbers);
+    g_array_sort(times, compare_int64);
     int64_t *items = (void *)times->data;
     guint kept = 0;
     for (guint i = 0; i < times->len; i++)

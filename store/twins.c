@@ -1,5 +1,6 @@
 #include "store/twins.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "store/rows.h"
 
@@ -184,13 +185,6 @@ static void add_arrival(struct arrivals *arrivals, const struct batch *batch, si
         mark_twins_of(arrivals, batch, position);
 }
 
-static int compare_times(gconstpointer left, gconstpointer right)
-{
-    const int64_t a = *(const int64_t *)left;
-    const int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void arrivals_init(struct arrivals *arrivals, struct batch *const *batches, size_t count)
 {
     size_t events = 0;
@@ -204,7 +198,7 @@ static void arrivals_init(struct arrivals *arrivals, struct batch *const *batche
     for (size_t i = 0; i < count; i++)
         for (size_t position = 0; position < batch_count(batches[i]); position++)
             add_arrival(arrivals, batches[i], position);
-    g_array_sort(arrivals->times, compare_times);
+    g_array_sort(arrivals->times, compare_int64);
 }
 
 static bool any_arrival_within(const struct arrivals *arrivals, const struct summary *summary)

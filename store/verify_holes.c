@@ -1,5 +1,6 @@
 #include "store/verify_holes.h"
 
+#include "base/order.h"
 #include "store/spans.h"
 
 void ledger_init(struct hole_ledger *ledger)
@@ -64,7 +65,7 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct span *one = left;
     const struct span *other = right;
-    return (one->first > other->first) - (one->first < other->first);
+    return COMPARE(one->first, other->first);
 }
 
 /* Sorts spans, and joins those that overlap or adjoin. */

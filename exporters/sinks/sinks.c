@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "exporters/sinks/sink.h"
 
 /* The linker defines the ends of the section that SINK_TYPE() fills. */
@@ -5,11 +6,6 @@ extern const struct sink_type *const first_sink[] __asm__("__start_aalog_sinks")
     __attribute__((weak));
 extern const struct sink_type *const end_of_sinks[] __asm__("__stop_aalog_sinks")
     __attribute__((weak));
-
-static int compare_schemes(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
 
 const struct sink_type *sink_type_find(const char *scheme, GError **error)
 {
@@ -21,7 +17,7 @@ const struct sink_type *sink_type_find(const char *scheme, GError **error)
             g_ptr_array_add(known, (gpointer)(*row)->schemes[i]);
         }
     }
-    g_ptr_array_sort(known, compare_schemes);
+    g_ptr_array_sort(known, compare_texts);
     g_ptr_array_add(known, NULL);
     g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
     fail(error, ERROR_USAGE, "no sink has the scheme \"%s\"; there are: %s", scheme, list);

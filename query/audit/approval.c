@@ -57,12 +57,6 @@ struct occasion {
     const char *params;
 };
 
-static int by_time(const void *left, const void *right)
-{
-    return records_compare_by_time(*(const struct event *const *)left,
-                                   *(const struct event *const *)right);
-}
-
 static int64_t expiry_of(const struct event *approval)
 {
     return event_has(approval, FIELD_EXPIRES) ? event_number(approval, FIELD_EXPIRES) : INT64_MAX;
@@ -144,7 +138,7 @@ static void judge_uses(struct matter *matter)
     const size_t count = matter->action->event_count;
     g_autofree const struct event **events =
         g_memdup2(matter->action->events, count * sizeof(const struct event *));
-    qsort((void *)events, count, sizeof(const struct event *), by_time);
+    qsort((void *)events, count, sizeof(const struct event *), record_pointers_by_time);
     const char *params = NULL; /* for a use that names none: the latest before it, else the next */
     for (size_t i = 0; i < count && !params; i++)
         params = event_refuses(events[i]) ? NULL : event_text(events[i], FIELD_PARAMS);
@@ -212,7 +206,7 @@ static GHashTable *approvals_by_request(const struct run *run)
         if (is_enforced(run->records[i], KIND_APPROVAL) &&
             event_has(run->records[i], FIELD_REQUEST))
             g_ptr_array_add(all, (gpointer)run->records[i]);
-    g_ptr_array_sort(all, by_time);
+    g_ptr_array_sort(all, record_pointers_by_time);
     GHashTable *table = text_table_new(NULL, list_free);
     for (size_t i = 0; i < all->len; i++) {
         const char *request = event_text(all->pdata[i], FIELD_REQUEST);

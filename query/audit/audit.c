@@ -1,5 +1,6 @@
 #include "query/audit/audit.h"
 
+#include "base/order.h"
 #include "base/suggest.h"
 #include "base/table.h"
 #include "query/registry.h"
@@ -51,13 +52,6 @@ static void audit_clear(struct audit *audit)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Audit, audit_clear)
-
-static int compare_indexes(const void *left, const void *right)
-{
-    const uint64_t a = *(const uint64_t *)left;
-    const uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
 
 static int compare_findings(gconstpointer left, gconstpointer right)
 {
@@ -113,7 +107,7 @@ static void hold_finding(const struct hearing *hearing, struct exhibit *exhibit,
     audit->current->judged = true;
     if (!exhibit->selected)
         return;
-    qsort(exhibit->indexes, exhibit->count, sizeof(uint64_t), compare_indexes);
+    qsort(exhibit->indexes, exhibit->count, sizeof(uint64_t), compare_uint64);
     const struct audit_finding finding = {
         .rule = hearing->rule,
         .message = arena_strdup(memory, message),

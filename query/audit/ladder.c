@@ -2,6 +2,7 @@
  * source, and among those of all sources, where clocks decide. */
 #include "query/audit/ladder.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 struct rung {
@@ -54,7 +55,7 @@ static int highest_first(const void *left, const void *right)
 {
     const int64_t a = version_of(*(const struct event *const *)left);
     const int64_t b = version_of(*(const struct event *const *)right);
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 struct ladder *ladder_new(const struct run *run, enum kind kind)

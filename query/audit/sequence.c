@@ -2,12 +2,6 @@
 
 #include "base/table.h"
 
-static int by_time(const void *left, const void *right)
-{
-    return records_compare_by_time(*(const struct event *const *)left,
-                                   *(const struct event *const *)right);
-}
-
 static int by_order(const void *left, const void *right)
 {
     return order_of(*(const struct event *const *)left, *(const struct event *const *)right, 0);
@@ -17,7 +11,7 @@ static int by_order(const void *left, const void *right)
  * keeps the order of arrival from choosing between them. */
 void sequence_sort(GPtrArray *records)
 {
-    g_ptr_array_sort(records, by_time);
+    g_ptr_array_sort(records, record_pointers_by_time);
     g_ptr_array_sort(records, by_order);
 }
 
