@@ -1,5 +1,6 @@
 #include "cli/anchor_input.h"
 
+#include "base/file.h"
 #include "store/note.h"
 
 enum {

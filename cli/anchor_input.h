@@ -3,10 +3,6 @@
 
 #include "cli/args.h"
 
-#include <stdio.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
 /* The signed note in a file, not yet parsed. */
 MUST_CHECK char *read_saved_checkpoint(const char *path, GError **error);
 

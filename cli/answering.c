@@ -11,7 +11,7 @@ char **answering_begin(GError **error)
 {
     g_autoptr(json_t) order = json_loadf(stdin, 0, NULL);
     begun = true;
-    tenant = g_intern_string(json_string_value(json_object_get(order, "tenant")));
+    tenant = g_intern_string(json_text_at(order, "tenant"));
     return question_words(json_object_get(order, "words"), error);
 }
 

@@ -133,7 +133,7 @@ struct description describe_record(const struct event *record)
     };
     if (event_component(record) == COMPONENT_MODEL)
         description.style = STYLE_QUIET;
-    else if (event_number(record, FIELD_DECISION) == DECISION_DENY)
+    else if (event_is_denied(record))
         description.style = STYLE_DENIED;
     return description;
 }

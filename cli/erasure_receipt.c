@@ -78,8 +78,7 @@ static void print_for_people(const struct receipt *receipt, json_t *kinds, const
     for (size_t i = 0; i < json_array_size(sinks); i++) {
         const json_t *sink = json_array_get(sinks, i);
         print_line(
-            STYLE_CHANGE, "Already sent to %s: %s",
-            json_string_value(json_object_get(sink, "sink")),
+            STYLE_CHANGE, "Already sent to %s: %s", json_text_at(sink, "sink"),
             format_plural((uint64_t)json_integer_value(json_object_get(sink, "records")), "record")
                 .text);
     }

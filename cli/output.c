@@ -191,6 +191,11 @@ struct phrase format_count(uint64_t count)
     return phrase;
 }
 
+struct phrase format_count_if_any(uint64_t count)
+{
+    return count > 0 ? format_count(count) : (struct phrase){ "" };
+}
+
 struct phrase format_plural(uint64_t count, const char *noun)
 {
     struct phrase phrase;

@@ -56,6 +56,7 @@ struct phrase {
 };
 
 struct phrase format_count(uint64_t count);                    /* 12,345 */
+struct phrase format_count_if_any(uint64_t count);             /* nothing for 0 */
 struct phrase format_plural(uint64_t count, const char *noun); /* 1 task, 2 tasks */
 struct phrase format_bytes(uint64_t bytes);                    /* 1.2 MB */
 struct phrase format_time(int64_t time);                       /* 2026-03-01 02:00:00Z */

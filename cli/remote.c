@@ -105,7 +105,7 @@ static bool take_piece(struct bytes piece, void *context)
 static bool report_refusal(const struct client_reply *reply, GError **error)
 {
     g_autoptr(json_t) body = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
-    const char *why = json_string_value(json_object_get(body, "error"));
+    const char *why = json_text_at(body, "error");
     return fail(error, ERROR_FAILED, "the server answered %u%s%s", reply->status, why ? ": " : "",
                 why ? why : "");
 }

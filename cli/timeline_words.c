@@ -64,15 +64,10 @@ static void say_proposal(GString *out, const struct event *record)
         say(out, "", "this request");
 }
 
-static bool is_denial(const struct event *record)
-{
-    return event_number(record, FIELD_DECISION) == DECISION_DENY;
-}
-
 static void say_decision(GString *out, const struct event *record)
 {
     if (event_has(record, FIELD_DECISION))
-        say(out, "", is_denial(record) ? "DENIED" : "allowed");
+        say(out, "", event_is_denied(record) ? "DENIED" : "allowed");
     else
         say(out, "", "no decision");
     if (event_has(record, FIELD_REASON))
@@ -136,12 +131,12 @@ static struct remark remark_on(enum aspect aspect, const struct event *record,
         break;
     case ASPECT_DECIDED:
         say_decision(remark.text, record);
-        remark.alarming = is_denial(record);
+        remark.alarming = event_is_denied(record);
         break;
     case ASPECT_CONFIRMED:
         say_approval(remark.text, record);
         say_params(remark.text, record, terms);
-        remark.alarming = is_denial(record) || terms_match_params(terms, record) == MATCH_NO;
+        remark.alarming = event_is_denied(record) || terms_match_params(terms, record) == MATCH_NO;
         break;
     case ASPECT_REACHED:
         say_field(remark.text, "address ", record, FIELD_ADDRESS);
@@ -217,7 +212,7 @@ static void word_record(struct step_words *words, const struct step *step,
         say_approval(out, record);
         say_field(out, "request ", record, FIELD_REQUEST);
         say(out, "", "no layer reports it");
-        words->alarming = is_denial(record);
+        words->alarming = event_is_denied(record);
     } else {
         say_field(out, "", record, FIELD_OUTCOME);
         say(out, "", detail);

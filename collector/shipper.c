@@ -139,8 +139,7 @@ static void report_rejections(const struct shipper *shipper, uint64_t count, con
 {
     notice(shipper, "the collector rejected %" PRIu64 " of the events sent", count);
     for (size_t i = 0; i < MIN(json_array_size(errors), REJECTIONS_SHOWN); i++) {
-        g_autofree char *cause = quote(
-            shipper, json_string_value(json_object_get(json_array_get(errors, i), "message")));
+        g_autofree char *cause = quote(shipper, json_text_at(json_array_get(errors, i), "message"));
         notice(shipper, "the collector says: %s", cause);
     }
 }
@@ -206,7 +205,7 @@ static bool explain(const struct shipper *shipper, unsigned status, const json_t
     const char *hint = "";
     if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN)
         hint = shipper->options.token ? "; check the token" : "; no token was given";
-    g_autofree char *cause = quote(shipper, json_string_value(json_object_get(answer, "error")));
+    g_autofree char *cause = quote(shipper, json_text_at(answer, "error"));
     return fail(error, ERROR_FAILED, "HTTP %u%s%s%s", status, *cause ? ": " : "", cause, hint);
 }
 

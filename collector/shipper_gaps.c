@@ -38,7 +38,7 @@ static void add(struct state_file *state, struct loss loss)
 
 static const char *text_of(const json_t *event, const char *key)
 {
-    const char *text = json_string_value(json_object_get(event, key));
+    const char *text = json_text_at(event, key);
     return text ? text : "";
 }
 

@@ -158,7 +158,7 @@ static GHashTable *index_by_hash(const char *path, GError **error)
     size_t i = 0;
     json_t *entry = NULL;
     json_array_foreach(entries, i, entry) {
-        const char *hash = json_string_value(json_object_get(entry, "sha256"));
+        const char *hash = json_text_at(entry, "sha256");
         const struct token *token = hash ? token_from_json(entry) : NULL;
         if (!token) {
             fail(error, ERROR_FAILED, "%s: entry %zu is not a token", path, i + 1);
@@ -210,7 +210,7 @@ static size_t position_of(const json_t *entries, const char *name)
 {
     size_t i = 0;
     while (i < json_array_size(entries) &&
-           g_strcmp0(json_string_value(json_object_get(json_array_get(entries, i), "name")), name))
+           g_strcmp0(json_text_at(json_array_get(entries, i), "name"), name))
         i++;
     return i;
 }
@@ -231,7 +231,7 @@ char *tokens_add(const char *folder, json_t *terms, GError **error)
     g_autoptr(json_t) entries = lock ? read_entries(path, error) : NULL;
     if (!entries)
         return NULL;
-    const char *name = json_string_value(json_object_get(terms, "name"));
+    const char *name = json_text_at(terms, "name");
     if (position_of(entries, name) < json_array_size(entries)) {
         fail(error, ERROR_USAGE, "there is a token named \"%s\" already; revoke it first", name);
         return NULL;

@@ -69,6 +69,11 @@ static inline enum component event_component(const struct event *event)
     return (enum component)event_number(event, FIELD_COMPONENT);
 }
 
+static inline bool event_is_denied(const struct event *event)
+{
+    return event_number(event, FIELD_DECISION) == DECISION_DENY;
+}
+
 static inline int64_t event_time(const struct event *event)
 {
     return event_number(event, FIELD_TIME);

@@ -4,11 +4,6 @@
 #include "base/table.h"
 #include "event/template_keys.h"
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static uint32_t read_effects(const json_t *names)
 {
     if (!names)
@@ -43,14 +38,14 @@ static bool read_grant(json_t *document, struct arena *arena, struct grant *gran
     const json_t *keep = json_object_get(document, "keep");
     *grant = (struct grant){
         .document = document,
-        .id = text_at(document, "id"),
-        .operation = subject_of(text_at(document, "operation")),
+        .id = json_text_at(document, "id"),
+        .operation = subject_of(json_text_at(document, "operation")),
         .effects = read_effects(json_object_get(document, "effects")),
         .approval = json_is_true(json_object_get(document, "approval")),
         .private_hosts = json_is_true(json_object_get(document, "private")),
         .keep = keep && !json_is_false(keep),
         .period_days = json_integer_value(json_object_get(document, "period_days")),
-        .supported_by = text_at(document, "supported_by"),
+        .supported_by = json_text_at(document, "supported_by"),
     };
     return read_patterns(document, "resources", arena, &grant->resources, error) &&
            read_patterns(document, "recipients", arena, &grant->recipients, error);
@@ -100,11 +95,11 @@ static bool read_rule(struct template *self, const json_t *document, struct ratc
     const json_t *when = json_object_get(document, "when");
     const json_t *remove = json_object_get(document, "remove");
     *rule = (struct ratchet_rule){
-        .classification = text_at(when, "classification"),
+        .classification = json_text_at(when, "classification"),
         .remove = arena_new(&self->arena, const struct grant *, json_array_size(remove)),
         .remove_count = json_array_size(remove),
     };
-    const char *trigger = text_at(when, "grant");
+    const char *trigger = json_text_at(when, "grant");
     if (!trigger && !rule->classification)
         return fail(error, ERROR_INPUT, "when: needs \"grant\" or \"classification\"");
     if (trigger && !resolve_grant(self, trigger, &rule->grant, error))
@@ -133,10 +128,10 @@ struct template *template_from_json(json_t *document, GError **error)
         return NULL;
     g_autoptr(Template) self = g_new0(struct template, 1);
     self->document = json_incref(document);
-    self->name = text_at(document, "name");
+    self->name = json_text_at(document, "name");
     self->version = json_integer_value(json_object_get(document, "version"));
-    self->owner = text_at(document, "owner");
-    self->purpose = text_at(document, "purpose");
+    self->owner = json_text_at(document, "owner");
+    self->purpose = json_text_at(document, "purpose");
     self->max_seconds = json_integer_value(json_object_get(document, "max_seconds"));
     self->grants_by_id = text_table_new(NULL, NULL);
     if (!read_grants(self, "grants", &self->grants, &self->grant_count, error) ||

@@ -75,7 +75,7 @@ static bool state_unpack(struct cursor_state *state, json_t *root)
     state->last_received = json_integer_value(json_object_get(root, "last_received"));
     state->checkpointed = (uint64_t)checkpointed;
     state->set_aside = (uint64_t)set_aside;
-    state->last_error = g_strdup(json_string_value(json_object_get(root, "last_error")));
+    state->last_error = g_strdup(json_text_at(root, "last_error"));
     for (size_t i = 0; i < json_array_size(latest); i++) {
         json_int_t index = 0;
         const char *reason = NULL;

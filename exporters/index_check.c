@@ -37,7 +37,7 @@ bool index_count_documents(struct opensearch *cluster, const char *origin, uint6
 
 static const char *id_of(const json_t *hit)
 {
-    const char *id = json_string_value(json_object_get(hit, "_id"));
+    const char *id = json_text_at(hit, "_id");
     return id ? id : "";
 }
 

@@ -33,17 +33,12 @@ static bool is_self_report(const struct event *record)
     return event_component(record) == COMPONENT_MODEL;
 }
 
-static bool is_denied(const struct event *record)
-{
-    return event_number(record, FIELD_DECISION) == DECISION_DENY;
-}
-
 static struct term severity_of(const struct event *record)
 {
     const enum kind kind = event_kind(record);
     if (!is_self_report(record) && (kind == KIND_GAP || kind == KIND_LOG_REJECT))
         return (struct term){ 3, "Medium" };
-    if (!is_self_report(record) && is_denied(record))
+    if (!is_self_report(record) && event_is_denied(record))
         return (struct term){ 2, "Low" };
     return (struct term){ 1, "Informational" };
 }
@@ -52,7 +47,7 @@ static struct term status_of(const struct event *record)
 {
     if (event_number(record, FIELD_OUTCOME) == OUTCOME_SUCCESS)
         return (struct term){ 1, "Success" };
-    if (event_has(record, FIELD_OUTCOME) || is_denied(record))
+    if (event_has(record, FIELD_OUTCOME) || event_is_denied(record))
         return (struct term){ 2, "Failure" };
     return (struct term){ 0, "Unknown" };
 }
@@ -60,8 +55,9 @@ static struct term status_of(const struct event *record)
 static struct term disposition_of(const struct event *record)
 {
     if (event_kind(record) == KIND_APPROVAL)
-        return is_denied(record) ? (struct term){ 25, "Rejected" } : (struct term){ 8, "Approved" };
-    return is_denied(record) ? (struct term){ 2, "Blocked" } : (struct term){ 1, "Allowed" };
+        return event_is_denied(record) ? (struct term){ 25, "Rejected" }
+                                       : (struct term){ 8, "Approved" };
+    return event_is_denied(record) ? (struct term){ 2, "Blocked" } : (struct term){ 1, "Allowed" };
 }
 
 static void write_verdict(GString *out, const struct event *record)
@@ -71,8 +67,8 @@ static void write_verdict(GString *out, const struct event *record)
     write_field(out, "status_detail", record, FIELD_REASON);
     if (event_has(record, FIELD_DECISION)) {
         write_term(out, "action_id", "action",
-                   is_denied(record) ? (struct term){ 2, "Denied" }
-                                     : (struct term){ 1, "Allowed" });
+                   event_is_denied(record) ? (struct term){ 2, "Denied" }
+                                           : (struct term){ 1, "Allowed" });
         write_term(out, "disposition_id", "disposition", disposition_of(record));
     }
 

@@ -237,7 +237,7 @@ static struct activity describe_network(GString *out, const struct subject *subj
     write_traffic(out, record);
 
     const enum outcome outcome = (enum outcome)event_number(record, FIELD_OUTCOME);
-    if (outcome != OUTCOME_SUCCESS && event_number(record, FIELD_DECISION) == DECISION_DENY)
+    if (outcome != OUTCOME_SUCCESS && event_is_denied(record))
         return (struct activity){ 5, "Refuse" };
     if (outcome == OUTCOME_FAILURE || outcome == OUTCOME_TIMEOUT)
         return (struct activity){ 4, "Fail" };

@@ -2,35 +2,32 @@
 
 #include "exporters/ocsf_class.h"
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static json_t *analysis_of(const json_t *result, const json_t *proposal)
 {
     json_t *version = json_sprintf("%" JSON_INTEGER_FORMAT,
                                    json_integer_value(json_object_get(result, "version")));
-    return json_pack("{s{ss so} s[s] si}", "policy", "name", text_at(result, "template"), "version",
-                     version, "granted_privileges", text_at(proposal, "operation"),
-                     "unused_privileges_count", !g_str_equal(text_at(proposal, "type"), "widen"));
+    return json_pack("{s{ss so} s[s] si}", "policy", "name", json_text_at(result, "template"),
+                     "version", version, "granted_privileges", json_text_at(proposal, "operation"),
+                     "unused_privileges_count",
+                     !g_str_equal(json_text_at(proposal, "type"), "widen"));
 }
 
 static json_t *finding_of(const json_t *result, json_t *proposal, int64_t time)
 {
-    const char *origin = text_at(json_object_get(result, "checkpoint"), "origin");
-    json_t *title = json_sprintf("%s %s in %s", text_at(proposal, "type"),
-                                 text_at(proposal, "grant"), text_at(result, "template"));
+    const char *origin = json_text_at(json_object_get(result, "checkpoint"), "origin");
+    json_t *title = json_sprintf("%s %s in %s", json_text_at(proposal, "type"),
+                                 json_text_at(proposal, "grant"), json_text_at(result, "template"));
     json_t *metadata = json_loads("{" OCSF_PRODUCT "}", 0, NULL);
     json_object_set_new(metadata, "log_name", json_string(origin));
     return json_pack("{sI si si ss si si si ss si ss ss* so s{ss so ss*} s[o] s{ss sO}}", "time",
                      (json_int_t)(time / 1000), "category_uid", 2, "class_uid", 2008, "class_name",
                      "IAM Analysis Finding", "activity_id", 1, "type_uid", 200801, "severity_id", 2,
                      "severity", "Low", "status_id", 1, "status", "New", "message",
-                     text_at(proposal, "summary"), "metadata", metadata, "finding_info", "uid",
-                     text_at(proposal, "id"), "title", title, "desc", text_at(proposal, "summary"),
-                     "permission_analysis_results", analysis_of(result, proposal), "unmapped",
-                     "template", text_at(result, "template"), "proposal", proposal);
+                     json_text_at(proposal, "summary"), "metadata", metadata, "finding_info", "uid",
+                     json_text_at(proposal, "id"), "title", title, "desc",
+                     json_text_at(proposal, "summary"), "permission_analysis_results",
+                     analysis_of(result, proposal), "unmapped", "template",
+                     json_text_at(result, "template"), "proposal", proposal);
 }
 
 json_t *ocsf_review_findings(const json_t *result, int64_t time)

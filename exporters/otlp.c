@@ -188,13 +188,7 @@ static bool is_warning(const struct event *record)
 {
     return event_component(record) != COMPONENT_MODEL &&
            (event_kind(record) == KIND_GAP || event_kind(record) == KIND_LOG_REJECT ||
-            event_number(record, FIELD_DECISION) == DECISION_DENY);
-}
-
-static void pack(GString *out, const ProtobufCMessage *message)
-{
-    const size_t size = protobuf_c_message_get_packed_size(message);
-    protobuf_c_message_pack(message, (uint8_t *)put_space(out, size));
+            event_is_denied(record));
 }
 
 /* Names the log record, packs it and clears the draft. */
@@ -207,7 +201,7 @@ static void finish(GString *out, struct draft *draft, Otlp__LogRecord *log, cons
     log->severity_text = (char *)(warning ? "WARN" : "INFO");
     log->n_attributes = draft->attributes->len;
     log->attributes = (Otlp__KeyValue **)draft->attributes->pdata;
-    pack(out, &log->base);
+    wire_put_message(out, &log->base);
     draft_clear(draft);
 }
 
@@ -277,6 +271,6 @@ void otlp_append_request(GString *out, const struct bytes *log_records, size_t c
     Otlp__ExportLogsServiceRequest request = OTLP__EXPORT_LOGS_SERVICE_REQUEST__INIT;
     request.n_resource_logs = 1;
     request.resource_logs = (Otlp__ResourceLogs *[]){ &resource_logs };
-    pack(out, &request.base);
+    wire_put_message(out, &request.base);
     draft_clear(&draft);
 }

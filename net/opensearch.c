@@ -117,8 +117,7 @@ json_t *opensearch_call(struct opensearch *cluster, const char *method, const ch
     g_autoptr(json_t) answer = json_loadb((const char *)reply.body.at, reply.body.size, 0, NULL);
     if (reply.status / 100 == 2 && answer)
         return g_steal_pointer(&answer);
-    const char *reason =
-        json_string_value(json_object_get(json_object_get(answer, "error"), "reason"));
+    const char *reason = json_text_at(json_object_get(answer, "error"), "reason");
     fail(error, ERROR_FAILED, "%s: HTTP %u: %.*s", cluster->base, reply.status, REASON_SHOWN,
          reason ? reason : "not an answer of OpenSearch");
     return NULL;
@@ -157,8 +156,7 @@ static bool open_point_in_time(struct opensearch *cluster, GError **error)
     g_autoptr(json_t) answer = opensearch_call(cluster, "POST", path, NULL, error);
     if (!answer)
         return false;
-    cluster->point_in_time =
-        g_strdup(json_string_value(json_object_get(answer, elastic ? "id" : "pit_id")));
+    cluster->point_in_time = g_strdup(json_text_at(answer, elastic ? "id" : "pit_id"));
     if (!cluster->point_in_time)
         return fail(error, ERROR_FAILED, "the cluster opened no point in time");
     if (check_whole(answer, error))

@@ -3,12 +3,7 @@
 #include "base/bytes.h"
 #include "base/json.h"
 #include "net/otlp.pb-c.h"
-
-static void put_message(GString *out, const ProtobufCMessage *message)
-{
-    const size_t size = protobuf_c_message_get_packed_size(message);
-    protobuf_c_message_pack(message, (uint8_t *)put_space(out, size));
-}
+#include "net/otlp_wire.h"
 
 /* Takes `value`. */
 static void put_json(GString *out, json_t *value)
@@ -30,7 +25,7 @@ void otlp_put_response(GString *out, enum otlp_encoding encoding, enum otlp_sign
         rest.error_message = text;
         Otlp__ExportServiceResponse response = OTLP__EXPORT_SERVICE_RESPONSE__INIT;
         response.partial_success = partial ? &rest : NULL;
-        put_message(out, &response.base);
+        wire_put_message(out, &response.base);
     } else if (partial) {
         g_autofree char *count = g_strdup_printf("%" G_GUINT64_FORMAT, rejected);
         put_json(out, json_pack("{s{ssss}}", "partialSuccess",
@@ -51,5 +46,5 @@ void otlp_put_status(GString *out, enum otlp_encoding encoding, int code, const 
     Otlp__RpcStatus status = OTLP__RPC_STATUS__INIT;
     status.code = code;
     status.message = text;
-    put_message(out, &status.base);
+    wire_put_message(out, &status.base);
 }

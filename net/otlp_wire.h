@@ -69,3 +69,9 @@ static inline void wire_put_text(GString *out, const void *text, size_t size)
     for (char *nul = end - size; (nul = memchr(nul, '\0', (size_t)(end - nul)));)
         *nul = (char)0xFF;
 }
+
+static inline void wire_put_message(GString *out, const ProtobufCMessage *message)
+{
+    const size_t size = protobuf_c_message_get_packed_size(message);
+    protobuf_c_message_pack(message, (uint8_t *)put_space(out, size));
+}

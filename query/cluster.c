@@ -36,11 +36,6 @@ static const struct {
     [SHELF_CREDENTIALS] = { KIND_CREDENTIAL, FIELD_CREDENTIAL },
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static json_t *unmapped_of(const json_t *hit)
 {
     return json_object_get(json_object_get(hit, "_source"), "unmapped");
@@ -51,7 +46,7 @@ static bool read_record(const struct cluster *cluster, json_t *unmapped, struct 
 {
     if (!ocsf_read_record(unmapped, arena, record, error))
         return false;
-    const char *origin = text_at(unmapped, "origin");
+    const char *origin = json_text_at(unmapped, "origin");
     const uint64_t log =
         origin ? GPOINTER_TO_UINT(g_hash_table_lookup(cluster->numbers, origin)) : 0;
     if (log == 0 || !event_has(record, FIELD_INDEX) || event_index(record) > OWN_INDEX_MAX)
@@ -74,9 +69,9 @@ static void look_ahead(struct cluster *cluster, const json_t *hits)
             json_object_clear(cluster->shelves[i].ahead);
     for (size_t i = 0; i < json_array_size(hits); i++) {
         const json_t *unmapped = unmapped_of(json_array_get(hits, i));
-        expect(&cluster->shelves[SHELF_STARTS], text_at(unmapped, "task"));
-        expect(&cluster->shelves[SHELF_STARTS], text_at(unmapped, "parent_task"));
-        expect(&cluster->shelves[SHELF_CREDENTIALS], text_at(unmapped, "credential"));
+        expect(&cluster->shelves[SHELF_STARTS], json_text_at(unmapped, "task"));
+        expect(&cluster->shelves[SHELF_STARTS], json_text_at(unmapped, "parent_task"));
+        expect(&cluster->shelves[SHELF_CREDENTIALS], json_text_at(unmapped, "credential"));
     }
 }
 
@@ -231,8 +226,8 @@ static enum visit visit_unless_repeated(struct event *record, void *context, GEr
     }
     if (json_equal(json_object_get(known, "document"), document))
         return VISIT_NEXT;
-    fail(error, ERROR_INPUT, "%s differs between the logs %s and %s", key, text_at(known, "origin"),
-         origin);
+    fail(error, ERROR_INPUT, "%s differs between the logs %s and %s", key,
+         json_text_at(known, "origin"), origin);
     return VISIT_FAIL;
 }
 
@@ -351,7 +346,7 @@ static bool cluster_count(struct source *source, const struct selection *selecti
 static bool add_log(struct cluster *cluster, const json_t *bucket, void *context G_GNUC_UNUSED,
                     GError **error)
 {
-    const char *origin = text_at(json_object_get(bucket, "key"), "origin");
+    const char *origin = json_text_at(json_object_get(bucket, "key"), "origin");
     if (!origin)
         return fail(error, ERROR_INPUT, "the index holds documents that aalog did not forward");
     if (cluster->logs->len == CLUSTER_LOGS_MAX)

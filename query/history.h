@@ -38,6 +38,10 @@ struct run {
 /* The record that says which template a run is of, or NULL. */
 const struct event *run_dispatch(const struct run *run);
 
+/* The record whose word on a field counts: the start if it has the field, else the first that does
+ * and is not the model's. NULL if there is none. */
+const struct event *run_witness(const struct run *run, enum field_id id);
+
 /* The run is lent for the call. */
 typedef enum visit run_visitor(const struct run *run, void *context, GError **error);
 

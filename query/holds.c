@@ -104,7 +104,7 @@ static bool periods_have(const GArray *periods, int64_t time)
 
 static void file_hold(struct holds *holds, const struct hold *hold)
 {
-    const char *task = json_string_value(json_object_get(hold->document, "task"));
+    const char *task = json_text_at(hold->document, "task");
     const json_t *names = json_object_get(hold->document, "principal");
     if (task)
         g_hash_table_add(holds->tasks, (void *)task);

@@ -66,7 +66,7 @@ bool ocsf_read_record(json_t *unmapped, struct arena *arena, struct event *recor
     json_array_foreach(json_object_get(unmapped, "attributed"), position, json)
         if (field_find(json_string_value(json), json_string_length(json), &id))
             event_unset(record, id);
-    const char *stored = json_string_value(json_object_get(unmapped, "stored_principal"));
+    const char *stored = json_text_at(unmapped, "stored_principal");
     if (stored)
         event_set_text(record, FIELD_PRINCIPAL, stored);
     return true;

@@ -349,3 +349,13 @@ bool history_runs(struct history *history, const struct filter *filter, field_se
     const struct run_budget budget = { .runs = RUNS_MAX, .bytes = OPEN_BYTES_MAX };
     return history_runs_within(history, budget, filter, wanted, visit, context, error);
 }
+
+const struct event *run_witness(const struct run *run, enum field_id id)
+{
+    if (run->start && event_has(run->start, id))
+        return run->start;
+    for (size_t i = 0; i < run->record_count; i++)
+        if (event_has(run->records[i], id) && event_component(run->records[i]) != COMPONENT_MODEL)
+            return run->records[i];
+    return NULL;
+}

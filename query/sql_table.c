@@ -262,17 +262,6 @@ static int64_t count_verdicts(const struct run *run, enum verdict verdict)
     return count;
 }
 
-/* The start if it has the field, else the first record that does and is not the model's. */
-static const struct event *witness(const struct run *run, enum field_id id)
-{
-    if (run->start && event_has(run->start, id))
-        return run->start;
-    for (size_t i = 0; i < run->record_count; i++)
-        if (event_has(run->records[i], id) && event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
-}
-
 static void write_task_cell(GString *row, const void *subject, int position,
                             const struct sql_column *column)
 {
@@ -308,7 +297,7 @@ static void write_task_cell(GString *row, const void *subject, int position,
         sql_cell_add_integer(row, count_verdicts(run, VERDICT_UNDECIDED));
         break;
     default:
-        add_field(row, witness(run, column->field), column->field);
+        add_field(row, run_witness(run, column->field), column->field);
     }
 }
 

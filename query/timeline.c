@@ -51,26 +51,15 @@ void part_record(const struct part *part, struct event *record)
     unpack(part->row, record);
 }
 
-/* The start's word, else that of the first record that counts. */
-static const struct event *witness(const struct run *run, enum field_id id)
-{
-    if (run->start && event_has(run->start, id))
-        return run->start;
-    for (size_t i = 0; i < run->record_count; i++)
-        if (event_has(run->records[i], id) && event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
-}
-
 static const char *run_text(const struct run *run, enum field_id id, struct arena *memory)
 {
-    const struct event *record = witness(run, id);
+    const struct event *record = run_witness(run, id);
     return record ? arena_strdup(memory, event_text(record, id)) : NULL;
 }
 
 static struct timeline_task summarise(const struct run *run, struct arena *memory)
 {
-    const struct event *versioned = witness(run, FIELD_TEMPLATE_VERSION);
+    const struct event *versioned = run_witness(run, FIELD_TEMPLATE_VERSION);
     struct timeline_task task = {
         .id = arena_strdup(memory, run->id),
         .parent = run_text(run, FIELD_PARENT_TASK, memory),

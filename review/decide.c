@@ -157,8 +157,7 @@ static void add_undone(const struct sitting *sitting, json_t *decision, enum cha
 {
     g_autofree char *scope = change_scope(type, grant->document, eligible);
     const struct decided_change *applied =
-        find_applied(sitting->docket->decisions,
-                     json_string_value(json_object_get(decision, "template")), scope);
+        find_applied(sitting->docket->decisions, json_text_at(decision, "template"), scope);
     add_change(decision,
                json_pack("{ss* ss ss* ss sI}", "proposal", applied ? applied->key : NULL, "type",
                          change_type_name(type), "grant", eligible ? NULL : grant->id, "scope",

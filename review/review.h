@@ -77,7 +77,7 @@ static inline bool proposal_needs_owner(const struct proposal *proposal)
 
 static inline const char *proposal_grant_id(const struct proposal *proposal)
 {
-    return json_string_value(json_object_get(proposal->grant, "id"));
+    return json_text_at(proposal->grant, "id");
 }
 
 /* The grant that a revocation or a narrowing changes; NULL for a widening. */

@@ -69,7 +69,7 @@ static void judge_cut(struct review *review, const double *weights, const struct
     const uint64_t runs = tally_total(&cut->testimony->clean);
     const uint64_t days = tally_days(&cut->testimony->clean);
     const uint64_t min_runs = MAX(review->options.min_runs, 1);
-    const char *note = json_string_value(json_object_get(grant->document, "keep"));
+    const char *note = json_text_at(grant->document, "keep");
     g_autofree char *need = likely_need(review, weights, grant, cut->effects);
 
     if (grant->keep)

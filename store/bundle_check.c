@@ -52,7 +52,7 @@ static bool read_removal(const json_t *value, GArray *spans, GError **error)
 {
     struct event record;
     event_init(&record);
-    event_set_text(&record, FIELD_DOCUMENT, json_string_value(json_object_get(value, "document")));
+    event_set_text(&record, FIELD_DOCUMENT, json_text_at(value, "document"));
     return spans_read(&record, spans) ||
            fail(error, ERROR_INPUT, "it does not list the records that were removed");
 }
@@ -60,7 +60,7 @@ static bool read_removal(const json_t *value, GArray *spans, GError **error)
 static bool take_record(struct bundle_check *check, const json_t *value, GError **error)
 {
     check->records++;
-    const char *kind = json_string_value(json_object_get(value, "kind"));
+    const char *kind = json_text_at(value, "kind");
     if (check->range.count == 0)
         return true;
     if (g_strcmp0(kind, field_choice_name(FIELD_KIND, KIND_LOG_ERASE)) == 0)

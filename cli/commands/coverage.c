@@ -57,11 +57,6 @@ static void print_as_json(const struct coverage *report)
     print_json(result);
 }
 
-static struct phrase count_if_any(uint64_t count)
-{
-    return count > 0 ? format_count(count) : (struct phrase){ "" };
-}
-
 static void print_sources(const GPtrArray *sources)
 {
     g_autoptr(Table) table = TABLE("SOURCE", "TENANT", "COMPONENTS", ">EVENTS", "FIRST", "LAST",
@@ -74,8 +69,8 @@ static void print_sources(const GPtrArray *sources)
                   format_count(seen->events).text, format_time(seen->first).text,
                   format_time(seen->last).text,
                   seen->numbering.lives ? format_count(seen->numbering.missing).text : "no seq",
-                  count_if_any(seen->numbering.repeated).text,
-                  count_if_any(seen->unattributed).text);
+                  format_count_if_any(seen->numbering.repeated).text,
+                  format_count_if_any(seen->unattributed).text);
         if (table_rows(table) == PAGE_ROWS)
             table_print(table);
     }

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "cli/describe.h"
 #include "cli/reading.h"
 #include "cli/table.h"
@@ -12,8 +13,6 @@
 enum {
     VALUE_MAX_MIB = 64 /* no event is larger */
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static bool read_stream(FILE *stream, const char *name, GString *value, GError **error)
 {

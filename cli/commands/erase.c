@@ -1,11 +1,10 @@
 #include "cli/erasure_receipt.h"
 #include "cli/output.h"
 #include "cli/reading.h"
+#include "cli/signature.h"
 #include "cli/where.h"
 #include "exporters/cursor.h"
 #include "query/wildcard.h"
-
-#include <unistd.h>
 
 static bool is_blank(const char *text)
 {
@@ -82,14 +81,14 @@ static json_t *facts_of(const struct reading *reading, const struct args *args,
     for (gpointer name = NULL; g_hash_table_iter_next(&principals, &name, NULL);)
         subject_add(unsayable, name);
 
-    const char *claimed = args_text(args, "by");
-    g_autofree char *user = redactor_clean(reading->redactor, FIELD_APPROVER, g_get_user_name());
-    g_autofree char *by =
-        is_blank(claimed) ? NULL : redactor_clean(reading->redactor, FIELD_APPROVER, claimed);
-    g_autofree char *why =
-        args_has(args, "why") ? subject_conceal(unsayable, args_text(args, "why")) : NULL;
-    return json_pack("{ss ss sI ss* so}", "by", by ? by : user, "os_user", user, "os_uid",
-                     (json_int_t)getuid(), "why", why, "filters", asked);
+    const char *by = args_text(args, "by");
+    json_t *facts = signature_new(reading->redactor, args, is_blank(by) ? g_get_user_name() : by);
+    json_object_set_new(facts, "filters", asked);
+    if (args_has(args, "why")) {
+        g_autofree char *why = subject_conceal(unsayable, args_text(args, "why"));
+        json_object_set_new(facts, "why", json_string(why));
+    }
+    return facts;
 }
 
 static bool carry_out(struct store *store, const GArray *spans, json_t *facts, int64_t *index,

@@ -56,16 +56,20 @@ static bool read_terms(const struct args *args, struct period *period, GError **
 }
 
 /* The record can never be erased, so even its reason must not name the subject. */
-static json_t *conceal(json_t *document, struct digester *digester, const char *name)
+static void conceal_in_reason(json_t *document, const char *name)
 {
     g_autofree char *escaped = g_regex_escape_string(name, -1);
     g_autofree char *pattern = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
-    const char *why = json_string_value(json_object_get(document, "why"));
+    const char *why = json_text_at(document, "why");
     g_autofree char *concealed =
         regex && why ? g_regex_replace_literal(regex, why, -1, 0, "[subject]", 0, NULL) : NULL;
     if (concealed)
         json_object_set_new(document, "why", json_string(concealed));
+}
+
+static json_t *digest_json(struct digester *digester, const char *name)
+{
     g_autofree char *digest = hold_digest(digester, name);
     return json_string(digest);
 }
@@ -75,14 +79,17 @@ static void name_subject(json_t *document, const struct custody *custody, enum f
 {
     struct digester *digester = redactor_digester(custody->redactor);
     if (id == FIELD_TASK) {
-        json_object_set_new(document, "task", conceal(document, digester, name));
+        conceal_in_reason(document, name);
+        json_object_set_new(document, "task", digest_json(digester, name));
         return;
     }
     const char *const alone[] = { name, NULL };
     const char *const *names = aliases_names(custody->aliases, name);
     json_t *digests = json_array();
-    for (names = names ? names : alone; *names; names++)
-        json_array_append_new(digests, conceal(document, digester, *names));
+    for (names = names ? names : alone; *names; names++) {
+        conceal_in_reason(document, *names);
+        json_array_append_new(digests, digest_json(digester, *names));
+    }
     json_object_set_new(document, "principal", digests);
 }
 
@@ -220,19 +227,19 @@ static bool names_digest(const json_t *hold, const char *digest)
     for (size_t i = 0; i < json_array_size(principal); i++)
         if (g_strcmp0(json_string_value(json_array_get(principal, i)), digest) == 0)
             return true;
-    return g_strcmp0(json_string_value(json_object_get(hold, "task")), digest) == 0;
+    return g_strcmp0(json_text_at(hold, "task"), digest) == 0;
 }
 
 /* A hold knows its subject only by digest, so each word of the reason is tried. */
 static void conceal_held(json_t *document, struct digester *digester, const json_t *hold)
 {
-    const char *why = json_string_value(json_object_get(document, "why"));
+    const char *why = json_text_at(document, "why");
     g_auto(GStrv) words =
         g_regex_split_simple("[.:]*(?:[\\s,;!?()<>'\"]+|$)", why ? why : "", 0, 0);
     for (GStrv word = words; *word; word++) {
         g_autofree char *digest = hold_digest(digester, *word);
         if (names_digest(hold, digest))
-            json_decref(conceal(document, digester, *word));
+            conceal_in_reason(document, *word);
     }
 }
 

@@ -54,11 +54,6 @@ static void print_as_json(const struct answer *answer)
     print_json(count_to_json(result, &touches->total));
 }
 
-static struct phrase count_cell(uint64_t count)
-{
-    return count > 0 ? format_count(count) : (struct phrase){ "" };
-}
-
 static struct phrase volume_cell(const struct touch_count *count, enum field_id id, int64_t sum)
 {
     if (!(count->measured & FIELD_BIT(id)))
@@ -85,8 +80,8 @@ static void print_groups(const struct touch_groups *all)
                   event_text(shared, FIELD_RESOURCE), event_text(shared, FIELD_TENANT),
                   event_text(shared, FIELD_PRINCIPAL), event_text(shared, FIELD_ACTOR),
                   event_choice(shared, FIELD_COMPONENT), event_text(shared, FIELD_OPERATION),
-                  count_cell(count->reads).text, count_cell(count->changes).text,
-                  count_cell(count->other).text, count_cell(count->denied).text,
+                  format_count_if_any(count->reads).text, format_count_if_any(count->changes).text,
+                  format_count_if_any(count->other).text, format_count_if_any(count->denied).text,
                   volume_cell(count, FIELD_RECORDS, count->records).text,
                   volume_cell(count, FIELD_BYTES_OUT, count->bytes_out).text,
                   volume_cell(count, FIELD_BYTES_IN, count->bytes_in).text,

@@ -12,11 +12,11 @@ static void print_side(const json_t *change, const char *side, char sign, enum s
     const json_t *value = json_object_get(change, side);
     if (!value)
         return;
-    const char *id = json_string_value(json_object_get(change, "id"));
-    const char *key = json_string_value(json_object_get(change, "key"));
+    const char *id = json_text_at(change, "id");
+    const char *key = json_text_at(change, "key");
     g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_SORT_KEYS);
-    print_line(style, "%c %s%s%s%s%s: %s", sign, json_string_value(json_object_get(change, "part")),
-               id ? " " : "", id ? id : "", key ? " " : "", key ? key : "", text);
+    print_line(style, "%c %s%s%s%s%s: %s", sign, json_text_at(change, "part"), id ? " " : "",
+               id ? id : "", key ? " " : "", key ? key : "", text);
 }
 
 static enum status report(const struct args *args, const struct template *from,

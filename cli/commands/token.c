@@ -93,7 +93,7 @@ static enum status run_add(const struct args *args, GError **error)
 
 static const char *text_of(const json_t *token, const char *key)
 {
-    return json_string_value(json_object_get(token, key));
+    return json_text_at(token, key);
 }
 
 static char *join_list(const json_t *token, const char *key)

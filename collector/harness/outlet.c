@@ -145,7 +145,7 @@ static bool send_some(struct outlet *outlet, struct snapshot *snapshot, uint64_t
     g_autofree char *text = g_strdup_printf("%" PRIu64 "\n", *next);
     g_file_set_contents_full(outlet->cursor_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     const json_t *first = json_array_get(json_object_get(receipt, "errors"), 0);
-    const char *cause = json_string_value(json_object_get(first, "message"));
+    const char *cause = json_text_at(first, "message");
     return rejected == 0 || fail(error, ERROR_FAILED, "the collector rejected an event: %s",
                                  cause ? cause : "no cause");
 }

@@ -95,7 +95,7 @@ static void encode_checkpoint(void *sink G_GNUC_UNUSED, GString *out,
 /* `result` is a whole answer, or one item's. */
 static const char *error_part(const json_t *result, const char *part)
 {
-    const char *text = json_string_value(json_object_get(json_object_get(result, "error"), part));
+    const char *text = json_text_at(json_object_get(result, "error"), part);
     return text ? text : "";
 }
 

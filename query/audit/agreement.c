@@ -15,11 +15,6 @@ static bool lets_through(const struct event *event)
            event_number(event, FIELD_OUTCOME) == OUTCOME_SUCCESS;
 }
 
-static bool denies(const struct event *event)
-{
-    return event_number(event, FIELD_DECISION) == DECISION_DENY;
-}
-
 static bool decides(const struct event *event)
 {
     return event_has(event, FIELD_DECISION);
@@ -48,11 +43,13 @@ static bool report_overruling(const struct hearing *hearing, const GPtrArray *de
         while (standing + 1 < decisions->len &&
                order_of(decisions->pdata[standing + 1], passage, hearing->skew) == ORDER_BEFORE)
             standing++;
-        while (allow < decisions->len && (allow < standing || denies(decisions->pdata[allow])))
+        while (allow < decisions->len &&
+               (allow < standing || event_is_denied(decisions->pdata[allow])))
             allow++;
         const struct event *denial = decisions->pdata[standing];
-        if (!denies(denial) || (allow < decisions->len && order_of(decisions->pdata[allow], passage,
-                                                                   hearing->skew) != ORDER_AFTER))
+        if (!event_is_denied(denial) ||
+            (allow < decisions->len &&
+             order_of(decisions->pdata[allow], passage, hearing->skew) != ORDER_AFTER))
             continue;
         const bool done = event_number(passage, FIELD_OUTCOME) == OUTCOME_SUCCESS;
         audit_find(hearing, CITE(passage, denial), "The %s denied request %s, but the %s %s.",
@@ -82,7 +79,7 @@ static void check_layers(const struct hearing *hearing)
         bool denied = false;
         bool layered = false;
         for (size_t j = 0; j < action->event_count; j++) {
-            denied |= denies(action->events[j]);
+            denied |= event_is_denied(action->events[j]);
             layered |= event_component(action->events[j]) != event_component(action->events[0]);
         }
         if (layered)
@@ -96,7 +93,7 @@ static void check_layers(const struct hearing *hearing)
 
 AUDIT_RULE(layers_disagree) = {
     .name = "layers-disagree",
-    .promise = "What one layer denies, no later layer lets through.",
+    .promise = "What one layer event_is_denied, no later layer lets through.",
     .check = check_layers,
 };
 
@@ -124,7 +121,7 @@ static const struct event *denial_of(const struct action *action)
 {
     const struct event *last = NULL;
     for (size_t i = 0; i < action->event_count; i++)
-        if (denies(action->events[i]) &&
+        if (event_is_denied(action->events[i]) &&
             (!last || records_compare_by_time(action->events[i], last) > 0))
             last = action->events[i];
     return last;

@@ -89,7 +89,7 @@ static enum fit fit_of(const struct matter *matter, size_t number, const struct 
 static const struct event *last_refusal(const struct matter *matter, const struct event *use)
 {
     for (size_t i = matter->approval_count; i-- > 0;)
-        if (event_number(matter->approvals[i], FIELD_DECISION) == DECISION_DENY &&
+        if (event_is_denied(matter->approvals[i]) &&
             order_of(matter->approvals[i], use, matter->hearing->skew) == ORDER_BEFORE)
             return matter->approvals[i];
     return NULL;

@@ -39,8 +39,7 @@ struct ceiling ceiling_used_by(struct ceiling ceiling, const struct event *event
 
 bool event_refuses(const struct event *event)
 {
-    return event_number(event, FIELD_DECISION) == DECISION_DENY &&
-           event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS;
+    return event_is_denied(event) && event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS;
 }
 
 struct event account_of(const struct action *action, const struct event *event)

@@ -42,8 +42,7 @@ static bool began_after(const struct action *action, const struct event *limit, 
     bool after = false;
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
-        if (event_number(event, FIELD_DECISION) == DECISION_DENY &&
-            event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS)
+        if (event_is_denied(event) && event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS)
             continue;
         if (!event_has(event, FIELD_DECISION) && !event_has(event, FIELD_OUTCOME))
             continue;
