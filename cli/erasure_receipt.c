@@ -1,7 +1,7 @@
 #include "cli/erasure_receipt.h"
 
 #include "cli/output.h"
-#include "exporters/cursor.h"
+#include "store/sink_cursor.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 
 #include "cli/output.h"
 #include "cli/reading.h"
-#include "exporters/cursor.h"
 #include "exporters/index_check.h"
+#include "store/sink_cursor.h"
 
 static const char *const type_names[DISCREPANCY_TYPES] = {
     [DISCREPANCY_MISSING] = "missing",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "exporters/destination.h"
+#include "exporters/open_sink.h"
 
 /* Opens the log itself, so the caller must not have it open. */
 enum status forward_check(const struct destination *destination, const struct args *args,

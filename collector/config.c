@@ -2,7 +2,7 @@
 
 #include "collector/ini.h"
 #include "collector/sources/mapping.h"
-#include "exporters/destination.h"
+#include "net/destination.h"
 #include "store/folder.h"
 
 static const char *const no_items[] = { NULL };

@@ -2,9 +2,9 @@
 
 #include "collector/patterns.h"
 #include "event/timestamp.h"
-#include "exporters/cursor.h"
-#include "exporters/destination.h"
+#include "net/destination.h"
 #include "query/removed.h"
+#include "store/sink_cursor.h"
 
 bool custody_open(struct custody *custody, struct store *store, GError **error)
 {

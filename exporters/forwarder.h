@@ -2,9 +2,9 @@
  * snapshots only, so a stalled sink slows neither ingest nor another forwarder. */
 #pragma once
 
-#include "exporters/cursor.h"
-#include "exporters/destination.h"
+#include "exporters/open_sink.h"
 #include "query/aliases.h"
+#include "store/sink_cursor.h"
 #include "store/store.h"
 
 struct forward_options {

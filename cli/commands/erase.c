@@ -3,8 +3,8 @@
 #include "cli/reading.h"
 #include "cli/signature.h"
 #include "cli/where.h"
-#include "exporters/cursor.h"
 #include "query/wildcard.h"
+#include "store/sink_cursor.h"
 
 static bool is_blank(const char *text)
 {

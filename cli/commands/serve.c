@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "collector/service/service.h"
 #include "collector/tokens.h"
+#include "exporters/forwarder.h"
 
 static void report(const char *message)
 {
@@ -10,6 +11,36 @@ static void report(const char *message)
     print_diagnostic("%s", message);
     g_mutex_unlock(&lock);
 }
+
+static void report_for_sink(const char *message, void *context G_GNUC_UNUSED)
+{
+    report(message);
+}
+
+static bool check_sink(const struct destination *destination, GError **error)
+{
+    g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
+    return sink != NULL;
+}
+
+static void *start_forwarder(struct store *store, const struct destination *destination,
+                             const struct aliases *aliases, GError **error)
+{
+    const struct forward_options options = { .retry_for = -1,
+                                             .aliases = aliases,
+                                             .notice = report_for_sink };
+    struct forwarder *forwarder = forwarder_new(store, destination, &options, error);
+    if (forwarder)
+        forwarder_start(forwarder);
+    return forwarder;
+}
+
+static void stop_forwarder(void *forwarder)
+{
+    forwarder_free(forwarder);
+}
+
+static const struct sink_driver forwarders = { check_sink, start_forwarder, stop_forwarder };
 
 static void warn_without_tokens(const char *folder)
 {
@@ -29,6 +60,7 @@ static enum status run_serve(const struct args *args, GError **error)
         .listen = args_text(args, "listen"),
         .allow_plaintext = args_has(args, "allow-plaintext"),
         .report = report,
+        .sinks = &forwarders,
     };
     g_autoptr(Service) service = service_new(&options, error);
     if (!service)

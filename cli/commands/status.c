@@ -2,9 +2,9 @@
 #include "cli/damage.h"
 #include "cli/output.h"
 #include "event/timestamp.h"
-#include "exporters/cursor.h"
 #include "store/census.h"
 #include "store/note.h"
+#include "store/sink_cursor.h"
 
 #define NEVER INT64_MIN
 

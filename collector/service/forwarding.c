@@ -1,6 +1,6 @@
 #include "collector/service/forwarding.h"
 
-#include "exporters/forwarder.h"
+#include "store/sink_cursor.h"
 
 struct forwarding {
     struct settings *settings; /* holds the destinations */
@@ -8,25 +8,14 @@ struct forwarding {
     GPtrArray *forwarders;
 };
 
-bool forwarding_check(const struct config *config, GError **error)
+bool forwarding_check(const struct service *service, const struct config *config, GError **error)
 {
     for (guint i = 0; i < config->sinks->len; i++) {
         const struct destination *destination = config->sinks->pdata[i];
-        g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
-        if (!sink)
+        if (!service->options.sinks->check(destination, error))
             return fail_within(error, "%s: [sink %s]: ", config->path, destination->name);
     }
     return true;
-}
-
-static void report(const char *text, void *service)
-{
-    service_report(service, "%s", text);
-}
-
-static void free_forwarder(void *forwarder)
-{
-    forwarder_free(forwarder);
 }
 
 /* Without them records still flow, under the names that they were stored with. */
@@ -44,24 +33,20 @@ static struct aliases *load_aliases(const struct service *service)
 
 struct forwarding *forwarding_start(struct service *service)
 {
+    const struct sink_driver *driver = service->options.sinks;
     struct forwarding *forwarding = g_new(struct forwarding, 1);
     forwarding->settings = settings_ref(service->settings);
-    forwarding->forwarders = g_ptr_array_new_with_free_func(free_forwarder);
+    forwarding->forwarders = g_ptr_array_new_with_free_func(driver->stop);
     forwarding->aliases = load_aliases(service);
-    const struct forward_options options = {
-        .retry_for = -1, .aliases = forwarding->aliases, .notice = report, .context = service
-    };
     const GPtrArray *sinks = forwarding->settings->config->sinks;
     for (guint i = 0; i < sinks->len; i++) {
         const struct destination *destination = sinks->pdata[i];
         g_autoptr(GError) error = NULL;
-        struct forwarder *forwarder = forwarder_new(service->store, destination, &options, &error);
-        if (!forwarder) {
+        void *started = driver->start(service->store, destination, forwarding->aliases, &error);
+        if (started)
+            g_ptr_array_add(forwarding->forwarders, started);
+        else
             service_report(service, "not forwarding to %s: %s", destination->name, error->message);
-            continue;
-        }
-        forwarder_start(forwarder);
-        g_ptr_array_add(forwarding->forwarders, forwarder);
     }
     return forwarding;
 }

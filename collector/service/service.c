@@ -42,7 +42,7 @@ static bool load_settings(struct service *service, GError **error)
         return false;
     const struct config *config = settings->config;
     if ((service->settings && !check_reloadable(service, config, error)) ||
-        !forwarding_check(config, error) ||
+        !forwarding_check(service, config, error) ||
         !server_configure(service->server, &config->limits,
                           config->tls.certificate ? &config->tls : NULL, error))
         return false;

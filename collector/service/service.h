@@ -9,7 +9,19 @@
  * S3: the loop neither decodes a body nor waits for the log. */
 #pragma once
 
-#include "base/error.h"
+#include "net/destination.h"
+#include "query/aliases.h"
+#include "store/store.h"
+
+/* How to forward. The collector does not know the exporters, so its caller hands this in. */
+struct sink_driver {
+    /* Fails for wrong settings, and reaches out to nothing. */
+    bool (*check)(const struct destination *destination, GError **error);
+    /* Forwards on a thread of its own, retrying for ever. It borrows all until `stop`. */
+    void *(*start)(struct store *store, const struct destination *destination,
+                   const struct aliases *aliases, GError **error);
+    void (*stop)(void *started);
+};
 
 /* Everything is borrowed for the service's life. */
 struct service_options {
@@ -18,6 +30,7 @@ struct service_options {
     const char *listen;      /* NULL for the configuration's */
     bool allow_plaintext;
     void (*report)(const char *message); /* a line for the operator, from any thread */
+    const struct sink_driver *sinks;
 };
 
 typedef struct service Service;

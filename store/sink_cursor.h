@@ -1,4 +1,5 @@
-/* How far each destination has got: a small file each in LOG/forward/, replaced atomically. */
+/* How far each destination has got: a small file each in LOG/forward/, replaced atomically.
+ * Forwarding moves a cursor, and retention heeds it. */
 #pragma once
 
 #include "base/json.h"
@@ -14,7 +15,7 @@ struct set_aside {
 };
 
 struct cursor_state {
-    char *label;           /* see destination_label() */
+    char *label;           /* how the destination is shown */
     char *origin;          /* of the log */
     uint64_t next;         /* every record below it is delivered or set aside */
     int64_t last_received; /* of the record before it, which tells a log that was restored and has

@@ -1,4 +1,4 @@
-#include "exporters/cursor.h"
+#include "store/sink_cursor.h"
 
 #include "base/json.h"
 #include "store/folder.h"

@@ -1,23 +1,4 @@
-#include "exporters/destination.h"
-
-void destination_clear(struct destination *destination)
-{
-    g_free(destination->name);
-    g_free(destination->url);
-    g_free(destination->secret_file);
-    g_free(destination->secret_env);
-    g_free(destination->ca_file);
-    g_free(destination->cert_file);
-    g_free(destination->key_file);
-    *destination = (struct destination){ 0 };
-}
-
-char *destination_label(const struct destination *destination)
-{
-    if (destination->name)
-        return g_strdup(destination->name);
-    return g_strndup(destination->url, strcspn(destination->url, "?#"));
-}
+#include "exporters/open_sink.h"
 
 /* No message repeats the URL, in which a user may have put a secret. */
 static bool read_url(struct sink *sink, const char *text, GError **error)

@@ -1,0 +1,14 @@
+/* Where to forward to, as the command line or the configuration says it. */
+#pragma once
+
+/* It borrows its texts. All but `url` may be NULL. */
+struct destination {
+    char *name; /* of a configured sink; it then names the cursor, in place of the URL */
+    char *url;  /* the sink's options are in its query */
+    char *secret_file, *secret_env;
+    char *ca_file, *cert_file, *key_file;
+};
+
+/* The name, else the URL without its query. For a destination that a sink accepts, it holds no
+ * secret. The caller frees it. */
+char *destination_label(const struct destination *destination);
