@@ -1,6 +1,7 @@
 #include "cli/harness_flags.h"
 
 #include "cli/output.h"
+#include "cli/tls_flags.h"
 #include "cli/token_file.h"
 
 const struct flag harness_flags[] = {
@@ -17,9 +18,7 @@ const struct flag harness_flags[] = {
 const struct flag outlet_flags[] = {
     { "to", "URL", "Record at this collector, and take templates from it", false },
     { "token-file", "FILE", "Holds its token (default: $AALOG_TOKEN)", false },
-    { "tls-ca", "FILE", "Trust these authorities, not the system's", false },
-    { "tls-cert", "FILE", "Present this client certificate", false },
-    { "tls-key", "FILE", "The client certificate's key", false },
+    TLS_FLAG_ROWS,
     { 0 },
 };
 
@@ -45,9 +44,7 @@ bool harness_open(struct harness *harness, const struct args *args, const char *
                     .url = args_text(args, "to"),
                     .token = harness->token,
                     .sender = harness->sender,
-                    .connection = { .ca_file = args_text(args, "tls-ca"),
-                                    .certificate_file = args_text(args, "tls-cert"),
-                                    .key_file = args_text(args, "tls-key") } },
+                    .connection = tls_options(args) },
         .task = task,
         .template = args_text(args, "template"),
         .principal = args_text(args, "principal"),

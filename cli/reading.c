@@ -4,6 +4,7 @@
 #include "cli/damage.h"
 #include "cli/output.h"
 #include "cli/references.h"
+#include "cli/tls_flags.h"
 #include "cli/when.h"
 #include "cli/where.h"
 #include "collector/patterns.h"
@@ -142,9 +143,7 @@ static bool open_cluster(struct reading *reading, const struct args *args, GErro
         if (!reading->aliases)
             return false;
     }
-    const struct client_options options = { .ca_file = args_text(args, "tls-ca"),
-                                            .certificate_file = args_text(args, "tls-cert"),
-                                            .key_file = args_text(args, "tls-key") };
+    const struct client_options options = tls_options(args);
     struct opensearch *client = opensearch_new(
         args_text(args, "cluster"), g_getenv(OPENSEARCH_SECRET_VARIABLE), &options, error);
     reading->source = client ? source_from_cluster(client, error) : NULL;

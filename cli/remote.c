@@ -3,6 +3,7 @@
 #include "cli/answering.h"
 #include "cli/html.h"
 #include "cli/output.h"
+#include "cli/tls_flags.h"
 #include "cli/token_file.h"
 #include "collector/question.h"
 #include "net/client.h"
@@ -10,9 +11,7 @@
 static const struct flag remote_flags[] = {
     { "server", "URL", "Ask this aalog serve, instead of reading a folder", false },
     { "token-file", "FILE", "Holds a token for reading (default: $AALOG_TOKEN)", false },
-    { "tls-ca", "FILE", "Trust these authorities, not the system's", false },
-    { "tls-cert", "FILE", "Present this client certificate", false },
-    { "tls-key", "FILE", "The client certificate's key", false },
+    TLS_FLAG_ROWS,
     { 0 },
 };
 
@@ -121,9 +120,7 @@ static bool ask(const struct args *args, const char *question, struct answer *an
         return false;
     if (!token)
         return fail(error, ERROR_USAGE, "--server needs a token, in --token-file or $AALOG_TOKEN");
-    const struct client_options options = { .ca_file = args_text(args, "tls-ca"),
-                                            .certificate_file = args_text(args, "tls-cert"),
-                                            .key_file = args_text(args, "tls-key") };
+    const struct client_options options = tls_options(args);
     g_autoptr(Client) client = client_new(&options, error);
     if (!client)
         return false;

@@ -1,4 +1,5 @@
 #include "query/audit/audit.h"
+#include "cli/tls_flags.h"
 
 #include "base/duration.h"
 #include "cli/reading.h"
@@ -161,6 +162,6 @@ COMMAND(audit) = {
                 "aalog audit --format ocsf > findings.jsonl\n",
     .details = "A finding is shown if a record that it cites matches the filters, and makes the\n"
                "exit status 1. A rule that lacks the events to judge says \"not checked\".\n",
-    .flags = { audit_flags, filter_flags, cluster_flags, json_flags },
+    .flags = { audit_flags, filter_flags, cluster_flags, tls_flags, json_flags },
     .run = run_audit,
 };

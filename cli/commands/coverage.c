@@ -4,6 +4,7 @@
 #include "cli/gap_report.h"
 #include "cli/reading.h"
 #include "cli/table.h"
+#include "cli/tls_flags.h"
 #include "collector/config.h"
 #include "event/timestamp.h"
 
@@ -182,6 +183,6 @@ COMMAND(coverage) = {
                 "aalog coverage --since 1h --expect egress-proxy --strict\n",
     .details = "Gaps are holes in a source's seq, losses that it declared, refused input, and\n"
                "silence from a source that sent heartbeats or is expected.\n",
-    .flags = { coverage_flags, filter_flags, cluster_flags, json_flags },
+    .flags = { coverage_flags, filter_flags, cluster_flags, tls_flags, json_flags },
     .run = run_coverage,
 };

@@ -2,6 +2,7 @@
 #include "cli/reading.h"
 #include "cli/stop_request.h"
 #include "cli/table.h"
+#include "cli/tls_flags.h"
 #include "collector/config.h"
 #include "exporters/forwarder.h"
 
@@ -229,9 +230,7 @@ static const struct flag forward_flags[] = {
     { .name = "config", .value = "FILE", .help = "Default: aalog.ini in the log's folder" },
     { .name = "secret-file", .value = "FILE", .help = "Holds the URL's token or login" },
     { .name = "secret-env", .value = "VARIABLE", .help = "Or this environment variable does" },
-    { .name = "tls-ca", .value = "FILE", .help = "Trust these authorities, not the system's" },
-    { .name = "tls-cert", .value = "FILE", .help = "Present this client certificate" },
-    { .name = "tls-key", .value = "FILE", .help = "The client certificate's key" },
+    TLS_FLAG_ROWS,
     { 0 },
 };
 

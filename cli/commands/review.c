@@ -6,6 +6,7 @@
 #include "cli/review_markdown.h"
 #include "cli/review_page.h"
 #include "cli/review_report.h"
+#include "cli/tls_flags.h"
 #include "exporters/ocsf_review.h"
 #include "query/cluster.h"
 
@@ -147,6 +148,6 @@ COMMAND(review) = {
     .details =
         "Proposes to revoke or narrow what no run needed, and to grant eligible requests\n"
         "whose denial goes with failure. It changes nothing in the log: \"aalog approve\" does.\n",
-    .flags = { threshold_flags, review_flags, cluster_flags, json_flags },
+    .flags = { threshold_flags, review_flags, cluster_flags, tls_flags, json_flags },
     .run = run_review,
 };

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "cli/stop_request.h"
+#include "cli/tls_flags.h"
 #include "cli/token_file.h"
 #include "collector/ini.h"
 #include "collector/patterns.h"
@@ -181,13 +182,9 @@ static enum status run_ship(const struct args *args, GError **error)
         !token_file_read(args_text(args, "token-file"), &token, error))
         return failure();
 
-    const struct client_options connection = {
-        .ca_file = args_text(args, "tls-ca"),
-        .certificate_file = args_text(args, "tls-cert"),
-        .key_file = args_text(args, "tls-key"),
-        .cancelled = is_out_of_time,
-        .context = &run,
-    };
+    struct client_options connection = tls_options(args);
+    connection.cancelled = is_out_of_time;
+    connection.context = &run;
     g_autoptr(Client) client = client_new(&connection, error);
     g_autofree char *folder = args_has(args, "spool")
                                   ? g_strdup(args_text(args, "spool"))
@@ -229,9 +226,7 @@ static const struct flag ship_flags[] = {
       .value = "REGEX",
       .help = "Also redact what this PCRE2 pattern matches",
       .repeats = true },
-    { .name = "tls-ca", .value = "FILE", .help = "Trust these authorities, not the system's" },
-    { .name = "tls-cert", .value = "FILE", .help = "Present this client certificate" },
-    { .name = "tls-key", .value = "FILE", .help = "The client certificate's key" },
+    TLS_FLAG_ROWS,
     { 0 },
 };
 
