@@ -1,13 +1,10 @@
 #include "cli/anchor_input.h"
+#include "cli/lines.h"
 #include "cli/output.h"
 #include "store/bundle.h"
 #include "store/proof_file.h"
 
 #include <inttypes.h>
-
-enum {
-    TEXT_BYTES_MAX = 32 << 20 /* the largest record, in base64 */
-};
 
 static const struct flag verify_proof_flags[] = {
     { .name = "verifier-key",
@@ -18,75 +15,6 @@ static const struct flag verify_proof_flags[] = {
     { .name = "record", .value = "FILE", .help = "A line of `aalog export` that must be proved" },
     { 0 },
 };
-
-struct lines {
-    FILE *file;
-    const char *path;
-    GString *text; /* the current line */
-    uint64_t number;
-    GError *error;
-};
-
-typedef struct lines Lines;
-
-static void lines_clear(struct lines *lines)
-{
-    if (lines->file && lines->file != stdin)
-        g_clear_pointer(&lines->file, fclose);
-    if (lines->text)
-        g_string_free(lines->text, true);
-    g_clear_error(&lines->error);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lines, lines_clear)
-
-/* Drops a BOM and the space around the line. False at the end, or with the error set. */
-static bool lines_next(struct lines *lines)
-{
-    GString *text = g_string_truncate(lines->text, 0);
-    int byte = 0;
-    lines->number++;
-    while (text->len < TEXT_BYTES_MAX && (byte = getc_unlocked(lines->file)) != EOF && byte != '\n')
-        put_u8(text, (uint8_t)byte);
-    if (ferror(lines->file))
-        return fail_errno(&lines->error, "cannot read %s", lines->path);
-    if (text->len == TEXT_BYTES_MAX || !g_utf8_validate_len(text->str, text->len, NULL))
-        return fail(&lines->error, ERROR_INPUT,
-                    "line %" PRIu64 " of %s is not UTF-8 text of under 32 MiB", lines->number,
-                    lines->path);
-    if (lines->number == 1 && g_str_has_prefix(text->str, "\ufeff"))
-        g_string_erase(text, 0, sizeof "\ufeff" - 1);
-    g_string_truncate(text, strlen(g_strstrip(text->str)));
-    return byte != EOF || text->len > 0;
-}
-
-/* Skips blank lines. */
-static bool lines_next_filled(struct lines *lines)
-{
-    while (lines_next(lines))
-        if (lines->text->len > 0)
-            return true;
-    return false;
-}
-
-static bool lines_were_read(struct lines *lines, GError **error)
-{
-    if (!lines->error)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&lines->error));
-    return false;
-}
-
-/* Stands at the first line. */
-static bool lines_open(struct lines *lines, const char *path, GError **error)
-{
-    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "rbe");
-    if (!file)
-        return fail_errno(error, "cannot read %s", path);
-    *lines = (struct lines){ .file = file, .path = path, .text = g_string_new(NULL) };
-    return lines_next_filled(lines) ||
-           (lines_were_read(lines, error) && fail(error, ERROR_INPUT, "%s is empty", path));
-}
 
 struct examination {
     const GPtrArray *keys;
@@ -169,8 +97,8 @@ static bool examine_proof(struct examination *exam, struct lines *lines, GError 
     g_autoptr(GString) text = g_string_new(NULL);
     do
         put_u8(g_string_append(text, lines->text->str), '\n');
-    while (text->len < TEXT_BYTES_MAX && lines_next(lines));
-    if (text->len >= TEXT_BYTES_MAX)
+    while (text->len < LINE_BYTES_MAX && lines_next(lines));
+    if (text->len >= LINE_BYTES_MAX)
         return fail(error, ERROR_INPUT, "it is too large to be a proof");
     put_u8(g_string_truncate(text, strlen(g_strchomp(text->str))), '\n');
     g_auto(ProofFile) file = { 0 };
