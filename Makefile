@@ -1,4 +1,4 @@
-# One non-recursive Makefile; docs/development.md describes its targets. Those that install missing
+# One non-recursive Makefile; CONTRIBUTING.md describes its targets. Those that install missing
 # packages then start make afresh, so that compiler flags are looked up after the install.
 
 CONFIG ?= release
