@@ -166,9 +166,16 @@ static bool read_any(struct reading *reading, struct bytes item, GError **error)
            read_traces(reading, bytes_of(traces), error);
 }
 
+/* The protobuf formats need it too: else a request whose first record is no event is taken to be in
+ * the wrong format, and refused. */
+static bool recognises_protobuf(struct bytes sample)
+{
+    return starts_like_protobuf(sample) && sample_has(sample, "service.name");
+}
+
 static bool recognises(struct bytes sample)
 {
-    return starts_like_protobuf(sample) ? sample_has(sample, "service.name")
+    return starts_like_protobuf(sample) ? recognises_protobuf(sample)
                                         : sample_matches(sample, "\"resource(Logs|Spans)\"\\s*:");
 }
 
@@ -185,6 +192,7 @@ SOURCE_FORMAT(otlp_logs_proto) = {
     .name = "otlp-logs-proto",
     .summary = "One OTLP request for logs, as protobuf",
     .framing = FRAMING_WHOLE,
+    .recognises = recognises_protobuf,
     .read = read_logs,
 };
 
@@ -192,5 +200,6 @@ SOURCE_FORMAT(otlp_traces_proto) = {
     .name = "otlp-traces-proto",
     .summary = "One OTLP request for traces, as protobuf",
     .framing = FRAMING_WHOLE,
+    .recognises = recognises_protobuf,
     .read = read_traces,
 };

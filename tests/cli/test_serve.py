@@ -6,6 +6,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import ROOT, event, json_lines
+from otlp_requests import field
 from serving import PATIENCE, ServeTest
 
 JSON = {"Content-Type": "application/json"}
@@ -127,6 +128,15 @@ class Imports(ServeTest):
         body = '{"t":1772323200}\n' * 1000
         self.assertEqual(collector.post(path + "x" * 2000, body).status, 413)
         self.assertEqual(collector.post(path + "x", body).json["accepted"], 1000)
+
+    def test_a_protobuf_export_without_events_is_skipped_not_refused(self):
+        collector = self.serve()
+        resource = field(1, field(1, field(1, "service.name"), field(2, field(1, "agent"))))
+        request = field(1, resource, field(2, field(2), field(2)))
+        for route in "/v1/logs", "/v1/traces":
+            reply = collector.post(route, request, headers=PROTOBUF)
+            self.assertEqual((reply.status, reply.body), (200, b""))
+        self.assertEqual(self.rows("query", "--kind", "log.reject"), [])
 
     def test_otlp_is_answered_in_kind(self):
         collector = self.serve()
