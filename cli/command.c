@@ -10,6 +10,12 @@ extern const struct command *const rows_start[] __asm__("__start_aalog_commands"
 extern const struct command *const rows_end[] __asm__("__stop_aalog_commands")
     __attribute__((weak));
 
+const char *const group_headings[GROUP_COUNT] = {
+    [GROUP_COLLECT] = "Collect", [GROUP_INVESTIGATE] = "Investigate",
+    [GROUP_REVIEW] = "Review",   [GROUP_EXPORT] = "Export",
+    [GROUP_PROVE] = "Prove",
+};
+
 const struct flag json_flags[] = {
     { .name = "json", .help = "Print JSON, for a program" },
     { 0 },
@@ -19,7 +25,7 @@ static const struct flag common_flags[] = {
     { .name = "log",
       .value = "DIR",
       .help = "The log's folder (default: $AALOG_DIR, else ~/.local/share/aalog)" },
-    { .name = "color", .value = "WHEN", .help = "auto (the default), always or never" },
+    { .name = "color", .value = "auto|always|never", .help = "When to use colour (default: auto)" },
     { .name = "no-pager", .help = "Print straight to the terminal" },
     { .name = "help", .help = "Show this help" },
     { 0 },

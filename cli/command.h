@@ -1,4 +1,4 @@
-/* A command is one row of data: parsing, help and hints all follow it. */
+/* A command is one row of data: parsing, help, hints, man pages and completion all follow it. */
 #pragma once
 
 #include "base/error.h"
@@ -12,6 +12,8 @@ enum status {
     STATUS_FAILED,
 };
 
+/* Completion follows the names of values and operands: FILE, DIR, or choices such as "json|csv".
+ * packaging/manual/offer.c has the rest. */
 struct flag {
     const char *name;  /* without the dashes; NULL ends a list */
     const char *value; /* how help names its value, or NULL if it takes none */
@@ -28,6 +30,8 @@ enum command_group {
     GROUP_PROVE,
     GROUP_COUNT,
 };
+
+extern const char *const group_headings[GROUP_COUNT];
 
 enum {
     MANY = INT32_MAX,

@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-static const char *const group_headings[GROUP_COUNT] = {
-    [GROUP_COLLECT] = "Collect", [GROUP_INVESTIGATE] = "Investigate",
-    [GROUP_REVIEW] = "Review",   [GROUP_EXPORT] = "Export",
-    [GROUP_PROVE] = "Prove",
-};
-
 enum {
     COMMAND_WIDTH = 18,
     FLAG_WIDTH = 24,

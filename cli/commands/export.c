@@ -4,7 +4,7 @@
 
 static const struct flag export_flags[] = {
     { .name = "format",
-      .value = "FORMAT",
+      .value = "jsonl|ocsf",
       .help = "jsonl, the records as they were hashed (the default), or ocsf" },
     { 0 },
 };

@@ -224,7 +224,7 @@ static const struct flag query_flags[] = {
     { "verify", NULL, "Check every record's hash first, and use no index", false },
     { "verifier-key", "VKEY", "With --verify: the key that must have signed the log", false },
     { "csv", NULL, "Print CSV that is safe to open in a spreadsheet", false },
-    { "format", "FORMAT", "table (the default), json or csv", false },
+    { "format", "table|json|csv", "How to print (default: table)", false },
     { 0 },
 };
 
