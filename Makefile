@@ -3,7 +3,6 @@
 
 CONFIG ?= release
 BUILD := $(if $(filter release,$(CONFIG)),build,build/$(CONFIG))
-PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
 PYTHON ?= python3
@@ -20,7 +19,7 @@ sources = $(wildcard $(1:%=%/*.c) $(1:%=%/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))
 GENERATED := $(BUILD)/generated
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
-FILES := $(wildcard $(foreach room,$(ROOMS) cli tests,$(room)/*.[ch] $(room)/*/*.[ch]))
+FILES := $(wildcard $(foreach room,$(ROOMS) cli packaging tests,$(room)/*.[ch] $(room)/*/*.[ch]))
 
 if_supported = $(shell $(CC) -Werror $1 -E -x c /dev/null >/dev/null 2>&1 && echo $1)
 ask_libraries = $(shell $(PKG_CONFIG) $1 $(LIBRARIES) 2>/dev/null)
@@ -45,8 +44,7 @@ RUN_TESTS := AALOG=$(BUILD)/aalog $(PYTHON) tests/run.py
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all libraries programs lint-files demo test check sanitize interop lint format \
-        install uninstall clean
+.PHONY: all libraries programs lint-files demo test check sanitize interop lint format clean
 
 # Building
 
@@ -96,11 +94,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libaalog
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS) -lcmocka
 
-install: all
-	install -D -m 755 $(BUILD)/aalog "$(DESTDIR)$(PREFIX)/bin/aalog"
-
-uninstall:
-	$(RM) "$(DESTDIR)$(PREFIX)/bin/aalog"
+include packaging/packaging.mk
 
 clean:
 	$(RM) -r build
