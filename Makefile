@@ -120,7 +120,7 @@ interop:
 	@$(MAKE) $(AFRESH) all
 	@$(RUN_TESTS) $(wildcard tests/interop/test_*.py)
 
-include tests/faults/faults.mk tests/fuzz/fuzz.mk
+include tests/bench/bench.mk tests/faults/faults.mk tests/fuzz/fuzz.mk
 
 # Linting. A stamp stands for each clean file; `make lint FILES=cli/main.c` checks just one.
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The time that `aalog mcp` adds to a call, with its records on the disk of FOLDER.
 
-    bench/mcp_latency.py [FOLDER]
+    tests/bench/mcp_latency.py [FOLDER]
 """
 
 import json
@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 AALOG = os.environ.get("AALOG", str(ROOT / "build" / "aalog"))
 SERVER = [sys.executable, str(ROOT / "tests" / "cli" / "mcp_standin.py")]
 CALLS = 2000

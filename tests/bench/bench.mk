@@ -1,0 +1,23 @@
+# The benchmark of docs/performance.md. Included by the Makefile.
+
+.PHONY: bench bench-scale
+
+GENERATE := $(BUILD)/tests/bench/generate
+SEED ?= 1
+ROUNDS ?= 5
+RUN_BENCH = AALOG=$(BUILD)/aalog GENERATE=$(GENERATE) $(PYTHON) tests/bench/$1.py \
+            --seed $(SEED) --rounds $(ROUNDS) $(if $(EVENTS),--events $(EVENTS))
+
+$(GENERATE): $(BUILD)/obj/tests/bench/generate.o
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+bench:
+	@packaging/install-packages build test bench
+	@$(MAKE) $(AFRESH) all $(GENERATE)
+	@$(call RUN_BENCH,compare)
+
+bench-scale:
+	@packaging/install-packages build test bench
+	@$(MAKE) $(AFRESH) all $(GENERATE)
+	@$(call RUN_BENCH,scale)
