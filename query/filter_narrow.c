@@ -24,6 +24,14 @@ static bool is_exact(const struct condition *condition)
            condition->wildcards->len == 0;
 }
 
+/* Attribution takes no field away, so a record that is stored with it cannot match. */
+static bool asks_only_for_absence(const struct condition *condition)
+{
+    return condition->relation == RELATION_IS && condition->absent &&
+           fields[condition->id].type == TYPE_TEXT && condition->wildcards->len == 0 &&
+           g_hash_table_size(condition->exact) == 0;
+}
+
 GHashTable *filter_exact_texts(const struct filter *filter, enum field_id id)
 {
     for (guint i = 0; i < filter->conditions->len; i++) {
@@ -79,7 +87,9 @@ void filter_narrow(const struct filter *filter, struct selection *selection)
     selection->until = MIN(selection->until, filter->period.until);
     for (guint i = 0; i < filter->conditions->len; i++) {
         const struct condition *condition = condition_at(filter, i);
-        if (is_exact(condition) && condition->id == FIELD_INDEX)
+        if (asks_only_for_absence(condition))
+            selection->lacking |= FIELD_BIT(condition->id);
+        else if (is_exact(condition) && condition->id == FIELD_INDEX)
             narrow_indexes(condition, selection);
         else if (is_exact(condition) && fields[condition->id].type == TYPE_ENUM)
             narrow_choices(condition, selection);

@@ -51,14 +51,43 @@ static enum visit visit_if_matching(struct event *record, void *context, GError 
     return scan->visit(record, scan->context, error);
 }
 
+static bool scan_weighing(struct history *history, const struct filter *filter, field_set wanted,
+                          uint64_t *weight, record_visitor *visit, void *context, GError **error)
+{
+    wanted |= filter_fields(filter);
+    struct scan scan = { history->directory, filter, wanted, visit, context };
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.fields = attribution_inputs(wanted);
+    selection.spare.fields = selection.fields & ~wanted;
+    selection.spare.given = wanted & ATTRIBUTED_FIELDS;
+    selection.weight = weight;
+    return plan_selection(history->source, filter, &selection, error) &&
+           history->source->scan(history->source, &selection, visit_if_matching, &scan, error);
+}
+
 bool history_scan(struct history *history, const struct filter *filter, field_set wanted,
                   record_visitor *visit, void *context, GError **error)
 {
-    struct scan scan = { history->directory, filter, wanted | filter_fields(filter), visit,
-                         context };
-    g_auto(Selection) selection;
-    selection_init(&selection);
-    selection.fields = attribution_inputs(scan.wanted);
-    return plan_selection(history->source, filter, &selection, error) &&
-           history->source->scan(history->source, &selection, visit_if_matching, &scan, error);
+    return scan_weighing(history, filter, wanted, NULL, visit, context, error);
+}
+
+struct count {
+    uint64_t weight;
+    group_visitor *visit;
+    void *context;
+};
+
+static enum visit visit_group(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    const struct count *count = context;
+    count->visit(record, count->weight, count->context);
+    return VISIT_NEXT;
+}
+
+bool history_count(struct history *history, const struct filter *filter, field_set wanted,
+                   group_visitor *visit, void *context, GError **error)
+{
+    struct count count = { 1, visit, context };
+    return scan_weighing(history, filter, wanted, &count.weight, visit_group, &count, error);
 }

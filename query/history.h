@@ -23,6 +23,11 @@ MUST_CHECK bool history_attribute(struct history *history, struct event *record,
 MUST_CHECK bool history_scan(struct history *history, const struct filter *filter, field_set wanted,
                              record_visitor *visit, void *context, GError **error);
 
+/* As history_scan(), but records that agree in the `wanted` fields may be visited as one. */
+MUST_CHECK bool history_count(struct history *history, const struct filter *filter,
+                              field_set wanted, group_visitor *visit, void *context,
+                              GError **error);
+
 /* All that the log holds of one task. Records without a task come in runs with no id, in which
  * those that share a request stay together. */
 struct run {

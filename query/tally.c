@@ -89,10 +89,9 @@ static void add(struct tally *tally, const struct event *record, uint64_t count)
     group->first = MIN(group->first, event_index(record));
 }
 
-static enum visit count_record(struct event *record, void *tally, GError **error G_GNUC_UNUSED)
+static void count_alike(const struct event *first, uint64_t count, void *tally)
 {
-    add(tally, record, 1);
-    return VISIT_NEXT;
+    add(tally, first, count);
 }
 
 struct delegation {
@@ -126,7 +125,7 @@ static bool count_matches(struct tally *tally, struct history *history, const st
     struct source *source = history_source(history);
     const field_set needed = tally->facets->fields | filter_fields(filter);
     if (!source_can_count(source, filter, needed))
-        return history_scan(history, filter, tally->facets->fields, count_record, tally, error);
+        return history_count(history, filter, tally->facets->fields, count_alike, tally, error);
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = needed;

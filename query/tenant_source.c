@@ -37,6 +37,7 @@ static bool tenant_scan(struct source *source, const struct selection *selection
     struct sieve sieve = { limited, visit, context };
     struct selection wider = *selection;
     wider.fields |= attribution_inputs(FIELD_BIT(FIELD_TENANT));
+    wider.spare.fields = 0;
     return limited->whole->scan(limited->whole, &wider, visit_if_tenants, &sieve, error);
 }
 

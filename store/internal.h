@@ -18,7 +18,7 @@ struct snapshot {
     struct store *store;
     struct view view;
     GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
-    GArray *pins; /* once wary: the hash of each block's bytes, as they were first read */
+    struct pins *pins; /* once wary */
     damage_listener *on_damage; /* or NULL */
     uint64_t skips;
 };
@@ -27,7 +27,7 @@ struct snapshot {
 struct block *snapshot_borrow_block(struct snapshot *snapshot);
 void snapshot_return_block(struct snapshot *snapshot, struct block *block);
 
-/* As view_open_block(). A wary snapshot must first open its blocks in order. */
+/* As view_open_block(). Any thread may call. */
 MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn,
                                     uint64_t number, struct block *block, GError **error);
 
@@ -35,6 +35,18 @@ MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn 
 MUST_CHECK bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause,
                                     GError **error);
 
-/* For each block, whether it may hold a selected record. The caller frees the result. */
-MUST_CHECK bool *snapshot_candidates(const struct snapshot *snapshot,
-                                     const struct selection *selection, GError **error);
+/* The numbers of the blocks that may hold a selected record, as rising uint64_t. */
+MUST_CHECK GArray *snapshot_candidates(const struct snapshot *snapshot,
+                                       const struct selection *selection, GError **error);
+
+/* The root that the log had at some size, as a walk comes past it. */
+struct milestone {
+    uint64_t size;
+    bool passed; /* not if that is deep in a pruned run, or past the end */
+    struct hash root;
+};
+
+/* As snapshot_walk() from 0 to the end. `tree` is then what the records and holes hash to. */
+MUST_CHECK bool snapshot_walk_whole(struct snapshot *snapshot, struct milestone *milestone,
+                                    sealed_visitor *visit, hole_visitor *on_hole, void *context,
+                                    struct tree *tree, GError **error);

@@ -15,6 +15,16 @@ struct selection {
     int64_t since, until; /* on `time`, half-open */
     field_set fields;     /* to fill in; fewer is faster. `index` is always filled */
     GPtrArray *clauses;   /* all must hold */
+
+    /* The rest only saves time, and a scan is free to ignore it. */
+    field_set lacking; /* the visitor has no use for a record with any of these */
+    struct {
+        field_set fields; /* of those to fill in, are not needed */
+        field_set given;  /* in a record that has all of these */
+    } spare;
+    /* If set, one record may stand for the later ones that agree with it in the needed fields.
+     * Before each visit a scan that heeds this writes here how many it stands for. */
+    uint64_t *weight;
 };
 
 /* Selects every field of every record. */

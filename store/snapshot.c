@@ -10,6 +10,15 @@ enum {
     INDEX_TERMS_MAX = 20000
 };
 
+/* The hash of each block's bytes, as they were first read. */
+struct pins {
+    GMutex lock;
+    struct pin {
+        bool is_set;
+        struct hash hash;
+    } blocks[];
+};
+
 static void free_block(gpointer block)
 {
     block_free(block);
@@ -38,14 +47,19 @@ void snapshot_free(struct snapshot *snapshot)
         return;
     view_clear(&snapshot->view);
     g_ptr_array_unref(snapshot->spare_blocks);
-    g_clear_pointer(&snapshot->pins, g_array_unref);
+    if (snapshot->pins)
+        g_mutex_clear(&snapshot->pins->lock);
+    g_free(snapshot->pins);
     g_free(snapshot);
 }
 
 void snapshot_make_wary(struct snapshot *snapshot)
 {
-    if (!snapshot->pins)
-        snapshot->pins = g_array_new(false, false, sizeof(struct hash));
+    if (snapshot->pins)
+        return;
+    snapshot->pins =
+        g_malloc0(sizeof(struct pins) + snapshot->view.head.blocks * sizeof(struct pin));
+    g_mutex_init(&snapshot->pins->lock);
 }
 
 bool snapshot_is_wary(const struct snapshot *snapshot)
@@ -75,15 +89,18 @@ bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **ca
     return true;
 }
 
-static bool check_pin(GArray *pins, struct txn *txn, uint64_t number, GError **error)
+static bool check_pin(struct pins *pins, struct txn *txn, uint64_t number, GError **error)
 {
     struct bytes bytes;
     if (!txn_get(txn, DB_BLOCKS, number, &bytes, error))
         return false;
     const struct hash hash = hash_leaf((const char *)bytes.at, bytes.size);
-    if (number == pins->len)
-        g_array_append_val(pins, hash);
-    return (number < pins->len && hash_equal(&hash, &g_array_index(pins, struct hash, number))) ||
+    struct pin *pin = &pins->blocks[number];
+    g_mutex_lock(&pins->lock);
+    if (!pin->is_set)
+        *pin = (struct pin){ true, hash };
+    g_mutex_unlock(&pins->lock);
+    return hash_equal(&hash, &pin->hash) ||
            fail(error, ERROR_DAMAGED, "block %" PRIu64 " is not the one that was checked", number);
 }
 
@@ -163,14 +180,10 @@ static bool narrow(const struct snapshot *snapshot, const struct clause *clause,
     return true;
 }
 
-bool *snapshot_candidates(const struct snapshot *snapshot, const struct selection *selection,
-                          GError **error)
+static bool mark_candidates(const struct snapshot *snapshot, const struct selection *selection,
+                            bool *candidates, GError **error)
 {
-    const uint64_t blocks = snapshot->view.head.blocks;
-    g_autofree bool *candidates = g_new0(bool, blocks + 1);
-    if (snapshot_is_wary(snapshot))
-        return memset(g_steal_pointer(&candidates), true, blocks);
-    for (uint64_t number = 0; number < blocks; number++) {
+    for (uint64_t number = 0; number < snapshot->view.head.blocks; number++) {
         const struct summary *summary = view_summary(&snapshot->view, number);
         candidates[number] =
             summary->first < selection->end && summary->first + summary->count > selection->first &&
@@ -179,7 +192,23 @@ bool *snapshot_candidates(const struct snapshot *snapshot, const struct selectio
     for (guint i = 0; i < selection->clauses->len; i++) {
         const struct clause *clause = selection->clauses->pdata[i];
         if (can_narrow(clause) && !narrow(snapshot, clause, candidates, error))
-            return NULL;
+            return false;
     }
-    return g_steal_pointer(&candidates);
+    return true;
+}
+
+GArray *snapshot_candidates(const struct snapshot *snapshot, const struct selection *selection,
+                            GError **error)
+{
+    const uint64_t blocks = snapshot->view.head.blocks;
+    g_autofree bool *marked = g_new0(bool, blocks + 1);
+    if (snapshot_is_wary(snapshot))
+        memset(marked, true, blocks);
+    else if (!mark_candidates(snapshot, selection, marked, error))
+        return NULL;
+    GArray *numbers = g_array_new(false, false, sizeof(uint64_t));
+    for (uint64_t number = 0; number < blocks; number++)
+        if (marked[number])
+            g_array_append_val(numbers, number);
+    return numbers;
 }

@@ -1,5 +1,6 @@
 #include "store/verify.h"
 
+#include "store/internal.h"
 #include "store/keys.h"
 #include "store/spans.h"
 #include "store/verify_holes.h"
@@ -8,11 +9,10 @@
 
 struct replay {
     const struct anchors *anchors;
-    struct frontier reached;
+    uint64_t reached; /* records */
     struct hole_ledger *ledger;
     struct checkpoint outside;
-    bool has_outside_root; /* not if its last record is deep in a pruned run */
-    struct hash outside_root;
+    struct milestone at_outside;
 };
 
 /* The one place that decides which key a checkpoint is checked with. */
@@ -30,67 +30,50 @@ static bool read_signed(const struct replay *replay, struct snapshot *snapshot, 
            fail(error, ERROR_DAMAGED, "%s checkpoint: %s", whose, cause->message);
 }
 
-static void note_root(struct replay *replay, const struct tree *tree)
+static enum visit advance(struct replay *replay, uint64_t first, uint64_t count, GError **error)
 {
-    if (tree->size != replay->outside.size)
-        return;
-    replay->outside_root = tree_root(tree);
-    replay->has_outside_root = true;
+    if (first != replay->reached) {
+        fail(error, ERROR_DAMAGED, "the chain breaks at record %" PRIu64, replay->reached);
+        return VISIT_FAIL;
+    }
+    replay->reached += count;
+    return VISIT_NEXT;
 }
 
-static enum visit fail_chain(const struct replay *replay, GError **error)
-{
-    fail(error, ERROR_DAMAGED, "the chain breaks at record %" PRIu64, replay->reached.tree.size);
-    return VISIT_FAIL;
-}
-
-static enum visit replay_record(struct event *record, const struct seal *seal, void *context,
-                                GError **error)
+static enum visit replay_record(struct event *record, const struct seal *seal G_GNUC_UNUSED,
+                                void *context, GError **error)
 {
     struct replay *replay = context;
-    struct frontier *reached = &replay->reached;
-    reached->chain = hash_chain(&reached->chain, &seal->leaf);
-    if (event_index(record) != reached->tree.size || !hash_equal(&reached->chain, &seal->chain))
-        return fail_chain(replay, error);
-    tree_append(&reached->tree, &seal->leaf, 0);
-    note_root(replay, &reached->tree);
     ledger_add_record(replay->ledger, record);
-    return VISIT_NEXT;
+    return advance(replay, event_index(record), 1, error);
 }
 
 static enum visit replay_hole(const struct hole *hole, void *context, GError **error)
 {
     struct replay *replay = context;
-    if (hole->first != replay->reached.tree.size)
-        return fail_chain(replay, error);
-    struct tree tree = replay->reached.tree;
-    for (size_t i = 0; i < hole->node_count; i++) {
-        tree_append(&tree, &hole->nodes[i], tile_level(tree.size, hole->first + hole->count));
-        note_root(replay, &tree);
-    }
-    frontier_cross(&replay->reached, hole);
     ledger_add_hole(replay->ledger, hole);
-    return VISIT_NEXT;
+    return advance(replay, hole->first, hole->count, error);
 }
 
-/* Carries the replay on to the snapshot's end, which must be what the log signed. */
+/* The walk checks that each block starts where the last ended, and the replay that none is left
+ * out. What they all hash to must be what the log signed. */
 static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
                           struct verification *result, GError **error)
 {
-    const struct tree *tree = &replay->reached.tree;
-    if (!snapshot_walk(snapshot, tree->size, UINT64_MAX, replay_record, replay_hole, replay,
-                       error)) {
-        verification_locate(result, tree->size);
+    struct tree tree;
+    if (!snapshot_walk_whole(snapshot, &replay->at_outside, replay_record, replay_hole, replay,
+                             &tree, error)) {
+        verification_locate(result, replay->reached);
         return false;
     }
     struct checkpoint own;
     if (!read_signed(replay, snapshot, "the log's own", snapshot_checkpoint(snapshot), &own, error))
         return false;
-    if (own.size != tree->size)
+    if (own.size != replay->reached)
         return fail(error, ERROR_DAMAGED,
-                    "the log holds %" PRIu64 " records, but signed for %" PRIu64, tree->size,
+                    "the log holds %" PRIu64 " records, but signed for %" PRIu64, replay->reached,
                     own.size);
-    const struct hash root = tree_root(tree);
+    const struct hash root = tree_root(&tree);
     return hash_equal(&root, &own.root) ||
            fail(error, ERROR_DAMAGED, "the records do not give the root that the log signed");
 }
@@ -123,17 +106,9 @@ static bool check_holes(struct replay *replay, struct snapshot *snapshot,
                 unlisted);
 }
 
-/* Inside a pruned run, a block may still keep hashes that the run as a whole does not. */
-static bool recover_outside_root(struct replay *replay, struct snapshot *snapshot,
-                                 struct verification *result, GError **error)
+static bool fail_uncheckable(const struct replay *replay, struct verification *result,
+                             GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    if (snapshot_root_at(snapshot, replay->outside.size, &replay->outside_root, &cause))
-        return true;
-    if (!error_is(cause, ERROR_INPUT)) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
     result->uncheckable = true;
     return fail(error, ERROR_DAMAGED,
                 "the given checkpoint cannot be checked, because its %" PRIu64
@@ -141,8 +116,7 @@ static bool recover_outside_root(struct replay *replay, struct snapshot *snapsho
                 replay->outside.size);
 }
 
-static bool check_outside(struct replay *replay, struct snapshot *snapshot,
-                          struct verification *result, GError **error)
+static bool check_outside(const struct replay *replay, struct verification *result, GError **error)
 {
     const struct checkpoint *outside = &replay->outside;
     if (outside->size > result->records)
@@ -150,9 +124,9 @@ static bool check_outside(struct replay *replay, struct snapshot *snapshot,
                     "the given checkpoint covers %" PRIu64 " records, and the log only %" PRIu64
                     ": the log was cut short, or is an older copy",
                     outside->size, result->records);
-    if (!replay->has_outside_root && !recover_outside_root(replay, snapshot, result, error))
-        return false;
-    return hash_equal(&replay->outside_root, &outside->root) ||
+    if (!replay->at_outside.passed)
+        return fail_uncheckable(replay, result, error);
+    return hash_equal(&replay->at_outside.root, &outside->root) ||
            fail(error, ERROR_DAMAGED,
                 "the first %" PRIu64 " records are not those of the given checkpoint: the log was "
                 "rewritten, or has forked",
@@ -169,15 +143,15 @@ bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
     if (anchors->checkpoint &&
         !read_signed(&replay, snapshot, "the given", anchors->checkpoint, &replay.outside, error))
         return false;
-    note_root(&replay, &replay.reached.tree);
+    replay.at_outside.size = replay.outside.size;
 
     const bool replayed = replay_to_end(&replay, snapshot, result, error);
-    result->records = replay.reached.tree.size;
+    result->records = replay.reached;
     result->erased = spans_total(ledger.found[HOLE_ERASED]);
     result->pruned = spans_total(ledger.found[HOLE_PRUNED]);
     result->lingering = ledger_lingering(&ledger);
     if (!replayed || !check_holes(&replay, snapshot, result, error) ||
-        (anchors->checkpoint && !check_outside(&replay, snapshot, result, error)))
+        (anchors->checkpoint && !check_outside(&replay, result, error)))
         return false;
     result->anchored = replay.outside.size;
     return true;
