@@ -60,36 +60,72 @@ static inline void put_le64(GString *out, uint64_t value)
     put_bytes(out, &value, sizeof value);
 }
 
+/* An emit_ function writes where there is known to be room, and returns the place after. A hot loop
+ * asks put_space() for the most that it may need, emits, and gives the rest back with put_end(). */
+
+enum {
+    VARINT_MAX_BYTES = 10
+};
+
+static inline void put_end(GString *out, char *end)
+{
+    out->len = (size_t)(end - out->str);
+    *end = '\0';
+}
+
 /* LEB128: seven bits a byte, the lowest first. */
-static inline void put_varint(GString *out, uint64_t value)
+static inline char *emit_varint(char *out, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
-        put_u8(out, (uint8_t)(value | 0x80));
-    put_u8(out, (uint8_t)value);
+        *out++ = (char)(value | 0x80);
+    *out++ = (char)value;
+    return out;
 }
 
 /* Zigzag, so that numbers near zero are short on either side of it. */
-static inline void put_signed(GString *out, int64_t value)
+static inline char *emit_signed(char *out, int64_t value)
 {
-    put_varint(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+    return emit_varint(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
 }
 
 /* A varint size, the bytes and a NUL, so that a reader can use them in place as a C string. */
-static inline void put_blob(GString *out, const void *bytes, size_t size)
+static inline char *emit_blob(char *out, const void *bytes, size_t size)
 {
-    put_varint(out, size);
-    put_bytes(out, bytes, size);
-    put_u8(out, 0);
+    out = emit_varint(out, size);
+    if (size > 0)
+        memcpy(out, bytes, size);
+    out[size] = '\0';
+    return out + size + 1;
 }
 
+extern const char hex_pairs[2 * 256 + 1];
+
 /* Two lower-case digits a byte. */
+static inline char *emit_hex(char *out, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++, out += 2)
+        memcpy(out, &hex_pairs[(size_t)2 * bytes[i]], 2);
+    return out;
+}
+
+static inline void put_varint(GString *out, uint64_t value)
+{
+    put_end(out, emit_varint(put_space(out, VARINT_MAX_BYTES), value));
+}
+
+static inline void put_signed(GString *out, int64_t value)
+{
+    put_end(out, emit_signed(put_space(out, VARINT_MAX_BYTES), value));
+}
+
+static inline void put_blob(GString *out, const void *bytes, size_t size)
+{
+    put_end(out, emit_blob(put_space(out, VARINT_MAX_BYTES + size + 1), bytes, size));
+}
+
 static inline void put_hex(GString *out, const uint8_t *bytes, size_t size)
 {
-    char *digits = put_space(out, 2 * size);
-    for (size_t i = 0; i < size; i++) {
-        digits[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
-        digits[2 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
-    }
+    emit_hex(put_space(out, 2 * size), bytes, size);
 }
 
 struct cursor {
@@ -140,9 +176,12 @@ static inline void cursor_copy(struct cursor *cursor, void *out, size_t size)
 
 static inline uint8_t cursor_u8(struct cursor *cursor)
 {
-    uint8_t value = 0;
-    cursor_copy(cursor, &value, sizeof value);
-    return value;
+    if (G_UNLIKELY(cursor->left == 0)) {
+        cursor_fail(cursor);
+        return 0;
+    }
+    cursor->left--;
+    return *cursor->at++;
 }
 
 static inline uint32_t cursor_le32(struct cursor *cursor)
@@ -159,8 +198,10 @@ static inline uint64_t cursor_le64(struct cursor *cursor)
     return GUINT64_FROM_LE(value);
 }
 
-static inline uint64_t cursor_varint(struct cursor *cursor)
+G_ALWAYS_INLINE static inline uint64_t cursor_varint(struct cursor *cursor)
 {
+    if (G_LIKELY(cursor->left > 0 && *cursor->at < 0x80))
+        return cursor_u8(cursor);
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
         const uint8_t byte = cursor_u8(cursor);
@@ -179,7 +220,7 @@ static inline int64_t cursor_signed(struct cursor *cursor)
 }
 
 /* What put_blob() wrote. A NUL follows the result, even after a failure. */
-static inline struct bytes cursor_blob(struct cursor *cursor)
+G_ALWAYS_INLINE static inline struct bytes cursor_blob(struct cursor *cursor)
 {
     const struct bytes blob = cursor_bytes(cursor, cursor_varint(cursor));
     if (cursor_u8(cursor) != 0)

@@ -47,3 +47,13 @@ bool value_equal(enum field_id id, struct value left, struct value right)
         return left.number == right.number;
     return left.size == right.size && memcmp(left.text, right.text, left.size) == 0;
 }
+
+bool events_agree(const struct event *left, const struct event *right, field_set compared)
+{
+    if ((left->present ^ right->present) & compared)
+        return false;
+    FOR_EACH_FIELD(id, left->present & compared)
+        if (!value_equal(id, left->values[id], right->values[id]))
+            return false;
+    return true;
+}

@@ -137,3 +137,6 @@ void event_init_log(struct event *event, enum kind kind);
 struct event *event_copy(const struct event *event, struct arena *arena);
 
 bool value_equal(enum field_id id, struct value left, struct value right);
+
+/* Whether each of those fields is absent from both, or equal in both. */
+bool events_agree(const struct event *left, const struct event *right, field_set compared);

@@ -15,6 +15,13 @@ struct request request_of(const struct event *event)
     return request;
 }
 
+bool requests_are_same(const struct event *left, const struct event *right)
+{
+    return events_agree(left, right,
+                        FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) |
+                            FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_RECIPIENT));
+}
+
 static enum match match_any(const struct pattern_list *list, matcher *match,
                             const struct location *location)
 {
@@ -51,6 +58,14 @@ enum match grant_covers(const struct grant *grant, const struct request *request
     const enum match admitted =
         match_any(&grant->resources, pattern_admits_tunnel, &request->resource);
     return MAX(direct, admitted);
+}
+
+enum match pattern_admits(const struct location *pattern, const struct request *request)
+{
+    const enum match direct = pattern_match(pattern, &request->resource);
+    const enum match tunnel =
+        request->is_tunnel ? pattern_admits_tunnel(pattern, &request->resource) : MATCH_NO;
+    return MAX(direct, tunnel);
 }
 
 /* A `write` was a create or an update, and nothing says which. */

@@ -35,11 +35,17 @@ struct request {
 
 struct request request_of(const struct event *event);
 
+/* Whether two events ask for just the same, as the layers that report one action mostly do. */
+bool requests_are_same(const struct event *left, const struct event *right);
+
 /* Whether the grant covers the request. Enforcement allows only MATCH_YES. */
 enum match grant_covers(const struct grant *grant, const struct request *request);
 
 /* The same, without the rule that lets a grant cover a tunnel to one of its hosts. */
 enum match grant_covers_directly(const struct grant *grant, const struct request *request);
+
+/* Whether one of a grant's resource patterns matches the request, or admits it as a tunnel. */
+enum match pattern_admits(const struct location *pattern, const struct request *request);
 
 enum use {
     USE_NONE,

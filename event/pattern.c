@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define SCHEME_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-.*"
-
 /* The port that a URL means when it names none. */
 static const struct {
     const char *scheme;
@@ -30,6 +28,21 @@ static struct subject usual_port(struct subject scheme)
     return (struct subject){ 0 };
 }
 
+/* How much of a text's start could be a scheme, or a pattern for one. */
+static size_t scheme_size(const char *text)
+{
+    const char *at = text;
+    while (g_ascii_isalnum(*at) || *at == '+' || *at == '-' || *at == '.' || *at == '*')
+        at++;
+    return (size_t)(at - text);
+}
+
+static struct subject part_of(struct subject whole, const char *start, const char *end)
+{
+    return whole.has_marker ? subject_between(start, end)
+                            : (struct subject){ start, (size_t)(end - start), false };
+}
+
 /* Sets the host, and the port if there is one. */
 static void split_authority(struct location *location, struct subject authority)
 {
@@ -50,13 +63,13 @@ struct location location_of(const char *text)
     struct location location = { .path = whole };
     if (!text)
         return location;
-    const char *scheme_end = text + strspn(text, SCHEME_BYTES);
+    const char *scheme_end = text + scheme_size(text);
     if (scheme_end > text && g_str_has_prefix(scheme_end, "://")) {
         const char *authority = scheme_end + strlen("://");
         const char *path = authority + strcspn(authority, "/?");
-        location.scheme = subject_between(text, scheme_end);
-        split_authority(&location, subject_between(authority, path));
-        location.path = *path == '/' ? subject_between(path, path + strcspn(path, "?"))
+        location.scheme = part_of(whole, text, scheme_end);
+        split_authority(&location, part_of(whole, authority, path));
+        location.path = *path == '/' ? part_of(whole, path, strchrnul(path, '?'))
                                      : (struct subject){ "/", 1, false };
     } else if (!strpbrk(text, "/?@ ")) {
         split_authority(&location, whole);
@@ -87,8 +100,8 @@ static bool matches_anything(const struct location *pattern)
 static enum match match_host(const struct location *pattern, const struct location *location)
 {
     /* Browsers end the host at a backslash, so what follows one is not surely part of it. */
-    const bool doubtful = memchr(location->host.text, '\\', location->host.size) != NULL;
-    return doubtful ? MATCH_NO : glob_match(pattern->host, GLOB_HOST, location->host);
+    const enum match match = glob_match(pattern->host, GLOB_HOST, location->host);
+    return match != MATCH_NO && memchr(location->host.text, '\\', location->host.size) ? MATCH_NO : match;
 }
 
 /* A host that ends in `**` runs on over the port. */
@@ -100,7 +113,7 @@ static bool admits_any_port(const struct location *pattern)
 
 static enum match match_port(const struct location *pattern, const struct location *url)
 {
-    if (admits_any_port(pattern))
+    if ((!pattern->port.text && !url->port.text) || admits_any_port(pattern))
         return MATCH_YES;
     const struct subject usual = usual_port(url->scheme);
     return glob_match(pattern->port.text ? pattern->port : usual, GLOB_TEXT,
@@ -114,11 +127,13 @@ static enum match both(enum match left, enum match right)
 
 static enum match match_url(const struct location *pattern, const struct location *url)
 {
-    if (glob_match(pattern->scheme, GLOB_TEXT, url->scheme) == MATCH_NO)
+    /* A marker leaves even the end of the host in doubt. */
+    const enum match host = url->host.has_marker ? MATCH_UNKNOWN : match_host(pattern, url);
+    if (host == MATCH_NO || glob_match(pattern->scheme, GLOB_TEXT, url->scheme) == MATCH_NO)
         return MATCH_NO;
-    if (url->host.has_marker) /* then even the end of the host is in doubt */
+    if (url->host.has_marker)
         return MATCH_UNKNOWN;
-    const enum match authority = both(match_host(pattern, url), match_port(pattern, url));
+    const enum match authority = both(host, match_port(pattern, url));
     if (authority == MATCH_NO)
         return MATCH_NO;
     return both(authority, glob_match(pattern->path, GLOB_PATH, url->path));
@@ -144,7 +159,7 @@ static enum match match_path(const struct location *pattern, const struct locati
 /* Whether removed text stands where a URL would have its scheme. */
 static bool may_be_url(const struct location *location)
 {
-    return subject_marker_at(location->path, strspn(location->path.text, SCHEME_BYTES)) > 0;
+    return subject_marker_at(location->path, scheme_size(location->path.text)) > 0;
 }
 
 enum match pattern_match(const struct location *pattern, const struct location *location)

@@ -1,5 +1,6 @@
 #include "event/pattern_glob.h"
 
+#include "base/unzeroed.h"
 #include "event/digest.h"
 
 #include <glib.h>
@@ -49,6 +50,11 @@ static bool crosses_anything(struct subject glob, enum glob_syntax syntax, size_
     return is_star(glob, place) && (syntax == GLOB_TEXT || is_star(glob, place + 1));
 }
 
+static char separator_of(enum glob_syntax syntax)
+{
+    return syntax == GLOB_HOST ? '.' : '/';
+}
+
 static bool same_byte(char left, char right, enum glob_syntax syntax)
 {
     return left == right ||
@@ -71,7 +77,7 @@ static void reach(struct places *places, struct subject glob, size_t place)
 static void read_byte(struct subject glob, enum glob_syntax syntax, char byte,
                       const struct places *from, struct places *to)
 {
-    const bool separates = byte == (syntax == GLOB_HOST ? '.' : '/');
+    const bool separates = byte == separator_of(syntax);
     for (size_t i = 0; i < from->count; i++) {
         const size_t place = from->at[i];
         if (is_star(glob, place)) {
@@ -105,7 +111,7 @@ static void read_marker(struct subject glob, enum glob_syntax syntax, enum assum
 static bool accepts(struct subject glob, enum glob_syntax syntax, struct subject subject,
                     enum assumption assumption)
 {
-    struct places sets[2];
+    struct places sets[2] UNZEROED;
     struct places *from = &sets[0];
     from->count = 0;
     reach(from, glob, 0);
@@ -123,14 +129,48 @@ static bool accepts(struct subject glob, enum glob_syntax syntax, struct subject
     return from->count > 0 && from->at[from->count - 1] == glob.size;
 }
 
+/* Takes off both the text before the glob's first star and after its last. False if it differs. */
+static bool strip_literal_ends(struct subject *glob, enum glob_syntax syntax,
+                               struct subject *subject)
+{
+    const size_t most = MIN(glob->size, subject->size);
+    size_t head = 0;
+    for (; head < most && glob->text[head] != '*'; head++)
+        if (!same_byte(glob->text[head], subject->text[head], syntax))
+            return false;
+    size_t tail = 0;
+    for (; head + tail < most && glob->text[glob->size - 1 - tail] != '*'; tail++)
+        if (!same_byte(glob->text[glob->size - 1 - tail], subject->text[subject->size - 1 - tail],
+                       syntax))
+            return false;
+    if (most > 0) {
+        *glob = (struct subject){ glob->text + head, glob->size - head - tail, false };
+        *subject = (struct subject){ subject->text + head, subject->size - head - tail, false };
+    }
+    return true;
+}
+
+/* Nearly every glob is literal text around at most one wildcard. */
+static bool accepts_unmarked(struct subject glob, enum glob_syntax syntax, struct subject subject)
+{
+    if (!strip_literal_ends(&glob, syntax, &subject))
+        return false;
+    if (glob.size == 0)
+        return subject.size == 0;
+    if (glob.size > 2 || !is_star(glob, 0) || !is_star(glob, glob.size - 1))
+        return accepts(glob, syntax, subject, ASSUME_WORST);
+    return subject.size == 0 || crosses_anything(glob, syntax, 0) ||
+           !memchr(subject.text, separator_of(syntax), subject.size);
+}
+
 enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject)
 {
     g_assert(glob.size <= GLOB_MAX_BYTES);
+    if (!subject.has_marker)
+        return accepts_unmarked(glob, syntax, subject) ? MATCH_YES : MATCH_NO;
     if (accepts(glob, syntax, subject, ASSUME_WORST))
         return MATCH_YES;
-    if (subject.has_marker && accepts(glob, syntax, subject, ASSUME_BEST))
-        return MATCH_UNKNOWN;
-    return MATCH_NO;
+    return accepts(glob, syntax, subject, ASSUME_BEST) ? MATCH_UNKNOWN : MATCH_NO;
 }
 
 static bool has_star(struct subject glob)

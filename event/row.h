@@ -13,7 +13,18 @@ void row_encode(GString *out, const struct event *event, field_set wanted);
 
 /* Adds the row's fields to the event, whose texts then point into the row. Bad bytes fail the
  * cursor. */
-void row_decode(struct cursor *in, struct event *event);
+void row_decode(struct cursor *from, struct event *event);
 
 /* Whether a value from disk is one that its field can have. */
-bool value_is_well_formed(enum field_id id, struct value value);
+static inline bool value_is_well_formed(enum field_id id, struct value value)
+{
+    switch (fields[id].type) {
+    case TYPE_ENUM:
+        return value.number >= 1 && value.number <= fields[id].choice_count;
+    case TYPE_TEXTS:
+    case TYPE_ATTRS:
+        return value.size == 0 || value.text[value.size - 1] == '\0';
+    default:
+        return true;
+    }
+}

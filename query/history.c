@@ -51,43 +51,48 @@ static enum visit visit_if_matching(struct event *record, void *context, GError 
     return scan->visit(record, scan->context, error);
 }
 
-static bool scan_weighing(struct history *history, const struct filter *filter, field_set wanted,
-                          uint64_t *weight, record_visitor *visit, void *context, GError **error)
+static bool run_scan(struct history *history, struct scan *scan, struct selection *selection,
+                     GError **error)
 {
-    wanted |= filter_fields(filter);
-    struct scan scan = { history->directory, filter, wanted, visit, context };
-    g_auto(Selection) selection;
-    selection_init(&selection);
-    selection.fields = attribution_inputs(wanted);
-    selection.spare.fields = selection.fields & ~wanted;
-    selection.spare.given = wanted & ATTRIBUTED_FIELDS;
-    selection.weight = weight;
-    return plan_selection(history->source, filter, &selection, error) &&
-           history->source->scan(history->source, &selection, visit_if_matching, &scan, error);
+    scan->wanted |= filter_fields(scan->filter);
+    selection->fields = attribution_inputs(scan->wanted) | selection->spare.fields;
+    selection->spare.fields = selection->fields & ~scan->wanted;
+    selection->spare.given = scan->wanted & ATTRIBUTED_FIELDS;
+    return plan_selection(history->source, scan->filter, selection, error) &&
+           history->source->scan(history->source, selection, visit_if_matching, scan, error);
 }
 
 bool history_scan(struct history *history, const struct filter *filter, field_set wanted,
                   record_visitor *visit, void *context, GError **error)
 {
-    return scan_weighing(history, filter, wanted, NULL, visit, context, error);
+    struct scan scan = { history->directory, filter, wanted, visit, context };
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    return run_scan(history, &scan, &selection, error);
 }
 
-struct count {
-    uint64_t weight;
-    group_visitor *visit;
+struct survey_scan {
+    struct lookalikes alike; /* stays empty with a source that merges nothing */
+    lookalike_visitor *visit;
     void *context;
 };
 
-static enum visit visit_group(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit visit_lookalikes(struct event *record, void *context,
+                                   GError **error G_GNUC_UNUSED)
 {
-    const struct count *count = context;
-    count->visit(record, count->weight, count->context);
-    return VISIT_NEXT;
+    const struct survey_scan *survey = context;
+    const struct lookalikes alone = { 1, event_index(record) };
+    return survey->visit(record, survey->alike.count > 0 ? survey->alike : alone, survey->context);
 }
 
-bool history_count(struct history *history, const struct filter *filter, field_set wanted,
-                   group_visitor *visit, void *context, GError **error)
+bool history_survey(struct history *history, const struct filter *filter, field_set wanted,
+                    field_set fallback, lookalike_visitor *visit, void *context, GError **error)
 {
-    struct count count = { 1, visit, context };
-    return scan_weighing(history, filter, wanted, &count.weight, visit_group, &count, error);
+    struct survey_scan survey = { .visit = visit, .context = context };
+    struct scan scan = { history->directory, filter, wanted, visit_lookalikes, &survey };
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.spare.fields = fallback;
+    selection.alike = &survey.alike;
+    return run_scan(history, &scan, &selection, error);
 }

@@ -23,10 +23,15 @@ MUST_CHECK bool history_attribute(struct history *history, struct event *record,
 MUST_CHECK bool history_scan(struct history *history, const struct filter *filter, field_set wanted,
                              record_visitor *visit, void *context, GError **error);
 
-/* As history_scan(), but records that agree in the `wanted` fields may be visited as one. */
-MUST_CHECK bool history_count(struct history *history, const struct filter *filter,
-                              field_set wanted, group_visitor *visit, void *context,
-                              GError **error);
+/* Gets the first of the lookalikes. It may stop the survey, but not fail. */
+typedef enum visit lookalike_visitor(const struct event *first, struct lookalikes alike,
+                                     void *context);
+
+/* As history_scan(), but records that agree in the `wanted` fields may be visited as one. A record
+ * also has its `fallback` fields if attribution leaves it without a wanted one. */
+MUST_CHECK bool history_survey(struct history *history, const struct filter *filter,
+                               field_set wanted, field_set fallback, lookalike_visitor *visit,
+                               void *context, GError **error);
 
 /* All that the log holds of one task. Records without a task come in runs with no id, in which
  * those that share a request stay together. */
@@ -56,6 +61,12 @@ typedef enum visit run_visitor(const struct run *run, void *context, GError **er
  * log is read in several rounds, and that order holds within each. */
 MUST_CHECK bool history_runs(struct history *history, const struct filter *filter, field_set wanted,
                              run_visitor *visit, void *context, GError **error);
+
+/* The same, with the visitor on another thread, which is faster for many runs. So the visitor must
+ * leave the history and its source alone. */
+MUST_CHECK bool history_runs_aside(struct history *history, const struct filter *filter,
+                                   field_set wanted, run_visitor *visit, void *context,
+                                   GError **error);
 
 /* How much history_runs() holds before it resorts to another round. One run is always held whole.
  */

@@ -9,7 +9,8 @@
 /* Past these, tracing would cost more than reading every record. */
 enum {
     GENERATIONS_MAX = 8,
-    NAMES_MAX = 1 << 16,
+    VALUES_MAX = 1 << 16,
+    TRACED_MAX = 1 << 13, /* tasks and credentials */
 };
 
 /* Only the first of these that a filter has is traced: the likeliest to select little. */
@@ -57,7 +58,7 @@ static enum visit follow(struct event *record, void *context, GError **error G_G
     const char *name = event_text(record, is_start ? FIELD_TASK : FIELD_CREDENTIAL);
     if (name)
         g_hash_table_add(is_start ? trace->tasks : trace->credentials, g_strdup(name));
-    return name_count(trace) > NAMES_MAX ? VISIT_STOP : VISIT_NEXT;
+    return name_count(trace) > TRACED_MAX ? VISIT_STOP : VISIT_NEXT;
 }
 
 static bool trace_generation(struct source *source, struct trace *trace, GError **error)
@@ -84,7 +85,7 @@ static bool select_attributed(struct source *source, enum field_id id, GHashTabl
         const size_t before = name_count(&trace);
         if (!trace_generation(source, &trace, error))
             return false;
-        if (name_count(&trace) > NAMES_MAX)
+        if (name_count(&trace) > TRACED_MAX)
             break;
         if (name_count(&trace) == before || id == FIELD_TASK) {
             select_traced(&trace, selection);
@@ -123,7 +124,7 @@ bool plan_selection(struct source *source, const struct filter *filter, struct s
         g_autoptr(GHashTable) names = NULL;
         if (values && traceable[i] == FIELD_PRINCIPAL)
             values = names = stored_names(source->aliases, values);
-        if (values && g_hash_table_size(values) <= NAMES_MAX)
+        if (values && g_hash_table_size(values) <= VALUES_MAX)
             return select_attributed(source, traceable[i], values, selection, error);
     }
     return true;

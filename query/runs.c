@@ -7,23 +7,21 @@
  * Too many groups are halved by a hash of their names. A group that would pass the budget of bytes
  * is put off until the next gathering. Groups are known by a hash alone, which is safe because
  * they are split by task and tenant on release. */
-#include "base/order.h"
 #include "query/history.h"
 
 #include "base/table.h"
 #include "event/row.h"
+#include "query/run_conveyor.h"
 
-#include <stdlib.h>
 #include <xxhash.h>
 
 enum {
     RUNS_MAX = 1 << 19,
     OPEN_BYTES_MAX = 64 << 20,
     NAMED_TASKS_MAX = 1 << 14, /* more than these are not worth naming to the store */
+    FIRST_ROWS_BYTES = 1000,
     GROUP_BYTES = 64,          /* what the allocator adds to an open group, roughly */
 };
-
-#define GROUP_FIELDS (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_REQUEST))
 
 struct group {
     uint64_t last;
@@ -36,8 +34,8 @@ struct walk {
     struct run_budget budget;
     const struct filter *filter;
     field_set wanted;
-    run_visitor *visit;
-    void *context;
+    struct run_assembly assembly;
+    struct run_conveyor *conveyor; /* NULL to visit on this thread */
     bool stopped;
 };
 
@@ -46,7 +44,7 @@ struct share {
     struct walk *walk;
     uint64_t divisor, remainder;
     GHashTable *groups;
-    struct arena group_memory, run_memory;
+    struct arena group_memory;
     struct filter *tasks; /* names every selected record's task, or is NULL */
     bool has_loners;      /* selected records with neither task nor request */
     bool overflowed;
@@ -65,7 +63,6 @@ static void share_clear(struct share *share)
 {
     g_hash_table_unref(share->groups);
     arena_clear(&share->group_memory);
-    arena_clear(&share->run_memory);
     filter_free(share->tasks);
 }
 
@@ -96,7 +93,7 @@ static bool in_share(const struct share *share, const struct value *name)
     return XXH3_64bits(name->text, name->size) % share->divisor == share->remainder;
 }
 
-static enum visit select_group(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit select_group(const struct event *record, struct lookalikes alike, void *context)
 {
     struct share *share = context;
     const struct value *name = group_name(record);
@@ -113,131 +110,50 @@ static enum visit select_group(struct event *record, void *context, GError **err
     struct group *group = find_group(share, name);
     if (!group) {
         group = arena_new(&share->group_memory, struct group, 1);
+        *group = (struct group){ .round = 1 };
         g_hash_table_insert(share->groups, group_key(name), group);
     }
-    *group = (struct group){ .last = event_index(record), .round = 1 };
+    group->last = MAX(group->last, alike.last);
     share->overflowed = g_hash_table_size(share->groups) > share->walk->budget.runs;
     return share->overflowed ? VISIT_STOP : VISIT_NEXT;
 }
 
-static enum visit measure_group(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit measure_group(const struct event *record, struct lookalikes alike, void *context)
 {
     struct group *group = find_group(context, group_name(record));
     if (group)
-        group->last = event_index(record);
+        group->last = MAX(group->last, alike.last);
     return VISIT_NEXT;
 }
 
-/* A broker's record of that kind before any other's, then the first. */
-static const struct event *find_landmark(const struct run *run, enum kind kind)
+static bool survey_groups(struct share *share, const struct filter *filter,
+                          lookalike_visitor *visit, GError **error)
 {
-    const struct event *first = NULL;
-    for (size_t i = 0; i < run->record_count; i++) {
-        const struct event *record = run->records[i];
-        if (event_kind(record) != kind || event_component(record) == COMPONENT_MODEL)
-            continue;
-        if (event_component(record) == COMPONENT_BROKER)
-            return record;
-        first = first ? first : record;
-    }
-    return first;
+    return history_survey(share->walk->history, filter, FIELD_BIT(FIELD_TASK),
+                          FIELD_BIT(FIELD_REQUEST), visit, share, error);
 }
 
-const struct event *run_dispatch(const struct run *run)
+/* Takes the rows. */
+static enum visit release(struct walk *walk, GString *rows, GError **error)
 {
-    if (run->start && event_has(run->start, FIELD_TEMPLATE))
-        return run->start;
-    for (size_t i = 0; run->id && i < run->record_count; i++)
-        if (event_has(run->records[i], FIELD_TEMPLATE) &&
-            event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
-}
-
-static enum visit visit_run(struct share *share, const struct event *const *records, size_t count,
-                            GError **error)
-{
-    struct walk *walk = share->walk;
-    bool selected = false;
-    for (size_t i = 0; i < count && !selected; i++)
-        selected = filter_matches(walk->filter, records[i]);
-    if (!selected)
-        return VISIT_NEXT;
-    struct run run = {
-        .id = event_text(records[0], FIELD_TASK),
-        .records = records,
-        .record_count = count,
-    };
-    if (run.id) {
-        run.start = find_landmark(&run, KIND_TASK_START);
-        run.end = find_landmark(&run, KIND_TASK_END);
+    enum visit next = VISIT_NEXT;
+    if (walk->conveyor) {
+        next = run_conveyor_add(walk->conveyor, rows) ? VISIT_NEXT : VISIT_STOP;
+    } else {
+        next = run_assembly_visit(&walk->assembly, bytes_of(rows), error);
+        g_string_free(rows, true);
     }
-    run.actions = actions_join(records, count, &share->run_memory, &run.action_count);
-    const enum visit next = walk->visit(&run, walk->context, error);
     walk->stopped = next == VISIT_STOP;
     return next;
 }
 
-static int compare_owners(const struct event *left, const struct event *right)
-{
-    const int order = g_strcmp0(event_text(left, FIELD_TASK), event_text(right, FIELD_TASK));
-    return order ? order
-                 : g_strcmp0(event_text(left, FIELD_TENANT), event_text(right, FIELD_TENANT));
-}
-
-static int by_owner(const void *left, const void *right)
-{
-    const struct event *a = *(const struct event *const *)left;
-    const struct event *b = *(const struct event *const *)right;
-    const int order = compare_owners(a, b);
-    return order ? order : COMPARE(event_index(a), event_index(b));
-}
-
-/* Records that name no tenant belong with the others, as long as those name only one. */
-static bool is_one_run(const struct event *const *records, size_t count)
-{
-    const char *tenant = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const char *own = event_text(records[i], FIELD_TENANT);
-        tenant = tenant ? tenant : own;
-        if ((own && strcmp(own, tenant) != 0) ||
-            g_strcmp0(event_text(records[i], FIELD_TASK), event_text(records[0], FIELD_TASK)) != 0)
-            return false;
-    }
-    return true;
-}
-
-static enum visit release(struct share *share, const GString *rows, GError **error)
-{
-    arena_reset(&share->run_memory);
-    g_autoptr(GPtrArray) decoded = g_ptr_array_new();
-    for (struct cursor in = cursor_over(bytes_of(rows)); in.left > 0;) {
-        struct event *record = arena_new(&share->run_memory, struct event, 1);
-        event_init(record);
-        row_decode(&in, record);
-        g_ptr_array_add(decoded, record);
-    }
-    const struct event *const *records = (const struct event *const *)decoded->pdata;
-    const size_t count = decoded->len;
-    if (is_one_run(records, count))
-        return visit_run(share, records, count, error);
-
-    g_ptr_array_sort(decoded, by_owner);
-    enum visit next = VISIT_NEXT;
-    for (size_t first = 0, end = 1; first < count && next == VISIT_NEXT; first = end++) {
-        while (end < count && compare_owners(records[first], records[end]) == 0)
-            end++;
-        next = visit_run(share, records + first, end - first, error);
-    }
-    return next;
-}
-
-static void close_group(struct share *share, struct group *group, uint32_t round)
+/* Gives up the group's rows. */
+static GString *close_group(struct share *share, struct group *group, uint32_t round)
 {
     share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
     share->open_groups--;
-    group_clear(group);
     group->round = round;
+    return g_steal_pointer(&group->rows);
 }
 
 static void hold(struct share *share, struct group *group, const struct event *record)
@@ -245,7 +161,7 @@ static void hold(struct share *share, struct group *group, const struct event *r
     if (group->rows) {
         share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
     } else {
-        group->rows = g_string_new(NULL);
+        group->rows = g_string_sized_new(FIRST_ROWS_BYTES);
         share->open_groups++;
     }
     row_encode(group->rows, record, ALL_FIELDS);
@@ -257,23 +173,20 @@ static enum visit gather(struct event *record, void *context, GError **error)
     struct share *share = context;
     const struct value *name = group_name(record);
     if (!name && share->has_loners && share->round == 1) {
-        /* Copied, since attributed texts would not survive the visitor's use of the history. */
-        arena_reset(&share->run_memory);
-        const struct event *loner = event_copy(record, &share->run_memory);
-        return visit_run(share, &loner, 1, error);
+        GString *loner = g_string_new(NULL);
+        row_encode(loner, record, ALL_FIELDS);
+        return release(share->walk, loner, error);
     }
     struct group *group = find_group(share, name);
     if (!group || group->round != share->round)
         return VISIT_NEXT;
     hold(share, group, record);
     if (event_index(record) == group->last) {
-        const enum visit next = release(share, group->rows, error);
-        close_group(share, group, 0);
         share->released++;
-        return next;
+        return release(share->walk, close_group(share, group, 0), error);
     }
     if (share->open_bytes > share->walk->budget.bytes && share->open_groups > 1)
-        close_group(share, group, share->round + 1);
+        g_string_free(close_group(share, group, share->round + 1), true);
     return VISIT_NEXT;
 }
 
@@ -286,7 +199,7 @@ static bool gather_share(struct share *share, GError **error)
     g_autoptr(Filter) everything = filter_new();
     const struct filter *scope = share->tasks ? share->tasks : everything;
     if (filter_fields(walk->filter) &&
-        !history_scan(walk->history, scope, GROUP_FIELDS, measure_group, share, error))
+        !survey_groups(share, scope, measure_group, error))
         return false;
     do {
         share->round++;
@@ -309,24 +222,20 @@ static bool walk_share(struct walk *walk, uint64_t divisor, uint64_t remainder, 
         .groups = g_hash_table_new_full(NULL, NULL, NULL, group_clear),
         .tasks = filter_fields(walk->filter) ? filter_new() : NULL,
     };
-    if (!history_scan(walk->history, walk->filter, GROUP_FIELDS, select_group, &share, error))
+    if (!survey_groups(&share, walk->filter, select_group, error))
         return false;
     *overflowed = share.overflowed;
     return share.overflowed || gather_share(&share, error);
 }
 
-bool history_runs_within(struct history *history, struct run_budget budget,
-                         const struct filter *filter, field_set wanted, run_visitor *visit,
-                         void *context, GError **error)
+/* Depth first through the tree in which share (d, r) has the halves (2d, r) and (2d, r + d). */
+static bool walk_shares(struct walk *walk, GError **error)
 {
-    wanted |= JOIN_FIELDS | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | filter_fields(filter);
-    struct walk walk = { history, budget, filter, wanted, visit, context, false };
-    /* Depth first through the tree in which share (d, r) has the halves (2d, r) and (2d, r + d). */
     uint64_t divisor = 1;
     uint64_t remainder = 0;
-    while (!walk.stopped) {
+    while (!walk->stopped) {
         bool overflowed = false;
-        if (!walk_share(&walk, divisor, remainder, &overflowed, error))
+        if (!walk_share(walk, divisor, remainder, &overflowed, error))
             return false;
         if (overflowed && divisor > UINT32_MAX)
             return fail(error, ERROR_FAILED, "too many task ids share one hash");
@@ -343,19 +252,40 @@ bool history_runs_within(struct history *history, struct run_budget budget,
     return true;
 }
 
+static const struct run_budget usual_budget = { .runs = RUNS_MAX, .bytes = OPEN_BYTES_MAX };
+
+static struct walk plan_walk(struct history *history, struct run_budget budget,
+                             const struct filter *filter, field_set wanted, run_visitor *visit,
+                             void *context)
+{
+    wanted |= JOIN_FIELDS | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | filter_fields(filter);
+    return (struct walk){ history, budget, filter, wanted,
+                          .assembly = { .filter = filter, .visit = visit, .context = context } };
+}
+
+bool history_runs_within(struct history *history, struct run_budget budget,
+                         const struct filter *filter, field_set wanted, run_visitor *visit,
+                         void *context, GError **error)
+{
+    struct walk walk = plan_walk(history, budget, filter, wanted, visit, context);
+    const bool walked = walk_shares(&walk, error);
+    arena_clear(&walk.assembly.memory);
+    return walked;
+}
+
 bool history_runs(struct history *history, const struct filter *filter, field_set wanted,
                   run_visitor *visit, void *context, GError **error)
 {
-    const struct run_budget budget = { .runs = RUNS_MAX, .bytes = OPEN_BYTES_MAX };
-    return history_runs_within(history, budget, filter, wanted, visit, context, error);
+    return history_runs_within(history, usual_budget, filter, wanted, visit, context, error);
 }
 
-const struct event *run_witness(const struct run *run, enum field_id id)
+bool history_runs_aside(struct history *history, const struct filter *filter, field_set wanted,
+                        run_visitor *visit, void *context, GError **error)
 {
-    if (run->start && event_has(run->start, id))
-        return run->start;
-    for (size_t i = 0; i < run->record_count; i++)
-        if (event_has(run->records[i], id) && event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
+    struct walk walk = plan_walk(history, usual_budget, filter, wanted, visit, context);
+    walk.conveyor = run_conveyor_new(&walk.assembly);
+    const bool walked = walk_shares(&walk, error);
+    const bool visited = run_conveyor_finish(walk.conveyor, walked ? error : NULL);
+    arena_clear(&walk.assembly.memory);
+    return walked && visited;
 }

@@ -89,9 +89,10 @@ static void add(struct tally *tally, const struct event *record, uint64_t count)
     group->first = MIN(group->first, event_index(record));
 }
 
-static void count_alike(const struct event *first, uint64_t count, void *tally)
+static enum visit count_alike(const struct event *first, struct lookalikes alike, void *tally)
 {
-    add(tally, first, count);
+    add(tally, first, alike.count);
+    return VISIT_NEXT;
 }
 
 struct delegation {
@@ -125,7 +126,7 @@ static bool count_matches(struct tally *tally, struct history *history, const st
     struct source *source = history_source(history);
     const field_set needed = tally->facets->fields | filter_fields(filter);
     if (!source_can_count(source, filter, needed))
-        return history_count(history, filter, tally->facets->fields, count_alike, tally, error);
+        return history_survey(history, filter, tally->facets->fields, 0, count_alike, tally, error);
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = needed;

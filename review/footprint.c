@@ -43,12 +43,12 @@ void footprint_add(struct footprint *self, const struct run_mark *run,
     self->effects = effects_to_cover(self->grant, self->effects | EFFECT_BIT(effect));
     for (size_t i = 0; i < self->grant->resources.count; i++) {
         const struct location *pattern = &self->grant->resources.patterns[i];
-        if (pattern_match(pattern, &request->resource) == MATCH_NO &&
-            (!request->is_tunnel || pattern_admits_tunnel(pattern, &request->resource) == MATCH_NO))
+        const enum match match = pattern_admits(pattern, request);
+        if (match == MATCH_NO)
             continue;
         if (!self->shortlists[i])
             self->shortlists[i] = shortlist_new(pattern);
-        shortlist_add(self->shortlists[i], run, request);
+        shortlist_add(self->shortlists[i], run, request, match == MATCH_YES);
     }
 }
 

@@ -3,6 +3,7 @@
  * when one request has no safe candidate there, or when its candidates become too many. */
 #include "review/shortlist.h"
 
+#include "base/bytes.h"
 #include "base/table.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ enum {
     CANDIDATES_MAX = 16,
     CANDIDATE_MAX_BYTES = 256,
     RUNS_FOR_ONE_RARITY = 20,
+    FOLDERS_MAX = CANDIDATES_MAX,
 };
 
 struct candidate {
@@ -27,9 +29,18 @@ struct candidate {
     int64_t first;
 };
 
+/* Past LEVEL_EXACT, a URL's candidates depend only on what comes before its last segment. */
+struct folder {
+    uint64_t hash;
+    struct bytes text;
+    struct candidate *candidates[LEVEL_COUNT]; /* for the levels that are not given up */
+};
+
 struct shortlist {
     const struct location *pattern;
     GHashTable *levels[LEVEL_COUNT]; /* `struct candidate` by its text; NULL once given up */
+    struct folder *folders; /* the first few that were seen */
+    size_t folder_count;
     struct tally runs;
     struct arena arena;
 };
@@ -49,13 +60,14 @@ void shortlist_free(struct shortlist *self)
         return;
     for (size_t i = 0; i < LEVEL_COUNT; i++)
         g_clear_pointer(&self->levels[i], g_hash_table_unref);
+    g_free(self->folders);
     arena_clear(&self->arena);
     g_free(self);
 }
 
 static void append(GString *text, struct subject part)
 {
-    g_string_append_len(text, part.text, (gssize)part.size);
+    put_bytes(text, part.text, part.size);
 }
 
 /* Appends an agent's text, unless it could be read as anything but itself. */
@@ -64,9 +76,9 @@ static bool pin(GString *text, const char *from, size_t size)
     if (size > CANDIDATE_MAX_BYTES)
         return false;
     for (size_t i = 0; i < size; i++)
-        if (!g_ascii_isprint(from[i]) || strchr("*?\\", from[i]))
+        if (!g_ascii_isprint(from[i]) || from[i] == '*' || from[i] == '?' || from[i] == '\\')
             return false;
-    g_string_append_len(text, from, (gssize)size);
+    put_bytes(text, from, size);
     return true;
 }
 
@@ -162,12 +174,6 @@ static bool generalise(GString *text, enum level level, const struct location *p
     }
 }
 
-static bool admits(const struct location *pattern, const struct request *request)
-{
-    return pattern_match(pattern, &request->resource) == MATCH_YES ||
-           (request->is_tunnel && pattern_admits_tunnel(pattern, &request->resource) == MATCH_YES);
-}
-
 /* NULL if there is no room for it, or it is unfit for a template. */
 static struct candidate *find_candidate(struct shortlist *self, GHashTable *level, const char *text)
 {
@@ -183,19 +189,67 @@ static struct candidate *find_candidate(struct shortlist *self, GHashTable *leve
     return known;
 }
 
-void shortlist_add(struct shortlist *self, const struct run_mark *run,
-                   const struct request *request)
+/* NULL for anything but a URL with a path of its own, or if there is no room. */
+static struct folder *find_folder(struct shortlist *self, const struct location *url)
 {
-    tally_add(&self->runs, run, 0);
-    const bool is_certain = admits(self->pattern, request);
+    const struct subject last = url->port.text ? url->port : url->host;
+    if (!url->scheme.text || url->path.text != last.text + last.size)
+        return NULL;
+    const char *end = url->path.text + folder_size(url->path.text, url->path.size);
+    struct bytes text = { (const uint8_t *)url->scheme.text, (size_t)(end - url->scheme.text) };
+    const uint64_t hash = secret_hash(text.at, text.size);
+    for (size_t i = 0; i < self->folder_count; i++)
+        if (self->folders[i].hash == hash && bytes_equal(self->folders[i].text, text))
+            return &self->folders[i];
+    if (self->folder_count == FOLDERS_MAX || text.size > CANDIDATE_MAX_BYTES)
+        return NULL;
+    text.at = (const uint8_t *)arena_copy(&self->arena, text.at, text.size);
+    self->folders = g_renew(struct folder, self->folders, self->folder_count + 1);
+    self->folders[self->folder_count] = (struct folder){ .hash = hash, .text = text };
+    return &self->folders[self->folder_count++];
+}
+
+/* NULL if the request has no safe candidate at that level. */
+static struct candidate *candidate_for(struct shortlist *self, enum level level,
+                                       const struct request *request, struct folder *folder)
+{
+    struct candidate *candidate = folder ? folder->candidates[level] : NULL;
+    /* It has admitted this scheme, host and port before. */
+    if (candidate)
+        return glob_match(candidate->pattern.path, GLOB_PATH, request->resource.path) == MATCH_YES
+                   ? candidate
+                   : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
+    if (generalise(text, level, self->pattern, request))
+        candidate = find_candidate(self, self->levels[level], text->str);
+    if (!candidate || pattern_admits(&candidate->pattern, request) != MATCH_YES)
+        return NULL;
+    if (folder && level != LEVEL_EXACT)
+        folder->candidates[level] = candidate;
+    return candidate;
+}
+
+static bool is_given_up(const struct shortlist *self)
+{
+    for (size_t i = 0; i < LEVEL_COUNT; i++)
+        if (self->levels[i])
+            return false;
+    return true;
+}
+
+void shortlist_add(struct shortlist *self, const struct run_mark *run,
+                   const struct request *request, bool is_certain)
+{
+    if (is_given_up(self))
+        return;
+    tally_add(&self->runs, run, 0);
+    struct folder *folder = find_folder(self, &request->resource);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         if (!self->levels[level])
             continue;
-        struct candidate *candidate = NULL;
-        if (is_certain && generalise(g_string_truncate(text, 0), level, self->pattern, request))
-            candidate = find_candidate(self, self->levels[level], text->str);
-        if (!candidate || !admits(&candidate->pattern, request)) {
+        struct candidate *candidate =
+            is_certain ? candidate_for(self, level, request, folder) : NULL;
+        if (!candidate) {
             g_clear_pointer(&self->levels[level], g_hash_table_unref);
         } else if (run->is_task && candidate->latest_serial != run->serial) {
             candidate->latest_serial = run->serial;

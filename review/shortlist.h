@@ -9,9 +9,9 @@
 struct shortlist *shortlist_new(const struct location *pattern);
 void shortlist_free(struct shortlist *self);
 
-/* Notes a request that the pattern may admit. */
+/* Notes a request that the pattern may admit, or is certain to. */
 void shortlist_add(struct shortlist *self, const struct run_mark *run,
-                   const struct request *request);
+                   const struct request *request, bool is_certain);
 
 /* The tightest patterns that admit every request and to which no new ones keep being added, in
  * order; or NULL if the pattern must stay. The array is the caller's; its texts are borrowed. */

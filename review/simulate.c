@@ -55,11 +55,10 @@ struct ruling {
     bool is_free_from_approval; /* one of those asks for no approval */
 };
 
-static struct ruling rule_on(struct simulator *simulator, const struct ceiling *ceiling,
-                             const struct action *action, const struct event *request)
+static struct ruling weigh(const struct grant_match *found, const struct ceiling *ceiling,
+                           const struct action *action)
 {
     struct ruling ruling = { .cause = "not-granted" };
-    const struct grant_match *found = match_cache_find(&simulator->matches, ceiling->of, request);
     for (; found->match != MATCH_NO; found++) {
         const struct grant *grant = &ceiling->of->grants[found->grant];
         const enum holding holding = tenure_at(&ceiling->grants[found->grant], action);
@@ -77,6 +76,14 @@ static struct ruling rule_on(struct simulator *simulator, const struct ceiling *
     if (ruling.match == MATCH_UNKNOWN)
         ruling.cause = "unknown";
     return ruling;
+}
+
+static struct ruling rule_on(struct simulator *simulator, const struct ceiling *ceiling,
+                             const struct action *action, const struct event *request)
+{
+    const struct request parts = request_of(request);
+    return weigh(match_cache_find(&simulator->matches, ceiling->of, request, &parts), ceiling,
+                 action);
 }
 
 static void note_break(const struct replay *replay, struct trial *trial,
@@ -111,12 +118,19 @@ static bool lets_pass(struct ruling ruling, const struct action *action)
                                                    : ruling.match == MATCH_YES;
 }
 
-/* An allowed action asks as a whole, and then as each layer saw it. NULL after the last. */
-static const struct event *nth_request(const struct action *action, size_t n)
+/* An allowed action asks as a whole, and then as each layer that saw it otherwise. `*position`
+ * starts at 0. NULL after the last. */
+static const struct event *next_request(const struct action *action, size_t *position)
 {
-    if (n == 0)
-        return &action->joined;
-    return action->event_count > 1 && n <= action->event_count ? action->events[n - 1] : NULL;
+    const size_t layers = action->event_count > 1 ? action->event_count : 0;
+    while (*position <= layers) {
+        const size_t n = (*position)++;
+        if (n == 0)
+            return &action->joined;
+        if (!requests_are_same(action->events[n - 1], &action->joined))
+            return action->events[n - 1];
+    }
+    return NULL;
 }
 
 /* A match that the log cannot settle is a break, unless the run had the very same grant. A layer's
@@ -126,7 +140,7 @@ static void try_allowed(const struct replay *replay, struct trial *trial,
                         const struct action *action)
 {
     const struct event *request = NULL;
-    for (size_t n = 0; (request = nth_request(action, n)) != NULL; n++) {
+    for (size_t position = 0; (request = next_request(action, &position)) != NULL;) {
         const struct ruling now = rule_on(replay->simulator, draft, action, request);
         if (now.match == MATCH_YES)
             continue;
@@ -135,7 +149,7 @@ static void try_allowed(const struct replay *replay, struct trial *trial,
                                        : (struct ruling){ 0 };
         if (now.best && then.best && grants_are_alike(now.best, then.best)) {
             note_doubt(replay, trial);
-        } else if (n == 0 || then.match != MATCH_NO) {
+        } else if (request == &action->joined || then.match != MATCH_NO) {
             note_break(replay, trial, request, now.cause);
             return;
         }
@@ -164,10 +178,9 @@ static void try_draft(const struct replay *replay, struct trial *trial)
     }
 }
 
-static enum match match_of_change(const struct trial *trial, const struct event *request)
+static enum match match_of_change(const struct trial *trial, const struct request *request)
 {
-    const struct request parts = request_of(request);
-    return trial->holder ? grant_covers(trial->holder->grants, &parts) : MATCH_NO;
+    return trial->holder ? grant_covers(trial->holder->grants, request) : MATCH_NO;
 }
 
 /* Tries the changes to each grant that the request cannot do without. */
@@ -175,15 +188,16 @@ static void try_losses(const struct replay *replay, const struct stage *stage,
                        const struct ceiling *base, const struct action *action,
                        const struct event *request)
 {
-    const size_t covering = rule_on(replay->simulator, base, action, request).covering;
+    const struct request parts = request_of(request);
     const struct grant_match *found =
-        match_cache_find(&replay->simulator->matches, base->of, request);
+        match_cache_find(&replay->simulator->matches, base->of, request, &parts);
+    const size_t covering = weigh(found, base, action).covering;
     for (; found->match != MATCH_NO; found++) {
         const size_t others = covering - (found->match == MATCH_YES);
         if (tenure_at(&base->grants[found->grant], action) != HOLDING_HELD || others > 0)
             continue;
         for (struct trial *trial = stage->changes[found->grant]; trial; trial = trial->next) {
-            const enum match match = match_of_change(trial, request);
+            const enum match match = match_of_change(trial, &parts);
             if (match < found->match)
                 note_break(replay, trial, request, match == MATCH_NO ? "not-granted" : "unknown");
             else if (match == MATCH_UNKNOWN)
@@ -194,9 +208,10 @@ static void try_losses(const struct replay *replay, const struct stage *stage,
 
 static void try_gains(struct trial *trial, const struct tenure *tenure, const struct action *action)
 {
+    const struct request parts = request_of(&action->joined);
     for (; trial; trial = trial->next)
         if (trial->holder && tenure_at(tenure, action) == HOLDING_HELD &&
-            match_of_change(trial, &action->joined) == MATCH_YES)
+            match_of_change(trial, &parts) == MATCH_YES)
             differences_add(&trial->result.newly_allowed, &action->joined, NULL);
 }
 
@@ -209,8 +224,9 @@ static void try_changes(const struct replay *replay, const struct stage *stage)
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
         if (action->verdict == VERDICT_ALLOWED && replay->is_successful) {
-            for (size_t n = 0; nth_request(action, n); n++)
-                try_losses(replay, stage, &base, action, nth_request(action, n));
+            const struct event *request = NULL;
+            for (size_t position = 0; (request = next_request(action, &position)) != NULL;)
+                try_losses(replay, stage, &base, action, request);
         } else if (template_could_lift(action) && !was_denied_for(action, REASON_APPROVAL) &&
                    rule_on(simulator, &base, action, &action->joined).match != MATCH_YES) {
             try_gains(stage->additions, &base.added, action);
@@ -270,7 +286,7 @@ bool simulator_run(struct simulator *simulator, struct history *history,
     g_autoptr(GPtrArray) names = text_table_sorted_keys(simulator->stages);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
-    if (simulator->trials->len > 0 && !history_runs(history, filter ? filter : named, WANTED_FIELDS,
+    if (simulator->trials->len > 0 && !history_runs_aside(history, filter ? filter : named, WANTED_FIELDS,
                                                     replay_run, simulator, error))
         return false;
     for (guint i = 0; i < simulator->trials->len; i++) {

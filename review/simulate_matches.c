@@ -4,6 +4,7 @@
 
 enum {
     CACHE_MAX_BYTES = 16 << 20,
+    FEW_TESTS = 96, /* grants and patterns: matching so many costs less than remembering */
     ENTRY_BYTES = 64, /* what the table and the allocator add, roughly */
 };
 
@@ -44,9 +45,34 @@ static void write_key(GString *key, const struct template *of, const struct even
     }
 }
 
-const struct grant_match *match_cache_find(struct match_cache *cache, const struct template *of,
-                                           const struct event *request)
+/* Fills `cache->found`, and returns its length with the end. */
+static size_t match_all(struct match_cache *cache, const struct template *of,
+                        const struct request *parts)
 {
+    size_t count = 0;
+    for (uint32_t i = 0; i < of->grant_count; i++) {
+        cache->found[count] = (struct grant_match){ i, grant_covers(&of->grants[i], parts) };
+        count += cache->found[count].match != MATCH_NO;
+    }
+    cache->found[count] = (struct grant_match){ .match = MATCH_NO };
+    return count + 1;
+}
+
+static bool is_small(const struct template *of)
+{
+    size_t tests = of->grant_count;
+    for (size_t i = 0; i < of->grant_count && tests <= FEW_TESTS; i++)
+        tests += of->grants[i].resources.count + of->grants[i].recipients.count;
+    return tests <= FEW_TESTS;
+}
+
+const struct grant_match *match_cache_find(struct match_cache *cache, const struct template *of,
+                                           const struct event *request, const struct request *parts)
+{
+    if (is_small(of)) {
+        match_all(cache, of, parts);
+        return cache->found;
+    }
     if (!cache->lists || cache->bytes > CACHE_MAX_BYTES) {
         match_cache_clear(cache);
         cache->lists = g_hash_table_new_full(hash_key, keys_equal, free_key, g_free);
@@ -57,15 +83,8 @@ const struct grant_match *match_cache_find(struct match_cache *cache, const stru
     if (list)
         return list;
 
-    const struct request parts = request_of(request);
-    struct grant_match found[TEMPLATE_LIST_MAX + 1];
-    size_t count = 0;
-    for (uint32_t i = 0; i < of->grant_count; i++) {
-        found[count] = (struct grant_match){ i, grant_covers(&of->grants[i], &parts) };
-        count += found[count].match != MATCH_NO;
-    }
-    found[count++] = (struct grant_match){ .match = MATCH_NO };
-    list = g_memdup2(found, count * sizeof *list);
+    const size_t count = match_all(cache, of, parts);
+    list = g_memdup2(cache->found, count * sizeof *list);
     GString *key = g_string_new_len(cache->key->str, (gssize)cache->key->len);
     g_hash_table_insert(cache->lists, key, list);
     cache->bytes += ENTRY_BYTES + key->allocated_len + count * sizeof *list;

@@ -14,10 +14,11 @@ struct match_cache {
     GHashTable *lists;
     GString *key;
     size_t bytes;
+    struct grant_match found[TEMPLATE_LIST_MAX + 1];
 };
 
 void match_cache_clear(struct match_cache *cache);
 
-/* The list lasts until the next call. The template must outlive the cache. */
+/* `parts` are the request's. The list lasts until the next call. The template must outlive the cache. */
 const struct grant_match *match_cache_find(struct match_cache *cache, const struct template *of,
-                                           const struct event *request);
+                                           const struct event *request, const struct request *parts);

@@ -91,6 +91,13 @@ static void note_request(struct usage *usage, const struct run_facts *run,
     }
 }
 
+/* Whether a layer's event says nothing of grants that its action does not. */
+static bool repeats(const struct event *event, const struct event *joined)
+{
+    return requests_are_same(event, joined) &&
+           events_agree(event, joined, event->present & FIELD_BIT(FIELD_RULE));
+}
+
 /* An undecided action may have gone ahead, and each layer may have needed a grant of its own. */
 static void note_action(struct usage *usage, const struct run_facts *run,
                         const struct action *action, int64_t ratchet_time)
@@ -102,10 +109,15 @@ static void note_action(struct usage *usage, const struct run_facts *run,
         note_request(usage, run, &action->joined, NULL);
     if (action->event_count == 1)
         return;
-    const struct request joined = request_of(&action->joined);
-    for (size_t i = 0; i < action->event_count; i++)
-        if (!denied || event_number(action->events[i], FIELD_DECISION) == DECISION_ALLOW)
-            note_request(usage, run, action->events[i], denied ? NULL : &joined);
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = action->events[i];
+        if (denied && event_number(event, FIELD_DECISION) == DECISION_ALLOW) {
+            note_request(usage, run, event, NULL);
+        } else if (!denied && !repeats(event, &action->joined)) {
+            const struct request joined = request_of(&action->joined);
+            note_request(usage, run, event, &joined);
+        }
+    }
 }
 
 static bool has_alike(const struct template *version, const struct grant *grant)
@@ -286,7 +298,7 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
         filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
     }
     if (usages->len > 0 &&
-        !history_runs(history, filter, WANTED_FIELDS, note_run, &gathering, error))
+        !history_runs_aside(history, filter, WANTED_FIELDS, note_run, &gathering, error))
         return NULL;
     for (guint i = 0; i < usages->len; i++) {
         struct usage *usage = usages->pdata[i];

@@ -189,11 +189,14 @@ bool block_load(struct block *block, field_set wanted, GError **error)
 
 void block_get(const struct block *block, size_t row, field_set wanted, struct event *record)
 {
-    event_init(record);
+    /* Without a branch, since which fields the next record has is hard to predict. */
+    field_set present = 0;
     FOR_EACH_FIELD(id, wanted & block->loaded) {
         const struct column *column = block->columns[id];
-        if (column->codes[row])
-            event_set(record, id, column->values[column->codes[row]]);
+        const uint16_t code = column->codes[row];
+        record->values[id] = column->values[code];
+        present |= (field_set)(code != 0) << id;
     }
+    record->present = present;
     event_set_number(record, FIELD_INDEX, (int64_t)(block->start.tree.size + row));
 }

@@ -32,6 +32,7 @@ struct column_codec {
 struct column *column_new(void)
 {
     struct column *column = g_new(struct column, 1);
+    column->values[0] = (struct value){ 0 };
     column->texts = g_string_new(NULL);
     return column;
 }

@@ -60,16 +60,17 @@ bool hex_unpack(struct bytes skeleton, struct bytes packed, GString *stream)
 {
     struct cursor bones = cursor_over(skeleton);
     struct cursor digits = cursor_over(packed);
-    g_string_truncate(stream, 0);
+    char *out = put_space(g_string_truncate(stream, 0), skeleton.size + 2 * packed.size);
     while (bones.left > 0) {
         const uint8_t byte = cursor_u8(&bones);
         const uint8_t pairs = byte == MARK ? cursor_u8(&bones) : 0;
         if (pairs == 0) {
-            put_u8(stream, byte);
+            *out++ = (char)byte;
         } else {
             const struct bytes run = cursor_bytes(&digits, pairs);
-            put_hex(stream, run.at, run.size);
+            out = emit_hex(out, run.at, run.size);
         }
     }
+    put_end(stream, out);
     return cursor_finished(&bones) && cursor_finished(&digits);
 }

@@ -23,13 +23,11 @@ struct scan {
     GString *salt_digits;
 };
 
-static enum visit visit_row(struct scan *scan, size_t row, uint64_t weight, struct event *record,
+static enum visit visit_row(struct scan *scan, size_t row, struct event *record,
                             GError **error)
 {
     if (scan->salts)
         salts_apply(scan->salts, row, scan->salt_digits, record);
-    if (scan->selection->weight)
-        *scan->selection->weight = weight;
     return scan->visit(record, scan->context, error);
 }
 
@@ -53,8 +51,11 @@ static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *s
     for (size_t i = 0; i < sieve->count && next == VISIT_NEXT; i++) {
         struct event record UNZEROED;
         block_get(sieve->block, sieve->rows[i], scan->selection->fields, &record);
-        const uint64_t weight = scan->selection->weight ? sieve->weights[i] : 1;
-        next = visit_row(scan, sieve->rows[i], weight, &record, error);
+        if (scan->selection->alike)
+            *scan->selection->alike = (struct lookalikes){
+                sieve->merged[i].count, sieve->block->start.tree.size + sieve->merged[i].last_row
+            };
+        next = visit_row(scan, sieve->rows[i], &record, error);
     }
     return next;
 }
@@ -103,7 +104,9 @@ static enum visit scan_tail(struct scan *scan, GError **error)
             continue;
         /* No more than a block would give, so that an answer never depends on what is sealed. */
         record.present &= scan->selection->fields | FIELD_BIT(FIELD_INDEX);
-        next = visit_row(scan, index - first, 1, &record, error);
+        if (scan->selection->alike)
+            *scan->selection->alike = (struct lookalikes){ 1, index };
+        next = visit_row(scan, index - first, &record, error);
     }
     return next;
 }

@@ -10,6 +10,12 @@ struct clause {
     GHashTable *texts[FIELD_COUNT]; /* of a text field: a set */
 };
 
+/* Records that agree in the fields that are needed of them. */
+struct lookalikes {
+    uint64_t count;
+    uint64_t last; /* index */
+};
+
 struct selection {
     uint64_t first, end;  /* indexes, half-open */
     int64_t since, until; /* on `time`, half-open */
@@ -22,9 +28,9 @@ struct selection {
         field_set fields; /* of those to fill in, are not needed */
         field_set given;  /* in a record that has all of these */
     } spare;
-    /* If set, one record may stand for the later ones that agree with it in the needed fields.
-     * Before each visit a scan that heeds this writes here how many it stands for. */
-    uint64_t *weight;
+    /* If set, the first of some lookalikes may be visited for all. A scan that heeds this describes
+     * them here before each visit. */
+    struct lookalikes *alike;
 };
 
 /* Selects every field of every record. */

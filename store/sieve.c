@@ -85,14 +85,16 @@ static bool keep_lacking(struct sieve *sieve, enum field_id id, GError **error)
     return true;
 }
 
-/* Of fields that are loaded, if the block has them. */
-static bool every_row_has(const struct sieve *sieve, field_set wanted)
+/* Marks, in step with `rows`, those that need their spare fields. False if none does. */
+static bool find_needy(const struct sieve *sieve, const struct selection *selection, bool *needy)
 {
-    bool have = (wanted & ~sieve->block->loaded) == 0;
-    FOR_EACH_FIELD(id, wanted & sieve->block->loaded)
+    bool any = false;
+    FOR_EACH_FIELD(id, selection->spare.fields ? selection->spare.given : 0) {
+        const struct column *column = column_of(sieve->block, id);
         for (size_t i = 0; i < sieve->count; i++)
-            have &= sieve->block->columns[id]->codes[sieve->rows[i]] != 0;
-    return have;
+            any |= needy[i] |= !column || column->codes[sieve->rows[i]] == 0;
+    }
+    return any;
 }
 
 /* Equal texts and choices have equal codes within a block. Equal numbers do not. */
@@ -105,50 +107,59 @@ static bool can_merge(field_set compared)
     return can;
 }
 
-static void merge_alike(struct sieve *sieve, field_set compared)
+struct key {
+    uint16_t codes[MERGED_FIELDS_MAX];
+};
+
+static struct key *keys_of(const struct sieve *sieve, field_set compared)
 {
-    struct key {
-        uint16_t codes[MERGED_FIELDS_MAX];
-    };
-    g_autofree struct key *keys = g_new0(struct key, sieve->count);
+    struct key *keys = g_new0(struct key, sieve->count);
     size_t place = 0;
     FOR_EACH_FIELD(id, compared & sieve->block->loaded) {
+        const uint16_t *codes = sieve->block->columns[id]->codes;
         for (size_t i = 0; i < sieve->count; i++)
-            keys[i].codes[place] = sieve->block->columns[id]->codes[sieve->rows[i]];
+            keys[i].codes[place] = codes[sieve->rows[i]];
         place++;
     }
-    uint16_t slots[MERGE_SLOTS] = { 0 }; /* from 1, among those kept */
+    return keys;
+}
+
+static void merge_alike(struct sieve *sieve, field_set compared, const bool *kept_apart)
+{
+    g_autofree struct key *keys = keys_of(sieve, compared);
+    uint16_t slots[MERGE_SLOTS] = { 0 }; /* from 1, among the rows that are kept */
     uint16_t kept = 0;
     for (size_t i = 0; i < sieve->count; i++) {
         size_t slot = secret_hash(&keys[i], sizeof *keys) % MERGE_SLOTS;
         while (slots[slot] && memcmp(&keys[slots[slot] - 1], &keys[i], sizeof *keys) != 0)
             slot = (slot + 1) % MERGE_SLOTS;
-        if (!slots[slot]) {
-            keys[kept] = keys[i];
-            sieve->rows[kept] = sieve->rows[i];
-            sieve->weights[kept] = 0;
-            slots[slot] = ++kept;
+        const uint16_t row = sieve->rows[i];
+        if (slots[slot] && !kept_apart[i]) {
+            struct merged *merged = &sieve->merged[slots[slot] - 1];
+            *merged = (struct merged){ (uint16_t)(merged->count + 1), row };
+            continue;
         }
-        sieve->weights[slots[slot] - 1]++;
+        keys[kept] = keys[i];
+        sieve->rows[kept] = row;
+        sieve->merged[kept++] = (struct merged){ 1, row };
+        if (!kept_apart[i])
+            slots[slot] = kept;
     }
     sieve->count = kept;
 }
 
 static bool load_fields(struct sieve *sieve, const struct selection *selection, GError **error)
 {
-    field_set needed = selection->fields & ~selection->spare.fields;
-    if (!block_load(sieve->block, needed, error))
+    const field_set needed = selection->fields & ~selection->spare.fields;
+    bool needy[BLOCK_RECORDS] = { false };
+    if (!block_load(sieve->block, needed, error) ||
+        (find_needy(sieve, selection, needy) && !block_load(sieve->block, selection->fields, error)))
         return false;
-    if (selection->spare.fields && !every_row_has(sieve, selection->spare.given)) {
-        needed = selection->fields;
-        if (!block_load(sieve->block, needed, error))
-            return false;
-    }
-    if (selection->weight && can_merge(needed))
-        merge_alike(sieve, needed);
-    else if (selection->weight)
+    if (selection->alike && can_merge(needed))
+        merge_alike(sieve, needed, needy);
+    else if (selection->alike)
         for (size_t i = 0; i < sieve->count; i++)
-            sieve->weights[i] = 1;
+            sieve->merged[i] = (struct merged){ 1, sieve->rows[i] };
     return true;
 }
 

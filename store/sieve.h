@@ -8,7 +8,9 @@ struct sieve {
     struct block *block; /* the caller's */
     size_t count;
     uint16_t rows[BLOCK_RECORDS];
-    uint16_t weights[BLOCK_RECORDS]; /* for how many rows each stands, if alike ones are merged */
+    struct merged {
+        uint16_t count, last_row;
+    } merged[BLOCK_RECORDS]; /* in step with `rows`, if the selection takes lookalikes */
 };
 
 MUST_CHECK bool sieve_block(struct sieve *sieve, const struct snapshot *snapshot,
