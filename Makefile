@@ -116,9 +116,9 @@ sanitize:
 	@$(MAKE) --no-print-directory CONFIG=sanitize test
 
 interop:
-	@packaging/install-packages build test
-	@$(MAKE) $(AFRESH) all
-	@$(RUN_TESTS) $(wildcard tests/interop/test_*.py)
+	@packaging/install-packages build test bench
+	@$(MAKE) $(AFRESH) all $(GENERATE)
+	@GENERATE=$(GENERATE) $(RUN_TESTS) $(wildcard tests/interop/test_*.py)
 
 include tests/bench/bench.mk tests/faults/faults.mk tests/fuzz/fuzz.mk
 
