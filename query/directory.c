@@ -26,7 +26,8 @@ struct directory {
     GHashTable *credentials; /* to struct lease_book */
     size_t bytes, bytes_at_trim, budget;
     size_t misses;
-    bool has_every_task;
+    bool has_every_task, knows_start_fields;
+    field_set start_fields;
     /* What is being read from the catalog. */
     const char *task;
     GArray *starts, *leases;
@@ -40,6 +41,8 @@ struct directory *directory_new(struct source *source)
         .tasks = text_table_new(NULL, NULL),
         .credentials = text_table_new(NULL, NULL),
         .budget = BUDGET_BYTES,
+        .knows_start_fields = !source->start_fields,
+        .start_fields = ALL_FIELDS,
         .starts = g_array_new(false, false, sizeof(struct task_start)),
         .leases = g_array_new(false, false, sizeof(struct lease)),
     };
@@ -76,6 +79,17 @@ void directory_trim(struct directory *directory)
 const char *directory_principal(const struct directory *directory, const struct event *record)
 {
     return aliases_main(directory->source->aliases, event_text(record, FIELD_PRINCIPAL));
+}
+
+bool directory_start_fields(struct directory *directory, field_set *any, GError **error)
+{
+    struct source *source = directory->source;
+    if (!directory->knows_start_fields &&
+        !source->start_fields(source, &directory->start_fields, error))
+        return false;
+    directory->knows_start_fields = true;
+    *any = directory->start_fields;
+    return true;
 }
 
 static char *keep(struct directory *directory, const char *text)

@@ -30,6 +30,9 @@ const char *directory_principal(const struct directory *directory, const struct 
 /* Forgets everything if it holds too much. */
 void directory_trim(struct directory *directory);
 
+/* No start has a field outside `*any`. It is quick to ask for every record. */
+MUST_CHECK bool directory_start_fields(struct directory *directory, field_set *any, GError **error);
+
 struct start_lookup {
     struct task_start *start; /* the one that attributes, or NULL */
     bool foreign;             /* there is none, because only other tenants started such a task */

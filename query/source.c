@@ -28,6 +28,12 @@ static bool local_find(struct source *source, enum shelf shelf, const char *name
     return catalog && catalog_find(catalog, shelf, name, visit, context, error);
 }
 
+static bool local_start_fields(struct source *source, field_set *any, GError **error)
+{
+    struct catalog *catalog = catalog_of(source, error);
+    return catalog && catalog_start_fields(catalog, any, error);
+}
+
 static struct counters *local_counters(struct source *source, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
@@ -53,6 +59,7 @@ struct source *source_from_snapshot(struct snapshot *snapshot)
     *local = (struct local_source){
         .source = { .scan = local_scan,
                     .find = local_find,
+                    .start_fields = local_start_fields,
                     .counters = local_counters,
                     .digest_key = local_digest_key,
                     .free = local_free },

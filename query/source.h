@@ -18,6 +18,8 @@ struct source {
     /* As catalog_find(). */
     bool (*find)(struct source *source, enum shelf shelf, const char *name, record_visitor *visit,
                  void *context, GError **error);
+    /* As catalog_start_fields(), or NULL where that is not known. */
+    bool (*start_fields)(struct source *source, field_set *any, GError **error);
     /* As catalog_counters(). Without a catalog, counters_update() builds the same from `scan`. */
     struct counters *(*counters)(struct source *source, GError **error);
     void (*free)(struct source *source);

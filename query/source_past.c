@@ -38,6 +38,12 @@ static bool past_find(struct source *source, enum shelf shelf, const char *name,
     return past->whole->find(past->whole, shelf, name, visit_if_past, &search, error);
 }
 
+static bool past_start_fields(struct source *source, field_set *any, GError **error)
+{
+    struct source *whole = ((struct past_source *)source)->whole;
+    return whole->start_fields(whole, any, error);
+}
+
 static bool scan_for_counters(void *source, const struct selection *selection,
                               record_visitor *visit, void *context, GError **error)
 {
@@ -71,6 +77,7 @@ struct source *source_as_of(struct source *whole, uint64_t size)
     *past = (struct past_source){
         .source = { .scan = past_scan,
                     .find = past_find,
+                    .start_fields = whole->start_fields ? past_start_fields : NULL,
                     .counters = past_counters,
                     .digest_key = whole->digest_key ? past_digest_key : NULL,
                     .free = past_free,

@@ -15,18 +15,12 @@ struct catalog {
     bool lacks_credentials;          /* some may be in a damaged block */
 };
 
-static bool add_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row, void *shelves,
-                    GError **error)
-{
-    return shelves_add(shelves, key, row, error);
-}
-
 static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
 {
     struct snapshot *snapshot = catalog->snapshot;
     const uint64_t skips = snapshot_skips(snapshot);
-    const bool shelved =
-        catalog_rows(snapshot, first, snapshot_size(snapshot), add_row, catalog->shelves, error);
+    const bool shelved = catalog_rows(snapshot, first, snapshot_size(snapshot), catalog_shelve_row,
+                                      catalog->shelves, error);
     catalog->lacks_credentials = snapshot_skips(snapshot) != skips;
     return shelved;
 }
@@ -215,9 +209,12 @@ static bool decode(enum shelf shelf, struct bytes key, struct bytes row, struct 
     struct cursor in = cursor_over(row);
     event_init(record);
     row_decode(&in, record);
+    struct cursor tail = cursor_over(key);
+    cursor_bytes(&tail, key.size - sizeof(uint64_t));
+    event_set_number(record, FIELD_INDEX, (int64_t)cursor_be64(&tail));
     if (shelf != SHELF_JOURNAL)
         event_set_text(record, catalog_name_field(shelf), (const char *)&key.at[1]);
-    return cursor_finished(&in) ||
+    return (cursor_finished(&in) && cursor_finished(&tail)) ||
            fail(error, ERROR_FAILED, "the catalog holds a row that this version cannot read");
 }
 
@@ -261,6 +258,22 @@ bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
         next = visit_page(catalog, &search, visit, context, error);
     }
     return next == VISIT_STOP;
+}
+
+bool catalog_start_fields(struct catalog *catalog, field_set *any, GError **error)
+{
+    g_autoptr(GString) from = g_string_append_c(g_string_new(NULL), (char)START_FIELD_MARK);
+    g_autoptr(GString) page = g_string_new(NULL);
+    struct search search = { .prefix_size = from->len, .from = from, .page = page };
+    if (!next_page(catalog, &search, error))
+        return false;
+    *any = 0;
+    for (struct cursor rows = cursor_over(bytes_of(page)); rows.left > 0;) {
+        struct cursor key = cursor_over(cursor_pair(&rows).key);
+        cursor_u8(&key);
+        *any |= FIELD_BIT(cursor_u8(&key) % FIELD_COUNT);
+    }
+    return true;
 }
 
 struct counters *catalog_counters(struct catalog *catalog, GError **error)

@@ -15,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
 
 enum shelf {
     SHELF_STARTS,      /* task.start records by task, with CATALOG_FIELDS; none of the model's */
-    SHELF_CREDENTIALS, /* credential records by credential, likewise */
+    SHELF_CREDENTIALS, /* credential records by credential, with LEASE_FIELDS; likewise */
     SHELF_JOURNAL,     /* whole log. records, by the name of their kind */
 };
 
@@ -25,10 +25,18 @@ enum shelf {
      FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_PRINCIPAL) | \
      FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_EXPIRES))
 
+#define LEASE_FIELDS                                                                    \
+    (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_TENANT) |         \
+     FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_CREDENTIAL) | \
+     FIELD_BIT(FIELD_EXPIRES))
+
 /* Visits the records shelved under a name, in log order. With a NULL name it visits the whole
  * shelf, by name and then in log order. */
 MUST_CHECK bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
                              record_visitor *visit, void *context, GError **error);
+
+/* No start on the shelf has a field outside `*any`, so none need be looked up for it. */
+MUST_CHECK bool catalog_start_fields(struct catalog *catalog, field_set *any, GError **error);
 
 /* Every source's `seq`, as of the snapshot. The caller frees the result. */
 MUST_CHECK struct counters *catalog_counters(struct catalog *catalog, GError **error);

@@ -1,6 +1,8 @@
-/* A record's key sorts by shelf, name and index, and its row leaves out the name:
+/* A record's key sorts by shelf, name and index, and its row leaves out those two:
  *
- *     u8 shelf | name | NUL | be64 index */
+ *     u8 shelf | name | NUL | be64 index
+ *
+ * Each field that any start has gets an empty row, under START_FIELD_MARK | u8 field. */
 #include "store/catalog_rows.h"
 
 #include "event/row.h"
@@ -19,6 +21,12 @@ void catalog_put_prefix(GString *key, enum shelf shelf, const char *name)
         put_bytes(key, name, strlen(name) + 1);
 }
 
+void catalog_shelve_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row,
+                        void *shelves)
+{
+    shelves_add(shelves, key, row);
+}
+
 struct shelver {
     struct snapshot *snapshot;
     uint64_t first, end;
@@ -26,9 +34,20 @@ struct shelver {
     void *context;
     GString *key;
     GString *row;
+    field_set start_fields; /* that have their rows */
 };
 
-static enum visit shelve(struct event *record, void *context, GError **error)
+static void note_start_fields(struct shelver *shelver, const struct event *start)
+{
+    FOR_EACH_FIELD(id, start->present & CATALOG_FIELDS & ~shelver->start_fields) {
+        const uint8_t key[] = { START_FIELD_MARK, (uint8_t)id };
+        shelver->visit(event_index(start), (struct bytes){ key, sizeof key }, (struct bytes){ 0 },
+                       shelver->context);
+    }
+    shelver->start_fields |= start->present;
+}
+
+static enum visit shelve(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct shelver *shelver = context;
     enum shelf shelf = SHELF_JOURNAL;
@@ -37,19 +56,20 @@ static enum visit shelve(struct event *record, void *context, GError **error)
     if (!kind_is_log(event_kind(record))) {
         shelf = event_kind(record) == KIND_TASK_START ? SHELF_STARTS : SHELF_CREDENTIALS;
         name = event_text(record, catalog_name_field(shelf));
-        kept = CATALOG_FIELDS & ~FIELD_BIT(catalog_name_field(shelf));
+        kept = (shelf == SHELF_STARTS ? CATALOG_FIELDS : LEASE_FIELDS) &
+               ~FIELD_BIT(catalog_name_field(shelf));
     }
     if (!name || event_component(record) == COMPONENT_MODEL)
         return VISIT_NEXT;
 
-    const uint64_t index = GUINT64_TO_BE(event_index(record));
+    if (shelf == SHELF_STARTS)
+        note_start_fields(shelver, record);
     catalog_put_prefix(g_string_truncate(shelver->key, 0), shelf, name);
-    put_bytes(shelver->key, &index, sizeof index);
-    row_encode(g_string_truncate(shelver->row, 0), record, kept);
-    return shelver->visit(event_index(record), bytes_of(shelver->key), bytes_of(shelver->row),
-                          shelver->context, error)
-               ? VISIT_NEXT
-               : VISIT_FAIL;
+    put_be64(shelver->key, event_index(record));
+    row_encode(g_string_truncate(shelver->row, 0), record, kept & ~FIELD_BIT(FIELD_INDEX));
+    shelver->visit(event_index(record), bytes_of(shelver->key), bytes_of(shelver->row),
+                   shelver->context);
+    return VISIT_NEXT;
 }
 
 static bool kind_attributes(enum kind kind)
@@ -78,7 +98,7 @@ bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t end, row_v
 {
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) row = g_string_new(NULL);
-    struct shelver shelver = { snapshot, first, end, visit, context, key, row };
+    struct shelver shelver = { snapshot, first, end, visit, context, key, row, 0 };
     return first >= end || (shelve_kinds(&shelver, kind_attributes, CATALOG_FIELDS, error) &&
                             shelve_kinds(&shelver, kind_is_log, ALL_FIELDS, error));
 }

@@ -4,11 +4,16 @@
 #include "store/catalog.h"
 #include "store/shelves.h"
 
+/* Starts the key of a row that says that some start has a field. It is no `enum shelf`. */
+#define START_FIELD_MARK 0xfe
+
 #define NO_SINGLE_RECORD UINT64_MAX
 
 /* `index` is that of the row's record, or NO_SINGLE_RECORD. */
-typedef bool row_visitor(uint64_t index, struct bytes key, struct bytes row, void *context,
-                         GError **error);
+typedef void row_visitor(uint64_t index, struct bytes key, struct bytes row, void *context);
+
+/* The visitor that adds a row to shelves. */
+row_visitor catalog_shelve_row;
 
 /* Visits the rows of the records from `first` to `end`, counters apart. */
 MUST_CHECK bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t end,

@@ -43,37 +43,33 @@ struct counters *counter_shelf_read(struct shelves *shelves, struct snapshot *sn
     return g_steal_pointer(&counters);
 }
 
-static bool visit_changed(const struct counters *counters, row_visitor *visit, void *context,
-                          GError **error)
+static void visit_changed(const struct counters *counters, row_visitor *visit, void *context)
 {
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) row = g_string_new(NULL);
     for (size_t i = 0; i < counters_size(counters); i++) {
         put_u8(g_string_truncate(key, 0), shelf_mark);
-        if (counters_save(counters, i, key, g_string_truncate(row, 0)) &&
-            !visit(NO_SINGLE_RECORD, bytes_of(key), bytes_of(row), context, error))
-            return false;
+        if (counters_save(counters, i, key, g_string_truncate(row, 0)))
+            visit(NO_SINGLE_RECORD, bytes_of(key), bytes_of(row), context);
     }
-    return true;
 }
 
 bool counter_shelf_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit, void *context,
                         GError **error)
 {
     g_autoptr(Counters) counters = counters_new();
-    return counters_update(counters, scan_snapshot, snapshot, 0, end, error) &&
-           visit_changed(counters, visit, context, error);
-}
-
-static bool replace_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row,
-                        void *shelves, GError **error)
-{
-    return shelves_replace(shelves, key, row, error);
+    if (!counters_update(counters, scan_snapshot, snapshot, 0, end, error))
+        return false;
+    visit_changed(counters, visit, context);
+    return true;
 }
 
 bool counter_shelf_update(struct shelves *shelves, struct snapshot *snapshot, uint64_t covered,
                           GError **error)
 {
     g_autoptr(Counters) counters = counter_shelf_read(shelves, snapshot, covered, error);
-    return counters && visit_changed(counters, replace_row, shelves, error);
+    if (!counters)
+        return false;
+    visit_changed(counters, catalog_shelve_row, shelves);
+    return true;
 }

@@ -1,17 +1,16 @@
 #include "store/shelves.h"
 
+#include "store/sheaves.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #define FILE_NAME "catalog.sqlite"
 
 /* Raise it with any change to the tables, the keys or what the rows hold. */
-#define SCHEMA_VERSION 2
-#define ROW_COLUMNS "(key BLOB PRIMARY KEY, row BLOB, checksum INTEGER) WITHOUT ROWID;"
+#define SCHEMA_VERSION 3
 
 enum {
     PATIENCE_MS = 50,
@@ -21,43 +20,33 @@ enum {
 enum statement {
     READ_MARK,
     WRITE_MARK,
-    ADD_TO_FILE,
-    REPLACE_IN_FILE,
-    ADD_TO_OVERLAY,
-    READ_BEFORE,
-    READ_FILE,
-    READ_BOTH,
     STATEMENT_COUNT,
 };
 
 static const char *const statement_texts[STATEMENT_COUNT] = {
     [READ_MARK] = "SELECT size, fingerprint FROM mark",
     [WRITE_MARK] = "UPDATE mark SET size = ?, fingerprint = ?",
-    [ADD_TO_FILE] = "INSERT INTO shelved VALUES (?, ?, ?)",
-    [REPLACE_IN_FILE] = "REPLACE INTO shelved VALUES (?, ?, ?)",
-    [ADD_TO_OVERLAY] = "INSERT INTO overlay VALUES (?, ?, ?)",
-    [READ_BEFORE] = "SELECT * FROM shelved WHERE key < ?1 ORDER BY key DESC",
-    [READ_FILE] = "SELECT * FROM shelved WHERE key >= ?1 ORDER BY key",
-    [READ_BOTH] = ("SELECT * FROM shelved WHERE key >= ?1 UNION ALL "
-                   "SELECT * FROM overlay WHERE key >= ?1 ORDER BY key"),
 };
 
 /* The overlay is a temporary table, which SQLite keeps in memory up to its cache size. */
 static const char settings[] = "PRAGMA synchronous = NORMAL;"
                                "PRAGMA journal_size_limit = 0;"
-                               "PRAGMA cache_size = -32768;"
-                               "PRAGMA temp.cache_size = -98304;"
-                               "CREATE TEMP TABLE overlay" ROW_COLUMNS;
+                               "PRAGMA cache_size = -16384;"
+                               "PRAGMA temp.cache_size = -32768;"
+                               "CREATE TEMP TABLE overlay" SHEAF_COLUMNS;
 
-static const char schema[] = "PRAGMA journal_mode = WAL;"
+static const char schema[] = "PRAGMA page_size = 8192;"
+                             "PRAGMA journal_mode = WAL;"
                              "BEGIN IMMEDIATE;"
-                             "CREATE TABLE IF NOT EXISTS shelved" ROW_COLUMNS
+                             "CREATE TABLE IF NOT EXISTS shelved" SHEAF_COLUMNS
                              "CREATE TABLE IF NOT EXISTS mark AS SELECT 0 size, 0 fingerprint;"
                              "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) "; COMMIT";
 
 struct shelves {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
+    struct sheaves *file, *overlay;
+    struct sorter *added; /* NULL, or rows that are in neither yet */
     enum shelves_mode mode;
     bool has_overlay;
 };
@@ -131,6 +120,8 @@ static bool prepare(struct shelves *shelves, GError **error)
         return succeeded(SQLITE_MISMATCH, error);
     if (!execute(shelves, settings, error) || (version == 0 && !execute(shelves, schema, error)))
         return false;
+    shelves->file = sheaves_new(shelves->database, "shelved");
+    shelves->overlay = sheaves_new(shelves->database, "overlay");
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
         if (!succeeded(sqlite3_prepare_v2(shelves->database, statement_texts[i], -1,
                                           &shelves->statements[i], NULL),
@@ -172,6 +163,9 @@ void shelves_close(struct shelves *shelves)
         return;
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
         sqlite3_finalize(shelves->statements[i]);
+    sheaves_free(shelves->file);
+    sheaves_free(shelves->overlay);
+    sorter_free(shelves->added);
     sqlite3_close(shelves->database);
     g_free(shelves);
 }
@@ -200,6 +194,7 @@ bool shelves_begin(struct shelves *shelves, enum shelves_mode mode, struct cover
         return false;
     shelves->mode = mode;
     shelves->has_overlay = false;
+    g_clear_pointer(&shelves->added, sorter_free);
     g_autoptr(Running) query = shelves->statements[READ_MARK];
     if (!execute(shelves, mode == SHELVES_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", error) ||
         !step_to_row(query, error))
@@ -209,35 +204,22 @@ bool shelves_begin(struct shelves *shelves, enum shelves_mode mode, struct cover
     return true;
 }
 
-static int64_t checksum(struct bytes key, struct bytes row)
+void shelves_add(struct shelves *shelves, struct bytes key, struct bytes row)
 {
-    return (int64_t)XXH3_64bits_withSeed(row.at, row.size, XXH3_64bits(key.at, key.size));
+    if (!shelves->added)
+        shelves->added = sorter_new(SORTER_BYTES);
+    sorter_add(shelves->added, (struct pair){ key, row });
 }
 
-static void bind_bytes(sqlite3_stmt *statement, int parameter, struct bytes bytes)
+/* In the order of their keys, so that no sheaf is written twice. */
+static bool put_away(struct shelves *shelves, GError **error)
 {
-    sqlite3_bind_blob64(statement, parameter, bytes.at, bytes.size, SQLITE_STATIC);
-}
-
-static bool write_row(sqlite3_stmt *statement, struct bytes key, struct bytes row, GError **error)
-{
-    g_autoptr(Running) insert = statement;
-    bind_bytes(insert, 1, key);
-    bind_bytes(insert, 2, row);
-    sqlite3_bind_int64(insert, 3, checksum(key, row));
-    return succeeded(sqlite3_step(insert), error);
-}
-
-bool shelves_add(struct shelves *shelves, struct bytes key, struct bytes row, GError **error)
-{
+    g_autoptr(Sorter) added = g_steal_pointer(&shelves->added);
+    if (!added)
+        return true;
     shelves->has_overlay = shelves->mode == SHELVES_READ;
-    return write_row(shelves->statements[shelves->has_overlay ? ADD_TO_OVERLAY : ADD_TO_FILE], key,
-                     row, error);
-}
-
-bool shelves_replace(struct shelves *shelves, struct bytes key, struct bytes row, GError **error)
-{
-    return write_row(shelves->statements[REPLACE_IN_FILE], key, row, error);
+    struct sheaves *sheaves = shelves->has_overlay ? shelves->overlay : shelves->file;
+    return succeeded(sheaves_merge(sheaves, added), error) && sorter_check(added, error);
 }
 
 bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError **error)
@@ -245,53 +227,71 @@ bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError *
     g_autoptr(Running) update = shelves->statements[WRITE_MARK];
     sqlite3_bind_int64(update, 1, (int64_t)mark.size);
     sqlite3_bind_int64(update, 2, (int64_t)mark.fingerprint);
-    return succeeded(sqlite3_step(update), error) && execute(shelves, "COMMIT", error);
+    return put_away(shelves, error) && succeeded(sqlite3_step(update), error) &&
+           execute(shelves, "COMMIT", error);
 }
 
-static struct bytes column_bytes(sqlite3_stmt *query, int column)
+/* Where a reading stands in one table. */
+struct finger {
+    struct sheaves *sheaves;
+    int result;
+    struct pair pair;
+};
+
+static bool has_failed(const struct finger *finger)
 {
-    const uint8_t *at = sqlite3_column_blob(query, column);
-    return (struct bytes){ at, (size_t)sqlite3_column_bytes(query, column) };
+    return finger->result != SQLITE_ROW && finger->result != SQLITE_DONE;
 }
 
-/* As sqlite3_step(), with a row that fails its checksum as SQLITE_CORRUPT. */
-static int step_checked(sqlite3_stmt *query, struct bytes *key, struct bytes *row)
+/* The one to heed next: a failed one, else the one with the lesser key. */
+static struct finger *lesser(struct finger *left, struct finger *right)
 {
-    const int result = sqlite3_step(query);
-    if (result != SQLITE_ROW)
-        return result;
-    if (sqlite3_column_type(query, 0) != SQLITE_BLOB)
-        return SQLITE_CORRUPT;
-    *key = column_bytes(query, 0);
-    *row = column_bytes(query, 1);
-    return checksum(*key, *row) == sqlite3_column_int64(query, 2) ? SQLITE_ROW : SQLITE_CORRUPT;
+    if (has_failed(left) || right->result == SQLITE_DONE)
+        return left;
+    if (has_failed(right) || left->result == SQLITE_DONE)
+        return right;
+    return key_compare(left->pair.key, right->pair.key) <= 0 ? left : right;
 }
 
-static bool starts_with(struct bytes key, struct bytes prefix)
+bool shelves_walk(struct shelves *shelves, struct bytes from, shelves_visitor *visit, void *context,
+                  GError **error)
 {
-    return key.size >= prefix.size && bytes_equal((struct bytes){ key.at, prefix.size }, prefix);
+    if (!put_away(shelves, error))
+        return false;
+    struct finger file = { .sheaves = shelves->file };
+    struct finger overlay = { .sheaves = shelves->overlay, .result = SQLITE_DONE };
+    file.result = sheaves_seek(file.sheaves, from, &file.pair);
+    if (shelves->has_overlay)
+        overlay.result = sheaves_seek(overlay.sheaves, from, &overlay.pair);
+    struct finger *next = lesser(&file, &overlay);
+    for (; next->result == SQLITE_ROW && visit(next->pair, context); next = lesser(&file, &overlay))
+        next->result = sheaves_next(next->sheaves, &next->pair);
+    sheaves_rest(file.sheaves);
+    sheaves_rest(overlay.sheaves);
+    return succeeded(next->result, error);
 }
 
-/* A damaged key can hide rows by misleading the search, which then ends beside it. So the rows on
- * either side of the range are checked too. */
+struct paging {
+    struct bytes prefix;
+    GString *page;
+};
+
+static bool add_to_page(struct pair row, void *context)
+{
+    const struct paging *paging = context;
+    const struct bytes start = { row.key.at, MIN(row.key.size, paging->prefix.size) };
+    if (!bytes_equal(start, paging->prefix))
+        return false;
+    put_pair(paging->page, row);
+    return paging->page->len < PAGE_BYTES;
+}
+
 bool shelves_read(struct shelves *shelves, struct bytes prefix, struct bytes from, GString *page,
                   bool *more, GError **error)
 {
-    struct bytes key = { 0 };
-    struct bytes row = { 0 };
-    g_autoptr(Running) before = shelves->statements[READ_BEFORE];
-    bind_bytes(before, 1, from);
-    if (!succeeded(step_checked(before, &key, &row), error))
+    struct paging paging = { prefix, page };
+    if (!shelves_walk(shelves, from, add_to_page, &paging, error))
         return false;
-
-    g_autoptr(Running) query = shelves->statements[shelves->has_overlay ? READ_BOTH : READ_FILE];
-    bind_bytes(query, 1, from);
-    for (*more = false; !*more; *more = page->len >= PAGE_BYTES) {
-        const int result = step_checked(query, &key, &row);
-        if (result != SQLITE_ROW || !starts_with(key, prefix))
-            return succeeded(result, error);
-        put_blob(page, key.at, key.size);
-        put_blob(page, row.at, row.size);
-    }
+    *more = page->len >= PAGE_BYTES;
     return true;
 }

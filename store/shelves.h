@@ -3,8 +3,8 @@
  * connection sees. */
 #pragma once
 
-#include "base/bytes.h"
 #include "base/error.h"
+#include "store/pair.h"
 
 /* Failures of the file have this domain, which tells them from those of the log. */
 #define SHELVES_ERROR shelves_error_quark()
@@ -38,12 +38,17 @@ enum shelves_mode {
 /* Abandons the open transaction, if any, and starts another. */
 MUST_CHECK bool shelves_begin(struct shelves *shelves, enum shelves_mode mode,
                               struct coverage_mark *mark, GError **error);
-MUST_CHECK bool shelves_add(struct shelves *shelves, struct bytes key, struct bytes row,
-                            GError **error);
-/* Only under SHELVES_WRITE. The key may have a row already. */
-MUST_CHECK bool shelves_replace(struct shelves *shelves, struct bytes key, struct bytes row,
-                                GError **error);
+/* Under SHELVES_WRITE it replaces a row that the file has. No key may be added twice before the
+ * next reading or commit, which is where a failure shows. */
+void shelves_add(struct shelves *shelves, struct bytes key, struct bytes row);
 MUST_CHECK bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError **error);
+
+/* The row is lent for the call, in which the shelves may not be used. False ends the walk. */
+typedef bool shelves_visitor(struct pair row, void *context);
+
+/* Visits the rows from the key `from` on. */
+MUST_CHECK bool shelves_walk(struct shelves *shelves, struct bytes from, shelves_visitor *visit,
+                             void *context, GError **error);
 
 /* Appends to `page`, as two blobs each, the keys and rows from the key `from` on, while they start
  * with `prefix`. `more` says that it stopped early because the page is full. */

@@ -1,52 +1,62 @@
 /* Every row that the records call for must be in the catalog's file, and it must have no more. */
 #include "store/counter_shelf.h"
 #include "store/internal.h"
+#include "store/sorter.h"
 #include "store/verify.h"
 
 #include <inttypes.h>
 
 struct comparison {
-    struct shelves *shelves;
-    GString *page;
-    uint64_t expected, stored, wrong; /* rows */
-    uint64_t first_wrong;             /* a record's index, or NO_SINGLE_RECORD */
+    struct sorter *expected; /* each value is a record's index, and then its row */
+    GString *value;
+    struct pair next; /* of those, if there are `more` */
+    bool more;
+    uint64_t wrong, spare; /* rows */
+    uint64_t first_wrong;  /* a record's index, or NO_SINGLE_RECORD */
 };
 
-static bool compare_row(uint64_t index, struct bytes key, struct bytes row, void *context,
-                        GError **error)
+static void expect_row(uint64_t index, struct bytes key, struct bytes row, void *context)
 {
     struct comparison *comparison = context;
-    bool more = false;
-    if (!shelves_read(comparison->shelves, key, key, g_string_truncate(comparison->page, 0), &more,
-                      error))
-        return false;
-    comparison->expected++;
-    struct cursor in = cursor_over(bytes_of(comparison->page));
-    if (in.left == 0 || !bytes_equal(cursor_blob(&in), key) ||
-        !bytes_equal(cursor_blob(&in), row)) {
+    put_varint(g_string_truncate(comparison->value, 0), index);
+    put_bytes(comparison->value, row.at, row.size);
+    sorter_add(comparison->expected, (struct pair){ key, bytes_of(comparison->value) });
+}
+
+/* `stored` is the row that the file has under the next expected key, or NULL. */
+static void settle_next(struct comparison *comparison, const struct bytes *stored)
+{
+    struct cursor in = cursor_over(comparison->next.value);
+    const uint64_t index = cursor_varint(&in);
+    if (!stored || !bytes_equal(cursor_bytes(&in, in.left), *stored)) {
         comparison->wrong++;
         comparison->first_wrong = MIN(comparison->first_wrong, index);
     }
+    comparison->more = sorter_next(comparison->expected, &comparison->next);
+}
+
+static bool compare_row(struct pair stored, void *context)
+{
+    struct comparison *comparison = context;
+    while (comparison->more && key_compare(comparison->next.key, stored.key) < 0)
+        settle_next(comparison, NULL);
+    if (comparison->more && bytes_equal(comparison->next.key, stored.key))
+        settle_next(comparison, &stored.value);
+    else
+        comparison->spare++;
     return true;
 }
 
-static bool count_stored(struct comparison *comparison, GError **error)
+/* One walk proves that the keys rise throughout, and so that a search finds each of them. */
+static bool compare_rows(struct comparison *comparison, struct shelves *shelves, GError **error)
 {
-    g_autoptr(GString) from = g_string_new(NULL);
-    const struct bytes any = { (const uint8_t *)"", 0 };
-    for (bool more = true; more;) {
-        if (!shelves_read(comparison->shelves, any, bytes_of(from),
-                          g_string_truncate(comparison->page, 0), &more, error))
-            return false;
-        for (struct cursor in = cursor_over(bytes_of(comparison->page)); in.left > 0;
-             comparison->stored++) {
-            const struct bytes key = cursor_blob(&in);
-            cursor_blob(&in);
-            /* With the NUL that follows a blob, it is the least key after this one. */
-            put_bytes(g_string_truncate(from, 0), key.at, key.size + 1);
-        }
-    }
-    return true;
+    comparison->more = sorter_next(comparison->expected, &comparison->next);
+    const struct bytes least = { (const uint8_t *)"", 0 };
+    if (!shelves_walk(shelves, least, compare_row, comparison, error))
+        return false;
+    while (comparison->more)
+        settle_next(comparison, NULL);
+    return sorter_check(comparison->expected, error);
 }
 
 /* Whether records may have gone since the snapshot's generation began. */
@@ -66,15 +76,14 @@ static bool find_removal(const struct snapshot *snapshot, bool *removing, GError
 static bool compare(struct shelves *shelves, struct snapshot *snapshot, uint64_t covered,
                     struct verification *result, GError **error)
 {
-    g_autoptr(GString) page = g_string_new(NULL);
-    struct comparison comparison = { .shelves = shelves,
-                                     .page = page,
-                                     .first_wrong = NO_SINGLE_RECORD };
-    if (!catalog_rows(snapshot, 0, covered, compare_row, &comparison, error) ||
-        !counter_shelf_rows(snapshot, covered, compare_row, &comparison, error) ||
-        !count_stored(&comparison, error))
+    g_autoptr(Sorter) expected = sorter_new(SORTER_BYTES);
+    g_autoptr(GString) value = g_string_new(NULL);
+    struct comparison comparison = { expected, value, .first_wrong = NO_SINGLE_RECORD };
+    if (!catalog_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
+        !counter_shelf_rows(snapshot, covered, expect_row, &comparison, error) ||
+        !compare_rows(&comparison, shelves, error))
         return false;
-    if (comparison.wrong == 0 && comparison.stored == comparison.expected)
+    if (comparison.wrong == 0 && comparison.spare == 0)
         return true;
     if (!find_removal(snapshot, &result->catalog_unchecked, error))
         return false;

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    NOBODY = 65534
+    NOBODY = 65534,
+    PAGE_BYTES = 8192, /* of the file; a page fills from its end */
 };
 
 static struct store *open_log(const char *folder)
@@ -168,7 +169,7 @@ TEST(a_changed_row_mark_or_version_is_rebuilt)
 {
     static const char *const changes[] = {
         "UPDATE shelved SET row = zeroblob(8)",
-        "UPDATE shelved SET key = x'0063' WHERE key = x'0062000000000000000001'",
+        "UPDATE shelved SET key = x'0063' WHERE key = x'0061000000000000000000'",
         "UPDATE mark SET size = 1",
         "DELETE FROM mark",
         "DROP TABLE shelved",
@@ -198,14 +199,18 @@ TEST(no_flipped_byte_of_a_key_or_row_changes_an_answer)
     g_autofree char *bytes = NULL;
     size_t size = 0;
     assert_ok(g_file_get_contents(path, &bytes, &size, &error));
-    char *key = memmem(bytes, size, "\0b\0\0\0\0\0\0\0\0\1", 11);
-    assert_non_null(key);
-    for (size_t i = 0; i < 32; i++) {
-        key[i] ^= 2;
-        assert_ok(g_file_set_contents(path, bytes, (gssize)size, &error));
-        expect(snapshot, SHELF_STARTS, "b", "b@1 ");
-        key[i] ^= 2;
-    }
+    /* The sheaf's key is in the index, and in the table before its row and checksum. */
+    static const char first_key[11] = "\0a";
+    size_t places = 0;
+    for (char *key = bytes; (key = memmem(key, size - (size_t)(key - bytes), first_key, 11));
+         key++, places++)
+        for (char *byte = key; (byte - bytes) % PAGE_BYTES != 0; byte++) {
+            *byte ^= 2;
+            assert_ok(g_file_set_contents(path, bytes, (gssize)size, &error));
+            expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+            *byte ^= 2;
+        }
+    assert_true(places >= 2);
 }
 
 TEST(a_reader_does_not_wait_for_a_writer)
@@ -217,6 +222,31 @@ TEST(a_reader_does_not_wait_for_a_writer)
     sqlite3 *writer = meddle(store, "BEGIN IMMEDIATE");
     expect_starts(store, "a@0 a@3 b@2 c@1 ");
     sqlite3_close(writer);
+}
+
+static bool a_start_may_have(struct store *store, enum field_id id)
+{
+    g_autoptr(Snapshot) snapshot = take_snapshot(store);
+    g_autoptr(Catalog) catalog = NULL;
+    field_set any = 0;
+    assert_ok(catalog = catalog_open(snapshot, &error));
+    assert_ok(catalog_start_fields(catalog, &any, &error));
+    return (any & FIELD_BIT(id)) != 0;
+}
+
+TEST(the_fields_of_starts_are_known_from_the_file_and_the_overlay)
+{
+    g_autoptr(Store) store = open_log(scratch_folder());
+    append(store, KIND_CREDENTIAL, COMPONENT_BROKER, "a");
+    assert_false(a_start_may_have(store, FIELD_CREDENTIAL));
+    start(store, "a");
+    sqlite3 *writer = meddle(store, "BEGIN IMMEDIATE");
+    assert_true(a_start_may_have(store, FIELD_CREDENTIAL));
+    sqlite3_close(writer);
+    assert_true(a_start_may_have(store, FIELD_CREDENTIAL));
+    start(store, "b");
+    assert_true(a_start_may_have(store, FIELD_CREDENTIAL));
+    assert_false(a_start_may_have(store, FIELD_TENANT));
 }
 
 TEST(a_read_only_folder_is_answered_in_memory)
@@ -277,6 +307,7 @@ int main(void)
         cmocka_unit_test(a_changed_row_mark_or_version_is_rebuilt),
         cmocka_unit_test(no_flipped_byte_of_a_key_or_row_changes_an_answer),
         cmocka_unit_test(a_reader_does_not_wait_for_a_writer),
+        cmocka_unit_test(the_fields_of_starts_are_known_from_the_file_and_the_overlay),
         cmocka_unit_test(a_read_only_folder_is_answered_in_memory),
         cmocka_unit_test(a_long_search_survives_nested_ones_and_damage_half_way),
     };

@@ -190,32 +190,32 @@ static void edit_catalog(struct store *store, const char *sql)
     sqlite3_close(database);
 }
 
-static void forge_start(struct store *store, const char *task)
+static void forge_start(struct store *store, const char *task, uint64_t index)
 {
     update_catalog(store);
     g_autoptr(GString) key = g_string_new(NULL);
     catalog_put_prefix(key, SHELF_STARTS, task);
-    put_le64(key, 0);
+    put_be64(key, index);
     g_autoptr(Shelves) shelves = NULL;
     struct coverage_mark mark;
     assert_ok(shelves = shelves_open(store_folder(store), &error));
-    assert_ok(shelves_begin(shelves, SHELVES_WRITE, &mark, &error) &&
-              shelves_replace(shelves, bytes_of(key), bytes_of(key), &error) &&
-              shelves_commit(shelves, mark, &error));
+    assert_ok(shelves_begin(shelves, SHELVES_WRITE, &mark, &error));
+    shelves_add(shelves, bytes_of(key), bytes_of(key));
+    assert_ok(shelves_commit(shelves, mark, &error));
 }
 
 TEST(missing_forged_and_spare_catalog_rows_show)
 {
     g_autoptr(Store) store = log_of(RECORDS);
-    edit_catalog(store, "DELETE FROM shelved WHERE instr(key, CAST('task-3' AS BLOB))");
-    assert_int_equal(find_and_repair(store, "lacks or misstates"), 3 * START_EVERY);
+    edit_catalog(store, "DELETE FROM shelved WHERE key < x'01'");
+    assert_int_equal(find_and_repair(store, "lacks or misstates"), 0);
     edit_catalog(store, "DELETE FROM shelved WHERE key >= x'ff'");
     find_and_repair(store, "sequence numbers");
     edit_catalog(store, "UPDATE shelved SET checksum = 1");
     find_and_repair(store, "malformed");
-    forge_start(store, "task-0");
-    assert_int_equal(find_and_repair(store, "lacks or misstates"), 0);
-    forge_start(store, "invented");
+    forge_start(store, "task-3", 3 * (uint64_t)START_EVERY);
+    assert_int_equal(find_and_repair(store, "lacks or misstates"), 3 * START_EVERY);
+    forge_start(store, "invented", 0);
     find_and_repair(store, "no record accounts for");
 }
 
