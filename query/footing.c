@@ -4,8 +4,8 @@
 
 struct footing {
     struct directory *directory;
-    GHashTable *starts; /* task and tenant */
-    GHashTable *leases; /* credential, and its holder's task or principal */
+    struct name_set *starts; /* task and tenant */
+    struct name_set *leases; /* credential, and its holder's task or principal */
 };
 
 struct footing *footing_new(struct source *source)
@@ -19,8 +19,8 @@ void footing_free(struct footing *footing)
     if (!footing)
         return;
     directory_free(footing->directory);
-    g_hash_table_unref(footing->starts);
-    g_hash_table_unref(footing->leases);
+    name_set_free(footing->starts);
+    name_set_free(footing->leases);
     g_free(footing);
 }
 
@@ -70,7 +70,7 @@ bool footing_add(struct footing *footing, const struct event *record, GError **e
            add_starts(footing, parent, tenant, error);
 }
 
-static bool has_pair(GHashTable *set, const struct event *record, enum field_id first,
+static bool has_pair(const struct name_set *set, const struct event *record, enum field_id first,
                      enum field_id second)
 {
     return event_has(record, first) &&

@@ -9,8 +9,8 @@ struct planner {
     int64_t now;
     struct registry *registry;
     struct holds *holds;
-    GHashTable *running;     /* task and tenant */
-    struct footing *footing; /* of the running tasks */
+    struct name_set *running; /* task and tenant */
+    struct footing *footing;  /* of the running tasks */
 };
 
 static enum visit note_run(const struct run *run, void *context, GError **error)
@@ -70,7 +70,7 @@ bool pruning_plan(struct pruning *plan, struct history *history, struct digester
     g_autoptr(Holds) holds = registry ? holds_load(history, digester, error) : NULL;
     if (!holds)
         return false;
-    g_autoptr(GHashTable) running = name_set_new();
+    g_autoptr(NameSet) running = name_set_new();
     g_autoptr(Footing) footing = footing_new(history_source(history));
     struct planner planner = { plan, g_get_real_time(), registry, holds, running, footing };
     g_autoptr(Filter) old = filter_new();
