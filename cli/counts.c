@@ -10,45 +10,39 @@ enum {
     BAR_WIDTH = 40
 };
 
-struct counts {
-    const struct tally *tally;
-    const struct facets *facets;
-    size_t groups;
-};
-
-static void print_as_json(const struct counts *counts)
+static bool print_as_json(const struct tally_group *group, void *context G_GNUC_UNUSED)
 {
-    for (size_t group = 0; group < counts->groups && !output_failed(); group++) {
-        g_autoptr(json_t) row = json_object();
-        for (size_t i = 0; i < counts->facets->count; i++) {
-            struct value value;
-            if (tally_value(counts->tally, group, i, &value))
-                facet_put_json(row, &counts->facets->at[i], value);
-        }
-        const uint64_t count = tally_count(counts->tally, group);
-        json_object_set_new(row, "count", json_integer((json_int_t)count));
-        print_json(row);
+    g_autoptr(json_t) row = json_object();
+    for (size_t i = 0; i < group->facets->count; i++) {
+        struct value value;
+        if (tally_value(group, i, &value))
+            facet_put_json(row, &group->facets->at[i], value);
     }
+    json_object_set_new(row, "count", json_integer((json_int_t)group->count));
+    print_json(row);
+    return !output_failed();
 }
 
-static void print_as_csv(const struct counts *counts)
+static void print_csv_headings(const struct facets *facets)
 {
-    const size_t width = counts->facets->count;
-    g_autofree const char **headings = g_new(const char *, width + 1);
-    memcpy(headings, counts->facets->names, width * sizeof *headings);
-    headings[width] = "count";
-    csv_print_row(headings, width + 1);
-    for (size_t group = 0; group < counts->groups && !output_failed(); group++) {
-        g_auto(GStrv) cells = g_new0(char *, width + 2);
-        for (size_t i = 0; i < width; i++) {
-            struct value value;
-            cells[i] = tally_value(counts->tally, group, i, &value)
-                           ? facet_cell(&counts->facets->at[i], value)
-                           : g_strdup("");
-        }
-        cells[width] = g_strdup_printf("%" PRIu64, tally_count(counts->tally, group));
-        csv_print_row((const char *const *)cells, width + 1);
+    g_autofree const char **headings = g_new(const char *, facets->count + 1);
+    memcpy(headings, facets->names, facets->count * sizeof *headings);
+    headings[facets->count] = "count";
+    csv_print_row(headings, facets->count + 1);
+}
+
+static bool print_as_csv(const struct tally_group *group, void *context G_GNUC_UNUSED)
+{
+    const size_t width = group->facets->count;
+    g_auto(GStrv) cells = g_new0(char *, width + 2);
+    for (size_t i = 0; i < width; i++) {
+        struct value value;
+        cells[i] =
+            tally_value(group, i, &value) ? facet_cell(&group->facets->at[i], value) : g_strdup("");
     }
+    cells[width] = g_strdup_printf("%" PRIu64, group->count);
+    csv_print_row((const char *const *)cells, width + 1);
+    return !output_failed();
 }
 
 static char *cell_for_people(const struct facet *facet, struct value value)
@@ -68,44 +62,67 @@ static char *bar(uint64_t count, uint64_t largest)
     return g_string_free(blocks, false);
 }
 
-static void add_group(struct table *table, const struct counts *counts, size_t group,
-                      uint64_t largest)
+static void add_group(struct table *table, const struct tally_group *group, uint64_t largest)
 {
-    const struct facets *facets = counts->facets;
-    const uint64_t count = tally_count(counts->tally, group);
+    const struct facets *facets = group->facets;
     g_auto(GStrv) cells = g_new0(char *, facets->count + 3);
     enum style style = STYLE_PLAIN;
-    cells[0] = g_strdup(format_count(count).text);
+    cells[0] = g_strdup(format_count(group->count).text);
     for (size_t i = 0; i < facets->count; i++) {
         struct value value;
-        const bool present = tally_value(counts->tally, group, i, &value);
+        const bool present = tally_value(group, i, &value);
         cells[i + 1] = present ? cell_for_people(&facets->at[i], value) : g_strdup("-");
         if (present && facets->at[i].id == FIELD_DECISION && value.number == DECISION_DENY)
             style = STYLE_DENIED;
     }
-    cells[facets->count + 1] = facets->bucket ? bar(count, largest) : NULL;
+    cells[facets->count + 1] = facets->bucket ? bar(group->count, largest) : NULL;
     table_add(table, style, (const char *const *)cells);
 }
 
 /* One row for all the empty buckets before a group: a stray time may lie centuries away. */
-static void add_lull(struct table *table, const struct counts *counts, size_t group)
+static void add_lull(struct table *table, const struct facets *facets, int64_t step)
 {
-    const struct facet *bucket = counts->facets->bucket;
-    const int64_t step =
-        tally_bucket(counts->tally, group) - tally_bucket(counts->tally, group - 1);
+    const struct facet *bucket = facets->bucket;
     if (step <= bucket->span)
         return;
     g_autofree char *length = g_strdup_printf(
         "(%s)", format_plural((uint64_t)(step / bucket->span) - 1, bucket->name).text);
-    g_autofree const char **cells = g_new0(const char *, counts->facets->count + 2);
+    g_autofree const char **cells = g_new0(const char *, facets->count + 2);
     cells[0] = "0";
-    cells[1 + (bucket - counts->facets->at)] = length;
+    cells[1 + (bucket - facets->at)] = length;
     table_add(table, STYLE_QUIET, cells);
 }
 
-static void print_as_table(const struct counts *counts)
+struct chart {
+    struct table *table;
+    uint64_t largest;
+    bool begun;
+    int64_t bucket; /* of the last row */
+};
+
+static bool note_largest(const struct tally_group *group, void *context)
 {
-    const struct facets *facets = counts->facets;
+    struct chart *chart = context;
+    chart->largest = MAX(chart->largest, group->count);
+    return true;
+}
+
+static bool add_rows(const struct tally_group *group, void *context)
+{
+    struct chart *chart = context;
+    if (group->facets->bucket && chart->begun)
+        add_lull(chart->table, group->facets, group->bucket - chart->bucket);
+    chart->begun = true;
+    chart->bucket = group->bucket;
+    add_group(chart->table, group, chart->largest);
+    if (table_rows(chart->table) >= PAGE_ROWS)
+        table_print(chart->table);
+    return !output_failed();
+}
+
+static bool print_as_table(struct tally *tally, const struct facets *facets, uint64_t limit,
+                           GError **error)
+{
     g_auto(GStrv) headings = g_new0(char *, facets->count + 3);
     headings[0] = g_strdup(">COUNT");
     for (size_t i = 0; i < facets->count; i++)
@@ -113,27 +130,21 @@ static void print_as_table(const struct counts *counts)
     headings[facets->count + 1] = g_strdup("");
     g_autoptr(Table) table = table_new((const char *const *)headings);
 
-    uint64_t largest = 1;
-    for (size_t group = 0; group < counts->groups; group++)
-        largest = MAX(largest, tally_count(counts->tally, group));
-    for (size_t group = 0; group < counts->groups && !output_failed(); group++) {
-        if (facets->bucket && group > 0)
-            add_lull(table, counts, group);
-        add_group(table, counts, group, largest);
-        if (table_rows(table) >= PAGE_ROWS)
-            table_print(table);
-    }
+    struct chart chart = { table, .largest = 1 };
+    if ((facets->bucket && !tally_visit(tally, limit, note_largest, &chart, error)) ||
+        !tally_visit(tally, limit, add_rows, &chart, error))
+        return false;
     table_print(table);
+    return true;
 }
 
-void counts_print(const struct tally *tally, const struct facets *facets, enum layout layout,
-                  uint64_t limit)
+bool counts_print(struct tally *tally, const struct facets *facets, enum layout layout,
+                  uint64_t limit, GError **error)
 {
-    const struct counts counts = { tally, facets, MIN(tally_groups(tally), limit) };
     if (layout == LAYOUT_JSON)
-        print_as_json(&counts);
-    else if (layout == LAYOUT_CSV)
-        print_as_csv(&counts);
-    else
-        print_as_table(&counts);
+        return tally_visit(tally, limit, print_as_json, NULL, error);
+    if (layout != LAYOUT_CSV)
+        return print_as_table(tally, facets, limit, error);
+    print_csv_headings(facets);
+    return tally_visit(tally, limit, print_as_csv, NULL, error);
 }

@@ -5,5 +5,5 @@
 #include "query/tally.h"
 
 /* Prints at most `limit` groups of a tally that was made with these facets. */
-void counts_print(const struct tally *tally, const struct facets *facets, enum layout layout,
-                  uint64_t limit);
+MUST_CHECK bool counts_print(struct tally *tally, const struct facets *facets, enum layout layout,
+                             uint64_t limit, GError **error);

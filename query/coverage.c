@@ -1,6 +1,5 @@
 #include "query/coverage.h"
 
-#include "base/order.h"
 #include "base/table.h"
 #include "query/attribution.h"
 #include "query/plan.h"
@@ -49,15 +48,6 @@ static void count_event(struct survey *survey, const struct event *record, const
     sighting->last = MAX(sighting->last, event_time(record));
 }
 
-static void unended_task_free(void *element)
-{
-    struct unended_task *task = element;
-    g_free(task->task);
-    g_free(task->tenant);
-    g_free(task->source);
-    g_free(task);
-}
-
 static int64_t deadline_of(const struct survey *survey, const struct event *start)
 {
     const char *name = event_text(start, FIELD_TEMPLATE);
@@ -65,38 +55,6 @@ static int64_t deadline_of(const struct survey *survey, const struct event *star
         name ? registry_find(survey->registry, name, event_number(start, FIELD_TEMPLATE_VERSION))
              : NULL;
     return task_deadline(start, template);
-}
-
-static void open_task(struct survey *survey, const struct event *start)
-{
-    const char *id = event_text(start, FIELD_TASK);
-    const char *key = tenant_key(survey->key, event_text(start, FIELD_TENANT), id);
-    const struct unended_task *known = g_hash_table_lookup(survey->report->open_tasks, key);
-    const bool by_broker = event_component(start) == COMPONENT_BROKER;
-    if (known && (known->by_broker || !by_broker))
-        return;
-    const struct unended_task task = {
-        .task = g_strdup(id),
-        .tenant = g_strdup(event_text(start, FIELD_TENANT)),
-        .source = g_strdup(event_text(start, FIELD_SOURCE)),
-        .index = event_index(start),
-        .started = event_time(start),
-        .deadline = deadline_of(survey, start),
-        .by_broker = by_broker,
-    };
-    g_hash_table_insert(survey->report->open_tasks, g_strdup(key), g_memdup2(&task, sizeof task));
-}
-
-static enum visit close_task(struct event *end, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct survey *survey = context;
-    const char *id = event_text(end, FIELD_TASK);
-    if (id && event_component(end) != COMPONENT_MODEL) {
-        GHashTable *open = survey->report->open_tasks;
-        g_hash_table_remove(open, tenant_key(survey->key, event_text(end, FIELD_TENANT), id));
-        g_hash_table_remove(open, tenant_key(survey->key, NULL, id));
-    }
-    return VISIT_NEXT;
 }
 
 static enum visit survey_record(struct event *record, void *context, GError **error)
@@ -113,8 +71,8 @@ static enum visit survey_record(struct event *record, void *context, GError **er
         return VISIT_NEXT;
     count_event(survey, record, named_tenant);
     if (event_kind(record) == KIND_TASK_START && event_has(record, FIELD_TASK))
-        open_task(survey, record);
-    return event_kind(record) == KIND_TASK_END ? close_task(record, survey, error) : VISIT_NEXT;
+        unended_add_start(survey->report->unended, record, deadline_of(survey, record));
+    return VISIT_NEXT;
 }
 
 /* It attributes for itself, because a source goes by the tenant that was stored. */
@@ -128,37 +86,6 @@ static bool survey_records(struct survey *survey, GError **error)
                        FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_EXPIRES);
     return plan_selection(source, survey->filter, &selection, error) &&
            source->scan(source, &selection, survey_record, survey, error);
-}
-
-static int by_start(const void *left, const void *right)
-{
-    const struct unended_task *a = *(const struct unended_task *const *)left;
-    const struct unended_task *b = *(const struct unended_task *const *)right;
-    return COMPARE(a->index, b->index);
-}
-
-/* An end may have come before its start, or lie outside the filter. */
-static bool list_unended(struct survey *survey, int64_t now, GError **error)
-{
-    struct coverage *report = survey->report;
-    g_autoptr(Filter) ends = filter_new();
-    filter_require(ends, FIELD_KIND, UINT64_C(1) << KIND_TASK_END);
-    const field_set wanted =
-        FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_COMPONENT);
-    if (g_hash_table_size(report->open_tasks) > 0 &&
-        !history_scan(survey->history, ends, wanted, close_task, survey, error))
-        return false;
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, report->open_tasks);
-    for (gpointer value = NULL; g_hash_table_iter_next(&entries, NULL, &value);) {
-        const struct unended_task *task = value;
-        if (task->deadline != INT64_MAX && task->deadline > now)
-            report->running++;
-        else
-            g_ptr_array_add(report->unended, value);
-    }
-    g_ptr_array_sort(report->unended, by_start);
-    return true;
 }
 
 static int by_name(const void *left, const void *right)
@@ -204,8 +131,7 @@ bool coverage_compute(struct coverage *report, struct history *history, const st
                       const struct expectation *expectation, GError **error)
 {
     report->sources = g_ptr_array_new();
-    report->unended = g_ptr_array_new();
-    report->open_tasks = text_table_new(g_free, unended_task_free);
+    report->unended = unended_new();
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
     g_autoptr(GHashTable) sightings = text_table_new(NULL, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
@@ -214,16 +140,15 @@ bool coverage_compute(struct coverage *report, struct history *history, const st
         !survey_records(&survey, error))
         return false;
     finish_sources(&survey);
-    return list_unended(&survey, expectation->now, error);
+    return unended_settle(report->unended, history, expectation->now, &report->tasks, error);
 }
 
 void coverage_clear(struct coverage *report)
 {
     g_clear_pointer(&report->sources, g_ptr_array_unref);
     g_clear_pointer(&report->gaps, g_ptr_array_unref);
-    g_clear_pointer(&report->unended, g_ptr_array_unref);
+    g_clear_pointer(&report->unended, unended_free);
     g_clear_pointer(&report->loaded, gaps_free);
     g_clear_pointer(&report->silences, g_array_unref);
-    g_clear_pointer(&report->open_tasks, g_hash_table_unref);
     arena_clear(&report->memory);
 }

@@ -3,6 +3,7 @@
 
 #include "query/holes.h"
 #include "query/silence.h"
+#include "query/unended.h"
 
 struct sighting {
     const char *source, *tenant; /* the tenant is the one that its events name, or NULL */
@@ -12,24 +13,15 @@ struct sighting {
     struct numbering numbering; /* over the whole log; no lives if it sends no `seq` */
 };
 
-struct unended_task {
-    char *task, *tenant, *source; /* the last two may be NULL */
-    uint64_t index;               /* of its start */
-    int64_t started;
-    int64_t deadline; /* INT64_MAX if it has none */
-    bool by_broker;
-};
-
 struct coverage {
     GPtrArray *sources; /* of struct sighting, by name */
     GPtrArray *gaps;    /* of struct gap, by time */
-    GPtrArray *unended; /* of struct unended_task, in log order: overdue, or with no deadline */
-    uint64_t running;   /* tasks still within their deadline */
+    struct unended *unended;
+    struct unended_counts tasks;
     uint64_t unattributed;
     /* What those point into. */
     struct gaps *loaded;
     GArray *silences;
-    GHashTable *open_tasks;
     struct arena memory;
 };
 

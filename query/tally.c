@@ -1,11 +1,22 @@
-/* A group's key holds, for each column, a byte that says whether it is present, then its value. */
+/* A group's key holds, for each column, a byte that says whether it is present, then its value.
+ *
+ * Whenever the table is full its groups are set aside, and in the end their parts are added up:
+ *
+ *     parts:    key                   -> figures
+ *     ranking:  figures, in its order -> key */
 #include "query/tally.h"
 
-#include "base/bytes.h"
-#include "base/order.h"
 #include "base/table.h"
 #include "query/attribution.h"
 #include "query/plan.h"
+#include "store/sorter.h"
+
+enum {
+    TABLE_BYTES_MAX = 32 << 20,
+    SLOT_BYTES = 32, /* what the table adds to a group, roughly */
+};
+
+#define SIGN_BIT (UINT64_C(1) << 63)
 
 struct group {
     struct bytes key;
@@ -18,8 +29,12 @@ struct tally {
     const struct facets *facets;
     GHashTable *by_key;
     GPtrArray *groups;
-    GString *key;
+    GString *key, *figures;
     struct arena arena;
+    size_t table_bytes;
+    struct sorter *parts; /* NULL while the table has held everything */
+    struct sorter *ranking;
+    uint64_t ranked;
 };
 
 static guint hash_group(gconstpointer data)
@@ -41,6 +56,8 @@ struct tally *tally_new(const struct facets *facets)
         .by_key = g_hash_table_new(hash_group, same_key),
         .groups = g_ptr_array_new(),
         .key = g_string_new(NULL),
+        .figures = g_string_new(NULL),
+        .ranking = sorter_new(SORTER_BYTES),
     };
     return tally;
 }
@@ -52,8 +69,43 @@ void tally_free(struct tally *tally)
     g_hash_table_unref(tally->by_key);
     g_ptr_array_unref(tally->groups);
     g_string_free(tally->key, true);
+    g_string_free(tally->figures, true);
     arena_clear(&tally->arena);
+    sorter_free(tally->parts);
+    sorter_free(tally->ranking);
     g_free(tally);
+}
+
+/* As bytes that sort the earliest first, then the largest, then the first seen. */
+static struct bytes figures_of(struct tally *tally, const struct group *group)
+{
+    put_be64(g_string_truncate(tally->figures, 0), (uint64_t)group->bucket ^ SIGN_BIT);
+    put_be64(tally->figures, ~group->count);
+    put_be64(tally->figures, group->first);
+    return bytes_of(tally->figures);
+}
+
+static struct group group_from(struct bytes key, struct bytes figures)
+{
+    struct cursor in = cursor_over(figures);
+    struct group group = { key, .bucket = (int64_t)(cursor_be64(&in) ^ SIGN_BIT) };
+    group.count = ~cursor_be64(&in);
+    group.first = cursor_be64(&in);
+    return group;
+}
+
+static void set_aside(struct tally *tally)
+{
+    if (!tally->parts)
+        tally->parts = sorter_new(SORTER_BYTES);
+    for (guint i = 0; i < tally->groups->len; i++) {
+        const struct group *group = tally->groups->pdata[i];
+        sorter_add(tally->parts, (struct pair){ group->key, figures_of(tally, group) });
+    }
+    g_hash_table_remove_all(tally->by_key);
+    g_ptr_array_set_size(tally->groups, 0);
+    arena_reset(&tally->arena);
+    tally->table_bytes = 0;
 }
 
 static void put_facet(GString *key, const struct facet *facet, const struct event *record)
@@ -75,6 +127,9 @@ static void add(struct tally *tally, const struct event *record, uint64_t count)
     struct group probe = { .key = bytes_of(tally->key), .first = UINT64_MAX };
     struct group *group = g_hash_table_lookup(tally->by_key, &probe);
     if (!group) {
+        if (tally->table_bytes > TABLE_BYTES_MAX)
+            set_aside(tally);
+        tally->table_bytes += sizeof probe + SLOT_BYTES + probe.key.size;
         probe.key.at = (const uint8_t *)arena_copy(&tally->arena, probe.key.at, probe.key.size);
         group = arena_new(&tally->arena, struct group, 1);
         *group = probe;
@@ -135,15 +190,28 @@ static bool count_matches(struct tally *tally, struct history *history, const st
            source->count(source, &selection, count_group, &delegation, error);
 }
 
-static int earliest_then_largest(gconstpointer left, gconstpointer right)
+static void rank(struct tally *tally, const struct group *group)
 {
-    const struct group *a = *(const struct group *const *)left;
-    const struct group *b = *(const struct group *const *)right;
-    if (a->bucket != b->bucket)
-        return a->bucket < b->bucket ? -1 : 1;
-    if (a->count != b->count)
-        return a->count > b->count ? -1 : 1;
-    return COMPARE(a->first, b->first);
+    sorter_add(tally->ranking, (struct pair){ figures_of(tally, group), group->key });
+    tally->ranked++;
+}
+
+static bool rank_parts(struct tally *tally, GError **error)
+{
+    set_aside(tally);
+    g_autoptr(Sorter) parts = g_steal_pointer(&tally->parts);
+    struct pair pair = { 0 };
+    for (bool more = sorter_next(parts, &pair); more;) {
+        put_bytes(g_string_truncate(tally->key, 0), pair.key.at, pair.key.size);
+        struct group whole = group_from(bytes_of(tally->key), pair.value);
+        while ((more = sorter_next(parts, &pair)) && bytes_equal(pair.key, whole.key)) {
+            const struct group part = group_from(pair.key, pair.value);
+            whole.count += part.count;
+            whole.first = MIN(whole.first, part.first);
+        }
+        rank(tally, &whole);
+    }
+    return sorter_check(parts, error);
 }
 
 bool tally_scan(struct tally *tally, struct history *history, const struct filter *filter,
@@ -151,32 +219,38 @@ bool tally_scan(struct tally *tally, struct history *history, const struct filte
 {
     if (!count_matches(tally, history, filter, error))
         return false;
-    g_ptr_array_sort(tally->groups, earliest_then_largest);
+    if (tally->parts)
+        return rank_parts(tally, error);
+    for (guint i = 0; i < tally->groups->len; i++)
+        rank(tally, tally->groups->pdata[i]);
     return true;
 }
 
-size_t tally_groups(const struct tally *tally)
+uint64_t tally_groups(const struct tally *tally)
 {
-    return tally->groups->len;
+    return tally->ranked;
 }
 
-uint64_t tally_count(const struct tally *tally, size_t group)
+bool tally_visit(struct tally *tally, uint64_t limit, tally_visitor *visit, void *context,
+                 GError **error)
 {
-    return ((const struct group *)tally->groups->pdata[group])->count;
+    sorter_rewind(tally->ranking);
+    for (struct pair pair; limit > 0 && sorter_next(tally->ranking, &pair); limit--) {
+        const struct group group = group_from(pair.value, pair.key);
+        const struct tally_group lent = { group.count, group.bucket, tally->facets, group.key };
+        if (!visit(&lent, context))
+            break;
+    }
+    return sorter_check(tally->ranking, error);
 }
 
-int64_t tally_bucket(const struct tally *tally, size_t group)
+bool tally_value(const struct tally_group *group, size_t column, struct value *value)
 {
-    return ((const struct group *)tally->groups->pdata[group])->bucket;
-}
-
-bool tally_value(const struct tally *tally, size_t group, size_t column, struct value *value)
-{
-    struct cursor in = cursor_over(((const struct group *)tally->groups->pdata[group])->key);
+    struct cursor in = cursor_over(group->key);
     bool present = false;
     for (size_t i = 0; i <= column; i++) {
         present = cursor_u8(&in);
-        if (present && field_is_number(tally->facets->at[i].id)) {
+        if (present && field_is_number(group->facets->at[i].id)) {
             *value = (struct value){ .number = cursor_signed(&in) };
         } else if (present) {
             const struct bytes blob = cursor_blob(&in);

@@ -3,10 +3,13 @@
 #include "cli/describe.h"
 #include "cli/gap_report.h"
 #include "cli/reading.h"
+#include "cli/references.h"
 #include "cli/table.h"
 #include "cli/tls_flags.h"
 #include "collector/config.h"
 #include "event/timestamp.h"
+
+#include <inttypes.h>
 
 enum {
     UNENDED_SHOWN = 20
@@ -43,19 +46,43 @@ static json_t *unended_to_json(const struct unended_task *task)
         (json_int_t)task->index);
 }
 
-static void print_as_json(const struct coverage *report)
+/* Prints the text, and then the value, which it takes. */
+static void print_json_after(const char *text, json_t *value)
+{
+    g_autoptr(json_t) resolved = references_resolve(value);
+    g_autofree char *json = json_dumps(resolved ? resolved : value, JSON_COMPACT);
+    json_decref(value);
+    print_bytes(text, strlen(text));
+    if (json)
+        print_bytes(json, strlen(json));
+}
+
+static bool print_unended_as_json(const struct unended_task *task, void *context)
+{
+    const char **separator = context;
+    print_json_after(*separator, unended_to_json(task));
+    *separator = ",";
+    return !output_failed();
+}
+
+/* Piece by piece, since the tasks may be millions. */
+static bool print_as_json(const struct coverage *report, GError **error)
 {
     json_t *sources = json_array();
     for (guint i = 0; i < report->sources->len; i++)
         json_array_append_new(sources, sighting_to_json(report->sources->pdata[i]));
-    json_t *unended = json_array();
-    for (guint i = 0; i < report->unended->len; i++)
-        json_array_append_new(unended, unended_to_json(report->unended->pdata[i]));
-    g_autoptr(json_t) result =
-        json_pack("{so so so sI sI}", "sources", sources, "gaps", gaps_to_json(report->gaps),
-                  "unended", unended, "running", (json_int_t)report->running, "unattributed",
-                  (json_int_t)report->unattributed);
-    print_json(result);
+    print_json_after("{\"sources\":", sources);
+    print_json_after(",\"gaps\":", gaps_to_json(report->gaps));
+    static const char opening[] = ",\"unended\":[";
+    print_bytes(opening, strlen(opening));
+    const char *separator = "";
+    if (!unended_visit(report->unended, print_unended_as_json, (void *)&separator, error))
+        return false;
+    g_autofree char *rest =
+        g_strdup_printf("],\"running\":%" PRIu64 ",\"unattributed\":%" PRIu64 "}\n",
+                        report->tasks.running, report->unattributed);
+    print_bytes(rest, strlen(rest));
+    return true;
 }
 
 static void print_sources(const GPtrArray *sources)
@@ -84,29 +111,34 @@ static void print_heading(const char *heading)
     print_line(STYLE_HEADING, "%s", heading);
 }
 
-static void print_unended(const GPtrArray *tasks)
+static bool add_unended_row(const struct unended_task *task, void *table)
+{
+    TABLE_ADD(table, STYLE_PLAIN, task->task, task->tenant, task->source,
+              format_time(task->started).text,
+              task->deadline == INT64_MAX ? "none" : format_time(task->deadline).text);
+    return table_rows(table) < UNENDED_SHOWN;
+}
+
+static bool print_unended(const struct coverage *report, GError **error)
 {
     print_heading("Tasks that never ended");
     g_autoptr(Table) table = TABLE("TASK", "TENANT", "SOURCE", "STARTED", "DEADLINE");
-    for (guint i = 0; i < MIN(tasks->len, UNENDED_SHOWN); i++) {
-        const struct unended_task *task = tasks->pdata[i];
-        TABLE_ADD(table, STYLE_PLAIN, task->task, task->tenant, task->source,
-                  format_time(task->started).text,
-                  task->deadline == INT64_MAX ? "none" : format_time(task->deadline).text);
-    }
+    if (!unended_visit(report->unended, add_unended_row, table, error))
+        return false;
     table_print(table);
-    if (tasks->len > UNENDED_SHOWN)
+    if (report->tasks.listed > UNENDED_SHOWN)
         print_line(STYLE_QUIET, "and %s more; --json lists them all",
-                   format_count(tasks->len - UNENDED_SHOWN).text);
+                   format_count(report->tasks.listed - UNENDED_SHOWN).text);
+    return true;
 }
 
-static void print_for_people(const struct coverage *report)
+static bool print_for_people(const struct coverage *report, GError **error)
 {
     print_line(STYLE_HEADING, "%s, %s, %s, %s running, %s",
                format_plural(report->sources->len, "source").text,
                format_plural(report->gaps->len, "gap").text,
-               format_plural(report->unended->len, "unended task").text,
-               format_count(report->running).text,
+               format_plural(report->tasks.listed, "unended task").text,
+               format_count(report->tasks.running).text,
                format_plural(report->unattributed, "unattributed event").text);
     if (report->sources->len > 0)
         print_line(STYLE_PLAIN, "%s", "");
@@ -117,8 +149,7 @@ static void print_for_people(const struct coverage *report)
         g_autofree char *sentence = gap_describe(report->gaps->pdata[i]);
         print_line(STYLE_PLAIN, "  %s", sentence);
     }
-    if (report->unended->len > 0)
-        print_unended(report->unended);
+    return report->tasks.listed == 0 || print_unended(report, error);
 }
 
 static bool read_silence(const char *text, int64_t *silence, GError **error)
@@ -156,14 +187,12 @@ static enum status run_coverage(const struct args *args, GError **error)
     g_auto(Coverage) report = { 0 };
     if (!coverage_compute(&report, reading.history, reading.filter, &expectation, error))
         return failure();
-    if (args_has(args, "json")) {
-        print_as_json(&report);
-    } else {
-        print_for_people(&report);
-        if (report.sources->len == 0)
-            reading_report_nothing(&reading, args, "no source was seen");
-    }
-    const bool incomplete = report.gaps->len > 0 || report.unended->len > 0;
+    const bool json = args_has(args, "json");
+    if (!(json ? print_as_json(&report, error) : print_for_people(&report, error)))
+        return failure();
+    if (!json && report.sources->len == 0)
+        reading_report_nothing(&reading, args, "no source was seen");
+    const bool incomplete = report.gaps->len > 0 || report.tasks.listed > 0;
     return incomplete && args_has(args, "strict") ? STATUS_FINDING : STATUS_OK;
 }
 

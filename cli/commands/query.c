@@ -78,9 +78,9 @@ static bool count_records(const struct reading *reading, const struct question *
                           GError **error)
 {
     g_autoptr(Tally) tally = tally_new(question->facets);
-    if (!tally_scan(tally, reading->history, reading->filter, error))
+    if (!tally_scan(tally, reading->history, reading->filter, error) ||
+        !counts_print(tally, question->facets, question->layout, question->limit, error))
         return false;
-    counts_print(tally, question->facets, question->layout, question->limit);
     if (tally_groups(tally) == 0 && question->layout != LAYOUT_JSON)
         reading_report_nothing(reading, question->args, "no records match");
     return warn_of_gaps(reading, error);

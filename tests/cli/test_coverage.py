@@ -79,6 +79,18 @@ class Coverage(LogTest):
                          [("refused", "proxy")])
         self.assertIn("never ended", self.aalog("coverage").stdout)
 
+    def test_which_start_is_listed_and_whose_end_counts(self):
+        self.ingest([event(0, "task.start", task="twice", source="harness"),
+                     event(1, "task.start", "broker", task="twice", source="first"),
+                     event(2, "task.start", "broker", task="twice", source="second"),
+                     event(3, "task.start", task="shared", tenant="a", source="a"),
+                     event(4, "task.start", task="shared", tenant="b", source="b"),
+                     event(5, "task.end", task="shared", tenant="a"),
+                     event(6, "task.start", task="anyones"),
+                     event(7, "task.end", task="anyones", tenant="a")])
+        self.assertEqual([(task["task"], task["source"]) for task in self.one("coverage")["unended"]],
+                         [("twice", "first"), ("shared", "b")])
+
     def test_answers_name_a_source_whose_events_were_all_lost(self):
         self.ingest(numbered([(0, 1), (30, 5)]) + [
             event(second + offset, kind, "broker", task=task, principal="alice")
