@@ -36,6 +36,7 @@ COMMANDS = [
     "sql 'SELECT DISTINCT id FROM events ORDER BY 1'",
     "sql 'SELECT principal, sum(records) FROM actions GROUP BY 1' --csv",
     "sql 'SELECT * FROM tasks ORDER BY principal' --csv",
+    "sql 'SELECT t.template, count(*) FROM tasks t JOIN actions a USING (task) GROUP BY 1'",
     "export",
     "export --format ocsf",
     "forward --once --to SINK",
@@ -46,7 +47,8 @@ COMMANDS = [
     "reindex",
     "backup COPY",
     "erase --subject PRINCIPAL --why benchmark --yes",
-    "erase --template workflow-01 --why benchmark --yes",
+    "erase --component engine --why scattered --yes",
+    "verify --json",
     "prune --before now --force",
 ]
 
