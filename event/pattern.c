@@ -101,7 +101,8 @@ static enum match match_host(const struct location *pattern, const struct locati
 {
     /* Browsers end the host at a backslash, so what follows one is not surely part of it. */
     const enum match match = glob_match(pattern->host, GLOB_HOST, location->host);
-    return match != MATCH_NO && memchr(location->host.text, '\\', location->host.size) ? MATCH_NO : match;
+    return match != MATCH_NO && memchr(location->host.text, '\\', location->host.size) ? MATCH_NO
+                                                                                       : match;
 }
 
 /* A host that ends in `**` runs on over the port. */

@@ -124,7 +124,8 @@ bool attribute(struct directory *directory, struct event *record, field_set want
         fill(record, wanted, FIELD_TASK, holder.task);
         fill(record, wanted, FIELD_PRINCIPAL, holder.principal);
     }
-    if (!event_has(record, FIELD_TASK) || !(wanted & ~record->present))
+    if (!event_has(record, FIELD_TASK) || !(wanted & ~record->present) ||
+        !directory_may_give(directory, wanted & ~record->present))
         return true;
 
     struct start_lookup found;

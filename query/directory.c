@@ -27,6 +27,7 @@ struct directory {
     size_t bytes, bytes_at_trim, budget;
     size_t misses;
     bool has_every_task;
+    field_set of_starts; /* the fields that some start that was read has */
     /* What is being read from the catalog. */
     const char *task;
     GArray *starts, *leases;
@@ -78,6 +79,12 @@ const char *directory_principal(const struct directory *directory, const struct 
     return aliases_main(directory->source->aliases, event_text(record, FIELD_PRINCIPAL));
 }
 
+bool directory_may_give(const struct directory *directory, field_set missing)
+{
+    return !directory->has_every_task ||
+           (missing & (directory->of_starts | FIELD_BIT(FIELD_PRINCIPAL)));
+}
+
 static char *keep(struct directory *directory, const char *text)
 {
     if (!text)
@@ -103,6 +110,7 @@ static enum visit read_start(struct event *record, void *context, GError **error
         .time = event_time(record),
         .rank = after_brokers << 63 | event_index(record),
     };
+    directory->of_starts |= record->present;
     g_array_append_val(directory->starts, start);
     return VISIT_NEXT;
 }

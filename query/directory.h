@@ -35,6 +35,9 @@ struct start_lookup {
     bool foreign;             /* there is none, because only other tenants started such a task */
 };
 
+/* False if it is known that no start leads to any of those fields. */
+bool directory_may_give(const struct directory *directory, field_set missing);
+
 /* `tenant` is NULL for an event that names none. */
 MUST_CHECK bool directory_start(struct directory *directory, const char *task, const char *tenant,
                                 struct start_lookup *found, GError **error);

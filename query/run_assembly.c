@@ -39,8 +39,8 @@ const struct event *run_witness(const struct run *run, enum field_id id)
     return NULL;
 }
 
-static enum visit visit_run(struct run_assembly *assembly, const struct event *const *records, size_t count,
-                            GError **error)
+static enum visit visit_run(struct run_assembly *assembly, const struct event *const *records,
+                            size_t count, GError **error)
 {
     bool selected = false;
     for (size_t i = 0; i < count && !selected; i++)

@@ -4,11 +4,13 @@
  *     measure  where each of them ends
  *     gather   their records as compact rows, and release each at its end
  *
- * Too many groups are halved by a hash of their names. A group that would pass the budget of bytes
- * is put off until the next gathering. Groups are known by a hash alone, which is safe because
- * they are split by task and tenant on release. */
+ * A few groups are not measured, but held to the end if they fit. Too many groups are halved by a
+ * hash of their names. A group that would pass the budget of bytes is put off until the next
+ * gathering. Groups are known by a hash alone, which is safe because they are split by task and
+ * tenant on release. */
 #include "query/history.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "event/row.h"
 #include "query/run_conveyor.h"
@@ -19,8 +21,9 @@ enum {
     RUNS_MAX = 1 << 19,
     OPEN_BYTES_MAX = 64 << 20,
     NAMED_TASKS_MAX = 1 << 14, /* more than these are not worth naming to the store */
+    FEW_RUNS = 1024,
     FIRST_ROWS_BYTES = 1000,
-    GROUP_BYTES = 64,          /* what the allocator adds to an open group, roughly */
+    GROUP_BYTES = 64, /* what the allocator adds to an open group, roughly */
 };
 
 struct group {
@@ -190,6 +193,50 @@ static enum visit gather(struct event *record, void *context, GError **error)
     return VISIT_NEXT;
 }
 
+static bool fail_left(GError **error)
+{
+    return fail(error, ERROR_FAILED, "records left the log while it was being read");
+}
+
+static enum visit hold_if_fits(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct share *share = context;
+    struct group *group = find_group(share, group_name(record));
+    if (!group)
+        return VISIT_NEXT;
+    hold(share, group, record);
+    group->last = MAX(group->last, event_index(record));
+    return share->open_bytes > share->walk->budget.bytes ? VISIT_STOP : VISIT_NEXT;
+}
+
+static int by_last_record(gconstpointer left, gconstpointer right)
+{
+    return COMPARE(((const struct group *)left)->last, ((const struct group *)right)->last);
+}
+
+/* Releases every group, or none if they do not fit. */
+static bool gather_at_once(struct share *share, const struct filter *scope, GError **error)
+{
+    struct walk *walk = share->walk;
+    if (!history_scan(walk->history, scope, walk->wanted, hold_if_fits, share, error))
+        return false;
+    const bool fitted = share->open_bytes <= walk->budget.bytes;
+    g_autoptr(GList) groups = g_list_sort(g_hash_table_get_values(share->groups), by_last_record);
+    for (const GList *next = groups; next && !walk->stopped; next = next->next) {
+        struct group *group = next->data;
+        if (!fitted && group->rows)
+            g_string_free(close_group(share, group, group->round), true);
+        if (!fitted)
+            continue;
+        if (!group->rows)
+            return fail_left(error);
+        share->released++;
+        if (release(walk, close_group(share, group, 0), error) == VISIT_FAIL)
+            return false;
+    }
+    return true;
+}
+
 static bool gather_share(struct share *share, GError **error)
 {
     const struct walk *walk = share->walk;
@@ -198,8 +245,11 @@ static bool gather_share(struct share *share, GError **error)
         return true;
     g_autoptr(Filter) everything = filter_new();
     const struct filter *scope = share->tasks ? share->tasks : everything;
-    if (filter_fields(walk->filter) &&
-        !survey_groups(share, scope, measure_group, error))
+    if (count <= FEW_RUNS && !share->has_loners && !gather_at_once(share, scope, error))
+        return false;
+    if (share->released > 0)
+        return true;
+    if (filter_fields(walk->filter) && !survey_groups(share, scope, measure_group, error))
         return false;
     do {
         share->round++;
@@ -207,7 +257,7 @@ static bool gather_share(struct share *share, GError **error)
         if (!history_scan(walk->history, scope, walk->wanted, gather, share, error))
             return false;
         if (!walk->stopped && count > 0 && share->released == before)
-            return fail(error, ERROR_FAILED, "records left the log while it was being read");
+            return fail_left(error);
     } while (!walk->stopped && share->released < count);
     return true;
 }

@@ -39,7 +39,7 @@ struct folder {
 struct shortlist {
     const struct location *pattern;
     GHashTable *levels[LEVEL_COUNT]; /* `struct candidate` by its text; NULL once given up */
-    struct folder *folders; /* the first few that were seen */
+    struct folder *folders;          /* the first few that were seen */
     size_t folder_count;
     struct tally runs;
     struct arena arena;

@@ -286,8 +286,9 @@ bool simulator_run(struct simulator *simulator, struct history *history,
     g_autoptr(GPtrArray) names = text_table_sorted_keys(simulator->stages);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
-    if (simulator->trials->len > 0 && !history_runs_aside(history, filter ? filter : named, WANTED_FIELDS,
-                                                    replay_run, simulator, error))
+    if (simulator->trials->len > 0 &&
+        !history_runs_aside(history, filter ? filter : named, WANTED_FIELDS, replay_run, simulator,
+                            error))
         return false;
     for (guint i = 0; i < simulator->trials->len; i++) {
         struct trial *trial = simulator->trials->pdata[i];

@@ -4,7 +4,7 @@
 
 enum {
     CACHE_MAX_BYTES = 16 << 20,
-    FEW_TESTS = 96, /* grants and patterns: matching so many costs less than remembering */
+    FEW_TESTS = 96,   /* grants and patterns: matching so many costs less than remembering */
     ENTRY_BYTES = 64, /* what the table and the allocator add, roughly */
 };
 

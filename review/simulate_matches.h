@@ -19,6 +19,8 @@ struct match_cache {
 
 void match_cache_clear(struct match_cache *cache);
 
-/* `parts` are the request's. The list lasts until the next call. The template must outlive the cache. */
+/* `parts` are the request's. The list lasts until the next call. The template must outlive the
+ * cache. */
 const struct grant_match *match_cache_find(struct match_cache *cache, const struct template *of,
-                                           const struct event *request, const struct request *parts);
+                                           const struct event *request,
+                                           const struct request *parts);

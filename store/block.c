@@ -3,6 +3,7 @@
  *              | le64 field set | for each column: varint size, le64 checksum */
 #include "store/block.h"
 
+#include "base/unzeroed.h"
 #include "store/checksum.h"
 
 #include <inttypes.h>
@@ -53,7 +54,7 @@ static void fill(struct block *block, const struct batch *tail)
     block->count = (uint32_t)batch_count(tail);
     block->stored = 0;
     for (size_t row = 0; row < block->count; row++) {
-        struct event record;
+        struct event record UNZEROED;
         batch_get(tail, row, &record);
         block->missing[row] = record.present == 0;
         add_row(block, row, &record);
@@ -108,11 +109,13 @@ struct summary block_summarise(const struct block *block)
     for (size_t row = 0; row < block->count; row++) {
         if (block->missing[row])
             continue;
-        struct event record;
-        block_get(block, row, FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND), &record);
+        struct event record UNZEROED;
+        block_get(block, row, SUMMARISED_FIELDS, &record);
         summary.earliest = MIN(summary.earliest, event_time(&record));
         summary.latest = MAX(summary.latest, event_time(&record));
         summary.kinds |= UINT64_C(1) << event_kind(&record);
+        if (!event_has(&record, FIELD_PRINCIPAL))
+            summary.ownerless_kinds |= UINT64_C(1) << event_kind(&record);
     }
     return summary;
 }

@@ -38,7 +38,10 @@ void block_encode(struct block *block, const struct head *head, const struct bat
 /* The same from any rows, with the block's own `start`, `end_chain`, `salt_key` and `holes`. */
 void block_write(struct block *block, const struct batch *rows, GString *out);
 
-/* Of a block that has `time` and `kind` loaded. */
+#define SUMMARISED_FIELDS \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_PRINCIPAL))
+
+/* Of a block that has those fields loaded. */
 struct summary block_summarise(const struct block *block);
 
 enum {

@@ -17,8 +17,8 @@ MUST_CHECK bool store_add(struct store *store, const struct addition *addition, 
 struct snapshot {
     struct store *store;
     struct view view;
-    GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
-    struct pins *pins; /* once wary */
+    GPtrArray *spare_blocks;    /* scans may nest, and each needs its own */
+    struct pins *pins;          /* once wary */
     damage_listener *on_damage; /* or NULL */
     uint64_t skips;
 };
@@ -46,7 +46,9 @@ struct milestone {
     struct hash root;
 };
 
-/* As snapshot_walk() from 0 to the end. `tree` is then what the records and holes hash to. */
-MUST_CHECK bool snapshot_walk_whole(struct snapshot *snapshot, struct milestone *milestone,
-                                    sealed_visitor *visit, hole_visitor *on_hole, void *context,
-                                    struct tree *tree, GError **error);
+/* As snapshot_walk() from 0 to the end, visiting with only the `wanted` fields and no canonical
+ * form. `tree` is then what the records and holes hash to. */
+MUST_CHECK bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted,
+                                    struct milestone *milestone, sealed_visitor *visit,
+                                    hole_visitor *on_hole, void *context, struct tree *tree,
+                                    GError **error);

@@ -95,6 +95,7 @@ void summary_encode(GString *out, const struct summary *summary)
     put_signed(out, summary->earliest);
     put_signed(out, summary->latest);
     put_varint(out, summary->kinds);
+    put_varint(out, summary->ownerless_kinds);
 }
 
 bool summary_decode(struct bytes bytes, struct summary *summary)
@@ -106,5 +107,6 @@ bool summary_decode(struct bytes bytes, struct summary *summary)
     summary->earliest = cursor_signed(&in);
     summary->latest = cursor_signed(&in);
     summary->kinds = cursor_varint(&in);
+    summary->ownerless_kinds = cursor_varint(&in);
     return cursor_finished(&in) && count >= 1 && count <= BLOCK_RECORDS;
 }

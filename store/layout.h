@@ -54,6 +54,7 @@ struct summary {
     uint32_t count;
     int64_t earliest, latest; /* of `time` */
     uint64_t kinds;           /* bit n for kind n */
+    uint64_t ownerless_kinds; /* likewise, of the records without a principal */
 };
 
 void summary_encode(GString *out, const struct summary *summary);

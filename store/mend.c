@@ -13,8 +13,7 @@ static bool mend_summary(struct txn *txn, uint64_t number, uint64_t first, struc
     g_autoptr(Block) block = block_new();
     const struct summary lost = { .first = first, .count = BLOCK_COUNT_UNKNOWN };
     if (!txn_get(txn, DB_BLOCKS, number, &bytes, error) ||
-        !block_open(block, &lost, bytes, error) ||
-        !block_load(block, FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND), error))
+        !block_open(block, &lost, bytes, error) || !block_load(block, SUMMARISED_FIELDS, error))
         return false;
     *summary = block_summarise(block);
     g_autoptr(GString) encoded = g_string_new(NULL);

@@ -23,8 +23,7 @@ struct scan {
     GString *salt_digits;
 };
 
-static enum visit visit_row(struct scan *scan, size_t row, struct event *record,
-                            GError **error)
+static enum visit visit_row(struct scan *scan, size_t row, struct event *record, GError **error)
 {
     if (scan->salts)
         salts_apply(scan->salts, row, scan->salt_digits, record);
@@ -52,9 +51,9 @@ static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *s
         struct event record UNZEROED;
         block_get(sieve->block, sieve->rows[i], scan->selection->fields, &record);
         if (scan->selection->alike)
-            *scan->selection->alike = (struct lookalikes){
-                sieve->merged[i].count, sieve->block->start.tree.size + sieve->merged[i].last_row
-            };
+            *scan->selection->alike =
+                (struct lookalikes){ sieve->merged[i].count,
+                                     sieve->block->start.tree.size + sieve->merged[i].last_row };
         next = visit_row(scan, sieve->rows[i], &record, error);
     }
     return next;
@@ -120,7 +119,9 @@ bool snapshot_scan(struct snapshot *snapshot, const struct selection *selection,
     g_autoptr(GString) salt_digits = g_string_new(NULL);
     g_autofree struct salts *salts =
         selection->fields & FIELD_BIT(FIELD_SALT) ? g_new(struct salts, 1) : NULL;
-    struct scan scan = { snapshot, selection, visit, context, candidates, NULL, salts, salt_digits };
+    struct scan scan = {
+        snapshot, selection, visit, context, candidates, NULL, salts, salt_digits
+    };
     enum visit next = scan_blocks(&scan, error);
     if (next == VISIT_NEXT)
         next = scan_tail(&scan, error);

@@ -16,6 +16,7 @@ struct sealed_scan {
     hole_visitor *visit_hole; /* or NULL */
     void *context;
     struct milestone milestone;
+    field_set unwanted;      /* if any are, the canonical form is too */
     struct hole run;         /* pruned, and not yet visited since the next block may lengthen it */
     struct frontier reached; /* after the last stretch that was visited */
     struct slot {
@@ -52,14 +53,14 @@ static enum visit visit_row(struct sealed_scan *scan, struct stretch *stretch, s
                             GError **error)
 {
     struct event record UNZEROED;
-    stretch_get(stretch, row, &record);
+    stretch_get(stretch, row, ALL_FIELDS & ~scan->unwanted, &record);
     if (!selection_matches(scan->selection, &record))
         return VISIT_NEXT;
     const struct stretch_row *hashed = &stretch->rows[row];
     const GString canonical = { .str = stretch->canonicals->str + hashed->start,
                                 .len = hashed->size };
-    const struct seal seal = { snapshot_origin(scan->snapshot), &canonical, hashed->leaf,
-                               hashed->chain };
+    const struct seal seal = { snapshot_origin(scan->snapshot), scan->unwanted ? NULL : &canonical,
+                               hashed->leaf, hashed->chain };
     const enum visit next = end_run(scan, error);
     return next == VISIT_NEXT ? scan->visit(&record, &seal, scan->context, error) : next;
 }
@@ -133,7 +134,7 @@ static bool run_scan(struct sealed_scan *scan, GError **error)
 {
     const size_t slots = lookahead_slots(scan->candidates->len);
     for (size_t i = 0; i < slots; i++)
-        scan->slots[i].stretch = stretch_new(scan->snapshot, scan->milestone.size);
+        scan->slots[i].stretch = stretch_new(scan->snapshot, scan->milestone.size, !scan->unwanted);
     enum visit next = visit_blocks(scan, error);
     if (next == VISIT_NEXT && scan->selection->end > scan->snapshot->view.head.sealed.tree.size)
         next = visit_tail(scan, error);
@@ -181,11 +182,12 @@ bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end, seal
     return walk(&scan, first, end, error);
 }
 
-bool snapshot_walk_whole(struct snapshot *snapshot, struct milestone *milestone,
+bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted, struct milestone *milestone,
                          sealed_visitor *visit, hole_visitor *on_hole, void *context,
                          struct tree *tree, GError **error)
 {
-    struct sealed_scan scan = { snapshot, .visit = visit, on_hole, context, *milestone };
+    struct sealed_scan scan = { snapshot, .visit = visit, on_hole,
+                                context,  *milestone,     ALL_FIELDS & ~wanted };
     if (!walk(&scan, 0, UINT64_MAX, error))
         return false;
     *milestone = scan.milestone;

@@ -33,12 +33,21 @@ struct clause *selection_add_clause(struct selection *selection)
     return clause;
 }
 
+static size_t ending_of(const char *text, size_t size)
+{
+    size_t ending = size;
+    for (size_t i = size - MIN(size, 3); i < size; i++)
+        ending = 31 * ending + (uint8_t)text[i];
+    return ending % CLAUSE_ENDINGS;
+}
+
 void clause_add_text(struct clause *clause, enum field_id id, const char *text)
 {
     g_assert(fields[id].type == TYPE_TEXT);
     if (!clause->texts[id])
         clause->texts[id] = text_table_new(g_free, NULL);
     g_hash_table_add(clause->texts[id], g_strdup(text));
+    clause->endings[ending_of(text, strlen(text))] = true;
     clause->fields |= FIELD_BIT(id);
 }
 
@@ -53,7 +62,8 @@ bool clause_accepts(const struct clause *clause, enum field_id id, struct value 
 {
     if (fields[id].type == TYPE_ENUM)
         return (clause->choices[id] >> value.number & 1) != 0;
-    return clause->texts[id] && g_hash_table_contains(clause->texts[id], value.text);
+    return clause->texts[id] && clause->endings[ending_of(value.text, value.size)] &&
+           g_hash_table_contains(clause->texts[id], value.text);
 }
 
 static bool clause_holds(const struct clause *clause, const struct event *record)

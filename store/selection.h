@@ -3,11 +3,16 @@
 
 #include "event/event.h"
 
+enum {
+    CLAUSE_ENDINGS = 1024
+};
+
 /* Holds for a record in which any one of the listed fields has any one of its listed values. */
 struct clause {
     field_set fields;
     uint64_t choices[FIELD_COUNT];  /* of an enum field: bit n for value n */
     GHashTable *texts[FIELD_COUNT]; /* of a text field: a set */
+    bool endings[CLAUSE_ENDINGS];   /* of those texts, which rule most others out unhashed */
 };
 
 /* Records that agree in the fields that are needed of them. */

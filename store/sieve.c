@@ -43,7 +43,8 @@ static bool keep_period(struct sieve *sieve, const struct selection *selection, 
     const struct column *times = column_of(sieve->block, FIELD_TIME);
     bool accepted[BLOCK_RECORDS] = { false };
     for (size_t row = 0; row < sieve->block->count; row++) {
-        const int64_t time = times && times->codes[row] ? times->values[times->codes[row]].number : 0;
+        const int64_t time =
+            times && times->codes[row] ? times->values[times->codes[row]].number : 0;
         accepted[row] = time >= selection->since && time < selection->until;
     }
     keep_rows(sieve, accepted);
@@ -100,8 +101,8 @@ static bool find_needy(const struct sieve *sieve, const struct selection *select
 /* Equal texts and choices have equal codes within a block. Equal numbers do not. */
 static bool can_merge(field_set compared)
 {
-    bool can = __builtin_popcountll(compared) <= MERGED_FIELDS_MAX &&
-               !(compared & FIELD_BIT(FIELD_SALT));
+    bool can =
+        __builtin_popcountll(compared) <= MERGED_FIELDS_MAX && !(compared & FIELD_BIT(FIELD_SALT));
     FOR_EACH_FIELD(id, compared)
         can &= fields[id].type == TYPE_ENUM || !field_is_number(id);
     return can;
@@ -153,7 +154,8 @@ static bool load_fields(struct sieve *sieve, const struct selection *selection, 
     const field_set needed = selection->fields & ~selection->spare.fields;
     bool needy[BLOCK_RECORDS] = { false };
     if (!block_load(sieve->block, needed, error) ||
-        (find_needy(sieve, selection, needy) && !block_load(sieve->block, selection->fields, error)))
+        (find_needy(sieve, selection, needy) &&
+         !block_load(sieve->block, selection->fields, error)))
         return false;
     if (selection->alike && can_merge(needed))
         merge_alike(sieve, needed, needy);

@@ -162,8 +162,14 @@ static bool can_narrow(const struct clause *clause)
     return terms <= INDEX_TERMS_MAX;
 }
 
-static bool narrow(const struct snapshot *snapshot, const struct clause *clause, bool *candidates,
-                   GError **error)
+static uint64_t useful_kinds(const struct summary *summary, const struct selection *selection)
+{
+    return selection->lacking & FIELD_BIT(FIELD_PRINCIPAL) ? summary->ownerless_kinds
+                                                           : summary->kinds;
+}
+
+static bool narrow(const struct snapshot *snapshot, const struct selection *selection,
+                   const struct clause *clause, bool *candidates, GError **error)
 {
     const uint64_t blocks = snapshot->view.head.blocks;
     g_autofree bool *found = g_new0(bool, blocks + 1);
@@ -174,7 +180,7 @@ static bool narrow(const struct snapshot *snapshot, const struct clause *clause,
     if (!terms_find(txn, clause, blocks, found, NULL))
         return true;
     for (uint64_t number = 0; number < blocks; number++) {
-        const uint64_t kinds = view_summary(&snapshot->view, number)->kinds;
+        const uint64_t kinds = useful_kinds(view_summary(&snapshot->view, number), selection);
         candidates[number] &= found[number] || (kinds & clause->choices[FIELD_KIND]) != 0;
     }
     return true;
@@ -191,7 +197,7 @@ static bool mark_candidates(const struct snapshot *snapshot, const struct select
     }
     for (guint i = 0; i < selection->clauses->len; i++) {
         const struct clause *clause = selection->clauses->pdata[i];
-        if (can_narrow(clause) && !narrow(snapshot, clause, candidates, error))
+        if (can_narrow(clause) && !narrow(snapshot, selection, clause, candidates, error))
             return false;
     }
     return true;

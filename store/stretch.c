@@ -5,13 +5,14 @@
 
 #include <inttypes.h>
 
-struct stretch *stretch_new(struct snapshot *snapshot, uint64_t milestone)
+struct stretch *stretch_new(struct snapshot *snapshot, uint64_t milestone, bool keeps_canonicals)
 {
     struct stretch *stretch = g_new(struct stretch, 1);
     stretch->snapshot = snapshot;
     stretch->block = snapshot_borrow_block(snapshot);
     stretch->milestone = (struct milestone){ .size = milestone };
     stretch->salt_digits = g_string_new(NULL);
+    stretch->keeps_canonicals = keeps_canonicals;
     stretch->canonicals = g_string_new(NULL);
     return stretch;
 }
@@ -24,14 +25,15 @@ void stretch_free(struct stretch *stretch, struct snapshot *snapshot)
     g_free(stretch);
 }
 
-void stretch_get(struct stretch *stretch, size_t row, struct event *record)
+void stretch_get(struct stretch *stretch, size_t row, field_set wanted, struct event *record)
 {
     if (stretch->is_tail)
         batch_get(stretch->snapshot->view.tail, row, record);
     else
-        block_get(stretch->block, row, ALL_FIELDS, record);
+        block_get(stretch->block, row, wanted, record);
     event_set_number(record, FIELD_INDEX, (int64_t)(stretch->start.tree.size + row));
-    salts_apply(&stretch->salts, row, stretch->salt_digits, record);
+    if (wanted & FIELD_BIT(FIELD_SALT))
+        salts_apply(&stretch->salts, row, stretch->salt_digits, record);
 }
 
 struct cursor stretch_holes(const struct stretch *stretch)
@@ -72,7 +74,9 @@ static void hash_row(struct stretch *stretch, size_t row)
     GString *canonicals = stretch->canonicals;
     struct stretch_row *hashed = &stretch->rows[row];
     struct event record UNZEROED;
-    stretch_get(stretch, row, &record);
+    stretch_get(stretch, row, ALL_FIELDS, &record);
+    if (!stretch->keeps_canonicals)
+        canonicals->len = 0;
     hashed->start = canonicals->len;
     canonical_append(canonicals, &record);
     hashed->size = canonicals->len - hashed->start;

@@ -15,6 +15,7 @@ struct stretch {
     struct milestone milestone;
     struct salts salts;
     GString *salt_digits;
+    bool keeps_canonicals;
     GString *canonicals; /* each followed by a NUL */
     struct stretch_row {
         size_t start, size; /* in `canonicals` */
@@ -23,14 +24,14 @@ struct stretch {
 };
 
 /* Borrows a block from the snapshot, so these two belong to the snapshot's own thread. */
-struct stretch *stretch_new(struct snapshot *snapshot, uint64_t milestone);
+struct stretch *stretch_new(struct snapshot *snapshot, uint64_t milestone, bool keeps_canonicals);
 void stretch_free(struct stretch *stretch, struct snapshot *snapshot);
 
 MUST_CHECK bool stretch_hash_block(struct stretch *stretch, uint64_t number, GError **error);
 MUST_CHECK bool stretch_hash_tail(struct stretch *stretch, GError **error);
 
-/* With every field. The salt lasts until the next call. */
-void stretch_get(struct stretch *stretch, size_t row, struct event *record);
+/* With at least the wanted fields. The salt lasts until the next call. */
+void stretch_get(struct stretch *stretch, size_t row, field_set wanted, struct event *record);
 
 struct cursor stretch_holes(const struct stretch *stretch);
 

@@ -61,8 +61,8 @@ static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
                           struct verification *result, GError **error)
 {
     struct tree tree;
-    if (!snapshot_walk_whole(snapshot, &replay->at_outside, replay_record, replay_hole, replay,
-                             &tree, error)) {
+    if (!snapshot_walk_whole(snapshot, LEDGER_FIELDS, &replay->at_outside, replay_record,
+                             replay_hole, replay, &tree, error)) {
         verification_locate(result, replay->reached);
         return false;
     }

@@ -19,6 +19,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HoleLedger, ledger_clear)
 void ledger_add_hole(struct hole_ledger *ledger, const struct hole *hole);
 
 /* Takes any record. A removal's counts only for what came before it. */
+#define LEDGER_FIELDS (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_DOCUMENT))
+
 void ledger_add_record(struct hole_ledger *ledger, const struct event *record);
 
 /* Adds what the records of another ledger list. */

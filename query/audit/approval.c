@@ -181,8 +181,18 @@ static enum match account_needs_approval(struct ceiling ceiling, const struct ev
     return open == MATCH_NO ? guarded : MIN(guarded, MATCH_UNKNOWN);
 }
 
+static bool asks_for_approvals(struct ceiling ceiling)
+{
+    for (size_t i = 0; i < ceiling.count; i++)
+        if (ceiling.grants[i]->approval)
+            return true;
+    return false;
+}
+
 static enum match needs_approval(struct ceiling ceiling, const struct action *action)
 {
+    if (!asks_for_approvals(ceiling))
+        return MATCH_NO;
     enum match need = MATCH_NO;
     for (size_t i = 0; i < action->event_count && need != MATCH_YES; i++) {
         if (event_refuses(action->events[i]))
@@ -220,7 +230,9 @@ static GHashTable *approvals_by_request(const struct run *run)
 static void judge(struct matter *matter, struct ceiling ceiling, GHashTable *by_request)
 {
     const char *request = event_text(&matter->action->joined, FIELD_REQUEST);
-    const GPtrArray *approvals = request ? g_hash_table_lookup(by_request, request) : NULL;
+    const GPtrArray *approvals = request && g_hash_table_size(by_request) > 0
+                                     ? g_hash_table_lookup(by_request, request)
+                                     : NULL;
     if (matter->fault == FAULT_MISMATCH && !approvals)
         return;
     const enum match need = needs_approval(ceiling, matter->action);

@@ -81,9 +81,12 @@ static void judge(const struct hearing *hearing, struct ceiling ceiling,
         return;
     }
     bool is_sure = true;
+    const struct event *previous = NULL;
     for (size_t i = 0; i < action->event_count; i++) {
-        if (event_refuses(action->events[i]))
+        if (event_refuses(action->events[i]) ||
+            (previous && requests_are_same(previous, action->events[i])))
             continue;
+        previous = action->events[i];
         const struct event account = account_of(action, action->events[i]);
         const enum match match = ceiling_covers(ceiling, &account);
         is_sure = is_sure && match == MATCH_YES;

@@ -36,11 +36,24 @@ static bool contradicts(const struct event *left, const struct event *right, fie
     return false;
 }
 
+/* As in nearly every run, which spares putting its records in order. */
+static bool is_plainly_constant(const struct run *run, field_set compared)
+{
+    bool is_constant = run->start && (run->start->present & compared) == compared;
+    for (size_t i = 0; i < run->record_count && is_constant; i++)
+        is_constant = !contradicts(run->records[i], run->start, compared);
+    return is_constant;
+}
+
 /* Reports each other value once, where it first appears. */
 static void check_trait(const struct hearing *hearing, const struct trait *trait)
 {
     if (!hearing->run->id)
         return;
+    if (is_plainly_constant(hearing->run, trait->fields)) {
+        audit_judged(hearing);
+        return;
+    }
     g_autoptr(GPtrArray) records = sequence_of(hearing->run, KIND_UNKNOWN);
     const struct event *original = find_original(hearing->run, records, trait->fields);
     if (!original) {
