@@ -30,13 +30,13 @@ const char *directory_principal(const struct directory *directory, const struct 
 /* Forgets everything if it holds too much. */
 void directory_trim(struct directory *directory);
 
+/* No start has a field outside `*any`. It is quick to ask for every record. */
+MUST_CHECK bool directory_start_fields(struct directory *directory, field_set *any, GError **error);
+
 struct start_lookup {
     struct task_start *start; /* the one that attributes, or NULL */
     bool foreign;             /* there is none, because only other tenants started such a task */
 };
-
-/* False if it is known that no start leads to any of those fields. */
-bool directory_may_give(const struct directory *directory, field_set missing);
 
 /* `tenant` is NULL for an event that names none. */
 MUST_CHECK bool directory_start(struct directory *directory, const char *task, const char *tenant,
