@@ -126,6 +126,12 @@ bool attribute(struct directory *directory, struct event *record, field_set want
     }
     if (!event_has(record, FIELD_TASK) || !(wanted & ~record->present))
         return true;
+    field_set of_starts = 0;
+    if (!directory_start_fields(directory, &of_starts, error))
+        return false;
+    /* In a log without tenants, say, no record needs a look-up for that. */
+    if (!(wanted & ~record->present & (of_starts | FIELD_BIT(FIELD_PRINCIPAL))))
+        return true;
 
     struct start_lookup found;
     if (!directory_start(directory, event_text(record, FIELD_TASK), tenant, &found, error))

@@ -3,7 +3,10 @@
 .PHONY: faults soak tsan race-tests
 
 SHIM := build/tests/faults/shim.so
-THREADED_TESTS := $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql mcp)
+THREADED_PROGRAMS := $(patsubst %,$(BUILD)/tests/%,base/test_lookahead query/test_shortcuts \
+                                                   store/test_verify store/test_wary)
+THREADED_TESTS := $(THREADED_PROGRAMS) \
+    $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql mcp planted)
 
 $(SHIM): tests/faults/shim.c
 	@mkdir -p $(@D)
@@ -24,12 +27,12 @@ tsan:
 	@packaging/install-packages build test
 	@$(MAKE) $(AFRESH) CONFIG=tsan race-tests
 
-race-tests: all
+race-tests: all $(THREADED_PROGRAMS)
 	@TSAN_OPTIONS=exitcode=99:halt_on_error=1 $(RUN_TESTS) $(THREADED_TESTS)
 
 ifeq ($(CONFIG),tsan)
 ANNOTATED := $(shell sed -n 's/^WRAP.[^,]*, \(g_[a-z_]*\),.*/\1/p' tests/faults/glib_order.c)
 ALL_CFLAGS += -O1 -fsanitize=thread
 ALL_LDFLAGS += $(ANNOTATED:%=-Wl,--wrap=%)
-$(BUILD)/aalog: $(BUILD)/obj/tests/faults/glib_order.o
+$(BUILD)/aalog $(THREADED_PROGRAMS): $(BUILD)/obj/tests/faults/glib_order.o
 endif
