@@ -26,7 +26,8 @@ ask_libraries = $(shell $(PKG_CONFIG) $1 $(LIBRARIES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wmissing-prototypes
 FLAGS_release := -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong \
-                 -fstack-clash-protection $(call if_supported,-ftrivial-auto-var-init=zero)
+                 -fstack-clash-protection $(call if_supported,-ftrivial-auto-var-init=zero) \
+                 $(call if_supported,-fvect-cost-model=dynamic)
 FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
                   -fno-omit-frame-pointer
 

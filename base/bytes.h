@@ -213,9 +213,25 @@ G_ALWAYS_INLINE static inline uint64_t cursor_varint(struct cursor *cursor)
     return 0;
 }
 
-static inline int64_t cursor_signed(struct cursor *cursor)
+/* As cursor_varint(), for numbers whose length is hard to predict: up to 8 bytes need no branch. */
+G_ALWAYS_INLINE static inline uint64_t cursor_varint_unbranched(struct cursor *cursor)
 {
-    const uint64_t value = cursor_varint(cursor);
+    struct cursor ahead = *cursor;
+    const uint64_t word = cursor_le64(&ahead);
+    const uint64_t ends = ~word & 0x8080808080808080;
+    if (G_UNLIKELY(ahead.failed || ends == 0))
+        return cursor_varint(cursor);
+    cursor_bytes(cursor, (unsigned)__builtin_ctzll(ends) / 8 + 1);
+    /* Closes the gaps between the groups of 7 bits, then of 14, then of 28. */
+    uint64_t bits = word & (ends ^ (ends - 1));
+    bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
+    bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
+    return (bits & 0x000000000fffffff) | (bits & 0x0fffffff00000000) >> 4;
+}
+
+G_ALWAYS_INLINE static inline int64_t cursor_signed(struct cursor *cursor)
+{
+    const uint64_t value = cursor_varint_unbranched(cursor);
     return (int64_t)((value >> 1) ^ (0 - (value & 1)));
 }
 

@@ -1,9 +1,9 @@
 /* A column on disk is a few streams, each compressed apart since each has its own statistics:
  *
- *     stream  = varint size | varint stored size | a zstd frame, or the bytes if the sizes are
- * equal enum    = stream(a value for each row; 0 if absent) number  = stream(1 or 0 for each row) |
- * varint scale | u8 delta | stream(signed varints) text    = stream(low bytes of marks) |
- * stream(high bytes) | u8 packed | dictionary
+ *     stream = varint size | varint stored size | a zstd frame, or the bytes if those are equal
+ *     enum   = stream(a value for each row; 0 if absent)
+ *     number = stream(1 or 0 for each row) | varint scale | u8 delta | stream(signed varints)
+ *     text   = stream(low bytes of marks) | stream(high bytes) | u8 packed | dictionary
  *
  * A row's mark is 0 if absent, 1 for the dictionary's next entry, and n + 1 for its entry n, so
  * that a column of unique ids spends nothing on marks. The dictionary is a stream of blobs or, if
@@ -125,12 +125,12 @@ static bool decode_choices(struct column_codec *codec, enum field_id id, struct 
     column->last_code = fields[id].choice_count;
     for (uint16_t code = 1; code <= column->last_code; code++)
         column->values[code] = (struct value){ .number = code };
-    bool known = true;
+    uint8_t highest = 0;
     for (size_t row = 0; row < rows; row++) {
         column->codes[row] = plane[row];
-        known &= plane[row] <= column->last_code;
+        highest = MAX(highest, plane[row]);
     }
-    return known;
+    return highest <= column->last_code;
 }
 
 /* Many clocks tick in seconds or milliseconds. */
@@ -174,16 +174,18 @@ static bool decode_numbers(struct column_codec *codec, struct cursor *in, size_t
     const uint64_t scale = cursor_varint(in);
     const bool delta = cursor_u8(in) != 0;
     struct cursor numbers = cursor_over(take_stream(codec, in, codec->plain));
-    uint64_t number = 0; /* unsigned, so that bad bytes wrap round and do not overflow */
-    uint16_t code = 0;
+    unsigned count = 0;
     for (size_t row = 0; row < rows; row++) {
-        column->codes[row] = plane[row] ? ++code : 0;
-        if (!plane[row])
-            continue;
+        const unsigned is_present = plane[row] != 0;
+        count += is_present;
+        column->codes[row] = (uint16_t)(count * is_present);
+    }
+    column->last_code = (uint16_t)count;
+    uint64_t number = 0; /* unsigned, so that bad bytes wrap round and do not overflow */
+    for (size_t code = 1; code <= count; code++) {
         number = (delta ? number : 0) + (uint64_t)cursor_signed(&numbers);
         column->values[code] = (struct value){ .number = (int64_t)(number * scale) };
     }
-    column->last_code = code;
     return cursor_finished(&numbers);
 }
 
@@ -260,6 +262,26 @@ static bool decode_dictionary(struct column_codec *codec, enum field_id id, stru
     return cursor_finished(&blobs);
 }
 
+/* In arithmetic, since a branch on a mark is often mispredicted. False if one is out of range. */
+static bool decode_marks(const uint8_t *low, const uint8_t *high, size_t rows,
+                         struct column *column)
+{
+    uint16_t *codes = column->codes;
+    for (size_t row = 0; row < rows; row++)
+        codes[row] = (uint16_t)(low[row] | high[row] << 8);
+    int entries = 0;
+    int margins = 0; /* negative if any one is */
+    for (size_t row = 0; row < rows; row++) {
+        const int is_new = codes[row] == MARK_NEW;
+        entries += is_new;
+        const int code = codes[row] - (codes[row] != 0) + (entries & -is_new);
+        codes[row] = (uint16_t)code;
+        margins |= entries - code;
+    }
+    column->last_code = (uint16_t)entries;
+    return margins >= 0;
+}
+
 static bool decode_texts(struct column_codec *codec, enum field_id id, struct cursor *in,
                          size_t rows, struct column *column)
 {
@@ -267,17 +289,7 @@ static bool decode_texts(struct column_codec *codec, enum field_id id, struct cu
     const uint8_t *high = take_plane(codec, in, codec->second, rows);
     if (!low || !high)
         return false;
-    unsigned entries = 0;
-    bool known = true;
-    for (size_t row = 0; row < rows; row++) {
-        const unsigned mark = low[row] | (unsigned)high[row] << 8;
-        entries += mark == MARK_NEW;
-        const unsigned code = mark == MARK_NEW ? entries : mark - (mark != 0);
-        column->codes[row] = (uint16_t)code;
-        known &= code <= entries;
-    }
-    column->last_code = (uint16_t)entries;
-    return known && decode_dictionary(codec, id, in, column);
+    return decode_marks(low, high, rows, column) && decode_dictionary(codec, id, in, column);
 }
 
 void column_encode(struct column_codec *codec, enum field_id id, struct column *column, size_t rows,
