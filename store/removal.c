@@ -22,8 +22,9 @@ struct job {
     struct store *store;
     enum hole_type type;
     bool compact;
-    GArray *spans;
-    guint next_span;
+    GString *note;        /* a copy of the pending one, whose spans may be millions */
+    struct cursor unread; /* of those */
+    GArray *spans;        /* the ones that reach the block at hand, and perhaps one more */
     struct view view;
     struct block *block;
 };
@@ -32,6 +33,7 @@ typedef struct job Job;
 
 static void job_clear(struct job *job)
 {
+    g_string_free(job->note, true);
     g_array_unref(job->spans);
     view_clear(&job->view);
     block_free(job->block);
@@ -43,6 +45,7 @@ static struct job job_for(struct store *store)
 {
     struct job job = {
         .store = store,
+        .note = g_string_new(NULL),
         .spans = g_array_new(false, false, sizeof(struct span)),
         .block = block_new(),
     };
@@ -62,27 +65,35 @@ static bool read_pending(struct job *job, GError **error)
     struct bytes note = { 0 };
     if (!txn || !txn_find(txn, DB_HEAD, PENDING_KEY, &note, error))
         return false;
-    struct cursor in = cursor_over(note);
-    job->type = (enum hole_type)cursor_u8(&in);
-    job->compact = cursor_u8(&in) != 0;
-    while (in.left > 0) {
-        struct span span = { .first = cursor_varint(&in) };
-        span.count = cursor_varint(&in);
-        g_array_append_val(job->spans, span);
-    }
+    put_bytes(job->note, note.at, note.size);
+    job->unread = cursor_over(bytes_of(job->note));
+    job->type = (enum hole_type)cursor_u8(&job->unread);
+    job->compact = cursor_u8(&job->unread) != 0;
     return !note.at || view_refresh(&job->view, txn, error);
 }
 
-/* Moves past the spans that end before the block. */
+static bool has_span_from(const struct job *job, uint64_t index)
+{
+    return job->spans->len > 0 && span_at(job, job->spans->len - 1)->first >= index;
+}
+
+/* Moves on to the block's spans. */
 static bool reaches(struct job *job, uint64_t number)
 {
     const struct summary *summary = view_summary(&job->view, number);
-    for (; job->next_span < job->spans->len; job->next_span++) {
-        const struct span *span = span_at(job, job->next_span);
-        if (span->first + span->count > summary->first)
-            return span->first < summary->first + summary->count;
+    const uint64_t end = summary->first + summary->count;
+    while (job->unread.left > 0 && !has_span_from(job, end)) {
+        struct span span = { .first = cursor_varint(&job->unread) };
+        span.count = cursor_varint(&job->unread);
+        g_array_append_val(job->spans, span);
     }
-    return false;
+    guint passed = 0;
+    while (passed < job->spans->len &&
+           span_at(job, passed)->first + span_at(job, passed)->count <= summary->first)
+        passed++;
+    if (passed > 0)
+        g_array_remove_range(job->spans, 0, passed);
+    return job->spans->len > 0 && span_at(job, 0)->first < end;
 }
 
 static bool put_summary(struct txn *txn, uint64_t number, const struct summary *summary,
@@ -100,8 +111,8 @@ static bool punch_one(struct job *job, struct txn *txn, uint64_t number, size_t 
     struct summary summary;
     if (!view_open_block(&job->view, txn, number, job->block, error) ||
         !block_load(job->block, ALL_FIELDS, error) ||
-        !block_punch(job->block, job->type, span_at(job, job->next_span),
-                     job->spans->len - job->next_span, bytes, &summary, error))
+        !block_punch(job->block, job->type, span_at(job, 0), job->spans->len, bytes, &summary,
+                     error))
         return false;
     *written += bytes->len;
     return txn_put(txn, DB_BLOCKS, number, bytes_of(bytes), error) &&

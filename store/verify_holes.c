@@ -68,10 +68,19 @@ static int compare_starts(const void *left, const void *right)
     return COMPARE(one->first, other->first);
 }
 
+static bool is_sorted(const GArray *spans)
+{
+    for (guint i = 1; i < spans->len; i++)
+        if (span_at(spans, i - 1)->first > span_at(spans, i)->first)
+            return false;
+    return true;
+}
+
 /* Sorts spans, and joins those that overlap or adjoin. */
 static void unite(GArray *spans)
 {
-    g_array_sort(spans, compare_starts);
+    if (!is_sorted(spans)) /* sorting takes as much memory again */
+        g_array_sort(spans, compare_starts);
     guint kept = 0;
     for (guint i = 0; i < spans->len; i++) {
         const struct span *next = span_at(spans, i);
@@ -110,15 +119,39 @@ uint64_t ledger_first_unlisted(struct hole_ledger *ledger)
     return first;
 }
 
-uint64_t ledger_lingering(const struct hole_ledger *ledger)
+/* What is left of a sorted array. */
+struct remainder {
+    const GArray *spans;
+    guint next;
+};
+
+/* Takes the span that starts first, or gives NULL. */
+static const struct span *take_earliest(struct remainder *lists, size_t count)
 {
-    g_autoptr(GArray) all = spans_new();
-    uint64_t removed = 0;
-    for (enum hole_type type = HOLE_ERASED; type <= HOLE_PRUNED; type++) {
-        g_array_append_vals(all, ledger->listed[type]->data, ledger->listed[type]->len);
-        g_array_append_vals(all, ledger->found[type]->data, ledger->found[type]->len);
-        removed += spans_total(ledger->found[type]);
+    struct remainder *best = NULL;
+    for (struct remainder *list = lists; list < lists + count; list++)
+        if (list->next < list->spans->len && (!best || span_at(list->spans, list->next)->first <
+                                                           span_at(best->spans, best->next)->first))
+            best = list;
+    return best ? span_at(best->spans, best->next++) : NULL;
+}
+
+uint64_t ledger_lingering(struct hole_ledger *ledger)
+{
+    unite(ledger->listed[HOLE_ERASED]);
+    unite(ledger->listed[HOLE_PRUNED]);
+    struct remainder lists[] = {
+        { ledger->listed[HOLE_ERASED], 0 },
+        { ledger->listed[HOLE_PRUNED], 0 },
+        { ledger->found[HOLE_ERASED], 0 },
+        { ledger->found[HOLE_PRUNED], 0 },
+    };
+    uint64_t covered = 0;
+    uint64_t end = 0;
+    for (const struct span *span; (span = take_earliest(lists, G_N_ELEMENTS(lists)));) {
+        covered += MAX(end, end_of(span)) - MAX(end, span->first);
+        end = MAX(end, end_of(span));
     }
-    unite(all);
-    return spans_total(all) - removed;
+    return covered - spans_total(ledger->found[HOLE_ERASED]) -
+           spans_total(ledger->found[HOLE_PRUNED]);
 }

@@ -30,4 +30,4 @@ void ledger_take_listings(struct hole_ledger *ledger, const struct hole_ledger *
 uint64_t ledger_first_unlisted(struct hole_ledger *ledger);
 
 /* How many listed records lie in no hole. */
-uint64_t ledger_lingering(const struct hole_ledger *ledger);
+uint64_t ledger_lingering(struct hole_ledger *ledger);

@@ -1,5 +1,7 @@
 #include "store/proof.h"
 #include "store/removal.h"
+#include "store/spans.h"
+#include "store/verify.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 
@@ -114,10 +116,41 @@ TEST(removal_changes_no_hash_and_no_survivors_proof)
     assert_fails(snapshot_root_at(snapshot, 777, &root, &error), "inside a pruned run");
 }
 
+/* In stretches of 3, so that some cross from one block to the next. */
+static uint64_t take_out_scattered(struct store *store, enum hole_type type, uint64_t phase)
+{
+    g_autoptr(GArray) spans = spans_new();
+    for (uint64_t index = 0; index < RECORDS; index++)
+        if (index / 3 % 4 == phase)
+            spans_add(spans, index);
+    struct event record;
+    event_init_log(&record, type == HOLE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
+    g_autoptr(json_t) facts = json_object();
+    g_autoptr(Batch) records = batch_new();
+    spans_record(spans, &record, facts, records);
+    assert_ok(store_remove(store, &(struct removal){ type, spans, records, false }, &error));
+    return spans_total(spans);
+}
+
+TEST(interleaved_removals_take_just_their_spans)
+{
+    g_autoptr(Store) store = random_log();
+    uint64_t erased = take_out_scattered(store, HOLE_ERASED, 2);
+    const uint64_t pruned = take_out_scattered(store, HOLE_PRUNED, 0);
+    erased += take_out_scattered(store, HOLE_ERASED, 1);
+    g_autoptr(Snapshot) snapshot = snapshot_of(store);
+    struct verification result;
+    assert_ok(verify_log(snapshot, &(struct anchors){ 0 }, &result, &error));
+    assert_int_equal(result.erased, erased);
+    assert_int_equal(result.pruned, pruned);
+    assert_int_equal(result.lingering, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(removal_changes_no_hash_and_no_survivors_proof),
+        cmocka_unit_test(interleaved_removals_take_just_their_spans),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
