@@ -27,10 +27,15 @@ bool custody_open(struct custody *custody, struct store *store, GError **error)
     return true;
 }
 
-void custody_clear(struct custody *custody)
+static void drop_history(struct custody *custody)
 {
     g_clear_pointer(&custody->history, history_free);
     g_clear_pointer(&custody->source, source_free);
+}
+
+void custody_clear(struct custody *custody)
+{
+    drop_history(custody);
     g_clear_pointer(&custody->snapshot, snapshot_free);
     g_clear_pointer(&custody->lock, journal_unlock);
     g_clear_pointer(&custody->aliases, aliases_free);
@@ -64,7 +69,7 @@ json_t *retention_sinks_behind(struct store *store, const struct config *config,
     return behind;
 }
 
-bool retention_prune(const struct custody *custody, const struct pruning *plan, json_t *facts,
+bool retention_prune(struct custody *custody, const struct pruning *plan, json_t *facts,
                      bool compact, GError **error)
 {
     if (plan->spans->len == 0)
@@ -73,6 +78,7 @@ bool retention_prune(const struct custody *custody, const struct pruning *plan, 
     json_object_set_new(facts, "before", json_string(timestamp_format(plan->before, before)));
     if (!removed_note_tasks(custody->history, plan->spans, facts, error))
         return false;
+    drop_history(custody); /* its caches make room for the list of what goes */
     struct event record;
     event_init_log(&record, KIND_LOG_PRUNE);
     g_autoptr(Batch) records = batch_new();

@@ -28,9 +28,9 @@ MUST_CHECK json_t *retention_sinks_behind(struct store *store, const struct conf
                                           const struct pruning *plan, GError **error);
 
 /* Carries out a plan, and writes nothing if it is empty. `facts` gains members, and goes into the
- * log.prune record. */
-MUST_CHECK bool retention_prune(const struct custody *custody, const struct pruning *plan,
-                                json_t *facts, bool compact, GError **error);
+ * log.prune record. The custody may be left without its history and source. */
+MUST_CHECK bool retention_prune(struct custody *custody, const struct pruning *plan, json_t *facts,
+                                bool compact, GError **error);
 
 /* Prunes by [retention], as far as every sink has got. If one held it back, it then fails. */
 MUST_CHECK bool retention_apply(struct store *store, const struct config *config, GError **error);

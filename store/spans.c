@@ -1,5 +1,7 @@
 #include "store/spans.h"
 
+#include <malloc.h>
+
 enum {
     SPANS_IN_A_RECORD = 2048 /* so that it stays a size that a SIEM takes */
 };
@@ -29,6 +31,10 @@ uint64_t spans_total(const GArray *spans)
 void spans_record(const GArray *spans, const struct event *record, json_t *facts,
                   struct batch *batch)
 {
+#ifdef __GLIBC__
+    /* A long list is mapped anew, on top of what choosing the spans has freed. */
+    malloc_trim(0);
+#endif
     for (guint start = 0; start < spans->len; start += SPANS_IN_A_RECORD) {
         json_t *listed = json_array();
         uint64_t total = 0;

@@ -105,7 +105,7 @@ static bool carry_out(struct store *store, const GArray *spans, json_t *facts, i
     return true;
 }
 
-static bool erase(const struct reading *reading, const struct args *args, GError **error)
+static bool erase(struct reading *reading, const struct args *args, GError **error)
 {
     g_autoptr(Subject) subject = args_has(args, "subject") ? subject_of(reading, args) : NULL;
     const struct erasure_request request = { reading->filter, subject, args_has(args, "partial") };
@@ -117,6 +117,9 @@ static bool erase(const struct reading *reading, const struct args *args, GError
     const bool any = erasure.spans->len > 0;
     if (any && !removed_note_tasks(reading->history, erasure.spans, facts, error))
         return false;
+    /* Their caches make room for the list of what goes. */
+    g_clear_pointer(&reading->history, history_free);
+    g_clear_pointer(&reading->source, source_free);
     struct receipt receipt = {
         .erasure = &erasure,
         .confirmed = args_has(args, "yes"),

@@ -46,7 +46,7 @@ static void report(const struct pruning *plan, const struct args *args)
     report_kept(plan->kept_log, "of the log's own");
 }
 
-static enum status prune(const struct custody *custody, const struct pruning *plan,
+static enum status prune(struct custody *custody, const struct pruning *plan,
                          const struct config *config, const struct args *args, GError **error)
 {
     g_autoptr(json_t) behind = retention_sinks_behind(custody->store, config, plan, error);
