@@ -45,12 +45,10 @@ int record_pointers_by_time(const void *left, const void *right)
                                    *(const struct event *const *)right);
 }
 
-static int by_request(const void *left, const void *right)
+static int by_member_time(const void *left, const void *right)
 {
-    const struct event *a = ((const struct member *)left)->event;
-    const struct event *b = ((const struct member *)right)->event;
-    const int order = g_strcmp0(event_text(a, FIELD_REQUEST), event_text(b, FIELD_REQUEST));
-    return order ? order : records_compare_by_time(a, b);
+    return records_compare_by_time(((const struct member *)left)->event,
+                                   ((const struct member *)right)->event);
 }
 
 static int by_action(const void *left, const void *right)
@@ -175,7 +173,8 @@ static bool names_differ(const struct member *members, size_t count, enum field_
     return false;
 }
 
-/* Numbers the actions of one request from `*total`, which it raises. */
+/* Numbers the actions of one request from `*total`, which it raises. Its members come in log order,
+ * and are left in that order within each action. */
 static void split_request(struct member *members, size_t count, size_t *total, struct arena *arena)
 {
     if (!names_differ(members, count, FIELD_OPERATION) &&
@@ -185,6 +184,7 @@ static void split_request(struct member *members, size_t count, size_t *total, s
         ++*total;
         return;
     }
+    qsort(members, count, sizeof *members, by_member_time);
     g_autoptr(GHashTable) names = text_table_new(g_free, NULL);
     g_autofree enum component *taken = g_new0(enum component, count + 1);
     struct weave weave = { .names = names, .taken = taken };
@@ -193,6 +193,7 @@ static void split_request(struct member *members, size_t count, size_t *total, s
     for (size_t i = 0; i < count; i++)
         members[i].action = *total + members[i].strand->action - 1;
     *total += weave.action_count;
+    qsort(members, count, sizeof *members, by_action);
 }
 
 static void take(struct event *joined, const struct event *event, field_set wanted)
@@ -269,30 +270,67 @@ static bool is_enforced_action(const struct event *record)
            (layers[component] || component == COMPONENT_RATCHET);
 }
 
-static bool share_request(const struct member *left, const struct member *right)
+/* For each enforced action among the records, the next of its request; 0 at the last. */
+static size_t *link_requests(const struct event *const *records, size_t count, struct arena *arena)
 {
-    const char *request = event_text(left->event, FIELD_REQUEST);
-    return request && g_strcmp0(request, event_text(right->event, FIELD_REQUEST)) == 0;
+    const size_t slot_count = (size_t)2 << g_bit_storage(count);
+    size_t *latest = memset(arena_new(arena, size_t, slot_count), 0, slot_count * sizeof(size_t));
+    size_t *next = arena_new(arena, size_t, count);
+    for (size_t i = 0; i < count; i++) {
+        next[i] = 0;
+        if (!is_enforced_action(records[i]) || !event_has(records[i], FIELD_REQUEST))
+            continue;
+        const struct value *request = &records[i]->values[FIELD_REQUEST];
+        size_t slot = secret_hash(request->text, request->size) & (slot_count - 1);
+        while (latest[slot] &&
+               !events_agree(records[latest[slot] - 1], records[i], FIELD_BIT(FIELD_REQUEST)))
+            slot = (slot + 1) & (slot_count - 1);
+        if (latest[slot])
+            next[latest[slot] - 1] = i;
+        latest[slot] = i + 1;
+    }
+    return next;
+}
+
+/* Lists the enforced actions' events, action by action. Returns how many there are. */
+static size_t list_members(const struct event *const *records, size_t record_count,
+                           struct member *members, size_t *total, struct arena *arena)
+{
+    const size_t listed = SIZE_MAX;
+    size_t *next = link_requests(records, record_count, arena);
+    size_t count = 0;
+    for (size_t first = 0; first < record_count; first++) {
+        if (next[first] == listed || !is_enforced_action(records[first]))
+            continue;
+        const size_t start = count;
+        size_t at = first;
+        do {
+            members[count++] = (struct member){ .event = records[at] };
+            const size_t following = next[at];
+            next[at] = listed;
+            at = following;
+        } while (at != 0);
+        split_request(members + start, count - start, total, arena);
+    }
+    return count;
+}
+
+/* They mostly are in order already, and are large to move. */
+static void sort_actions(struct action *actions, size_t count)
+{
+    size_t sorted = 1;
+    while (sorted < count && by_time(&actions[sorted - 1], &actions[sorted]) < 0)
+        sorted++;
+    if (sorted < count)
+        qsort(actions, count, sizeof *actions, by_time);
 }
 
 const struct action *actions_join(const struct event *const *records, size_t record_count,
                                   struct arena *arena, size_t *action_count)
 {
     struct member *members = arena_new(arena, struct member, record_count);
-    size_t count = 0;
-    for (size_t i = 0; i < record_count; i++)
-        if (is_enforced_action(records[i]))
-            members[count++] = (struct member){ .event = records[i] };
-
     size_t total = 0;
-    qsort(members, count, sizeof *members, by_request);
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && share_request(&members[first], &members[end]))
-            end++;
-        split_request(members + first, end - first, &total, arena);
-    }
-
-    qsort(members, count, sizeof *members, by_action);
+    const size_t count = list_members(records, record_count, members, &total, arena);
     const struct event **events = arena_new(arena, const struct event *, count);
     struct action *actions = arena_new(arena, struct action, total);
     for (size_t next = 0, number = 0; number < total; number++) {
@@ -305,7 +343,7 @@ const struct action *actions_join(const struct event *const *records, size_t rec
         describe(action);
         decide(action);
     }
-    qsort(actions, total, sizeof *actions, by_time);
+    sort_actions(actions, total);
     *action_count = total;
     return actions;
 }

@@ -62,8 +62,8 @@ typedef enum visit run_visitor(const struct run *run, void *context, GError **er
 MUST_CHECK bool history_runs(struct history *history, const struct filter *filter, field_set wanted,
                              run_visitor *visit, void *context, GError **error);
 
-/* The same, with the visitor on another thread, which is faster for many runs. So the visitor must
- * leave the history and its source alone. */
+/* The same, with the visitor mostly on another thread, which is faster for many runs. So the
+ * visitor must leave the history and its source alone. */
 MUST_CHECK bool history_runs_aside(struct history *history, const struct filter *filter,
                                    field_set wanted, run_visitor *visit, void *context,
                                    GError **error);

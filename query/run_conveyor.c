@@ -4,13 +4,12 @@
 #include <stdatomic.h>
 
 enum {
-    CRATES = 4,
-    CRATE_BYTES = 1 << 20,
+    CRATES = 16,
+    CRATE_BYTES = 256 << 10,
 };
 
 struct crate {
-    GPtrArray *groups; /* of GString */
-    size_t bytes;
+    GString *groups; /* a blob for each */
     bool is_last;
 };
 
@@ -24,11 +23,6 @@ struct run_conveyor {
     GError *error;
 };
 
-static void free_rows(gpointer rows)
-{
-    g_string_free(rows, true);
-}
-
 struct run_conveyor *run_conveyor_new(struct run_assembly *assembly)
 {
     struct run_conveyor *conveyor = g_new0(struct run_conveyor, 1);
@@ -36,7 +30,7 @@ struct run_conveyor *run_conveyor_new(struct run_assembly *assembly)
     conveyor->full = g_async_queue_new();
     conveyor->empty = g_async_queue_new();
     for (size_t i = 0; i < CRATES; i++) {
-        conveyor->crates[i].groups = g_ptr_array_new_with_free_func(free_rows);
+        conveyor->crates[i].groups = g_string_new(NULL);
         g_async_queue_push(conveyor->empty, &conveyor->crates[i]);
     }
     conveyor->filling = g_async_queue_pop(conveyor->empty);
@@ -46,9 +40,9 @@ struct run_conveyor *run_conveyor_new(struct run_assembly *assembly)
 static void unload(struct run_conveyor *conveyor, const struct crate *crate)
 {
     enum visit next = conveyor->verdict;
-    for (guint i = 0; i < crate->groups->len && next == VISIT_NEXT; i++)
-        next = run_assembly_visit(conveyor->assembly, bytes_of(crate->groups->pdata[i]),
-                                  &conveyor->error);
+    for (struct cursor in = cursor_over(bytes_of(crate->groups));
+         in.left > 0 && next == VISIT_NEXT;)
+        next = run_assembly_visit(conveyor->assembly, cursor_blob(&in), &conveyor->error);
     conveyor->verdict = next;
 }
 
@@ -64,23 +58,37 @@ static gpointer unload_crates(gpointer data)
     return NULL;
 }
 
-/* The thread that allocated the rows frees them, which spares the allocator's locks. */
 static void change_crate(struct run_conveyor *conveyor)
 {
     if (!conveyor->thread)
         conveyor->thread = g_thread_new("runs", unload_crates, conveyor);
     g_async_queue_push(conveyor->full, conveyor->filling);
     conveyor->filling = g_async_queue_pop(conveyor->empty);
-    g_ptr_array_set_size(conveyor->filling->groups, 0);
-    conveyor->filling->bytes = 0;
+    g_string_truncate(conveyor->filling->groups, 0);
 }
 
-bool run_conveyor_add(struct run_conveyor *conveyor, GString *rows)
+static void await_visits(struct run_conveyor *conveyor)
 {
-    conveyor->filling->bytes += sizeof *rows + rows->allocated_len;
-    g_ptr_array_add(conveyor->filling->groups, rows);
-    if (conveyor->filling->bytes >= CRATE_BYTES)
-        change_crate(conveyor);
+    change_crate(conveyor);
+    struct crate *returned[CRATES - 1];
+    for (size_t i = 0; i < G_N_ELEMENTS(returned); i++)
+        returned[i] = g_async_queue_pop(conveyor->empty);
+    for (size_t i = 0; i < G_N_ELEMENTS(returned); i++)
+        g_async_queue_push(conveyor->empty, returned[i]);
+}
+
+/* A group that is larger than a crate is visited where it lies, lest every crate grow so large. */
+bool run_conveyor_add(struct run_conveyor *conveyor, struct bytes rows)
+{
+    if (rows.size > CRATE_BYTES) {
+        await_visits(conveyor);
+        if (conveyor->verdict == VISIT_NEXT)
+            conveyor->verdict = run_assembly_visit(conveyor->assembly, rows, &conveyor->error);
+    } else {
+        put_blob(conveyor->filling->groups, rows.at, rows.size);
+        if (conveyor->filling->groups->len >= CRATE_BYTES)
+            change_crate(conveyor);
+    }
     return conveyor->verdict == VISIT_NEXT;
 }
 
@@ -97,7 +105,7 @@ bool run_conveyor_finish(struct run_conveyor *conveyor, GError **error)
     if (failed)
         g_propagate_error(error, conveyor->error);
     for (size_t i = 0; i < CRATES; i++)
-        g_ptr_array_unref(conveyor->crates[i].groups);
+        g_string_free(conveyor->crates[i].groups, true);
     g_async_queue_unref(conveyor->full);
     g_async_queue_unref(conveyor->empty);
     g_free(conveyor);

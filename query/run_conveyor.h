@@ -7,8 +7,8 @@
 /* The assembly is the conveyor's until it is finished. */
 struct run_conveyor *run_conveyor_new(struct run_assembly *assembly);
 
-/* Takes the rows. False once a visitor has stopped or failed. */
-bool run_conveyor_add(struct run_conveyor *conveyor, GString *rows);
+/* Copies the rows. False once a visitor has stopped or failed. */
+bool run_conveyor_add(struct run_conveyor *conveyor, struct bytes rows);
 
 /* Waits for the last visit and frees the conveyor. False if a visitor failed. */
 bool run_conveyor_finish(struct run_conveyor *conveyor, GError **error);

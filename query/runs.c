@@ -22,7 +22,8 @@ enum {
     OPEN_BYTES_MAX = 64 << 20,
     NAMED_TASKS_MAX = 1 << 14, /* more than these are not worth naming to the store */
     FEW_RUNS = 1024,
-    FIRST_ROWS_BYTES = 1000,
+    SPARES_MAX = 64,
+    SPARE_BYTES_MAX = 16 << 10,
     GROUP_BYTES = 64, /* what the allocator adds to an open group, roughly */
 };
 
@@ -40,6 +41,8 @@ struct walk {
     struct run_assembly assembly;
     struct run_conveyor *conveyor; /* NULL to visit on this thread */
     bool stopped;
+    GString *spares[SPARES_MAX];
+    size_t spare_count;
 };
 
 /* The groups whose stable hash leaves `remainder` when divided by `divisor`. */
@@ -136,18 +139,25 @@ static bool survey_groups(struct share *share, const struct filter *filter,
                           FIELD_BIT(FIELD_REQUEST), visit, share, error);
 }
 
-/* Takes the rows. */
+/* Takes the rows. Their buffer serves the next group, while it is still in the cache. */
 static enum visit release(struct walk *walk, GString *rows, GError **error)
 {
     enum visit next = VISIT_NEXT;
-    if (walk->conveyor) {
-        next = run_conveyor_add(walk->conveyor, rows) ? VISIT_NEXT : VISIT_STOP;
-    } else {
+    if (walk->conveyor)
+        next = run_conveyor_add(walk->conveyor, bytes_of(rows)) ? VISIT_NEXT : VISIT_STOP;
+    else
         next = run_assembly_visit(&walk->assembly, bytes_of(rows), error);
+    if (walk->spare_count < SPARES_MAX && rows->allocated_len <= SPARE_BYTES_MAX)
+        walk->spares[walk->spare_count++] = g_string_truncate(rows, 0);
+    else
         g_string_free(rows, true);
-    }
     walk->stopped = next == VISIT_STOP;
     return next;
+}
+
+static GString *empty_rows(struct walk *walk)
+{
+    return walk->spare_count > 0 ? walk->spares[--walk->spare_count] : g_string_new(NULL);
 }
 
 /* Gives up the group's rows. */
@@ -164,7 +174,7 @@ static void hold(struct share *share, struct group *group, const struct event *r
     if (group->rows) {
         share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
     } else {
-        group->rows = g_string_sized_new(FIRST_ROWS_BYTES);
+        group->rows = empty_rows(share->walk);
         share->open_groups++;
     }
     row_encode(group->rows, record, ALL_FIELDS);
@@ -176,7 +186,7 @@ static enum visit gather(struct event *record, void *context, GError **error)
     struct share *share = context;
     const struct value *name = group_name(record);
     if (!name && share->has_loners && share->round == 1) {
-        GString *loner = g_string_new(NULL);
+        GString *loner = empty_rows(share->walk);
         row_encode(loner, record, ALL_FIELDS);
         return release(share->walk, loner, error);
     }
@@ -313,13 +323,20 @@ static struct walk plan_walk(struct history *history, struct run_budget budget,
                           .assembly = { .filter = filter, .visit = visit, .context = context } };
 }
 
+static void walk_clear(struct walk *walk)
+{
+    arena_clear(&walk->assembly.memory);
+    while (walk->spare_count > 0)
+        g_string_free(empty_rows(walk), true);
+}
+
 bool history_runs_within(struct history *history, struct run_budget budget,
                          const struct filter *filter, field_set wanted, run_visitor *visit,
                          void *context, GError **error)
 {
     struct walk walk = plan_walk(history, budget, filter, wanted, visit, context);
     const bool walked = walk_shares(&walk, error);
-    arena_clear(&walk.assembly.memory);
+    walk_clear(&walk);
     return walked;
 }
 
@@ -336,6 +353,6 @@ bool history_runs_aside(struct history *history, const struct filter *filter, fi
     walk.conveyor = run_conveyor_new(&walk.assembly);
     const bool walked = walk_shares(&walk, error);
     const bool visited = run_conveyor_finish(walk.conveyor, walked ? error : NULL);
-    arena_clear(&walk.assembly.memory);
+    walk_clear(&walk);
     return walked && visited;
 }

@@ -31,16 +31,15 @@ struct candidate {
 
 /* Past LEVEL_EXACT, a URL's candidates depend only on what comes before its last segment. */
 struct folder {
-    uint64_t hash;
-    struct bytes text;
     struct candidate *candidates[LEVEL_COUNT]; /* for the levels that are not given up */
 };
 
 struct shortlist {
     const struct location *pattern;
     GHashTable *levels[LEVEL_COUNT]; /* `struct candidate` by its text; NULL once given up */
-    struct folder *folders;          /* the first few that were seen */
-    size_t folder_count;
+    size_t folder_count;             /* the first few that were seen, known by a secret hash */
+    uint64_t folder_hashes[FOLDERS_MAX];
+    struct folder *folders;
     struct tally runs;
     struct arena arena;
 };
@@ -196,16 +195,15 @@ static struct folder *find_folder(struct shortlist *self, const struct location 
     if (!url->scheme.text || url->path.text != last.text + last.size)
         return NULL;
     const char *end = url->path.text + folder_size(url->path.text, url->path.size);
-    struct bytes text = { (const uint8_t *)url->scheme.text, (size_t)(end - url->scheme.text) };
-    const uint64_t hash = secret_hash(text.at, text.size);
+    const uint64_t hash = secret_hash(url->scheme.text, (size_t)(end - url->scheme.text));
     for (size_t i = 0; i < self->folder_count; i++)
-        if (self->folders[i].hash == hash && bytes_equal(self->folders[i].text, text))
+        if (self->folder_hashes[i] == hash)
             return &self->folders[i];
-    if (self->folder_count == FOLDERS_MAX || text.size > CANDIDATE_MAX_BYTES)
+    if (self->folder_count == FOLDERS_MAX)
         return NULL;
-    text.at = (const uint8_t *)arena_copy(&self->arena, text.at, text.size);
+    self->folder_hashes[self->folder_count] = hash;
     self->folders = g_renew(struct folder, self->folders, self->folder_count + 1);
-    self->folders[self->folder_count] = (struct folder){ .hash = hash, .text = text };
+    self->folders[self->folder_count] = (struct folder){ 0 };
     return &self->folders[self->folder_count++];
 }
 

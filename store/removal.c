@@ -139,11 +139,11 @@ static bool reindex_group(struct job *job, uint64_t first, GError **error)
     g_autoptr(Txn) txn = db_begin(job->store->db, DB_WRITE, error);
     if (!txn || !view_refresh(&job->view, txn, error) || !terms_drop_group(txn, first, error))
         return false;
-    const field_set needed = INDEXED_FIELDS | SUMMARISED_FIELDS;
     for (uint64_t number = first; number < MIN(first + GROUP_BLOCKS, job->view.head.blocks);
          number++) {
         if (!view_open_block(&job->view, txn, number, job->block, error) ||
-            !block_load(job->block, needed, error))
+            !block_load(job->block, INDEXED_FIELDS, error) ||
+            !block_load(job->block, SUMMARISED_FIELDS, error))
             return false;
         const struct summary summary = block_summarise(job->block);
         if (!terms_add(txn, number, job->block, error) ||

@@ -57,11 +57,12 @@ static bool check_group(struct audit *audit, struct store *store, uint64_t first
     if (!txn || !view_refresh(&audit->view, txn, error))
         return false;
     const uint64_t end = MIN(first + GROUP_BLOCKS, audit->view.head.blocks);
-    const field_set needed = INDEXED_FIELDS | SUMMARISED_FIELDS;
     g_autoptr(GArray) postings = g_array_new(false, false, sizeof(uint64_t));
     for (uint64_t number = first; number < end; number++) {
         if (!view_open_block(&audit->view, txn, number, audit->block, error) ||
-            !block_load(audit->block, needed, error) || !check_summary(audit, txn, number, error))
+            !block_load(audit->block, INDEXED_FIELDS, error) ||
+            !block_load(audit->block, SUMMARISED_FIELDS, error) ||
+            !check_summary(audit, txn, number, error))
             return false;
         terms_collect(postings, number, audit->block);
     }

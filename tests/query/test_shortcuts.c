@@ -12,6 +12,7 @@ enum {
     RECORDS = 5 * BLOCK_RECORDS + 300,
     RECORDS_PER_TASK = 20,
     OPEN_TASKS = 30,
+    LONG_TASK = 700000, /* its id */
 };
 
 static struct {
@@ -33,7 +34,11 @@ static void add_record(struct batch *batch, GRand *random, int index, struct are
 {
     static const enum kind kinds[] = { KIND_TASK_START, KIND_CREDENTIAL, KIND_ACTION, KIND_ACTION,
                                        KIND_ACTION };
-    const int task = index / RECORDS_PER_TASK + g_rand_int_range(random, 0, OPEN_TASKS);
+    const bool is_of_long_task =
+        index > 2 * BLOCK_RECORDS && index < 4 * BLOCK_RECORDS && index % 4 > 0;
+    const int task = is_of_long_task
+                         ? LONG_TASK
+                         : index / RECORDS_PER_TASK + g_rand_int_range(random, 0, OPEN_TASKS);
     const bool is_terse = index / BLOCK_RECORDS % 2 == 1;
     struct event event;
     event_init(&event);
