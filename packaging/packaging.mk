@@ -5,6 +5,7 @@ BINDIR ?= $(PREFIX)/bin
 SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/aalog
+TOP_PAGES := README.md ARCHITECTURE.md CONTRIBUTING.md LICENSE
 BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
@@ -35,7 +36,7 @@ install: all $(MANUAL).ok
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(MANUAL)/*.1
 	install -D -m 644 $(MANUAL)/aalog.bash "$(DESTDIR)$(BASHDIR)/aalog"
 	install -D -m 644 $(MANUAL)/aalog.zsh "$(DESTDIR)$(ZSHDIR)/_aalog"
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(TOP_PAGES)
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" docs/*.md
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" $$(find examples -type f ! -perm -u+x)
 	install -m 755 -t "$(DESTDIR)$(DOCDIR)/examples" $$(find examples -type f -perm -u+x)
@@ -49,7 +50,7 @@ uninstall:
 	$(RM) "$(DESTDIR)$(BINDIR)/aalog" "$(DESTDIR)$(BASHDIR)/aalog" "$(DESTDIR)$(ZSHDIR)/_aalog"
 	$(RM) "$(DESTDIR)$(MANDIR)/man1/aalog.1" "$(DESTDIR)$(MANDIR)/man1"/aalog-*.1
 	$(RM) $(INSTALLED_UNIT) "$(DESTDIR)$(SYSUSERSDIR)/aalog.conf"
-	$(RM) "$(DESTDIR)$(DOCDIR)/README.md" "$(DESTDIR)$(DOCDIR)/LICENSE"
+	$(RM) $(foreach page,$(TOP_PAGES),"$(DESTDIR)$(DOCDIR)/$(page)")
 	$(RM) -r "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)/examples"
 	if cmp -s examples/aalog.ini $(INSTALLED_CONFIG); then $(RM) $(INSTALLED_CONFIG); fi
 	rmdir "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(SYSCONFDIR)/aalog" 2>/dev/null || true

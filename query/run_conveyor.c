@@ -18,7 +18,7 @@ struct run_conveyor {
     struct crate crates[CRATES];
     struct crate *filling;
     GAsyncQueue *full, *empty;
-    GThread *thread; /* NULL until a crate is full */
+    GThread *thread; /* NULL until a crate is full, and while none can be started */
     _Atomic enum visit verdict;
     GError *error;
 };
@@ -61,9 +61,13 @@ static gpointer unload_crates(gpointer data)
 static void change_crate(struct run_conveyor *conveyor)
 {
     if (!conveyor->thread)
-        conveyor->thread = g_thread_new("runs", unload_crates, conveyor);
-    g_async_queue_push(conveyor->full, conveyor->filling);
-    conveyor->filling = g_async_queue_pop(conveyor->empty);
+        conveyor->thread = g_thread_try_new("runs", unload_crates, conveyor, NULL);
+    if (conveyor->thread) {
+        g_async_queue_push(conveyor->full, conveyor->filling);
+        conveyor->filling = g_async_queue_pop(conveyor->empty);
+    } else {
+        unload(conveyor, conveyor->filling);
+    }
     g_string_truncate(conveyor->filling->groups, 0);
 }
 

@@ -7,7 +7,7 @@
 #include <sqlite3.h>
 
 /* `key` is that of the sheaf's first pair. */
-#define SHEAF_COLUMNS "(key BLOB UNIQUE, row BLOB, checksum INTEGER);"
+#define SHEAF_COLUMNS "(key BLOB UNIQUE, row BLOB, checksum INTEGER)"
 
 struct sheaves;
 

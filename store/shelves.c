@@ -10,7 +10,7 @@
 #define FILE_NAME "catalog.sqlite"
 
 /* Raise it with any change to the tables, the keys or what the rows hold. */
-#define SCHEMA_VERSION 3
+#define SCHEMA_VERSION 4
 
 enum {
     PATIENCE_MS = 50,
@@ -35,12 +35,21 @@ static const char settings[] = "PRAGMA synchronous = NORMAL;"
                                "PRAGMA temp.cache_size = -32768;"
                                "CREATE TEMP TABLE overlay" SHEAF_COLUMNS;
 
+#define MARK_COLUMNS "(size, fingerprint)"
+
 static const char schema[] = "PRAGMA page_size = 8192;"
                              "PRAGMA journal_mode = WAL;"
                              "BEGIN IMMEDIATE;"
-                             "CREATE TABLE IF NOT EXISTS shelved" SHEAF_COLUMNS
-                             "CREATE TABLE IF NOT EXISTS mark AS SELECT 0 size, 0 fingerprint;"
+                             "CREATE TABLE IF NOT EXISTS shelved" SHEAF_COLUMNS ";"
+                             "CREATE TABLE IF NOT EXISTS mark" MARK_COLUMNS ";"
+                             "INSERT INTO mark SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM mark);"
                              "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) "; COMMIT";
+
+/* A view, another index or planner statistics could show one thing to `verify` and another to a
+ * question, so the file may define nothing else. */
+static const char has_only_our_schema[] =
+    "SELECT count(*) = 3 AND total(sql IN ('CREATE TABLE shelved" SHEAF_COLUMNS "', "
+    "'CREATE TABLE mark" MARK_COLUMNS "')) = 2 AND total(sql IS NULL) = 1 FROM main.sqlite_schema";
 
 struct shelves {
     sqlite3 *database;
@@ -95,15 +104,26 @@ static bool step_to_row(sqlite3_stmt *statement, GError **error)
     return succeeded(result == SQLITE_DONE ? SQLITE_CORRUPT : result, error);
 }
 
-static bool read_version(struct shelves *shelves, int *version, GError **error)
+static bool read_number(struct shelves *shelves, const char *sql, int *number, GError **error)
 {
     g_autoptr(sqlite3_stmt) query = NULL;
-    const int result =
-        sqlite3_prepare_v2(shelves->database, "PRAGMA user_version", -1, &query, NULL);
+    const int result = sqlite3_prepare_v2(shelves->database, sql, -1, &query, NULL);
     if (!succeeded(result, error) || !step_to_row(query, error))
         return false;
-    *version = sqlite3_column_int(query, 0);
+    *number = sqlite3_column_int(query, 0);
     return true;
+}
+
+/* For a query whose one value must be true. */
+static bool require(struct shelves *shelves, const char *sql, GError **error)
+{
+    int holds = 0;
+    return read_number(shelves, sql, &holds, error) && (holds || succeeded(SQLITE_CORRUPT, error));
+}
+
+bool shelves_check_structure(struct shelves *shelves, GError **error)
+{
+    return require(shelves, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)", error);
 }
 
 static bool prepare(struct shelves *shelves, GError **error)
@@ -114,11 +134,12 @@ static bool prepare(struct shelves *shelves, GError **error)
     sqlite3_busy_timeout(shelves->database, PATIENCE_MS);
 
     int version = 0;
-    if (!read_version(shelves, &version, error))
+    if (!read_number(shelves, "PRAGMA user_version", &version, error))
         return false;
     if (version != 0 && version != SCHEMA_VERSION)
         return succeeded(SQLITE_MISMATCH, error);
-    if (!execute(shelves, settings, error) || (version == 0 && !execute(shelves, schema, error)))
+    if (!execute(shelves, settings, error) || (version == 0 && !execute(shelves, schema, error)) ||
+        !require(shelves, has_only_our_schema, error))
         return false;
     shelves->file = sheaves_new(shelves->database, "shelved");
     shelves->overlay = sheaves_new(shelves->database, "overlay");

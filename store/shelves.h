@@ -54,3 +54,6 @@ MUST_CHECK bool shelves_walk(struct shelves *shelves, struct bytes from, shelves
  * with `prefix`. `more` says that it stopped early because the page is full. */
 MUST_CHECK bool shelves_read(struct shelves *shelves, struct bytes prefix, struct bytes from,
                              GString *page, bool *more, GError **error);
+
+/* Whether SQLite's tables and index are sound, and agree. It reads the whole file. */
+MUST_CHECK bool shelves_check_structure(struct shelves *shelves, GError **error);

@@ -47,12 +47,14 @@ static bool compare_row(struct pair stored, void *context)
     return true;
 }
 
-/* One walk proves that the keys rise throughout, and so that a search finds each of them. */
+/* In a sound file, one walk proves that the keys rise throughout, and so that a search finds each.
+ */
 static bool compare_rows(struct comparison *comparison, struct shelves *shelves, GError **error)
 {
     comparison->more = sorter_next(comparison->expected, &comparison->next);
     const struct bytes least = { (const uint8_t *)"", 0 };
-    if (!shelves_walk(shelves, least, compare_row, comparison, error))
+    if (!shelves_check_structure(shelves, error) ||
+        !shelves_walk(shelves, least, compare_row, comparison, error))
         return false;
     while (comparison->more)
         settle_next(comparison, NULL);

@@ -14,6 +14,7 @@ from history import History, generate, parse_flags, scratch
 from measure import FINDING, FINE, race
 from report import duration, exit_on_failure, hardware, mebibytes, print_table, rate, verdict
 
+TARGET_EVENTS = 1_000_000
 LEVEL = 1.1  # within 10%
 
 Line = list[str]
@@ -90,12 +91,14 @@ class Comparison:
 
 
 def main() -> None:
-    flags = parse_flags(__doc__, events=1_000_000)
+    flags = parse_flags(__doc__, events=TARGET_EVENTS)
     with scratch(flags.folder) as folder:
         history = generate(folder, flags.events, flags.seed, "usual")
         comparison = Comparison(history, flags.rounds, folder)
         print(f"{history.events:,} events in {mebibytes(history.file.stat().st_size)}, "
               f"seed {flags.seed}; the median of {flags.rounds} after a warm-up.")
+        if history.events != TARGET_EVENTS:
+            print(f"The targets are set for {TARGET_EVENTS:,} events.")
         print(f"{hardware(folder)}.")
         print(", ".join(f"{each.name} {each.version()}" for each in comparison.all) + ".")
         print_table(["Measure", *(each.name for each in comparison.all), "Must reach", "Aim"],

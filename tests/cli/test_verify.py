@@ -79,6 +79,31 @@ class VerifyTest(LogTest):
         self.assertRegex(self.aalog("verify", status=1).stdout, "(?s)record 5.*aalog reindex")
         self.assertIn("second", self.aalog("query", "--verify", "--json").stdout)
 
+    def test_a_catalog_with_a_schema_of_its_own_is_not_believed(self):
+        """A view could show one thing to verify and another to a question."""
+        self.ingest([event(kind="task.start", task="second", principal="bob"), event(task="second")])
+        honest = self.rows("query", "--principal", "bob")
+        self.assertEqual(len(honest), 2)
+        with closing(sqlite3.connect(self.log / "catalog.sqlite")) as catalog:
+            catalog.executescript("ALTER TABLE shelved RENAME TO honest; CREATE VIEW shelved AS "
+                                  "SELECT * FROM honest WHERE 0")
+        self.assertEqual(self.rows("query", "--principal", "bob"), honest)
+        self.assertTrue(self.one("verify")["ok"])
+
+    def test_a_catalog_row_that_its_index_lacks_is_found(self):
+        self.ingest([event(kind="task.start", task="second", principal="bob")])
+        listing = "SELECT * FROM sqlite_schema WHERE tbl_name = 'shelved'"
+        with closing(sqlite3.connect(self.log / "catalog.sqlite")) as catalog:
+            table, index = catalog.execute(listing).fetchall()
+            catalog.executescript("PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE sql IS NULL;"
+                                  "UPDATE sqlite_schema SET sql = replace(sql, ' UNIQUE', '')")
+        with closing(sqlite3.connect(self.log / "catalog.sqlite")) as catalog, catalog:
+            catalog.execute("INSERT INTO shelved SELECT * FROM shelved")
+            catalog.execute("PRAGMA writable_schema = ON")
+            catalog.execute("UPDATE sqlite_schema SET sql = ? WHERE name = 'shelved'", table[-1:])
+            catalog.execute("INSERT INTO sqlite_schema VALUES (?, ?, ?, ?, ?)", index)
+        self.assertEqual(self.one("verify", status=1)["repair"], "aalog reindex")
+
     def test_a_replaced_log_shows(self):
         saved = self.save_checkpoint()
         shutil.rmtree(self.log)

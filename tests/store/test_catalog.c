@@ -133,9 +133,17 @@ TEST(a_catalog_that_is_ahead_answers_as_of_the_snapshot)
     g_autoptr(Snapshot) earlier = take_snapshot(store);
     start(store, "a");
     expect_starts(store, "a@0 a@1 ");
-    sqlite3_close(meddle(store, "CREATE TABLE witness (x)"));
+    sqlite3_close(meddle(store, "PRAGMA application_id = 7"));
     expect(earlier, SHELF_STARTS, "a", "a@0 ");
-    sqlite3_close(meddle(store, "SELECT * FROM witness"));
+
+    /* A file that was rebuilt would have lost that id. */
+    sqlite3 *database = meddle(store, "");
+    sqlite3_stmt *query = NULL;
+    sqlite3_prepare_v2(database, "PRAGMA application_id", -1, &query, NULL);
+    assert_int_equal(sqlite3_step(query), SQLITE_ROW);
+    assert_int_equal(sqlite3_column_int(query, 0), 7);
+    sqlite3_finalize(query);
+    sqlite3_close(database);
 }
 
 TEST(the_catalog_of_another_or_a_diverged_log_is_not_believed)
