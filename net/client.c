@@ -1,8 +1,8 @@
 #include "net/client.h"
 
 #include "base/version.h"
+#include "net/libcurl.h"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
 enum {
@@ -28,7 +28,7 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     const struct client *client = context;
     const struct client_request *request = client->request;
     long status = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
     if (request->stream && status == 200) {
         const struct bytes piece = { (const uint8_t *)bytes, size * count };
         return request->stream(piece, request->stream_context) ? piece.size : 0;
@@ -56,40 +56,40 @@ static bool check_readable(const char *path, GError **error)
 static void configure(struct client *client, const struct client_options *options)
 {
     CURL *curl = client->curl;
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "aalog/" AALOG_VERSION);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "aalog/" AALOG_VERSION);
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
+    libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, client);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, client);
+    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     /* A proxy that the environment names is for the agent's traffic, and may be what we log. */
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(curl, CURLOPT_SSLCERT, options->certificate_file);
-    curl_easy_setopt(curl, CURLOPT_SSLKEY, options->key_file);
+    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
+    libcurl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    libcurl.easy_setopt(curl, CURLOPT_SSLCERT, options->certificate_file);
+    libcurl.easy_setopt(curl, CURLOPT_SSLKEY, options->key_file);
     if (options->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+        libcurl.easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
+        libcurl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
     if (options->http2_only)
-        curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+        libcurl.easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
     /* libcurl 7.88 fails every request after the first on such a connection. */
-    if (options->http2_only && curl_version_info(CURLVERSION_NOW)->version_num < 0x080100)
-        curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
+    if (options->http2_only && libcurl.version_info(CURLVERSION_NOW)->version_num < 0x080100)
+        libcurl.easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
 }
 
 struct client *client_new(const struct client_options *options, GError **error)
 {
     if (!check_readable(options->ca_file, error) ||
         !check_readable(options->certificate_file, error) ||
-        !check_readable(options->key_file, error))
+        !check_readable(options->key_file, error) || !libcurl_load(error))
         return NULL;
-    CURL *curl = curl_easy_init();
+    CURL *curl = libcurl.easy_init();
     if (!curl) {
         fail(error, ERROR_FAILED, "libcurl could not start");
         return NULL;
@@ -109,7 +109,7 @@ void client_free(struct client *client)
 {
     if (!client)
         return;
-    curl_easy_cleanup(client->curl);
+    libcurl.easy_cleanup(client->curl);
     g_string_free(client->body, TRUE);
     g_free(client);
 }
@@ -130,19 +130,19 @@ bool client_post(struct client *client, const struct client_request *request,
     CURL *curl = client->curl;
     struct curl_slist *headers = NULL;
     for (const char *const *header = request->headers; header && *header; header++)
-        headers = curl_slist_append(headers, *header);
-    curl_easy_setopt(curl, CURLOPT_URL, request->url);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
-                     request->body.at ? (const char *)request->body.at : "");
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, request->stream ? 0L : (long)REQUEST_SECONDS);
+        headers = libcurl.slist_append(headers, *header);
+    libcurl.easy_setopt(curl, CURLOPT_URL, request->url);
+    libcurl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    libcurl.easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    libcurl.easy_setopt(curl, CURLOPT_POSTFIELDS,
+                        request->body.at ? (const char *)request->body.at : "");
+    libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, request->stream ? 0L : (long)REQUEST_SECONDS);
     client->request = request;
     g_string_truncate(client->body, 0);
-    const CURLcode result = curl_easy_perform(curl);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
-    curl_slist_free_all(headers);
+    const CURLcode result = libcurl.easy_perform(curl);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
+    libcurl.slist_free_all(headers);
 
     if (result == CURLE_WRITE_ERROR && request->stream)
         return fail(error, ERROR_FAILED, "the reply cannot be used");
@@ -150,11 +150,11 @@ bool client_post(struct client *client, const struct client_request *request,
         return fail(error, ERROR_INPUT, "the reply is over %d MiB", CLIENT_REPLY_MAX_BYTES >> 20);
     if (result != CURLE_OK)
         return fail(error, ERROR_FAILED, "%s",
-                    client->problem[0] ? client->problem : curl_easy_strerror(result));
+                    client->problem[0] ? client->problem : libcurl.easy_strerror(result));
     long status = 0;
     curl_off_t seconds = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
     *reply = (struct client_reply){
         .status = (unsigned)status,
         .body = bytes_of(client->body),
@@ -167,7 +167,7 @@ const char *client_reply_header(struct client *client, const char *name)
 {
     struct curl_header *header = NULL;
     const CURLHcode result =
-        curl_easy_header(client->curl, name, 0, CURLH_HEADER | CURLH_TRAILER, -1, &header);
+        libcurl.easy_header(client->curl, name, 0, CURLH_HEADER | CURLH_TRAILER, -1, &header);
     return result == CURLHE_OK ? header->value : NULL;
 }
 

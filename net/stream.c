@@ -1,6 +1,7 @@
 #include "net/stream.h"
 
-#include <curl/curl.h>
+#include "net/libcurl.h"
+
 #include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -32,7 +33,8 @@ struct tcp_stream *tcp_stream_new(const char *host, int port, bool tls,
 
 static void disconnect(struct tcp_stream *stream)
 {
-    g_clear_pointer(&stream->curl, curl_easy_cleanup);
+    if (stream->curl)
+        libcurl.easy_cleanup(g_steal_pointer(&stream->curl));
 }
 
 void tcp_stream_free(struct tcp_stream *stream)
@@ -55,34 +57,36 @@ static int on_progress(void *stream, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNU
 
 static bool dial(struct tcp_stream *stream, GError **error)
 {
-    CURL *curl = stream->curl = curl_easy_init();
+    if (!libcurl_load(error))
+        return false;
+    CURL *curl = stream->curl = libcurl.easy_init();
     if (!curl)
         return fail(error, ERROR_FAILED, "cannot set up libcurl");
-    curl_easy_setopt(curl, CURLOPT_URL, stream->url);
-    curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(stream->timeout / 1000));
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, stream);
-    curl_easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
-    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(curl, CURLOPT_SSLCERT, stream->options->certificate_file);
-    curl_easy_setopt(curl, CURLOPT_SSLKEY, stream->options->key_file);
-    curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
+    libcurl.easy_setopt(curl, CURLOPT_URL, stream->url);
+    libcurl.easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(stream->timeout / 1000));
+    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, stream);
+    libcurl.easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
+    libcurl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    libcurl.easy_setopt(curl, CURLOPT_SSLCERT, stream->options->certificate_file);
+    libcurl.easy_setopt(curl, CURLOPT_SSLKEY, stream->options->key_file);
+    libcurl.easy_setopt(curl, CURLOPT_KEYPASSWD, "");
     if (stream->options->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, stream->options->ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+        libcurl.easy_setopt(curl, CURLOPT_CAINFO, stream->options->ca_file);
+        libcurl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
     char cause[CURL_ERROR_SIZE] = "";
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
-    const CURLcode code = curl_easy_perform(curl);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
+    const CURLcode code = libcurl.easy_perform(curl);
+    libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     if (code != CURLE_OK)
-        return fail(error, ERROR_FAILED, "%s", *cause ? cause : curl_easy_strerror(code));
-    curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &stream->socket);
+        return fail(error, ERROR_FAILED, "%s", *cause ? cause : libcurl.easy_strerror(code));
+    libcurl.easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &stream->socket);
     return true;
 }
 
@@ -96,7 +100,7 @@ static bool still_open(const struct tcp_stream *stream, GError **error)
 {
     char ignored[4096];
     size_t size = 0;
-    const CURLcode code = curl_easy_recv(stream->curl, ignored, sizeof ignored, &size);
+    const CURLcode code = libcurl.easy_recv(stream->curl, ignored, sizeof ignored, &size);
     return code == CURLE_AGAIN || (code == CURLE_OK && size > 0) ||
            fail(error, ERROR_FAILED, "the receiver closed the connection");
 }
@@ -108,8 +112,8 @@ static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **err
     while (least_owed > 0) {
         size_t wrote = 0;
         const CURLcode code = sent == bytes.size ? CURLE_OK
-                                                 : curl_easy_send(stream->curl, bytes.at + sent,
-                                                                  bytes.size - sent, &wrote);
+                                                 : libcurl.easy_send(stream->curl, bytes.at + sent,
+                                                                     bytes.size - sent, &wrote);
         if (code != CURLE_OK && code != CURLE_AGAIN)
             return fail(error, ERROR_FAILED, "the receiver closed the connection");
         sent += wrote;
