@@ -6,10 +6,19 @@
 
 #include <curl/curl.h>
 
-#define LIBCURL_FUNCTIONS(X)                                                              \
-    X(easy_cleanup)                                                                       \
-    X(easy_getinfo) X(easy_header) X(easy_init) X(easy_perform) X(easy_recv) X(easy_send) \
-        X(easy_setopt) X(easy_strerror) X(slist_append) X(slist_free_all) X(version_info)
+#define LIBCURL_FUNCTIONS(X) \
+    X(easy_cleanup)          \
+    X(easy_getinfo)          \
+    X(easy_header)           \
+    X(easy_init)             \
+    X(easy_perform)          \
+    X(easy_recv)             \
+    X(easy_send)             \
+    X(easy_setopt)           \
+    X(easy_strerror)         \
+    X(slist_append)          \
+    X(slist_free_all)        \
+    X(version_info)
 
 /* `libcurl.easy_init` is curl_easy_init, once libcurl_load() has succeeded. */
 extern struct libcurl {

@@ -41,7 +41,7 @@ class UnpackedTest(InstalledTest):
         headers = self.run_ok("objdump", "-p", self.prefix / "bin/aalog").splitlines()
         needed = [line.split()[1] for line in headers if "NEEDED" in line]
         self.assertTrue(needed)
-        for library in needed:
+        for library in [*needed, "libcurl.so.4"]:
             owners = self.run_ok("dpkg-query", "--search", f"*/{library}").splitlines()
             self.assertTrue({owner.split(":")[0] for owner in owners} & set(depends), library)
 
