@@ -19,7 +19,7 @@ static struct table open_table(void)
 {
     struct table table = { 0 };
     assert_int_equal(sqlite3_open(":memory:", &table.database), SQLITE_OK);
-    run_sql(&table, "CREATE TABLE ours" SHEAF_COLUMNS "CREATE TABLE theirs" SHEAF_COLUMNS);
+    run_sql(&table, "CREATE TABLE ours" SHEAF_COLUMNS ";CREATE TABLE theirs" SHEAF_COLUMNS);
     table.sheaves = sheaves_new(table.database, "ours");
     return table;
 }
