@@ -93,7 +93,7 @@ static void check_layers(const struct hearing *hearing)
 
 AUDIT_RULE(layers_disagree) = {
     .name = "layers-disagree",
-    .promise = "What one layer event_is_denied, no later layer lets through.",
+    .promise = "What one layer denies, no later layer lets through.",
     .check = check_layers,
 };
 
