@@ -224,20 +224,26 @@ static int by_last_record(gconstpointer left, gconstpointer right)
     return COMPARE(((const struct group *)left)->last, ((const struct group *)right)->last);
 }
 
+static void drop_rows(gpointer key G_GNUC_UNUSED, gpointer data, gpointer share)
+{
+    struct group *group = data;
+    if (group->rows)
+        g_string_free(close_group(share, group, group->round), true);
+}
+
 /* Releases every group, or none if they do not fit. */
 static bool gather_at_once(struct share *share, const struct filter *scope, GError **error)
 {
     struct walk *walk = share->walk;
     if (!history_scan(walk->history, scope, walk->wanted, hold_if_fits, share, error))
         return false;
-    const bool fitted = share->open_bytes <= walk->budget.bytes;
+    if (share->open_bytes > walk->budget.bytes) {
+        g_hash_table_foreach(share->groups, drop_rows, share);
+        return true;
+    }
     g_autoptr(GList) groups = g_list_sort(g_hash_table_get_values(share->groups), by_last_record);
     for (const GList *next = groups; next && !walk->stopped; next = next->next) {
         struct group *group = next->data;
-        if (!fitted && group->rows)
-            g_string_free(close_group(share, group, group->round), true);
-        if (!fitted)
-            continue;
         if (!group->rows)
             return fail_left(error);
         share->released++;

@@ -206,12 +206,12 @@ static void try_losses(const struct replay *replay, const struct stage *stage,
     }
 }
 
-static void try_gains(struct trial *trial, const struct tenure *tenure, const struct action *action)
+static void try_gains(struct trial *trial, const struct tenure *tenure, const struct action *action,
+                      const struct request *parts)
 {
-    const struct request parts = request_of(&action->joined);
     for (; trial; trial = trial->next)
         if (trial->holder && tenure_at(tenure, action) == HOLDING_HELD &&
-            match_of_change(trial, &parts) == MATCH_YES)
+            match_of_change(trial, parts) == MATCH_YES)
             differences_add(&trial->result.newly_allowed, &action->joined, NULL);
 }
 
@@ -229,9 +229,10 @@ static void try_changes(const struct replay *replay, const struct stage *stage)
                 try_losses(replay, stage, &base, action, request);
         } else if (template_could_lift(action) && !was_denied_for(action, REASON_APPROVAL) &&
                    rule_on(simulator, &base, action, &action->joined).match != MATCH_YES) {
-            try_gains(stage->additions, &base.added, action);
+            const struct request parts = request_of(&action->joined);
+            try_gains(stage->additions, &base.added, action, &parts);
             for (size_t g = 0; g < stage->base->grant_count; g++)
-                try_gains(stage->changes[g], &base.grants[g], action);
+                try_gains(stage->changes[g], &base.grants[g], action, &parts);
         }
     }
 }

@@ -1,5 +1,6 @@
 /* The broker's promises about time: nothing outlasts its task, and no credential works alone. */
 #include "event/timestamp.h"
+#include "query/audit/ceiling.h"
 #include "query/audit/sequence.h"
 #include "query/registry.h"
 
@@ -42,7 +43,7 @@ static bool began_after(const struct action *action, const struct event *limit, 
     bool after = false;
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
-        if (event_is_denied(event) && event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS)
+        if (event_refuses(event))
             continue;
         if (!event_has(event, FIELD_DECISION) && !event_has(event, FIELD_OUTCOME))
             continue;
