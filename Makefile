@@ -14,14 +14,14 @@ LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libp
              smartcols libevent_core libevent_pthreads libevent_openssl libssl libnghttp2 libcurl \
              libprotobuf-c
 
-ROOMS := base event store query review collector exporters net
-sources = $(wildcard $(1:%=%/*.c) $(1:%=%/*/*.c))
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))
+LAYERS := base event policy store net query retention review report exporters enforce collector
+files_below = $(foreach entry,$(wildcard $(1:%=%/*)),$(entry) $(call files_below,$(entry)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter %.c,$(call files_below,$1)))
 GENERATED := $(BUILD)/generated
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,\
+    $(foreach file,$(call files_below,tests),$(if $(filter test_%.c,$(notdir $(file))),$(file))))
 FILES :=
-C_FILES := $(if $(FILES),$(filter %.c %.h,$(FILES)),\
-    $(wildcard $(foreach room,$(ROOMS) cli packaging tests,$(room)/*.[ch] $(room)/*/*.[ch])))
+C_FILES := $(filter %.c %.h,$(or $(FILES),$(call files_below,$(LAYERS) cli packaging tests)))
 
 if_supported = $(shell $(CC) -Werror $1 -E -x c /dev/null >/dev/null 2>&1 && echo $1)
 ask_libraries = $(shell $(PKG_CONFIG) $1 $(LIBRARIES) 2>/dev/null)
@@ -64,7 +64,7 @@ ifeq ($(LIBRARY_LIBS),)
 endif
 
 # The generated header is a system header, so that it is not linted; -MMD therefore omits it.
-OTLP_HEADER := $(GENERATED)/net/otlp.pb-c.h
+OTLP_HEADER := $(GENERATED)/net/otlp/otlp.pb-c.h
 $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: %.proto | libraries
 	@mkdir -p $(@D)
 	$(PROTOC_C) --c_out=$(GENERATED) $<
@@ -83,8 +83,8 @@ $(foreach table,$(TABLES),$(eval $(BUILD)/obj/$(table).o: $(call objects,$(table
 $(TABLES:%=$(BUILD)/obj/%.o):
 	$(LD) -r -o $@ $^
 
-$(BUILD)/libaalog.a: $(filter-out $(call objects,$(TABLES)),$(call objects,$(ROOMS)))
-$(BUILD)/libaalog.a: $(TABLES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/net/otlp.pb-c.o
+$(BUILD)/libaalog.a: $(filter-out $(call objects,$(TABLES)),$(call objects,$(LAYERS)))
+$(BUILD)/libaalog.a: $(TABLES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/net/otlp/otlp.pb-c.o
 $(BUILD)/libsupport.a: $(call objects,tests/support)
 $(BUILD)/libaalog.a $(BUILD)/libsupport.a:
 	$(RM) $@
@@ -156,4 +156,4 @@ build/lint/%.h.ok: %.h .clang-format Makefile $(OTLP_HEADER) | libraries
 format:
 	$(CLANG_FORMAT) -i $(C_FILES)
 
--include $(wildcard $(foreach tree,$(BUILD)/obj build/lint,$(tree)/*/*.d $(tree)/*/*/*.d))
+-include $(filter %.d,$(call files_below,$(BUILD)/obj build/lint))

@@ -1,7 +1,7 @@
 #include "cli/anchor_input.h"
 
 #include "base/file.h"
-#include "store/note.h"
+#include "store/proof/note.h"
 
 enum {
     CHECKPOINT_BYTES_MAX = 128 * 1024

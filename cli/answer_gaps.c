@@ -4,7 +4,7 @@
 #include "cli/answering.h"
 #include "cli/output.h"
 #include "collector/config.h"
-#include "query/pruned.h"
+#include "query/coverage/pruned.h"
 
 const struct flag expectation_flags[] = {
     { "config", "FILE", "Read [coverage] from this file, not the log's " CONFIG_FILE, false },

@@ -1,9 +1,9 @@
 /* All the gaps that one answer must name. */
 #pragma once
 
-#include "cli/reading.h"
-#include "query/silence.h"
-#include "query/truncations.h"
+#include "cli/log_reader.h"
+#include "query/coverage/silence.h"
+#include "query/coverage/truncations.h"
 
 /* --config. */
 extern const struct flag expectation_flags[];

@@ -1,6 +1,6 @@
 #include "cli/answering.h"
 
-#include "collector/question.h"
+#include "collector/remote_query.h"
 
 #include <stdio.h>
 

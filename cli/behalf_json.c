@@ -1,6 +1,6 @@
+#include "cli/access_report.h"
 #include "cli/behalf_report.h"
 #include "cli/gap_report.h"
-#include "cli/touch_report.h"
 #include "event/timestamp.h"
 
 static json_t *usage_to_json(const struct usage *usage)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "query/behalf.h"
+#include "query/investigate/behalf.h"
 
 struct answer {
     const char *principal, *actors; /* as asked for; `actors` may be NULL */

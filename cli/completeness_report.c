@@ -1,7 +1,7 @@
 #include "cli/completeness_report.h"
 
 #include "cli/describe.h"
-#include "cli/table.h"
+#include "cli/text_table.h"
 
 #include <inttypes.h>
 

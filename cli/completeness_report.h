@@ -1,8 +1,8 @@
 /* What share of calls has a person, task, effect and resource, and which setting would raise it. */
 #pragma once
 
-#include "base/json.h"
-#include "query/completeness.h"
+#include "base/json/json.h"
+#include "query/coverage/completeness.h"
 
 json_t *call_counts_to_json(const struct call_counts *counts);
 

@@ -2,7 +2,7 @@
 
 #include "cli/csv.h"
 #include "cli/describe.h"
-#include "cli/table.h"
+#include "cli/text_table.h"
 
 #include <inttypes.h>
 

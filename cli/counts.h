@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/listing.h"
-#include "query/tally.h"
+#include "query/investigate/group_counts.h"
 
 /* Prints at most `limit` groups of a tally that was made with these facets. */
 MUST_CHECK bool counts_print(struct tally *tally, const struct facets *facets, enum layout layout,

@@ -1,8 +1,8 @@
 #include "cli/deciding.h"
 
+#include "cli/author.h"
 #include "cli/output.h"
-#include "cli/signature.h"
-#include "collector/patterns.h"
+#include "store/secret_patterns.h"
 
 const struct flag threshold_flags[] = {
     { "min-runs", "N", "Successful runs that must have done without a grant (default 30)", false },

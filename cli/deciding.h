@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "review/decide.h"
+#include "review/decide/decide.h"
 
 extern const struct flag threshold_flags[]; /* --min-runs, --min-days, --count-unknown */
 extern const struct flag decider_flags[];   /* --by, --why */

@@ -1,7 +1,7 @@
 /* What `erase` did or would do, and where copies may remain. */
 #pragma once
 
-#include "query/erasure.h"
+#include "retention/erasure.h"
 
 struct receipt {
     const struct erasure *erasure;

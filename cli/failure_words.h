@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "query/failures.h"
+#include "query/investigate/failures.h"
 
 /* "1 failed, 2 timed out"; nothing if there are none. */
 struct phrase format_failures(struct failures failures);

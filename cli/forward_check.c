@@ -1,7 +1,7 @@
 #include "cli/forward_check.h"
 
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 #include "exporters/index_check.h"
 #include "store/sink_cursor.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "query/gaps.h"
+#include "query/coverage/gaps.h"
 
 json_t *gaps_to_json(const GPtrArray *gaps);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "collector/harness/gate.h"
+#include "enforce/gate.h"
 
 extern const struct flag harness_flags[];
 extern const struct flag outlet_flags[];

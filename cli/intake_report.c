@@ -1,6 +1,6 @@
 #include "cli/intake_report.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "cli/output.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/progress.h"
-#include "collector/follow.h"
+#include "collector/follow/follow.h"
 
 /* The context of `intake_report_listener`. Set `take_batch` and `owner`, and zero the rest. */
 struct intake_report {

@@ -4,7 +4,7 @@
 #include "cli/describe.h"
 #include "cli/references.h"
 #include "cli/stop_request.h"
-#include "cli/table.h"
+#include "cli/text_table.h"
 #include "event/canonical.h"
 
 struct listing {

@@ -1,8 +1,8 @@
 /* Records, printed as they are found. */
 #pragma once
 
-#include "base/json.h"
-#include "query/facets.h"
+#include "base/json/json.h"
+#include "query/filter/facets.h"
 #include "query/history.h"
 
 enum layout {

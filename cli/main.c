@@ -10,7 +10,7 @@
 #include "cli/pager.h"
 #include "cli/process.h"
 #include "cli/remote.h"
-#include "collector/question.h"
+#include "collector/remote_query.h"
 
 #include <fcntl.h>
 #include <signal.h>

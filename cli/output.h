@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json/json.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "cli/references.h"
 
-#include "query/cluster.h"
+#include "query/cluster/cluster.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * its log and its index there. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #include <stdint.h>
 

@@ -5,8 +5,8 @@
 #include "cli/output.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
-#include "collector/question.h"
-#include "net/client.h"
+#include "collector/remote_query.h"
+#include "net/client/client.h"
 
 static const struct flag remote_flags[] = {
     { "server", "URL", "Ask this aalog serve, instead of reading a folder", false },

@@ -1,6 +1,6 @@
 #include "cli/review_files.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "cli/output.h"
 #include "cli/review_words.h"
 

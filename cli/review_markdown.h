@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* Markdown that fits in one comment on a pull request, and says what it left out. `results` is an
  * array of review_json(). The caller frees the text, which ends in a line end. */

@@ -1,7 +1,7 @@
 #include "cli/review_report.h"
 
 #include "cli/review_words.h"
-#include "cli/table.h"
+#include "cli/text_table.h"
 
 enum {
     ROWS_SHOWN = 3, /* for each reason */

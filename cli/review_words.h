@@ -2,7 +2,7 @@
  * the caller's to free. Only the texts of words_grant() and words_request() need escaping. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/args.h"
-#include "collector/sources/format.h"
 #include "collector/sources/mapping.h"
+#include "collector/sources/source_format.h"
 
 #define TOOLS_FLAG_ROW                                                                      \
     {                                                                                       \

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "cli/output.h"
-#include "collector/patterns.h"
+#include "store/secret_patterns.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "event/template.h"
+#include "policy/template.h"
 
 /* The path - is stdin. */
 MUST_CHECK struct template *template_read_file(const char *path, struct secrets *secrets,

@@ -3,7 +3,7 @@
 #include "cli/timeline_report.h"
 #include "event/canonical.h"
 #include "event/timestamp.h"
-#include "query/aspect.h"
+#include "query/investigate/action_stage.h"
 
 static const char *const verdict_names[] = {
     [VERDICT_UNDECIDED] = "undecided",

@@ -1,7 +1,7 @@
 /* A timeline, for people and for programs. `gaps` holds `const struct gap`s in order of time. */
 #pragma once
 
-#include "query/timeline.h"
+#include "query/investigate/timeline.h"
 
 void timeline_print(const struct timeline *timeline, const GPtrArray *gaps);
 void timeline_print_json(const struct timeline *timeline, const GPtrArray *gaps);

@@ -2,7 +2,7 @@
 
 #include "cli/describe.h"
 #include "cli/failure_words.h"
-#include "query/claimed.h"
+#include "query/attribution/claimed.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "query/aspect.h"
+#include "query/investigate/action_stage.h"
 
 /* What one record says of one aspect of an action. */
 struct remark {

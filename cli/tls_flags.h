@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "net/client.h"
+#include "net/client/client.h"
 
 /* As rows for a longer list, and as a list of their own. */
 /* clang-format off */

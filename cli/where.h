@@ -2,7 +2,7 @@
  * a value may hold any of them. */
 #pragma once
 
-#include "query/filter.h"
+#include "query/filter/filter.h"
 
 /* A condition that cannot be read is ERROR_USAGE. */
 MUST_CHECK bool where_add(struct filter *filter, struct redactor *redactor, const char *condition,

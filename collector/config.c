@@ -1,9 +1,9 @@
 #include "collector/config.h"
 
-#include "collector/ini.h"
+#include "base/ini.h"
 #include "collector/sources/mapping.h"
-#include "net/destination.h"
-#include "store/folder.h"
+#include "net/client/destination.h"
+#include "store/db/folder.h"
 
 static const char *const no_items[] = { NULL };
 

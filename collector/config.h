@@ -2,7 +2,7 @@
  * row in config.c. A configuration never changes once loaded, so any thread may read it. */
 #pragma once
 
-#include "net/server.h"
+#include "net/server/server.h"
 
 #define CONFIG_FILE "aalog.ini"
 

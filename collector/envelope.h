@@ -3,7 +3,7 @@
  * looked at, since an agent may have written anything else. */
 #pragma once
 
-#include "collector/sources/node.h"
+#include "base/json/json_node.h"
 
 enum envelope_type {
     ENVELOPE_NONE,

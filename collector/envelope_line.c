@@ -1,8 +1,8 @@
 /* The prefixes of container runtimes, kubectl and syslog. */
-#include "base/table.h"
+#include "base/hash_table.h"
+#include "base/text.h"
 #include "collector/envelope.h"
 #include "collector/sources/prefix.h"
-#include "collector/sources/text.h"
 
 #define DATE_AND_SECOND "\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d"
 #define ZONE "(?:Z|[-+]\\d\\d:?\\d\\d)"

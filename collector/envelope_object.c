@@ -1,6 +1,6 @@
 /* The JSON envelopes of Docker, Fluent Bit, journald, AWS, Azure and Google Cloud. */
+#include "base/text.h"
 #include "collector/envelope.h"
-#include "collector/sources/text.h"
 
 enum {
     DOCKER_PIECE_BYTES = 16 << 10

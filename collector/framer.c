@@ -10,7 +10,7 @@
  * swallow its neighbours. */
 #include "collector/framer.h"
 
-#include "collector/nesting.h"
+#include "base/json/json_nesting.h"
 
 static const char bom[] = "\xef\xbb\xbf";
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "collector/sources/format.h"
+#include "collector/sources/source_format.h"
 #include "event/decode.h"
 #include "store/batch.h"
 

@@ -1,6 +1,6 @@
 #include "collector/occurrences.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "event/row.h"
 
 #include <inttypes.h>

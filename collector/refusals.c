@@ -1,7 +1,7 @@
 #include "collector/refusals.h"
 
-#include "base/json.h"
-#include "collector/nesting.h"
+#include "base/json/json.h"
+#include "base/json/json_nesting.h"
 
 enum {
     READABLE_BYTES = 64 << 10 /* how far into refused text its source is looked for */

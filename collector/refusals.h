@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "event/redact.h"
+#include "event/redact/redact.h"
 #include "store/batch.h"
 
 enum {

@@ -1,10 +1,10 @@
 #include "collector/retention.h"
 
-#include "collector/patterns.h"
 #include "event/timestamp.h"
-#include "net/destination.h"
-#include "query/pruned.h"
-#include "query/removed.h"
+#include "net/client/destination.h"
+#include "query/coverage/pruned.h"
+#include "query/coverage/removed.h"
+#include "store/secret_patterns.h"
 #include "store/sink_cursor.h"
 
 bool custody_open(struct custody *custody, struct store *store, GError **error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/config.h"
-#include "query/pruning.h"
+#include "retention/pruning.h"
 
 /* The log, read under the journal's lock: no hold comes or goes while this is open. */
 struct custody {

@@ -1,11 +1,11 @@
 #include "collector/tokens.h"
 
 #include "base/bytes.h"
+#include "base/hash_table.h"
 #include "base/random.h"
-#include "base/table.h"
 #include "event/spelling.h"
 #include "event/timestamp.h"
-#include "store/folder.h"
+#include "store/db/folder.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "event/event.h"
 
 /* Never changes once it is made, and is shared by counting references, between threads too. */

@@ -1,8 +1,8 @@
 #include "collector/unwrapper.h"
 
+#include "base/text.h"
 #include "collector/line_pieces.h"
 #include "collector/sources/mapping_paths.h"
-#include "collector/sources/text.h"
 
 struct unwrapper {
     struct unwrapper_options options;

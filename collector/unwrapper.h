@@ -5,7 +5,7 @@
  * prefix is taken off first, since a format might take it for a column. */
 #pragma once
 
-#include "collector/sources/format.h"
+#include "collector/sources/source_format.h"
 
 enum {
     ENVELOPE_DEPTH_MAX = 8

@@ -1,7 +1,7 @@
 #include "event/canonical.h"
 
 #include "base/bytes.h"
-#include "event/plain.h"
+#include "base/json/json_plain.h"
 #include "event/timestamp.h"
 
 /* Writers take a place that is known to have room, and return the place after what they wrote. */

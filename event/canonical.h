@@ -1,7 +1,7 @@
 /* The canonical form of a record: its RFC 8785 JSON. These are the bytes that are hashed. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "event/event.h"
 
 /* Appends the object, with no line end. */

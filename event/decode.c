@@ -1,6 +1,6 @@
 #include "event/decode.h"
 
-#include "event/scanner.h"
+#include "base/json/json_scanner.h"
 
 struct decoder {
     struct draft *draft;

@@ -1,7 +1,7 @@
 /* From one JSON object, as a producer spells it, to a checked and redacted event. */
 #pragma once
 
-#include "event/draft.h"
+#include "event/event_builder.h"
 
 enum {
     EVENT_MAX_BYTES = 16 << 20,

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/order.h"
-#include "event/secrets.h"
+#include "event/redact/secrets.h"
 
 #define CUT_NAME "[cut]"
 #define EMPTY_NAME "\"\""

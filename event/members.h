@@ -1,7 +1,7 @@
 /* The names and values of an object whose keys the producer chooses, on their way into a record. */
 #pragma once
 
-#include "event/redact.h"
+#include "event/redact/redact.h"
 
 /* Texts as they were sent, until members_redact() makes them C strings. */
 struct member {

@@ -1,7 +1,7 @@
 #include "event/resource_key.h"
 
-#include "base/table.h"
-#include "event/pattern.h"
+#include "base/hash_table.h"
+#include "event/location.h"
 
 static uint64_t part_key(struct subject part)
 {

@@ -1,6 +1,6 @@
 #include "event/schema.h"
 
-#include "event/draft.h"
+#include "event/event_builder.h"
 
 static json_t *choices_schema(enum field_id id)
 {

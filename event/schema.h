@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* A JSON Schema for events as a producer should write them, made from the field table. A new
  * reference. */

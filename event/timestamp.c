@@ -1,6 +1,6 @@
 #include "event/timestamp.h"
 
-#include "event/decimal.h"
+#include "base/json/json_decimal.h"
 
 #include <inttypes.h>
 #include <stdio.h>

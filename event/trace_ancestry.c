@@ -1,7 +1,7 @@
 /* Reads a linked trace: whose each record is, and which spans are actions. */
 #include "event/trace_internal.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 
 /* What one sender's requests of one call did, as a set of keys. */
 enum fact {

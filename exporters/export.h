@@ -1,7 +1,7 @@
 /* Turns the records that match a filter into lines of a format. */
 #pragma once
 
-#include "exporters/format.h"
+#include "exporters/export_format.h"
 #include "query/history.h"
 
 /* Takes one line, with its end. It is lent for the call. */

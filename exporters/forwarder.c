@@ -3,8 +3,8 @@
 #include "exporters/forwarder.h"
 
 #include "event/trace.h"
-#include "exporters/courier.h"
 #include "exporters/revisions.h"
+#include "exporters/sink_sender.h"
 #include "query/history.h"
 
 #include <stdatomic.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "exporters/open_sink.h"
-#include "query/aliases.h"
+#include "query/attribution/aliases.h"
 #include "store/sink_cursor.h"
 #include "store/store.h"
 

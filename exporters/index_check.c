@@ -1,8 +1,8 @@
 #include "exporters/index_check.h"
 
 #include "exporters/ocsf_compare.h"
-#include "exporters/sinks/opensearch.h"
-#include "store/keys.h"
+#include "exporters/sinks/opensearch_sink.h"
+#include "store/proof/keys.h"
 
 #define CHECKPOINT_SIZE "unmapped.checkpoint.size"
 

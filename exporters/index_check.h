@@ -1,7 +1,7 @@
 /* Compares an OpenSearch index with the log that was forwarded to it, a page at a time. */
 #pragma once
 
-#include "net/opensearch.h"
+#include "net/client/opensearch.h"
 #include "query/history.h"
 
 enum discrepancy_type {

@@ -1,7 +1,7 @@
 #include "exporters/index_template.h"
 
-#include "query/attribution.h"
-#include "query/ocsf_read.h"
+#include "query/attribution/attribution.h"
+#include "query/cluster/ocsf_read.h"
 
 enum {
     TEMPLATE_PRIORITY = 200 /* above the 100 of Elasticsearch's own templates */

@@ -2,7 +2,7 @@
  * nothing is mapped dynamically, so no agent can add a field or change a type. */
 #pragma once
 
-#include "net/opensearch.h"
+#include "net/client/opensearch.h"
 
 /* Makes the client's index, and a template for it, unless it exists. An index that exists without
  * the mapping is an error. `settings` are for a new index. */

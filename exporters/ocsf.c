@@ -4,9 +4,9 @@
 #include "exporters/ocsf.h"
 
 #include "base/bytes.h"
+#include "exporters/json_writer.h"
 #include "exporters/ocsf_class.h"
-#include "exporters/writer.h"
-#include "query/ocsf_read.h"
+#include "query/cluster/ocsf_read.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "exporters/ocsf_class.h"
 
-#include "exporters/writer.h"
+#include "exporters/json_writer.h"
 
 #include <arpa/inet.h>
 

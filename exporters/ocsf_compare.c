@@ -3,8 +3,8 @@
 #include "exporters/ocsf_compare.h"
 
 #include "exporters/ocsf.h"
-#include "query/attribution.h"
-#include "query/ocsf_read.h"
+#include "query/attribution/attribution.h"
+#include "query/cluster/ocsf_read.h"
 
 static void list_key(GString *keys, const char *prefix, const char *key)
 {

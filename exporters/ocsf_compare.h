@@ -1,8 +1,8 @@
 /* Tells whether an OCSF event that came back from a SIEM is the one that a record was sent as. */
 #pragma once
 
-#include "base/json.h"
-#include "exporters/format.h"
+#include "base/json/json.h"
+#include "exporters/export_format.h"
 
 enum likeness {
     LIKENESS_SAME,         /* but perhaps for what could not yet be attributed when it was sent */

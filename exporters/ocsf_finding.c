@@ -1,7 +1,7 @@
 #include "exporters/ocsf_finding.h"
 
+#include "exporters/json_writer.h"
 #include "exporters/ocsf_class.h"
-#include "exporters/writer.h"
 
 #include <inttypes.h>
 

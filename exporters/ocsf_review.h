@@ -1,7 +1,7 @@
 /* A review's proposals as OCSF IAM Analysis Findings. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exporters/sinks/sink.h"
-#include "net/destination.h"
+#include "net/client/destination.h"
 
 /* An open sink, which owns its settings. */
 typedef struct sink {

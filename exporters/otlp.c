@@ -1,9 +1,9 @@
 #include "exporters/otlp.h"
 
 #include "base/version.h"
-#include "net/otlp.pb-c.h"
-#include "net/otlp_wire.h"
-#include "query/ocsf_read.h"
+#include "net/otlp/otlp.pb-c.h"
+#include "net/otlp/otlp_wire.h"
+#include "query/cluster/ocsf_read.h"
 
 #include <openssl/crypto.h>
 

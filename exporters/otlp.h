@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "exporters/format.h"
+#include "exporters/export_format.h"
 
 /* Each appends one LogRecord. The record must come attributed. */
 void otlp_append(GString *out, const struct outgoing *record);

@@ -1,6 +1,6 @@
 #include "exporters/revisions.h"
 
-#include "query/attribution.h"
+#include "query/attribution/attribution.h"
 
 enum {
     TRACES_MAX = 4096, /* in one pass */

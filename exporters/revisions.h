@@ -2,7 +2,7 @@
  * last, often minutes after the calls below it, and a SIEM cannot wait that long for them. */
 #pragma once
 
-#include "exporters/format.h"
+#include "exporters/export_format.h"
 #include "query/history.h"
 
 struct revision_scope {

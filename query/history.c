@@ -1,7 +1,7 @@
 #include "query/history_internal.h"
 
-#include "query/attribution.h"
-#include "query/plan.h"
+#include "query/attribution/attribution.h"
+#include "query/filter/plan.h"
 
 struct history {
     struct source *source;

@@ -2,9 +2,9 @@
  * which task it belongs to. A history belongs to one thread. */
 #pragma once
 
-#include "query/action.h"
-#include "query/filter.h"
-#include "query/source.h"
+#include "query/filter/filter.h"
+#include "query/record_source.h"
+#include "query/runs/action.h"
 
 typedef struct history History;
 

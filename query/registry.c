@@ -1,7 +1,7 @@
 #include "query/registry.h"
 
+#include "base/hash_table.h"
 #include "base/suggest.h"
-#include "base/table.h"
 
 #include <inttypes.h>
 

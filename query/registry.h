@@ -2,8 +2,8 @@
  * template's JSON. A registered version never changes. */
 #pragma once
 
-#include "event/template.h"
-#include "query/source.h"
+#include "policy/template.h"
+#include "query/record_source.h"
 
 typedef struct registry Registry;
 

@@ -1,5 +1,5 @@
 /* A source as it once was: every way of reading it ends before the same record. */
-#include "query/source.h"
+#include "query/record_source.h"
 
 struct past_source {
     struct source source;

@@ -1,5 +1,5 @@
-#include "query/attribution.h"
-#include "query/source.h"
+#include "query/attribution/attribution.h"
+#include "query/record_source.h"
 
 struct tenant_source {
     struct source source;

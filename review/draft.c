@@ -1,6 +1,6 @@
 #include "review/draft.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "review/draft_targets.h"
 
 #define TOO_VARIED "these runs do more than one template can hold; select fewer with filters"

@@ -1,7 +1,7 @@
 /* A first template, from what some runs were allowed to do. */
 #pragma once
 
-#include "event/template.h"
+#include "policy/template.h"
 #include "query/history.h"
 
 /* What a draft rests on. */

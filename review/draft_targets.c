@@ -1,7 +1,7 @@
 #include "review/draft_targets.h"
 
-#include "base/table.h"
-#include "event/template.h"
+#include "base/hash_table.h"
+#include "policy/template.h"
 
 enum {
     PATTERNS_MAX = 256,

@@ -2,7 +2,7 @@
  * wildcard in it is ours: an agent's text is only ever a literal, and a host never a wildcard. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #include <stdbool.h>
 #include <stdint.h>

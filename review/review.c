@@ -1,7 +1,7 @@
 #include "review/review.h"
 
-#include "base/table.h"
-#include "event/template_edit.h"
+#include "base/hash_table.h"
+#include "policy/template_edit.h"
 #include "review/judge.h"
 
 static void proposal_clear(gpointer data)

@@ -1,8 +1,8 @@
 /* A review: the changes that a template's history supports, and those that it holds back. */
 #pragma once
 
-#include "review/proposal_id.h"
-#include "review/usage.h"
+#include "review/decide/proposal_id.h"
+#include "review/usage/usage.h"
 
 enum change_type {
     CHANGE_REVOKE,

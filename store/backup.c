@@ -1,7 +1,7 @@
 #include "store/backup.h"
 
-#include "store/folder.h"
-#include "store/internal.h"
+#include "store/db/folder.h"
+#include "store/store_internal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Copying a log. A backup is a log, so restoring is the same copy the other way. */
 #pragma once
 
-#include "store/verify.h"
+#include "store/proof/verify.h"
 
 /* Copies a log that may be in use, with the files that belong to it, to a folder that is absent or
  * empty. The copy is private, and becomes a log there only once it has been verified. */

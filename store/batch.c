@@ -1,6 +1,6 @@
-#include "store/rows.h"
+#include "store/batch_internal.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "event/row.h"
 
 struct batch *batch_new(void)

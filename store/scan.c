@@ -1,11 +1,11 @@
 /* Scanning. Blocks are sieved ahead on spare cores; visitors run in order on the caller's thread,
  * with no transaction open. */
-#include "store/internal.h"
+#include "store/store_internal.h"
 
 #include "base/lookahead.h"
 #include "base/unzeroed.h"
-#include "store/salt.h"
-#include "store/sieve.h"
+#include "store/block/block_filter.h"
+#include "store/block/salt.h"
 
 struct slot {
     struct sieve sieve;

@@ -1,6 +1,6 @@
 #include "store/selection.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "event/spelling.h"
 
 static void clause_free(gpointer data)

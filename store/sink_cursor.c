@@ -1,7 +1,7 @@
 #include "store/sink_cursor.h"
 
-#include "base/json.h"
-#include "store/folder.h"
+#include "base/json/json.h"
+#include "store/db/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

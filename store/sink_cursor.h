@@ -2,7 +2,7 @@
  * Forwarding moves a cursor, and retention heeds it. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "store/snapshot.h"
 
 enum {

@@ -1,7 +1,7 @@
-#include "store/internal.h"
+#include "store/store_internal.h"
 
-#include "store/folder.h"
-#include "store/terms.h"
+#include "store/block/block_index.h"
+#include "store/db/folder.h"
 
 #include <inttypes.h>
 

@@ -2,10 +2,10 @@
  * writers nothing. It belongs to one thread, and must not outlive its store. */
 #pragma once
 
-#include "store/hole.h"
+#include "store/proof/tree.h"
+#include "store/removal/tombstone.h"
 #include "store/selection.h"
 #include "store/store.h"
-#include "store/tree.h"
 
 typedef struct snapshot Snapshot;
 

@@ -1,8 +1,8 @@
-#include "store/internal.h"
+#include "store/store_internal.h"
 
-#include "store/folder.h"
-#include "store/removal.h"
-#include "store/writer.h"
+#include "store/db/folder.h"
+#include "store/log_writer.h"
+#include "store/removal/removal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
  * I4: what is read has passed a checksum. */
 #pragma once
 
-#include "event/redact.h"
+#include "event/redact/redact.h"
 #include "store/batch.h"
 
 enum store_mode {

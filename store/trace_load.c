@@ -1,6 +1,6 @@
 #include "store/trace_load.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 
 enum {
     BATCH_BYTES_MAX = 32 << 20

@@ -2,9 +2,9 @@
 #include "cli/tls_flags.h"
 
 #include "base/duration.h"
-#include "cli/reading.h"
+#include "cli/log_reader.h"
 #include "cli/references.h"
-#include "cli/table.h"
+#include "cli/text_table.h"
 #include "exporters/ocsf_finding.h"
 
 #include <inttypes.h>

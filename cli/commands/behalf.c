@@ -2,10 +2,10 @@
 #include "cli/behalf_report.h"
 #include "cli/gap_report.h"
 #include "cli/html.h"
-#include "cli/reading.h"
+#include "cli/log_reader.h"
 #include "cli/similar_report.h"
-#include "cli/table.h"
-#include "query/similar.h"
+#include "cli/text_table.h"
+#include "query/investigate/similar.h"
 
 enum {
     TERMINAL_ROWS = 5,

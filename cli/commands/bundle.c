@@ -1,8 +1,8 @@
-#include "store/bundle.h"
+#include "store/proof/bundle.h"
 #include "cli/deciding.h"
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
-#include "query/family.h"
+#include "query/investigate/family.h"
 
 static const struct flag bundle_flags[] = {
     { .name = "proposal",

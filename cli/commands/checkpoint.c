@@ -1,7 +1,7 @@
 /* What to keep outside the log, so that it can be checked later. */
 #include "cli/args.h"
 #include "cli/output.h"
-#include "store/keys.h"
+#include "store/proof/keys.h"
 
 static enum status print_from_log(const struct args *args,
                                   const char *(*text_of)(const struct snapshot *),

@@ -1,11 +1,11 @@
 #include "base/file.h"
 #include "cli/describe.h"
-#include "cli/reading.h"
-#include "cli/table.h"
-#include "collector/patterns.h"
+#include "cli/log_reader.h"
+#include "cli/text_table.h"
 #include "event/canonical.h"
-#include "query/traces.h"
-#include "store/folder.h"
+#include "query/investigate/value_search.h"
+#include "store/db/folder.h"
+#include "store/secret_patterns.h"
 
 #include <inttypes.h>
 #include <stdio.h>

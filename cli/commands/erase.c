@@ -1,9 +1,9 @@
+#include "cli/author.h"
 #include "cli/erasure_receipt.h"
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
-#include "cli/signature.h"
 #include "cli/where.h"
-#include "query/wildcard.h"
+#include "query/filter/wildcard.h"
 #include "store/sink_cursor.h"
 
 static bool is_blank(const char *text)

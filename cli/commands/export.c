@@ -1,6 +1,6 @@
 #include "exporters/export.h"
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 
 static const struct flag export_flags[] = {
     { .name = "format",

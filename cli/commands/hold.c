@@ -1,11 +1,11 @@
-#include "cli/signature.h"
-#include "cli/table.h"
+#include "cli/author.h"
+#include "cli/text_table.h"
 #include "cli/when.h"
 #include "collector/retention.h"
 #include "event/spelling.h"
 #include "event/timestamp.h"
-#include "query/held_names.h"
-#include "query/holds.h"
+#include "retention/held_names.h"
+#include "retention/holds.h"
 
 #include <inttypes.h>
 

@@ -5,11 +5,11 @@
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "collector/committer.h"
+#include "collector/dry_run.h"
 #include "collector/file_input.h"
-#include "collector/patterns.h"
-#include "collector/rehearsal.h"
 #include "event/canonical.h"
-#include "store/catalog.h"
+#include "store/catalog/catalog.h"
+#include "store/secret_patterns.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #include "cli/output.h"
 #include "cli/process.h"
 #include "cli/stop_request.h"
-#include "collector/harness/relay.h"
+#include "enforce/mcp/mcp_proxy.h"
 
 #include <unistd.h>
 

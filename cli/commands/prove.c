@@ -1,7 +1,7 @@
 #include "cli/anchor_input.h"
 #include "cli/deciding.h"
 #include "cli/output.h"
-#include "store/proof_file.h"
+#include "store/proof/proof_file.h"
 #include "store/snapshot.h"
 
 #include <inttypes.h>

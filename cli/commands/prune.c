@@ -1,5 +1,5 @@
+#include "cli/author.h"
 #include "cli/output.h"
-#include "cli/signature.h"
 #include "cli/when.h"
 #include "collector/retention.h"
 

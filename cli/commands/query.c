@@ -3,12 +3,12 @@
 #include "cli/crash.h"
 #include "cli/gap_report.h"
 #include "cli/listing.h"
-#include "cli/reading.h"
+#include "cli/log_reader.h"
 #include "cli/similar_report.h"
 #include "cli/stop_request.h"
-#include "query/similar.h"
-#include "store/note.h"
-#include "store/verify.h"
+#include "query/investigate/similar.h"
+#include "store/proof/note.h"
+#include "store/proof/verify.h"
 
 #include <inttypes.h>
 #include <unistd.h>

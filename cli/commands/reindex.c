@@ -1,8 +1,8 @@
 #include "cli/args.h"
 #include "cli/output.h"
-#include "store/catalog.h"
-#include "store/mend.h"
-#include "store/removal.h"
+#include "store/catalog/catalog.h"
+#include "store/removal/removal.h"
+#include "store/repair.h"
 
 static enum status run_reindex(const struct args *args, GError **error)
 {

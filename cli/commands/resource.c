@@ -1,13 +1,13 @@
+#include "cli/access_report.h"
 #include "cli/answer_gaps.h"
 #include "cli/describe.h"
 #include "cli/failure_words.h"
 #include "cli/gap_report.h"
-#include "cli/reading.h"
+#include "cli/log_reader.h"
 #include "cli/similar_report.h"
-#include "cli/table.h"
-#include "cli/touch_report.h"
-#include "query/claimed.h"
-#include "query/similar.h"
+#include "cli/text_table.h"
+#include "query/attribution/claimed.h"
+#include "query/investigate/similar.h"
 
 enum {
     GROUPS_SHOWN = 20

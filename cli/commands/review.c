@@ -1,14 +1,14 @@
 #include "cli/deciding.h"
 #include "cli/html.h"
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 #include "cli/review_files.h"
 #include "cli/review_markdown.h"
 #include "cli/review_page.h"
 #include "cli/review_report.h"
 #include "cli/tls_flags.h"
 #include "exporters/ocsf_review.h"
-#include "query/cluster.h"
+#include "query/cluster/cluster.h"
 
 #include <inttypes.h>
 

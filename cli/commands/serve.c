@@ -1,7 +1,7 @@
 #include "cli/args.h"
 #include "cli/output.h"
 #include "cli/source_flags.h"
-#include "collector/service/service.h"
+#include "collector/server/service.h"
 #include "collector/tokens.h"
 #include "exporters/forwarder.h"
 

@@ -1,13 +1,13 @@
+#include "base/ini.h"
 #include "cli/intake_report.h"
 #include "cli/output.h"
 #include "cli/source_flags.h"
 #include "cli/stop_request.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
-#include "collector/ini.h"
-#include "collector/patterns.h"
-#include "collector/shipper.h"
-#include "store/folder.h"
+#include "collector/ship/shipper.h"
+#include "store/db/folder.h"
+#include "store/secret_patterns.h"
 
 enum {
     DEFAULT_SPOOL_LIMIT = 256 << 20,

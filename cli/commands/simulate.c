@@ -1,8 +1,8 @@
-#include "review/simulate.h"
+#include "review/simulate/simulate.h"
 
-#include "cli/reading.h"
-#include "cli/table.h"
+#include "cli/log_reader.h"
 #include "cli/template_input.h"
+#include "cli/text_table.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
-#include "query/sql.h"
-#include "base/table.h"
+#include "query/sql/sql.h"
+#include "base/hash_table.h"
 #include "cli/answer_gaps.h"
 #include "cli/csv.h"
 #include "cli/describe.h"
 #include "cli/gap_report.h"
-#include "cli/reading.h"
-#include "cli/table.h"
+#include "cli/log_reader.h"
+#include "cli/text_table.h"
 
 #include <math.h>
 #include <stdio.h>

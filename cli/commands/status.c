@@ -2,8 +2,8 @@
 #include "cli/damage.h"
 #include "cli/output.h"
 #include "event/timestamp.h"
-#include "store/census.h"
-#include "store/note.h"
+#include "store/log_stats.h"
+#include "store/proof/note.h"
 #include "store/sink_cursor.h"
 
 #define NEVER INT64_MIN

@@ -1,9 +1,9 @@
 #include "cli/answer_gaps.h"
 #include "cli/html.h"
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 #include "cli/timeline_report.h"
-#include "query/family.h"
+#include "query/investigate/family.h"
 
 enum {
     CANDIDATES_SHOWN = 10

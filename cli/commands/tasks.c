@@ -1,11 +1,11 @@
+#include "cli/access_report.h"
 #include "cli/answer_gaps.h"
 #include "cli/describe.h"
 #include "cli/failure_words.h"
 #include "cli/gap_report.h"
-#include "cli/reading.h"
-#include "cli/table.h"
-#include "cli/touch_report.h"
-#include "query/claimed.h"
+#include "cli/log_reader.h"
+#include "cli/text_table.h"
+#include "query/attribution/claimed.h"
 
 #define TASK_FIELDS                                                                    \
     (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_TENANT) |  \

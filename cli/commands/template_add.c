@@ -3,8 +3,8 @@
 #include "cli/deciding.h"
 #include "cli/output.h"
 #include "cli/template_input.h"
-#include "collector/patterns.h"
 #include "query/registry.h"
+#include "store/secret_patterns.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* `template check`: whether a folder of template files says what the log says. */
-#include "base/table.h"
+#include "base/hash_table.h"
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 #include "cli/template_input.h"
 #include "query/registry.h"
 

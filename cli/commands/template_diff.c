@@ -1,7 +1,7 @@
-#include "event/template_diff.h"
+#include "policy/template_diff.h"
 
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 #include "cli/template_input.h"
 #include "query/registry.h"
 

@@ -1,5 +1,5 @@
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/reading.h"
 #include "cli/template_input.h"
 #include "review/draft.h"
 

@@ -1,7 +1,7 @@
 /* `template list` and `template show`. */
-#include "cli/reading.h"
-#include "cli/table.h"
+#include "cli/log_reader.h"
 #include "cli/template_input.h"
+#include "cli/text_table.h"
 #include "query/registry.h"
 
 #include <inttypes.h>

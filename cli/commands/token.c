@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "cli/table.h"
+#include "cli/text_table.h"
 #include "collector/tokens.h"
 #include "store/store.h"
 

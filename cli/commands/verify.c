@@ -1,4 +1,4 @@
-#include "store/verify.h"
+#include "store/proof/verify.h"
 #include "cli/anchor_input.h"
 #include "cli/args.h"
 #include "cli/crash.h"

@@ -1,8 +1,8 @@
 #include "cli/anchor_input.h"
 #include "cli/lines.h"
 #include "cli/output.h"
-#include "store/bundle.h"
-#include "store/proof_file.h"
+#include "store/proof/bundle.h"
+#include "store/proof/proof_file.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* What Claude Code hands to a hook. It names neither the time nor the user. */
 #include "collector/sources/declared_call.h"
-#include "collector/sources/format.h"
 #include "collector/sources/meaning.h"
+#include "collector/sources/source_format.h"
 
 static const struct hook {
     const char *name;

@@ -1,7 +1,7 @@
 /* AWS CloudTrail: files of {"Records": [...]}, or a record a line. */
 #include "collector/sources/cloudtrail_resources.h"
-#include "collector/sources/format.h"
 #include "collector/sources/meaning.h"
+#include "collector/sources/source_format.h"
 
 enum {
     RESOURCES_MAX =

@@ -1,6 +1,6 @@
 #include "collector/sources/cloudtrail_resources.h"
 
-#include "collector/sources/text.h"
+#include "base/text.h"
 
 /* Any parameter can be a secret, so only those known to name a resource are read. The first row
  * that has a value counts. */

@@ -1,7 +1,7 @@
 /* The resources of a CloudTrail record that lists none, from the parameters of its request. */
 #pragma once
 
-#include "collector/sources/reading.h"
+#include "collector/sources/emitter.h"
 
 /* Appends each as struct bytes, which last as long as reading_arena(). It stops after `limit`. */
 void cloudtrail_find_resources(struct reading *reading, struct node record, GArray *found,

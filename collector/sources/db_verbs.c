@@ -1,6 +1,6 @@
 #include "collector/sources/db_verbs.h"
 
-#include "collector/sources/text.h"
+#include "base/text.h"
 
 /* clang-format off */
 static const struct db_verb verbs[] = {

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "collector/harness/tools.h"
 #include "collector/sources/mapping.h"
+#include "event/tools/tools.h"
 
 typedef struct declared_call {
     struct tool_call call; /* without targets unless the tool is declared */

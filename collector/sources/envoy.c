@@ -1,8 +1,8 @@
 /* The access logs of Envoy, Istio and Envoy Gateway, as text or JSON. */
 #include "collector/sources/access_log.h"
 #include "collector/sources/envoy_text.h"
-#include "collector/sources/format.h"
 #include "collector/sources/prefix.h"
+#include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
 #include "collector/sources/ztunnel.h"
 

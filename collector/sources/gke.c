@@ -1,7 +1,7 @@
 #include "collector/sources/gke.h"
 
+#include "base/text.h"
 #include "collector/sources/pairs.h"
-#include "collector/sources/text.h"
 
 /* The HTTP status behind each google.rpc.Code. */
 static const char *const http_statuses[] = {

@@ -1,7 +1,7 @@
 /* GKE delivers Kubernetes audit events as Cloud Audit Logs entries. */
 #pragma once
 
-#include "collector/sources/reading.h"
+#include "collector/sources/emitter.h"
 
 /* The audit event that the entry stands for, so that one mapping fits both. It lasts as long as
  * reading_arena(). Absent if this is no such entry. */

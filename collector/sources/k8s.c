@@ -1,7 +1,7 @@
 /* Kubernetes audit events: a line each in a file, or an EventList from a webhook. */
-#include "collector/sources/format.h"
 #include "collector/sources/gke.h"
 #include "collector/sources/meaning.h"
+#include "collector/sources/source_format.h"
 
 static bool recognises(struct bytes sample)
 {

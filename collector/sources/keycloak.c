@@ -1,8 +1,8 @@
 /* Keycloak's token exchanges: from the admin API, or the lines of the logger org.keycloak.events.
  * A line is turned into the API's shape, so that one mapping fits both. */
-#include "collector/sources/format.h"
+#include "base/text.h"
 #include "collector/sources/keycloak_line.h"
-#include "collector/sources/text.h"
+#include "collector/sources/source_format.h"
 
 enum {
     AUDIENCES_MAX = 16 /* events from one exchange; the last names all that are left */

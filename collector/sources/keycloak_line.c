@@ -1,8 +1,8 @@
 #include "collector/sources/keycloak_line.h"
 
+#include "base/text.h"
 #include "collector/sources/pairs.h"
 #include "collector/sources/prefix.h"
-#include "collector/sources/text.h"
 
 #include <stdlib.h>
 

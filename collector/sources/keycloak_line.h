@@ -1,8 +1,8 @@
 /* Keycloak's log lines, as text or within JSON. */
 #pragma once
 
+#include "collector/sources/emitter.h"
 #include "collector/sources/local_time.h"
-#include "collector/sources/reading.h"
 
 enum keycloak_line {
     KEYCLOAK_FOREIGN, /* not a line of its log */

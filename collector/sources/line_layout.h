@@ -5,7 +5,7 @@
  * nor pass for its neighbours. */
 #pragma once
 
-#include "collector/sources/text.h"
+#include "base/text.h"
 
 #include "base/error.h"
 

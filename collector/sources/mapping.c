@@ -1,7 +1,7 @@
 /* Building a mapping from the operator's options. */
 #include "base/suggest.h"
-#include "collector/sources/format.h"
 #include "collector/sources/mapping_rules.h"
+#include "collector/sources/source_format.h"
 
 const char *const mapping_options[] = {
     "map", "set", "only", "translate", "extract", "logformat", NULL,

@@ -2,7 +2,7 @@
  * threads may share a mapping: it changes only to note, atomically, what has matched. */
 #pragma once
 
-#include "collector/sources/reading.h"
+#include "collector/sources/emitter.h"
 
 struct tool_map;
 

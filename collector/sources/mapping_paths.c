@@ -1,7 +1,7 @@
 #include "collector/sources/mapping_paths.h"
 
+#include "base/text.h"
 #include "collector/sources/mapping_rules.h"
-#include "collector/sources/text.h"
 
 static bool path_starts_at(struct bytes path, const char *name)
 {

@@ -1,8 +1,8 @@
 /* What a mapping holds, for the file that builds it and the file that applies it. */
 #pragma once
 
+#include "base/text.h"
 #include "collector/sources/mapping.h"
-#include "collector/sources/text.h"
 
 #include <stdatomic.h>
 

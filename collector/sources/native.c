@@ -1,6 +1,6 @@
 /* aalog's own events, and any other JSON, of which only the mapping knows anything. */
-#include "collector/sources/format.h"
-#include "collector/sources/text.h"
+#include "base/text.h"
+#include "collector/sources/source_format.h"
 
 static bool recognises_event(struct bytes sample)
 {

@@ -2,8 +2,8 @@
  * nothing here may depend on spelling: a digest of `input` would keep them from being duplicates.
  */
 #include "collector/sources/access_log.h"
-#include "collector/sources/format.h"
 #include "collector/sources/prefix.h"
+#include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
 
 static bool recognises(struct bytes sample)

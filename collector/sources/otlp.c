@@ -1,8 +1,8 @@
 /* OTLP requests for logs and traces, in either encoding. */
-#include "collector/sources/format.h"
+#include "base/text.h"
 #include "collector/sources/otlp_json.h"
 #include "collector/sources/otlp_record.h"
-#include "collector/sources/text.h"
+#include "collector/sources/source_format.h"
 
 static void on_resource(const Otlp__Resource *resource, void *context)
 {

@@ -1,6 +1,6 @@
 /* aalog.FIELD attributes: the event contract, carried by OTLP. */
+#include "base/text.h"
 #include "collector/sources/otlp_record.h"
-#include "collector/sources/text.h"
 
 #define ATTR_PREFIX OWN_PREFIX "attrs."
 

@@ -2,9 +2,9 @@
  * because jansson would refuse a request for one deep, huge or ill-encoded value in a payload. */
 #include "collector/sources/otlp_json.h"
 
-#include "event/scanner.h"
-#include "net/otlp_decode.h"
-#include "net/otlp_wire.h"
+#include "base/json/json_scanner.h"
+#include "net/otlp/otlp_decode.h"
+#include "net/otlp/otlp_wire.h"
 
 enum {
     RECORD_DEPTH = 3,

@@ -1,6 +1,6 @@
 #include "collector/sources/otlp_names.h"
 
-#include "collector/sources/text.h"
+#include "base/text.h"
 
 /* Where a name can be trusted. A nearer span's value hides an ancestor's, so a name that might mean
  * something else must not count on every span. */

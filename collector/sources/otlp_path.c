@@ -1,6 +1,6 @@
 /* What a path of the table of names or of a mapping leads to in a record. */
+#include "base/text.h"
 #include "collector/sources/otlp_record.h"
-#include "collector/sources/text.h"
 
 #define EVENTS_PREFIX "events."
 

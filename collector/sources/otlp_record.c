@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/table.h"
-#include "collector/sources/text.h"
+#include "base/hash_table.h"
+#include "base/text.h"
 
 enum {
     /* Whatever is inherited is redacted again for each record. */

@@ -2,8 +2,8 @@
  * event of it. docs/otlp.md states the mapping. */
 #pragma once
 
-#include "collector/sources/reading.h"
-#include "net/otlp_decode.h"
+#include "collector/sources/emitter.h"
+#include "net/otlp/otlp_decode.h"
 
 #define OWN_PREFIX "aalog."
 #define SPAN_NAME "span.name"

@@ -1,6 +1,6 @@
 /* The share of spans that a sampler kept, where a span states it. */
+#include "base/text.h"
 #include "collector/sources/otlp_record.h"
-#include "collector/sources/text.h"
 
 enum {
     THRESHOLD_DIGITS = 14,

@@ -1,7 +1,7 @@
 /* What a span is, whom it names, and what it says of a tool call. The conventions carry no policy
  * decision. Log records that follow the GenAI and MCP conventions are described here too. */
+#include "base/text.h"
 #include "collector/sources/otlp_names.h"
-#include "collector/sources/text.h"
 
 enum {
     NAME_WORDS_MAX = 3

@@ -1,6 +1,6 @@
 #include "collector/sources/pairs.h"
 
-#include "collector/sources/text.h"
+#include "base/text.h"
 
 struct bytes pair_take(struct bytes *pairs, const char *separator, GString *value)
 {

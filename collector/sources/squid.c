@@ -1,8 +1,8 @@
 /* Squid's access log, in its native format or by a `logformat` line. A column is named by its code,
  * such as `un`, and a request header by the header's name. */
 #include "collector/sources/access_log.h"
-#include "collector/sources/format.h"
 #include "collector/sources/prefix.h"
+#include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
 #include "event/timestamp.h"
 

@@ -1,6 +1,6 @@
 #include "collector/sources/trace_context.h"
 
-#include "collector/sources/text.h"
+#include "base/text.h"
 
 enum {
     TRACE_ID_DIGITS = 32,

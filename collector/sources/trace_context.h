@@ -1,7 +1,7 @@
 /* W3C trace context, as a proxy or a policy engine logs it. */
 #pragma once
 
-#include "collector/sources/reading.h"
+#include "collector/sources/emitter.h"
 
 /* Any may be empty, and one that is malformed is ignored. */
 struct trace_context {

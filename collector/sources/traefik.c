@@ -1,7 +1,7 @@
 /* Traefik's access log, as JSON or in its common log format, whose columns get the JSON's names. */
 #include "collector/sources/access_log.h"
-#include "collector/sources/format.h"
 #include "collector/sources/prefix.h"
+#include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
 #include "event/timestamp.h"
 

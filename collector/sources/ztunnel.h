@@ -1,7 +1,7 @@
 /* The connections that Istio's ztunnel logs in ambient mode, for the format `envoy`. */
 #pragma once
 
-#include "collector/sources/reading.h"
+#include "collector/sources/emitter.h"
 
 /* Each emits an event, or is false if this is not the line that ends a connection. */
 bool ztunnel_read_line(struct reading *reading, struct bytes line);

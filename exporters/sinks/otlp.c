@@ -4,7 +4,7 @@
 #include "exporters/sinks/sink.h"
 #include "net/compression.h"
 #include "net/grpc.h"
-#include "net/otlp_wire.h"
+#include "net/otlp/otlp_wire.h"
 
 #include <inttypes.h>
 #include <zlib.h>

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "exporters/format.h"
-#include "net/client.h"
+#include "exporters/export_format.h"
+#include "net/client/client.h"
 
 enum fate {
     FATE_PENDING, /* to be sent again */

@@ -1,6 +1,6 @@
 /* Splunk's HTTP Event Collector, with optional indexer acknowledgement. */
 #include "base/duration.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "exporters/ocsf.h"
 #include "exporters/sinks/sink.h"
 

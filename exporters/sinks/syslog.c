@@ -3,7 +3,7 @@
 #include "event/timestamp.h"
 #include "exporters/ocsf.h"
 #include "exporters/sinks/sink.h"
-#include "net/stream.h"
+#include "net/client/stream.h"
 
 enum {
     PRIORITY = 13 * 8 + 6, /* log audit, informational */

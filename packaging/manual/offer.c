@@ -1,8 +1,8 @@
 #include "packaging/manual/offer.h"
 
-#include "cli/reading.h"
+#include "cli/log_reader.h"
 #include "cli/source_flags.h"
-#include "collector/sources/format.h"
+#include "collector/sources/source_format.h"
 #include "event/field.h"
 #include "query/audit/audit.h"
 

@@ -1,5 +1,5 @@
 /* Accounts of one request agree: the layers with each other, and the model with the layers. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "query/audit/sequence.h"
 
 static const enum component layers[] = {

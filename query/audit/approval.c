@@ -1,9 +1,9 @@
 /* What needs a person's approval has one, and is what that person saw. Both rules make the same
  * match of uses to approvals, and each reports its own kind of fault. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "event/resource_key.h"
 #include "query/audit/ceiling.h"
-#include "query/audit/ladder.h"
+#include "query/audit/ratchet_index.h"
 
 /* Each use is compared with each approval of its request. */
 enum {

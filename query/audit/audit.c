@@ -1,8 +1,8 @@
 #include "query/audit/audit.h"
 
+#include "base/hash_table.h"
 #include "base/order.h"
 #include "base/suggest.h"
-#include "base/table.h"
 #include "query/registry.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* What a task is dispatched with stays as it is: its principal, and its template. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "query/audit/sequence.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Evidence moves one state at a time, and only while it is fresh. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "event/timestamp.h"
 #include "query/audit/sequence.h"
 

@@ -1,6 +1,6 @@
 /* A child task starts with every label that its parent holds. Children are taken a batch at a time,
  * which bounds memory: list some, read their starts, then read their parents' runs. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "query/audit/sequence.h"
 
 enum {

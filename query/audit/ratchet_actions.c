@@ -1,7 +1,7 @@
 /* What may still be allowed once a ratchet has turned. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "query/audit/ceiling.h"
-#include "query/audit/ladder.h"
+#include "query/audit/ratchet_index.h"
 
 #include <inttypes.h>
 

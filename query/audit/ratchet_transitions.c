@@ -1,6 +1,6 @@
 /* The ratchet's own promises: it turns one way, and holds a response until all have followed. */
-#include "base/table.h"
-#include "query/audit/ladder.h"
+#include "base/hash_table.h"
+#include "query/audit/ratchet_index.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* A change that timed out may have happened. An agent looks before it sends it again. */
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "query/audit/sequence.h"
 
 /* An allowed action, with what the rule asks of it again and again. */

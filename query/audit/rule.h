@@ -6,7 +6,7 @@
  * never count for it. */
 #pragma once
 
-#include "event/template.h"
+#include "policy/template.h"
 #include "query/history.h"
 
 /* What a rule is given. It lasts for the call. */

@@ -1,6 +1,6 @@
 #include "query/audit/sequence.h"
 
-#include "base/table.h"
+#include "base/hash_table.h"
 
 static int by_order(const void *left, const void *right)
 {

@@ -1,4 +1,4 @@
-#include "event/redact.h"
+#include "event/redact/redact.h"
 #include "event/url.h"
 #include "tests/support/unit.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "event/redact.h"
+#include "event/redact/redact.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

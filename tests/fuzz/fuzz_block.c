@@ -2,9 +2,9 @@
  * The input's first byte picks the part; the rest is written over that part of a sound block, or
  * stands for it. */
 #include "event/row.h"
-#include "store/block.h"
-#include "store/checksum.h"
-#include "store/rows.h"
+#include "store/batch_internal.h"
+#include "store/block/block.h"
+#include "store/db/checksum.h"
 #include "tests/fuzz/fuzz.h"
 
 enum part {

@@ -1,5 +1,5 @@
 /* Given the root that its lines make, a bundle passes only if it accounts for all of its range. */
-#include "store/bundle.h"
+#include "store/proof/bundle.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

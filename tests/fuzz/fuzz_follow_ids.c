@@ -1,7 +1,7 @@
 /* The ids that a follower saves: whatever is loaded can be saved and loaded again unchanged. */
 #include "tests/fuzz/fuzz.h"
 
-#include "collector/follow_ids.h"
+#include "collector/follow/follow_ids.h"
 
 static GString *reload(struct bytes saved)
 {

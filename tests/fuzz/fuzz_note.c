@@ -1,5 +1,5 @@
 /* No note or verifier key crashes its reader, and no note passes for one of an unused key. */
-#include "store/note.h"
+#include "store/proof/note.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Any bytes, as OTLP in each encoding. Whatever comes out as an event is a producer's, and whole.
  */
-#include "collector/sources/format.h"
 #include "collector/sources/mapping.h"
+#include "collector/sources/source_format.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_event(struct event *event, void *context G_GNUC_UNUSED)

@@ -1,5 +1,5 @@
 /* Three lines: two patterns and a resource. Patterns that both match it must be said to overlap. */
-#include "event/pattern.h"
+#include "policy/pattern.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

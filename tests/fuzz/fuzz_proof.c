@@ -1,5 +1,5 @@
 /* No proof file crashes its checks, and none leads to a root that it cannot know. */
-#include "store/proof_file.h"
+#include "store/proof/proof_file.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,8 +1,8 @@
 /* Every registered format, and the mapping's parser. An input's first line holds options and their
  * arguments between tabs, and the rest is read in every format. */
+#include "base/text.h"
 #include "collector/intake.h"
 #include "collector/sources/mapping.h"
-#include "collector/sources/text.h"
 #include "tests/fuzz/fuzz.h"
 
 static void drop_batch(struct batch *batch, void *context)

@@ -1,5 +1,5 @@
 /* A template that is accepted is accepted again in the form that the log keeps. */
-#include "event/template.h"
+#include "policy/template.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

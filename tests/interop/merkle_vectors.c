@@ -1,7 +1,7 @@
 /* Runs the published vectors in the folder that is its argument. test_merkle.py starts it. */
-#include "base/json.h"
-#include "store/note.h"
-#include "store/proof.h"
+#include "base/json/json.h"
+#include "store/proof/note.h"
+#include "store/proof/proof.h"
 #include "tests/support/unit.h"
 
 #include <openssl/crypto.h>

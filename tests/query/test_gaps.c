@@ -1,4 +1,4 @@
-#include "query/gaps.h"
+#include "query/coverage/gaps.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

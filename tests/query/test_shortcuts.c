@@ -1,9 +1,9 @@
 /* Scans may merge records, leave fields out, pass over blocks and visit on another thread. None of
  * that may change an answer, so each is set against the plain way, on a log of several blocks. */
-#include "base/table.h"
-#include "query/attribution.h"
+#include "base/hash_table.h"
+#include "query/attribution/attribution.h"
 #include "query/history.h"
-#include "store/layout.h"
+#include "store/db/layout.h"
 #include "tests/support/unit.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* Scans of a log with traces pass over blocks, settled ranges and spans, and read ahead. None of
  * that may change an answer, so each is set against attributing every record, on untidy traces. */
 #include "query/history.h"
-#include "store/layout.h"
-#include "store/verify.h"
+#include "store/db/layout.h"
+#include "store/proof/verify.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "review/fisher.h"
+#include "review/widen/fisher.h"
 #include "tests/support/unit.h"
 
 #include <math.h>

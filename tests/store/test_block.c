@@ -1,6 +1,6 @@
 #include "event/canonical.h"
-#include "store/block.h"
-#include "store/hexpack.h"
+#include "store/block/block.h"
+#include "store/block/hexpack.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

@@ -1,5 +1,5 @@
-#include "store/block.h"
-#include "store/bundle.h"
+#include "store/block/block.h"
+#include "store/proof/bundle.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

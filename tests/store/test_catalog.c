@@ -1,4 +1,4 @@
-#include "store/catalog.h"
+#include "store/catalog/catalog.h"
 #include "tests/support/unit.h"
 
 #include <glib/gstdio.h>

@@ -1,6 +1,6 @@
 #include "event/row.h"
-#include "store/internal.h"
-#include "store/removal.h"
+#include "store/removal/removal.h"
+#include "store/store_internal.h"
 #include "tests/support/unit.h"
 
 static struct store *new_log(void)

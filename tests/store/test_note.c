@@ -1,4 +1,4 @@
-#include "store/note.h"
+#include "store/proof/note.h"
 #include "tests/support/unit.h"
 
 #include <string.h>

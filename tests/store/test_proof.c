@@ -1,4 +1,4 @@
-#include "store/proof.h"
+#include "store/proof/proof.h"
 #include "tests/support/unit.h"
 
 enum {

@@ -1,7 +1,7 @@
-#include "store/proof.h"
-#include "store/removal.h"
-#include "store/spans.h"
-#include "store/verify.h"
+#include "store/proof/proof.h"
+#include "store/proof/verify.h"
+#include "store/removal/index_ranges.h"
+#include "store/removal/removal.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

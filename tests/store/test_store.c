@@ -1,5 +1,5 @@
-#include "store/folder.h"
-#include "store/layout.h"
+#include "store/db/folder.h"
+#include "store/db/layout.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

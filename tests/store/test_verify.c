@@ -1,9 +1,9 @@
 /* Verification of real logs with holes, and of logs doctored with sound checksums. */
-#include "store/catalog_rows.h"
-#include "store/internal.h"
-#include "store/spans.h"
-#include "store/terms.h"
-#include "store/verify.h"
+#include "store/block/block_index.h"
+#include "store/catalog/catalog_rows.h"
+#include "store/proof/verify.h"
+#include "store/removal/index_ranges.h"
+#include "store/store_internal.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "event/canonical.h"
-#include "store/note.h"
+#include "store/proof/note.h"
 #include "tests/support/unit.h"
 
 static void append_random_text(GRand *random, enum field_id id, GString *text)

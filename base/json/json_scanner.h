@@ -1,0 +1,78 @@
+/* Reads JSON a token at a time, in place. A general parser cannot read events: it refuses invalid
+ * UTF-8, lone surrogates, deep payloads and huge numbers, rounds times through a double, and does
+ * not say where the payload's bytes lie. */
+#pragma once
+
+#include "base/json/json_plain.h"
+
+#include <stdbool.h>
+
+struct scanner {
+    const char *at, *end;
+    const char *problem; /* set by the call that found a syntax error, at `at` */
+};
+
+enum token_type {
+    TOKEN_STRING,
+    TOKEN_NUMBER,
+    TOKEN_BOOLEAN,
+    TOKEN_NULL,
+    TOKEN_ARRAY,  /* the opening bracket */
+    TOKEN_OBJECT, /* the opening brace */
+};
+
+/* The text is a string's content, a scalar's spelling, or empty for null. */
+struct token {
+    enum token_type type;
+    const char *text;
+    size_t size;
+};
+
+static inline bool scanner_fail(struct scanner *scanner, const char *problem)
+{
+    scanner->problem = problem;
+    return false;
+}
+
+static inline bool is_json_space(char c)
+{
+    return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t');
+}
+
+/* Steps over white space, and returns the next byte, or NUL at the end. */
+static inline char scanner_peek(struct scanner *scanner)
+{
+    for (; scanner->at < scanner->end; scanner->at++)
+        if (!is_json_space(*scanner->at))
+            return *scanner->at;
+    return '\0';
+}
+
+/* Takes this mark if it comes next. */
+static inline bool scanner_take(struct scanner *scanner, char mark)
+{
+    const bool found = scanner_peek(scanner) == mark;
+    scanner->at += found;
+    return found;
+}
+
+/* The halves of scanner_token() that are not inline. */
+bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct token *token);
+bool scanner_unquoted(struct scanner *scanner, struct token *token);
+
+/* Takes a value's first token. A string that has escapes is decoded into `buffer`, with U+FFFD for
+ * a lone surrogate; it may hold NUL and invalid UTF-8. */
+static inline bool scanner_token(struct scanner *scanner, GString *buffer, struct token *token)
+{
+    if (!scanner_take(scanner, '"'))
+        return scanner_unquoted(scanner, token);
+    const char *stop = skip_plain(scanner->at, scanner->end);
+    if (G_UNLIKELY(stop == scanner->end || *stop != '"'))
+        return scanner_escaped_string(scanner, buffer, token);
+    *token = (struct token){ TOKEN_STRING, scanner->at, (size_t)(stop - scanner->at) };
+    scanner->at = stop + 1;
+    return true;
+}
+
+/* Steps over a value, asking no more than that its quotes and brackets close. */
+bool scanner_skip_value(struct scanner *scanner);

@@ -1,0 +1,54 @@
+/* Follows one input: a path through rotation, truncation and restarts, or a pipe to its end.
+ *
+ * F1: a step hands its batches to the listener and then writes its position into the state. The
+ *     caller makes the batches durable, and only then commits the state.
+ * F2: a step that is taken again after a crash gives its events the same ids. */
+#pragma once
+
+#include "collector/follow/state_db.h"
+#include "collector/intake.h"
+
+/* Where in the input the intake that is calling its listener began. */
+struct input_place {
+    const char *name;
+    uint64_t lines_before;
+};
+
+/* Everything is borrowed for the follower's life. */
+struct follow_options {
+    struct intake_options intake; /* without `derive_ids` or a `namer` */
+    struct input_place *place;    /* is kept up to date, for the listener's messages */
+    bool once;                    /* finish at the end of what is there now */
+    bool name_piped_events;       /* give a random id to a pipe's events that have none */
+    void (*notice)(const char *message, void *context); /* with the intake's context */
+};
+
+/* In rising order of activity. */
+enum follow_step {
+    FOLLOW_FINISHED,
+    FOLLOW_IDLE,
+    FOLLOW_BUSY, /* step again at once */
+};
+
+enum {
+    FOLLOW_POLL_MILLISECONDS = 100
+};
+
+typedef struct follower Follower;
+
+/* `path` is "-" for stdin. A file need not exist yet, unless it is to be read once. */
+MUST_CHECK struct follower *follower_new(struct state_file *state, const char *path,
+                                         const struct follow_options *options, GError **error);
+void follower_free(struct follower *follower);
+
+/* Reads up to about a mebibyte, and never waits. After a failure, do not commit the state. */
+MUST_CHECK bool follower_step(struct follower *follower, enum follow_step *step, GError **error);
+
+/* Hands over what could not be read again: the unfinished last line of a pipe. */
+void follower_stop(struct follower *follower);
+
+/* Whether what is not read now is lost, or holds up a writer. */
+bool follower_is_pipe(const struct follower *follower);
+
+/* The absolute paths and any "-" among `operands`, each once. Free with g_strfreev(). */
+char **follow_paths(const char *const *operands);

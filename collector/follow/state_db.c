@@ -1,0 +1,137 @@
+#include "collector/follow/state_db.h"
+
+#include "store/db/folder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* The exclusive lock is taken by the first transaction, and held until the file is closed. */
+static const char setup[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = FULL;"
+                            "PRAGMA secure_delete = ON;" /* a spool keeps nothing that was sent */
+                            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;"
+                            "PRAGMA journal_size_limit = 0; BEGIN EXCLUSIVE; COMMIT; BEGIN";
+
+struct state_file {
+    sqlite3 *db;
+    char *path;
+    GError *error; /* the first */
+};
+
+static void check(struct state_file *state, int result)
+{
+    if (state->error || result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return;
+    if (result == SQLITE_BUSY)
+        fail(&state->error, ERROR_FAILED, "%s is in use by another aalog", state->path);
+    else
+        fail(&state->error, ERROR_FAILED, "%s: %s", state->path, sqlite3_errstr(result));
+}
+
+/* SQLite would let anyone read it. */
+static bool create_private(const char *folder, const char *path, GError **error)
+{
+    if (g_mkdir_with_parents(folder, 0700) != 0)
+        return fail_errno(error, "cannot create %s", folder);
+    if (access(path, F_OK) == 0)
+        return true;
+    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno(error, "cannot create %s", path);
+    close(fd);
+    return folder_sync(folder, error);
+}
+
+struct state_file *state_open(const char *folder, const char *name, GError **error)
+{
+    g_autoptr(StateFile) state = g_new0(struct state_file, 1);
+    state->path = g_strdup_printf("%s/%s.db", folder, name);
+    if (!create_private(folder, state->path, error))
+        return NULL;
+    check(state, sqlite3_open_v2(state->path, &state->db, SQLITE_OPEN_READWRITE, NULL));
+    if (!state->error)
+        check(state, sqlite3_exec(state->db, setup, NULL, NULL, NULL));
+    return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
+}
+
+void state_close(struct state_file *state)
+{
+    if (!state)
+        return;
+    sqlite3_close(state->db);
+    g_clear_error(&state->error);
+    g_free(state->path);
+    g_free(state);
+}
+
+bool state_commit(struct state_file *state, GError **error)
+{
+    if (!state->error)
+        check(state, sqlite3_exec(state->db, "COMMIT; BEGIN", NULL, NULL, NULL));
+    return !state->error || fail(error, ERROR_FAILED, "%s", state->error->message);
+}
+
+static int bind_next(Rows *rows, int position, char type, va_list *values)
+{
+    if (type == 'i')
+        return sqlite3_bind_int64(rows, position, va_arg(*values, int64_t));
+    if (type == 't')
+        return sqlite3_bind_text(rows, position, va_arg(*values, const char *), -1, SQLITE_STATIC);
+    const struct bytes bytes = va_arg(*values, struct bytes);
+    return sqlite3_bind_blob64(rows, position, bytes.at, bytes.size, SQLITE_STATIC);
+}
+
+static Rows *prepare(struct state_file *state, const char *sql, const char *types, va_list *values)
+{
+    Rows *rows = NULL;
+    if (!state->error)
+        check(state, sqlite3_prepare_v2(state->db, sql, -1, &rows, NULL));
+    for (int i = 0; types[i] && !state->error; i++)
+        check(state, bind_next(rows, i + 1, types[i], values));
+    return rows;
+}
+
+Rows *state_query(struct state_file *state, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    Rows *rows = prepare(state, sql, types, &values);
+    va_end(values);
+    return rows;
+}
+
+bool state_next(struct state_file *state, Rows *rows)
+{
+    if (state->error)
+        return false;
+    const int result = sqlite3_step(rows);
+    check(state, result);
+    return result == SQLITE_ROW;
+}
+
+int64_t state_run(struct state_file *state, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    g_autoptr(Rows) rows = prepare(state, sql, types, &values);
+    va_end(values);
+    int64_t number = 0;
+    while (state_next(state, rows))
+        number = sqlite3_column_int64(rows, 0);
+    return number;
+}
+
+struct bytes rows_bytes(Rows *rows, int column)
+{
+    const uint8_t *at = sqlite3_column_blob(rows, column);
+    return (struct bytes){ at, (size_t)sqlite3_column_bytes(rows, column) };
+}
+
+const char *rows_text(Rows *rows, int column)
+{
+    return (const char *)sqlite3_column_text(rows, column);
+}
+
+uint64_t rows_unsigned(Rows *rows, int column)
+{
+    return (uint64_t)sqlite3_column_int64(rows, column);
+}

@@ -1,0 +1,40 @@
+/* What a remote reader and `serve` agree on. A question is a JSON array of a command line's words.
+ * Its answer is a row of frames, the last of which is FRAME_STATUS:
+ *
+ *     type (1 byte) | size (4 bytes, little-endian) | content */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/json/json.h"
+
+#define QUESTION_PATH "/v1/questions"
+#define ANSWER_TYPE "application/vnd.aalog.answer"
+
+/* The only word with which `serve` starts this program to answer. Stdin then holds an object with
+ * the "words" and the token's "tenant", since other users can see a command line. */
+#define ANSWER_WORD "--answer-for-serve"
+
+enum {
+    QUESTION_MAX_BYTES = 64 << 10,
+    FRAME_HEAD_BYTES = 5,
+    FRAME_MAX_BYTES = 64 << 10,
+};
+
+enum frame_type {
+    FRAME_OUTPUT = 'o',
+    FRAME_DIAGNOSTICS = 'e',
+    FRAME_PULSE = 'p',  /* empty: the server is still at work */
+    FRAME_STATUS = 's', /* one byte: the exit status */
+};
+
+bool question_allows_command(const char *name);
+
+/* Whether a reader may give this flag. None of them names a file or a log. */
+bool question_allows_flag(const char *name);
+
+/* The words, ending in NULL, which the caller frees. ERROR_USAGE unless they are an array of texts
+ * that starts with an allowed command. Flags can be checked only once they are parsed. */
+MUST_CHECK char **question_words(const json_t *question, GError **error);
+
+void frame_append(GString *out, enum frame_type type, const void *content, size_t size);

@@ -1,0 +1,101 @@
+/* A call is a request on its way through the service. One thread at a time has it. */
+#pragma once
+
+#include "collector/server/service_internal.h"
+#include "net/otlp/otlp_reply.h"
+
+#define JSON_TYPE "application/json"
+#define PROTOBUF_TYPE "application/x-protobuf"
+
+enum http_status {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_TYPE = 415,
+    HTTP_UNAVAILABLE = 503,
+};
+
+enum access {
+    ACCESS_SENDER,
+    ACCESS_READER,
+    ACCESS_TOKEN,   /* of either kind */
+    ACCESS_METRICS, /* a token, unless the configuration waives it */
+    ACCESS_ANYONE,
+};
+
+/* Where a route is handled. Lanes do not hold each other up. */
+enum lane {
+    LANE_DECODE,
+    LANE_READ,
+    LANE_LOOP, /* for what takes no time */
+};
+
+enum dialect {
+    DIALECT_AALOG,
+    DIALECT_OTLP_HTTP,
+    DIALECT_OTLP_GRPC,
+};
+
+struct call;
+
+struct route {
+    const char *method;
+    const char *path; /* one that ends in a slash takes an operand after it */
+    enum access access;
+    enum lane lane;
+    enum dialect dialect;
+    enum otlp_signal signal;
+    /* Optional. On the loop, before the body is read: false once it has called call_refuse(). */
+    bool (*check)(struct call *call);
+    /* Gives the request its answer and calls call_finish(), now or later, on any thread. */
+    void (*handle)(struct call *call);
+};
+
+struct call {
+    struct service *service;
+    struct exchange *exchange;
+    struct settings *settings;
+    int64_t began;             /* on the monotonic clock */
+    const struct route *route; /* NULL if there is none */
+    char *operand;             /* unescaped */
+    const struct token *token; /* NULL on a route that needs none */
+
+    enum http_status status;
+    const char *content_type;
+    GString *body;
+    char *refusal; /* why, unless the status is 200 */
+};
+
+/* The exchange owns the request. */
+struct call *call_new(struct service *service, struct exchange *exchange);
+
+/* These give the request its answer. A refusal is worded as its client expects, and yields false.
+ */
+GString *call_answer(struct call *call, const char *content_type);
+void call_answer_json(struct call *call, const json_t *value);
+GString *call_answer_otlp(struct call *call);
+bool call_refuse(struct call *call, enum http_status status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* The cause may name paths, so it goes to the operator and not to the client. */
+bool call_refuse_for_storage(struct call *call, const GError *fault);
+
+/* Sends the answer, which ends the request. Only on the loop; see call_finish(). */
+void call_reply(struct call *call);
+
+/* Likewise, with a body that comes from a descriptor, as in exchange_stream(). */
+void call_stream(struct call *call, const char *content_type, int descriptor);
+
+/* The bearer token as it was sent, or NULL. */
+const char *call_secret(const struct call *call);
+
+bool call_has_type(const struct call *call, const char *media_type);
+enum otlp_encoding call_otlp_encoding(const struct call *call);
+
+/* Visits the query's parameters, which must be among `names`, until `visit` fails. */
+typedef bool parameter_visitor(const char *name, const char *value, void *context, GError **error);
+MUST_CHECK bool call_parameters(const struct call *call, const char *const *names,
+                                parameter_visitor *visit, void *context, GError **error);

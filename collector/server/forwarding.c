@@ -1,0 +1,77 @@
+#include "collector/server/forwarding.h"
+
+#include "store/sink_cursor.h"
+
+struct forwarding {
+    struct settings *settings; /* holds the destinations */
+    struct aliases *aliases;
+    GPtrArray *forwarders;
+};
+
+bool forwarding_check(const struct service *service, const struct config *config, GError **error)
+{
+    for (guint i = 0; i < config->sinks->len; i++) {
+        const struct destination *destination = config->sinks->pdata[i];
+        if (!service->options.sinks->check(destination, error))
+            return fail_within(error, "%s: [sink %s]: ", config->path, destination->name);
+    }
+    return true;
+}
+
+/* Without them records still flow, under the names that they were stored with. */
+static struct aliases *load_aliases(const struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Redactor) redactor = redactor_new(
+        &service->digest_key, (const char *const *)service->settings->patterns, &error);
+    struct aliases *aliases =
+        redactor ? aliases_load(service->options.folder, NULL, redactor, &error) : NULL;
+    if (!aliases)
+        service_report(service, "forwarding without aliases: %s", error->message);
+    return aliases;
+}
+
+struct forwarding *forwarding_start(struct service *service)
+{
+    const struct sink_driver *driver = service->options.sinks;
+    struct forwarding *forwarding = g_new(struct forwarding, 1);
+    forwarding->settings = settings_ref(service->settings);
+    forwarding->forwarders = g_ptr_array_new_with_free_func(driver->stop);
+    forwarding->aliases = load_aliases(service);
+    const GPtrArray *sinks = forwarding->settings->config->sinks;
+    for (guint i = 0; i < sinks->len; i++) {
+        const struct destination *destination = sinks->pdata[i];
+        g_autoptr(GError) error = NULL;
+        void *started = driver->start(service->store, destination, forwarding->aliases, &error);
+        if (started)
+            g_ptr_array_add(forwarding->forwarders, started);
+        else
+            service_report(service, "not forwarding to %s: %s", destination->name, error->message);
+    }
+    return forwarding;
+}
+
+void forwarding_stop(struct forwarding *forwarding)
+{
+    if (!forwarding)
+        return;
+    g_ptr_array_unref(forwarding->forwarders);
+    aliases_free(forwarding->aliases);
+    settings_unref(forwarding->settings);
+    g_free(forwarding);
+}
+
+void forwarding_measure(const struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) statuses = forward_statuses(service->store, &error);
+    for (guint i = 0; statuses && i < statuses->len; i++) {
+        const struct forward_status *status = &g_array_index(statuses, struct forward_status, i);
+        const struct labels sink = LABELS(status->state.label);
+        metrics_set(service->metrics, METRIC_SINK_LAG_RECORDS, sink, (double)status->lag_records);
+        metrics_set(service->metrics, METRIC_SINK_LAG_SECONDS, sink,
+                    (double)status->lag / G_TIME_SPAN_SECOND);
+        metrics_set(service->metrics, METRIC_SINK_SET_ASIDE, sink, (double)status->state.set_aside);
+        metrics_set(service->metrics, METRIC_SINK_OK, sink, !status->state.last_error);
+    }
+}

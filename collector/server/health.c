@@ -1,0 +1,84 @@
+#include "collector/server/health.h"
+
+#include "store/db/folder.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    QUIET_SPAN = 3 * G_TIME_SPAN_SECOND,
+    PROBE_BYTES = 1 << 20,
+};
+
+struct health {
+    struct store *store;
+    void (*report)(const char *message);
+    _Atomic int64_t failed_at; /* on the monotonic clock; 0 while all is well */
+};
+
+struct health *health_new(struct store *store, void (*report)(const char *message))
+{
+    struct health *health = g_new(struct health, 1);
+    *health = (struct health){ .store = store, .report = report };
+    return health;
+}
+
+void health_free(struct health *health)
+{
+    g_free(health);
+}
+
+bool health_is_good(struct health *health)
+{
+    return health->failed_at == 0;
+}
+
+void health_note_fault(struct health *health, const GError *fault)
+{
+    if (atomic_exchange(&health->failed_at, g_get_monotonic_time()) != 0)
+        return;
+    g_autofree char *message = g_strconcat("storage fault: ", fault->message, NULL);
+    health->report(message);
+}
+
+/* Unless a later fault has been noted meanwhile. */
+static void end_fault(struct health *health, int64_t failed_at)
+{
+    if (failed_at != 0 && atomic_compare_exchange_strong(&health->failed_at, &failed_at, 0))
+        health->report("the storage fault has ended");
+}
+
+void health_note_write(struct health *health)
+{
+    end_fault(health, health->failed_at);
+}
+
+/* Writes to a scratch file what the database would have to, at the same offset. */
+static bool database_could_grow(const char *folder)
+{
+    g_autofree char *database = g_build_filename(folder, DATABASE_FILE, NULL);
+    g_autofree char *scratch = g_build_filename(folder, "probe.XXXXXX", NULL);
+    struct stat status;
+    const int file = stat(database, &status) == 0 ? mkostemp(scratch, O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    unlink(scratch);
+    g_autofree char *zeros = g_malloc0(PROBE_BYTES);
+    const bool written =
+        pwrite(file, zeros, PROBE_BYTES, status.st_size) == PROBE_BYTES && fdatasync(file) == 0;
+    close(file);
+    return written;
+}
+
+void health_probe(struct health *health)
+{
+    const int64_t failed_at = health->failed_at;
+    if (failed_at == 0 || g_get_monotonic_time() - failed_at < QUIET_SPAN)
+        return;
+    /* With no batches, an append checks the head and the signing key, and writes nothing. */
+    if (database_could_grow(store_folder(health->store)) &&
+        store_append(health->store, NULL, 0, NULL))
+        end_fault(health, failed_at);
+}

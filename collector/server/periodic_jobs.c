@@ -1,0 +1,128 @@
+#include "collector/server/periodic_jobs.h"
+
+#include "collector/publishing.h"
+#include "collector/retention.h"
+#include "collector/server/pool.h"
+#include "store/catalog/catalog.h"
+
+#include <event2/event.h>
+#include <stdatomic.h>
+
+/* So that a question finds little left to do. */
+static bool update_catalog(struct service *service, const struct config *config G_GNUC_UNUSED,
+                           GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(service->store, error);
+    g_autoptr(Catalog) catalog = snapshot ? catalog_open(snapshot, error) : NULL;
+    return catalog != NULL;
+}
+
+static bool probe_storage(struct service *service, const struct config *config G_GNUC_UNUSED,
+                          GError **error G_GNUC_UNUSED)
+{
+    health_probe(service->health);
+    return true;
+}
+
+static bool apply_retention(struct service *service, const struct config *config, GError **error)
+{
+    return config->retention.keep == 0 || retention_apply(service->store, config, error);
+}
+
+/* Each prune reads the whole log and costs a new catalog, so they are rare. */
+static GTimeSpan retention_pause(const struct config *config)
+{
+    return MIN(config->retention.keep / 24, G_TIME_SPAN_DAY);
+}
+
+static bool publish(struct service *service, const struct config *config, GError **error)
+{
+    const char *folder = config->checkpoint.publish;
+    return !folder || publish_checkpoint(service->store, folder, error);
+}
+
+static GTimeSpan publishing_pause(const struct config *config)
+{
+    return config->checkpoint.publish ? config->checkpoint.every : 0;
+}
+
+static const struct chore {
+    const char *name;
+    time_t seconds; /* between starts; one that is still running misses its turn */
+    bool (*run)(struct service *service, const struct config *config, GError **error);
+    GTimeSpan (*pause)(const struct config *config); /* NULL, or the least time between starts */
+} table[] = {
+    { "update the catalog", 3, update_catalog, NULL },
+    { "probe the storage", 1, probe_storage, NULL },
+    { "apply the retention policy", 1, apply_retention, retention_pause },
+    { "publish the checkpoint", 1, publish, publishing_pause },
+};
+
+struct timer {
+    const struct chore *chore;
+    struct chores *chores;
+    struct event *tick;
+    int64_t started;                     /* last, by the monotonic clock; 0 if never */
+    _Atomic(struct settings *) settings; /* NULL unless it is running */
+    bool failing;                        /* a failure is reported once */
+};
+
+struct chores {
+    struct service *service;
+    struct pool *threads;
+    struct timer timers[G_N_ELEMENTS(table)];
+};
+
+static void run_chore(void *element, void *service)
+{
+    struct timer *timer = element;
+    g_autoptr(Settings) settings = timer->settings;
+    g_autoptr(GError) error = NULL;
+    const bool done = timer->chore->run(service, settings->config, &error);
+    if (!done && !timer->failing)
+        service_report(service, "warning: cannot %s: %s", timer->chore->name, error->message);
+    timer->failing = !done;
+    timer->settings = NULL;
+}
+
+static bool is_pausing(const struct timer *timer)
+{
+    const struct config *config = timer->chores->service->settings->config;
+    return timer->chore->pause && timer->started != 0 &&
+           g_get_monotonic_time() - timer->started < timer->chore->pause(config);
+}
+
+static void start_chore(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+{
+    struct timer *timer = context;
+    if (timer->settings || is_pausing(timer))
+        return;
+    timer->started = g_get_monotonic_time();
+    timer->settings = settings_ref(timer->chores->service->settings);
+    pool_push(timer->chores->threads, timer);
+}
+
+struct chores *chores_new(struct service *service)
+{
+    struct chores *chores = g_new0(struct chores, 1);
+    chores->service = service;
+    chores->threads = pool_new("chore", G_N_ELEMENTS(table), run_chore, service);
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        struct timer *timer = &chores->timers[i];
+        timer->chore = &table[i];
+        timer->chores = chores;
+        timer->tick = event_new(service->loop, -1, EV_PERSIST, start_chore, timer);
+        evtimer_add(timer->tick, &(struct timeval){ .tv_sec = table[i].seconds });
+    }
+    return chores;
+}
+
+void chores_free(struct chores *chores)
+{
+    if (!chores)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        event_free(chores->timers[i].tick);
+    pool_free(chores->threads);
+    g_free(chores);
+}

@@ -1,0 +1,91 @@
+#include "collector/server/reads.h"
+
+#include "collector/server/forwarding.h"
+#include "collector/server/workers.h"
+#include "query/registry.h"
+
+#define TEXT_TYPE "text/plain; charset=utf-8"
+
+void read_checkpoint(struct call *call)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_new(call->service->store, &error);
+    if (snapshot)
+        g_string_append(call_answer(call, TEXT_TYPE), snapshot_checkpoint(snapshot));
+    else
+        call_refuse_for_storage(call, error);
+    call_finish(call);
+}
+
+static bool take_version(const char *name, const char *value, void *version, GError **error)
+{
+    return g_ascii_string_to_signed(value, 10, 0, INTEGER_MAX, version, NULL) ||
+           fail(error, ERROR_USAGE, "%s takes a number", name);
+}
+
+static struct registry *load_registry(struct store *store, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    g_autoptr(Source) source = snapshot ? source_from_snapshot(snapshot) : NULL;
+    return source ? registry_load(source, error) : NULL;
+}
+
+static bool answer_with_template(struct call *call)
+{
+    g_autoptr(GError) error = NULL;
+    int64_t version = -1;
+    if (!call_parameters(call, (const char *const[]){ "version", NULL }, take_version, &version,
+                         &error))
+        return call_refuse(call, HTTP_BAD_REQUEST, "%s", error->message);
+    g_autoptr(Registry) registry = load_registry(call->service->store, &error);
+    if (!registry)
+        return call_refuse_for_storage(call, error);
+    const GPtrArray *versions = registry_versions(registry, call->operand, &error);
+    if (!versions)
+        return call_refuse(call, HTTP_NOT_FOUND, "%s", error->message);
+    const struct template *found = version < 0 ? versions->pdata[versions->len - 1]
+                                               : registry_find(registry, call->operand, version);
+    if (!found)
+        return call_refuse(call, HTTP_NOT_FOUND, "the template has no such version");
+    call_answer_json(call, found->document);
+    return true;
+}
+
+void read_template(struct call *call)
+{
+    answer_with_template(call);
+    call_finish(call);
+}
+
+void read_health(struct call *call)
+{
+    if (health_is_good(call->service->health))
+        g_string_append(call_answer(call, JSON_TYPE), "{\"ok\":true}\n");
+    else
+        call_refuse(call, HTTP_UNAVAILABLE, "the log's storage has a fault");
+    call_finish(call);
+}
+
+bool read_connections(struct call *call)
+{
+    const struct service *service = call->service;
+    metrics_set(service->metrics, METRIC_CONNECTIONS, NO_LABELS,
+                (double)server_connections(service->server));
+    return true;
+}
+
+/* It answers during a storage fault too, since that is when it is needed. */
+void read_metrics(struct call *call)
+{
+    const struct service *service = call->service;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_new(service->store, &error);
+    if (snapshot)
+        metrics_set(service->metrics, METRIC_RECORDS, NO_LABELS, (double)snapshot_size(snapshot));
+    else
+        health_note_fault(service->health, error);
+    metrics_set(service->metrics, METRIC_STORAGE_OK, NO_LABELS, health_is_good(service->health));
+    forwarding_measure(service);
+    metrics_write(service->metrics, call_answer(call, "text/plain; version=0.0.4; charset=utf-8"));
+    call_finish(call);
+}

@@ -1,0 +1,12 @@
+/* The routes that only read. */
+#pragma once
+
+#include "collector/server/call.h"
+
+void read_checkpoint(struct call *call);
+void read_template(struct call *call);
+void read_health(struct call *call);
+
+/* The first takes the one measure that only the loop may. */
+bool read_connections(struct call *call);
+void read_metrics(struct call *call);

@@ -1,0 +1,47 @@
+/* The collector as a service: what `aalog serve` runs.
+ *
+ *     loop ----------> decoders ----------> committer ----------> loop
+ *     route, token     inflate, redact      one commit for all    reply
+ *          '---------> readers ---------------------------------->'
+ *
+ * S1: a request is answered with 200 only after its commit is durable.
+ * S2: a request's events share one commit, so a request that failed can be sent again whole.
+ * S3: the loop neither decodes a body nor waits for the log. */
+#pragma once
+
+#include "net/client/destination.h"
+#include "query/attribution/aliases.h"
+#include "store/store.h"
+
+/* How to forward. The collector does not know the exporters, so its caller hands this in. */
+struct sink_driver {
+    /* Fails for wrong settings, and reaches out to nothing. */
+    bool (*check)(const struct destination *destination, GError **error);
+    /* Forwards on a thread of its own, retrying for ever. It borrows all until `stop`. */
+    void *(*start)(struct store *store, const struct destination *destination,
+                   const struct aliases *aliases, GError **error);
+    void (*stop)(void *started);
+};
+
+/* Everything is borrowed for the service's life. */
+struct service_options {
+    const char *folder;
+    const char *config_path; /* NULL for the folder's own */
+    const char *listen;      /* NULL for the configuration's */
+    bool allow_plaintext;
+    const char *const *tools;            /* files, over the configuration's; ends in NULL */
+    void (*report)(const char *message); /* a line for the operator, from any thread */
+    const struct sink_driver *sinks;
+};
+
+typedef struct service Service;
+
+/* Opens the log and listens. From here on SIGTERM, SIGINT and SIGHUP are the service's. */
+MUST_CHECK struct service *service_new(const struct service_options *options, GError **error);
+void service_free(struct service *service);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_free)
+
+const char *service_url(const struct service *service);
+
+/* Serves until SIGTERM or SIGINT, and then until the requests that have begun are answered. */
+MUST_CHECK bool service_run(struct service *service, GError **error);

@@ -1,0 +1,17 @@
+/* Takes requests from the loop to the threads of their lanes, and brings them back. */
+#pragma once
+
+#include "collector/server/call.h"
+
+/* The workers_ functions belong to the loop's thread. */
+struct workers *workers_new(struct event_base *loop);
+
+/* Waits for the lanes. Free the workers after this, once nothing else can finish a request. */
+void workers_stop(struct workers *workers);
+void workers_free(struct workers *workers);
+
+/* Has the route handle the request, or answers 503 if too many are waiting. */
+void workers_take(struct workers *workers, struct call *call);
+
+/* Gives a request that has its answer back to the loop, which replies. Any thread may call. */
+void call_finish(struct call *call);

@@ -1,0 +1,70 @@
+/* A source format is one row of data in one file of this folder:
+ *
+ *     SOURCE_FORMAT(squid) = { .name = "squid", .framing = FRAMING_LINES, .read = read_line, ... };
+ */
+#pragma once
+
+#include "collector/framer.h"
+#include "collector/sources/emitter.h"
+
+enum {
+    FORMAT_SAMPLE_BYTES = 16 << 10,
+    FORMAT_START_BYTES = 16,
+};
+
+struct source_format {
+    const char *name;
+    const char *summary; /* a line, with no full stop */
+    enum framing framing;
+    bool takes_logformat;
+    bool reads_any_object; /* so that it cannot tell an envelope from a record */
+
+    /* Whether an input that starts like this is likely to be in this format. The sample is
+     * inflated, has no BOM, and may end anywhere. NULL for a format that is never suggested. */
+    bool (*recognises)(struct bytes sample);
+
+    /* Emits, skips or refuses whatever the item holds. False refuses the item, with ERROR_INPUT and
+     * a message that repeats none of it; events that were emitted before still stand. An object
+     * that is not the format's own must be refused so, since only then is it opened as an envelope.
+     */
+    bool (*read)(struct reading *reading, struct bytes item, GError **error);
+
+    /* The rest is optional. */
+
+    /* Overrules `framing`, from the first FORMAT_START_BYTES of an input, or all of a shorter one.
+     */
+    enum framing (*choose_framing)(struct bytes start, const char *variant);
+
+    /* Makes reading_state(), once for each input. `logformat` may be NULL. It fails, with
+     * ERROR_USAGE, only for a bad one. */
+    void *(*open)(const char *logformat, GError **error);
+    void (*close)(void *state);
+
+    /* Refuses, with ERROR_USAGE, a path of a mapping that could never have a value. */
+    bool (*check_path)(const void *state, const char *path, GError **error);
+};
+
+/* Adds a row to the table, which the linker gathers. */
+#define SOURCE_FORMAT(id)                                               \
+    static const struct source_format id##_format;                      \
+    static const struct source_format *const id##_row                   \
+        __attribute__((used, section("aalog_formats"))) = &id##_format; \
+    static const struct source_format id##_format
+
+/* aalog's own events. */
+const struct source_format *source_format_default(void);
+
+/* An unknown name is ERROR_USAGE, with a message that lists the formats. */
+MUST_CHECK const struct source_format *source_format_find(const char *name, GError **error);
+
+/* Every format, by name. The caller frees the array. */
+GPtrArray *source_formats_list(void);
+
+/* The format that recognises the sample, unless `expected` does. NULL if there is none. */
+const struct source_format *source_format_instead(const struct source_format *expected,
+                                                  struct bytes sample);
+
+/* For `recognises`: whether the sample holds this text, or a match of this PCRE pattern, in which
+ * ^ and $ are the ends of any line. */
+bool sample_has(struct bytes sample, const char *text);
+bool sample_matches(struct bytes sample, const char *pattern);

@@ -1,0 +1,179 @@
+#include "enforce/gate_internal.h"
+
+#include "store/secret_patterns.h"
+
+#include <fcntl.h>
+
+struct gate *gate_open(const struct gate_options *options, GError **error)
+{
+    g_autoptr(Gate) gate = g_new0(struct gate, 1);
+    gate->options = *options;
+    standing_init(&gate->standing);
+    g_auto(GStrv) patterns =
+        secret_patterns_load(options->outlet.folder, (const char *const[]){ NULL }, error);
+    gate->outlet = patterns ? outlet_open(&options->outlet, error) : NULL;
+    struct digest_key key;
+    if (!gate->outlet || !store_digest_key(outlet_store(gate->outlet), &key, error))
+        return NULL;
+    gate->redactor = redactor_new(&key, (const char *const *)patterns, error);
+    if (!gate->redactor)
+        return NULL;
+    gate->digester = digester_new(&key);
+    gate->draft = draft_new(gate->redactor);
+    gate->task = redactor_clean(gate->redactor, FIELD_TASK, options->task);
+    return g_steal_pointer(&gate);
+}
+
+void gate_close(struct gate *gate)
+{
+    if (!gate)
+        return;
+    standing_clear(&gate->standing);
+    template_free(gate->template);
+    g_clear_pointer(&gate->draft, draft_free);
+    g_clear_pointer(&gate->digester, digester_free);
+    g_clear_pointer(&gate->redactor, redactor_free);
+    outlet_close(gate->outlet);
+    g_free(gate->task);
+    g_free(gate);
+}
+
+struct file_lock *gate_lock(struct gate *gate, GError **error)
+{
+    struct store *store = outlet_store(gate->outlet);
+    g_autofree char *path = g_build_filename(store_folder(store), "harness.lock", NULL);
+    g_autoptr(FileLock) lock = file_lock_take(path, O_RDWR | O_CREAT, error);
+    return lock && standing_refresh(&gate->standing, store, gate->task, error)
+               ? g_steal_pointer(&lock)
+               : NULL;
+}
+
+void gate_draft_text(struct gate *gate, enum field_id id, const char *text)
+{
+    if (text && !draft_set_text(gate->draft, id, text, strlen(text), NULL))
+        g_assert_not_reached();
+}
+
+void gate_draft(struct gate *gate, enum kind kind, enum component component)
+{
+    g_autofree char *id = g_uuid_string_random();
+    draft_begin(gate->draft);
+    if (!draft_set_number(gate->draft, FIELD_TIME, g_get_real_time(), NULL))
+        g_assert_not_reached();
+    gate_draft_text(gate, FIELD_KIND, field_choice_name(FIELD_KIND, kind));
+    gate_draft_text(gate, FIELD_COMPONENT, field_choice_name(FIELD_COMPONENT, component));
+    gate_draft_text(gate, FIELD_ID, id);
+    gate_draft_text(gate, FIELD_TASK, gate->task);
+}
+
+struct event *gate_finish_draft(struct gate *gate, struct arena *arena)
+{
+    struct event event;
+    event_init(&event);
+    if (!draft_finish(gate->draft, &event, NULL))
+        g_assert_not_reached();
+    return event_copy(&event, arena);
+}
+
+void gate_report(struct gate *gate, const GError *trouble)
+{
+    if (trouble && !gate->failing)
+        gate->options.notice(trouble->message, gate->options.context);
+    gate->failing = trouble != NULL;
+}
+
+bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error)
+{
+    if (!store_append(outlet_store(gate->outlet), &batch, 1, error))
+        return false;
+    if (urgent)
+        return outlet_deliver(gate->outlet, true, error);
+    g_autoptr(GError) trouble = NULL;
+    if (!outlet_deliver(gate->outlet, false, &trouble))
+        g_prefix_error(&trouble, "records wait in the outbox: ");
+    gate_report(gate, trouble);
+    return true;
+}
+
+static bool record_one(struct gate *gate, const struct event *event, bool urgent, GError **error)
+{
+    g_autoptr(Batch) batch = batch_new();
+    batch_add(batch, event);
+    return gate_record(gate, batch, urgent, error);
+}
+
+static bool start_task(struct gate *gate, GError **error)
+{
+    const struct gate_options *options = &gate->options;
+    g_autoptr(GError) cause = NULL;
+    if (options->template)
+        gate->template =
+            outlet_template(gate->outlet, options->template, !options->enforce, &cause);
+    if (cause && options->enforce) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    if (cause) {
+        g_prefix_error(&cause, "recording without a template: ");
+        options->notice(cause->message, options->context);
+    }
+    g_auto(Arena) arena = { 0 };
+    gate_draft(gate, KIND_TASK_START, COMPONENT_HARNESS);
+    gate_draft_text(gate, FIELD_TEMPLATE, options->template);
+    gate_draft_text(gate, FIELD_PRINCIPAL, options->principal);
+    gate_draft_text(gate, FIELD_ACTOR, options->actor);
+    struct event *start = gate_finish_draft(gate, &arena);
+    if (gate->template)
+        event_set_number(start, FIELD_TEMPLATE_VERSION, gate->template->version);
+    return record_one(gate, start, options->enforce, error) &&
+           standing_refresh(&gate->standing, outlet_store(gate->outlet), gate->task, error);
+}
+
+static bool check_same(const struct gate *gate, enum field_id id, const char *given, GError **error)
+{
+    const char *started = event_text(gate->standing.start, id);
+    g_autofree char *clean = given ? redactor_clean(gate->redactor, id, given) : NULL;
+    return !clean || !started || g_str_equal(clean, started) ||
+           fail(error, ERROR_USAGE, "the task was started with the %s \"%s\"", fields[id].name,
+                started);
+}
+
+static bool join_task(struct gate *gate, GError **error)
+{
+    const struct event *start = gate->standing.start;
+    const bool enforce = gate->options.enforce;
+    if (!check_same(gate, FIELD_TEMPLATE, gate->options.template, error) ||
+        !check_same(gate, FIELD_PRINCIPAL, gate->options.principal, error))
+        return false;
+    if (!event_has(start, FIELD_TEMPLATE) || !event_has(start, FIELD_TEMPLATE_VERSION))
+        return !enforce ||
+               fail(error, ERROR_USAGE, "the task was started with no template version to enforce");
+    gate->template =
+        outlet_registered(gate->outlet, event_text(start, FIELD_TEMPLATE),
+                          event_number(start, FIELD_TEMPLATE_VERSION), enforce ? error : NULL);
+    return gate->template || !enforce;
+}
+
+bool gate_begin(struct gate *gate, GError **error)
+{
+    g_autoptr(FileLock) lock = gate_lock(gate, error);
+    if (!lock)
+        return false;
+    if (!gate->standing.start && gate->options.enforce && !gate->options.template)
+        return fail(error, ERROR_USAGE, "--enforce needs a --template");
+    return gate->standing.start ? join_task(gate, error) : start_task(gate, error);
+}
+
+bool gate_end(struct gate *gate, enum component component, enum outcome outcome, bool must_exist,
+              GError **error)
+{
+    g_autoptr(FileLock) lock = gate_lock(gate, error);
+    if (!lock)
+        return false;
+    if (must_exist && !gate->standing.start)
+        return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks", gate->task);
+    g_auto(Arena) arena = { 0 };
+    gate_draft(gate, KIND_TASK_END, component);
+    gate_draft_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
+    return record_one(gate, gate_finish_draft(gate, &arena), true, error);
+}

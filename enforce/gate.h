@@ -1,0 +1,52 @@
+/* The harness proper: decides each call of one task, and records it.
+ *
+ * G1: when enforcing, a call runs only after its decision is durable, at the collector if there is
+ * one. G2: a ratchet turns in the same commit as the call that fires it, before that call runs. G3:
+ * reading where the task stands and committing a decision are one step for all processes.
+ *
+ * A gate belongs to one thread at a time. */
+#pragma once
+
+#include "enforce/outbox.h"
+#include "event/tools/tools.h"
+
+/* Borrowed for the gate's life. Texts but `task` may be NULL. */
+struct gate_options {
+    struct outlet_options outlet;
+    const char *task, *template, *principal, *actor;
+    bool enforce;
+    void (*notice)(const char *message, void *context);
+    void *context;
+};
+
+typedef struct gate Gate;
+
+MUST_CHECK struct gate *gate_open(const struct gate_options *options, GError **error);
+void gate_close(struct gate *gate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gate, gate_close)
+
+/* Starts the task under the newest template, or joins it under the version that it started with. */
+MUST_CHECK bool gate_begin(struct gate *gate, GError **error);
+
+/* With `must_exist`, a task that this machine's log has never heard of is ERROR_USAGE. */
+MUST_CHECK bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
+                         bool must_exist, GError **error);
+
+/* A call that has been decided. */
+struct passage {
+    char *refusal; /* what to tell the model; NULL if the call may run */
+    char *request;
+    int64_t released; /* the ratchet version that its result waited for, or 0 */
+};
+
+void passage_clear(struct passage *passage);
+
+/* `ruled_out` is NULL, or why the call is denied whatever the template says. */
+struct passage gate_admit(struct gate *gate, const struct tool_call *call, const char *ruled_out);
+
+/* Records the outcome. Call it before the result goes to the model. */
+void gate_settle(struct gate *gate, const struct tool_call *call, const struct passage *passage,
+                 enum outcome outcome, struct bytes result);
+
+/* Records that a call which was admitted did not run after all. */
+void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request);

@@ -1,0 +1,34 @@
+/* What the two halves of a gate share: the task's life in gate.c, and its calls in gate_calls.c. */
+#pragma once
+
+#include "enforce/gate.h"
+#include "enforce/standing.h"
+#include "event/event_builder.h"
+#include "store/db/folder.h"
+
+struct gate {
+    struct gate_options options;
+    struct outlet *outlet;
+    struct redactor *redactor;
+    struct digester *digester;
+    struct draft *draft;
+    char *task;                /* as it is stored */
+    struct template *template; /* or NULL */
+    struct standing standing;
+    bool failing; /* trouble is told once, until it is over */
+};
+
+/* Takes the lock of G3, and reads where the task stands. */
+MUST_CHECK struct file_lock *gate_lock(struct gate *gate, GError **error);
+
+/* Starts the draft of an event of the task, timed now and with a new id. */
+void gate_draft(struct gate *gate, enum kind kind, enum component component);
+void gate_draft_text(struct gate *gate, enum field_id id, const char *text);
+
+/* The draft as an event that lives in the arena. */
+struct event *gate_finish_draft(struct gate *gate, struct arena *arena);
+
+/* Commits, and delivers. Only an urgent record fails for want of the collector. */
+MUST_CHECK bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error);
+
+void gate_report(struct gate *gate, const GError *trouble);

@@ -1,0 +1,211 @@
+#include "enforce/outbox.h"
+
+#include "event/canonical.h"
+
+#include <inttypes.h>
+
+enum {
+    BODY_BYTES = 512 << 10,
+    HTTP_OK = 200,
+};
+
+static const GTimeSpan patience = 3 * G_TIME_SPAN_SECOND;
+
+struct outlet {
+    struct store *store;
+    struct client *client; /* NULL without a collector */
+    char *url, *authorization;
+    char *cursor_path; /* holds the index of the first record not yet sent */
+    enum component sender;
+    int64_t give_up_time, retry_time;
+    struct backoff backoff;
+};
+
+static bool is_out_of_time(void *context)
+{
+    const struct outlet *outlet = context;
+    return g_get_monotonic_time() > outlet->give_up_time;
+}
+
+struct outlet *outlet_open(const struct outlet_options *options, GError **error)
+{
+    g_autoptr(Outlet) outlet = g_new0(struct outlet, 1);
+    g_autofree char *folder =
+        g_build_filename(options->folder, options->url ? "outbox" : NULL, NULL);
+    if (options->url) {
+        struct client_options connection = options->connection;
+        connection.cancelled = is_out_of_time;
+        connection.context = outlet;
+        outlet->client =
+            client_check_url(options->url, error) ? client_new(&connection, error) : NULL;
+        if (!outlet->client)
+            return NULL;
+        outlet->url = g_strndup(options->url, strlen(options->url) -
+                                                  (g_str_has_suffix(options->url, "/") ? 1 : 0));
+        outlet->authorization =
+            options->token ? g_strconcat("Authorization: Bearer ", options->token, NULL) : NULL;
+        outlet->sender = options->sender;
+        outlet->cursor_path = g_strconcat(
+            folder, "/sent-", field_choice_name(FIELD_COMPONENT, options->sender), NULL);
+    }
+    outlet->store = store_open(folder, STORE_WRITE, error);
+    return outlet->store ? g_steal_pointer(&outlet) : NULL;
+}
+
+void outlet_close(struct outlet *outlet)
+{
+    if (!outlet)
+        return;
+    store_close(outlet->store);
+    client_free(outlet->client);
+    g_free(outlet->url);
+    g_free(outlet->authorization);
+    g_free(outlet->cursor_path);
+    g_free(outlet);
+}
+
+struct store *outlet_store(const struct outlet *outlet)
+{
+    return outlet->store;
+}
+
+static json_t *ask(struct outlet *outlet, const char *method, const char *route, struct bytes body,
+                   GError **error)
+{
+    g_autofree char *url = g_strconcat(outlet->url, route, NULL);
+    const struct client_request request = {
+        .url = url,
+        .method = method,
+        .headers = (const char *const[]){ outlet->authorization, NULL },
+        .body = body,
+    };
+    struct client_reply reply;
+    outlet->give_up_time = g_get_monotonic_time() + patience;
+    if (!client_post(outlet->client, &request, &reply, error)) {
+        fail_within(error, "the collector: ");
+        return NULL;
+    }
+    g_autoptr(json_t) answer = json_loadb((const char *)reply.body.at, reply.body.size, 0, NULL);
+    if (reply.status == HTTP_OK && json_is_object(answer))
+        return g_steal_pointer(&answer);
+    fail(error, ERROR_FAILED, "the collector answered HTTP %u to %s", reply.status, route);
+    return NULL;
+}
+
+struct shipment {
+    GString *body;
+    json_int_t events;
+    uint64_t next;
+};
+
+static enum visit pack(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct shipment *shipment = context;
+    shipment->next = event_index(record) + 1;
+    if (kind_is_log(event_kind(record)))
+        return VISIT_NEXT;
+    event_unset(record, FIELD_INDEX);
+    canonical_append(shipment->body, record);
+    put_u8(shipment->body, '\n');
+    shipment->events++;
+    return shipment->body->len < BODY_BYTES ? VISIT_NEXT : VISIT_STOP;
+}
+
+static json_int_t count_in(const json_t *receipt, const char *key)
+{
+    return json_integer_value(json_object_get(receipt, key));
+}
+
+/* Every event has an id, so sending one again is safe, and the cursor need not be durable. */
+static bool send_some(struct outlet *outlet, struct snapshot *snapshot, uint64_t *next,
+                      GError **error)
+{
+    g_auto(Selection) unsent;
+    selection_init(&unsent);
+    unsent.first = *next;
+    clause_add_choice(selection_add_clause(&unsent), FIELD_COMPONENT, outlet->sender);
+    /* The collector's default source is the token's name. */
+    unsent.fields &= ~(FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_SOURCE));
+    g_autoptr(GString) body = g_string_new(NULL);
+    struct shipment shipment = { .body = body, .next = snapshot_size(snapshot) };
+    if (!snapshot_scan(snapshot, &unsent, pack, &shipment, error))
+        return false;
+    g_autoptr(json_t) receipt = shipment.events > 0
+                                    ? ask(outlet, NULL, "/v1/events", bytes_of(body), error)
+                                    : json_object();
+    if (!receipt)
+        return false;
+    const json_int_t rejected = count_in(receipt, "rejected");
+    if (count_in(receipt, "accepted") + count_in(receipt, "duplicates") + rejected !=
+        shipment.events)
+        return fail(error, ERROR_FAILED, "the reply is not a collector's receipt");
+
+    /* The collector has noted what it rejected, and would only reject it again. */
+    *next = shipment.next;
+    g_autofree char *text = g_strdup_printf("%" PRIu64 "\n", *next);
+    g_file_set_contents_full(outlet->cursor_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    const json_t *first = json_array_get(json_object_get(receipt, "errors"), 0);
+    const char *cause = json_text_at(first, "message");
+    return rejected == 0 || fail(error, ERROR_FAILED, "the collector rejected an event: %s",
+                                 cause ? cause : "no cause");
+}
+
+bool outlet_deliver(struct outlet *outlet, bool urgent, GError **error)
+{
+    if (!outlet->client)
+        return true;
+    if (!urgent && g_get_monotonic_time() < outlet->retry_time)
+        return fail(error, ERROR_FAILED, "the collector is away");
+    g_autofree char *sent = NULL;
+    g_file_get_contents(outlet->cursor_path, &sent, NULL, NULL);
+    uint64_t next = sent ? g_ascii_strtoull(sent, NULL, 10) : 0;
+    g_autoptr(Snapshot) snapshot = snapshot_new(outlet->store, error);
+    if (!snapshot)
+        return false;
+    next = next > snapshot_size(snapshot) ? 0 : next;
+    while (next < snapshot_size(snapshot)) {
+        if (!send_some(outlet, snapshot, &next, error)) {
+            outlet->retry_time = g_get_monotonic_time() + backoff_next(&outlet->backoff, 0);
+            return false;
+        }
+    }
+    outlet->backoff = (struct backoff){ 0 };
+    return true;
+}
+
+struct template *outlet_registered(struct outlet *outlet, const char *name, int64_t version,
+                                   GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(outlet->store, error);
+    g_autoptr(Source) source = snapshot ? source_from_snapshot(snapshot) : NULL;
+    g_autoptr(Registry) registry = source ? registry_load(source, error) : NULL;
+    const GPtrArray *versions = registry ? registry_versions(registry, name, error) : NULL;
+    if (!versions)
+        return NULL;
+    const struct template *found =
+        version < 0 ? versions->pdata[versions->len - 1] : registry_find(registry, name, version);
+    if (!found)
+        fail(error, ERROR_FAILED, "version %" PRId64 " of \"%s\" is not registered", version, name);
+    return found ? template_from_json(found->document, error) : NULL;
+}
+
+struct template *outlet_template(struct outlet *outlet, const char *name, bool may_be_stale,
+                                 GError **error)
+{
+    if (!outlet->client)
+        return outlet_registered(outlet, name, -1, error);
+    g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
+    g_autofree char *route = g_strconcat("/v1/templates/", escaped, NULL);
+    g_autoptr(json_t) document = ask(outlet, "GET", route, (struct bytes){ 0 }, error);
+    if (!document) {
+        struct template *known = may_be_stale ? outlet_registered(outlet, name, -1, NULL) : NULL;
+        if (known)
+            g_clear_error(error);
+        return known;
+    }
+    g_autoptr(Template) template = template_from_json(document, error);
+    struct submission submission = { .content = template, .origin = "the collector's template" };
+    return template && registry_add(outlet->store, &submission, 1, error)
+               ? g_steal_pointer(&template)
+               : NULL;
+}

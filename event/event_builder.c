@@ -1,0 +1,301 @@
+#include "event/event_builder.h"
+
+#include "base/bytes.h"
+#include "base/json/json_decimal.h"
+#include "event/members.h"
+#include "event/timestamp.h"
+
+struct list {
+    GString *entries; /* made when first opened */
+    size_t count;
+};
+
+struct draft {
+    struct redactor *redactor;
+    field_set required;
+    struct event event; /* all but the lists and attrs */
+    struct arena texts;
+    field_set opened;
+    struct list lists[FIELD_COUNT];
+    GArray *attrs, *unknown; /* of struct member */
+    const char *unknown_keys[LIST_MAX_ENTRIES + 1];
+    GString *payload_hmac; /* empty without a payload */
+    size_t payload_bytes;
+};
+
+struct draft *draft_new(struct redactor *redactor)
+{
+    struct draft *draft = g_new0(struct draft, 1);
+    draft->redactor = redactor;
+    FOR_EACH_FIELD(id, ALL_FIELDS)
+        draft->required |= fields[id].required ? FIELD_BIT(id) : 0;
+    draft->attrs = g_array_new(FALSE, FALSE, sizeof(struct member));
+    draft->unknown = g_array_new(FALSE, FALSE, sizeof(struct member));
+    draft->payload_hmac = g_string_new(NULL);
+    return draft;
+}
+
+void draft_free(struct draft *draft)
+{
+    if (!draft)
+        return;
+    FOR_EACH_FIELD(id, ALL_FIELDS)
+        if (draft->lists[id].entries)
+            g_string_free(draft->lists[id].entries, TRUE);
+    arena_clear(&draft->texts);
+    g_array_unref(draft->attrs);
+    g_array_unref(draft->unknown);
+    g_string_free(draft->payload_hmac, TRUE);
+    g_free(draft);
+}
+
+void draft_begin(struct draft *draft)
+{
+    event_init(&draft->event);
+    arena_reset(&draft->texts);
+    draft->opened = 0;
+    draft->unknown_keys[0] = NULL;
+    g_array_set_size(draft->attrs, 0);
+    g_array_set_size(draft->unknown, 0);
+    g_string_truncate(draft->payload_hmac, 0);
+}
+
+static bool fail_choice(enum field_id id, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint8_t choice = 1; choice <= fields[id].choice_count; choice++)
+        if (field_choice_is_for_producers(id, choice))
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+                                   fields[id].choices[choice]);
+    return fail(error, ERROR_INPUT, "\"%s\" must be one of %s", fields[id].name, names->str);
+}
+
+bool fail_wrong_type(enum field_id id, GError **error)
+{
+    static const char *const wanted[] = {
+        [TYPE_TIME] = "an RFC 3339 time or an epoch number",
+        [TYPE_INTEGER] = "an integer from 0 to 2^53-1",
+        [TYPE_TEXT] = "a text",
+        [TYPE_TEXTS] = "a text or a list of texts",
+        [TYPE_ATTRS] = "an object of texts, numbers and booleans",
+    };
+    if (fields[id].type == TYPE_ENUM)
+        return fail_choice(id, error);
+    return fail(error, ERROR_INPUT, "\"%s\" must be %s", fields[id].name, wanted[fields[id].type]);
+}
+
+bool draft_set_number(struct draft *draft, enum field_id id, int64_t number, GError **error)
+{
+    if (fields[id].type == TYPE_TIME) {
+        if (!timestamp_from_epoch(number, &number, error))
+            return fail_within(error, "\"%s\": ", fields[id].name);
+    } else if (fields[id].type == TYPE_ENUM) {
+        if (!field_choice_is_for_producers(id, number))
+            return field_choice_name(id, number)
+                       ? fail(error, ERROR_INPUT,
+                              "this \"%s\" is reserved for the log's own records", fields[id].name)
+                       : fail_choice(id, error);
+    } else if (fields[id].type != TYPE_INTEGER || number < 0 || number > INTEGER_MAX) {
+        return fail_wrong_type(id, error);
+    }
+    event_set_number(&draft->event, id, number);
+    return true;
+}
+
+/* -1 for what is no whole number. 2.0 and 1e3 are whole. */
+static int64_t parse_integer(const char *text, size_t size)
+{
+    struct decimal decimal;
+    int64_t number = 0;
+    bool exact = false;
+    if (decimal_parse(text, size, &decimal) && decimal_scale(&decimal, 0, &number, &exact) && exact)
+        return number;
+    return -1;
+}
+
+bool draft_set_text(struct draft *draft, enum field_id id, const char *text, size_t size,
+                    GError **error)
+{
+    if (size == 0)
+        return true;
+    struct value value = { 0 };
+    switch (fields[id].type) {
+    case TYPE_TEXT:
+        value = redactor_apply(draft->redactor, id, text, size);
+        value.text = arena_copy(&draft->texts, value.text, value.size);
+        event_set(&draft->event, id, value);
+        return true;
+    case TYPE_TIME:
+        if (!timestamp_parse(text, size, &value.number, error))
+            return fail_within(error, "\"%s\": ", fields[id].name);
+        event_set(&draft->event, id, value);
+        return true;
+    case TYPE_INTEGER:
+        return draft_set_number(draft, id, parse_integer(text, size), error);
+    case TYPE_ENUM:
+        return draft_set_number(draft, id, field_choice_find(id, text, size), error);
+    case TYPE_TEXTS:
+        draft_add_item(draft, id, text, size);
+        return true;
+    default:
+        return fail_wrong_type(id, error);
+    }
+}
+
+void draft_open(struct draft *draft, enum field_id id)
+{
+    struct list *list = &draft->lists[id];
+    if (draft->opened & FIELD_BIT(id))
+        return;
+    draft->opened |= FIELD_BIT(id);
+    list->entries = list->entries ? g_string_truncate(list->entries, 0) : g_string_new(NULL);
+    list->count = 0;
+}
+
+void draft_add_item(struct draft *draft, enum field_id id, const char *text, size_t size)
+{
+    draft_open(draft, id);
+    if (size == 0)
+        return;
+    const struct value clean = redactor_apply(draft->redactor, id, text, size);
+    struct list *list = &draft->lists[id];
+    put_bytes(list->entries, clean.text, clean.size);
+    put_u8(list->entries, 0);
+    list->count++;
+}
+
+void draft_add_attr(struct draft *draft, const char *name, size_t name_size, const char *value,
+                    size_t value_size)
+{
+    draft_open(draft, FIELD_ATTRS);
+    members_add(draft->attrs, &draft->texts, name, name_size, value, value_size);
+}
+
+void draft_unset(struct draft *draft, enum field_id id)
+{
+    event_unset(&draft->event, id);
+    draft->opened &= ~FIELD_BIT(id);
+    if (id == FIELD_ATTRS)
+        g_array_set_size(draft->attrs, 0);
+    if (id == FIELD_PAYLOAD_HMAC)
+        g_string_truncate(draft->payload_hmac, 0);
+}
+
+void draft_remove_attr(struct draft *draft, const char *name)
+{
+    const size_t size = strlen(name);
+    for (guint i = 0; i < draft->attrs->len; i++) {
+        const struct member *attr = &g_array_index(draft->attrs, struct member, i);
+        if (attr->name_size == size && memcmp(attr->name, name, size) == 0) {
+            g_array_remove_index_fast(draft->attrs, i);
+            return;
+        }
+    }
+}
+
+void draft_set_event(struct draft *draft, const struct event *event)
+{
+    FOR_EACH_FIELD(id, event->present) {
+        if (fields[id].type < TYPE_TEXTS) {
+            event_set(&draft->event, id, event->values[id]);
+            continue;
+        }
+        draft_open(draft, id);
+        FOR_EACH_ITEM(item, event, id) {
+            const char *name = item;
+            if (id == FIELD_ATTRS) {
+                item = event_next_item(event, id, name);
+                draft_add_attr(draft, name, strlen(name), item, strlen(item));
+            } else {
+                draft_add_item(draft, id, item, strlen(item));
+            }
+        }
+    }
+}
+
+void draft_add_unknown_key(struct draft *draft, const char *name, size_t size)
+{
+    members_add(draft->unknown, &draft->texts, name, size, "", 0);
+}
+
+void draft_set_payload(struct draft *draft, const void *bytes, size_t size)
+{
+    digest_append(redactor_digester(draft->redactor), g_string_truncate(draft->payload_hmac, 0),
+                  DIGEST_FULL, bytes, size);
+    draft->payload_bytes = size;
+}
+
+static bool check_whole(const struct draft *draft, GError **error)
+{
+    const struct event *event = &draft->event;
+    FOR_EACH_FIELD(id, draft->required & ~event->present)
+        return fail(error, ERROR_INPUT, "the required field \"%s\" is missing", fields[id].name);
+    if (event_kind(event) == KIND_EVIDENCE && event_number(event, FIELD_STATE) == STATE_FETCHED &&
+        event_has(event, FIELD_EXPIRES) && event_number(event, FIELD_EXPIRES) <= event_time(event))
+        return fail(error, ERROR_INPUT,
+                    "\"expires\" of fetched evidence must be after its \"time\"");
+    return true;
+}
+
+static bool finish_unknown_keys(struct draft *draft, GError **error)
+{
+    if (!members_redact(draft->unknown, &draft->texts, draft->redactor))
+        return fail(error, ERROR_INPUT, "duplicate key: an unknown key is repeated");
+    for (guint i = 0; i < draft->unknown->len; i++) {
+        const struct member *key = &g_array_index(draft->unknown, struct member, i);
+        draft_add_item(draft, FIELD_REDACTED, key->name, key->name_size);
+        if (i < LIST_MAX_ENTRIES) {
+            draft->unknown_keys[i] = key->name;
+            draft->unknown_keys[i + 1] = NULL;
+        }
+    }
+    return true;
+}
+
+static bool finish_attrs(struct draft *draft, GError **error)
+{
+    if (draft->attrs->len == 0)
+        return true;
+    if (!members_redact(draft->attrs, &draft->texts, draft->redactor))
+        return fail(error, ERROR_INPUT, "duplicate key: a name in \"attrs\" is repeated");
+    members_append_attrs(draft->lists[FIELD_ATTRS].entries, draft->attrs,
+                         redactor_digester(draft->redactor));
+    return true;
+}
+
+/* The last entry that fits becomes a digest of them all. */
+static void cut_list(GString *entries, struct digester *digester)
+{
+    g_autoptr(GString) marker = g_string_new(NULL);
+    digest_append(digester, marker, MARKER_CUT, entries->str, entries->len);
+    size_t kept = 0;
+    for (int i = 1; i < LIST_MAX_ENTRIES; i++)
+        kept += strlen(entries->str + kept) + 1;
+    put_bytes(g_string_truncate(entries, kept), marker->str, marker->len + 1);
+}
+
+bool draft_finish(struct draft *draft, struct event *event, GError **error)
+{
+    if (!check_whole(draft, error) || !finish_unknown_keys(draft, error) ||
+        !finish_attrs(draft, error))
+        return false;
+    event->present = draft->event.present;
+    FOR_EACH_FIELD(id, event->present)
+        event->values[id] = draft->event.values[id];
+    FOR_EACH_FIELD(id, draft->opened) {
+        GString *entries = draft->lists[id].entries;
+        if (draft->lists[id].count > LIST_MAX_ENTRIES && !fields[id].never_cut)
+            cut_list(entries, redactor_digester(draft->redactor));
+        event_set(event, id, (struct value){ .text = entries->str, .size = entries->len });
+    }
+    if (draft->payload_hmac->len > 0) {
+        event_set_text(event, FIELD_PAYLOAD_HMAC, draft->payload_hmac->str);
+        event_set_number(event, FIELD_PAYLOAD_BYTES, (int64_t)draft->payload_bytes);
+    }
+    return true;
+}
+
+const char *const *draft_unknown_keys(const struct draft *draft)
+{
+    return draft->unknown_keys;
+}

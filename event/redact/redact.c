@@ -1,0 +1,149 @@
+#include "event/redact/redact.h"
+
+#include "base/bytes.h"
+#include "event/redact/secrets.h"
+#include "event/url.h"
+
+enum {
+    MAX_ROUNDS = 6
+};
+
+#define RESOURCE_FIELDS \
+    (FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_REDIRECT_FROM) | FIELD_BIT(FIELD_RECIPIENT))
+
+struct redactor {
+    struct digester *digester;
+    struct secrets *secrets;
+    bool has_own_patterns;
+    GString *text, *scratch;
+};
+
+struct redactor *redactor_new(const struct digest_key *key, const char *const *patterns,
+                              GError **error)
+{
+    g_autoptr(Redactor) redactor = g_new0(struct redactor, 1);
+    redactor->digester = digester_new(key);
+    redactor->has_own_patterns = patterns && patterns[0];
+    redactor->text = g_string_new(NULL);
+    redactor->scratch = g_string_new(NULL);
+    redactor->secrets = secrets_new(redactor->digester, patterns, error);
+    return redactor->secrets ? g_steal_pointer(&redactor) : NULL;
+}
+
+void redactor_free(struct redactor *redactor)
+{
+    if (!redactor)
+        return;
+    g_clear_pointer(&redactor->secrets, secrets_free);
+    digester_free(redactor->digester);
+    g_string_free(redactor->text, TRUE);
+    g_string_free(redactor->scratch, TRUE);
+    g_free(redactor);
+}
+
+struct digester *redactor_digester(struct redactor *redactor)
+{
+    return redactor->digester;
+}
+
+static bool may_need_normalising(enum field_id id, sign_set signs)
+{
+    const sign_set odd_host = SIGN_FOREIGN | SIGN_CAPITAL;
+    if (signs & SIGN_URL)
+        return signs & (odd_host | SIGN_SEPARATOR | SIGN_URL_MARK | SIGN_PORT | SIGN_EMPTY_PORT |
+                        SIGN_DOT_SEGMENT);
+    return (signs & SIGN_PORT) && (signs & odd_host) && (FIELD_BIT(id) & RESOURCE_FIELDS);
+}
+
+static bool normalise(struct redactor *redactor, enum field_id id, GString *text)
+{
+    GString *normal = g_string_truncate(redactor->scratch, 0);
+    if (FIELD_BIT(id) & RESOURCE_FIELDS)
+        url_append_resource(normal, text->str, text->len);
+    else
+        url_append_prose(normal, text->str, text->len);
+    if (g_string_equal(normal, text))
+        return false;
+    put_bytes(g_string_truncate(text, 0), normal->str, normal->len);
+    return true;
+}
+
+/* Normalises and redacts once, and tells whether that changed anything. */
+static bool run_round(struct redactor *redactor, enum field_id id, GString *text)
+{
+    sign_set signs = survey_text(text->str, text->len);
+    const bool normalised = may_need_normalising(id, signs) && normalise(redactor, id, text);
+    if (normalised)
+        signs = survey_text(text->str, text->len);
+    const bool redacted = secrets_replace(redactor->secrets, text, signs);
+    return normalised || redacted;
+}
+
+/* A marker can change how its neighbours read, so rounds run until one changes nothing. That is
+ * what makes redaction idempotent, whatever the operator's patterns. */
+static void settle(struct redactor *redactor, enum field_id id, GString *text)
+{
+    for (int round = 0; round < MAX_ROUNDS; round++)
+        if (!run_round(redactor, id, text))
+            return;
+    GString *marker = g_string_truncate(redactor->scratch, 0);
+    digest_append(redactor->digester, marker, MARKER_REDACTED, text->str, text->len);
+    g_string_assign(text, marker->str);
+}
+
+/* Keeps as long a start as is itself settled: the marker may not pass for a query's value, say. */
+static void cut(struct redactor *redactor, enum field_id id, GString *text)
+{
+    g_autoptr(GString) marker = g_string_new(NULL);
+    g_autoptr(GString) trial = g_string_new(NULL);
+    digest_append(redactor->digester, marker, MARKER_CUT, text->str, text->len);
+    size_t kept = TEXT_MAX_BYTES - marker->len;
+    for (size_t step = 1; kept > 0; kept -= MIN(step, kept), step *= 2) {
+        kept = (size_t)(g_utf8_prev_char(text->str + kept + 1) - text->str);
+        put_bytes(g_string_truncate(trial, 0), text->str, kept);
+        if (!run_round(redactor, id, g_string_append(trial, marker->str)))
+            break;
+    }
+    g_string_append(g_string_truncate(text, kept), marker->str);
+}
+
+/* As g_utf8_make_valid(), whose result would be one more copy of up to 48 MiB. */
+static void put_valid_utf8(GString *out, const char *text, size_t size)
+{
+    const char *const end = text + size;
+    for (const char *bad = NULL; !g_utf8_validate_len(text, (size_t)(end - text), &bad);) {
+        put_bytes(out, text, (size_t)(bad - text));
+        g_string_append(out, "\uFFFD");
+        text = bad + 1;
+    }
+    put_bytes(out, text, (size_t)(end - text));
+}
+
+struct value redactor_apply(struct redactor *redactor, enum field_id id, const char *text,
+                            size_t size)
+{
+    const sign_set signs = survey_text(text, size);
+    if (G_LIKELY(size <= TEXT_MAX_BYTES && !redactor->has_own_patterns && !(signs & SIGN_FOREIGN) &&
+                 !signs_suggest_secret(signs) && !may_need_normalising(id, signs)))
+        return (struct value){ .text = text, .size = size };
+
+    GString *clean = g_string_truncate(redactor->text, 0);
+    put_valid_utf8(clean, text, size);
+    settle(redactor, id, clean);
+    if (clean->len > TEXT_MAX_BYTES)
+        cut(redactor, id, clean);
+    return (struct value){ .text = clean->str, .size = clean->len };
+}
+
+char *redactor_clean(struct redactor *redactor, enum field_id id, const char *text)
+{
+    const struct value clean = redactor_apply(redactor, id, text, strlen(text));
+    return g_strndup(clean.text, clean.size);
+}
+
+bool text_has_marker(const char *text)
+{
+    size_t size = 0;
+    marker_find(text, text + strlen(text), &size);
+    return size > 0;
+}

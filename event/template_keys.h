@@ -1,8 +1,0 @@
-/* The keys of a template file. One set of tables checks a document and gives its JSON Schema. */
-#pragma once
-
-#include "base/error.h"
-#include "base/json.h"
-
-/* Checks keys, types and sizes, but not what one part says of another. Fails with ERROR_INPUT. */
-MUST_CHECK bool template_check_keys(json_t *document, GError **error);

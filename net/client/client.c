@@ -1,0 +1,180 @@
+#include "net/client/client.h"
+
+#include "base/version.h"
+#include "net/client/libcurl.h"
+
+#include <unistd.h>
+
+enum {
+    CONNECT_SECONDS = 10,
+    STALL_SECONDS = 30,
+    REQUEST_SECONDS = 300,
+    RETRY_AFTER_MAX_SECONDS = 300,
+    BACKOFF_FIRST_MILLISECONDS = 100,
+    BACKOFF_DOUBLINGS = 6,
+};
+
+struct client {
+    CURL *curl;
+    bool (*cancelled)(void *context);
+    void *context;
+    const struct client_request *request; /* the one under way */
+    GString *body;
+    char problem[CURL_ERROR_SIZE];
+};
+
+static size_t take_body(char *bytes, size_t size, size_t count, void *context)
+{
+    const struct client *client = context;
+    const struct client_request *request = client->request;
+    long status = 0;
+    libcurl.easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (request->stream && status == 200) {
+        const struct bytes piece = { (const uint8_t *)bytes, size * count };
+        return request->stream(piece, request->stream_context) ? piece.size : 0;
+    }
+    GString *body = client->body;
+    if (size * count > CLIENT_REPLY_MAX_BYTES - body->len)
+        return 0;
+    put_bytes(body, bytes, size * count);
+    return size * count;
+}
+
+static int ask_to_go_on(void *context, curl_off_t to_receive G_GNUC_UNUSED,
+                        curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
+                        curl_off_t sent G_GNUC_UNUSED)
+{
+    const struct client *client = context;
+    return client->cancelled && client->cancelled(client->context);
+}
+
+static bool check_readable(const char *path, GError **error)
+{
+    return !path || access(path, R_OK) == 0 || fail_errno(error, "cannot read %s", path);
+}
+
+static void configure(struct client *client, const struct client_options *options)
+{
+    CURL *curl = client->curl;
+    libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "aalog/" AALOG_VERSION);
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
+    libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, client);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, client);
+    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    /* A proxy that the environment names is for the agent's traffic, and may be what we log. */
+    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
+    libcurl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    libcurl.easy_setopt(curl, CURLOPT_SSLCERT, options->certificate_file);
+    libcurl.easy_setopt(curl, CURLOPT_SSLKEY, options->key_file);
+    if (options->ca_file) {
+        libcurl.easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
+        libcurl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    if (options->http2_only)
+        libcurl.easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+    /* libcurl 7.88 fails every request after the first on such a connection. */
+    if (options->http2_only && libcurl.version_info(CURLVERSION_NOW)->version_num < 0x080100)
+        libcurl.easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
+}
+
+struct client *client_new(const struct client_options *options, GError **error)
+{
+    if (!check_readable(options->ca_file, error) ||
+        !check_readable(options->certificate_file, error) ||
+        !check_readable(options->key_file, error) || !libcurl_load(error))
+        return NULL;
+    CURL *curl = libcurl.easy_init();
+    if (!curl) {
+        fail(error, ERROR_FAILED, "libcurl could not start");
+        return NULL;
+    }
+    struct client *client = g_new(struct client, 1);
+    *client = (struct client){
+        .curl = curl,
+        .cancelled = options->cancelled,
+        .context = options->context,
+        .body = g_string_new(NULL),
+    };
+    configure(client, options);
+    return client;
+}
+
+void client_free(struct client *client)
+{
+    if (!client)
+        return;
+    libcurl.easy_cleanup(client->curl);
+    g_string_free(client->body, TRUE);
+    g_free(client);
+}
+
+bool client_check_url(const char *url, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+    if (!uri || !g_uri_get_host(uri) || !*g_uri_get_host(uri) ||
+        !g_strv_contains((const char *const[]){ "http", "https", NULL }, g_uri_get_scheme(uri)))
+        return fail(error, ERROR_USAGE, "expected a URL such as https://HOST:PORT");
+    return !g_uri_get_userinfo(uri) ||
+           fail(error, ERROR_USAGE, "the URL may not hold a login: other users can see it");
+}
+
+bool client_post(struct client *client, const struct client_request *request,
+                 struct client_reply *reply, GError **error)
+{
+    CURL *curl = client->curl;
+    struct curl_slist *headers = NULL;
+    for (const char *const *header = request->headers; header && *header; header++)
+        headers = libcurl.slist_append(headers, *header);
+    libcurl.easy_setopt(curl, CURLOPT_URL, request->url);
+    libcurl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    libcurl.easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    libcurl.easy_setopt(curl, CURLOPT_POSTFIELDS,
+                        request->body.at ? (const char *)request->body.at : "");
+    libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, request->stream ? 0L : (long)REQUEST_SECONDS);
+    client->request = request;
+    g_string_truncate(client->body, 0);
+    const CURLcode result = libcurl.easy_perform(curl);
+    libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
+    libcurl.slist_free_all(headers);
+
+    if (result == CURLE_WRITE_ERROR && request->stream)
+        return fail(error, ERROR_FAILED, "the reply cannot be used");
+    if (result == CURLE_WRITE_ERROR)
+        return fail(error, ERROR_INPUT, "the reply is over %d MiB", CLIENT_REPLY_MAX_BYTES >> 20);
+    if (result != CURLE_OK)
+        return fail(error, ERROR_FAILED, "%s",
+                    client->problem[0] ? client->problem : libcurl.easy_strerror(result));
+    long status = 0;
+    curl_off_t seconds = 0;
+    libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    *reply = (struct client_reply){
+        .status = (unsigned)status,
+        .body = bytes_of(client->body),
+        .retry_after = CLAMP(seconds, 0, RETRY_AFTER_MAX_SECONDS) * G_TIME_SPAN_SECOND,
+    };
+    return true;
+}
+
+const char *client_reply_header(struct client *client, const char *name)
+{
+    struct curl_header *header = NULL;
+    const CURLHcode result =
+        libcurl.easy_header(client->curl, name, 0, CURLH_HEADER | CURLH_TRAILER, -1, &header);
+    return result == CURLHE_OK ? header->value : NULL;
+}
+
+GTimeSpan backoff_next(struct backoff *backoff, GTimeSpan retry_after)
+{
+    const int32_t longest = BACKOFF_FIRST_MILLISECONDS << MIN(backoff->failures, BACKOFF_DOUBLINGS);
+    backoff->failures++;
+    const GTimeSpan half = longest / 2 * G_TIME_SPAN_MILLISECOND;
+    return MAX(half, retry_after) + g_random_int_range(0, longest / 2) * G_TIME_SPAN_MILLISECOND;
+}

@@ -1,0 +1,148 @@
+#include "net/client/stream.h"
+
+#include "net/client/libcurl.h"
+
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+enum {
+    POLL_MS = 10,
+    SETTLE_MS = 50, /* how long a peer has to object to what it was sent */
+};
+
+struct tcp_stream {
+    char *url;
+    const struct client_options *options;
+    GTimeSpan timeout;
+    CURL *curl; /* NULL unless connected */
+    curl_socket_t socket;
+};
+
+struct tcp_stream *tcp_stream_new(const char *host, int port, bool tls,
+                                  const struct client_options *options, GTimeSpan timeout)
+{
+    struct tcp_stream *stream = g_new0(struct tcp_stream, 1);
+    /* The scheme only tells libcurl whether to shake hands: no HTTP is spoken. */
+    stream->url =
+        g_uri_join(G_URI_FLAGS_NONE, tls ? "https" : "http", NULL, host, port, "", NULL, NULL);
+    stream->options = options;
+    stream->timeout = timeout;
+    return stream;
+}
+
+static void disconnect(struct tcp_stream *stream)
+{
+    if (stream->curl)
+        libcurl.easy_cleanup(g_steal_pointer(&stream->curl));
+}
+
+void tcp_stream_free(struct tcp_stream *stream)
+{
+    disconnect(stream);
+    g_free(stream->url);
+    g_free(stream);
+}
+
+static bool cancelled(const struct tcp_stream *stream)
+{
+    return stream->options->cancelled && stream->options->cancelled(stream->options->context);
+}
+
+static int on_progress(void *stream, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNUSED curl_off_t got,
+                       G_GNUC_UNUSED curl_off_t to_send, G_GNUC_UNUSED curl_off_t sent)
+{
+    return cancelled(stream);
+}
+
+static bool dial(struct tcp_stream *stream, GError **error)
+{
+    if (!libcurl_load(error))
+        return false;
+    CURL *curl = stream->curl = libcurl.easy_init();
+    if (!curl)
+        return fail(error, ERROR_FAILED, "cannot set up libcurl");
+    libcurl.easy_setopt(curl, CURLOPT_URL, stream->url);
+    libcurl.easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
+    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(stream->timeout / 1000));
+    libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, stream);
+    libcurl.easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
+    libcurl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    libcurl.easy_setopt(curl, CURLOPT_SSLCERT, stream->options->certificate_file);
+    libcurl.easy_setopt(curl, CURLOPT_SSLKEY, stream->options->key_file);
+    libcurl.easy_setopt(curl, CURLOPT_KEYPASSWD, "");
+    if (stream->options->ca_file) {
+        libcurl.easy_setopt(curl, CURLOPT_CAINFO, stream->options->ca_file);
+        libcurl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    char cause[CURL_ERROR_SIZE] = "";
+    libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
+    const CURLcode code = libcurl.easy_perform(curl);
+    libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    if (code != CURLE_OK)
+        return fail(error, ERROR_FAILED, "%s", *cause ? cause : libcurl.easy_strerror(code));
+    libcurl.easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &stream->socket);
+    return true;
+}
+
+static bool await(const struct tcp_stream *stream, short events, int milliseconds)
+{
+    return poll(&(struct pollfd){ .fd = stream->socket, .events = events }, 1, milliseconds) > 0;
+}
+
+/* Whatever the peer says is dropped. */
+static bool still_open(const struct tcp_stream *stream, GError **error)
+{
+    char ignored[4096];
+    size_t size = 0;
+    const CURLcode code = libcurl.easy_recv(stream->curl, ignored, sizeof ignored, &size);
+    return code == CURLE_AGAIN || (code == CURLE_OK && size > 0) ||
+           fail(error, ERROR_FAILED, "the receiver closed the connection");
+}
+
+static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **error)
+{
+    size_t sent = 0, least_owed = SIZE_MAX;
+    int64_t deadline = 0;
+    while (least_owed > 0) {
+        size_t wrote = 0;
+        const CURLcode code = sent == bytes.size ? CURLE_OK
+                                                 : libcurl.easy_send(stream->curl, bytes.at + sent,
+                                                                     bytes.size - sent, &wrote);
+        if (code != CURLE_OK && code != CURLE_AGAIN)
+            return fail(error, ERROR_FAILED, "the receiver closed the connection");
+        sent += wrote;
+        int unacknowledged = 0;
+        if (ioctl(stream->socket, SIOCOUTQ, &unacknowledged) != 0)
+            return fail_errno(error, "cannot watch the connection");
+        const size_t owed = bytes.size - sent + (size_t)unacknowledged;
+        if (owed < least_owed) {
+            least_owed = owed;
+            deadline = g_get_monotonic_time() + stream->timeout;
+        } else if (g_get_monotonic_time() > deadline) {
+            return fail(error, ERROR_FAILED, "timed out: the receiver has stopped reading");
+        }
+        if (cancelled(stream))
+            return fail(error, ERROR_FAILED, "stopped before the receiver had everything");
+        await(stream, sent < bytes.size ? POLLOUT : POLLIN, POLL_MS);
+        if (!still_open(stream, error))
+            return false;
+    }
+    await(stream, POLLIN, SETTLE_MS);
+    return still_open(stream, error);
+}
+
+bool tcp_stream_send(struct tcp_stream *stream, struct bytes bytes, GError **error)
+{
+    if (stream->curl && !still_open(stream, NULL))
+        disconnect(stream);
+    if ((stream->curl || dial(stream, error)) && transmit(stream, bytes, error))
+        return true;
+    disconnect(stream);
+    return false;
+}

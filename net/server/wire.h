@@ -1,0 +1,152 @@
+/* What the parts of the server share. Nothing outside net/ includes this.
+ *
+ *     server.c  listener.c     the settings, and accepting sockets
+ *     connection.c             one socket: its buffers, its idle time and its end
+ *     http1.c  http2.c         bytes to exchanges, and replies to bytes
+ *     exchange.c               one request: its limits, its deadlines and the handler's calls
+ *     feed.c                   a reply that is streamed
+ *
+ * A reply can come in the middle of parsing, so it only queues output and wakes the connection.
+ * A connection is freed only from the top of an event callback. */
+#pragma once
+
+#include "net/grpc.h"
+#include "net/server/server.h"
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <openssl/types.h>
+
+/* Reference-counted, because an exchange may be answered after server_free(). */
+struct server {
+    struct event_base *loop;
+    const struct server_handler *handler;
+    void *context;
+    struct server_limits limits;
+    SSL_CTX *tls;
+    bool needs_tls; /* it listens where plain text was not allowed */
+    GPtrArray *listeners;
+    GQueue busy;    /* connections with a request that the handler admitted */
+    GQueue waiting; /* all others, the one that has waited longest first */
+    size_t exchanges;
+    size_t buffered_bytes;
+    bool draining;
+    void (*drained)(void *context);
+    struct event *drain_check;
+};
+
+/* Call it when a connection or an exchange has ended. */
+void server_check_drained(struct server *server);
+
+struct connection;
+struct listener;
+void listener_free(struct listener *listener);
+
+struct protocol {
+    void (*open)(struct connection *connection);
+    /* Consumes what input it can, and writes what output is due. */
+    void (*advance)(struct connection *connection);
+    /* Queues the reply, and forgets the exchange. `headers` are names and values in turn. */
+    void (*reply)(struct exchange *exchange, const struct reply *reply, GPtrArray *headers);
+    /* A streamed reply: its head, each piece, whether the last piece has left, and its end, which
+     * forgets the exchange. */
+    void (*begin)(struct exchange *exchange, unsigned status, GPtrArray *headers);
+    void (*push)(struct exchange *exchange, struct bytes piece);
+    bool (*has_sent)(const struct exchange *exchange);
+    void (*end)(struct exchange *exchange);
+    /* Takes no further request, and closes after those that have begun. */
+    void (*retire)(struct connection *connection);
+    void (*free)(struct connection *connection);
+};
+
+extern const struct protocol http1_protocol, http2_protocol;
+
+struct connection {
+    struct server *server;
+    struct server_limits limits;
+    char *peer;
+    struct bufferevent *socket;
+    struct evbuffer *input, *output;
+    struct event *wake, *deadline;
+    GList link;                      /* in the server's `busy` or `waiting` */
+    const struct protocol *protocol; /* NULL until the first bytes have told */
+    void *session;                   /* the protocol's own */
+    GQueue exchanges;
+    unsigned admitted; /* how many of those are admitted */
+    bool retired;      /* it takes no further request */
+    bool input_ended, closing, output_ended;
+};
+
+/* Takes the socket. */
+void connection_open(struct server *server, int socket, const char *peer);
+void connection_free(struct connection *connection);
+void connection_retire(struct connection *connection);
+void connection_wake(struct connection *connection);
+
+/* Sends what is queued, and discards input for a while so that the client can read it. */
+void connection_close(struct connection *connection);
+
+/* Whether the client has so much left to read that it must not be given more. */
+bool connection_is_congested(const struct connection *connection);
+
+/* The next contiguous bytes of input, which stay until they are drained. */
+struct bytes connection_peek(const struct connection *connection);
+
+void connection_attach(struct connection *connection, struct exchange *exchange);
+void connection_detach(struct connection *connection, struct exchange *exchange);
+
+/* Counts one more request as admitted. False if too many connections are busy. */
+bool connection_admit(struct connection *connection);
+
+enum exchange_stage {
+    STAGE_HEAD,
+    STAGE_BODY,
+    STAGE_HANDLER,
+};
+
+struct exchange {
+    struct server *server;
+    struct connection *connection; /* NULL once the client has gone */
+    void *stream;                  /* the protocol's own */
+    GList link;
+    enum exchange_stage stage;
+    struct event *deadline;
+    struct event *feed; /* of a streamed reply: waits for its descriptor */
+    char *peer;
+    GString *method, *target, *body;
+    const char *query;
+    GHashTable *headers;
+    size_t head_bytes;
+    bool admitted; /* it makes its connection busy */
+    bool is_grpc;
+    struct grpc_frame frame;
+    bool *answered; /* set by a reply while on_head() runs */
+    void *data;
+    GDestroyNotify free_data;
+};
+
+struct exchange *exchange_new(struct connection *connection);
+
+/* Counts bytes of the head. False once there are too many, and they must not be kept. */
+bool exchange_count_head(struct exchange *exchange, size_t size);
+void exchange_add_header(struct exchange *exchange, struct bytes name, struct bytes value);
+
+/* Each of these four may lead to the protocol's reply(), after which the exchange is gone. */
+void exchange_end_head(struct exchange *exchange);
+void exchange_add_body(struct exchange *exchange, struct bytes piece);
+void exchange_end_body(struct exchange *exchange);
+void exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The client has gone. The exchange ends now, unless the handler owes it a reply. */
+void exchange_abandon(struct exchange *exchange);
+
+void feed_start(struct exchange *exchange, int descriptor);
+/* Reads on, if the reply is streamed and its last piece has left. */
+void feed_resume(struct exchange *exchange);
+void feed_free(struct event *feed);
+
+static inline void deadline_set(struct event *deadline, unsigned seconds)
+{
+    evtimer_add(deadline, &(struct timeval){ .tv_sec = seconds });
+}

@@ -1,0 +1,63 @@
+/* Grant matching: the one place that says whether a grant covers a request. */
+#pragma once
+
+#include "base/json/json.h"
+#include "event/event.h"
+#include "policy/pattern.h"
+
+/* One of a template's `grants`, or of its `eligible`. Absent texts are NULL. */
+struct grant {
+    json_t *document;
+    const char *id;
+    struct subject operation; /* a glob, with a NUL after it */
+    uint32_t effects; /* EFFECT_BIT of all that it covers; without `effects`, even the unknown */
+    struct pattern_list resources;
+    struct pattern_list recipients;
+    bool approval;
+    bool private_hosts;
+    bool keep;
+    int64_t period_days; /* 0 when absent */
+    const char *supported_by;
+};
+
+#define EFFECT_BIT(effect) (UINT32_C(1) << (effect))
+#define ANY_EFFECT (EFFECT_BIT(EFFECT_COUNT) - 1)
+
+/* What an event asks for, taken apart once for any number of grants. It borrows the event's texts.
+ */
+struct request {
+    struct subject operation;
+    enum effect effect;
+    struct location resource;
+    struct location recipient;
+    bool is_tunnel; /* `connect` to HOST:PORT */
+};
+
+struct request request_of(const struct event *event);
+
+/* Whether two events ask for just the same, as the layers that report one action mostly do. */
+bool requests_are_same(const struct event *left, const struct event *right);
+
+/* Whether the grant covers the request. Enforcement allows only MATCH_YES. */
+enum match grant_covers(const struct grant *grant, const struct request *request);
+
+/* The same, without the rule that lets a grant cover a tunnel to one of its hosts. */
+enum match grant_covers_directly(const struct grant *grant, const struct request *request);
+
+/* Whether one of a grant's resource patterns matches the request, or admits it as a tunnel. */
+enum match pattern_admits(const struct location *pattern, const struct request *request);
+
+enum use {
+    USE_NONE,
+    USE_POSSIBLE, /* a tunnel, half of a `write`, or a match that depends on removed text */
+    USE_CERTAIN,
+};
+
+/* What carrying out the request says about the need for the grant. */
+enum use grant_use(const struct grant *grant, const struct request *request);
+
+/* Whether two grants are written to cover the same requests. */
+bool grants_are_alike(const struct grant *left, const struct grant *right);
+
+/* False only if no request is covered directly by both. */
+bool grants_may_overlap(const struct grant *left, const struct grant *right);

@@ -1,0 +1,26 @@
+/* Patterns for resources and recipients. A URL is matched part by part, so no wildcard can reach
+ * from the host into the path. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "policy/pattern_glob.h"
+
+/* Any of several patterns. An empty list sets no limit. */
+struct pattern_list {
+    struct location *patterns;
+    size_t count;
+};
+
+/* Normalises a pattern as the log's URLs are. Its texts live in the arena. Fails with ERROR_INPUT.
+ */
+MUST_CHECK bool pattern_compile(const char *text, struct arena *arena, struct location *pattern,
+                                GError **error);
+
+enum match pattern_match(const struct location *pattern, const struct location *location);
+
+/* Whether the pattern admits anything at the host and port of a tunnel. */
+enum match pattern_admits_tunnel(const struct location *pattern, const struct location *tunnel);
+
+/* False only if nothing matches both. */
+bool patterns_may_overlap(const struct location *left, const struct location *right);

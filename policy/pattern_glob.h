@@ -1,0 +1,28 @@
+/* Wildcard matching on text from which redaction may have taken parts. It never backtracks: the
+ * text is read once, with the set of places in the pattern that it can have reached. */
+#pragma once
+
+#include "event/location.h"
+
+/* In this order, so that MIN() is "and" and MAX() is "or". */
+enum match {
+    MATCH_NO,
+    MATCH_UNKNOWN, /* it depends on text that redaction or the cut removed */
+    MATCH_YES,
+};
+
+enum {
+    GLOB_MAX_BYTES = 8192
+};
+
+/* What a single `*` does not cross. Two or more cross anything. */
+enum glob_syntax {
+    GLOB_TEXT, /* nothing */
+    GLOB_PATH, /* a slash */
+    GLOB_HOST, /* a dot; and case is ignored */
+};
+
+enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject);
+
+/* False only if no text matches both. */
+bool globs_may_overlap(struct subject left, struct subject right, enum glob_syntax syntax);

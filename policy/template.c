@@ -1,0 +1,170 @@
+#include "policy/template.h"
+
+#include "base/hash_table.h"
+#include "base/suggest.h"
+#include "policy/template_keys.h"
+
+static uint32_t read_effects(const json_t *names)
+{
+    if (!names)
+        return ANY_EFFECT;
+    uint32_t effects = 0;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const json_t *name = json_array_get(names, i);
+        effects |= EFFECT_BIT(
+            field_choice_find(FIELD_EFFECT, json_string_value(name), json_string_length(name)));
+    }
+    const uint32_t halves = EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE);
+    if ((effects & EFFECT_BIT(EFFECT_WRITE)) || (effects & halves) == halves)
+        effects |= halves | EFFECT_BIT(EFFECT_WRITE);
+    return effects;
+}
+
+static bool read_patterns(const json_t *grant, const char *key, struct arena *arena,
+                          struct pattern_list *list, GError **error)
+{
+    const json_t *texts = json_object_get(grant, key);
+    list->count = json_array_size(texts);
+    list->patterns = arena_new(arena, struct location, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        if (!pattern_compile(json_string_value(json_array_get(texts, i)), arena, &list->patterns[i],
+                             error))
+            return fail_within(error, "%s[%zu]: ", key, i);
+    return true;
+}
+
+static bool read_grant(json_t *document, struct arena *arena, struct grant *grant, GError **error)
+{
+    const json_t *keep = json_object_get(document, "keep");
+    *grant = (struct grant){
+        .document = document,
+        .id = json_text_at(document, "id"),
+        .operation = subject_of(json_text_at(document, "operation")),
+        .effects = read_effects(json_object_get(document, "effects")),
+        .approval = json_is_true(json_object_get(document, "approval")),
+        .private_hosts = json_is_true(json_object_get(document, "private")),
+        .keep = keep && !json_is_false(keep),
+        .period_days = json_integer_value(json_object_get(document, "period_days")),
+        .supported_by = json_text_at(document, "supported_by"),
+    };
+    return read_patterns(document, "resources", arena, &grant->resources, error) &&
+           read_patterns(document, "recipients", arena, &grant->recipients, error);
+}
+
+static bool read_grants(struct template *self, const char *key, struct grant **grants,
+                        size_t *count, GError **error)
+{
+    const json_t *list = json_object_get(self->document, key);
+    *count = json_array_size(list);
+    *grants = arena_new(&self->arena, struct grant, *count);
+    for (size_t i = 0; i < *count; i++)
+        if (!read_grant(json_array_get(list, i), &self->arena, &(*grants)[i], error))
+            return fail_within(error, "%s[%zu].", key, i);
+    return true;
+}
+
+static bool index_grants(struct template *self, GError **error)
+{
+    for (size_t i = 0; i < self->grant_count; i++) {
+        struct grant *grant = &self->grants[i];
+        const struct grant *earlier = template_grant(self, grant->id);
+        if (earlier)
+            return fail(error, ERROR_INPUT, "grants[%zu].id: \"%s\" repeats the id of grants[%td]",
+                        i, grant->id, earlier - self->grants);
+        g_hash_table_insert(self->grants_by_id, (char *)grant->id, grant);
+    }
+    return true;
+}
+
+static bool resolve_grant(const struct template *self, const char *id, const struct grant **grant,
+                          GError **error)
+{
+    *grant = template_grant(self, id);
+    if (*grant)
+        return true;
+    struct suggestion suggestion = { .typed = id };
+    for (size_t i = 0; i < self->grant_count; i++)
+        suggestion_offer(&suggestion, self->grants[i].id);
+    g_autofree char *hint = suggestion_phrase(&suggestion);
+    return fail(error, ERROR_INPUT, "no grant has the id \"%s\"%s", id, hint);
+}
+
+static bool read_rule(struct template *self, const json_t *document, struct ratchet_rule *rule,
+                      GError **error)
+{
+    const json_t *when = json_object_get(document, "when");
+    const json_t *remove = json_object_get(document, "remove");
+    *rule = (struct ratchet_rule){
+        .classification = json_text_at(when, "classification"),
+        .remove = arena_new(&self->arena, const struct grant *, json_array_size(remove)),
+        .remove_count = json_array_size(remove),
+    };
+    const char *trigger = json_text_at(when, "grant");
+    if (!trigger && !rule->classification)
+        return fail(error, ERROR_INPUT, "when: needs \"grant\" or \"classification\"");
+    if (trigger && !resolve_grant(self, trigger, &rule->grant, error))
+        return fail_within(error, "when.grant: ");
+    for (size_t i = 0; i < rule->remove_count; i++)
+        if (!resolve_grant(self, json_string_value(json_array_get(remove, i)), &rule->remove[i],
+                           error))
+            return fail_within(error, "remove[%zu]: ", i);
+    return true;
+}
+
+static bool read_rules(struct template *self, GError **error)
+{
+    const json_t *list = json_object_get(self->document, "ratchet");
+    self->rule_count = json_array_size(list);
+    self->rules = arena_new(&self->arena, struct ratchet_rule, self->rule_count);
+    for (size_t i = 0; i < self->rule_count; i++)
+        if (!read_rule(self, json_array_get(list, i), &self->rules[i], error))
+            return fail_within(error, "ratchet[%zu].", i);
+    return true;
+}
+
+struct template *template_from_json(json_t *document, GError **error)
+{
+    if (!template_check_keys(document, error))
+        return NULL;
+    g_autoptr(Template) self = g_new0(struct template, 1);
+    self->document = json_incref(document);
+    self->name = json_text_at(document, "name");
+    self->version = json_integer_value(json_object_get(document, "version"));
+    self->owner = json_text_at(document, "owner");
+    self->purpose = json_text_at(document, "purpose");
+    self->max_seconds = json_integer_value(json_object_get(document, "max_seconds"));
+    self->grants_by_id = text_table_new(NULL, NULL);
+    if (!read_grants(self, "grants", &self->grants, &self->grant_count, error) ||
+        !read_grants(self, "eligible", &self->eligible, &self->eligible_count, error) ||
+        !index_grants(self, error) || !read_rules(self, error))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+void template_free(struct template *self)
+{
+    if (!self)
+        return;
+    g_hash_table_unref(self->grants_by_id);
+    json_decref(self->document);
+    arena_clear(&self->arena);
+    g_free(self);
+}
+
+const struct grant *template_grant(const struct template *self, const char *id)
+{
+    return g_hash_table_lookup(self->grants_by_id, id);
+}
+
+bool template_is_trigger(const struct template *self, const struct grant *grant)
+{
+    for (size_t i = 0; i < self->rule_count; i++)
+        if (self->rules[i].grant == grant)
+            return true;
+    return false;
+}
+
+char *template_text(const struct template *self)
+{
+    return json_dumps(self->document, JSON_COMPACT | JSON_SORT_KEYS);
+}

@@ -1,0 +1,19 @@
+/* Edits to a revision: the JSON of a template's next version. template_from_json() checks the
+ * result.
+ */
+#pragma once
+
+#include "policy/template.h"
+
+/* A copy of the document under the next version, as a new reference. */
+json_t *revision_new(const struct template *base);
+
+/* Takes the grant out of the revision and of its ratchet rules. A rule that is left without trigger
+ * or target goes. */
+void revision_revoke(json_t *revision, const char *id);
+
+/* Puts a copy of the grant in the place of the one with its id. */
+void revision_replace_grant(json_t *revision, const json_t *grant);
+
+/* Adds a copy of the grant, which also joins every ratchet rule's `remove`. */
+void revision_add_grant(json_t *revision, const json_t *grant);

@@ -1,0 +1,74 @@
+/* From the bytes of a template file to a document that is safe to store and to quote. */
+#include "policy/template.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static json_t *load(const char *text, size_t size, GError **error)
+{
+    if (size >= strlen(UTF8_BOM) && memcmp(text, UTF8_BOM, strlen(UTF8_BOM)) == 0) {
+        text += strlen(UTF8_BOM);
+        size -= strlen(UTF8_BOM);
+    }
+    json_error_t problem;
+    json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
+    if (document)
+        return document;
+    char *quote = strstr(problem.text, " near '"); /* it may be part of a secret */
+    if (quote)
+        *quote = '\0';
+    const bool undecodable = !g_utf8_validate_len(text, size, NULL);
+    fail(error, ERROR_INPUT, "line %d, column %d: %s", problem.line, problem.column,
+         undecodable ? "the file is not UTF-8" : problem.text);
+    return NULL;
+}
+
+/* Not through a redactor: that drops query values unseen, and a template is stored as written. */
+static bool holds_secret(struct secrets *secrets, const char *text)
+{
+    g_autoptr(GString) copy = g_string_new(text);
+    return secrets_replace(secrets, copy, survey_text(copy->str, copy->len));
+}
+
+/* On finding one, leaves `place` at it. jansson bounds the depth. */
+static bool find_secret(struct secrets *secrets, json_t *value, GString *place)
+{
+    const size_t here = place->len;
+    size_t position = 0;
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_array_foreach(value, position, member) {
+        g_string_append_printf(place, "[%zu]", position);
+        if (find_secret(secrets, member, place))
+            return true;
+        g_string_truncate(place, here);
+    }
+    json_object_foreach(value, key, member) {
+        if (holds_secret(secrets, key))
+            return true;
+        g_string_append_printf(place, "%s%.60s", here ? "." : "", key);
+        if (find_secret(secrets, member, place))
+            return true;
+        g_string_truncate(place, here);
+    }
+    return json_is_string(value) && holds_secret(secrets, json_string_value(value));
+}
+
+struct template *template_parse(const char *text, size_t size, struct secrets *secrets,
+                                GError **error)
+{
+    if (size > TEMPLATE_MAX_BYTES) {
+        fail(error, ERROR_INPUT, "a template may not pass %d MiB", TEMPLATE_MAX_BYTES >> 20);
+        return NULL;
+    }
+    g_autoptr(json_t) document = load(text, size, error);
+    if (!document)
+        return NULL;
+    /* First, because the other checks quote what they refuse. */
+    g_autoptr(GString) place = g_string_new("");
+    if (secrets && find_secret(secrets, document, place)) {
+        fail(error, ERROR_INPUT, "%s: holds what looks like a secret, which the log would keep",
+             place->len ? place->str : "top level");
+        return NULL;
+    }
+    return template_from_json(document, error);
+}

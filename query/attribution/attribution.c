@@ -1,0 +1,308 @@
+#include "query/attribution/attribution.h"
+
+field_set attributed_fields(enum trace_use use)
+{
+    if (use == TRACES_UNUSED)
+        return INHERITED_FIELDS;
+    return use == TRACES_OF_SPANS ? ATTRIBUTED_FIELDS : INHERITED_FIELDS | UNSTORED_FIELDS;
+}
+
+field_set attribution_inputs(field_set wanted, enum trace_use use)
+{
+    if (!(wanted & attributed_fields(use)))
+        return wanted;
+    if (wanted & (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_CLAIMED)))
+        wanted |= FIELD_BIT(FIELD_PARENT_TASK);
+    if (use != TRACES_UNUSED)
+        wanted |= TRACE_NEED_FIELDS | FIELD_BIT(FIELD_COMPONENT);
+    return wanted | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_CREDENTIAL) |
+           FIELD_BIT(FIELD_TIME);
+}
+
+/* What a patron is to a task or an event of this tenant. */
+static struct patron inherit(struct patron patron, const char *tenant)
+{
+    if (tenant && patron.tenant && strcmp(tenant, patron.tenant) != 0)
+        patron.principal = NULL;
+    return (struct patron){ patron.principal, tenant ? tenant : patron.tenant };
+}
+
+/* A credential that names no tenant is of its task's. */
+static bool find_holder(struct directory *directory, const char *credential, const char *tenant,
+                        int64_t time, struct holder *holder, GError **error)
+{
+    if (!directory_holder(directory, credential, tenant, time, holder, error))
+        return false;
+    struct start_lookup found = { 0 };
+    if (tenant && !holder->tenant && holder->task &&
+        !directory_start(directory, holder->task, tenant, &found, error))
+        return false;
+    if (found.foreign)
+        *holder = (struct holder){ 0 };
+    return true;
+}
+
+static bool find_own_patron(struct directory *directory, struct task_start *start, GError **error)
+{
+    struct holder holder = { .principal = start->principal };
+    if (!start->principal && start->credential &&
+        !find_holder(directory, start->credential, start->tenant, start->time, &holder, error))
+        return false;
+    start->patron = inherit((struct patron){ holder.principal, holder.tenant }, start->tenant);
+    return true;
+}
+
+/* Climbs to the first ancestor that has a principal or was visited, and notes the answer on the
+ * way down, so that no start is climbed twice. A cycle meets a visited start that has none. */
+static bool find_patron(struct directory *directory, struct task_start *start, GError **error)
+{
+    struct task_start *below = NULL;
+    while (start && !start->visited) {
+        if (!find_own_patron(directory, start, error))
+            return false;
+        start->visited = true;
+        if (start->patron.principal || !start->parent)
+            break;
+        struct start_lookup parent;
+        if (!directory_start(directory, start->parent, start->tenant, &parent, error))
+            return false;
+        start->child = below;
+        below = start;
+        start = parent.start;
+    }
+    for (; start && below; start = below, below = below->child)
+        below->patron = inherit(start->patron, below->tenant);
+    return true;
+}
+
+/* The attribution of one record. */
+struct job {
+    struct directory *directory;
+    struct event *record;
+    field_set wanted;
+    const char *tenant;              /* within which its task is looked up */
+    struct holder holder;            /* of its credential */
+    const struct ancestry *ancestry; /* NULL unless it takes from its trace */
+    struct task_start *start;
+};
+
+static bool lacks(const struct job *job, field_set any)
+{
+    return (job->wanted & ~job->record->present & any) != 0;
+}
+
+static void fill(const struct job *job, enum field_id id, const char *text)
+{
+    if (lacks(job, FIELD_BIT(id)))
+        event_set_text(job->record, id, text);
+}
+
+static bool take_from_credential(struct job *job, GError **error)
+{
+    const struct event *record = job->record;
+    const char *credential = event_text(record, FIELD_CREDENTIAL);
+    if (!credential || !lacks(job, FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PRINCIPAL)))
+        return true;
+    if (!find_holder(job->directory, credential, job->tenant, event_time(record), &job->holder,
+                     error))
+        return false;
+    /* A task that comes from a tenant's credential is that tenant's task. */
+    if (!job->tenant && !event_has(record, FIELD_TASK))
+        job->tenant = job->holder.tenant;
+    fill(job, FIELD_TASK, job->holder.task);
+    fill(job, FIELD_PRINCIPAL, job->holder.principal);
+    return true;
+}
+
+static bool differ(const char *left, const char *right)
+{
+    return left && right && strcmp(left, right) != 0;
+}
+
+/* An agent can forge the traceparent that it sends, but not its login at the proxy. */
+static bool contradicts(const struct job *job, const struct ancestry *ancestry)
+{
+    if (differ(job->tenant, ancestry->names[NAME_TENANT]))
+        return true;
+    if (event_component(job->record) != COMPONENT_NETWORK)
+        return false;
+    return differ(job->holder.task, ancestry->names[NAME_TASK]) ||
+           differ(event_text(job->record, FIELD_PRINCIPAL),
+                  directory_alias(job->directory, ancestry->names[NAME_PRINCIPAL]));
+}
+
+static bool find_ancestry(struct job *job, GError **error)
+{
+    const struct ancestry *ancestry =
+        ancestry_cache_find(directory_ancestries(job->directory), job->record, error);
+    if (ancestry && !contradicts(job, ancestry))
+        job->ancestry = ancestry;
+    return ancestry != NULL;
+}
+
+static void take_call(struct event *record, const struct ancestry *ancestry)
+{
+    if (ancestry->kind)
+        event_set_number(record, FIELD_KIND, ancestry->kind);
+    if (ancestry->operation)
+        event_set_text(record, FIELD_OPERATION, ancestry->operation);
+    if (ancestry->request)
+        event_set_text(record, FIELD_REQUEST, ancestry->request);
+    if (ancestry->tool_span)
+        event_set_text(record, FIELD_TOOL_SPAN_ID, ancestry->tool_span);
+    if (ancestry->recipient)
+        event_set_text(record, FIELD_RECIPIENT, ancestry->recipient);
+    if (ancestry->declared_effect) {
+        event_set_number(record, FIELD_EFFECT, ancestry->declared_effect);
+        event_set_number(record, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS);
+    }
+}
+
+static void take_name(const struct job *job, enum trace_name name)
+{
+    const char *text = job->ancestry ? job->ancestry->names[name] : NULL;
+    if (text && lacks(job, FIELD_BIT(trace_name_fields[name])))
+        fill(job, trace_name_fields[name],
+             name == NAME_PRINCIPAL ? directory_alias(job->directory, text) : text);
+}
+
+static void take_names(const struct job *job)
+{
+    for (enum trace_name name = 0; job->ancestry && name < NAME_COUNT; name++)
+        take_name(job, name);
+}
+
+static void take_place_in_trace(struct job *job)
+{
+    const struct ancestry *ancestry = job->ancestry;
+    if (!job->tenant)
+        job->tenant = ancestry->names[NAME_TENANT];
+    take_name(job, NAME_TASK);
+    take_name(job, NAME_ACTOR);
+    take_call(job->record, ancestry);
+    if (ancestry->fault)
+        event_set_number(job->record, FIELD_TRACE_FAULT, ancestry->fault);
+}
+
+static bool take_principal(const struct job *job, GError **error)
+{
+    struct task_start *start = job->start;
+    const char *tenant = job->tenant || !start ? job->tenant : start->tenant;
+    if (start && !find_patron(job->directory, start, error))
+        return false;
+    /* Where no start names a principal or a parent, the record itself may name the parent. */
+    const char *parent = event_text(job->record, FIELD_PARENT_TASK);
+    if (parent && (!start || (!start->patron.principal && !start->parent))) {
+        struct start_lookup found;
+        if (!directory_start(job->directory, parent, tenant, &found, error) ||
+            !find_patron(job->directory, found.start, error))
+            return false;
+        start = found.start;
+    }
+    if (start)
+        fill(job, FIELD_PRINCIPAL, inherit(start->patron, tenant).principal);
+    return true;
+}
+
+static bool find_start(struct job *job, GError **error)
+{
+    if (!event_has(job->record, FIELD_TASK) || !lacks(job, INHERITED_FIELDS))
+        return true;
+    field_set of_starts = 0;
+    if (!directory_start_fields(job->directory, &of_starts, error))
+        return false;
+    /* In a log without tenants, say, no record needs a look-up for that. */
+    const field_set decisive =
+        FIELD_BIT(FIELD_PRINCIPAL) | (job->ancestry ? FIELD_BIT(FIELD_TEMPLATE) : 0);
+    if (of_starts == 0 || !lacks(job, of_starts | decisive))
+        return true;
+    struct start_lookup found;
+    if (!directory_start(job->directory, event_text(job->record, FIELD_TASK), job->tenant, &found,
+                         error))
+        return false;
+    job->start = found.start;
+    return true;
+}
+
+/* A broker's start outranks the ancestors, and they outrank any other. */
+static bool take_from_task(struct job *job, GError **error)
+{
+    if (!find_start(job, error))
+        return false;
+    const struct task_start *start = job->start;
+    if (!start || !start->is_brokers)
+        take_names(job);
+    if (start) {
+        fill(job, FIELD_TENANT, start->tenant);
+        fill(job, FIELD_TEMPLATE, start->template);
+        fill(job, FIELD_ACTOR, start->actor);
+        if (lacks(job, FIELD_BIT(FIELD_TEMPLATE_VERSION)) && start->template_version >= 0)
+            event_set_number(job->record, FIELD_TEMPLATE_VERSION, start->template_version);
+    }
+    if (event_has(job->record, FIELD_TASK) && lacks(job, FIELD_BIT(FIELD_PRINCIPAL)) &&
+        !take_principal(job, error))
+        return false;
+    take_names(job);
+    if (job->ancestry && !start)
+        fill(job, FIELD_TEMPLATE, job->ancestry->agent);
+    return true;
+}
+
+/* `sure` has the fields that the record and its credential gave. */
+static void mark_if_claimed(const struct job *job, field_set sure)
+{
+    static const char claimed[] = "principal";
+    const struct ancestry *ancestry = job->ancestry;
+    struct event *record = job->record;
+    if (!ancestry || ancestry->matches_request || event_component(record) != COMPONENT_NETWORK ||
+        !(record->present & ~sure & FIELD_BIT(FIELD_PRINCIPAL)))
+        return;
+    const bool is_starts =
+        (sure & FIELD_BIT(FIELD_TASK)) && job->start &&
+        g_strcmp0(job->start->patron.principal, event_text(record, FIELD_PRINCIPAL)) == 0;
+    if (!is_starts)
+        event_set(record, FIELD_CLAIMED, (struct value){ .text = claimed, .size = sizeof claimed });
+}
+
+/* A record that has a task but no place in its trace takes only a principal from it, and last. */
+static bool attribute_traced(struct job *job, GError **error)
+{
+    struct event *record = job->record;
+    const field_set sure = record->present;
+    const bool is_below = event_is_placed(record) || !event_has(record, FIELD_TASK);
+    if (is_below && !find_ancestry(job, error))
+        return false;
+    if (job->ancestry)
+        take_place_in_trace(job);
+    if (!take_from_task(job, error))
+        return false;
+    if (!is_below && lacks(job, FIELD_BIT(FIELD_PRINCIPAL))) {
+        job->tenant = job->tenant || !job->start ? job->tenant : job->start->tenant;
+        if (!find_ancestry(job, error))
+            return false;
+        take_name(job, NAME_PRINCIPAL);
+    }
+    mark_if_claimed(job, sure);
+    return true;
+}
+
+bool attribute(struct directory *directory, struct event *record, field_set wanted, GError **error)
+{
+    enum trace_use use = TRACES_UNUSED;
+    if (event_has(record, FIELD_TRACE_ID) && !directory_trace_use(directory, &use, error))
+        return false;
+    const bool is_traced =
+        use != TRACES_UNUSED && (wanted & attributed_fields(use)) && event_needs_trace(record);
+    if (is_traced && event_component(record) == COMPONENT_NETWORK)
+        wanted |= FIELD_BIT(FIELD_PRINCIPAL);
+    if (wanted & record->present & FIELD_BIT(FIELD_PRINCIPAL))
+        event_set_text(record, FIELD_PRINCIPAL,
+                       directory_principal(directory, event_text(record, FIELD_PRINCIPAL)));
+    if (!is_traced && !(wanted & INHERITED_FIELDS & ~record->present))
+        return true;
+    directory_trim(directory);
+    struct job job = { directory, record, wanted | FIELD_BIT(FIELD_TASK),
+                       .tenant = event_text(record, FIELD_TENANT) };
+    return take_from_credential(&job, error) &&
+           (is_traced ? attribute_traced : take_from_task)(&job, error);
+}

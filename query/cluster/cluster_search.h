@@ -1,0 +1,23 @@
+/* The searches that a cluster source sends. Each result is a new reference. */
+#pragma once
+
+#include "base/json/json.h"
+#include "store/selection.h"
+
+/* Finds all that the selection holds, and perhaps more: a document has its values as attributed
+ * when it was sent, and its time in milliseconds. */
+json_t *search_filter(const struct selection *selection);
+
+/* Adds a condition to what search_filter() returned. */
+void search_require_field(json_t *filter, enum field_id id);
+
+/* Leaves out the records before this one, in the order of origin and index. */
+void search_start_at(json_t *filter, const char *origin, uint64_t index);
+
+/* For opensearch_scan(): by origin and index, after the field `first` if that is not NULL. Takes
+ * the filter. */
+json_t *search_records(json_t *filter, const struct selection *selection, const char *first);
+
+/* Aggregation "groups": a page of the records' counts by origin and by these fields, each with its
+ * lowest and highest index as "first" and "last". Takes the filter. */
+json_t *search_groups(json_t *filter, field_set grouped);

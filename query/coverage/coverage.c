@@ -1,0 +1,156 @@
+#include "query/coverage/coverage.h"
+
+#include "base/hash_table.h"
+#include "query/attribution/attribution.h"
+#include "query/coverage/pruned.h"
+#include "query/filter/plan.h"
+#include "query/registry.h"
+
+struct survey {
+    struct coverage *report;
+    struct history *history;
+    const struct filter *filter;
+    const struct registry *registry;
+    GHashTable *sightings;
+    GString *key;
+};
+
+static struct sighting *sighting_of(struct survey *survey, const char *source, const char *tenant)
+{
+    const char *key = tenant_key(survey->key, tenant, source);
+    struct sighting *sighting = g_hash_table_lookup(survey->sightings, key);
+    if (sighting)
+        return sighting;
+    struct arena *memory = &survey->report->memory;
+    sighting = arena_new(memory, struct sighting, 1);
+    *sighting = (struct sighting){
+        .source = arena_strdup(memory, source),
+        .tenant = arena_strdup(memory, tenant),
+        .first = INT64_MAX,
+        .last = INT64_MIN,
+    };
+    g_hash_table_insert(survey->sightings, arena_strdup(memory, key), sighting);
+    g_ptr_array_add(survey->report->sources, sighting);
+    return sighting;
+}
+
+static void count_event(struct survey *survey, const struct event *record, const char *tenant)
+{
+    struct sighting *sighting = sighting_of(survey, event_text(record, FIELD_SOURCE), tenant);
+    const enum kind kind = event_kind(record);
+    const bool ownerless = !event_has(record, FIELD_PRINCIPAL) && kind != KIND_HEARTBEAT &&
+                           kind != KIND_GAP && !kind_is_span(kind);
+    sighting->components |= (uint16_t)(1U << event_component(record));
+    sighting->events++;
+    sighting->heartbeats += kind == KIND_HEARTBEAT;
+    sighting->unattributed += ownerless;
+    survey->report->unattributed += ownerless;
+    sighting->first = MIN(sighting->first, event_time(record));
+    sighting->last = MAX(sighting->last, event_time(record));
+}
+
+static int64_t deadline_of(const struct survey *survey, const struct event *start)
+{
+    const char *name = event_text(start, FIELD_TEMPLATE);
+    const struct template *template =
+        name ? registry_find(survey->registry, name, event_number(start, FIELD_TEMPLATE_VERSION))
+             : NULL;
+    return task_deadline(start, template);
+}
+
+static enum visit survey_record(struct event *record, void *context, GError **error)
+{
+    struct survey *survey = context;
+    const enum component component = event_component(record);
+    if (component == COMPONENT_MODEL || component == COMPONENT_LOG ||
+        !event_has(record, FIELD_SOURCE))
+        return VISIT_NEXT;
+    const char *named_tenant = event_text(record, FIELD_TENANT);
+    if (!history_attribute(survey->history, record, error))
+        return VISIT_FAIL;
+    if (!filter_matches(survey->filter, record))
+        return VISIT_NEXT;
+    count_event(survey, record, named_tenant);
+    if (event_kind(record) == KIND_TASK_START && event_has(record, FIELD_TASK))
+        unended_add_start(survey->report->unended, record, deadline_of(survey, record));
+    return VISIT_NEXT;
+}
+
+/* It attributes for itself, because a source goes by the tenant that was stored. */
+static bool survey_records(struct survey *survey, GError **error)
+{
+    struct source *source = history_source(survey->history);
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.fields = attribution_inputs(ATTRIBUTED_FIELDS, TRACES_OF_SPANS) |
+                       filter_fields(survey->filter) | FIELD_BIT(FIELD_TIME) |
+                       FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |
+                       FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_EXPIRES);
+    enum trace_use use = TRACES_UNUSED;
+    return history_trace_use(survey->history, &use, error) &&
+           plan_selection(source, use, survey->filter, &selection, error) &&
+           source->scan(source, &selection, survey_record, survey, error);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const struct sighting *a = *(const struct sighting *const *)left;
+    const struct sighting *b = *(const struct sighting *const *)right;
+    const int order = strcmp(a->source, b->source);
+    return order != 0 ? order : g_strcmp0(a->tenant, b->tenant);
+}
+
+static void finish_sources(struct survey *survey)
+{
+    const struct counters *counters = gaps_counters(survey->report->loaded);
+    for (size_t i = 0; i < counters_size(counters); i++) {
+        const struct counter *counter = counters_at(counters, i);
+        struct sighting *sighting = g_hash_table_lookup(
+            survey->sightings, tenant_key(survey->key, counter->tenant, counter->source));
+        if (sighting)
+            sighting->numbering = holes_find(counter, NULL);
+    }
+    g_ptr_array_sort(survey->report->sources, by_name);
+}
+
+static bool list_gaps(struct coverage *report, struct source *source, const struct filter *filter,
+                      const struct expectation *expectation, GError **error)
+{
+    const struct period period = filter_period(filter);
+    report->found = g_array_new(false, false, sizeof(struct gap));
+    report->loaded = gaps_load(source, error);
+    if (!report->loaded || !pruned_find(source, period, report->found, error) ||
+        !silences_find(source, expectation, period.until, report->found, &report->memory, error))
+        return false;
+    report->gaps = gaps_matching(report->loaded, filter, GAP_FILTER_FIELDS);
+    gaps_add_matching(report->gaps, report->found, filter, GAP_FILTER_FIELDS);
+    return true;
+}
+
+bool coverage_compute(struct coverage *report, struct history *history, const struct filter *filter,
+                      const struct expectation *expectation, GError **error)
+{
+    report->sources = g_ptr_array_new();
+    report->unended = unended_new();
+    g_autoptr(Registry) registry = registry_load(history_source(history), error);
+    g_autoptr(GHashTable) sightings = text_table_new(NULL, NULL);
+    g_autoptr(GString) key = g_string_new(NULL);
+    struct survey survey = { report, history, filter, registry, sightings, key };
+    if (!registry || !list_gaps(report, history_source(history), filter, expectation, error) ||
+        !survey_records(&survey, error) ||
+        !completeness_compute(&report->calls, history, filter, error))
+        return false;
+    finish_sources(&survey);
+    return unended_settle(report->unended, history, expectation->now, &report->tasks, error);
+}
+
+void coverage_clear(struct coverage *report)
+{
+    g_clear_pointer(&report->sources, g_ptr_array_unref);
+    g_clear_pointer(&report->gaps, g_ptr_array_unref);
+    g_clear_pointer(&report->unended, unended_free);
+    g_clear_pointer(&report->loaded, gaps_free);
+    g_clear_pointer(&report->found, g_array_unref);
+    completeness_clear(&report->calls);
+    arena_clear(&report->memory);
+}

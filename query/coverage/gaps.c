@@ -1,0 +1,252 @@
+/* Gathers the gaps that a log tells of. */
+#include "base/hash_table.h"
+#include "query/coverage/gaps_internal.h"
+#include "query/coverage/removed.h"
+#include "query/coverage/seq_gaps.h"
+
+static void add_holes(struct gaps *gaps, const struct counter *counter)
+{
+    g_autoptr(GArray) holes = g_array_new(false, false, sizeof(struct seq_hole));
+    holes_find(counter, holes);
+    const bool one_component = __builtin_popcount(counter->components) == 1;
+    for (guint i = 0; i < holes->len; i++) {
+        const struct seq_hole *hole = &g_array_index(holes, struct seq_hole, i);
+        const struct gap gap = {
+            .type = GAP_HOLE,
+            .component = one_component ? (enum component)__builtin_ctz(counter->components)
+                                       : COMPONENT_UNKNOWN,
+            .time = hole->time,
+            .until = hole->until,
+            .source = counter->source,
+            .tenant = counter->tenant,
+            .first_seq = hole->first,
+            .count = hole->last - hole->first + 1,
+            .index = -1,
+        };
+        g_array_append_val(gaps->items, gap);
+    }
+}
+
+static const char *keep(struct gaps *gaps, const char *text)
+{
+    return text ? g_string_chunk_insert(gaps->texts, text) : NULL;
+}
+
+/* A refusal with neither a source nor a sender is stored under the log's own name. */
+static const char *source_concerned(const struct event *record)
+{
+    const char *source = event_text(record, FIELD_SOURCE);
+    const bool unknown = event_component(record) == COMPONENT_LOG &&
+                         g_strcmp0(source, event_choice(record, FIELD_COMPONENT)) == 0;
+    return unknown ? NULL : source;
+}
+
+void gap_merge(struct gap *all, const struct gap *gap)
+{
+    if (all->merged == 0) {
+        *all = *gap;
+        all->merged = 1;
+        return;
+    }
+    all->merged++;
+    all->time = MIN(all->time, gap->time);
+    all->until = MAX(all->until, gap->until);
+    all->count += MIN(gap->count, INTEGER_MAX - all->count);
+    all->index = MAX(all->index, gap->index);
+    all->share = MIN(all->share, gap->share);
+    all->ongoing |= gap->ongoing;
+    if (g_strcmp0(all->tenant, gap->tenant) != 0)
+        all->tenant = NULL;
+    if (g_strcmp0(all->sender, gap->sender) != 0)
+        all->sender = NULL;
+    if (all->component != gap->component)
+        all->component = COMPONENT_UNKNOWN;
+}
+
+/* Whether the record tells of sampling, and then the share of traces that was kept. */
+static bool read_share(const struct event *record, double *share)
+{
+    const char *text = event_kind(record) == KIND_GAP ? event_attr(record, "sampled") : NULL;
+    char *end = NULL;
+    *share = text ? g_ascii_strtod(text, &end) : 0;
+    return text && end != text && *end == '\0' && *share >= 0 && *share < 1;
+}
+
+static void add_sampled(struct gaps *gaps, struct gap gap)
+{
+    const char *source = gap.source ? gap.source : "";
+    if (!g_hash_table_contains(gaps->sampled, source))
+        g_hash_table_insert(gaps->sampled, (gpointer)source, g_new0(struct gap, 1));
+    gap.type = GAP_SAMPLED;
+    gap_merge(g_hash_table_lookup(gaps->sampled, source), &gap);
+}
+
+static void append_gap(void *source G_GNUC_UNUSED, void *gap, void *items)
+{
+    g_array_append_vals(items, gap, 1);
+}
+
+static enum visit add_recorded(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gaps *gaps = context;
+    const bool refused = event_kind(record) == KIND_LOG_REJECT;
+    const int64_t time = event_time(record);
+    struct gap gap = {
+        .type = refused ? GAP_REFUSED : GAP_DECLARED,
+        .component = refused ? COMPONENT_UNKNOWN : event_component(record),
+        .time = time,
+        .until =
+            event_has(record, FIELD_UNTIL) ? MAX(time, event_number(record, FIELD_UNTIL)) : time,
+        .source = keep(gaps, source_concerned(record)),
+        .tenant = keep(gaps, event_text(record, FIELD_TENANT)),
+        .sender = keep(gaps, event_text(record, FIELD_SENDER)),
+        .cause = refused ? keep(gaps, event_attr(record, "cause")) : NULL,
+        .count = event_number(record, FIELD_RECORDS),
+        .index = (int64_t)event_index(record),
+    };
+    if (gap.component == COMPONENT_MODEL)
+        return VISIT_NEXT;
+    if (read_share(record, &gap.share))
+        add_sampled(gaps, gap);
+    else
+        g_array_append_val(gaps->items, gap);
+    return VISIT_NEXT;
+}
+
+static bool load_recorded(struct gaps *gaps, struct source *source, GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_UNTIL) |
+                       FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) |
+                       FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_ATTRS);
+    clause_add_choice(selection_add_clause(&selection), FIELD_KIND, KIND_GAP);
+    return source->scan(source, &selection, add_recorded, gaps, error) &&
+           source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_REJECT),
+                        add_recorded, gaps, error);
+}
+
+static GHashTable *keep_task_set(struct gaps *gaps, const json_t *digests)
+{
+    GHashTable *set = text_table_new(NULL, NULL);
+    g_ptr_array_add(gaps->task_sets, set);
+    for (size_t i = 0; i < json_array_size(digests); i++) {
+        const char *digest = keep(gaps, json_string_value(json_array_get(digests, i)));
+        if (digest)
+            g_hash_table_add(set, (gpointer)digest);
+    }
+    return set;
+}
+
+static enum visit add_removal(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gaps *gaps = context;
+    const char *text = event_text(record, FIELD_DOCUMENT);
+    g_autoptr(json_t) document = text ? json_loads(text, 0, NULL) : NULL;
+    json_t *tasks = json_object_get(document, "tasks");
+    if (!tasks || json_equal(tasks, gaps->last_tasks))
+        return VISIT_NEXT;
+    json_decref(gaps->last_tasks);
+    gaps->last_tasks = json_incref(tasks);
+    const json_t *digests = json_object_get(tasks, "digests");
+    const struct gap gap = {
+        .type = GAP_REMOVED,
+        .time = json_integer_value(json_object_get(tasks, "time")),
+        .until = json_integer_value(json_object_get(tasks, "until")),
+        .cause = event_kind(record) == KIND_LOG_ERASE ? "erase" : "prune",
+        .index = (int64_t)event_index(record),
+        .tasks = digests ? keep_task_set(gaps, digests) : NULL,
+    };
+    g_array_append_val(gaps->items, gap);
+    return VISIT_NEXT;
+}
+
+static bool load_removals(struct gaps *gaps, struct source *source, GError **error)
+{
+    static const enum kind kinds[] = { KIND_LOG_PRUNE, KIND_LOG_ERASE };
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, kinds[i]),
+                          add_removal, gaps, error))
+            return false;
+    if (gaps->task_sets->len == 0 || !source->digest_key)
+        return true;
+    struct digest_key key;
+    if (!source->digest_key(source, &key, error))
+        return false;
+    gaps->digester = digester_new(&key);
+    return true;
+}
+
+int gap_compare(const struct gap *left, const struct gap *right)
+{
+    const int64_t a[] = { left->time, left->until, left->type, left->index, left->first_seq };
+    const int64_t b[] = { right->time, right->until, right->type, right->index, right->first_seq };
+    for (size_t i = 0; i < G_N_ELEMENTS(a); i++)
+        if (a[i] != b[i])
+            return a[i] < b[i] ? -1 : 1;
+    const int order = g_strcmp0(left->source, right->source);
+    return order != 0 ? order : g_strcmp0(left->tenant, right->tenant);
+}
+
+int gap_pointers_by_time(const void *left, const void *right)
+{
+    return gap_compare(*(const struct gap *const *)left, *(const struct gap *const *)right);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return gap_compare(left, right);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count */
+static int64_t note_reach(struct gaps *gaps, guint first, guint end)
+{
+    if (first == end)
+        return INT64_MIN;
+    const guint root = first + (end - first) / 2;
+    const int64_t before = note_reach(gaps, first, root);
+    const int64_t after = note_reach(gaps, root + 1, end);
+    const int64_t below = MAX(before, after);
+    gaps->reach[root] = MAX(gap_at(gaps, root)->until, below);
+    return gaps->reach[root];
+}
+
+struct gaps *gaps_load(struct source *source, GError **error)
+{
+    g_autoptr(Gaps) gaps = g_new0(struct gaps, 1);
+    gaps->items = g_array_new(false, false, sizeof(struct gap));
+    gaps->texts = g_string_chunk_new(4096);
+    gaps->sampled = text_table_new(NULL, g_free);
+    gaps->task_sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+    gaps->counters = source->counters(source, error);
+    if (!gaps->counters || !load_recorded(gaps, source, error) ||
+        !load_removals(gaps, source, error))
+        return NULL;
+    for (size_t i = 0; i < counters_size(gaps->counters); i++)
+        add_holes(gaps, counters_at(gaps->counters, i));
+    g_hash_table_foreach(gaps->sampled, append_gap, gaps->items);
+    g_array_sort(gaps->items, by_time);
+    gaps->reach = g_new(int64_t, gaps->items->len);
+    note_reach(gaps, 0, gaps->items->len);
+    return g_steal_pointer(&gaps);
+}
+
+void gaps_free(struct gaps *gaps)
+{
+    if (!gaps)
+        return;
+    g_array_unref(gaps->items);
+    g_hash_table_unref(gaps->sampled);
+    g_ptr_array_unref(gaps->task_sets);
+    g_clear_pointer(&gaps->digester, digester_free);
+    json_decref(gaps->last_tasks);
+    g_string_chunk_free(gaps->texts);
+    counters_free(gaps->counters);
+    g_free(gaps->reach);
+    g_free(gaps);
+}
+
+const struct counters *gaps_counters(const struct gaps *gaps)
+{
+    return gaps->counters;
+}

@@ -1,0 +1,22 @@
+/* The gaps are sorted by time and read as a balanced tree, whose root is the middle one. Each knows
+ * how late its subtree reaches, so a search skips those that end before its period. */
+#pragma once
+
+#include "base/json/json.h"
+#include "query/coverage/gaps.h"
+
+struct gaps {
+    GArray *items;
+    int64_t *reach;
+    struct counters *counters;
+    GStringChunk *texts;
+    GHashTable *sampled; /* from a source to its one gap */
+    GPtrArray *task_sets;
+    struct digester *digester; /* NULL without a key, or without removals */
+    json_t *last_tasks;        /* since one removal may take several records to list */
+};
+
+static inline const struct gap *gap_at(const struct gaps *gaps, guint position)
+{
+    return &g_array_index(gaps->items, struct gap, position);
+}

@@ -1,0 +1,18 @@
+/* When the pruned records happened. A prune chooses by `received`, but questions go by `time`, so
+ * its log.prune record notes the times of what went:
+ *
+ *     "times": {"first": MICROSECONDS, "last": MICROSECONDS}
+ *
+ * Of a record without that, only the limit on `received` is known. */
+#pragma once
+
+#include "base/json/json.h"
+#include "query/coverage/gaps.h"
+
+/* Call it before the spans go. Sets "times" in `facts`, for spans_record(). */
+MUST_CHECK bool pruned_note_times(struct source *source, const GArray *spans, json_t *facts,
+                                  GError **error);
+
+/* Appends one struct gap for all the prunes that reach into the period, if any does. */
+MUST_CHECK bool pruned_find(struct source *source, struct period period, GArray *gaps,
+                            GError **error);

@@ -1,0 +1,105 @@
+#include "query/investigate/action_stage.h"
+
+#include "base/hash_table.h"
+
+#define DECISION_FIELDS                                                            \
+    (FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | FIELD_BIT(FIELD_RULE) | \
+     FIELD_BIT(FIELD_SCOPE_REQUESTED) | FIELD_BIT(FIELD_SCOPE_RESOLVED))
+#define HOP_FIELDS (FIELD_BIT(FIELD_ADDRESS) | FIELD_BIT(FIELD_REDIRECT_FROM))
+#define ANSWER_FIELDS                                                             \
+    (FIELD_BIT(FIELD_OUTCOME) | VOLUME_FIELDS | FIELD_BIT(FIELD_CLASSIFICATION) | \
+     FIELD_BIT(FIELD_SCOPE_RETURNED))
+#define PROPOSAL_FIELDS                                                                   \
+    (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) |       \
+     FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_DECISION) | \
+     FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_PARAMS))
+#define APPROVAL_FIELDS                                                                \
+    (FIELD_BIT(FIELD_APPROVER) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
+     FIELD_BIT(FIELD_EXPIRES))
+
+const struct aspect_row aspects[ASPECT_COUNT] = {
+    [ASPECT_PROPOSED] = { "proposed", 0, PROPOSAL_FIELDS },
+    [ASPECT_DECIDED] = { "decided", DECISION_FIELDS,
+                         DECISION_FIELDS | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_PARAMS) },
+    [ASPECT_CONFIRMED] = { "confirmed", 0, APPROVAL_FIELDS },
+    [ASPECT_REACHED] = { "reached", HOP_FIELDS, HOP_FIELDS | FIELD_BIT(FIELD_RESOURCE) },
+    [ASPECT_ANSWERED] = { "answered", ANSWER_FIELDS, ANSWER_FIELDS },
+};
+
+static bool is_a_layers(const struct event *record)
+{
+    return event_kind(record) == KIND_ACTION && event_component(record) != COMPONENT_MODEL;
+}
+
+bool aspect_is_in(enum aspect aspect, const struct event *record)
+{
+    if (is_a_layers(record))
+        return (record->present & aspects[aspect].signs) != 0;
+    return aspect ==
+           (event_component(record) == COMPONENT_MODEL ? ASPECT_PROPOSED : ASPECT_CONFIRMED);
+}
+
+/* What redaction leaves unknown is not called wider. */
+static bool is_resolved(const struct event *resolver, const char *scope)
+{
+    FOR_EACH_ITEM(pattern, resolver, FIELD_SCOPE_RESOLVED) {
+        const enum glob_syntax syntax = strchr(pattern, '/') ? GLOB_PATH : GLOB_TEXT;
+        if (g_str_equal(pattern, scope) ||
+            (strchr(pattern, '*') &&
+             glob_match(subject_of(pattern), syntax, subject_of(scope)) != MATCH_NO))
+            return true;
+    }
+    return false;
+}
+
+static void find_wider(const struct step *step, const struct event *resolver, GPtrArray *wider)
+{
+    g_autoptr(GHashTable) seen = text_table_new(NULL, NULL);
+    for (const struct part *part = step->parts; part; part = part->next) {
+        struct event record;
+        part_record(part, &record);
+        if (!is_a_layers(&record))
+            continue;
+        FOR_EACH_ITEM(scope, &record, FIELD_SCOPE_RETURNED)
+            if (g_hash_table_add(seen, (gpointer)scope) && !is_resolved(resolver, scope))
+                g_ptr_array_add(wider, (gpointer)scope);
+    }
+}
+
+struct terms terms_of(const struct step *step)
+{
+    struct terms terms = { .wider = g_ptr_array_new() };
+    struct event resolver; /* the engine's latest word on scope, else any layer's */
+    event_init(&resolver);
+    for (const struct part *part = step->parts; part; part = part->next) {
+        struct event record;
+        part_record(part, &record);
+        if (!is_a_layers(&record))
+            continue;
+        const char *params = event_text(&record, FIELD_PARAMS);
+        if (!terms.params)
+            terms.params = params;
+        else if (params && !terms.other_params && !g_str_equal(params, terms.params))
+            terms.other_params = params;
+        if (event_has(&record, FIELD_SCOPE_RESOLVED) &&
+            (event_component(&record) == COMPONENT_ENGINE ||
+             event_component(&resolver) != COMPONENT_ENGINE))
+            part_record(part, &resolver);
+    }
+    if (resolver.present)
+        find_wider(step, &resolver, terms.wider);
+    return terms;
+}
+
+void terms_clear(struct terms *terms)
+{
+    g_clear_pointer(&terms->wider, g_ptr_array_unref);
+}
+
+enum match terms_match_params(const struct terms *terms, const struct event *approval)
+{
+    const char *approved = event_text(approval, FIELD_PARAMS);
+    if (!approved || !terms->params)
+        return MATCH_UNKNOWN;
+    return !terms->other_params && g_str_equal(approved, terms->params) ? MATCH_YES : MATCH_NO;
+}

@@ -1,0 +1,41 @@
+/* The sides of one action that a timeline keeps apart, and how they compare with each other. */
+#pragma once
+
+#include "policy/pattern_glob.h"
+#include "query/investigate/timeline.h"
+
+enum aspect {
+    ASPECT_PROPOSED,  /* by the model, claims included */
+    ASPECT_DECIDED,   /* by a layer */
+    ASPECT_CONFIRMED, /* or refused, by a person */
+    ASPECT_REACHED,   /* an address, perhaps after a redirect */
+    ASPECT_ANSWERED,  /* by the remote side, as a layer reports it */
+    ASPECT_COUNT,
+};
+
+struct aspect_row {
+    const char *name;
+    field_set signs;  /* a layer's event tells of the aspect if it has one of these */
+    field_set fields; /* that belong to it */
+};
+
+extern const struct aspect_row aspects[ASPECT_COUNT];
+
+/* Whether a part of an action tells of the aspect. */
+bool aspect_is_in(enum aspect aspect, const struct event *record);
+
+/* What the layers say that an action was sent with, and came back with. The texts last as long as
+ * the timeline. */
+struct terms {
+    const char *params, *other_params; /* the first that are named, and the first that differ */
+    GPtrArray *wider;                  /* scopes that came back, but had not been resolved */
+};
+
+struct terms terms_of(const struct step *step);
+void terms_clear(struct terms *terms);
+
+typedef struct terms Terms;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Terms, terms_clear)
+
+/* Whether all the layers name the approval's `params`. Unknown if either side names none. */
+enum match terms_match_params(const struct terms *terms, const struct event *approval);

@@ -1,0 +1,368 @@
+#include "query/investigate/behalf.h"
+
+#include "base/name_set.h"
+#include "query/attribution/claimed.h"
+#include "query/registry.h"
+
+#define LISTED_FIELDS                                                              \
+    (SETTLED_FIELDS | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_DELEGATION) | \
+     FIELD_BIT(FIELD_SCOPE_RESOLVED) | FIELD_BIT(FIELD_SCOPE_RETURNED) |           \
+     FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_EXPIRES))
+
+const struct list_shape list_shapes[LIST_COUNT] = {
+    [LIST_RUNNING] = { "running",
+                       RANK_BY_LATEST,
+                       { "task", "tenant", "principal", "actor", "template" } },
+    [LIST_CREDENTIALS] = { "credentials",
+                           RANK_BY_LATEST,
+                           { "credential", "tenant", "principal", "task" } },
+    [LIST_PRINCIPALS] = { "principals", RANK_BY_ACTIONS, { "principal" } },
+    [LIST_AGENTS] = { "agents", RANK_BY_ACTIONS, { "actor", "delegation" } },
+    [LIST_TASKS] = { "tasks",
+                     RANK_BY_LATEST,
+                     { "task", "parent_task", "tenant", "principal", "actor", "template",
+                       "outcome" } },
+    [LIST_READ] = { "read", RANK_BY_VOLUME, { "effect", "operation", "resource" } },
+    [LIST_CHANGED] = { "changed", RANK_BY_VOLUME, { "effect", "operation", "resource" } },
+    [LIST_OTHER] = { "other", RANK_BY_VOLUME, { "effect", "operation", "resource" } },
+    [LIST_DESTINATIONS] = { "destinations", RANK_BY_BYTES_OUT, { "recipient", "host" } },
+    [LIST_DENIED] = { "denied",
+                      RANK_BY_LATEST,
+                      { "effect", "operation", "resource", "recipient", "reason", "rule" } },
+    [LIST_UNDECIDED] = { "undecided",
+                         RANK_BY_LATEST,
+                         { "effect", "operation", "resource", "recipient" } },
+};
+
+#define NAMES(...) ((const char *const[NAMES_MAX]){ __VA_ARGS__ })
+
+struct inquiry {
+    struct behalf *report;
+    const struct filter *whose, *filter;
+    struct period period;
+    struct source *source;
+    struct registry *registry;    /* loaded at the first task that needs it */
+    struct name_set *credentials; /* the live ones, with their tenants */
+    int64_t now;
+};
+
+enum behalf_list list_of_effect(enum effect effect)
+{
+    if (effect == EFFECT_READ)
+        return LIST_READ;
+    return effect_is_change(effect) ? LIST_CHANGED : LIST_OTHER;
+}
+
+struct failures behalf_failures(const struct behalf *report, enum behalf_list list)
+{
+    struct failures sum = { 0 };
+    for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
+        if (list_of_effect(effect) != list)
+            continue;
+        sum.failed += report->effects[effect].failures.failed;
+        sum.timed_out += report->effects[effect].failures.timed_out;
+    }
+    return sum;
+}
+
+static void list_action(struct ranking *list, const char *const names[NAMES_MAX],
+                        const struct action *action)
+{
+    ranking_add(list, ranking_row(list, names, event_time(&action->joined)), action);
+}
+
+/* The earliest record with the field that is not the model's, or NULL. */
+static const struct event *first_with(const struct event *const *records, size_t count,
+                                      enum field_id id)
+{
+    const struct event *first = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (event_has(records[i], id) && event_component(records[i]) != COMPONENT_MODEL &&
+            (!first || records_compare_by_time(records[i], first) < 0))
+            first = records[i];
+    return first;
+}
+
+/* The row of a record's actor. `chain` gives the delegation if it is of that actor. */
+static struct standing *agent_row(struct behalf *report, const struct event *record,
+                                  const struct event *chain)
+{
+    const char *actor = event_text(record, FIELD_ACTOR);
+    g_autoptr(GString) earlier = g_string_new("");
+    if (chain &&
+        (!event_has(chain, FIELD_ACTOR) || g_strcmp0(actor, event_text(chain, FIELD_ACTOR)) == 0)) {
+        FOR_EACH_ITEM(name, chain, FIELD_DELEGATION)
+            g_string_append(g_string_append(earlier, earlier->len ? ITEM_SEPARATOR : ""), name);
+    }
+    return ranking_row(&report->lists[LIST_AGENTS], NAMES(actor, earlier->str), event_time(record));
+}
+
+/* The host and any port of a resource in normal form, or NULL. The caller frees it. */
+static char *host_of(const struct event *event)
+{
+    const char *resource = event_text(event, FIELD_RESOURCE);
+    if (!resource)
+        return NULL;
+    const char *rest = resource + strcspn(resource, ":/ ");
+    if (!g_str_has_prefix(rest, "://"))
+        return event_number(event, FIELD_EFFECT) == EFFECT_CONNECT ? g_strdup(resource) : NULL;
+    rest += strlen("://");
+    const size_t size = strcspn(rest, "/?");
+    return size > 0 ? g_strndup(rest, size) : NULL;
+}
+
+static void list_destination(struct behalf *report, const struct action *action)
+{
+    const struct event *joined = &action->joined;
+    const char *recipient = event_text(joined, FIELD_RECIPIENT);
+    if (!recipient && event_number(joined, FIELD_EFFECT) == EFFECT_READ &&
+        event_number(joined, FIELD_BYTES_OUT) == 0)
+        return;
+    /* The harness names what the agent asked for; the network knows where that went. */
+    g_autofree char *host = NULL;
+    for (size_t i = 0; i < action->event_count && !host; i++)
+        if (event_component(action->events[i]) == COMPONENT_NETWORK)
+            host = host_of(action->events[i]);
+    if (!host)
+        host = host_of(joined);
+    if (recipient || host)
+        list_action(&report->lists[LIST_DESTINATIONS], NAMES(recipient, host), action);
+}
+
+static void count_verdict(struct behalf *report, const struct action *action)
+{
+    const struct event *joined = &action->joined;
+    const enum effect effect = (enum effect)event_number(joined, FIELD_EFFECT);
+    const char *what = event_choice(joined, FIELD_EFFECT);
+    const char *operation = event_text(joined, FIELD_OPERATION);
+    const char *resource = event_text(joined, FIELD_RESOURCE);
+    switch (action->verdict) {
+    case VERDICT_UNDECIDED:
+        report->undecided++;
+        list_action(&report->lists[LIST_UNDECIDED],
+                    NAMES(what, operation, resource, event_text(joined, FIELD_RECIPIENT)), action);
+        break;
+    case VERDICT_DENIED:
+        report->denied++;
+        report->denied_by_component[event_component(joined)]++;
+        list_action(&report->lists[LIST_DENIED],
+                    NAMES(what, operation, resource, event_text(joined, FIELD_RECIPIENT),
+                          event_choice(joined, FIELD_REASON), event_text(joined, FIELD_RULE)),
+                    action);
+        break;
+    case VERDICT_ALLOWED:
+        usage_add(&report->effects[effect], joined);
+        usage_add(&report->by_component[event_component(joined)][effect], joined);
+        report->unmeasured += !(joined->present & VOLUME_FIELDS);
+        list_action(&report->lists[list_of_effect(effect)], NAMES(what, operation, resource),
+                    action);
+        list_destination(report, action);
+        break;
+    }
+}
+
+static void count_action(struct behalf *report, const struct action *action,
+                         const struct event *task_chain)
+{
+    const struct event *joined = &action->joined;
+    const struct event *chain = first_with(action->events, action->event_count, FIELD_DELEGATION);
+    count_verdict(report, action);
+    report->claimed += principal_is_claimed(joined);
+    activity_add(&report->activity, action);
+    list_action(&report->lists[LIST_PRINCIPALS], NAMES(event_text(joined, FIELD_PRINCIPAL)),
+                action);
+    ranking_add(&report->lists[LIST_AGENTS], agent_row(report, joined, chain ? chain : task_chain),
+                action);
+}
+
+static bool selects_action(const struct inquiry *inquiry, const struct action *action)
+{
+    return filter_matches_action(inquiry->whose, action) &&
+           filter_matches_action(inquiry->filter, action);
+}
+
+/* The run's first selected action, else its earliest selected record, or NULL. */
+static const struct event *find_witness(const struct inquiry *inquiry, const struct run *run)
+{
+    for (size_t i = 0; i < run->action_count; i++)
+        if (selects_action(inquiry, &run->actions[i]))
+            return &run->actions[i].joined;
+    const struct event *first = NULL;
+    for (size_t i = 0; i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (event_component(record) != COMPONENT_MODEL && filter_matches(inquiry->whose, record) &&
+            filter_matches(inquiry->filter, record) &&
+            (!first || records_compare_by_time(record, first) < 0))
+            first = record;
+    }
+    return first;
+}
+
+static struct standing *count_task(struct behalf *report, const struct run *run,
+                                   const struct event *witness, const struct event *chain)
+{
+    const struct event *child =
+        run->start && event_has(run->start, FIELD_PARENT_TASK)
+            ? run->start
+            : first_with(run->records, run->record_count, FIELD_PARENT_TASK);
+    const char *principal = event_text(witness, FIELD_PRINCIPAL);
+    report->tasks++;
+    report->child_tasks += child != NULL;
+    /* A task that did nothing still has an agent and a principal. */
+    if (event_kind(witness) != KIND_ACTION) {
+        agent_row(report, witness, chain);
+        ranking_row(&report->lists[LIST_PRINCIPALS], NAMES(principal), event_time(witness));
+    }
+    return ranking_row(&report->lists[LIST_TASKS],
+                       NAMES(run->id, child ? event_text(child, FIELD_PARENT_TASK) : NULL,
+                             event_text(witness, FIELD_TENANT), principal,
+                             event_text(witness, FIELD_ACTOR), event_text(witness, FIELD_TEMPLATE),
+                             run->end ? event_choice(run->end, FIELD_OUTCOME) : NULL),
+                       event_time(run->start ? run->start : witness));
+}
+
+/* Sets `deadline` if the run has started, and has neither ended nor expired; else leaves it 0. */
+static bool find_deadline(struct inquiry *inquiry, const struct run *run, int64_t *deadline,
+                          GError **error)
+{
+    if (!run->start || run->end)
+        return true;
+    const char *name =
+        event_has(run->start, FIELD_EXPIRES) ? NULL : event_text(run->start, FIELD_TEMPLATE);
+    if (name && !inquiry->registry)
+        inquiry->registry = registry_load(inquiry->source, error);
+    if (name && !inquiry->registry)
+        return false;
+    const int64_t version = event_number(run->start, FIELD_TEMPLATE_VERSION);
+    const int64_t end =
+        task_deadline(run->start, name ? registry_find(inquiry->registry, name, version) : NULL);
+    if (end > inquiry->now)
+        *deadline = end;
+    return true;
+}
+
+static void list_running(struct behalf *report, const struct run *run, const struct event *witness,
+                         struct standing *task, int64_t deadline)
+{
+    struct standing *row = ranking_row(
+        &report->lists[LIST_RUNNING],
+        NAMES(run->id, event_text(witness, FIELD_TENANT), event_text(witness, FIELD_PRINCIPAL),
+              event_text(witness, FIELD_ACTOR), event_text(witness, FIELD_TEMPLATE)),
+        event_time(run->start));
+    row->running = task->running = true;
+    row->expires = task->expires = deadline;
+    report->running_tasks++;
+}
+
+static void list_if_live(const struct inquiry *inquiry, const struct event *record)
+{
+    const char *name = event_text(record, FIELD_CREDENTIAL);
+    const char *tenant = event_text(record, FIELD_TENANT);
+    const int64_t expires =
+        event_has(record, FIELD_EXPIRES) ? event_number(record, FIELD_EXPIRES) : INT64_MAX;
+    if (!name || expires <= inquiry->now || event_component(record) == COMPONENT_MODEL ||
+        !filter_matches_on(inquiry->whose, record, ALL_FIELDS))
+        return;
+    struct standing *row = ranking_row(
+        &inquiry->report->lists[LIST_CREDENTIALS],
+        NAMES(name, tenant, event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK)),
+        event_time(record));
+    row->expires = MAX(row->expires, expires);
+    inquiry->report->live_credentials += name_set_add(inquiry->credentials, name, tenant);
+}
+
+/* Those of a selected task, whenever they were issued; and selected ones without a task. */
+static void list_credentials(const struct inquiry *inquiry, const struct run *run)
+{
+    for (size_t i = 0; i < run->record_count; i++)
+        if (event_kind(run->records[i]) == KIND_CREDENTIAL &&
+            (run->id || filter_matches(inquiry->filter, run->records[i])))
+            list_if_live(inquiry, run->records[i]);
+}
+
+static enum visit count_run(const struct run *run, void *context, GError **error)
+{
+    struct inquiry *inquiry = context;
+    struct behalf *report = inquiry->report;
+    truncations_note(&report->truncations, run);
+    const struct event *witness = find_witness(inquiry, run);
+    if (!witness)
+        return VISIT_NEXT;
+    const struct event *chain =
+        run->id ? first_with(run->records, run->record_count, FIELD_DELEGATION) : NULL;
+    struct standing *task = run->id ? count_task(report, run, witness, chain) : NULL;
+    int64_t deadline = 0;
+    if (!find_deadline(inquiry, run, &deadline, error))
+        return VISIT_FAIL;
+    if (task && deadline != 0)
+        list_running(report, run, witness, task, deadline);
+    list_credentials(inquiry, run);
+    for (const struct action *action = run->actions; action < run->actions + run->action_count;
+         action++) {
+        if (!selects_action(inquiry, action))
+            continue;
+        count_action(report, action, chain);
+        if (task) {
+            task->last = MAX(task->last, event_time(&action->joined));
+            ranking_add(&report->lists[LIST_TASKS], task, action);
+        }
+    }
+    return VISIT_NEXT;
+}
+
+static enum visit count_unattributed(const struct run *run, void *context,
+                                     GError **error G_GNUC_UNUSED)
+{
+    const struct inquiry *inquiry = context;
+    g_autoptr(Filter) ownerless = filter_new();
+    filter_add_absent(ownerless, FIELD_PRINCIPAL);
+    filter_set_period(ownerless, inquiry->period);
+    for (size_t i = 0; i < run->action_count; i++)
+        inquiry->report->unattributed += filter_matches_action(ownerless, &run->actions[i]);
+    return VISIT_NEXT;
+}
+
+static struct filter *evidence_filter(enum kind kind, struct period period)
+{
+    struct filter *filter = filter_new();
+    filter_require(filter, FIELD_KIND, UINT64_C(1) << kind);
+    filter_require(filter, FIELD_COMPONENT, ~(UINT64_C(1) << COMPONENT_MODEL));
+    filter_set_period(filter, period);
+    return filter;
+}
+
+bool behalf_compute(struct behalf *report, struct history *history, struct filter *whose,
+                    const struct filter *filter, GError **error)
+{
+    g_autoptr(NameSet) credentials = name_set_new();
+    struct inquiry inquiry = { .report = report,
+                               .whose = whose,
+                               .filter = filter,
+                               .period = filter_period(filter),
+                               .source = history_source(history),
+                               .credentials = credentials,
+                               .now = g_get_real_time() };
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++)
+        ranking_init(&report->lists[list], list_shapes[list].by);
+
+    /* The event that names an action's principal may come after the period in which it began. */
+    filter_set_period(whose, (struct period){ inquiry.period.since, INT64_MAX });
+    const field_set wanted = LISTED_FIELDS | filter_fields(filter);
+    const bool read = history_runs(history, whose, wanted, count_run, &inquiry, error);
+    g_clear_pointer(&inquiry.registry, registry_free);
+    if (!read)
+        return false;
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++)
+        ranking_sort(&report->lists[list]);
+
+    g_autoptr(Filter) nobodys = evidence_filter(KIND_ACTION, inquiry.period);
+    filter_add_absent(nobodys, FIELD_PRINCIPAL);
+    return history_runs(history, nobodys, 0, count_unattributed, &inquiry, error);
+}
+
+void behalf_clear(struct behalf *report)
+{
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++)
+        ranking_clear(&report->lists[list]);
+    truncations_clear(&report->truncations);
+}

@@ -1,0 +1,260 @@
+#include "query/investigate/leak.h"
+
+#include "base/hash_table.h"
+#include "base/order.h"
+#include "query/investigate/family.h"
+
+struct member {
+    struct exposure exposure; /* with no reader while the data has not reached it */
+    GSList *children;         /* of struct member */
+    struct member *parent;    /* the last one noted, which spares most repeats in `children` */
+    bool reached;
+};
+
+struct leak {
+    GStringChunk *names;
+    GHashTable *members; /* by task */
+    struct filter *family;
+    size_t reached;
+    uint64_t taskless_reads;
+    leak_visitor *visit;
+    void *context;
+};
+
+static void member_free(void *data)
+{
+    struct member *member = data;
+    g_slist_free(member->children);
+    g_free(member);
+}
+
+struct leak *leak_new(void)
+{
+    struct leak *leak = g_new0(struct leak, 1);
+    leak->names = g_string_chunk_new(4096);
+    leak->members = text_table_new(NULL, member_free);
+    return leak;
+}
+
+void leak_free(struct leak *leak)
+{
+    if (!leak)
+        return;
+    filter_free(leak->family);
+    g_hash_table_unref(leak->members);
+    g_string_chunk_free(leak->names);
+    g_free(leak);
+}
+
+static struct member *member_named(struct leak *leak, const char *task)
+{
+    struct member *member = g_hash_table_lookup(leak->members, task);
+    if (!member) {
+        char *name = g_string_chunk_insert(leak->names, task);
+        member = g_new0(struct member, 1);
+        member->exposure.task = name;
+        g_hash_table_insert(leak->members, name, member);
+    }
+    return member;
+}
+
+/* The earliest read counts. A task id that the data reached in two tenants is followed in all. */
+static void expose(struct exposure *exposure, struct exposure by)
+{
+    by.task = exposure->task;
+    if (exposure->reader && g_strcmp0(exposure->tenant, by.tenant) != 0)
+        exposure->tenant = by.tenant = NULL;
+    if (!exposure->reader || by.time < exposure->time)
+        *exposure = by;
+}
+
+void leak_note_touch(struct leak *leak, const struct action *action)
+{
+    const struct event *read = &action->joined;
+    if (action->verdict != VERDICT_ALLOWED ||
+        effect_is_change((enum effect)event_number(read, FIELD_EFFECT)))
+        return;
+    const char *task = event_text(read, FIELD_TASK);
+    leak->taskless_reads += !task;
+    if (!task || g_hash_table_size(leak->members) > LEAK_READERS_MAX)
+        return;
+    struct exposure *exposure = &member_named(leak, task)->exposure;
+    const char *tenant = event_text(read, FIELD_TENANT);
+    if (tenant)
+        tenant = exposure->reader && g_strcmp0(tenant, exposure->tenant) == 0
+                     ? exposure->tenant
+                     : g_string_chunk_insert(leak->names, tenant);
+    expose(exposure, (struct exposure){ .tenant = tenant,
+                                        .reader = exposure->task,
+                                        .time = event_time(read),
+                                        .index = event_index(read) });
+}
+
+static enum visit note_parent(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    const char *name = event_text(record, FIELD_PARENT_TASK);
+    if (!name || event_component(record) == COMPONENT_MODEL)
+        return VISIT_NEXT;
+    struct member *parent = member_named(context, name);
+    struct member *child = member_named(context, event_text(record, FIELD_TASK));
+    if (child->parent != parent)
+        parent->children = g_slist_prepend(parent->children, child);
+    child->parent = parent;
+    return VISIT_NEXT;
+}
+
+static int by_time_of_read(const void *left, const void *right)
+{
+    const struct exposure *a = &(*(const struct member *const *)left)->exposure;
+    const struct exposure *b = &(*(const struct member *const *)right)->exposure;
+    return a->time != b->time ? COMPARE(a->time, b->time) : strcmp(a->task, b->task);
+}
+
+/* Called for the earliest readers first, so that no task is reached twice. */
+static void flood(struct leak *leak, struct member *reader)
+{
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, reader);
+    while (waiting->len > 0) {
+        struct member *member = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        if (member->reached)
+            continue;
+        member->reached = true;
+        leak->reached++;
+        for (const GSList *link = member->children; link; link = link->next) {
+            struct member *child = link->data;
+            expose(&child->exposure, member->exposure);
+            g_ptr_array_add(waiting, child);
+        }
+    }
+}
+
+bool leak_spread(struct leak *leak, struct history *history, GError **error)
+{
+    if (g_hash_table_size(leak->members) > LEAK_READERS_MAX)
+        return fail(error, ERROR_USAGE, "over %d tasks read it: choose fewer, with --since perhaps",
+                    LEAK_READERS_MAX);
+    if (g_hash_table_size(leak->members) == 0)
+        return true;
+    g_autoptr(GPtrArray) names = text_table_sorted_keys(leak->members);
+    leak->family = family_filter_of(history, (const char *const *)names->pdata, names->len, error);
+    const field_set wanted = FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT);
+    if (!leak->family || !history_scan(history, leak->family, wanted, note_parent, leak, error))
+        return false;
+
+    g_autoptr(GPtrArray) readers = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++)
+        g_ptr_array_add(readers, member_named(leak, names->pdata[i]));
+    g_ptr_array_sort(readers, by_time_of_read);
+    for (guint i = 0; i < readers->len; i++)
+        flood(leak, readers->pdata[i]);
+    return true;
+}
+
+size_t leak_task_count(const struct leak *leak)
+{
+    return leak->reached;
+}
+
+uint64_t leak_taskless_reads(const struct leak *leak)
+{
+    return leak->taskless_reads;
+}
+
+const char *channel_name(enum channel channel)
+{
+    static const char *const names[] = {
+        [CHANNEL_CHANGE] = "change",       [CHANNEL_TUNNEL] = "tunnel",
+        [CHANNEL_EXECUTE] = "execute",     [CHANNEL_RECIPIENT] = "recipient",
+        [CHANNEL_BYTES_OUT] = "bytes-out", [CHANNEL_UNKNOWN] = "unknown",
+        [CHANNEL_DENIED] = "attempt",
+    };
+    return names[channel];
+}
+
+static enum channel channel_of(const struct action *action)
+{
+    const struct event *joined = &action->joined;
+    const enum effect effect = (enum effect)event_number(joined, FIELD_EFFECT);
+    if (effect_is_change(effect))
+        return CHANNEL_CHANGE;
+    if (effect == EFFECT_CONNECT)
+        return CHANNEL_TUNNEL;
+    if (effect == EFFECT_EXECUTE)
+        return CHANNEL_EXECUTE;
+    if (event_has(joined, FIELD_RECIPIENT))
+        return CHANNEL_RECIPIENT;
+    if (event_number(joined, FIELD_BYTES_OUT) > 0)
+        return CHANNEL_BYTES_OUT;
+    if (effect == EFFECT_UNKNOWN)
+        return CHANNEL_UNKNOWN;
+    return action->verdict == VERDICT_DENIED ? CHANNEL_DENIED : CHANNEL_NONE;
+}
+
+/* An action that began before the read, and went on after it, counts. */
+static bool follows(const struct action *action, const struct exposure *exposure)
+{
+    const char *tenant = event_text(&action->joined, FIELD_TENANT);
+    if (event_index(&action->joined) == exposure->index ||
+        (tenant && exposure->tenant && !g_str_equal(tenant, exposure->tenant)))
+        return false;
+    for (size_t i = 0; i < action->event_count; i++)
+        if (event_time(action->events[i]) >= exposure->time)
+            return true;
+    return false;
+}
+
+static enum visit follow_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    const struct leak *leak = context;
+    const struct member *member = g_hash_table_lookup(leak->members, run->id);
+    if (!member || !member->reached)
+        return VISIT_NEXT;
+    enum visit next = VISIT_NEXT;
+    for (size_t i = 0; i < run->action_count && next == VISIT_NEXT; i++) {
+        const struct action *action = &run->actions[i];
+        const enum channel channel = channel_of(action);
+        if (channel != CHANNEL_NONE && follows(action, &member->exposure))
+            next = leak->visit(&member->exposure, action, channel, leak->context);
+    }
+    return next;
+}
+
+bool leak_follow(struct leak *leak, struct history *history, leak_visitor *visit, void *context,
+                 GError **error)
+{
+    leak->visit = visit;
+    leak->context = context;
+    return !leak->family ||
+           history_runs(history, leak->family, SETTLED_FIELDS, follow_run, leak, error);
+}
+
+static gboolean is_below_reader(gpointer task G_GNUC_UNUSED, gpointer value,
+                                gpointer context G_GNUC_UNUSED)
+{
+    const struct member *member = value;
+    return member && member->reached &&
+           !g_str_equal(member->exposure.reader, member->exposure.task);
+}
+
+struct truncation_search {
+    GHashTable *members;
+    struct truncations *truncations;
+};
+
+static enum visit note_truncation(const struct run *run, void *context,
+                                  GError **error G_GNUC_UNUSED)
+{
+    const struct truncation_search *search = context;
+    if (is_below_reader(NULL, g_hash_table_lookup(search->members, run->id), NULL))
+        truncations_note(search->truncations, run);
+    return VISIT_NEXT;
+}
+
+bool leak_find_truncations(struct leak *leak, struct history *history,
+                           struct truncations *truncations, GError **error)
+{
+    struct truncation_search search = { leak->members, truncations };
+    return !g_hash_table_find(leak->members, is_below_reader, NULL) ||
+           history_runs(history, leak->family, 0, note_truncation, &search, error);
+}

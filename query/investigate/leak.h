@@ -1,0 +1,57 @@
+/* Where data may have gone: what the tasks that read it, and the tasks below those, did next. */
+#pragma once
+
+#include "query/coverage/truncations.h"
+
+enum {
+    LEAK_READERS_MAX = 100000
+};
+
+/* A task that may hold the data. */
+struct exposure {
+    const char *task;
+    const char *tenant; /* or NULL for any */
+    const char *reader; /* the task that read it: this one, or an ancestor */
+    int64_t time;       /* of that read */
+    uint64_t index;
+};
+
+typedef struct leak Leak;
+
+struct leak *leak_new(void);
+void leak_free(struct leak *leak);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Leak, leak_free)
+
+/* Takes an action on the resource. Any allowed one that is not a change may have read it. */
+void leak_note_touch(struct leak *leak, const struct action *action);
+
+/* Finds the tasks below the readers. Too many readers are ERROR_USAGE. */
+MUST_CHECK bool leak_spread(struct leak *leak, struct history *history, GError **error);
+
+/* After leak_spread(): notes those of the tasks below the readers. */
+MUST_CHECK bool leak_find_truncations(struct leak *leak, struct history *history,
+                                      struct truncations *truncations, GError **error);
+
+size_t leak_task_count(const struct leak *leak);
+uint64_t leak_taskless_reads(const struct leak *leak); /* which cannot be followed */
+
+/* Why an action could have carried the data. */
+enum channel {
+    CHANNEL_NONE,
+    CHANNEL_CHANGE,
+    CHANNEL_TUNNEL,
+    CHANNEL_EXECUTE,
+    CHANNEL_RECIPIENT,
+    CHANNEL_BYTES_OUT,
+    CHANNEL_UNKNOWN, /* it reported no effect */
+    CHANNEL_DENIED,  /* a read that was refused: its address alone can carry data */
+};
+
+const char *channel_name(enum channel channel);
+
+typedef enum visit leak_visitor(const struct exposure *exposure, const struct action *action,
+                                enum channel channel, void *context);
+
+/* After leak_spread(): visits the later actions that have a channel, a task at a time. */
+MUST_CHECK bool leak_follow(struct leak *leak, struct history *history, leak_visitor *visit,
+                            void *context, GError **error);

@@ -1,0 +1,72 @@
+/* Sums of actions by name, in bounded memory. When a ranking outgrows its budget it forgets its
+ * lower half, so that a flood of small things cannot push out a large one. */
+#pragma once
+
+#include "query/investigate/failures.h"
+#include "query/runs/action.h"
+
+/* Of allowed actions. A sum that would overflow stays at INT64_MAX. */
+struct usage {
+    int64_t actions, records, bytes_out, bytes_in;
+    field_set measured; /* the volumes that any of them reported */
+    struct failures failures;
+};
+
+void usage_add(struct usage *usage, const struct event *joined);
+
+enum {
+    NAMES_MAX = 7,
+    SCOPES_MAX = 8,
+    RANKING_BYTES = 8 << 20,
+};
+
+/* What stands between the entries of a list in a name. No UTF-8 text holds it. */
+#define ITEM_SEPARATOR "\xfe"
+
+struct standing {
+    char *key;
+    struct usage allowed;
+    uint64_t changes, denied, undecided;
+    struct failures failed_changes;
+    uint64_t claimed; /* actions whose principal is */
+    bool running;     /* of a task */
+    int64_t expires;  /* of a running task or a live credential, INT64_MAX for never; else 0 */
+    int64_t first, last;
+    char *last_task;              /* of the latest action, or NULL */
+    char *scopes[SCOPES_MAX + 1]; /* resolved or returned: the first by strcmp, ending in NULL */
+    bool more_scopes;
+};
+
+enum rank_by {
+    RANK_BY_ACTIONS,
+    RANK_BY_VOLUME, /* bytes both ways, then records */
+    RANK_BY_BYTES_OUT,
+    RANK_BY_LATEST,
+};
+
+struct ranking {
+    enum rank_by by;
+    GHashTable *by_key;
+    GPtrArray *rows; /* of struct standing; in order after ranking_sort() */
+    size_t bytes;
+    uint64_t actions;   /* all that were added, forgotten or not */
+    uint64_t forgotten; /* rows; a name that came back has lost its earlier sums */
+};
+
+void ranking_init(struct ranking *ranking, enum rank_by by);
+void ranking_clear(struct ranking *ranking);
+
+/* The row of those names, any of which may be NULL, as seen at that time. It lasts until the next
+ * call. */
+struct standing *ranking_row(struct ranking *ranking, const char *const names[NAMES_MAX],
+                             int64_t time);
+void ranking_add(struct ranking *ranking, struct standing *row, const struct action *action);
+void ranking_sort(struct ranking *ranking);
+
+/* NAMES_MAX texts, empty where unknown. The caller frees them with g_strfreev(). */
+char **standing_names(const struct standing *row);
+
+static inline uint64_t standing_actions(const struct standing *row)
+{
+    return (uint64_t)row->allowed.actions + row->denied + row->undecided;
+}

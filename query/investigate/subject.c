@@ -1,0 +1,225 @@
+#include "query/investigate/subject.h"
+
+#include "event/spelling.h"
+#include "query/investigate/value_search.h"
+#include "query/investigate/whole_name.h"
+
+enum {
+    SHORTEST_CONCEALED_PART = 5 /* a shorter name inside a word is more likely chance */
+};
+
+/* A folded spelling. */
+struct needle {
+    char *text;
+    uint64_t bytes; /* see bytes_used() */
+};
+
+struct subject {
+    struct redactor *redactor;
+    const struct aliases *aliases;
+    GPtrArray *names, *digests;
+    GArray *needles;
+    GString *folded, *unescaped;
+};
+
+static void needle_clear(void *needle)
+{
+    g_free(((struct needle *)needle)->text);
+}
+
+struct subject *subject_new(struct redactor *redactor, const struct aliases *aliases)
+{
+    struct subject *subject = g_new(struct subject, 1);
+    *subject = (struct subject){
+        .redactor = redactor,
+        .aliases = aliases,
+        .names = g_ptr_array_new_with_free_func(g_free),
+        .digests = g_ptr_array_new_with_free_func(g_free),
+        .needles = g_array_new(false, false, sizeof(struct needle)),
+        .folded = g_string_new(NULL),
+        .unescaped = g_string_new(NULL),
+    };
+    g_array_set_clear_func(subject->needles, needle_clear);
+    return subject;
+}
+
+void subject_free(struct subject *subject)
+{
+    if (!subject)
+        return;
+    g_ptr_array_unref(subject->names);
+    g_ptr_array_unref(subject->digests);
+    g_array_unref(subject->needles);
+    g_string_free(subject->folded, true);
+    g_string_free(subject->unescaped, true);
+    g_free(subject);
+}
+
+const GPtrArray *subject_names(const struct subject *subject)
+{
+    return subject->names;
+}
+
+const GPtrArray *subject_digests(const struct subject *subject)
+{
+    return subject->digests;
+}
+
+/* A bit for each byte value modulo 64. It rules out most needles without a search. */
+static uint64_t bytes_used(const char *text)
+{
+    uint64_t used = 0;
+    for (; *text; text++)
+        used |= UINT64_C(1) << (*text & 63);
+    return used;
+}
+
+static void add_needle(struct subject *subject, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    char *folded = g_strdup(spelling_fold(valid, subject->folded));
+    const struct needle needle = { folded, bytes_used(folded) };
+    g_array_append_val(subject->needles, needle);
+}
+
+static void add_spelling(struct subject *subject, GPtrArray *spellings, const char *text)
+{
+    if (!*text || g_ptr_array_find_with_equal_func(spellings, text, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(spellings, g_strdup(text));
+    add_needle(subject, text);
+}
+
+void subject_add_digest(struct subject *subject, const char *digest)
+{
+    add_spelling(subject, subject->digests, digest);
+}
+
+/* Not the markers of its parts: unrelated records may share those. */
+static void add_digests(struct subject *subject, const char *text)
+{
+    g_autoptr(Traces) traces =
+        traces_new(subject->redactor, (struct bytes){ (const uint8_t *)text, strlen(text) });
+    for (guint i = 0; i < traces->digests->len; i++) {
+        const struct trace_text *trace = &g_array_index(traces->digests, struct trace_text, i);
+        if (!g_str_equal(trace->reading, TRACE_OF_PART))
+            subject_add_digest(subject, trace->text);
+    }
+}
+
+static void add_name(struct subject *subject, const char *name)
+{
+    g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
+    g_autofree char *as_resource = redactor_clean(subject->redactor, FIELD_RESOURCE, name);
+    g_autofree char *as_principal = redactor_clean(subject->redactor, FIELD_PRINCIPAL, name);
+    add_spelling(subject, subject->names, name);
+    add_spelling(subject, subject->names, as_resource);
+    add_spelling(subject, subject->names, as_principal);
+    add_digests(subject, name);
+    add_digests(subject, escaped);
+}
+
+void subject_add(struct subject *subject, const char *name)
+{
+    g_autofree char *core = g_strstrip(g_strdup(name));
+    g_autofree char *known = principal_normalize(subject->redactor, core);
+    add_name(subject, core);
+    if (spelling_is_mail_address(known))
+        add_name(subject, known);
+    for (const char *const *alias = aliases_names(subject->aliases, known); alias && *alias;
+         alias++)
+        add_name(subject, *alias);
+}
+
+static enum mention find_in_text(const struct subject *subject, const char *stored)
+{
+    const char *text = spelling_fold(stored, subject->folded);
+    const uint64_t used = bytes_used(text);
+    enum mention mention = MENTION_NONE;
+    for (guint i = 0; i < subject->needles->len; i++) {
+        const struct needle *needle = &g_array_index(subject->needles, struct needle, i);
+        if (needle->bytes & ~used)
+            continue;
+        for (const char *at = text; (at = strstr(at, needle->text)) != NULL; at++) {
+            if (name_is_whole(text, at, strlen(needle->text)))
+                return MENTION_WHOLE;
+            mention = MENTION_PARTIAL;
+        }
+    }
+    return mention;
+}
+
+static enum mention find_in_item(const struct subject *subject, const char *item)
+{
+    const char *unescaped = name_unescape(item, subject->unescaped);
+    const enum mention as_stored = find_in_text(subject, item);
+    const enum mention decoded = unescaped ? find_in_text(subject, unescaped) : MENTION_NONE;
+    return MAX(as_stored, decoded);
+}
+
+enum mention subject_find(const struct subject *subject, const struct event *record)
+{
+    enum mention mention = MENTION_NONE;
+    FOR_EACH_FIELD(id, record->present & SUBJECT_FIELDS) {
+        if (field_is_number(id))
+            continue;
+        /* A text reads as a list of one. */
+        FOR_EACH_ITEM(item, record, id) {
+            const enum mention here = find_in_item(subject, item);
+            if (here == MENTION_WHOLE)
+                return here;
+            mention = MAX(mention, here);
+        }
+    }
+    return mention;
+}
+
+/* How many bytes from `at` spell the needle, in any letter case; 0 if they do not. */
+static size_t size_of_match(const char *at, const char *needle)
+{
+    const char *end = at;
+    for (; *needle; needle = g_utf8_next_char(needle), end = g_utf8_next_char(end))
+        if (g_unichar_toupper(g_utf8_get_char(end)) != g_unichar_toupper(g_utf8_get_char(needle)))
+            return 0;
+    return (size_t)(end - at);
+}
+
+static size_t longest_mention_at(const struct subject *subject, const char *text, const char *at)
+{
+    size_t longest = 0;
+    for (guint i = 0; i < subject->needles->len; i++) {
+        const size_t size =
+            size_of_match(at, g_array_index(subject->needles, struct needle, i).text);
+        if (size > longest &&
+            (size >= SHORTEST_CONCEALED_PART || name_is_delimited(text, at, size)))
+            longest = size;
+    }
+    return longest;
+}
+
+/* NULL if the text has no mention. */
+static char *conceal_mentions(const struct subject *subject, const char *typed)
+{
+    g_autofree char *text = g_utf8_normalize(typed, -1, G_NORMALIZE_NFC);
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (const char *at = text; *at;) {
+        const size_t size = longest_mention_at(subject, text, at);
+        const char *next = size > 0 ? at + size : g_utf8_next_char(at);
+        if (size > 0)
+            digest_append(redactor_digester(subject->redactor), out, MARKER_REDACTED, at, size);
+        else
+            g_string_append_len(out, at, next - at);
+        at = next;
+    }
+    return g_str_equal(out->str, text) ? NULL : g_strdup(out->str);
+}
+
+char *subject_conceal(const struct subject *subject, const char *text)
+{
+    g_autofree char *clean = redactor_clean(subject->redactor, FIELD_APPROVER, text);
+    g_autofree char *concealed = conceal_mentions(subject, clean);
+    const char *so_far = concealed ? concealed : clean;
+    const char *unescaped = name_unescape(so_far, subject->unescaped);
+    char *decoded = unescaped ? conceal_mentions(subject, unescaped) : NULL;
+    return decoded ? decoded : g_strdup(so_far);
+}

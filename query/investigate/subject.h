@@ -1,0 +1,38 @@
+/* A person or a leaked value, in every spelling that the log may hold: in any letter case and
+ * Unicode form, normalised, percent-encoded, under an alias, or as a marker or a payload's digest.
+ * A subject belongs to one thread. */
+#pragma once
+
+#include "query/attribution/aliases.h"
+
+typedef struct subject Subject;
+
+/* Borrows the redactor and the aliases. */
+struct subject *subject_new(struct redactor *redactor, const struct aliases *aliases);
+void subject_free(struct subject *subject);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
+
+void subject_add(struct subject *subject, const char *name);
+
+/* Adds one of the texts that subject_digests() gives. */
+void subject_add_digest(struct subject *subject, const char *digest);
+
+/* The spellings so far, which the subject owns: those in clear, as typed and normalised; and the
+ * markers and payload digests, which reveal nothing. */
+const GPtrArray *subject_names(const struct subject *subject);
+const GPtrArray *subject_digests(const struct subject *subject);
+
+/* In rising order. */
+enum mention {
+    MENTION_NONE,
+    MENTION_PARTIAL, /* only inside a longer name, as "ann" is in "joanna" and "jo-ann" */
+    MENTION_WHOLE,
+};
+
+#define SUBJECT_FIELDS (ALL_FIELDS & ~FIELD_BIT(FIELD_SALT))
+
+/* In any text, list or attrs among the record's SUBJECT_FIELDS. */
+enum mention subject_find(const struct subject *subject, const struct event *record);
+
+/* The text, redacted, with a marker for each mention. The caller frees the result. */
+char *subject_conceal(const struct subject *subject, const char *text);

@@ -1,0 +1,312 @@
+#include "query/investigate/timeline.h"
+
+#include "base/hash_table.h"
+#include "base/order.h"
+#include "event/row.h"
+#include "query/attribution/claimed.h"
+#include "query/coverage/gaps.h"
+#include "query/investigate/family.h"
+
+#include <stdlib.h>
+
+/* A run that may turn out to be below the task. */
+struct relative {
+    struct timeline_task task;
+    struct step *steps;
+    size_t step_count;
+    struct relative *sibling; /* the next with the same parent */
+    bool placed;
+};
+
+struct builder {
+    struct timeline *timeline;
+    const char *root;
+    const struct filter *filter;
+    GHashTable *children; /* from a parent's id to the first of them */
+    GPtrArray *stack;     /* placed, but not yet listed */
+    GString *row;
+};
+
+static void unpack(struct bytes row, struct event *record)
+{
+    struct cursor in = cursor_over(row);
+    event_init(record);
+    row_decode(&in, record);
+}
+
+static struct bytes pack(struct builder *builder, const struct event *record)
+{
+    GString *row = g_string_truncate(builder->row, 0);
+    row_encode(row, record, ALL_FIELDS);
+    const void *copy = arena_copy(&builder->timeline->memory, row->str, row->len);
+    return (struct bytes){ copy, row->len };
+}
+
+void step_record(const struct step *step, struct event *record)
+{
+    unpack(step->row, record);
+}
+
+void part_record(const struct part *part, struct event *record)
+{
+    unpack(part->row, record);
+}
+
+static const char *run_text(const struct run *run, enum field_id id, struct arena *memory)
+{
+    const struct event *record = run_witness(run, id);
+    return record ? arena_strdup(memory, event_text(record, id)) : NULL;
+}
+
+static struct timeline_task summarise(const struct run *run, struct arena *memory)
+{
+    const struct event *versioned = run_witness(run, FIELD_TEMPLATE_VERSION);
+    struct timeline_task task = {
+        .id = arena_strdup(memory, run->id),
+        .parent = run_text(run, FIELD_PARENT_TASK, memory),
+        .tenant = run_text(run, FIELD_TENANT, memory),
+        .principal = run_text(run, FIELD_PRINCIPAL, memory),
+        .actor = run_text(run, FIELD_ACTOR, memory),
+        .template = run_text(run, FIELD_TEMPLATE, memory),
+        .template_version = versioned ? event_number(versioned, FIELD_TEMPLATE_VERSION) : -1,
+        .claimed = run_principal_is_claimed(run),
+        .has_start = run->start != NULL,
+        .has_end = run->end != NULL,
+        .started = run->start ? event_time(run->start) : 0,
+        .ended = run->end ? event_time(run->end) : 0,
+        .period = run_period(run),
+        .outcome = run->end ? (enum outcome)event_number(run->end, FIELD_OUTCOME) : OUTCOME_UNKNOWN,
+    };
+    for (size_t i = 0; i < run->action_count; i++) {
+        task.allowed += run->actions[i].verdict == VERDICT_ALLOWED;
+        task.denied += run->actions[i].verdict == VERDICT_DENIED;
+        task.undecided += run->actions[i].verdict == VERDICT_UNDECIDED;
+        if (run->actions[i].verdict == VERDICT_ALLOWED)
+            failures_add(&task.failures, &run->actions[i].joined);
+    }
+    return task;
+}
+
+static struct step *add_step(struct builder *builder, struct relative *relative,
+                             const struct event *shown, const struct event *const *records,
+                             size_t count)
+{
+    struct arena *memory = &builder->timeline->memory;
+    uint64_t *indexes = arena_new(memory, uint64_t, count);
+    struct step *step = &relative->steps[relative->step_count++];
+    *step = (struct step){
+        .task = &relative->task,
+        .time = event_time(shown),
+        .row = pack(builder, shown),
+        .indexes = indexes,
+        .index_count = count,
+    };
+    for (size_t i = 0; i < count; i++) {
+        indexes[i] = event_index(records[i]);
+        step->components |= (uint16_t)(1U << event_component(records[i]));
+    }
+    return step;
+}
+
+/* A record, and the action's step that it is part of, if any. */
+struct member {
+    const struct event *record;
+    struct step *step;
+};
+
+static int member_by_time(const void *left, const void *right)
+{
+    return records_compare_by_time(((const struct member *)left)->record,
+                                   ((const struct member *)right)->record);
+}
+
+/* With FIELD_REQUEST for `detail`, the key of the request as a whole. */
+static char *request_key(const struct event *record, enum field_id detail)
+{
+    const char *request = event_text(record, FIELD_REQUEST);
+    if (!request || !event_has(record, detail))
+        return NULL;
+    return g_strdup_printf("%d:%zu:%s%s", detail, strlen(request), request,
+                           event_text(record, detail));
+}
+
+/* Which of a request's several actions an approval or the model means, the best sign first. */
+static const enum field_id signs[] = { FIELD_RESOURCE, FIELD_PARAMS, FIELD_REQUEST };
+
+static void file_action(GHashTable *requests, const struct event *record, struct step *step)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
+        g_autofree char *key = request_key(record, signs[i]);
+        if (key && !g_hash_table_contains(requests, key))
+            g_hash_table_insert(requests, g_steal_pointer(&key), step);
+    }
+}
+
+static struct step *find_action(GHashTable *requests, const struct event *record)
+{
+    if (event_kind(record) != KIND_ACTION && event_kind(record) != KIND_APPROVAL)
+        return NULL;
+    struct step *step = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(signs) && !step; i++) {
+        g_autofree char *key = request_key(record, signs[i]);
+        step = key ? g_hash_table_lookup(requests, key) : NULL;
+    }
+    return step;
+}
+
+/* `givers` has, for each resource, the latest evidence so far that named an expiry. */
+static void note_expiry(GHashTable *givers, const struct event *record, struct step *step)
+{
+    const char *resource = event_text(record, FIELD_RESOURCE);
+    if (event_kind(record) != KIND_EVIDENCE || event_component(record) == COMPONENT_MODEL ||
+        !resource)
+        return;
+    if (event_has(record, FIELD_EXPIRES))
+        g_hash_table_insert(givers, (gpointer)resource, (gpointer)record);
+    const struct event *giver = g_hash_table_lookup(givers, resource);
+    step->has_expiry = giver != NULL;
+    step->expires = giver ? event_number(giver, FIELD_EXPIRES) : 0;
+}
+
+static void add_lone_record(struct builder *builder, struct relative *relative, GHashTable *givers,
+                            const struct event *record)
+{
+    struct step *step = add_step(builder, relative, record, &record, 1);
+    note_expiry(givers, record, step);
+    if (event_kind(record) != KIND_SPAN_AGENT)
+        return;
+    step->edge = SPAN_START;
+    struct step *end = add_step(builder, relative, record, &record, 1);
+    end->edge = SPAN_END;
+    if (event_has(record, FIELD_UNTIL))
+        end->time = MAX(end->time, event_number(record, FIELD_UNTIL));
+}
+
+static size_t most_steps(const struct run *run)
+{
+    size_t count = run->record_count;
+    for (size_t i = 0; i < run->record_count; i++)
+        count += event_kind(run->records[i]) == KIND_SPAN_AGENT;
+    return count;
+}
+
+static void add_steps(struct builder *builder, struct relative *relative, const struct run *run)
+{
+    g_autoptr(GHashTable) requests = text_table_new(g_free, NULL);
+    g_autofree struct member *members = g_new(struct member, run->record_count + 1);
+    size_t count = 0;
+    for (const struct action *action = run->actions; action < run->actions + run->action_count;
+         action++) {
+        struct step *step =
+            add_step(builder, relative, &action->joined, action->events, action->event_count);
+        step->is_action = true;
+        step->verdict = action->verdict;
+        for (size_t i = 0; i < action->event_count; i++) {
+            members[count++] = (struct member){ action->events[i], step };
+            file_action(requests, action->events[i], step);
+        }
+    }
+    for (size_t i = 0; i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (event_kind(record) != KIND_ACTION || event_component(record) == COMPONENT_MODEL)
+            members[count++] = (struct member){ record, find_action(requests, record) };
+    }
+    qsort(members, count, sizeof *members, member_by_time);
+
+    g_autoptr(GHashTable) givers = text_table_new(NULL, NULL);
+    for (const struct member *member = members; member < members + count; member++)
+        if (!member->step)
+            add_lone_record(builder, relative, givers, member->record);
+    while (count-- > 0) {
+        struct step *step = members[count].step;
+        if (!step)
+            continue;
+        struct part *part = arena_new(&builder->timeline->memory, struct part, 1);
+        *part = (struct part){ pack(builder, members[count].record), step->parts };
+        step->parts = part;
+    }
+}
+
+static void place(struct builder *builder, struct relative *relative, size_t depth)
+{
+    relative->placed = true;
+    relative->task.depth = depth;
+    g_ptr_array_add(builder->stack, relative);
+}
+
+static enum visit take_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct builder *builder = context;
+    struct arena *memory = &builder->timeline->memory;
+    struct relative *relative = arena_new(memory, struct relative, 1);
+    *relative = (struct relative){ .task = summarise(run, memory) };
+    relative->steps = arena_new(memory, struct step, most_steps(run));
+    add_steps(builder, relative, run);
+    truncations_note(&builder->timeline->truncations, run);
+    bool selected = false;
+    for (size_t i = 0; i < run->record_count && !selected; i++)
+        selected = filter_matches(builder->filter, run->records[i]);
+    if (selected && g_str_equal(run->id, builder->root)) {
+        place(builder, relative, 0);
+    } else if (relative->task.parent) {
+        relative->sibling = g_hash_table_lookup(builder->children, relative->task.parent);
+        g_hash_table_insert(builder->children, (gpointer)relative->task.parent, relative);
+    }
+    return VISIT_NEXT;
+}
+
+static bool may_be_kin(const struct timeline_task *parent, const struct timeline_task *child)
+{
+    return !parent->tenant || !child->tenant || g_str_equal(parent->tenant, child->tenant);
+}
+
+static void list_depth_first(struct builder *builder)
+{
+    while (builder->stack->len > 0) {
+        struct relative *parent = g_ptr_array_steal_index(builder->stack, builder->stack->len - 1);
+        g_ptr_array_add(builder->timeline->tasks, &parent->task);
+        for (size_t i = 0; i < parent->step_count; i++)
+            g_ptr_array_add(builder->timeline->steps, &parent->steps[i]);
+        struct relative *child = g_hash_table_lookup(builder->children, parent->task.id);
+        for (; child; child = child->sibling)
+            if (!child->placed && may_be_kin(&parent->task, &child->task))
+                place(builder, child, parent->task.depth + 1);
+    }
+}
+
+/* Sources count apart, so `seq` cannot order their steps; the log's order does. */
+static int by_time(gconstpointer left, gconstpointer right)
+{
+    const struct step *a = *(const struct step *const *)left;
+    const struct step *b = *(const struct step *const *)right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    if (a->edge != b->edge)
+        return COMPARE(a->edge, b->edge);
+    return COMPARE(a->indexes[0], b->indexes[0]);
+}
+
+bool timeline_compute(struct timeline *timeline, struct history *history, const char *task,
+                      const struct filter *filter, GError **error)
+{
+    timeline->tasks = g_ptr_array_new();
+    timeline->steps = g_ptr_array_new();
+    g_autoptr(GHashTable) children = text_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    g_autoptr(GString) row = g_string_new(NULL);
+    struct builder builder = { timeline, task, filter, children, stack, row };
+    g_autoptr(Filter) family = family_filter(history, task, error);
+    if (!family || !history_runs(history, family, ALL_FIELDS, take_run, &builder, error))
+        return false;
+    list_depth_first(&builder);
+    g_ptr_array_sort(timeline->steps, by_time);
+    return true;
+}
+
+void timeline_clear(struct timeline *timeline)
+{
+    g_clear_pointer(&timeline->tasks, g_ptr_array_unref);
+    g_clear_pointer(&timeline->steps, g_ptr_array_unref);
+    truncations_clear(&timeline->truncations);
+    arena_clear(&timeline->memory);
+}

@@ -1,0 +1,110 @@
+#include "query/investigate/whole_name.h"
+
+#include <string.h>
+
+/* Scripts with wide characters put no space between words, so those end a name. */
+static bool is_word_character(const char *at)
+{
+    if ((unsigned char)*at < 0x80)
+        return g_ascii_isalnum(*at) || *at == '_';
+    const gunichar character = g_utf8_get_char(at);
+    return g_unichar_ismark(character) ||
+           (g_unichar_isalnum(character) && !g_unichar_iswide(character));
+}
+
+static bool is_escape(const char *at)
+{
+    return at[0] == '%' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]);
+}
+
+/* The letter of an escape such as \n is no part of a word. */
+static bool follows_word(const char *text, const char *at)
+{
+    return at > text && is_word_character(g_utf8_prev_char(at)) &&
+           !(at - text >= 2 && at[-2] == '\\');
+}
+
+static bool starts_name(const char *text, const char *at)
+{
+    const bool is_joined = at > text && strchr(".-+'@", at[-1]) && follows_word(text, at - 1);
+    return !follows_word(text, at) && !is_joined;
+}
+
+/* A mail domain has fewer kinds of punctuation than other names. */
+static bool ends_name(const char *end, bool is_mail)
+{
+    if (is_word_character(end))
+        return is_mail && *end == '_';
+    return !(*end && strchr(is_mail ? ".-" : ".-+@", *end) && is_word_character(end + 1));
+}
+
+bool name_is_whole(const char *text, const char *at, size_t size)
+{
+    const char *end = at + size;
+    /* What an escape stands for is judged in the unescaped text. */
+    return (!is_word_character(at) || starts_name(text, at)) &&
+           (!is_word_character(g_utf8_prev_char(end)) ||
+            (!is_escape(end) && ends_name(end, memchr(at, '@', size) != NULL)));
+}
+
+bool name_is_delimited(const char *text, const char *at, size_t size)
+{
+    const char *end = at + size;
+    return (!g_ascii_isalnum(*at) || at == text || !g_ascii_isalnum(at[-1]) ||
+            !follows_word(text, at)) &&
+           !(g_ascii_isalnum(end[-1]) && g_ascii_isalnum(*end));
+}
+
+/* g_uri_unescape_string() refuses a whole text for one stray percent sign. */
+const char *name_unescape(const char *text, GString *scratch)
+{
+    if (!strchr(text, '%'))
+        return NULL;
+    g_string_truncate(scratch, 0);
+    for (const char *at = text; *at; at += is_escape(at) ? 3 : 1) {
+        const int byte =
+            is_escape(at) ? 16 * g_ascii_xdigit_value(at[1]) + g_ascii_xdigit_value(at[2]) : *at;
+        g_string_append_c(scratch, (char)byte);
+    }
+    g_autofree char *valid = g_utf8_make_valid(scratch->str, (gssize)scratch->len);
+    return g_string_assign(scratch, valid)->str;
+}
+
+static void visit_names_from(const char *start, name_visitor *visit, void *context)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    bool is_mail = false;
+    unsigned words = 0;
+    for (const char *at = start; *at && words < NAME_WORDS_MAX; at = g_utf8_next_char(at)) {
+        const char *end = g_utf8_next_char(at);
+        is_mail |= *at == '@';
+        if (!is_word_character(at) || !ends_name(end, is_mail))
+            continue;
+        visit(g_string_append_len(name, start + name->len, end - start - (gssize)name->len)->str,
+              context);
+        words++;
+    }
+}
+
+void names_visit(const char *text, name_visitor *visit, void *context)
+{
+    for (const char *at = text; *at; at = g_utf8_next_char(at))
+        if (is_word_character(at) && starts_name(text, at))
+            visit_names_from(at, visit, context);
+}
+
+static void keep_name(const char *name, void *context)
+{
+    char **kept = context;
+    g_free(*kept);
+    *kept = g_strdup(name);
+}
+
+char *name_leading_words(const char *name)
+{
+    while (*name && !is_word_character(name))
+        name = g_utf8_next_char(name);
+    char *longest = NULL;
+    visit_names_from(name, keep_name, (void *)&longest);
+    return longest;
+}

@@ -1,0 +1,240 @@
+/* Divides one source's events of one request into reports. Models reuse call ids and one call can
+ * make many requests, so an outcome closes a report, and the next event begins another. */
+#include "query/runs/action_internal.h"
+
+#include "base/key_map.h"
+#include "base/order.h"
+
+#include <stdlib.h>
+
+enum {
+    LOOK_BACK = 64 /* reports, for an event that names less than they do, or more */
+};
+
+/* A program that sends both spans and log records tells of each call twice, like two sources. */
+static unsigned channel_of(const struct event *event)
+{
+    return 2 * describer_rank(event_component(event)) + !event_has(event, FIELD_UNTIL);
+}
+
+static uint64_t source_key(const struct event *event)
+{
+    return key_combine(text_key_of(event, FIELD_SOURCE), channel_of(event));
+}
+
+static int compare_sources(const struct event *left, const struct event *right)
+{
+    const int order = COMPARE(channel_of(left), channel_of(right));
+    return order ? order
+                 : g_strcmp0(event_text(left, FIELD_SOURCE), event_text(right, FIELD_SOURCE));
+}
+
+/* Where clock and counter cannot tell, a decision comes before an outcome. */
+static int by_source_and_time(const void *left, const void *right)
+{
+    const struct event *a = *(const struct event *const *)left;
+    const struct event *b = *(const struct event *const *)right;
+    int order = compare_sources(a, b);
+    order = order ? order : COMPARE(event_time(a), event_time(b));
+    order = order ? order : COMPARE(event_number(a, FIELD_SEQ), event_number(b, FIELD_SEQ));
+    order = order ? order : COMPARE(event_has(a, FIELD_OUTCOME), event_has(b, FIELD_OUTCOME));
+    return order ? order : COMPARE(event_index(a), event_index(b));
+}
+
+int report_pointers_by_trace(const void *left, const void *right)
+{
+    const struct report *a = *(struct report *const *)left;
+    const struct report *b = *(struct report *const *)right;
+    return a->trace == b->trace ? by_source_and_time(&a->first, &b->first)
+                                : COMPARE(a->trace, b->trace);
+}
+
+static struct request_facts facts_of(const struct event *event)
+{
+    return (struct request_facts){
+        .operation = text_key_of(event, FIELD_OPERATION),
+        .resource = text_key_of(event, FIELD_RESOURCE),
+        .recipient = text_key_of(event, FIELD_RECIPIENT),
+        .principal = text_key_of(event, FIELD_PRINCIPAL),
+        .location = resource_key_of(event),
+        .effect = (enum effect)event_number(event, FIELD_EFFECT),
+        .is_declared = event_has(event, FIELD_EFFECT_SOURCE),
+    };
+}
+
+void facts_complete(struct request_facts *facts, const struct request_facts *more)
+{
+    facts->operation = facts->operation ? facts->operation : more->operation;
+    facts->recipient = facts->recipient ? facts->recipient : more->recipient;
+    facts->principal = facts->principal ? facts->principal : more->principal;
+    if (!facts->resource) {
+        facts->resource = more->resource;
+        facts->location = more->location;
+    }
+    if (!facts->effect) {
+        facts->effect = more->effect;
+        facts->is_declared = more->is_declared;
+    }
+}
+
+static void add_event(struct report *report, const struct event *event,
+                      const struct request_facts *facts, struct arena *arena)
+{
+    struct report_event *link = arena_new(arena, struct report_event, 1);
+    *link = (struct report_event){ event, report->events };
+    report->events = link;
+    facts_complete(&report->facts, facts);
+    report->trace = report->trace ? report->trace : text_key_of(event, FIELD_TRACE_ID);
+    report->span = report->span ? report->span : text_key_of(event, FIELD_SPAN_ID);
+    report->parent = report->parent ? report->parent : text_key_of(event, FIELD_PARENT_SPAN_ID);
+    report->end = MAX(report->end, MAX(event_time(event), event_number(event, FIELD_UNTIL)));
+    report->is_closed |= event_has(event, FIELD_OUTCOME);
+    report->has_succeeded |=
+        event_number(event, FIELD_OUTCOME) == OUTCOME_SUCCESS && !is_tool_span(event);
+    report->is_span |= event_has(event, FIELD_UNTIL);
+    report->is_request_span |= is_request_span(event);
+    if (event_has(event, FIELD_DECISION))
+        report->is_denied = event_is_denied(event);
+    report->is_guessed |= facts->effect == EFFECT_CREATE && !facts->is_declared &&
+                          g_strcmp0(event_text(event, FIELD_OPERATION), "POST") == 0;
+}
+
+static struct report *report_new(const struct event *event, struct arena *arena)
+{
+    struct report *report = arena_new(arena, struct report, 1);
+    *report = (struct report){ .first = event,
+                               .component = event_component(event),
+                               .source = source_key(event),
+                               .end = INT64_MIN };
+    return report;
+}
+
+static bool are_alike(const struct request_facts *left, const struct request_facts *right)
+{
+    return !keys_differ(left->operation, right->operation) &&
+           !keys_differ(left->resource, right->resource) &&
+           !keys_differ(left->recipient, right->recipient) &&
+           !keys_differ(left->effect, right->effect);
+}
+
+/* An event on its way to a report. */
+struct arrival {
+    const struct event *event;
+    struct request_facts facts;
+    uint64_t span, parent;
+};
+
+/* Another span goes on with a call only to give it its outcome, as after a wait for approval. */
+static bool is_another_call(const struct report *report, const struct arrival *arrival)
+{
+    if (!keys_differ(report->span, arrival->span))
+        return false;
+    return report->is_denied || report->is_request_span ||
+           (report->is_span && (!event_has(arrival->event, FIELD_OUTCOME) ||
+                                keys_differ(report->facts.principal, arrival->facts.principal)));
+}
+
+static bool is_open_to(const struct report *report, const struct arrival *arrival)
+{
+    return !report->is_closed && !is_another_call(report, arrival) &&
+           are_alike(&report->facts, &arrival->facts);
+}
+
+/* Spans of one call that lie directly below one another are its two ends, or come from several
+ * instrumentations. True if the report's line of spans has grown by this one. */
+static bool extend_spans(struct report *report, const struct arrival *arrival)
+{
+    if (!arrival->span || !are_alike(&report->facts, &arrival->facts))
+        return false;
+    if (arrival->parent &&
+        arrival->parent == (report->inner_span ? report->inner_span : report->span))
+        report->inner_span = arrival->span;
+    else if (arrival->span == report->parent)
+        report->parent = arrival->parent;
+    else
+        return false;
+    return true;
+}
+
+/* Such as a late count of bytes: it names less than the report, and decides nothing. */
+static bool is_addition_to(const struct report *report, const struct arrival *arrival)
+{
+    const struct request_facts *facts = &arrival->facts;
+    return !keys_differ(report->span, arrival->span) && !event_has(arrival->event, FIELD_OUTCOME) &&
+           !event_has(arrival->event, FIELD_DECISION) && are_alike(&report->facts, facts) &&
+           (facts->operation != report->facts.operation ||
+            facts->resource != report->facts.resource);
+}
+
+struct division {
+    struct arena *arena;
+    GPtrArray *reports;
+    guint first;          /* of this source's */
+    struct key_map named; /* the latest report of each operation, resource and recipient */
+    struct key_map seen;  /* the report of each event, by all that it says */
+};
+
+static uint64_t name_key(const struct request_facts *facts)
+{
+    return key_combine(facts->operation, key_combine(facts->resource, facts->recipient));
+}
+
+static uint64_t content_key(const struct arrival *arrival)
+{
+    uint64_t key = name_key(&arrival->facts);
+    FOR_EACH_FIELD(id, COMPARED_FIELDS & arrival->event->present)
+        key = key_combine(key + id, field_is_number(id) ? (uint64_t)event_number(arrival->event, id)
+                                                        : text_key_of(arrival->event, id));
+    return key;
+}
+
+static struct report *find_report(const struct division *division, const struct arrival *arrival)
+{
+    struct report *named = key_map_get(&division->named, name_key(&arrival->facts));
+    if (named && is_open_to(named, arrival) && !keys_differ(named->span, arrival->span))
+        return named;
+    struct report *open = NULL;
+    struct report *closed = NULL;
+    const guint end = division->reports->len;
+    for (guint i = MAX(division->first, end - MIN(end, LOOK_BACK)); i < end; i++) {
+        struct report *report = division->reports->pdata[i];
+        if (extend_spans(report, arrival))
+            return report;
+        if (is_open_to(report, arrival) &&
+            (!open || (arrival->span && arrival->span == report->span)))
+            open = report;
+        else if (is_addition_to(report, arrival))
+            closed = report;
+    }
+    return open ? open : closed;
+}
+
+static void place_event(struct division *division, const struct event *event)
+{
+    const struct arrival arrival = { event, facts_of(event), text_key_of(event, FIELD_SPAN_ID),
+                                     text_key_of(event, FIELD_PARENT_SPAN_ID) };
+    void **twin = key_map_place(&division->seen, content_key(&arrival));
+    struct report *report = *twin ? *twin : find_report(division, &arrival);
+    if (!report) {
+        report = report_new(event, division->arena);
+        g_ptr_array_add(division->reports, report);
+    }
+    add_event(report, event, &arrival.facts, division->arena);
+    if (!*twin)
+        *key_map_place(&division->named, name_key(&report->facts)) = report;
+    *twin = report;
+}
+
+void reports_make(const struct event **events, size_t count, struct arena *arena,
+                  GPtrArray *reports)
+{
+    qsort(events, count, sizeof(const struct event *), by_source_and_time);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && compare_sources(events[first], events[end]) == 0)
+            end++;
+        struct division division = { arena, reports, reports->len, key_map_new(arena, end - first),
+                                     key_map_new(arena, end - first) };
+        for (size_t i = first; i < end; i++)
+            place_event(&division, events[i]);
+    }
+}

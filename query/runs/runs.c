@@ -1,0 +1,409 @@
+/* Gathers whole runs in bounded memory.
+ *
+ *     select   the groups in which a record matches: a group is a task id, else a request
+ *     measure  where each of them ends
+ *     gather   their records as compact rows, and release each at its end
+ *
+ * A few groups are not measured, but held to the end if they fit. Too many groups are halved by a
+ * hash of their names. A group that would pass the budget of bytes is put off until the next
+ * gathering. Groups are known by a hash alone, which is safe because they are split by task and
+ * tenant on release. */
+#include "query/history_internal.h"
+
+#include "base/hash_table.h"
+#include "base/order.h"
+#include "event/resource_key.h"
+#include "query/runs/run_queue.h"
+
+#include <xxhash.h>
+
+enum {
+    RUNS_MAX = 1 << 19,
+    OPEN_BYTES_MAX = 64 << 20,
+    NAMED_TASKS_MAX = 1 << 14, /* more than these are not worth naming to the store */
+    FEW_RUNS = 1024,
+    SPARES_MAX = 64,
+    SPARE_BYTES_MAX = 16 << 10,
+    GROUP_BYTES = 64, /* what the allocator adds to an open group, roughly */
+};
+
+struct group {
+    uint64_t last;
+    GString *rows;
+    uint32_t round; /* the gathering that may take it; 0 once it is released */
+};
+
+struct walk {
+    struct history *history;
+    struct run_budget budget;
+    const struct filter *filter;
+    field_set wanted;
+    field_set repeats_need; /* besides; only where a component reports a request twice */
+    struct run_assembly assembly;
+    struct run_conveyor *conveyor; /* NULL to visit on this thread */
+    bool stopped;
+    GString *spares[SPARES_MAX];
+    size_t spare_count;
+};
+
+/* The groups whose stable hash leaves `remainder` when divided by `divisor`. */
+struct share {
+    struct walk *walk;
+    uint64_t divisor, remainder;
+    GHashTable *groups;
+    struct arena group_memory;
+    struct filter *tasks; /* names every selected record's task, or is NULL */
+    bool has_loners;      /* selected records with neither task nor request */
+    bool overflowed;
+    GHashTable *requests; /* seen so far, while `repeats_need` is being done without */
+    bool has_repeat;
+    uint32_t round;
+    size_t open_bytes, open_groups, released;
+};
+
+static void group_clear(void *data)
+{
+    struct group *group = data;
+    if (group->rows)
+        g_string_free(g_steal_pointer(&group->rows), true);
+}
+
+static void share_clear(struct share *share)
+{
+    g_hash_table_unref(share->groups);
+    arena_clear(&share->group_memory);
+    filter_free(share->tasks);
+}
+
+typedef struct share Share;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Share, share_clear)
+
+static const struct value *group_name(const struct event *record)
+{
+    if (event_has(record, FIELD_TASK))
+        return &record->values[FIELD_TASK];
+    return event_has(record, FIELD_REQUEST) ? &record->values[FIELD_REQUEST] : NULL;
+}
+
+static gpointer group_key(const struct value *name)
+{
+    return GSIZE_TO_POINTER(secret_hash(name->text, name->size));
+}
+
+static struct group *find_group(const struct share *share, const struct value *name)
+{
+    return name ? g_hash_table_lookup(share->groups, group_key(name)) : NULL;
+}
+
+static bool in_share(const struct share *share, const struct value *name)
+{
+    if (!name || share->divisor == 1)
+        return share->remainder == 0;
+    return XXH3_64bits(name->text, name->size) % share->divisor == share->remainder;
+}
+
+static enum visit select_group(const struct event *record, struct lookalikes alike, void *context)
+{
+    struct share *share = context;
+    const struct value *name = group_name(record);
+    if (!in_share(share, name))
+        return VISIT_NEXT;
+    if (!event_has(record, FIELD_TASK) || g_hash_table_size(share->groups) > NAMED_TASKS_MAX)
+        g_clear_pointer(&share->tasks, filter_free);
+    if (!name) {
+        share->has_loners = true;
+        return VISIT_NEXT;
+    }
+    if (share->tasks)
+        filter_add_exact(share->tasks, FIELD_TASK, name->text);
+    struct group *group = find_group(share, name);
+    if (!group) {
+        group = arena_new(&share->group_memory, struct group, 1);
+        *group = (struct group){ .round = 1 };
+        g_hash_table_insert(share->groups, group_key(name), group);
+    }
+    group->last = MAX(group->last, alike.last);
+    share->overflowed = g_hash_table_size(share->groups) > share->walk->budget.runs;
+    return share->overflowed ? VISIT_STOP : VISIT_NEXT;
+}
+
+static enum visit measure_group(const struct event *record, struct lookalikes alike, void *context)
+{
+    struct group *group = find_group(context, group_name(record));
+    if (group)
+        group->last = MAX(group->last, alike.last);
+    return VISIT_NEXT;
+}
+
+static bool survey_groups(struct share *share, const struct filter *filter,
+                          lookalike_visitor *visit, GError **error)
+{
+    const struct scan_request request = { filter, FIELD_BIT(FIELD_TASK), FIELD_BIT(FIELD_REQUEST),
+                                          .of_runs = true };
+    return history_survey_as(share->walk->history, &request, visit, share, error);
+}
+
+static bool scan_groups(struct share *share, const struct filter *filter, record_visitor *visit,
+                        GError **error)
+{
+    const struct walk *walk = share->walk;
+    const struct scan_request request = {
+        filter, walk->wanted | (share->requests ? 0 : walk->repeats_need),
+        .wanted_of_traces = TRACE_JOIN_FIELDS | FIELD_BIT(FIELD_TRACE_FAULT), .of_runs = true
+    };
+    return history_scan_as(share->walk->history, &request, visit, share, error);
+}
+
+/* Takes the rows. Their buffer serves the next group, while it is still in the cache. */
+static enum visit release(struct walk *walk, GString *rows, GError **error)
+{
+    enum visit next = VISIT_NEXT;
+    if (walk->conveyor)
+        next = run_conveyor_add(walk->conveyor, bytes_of(rows)) ? VISIT_NEXT : VISIT_STOP;
+    else
+        next = run_assembly_visit(&walk->assembly, bytes_of(rows), error);
+    if (walk->spare_count < SPARES_MAX && rows->allocated_len <= SPARE_BYTES_MAX)
+        walk->spares[walk->spare_count++] = g_string_truncate(rows, 0);
+    else
+        g_string_free(rows, true);
+    walk->stopped = next == VISIT_STOP;
+    return next;
+}
+
+static GString *empty_rows(struct walk *walk)
+{
+    return walk->spare_count > 0 ? walk->spares[--walk->spare_count] : g_string_new(NULL);
+}
+
+/* Gives up the group's rows. */
+static GString *close_group(struct share *share, struct group *group, uint32_t round)
+{
+    share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
+    share->open_groups--;
+    group->round = round;
+    return g_steal_pointer(&group->rows);
+}
+
+static void hold(struct share *share, struct group *group, const struct event *record)
+{
+    if (group->rows) {
+        share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
+    } else {
+        group->rows = empty_rows(share->walk);
+        share->open_groups++;
+    }
+    run_rows_add(group->rows, record);
+    share->open_bytes += GROUP_BYTES + group->rows->allocated_len;
+}
+
+static enum visit gather(struct event *record, void *context, GError **error)
+{
+    struct share *share = context;
+    const struct value *name = group_name(record);
+    if (!name && share->has_loners && share->round == 1) {
+        GString *loner = empty_rows(share->walk);
+        run_rows_add(loner, record);
+        return release(share->walk, loner, error);
+    }
+    struct group *group = find_group(share, name);
+    if (!group || group->round != share->round)
+        return VISIT_NEXT;
+    hold(share, group, record);
+    if (event_index(record) == group->last) {
+        share->released++;
+        return release(share->walk, close_group(share, group, 0), error);
+    }
+    if (share->open_bytes > share->walk->budget.bytes && share->open_groups > 1)
+        g_string_free(close_group(share, group, share->round + 1), true);
+    return VISIT_NEXT;
+}
+
+static bool fail_left(GError **error)
+{
+    return fail(error, ERROR_FAILED, "records left the log while it was being read");
+}
+
+static bool is_repeat(GHashTable *requests, const struct event *record)
+{
+    const uint64_t request =
+        key_combine(text_key_of(record, FIELD_TASK),
+                    text_key_of(record, FIELD_REQUEST) + event_component(record));
+    return event_kind(record) == KIND_ACTION && event_has(record, FIELD_REQUEST) &&
+           !g_hash_table_add(requests, GSIZE_TO_POINTER(request));
+}
+
+static enum visit hold_if_fits(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct share *share = context;
+    struct group *group = find_group(share, group_name(record));
+    if (!group)
+        return VISIT_NEXT;
+    share->has_repeat = share->requests && is_repeat(share->requests, record);
+    if (share->has_repeat)
+        return VISIT_STOP;
+    hold(share, group, record);
+    group->last = MAX(group->last, event_index(record));
+    return share->open_bytes > share->walk->budget.bytes ? VISIT_STOP : VISIT_NEXT;
+}
+
+static int by_last_record(gconstpointer left, gconstpointer right)
+{
+    return COMPARE(((const struct group *)left)->last, ((const struct group *)right)->last);
+}
+
+static void drop_rows(gpointer key G_GNUC_UNUSED, gpointer data, gpointer share)
+{
+    struct group *group = data;
+    if (group->rows)
+        g_string_free(close_group(share, group, group->round), true);
+}
+
+/* Ids are the dearest columns to read, so they are left alone until a repeat shows the need. */
+static bool hold_all(struct share *share, const struct filter *scope, GError **error)
+{
+    enum trace_use use = TRACES_UNUSED;
+    if (!history_trace_use(share->walk->history, &use, error))
+        return false;
+    if (use == TRACES_UNUSED && share->walk->repeats_need) {
+        share->requests = g_hash_table_new(NULL, NULL);
+        const bool held = scan_groups(share, scope, hold_if_fits, error);
+        g_clear_pointer(&share->requests, g_hash_table_unref);
+        if (!held || !share->has_repeat)
+            return held;
+        g_hash_table_foreach(share->groups, drop_rows, share);
+    }
+    return scan_groups(share, scope, hold_if_fits, error);
+}
+
+/* Releases every group, or none if they do not fit. */
+static bool gather_at_once(struct share *share, const struct filter *scope, GError **error)
+{
+    struct walk *walk = share->walk;
+    if (!hold_all(share, scope, error))
+        return false;
+    if (share->open_bytes > walk->budget.bytes) {
+        g_hash_table_foreach(share->groups, drop_rows, share);
+        return true;
+    }
+    g_autoptr(GList) groups = g_list_sort(g_hash_table_get_values(share->groups), by_last_record);
+    for (const GList *next = groups; next && !walk->stopped; next = next->next) {
+        struct group *group = next->data;
+        if (!group->rows)
+            return fail_left(error);
+        share->released++;
+        if (release(walk, close_group(share, group, 0), error) == VISIT_FAIL)
+            return false;
+    }
+    return true;
+}
+
+static bool gather_share(struct share *share, GError **error)
+{
+    const struct walk *walk = share->walk;
+    const size_t count = g_hash_table_size(share->groups);
+    if (count == 0 && !share->has_loners)
+        return true;
+    g_autoptr(Filter) everything = filter_new();
+    const struct filter *scope = share->tasks ? share->tasks : everything;
+    if (count <= FEW_RUNS && !share->has_loners && !gather_at_once(share, scope, error))
+        return false;
+    if (share->released > 0)
+        return true;
+    if (filter_fields(walk->filter) && !survey_groups(share, scope, measure_group, error))
+        return false;
+    do {
+        share->round++;
+        const size_t before = share->released;
+        if (!scan_groups(share, scope, gather, error))
+            return false;
+        if (!walk->stopped && count > 0 && share->released == before)
+            return fail_left(error);
+    } while (!walk->stopped && share->released < count);
+    return true;
+}
+
+static bool walk_share(struct walk *walk, uint64_t divisor, uint64_t remainder, bool *overflowed,
+                       GError **error)
+{
+    g_auto(Share) share = {
+        .walk = walk,
+        .divisor = divisor,
+        .remainder = remainder,
+        .groups = g_hash_table_new_full(NULL, NULL, NULL, group_clear),
+        .tasks = filter_fields(walk->filter) ? filter_new() : NULL,
+    };
+    if (!survey_groups(&share, walk->filter, select_group, error))
+        return false;
+    *overflowed = share.overflowed;
+    return share.overflowed || gather_share(&share, error);
+}
+
+/* Depth first through the tree in which share (d, r) has the halves (2d, r) and (2d, r + d). */
+static bool walk_shares(struct walk *walk, GError **error)
+{
+    uint64_t divisor = 1;
+    uint64_t remainder = 0;
+    while (!walk->stopped) {
+        bool overflowed = false;
+        if (!walk_share(walk, divisor, remainder, &overflowed, error))
+            return false;
+        if (overflowed && divisor > UINT32_MAX)
+            return fail(error, ERROR_FAILED, "too many task ids share one hash");
+        if (overflowed) {
+            divisor *= 2;
+            continue;
+        }
+        for (; divisor > 1 && remainder >= divisor / 2; divisor /= 2)
+            remainder -= divisor / 2;
+        if (divisor == 1)
+            break;
+        remainder += divisor / 2;
+    }
+    return true;
+}
+
+static const struct run_budget usual_budget = { .runs = RUNS_MAX, .bytes = OPEN_BYTES_MAX };
+
+static struct walk plan_walk(struct history *history, struct run_budget budget,
+                             const struct filter *filter, field_set wanted, run_visitor *visit,
+                             void *context)
+{
+    wanted |= JOIN_FIELDS | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | filter_fields(filter);
+    return (struct walk){ history, budget, filter, wanted,
+                          .assembly = { .filter = filter, .visit = visit, .context = context } };
+}
+
+static void walk_clear(struct walk *walk)
+{
+    arena_clear(&walk->assembly.memory);
+    while (walk->spare_count > 0)
+        g_string_free(empty_rows(walk), true);
+}
+
+bool history_runs_within(struct history *history, struct run_budget budget,
+                         const struct filter *filter, field_set wanted, run_visitor *visit,
+                         void *context, GError **error)
+{
+    struct walk walk = plan_walk(history, budget, filter, wanted, visit, context);
+    walk.repeats_need = COMPARED_FIELDS & ~walk.wanted;
+    const bool walked = walk_shares(&walk, error);
+    walk_clear(&walk);
+    return walked;
+}
+
+bool history_runs(struct history *history, const struct filter *filter, field_set wanted,
+                  run_visitor *visit, void *context, GError **error)
+{
+    return history_runs_within(history, usual_budget, filter, wanted, visit, context, error);
+}
+
+bool history_runs_aside(struct history *history, const struct filter *filter, field_set wanted,
+                        run_visitor *visit, void *context, GError **error)
+{
+    struct walk walk = plan_walk(history, usual_budget, filter, wanted, visit, context);
+    walk.conveyor = run_conveyor_new(&walk.assembly);
+    const bool walked = walk_shares(&walk, error);
+    const bool visited = run_conveyor_finish(walk.conveyor, walked ? error : NULL);
+    walk_clear(&walk);
+    return walked && visited;
+}

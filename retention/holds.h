@@ -1,0 +1,44 @@
+/* Holds: the records that neither prune nor erase may remove. A log.hold record places one, and its
+ * index is the hold's id. Its `document` has "principal" (the keyed digests of a principal's names)
+ * or "task" (one digest), and perhaps "since" and "until" (microseconds). A principal's also has
+ * "words" and "markers": see held_names.h. A later one with "release": ID ends it. */
+#pragma once
+
+#include "base/json/json.h"
+#include "query/attribution/attribution_deps.h"
+#include "query/history.h"
+#include "query/investigate/subject.h"
+
+struct hold {
+    uint64_t id;
+    int64_t placed;
+    struct period period;
+    json_t *document;
+};
+
+/* The holds in force, as struct hold, oldest first. The caller unrefs the array. */
+MUST_CHECK GArray *holds_in_force(struct source *source, GError **error);
+
+/* How a hold names a principal or a task. The caller frees the result. */
+char *hold_digest(struct digester *digester, const char *name);
+
+/* What a record must have been read with, for holds_cover(). */
+#define HOLD_FIELDS FOOTING_FIELDS
+
+typedef struct holds Holds;
+
+/* Works out what the holds in force cover, which reads the log if there are any. It borrows both
+ * arguments. To act on the answer, take store_lock_journal() before the history's snapshot. */
+MUST_CHECK struct holds *holds_load(struct history *history, struct digester *digester,
+                                    GError **error);
+
+/* The same for an erasure of a subject, which may be NULL. A held name then covers each record
+ * whose mention of it is at least `least`. */
+MUST_CHECK struct holds *holds_load_for(struct history *history, struct digester *digester,
+                                        const struct subject *erased, enum mention least,
+                                        GError **error);
+void holds_free(struct holds *holds);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holds, holds_free)
+
+/* Whether an attributed record is held, or is a start or credential that attributes a held one. */
+bool holds_cover(struct holds *holds, const struct event *record);

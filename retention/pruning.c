@@ -1,0 +1,103 @@
+#include "retention/pruning.h"
+
+#include "base/name_set.h"
+#include "query/registry.h"
+#include "retention/holds.h"
+
+struct planner {
+    struct pruning *plan;
+    int64_t now;
+    struct registry *registry;
+    struct holds *holds;
+    struct name_set *running; /* task and tenant */
+    struct footing *footing;  /* of the running tasks */
+};
+
+static enum visit note_run(const struct run *run, void *context, GError **error)
+{
+    struct planner *planner = context;
+    if (!run->id || !run->start || run->end)
+        return VISIT_NEXT;
+    const char *name = event_text(run->start, FIELD_TEMPLATE);
+    const int64_t version = event_number(run->start, FIELD_TEMPLATE_VERSION);
+    const struct template *template = name ? registry_find(planner->registry, name, version) : NULL;
+    if (task_deadline(run->start, template) <= planner->now)
+        return VISIT_NEXT;
+    name_set_add(planner->running, run->id, event_text(run->start, FIELD_TENANT));
+    for (size_t i = 0; i < run->record_count; i++)
+        if (!footing_add(planner->footing, run->records[i], error))
+            return VISIT_FAIL;
+    return VISIT_NEXT;
+}
+
+static bool find_running(struct planner *planner, struct history *history, GError **error)
+{
+    g_autoptr(Filter) starts = filter_new();
+    filter_require(starts, FIELD_KIND, UINT64_C(1) << KIND_TASK_START);
+    const field_set wanted = FOOTING_FIELDS | FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_TEMPLATE) |
+                             FIELD_BIT(FIELD_TEMPLATE_VERSION);
+    return history_runs(history, starts, wanted, note_run, planner, error);
+}
+
+static bool is_running(const struct planner *planner, const struct event *record)
+{
+    const char *task = event_text(record, FIELD_TASK);
+    return (task && (name_set_has(planner->running, task, event_text(record, FIELD_TENANT)) ||
+                     name_set_has(planner->running, task, NULL))) ||
+           footing_has(planner->footing, record);
+}
+
+static enum visit judge(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    const struct planner *planner = context;
+    struct pruning *plan = planner->plan;
+    if (kind_is_log(event_kind(record)))
+        plan->kept_log++;
+    else if (holds_cover(planner->holds, record))
+        plan->kept_held++;
+    else if (is_running(planner, record))
+        plan->kept_running++;
+    else
+        spans_add(plan->spans, event_index(record));
+    return VISIT_NEXT;
+}
+
+bool pruning_plan(struct pruning *plan, struct history *history, struct digester *digester,
+                  int64_t before, GError **error)
+{
+    *plan = (struct pruning){ .before = before, .spans = spans_new() };
+    g_autoptr(Registry) registry = registry_load(history_source(history), error);
+    g_autoptr(Holds) holds = registry ? holds_load(history, digester, error) : NULL;
+    if (!holds)
+        return false;
+    g_autoptr(NameSet) running = name_set_new();
+    g_autoptr(Footing) footing = footing_new(history_source(history));
+    struct planner planner = { plan, g_get_real_time(), registry, holds, running, footing };
+    g_autoptr(Filter) old = filter_new();
+    filter_compare(old, FIELD_RECEIVED, NULL, RELATION_BELOW, before);
+    return find_running(&planner, history, error) &&
+           history_scan(history, old, HOLD_FIELDS, judge, &planner, error);
+}
+
+void pruning_clear(struct pruning *plan)
+{
+    g_clear_pointer(&plan->spans, g_array_unref);
+}
+
+static struct span *last_span(const struct pruning *plan)
+{
+    return &g_array_index(plan->spans, struct span, plan->spans->len - 1);
+}
+
+uint64_t pruning_end(const struct pruning *plan)
+{
+    return plan->spans->len > 0 ? last_span(plan)->first + last_span(plan)->count : 0;
+}
+
+void pruning_stop_at(struct pruning *plan, uint64_t index)
+{
+    while (plan->spans->len > 0 && last_span(plan)->first >= index)
+        g_array_set_size(plan->spans, plan->spans->len - 1);
+    if (pruning_end(plan) > index)
+        last_span(plan)->count = index - last_span(plan)->first;
+}

@@ -1,0 +1,342 @@
+#include "review/decide/decide.h"
+
+#include "policy/template_edit.h"
+
+#include <inttypes.h>
+
+#define APPLYING_TYPES (1U << DECIDED_APPROVE | 1U << DECIDED_MERGE)
+
+/* A proposal, with the review that owns it. */
+struct motion {
+    struct review *review;
+    const struct proposal *proposal;
+};
+
+typedef struct motion Motion;
+
+static void motion_clear(struct motion *motion)
+{
+    g_clear_pointer(&motion->review, review_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Motion, motion_clear)
+
+static const struct proposal *find_proposal(const struct review *review, const char *key)
+{
+    for (guint i = 0; i < review->proposals->len; i++)
+        if (g_str_equal(g_array_index(review->proposals, struct proposal, i).key, key))
+            return &g_array_index(review->proposals, struct proposal, i);
+    return NULL;
+}
+
+static bool fail_not_proposed(const struct docket *docket, const char *key, GError **error)
+{
+    static const char *const fates[] = {
+        [DECIDED_APPROVE] = "approved",
+        [DECIDED_REJECT] = "rejected",
+        [DECIDED_MERGE] = "merged",
+        [DECIDED_ROLLBACK] = "rolled back",
+    };
+    const struct decision_record *last =
+        decisions_latest(docket->decisions, key, ~(1U << DECIDED_SUPPORT));
+    if (last)
+        return fail(error, ERROR_INPUT,
+                    "a review now does not propose %s: %s %s it, in record %" PRIu64, key, last->by,
+                    fates[last->type], last->index);
+    return fail(error, ERROR_INPUT,
+                "a review now does not propose %s: it is stale or unknown; \"aalog review\" shows "
+                "what is current",
+                key);
+}
+
+static bool find_motion(struct docket *docket, const struct proposal_id *id, struct motion *motion,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) reviews =
+        docket_judge(docket, (const char *const[]){ NULL }, id->options, error);
+    if (!reviews)
+        return false;
+    for (guint i = 0; i < reviews->len && !motion->review; i++)
+        if (find_proposal(reviews->pdata[i], id->key))
+            motion->review = g_ptr_array_steal_index(reviews, i);
+    if (motion->review && !docket_replay(docket, &motion->review, 1, error))
+        return false;
+    motion->proposal = motion->review ? find_proposal(motion->review, id->key) : NULL;
+    return motion->proposal || fail_not_proposed(docket, id->key, error);
+}
+
+static bool check_needs(const struct motion *motion, GError **error)
+{
+    if (!proposal_needs_owner(motion->proposal))
+        return true;
+    g_autofree char *id = proposal_id_format(motion->proposal->key, motion->review->options);
+    g_autofree char *command = review_offer(motion->review, "support", id, "--by NAME");
+    return fail(error, ERROR_INPUT, "%s needs the resource owner's consent first: %s", id, command);
+}
+
+static json_t *change_json(const struct motion *motion)
+{
+    const struct proposal *proposal = motion->proposal;
+    const struct grant *before = proposal_before(motion->review, proposal);
+    g_autofree char *scope = proposal_scope(motion->review, proposal);
+    return json_pack("{ss ss ss* ss sI so}", "proposal", proposal->key, "type",
+                     change_type_name(proposal->type), "grant", before ? before->id : NULL, "scope",
+                     scope, "runs", (json_int_t)tally_total(proposal->evidence), "options",
+                     review_options_json(motion->review->options));
+}
+
+/* What every decision says. The result is the sitting's; its "changes" are still to be added. */
+static json_t *begin_decision(struct sitting *sitting, enum decision_type type,
+                              const char *template, const struct usage *usage)
+{
+    json_t *decision = json_pack("{ss ss s[] sO}", "decision", decision_type_name(type), "template",
+                                 template, "changes", "checkpoint", sitting->docket->checkpoint);
+    if (usage)
+        json_object_update_new(
+            decision, json_pack("{sI sI}", "from_version", (json_int_t)usage->newest->version,
+                                "template_runs", (json_int_t)tally_total(&usage->runs)));
+    json_object_update(decision, sitting->signature);
+    json_array_append_new(sitting->made, decision);
+    return decision;
+}
+
+static void add_change(json_t *decision, json_t *change)
+{
+    json_array_append_new(json_object_get(decision, "changes"), change);
+}
+
+static bool make_version(struct sitting *sitting, json_t *decision, json_t *revision,
+                         GError **error)
+{
+    g_autoptr(Template) next = template_from_json(revision, error);
+    if (!next)
+        return fail_within(error, "the next version would not be valid: ");
+    registry_record(sitting->batch, next);
+    json_object_set_new(decision, "to_version", json_integer(next->version));
+    return true;
+}
+
+bool decide_proposal(struct sitting *sitting, enum decision_type type, const struct proposal_id *id,
+                     GError **error)
+{
+    g_auto(Motion) motion = { 0 };
+    if (!find_motion(sitting->docket, id, &motion, error))
+        return false;
+    const struct usage *usage = motion.review->usage;
+    json_t *decision = begin_decision(sitting, type, usage->newest->name, usage);
+    add_change(decision, change_json(&motion));
+    if (type == DECIDED_APPROVE) {
+        g_autoptr(json_t) revision = revision_new(usage->newest);
+        proposal_apply(motion.proposal, revision);
+        if (!check_needs(&motion, error) || !make_version(sitting, decision, revision, error))
+            return false;
+    }
+    decision_record(sitting->batch, decision);
+    return true;
+}
+
+/* The latest change that was applied to this scope of a template, or NULL. */
+static const struct decided_change *find_applied(const GArray *decisions, const char *template,
+                                                 const char *scope)
+{
+    for (guint i = decisions->len; i-- > 0;) {
+        const struct decision_record *decision =
+            &g_array_index(decisions, struct decision_record, i);
+        if (!decision_applies_changes(decision) || !g_str_equal(decision->template, template))
+            continue;
+        for (guint j = 0; j < decision->changes->len; j++)
+            if (g_str_equal(g_array_index(decision->changes, struct decided_change, j).scope,
+                            scope))
+                return &g_array_index(decision->changes, struct decided_change, j);
+    }
+    return NULL;
+}
+
+static void add_undone(const struct sitting *sitting, json_t *decision, enum change_type type,
+                       const struct grant *grant, const struct grant *eligible)
+{
+    g_autofree char *scope = change_scope(type, grant->document, eligible);
+    const struct decided_change *applied =
+        find_applied(sitting->docket->decisions, json_text_at(decision, "template"), scope);
+    add_change(decision,
+               json_pack("{ss* ss ss* ss sI}", "proposal", applied ? applied->key : NULL, "type",
+                         change_type_name(type), "grant", eligible ? NULL : grant->id, "scope",
+                         scope, "runs", (json_int_t)(applied ? applied->runs : 0)));
+}
+
+/* By the difference of the versions, since a proposal may have been carried out by hand. */
+static void list_undone(const struct sitting *sitting, json_t *decision,
+                        const struct template *restored, const struct template *newest)
+{
+    for (size_t i = 0; i < restored->grant_count; i++) {
+        const struct grant *grant = &restored->grants[i];
+        const struct grant *now = template_grant(newest, grant->id);
+        if (!now || !grants_are_alike(grant, now))
+            add_undone(sitting, decision, now ? CHANGE_NARROW : CHANGE_REVOKE, grant, NULL);
+    }
+    for (size_t i = 0; i < newest->grant_count; i++) {
+        const struct grant *grant = &newest->grants[i];
+        if (template_grant(restored, grant->id))
+            continue;
+        for (size_t j = 0; j < restored->eligible_count; j++)
+            if (grants_may_overlap(grant, &restored->eligible[j]))
+                add_undone(sitting, decision, CHANGE_WIDEN, grant, &restored->eligible[j]);
+    }
+}
+
+static json_t *renumbered(const json_t *document, int64_t version)
+{
+    json_t *copy = json_deep_copy(document);
+    json_object_set_new(copy, "version", json_integer(version));
+    return copy;
+}
+
+static bool has_content(const struct template *self, const json_t *document)
+{
+    g_autoptr(json_t) same_number = renumbered(document, self->version);
+    return json_equal(same_number, self->document);
+}
+
+/* An array of the one template's `struct usage`. */
+static GPtrArray *gather_one(struct docket *docket, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_ptr_array_add(names, (char *)name);
+    return usage_gather(docket->history, docket->registry, names, error);
+}
+
+bool decide_rollback(struct sitting *sitting, const char *name, const int64_t *version,
+                     GError **error)
+{
+    const struct registry *registry = sitting->docket->registry;
+    const GPtrArray *versions = registry_versions(registry, name, error);
+    if (!versions)
+        return false;
+    if (versions->len == 1)
+        return fail(error, ERROR_INPUT, "\"%s\" has no earlier version", name);
+    const struct template *newest = versions->pdata[versions->len - 1];
+    const struct template *restored =
+        version ? registry_find(registry, name, *version) : versions->pdata[versions->len - 2];
+    if (!restored)
+        return fail(error, ERROR_USAGE, "\"%s\" has no such version; its newest is %" PRId64, name,
+                    newest->version);
+    if (has_content(newest, restored->document))
+        return fail(error, ERROR_INPUT, "\"%s\" already has the content of version %" PRId64, name,
+                    restored->version);
+    g_autoptr(GPtrArray) usages = gather_one(sitting->docket, name, error);
+    if (!usages)
+        return false;
+
+    json_t *decision = begin_decision(sitting, DECIDED_ROLLBACK, name, usages->pdata[0]);
+    json_object_set_new(decision, "restored_version", json_integer(restored->version));
+    list_undone(sitting, decision, restored, newest);
+    g_autoptr(json_t) revision = renumbered(restored->document, newest->version + 1);
+    if (!make_version(sitting, decision, revision, error))
+        return false;
+    decision_record(sitting->batch, decision);
+    return true;
+}
+
+/* The highest of a template's submitted versions, or NULL. */
+static const struct template *submitted(const struct merge *merge, const char *name)
+{
+    const struct template *highest = NULL;
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct template *content = merge->submissions[i].content;
+        if (g_str_equal(content->name, name) && (!highest || content->version > highest->version))
+            highest = content;
+    }
+    return highest;
+}
+
+/* So that a pipeline may run twice. */
+static bool is_merged_already(const struct docket *docket, const struct merge *merge,
+                              const char *key)
+{
+    const struct decision_record *last = decisions_latest(docket->decisions, key, APPLYING_TYPES);
+    const struct template *content = last ? submitted(merge, last->template) : NULL;
+    return content && content->version == last->to_version;
+}
+
+static bool has_motion(const GArray *motions, const char *key)
+{
+    for (guint i = 0; i < motions->len; i++)
+        if (g_str_equal(g_array_index(motions, struct motion, i).proposal->key, key))
+            return true;
+    return false;
+}
+
+static bool gather_motions(struct docket *docket, const struct merge *merge, GArray *motions,
+                           GError **error)
+{
+    for (guint i = 0; i < merge->proposals->len; i++) {
+        const struct proposal_id *id = &g_array_index(merge->proposals, struct proposal_id, i);
+        if (has_motion(motions, id->key) || is_merged_already(docket, merge, id->key))
+            continue;
+        struct motion motion = { 0 };
+        const bool found = find_motion(docket, id, &motion, error);
+        g_array_append_val(motions, motion);
+        if (!found || !check_needs(&motion, error))
+            return false;
+        const struct template *base = motion.review->usage->newest;
+        const struct template *content = submitted(merge, base->name);
+        if (!content || content->version <= base->version)
+            return fail(error, ERROR_INPUT,
+                        "%s is for \"%s\", and no file has a version of that above %" PRId64,
+                        id->key, base->name, base->version);
+    }
+    return true;
+}
+
+static int compare_by_place(gconstpointer left, gconstpointer right)
+{
+    const struct motion *ours = left, *theirs = right;
+    return (
+        int)((theirs->proposal - &g_array_index(theirs->review->proposals, struct proposal, 0)) -
+             (ours->proposal - &g_array_index(ours->review->proposals, struct proposal, 0)));
+}
+
+static void record_merge(struct sitting *sitting, const struct template *content,
+                         const GArray *motions)
+{
+    g_autoptr(json_t) expected = NULL;
+    json_t *decision = NULL;
+    for (guint i = 0; i < motions->len; i++) {
+        const struct motion *motion = &g_array_index(motions, struct motion, i);
+        const struct usage *usage = motion->review->usage;
+        if (!g_str_equal(usage->newest->name, content->name))
+            continue;
+        if (!decision) {
+            decision = begin_decision(sitting, DECIDED_MERGE, content->name, usage);
+            expected = revision_new(usage->newest);
+        }
+        proposal_apply(motion->proposal, expected);
+        add_change(decision, change_json(motion));
+    }
+    if (decision)
+        json_object_set_new(decision, "edited", json_boolean(!has_content(content, expected)));
+    else
+        decision = begin_decision(sitting, DECIDED_MERGE, content->name, NULL);
+    json_object_set_new(decision, "to_version", json_integer(content->version));
+    decision_record(sitting->batch, decision);
+}
+
+bool decide_merge(struct sitting *sitting, const struct merge *merge, GError **error)
+{
+    g_autoptr(GArray) motions = g_array_new(FALSE, FALSE, sizeof(struct motion));
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct motion));
+    g_array_set_clear_func(motions, (GDestroyNotify)motion_clear);
+    if (!gather_motions(sitting->docket, merge, motions, error) ||
+        !registry_submit(sitting->docket->registry, merge->submissions, merge->count,
+                         sitting->batch, error))
+        return false;
+    /* The last first, as review_proposed_template() applies them. */
+    g_array_sort(motions, compare_by_place);
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct template *content = merge->submissions[i].content;
+        if (merge->submissions[i].is_new)
+            record_merge(sitting, content,
+                         content == submitted(merge, content->name) ? motions : none);
+    }
+    return true;
+}

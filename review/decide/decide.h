@@ -1,0 +1,31 @@
+/* Making decisions. Each adds its records to the sitting's batch, with the version that it makes,
+ * for one commit. One that may not be made is ERROR_INPUT, and the batch must then be dropped. */
+#pragma once
+
+#include "review/review_context.h"
+
+/* The journal's lock must be held from before the docket is read until the batch is committed. */
+struct sitting {
+    struct docket *docket;
+    struct batch *batch;
+    json_t *signature; /* "by", "os_user" and whatever else each decision is to carry */
+    json_t *made;      /* an array that gains the document of each decision */
+};
+
+/* Supports, approves or rejects a proposal that a review would make now. */
+MUST_CHECK bool decide_proposal(struct sitting *sitting, enum decision_type type,
+                                const struct proposal_id *id, GError **error);
+
+/* Makes a new version with the content of `version`, or of the last but one if that is NULL. */
+MUST_CHECK bool decide_rollback(struct sitting *sitting, const char *name, const int64_t *version,
+                                GError **error);
+
+struct merge {
+    struct submission *submissions;
+    size_t count;
+    const GArray *proposals; /* struct proposal_id */
+};
+
+/* As registry_submit(), with a decision for each new version. That cites the proposals for its
+ * template, and says whether they alone would have given this content. */
+MUST_CHECK bool decide_merge(struct sitting *sitting, const struct merge *merge, GError **error);

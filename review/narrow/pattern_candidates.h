@@ -1,0 +1,18 @@
+/* What one resource pattern was used for, and the tighter patterns that could take its place. Its
+ * size is bounded, whatever agents ask for. */
+#pragma once
+
+#include "policy/grant.h"
+#include "review/usage/run_count.h"
+
+/* `pattern` is borrowed. */
+struct shortlist *shortlist_new(const struct location *pattern);
+void shortlist_free(struct shortlist *self);
+
+/* Notes a request that the pattern may admit, or is certain to. */
+void shortlist_add(struct shortlist *self, const struct run_mark *run,
+                   const struct request *request, bool is_certain);
+
+/* The tightest patterns that admit every request and to which no new ones keep being added, in
+ * order; or NULL if the pattern must stay. The array is the caller's; its texts are borrowed. */
+GPtrArray *shortlist_settled(const struct shortlist *self);

@@ -1,0 +1,11 @@
+/* How a simulation's result is filled in. */
+#pragma once
+
+#include "review/simulate/simulate.h"
+
+/* Counts one action, and lists its request if there is room. `cause` is static, or NULL. */
+void differences_add(struct differences *differences, const struct event *request,
+                     const char *cause);
+
+void simulation_add_broken_run(struct simulation *simulation, const char *task);
+void simulation_clear(struct simulation *simulation);

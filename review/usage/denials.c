@@ -1,0 +1,301 @@
+#include "review/usage/denials.h"
+
+#include "base/hash_table.h"
+#include "event/redact/redact.h"
+
+enum {
+    ENTRY_COST = 1024, /* the struct, its slot, and its share of the report */
+    LISTED_BYTES_MAX = 24 << 20,
+    /* What each leaves of the budget to the runs and their asks, which noise must not crowd out. */
+    LISTING_RESERVE = DENIAL_BUDGET_BYTES / 2,
+    READING_RESERVE = DENIAL_BUDGET_BYTES / 3,
+    /* One run has only so much say, whatever it does. */
+    RUN_ASKS_MAX = 256,
+    RUN_NOVELTIES_MAX = 64,
+    NAMES_MAX = 512, /* on one side of a candidate */
+};
+
+static void denial_free(gpointer data)
+{
+    struct denial *denial = data;
+    g_free(denial->operation);
+    g_free(denial->resource);
+    g_free(denial->recipient);
+    g_free(denial);
+}
+
+static void candidate_free(gpointer data)
+{
+    struct candidate *candidate = data;
+    g_free(candidate->operation);
+    g_array_unref(candidate->asks);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        g_hash_table_unref(candidate->names[side]);
+    g_free(candidate);
+}
+
+void denials_init(struct denials *denials, const struct template *newest, size_t *budget)
+{
+    *denials = (struct denials){
+        .newest = newest,
+        .requests = text_table_new(g_free, denial_free),
+        .candidates = text_table_new(g_free, candidate_free),
+        .current.asked = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+    };
+    denials->budget = budget;
+    cohort_init(&denials->cohort);
+    for (int standing = 0; standing < STANDING_COUNT; standing++)
+        denials->unlisted[standing] =
+            (struct denial){ .standing = (enum standing)standing, .is_unlisted = true };
+}
+
+void denials_clear(struct denials *denials)
+{
+    g_hash_table_unref(denials->requests);
+    g_hash_table_unref(denials->candidates);
+    g_array_unref(denials->current.asked);
+    cohort_clear(&denials->cohort);
+}
+
+static size_t cost_of(const char *text)
+{
+    return ENTRY_COST + 2 * strlen(text);
+}
+
+static bool afford(struct denials *denials, size_t cost, size_t reserve)
+{
+    if (*denials->budget < reserve + cost)
+        return false;
+    *denials->budget -= cost;
+    return true;
+}
+
+static bool denied_for(const struct action *action, enum reason reason)
+{
+    for (size_t i = 0; i < action->event_count; i++)
+        if (event_number(action->events[i], FIELD_REASON) == reason)
+            return true;
+    return false;
+}
+
+/* An event's ratchet version outranks any clock. */
+static bool follows_ratchet(const struct action *action, int64_t ratchet_time)
+{
+    bool has_version = false;
+    for (size_t i = 0; i < action->event_count; i++) {
+        if (event_number(action->events[i], FIELD_RATCHET) > 0)
+            return true;
+        has_version |= event_has(action->events[i], FIELD_RATCHET);
+    }
+    return !has_version && event_time(&action->joined) >= ratchet_time;
+}
+
+/* Prefers an entry that has its resource owner's consent. A tunnel is not eligible merely because
+ * its host is: a grant for it would reach more than the entry does. */
+static const struct grant *find_eligible(const struct template *newest,
+                                         const struct request *request)
+{
+    const struct grant *found = NULL;
+    for (size_t i = 0; i < newest->eligible_count; i++) {
+        const struct grant *entry = &newest->eligible[i];
+        if (grant_covers_directly(entry, request) != MATCH_YES)
+            continue;
+        if (entry->supported_by)
+            return entry;
+        found = found ? found : entry;
+    }
+    return found;
+}
+
+static bool is_granted(const struct template *newest, const struct request *request)
+{
+    for (size_t i = 0; i < newest->grant_count; i++)
+        if (grant_covers(&newest->grants[i], request) == MATCH_YES)
+            return true;
+    return false;
+}
+
+/* Whether a text, written into a grant, would mean itself and nothing more. */
+static bool is_literal(const char *text)
+{
+    return text && !strchr(text, '*') && !text_has_marker(text);
+}
+
+static bool wants_grant(const struct denial *seen, const struct action *action)
+{
+    return seen->standing == STANDING_ELIGIBLE && !seen->is_granted &&
+           is_literal(seen->operation) && !denied_for(action, REASON_APPROVAL) &&
+           !denied_for(action, REASON_EXPIRED) && !denied_for(action, REASON_LIMIT);
+}
+
+static bool afford_novelty(struct denials *denials, const char *text)
+{
+    return denials->current.novelties++ < RUN_NOVELTIES_MAX && afford(denials, cost_of(text), 0);
+}
+
+static gboolean forget_if_seen_once(gpointer text, gpointer recurs, gpointer denials)
+{
+    if (!recurs)
+        *((struct denials *)denials)->budget += cost_of(text);
+    return !recurs;
+}
+
+/* Only a target that recurs can be listed in a grant, so the others make room. */
+static void note_name(struct denials *denials, GHashTable *names, const char *text)
+{
+    if (g_hash_table_contains(names, text)) {
+        g_hash_table_insert(names, g_strdup(text), names);
+        return;
+    }
+    if (g_hash_table_size(names) == NAMES_MAX)
+        g_hash_table_foreach_remove(names, forget_if_seen_once, denials);
+    if (g_hash_table_size(names) < NAMES_MAX && afford_novelty(denials, text))
+        g_hash_table_insert(names, g_strdup(text), NULL);
+}
+
+/* False for a retry, and once the run has had its say. */
+static bool is_new_ask(struct denials *denials, const struct candidate *candidate,
+                       const struct ask *ask)
+{
+    const uint64_t parts[] = { (uintptr_t)candidate, ask->targets[SIDE_RESOURCE],
+                               ask->targets[SIDE_RECIPIENT] };
+    const uint64_t hash = secret_hash(parts, sizeof parts);
+    GArray *asked = denials->current.asked;
+    for (guint i = 0; i < asked->len; i++)
+        if (g_array_index(asked, uint64_t, i) == hash)
+            return false;
+    if (asked->len == RUN_ASKS_MAX)
+        return false;
+    g_array_append_val(asked, hash);
+    return true;
+}
+
+static void note_ask(struct denials *denials, struct candidate *candidate,
+                     const struct denial *seen, const struct event *record)
+{
+    const char *const texts[SIDE_COUNT] = { seen->resource, seen->recipient };
+    struct ask ask = { .time = event_time(record),
+                       .record = event_index(record),
+                       .member = denials->cohort.members->len - 1 };
+    for (int side = 0; side < SIDE_COUNT; side++)
+        ask.targets[side] = is_literal(texts[side]) ? name_hash(texts[side]) : 0;
+    if (!is_new_ask(denials, candidate, &ask))
+        return;
+    if (!afford(denials, sizeof ask, 0)) {
+        *denials->budget = 0; /* lest later runs join the cohort and seem undenied */
+        return;
+    }
+    g_array_append_val(candidate->asks, ask);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (ask.targets[side] != 0)
+            note_name(denials, candidate->names[side], texts[side]);
+}
+
+/* NULL past the budget. */
+static struct candidate *note_candidate(struct denials *denials, const struct denial *seen,
+                                        const struct grant *eligible, const struct run_mark *run,
+                                        const struct event *record)
+{
+    g_autofree char *key = g_strdup_printf("%s %d %td", seen->operation, seen->effect,
+                                           eligible - denials->newest->eligible);
+    struct candidate *candidate = g_hash_table_lookup(denials->candidates, key);
+    if (!candidate) {
+        if (!afford_novelty(denials, key))
+            return NULL;
+        candidate = g_new0(struct candidate, 1);
+        candidate->eligible = eligible;
+        candidate->operation = g_strdup(seen->operation);
+        candidate->effect = seen->effect;
+        candidate->asks = g_array_new(FALSE, FALSE, sizeof(struct ask));
+        for (int side = 0; side < SIDE_COUNT; side++)
+            candidate->names[side] = text_table_new(g_free, NULL);
+        g_hash_table_insert(denials->candidates, g_steal_pointer(&key), candidate);
+    }
+    tally_add(&candidate->runs, run, event_index(record));
+    note_ask(denials, candidate, seen, record);
+    return candidate;
+}
+
+/* The entry for this request, or past the budget that for all the others of its standing. */
+static struct denial *find_denial(struct denials *denials, const struct denial *seen)
+{
+    const char *operation = seen->operation ? seen->operation : "";
+    const char *resource = seen->resource ? seen->resource : "";
+    /* The lengths keep apart texts that hold the separator. */
+    g_autofree char *key = g_strdup_printf("%s %s %s %d %zu %zu", operation, resource,
+                                           seen->recipient ? seen->recipient : "", seen->effect,
+                                           strlen(operation), strlen(resource));
+    struct denial *denial = g_hash_table_lookup(denials->requests, key);
+    if (denial)
+        return denial;
+    if (denials->listed_bytes >= LISTED_BYTES_MAX ||
+        !afford(denials, cost_of(key), LISTING_RESERVE))
+        return &denials->unlisted[seen->standing];
+    denials->listed_bytes += cost_of(key);
+    denial = g_memdup2(seen, sizeof *seen);
+    denial->operation = g_strdup(seen->operation);
+    denial->resource = g_strdup(seen->resource);
+    denial->recipient = g_strdup(seen->recipient);
+    g_hash_table_insert(denials->requests, g_steal_pointer(&key), denial);
+    return denial;
+}
+
+static char *without_query(const char *text, const struct location *location)
+{
+    return location->scheme.text ? g_strndup(text, strcspn(text, "?")) : g_strdup(text);
+}
+
+static enum standing standing_of(const struct action *action, int64_t ratchet_time, bool eligible)
+{
+    if (denied_for(action, REASON_RATCHET) || follows_ratchet(action, ratchet_time))
+        return STANDING_RATCHET;
+    if (denied_for(action, REASON_AUTHORITY))
+        return STANDING_AUTHORITY;
+    return eligible ? STANDING_ELIGIBLE : STANDING_OUTSIDE;
+}
+
+void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,
+                 int64_t ratchet_time)
+{
+    const struct event *joined = &action->joined;
+    const struct request request = request_of(joined);
+    const struct grant *eligible = find_eligible(denials->newest, &request);
+    g_autofree char *operation = g_strdup(request.operation.text);
+    g_autofree char *resource =
+        without_query(event_text(joined, FIELD_RESOURCE), &request.resource);
+    g_autofree char *recipient =
+        without_query(event_text(joined, FIELD_RECIPIENT), &request.recipient);
+    const struct denial seen = {
+        .operation = operation,
+        .effect = request.effect,
+        .resource = resource,
+        .recipient = recipient,
+        .standing = standing_of(action, ratchet_time, eligible != NULL),
+        .is_granted = is_granted(denials->newest, &request),
+    };
+    struct denial *denial = find_denial(denials, &seen);
+    denial->standing = MIN(denial->standing, seen.standing);
+    denial->count++;
+    tally_add(&denial->runs, run, event_index(joined));
+    if (seen.standing == STANDING_RATCHET) {
+        denial->ratchet_count++;
+        tally_add(&denial->ratchet_runs, run, event_index(joined));
+    }
+    if (!eligible || run->serial != denials->current.serial || !wants_grant(&seen, action))
+        return;
+    const struct candidate *candidate = note_candidate(denials, &seen, eligible, run, joined);
+    if (candidate && !denial->is_unlisted)
+        denial->candidate = candidate;
+}
+
+void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
+                       const struct kin *kin)
+{
+    const bool has_outcome = mark->ending == ENDING_SUCCESS || mark->ending == ENDING_FAILURE;
+    if (denials->newest->eligible_count == 0 || !has_outcome ||
+        !cohort_add(&denials->cohort, mark, run, kin, denials->budget, READING_RESERVE))
+        return;
+    denials->current.serial = mark->serial;
+    denials->current.novelties = 0;
+    g_array_set_size(denials->current.asked, 0);
+}

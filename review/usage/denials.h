@@ -1,0 +1,93 @@
+/* The requests that a template's runs were denied. Agents choose these, so they are kept within a
+ * budget; those past it are only counted. */
+#pragma once
+
+#include "policy/template.h"
+#include "query/history.h"
+#include "review/usage/cohort.h"
+
+/* What must be read of each record. */
+#define DENIAL_FIELDS                                                                     \
+    (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_TRUST) | \
+     FIELD_BIT(FIELD_DIGEST))
+
+enum {
+    DENIAL_BUDGET_BYTES = 112 << 20 /* for all the templates of a review together */
+};
+
+/* What a denial can say about the template, in the order in which the reasons apply. */
+enum standing {
+    STANDING_RATCHET, /* denied by a transition, or after one */
+    STANDING_AUTHORITY,
+    STANDING_OUTSIDE, /* nothing in `eligible` covers it */
+    STANDING_ELIGIBLE,
+    STANDING_COUNT,
+};
+
+/* The two kinds of target that a grant can list. */
+enum side {
+    SIDE_RESOURCE,
+    SIDE_RECIPIENT,
+    SIDE_COUNT,
+};
+
+/* The first time that one run was denied one request. */
+struct ask {
+    uint64_t targets[SIDE_COUNT]; /* name_hash(), or 0 for one that no list can name */
+    int64_t time;
+    uint64_t record;
+    guint member; /* of the cohort */
+};
+
+/* Denials for want of a grant, in ended runs, that share an operation, an effect and an entry of
+ * `eligible`. One new grant could answer them. */
+struct candidate {
+    const struct grant *eligible;
+    char *operation;
+    enum effect effect;
+    struct tally runs;
+    GArray *asks;                  /* struct ask */
+    GHashTable *names[SIDE_COUNT]; /* the texts of targets, above all of those that recur */
+};
+
+/* One distinct request. Absent texts are NULL. */
+struct denial {
+    char *operation;
+    enum effect effect;
+    char *resource; /* without its query */
+    char *recipient;
+    enum standing standing; /* the first that any of its denials had */
+    bool is_granted;        /* the newest version covers it */
+    bool is_unlisted;       /* it stands for many requests, and has no texts */
+    uint64_t count;
+    struct tally runs;
+    uint64_t ratchet_count; /* the part that was by a ratchet or after one */
+    struct tally ratchet_runs;
+    const struct candidate *candidate; /* or NULL */
+};
+
+struct denials {
+    const struct template *newest;
+    size_t *budget;      /* shared, and valid only while denials are added */
+    size_t listed_bytes; /* what `requests` has taken of it */
+    struct cohort cohort;
+    struct {
+        uint64_t serial;    /* of the cohort's last member */
+        GArray *asked;      /* uint64_t: a hash of each of its asks */
+        unsigned novelties; /* the candidates and names that it brought */
+    } current;
+    GHashTable *requests;                   /* struct denial, under keys that sort by operation */
+    GHashTable *candidates;                 /* struct candidate, likewise */
+    struct denial unlisted[STANDING_COUNT]; /* those past the budget */
+};
+
+void denials_init(struct denials *denials, const struct template *newest, size_t *budget);
+void denials_clear(struct denials *denials);
+
+/* Called for each run of the template, denied or not, before its denials are added. */
+void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
+                       const struct kin *kin);
+
+/* `ratchet_time` is that of the run's first transition, or INT64_MAX. */
+void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,
+                 int64_t ratchet_time);

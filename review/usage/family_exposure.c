@@ -1,0 +1,121 @@
+#include "review/usage/family_exposure.h"
+
+#include "base/hash_table.h"
+#include "event/row.h"
+
+enum {
+    GENERATIONS_MAX = 64,
+    FAMILY_BYTES_MAX = 32 << 10,
+    EVIDENCE_BYTES_MAX = 32 << 20,
+    RELATIVES_MAX = 1 << 20,
+};
+
+#define EVIDENCE_FIELDS                                                             \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |   \
+     FIELD_BIT(FIELD_TRUST) | FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_DIGEST) | \
+     FIELD_BIT(FIELD_INDEX))
+
+/* Tasks are known by a secret hash of their ids. */
+struct kin {
+    GHashTable *parents;  /* of every task with a relative; NULL at the top */
+    GHashTable *evidence; /* rows, by the task at the top */
+    size_t evidence_bytes;
+};
+
+static gpointer key_of(const char *task)
+{
+    return GSIZE_TO_POINTER(secret_hash(task, strlen(task)) | 1);
+}
+
+/* NULL for a task without relatives. */
+static gpointer find_top(const struct kin *kin, const char *task)
+{
+    gpointer top = task ? key_of(task) : NULL;
+    if (!g_hash_table_contains(kin->parents, top))
+        return NULL;
+    for (unsigned generation = 0; generation < GENERATIONS_MAX; generation++) {
+        gpointer parent = g_hash_table_lookup(kin->parents, top);
+        if (!parent)
+            break;
+        top = parent;
+    }
+    return top;
+}
+
+static enum visit note_start(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct kin *kin = context;
+    if (!event_has(record, FIELD_TASK) || !event_has(record, FIELD_PARENT_TASK) ||
+        event_component(record) == COMPONENT_MODEL)
+        return VISIT_NEXT;
+    gpointer parent = key_of(event_text(record, FIELD_PARENT_TASK));
+    g_hash_table_insert(kin->parents, key_of(event_text(record, FIELD_TASK)), parent);
+    if (!g_hash_table_contains(kin->parents, parent))
+        g_hash_table_insert(kin->parents, parent, NULL);
+    return g_hash_table_size(kin->parents) < RELATIVES_MAX ? VISIT_NEXT : VISIT_STOP;
+}
+
+static enum visit note_evidence(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct kin *kin = context;
+    gpointer top = find_top(kin, event_text(record, FIELD_TASK));
+    if (!top)
+        return VISIT_NEXT;
+    GString *rows = g_hash_table_lookup(kin->evidence, top);
+    if (!rows)
+        g_hash_table_insert(kin->evidence, top, rows = g_string_new(NULL));
+    const size_t before = rows->len;
+    if (before < FAMILY_BYTES_MAX)
+        row_encode(rows, record, EVIDENCE_FIELDS);
+    kin->evidence_bytes += rows->len - before;
+    return kin->evidence_bytes < EVIDENCE_BYTES_MAX ? VISIT_NEXT : VISIT_STOP;
+}
+
+static bool scan_kind(struct history *history, enum kind kind, field_set wanted,
+                      record_visitor *visit, struct kin *kin, GError **error)
+{
+    g_autoptr(Filter) filter = filter_new();
+    filter_require(filter, FIELD_KIND, UINT64_C(1) << kind);
+    return history_scan(history, filter, wanted | FIELD_BIT(FIELD_TASK), visit, kin, error);
+}
+
+static void free_rows(gpointer rows)
+{
+    g_string_free(rows, true);
+}
+
+struct kin *kin_load(struct history *history, GError **error)
+{
+    g_autoptr(Kin) kin = g_new0(struct kin, 1);
+    kin->parents = g_hash_table_new(NULL, NULL);
+    kin->evidence = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
+    if (!scan_kind(history, KIND_TASK_START,
+                   FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT), note_start, kin,
+                   error) ||
+        !scan_kind(history, KIND_EVIDENCE, EVIDENCE_FIELDS, note_evidence, kin, error))
+        return NULL;
+    return g_steal_pointer(&kin);
+}
+
+void kin_free(struct kin *kin)
+{
+    if (!kin)
+        return;
+    g_hash_table_unref(kin->parents);
+    g_hash_table_unref(kin->evidence);
+    g_free(kin);
+}
+
+void kin_visit_evidence(const struct kin *kin, const char *task,
+                        void (*visit)(const struct event *record, void *context), void *context)
+{
+    const GString *rows = g_hash_table_lookup(kin->evidence, find_top(kin, task));
+    if (!rows)
+        return;
+    for (struct cursor in = cursor_over(bytes_of(rows)); in.left > 0;) {
+        struct event record;
+        event_init(&record);
+        row_decode(&in, &record);
+        visit(&record, context);
+    }
+}

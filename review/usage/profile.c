@@ -1,0 +1,140 @@
+#include "review/usage/profile.h"
+
+#include "base/hash_table.h"
+
+#include <math.h>
+
+/* A vote starts with this much weight against, so that a few faint likenesses decide nothing. */
+static const double DOUBT = 0.2;
+
+struct habit {
+    uint32_t held, used; /* EFFECT_BITs */
+    double strength;     /* the square root of the share of runs that used it */
+};
+
+struct profile {
+    GHashTable *habits; /* `struct habit` by coverage_key() */
+    GPtrArray *keys;    /* in order, so that sums come out the same every time */
+    double length;      /* of the strengths, as a vector */
+};
+
+static void append_patterns(GString *key, const struct grant *grant, const char *name)
+{
+    const json_t *patterns = json_object_get(grant->document, name);
+    g_autoptr(GHashTable) set = text_table_new(NULL, NULL);
+    for (size_t i = 0; i < json_array_size(patterns); i++)
+        g_hash_table_add(set, (gpointer)json_string_value(json_array_get(patterns, i)));
+    g_autoptr(GPtrArray) sorted = text_table_sorted_keys(set);
+    g_string_append_printf(key, "\n%u", sorted->len);
+    for (guint i = 0; i < sorted->len; i++)
+        g_string_append_printf(key, "\n%s", (const char *)sorted->pdata[i]);
+}
+
+static char *coverage_key(const struct grant *grant)
+{
+    GString *key = g_string_new(grant->operation.text);
+    append_patterns(key, grant, "resources");
+    append_patterns(key, grant, "recipients");
+    return g_string_free(key, FALSE);
+}
+
+static struct habit *hold(struct profile *self, const struct grant *grant)
+{
+    g_autofree char *key = coverage_key(grant);
+    struct habit *habit = g_hash_table_lookup(self->habits, key);
+    if (!habit) {
+        habit = g_new0(struct habit, 1);
+        g_hash_table_insert(self->habits, g_steal_pointer(&key), habit);
+    }
+    habit->held |= grant->effects;
+    return habit;
+}
+
+/* A template that gave a grant up still votes against it. Otherwise each revocation would leave the
+ * grant's users with a larger share, until nobody else could drop it. */
+static void hold_revoked(struct profile *self, const struct usage *usage)
+{
+    for (guint v = 0; v < usage->versions->len; v++) {
+        const struct template *version = usage->versions->pdata[v];
+        for (size_t i = 0; i < version->grant_count; i++)
+            if (!template_grant(usage->newest, version->grants[i].id))
+                hold(self, &version->grants[i]);
+    }
+}
+
+struct profile *profile_new(const struct usage *usage)
+{
+    struct profile *self = g_new0(struct profile, 1);
+    self->habits = text_table_new(g_free, g_free);
+    const double runs = (double)MAX(tally_total(&usage->runs), 1);
+    for (size_t i = 0; i < usage->newest->grant_count; i++) {
+        const struct grant_usage *grant = &usage->grants[i];
+        struct habit *habit = hold(self, &usage->newest->grants[i]);
+        habit->used |= grant->footprint.effects;
+        habit->strength = fmax(habit->strength, sqrt((double)tally_total(&grant->used) / runs));
+    }
+    hold_revoked(self, usage);
+    self->keys = text_table_sorted_keys(self->habits);
+    for (guint i = 0; i < self->keys->len; i++) {
+        const struct habit *habit = g_hash_table_lookup(self->habits, self->keys->pdata[i]);
+        self->length = hypot(self->length, habit->strength);
+    }
+    return self;
+}
+
+void profile_free(struct profile *self)
+{
+    if (!self)
+        return;
+    g_ptr_array_unref(self->keys);
+    g_hash_table_unref(self->habits);
+    g_free(self);
+}
+
+static double cosine(const struct profile *left, const struct profile *right)
+{
+    double product = 0;
+    for (guint i = 0; i < left->keys->len; i++) {
+        const struct habit *ours = g_hash_table_lookup(left->habits, left->keys->pdata[i]);
+        const struct habit *theirs = g_hash_table_lookup(right->habits, left->keys->pdata[i]);
+        product += theirs ? ours->strength * theirs->strength : 0;
+    }
+    return product > 0 ? product / left->length / right->length : 0;
+}
+
+/* The fourth power lets one close relative outweigh a crowd of distant ones. */
+double *peer_weights(const struct usage *usage, const GPtrArray *peers)
+{
+    double *weights = g_new0(double, peers->len);
+    for (guint i = 0; i < peers->len; i++) {
+        const struct usage *peer = peers->pdata[i];
+        if (peer != usage)
+            weights[i] = pow(cosine(usage->profile, peer->profile), 4);
+    }
+    return weights;
+}
+
+struct vote peers_vote(const GPtrArray *peers, const double *weights, const struct grant *grant,
+                       uint32_t effects)
+{
+    g_autofree char *key = coverage_key(grant);
+    struct vote vote = { 0 };
+    double cast = DOUBT;
+    double heaviest = 0;
+    for (guint i = 0; i < peers->len; i++) {
+        const struct usage *peer = peers->pdata[i];
+        const struct habit *habit = g_hash_table_lookup(peer->profile->habits, key);
+        if (!habit || !(habit->held & effects))
+            continue;
+        cast += weights[i];
+        if (!(habit->used & effects))
+            continue;
+        vote.share += weights[i];
+        if (weights[i] > heaviest) {
+            heaviest = weights[i];
+            vote.voice = peer;
+        }
+    }
+    vote.share /= cast;
+    return vote;
+}

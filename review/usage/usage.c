@@ -1,0 +1,308 @@
+#include "review/usage/usage.h"
+
+#include "base/hash_table.h"
+#include "query/coverage/gaps.h"
+#include "review/usage/profile.h"
+
+#define WANTED_FIELDS                                                                          \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |              \
+     FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
+     FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_RESOURCE) |        \
+     FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) |        \
+     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME) |             \
+     GAP_RUN_FIELDS | DENIAL_FIELDS)
+
+struct gathering {
+    const struct registry *registry;
+    GHashTable *usage_by_name;
+    const struct gaps *gaps;
+    const struct kin *kin;
+    uint64_t serial;
+    size_t denial_budget;
+};
+
+/* The run in hand. */
+struct run_facts {
+    struct run_mark mark;
+    enum ending reported; /* mark.ending, were there no gap */
+    bool has_ended, has_gap;
+};
+
+static struct usage *usage_named_by(const struct gathering *gathering, const struct event *record)
+{
+    const char *name = event_text(record, FIELD_TEMPLATE);
+    return name ? g_hash_table_lookup(gathering->usage_by_name, name) : NULL;
+}
+
+static enum ending ending_of(const struct run *run)
+{
+    if (!run->end || !event_has(run->end, FIELD_OUTCOME))
+        return ENDING_EXCLUDED;
+    return event_number(run->end, FIELD_OUTCOME) == OUTCOME_SUCCESS ? ENDING_SUCCESS
+                                                                    : ENDING_FAILURE;
+}
+
+/* `request` is NULL when nothing says what the grant was used for. */
+static void note_footprint(struct footprint *footprint, const struct run_mark *mark,
+                           const struct request *request)
+{
+    if (request)
+        footprint_add(footprint, mark, request);
+    else
+        footprint_add_all(footprint);
+}
+
+static void note_use(struct grant_usage *usage, const struct run_facts *run,
+                     const struct event *record, const struct request *request)
+{
+    tally_add(&usage->used, &run->mark, event_index(record));
+    usage->is_used_without_outcome |= run->has_ended && run->reported == ENDING_EXCLUDED;
+    note_footprint(&usage->footprint, &run->mark, request);
+    if (run->reported == ENDING_SUCCESS)
+        note_footprint(&usage->footprint_of_successes, &run->mark, request);
+}
+
+/* No grant with `effects` covers an action of unknown effect, but it may have had one of them. */
+static bool may_use_unseen(const struct grant *grant, struct request request)
+{
+    if (request.effect != EFFECT_UNKNOWN)
+        return false;
+    request.effect = (enum effect)g_bit_nth_lsf(grant->effects, -1);
+    return grant_covers_directly(grant, &request) != MATCH_NO;
+}
+
+/* Every grant that covers a request counts as used, so overlapping grants protect each other. So
+ * does the grant that the record names as its `rule`: wholly, unless the `joined` action, which may
+ * be NULL, shows what for. */
+static void note_request(struct usage *usage, const struct run_facts *run,
+                         const struct event *record, const struct request *joined)
+{
+    const struct template *newest = usage->newest;
+    const struct request request = request_of(record);
+    const char *rule = event_text(record, FIELD_RULE);
+    const struct grant *credited = rule ? template_grant(newest, rule) : NULL;
+    for (size_t i = 0; i < newest->grant_count; i++) {
+        const struct grant *grant = &newest->grants[i];
+        if (grant_use(grant, &request) != USE_NONE)
+            note_use(&usage->grants[i], run, record, &request);
+        else if ((!joined && may_use_unseen(grant, request)) ||
+                 (grant == credited && (!joined || grant_use(grant, joined) == USE_NONE)))
+            note_use(&usage->grants[i], run, record, NULL);
+    }
+}
+
+/* Whether a layer's event says nothing of grants that its action does not. */
+static bool repeats(const struct event *event, const struct event *joined)
+{
+    return requests_are_same(event, joined) &&
+           events_agree(event, joined, event->present & FIELD_BIT(FIELD_RULE));
+}
+
+/* An undecided action may have gone ahead, and each layer may have needed a grant of its own. */
+static void note_action(struct usage *usage, const struct run_facts *run,
+                        const struct action *action, int64_t ratchet_time)
+{
+    const bool denied = action->verdict == VERDICT_DENIED;
+    if (denied)
+        denials_add(&usage->denials, &run->mark, action, ratchet_time);
+    else
+        note_request(usage, run, &action->joined, NULL);
+    if (action->event_count == 1)
+        return;
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = action->events[i];
+        if (denied && event_number(event, FIELD_DECISION) == DECISION_ALLOW) {
+            note_request(usage, run, event, NULL);
+        } else if (!denied && !repeats(event, &action->joined)) {
+            const struct request joined = request_of(&action->joined);
+            note_request(usage, run, event, &joined);
+        }
+    }
+}
+
+static bool has_alike(const struct template *version, const struct grant *grant)
+{
+    const struct grant *namesake = version ? template_grant(version, grant->id) : NULL;
+    return namesake && (namesake == grant || grants_are_alike(namesake, grant));
+}
+
+/* A run that names no version held only what every version has. */
+static bool version_held(const struct gathering *gathering, const struct usage *usage,
+                         const struct event *dispatch, const struct grant *grant)
+{
+    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
+        return has_alike(registry_find(gathering->registry, usage->newest->name,
+                                       event_number(dispatch, FIELD_TEMPLATE_VERSION)),
+                         grant);
+    for (guint i = 0; i < usage->versions->len; i++)
+        if (!has_alike(usage->versions->pdata[i], grant))
+            return false;
+    return true;
+}
+
+static void testify(struct testimony *testimony, const struct run_facts *run, uint64_t record)
+{
+    if (run->has_gap)
+        testimony->with_gaps++;
+    else
+        tally_add(&testimony->clean, &run->mark, record);
+}
+
+static void testify_all(struct testimonies *testimonies, const struct run_facts *run,
+                        uint64_t record)
+{
+    testify(&testimonies->not_failed, run, record);
+    if (run->reported == ENDING_SUCCESS)
+        testify(&testimonies->successful, run, record);
+}
+
+static void note_held_grants(const struct gathering *gathering, struct usage *usage,
+                             const struct run *run, const struct run_facts *facts,
+                             const struct event *dispatch)
+{
+    const struct template *newest = usage->newest;
+    g_autofree bool *listed = NULL;
+    if (run->start && event_has(run->start, FIELD_GRANTS)) {
+        listed = g_new0(bool, newest->grant_count + 1);
+        FOR_EACH_ITEM(id, run->start, FIELD_GRANTS) {
+            const struct grant *grant = template_grant(newest, id);
+            if (grant)
+                listed[grant - newest->grants] = true;
+        }
+    }
+    for (size_t i = 0; i < newest->grant_count; i++) {
+        struct grant_usage *grant = &usage->grants[i];
+        if ((listed && !listed[i]) || !version_held(gathering, usage, dispatch, &newest->grants[i]))
+            continue;
+        testify_all(&grant->held, facts, event_index(run->end));
+        if (!tally_has(&grant->used, &facts->mark))
+            testify_all(&grant->idle, facts, event_index(run->end));
+    }
+}
+
+/* A run without a single action does not show which sources would have reported one. */
+static GPtrArray *gaps_of(const struct gaps *gaps, const struct run *run,
+                          const struct event *dispatch)
+{
+    if (run->action_count > 0)
+        return gaps_touching_run(gaps, run);
+    GPtrArray *found = gaps_during(gaps, run_period(run), event_text(dispatch, FIELD_TENANT));
+    gaps_add_removals(gaps, run->id, run_period(run), found);
+    return found;
+}
+
+static struct run_facts facts_of(struct gathering *gathering, const struct run *run,
+                                 const struct event *dispatch)
+{
+    g_autoptr(GPtrArray) gaps =
+        dispatch && run->end ? gaps_of(gathering->gaps, run, dispatch) : NULL;
+    const bool has_gap = (gaps && gaps->len > 0) || run->left_out > 0 || run->has_cycle;
+    return (struct run_facts){
+        .mark = { .serial = ++gathering->serial,
+                  .ending = has_gap ? ENDING_EXCLUDED : ending_of(run),
+                  .time = dispatch ? event_time(dispatch) : 0,
+                  .is_task = true },
+        .reported = ending_of(run),
+        .has_ended = run->end != NULL,
+        .has_gap = has_gap,
+    };
+}
+
+/* INT64_MAX if the run had no transition. */
+static int64_t first_ratchet_time(const struct run *run)
+{
+    int64_t time = INT64_MAX;
+    for (size_t i = 0; run->id && i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        if (event_kind(record) == KIND_RATCHET && event_component(record) != COMPONENT_MODEL)
+            time = MIN(time, event_time(record));
+    }
+    return time;
+}
+
+static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gathering *gathering = context;
+    const struct event *dispatch = run_dispatch(run);
+    struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
+    const struct run_facts facts = facts_of(gathering, run, dispatch);
+    /* An action may name a template that its task, if it has one, is no run of. */
+    const struct run_facts stray = { .mark.serial = facts.mark.serial,
+                                     .reported = ENDING_EXCLUDED };
+    const int64_t ratchet_time = first_ratchet_time(run);
+    if (usage)
+        denials_begin_run(&usage->denials, &facts.mark, run, gathering->kin);
+    for (size_t i = 0; i < run->action_count; i++) {
+        struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
+        if (usage)
+            note_action(usage, &facts, &run->actions[i], ratchet_time);
+        if (named && named != usage)
+            note_action(named, &stray, &run->actions[i], ratchet_time);
+    }
+    if (!usage)
+        return VISIT_NEXT;
+    tally_add(&usage->runs, &facts.mark, event_index(dispatch));
+    if (run->end && facts.reported != ENDING_FAILURE)
+        note_held_grants(gathering, usage, run, &facts, dispatch);
+    return VISIT_NEXT;
+}
+
+static struct usage *usage_new(const GPtrArray *versions, size_t *denial_budget)
+{
+    struct usage *usage = g_new0(struct usage, 1);
+    usage->versions = versions;
+    usage->newest = versions->pdata[versions->len - 1];
+    usage->grants = g_new0(struct grant_usage, usage->newest->grant_count);
+    for (size_t i = 0; i < usage->newest->grant_count; i++) {
+        footprint_init(&usage->grants[i].footprint, &usage->newest->grants[i]);
+        footprint_init(&usage->grants[i].footprint_of_successes, &usage->newest->grants[i]);
+    }
+    denials_init(&usage->denials, usage->newest, denial_budget);
+    return usage;
+}
+
+static void usage_free(gpointer data)
+{
+    struct usage *usage = data;
+    denials_clear(&usage->denials);
+    profile_free(usage->profile);
+    for (size_t i = 0; i < usage->newest->grant_count; i++) {
+        footprint_clear(&usage->grants[i].footprint);
+        footprint_clear(&usage->grants[i].footprint_of_successes);
+    }
+    g_free(usage->grants);
+    g_free(usage);
+}
+
+GPtrArray *usage_gather(struct history *history, const struct registry *registry,
+                        const GPtrArray *names, GError **error)
+{
+    g_autoptr(GPtrArray) usages = g_ptr_array_new_with_free_func(usage_free);
+    g_autoptr(GHashTable) usage_by_name = text_table_new(NULL, NULL);
+    g_autoptr(Filter) filter = filter_new();
+    g_autoptr(Gaps) gaps = gaps_load(history_source(history), error);
+    g_autoptr(Kin) kin = gaps ? kin_load(history, error) : NULL;
+    if (!kin)
+        return NULL;
+    struct gathering gathering = { registry, usage_by_name, gaps, kin,
+                                   .denial_budget = DENIAL_BUDGET_BYTES };
+    for (guint i = 0; i < names->len; i++) {
+        const GPtrArray *versions = registry_versions(registry, names->pdata[i], error);
+        if (!versions)
+            return NULL;
+        if (g_hash_table_contains(usage_by_name, names->pdata[i]))
+            continue;
+        struct usage *usage = usage_new(versions, &gathering.denial_budget);
+        g_ptr_array_add(usages, usage);
+        g_hash_table_insert(usage_by_name, names->pdata[i], usage);
+        filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
+    }
+    if (usages->len > 0 &&
+        !history_runs_aside(history, filter, WANTED_FIELDS, note_run, &gathering, error))
+        return NULL;
+    for (guint i = 0; i < usages->len; i++) {
+        struct usage *usage = usages->pdata[i];
+        usage->profile = profile_new(usage);
+    }
+    return g_steal_pointer(&usages);
+}

@@ -1,0 +1,44 @@
+/* What the runs of each template did, summed up. It gathers facts and judges nothing. Its memory
+ * depends on the templates and on fixed limits, not on the size of the log. */
+#pragma once
+
+#include "query/history.h"
+#include "query/registry.h"
+#include "review/narrow/used_scope.h"
+#include "review/usage/denials.h"
+#include "review/usage/run_count.h"
+
+/* Runs that can show that something was not needed. They cite their task.end. */
+struct testimony {
+    struct tally clean;
+    uint64_t with_gaps; /* how many more would, but for a coverage gap */
+};
+
+struct testimonies {
+    struct testimony successful;
+    struct testimony not_failed; /* with those that ended without an outcome */
+};
+
+struct grant_usage {
+    /* Runs with a use or a possible use, whatever their version or ceiling. */
+    struct tally used;
+    bool is_used_without_outcome; /* by a run that ended so */
+    struct footprint footprint;
+    struct footprint footprint_of_successes; /* also of those that a gap touches */
+    struct testimonies held;                 /* the same grant was in their ceiling */
+    struct testimonies idle;                 /* and they did not use it */
+};
+
+struct usage {
+    const struct template *newest;
+    const GPtrArray *versions;
+    struct tally runs;
+    struct grant_usage *grants; /* in step with newest->grants */
+    struct denials denials;
+    struct profile *profile;
+};
+
+/* Reads the history once, and returns a `struct usage` for each name, in order; it borrows from the
+ * registry. A name that is not registered is ERROR_USAGE. */
+MUST_CHECK GPtrArray *usage_gather(struct history *history, const struct registry *registry,
+                                   const GPtrArray *names, GError **error);

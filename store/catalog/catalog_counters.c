@@ -1,0 +1,69 @@
+#include "store/catalog/catalog_counters.h"
+
+/* Starts each key, and is no `enum shelf`. */
+static const uint8_t shelf_mark = UINT8_MAX;
+
+static bool restore_all(struct shelves *shelves, struct counters *counters, GError **error)
+{
+    g_autoptr(GString) from = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_new(NULL);
+    put_u8(from, shelf_mark);
+    for (bool more = true; more;) {
+        if (!shelves_read(shelves, (struct bytes){ &shelf_mark, 1 }, bytes_of(from),
+                          g_string_truncate(page, 0), &more, error))
+            return false;
+        for (struct cursor in = cursor_over(bytes_of(page)); in.left > 0;) {
+            const struct bytes key = cursor_blob(&in);
+            const struct bytes name = { &key.at[1], key.size - 1 };
+            if (!counters_restore(counters, name, cursor_blob(&in))) {
+                g_set_error(error, SHELVES_ERROR, SHELVES_WORTHLESS, "a counter is unreadable");
+                return false;
+            }
+            /* With the NUL that follows a blob, it is the least key after this one. */
+            put_bytes(g_string_truncate(from, 0), key.at, key.size + 1);
+        }
+    }
+    return true;
+}
+
+struct counters *counter_shelf_read(struct shelves *shelves, struct snapshot *snapshot,
+                                    uint64_t covered, GError **error)
+{
+    g_autoptr(Counters) counters = counters_new();
+    if (!restore_all(shelves, counters, error) ||
+        !counters_update(counters, snapshot_scanner, snapshot, covered, snapshot_size(snapshot),
+                         error))
+        return NULL;
+    return g_steal_pointer(&counters);
+}
+
+static void visit_changed(const struct counters *counters, row_visitor *visit, void *context)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) row = g_string_new(NULL);
+    for (size_t i = 0; i < counters_size(counters); i++) {
+        put_u8(g_string_truncate(key, 0), shelf_mark);
+        if (counters_save(counters, i, key, g_string_truncate(row, 0)))
+            visit(NO_SINGLE_RECORD, bytes_of(key), bytes_of(row), context);
+    }
+}
+
+bool counter_shelf_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit, void *context,
+                        GError **error)
+{
+    g_autoptr(Counters) counters = counters_new();
+    if (!counters_update(counters, snapshot_scanner, snapshot, 0, end, error))
+        return false;
+    visit_changed(counters, visit, context);
+    return true;
+}
+
+bool counter_shelf_update(struct shelves *shelves, struct snapshot *snapshot, uint64_t covered,
+                          GError **error)
+{
+    g_autoptr(Counters) counters = counter_shelf_read(shelves, snapshot, covered, error);
+    if (!counters)
+        return false;
+    visit_changed(counters, catalog_shelve_row, shelves);
+    return true;
+}

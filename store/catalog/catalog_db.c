@@ -1,0 +1,318 @@
+#include "store/catalog/catalog_db.h"
+
+#include "store/catalog/catalog_pages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FILE_NAME "catalog.sqlite"
+
+/* Raise it with any change to the tables, the keys or what the rows hold. */
+#define SCHEMA_VERSION 5
+
+enum {
+    PATIENCE_MS = 50,
+    PAGE_BYTES = 64 * 1024,
+};
+
+enum statement {
+    READ_MARK,
+    WRITE_MARK,
+    STATEMENT_COUNT,
+};
+
+static const char *const statement_texts[STATEMENT_COUNT] = {
+    [READ_MARK] = "SELECT size, fingerprint FROM mark",
+    [WRITE_MARK] = "UPDATE mark SET size = ?, fingerprint = ?",
+};
+
+/* The overlay is a temporary table, which SQLite keeps in memory up to its cache size. */
+static const char settings[] = "PRAGMA synchronous = NORMAL;"
+                               "PRAGMA journal_size_limit = 0;"
+                               "PRAGMA cache_size = -16384;"
+                               "PRAGMA temp.cache_size = -32768;"
+                               "CREATE TEMP TABLE overlay" SHEAF_COLUMNS;
+
+#define MARK_COLUMNS "(size, fingerprint)"
+
+static const char schema[] = "PRAGMA page_size = 8192;"
+                             "PRAGMA journal_mode = WAL;"
+                             "BEGIN IMMEDIATE;"
+                             "CREATE TABLE IF NOT EXISTS shelved" SHEAF_COLUMNS ";"
+                             "CREATE TABLE IF NOT EXISTS mark" MARK_COLUMNS ";"
+                             "INSERT INTO mark SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM mark);"
+                             "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) "; COMMIT";
+
+/* A view, another index or planner statistics could show one thing to `verify` and another to a
+ * question, so the file may define nothing else. */
+static const char has_only_our_schema[] =
+    "SELECT count(*) = 3 AND total(sql IN ('CREATE TABLE shelved" SHEAF_COLUMNS "', "
+    "'CREATE TABLE mark" MARK_COLUMNS "')) = 2 AND total(sql IS NULL) = 1 FROM main.sqlite_schema";
+
+struct shelves {
+    sqlite3 *database;
+    sqlite3_stmt *statements[STATEMENT_COUNT];
+    struct sheaves *file, *overlay;
+    struct sorter *added; /* NULL, or rows that are in neither yet */
+    enum shelves_mode mode;
+    bool has_overlay;
+};
+
+/* Resets a statement at the end of a scope. */
+typedef sqlite3_stmt Running;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Running, sqlite3_reset)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+G_DEFINE_QUARK(aalog_shelves_error, shelves_error)
+
+static bool succeeded(int result, GError **error)
+{
+    enum shelves_error code = SHELVES_WORTHLESS;
+    switch (result) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+        return true;
+    case SQLITE_BUSY:
+    case SQLITE_CANTOPEN:
+    case SQLITE_FULL:
+    case SQLITE_IOERR:
+    case SQLITE_NOMEM:
+    case SQLITE_PERM:
+    case SQLITE_PROTOCOL:
+    case SQLITE_READONLY:
+        code = SHELVES_UNAVAILABLE;
+        break;
+    default:
+        break;
+    }
+    g_set_error(error, SHELVES_ERROR, (int)code, "the catalog: %s", sqlite3_errstr(result));
+    return false;
+}
+
+static bool execute(struct shelves *shelves, const char *sql, GError **error)
+{
+    return succeeded(sqlite3_exec(shelves->database, sql, NULL, NULL, NULL), error);
+}
+
+/* Steps to a row that every sound file has. */
+static bool step_to_row(sqlite3_stmt *statement, GError **error)
+{
+    const int result = sqlite3_step(statement);
+    return succeeded(result == SQLITE_DONE ? SQLITE_CORRUPT : result, error);
+}
+
+static bool read_number(struct shelves *shelves, const char *sql, int *number, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = NULL;
+    const int result = sqlite3_prepare_v2(shelves->database, sql, -1, &query, NULL);
+    if (!succeeded(result, error) || !step_to_row(query, error))
+        return false;
+    *number = sqlite3_column_int(query, 0);
+    return true;
+}
+
+/* For a query whose one value must be true. */
+static bool require(struct shelves *shelves, const char *sql, GError **error)
+{
+    int holds = 0;
+    return read_number(shelves, sql, &holds, error) && (holds || succeeded(SQLITE_CORRUPT, error));
+}
+
+bool shelves_check_structure(struct shelves *shelves, GError **error)
+{
+    return require(shelves, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)", error);
+}
+
+static bool prepare(struct shelves *shelves, GError **error)
+{
+    /* With the WAL's files left in place, a reader that cannot create them can still read. */
+    int persist = 1;
+    sqlite3_file_control(shelves->database, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    sqlite3_busy_timeout(shelves->database, PATIENCE_MS);
+
+    int version = 0;
+    if (!read_number(shelves, "PRAGMA user_version", &version, error))
+        return false;
+    if (version != 0 && version != SCHEMA_VERSION)
+        return succeeded(SQLITE_MISMATCH, error);
+    if (!execute(shelves, settings, error) || (version == 0 && !execute(shelves, schema, error)) ||
+        !require(shelves, has_only_our_schema, error))
+        return false;
+    shelves->file = sheaves_new(shelves->database, "shelved");
+    shelves->overlay = sheaves_new(shelves->database, "overlay");
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        if (!succeeded(sqlite3_prepare_v2(shelves->database, statement_texts[i], -1,
+                                          &shelves->statements[i], NULL),
+                       error))
+            return false;
+    return true;
+}
+
+/* SQLite would let everyone read the file, and gives its side files the same mode and owner. A
+ * look at the log under sudo must not leave a catalog that the log's owner cannot open. */
+static void create_private(const char *folder, const char *path)
+{
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return;
+    struct stat owner;
+    if (geteuid() == 0 && stat(folder, &owner) == 0 && fchown(file, owner.st_uid, (gid_t)-1) != 0)
+        unlink(path);
+    close(file);
+}
+
+struct shelves *shelves_open(const char *folder, GError **error)
+{
+    g_autofree char *path = NULL;
+    if (folder) {
+        /* Never a bare relative path: SQLite reads one that starts with "file:" as a URI. */
+        path = g_build_filename(g_path_is_absolute(folder) ? "/" : ".", folder, FILE_NAME, NULL);
+        create_private(folder, path);
+    }
+    g_autoptr(Shelves) shelves = g_new0(struct shelves, 1);
+    const int result = sqlite3_open_v2(path ? path : ":memory:", &shelves->database,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    return succeeded(result, error) && prepare(shelves, error) ? g_steal_pointer(&shelves) : NULL;
+}
+
+void shelves_close(struct shelves *shelves)
+{
+    if (!shelves)
+        return;
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(shelves->statements[i]);
+    sheaves_free(shelves->file);
+    sheaves_free(shelves->overlay);
+    sorter_free(shelves->added);
+    sqlite3_close(shelves->database);
+    g_free(shelves);
+}
+
+bool shelves_exist(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
+    return access(path, F_OK) == 0;
+}
+
+bool shelves_remove(const char *folder, GError **error)
+{
+    static const char *const names[] = { FILE_NAME "-wal", FILE_NAME "-shm", FILE_NAME };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = g_build_filename(folder, names[i], NULL);
+        if (unlink(path) != 0 && errno != ENOENT)
+            return fail_errno(error, "cannot remove %s", path);
+    }
+    return true;
+}
+
+bool shelves_begin(struct shelves *shelves, enum shelves_mode mode, struct coverage_mark *mark,
+                   GError **error)
+{
+    if (!sqlite3_get_autocommit(shelves->database) && !execute(shelves, "ROLLBACK", error))
+        return false;
+    shelves->mode = mode;
+    shelves->has_overlay = false;
+    g_clear_pointer(&shelves->added, sorter_free);
+    g_autoptr(Running) query = shelves->statements[READ_MARK];
+    if (!execute(shelves, mode == SHELVES_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", error) ||
+        !step_to_row(query, error))
+        return false;
+    mark->size = (uint64_t)sqlite3_column_int64(query, 0);
+    mark->fingerprint = (uint64_t)sqlite3_column_int64(query, 1);
+    return true;
+}
+
+void shelves_add(struct shelves *shelves, struct bytes key, struct bytes row)
+{
+    if (!shelves->added)
+        shelves->added = sorter_new(SORTER_BYTES);
+    sorter_add(shelves->added, (struct pair){ key, row });
+}
+
+/* In the order of their keys, so that no sheaf is written twice. */
+static bool put_away(struct shelves *shelves, GError **error)
+{
+    g_autoptr(Sorter) added = g_steal_pointer(&shelves->added);
+    if (!added)
+        return true;
+    shelves->has_overlay = shelves->mode == SHELVES_READ;
+    struct sheaves *sheaves = shelves->has_overlay ? shelves->overlay : shelves->file;
+    return succeeded(sheaves_merge(sheaves, added), error) && sorter_check(added, error);
+}
+
+bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError **error)
+{
+    g_autoptr(Running) update = shelves->statements[WRITE_MARK];
+    sqlite3_bind_int64(update, 1, (int64_t)mark.size);
+    sqlite3_bind_int64(update, 2, (int64_t)mark.fingerprint);
+    return put_away(shelves, error) && succeeded(sqlite3_step(update), error) &&
+           execute(shelves, "COMMIT", error);
+}
+
+/* Where a reading stands in one table. */
+struct finger {
+    struct sheaves *sheaves;
+    int result;
+    struct pair pair;
+};
+
+static bool has_failed(const struct finger *finger)
+{
+    return finger->result != SQLITE_ROW && finger->result != SQLITE_DONE;
+}
+
+/* The one to heed next: a failed one, else the one with the lesser key. */
+static struct finger *lesser(struct finger *left, struct finger *right)
+{
+    if (has_failed(left) || right->result == SQLITE_DONE)
+        return left;
+    if (has_failed(right) || left->result == SQLITE_DONE)
+        return right;
+    return key_compare(left->pair.key, right->pair.key) <= 0 ? left : right;
+}
+
+bool shelves_walk(struct shelves *shelves, struct bytes from, shelves_visitor *visit, void *context,
+                  GError **error)
+{
+    if (!put_away(shelves, error))
+        return false;
+    struct finger file = { .sheaves = shelves->file };
+    struct finger overlay = { .sheaves = shelves->overlay, .result = SQLITE_DONE };
+    file.result = sheaves_seek(file.sheaves, from, &file.pair);
+    if (shelves->has_overlay)
+        overlay.result = sheaves_seek(overlay.sheaves, from, &overlay.pair);
+    struct finger *next = lesser(&file, &overlay);
+    for (; next->result == SQLITE_ROW && visit(next->pair, context); next = lesser(&file, &overlay))
+        next->result = sheaves_next(next->sheaves, &next->pair);
+    sheaves_rest(file.sheaves);
+    sheaves_rest(overlay.sheaves);
+    return succeeded(next->result, error);
+}
+
+struct paging {
+    struct bytes prefix;
+    GString *page;
+};
+
+static bool add_to_page(struct pair row, void *context)
+{
+    const struct paging *paging = context;
+    const struct bytes start = { row.key.at, MIN(row.key.size, paging->prefix.size) };
+    if (!bytes_equal(start, paging->prefix))
+        return false;
+    put_pair(paging->page, row);
+    return paging->page->len < PAGE_BYTES;
+}
+
+bool shelves_read(struct shelves *shelves, struct bytes prefix, struct bytes from, GString *page,
+                  bool *more, GError **error)
+{
+    struct paging paging = { prefix, page };
+    if (!shelves_walk(shelves, from, add_to_page, &paging, error))
+        return false;
+    *more = page->len >= PAGE_BYTES;
+    return true;
+}

@@ -1,0 +1,133 @@
+/* A record's key sorts by shelf, name and index, and its row leaves out those two:
+ *
+ *     u8 shelf | name | NUL | be64 index
+ *
+ * Each field that any start has gets an empty row, under START_FIELD_MARK | u8 field. */
+#include "store/catalog/catalog_rows.h"
+
+#include "event/row.h"
+#include "store/catalog/catalog_traces.h"
+
+#include <xxhash.h>
+
+enum field_id catalog_name_field(enum shelf shelf)
+{
+    return shelf == SHELF_STARTS ? FIELD_TASK : FIELD_CREDENTIAL;
+}
+
+void catalog_put_prefix(GString *key, enum shelf shelf, const char *name)
+{
+    put_u8(key, (uint8_t)shelf);
+    if (name)
+        put_bytes(key, name, strlen(name) + 1);
+}
+
+void catalog_shelve_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row,
+                        void *shelves)
+{
+    shelves_add(shelves, key, row);
+}
+
+struct shelver {
+    struct snapshot *snapshot;
+    uint64_t first, end;
+    row_visitor *visit;
+    void *context;
+    GString *key;
+    GString *row;
+    field_set start_fields; /* that have their rows */
+};
+
+static void note_start_fields(struct shelver *shelver, const struct event *start)
+{
+    FOR_EACH_FIELD(id, start->present & CATALOG_FIELDS & ~shelver->start_fields) {
+        const uint8_t key[] = { START_FIELD_MARK, (uint8_t)id };
+        shelver->visit(event_index(start), (struct bytes){ key, sizeof key }, (struct bytes){ 0 },
+                       shelver->context);
+    }
+    shelver->start_fields |= start->present;
+}
+
+static enum visit shelve(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct shelver *shelver = context;
+    enum shelf shelf = SHELF_JOURNAL;
+    const char *name = event_choice(record, FIELD_KIND);
+    field_set kept = ALL_FIELDS;
+    if (!kind_is_log(event_kind(record))) {
+        shelf = event_kind(record) == KIND_TASK_START ? SHELF_STARTS : SHELF_CREDENTIALS;
+        name = event_text(record, catalog_name_field(shelf));
+        kept = (shelf == SHELF_STARTS ? CATALOG_FIELDS : LEASE_FIELDS) &
+               ~FIELD_BIT(catalog_name_field(shelf));
+    }
+    if (!name || event_component(record) == COMPONENT_MODEL)
+        return VISIT_NEXT;
+
+    if (shelf == SHELF_STARTS)
+        note_start_fields(shelver, record);
+    catalog_put_prefix(g_string_truncate(shelver->key, 0), shelf, name);
+    put_be64(shelver->key, event_index(record));
+    row_encode(g_string_truncate(shelver->row, 0), record, kept & ~FIELD_BIT(FIELD_INDEX));
+    shelver->visit(event_index(record), bytes_of(shelver->key), bytes_of(shelver->row),
+                   shelver->context);
+    return VISIT_NEXT;
+}
+
+static bool kind_attributes(enum kind kind)
+{
+    return kind == KIND_TASK_START || kind == KIND_CREDENTIAL;
+}
+
+static bool shelve_kinds(struct shelver *shelver, bool (*wanted)(enum kind), field_set needed,
+                         GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.first = shelver->first;
+    selection.end = shelver->end;
+    selection.fields = needed | FIELD_BIT(FIELD_KIND);
+    struct clause *kinds = selection_add_clause(&selection);
+    for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
+        if (wanted(kind))
+            clause_add_choice(kinds, FIELD_KIND, kind);
+    return snapshot_scan(shelver->snapshot, &selection, shelve, shelver, error);
+}
+
+/* Two scans, because only the rare log. records need every column. */
+bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t end, row_visitor *visit,
+                  void *context, GError **error)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) row = g_string_new(NULL);
+    struct shelver shelver = { snapshot, first, end, visit, context, key, row, 0 };
+    return first >= end || (shelve_kinds(&shelver, kind_attributes, CATALOG_FIELDS, error) &&
+                            shelve_kinds(&shelver, kind_is_log, ALL_FIELDS, error) &&
+                            catalog_use_rows(snapshot, first, end, visit, context, error));
+}
+
+/* A log that was restored and written to again has these otherwise at the same index. */
+#define FINGERPRINT_FIELDS \
+    (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT))
+
+static enum visit add_to_fingerprint(struct event *record, void *context,
+                                     GError **error G_GNUC_UNUSED)
+{
+    row_encode(context, record, FINGERPRINT_FIELDS);
+    return VISIT_STOP;
+}
+
+bool catalog_mark_at(struct snapshot *snapshot, uint64_t size, struct coverage_mark *mark,
+                     GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.first = size - 1;
+    selection.end = size;
+    selection.fields = FINGERPRINT_FIELDS;
+    g_autoptr(GString) facts = g_string_new(snapshot_origin(snapshot));
+    put_varint(facts, snapshot_generation(snapshot));
+    if (!snapshot_scan(snapshot, &selection, add_to_fingerprint, facts, error))
+        return false;
+    *mark = (struct coverage_mark){ size, XXH3_64bits(facts->str, facts->len) };
+    return true;
+}

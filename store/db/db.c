@@ -1,0 +1,321 @@
+#include "store/db/db_internal.h"
+
+#include "store/db/checksum.h"
+#include "store/db/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum {
+    /* A large map costs address space only. */
+    MAP_HEADROOM = 256 << 20,
+    READERS_MAX = 510,
+    NEARLY_FULL_BYTES = 1 << 20,
+    LATER_TABLE_KEY_BITS = 56,
+};
+
+const struct table_traits db_tables[LMDB_TABLES] = {
+    [DB_HEAD] = { "head", false },           [DB_TAIL] = { "tail", false },
+    [DB_SUMMARIES] = { "summaries", false }, [DB_BLOCKS] = { "blocks", true },
+    [DB_TERMS] = { "terms", true },
+};
+
+static bool disk_is_full(const struct db *db)
+{
+    struct statvfs disk;
+    return statvfs(db->path, &disk) == 0 && disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
+}
+
+bool db_check(struct db *db, int code, GError **error)
+{
+    if (code == MDB_SUCCESS)
+        return true;
+    if (code == MDB_MAP_FULL)
+        db->outgrown = true;
+    /* LMDB reports a short write as EIO. */
+    if (code == EIO && disk_is_full(db))
+        code = ENOSPC;
+    const bool damaged = code == MDB_INVALID || code == MDB_CORRUPTED || code == MDB_NOTFOUND ||
+                         code == MDB_PAGE_NOTFOUND || code == MDB_VERSION_MISMATCH ||
+                         code == MDB_INCOMPATIBLE || code == MDB_BAD_TXN;
+    if (damaged)
+        return fail(error, ERROR_DAMAGED, "%s is damaged: %s", db->path, mdb_strerror(code));
+    return fail(error, ERROR_FAILED, "%s: %s", db->path, mdb_strerror(code));
+}
+
+void txn_end(struct txn *txn)
+{
+    if (!txn)
+        return;
+    mdb_txn_abort(txn->lmdb);
+    g_rw_lock_reader_unlock(&txn->db->map_lock);
+    g_free(txn);
+}
+
+bool txn_is_write(const struct txn *txn)
+{
+    return txn->is_write;
+}
+
+bool txn_commit(struct txn *txn, GError **error)
+{
+    return db_check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error);
+}
+
+bool db_outgrown(const struct db *db)
+{
+    return db->outgrown;
+}
+
+static int open_environment(struct db *db, unsigned flags)
+{
+    struct stat file = { 0 };
+    const size_t size = stat(db->path, &file) == 0 ? (size_t)file.st_size : 0;
+    int code = mdb_env_create(&db->env);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_maxdbs(db->env, LMDB_TABLES);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_maxreaders(db->env, READERS_MAX);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_mapsize(db->env, (size / MAP_HEADROOM + 2) * MAP_HEADROOM);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_open(db->env, db->path, flags | MDB_NOSUBDIR | MDB_NOTLS, 0600);
+    if (code != MDB_SUCCESS)
+        g_clear_pointer(&db->env, mdb_env_close);
+    return code;
+}
+
+/* LMDB opens a truncated file, and the first read past its end is a SIGBUS. */
+static bool check_length(struct db *db, GError **error)
+{
+    MDB_envinfo map;
+    MDB_stat pages;
+    struct stat file;
+    if (!db_check(db, mdb_env_info(db->env, &map), error) ||
+        !db_check(db, mdb_env_stat(db->env, &pages), error))
+        return false;
+    if (stat(db->path, &file) != 0)
+        return fail_errno(error, "%s", db->path);
+    if ((uint64_t)file.st_size / pages.ms_psize <= map.me_last_pgno)
+        return fail(error, ERROR_DAMAGED, "%s is damaged: it has been cut short", db->path);
+    return true;
+}
+
+static bool open_tables(struct db *db, GError **error)
+{
+    const bool create = db->access == DB_CREATE;
+    MDB_txn *txn = NULL;
+    int code = mdb_txn_begin(db->env, NULL, create ? 0 : MDB_RDONLY, &txn);
+    for (size_t i = 0; i < LMDB_TABLES && code == MDB_SUCCESS; i++)
+        code = mdb_dbi_open(txn, db_tables[i].name, create ? MDB_CREATE : 0, &db->handles[i]);
+    if (code != MDB_SUCCESS)
+        mdb_txn_abort(txn);
+    return db_check(db, code == MDB_SUCCESS ? mdb_txn_commit(txn) : code, error);
+}
+
+/* LMDB would take a missing or empty file for a new database. */
+static bool check_present(const char *path, GError **error)
+{
+    struct stat file = { 0 };
+    if (stat(path, &file) != 0 && errno != ENOENT)
+        return fail_errno(error, "%s", path);
+    return file.st_size > 0 || fail(error, ERROR_DAMAGED, "%s is missing or empty", path);
+}
+
+static ino_t inode_of(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
+/* Under the folder's lock, so that a compaction cannot pair one file with the other's lock table.
+ */
+static bool attach(struct db *db, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(db->path);
+    const bool create = db->access == DB_CREATE;
+    g_autoptr(FileLock) lock = create ? NULL : file_lock_take(folder, O_RDONLY, error);
+    if (!create && (!lock || !check_present(db->path, error)))
+        return false;
+    int code = open_environment(db, db->access == DB_READ ? MDB_RDONLY : 0);
+    /* A read-only copy has no lock table to join. Checksums still catch a page that changes. */
+    if (code == EACCES && db->access == DB_READ)
+        code = open_environment(db, MDB_RDONLY | MDB_NOLOCK);
+    db->inode = inode_of(db->path);
+    db->lock_inode = inode_of(db->lock_path);
+    if (db_check(db, code, error) && check_length(db, error) && open_tables(db, error))
+        return true;
+    g_clear_pointer(&db->env, mdb_env_close);
+    return false;
+}
+
+struct db *db_open(const char *path, enum db_access access, GError **error)
+{
+    struct db *db = g_new0(struct db, 1);
+    db->path = g_strdup(path);
+    db->lock_path = g_strconcat(path, "-lock", NULL);
+    db->access = access;
+    g_rw_lock_init(&db->map_lock);
+    if (attach(db, error))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+static bool is_replaced(const struct db *db)
+{
+    return !db->env || inode_of(db->path) != db->inode || inode_of(db->lock_path) != db->lock_inode;
+}
+
+/* Moves to the file that has taken this one's place, or else to a larger map. */
+static bool renew(struct db *db, bool grow, GError **error)
+{
+    g_rw_lock_writer_lock(&db->map_lock);
+    bool renewed = true;
+    MDB_envinfo map;
+    if (is_replaced(db)) {
+        mdb_env_close(db->env);
+        db->env = NULL;
+        renewed = attach(db, error);
+    } else if (grow) {
+        renewed = db_check(db, mdb_env_info(db->env, &map), error) &&
+                  db_check(db, mdb_env_set_mapsize(db->env, 2 * map.me_mapsize), error);
+    }
+    if (grow)
+        db->outgrown = false;
+    g_rw_lock_writer_unlock(&db->map_lock);
+    return renewed;
+}
+
+/* With the map locked. ESTALE means that the file has been replaced. */
+static int try_begin(struct db *db, enum db_access access, MDB_txn **txn)
+{
+    if (!db->env)
+        return ESTALE;
+    if (access == DB_WRITE && db->outgrown)
+        return MDB_MAP_RESIZED;
+    int dead = 0; /* a killed reader would keep every later page from being used again */
+    int code = access == DB_WRITE ? mdb_reader_check(db->env, &dead) : MDB_SUCCESS;
+    if (code == MDB_SUCCESS)
+        code = mdb_txn_begin(db->env, NULL, access == DB_WRITE ? 0 : MDB_RDONLY, txn);
+    /* A compaction holds the old file's write lock to its end, so a writer that has it sees this.
+     */
+    if (code == MDB_SUCCESS && access != DB_READ && is_replaced(db)) {
+        mdb_txn_abort(*txn);
+        return ESTALE;
+    }
+    return code;
+}
+
+struct txn *db_begin(struct db *db, enum db_access access, GError **error)
+{
+    for (;;) {
+        struct txn txn = { .db = db, .is_write = access == DB_WRITE };
+        g_rw_lock_reader_lock(&db->map_lock);
+        const int code = try_begin(db, access, &txn.lmdb);
+        if (code == MDB_SUCCESS)
+            return g_memdup2(&txn, sizeof txn);
+        g_rw_lock_reader_unlock(&db->map_lock);
+        const bool curable = code == ESTALE || code == MDB_MAP_RESIZED;
+        if (!(curable ? renew(db, code == MDB_MAP_RESIZED, error) : db_check(db, code, error)))
+            return NULL;
+    }
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    mdb_env_close(db->env);
+    g_rw_lock_clear(&db->map_lock);
+    g_free(db->lock_path);
+    g_free(db->path);
+    g_free(db);
+}
+
+/* Where LMDB has an entry. */
+struct place {
+    MDB_dbi handle;
+    uint64_t sortable_key;
+    uint64_t checksum_seed;
+    bool checks_itself;
+};
+
+static struct place place_of(const struct txn *txn, enum db_table table, uint64_t key)
+{
+    if ((unsigned)table >= LMDB_TABLES) {
+        g_assert(key >> LATER_TABLE_KEY_BITS == 0);
+        key |= (uint64_t)table << LATER_TABLE_KEY_BITS;
+        table = DB_HEAD;
+    }
+    return (struct place){ txn->db->handles[table], GUINT64_TO_BE(key), key * LMDB_TABLES + table,
+                           db_tables[table].checks_itself };
+}
+
+static bool fail_value(const struct txn *txn, enum db_table table, uint64_t key, const char *fault,
+                       GError **error)
+{
+    g_autofree char *name = (unsigned)table < LMDB_TABLES ? g_strdup(db_tables[table].name)
+                                                          : g_strdup_printf("table %u", table);
+    return fail(error, ERROR_DAMAGED, "%s is damaged: entry %" PRIu64 " of its %s %s",
+                txn->db->path, key, name, fault);
+}
+
+bool txn_find(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
+              GError **error)
+{
+    struct place place = place_of(txn, table, key);
+    MDB_val name = { sizeof place.sortable_key, &place.sortable_key };
+    MDB_val found = { 0 };
+    const int code = mdb_get(txn->lmdb, place.handle, &name, &found);
+    if (code != MDB_NOTFOUND && !db_check(txn->db, code, error))
+        return false;
+    *value = (struct bytes){ found.mv_data, found.mv_size };
+    if (code == MDB_NOTFOUND || place.checks_itself)
+        return true;
+
+    struct cursor in = cursor_over(*value);
+    const uint64_t expected = cursor_le64(&in);
+    *value = cursor_bytes(&in, in.left);
+    if (in.failed || checksum(*value, place.checksum_seed) != expected)
+        return fail_value(txn, table, key, "fails its checksum", error);
+    return true;
+}
+
+bool txn_get(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
+             GError **error)
+{
+    return txn_find(txn, table, key, value, error) &&
+           (value->at || fail_value(txn, table, key, "is missing", error));
+}
+
+bool txn_put(struct txn *txn, enum db_table table, uint64_t key, struct bytes value, GError **error)
+{
+    struct place place = place_of(txn, table, key);
+    const size_t prefix = place.checks_itself ? 0 : sizeof(uint64_t);
+    const uint64_t sum = prefix ? GUINT64_TO_LE(checksum(value, place.checksum_seed)) : 0;
+    MDB_val name = { sizeof place.sortable_key, &place.sortable_key };
+    MDB_val room = { prefix + value.size, NULL };
+    if (!db_check(txn->db, mdb_put(txn->lmdb, place.handle, &name, &room, MDB_RESERVE), error))
+        return false;
+    memcpy(mempcpy(room.mv_data, &sum, prefix), value.at, value.size);
+    return true;
+}
+
+bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **error)
+{
+    struct place place = place_of(txn, table, key);
+    MDB_val name = { sizeof place.sortable_key, &place.sortable_key };
+    const int code = mdb_del(txn->lmdb, place.handle, &name, NULL);
+    return code == MDB_NOTFOUND || db_check(txn->db, code, error);
+}
+
+bool txn_empty(struct txn *txn, enum db_table table, GError **error)
+{
+    g_assert(table != DB_HEAD && (unsigned)table < LMDB_TABLES);
+    return db_check(txn->db, mdb_drop(txn->lmdb, txn->db->handles[table], 0), error);
+}

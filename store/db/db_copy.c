@@ -1,0 +1,91 @@
+/* LMDB's own compacting copy takes whole overflow pages, whose slack can hold an earlier value. */
+#include "store/db/db_internal.h"
+
+#include "store/db/folder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    COMMIT_BYTES = 16 << 20
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
+
+/* Copies one commit's worth, from where the cursor stands. `code` is what its last move gave. */
+static bool copy_some(MDB_cursor *from, struct db *to, enum db_table table, int *code,
+                      GError **error)
+{
+    g_autoptr(Txn) txn = db_begin(to, DB_WRITE, error);
+    if (!txn)
+        return false;
+    MDB_val key;
+    MDB_val value;
+    *code = mdb_cursor_get(from, &key, &value, MDB_GET_CURRENT);
+    for (size_t copied = 0; *code == MDB_SUCCESS && copied < COMMIT_BYTES;) {
+        copied += value.mv_size;
+        if (!db_check(to, mdb_put(txn->lmdb, to->handles[table], &key, &value, MDB_APPEND), error))
+            return false;
+        *code = mdb_cursor_get(from, &key, &value, MDB_NEXT);
+    }
+    return txn_commit(txn, error);
+}
+
+static bool copy_table(struct txn *txn, enum db_table table, struct db *to, GError **error)
+{
+    g_autoptr(MDB_cursor) from = NULL;
+    MDB_val key;
+    MDB_val value;
+    if (!db_check(txn->db, mdb_cursor_open(txn->lmdb, txn->db->handles[table], &from), error))
+        return false;
+    int code = mdb_cursor_get(from, &key, &value, MDB_FIRST);
+    while (code == MDB_SUCCESS)
+        if (!copy_some(from, to, table, &code, error))
+            return false;
+    return code == MDB_NOTFOUND || db_check(txn->db, code, error);
+}
+
+bool txn_copy(struct txn *txn, const char *path, GError **error)
+{
+    unlink(path);
+    struct db *to = db_open(path, DB_CREATE, error);
+    MDB_envinfo map;
+    bool copied = to && db_check(txn->db, mdb_env_info(txn->db->env, &map), error) &&
+                  db_check(to, mdb_env_set_mapsize(to->env, 2 * map.me_mapsize), error);
+    for (enum db_table table = DB_HEAD; copied && (unsigned)table < LMDB_TABLES; table++)
+        copied = copy_table(txn, table, to, error);
+    if (to)
+        unlink(to->lock_path);
+    db_close(to);
+    if (!copied)
+        unlink(path);
+    return copied;
+}
+
+bool txn_compact(struct txn *txn, GError **error)
+{
+    const struct db *db = txn->db;
+    g_autofree char *folder = g_path_get_dirname(db->path);
+    g_autofree char *draft = g_strconcat(db->path, ".new", NULL);
+    if (!txn_copy(txn, draft, error))
+        return false;
+    g_autoptr(FileLock) lock = folder_lock(folder, error);
+    if (!lock)
+        return false;
+    /* Run under sudo, it must not leave a log that its owner cannot open. */
+    struct stat old;
+    if (stat(db->path, &old) != 0 || chown(draft, old.st_uid, old.st_gid) != 0 ||
+        chmod(draft, old.st_mode & 0777) != 0)
+        return fail_errno(error, "%s", draft);
+    /* The lock table goes first, since one must never serve two files. */
+    if (unlink(db->lock_path) != 0 || rename(draft, db->path) != 0)
+        return fail_errno(error, "cannot replace %s", db->path);
+    const int table = open(db->lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, old.st_mode & 0777);
+    if (table >= 0) {
+        (void)!fchown(table, old.st_uid, old.st_gid);
+        close(table);
+    }
+    return folder_sync(folder, error);
+}

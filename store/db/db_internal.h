@@ -1,0 +1,38 @@
+/* The inside of a db, for db.c and db_copy.c. */
+#pragma once
+
+#include "store/db/db.h"
+
+#include <lmdb.h>
+#include <stdatomic.h>
+#include <sys/types.h>
+
+enum {
+    LMDB_TABLES = 5 /* part of every checksum */
+};
+
+struct table_traits {
+    const char *name;
+    bool checks_itself;
+};
+
+extern const struct table_traits db_tables[LMDB_TABLES];
+
+struct db {
+    char *path, *lock_path;
+    enum db_access access;
+    GRWLock map_lock; /* shared by transactions; changing what follows needs there to be none */
+    MDB_env *env;     /* NULL after a failure to open the file anew */
+    MDB_dbi handles[LMDB_TABLES];
+    ino_t inode, lock_inode;
+    atomic_bool outgrown;
+};
+
+struct txn {
+    struct db *db;
+    MDB_txn *lmdb;
+    bool is_write;
+};
+
+/* Turns LMDB's code into an error. */
+MUST_CHECK bool db_check(struct db *db, int code, GError **error);

@@ -1,0 +1,50 @@
+/* The small files beside the database: keys, locks and the latest checkpoint. */
+#pragma once
+
+#include "base/error.h"
+#include "store/proof/note.h"
+
+#define DATABASE_FILE "log.mdb"
+#define CHECKPOINT_FILE "checkpoint"
+#define SIGNING_KEY_FILE "signing.key"
+#define DIGEST_KEY_FILE "digest.key"
+#define REMOVAL_LOCK_FILE "removal.lock"
+#define RESERVE_FILE "reserve"
+#define JOURNAL_LOCK_FILE "journal.lock"
+
+enum {
+    KEY_FILE_BYTES = 32
+};
+
+/* An open file with an flock on it, which ends with the process. */
+typedef struct file_lock FileLock;
+
+/* `flags` are those of open(); a file that is opened for reading only is locked shared. With
+ * O_NONBLOCK it fails rather than wait. */
+MUST_CHECK struct file_lock *file_lock_take(const char *path, int flags, GError **error);
+/* Keeps other processes from creating the same log at once. */
+MUST_CHECK struct file_lock *folder_lock(const char *folder, GError **error);
+void file_lock_release(struct file_lock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileLock, file_lock_release)
+
+/* On a full disk LMDB cannot even delete. A prune gets its first room by giving this file up. */
+void folder_keep_reserve(const char *folder);
+void folder_release_reserve(const char *folder);
+
+bool folder_has(const char *folder, const char *name);
+
+/* Makes the folder's entries, and its own entry in its parent, survive a power loss. */
+MUST_CHECK bool folder_sync(const char *folder, GError **error);
+
+/* A key file holds 64 hexadecimal digits. */
+MUST_CHECK bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error);
+
+/* Writes a new random key, durably, unless the file exists. */
+MUST_CHECK bool key_file_ensure(const char *path, GError **error);
+
+/* Whether the folder has a readable checkpoint. It is a lower bound on what the database holds. */
+bool folder_read_checkpoint(const char *folder, struct checkpoint *checkpoint);
+
+/* Replaces the checkpoint, unless another writer has left a later one. A failure is no reason to
+ * withhold an acknowledgement, since the records are durable and the old checkpoint stays true. */
+bool folder_write_checkpoint(const char *folder, const char *note, uint64_t size);

@@ -1,0 +1,272 @@
+#include "store/dedup.h"
+
+#include "base/hash_table.h"
+#include "base/order.h"
+#include "store/batch_internal.h"
+
+enum {
+    CACHED_BLOCKS = 4096,
+    /* Events arrive roughly in order, so a block that no one asked for by now is let go. */
+    RECENT_BLOCKS = 8,
+};
+
+struct fingerprints {
+    uint64_t block;
+    bool needed;
+    size_t count;
+    uint64_t values[];
+};
+
+struct twins {
+    struct fingerprints *cache[CACHED_BLOCKS]; /* by block number, wrapping round */
+    struct block *block;
+    struct batch *rows; /* of the block that was read last */
+};
+
+/* An event that arrives with a source is the twin only of one with that source, and is filed under
+ * a key of both content and source. One without is filed under its fingerprint. Every fingerprint
+ * has a slot, with or without an event, so that a cached block is checked with one probe a record.
+ */
+struct slot {
+    uint64_t key;
+    const struct batch *batch;
+    struct entry *entry;
+};
+
+struct arrivals {
+    struct slot *slots;
+    size_t mask;
+    GArray *times; /* sorted */
+};
+
+typedef struct arrivals Arrivals;
+
+static void arrivals_clear(struct arrivals *arrivals)
+{
+    g_free(arrivals->slots);
+    g_clear_pointer(&arrivals->times, g_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arrivals, arrivals_clear)
+
+struct twins *twins_new(void)
+{
+    struct twins *twins = g_new0(struct twins, 1);
+    twins->block = block_new();
+    twins->rows = batch_new();
+    return twins;
+}
+
+void twins_free(struct twins *twins)
+{
+    if (!twins)
+        return;
+    for (size_t i = 0; i < CACHED_BLOCKS; i++)
+        g_free(twins->cache[i]);
+    block_free(twins->block);
+    batch_free(twins->rows);
+    g_free(twins);
+}
+
+static struct fingerprints *cache_block(struct twins *twins, uint64_t number,
+                                        const struct batch *rows)
+{
+    const size_t count = batch_count(rows);
+    struct fingerprints *cached = g_malloc(sizeof *cached + count * sizeof cached->values[0]);
+    *cached = (struct fingerprints){ .block = number, .count = count };
+    for (size_t row = 0; row < count; row++)
+        cached->values[row] = batch_entry(rows, row)->fingerprint;
+    g_free(twins->cache[number % CACHED_BLOCKS]);
+    twins->cache[number % CACHED_BLOCKS] = cached;
+    return cached;
+}
+
+void twins_remember(struct twins *twins, uint64_t number, const struct batch *tail)
+{
+    cache_block(twins, number, tail);
+    struct fingerprints **old = &twins->cache[(number - RECENT_BLOCKS) % CACHED_BLOCKS];
+    if (*old && !(*old)->needed)
+        g_clear_pointer(old, g_free);
+}
+
+static const char *source_of(const struct batch *batch, const struct entry *entry)
+{
+    struct event envelope;
+    batch_get_envelope(batch, entry, &envelope);
+    return event_has(&envelope, FIELD_SOURCE) ? event_text(&envelope, FIELD_SOURCE) : "";
+}
+
+/* `source` is NULL for a defaulted one. */
+static uint64_t key_of(const struct entry *entry, const char *source)
+{
+    return source ? (entry->fingerprint ^ secret_hash(source, strlen(source))) | 1
+                  : entry->fingerprint;
+}
+
+static struct slot *first_slot(const struct arrivals *arrivals, uint64_t key)
+{
+    return &arrivals->slots[key >> 1 & arrivals->mask];
+}
+
+static struct slot *next_slot(const struct arrivals *arrivals, const struct slot *slot)
+{
+    return &arrivals->slots[(size_t)(slot + 1 - arrivals->slots) & arrivals->mask];
+}
+
+/* The slot with this key, or the free one where it would go. */
+static struct slot *find_key(const struct arrivals *arrivals, uint64_t key)
+{
+    struct slot *slot = first_slot(arrivals, key);
+    while (slot->key && slot->key != key)
+        slot = next_slot(arrivals, slot);
+    return slot;
+}
+
+static bool holds_twin(const struct slot *slot, struct bytes content, const char *source)
+{
+    if (!slot->entry || !bytes_equal(batch_content(slot->batch, slot->entry), content))
+        return false;
+    if (slot->entry->source_defaulted)
+        return source == NULL;
+    return source && strcmp(source_of(slot->batch, slot->entry), source) == 0;
+}
+
+/* The slot of the arrival with this content and source, or the free one where it would go. */
+static struct slot *find_twin(const struct arrivals *arrivals, const struct batch *batch,
+                              const struct entry *entry, const char *source)
+{
+    const uint64_t key = key_of(entry, source);
+    struct slot *slot = first_slot(arrivals, key);
+    while (slot->key &&
+           !(slot->key == key && holds_twin(slot, batch_content(batch, entry), source)))
+        slot = next_slot(arrivals, slot);
+    return slot;
+}
+
+/* Marks the arrivals that would repeat this record, were it in the log. A stored record does not
+ * say whether its source was defaulted, so one that reads like the default counts as such. */
+static void mark_twins_of(const struct arrivals *arrivals, const struct batch *batch,
+                          size_t position)
+{
+    const struct entry *entry = batch_entry(batch, position);
+    if (!entry->fingerprint || !find_key(arrivals, entry->fingerprint)->key)
+        return;
+    const char *source = source_of(batch, entry);
+    struct entry *twin = find_twin(arrivals, batch, entry, source)->entry;
+    if (twin && twin != entry)
+        twin->duplicate = true;
+
+    twin = find_twin(arrivals, batch, entry, NULL)->entry;
+    if (!twin || twin == entry)
+        return;
+    struct event record;
+    batch_get(batch, position, &record);
+    const char *usual = default_source(event_text(&record, FIELD_SENDER), event_component(&record));
+    twin->duplicate |= g_strcmp0(source, usual) == 0;
+}
+
+static void add_arrival(struct arrivals *arrivals, const struct batch *batch, size_t position)
+{
+    struct entry *entry = batch_entry(batch, position);
+    entry->duplicate = false;
+    if (!entry->fingerprint)
+        return;
+    const char *source = entry->source_defaulted ? NULL : source_of(batch, entry);
+    const bool content_is_new = !find_key(arrivals, entry->fingerprint)->key;
+    struct slot *slot = find_twin(arrivals, batch, entry, source);
+    if (slot->entry) {
+        entry->duplicate = true;
+        return;
+    }
+    *slot = (struct slot){ key_of(entry, source), batch, entry };
+    find_key(arrivals, entry->fingerprint)->key = entry->fingerprint;
+    g_array_append_val(arrivals->times, entry->time);
+    if (!content_is_new)
+        mark_twins_of(arrivals, batch, position);
+}
+
+static void arrivals_init(struct arrivals *arrivals, struct batch *const *batches, size_t count)
+{
+    size_t events = 0;
+    for (size_t i = 0; i < count; i++)
+        events += batch_count(batches[i]);
+    /* Two keys an event at most, in a table that stays under two thirds full. */
+    const size_t slots = (size_t)1 << g_bit_storage(3 * events + 1024);
+    arrivals->slots = g_new0(struct slot, slots);
+    arrivals->mask = slots - 1;
+    arrivals->times = g_array_sized_new(false, false, sizeof(int64_t), (guint)events);
+    for (size_t i = 0; i < count; i++)
+        for (size_t position = 0; position < batch_count(batches[i]); position++)
+            add_arrival(arrivals, batches[i], position);
+    g_array_sort(arrivals->times, compare_int64);
+}
+
+static bool any_arrival_within(const struct arrivals *arrivals, const struct summary *summary)
+{
+    const GArray *times = arrivals->times;
+    guint low = 0;
+    for (guint high = times->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (g_array_index(times, int64_t, middle) < summary->earliest)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < times->len && g_array_index(times, int64_t, low) <= summary->latest;
+}
+
+static bool any_arrival_among(const struct arrivals *arrivals, const struct fingerprints *cached)
+{
+    for (size_t row = 0; row < cached->count; row++)
+        if (cached->values[row] && find_key(arrivals, cached->values[row])->key)
+            return true;
+    return false;
+}
+
+static bool read_rows(struct twins *twins, const struct view *view, struct txn *txn,
+                      uint64_t number, GError **error)
+{
+    if (!view_open_block(view, txn, number, twins->block, error) ||
+        !block_load(twins->block, ALL_FIELDS, error))
+        return false;
+    batch_reset(twins->rows);
+    for (size_t row = 0; row < twins->block->count; row++) {
+        struct event record;
+        block_get(twins->block, row, ALL_FIELDS, &record);
+        batch_add(twins->rows, &record);
+    }
+    return true;
+}
+
+static void mark_twins_in(const struct arrivals *arrivals, const struct batch *rows)
+{
+    for (size_t row = 0; row < batch_count(rows); row++)
+        mark_twins_of(arrivals, rows, row);
+}
+
+bool twins_mark(struct twins *twins, const struct view *view, struct txn *txn,
+                struct batch *const *batches, size_t count, GError **error)
+{
+    g_auto(Arrivals) arrivals = { 0 };
+    arrivals_init(&arrivals, batches, count);
+    mark_twins_in(&arrivals, view->tail);
+    for (uint64_t number = 0; number < view->head.blocks; number++) {
+        if (!any_arrival_within(&arrivals, view_summary(view, number)))
+            continue;
+        struct fingerprints *cached = twins->cache[number % CACHED_BLOCKS];
+        if (!cached || cached->block != number || any_arrival_among(&arrivals, cached)) {
+            g_autoptr(GError) cause = NULL;
+            if (!read_rows(twins, view, txn, number, &cause)) {
+                /* What cannot be read is no reason to refuse its twin, or any other event. */
+                if (error_is(cause, ERROR_DAMAGED))
+                    continue;
+                g_propagate_error(error, g_steal_pointer(&cause));
+                return false;
+            }
+            cached = cache_block(twins, number, twins->rows);
+            mark_twins_in(&arrivals, twins->rows);
+        }
+        cached->needed = true;
+    }
+    return true;
+}

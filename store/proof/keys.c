@@ -1,0 +1,178 @@
+#include "store/proof/keys.h"
+
+#include "base/json/json.h"
+#include "store/db/folder.h"
+#include "store/store_internal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A new key has this after its name until its rotation is committed, and perhaps after a crash. */
+#define NEXT_SUFFIX ".next"
+
+char *signing_key_path(const char *folder)
+{
+    const char *outside = g_getenv("AALOG_SIGNING_KEY");
+    g_autofree char *path =
+        outside && *outside ? g_strdup(outside) : g_build_filename(folder, SIGNING_KEY_FILE, NULL);
+    char *target = realpath(path, NULL);
+    return target ? target : g_steal_pointer(&path);
+}
+
+static struct signer *signer_from_file(const char *path, const char *origin, GError **error)
+{
+    uint8_t seed[SIGNER_SEED_SIZE];
+    struct signer *signer =
+        key_file_read(path, seed, error) ? signer_new(origin, seed, error) : NULL;
+    explicit_bzero(seed, sizeof seed);
+    return signer;
+}
+
+static bool signs_as(const struct signer *signer, const char *verifier_key)
+{
+    return signer && g_str_equal(signer_verifier_key(signer), verifier_key);
+}
+
+struct signer *signer_load(const char *folder, const char *origin, const char *expected,
+                           GError **error)
+{
+    g_autofree char *path = signing_key_path(folder);
+    if (!expected)
+        return key_file_ensure(path, error) ? signer_from_file(path, origin, error) : NULL;
+    g_autofree char *next_path = g_strconcat(path, NEXT_SUFFIX, NULL);
+    g_autoptr(Signer) next = signer_from_file(next_path, origin, NULL);
+    if (signs_as(next, expected))
+        return g_steal_pointer(&next);
+    g_autoptr(Signer) signer = signer_from_file(path, origin, error);
+    if (!signer)
+        fail_within(error, "no signing key (is $AALOG_SIGNING_KEY set?): ");
+    else if (!signs_as(signer, expected))
+        fail(error, ERROR_FAILED, "%s is not this log's signing key", path);
+    else
+        return g_steal_pointer(&signer);
+    return NULL;
+}
+
+/* No checkpoint starts like this, since an origin has no spaces. */
+static char *endorsement_text(const char *key)
+{
+    return g_strdup_printf("aalog key rotation\n%s\n", key);
+}
+
+static bool commit_rotation(struct store *store, const struct signer *old, const char *key,
+                            const char *user, GError **error)
+{
+    g_autofree char *text = endorsement_text(key);
+    g_autofree char *endorsement = note_sign(old, text, error);
+    if (!endorsement)
+        return false;
+    g_autoptr(json_t) facts = json_pack("{ss ss ss ss*}", "endorsement", endorsement, "key", key,
+                                        "previous", signer_verifier_key(old), "user", user);
+    g_autofree char *document = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);
+    struct event record;
+    event_init_log(&record, KIND_LOG_KEY);
+    event_set_text(&record, FIELD_DOCUMENT, document);
+    g_autoptr(Batch) batch = batch_new();
+    batch_add(batch, &record);
+    return store_add(store, &(struct addition){ .batches = &batch, .count = 1, .new_key = key },
+                     error);
+}
+
+static bool promote(const char *next_path, const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    return (rename(next_path, path) == 0 || fail_errno(error, "cannot replace %s", path)) &&
+           folder_sync(folder, error);
+}
+
+/* Made under sudo, it must still be the log's owner's. */
+static bool draft_key(const char *next_path, const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    struct stat old;
+    unlink(next_path);
+    return key_file_ensure(next_path, error) &&
+           ((stat(path, &old) == 0 && chown(next_path, old.st_uid, old.st_gid) == 0) ||
+            fail_errno(error, "%s", next_path)) &&
+           folder_sync(folder, error);
+}
+
+bool store_rotate_key(struct store *store, const char *user, GError **error)
+{
+    g_autoptr(JournalLock) lock = store_lock_journal(store, error);
+    g_autoptr(Snapshot) snapshot = lock ? snapshot_new(store, error) : NULL;
+    if (!snapshot)
+        return false;
+    const char *origin = snapshot_origin(snapshot);
+    const char *current = snapshot_verifier_key(snapshot);
+    g_autofree char *path = signing_key_path(store->folder);
+    g_autofree char *next_path = g_strconcat(path, NEXT_SUFFIX, NULL);
+    g_autoptr(Signer) interrupted = signer_from_file(next_path, origin, NULL);
+    if (signs_as(interrupted, current) && !promote(next_path, path, error))
+        return false;
+
+    g_autoptr(Signer) old = signer_load(store->folder, origin, current, error);
+    g_autoptr(Signer) next = old && draft_key(next_path, path, error)
+                                 ? signer_from_file(next_path, origin, error)
+                                 : NULL;
+    return next && commit_rotation(store, old, signer_verifier_key(next), user, error) &&
+           promote(next_path, path, error);
+}
+
+struct succession {
+    const char *trusted;
+    uint64_t size;
+    char *latest, *wanted;
+    bool reaches_trusted;
+};
+
+static bool is_endorsed(const char *previous, const char *key, const char *endorsement)
+{
+    g_autofree char *text = endorsement_text(key);
+    return g_str_has_prefix(endorsement, text) && note_verify(endorsement, previous, NULL);
+}
+
+static enum visit follow_rotation(struct event *record, void *context, GError **error)
+{
+    struct succession *line = context;
+    const char *text = event_text(record, FIELD_DOCUMENT);
+    g_autoptr(json_t) document = text ? json_loads(text, 0, NULL) : NULL;
+    const char *previous = NULL;
+    const char *key = NULL;
+    const char *endorsement = NULL;
+    if (json_unpack(document, "{ss ss ss}", "previous", &previous, "key", &key, "endorsement",
+                    &endorsement) != 0 ||
+        (line->latest && !g_str_equal(line->latest, previous)) ||
+        !is_endorsed(previous, key, endorsement)) {
+        fail(error, ERROR_DAMAGED, "the key before record %" PRIu64 " did not endorse its rotation",
+             event_index(record));
+        return VISIT_FAIL;
+    }
+    line->reaches_trusted |=
+        g_str_equal(previous, line->trusted) || g_str_equal(key, line->trusted);
+    if (!line->wanted && line->size <= event_index(record))
+        line->wanted = g_strdup(previous);
+    g_free(line->latest);
+    line->latest = g_strdup(key);
+    return VISIT_NEXT;
+}
+
+char *snapshot_key_at(struct snapshot *snapshot, const char *trusted, uint64_t size, GError **error)
+{
+    g_auto(Selection) rotations;
+    selection_init(&rotations);
+    rotations.fields = FIELD_BIT(FIELD_DOCUMENT);
+    clause_add_choice(selection_add_clause(&rotations), FIELD_KIND, KIND_LOG_KEY);
+    struct succession line = { .trusted = trusted, .size = size };
+    const bool scanned = snapshot_scan(snapshot, &rotations, follow_rotation, &line, error);
+    g_autofree char *latest = line.latest;
+    g_autofree char *wanted = line.wanted;
+    if (!scanned)
+        return NULL;
+    if (!line.reaches_trusted)
+        return g_strdup(trusted);
+    return wanted ? g_steal_pointer(&wanted) : g_steal_pointer(&latest);
+}

@@ -1,0 +1,25 @@
+/* The log's signing key, and the keys before it.
+ *
+ * A rotation is a log.key record whose document has the `previous` verifier key, the new `key`, and
+ * an `endorsement`: a note in which the previous key names the new one. The commit that holds the
+ * record is the first that the new key signs. */
+#pragma once
+
+#include "store/proof/note.h"
+#include "store/snapshot.h"
+
+/* $AALOG_SIGNING_KEY, else the folder's own file, with links followed. The caller frees it. */
+char *signing_key_path(const char *folder);
+
+/* The signer whose verifier key is `expected`; with NULL, whichever is there, or a new one. */
+MUST_CHECK struct signer *signer_load(const char *folder, const char *origin, const char *expected,
+                                      GError **error);
+
+/* `user` names who did it. Other processes take up the new key at their next commit. */
+MUST_CHECK bool store_rotate_key(struct store *store, const char *user, GError **error);
+
+/* The verifier key that signed the checkpoint of `size` records, for one who trusts the key
+ * `trusted`, which may be of any time. The caller frees it. A rotation that is not endorsed is
+ * ERROR_DAMAGED. */
+MUST_CHECK char *snapshot_key_at(struct snapshot *snapshot, const char *trusted, uint64_t size,
+                                 GError **error);

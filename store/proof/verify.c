@@ -1,0 +1,160 @@
+#include "store/proof/verify.h"
+
+#include "store/proof/keys.h"
+#include "store/proof/verify_tombstones.h"
+#include "store/removal/index_ranges.h"
+#include "store/store_internal.h"
+
+#include <inttypes.h>
+
+struct replay {
+    const struct anchors *anchors;
+    uint64_t reached; /* records */
+    struct hole_ledger *ledger;
+    struct checkpoint outside;
+    struct milestone at_outside;
+};
+
+/* The one place that decides which key a checkpoint is checked with. */
+static bool read_signed(const struct replay *replay, struct snapshot *snapshot, const char *whose,
+                        const char *note, struct checkpoint *checkpoint, GError **error)
+{
+    const char *given = replay->anchors->verifier_key;
+    const uint64_t size = checkpoint_parse(note, checkpoint, NULL) ? checkpoint->size : 0;
+    g_autofree char *key =
+        snapshot_key_at(snapshot, given ? given : snapshot_verifier_key(snapshot), size, error);
+    if (!key)
+        return false;
+    g_autoptr(GError) cause = NULL;
+    return checkpoint_verify(note, key, checkpoint, &cause) ||
+           fail(error, ERROR_DAMAGED, "%s checkpoint: %s", whose, cause->message);
+}
+
+static enum visit advance(struct replay *replay, uint64_t first, uint64_t count, GError **error)
+{
+    if (first != replay->reached) {
+        fail(error, ERROR_DAMAGED, "the chain breaks at record %" PRIu64, replay->reached);
+        return VISIT_FAIL;
+    }
+    replay->reached += count;
+    return VISIT_NEXT;
+}
+
+static enum visit replay_record(struct event *record, const struct seal *seal G_GNUC_UNUSED,
+                                void *context, GError **error)
+{
+    struct replay *replay = context;
+    ledger_add_record(replay->ledger, record);
+    return advance(replay, event_index(record), 1, error);
+}
+
+static enum visit replay_hole(const struct hole *hole, void *context, GError **error)
+{
+    struct replay *replay = context;
+    ledger_add_hole(replay->ledger, hole);
+    return advance(replay, hole->first, hole->count, error);
+}
+
+/* The walk checks that each block starts where the last ended, and the replay that none is left
+ * out. What they all hash to must be what the log signed. */
+static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
+                          struct verification *result, GError **error)
+{
+    struct tree tree;
+    if (!snapshot_walk_whole(snapshot, LEDGER_FIELDS, &replay->at_outside, replay_record,
+                             replay_hole, replay, &tree, error)) {
+        verification_locate(result, replay->reached);
+        return false;
+    }
+    struct checkpoint own;
+    if (!read_signed(replay, snapshot, "the log's own", snapshot_checkpoint(snapshot), &own, error))
+        return false;
+    if (own.size != replay->reached)
+        return fail(error, ERROR_DAMAGED,
+                    "the log holds %" PRIu64 " records, but signed for %" PRIu64, replay->reached,
+                    own.size);
+    const struct hash root = tree_root(&tree);
+    return hash_equal(&root, &own.root) ||
+           fail(error, ERROR_DAMAGED, "the records do not give the root that the log signed");
+}
+
+/* Blocks are rewritten in place, so a snapshot may show the holes of a removal that began after it.
+ * The records of that removal were committed before its first hole was made. */
+static bool check_holes(struct replay *replay, struct snapshot *snapshot,
+                        struct verification *result, GError **error)
+{
+    if (ledger_first_unlisted(replay->ledger) == UINT64_MAX)
+        return true;
+    g_autoptr(Snapshot) later = snapshot_new(snapshot_store(snapshot), error);
+    if (!later)
+        return false;
+    if (snapshot_size(later) > result->records) {
+        g_auto(HoleLedger) ledger;
+        ledger_init(&ledger);
+        struct replay again = { .anchors = replay->anchors, .ledger = &ledger };
+        if (!replay_to_end(&again, later, result, error))
+            return false;
+        ledger_take_listings(replay->ledger, &ledger);
+    }
+    const uint64_t unlisted = ledger_first_unlisted(replay->ledger);
+    if (unlisted == UINT64_MAX)
+        return true;
+    verification_locate(result, unlisted);
+    return fail(error, ERROR_DAMAGED,
+                "record %" PRIu64 " was removed, and no later log.erase or log.prune record "
+                "accounts for that",
+                unlisted);
+}
+
+static bool fail_uncheckable(const struct replay *replay, struct verification *result,
+                             GError **error)
+{
+    result->uncheckable = true;
+    return fail(error, ERROR_DAMAGED,
+                "the given checkpoint cannot be checked, because its %" PRIu64
+                " records end inside a pruned run. The log itself holds: give a later checkpoint",
+                replay->outside.size);
+}
+
+static bool check_outside(const struct replay *replay, struct verification *result, GError **error)
+{
+    const struct checkpoint *outside = &replay->outside;
+    if (outside->size > result->records)
+        return fail(error, ERROR_DAMAGED,
+                    "the given checkpoint covers %" PRIu64 " records, and the log only %" PRIu64
+                    ": the log was cut short, or is an older copy",
+                    outside->size, result->records);
+    if (!replay->at_outside.passed)
+        return fail_uncheckable(replay, result, error);
+    return hash_equal(&replay->at_outside.root, &outside->root) ||
+           fail(error, ERROR_DAMAGED,
+                "the first %" PRIu64 " records are not those of the given checkpoint: the log was "
+                "rewritten, or has forked",
+                outside->size);
+}
+
+bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
+                struct verification *result, GError **error)
+{
+    *result = (struct verification){ 0 };
+    if (!features_check_known(&snapshot->view.head.features, "verify", error))
+        return false;
+    g_auto(HoleLedger) ledger;
+    ledger_init(&ledger);
+    struct replay replay = { .anchors = anchors, .ledger = &ledger };
+    if (anchors->checkpoint &&
+        !read_signed(&replay, snapshot, "the given", anchors->checkpoint, &replay.outside, error))
+        return false;
+    replay.at_outside.size = replay.outside.size;
+
+    const bool replayed = replay_to_end(&replay, snapshot, result, error);
+    result->records = replay.reached;
+    result->erased = spans_total(ledger.found[HOLE_ERASED]);
+    result->pruned = spans_total(ledger.found[HOLE_PRUNED]);
+    result->lingering = ledger_lingering(&ledger);
+    if (!replayed || !check_holes(&replay, snapshot, result, error) ||
+        (anchors->checkpoint && !check_outside(&replay, result, error)))
+        return false;
+    result->anchored = replay.outside.size;
+    return true;
+}

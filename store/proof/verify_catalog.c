@@ -1,0 +1,137 @@
+/* Every row that the records call for must be in the catalog's file, and it must have no more. */
+#include "base/sorter.h"
+#include "store/catalog/catalog_counters.h"
+#include "store/catalog/catalog_traces.h"
+#include "store/proof/verify.h"
+#include "store/store_internal.h"
+
+#include <inttypes.h>
+
+struct comparison {
+    struct sorter *expected; /* each value is a record's index, and then its row */
+    GString *value;
+    struct pair next; /* of those, if there are `more` */
+    bool more;
+    uint64_t wrong, spare; /* rows */
+    uint64_t first_wrong;  /* a record's index, or NO_SINGLE_RECORD */
+};
+
+static void expect_row(uint64_t index, struct bytes key, struct bytes row, void *context)
+{
+    struct comparison *comparison = context;
+    put_varint(g_string_truncate(comparison->value, 0), index);
+    put_bytes(comparison->value, row.at, row.size);
+    sorter_add(comparison->expected, (struct pair){ key, bytes_of(comparison->value) });
+}
+
+/* `stored` is the row that the file has under the next expected key, or NULL. */
+static void settle_next(struct comparison *comparison, const struct bytes *stored)
+{
+    struct cursor in = cursor_over(comparison->next.value);
+    const uint64_t index = cursor_varint(&in);
+    if (!stored || !bytes_equal(cursor_bytes(&in, in.left), *stored)) {
+        comparison->wrong++;
+        comparison->first_wrong = MIN(comparison->first_wrong, index);
+    }
+    comparison->more = sorter_next(comparison->expected, &comparison->next);
+}
+
+static bool compare_row(struct pair stored, void *context)
+{
+    struct comparison *comparison = context;
+    while (comparison->more && key_compare(comparison->next.key, stored.key) < 0)
+        settle_next(comparison, NULL);
+    if (comparison->more && bytes_equal(comparison->next.key, stored.key))
+        settle_next(comparison, &stored.value);
+    else
+        comparison->spare++;
+    return true;
+}
+
+/* In a sound file, one walk proves that the keys rise throughout, and so that a search finds each.
+ */
+static bool compare_rows(struct comparison *comparison, struct shelves *shelves, GError **error)
+{
+    comparison->more = sorter_next(comparison->expected, &comparison->next);
+    const struct bytes least = { (const uint8_t *)"", 0 };
+    if (!shelves_check_structure(shelves, error) ||
+        !shelves_walk(shelves, least, compare_row, comparison, error))
+        return false;
+    while (comparison->more)
+        settle_next(comparison, NULL);
+    return sorter_check(comparison->expected, error);
+}
+
+/* Whether records may have gone since the snapshot's generation began. */
+static bool find_removal(const struct snapshot *snapshot, bool *removing, GError **error)
+{
+    g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_LATEST, error);
+    struct bytes pending;
+    struct head head;
+    if (!txn || !txn_find(txn, DB_HEAD, PENDING_KEY, &pending, error) ||
+        !head_read(txn, &head, error))
+        return false;
+    *removing = pending.at || head.generation != snapshot_generation(snapshot);
+    return true;
+}
+
+static bool compare(struct shelves *shelves, struct snapshot *snapshot, uint64_t covered,
+                    struct verification *result, GError **error)
+{
+    g_autoptr(Sorter) expected = sorter_new(SORTER_BYTES);
+    g_autoptr(GString) value = g_string_new(NULL);
+    struct comparison comparison = { expected, value, .first_wrong = NO_SINGLE_RECORD };
+    if (!catalog_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
+        !catalog_settled_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
+        !counter_shelf_rows(snapshot, covered, expect_row, &comparison, error) ||
+        !compare_rows(&comparison, shelves, error))
+        return false;
+    if (comparison.wrong == 0 && comparison.spare == 0)
+        return true;
+    if (!find_removal(snapshot, &result->catalog_unchecked, error))
+        return false;
+    if (result->catalog_unchecked)
+        return true;
+    if (comparison.wrong == 0)
+        return fail(error, ERROR_DAMAGED, "the catalog has rows that no record accounts for");
+    if (comparison.first_wrong == NO_SINGLE_RECORD)
+        return fail(error, ERROR_DAMAGED, "the catalog misstates a source's sequence numbers");
+    verification_locate(result, comparison.first_wrong);
+    return fail(error, ERROR_DAMAGED, "the catalog lacks or misstates record %" PRIu64,
+                comparison.first_wrong);
+}
+
+/* The snapshot is taken after the file's transaction began, so it has all that the file covers. */
+static bool check_file(struct store *store, struct shelves *shelves, struct coverage_mark mark,
+                       struct verification *result, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    if (!snapshot)
+        return false;
+    struct coverage_mark ours = mark;
+    if (mark.size > snapshot_size(snapshot))
+        return true;
+    if (mark.size > 0 && !catalog_mark_at(snapshot, mark.size, &ours, error))
+        return false;
+    return ours.fingerprint != mark.fingerprint ||
+           compare(shelves, snapshot, mark.size, result, error);
+}
+
+bool verify_catalog(struct store *store, struct verification *result, GError **error)
+{
+    if (!shelves_exist(store_folder(store)))
+        return true;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Shelves) shelves = shelves_open(store_folder(store), &cause);
+    struct coverage_mark mark;
+    const bool opened = shelves && shelves_begin(shelves, SHELVES_READ, &mark, &cause);
+    if (opened && check_file(store, shelves, mark, result, &cause))
+        return true;
+    result->catalog_unchecked = g_error_matches(cause, SHELVES_ERROR, SHELVES_UNAVAILABLE);
+    if (!opened || result->catalog_unchecked)
+        return true;
+    if (cause->domain == SHELVES_ERROR)
+        return fail(error, ERROR_DAMAGED, "%s", cause->message);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}

@@ -1,0 +1,29 @@
+/* Taking records out of the log, and leaving every hash as it was.
+ *
+ * R1: the records that authorise a removal, and a note of what is still to do, are one commit. So a
+ *     hole is never without its record, and whoever next opens the log for writing finishes the
+ * job. R2: when an erasure returns, no file that the store keeps holds what was erased. */
+#pragma once
+
+#include "store/removal/tombstone.h"
+#include "store/store.h"
+
+struct span {
+    uint64_t first, count;
+};
+
+struct removal {
+    enum hole_type type;
+    const GArray *spans; /* rising and apart. The caller has left out log. records and held ones */
+    struct batch *records; /* the log.prune or log.erase records, which list the spans */
+    bool compact; /* give a prune's space back, if there is room to. An erasure always does */
+};
+
+/* Other processes may read and write meanwhile. Writers wait while the file is compacted. */
+MUST_CHECK bool store_remove(struct store *store, const struct removal *removal, GError **error);
+
+/* Finishes a removal that was interrupted, unless another process is at it. */
+MUST_CHECK bool store_finish_removal(struct store *store, GError **error);
+
+/* Builds the index and the block summaries again from the records, and drops the catalog. */
+MUST_CHECK bool store_reindex(struct store *store, GError **error);

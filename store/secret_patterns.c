@@ -1,0 +1,50 @@
+#include "store/secret_patterns.h"
+
+#include "event/redact/redact.h"
+
+static bool check_pattern(const char *pattern, enum error_code code, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Redactor) trial =
+        redactor_new(&(struct digest_key){ 0 }, (const char *const[]){ pattern, NULL }, &cause);
+    return trial || fail(error, (int)code, "%s", cause->message);
+}
+
+static bool read_patterns(const char *path, GStrvBuilder *patterns, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    g_autoptr(GError) cause = NULL;
+    if (!g_file_get_contents(path, &text, &size, &cause))
+        return g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+               fail(error, ERROR_FAILED, "%s", cause->message);
+    /* Patterns in another encoding would match nothing, and let the secrets through. */
+    if (!g_utf8_validate_len(text, size, NULL))
+        return fail(error, ERROR_FAILED, "%s is not UTF-8 text", path);
+
+    const char *start = g_str_has_prefix(text, "\uFEFF") ? g_utf8_next_char(text) : text;
+    g_auto(GStrv) lines = g_strsplit(start, "\n", -1);
+    for (size_t i = 0; lines[i]; i++) {
+        const char *pattern = g_strstrip(lines[i]);
+        if (pattern[0] == '\0')
+            continue;
+        if (!check_pattern(pattern, ERROR_FAILED, error))
+            return fail_within(error, "%s:%zu: ", path, i + 1);
+        g_strv_builder_add(patterns, pattern);
+    }
+    return true;
+}
+
+char **secret_patterns_load(const char *folder, const char *const *extra, GError **error)
+{
+    g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
+    g_autofree char *path = g_build_filename(folder, "secret-patterns", NULL);
+    if (!read_patterns(path, patterns, error))
+        return NULL;
+    for (; *extra; extra++) {
+        if (!check_pattern(*extra, ERROR_USAGE, error))
+            return NULL;
+        g_strv_builder_add(patterns, *extra);
+    }
+    return g_strv_builder_end(patterns);
+}

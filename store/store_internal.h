@@ -1,0 +1,54 @@
+/* The inside of the store's handles, for this room only. */
+#pragma once
+
+#include "store/log_writer.h"
+#include "store/snapshot.h"
+
+struct store {
+    char *folder;
+    struct db *db;
+    GMutex writer_lock;
+    struct writer *writer; /* made on first use, and dropped after a failure */
+};
+
+/* As store_append(). */
+MUST_CHECK bool store_add(struct store *store, const struct addition *addition, GError **error);
+
+struct snapshot {
+    struct store *store;
+    struct view view;
+    GPtrArray *spare_blocks;    /* scans may nest, and each needs its own */
+    struct pins *pins;          /* once wary */
+    damage_listener *on_damage; /* or NULL */
+    uint64_t skips;
+};
+
+/* A block to decode into. It goes back with snapshot_return_block(). */
+struct block *snapshot_borrow_block(struct snapshot *snapshot);
+void snapshot_return_block(struct snapshot *snapshot, struct block *block);
+
+/* As view_open_block(). Any thread may call. */
+MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn,
+                                    uint64_t number, struct block *block, GError **error);
+
+/* Whether a scan may go on past a block that failed to load. If not, `cause` moves to `error`. */
+MUST_CHECK bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause,
+                                    GError **error);
+
+/* The numbers of the blocks that may hold a selected record, as rising uint64_t. */
+MUST_CHECK GArray *snapshot_candidates(const struct snapshot *snapshot,
+                                       const struct selection *selection, GError **error);
+
+/* The root that the log had at some size, as a walk comes past it. */
+struct milestone {
+    uint64_t size;
+    bool passed; /* not if that is deep in a pruned run, or past the end */
+    struct hash root;
+};
+
+/* As snapshot_walk() from 0 to the end, visiting with only the `wanted` fields and no canonical
+ * form. `tree` is then what the records and holes hash to. */
+MUST_CHECK bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted,
+                                    struct milestone *milestone, sealed_visitor *visit,
+                                    hole_visitor *on_hole, void *context, struct tree *tree,
+                                    GError **error);
