@@ -77,14 +77,7 @@ $(BUILD)/obj/%.o: %.c Makefile $(OTLP_HEADER) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Nothing refers to the rows of these folders' tables by name, so each joins the archive as one member.
-TABLES := collector/sources query/audit exporters/sinks
-$(foreach table,$(TABLES),$(eval $(BUILD)/obj/$(table).o: $(call objects,$(table))))
-$(TABLES:%=$(BUILD)/obj/%.o):
-	$(LD) -r -o $@ $^
-
-$(BUILD)/libaalog.a: $(filter-out $(call objects,$(TABLES)),$(call objects,$(LAYERS)))
-$(BUILD)/libaalog.a: $(TABLES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/net/otlp/otlp.pb-c.o
+$(BUILD)/libaalog.a: $(call objects,$(LAYERS)) $(BUILD)/obj/net/otlp/otlp.pb-c.o
 $(BUILD)/libsupport.a: $(call objects,tests/support)
 $(BUILD)/libaalog.a $(BUILD)/libsupport.a:
 	$(RM) $@

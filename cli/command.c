@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-/* The linker defines both ends of the section that COMMAND() fills. */
-extern const struct command *const rows_start[] __asm__("__start_aalog_commands")
-    __attribute__((weak));
-extern const struct command *const rows_end[] __asm__("__stop_aalog_commands")
-    __attribute__((weak));
-
 const char *const group_headings[GROUP_COUNT] = {
     [GROUP_COLLECT] = "Collect", [GROUP_INVESTIGATE] = "Investigate",
     [GROUP_REVIEW] = "Review",   [GROUP_EXPORT] = "Export",
@@ -30,24 +24,6 @@ static const struct flag common_flags[] = {
     { .name = "help", .help = "Show this help" },
     { 0 },
 };
-
-static int compare_commands(gconstpointer left_row, gconstpointer right_row)
-{
-    const struct command *left = *(const struct command *const *)left_row;
-    const struct command *right = *(const struct command *const *)right_row;
-    if (left->group != right->group)
-        return left->group < right->group ? -1 : 1;
-    return strcmp(left->name, right->name);
-}
-
-GPtrArray *commands_list(void)
-{
-    GPtrArray *commands = g_ptr_array_new();
-    for (const struct command *const *row = rows_start; row != rows_end; row++)
-        g_ptr_array_add(commands, (gpointer)*row);
-    g_ptr_array_sort(commands, compare_commands);
-    return commands;
-}
 
 const char *command_name_within(const struct command *command, const char *family)
 {

@@ -56,22 +56,14 @@ struct command {
     enum status (*run)(const struct args *args, GError **error);
 };
 
-/* Adds a row to the command table, which the linker gathers: COMMAND(key) = { .name = "key", ... };
- */
-#define COMMAND(id)                                                                                \
-    static const struct command id##_command;                                                      \
-    __attribute__((used, section("aalog_commands"))) static const struct command *const id##_row = \
-        &id##_command;                                                                             \
-    static const struct command id##_command
-
 /* What a command returns once it has set the error. main() prints that, and picks the status. */
 static inline enum status failure(void)
 {
     return STATUS_FAILED;
 }
 
-/* Every command, by group and then by name. The caller frees the array. */
-GPtrArray *commands_list(void);
+/* Every command, by group and then by name, and then NULL. */
+extern const struct command *const commands[];
 
 /* "add" for the command "template add" and the family "template"; NULL outside that family. */
 const char *command_name_within(const struct command *command, const char *family);

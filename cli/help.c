@@ -38,10 +38,9 @@ void help_overview(void)
                       "aalog review\n"
                       "aalog verify\n");
 
-    g_autoptr(GPtrArray) commands = commands_list();
     enum command_group group = GROUP_COUNT;
-    for (guint i = 0; i < commands->len; i++) {
-        const struct command *command = commands->pdata[i];
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
         if (command->group != group)
             print_heading(group_headings[command->group]);
         group = command->group;
@@ -55,10 +54,9 @@ void help_family(const char *family)
 {
     print_line(STYLE_PLAIN, "Usage: aalog %s COMMAND [FLAGS]", family);
     print_heading("Commands");
-    g_autoptr(GPtrArray) commands = commands_list();
-    for (guint i = 0; i < commands->len; i++) {
-        if (command_name_within(commands->pdata[i], family))
-            print_summary(commands->pdata[i]);
+    for (size_t i = 0; commands[i]; i++) {
+        if (command_name_within(commands[i], family))
+            print_summary(commands[i]);
     }
 }
 

@@ -63,9 +63,8 @@ struct match {
 static struct match match_words(char *const *words)
 {
     struct match match = { 0 };
-    g_autoptr(GPtrArray) commands = commands_list();
-    for (guint i = 0; i < commands->len; i++) {
-        const struct command *command = commands->pdata[i];
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
         const char *second = command_name_within(command, words[0]);
         if (second && g_strcmp0(second, words[1]) == 0)
             return (struct match){ .command = command, .rest = words + 2 };
@@ -88,10 +87,9 @@ static enum status refuse_command(const char *family, const char *word, GError *
         return failure();
     }
     struct suggestion suggestion = { .typed = word };
-    g_autoptr(GPtrArray) commands = commands_list();
     g_autoptr(GStringChunk) first_words = g_string_chunk_new(256);
-    for (guint i = 0; i < commands->len; i++) {
-        const struct command *command = commands->pdata[i];
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
         const char *candidate =
             family ? command_name_within(command, family)
                    : g_string_chunk_insert_len(first_words, command->name,

@@ -81,10 +81,9 @@ static void print_summary(const struct report *report)
 
 static enum status list_rules(bool json)
 {
-    g_autoptr(GPtrArray) rules = audit_rules_list();
     g_autoptr(Table) table = TABLE("RULE", "PROMISE");
-    for (guint i = 0; i < rules->len; i++) {
-        const struct audit_rule *rule = rules->pdata[i];
+    for (size_t i = 0; audit_rules[i]; i++) {
+        const struct audit_rule *rule = audit_rules[i];
         g_autoptr(json_t) line = json_pack("{ss ss}", "rule", rule->name, "promise", rule->promise);
         if (json)
             print_json(line);
@@ -153,7 +152,7 @@ static const struct flag audit_flags[] = {
     { 0 },
 };
 
-COMMAND(audit) = {
+const struct command audit_command = {
     .name = "audit",
     .group = GROUP_INVESTIGATE,
     .summary = "Check that the controls kept their promises",

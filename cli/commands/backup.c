@@ -43,7 +43,7 @@ static enum status run_restore(const struct args *args, GError **error)
     return copy_log(args, args_operands(args)[0], args_log_folder(args), error);
 }
 
-COMMAND(backup) = {
+const struct command backup_command = {
     .name = "backup",
     .group = GROUP_PROVE,
     .summary = "Copy the log, even while it is written, to a new folder",
@@ -57,7 +57,7 @@ COMMAND(backup) = {
     .run = run_backup,
 };
 
-COMMAND(restore) = {
+const struct command restore_command = {
     .name = "restore",
     .group = GROUP_PROVE,
     .summary = "Verify a backup, and make it the log",

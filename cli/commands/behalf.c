@@ -145,7 +145,7 @@ static const struct flag behalf_flags[] = {
     { 0 },
 };
 
-COMMAND(behalf) = {
+const struct command behalf_command = {
     .name = "behalf",
     .group = GROUP_INVESTIGATE,
     .summary = "Sum up what agents did on someone's behalf",

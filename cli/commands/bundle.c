@@ -195,7 +195,7 @@ static enum status run_bundle(const struct args *args, GError **error)
     return bundle_write(reading.snapshot, picks, print_bytes, error) ? STATUS_OK : failure();
 }
 
-COMMAND(bundle) = {
+const struct command bundle_command = {
     .name = "bundle",
     .group = GROUP_PROVE,
     .summary = "Print records with what proves them, for an auditor",

@@ -36,7 +36,7 @@ static enum status run_rotate(const struct args *args, GError **error)
     return run_key(args, error);
 }
 
-COMMAND(checkpoint) = {
+const struct command checkpoint_command = {
     .name = "checkpoint",
     .group = GROUP_PROVE,
     .summary = "Print the signed checkpoint of all that is committed",
@@ -45,7 +45,7 @@ COMMAND(checkpoint) = {
     .run = run_checkpoint,
 };
 
-COMMAND(key) = {
+const struct command key_command = {
     .name = "key",
     .group = GROUP_PROVE,
     .summary = "Print the public key that verifies the log's checkpoints",
@@ -54,7 +54,7 @@ COMMAND(key) = {
     .run = run_key,
 };
 
-COMMAND(key_rotate) = {
+const struct command key_rotate_command = {
     .name = "key rotate",
     .group = GROUP_PROVE,
     .summary = "Replace the signing key, by a record in the log, and print the new public key",

@@ -193,7 +193,7 @@ static const struct flag coverage_flags[] = {
     { 0 },
 };
 
-COMMAND(coverage) = {
+const struct command coverage_command = {
     .name = "coverage",
     .group = GROUP_INVESTIGATE,
     .summary = "Show what each source reported, and what is missing",

@@ -87,7 +87,7 @@ static enum status run_rollback(const struct args *args, GError **error)
     .group = GROUP_REVIEW, .operands = "PROPOSAL", .min_operands = 1, .max_operands = 1, \
     .flags = { decider_flags, threshold_flags, json_flags }
 
-COMMAND(support) = {
+const struct command support_command = {
     .name = "support",
     .summary = "Consent to a widening, as the resource's owner",
     .examples = "aalog support 3f9c2a71b0de --by treasury\n",
@@ -96,7 +96,7 @@ COMMAND(support) = {
     ON_ONE_PROPOSAL,
 };
 
-COMMAND(approve) = {
+const struct command approve_command = {
     .name = "approve",
     .summary = "Apply a proposal, as its template's next version",
     .examples = "aalog approve 3f9c2a71b0de --by alice\n",
@@ -106,7 +106,7 @@ COMMAND(approve) = {
     ON_ONE_PROPOSAL,
 };
 
-COMMAND(reject) = {
+const struct command reject_command = {
     .name = "reject",
     .summary = "Turn a proposal down until there is new evidence",
     .examples = "aalog reject 3f9c2a71b0de --by alice --why 'needed at year end'\n",
@@ -120,7 +120,7 @@ static const struct flag rollback_flags[] = {
     { 0 },
 };
 
-COMMAND(template_rollback) = {
+const struct command template_rollback_command = {
     .name = "template rollback",
     .group = GROUP_REVIEW,
     .summary = "Restore a template's earlier content, as its next version",

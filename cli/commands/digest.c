@@ -164,7 +164,7 @@ static const struct flag digest_flags[] = {
     { 0 },
 };
 
-COMMAND(digest) = {
+const struct command digest_command = {
     .name = "digest",
     .group = GROUP_INVESTIGATE,
     .summary = "Find where a known secret or payload appeared",

@@ -171,7 +171,7 @@ static const struct flag erase_flags[] = {
     { 0 },
 };
 
-COMMAND(erase) = {
+const struct command erase_command = {
     .name = "erase",
     .group = GROUP_PROVE,
     .summary = "Remove a person's or a leak's records, and keep every proof",

@@ -28,7 +28,7 @@ static enum status run_export(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(export) = {
+const struct command export_command = {
     .name = "export",
     .group = GROUP_EXPORT,
     .summary = "Print records for an auditor or a SIEM, a line each",

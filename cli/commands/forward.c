@@ -237,7 +237,7 @@ static const struct flag forward_flags[] = {
     { 0 },
 };
 
-COMMAND(forward) = {
+const struct command forward_command = {
     .name = "forward",
     .group = GROUP_EXPORT,
     .summary = "Send records and signed checkpoints to a SIEM, without loss",

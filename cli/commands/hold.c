@@ -290,7 +290,7 @@ static const struct flag reason_flags[] = {
     { 0 },
 };
 
-COMMAND(hold) = {
+const struct command hold_command = {
     .name = "hold",
     .group = GROUP_PROVE,
     .summary = "Protect a principal, a task or a period from prune and erase",
@@ -301,7 +301,7 @@ COMMAND(hold) = {
     .run = run_add,
 };
 
-COMMAND(hold_add) = {
+const struct command hold_add_command = {
     .name = "hold add",
     .group = GROUP_PROVE,
     .summary = "The same as hold",
@@ -310,7 +310,7 @@ COMMAND(hold_add) = {
     .run = run_add,
 };
 
-COMMAND(hold_list) = {
+const struct command hold_list_command = {
     .name = "hold list",
     .group = GROUP_PROVE,
     .summary = "List the holds in force",
@@ -319,7 +319,7 @@ COMMAND(hold_list) = {
     .run = run_list,
 };
 
-COMMAND(hold_release) = {
+const struct command hold_release_command = {
     .name = "hold release",
     .group = GROUP_PROVE,
     .summary = "End a hold",

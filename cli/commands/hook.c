@@ -107,7 +107,7 @@ static enum status run_hook(const struct args *args, GError **error G_GNUC_UNUSE
     return args_has(args, "enforce") ? STATUS_USAGE : STATUS_FAILED;
 }
 
-COMMAND(hook) = {
+const struct command hook_command = {
     .name = "hook",
     .group = GROUP_COLLECT,
     .summary = "Record, and enforce if asked, as a Claude Code hook command",

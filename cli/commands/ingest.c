@@ -286,7 +286,7 @@ static const struct flag ingest_flags[] = {
     { 0 },
 };
 
-COMMAND(ingest) = {
+const struct command ingest_command = {
     .name = "ingest",
     .group = GROUP_COLLECT,
     .summary = "Redact events from files or stdin, and add them to the log",

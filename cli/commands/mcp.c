@@ -50,7 +50,7 @@ static enum status run_task_end(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(mcp) = {
+const struct command mcp_command = {
     .name = "mcp",
     .group = GROUP_COLLECT,
     .summary = "Run an MCP server, recording each call and enforcing a template if asked",
@@ -71,7 +71,7 @@ static const struct flag end_flags[] = {
     { 0 },
 };
 
-COMMAND(task_end) = {
+const struct command task_end_command = {
     .name = "task-end",
     .group = GROUP_COLLECT,
     .summary = "End a task, and say whether its work succeeded",

@@ -94,7 +94,7 @@ static enum status run_prove(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(prove) = {
+const struct command prove_command = {
     .name = "prove",
     .group = GROUP_PROVE,
     .summary = "Print a proof that a record is in the log, or that the log only grew",

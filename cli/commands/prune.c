@@ -93,7 +93,7 @@ static const struct flag prune_flags[] = {
     { 0 },
 };
 
-COMMAND(prune) = {
+const struct command prune_command = {
     .name = "prune",
     .group = GROUP_PROVE,
     .summary = "Remove old records, and keep the proofs of the others",

@@ -255,7 +255,7 @@ static const struct flag query_flags[] = {
     { 0 },
 };
 
-COMMAND(query) = {
+const struct command query_command = {
     .name = "query",
     .group = GROUP_INVESTIGATE,
     .summary = "List or count the records that match",

@@ -25,7 +25,7 @@ static enum status run_reindex(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(reindex) = {
+const struct command reindex_command = {
     .name = "reindex",
     .group = GROUP_PROVE,
     .summary = "Build the index, the block summaries and the catalog again",

@@ -255,7 +255,7 @@ static const struct flag resource_flags[] = {
     { 0 },
 };
 
-COMMAND(resource) = {
+const struct command resource_command = {
     .name = "resource",
     .group = GROUP_INVESTIGATE,
     .summary = "Show who touched a resource, how, and for whom",

@@ -136,7 +136,7 @@ static const struct flag review_flags[] = {
     { 0 },
 };
 
-COMMAND(review) = {
+const struct command review_command = {
     .name = "review",
     .group = GROUP_REVIEW,
     .summary = "Propose changes to templates, from what their runs did",

@@ -23,7 +23,7 @@ static enum status run_schema(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(schema) = {
+const struct command schema_command = {
     .name = "schema",
     .group = GROUP_COLLECT,
     .summary = "Print the JSON Schema of an event or a template",

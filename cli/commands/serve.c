@@ -82,7 +82,7 @@ static const struct flag serve_flags[] = {
     { 0 },
 };
 
-COMMAND(serve) = {
+const struct command serve_command = {
     .name = "serve",
     .group = GROUP_COLLECT,
     .summary = "Take events over HTTP and gRPC",

@@ -235,7 +235,7 @@ static const struct flag ship_flags[] = {
     { 0 },
 };
 
-COMMAND(ship) = {
+const struct command ship_command = {
     .name = "ship",
     .group = GROUP_COLLECT,
     .summary = "Follow files, redact their events, and send them to a collector",

@@ -92,7 +92,7 @@ static enum status run_simulate(const struct args *args, GError **error)
     return result->broken_runs > 0 ? STATUS_FINDING : STATUS_OK;
 }
 
-COMMAND(simulate) = {
+const struct command simulate_command = {
     .name = "simulate",
     .group = GROUP_REVIEW,
     .summary = "Replay past runs against a draft of a template",

@@ -179,7 +179,7 @@ static const struct flag sql_flags[] = {
     { 0 },
 };
 
-COMMAND(sql) = {
+const struct command sql_command = {
     .name = "sql",
     .group = GROUP_INVESTIGATE,
     .summary = "Ask the log a question in SQL",

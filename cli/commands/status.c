@@ -109,7 +109,7 @@ static enum status run_status(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(status) = {
+const struct command status_command = {
     .name = "status",
     .group = GROUP_PROVE,
     .summary = "Show the log's size, time range, last checkpoint and sink lag",

@@ -128,7 +128,7 @@ static const struct flag task_flags[] = {
     { 0 },
 };
 
-COMMAND(task) = {
+const struct command task_command = {
     .name = "task",
     .group = GROUP_INVESTIGATE,
     .summary = "Show one task and its children as a timeline",

@@ -134,7 +134,7 @@ static const struct flag tasks_flags[] = {
     { 0 },
 };
 
-COMMAND(tasks) = {
+const struct command tasks_command = {
     .name = "tasks",
     .group = GROUP_INVESTIGATE,
     .summary = "List runs with their outcomes and counts",

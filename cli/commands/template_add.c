@@ -119,7 +119,7 @@ static const struct flag merge_flags[] = {
     { 0 },
 };
 
-COMMAND(template_add) = {
+const struct command template_add_command = {
     .name = "template add",
     .group = GROUP_REVIEW,
     .summary = "Register task templates",

@@ -131,7 +131,7 @@ static enum status run_check(const struct args *args, GError **error)
     return check.drifts > 0 ? STATUS_FINDING : STATUS_OK;
 }
 
-COMMAND(template_check) = {
+const struct command template_check_command = {
     .name = "template check",
     .group = GROUP_REVIEW,
     .summary = "Check that a folder of templates agrees with the log",

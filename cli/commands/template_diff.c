@@ -100,7 +100,7 @@ static const struct flag diff_flags[] = {
     { 0 },
 };
 
-COMMAND(template_diff) = {
+const struct command template_diff_command = {
     .name = "template diff",
     .group = GROUP_REVIEW,
     .summary = "Compare two versions of a template",

@@ -48,7 +48,7 @@ static enum status run_draft(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(template_draft) = {
+const struct command template_draft_command = {
     .name = "template draft",
     .group = GROUP_REVIEW,
     .summary = "Write a first template from what runs were allowed to do",

@@ -79,7 +79,7 @@ static enum status run_show(const struct args *args, GError **error)
     return STATUS_OK;
 }
 
-COMMAND(template_list) = {
+const struct command template_list_command = {
     .name = "template list",
     .group = GROUP_REVIEW,
     .summary = "List the registered templates",
@@ -94,7 +94,7 @@ static const struct flag show_flags[] = {
     { 0 },
 };
 
-COMMAND(template_show) = {
+const struct command template_show_command = {
     .name = "template show",
     .group = GROUP_REVIEW,
     .summary = "Print a registered template",

@@ -151,7 +151,7 @@ static const struct flag add_flags[] = {
     { 0 },
 };
 
-COMMAND(token_add) = {
+const struct command token_add_command = {
     .name = "token add",
     .group = GROUP_COLLECT,
     .summary = "Make a token for a sender or a reader, and print its secret",
@@ -166,7 +166,7 @@ COMMAND(token_add) = {
     .run = run_add,
 };
 
-COMMAND(token_list) = {
+const struct command token_list_command = {
     .name = "token list",
     .group = GROUP_COLLECT,
     .summary = "List the tokens and their limits",
@@ -175,7 +175,7 @@ COMMAND(token_list) = {
     .run = run_list,
 };
 
-COMMAND(token_revoke) = {
+const struct command token_revoke_command = {
     .name = "token revoke",
     .group = GROUP_COLLECT,
     .summary = "Revoke a token, with effect from the next request",

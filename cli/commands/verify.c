@@ -152,7 +152,7 @@ static enum status run_verify(const struct args *args, GError **error)
     return STATUS_FINDING;
 }
 
-COMMAND(verify) = {
+const struct command verify_command = {
     .name = "verify",
     .group = GROUP_PROVE,
     .summary = "Check that no record was changed, removed or reordered",

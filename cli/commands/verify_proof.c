@@ -250,7 +250,7 @@ static enum status run_verify_proof(const struct args *args, GError **error)
     return holds ? STATUS_OK : STATUS_FINDING;
 }
 
-COMMAND(verify_proof) = {
+const struct command verify_proof_command = {
     .name = "verify-proof",
     .group = GROUP_PROVE,
     .summary = "Check a proof or a bundle, without the log",

@@ -79,7 +79,7 @@ static bool read_hook(struct reading *reading, struct bytes item, GError **error
     return true;
 }
 
-SOURCE_FORMAT(claude_hook) = {
+const struct source_format claude_hook_format = {
     .name = "claude-hook",
     .summary = "What Claude Code hands to a hook",
     .recognises = recognises,

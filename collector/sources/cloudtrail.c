@@ -263,7 +263,7 @@ static bool read_item(struct reading *reading, struct bytes item, GError **error
     return reading_each_record(reading, item, "Records", read_record, error);
 }
 
-SOURCE_FORMAT(cloudtrail) = {
+const struct source_format cloudtrail_format = {
     .name = "cloudtrail",
     .summary = "AWS CloudTrail records, from S3, EventBridge, CloudWatch Logs or Lake",
     .recognises = recognises,

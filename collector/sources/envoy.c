@@ -249,7 +249,7 @@ static bool recognises(struct bytes sample)
            (sample_has(sample, "\"start_time\"") && sample_has(sample, "\"response_code\""));
 }
 
-SOURCE_FORMAT(envoy) = {
+const struct source_format envoy_format = {
     .name = "envoy",
     .summary = "Access logs of Envoy, Istio and Envoy Gateway, as text or JSON",
     .framing = FRAMING_LINES,

@@ -240,7 +240,7 @@ static bool read_item(struct reading *reading, struct bytes item, GError **error
     return reading_each_record(reading, item, "items", read_record, error);
 }
 
-SOURCE_FORMAT(k8s) = {
+const struct source_format k8s_format = {
     .name = "k8s",
     .summary = "Kubernetes audit events, from a file, a webhook or GKE",
     .recognises = recognises,

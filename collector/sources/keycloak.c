@@ -109,7 +109,7 @@ static void *open_clock(const char *logformat G_GNUC_UNUSED, GError **error G_GN
     return g_new0(struct local_clock, 1);
 }
 
-SOURCE_FORMAT(keycloak) = {
+const struct source_format keycloak_format = {
     .name = "keycloak",
     .summary = "Keycloak's token exchanges, from its admin API or its log",
     .recognises = recognises,

@@ -8,17 +8,12 @@ static bool recognises_event(struct bytes sample)
         sample, "(?i)\"component\"\\s*:\\s*\"(broker|engine|harness|ratchet|network|model)\"");
 }
 
-SOURCE_FORMAT(aalog) = {
+const struct source_format aalog_format = {
     .name = "aalog",
     .summary = "aalog's own events",
     .recognises = recognises_event,
     .read = reading_decode,
 };
-
-const struct source_format *source_format_default(void)
-{
-    return &aalog_format;
-}
 
 static bool read_json(struct reading *reading, struct bytes item, GError **error)
 {
@@ -35,7 +30,7 @@ static bool read_json(struct reading *reading, struct bytes item, GError **error
     return true;
 }
 
-SOURCE_FORMAT(json) = {
+const struct source_format json_format = {
     .name = "json",
     .summary = "Any JSON log, by --map and --set",
     .reads_any_object = true,

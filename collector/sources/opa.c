@@ -152,7 +152,7 @@ static bool read_decision(struct reading *reading, struct bytes item, GError **e
     return true;
 }
 
-SOURCE_FORMAT(opa) = {
+const struct source_format opa_format = {
     .name = "opa",
     .summary = "OPA's decision logs, from its console or an upload",
     .recognises = recognises,

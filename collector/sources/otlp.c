@@ -120,7 +120,7 @@ static bool recognises(struct bytes sample)
                                         : sample_matches(sample, "\"resource(Logs|Spans)\"\\s*:");
 }
 
-SOURCE_FORMAT(otlp) = {
+const struct source_format otlp_format = {
     .name = "otlp",
     .summary = "OpenTelemetry logs and traces, of agent frameworks and coding agents",
     .framing = FRAMING_JSON,
@@ -129,7 +129,7 @@ SOURCE_FORMAT(otlp) = {
     .read = read_any,
 };
 
-SOURCE_FORMAT(otlp_logs_proto) = {
+const struct source_format otlp_logs_proto_format = {
     .name = "otlp-logs-proto",
     .summary = "One OTLP request for logs, as protobuf",
     .framing = FRAMING_WHOLE,
@@ -137,7 +137,7 @@ SOURCE_FORMAT(otlp_logs_proto) = {
     .read = read_logs,
 };
 
-SOURCE_FORMAT(otlp_traces_proto) = {
+const struct source_format otlp_traces_proto_format = {
     .name = "otlp-traces-proto",
     .summary = "One OTLP request for traces, as protobuf",
     .framing = FRAMING_WHOLE,

@@ -3,33 +3,38 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-/* The linker defines the ends of the section that SOURCE_FORMAT() fills. */
-extern const struct source_format *const first_row[] __asm__("__start_aalog_formats");
-extern const struct source_format *const end_of_rows[] __asm__("__stop_aalog_formats");
+extern const struct source_format aalog_format, claude_hook_format, cloudtrail_format, envoy_format,
+    json_format, k8s_format, keycloak_format, opa_format, otlp_format, otlp_logs_proto_format,
+    otlp_traces_proto_format, squid_format, traefik_format;
 
-static int compare_names(const void *left, const void *right)
-{
-    const struct source_format *const *a = left;
-    const struct source_format *const *b = right;
-    return strcmp((*a)->name, (*b)->name);
-}
+const struct source_format *const source_formats[] = {
+    &aalog_format,
+    &claude_hook_format,
+    &cloudtrail_format,
+    &envoy_format,
+    &json_format,
+    &k8s_format,
+    &keycloak_format,
+    &opa_format,
+    &otlp_format,
+    &otlp_logs_proto_format,
+    &otlp_traces_proto_format,
+    &squid_format,
+    &traefik_format,
+    NULL,
+};
 
-GPtrArray *source_formats_list(void)
+const struct source_format *source_format_default(void)
 {
-    GPtrArray *formats = g_ptr_array_new();
-    for (const struct source_format *const *row = first_row; row != end_of_rows; row++)
-        g_ptr_array_add(formats, (void *)*row);
-    g_ptr_array_sort(formats, compare_names);
-    return formats;
+    return &aalog_format;
 }
 
 const struct source_format *source_format_find(const char *name, GError **error)
 {
-    g_autoptr(GPtrArray) formats = source_formats_list();
     g_autoptr(GString) names = g_string_new(NULL);
     struct suggestion suggestion = { .typed = name };
-    for (guint i = 0; i < formats->len; i++) {
-        const struct source_format *format = formats->pdata[i];
+    for (size_t i = 0; source_formats[i]; i++) {
+        const struct source_format *format = source_formats[i];
         if (strcmp(format->name, name) == 0)
             return format;
         suggestion_offer(&suggestion, format->name);
@@ -53,10 +58,9 @@ const struct source_format *source_format_instead(const struct source_format *ex
         text_take_until(&sample, "\xef\xbb\xbf");
     if (recognises(expected, sample))
         return NULL;
-    g_autoptr(GPtrArray) formats = source_formats_list();
-    for (guint i = 0; i < formats->len; i++)
-        if (recognises(formats->pdata[i], sample))
-            return formats->pdata[i];
+    for (size_t i = 0; source_formats[i]; i++)
+        if (recognises(source_formats[i], sample))
+            return source_formats[i];
     return NULL;
 }
 

@@ -1,7 +1,5 @@
-/* A source format is one row of data in one file of this folder:
- *
- *     SOURCE_FORMAT(squid) = { .name = "squid", .framing = FRAMING_LINES, .read = read_line, ... };
- */
+/* A source format reads the log of one kind of program. Each is defined in one file of this folder,
+ * and listed in source_format.c. */
 #pragma once
 
 #include "collector/framer.h"
@@ -44,21 +42,14 @@ struct source_format {
     bool (*check_path)(const void *state, const char *path, GError **error);
 };
 
-/* Adds a row to the table, which the linker gathers. */
-#define SOURCE_FORMAT(id)                                               \
-    static const struct source_format id##_format;                      \
-    static const struct source_format *const id##_row                   \
-        __attribute__((used, section("aalog_formats"))) = &id##_format; \
-    static const struct source_format id##_format
-
 /* aalog's own events. */
 const struct source_format *source_format_default(void);
 
 /* An unknown name is ERROR_USAGE, with a message that lists the formats. */
 MUST_CHECK const struct source_format *source_format_find(const char *name, GError **error);
 
-/* Every format, by name. The caller frees the array. */
-GPtrArray *source_formats_list(void);
+/* Every format, by name, and then NULL. */
+extern const struct source_format *const source_formats[];
 
 /* The format that recognises the sample, unless `expected` does. NULL if there is none. */
 const struct source_format *source_format_instead(const struct source_format *expected,

@@ -279,7 +279,7 @@ static bool recognises(struct bytes sample)
     return sample_matches(sample, "^[0-9]{9,10}\\.[0-9]{3} +-?[0-9]+ \\S+ [A-Z_]+/[0-9]{3} ");
 }
 
-SOURCE_FORMAT(squid) = {
+const struct source_format squid_format = {
     .name = "squid",
     .summary = "Squid's access log, native or by --logformat",
     .framing = FRAMING_LINES,

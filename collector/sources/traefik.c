@@ -164,7 +164,7 @@ static bool recognises(struct bytes sample)
            sample_matches(sample, "\" \\d+ \"[^\" ]+\" \"[^\" ]+\" \\d+ms\\r?$");
 }
 
-SOURCE_FORMAT(traefik) = {
+const struct source_format traefik_format = {
     .name = "traefik",
     .summary = "Traefik's access log, as JSON or in the common log format",
     .framing = FRAMING_LINES,

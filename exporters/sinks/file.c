@@ -211,7 +211,7 @@ static bool deliver(void *sink, struct parcel *parcels, size_t count,
     return true;
 }
 
-SINK_TYPE(file) = {
+const struct sink_type file_sink = {
     .schemes = { "file" },
     .options = { "format", "size", "age" },
     .open = open_files,

@@ -201,7 +201,7 @@ static bool deliver_bulk(void *state, struct parcel *parcels, size_t count, stru
     return sink->prepared;
 }
 
-SINK_TYPE(opensearch) = {
+const struct sink_type opensearch_sink = {
     .schemes = { "opensearch+http", "opensearch+https", "elasticsearch+http",
                  "elasticsearch+https" },
     .options = { "shards", "replicas" },

@@ -296,7 +296,7 @@ static bool deliver(void *context, struct parcel *parcels, size_t count, struct 
     return true;
 }
 
-SINK_TYPE(otlp) = {
+const struct sink_type otlp_sink = {
     .schemes = { "otlp+http", "otlp+https", "otlp+grpc", "otlp+grpcs" },
     .options = { "compression" },
     .secret_variable = "AALOG_OTLP_TOKEN",

@@ -1,6 +1,5 @@
-/* A sink is a place that records are forwarded to. A kind of sink is one row of data in one file:
- *
- *     SINK_TYPE(syslog) = { .schemes = { "syslog+tcp", "syslog+tls" }, .open = open_syslog, ... };
+/* A sink is a place that records are forwarded to. Each type of sink is defined in one file of
+ * this folder, and listed in sinks.c.
  *
  * The forwarder owns cursors, waiting and retrying. A sink only encodes, and makes one attempt at a
  * time. Each belongs to one thread. */
@@ -71,13 +70,6 @@ struct sink_type {
     bool (*deliver)(void *sink, struct parcel *parcels, size_t count, struct attempt *attempt,
                     GError **error);
 };
-
-/* Adds a row to the table, which the linker gathers. */
-#define SINK_TYPE(id)                                                                             \
-    static const struct sink_type id##_type;                                                      \
-    static const struct sink_type *const id##_row __attribute__((used, section("aalog_sinks"))) = \
-        &id##_type;                                                                               \
-    static const struct sink_type id##_type
 
 /* An unknown scheme is ERROR_USAGE, with a message that lists them all. */
 MUST_CHECK const struct sink_type *sink_type_find(const char *scheme, GError **error);

@@ -1,16 +1,16 @@
 #include "base/order.h"
 #include "exporters/sinks/sink.h"
 
-/* The linker defines the ends of the section that SINK_TYPE() fills. */
-extern const struct sink_type *const first_sink[] __asm__("__start_aalog_sinks")
-    __attribute__((weak));
-extern const struct sink_type *const end_of_sinks[] __asm__("__stop_aalog_sinks")
-    __attribute__((weak));
+extern const struct sink_type file_sink, opensearch_sink, otlp_sink, splunk_sink, syslog_sink;
+
+static const struct sink_type *const sink_types[] = {
+    &file_sink, &opensearch_sink, &otlp_sink, &splunk_sink, &syslog_sink, NULL,
+};
 
 const struct sink_type *sink_type_find(const char *scheme, GError **error)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (const struct sink_type *const *row = first_sink; row != end_of_sinks; row++) {
+    for (const struct sink_type *const *row = sink_types; *row; row++) {
         for (size_t i = 0; i < SINK_SCHEMES_MAX && (*row)->schemes[i]; i++) {
             if (g_str_equal((*row)->schemes[i], scheme))
                 return *row;

@@ -237,7 +237,7 @@ static bool deliver(void *sink, struct parcel *parcels, size_t count, struct att
     return fail_answer(&answer, error);
 }
 
-SINK_TYPE(splunk) = {
+const struct sink_type splunk_sink = {
     .schemes = { "splunk+https", "splunk+http" },
     .options = { "index", "sourcetype", "ack", "ack_timeout" },
     .secret_variable = "AALOG_SPLUNK_TOKEN",

@@ -75,7 +75,7 @@ static bool deliver(void *sink, struct parcel *parcels, size_t count,
     return true;
 }
 
-SINK_TYPE(syslog) = {
+const struct sink_type syslog_sink = {
     .schemes = { "syslog+tcp", "syslog+tls" },
     .options = { "timeout" },
     .open = open_syslog,

@@ -17,7 +17,7 @@ static bool write_file(const struct folders *folders, const char *name, const GS
 }
 
 /* Makes NAME from NAME.in. */
-static bool fill_template(const struct folders *folders, const char *name, const GString *commands,
+static bool fill_template(const struct folders *folders, const char *name, const GString *rows,
                           GError **error)
 {
     g_autofree char *path = g_strdup_printf("%s/%s.in", folders->templates, name);
@@ -26,7 +26,7 @@ static bool fill_template(const struct folders *folders, const char *name, const
         return false;
     g_autoptr(GString) text = g_string_new(template);
     g_string_replace(text, "@VERSION@", AALOG_VERSION, 0);
-    g_string_replace(text, "@COMMANDS@\n", commands->str, 0);
+    g_string_replace(text, "@COMMANDS@\n", rows->str, 0);
     return write_file(folders, name, text, error);
 }
 

@@ -134,10 +134,9 @@ void man_append_page(GString *out, const struct topic *topic)
 
 void man_append_overview(GString *out)
 {
-    g_autoptr(GPtrArray) commands = commands_list();
     enum command_group group = GROUP_COUNT;
-    for (guint i = 0; i < commands->len; i++) {
-        const struct command *command = commands->pdata[i];
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
         if (command->group != group)
             append_line(out, ".SS ", group_headings[command->group], "");
         group = command->group;

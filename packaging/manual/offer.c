@@ -31,16 +31,14 @@ static void add_field_assignments(GString *words)
 
 static void add_audit_rules(GString *words)
 {
-    g_autoptr(GPtrArray) rules = audit_rules_list();
-    for (guint i = 0; i < rules->len; i++)
-        add_word(words, ((const struct audit_rule *)rules->pdata[i])->name);
+    for (size_t i = 0; audit_rules[i]; i++)
+        add_word(words, audit_rules[i]->name);
 }
 
 static void add_source_formats(GString *words)
 {
-    g_autoptr(GPtrArray) formats = source_formats_list();
-    for (guint i = 0; i < formats->len; i++)
-        add_word(words, ((const struct source_format *)formats->pdata[i])->name);
+    for (size_t i = 0; source_formats[i]; i++)
+        add_word(words, source_formats[i]->name);
 }
 
 /* The first pattern that matches a value's name decides. */

@@ -34,9 +34,8 @@ static struct topic *ensure_topic(GPtrArray *topics, const char *name)
 GPtrArray *topics_list(void)
 {
     GPtrArray *topics = g_ptr_array_new_with_free_func(topic_free);
-    g_autoptr(GPtrArray) commands = commands_list();
-    for (guint i = 0; i < commands->len; i++) {
-        const struct command *command = commands->pdata[i];
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
         g_autofree char *name = g_strconcat("aalog ", command->name, NULL);
         ensure_topic(topics, name)->command = command;
     }

@@ -132,7 +132,7 @@ static void check_layers(const struct hearing *hearing)
         compare_split_requests(hearing);
 }
 
-AUDIT_RULE(layers_disagree) = {
+const struct audit_rule layers_disagree_rule = {
     .name = "layers-disagree",
     .promise = "What one layer denies, no later layer lets through.",
     .check = check_layers,
@@ -199,7 +199,7 @@ static void check_claims(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(unconfirmed_claim) = {
+const struct audit_rule unconfirmed_claim_rule = {
     .name = "unconfirmed-claim",
     .promise = "What the model says it did, an enforcement point allowed.",
     .check = check_claims,

@@ -305,14 +305,14 @@ static void check_mismatch(const struct hearing *hearing)
     check(hearing, FAULT_MISMATCH);
 }
 
-AUDIT_RULE(approval_missing) = {
+const struct audit_rule approval_missing_rule = {
     .name = "approval-missing",
     .promise = "Each use of a grant that needs approval has a valid approval of its own.",
     .fields = APPROVAL_FIELDS,
     .check = check_missing,
 };
 
-AUDIT_RULE(approval_mismatch) = {
+const struct audit_rule approval_mismatch_rule = {
     .name = "approval-mismatch",
     .promise = "What is carried out has the parameters that a person approved.",
     .fields = APPROVAL_FIELDS,

@@ -248,11 +248,11 @@ static void progress_clear(gpointer progress)
     g_hash_table_unref(((struct progress *)progress)->notes);
 }
 
-static bool check_name(const GPtrArray *rules, const char *name, GError **error)
+static bool check_name(const char *name, GError **error)
 {
     struct suggestion suggestion = { .typed = name };
-    for (guint i = 0; i < rules->len; i++) {
-        const struct audit_rule *rule = rules->pdata[i];
+    for (size_t i = 0; audit_rules[i]; i++) {
+        const struct audit_rule *rule = audit_rules[i];
         if (g_str_equal(rule->name, name))
             return true;
         suggestion_offer(&suggestion, rule->name);
@@ -265,12 +265,11 @@ static bool check_name(const GPtrArray *rules, const char *name, GError **error)
 static bool choose_rules(struct audit *audit, field_set *wanted, GError **error)
 {
     const char *const *names = audit->options->rules;
-    g_autoptr(GPtrArray) rules = audit_rules_list();
     for (const char *const *name = names; *name; name++)
-        if (!check_name(rules, *name, error))
+        if (!check_name(*name, error))
             return false;
-    for (guint i = 0; i < rules->len; i++) {
-        const struct audit_rule *rule = rules->pdata[i];
+    for (size_t i = 0; audit_rules[i]; i++) {
+        const struct audit_rule *rule = audit_rules[i];
         if (names[0] && !g_strv_contains(names, rule->name))
             continue;
         const struct progress progress = { .rule = rule, .notes = text_table_new(NULL, free_note) };

@@ -28,5 +28,5 @@ struct audit_options {
 MUST_CHECK bool audit_run(struct history *history, const struct audit_options *options,
                           GError **error);
 
-/* Every `const struct audit_rule`, by name. The caller frees the array. */
-GPtrArray *audit_rules_list(void);
+/* Every rule, by name, and then NULL. */
+extern const struct audit_rule *const audit_rules[];

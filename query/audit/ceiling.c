@@ -121,7 +121,7 @@ static void check(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(outside_ceiling) = {
+const struct audit_rule outside_ceiling_rule = {
     .name = "outside-ceiling",
     .promise = "A grant in the task's ceiling covers every allowed action and redirect hop.",
     .fields = CEILING_FIELDS | FIELD_BIT(FIELD_REDIRECT_FROM),

@@ -86,7 +86,7 @@ static void check_principal(const struct hearing *hearing)
     check_trait(hearing, &principal);
 }
 
-AUDIT_RULE(principal_changed) = {
+const struct audit_rule principal_changed_rule = {
     .name = "principal-changed",
     .promise = "A task acts for one principal from start to end.",
     .fields = FIELD_BIT(FIELD_PRINCIPAL),
@@ -118,7 +118,7 @@ static void check_template(const struct hearing *hearing)
         check_trait(hearing, &template);
 }
 
-AUDIT_RULE(template_changed) = {
+const struct audit_rule template_changed_rule = {
     .name = "template-changed",
     .promise = "A task runs under one version of one template.",
     .fields = TEMPLATE_FIELDS | FIELD_BIT(FIELD_ACTOR),

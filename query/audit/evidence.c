@@ -74,7 +74,7 @@ static void check_states(const struct hearing *hearing)
     follow_each(hearing, follow_states);
 }
 
-AUDIT_RULE(evidence_skipped) = {
+const struct audit_rule evidence_skipped_rule = {
     .name = "evidence-skipped",
     .promise = "Once fetched, evidence passes through every state in turn.",
     .fields = FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_DIGEST),
@@ -130,7 +130,7 @@ static void check_freshness(const struct hearing *hearing)
     follow_each(hearing, follow_freshness);
 }
 
-AUDIT_RULE(evidence_expired) = {
+const struct audit_rule evidence_expired_rule = {
     .name = "evidence-expired",
     .promise = "Evidence does not advance after it has expired.",
     .fields = FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_EXPIRES),

@@ -225,7 +225,7 @@ static bool survey(const struct hearing *hearing, GError **error)
     return true;
 }
 
-AUDIT_RULE(classification_dropped) = {
+const struct audit_rule classification_dropped_rule = {
     .name = "classification-dropped",
     .promise = "A child task starts with every label that its parent has read.",
     .fields = LINEAGE_FIELDS,

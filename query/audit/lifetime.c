@@ -71,7 +71,7 @@ static void check_actions(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(after_task_end) = {
+const struct audit_rule after_task_end_rule = {
     .name = "after-task-end",
     .promise = "Nothing is allowed once its task has ended or expired.",
     .fields = FIELD_BIT(FIELD_EXPIRES),
@@ -118,7 +118,7 @@ static void check_expiries(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(credential_outlives_task) = {
+const struct audit_rule credential_outlives_task_rule = {
     .name = "credential-outlives-task",
     .promise = "A credential expires no later than its task.",
     .fields = FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_CREDENTIAL),
@@ -138,7 +138,7 @@ static void check_keys(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(credential_unbound) = {
+const struct audit_rule credential_unbound_rule = {
     .name = "credential-unbound",
     .promise = "Every credential is bound to a key.",
     .fields = FIELD_BIT(FIELD_KEY) | FIELD_BIT(FIELD_CREDENTIAL),

@@ -119,7 +119,7 @@ static void check(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(private_address) = {
+const struct audit_rule private_address_rule = {
     .name = "private-address",
     .promise = "No allowed request to a name reaches a private address, unless its grant says so.",
     .fields = CEILING_FIELDS | FIELD_BIT(FIELD_ADDRESS),

@@ -148,7 +148,7 @@ static void check_after_ratchet(const struct hearing *hearing)
             judge_removed(&removals, &run->actions[i]);
 }
 
-AUDIT_RULE(after_ratchet) = {
+const struct audit_rule after_ratchet_rule = {
     .name = "after-ratchet",
     .promise = "Nothing is allowed under a grant that a ratchet has removed.",
     .fields = CEILING_FIELDS,
@@ -216,7 +216,7 @@ static void check_stale_ratchet(const struct hearing *hearing)
         judge_stale(hearing, &run->actions[i], acks, triggers);
 }
 
-AUDIT_RULE(stale_ratchet) = {
+const struct audit_rule stale_ratchet_rule = {
     .name = "stale-ratchet",
     .promise =
         "A component that has acknowledged a ratchet version never allows under an older one.",

@@ -91,7 +91,7 @@ static void check_reversed(const struct hearing *hearing)
     }
 }
 
-AUDIT_RULE(ratchet_reversed) = {
+const struct audit_rule ratchet_reversed_rule = {
     .name = "ratchet-reversed",
     .promise = "Each transition of a ratchet goes to a higher version.",
     .fields = FIELD_BIT(FIELD_GRANTS) | FIELD_BIT(FIELD_ID),
@@ -229,7 +229,7 @@ static void check_release(const struct hearing *hearing)
             judge_release(&holds, run->records[i]);
 }
 
-AUDIT_RULE(early_release) = {
+const struct audit_rule early_release_rule = {
     .name = "early-release",
     .promise = "A held response is released only when every awaited component has acknowledged.",
     .fields = FIELD_BIT(FIELD_AWAITING),

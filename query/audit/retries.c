@@ -148,7 +148,7 @@ static void check(const struct hearing *hearing)
                        g_hash_table_lookup(reads, resources->pdata[i]));
 }
 
-AUDIT_RULE(repeated_write) = {
+const struct audit_rule repeated_write_rule = {
     .name = "repeated-write",
     .promise = "A change that timed out is not sent again before its resource is read.",
     .fields = FIELD_BIT(FIELD_PARAMS),

@@ -1,6 +1,4 @@
-/* An audit rule is one row of data: a promise that a control makes, and the check of it.
- *
- *     AUDIT_RULE(stale_ratchet) = { .name = "stale-ratchet", .promise = "...", .check = check };
+/* An audit rule is a promise that a control makes, and the check of it. rules.c lists them.
  *
  * A rule's result must not depend on the order in which records arrived, and the model's events
  * never count for it. */
@@ -30,13 +28,6 @@ struct audit_rule {
     /* Or called once, for a rule that spans tasks and scans the history itself. */
     bool (*survey)(const struct hearing *hearing, GError **error);
 };
-
-/* Adds a row to the table, which the linker gathers. */
-#define AUDIT_RULE(id)                                                                             \
-    static const struct audit_rule id##_rule;                                                      \
-    static const struct audit_rule *const id##_row __attribute__((used, section("aalog_rules"))) = \
-        &id##_rule;                                                                                \
-    static const struct audit_rule id##_rule
 
 /* The records that show a finding. NULLs and repeats are passed over. The first gives the finding
  * its task, principal and time. */

@@ -1,23 +1,22 @@
+/* Every audit rule. */
 #include "query/audit/audit.h"
 
-/* The linker defines the ends of the section that AUDIT_RULE() fills. */
-extern const struct audit_rule *const first_rule[] __asm__("__start_aalog_rules")
-    __attribute__((weak));
-extern const struct audit_rule *const end_of_rules[] __asm__("__stop_aalog_rules")
-    __attribute__((weak));
+extern const struct audit_rule after_ratchet_rule, after_task_end_rule, approval_mismatch_rule,
+    approval_missing_rule, classification_dropped_rule, credential_outlives_task_rule,
+    credential_unbound_rule, early_release_rule, evidence_expired_rule, evidence_skipped_rule,
+    layers_disagree_rule, outside_ceiling_rule, principal_changed_rule, private_address_rule,
+    ratchet_reversed_rule, repeated_write_rule, stale_ratchet_rule, template_changed_rule,
+    unconfirmed_claim_rule;
 
-static int compare_names(const void *left, const void *right)
-{
-    const struct audit_rule *const *a = left;
-    const struct audit_rule *const *b = right;
-    return strcmp((*a)->name, (*b)->name);
-}
-
-GPtrArray *audit_rules_list(void)
-{
-    GPtrArray *rules = g_ptr_array_new();
-    for (const struct audit_rule *const *row = first_rule; row != end_of_rules; row++)
-        g_ptr_array_add(rules, (void *)*row);
-    g_ptr_array_sort(rules, compare_names);
-    return rules;
-}
+const struct audit_rule *const audit_rules[] = {
+    &after_ratchet_rule,          &after_task_end_rule,
+    &approval_mismatch_rule,      &approval_missing_rule,
+    &classification_dropped_rule, &credential_outlives_task_rule,
+    &credential_unbound_rule,     &early_release_rule,
+    &evidence_expired_rule,       &evidence_skipped_rule,
+    &layers_disagree_rule,        &outside_ceiling_rule,
+    &principal_changed_rule,      &private_address_rule,
+    &ratchet_reversed_rule,       &repeated_write_rule,
+    &stale_ratchet_rule,          &template_changed_rule,
+    &unconfirmed_claim_rule,      NULL,
+};

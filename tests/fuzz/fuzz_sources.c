@@ -50,8 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             !mapping_add(mapping, word[0], word[1], NULL))
             return 0;
 
-    g_autoptr(GPtrArray) formats = source_formats_list();
-    for (guint i = 0; i < formats->len; i++)
-        read_as(formats->pdata[i], mapping, input);
+    for (size_t i = 0; source_formats[i]; i++)
+        read_as(source_formats[i], mapping, input);
     return 0;
 }
