@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/args.h"
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "collector/sources/source_format.h"
 
 #define TOOLS_FLAG_ROW                                                                      \

@@ -1,7 +1,7 @@
 #include "collector/config.h"
 
 #include "base/ini.h"
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "net/client/destination.h"
 #include "store/db/folder.h"
 

@@ -1,10 +1,10 @@
 #include "collector/intake.h"
 
+#include "collector/envelopes/unwrapper.h"
 #include "collector/occurrences.h"
 #include "collector/refusals.h"
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "collector/sources/prefix.h"
-#include "collector/unwrapper.h"
 #include "net/compression.h"
 
 /* Large enough to share the cost of a commit, small enough that a queue of them stays modest. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/config.h"
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "collector/sources/source_format.h"
 #include "event/redact/redact.h"
 #include "event/tools/tools.h"

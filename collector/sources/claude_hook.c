@@ -1,6 +1,6 @@
 /* What Claude Code hands to a hook. It names neither the time nor the user. */
-#include "collector/sources/declared_call.h"
 #include "collector/sources/meaning.h"
+#include "collector/sources/otlp/declared_call.h"
 #include "collector/sources/source_format.h"
 
 static const struct hook {

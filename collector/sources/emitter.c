@@ -1,7 +1,7 @@
 #include "collector/sources/emitter.h"
 
 #include "base/text.h"
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "collector/sources/source_format.h"
 #include "event/decode.h"
 

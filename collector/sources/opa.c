@@ -1,8 +1,8 @@
 /* OPA's decision logs, from its console or an upload. The two spell one decision differently, so
  * nothing here may depend on spelling: a digest of `input` would keep them from being duplicates.
  */
-#include "collector/sources/access_log.h"
 #include "collector/sources/prefix.h"
+#include "collector/sources/proxies/access_log.h"
 #include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
 

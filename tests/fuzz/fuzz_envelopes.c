@@ -1,6 +1,6 @@
 /* What a line holds does not depend on where a runtime cuts it. The first byte is the size of a
  * piece. No format accepts anything here, so that every envelope is opened. */
-#include "collector/unwrapper.h"
+#include "collector/envelopes/unwrapper.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool note_record(struct bytes text, const struct delivery_note *note G_GNUC_UNUSED,

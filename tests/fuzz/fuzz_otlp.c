@@ -1,6 +1,6 @@
 /* Any bytes, as OTLP in each encoding. Whatever comes out as an event is a producer's, and whole.
  */
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "collector/sources/source_format.h"
 #include "tests/fuzz/fuzz.h"
 

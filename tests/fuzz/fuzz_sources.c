@@ -2,7 +2,7 @@
  * arguments between tabs, and the rest is read in every format. */
 #include "base/text.h"
 #include "collector/intake.h"
-#include "collector/sources/mapping.h"
+#include "collector/sources/mapping/mapping.h"
 #include "tests/fuzz/fuzz.h"
 
 static void drop_batch(struct batch *batch, void *context)

@@ -1,0 +1,247 @@
+/* Applying a mapping to one record: look up, extract, translate, set. */
+#include "collector/sources/mapping/mapping_rules.h"
+
+enum {
+    EXAMINED_BYTES = 8 << 10 /* of a value, by a pattern, whose time may grow faster than that */
+};
+
+/* Hands each text at a path to `take`. An object has none, so no path lets one through whole. */
+struct search {
+    struct reading *reading;
+    void (*take)(struct search *search, struct bytes text);
+    const struct field_rule *rule;
+    const struct condition *condition;
+    bool found;
+    struct bytes first; /* for those that only look */
+};
+
+static void offer(struct search *search, struct bytes text)
+{
+    if (text.size > 0)
+        search->take(search, text);
+}
+
+static void offer_node(struct node value, void *context)
+{
+    struct search *search = context;
+    const struct field_rule *rule = search->rule;
+    if (rule && (rule->is_payload || (rule->is_arguments && node_type(value) == NODE_OBJECT))) {
+        offer(search, value.json);
+        return;
+    }
+    offer(search, node_text(value, reading_arena(search->reading)));
+    FOR_EACH_NODE(element, value)
+        offer(search, node_text(element, reading_arena(search->reading)));
+}
+
+static void search_at(struct search *search, const struct record *record, const char *path)
+{
+    if (!record->lookup) {
+        node_visit(record->json, path, offer_node, search);
+        return;
+    }
+    const struct bytes text = record->lookup(record->context, path);
+    if (text.size > 0 || !record->enter) {
+        offer(search, text);
+        return;
+    }
+    const struct node inside = record->enter(record->context, &path);
+    /* An event's attribute may be a plain text, and then no node. */
+    if (*path == '\0' && node_type(inside) != NODE_ARRAY && node_type(inside) != NODE_OBJECT)
+        offer(search, inside.json);
+    else
+        node_visit(inside, path, offer_node, search);
+}
+
+static void keep_first(struct search *search, struct bytes text)
+{
+    search->first = text_or(search->first, text);
+}
+
+/* Empty unless each of its paths has a value: half a URL would name another place. */
+static struct bytes filled_in(const char *pattern, const struct record *record,
+                              struct reading *reading)
+{
+    struct bytes result = { 0 };
+    for (struct bytes rest = text_of(pattern), path; rest.size > 0;) {
+        const struct bytes text = take_text_and_path(&rest, &path);
+        struct search part = { .reading = reading, .take = keep_first };
+        if (path.size > 0)
+            search_at(&part, record, arena_copy(reading_arena(reading), path.at, path.size));
+        if (path.size > 0 && part.first.size == 0)
+            return text_of(NULL);
+        result = READING_JOIN(reading, "", result, text, part.first);
+    }
+    return result;
+}
+
+static void test_condition(struct search *search, struct bytes text)
+{
+    g_autofree char *valid =
+        g_utf8_make_valid((const char *)text.at, (gssize)MIN(text.size, EXAMINED_BYTES));
+    const GPtrArray *patterns = search->condition->patterns;
+    for (guint i = 0; i < patterns->len; i++)
+        search->found |= g_pattern_spec_match_string(patterns->pdata[i], valid) != FALSE;
+}
+
+/* The first group, or the whole match if there is none. */
+static struct bytes extracted(const GRegex *regex, struct bytes text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = -1;
+    int end = -1;
+    if (g_regex_match_full(regex, (const char *)text.at, (gssize)MIN(text.size, EXAMINED_BYTES), 0,
+                           0, &match, NULL))
+        g_match_info_fetch_pos(match, g_regex_get_capture_count(regex) > 0, &start, &end);
+    if (start < 0 || end < start)
+        return text_of("");
+    return (struct bytes){ text.at + start, (size_t)(end - start) };
+}
+
+static struct bytes translated(const GArray *translations, struct bytes text)
+{
+    const char *otherwise = NULL;
+    for (guint i = 0; i < translations->len; i++) {
+        const struct translation *entry = &g_array_index(translations, struct translation, i);
+        if (!entry->from)
+            otherwise = entry->to;
+        else if (text_is(text, entry->from))
+            return text_of(entry->to);
+    }
+    return otherwise ? text_of(otherwise) : text;
+}
+
+static bool takes_many(const struct field_rule *rule)
+{
+    return fields[rule->field].type == TYPE_TEXTS;
+}
+
+/* The first value takes the place of what the format had set. An empty one leaves it unknown. */
+static void assign(struct search *search, struct bytes text)
+{
+    const struct field_rule *rule = search->rule;
+    struct draft *draft = reading_draft(search->reading);
+    if (rule->attr) {
+        draft_remove_attr(draft, rule->attr);
+        reading_set_attr(search->reading, rule->attr, text);
+    } else if (rule->is_payload) {
+        draft_unset(draft, rule->field);
+        reading_set_payload(search->reading, text);
+    } else {
+        /* A required field keeps the format's value if this one proves unusable. */
+        if (!search->found && !fields[rule->field].required)
+            draft_unset(draft, rule->field);
+        if (rule->field == FIELD_EFFECT)
+            draft_unset(draft, FIELD_EFFECT_SOURCE);
+        reading_set(search->reading, rule->field, text);
+    }
+    search->found = true;
+}
+
+/* Extracts and translates. False if nothing is left to set. */
+static bool refine(const struct search *search, struct bytes *text)
+{
+    const struct field_rule *rule = search->rule;
+    if (search->found && !takes_many(rule))
+        return false;
+    if (rule->extract)
+        *text = extracted(rule->extract, *text);
+    if (text->size == 0)
+        return false;
+    *text = translated(rule->translations, *text);
+    return true;
+}
+
+static void take_mapped(struct search *search, struct bytes text)
+{
+    if (refine(search, &text))
+        assign(search, text);
+}
+
+static void keep_mapped(struct search *search, struct bytes text)
+{
+    if (refine(search, &text)) {
+        search->first = text;
+        search->found = true;
+    }
+}
+
+static void search_paths(struct search *search, struct field_rule *rule,
+                         const struct record *record)
+{
+    search->rule = rule;
+    for (guint i = 0; i < rule->paths->len && !search->found; i++) {
+        const char *path = rule->paths->pdata[i];
+        if (is_pattern_of_paths(path))
+            offer(search, filled_in(path, record, search->reading));
+        else
+            search_at(search, record, path);
+    }
+    if (search->found && !rule->matched)
+        rule->matched = true;
+}
+
+static void apply_rule(struct field_rule *rule, const struct record *record,
+                       struct reading *reading)
+{
+    struct search search = { .reading = reading, .take = take_mapped };
+    search_paths(&search, rule, record);
+    if (search.found)
+        return;
+    for (guint i = 0; i < rule->constants->len; i++)
+        assign(&search, text_of(rule->constants->pdata[i]));
+}
+
+bool mapping_selects(const struct mapping *mapping, const struct record *record,
+                     struct reading *reading)
+{
+    for (guint i = 0; mapping && i < mapping->conditions->len; i++) {
+        struct condition *condition = &g_array_index(mapping->conditions, struct condition, i);
+        struct search search = { .reading = reading,
+                                 .take = test_condition,
+                                 .condition = condition };
+        search_at(&search, record, condition->path);
+        if (!search.found)
+            return false;
+        if (!condition->matched)
+            condition->matched = true;
+    }
+    return true;
+}
+
+void mapping_set_fields(const struct mapping *mapping, field_set allowed,
+                        const struct record *record, struct reading *reading)
+{
+    for (guint i = 0; mapping && i < mapping->rules->len; i++) {
+        struct field_rule *rule = &g_array_index(mapping->rules, struct field_rule, i);
+        if (!rule->is_arguments && (allowed & FIELD_BIT(rule->field)))
+            apply_rule(rule, record, reading);
+    }
+}
+
+bool mapping_apply(const struct mapping *mapping, const struct record *record,
+                   struct reading *reading)
+{
+    if (!record->lookup && !record->json.json.at) /* from mapping_emit_mapped() */
+        return true;
+    if (!mapping_selects(mapping, record, reading))
+        return false;
+    mapping_set_fields(mapping, ALL_FIELDS, record, reading);
+    return true;
+}
+
+struct bytes mapping_find(const struct mapping *mapping, const char *name,
+                          const struct record *record, struct reading *reading)
+{
+    struct field_rule *rule = mapping_rule(mapping, name);
+    struct search search = { .reading = reading, .take = keep_mapped };
+    if (rule)
+        search_paths(&search, rule, record);
+    return search.first;
+}
+
+struct bytes mapping_constant(const struct mapping *mapping, const char *name)
+{
+    const struct field_rule *rule = mapping_rule(mapping, name);
+    return text_of(rule && rule->constants->len > 0 ? rule->constants->pdata[0] : NULL);
+}

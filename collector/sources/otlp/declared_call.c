@@ -1,0 +1,72 @@
+#include "collector/sources/otlp/declared_call.h"
+
+void declared_call_clear(struct declared_call *call)
+{
+    tool_call_clear(&call->call);
+}
+
+/* The value could be that of another, optional argument, so free text is left out. */
+static struct node with_name(struct tool_call *call, const char *name, struct bytes value)
+{
+    const char *text = arena_copy(&call->memory, value.at, value.size);
+    if (!name || strcspn(text, " \t\r\n") < value.size)
+        return (struct node){ 0 };
+    g_autoptr(json_t) object = json_pack("{ss}", name, text);
+    g_autofree char *json = json_dumps(object, JSON_COMPACT);
+    return (struct node){ text_of(arena_strdup(&call->memory, json)) };
+}
+
+static void find_targets(struct tool_call *call, const struct record *record,
+                         struct reading *reading, struct bytes tool, struct node arguments,
+                         struct bytes unnamed)
+{
+    const struct mapping *mapping = reading_mapping(reading);
+    const struct tool_map *tools = mapping_tools(mapping);
+    if (!tools)
+        return;
+    tool = text_or(mapping_find(mapping, "operation", record, reading),
+                   text_or(mapping_constant(mapping, "operation"), tool));
+    arguments.json = text_or(mapping_find(mapping, "arguments", record, reading), arguments.json);
+    tool_call_init_named(call, tool, arguments);
+    /* Not the built-in tools: a service's own `write_file` may do anything. */
+    if (!tool_map_declares(tools, call->operation))
+        return;
+    if (!node_exists(arguments) && unnamed.size > 0)
+        call->arguments = with_name(call, tool_map_sole_argument(tools, call->operation), unnamed);
+    tool_map_describe(tools, call, NULL);
+    mapping_note_tools_used(mapping);
+}
+
+static guint target_count(const struct declared_call *call)
+{
+    return call->call.targets ? call->call.targets->len : 0;
+}
+
+void declared_call_next(struct declared_call *call, const struct record *record,
+                        struct reading *reading, struct bytes tool, struct node arguments,
+                        struct bytes unnamed)
+{
+    if (call->emitted == 0)
+        find_targets(&call->call, record, reading, tool, arguments, unnamed);
+    if (call->emitted >= target_count(call))
+        return;
+    const struct target *target = &g_array_index(call->call.targets, struct target, call->emitted);
+    reading_set_number(reading, FIELD_EFFECT, target->effect);
+    reading_set_number(reading, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS);
+    reading_set(reading, FIELD_RESOURCE, text_of(target->resource));
+    reading_set(reading, FIELD_RECIPIENT, text_of(target->recipient));
+    reading_set(reading, FIELD_CLASSIFICATION, text_of(target->classification));
+    if (target->unresolved && call->emitted == TOOL_TARGETS_MAX - 1)
+        reading_set_attr(reading, "targets", text_of("unknown"));
+}
+
+bool declared_call_emit(struct declared_call *call, struct reading *reading)
+{
+    const field_set volumes = FIELD_BIT(FIELD_BYTES_OUT) | FIELD_BIT(FIELD_BYTES_IN) |
+                              FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_PAYLOAD_HMAC);
+    /* The first event carries them, so that they count once. */
+    FOR_EACH_FIELD(id, call->emitted > 0 ? volumes : 0)
+        draft_unset(reading_draft(reading), id);
+    mapping_emit_mapped(reading);
+    return ++call->emitted < target_count(call);
+}

@@ -1,0 +1,183 @@
+/* The events of coding agents. Claude Code and Codex report a tool call as a decision and a result.
+ */
+#include "collector/sources/meaning.h"
+#include "collector/sources/otlp/otlp_record.h"
+
+static bool starts_in_any_case(struct bytes text, const char *prefix)
+{
+    return text.size >= strlen(prefix) &&
+           g_ascii_strncasecmp((const char *)text.at, prefix, strlen(prefix)) == 0;
+}
+
+static void describe_claude_tool(struct otlp_record *record, struct bytes tool)
+{
+    struct reading *reading = record->reading;
+    const struct node parameters = otlp_json(record, "tool_parameters");
+    const struct node input = otlp_json(record, "tool_input");
+
+    const struct bytes server = reading_text(reading, parameters, "mcp_server_name");
+    if (text_is(tool, "mcp_tool") && server.size > 0)
+        tool = READING_JOIN(reading, "__", text_of("mcp"), server,
+                            reading_text(reading, parameters, "mcp_tool_name"));
+    record->tool = tool;
+    record->arguments = node_exists(input) ? input : parameters;
+    claude_tool_describe(reading, tool, record->arguments);
+    if (text_is(tool, "Skill"))
+        reading_set(reading, FIELD_RESOURCE, reading_text(reading, parameters, "skill_name"));
+    if (text_is(tool, "Task") || text_is(tool, "Agent"))
+        reading_set(reading, FIELD_RESOURCE, reading_text(reading, parameters, "subagent_type"));
+    if (text_is(tool, "Bash") || text_is(tool, "Monitor") || text_is(tool, "PowerShell"))
+        reading_set(reading, FIELD_RESOURCE,
+                    shell_program(reading_text(reading, parameters, "full_command")));
+}
+
+/* A command is a line for the shell, or a program's words, as in ["bash", "-lc", LINE]. */
+static struct bytes codex_program(struct reading *reading, struct node arguments)
+{
+    const struct node words = node_member(arguments, "command");
+    if (node_type(words) != NODE_ARRAY)
+        return shell_program(text_or(reading_text(reading, arguments, "cmd"),
+                                     reading_text(reading, arguments, "command")));
+    const struct bytes first = shell_program(reading_text(reading, arguments, "command[0]"));
+    const bool shell = text_is(first, "bash") || text_is(first, "sh") || text_is(first, "zsh");
+    const struct node flag = node_get(arguments, "command[1]");
+    if (shell && (node_is(flag, "-lc") || node_is(flag, "-c")))
+        return shell_program(reading_text(reading, arguments, "command[2]"));
+    return first;
+}
+
+static void describe_codex_tool(struct otlp_record *record, struct bytes tool)
+{
+    static const struct {
+        const char *name;
+        enum effect effect;
+    } tools[] = {
+        { "exec_command", EFFECT_EXECUTE },  { "shell", EFFECT_EXECUTE },
+        { "shell_command", EFFECT_EXECUTE }, { "local_shell", EFFECT_EXECUTE },
+        { "write_stdin", EFFECT_EXECUTE },   { "apply_patch", EFFECT_WRITE },
+        { "view_image", EFFECT_READ },
+    };
+    struct reading *reading = record->reading;
+    const struct bytes server = otlp_text(record, "mcp_server");
+    reading_set(reading, FIELD_OPERATION, tool);
+    reading_set_attr(reading, "mcp_server", server);
+
+    enum effect effect = EFFECT_UNKNOWN;
+    for (size_t i = 0; server.size == 0 && i < G_N_ELEMENTS(tools); i++)
+        if (text_is(tool, tools[i].name))
+            effect = tools[i].effect;
+    reading_set_number(reading, FIELD_EFFECT, effect);
+
+    const struct node arguments = otlp_json(record, "arguments");
+    record->tool = tool;
+    record->arguments = arguments;
+    if (effect == EFFECT_EXECUTE)
+        reading_set(reading, FIELD_RESOURCE, codex_program(reading, arguments));
+    else if (effect == EFFECT_READ)
+        reading_set(reading, FIELD_RESOURCE,
+                    file_resource(reading, reading_text(reading, arguments, "path")));
+}
+
+static enum decision decision_of(struct bytes word)
+{
+    static const char *const allowing[] = { "accept", "approved", "allow" };
+    static const char *const denying[] = { "reject", "denied", "deny", "abort", "timed" };
+    for (size_t i = 0; i < G_N_ELEMENTS(allowing); i++)
+        if (starts_in_any_case(word, allowing[i]))
+            return DECISION_ALLOW;
+    for (size_t i = 0; i < G_N_ELEMENTS(denying); i++)
+        if (starts_in_any_case(word, denying[i]))
+            return DECISION_DENY;
+    return DECISION_UNKNOWN;
+}
+
+static void set_decision(struct reading *reading, struct bytes word, struct bytes decider)
+{
+    const enum decision decision = decision_of(word);
+    reading_set_number(reading, FIELD_DECISION, decision);
+    reading_set(reading, FIELD_RULE, decider);
+    if (decision == DECISION_DENY && decider.size > 0)
+        reading_set_number(reading, FIELD_REASON,
+                           starts_in_any_case(decider, "user") ? REASON_APPROVAL
+                                                               : REASON_NOT_GRANTED);
+}
+
+void otlp_set_success(const struct otlp_record *record)
+{
+    const struct bytes success = otlp_text(record, "success");
+    if (text_is(success, "true") || text_is(success, "false"))
+        reading_set_number(record->reading, FIELD_OUTCOME,
+                           text_is(success, "true") ? OUTCOME_SUCCESS : OUTCOME_FAILURE);
+}
+
+static void describe_result(const struct otlp_record *record)
+{
+    otlp_set_success(record);
+    OTLP_SET(record, FIELD_BYTES_OUT, "tool_input_size_bytes");
+    OTLP_SET(record, FIELD_BYTES_IN, "tool_result_size_bytes");
+}
+
+static void describe_connection(const struct otlp_record *record)
+{
+    struct reading *reading = record->reading;
+    const struct bytes method = otlp_text(record, "http.request.method");
+    const enum effect effect = effect_of_http_method(method);
+    reading_set(reading, FIELD_OPERATION, effect ? method : text_of("CONNECT"));
+    reading_set_number(reading, FIELD_EFFECT, effect ? effect : EFFECT_CONNECT);
+
+    const struct bytes host = bracketed_host(reading, otlp_text(record, "server.address"));
+    reading_set(reading, FIELD_RESOURCE,
+                READING_JOIN(reading, ":", host, otlp_text(record, "server.port")));
+    set_decision(reading, otlp_text(record, "network.policy.decision"),
+                 otlp_text(record, "network.policy.reason"));
+}
+
+static bool begin_tool_event(struct otlp_record *record, struct bytes name)
+{
+    const bool codex = text_starts(name, "codex.");
+    while (text_find(name, "."))
+        text_take_until(&name, ".");
+    const bool decision = text_is(name, "tool_decision");
+    /* The sandbox's other outcomes are repeated by the call's result. */
+    const bool sandboxed =
+        text_is(name, "sandbox_outcome") && text_is(otlp_text(record, "outcome"), "denied");
+    if (!decision && !sandboxed && !text_is(name, "tool_result"))
+        return false;
+
+    reading_begin(record->reading, KIND_ACTION, COMPONENT_HARNESS);
+    (codex ? describe_codex_tool : describe_claude_tool)(record, otlp_text(record, "tool_name"));
+    if (decision)
+        set_decision(record->reading, otlp_text(record, "decision"), otlp_text(record, "source"));
+    else if (sandboxed)
+        set_decision(record->reading, text_of("denied"), text_of("sandbox"));
+    else
+        describe_result(record);
+    OTLP_SET(record, FIELD_REQUEST, "tool_use_id", "call_id");
+    OTLP_SET(record, FIELD_ID, "event.sequence", "tool_use_id", "call_id");
+    return true;
+}
+
+void otlp_set_account(const struct otlp_record *record)
+{
+    /* Not user.id: it names an installation, and would keep the task's principal out. */
+    OTLP_SET(record, FIELD_PRINCIPAL, "user.account_uuid", "user.account_id");
+}
+
+bool otlp_begin_agent_event(struct otlp_record *record)
+{
+    const struct bytes name = text_or(
+        otlp_text(record, "event.name"),
+        text_or(text_of(record->log->event_name), otlp_value_text(record, record->log->body)));
+
+    if (text_is(name, "codex.network_proxy.policy_decision")) {
+        reading_begin(record->reading, KIND_ACTION, COMPONENT_NETWORK);
+        describe_connection(record);
+    } else if (text_is(name, "gemini_cli.tool_call")) {
+        otlp_begin_gemini_call(record);
+    } else if (!otlp_find(record, "tool_name") || !begin_tool_event(record, name)) {
+        return false;
+    }
+    OTLP_SET(record, FIELD_ACTOR, "service.name");
+    otlp_set_account(record);
+    return true;
+}

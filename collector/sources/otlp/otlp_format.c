@@ -1,0 +1,146 @@
+/* OTLP requests for logs and traces, in either encoding. */
+#include "base/text.h"
+#include "collector/sources/otlp/otlp_json.h"
+#include "collector/sources/otlp/otlp_record.h"
+#include "collector/sources/source_format.h"
+
+static void on_resource(const Otlp__Resource *resource, void *context)
+{
+    struct otlp_record *record = context;
+    record->last_gap.number = 0;
+    otlp_record_load(record, OTLP_RESOURCE, resource->attributes, resource->n_attributes);
+}
+
+static void on_scope(const Otlp__InstrumentationScope *scope, void *context)
+{
+    struct otlp_record *record = context;
+    record->scope_name = scope->name;
+    otlp_record_load(record, OTLP_SCOPE, scope->attributes, scope->n_attributes);
+}
+
+static void begin_record(struct otlp_record *record, Otlp__KeyValue *const *attributes,
+                         size_t count)
+{
+    arena_reset(reading_arena(record->reading));
+    record->tool = record->arguments.json = text_of(NULL);
+    otlp_record_load(record, OTLP_RECORD, attributes, count);
+}
+
+static void on_log(const Otlp__LogRecord *log, void *context)
+{
+    struct otlp_record *record = context;
+    record->log = log;
+    begin_record(record, log->attributes, log->n_attributes);
+    otlp_read_log(record);
+}
+
+static void on_span(const Otlp__Span *span, void *context)
+{
+    struct otlp_record *record = context;
+    record->span = span;
+    begin_record(record, span->attributes, span->n_attributes);
+    otlp_read_span(record);
+}
+
+static void on_unreadable(const char *cause, void *context)
+{
+    const struct otlp_record *record = context;
+    reading_refuse(record->reading, cause);
+}
+
+static bool read_request(struct reading *reading, struct bytes request, enum otlp_signal signal,
+                         GError **error)
+{
+    static const struct otlp_visitor visitor = { on_resource, on_scope, on_log, on_span,
+                                                 on_unreadable };
+    struct otlp_record record;
+    otlp_record_init(&record, reading);
+    const bool done = otlp_decode(request, signal, &visitor, &record, error);
+    otlp_record_clear(&record);
+    return done;
+}
+
+static bool read_logs(struct reading *reading, struct bytes item, GError **error)
+{
+    return read_request(reading, item, OTLP_LOGS, error);
+}
+
+static bool read_traces(struct reading *reading, struct bytes item, GError **error)
+{
+    return read_request(reading, item, OTLP_TRACES, error);
+}
+
+/* A protobuf request starts with the tag 0x0A, which is a line feed. JSON that starts with a blank
+ * line goes on with more space and brackets, and then with a key or nothing. */
+static bool starts_like_protobuf(struct bytes start)
+{
+    if (!text_starts(start, "\n"))
+        return false;
+    start.size = MIN(start.size, FORMAT_START_BYTES);
+    return !sample_matches(start, "\\A[ \\t\\r\\n\\[{}]*(\\z|\"[a-zA-Z]*(\\z|\"))");
+}
+
+static enum framing choose_framing(struct bytes start, const char *variant G_GNUC_UNUSED)
+{
+    return starts_like_protobuf(start) ? FRAMING_WHOLE : FRAMING_JSON;
+}
+
+static bool read_any(struct reading *reading, struct bytes item, GError **error)
+{
+    if (starts_like_protobuf(item))
+        return read_request(reading, item, otlp_guess_signal(item), error);
+
+    g_autoptr(GString) logs = g_string_new(NULL);
+    g_autoptr(GString) traces = g_string_new(NULL);
+    struct otlp_requests requests = { .logs = logs, .traces = traces };
+    if (!otlp_json_to_protobuf(item, &requests, error))
+        return false;
+    if (requests.foreign) {
+        if (!node_exists(node_member((struct node){ item }, "resourceMetrics")))
+            return fail(error, ERROR_INPUT, "not OTLP/JSON: no resourceLogs or resourceSpans");
+        reading_skip(reading);
+    }
+    if (requests.unread_list && !requests.foreign)
+        reading_refuse(reading, "the request has a list under a key that OTLP/JSON does not have; "
+                                "its keys are spelled like scopeSpans and logRecords");
+    return read_logs(reading, bytes_of(logs), error) &&
+           read_traces(reading, bytes_of(traces), error);
+}
+
+/* The protobuf formats need it too: else a request whose first record is no event is taken to be in
+ * the wrong format, and refused. */
+static bool recognises_protobuf(struct bytes sample)
+{
+    return starts_like_protobuf(sample) && sample_has(sample, "service.name");
+}
+
+static bool recognises(struct bytes sample)
+{
+    return starts_like_protobuf(sample) ? recognises_protobuf(sample)
+                                        : sample_matches(sample, "\"resource(Logs|Spans)\"\\s*:");
+}
+
+const struct source_format otlp_format = {
+    .name = "otlp",
+    .summary = "OpenTelemetry logs and traces, of agent frameworks and coding agents",
+    .framing = FRAMING_JSON,
+    .choose_framing = choose_framing,
+    .recognises = recognises,
+    .read = read_any,
+};
+
+const struct source_format otlp_logs_proto_format = {
+    .name = "otlp-logs-proto",
+    .summary = "One OTLP request for logs, as protobuf",
+    .framing = FRAMING_WHOLE,
+    .recognises = recognises_protobuf,
+    .read = read_logs,
+};
+
+const struct source_format otlp_traces_proto_format = {
+    .name = "otlp-traces-proto",
+    .summary = "One OTLP request for traces, as protobuf",
+    .framing = FRAMING_WHOLE,
+    .recognises = recognises_protobuf,
+    .read = read_traces,
+};

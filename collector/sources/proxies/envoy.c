@@ -1,0 +1,261 @@
+/* The access logs of Envoy, Istio and Envoy Gateway, as text or JSON. */
+#include "collector/sources/prefix.h"
+#include "collector/sources/proxies/access_log.h"
+#include "collector/sources/proxies/envoy_text.h"
+#include "collector/sources/proxies/ztunnel.h"
+#include "collector/sources/source_format.h"
+#include "collector/sources/trace_context.h"
+
+/* What Envoy Gateway calls Istio's keys, and how operators spell the trace's. */
+static const char *const other_names[][2] = {
+    { "authority", ":authority" },
+    { "path", "x-envoy-origin-path" },
+    { "request_id", "x-request-id" },
+    { "trace_id", "traceId" },
+};
+
+static struct bytes get(const struct log_entry *entry, const char *name)
+{
+    struct bytes value = log_entry_get(entry, name);
+    for (size_t i = 0; i < G_N_ELEMENTS(other_names) && value.size == 0; i++)
+        if (g_str_equal(name, other_names[i][0]))
+            value = log_entry_get(entry, other_names[i][1]);
+    return value;
+}
+
+/* `wanted` are separated by spaces. */
+static bool has_flag(const struct log_entry *entry, const char *wanted)
+{
+    for (struct bytes flags = get(entry, "response_flags"); flags.size > 0;)
+        if (text_is_one_of(text_take_until(&flags, ","), wanted))
+            return true;
+    return false;
+}
+
+static bool is_tcp(const struct log_entry *entry)
+{
+    return get(entry, "method").size == 0 && get(entry, "protocol").size == 0 &&
+           text_has_only(get(entry, "response_code"), "0");
+}
+
+static struct bytes tunnel_target(const struct log_entry *entry)
+{
+    struct bytes upstream = text_after_last(
+        text_or(get(entry, "upstream_host"), get(entry, "downstream_local_address")), "/");
+    const struct bytes name = get(entry, "requested_server_name");
+    if (name.size > 0)
+        upstream = READING_JOIN(entry->reading, ":", name, endpoint_of(upstream).port);
+    return text_or(get(entry, "authority"), upstream);
+}
+
+/* The default formats do not log the scheme, so it goes by the port. */
+static struct bytes url_of(const struct log_entry *entry)
+{
+    const struct bytes authority = get(entry, "authority");
+    if (authority.size == 0)
+        return get(entry, "path");
+    const struct bytes port =
+        text_or(endpoint_of(authority).port, endpoint_of(get(entry, "upstream_host")).port);
+    const struct bytes scheme =
+        text_or(get(entry, "scheme"), text_of(text_is(port, "443") ? "https" : "http"));
+    return http_url(entry->reading, scheme, authority, get(entry, "path"));
+}
+
+/* Envoy AI Gateway says which MCP request a POST carried. What a tool does is unknown. */
+static void set_mcp_request(const struct log_entry *entry, struct bytes method)
+{
+    struct reading *reading = entry->reading;
+    const struct bytes server = get(entry, "mcp.provider.name");
+    reading_set(reading, FIELD_OPERATION, text_or(get(entry, "mcp.tool.name"), method));
+    if (text_is_one_of(text_after_last(method, "/"), "list read get"))
+        reading_set_number(reading, FIELD_EFFECT, EFFECT_READ);
+    reading_set(reading, FIELD_RESOURCE,
+                server.size > 0 ? READING_JOIN(reading, "", text_of("mcp://"), server)
+                                : url_of(entry));
+}
+
+static void set_request(const struct log_entry *entry)
+{
+    struct reading *reading = entry->reading;
+    const struct bytes method = is_tcp(entry) ? text_of("CONNECT") : get(entry, "method");
+    const struct bytes mcp_method = get(entry, "mcp.method.name");
+    if (mcp_method.size > 0) {
+        set_mcp_request(entry, mcp_method);
+    } else {
+        reading_set_method(reading, method);
+        reading_set(reading, FIELD_RESOURCE,
+                    text_is(method, "CONNECT") ? tunnel_target(entry) : url_of(entry));
+    }
+    reading_set_address(reading, get(entry, "upstream_host"));
+    reading_set(reading, FIELD_BYTES_OUT, get(entry, "bytes_received"));
+    reading_set(reading, FIELD_BYTES_IN, get(entry, "bytes_sent"));
+}
+
+/* Sets a denial, if a policy refused the request. */
+static bool set_denial(const struct log_entry *entry)
+{
+    struct bytes details =
+        text_or(get(entry, "response_code_details"), get(entry, "connection_termination_details"));
+    const bool by_rbac = text_starts(details, "rbac_access_denied");
+    const bool unlisted_host = text_starts(get(entry, "upstream_cluster"), "BlackHoleCluster") ||
+                               text_is(get(entry, "route_name"), "block_all");
+    if (has_flag(entry, "RL") || text_is_one_of(details, "local_rate_limited request_rate_limited"))
+        reading_set_number(entry->reading, FIELD_REASON, REASON_LIMIT);
+    else if (!text_find(details, "_access_denied") && !text_is(details, "ext_authz_denied") &&
+             !unlisted_host && !has_flag(entry, "UAEX"))
+        return false;
+    reading_set_number(entry->reading, FIELD_DECISION, DECISION_DENY);
+    if (by_rbac) {
+        text_take_until(&details, "[");
+        details.size -= details.size > 0;
+        reading_set(entry->reading, FIELD_RULE, details);
+    }
+    return true;
+}
+
+/* Whether Envoy answered, or closed the connection, without choosing a server. */
+static bool is_answered_locally(const struct log_entry *entry)
+{
+    const struct bytes details = get(entry, "response_code_details");
+    if (get(entry, "upstream_host").size > 0 || text_find(details, "upstream_re") ||
+        text_is(details, "via_upstream"))
+        return false;
+    return log_entry_has(entry, "upstream_host") || details.size > 0 || has_flag(entry, "NR NC UH");
+}
+
+static enum outcome outcome_of(const struct log_entry *entry)
+{
+    const struct bytes grpc_status = get(entry, "grpc_status");
+    if (has_flag(entry, "UT") ||
+        text_is_one_of(grpc_status, "4 DeadlineExceeded DEADLINE_EXCEEDED"))
+        return OUTCOME_TIMEOUT;
+    const enum outcome outcome = outcome_of_http_status(get(entry, "response_code"));
+    /* The status is sent first, so it says nothing of a response that was cut, or of a gRPC call.
+     */
+    if (outcome == OUTCOME_SUCCESS &&
+        (has_flag(entry, "UC UR UPE UMSDR") ||
+         (grpc_status.size > 0 && !text_is_one_of(grpc_status, "0 OK"))))
+        return OUTCOME_FAILURE;
+    if (outcome != OUTCOME_UNKNOWN)
+        return outcome;
+    if (get(entry, "response_flags").size > 0)
+        return OUTCOME_FAILURE;
+    return is_tcp(entry) ? OUTCOME_SUCCESS : OUTCOME_UNKNOWN;
+}
+
+static void set_result(const struct log_entry *entry)
+{
+    const struct bytes status = get(entry, "response_code");
+    if (set_denial(entry))
+        return;
+    /* RBAC sets no flag, and a gRPC call that it denies logs 200. An outcome would say that the
+     * request was let through. */
+    if (is_answered_locally(entry)) {
+        reading_set_local_denial(entry->reading, status);
+        return;
+    }
+    const bool from_server = text_is(get(entry, "response_code_details"), "via_upstream");
+    if (!from_server && get(entry, "upstream_host").size == 0 &&
+        text_is_one_of(status, "401 403 429"))
+        return;
+    reading_set_number(entry->reading, FIELD_OUTCOME, outcome_of(entry));
+    /* Without the details, Envoy's own 403 reads like the server's. */
+    if (from_server || !text_is(status, "403"))
+        reading_set_number(entry->reading, FIELD_DECISION, DECISION_ALLOW);
+}
+
+static void emit_request(const struct log_entry *entry)
+{
+    static const char *const kept[][2] = {
+        { "status", "response_code" },
+        { "flags", "response_flags" },
+        { "duration_ms", "duration" },
+        { "client", "downstream_remote_address" },
+        /* Not `request`: services pass one id on to many calls, which would then count as one. */
+        { "request_id", "request_id" },
+    };
+    reading_begin(entry->reading, KIND_ACTION, COMPONENT_NETWORK);
+    reading_set(entry->reading, FIELD_TIME, get(entry, "start_time"));
+    set_request(entry);
+    set_result(entry);
+    reading_set_trace(entry->reading,
+                      (struct trace_context){ get(entry, "traceparent"), get(entry, "trace_id"),
+                                              get(entry, "span_id") });
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        reading_set_attr(entry->reading, kept[i][0], get(entry, kept[i][1]));
+    log_entry_emit(entry);
+}
+
+static bool read_json(struct reading *reading, struct bytes text, GError **error)
+{
+    struct log_entry entry = { .reading = reading };
+    if (!node_parse_object(text, &entry.json, error))
+        return false;
+    if (node_exists(node_member(entry.json, "start_time"))) {
+        if (!log_entry_has(&entry, "method") && !is_tcp(&entry) && !has_flag(&entry, "DPE"))
+            return fail(error, ERROR_INPUT, "an Envoy entry for a request needs \"method\"");
+        if (!log_entry_has(&entry, "method") && tunnel_target(&entry).size == 0)
+            return fail(error, ERROR_INPUT, "an Envoy entry needs \"method\" or \"upstream_host\"");
+        emit_request(&entry);
+    } else if (!ztunnel_read_json(reading, entry.json)) {
+        if (!is_program_message(entry.json))
+            return fail(error, ERROR_INPUT, "an Envoy access log entry needs \"start_time\"");
+        reading_skip(reading);
+    }
+    return true;
+}
+
+/* A container's output mixes in the proxy's own messages, which have a level after their time. */
+static bool is_proxy_message(struct bytes text)
+{
+    static struct prefix message = {
+        "(?:\\S+Z\\t *|\\[[-0-9 :.]+]\\[[0-9]+]\\[)(?:trace|debug|info|warn|err|crit)", NULL
+    };
+    return prefix_skip(&message, &text);
+}
+
+static bool read_line(struct reading *reading, struct bytes text, GError **error)
+{
+    if (text_opens_object(text))
+        return read_json(reading, text, error);
+    struct line line;
+    if (envoy_line_split(reading_state(reading), text, &line)) {
+        emit_request(&(struct log_entry){ .reading = reading, .line = &line });
+        if (line_holds_another(&line))
+            reading_refuse(reading, LINES_JOINED);
+    } else if (!ztunnel_read_line(reading, text)) {
+        if (!is_proxy_message(text))
+            return fail(
+                error, ERROR_INPUT,
+                "the line fits no default format of Envoy or Istio; give yours with --logformat");
+        reading_skip(reading);
+    }
+    return true;
+}
+
+static void *open_layouts(const char *logformat, GError **error)
+{
+    return envoy_layouts_new(logformat, error);
+}
+
+static void close_layouts(void *layouts)
+{
+    g_ptr_array_unref(layouts);
+}
+
+static bool recognises(struct bytes sample)
+{
+    return sample_matches(sample, "^\\[[-0-9]+T[0-9:.]+Z] \"") ||
+           (sample_has(sample, "\"start_time\"") && sample_has(sample, "\"response_code\""));
+}
+
+const struct source_format envoy_format = {
+    .name = "envoy",
+    .summary = "Access logs of Envoy, Istio and Envoy Gateway, as text or JSON",
+    .framing = FRAMING_LINES,
+    .takes_logformat = true,
+    .recognises = recognises,
+    .read = read_line,
+    .open = open_layouts,
+    .close = close_layouts,
+};
