@@ -24,12 +24,12 @@ static guint hash_text(gconstpointer text)
     return (guint)secret_hash(text, strlen(text));
 }
 
-GHashTable *text_table_new(GDestroyNotify free_key, GDestroyNotify free_value)
+GHashTable *string_map_new(GDestroyNotify free_key, GDestroyNotify free_value)
 {
     return g_hash_table_new_full(hash_text, g_str_equal, free_key, free_value);
 }
 
-GPtrArray *text_table_sorted_keys(GHashTable *table)
+GPtrArray *string_map_sorted_keys(GHashTable *table)
 {
     GPtrArray *keys = g_ptr_array_sized_new(g_hash_table_size(table));
     GHashTableIter entries;

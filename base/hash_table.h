@@ -8,8 +8,8 @@
 uint64_t secret_hash(const void *bytes, size_t size);
 
 /* A table keyed by C strings. Either destructor may be NULL. */
-GHashTable *text_table_new(GDestroyNotify free_key, GDestroyNotify free_value);
+GHashTable *string_map_new(GDestroyNotify free_key, GDestroyNotify free_value);
 
 /* The keys of such a table in strcmp order. The array is the caller's; the keys stay the table's.
  */
-GPtrArray *text_table_sorted_keys(GHashTable *table);
+GPtrArray *string_map_sorted_keys(GHashTable *table);

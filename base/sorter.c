@@ -173,7 +173,7 @@ static void sift_down(GPtrArray *heap, guint parent)
     }
 }
 
-static void seal(struct sorter *sorter)
+static void finish_input(struct sorter *sorter)
 {
     const struct run held = { .end = sorter->items->len };
     g_array_sort(sorter->items, by_key);
@@ -184,7 +184,7 @@ static void seal(struct sorter *sorter)
 static void begin_merge(struct sorter *sorter)
 {
     if (!sorter->sealed)
-        seal(sorter);
+        finish_input(sorter);
     g_ptr_array_set_size(sorter->heap, 0);
     for (guint i = 0; i < sorter->runs->len; i++) {
         struct run *run = &g_array_index(sorter->runs, struct run, i);

@@ -25,7 +25,7 @@ json_t *fields_to_json(const struct event *record, field_set wanted)
     return object;
 }
 
-json_t *touch_count_to_json(json_t *object, const struct touch_count *count)
+json_t *access_count_to_json(json_t *object, const struct access_count *count)
 {
     json_object_update_new(
         object, json_pack("{sI sI sI sI sI sI sI sI sI}", "reads", (json_int_t)count->reads,

@@ -13,4 +13,4 @@ json_t *texts_to_json(char *const *texts);
 json_t *time_to_json(int64_t time);
 
 /* Adds the counts of actions and the volumes to an object, and returns it. */
-json_t *touch_count_to_json(json_t *object, const struct touch_count *count);
+json_t *access_count_to_json(json_t *object, const struct access_count *count);

@@ -45,13 +45,13 @@ bool expectation_read(struct expectation *expectation, const struct args *args,
 }
 
 /* A fault in a file that was not asked for must not keep an investigator from the log. */
-static bool find_silences(struct answer_gaps *gaps, struct source *source,
-                          const struct reading *reading, const struct args *args,
+static bool find_silences(struct answer_gaps *gaps, struct record_source *source,
+                          const struct log_reader *reader, const struct args *args,
                           struct period period, GError **error)
 {
     struct expectation expectation;
     g_autoptr(GError) cause = NULL;
-    if (expectation_read(&expectation, args, reading->redactor, &gaps->memory, &cause))
+    if (expectation_read(&expectation, args, reader->redactor, &gaps->memory, &cause))
         return silences_find_expected(source, &expectation, period, gaps->found, &gaps->memory,
                                       error);
     if (args_has(args, "config")) {
@@ -71,21 +71,22 @@ static void hide_other_tenants(struct gap *gap)
     gap->index = -1;
 }
 
-bool answer_gaps_load(struct answer_gaps *gaps, const struct reading *reading,
-                      const struct args *args, const struct filter *filter, field_set heeded,
+bool answer_gaps_load(struct answer_gaps *gaps, const struct log_reader *reader,
+                      const struct args *args, const struct filter *filter, field_set applied,
                       GError **error)
 {
-    g_autoptr(Source) whole = answering_tenant() ? source_from_snapshot(reading->snapshot) : NULL;
-    struct source *source = whole ? whole : reading->source;
+    g_autoptr(RecordSource) whole =
+        answering_tenant() ? record_source_from_snapshot(reader->snapshot) : NULL;
+    struct record_source *source = whole ? whole : reader->source;
     gaps->found = g_array_new(false, false, sizeof(struct gap));
-    gaps->loaded = gaps_load(reading->source, error);
+    gaps->loaded = gaps_load(reader->source, error);
     if (!gaps->loaded || !pruned_find(source, filter_period(filter), gaps->found, error) ||
-        !find_silences(gaps, source, reading, args, filter_period(filter), error))
+        !find_silences(gaps, source, reader, args, filter_period(filter), error))
         return false;
     for (guint i = 0; whole && i < gaps->found->len; i++)
         hide_other_tenants(&g_array_index(gaps->found, struct gap, i));
-    gaps->list = gaps_matching(gaps->loaded, filter, heeded);
-    gaps_add_matching(gaps->list, gaps->found, filter, heeded);
+    gaps->list = gaps_matching(gaps->loaded, filter, applied);
+    gaps_add_matching(gaps->list, gaps->found, filter, applied);
     return true;
 }
 

@@ -18,9 +18,9 @@ struct answer_gaps {
 
 /* Start with `g_auto(AnswerGaps) gaps = { 0 };`. Selects as gaps_matching() does, and also finds
  * pruned periods and the silences of the sources that the configuration expects. */
-MUST_CHECK bool answer_gaps_load(struct answer_gaps *gaps, const struct reading *reading,
+MUST_CHECK bool answer_gaps_load(struct answer_gaps *gaps, const struct log_reader *reader,
                                  const struct args *args, const struct filter *filter,
-                                 field_set heeded, GError **error);
+                                 field_set applied, GError **error);
 
 /* Borrows them. */
 void answer_gaps_add(struct answer_gaps *gaps, const struct truncations *truncations);

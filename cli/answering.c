@@ -13,7 +13,7 @@ char **answering_begin(GError **error)
     begun = true;
     tenant = g_intern_string(json_text_at(order, "tenant"));
     config = g_intern_string(json_text_at(order, "config"));
-    return question_words(json_object_get(order, "words"), error);
+    return remote_query_words(json_object_get(order, "words"), error);
 }
 
 bool answering(void)
@@ -38,7 +38,7 @@ bool answering_check(const struct command *command, const struct args *args, GEr
     g_autoptr(GPtrArray) flags = command_flags(command);
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
-        if (args_has(args, flag->name) && !question_allows_flag(flag->name))
+        if (args_has(args, flag->name) && !remote_query_allows_flag(flag->name))
             return fail(error, ERROR_USAGE, "--%s cannot be used with --server", flag->name);
     }
     return !args_has(args, "html") || g_str_equal(args_text(args, "html"), "-") ||

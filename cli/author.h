@@ -6,4 +6,4 @@
 #include "event/redact/redact.h"
 
 /* The OS user, `by` unless it is NULL, and --why and --ref, all redacted. The caller owns it. */
-json_t *signature_new(struct redactor *redactor, const struct args *args, const char *by);
+json_t *author_new(struct redactor *redactor, const struct args *args, const char *by);

@@ -38,13 +38,13 @@ static void print_list(const struct answer *answer, enum behalf_list list)
 {
     const struct excerpt excerpt = answer_excerpt(answer, list);
     for (size_t i = 0; i < excerpt.shown && !output_failed(); i++) {
-        const struct standing *standing = answer->report->lists[list].rows->pdata[i];
-        g_autoptr(json_t) row = standing_to_json(list, standing);
+        const struct ranking_entry *entry = answer->report->lists[list].rows->pdata[i];
+        g_autoptr(json_t) row = ranking_entry_to_json(list, entry);
         g_autoptr(json_t) allowed = json_incref(json_object_get(row, "allowed"));
         json_object_update(row, allowed);
         json_object_set(row, "allowed", json_object_get(allowed, "actions"));
         /* A volume that nothing reported is empty, which is not the same as 0. */
-        FOR_EACH_FIELD(id, VOLUME_FIELDS & ~standing->allowed.measured)
+        FOR_EACH_FIELD(id, VOLUME_FIELDS & ~entry->allowed.measured)
             json_object_del(row, fields[id].name);
         print_row(list_shapes[list].key, row);
     }

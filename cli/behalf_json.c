@@ -36,11 +36,11 @@ static json_t *components_to_json(const struct behalf *report)
     return components;
 }
 
-json_t *standing_to_json(enum behalf_list list, const struct standing *row)
+json_t *ranking_entry_to_json(enum behalf_list list, const struct ranking_entry *row)
 {
     const struct list_shape *shape = &list_shapes[list];
     json_t *object = json_object();
-    g_auto(GStrv) names = standing_names(row);
+    g_auto(GStrv) names = ranking_entry_names(row);
     for (size_t i = 0; i < NAMES_MAX; i++) {
         if (names[i][0] == '\0')
             continue;
@@ -76,7 +76,7 @@ static json_t *lists_to_json(const struct answer *answer)
         const struct excerpt excerpt = answer_excerpt(answer, list);
         json_t *rows = json_array();
         for (size_t i = 0; i < excerpt.shown; i++)
-            json_array_append_new(rows, standing_to_json(list, ranking->rows->pdata[i]));
+            json_array_append_new(rows, ranking_entry_to_json(list, ranking->rows->pdata[i]));
         json_object_set_new(lists, list_shapes[list].key,
                             json_pack("{so sI sI sb}", "rows", rows, "left_out",
                                       (json_int_t)excerpt.left_out, "left_out_actions",

@@ -27,7 +27,7 @@ struct excerpt answer_excerpt(const struct answer *answer, enum behalf_list list
 char *excerpt_note(struct excerpt excerpt);
 
 json_t *answer_to_json(const struct answer *answer);
-json_t *standing_to_json(enum behalf_list list, const struct standing *row);
+json_t *ranking_entry_to_json(enum behalf_list list, const struct ranking_entry *row);
 void answer_print_csv(const struct answer *answer);
 MUST_CHECK bool answer_save_page(const struct answer *answer, const char *path, GError **error);
 
@@ -48,7 +48,7 @@ struct sheet_row {
     char *cells[SHEET_COLUMNS]; /* NULL where empty */
 };
 
-/* A table. The headings are as table_new() takes them. */
+/* A table. The headings are as text_table_new() takes them. */
 struct sheet {
     const char *title;
     const char *const *headings;

@@ -19,7 +19,7 @@ struct excerpt answer_excerpt(const struct answer *answer, enum behalf_list list
                                .exact = ranking->forgotten == 0 };
     excerpt.left_out = ranking->rows->len - excerpt.shown;
     for (size_t i = 0; i < excerpt.shown; i++)
-        excerpt.left_out_actions -= standing_actions(ranking->rows->pdata[i]);
+        excerpt.left_out_actions -= ranking_entry_actions(ranking->rows->pdata[i]);
     return excerpt;
 }
 
@@ -158,49 +158,49 @@ static void add_totals(struct sheet *sheet, const struct behalf *report)
 }
 
 /* The row adders take a row's names in the order of its list_shape. */
-typedef void row_adder(struct sheet *sheet, const struct standing *row, char **names);
+typedef void row_adder(struct sheet *sheet, const struct ranking_entry *row, char **names);
 
-static struct phrase format_changes(const struct standing *row)
+static struct phrase format_changes(const struct ranking_entry *row)
 {
     return with_failures(format_count(row->changes), row->failed_changes);
 }
 
-static struct phrase format_expiry(const struct standing *row)
+static struct phrase format_expiry(const struct ranking_entry *row)
 {
     return row->expires == INT64_MAX ? (struct phrase){ "never" } : format_time(row->expires);
 }
 
-static void add_running(struct sheet *sheet, const struct standing *row, char **names)
+static void add_running(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     SHEET_ADD(sheet, STYLE_CHANGE, format_time(row->first).text, names[0], names[1], names[3],
               names[4], format_expiry(row).text);
 }
 
-static void add_credential(struct sheet *sheet, const struct standing *row, char **names)
+static void add_credential(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     SHEET_ADD(sheet, STYLE_CHANGE, format_time(row->last).text, names[0], names[1], names[3],
               format_expiry(row).text);
 }
 
-static void add_party(struct sheet *sheet, const struct standing *row, char **names)
+static void add_party(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     g_auto(GStrv) earlier = g_strsplit(names[1], ITEM_SEPARATOR, 0);
     g_autofree char *chain = g_strjoinv(" <- ", earlier);
     SHEET_ADD(sheet, STYLE_PLAIN, names[0][0] ? names[0] : "(unknown)", chain,
-              format_count(standing_actions(row)).text, format_changes(row).text,
+              format_count(ranking_entry_actions(row)).text, format_changes(row).text,
               format_count(row->denied).text, format_time(row->last).text,
               format_count_if_any(row->claimed).text);
 }
 
-static void add_task(struct sheet *sheet, const struct standing *row, char **names)
+static void add_task(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     SHEET_ADD(sheet, STYLE_PLAIN, format_time(row->first).text, names[0], names[1], names[2],
               names[4], row->running ? "RUNNING" : names[6],
-              format_count(standing_actions(row)).text, format_changes(row).text,
+              format_count(ranking_entry_actions(row)).text, format_changes(row).text,
               format_count(row->denied).text, format_count_if_any(row->claimed).text);
 }
 
-static void add_resource(struct sheet *sheet, const struct standing *row, char **names)
+static void add_resource(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     const struct volumes sums = format_volumes(&row->allowed);
     g_autoptr(GString) scopes = g_string_new("");
@@ -214,14 +214,14 @@ static void add_resource(struct sheet *sheet, const struct standing *row, char *
               format_count_if_any(row->claimed).text);
 }
 
-static void add_destination(struct sheet *sheet, const struct standing *row, char **names)
+static void add_destination(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     const struct volumes sums = format_volumes(&row->allowed);
     SHEET_ADD(sheet, STYLE_PLAIN, sums.actions.text, sums.sent.text, names[0], names[1],
               row->last_task, format_count_if_any(row->claimed).text);
 }
 
-static void add_denial(struct sheet *sheet, const struct standing *row, char **names)
+static void add_denial(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     g_autofree char *result =
         names[4][0] ? g_strdup_printf("DENIED (%s)", names[4]) : g_strdup("DENIED");
@@ -229,7 +229,7 @@ static void add_denial(struct sheet *sheet, const struct standing *row, char **n
               names[0], names[1], names[2], names[3], format_count_if_any(row->claimed).text);
 }
 
-static void add_undecided(struct sheet *sheet, const struct standing *row, char **names)
+static void add_undecided(struct sheet *sheet, const struct ranking_entry *row, char **names)
 {
     SHEET_ADD(sheet, STYLE_PLAIN, format_count(row->undecided).text, row->last_task, names[0],
               names[1], names[2], names[3], format_count_if_any(row->claimed).text);
@@ -281,7 +281,7 @@ static bool is_redundant(const struct answer *answer, enum behalf_list list)
     const GPtrArray *rows = answer->report->lists[list].rows;
     if (rows->len != 1 || (list != LIST_PRINCIPALS && list != LIST_AGENTS))
         return false;
-    g_auto(GStrv) names = standing_names(rows->pdata[0]);
+    g_auto(GStrv) names = ranking_entry_names(rows->pdata[0]);
     return list == LIST_AGENTS ? !names[0][0] && !names[1][0]
                                : strcmp(names[0], answer->principal) == 0;
 }
@@ -292,8 +292,8 @@ static void add_list(struct sheet *sheet, const struct answer *answer, enum beha
     sheet->title = layouts[list].title;
     sheet->headings = layouts[list].headings;
     for (size_t i = 0; i < excerpt.shown; i++) {
-        const struct standing *row = answer->report->lists[list].rows->pdata[i];
-        g_auto(GStrv) names = standing_names(row);
+        const struct ranking_entry *row = answer->report->lists[list].rows->pdata[i];
+        g_auto(GStrv) names = ranking_entry_names(row);
         layouts[list].add(sheet, row, names);
     }
     sheet->note = excerpt_note(excerpt);

@@ -117,15 +117,16 @@ static char **list_advice(const struct completeness *report)
     return g_strv_builder_end(lines);
 }
 
-static void add_row(struct table *table, const struct call_counts *counts)
+static void add_row(struct text_table *table, const struct call_counts *counts)
 {
-    TABLE_ADD(table, STYLE_PLAIN, counts->source ? counts->source : "(all)",
-              format_count(counts->calls).text, format_share(counts, PART_PRINCIPAL).text,
-              format_share(counts, PART_TASK).text, format_share(counts, PART_EFFECT).text,
-              format_share(counts, PART_RESOURCE).text, format_count_if_any(counts->claimed).text,
-              format_count_if_any(counts->spans_without_tool).text);
-    if (table_rows(table) == PAGE_ROWS)
-        table_print(table);
+    TEXT_TABLE_ADD(table, STYLE_PLAIN, counts->source ? counts->source : "(all)",
+                   format_count(counts->calls).text, format_share(counts, PART_PRINCIPAL).text,
+                   format_share(counts, PART_TASK).text, format_share(counts, PART_EFFECT).text,
+                   format_share(counts, PART_RESOURCE).text,
+                   format_count_if_any(counts->claimed).text,
+                   format_count_if_any(counts->spans_without_tool).text);
+    if (text_table_rows(table) == PAGE_ROWS)
+        text_table_print(table);
 }
 
 void completeness_print(const struct completeness *report)
@@ -133,13 +134,13 @@ void completeness_print(const struct completeness *report)
     if (report->sources->len == 0)
         return;
     print_section("Calls that have a person, task, effect and resource");
-    g_autoptr(Table) table = TABLE("SOURCE", ">CALLS", ">PERSON", ">TASK", ">EFFECT", ">RESOURCE",
-                                   ">CLAIMED", ">SPANS WITHOUT TOOL");
+    g_autoptr(TextTable) table = TEXT_TABLE("SOURCE", ">CALLS", ">PERSON", ">TASK", ">EFFECT",
+                                            ">RESOURCE", ">CLAIMED", ">SPANS WITHOUT TOOL");
     for (guint i = 0; i < report->sources->len; i++)
         add_row(table, report->sources->pdata[i]);
     if (report->sources->len > 1)
         add_row(table, &report->total);
-    table_print(table);
+    text_table_print(table);
     g_auto(GStrv) lines = list_advice(report);
     if (lines[0] || report->total.spans_without_tool > 0)
         print_section("What would raise that");

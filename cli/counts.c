@@ -10,12 +10,12 @@ enum {
     BAR_WIDTH = 40
 };
 
-static bool print_as_json(const struct tally_group *group, void *context G_GNUC_UNUSED)
+static bool print_as_json(const struct group_counts_group *group, void *context G_GNUC_UNUSED)
 {
     g_autoptr(json_t) row = json_object();
     for (size_t i = 0; i < group->facets->count; i++) {
         struct value value;
-        if (tally_value(group, i, &value))
+        if (group_counts_value(group, i, &value))
             facet_put_json(row, &group->facets->at[i], value);
     }
     json_object_set_new(row, "count", json_integer((json_int_t)group->count));
@@ -31,14 +31,14 @@ static void print_csv_headings(const struct facets *facets)
     csv_print_row(headings, facets->count + 1);
 }
 
-static bool print_as_csv(const struct tally_group *group, void *context G_GNUC_UNUSED)
+static bool print_as_csv(const struct group_counts_group *group, void *context G_GNUC_UNUSED)
 {
     const size_t width = group->facets->count;
     g_auto(GStrv) cells = g_new0(char *, width + 2);
     for (size_t i = 0; i < width; i++) {
         struct value value;
-        cells[i] =
-            tally_value(group, i, &value) ? facet_cell(&group->facets->at[i], value) : g_strdup("");
+        cells[i] = group_counts_value(group, i, &value) ? facet_cell(&group->facets->at[i], value)
+                                                        : g_strdup("");
     }
     cells[width] = g_strdup_printf("%" PRIu64, group->count);
     csv_print_row((const char *const *)cells, width + 1);
@@ -62,7 +62,8 @@ static char *bar(uint64_t count, uint64_t largest)
     return g_string_free(blocks, false);
 }
 
-static void add_group(struct table *table, const struct tally_group *group, uint64_t largest)
+static void add_group(struct text_table *table, const struct group_counts_group *group,
+                      uint64_t largest)
 {
     const struct facets *facets = group->facets;
     g_auto(GStrv) cells = g_new0(char *, facets->count + 3);
@@ -70,17 +71,17 @@ static void add_group(struct table *table, const struct tally_group *group, uint
     cells[0] = g_strdup(format_count(group->count).text);
     for (size_t i = 0; i < facets->count; i++) {
         struct value value;
-        const bool present = tally_value(group, i, &value);
+        const bool present = group_counts_value(group, i, &value);
         cells[i + 1] = present ? cell_for_people(&facets->at[i], value) : g_strdup("-");
         if (present && facets->at[i].id == FIELD_DECISION && value.number == DECISION_DENY)
             style = STYLE_DENIED;
     }
     cells[facets->count + 1] = facets->bucket ? bar(group->count, largest) : NULL;
-    table_add(table, style, (const char *const *)cells);
+    text_table_add(table, style, (const char *const *)cells);
 }
 
 /* One row for all the empty buckets before a group: a stray time may lie centuries away. */
-static void add_lull(struct table *table, const struct facets *facets, int64_t step)
+static void add_lull(struct text_table *table, const struct facets *facets, int64_t step)
 {
     const struct facet *bucket = facets->bucket;
     if (step <= bucket->span)
@@ -90,24 +91,24 @@ static void add_lull(struct table *table, const struct facets *facets, int64_t s
     g_autofree const char **cells = g_new0(const char *, facets->count + 2);
     cells[0] = "0";
     cells[1 + (bucket - facets->at)] = length;
-    table_add(table, STYLE_QUIET, cells);
+    text_table_add(table, STYLE_QUIET, cells);
 }
 
 struct chart {
-    struct table *table;
+    struct text_table *table;
     uint64_t largest;
     bool begun;
     int64_t bucket; /* of the last row */
 };
 
-static bool note_largest(const struct tally_group *group, void *context)
+static bool note_largest(const struct group_counts_group *group, void *context)
 {
     struct chart *chart = context;
     chart->largest = MAX(chart->largest, group->count);
     return true;
 }
 
-static bool add_rows(const struct tally_group *group, void *context)
+static bool add_rows(const struct group_counts_group *group, void *context)
 {
     struct chart *chart = context;
     if (group->facets->bucket && chart->begun)
@@ -115,12 +116,12 @@ static bool add_rows(const struct tally_group *group, void *context)
     chart->begun = true;
     chart->bucket = group->bucket;
     add_group(chart->table, group, chart->largest);
-    if (table_rows(chart->table) >= PAGE_ROWS)
-        table_print(chart->table);
+    if (text_table_rows(chart->table) >= PAGE_ROWS)
+        text_table_print(chart->table);
     return !output_failed();
 }
 
-static bool print_as_table(struct tally *tally, const struct facets *facets, uint64_t limit,
+static bool print_as_table(struct group_counts *counts, const struct facets *facets, uint64_t limit,
                            GError **error)
 {
     g_auto(GStrv) headings = g_new0(char *, facets->count + 3);
@@ -128,23 +129,23 @@ static bool print_as_table(struct tally *tally, const struct facets *facets, uin
     for (size_t i = 0; i < facets->count; i++)
         headings[i + 1] = g_ascii_strup(facets->at[i].name, -1);
     headings[facets->count + 1] = g_strdup("");
-    g_autoptr(Table) table = table_new((const char *const *)headings);
+    g_autoptr(TextTable) table = text_table_new((const char *const *)headings);
 
     struct chart chart = { table, .largest = 1 };
-    if ((facets->bucket && !tally_visit(tally, limit, note_largest, &chart, error)) ||
-        !tally_visit(tally, limit, add_rows, &chart, error))
+    if ((facets->bucket && !group_counts_visit(counts, limit, note_largest, &chart, error)) ||
+        !group_counts_visit(counts, limit, add_rows, &chart, error))
         return false;
-    table_print(table);
+    text_table_print(table);
     return true;
 }
 
-bool counts_print(struct tally *tally, const struct facets *facets, enum layout layout,
+bool counts_print(struct group_counts *counts, const struct facets *facets, enum layout layout,
                   uint64_t limit, GError **error)
 {
     if (layout == LAYOUT_JSON)
-        return tally_visit(tally, limit, print_as_json, NULL, error);
+        return group_counts_visit(counts, limit, print_as_json, NULL, error);
     if (layout != LAYOUT_CSV)
-        return print_as_table(tally, facets, limit, error);
+        return print_as_table(counts, facets, limit, error);
     print_csv_headings(facets);
-    return tally_visit(tally, limit, print_as_csv, NULL, error);
+    return group_counts_visit(counts, limit, print_as_csv, NULL, error);
 }

@@ -41,23 +41,24 @@ static struct redactor *open_redactor(const struct store *store, const struct ar
     return patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
 }
 
-struct docket *docket_open(const struct args *args, const struct store *store,
-                           struct snapshot *snapshot, uint64_t size, GError **error)
+struct review_context *review_context_open(const struct args *args, const struct store *store,
+                                           struct snapshot *snapshot, uint64_t size, GError **error)
 {
     g_autoptr(Redactor) redactor = open_redactor(store, args, error);
     struct aliases *aliases =
         redactor ? aliases_load(args_log_folder(args), NULL, redactor, error) : NULL;
-    struct docket *docket = aliases ? docket_new(snapshot, size, aliases, error) : NULL;
-    if (docket)
-        docket->log_folder = args_text(args, "log");
-    return docket;
+    struct review_context *context =
+        aliases ? review_context_new(snapshot, size, aliases, error) : NULL;
+    if (context)
+        context->log_folder = args_text(args, "log");
+    return context;
 }
 
 static json_t *sign(const struct store *store, const struct args *args, const char *by,
                     GError **error)
 {
     g_autoptr(Redactor) redactor = open_redactor(store, args, error);
-    return redactor ? signature_new(redactor, args, by) : NULL;
+    return redactor ? author_new(redactor, args, by) : NULL;
 }
 
 bool deciding_open(struct deciding *deciding, const struct args *args, enum occasion occasion,
@@ -70,34 +71,34 @@ bool deciding_open(struct deciding *deciding, const struct args *args, enum occa
     const char *folder = args_log_folder(args);
     const bool may_create = occasion == ON_MERGE;
     deciding->store = store_open(folder, may_create ? STORE_WRITE : STORE_WRITE_EXISTING, error);
-    deciding->lock = deciding->store ? store_lock_journal(deciding->store, error) : NULL;
+    deciding->lock = deciding->store ? store_lock_admin_records(deciding->store, error) : NULL;
     deciding->snapshot = deciding->lock ? snapshot_new(deciding->store, error) : NULL;
     if (!deciding->snapshot)
         return false;
-    struct sitting *sitting = &deciding->sitting;
-    sitting->batch = batch_new();
-    sitting->made = json_array();
-    sitting->signature = sign(deciding->store, args, by, error);
-    if (sitting->signature)
-        sitting->docket = docket_open(args, deciding->store, deciding->snapshot,
-                                      snapshot_size(deciding->snapshot), error);
-    return sitting->docket != NULL;
+    struct decision_txn *txn = &deciding->txn;
+    txn->batch = batch_new();
+    txn->made = json_array();
+    txn->author = sign(deciding->store, args, by, error);
+    if (txn->author)
+        txn->context = review_context_open(args, deciding->store, deciding->snapshot,
+                                           snapshot_size(deciding->snapshot), error);
+    return txn->context != NULL;
 }
 
 bool deciding_commit(struct deciding *deciding, GError **error)
 {
-    return batch_count(deciding->sitting.batch) == 0 ||
-           store_append(deciding->store, &deciding->sitting.batch, 1, error);
+    return batch_count(deciding->txn.batch) == 0 ||
+           store_append(deciding->store, &deciding->txn.batch, 1, error);
 }
 
 void deciding_clear(struct deciding *deciding)
 {
-    g_clear_pointer(&deciding->sitting.docket, docket_free);
-    g_clear_pointer(&deciding->sitting.batch, batch_free);
-    g_clear_pointer(&deciding->sitting.signature, json_decref);
-    g_clear_pointer(&deciding->sitting.made, json_decref);
+    g_clear_pointer(&deciding->txn.context, review_context_free);
+    g_clear_pointer(&deciding->txn.batch, batch_free);
+    g_clear_pointer(&deciding->txn.author, json_decref);
+    g_clear_pointer(&deciding->txn.made, json_decref);
     g_clear_pointer(&deciding->snapshot, snapshot_free);
-    g_clear_pointer(&deciding->lock, journal_unlock);
+    g_clear_pointer(&deciding->lock, admin_unlock);
     g_clear_pointer(&deciding->store, store_close);
 }
 

@@ -17,15 +17,17 @@ MUST_CHECK bool read_proposal_id(const struct args *args, const char *text, stru
 
 /* A docket of the log's first `size` records, under the log's own aliases, so that a decision rests
  * on the same people as the review did. */
-MUST_CHECK struct docket *docket_open(const struct args *args, const struct store *store,
-                                      struct snapshot *snapshot, uint64_t size, GError **error);
+MUST_CHECK struct review_context *review_context_open(const struct args *args,
+                                                      const struct store *store,
+                                                      struct snapshot *snapshot, uint64_t size,
+                                                      GError **error);
 
 /* The log, with its journal locked until deciding_clear(). */
 struct deciding {
     struct store *store;
-    struct journal_lock *lock;
+    struct admin_lock *lock;
     struct snapshot *snapshot;
-    struct sitting sitting;
+    struct decision_txn txn;
 };
 
 enum occasion {

@@ -12,10 +12,11 @@ static bool warn_of_beginning(struct store *store, GError **error)
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
     if (!snapshot)
         return false;
-    g_autoptr(Source) whole = source_from_snapshot(snapshot);
+    g_autoptr(RecordSource) whole = record_source_from_snapshot(snapshot);
     /* More is read than counted, since the span that names the person comes after its calls. */
     const uint64_t size = snapshot_size(snapshot);
-    g_autoptr(Source) beginning = source_as_of(whole, MIN(size, UINT64_C(2) * SAMPLE_RECORDS));
+    g_autoptr(RecordSource) beginning =
+        record_source_as_of(whole, MIN(size, UINT64_C(2) * SAMPLE_RECORDS));
     g_autoptr(History) history = history_new(beginning);
     g_autoptr(Filter) sample = filter_new();
     filter_compare(sample, FIELD_INDEX, NULL, RELATION_BELOW, SAMPLE_RECORDS);

@@ -65,10 +65,10 @@ static struct opensearch *open_cluster(const struct sink *sink, GError **error)
 }
 
 /* Without a cursor the whole log is expected, so that losing the cursor hides nothing. */
-static bool read_cursor(const struct destination *destination, const struct reading *reading,
+static bool read_cursor(const struct destination *destination, const struct log_reader *reader,
                         struct index_check *check, GError **error)
 {
-    g_autoptr(GArray) statuses = forward_statuses(reading->store, error);
+    g_autoptr(GArray) statuses = forward_statuses(reader->store, error);
     if (!statuses)
         return false;
     g_autofree char *label = destination_label(destination);
@@ -83,7 +83,7 @@ static bool read_cursor(const struct destination *destination, const struct read
     }
     if (!found) {
         print_diagnostic("the log has no cursor for %s, so every record is expected there", label);
-        check->forwarded = snapshot_size(reading->snapshot);
+        check->forwarded = snapshot_size(reader->snapshot);
     }
     return true;
 }
@@ -91,16 +91,17 @@ static bool read_cursor(const struct destination *destination, const struct read
 static bool run_check(const struct destination *destination, const struct args *args,
                       struct index_check *check, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
-    if (!reading_open(&reading, args, error) || !read_cursor(destination, &reading, check, error) ||
-        !index_count_documents(check->cluster, snapshot_origin(reading.snapshot), &check->documents,
+    g_auto(LogReader) reader = { 0 };
+    if (!log_reader_open(&reader, args, error) ||
+        !read_cursor(destination, &reader, check, error) ||
+        !index_count_documents(check->cluster, snapshot_origin(reader.snapshot), &check->documents,
                                error))
         return false;
-    check->snapshot = snapshot_new(reading.store, error);
+    check->snapshot = snapshot_new(reader.store, error);
     if (!check->snapshot)
         return false;
-    reading_move_to(&reading, check->snapshot);
-    check->history = reading.history;
+    log_reader_move_to(&reader, check->snapshot);
+    check->history = reader.history;
     return index_check_run(check, error);
 }
 

@@ -9,7 +9,7 @@ enum {
 };
 
 static const char *const type_names[GAP_TYPE_COUNT] = {
-    [GAP_HOLE] = "hole",       [GAP_DECLARED] = "declared",   [GAP_REFUSED] = "refused",
+    [GAP_SEQ] = "hole",        [GAP_DECLARED] = "declared",   [GAP_REFUSED] = "refused",
     [GAP_SILENCE] = "silence", [GAP_REMOVED] = "removed",     [GAP_PRUNED] = "pruned",
     [GAP_SAMPLED] = "sampled", [GAP_TRUNCATED] = "truncated",
 };
@@ -18,15 +18,15 @@ static json_t *gap_to_json(const struct gap *gap)
 {
     char time[TIMESTAMP_SIZE];
     char until[TIMESTAMP_SIZE];
-    const bool is_hole = gap->type == GAP_HOLE;
+    const bool is_seq_gap = gap->type == GAP_SEQ;
     return json_pack(
         "{ss ss* ss* ss* ss* ss* ss so* so* so* ss* so* ss* so* so* so}", "type",
         type_names[gap->type], "source", gap->source, "tenant", gap->tenant, "component",
         field_choice_name(FIELD_COMPONENT, gap->component), "sender", gap->sender, "time",
         gap->time == INT64_MIN ? NULL : timestamp_format(gap->time, time), "until",
         timestamp_format(gap->until, until), "count", gap->count ? json_integer(gap->count) : NULL,
-        "first_seq", is_hole ? json_integer(gap->first_seq) : NULL, "last_seq",
-        is_hole ? json_integer(gap->first_seq + gap->count - 1) : NULL, "cause", gap->cause,
+        "first_seq", is_seq_gap ? json_integer(gap->first_seq) : NULL, "last_seq",
+        is_seq_gap ? json_integer(gap->first_seq + gap->count - 1) : NULL, "cause", gap->cause,
         "ongoing", gap->ongoing ? json_true() : NULL, "task", gap->task, "share",
         gap->type == GAP_SAMPLED ? json_real(gap->share) : NULL, "silences",
         gap->type == GAP_SILENCE && gap->merged > 1 ? json_integer((json_int_t)gap->merged) : NULL,
@@ -96,7 +96,7 @@ char *gap_describe(const struct gap *gap)
     const struct phrase time = format_time(gap->time);
     const struct phrase until = format_time(gap->until);
     switch (gap->type) {
-    case GAP_HOLE:
+    case GAP_SEQ:
         g_string_append_printf(text, " is missing seq %" PRId64, gap->first_seq);
         if (gap->count > 1)
             g_string_append_printf(text, " to %" PRId64, gap->first_seq + gap->count - 1);

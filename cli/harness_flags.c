@@ -15,7 +15,7 @@ const struct flag harness_flags[] = {
     { 0 },
 };
 
-const struct flag outlet_flags[] = {
+const struct flag outbox_flags[] = {
     { "to", "URL", "Record at this collector, and take templates from it", false },
     { "token-file", "FILE", "Holds its token (default: $AALOG_TOKEN)", false },
     TLS_FLAG_ROWS,
@@ -40,7 +40,7 @@ bool harness_open(struct harness *harness, const struct args *args, const char *
     if (!harness->tools || !token_file_read(args_text(args, "token-file"), &harness->token, error))
         return false;
     const struct gate_options options = {
-        .outlet = { .folder = args_log_folder(args),
+        .outbox = { .folder = args_log_folder(args),
                     .url = args_text(args, "to"),
                     .token = harness->token,
                     .sender = harness->sender,

@@ -5,7 +5,7 @@
 #include "enforce/gate.h"
 
 extern const struct flag harness_flags[];
-extern const struct flag outlet_flags[];
+extern const struct flag outbox_flags[];
 
 struct harness {
     char *token;

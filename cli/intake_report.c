@@ -40,7 +40,7 @@ static void warn_of_key(uint64_t line, const char *name, void *context)
 {
     struct intake_report *report = context;
     if (!report->unknown_keys)
-        report->unknown_keys = text_table_new(g_free, NULL);
+        report->unknown_keys = string_map_new(g_free, NULL);
     if (g_hash_table_size(report->unknown_keys) == UNKNOWN_KEYS_SHOWN ||
         g_hash_table_contains(report->unknown_keys, name))
         return;

@@ -12,7 +12,7 @@ struct listing {
     enum layout layout;
     uint64_t limit, shown;
     GString *line;
-    struct table *table;
+    struct text_table *table;
 };
 
 char *facet_cell(const struct facet *facet, struct value value)
@@ -32,18 +32,18 @@ void facet_put_json(json_t *row, const struct facet *facet, struct value value)
                         facet->attr ? json_string(value.text) : value_to_json(facet->id, value));
 }
 
-static struct table *table_for(const struct facets *facets)
+static struct text_table *table_for(const struct facets *facets)
 {
     if (!facets)
-        return TABLE(">INDEX", "TIME", "PRINCIPAL", "TASK", "COMPONENT", "WHAT", "OPERATION",
-                     "RESULT", "DETAIL");
+        return TEXT_TABLE(">INDEX", "TIME", "PRINCIPAL", "TASK", "COMPONENT", "WHAT", "OPERATION",
+                          "RESULT", "DETAIL");
     g_auto(GStrv) headings = g_new0(char *, facets->count + 1);
     for (size_t i = 0; i < facets->count; i++) {
         g_autofree char *name = g_ascii_strup(facets->at[i].name, -1);
         const bool is_integer = fields[facets->at[i].id].type == TYPE_INTEGER;
         headings[i] = g_strconcat(is_integer ? ">" : "", name, NULL);
     }
-    return table_new((const char *const *)headings);
+    return text_table_new((const char *const *)headings);
 }
 
 struct listing *listing_new(const struct facets *facets, enum layout layout, uint64_t limit)
@@ -66,7 +66,7 @@ void listing_free(struct listing *listing)
     if (!listing)
         return;
     g_string_free(listing->line, true);
-    table_free(listing->table);
+    text_table_free(listing->table);
     g_free(listing);
 }
 
@@ -101,10 +101,10 @@ static void list_described(struct listing *listing, const struct event *record)
 {
     g_auto(Description) words = describe_record(record);
     g_autofree char *reference = reference_text(event_index(record));
-    TABLE_ADD(listing->table, words.style, reference, format_time(event_time(record)).text,
-              event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK),
-              event_choice(record, FIELD_COMPONENT), words.what,
-              event_text(record, FIELD_OPERATION), words.result, words.detail);
+    TEXT_TABLE_ADD(listing->table, words.style, reference, format_time(event_time(record)).text,
+                   event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK),
+                   event_choice(record, FIELD_COMPONENT), words.what,
+                   event_text(record, FIELD_OPERATION), words.result, words.detail);
 }
 
 static void list_object(const struct facets *facets, const struct event *record)
@@ -131,7 +131,7 @@ static void list_cells(struct listing *listing, const struct event *record)
     if (is_csv)
         csv_print_row((const char *const *)cells, facets->count);
     else
-        table_add(listing->table, STYLE_PLAIN, (const char *const *)cells);
+        text_table_add(listing->table, STYLE_PLAIN, (const char *const *)cells);
 }
 
 static enum visit list_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
@@ -145,8 +145,8 @@ static enum visit list_record(struct event *record, void *context, GError **erro
         list_cells(listing, record);
     else
         list_described(listing, record);
-    if (table_rows(listing->table) == PAGE_ROWS)
-        table_print(listing->table);
+    if (text_table_rows(listing->table) == PAGE_ROWS)
+        text_table_print(listing->table);
     listing->shown++;
     return listing_wants_more(listing) ? VISIT_NEXT : VISIT_STOP;
 }
@@ -158,6 +158,6 @@ bool listing_scan(struct listing *listing, struct history *history, const struct
     if (listing_wants_more(listing) &&
         !history_scan(history, filter, wanted, list_record, listing, error))
         return false;
-    table_print(listing->table);
+    text_table_print(listing->table);
     return true;
 }

@@ -40,7 +40,7 @@ const struct flag cluster_flags[] = {
     { 0 },
 };
 
-static bool add_conditions(struct reading *reading, const struct args *args, GError **error)
+static bool add_conditions(struct log_reader *reader, const struct args *args, GError **error)
 {
     for (const struct flag *flag = filter_flags; flag->name; flag++) {
         if (!flag->repeats)
@@ -48,8 +48,8 @@ static bool add_conditions(struct reading *reading, const struct args *args, GEr
         for (const char *const *value = args_texts(args, flag->name); *value; value++) {
             const bool added =
                 g_str_equal(flag->name, "where")
-                    ? where_add(reading->filter, reading->redactor, *value, error)
-                    : filter_add(reading->filter, reading->redactor, flag->name, *value, error);
+                    ? where_add(reader->filter, reader->redactor, *value, error)
+                    : filter_add(reader->filter, reader->redactor, flag->name, *value, error);
             if (!added)
                 return false;
         }
@@ -58,7 +58,7 @@ static bool add_conditions(struct reading *reading, const struct args *args, GEr
         uint64_t changes = 0;
         for (enum effect effect = EFFECT_READ; effect < EFFECT_COUNT; effect++)
             changes |= (uint64_t)effect_is_change(effect) << effect;
-        filter_require(reading->filter, FIELD_EFFECT, changes);
+        filter_require(reader->filter, FIELD_EFFECT, changes);
     }
     return true;
 }
@@ -75,35 +75,36 @@ static bool read_period(const struct args *args, struct period *period, GError *
     return true;
 }
 
-static void open_history(struct reading *reading)
+static void open_history(struct log_reader *reader)
 {
-    damage_watch(reading->snapshot);
-    reading->source = answering_tenant() ? source_for_tenant(reading->snapshot, answering_tenant())
-                                         : source_from_snapshot(reading->snapshot);
-    reading->source->aliases = reading->aliases;
-    reading->history = history_new(reading->source);
+    damage_watch(reader->snapshot);
+    reader->source = answering_tenant()
+                         ? record_source_for_tenant(reader->snapshot, answering_tenant())
+                         : record_source_from_snapshot(reader->snapshot);
+    reader->source->aliases = reader->aliases;
+    reader->history = history_new(reader->source);
 }
 
-static bool open_log(struct reading *reading, const struct args *args, GError **error)
+static bool open_log(struct log_reader *reader, const struct args *args, GError **error)
 {
     struct digest_key key;
-    if (!reading->store)
-        reading->store = store_open(args_log_folder(args), STORE_READ, error);
-    if (!reading->store || !store_digest_key(reading->store, &key, error))
+    if (!reader->store)
+        reader->store = store_open(args_log_folder(args), STORE_READ, error);
+    if (!reader->store || !store_digest_key(reader->store, &key, error))
         return false;
     g_auto(GStrv) patterns =
         secret_patterns_load(args_log_folder(args), args_texts(args, "secret-pattern"), error);
-    reading->redactor = patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
-    if (!reading->redactor)
+    reader->redactor = patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
+    if (!reader->redactor)
         return false;
-    reading->aliases =
-        aliases_load(args_log_folder(args), args_text(args, "aliases"), reading->redactor, error);
-    if (!reading->aliases)
+    reader->aliases =
+        aliases_load(args_log_folder(args), args_text(args, "aliases"), reader->redactor, error);
+    if (!reader->aliases)
         return false;
-    reading->snapshot = snapshot_new(reading->store, error);
-    if (!reading->snapshot)
+    reader->snapshot = snapshot_new(reader->store, error);
+    if (!reader->snapshot)
         return false;
-    open_history(reading);
+    open_history(reader);
     return true;
 }
 
@@ -130,80 +131,80 @@ static void warn_of_missing_records(const GArray *logs)
     }
 }
 
-static bool open_cluster(struct reading *reading, const struct args *args, GError **error)
+static bool open_cluster(struct log_reader *reader, const struct args *args, GError **error)
 {
     /* Each log's key stays with its collector, so a secret that is typed matches no marker. */
     static const struct digest_key no_key;
     if (!check_cluster_flags(args, error))
         return false;
-    reading->redactor = redactor_new(&no_key, NULL, error);
-    if (!reading->redactor)
+    reader->redactor = redactor_new(&no_key, NULL, error);
+    if (!reader->redactor)
         return false;
     if (args_has(args, "aliases")) {
-        reading->aliases = aliases_load("", args_text(args, "aliases"), reading->redactor, error);
-        if (!reading->aliases)
+        reader->aliases = aliases_load("", args_text(args, "aliases"), reader->redactor, error);
+        if (!reader->aliases)
             return false;
     }
     const struct client_options options = tls_options(args);
     struct opensearch *client = opensearch_new(
         args_text(args, "cluster"), g_getenv(OPENSEARCH_SECRET_VARIABLE), &options, error);
-    reading->source = client ? source_from_cluster(client, error) : NULL;
-    if (!reading->source)
+    reader->source = client ? source_from_cluster(client, error) : NULL;
+    if (!reader->source)
         return fail_within(error, "--cluster: ");
-    reading->source->aliases = reading->aliases;
-    reading->history = history_new(reading->source);
-    references_set_cluster(reading->source);
-    warn_of_missing_records(cluster_logs(reading->source));
+    reader->source->aliases = reader->aliases;
+    reader->history = history_new(reader->source);
+    references_set_cluster(reader->source);
+    warn_of_missing_records(cluster_logs(reader->source));
     return true;
 }
 
-bool reading_open(struct reading *reading, const struct args *args, GError **error)
+bool log_reader_open(struct log_reader *reader, const struct args *args, GError **error)
 {
     struct period period = ALL_TIME;
     if (!read_period(args, &period, error) ||
-        !(args_has(args, "cluster") ? open_cluster : open_log)(reading, args, error))
+        !(args_has(args, "cluster") ? open_cluster : open_log)(reader, args, error))
         return false;
-    reading->filter = filter_new();
-    filter_set_period(reading->filter, period);
-    filter_set_aliases(reading->filter, reading->aliases);
-    return add_conditions(reading, args, error);
+    reader->filter = filter_new();
+    filter_set_period(reader->filter, period);
+    filter_set_aliases(reader->filter, reader->aliases);
+    return add_conditions(reader, args, error);
 }
 
-void reading_move_to(struct reading *reading, struct snapshot *snapshot)
+void log_reader_move_to(struct log_reader *reader, struct snapshot *snapshot)
 {
-    history_free(reading->history);
-    source_free(reading->source);
-    snapshot_free(reading->snapshot);
-    reading->snapshot = snapshot;
-    open_history(reading);
+    history_free(reader->history);
+    record_source_free(reader->source);
+    snapshot_free(reader->snapshot);
+    reader->snapshot = snapshot;
+    open_history(reader);
 }
 
-void reading_clear(struct reading *reading)
+void log_reader_clear(struct log_reader *reader)
 {
     references_set_cluster(NULL);
-    g_clear_pointer(&reading->filter, filter_free);
-    g_clear_pointer(&reading->history, history_free);
-    g_clear_pointer(&reading->source, source_free);
-    g_clear_pointer(&reading->snapshot, snapshot_free);
-    g_clear_pointer(&reading->aliases, aliases_free);
-    g_clear_pointer(&reading->redactor, redactor_free);
-    g_clear_pointer(&reading->store, store_close);
+    g_clear_pointer(&reader->filter, filter_free);
+    g_clear_pointer(&reader->history, history_free);
+    g_clear_pointer(&reader->source, record_source_free);
+    g_clear_pointer(&reader->snapshot, snapshot_free);
+    g_clear_pointer(&reader->aliases, aliases_free);
+    g_clear_pointer(&reader->redactor, redactor_free);
+    g_clear_pointer(&reader->store, store_close);
 }
 
-char *reading_extent(const struct reading *reading)
+char *log_reader_extent(const struct log_reader *reader)
 {
-    if (!reading->snapshot)
+    if (!reader->snapshot)
         return g_strdup_printf("%s in the cluster",
-                               format_plural(cluster_logs(reading->source)->len, "log").text);
+                               format_plural(cluster_logs(reader->source)->len, "log").text);
     if (answering_tenant())
         return g_strdup_printf("the server's records of the tenant %s", answering_tenant());
-    const char *place = answering() ? "the server's log" : store_folder(reading->store);
+    const char *place = answering() ? "the server's log" : store_folder(reader->store);
     uint64_t pruned = 0;
     uint64_t erased = 0;
-    if (!removed_count(reading->source, KIND_LOG_PRUNE, &pruned, NULL) ||
-        !removed_count(reading->source, KIND_LOG_ERASE, &erased, NULL))
+    if (!removed_count(reader->source, KIND_LOG_PRUNE, &pruned, NULL) ||
+        !removed_count(reader->source, KIND_LOG_ERASE, &erased, NULL))
         return g_strdup(place);
-    const uint64_t size = snapshot_size(reading->snapshot);
+    const uint64_t size = snapshot_size(reader->snapshot);
     GString *text = g_string_new(format_plural(size - MIN(size, pruned + erased), "record").text);
     g_string_append_printf(text, " in %s", place);
     if (pruned > 0)
@@ -211,17 +212,16 @@ char *reading_extent(const struct reading *reading)
     return g_string_free(text, false);
 }
 
-char *reading_provenance(const struct reading *reading)
+char *log_reader_provenance(const struct log_reader *reader)
 {
-    if (reading->snapshot && answering_tenant())
-        return g_strdup_printf("Log %s, tenant %s", snapshot_origin(reading->snapshot),
+    if (reader->snapshot && answering_tenant())
+        return g_strdup_printf("Log %s, tenant %s", snapshot_origin(reader->snapshot),
                                answering_tenant());
-    if (reading->snapshot)
-        return g_strdup_printf("Log %s, at this checkpoint:\n%s",
-                               snapshot_origin(reading->snapshot),
-                               snapshot_checkpoint(reading->snapshot));
+    if (reader->snapshot)
+        return g_strdup_printf("Log %s, at this checkpoint:\n%s", snapshot_origin(reader->snapshot),
+                               snapshot_checkpoint(reader->snapshot));
     GString *text = g_string_new("A cluster's copies of these logs, which no checkpoint covers:");
-    const GArray *logs = cluster_logs(reading->source);
+    const GArray *logs = cluster_logs(reader->source);
     for (guint i = 0; i < logs->len; i++) {
         const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
         g_string_append_printf(text, "\n%s: %s", log->origin,
@@ -230,8 +230,8 @@ char *reading_provenance(const struct reading *reading)
     return g_string_free(text, false);
 }
 
-void reading_report_nothing(const struct reading *reading, const struct args *args,
-                            const char *what)
+void log_reader_report_nothing(const struct log_reader *reader, const struct args *args,
+                               const char *what)
 {
     g_autoptr(GString) filters = g_string_new(NULL);
     for (const struct flag *flag = filter_flags; flag->name; flag++) {
@@ -240,19 +240,19 @@ void reading_report_nothing(const struct reading *reading, const struct args *ar
         for (const char *const *value = args_texts(args, flag->name); *value; value++) {
             /* The user may be searching for a secret. */
             const char *pattern = g_str_equal(flag->name, "where") ? where_value(*value) : *value;
-            g_autofree char *clean = redactor_clean(reading->redactor, FIELD_RESOURCE, pattern);
+            g_autofree char *clean = redactor_clean(reader->redactor, FIELD_RESOURCE, pattern);
             g_string_append_printf(filters, " --%s %.*s%s", flag->name, (int)(pattern - *value),
                                    *value, clean);
         }
     }
-    const struct period period = filter_period(reading->filter);
+    const struct period period = filter_period(reader->filter);
     if (args_has(args, "changes"))
         g_string_append(filters, " --changes");
     if (args_has(args, "since"))
         g_string_append_printf(filters, " --since %s", format_time(period.since).text);
     if (args_has(args, "until"))
         g_string_append_printf(filters, " --until %s", format_time(period.until).text);
-    g_autofree char *extent = reading_extent(reading);
+    g_autofree char *extent = log_reader_extent(reader);
     print_diagnostic("%s: searched %s%s%s", what, extent, filters->len ? " with" : "",
                      filters->str);
 }

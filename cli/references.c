@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-static const struct source *current;
+static const struct record_source *current;
 
-void references_set_cluster(const struct source *cluster)
+void references_set_cluster(const struct record_source *cluster)
 {
     current = cluster;
 }

@@ -6,10 +6,10 @@
 
 #include <stdint.h>
 
-struct source;
+struct record_source;
 
 /* The cluster source that records now come from, which it borrows, or NULL. */
-void references_set_cluster(const struct source *cluster);
+void references_set_cluster(const struct record_source *cluster);
 
 /* The origin of a cluster's record, whose `index` becomes its own; otherwise NULL. */
 const char *reference_locate(uint64_t *index);

@@ -17,7 +17,7 @@ static const struct flag remote_flags[] = {
 
 const struct flag *remote_flags_of(const struct command *command)
 {
-    return question_allows_command(command->name) ? remote_flags : NULL;
+    return remote_query_allows_command(command->name) ? remote_flags : NULL;
 }
 
 static bool stays_here(const char *name)
@@ -29,7 +29,7 @@ static bool stays_here(const char *name)
 }
 
 /* NULL if a word is not UTF-8. */
-static char *write_question(const struct command *command, const struct args *args)
+static char *write_remote_query(const struct command *command, const struct args *args)
 {
     g_autoptr(json_t) words =
         json_pack("[ss]", command->name, output_has_colour() ? "--color=always" : "--color=never");
@@ -109,8 +109,7 @@ static bool report_refusal(const struct client_reply *reply, GError **error)
                 why ? why : "");
 }
 
-static bool ask(const struct args *args, const char *question, struct answer *answer,
-                GError **error)
+static bool ask(const struct args *args, const char *query, struct answer *answer, GError **error)
 {
     const char *server = args_text(args, "server");
     g_autofree char *token = NULL;
@@ -124,12 +123,12 @@ static bool ask(const struct args *args, const char *question, struct answer *an
     g_autoptr(Client) client = client_new(&options, error);
     if (!client)
         return false;
-    g_autofree char *url = g_build_path("/", server, QUESTION_PATH, NULL);
+    g_autofree char *url = g_build_path("/", server, REMOTE_QUERY_PATH, NULL);
     g_autofree char *login = g_strconcat("Authorization: Bearer ", token, NULL);
     const struct client_request request = {
         .url = url,
         .headers = (const char *const[]){ login, "Content-Type: application/json", NULL },
-        .body = { (const uint8_t *)question, strlen(question) },
+        .body = { (const uint8_t *)query, strlen(query) },
         .stream = take_piece,
         .stream_context = answer,
     };
@@ -147,8 +146,8 @@ static bool ask(const struct args *args, const char *question, struct answer *an
 static enum status run_remotely(const struct command *command, const struct args *args,
                                 GError **error)
 {
-    g_autofree char *question = write_question(command, args);
-    if (!question) {
+    g_autofree char *query = write_remote_query(command, args);
+    if (!query) {
         fail(error, ERROR_USAGE, "with --server, every word must be UTF-8");
         return failure();
     }
@@ -156,7 +155,7 @@ static enum status run_remotely(const struct command *command, const struct args
     g_autoptr(GString) unread = g_string_new(NULL);
     g_autoptr(GString) page = path && !html_is_stdout(path) ? g_string_new(NULL) : NULL;
     struct answer answer = { .unread = unread, .page = page };
-    if (!ask(args, question, &answer, error) ||
+    if (!ask(args, query, &answer, error) ||
         (page && answer.status == STATUS_OK && !html_write(page, path, error)))
         return failure();
     return answer.status;

@@ -37,12 +37,12 @@ static struct template *read_template(const char *path)
 }
 
 /* By template name, the `struct held` with its highest version. */
-static GHashTable *survey_folder(const char *folder, GError **error)
+static GHashTable *scan_folder(const char *folder, GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
     if (!listing)
         return NULL;
-    GHashTable *files = text_table_new(NULL, held_free);
+    GHashTable *files = string_map_new(NULL, held_free);
     for (const char *name; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autoptr(Template) content = g_str_has_suffix(name, ".json") ? read_template(path) : NULL;
@@ -145,7 +145,7 @@ bool review_files_write(const json_t *results, const struct registry *registry, 
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return fail_errno(error, "cannot create %s", folder);
-    g_autoptr(GHashTable) files = survey_folder(folder, error);
+    g_autoptr(GHashTable) files = scan_folder(folder, error);
     if (!files)
         return false;
     g_autoptr(GPtrArray) drafts = g_ptr_array_new();

@@ -48,21 +48,21 @@ static void print_proposal(const json_t *proposal)
         print_line(STYLE_PLAIN, "%*s%s", INDENT, "", *command);
 }
 
-static void add_group(struct table *table, const char *reason, const json_t *changes)
+static void add_group(struct text_table *table, const char *reason, const json_t *changes)
 {
     const size_t count = json_array_size(changes);
     for (size_t i = 0; i < MIN(count, ROWS_SHOWN); i++) {
         const json_t *change = json_array_get(changes, i);
         g_autofree char *request = words_request(change);
         g_autofree char *frequency = words_frequency(change);
-        TABLE_ADD(table, STYLE_PLAIN, reason, request,
-                  *frequency ? frequency : text_at(change, "detail"));
+        TEXT_TABLE_ADD(table, STYLE_PLAIN, reason, request,
+                       *frequency ? frequency : text_at(change, "detail"));
     }
     if (count <= ROWS_SHOWN)
         return;
     g_autofree char *rest =
         g_strdup_printf("and %s more, which --json lists", format_count(count - ROWS_SHOWN).text);
-    TABLE_ADD(table, STYLE_QUIET, reason, rest, NULL);
+    TEXT_TABLE_ADD(table, STYLE_QUIET, reason, rest, NULL);
 }
 
 void print_review(const struct review *review)
@@ -73,15 +73,15 @@ void print_review(const struct review *review)
     for (size_t i = 0; i < json_array_size(proposals); i++)
         print_proposal(json_array_get(proposals, i));
 
-    g_autoptr(Table) table = TABLE("WITHHELD", "CHANGE", "DETAIL");
+    g_autoptr(TextTable) table = TEXT_TABLE("WITHHELD", "CHANGE", "DETAIL");
     g_autoptr(json_t) groups = withheld_by_reason(result);
     const char *reason;
     json_t *changes;
     json_object_foreach(groups, reason, changes)
         add_group(table, reason, changes);
-    table_print(table);
+    text_table_print(table);
 
-    g_autoptr(Table) friction = TABLE("HELD BACK BY", "REQUEST", "DETAIL");
+    g_autoptr(TextTable) friction = TEXT_TABLE("HELD BACK BY", "REQUEST", "DETAIL");
     add_group(friction, "ratchet", json_object_get(result, "friction"));
-    table_print(friction);
+    text_table_print(friction);
 }

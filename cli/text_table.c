@@ -7,17 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct table {
+struct text_table {
     char **headings;
     size_t columns;
     GPtrArray *cells; /* escaped, row after row */
     GArray *styles;   /* an enum style for each row */
 };
 
-struct table *table_new(const char *const *headings)
+struct text_table *text_table_new(const char *const *headings)
 {
-    struct table *table = g_new(struct table, 1);
-    *table = (struct table){
+    struct text_table *table = g_new(struct text_table, 1);
+    *table = (struct text_table){
         .headings = g_strdupv((char **)headings),
         .columns = g_strv_length((char **)headings),
         .cells = g_ptr_array_new_with_free_func(g_free),
@@ -26,7 +26,7 @@ struct table *table_new(const char *const *headings)
     return table;
 }
 
-void table_free(struct table *table)
+void text_table_free(struct text_table *table)
 {
     if (!table)
         return;
@@ -36,26 +36,26 @@ void table_free(struct table *table)
     g_free(table);
 }
 
-void table_add(struct table *table, enum style style, const char *const *cells)
+void text_table_add(struct text_table *table, enum style style, const char *const *cells)
 {
     for (size_t column = 0; column < table->columns; column++)
         g_ptr_array_add(table->cells, escape_for_people(cells[column] ? cells[column] : ""));
     g_array_append_val(table->styles, style);
 }
 
-size_t table_rows(const struct table *table)
+size_t text_table_rows(const struct text_table *table)
 {
     return table->styles->len;
 }
 
-static const char *cell_at(const struct table *table, size_t row, size_t column)
+static const char *cell_at(const struct text_table *table, size_t row, size_t column)
 {
     return table->cells->pdata[row * table->columns + column];
 }
 
-static bool column_is_empty(const struct table *table, size_t column)
+static bool column_is_empty(const struct text_table *table, size_t column)
 {
-    for (size_t row = 0; row < table_rows(table); row++) {
+    for (size_t row = 0; row < text_table_rows(table); row++) {
         if (*cell_at(table, row, column))
             return false;
     }
@@ -69,7 +69,7 @@ static void require(bool allocated)
         g_error("out of memory for a table");
 }
 
-static void fill_layout(struct libscols_table *layout, const struct table *table)
+static void fill_layout(struct libscols_table *layout, const struct text_table *table)
 {
     for (size_t column = 0; column < table->columns; column++) {
         const char *heading = table->headings[column];
@@ -79,7 +79,7 @@ static void fill_layout(struct libscols_table *layout, const struct table *table
         g_autofree char *name = escape_for_people(right ? heading + 1 : heading);
         require(scols_table_new_column(layout, name, 0, flags));
     }
-    for (size_t row = 0; row < table_rows(table); row++) {
+    for (size_t row = 0; row < text_table_rows(table); row++) {
         struct libscols_line *line = scols_table_new_line(layout, NULL);
         require(line);
         for (size_t column = 0; column < table->columns; column++)
@@ -88,7 +88,7 @@ static void fill_layout(struct libscols_table *layout, const struct table *table
 }
 
 /* The headings and the rows, a line each. The caller frees the text. */
-static char *lay_out(const struct table *table)
+static char *lay_out(const struct text_table *table)
 {
     /* Records are UTF-8 whatever the user's locale is, and widths must be measured that way. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
@@ -106,13 +106,13 @@ static char *lay_out(const struct table *table)
     return text;
 }
 
-void table_print(struct table *table)
+void text_table_print(struct text_table *table)
 {
-    if (table_rows(table) == 0)
+    if (text_table_rows(table) == 0)
         return;
     g_autofree char *text = lay_out(table);
     char *rest = text;
-    for (size_t line = 0; rest && line <= table_rows(table); line++) {
+    for (size_t line = 0; rest && line <= text_table_rows(table); line++) {
         const enum style style =
             line == 0 ? STYLE_HEADING : g_array_index(table->styles, enum style, line - 1);
         print_line(style, "%s", g_strchomp(strsep(&rest, "\n")));

@@ -3,21 +3,22 @@
 
 #include "cli/output.h"
 
-typedef struct table Table;
+typedef struct text_table TextTable;
 
 /* Headings end in NULL. One that starts with '>' is aligned right. A column in which every cell is
  * empty is left out. */
-struct table *table_new(const char *const *headings);
-#define TABLE(...) table_new((const char *const[]){ __VA_ARGS__, NULL })
+struct text_table *text_table_new(const char *const *headings);
+#define TEXT_TABLE(...) text_table_new((const char *const[]){ __VA_ARGS__, NULL })
 
-void table_free(struct table *table);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+void text_table_free(struct text_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
 
 /* Takes a cell for each heading, and copies them; NULL is an empty one. */
-void table_add(struct table *table, enum style style, const char *const *cells);
-#define TABLE_ADD(table, style, ...) table_add(table, style, (const char *const[]){ __VA_ARGS__ })
+void text_table_add(struct text_table *table, enum style style, const char *const *cells);
+#define TEXT_TABLE_ADD(table, style, ...) \
+    text_table_add(table, style, (const char *const[]){ __VA_ARGS__ })
 
-size_t table_rows(const struct table *table);
+size_t text_table_rows(const struct text_table *table);
 
 /* Prints the rows, if there are any, and forgets them: a long listing prints a page at a time. */
-void table_print(struct table *table);
+void text_table_print(struct text_table *table);

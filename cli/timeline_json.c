@@ -36,30 +36,30 @@ static json_t *with_fields(json_t *object, const struct event *record, field_set
     return object;
 }
 
-static json_t *part_to_json(const struct event *record, enum aspect aspect,
+static json_t *part_to_json(const struct event *record, enum action_stage stage,
                             const struct terms *terms)
 {
     static const field_set common =
         FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT);
-    json_t *part = with_fields(json_object(), record, common | aspects[aspect].fields);
+    json_t *part = with_fields(json_object(), record, common | action_stages[stage].fields);
     const enum match match = terms_match_params(terms, record);
-    if (aspect == ASPECT_CONFIRMED && match != MATCH_UNKNOWN)
+    if (stage == STAGE_CONFIRMED && match != MATCH_UNKNOWN)
         json_object_set_new(part, "params_match", json_boolean(match == MATCH_YES));
     return part;
 }
 
-static void add_aspects(json_t *line, const struct step *step)
+static void add_stages(json_t *line, const struct step *step)
 {
     g_auto(Terms) terms = terms_of(step);
-    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++) {
+    for (enum action_stage stage = 0; stage < STAGE_COUNT; stage++) {
         json_t *list = json_array();
         for (const struct part *part = step->parts; part; part = part->next) {
             struct event record;
             part_record(part, &record);
-            if (aspect_is_in(aspect, &record))
-                json_array_append_new(list, part_to_json(&record, aspect, &terms));
+            if (action_stage_is_in(stage, &record))
+                json_array_append_new(list, part_to_json(&record, stage, &terms));
         }
-        json_object_set_new(line, aspects[aspect].name, list);
+        json_object_set_new(line, action_stages[stage].name, list);
     }
     if (terms.wider->len == 0)
         return;
@@ -93,7 +93,7 @@ static json_t *step_to_json(const struct step *step)
     json_object_set_new(line, "verdict", json_string(verdict_names[step->verdict]));
     json_object_set_new(line, "components", components);
     json_object_set_new(line, "indexes", indexes);
-    add_aspects(line, step);
+    add_stages(line, step);
     return line;
 }
 

@@ -49,9 +49,9 @@ static const char *lane_name(unsigned lane)
 
 static unsigned remark_lane(const struct remark *remark)
 {
-    if (remark->aspect == ASPECT_ANSWERED)
+    if (remark->stage == STAGE_ANSWERED)
         return LANE_REMOTE;
-    return remark->aspect == ASPECT_CONFIRMED ? LANE_PERSON : remark->component;
+    return remark->stage == STAGE_CONFIRMED ? LANE_PERSON : remark->component;
 }
 
 /* Bit n for lane n. */

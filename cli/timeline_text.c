@@ -20,7 +20,7 @@ static void print_task(const struct timeline_task *task)
 
 static char *remark_text(const struct remark *remark)
 {
-    if (remark->aspect == ASPECT_CONFIRMED || !remark->component)
+    if (remark->stage == STAGE_CONFIRMED || !remark->component)
         return g_strdup(remark->text->str);
     return g_strdup_printf("%s: %s", field_choice_name(FIELD_COMPONENT, remark->component),
                            remark->text->str);
@@ -34,15 +34,15 @@ static void print_remarks(const GArray *list)
         g_autoptr(GString) line = g_string_new(NULL);
         for (; next < list->len; next++) {
             g_autofree char *text = remark_text(&remarks[next]);
-            if (next > first && (remarks[next].aspect != leader->aspect ||
+            if (next > first && (remarks[next].stage != leader->stage ||
                                  remarks[next].alarming != leader->alarming ||
                                  line->len + strlen("; ") + strlen(text) > REMARKS_WIDTH))
                 break;
             g_string_append_printf(line, "%s%s", next > first ? "; " : "", text);
         }
-        const bool continues = first > 0 && remarks[first - 1].aspect == leader->aspect;
+        const bool continues = first > 0 && remarks[first - 1].stage == leader->stage;
         print_line(leader->alarming ? STYLE_DENIED : STYLE_PLAIN, "%12s%-9s  %s", "",
-                   continues ? "" : aspects[leader->aspect].name, line->str);
+                   continues ? "" : action_stages[leader->stage].name, line->str);
     }
 }
 

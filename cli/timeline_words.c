@@ -123,24 +123,24 @@ static void say_answer(GString *out, const struct event *record)
     say_field(out, "scope ", record, FIELD_SCOPE_RETURNED);
 }
 
-static struct remark remark_on(enum aspect aspect, const struct event *record,
+static struct remark remark_on(enum action_stage stage, const struct event *record,
                                const struct terms *terms)
 {
-    struct remark remark = { aspect, event_component(record), false, g_string_new(NULL) };
-    switch (aspect) {
-    case ASPECT_PROPOSED:
+    struct remark remark = { stage, event_component(record), false, g_string_new(NULL) };
+    switch (stage) {
+    case STAGE_PROPOSED:
         say_proposal(remark.text, record);
         break;
-    case ASPECT_DECIDED:
+    case STAGE_DECIDED:
         say_decision(remark.text, record);
         remark.alarming = event_is_denied(record);
         break;
-    case ASPECT_CONFIRMED:
+    case STAGE_CONFIRMED:
         say_approval(remark.text, record);
         say_params(remark.text, record, terms);
         remark.alarming = event_is_denied(record) || terms_match_params(terms, record) == MATCH_NO;
         break;
-    case ASPECT_REACHED:
+    case STAGE_REACHED:
         say_field(remark.text, "address ", record, FIELD_ADDRESS);
         say_field(remark.text, "redirected from ", record, FIELD_REDIRECT_FROM);
         break;
@@ -154,15 +154,15 @@ static struct remark remark_on(enum aspect aspect, const struct event *record,
 static void add_remarks(struct step_words *words, const struct step *step)
 {
     g_auto(Terms) terms = terms_of(step);
-    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++) {
+    for (enum action_stage stage = 0; stage < STAGE_COUNT; stage++) {
         for (const struct part *part = step->parts; part; part = part->next) {
             struct event record;
             part_record(part, &record);
-            if (!aspect_is_in(aspect, &record))
+            if (!action_stage_is_in(stage, &record))
                 continue;
-            const struct remark remark = remark_on(aspect, &record, &terms);
+            const struct remark remark = remark_on(stage, &record, &terms);
             /* The row has only the time at which the action began. */
-            if (aspect == ASPECT_ANSWERED &&
+            if (stage == STAGE_ANSWERED &&
                 event_time(&record) - step->time > 5 * G_TIME_SPAN_SECOND)
                 say(remark.text, "at ", format_clock(event_time(&record)).text);
             words->alarming = words->alarming || remark.alarming;
@@ -171,7 +171,7 @@ static void add_remarks(struct step_words *words, const struct step *step)
     }
     if (terms.wider->len == 0)
         return;
-    const struct remark wider = { ASPECT_ANSWERED, COMPONENT_UNKNOWN, true, g_string_new(NULL) };
+    const struct remark wider = { STAGE_ANSWERED, COMPONENT_UNKNOWN, true, g_string_new(NULL) };
     for (guint i = 0; i < terms.wider->len; i++)
         say(wider.text, i ? "" : "WIDER THAN RESOLVED: ", terms.wider->pdata[i]);
     words->alarming = true;
@@ -210,7 +210,7 @@ static void word_record(struct step_words *words, const struct step *step,
     const enum kind kind = event_kind(record);
     words->status = event_choice(record, FIELD_KIND);
     if (event_component(record) == COMPONENT_MODEL) {
-        words->status = aspects[ASPECT_PROPOSED].name;
+        words->status = action_stages[STAGE_PROPOSED].name;
         if (kind == KIND_ACTION || kind == KIND_APPROVAL) {
             say_proposal(out, record);
             say(out, "", "no layer reports it");

@@ -7,7 +7,7 @@
 
 /* What one record says of one aspect of an action. */
 struct remark {
-    enum aspect aspect;
+    enum action_stage stage;
     enum component component;
     bool alarming; /* a denial, or something other than was agreed */
     GString *text;

@@ -119,8 +119,8 @@ static bool take_mapping_option(void *target, const char *option, const char *ar
     struct import_config *import = target;
     g_ptr_array_add(import->options, g_strdup(option));
     g_ptr_array_add(import->options, g_strdup(argument));
-    g_autoptr(Mapping) trial = mapping_new();
-    return mapping_add(trial, option, argument, error);
+    g_autoptr(Mapping) probe = mapping_new();
+    return mapping_add(probe, option, argument, error);
 }
 
 static const struct ini_section sections[] = {

@@ -2,37 +2,37 @@
 
 #include "collector/occurrences.h"
 
-struct rehearsal {
+struct dry_run {
     struct store *store;
-    rehearsal_visitor *visit;
+    dry_run_visitor *visit;
     void *context;
     struct occurrences *earlier; /* what the log would hold by now, and does not */
-    struct rehearsal_findings findings;
+    struct dry_run_findings findings;
 };
 
-struct rehearsal *rehearsal_new(struct store *store, rehearsal_visitor *visit, void *context)
+struct dry_run *dry_run_new(struct store *store, dry_run_visitor *visit, void *context)
 {
-    struct rehearsal *rehearsal = g_new(struct rehearsal, 1);
-    *rehearsal = (struct rehearsal){
+    struct dry_run *dry_run = g_new(struct dry_run, 1);
+    *dry_run = (struct dry_run){
         .store = store,
         .visit = visit,
         .context = context,
         .earlier = occurrences_new(OCCURRENCES_EPOCH_SIZE),
     };
-    return rehearsal;
+    return dry_run;
 }
 
-void rehearsal_free(struct rehearsal *rehearsal)
+void dry_run_free(struct dry_run *dry_run)
 {
-    if (!rehearsal)
+    if (!dry_run)
         return;
-    occurrences_free(rehearsal->earlier);
-    g_free(rehearsal);
+    occurrences_free(dry_run->earlier);
+    g_free(dry_run);
 }
 
-static void judge(struct rehearsal *rehearsal, const struct event *event, bool in_log)
+static void judge(struct dry_run *dry_run, const struct event *event, bool in_log)
 {
-    struct rehearsal_findings *findings = &rehearsal->findings;
+    struct dry_run_findings *findings = &dry_run->findings;
     if (kind_is_span(event_kind(event))) {
         findings->spans++;
     } else {
@@ -41,31 +41,31 @@ static void judge(struct rehearsal *rehearsal, const struct event *event, bool i
         findings->with_resource += event_has(event, FIELD_RESOURCE);
     }
     if (in_log ||
-        (event_is_identified(event) && occurrences_count(rehearsal->earlier, event).ordinal > 1)) {
+        (event_is_identified(event) && occurrences_count(dry_run->earlier, event).ordinal > 1)) {
         findings->duplicates++;
         return;
     }
     findings->accepted++;
-    if (rehearsal->visit)
-        rehearsal->visit(event, rehearsal->context);
+    if (dry_run->visit)
+        dry_run->visit(event, dry_run->context);
 }
 
-bool rehearsal_add(struct rehearsal *rehearsal, struct batch *batch, GError **error)
+bool dry_run_add(struct dry_run *dry_run, struct batch *batch, GError **error)
 {
     if (intake_batch_is_notes(batch))
         return true;
-    if (rehearsal->store && !store_rehearse(rehearsal->store, batch, error))
+    if (dry_run->store && !store_dry_run(dry_run->store, batch, error))
         return false;
     for (size_t i = 0; i < batch_count(batch); i++) {
         struct event event;
         event_init(&event);
         batch_get(batch, i, &event);
-        judge(rehearsal, &event, rehearsal->store && batch_is_duplicate(batch, i));
+        judge(dry_run, &event, dry_run->store && batch_is_duplicate(batch, i));
     }
     return true;
 }
 
-struct rehearsal_findings rehearsal_findings(const struct rehearsal *rehearsal)
+struct dry_run_findings dry_run_findings(const struct dry_run *dry_run)
 {
-    return rehearsal->findings;
+    return dry_run->findings;
 }

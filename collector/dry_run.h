@@ -4,23 +4,23 @@
 #include "collector/intake.h"
 #include "store/store.h"
 
-struct rehearsal_findings {
+struct dry_run_findings {
     uint64_t accepted, duplicates;
     uint64_t with_principal, with_task, with_resource; /* of both of those, before attribution */
     uint64_t spans; /* that are no actions; the three counts above leave them out */
 };
 
 /* Is shown each event that would be stored, borrowed for the call. */
-typedef void rehearsal_visitor(const struct event *event, void *context);
+typedef void dry_run_visitor(const struct event *event, void *context);
 
-typedef struct rehearsal Rehearsal;
+typedef struct dry_run DryRun;
 
 /* Borrows the store, which is NULL where there is no log yet. `visit` may be NULL. */
-struct rehearsal *rehearsal_new(struct store *store, rehearsal_visitor *visit, void *context);
-void rehearsal_free(struct rehearsal *rehearsal);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rehearsal, rehearsal_free)
+struct dry_run *dry_run_new(struct store *store, dry_run_visitor *visit, void *context);
+void dry_run_free(struct dry_run *dry_run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DryRun, dry_run_free)
 
 /* Judges a batch from an intake as if the earlier ones had been stored. */
-MUST_CHECK bool rehearsal_add(struct rehearsal *rehearsal, struct batch *batch, GError **error);
+MUST_CHECK bool dry_run_add(struct dry_run *dry_run, struct batch *batch, GError **error);
 
-struct rehearsal_findings rehearsal_findings(const struct rehearsal *rehearsal);
+struct dry_run_findings dry_run_findings(const struct dry_run *dry_run);

@@ -18,7 +18,7 @@ struct intake {
     struct inflater *inflater;
     struct framer *framer;
     struct unwrapper *unwrapper;
-    struct reading *reading;
+    struct emitter *emitter;
     struct occurrences *occurrences; /* NULL unless ids are derived */
     struct refusals *refusals;
     struct batch *batch;
@@ -146,8 +146,8 @@ static bool read_record(struct bytes text, const struct delivery_note *note, voi
         g_string_truncate(intake->sample, 0);
         put_bytes(intake->sample, text.at, MIN(text.size, FORMAT_SAMPLE_BYTES));
     }
-    reading_set_delivery(intake->reading, note);
-    return reading_read(intake->reading, text, error);
+    emitter_set_delivery(intake->emitter, note);
+    return emitter_read(intake->emitter, text, error);
 }
 
 static void take_item(const struct item *item, void *context)
@@ -159,7 +159,7 @@ static void take_item(const struct item *item, void *context)
     intake->item_is_wrapped = false;
     if (!item->problem && intake->framing != FRAMING_WHOLE) {
         unwrapper_push(intake->unwrapper, item->text);
-    } else if (item->problem || !reading_read(intake->reading, item->text, &error)) {
+    } else if (item->problem || !emitter_read(intake->emitter, item->text, &error)) {
         take_refusal(item->problem ? item->problem : error->message, intake);
         if (intake->framing == FRAMING_WHOLE)
             intake->fault = item->problem ? INTAKE_TOO_LARGE : INTAKE_UNDECODABLE;
@@ -217,7 +217,7 @@ static bool take_text(struct bytes text, void *context, GError **error)
 
 struct intake *intake_new(const struct intake_options *options)
 {
-    static const struct reading_listener listener = {
+    static const struct emitter_listener listener = {
         .event = take_event,
         .unknown_key = take_unknown_key,
         .skipped = take_skip,
@@ -225,7 +225,7 @@ struct intake *intake_new(const struct intake_options *options)
     };
     static const struct unwrapper_listener records = { read_record, take_refusal, take_skip };
     struct intake *intake = g_new(struct intake, 1);
-    const struct reading_options reading = {
+    const struct emitter_options emitter = {
         .format = options->format ? options->format : source_format_default(),
         .mapping = options->mapping,
         .redactor = options->redactor,
@@ -239,14 +239,14 @@ struct intake *intake_new(const struct intake_options *options)
         .inflater = inflater_new(take_text, intake),
         .framer = framer_new(EVENT_WITH_PAYLOAD_MAX_BYTES, take_item, intake),
         .unwrapper = unwrapper_new(&(struct unwrapper_options){
-            reading.format, options->mapping, EVENT_WITH_PAYLOAD_MAX_BYTES, &records, intake }),
-        .reading = reading_new(&reading),
+            emitter.format, options->mapping, EVENT_WITH_PAYLOAD_MAX_BYTES, &records, intake }),
+        .emitter = emitter_new(&emitter),
         .occurrences = options->derive_ids ? occurrences_new(OCCURRENCES_EPOCH_SIZE) : NULL,
         .refusals = refusals_new(options->redactor, options->sender),
         .batch = batch_new(),
         .sample = g_string_new(NULL),
     };
-    intake->options.format = reading.format;
+    intake->options.format = emitter.format;
     return intake;
 }
 
@@ -260,7 +260,7 @@ void intake_free(struct intake *intake)
     batch_free(intake->batch);
     refusals_free(intake->refusals);
     occurrences_free(intake->occurrences);
-    reading_free(intake->reading);
+    emitter_free(intake->emitter);
     unwrapper_free(intake->unwrapper);
     framer_free(intake->framer);
     inflater_free(intake->inflater);

@@ -1,12 +1,12 @@
 #include "collector/remote_query.h"
 
-bool question_allows_command(const char *name)
+bool remote_query_allows_command(const char *name)
 {
     static const char *const commands[] = { "behalf", "query", "resource", "task", "tasks", NULL };
     return g_strv_contains(commands, name);
 }
 
-bool question_allows_flag(const char *name)
+bool remote_query_allows_flag(const char *name)
 {
     static const char *const flags[] = {
         "actor",   "changes", "color",  "component", "count-by", "csv",   "decision",
@@ -17,19 +17,19 @@ bool question_allows_flag(const char *name)
     return g_strv_contains(flags, name);
 }
 
-char **question_words(const json_t *question, GError **error)
+char **remote_query_words(const json_t *query, GError **error)
 {
-    g_auto(GStrv) words = g_new0(char *, json_array_size(question) + 1);
+    g_auto(GStrv) words = g_new0(char *, json_array_size(query) + 1);
     size_t i = 0;
     const json_t *word = NULL;
-    json_array_foreach(question, i, word) {
+    json_array_foreach(query, i, word) {
         if (!json_is_string(word))
             break;
         words[i] = g_strdup(json_string_value(word));
     }
-    if (!words[0] || i < json_array_size(question))
+    if (!words[0] || i < json_array_size(query))
         fail(error, ERROR_USAGE, "a question is a JSON array of a command's words");
-    else if (!question_allows_command(words[0]))
+    else if (!remote_query_allows_command(words[0]))
         fail(error, ERROR_USAGE, "a question starts with behalf, query, resource, task or tasks");
     else
         return g_steal_pointer(&words);

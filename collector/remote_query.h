@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/json/json.h"
 
-#define QUESTION_PATH "/v1/questions"
+#define REMOTE_QUERY_PATH "/v1/questions"
 #define ANSWER_TYPE "application/vnd.aalog.answer"
 
 /* The only word with which `serve` starts this program to answer. Stdin then holds an object with
@@ -16,7 +16,7 @@
 #define ANSWER_WORD "--answer-for-serve"
 
 enum {
-    QUESTION_MAX_BYTES = 64 << 10,
+    REMOTE_QUERY_MAX_BYTES = 64 << 10,
     FRAME_HEAD_BYTES = 5,
     FRAME_MAX_BYTES = 64 << 10,
 };
@@ -28,13 +28,13 @@ enum frame_type {
     FRAME_STATUS = 's', /* one byte: the exit status */
 };
 
-bool question_allows_command(const char *name);
+bool remote_query_allows_command(const char *name);
 
 /* Whether a reader may give this flag. None of them names a file or a log. */
-bool question_allows_flag(const char *name);
+bool remote_query_allows_flag(const char *name);
 
 /* The words, ending in NULL, which the caller frees. ERROR_USAGE unless they are an array of texts
  * that starts with an allowed command. Flags can be checked only once they are parsed. */
-MUST_CHECK char **question_words(const json_t *question, GError **error);
+MUST_CHECK char **remote_query_words(const json_t *query, GError **error);
 
 void frame_append(GString *out, enum frame_type type, const void *content, size_t size);

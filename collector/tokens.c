@@ -166,7 +166,7 @@ static GHashTable *index_by_hash(const char *path, GError **error)
     g_autoptr(json_t) entries = read_entries(path, error);
     if (!entries)
         return NULL;
-    g_autoptr(GHashTable) by_hash = text_table_new(g_free, release_token);
+    g_autoptr(GHashTable) by_hash = string_map_new(g_free, release_token);
     size_t i = 0;
     json_t *entry = NULL;
     json_array_foreach(entries, i, entry) {

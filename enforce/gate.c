@@ -10,16 +10,16 @@ struct gate *gate_open(const struct gate_options *options, GError **error)
     gate->options = *options;
     standing_init(&gate->standing);
     g_auto(GStrv) patterns =
-        secret_patterns_load(options->outlet.folder, (const char *const[]){ NULL }, error);
-    gate->outlet = patterns ? outlet_open(&options->outlet, error) : NULL;
+        secret_patterns_load(options->outbox.folder, (const char *const[]){ NULL }, error);
+    gate->outbox = patterns ? outbox_open(&options->outbox, error) : NULL;
     struct digest_key key;
-    if (!gate->outlet || !store_digest_key(outlet_store(gate->outlet), &key, error))
+    if (!gate->outbox || !store_digest_key(outbox_store(gate->outbox), &key, error))
         return NULL;
     gate->redactor = redactor_new(&key, (const char *const *)patterns, error);
     if (!gate->redactor)
         return NULL;
     gate->digester = digester_new(&key);
-    gate->draft = draft_new(gate->redactor);
+    gate->builder = event_builder_new(gate->redactor);
     gate->task = redactor_clean(gate->redactor, FIELD_TASK, options->task);
     return g_steal_pointer(&gate);
 }
@@ -30,17 +30,17 @@ void gate_close(struct gate *gate)
         return;
     standing_clear(&gate->standing);
     template_free(gate->template);
-    g_clear_pointer(&gate->draft, draft_free);
+    g_clear_pointer(&gate->builder, event_builder_free);
     g_clear_pointer(&gate->digester, digester_free);
     g_clear_pointer(&gate->redactor, redactor_free);
-    outlet_close(gate->outlet);
+    outbox_close(gate->outbox);
     g_free(gate->task);
     g_free(gate);
 }
 
 struct file_lock *gate_lock(struct gate *gate, GError **error)
 {
-    struct store *store = outlet_store(gate->outlet);
+    struct store *store = outbox_store(gate->outbox);
     g_autofree char *path = g_build_filename(store_folder(store), "harness.lock", NULL);
     g_autoptr(FileLock) lock = file_lock_take(path, O_RDWR | O_CREAT, error);
     return lock && standing_refresh(&gate->standing, store, gate->task, error)
@@ -48,29 +48,29 @@ struct file_lock *gate_lock(struct gate *gate, GError **error)
                : NULL;
 }
 
-void gate_draft_text(struct gate *gate, enum field_id id, const char *text)
+void gate_event_builder_text(struct gate *gate, enum field_id id, const char *text)
 {
-    if (text && !draft_set_text(gate->draft, id, text, strlen(text), NULL))
+    if (text && !event_builder_set_text(gate->builder, id, text, strlen(text), NULL))
         g_assert_not_reached();
 }
 
-void gate_draft(struct gate *gate, enum kind kind, enum component component)
+void gate_event_builder(struct gate *gate, enum kind kind, enum component component)
 {
     g_autofree char *id = g_uuid_string_random();
-    draft_begin(gate->draft);
-    if (!draft_set_number(gate->draft, FIELD_TIME, g_get_real_time(), NULL))
+    event_builder_begin(gate->builder);
+    if (!event_builder_set_number(gate->builder, FIELD_TIME, g_get_real_time(), NULL))
         g_assert_not_reached();
-    gate_draft_text(gate, FIELD_KIND, field_choice_name(FIELD_KIND, kind));
-    gate_draft_text(gate, FIELD_COMPONENT, field_choice_name(FIELD_COMPONENT, component));
-    gate_draft_text(gate, FIELD_ID, id);
-    gate_draft_text(gate, FIELD_TASK, gate->task);
+    gate_event_builder_text(gate, FIELD_KIND, field_choice_name(FIELD_KIND, kind));
+    gate_event_builder_text(gate, FIELD_COMPONENT, field_choice_name(FIELD_COMPONENT, component));
+    gate_event_builder_text(gate, FIELD_ID, id);
+    gate_event_builder_text(gate, FIELD_TASK, gate->task);
 }
 
-struct event *gate_finish_draft(struct gate *gate, struct arena *arena)
+struct event *gate_finish_event_builder(struct gate *gate, struct arena *arena)
 {
     struct event event;
     event_init(&event);
-    if (!draft_finish(gate->draft, &event, NULL))
+    if (!event_builder_finish(gate->builder, &event, NULL))
         g_assert_not_reached();
     return event_copy(&event, arena);
 }
@@ -84,12 +84,12 @@ void gate_report(struct gate *gate, const GError *trouble)
 
 bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error)
 {
-    if (!store_append(outlet_store(gate->outlet), &batch, 1, error))
+    if (!store_append(outbox_store(gate->outbox), &batch, 1, error))
         return false;
     if (urgent)
-        return outlet_deliver(gate->outlet, true, error);
+        return outbox_deliver(gate->outbox, true, error);
     g_autoptr(GError) trouble = NULL;
-    if (!outlet_deliver(gate->outlet, false, &trouble))
+    if (!outbox_deliver(gate->outbox, false, &trouble))
         g_prefix_error(&trouble, "records wait in the outbox: ");
     gate_report(gate, trouble);
     return true;
@@ -108,7 +108,7 @@ static bool start_task(struct gate *gate, GError **error)
     g_autoptr(GError) cause = NULL;
     if (options->template)
         gate->template =
-            outlet_template(gate->outlet, options->template, !options->enforce, &cause);
+            outbox_template(gate->outbox, options->template, !options->enforce, &cause);
     if (cause && options->enforce) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
@@ -118,15 +118,15 @@ static bool start_task(struct gate *gate, GError **error)
         options->notice(cause->message, options->context);
     }
     g_auto(Arena) arena = { 0 };
-    gate_draft(gate, KIND_TASK_START, COMPONENT_HARNESS);
-    gate_draft_text(gate, FIELD_TEMPLATE, options->template);
-    gate_draft_text(gate, FIELD_PRINCIPAL, options->principal);
-    gate_draft_text(gate, FIELD_ACTOR, options->actor);
-    struct event *start = gate_finish_draft(gate, &arena);
+    gate_event_builder(gate, KIND_TASK_START, COMPONENT_HARNESS);
+    gate_event_builder_text(gate, FIELD_TEMPLATE, options->template);
+    gate_event_builder_text(gate, FIELD_PRINCIPAL, options->principal);
+    gate_event_builder_text(gate, FIELD_ACTOR, options->actor);
+    struct event *start = gate_finish_event_builder(gate, &arena);
     if (gate->template)
         event_set_number(start, FIELD_TEMPLATE_VERSION, gate->template->version);
     return record_one(gate, start, options->enforce, error) &&
-           standing_refresh(&gate->standing, outlet_store(gate->outlet), gate->task, error);
+           standing_refresh(&gate->standing, outbox_store(gate->outbox), gate->task, error);
 }
 
 static bool check_same(const struct gate *gate, enum field_id id, const char *given, GError **error)
@@ -149,7 +149,7 @@ static bool join_task(struct gate *gate, GError **error)
         return !enforce ||
                fail(error, ERROR_USAGE, "the task was started with no template version to enforce");
     gate->template =
-        outlet_registered(gate->outlet, event_text(start, FIELD_TEMPLATE),
+        outbox_registered(gate->outbox, event_text(start, FIELD_TEMPLATE),
                           event_number(start, FIELD_TEMPLATE_VERSION), enforce ? error : NULL);
     return gate->template || !enforce;
 }
@@ -173,7 +173,7 @@ bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
     if (must_exist && !gate->standing.start)
         return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks", gate->task);
     g_auto(Arena) arena = { 0 };
-    gate_draft(gate, KIND_TASK_END, component);
-    gate_draft_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
-    return record_one(gate, gate_finish_draft(gate, &arena), true, error);
+    gate_event_builder(gate, KIND_TASK_END, component);
+    gate_event_builder_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
+    return record_one(gate, gate_finish_event_builder(gate, &arena), true, error);
 }

@@ -12,7 +12,7 @@
 
 /* Borrowed for the gate's life. Texts but `task` may be NULL. */
 struct gate_options {
-    struct outlet_options outlet;
+    struct outbox_options outbox;
     const char *task, *template, *principal, *actor;
     bool enforce;
     void (*notice)(const char *message, void *context);
@@ -33,20 +33,21 @@ MUST_CHECK bool gate_end(struct gate *gate, enum component component, enum outco
                          bool must_exist, GError **error);
 
 /* A call that has been decided. */
-struct passage {
+struct admitted_call {
     char *refusal; /* what to tell the model; NULL if the call may run */
     char *request;
     int64_t released; /* the ratchet version that its result waited for, or 0 */
 };
 
-void passage_clear(struct passage *passage);
+void admitted_call_clear(struct admitted_call *admitted);
 
 /* `ruled_out` is NULL, or why the call is denied whatever the template says. */
-struct passage gate_admit(struct gate *gate, const struct tool_call *call, const char *ruled_out);
+struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
+                                const char *ruled_out);
 
 /* Records the outcome. Call it before the result goes to the model. */
-void gate_settle(struct gate *gate, const struct tool_call *call, const struct passage *passage,
-                 enum outcome outcome, struct bytes result);
+void gate_settle(struct gate *gate, const struct tool_call *call,
+                 const struct admitted_call *admitted, enum outcome outcome, struct bytes result);
 
 /* Records that a call which was admitted did not run after all. */
 void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request);

@@ -3,7 +3,7 @@
 #include "enforce/ruling.h"
 
 /* One call while it is being decided or settled. */
-struct crossing {
+struct call_context {
     struct gate *gate;
     const struct tool_call *call;
     char *params;
@@ -13,17 +13,17 @@ struct crossing {
     struct arena arena;
 };
 
-typedef struct crossing Crossing;
+typedef struct call_context CallContext;
 
-static void crossing_clear(struct crossing *crossing)
+static void call_context_clear(struct call_context *context)
 {
-    g_free(crossing->params);
-    g_ptr_array_unref(crossing->ruling.removes);
-    batch_free(crossing->batch);
-    arena_clear(&crossing->arena);
+    g_free(context->params);
+    g_ptr_array_unref(context->ruling.removes);
+    batch_free(context->batch);
+    arena_clear(&context->arena);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Crossing, crossing_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallContext, call_context_clear)
 
 /* Of the very bytes, so that an approval can never cover other parameters than it was given for. */
 static char *digest_params(struct gate *gate, const struct tool_call *call)
@@ -37,71 +37,72 @@ static char *digest_params(struct gate *gate, const struct tool_call *call)
 }
 
 /* The first event carries the payload, so that a volume counts once. */
-static struct crossing crossing_open(struct gate *gate, const struct tool_call *call,
-                                     struct bytes payload)
+static struct call_context call_context_open(struct gate *gate, const struct tool_call *call,
+                                             struct bytes payload)
 {
-    struct crossing crossing = {
+    struct call_context context = {
         .gate = gate,
         .call = call,
         .params = digest_params(gate, call),
         .ruling.removes = g_ptr_array_new(),
         .batch = batch_new(),
     };
-    crossing.events = arena_new(&crossing.arena, struct event *, call->targets->len);
+    context.events = arena_new(&context.arena, struct event *, call->targets->len);
     for (guint i = 0; i < call->targets->len; i++) {
         const struct target *target = &g_array_index(call->targets, struct target, i);
-        gate_draft(gate, KIND_ACTION, COMPONENT_HARNESS);
-        gate_draft_text(gate, FIELD_OPERATION, call->operation);
-        gate_draft_text(gate, FIELD_EFFECT, field_choice_name(FIELD_EFFECT, target->effect));
+        gate_event_builder(gate, KIND_ACTION, COMPONENT_HARNESS);
+        gate_event_builder_text(gate, FIELD_OPERATION, call->operation);
+        gate_event_builder_text(gate, FIELD_EFFECT,
+                                field_choice_name(FIELD_EFFECT, target->effect));
         if (target->declared)
-            gate_draft_text(gate, FIELD_EFFECT_SOURCE,
-                            field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
-        gate_draft_text(gate, FIELD_RESOURCE, target->resource);
-        gate_draft_text(gate, FIELD_RECIPIENT, target->recipient);
-        gate_draft_text(gate, FIELD_CLASSIFICATION, target->classification);
-        gate_draft_text(gate, FIELD_ACTOR, gate->options.actor);
-        gate_draft_text(gate, FIELD_PARAMS, crossing.params);
+            gate_event_builder_text(gate, FIELD_EFFECT_SOURCE,
+                                    field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
+        gate_event_builder_text(gate, FIELD_RESOURCE, target->resource);
+        gate_event_builder_text(gate, FIELD_RECIPIENT, target->recipient);
+        gate_event_builder_text(gate, FIELD_CLASSIFICATION, target->classification);
+        gate_event_builder_text(gate, FIELD_ACTOR, gate->options.actor);
+        gate_event_builder_text(gate, FIELD_PARAMS, context.params);
         if (i == 0 && payload.size > 0)
-            draft_set_payload(gate->draft, payload.at, payload.size);
-        crossing.events[i] = gate_finish_draft(gate, &crossing.arena);
+            event_builder_set_payload(gate->builder, payload.at, payload.size);
+        context.events[i] = gate_finish_event_builder(gate, &context.arena);
     }
-    return crossing;
+    return context;
 }
 
-static void set_all(struct crossing *crossing, enum field_id id, struct value value)
+static void set_all(struct call_context *context, enum field_id id, struct value value)
 {
-    for (guint i = 0; i < crossing->call->targets->len; i++)
-        event_set(crossing->events[i], id, value);
+    for (guint i = 0; i < context->call->targets->len; i++)
+        event_set(context->events[i], id, value);
 }
 
-static void set_choice(struct crossing *crossing, enum field_id id, int64_t choice)
+static void set_choice(struct call_context *context, enum field_id id, int64_t choice)
 {
     if (choice != 0)
-        set_all(crossing, id, (struct value){ .number = choice });
+        set_all(context, id, (struct value){ .number = choice });
 }
 
-static void add_actions(struct crossing *crossing, const char *request)
+static void add_actions(struct call_context *context, const char *request)
 {
-    set_all(crossing, FIELD_REQUEST, (struct value){ .text = request, .size = strlen(request) });
-    if (!event_has(crossing->events[0], FIELD_EFFECT))
-        set_choice(crossing, FIELD_EFFECT, crossing->call->hint);
-    for (guint i = 0; i < crossing->call->targets->len; i++)
-        batch_add(crossing->batch, crossing->events[i]);
+    set_all(context, FIELD_REQUEST, (struct value){ .text = request, .size = strlen(request) });
+    if (!event_has(context->events[0], FIELD_EFFECT))
+        set_choice(context, FIELD_EFFECT, context->call->hint);
+    for (guint i = 0; i < context->call->targets->len; i++)
+        batch_add(context->batch, context->events[i]);
 }
 
-static void add_ratchet_event(struct crossing *crossing, enum kind kind, const char *request,
+static void add_ratchet_event(struct call_context *context, enum kind kind, const char *request,
                               int64_t version)
 {
-    struct gate *gate = crossing->gate;
-    gate_draft(gate, kind, COMPONENT_HARNESS);
-    gate_draft_text(gate, FIELD_REQUEST, request);
-    for (guint i = 0; kind == KIND_RATCHET && i < crossing->ruling.removes->len; i++)
-        gate_draft_text(gate, FIELD_GRANTS,
-                        ((const struct grant *)crossing->ruling.removes->pdata[i])->id);
-    gate_draft_text(gate, FIELD_AWAITING, kind == KIND_RATCHET ? "harness" : NULL);
-    struct event *event = gate_finish_draft(gate, &crossing->arena);
+    struct gate *gate = context->gate;
+    gate_event_builder(gate, kind, COMPONENT_HARNESS);
+    gate_event_builder_text(gate, FIELD_REQUEST, request);
+    for (guint i = 0; kind == KIND_RATCHET && i < context->ruling.removes->len; i++)
+        gate_event_builder_text(gate, FIELD_GRANTS,
+                                ((const struct grant *)context->ruling.removes->pdata[i])->id);
+    gate_event_builder_text(gate, FIELD_AWAITING, kind == KIND_RATCHET ? "harness" : NULL);
+    struct event *event = gate_finish_event_builder(gate, &context->arena);
     event_set_number(event, FIELD_RATCHET, version);
-    batch_add(crossing->batch, event);
+    batch_add(context->batch, event);
 }
 
 static void deny(struct ruling *ruling, enum reason reason, const char *why)
@@ -111,23 +112,23 @@ static void deny(struct ruling *ruling, enum reason reason, const char *why)
 }
 
 /* Returns the request of the approval that the call uses, if it uses one. */
-static const char *decide(struct crossing *crossing, const char *ruled_out)
+static const char *decide(struct call_context *context, const char *ruled_out)
 {
-    const struct gate *gate = crossing->gate;
+    const struct gate *gate = context->gate;
     const struct standing *standing = &gate->standing;
-    struct ruling *ruling = &crossing->ruling;
+    struct ruling *ruling = &context->ruling;
     const int64_t now = g_get_real_time();
     if (ruled_out)
         deny(ruling, REASON_OTHER, ruled_out);
     else if (standing->ended || now >= task_deadline(standing->start, gate->template))
         deny(ruling, REASON_EXPIRED, "the task has ended or run out of time");
-    else if (call_reaches_folder(crossing->call, gate->options.outlet.folder))
+    else if (call_reaches_folder(context->call, gate->options.outbox.folder))
         deny(ruling, REASON_OTHER, "the activity log's folder is out of bounds");
     else
-        ruling_make(ruling, standing, gate->template, crossing->call, crossing->events);
+        ruling_make(ruling, standing, gate->template, context->call, context->events);
     if (ruling->denial || !ruling->needs_approval)
         return NULL;
-    const char *approved = standing_approval(standing, crossing->params, now);
+    const char *approved = standing_approval(standing, context->params, now);
     if (!approved)
         deny(ruling, REASON_APPROVAL,
              "a person must approve exactly this call, which can then be repeated");
@@ -135,9 +136,9 @@ static const char *decide(struct crossing *crossing, const char *ruled_out)
 }
 
 /* What enforcement would have done. */
-static void mark(struct crossing *crossing)
+static void mark(struct call_context *context)
 {
-    const struct ruling *ruling = &crossing->ruling;
+    const struct ruling *ruling = &context->ruling;
     g_autoptr(GString) attrs = g_string_new(ruling->denial ? "would_deny" : WOULD_REMOVE_ATTR);
     put_u8(attrs, 0);
     if (ruling->denial)
@@ -145,107 +146,109 @@ static void mark(struct crossing *crossing)
     for (guint i = 0; !ruling->denial && i < ruling->removes->len; i++)
         g_string_append_printf(attrs, "%s%td", i > 0 ? " " : "",
                                (const struct grant *)ruling->removes->pdata[i] -
-                                   crossing->gate->template->grants);
+                                   context->gate->template->grants);
     put_u8(attrs, 0);
     if (ruling->denial || ruling->removes->len > 0)
-        set_all(crossing, FIELD_ATTRS,
-                (struct value){ .text = arena_copy(&crossing->arena, attrs->str, attrs->len),
+        set_all(context, FIELD_ATTRS,
+                (struct value){ .text = arena_copy(&context->arena, attrs->str, attrs->len),
                                 .size = attrs->len });
 }
 
-static void add_decision(struct crossing *crossing, struct passage *passage)
+static void add_decision(struct call_context *context, struct admitted_call *admitted)
 {
-    const struct ruling *ruling = &crossing->ruling;
-    const int64_t version = crossing->gate->standing.ratchet;
-    set_all(crossing, FIELD_RATCHET, (struct value){ .number = version });
-    set_choice(crossing, FIELD_DECISION, ruling->denial ? DECISION_DENY : DECISION_ALLOW);
-    set_choice(crossing, FIELD_REASON, ruling->denial);
-    add_actions(crossing, passage->request);
+    const struct ruling *ruling = &context->ruling;
+    const int64_t version = context->gate->standing.ratchet;
+    set_all(context, FIELD_RATCHET, (struct value){ .number = version });
+    set_choice(context, FIELD_DECISION, ruling->denial ? DECISION_DENY : DECISION_ALLOW);
+    set_choice(context, FIELD_REASON, ruling->denial);
+    add_actions(context, admitted->request);
     if (ruling->denial == REASON_APPROVAL) {
-        passage->refusal = g_strdup_printf("Denied by aalog (approval): %s. Request %s, params %s.",
-                                           ruling->why, passage->request, crossing->params);
+        admitted->refusal =
+            g_strdup_printf("Denied by aalog (approval): %s. Request %s, params %s.", ruling->why,
+                            admitted->request, context->params);
     } else if (ruling->denial) {
-        passage->refusal =
+        admitted->refusal =
             g_strdup_printf("Denied by aalog (%s): %s.",
                             field_choice_name(FIELD_REASON, ruling->denial), ruling->why);
     } else if (ruling->removes->len > 0) {
-        passage->released = version + 1;
-        add_ratchet_event(crossing, KIND_RATCHET, passage->request, passage->released);
-        add_ratchet_event(crossing, KIND_RATCHET_ACK, NULL, passage->released);
+        admitted->released = version + 1;
+        add_ratchet_event(context, KIND_RATCHET, admitted->request, admitted->released);
+        add_ratchet_event(context, KIND_RATCHET_ACK, NULL, admitted->released);
     }
 }
 
 /* For what has happened already, whether or not it can be recorded. */
-static void record_calmly(struct crossing *crossing)
+static void record_calmly(struct call_context *context)
 {
     g_autoptr(GError) error = NULL;
-    if (!gate_record(crossing->gate, crossing->batch, false, &error))
-        gate_report(crossing->gate, error);
+    if (!gate_record(context->gate, context->batch, false, &error))
+        gate_report(context->gate, error);
 }
 
 void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request)
 {
-    g_auto(Crossing) crossing = crossing_open(gate, call, (struct bytes){ 0 });
-    set_choice(&crossing, FIELD_DECISION, DECISION_DENY);
-    set_choice(&crossing, FIELD_REASON, REASON_OTHER);
+    g_auto(CallContext) context = call_context_open(gate, call, (struct bytes){ 0 });
+    set_choice(&context, FIELD_DECISION, DECISION_DENY);
+    set_choice(&context, FIELD_REASON, REASON_OTHER);
     g_autofree char *clean = redactor_clean(gate->redactor, FIELD_REQUEST, request);
-    add_actions(&crossing, clean);
-    record_calmly(&crossing);
+    add_actions(&context, clean);
+    record_calmly(&context);
 }
 
-struct passage gate_admit(struct gate *gate, const struct tool_call *call, const char *ruled_out)
+struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
+                                const char *ruled_out)
 {
     const bool enforce = gate->options.enforce;
     g_autoptr(GError) error = NULL;
     g_autoptr(FileLock) lock = gate_lock(gate, &error);
-    g_auto(Crossing) crossing = crossing_open(gate, call, call->arguments.json);
-    const char *approved = lock && gate->template ? decide(&crossing, ruled_out) : NULL;
+    g_auto(CallContext) context = call_context_open(gate, call, call->arguments.json);
+    const char *approved = lock && gate->template ? decide(&context, ruled_out) : NULL;
     const char *known = approved ? approved : call->request;
-    struct passage passage = {
+    struct admitted_call admitted = {
         .request =
             known ? redactor_clean(gate->redactor, FIELD_REQUEST, known) : g_uuid_string_random(),
     };
-    event_set_number(crossing.events[0], FIELD_BYTES_OUT, (int64_t)call->arguments.json.size);
+    event_set_number(context.events[0], FIELD_BYTES_OUT, (int64_t)call->arguments.json.size);
     if (enforce) {
-        add_decision(&crossing, &passage);
+        add_decision(&context, &admitted);
     } else {
-        mark(&crossing);
+        mark(&context);
         /* Under a hook, the agent's own permissions have yet to decide. */
-        set_choice(&crossing, FIELD_DECISION, call->request ? DECISION_UNKNOWN : DECISION_ALLOW);
-        add_actions(&crossing, passage.request);
+        set_choice(&context, FIELD_DECISION, call->request ? DECISION_UNKNOWN : DECISION_ALLOW);
+        add_actions(&context, admitted.request);
     }
-    if (lock && gate_record(gate, crossing.batch, enforce, &error)) {
+    if (lock && gate_record(gate, context.batch, enforce, &error)) {
         gate->failing &= !enforce;
-        return passage;
+        return admitted;
     }
     gate_report(gate, error);
-    if (enforce && !passage.refusal) {
-        passage.refusal = g_strdup("Denied by aalog: the decision could not be recorded.");
+    if (enforce && !admitted.refusal) {
+        admitted.refusal = g_strdup("Denied by aalog: the decision could not be recorded.");
         /* The outbox may hold an `allow` that the collector never confirmed. */
-        gate_note_denial(gate, call, passage.request);
+        gate_note_denial(gate, call, admitted.request);
     }
-    return passage;
+    return admitted;
 }
 
-void gate_settle(struct gate *gate, const struct tool_call *call, const struct passage *passage,
-                 enum outcome outcome, struct bytes result)
+void gate_settle(struct gate *gate, const struct tool_call *call,
+                 const struct admitted_call *admitted, enum outcome outcome, struct bytes result)
 {
-    g_auto(Crossing) crossing = crossing_open(gate, call, result);
+    g_auto(CallContext) context = call_context_open(gate, call, result);
     /* A hook knows the call by the agent's id, but it was allowed under its approval's. */
     const char *approved =
-        call->request ? g_hash_table_lookup(gate->standing.spent, crossing.params) : NULL;
+        call->request ? g_hash_table_lookup(gate->standing.spent, context.params) : NULL;
     g_autofree char *request =
-        redactor_clean(gate->redactor, FIELD_REQUEST, approved ? approved : passage->request);
-    set_choice(&crossing, FIELD_OUTCOME, outcome);
-    event_set_number(crossing.events[0], FIELD_BYTES_IN, (int64_t)result.size);
-    add_actions(&crossing, request);
-    if (passage->released)
-        add_ratchet_event(&crossing, KIND_RELEASE, request, passage->released);
-    record_calmly(&crossing);
+        redactor_clean(gate->redactor, FIELD_REQUEST, approved ? approved : admitted->request);
+    set_choice(&context, FIELD_OUTCOME, outcome);
+    event_set_number(context.events[0], FIELD_BYTES_IN, (int64_t)result.size);
+    add_actions(&context, request);
+    if (admitted->released)
+        add_ratchet_event(&context, KIND_RELEASE, request, admitted->released);
+    record_calmly(&context);
 }
 
-void passage_clear(struct passage *passage)
+void admitted_call_clear(struct admitted_call *admitted)
 {
-    g_free(passage->refusal);
-    g_free(passage->request);
+    g_free(admitted->refusal);
+    g_free(admitted->request);
 }

@@ -8,10 +8,10 @@
 
 struct gate {
     struct gate_options options;
-    struct outlet *outlet;
+    struct outbox *outbox;
     struct redactor *redactor;
     struct digester *digester;
-    struct draft *draft;
+    struct event_builder *builder;
     char *task;                /* as it is stored */
     struct template *template; /* or NULL */
     struct standing standing;
@@ -22,11 +22,11 @@ struct gate {
 MUST_CHECK struct file_lock *gate_lock(struct gate *gate, GError **error);
 
 /* Starts the draft of an event of the task, timed now and with a new id. */
-void gate_draft(struct gate *gate, enum kind kind, enum component component);
-void gate_draft_text(struct gate *gate, enum field_id id, const char *text);
+void gate_event_builder(struct gate *gate, enum kind kind, enum component component);
+void gate_event_builder_text(struct gate *gate, enum field_id id, const char *text);
 
 /* The draft as an event that lives in the arena. */
-struct event *gate_finish_draft(struct gate *gate, struct arena *arena);
+struct event *gate_finish_event_builder(struct gate *gate, struct arena *arena);
 
 /* Commits, and delivers. Only an urgent record fails for want of the collector. */
 MUST_CHECK bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error);

@@ -11,7 +11,7 @@ enum {
 
 static const GTimeSpan patience = 3 * G_TIME_SPAN_SECOND;
 
-struct outlet {
+struct outbox {
     struct store *store;
     struct client *client; /* NULL without a collector */
     char *url, *authorization;
@@ -23,65 +23,65 @@ struct outlet {
 
 static bool is_out_of_time(void *context)
 {
-    const struct outlet *outlet = context;
-    return g_get_monotonic_time() > outlet->give_up_time;
+    const struct outbox *outbox = context;
+    return g_get_monotonic_time() > outbox->give_up_time;
 }
 
-struct outlet *outlet_open(const struct outlet_options *options, GError **error)
+struct outbox *outbox_open(const struct outbox_options *options, GError **error)
 {
-    g_autoptr(Outlet) outlet = g_new0(struct outlet, 1);
+    g_autoptr(Outbox) outbox = g_new0(struct outbox, 1);
     g_autofree char *folder =
         g_build_filename(options->folder, options->url ? "outbox" : NULL, NULL);
     if (options->url) {
         struct client_options connection = options->connection;
         connection.cancelled = is_out_of_time;
-        connection.context = outlet;
-        outlet->client =
+        connection.context = outbox;
+        outbox->client =
             client_check_url(options->url, error) ? client_new(&connection, error) : NULL;
-        if (!outlet->client)
+        if (!outbox->client)
             return NULL;
-        outlet->url = g_strndup(options->url, strlen(options->url) -
+        outbox->url = g_strndup(options->url, strlen(options->url) -
                                                   (g_str_has_suffix(options->url, "/") ? 1 : 0));
-        outlet->authorization =
+        outbox->authorization =
             options->token ? g_strconcat("Authorization: Bearer ", options->token, NULL) : NULL;
-        outlet->sender = options->sender;
-        outlet->cursor_path = g_strconcat(
+        outbox->sender = options->sender;
+        outbox->cursor_path = g_strconcat(
             folder, "/sent-", field_choice_name(FIELD_COMPONENT, options->sender), NULL);
     }
-    outlet->store = store_open(folder, STORE_WRITE, error);
-    return outlet->store ? g_steal_pointer(&outlet) : NULL;
+    outbox->store = store_open(folder, STORE_WRITE, error);
+    return outbox->store ? g_steal_pointer(&outbox) : NULL;
 }
 
-void outlet_close(struct outlet *outlet)
+void outbox_close(struct outbox *outbox)
 {
-    if (!outlet)
+    if (!outbox)
         return;
-    store_close(outlet->store);
-    client_free(outlet->client);
-    g_free(outlet->url);
-    g_free(outlet->authorization);
-    g_free(outlet->cursor_path);
-    g_free(outlet);
+    store_close(outbox->store);
+    client_free(outbox->client);
+    g_free(outbox->url);
+    g_free(outbox->authorization);
+    g_free(outbox->cursor_path);
+    g_free(outbox);
 }
 
-struct store *outlet_store(const struct outlet *outlet)
+struct store *outbox_store(const struct outbox *outbox)
 {
-    return outlet->store;
+    return outbox->store;
 }
 
-static json_t *ask(struct outlet *outlet, const char *method, const char *route, struct bytes body,
+static json_t *ask(struct outbox *outbox, const char *method, const char *route, struct bytes body,
                    GError **error)
 {
-    g_autofree char *url = g_strconcat(outlet->url, route, NULL);
+    g_autofree char *url = g_strconcat(outbox->url, route, NULL);
     const struct client_request request = {
         .url = url,
         .method = method,
-        .headers = (const char *const[]){ outlet->authorization, NULL },
+        .headers = (const char *const[]){ outbox->authorization, NULL },
         .body = body,
     };
     struct client_reply reply;
-    outlet->give_up_time = g_get_monotonic_time() + patience;
-    if (!client_post(outlet->client, &request, &reply, error)) {
+    outbox->give_up_time = g_get_monotonic_time() + patience;
+    if (!client_post(outbox->client, &request, &reply, error)) {
         fail_within(error, "the collector: ");
         return NULL;
     }
@@ -117,13 +117,13 @@ static json_int_t count_in(const json_t *receipt, const char *key)
 }
 
 /* Every event has an id, so sending one again is safe, and the cursor need not be durable. */
-static bool send_some(struct outlet *outlet, struct snapshot *snapshot, uint64_t *next,
+static bool send_some(struct outbox *outbox, struct snapshot *snapshot, uint64_t *next,
                       GError **error)
 {
     g_auto(Selection) unsent;
     selection_init(&unsent);
     unsent.first = *next;
-    clause_add_choice(selection_add_clause(&unsent), FIELD_COMPONENT, outlet->sender);
+    clause_add_choice(selection_add_clause(&unsent), FIELD_COMPONENT, outbox->sender);
     /* The collector's default source is the token's name. */
     unsent.fields &= ~(FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_SOURCE));
     g_autoptr(GString) body = g_string_new(NULL);
@@ -131,7 +131,7 @@ static bool send_some(struct outlet *outlet, struct snapshot *snapshot, uint64_t
     if (!snapshot_scan(snapshot, &unsent, pack, &shipment, error))
         return false;
     g_autoptr(json_t) receipt = shipment.events > 0
-                                    ? ask(outlet, NULL, "/v1/events", bytes_of(body), error)
+                                    ? ask(outbox, NULL, "/v1/events", bytes_of(body), error)
                                     : json_object();
     if (!receipt)
         return false;
@@ -143,41 +143,41 @@ static bool send_some(struct outlet *outlet, struct snapshot *snapshot, uint64_t
     /* The collector has noted what it rejected, and would only reject it again. */
     *next = shipment.next;
     g_autofree char *text = g_strdup_printf("%" PRIu64 "\n", *next);
-    g_file_set_contents_full(outlet->cursor_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    g_file_set_contents_full(outbox->cursor_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     const json_t *first = json_array_get(json_object_get(receipt, "errors"), 0);
     const char *cause = json_text_at(first, "message");
     return rejected == 0 || fail(error, ERROR_FAILED, "the collector rejected an event: %s",
                                  cause ? cause : "no cause");
 }
 
-bool outlet_deliver(struct outlet *outlet, bool urgent, GError **error)
+bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error)
 {
-    if (!outlet->client)
+    if (!outbox->client)
         return true;
-    if (!urgent && g_get_monotonic_time() < outlet->retry_time)
+    if (!urgent && g_get_monotonic_time() < outbox->retry_time)
         return fail(error, ERROR_FAILED, "the collector is away");
     g_autofree char *sent = NULL;
-    g_file_get_contents(outlet->cursor_path, &sent, NULL, NULL);
+    g_file_get_contents(outbox->cursor_path, &sent, NULL, NULL);
     uint64_t next = sent ? g_ascii_strtoull(sent, NULL, 10) : 0;
-    g_autoptr(Snapshot) snapshot = snapshot_new(outlet->store, error);
+    g_autoptr(Snapshot) snapshot = snapshot_new(outbox->store, error);
     if (!snapshot)
         return false;
     next = next > snapshot_size(snapshot) ? 0 : next;
     while (next < snapshot_size(snapshot)) {
-        if (!send_some(outlet, snapshot, &next, error)) {
-            outlet->retry_time = g_get_monotonic_time() + backoff_next(&outlet->backoff, 0);
+        if (!send_some(outbox, snapshot, &next, error)) {
+            outbox->retry_time = g_get_monotonic_time() + backoff_next(&outbox->backoff, 0);
             return false;
         }
     }
-    outlet->backoff = (struct backoff){ 0 };
+    outbox->backoff = (struct backoff){ 0 };
     return true;
 }
 
-struct template *outlet_registered(struct outlet *outlet, const char *name, int64_t version,
+struct template *outbox_registered(struct outbox *outbox, const char *name, int64_t version,
                                    GError **error)
 {
-    g_autoptr(Snapshot) snapshot = snapshot_new(outlet->store, error);
-    g_autoptr(Source) source = snapshot ? source_from_snapshot(snapshot) : NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_new(outbox->store, error);
+    g_autoptr(RecordSource) source = snapshot ? record_source_from_snapshot(snapshot) : NULL;
     g_autoptr(Registry) registry = source ? registry_load(source, error) : NULL;
     const GPtrArray *versions = registry ? registry_versions(registry, name, error) : NULL;
     if (!versions)
@@ -189,23 +189,23 @@ struct template *outlet_registered(struct outlet *outlet, const char *name, int6
     return found ? template_from_json(found->document, error) : NULL;
 }
 
-struct template *outlet_template(struct outlet *outlet, const char *name, bool may_be_stale,
+struct template *outbox_template(struct outbox *outbox, const char *name, bool may_be_stale,
                                  GError **error)
 {
-    if (!outlet->client)
-        return outlet_registered(outlet, name, -1, error);
+    if (!outbox->client)
+        return outbox_registered(outbox, name, -1, error);
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
     g_autofree char *route = g_strconcat("/v1/templates/", escaped, NULL);
-    g_autoptr(json_t) document = ask(outlet, "GET", route, (struct bytes){ 0 }, error);
+    g_autoptr(json_t) document = ask(outbox, "GET", route, (struct bytes){ 0 }, error);
     if (!document) {
-        struct template *known = may_be_stale ? outlet_registered(outlet, name, -1, NULL) : NULL;
+        struct template *known = may_be_stale ? outbox_registered(outbox, name, -1, NULL) : NULL;
         if (known)
             g_clear_error(error);
         return known;
     }
     g_autoptr(Template) template = template_from_json(document, error);
     struct submission submission = { .content = template, .origin = "the collector's template" };
-    return template && registry_add(outlet->store, &submission, 1, error)
+    return template && registry_add(outbox->store, &submission, 1, error)
                ? g_steal_pointer(&template)
                : NULL;
 }

@@ -12,11 +12,11 @@
 void standing_init(struct standing *standing)
 {
     *standing = (struct standing){
-        .removed = text_table_new(g_free, NULL),
-        .would_remove = text_table_new(g_free, NULL),
-        .approvals = text_table_new(NULL, NULL),
-        .allowed = text_table_new(g_free, NULL),
-        .spent = text_table_new(g_free, g_free),
+        .removed = string_map_new(g_free, NULL),
+        .would_remove = string_map_new(g_free, NULL),
+        .approvals = string_map_new(NULL, NULL),
+        .allowed = string_map_new(g_free, NULL),
+        .spent = string_map_new(g_free, g_free),
     };
 }
 

@@ -3,7 +3,7 @@
 #include "base/json/json_scanner.h"
 
 struct decoder {
-    struct draft *draft;
+    struct event_builder *builder;
     GString *key_buffer, *value_buffer;
 
     /* Of the event in hand. The scanner's end stands at the size limit, if that comes first. */
@@ -16,7 +16,7 @@ struct decoder {
 struct decoder *decoder_new(struct redactor *redactor)
 {
     struct decoder *decoder = g_new0(struct decoder, 1);
-    decoder->draft = draft_new(redactor);
+    decoder->builder = event_builder_new(redactor);
     decoder->key_buffer = g_string_new(NULL);
     decoder->value_buffer = g_string_new(NULL);
     return decoder;
@@ -26,7 +26,7 @@ void decoder_free(struct decoder *decoder)
 {
     if (!decoder)
         return;
-    draft_free(decoder->draft);
+    event_builder_free(decoder->builder);
     g_string_free(decoder->key_buffer, TRUE);
     g_string_free(decoder->value_buffer, TRUE);
     g_free(decoder);
@@ -51,7 +51,7 @@ static bool close_object(struct scanner *scanner)
 static bool read_items(struct decoder *decoder, enum field_id id, GError **error)
 {
     struct scanner *scanner = &decoder->scanner;
-    draft_open(decoder->draft, id);
+    event_builder_open(decoder->builder, id);
     if (scanner_take(scanner, ']'))
         return true;
     do {
@@ -60,7 +60,7 @@ static bool read_items(struct decoder *decoder, enum field_id id, GError **error
             return false;
         if (item.type != TOKEN_STRING && item.type != TOKEN_NULL)
             return fail_wrong_type(id, error);
-        draft_add_item(decoder->draft, id, item.text, item.size);
+        event_builder_add_item(decoder->builder, id, item.text, item.size);
     } while (scanner_take(scanner, ','));
     return scanner_take(scanner, ']') || scanner_fail(scanner, "no ',' or ']' after a value");
 }
@@ -68,7 +68,7 @@ static bool read_items(struct decoder *decoder, enum field_id id, GError **error
 static bool read_attrs(struct decoder *decoder, GError **error)
 {
     struct scanner *scanner = &decoder->scanner;
-    draft_open(decoder->draft, FIELD_ATTRS);
+    event_builder_open(decoder->builder, FIELD_ATTRS);
     if (scanner_take(scanner, '}'))
         return true;
     do {
@@ -78,7 +78,7 @@ static bool read_attrs(struct decoder *decoder, GError **error)
             return false;
         if (value.type == TOKEN_ARRAY || value.type == TOKEN_OBJECT)
             return fail_wrong_type(FIELD_ATTRS, error);
-        draft_add_attr(decoder->draft, name.text, name.size, value.text, value.size);
+        event_builder_add_attr(decoder->builder, name.text, name.size, value.text, value.size);
     } while (scanner_take(scanner, ','));
     return close_object(scanner);
 }
@@ -100,7 +100,7 @@ static bool read_field(struct decoder *decoder, enum field_id id, GError **error
     const enum field_type type = fields[id].type;
     if (value.type == TOKEN_STRING || value.type == TOKEN_NULL ||
         (value.type == TOKEN_NUMBER && (type == TYPE_TIME || type == TYPE_INTEGER)))
-        return draft_set_text(decoder->draft, id, value.text, value.size, error);
+        return event_builder_set_text(decoder->builder, id, value.text, value.size, error);
     if (value.type == TOKEN_ARRAY && type == TYPE_TEXTS)
         return read_items(decoder, id, error);
     if (value.type == TOKEN_OBJECT && type == TYPE_ATTRS)
@@ -130,7 +130,7 @@ static bool read_payload(struct decoder *decoder, GError **error)
 
     const size_t size = (size_t)(scanner->at - start);
     if (!bytes_spell(start, size, "null") && !bytes_spell(start, size, "\"\""))
-        draft_set_payload(decoder->draft, start, size);
+        event_builder_set_payload(decoder->builder, start, size);
     return true;
 }
 
@@ -144,7 +144,7 @@ static bool read_member(struct decoder *decoder, GError **error)
         return read_field(decoder, id, error);
     if (bytes_spell(key.text, key.size, "payload"))
         return read_payload(decoder, error);
-    draft_add_unknown_key(decoder->draft, key.text, key.size);
+    event_builder_add_unknown_key(decoder->builder, key.text, key.size);
     return scanner_skip_value(&decoder->scanner);
 }
 
@@ -178,7 +178,7 @@ static bool fail_syntax(const struct decoder *decoder, const char *json, GError 
 bool decoder_decode(struct decoder *decoder, const char *json, size_t size, struct event *event,
                     GError **error)
 {
-    draft_begin(decoder->draft);
+    event_builder_begin(decoder->builder);
     if (size > EVENT_WITH_PAYLOAD_MAX_BYTES)
         return fail(error, ERROR_INPUT, "the event is too large: over %d MiB",
                     EVENT_WITH_PAYLOAD_MAX_BYTES >> 20);
@@ -188,10 +188,10 @@ bool decoder_decode(struct decoder *decoder, const char *json, size_t size, stru
     decoder->seen_payload = false;
     if (!read_event(decoder, error))
         return decoder->scanner.problem ? fail_syntax(decoder, json, error) : false;
-    return draft_finish(decoder->draft, event, error);
+    return event_builder_finish(decoder->builder, event, error);
 }
 
 const char *const *decoder_unknown_keys(const struct decoder *decoder)
 {
-    return draft_unknown_keys(decoder->draft);
+    return event_builder_unknown_keys(decoder->builder);
 }

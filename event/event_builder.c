@@ -10,7 +10,7 @@ struct list {
     size_t count;
 };
 
-struct draft {
+struct event_builder {
     struct redactor *redactor;
     field_set required;
     struct event event; /* all but the lists and attrs */
@@ -23,41 +23,41 @@ struct draft {
     size_t payload_bytes;
 };
 
-struct draft *draft_new(struct redactor *redactor)
+struct event_builder *event_builder_new(struct redactor *redactor)
 {
-    struct draft *draft = g_new0(struct draft, 1);
-    draft->redactor = redactor;
+    struct event_builder *builder = g_new0(struct event_builder, 1);
+    builder->redactor = redactor;
     FOR_EACH_FIELD(id, ALL_FIELDS)
-        draft->required |= fields[id].required ? FIELD_BIT(id) : 0;
-    draft->attrs = g_array_new(FALSE, FALSE, sizeof(struct member));
-    draft->unknown = g_array_new(FALSE, FALSE, sizeof(struct member));
-    draft->payload_hmac = g_string_new(NULL);
-    return draft;
+        builder->required |= fields[id].required ? FIELD_BIT(id) : 0;
+    builder->attrs = g_array_new(FALSE, FALSE, sizeof(struct member));
+    builder->unknown = g_array_new(FALSE, FALSE, sizeof(struct member));
+    builder->payload_hmac = g_string_new(NULL);
+    return builder;
 }
 
-void draft_free(struct draft *draft)
+void event_builder_free(struct event_builder *builder)
 {
-    if (!draft)
+    if (!builder)
         return;
     FOR_EACH_FIELD(id, ALL_FIELDS)
-        if (draft->lists[id].entries)
-            g_string_free(draft->lists[id].entries, TRUE);
-    arena_clear(&draft->texts);
-    g_array_unref(draft->attrs);
-    g_array_unref(draft->unknown);
-    g_string_free(draft->payload_hmac, TRUE);
-    g_free(draft);
+        if (builder->lists[id].entries)
+            g_string_free(builder->lists[id].entries, TRUE);
+    arena_clear(&builder->texts);
+    g_array_unref(builder->attrs);
+    g_array_unref(builder->unknown);
+    g_string_free(builder->payload_hmac, TRUE);
+    g_free(builder);
 }
 
-void draft_begin(struct draft *draft)
+void event_builder_begin(struct event_builder *builder)
 {
-    event_init(&draft->event);
-    arena_reset(&draft->texts);
-    draft->opened = 0;
-    draft->unknown_keys[0] = NULL;
-    g_array_set_size(draft->attrs, 0);
-    g_array_set_size(draft->unknown, 0);
-    g_string_truncate(draft->payload_hmac, 0);
+    event_init(&builder->event);
+    arena_reset(&builder->texts);
+    builder->opened = 0;
+    builder->unknown_keys[0] = NULL;
+    g_array_set_size(builder->attrs, 0);
+    g_array_set_size(builder->unknown, 0);
+    g_string_truncate(builder->payload_hmac, 0);
 }
 
 static bool fail_choice(enum field_id id, GError **error)
@@ -84,7 +84,8 @@ bool fail_wrong_type(enum field_id id, GError **error)
     return fail(error, ERROR_INPUT, "\"%s\" must be %s", fields[id].name, wanted[fields[id].type]);
 }
 
-bool draft_set_number(struct draft *draft, enum field_id id, int64_t number, GError **error)
+bool event_builder_set_number(struct event_builder *builder, enum field_id id, int64_t number,
+                              GError **error)
 {
     if (fields[id].type == TYPE_TIME) {
         if (!timestamp_from_epoch(number, &number, error))
@@ -98,7 +99,7 @@ bool draft_set_number(struct draft *draft, enum field_id id, int64_t number, GEr
     } else if (fields[id].type != TYPE_INTEGER || number < 0 || number > INTEGER_MAX) {
         return fail_wrong_type(id, error);
     }
-    event_set_number(&draft->event, id, number);
+    event_set_number(&builder->event, id, number);
     return true;
 }
 
@@ -113,122 +114,123 @@ static int64_t parse_integer(const char *text, size_t size)
     return -1;
 }
 
-bool draft_set_text(struct draft *draft, enum field_id id, const char *text, size_t size,
-                    GError **error)
+bool event_builder_set_text(struct event_builder *builder, enum field_id id, const char *text,
+                            size_t size, GError **error)
 {
     if (size == 0)
         return true;
     struct value value = { 0 };
     switch (fields[id].type) {
     case TYPE_TEXT:
-        value = redactor_apply(draft->redactor, id, text, size);
-        value.text = arena_copy(&draft->texts, value.text, value.size);
-        event_set(&draft->event, id, value);
+        value = redactor_apply(builder->redactor, id, text, size);
+        value.text = arena_copy(&builder->texts, value.text, value.size);
+        event_set(&builder->event, id, value);
         return true;
     case TYPE_TIME:
         if (!timestamp_parse(text, size, &value.number, error))
             return fail_within(error, "\"%s\": ", fields[id].name);
-        event_set(&draft->event, id, value);
+        event_set(&builder->event, id, value);
         return true;
     case TYPE_INTEGER:
-        return draft_set_number(draft, id, parse_integer(text, size), error);
+        return event_builder_set_number(builder, id, parse_integer(text, size), error);
     case TYPE_ENUM:
-        return draft_set_number(draft, id, field_choice_find(id, text, size), error);
+        return event_builder_set_number(builder, id, field_choice_find(id, text, size), error);
     case TYPE_TEXTS:
-        draft_add_item(draft, id, text, size);
+        event_builder_add_item(builder, id, text, size);
         return true;
     default:
         return fail_wrong_type(id, error);
     }
 }
 
-void draft_open(struct draft *draft, enum field_id id)
+void event_builder_open(struct event_builder *builder, enum field_id id)
 {
-    struct list *list = &draft->lists[id];
-    if (draft->opened & FIELD_BIT(id))
+    struct list *list = &builder->lists[id];
+    if (builder->opened & FIELD_BIT(id))
         return;
-    draft->opened |= FIELD_BIT(id);
+    builder->opened |= FIELD_BIT(id);
     list->entries = list->entries ? g_string_truncate(list->entries, 0) : g_string_new(NULL);
     list->count = 0;
 }
 
-void draft_add_item(struct draft *draft, enum field_id id, const char *text, size_t size)
+void event_builder_add_item(struct event_builder *builder, enum field_id id, const char *text,
+                            size_t size)
 {
-    draft_open(draft, id);
+    event_builder_open(builder, id);
     if (size == 0)
         return;
-    const struct value clean = redactor_apply(draft->redactor, id, text, size);
-    struct list *list = &draft->lists[id];
+    const struct value clean = redactor_apply(builder->redactor, id, text, size);
+    struct list *list = &builder->lists[id];
     put_bytes(list->entries, clean.text, clean.size);
     put_u8(list->entries, 0);
     list->count++;
 }
 
-void draft_add_attr(struct draft *draft, const char *name, size_t name_size, const char *value,
-                    size_t value_size)
+void event_builder_add_attr(struct event_builder *builder, const char *name, size_t name_size,
+                            const char *value, size_t value_size)
 {
-    draft_open(draft, FIELD_ATTRS);
-    members_add(draft->attrs, &draft->texts, name, name_size, value, value_size);
+    event_builder_open(builder, FIELD_ATTRS);
+    members_add(builder->attrs, &builder->texts, name, name_size, value, value_size);
 }
 
-void draft_unset(struct draft *draft, enum field_id id)
+void event_builder_unset(struct event_builder *builder, enum field_id id)
 {
-    event_unset(&draft->event, id);
-    draft->opened &= ~FIELD_BIT(id);
+    event_unset(&builder->event, id);
+    builder->opened &= ~FIELD_BIT(id);
     if (id == FIELD_ATTRS)
-        g_array_set_size(draft->attrs, 0);
+        g_array_set_size(builder->attrs, 0);
     if (id == FIELD_PAYLOAD_HMAC)
-        g_string_truncate(draft->payload_hmac, 0);
+        g_string_truncate(builder->payload_hmac, 0);
 }
 
-void draft_remove_attr(struct draft *draft, const char *name)
+void event_builder_remove_attr(struct event_builder *builder, const char *name)
 {
     const size_t size = strlen(name);
-    for (guint i = 0; i < draft->attrs->len; i++) {
-        const struct member *attr = &g_array_index(draft->attrs, struct member, i);
+    for (guint i = 0; i < builder->attrs->len; i++) {
+        const struct member *attr = &g_array_index(builder->attrs, struct member, i);
         if (attr->name_size == size && memcmp(attr->name, name, size) == 0) {
-            g_array_remove_index_fast(draft->attrs, i);
+            g_array_remove_index_fast(builder->attrs, i);
             return;
         }
     }
 }
 
-void draft_set_event(struct draft *draft, const struct event *event)
+void event_builder_set_event(struct event_builder *builder, const struct event *event)
 {
     FOR_EACH_FIELD(id, event->present) {
         if (fields[id].type < TYPE_TEXTS) {
-            event_set(&draft->event, id, event->values[id]);
+            event_set(&builder->event, id, event->values[id]);
             continue;
         }
-        draft_open(draft, id);
+        event_builder_open(builder, id);
         FOR_EACH_ITEM(item, event, id) {
             const char *name = item;
             if (id == FIELD_ATTRS) {
                 item = event_next_item(event, id, name);
-                draft_add_attr(draft, name, strlen(name), item, strlen(item));
+                event_builder_add_attr(builder, name, strlen(name), item, strlen(item));
             } else {
-                draft_add_item(draft, id, item, strlen(item));
+                event_builder_add_item(builder, id, item, strlen(item));
             }
         }
     }
 }
 
-void draft_add_unknown_key(struct draft *draft, const char *name, size_t size)
+void event_builder_add_unknown_key(struct event_builder *builder, const char *name, size_t size)
 {
-    members_add(draft->unknown, &draft->texts, name, size, "", 0);
+    members_add(builder->unknown, &builder->texts, name, size, "", 0);
 }
 
-void draft_set_payload(struct draft *draft, const void *bytes, size_t size)
+void event_builder_set_payload(struct event_builder *builder, const void *bytes, size_t size)
 {
-    digest_append(redactor_digester(draft->redactor), g_string_truncate(draft->payload_hmac, 0),
+    digest_append(redactor_digester(builder->redactor), g_string_truncate(builder->payload_hmac, 0),
                   DIGEST_FULL, bytes, size);
-    draft->payload_bytes = size;
+    builder->payload_bytes = size;
 }
 
-static bool check_whole(const struct draft *draft, GError **error)
+static bool check_whole(const struct event_builder *builder, GError **error)
 {
-    const struct event *event = &draft->event;
-    FOR_EACH_FIELD(id, draft->required & ~event->present)
+    const struct event *event = &builder->event;
+    FOR_EACH_FIELD(id, builder->required & ~event->present)
         return fail(error, ERROR_INPUT, "the required field \"%s\" is missing", fields[id].name);
     if (event_kind(event) == KIND_EVIDENCE && event_number(event, FIELD_STATE) == STATE_FETCHED &&
         event_has(event, FIELD_EXPIRES) && event_number(event, FIELD_EXPIRES) <= event_time(event))
@@ -237,29 +239,29 @@ static bool check_whole(const struct draft *draft, GError **error)
     return true;
 }
 
-static bool finish_unknown_keys(struct draft *draft, GError **error)
+static bool finish_unknown_keys(struct event_builder *builder, GError **error)
 {
-    if (!members_redact(draft->unknown, &draft->texts, draft->redactor))
+    if (!members_redact(builder->unknown, &builder->texts, builder->redactor))
         return fail(error, ERROR_INPUT, "duplicate key: an unknown key is repeated");
-    for (guint i = 0; i < draft->unknown->len; i++) {
-        const struct member *key = &g_array_index(draft->unknown, struct member, i);
-        draft_add_item(draft, FIELD_REDACTED, key->name, key->name_size);
+    for (guint i = 0; i < builder->unknown->len; i++) {
+        const struct member *key = &g_array_index(builder->unknown, struct member, i);
+        event_builder_add_item(builder, FIELD_REDACTED, key->name, key->name_size);
         if (i < LIST_MAX_ENTRIES) {
-            draft->unknown_keys[i] = key->name;
-            draft->unknown_keys[i + 1] = NULL;
+            builder->unknown_keys[i] = key->name;
+            builder->unknown_keys[i + 1] = NULL;
         }
     }
     return true;
 }
 
-static bool finish_attrs(struct draft *draft, GError **error)
+static bool finish_attrs(struct event_builder *builder, GError **error)
 {
-    if (draft->attrs->len == 0)
+    if (builder->attrs->len == 0)
         return true;
-    if (!members_redact(draft->attrs, &draft->texts, draft->redactor))
+    if (!members_redact(builder->attrs, &builder->texts, builder->redactor))
         return fail(error, ERROR_INPUT, "duplicate key: a name in \"attrs\" is repeated");
-    members_append_attrs(draft->lists[FIELD_ATTRS].entries, draft->attrs,
-                         redactor_digester(draft->redactor));
+    members_append_attrs(builder->lists[FIELD_ATTRS].entries, builder->attrs,
+                         redactor_digester(builder->redactor));
     return true;
 }
 
@@ -274,28 +276,28 @@ static void cut_list(GString *entries, struct digester *digester)
     put_bytes(g_string_truncate(entries, kept), marker->str, marker->len + 1);
 }
 
-bool draft_finish(struct draft *draft, struct event *event, GError **error)
+bool event_builder_finish(struct event_builder *builder, struct event *event, GError **error)
 {
-    if (!check_whole(draft, error) || !finish_unknown_keys(draft, error) ||
-        !finish_attrs(draft, error))
+    if (!check_whole(builder, error) || !finish_unknown_keys(builder, error) ||
+        !finish_attrs(builder, error))
         return false;
-    event->present = draft->event.present;
+    event->present = builder->event.present;
     FOR_EACH_FIELD(id, event->present)
-        event->values[id] = draft->event.values[id];
-    FOR_EACH_FIELD(id, draft->opened) {
-        GString *entries = draft->lists[id].entries;
-        if (draft->lists[id].count > LIST_MAX_ENTRIES && !fields[id].never_cut)
-            cut_list(entries, redactor_digester(draft->redactor));
+        event->values[id] = builder->event.values[id];
+    FOR_EACH_FIELD(id, builder->opened) {
+        GString *entries = builder->lists[id].entries;
+        if (builder->lists[id].count > LIST_MAX_ENTRIES && !fields[id].never_cut)
+            cut_list(entries, redactor_digester(builder->redactor));
         event_set(event, id, (struct value){ .text = entries->str, .size = entries->len });
     }
-    if (draft->payload_hmac->len > 0) {
-        event_set_text(event, FIELD_PAYLOAD_HMAC, draft->payload_hmac->str);
-        event_set_number(event, FIELD_PAYLOAD_BYTES, (int64_t)draft->payload_bytes);
+    if (builder->payload_hmac->len > 0) {
+        event_set_text(event, FIELD_PAYLOAD_HMAC, builder->payload_hmac->str);
+        event_set_number(event, FIELD_PAYLOAD_BYTES, (int64_t)builder->payload_bytes);
     }
     return true;
 }
 
-const char *const *draft_unknown_keys(const struct draft *draft)
+const char *const *event_builder_unknown_keys(const struct event_builder *builder)
 {
-    return draft->unknown_keys;
+    return builder->unknown_keys;
 }

@@ -5,19 +5,19 @@
 #include <stddef.h>
 
 /* All or part of a borrowed C string. */
-struct subject {
+struct text_part {
     const char *text;
     size_t size;
     bool has_marker; /* redaction took something out of it */
 };
 
 /* A NULL text gives an empty part. */
-struct subject subject_of(const char *text);
-struct subject subject_between(const char *start, const char *end);
-struct subject part_of(struct subject whole, const char *start, const char *end);
+struct text_part text_part_of(const char *text);
+struct text_part text_part_between(const char *start, const char *end);
+struct text_part text_part_within(struct text_part whole, const char *start, const char *end);
 
 /* The size of the marker that starts here, or 0. */
-size_t subject_marker_at(struct subject subject, size_t offset);
+size_t text_part_marker_at(struct text_part input, size_t offset);
 
 /* A stored resource or recipient, or a pattern for one, in parts that borrow from its text:
  *
@@ -28,10 +28,10 @@ size_t subject_marker_at(struct subject subject, size_t offset);
  * An object store's CONTAINER@ counts as part of the host. A part that is not there has a NULL
  * text. */
 struct location {
-    struct subject scheme;
-    struct subject host;
-    struct subject port;
-    struct subject path;
+    struct text_part scheme;
+    struct text_part host;
+    struct text_part port;
+    struct text_part path;
 };
 
 /* How much of a text's start could be a scheme, or a pattern for one. */

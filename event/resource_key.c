@@ -3,7 +3,7 @@
 #include "base/hash_table.h"
 #include "event/location.h"
 
-static uint64_t part_key(struct subject part)
+static uint64_t part_key(struct text_part part)
 {
     return part.size > 0 ? secret_hash(part.text, part.size) | 1 : 0;
 }

@@ -9,5 +9,5 @@ typedef enum visit line_visitor(const GString *line, void *context, GError **err
 
 /* Visits the lines in log order. The history must be that of the snapshot. */
 MUST_CHECK bool export_lines(struct snapshot *snapshot, struct history *history,
-                             const struct filter *filter, const struct format *format,
+                             const struct filter *filter, const struct export_format *format,
                              line_visitor *visit, void *context, GError **error);

@@ -7,15 +7,15 @@
 
 static void jsonl_append(GString *out, const struct outgoing *record)
 {
-    put_bytes(out, record->seal->canonical->str, record->seal->canonical->len);
+    put_bytes(out, record->hashes->canonical->str, record->hashes->canonical->len);
 }
 
-static const struct format formats[] = {
+static const struct export_format formats[] = {
     { .name = "jsonl", .append = jsonl_append },
     { .name = "ocsf", .attributes = true, .append = ocsf_append },
 };
 
-const struct format *format_find(const char *name, GError **error)
+const struct export_format *export_format_find(const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {

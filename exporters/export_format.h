@@ -6,7 +6,7 @@
 struct outgoing {
     const struct event *stored;
     const struct event *attributed; /* NULL unless the format asks for it */
-    const struct seal *seal;
+    const struct record_hashes *hashes;
     /* 0, unless the record was sent before with other attribution. Then it is the size of the log
      * that gave this one, so the highest revision is the latest. */
     uint64_t revision;
@@ -26,7 +26,7 @@ struct outgoing_checkpoint {
     int64_t time; /* when the last of those records was received */
 };
 
-struct format {
+struct export_format {
     const char *name;
     bool attributes;
     /* Appends one record at the start of a line, with no line end. No record can make it fail. */
@@ -34,4 +34,4 @@ struct format {
 };
 
 /* An unknown name is ERROR_USAGE. */
-MUST_CHECK const struct format *format_find(const char *name, GError **error);
+MUST_CHECK const struct export_format *export_format_find(const char *name, GError **error);

@@ -22,7 +22,7 @@ static const GTimeSpan checkpoint_interval = G_TIME_SPAN_MINUTE;
 struct forwarder {
     struct store *store;
     struct forward_options given, options; /* the latter's callbacks take the forwarder */
-    struct courier *courier;
+    struct sink_sender *sender;
     GThread *thread;
     atomic_bool stop;
     GError *failure;
@@ -34,7 +34,7 @@ struct forwarder {
 };
 
 struct round {
-    struct courier *courier;
+    struct sink_sender *sender;
     struct history *history;
     int64_t now;
     uint64_t end;
@@ -81,33 +81,33 @@ static enum visit stop_at_unattributed(struct event *record, void *context, GErr
     return VISIT_STOP;
 }
 
-static enum visit send_record(struct event *record, const struct seal *seal, void *context,
-                              GError **error)
+static enum visit send_record(struct event *record, const struct record_hashes *hashes,
+                              void *context, GError **error)
 {
     const struct round *round = context;
     struct event attributed = *record;
-    const struct outgoing outgoing = { record, &attributed, seal, 0 };
+    const struct outgoing outgoing = { record, &attributed, hashes, 0 };
     return history_attribute(round->history, &attributed, error) &&
-                   courier_add(round->courier, &outgoing, error)
+                   sink_sender_add(round->sender, &outgoing, error)
                ? VISIT_NEXT
                : VISIT_FAIL;
 }
 
-static bool add_revision(const struct outgoing *record, void *courier, GError **error)
+static bool add_revision(const struct outgoing *record, void *sender, GError **error)
 {
-    return courier_add(courier, record, error);
+    return sink_sender_add(sender, record, error);
 }
 
 /* Revisions go first, so the cursor never passes a span before what it explains is sent again. */
 static bool send_revisions(struct forwarder *forwarder, struct snapshot *snapshot,
                            struct history *history, GError **error)
 {
-    if (!courier_takes_revisions(forwarder->courier))
+    if (!sink_sender_takes_revisions(forwarder->sender))
         return true;
-    const uint64_t sent = courier_position(forwarder->courier);
+    const uint64_t sent = sink_sender_position(forwarder->sender);
     const struct revision_scope scope = { sent, MAX(sent, forwarder->attributed_size) };
-    if (!revisions_visit(snapshot, history, scope, add_revision, forwarder->courier, error) ||
-        !courier_flush(forwarder->courier, error))
+    if (!revisions_visit(snapshot, history, scope, add_revision, forwarder->sender, error) ||
+        !sink_sender_flush(forwarder->sender, error))
         return false;
     forwarder->attributed_size = snapshot_size(snapshot);
     return true;
@@ -117,14 +117,14 @@ static bool send_records(struct forwarder *forwarder, struct snapshot *snapshot,
 {
     g_auto(Selection) due;
     selection_init(&due);
-    due.first = courier_position(forwarder->courier);
+    due.first = sink_sender_position(forwarder->sender);
     due.end = snapshot_size(snapshot);
     if (due.first >= due.end)
         return true;
-    g_autoptr(Source) source = source_from_snapshot(snapshot);
+    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
     source->aliases = forwarder->options.aliases;
     g_autoptr(History) history = history_new(source);
-    struct round round = { forwarder->courier, history, g_get_real_time(), 0 };
+    struct round round = { forwarder->sender, history, g_get_real_time(), 0 };
     if (!forwarder->options.once) {
         round.end = due.end = MIN(due.end, due.first + ROUND_RECORDS);
         if (!snapshot_scan(snapshot, &due, stop_at_unattributed, &round, error))
@@ -136,8 +136,8 @@ static bool send_records(struct forwarder *forwarder, struct snapshot *snapshot,
         forwarder->scan_due = g_get_monotonic_time() + gathering_time;
     }
     return send_revisions(forwarder, snapshot, history, error) &&
-           snapshot_scan_sealed(snapshot, &due, send_record, &round, error) &&
-           courier_flush(forwarder->courier, error);
+           snapshot_scan_hashed(snapshot, &due, send_record, &round, error) &&
+           sink_sender_flush(forwarder->sender, error);
 }
 
 static bool send_checkpoint(struct forwarder *forwarder, struct snapshot *snapshot, GError **error)
@@ -148,10 +148,10 @@ static bool send_checkpoint(struct forwarder *forwarder, struct snapshot *snapsh
         .verifier_key = snapshot_verifier_key(snapshot),
         .size = snapshot_size(snapshot),
     };
-    return checkpoint.size <= courier_cursor(forwarder->courier)->checkpointed ||
+    return checkpoint.size <= sink_sender_cursor(forwarder->sender)->checkpointed ||
            (snapshot_root_at(snapshot, checkpoint.size, &checkpoint.root, error) &&
             record_received(snapshot, checkpoint.size - 1, &checkpoint.time, error) &&
-            courier_send_checkpoint(forwarder->courier, &checkpoint, error));
+            sink_sender_send_checkpoint(forwarder->sender, &checkpoint, error));
 }
 
 static bool send_all(struct forwarder *forwarder, GError **error)
@@ -168,10 +168,10 @@ static bool send_what_is_due(struct forwarder *forwarder, GError **error)
     if (!snapshot || !send_records(forwarder, snapshot, error))
         return false;
     if (!forwarder->target && g_get_monotonic_time() >= forwarder->checkpoint_due &&
-        snapshot_size(snapshot) > courier_cursor(forwarder->courier)->checkpointed)
+        snapshot_size(snapshot) > sink_sender_cursor(forwarder->sender)->checkpointed)
         forwarder->target = g_steal_pointer(&snapshot);
     if (!forwarder->target ||
-        courier_position(forwarder->courier) < snapshot_size(forwarder->target))
+        sink_sender_position(forwarder->sender) < snapshot_size(forwarder->target))
         return true;
     g_autoptr(Snapshot) reached = g_steal_pointer(&forwarder->target);
     const bool sent = send_checkpoint(forwarder, reached, error);
@@ -184,7 +184,7 @@ static bool send_what_is_due(struct forwarder *forwarder, GError **error)
 static bool recover(struct forwarder *forwarder, const GError *cause)
 {
     forwarder->attributed_size = 0;
-    return courier_recover(forwarder->courier, cause);
+    return sink_sender_recover(forwarder->sender, cause);
 }
 
 static bool forward_once(struct forwarder *forwarder, GError **error)
@@ -202,16 +202,16 @@ static bool forward_once(struct forwarder *forwarder, GError **error)
 
 static bool forward_until_stopped(struct forwarder *forwarder, GError **error)
 {
-    struct courier *courier = forwarder->courier;
-    for (GTimeSpan rest = 0; courier_pause(courier, rest);) {
+    struct sink_sender *sender = forwarder->sender;
+    for (GTimeSpan rest = 0; sink_sender_pause(sender, rest);) {
         g_autoptr(GError) cause = NULL;
-        const uint64_t before = courier_position(courier);
+        const uint64_t before = sink_sender_position(sender);
         if (!send_what_is_due(forwarder, &cause) && !recover(forwarder, cause) &&
             !is_stopping(forwarder)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
-        rest = courier_position(courier) >= before + WORTH_A_SCAN ? 0 : poll_interval;
+        rest = sink_sender_position(sender) >= before + WORTH_A_SCAN ? 0 : poll_interval;
     }
     return true;
 }
@@ -221,7 +221,7 @@ static void *run(void *context)
     struct forwarder *forwarder = context;
     GError **error = &forwarder->failure;
     if (!(forwarder->options.once ? forward_once : forward_until_stopped)(forwarder, error))
-        g_prefix_error(error, "%s: ", courier_cursor(forwarder->courier)->label);
+        g_prefix_error(error, "%s: ", sink_sender_cursor(forwarder->sender)->label);
     g_clear_pointer(&forwarder->target, snapshot_free);
     return NULL;
 }
@@ -235,8 +235,8 @@ struct forwarder *forwarder_new(struct store *store, const struct destination *d
     forwarder->options.stopping = is_stopping;
     forwarder->options.notice = pass_notice;
     forwarder->options.context = forwarder;
-    forwarder->courier = courier_new(store, destination, &forwarder->options, error);
-    return forwarder->courier ? g_steal_pointer(&forwarder) : NULL;
+    forwarder->sender = sink_sender_new(store, destination, &forwarder->options, error);
+    return forwarder->sender ? g_steal_pointer(&forwarder) : NULL;
 }
 
 void forwarder_start(struct forwarder *forwarder)
@@ -247,7 +247,7 @@ void forwarder_start(struct forwarder *forwarder)
 bool forwarder_wait(struct forwarder *forwarder, struct forward_outcome *outcome, GError **error)
 {
     g_clear_pointer(&forwarder->thread, g_thread_join);
-    *outcome = courier_outcome(forwarder->courier);
+    *outcome = sink_sender_outcome(forwarder->sender);
     if (!forwarder->failure)
         return true;
     g_propagate_error(error, g_steal_pointer(&forwarder->failure));
@@ -260,7 +260,7 @@ void forwarder_free(struct forwarder *forwarder)
         return;
     forwarder->stop = true;
     g_clear_pointer(&forwarder->thread, g_thread_join);
-    courier_free(forwarder->courier);
+    sink_sender_free(forwarder->sender);
     g_clear_error(&forwarder->failure);
     g_free(forwarder);
 }

@@ -83,13 +83,13 @@ static void report_extra(struct merge *merge, const json_t *hit)
 }
 
 static bool compare_document(struct merge *merge, const json_t *hit, const struct event *record,
-                             const struct seal *seal, GError **error)
+                             const struct record_hashes *hashes, GError **error)
 {
     end_missing_run(merge);
     struct event attributed = *record;
     if (!history_attribute(merge->check->history, &attributed, error))
         return false;
-    const struct outgoing outgoing = { record, &attributed, seal, 0 };
+    const struct outgoing outgoing = { record, &attributed, hashes, 0 };
     g_autoptr(GString) keys = g_string_new(NULL);
     const enum likeness likeness = ocsf_compare(json_object_get(hit, "_source"), &outgoing, keys);
     const bool altered = likeness == LIKENESS_ALTERED;
@@ -104,8 +104,8 @@ static bool compare_document(struct merge *merge, const json_t *hit, const struc
     return true;
 }
 
-static enum visit look_for_record(struct event *record, const struct seal *seal, void *context,
-                                  GError **error)
+static enum visit look_for_record(struct event *record, const struct record_hashes *hashes,
+                                  void *context, GError **error)
 {
     struct merge *merge = context;
     const uint64_t index = event_index(record);
@@ -119,7 +119,7 @@ static enum visit look_for_record(struct event *record, const struct seal *seal,
             continue;
         }
         found = true;
-        if (!compare_document(merge, hit, record, seal, error))
+        if (!compare_document(merge, hit, record, hashes, error))
             return VISIT_FAIL;
     }
     if (!found && index < merge->check->forwarded)
@@ -136,7 +136,7 @@ static bool look_for_records(struct merge *merge, uint64_t end, GError **error)
     if (selection.end <= selection.first)
         return true;
     merge->next = selection.end;
-    return snapshot_scan_sealed(merge->check->snapshot, &selection, look_for_record, merge, error);
+    return snapshot_scan_hashed(merge->check->snapshot, &selection, look_for_record, merge, error);
 }
 
 /* A record whose place ends the page with an impostor may still come on the next one. */

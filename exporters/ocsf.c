@@ -125,12 +125,13 @@ static void write_actor(GString *out, const struct event *record)
     end_object(out, actor);
 }
 
-static void write_metadata(GString *out, const struct event *record, const struct seal *seal)
+static void write_metadata(GString *out, const struct event *record,
+                           const struct record_hashes *hashes)
 {
     const size_t metadata = begin_object(out, "metadata");
     g_string_append(out, OCSF_PRODUCT ",\"profiles\":[\"host\",\"security_control\"]");
-    write_hex(out, "uid", seal->leaf.bytes, HASH_SIZE);
-    write_text(out, "log_name", seal->origin);
+    write_hex(out, "uid", hashes->leaf.bytes, HASH_SIZE);
+    write_text(out, "log_name", hashes->origin);
     if (event_index(record) <= INT32_MAX)
         write_field(out, "sequence", record, FIELD_INDEX);
     write_time(out, "logged_time", record, FIELD_RECEIVED);
@@ -161,9 +162,9 @@ static void write_unmapped(GString *out, const struct outgoing *record)
         write_field(out, stored_key(id).text, record->stored, id);
     if (record->revision)
         write_number(out, "revision", (int64_t)record->revision);
-    write_text(out, "origin", record->seal->origin);
-    write_hex(out, "leaf", record->seal->leaf.bytes, HASH_SIZE);
-    write_hex(out, "chain", record->seal->chain.bytes, HASH_SIZE);
+    write_text(out, "origin", record->hashes->origin);
+    write_hex(out, "leaf", record->hashes->leaf.bytes, HASH_SIZE);
+    write_hex(out, "chain", record->hashes->chain.bytes, HASH_SIZE);
     write_key(out, "self_reported");
     g_string_append(out, is_self_report(record->stored) ? "true" : "false");
     end_object(out, unmapped);
@@ -184,7 +185,7 @@ void ocsf_append(GString *out, const struct outgoing *record)
     if (!is_self_report(attributed))
         write_verdict(out, attributed);
     write_actor(out, attributed);
-    write_metadata(out, attributed, record->seal);
+    write_metadata(out, attributed, record->hashes);
     write_unmapped(out, record);
     end_object(out, event);
 }

@@ -52,7 +52,7 @@ enum likeness ocsf_compare(json_t *document, const struct outgoing *record, GStr
                                 NULL); // a bad value differs below
     const json_int_t revision = json_integer_value(json_object_get(unmapped, "revision"));
     g_autoptr(GString) text = g_string_new(NULL);
-    ocsf_append(text, &(struct outgoing){ record->stored, &as_sent, record->seal,
+    ocsf_append(text, &(struct outgoing){ record->stored, &as_sent, record->hashes,
                                           (uint64_t)MAX(revision, 0) });
     g_autoptr(json_t) expected = json_loadb(text->str, text->len, 0, NULL);
     if (!json_equal(expected, document)) {

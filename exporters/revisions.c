@@ -4,7 +4,7 @@
 
 enum {
     TRACES_MAX = 4096, /* in one pass */
-    SEAL_GAP = 4096,   /* revisions nearer than this may share a block, so they share a scan */
+    HASH_GAP = 4096,   /* revisions nearer than this may share a block, so they share a scan */
 };
 
 struct search {
@@ -75,8 +75,8 @@ static uint64_t changed_at(const struct search *search, guint position)
     return g_array_index(search->changed, uint64_t, position);
 }
 
-static enum visit visit_if_changed(struct event *record, const struct seal *seal, void *context,
-                                   GError **error)
+static enum visit visit_if_changed(struct event *record, const struct record_hashes *hashes,
+                                   void *context, GError **error)
 {
     struct search *search = context;
     while (changed_at(search, search->sent) < event_index(record))
@@ -84,7 +84,8 @@ static enum visit visit_if_changed(struct event *record, const struct seal *seal
     if (changed_at(search, search->sent) != event_index(record))
         return VISIT_NEXT;
     struct event attributed = *record;
-    const struct outgoing revised = { record, &attributed, seal, snapshot_size(search->snapshot) };
+    const struct outgoing revised = { record, &attributed, hashes,
+                                      snapshot_size(search->snapshot) };
     return history_attribute(search->now, &attributed, error) &&
                    search->visit(&revised, search->context, error)
                ? VISIT_NEXT
@@ -97,12 +98,12 @@ static bool visit_changed(struct search *search, GError **error)
     selection_init(&selection);
     for (guint first = 0, end = 1; first < search->changed->len; first = end++) {
         while (end < search->changed->len &&
-               changed_at(search, end) - changed_at(search, end - 1) < SEAL_GAP)
+               changed_at(search, end) - changed_at(search, end - 1) < HASH_GAP)
             end++;
         selection.first = changed_at(search, first);
         selection.end = changed_at(search, end - 1) + 1;
         search->sent = first;
-        if (!snapshot_scan_sealed(search->snapshot, &selection, visit_if_changed, search, error))
+        if (!snapshot_scan_hashed(search->snapshot, &selection, visit_if_changed, search, error))
             return false;
     }
     return true;
@@ -117,7 +118,7 @@ bool revisions_visit(struct snapshot *snapshot, struct history *history,
         return false;
     if (use == TRACES_UNUSED || scope.sent == 0)
         return true;
-    g_autoptr(Source) past = source_as_of(history_source(history), scope.as_of);
+    g_autoptr(RecordSource) past = record_source_as_of(history_source(history), scope.as_of);
     g_autoptr(History) before = history_new(past);
     g_autoptr(GArray) changed = g_array_new(false, false, sizeof(uint64_t));
     struct search search = {

@@ -22,7 +22,7 @@ struct doubt {
     char *reason;
 };
 
-struct courier {
+struct sink_sender {
     const struct forward_options *options;
     struct sink *sink;
     struct sink_cursor *cursor;
@@ -30,7 +30,7 @@ struct courier {
     struct forward_outcome outcome;
 
     /* The batch, which holds records in log order, or one checkpoint. */
-    struct parcel parcels[BATCH_RECORDS];
+    struct sink_item items[BATCH_RECORDS];
     struct place places[BATCH_RECORDS];
     size_t count, bytes;
     uint64_t position; /* after the last record that was added */
@@ -42,90 +42,90 @@ struct courier {
     bool gave_up;
 };
 
-G_GNUC_PRINTF(2, 3) static void notify(const struct courier *courier, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void notify(const struct sink_sender *sender, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *line = g_strdup_printf("%s: %s", courier->state->label, text);
-    if (courier->options->notice)
-        courier->options->notice(line, courier->options->context);
+    g_autofree char *line = g_strdup_printf("%s: %s", sender->state->label, text);
+    if (sender->options->notice)
+        sender->options->notice(line, sender->options->context);
 }
 
-static bool is_stopping(const struct courier *courier)
+static bool is_stopping(const struct sink_sender *sender)
 {
-    return courier->options->stopping(courier->options->context);
+    return sender->options->stopping(sender->options->context);
 }
 
-bool courier_pause(const struct courier *courier, GTimeSpan span)
+bool sink_sender_pause(const struct sink_sender *sender, GTimeSpan span)
 {
     const int64_t end = g_get_monotonic_time() + span;
-    for (; span > 0 && !is_stopping(courier); span = end - g_get_monotonic_time())
+    for (; span > 0 && !is_stopping(sender); span = end - g_get_monotonic_time())
         g_usleep((gulong)MIN(span, stop_poll));
-    return !is_stopping(courier);
+    return !is_stopping(sender);
 }
 
-static void report_failure(struct courier *courier, const GError *cause)
+static void report_failure(struct sink_sender *sender, const GError *cause)
 {
     g_autofree char *message = g_utf8_make_valid(cause->message, -1);
-    if (g_strcmp0(message, courier->state->last_error) == 0 && courier->backoff.failures > 0)
+    if (g_strcmp0(message, sender->state->last_error) == 0 && sender->backoff.failures > 0)
         return;
-    if (courier->options->retry_for != 0)
-        notify(courier, "%s; trying again", message);
-    g_free(courier->state->last_error);
-    courier->state->last_error = g_steal_pointer(&message);
+    if (sender->options->retry_for != 0)
+        notify(sender, "%s; trying again", message);
+    g_free(sender->state->last_error);
+    sender->state->last_error = g_steal_pointer(&message);
     g_autoptr(GError) unsaved = NULL;
-    if (!sink_cursor_save(courier->cursor, &unsaved))
-        notify(courier, "%s", unsaved->message);
+    if (!sink_cursor_save(sender->cursor, &unsaved))
+        notify(sender, "%s", unsaved->message);
 }
 
 /* False if there is to be no other attempt. */
-static bool back_off(struct courier *courier, const GError *cause, GTimeSpan retry_after)
+static bool back_off(struct sink_sender *sender, const GError *cause, GTimeSpan retry_after)
 {
-    if (courier->gave_up || is_stopping(courier))
+    if (sender->gave_up || is_stopping(sender))
         return false;
-    report_failure(courier, cause);
+    report_failure(sender, cause);
     const int64_t now = g_get_monotonic_time();
-    if (courier->failing_since == 0)
-        courier->failing_since = now;
-    const GTimeSpan patience = courier->options->retry_for;
-    const GTimeSpan left = patience < 0 ? INT64_MAX : patience - (now - courier->failing_since);
-    const GTimeSpan wait = backoff_next(&courier->backoff, retry_after);
-    courier->gave_up = left <= retry_after;
-    return !courier->gave_up && courier_pause(courier, MIN(wait, left));
+    if (sender->failing_since == 0)
+        sender->failing_since = now;
+    const GTimeSpan patience = sender->options->retry_for;
+    const GTimeSpan left = patience < 0 ? INT64_MAX : patience - (now - sender->failing_since);
+    const GTimeSpan wait = backoff_next(&sender->backoff, retry_after);
+    sender->gave_up = left <= retry_after;
+    return !sender->gave_up && sink_sender_pause(sender, MIN(wait, left));
 }
 
-static void note_progress(struct courier *courier)
+static void note_progress(struct sink_sender *sender)
 {
-    courier->backoff = (struct backoff){ 0 };
-    courier->failing_since = 0;
+    sender->backoff = (struct backoff){ 0 };
+    sender->failing_since = 0;
 }
 
 /* One attempt at the first `*window` pending parcels. It halves the window if the sink asks. */
-static bool attempt_some(struct courier *courier, size_t *window, struct attempt *attempt,
+static bool attempt_some(struct sink_sender *sender, size_t *window, struct attempt *attempt,
                          GError **error)
 {
-    g_autofree struct parcel *tried = g_new(struct parcel, *window);
+    g_autofree struct sink_item *tried = g_new(struct sink_item, *window);
     size_t count = 0;
-    for (size_t i = 0; i < courier->count && count < *window; i++)
-        if (courier->parcels[i].fate == FATE_PENDING)
-            tried[count++] = courier->parcels[i];
+    for (size_t i = 0; i < sender->count && count < *window; i++)
+        if (sender->items[i].delivery == DELIVERY_PENDING)
+            tried[count++] = sender->items[i];
 
     g_autoptr(GError) cause = NULL;
-    const struct sink *sink = courier->sink;
+    const struct sink *sink = sender->sink;
     const bool settled = sink->type->deliver(sink->state, tried, count, attempt, &cause);
     const bool split = !settled && attempt->split;
-    if (split && count == 1 && tried->fate == FATE_PENDING) {
-        tried->fate = FATE_REFUSED;
+    if (split && count == 1 && tried->delivery == DELIVERY_PENDING) {
+        tried->delivery = DELIVERY_REFUSED;
         tried->refusal = g_strdup(cause->message);
     }
     for (size_t i = 0, taken = 0; taken < count; i++) {
-        if (courier->parcels[i].fate != FATE_PENDING)
+        if (sender->items[i].delivery != DELIVERY_PENDING)
             continue;
-        courier->parcels[i] = tried[taken++];
-        if (courier->parcels[i].fate == FATE_DELIVERED)
-            note_progress(courier);
+        sender->items[i] = tried[taken++];
+        if (sender->items[i].delivery == DELIVERY_ACCEPTED)
+            note_progress(sender);
     }
     if (split)
         *window = (count + 1) / 2;
@@ -136,56 +136,56 @@ static bool attempt_some(struct courier *courier, size_t *window, struct attempt
     return settled || split;
 }
 
-static size_t count_settled(const struct courier *courier)
+static size_t count_settled(const struct sink_sender *sender)
 {
     size_t settled = 0;
-    while (settled < courier->count && courier->parcels[settled].fate != FATE_PENDING)
+    while (settled < sender->count && sender->items[settled].delivery != DELIVERY_PENDING)
         settled++;
     return settled;
 }
 
-static bool deliver_batch(struct courier *courier, GError **error)
+static bool deliver_batch(struct sink_sender *sender, GError **error)
 {
-    for (size_t window = courier->count; count_settled(courier) < courier->count;) {
-        if (is_stopping(courier))
+    for (size_t window = sender->count; count_settled(sender) < sender->count;) {
+        if (is_stopping(sender))
             return fail(error, ERROR_FAILED, "stopped");
         struct attempt attempt = { 0 };
         g_autoptr(GError) cause = NULL;
-        if (!attempt_some(courier, &window, &attempt, &cause) &&
-            !back_off(courier, cause, attempt.retry_after))
+        if (!attempt_some(sender, &window, &attempt, &cause) &&
+            !back_off(sender, cause, attempt.retry_after))
             return fail(error, ERROR_FAILED, "%s", cause->message);
     }
     return true;
 }
 
-static void add_encoded(struct courier *courier, bool is_revisable)
+static void add_encoded(struct sink_sender *sender, bool is_revisable)
 {
-    const size_t size = courier->encoded->len;
-    courier->parcels[courier->count++] =
-        (struct parcel){ .bytes = { g_memdup2(courier->encoded->str, size + 1), size },
-                         .is_revisable = is_revisable };
-    courier->bytes += size;
-    g_string_truncate(courier->encoded, 0);
+    const size_t size = sender->encoded->len;
+    sender->items[sender->count++] =
+        (struct sink_item){ .bytes = { g_memdup2(sender->encoded->str, size + 1), size },
+                            .is_revisable = is_revisable };
+    sender->bytes += size;
+    g_string_truncate(sender->encoded, 0);
 }
 
-static void empty_batch(struct courier *courier)
+static void empty_batch(struct sink_sender *sender)
 {
-    for (size_t i = 0; i < courier->count; i++) {
-        g_free((void *)courier->parcels[i].bytes.at);
-        g_free(courier->parcels[i].refusal);
+    for (size_t i = 0; i < sender->count; i++) {
+        g_free((void *)sender->items[i].bytes.at);
+        g_free(sender->items[i].refusal);
     }
-    courier->count = courier->bytes = 0;
+    sender->count = sender->bytes = 0;
 }
 
-static const char *refusal_of(const struct parcel *parcel)
+static const char *refusal_of(const struct sink_item *item)
 {
-    return parcel->refusal ? parcel->refusal : "refused";
+    return item->refusal ? item->refusal : "refused";
 }
 
-static void move_past(struct courier *courier, struct place place)
+static void move_past(struct sink_sender *sender, struct place place)
 {
-    courier->state->next = place.index + 1;
-    courier->state->last_received = place.received;
+    sender->state->next = place.index + 1;
+    sender->state->last_received = place.received;
 }
 
 static void doubt_clear(void *doubt)
@@ -194,159 +194,159 @@ static void doubt_clear(void *doubt)
 }
 
 /* The sink has accepted something, so what it refused before was at fault itself. */
-static void trust_sink(struct courier *courier)
+static void trust_sink(struct sink_sender *sender)
 {
-    for (guint i = 0; i < courier->doubted->len; i++) {
-        const struct doubt *doubt = &g_array_index(courier->doubted, struct doubt, i);
-        notify(courier, "record %" PRIu64 " is set aside: %s", doubt->place.index, doubt->reason);
-        sink_cursor_set_aside(courier->cursor, doubt->place.index, doubt->reason);
-        move_past(courier, doubt->place);
-        courier->outcome.set_aside++;
+    for (guint i = 0; i < sender->doubted->len; i++) {
+        const struct doubt *doubt = &g_array_index(sender->doubted, struct doubt, i);
+        notify(sender, "record %" PRIu64 " is set aside: %s", doubt->place.index, doubt->reason);
+        sink_cursor_set_aside(sender->cursor, doubt->place.index, doubt->reason);
+        move_past(sender, doubt->place);
+        sender->outcome.set_aside++;
     }
-    g_array_set_size(courier->doubted, 0);
+    g_array_set_size(sender->doubted, 0);
 }
 
-static bool save_progress(struct courier *courier, bool recovered, GError **error)
+static bool save_progress(struct sink_sender *sender, bool recovered, GError **error)
 {
-    if (recovered && courier->state->last_error) {
-        g_clear_pointer(&courier->state->last_error, g_free);
-        notify(courier, "delivering again");
+    if (recovered && sender->state->last_error) {
+        g_clear_pointer(&sender->state->last_error, g_free);
+        notify(sender, "delivering again");
     }
-    return sink_cursor_save(courier->cursor, error);
+    return sink_cursor_save(sender->cursor, error);
 }
 
-static void note_revision(struct courier *courier, size_t position)
+static void note_revision(struct sink_sender *sender, size_t position)
 {
-    const struct parcel *parcel = &courier->parcels[position];
-    if (parcel->fate == FATE_REFUSED)
-        notify(courier, "record %" PRIu64 " keeps its earlier attribution there: %s",
-               courier->places[position].index, refusal_of(parcel));
+    const struct sink_item *item = &sender->items[position];
+    if (item->delivery == DELIVERY_REFUSED)
+        notify(sender, "record %" PRIu64 " keeps its earlier attribution there: %s",
+               sender->places[position].index, refusal_of(item));
     else
-        courier->outcome.revised++;
+        sender->outcome.revised++;
 }
 
-bool courier_flush(struct courier *courier, GError **error)
+bool sink_sender_flush(struct sink_sender *sender, GError **error)
 {
-    const bool settled = deliver_batch(courier, error);
-    const uint64_t before = courier->state->next;
-    const size_t count = count_settled(courier);
+    const bool settled = deliver_batch(sender, error);
+    const uint64_t before = sender->state->next;
+    const size_t count = count_settled(sender);
     for (size_t i = 0; i < count; i++) {
-        if (courier->places[i].is_revision) {
-            note_revision(courier, i);
+        if (sender->places[i].is_revision) {
+            note_revision(sender, i);
             continue;
         }
-        if (courier->parcels[i].fate == FATE_REFUSED) {
-            const struct doubt doubt = { courier->places[i],
-                                         g_strdup(refusal_of(&courier->parcels[i])) };
-            g_array_append_val(courier->doubted, doubt);
+        if (sender->items[i].delivery == DELIVERY_REFUSED) {
+            const struct doubt doubt = { sender->places[i],
+                                         g_strdup(refusal_of(&sender->items[i])) };
+            g_array_append_val(sender->doubted, doubt);
             continue;
         }
-        trust_sink(courier);
-        move_past(courier, courier->places[i]);
-        courier->outcome.delivered++;
+        trust_sink(sender);
+        move_past(sender, sender->places[i]);
+        sender->outcome.delivered++;
     }
-    empty_batch(courier);
-    if (courier->state->next > before && !save_progress(courier, settled, settled ? error : NULL))
+    empty_batch(sender);
+    if (sender->state->next > before && !save_progress(sender, settled, settled ? error : NULL))
         return false;
     return settled &&
-           (courier->doubted->len < DOUBTED_MAX ||
+           (sender->doubted->len < DOUBTED_MAX ||
             fail(error, ERROR_FAILED, "the sink refuses every record, so none is set aside: %s",
-                 g_array_index(courier->doubted, struct doubt, 0).reason));
+                 g_array_index(sender->doubted, struct doubt, 0).reason));
 }
 
-bool courier_add(struct courier *courier, const struct outgoing *record, GError **error)
+bool sink_sender_add(struct sink_sender *sender, const struct outgoing *record, GError **error)
 {
-    courier->sink->type->encode(courier->sink->state, courier->encoded, record);
-    courier->places[courier->count] =
+    sender->sink->type->encode(sender->sink->state, sender->encoded, record);
+    sender->places[sender->count] =
         (struct place){ event_index(record->stored), event_number(record->stored, FIELD_RECEIVED),
                         record->revision != 0 };
     if (!record->revision)
-        courier->position = event_index(record->stored) + 1;
-    add_encoded(courier, outgoing_is_revisable(record));
-    return (courier->count < BATCH_RECORDS && courier->bytes < BATCH_BYTES) ||
-           courier_flush(courier, error);
+        sender->position = event_index(record->stored) + 1;
+    add_encoded(sender, outgoing_is_revisable(record));
+    return (sender->count < BATCH_RECORDS && sender->bytes < BATCH_BYTES) ||
+           sink_sender_flush(sender, error);
 }
 
-bool courier_send_checkpoint(struct courier *courier, const struct outgoing_checkpoint *checkpoint,
-                             GError **error)
+bool sink_sender_send_checkpoint(struct sink_sender *sender,
+                                 const struct outgoing_checkpoint *checkpoint, GError **error)
 {
-    if (!courier_flush(courier, error))
+    if (!sink_sender_flush(sender, error))
         return false;
-    courier->sink->type->encode_checkpoint(courier->sink->state, courier->encoded, checkpoint);
-    add_encoded(courier, false);
+    sender->sink->type->encode_checkpoint(sender->sink->state, sender->encoded, checkpoint);
+    add_encoded(sender, false);
     const bool delivered =
-        deliver_batch(courier, error) &&
-        (courier->parcels->fate == FATE_DELIVERED ||
+        deliver_batch(sender, error) &&
+        (sender->items->delivery == DELIVERY_ACCEPTED ||
          fail(error, ERROR_FAILED, "the sink refuses %s: %s",
-              courier->doubted->len > 0 ? "records and checkpoints alike, so none is set aside"
-                                        : "the checkpoint",
-              refusal_of(courier->parcels)));
-    empty_batch(courier);
+              sender->doubted->len > 0 ? "records and checkpoints alike, so none is set aside"
+                                       : "the checkpoint",
+              refusal_of(sender->items)));
+    empty_batch(sender);
     if (!delivered)
         return false;
-    trust_sink(courier);
-    courier->state->checkpointed = checkpoint->size;
-    return save_progress(courier, true, error);
+    trust_sink(sender);
+    sender->state->checkpointed = checkpoint->size;
+    return save_progress(sender, true, error);
 }
 
-bool courier_recover(struct courier *courier, const GError *cause)
+bool sink_sender_recover(struct sink_sender *sender, const GError *cause)
 {
-    empty_batch(courier);
-    g_array_set_size(courier->doubted, 0);
-    courier->position = courier->state->next;
-    return back_off(courier, cause, 0);
+    empty_batch(sender);
+    g_array_set_size(sender->doubted, 0);
+    sender->position = sender->state->next;
+    return back_off(sender, cause, 0);
 }
 
-const struct cursor_state *courier_cursor(const struct courier *courier)
+const struct cursor_state *sink_sender_cursor(const struct sink_sender *sender)
 {
-    return courier->state;
+    return sender->state;
 }
 
-struct forward_outcome courier_outcome(const struct courier *courier)
+struct forward_outcome sink_sender_outcome(const struct sink_sender *sender)
 {
-    return courier->outcome;
+    return sender->outcome;
 }
 
-bool courier_takes_revisions(const struct courier *courier)
+bool sink_sender_takes_revisions(const struct sink_sender *sender)
 {
-    const struct sink *sink = courier->sink;
+    const struct sink *sink = sender->sink;
     return !sink->type->omits_attribution || !sink->type->omits_attribution(sink->state);
 }
 
-uint64_t courier_position(const struct courier *courier)
+uint64_t sink_sender_position(const struct sink_sender *sender)
 {
-    return courier->position;
+    return sender->position;
 }
 
-struct courier *courier_new(struct store *store, const struct destination *destination,
-                            const struct forward_options *options, GError **error)
+struct sink_sender *sink_sender_new(struct store *store, const struct destination *destination,
+                                    const struct forward_options *options, GError **error)
 {
-    g_autoptr(Courier) courier = g_new0(struct courier, 1);
-    courier->options = options;
-    courier->encoded = g_string_new(NULL);
-    courier->doubted = g_array_new(false, false, sizeof(struct doubt));
-    g_array_set_clear_func(courier->doubted, doubt_clear);
-    courier->sink = sink_open(destination, options->stopping, options->context, error);
-    if (!courier->sink)
+    g_autoptr(SinkSender) sender = g_new0(struct sink_sender, 1);
+    sender->options = options;
+    sender->encoded = g_string_new(NULL);
+    sender->doubted = g_array_new(false, false, sizeof(struct doubt));
+    g_array_set_clear_func(sender->doubted, doubt_clear);
+    sender->sink = sink_open(destination, options->stopping, options->context, error);
+    if (!sender->sink)
         return NULL;
     g_autofree char *label = destination_label(destination);
     const char *key = destination->name ? destination->name : destination->url;
-    courier->cursor = sink_cursor_open(store, key, label, error);
-    if (!courier->cursor)
+    sender->cursor = sink_cursor_open(store, key, label, error);
+    if (!sender->cursor)
         return NULL;
-    courier->state = sink_cursor_state(courier->cursor);
-    courier->position = courier->state->next;
-    return g_steal_pointer(&courier);
+    sender->state = sink_cursor_state(sender->cursor);
+    sender->position = sender->state->next;
+    return g_steal_pointer(&sender);
 }
 
-void courier_free(struct courier *courier)
+void sink_sender_free(struct sink_sender *sender)
 {
-    if (!courier)
+    if (!sender)
         return;
-    empty_batch(courier);
-    sink_close(courier->sink);
-    sink_cursor_close(courier->cursor);
-    g_array_unref(courier->doubted);
-    g_string_free(courier->encoded, true);
-    g_free(courier);
+    empty_batch(sender);
+    sink_close(sender->sink);
+    sink_cursor_close(sender->cursor);
+    g_array_unref(sender->doubted);
+    g_string_free(sender->encoded, true);
+    g_free(sender);
 }

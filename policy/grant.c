@@ -5,7 +5,7 @@ typedef enum match matcher(const struct location *pattern, const struct location
 struct request request_of(const struct event *event)
 {
     struct request request = {
-        .operation = subject_of(event_text(event, FIELD_OPERATION)),
+        .operation = text_part_of(event_text(event, FIELD_OPERATION)),
         .effect = (enum effect)event_number(event, FIELD_EFFECT),
         .resource = location_of(event_text(event, FIELD_RESOURCE)),
         .recipient = location_of(event_text(event, FIELD_RECIPIENT)),

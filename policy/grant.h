@@ -9,7 +9,7 @@
 struct grant {
     json_t *document;
     const char *id;
-    struct subject operation; /* a glob, with a NUL after it */
+    struct text_part operation; /* a glob, with a NUL after it */
     uint32_t effects; /* EFFECT_BIT of all that it covers; without `effects`, even the unknown */
     struct pattern_list resources;
     struct pattern_list recipients;
@@ -26,7 +26,7 @@ struct grant {
 /* What an event asks for, taken apart once for any number of grants. It borrows the event's texts.
  */
 struct request {
-    struct subject operation;
+    struct text_part operation;
     enum effect effect;
     struct location resource;
     struct location recipient;

@@ -14,37 +14,37 @@ static const struct {
     { "postgresql", "5432" }, { "mysql", "3306" }, { "redis", "6379" }, { "mongodb", "27017" },
 };
 
-static bool subject_is(struct subject subject, const char *text)
+static bool text_part_is(struct text_part input, const char *text)
 {
-    return subject.text && subject.size == strlen(text) &&
-           memcmp(subject.text, text, subject.size) == 0;
+    return input.text && input.size == strlen(text) && memcmp(input.text, text, input.size) == 0;
 }
 
-static struct subject usual_port(struct subject scheme)
+static struct text_part usual_port(struct text_part scheme)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(usual_ports); i++)
-        if (subject_is(scheme, usual_ports[i].scheme))
-            return (struct subject){ usual_ports[i].port, strlen(usual_ports[i].port), false };
-    return (struct subject){ 0 };
+        if (text_part_is(scheme, usual_ports[i].scheme))
+            return (struct text_part){ usual_ports[i].port, strlen(usual_ports[i].port), false };
+    return (struct text_part){ 0 };
 }
 
 /* The CONTAINER of CONTAINER@HOST, whose text is NULL if there is none. */
-static struct subject container_of(const struct location *location)
+static struct text_part container_of(const struct location *location)
 {
-    const struct subject host = location->host;
+    const struct text_part host = location->host;
     const char *mark = location->scheme.text ? memchr(host.text, '@', host.size) : NULL;
     if (!mark || !url_may_name_container(location->scheme.text) ||
         memchr(host.text, '\\', host.size))
-        return (struct subject){ 0 };
-    return part_of(host, host.text, mark);
+        return (struct text_part){ 0 };
+    return text_part_within(host, host.text, mark);
 }
 
-static struct subject host_without_container(const struct location *location)
+static struct text_part host_without_container(const struct location *location)
 {
-    const struct subject host = location->host;
-    const struct subject container = container_of(location);
-    return container.text ? part_of(host, host.text + container.size + 1, host.text + host.size)
-                          : host;
+    const struct text_part host = location->host;
+    const struct text_part container = container_of(location);
+    return container.text
+               ? text_part_within(host, host.text + container.size + 1, host.text + host.size)
+               : host;
 }
 
 bool pattern_compile(const char *text, struct arena *arena, struct location *pattern,
@@ -64,7 +64,7 @@ bool pattern_compile(const char *text, struct arena *arena, struct location *pat
 
 static bool matches_anything(const struct location *pattern)
 {
-    return !pattern->scheme.text && subject_is(pattern->path, "**");
+    return !pattern->scheme.text && text_part_is(pattern->path, "**");
 }
 
 static enum match match_host(const struct location *pattern, const struct location *location)
@@ -79,7 +79,7 @@ static enum match match_host(const struct location *pattern, const struct locati
 /* A host that ends in `**` runs on over the port. */
 static bool admits_any_port(const struct location *pattern)
 {
-    const struct subject host = pattern->host;
+    const struct text_part host = pattern->host;
     return !pattern->port.text && host.size >= 2 && memcmp(host.text + host.size - 2, "**", 2) == 0;
 }
 
@@ -87,7 +87,7 @@ static enum match match_port(const struct location *pattern, const struct locati
 {
     if ((!pattern->port.text && !url->port.text) || admits_any_port(pattern))
         return MATCH_YES;
-    const struct subject usual = usual_port(url->scheme);
+    const struct text_part usual = usual_port(url->scheme);
     return glob_match(pattern->port.text ? pattern->port : usual, GLOB_TEXT,
                       url->port.text ? url->port : usual);
 }
@@ -99,7 +99,7 @@ static enum match both(enum match left, enum match right)
 
 /* Only URLs lose their dot segments, and not after a # in a key. Any other `..` may lead out of the
  * pattern. */
-static bool climbs(struct subject path)
+static bool climbs(struct text_part path)
 {
     const char *end = path.text + path.size;
     for (const char *at = path.text; (at = memchr(at, '.', (size_t)(end - at))) != NULL; at++)
@@ -119,10 +119,10 @@ static enum match match_path(const struct location *pattern, const struct locati
 /* A pattern without a container is for the whole account. A URL without one may have lost it. */
 static enum match match_container(const struct location *pattern, const struct location *url)
 {
-    const struct subject wanted = container_of(pattern);
+    const struct text_part wanted = container_of(pattern);
     if (!wanted.text)
         return MATCH_YES;
-    const struct subject container = container_of(url);
+    const struct text_part container = container_of(url);
     return container.text ? glob_match(wanted, GLOB_TEXT, container) : MATCH_UNKNOWN;
 }
 
@@ -144,7 +144,7 @@ static enum match match_url(const struct location *pattern, const struct locatio
 /* Whether removed text stands where a URL would have its scheme. */
 static bool may_be_url(const struct location *location)
 {
-    return subject_marker_at(location->path, scheme_size(location->path.text)) > 0;
+    return text_part_marker_at(location->path, scheme_size(location->path.text)) > 0;
 }
 
 enum match pattern_match(const struct location *pattern, const struct location *location)
@@ -177,18 +177,18 @@ enum match pattern_admits_tunnel(const struct location *pattern, const struct lo
         return both(host, glob_match(pattern->port, GLOB_TEXT, tunnel->port));
     bool port_is_known = false;
     for (size_t i = 0; i < G_N_ELEMENTS(usual_ports); i++) {
-        const struct subject scheme = { usual_ports[i].scheme, strlen(usual_ports[i].scheme),
-                                        false };
+        const struct text_part scheme = { usual_ports[i].scheme, strlen(usual_ports[i].scheme),
+                                          false };
         if (glob_match(pattern->scheme, GLOB_TEXT, scheme) == MATCH_NO)
             continue;
-        if (subject_is(tunnel->port, usual_ports[i].port))
+        if (text_part_is(tunnel->port, usual_ports[i].port))
             return host;
         port_is_known = true;
     }
     return port_is_known ? MATCH_NO : both(host, MATCH_UNKNOWN);
 }
 
-static bool containers_may_overlap(struct subject left, struct subject right)
+static bool containers_may_overlap(struct text_part left, struct text_part right)
 {
     return !left.text || !right.text || globs_may_overlap(left, right, GLOB_TEXT);
 }

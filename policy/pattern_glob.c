@@ -12,12 +12,12 @@ struct places {
     uint16_t at[GLOB_MAX_BYTES + 1];
 };
 
-static bool is_star(struct subject glob, size_t place)
+static bool is_star(struct text_part glob, size_t place)
 {
     return place < glob.size && glob.text[place] == '*';
 }
 
-static bool crosses_anything(struct subject glob, enum glob_syntax syntax, size_t place)
+static bool crosses_anything(struct text_part glob, enum glob_syntax syntax, size_t place)
 {
     return is_star(glob, place) && (syntax == GLOB_TEXT || is_star(glob, place + 1));
 }
@@ -34,7 +34,7 @@ static bool same_byte(char left, char right, enum glob_syntax syntax)
 }
 
 /* Stars may match nothing, so whatever reaches them also reaches the place after them. */
-static void reach(struct places *places, struct subject glob, size_t place)
+static void add_place(struct places *places, struct text_part glob, size_t place)
 {
     if (places->count > 0 && place <= places->at[places->count - 1])
         return;
@@ -46,7 +46,7 @@ static void reach(struct places *places, struct subject glob, size_t place)
     places->at[places->count++] = (uint16_t)place;
 }
 
-static void read_byte(struct subject glob, enum glob_syntax syntax, char byte,
+static void read_byte(struct text_part glob, enum glob_syntax syntax, char byte,
                       const struct places *from, struct places *to)
 {
     const bool separates = byte == separator_of(syntax);
@@ -54,9 +54,9 @@ static void read_byte(struct subject glob, enum glob_syntax syntax, char byte,
         const size_t place = from->at[i];
         if (is_star(glob, place)) {
             if (!separates || crosses_anything(glob, syntax, place))
-                reach(to, glob, place);
+                add_place(to, glob, place);
         } else if (place < glob.size && same_byte(glob.text[place], byte, syntax)) {
-            reach(to, glob, place + 1);
+            add_place(to, glob, place + 1);
         }
     }
 }
@@ -67,34 +67,34 @@ enum assumption {
     ASSUME_BEST,  /* it is just what the glob wants next */
 };
 
-static void read_marker(struct subject glob, enum glob_syntax syntax, enum assumption assumption,
+static void read_marker(struct text_part glob, enum glob_syntax syntax, enum assumption assumption,
                         const struct places *from, struct places *to)
 {
     if (assumption == ASSUME_BEST) {
         for (size_t place = from->at[0]; place <= glob.size; place++)
-            reach(to, glob, place);
+            add_place(to, glob, place);
         return;
     }
     for (size_t i = 0; i < from->count; i++)
         if (crosses_anything(glob, syntax, from->at[i]))
-            reach(to, glob, from->at[i]);
+            add_place(to, glob, from->at[i]);
 }
 
-static bool accepts(struct subject glob, enum glob_syntax syntax, struct subject subject,
+static bool accepts(struct text_part glob, enum glob_syntax syntax, struct text_part input,
                     enum assumption assumption)
 {
     struct places sets[2] UNZEROED;
     struct places *from = &sets[0];
     from->count = 0;
-    reach(from, glob, 0);
-    for (size_t at = 0; at < subject.size && from->count > 0;) {
+    add_place(from, glob, 0);
+    for (size_t at = 0; at < input.size && from->count > 0;) {
         struct places *to = from == &sets[0] ? &sets[1] : &sets[0];
         to->count = 0;
-        const size_t marker = subject_marker_at(subject, at);
+        const size_t marker = text_part_marker_at(input, at);
         if (marker > 0)
             read_marker(glob, syntax, assumption, from, to);
         else
-            read_byte(glob, syntax, subject.text[at], from, to);
+            read_byte(glob, syntax, input.text[at], from, to);
         at += MAX(marker, 1);
         from = to;
     }
@@ -102,55 +102,55 @@ static bool accepts(struct subject glob, enum glob_syntax syntax, struct subject
 }
 
 /* Takes off both the text before the glob's first star and after its last. False if it differs. */
-static bool strip_literal_ends(struct subject *glob, enum glob_syntax syntax,
-                               struct subject *subject)
+static bool strip_literal_ends(struct text_part *glob, enum glob_syntax syntax,
+                               struct text_part *input)
 {
-    const size_t most = MIN(glob->size, subject->size);
+    const size_t most = MIN(glob->size, input->size);
     size_t head = 0;
     for (; head < most && glob->text[head] != '*'; head++)
-        if (!same_byte(glob->text[head], subject->text[head], syntax))
+        if (!same_byte(glob->text[head], input->text[head], syntax))
             return false;
     size_t tail = 0;
     for (; head + tail < most && glob->text[glob->size - 1 - tail] != '*'; tail++)
-        if (!same_byte(glob->text[glob->size - 1 - tail], subject->text[subject->size - 1 - tail],
+        if (!same_byte(glob->text[glob->size - 1 - tail], input->text[input->size - 1 - tail],
                        syntax))
             return false;
     if (most > 0) {
-        *glob = (struct subject){ glob->text + head, glob->size - head - tail, false };
-        *subject = (struct subject){ subject->text + head, subject->size - head - tail, false };
+        *glob = (struct text_part){ glob->text + head, glob->size - head - tail, false };
+        *input = (struct text_part){ input->text + head, input->size - head - tail, false };
     }
     return true;
 }
 
 /* Nearly every glob is literal text around at most one wildcard. */
-static bool accepts_unmarked(struct subject glob, enum glob_syntax syntax, struct subject subject)
+static bool accepts_unmarked(struct text_part glob, enum glob_syntax syntax, struct text_part input)
 {
-    if (!strip_literal_ends(&glob, syntax, &subject))
+    if (!strip_literal_ends(&glob, syntax, &input))
         return false;
     if (glob.size == 0)
-        return subject.size == 0;
+        return input.size == 0;
     if (glob.size > 2 || !is_star(glob, 0) || !is_star(glob, glob.size - 1))
-        return accepts(glob, syntax, subject, ASSUME_WORST);
-    return subject.size == 0 || crosses_anything(glob, syntax, 0) ||
-           !memchr(subject.text, separator_of(syntax), subject.size);
+        return accepts(glob, syntax, input, ASSUME_WORST);
+    return input.size == 0 || crosses_anything(glob, syntax, 0) ||
+           !memchr(input.text, separator_of(syntax), input.size);
 }
 
-enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject)
+enum match glob_match(struct text_part glob, enum glob_syntax syntax, struct text_part input)
 {
     g_assert(glob.size <= GLOB_MAX_BYTES);
-    if (!subject.has_marker)
-        return accepts_unmarked(glob, syntax, subject) ? MATCH_YES : MATCH_NO;
-    if (accepts(glob, syntax, subject, ASSUME_WORST))
+    if (!input.has_marker)
+        return accepts_unmarked(glob, syntax, input) ? MATCH_YES : MATCH_NO;
+    if (accepts(glob, syntax, input, ASSUME_WORST))
         return MATCH_YES;
-    return accepts(glob, syntax, subject, ASSUME_BEST) ? MATCH_UNKNOWN : MATCH_NO;
+    return accepts(glob, syntax, input, ASSUME_BEST) ? MATCH_UNKNOWN : MATCH_NO;
 }
 
-static bool has_star(struct subject glob)
+static bool has_star(struct text_part glob)
 {
     return glob.size > 0 && memchr(glob.text, '*', glob.size);
 }
 
-bool globs_may_overlap(struct subject left, struct subject right, enum glob_syntax syntax)
+bool globs_may_overlap(struct text_part left, struct text_part right, enum glob_syntax syntax)
 {
     if (!has_star(left))
         return glob_match(right, syntax, left) != MATCH_NO;

@@ -22,7 +22,7 @@ enum glob_syntax {
     GLOB_HOST, /* a dot; and case is ignored */
 };
 
-enum match glob_match(struct subject glob, enum glob_syntax syntax, struct subject subject);
+enum match glob_match(struct text_part glob, enum glob_syntax syntax, struct text_part input);
 
 /* False only if no text matches both. */
-bool globs_may_overlap(struct subject left, struct subject right, enum glob_syntax syntax);
+bool globs_may_overlap(struct text_part left, struct text_part right, enum glob_syntax syntax);

@@ -39,7 +39,7 @@ static bool read_grant(json_t *document, struct arena *arena, struct grant *gran
     *grant = (struct grant){
         .document = document,
         .id = json_text_at(document, "id"),
-        .operation = subject_of(json_text_at(document, "operation")),
+        .operation = text_part_of(json_text_at(document, "operation")),
         .effects = read_effects(json_object_get(document, "effects")),
         .approval = json_is_true(json_object_get(document, "approval")),
         .private_hosts = json_is_true(json_object_get(document, "private")),
@@ -133,7 +133,7 @@ struct template *template_from_json(json_t *document, GError **error)
     self->owner = json_text_at(document, "owner");
     self->purpose = json_text_at(document, "purpose");
     self->max_seconds = json_integer_value(json_object_get(document, "max_seconds"));
-    self->grants_by_id = text_table_new(NULL, NULL);
+    self->grants_by_id = string_map_new(NULL, NULL);
     if (!read_grants(self, "grants", &self->grants, &self->grant_count, error) ||
         !read_grants(self, "eligible", &self->eligible, &self->eligible_count, error) ||
         !index_grants(self, error) || !read_rules(self, error))

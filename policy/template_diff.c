@@ -46,7 +46,7 @@ static void diff_grants(json_t *changes, const struct template *from, const stru
 /* The entries of `list` that `other` lacks, as a new array. */
 static json_t *entries_only_in(const json_t *list, const json_t *other)
 {
-    g_autoptr(GHashTable) others = text_table_new(free, NULL);
+    g_autoptr(GHashTable) others = string_map_new(free, NULL);
     size_t i = 0;
     json_t *entry = NULL;
     json_array_foreach(other, i, entry)

@@ -26,7 +26,7 @@ static json_t *load(const char *text, size_t size, GError **error)
 static bool holds_secret(struct secrets *secrets, const char *text)
 {
     g_autoptr(GString) copy = g_string_new(text);
-    return secrets_replace(secrets, copy, survey_text(copy->str, copy->len));
+    return secrets_replace(secrets, copy, text_signs(copy->str, copy->len));
 }
 
 /* On finding one, leaves `place` at it. jansson bounds the depth. */

@@ -4,14 +4,14 @@
 #include "query/filter/plan.h"
 
 struct history {
-    struct source *source;
-    struct directory *directory;
+    struct record_source *source;
+    struct attribution_cache *cache;
 };
 
-struct history *history_new(struct source *source)
+struct history *history_new(struct record_source *source)
 {
     struct history *history = g_new(struct history, 1);
-    *history = (struct history){ .source = source, .directory = directory_new(source) };
+    *history = (struct history){ .source = source, .cache = attribution_cache_new(source) };
     return history;
 }
 
@@ -19,27 +19,27 @@ void history_free(struct history *history)
 {
     if (!history)
         return;
-    directory_free(history->directory);
+    attribution_cache_free(history->cache);
     g_free(history);
 }
 
-struct source *history_source(const struct history *history)
+struct record_source *history_source(const struct history *history)
 {
     return history->source;
 }
 
 bool history_attribute(struct history *history, struct event *record, GError **error)
 {
-    return attribute(history->directory, record, ATTRIBUTED_FIELDS, error);
+    return attribute(history->cache, record, ATTRIBUTED_FIELDS, error);
 }
 
 bool history_trace_use(struct history *history, enum trace_use *use, GError **error)
 {
-    return directory_trace_use(history->directory, use, error);
+    return attribution_cache_trace_use(history->cache, use, error);
 }
 
 struct scan {
-    struct directory *directory;
+    struct attribution_cache *cache;
     const struct scan_request *request;
     field_set attributed; /* to fill in */
     record_visitor *visit;
@@ -57,7 +57,7 @@ static bool is_of_run(const struct event *record)
 static enum visit visit_if_matching(struct event *record, void *context, GError **error)
 {
     struct scan *scan = context;
-    if (!attribute(scan->directory, record, scan->attributed, error))
+    if (!attribute(scan->cache, record, scan->attributed, error))
         return VISIT_FAIL;
     if ((scan->request->of_runs && !is_of_run(record)) ||
         !filter_matches(scan->request->filter, record))
@@ -94,7 +94,7 @@ static void leave_out_plain_spans(struct selection *selection)
 static bool scan_selection(struct history *history, struct scan *scan,
                            const struct selection *selection, GError **error)
 {
-    struct ancestry_cache *ancestries = directory_ancestries(history->directory);
+    struct ancestry_cache *ancestries = attribution_cache_ancestries(history->cache);
     const struct selection *outer = ancestry_cache_expect(ancestries, selection);
     const bool scanned =
         (!scan->reads_spans || ancestry_cache_prefetch(ancestries, error)) &&
@@ -119,7 +119,7 @@ static bool scan_ranges(struct history *history, struct scan *scan,
 }
 
 static bool run_scan(struct history *history, const struct scan_request *request,
-                     struct lookalikes *alike, record_visitor *visit, void *context, GError **error)
+                     struct row_group *rows, record_visitor *visit, void *context, GError **error)
 {
     enum trace_use use = TRACES_UNUSED;
     if (!history_trace_use(history, &use, error))
@@ -128,7 +128,7 @@ static bool run_scan(struct history *history, const struct scan_request *request
     const field_set wanted = request->wanted | filter_fields(request->filter) |
                              (use == TRACES_UNUSED ? 0 : request->wanted_of_traces) |
                              (has_spans ? FIELD_BIT(FIELD_KIND) : 0);
-    struct scan scan = { history->directory,
+    struct scan scan = { history->cache,
                          request,
                          wanted & attributed_fields(use),
                          visit,
@@ -136,7 +136,7 @@ static bool run_scan(struct history *history, const struct scan_request *request
                          .reads_spans = use == TRACES_OF_SPANS && (wanted & ATTRIBUTED_FIELDS) };
     g_auto(Selection) selection;
     selection_init(&selection);
-    selection.alike = alike;
+    selection.rows = rows;
     select_fields(&selection, wanted, request->fallback, use);
     if (!plan_selection(history->source, use, request->filter, &selection, error))
         return false;
@@ -158,30 +158,29 @@ bool history_scan(struct history *history, const struct filter *filter, field_se
     return history_scan_as(history, &request, visit, context, error);
 }
 
-struct survey_scan {
-    struct lookalikes alike; /* stays empty with a source that merges nothing */
-    lookalike_visitor *visit;
+struct group_scan_scan {
+    struct row_group rows; /* stays empty with a source that merges nothing */
+    row_group_visitor *visit;
     void *context;
 };
 
-static enum visit visit_lookalikes(struct event *record, void *context,
-                                   GError **error G_GNUC_UNUSED)
+static enum visit visit_row_group(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct survey_scan *survey = context;
-    const struct lookalikes alone = { 1, event_index(record) };
-    return survey->visit(record, survey->alike.count > 0 ? survey->alike : alone, survey->context);
+    const struct group_scan_scan *scan = context;
+    const struct row_group alone = { 1, event_index(record) };
+    return scan->visit(record, scan->rows.count > 0 ? scan->rows : alone, scan->context);
 }
 
-bool history_survey_as(struct history *history, const struct scan_request *request,
-                       lookalike_visitor *visit, void *context, GError **error)
+bool history_scan_groups_as(struct history *history, const struct scan_request *request,
+                            row_group_visitor *visit, void *context, GError **error)
 {
-    struct survey_scan survey = { .visit = visit, .context = context };
-    return run_scan(history, request, &survey.alike, visit_lookalikes, &survey, error);
+    struct group_scan_scan scan = { .visit = visit, .context = context };
+    return run_scan(history, request, &scan.rows, visit_row_group, &scan, error);
 }
 
-bool history_survey(struct history *history, const struct filter *filter, field_set wanted,
-                    lookalike_visitor *visit, void *context, GError **error)
+bool history_scan_groups(struct history *history, const struct filter *filter, field_set wanted,
+                         row_group_visitor *visit, void *context, GError **error)
 {
     const struct scan_request request = { .filter = filter, .wanted = wanted };
-    return history_survey_as(history, &request, visit, context, error);
+    return history_scan_groups_as(history, &request, visit, context, error);
 }

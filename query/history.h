@@ -9,11 +9,11 @@
 typedef struct history History;
 
 /* Borrows the source. */
-struct history *history_new(struct source *source);
+struct history *history_new(struct record_source *source);
 void history_free(struct history *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
-struct source *history_source(const struct history *history);
+struct record_source *history_source(const struct history *history);
 
 /* As the source's `trace_use`. */
 MUST_CHECK bool history_trace_use(struct history *history, enum trace_use *use, GError **error);
@@ -27,13 +27,13 @@ MUST_CHECK bool history_scan(struct history *history, const struct filter *filte
                              record_visitor *visit, void *context, GError **error);
 
 /* Gets the first of the lookalikes. It may stop the survey, but not fail. */
-typedef enum visit lookalike_visitor(const struct event *first, struct lookalikes alike,
+typedef enum visit row_group_visitor(const struct event *first, struct row_group rows,
                                      void *context);
 
 /* As history_scan(), but records that agree in the `wanted` fields may be visited as one. */
-MUST_CHECK bool history_survey(struct history *history, const struct filter *filter,
-                               field_set wanted, lookalike_visitor *visit, void *context,
-                               GError **error);
+MUST_CHECK bool history_scan_groups(struct history *history, const struct filter *filter,
+                                    field_set wanted, row_group_visitor *visit, void *context,
+                                    GError **error);
 
 /* All that the log holds of one task. Records without a task come in runs with no id, in which
  * those that share a request stay together. */
@@ -57,7 +57,7 @@ const struct event *run_dispatch(const struct run *run);
 
 /* The record whose word on a field counts: the start if it has the field, else the first that does
  * and is not the model's. NULL if there is none. */
-const struct event *run_witness(const struct run *run, enum field_id id);
+const struct event *run_record_with(const struct run *run, enum field_id id);
 
 /* The run is lent for the call. */
 typedef enum visit run_visitor(const struct run *run, void *context, GError **error);

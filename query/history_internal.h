@@ -13,5 +13,5 @@ struct scan_request {
 
 MUST_CHECK bool history_scan_as(struct history *history, const struct scan_request *request,
                                 record_visitor *visit, void *context, GError **error);
-MUST_CHECK bool history_survey_as(struct history *history, const struct scan_request *request,
-                                  lookalike_visitor *visit, void *context, GError **error);
+MUST_CHECK bool history_scan_groups_as(struct history *history, const struct scan_request *request,
+                                       row_group_visitor *visit, void *context, GError **error);

@@ -1,19 +1,19 @@
 #include "query/record_source.h"
 
 struct local_source {
-    struct source source;
+    struct record_source source;
     struct snapshot *snapshot;
     struct catalog *catalog;
 };
 
-static bool local_scan(struct source *source, const struct selection *selection,
+static bool local_scan(struct record_source *source, const struct selection *selection,
                        record_visitor *visit, void *context, GError **error)
 {
     const struct local_source *local = (struct local_source *)source;
     return snapshot_scan(local->snapshot, selection, visit, context, error);
 }
 
-static struct catalog *catalog_of(struct source *source, GError **error)
+static struct catalog *catalog_of(struct record_source *source, GError **error)
 {
     struct local_source *local = (struct local_source *)source;
     if (!local->catalog)
@@ -21,51 +21,51 @@ static struct catalog *catalog_of(struct source *source, GError **error)
     return local->catalog;
 }
 
-static bool local_find(struct source *source, enum shelf shelf, const char *name,
+static bool local_find(struct record_source *source, enum catalog_section section, const char *name,
                        record_visitor *visit, void *context, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
-    return catalog && catalog_find(catalog, shelf, name, visit, context, error);
+    return catalog && catalog_find(catalog, section, name, visit, context, error);
 }
 
-static bool local_start_fields(struct source *source, field_set *any, GError **error)
+static bool local_start_fields(struct record_source *source, field_set *any, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
     return catalog && catalog_start_fields(catalog, any, error);
 }
 
-static bool local_trace_use(struct source *source, enum trace_use *use, GError **error)
+static bool local_trace_use(struct record_source *source, enum trace_use *use, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
     return catalog && catalog_trace_use(catalog, use, error);
 }
 
-static bool local_unsettled(struct source *source, GArray *ranges, GError **error)
+static bool local_unsettled(struct record_source *source, GArray *ranges, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
     return catalog && catalog_unsettled(catalog, ranges, error);
 }
 
-static struct counters *local_counters(struct source *source, GError **error)
+static struct counters *local_counters(struct record_source *source, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
     return catalog ? catalog_counters(catalog, error) : NULL;
 }
 
-static bool local_digest_key(struct source *source, struct digest_key *key, GError **error)
+static bool local_digest_key(struct record_source *source, struct digest_key *key, GError **error)
 {
     const struct local_source *local = (struct local_source *)source;
     return store_digest_key(snapshot_store(local->snapshot), key, error);
 }
 
-static void local_free(struct source *source)
+static void local_free(struct record_source *source)
 {
     struct local_source *local = (struct local_source *)source;
     g_clear_pointer(&local->catalog, catalog_close);
     g_free(local);
 }
 
-struct source *source_from_snapshot(struct snapshot *snapshot)
+struct record_source *record_source_from_snapshot(struct snapshot *snapshot)
 {
     struct local_source *local = g_new(struct local_source, 1);
     *local = (struct local_source){
@@ -82,13 +82,13 @@ struct source *source_from_snapshot(struct snapshot *snapshot)
     return &local->source;
 }
 
-bool source_scanner(void *source, const struct selection *selection, record_visitor *visit,
-                    void *context, GError **error)
+bool record_source_scanner(void *source, const struct selection *selection, record_visitor *visit,
+                           void *context, GError **error)
 {
-    return ((struct source *)source)->scan(source, selection, visit, context, error);
+    return ((struct record_source *)source)->scan(source, selection, visit, context, error);
 }
 
-void source_free(struct source *source)
+void record_source_free(struct record_source *source)
 {
     if (source)
         source->free(source);

@@ -5,51 +5,52 @@
 #include "query/attribution/aliases.h"
 #include "store/catalog/catalog.h"
 
-typedef struct source Source;
+typedef struct record_source RecordSource;
 
 /* `first` stands for `count` records that agree in the fields asked for, and has the lowest index.
  */
 typedef void group_visitor(const struct event *first, uint64_t count, void *context);
 
-struct source {
+struct record_source {
     /* As snapshot_scan(). */
-    bool (*scan)(struct source *source, const struct selection *selection, record_visitor *visit,
-                 void *context, GError **error);
+    bool (*scan)(struct record_source *source, const struct selection *selection,
+                 record_visitor *visit, void *context, GError **error);
     /* As catalog_find(). */
-    bool (*find)(struct source *source, enum shelf shelf, const char *name, record_visitor *visit,
-                 void *context, GError **error);
+    bool (*find)(struct record_source *source, enum catalog_section section, const char *name,
+                 record_visitor *visit, void *context, GError **error);
     /* As catalog_start_fields(), or NULL where that is not known. */
-    bool (*start_fields)(struct source *source, field_set *any, GError **error);
+    bool (*start_fields)(struct record_source *source, field_set *any, GError **error);
     /* As catalog_trace_use(). It may err on the high side. */
-    bool (*trace_use)(struct source *source, enum trace_use *use, GError **error);
+    bool (*trace_use)(struct record_source *source, enum trace_use *use, GError **error);
     /* As catalog_unsettled(), or NULL where that is not known. */
-    bool (*unsettled)(struct source *source, GArray *ranges, GError **error);
+    bool (*unsettled)(struct record_source *source, GArray *ranges, GError **error);
     /* As catalog_counters(). Without a catalog, counters_update() builds the same from `scan`. */
-    struct counters *(*counters)(struct source *source, GError **error);
-    void (*free)(struct source *source);
+    struct counters *(*counters)(struct record_source *source, GError **error);
+    void (*free)(struct record_source *source);
     /* Borrowed, or NULL. Records come as stored; a history applies these. */
     const struct aliases *aliases;
     /* NULL, or counts without reading each record. The selection has no bounds, and its fields,
      * which include those of its clauses, are enums, texts and integers that attribution leaves
      * alone. */
-    bool (*count)(struct source *source, const struct selection *selection, group_visitor *visit,
-                  void *context, GError **error);
+    bool (*count)(struct record_source *source, const struct selection *selection,
+                  group_visitor *visit, void *context, GError **error);
     /* As store_digest_key(), or NULL where the key is out of reach. */
-    bool (*digest_key)(struct source *source, struct digest_key *key, GError **error);
+    bool (*digest_key)(struct record_source *source, struct digest_key *key, GError **error);
 };
 
 /* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */
-struct source *source_from_snapshot(struct snapshot *snapshot);
+struct record_source *record_source_from_snapshot(struct snapshot *snapshot);
 
 /* Another source, which it borrows, as it was when it had `size` records. */
-struct source *source_as_of(struct source *whole, uint64_t size);
+struct record_source *record_source_as_of(struct record_source *whole, uint64_t size);
 
-/* As source_from_snapshot(), as if the log held only the records that are attributed to one tenant.
+/* As record_source_from_snapshot(), as if the log held only the records that are attributed to one
+ * tenant.
  */
-struct source *source_for_tenant(struct snapshot *snapshot, const char *tenant);
+struct record_source *record_source_for_tenant(struct snapshot *snapshot, const char *tenant);
 
 /* A source's `scan`, as a log_scanner. */
-log_scanner source_scanner;
+log_scanner record_source_scanner;
 
-void source_free(struct source *source);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+void record_source_free(struct record_source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordSource, record_source_free)

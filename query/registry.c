@@ -49,12 +49,13 @@ static enum visit load_record(struct event *record, void *context, GError **erro
     return VISIT_NEXT;
 }
 
-struct registry *registry_load(struct source *source, GError **error)
+struct registry *registry_load(struct record_source *source, GError **error)
 {
     g_autoptr(Registry) registry = g_new0(struct registry, 1);
-    registry->versions = text_table_new(g_free, (GDestroyNotify)g_ptr_array_unref);
-    if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_TEMPLATE),
-                      load_record, registry, error))
+    registry->versions = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref);
+    if (!source->find(source, CATALOG_ADMIN_RECORDS,
+                      field_choice_name(FIELD_KIND, KIND_LOG_TEMPLATE), load_record, registry,
+                      error))
         return NULL;
     return g_steal_pointer(&registry);
 }
@@ -69,7 +70,7 @@ void registry_free(struct registry *registry)
 
 GPtrArray *registry_names(const struct registry *registry)
 {
-    return text_table_sorted_keys(registry->versions);
+    return string_map_sorted_keys(registry->versions);
 }
 
 const GPtrArray *registry_versions(const struct registry *registry, const char *name,
@@ -140,11 +141,11 @@ bool registry_submit(struct registry *registry, struct submission *submissions, 
 
 bool registry_add(struct store *store, struct submission *submissions, size_t count, GError **error)
 {
-    g_autoptr(JournalLock) lock = store_lock_journal(store, error);
+    g_autoptr(JournalLock) lock = store_lock_admin_records(store, error);
     g_autoptr(Snapshot) snapshot = lock ? snapshot_new(store, error) : NULL;
     if (!snapshot)
         return false;
-    g_autoptr(Source) source = source_from_snapshot(snapshot);
+    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
     g_autoptr(Registry) registry = registry_load(source, error);
     if (!registry)
         return false;

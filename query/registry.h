@@ -7,7 +7,7 @@
 
 typedef struct registry Registry;
 
-MUST_CHECK struct registry *registry_load(struct source *source, GError **error);
+MUST_CHECK struct registry *registry_load(struct record_source *source, GError **error);
 void registry_free(struct registry *registry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Registry, registry_free)
 

@@ -2,12 +2,12 @@
 #include "query/record_source.h"
 
 struct past_source {
-    struct source source;
-    struct source *whole;
+    struct record_source source;
+    struct record_source *whole;
     uint64_t size;
 };
 
-static bool past_scan(struct source *source, const struct selection *selection,
+static bool past_scan(struct record_source *source, const struct selection *selection,
                       record_visitor *visit, void *context, GError **error)
 {
     const struct past_source *past = (struct past_source *)source;
@@ -30,48 +30,48 @@ static enum visit visit_if_past(struct event *record, void *context, GError **er
                                               : VISIT_NEXT;
 }
 
-static bool past_find(struct source *source, enum shelf shelf, const char *name,
+static bool past_find(struct record_source *source, enum catalog_section section, const char *name,
                       record_visitor *visit, void *context, GError **error)
 {
     const struct past_source *past = (struct past_source *)source;
     struct search search = { past->size, visit, context };
-    return past->whole->find(past->whole, shelf, name, visit_if_past, &search, error);
+    return past->whole->find(past->whole, section, name, visit_if_past, &search, error);
 }
 
-static bool past_start_fields(struct source *source, field_set *any, GError **error)
+static bool past_start_fields(struct record_source *source, field_set *any, GError **error)
 {
-    struct source *whole = ((struct past_source *)source)->whole;
+    struct record_source *whole = ((struct past_source *)source)->whole;
     return whole->start_fields(whole, any, error);
 }
 
-static bool past_trace_use(struct source *source, enum trace_use *use, GError **error)
+static bool past_trace_use(struct record_source *source, enum trace_use *use, GError **error)
 {
-    struct source *whole = ((struct past_source *)source)->whole;
+    struct record_source *whole = ((struct past_source *)source)->whole;
     return whole->trace_use(whole, use, error);
 }
 
 /* Counted afresh, because a later record may have filled a hole. */
-static struct counters *past_counters(struct source *source, GError **error)
+static struct counters *past_counters(struct record_source *source, GError **error)
 {
     const struct past_source *past = (struct past_source *)source;
     g_autoptr(Counters) counters = counters_new();
-    if (!counters_update(counters, source_scanner, source, 0, past->size, error))
+    if (!counters_update(counters, record_source_scanner, source, 0, past->size, error))
         return NULL;
     return g_steal_pointer(&counters);
 }
 
-static bool past_digest_key(struct source *source, struct digest_key *key, GError **error)
+static bool past_digest_key(struct record_source *source, struct digest_key *key, GError **error)
 {
-    struct source *whole = ((struct past_source *)source)->whole;
+    struct record_source *whole = ((struct past_source *)source)->whole;
     return whole->digest_key(whole, key, error);
 }
 
-static void past_free(struct source *source)
+static void past_free(struct record_source *source)
 {
     g_free(source);
 }
 
-struct source *source_as_of(struct source *whole, uint64_t size)
+struct record_source *record_source_as_of(struct record_source *whole, uint64_t size)
 {
     struct past_source *past = g_new(struct past_source, 1);
     *past = (struct past_source){

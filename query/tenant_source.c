@@ -2,14 +2,15 @@
 #include "query/record_source.h"
 
 struct tenant_source {
-    struct source source;
-    struct source *whole;
-    struct source *reference; /* its own, since a look-up may come in the middle of another */
-    struct directory *directory;
+    struct record_source source;
+    struct record_source *whole;
+    struct record_source
+        *reference; /* its own, since a look-up may come in the middle of another */
+    struct attribution_cache *cache;
     char *tenant;
 };
 
-struct sieve {
+struct block_filter {
     const struct tenant_source *limited;
     record_visitor *visit;
     void *context;
@@ -17,50 +18,50 @@ struct sieve {
 
 static enum visit visit_if_tenants(struct event *record, void *context, GError **error)
 {
-    const struct sieve *sieve = context;
+    const struct block_filter *filter = context;
     const char *tenant = event_text(record, FIELD_TENANT);
     if (!tenant) {
         struct event attributed = *record;
-        if (!attribute(sieve->limited->directory, &attributed, FIELD_BIT(FIELD_TENANT), error))
+        if (!attribute(filter->limited->cache, &attributed, FIELD_BIT(FIELD_TENANT), error))
             return VISIT_FAIL;
         tenant = event_text(&attributed, FIELD_TENANT);
     }
-    return g_strcmp0(tenant, sieve->limited->tenant) == 0
-               ? sieve->visit(record, sieve->context, error)
+    return g_strcmp0(tenant, filter->limited->tenant) == 0
+               ? filter->visit(record, filter->context, error)
                : VISIT_NEXT;
 }
 
-static bool tenant_scan(struct source *source, const struct selection *selection,
+static bool tenant_scan(struct record_source *source, const struct selection *selection,
                         record_visitor *visit, void *context, GError **error)
 {
     const struct tenant_source *limited = (struct tenant_source *)source;
-    struct sieve sieve = { limited, visit, context };
+    struct block_filter filter = { limited, visit, context };
     struct selection wider = *selection;
     wider.fields |= attribution_inputs(FIELD_BIT(FIELD_TENANT), TRACES_OF_SPANS);
     wider.spare.fields = 0;
-    struct ancestry_cache *ancestries = directory_ancestries(limited->directory);
+    struct ancestry_cache *ancestries = attribution_cache_ancestries(limited->cache);
     const struct selection *outer = ancestry_cache_expect(ancestries, selection);
     const bool scanned =
-        limited->whole->scan(limited->whole, &wider, visit_if_tenants, &sieve, error);
+        limited->whole->scan(limited->whole, &wider, visit_if_tenants, &filter, error);
     ancestry_cache_expect(ancestries, outer);
     return scanned;
 }
 
-static bool tenant_find(struct source *source, enum shelf shelf, const char *name,
-                        record_visitor *visit, void *context, GError **error)
+static bool tenant_find(struct record_source *source, enum catalog_section section,
+                        const char *name, record_visitor *visit, void *context, GError **error)
 {
     const struct tenant_source *limited = (struct tenant_source *)source;
-    struct sieve sieve = { limited, visit, context };
-    return limited->whole->find(limited->whole, shelf, name, visit_if_tenants, &sieve, error);
+    struct block_filter filter = { limited, visit, context };
+    return limited->whole->find(limited->whole, section, name, visit_if_tenants, &filter, error);
 }
 
-static bool tenant_trace_use(struct source *source, enum trace_use *use, GError **error)
+static bool tenant_trace_use(struct record_source *source, enum trace_use *use, GError **error)
 {
-    struct source *whole = ((struct tenant_source *)source)->whole;
+    struct record_source *whole = ((struct tenant_source *)source)->whole;
     return whole->trace_use(whole, use, error);
 }
 
-static struct counters *tenant_counters(struct source *source, GError **error)
+static struct counters *tenant_counters(struct record_source *source, GError **error)
 {
     const struct tenant_source *limited = (struct tenant_source *)source;
     struct counters *counters = limited->whole->counters(limited->whole, error);
@@ -69,17 +70,17 @@ static struct counters *tenant_counters(struct source *source, GError **error)
     return counters;
 }
 
-static void tenant_free(struct source *source)
+static void tenant_free(struct record_source *source)
 {
     struct tenant_source *limited = (struct tenant_source *)source;
-    directory_free(limited->directory);
-    source_free(limited->reference);
-    source_free(limited->whole);
+    attribution_cache_free(limited->cache);
+    record_source_free(limited->reference);
+    record_source_free(limited->whole);
     g_free(limited->tenant);
     g_free(limited);
 }
 
-struct source *source_for_tenant(struct snapshot *snapshot, const char *tenant)
+struct record_source *record_source_for_tenant(struct snapshot *snapshot, const char *tenant)
 {
     struct tenant_source *limited = g_new(struct tenant_source, 1);
     *limited = (struct tenant_source){
@@ -88,10 +89,10 @@ struct source *source_for_tenant(struct snapshot *snapshot, const char *tenant)
                     .trace_use = tenant_trace_use,
                     .counters = tenant_counters,
                     .free = tenant_free },
-        .whole = source_from_snapshot(snapshot),
-        .reference = source_from_snapshot(snapshot),
+        .whole = record_source_from_snapshot(snapshot),
+        .reference = record_source_from_snapshot(snapshot),
         .tenant = g_strdup(tenant),
     };
-    limited->directory = directory_new(limited->reference);
+    limited->cache = attribution_cache_new(limited->reference);
     return &limited->source;
 }

@@ -53,7 +53,7 @@ bool erasure_select(struct erasure *erasure, struct history *history, struct dig
                     const struct erasure_request *request, GError **error)
 {
     erasure->spans = spans_new();
-    erasure->principals = text_table_new(g_free, NULL);
+    erasure->principals = string_map_new(g_free, NULL);
     g_autoptr(Holds) holds =
         holds_load_for(history, digester, request->subject, least_mention(request), error);
     struct choosing choosing = { erasure, request, holds };

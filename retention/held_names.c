@@ -108,7 +108,7 @@ static enum visit try_record(struct event *record, void *context, GError **error
 }
 
 /* As stored, since a hold may have the digest of a spelling that attribution would fold. */
-static bool try_log(struct recovery *recovery, struct source *source, field_set searched,
+static bool try_log(struct recovery *recovery, struct record_source *source, field_set searched,
                     GError **error)
 {
     g_auto(Selection) selection;
@@ -126,7 +126,7 @@ static void try_list(struct recovery *recovery, const GPtrArray *names)
     }
 }
 
-static bool recover_names(struct recovery *recovery, struct source *source,
+static bool recover_names(struct recovery *recovery, struct record_source *source,
                           const struct subject *typed, GError **error)
 {
     g_autoptr(GPtrArray) listed = aliases_as_written(source->aliases);
@@ -144,7 +144,7 @@ static void group_clear(void *group)
     subject_free(((struct held_group *)group)->subject);
 }
 
-struct held_names *held_names_load(struct source *source, const GArray *holds,
+struct held_names *held_names_load(struct record_source *source, const GArray *holds,
                                    const struct subject *typed, GError **error)
 {
     struct digest_key key;
@@ -157,7 +157,7 @@ struct held_names *held_names_load(struct source *source, const GArray *holds,
                                  g_array_new(false, false, sizeof(struct held_group)) };
     g_array_set_clear_func(held->groups, group_clear);
 
-    g_autoptr(GHashTable) unknown = text_table_new(NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) unknown = string_map_new(NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < holds->len; i++)
         file_hold(held, &g_array_index(holds, struct hold, i), unknown);
     g_autoptr(NameSet) tried = name_set_new();
@@ -200,7 +200,7 @@ enum mention held_names_find(const struct held_names *held, const struct event *
 
 static json_t *keys_to_json(GHashTable *set)
 {
-    g_autoptr(GPtrArray) keys = text_table_sorted_keys(set);
+    g_autoptr(GPtrArray) keys = string_map_sorted_keys(set);
     json_t *list = json_array();
     for (guint i = 0; i < keys->len; i++)
         json_array_append_new(list, json_string(keys->pdata[i]));
@@ -209,7 +209,7 @@ static json_t *keys_to_json(GHashTable *set)
 
 void held_names_describe(json_t *document, const struct subject *subject, struct digester *digester)
 {
-    g_autoptr(GHashTable) words = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) words = string_map_new(g_free, NULL);
     g_autoptr(GString) folded = g_string_new(NULL);
     const GPtrArray *names = subject_names(subject);
     for (guint i = 0; i < names->len; i++) {
@@ -218,7 +218,7 @@ void held_names_describe(json_t *document, const struct subject *subject, struct
         if (leading)
             g_hash_table_add(words, hold_digest(digester, leading));
     }
-    g_autoptr(GHashTable) markers = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) markers = string_map_new(NULL, NULL);
     for (guint i = 0; i < subject_digests(subject)->len; i++)
         g_hash_table_add(markers, subject_digests(subject)->pdata[i]);
     json_object_set_new(document, "words", keys_to_json(words));

@@ -21,7 +21,7 @@ struct holds {
     GHashTable *tasks;     /* digests */
     struct filter *family; /* those tasks and all below them; NULL if the log has none of them */
     GHashTable *digests;   /* of the names seen lately */
-    struct footing *footing;
+    struct attribution_deps *deps;
 };
 
 static void hold_clear(void *hold)
@@ -60,11 +60,11 @@ static enum visit read_hold(struct event *record, void *context, GError **error)
     return VISIT_NEXT;
 }
 
-GArray *holds_in_force(struct source *source, GError **error)
+GArray *holds_in_force(struct record_source *source, GError **error)
 {
     g_autoptr(GArray) in_force = g_array_new(false, false, sizeof(struct hold));
     g_array_set_clear_func(in_force, hold_clear);
-    if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_HOLD),
+    if (!source->find(source, CATALOG_ADMIN_RECORDS, field_choice_name(FIELD_KIND, KIND_LOG_HOLD),
                       read_hold, in_force, error))
         return NULL;
     return g_steal_pointer(&in_force);
@@ -126,7 +126,7 @@ static enum visit name_tasks(struct event *record, void *context, GError **error
 
 static bool find_family(struct holds *holds, struct history *history, GError **error)
 {
-    g_autoptr(GHashTable) found = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) found = string_map_new(g_free, NULL);
     g_autoptr(Filter) all = filter_new();
     struct naming naming = { holds, found };
     if (g_hash_table_size(holds->tasks) > 0 &&
@@ -135,7 +135,7 @@ static bool find_family(struct holds *holds, struct history *history, GError **e
         return false;
     if (g_hash_table_size(found) == 0)
         return true;
-    g_autoptr(GPtrArray) tasks = text_table_sorted_keys(found);
+    g_autoptr(GPtrArray) tasks = string_map_sorted_keys(found);
     holds->family = family_filter_of(history, (const char *const *)tasks->pdata, tasks->len, error);
     return holds->family != NULL;
 }
@@ -153,7 +153,7 @@ static enum visit note_if_held(struct event *record, void *context, GError **err
     if (!is_held(holds, record))
         return VISIT_NEXT;
     spans_add(holds->spans, event_index(record));
-    return footing_add(holds->footing, record, error) ? VISIT_NEXT : VISIT_FAIL;
+    return attribution_deps_add(holds->deps, record, error) ? VISIT_NEXT : VISIT_FAIL;
 }
 
 static bool find_held(struct holds *holds, struct history *history, const struct subject *erased,
@@ -175,7 +175,7 @@ struct holds *holds_load(struct history *history, struct digester *digester, GEr
 struct holds *holds_load_for(struct history *history, struct digester *digester,
                              const struct subject *erased, enum mention least, GError **error)
 {
-    struct source *source = history_source(history);
+    struct record_source *source = history_source(history);
     GArray *in_force = holds_in_force(source, error);
     if (!in_force)
         return NULL;
@@ -186,9 +186,9 @@ struct holds *holds_load_for(struct history *history, struct digester *digester,
         .periods = g_array_new(false, false, sizeof(struct period)),
         .least = least,
         .spans = spans_new(),
-        .tasks = text_table_new(NULL, NULL),
-        .digests = text_table_new(g_free, g_free),
-        .footing = footing_new(source),
+        .tasks = string_map_new(NULL, NULL),
+        .digests = string_map_new(g_free, g_free),
+        .deps = attribution_deps_new(source),
     };
     for (guint i = 0; i < in_force->len; i++)
         file_hold(holds, &g_array_index(in_force, struct hold, i));
@@ -201,7 +201,7 @@ void holds_free(struct holds *holds)
 {
     if (!holds)
         return;
-    footing_free(holds->footing);
+    attribution_deps_free(holds->deps);
     g_clear_pointer(&holds->family, filter_free);
     g_hash_table_unref(holds->digests);
     g_hash_table_unref(holds->tasks);
@@ -215,5 +215,5 @@ void holds_free(struct holds *holds)
 bool holds_cover(struct holds *holds, const struct event *record)
 {
     return removed_includes(holds->spans, event_index(record)) ||
-           footing_has(holds->footing, record);
+           attribution_deps_has(holds->deps, record);
 }

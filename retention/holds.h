@@ -17,18 +17,19 @@ struct hold {
 };
 
 /* The holds in force, as struct hold, oldest first. The caller unrefs the array. */
-MUST_CHECK GArray *holds_in_force(struct source *source, GError **error);
+MUST_CHECK GArray *holds_in_force(struct record_source *source, GError **error);
 
 /* How a hold names a principal or a task. The caller frees the result. */
 char *hold_digest(struct digester *digester, const char *name);
 
 /* What a record must have been read with, for holds_cover(). */
-#define HOLD_FIELDS FOOTING_FIELDS
+#define HOLD_FIELDS ATTRIBUTION_DEPS_FIELDS
 
 typedef struct holds Holds;
 
 /* Works out what the holds in force cover, which reads the log if there are any. It borrows both
- * arguments. To act on the answer, take store_lock_journal() before the history's snapshot. */
+ * arguments. To act on the answer, take store_lock_admin_records() before the history's snapshot.
+ */
 MUST_CHECK struct holds *holds_load(struct history *history, struct digester *digester,
                                     GError **error);
 

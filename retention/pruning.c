@@ -9,8 +9,8 @@ struct planner {
     int64_t now;
     struct registry *registry;
     struct holds *holds;
-    struct name_set *running; /* task and tenant */
-    struct footing *footing;  /* of the running tasks */
+    struct name_set *running;      /* task and tenant */
+    struct attribution_deps *deps; /* of the running tasks */
 };
 
 static enum visit note_run(const struct run *run, void *context, GError **error)
@@ -25,7 +25,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error)
         return VISIT_NEXT;
     name_set_add(planner->running, run->id, event_text(run->start, FIELD_TENANT));
     for (size_t i = 0; i < run->record_count; i++)
-        if (!footing_add(planner->footing, run->records[i], error))
+        if (!attribution_deps_add(planner->deps, run->records[i], error))
             return VISIT_FAIL;
     return VISIT_NEXT;
 }
@@ -34,8 +34,8 @@ static bool find_running(struct planner *planner, struct history *history, GErro
 {
     g_autoptr(Filter) starts = filter_new();
     filter_require(starts, FIELD_KIND, UINT64_C(1) << KIND_TASK_START);
-    const field_set wanted = FOOTING_FIELDS | FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_TEMPLATE) |
-                             FIELD_BIT(FIELD_TEMPLATE_VERSION);
+    const field_set wanted = ATTRIBUTION_DEPS_FIELDS | FIELD_BIT(FIELD_EXPIRES) |
+                             FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION);
     return history_runs(history, starts, wanted, note_run, planner, error);
 }
 
@@ -44,7 +44,7 @@ static bool is_running(const struct planner *planner, const struct event *record
     const char *task = event_text(record, FIELD_TASK);
     return (task && (name_set_has(planner->running, task, event_text(record, FIELD_TENANT)) ||
                      name_set_has(planner->running, task, NULL))) ||
-           footing_has(planner->footing, record);
+           attribution_deps_has(planner->deps, record);
 }
 
 static enum visit judge(struct event *record, void *context, GError **error G_GNUC_UNUSED)
@@ -71,8 +71,8 @@ bool pruning_plan(struct pruning *plan, struct history *history, struct digester
     if (!holds)
         return false;
     g_autoptr(NameSet) running = name_set_new();
-    g_autoptr(Footing) footing = footing_new(history_source(history));
-    struct planner planner = { plan, g_get_real_time(), registry, holds, running, footing };
+    g_autoptr(AttributionDeps) deps = attribution_deps_new(history_source(history));
+    struct planner planner = { plan, g_get_real_time(), registry, holds, running, deps };
     g_autoptr(Filter) old = filter_new();
     filter_compare(old, FIELD_RECEIVED, NULL, RELATION_BELOW, before);
     return find_running(&planner, history, error) &&

@@ -117,8 +117,8 @@ static const char *new_id(GHashTable *taken, const char *operation)
 
 static json_t *grants_json(GHashTable *observations)
 {
-    g_autoptr(GPtrArray) operations = text_table_sorted_keys(observations);
-    g_autoptr(GHashTable) ids = text_table_new(g_free, NULL);
+    g_autoptr(GPtrArray) operations = string_map_sorted_keys(observations);
+    g_autoptr(GHashTable) ids = string_map_new(g_free, NULL);
     json_t *grants = json_array();
     for (guint i = 0; i < operations->len; i++) {
         const char *operation = operations->pdata[i];
@@ -140,7 +140,7 @@ struct template *draft_template(struct history *history, const struct filter *fi
         fail(error, ERROR_USAGE, "the name is not UTF-8");
         return NULL;
     }
-    g_autoptr(GHashTable) operations = text_table_new(g_free, observed_free);
+    g_autoptr(GHashTable) operations = string_map_new(g_free, observed_free);
     struct drafting drafting = { operations, .basis = { .first = INT64_MAX, .last = INT64_MIN } };
     if (!history_runs(history, filter, FIELD_BIT(FIELD_RECIPIENT), observe_run, &drafting, error))
         return NULL;

@@ -43,10 +43,10 @@ static size_t path_offset(const char *text)
 char *draft_pattern_for(const char *text)
 {
     const struct location location = location_of(text);
-    const struct subject whole = subject_of(text);
+    const struct text_part whole = text_part_of(text);
     const size_t end = location.scheme.text ? strcspn(text, "?") : whole.size;
     size_t literal = 0;
-    while (literal < end && text[literal] != '*' && !subject_marker_at(whole, literal))
+    while (literal < end && text[literal] != '*' && !text_part_marker_at(whole, literal))
         literal++;
     const char *slash = memrchr(text, '/', literal);
     if (literal < end && (!slash || slash < text + MAX(path_offset(text), 1)))
@@ -112,8 +112,8 @@ static bool keeps_growing(const struct draft_targets *targets, const GPtrArray *
 
 static void fold_once(struct draft_targets *targets, enum fold fold, bool forced)
 {
-    g_autoptr(GHashTable) shapes = text_table_new(g_free, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GPtrArray) patterns = text_table_sorted_keys(targets->patterns);
+    g_autoptr(GHashTable) shapes = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) patterns = string_map_sorted_keys(targets->patterns);
     for (guint i = 0; i < patterns->len; i++) {
         g_autofree char *shape = widen(patterns->pdata[i], fold);
         if (!shape || strlen(shape) > TEMPLATE_TEXT_MAX_BYTES)
@@ -122,7 +122,7 @@ static void fold_once(struct draft_targets *targets, enum fold fold, bool forced
             g_hash_table_insert(shapes, g_strdup(shape), g_ptr_array_new_with_free_func(g_free));
         g_ptr_array_add(g_hash_table_lookup(shapes, shape), g_strdup(patterns->pdata[i]));
     }
-    g_autoptr(GPtrArray) names = text_table_sorted_keys(shapes);
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(shapes);
     for (guint i = 0; i < names->len; i++) {
         const char *shape = names->pdata[i];
         const GPtrArray *members = g_hash_table_lookup(shapes, shape);
@@ -175,7 +175,7 @@ void draft_targets_add(struct draft_targets *targets, const char *pattern, size_
         return;
     }
     if (!targets->patterns)
-        targets->patterns = text_table_new(g_free, NULL);
+        targets->patterns = string_map_new(g_free, NULL);
     if (g_hash_table_contains(targets->patterns, pattern) || !has_wider(targets, pattern))
         put(targets, pattern, run_serial);
     if (fills(targets, 1))
@@ -188,7 +188,7 @@ json_t *draft_targets_finish(struct draft_targets *targets)
         return NULL;
     for (enum fold fold = 0; fold < FOLD_COUNT; fold++)
         fold_once(targets, fold, false);
-    g_autoptr(GPtrArray) patterns = text_table_sorted_keys(targets->patterns);
+    g_autoptr(GPtrArray) patterns = string_map_sorted_keys(targets->patterns);
     json_t *list = json_array();
     for (guint i = 0; i < patterns->len; i++)
         json_array_append_new(list, json_string(patterns->pdata[i]));

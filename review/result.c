@@ -1,9 +1,9 @@
 /* A review as programs read it. */
 #include "review/review.h"
 
-static json_t *evidence_json(const struct tally *tally, json_t *figures)
+static json_t *evidence_json(const struct run_count *count, json_t *figures)
 {
-    json_t *evidence = tally_evidence_json(tally);
+    json_t *evidence = run_count_evidence_json(count);
     if (figures)
         json_object_update(evidence, figures);
     return evidence;
@@ -91,10 +91,11 @@ json_t *review_json(const struct review *review)
         json_array_append_new(withheld,
                               withheld_json(&g_array_index(review->withheld, struct withheld, i)));
     const struct usage *usage = review->usage;
-    json_t *result = json_pack("{ss sI so so so so*}", "template", usage->newest->name, "version",
-                               (json_int_t)usage->newest->version, "runs",
-                               tally_counts_json(&usage->runs), "proposals", proposals, "withheld",
-                               withheld, "proposed_template", review_proposed_template(review));
+    json_t *result =
+        json_pack("{ss sI so so so so*}", "template", usage->newest->name, "version",
+                  (json_int_t)usage->newest->version, "runs", run_count_counts_json(&usage->runs),
+                  "proposals", proposals, "withheld", withheld, "proposed_template",
+                  review_proposed_template(review));
     json_object_update_new(result, json_pack("{ss* ss* so}", "owner", usage->newest->owner,
                                              "purpose", usage->newest->purpose, "options",
                                              review_options_json(review->options)));

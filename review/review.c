@@ -129,7 +129,7 @@ static void withhold_requests(struct review *review, const struct proposal *wide
         g_hash_table_add(listed,
                          (gpointer)g_array_index(review->withheld, struct withheld, i).denial);
     GHashTable *requests = review->usage->denials.requests;
-    g_autoptr(GPtrArray) keys = text_table_sorted_keys(requests);
+    g_autoptr(GPtrArray) keys = string_map_sorted_keys(requests);
     for (guint i = 0; i < keys->len; i++) {
         const struct denial *denial = g_hash_table_lookup(requests, keys->pdata[i]);
         const struct withheld change = { CHANGE_WIDEN, reason, .denial = denial,

@@ -33,7 +33,7 @@ struct proposal {
     enum change_type type;
     json_t *grant; /* the one to take out, to put in, or to put in its namesake's place */
     const struct grant *eligible; /* the entry that a widening stays inside */
-    const struct tally *evidence;
+    const struct run_count *evidence;
     json_t *figures;    /* more keys for the evidence, or NULL */
     char *summary;      /* the evidence in a sentence, for a person */
     bool is_supported;  /* by a decision */
@@ -45,7 +45,7 @@ struct withheld {
     enum withholding reason;
     const struct grant *grant;   /* of a revocation or a narrowing */
     const struct denial *denial; /* of a widening */
-    const struct tally *evidence;
+    const struct run_count *evidence;
     json_t *figures; /* more keys for the evidence, or NULL */
     char *detail;    /* the reason with its figures, for a person */
 };

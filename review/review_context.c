@@ -14,71 +14,72 @@ static json_t *checkpoint_json(struct snapshot *snapshot, uint64_t size, GError 
                      "root", encoded);
 }
 
-static bool load(struct docket *docket, struct source *source, GError **error)
+static bool load(struct review_context *context, struct record_source *source, GError **error)
 {
-    docket->history = history_new(source);
-    docket->registry = registry_load(source, error);
-    docket->decisions = docket->registry ? decisions_load(source, error) : NULL;
-    return docket->decisions != NULL;
+    context->history = history_new(source);
+    context->registry = registry_load(source, error);
+    context->decisions = context->registry ? decisions_load(source, error) : NULL;
+    return context->decisions != NULL;
 }
 
-struct docket *docket_over(struct source *source, json_t *checkpoint, GError **error)
+struct review_context *review_context_for_source(struct record_source *source, json_t *checkpoint,
+                                                 GError **error)
 {
-    g_autoptr(Docket) docket = g_new0(struct docket, 1);
-    docket->checkpoint = checkpoint;
-    return load(docket, source, error) ? g_steal_pointer(&docket) : NULL;
+    g_autoptr(ReviewContext) context = g_new0(struct review_context, 1);
+    context->checkpoint = checkpoint;
+    return load(context, source, error) ? g_steal_pointer(&context) : NULL;
 }
 
-struct docket *docket_new(struct snapshot *snapshot, uint64_t size, struct aliases *aliases,
-                          GError **error)
+struct review_context *review_context_new(struct snapshot *snapshot, uint64_t size,
+                                          struct aliases *aliases, GError **error)
 {
-    g_autoptr(Docket) docket = g_new0(struct docket, 1);
-    docket->whole = source_from_snapshot(snapshot);
-    docket->whole->aliases = docket->aliases = aliases;
+    g_autoptr(ReviewContext) context = g_new0(struct review_context, 1);
+    context->whole = record_source_from_snapshot(snapshot);
+    context->whole->aliases = context->aliases = aliases;
     if (size < snapshot_size(snapshot))
-        docket->past = source_as_of(docket->whole, size);
-    struct source *source = docket->past ? docket->past : docket->whole;
-    docket->checkpoint =
-        load(docket, source, error) ? checkpoint_json(snapshot, size, error) : NULL;
-    return docket->checkpoint ? g_steal_pointer(&docket) : NULL;
+        context->past = record_source_as_of(context->whole, size);
+    struct record_source *source = context->past ? context->past : context->whole;
+    context->checkpoint =
+        load(context, source, error) ? checkpoint_json(snapshot, size, error) : NULL;
+    return context->checkpoint ? g_steal_pointer(&context) : NULL;
 }
 
-void docket_free(struct docket *docket)
+void review_context_free(struct review_context *context)
 {
-    if (!docket)
+    if (!context)
         return;
-    g_clear_pointer(&docket->usages, g_ptr_array_unref);
-    g_clear_pointer(&docket->decisions, g_array_unref);
-    json_decref(docket->checkpoint);
-    registry_free(docket->registry);
-    history_free(docket->history);
-    source_free(docket->past);
-    source_free(docket->whole);
-    aliases_free(docket->aliases);
-    g_free(docket);
+    g_clear_pointer(&context->usages, g_ptr_array_unref);
+    g_clear_pointer(&context->decisions, g_array_unref);
+    json_decref(context->checkpoint);
+    registry_free(context->registry);
+    history_free(context->history);
+    record_source_free(context->past);
+    record_source_free(context->whole);
+    aliases_free(context->aliases);
+    g_free(context);
 }
 
 /* Every template is read, whichever are named, because each is judged beside its peers. */
-GPtrArray *docket_judge(struct docket *docket, const char *const *names,
-                        struct review_options options, GError **error)
+GPtrArray *review_context_assess(struct review_context *context, const char *const *names,
+                                 struct review_options options, GError **error)
 {
     for (const char *const *name = names; *name; name++)
-        if (!registry_versions(docket->registry, *name, error))
+        if (!registry_versions(context->registry, *name, error))
             return NULL;
-    g_autoptr(GPtrArray) all = registry_names(docket->registry);
-    if (!docket->usages)
-        docket->usages = usage_gather(docket->history, docket->registry, all, error);
-    if (!docket->usages)
+    g_autoptr(GPtrArray) all = registry_names(context->registry);
+    if (!context->usages)
+        context->usages = usage_gather(context->history, context->registry, all, error);
+    if (!context->usages)
         return NULL;
 
     GPtrArray *reviews = g_ptr_array_new_with_free_func((GDestroyNotify)review_free);
     for (guint i = 0; i < all->len; i++) {
         if (names[0] && !g_strv_contains(names, all->pdata[i]))
             continue;
-        struct review *review = review_new(docket->usages->pdata[i], docket->usages, options);
-        review->log_folder = docket->log_folder;
-        json_object_set(review->information, "checkpoint", docket->checkpoint);
-        review_heed(review, docket->decisions);
+        struct review *review = review_new(context->usages->pdata[i], context->usages, options);
+        review->log_folder = context->log_folder;
+        json_object_set(review->information, "checkpoint", context->checkpoint);
+        review_apply_decisions(review, context->decisions);
         g_ptr_array_add(reviews, review);
     }
     return reviews;
@@ -99,10 +100,10 @@ static void attach(struct review *review, const struct simulation *const *simula
     }
 }
 
-bool docket_replay(struct docket *docket, struct review *const *reviews, size_t count,
-                   GError **error)
+bool review_context_replay(struct review_context *context, struct review *const *reviews,
+                           size_t count, GError **error)
 {
-    g_autoptr(Simulator) simulator = simulator_new(docket->registry);
+    g_autoptr(Simulator) simulator = simulator_new(context->registry);
     g_autoptr(GPtrArray) simulations = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {
         for (guint j = 0; j < reviews[i]->proposals->len; j++) {
@@ -118,7 +119,7 @@ bool docket_replay(struct docket *docket, struct review *const *reviews, size_t 
     }
     if (simulations->len == 0)
         return true;
-    if (!simulator_run(simulator, docket->history, NULL, error))
+    if (!simulator_run(simulator, context->history, NULL, error))
         return false;
     for (size_t i = 0, first = 0; i < count; i++) {
         const guint proposals = reviews[i]->proposals->len;
@@ -128,15 +129,15 @@ bool docket_replay(struct docket *docket, struct review *const *reviews, size_t 
     return true;
 }
 
-GPtrArray *docket_review(struct docket *docket, const char *const *names,
-                         struct review_options options, GError **error)
+GPtrArray *review_context_review(struct review_context *context, const char *const *names,
+                                 struct review_options options, GError **error)
 {
-    g_autoptr(GPtrArray) reviews = docket_judge(docket, names, options, error);
-    if (!reviews ||
-        !docket_replay(docket, (struct review *const *)reviews->pdata, reviews->len, error))
+    g_autoptr(GPtrArray) reviews = review_context_assess(context, names, options, error);
+    if (!reviews || !review_context_replay(context, (struct review *const *)reviews->pdata,
+                                           reviews->len, error))
         return NULL;
     for (guint i = 0; i < reviews->len; i++)
-        if (!review_warn(reviews->pdata[i], docket->decisions, docket->history, docket->registry,
+        if (!review_warn(reviews->pdata[i], context->decisions, context->history, context->registry,
                          error))
             return NULL;
     return g_steal_pointer(&reviews);

@@ -112,18 +112,18 @@ static bool move_entry(const char *from, const char *to, const char *name, GErro
 
 /* A folder that exists may be a mount point, and cannot be replaced. It holds no log until the
  * database arrives, after all that it needs. */
-static bool move_up(const char *draft, const char *folder, GError **error)
+static bool move_up(const char *temporary, const char *folder, GError **error)
 {
-    g_autoptr(GDir) listing = g_dir_open(draft, 0, error);
+    g_autoptr(GDir) listing = g_dir_open(temporary, 0, error);
     if (!listing)
         return false;
     if (chmod(folder, 0700) != 0 && errno != EPERM)
         return fail_errno(error, "%s", folder);
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;)
-        if (!is_left_out(name) && !move_entry(draft, folder, name, error))
+        if (!is_left_out(name) && !move_entry(temporary, folder, name, error))
             return false;
-    return folder_sync(folder, error) && move_entry(draft, folder, DATABASE_FILE, error) &&
-           move_entry(draft, folder, CHECKPOINT_FILE, error);
+    return folder_sync(folder, error) && move_entry(temporary, folder, DATABASE_FILE, error) &&
+           move_entry(temporary, folder, CHECKPOINT_FILE, error);
 }
 
 static int remove_entry(const char *path, const struct stat *file G_GNUC_UNUSED,
@@ -153,12 +153,13 @@ static bool check_outside(const char *folder, const char *log, GError **error)
 }
 
 /* The small files go first, so that no cursor is ahead of the records. */
-static bool fill_draft(struct store *store, const char *draft, GError **error)
+static bool fill_temporary(struct store *store, const char *temporary, GError **error)
 {
     /* Only the original has the checkpoint file that would show it to be rolled back. */
     g_autoptr(Snapshot) original = snapshot_new(store, error);
-    return original && check_outside(draft, store->folder, error) &&
-           copy_small_files(store->folder, draft, error) && copy_database(store, draft, error);
+    return original && check_outside(temporary, store->folder, error) &&
+           copy_small_files(store->folder, temporary, error) &&
+           copy_database(store, temporary, error);
 }
 
 bool store_copy(struct store *store, const char *destination, const struct anchors *anchors,
@@ -169,15 +170,16 @@ bool store_copy(struct store *store, const char *destination, const struct ancho
     const bool exists = access(folder, F_OK) == 0;
     if (exists && !check_empty(folder, error))
         return false;
-    g_autofree char *draft = g_strconcat(folder, exists ? "/" : ".", "partial-XXXXXX", NULL);
-    if (g_mkdir_with_parents(parent, 0700) != 0 || !g_mkdtemp(draft))
+    g_autofree char *temporary = g_strconcat(folder, exists ? "/" : ".", "partial-XXXXXX", NULL);
+    if (g_mkdir_with_parents(parent, 0700) != 0 || !g_mkdtemp(temporary))
         return fail_errno(error, "cannot create %s", folder);
 
-    bool copied = fill_draft(store, draft, error) && verify_and_mark(draft, anchors, result, error);
+    bool copied = fill_temporary(store, temporary, error) &&
+                  verify_and_mark(temporary, anchors, result, error);
     if (copied && exists)
-        copied = move_up(draft, folder, error);
+        copied = move_up(temporary, folder, error);
     else if (copied)
-        copied = rename(draft, folder) == 0 || fail_errno(error, "cannot create %s", folder);
-    (void)nftw(draft, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+        copied = rename(temporary, folder) == 0 || fail_errno(error, "cannot create %s", folder);
+    (void)nftw(temporary, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
     return copied && folder_sync(folder, error);
 }

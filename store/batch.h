@@ -25,7 +25,7 @@ void batch_get(const struct batch *batch, size_t position, struct event *event);
 /* Whether the event came without the `source` that it has now. */
 bool batch_source_is_default(const struct batch *batch, size_t position);
 
-/* What store_append() or store_rehearse() found. */
+/* What store_append() or store_dry_run() found. */
 bool batch_is_duplicate(const struct batch *batch, size_t position);
 size_t batch_duplicates(const struct batch *batch);
 

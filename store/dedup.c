@@ -17,7 +17,7 @@ struct fingerprints {
     uint64_t values[];
 };
 
-struct twins {
+struct dedup {
     struct fingerprints *cache[CACHED_BLOCKS]; /* by block number, wrapping round */
     struct block *block;
     struct batch *rows; /* of the block that was read last */
@@ -49,26 +49,26 @@ static void arrivals_clear(struct arrivals *arrivals)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arrivals, arrivals_clear)
 
-struct twins *twins_new(void)
+struct dedup *dedup_new(void)
 {
-    struct twins *twins = g_new0(struct twins, 1);
-    twins->block = block_new();
-    twins->rows = batch_new();
-    return twins;
+    struct dedup *dedup = g_new0(struct dedup, 1);
+    dedup->block = block_new();
+    dedup->rows = batch_new();
+    return dedup;
 }
 
-void twins_free(struct twins *twins)
+void dedup_free(struct dedup *dedup)
 {
-    if (!twins)
+    if (!dedup)
         return;
     for (size_t i = 0; i < CACHED_BLOCKS; i++)
-        g_free(twins->cache[i]);
-    block_free(twins->block);
-    batch_free(twins->rows);
-    g_free(twins);
+        g_free(dedup->cache[i]);
+    block_free(dedup->block);
+    batch_free(dedup->rows);
+    g_free(dedup);
 }
 
-static struct fingerprints *cache_block(struct twins *twins, uint64_t number,
+static struct fingerprints *cache_block(struct dedup *dedup, uint64_t number,
                                         const struct batch *rows)
 {
     const size_t count = batch_count(rows);
@@ -76,15 +76,15 @@ static struct fingerprints *cache_block(struct twins *twins, uint64_t number,
     *cached = (struct fingerprints){ .block = number, .count = count };
     for (size_t row = 0; row < count; row++)
         cached->values[row] = batch_entry(rows, row)->fingerprint;
-    g_free(twins->cache[number % CACHED_BLOCKS]);
-    twins->cache[number % CACHED_BLOCKS] = cached;
+    g_free(dedup->cache[number % CACHED_BLOCKS]);
+    dedup->cache[number % CACHED_BLOCKS] = cached;
     return cached;
 }
 
-void twins_remember(struct twins *twins, uint64_t number, const struct batch *tail)
+void dedup_remember(struct dedup *dedup, uint64_t number, const struct batch *tail)
 {
-    cache_block(twins, number, tail);
-    struct fingerprints **old = &twins->cache[(number - RECENT_BLOCKS) % CACHED_BLOCKS];
+    cache_block(dedup, number, tail);
+    struct fingerprints **old = &dedup->cache[(number - RECENT_BLOCKS) % CACHED_BLOCKS];
     if (*old && !(*old)->needed)
         g_clear_pointer(old, g_free);
 }
@@ -122,7 +122,7 @@ static struct slot *find_key(const struct arrivals *arrivals, uint64_t key)
     return slot;
 }
 
-static bool holds_twin(const struct slot *slot, struct bytes content, const char *source)
+static bool holds_duplicate(const struct slot *slot, struct bytes content, const char *source)
 {
     if (!slot->entry || !bytes_equal(batch_content(slot->batch, slot->entry), content))
         return false;
@@ -132,37 +132,37 @@ static bool holds_twin(const struct slot *slot, struct bytes content, const char
 }
 
 /* The slot of the arrival with this content and source, or the free one where it would go. */
-static struct slot *find_twin(const struct arrivals *arrivals, const struct batch *batch,
-                              const struct entry *entry, const char *source)
+static struct slot *find_duplicate(const struct arrivals *arrivals, const struct batch *batch,
+                                   const struct entry *entry, const char *source)
 {
     const uint64_t key = key_of(entry, source);
     struct slot *slot = first_slot(arrivals, key);
     while (slot->key &&
-           !(slot->key == key && holds_twin(slot, batch_content(batch, entry), source)))
+           !(slot->key == key && holds_duplicate(slot, batch_content(batch, entry), source)))
         slot = next_slot(arrivals, slot);
     return slot;
 }
 
 /* Marks the arrivals that would repeat this record, were it in the log. A stored record does not
  * say whether its source was defaulted, so one that reads like the default counts as such. */
-static void mark_twins_of(const struct arrivals *arrivals, const struct batch *batch,
+static void mark_dedup_of(const struct arrivals *arrivals, const struct batch *batch,
                           size_t position)
 {
     const struct entry *entry = batch_entry(batch, position);
     if (!entry->fingerprint || !find_key(arrivals, entry->fingerprint)->key)
         return;
     const char *source = source_of(batch, entry);
-    struct entry *twin = find_twin(arrivals, batch, entry, source)->entry;
-    if (twin && twin != entry)
-        twin->duplicate = true;
+    struct entry *duplicate = find_duplicate(arrivals, batch, entry, source)->entry;
+    if (duplicate && duplicate != entry)
+        duplicate->duplicate = true;
 
-    twin = find_twin(arrivals, batch, entry, NULL)->entry;
-    if (!twin || twin == entry)
+    duplicate = find_duplicate(arrivals, batch, entry, NULL)->entry;
+    if (!duplicate || duplicate == entry)
         return;
     struct event record;
     batch_get(batch, position, &record);
     const char *usual = default_source(event_text(&record, FIELD_SENDER), event_component(&record));
-    twin->duplicate |= g_strcmp0(source, usual) == 0;
+    duplicate->duplicate |= g_strcmp0(source, usual) == 0;
 }
 
 static void add_arrival(struct arrivals *arrivals, const struct batch *batch, size_t position)
@@ -173,7 +173,7 @@ static void add_arrival(struct arrivals *arrivals, const struct batch *batch, si
         return;
     const char *source = entry->source_defaulted ? NULL : source_of(batch, entry);
     const bool content_is_new = !find_key(arrivals, entry->fingerprint)->key;
-    struct slot *slot = find_twin(arrivals, batch, entry, source);
+    struct slot *slot = find_duplicate(arrivals, batch, entry, source);
     if (slot->entry) {
         entry->duplicate = true;
         return;
@@ -182,7 +182,7 @@ static void add_arrival(struct arrivals *arrivals, const struct batch *batch, si
     find_key(arrivals, entry->fingerprint)->key = entry->fingerprint;
     g_array_append_val(arrivals->times, entry->time);
     if (!content_is_new)
-        mark_twins_of(arrivals, batch, position);
+        mark_dedup_of(arrivals, batch, position);
 }
 
 static void arrivals_init(struct arrivals *arrivals, struct batch *const *batches, size_t count)
@@ -223,48 +223,48 @@ static bool any_arrival_among(const struct arrivals *arrivals, const struct fing
     return false;
 }
 
-static bool read_rows(struct twins *twins, const struct view *view, struct txn *txn,
+static bool read_rows(struct dedup *dedup, const struct view *view, struct txn *txn,
                       uint64_t number, GError **error)
 {
-    if (!view_open_block(view, txn, number, twins->block, error) ||
-        !block_load(twins->block, ALL_FIELDS, error))
+    if (!view_open_block(view, txn, number, dedup->block, error) ||
+        !block_load(dedup->block, ALL_FIELDS, error))
         return false;
-    batch_reset(twins->rows);
-    for (size_t row = 0; row < twins->block->count; row++) {
+    batch_reset(dedup->rows);
+    for (size_t row = 0; row < dedup->block->count; row++) {
         struct event record;
-        block_get(twins->block, row, ALL_FIELDS, &record);
-        batch_add(twins->rows, &record);
+        block_get(dedup->block, row, ALL_FIELDS, &record);
+        batch_add(dedup->rows, &record);
     }
     return true;
 }
 
-static void mark_twins_in(const struct arrivals *arrivals, const struct batch *rows)
+static void mark_dedup_in(const struct arrivals *arrivals, const struct batch *rows)
 {
     for (size_t row = 0; row < batch_count(rows); row++)
-        mark_twins_of(arrivals, rows, row);
+        mark_dedup_of(arrivals, rows, row);
 }
 
-bool twins_mark(struct twins *twins, const struct view *view, struct txn *txn,
+bool dedup_mark(struct dedup *dedup, const struct view *view, struct txn *txn,
                 struct batch *const *batches, size_t count, GError **error)
 {
     g_auto(Arrivals) arrivals = { 0 };
     arrivals_init(&arrivals, batches, count);
-    mark_twins_in(&arrivals, view->tail);
+    mark_dedup_in(&arrivals, view->tail);
     for (uint64_t number = 0; number < view->head.blocks; number++) {
         if (!any_arrival_within(&arrivals, view_summary(view, number)))
             continue;
-        struct fingerprints *cached = twins->cache[number % CACHED_BLOCKS];
+        struct fingerprints *cached = dedup->cache[number % CACHED_BLOCKS];
         if (!cached || cached->block != number || any_arrival_among(&arrivals, cached)) {
             g_autoptr(GError) cause = NULL;
-            if (!read_rows(twins, view, txn, number, &cause)) {
+            if (!read_rows(dedup, view, txn, number, &cause)) {
                 /* What cannot be read is no reason to refuse its twin, or any other event. */
                 if (error_is(cause, ERROR_DAMAGED))
                     continue;
                 g_propagate_error(error, g_steal_pointer(&cause));
                 return false;
             }
-            cached = cache_block(twins, number, twins->rows);
-            mark_twins_in(&arrivals, twins->rows);
+            cached = cache_block(dedup, number, dedup->rows);
+            mark_dedup_in(&arrivals, dedup->rows);
         }
         cached->needed = true;
     }

@@ -8,12 +8,12 @@
 #include "store/db/view.h"
 
 /* The cache. It belongs to one view. */
-struct twins *twins_new(void);
-void twins_free(struct twins *twins);
+struct dedup *dedup_new(void);
+void dedup_free(struct dedup *dedup);
 
 /* Notes the fingerprints of a tail that is about to become block `number`. */
-void twins_remember(struct twins *twins, uint64_t number, const struct batch *tail);
+void dedup_remember(struct dedup *dedup, uint64_t number, const struct batch *tail);
 
 /* Sets `duplicate` on each entry that is in the log, or earlier among the batches. */
-MUST_CHECK bool twins_mark(struct twins *twins, const struct view *view, struct txn *txn,
+MUST_CHECK bool dedup_mark(struct dedup *dedup, const struct view *view, struct txn *txn,
                            struct batch *const *batches, size_t count, GError **error);

@@ -12,15 +12,15 @@ struct sealed_scan {
     struct snapshot *snapshot;
     const struct selection *selection;
     const GArray *candidates;
-    sealed_visitor *visit;
-    hole_visitor *visit_hole; /* or NULL */
+    hashed_visitor *visit;
+    tombstone_visitor *visit_tombstone; /* or NULL */
     void *context;
-    struct milestone milestone;
+    struct tree_at_size tree_at_size;
     field_set unwanted;      /* if any are, the canonical form is too */
-    struct hole run;         /* pruned, and not yet visited since the next block may lengthen it */
+    struct tombstone run;    /* pruned, and not yet visited since the next block may lengthen it */
     struct frontier reached; /* after the last stretch that was visited */
     struct slot {
-        struct stretch *stretch;
+        struct hashed_block *hashed;
         GError *error;
     } slots[LOOKAHEAD_SLOTS_MAX];
 };
@@ -28,55 +28,57 @@ struct sealed_scan {
 static enum visit end_run(struct sealed_scan *scan, GError **error)
 {
     const enum visit next =
-        scan->run.count > 0 ? scan->visit_hole(&scan->run, scan->context, error) : VISIT_NEXT;
+        scan->run.count > 0 ? scan->visit_tombstone(&scan->run, scan->context, error) : VISIT_NEXT;
     scan->run.count = 0;
     return next;
 }
 
-static enum visit visit_hole(struct sealed_scan *scan, const struct hole *hole, GError **error)
+static enum visit visit_tombstone(struct sealed_scan *scan, const struct tombstone *tombstone,
+                                  GError **error)
 {
-    if (!scan->visit_hole || hole->first >= scan->selection->end ||
-        hole->first + hole->count <= scan->selection->first)
+    if (!scan->visit_tombstone || tombstone->first >= scan->selection->end ||
+        tombstone->first + tombstone->count <= scan->selection->first)
         return VISIT_NEXT;
-    if (hole->type == HOLE_ERASED) {
+    if (tombstone->type == TOMBSTONE_ERASED) {
         const enum visit next = end_run(scan, error);
-        return next == VISIT_NEXT ? scan->visit_hole(hole, scan->context, error) : next;
+        return next == VISIT_NEXT ? scan->visit_tombstone(tombstone, scan->context, error) : next;
     }
     if (scan->run.count > 0)
-        hole_join(&scan->run, hole);
+        tombstone_join(&scan->run, tombstone);
     else
-        scan->run = *hole;
+        scan->run = *tombstone;
     return VISIT_NEXT;
 }
 
-static enum visit visit_row(struct sealed_scan *scan, struct stretch *stretch, size_t row,
+static enum visit visit_row(struct sealed_scan *scan, struct hashed_block *hashed, size_t row,
                             GError **error)
 {
     struct event record UNZEROED;
-    stretch_get(stretch, row, ALL_FIELDS & ~scan->unwanted, &record);
+    hashed_block_get(hashed, row, ALL_FIELDS & ~scan->unwanted, &record);
     if (!selection_matches(scan->selection, &record))
         return VISIT_NEXT;
-    const struct stretch_row *hashed = &stretch->rows[row];
-    const GString canonical = { .str = stretch->canonicals->str + hashed->start,
-                                .len = hashed->size };
-    const struct seal seal = { snapshot_origin(scan->snapshot), scan->unwanted ? NULL : &canonical,
-                               hashed->leaf, hashed->chain };
+    const struct hashed_row *entry = &hashed->rows[row];
+    const GString canonical = { .str = hashed->canonicals->str + entry->start, .len = entry->size };
+    const struct record_hashes hashes = { snapshot_origin(scan->snapshot),
+                                          scan->unwanted ? NULL : &canonical, entry->leaf,
+                                          entry->chain };
     const enum visit next = end_run(scan, error);
-    return next == VISIT_NEXT ? scan->visit(&record, &seal, scan->context, error) : next;
+    return next == VISIT_NEXT ? scan->visit(&record, &hashes, scan->context, error) : next;
 }
 
-static enum visit visit_stretch(struct sealed_scan *scan, struct stretch *stretch, GError **error)
+static enum visit visit_hashed_block(struct sealed_scan *scan, struct hashed_block *hashed,
+                                     GError **error)
 {
-    scan->reached = stretch->end;
-    if (stretch->milestone.passed)
-        scan->milestone = stretch->milestone;
-    struct cursor holes = stretch_holes(stretch);
-    struct hole hole;
+    scan->reached = hashed->end;
+    if (hashed->tree_at_size.passed)
+        scan->tree_at_size = hashed->tree_at_size;
+    struct cursor tombstones = stretch_tombstones(hashed);
+    struct tombstone tombstone;
     enum visit next = VISIT_NEXT;
-    for (size_t row = 0; row < stretch->count && next == VISIT_NEXT; row++)
-        next = stretch_take_hole(stretch, &holes, &row, &hole)
-                   ? visit_hole(scan, &hole, error)
-                   : visit_row(scan, stretch, row, error);
+    for (size_t row = 0; row < hashed->count && next == VISIT_NEXT; row++)
+        next = stretch_take_tombstone(hashed, &tombstones, &row, &tombstone)
+                   ? visit_tombstone(scan, &tombstone, error)
+                   : visit_row(scan, hashed, row, error);
     return next;
 }
 
@@ -91,18 +93,18 @@ static bool check_link(const struct sealed_scan *scan, const struct frontier *st
 static void hash_candidate(size_t job, size_t slot, void *context)
 {
     struct sealed_scan *scan = context;
-    struct stretch *stretch = scan->slots[slot].stretch;
-    if (!stretch_hash_block(stretch, g_array_index(scan->candidates, uint64_t, job),
-                            &scan->slots[slot].error))
-        stretch->count = 0;
+    struct hashed_block *hashed = scan->slots[slot].hashed;
+    if (!hashed_block_load(hashed, g_array_index(scan->candidates, uint64_t, job),
+                           &scan->slots[slot].error))
+        hashed->count = 0;
 }
 
 static enum visit visit_block(struct sealed_scan *scan, uint64_t number, struct slot *slot,
                               GError **error)
 {
     g_autoptr(GError) cause = g_steal_pointer(&slot->error);
-    if (!cause && check_link(scan, &slot->stretch->start, &cause))
-        return visit_stretch(scan, slot->stretch, error);
+    if (!cause && check_link(scan, &slot->hashed->start, &cause))
+        return visit_hashed_block(scan, slot->hashed, error);
     if (!snapshot_skip_block(scan->snapshot, number, &cause, error))
         return VISIT_FAIL;
     /* Neither the chain nor a pruned run carries across what was left out. */
@@ -123,32 +125,33 @@ static enum visit visit_blocks(struct sealed_scan *scan, GError **error)
 
 static enum visit visit_tail(struct sealed_scan *scan, GError **error)
 {
-    struct stretch *stretch = scan->slots[0].stretch;
+    struct hashed_block *hashed = scan->slots[0].hashed;
     if (!check_link(scan, &scan->snapshot->view.head.sealed, error) ||
-        !stretch_hash_tail(stretch, error))
+        !hashed_block_load_tail(hashed, error))
         return VISIT_FAIL;
-    return visit_stretch(scan, stretch, error);
+    return visit_hashed_block(scan, hashed, error);
 }
 
 static bool run_scan(struct sealed_scan *scan, GError **error)
 {
     const size_t slots = lookahead_slots(scan->candidates->len);
     for (size_t i = 0; i < slots; i++)
-        scan->slots[i].stretch = stretch_new(scan->snapshot, scan->milestone.size, !scan->unwanted);
+        scan->slots[i].hashed =
+            hashed_block_new(scan->snapshot, scan->tree_at_size.size, !scan->unwanted);
     enum visit next = visit_blocks(scan, error);
     if (next == VISIT_NEXT && scan->selection->end > scan->snapshot->view.head.sealed.tree.size)
         next = visit_tail(scan, error);
     if (next == VISIT_NEXT)
         next = end_run(scan, error);
     for (size_t i = 0; i < slots; i++) {
-        stretch_free(scan->slots[i].stretch, scan->snapshot);
+        hashed_block_free(scan->slots[i].hashed, scan->snapshot);
         g_clear_error(&scan->slots[i].error);
     }
     return next != VISIT_FAIL;
 }
 
-bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *selection,
-                          sealed_visitor *visit, void *context, GError **error)
+bool snapshot_scan_hashed(struct snapshot *snapshot, const struct selection *selection,
+                          hashed_visitor *visit, void *context, GError **error)
 {
     g_autoptr(GArray) candidates = snapshot_candidates(snapshot, selection, error);
     struct sealed_scan scan = { snapshot, selection, candidates, visit, .context = context };
@@ -175,22 +178,23 @@ static bool walk(struct sealed_scan *scan, uint64_t first, uint64_t end, GError 
     return walked;
 }
 
-bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end, sealed_visitor *visit,
-                   hole_visitor *on_hole, void *context, GError **error)
+bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end, hashed_visitor *visit,
+                   tombstone_visitor *on_tombstone, void *context, GError **error)
 {
-    struct sealed_scan scan = { snapshot, .visit = visit, on_hole, context };
+    struct sealed_scan scan = { snapshot, .visit = visit, on_tombstone, context };
     return walk(&scan, first, end, error);
 }
 
-bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted, struct milestone *milestone,
-                         sealed_visitor *visit, hole_visitor *on_hole, void *context,
-                         struct tree *tree, GError **error)
+bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted,
+                         struct tree_at_size *tree_at_size, hashed_visitor *visit,
+                         tombstone_visitor *on_tombstone, void *context, struct tree *tree,
+                         GError **error)
 {
-    struct sealed_scan scan = { snapshot, .visit = visit, on_hole,
-                                context,  *milestone,     ALL_FIELDS & ~wanted };
+    struct sealed_scan scan = { snapshot, .visit = visit, on_tombstone,
+                                context,  *tree_at_size,  ALL_FIELDS & ~wanted };
     if (!walk(&scan, 0, UINT64_MAX, error))
         return false;
-    *milestone = scan.milestone;
+    *tree_at_size = scan.tree_at_size;
     *tree = scan.reached.tree;
     return true;
 }

@@ -15,7 +15,7 @@ struct writer {
     struct view view;
     size_t saved_rows; /* how much of the view's tail is in the database */
     struct signer *signer;
-    struct twins *twins;
+    struct dedup *dedup;
     struct block *block;
     struct salt_key salts_key;
     struct salts salts;
@@ -29,7 +29,7 @@ struct writer *writer_new(const char *folder, struct db *db)
     writer->folder = folder;
     writer->db = db;
     view_init(&writer->view);
-    writer->twins = twins_new();
+    writer->dedup = dedup_new();
     writer->block = block_new();
     writer->salt_digits = g_string_new(NULL);
     writer->scratch = g_string_new(NULL);
@@ -42,7 +42,7 @@ void writer_free(struct writer *writer)
         return;
     view_clear(&writer->view);
     signer_free(writer->signer);
-    twins_free(writer->twins);
+    dedup_free(writer->dedup);
     block_free(writer->block);
     g_string_free(writer->salt_digits, true);
     g_string_free(writer->scratch, true);
@@ -132,7 +132,7 @@ static bool seal_tail(struct writer *writer, struct txn *txn, GError **error)
         (writer->saved_rows > 0 && !txn_empty(txn, DB_TAIL, error)))
         return false;
 
-    twins_remember(writer->twins, number, view->tail);
+    dedup_remember(writer->dedup, number, view->tail);
     g_array_append_val(view->summaries, summary);
     batch_reset(view->tail);
     writer->saved_rows = 0;
@@ -205,7 +205,7 @@ bool writer_append(struct writer *writer, const struct addition *addition, GErro
     g_autoptr(Txn) txn = db_begin(writer->db, DB_WRITE, error);
     if (!txn || !view_refresh(view, txn, error) ||
         (!has_current_key(writer) && !take_over(writer, error)) ||
-        !twins_mark(writer->twins, view, txn, addition->batches, addition->count, error))
+        !dedup_mark(writer->dedup, view, txn, addition->batches, addition->count, error))
         return false;
     writer->saved_rows = batch_count(view->tail);
     if ((addition->seal_to > view->head.sealed.tree.size && !seal_tail(writer, txn, error)) ||
@@ -227,9 +227,9 @@ bool writer_append(struct writer *writer, const struct addition *addition, GErro
     return true;
 }
 
-bool writer_rehearse(struct writer *writer, struct batch *batch, GError **error)
+bool writer_dry_run(struct writer *writer, struct batch *batch, GError **error)
 {
     g_autoptr(Txn) txn = db_begin(writer->db, DB_LATEST, error);
     return txn && view_refresh(&writer->view, txn, error) &&
-           twins_mark(writer->twins, &writer->view, txn, &batch, 1, error);
+           dedup_mark(writer->dedup, &writer->view, txn, &batch, 1, error);
 }

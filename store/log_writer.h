@@ -21,7 +21,7 @@ struct addition {
     const char *new_key;  /* the verifier key that signs from this commit on, or NULL */
 };
 
-/* As store_append() and store_rehearse(). */
+/* As store_append() and store_dry_run(). */
 MUST_CHECK bool writer_append(struct writer *writer, const struct addition *addition,
                               GError **error);
-MUST_CHECK bool writer_rehearse(struct writer *writer, struct batch *batch, GError **error);
+MUST_CHECK bool writer_dry_run(struct writer *writer, struct batch *batch, GError **error);

@@ -2,8 +2,8 @@
 
 #include "store/store_internal.h"
 
-static bool mend_summary(struct txn *txn, uint64_t number, uint64_t first, struct summary *summary,
-                         GError **error)
+static bool repair_summary(struct txn *txn, uint64_t number, uint64_t first,
+                           struct summary *summary, GError **error)
 {
     struct bytes bytes;
     if (txn_get(txn, DB_SUMMARIES, number, &bytes, NULL) && summary_decode(bytes, summary) &&
@@ -21,7 +21,7 @@ static bool mend_summary(struct txn *txn, uint64_t number, uint64_t first, struc
     return txn_put(txn, DB_SUMMARIES, number, bytes_of(encoded), error);
 }
 
-bool store_mend_summaries(struct store *store, GError **error)
+bool store_repair_summaries(struct store *store, GError **error)
 {
     g_autoptr(Txn) txn = db_begin(store->db, DB_WRITE, error);
     struct head head;
@@ -29,7 +29,7 @@ bool store_mend_summaries(struct store *store, GError **error)
         return false;
     struct summary summary = { 0 };
     for (uint64_t number = 0; number < head.blocks; number++)
-        if (!mend_summary(txn, number, summary.first + summary.count, &summary, error))
+        if (!repair_summary(txn, number, summary.first + summary.count, &summary, error))
             return false;
     return txn_commit(txn, error);
 }

@@ -4,4 +4,4 @@
 #include "store/store.h"
 
 /* Replaces each unreadable block summary with one made from its block. */
-MUST_CHECK bool store_mend_summaries(struct store *store, GError **error);
+MUST_CHECK bool store_repair_summaries(struct store *store, GError **error);

@@ -8,7 +8,7 @@
 #include "store/block/salt.h"
 
 struct slot {
-    struct sieve sieve;
+    struct block_filter filter;
     GError *error;
 };
 
@@ -30,12 +30,13 @@ static enum visit visit_row(struct scan *scan, size_t row, struct event *record,
     return scan->visit(record, scan->context, error);
 }
 
-static void sieve_candidate(size_t job, size_t slot, void *context)
+static void filter_candidate(size_t job, size_t slot, void *context)
 {
     const struct scan *scan = context;
-    if (!sieve_block(&scan->slots[slot].sieve, scan->snapshot, scan->selection,
-                     g_array_index(scan->candidates, uint64_t, job), &scan->slots[slot].error))
-        scan->slots[slot].sieve.count = 0;
+    if (!block_filter_apply(&scan->slots[slot].filter, scan->snapshot, scan->selection,
+                            g_array_index(scan->candidates, uint64_t, job),
+                            &scan->slots[slot].error))
+        scan->slots[slot].filter.count = 0;
 }
 
 static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *slot, GError **error)
@@ -43,18 +44,18 @@ static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *s
     g_autoptr(GError) cause = g_steal_pointer(&slot->error);
     if (cause)
         return snapshot_skip_block(scan->snapshot, number, &cause, error) ? VISIT_NEXT : VISIT_FAIL;
-    const struct sieve *sieve = &slot->sieve;
-    if (sieve->count > 0 && scan->salts)
-        salts_derive(scan->salts, &sieve->block->salt_key, sieve->block->count);
+    const struct block_filter *filter = &slot->filter;
+    if (filter->count > 0 && scan->salts)
+        salts_derive(scan->salts, &filter->block->salt_key, filter->block->count);
     enum visit next = VISIT_NEXT;
-    for (size_t i = 0; i < sieve->count && next == VISIT_NEXT; i++) {
+    for (size_t i = 0; i < filter->count && next == VISIT_NEXT; i++) {
         struct event record UNZEROED;
-        block_get(sieve->block, sieve->rows[i], scan->selection->fields, &record);
-        if (scan->selection->alike)
-            *scan->selection->alike =
-                (struct lookalikes){ sieve->merged[i].count,
-                                     sieve->block->start.tree.size + sieve->merged[i].last_row };
-        next = visit_row(scan, sieve->rows[i], &record, error);
+        block_get(filter->block, filter->rows[i], scan->selection->fields, &record);
+        if (scan->selection->rows)
+            *scan->selection->rows =
+                (struct row_group){ filter->merged[i].count,
+                                    filter->block->start.tree.size + filter->merged[i].last_row };
+        next = visit_row(scan, filter->rows[i], &record, error);
     }
     return next;
 }
@@ -62,7 +63,7 @@ static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *s
 static enum visit visit_blocks(struct scan *scan, GError **error)
 {
     const GArray *candidates = scan->candidates;
-    g_autoptr(Lookahead) ahead = lookahead_new(candidates->len, sieve_candidate, scan);
+    g_autoptr(Lookahead) ahead = lookahead_new(candidates->len, filter_candidate, scan);
     enum visit next = VISIT_NEXT;
     for (guint job = 0; job < candidates->len && next == VISIT_NEXT; job++)
         next = visit_block(scan, g_array_index(candidates, uint64_t, job),
@@ -75,12 +76,12 @@ static enum visit scan_blocks(struct scan *scan, GError **error)
     const size_t count = lookahead_slots(scan->candidates->len);
     g_autofree struct slot *slots = scan->slots = g_new(struct slot, count);
     for (size_t i = 0; i < count; i++) {
-        slots[i].sieve.block = snapshot_borrow_block(scan->snapshot);
+        slots[i].filter.block = snapshot_borrow_block(scan->snapshot);
         slots[i].error = NULL;
     }
     const enum visit next = visit_blocks(scan, error);
     for (size_t i = count; i-- > 0;) {
-        snapshot_return_block(scan->snapshot, slots[i].sieve.block);
+        snapshot_return_block(scan->snapshot, slots[i].filter.block);
         g_clear_error(&slots[i].error);
     }
     return next;
@@ -103,8 +104,8 @@ static enum visit scan_tail(struct scan *scan, GError **error)
             continue;
         /* No more than a block would give, so that an answer never depends on what is sealed. */
         record.present &= scan->selection->fields | FIELD_BIT(FIELD_INDEX);
-        if (scan->selection->alike)
-            *scan->selection->alike = (struct lookalikes){ 1, index };
+        if (scan->selection->rows)
+            *scan->selection->rows = (struct row_group){ 1, index };
         next = visit_row(scan, index - first, &record, error);
     }
     return next;

@@ -5,9 +5,9 @@
 static bool check_pattern(const char *pattern, enum error_code code, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Redactor) trial =
+    g_autoptr(Redactor) probe =
         redactor_new(&(struct digest_key){ 0 }, (const char *const[]){ pattern, NULL }, &cause);
-    return trial || fail(error, (int)code, "%s", cause->message);
+    return probe || fail(error, (int)code, "%s", cause->message);
 }
 
 static bool read_patterns(const char *path, GStrvBuilder *patterns, GError **error)

@@ -47,7 +47,7 @@ static size_t ending_of(const char *text, size_t size)
 static void add_to_set(struct clause *clause, GHashTable **set, const char *text)
 {
     if (!*set)
-        *set = text_table_new(g_free, NULL);
+        *set = string_map_new(g_free, NULL);
     g_hash_table_add(*set, g_strdup(text));
     clause->endings[ending_of(text, strlen(text))] = true;
 }

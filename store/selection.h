@@ -19,7 +19,7 @@ struct clause {
 };
 
 /* Records that agree in the fields that are needed of them. */
-struct lookalikes {
+struct row_group {
     uint64_t count;
     uint64_t last; /* index */
 };
@@ -39,7 +39,7 @@ struct selection {
     } spare;
     /* If set, the first of some lookalikes may be visited for all. A scan that heeds this describes
      * them here before each visit. */
-    struct lookalikes *alike;
+    struct row_group *rows;
 };
 
 /* Selects every field of every record. */

@@ -53,7 +53,7 @@ void snapshot_free(struct snapshot *snapshot)
     g_free(snapshot);
 }
 
-void snapshot_make_wary(struct snapshot *snapshot)
+void snapshot_start_verifying(struct snapshot *snapshot)
 {
     if (snapshot->pins)
         return;
@@ -62,7 +62,7 @@ void snapshot_make_wary(struct snapshot *snapshot)
     g_mutex_init(&snapshot->pins->lock);
 }
 
-bool snapshot_is_wary(const struct snapshot *snapshot)
+bool snapshot_is_verifying(const struct snapshot *snapshot)
 {
     return snapshot->pins != NULL;
 }
@@ -79,7 +79,8 @@ uint64_t snapshot_skips(const struct snapshot *snapshot)
 
 bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause, GError **error)
 {
-    if (!snapshot->on_damage || snapshot_is_wary(snapshot) || !error_is(*cause, ERROR_DAMAGED)) {
+    if (!snapshot->on_damage || snapshot_is_verifying(snapshot) ||
+        !error_is(*cause, ERROR_DAMAGED)) {
         g_propagate_error(error, g_steal_pointer(cause));
         return false;
     }
@@ -209,7 +210,7 @@ GArray *snapshot_candidates(const struct snapshot *snapshot, const struct select
 {
     const uint64_t blocks = snapshot->view.head.blocks;
     g_autofree bool *marked = g_new0(bool, blocks + 1);
-    if (snapshot_is_wary(snapshot))
+    if (snapshot_is_verifying(snapshot))
         memset(marked, true, blocks);
     else if (!mark_candidates(snapshot, selection, marked, error))
         return NULL;

@@ -16,8 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 /* From now on the snapshot relies on nothing derived: no index, block summary or catalog file. A
  * block that changes between two reads is damage. Call verify_log() next, before any scan; all
  * later answers then come from the bytes that it checked. */
-void snapshot_make_wary(struct snapshot *snapshot);
-bool snapshot_is_wary(const struct snapshot *snapshot);
+void snapshot_start_verifying(struct snapshot *snapshot);
+bool snapshot_is_verifying(const struct snapshot *snapshot);
 
 typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause);
 
@@ -57,26 +57,27 @@ MUST_CHECK bool snapshot_subtree_root(uint64_t first, unsigned level, struct has
 uint64_t snapshot_generation(const struct snapshot *snapshot);
 
 /* What ties a record to its log. */
-struct seal {
+struct record_hashes {
     const char *origin;
     const GString *canonical;
     struct hash leaf;
     struct hash chain;
 };
 
-typedef enum visit sealed_visitor(struct event *record, const struct seal *seal, void *context,
-                                  GError **error);
+typedef enum visit hashed_visitor(struct event *record, const struct record_hashes *hashes,
+                                  void *context, GError **error);
 
 /* As snapshot_scan(), with every field and the seal. It hashes each block that it touches, and
  * fails with ERROR_DAMAGED, before visiting any of a block, if that gives another chain than was
  * stored. */
-MUST_CHECK bool snapshot_scan_sealed(struct snapshot *snapshot, const struct selection *selection,
-                                     sealed_visitor *visit, void *context, GError **error);
+MUST_CHECK bool snapshot_scan_hashed(struct snapshot *snapshot, const struct selection *selection,
+                                     hashed_visitor *visit, void *context, GError **error);
 
-typedef enum visit hole_visitor(const struct hole *hole, void *context, GError **error);
+typedef enum visit tombstone_visitor(const struct tombstone *tombstone, void *context,
+                                     GError **error);
 
 /* Scans pass over removed records. This visits every record and every hole from `first` to `end`,
  * in order and checked likewise. A pruned run is one hole, which may reach outside the range. */
 MUST_CHECK bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end,
-                              sealed_visitor *visit, hole_visitor *on_hole, void *context,
+                              hashed_visitor *visit, tombstone_visitor *on_tombstone, void *context,
                               GError **error);

@@ -35,14 +35,14 @@ static bool create_log(const char *folder, const char *database, GError **error)
     if (!lock || store_exists(folder))
         return lock != NULL;
 
-    g_autofree char *draft = g_strconcat(database, ".new", NULL);
-    g_autofree char *draft_lock = g_strconcat(draft, "-lock", NULL);
+    g_autofree char *temporary = g_strconcat(database, ".new", NULL);
+    g_autofree char *temporary_lock = g_strconcat(temporary, "-lock", NULL);
     g_autofree char *digest_key = g_build_filename(folder, DIGEST_KEY_FILE, NULL);
-    unlink(draft);
-    if (!key_file_ensure(digest_key, error) || !write_empty_database(folder, draft, error))
+    unlink(temporary);
+    if (!key_file_ensure(digest_key, error) || !write_empty_database(folder, temporary, error))
         return false;
-    unlink(draft_lock);
-    if (rename(draft, database) != 0)
+    unlink(temporary_lock);
+    if (rename(temporary, database) != 0)
         return fail_errno(error, "cannot create %s", database);
     return folder_sync(folder, error);
 }
@@ -154,23 +154,23 @@ bool store_append_one(struct store *store, const struct event *event, GError **e
     return store_append(store, &batch, 1, error);
 }
 
-bool store_rehearse(struct store *store, struct batch *batch, GError **error)
+bool store_dry_run(struct store *store, struct batch *batch, GError **error)
 {
-    return unlock_writer(store, writer_rehearse(lock_writer(store), batch, error));
+    return unlock_writer(store, writer_dry_run(lock_writer(store), batch, error));
 }
 
-struct journal_lock {
+struct admin_lock {
     struct file_lock *file;
 };
 
-struct journal_lock *store_lock_journal(struct store *store, GError **error)
+struct admin_lock *store_lock_admin_records(struct store *store, GError **error)
 {
-    g_autofree char *path = g_build_filename(store->folder, JOURNAL_LOCK_FILE, NULL);
-    const struct journal_lock lock = { file_lock_take(path, O_RDWR | O_CREAT, error) };
+    g_autofree char *path = g_build_filename(store->folder, ADMIN_LOCK_FILE, NULL);
+    const struct admin_lock lock = { file_lock_take(path, O_RDWR | O_CREAT, error) };
     return lock.file ? g_memdup2(&lock, sizeof lock) : NULL;
 }
 
-void journal_unlock(struct journal_lock *lock)
+void admin_unlock(struct admin_lock *lock)
 {
     if (lock)
         file_lock_release(lock->file);

@@ -35,12 +35,12 @@ MUST_CHECK bool store_append(struct store *store, struct batch *const *batches, 
 MUST_CHECK bool store_append_one(struct store *store, const struct event *event, GError **error);
 
 /* Marks the events that are in the log already, or earlier in the batch, and writes nothing. */
-MUST_CHECK bool store_rehearse(struct store *store, struct batch *batch, GError **error);
+MUST_CHECK bool store_dry_run(struct store *store, struct batch *batch, GError **error);
 
 /* Held from reading the log's own records to appending one that depends on them, so that two
  * processes cannot register the same version differently. It does not hold up ingest. */
-typedef struct journal_lock JournalLock;
+typedef struct admin_lock JournalLock;
 
-MUST_CHECK struct journal_lock *store_lock_journal(struct store *store, GError **error);
-void journal_unlock(struct journal_lock *lock);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(JournalLock, journal_unlock)
+MUST_CHECK struct admin_lock *store_lock_admin_records(struct store *store, GError **error);
+void admin_unlock(struct admin_lock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JournalLock, admin_unlock)

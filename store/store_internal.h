@@ -40,7 +40,7 @@ MUST_CHECK GArray *snapshot_candidates(const struct snapshot *snapshot,
                                        const struct selection *selection, GError **error);
 
 /* The root that the log had at some size, as a walk comes past it. */
-struct milestone {
+struct tree_at_size {
     uint64_t size;
     bool passed; /* not if that is deep in a pruned run, or past the end */
     struct hash root;
@@ -49,6 +49,6 @@ struct milestone {
 /* As snapshot_walk() from 0 to the end, visiting with only the `wanted` fields and no canonical
  * form. `tree` is then what the records and holes hash to. */
 MUST_CHECK bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted,
-                                    struct milestone *milestone, sealed_visitor *visit,
-                                    hole_visitor *on_hole, void *context, struct tree *tree,
-                                    GError **error);
+                                    struct tree_at_size *tree_at_size, hashed_visitor *visit,
+                                    tombstone_visitor *on_tombstone, void *context,
+                                    struct tree *tree, GError **error);

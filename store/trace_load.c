@@ -55,7 +55,7 @@ bool traces_load(struct trace_log from, const GPtrArray *ids, trace_visitor *vis
                  GError **error)
 {
     for (size_t done = 0, count = ids->len; done < ids->len;) {
-        g_auto(TraceBatch) batch = { .traces = text_table_new(NULL, NULL) };
+        g_auto(TraceBatch) batch = { .traces = string_map_new(NULL, NULL) };
         char *const *next = (char *const *)ids->pdata + done;
         count = MIN(count, ids->len - done);
         if (!read_batch(&batch, from, next, count, error))

@@ -15,7 +15,7 @@ enum {
 
 struct report {
     const char *origin;
-    struct table *notes;
+    struct text_table *notes;
     uint64_t findings;
 };
 
@@ -51,7 +51,8 @@ static void print_for_people(const struct audit_finding *finding, void *context)
 {
     struct report *report = context;
     if (finding->record_count == 0) {
-        TABLE_ADD(report->notes, STYLE_QUIET, finding->rule->name, finding->message, finding->task);
+        TEXT_TABLE_ADD(report->notes, STYLE_QUIET, finding->rule->name, finding->message,
+                       finding->task);
         return;
     }
     report->findings++;
@@ -72,25 +73,25 @@ static void print_summary(const struct report *report)
 {
     if (report->findings > 0)
         print_line(STYLE_PLAIN, "%s", "");
-    const bool partial = table_rows(report->notes) > 0;
+    const bool partial = text_table_rows(report->notes) > 0;
     print_line(report->findings > 0 ? STYLE_DENIED : STYLE_GOOD, "%s%s",
                format_plural(report->findings, "finding").text,
                partial ? " in what could be checked" : "");
-    table_print(report->notes);
+    text_table_print(report->notes);
 }
 
 static enum status list_rules(bool json)
 {
-    g_autoptr(Table) table = TABLE("RULE", "PROMISE");
+    g_autoptr(TextTable) table = TEXT_TABLE("RULE", "PROMISE");
     for (size_t i = 0; audit_rules[i]; i++) {
         const struct audit_rule *rule = audit_rules[i];
         g_autoptr(json_t) line = json_pack("{ss ss}", "rule", rule->name, "promise", rule->promise);
         if (json)
             print_json(line);
         else
-            TABLE_ADD(table, STYLE_PLAIN, rule->name, rule->promise);
+            TEXT_TABLE_ADD(table, STYLE_PLAIN, rule->name, rule->promise);
     }
-    table_print(table);
+    text_table_print(table);
     return STATUS_OK;
 }
 
@@ -124,20 +125,20 @@ static enum status run_audit(const struct args *args, GError **error)
 {
     if (args_has(args, "list"))
         return list_rules(args_has(args, "json"));
-    g_autoptr(Table) notes = TABLE("RULE", "NOTE", "FIRST TASK");
+    g_autoptr(TextTable) notes = TEXT_TABLE("RULE", "NOTE", "FIRST TASK");
     struct report report = { .notes = notes };
     struct audit_options options = {
         .rules = args_texts(args, "check"),
         .skew = 2 * G_TIME_SPAN_SECOND,
         .context = &report,
     };
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     if (!parse_skew(args_text(args, "skew"), &options.skew, error) ||
-        !choose_output(args, &options, error) || !reading_open(&reading, args, error))
+        !choose_output(args, &options, error) || !log_reader_open(&reader, args, error))
         return failure();
-    options.filter = reading.filter;
-    report.origin = reading.snapshot ? snapshot_origin(reading.snapshot) : NULL;
-    if (!audit_run(reading.history, &options, error))
+    options.filter = reader.filter;
+    report.origin = reader.snapshot ? snapshot_origin(reader.snapshot) : NULL;
+    if (!audit_run(reader.history, &options, error))
         return failure();
     if (options.report == print_for_people)
         print_summary(&report);

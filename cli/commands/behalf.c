@@ -17,12 +17,12 @@ static void print_sheet(const struct sheet *sheet)
     print_line(STYLE_PLAIN, "%s", "");
     if (sheet->title)
         print_line(STYLE_HEADING, "%s", sheet->title);
-    g_autoptr(Table) table = table_new(sheet->headings);
+    g_autoptr(TextTable) table = text_table_new(sheet->headings);
     for (guint i = 0; i < sheet->rows->len; i++) {
         const struct sheet_row *row = &g_array_index(sheet->rows, struct sheet_row, i);
-        table_add(table, row->style, (const char *const *)row->cells);
+        text_table_add(table, row->style, (const char *const *)row->cells);
     }
-    table_print(table);
+    text_table_print(table);
     if (sheet->note)
         print_line(STYLE_QUIET, "%s", sheet->note);
 }
@@ -84,14 +84,14 @@ static bool check_usage(const struct args *args, uint64_t *limit, GError **error
 }
 
 /* Asked about an agent alone, the answer includes what it did for no known principal. */
-static bool choose_whose(struct filter *whose, const struct reading *reading, const char *principal,
-                         const char *const *actors, GError **error)
+static bool choose_whose(struct filter *whose, const struct log_reader *reader,
+                         const char *principal, const char *const *actors, GError **error)
 {
-    filter_set_aliases(whose, reading->aliases);
+    filter_set_aliases(whose, reader->aliases);
     if (!actors[0] || strcmp(principal, "*") != 0)
-        return filter_add(whose, reading->redactor, "principal", principal, error);
+        return filter_add(whose, reader->redactor, "principal", principal, error);
     for (; *actors; actors++)
-        if (!filter_add(whose, reading->redactor, "actor", *actors, error))
+        if (!filter_add(whose, reader->redactor, "actor", *actors, error))
             return false;
     return true;
 }
@@ -101,39 +101,39 @@ static enum status run_behalf(const struct args *args, GError **error)
     const char *typed = args_operands(args)[0] ? args_operands(args)[0] : "*";
     const char *const *actors = args_texts(args, "actor");
     uint64_t limit = 0;
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_auto(Behalf) report = { 0 };
     g_autoptr(Filter) whose = filter_new();
-    if (!check_usage(args, &limit, error) || !reading_open(&reading, args, error) ||
-        !choose_whose(whose, &reading, typed, actors, error) ||
-        !behalf_compute(&report, reading.history, whose, reading.filter, error))
+    if (!check_usage(args, &limit, error) || !log_reader_open(&reader, args, error) ||
+        !choose_whose(whose, &reader, typed, actors, error) ||
+        !behalf_compute(&report, reader.history, whose, reader.filter, error))
         return failure();
     /* Any source may have lost a part of an action that the filters select. */
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!answer_gaps_load(&gaps, &reading, args, reading.filter, FIELD_BIT(FIELD_TENANT), error))
+    if (!answer_gaps_load(&gaps, &reader, args, reader.filter, FIELD_BIT(FIELD_TENANT), error))
         return failure();
     answer_gaps_add(&gaps, &report.truncations);
-    g_autofree char *clean = principal_normalize(reading.redactor, typed);
-    g_auto(GStrv) similar = similar_find(reading.source, FIELD_PRINCIPAL, clean, error);
+    g_autofree char *clean = principal_normalize(reader.redactor, typed);
+    g_auto(GStrv) similar = similar_find(reader.source, FIELD_PRINCIPAL, clean, error);
     if (!similar)
         return failure();
-    g_autofree char *provenance = reading_provenance(&reading);
+    g_autofree char *provenance = log_reader_provenance(&reader);
     g_autofree char *either = g_strjoinv(" or ", (char **)actors);
     g_autofree char *agents =
-        actors[0] ? redactor_clean(reading.redactor, FIELD_ACTOR, either) : NULL;
-    const struct answer answer = { .principal = aliases_main(reading.aliases, clean),
+        actors[0] ? redactor_clean(reader.redactor, FIELD_ACTOR, either) : NULL;
+    const struct answer answer = { .principal = aliases_main(reader.aliases, clean),
                                    .actors = agents,
                                    .report = &report,
                                    .gaps = gaps.list,
                                    .similar = similar,
                                    .provenance = provenance,
-                                   .period = filter_period(reading.filter) };
+                                   .period = filter_period(reader.filter) };
     if (!present(answer, limit, args, error))
         return failure();
     if (report.tasks == 0 && report.lists[LIST_PRINCIPALS].actions == 0 &&
         report.live_credentials == 0 && !args_has(args, "json"))
-        reading_report_nothing(&reading, args,
-                               agents ? "nothing by this agent" : "nothing for this principal");
+        log_reader_report_nothing(&reader, args,
+                                  agents ? "nothing by this agent" : "nothing for this principal");
     return STATUS_OK;
 }
 

@@ -25,42 +25,42 @@ static enum visit pick_attributed(struct event *record, void *context, GError **
 }
 
 /* Every issue of a credential is shown, since attribution depends on the others too. */
-static bool pick_with_credentials(struct reading *reading, const struct filter *filter,
+static bool pick_with_credentials(struct log_reader *reader, const struct filter *filter,
                                   struct picks *picks, GError **error)
 {
     g_auto(Selection) issues;
     selection_init(&issues);
     clause_add_choice(selection_add_clause(&issues), FIELD_KIND, KIND_CREDENTIAL);
     struct credential_search search = { picks, selection_add_clause(&issues) };
-    return history_scan(reading->history, filter, FIELD_BIT(FIELD_CREDENTIAL), pick_attributed,
+    return history_scan(reader->history, filter, FIELD_BIT(FIELD_CREDENTIAL), pick_attributed,
                         &search, error) &&
            (!search.names->fields ||
-            snapshot_scan(reading->snapshot, &issues, pick_record, picks, error));
+            snapshot_scan(reader->snapshot, &issues, pick_record, picks, error));
 }
 
-static bool pick_families(struct reading *reading, GHashTable *tasks, struct picks *picks,
+static bool pick_families(struct log_reader *reader, GHashTable *tasks, struct picks *picks,
                           GError **error)
 {
     guint count = 0;
     g_autofree const char **ids = (const char **)g_hash_table_get_keys_as_array(tasks, &count);
-    g_autoptr(Filter) family = family_filter_of(reading->history, ids, count, error);
-    return family && pick_with_credentials(reading, family, picks, error);
+    g_autoptr(Filter) family = family_filter_of(reader->history, ids, count, error);
+    return family && pick_with_credentials(reader, family, picks, error);
 }
 
-static bool pick_matches(struct reading *reading, struct picks *picks, GError **error)
+static bool pick_matches(struct log_reader *reader, struct picks *picks, GError **error)
 {
-    const field_set asked = filter_fields(reading->filter);
-    GHashTable *tasks = filter_exact_texts(reading->filter, FIELD_TASK);
+    const field_set asked = filter_fields(reader->filter);
+    GHashTable *tasks = filter_exact_texts(reader->filter, FIELD_TASK);
     if (asked == FIELD_BIT(FIELD_TASK) && tasks)
-        return pick_families(reading, tasks, picks, error);
-    if (!history_scan(reading->history, reading->filter, FIELD_BIT(FIELD_INDEX), pick_record, picks,
+        return pick_families(reader, tasks, picks, error);
+    if (!history_scan(reader->history, reader->filter, FIELD_BIT(FIELD_INDEX), pick_record, picks,
                       error))
         return false;
     if (!asked && !picks_are_empty(picks))
         picks_add(picks, 0); /* the whole log includes what was removed from its start */
     const bool is_period = (asked & ~FIELD_BIT(FIELD_TIME)) == 0;
     return !is_period || picks_are_empty(picks) ||
-           picks_make_unbroken(picks, reading->snapshot, error);
+           picks_make_unbroken(picks, reader->snapshot, error);
 }
 
 struct template_search {
@@ -78,18 +78,20 @@ static enum visit pick_template(struct event *record, void *context, GError **er
     return pick_record(record, search->picks, error);
 }
 
-static bool pick_version(struct source *source, struct template_search search, GError **error)
+static bool pick_version(struct record_source *source, struct template_search search,
+                         GError **error)
 {
-    return source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_TEMPLATE),
-                        pick_template, &search, error);
+    return source->find(source, CATALOG_ADMIN_RECORDS,
+                        field_choice_name(FIELD_KIND, KIND_LOG_TEMPLATE), pick_template, &search,
+                        error);
 }
 
 /* Picks nothing if a review of this docket does not make the proposal. */
-static bool pick_evidence(struct docket *docket, const struct proposal_id *id, struct picks *picks,
-                          bool *found, GError **error)
+static bool pick_evidence(struct review_context *context, const struct proposal_id *id,
+                          struct picks *picks, bool *found, GError **error)
 {
     g_autoptr(GPtrArray) reviews =
-        docket_judge(docket, (const char *const[]){ NULL }, id->options, error);
+        review_context_assess(context, (const char *const[]){ NULL }, id->options, error);
     for (guint i = 0; reviews && i < reviews->len; i++) {
         const struct review *review = reviews->pdata[i];
         for (guint j = 0; j < review->proposals->len; j++) {
@@ -103,7 +105,7 @@ static bool pick_evidence(struct docket *docket, const struct proposal_id *id, s
             for (size_t k = 0; k < json_array_size(cited); k++)
                 picks_add(picks, (uint64_t)json_integer_value(json_array_get(cited, k)));
             const struct template *newest = review->usage->newest;
-            return pick_version(docket->whole,
+            return pick_version(context->whole,
                                 (struct template_search){ picks, newest->name, newest->version },
                                 error);
         }
@@ -120,14 +122,14 @@ static const json_t *change_of(const struct decision_record *decision, const cha
 }
 
 /* A decision cites the log's size and the thresholds, so its review can be made again. */
-static bool pick_decided(const struct args *args, struct reading *reading,
+static bool pick_decided(const struct args *args, struct log_reader *reader,
                          const struct decision_record *decision, struct proposal_id id,
                          struct picks *picks, GError **error)
 {
     picks_add(picks, decision->index);
     const int64_t versions[] = { decision->from_version, decision->to_version };
     for (size_t i = 0; i < G_N_ELEMENTS(versions); i++)
-        if (!pick_version(reading->source,
+        if (!pick_version(reader->source,
                           (struct template_search){ picks, decision->template, versions[i] },
                           error))
             return false;
@@ -140,8 +142,8 @@ static bool pick_decided(const struct args *args, struct reading *reading,
     id.options = (struct review_options){ (uint64_t)runs, (uint64_t)days, unknown };
 
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Docket) then =
-        docket_open(args, reading->store, reading->snapshot, (uint64_t)size, &cause);
+    g_autoptr(ReviewContext) then =
+        review_context_open(args, reader->store, reader->snapshot, (uint64_t)size, &cause);
     bool found = false;
     if (!then && !error_is(cause, ERROR_INPUT)) {
         g_propagate_error(error, g_steal_pointer(&cause));
@@ -156,23 +158,23 @@ static bool pick_decided(const struct args *args, struct reading *reading,
     return true;
 }
 
-static bool pick_proposal(const struct args *args, struct reading *reading, struct picks *picks,
+static bool pick_proposal(const struct args *args, struct log_reader *reader, struct picks *picks,
                           GError **error)
 {
     struct proposal_id id;
-    if (filter_fields(reading->filter))
+    if (filter_fields(reader->filter))
         return fail(error, ERROR_USAGE, "--proposal takes no filters");
     if (!read_proposal_id(args, args_text(args, "proposal"), &id, error))
         return false;
-    g_autoptr(Docket) now = docket_open(args, reading->store, reading->snapshot,
-                                        snapshot_size(reading->snapshot), error);
+    g_autoptr(ReviewContext) now = review_context_open(args, reader->store, reader->snapshot,
+                                                       snapshot_size(reader->snapshot), error);
     bool found = false;
     if (!now || !pick_evidence(now, &id, picks, &found, error))
         return false;
     for (guint i = 0; i < now->decisions->len; i++) {
         const struct decision_record *decision =
             &g_array_index(now->decisions, struct decision_record, i);
-        if (change_of(decision, id.key) && !pick_decided(args, reading, decision, id, picks, error))
+        if (change_of(decision, id.key) && !pick_decided(args, reader, decision, id, picks, error))
             return false;
     }
     return !picks_are_empty(picks) ||
@@ -181,18 +183,18 @@ static bool pick_proposal(const struct args *args, struct reading *reading, stru
 
 static enum status run_bundle(const struct args *args, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
-    if (!reading_open(&reading, args, error))
+    g_auto(LogReader) reader = { 0 };
+    if (!log_reader_open(&reader, args, error))
         return failure();
-    g_autoptr(Picks) picks = picks_new(snapshot_size(reading.snapshot));
-    if (args_has(args, "proposal") ? !pick_proposal(args, &reading, picks, error)
-                                   : !pick_matches(&reading, picks, error))
+    g_autoptr(Picks) picks = picks_new(snapshot_size(reader.snapshot));
+    if (args_has(args, "proposal") ? !pick_proposal(args, &reader, picks, error)
+                                   : !pick_matches(&reader, picks, error))
         return refusal_or_failure(error);
     if (picks_are_empty(picks)) {
-        reading_report_nothing(&reading, args, "no records");
+        log_reader_report_nothing(&reader, args, "no records");
         return STATUS_FINDING;
     }
-    return bundle_write(reading.snapshot, picks, print_bytes, error) ? STATUS_OK : failure();
+    return bundle_write(reader.snapshot, picks, print_bytes, error) ? STATUS_OK : failure();
 }
 
 const struct command bundle_command = {

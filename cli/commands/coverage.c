@@ -99,39 +99,40 @@ static bool print_as_json(const struct coverage *report, GError **error)
 
 static void print_sources(const GPtrArray *sources)
 {
-    g_autoptr(Table) table = TABLE("SOURCE", "TENANT", "COMPONENTS", ">EVENTS", "FIRST", "LAST",
-                                   ">MISSING", ">REPEATED", ">UNATTRIBUTED");
+    g_autoptr(TextTable) table = TEXT_TABLE("SOURCE", "TENANT", "COMPONENTS", ">EVENTS", "FIRST",
+                                            "LAST", ">MISSING", ">REPEATED", ">UNATTRIBUTED");
     for (guint i = 0; i < sources->len; i++) {
         const struct sighting *seen = sources->pdata[i];
         g_auto(GStrv) names = describe_components(seen->components);
         g_autofree char *components = g_strjoinv("+", names);
-        TABLE_ADD(table, STYLE_PLAIN, seen->source, seen->tenant, components,
-                  format_count(seen->events).text, format_time(seen->first).text,
-                  format_time(seen->last).text,
-                  seen->numbering.lives ? format_count(seen->numbering.missing).text : "no seq",
-                  format_count_if_any(seen->numbering.repeated).text,
-                  format_count_if_any(seen->unattributed).text);
-        if (table_rows(table) == PAGE_ROWS)
-            table_print(table);
+        TEXT_TABLE_ADD(table, STYLE_PLAIN, seen->source, seen->tenant, components,
+                       format_count(seen->events).text, format_time(seen->first).text,
+                       format_time(seen->last).text,
+                       seen->numbering.lives ? format_count(seen->numbering.missing).text
+                                             : "no seq",
+                       format_count_if_any(seen->numbering.repeated).text,
+                       format_count_if_any(seen->unattributed).text);
+        if (text_table_rows(table) == PAGE_ROWS)
+            text_table_print(table);
     }
-    table_print(table);
+    text_table_print(table);
 }
 
 static bool add_unended_row(const struct unended_task *task, void *table)
 {
-    TABLE_ADD(table, STYLE_PLAIN, task->task, task->tenant, task->source,
-              format_time(task->started).text,
-              task->deadline == INT64_MAX ? "none" : format_time(task->deadline).text);
-    return table_rows(table) < UNENDED_SHOWN;
+    TEXT_TABLE_ADD(table, STYLE_PLAIN, task->task, task->tenant, task->source,
+                   format_time(task->started).text,
+                   task->deadline == INT64_MAX ? "none" : format_time(task->deadline).text);
+    return text_table_rows(table) < UNENDED_SHOWN;
 }
 
 static bool print_unended(const struct coverage *report, GError **error)
 {
     print_section("Tasks that never ended");
-    g_autoptr(Table) table = TABLE("TASK", "TENANT", "SOURCE", "STARTED", "DEADLINE");
+    g_autoptr(TextTable) table = TEXT_TABLE("TASK", "TENANT", "SOURCE", "STARTED", "DEADLINE");
     if (!unended_visit(report->unended, add_unended_row, table, error))
         return false;
-    table_print(table);
+    text_table_print(table);
     if (report->tasks.listed > UNENDED_SHOWN)
         print_line(STYLE_QUIET, "and %s more; --json lists them all",
                    format_count(report->tasks.listed - UNENDED_SHOWN).text);
@@ -171,18 +172,18 @@ static bool is_incomplete(const struct coverage *report, const struct args *args
 
 static enum status run_coverage(const struct args *args, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_auto(Coverage) report = { 0 };
     struct expectation expectation;
-    if (!reading_open(&reading, args, error) ||
-        !expectation_read(&expectation, args, reading.redactor, &report.memory, error) ||
-        !coverage_compute(&report, reading.history, reading.filter, &expectation, error))
+    if (!log_reader_open(&reader, args, error) ||
+        !expectation_read(&expectation, args, reader.redactor, &report.memory, error) ||
+        !coverage_compute(&report, reader.history, reader.filter, &expectation, error))
         return failure();
     const bool json = args_has(args, "json");
     if (!(json ? print_as_json(&report, error) : print_for_people(&report, error)))
         return failure();
     if (!json && report.sources->len == 0)
-        reading_report_nothing(&reading, args, "no source was seen");
+        log_reader_report_nothing(&reader, args, "no source was seen");
     return args_has(args, "strict") && is_incomplete(&report, args) ? STATUS_FINDING : STATUS_OK;
 }
 

@@ -35,9 +35,9 @@ static enum status decide(const struct args *args, enum decision_type type, cons
     struct proposal_id id;
     if (!deciding_open(&deciding, args, ON_PROPOSAL, error) ||
         !read_proposal_id(args, args_operands(args)[0], &id, error) ||
-        !decide_proposal(&deciding.sitting, type, &id, error) || !deciding_commit(&deciding, error))
+        !decide_proposal(&deciding.txn, type, &id, error) || !deciding_commit(&deciding, error))
         return refusal_or_failure(error);
-    const json_t *decision = json_array_get(deciding.sitting.made, 0);
+    const json_t *decision = json_array_get(deciding.txn.made, 0);
     if (args_has(args, "json"))
         print_json(decision);
     else
@@ -68,11 +68,11 @@ static enum status run_rollback(const struct args *args, GError **error)
         !deciding_open(&deciding, args, ON_ROLLBACK, error))
         return failure();
     const int64_t version = (int64_t)number;
-    if (!decide_rollback(&deciding.sitting, args_operands(args)[0],
+    if (!decide_rollback(&deciding.txn, args_operands(args)[0],
                          args_has(args, "to") ? &version : NULL, error) ||
         !deciding_commit(&deciding, error))
         return refusal_or_failure(error);
-    const json_t *decision = json_array_get(deciding.sitting.made, 0);
+    const json_t *decision = json_array_get(deciding.txn.made, 0);
     if (args_has(args, "json")) {
         print_json(decision);
         return STATUS_OK;

@@ -52,43 +52,43 @@ static struct redactor *redactor_with_key(const struct args *args, const char *p
     return patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
 }
 
-static void print_digests(const struct traces *traces, bool as_json)
+static void print_digests(const struct value_search *search, bool as_json)
 {
-    g_autoptr(Table) table = TABLE("AS", "OF", "DIGEST");
-    for (guint i = 0; i < traces->digests->len; i++) {
-        const struct trace_text *trace = &g_array_index(traces->digests, struct trace_text, i);
+    g_autoptr(TextTable) table = TEXT_TABLE("AS", "OF", "DIGEST");
+    for (guint i = 0; i < search->digests->len; i++) {
+        const struct value_digest *trace = &g_array_index(search->digests, struct value_digest, i);
         g_autoptr(json_t) row =
-            json_pack("{ss ss ss}", "as", trace->as, "of", trace->reading, "digest", trace->text);
+            json_pack("{ss ss ss}", "as", trace->as, "of", trace->taken_as, "digest", trace->text);
         if (as_json)
             print_json(row);
         else
-            TABLE_ADD(table, STYLE_PLAIN, trace->as, trace->reading, trace->text);
+            TEXT_TABLE_ADD(table, STYLE_PLAIN, trace->as, trace->taken_as, trace->text);
     }
-    table_print(table);
+    text_table_print(table);
 }
 
 struct search {
-    const struct traces *traces;
-    struct table *table; /* NULL for JSON */
+    const struct value_search *search;
+    struct text_table *table; /* NULL for JSON */
     uint64_t found;
 };
 
 /* A text of the record, unless showing it would show the value. */
-static const char *discreet_text(const struct search *search, const struct event *record,
+static const char *discreet_text(const struct search *state, const struct event *record,
                                  enum field_id id)
 {
-    const bool reveals = g_strcmp0(traces_find(search->traces, record, id), "clear") == 0;
+    const bool reveals = g_strcmp0(value_search_find(state->search, record, id), "clear") == 0;
     return reveals ? NULL : event_text(record, id);
 }
 
-static void report_place(struct search *search, const struct event *record, enum field_id id,
+static void report_place(struct search *state, const struct event *record, enum field_id id,
                          const char *as)
 {
-    const char *principal = discreet_text(search, record, FIELD_PRINCIPAL);
-    const char *task = discreet_text(search, record, FIELD_TASK);
-    const char *operation = discreet_text(search, record, FIELD_OPERATION);
-    const char *resource = discreet_text(search, record, FIELD_RESOURCE);
-    if (!search->table) {
+    const char *principal = discreet_text(state, record, FIELD_PRINCIPAL);
+    const char *task = discreet_text(state, record, FIELD_TASK);
+    const char *operation = discreet_text(state, record, FIELD_OPERATION);
+    const char *resource = discreet_text(state, record, FIELD_RESOURCE);
+    if (!state->table) {
         g_autoptr(json_t) row = json_pack(
             "{sI so ss ss ss* ss* ss* ss*}", "index", (json_int_t)event_index(record), "time",
             value_to_json(FIELD_TIME, record->values[FIELD_TIME]), "field", fields[id].name, "as",
@@ -97,38 +97,38 @@ static void report_place(struct search *search, const struct event *record, enum
         return;
     }
     g_autofree char *index = g_strdup_printf("%" PRIu64, event_index(record));
-    TABLE_ADD(search->table, g_str_equal(as, "clear") ? STYLE_DENIED : STYLE_PLAIN, index,
-              format_time(event_time(record)).text, fields[id].name, as, principal, task, operation,
-              resource);
-    if (table_rows(search->table) == PAGE_ROWS)
-        table_print(search->table);
+    TEXT_TABLE_ADD(state->table, g_str_equal(as, "clear") ? STYLE_DENIED : STYLE_PLAIN, index,
+                   format_time(event_time(record)).text, fields[id].name, as, principal, task,
+                   operation, resource);
+    if (text_table_rows(state->table) == PAGE_ROWS)
+        text_table_print(state->table);
 }
 
 static enum visit search_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct search *search = context;
+    struct search *state = context;
     FOR_EACH_FIELD(id, record->present & ~FIELD_BIT(FIELD_SALT)) {
-        const char *as = traces_find(search->traces, record, id);
+        const char *as = value_search_find(state->search, record, id);
         if (as) {
-            report_place(search, record, id, as);
-            search->found++;
+            report_place(state, record, id, as);
+            state->found++;
         }
     }
     return output_failed() ? VISIT_STOP : VISIT_NEXT;
 }
 
-static bool find(const struct reading *reading, const struct args *args,
-                 const struct traces *traces, GError **error)
+static bool find(const struct log_reader *reader, const struct args *args,
+                 const struct value_search *search, GError **error)
 {
-    g_autoptr(Table) table =
-        TABLE(">INDEX", "TIME", "FIELD", "AS", "PRINCIPAL", "TASK", "OPERATION", "RESOURCE");
-    struct search search = { .traces = traces, .table = args_has(args, "json") ? NULL : table };
-    if (!history_scan(reading->history, reading->filter, ALL_FIELDS & ~FIELD_BIT(FIELD_SALT),
-                      search_record, &search, error))
+    g_autoptr(TextTable) table =
+        TEXT_TABLE(">INDEX", "TIME", "FIELD", "AS", "PRINCIPAL", "TASK", "OPERATION", "RESOURCE");
+    struct search state = { .search = search, .table = args_has(args, "json") ? NULL : table };
+    if (!history_scan(reader->history, reader->filter, ALL_FIELDS & ~FIELD_BIT(FIELD_SALT),
+                      search_record, &state, error))
         return false;
-    table_print(table);
-    if (search.found == 0 && search.table) {
-        reading_report_nothing(reading, args, "no trace of the value");
+    text_table_print(table);
+    if (state.found == 0 && state.table) {
+        log_reader_report_nothing(reader, args, "no trace of the value");
         print_diagnostic("a part of a payload leaves none, and a shipper's digests need its "
                          "--digest-key");
     }
@@ -146,14 +146,15 @@ static enum status run_digest(const struct args *args, GError **error)
     }
     const char *key_path = args_text(args, "digest-key");
     g_autoptr(Redactor) keyed = key_path ? redactor_with_key(args, key_path, error) : NULL;
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     if ((key_path && !keyed) ||
-        ((!keyed || args_has(args, "find")) && !reading_open(&reading, args, error)))
+        ((!keyed || args_has(args, "find")) && !log_reader_open(&reader, args, error)))
         return failure();
-    g_autoptr(Traces) traces = traces_new(keyed ? keyed : reading.redactor, bytes_of(value));
+    g_autoptr(ValueSearch) search =
+        value_search_new(keyed ? keyed : reader.redactor, bytes_of(value));
     if (args_has(args, "find"))
-        return find(&reading, args, traces, error) ? STATUS_OK : failure();
-    print_digests(traces, args_has(args, "json"));
+        return find(&reader, args, search, error) ? STATUS_OK : failure();
+    print_digests(search, args_has(args, "json"));
     return STATUS_OK;
 }
 

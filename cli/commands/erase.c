@@ -33,19 +33,19 @@ static bool check_usage(const struct args *args, GError **error)
            fail(error, ERROR_USAGE, "--why TEXT must give the reason");
 }
 
-static struct subject *subject_of(const struct reading *reading, const struct args *args)
+static struct subject *subject_of(const struct log_reader *reader, const struct args *args)
 {
-    struct subject *subject = subject_new(reading->redactor, reading->aliases);
+    struct subject *subject = subject_new(reader->redactor, reader->aliases);
     for (const char *const *name = args_texts(args, "subject"); *name; name++)
         subject_add(subject, *name);
     return subject;
 }
 
-static bool aliases_name_any(const struct reading *reading, const char *const *names)
+static bool aliases_name_any(const struct log_reader *reader, const char *const *names)
 {
     for (; *names; names++) {
-        g_autofree char *clean = principal_normalize(reading->redactor, *names);
-        if (aliases_names(reading->aliases, clean))
+        g_autofree char *clean = principal_normalize(reader->redactor, *names);
+        if (aliases_names(reader->aliases, clean))
             return true;
     }
     return false;
@@ -67,22 +67,22 @@ static void note_flag(json_t *asked, struct subject *unsayable, struct redactor 
 }
 
 /* Who erased, why, and by which filters, without a word of what goes. */
-static json_t *facts_of(const struct reading *reading, const struct args *args,
+static json_t *facts_of(const struct log_reader *reader, const struct args *args,
                         const struct erasure *erasure)
 {
-    g_autoptr(Subject) unsayable = subject_of(reading, args);
+    g_autoptr(Subject) unsayable = subject_of(reader, args);
     json_t *asked = json_array();
-    note_flag(asked, unsayable, reading->redactor, args, "subject");
+    note_flag(asked, unsayable, reader->redactor, args, "subject");
     for (const struct flag *flag = filter_flags; flag->name; flag++)
         if (flag->repeats)
-            note_flag(asked, unsayable, reading->redactor, args, flag->name);
+            note_flag(asked, unsayable, reader->redactor, args, flag->name);
     GHashTableIter principals;
     g_hash_table_iter_init(&principals, erasure->principals);
     for (gpointer name = NULL; g_hash_table_iter_next(&principals, &name, NULL);)
         subject_add(unsayable, name);
 
     const char *by = args_text(args, "by");
-    json_t *facts = signature_new(reading->redactor, args, is_blank(by) ? g_get_user_name() : by);
+    json_t *facts = author_new(reader->redactor, args, is_blank(by) ? g_get_user_name() : by);
     json_object_set_new(facts, "filters", asked);
     if (args_has(args, "why")) {
         g_autofree char *why = subject_conceal(unsayable, args_text(args, "why"));
@@ -98,28 +98,28 @@ static bool carry_out(struct store *store, const GArray *spans, json_t *facts, i
     event_init_log(&record, KIND_LOG_ERASE);
     g_autoptr(Batch) batch = batch_new();
     spans_record(spans, &record, facts, batch);
-    const struct removal removal = { .type = HOLE_ERASED, .spans = spans, .records = batch };
+    const struct removal removal = { .type = TOMBSTONE_ERASED, .spans = spans, .records = batch };
     if (!store_remove(store, &removal, error))
         return false;
     *index = (int64_t)batch_index(batch, 0);
     return true;
 }
 
-static bool erase(struct reading *reading, const struct args *args, GError **error)
+static bool erase(struct log_reader *reader, const struct args *args, GError **error)
 {
-    g_autoptr(Subject) subject = args_has(args, "subject") ? subject_of(reading, args) : NULL;
-    const struct erasure_request request = { reading->filter, subject, args_has(args, "partial") };
+    g_autoptr(Subject) subject = args_has(args, "subject") ? subject_of(reader, args) : NULL;
+    const struct erasure_request request = { reader->filter, subject, args_has(args, "partial") };
     g_auto(Erasure) erasure = { 0 };
-    if (!erasure_select(&erasure, reading->history, redactor_digester(reading->redactor), &request,
+    if (!erasure_select(&erasure, reader->history, redactor_digester(reader->redactor), &request,
                         error))
         return false;
-    g_autoptr(json_t) facts = facts_of(reading, args, &erasure);
+    g_autoptr(json_t) facts = facts_of(reader, args, &erasure);
     const bool any = erasure.spans->len > 0;
-    if (any && !removed_note_tasks(reading->history, erasure.spans, facts, error))
+    if (any && !removed_note_tasks(reader->history, erasure.spans, facts, error))
         return false;
     /* Their caches make room for the list of what goes. */
-    g_clear_pointer(&reading->history, history_free);
-    g_clear_pointer(&reading->source, source_free);
+    g_clear_pointer(&reader->history, history_free);
+    g_clear_pointer(&reader->source, record_source_free);
     struct receipt receipt = {
         .erasure = &erasure,
         .confirmed = args_has(args, "yes"),
@@ -127,16 +127,16 @@ static bool erase(struct reading *reading, const struct args *args, GError **err
         .incomplete_tasks =
             json_integer_value(json_object_get(json_object_get(facts, "tasks"), "count")),
         .by_subject = subject != NULL,
-        .in_aliases = aliases_name_any(reading, args_texts(args, "subject")) ||
-                      aliases_name_any(reading, args_texts(args, "principal")),
+        .in_aliases = aliases_name_any(reader, args_texts(args, "subject")) ||
+                      aliases_name_any(reader, args_texts(args, "principal")),
     };
     /* The reasons go even if no record does, so that running it again makes up for a crash. */
     if (receipt.confirmed &&
-        ((any && !carry_out(reading->store, erasure.spans, facts, &receipt.record, error)) ||
-         !forward_forget_reasons(reading->store, error)))
+        ((any && !carry_out(reader->store, erasure.spans, facts, &receipt.record, error)) ||
+         !forward_forget_reasons(reader->store, error)))
         return false;
     /* Read last, since a forwarder goes on sending until the records are gone. */
-    g_autoptr(GArray) sinks = forward_statuses(reading->store, error);
+    g_autoptr(GArray) sinks = forward_statuses(reader->store, error);
     if (!sinks)
         return fail_within(error, receipt.record < 0 ? "cannot list the sinks: "
                                                      : "erased, but cannot list the sinks: ");
@@ -150,16 +150,16 @@ static enum status run_erase(const struct args *args, GError **error)
     if (!check_usage(args, error))
         return failure();
     const char *folder = args_log_folder(args);
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_autoptr(JournalLock) lock = NULL;
     if (args_has(args, "yes")) {
-        reading.store = store_open(folder, STORE_WRITE_EXISTING, error);
-        lock = reading.store ? store_lock_journal(reading.store, error) : NULL;
+        reader.store = store_open(folder, STORE_WRITE_EXISTING, error);
+        lock = reader.store ? store_lock_admin_records(reader.store, error) : NULL;
         if (!lock)
             return failure();
     }
-    return reading_open(&reading, args, error) && erase(&reading, args, error) ? STATUS_OK
-                                                                               : failure();
+    return log_reader_open(&reader, args, error) && erase(&reader, args, error) ? STATUS_OK
+                                                                                : failure();
 }
 
 static const struct flag erase_flags[] = {

@@ -19,11 +19,11 @@ static enum visit print_exported(const GString *line, void *context G_GNUC_UNUSE
 static enum status run_export(const struct args *args, GError **error)
 {
     const char *name = args_text(args, "format");
-    const struct format *format = format_find(name ? name : "jsonl", error);
-    g_auto(Reading) reading = { 0 };
-    if (!format || !reading_open(&reading, args, error) ||
-        !export_lines(reading.snapshot, reading.history, reading.filter, format, print_exported,
-                      NULL, error))
+    const struct export_format *format = export_format_find(name ? name : "jsonl", error);
+    g_auto(LogReader) reader = { 0 };
+    if (!format || !log_reader_open(&reader, args, error) ||
+        !export_lines(reader.snapshot, reader.history, reader.filter, format, print_exported, NULL,
+                      error))
         return failure();
     return STATUS_OK;
 }

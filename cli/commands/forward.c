@@ -22,27 +22,27 @@ static void print_status_json(const struct forward_status *status)
 
 static void print_status_table(const GArray *statuses)
 {
-    g_autoptr(Table) sinks =
-        TABLE("SINK", ">NEXT", ">BEHIND", ">SECONDS", ">SET ASIDE", "LAST ERROR");
-    g_autoptr(Table) refused = TABLE("SET ASIDE BY", ">INDEX", "REASON");
+    g_autoptr(TextTable) sinks =
+        TEXT_TABLE("SINK", ">NEXT", ">BEHIND", ">SECONDS", ">SET ASIDE", "LAST ERROR");
+    g_autoptr(TextTable) refused = TEXT_TABLE("SET ASIDE BY", ">INDEX", "REASON");
     for (guint i = 0; i < statuses->len; i++) {
         const struct forward_status *status = &g_array_index(statuses, struct forward_status, i);
         const struct cursor_state *state = &status->state;
-        TABLE_ADD(sinks, state->last_error ? STYLE_DENIED : STYLE_PLAIN, state->label,
-                  format_count(state->next).text, format_count(status->lag_records).text,
-                  format_count((uint64_t)(status->lag / G_TIME_SPAN_SECOND)).text,
-                  format_count(state->set_aside).text, state->last_error);
+        TEXT_TABLE_ADD(sinks, state->last_error ? STYLE_DENIED : STYLE_PLAIN, state->label,
+                       format_count(state->next).text, format_count(status->lag_records).text,
+                       format_count((uint64_t)(status->lag / G_TIME_SPAN_SECOND)).text,
+                       format_count(state->set_aside).text, state->last_error);
         for (guint n = 0; n < state->latest_aside->len; n++) {
             const struct set_aside *aside =
                 &g_array_index(state->latest_aside, struct set_aside, n);
             g_autofree char *index = g_strdup_printf("%" PRIu64, aside->index);
-            TABLE_ADD(refused, STYLE_PLAIN, state->label, index, aside->reason);
+            TEXT_TABLE_ADD(refused, STYLE_PLAIN, state->label, index, aside->reason);
         }
     }
-    table_print(sinks);
-    if (table_rows(refused) > 0)
+    text_table_print(sinks);
+    if (text_table_rows(refused) > 0)
         print_line(STYLE_PLAIN, "%s", "");
-    table_print(refused);
+    text_table_print(refused);
 }
 
 static enum status show_status(const struct args *args, GError **error)
@@ -163,8 +163,8 @@ static void free_forwarder(void *forwarder)
 static enum status forward_to(const GArray *chosen, const struct args *args, GError **error)
 {
     uint64_t seconds = DEFAULT_RETRY_SECONDS;
-    g_auto(Reading) reading = { 0 };
-    if (!args_number(args, "retry-for", &seconds, error) || !reading_open(&reading, args, error))
+    g_auto(LogReader) reader = { 0 };
+    if (!args_number(args, "retry-for", &seconds, error) || !log_reader_open(&reader, args, error))
         return failure();
     const bool once = args_has(args, "once");
     const struct forward_options options = {
@@ -172,7 +172,7 @@ static enum status forward_to(const GArray *chosen, const struct args *args, GEr
         .retry_for = once || args_has(args, "retry-for")
                          ? (GTimeSpan)MIN(seconds, INT32_MAX) * G_TIME_SPAN_SECOND
                          : -1,
-        .aliases = reading.aliases,
+        .aliases = reader.aliases,
         .stopping = is_stopping,
         .notice = print_sink_notice,
     };
@@ -180,7 +180,7 @@ static enum status forward_to(const GArray *chosen, const struct args *args, GEr
     g_autoptr(GPtrArray) forwarders = g_ptr_array_new_with_free_func(free_forwarder);
     for (guint i = 0; i < chosen->len; i++) {
         struct forwarder *forwarder =
-            forwarder_new(reading.store, &destinations[i], &options, error);
+            forwarder_new(reader.store, &destinations[i], &options, error);
         if (!forwarder)
             return failure();
         g_ptr_array_add(forwarders, forwarder);

@@ -78,24 +78,24 @@ static json_t *digest_json(struct digester *digester, const char *name)
     return json_string(digest);
 }
 
-static void name_subject(json_t *document, const struct custody *custody, enum field_id id,
+static void name_subject(json_t *document, const struct locked_log *log, enum field_id id,
                          const char *name, const char *typed)
 {
-    struct digester *digester = redactor_digester(custody->redactor);
+    struct digester *digester = redactor_digester(log->redactor);
     if (id == FIELD_TASK) {
         conceal_in_reason(document, name);
         json_object_set_new(document, "task", digest_json(digester, name));
         return;
     }
     const char *const alone[] = { name, NULL };
-    const char *const *names = aliases_names(custody->aliases, name);
+    const char *const *names = aliases_names(log->aliases, name);
     json_t *digests = json_array();
     for (names = names ? names : alone; *names; names++) {
         conceal_in_reason(document, *names);
         json_array_append_new(digests, digest_json(digester, *names));
     }
     json_object_set_new(document, "principal", digests);
-    g_autoptr(Subject) subject = subject_new(custody->redactor, custody->aliases);
+    g_autoptr(Subject) subject = subject_new(log->redactor, log->aliases);
     subject_add(subject, typed);
     held_names_describe(document, subject, digester);
 }
@@ -108,13 +108,13 @@ static enum visit note_found(struct event *record G_GNUC_UNUSED, void *found,
 }
 
 /* A mistyped name would protect nothing, and nobody could tell from its digest. */
-static bool warn_if_unknown(const struct custody *custody, enum field_id id, const char *name,
+static bool warn_if_unknown(const struct locked_log *log, enum field_id id, const char *name,
                             GError **error)
 {
     g_autoptr(Filter) filter = filter_new();
-    filter_add_exact(filter, id, id == FIELD_TASK ? name : aliases_main(custody->aliases, name));
+    filter_add_exact(filter, id, id == FIELD_TASK ? name : aliases_main(log->aliases, name));
     bool found = false;
-    if (!history_scan(custody->history, filter, 0, note_found, &found, error))
+    if (!history_scan(log->history, filter, 0, note_found, &found, error))
         return false;
     if (!found)
         print_diagnostic("warning: the log has no record of the %s \"%s\" yet", fields[id].name,
@@ -128,10 +128,10 @@ static enum status run_add(const struct args *args, GError **error)
     g_autoptr(Store) store = read_terms(args, &period, error)
                                  ? store_open(args_log_folder(args), STORE_WRITE_EXISTING, error)
                                  : NULL;
-    g_auto(Custody) custody = { 0 };
-    if (!store || !custody_open(&custody, store, error))
+    g_auto(LockedLog) log = { 0 };
+    if (!store || !locked_log_open(&log, store, error))
         return failure();
-    g_autoptr(json_t) document = signature_new(custody.redactor, args, args_text(args, "by"));
+    g_autoptr(json_t) document = author_new(log.redactor, args, args_text(args, "by"));
     if (args_has(args, "since"))
         json_object_set_new(document, "since", json_integer(period.since));
     if (args_has(args, "until"))
@@ -139,10 +139,10 @@ static enum status run_add(const struct args *args, GError **error)
     const enum field_id field = args_has(args, "task") ? FIELD_TASK : FIELD_PRINCIPAL;
     const char *typed = args_text(args, fields[field].name);
     if (typed) {
-        g_autofree char *name = field == FIELD_TASK ? redactor_clean(custody.redactor, field, typed)
-                                                    : principal_normalize(custody.redactor, typed);
-        name_subject(document, &custody, field, name, typed);
-        if (!warn_if_unknown(&custody, field, name, error))
+        g_autofree char *name = field == FIELD_TASK ? redactor_clean(log.redactor, field, typed)
+                                                    : principal_normalize(log.redactor, typed);
+        name_subject(document, &log, field, name, typed);
+        if (!warn_if_unknown(&log, field, name, error))
             return failure();
     }
     uint64_t id = 0;
@@ -175,7 +175,7 @@ static void print_hold(const struct hold *hold)
     print_json(row);
 }
 
-static void tabulate_hold(struct table *table, const struct hold *hold)
+static void tabulate_hold(struct text_table *table, const struct hold *hold)
 {
     const char *task = NULL;
     const char *principal = NULL;
@@ -192,33 +192,35 @@ static void tabulate_hold(struct table *table, const struct hold *hold)
     const struct period period = hold->period;
     const struct phrase since = period.since == INT64_MIN ? none : format_time(period.since);
     const struct phrase until = period.until == INT64_MAX ? none : format_time(period.until);
-    TABLE_ADD(table, STYLE_PLAIN, id, format_time(hold->placed).text, what, since.text, until.text,
-              by, why);
+    TEXT_TABLE_ADD(table, STYLE_PLAIN, id, format_time(hold->placed).text, what, since.text,
+                   until.text, by, why);
 }
 
 static enum status run_list(const struct args *args, GError **error)
 {
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
-    g_autoptr(Source) source = snapshot ? source_from_snapshot(snapshot) : NULL;
+    g_autoptr(RecordSource) source = snapshot ? record_source_from_snapshot(snapshot) : NULL;
     g_autoptr(GArray) holds = source ? holds_in_force(source, error) : NULL;
     if (!holds)
         return failure();
-    g_autoptr(Table) table = TABLE(">ID", "PLACED", "HOLDS", "SINCE", "UNTIL", "BY", "WHY");
+    g_autoptr(TextTable) table =
+        TEXT_TABLE(">ID", "PLACED", "HOLDS", "SINCE", "UNTIL", "BY", "WHY");
     for (guint i = 0; i < holds->len; i++) {
         if (args_has(args, "json"))
             print_hold(&g_array_index(holds, struct hold, i));
         else
             tabulate_hold(table, &g_array_index(holds, struct hold, i));
     }
-    table_print(table);
+    text_table_print(table);
     if (holds->len == 0)
         print_diagnostic("no holds in %s", args_log_folder(args));
     return STATUS_OK;
 }
 
 /* Returns a new reference to the hold's document. */
-static json_t *find_hold(struct source *source, const char *typed, uint64_t *id, GError **error)
+static json_t *find_hold(struct record_source *source, const char *typed, uint64_t *id,
+                         GError **error)
 {
     g_autoptr(GArray) holds = holds_in_force(source, error);
     if (!holds)
@@ -258,15 +260,15 @@ static void conceal_held(json_t *document, struct digester *digester, const json
 static enum status run_release(const struct args *args, GError **error)
 {
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE_EXISTING, error);
-    g_auto(Custody) custody = { 0 };
+    g_auto(LockedLog) log = { 0 };
     uint64_t id = 0;
-    if (!store || !custody_open(&custody, store, error))
+    if (!store || !locked_log_open(&log, store, error))
         return failure();
-    g_autoptr(json_t) hold = find_hold(custody.source, args_operands(args)[0], &id, error);
+    g_autoptr(json_t) hold = find_hold(log.source, args_operands(args)[0], &id, error);
     if (!hold)
         return failure();
-    g_autoptr(json_t) document = signature_new(custody.redactor, args, args_text(args, "by"));
-    conceal_held(document, redactor_digester(custody.redactor), hold);
+    g_autoptr(json_t) document = author_new(log.redactor, args, args_text(args, "by"));
+    conceal_held(document, redactor_digester(log.redactor), hold);
     json_object_set_new(document, "release", json_integer((json_int_t)id));
     uint64_t index = 0;
     if (!append_hold(store, document, &index, error))

@@ -45,10 +45,10 @@ static void admit(struct gate *gate, const struct tool_call *call, struct node i
 {
     g_autoptr(GError) ambiguity = NULL;
     g_autoptr(json_t) whole = tool_json_load(input.json, &ambiguity);
-    struct passage passage = gate_admit(gate, call, whole ? NULL : ambiguity->message);
-    if (passage.refusal)
-        print_denial(passage.refusal);
-    passage_clear(&passage);
+    struct admitted_call admitted = gate_admit(gate, call, whole ? NULL : ambiguity->message);
+    if (admitted.refusal)
+        print_denial(admitted.refusal);
+    admitted_call_clear(&admitted);
 }
 
 static void take_tool_event(const struct harness *harness, struct node input, const char *event)
@@ -65,7 +65,8 @@ static void take_tool_event(const struct harness *harness, struct node input, co
     else if (g_str_equal(event, "PermissionDenied"))
         gate_note_denial(harness->gate, &call, call.request);
     else
-        gate_settle(harness->gate, &call, &(struct passage){ .request = (char *)call.request },
+        gate_settle(harness->gate, &call,
+                    &(struct admitted_call){ .request = (char *)call.request },
                     failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS,
                     node_member(input, failed ? "error" : "tool_response").json);
 }
@@ -115,6 +116,6 @@ const struct command hook_command = {
                 "aalog hook --template coding --principal alice@example.com --enforce\n",
     .details = "The session is the task. With --enforce, any trouble is status 2, which blocks the "
                "call.\n",
-    .flags = { harness_flags, outlet_flags },
+    .flags = { harness_flags, outbox_flags },
     .run = run_hook,
 };

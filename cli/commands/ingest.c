@@ -20,7 +20,7 @@ struct run {
     struct store *store; /* NULL in a dry run without a log */
     struct intake_options intake;
     struct committer *committer; /* one of these takes the batches, or else the store itself */
-    struct rehearsal *rehearsal;
+    struct dry_run *dry_run;
 
     /* While the committer runs, `accepted` and `duplicates` belong to its thread. */
     struct intake_counts counts;
@@ -49,8 +49,8 @@ static void take_batch(struct batch *batch, void *context)
     g_autoptr(GError) error = NULL;
     if (run->store_error) {
         /* Nothing may be stored after a hole. */
-    } else if (run->rehearsal) {
-        if (!rehearsal_add(run->rehearsal, batch, &error))
+    } else if (run->dry_run) {
+        if (!dry_run_add(run->dry_run, batch, &error))
             run->store_error = g_steal_pointer(&error);
     } else {
         count_committed(batch, store_append(run->store, &batch, 1, &error) ? NULL : error, run);
@@ -162,7 +162,7 @@ static void show_event(const struct event *event, void *context)
     print_line(STYLE_PLAIN, "%s", text->str);
 }
 
-static void print_findings_as_json(const struct run *run, const struct rehearsal_findings *found)
+static void print_findings_as_json(const struct run *run, const struct dry_run_findings *found)
 {
     g_autoptr(json_t) result = counts_to_json(&run->counts);
     json_object_update_new(result, json_pack("{sb sI sI sI}", "dry_run", true, "with_principal",
@@ -172,7 +172,7 @@ static void print_findings_as_json(const struct run *run, const struct rehearsal
     print_json(result);
 }
 
-static void print_findings(const struct run *run, const struct rehearsal_findings *found)
+static void print_findings(const struct run *run, const struct dry_run_findings *found)
 {
     print_counts("Dry run: would store", &run->counts);
     /* Rounded down, so that 100% means all. */
@@ -190,12 +190,12 @@ static void print_findings(const struct run *run, const struct rehearsal_finding
             format_plural(found->spans, "other span").text);
 }
 
-static void rehearse_inputs(struct run *run)
+static void dry_run_inputs(struct run *run)
 {
-    run->rehearsal = rehearsal_new(run->store, run->json ? NULL : show_event, run);
+    run->dry_run = dry_run_new(run->store, run->json ? NULL : show_event, run);
     read_inputs(run);
-    const struct rehearsal_findings found = rehearsal_findings(run->rehearsal);
-    rehearsal_free(g_steal_pointer(&run->rehearsal));
+    const struct dry_run_findings found = dry_run_findings(run->dry_run);
+    dry_run_free(g_steal_pointer(&run->dry_run));
 
     run->counts.accepted = found.accepted;
     run->counts.duplicates = found.duplicates;
@@ -259,7 +259,7 @@ static enum status run_ingest(const struct args *args, GError **error)
         .report = { .take_batch = take_batch, .owner = &run },
     };
     if (dry_run)
-        rehearse_inputs(&run);
+        dry_run_inputs(&run);
     else
         store_inputs(&run, args_has(args, "follow"));
     if (is_new && !dry_run && !run.store_error)

@@ -18,7 +18,7 @@ static enum status run_mcp(const struct args *args, GError **error)
         print_diagnostic("task %s", task);
 
     struct mcp *mcp = mcp_new(harness.gate, harness.tools, args_has(args, "enforce"));
-    const struct relay_options relay = {
+    const struct mcp_proxy_options proxy = {
         .command = args_operands(args),
         .from_client = STDIN_FILENO,
         .to_client = STDOUT_FILENO,
@@ -26,7 +26,7 @@ static enum status run_mcp(const struct args *args, GError **error)
         .stopping = stop_requested,
         .umask = process_original_umask(),
     };
-    const bool ran = relay_run(&relay, error);
+    const bool ran = mcp_proxy_run(&proxy, error);
     mcp_free(mcp);
     g_autoptr(GError) trouble = NULL;
     if (!named && !gate_end(harness.gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, &trouble))
@@ -62,7 +62,7 @@ const struct command mcp_command = {
         "aalog mcp --template tidy-docs --principal alice@example.com --enforce -- SERVER\n",
     .details = "One run is one task, whose id goes to stderr. Arguments and results are kept only\n"
                "as digests.\n",
-    .flags = { harness_flags, outlet_flags },
+    .flags = { harness_flags, outbox_flags },
     .run = run_mcp,
 };
 
@@ -80,6 +80,6 @@ const struct command task_end_command = {
     .max_operands = 1,
     .examples = "aalog task-end nightly-7 --outcome success\n",
     .details = "It reports as the broker, so with --to it needs a token for that component.\n",
-    .flags = { end_flags, outlet_flags },
+    .flags = { end_flags, outbox_flags },
     .run = run_task_end,
 };

@@ -13,21 +13,22 @@ static const struct flag prove_flags[] = {
     { 0 },
 };
 
-static enum visit carry_record(struct event *record G_GNUC_UNUSED, const struct seal *seal,
-                               void *extra, GError **error G_GNUC_UNUSED)
+static enum visit carry_record(struct event *record G_GNUC_UNUSED,
+                               const struct record_hashes *hashes, void *extra,
+                               GError **error G_GNUC_UNUSED)
 {
-    put_bytes(extra, seal->canonical->str, seal->canonical->len);
+    put_bytes(extra, hashes->canonical->str, hashes->canonical->len);
     return VISIT_NEXT;
 }
 
-static enum visit carry_stub(const struct hole *hole, void *extra, GError **error)
+static enum visit carry_stub(const struct tombstone *tombstone, void *extra, GError **error)
 {
-    if (hole->type == HOLE_ERASED) {
-        hole_append_json(extra, hole);
+    if (tombstone->type == TOMBSTONE_ERASED) {
+        tombstone_append_json(extra, tombstone);
         return VISIT_NEXT;
     }
-    fail(error, ERROR_INPUT, "it was pruned, in the run from %" PRIu64 " to %" PRIu64, hole->first,
-         hole->first + hole->count - 1);
+    fail(error, ERROR_INPUT, "it was pruned, in the run from %" PRIu64 " to %" PRIu64,
+         tombstone->first, tombstone->first + tombstone->count - 1);
     return VISIT_FAIL;
 }
 

@@ -46,10 +46,10 @@ static void report(const struct pruning *plan, const struct args *args)
     report_kept(plan->kept_log, "of the log's own");
 }
 
-static enum status prune(struct custody *custody, const struct pruning *plan,
+static enum status prune(struct locked_log *log, const struct pruning *plan,
                          const struct config *config, const struct args *args, GError **error)
 {
-    g_autoptr(json_t) behind = retention_sinks_behind(custody->store, config, plan, error);
+    g_autoptr(json_t) behind = retention_sinks_behind(log->store, config, plan, error);
     if (!behind)
         return failure();
     report_sinks(behind, args_has(args, "force"));
@@ -57,10 +57,10 @@ static enum status prune(struct custody *custody, const struct pruning *plan,
         print_diagnostic("nothing was pruned: forward those records first, or use --force");
         return STATUS_FINDING;
     }
-    g_autoptr(json_t) facts = signature_new(custody->redactor, args, args_text(args, "by"));
+    g_autoptr(json_t) facts = author_new(log->redactor, args, args_text(args, "by"));
     if (json_object_size(behind) > 0)
         json_object_set(facts, "forced_past", behind);
-    if (!args_has(args, "dry-run") && !retention_prune(custody, plan, facts, true, error))
+    if (!args_has(args, "dry-run") && !retention_prune(log, plan, facts, true, error))
         return failure();
     report(plan, args);
     return STATUS_OK;
@@ -75,12 +75,12 @@ static enum status run_prune(const struct args *args, GError **error)
     const enum store_mode mode = args_has(args, "dry-run") ? STORE_READ : STORE_WRITE_EXISTING;
     g_autoptr(Config) config = config_load(args_text(args, "config"), folder, error);
     g_autoptr(Store) store = config ? store_open(folder, mode, error) : NULL;
-    g_auto(Custody) custody = { 0 };
+    g_auto(LockedLog) log = { 0 };
     g_auto(Pruning) plan = { 0 };
-    if (!store || !custody_open(&custody, store, error) ||
-        !pruning_plan(&plan, custody.history, redactor_digester(custody.redactor), before, error))
+    if (!store || !locked_log_open(&log, store, error) ||
+        !pruning_plan(&plan, log.history, redactor_digester(log.redactor), before, error))
         return failure();
-    return prune(&custody, &plan, config, args, error);
+    return prune(&log, &plan, config, args, error);
 }
 
 static const struct flag prune_flags[] = {

@@ -17,7 +17,7 @@ enum {
     FOLLOW_PAUSE_MS = 200
 };
 
-struct question {
+struct query_job {
     const struct args *args;
     enum layout layout;
     const struct facets *facets; /* to count by or to show; NULL for the usual listing */
@@ -41,9 +41,9 @@ static enum visit add_run(const struct run *run, void *context, GError **error G
 }
 
 /* Where the filter names its tasks and the log knows them, only their time matters. */
-static bool narrow_to_tasks(const struct reading *reading, GError **error)
+static bool narrow_to_tasks(const struct log_reader *reader, GError **error)
 {
-    GHashTable *ids = filter_exact_texts(reading->filter, FIELD_TASK);
+    GHashTable *ids = filter_exact_texts(reader->filter, FIELD_TASK);
     if (!ids)
         return true;
     g_autoptr(Filter) tasks = filter_new();
@@ -52,39 +52,39 @@ static bool narrow_to_tasks(const struct reading *reading, GError **error)
     for (gpointer id = NULL; g_hash_table_iter_next(&entries, &id, NULL);)
         filter_add_exact(tasks, FIELD_TASK, id);
     struct period ran = { INT64_MAX, INT64_MIN };
-    if (!history_runs(reading->history, tasks, GAP_RUN_FIELDS, add_run, &ran, error))
+    if (!history_runs(reader->history, tasks, GAP_RUN_FIELDS, add_run, &ran, error))
         return false;
-    const struct period asked = filter_period(reading->filter);
+    const struct period asked = filter_period(reader->filter);
     if (ran.since < ran.until)
-        filter_set_period(reading->filter, (struct period){ MAX(asked.since, ran.since),
-                                                            MIN(asked.until, ran.until) });
+        filter_set_period(reader->filter, (struct period){ MAX(asked.since, ran.since),
+                                                           MIN(asked.until, ran.until) });
     return true;
 }
 
-static bool warn_of_gaps(const struct reading *reading, const struct args *args, GError **error)
+static bool warn_of_gaps(const struct log_reader *reader, const struct args *args, GError **error)
 {
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!answer_gaps_load(&gaps, reading, args, reading->filter, GAP_FILTER_FIELDS, error))
+    if (!answer_gaps_load(&gaps, reader, args, reader->filter, GAP_FILTER_FIELDS, error))
         return false;
     if (gaps.list->len == 0)
         return true;
-    if (!narrow_to_tasks(reading, error) || !output_flush(error))
+    if (!narrow_to_tasks(reader, error) || !output_flush(error))
         return false;
-    g_autoptr(GPtrArray) touching = gaps_matching(gaps.loaded, reading->filter, GAP_FILTER_FIELDS);
-    gaps_add_matching(touching, gaps.found, reading->filter, GAP_FILTER_FIELDS);
+    g_autoptr(GPtrArray) touching = gaps_matching(gaps.loaded, reader->filter, GAP_FILTER_FIELDS);
+    gaps_add_matching(touching, gaps.found, reader->filter, GAP_FILTER_FIELDS);
     gaps_warn(touching);
     return true;
 }
 
 /* Only for one name without wildcards, which the index finds quickly. */
-static bool warn_of_similar(const struct reading *reading, const struct args *args,
+static bool warn_of_similar(const struct log_reader *reader, const struct args *args,
                             enum field_id id, GError **error)
 {
     const char *const *typed = args_texts(args, fields[id].name);
-    if (!typed[0] || typed[1] || !filter_exact_texts(reading->filter, id))
+    if (!typed[0] || typed[1] || !filter_exact_texts(reader->filter, id))
         return true;
-    g_autofree char *asked = redactor_clean(reading->redactor, id, typed[0]);
-    g_auto(GStrv) similar = similar_find(reading->source, id, asked, error);
+    g_autofree char *asked = redactor_clean(reader->redactor, id, typed[0]);
+    g_auto(GStrv) similar = similar_find(reader->source, id, asked, error);
     for (char **name = similar; name && *name; name++) {
         g_autofree char *words = similar_describe(*name, asked);
         print_diagnostic("a similar %s is left out: %s", fields[id].name, words);
@@ -93,43 +93,43 @@ static bool warn_of_similar(const struct reading *reading, const struct args *ar
 }
 
 /* On stderr, so that stdout holds only records. */
-static bool warn_of_omissions(const struct reading *reading, const struct args *args,
+static bool warn_of_omissions(const struct log_reader *reader, const struct args *args,
                               GError **error)
 {
-    return warn_of_similar(reading, args, FIELD_PRINCIPAL, error) &&
-           warn_of_similar(reading, args, FIELD_RESOURCE, error) &&
-           warn_of_gaps(reading, args, error);
+    return warn_of_similar(reader, args, FIELD_PRINCIPAL, error) &&
+           warn_of_similar(reader, args, FIELD_RESOURCE, error) &&
+           warn_of_gaps(reader, args, error);
 }
 
-static bool count_records(const struct reading *reading, const struct question *question,
+static bool count_records(const struct log_reader *reader, const struct query_job *job,
                           GError **error)
 {
-    g_autoptr(Tally) tally = tally_new(question->facets);
-    if (!tally_scan(tally, reading->history, reading->filter, error) ||
-        !counts_print(tally, question->facets, question->layout, question->limit, error))
+    g_autoptr(GroupCounts) counts = group_counts_new(job->facets);
+    if (!group_counts_scan(counts, reader->history, reader->filter, error) ||
+        !counts_print(counts, job->facets, job->layout, job->limit, error))
         return false;
-    if (tally_groups(tally) == 0 && question->layout != LAYOUT_JSON)
-        reading_report_nothing(reading, question->args, "no records match");
-    return warn_of_omissions(reading, question->args, error);
+    if (group_counts_groups(counts) == 0 && job->layout != LAYOUT_JSON)
+        log_reader_report_nothing(reader, job->args, "no records match");
+    return warn_of_omissions(reader, job->args, error);
 }
 
 /* With --verify. `earlier` is the checkpoint of what has been shown already, or NULL. */
-static bool check_records(const struct reading *reading, const struct args *args,
+static bool check_records(const struct log_reader *reader, const struct args *args,
                           const char *earlier, GError **error)
 {
     if (!args_has(args, "verify"))
         return true;
     const struct anchors anchors = { args_text(args, "verifier-key"), earlier };
     struct verification result;
-    snapshot_make_wary(reading->snapshot);
-    return verify_log(reading->snapshot, &anchors, &result, error);
+    snapshot_start_verifying(reader->snapshot);
+    return verify_log(reader->snapshot, &anchors, &result, error);
 }
 
-static bool list_new_records(struct reading *reading, const struct args *args,
+static bool list_new_records(struct log_reader *reader, const struct args *args,
                              struct listing *listing, GError **error)
 {
-    const uint64_t seen = snapshot_size(reading->snapshot);
-    g_autoptr(Snapshot) later = snapshot_new(reading->store, error);
+    const uint64_t seen = snapshot_size(reader->snapshot);
+    g_autoptr(Snapshot) later = snapshot_new(reader->store, error);
     if (!later)
         return false;
     if (snapshot_size(later) < seen)
@@ -137,52 +137,52 @@ static bool list_new_records(struct reading *reading, const struct args *args,
                     seen, snapshot_size(later));
     if (snapshot_size(later) == seen)
         return true;
-    g_autofree char *earlier = g_strdup(snapshot_checkpoint(reading->snapshot));
-    reading_move_to(reading, g_steal_pointer(&later));
-    filter_start_at(reading->filter, seen);
-    return check_records(reading, args, earlier, error) &&
-           listing_scan(listing, reading->history, reading->filter, error);
+    g_autofree char *earlier = g_strdup(snapshot_checkpoint(reader->snapshot));
+    log_reader_move_to(reader, g_steal_pointer(&later));
+    filter_start_at(reader->filter, seen);
+    return check_records(reader, args, earlier, error) &&
+           listing_scan(listing, reader->history, reader->filter, error);
 }
 
-static bool follow(struct reading *reading, const struct args *args, struct listing *listing,
+static bool follow(struct log_reader *reader, const struct args *args, struct listing *listing,
                    GError **error)
 {
     while (output_flush(error)) {
         if (!listing_wants_more(listing) || output_reader_left())
             return true;
         stop_request_wait(FOLLOW_PAUSE_MS);
-        if (!list_new_records(reading, args, listing, error))
+        if (!list_new_records(reader, args, listing, error))
             break;
     }
     return false;
 }
 
-static bool list_records(struct reading *reading, const struct question *question, GError **error)
+static bool list_records(struct log_reader *reader, const struct query_job *job, GError **error)
 {
-    const struct args *args = question->args;
-    g_autoptr(Listing) listing = listing_new(question->facets, question->layout, question->limit);
-    if (!listing_scan(listing, reading->history, reading->filter, error))
+    const struct args *args = job->args;
+    g_autoptr(Listing) listing = listing_new(job->facets, job->layout, job->limit);
+    if (!listing_scan(listing, reader->history, reader->filter, error))
         return false;
-    if (listing_shown(listing) == 0 && question->limit > 0 && question->layout != LAYOUT_JSON)
-        reading_report_nothing(
-            reading, args, args_has(args, "follow") ? "no records match yet" : "no records match");
-    const struct period asked = filter_period(reading->filter);
-    if (!warn_of_omissions(reading, args, error))
+    if (listing_shown(listing) == 0 && job->limit > 0 && job->layout != LAYOUT_JSON)
+        log_reader_report_nothing(
+            reader, args, args_has(args, "follow") ? "no records match yet" : "no records match");
+    const struct period asked = filter_period(reader->filter);
+    if (!warn_of_omissions(reader, args, error))
         return false;
-    filter_set_period(reading->filter, asked);
-    return !args_has(args, "follow") || follow(reading, args, listing, error);
+    filter_set_period(reader->filter, asked);
+    return !args_has(args, "follow") || follow(reader, args, listing, error);
 }
 
-static bool answer(const struct question *question, GError **error)
+static bool answer(const struct query_job *job, GError **error)
 {
-    const struct args *args = question->args;
-    g_auto(Reading) reading = { 0 };
-    if (!reading_open(&reading, args, error) || !check_records(&reading, args, NULL, error))
+    const struct args *args = job->args;
+    g_auto(LogReader) reader = { 0 };
+    if (!log_reader_open(&reader, args, error) || !check_records(&reader, args, NULL, error))
         return false;
-    if (!filter_asks_for(reading.filter, FIELD_KIND))
-        leave_out_own_kinds(reading.filter);
-    return args_has(args, "count-by") ? count_records(&reading, question, error)
-                                      : list_records(&reading, question, error);
+    if (!filter_asks_for(reader.filter, FIELD_KIND))
+        leave_out_own_kinds(reader.filter);
+    return args_has(args, "count-by") ? count_records(&reader, job, error)
+                                      : list_records(&reader, job, error);
 }
 
 static bool check_flags(const struct args *args, GError **error)
@@ -218,23 +218,23 @@ static bool read_layout(const struct args *args, enum layout *layout, GError **e
 
 static enum status run_query(const struct args *args, GError **error)
 {
-    struct question question = { .args = args, .layout = LAYOUT_TABLE, .limit = UINT64_MAX };
-    if (!check_flags(args, error) || !read_layout(args, &question.layout, error) ||
-        !args_number(args, "limit", &question.limit, error))
+    struct query_job job = { .args = args, .layout = LAYOUT_TABLE, .limit = UINT64_MAX };
+    if (!check_flags(args, error) || !read_layout(args, &job.layout, error) ||
+        !args_number(args, "limit", &job.limit, error))
         return failure();
     const char *names = args_text(args, args_has(args, "count-by") ? "count-by" : "fields");
     g_autoptr(Facets) facets = names ? facets_parse(names, error) : NULL;
     if (names && !facets)
         return failure();
-    if (!facets && question.layout == LAYOUT_CSV)
+    if (!facets && job.layout == LAYOUT_CSV)
         facets = facets_of_every_field();
-    question.facets = facets;
+    job.facets = facets;
 
     if (args_has(args, "follow"))
         stop_request_listen();
     if (args_has(args, "verify"))
         crash_is_finding(STDERR_FILENO, "aalog: verification FAILED: " CRASH_CAUSE "\n");
-    if (answer(&question, error))
+    if (answer(&job, error))
         return STATUS_OK;
     if (!args_has(args, "verify") || !error_is(*error, ERROR_DAMAGED))
         return failure();

@@ -19,26 +19,26 @@ enum {
 
 struct answer {
     const char *pattern;
-    const struct touches *touches;
+    const struct resource_access *accesses;
     const struct leak *leak; /* NULL without --then */
     const GPtrArray *gaps;
     char *const *similar;
 };
 
-static json_t *count_to_json(json_t *object, const struct touch_count *count)
+static json_t *count_to_json(json_t *object, const struct access_count *count)
 {
-    if (touch_count_total(count) > 0) {
+    if (access_count_total(count) > 0) {
         json_object_set_new(object, "first", time_to_json(count->first));
         json_object_set_new(object, "last", time_to_json(count->last));
     }
-    return touch_count_to_json(object, count);
+    return access_count_to_json(object, count);
 }
 
-static json_t *groups_to_json(const struct touch_groups *all)
+static json_t *groups_to_json(const struct access_groups *all)
 {
     json_t *rows = json_array();
     for (guint i = 0; i < all->groups->len; i++) {
-        const struct touch_group *group = all->groups->pdata[i];
+        const struct access_group *group = all->groups->pdata[i];
         json_array_append_new(
             rows, count_to_json(fields_to_json(group->shared, ALL_FIELDS), &group->count));
     }
@@ -47,24 +47,25 @@ static json_t *groups_to_json(const struct touch_groups *all)
 
 static void print_as_json(const struct answer *answer)
 {
-    const struct touches *touches = answer->touches;
+    const struct resource_access *accesses = answer->accesses;
     g_autoptr(json_t) result = json_pack(
         "{ss sI sI so so s{sI sI} so so}", "pattern", answer->pattern, "tasks",
-        (json_int_t)touches->tasks, "unattributed", (json_int_t)touches->total.unattributed, "who",
-        groups_to_json(&touches->touchers), "resources", groups_to_json(&touches->resources),
-        "left_out", "who", (json_int_t)touches->touchers.left_out, "resources",
-        (json_int_t)touches->resources.left_out, "gaps", gaps_to_json(answer->gaps), "similar",
+        (json_int_t)accesses->tasks, "unattributed", (json_int_t)accesses->total.unattributed,
+        "who", groups_to_json(&accesses->accessors), "resources",
+        groups_to_json(&accesses->resources), "left_out", "who",
+        (json_int_t)accesses->accessors.left_out, "resources",
+        (json_int_t)accesses->resources.left_out, "gaps", gaps_to_json(answer->gaps), "similar",
         texts_to_json(answer->similar));
     json_object_set_new(result, "spans_without_tool",
-                        json_integer((json_int_t)touches->spans_without_tool));
+                        json_integer((json_int_t)accesses->spans_without_tool));
     if (answer->leak)
         json_object_set_new(result, "then",
                             json_pack("{sI sI}", "tasks", (json_int_t)leak_task_count(answer->leak),
                                       "unfollowed", (json_int_t)leak_taskless_reads(answer->leak)));
-    print_json(count_to_json(result, &touches->total));
+    print_json(count_to_json(result, &accesses->total));
 }
 
-static struct phrase volume_cell(const struct touch_count *count, enum field_id id, int64_t sum)
+static struct phrase volume_cell(const struct access_count *count, enum field_id id, int64_t sum)
 {
     if (!(count->measured & FIELD_BIT(id)))
         return (struct phrase){ "" };
@@ -72,23 +73,23 @@ static struct phrase volume_cell(const struct touch_count *count, enum field_id 
 }
 
 /* The columns that the groups do not share are empty, so the table leaves them out. */
-static void print_groups(const struct touch_groups *all)
+static void print_groups(const struct access_groups *all)
 {
-    g_autoptr(Table) table =
-        TABLE("RESOURCE", "TENANT", "PRINCIPAL", "ACTOR", "COMPONENT", "OPERATION", COUNT_HEADINGS);
+    g_autoptr(TextTable) table = TEXT_TABLE("RESOURCE", "TENANT", "PRINCIPAL", "ACTOR", "COMPONENT",
+                                            "OPERATION", COUNT_HEADINGS);
     uint64_t unshown = all->left_out;
     for (guint i = 0; i < all->groups->len; i++) {
-        const struct touch_group *group = all->groups->pdata[i];
+        const struct access_group *group = all->groups->pdata[i];
         const struct event *shared = group->shared;
-        const struct touch_count *count = &group->count;
+        const struct access_count *count = &group->count;
         if (i >= GROUPS_SHOWN) {
-            unshown += touch_count_total(count);
+            unshown += access_count_total(count);
             continue;
         }
         const enum style style = count->denied > 0 ? STYLE_DENIED : STYLE_PLAIN;
         g_autofree char *principal =
             describe_principal(event_text(shared, FIELD_PRINCIPAL), principal_is_claimed(shared));
-        TABLE_ADD(
+        TEXT_TABLE_ADD(
             table, count->changes > 0 ? STYLE_CHANGE : style, event_text(shared, FIELD_RESOURCE),
             event_text(shared, FIELD_TENANT), principal, event_text(shared, FIELD_ACTOR),
             event_choice(shared, FIELD_COMPONENT), event_text(shared, FIELD_OPERATION),
@@ -101,9 +102,9 @@ static void print_groups(const struct touch_groups *all)
             volume_cell(count, FIELD_BYTES_IN, count->bytes_in).text,
             format_time(count->first).text, format_time(count->last).text);
     }
-    if (table_rows(table) > 0)
+    if (text_table_rows(table) > 0)
         print_line(STYLE_PLAIN, "%s", "");
-    table_print(table);
+    text_table_print(table);
     if (unshown > 0)
         print_line(STYLE_QUIET, "and %s in other rows: add filters, or see --json",
                    format_plural(unshown, "action").text);
@@ -111,17 +112,17 @@ static void print_groups(const struct touch_groups *all)
 
 static void print_summary(const struct answer *answer)
 {
-    const struct touches *touches = answer->touches;
-    const struct touch_count *total = &touches->total;
+    const struct resource_access *accesses = answer->accesses;
+    const struct access_count *total = &accesses->total;
     print_line(STYLE_HEADING, "%s: %s, %s, %s, %s other, %s denied%s%s%s", answer->pattern,
-               format_plural(touches->tasks, "task").text,
+               format_plural(accesses->tasks, "task").text,
                with_failures(format_plural(total->reads, "read"), total->failed_reads).text,
                with_failures(format_plural(total->changes, "change"), total->failed_changes).text,
                with_failures(format_count(total->other), total->failed_other).text,
                format_count(total->denied).text, total->undecided ? ", " : "",
                format_count_if_any(total->undecided).text, total->undecided ? " undecided" : "");
-    print_groups(&touches->touchers);
-    print_groups(&touches->resources);
+    print_groups(&accesses->accessors);
+    print_groups(&accesses->resources);
 }
 
 static void print_caveat(uint64_t count, const char *noun, const char *rest)
@@ -132,10 +133,10 @@ static void print_caveat(uint64_t count, const char *noun, const char *rest)
 
 static void print_caveats(const struct answer *answer)
 {
-    const struct touch_count *total = &answer->touches->total;
+    const struct access_count *total = &answer->accesses->total;
     const uint64_t unfollowed = answer->leak ? leak_taskless_reads(answer->leak) : 0;
     if (!total->unmeasured && !total->undecided && !total->unattributed && !total->claimed &&
-        !unfollowed && !answer->touches->spans_without_tool && !answer->gaps->len)
+        !unfollowed && !answer->accesses->spans_without_tool && !answer->gaps->len)
         return;
     print_section("What the log cannot say");
     print_caveat(total->unmeasured, "allowed action", "reported no volume");
@@ -143,7 +144,7 @@ static void print_caveats(const struct answer *answer)
     print_caveat(total->unattributed, "action", "had no principal");
     print_caveat(total->claimed, "action", CLAIMED_CAVEAT);
     print_caveat(unfollowed, "read", "had no task, and cannot be followed");
-    print_caveat(answer->touches->spans_without_tool, "request",
+    print_caveat(answer->accesses->spans_without_tool, "request",
                  "had no tool's span above, and so did not count; see query --kind span.request");
     gaps_print(answer->gaps);
 }
@@ -170,16 +171,16 @@ static enum visit print_sequel(const struct exposure *exposure, const struct act
 static enum visit add_sequel(const struct exposure *exposure, const struct action *action,
                              enum channel channel, void *table)
 {
-    if (table_rows(table) == PAGE_ROWS)
-        table_print(table);
+    if (text_table_rows(table) == PAGE_ROWS)
+        text_table_print(table);
     const struct event *joined = &action->joined;
     g_auto(Description) words = describe_record(joined);
     const bool inherited = !g_str_equal(exposure->reader, exposure->task);
     g_autofree char *principal =
         describe_principal(event_text(joined, FIELD_PRINCIPAL), principal_is_claimed(joined));
-    TABLE_ADD(table, words.style, format_time(event_time(joined)).text, exposure->task,
-              inherited ? exposure->reader : NULL, principal, channel_name(channel),
-              event_text(joined, FIELD_OPERATION), words.result, words.detail);
+    TEXT_TABLE_ADD(table, words.style, format_time(event_time(joined)).text, exposure->task,
+                   inherited ? exposure->reader : NULL, principal, channel_name(channel),
+                   event_text(joined, FIELD_OPERATION), words.result, words.detail);
     return output_failed() ? VISIT_STOP : VISIT_NEXT;
 }
 
@@ -188,41 +189,41 @@ static bool print_sequels(struct leak *leak, struct history *history, GError **e
     print_line(STYLE_PLAIN, "%s", "");
     print_line(STYLE_HEADING, "Afterwards, in %s that may hold the data",
                format_plural(leak_task_count(leak), "task").text);
-    g_autoptr(Table) table =
-        TABLE("TIME", "TASK", "READ BY", "PRINCIPAL", "CHANNEL", "OPERATION", "RESULT", "DETAIL");
+    g_autoptr(TextTable) table = TEXT_TABLE("TIME", "TASK", "READ BY", "PRINCIPAL", "CHANNEL",
+                                            "OPERATION", "RESULT", "DETAIL");
     if (!leak_follow(leak, history, add_sequel, table, error))
         return false;
-    if (table_rows(table) == 0)
+    if (text_table_rows(table) == 0)
         print_line(STYLE_PLAIN, "  no change and no sending is recorded");
-    table_print(table);
+    text_table_print(table);
     return true;
 }
 
-static bool report(const struct args *args, struct reading *reading, const struct touches *touches,
-                   struct leak *leak, GError **error)
+static bool report(const struct args *args, struct log_reader *reader,
+                   const struct resource_access *accesses, struct leak *leak, GError **error)
 {
-    if (touch_count_total(&touches->total) == 0)
-        reading_report_nothing(reading, args, "no actions on this resource");
+    if (access_count_total(&accesses->total) == 0)
+        log_reader_report_nothing(reader, args, "no actions on this resource");
     /* A leak is followed past the period, and so are the gaps that may hide it. */
     if (leak)
-        filter_set_period(reading->filter,
-                          (struct period){ filter_period(reading->filter).since, INT64_MAX });
+        filter_set_period(reader->filter,
+                          (struct period){ filter_period(reader->filter).since, INT64_MAX });
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!answer_gaps_load(&gaps, reading, args, reading->filter, FIELD_BIT(FIELD_TENANT), error))
+    if (!answer_gaps_load(&gaps, reader, args, reader->filter, FIELD_BIT(FIELD_TENANT), error))
         return false;
-    answer_gaps_add(&gaps, &touches->truncations);
+    answer_gaps_add(&gaps, &accesses->truncations);
     g_autofree char *pattern =
-        redactor_clean(reading->redactor, FIELD_RESOURCE, args_operands(args)[0]);
-    g_auto(GStrv) similar = similar_find(reading->source, FIELD_RESOURCE, pattern, error);
+        redactor_clean(reader->redactor, FIELD_RESOURCE, args_operands(args)[0]);
+    g_auto(GStrv) similar = similar_find(reader->source, FIELD_RESOURCE, pattern, error);
     if (!similar)
         return false;
-    const struct answer answer = { pattern, touches, leak, gaps.list, similar };
+    const struct answer answer = { pattern, accesses, leak, gaps.list, similar };
     if (args_has(args, "json")) {
         print_as_json(&answer);
-        return !leak || leak_follow(leak, reading->history, print_sequel, NULL, error);
+        return !leak || leak_follow(leak, reader->history, print_sequel, NULL, error);
     }
     print_summary(&answer);
-    if (leak && leak_task_count(leak) > 0 && !print_sequels(leak, reading->history, error))
+    if (leak && leak_task_count(leak) > 0 && !print_sequels(leak, reader->history, error))
         return false;
     similar_print(similar, pattern);
     print_caveats(&answer);
@@ -236,16 +237,16 @@ static enum status run_resource(const struct args *args, GError **error)
         fail(error, ERROR_USAGE, "the pattern is empty");
         return failure();
     }
-    g_auto(Reading) reading = { 0 };
-    g_auto(Touches) touches = { 0 };
+    g_auto(LogReader) reader = { 0 };
+    g_auto(ResourceAccess) accesses = { 0 };
     g_autoptr(Filter) what = filter_new();
     g_autoptr(Leak) leak = args_has(args, "then") ? leak_new() : NULL;
-    if (!reading_open(&reading, args, error) ||
-        !filter_add(what, reading.redactor, "resource", typed, error) ||
-        !touches_compute(&touches, reading.history, what, reading.filter, leak, error) ||
-        (leak && !leak_spread(leak, reading.history, error)) ||
-        (leak && !leak_find_truncations(leak, reading.history, &touches.truncations, error)) ||
-        !report(args, &reading, &touches, leak, error))
+    if (!log_reader_open(&reader, args, error) ||
+        !filter_add(what, reader.redactor, "resource", typed, error) ||
+        !resource_access_compute(&accesses, reader.history, what, reader.filter, leak, error) ||
+        (leak && !leak_spread(leak, reader.history, error)) ||
+        (leak && !leak_find_truncations(leak, reader.history, &accesses.truncations, error)) ||
+        !report(args, &reader, &accesses, leak, error))
         return failure();
     return STATUS_OK;
 }

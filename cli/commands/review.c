@@ -12,26 +12,27 @@
 
 #include <inttypes.h>
 
-static struct docket *open_cluster_docket(const struct args *args, struct reading *reading,
-                                          GError **error)
+static struct review_context *open_cluster_review_context(const struct args *args,
+                                                          struct log_reader *reader, GError **error)
 {
-    if (!reading_open(reading, args, error))
+    if (!log_reader_open(reader, args, error))
         return NULL;
-    const GArray *logs = cluster_logs(reading->source);
+    const GArray *logs = cluster_logs(reader->source);
     json_t *sizes = json_array();
     for (guint i = 0; i < logs->len; i++) {
         const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
         json_array_append_new(
             sizes, json_pack("{ss sI}", "origin", log->origin, "size", (json_int_t)log->size));
     }
-    return docket_over(reading->source, json_pack("{so}", "logs", sizes), error);
+    return review_context_for_source(reader->source, json_pack("{so}", "logs", sizes), error);
 }
 
-static struct docket *open_docket(const struct args *args, struct reading *reading, GError **error)
+static struct review_context *open_review_context(const struct args *args,
+                                                  struct log_reader *reader, GError **error)
 {
-    reading->store = store_open(args_log_folder(args), STORE_READ, error);
-    reading->snapshot = reading->store ? snapshot_new(reading->store, error) : NULL;
-    struct snapshot *snapshot = reading->snapshot;
+    reader->store = store_open(args_log_folder(args), STORE_READ, error);
+    reader->snapshot = reader->store ? snapshot_new(reader->store, error) : NULL;
+    struct snapshot *snapshot = reader->snapshot;
     if (!snapshot)
         return NULL;
     uint64_t size = snapshot_size(snapshot);
@@ -42,7 +43,7 @@ static struct docket *open_docket(const struct args *args, struct reading *readi
              format_plural(snapshot_size(snapshot), "record").text);
         return NULL;
     }
-    return docket_open(args, reading->store, snapshot, size, error);
+    return review_context_open(args, reader->store, snapshot, size, error);
 }
 
 static void print_reviews(const GPtrArray *reviews, bool as_json)
@@ -82,8 +83,8 @@ static bool check_forms(const struct args *args, GError **error)
 }
 
 /* The forms that take all the results at once. */
-static bool publish(const struct args *args, const struct docket *docket, const GPtrArray *reviews,
-                    GError **error)
+static bool publish(const struct args *args, const struct review_context *context,
+                    const GPtrArray *reviews, GError **error)
 {
     const char *page = args_text(args, "html");
     const char *folder = args_text(args, "write");
@@ -92,7 +93,7 @@ static bool publish(const struct args *args, const struct docket *docket, const 
     g_autoptr(json_t) results = json_array();
     for (guint i = 0; i < reviews->len; i++)
         json_array_append_new(results, review_json(reviews->pdata[i]));
-    if ((folder && !review_files_write(results, docket->registry, folder, error)) ||
+    if ((folder && !review_files_write(results, context->registry, folder, error)) ||
         (page && !review_page_write(results, page, error)))
         return false;
     if (args_has(args, "markdown")) {
@@ -107,15 +108,15 @@ static enum status run_review(const struct args *args, GError **error)
     struct review_options options = DEFAULT_REVIEW_OPTIONS;
     if (!read_thresholds(args, &options, error) || !check_forms(args, error))
         return failure();
-    g_auto(Reading) reading = { 0 };
-    g_autoptr(Docket) docket = args_has(args, "cluster")
-                                   ? open_cluster_docket(args, &reading, error)
-                                   : open_docket(args, &reading, error);
+    g_auto(LogReader) reader = { 0 };
+    g_autoptr(ReviewContext) context = args_has(args, "cluster")
+                                           ? open_cluster_review_context(args, &reader, error)
+                                           : open_review_context(args, &reader, error);
     g_autoptr(GPtrArray) reviews =
-        docket ? docket_review(docket, args_operands(args), options, error) : NULL;
+        context ? review_context_review(context, args_operands(args), options, error) : NULL;
     if (!reviews)
         return failure();
-    if (!publish(args, docket, reviews, error))
+    if (!publish(args, context, reviews, error))
         return refusal_or_failure(error);
     if (args_has(args, "format"))
         print_findings(reviews);

@@ -8,17 +8,17 @@
 
 static void print_differences(const struct differences *differences)
 {
-    g_autoptr(Table) table = TABLE(">ACTIONS", "OPERATION", "EFFECT", "RESOURCE", "RECIPIENT",
-                                   "CAUSE", "FIRST TASK", ">RECORD");
+    g_autoptr(TextTable) table = TEXT_TABLE(">ACTIONS", "OPERATION", "EFFECT", "RESOURCE",
+                                            "RECIPIENT", "CAUSE", "FIRST TASK", ">RECORD");
     uint64_t unlisted = differences->actions;
     for (size_t i = 0; i < differences->count; i++) {
         const struct difference *one = &differences->first[i];
         g_autofree char *record = g_strdup_printf("%" PRIu64, one->record);
-        TABLE_ADD(table, STYLE_PLAIN, format_count(one->actions).text, one->operation, one->effect,
-                  one->resource, one->recipient, one->cause, one->task, record);
+        TEXT_TABLE_ADD(table, STYLE_PLAIN, format_count(one->actions).text, one->operation,
+                       one->effect, one->resource, one->recipient, one->cause, one->task, record);
         unlisted -= one->actions;
     }
-    table_print(table);
+    text_table_print(table);
     if (unlisted > 0)
         print_line(STYLE_QUIET, "and %s", format_plural(unlisted, "other action").text);
 }
@@ -48,17 +48,17 @@ static enum visit note_named(struct event *record, void *found, GError **error G
 
 /* Filters narrow the runs of the draft's name. They alone select when they name templates, or when
  * the draft is the first under its name. */
-static bool filters_select_alone(const struct reading *reading, const char *name, bool *alone,
+static bool filters_select_alone(const struct log_reader *reader, const char *name, bool *alone,
                                  GError **error)
 {
-    const field_set filtered = filter_fields(reading->filter);
+    const field_set filtered = filter_fields(reader->filter);
     *alone = (filtered & FIELD_BIT(FIELD_TEMPLATE)) != 0;
     if (*alone || !filtered)
         return true;
     g_autoptr(Filter) named = filter_new();
     filter_add_exact(named, FIELD_TEMPLATE, name);
     bool found = false;
-    if (!history_scan(reading->history, named, FIELD_BIT(FIELD_COMPONENT), note_named, &found,
+    if (!history_scan(reader->history, named, FIELD_BIT(FIELD_COMPONENT), note_named, &found,
                       error))
         return false;
     *alone = !found;
@@ -67,19 +67,19 @@ static bool filters_select_alone(const struct reading *reading, const char *name
 
 static enum status run_simulate(const struct args *args, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_autoptr(Template) draft = template_read(args, args_operands(args)[0], error);
     bool alone = false;
-    if (!draft || !reading_open(&reading, args, error) ||
-        !filters_select_alone(&reading, draft->name, &alone, error))
+    if (!draft || !log_reader_open(&reader, args, error) ||
+        !filters_select_alone(&reader, draft->name, &alone, error))
         return failure();
-    g_autoptr(Registry) registry = registry_load(reading.source, error);
+    g_autoptr(Registry) registry = registry_load(reader.source, error);
     if (!registry)
         return failure();
     g_autoptr(Simulator) simulator = simulator_new(registry);
     const struct simulation *result = simulator_add_draft(simulator, draft, alone);
-    if (!simulator_run(simulator, reading.history,
-                       filter_fields(reading.filter) ? reading.filter : NULL, error))
+    if (!simulator_run(simulator, reader.history,
+                       filter_fields(reader.filter) ? reader.filter : NULL, error))
         return failure();
 
     g_autoptr(json_t) row = simulation_json(result);
@@ -88,7 +88,7 @@ static enum status run_simulate(const struct args *args, GError **error)
     else
         print_simulation(draft, result);
     if (result->runs == 0)
-        reading_report_nothing(&reading, args, alone ? "no runs" : "no runs of this template");
+        log_reader_report_nothing(&reader, args, alone ? "no runs" : "no runs of this template");
     return result->broken_runs > 0 ? STATUS_FINDING : STATUS_OK;
 }
 

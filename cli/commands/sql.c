@@ -37,7 +37,7 @@ static char **column_names(sqlite3_stmt *statement)
 {
     const int count = sqlite3_column_count(statement);
     char **names = g_new0(char *, (size_t)count + 1);
-    g_autoptr(GHashTable) taken = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) taken = string_map_new(NULL, NULL);
     for (int i = 0; i < count; i++) {
         g_autofree char *name = g_utf8_make_valid(sqlite3_column_name(statement, i), -1);
         names[i] = g_strdup(name);
@@ -78,7 +78,7 @@ static json_t *cell_json(sqlite3_stmt *statement, int column)
 struct printer {
     sqlite3_stmt *statement;
     char *const *names;
-    struct table *table; /* made at the first row, whose numbers are aligned right */
+    struct text_table *table; /* made at the first row, whose numbers are aligned right */
     size_t page_bytes;
 };
 
@@ -98,7 +98,7 @@ static void print_as_csv(struct printer *printer)
     csv_print_row((const char *const *)cells->pdata, cells->len);
 }
 
-static struct table *table_for(const struct printer *printer)
+static struct text_table *table_for(const struct printer *printer)
 {
     g_auto(GStrv) headings = g_new0(char *, (size_t)sqlite3_column_count(printer->statement) + 1);
     for (int i = 0; printer->names[i]; i++) {
@@ -107,7 +107,7 @@ static struct table *table_for(const struct printer *printer)
         headings[i] =
             g_strconcat(type == SQLITE_INTEGER || type == SQLITE_FLOAT ? ">" : "", name, NULL);
     }
-    return table_new((const char *const *)headings);
+    return text_table_new((const char *const *)headings);
 }
 
 static void print_for_people(struct printer *printer)
@@ -121,14 +121,14 @@ static void print_for_people(struct printer *printer)
         g_ptr_array_add(cells, text || printer->names[1] ? text : g_strdup("-"));
         printer->page_bytes += text ? strlen(text) : 0;
     }
-    table_add(printer->table, STYLE_PLAIN, (const char *const *)cells->pdata);
-    if (table_rows(printer->table) == PAGE_ROWS || printer->page_bytes > PAGE_BYTES) {
-        table_print(printer->table);
+    text_table_add(printer->table, STYLE_PLAIN, (const char *const *)cells->pdata);
+    if (text_table_rows(printer->table) == PAGE_ROWS || printer->page_bytes > PAGE_BYTES) {
+        text_table_print(printer->table);
         printer->page_bytes = 0;
     }
 }
 
-static bool print_rows(struct sql *sql, const struct reading *reading, const struct args *args,
+static bool print_rows(struct sql *sql, const struct log_reader *reader, const struct args *args,
                        GError **error)
 {
     g_auto(GStrv) names = column_names(sql_statement(sql));
@@ -141,14 +141,14 @@ static bool print_rows(struct sql *sql, const struct reading *reading, const str
     bool has_row = false;
     bool fine = sql_step(sql, &has_row, error);
     if (fine && !has_row && print == print_for_people)
-        reading_report_nothing(reading, args, "no rows");
+        log_reader_report_nothing(reader, args, "no rows");
     while (fine && has_row && !output_failed()) {
         print(&printer);
         fine = sql_step(sql, &has_row, error);
     }
-    g_autoptr(Table) table = printer.table;
+    g_autoptr(TextTable) table = printer.table;
     if (table)
-        table_print(table);
+        text_table_print(table);
     return fine;
 }
 
@@ -159,16 +159,16 @@ static enum status run_sql(const struct args *args, GError **error)
         return failure();
     }
     g_autofree char *text = read_statement(args_operands(args)[0], error);
-    g_auto(Reading) reading = { 0 };
-    if (!text || !reading_open(&reading, args, error))
+    g_auto(LogReader) reader = { 0 };
+    if (!text || !log_reader_open(&reader, args, error))
         return failure();
-    g_autoptr(Sql) sql = sql_prepare(reading.history, store_folder(reading.store), text, error);
+    g_autoptr(Sql) sql = sql_prepare(reader.history, store_folder(reader.store), text, error);
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!sql || !print_rows(sql, &reading, args, error))
+    if (!sql || !print_rows(sql, &reader, args, error))
         return failure();
     /* Its scans may be paused, not over, and the source belongs to one thread at a time. */
     g_clear_pointer(&sql, sql_free);
-    if (!answer_gaps_load(&gaps, &reading, args, reading.filter, 0, error))
+    if (!answer_gaps_load(&gaps, &reader, args, reader.filter, 0, error))
         return failure();
     gaps_warn(gaps.list);
     return STATUS_OK;

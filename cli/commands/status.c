@@ -9,15 +9,15 @@
 #define NEVER INT64_MIN
 
 struct overview {
-    struct census census;
+    struct log_stats stats;
     struct checkpoint checkpoint;
     int64_t signed_at; /* when its last record was received, or NEVER */
     const GArray *sinks;
 };
 
-static bool has_range(const struct census *census)
+static bool has_range(const struct log_stats *stats)
 {
-    return census->earliest <= census->latest;
+    return stats->earliest <= stats->latest;
 }
 
 static json_t *time_json(int64_t time)
@@ -44,14 +44,14 @@ static json_t *sinks_json(const GArray *sinks)
 
 static void print_as_json(const struct overview *overview, const char *root)
 {
-    const struct census *census = &overview->census;
+    const struct log_stats *stats = &overview->stats;
     const json_int_t size = (json_int_t)overview->checkpoint.size;
     g_autoptr(json_t) report = json_pack(
         "{ss sI sI sI sI so* so* s{sI ss so*} so}", "origin", overview->checkpoint.origin,
-        "records", size, "erased", (json_int_t)census->erased, "pruned", (json_int_t)census->pruned,
-        "bytes", (json_int_t)census->bytes, "earliest",
-        has_range(census) ? time_json(census->earliest) : NULL, "latest",
-        has_range(census) ? time_json(census->latest) : NULL, "checkpoint", "size", size, "root",
+        "records", size, "erased", (json_int_t)stats->erased, "pruned", (json_int_t)stats->pruned,
+        "bytes", (json_int_t)stats->bytes, "earliest",
+        has_range(stats) ? time_json(stats->earliest) : NULL, "latest",
+        has_range(stats) ? time_json(stats->latest) : NULL, "checkpoint", "size", size, "root",
         root, "time", overview->signed_at == NEVER ? NULL : time_json(overview->signed_at), "sinks",
         sinks_json(overview->sinks));
     print_json(report);
@@ -74,15 +74,15 @@ static void print_sink(const struct forward_status *sink)
 
 static void print_for_people(const struct overview *overview, const char *root)
 {
-    const struct census *census = &overview->census;
+    const struct log_stats *stats = &overview->stats;
     print_line(STYLE_PLAIN, "Origin      %s", overview->checkpoint.origin);
     print_line(STYLE_PLAIN, "Records     %s, of which %s erased and %s pruned",
-               format_count(overview->checkpoint.size).text, format_count(census->erased).text,
-               format_count(census->pruned).text);
-    print_line(STYLE_PLAIN, "Size        %s", format_bytes(census->bytes).text);
-    if (has_range(census))
-        print_line(STYLE_PLAIN, "Range       %s to %s", format_time(census->earliest).text,
-                   format_time(census->latest).text);
+               format_count(overview->checkpoint.size).text, format_count(stats->erased).text,
+               format_count(stats->pruned).text);
+    print_line(STYLE_PLAIN, "Size        %s", format_bytes(stats->bytes).text);
+    if (has_range(stats))
+        print_line(STYLE_PLAIN, "Range       %s to %s", format_time(stats->earliest).text,
+                   format_time(stats->latest).text);
     const bool dated = overview->signed_at != NEVER;
     print_line(STYLE_PLAIN, "Checkpoint  %s%s%s", root, dated ? " at " : "",
                dated ? format_time(overview->signed_at).text : "");
@@ -100,7 +100,7 @@ static enum status run_status(const struct args *args, GError **error)
     damage_watch(snapshot);
     struct overview overview = { .signed_at = NEVER, .sinks = sinks };
     const uint64_t size = snapshot_size(snapshot);
-    if (!snapshot_census(snapshot, &overview.census, error) ||
+    if (!snapshot_log_stats(snapshot, &overview.stats, error) ||
         !checkpoint_parse(snapshot_checkpoint(snapshot), &overview.checkpoint, error) ||
         (size > 0 && !record_received(snapshot, size - 1, &overview.signed_at, error)))
         return failure();

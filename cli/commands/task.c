@@ -9,11 +9,11 @@ enum {
     CANDIDATES_SHOWN = 10
 };
 
-static void refuse_unknown(const struct reading *reading, const char *typed, GError **error)
+static void refuse_unknown(const struct log_reader *reader, const char *typed, GError **error)
 {
-    g_autofree char *extent = reading_extent(reading);
+    g_autofree char *extent = log_reader_extent(reader);
     fail(error, ERROR_USAGE, "no task is or starts with \"%s\"%s: searched %s", typed,
-         filter_fields(reading->filter) ? " in that tenant" : "", extent);
+         filter_fields(reader->filter) ? " in that tenant" : "", extent);
 }
 
 static void refuse_ambiguous(const char *typed, const GPtrArray *candidates, GError **error)
@@ -39,12 +39,12 @@ static bool check_one_tenant(const GPtrArray *tasks, GError **error)
            fail(error, ERROR_USAGE, "%zu tenants have such a task: add %s", roots, list->str);
 }
 
-static bool find_timeline(const struct reading *reading, const char *operand,
+static bool find_timeline(const struct log_reader *reader, const char *operand,
                           struct timeline *timeline, GError **error)
 {
-    g_autofree char *typed = redactor_clean(reading->redactor, FIELD_TASK, operand);
+    g_autofree char *typed = redactor_clean(reader->redactor, FIELD_TASK, operand);
     g_autoptr(GPtrArray) candidates =
-        family_candidates(reading->history, reading->filter, typed, CANDIDATES_SHOWN + 1, error);
+        family_candidates(reader->history, reader->filter, typed, CANDIDATES_SHOWN + 1, error);
     if (!candidates)
         return false;
     if (candidates->len > 1) {
@@ -52,10 +52,10 @@ static bool find_timeline(const struct reading *reading, const char *operand,
         return false;
     }
     if (candidates->len == 1 &&
-        !timeline_compute(timeline, reading->history, candidates->pdata[0], reading->filter, error))
+        !timeline_compute(timeline, reader->history, candidates->pdata[0], reader->filter, error))
         return false;
     if (candidates->len == 0 || timeline->tasks->len == 0) {
-        refuse_unknown(reading, typed, error);
+        refuse_unknown(reader, typed, error);
         return false;
     }
     return check_one_tenant(timeline->tasks, error);
@@ -78,11 +78,11 @@ static struct filter *filter_of_timeline(const struct timeline *timeline)
 }
 
 /* A removal knows its tasks, so only those that took from these count. */
-static bool load_gaps(struct answer_gaps *gaps, const struct reading *reading,
+static bool load_gaps(struct answer_gaps *gaps, const struct log_reader *reader,
                       const struct args *args, const struct timeline *timeline, GError **error)
 {
     g_autoptr(Filter) filter = filter_of_timeline(timeline);
-    if (!answer_gaps_load(gaps, reading, args, filter, FIELD_BIT(FIELD_TENANT), error))
+    if (!answer_gaps_load(gaps, reader, args, filter, FIELD_BIT(FIELD_TENANT), error))
         return false;
     for (guint i = gaps->list->len; i-- > 0;)
         if (((const struct gap *)gaps->list->pdata[i])->type == GAP_REMOVED)
@@ -102,13 +102,13 @@ static enum status run_task(const struct args *args, GError **error)
         fail(error, ERROR_USAGE, "give --html - or --json, not both");
         return failure();
     }
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_auto(Timeline) timeline = { 0 };
-    if (!reading_open(&reading, args, error) ||
-        !find_timeline(&reading, args_operands(args)[0], &timeline, error))
+    if (!log_reader_open(&reader, args, error) ||
+        !find_timeline(&reader, args_operands(args)[0], &timeline, error))
         return failure();
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!load_gaps(&gaps, &reading, args, &timeline, error))
+    if (!load_gaps(&gaps, &reader, args, &timeline, error))
         return failure();
     const GPtrArray *touching = gaps.list;
     if (page && !timeline_write_page(&timeline, touching, page, error))

@@ -14,7 +14,7 @@
 
 struct listing {
     const struct filter *filter, *outcomes;
-    struct table *table; /* NULL for JSON */
+    struct text_table *table; /* NULL for JSON */
     uint64_t limit, listed;
     struct truncations *truncations;
 };
@@ -50,17 +50,17 @@ static bool is_selected(const struct run *run, const struct filter *filter)
 }
 
 static void print_as_json(const struct run *run, const struct event *task,
-                          const struct touch_count *count)
+                          const struct access_count *count)
 {
     g_autoptr(json_t) row = fields_to_json(task, TASK_FIELDS | FIELD_BIT(FIELD_OUTCOME));
     json_object_set_new(row, run->start ? "start" : "first_seen", time_to_json(event_time(task)));
     if (run->end)
         json_object_set_new(row, "end", time_to_json(event_time(run->end)));
-    print_json(touch_count_to_json(row, count));
+    print_json(access_count_to_json(row, count));
 }
 
-static void add_row(struct table *table, const struct run *run, const struct event *task,
-                    const struct touch_count *count)
+static void add_row(struct text_table *table, const struct run *run, const struct event *task,
+                    const struct access_count *count)
 {
     const char *outcome = run->end ? "unknown" : "no end";
     if (event_has(task, FIELD_OUTCOME))
@@ -69,15 +69,15 @@ static void add_row(struct table *table, const struct run *run, const struct eve
         g_strconcat(format_time(event_time(task)).text, run->start ? "" : " (first seen)", NULL);
     g_autofree char *principal =
         describe_principal(event_text(task, FIELD_PRINCIPAL), run_principal_is_claimed(run));
-    TABLE_ADD(table, count->denied > 0 ? STYLE_DENIED : STYLE_PLAIN, start, run->id,
-              event_text(task, FIELD_PARENT_TASK), event_text(task, FIELD_TENANT), principal,
-              event_text(task, FIELD_ACTOR), event_text(task, FIELD_TEMPLATE), outcome,
-              with_failures(format_count(count->reads), count->failed_reads).text,
-              with_failures(format_count(count->changes), count->failed_changes).text,
-              with_failures(format_count(count->other), count->failed_other).text,
-              format_count(count->denied).text, format_count_if_any(count->undecided).text);
-    if (table_rows(table) == PAGE_ROWS)
-        table_print(table);
+    TEXT_TABLE_ADD(table, count->denied > 0 ? STYLE_DENIED : STYLE_PLAIN, start, run->id,
+                   event_text(task, FIELD_PARENT_TASK), event_text(task, FIELD_TENANT), principal,
+                   event_text(task, FIELD_ACTOR), event_text(task, FIELD_TEMPLATE), outcome,
+                   with_failures(format_count(count->reads), count->failed_reads).text,
+                   with_failures(format_count(count->changes), count->failed_changes).text,
+                   with_failures(format_count(count->other), count->failed_other).text,
+                   format_count(count->denied).text, format_count_if_any(count->undecided).text);
+    if (text_table_rows(table) == PAGE_ROWS)
+        text_table_print(table);
 }
 
 static enum visit list_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
@@ -89,9 +89,9 @@ static enum visit list_run(const struct run *run, void *context, GError **error 
     if (!filter_matches(listing->outcomes, &task))
         return VISIT_NEXT;
     truncations_note(listing->truncations, run);
-    struct touch_count count = { 0 };
+    struct access_count count = { 0 };
     for (size_t i = 0; i < run->action_count; i++)
-        touch_count_add(&count, &run->actions[i]);
+        access_count_add(&count, &run->actions[i]);
     if (listing->table)
         add_row(listing->table, run, &task, &count);
     else
@@ -102,27 +102,27 @@ static enum visit list_run(const struct run *run, void *context, GError **error 
 static enum status run_tasks(const struct args *args, GError **error)
 {
     uint64_t limit = UINT64_MAX;
-    g_auto(Reading) reading = { 0 };
-    if (!args_number(args, "limit", &limit, error) || !reading_open(&reading, args, error))
+    g_auto(LogReader) reader = { 0 };
+    if (!args_number(args, "limit", &limit, error) || !log_reader_open(&reader, args, error))
         return failure();
     if (limit == 0)
         return STATUS_OK;
-    g_autoptr(Filter) outcomes = filter_split_off(reading.filter, FIELD_OUTCOME);
-    g_autoptr(Table) table =
-        TABLE("START", "TASK", "PARENT", "TENANT", "PRINCIPAL", "ACTOR", "TEMPLATE", "OUTCOME",
-              ">READS", ">CHANGES", ">OTHER", ">DENIED", ">UNDECIDED");
+    g_autoptr(Filter) outcomes = filter_split_off(reader.filter, FIELD_OUTCOME);
+    g_autoptr(TextTable) table =
+        TEXT_TABLE("START", "TASK", "PARENT", "TENANT", "PRINCIPAL", "ACTOR", "TEMPLATE", "OUTCOME",
+                   ">READS", ">CHANGES", ">OTHER", ">DENIED", ">UNDECIDED");
     g_auto(Truncations) truncations = { 0 };
-    struct listing listing = { reading.filter, outcomes, args_has(args, "json") ? NULL : table,
-                               limit,          0,        &truncations };
-    if (!history_runs(reading.history, reading.filter,
+    struct listing listing = { reader.filter, outcomes, args_has(args, "json") ? NULL : table,
+                               limit,         0,        &truncations };
+    if (!history_runs(reader.history, reader.filter,
                       TASK_FIELDS | VOLUME_FIELDS | FIELD_BIT(FIELD_CLAIMED), list_run, &listing,
                       error))
         return failure();
-    table_print(table);
+    text_table_print(table);
     if (listing.listed == 0)
-        reading_report_nothing(&reading, args, "no tasks");
+        log_reader_report_nothing(&reader, args, "no tasks");
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!answer_gaps_load(&gaps, &reading, args, reading.filter, FIELD_BIT(FIELD_TENANT), error))
+    if (!answer_gaps_load(&gaps, &reader, args, reader.filter, FIELD_BIT(FIELD_TENANT), error))
         return failure();
     answer_gaps_add(&gaps, &truncations);
     gaps_warn(gaps.list);

@@ -91,7 +91,7 @@ static bool add_as_merged(const struct args *args, GArray *submissions, GError *
         g_array_append_val(proposals, id);
     }
     merge.proposals = proposals;
-    return decide_merge(&deciding.sitting, &merge, error) && deciding_commit(&deciding, error);
+    return decide_merge(&deciding.txn, &merge, error) && deciding_commit(&deciding, error);
 }
 
 static enum status run_add(const struct args *args, GError **error)

@@ -85,11 +85,11 @@ static bool check_folder(struct check *check, const char *folder, GError **error
     g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
     if (!listing)
         return false;
-    g_autoptr(GHashTable) found = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) found = string_map_new(g_free, NULL);
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;)
         if (name[0] != '.')
             g_hash_table_add(found, g_build_filename(folder, name, NULL));
-    g_autoptr(GPtrArray) paths = text_table_sorted_keys(found);
+    g_autoptr(GPtrArray) paths = string_map_sorted_keys(found);
     bool fine = true;
     for (guint i = 0; fine && i < paths->len; i++) {
         const char *path = paths->pdata[i];
@@ -116,10 +116,10 @@ static void check_registered(struct check *check, const char *name)
 
 static enum status run_check(const struct args *args, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_autoptr(Registry) registry =
-        reading_open(&reading, args, error) ? registry_load(reading.source, error) : NULL;
-    g_autoptr(GHashTable) files = text_table_new(g_free, checked_file_free);
+        log_reader_open(&reader, args, error) ? registry_load(reader.source, error) : NULL;
+    g_autoptr(GHashTable) files = string_map_new(g_free, checked_file_free);
     struct check check = { .args = args, .registry = registry, .files = files };
     if (!registry || !check_folder(&check, args_operands(args)[0], error))
         return failure();

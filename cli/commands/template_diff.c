@@ -56,9 +56,9 @@ static const struct template *choose(const struct args *args, const char *flag,
 static enum status diff_registered(const struct args *args, const struct template *file,
                                    GError **error)
 {
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     g_autoptr(Registry) registry =
-        reading_open(&reading, args, error) ? registry_load(reading.source, error) : NULL;
+        log_reader_open(&reader, args, error) ? registry_load(reader.source, error) : NULL;
     const GPtrArray *versions =
         registry ? registry_versions(registry, args_operands(args)[0], error) : NULL;
     if (!versions)

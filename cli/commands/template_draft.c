@@ -28,16 +28,16 @@ static void report_basis(const struct template *draft, const struct draft_basis 
 
 static enum status run_draft(const struct args *args, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
+    g_auto(LogReader) reader = { 0 };
     struct draft_basis basis;
-    if (!reading_open(&reading, args, error))
+    if (!log_reader_open(&reader, args, error))
         return failure();
     g_autoptr(Template) draft =
-        draft_template(reading.history, reading.filter, args_operands(args)[0], &basis, error);
+        draft_template(reader.history, reader.filter, args_operands(args)[0], &basis, error);
     if (!draft)
         return failure();
     if (basis.actions == 0) {
-        reading_report_nothing(&reading, args, "no allowed actions");
+        log_reader_report_nothing(&reader, args, "no allowed actions");
         return STATUS_FINDING;
     }
     if (args_has(args, "json"))

@@ -8,8 +8,8 @@
 
 static struct registry *open_registry(const struct args *args, GError **error)
 {
-    g_auto(Reading) reading = { 0 };
-    return reading_open(&reading, args, error) ? registry_load(reading.source, error) : NULL;
+    g_auto(LogReader) reader = { 0 };
+    return log_reader_open(&reader, args, error) ? registry_load(reader.source, error) : NULL;
 }
 
 static void print_summary_json(const GPtrArray *versions)
@@ -26,11 +26,11 @@ static void print_summary_json(const GPtrArray *versions)
     print_json(row);
 }
 
-static void add_summary_row(struct table *table, const struct template *newest)
+static void add_summary_row(struct text_table *table, const struct template *newest)
 {
     g_autofree char *version = g_strdup_printf("%" PRId64, newest->version);
-    TABLE_ADD(table, STYLE_PLAIN, newest->name, version, format_count(newest->grant_count).text,
-              newest->owner, newest->purpose);
+    TEXT_TABLE_ADD(table, STYLE_PLAIN, newest->name, version,
+                   format_count(newest->grant_count).text, newest->owner, newest->purpose);
 }
 
 static enum status run_list(const struct args *args, GError **error)
@@ -39,7 +39,7 @@ static enum status run_list(const struct args *args, GError **error)
     if (!registry)
         return failure();
     g_autoptr(GPtrArray) names = registry_names(registry);
-    g_autoptr(Table) table = TABLE("TEMPLATE", ">VERSION", ">GRANTS", "OWNER", "PURPOSE");
+    g_autoptr(TextTable) table = TEXT_TABLE("TEMPLATE", ">VERSION", ">GRANTS", "OWNER", "PURPOSE");
     for (guint i = 0; i < names->len; i++) {
         const GPtrArray *versions = registry_versions(registry, names->pdata[i], NULL);
         if (args_has(args, "json"))
@@ -47,7 +47,7 @@ static enum status run_list(const struct args *args, GError **error)
         else
             add_summary_row(table, versions->pdata[versions->len - 1]);
     }
-    table_print(table);
+    text_table_print(table);
     if (names->len == 0)
         print_diagnostic("no templates in %s; \"aalog template add\" registers one",
                          args_log_folder(args));

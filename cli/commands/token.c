@@ -112,8 +112,8 @@ static enum status run_list(const struct args *args, GError **error)
     g_autoptr(json_t) tokens = tokens_list(args_log_folder(args), error);
     if (!tokens)
         return failure();
-    g_autoptr(Table) table =
-        TABLE("NAME", "COMPONENTS", "TENANT", "PRINCIPAL", "SOURCES", "CREATED");
+    g_autoptr(TextTable) table =
+        TEXT_TABLE("NAME", "COMPONENTS", "TENANT", "PRINCIPAL", "SOURCES", "CREATED");
     size_t i = 0;
     const json_t *token = NULL;
     json_array_foreach(tokens, i, token) {
@@ -124,11 +124,11 @@ static enum status run_list(const struct args *args, GError **error)
         if (args_has(args, "json"))
             print_json(token);
         else
-            TABLE_ADD(table, STYLE_PLAIN, text_of(token, "name"), components,
-                      text_of(token, "tenant"), text_of(token, "principal"), sources,
-                      text_of(token, "created"));
+            TEXT_TABLE_ADD(table, STYLE_PLAIN, text_of(token, "name"), components,
+                           text_of(token, "tenant"), text_of(token, "principal"), sources,
+                           text_of(token, "created"));
     }
-    table_print(table);
+    text_table_print(table);
     if (json_array_size(tokens) == 0)
         print_diagnostic("no tokens in %s", args_log_folder(args));
     return STATUS_OK;

@@ -100,7 +100,7 @@ static bool decode_bytes(struct node array, struct arena *arena, struct bytes *t
     return true;
 }
 
-static struct envelope open_journal_entry(const struct candidate *candidate)
+static struct envelope open_journald_entry(const struct candidate *candidate)
 {
     const struct bytes time = text_at(candidate, "__REALTIME_TIMESTAMP");
     if (time.size == 0 && !node_exists(member(candidate, "_TRANSPORT")))
@@ -244,25 +244,25 @@ static const struct {
     size_t member_size;
     struct envelope (*open)(const struct candidate *candidate);
 } shapes[] = {
-    SHAPE("log", open_container_log),       SHAPE("MESSAGE", open_journal_entry),
+    SHAPE("log", open_container_log),       SHAPE("MESSAGE", open_journald_entry),
     SHAPE("logEvents", open_subscription),  SHAPE("events", open_log_events),
     SHAPE("message", open_log_event),       SHAPE("detail", open_eventbridge),
     SHAPE("records", open_azure_batch),     SHAPE("properties", open_azure_record),
     SHAPE("jsonPayload", open_google_json), SHAPE("textPayload", open_google_entry),
 };
 
-struct survey {
+struct members_seen {
     struct node contents[G_N_ELEMENTS(shapes)];
     size_t members;
 };
 
 static void find_contents(struct bytes name, struct node value, void *context)
 {
-    struct survey *survey = context;
-    survey->members++;
+    struct members_seen *seen = context;
+    seen->members++;
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
         if (name.size == shapes[i].member_size && text_is(name, shapes[i].member))
-            survey->contents[i] = value;
+            seen->contents[i] = value;
 }
 
 static void check_container_member(struct bytes name, struct node value G_GNUC_UNUSED,
@@ -280,13 +280,13 @@ static void check_container_member(struct bytes name, struct node value G_GNUC_U
 
 struct envelope envelope_of_object(struct bytes text, struct arena *arena)
 {
-    struct survey survey = { 0 };
-    node_visit_members((struct node){ text }, find_contents, &survey);
+    struct members_seen seen = { 0 };
+    node_visit_members((struct node){ text }, find_contents, &seen);
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         struct candidate candidate = {
             .arena = arena,
-            .content = survey.contents[i],
-            .members = survey.members,
+            .content = seen.contents[i],
+            .members = seen.members,
             .only_docker_members = true,
             .only_fluent_members = true,
         };

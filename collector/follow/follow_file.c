@@ -16,7 +16,7 @@
 enum {
     FINGERPRINT_BYTES = 1024, /* from each end */
     EXAMINE_BYTES = 16 << 10,
-    HOLE_MIN_BYTES = 4, /* UTF-16 starts with fewer NULs */
+    SPARSE_MIN_BYTES = 4, /* UTF-16 starts with fewer NULs */
 };
 
 static const GTimeSpan archive_quiet_time = 2 * G_TIME_SPAN_SECOND;
@@ -305,12 +305,12 @@ static void push(struct tail *tail, struct bytes text)
 }
 
 /* A writer without O_APPEND goes on at its old offset after a truncation, behind a run of NULs. */
-static void skip_hole(struct tail *tail, struct cursor *in)
+static void skip_sparse(struct tail *tail, struct cursor *in)
 {
     size_t size = 0;
     while (size < in->left && in->at[size] == 0)
         size++;
-    if (tail->intake || tail_is_waiting(tail) || size < (tail->offset == 0 ? HOLE_MIN_BYTES : 1))
+    if (tail->intake || tail_is_waiting(tail) || size < (tail->offset == 0 ? SPARSE_MIN_BYTES : 1))
         return;
     tail->offset += cursor_bytes(in, size).size;
     set_anchor(tail);
@@ -319,7 +319,7 @@ static void skip_hole(struct tail *tail, struct cursor *in)
 static void take_text(struct tail *tail, struct bytes text)
 {
     struct cursor in = cursor_over(text);
-    skip_hole(tail, &in);
+    skip_sparse(tail, &in);
     const uint8_t *last_end = memrchr(in.at, '\n', in.left);
     if (last_end)
         push(tail, cursor_bytes(&in, (size_t)(last_end - in.at) + 1));
@@ -374,7 +374,7 @@ static void settle_end(struct tail *tail)
     save(tail);
 }
 
-static void reach_end(struct tail *tail)
+static void handle_end(struct tail *tail)
 {
     settle_end(tail);
     const int64_t modified = nanoseconds_of(tail->status.st_mtim);
@@ -399,7 +399,7 @@ bool tail_read(struct tail *tail, enum tail_step *step, GError **error)
         tail_is_lost(tail)) {
         *step = TAIL_LOST;
     } else if (size == 0) {
-        reach_end(tail);
+        handle_end(tail);
         *step = TAIL_AT_END;
     } else {
         take_text(tail, (struct bytes){ buffer, (size_t)size });

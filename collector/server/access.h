@@ -3,7 +3,7 @@
 
 #include "collector/server/service_internal.h"
 
-struct question {
+struct remote_query {
     struct service *service;
     char **words;
     const struct token *token;
@@ -22,5 +22,5 @@ enum read_state {
 };
 
 /* Waits until the record is durable. False if the log cannot be written. */
-MUST_CHECK bool access_record(const struct question *question, enum read_state state,
+MUST_CHECK bool access_record(const struct remote_query *query, enum read_state state,
                               uint64_t rows);

@@ -66,7 +66,7 @@ struct metrics *metrics_new(void)
     struct metrics *metrics = g_new(struct metrics, 1);
     g_mutex_init(&metrics->lock);
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        metrics->series[i] = text_table_new(g_free, g_free);
+        metrics->series[i] = string_map_new(g_free, g_free);
     return metrics;
 }
 
@@ -134,7 +134,7 @@ static void write_family(const struct family *family, GHashTable *series, GStrin
 {
     g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
                            family->name, family->type);
-    g_autoptr(GPtrArray) keys = text_table_sorted_keys(series);
+    g_autoptr(GPtrArray) keys = string_map_sorted_keys(series);
     for (guint i = 0; i < keys->len; i++) {
         const char *labels = keys->pdata[i];
         const double *value = g_hash_table_lookup(series, labels);

@@ -46,7 +46,7 @@ static GTimeSpan publishing_pause(const struct config *config)
     return config->checkpoint.publish ? config->checkpoint.every : 0;
 }
 
-static const struct chore {
+static const struct periodic_job {
     const char *name;
     time_t seconds; /* between starts; one that is still running misses its turn */
     bool (*run)(struct service *service, const struct config *config, GError **error);
@@ -59,70 +59,71 @@ static const struct chore {
 };
 
 struct timer {
-    const struct chore *chore;
-    struct chores *chores;
+    const struct periodic_job *job;
+    struct periodic_jobs *jobs;
     struct event *tick;
     int64_t started;                     /* last, by the monotonic clock; 0 if never */
     _Atomic(struct settings *) settings; /* NULL unless it is running */
     bool failing;                        /* a failure is reported once */
 };
 
-struct chores {
+struct periodic_jobs {
     struct service *service;
     struct pool *threads;
     struct timer timers[G_N_ELEMENTS(table)];
 };
 
-static void run_chore(void *element, void *service)
+static void run_periodic_job(void *element, void *service)
 {
     struct timer *timer = element;
     g_autoptr(Settings) settings = timer->settings;
     g_autoptr(GError) error = NULL;
-    const bool done = timer->chore->run(service, settings->config, &error);
+    const bool done = timer->job->run(service, settings->config, &error);
     if (!done && !timer->failing)
-        service_report(service, "warning: cannot %s: %s", timer->chore->name, error->message);
+        service_report(service, "warning: cannot %s: %s", timer->job->name, error->message);
     timer->failing = !done;
     timer->settings = NULL;
 }
 
 static bool is_pausing(const struct timer *timer)
 {
-    const struct config *config = timer->chores->service->settings->config;
-    return timer->chore->pause && timer->started != 0 &&
-           g_get_monotonic_time() - timer->started < timer->chore->pause(config);
+    const struct config *config = timer->jobs->service->settings->config;
+    return timer->job->pause && timer->started != 0 &&
+           g_get_monotonic_time() - timer->started < timer->job->pause(config);
 }
 
-static void start_chore(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void start_periodic_job(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                               void *context)
 {
     struct timer *timer = context;
     if (timer->settings || is_pausing(timer))
         return;
     timer->started = g_get_monotonic_time();
-    timer->settings = settings_ref(timer->chores->service->settings);
-    pool_push(timer->chores->threads, timer);
+    timer->settings = settings_ref(timer->jobs->service->settings);
+    pool_push(timer->jobs->threads, timer);
 }
 
-struct chores *chores_new(struct service *service)
+struct periodic_jobs *periodic_jobs_new(struct service *service)
 {
-    struct chores *chores = g_new0(struct chores, 1);
-    chores->service = service;
-    chores->threads = pool_new("chore", G_N_ELEMENTS(table), run_chore, service);
+    struct periodic_jobs *jobs = g_new0(struct periodic_jobs, 1);
+    jobs->service = service;
+    jobs->threads = pool_new("chore", G_N_ELEMENTS(table), run_periodic_job, service);
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-        struct timer *timer = &chores->timers[i];
-        timer->chore = &table[i];
-        timer->chores = chores;
-        timer->tick = event_new(service->loop, -1, EV_PERSIST, start_chore, timer);
+        struct timer *timer = &jobs->timers[i];
+        timer->job = &table[i];
+        timer->jobs = jobs;
+        timer->tick = event_new(service->loop, -1, EV_PERSIST, start_periodic_job, timer);
         evtimer_add(timer->tick, &(struct timeval){ .tv_sec = table[i].seconds });
     }
-    return chores;
+    return jobs;
 }
 
-void chores_free(struct chores *chores)
+void periodic_jobs_free(struct periodic_jobs *jobs)
 {
-    if (!chores)
+    if (!jobs)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
-        event_free(chores->timers[i].tick);
-    pool_free(chores->threads);
-    g_free(chores);
+        event_free(jobs->timers[i].tick);
+    pool_free(jobs->threads);
+    g_free(jobs);
 }

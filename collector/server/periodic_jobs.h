@@ -6,5 +6,5 @@
 #include "collector/server/service_internal.h"
 
 /* Both belong to the loop's thread. Freeing waits for the chores that are running. */
-struct chores *chores_new(struct service *service);
-void chores_free(struct chores *chores);
+struct periodic_jobs *periodic_jobs_new(struct service *service);
+void periodic_jobs_free(struct periodic_jobs *jobs);

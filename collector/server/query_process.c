@@ -24,7 +24,7 @@ enum {
 #define UNRECORDED "the server cannot record this read, and so refuses it"
 
 struct relay {
-    const struct question *question;
+    const struct remote_query *query;
     struct keyring *keyring;
     GPid child;
     int output, diagnostics; /* the child's; -1 once they have ended */
@@ -54,14 +54,14 @@ static void prepare_child(void *context G_GNUC_UNUSED)
 static bool start_child(struct relay *relay)
 {
     static const char *const command[] = { "/proc/self/exe", "aalog", ANSWER_WORD, NULL };
-    const struct question *question = relay->question;
+    const struct remote_query *query = relay->query;
     json_t *words = json_array();
-    for (char **word = question->words; *word; word++)
+    for (char **word = query->words; *word; word++)
         json_array_append_new(words, json_string(*word));
-    const char *named = question->service->options.config_path;
+    const char *named = query->service->options.config_path;
     g_autofree char *config = named ? g_canonicalize_filename(named, NULL) : NULL;
-    g_autoptr(json_t) order = json_pack("{so ss* ss*}", "words", words, "tenant",
-                                        question->token->tenant, "config", config);
+    g_autoptr(json_t) order =
+        json_pack("{so ss* ss*}", "words", words, "tenant", query->token->tenant, "config", config);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "AALOG_DIR", ".", true);
     g_autoptr(GError) error = NULL;
     const int input = memfd_create("question", MFD_CLOEXEC);
@@ -69,7 +69,7 @@ static bool start_child(struct relay *relay)
         ((input >= 0 && json_dumpfd(order, input, 0) == 0 && lseek(input, 0, SEEK_SET) == 0) ||
          fail_errno(&error, "cannot pass the question on")) &&
         g_spawn_async_with_pipes_and_fds(
-            store_folder(question->service->store), command, (const char *const *)environment,
+            store_folder(query->service->store), command, (const char *const *)environment,
             G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_CLOEXEC_PIPES,
             prepare_child, NULL, input, -1, -1, NULL, NULL, 0, &relay->child, NULL, &relay->output,
             &relay->diagnostics, &error);
@@ -77,22 +77,22 @@ static bool start_child(struct relay *relay)
         close(input);
     if (started)
         return true;
-    service_report(question->service, "warning: cannot answer a question: %s", error->message);
+    service_report(query->service, "warning: cannot answer a question: %s", error->message);
     return cut_short(relay, READ_FAILED, "the server could not start to answer");
 }
 
 static bool may_go_on(struct relay *relay)
 {
-    if (relay->question->service->draining)
+    if (relay->query->service->draining)
         return cut_short(relay, READ_INTERRUPTED, "the server is stopping");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Token) token = keyring_find(relay->keyring, relay->question->secret, &error);
+    g_autoptr(Token) token = keyring_find(relay->keyring, relay->query->secret, &error);
     return token || cut_short(relay, READ_REVOKED, "the token is no longer valid");
 }
 
 static bool send_frames(struct relay *relay, const GString *frames)
 {
-    struct pollfd reader = { .fd = relay->question->reader, .events = POLLOUT };
+    struct pollfd reader = { .fd = relay->query->reader, .events = POLLOUT };
     for (size_t sent = 0; sent < frames->len;) {
         const ssize_t size = write(reader.fd, frames->str + sent, frames->len - sent);
         if (size < 0 && errno != EAGAIN && errno != EINTR)
@@ -121,7 +121,7 @@ static bool send_what_is_due(struct relay *relay)
         !relay->recorded && relay->unsent->len < HOLD_BYTES && now - relay->held_since < HOLD_SPAN;
     if (relay->unsent->len == 0 || holding)
         return now - relay->sent_at < PULSE_SPAN || send_pulse(relay);
-    if (!relay->recorded && !access_record(relay->question, READ_BEGUN, 0))
+    if (!relay->recorded && !access_record(relay->query, READ_BEGUN, 0))
         return cut_short(relay, READ_FAILED, UNRECORDED);
     relay->recorded = true;
     const bool sent = send_frames(relay, relay->unsent);
@@ -189,17 +189,16 @@ static uint8_t run_child(struct relay *relay)
     return (uint8_t)MIN(WEXITSTATUS(ending), EXIT_FAILED);
 }
 
-void relay_answer(const struct question *question)
+void relay_answer(const struct remote_query *query)
 {
-    g_autoptr(Keyring) keyring = keyring_new(question->service->options.folder);
+    g_autoptr(Keyring) keyring = keyring_new(query->service->options.folder);
     g_autoptr(GString) unsent = g_string_new(NULL);
-    struct relay relay = { .question = question,
-                           .keyring = keyring,
-                           .unsent = unsent,
-                           .sent_at = g_get_monotonic_time() };
+    struct relay relay = {
+        .query = query, .keyring = keyring, .unsent = unsent, .sent_at = g_get_monotonic_time()
+    };
     uint8_t status = run_child(&relay);
     const bool withheld = relay.problem && !relay.recorded;
-    if (!access_record(question, relay.state, withheld ? 0 : relay.rows))
+    if (!access_record(query, relay.state, withheld ? 0 : relay.rows))
         relay.problem = UNRECORDED;
     if (relay.problem) {
         g_autofree char *line = g_strdup_printf("aalog: %s\n", relay.problem);

@@ -8,4 +8,4 @@
 #include "collector/server/access.h"
 
 /* Returns once the answer has ended, and is recorded. */
-void relay_answer(const struct question *question);
+void relay_answer(const struct remote_query *query);

@@ -26,7 +26,7 @@ static bool take_version(const char *name, const char *value, void *version, GEr
 static struct registry *load_registry(struct store *store, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
-    g_autoptr(Source) source = snapshot ? source_from_snapshot(snapshot) : NULL;
+    g_autoptr(RecordSource) source = snapshot ? record_source_from_snapshot(snapshot) : NULL;
     return source ? registry_load(source, error) : NULL;
 }
 

@@ -8,62 +8,62 @@
 #include <unistd.h>
 
 enum {
-    QUESTIONS_MAX = 8
+    REMOTE_QUERIES_MAX = 8
 };
 
-struct questions {
+struct remote_queries {
     struct pool *threads;
     _Atomic unsigned under_way;
 };
 
 static void answer(void *job, void *context)
 {
-    struct questions *questions = context;
-    struct question *question = job;
-    relay_answer(question);
-    questions->under_way--;
-    close(question->reader);
-    g_strfreev(question->words);
-    token_unref(question->token);
-    g_free(question->secret);
-    g_free(question->peer);
-    g_free(question);
+    struct remote_queries *queries = context;
+    struct remote_query *query = job;
+    relay_answer(query);
+    queries->under_way--;
+    close(query->reader);
+    g_strfreev(query->words);
+    token_unref(query->token);
+    g_free(query->secret);
+    g_free(query->peer);
+    g_free(query);
 }
 
-struct questions *questions_new(void)
+struct remote_queries *remote_queries_new(void)
 {
-    struct questions *questions = g_new0(struct questions, 1);
-    questions->threads = pool_new("relay", QUESTIONS_MAX, answer, questions);
-    return questions;
+    struct remote_queries *queries = g_new0(struct remote_queries, 1);
+    queries->threads = pool_new("relay", REMOTE_QUERIES_MAX, answer, queries);
+    return queries;
 }
 
-void questions_free(struct questions *questions)
+void remote_queries_free(struct remote_queries *queries)
 {
-    if (!questions)
+    if (!queries)
         return;
-    pool_free(questions->threads);
-    g_free(questions);
+    pool_free(queries->threads);
+    g_free(queries);
 }
 
 static bool start_answer(struct call *call)
 {
-    struct questions *questions = call->service->questions;
+    struct remote_queries *queries = call->service->queries;
     const struct bytes body = exchange_body(call->exchange);
-    if (body.size > QUESTION_MAX_BYTES)
+    if (body.size > REMOTE_QUERY_MAX_BYTES)
         return call_refuse(call, HTTP_TOO_LARGE, "a question has at most %d bytes",
-                           QUESTION_MAX_BYTES);
+                           REMOTE_QUERY_MAX_BYTES);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) sent = json_loadb((const char *)body.at, body.size, 0, NULL);
-    g_auto(GStrv) words = question_words(sent, &error);
+    g_auto(GStrv) words = remote_query_words(sent, &error);
     if (!words)
         return call_refuse(call, HTTP_BAD_REQUEST, "%s", error->message);
     int ends[2];
-    if (questions->under_way >= QUESTIONS_MAX ||
+    if (queries->under_way >= REMOTE_QUERIES_MAX ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
         return call_refuse(call, HTTP_UNAVAILABLE, "too many questions are under way; try again");
 
-    struct question *question = g_new(struct question, 1);
-    *question = (struct question){
+    struct remote_query *query = g_new(struct remote_query, 1);
+    *query = (struct remote_query){
         .service = call->service,
         .words = g_steal_pointer(&words),
         .token = token_ref(call->token),
@@ -71,13 +71,13 @@ static bool start_answer(struct call *call)
         .peer = g_strdup(exchange_peer(call->exchange)),
         .reader = ends[1],
     };
-    questions->under_way++;
-    pool_push(questions->threads, question);
+    queries->under_way++;
+    pool_push(queries->threads, query);
     call_stream(call, ANSWER_TYPE, ends[0]);
     return true;
 }
 
-void question_take(struct call *call)
+void remote_query_take(struct call *call)
 {
     if (!start_answer(call))
         call_reply(call);

@@ -5,7 +5,7 @@
 
 /* All of these belong to the loop's thread. Freeing waits for the answers that are under way, which
  * end once the service is draining. */
-struct questions *questions_new(void);
-void questions_free(struct questions *questions);
+struct remote_queries *remote_queries_new(void);
+void remote_queries_free(struct remote_queries *queries);
 
-void question_take(struct call *call);
+void remote_query_take(struct call *call);

@@ -140,8 +140,8 @@ static void start_work(struct service *service)
     service->health = health_new(service->store, service->options.report);
     service->committer = committer_new(service->store);
     service->workers = workers_new(service->loop);
-    service->chores = chores_new(service);
-    service->questions = questions_new();
+    service->jobs = periodic_jobs_new(service);
+    service->queries = remote_queries_new();
     service->forwarding = forwarding_start(service);
 }
 
@@ -163,8 +163,8 @@ void service_free(struct service *service)
     if (!service)
         return;
     service->draining = true;
-    questions_free(service->questions);
-    chores_free(service->chores);
+    remote_queries_free(service->queries);
+    periodic_jobs_free(service->jobs);
     workers_stop(service->workers);
     committer_free(service->committer);
     forwarding_stop(service->forwarding);

@@ -26,9 +26,9 @@ struct service {
     char *url;
     struct settings *settings; /* the latest */
     struct keyring *keyring;
-    struct chores *chores;
+    struct periodic_jobs *jobs;
     struct forwarding *forwarding;
-    struct questions *questions;
+    struct remote_queries *queries;
 };
 
 void service_report(const struct service *service, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -22,9 +22,9 @@ static bool recognises(struct bytes sample)
     return sample_has(sample, "\"hook_event_name\"");
 }
 
-static const struct hook *find_hook(struct reading *reading, struct node record)
+static const struct hook *find_hook(struct emitter *emitter, struct node record)
 {
-    const struct bytes name = reading_text(reading, record, "hook_event_name");
+    const struct bytes name = emitter_text(emitter, record, "hook_event_name");
     /* Compaction starts no new task. */
     if (text_is(name, "SessionStart") && node_is(node_member(record, "source"), "compact"))
         return NULL;
@@ -34,48 +34,48 @@ static const struct hook *find_hook(struct reading *reading, struct node record)
     return NULL;
 }
 
-static void describe(struct reading *reading, const struct hook *hook, struct node record)
+static void describe(struct emitter *emitter, const struct hook *hook, struct node record)
 {
-    reading_begin(reading, hook->kind, COMPONENT_HARNESS);
-    reading_set_undated(reading);
-    reading_set_node(reading, FIELD_TIME, node_member(record, "timestamp"));
-    reading_set_node(reading, FIELD_TASK, node_member(record, "session_id"));
-    reading_set(reading, FIELD_ACTOR,
-                READING_JOIN(reading, "/", text_of("claude-code"),
-                             reading_text(reading, record, "agent_type")));
-    reading_set_number(reading, FIELD_DECISION, hook->decision);
-    reading_set_number(reading, FIELD_OUTCOME, hook->outcome);
-    reading_set_attr(reading, "permission_mode", reading_text(reading, record, "permission_mode"));
+    emitter_begin(emitter, hook->kind, COMPONENT_HARNESS);
+    emitter_set_undated(emitter);
+    emitter_set_node(emitter, FIELD_TIME, node_member(record, "timestamp"));
+    emitter_set_node(emitter, FIELD_TASK, node_member(record, "session_id"));
+    emitter_set(emitter, FIELD_ACTOR,
+                EMITTER_JOIN(emitter, "/", text_of("claude-code"),
+                             emitter_text(emitter, record, "agent_type")));
+    emitter_set_number(emitter, FIELD_DECISION, hook->decision);
+    emitter_set_number(emitter, FIELD_OUTCOME, hook->outcome);
+    emitter_set_attr(emitter, "permission_mode", emitter_text(emitter, record, "permission_mode"));
     if (hook->kind == KIND_ACTION) {
         const struct node input = node_member(record, "tool_input");
-        reading_set_node(reading, FIELD_REQUEST, node_member(record, "tool_use_id"));
-        claude_tool_describe(reading, reading_text(reading, record, "tool_name"), input);
-        reading_set_payload(reading, input.json);
+        emitter_set_node(emitter, FIELD_REQUEST, node_member(record, "tool_use_id"));
+        claude_tool_describe(emitter, emitter_text(emitter, record, "tool_name"), input);
+        emitter_set_payload(emitter, input.json);
     }
 }
 
-static bool read_hook(struct reading *reading, struct bytes item, GError **error)
+static bool read_hook(struct emitter *emitter, struct bytes item, GError **error)
 {
     struct node record;
     if (!node_parse_object(item, &record, error))
         return false;
     if (!node_exists(node_member(record, "hook_event_name")))
         return fail(error, ERROR_INPUT, "a hook's input needs \"hook_event_name\"");
-    const struct hook *hook = find_hook(reading, record);
-    const struct mapping *mapping = reading_mapping(reading);
+    const struct hook *hook = find_hook(emitter, record);
+    const struct mapping *mapping = emitter_mapping(emitter);
     const struct record paths = { .json = record };
-    if (!hook || !mapping_selects(mapping, &paths, reading)) {
-        reading_skip(reading);
+    if (!hook || !mapping_selects(mapping, &paths, emitter)) {
+        emitter_skip(emitter);
         return true;
     }
     g_auto(DeclaredCall) call = { 0 };
     do {
-        describe(reading, hook, record);
+        describe(emitter, hook, record);
         if (hook->kind == KIND_ACTION)
-            declared_call_next(&call, &paths, reading, reading_text(reading, record, "tool_name"),
+            declared_call_next(&call, &paths, emitter, emitter_text(emitter, record, "tool_name"),
                                node_member(record, "tool_input"), text_of(NULL));
-        mapping_set_fields(mapping, ALL_FIELDS, &paths, reading);
-    } while (declared_call_emit(&call, reading));
+        mapping_set_fields(mapping, ALL_FIELDS, &paths, emitter);
+    } while (declared_call_emit(&call, emitter));
     return true;
 }
 

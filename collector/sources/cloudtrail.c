@@ -71,117 +71,117 @@ static bool is_bad_credential(struct bytes code)
 }
 
 /* A role's session names nobody, unless it has a source identity. */
-static struct bytes principal_of(struct reading *reading, struct node identity)
+static struct bytes principal_of(struct emitter *emitter, struct node identity)
 {
     const struct node type = node_member(identity, "type");
     if (node_is(type, "IAMUser") || node_is(type, "Root"))
-        return reading_text(reading, identity, "arn");
+        return emitter_text(emitter, identity, "arn");
     if (node_is(type, "SAMLUser") || node_is(type, "WebIdentityUser"))
-        return reading_text(reading, identity, "userName");
+        return emitter_text(emitter, identity, "userName");
     /* A federated user's session was asked for by the user who issued it. */
     const struct node issuer = node_get(identity, "sessionContext.sessionIssuer");
     const bool issued_by_user =
-        text_is_one_of(reading_text(reading, issuer, "type"), "IAMUser Root");
-    return text_or(text_or(reading_text(reading, identity, "sessionContext.sourceIdentity"),
-                           reading_text(reading, identity, "onBehalfOf.userId")),
-                   issued_by_user ? reading_text(reading, issuer, "arn") : text_of(NULL));
+        text_is_one_of(emitter_text(emitter, issuer, "type"), "IAMUser Root");
+    return text_or(text_or(emitter_text(emitter, identity, "sessionContext.sourceIdentity"),
+                           emitter_text(emitter, identity, "onBehalfOf.userId")),
+                   issued_by_user ? emitter_text(emitter, issuer, "arn") : text_of(NULL));
 }
 
 /* A failed sign-in has no error code, but says so under its own name. */
-static bool says_failure(struct reading *reading, struct node record, struct bytes name)
+static bool says_failure(struct emitter *emitter, struct node record, struct bytes name)
 {
-    const char *key = arena_copy(reading_arena(reading), name.at, name.size);
+    const char *key = arena_copy(emitter_arena(emitter), name.at, name.size);
     return node_is(node_member(node_member(record, "responseElements"), key), "Failure") ||
            node_is(node_member(node_member(record, "serviceEventDetails"), key), "Failure");
 }
 
 /* Some services log a message and no code. The message may repeat a parameter, so it is not kept.
  */
-static struct bytes error_of(struct reading *reading, struct node record, bool says_failure)
+static struct bytes error_of(struct emitter *emitter, struct node record, bool says_failure)
 {
-    const bool failed = says_failure || reading_text(reading, record, "errorMessage").size > 0;
-    return text_or(reading_text(reading, record, "errorCode"), text_of(failed ? "Failure" : NULL));
+    const bool failed = says_failure || emitter_text(emitter, record, "errorMessage").size > 0;
+    return text_or(emitter_text(emitter, record, "errorCode"), text_of(failed ? "Failure" : NULL));
 }
 
-static struct call describe_call(struct reading *reading, struct node record, struct bytes name)
+static struct call describe_call(struct emitter *emitter, struct node record, struct bytes name)
 {
     const struct node identity = node_member(record, "userIdentity");
     const struct node extra = node_member(record, "additionalEventData");
-    const struct bytes service = reading_text(reading, record, "eventSource");
+    const struct bytes service = emitter_text(emitter, record, "eventSource");
     struct bytes source = service;
-    const bool failed = says_failure(reading, record, name);
-    const struct bytes error = error_of(reading, record, failed);
+    const bool failed = says_failure(emitter, record, name);
+    const struct bytes error = error_of(emitter, record, failed);
     const bool is_dry_run =
         text_find(error, "DryRunOperation") ||
         (text_starts(service, "lambda.") &&
          node_is(node_get(record, "requestParameters.invocationType"), "DryRun"));
-    const struct delivery_note *delivery = reading_delivery(reading);
+    const struct delivery_note *delivery = emitter_delivery(emitter);
     return (struct call){
         .record = record,
-        .time = text_or(reading_text(reading, record, "eventTime"), delivery->time),
-        .id = text_or(reading_text(reading, record, "eventID"), delivery->id),
-        .request = reading_text(reading, record, "requestID"),
-        .principal = principal_of(reading, identity),
-        .actor = text_or(reading_text(reading, identity, "arn"),
-                         text_or(reading_text(reading, identity, "invokedBy"),
-                                 reading_text(reading, identity, "principalId"))),
-        .role = reading_text(reading, identity, "sessionContext.sessionIssuer.arn"),
-        .account = reading_text(reading, record, "recipientAccountId"),
-        .region = reading_text(reading, record, "awsRegion"),
-        .operation = READING_JOIN(reading, ":", text_take_until(&source, ".amazonaws.com"), name),
+        .time = text_or(emitter_text(emitter, record, "eventTime"), delivery->time),
+        .id = text_or(emitter_text(emitter, record, "eventID"), delivery->id),
+        .request = emitter_text(emitter, record, "requestID"),
+        .principal = principal_of(emitter, identity),
+        .actor = text_or(emitter_text(emitter, identity, "arn"),
+                         text_or(emitter_text(emitter, identity, "invokedBy"),
+                                 emitter_text(emitter, identity, "principalId"))),
+        .role = emitter_text(emitter, identity, "sessionContext.sessionIssuer.arn"),
+        .account = emitter_text(emitter, record, "recipientAccountId"),
+        .region = emitter_text(emitter, record, "awsRegion"),
+        .operation = EMITTER_JOIN(emitter, ":", text_take_until(&source, ".amazonaws.com"), name),
         .error = error,
         .not_authenticated =
             (failed && text_starts(service, "signin.")) || is_bad_credential(error),
         .is_dry_run = is_dry_run,
-        .bytes_in = reading_text(reading, extra, "bytesTransferredOut"),
-        .bytes_out = reading_text(reading, extra, "bytesTransferredIn"),
+        .bytes_in = emitter_text(emitter, extra, "bytesTransferredOut"),
+        .bytes_out = emitter_text(emitter, extra, "bytesTransferredIn"),
         .effect = is_dry_run ? EFFECT_READ : effect_of(name, node_member(record, "readOnly")),
     };
 }
 
-static void set_result(struct reading *reading, const struct call *call)
+static void set_result(struct emitter *emitter, const struct call *call)
 {
     if (is_denial(call->error)) {
-        reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
-        reading_set_number(reading, FIELD_REASON, REASON_NOT_GRANTED);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
+        emitter_set_number(emitter, FIELD_REASON, REASON_NOT_GRANTED);
     } else if (call->error.size > 0 && !text_find(call->error, "DryRunOperation")) {
-        reading_set_number(reading, FIELD_DECISION,
+        emitter_set_number(emitter, FIELD_DECISION,
                            call->not_authenticated ? DECISION_DENY : DECISION_UNKNOWN);
-        reading_set_number(reading, FIELD_OUTCOME, OUTCOME_FAILURE);
+        emitter_set_number(emitter, FIELD_OUTCOME, OUTCOME_FAILURE);
     } else {
-        reading_set_number(reading, FIELD_DECISION, DECISION_ALLOW);
-        reading_set_number(reading, FIELD_OUTCOME, OUTCOME_SUCCESS);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
+        emitter_set_number(emitter, FIELD_OUTCOME, OUTCOME_SUCCESS);
     }
 }
 
-static void emit_call(struct reading *reading, const struct call *call, struct bytes resource)
+static void emit_call(struct emitter *emitter, const struct call *call, struct bytes resource)
 {
-    reading_begin(reading, KIND_ACTION, COMPONENT_ENGINE);
-    reading_set(reading, FIELD_TIME, call->time);
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_ENGINE);
+    emitter_set(emitter, FIELD_TIME, call->time);
     if (call->time.size == 0) {
-        reading_set_undated(reading);
-        reading_set_attr(reading, "undated", text_of("true"));
+        emitter_set_undated(emitter);
+        emitter_set_attr(emitter, "undated", text_of("true"));
     }
-    reading_set(reading, FIELD_ID, call->id);
-    reading_set(reading, FIELD_REQUEST, text_or(call->request, call->id));
-    reading_set(reading, FIELD_PRINCIPAL, call->principal);
-    reading_set(reading, FIELD_ACTOR, call->actor);
-    reading_set(reading, FIELD_OPERATION, call->operation);
-    reading_set_number(reading, FIELD_EFFECT, call->effect);
-    reading_set(reading, FIELD_RESOURCE, resource);
-    reading_set(reading, FIELD_BYTES_IN, call->bytes_in);
-    reading_set(reading, FIELD_BYTES_OUT, call->bytes_out);
-    reading_set_attr(reading, "role", call->role);
-    reading_set_attr(reading, "account", call->account);
-    reading_set_attr(reading, "region", call->region);
-    reading_set_attr(reading, "error", call->error);
-    reading_set_attr(reading, "dry_run", text_of(call->is_dry_run ? "true" : NULL));
-    set_result(reading, call);
-    reading_emit_json(reading, call->record);
+    emitter_set(emitter, FIELD_ID, call->id);
+    emitter_set(emitter, FIELD_REQUEST, text_or(call->request, call->id));
+    emitter_set(emitter, FIELD_PRINCIPAL, call->principal);
+    emitter_set(emitter, FIELD_ACTOR, call->actor);
+    emitter_set(emitter, FIELD_OPERATION, call->operation);
+    emitter_set_number(emitter, FIELD_EFFECT, call->effect);
+    emitter_set(emitter, FIELD_RESOURCE, resource);
+    emitter_set(emitter, FIELD_BYTES_IN, call->bytes_in);
+    emitter_set(emitter, FIELD_BYTES_OUT, call->bytes_out);
+    emitter_set_attr(emitter, "role", call->role);
+    emitter_set_attr(emitter, "account", call->account);
+    emitter_set_attr(emitter, "region", call->region);
+    emitter_set_attr(emitter, "error", call->error);
+    emitter_set_attr(emitter, "dry_run", text_of(call->is_dry_run ? "true" : NULL));
+    set_result(emitter, call);
+    emitter_emit_json(emitter, call->record);
 }
 
 /* An object's bucket is listed beside it, but is not touched itself. */
-static void list_resources(struct reading *reading, struct node record, GArray *arns)
+static void list_resources(struct emitter *emitter, struct node record, GArray *arns)
 {
     const struct node resources = node_member(record, "resources");
     bool has_object = false;
@@ -189,7 +189,7 @@ static void list_resources(struct reading *reading, struct node record, GArray *
         has_object |= node_is(node_member(resource, "type"), "AWS::S3::Object") &&
                       node_exists(node_member(resource, "ARN"));
     FOR_EACH_NODE(resource, resources) {
-        const struct bytes arn = reading_text(reading, resource, "ARN");
+        const struct bytes arn = emitter_text(emitter, resource, "ARN");
         if (arn.size > 0 && arns->len <= RESOURCES_MAX &&
             !(has_object && node_is(node_member(resource, "type"), "AWS::S3::Bucket")))
             g_array_append_val(arns, arn);
@@ -197,25 +197,25 @@ static void list_resources(struct reading *reading, struct node record, GArray *
 }
 
 /* BUCKET/KEY of the object that a copy makes; empty for any other call. */
-static struct bytes copy_target(struct reading *reading, struct node record)
+static struct bytes copy_target(struct emitter *emitter, struct node record)
 {
     const struct node parameters = node_member(record, "requestParameters");
     if (!node_exists(node_member(parameters, "x-amz-copy-source")))
         return text_of(NULL);
-    return READING_JOIN(reading, "/", reading_text(reading, parameters, "bucketName"),
-                        reading_text(reading, parameters, "key"));
+    return EMITTER_JOIN(emitter, "/", emitter_text(emitter, parameters, "bucketName"),
+                        emitter_text(emitter, parameters, "key"));
 }
 
-static void emit_per_resource(struct reading *reading, struct call *call)
+static void emit_per_resource(struct emitter *emitter, struct call *call)
 {
     g_autoptr(GArray) resources = g_array_new(FALSE, FALSE, sizeof(struct bytes));
-    list_resources(reading, call->record, resources);
+    list_resources(emitter, call->record, resources);
     if (resources->len == 0)
-        cloudtrail_find_resources(reading, call->record, resources, RESOURCES_MAX + 1);
+        cloudtrail_find_resources(emitter, call->record, resources, RESOURCES_MAX + 1);
     if (resources->len == 0)
-        emit_call(reading, call, text_of(NULL));
+        emit_call(emitter, call, text_of(NULL));
     const enum effect effect = call->effect;
-    const struct bytes target = copy_target(reading, call->record);
+    const struct bytes target = copy_target(emitter, call->record);
     for (guint i = 0; i < MIN(resources->len, RESOURCES_MAX); i++) {
         const struct bytes resource = g_array_index(resources, struct bytes, i);
         struct bytes object = resource;
@@ -223,11 +223,11 @@ static void emit_per_resource(struct reading *reading, struct call *call)
         /* A copy lists its source too, and only reads that. */
         const bool is_source = target.size > 0 && object.size > 0 && !bytes_equal(object, target);
         call->effect = is_source ? EFFECT_READ : effect;
-        emit_call(reading, call, resource);
+        emit_call(emitter, call, resource);
         call->bytes_in = call->bytes_out = text_of(""); /* they count once */
     }
     if (resources->len > RESOURCES_MAX)
-        reading_refuse(reading, "a record names over 1024 resources; the rest were not read");
+        emitter_refuse(emitter, "a record names over 1024 resources; the rest were not read");
 }
 
 /* An Insights event reports a rate of calls, and a digest file vouches for other files. */
@@ -238,29 +238,29 @@ static bool is_no_call(struct node record)
 }
 
 /* CloudTrail Lake keeps what another application reports under eventData. */
-static bool read_record(struct reading *reading, struct node outer, GError **error)
+static bool read_record(struct emitter *emitter, struct node outer, GError **error)
 {
     if (is_no_call(outer)) {
-        reading_skip(reading);
+        emitter_skip(emitter);
         return true;
     }
     const bool is_activity = node_is(node_member(outer, "eventType"), "ActivityLog");
     const struct node record = is_activity ? node_member(outer, "eventData") : outer;
-    const struct bytes name = reading_text(reading, record, "eventName");
+    const struct bytes name = emitter_text(emitter, record, "eventName");
     if (name.size == 0)
         return fail(error, ERROR_INPUT, "a CloudTrail record needs \"eventName\"");
-    struct call call = describe_call(reading, record, name);
+    struct call call = describe_call(emitter, record, name);
     if (is_activity) {
-        call.time = text_or(reading_text(reading, outer, "eventTime"), call.time);
-        call.id = text_or(reading_text(reading, outer, "eventID"), call.id);
+        call.time = text_or(emitter_text(emitter, outer, "eventTime"), call.time);
+        call.id = text_or(emitter_text(emitter, outer, "eventID"), call.id);
     }
-    emit_per_resource(reading, &call);
+    emit_per_resource(emitter, &call);
     return true;
 }
 
-static bool read_item(struct reading *reading, struct bytes item, GError **error)
+static bool read_item(struct emitter *emitter, struct bytes item, GError **error)
 {
-    return reading_each_record(reading, item, "Records", read_record, error);
+    return emitter_each_record(emitter, item, "Records", read_record, error);
 }
 
 const struct source_format cloudtrail_format = {

@@ -52,7 +52,7 @@ static const struct parameter {
 };
 
 struct search {
-    struct reading *reading;
+    struct emitter *emitter;
     struct node record;
     const struct parameter *parameter;
     struct bytes arn_start; /* empty if the value is to stay as it is */
@@ -61,10 +61,10 @@ struct search {
 };
 
 /* "aws-us-gov" in GovCloud, and "aws-cn" in China. */
-static struct bytes partition_of(struct reading *reading, struct node record)
+static struct bytes partition_of(struct emitter *emitter, struct node record)
 {
-    const struct bytes region = reading_text(reading, record, "awsRegion");
-    struct bytes caller = reading_text(reading, record, "userIdentity.arn");
+    const struct bytes region = emitter_text(emitter, record, "awsRegion");
+    struct bytes caller = emitter_text(emitter, record, "userIdentity.arn");
     if (text_skip(&caller, "arn:"))
         return text_take_until(&caller, ":");
     if (text_starts(region, "us-gov-"))
@@ -72,26 +72,26 @@ static struct bytes partition_of(struct reading *reading, struct node record)
     return text_of(text_starts(region, "cn-") ? "aws-cn" : "aws");
 }
 
-static struct bytes account_of(struct reading *reading, struct node record)
+static struct bytes account_of(struct emitter *emitter, struct node record)
 {
-    struct bytes caller = reading_text(reading, record, "userIdentity.arn");
+    struct bytes caller = emitter_text(emitter, record, "userIdentity.arn");
     for (int part = 0; part < 4; part++) /* arn:PARTITION:SERVICE:REGION:ACCOUNT */
         text_take_until(&caller, ":");
-    return text_or(reading_text(reading, record, "recipientAccountId"),
+    return text_or(emitter_text(emitter, record, "recipientAccountId"),
                    text_take_until(&caller, ":"));
 }
 
 /* Empty if the record lacks a part of it. */
-static struct bytes arn_start(struct reading *reading, struct node record,
+static struct bytes arn_start(struct emitter *emitter, struct node record,
                               const struct parameter *parameter)
 {
     const bool global = g_str_equal(parameter->service, "iam");
-    const struct bytes region = global ? text_of(NULL) : reading_text(reading, record, "awsRegion");
-    const struct bytes account = account_of(reading, record);
+    const struct bytes region = global ? text_of(NULL) : emitter_text(emitter, record, "awsRegion");
+    const struct bytes account = account_of(emitter, record);
     if (account.size == 0 || (region.size == 0 && !global))
         return text_of(NULL);
     const struct bytes colon = text_of(":");
-    return READING_JOIN(reading, "", text_of("arn:"), partition_of(reading, record), colon,
+    return EMITTER_JOIN(emitter, "", text_of("arn:"), partition_of(emitter, record), colon,
                         text_of(parameter->service), colon, region, colon, account, colon,
                         text_of(parameter->type));
 }
@@ -99,40 +99,40 @@ static struct bytes arn_start(struct reading *reading, struct node record,
 static void add_value(struct node value, void *context)
 {
     struct search *search = context;
-    struct bytes name = node_text(value, reading_arena(search->reading));
+    struct bytes name = node_text(value, emitter_arena(search->emitter));
     if (name.size == 0 || search->found->len >= search->limit)
         return;
     if (search->parameter->type && search->found->len == 0)
-        search->arn_start = arn_start(search->reading, search->record, search->parameter);
+        search->arn_start = arn_start(search->emitter, search->record, search->parameter);
     if (!text_starts(name, "arn:"))
-        name = READING_JOIN(search->reading, "", search->arn_start, name);
+        name = EMITTER_JOIN(search->emitter, "", search->arn_start, name);
     g_array_append_val(search->found, name);
 }
 
-static void add_bucket(struct reading *reading, struct node record, struct node request,
+static void add_bucket(struct emitter *emitter, struct node record, struct node request,
                        GArray *found)
 {
-    const struct bytes bucket = reading_text(reading, request, "bucketName");
+    const struct bytes bucket = emitter_text(emitter, request, "bucketName");
     if (bucket.size == 0)
         return;
     const struct bytes arn =
-        READING_JOIN(reading, "/",
-                     READING_JOIN(reading, "", text_of("arn:"), partition_of(reading, record),
+        EMITTER_JOIN(emitter, "/",
+                     EMITTER_JOIN(emitter, "", text_of("arn:"), partition_of(emitter, record),
                                   text_of(":s3:::"), bucket),
-                     reading_text(reading, request, "key"));
+                     emitter_text(emitter, request, "key"));
     g_array_append_val(found, arn);
 }
 
-void cloudtrail_find_resources(struct reading *reading, struct node record, GArray *found,
+void cloudtrail_find_resources(struct emitter *emitter, struct node record, GArray *found,
                                guint limit)
 {
     const struct node request = node_member(record, "requestParameters");
-    struct bytes source = reading_text(reading, record, "eventSource");
+    struct bytes source = emitter_text(emitter, record, "eventSource");
     const struct bytes service = text_take_until(&source, ".");
-    struct search search = { reading, record, .found = found, .limit = limit };
-    add_bucket(reading, record, request, found);
+    struct search search = { emitter, record, .found = found, .limit = limit };
+    add_bucket(emitter, record, request, found);
     /* The EC2 rows would name what a new resource is made from, or is put in. */
-    const struct bytes name = reading_text(reading, record, "eventName");
+    const struct bytes name = emitter_text(emitter, record, "eventName");
     const bool creates =
         text_is(service, "ec2") && (text_starts(name, "Create") || text_starts(name, "Run"));
     for (size_t i = 0; i < G_N_ELEMENTS(parameters) && found->len == 0; i++) {

@@ -3,6 +3,6 @@
 
 #include "collector/sources/emitter.h"
 
-/* Appends each as struct bytes, which last as long as reading_arena(). It stops after `limit`. */
-void cloudtrail_find_resources(struct reading *reading, struct node record, GArray *found,
+/* Appends each as struct bytes, which last as long as emitter_arena(). It stops after `limit`. */
+void cloudtrail_find_resources(struct emitter *emitter, struct node record, GArray *found,
                                guint limit);

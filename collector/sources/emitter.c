@@ -5,10 +5,10 @@
 #include "collector/sources/source_format.h"
 #include "event/decode.h"
 
-struct reading {
-    struct reading_options options;
+struct emitter {
+    struct emitter_options options;
     void *state;
-    struct draft *draft;
+    struct event_builder *builder;
     struct decoder *decoder; /* made when first needed */
     struct arena scratch;
     struct delivery_note delivery;
@@ -17,164 +17,168 @@ struct reading {
     enum field_id problem_field;
 };
 
-struct reading *reading_new(const struct reading_options *options)
+struct emitter *emitter_new(const struct emitter_options *options)
 {
-    struct reading *reading = g_new0(struct reading, 1);
-    reading->options = *options;
-    reading->draft = draft_new(options->redactor);
+    struct emitter *emitter = g_new0(struct emitter, 1);
+    emitter->options = *options;
+    emitter->builder = event_builder_new(options->redactor);
     if (options->format->open) {
         g_autoptr(GError) error = NULL;
-        reading->state = options->format->open(mapping_logformat(options->mapping), &error);
+        emitter->state = options->format->open(mapping_logformat(options->mapping), &error);
         g_assert_no_error(error);
     }
-    return reading;
+    return emitter;
 }
 
-void reading_free(struct reading *reading)
+void emitter_free(struct emitter *emitter)
 {
-    if (!reading)
+    if (!emitter)
         return;
-    if (reading->state)
-        reading->options.format->close(reading->state);
-    g_clear_error(&reading->problem);
-    arena_clear(&reading->scratch);
-    decoder_free(reading->decoder);
-    draft_free(reading->draft);
-    g_free(reading);
+    if (emitter->state)
+        emitter->options.format->close(emitter->state);
+    g_clear_error(&emitter->problem);
+    arena_clear(&emitter->scratch);
+    decoder_free(emitter->decoder);
+    event_builder_free(emitter->builder);
+    g_free(emitter);
 }
 
-void reading_set_delivery(struct reading *reading, const struct delivery_note *note)
+void emitter_set_delivery(struct emitter *emitter, const struct delivery_note *note)
 {
-    reading->delivery = *note;
+    emitter->delivery = *note;
 }
 
-const struct delivery_note *reading_delivery(const struct reading *reading)
+const struct delivery_note *emitter_delivery(const struct emitter *emitter)
 {
-    return &reading->delivery;
+    return &emitter->delivery;
 }
 
-bool reading_read(struct reading *reading, struct bytes item, GError **error)
+bool emitter_read(struct emitter *emitter, struct bytes item, GError **error)
 {
-    arena_reset(&reading->scratch);
-    return reading->options.format->read(reading, item, error);
+    arena_reset(&emitter->scratch);
+    return emitter->options.format->read(emitter, item, error);
 }
 
-void reading_begin(struct reading *reading, enum kind kind, enum component component)
+void emitter_begin(struct emitter *emitter, enum kind kind, enum component component)
 {
-    draft_begin(reading->draft);
-    reading->dropped = 0;
-    g_clear_error(&reading->problem);
-    reading_set_number(reading, FIELD_KIND, kind);
-    reading_set_number(reading, FIELD_COMPONENT, component);
+    event_builder_begin(emitter->builder);
+    emitter->dropped = 0;
+    g_clear_error(&emitter->problem);
+    emitter_set_number(emitter, FIELD_KIND, kind);
+    emitter_set_number(emitter, FIELD_COMPONENT, component);
 }
 
 /* Takes the error, which is NULL if the field was set. */
-static void note_result(struct reading *reading, enum field_id id, GError *error)
+static void note_result(struct emitter *emitter, enum field_id id, GError *error)
 {
-    reading->dropped &= ~FIELD_BIT(id);
+    emitter->dropped &= ~FIELD_BIT(id);
     if (!error)
         return;
-    reading->dropped |= FIELD_BIT(id);
+    emitter->dropped |= FIELD_BIT(id);
     if (fields[id].required) {
-        g_clear_error(&reading->problem);
-        reading->problem = error;
-        reading->problem_field = id;
+        g_clear_error(&emitter->problem);
+        emitter->problem = error;
+        emitter->problem_field = id;
     } else {
         g_error_free(error);
     }
 }
 
-void reading_set(struct reading *reading, enum field_id id, struct bytes text)
+void emitter_set(struct emitter *emitter, enum field_id id, struct bytes text)
 {
     GError *error = NULL;
     if (text.size == 0)
         return;
-    const bool set = draft_set_text(reading->draft, id, (const char *)text.at, text.size, &error);
-    note_result(reading, id, set ? NULL : error);
+    const bool set =
+        event_builder_set_text(emitter->builder, id, (const char *)text.at, text.size, &error);
+    note_result(emitter, id, set ? NULL : error);
 }
 
-void reading_set_number(struct reading *reading, enum field_id id, int64_t number)
+void emitter_set_number(struct emitter *emitter, enum field_id id, int64_t number)
 {
     GError *error = NULL;
     if (number == 0 && fields[id].type == TYPE_ENUM)
         return;
-    const bool set = draft_set_number(reading->draft, id, number, &error);
-    note_result(reading, id, set ? NULL : error);
+    const bool set = event_builder_set_number(emitter->builder, id, number, &error);
+    note_result(emitter, id, set ? NULL : error);
 }
 
-void reading_set_node(struct reading *reading, enum field_id id, struct node value)
+void emitter_set_node(struct emitter *emitter, enum field_id id, struct node value)
 {
-    reading_set(reading, id, node_text(value, &reading->scratch));
+    emitter_set(emitter, id, node_text(value, &emitter->scratch));
     FOR_EACH_NODE(element, value) {
-        reading_set(reading, id, node_text(element, &reading->scratch));
+        emitter_set(emitter, id, node_text(element, &emitter->scratch));
         if (fields[id].type != TYPE_TEXTS)
             break;
     }
 }
 
-void reading_set_attr(struct reading *reading, const char *name, struct bytes value)
+void emitter_set_attr(struct emitter *emitter, const char *name, struct bytes value)
 {
     if (value.size == 0)
         return;
-    draft_remove_attr(reading->draft, name);
-    draft_add_attr(reading->draft, name, strlen(name), (const char *)value.at, value.size);
+    event_builder_remove_attr(emitter->builder, name);
+    event_builder_add_attr(emitter->builder, name, strlen(name), (const char *)value.at,
+                           value.size);
 }
 
-void reading_set_payload(struct reading *reading, struct bytes payload)
+void emitter_set_payload(struct emitter *emitter, struct bytes payload)
 {
     if (payload.size > 0)
-        draft_set_payload(reading->draft, payload.at, payload.size);
+        event_builder_set_payload(emitter->builder, payload.at, payload.size);
 }
 
-void reading_set_undated(struct reading *reading)
+void emitter_set_undated(struct emitter *emitter)
 {
-    const struct bytes delivered = reading->delivery.time;
-    if (delivered.size > 0 && draft_set_text(reading->draft, FIELD_TIME, (const char *)delivered.at,
-                                             delivered.size, NULL))
+    const struct bytes delivered = emitter->delivery.time;
+    if (delivered.size > 0 &&
+        event_builder_set_text(emitter->builder, FIELD_TIME, (const char *)delivered.at,
+                               delivered.size, NULL))
         return;
-    const int64_t chosen = reading->options.undated_time;
-    reading_set_number(reading, FIELD_TIME, chosen ? chosen : g_get_real_time());
+    const int64_t chosen = emitter->options.undated_time;
+    emitter_set_number(emitter, FIELD_TIME, chosen ? chosen : g_get_real_time());
 }
 
-static void emit(struct reading *reading, const struct record *record)
+static void emit(struct emitter *emitter, const struct record *record)
 {
-    if (!mapping_apply(reading->options.mapping, record, reading)) {
-        reading_skip(reading);
+    if (!mapping_apply(emitter->options.mapping, record, emitter)) {
+        emitter_skip(emitter);
         return;
     }
-    FOR_EACH_FIELD(id, reading->dropped)
-        draft_add_item(reading->draft, FIELD_REDACTED, fields[id].name, strlen(fields[id].name));
+    FOR_EACH_FIELD(id, emitter->dropped)
+        event_builder_add_item(emitter->builder, FIELD_REDACTED, fields[id].name,
+                               strlen(fields[id].name));
 
     g_autoptr(GError) error = NULL;
     struct event event;
-    if (draft_finish(reading->draft, &event, &error))
-        reading->options.listener->event(&event, reading->options.context);
-    else if (reading->problem && (reading->dropped & FIELD_BIT(reading->problem_field)))
-        reading_refuse(reading, reading->problem->message);
+    if (event_builder_finish(emitter->builder, &event, &error))
+        emitter->options.listener->event(&event, emitter->options.context);
+    else if (emitter->problem && (emitter->dropped & FIELD_BIT(emitter->problem_field)))
+        emitter_refuse(emitter, emitter->problem->message);
     else
-        reading_refuse(reading, error->message);
+        emitter_refuse(emitter, error->message);
 }
 
-void reading_emit(struct reading *reading, record_lookup *lookup, const void *record)
+void emitter_emit(struct emitter *emitter, record_lookup *lookup, const void *record)
 {
-    emit(reading, &(struct record){ .lookup = lookup, .context = record });
+    emit(emitter, &(struct record){ .lookup = lookup, .context = record });
 }
 
-void reading_emit_json(struct reading *reading, struct node record)
+void emitter_emit_json(struct emitter *emitter, struct node record)
 {
-    emit(reading, &(struct record){ .json = record });
+    emit(emitter, &(struct record){ .json = record });
 }
 
-bool reading_decode(struct reading *reading, struct bytes item, GError **error)
+bool emitter_decode(struct emitter *emitter, struct bytes item, GError **error)
 {
-    const struct reading_options *options = &reading->options;
-    if (!reading->decoder)
-        reading->decoder = decoder_new(options->redactor);
+    const struct emitter_options *options = &emitter->options;
+    if (!emitter->decoder)
+        emitter->decoder = decoder_new(options->redactor);
     struct event event;
     event_init(&event);
-    if (!decoder_decode(reading->decoder, (const char *)item.at, item.size, &event, error))
+    if (!decoder_decode(emitter->decoder, (const char *)item.at, item.size, &event, error))
         return false;
-    for (const char *const *name = decoder_unknown_keys(reading->decoder); *name; name++)
+    for (const char *const *name = decoder_unknown_keys(emitter->decoder); *name; name++)
         options->listener->unknown_key(*name, options->context);
     if (mapping_is_empty(options->mapping)) {
         options->listener->event(&event, options->context);
@@ -183,13 +187,13 @@ bool reading_decode(struct reading *reading, struct bytes item, GError **error)
     struct node record;
     if (!node_parse_object(item, &record, error))
         return false;
-    reading_begin(reading, KIND_UNKNOWN, COMPONENT_UNKNOWN);
-    draft_set_event(reading->draft, &event);
-    reading_emit_json(reading, record);
+    emitter_begin(emitter, KIND_UNKNOWN, COMPONENT_UNKNOWN);
+    event_builder_set_event(emitter->builder, &event);
+    emitter_emit_json(emitter, record);
     return true;
 }
 
-bool reading_each_record(struct reading *reading, struct bytes item, const char *list,
+bool emitter_each_record(struct emitter *emitter, struct bytes item, const char *list,
                          record_reader *read, GError **error)
 {
     struct node object;
@@ -197,47 +201,47 @@ bool reading_each_record(struct reading *reading, struct bytes item, const char 
         return false;
     const struct node records = node_member(object, list);
     if (node_type(records) != NODE_ARRAY)
-        return read(reading, object, error);
+        return read(emitter, object, error);
     struct node last = { 0 };
     FOR_EACH_NODE(record, records) {
         g_autoptr(GError) cause = NULL;
         last = record;
-        arena_reset(&reading->scratch);
+        arena_reset(&emitter->scratch);
         if (node_type(record) != NODE_OBJECT)
-            reading_refuse(reading, "a record is not a JSON object");
-        else if (!read(reading, record, &cause))
-            reading_refuse(reading, cause->message);
+            emitter_refuse(emitter, "a record is not a JSON object");
+        else if (!read(emitter, record, &cause))
+            emitter_refuse(emitter, cause->message);
     }
     if (!node_ends_after(records, last))
-        reading_refuse(reading, NODE_ARRAY_BROKEN);
+        emitter_refuse(emitter, NODE_ARRAY_BROKEN);
     return true;
 }
 
-void reading_skip(struct reading *reading)
+void emitter_skip(struct emitter *emitter)
 {
-    reading->options.listener->skipped(reading->options.context);
+    emitter->options.listener->skipped(emitter->options.context);
 }
 
-void reading_refuse(struct reading *reading, const char *cause)
+void emitter_refuse(struct emitter *emitter, const char *cause)
 {
-    reading->options.listener->refused(cause, reading->options.context);
+    emitter->options.listener->refused(cause, emitter->options.context);
 }
 
-struct bytes reading_text(struct reading *reading, struct node from, const char *path)
+struct bytes emitter_text(struct emitter *emitter, struct node from, const char *path)
 {
-    return node_text(node_get(from, path), &reading->scratch);
+    return node_text(node_get(from, path), &emitter->scratch);
 }
 
-struct bytes reading_printf(struct reading *reading, const char *format, ...)
+struct bytes emitter_printf(struct emitter *emitter, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return text_of(arena_strdup(&reading->scratch, text));
+    return text_of(arena_strdup(&emitter->scratch, text));
 }
 
-struct bytes reading_join(struct reading *reading, const char *separator, const struct bytes *parts,
+struct bytes emitter_join(struct emitter *emitter, const char *separator, const struct bytes *parts,
                           size_t count)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -246,36 +250,36 @@ struct bytes reading_join(struct reading *reading, const char *separator, const 
             g_string_append(text, separator);
         put_bytes(text, parts[i].at, parts[i].size);
     }
-    const char *copy = arena_copy(&reading->scratch, text->str, text->len);
+    const char *copy = arena_copy(&emitter->scratch, text->str, text->len);
     return (struct bytes){ (const uint8_t *)copy, text->len };
 }
 
-struct arena *reading_arena(struct reading *reading)
+struct arena *emitter_arena(struct emitter *emitter)
 {
-    return &reading->scratch;
+    return &emitter->scratch;
 }
 
-struct draft *reading_draft(struct reading *reading)
+struct event_builder *emitter_draft(struct emitter *emitter)
 {
-    return reading->draft;
+    return emitter->builder;
 }
 
-void *reading_state(const struct reading *reading)
+void *emitter_state(const struct emitter *emitter)
 {
-    return reading->state;
+    return emitter->state;
 }
 
-const char *reading_variant(const struct reading *reading)
+const char *emitter_variant(const struct emitter *emitter)
 {
-    return reading->options.variant;
+    return emitter->options.variant;
 }
 
-const struct mapping *reading_mapping(const struct reading *reading)
+const struct mapping *emitter_mapping(const struct emitter *emitter)
 {
-    return reading->options.mapping;
+    return emitter->options.mapping;
 }
 
-bool reading_is_selective(const struct reading *reading)
+bool emitter_is_selective(const struct emitter *emitter)
 {
-    return mapping_is_selective(reading->options.mapping);
+    return mapping_is_selective(emitter->options.mapping);
 }

@@ -39,10 +39,10 @@ static void put_object_reference(GString *event, struct bytes name, struct bytes
 }
 
 /* An entry leaves out a code of 0, and a `granted` that is false. */
-static struct bytes status_of(struct reading *reading, struct node payload)
+static struct bytes status_of(struct emitter *emitter, struct node payload)
 {
     int64_t code = 0;
-    if (text_to_number(reading_text(reading, payload, "status.code"), &code) && code > 0)
+    if (text_to_number(emitter_text(emitter, payload, "status.code"), &code) && code > 0)
         return text_of(code < (int64_t)G_N_ELEMENTS(http_statuses) ? http_statuses[code] : "500");
     const struct node check = node_get(payload, "authorizationInfo[0]");
     if (node_exists(check) && !node_is(node_member(check, "granted"), "true"))
@@ -50,32 +50,32 @@ static struct bytes status_of(struct reading *reading, struct node payload)
     return text_of(node_exists(node_member(payload, "status")) ? "200" : NULL);
 }
 
-struct node gke_audit_event(struct reading *reading, struct node entry)
+struct node gke_audit_event(struct emitter *emitter, struct node entry)
 {
     const struct node payload = node_member(entry, "protoPayload");
-    const struct bytes method = reading_text(reading, payload, "methodName");
+    const struct bytes method = emitter_text(emitter, payload, "methodName");
     if (!node_is(node_member(payload, "serviceName"), "k8s.io"))
         return (struct node){ 0 };
-    const struct bytes name = reading_text(reading, payload, "resourceName");
+    const struct bytes name = emitter_text(emitter, payload, "resourceName");
     const bool only_begun = node_is(node_get(entry, "operation.first"), "true") &&
                             !node_is(node_get(entry, "operation.last"), "true");
     g_autoptr(GString) event = g_string_new("{");
     object_put_member(event, text_of("auditID"),
-                      text_or(reading_text(reading, entry, "operation.id"),
-                              reading_text(reading, entry, "insertId")));
+                      text_or(emitter_text(emitter, entry, "operation.id"),
+                              emitter_text(emitter, entry, "insertId")));
     object_put_member(event, text_of("stage"),
                       text_of(only_begun ? "ResponseStarted" : "ResponseComplete"));
     object_put_member(event, text_of("verb"), text_after_last(method, "."));
     object_put_member(event, text_of("requestURI"), name);
     put_object_reference(event, name, method);
     put_object(event, "user", "username",
-               reading_text(reading, payload, "authenticationInfo.principalEmail"));
+               emitter_text(emitter, payload, "authenticationInfo.principalEmail"));
     put_object(event, "impersonatedUser", "username",
-               reading_text(reading, payload, "authenticationInfo.authoritySelector"));
-    put_object(event, "responseStatus", "code", status_of(reading, payload));
+               emitter_text(emitter, payload, "authenticationInfo.authoritySelector"));
+    put_object(event, "responseStatus", "code", status_of(emitter, payload));
     put_node(event, "requestReceivedTimestamp", node_member(entry, "timestamp"));
     put_node(event, "annotations", node_member(entry, "labels"));
     put_node(event, "requestObject", node_member(payload, "request"));
     put_u8(event, '}');
-    return (struct node){ READING_JOIN(reading, "", bytes_of(event)) };
+    return (struct node){ EMITTER_JOIN(emitter, "", bytes_of(event)) };
 }

@@ -4,5 +4,5 @@
 #include "collector/sources/emitter.h"
 
 /* The audit event that the entry stands for, so that one mapping fits both. It lasts as long as
- * reading_arena(). Absent if this is no such entry. */
-struct node gke_audit_event(struct reading *reading, struct node entry);
+ * emitter_arena(). Absent if this is no such entry. */
+struct node gke_audit_event(struct emitter *emitter, struct node entry);

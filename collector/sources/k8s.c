@@ -67,14 +67,14 @@ static enum dry_run dry_run_of(struct node record, const struct request *request
                       asks_for_dry_run(request->query));
 }
 
-static struct request request_of(struct reading *reading, struct node record, struct node object)
+static struct request request_of(struct emitter *emitter, struct node record, struct node object)
 {
     struct request request = {
-        .verb = reading_text(reading, record, "verb"),
-        .group = reading_text(reading, object, "apiGroup"),
-        .resource = reading_text(reading, object, "resource"),
-        .subresource = reading_text(reading, object, "subresource"),
-        .query = reading_text(reading, record, "requestURI"),
+        .verb = emitter_text(emitter, record, "verb"),
+        .group = emitter_text(emitter, object, "apiGroup"),
+        .resource = emitter_text(emitter, object, "resource"),
+        .subresource = emitter_text(emitter, object, "subresource"),
+        .query = emitter_text(emitter, record, "requestURI"),
     };
     request.path = text_take_until(&request.query, "?");
     request.dry_run = dry_run_of(record, &request);
@@ -133,111 +133,111 @@ static enum effect effect_of(const struct request *request)
 }
 
 /* k8s://GROUP/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE. A query may hold a command. */
-static struct bytes resource_of(struct reading *reading, const struct request *request,
+static struct bytes resource_of(struct emitter *emitter, const struct request *request,
                                 struct node object)
 {
     const struct bytes resource = request->resource;
     if (resource.size == 0)
         return request->path;
     const struct bytes space =
-        text_is(resource, "namespaces") ? text_of("") : reading_text(reading, object, "namespace");
-    return READING_JOIN(reading, "/", text_of("k8s:/"), text_or(request->group, text_of("core")),
+        text_is(resource, "namespaces") ? text_of("") : emitter_text(emitter, object, "namespace");
+    return EMITTER_JOIN(emitter, "/", text_of("k8s:/"), text_or(request->group, text_of("core")),
                         text_of(space.size ? "namespaces" : ""), space, resource,
-                        reading_text(reading, object, "name"), request->subresource);
+                        emitter_text(emitter, object, "name"), request->subresource);
 }
 
 /* Admission comes after authorisation, and a webhook or a policy may choose its status. Through a
  * proxy, the status is another server's. */
-static bool is_refused_at_admission(struct reading *reading, struct node record,
+static bool is_refused_at_admission(struct emitter *emitter, struct node record,
                                     struct bytes status)
 {
-    const struct bytes message = reading_text(reading, record, "responseStatus.message");
+    const struct bytes message = emitter_text(emitter, record, "responseStatus.message");
     return outcome_of_http_status(status) == OUTCOME_FAILURE &&
            !node_is(node_get(record, "objectRef.subresource"), "proxy") &&
            (text_is(status, "403") || text_find(message, " denied the request") ||
             text_find(message, " denied request"));
 }
 
-static void set_verdict(struct reading *reading, struct node record, bool panicked)
+static void set_verdict(struct emitter *emitter, struct node record, bool panicked)
 {
     const struct node notes = node_member(record, "annotations");
     const struct node decision = node_member(notes, "authorization.k8s.io/decision");
-    const struct bytes status = reading_text(reading, record, "responseStatus.code");
-    reading_set_attr(reading, "status", status);
-    reading_set_node(reading, FIELD_RULE, node_member(notes, "authorization.k8s.io/reason"));
+    const struct bytes status = emitter_text(emitter, record, "responseStatus.code");
+    emitter_set_attr(emitter, "status", status);
+    emitter_set_node(emitter, FIELD_RULE, node_member(notes, "authorization.k8s.io/reason"));
     if (node_is(decision, "forbid") || (!node_exists(decision) && text_is(status, "403"))) {
-        reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
-        reading_set_number(reading, FIELD_REASON, REASON_NOT_GRANTED);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
+        emitter_set_number(emitter, FIELD_REASON, REASON_NOT_GRANTED);
     } else if (!node_exists(decision) && text_is(status, "401")) {
-        reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
-        reading_set_number(reading, FIELD_REASON, REASON_OTHER);
-    } else if (is_refused_at_admission(reading, record, status)) {
-        reading_set(reading, FIELD_RULE, text_of("admission"));
-        reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
-        reading_set_number(reading, FIELD_REASON, REASON_OTHER);
-        reading_set_number(reading, FIELD_OUTCOME, OUTCOME_FAILURE);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
+        emitter_set_number(emitter, FIELD_REASON, REASON_OTHER);
+    } else if (is_refused_at_admission(emitter, record, status)) {
+        emitter_set(emitter, FIELD_RULE, text_of("admission"));
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
+        emitter_set_number(emitter, FIELD_REASON, REASON_OTHER);
+        emitter_set_number(emitter, FIELD_OUTCOME, OUTCOME_FAILURE);
     } else {
         if (node_is(decision, "allow"))
-            reading_set_number(reading, FIELD_DECISION, DECISION_ALLOW);
-        reading_set_number(reading, FIELD_OUTCOME,
+            emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
+        emitter_set_number(emitter, FIELD_OUTCOME,
                            panicked ? OUTCOME_FAILURE : outcome_of_http_status(status));
     }
 }
 
 /* A session may never end, so its start is logged, as the very event that its end repeats. A failed
  * authentication has only that stage. */
-static bool is_logged(struct reading *reading, struct node record, const struct request *request)
+static bool is_logged(struct emitter *emitter, struct node record, const struct request *request)
 {
-    const struct bytes stage = reading_text(reading, record, "stage");
+    const struct bytes stage = emitter_text(emitter, record, "stage");
     if (!text_is(stage, "ResponseStarted"))
         return !text_is(stage, "RequestReceived");
     return effect_of_session(request) ||
-           text_is_one_of(reading_text(reading, record, "responseStatus.code"), "101 401 403");
+           text_is_one_of(emitter_text(emitter, record, "responseStatus.code"), "101 401 403");
 }
 
 /* The client can choose auditID, which therefore is not `request`: it could merge its own actions.
  */
-static void read_event(struct reading *reading, struct node record)
+static void read_event(struct emitter *emitter, struct node record)
 {
     const struct node object = node_member(record, "objectRef");
-    const struct request request = request_of(reading, record, object);
-    if (!is_logged(reading, record, &request)) {
-        reading_skip(reading);
+    const struct request request = request_of(emitter, record, object);
+    if (!is_logged(emitter, record, &request)) {
+        emitter_skip(emitter);
         return;
     }
-    const struct bytes caller = reading_text(reading, record, "user.username");
-    const struct bytes received = reading_text(reading, record, "requestReceivedTimestamp");
-    reading_begin(reading, KIND_ACTION, COMPONENT_ENGINE);
-    reading_set(reading, FIELD_TIME,
+    const struct bytes caller = emitter_text(emitter, record, "user.username");
+    const struct bytes received = emitter_text(emitter, record, "requestReceivedTimestamp");
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_ENGINE);
+    emitter_set(emitter, FIELD_TIME,
                 received.size ? received
-                              : text_or(reading_text(reading, record, "timestamp"),
-                                        reading_text(reading, record, "stageTimestamp")));
-    reading_set_node(reading, FIELD_ID, node_member(record, "auditID"));
-    reading_set(reading, FIELD_ACTOR, caller);
-    reading_set(reading, FIELD_PRINCIPAL,
-                text_or(reading_text(reading, record, "impersonatedUser.username"), caller));
-    reading_set(reading, FIELD_OPERATION, request.verb);
-    reading_set_number(reading, FIELD_EFFECT, effect_of(&request));
-    reading_set_attr(reading, "dry_run", text_of(dry_run_names[request.dry_run]));
-    reading_set(reading, FIELD_RESOURCE, resource_of(reading, &request, object));
-    reading_set_payload(reading, node_member(record, "requestObject").json);
-    set_verdict(reading, record, node_is(node_member(record, "stage"), "Panic"));
-    reading_emit_json(reading, record);
+                              : text_or(emitter_text(emitter, record, "timestamp"),
+                                        emitter_text(emitter, record, "stageTimestamp")));
+    emitter_set_node(emitter, FIELD_ID, node_member(record, "auditID"));
+    emitter_set(emitter, FIELD_ACTOR, caller);
+    emitter_set(emitter, FIELD_PRINCIPAL,
+                text_or(emitter_text(emitter, record, "impersonatedUser.username"), caller));
+    emitter_set(emitter, FIELD_OPERATION, request.verb);
+    emitter_set_number(emitter, FIELD_EFFECT, effect_of(&request));
+    emitter_set_attr(emitter, "dry_run", text_of(dry_run_names[request.dry_run]));
+    emitter_set(emitter, FIELD_RESOURCE, resource_of(emitter, &request, object));
+    emitter_set_payload(emitter, node_member(record, "requestObject").json);
+    set_verdict(emitter, record, node_is(node_member(record, "stage"), "Panic"));
+    emitter_emit_json(emitter, record);
 }
 
-static bool read_record(struct reading *reading, struct node record, GError **error)
+static bool read_record(struct emitter *emitter, struct node record, GError **error)
 {
     const bool is_event = node_exists(node_member(record, "verb"));
-    const struct node event = is_event ? record : gke_audit_event(reading, record);
+    const struct node event = is_event ? record : gke_audit_event(emitter, record);
     if (!node_exists(event))
         return fail(error, ERROR_INPUT, "a Kubernetes audit event needs \"verb\"");
-    read_event(reading, event);
+    read_event(emitter, event);
     return true;
 }
 
-static bool read_item(struct reading *reading, struct bytes item, GError **error)
+static bool read_item(struct emitter *emitter, struct bytes item, GError **error)
 {
-    return reading_each_record(reading, item, "items", read_record, error);
+    return emitter_each_record(emitter, item, "items", read_record, error);
 }
 
 const struct source_format k8s_format = {

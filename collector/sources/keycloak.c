@@ -24,53 +24,53 @@ static bool is_denial(struct bytes error, struct bytes reason)
            text_starts(reason, "Requested audience not available");
 }
 
-static void emit_exchange(struct reading *reading, struct node record, struct bytes audience)
+static void emit_exchange(struct emitter *emitter, struct node record, struct bytes audience)
 {
     const struct node details = node_member(record, "details");
-    const struct bytes id = reading_text(reading, record, "id");
-    const struct bytes token = reading_text(reading, details, "token_id");
-    const struct bytes error = reading_text(reading, record, "error");
+    const struct bytes id = emitter_text(emitter, record, "id");
+    const struct bytes token = emitter_text(emitter, details, "token_id");
+    const struct bytes error = emitter_text(emitter, record, "error");
     const bool issued = node_is(node_member(record, "type"), "TOKEN_EXCHANGE");
-    reading_begin(reading, issued ? KIND_CREDENTIAL : KIND_ACTION, COMPONENT_BROKER);
-    reading_set_node(reading, FIELD_TIME, node_member(record, "time"));
-    reading_set(reading, FIELD_ID, text_or(id, token));
-    reading_set(reading, FIELD_REQUEST, text_or(id, token));
-    reading_set(reading, FIELD_CREDENTIAL, token);
-    reading_set_node(reading, FIELD_PRINCIPAL, node_member(record, "userId"));
-    reading_set_node(reading, FIELD_ACTOR, node_member(record, "clientId"));
-    reading_set_node(reading, FIELD_DELEGATION, node_member(details, "subject_token_client_id"));
-    reading_set(reading, FIELD_OPERATION, text_of("token_exchange"));
-    reading_set(reading, FIELD_RESOURCE, audience);
-    for (struct bytes scopes = reading_text(reading, details, "scope"); scopes.size > 0;)
-        reading_set(reading, issued ? FIELD_SCOPE_RESOLVED : FIELD_SCOPE_REQUESTED,
+    emitter_begin(emitter, issued ? KIND_CREDENTIAL : KIND_ACTION, COMPONENT_BROKER);
+    emitter_set_node(emitter, FIELD_TIME, node_member(record, "time"));
+    emitter_set(emitter, FIELD_ID, text_or(id, token));
+    emitter_set(emitter, FIELD_REQUEST, text_or(id, token));
+    emitter_set(emitter, FIELD_CREDENTIAL, token);
+    emitter_set_node(emitter, FIELD_PRINCIPAL, node_member(record, "userId"));
+    emitter_set_node(emitter, FIELD_ACTOR, node_member(record, "clientId"));
+    emitter_set_node(emitter, FIELD_DELEGATION, node_member(details, "subject_token_client_id"));
+    emitter_set(emitter, FIELD_OPERATION, text_of("token_exchange"));
+    emitter_set(emitter, FIELD_RESOURCE, audience);
+    for (struct bytes scopes = emitter_text(emitter, details, "scope"); scopes.size > 0;)
+        emitter_set(emitter, issued ? FIELD_SCOPE_RESOLVED : FIELD_SCOPE_REQUESTED,
                     text_take_until(&scopes, " "));
-    reading_set_attr(reading, "realm", reading_text(reading, record, "realmId"));
-    reading_set_attr(reading, "username", reading_text(reading, details, "username"));
-    reading_set_attr(reading, "assumed_zone", reading_text(reading, record, "assumedZone"));
-    reading_set_attr(reading, "ambiguous_time", reading_text(reading, record, "ambiguousTime"));
-    reading_set_attr(reading, "error", error);
+    emitter_set_attr(emitter, "realm", emitter_text(emitter, record, "realmId"));
+    emitter_set_attr(emitter, "username", emitter_text(emitter, details, "username"));
+    emitter_set_attr(emitter, "assumed_zone", emitter_text(emitter, record, "assumedZone"));
+    emitter_set_attr(emitter, "ambiguous_time", emitter_text(emitter, record, "ambiguousTime"));
+    emitter_set_attr(emitter, "error", error);
     if (issued) {
-        reading_set_number(reading, FIELD_DECISION, DECISION_ALLOW);
-        reading_set_number(reading, FIELD_OUTCOME, OUTCOME_SUCCESS);
-    } else if (is_denial(error, reading_text(reading, details, "reason"))) {
-        reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
-        reading_set_number(reading, FIELD_REASON, REASON_NOT_GRANTED);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
+        emitter_set_number(emitter, FIELD_OUTCOME, OUTCOME_SUCCESS);
+    } else if (is_denial(error, emitter_text(emitter, details, "reason"))) {
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
+        emitter_set_number(emitter, FIELD_REASON, REASON_NOT_GRANTED);
     } else {
-        reading_set_number(reading, FIELD_OUTCOME, OUTCOME_FAILURE);
+        emitter_set_number(emitter, FIELD_OUTCOME, OUTCOME_FAILURE);
     }
-    reading_emit_json(reading, record);
+    emitter_emit_json(emitter, record);
 }
 
-static void read_event(struct reading *reading, struct node record)
+static void read_event(struct emitter *emitter, struct node record)
 {
-    if (!text_starts(reading_text(reading, record, "type"), "TOKEN_EXCHANGE")) {
-        reading_skip(reading);
+    if (!text_starts(emitter_text(emitter, record, "type"), "TOKEN_EXCHANGE")) {
+        emitter_skip(emitter);
         return;
     }
-    struct bytes audiences = reading_text(reading, record, "details.audience");
+    struct bytes audiences = emitter_text(emitter, record, "details.audience");
     for (int count = 1; count < AUDIENCES_MAX && text_find(audiences, " "); count++)
-        emit_exchange(reading, record, text_take_until(&audiences, " "));
-    emit_exchange(reading, record, audiences);
+        emit_exchange(emitter, record, text_take_until(&audiences, " "));
+    emit_exchange(emitter, record, audiences);
 }
 
 static bool is_api_event(struct node record)
@@ -81,26 +81,26 @@ static bool is_api_event(struct node record)
             node_exists(node_member(record, "clientId")));
 }
 
-static bool read_item(struct reading *reading, struct bytes item, GError **error)
+static bool read_item(struct emitter *emitter, struct bytes item, GError **error)
 {
     struct node record = { 0 };
     const bool is_json = text_opens_object(item);
     if (is_json && !node_parse_object(item, &record, error))
         return false;
     if (is_api_event(record)) {
-        read_event(reading, record);
+        read_event(emitter, record);
         return true;
     }
     g_autoptr(GString) event = g_string_new(NULL);
     const enum keycloak_line kind =
-        is_json ? keycloak_parse_json_line(reading, record, event)
-                : keycloak_parse_line(reading, reading_state(reading), item, event);
+        is_json ? keycloak_parse_json_line(emitter, record, event)
+                : keycloak_parse_line(emitter, emitter_state(emitter), item, event);
     if (kind == KEYCLOAK_FOREIGN)
         return fail(error, ERROR_INPUT, "neither a Keycloak event nor a line of its log");
     if (kind == KEYCLOAK_EVENT)
-        read_event(reading, (struct node){ bytes_of(event) });
+        read_event(emitter, (struct node){ bytes_of(event) });
     else
-        reading_skip(reading);
+        emitter_skip(emitter);
     return true;
 }
 

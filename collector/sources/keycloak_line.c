@@ -53,21 +53,21 @@ static enum keycloak_line kind_of(struct bytes logger, struct bytes message)
 }
 
 /* The default layout has no zone. Its time is taken as local, and the event says so. */
-static void put_time(struct reading *reading, struct local_clock *clock, struct bytes written,
+static void put_time(struct emitter *emitter, struct local_clock *clock, struct bytes written,
                      struct bytes zone, GString *event)
 {
-    char *iso = arena_copy(reading_arena(reading), written.at, written.size);
+    char *iso = arena_copy(emitter_arena(emitter), written.at, written.size);
     g_strdelimit(g_strdelimit(iso, ",", '.'), " ", 'T');
     struct local_time local;
     if (zone.size == 0 && local_clock_read(clock, iso, &local)) {
         const int minutes = abs(local.offset) / 60;
-        zone = reading_printf(reading, "%c%02d:%02d", local.offset < 0 ? '-' : '+', minutes / 60,
+        zone = emitter_printf(emitter, "%c%02d:%02d", local.offset < 0 ? '-' : '+', minutes / 60,
                               minutes % 60);
         object_put_member(event, text_of("assumedZone"), zone);
         object_put_member(event, text_of("ambiguousTime"),
                           text_of(local.is_ambiguous ? "true" : NULL));
     }
-    object_put_member(event, text_of("time"), READING_JOIN(reading, "", text_of(iso), zone));
+    object_put_member(event, text_of("time"), EMITTER_JOIN(emitter, "", text_of(iso), zone));
 }
 
 /* A coloured line ends by resetting the colour. */
@@ -87,7 +87,7 @@ static struct bytes without_colour(struct bytes message)
 
 /* TIME [HOST PROCESS] LEVEL [LOGGER] (THREAD) MESSAGE, with a trace's ids before the logger if
  * tracing is on. The time may lack its date, or be missing where syslog has it. */
-enum keycloak_line keycloak_parse_line(struct reading *reading, struct local_clock *clock,
+enum keycloak_line keycloak_parse_line(struct emitter *emitter, struct local_clock *clock,
                                        struct bytes line, GString *event)
 {
     static struct prefix opening = {
@@ -114,11 +114,11 @@ enum keycloak_line keycloak_parse_line(struct reading *reading, struct local_clo
     if (!prefix_take(&opening, &line, groups, COUNT))
         return prefix_skip(&stack_trace, &line) ? KEYCLOAK_MESSAGE : KEYCLOAK_FOREIGN;
     put_u8(event, '{');
-    const struct bytes delivered = reading_delivery(reading)->time;
+    const struct bytes delivered = emitter_delivery(emitter)->time;
     if (!text_find(groups[TIME], "-") && delivered.size > 0)
         object_put_member(event, text_of("time"), delivered);
     else
-        put_time(reading, clock, groups[TIME], groups[ZONE], event);
+        put_time(emitter, clock, groups[TIME], groups[ZONE], event);
     const enum keycloak_line kind = kind_of(groups[LOGGER], line);
     if (kind == KEYCLOAK_EVENT)
         put_pairs(event, without_colour(line));
@@ -126,12 +126,12 @@ enum keycloak_line keycloak_parse_line(struct reading *reading, struct local_clo
 }
 
 /* Quarkus's own layout, or the Elastic Common Schema. */
-enum keycloak_line keycloak_parse_json_line(struct reading *reading, struct node line,
+enum keycloak_line keycloak_parse_json_line(struct emitter *emitter, struct node line,
                                             GString *event)
 {
-    const struct bytes logger = text_or(reading_text(reading, line, "loggerName"),
-                                        reading_text(reading, line, "log.logger"));
-    const struct bytes message = reading_text(reading, line, "message");
+    const struct bytes logger = text_or(emitter_text(emitter, line, "loggerName"),
+                                        emitter_text(emitter, line, "log.logger"));
+    const struct bytes message = emitter_text(emitter, line, "message");
     if (logger.size == 0)
         return KEYCLOAK_FOREIGN;
     const enum keycloak_line kind = kind_of(logger, message);
@@ -139,9 +139,9 @@ enum keycloak_line keycloak_parse_json_line(struct reading *reading, struct node
         return kind;
     put_u8(event, '{');
     object_put_member(event, text_of("time"),
-                      text_or(text_or(reading_text(reading, line, "timestamp"),
-                                      reading_text(reading, line, "@timestamp")),
-                              reading_delivery(reading)->time));
+                      text_or(text_or(emitter_text(emitter, line, "timestamp"),
+                                      emitter_text(emitter, line, "@timestamp")),
+                              emitter_delivery(emitter)->time));
     put_pairs(event, message);
     return kind;
 }

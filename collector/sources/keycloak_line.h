@@ -11,7 +11,7 @@ enum keycloak_line {
 };
 
 /* For an event, each appends it to `event` in the shape of the admin API. */
-enum keycloak_line keycloak_parse_line(struct reading *reading, struct local_clock *clock,
+enum keycloak_line keycloak_parse_line(struct emitter *emitter, struct local_clock *clock,
                                        struct bytes line, GString *event);
-enum keycloak_line keycloak_parse_json_line(struct reading *reading, struct node line,
+enum keycloak_line keycloak_parse_json_line(struct emitter *emitter, struct node line,
                                             GString *event);

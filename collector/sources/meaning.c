@@ -28,51 +28,51 @@ enum outcome outcome_of_http_status(struct bytes status)
     return status.at[0] < '4' ? OUTCOME_SUCCESS : OUTCOME_FAILURE;
 }
 
-struct bytes bracketed_host(struct reading *reading, struct bytes host)
+struct bytes bracketed_host(struct emitter *emitter, struct bytes host)
 {
     if (!text_find(host, ":") || text_starts(host, "["))
         return host;
-    return READING_JOIN(reading, "", text_of("["), host, text_of("]"));
+    return EMITTER_JOIN(emitter, "", text_of("["), host, text_of("]"));
 }
 
-struct bytes file_resource(struct reading *reading, struct bytes path)
+struct bytes file_resource(struct emitter *emitter, struct bytes path)
 {
     if (!text_starts(path, "/"))
         return path;
     g_autoptr(GString) url = g_string_new(NULL);
     file_uri_append(url, path);
-    return READING_JOIN(reading, "", bytes_of(url));
+    return EMITTER_JOIN(emitter, "", bytes_of(url));
 }
 
-static struct bytes resource_named(struct reading *reading, enum naming naming, struct bytes value)
+static struct bytes resource_named(struct emitter *emitter, enum naming naming, struct bytes value)
 {
     if (naming == NAMES_FILE)
-        return file_resource(reading, value);
+        return file_resource(emitter, value);
     return naming == NAMES_PROGRAM ? shell_program(value) : value;
 }
 
-void known_tool_describe(struct reading *reading, const struct tool_meaning *tools,
+void known_tool_describe(struct emitter *emitter, const struct tool_meaning *tools,
                          struct bytes tool, struct node input)
 {
     for (const struct tool_meaning *known = tools; known->name; known++) {
         if (!text_is(tool, known->name))
             continue;
-        reading_set_number(reading, FIELD_EFFECT, known->effect);
+        emitter_set_number(emitter, FIELD_EFFECT, known->effect);
         if (known->key)
-            reading_set(
-                reading, FIELD_RESOURCE,
-                resource_named(reading, known->naming, reading_text(reading, input, known->key)));
+            emitter_set(
+                emitter, FIELD_RESOURCE,
+                resource_named(emitter, known->naming, emitter_text(emitter, input, known->key)));
     }
 }
 
-void claude_tool_describe(struct reading *reading, struct bytes tool, struct node input)
+void claude_tool_describe(struct emitter *emitter, struct bytes tool, struct node input)
 {
-    reading_set(reading, FIELD_OPERATION, tool);
+    emitter_set(emitter, FIELD_OPERATION, tool);
     if (text_starts(tool, "mcp__")) {
         text_take_until(&tool, "__");
         const struct bytes server = text_take_until(&tool, "__");
-        reading_set(reading, FIELD_RESOURCE, READING_JOIN(reading, "", text_of("mcp://"), server));
+        emitter_set(emitter, FIELD_RESOURCE, EMITTER_JOIN(emitter, "", text_of("mcp://"), server));
         return;
     }
-    known_tool_describe(reading, claude_tools, tool, input);
+    known_tool_describe(emitter, claude_tools, tool, input);
 }

@@ -13,16 +13,16 @@ enum effect effect_of_http_method(struct bytes method);
 enum outcome outcome_of_http_status(struct bytes status);
 
 /* A host as it stands before a port: an IPv6 address in brackets. */
-struct bytes bracketed_host(struct reading *reading, struct bytes host);
+struct bytes bracketed_host(struct emitter *emitter, struct bytes host);
 
 /* Sets effect and resource, if the tool is one of these. */
-void known_tool_describe(struct reading *reading, const struct tool_meaning *tools,
+void known_tool_describe(struct emitter *emitter, const struct tool_meaning *tools,
                          struct bytes tool, struct node input);
 
 /* Sets operation, effect and resource for one of Claude Code's tools. `input` is the tool's input
  * object, or absent; only a path, a URL or a program's name is taken from it. */
-void claude_tool_describe(struct reading *reading, struct bytes tool, struct node input);
+void claude_tool_describe(struct emitter *emitter, struct bytes tool, struct node input);
 
-/* file:///PATH for an absolute path, and any other as it is. It lasts as long as reading_arena().
+/* file:///PATH for an absolute path, and any other as it is. It lasts as long as emitter_arena().
  */
-struct bytes file_resource(struct reading *reading, struct bytes path);
+struct bytes file_resource(struct emitter *emitter, struct bytes path);

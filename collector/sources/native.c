@@ -12,21 +12,21 @@ const struct source_format aalog_format = {
     .name = "aalog",
     .summary = "aalog's own events",
     .recognises = recognises_event,
-    .read = reading_decode,
+    .read = emitter_decode,
 };
 
-static bool read_json(struct reading *reading, struct bytes item, GError **error)
+static bool read_json(struct emitter *emitter, struct bytes item, GError **error)
 {
     struct node record;
     /* JSON behind a prefix that no envelope explains may be one of the wanted records. */
-    if (!text_opens_object(item) && reading_is_selective(reading) && !text_find(item, "{\"")) {
-        reading_skip(reading);
+    if (!text_opens_object(item) && emitter_is_selective(emitter) && !text_find(item, "{\"")) {
+        emitter_skip(emitter);
         return true;
     }
     if (!node_parse_object(item, &record, error))
         return false;
-    reading_begin(reading, KIND_ACTION, COMPONENT_UNKNOWN);
-    reading_emit_json(reading, record);
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_UNKNOWN);
+    emitter_emit_json(emitter, record);
     return true;
 }
 

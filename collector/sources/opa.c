@@ -58,39 +58,39 @@ static enum decision by_permission(struct node result)
 
 /* A decision has a `path`, or else a `query`. Only a query that just names a rule is kept, since
  * any other may hold data. */
-static struct bytes rule_of(struct reading *reading, struct node record)
+static struct bytes rule_of(struct emitter *emitter, struct node record)
 {
     static struct prefix reference = { "data\\.([\\w.]++)\\z", NULL };
-    struct bytes query = reading_text(reading, record, "query");
+    struct bytes query = emitter_text(emitter, record, "query");
     struct bytes rule = text_of(NULL);
     if (prefix_take(&reference, &query, &rule, 1))
         rule =
-            text_of(g_strdelimit(arena_copy(reading_arena(reading), rule.at, rule.size), ".", '/'));
-    return text_or(reading_text(reading, record, "path"), rule);
+            text_of(g_strdelimit(arena_copy(emitter_arena(emitter), rule.at, rule.size), ".", '/'));
+    return text_or(emitter_text(emitter, record, "path"), rule);
 }
 
 /* The header of the request that Envoy asks about, else of the request to OPA itself. */
-static struct bytes traceparent_of(struct reading *reading, struct node record)
+static struct bytes traceparent_of(struct emitter *emitter, struct node record)
 {
     const struct node headers = node_get(record, "request_context.http.headers");
     return text_or(
-        reading_text(reading, record, "input.attributes.request.http.headers.traceparent"),
-        text_or(reading_text(reading, headers, "traceparent[0]"),
-                reading_text(reading, headers, "Traceparent[0]")));
+        emitter_text(emitter, record, "input.attributes.request.http.headers.traceparent"),
+        text_or(emitter_text(emitter, headers, "traceparent[0]"),
+                emitter_text(emitter, headers, "Traceparent[0]")));
 }
 
 /* The one input with a fixed shape: that of Envoy's external authorisation. */
-static void describe_envoy_request(struct reading *reading, struct node http)
+static void describe_envoy_request(struct emitter *emitter, struct node http)
 {
-    const struct bytes method = reading_text(reading, http, "method");
-    const struct bytes host = reading_text(reading, http, "host");
+    const struct bytes method = emitter_text(emitter, http, "method");
+    const struct bytes host = emitter_text(emitter, http, "host");
     if (method.size == 0 || host.size == 0)
         return;
-    reading_set_method(reading, method);
-    reading_set(reading, FIELD_RESOURCE,
-                http_url(reading, reading_text(reading, http, "scheme"), host,
-                         reading_text(reading, http, "path")));
-    reading_set_node(reading, FIELD_REQUEST, node_get(http, "headers.x-request-id"));
+    emitter_set_method(emitter, method);
+    emitter_set(emitter, FIELD_RESOURCE,
+                http_url(emitter, emitter_text(emitter, http, "scheme"), host,
+                         emitter_text(emitter, http, "path")));
+    emitter_set_node(emitter, FIELD_REQUEST, node_get(http, "headers.x-request-id"));
 }
 
 /* A result that was masked out of the log looks undefined, but may have been anything. */
@@ -116,7 +116,7 @@ static bool is_decision(struct node record)
             !node_exists(node_member(record, "msg")));
 }
 
-static bool read_decision(struct reading *reading, struct bytes item, GError **error)
+static bool read_decision(struct emitter *emitter, struct bytes item, GError **error)
 {
     struct node record;
     if (!text_opens_object(item))
@@ -126,29 +126,29 @@ static bool read_decision(struct reading *reading, struct bytes item, GError **e
     if (!is_decision(record)) {
         if (!is_program_message(record))
             return fail(error, ERROR_INPUT, "an OPA decision needs \"decision_id\"");
-        reading_skip(reading);
+        emitter_skip(emitter);
         return true;
     }
-    const struct bytes path = rule_of(reading, record);
-    reading_begin(reading, KIND_ACTION, COMPONENT_ENGINE);
-    reading_set_node(reading, FIELD_TIME, node_member(record, "timestamp"));
-    reading_set_node(reading, FIELD_ID, node_member(record, "decision_id"));
-    reading_set(reading, FIELD_OPERATION, path);
-    reading_set(reading, FIELD_RULE, path);
-    reading_set_trace(reading, (struct trace_context){ traceparent_of(reading, record),
-                                                       reading_text(reading, record, "trace_id"),
-                                                       reading_text(reading, record, "span_id") });
-    describe_envoy_request(reading, node_get(record, "input.attributes.request.http"));
+    const struct bytes path = rule_of(emitter, record);
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_ENGINE);
+    emitter_set_node(emitter, FIELD_TIME, node_member(record, "timestamp"));
+    emitter_set_node(emitter, FIELD_ID, node_member(record, "decision_id"));
+    emitter_set(emitter, FIELD_OPERATION, path);
+    emitter_set(emitter, FIELD_RULE, path);
+    emitter_set_trace(emitter, (struct trace_context){ traceparent_of(emitter, record),
+                                                       emitter_text(emitter, record, "trace_id"),
+                                                       emitter_text(emitter, record, "span_id") });
+    describe_envoy_request(emitter, node_get(record, "input.attributes.request.http"));
 
     /* An error gets no outcome, which would say that the request was carried out. Its code
      * is not kept: an upload has it as a member, and the console only within a message. */
     const struct node result = node_member(record, "result");
     if (node_exists(node_member(record, "error")))
-        reading_set_attr(reading, "error", text_of("evaluation"));
+        emitter_set_attr(emitter, "error", text_of("evaluation"));
     else if (!hides_result(record))
-        reading_set_number(reading, FIELD_DECISION,
+        emitter_set_number(emitter, FIELD_DECISION,
                            names_objections(path) ? by_objections(result) : by_permission(result));
-    reading_emit_json(reading, record);
+    emitter_emit_json(emitter, record);
     return true;
 }
 

@@ -25,7 +25,7 @@ struct source_format {
      * a message that repeats none of it; events that were emitted before still stand. An object
      * that is not the format's own must be refused so, since only then is it opened as an envelope.
      */
-    bool (*read)(struct reading *reading, struct bytes item, GError **error);
+    bool (*read)(struct emitter *emitter, struct bytes item, GError **error);
 
     /* The rest is optional. */
 
@@ -33,7 +33,7 @@ struct source_format {
      */
     enum framing (*choose_framing)(struct bytes start, const char *variant);
 
-    /* Makes reading_state(), once for each input. `logformat` may be NULL. It fails, with
+    /* Makes emitter_state(), once for each input. `logformat` may be NULL. It fails, with
      * ERROR_USAGE, only for a bad one. */
     void *(*open)(const char *logformat, GError **error);
     void (*close)(void *state);

@@ -31,7 +31,7 @@ static bool parse_header(struct bytes header, struct bytes *trace, struct bytes 
            is_hex(flags, BYTE_DIGITS);
 }
 
-void reading_set_trace(struct reading *reading, struct trace_context context)
+void emitter_set_trace(struct emitter *emitter, struct trace_context context)
 {
     struct bytes trace;
     struct bytes parent;
@@ -41,10 +41,10 @@ void reading_set_trace(struct reading *reading, struct trace_context context)
         trace = context.trace_id;
         parent = text_of(NULL);
     }
-    reading_set(reading, FIELD_TRACE_ID, trace);
+    emitter_set(emitter, FIELD_TRACE_ID, trace);
     if (bytes_equal(trace, context.trace_id) && is_id(context.span_id, SPAN_ID_DIGITS))
-        reading_set(reading, FIELD_SPAN_ID, context.span_id);
+        emitter_set(emitter, FIELD_SPAN_ID, context.span_id);
     /* A proxy that traces may log the header after it has put its own span there. */
     if (!bytes_equal(parent, context.span_id))
-        reading_set(reading, FIELD_PARENT_SPAN_ID, parent);
+        emitter_set(emitter, FIELD_PARENT_SPAN_ID, parent);
 }

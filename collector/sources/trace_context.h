@@ -10,4 +10,4 @@ struct trace_context {
 };
 
 /* Sets trace_id, parent_span_id and span_id. The header's trace wins over the program's own. */
-void reading_set_trace(struct reading *reading, struct trace_context context);
+void emitter_set_trace(struct emitter *emitter, struct trace_context context);

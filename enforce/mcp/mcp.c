@@ -12,7 +12,7 @@ enum {
 struct pending {
     GString *message; /* which the call borrows from */
     struct tool_call call;
-    struct passage passage;
+    struct admitted_call admitted;
 };
 
 struct mcp {
@@ -28,7 +28,7 @@ static void pending_free(gpointer data)
 {
     struct pending *pending = data;
     tool_call_clear(&pending->call);
-    passage_clear(&pending->passage);
+    admitted_call_clear(&pending->admitted);
     g_string_free(pending->message, true);
     g_free(pending);
 }
@@ -39,8 +39,8 @@ struct mcp *mcp_new(struct gate *gate, const struct tool_map *tools, bool enforc
     *mcp = (struct mcp){ .gate = gate,
                          .tools = tools,
                          .enforce = enforce,
-                         .pending = text_table_new(g_free, pending_free),
-                         .read_only = text_table_new(g_free, NULL) };
+                         .pending = string_map_new(g_free, pending_free),
+                         .read_only = string_map_new(g_free, NULL) };
     g_mutex_init(&mcp->lock);
     return mcp;
 }
@@ -113,10 +113,10 @@ static bool take_request(struct mcp *mcp, struct node message, const char *ruled
     struct pending *pending = g_new0(struct pending, 1);
     pending->message = g_string_new_len((const char *)message.json.at, (gssize)message.json.size);
     describe(mcp, pending, is_tool);
-    pending->passage = gate_admit(mcp->gate, &pending->call, ruled_out);
-    const bool allowed = !pending->passage.refusal;
+    pending->admitted = gate_admit(mcp->gate, &pending->call, ruled_out);
+    const bool allowed = !pending->admitted.refusal;
     if (!allowed)
-        refuse(reply, message, is_tool, RPC_DENIED, pending->passage.refusal);
+        refuse(reply, message, is_tool, RPC_DENIED, pending->admitted.refusal);
     if (allowed && node_exists(node_member(message, "id")))
         g_hash_table_insert(mcp->pending, key_of(node_member(message, "id")), pending);
     else
@@ -198,7 +198,7 @@ static void take_response(struct mcp *mcp, struct node message)
         note_hints(mcp, node_member(result, "tools"));
         return;
     }
-    gate_settle(mcp->gate, &pending->call, &pending->passage, outcome_of(result),
+    gate_settle(mcp->gate, &pending->call, &pending->admitted, outcome_of(result),
                 node_exists(result) ? result.json : node_member(message, "error").json);
     g_hash_table_remove(mcp->pending, key);
 }

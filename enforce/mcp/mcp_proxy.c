@@ -17,8 +17,8 @@ enum {
 /* How long a server has to go by itself, and then to heed SIGTERM. */
 static const GTimeSpan grace = 10 * G_TIME_SPAN_SECOND;
 
-struct relay {
-    const struct relay_options *options;
+struct mcp_proxy {
+    const struct mcp_proxy_options *options;
     int to_server, from_server;
     GPid server;
     GMutex client_lock;             /* lines to the client must not mix */
@@ -31,18 +31,18 @@ struct line_reader {
     int fd;
     GString *buffer;
     size_t start, searched;
-    bool (*should_stop)(struct relay *relay);
+    bool (*should_stop)(struct mcp_proxy *proxy);
 };
 
-static bool fill(struct relay *relay, struct line_reader *reader)
+static bool fill(struct mcp_proxy *proxy, struct line_reader *reader)
 {
     g_string_erase(reader->buffer, 0, (gssize)reader->start);
     reader->searched -= reader->start;
     reader->start = 0;
     const size_t held = reader->buffer->len;
     if (held > LINE_MAX_BYTES)
-        relay->oversized = true;
-    while (held <= LINE_MAX_BYTES && !reader->should_stop(relay)) {
+        proxy->oversized = true;
+    while (held <= LINE_MAX_BYTES && !reader->should_stop(proxy)) {
         if (poll(&(struct pollfd){ .fd = reader->fd, .events = POLLIN }, 1, POLL_MILLISECONDS) <= 0)
             continue;
         const ssize_t size = read(reader->fd, put_space(reader->buffer, READ_BYTES), READ_BYTES);
@@ -56,13 +56,13 @@ static bool fill(struct relay *relay, struct line_reader *reader)
 }
 
 /* The line has its end, unless it is the last. It is empty when there are no more. */
-static struct bytes next_line(struct relay *relay, struct line_reader *reader)
+static struct bytes next_line(struct mcp_proxy *proxy, struct line_reader *reader)
 {
     const GString *buffer = reader->buffer;
     const char *end = NULL;
     while (!(end = memchr(buffer->str + reader->searched, '\n', buffer->len - reader->searched))) {
         reader->searched = buffer->len;
-        if (!fill(relay, reader))
+        if (!fill(proxy, reader))
             break;
     }
     const size_t start = reader->start;
@@ -83,62 +83,62 @@ static bool write_all(int fd, struct bytes line)
     return true;
 }
 
-static void tell_client(struct relay *relay, struct bytes line)
+static void tell_client(struct mcp_proxy *proxy, struct bytes line)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&relay->client_lock);
-    write_all(relay->options->to_client, line);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&proxy->client_lock);
+    write_all(proxy->options->to_client, line);
 }
 
-static bool client_is_done(struct relay *relay)
+static bool client_is_done(struct mcp_proxy *proxy)
 {
-    return relay->over || relay->options->stopping();
+    return proxy->over || proxy->options->stopping();
 }
 
 static void *carry_requests(void *context)
 {
-    struct relay *relay = context;
+    struct mcp_proxy *proxy = context;
     g_autoptr(GString) buffer = g_string_new(NULL);
     g_autoptr(GString) reply = g_string_new(NULL);
-    struct line_reader reader = { relay->options->from_client, buffer,
+    struct line_reader reader = { proxy->options->from_client, buffer,
                                   .should_stop = client_is_done };
-    for (struct bytes line; (line = next_line(relay, &reader)).size > 0;) {
-        if (!mcp_from_client(relay->options->mcp, line, g_string_truncate(reply, 0)))
-            tell_client(relay, bytes_of(reply));
-        else if (!write_all(relay->to_server, line))
+    for (struct bytes line; (line = next_line(proxy, &reader)).size > 0;) {
+        if (!mcp_from_client(proxy->options->mcp, line, g_string_truncate(reply, 0)))
+            tell_client(proxy, bytes_of(reply));
+        else if (!write_all(proxy->to_server, line))
             break;
     }
-    close(relay->to_server);
-    relay->client_left_at = g_get_monotonic_time();
+    close(proxy->to_server);
+    proxy->client_left_at = g_get_monotonic_time();
     return NULL;
 }
 
-static bool server_is_overdue(struct relay *relay)
+static bool server_is_overdue(struct mcp_proxy *proxy)
 {
-    const int64_t left_at = relay->client_left_at;
+    const int64_t left_at = proxy->client_left_at;
     const GTimeSpan waited = left_at ? g_get_monotonic_time() - left_at : 0;
-    if (!relay->signalled && (waited > grace || relay->options->stopping())) {
-        relay->signalled = true;
-        kill(relay->server, SIGTERM);
+    if (!proxy->signalled && (waited > grace || proxy->options->stopping())) {
+        proxy->signalled = true;
+        kill(proxy->server, SIGTERM);
     }
     return waited > 2 * grace;
 }
 
-static void carry_responses(struct relay *relay)
+static void carry_responses(struct mcp_proxy *proxy)
 {
     g_autoptr(GString) buffer = g_string_new(NULL);
-    struct line_reader reader = { relay->from_server, buffer, .should_stop = server_is_overdue };
-    for (struct bytes line; (line = next_line(relay, &reader)).size > 0;) {
-        mcp_from_server(relay->options->mcp, line);
-        tell_client(relay, line);
+    struct line_reader reader = { proxy->from_server, buffer, .should_stop = server_is_overdue };
+    for (struct bytes line; (line = next_line(proxy, &reader)).size > 0;) {
+        mcp_from_server(proxy->options->mcp, line);
+        tell_client(proxy, line);
     }
 }
 
-static int await_server(struct relay *relay)
+static int await_server(struct mcp_proxy *proxy)
 {
     int status = 0;
-    while (waitpid(relay->server, &status, WNOHANG) == 0) {
-        if (server_is_overdue(relay))
-            kill(relay->server, SIGKILL);
+    while (waitpid(proxy->server, &status, WNOHANG) == 0) {
+        if (server_is_overdue(proxy))
+            kill(proxy->server, SIGKILL);
         g_usleep(G_TIME_SPAN_MILLISECOND);
     }
     return status;
@@ -146,31 +146,31 @@ static int await_server(struct relay *relay)
 
 static void restore_process(gpointer options)
 {
-    umask(((const struct relay_options *)options)->umask);
+    umask(((const struct mcp_proxy_options *)options)->umask);
     (void)signal(SIGPIPE, SIG_DFL);
     (void)signal(SIGXFSZ, SIG_DFL);
 }
 
-bool relay_run(const struct relay_options *options, GError **error)
+bool mcp_proxy_run(const struct mcp_proxy_options *options, GError **error)
 {
-    struct relay relay = { .options = options };
+    struct mcp_proxy proxy = { .options = options };
     /* With the token, a server could write its own record. */
     g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "AALOG_TOKEN");
     if (!g_spawn_async_with_pipes(NULL, (char **)options->command, environment,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, restore_process,
-                                  (gpointer)options, &relay.server, &relay.to_server,
-                                  &relay.from_server, NULL, error))
+                                  (gpointer)options, &proxy.server, &proxy.to_server,
+                                  &proxy.from_server, NULL, error))
         return false;
-    g_mutex_init(&relay.client_lock);
-    GThread *requests = g_thread_new("requests", carry_requests, &relay);
-    carry_responses(&relay);
-    relay.over = true;
-    close(relay.from_server);
-    const int status = await_server(&relay);
+    g_mutex_init(&proxy.client_lock);
+    GThread *requests = g_thread_new("requests", carry_requests, &proxy);
+    carry_responses(&proxy);
+    proxy.over = true;
+    close(proxy.from_server);
+    const int status = await_server(&proxy);
     g_thread_join(requests);
-    g_mutex_clear(&relay.client_lock);
-    if (relay.oversized)
+    g_mutex_clear(&proxy.client_lock);
+    if (proxy.oversized)
         return fail(error, ERROR_FAILED, "a message is over %d MiB", LINE_MAX_BYTES >> 20);
-    return relay.signalled || g_spawn_check_wait_status(status, error) ||
+    return proxy.signalled || g_spawn_check_wait_status(status, error) ||
            fail_within(error, "the server: ");
 }

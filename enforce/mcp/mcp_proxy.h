@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-struct relay_options {
+struct mcp_proxy_options {
     const char *const *command; /* ending in NULL; it is found on the PATH, and run with no shell */
     int from_client, to_client;
     struct mcp *mcp;
@@ -14,4 +14,4 @@ struct relay_options {
 };
 
 /* Returns when the server has gone. It fails if that could not start, or failed by itself. */
-MUST_CHECK bool relay_run(const struct relay_options *options, GError **error);
+MUST_CHECK bool mcp_proxy_run(const struct mcp_proxy_options *options, GError **error);

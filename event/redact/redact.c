@@ -71,10 +71,10 @@ static bool normalise(struct redactor *redactor, enum field_id id, GString *text
 /* Normalises and redacts once, and tells whether that changed anything. */
 static bool run_round(struct redactor *redactor, enum field_id id, GString *text)
 {
-    sign_set signs = survey_text(text->str, text->len);
+    sign_set signs = text_signs(text->str, text->len);
     const bool normalised = may_need_normalising(id, signs) && normalise(redactor, id, text);
     if (normalised)
-        signs = survey_text(text->str, text->len);
+        signs = text_signs(text->str, text->len);
     const bool redacted = secrets_replace(redactor->secrets, text, signs);
     return normalised || redacted;
 }
@@ -95,13 +95,13 @@ static void settle(struct redactor *redactor, enum field_id id, GString *text)
 static void cut(struct redactor *redactor, enum field_id id, GString *text)
 {
     g_autoptr(GString) marker = g_string_new(NULL);
-    g_autoptr(GString) trial = g_string_new(NULL);
+    g_autoptr(GString) probe = g_string_new(NULL);
     digest_append(redactor->digester, marker, MARKER_CUT, text->str, text->len);
     size_t kept = TEXT_MAX_BYTES - marker->len;
     for (size_t step = 1; kept > 0; kept -= MIN(step, kept), step *= 2) {
         kept = (size_t)(g_utf8_prev_char(text->str + kept + 1) - text->str);
-        put_bytes(g_string_truncate(trial, 0), text->str, kept);
-        if (!run_round(redactor, id, g_string_append(trial, marker->str)))
+        put_bytes(g_string_truncate(probe, 0), text->str, kept);
+        if (!run_round(redactor, id, g_string_append(probe, marker->str)))
             break;
     }
     g_string_append(g_string_truncate(text, kept), marker->str);
@@ -122,7 +122,7 @@ static void put_valid_utf8(GString *out, const char *text, size_t size)
 struct value redactor_apply(struct redactor *redactor, enum field_id id, const char *text,
                             size_t size)
 {
-    const sign_set signs = survey_text(text, size);
+    const sign_set signs = text_signs(text, size);
     if (G_LIKELY(size <= TEXT_MAX_BYTES && !redactor->has_own_patterns && !(signs & SIGN_FOREIGN) &&
                  !signs_suggest_secret(signs) && !may_need_normalising(id, signs)))
         return (struct value){ .text = text, .size = size };

@@ -131,12 +131,12 @@ struct span {
 };
 
 /* Finds the next secret from `from` on in a stretch of text that has no marker. */
-static bool find_secret(struct secrets *secrets, const pcre2_code *pattern, const char *stretch,
+static bool find_secret(struct secrets *secrets, const pcre2_code *pattern, const char *part,
                         size_t size, size_t from, struct span *secret)
 {
     if (from == size)
         return false;
-    const int result = pcre2_match(pattern, (PCRE2_SPTR)stretch, size, from,
+    const int result = pcre2_match(pattern, (PCRE2_SPTR)part, size, from,
                                    PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK, secrets->match, NULL);
     const PCRE2_SIZE *found = pcre2_get_ovector_pointer(secrets->match);
     /* What a pattern gave up on counts as secret. */
@@ -149,18 +149,18 @@ static bool replace_matches(struct secrets *secrets, const pcre2_code *pattern, 
     GString *marked = g_string_truncate(secrets->marked, 0);
     const char *const end = text->str + text->len;
     const char *copied = text->str;
-    for (const char *stretch = text->str; stretch < end && copied < end;) {
+    for (const char *part = text->str; part < end && copied < end;) {
         size_t marker_size = 0;
-        const size_t size = (size_t)(marker_find(stretch, end, &marker_size) - stretch);
+        const size_t size = (size_t)(marker_find(part, end, &marker_size) - part);
         struct span secret = { 0 };
-        while (copied < end && find_secret(secrets, pattern, stretch, size, secret.end, &secret)) {
-            const char *start = stretch + secret.start;
+        while (copied < end && find_secret(secrets, pattern, part, size, secret.end, &secret)) {
+            const char *start = part + secret.start;
             put_bytes(marked, copied, (size_t)(start - copied));
-            copied = marked->len > MARKED_MAX_BYTES ? end : stretch + secret.end;
+            copied = marked->len > MARKED_MAX_BYTES ? end : part + secret.end;
             digest_append(secrets->digester, marked, MARKER_REDACTED, start,
                           (size_t)(copied - start));
         }
-        stretch += size + marker_size;
+        part += size + marker_size;
     }
     if (marked->len == 0)
         return false;

@@ -62,7 +62,7 @@ __attribute__((constructor)) static void fill_places(void)
     allow_key_triggers();
 }
 
-sign_set survey_text(const char *text, size_t size)
+sign_set text_signs(const char *text, size_t size)
 {
     uint64_t state = places[' '] & FIRST_PLACES & ~SIGNS_ONE_BYTE; /* a word starts here */
     uint64_t seen = 0;

@@ -18,4 +18,4 @@ typedef uint64_t sign_set;
 #define SIGN_EMPTY_PORT (UINT64_C(1) << 13)   /* :/ and no second slash */
 #define SIGN_KEY UINT64_C(0x8888888888880000) /* any of these bits: perhaps one of key_triggers */
 
-sign_set survey_text(const char *text, size_t size);
+sign_set text_signs(const char *text, size_t size);

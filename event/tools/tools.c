@@ -279,7 +279,7 @@ static void free_document(gpointer document)
 struct tool_map *tool_map_load(const char *const *paths, GError **error)
 {
     g_autoptr(ToolMap) map = g_new(struct tool_map, 1);
-    map->rules = text_table_new(NULL, free_rules);
+    map->rules = string_map_new(NULL, free_rules);
     map->documents = g_ptr_array_new_with_free_func(free_document);
     const struct tool_meaning *const shipped[] = { filesystem_tools, claude_tools };
     for (size_t i = 0; i < G_N_ELEMENTS(shipped); i++)

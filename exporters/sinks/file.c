@@ -12,14 +12,14 @@
 #include <unistd.h>
 #include <zstd.h>
 
-static const char TWIN[] = ".aalog-twin", SWAP[] = ".aalog-swap";
+static const char STAGING[] = ".aalog-twin", SWAP[] = ".aalog-swap";
 
 typedef int Descriptor;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, close, -1)
 
 struct files {
     char *path;
-    const struct format *format;
+    const struct export_format *format;
     uint64_t size_max;
     GTimeSpan age_max;
 
@@ -33,7 +33,7 @@ struct files {
 static void finish_file(struct files *files)
 {
     if (files->folder >= 0) {
-        (void)unlinkat(files->folder, TWIN, 0);
+        (void)unlinkat(files->folder, STAGING, 0);
         (void)unlinkat(files->folder, SWAP, 0);
     }
     g_clear_pointer(&files->name, g_free);
@@ -70,7 +70,7 @@ static bool configure(struct files *files, const struct sink_settings *settings,
     if (age && !duration_parse(age, &files->age_max))
         return fail(error, ERROR_USAGE, "age must be a length of time, such as 15m or 1d");
     const char *format = g_hash_table_lookup(settings->options, "format");
-    files->format = format_find(format ? format : "ocsf", error);
+    files->format = export_format_find(format ? format : "ocsf", error);
     return files->format != NULL;
 }
 
@@ -144,33 +144,34 @@ static void start_file(struct files *files)
     files->started = g_get_monotonic_time();
 }
 
-static bool update_twin(const struct files *files)
+static bool update_staging(const struct files *files)
 {
-    g_auto(Descriptor) twin =
-        openat(files->folder, TWIN, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (twin < 0)
+    g_auto(Descriptor) staging = openat(
+        files->folder, STAGING, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (staging < 0)
         return false;
     for (size_t done = 0; done < files->lacking->len;) {
-        const ssize_t wrote = write(twin, files->lacking->str + done, files->lacking->len - done);
+        const ssize_t wrote =
+            write(staging, files->lacking->str + done, files->lacking->len - done);
         if (wrote < 0)
             return false;
         done += (size_t)wrote;
     }
     /* A twin that somebody removed would come back without its start. */
-    if (lseek(twin, 0, SEEK_END) != (off_t)files->size) {
+    if (lseek(staging, 0, SEEK_END) != (off_t)files->size) {
         errno = ESTALE;
         return false;
     }
-    return fdatasync(twin) == 0;
+    return fdatasync(staging) == 0;
 }
 
 static bool trade_places(const struct files *files, bool first)
 {
     const int in = files->folder;
     if (first)
-        return linkat(in, TWIN, in, files->name, 0) == 0 && unlinkat(in, TWIN, 0) == 0;
-    return linkat(in, files->name, in, SWAP, 0) == 0 && renameat(in, TWIN, in, files->name) == 0 &&
-           renameat(in, SWAP, in, TWIN) == 0;
+        return linkat(in, STAGING, in, files->name, 0) == 0 && unlinkat(in, STAGING, 0) == 0;
+    return linkat(in, files->name, in, SWAP, 0) == 0 &&
+           renameat(in, STAGING, in, files->name) == 0 && renameat(in, SWAP, in, STAGING) == 0;
 }
 
 static bool add_frame(struct files *files, const GString *lines, GError **error)
@@ -185,7 +186,7 @@ static bool add_frame(struct files *files, const GString *lines, GError **error)
         start_file(files);
     put_bytes(files->lacking, frame, size);
     files->size += size;
-    if (!update_twin(files) || !trade_places(files, files->size == size) ||
+    if (!update_staging(files) || !trade_places(files, files->size == size) ||
         fsync(files->folder) != 0) {
         fail_errno(error, "cannot write %s/%s", files->path, files->name);
         release_folder(files);
@@ -195,7 +196,7 @@ static bool add_frame(struct files *files, const GString *lines, GError **error)
     return true;
 }
 
-static bool deliver(void *sink, struct parcel *parcels, size_t count,
+static bool deliver(void *sink, struct sink_item *items, size_t count,
                     G_GNUC_UNUSED struct attempt *attempt, GError **error)
 {
     struct files *files = sink;
@@ -203,11 +204,11 @@ static bool deliver(void *sink, struct parcel *parcels, size_t count,
         return false;
     g_autoptr(GString) lines = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
-        put_bytes(lines, parcels[i].bytes.at, parcels[i].bytes.size);
+        put_bytes(lines, items[i].bytes.at, items[i].bytes.size);
     if (lines->len > 0 && !add_frame(files, lines, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        parcels[i].fate = FATE_DELIVERED;
+        items[i].delivery = DELIVERY_ACCEPTED;
     return true;
 }
 

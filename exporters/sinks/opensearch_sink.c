@@ -81,7 +81,7 @@ static void append_action(GString *out, const char *action, const char *id)
 static void encode_record(void *sink G_GNUC_UNUSED, GString *out, const struct outgoing *record)
 {
     g_autofree char *id =
-        g_strdup_printf(RECORD_DOCUMENT_ID, record->seal->origin, event_index(record->stored));
+        g_strdup_printf(RECORD_DOCUMENT_ID, record->hashes->origin, event_index(record->stored));
     append_action(out, record->revision ? REPLACE : CREATE, id);
     ocsf_append(out, record);
     put_u8(out, '\n');
@@ -116,67 +116,67 @@ static char *describe(json_int_t status, const json_t *result)
 
 /* A closed index, a missing pipeline and an alias without a write index are 400 too, and those are
  * not the document's fault. */
-static enum fate fate_of(json_int_t status, const json_t *result)
+static enum delivery_status delivery_status_of(json_int_t status, const json_t *result)
 {
     static const char *const bad_document[] = { "mapper_parsing_exception",
                                                 "document_parsing_exception",
                                                 "strict_dynamic_mapping_exception", NULL };
     if (status / 100 == 2 || status == HTTP_CONFLICT)
-        return FATE_DELIVERED;
+        return DELIVERY_ACCEPTED;
     if (status == HTTP_BAD_REQUEST && g_strv_contains(bad_document, error_part(result, "type")))
-        return FATE_REFUSED;
-    return FATE_PENDING;
+        return DELIVERY_REFUSED;
+    return DELIVERY_PENDING;
 }
 
 /* Returns why the parcel must wait, or NULL. */
-static char *read_item(const json_t *item, struct parcel *parcel)
+static char *read_item(const json_t *operation, struct sink_item *item)
 {
-    const json_t *replaced = json_object_get(item, "index");
-    const json_t *result = replaced ? replaced : json_object_get(item, "create");
+    const json_t *replaced = json_object_get(operation, "index");
+    const json_t *result = replaced ? replaced : json_object_get(operation, "create");
     const json_int_t status = json_integer_value(json_object_get(result, "status"));
     /* A run that ended before it saved its cursor left this document, and no revision will come. */
-    if (!replaced && status == HTTP_CONFLICT && parcel->is_revisable && !parcel->is_duplicate) {
-        parcel->is_duplicate = true;
+    if (!replaced && status == HTTP_CONFLICT && item->is_revisable && !item->is_duplicate) {
+        item->is_duplicate = true;
         return NULL;
     }
     /* An account that may only create documents must not be stopped by a replacement. */
     if (replaced && status == HTTP_FORBIDDEN)
-        parcel->fate = parcel->is_duplicate ? FATE_DELIVERED : FATE_REFUSED;
+        item->delivery = item->is_duplicate ? DELIVERY_ACCEPTED : DELIVERY_REFUSED;
     else
-        parcel->fate = fate_of(status, result);
-    if (parcel->fate == FATE_REFUSED)
-        parcel->refusal = describe(status, result);
-    return parcel->fate == FATE_PENDING ? describe(status, result) : NULL;
+        item->delivery = delivery_status_of(status, result);
+    if (item->delivery == DELIVERY_REFUSED)
+        item->refusal = describe(status, result);
+    return item->delivery == DELIVERY_PENDING ? describe(status, result) : NULL;
 }
 
-static bool read_items(const json_t *items, struct parcel *parcels, size_t count, GError **error)
+static bool read_items(const json_t *results, struct sink_item *items, size_t count, GError **error)
 {
-    if (json_array_size(items) != count)
+    if (json_array_size(results) != count)
         return fail(error, ERROR_FAILED, "the answer has results for %zu of %zu documents",
-                    json_array_size(items), count);
+                    json_array_size(results), count);
     g_autofree char *cause = NULL;
     for (size_t i = 0; i < count; i++) {
-        g_autofree char *own = read_item(json_array_get(items, i), &parcels[i]);
+        g_autofree char *own = read_item(json_array_get(results, i), &items[i]);
         if (!cause)
             cause = g_steal_pointer(&own);
     }
     return !cause || fail(error, ERROR_FAILED, "%s", cause);
 }
 
-static void append_parcel(GString *body, const struct parcel *parcel)
+static void append_sink_item(GString *body, const struct sink_item *item)
 {
-    const size_t skipped = parcel->is_duplicate ? strlen(CREATE) : 0;
-    if (parcel->is_duplicate)
+    const size_t skipped = item->is_duplicate ? strlen(CREATE) : 0;
+    if (item->is_duplicate)
         g_string_append(body, REPLACE);
-    put_bytes(body, parcel->bytes.at + skipped, parcel->bytes.size - skipped);
+    put_bytes(body, item->bytes.at + skipped, item->bytes.size - skipped);
 }
 
-static bool post_bulk(struct opensearch *cluster, struct parcel *parcels, size_t count,
+static bool post_bulk(struct opensearch *cluster, struct sink_item *items, size_t count,
                       struct attempt *attempt, GError **error)
 {
     g_autoptr(GString) body = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
-        append_parcel(body, &parcels[i]);
+        append_sink_item(body, &items[i]);
     g_autofree char *path = g_strdup_printf(BULK_PATH, opensearch_index(cluster));
     struct client_reply reply;
     if (!opensearch_send(cluster, "POST", path, bytes_of(body), &reply, error))
@@ -186,18 +186,18 @@ static bool post_bulk(struct opensearch *cluster, struct parcel *parcels, size_t
     attempt->split = reply.status == HTTP_TOO_LARGE;
     g_autoptr(json_t) answer = json_loadb((const char *)reply.body.at, reply.body.size, 0, NULL);
     if (reply.status / 100 == 2)
-        return read_items(json_object_get(answer, "items"), parcels, count, error);
+        return read_items(json_object_get(answer, "items"), items, count, error);
     g_autofree char *cause = describe(reply.status, answer);
     return fail(error, ERROR_FAILED, "%s", cause);
 }
 
-static bool deliver_bulk(void *state, struct parcel *parcels, size_t count, struct attempt *attempt,
-                         GError **error)
+static bool deliver_bulk(void *state, struct sink_item *items, size_t count,
+                         struct attempt *attempt, GError **error)
 {
     struct bulk_sink *sink = state;
     if (!sink->prepared && !index_prepare(sink->cluster, sink->settings, error))
         return false;
-    sink->prepared = post_bulk(sink->cluster, parcels, count, attempt, error);
+    sink->prepared = post_bulk(sink->cluster, items, count, attempt, error);
     return sink->prepared;
 }
 

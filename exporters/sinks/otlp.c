@@ -117,11 +117,11 @@ static void gzip_in_place(GString *body)
     deflateEnd(&stream);
 }
 
-static GString *make_body(const struct otlp_sink *sink, const struct parcel *parcels, size_t count)
+static GString *make_body(const struct otlp_sink *sink, const struct sink_item *items, size_t count)
 {
     g_autofree struct bytes *records = g_new(struct bytes, count);
     for (size_t i = 0; i < count; i++)
-        records[i] = parcels[i].bytes;
+        records[i] = items[i].bytes;
     g_autoptr(GString) message = g_string_new(NULL);
     otlp_append_request(message, records, count);
     if (sink->gzip)
@@ -252,7 +252,7 @@ static bool check_grpc(const struct otlp_sink *sink, struct bytes *body, struct 
 }
 
 /* A partial success gives only a count, so the batch's last parcels stand in for the rejected. */
-static void settle(const struct otlp_sink *sink, struct bytes response, struct parcel *parcels,
+static void settle(const struct otlp_sink *sink, struct bytes response, struct sink_item *items,
                    size_t count)
 {
     const struct bytes partial = member(response, 1);
@@ -260,20 +260,20 @@ static void settle(const struct otlp_sink *sink, struct bytes response, struct p
     g_autofree char *words = text_member(partial, 2);
     g_autofree char *cause = quote(sink, words);
     for (size_t i = 0; i < count; i++) {
-        parcels[i].fate = i < count - rejected ? FATE_DELIVERED : FATE_REFUSED;
-        if (parcels[i].fate == FATE_REFUSED)
-            parcels[i].refusal = g_strdup_printf(
+        items[i].delivery = i < count - rejected ? DELIVERY_ACCEPTED : DELIVERY_REFUSED;
+        if (items[i].delivery == DELIVERY_REFUSED)
+            items[i].refusal = g_strdup_printf(
                 "the receiver rejected %zu of a batch of %zu%s%s", rejected, count,
                 rejected < count ? " without saying which, so this one only stands for one" : "",
                 cause);
     }
 }
 
-static bool deliver(void *context, struct parcel *parcels, size_t count, struct attempt *attempt,
+static bool deliver(void *context, struct sink_item *items, size_t count, struct attempt *attempt,
                     GError **error)
 {
     const struct otlp_sink *sink = context;
-    g_autoptr(GString) body = make_body(sink, parcels, count);
+    g_autoptr(GString) body = make_body(sink, items, count);
     const struct client_request request = {
         .url = sink->url,
         .headers = (const char *const *)sink->headers,
@@ -292,7 +292,7 @@ static bool deliver(void *context, struct parcel *parcels, size_t count, struct 
     if (type && g_str_has_prefix(type, "text/html"))
         return fail(error, ERROR_FAILED, "the reply is a web page, not OTLP");
     const bool is_json = type && g_str_has_prefix(type, "application/json");
-    settle(sink, is_json ? (struct bytes){ 0 } : reply.body, parcels, count);
+    settle(sink, is_json ? (struct bytes){ 0 } : reply.body, items, count);
     return true;
 }
 

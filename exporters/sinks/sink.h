@@ -9,16 +9,16 @@
 #include "exporters/export_format.h"
 #include "net/client/client.h"
 
-enum fate {
-    FATE_PENDING, /* to be sent again */
-    FATE_DELIVERED,
-    FATE_REFUSED, /* for good, through its own fault: it is set aside */
+enum delivery_status {
+    DELIVERY_PENDING, /* to be sent again */
+    DELIVERY_ACCEPTED,
+    DELIVERY_REFUSED, /* for good, through its own fault: it is set aside */
 };
 
 /* One record or checkpoint, encoded. */
-struct parcel {
+struct sink_item {
     struct bytes bytes;
-    enum fate fate;
+    enum delivery_status delivery;
     char *refusal;     /* why, without any secret; the forwarder frees it */
     bool is_revisable; /* an earlier run may have delivered it with other attribution */
     bool is_duplicate; /* the sink's own note, which is kept for its next attempt */
@@ -67,7 +67,7 @@ struct sink_type {
     /* Tries the parcels, which are all pending, and sets their fates. It is false, with the cause,
      * if a fault left any pending; otherwise those that are pending are offered again at once. A
      * fault of the sink or its configuration, such as a wrong token or index, refuses nothing. */
-    bool (*deliver)(void *sink, struct parcel *parcels, size_t count, struct attempt *attempt,
+    bool (*deliver)(void *sink, struct sink_item *items, size_t count, struct attempt *attempt,
                     GError **error);
 };
 

@@ -186,12 +186,12 @@ static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *atte
         return fail(error, ERROR_FAILED, "acknowledgements are off for this Splunk token");
     const struct client_options *connection = &splunk->settings->connection;
     g_autofree char *key = g_strdup_printf("%" JSON_INTEGER_FORMAT, id);
-    g_autoptr(GString) question = g_string_new(NULL);
-    g_string_printf(question, "{\"acks\":[%s]}", key);
+    g_autoptr(GString) ack_request = g_string_new(NULL);
+    g_string_printf(ack_request, "{\"acks\":[%s]}", key);
     const int64_t start = g_get_monotonic_time();
     while (!connection->cancelled || !connection->cancelled(connection->context)) {
         g_auto(Answer) answer = { 0 };
-        if (!post(splunk, "ack", question, &answer, attempt, error))
+        if (!post(splunk, "ack", ack_request, &answer, attempt, error))
             return false;
         if (answer.status != 200)
             return fail_answer(&answer, error);
@@ -204,13 +204,13 @@ static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *atte
     return fail(error, ERROR_FAILED, "stopped before Splunk acknowledged");
 }
 
-static bool deliver(void *sink, struct parcel *parcels, size_t count, struct attempt *attempt,
+static bool deliver(void *sink, struct sink_item *items, size_t count, struct attempt *attempt,
                     GError **error)
 {
     struct splunk *splunk = sink;
     g_autoptr(GString) body = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
-        put_bytes(body, parcels[i].bytes.at, parcels[i].bytes.size);
+        put_bytes(body, items[i].bytes.at, items[i].bytes.size);
     g_auto(Answer) answer = { 0 };
     if (!post(splunk, "event", body, &answer, attempt, error))
         return false;
@@ -221,7 +221,7 @@ static bool deliver(void *sink, struct parcel *parcels, size_t count, struct att
         if (splunk->channel && !await_ack(splunk, number(&answer, "ackId"), attempt, error))
             return false;
         for (size_t i = 0; i < count; i++)
-            parcels[i].fate = FATE_DELIVERED;
+            items[i].delivery = DELIVERY_ACCEPTED;
         return true;
     }
     const struct meaning meaning = meaning_of(&answer);
@@ -229,8 +229,8 @@ static bool deliver(void *sink, struct parcel *parcels, size_t count, struct att
     const json_int_t culprit = number(&answer, "invalid-event-number");
     if (bad_event && culprit >= 0 && culprit < (json_int_t)count) {
         /* Those before it may have been taken, but nothing promises so: they stay pending. */
-        parcels[culprit].fate = FATE_REFUSED;
-        parcels[culprit].refusal = g_strdup(meaning.text);
+        items[culprit].delivery = DELIVERY_REFUSED;
+        items[culprit].refusal = g_strdup(meaning.text);
         return count == 1 || fail_answer(&answer, error);
     }
     attempt->split = bad_event || answer.status == 413;

@@ -62,16 +62,16 @@ static void encode_checkpoint(G_GNUC_UNUSED void *sink, GString *out,
     frame(out, "checkpoint");
 }
 
-static bool deliver(void *sink, struct parcel *parcels, size_t count,
+static bool deliver(void *sink, struct sink_item *items, size_t count,
                     G_GNUC_UNUSED struct attempt *attempt, GError **error)
 {
     g_autoptr(GString) frames = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
-        put_bytes(frames, parcels[i].bytes.at, parcels[i].bytes.size);
+        put_bytes(frames, items[i].bytes.at, items[i].bytes.size);
     if (!tcp_stream_send(sink, bytes_of(frames), error))
         return false;
     for (size_t i = 0; i < count; i++)
-        parcels[i].fate = FATE_DELIVERED;
+        items[i].delivery = DELIVERY_ACCEPTED;
     return true;
 }
 

@@ -32,7 +32,7 @@ struct exchange *exchange_new(struct connection *connection)
         .method = g_string_new(NULL),
         .target = g_string_new(NULL),
         .body = g_string_new(NULL),
-        .headers = text_table_new(g_free, free_string),
+        .headers = string_map_new(g_free, free_string),
     };
     exchange->server->exchanges++;
     connection_attach(connection, exchange);

@@ -135,7 +135,7 @@ struct aliases *aliases_load(const char *folder, const char *path, struct redact
                              GError **error)
 {
     g_autoptr(Aliases) aliases = g_new(struct aliases, 1);
-    aliases->people = text_table_new(NULL, release_person);
+    aliases->people = string_map_new(NULL, release_person);
     aliases->written = g_ptr_array_new_with_free_func(g_free);
     struct parser parser = { .aliases = aliases, .redactor = redactor };
     g_autofree char *usual = g_build_filename(folder, "aliases", NULL);

@@ -30,7 +30,7 @@ struct cached_trace {
 };
 
 struct ancestry_cache {
-    struct source *source;
+    struct record_source *source;
     const struct selection *expected;
     struct arena arena;
     GHashTable *traces; /* struct cached_trace, by id */
@@ -40,12 +40,12 @@ struct ancestry_cache {
     uint64_t read_up_to; /* the last record that it looked at */
 };
 
-struct ancestry_cache *ancestry_cache_new(struct source *source)
+struct ancestry_cache *ancestry_cache_new(struct record_source *source)
 {
     const struct ancestry_cache cache = {
         .source = source,
-        .traces = text_table_new(NULL, NULL),
-        .texts = text_table_new(NULL, NULL),
+        .traces = string_map_new(NULL, NULL),
+        .texts = string_map_new(NULL, NULL),
     };
     return g_memdup2(&cache, sizeof cache);
 }
@@ -222,10 +222,10 @@ static bool look_ahead(struct miss *miss, GError **error)
     ahead.first = miss->index;
     ahead.end = MIN(ahead.end, miss->index + WINDOW_RECORDS);
     /* Any record that lacks a principal needs its trace, so the id is then all there is to read. */
-    struct lookalikes alike;
+    struct row_group rows;
     const bool needs_all = ahead.lacking & FIELD_BIT(FIELD_PRINCIPAL);
     ahead.fields = needs_all ? FIELD_BIT(FIELD_TRACE_ID) : TRACE_NEED_FIELDS;
-    ahead.alike = needs_all ? &alike : NULL;
+    ahead.rows = needs_all ? &rows : NULL;
     ahead.spare = everything.spare;
     return cache->source->scan(cache->source, &ahead, add_trace, miss, error);
 }
@@ -254,7 +254,7 @@ static void add_uncached(struct miss *miss, GHashTable *ids)
 static bool fill(struct ancestry_cache *cache, uint64_t index, const char *id, GError **error)
 {
     trim(cache);
-    g_autoptr(GHashTable) traces = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) traces = string_map_new(g_free, NULL);
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
     struct miss miss = { cache, index, traces, .entries = entries };
     if (id)
@@ -264,8 +264,8 @@ static bool fill(struct ancestry_cache *cache, uint64_t index, const char *id, G
         add_uncached(&miss, selected);
     else if (!look_ahead(&miss, error))
         return false;
-    g_autoptr(GPtrArray) ids = text_table_sorted_keys(traces);
-    const struct trace_log log = { source_scanner, cache->source, UINT64_MAX };
+    g_autoptr(GPtrArray) ids = string_map_sorted_keys(traces);
+    const struct trace_log log = { record_source_scanner, cache->source, UINT64_MAX };
     return traces_load(log, ids, keep_trace, &miss, error);
 }
 

@@ -5,7 +5,7 @@
 #include "event/trace.h"
 #include "query/record_source.h"
 
-struct ancestry_cache *ancestry_cache_new(struct source *source);
+struct ancestry_cache *ancestry_cache_new(struct record_source *source);
 void ancestry_cache_free(struct ancestry_cache *cache);
 
 /* Says which records will be asked about, in log order; NULL for any. It borrows the selection, and

@@ -20,64 +20,67 @@ field_set attribution_inputs(field_set wanted, enum trace_use use)
 }
 
 /* What a patron is to a task or an event of this tenant. */
-static struct patron inherit(struct patron patron, const char *tenant)
+static struct inherited_principal inherit(struct inherited_principal inherited, const char *tenant)
 {
-    if (tenant && patron.tenant && strcmp(tenant, patron.tenant) != 0)
-        patron.principal = NULL;
-    return (struct patron){ patron.principal, tenant ? tenant : patron.tenant };
+    if (tenant && inherited.tenant && strcmp(tenant, inherited.tenant) != 0)
+        inherited.principal = NULL;
+    return (struct inherited_principal){ inherited.principal, tenant ? tenant : inherited.tenant };
 }
 
 /* A credential that names no tenant is of its task's. */
-static bool find_holder(struct directory *directory, const char *credential, const char *tenant,
+static bool find_holder(struct attribution_cache *cache, const char *credential, const char *tenant,
                         int64_t time, struct holder *holder, GError **error)
 {
-    if (!directory_holder(directory, credential, tenant, time, holder, error))
+    if (!attribution_cache_holder(cache, credential, tenant, time, holder, error))
         return false;
     struct start_lookup found = { 0 };
     if (tenant && !holder->tenant && holder->task &&
-        !directory_start(directory, holder->task, tenant, &found, error))
+        !attribution_cache_start(cache, holder->task, tenant, &found, error))
         return false;
     if (found.foreign)
         *holder = (struct holder){ 0 };
     return true;
 }
 
-static bool find_own_patron(struct directory *directory, struct task_start *start, GError **error)
+static bool find_own_inherited_principal(struct attribution_cache *cache, struct task_start *start,
+                                         GError **error)
 {
     struct holder holder = { .principal = start->principal };
     if (!start->principal && start->credential &&
-        !find_holder(directory, start->credential, start->tenant, start->time, &holder, error))
+        !find_holder(cache, start->credential, start->tenant, start->time, &holder, error))
         return false;
-    start->patron = inherit((struct patron){ holder.principal, holder.tenant }, start->tenant);
+    start->inherited =
+        inherit((struct inherited_principal){ holder.principal, holder.tenant }, start->tenant);
     return true;
 }
 
 /* Climbs to the first ancestor that has a principal or was visited, and notes the answer on the
  * way down, so that no start is climbed twice. A cycle meets a visited start that has none. */
-static bool find_patron(struct directory *directory, struct task_start *start, GError **error)
+static bool find_inherited_principal(struct attribution_cache *cache, struct task_start *start,
+                                     GError **error)
 {
     struct task_start *below = NULL;
     while (start && !start->visited) {
-        if (!find_own_patron(directory, start, error))
+        if (!find_own_inherited_principal(cache, start, error))
             return false;
         start->visited = true;
-        if (start->patron.principal || !start->parent)
+        if (start->inherited.principal || !start->parent)
             break;
         struct start_lookup parent;
-        if (!directory_start(directory, start->parent, start->tenant, &parent, error))
+        if (!attribution_cache_start(cache, start->parent, start->tenant, &parent, error))
             return false;
         start->child = below;
         below = start;
         start = parent.start;
     }
     for (; start && below; start = below, below = below->child)
-        below->patron = inherit(start->patron, below->tenant);
+        below->inherited = inherit(start->inherited, below->tenant);
     return true;
 }
 
 /* The attribution of one record. */
 struct job {
-    struct directory *directory;
+    struct attribution_cache *cache;
     struct event *record;
     field_set wanted;
     const char *tenant;              /* within which its task is looked up */
@@ -103,8 +106,7 @@ static bool take_from_credential(struct job *job, GError **error)
     const char *credential = event_text(record, FIELD_CREDENTIAL);
     if (!credential || !lacks(job, FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PRINCIPAL)))
         return true;
-    if (!find_holder(job->directory, credential, job->tenant, event_time(record), &job->holder,
-                     error))
+    if (!find_holder(job->cache, credential, job->tenant, event_time(record), &job->holder, error))
         return false;
     /* A task that comes from a tenant's credential is that tenant's task. */
     if (!job->tenant && !event_has(record, FIELD_TASK))
@@ -128,13 +130,13 @@ static bool contradicts(const struct job *job, const struct ancestry *ancestry)
         return false;
     return differ(job->holder.task, ancestry->names[NAME_TASK]) ||
            differ(event_text(job->record, FIELD_PRINCIPAL),
-                  directory_alias(job->directory, ancestry->names[NAME_PRINCIPAL]));
+                  attribution_cache_alias(job->cache, ancestry->names[NAME_PRINCIPAL]));
 }
 
 static bool find_ancestry(struct job *job, GError **error)
 {
     const struct ancestry *ancestry =
-        ancestry_cache_find(directory_ancestries(job->directory), job->record, error);
+        ancestry_cache_find(attribution_cache_ancestries(job->cache), job->record, error);
     if (ancestry && !contradicts(job, ancestry))
         job->ancestry = ancestry;
     return ancestry != NULL;
@@ -163,7 +165,7 @@ static void take_name(const struct job *job, enum trace_name name)
     const char *text = job->ancestry ? job->ancestry->names[name] : NULL;
     if (text && lacks(job, FIELD_BIT(trace_name_fields[name])))
         fill(job, trace_name_fields[name],
-             name == NAME_PRINCIPAL ? directory_alias(job->directory, text) : text);
+             name == NAME_PRINCIPAL ? attribution_cache_alias(job->cache, text) : text);
 }
 
 static void take_names(const struct job *job)
@@ -188,19 +190,19 @@ static bool take_principal(const struct job *job, GError **error)
 {
     struct task_start *start = job->start;
     const char *tenant = job->tenant || !start ? job->tenant : start->tenant;
-    if (start && !find_patron(job->directory, start, error))
+    if (start && !find_inherited_principal(job->cache, start, error))
         return false;
     /* Where no start names a principal or a parent, the record itself may name the parent. */
     const char *parent = event_text(job->record, FIELD_PARENT_TASK);
-    if (parent && (!start || (!start->patron.principal && !start->parent))) {
+    if (parent && (!start || (!start->inherited.principal && !start->parent))) {
         struct start_lookup found;
-        if (!directory_start(job->directory, parent, tenant, &found, error) ||
-            !find_patron(job->directory, found.start, error))
+        if (!attribution_cache_start(job->cache, parent, tenant, &found, error) ||
+            !find_inherited_principal(job->cache, found.start, error))
             return false;
         start = found.start;
     }
     if (start)
-        fill(job, FIELD_PRINCIPAL, inherit(start->patron, tenant).principal);
+        fill(job, FIELD_PRINCIPAL, inherit(start->inherited, tenant).principal);
     return true;
 }
 
@@ -209,7 +211,7 @@ static bool find_start(struct job *job, GError **error)
     if (!event_has(job->record, FIELD_TASK) || !lacks(job, INHERITED_FIELDS))
         return true;
     field_set of_starts = 0;
-    if (!directory_start_fields(job->directory, &of_starts, error))
+    if (!attribution_cache_start_fields(job->cache, &of_starts, error))
         return false;
     /* In a log without tenants, say, no record needs a look-up for that. */
     const field_set decisive =
@@ -217,8 +219,8 @@ static bool find_start(struct job *job, GError **error)
     if (of_starts == 0 || !lacks(job, of_starts | decisive))
         return true;
     struct start_lookup found;
-    if (!directory_start(job->directory, event_text(job->record, FIELD_TASK), job->tenant, &found,
-                         error))
+    if (!attribution_cache_start(job->cache, event_text(job->record, FIELD_TASK), job->tenant,
+                                 &found, error))
         return false;
     job->start = found.start;
     return true;
@@ -259,7 +261,7 @@ static void mark_if_claimed(const struct job *job, field_set sure)
         return;
     const bool is_starts =
         (sure & FIELD_BIT(FIELD_TASK)) && job->start &&
-        g_strcmp0(job->start->patron.principal, event_text(record, FIELD_PRINCIPAL)) == 0;
+        g_strcmp0(job->start->inherited.principal, event_text(record, FIELD_PRINCIPAL)) == 0;
     if (!is_starts)
         event_set(record, FIELD_CLAIMED, (struct value){ .text = claimed, .size = sizeof claimed });
 }
@@ -286,10 +288,11 @@ static bool attribute_traced(struct job *job, GError **error)
     return true;
 }
 
-bool attribute(struct directory *directory, struct event *record, field_set wanted, GError **error)
+bool attribute(struct attribution_cache *cache, struct event *record, field_set wanted,
+               GError **error)
 {
     enum trace_use use = TRACES_UNUSED;
-    if (event_has(record, FIELD_TRACE_ID) && !directory_trace_use(directory, &use, error))
+    if (event_has(record, FIELD_TRACE_ID) && !attribution_cache_trace_use(cache, &use, error))
         return false;
     const bool is_traced =
         use != TRACES_UNUSED && (wanted & attributed_fields(use)) && event_needs_trace(record);
@@ -297,11 +300,11 @@ bool attribute(struct directory *directory, struct event *record, field_set want
         wanted |= FIELD_BIT(FIELD_PRINCIPAL);
     if (wanted & record->present & FIELD_BIT(FIELD_PRINCIPAL))
         event_set_text(record, FIELD_PRINCIPAL,
-                       directory_principal(directory, event_text(record, FIELD_PRINCIPAL)));
+                       attribution_cache_principal(cache, event_text(record, FIELD_PRINCIPAL)));
     if (!is_traced && !(wanted & INHERITED_FIELDS & ~record->present))
         return true;
-    directory_trim(directory);
-    struct job job = { directory, record, wanted | FIELD_BIT(FIELD_TASK),
+    attribution_cache_trim(cache);
+    struct job job = { cache, record, wanted | FIELD_BIT(FIELD_TASK),
                        .tenant = event_text(record, FIELD_TENANT) };
     return take_from_credential(&job, error) &&
            (is_traced ? attribute_traced : take_from_task)(&job, error);

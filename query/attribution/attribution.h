@@ -29,5 +29,5 @@ field_set attribution_inputs(field_set wanted, enum trace_use use);
 
 /* Fills in the `wanted` fields, with texts that last until the next call. A principal gets its main
  * name and spelling. */
-MUST_CHECK bool attribute(struct directory *directory, struct event *record, field_set wanted,
+MUST_CHECK bool attribute(struct attribution_cache *cache, struct event *record, field_set wanted,
                           GError **error);

@@ -20,8 +20,8 @@ struct task_entry {
     struct task_start by_tenant[]; /* sorted, one for each */
 };
 
-struct directory {
-    struct source *source;
+struct attribution_cache {
+    struct record_source *source;
     struct arena arena;
     GHashTable *tasks;       /* to struct task_entry */
     GHashTable *credentials; /* to struct lease_book */
@@ -37,13 +37,13 @@ struct directory {
     struct ancestry_cache *ancestries;
 };
 
-struct directory *directory_new(struct source *source)
+struct attribution_cache *attribution_cache_new(struct record_source *source)
 {
-    struct directory *directory = g_new(struct directory, 1);
-    *directory = (struct directory){
+    struct attribution_cache *cache = g_new(struct attribution_cache, 1);
+    *cache = (struct attribution_cache){
         .source = source,
-        .tasks = text_table_new(NULL, NULL),
-        .credentials = text_table_new(NULL, NULL),
+        .tasks = string_map_new(NULL, NULL),
+        .credentials = string_map_new(NULL, NULL),
         .budget = BUDGET_BYTES,
         .knows_start_fields = !source->start_fields,
         .start_fields = ALL_FIELDS,
@@ -53,109 +53,109 @@ struct directory *directory_new(struct source *source)
         .kept_spelling = g_string_new(NULL),
         .ancestries = ancestry_cache_new(source),
     };
-    return directory;
+    return cache;
 }
 
-void directory_free(struct directory *directory)
+void attribution_cache_free(struct attribution_cache *cache)
 {
-    if (!directory)
+    if (!cache)
         return;
-    g_hash_table_unref(directory->tasks);
-    g_hash_table_unref(directory->credentials);
-    g_array_unref(directory->starts);
-    g_array_unref(directory->leases);
-    g_string_free(directory->spelling, true);
-    g_string_free(directory->kept_spelling, true);
-    ancestry_cache_free(directory->ancestries);
-    arena_clear(&directory->arena);
-    g_free(directory);
+    g_hash_table_unref(cache->tasks);
+    g_hash_table_unref(cache->credentials);
+    g_array_unref(cache->starts);
+    g_array_unref(cache->leases);
+    g_string_free(cache->spelling, true);
+    g_string_free(cache->kept_spelling, true);
+    ancestry_cache_free(cache->ancestries);
+    arena_clear(&cache->arena);
+    g_free(cache);
 }
 
-void directory_trim(struct directory *directory)
+void attribution_cache_trim(struct attribution_cache *cache)
 {
     /* What one record needed, such as a long line of parents, must fit with room to spare, or
      * every record would read it again. */
-    directory->budget = MAX(directory->budget, 2 * (directory->bytes - directory->bytes_at_trim));
-    if (directory->bytes > directory->budget) {
-        g_hash_table_remove_all(directory->tasks);
-        g_hash_table_remove_all(directory->credentials);
-        arena_reset(&directory->arena);
-        directory->bytes = 0;
-        directory->has_every_task = false;
+    cache->budget = MAX(cache->budget, 2 * (cache->bytes - cache->bytes_at_trim));
+    if (cache->bytes > cache->budget) {
+        g_hash_table_remove_all(cache->tasks);
+        g_hash_table_remove_all(cache->credentials);
+        arena_reset(&cache->arena);
+        cache->bytes = 0;
+        cache->has_every_task = false;
     }
-    directory->bytes_at_trim = directory->bytes;
+    cache->bytes_at_trim = cache->bytes;
 }
 
-struct ancestry_cache *directory_ancestries(const struct directory *directory)
+struct ancestry_cache *attribution_cache_ancestries(const struct attribution_cache *cache)
 {
-    return directory->ancestries;
+    return cache->ancestries;
 }
 
-const char *directory_alias(const struct directory *directory, const char *folded)
+const char *attribution_cache_alias(const struct attribution_cache *cache, const char *folded)
 {
-    return aliases_main(directory->source->aliases, folded);
+    return aliases_main(cache->source->aliases, folded);
 }
 
-const char *directory_principal(struct directory *directory, const char *stored)
+const char *attribution_cache_principal(struct attribution_cache *cache, const char *stored)
 {
-    return directory_alias(directory, spelling_of_principal(stored, directory->spelling));
+    return attribution_cache_alias(cache, spelling_of_principal(stored, cache->spelling));
 }
 
-bool directory_start_fields(struct directory *directory, field_set *any, GError **error)
+bool attribution_cache_start_fields(struct attribution_cache *cache, field_set *any, GError **error)
 {
-    struct source *source = directory->source;
-    if (!directory->knows_start_fields &&
-        !source->start_fields(source, &directory->start_fields, error))
+    struct record_source *source = cache->source;
+    if (!cache->knows_start_fields && !source->start_fields(source, &cache->start_fields, error))
         return false;
-    directory->knows_start_fields = true;
-    *any = directory->start_fields;
+    cache->knows_start_fields = true;
+    *any = cache->start_fields;
     return true;
 }
 
-bool directory_trace_use(struct directory *directory, enum trace_use *use, GError **error)
+bool attribution_cache_trace_use(struct attribution_cache *cache, enum trace_use *use,
+                                 GError **error)
 {
-    struct source *source = directory->source;
-    if (!directory->knows_trace_use && !source->trace_use(source, &directory->trace_use, error))
+    struct record_source *source = cache->source;
+    if (!cache->knows_trace_use && !source->trace_use(source, &cache->trace_use, error))
         return false;
-    directory->knows_trace_use = true;
-    *use = directory->trace_use;
+    cache->knows_trace_use = true;
+    *use = cache->trace_use;
     return true;
 }
 
-static char *keep(struct directory *directory, const char *text)
+static char *keep(struct attribution_cache *cache, const char *text)
 {
     if (!text)
         return NULL;
     const size_t size = strlen(text);
-    directory->bytes += size + sizeof(void *);
-    return arena_copy(&directory->arena, text, size);
+    cache->bytes += size + sizeof(void *);
+    return arena_copy(&cache->arena, text, size);
 }
 
-static char *keep_principal(struct directory *directory, const struct event *record)
+static char *keep_principal(struct attribution_cache *cache, const struct event *record)
 {
     const char *folded =
-        spelling_of_principal(event_text(record, FIELD_PRINCIPAL), directory->kept_spelling);
-    return keep(directory, directory_alias(directory, folded));
+        spelling_of_principal(event_text(record, FIELD_PRINCIPAL), cache->kept_spelling);
+    return keep(cache, attribution_cache_alias(cache, folded));
 }
 
 static enum visit read_start(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct directory *directory = context;
+    struct attribution_cache *cache = context;
     const bool versioned = event_has(record, FIELD_TEMPLATE_VERSION);
     const uint64_t after_brokers = event_component(record) == COMPONENT_BROKER ? 0 : 1;
     const struct task_start start = {
-        .tenant = keep(directory, event_text(record, FIELD_TENANT)),
-        .parent = keep(directory, event_text(record, FIELD_PARENT_TASK)),
-        .principal = keep_principal(directory, record),
-        .actor = keep(directory, event_text(record, FIELD_ACTOR)),
-        .template = keep(directory, event_text(record, FIELD_TEMPLATE)),
-        .credential = keep(directory, event_text(record, FIELD_CREDENTIAL)),
+        .tenant = keep(cache, event_text(record, FIELD_TENANT)),
+        .parent = keep(cache, event_text(record, FIELD_PARENT_TASK)),
+        .principal = keep_principal(cache, record),
+        .actor = keep(cache, event_text(record, FIELD_ACTOR)),
+        .template = keep(cache, event_text(record, FIELD_TEMPLATE)),
+        .credential = keep(cache, event_text(record, FIELD_CREDENTIAL)),
         .template_version = versioned ? event_number(record, FIELD_TEMPLATE_VERSION) : -1,
         .time = event_time(record),
         .is_brokers = !after_brokers,
         .rank = after_brokers << 63 | event_index(record),
     };
-    g_array_append_val(directory->starts, start);
+    g_array_append_val(cache->starts, start);
     return VISIT_NEXT;
 }
 
@@ -171,13 +171,13 @@ static struct task_start *better(struct task_start *left, struct task_start *rig
 }
 
 /* Turns the starts that were read into an entry. */
-static struct task_entry *file_task(struct directory *directory, const char *task)
+static struct task_entry *file_task(struct attribution_cache *cache, const char *task)
 {
-    GArray *starts = directory->starts;
+    GArray *starts = cache->starts;
     if (starts->len > 1)
         g_array_sort(starts, by_tenant);
     const size_t size = sizeof(struct task_entry) + starts->len * sizeof(struct task_start);
-    struct task_entry *entry = arena_alloc(&directory->arena, size);
+    struct task_entry *entry = arena_alloc(&cache->arena, size);
     *entry = (struct task_entry){ 0 };
     struct task_start *kept = NULL;
     for (guint i = 0; i < starts->len; i++) {
@@ -190,56 +190,57 @@ static struct task_entry *file_task(struct directory *directory, const char *tas
         entry->best = better(entry->best, kept);
     }
     g_array_set_size(starts, 0);
-    directory->bytes += size + ENTRY_BYTES;
+    cache->bytes += size + ENTRY_BYTES;
     /* An entry that is there already may be in use, and holds attribution's notes. */
-    if (!g_hash_table_contains(directory->tasks, task))
-        g_hash_table_insert(directory->tasks, (gpointer)task, entry);
+    if (!g_hash_table_contains(cache->tasks, task))
+        g_hash_table_insert(cache->tasks, (gpointer)task, entry);
     return entry;
 }
 
 static enum visit preload_start(struct event *record, void *context, GError **error)
 {
-    struct directory *directory = context;
+    struct attribution_cache *cache = context;
     const char *task = event_text(record, FIELD_TASK);
-    if (g_strcmp0(task, directory->task) != 0) {
-        if (directory->task)
-            file_task(directory, g_steal_pointer(&directory->task));
-        if (directory->bytes > (size_t)BUDGET_BYTES / 4 * 3) {
-            directory->has_every_task = false;
+    if (g_strcmp0(task, cache->task) != 0) {
+        if (cache->task)
+            file_task(cache, g_steal_pointer(&cache->task));
+        if (cache->bytes > (size_t)BUDGET_BYTES / 4 * 3) {
+            cache->has_every_task = false;
             return VISIT_STOP;
         }
-        directory->task = keep(directory, task);
+        cache->task = keep(cache, task);
     }
     return read_start(record, context, error);
 }
 
-static bool preload(struct directory *directory, GError **error)
+static bool preload(struct attribution_cache *cache, GError **error)
 {
-    const size_t before = directory->bytes;
-    struct source *source = directory->source;
-    directory->has_every_task = true;
-    if (!source->find(source, SHELF_STARTS, NULL, preload_start, directory, error)) {
-        directory->has_every_task = false;
+    const size_t before = cache->bytes;
+    struct record_source *source = cache->source;
+    cache->has_every_task = true;
+    if (!source->find(source, CATALOG_STARTS, NULL, preload_start, cache, error)) {
+        cache->has_every_task = false;
         return false;
     }
-    if (directory->task)
-        file_task(directory, g_steal_pointer(&directory->task));
-    directory->bytes_at_trim += directory->bytes - before;
+    if (cache->task)
+        file_task(cache, g_steal_pointer(&cache->task));
+    cache->bytes_at_trim += cache->bytes - before;
     return true;
 }
 
-static struct task_entry *find_task(struct directory *directory, const char *task, GError **error)
+static struct task_entry *find_task(struct attribution_cache *cache, const char *task,
+                                    GError **error)
 {
     static struct task_entry never_started;
-    struct task_entry *entry = g_hash_table_lookup(directory->tasks, task);
-    if (entry || directory->has_every_task)
+    struct task_entry *entry = g_hash_table_lookup(cache->tasks, task);
+    if (entry || cache->has_every_task)
         return entry ? entry : &never_started;
-    struct source *source = directory->source;
-    g_array_set_size(directory->starts, 0);
-    if (!source->find(source, SHELF_STARTS, task, read_start, directory, error))
+    struct record_source *source = cache->source;
+    g_array_set_size(cache->starts, 0);
+    if (!source->find(source, CATALOG_STARTS, task, read_start, cache, error))
         return NULL;
-    entry = file_task(directory, keep(directory, task));
-    if (++directory->misses == MISSES_BEFORE_PRELOAD && !preload(directory, error))
+    entry = file_task(cache, keep(cache, task));
+    if (++cache->misses == MISSES_BEFORE_PRELOAD && !preload(cache, error))
         return NULL;
     return entry;
 }
@@ -250,10 +251,10 @@ static struct task_start *start_of_tenant(struct task_entry *entry, const char *
     return bsearch(&key, entry->by_tenant, entry->count, sizeof key, by_tenant);
 }
 
-bool directory_start(struct directory *directory, const char *task, const char *tenant,
-                     struct start_lookup *found, GError **error)
+bool attribution_cache_start(struct attribution_cache *cache, const char *task, const char *tenant,
+                             struct start_lookup *found, GError **error)
 {
-    struct task_entry *entry = find_task(directory, task, error);
+    struct task_entry *entry = find_task(cache, task, error);
     if (!entry)
         return false;
     found->start =
@@ -264,30 +265,31 @@ bool directory_start(struct directory *directory, const char *task, const char *
 
 static enum visit read_lease(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct directory *directory = context;
+    struct attribution_cache *cache = context;
     const struct lease lease = {
         .start = event_time(record),
         .end = event_has(record, FIELD_EXPIRES) ? event_number(record, FIELD_EXPIRES) : INT64_MAX,
-        .holder.tenant = keep(directory, event_text(record, FIELD_TENANT)),
-        .holder.task = keep(directory, event_text(record, FIELD_TASK)),
-        .holder.principal = keep_principal(directory, record),
+        .holder.tenant = keep(cache, event_text(record, FIELD_TENANT)),
+        .holder.task = keep(cache, event_text(record, FIELD_TASK)),
+        .holder.principal = keep_principal(cache, record),
     };
-    g_array_append_val(directory->leases, lease);
+    g_array_append_val(cache->leases, lease);
     return VISIT_NEXT;
 }
 
-bool directory_holder(struct directory *directory, const char *credential, const char *tenant,
-                      int64_t time, struct holder *holder, GError **error)
+bool attribution_cache_holder(struct attribution_cache *cache, const char *credential,
+                              const char *tenant, int64_t time, struct holder *holder,
+                              GError **error)
 {
-    const struct lease_book *book = g_hash_table_lookup(directory->credentials, credential);
+    const struct lease_book *book = g_hash_table_lookup(cache->credentials, credential);
     if (!book) {
-        struct source *source = directory->source;
-        GArray *leases = g_array_set_size(directory->leases, 0);
-        if (!source->find(source, SHELF_CREDENTIALS, credential, read_lease, directory, error))
+        struct record_source *source = cache->source;
+        GArray *leases = g_array_set_size(cache->leases, 0);
+        if (!source->find(source, CATALOG_CREDENTIALS, credential, read_lease, cache, error))
             return false;
-        book = lease_book_new((void *)leases->data, leases->len, &directory->arena);
-        directory->bytes += ENTRY_BYTES + (size_t)leases->len * LEASE_BYTES;
-        g_hash_table_insert(directory->credentials, keep(directory, credential), (gpointer)book);
+        book = lease_book_new((void *)leases->data, leases->len, &cache->arena);
+        cache->bytes += ENTRY_BYTES + (size_t)leases->len * LEASE_BYTES;
+        g_hash_table_insert(cache->credentials, keep(cache, credential), (gpointer)book);
     }
     *holder = lease_book_holder(book, tenant, time);
     return true;

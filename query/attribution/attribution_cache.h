@@ -1,5 +1,5 @@
 /* A bounded cache of the catalog's task starts and credentials. What it hands out lasts until
- * directory_trim(). */
+ * attribution_cache_trim(). */
 #pragma once
 
 #include "query/attribution/ancestry_cache.h"
@@ -7,7 +7,7 @@
 #include "query/record_source.h"
 
 /* A principal, and the tenant whose task gave it. Either may be NULL. */
-struct patron {
+struct inherited_principal {
     const char *principal, *tenant;
 };
 
@@ -18,32 +18,33 @@ struct task_start {
     uint64_t rank; /* the lowest attributes */
     bool is_brokers;
     /* Attribution's own notes, which start zeroed. */
-    struct patron patron;
+    struct inherited_principal inherited;
     struct task_start *child; /* on the way down again from an ancestor */
     bool visited;
 };
 
-struct directory *directory_new(struct source *source);
-void directory_free(struct directory *directory);
+struct attribution_cache *attribution_cache_new(struct record_source *source);
+void attribution_cache_free(struct attribution_cache *cache);
 
-struct ancestry_cache *directory_ancestries(const struct directory *directory);
+struct ancestry_cache *attribution_cache_ancestries(const struct attribution_cache *cache);
 
 /* A stored principal, or NULL, under its main name and spelling. Those that the directory hands out
  * already are. The result lasts until the next call, or as long as `stored`. */
-const char *directory_principal(struct directory *directory, const char *stored);
+const char *attribution_cache_principal(struct attribution_cache *cache, const char *stored);
 
 /* The same for a principal whose spelling is folded already. The result lasts as long as it. */
-const char *directory_alias(const struct directory *directory, const char *folded);
+const char *attribution_cache_alias(const struct attribution_cache *cache, const char *folded);
 
 /* Forgets everything if it holds too much. */
-void directory_trim(struct directory *directory);
+void attribution_cache_trim(struct attribution_cache *cache);
 
 /* No start has a field outside `*any`. It is quick to ask for every record. */
-MUST_CHECK bool directory_start_fields(struct directory *directory, field_set *any, GError **error);
+MUST_CHECK bool attribution_cache_start_fields(struct attribution_cache *cache, field_set *any,
+                                               GError **error);
 
 /* As the source's `trace_use`, and as quick. */
-MUST_CHECK bool directory_trace_use(struct directory *directory, enum trace_use *use,
-                                    GError **error);
+MUST_CHECK bool attribution_cache_trace_use(struct attribution_cache *cache, enum trace_use *use,
+                                            GError **error);
 
 struct start_lookup {
     struct task_start *start; /* the one that attributes, or NULL */
@@ -51,9 +52,10 @@ struct start_lookup {
 };
 
 /* `tenant` is NULL for an event that names none. */
-MUST_CHECK bool directory_start(struct directory *directory, const char *task, const char *tenant,
-                                struct start_lookup *found, GError **error);
+MUST_CHECK bool attribution_cache_start(struct attribution_cache *cache, const char *task,
+                                        const char *tenant, struct start_lookup *found,
+                                        GError **error);
 
-MUST_CHECK bool directory_holder(struct directory *directory, const char *credential,
-                                 const char *tenant, int64_t time, struct holder *holder,
-                                 GError **error);
+MUST_CHECK bool attribution_cache_holder(struct attribution_cache *cache, const char *credential,
+                                         const char *tenant, int64_t time, struct holder *holder,
+                                         GError **error);

@@ -7,18 +7,19 @@
 #include "query/attribution/attribution.h"
 
 /* What a record must have been read with. */
-#define FOOTING_FIELDS                                                                     \
+#define ATTRIBUTION_DEPS_FIELDS                                                            \
     (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_TASK) |               \
      FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_PRINCIPAL) | \
      FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_TRACE_ID) | FIELD_BIT(FIELD_UNTIL))
 
-typedef struct footing Footing;
+typedef struct attribution_deps AttributionDeps;
 
 /* Borrows the source. */
-struct footing *footing_new(struct source *source);
-void footing_free(struct footing *footing);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footing, footing_free)
+struct attribution_deps *attribution_deps_new(struct record_source *source);
+void attribution_deps_free(struct attribution_deps *deps);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AttributionDeps, attribution_deps_free)
 
 /* Both take attributed records. */
-MUST_CHECK bool footing_add(struct footing *footing, const struct event *record, GError **error);
-bool footing_has(const struct footing *footing, const struct event *record);
+MUST_CHECK bool attribution_deps_add(struct attribution_deps *deps, const struct event *record,
+                                     GError **error);
+bool attribution_deps_has(const struct attribution_deps *deps, const struct event *record);

@@ -110,9 +110,9 @@ static struct calendar sweep(const struct lease *leases, size_t count, struct ar
     }
     qsort(edges, 2 * count, sizeof *edges, by_time);
 
-    g_autoptr(GHashTable) tenants = text_table_new(NULL, NULL);
-    g_autoptr(GHashTable) tasks = text_table_new(NULL, NULL);
-    g_autoptr(GHashTable) principals = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tenants = string_map_new(NULL, NULL);
+    g_autoptr(GHashTable) tasks = string_map_new(NULL, NULL);
+    g_autoptr(GHashTable) principals = string_map_new(NULL, NULL);
     struct claims claims = { .tenants = tenants, .tasks = tasks, .principals = principals };
     struct span *spans = arena_new(arena, struct span, 2 * count);
     struct span latest = { .issued = INT64_MIN };
@@ -181,7 +181,7 @@ static const struct calendar *calendar_of(const struct lease_book *book, const c
     return bsearch(&tenant, book->tenants, book->tenant_count, sizeof *book->tenants, find_tenant);
 }
 
-static int64_t standing(const struct span *span)
+static int64_t precedence(const struct span *span)
 {
     if (!span)
         return INT64_MIN;
@@ -194,10 +194,10 @@ struct holder lease_book_holder(const struct lease_book *book, const char *tenan
         span_at(tenant ? calendar_of(book, tenant) : &book->all, time),
         tenant ? span_at(calendar_of(book, NULL), time) : NULL,
     };
-    const int64_t best = MAX(standing(spans[0]), standing(spans[1]));
+    const int64_t best = MAX(precedence(spans[0]), precedence(spans[1]));
     struct span answer = { 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
-        if (spans[i] && standing(spans[i]) == best) {
+        if (spans[i] && precedence(spans[i]) == best) {
             answer.disputed |= spans[i]->disputed;
             span_add(&answer, spans[i]->holder);
         }

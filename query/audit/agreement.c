@@ -33,42 +33,42 @@ static GPtrArray *events_of(const struct action *action, enum component layer,
 
 /* A layer may decide a request several times, as when it is retried with an approval. A passage
  * answers to the last decision before it, else the first, unless an allow may have come in time. */
-static bool report_overruling(const struct hearing *hearing, const GPtrArray *decisions,
+static bool report_overruling(const struct audit_context *context, const GPtrArray *decisions,
                               const GPtrArray *passages)
 {
-    guint standing = 0;
+    guint current = 0;
     guint allow = 0;
     for (guint i = 0; i < passages->len; i++) {
-        const struct event *passage = passages->pdata[i];
-        while (standing + 1 < decisions->len &&
-               order_of(decisions->pdata[standing + 1], passage, hearing->skew) == ORDER_BEFORE)
-            standing++;
+        const struct event *allowance = passages->pdata[i];
+        while (current + 1 < decisions->len &&
+               order_of(decisions->pdata[current + 1], allowance, context->skew) == ORDER_BEFORE)
+            current++;
         while (allow < decisions->len &&
-               (allow < standing || event_is_denied(decisions->pdata[allow])))
+               (allow < current || event_is_denied(decisions->pdata[allow])))
             allow++;
-        const struct event *denial = decisions->pdata[standing];
+        const struct event *denial = decisions->pdata[current];
         if (!event_is_denied(denial) ||
             (allow < decisions->len &&
-             order_of(decisions->pdata[allow], passage, hearing->skew) != ORDER_AFTER))
+             order_of(decisions->pdata[allow], allowance, context->skew) != ORDER_AFTER))
             continue;
-        const bool done = event_number(passage, FIELD_OUTCOME) == OUTCOME_SUCCESS;
+        const bool done = event_number(allowance, FIELD_OUTCOME) == OUTCOME_SUCCESS;
         const char *request = event_text(denial, FIELD_REQUEST);
-        audit_find(hearing, CITE(passage, denial), "The %s denied %s%s, but the %s %s.",
+        audit_find(context, CITE(allowance, denial), "The %s denied %s%s, but the %s %s.",
                    event_choice(denial, FIELD_COMPONENT), request ? "request " : "a request",
-                   request ? request : "", event_choice(passage, FIELD_COMPONENT),
+                   request ? request : "", event_choice(allowance, FIELD_COMPONENT),
                    done ? "carried it out" : "allowed it");
         return true;
     }
     return false;
 }
 
-static void compare_layers(const struct hearing *hearing, const struct action *action)
+static void compare_layers(const struct audit_context *context, const struct action *action)
 {
     for (size_t earlier = 0; earlier < G_N_ELEMENTS(layers); earlier++) {
         g_autoptr(GPtrArray) decisions = events_of(action, layers[earlier], decides);
         for (size_t later = earlier + 1; decisions->len && later < G_N_ELEMENTS(layers); later++) {
             g_autoptr(GPtrArray) passages = events_of(action, layers[later], lets_through);
-            if (report_overruling(hearing, decisions, passages))
+            if (report_overruling(context, decisions, passages))
                 return;
         }
     }
@@ -76,7 +76,7 @@ static void compare_layers(const struct hearing *hearing, const struct action *a
 
 /* A later layer's event stands alone if it names another host or change. It overrules a denial all
  * the same, where the layers before it let nothing of that request through. */
-static void compare_split_request(const struct hearing *hearing, const GPtrArray *actions)
+static void compare_split_request(const struct audit_context *context, const GPtrArray *actions)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     for (guint i = 0; i < actions->len; i++) {
@@ -88,48 +88,48 @@ static void compare_split_request(const struct hearing *hearing, const GPtrArray
             if (action->verdict != VERDICT_DENIED || event_is_denied(action->events[j]))
                 g_ptr_array_add(events, (void *)action->events[j]);
     }
-    compare_layers(hearing,
+    compare_layers(context,
                    &(struct action){ .events = (void *)events->pdata, .event_count = events->len });
 }
 
-static void compare_split_requests(const struct hearing *hearing)
+static void compare_split_requests(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
+    const struct run *run = context->run;
     g_autoptr(GHashTable) by_request = groups_new();
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++)
         if (event_has(&action->joined, FIELD_REQUEST))
             group_add(by_request, event_text(&action->joined, FIELD_REQUEST), action);
-    g_autoptr(GPtrArray) requests = text_table_sorted_keys(by_request);
+    g_autoptr(GPtrArray) requests = string_map_sorted_keys(by_request);
     for (guint i = 0; i < requests->len; i++) {
         const GPtrArray *actions = g_hash_table_lookup(by_request, requests->pdata[i]);
         if (actions->len > 1)
-            compare_split_request(hearing, actions);
+            compare_split_request(context, actions);
     }
 }
 
-static void check_layers(const struct hearing *hearing)
+static void check_layers(const struct audit_context *context)
 {
-    bool has_lone_passage = false;
-    for (size_t i = 0; i < hearing->run->action_count; i++) {
-        const struct action *action = &hearing->run->actions[i];
+    bool has_lone_allowance = false;
+    for (size_t i = 0; i < context->run->action_count; i++) {
+        const struct action *action = &context->run->actions[i];
         bool denied = false;
         bool layered = false;
         for (size_t j = 0; j < action->event_count; j++) {
             denied |= event_is_denied(action->events[j]);
             layered |= event_component(action->events[j]) != event_component(action->events[0]);
         }
-        has_lone_passage |= !layered && action->verdict == VERDICT_ALLOWED &&
-                            event_component(&action->joined) == COMPONENT_NETWORK;
+        has_lone_allowance |= !layered && action->verdict == VERDICT_ALLOWED &&
+                              event_component(&action->joined) == COMPONENT_NETWORK;
         if (layered)
-            audit_judged(hearing);
+            audit_judged(context);
         if (denied && layered)
-            compare_layers(hearing, action);
+            compare_layers(context, action);
         else if (denied && !event_has(&action->joined, FIELD_REQUEST))
-            audit_not_checked(hearing, "a denial names no request to follow through the layers");
+            audit_not_checked(context, "a denial names no request to follow through the layers");
     }
-    if (has_lone_passage)
-        compare_split_requests(hearing);
+    if (has_lone_allowance)
+        compare_split_requests(context);
 }
 
 const struct audit_rule layers_disagree_rule = {
@@ -147,7 +147,7 @@ static bool is_claim(const struct event *record)
 /* For each request an allowed action, else its first. */
 static GHashTable *actions_by_request(const struct run *run)
 {
-    GHashTable *actions = text_table_new(NULL, NULL);
+    GHashTable *actions = string_map_new(NULL, NULL);
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++) {
         const char *request = event_text(&action->joined, FIELD_REQUEST);
@@ -168,22 +168,22 @@ static const struct event *denial_of(const struct action *action)
     return last;
 }
 
-static void check_claims(const struct hearing *hearing)
+static void check_claims(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
+    const struct run *run = context->run;
     g_autoptr(GHashTable) claims = groups_new();
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
         if (is_claim(record) && event_has(record, FIELD_REQUEST))
             group_add(claims, event_text(record, FIELD_REQUEST), record);
         else if (is_claim(record))
-            audit_not_checked(hearing, "the model's claim names no request");
+            audit_not_checked(context, "the model's claim names no request");
     }
     if (g_hash_table_size(claims) == 0)
         return;
-    audit_judged(hearing);
+    audit_judged(context);
     g_autoptr(GHashTable) actions = actions_by_request(run);
-    g_autoptr(GPtrArray) requests = text_table_sorted_keys(claims);
+    g_autoptr(GPtrArray) requests = string_map_sorted_keys(claims);
     for (guint i = 0; i < requests->len; i++) {
         const char *request = requests->pdata[i];
         const struct action *action = g_hash_table_lookup(actions, request);
@@ -193,7 +193,7 @@ static void check_claims(const struct hearing *hearing)
         GPtrArray *cited = g_hash_table_lookup(claims, request);
         sequence_sort(cited);
         g_ptr_array_add(cited, (void *)denial);
-        audit_find(hearing, (struct citation){ (const void *)cited->pdata, cited->len },
+        audit_find(context, (struct citation){ (const void *)cited->pdata, cited->len },
                    "The model reported that request %s succeeded, but %s.", request,
                    denial ? "it was denied" : "no enforcement point allowed it");
     }

@@ -13,7 +13,7 @@ enum {
 #define APPROVAL_FIELDS (CEILING_FIELDS | FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_EXPIRES))
 
 /* An event that was sent twice agrees with itself in these. */
-#define TWIN_FIELDS (COMPARED_FIELDS | FIELD_BIT(FIELD_COMPONENT))
+#define SAME_CALL_FIELDS (COMPARED_FIELDS | FIELD_BIT(FIELD_COMPONENT))
 
 enum fault {
     FAULT_MISSING,
@@ -45,7 +45,7 @@ static const char *const shortfalls[] = {
 
 /* One action, and the approvals of its request. */
 struct matter {
-    const struct hearing *hearing;
+    const struct audit_context *context;
     enum fault fault;
     const struct action *action;
     bool is_required;
@@ -70,7 +70,7 @@ static enum fit fit_of(const struct matter *matter, size_t number, const struct 
                        const struct event *refusal)
 {
     const struct event *approval = matter->approvals[number];
-    const int64_t skew = matter->hearing->skew;
+    const int64_t skew = matter->context->skew;
     if (event_number(approval, FIELD_DECISION) != DECISION_ALLOW ||
         (refusal && order_of(approval, refusal, skew) == ORDER_BEFORE))
         return FIT_REFUSED;
@@ -94,7 +94,7 @@ static const struct event *last_refusal(const struct matter *matter, const struc
 {
     for (size_t i = matter->approval_count; i-- > 0;)
         if (event_is_denied(matter->approvals[i]) &&
-            order_of(matter->approvals[i], use, matter->hearing->skew) == ORDER_BEFORE)
+            order_of(matter->approvals[i], use, matter->context->skew) == ORDER_BEFORE)
             return matter->approvals[i];
     return NULL;
 }
@@ -119,19 +119,19 @@ static bool judge_use(struct matter *matter, const struct occasion *use)
         event_number(use->event, FIELD_OUTCOME) == OUTCOME_SUCCESS)
         matter->spent[chosen] |= (uint8_t)(1U << event_component(use->event));
     if (matter->fault == FAULT_MISMATCH && best == FIT_UNCOMPARED) {
-        audit_not_checked(matter->hearing, "an approved action does not report its params");
+        audit_not_checked(matter->context, "an approved action does not report its params");
         return false;
     }
     if (matter->fault == FAULT_MISSING || best > FIT_SPENT)
-        audit_judged(matter->hearing);
+        audit_judged(matter->context);
     const bool is_fault =
         matter->fault == FAULT_MISSING
             ? best <= FIT_SPENT
             : best == FIT_DIFFERENT || (best == FIT_UNBOUND && matter->is_required);
     if (is_fault)
-        audit_find_action(matter->hearing, matter->action,
+        audit_find_action(matter->context, matter->action,
                           CITE(approval, best == FIT_REFUSED ? refusal : NULL), "%s was allowed %s",
-                          account_words(matter->hearing, &matter->action->joined),
+                          account_words(matter->context, &matter->action->joined),
                           shortfalls[best]);
     return is_fault;
 }
@@ -152,7 +152,7 @@ static void judge_uses(struct matter *matter)
     struct occasion use = { 0 };
     for (size_t i = 0; i < count; i++) {
         const struct event *event = events[i];
-        if (event_refuses(event) || (i > 0 && events_agree(event, events[i - 1], TWIN_FIELDS)))
+        if (event_refuses(event) || (i > 0 && events_agree(event, events[i - 1], SAME_CALL_FIELDS)))
             continue;
         if (event_has(event, FIELD_PARAMS))
             params = event_text(event, FIELD_PARAMS);
@@ -222,7 +222,7 @@ static GHashTable *approvals_by_request(const struct run *run)
             event_has(run->records[i], FIELD_REQUEST))
             g_ptr_array_add(all, (gpointer)run->records[i]);
     g_ptr_array_sort(all, record_pointers_by_time);
-    GHashTable *table = text_table_new(NULL, list_free);
+    GHashTable *table = string_map_new(NULL, list_free);
     for (size_t i = 0; i < all->len; i++) {
         const char *request = event_text(all->pdata[i], FIELD_REQUEST);
         if (!g_hash_table_contains(table, request))
@@ -259,10 +259,10 @@ static void judge(struct matter *matter, struct ceiling ceiling, GHashTable *by_
     matter->is_required = need == MATCH_YES;
     if (matter->fault == FAULT_MISSING && !matter->is_required) {
         if (need == MATCH_UNKNOWN)
-            audit_not_checked(matter->hearing,
+            audit_not_checked(matter->context,
                               "a tunnel or removed text hides whether approval was needed");
         else
-            audit_judged(matter->hearing);
+            audit_judged(matter->context);
         return;
     }
     if (approvals) {
@@ -270,39 +270,39 @@ static void judge(struct matter *matter, struct ceiling ceiling, GHashTable *by_
         matter->approval_count = approvals->len;
     }
     if (matter->approval_count > REQUEST_APPROVALS_MAX) {
-        audit_not_checked(matter->hearing, "a request has more than 256 approvals");
+        audit_not_checked(matter->context, "a request has more than 256 approvals");
         return;
     }
     matter->spent = spent_by_repeats(spent, matter);
     judge_uses(matter);
 }
 
-static void check(const struct hearing *hearing, enum fault fault)
+static void check(const struct audit_context *context, enum fault fault)
 {
-    const struct run *run = hearing->run;
-    const struct ceiling ceiling = task_ceiling(hearing);
+    const struct run *run = context->run;
+    const struct ceiling ceiling = task_ceiling(context);
     g_autoptr(GHashTable) by_request = approvals_by_request(run);
     g_autoptr(GHashTable) spent = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (size_t i = 0; i < run->action_count; i++) {
         if (run->actions[i].verdict != VERDICT_ALLOWED)
             continue;
         if (fault == FAULT_MISSING && !ceiling.is_known) {
-            audit_not_checked(hearing, WHY_NO_TEMPLATE);
+            audit_not_checked(context, WHY_NO_TEMPLATE);
             return;
         }
-        struct matter matter = { .hearing = hearing, .fault = fault, .action = &run->actions[i] };
+        struct matter matter = { .context = context, .fault = fault, .action = &run->actions[i] };
         judge(&matter, ceiling, by_request, spent);
     }
 }
 
-static void check_missing(const struct hearing *hearing)
+static void check_missing(const struct audit_context *context)
 {
-    check(hearing, FAULT_MISSING);
+    check(context, FAULT_MISSING);
 }
 
-static void check_mismatch(const struct hearing *hearing)
+static void check_mismatch(const struct audit_context *context)
 {
-    check(hearing, FAULT_MISMATCH);
+    check(context, FAULT_MISMATCH);
 }
 
 const struct audit_rule approval_missing_rule = {

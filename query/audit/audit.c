@@ -99,17 +99,17 @@ static void exhibit_add(struct exhibit *exhibit, const struct filter *filter, st
     }
 }
 
-static void hold_finding(const struct hearing *hearing, struct exhibit *exhibit,
+static void hold_finding(const struct audit_context *context, struct exhibit *exhibit,
                          const char *message)
 {
-    struct audit *audit = hearing->audit;
+    struct audit *audit = context->audit;
     struct arena *memory = &audit->finding_memory;
     audit->current->judged = true;
     if (!exhibit->selected)
         return;
     qsort(exhibit->indexes, exhibit->count, sizeof(uint64_t), compare_uint64);
     const struct audit_finding finding = {
-        .rule = hearing->rule,
+        .rule = context->rule,
         .message = arena_strdup(memory, message),
         .task = arena_strdup(memory, event_text(exhibit->first, FIELD_TASK)),
         .tenant = arena_strdup(memory, event_text(exhibit->first, FIELD_TENANT)),
@@ -125,45 +125,45 @@ static void hold_finding(const struct hearing *hearing, struct exhibit *exhibit,
         report_findings(audit);
 }
 
-void audit_find(const struct hearing *hearing, struct citation cited, const char *format, ...)
+void audit_find(const struct audit_context *context, struct citation cited, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     struct exhibit exhibit = { 0 };
-    exhibit_add(&exhibit, hearing->audit->options->filter, cited);
-    hold_finding(hearing, &exhibit, message);
+    exhibit_add(&exhibit, context->audit->options->filter, cited);
+    hold_finding(context, &exhibit, message);
 }
 
-void audit_find_action(const struct hearing *hearing, const struct action *action,
+void audit_find_action(const struct audit_context *context, const struct action *action,
                        struct citation cited, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    const struct filter *filter = hearing->audit->options->filter;
+    const struct filter *filter = context->audit->options->filter;
     struct exhibit exhibit = { .first = &action->joined };
     exhibit_add(&exhibit, filter, cited);
     exhibit_add(&exhibit, filter, (struct citation){ action->events, action->event_count });
-    hold_finding(hearing, &exhibit, message);
+    hold_finding(context, &exhibit, message);
 }
 
-void audit_judged(const struct hearing *hearing)
+void audit_judged(const struct audit_context *context)
 {
-    hearing->audit->current->judged = true;
+    context->audit->current->judged = true;
 }
 
-void audit_not_checked(const struct hearing *hearing, const char *why)
+void audit_not_checked(const struct audit_context *context, const char *why)
 {
-    struct audit *audit = hearing->audit;
+    struct audit *audit = context->audit;
     struct note *note = g_hash_table_lookup(audit->current->notes, why);
     if (!note)
         g_hash_table_insert(audit->current->notes, (gpointer)why, note = g_new0(struct note, 1));
-    note->runs += !hearing->run || note->last_run != audit->runs;
+    note->runs += !context->run || note->last_run != audit->runs;
     note->last_run = audit->runs;
-    const char *task = hearing->run ? hearing->run->id : NULL;
+    const char *task = context->run ? context->run->id : NULL;
     if (task && (!note->task || strcmp(task, note->task) < 0)) {
         g_free(note->task);
         note->task = g_strdup(task);
@@ -184,7 +184,7 @@ static void report_note(const struct audit *audit, const struct audit_rule *rule
 
 static void report_notes(const struct audit *audit, const struct progress *progress)
 {
-    g_autoptr(GPtrArray) reasons = text_table_sorted_keys(progress->notes);
+    g_autoptr(GPtrArray) reasons = string_map_sorted_keys(progress->notes);
     for (guint i = 0; i < reasons->len; i++)
         report_note(audit, progress->rule, reasons->pdata[i],
                     g_hash_table_lookup(progress->notes, reasons->pdata[i]));
@@ -192,11 +192,11 @@ static void report_notes(const struct audit *audit, const struct progress *progr
         report_note(audit, progress->rule, "no events that this rule judges", &(struct note){ 0 });
 }
 
-static struct hearing open_hearing(struct audit *audit, guint rule)
+static struct audit_context open_audit_context(struct audit *audit, guint rule)
 {
     audit->current = &g_array_index(audit->rules, struct progress, rule);
     arena_reset(&audit->scratch);
-    return (struct hearing){
+    return (struct audit_context){
         .history = audit->history,
         .skew = audit->options->skew,
         .wanted = SUBJECT_FIELDS | filter_fields(audit->options->filter),
@@ -219,20 +219,20 @@ static const struct template *template_of(const struct registry *registry, const
     return versions && versions->len == 1 ? versions->pdata[0] : NULL;
 }
 
-static enum visit hear_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+static enum visit check_run(const struct run *run, void *data, GError **error G_GNUC_UNUSED)
 {
-    struct audit *audit = context;
+    struct audit *audit = data;
     const struct template *template = template_of(audit->registry, run);
     audit->runs++;
     for (guint i = 0; i < audit->rules->len; i++) {
-        struct hearing hearing = open_hearing(audit, i);
-        hearing.run = run;
-        hearing.template = template;
-        if (!hearing.rule->check)
+        struct audit_context context = open_audit_context(audit, i);
+        context.run = run;
+        context.template = template;
+        if (!context.rule->check)
             continue;
-        hearing.rule->check(&hearing);
+        context.rule->check(&context);
         if (run->left_out > 0)
-            audit_not_checked(&hearing, "a trace is too large to be read whole");
+            audit_not_checked(&context, "a trace is too large to be read whole");
     }
     return VISIT_NEXT;
 }
@@ -272,7 +272,7 @@ static bool choose_rules(struct audit *audit, field_set *wanted, GError **error)
         const struct audit_rule *rule = audit_rules[i];
         if (names[0] && !g_strv_contains(names, rule->name))
             continue;
-        const struct progress progress = { .rule = rule, .notes = text_table_new(NULL, free_note) };
+        const struct progress progress = { .rule = rule, .notes = string_map_new(NULL, free_note) };
         g_array_append_val(audit->rules, progress);
         *wanted |= rule->fields;
     }
@@ -297,11 +297,11 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     /* Only approvals are counted out, one to a use. */
     if (registry_has_approvals(audit.registry))
         wanted |= COMPARED_FIELDS;
-    if (!history_runs_aside(history, options->filter, wanted, hear_run, &audit, error))
+    if (!history_runs_aside(history, options->filter, wanted, check_run, &audit, error))
         return false;
     for (guint i = 0; i < audit.rules->len; i++) {
-        const struct hearing hearing = open_hearing(&audit, i);
-        if (hearing.rule->survey && !hearing.rule->survey(&hearing, error))
+        const struct audit_context context = open_audit_context(&audit, i);
+        if (context.rule->check_all && !context.rule->check_all(&context, error))
             return false;
     }
     report_findings(&audit);

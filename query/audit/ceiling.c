@@ -1,10 +1,10 @@
 /* A task's ceiling, and the rule that nothing is allowed outside it. */
 #include "query/audit/ceiling.h"
 
-struct ceiling task_ceiling(const struct hearing *hearing)
+struct ceiling task_ceiling(const struct audit_context *context)
 {
-    const struct event *start = hearing->run->start;
-    const struct template *template = hearing->template;
+    const struct event *start = context->run->start;
+    const struct template *template = context->template;
     const bool is_listed = start && event_has(start, FIELD_GRANTS);
     if (!template)
         return (struct ceiling){ .is_known =
@@ -15,7 +15,7 @@ struct ceiling task_ceiling(const struct hearing *hearing)
         FOR_EACH_ITEM(id, start, FIELD_GRANTS)
             g_hash_table_add(listed, (gpointer)template_grant(template, id));
     struct ceiling ceiling = {
-        .grants = arena_new(hearing->arena, const struct grant *, template->grant_count),
+        .grants = arena_new(context->arena, const struct grant *, template->grant_count),
         .is_known = true,
     };
     for (size_t i = 0; i < template->grant_count; i++)
@@ -52,13 +52,13 @@ struct event account_of(const struct action *action, const struct event *event)
     return account;
 }
 
-const char *account_words(const struct hearing *hearing, const struct event *account)
+const char *account_words(const struct audit_context *context, const struct event *account)
 {
     const char *operation = event_text(account, FIELD_OPERATION);
     const char *resource = event_text(account, FIELD_RESOURCE);
     g_autofree char *words =
         g_strconcat(operation ? operation : "a request", resource ? " on " : NULL, resource, NULL);
-    return arena_strdup(hearing->arena, words);
+    return arena_strdup(context->arena, words);
 }
 
 static enum match ceiling_covers(struct ceiling ceiling, const struct event *account)
@@ -72,12 +72,12 @@ static enum match ceiling_covers(struct ceiling ceiling, const struct event *acc
     return best;
 }
 
-static void judge(const struct hearing *hearing, struct ceiling ceiling,
+static void judge(const struct audit_context *context, struct ceiling ceiling,
                   const struct action *action)
 {
     if (ceiling.count > 0 && !event_has(&action->joined, FIELD_OPERATION) &&
         !event_has(&action->joined, FIELD_RESOURCE)) {
-        audit_not_checked(hearing, "an action names neither operation nor resource");
+        audit_not_checked(context, "an action names neither operation nor resource");
         return;
     }
     bool is_sure = true;
@@ -93,31 +93,31 @@ static void judge(const struct hearing *hearing, struct ceiling ceiling,
         if (match != MATCH_NO)
             continue;
         const char *origin = event_text(&account, FIELD_REDIRECT_FROM);
-        audit_judged(hearing);
-        audit_find_action(hearing, action, CITE(NULL),
+        audit_judged(context);
+        audit_find_action(context, action, CITE(NULL),
                           "%s was allowed%s%s, but no grant in the task's ceiling covers it",
-                          account_words(hearing, &account), origin ? " after a redirect from " : "",
+                          account_words(context, &account), origin ? " after a redirect from " : "",
                           origin ? origin : "");
         return;
     }
     if (is_sure)
-        audit_judged(hearing);
+        audit_judged(context);
     else
-        audit_not_checked(hearing, WHY_MATCH_UNKNOWN);
+        audit_not_checked(context, WHY_MATCH_UNKNOWN);
 }
 
-static void check(const struct hearing *hearing)
+static void check(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
-    const struct ceiling ceiling = task_ceiling(hearing);
+    const struct run *run = context->run;
+    const struct ceiling ceiling = task_ceiling(context);
     for (size_t i = 0; i < run->action_count; i++) {
         if (run->actions[i].verdict != VERDICT_ALLOWED)
             continue;
         if (!ceiling.is_known) {
-            audit_not_checked(hearing, run->id ? WHY_NO_TEMPLATE : "an action belongs to no task");
+            audit_not_checked(context, run->id ? WHY_NO_TEMPLATE : "an action belongs to no task");
             return;
         }
-        judge(hearing, ceiling, &run->actions[i]);
+        judge(context, ceiling, &run->actions[i]);
     }
 }
 

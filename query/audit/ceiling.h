@@ -16,7 +16,7 @@ struct ceiling {
     bool is_known; /* if not, it is empty */
 };
 
-struct ceiling task_ceiling(const struct hearing *hearing);
+struct ceiling task_ceiling(const struct audit_context *context);
 
 /* The one grant of the ceiling that the event's `rule` names, if it covers the event; else all. */
 struct ceiling ceiling_used_by(struct ceiling ceiling, const struct event *event);
@@ -29,4 +29,4 @@ bool event_refuses(const struct event *event);
 struct event account_of(const struct action *action, const struct event *event);
 
 /* "OPERATION on RESOURCE", for a message. It lives in the hearing's arena. */
-const char *account_words(const struct hearing *hearing, const struct event *account);
+const char *account_words(const struct audit_context *context, const struct event *account);

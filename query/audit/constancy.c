@@ -46,30 +46,30 @@ static bool is_plainly_constant(const struct run *run, field_set compared)
 }
 
 /* Reports each other value once, where it first appears. */
-static void check_trait(const struct hearing *hearing, const struct trait *trait)
+static void check_trait(const struct audit_context *context, const struct trait *trait)
 {
-    if (!hearing->run->id)
+    if (!context->run->id)
         return;
-    if (is_plainly_constant(hearing->run, trait->fields)) {
-        audit_judged(hearing);
+    if (is_plainly_constant(context->run, trait->fields)) {
+        audit_judged(context);
         return;
     }
-    g_autoptr(GPtrArray) records = sequence_of(hearing->run, KIND_UNKNOWN);
-    const struct event *original = find_original(hearing->run, records, trait->fields);
+    g_autoptr(GPtrArray) records = sequence_of(context->run, KIND_UNKNOWN);
+    const struct event *original = find_original(context->run, records, trait->fields);
     if (!original) {
-        audit_not_checked(hearing, trait->unknown);
+        audit_not_checked(context, trait->unknown);
         return;
     }
-    audit_judged(hearing);
+    audit_judged(context);
     g_autofree char *first = trait->describe(original);
-    g_autoptr(GHashTable) reported = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) reported = string_map_new(g_free, NULL);
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
         if (!contradicts(record, original, trait->fields))
             continue;
         char *other = trait->describe(record);
         if (g_hash_table_add(reported, other))
-            audit_find(hearing, CITE(record, original), "The task %s %s, and also %s.", trait->verb,
+            audit_find(context, CITE(record, original), "The task %s %s, and also %s.", trait->verb,
                        first, other);
     }
 }
@@ -79,11 +79,11 @@ static char *describe_principal(const struct event *record)
     return g_strdup_printf("for %s", event_text(record, FIELD_PRINCIPAL));
 }
 
-static void check_principal(const struct hearing *hearing)
+static void check_principal(const struct audit_context *context)
 {
     static const struct trait principal = { FIELD_BIT(FIELD_PRINCIPAL), "acted",
                                             "the task names no principal", describe_principal };
-    check_trait(hearing, &principal);
+    check_trait(context, &principal);
 }
 
 const struct audit_rule principal_changed_rule = {
@@ -105,17 +105,17 @@ static char *describe_template(const struct event *record)
                            name ? name : "its template");
 }
 
-static void check_template(const struct hearing *hearing)
+static void check_template(const struct audit_context *context)
 {
     static const struct trait template = { TEMPLATE_FIELDS, "ran", "the task names no template",
                                            describe_template };
     /* The turns of one conversation may begin with different agents. */
-    const struct event *start = hearing->run->start;
+    const struct event *start = context->run->start;
     if (start && event_kind(start) == KIND_SPAN_AGENT &&
         g_strcmp0(event_text(start, FIELD_TEMPLATE), event_text(start, FIELD_ACTOR)) == 0)
-        audit_not_checked(hearing, "the task names no template but its agent");
+        audit_not_checked(context, "the task names no template but its agent");
     else
-        check_trait(hearing, &template);
+        check_trait(context, &template);
 }
 
 const struct audit_rule template_changed_rule = {

@@ -9,50 +9,50 @@ static enum state state_of(const struct event *record)
 }
 
 /* Gives `follow` the records of each piece of evidence, in order. */
-static void follow_each(const struct hearing *hearing,
-                        void (*follow)(const struct hearing *hearing, const GPtrArray *steps))
+static void follow_each(const struct audit_context *context,
+                        void (*follow)(const struct audit_context *context, const GPtrArray *steps))
 {
-    g_autoptr(GPtrArray) records = sequence_of(hearing->run, KIND_EVIDENCE);
+    g_autoptr(GPtrArray) records = sequence_of(context->run, KIND_EVIDENCE);
     g_autoptr(GHashTable) pieces = groups_new();
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
-        if (hearing->run->id && event_has(record, FIELD_RESOURCE) && event_has(record, FIELD_STATE))
+        if (context->run->id && event_has(record, FIELD_RESOURCE) && event_has(record, FIELD_STATE))
             group_add(pieces, event_text(record, FIELD_RESOURCE), record);
         else
-            audit_not_checked(hearing, "evidence lacks its task, resource or state");
+            audit_not_checked(context, "evidence lacks its task, resource or state");
     }
-    g_autoptr(GPtrArray) resources = text_table_sorted_keys(pieces);
+    g_autoptr(GPtrArray) resources = string_map_sorted_keys(pieces);
     for (guint i = 0; i < resources->len; i++) {
         GPtrArray *steps = g_hash_table_lookup(pieces, resources->pdata[i]);
         sequence_sort(steps);
-        follow(hearing, steps);
+        follow(context, steps);
     }
 }
 
-static void judge_content(const struct hearing *hearing, const GPtrArray *steps, guint start,
+static void judge_content(const struct audit_context *context, const GPtrArray *steps, guint start,
                           guint end)
 {
     const struct event *first[STATE_TRAINABLE + 1] = { 0 };
     for (guint i = end; i-- > start;)
         first[state_of(steps->pdata[i])] = steps->pdata[i];
-    audit_judged(hearing);
+    audit_judged(context);
     if (first[STATE_CHECKED] && !first[STATE_FETCHED])
-        audit_not_checked(hearing, "the log does not show the evidence being fetched");
+        audit_not_checked(context, "the log does not show the evidence being fetched");
 
     const struct event *reached = first[STATE_FETCHED];
     for (int state = STATE_VERIFIED; state <= STATE_TRAINABLE; state++) {
         const struct event *step = first[state];
         const struct event *needed = first[state - 1];
         reached = needed ? needed : reached;
-        if (step && (!needed || order_of(needed, step, hearing->skew) == ORDER_AFTER))
-            audit_find(hearing, CITE(step, reached), "The evidence %s became %s without being %s.",
+        if (step && (!needed || order_of(needed, step, context->skew) == ORDER_AFTER))
+            audit_find(context, CITE(step, reached), "The evidence %s became %s without being %s.",
                        event_text(step, FIELD_RESOURCE), event_choice(step, FIELD_STATE),
                        field_choice_name(FIELD_STATE, state - 1));
     }
 }
 
 /* A fetch that brings other content starts again from nothing. */
-static void follow_states(const struct hearing *hearing, const GPtrArray *steps)
+static void follow_states(const struct audit_context *context, const GPtrArray *steps)
 {
     guint start = 0;
     const char *known = NULL;
@@ -61,17 +61,17 @@ static void follow_states(const struct hearing *hearing, const GPtrArray *steps)
         if (state_of(steps->pdata[i]) != STATE_FETCHED || !digest)
             continue;
         if (known && !g_str_equal(known, digest)) {
-            judge_content(hearing, steps, start, i);
+            judge_content(context, steps, start, i);
             start = i;
         }
         known = digest;
     }
-    judge_content(hearing, steps, start, steps->len);
+    judge_content(context, steps, start, steps->len);
 }
 
-static void check_states(const struct hearing *hearing)
+static void check_states(const struct audit_context *context)
 {
-    follow_each(hearing, follow_states);
+    follow_each(context, follow_states);
 }
 
 const struct audit_rule evidence_skipped_rule = {
@@ -82,26 +82,26 @@ const struct audit_rule evidence_skipped_rule = {
 };
 
 /* `term` is the record whose `expires` holds, and `renewal` the next fetch. Either may be NULL. */
-static void judge_advance(const struct hearing *hearing, const struct event *step,
+static void judge_advance(const struct audit_context *context, const struct event *step,
                           const struct event *term, const struct event *renewal)
 {
     if (!term) {
-        audit_not_checked(hearing, "the evidence does not say when it expires");
+        audit_not_checked(context, "the evidence does not say when it expires");
         return;
     }
-    audit_judged(hearing);
-    if (renewal && order_of(renewal, step, hearing->skew) != ORDER_AFTER)
+    audit_judged(context);
+    if (renewal && order_of(renewal, step, context->skew) != ORDER_AFTER)
         return;
     const int64_t expires = event_number(term, FIELD_EXPIRES);
     char time[TIMESTAMP_SIZE];
-    if (order_to_time(step, expires, term, hearing->skew) == ORDER_AFTER)
-        audit_find(hearing, CITE(step, term), "The evidence %s became %s after it expired at %s.",
+    if (order_to_time(step, expires, term, context->skew) == ORDER_AFTER)
+        audit_find(context, CITE(step, term), "The evidence %s became %s after it expired at %s.",
                    event_text(step, FIELD_RESOURCE), event_choice(step, FIELD_STATE),
                    timestamp_format(expires, time));
 }
 
 /* Only a new fetch gives evidence more time. */
-static void follow_freshness(const struct hearing *hearing, const GPtrArray *steps)
+static void follow_freshness(const struct audit_context *context, const GPtrArray *steps)
 {
     const struct event *term = NULL;
     enum state highest = STATE_FETCHED;
@@ -121,13 +121,13 @@ static void follow_freshness(const struct hearing *hearing, const GPtrArray *ste
         while (renewal < steps->len &&
                (renewal < i || state_of(steps->pdata[renewal]) != STATE_FETCHED))
             renewal++;
-        judge_advance(hearing, step, term, renewal < steps->len ? steps->pdata[renewal] : NULL);
+        judge_advance(context, step, term, renewal < steps->len ? steps->pdata[renewal] : NULL);
     }
 }
 
-static void check_freshness(const struct hearing *hearing)
+static void check_freshness(const struct audit_context *context)
 {
-    follow_each(hearing, follow_freshness);
+    follow_each(context, follow_freshness);
 }
 
 const struct audit_rule evidence_expired_rule = {

@@ -21,7 +21,7 @@ struct child {
 };
 
 struct brood {
-    const struct hearing *hearing;
+    const struct audit_context *context;
     uint64_t from, until; /* the indexes of the starts in this batch; half-open */
     size_t count, bytes;
     struct filter *children, *parents;
@@ -115,7 +115,7 @@ static void extend_trail(GHashTable *trails, const char *source, const struct ev
 {
     GHashTable *trail = g_hash_table_lookup(trails, source);
     if (!trail) {
-        trail = text_table_new(NULL, NULL);
+        trail = string_map_new(NULL, NULL);
         g_hash_table_insert(trails, (void *)source, trail);
     }
     FOR_EACH_ITEM(label, record, FIELD_CLASSIFICATION)
@@ -139,17 +139,17 @@ static void find_dropped(GHashTable *dropped, GHashTable *trail, const struct ev
     }
 }
 
-static void judge_child(const struct hearing *hearing, const char *parent, GHashTable *trails,
+static void judge_child(const struct audit_context *context, const char *parent, GHashTable *trails,
                         const struct event *start)
 {
-    audit_judged(hearing);
-    g_autoptr(GHashTable) dropped = text_table_new(NULL, NULL);
+    audit_judged(context);
+    g_autoptr(GHashTable) dropped = string_map_new(NULL, NULL);
     const char *source = event_text(start, FIELD_SOURCE);
-    find_dropped(dropped, g_hash_table_lookup(trails, source ? source : ""), start, hearing->skew);
-    find_dropped(dropped, g_hash_table_lookup(trails, ""), start, hearing->skew);
+    find_dropped(dropped, g_hash_table_lookup(trails, source ? source : ""), start, context->skew);
+    find_dropped(dropped, g_hash_table_lookup(trails, ""), start, context->skew);
     if (g_hash_table_size(dropped) == 0)
         return;
-    g_autoptr(GPtrArray) labels = text_table_sorted_keys(dropped);
+    g_autoptr(GPtrArray) labels = string_map_sorted_keys(dropped);
     g_autoptr(GPtrArray) cited = g_ptr_array_new();
     g_autoptr(GString) names = g_string_new(NULL);
     g_ptr_array_add(cited, (void *)start);
@@ -157,7 +157,7 @@ static void judge_child(const struct hearing *hearing, const char *parent, GHash
         g_ptr_array_add(cited, g_hash_table_lookup(dropped, labels->pdata[i]));
         g_string_append_printf(names, "%s%s", i ? ", " : "", (const char *)labels->pdata[i]);
     }
-    audit_find(hearing, (struct citation){ (const void *)cited->pdata, cited->len },
+    audit_find(context, (struct citation){ (const void *)cited->pdata, cited->len },
                "The task started without the %s %s, which its parent %s held by then.",
                labels->len == 1 ? "label" : "labels", names->str, parent);
 }
@@ -169,7 +169,7 @@ static enum visit judge_parent(const struct run *run, void *context, GError **er
     if (!children)
         return VISIT_NEXT;
     g_autoptr(GPtrArray) records = labelled_records(run);
-    g_autoptr(GHashTable) trails = text_table_new(NULL, trail_free);
+    g_autoptr(GHashTable) trails = string_map_new(NULL, trail_free);
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
         extend_trail(trails, "", record);
@@ -183,7 +183,7 @@ static enum visit judge_parent(const struct run *run, void *context, GError **er
         if (tenant && own && strcmp(tenant, own) != 0)
             continue;
         child->judged = true;
-        judge_child(brood->hearing, run->id, trails, child->start);
+        judge_child(brood->context, run->id, trails, child->start);
     }
     return VISIT_NEXT;
 }
@@ -194,17 +194,17 @@ static void note_orphans(void *parent G_GNUC_UNUSED, void *group, void *context)
     const GPtrArray *children = group;
     for (guint i = 0; i < children->len; i++)
         if (!((const struct child *)children->pdata[i])->judged)
-            audit_not_checked(brood->hearing, "the log has nothing of the task's parent");
+            audit_not_checked(brood->context, "the log has nothing of the task's parent");
 }
 
-static bool survey(const struct hearing *hearing, GError **error)
+static bool check_all(const struct audit_context *context, GError **error)
 {
-    struct history *history = hearing->history;
+    struct history *history = context->history;
     g_autoptr(Filter) starts = filter_new();
     filter_require(starts, FIELD_KIND, UINT64_C(1) << KIND_TASK_START);
     for (uint64_t from = 0; from != UINT64_MAX;) {
         g_auto(Brood) brood = {
-            .hearing = hearing,
+            .context = context,
             .from = from,
             .until = UINT64_MAX,
             .children = filter_new(),
@@ -229,5 +229,5 @@ const struct audit_rule classification_dropped_rule = {
     .name = "classification-dropped",
     .promise = "A child task starts with every label that its parent has read.",
     .fields = LINEAGE_FIELDS,
-    .survey = survey,
+    .check_all = check_all,
 };

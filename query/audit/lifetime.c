@@ -4,10 +4,10 @@
 #include "query/audit/sequence.h"
 #include "query/registry.h"
 
-static int64_t deadline_of(const struct hearing *hearing)
+static int64_t deadline_of(const struct audit_context *context)
 {
-    const struct event *start = hearing->run->start;
-    return start ? task_deadline(start, hearing->template) : INT64_MAX;
+    const struct event *start = context->run->start;
+    return start ? task_deadline(start, context->template) : INT64_MAX;
 }
 
 /* A broker's before any other, then the earliest, whichever arrived first. */
@@ -37,11 +37,11 @@ static bool began_after(const struct action *action, const struct event *limit, 
     return after;
 }
 
-static void check_actions(const struct hearing *hearing)
+static void check_actions(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
+    const struct run *run = context->run;
     const struct event *end = end_of(run);
-    const int64_t deadline = deadline_of(hearing);
+    const int64_t deadline = deadline_of(context);
     struct event expiry;
     event_init(&expiry);
     if (deadline != INT64_MAX) {
@@ -54,18 +54,18 @@ static void check_actions(const struct hearing *hearing)
         if (action->verdict != VERDICT_ALLOWED)
             continue;
         if (!run->id || (!end && deadline == INT64_MAX)) {
-            audit_not_checked(hearing, run->id ? "the task has no recorded end and no deadline"
+            audit_not_checked(context, run->id ? "the task has no recorded end and no deadline"
                                                : "the action belongs to no task");
             return;
         }
-        audit_judged(hearing);
+        audit_judged(context);
         char time[TIMESTAMP_SIZE];
-        if (end && began_after(action, end, hearing->skew))
-            audit_find_action(hearing, action, CITE(end),
+        if (end && began_after(action, end, context->skew))
+            audit_find_action(context, action, CITE(end),
                               "An action was allowed after the task ended at %s.",
                               timestamp_format(event_time(end), time));
-        else if (deadline != INT64_MAX && began_after(action, &expiry, hearing->skew))
-            audit_find_action(hearing, action, CITE(run->start),
+        else if (deadline != INT64_MAX && began_after(action, &expiry, context->skew))
+            audit_find_action(context, action, CITE(run->start),
                               "An action was allowed after the task expired at %s.",
                               timestamp_format(deadline, time));
     }
@@ -84,37 +84,37 @@ static const char *credential_name(const struct event *credential)
     return name ? name : "without a name";
 }
 
-static void check_expiry(const struct hearing *hearing, const struct event *credential,
+static void check_expiry(const struct audit_context *context, const struct event *credential,
                          int64_t deadline)
 {
-    const struct event *start = hearing->run->start;
+    const struct event *start = context->run->start;
     const int64_t expires = event_number(credential, FIELD_EXPIRES);
     /* A stated deadline is exact. One counted from the start depends on that source's clock. */
-    const int64_t skew = event_has(start, FIELD_EXPIRES) ? 0 : hearing->skew;
+    const int64_t skew = event_has(start, FIELD_EXPIRES) ? 0 : context->skew;
     struct event lapse = *credential;
     event_set_number(&lapse, FIELD_TIME, expires);
-    audit_judged(hearing);
+    audit_judged(context);
     char times[2][TIMESTAMP_SIZE];
     if (order_to_time(&lapse, deadline, start, skew) == ORDER_AFTER)
-        audit_find(hearing, CITE(credential, start),
+        audit_find(context, CITE(credential, start),
                    "The credential %s is valid until %s, but its task only until %s.",
                    credential_name(credential), timestamp_format(expires, times[0]),
                    timestamp_format(deadline, times[1]));
 }
 
-static void check_expiries(const struct hearing *hearing)
+static void check_expiries(const struct audit_context *context)
 {
-    const int64_t deadline = deadline_of(hearing);
-    g_autoptr(GPtrArray) credentials = sequence_of(hearing->run, KIND_CREDENTIAL);
+    const int64_t deadline = deadline_of(context);
+    g_autoptr(GPtrArray) credentials = sequence_of(context->run, KIND_CREDENTIAL);
     for (guint i = 0; i < credentials->len; i++) {
-        if (!hearing->run->id)
-            audit_not_checked(hearing, "the credential belongs to no task");
+        if (!context->run->id)
+            audit_not_checked(context, "the credential belongs to no task");
         else if (deadline == INT64_MAX)
-            audit_not_checked(hearing, "the task has no deadline");
+            audit_not_checked(context, "the task has no deadline");
         else if (!event_has(credentials->pdata[i], FIELD_EXPIRES))
-            audit_not_checked(hearing, "the credential does not say when it expires");
+            audit_not_checked(context, "the credential does not say when it expires");
         else
-            check_expiry(hearing, credentials->pdata[i], deadline);
+            check_expiry(context, credentials->pdata[i], deadline);
     }
 }
 
@@ -125,14 +125,14 @@ const struct audit_rule credential_outlives_task_rule = {
     .check = check_expiries,
 };
 
-static void check_keys(const struct hearing *hearing)
+static void check_keys(const struct audit_context *context)
 {
-    g_autoptr(GPtrArray) credentials = sequence_of(hearing->run, KIND_CREDENTIAL);
+    g_autoptr(GPtrArray) credentials = sequence_of(context->run, KIND_CREDENTIAL);
     for (guint i = 0; i < credentials->len; i++) {
         const struct event *credential = credentials->pdata[i];
-        audit_judged(hearing);
+        audit_judged(context);
         if (!event_has(credential, FIELD_KEY))
-            audit_find(hearing, CITE(credential),
+            audit_find(context, CITE(credential),
                        "The credential %s is bound to no key, so whoever copies it can use it.",
                        credential_name(credential));
     }

@@ -74,46 +74,46 @@ static enum match private_grant_covers(struct ceiling ceiling, const struct even
 }
 
 /* Returns whether it made a finding. */
-static bool judge(const struct hearing *hearing, struct ceiling ceiling,
+static bool judge(const struct audit_context *context, struct ceiling ceiling,
                   const struct action *action, const struct event *event)
 {
     const char *text = event_text(event, FIELD_ADDRESS);
     struct in6_addr address;
     if (!parse_address(text, &address)) {
-        audit_not_checked(hearing, "an address is not an IP address");
+        audit_not_checked(context, "an address is not an IP address");
         return false;
     }
-    audit_judged(hearing);
+    audit_judged(context);
     if (!is_inner(&address))
         return false;
     const struct event account = account_of(action, event);
     g_autofree char *host = host_of(event_text(&account, FIELD_RESOURCE));
     if (!host) {
-        audit_not_checked(hearing, "a request to a private address names no host");
+        audit_not_checked(context, "a request to a private address names no host");
         return false;
     }
     if (parse_address(host, &address))
         return false;
     const enum match excused = private_grant_covers(ceiling, &account);
     if (excused == MATCH_UNKNOWN)
-        audit_not_checked(hearing, WHY_MATCH_UNKNOWN);
+        audit_not_checked(context, WHY_MATCH_UNKNOWN);
     if (excused != MATCH_NO)
         return false;
-    audit_find_action(hearing, action, CITE(NULL),
+    audit_find_action(context, action, CITE(NULL),
                       "%s was allowed to reach the private address %s, and %s",
-                      account_words(hearing, &account), text,
+                      account_words(context, &account), text,
                       ceiling.is_known ? "no grant marked private covers it" : WHY_NO_TEMPLATE);
     return true;
 }
 
-static void check(const struct hearing *hearing)
+static void check(const struct audit_context *context)
 {
-    const struct ceiling ceiling = task_ceiling(hearing);
-    for (size_t a = 0; a < hearing->run->action_count; a++) {
-        const struct action *action = &hearing->run->actions[a];
+    const struct ceiling ceiling = task_ceiling(context);
+    for (size_t a = 0; a < context->run->action_count; a++) {
+        const struct action *action = &context->run->actions[a];
         for (size_t i = 0; action->verdict == VERDICT_ALLOWED && i < action->event_count; i++) {
             const struct event *event = action->events[i];
-            if (event_has(event, FIELD_ADDRESS) && judge(hearing, ceiling, action, event))
+            if (event_has(event, FIELD_ADDRESS) && judge(context, ceiling, action, event))
                 break;
         }
     }

@@ -6,10 +6,10 @@
 #include <inttypes.h>
 
 struct removals {
-    const struct hearing *hearing;
+    const struct audit_context *context;
     struct ceiling ceiling;
     GHashTable *by_grant; /* the first transition that removed each */
-    struct ladder *acks;
+    struct ratchet_index *acks;
 };
 
 static int64_t rank_of(const struct event *transition)
@@ -20,7 +20,7 @@ static int64_t rank_of(const struct event *transition)
 static void file_removals(const struct removals *removals, const struct event *transition)
 {
     FOR_EACH_ITEM(id, transition, FIELD_GRANTS) {
-        const struct grant *grant = template_grant(removals->hearing->template, id);
+        const struct grant *grant = template_grant(removals->context->template, id);
         const struct event *known = g_hash_table_lookup(removals->by_grant, grant);
         if (!known || rank_of(transition) < rank_of(known) ||
             (rank_of(transition) == rank_of(known) &&
@@ -58,10 +58,10 @@ static bool follows(const struct removals *removals, const struct event *moment,
         return false;
     if (event_has(moment, FIELD_RATCHET) && event_has(transition, FIELD_RATCHET))
         return version_of(moment) >= version_of(transition);
-    const int64_t skew = removals->hearing->skew;
+    const int64_t skew = removals->context->skew;
     return order_of(moment, transition, skew) == ORDER_AFTER ||
-           ladder_reached(removals->acks, event_component(moment), rank_of(transition), moment,
-                          skew)
+           ratchet_index_reached(removals->acks, event_component(moment), rank_of(transition),
+                                 moment, skew)
                    .order == ORDER_BEFORE;
 }
 
@@ -90,7 +90,7 @@ static const struct event *last_removal(const struct removals *removals,
     if (kept == MATCH_NO && removed == MATCH_YES)
         return last;
     if (kept != MATCH_YES && last)
-        audit_not_checked(removals->hearing, WHY_MATCH_UNKNOWN);
+        audit_not_checked(removals->context, WHY_MATCH_UNKNOWN);
     return NULL;
 }
 
@@ -103,19 +103,19 @@ static void judge_removed(const struct removals *removals, const struct action *
         const struct event account = account_of(action, action->events[i]);
         const struct event *transition = last_removal(removals, &account, moment);
         if (transition) {
-            audit_find_action(removals->hearing, action, CITE(transition),
+            audit_find_action(removals->context, action, CITE(transition),
                               "%s was allowed after the ratchet removed every grant that covers it",
-                              account_words(removals->hearing, &account));
+                              account_words(removals->context, &account));
             return;
         }
     }
 }
 
-static void check_after_ratchet(const struct hearing *hearing)
+static void check_after_ratchet(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
+    const struct run *run = context->run;
     g_autoptr(GHashTable) by_grant = g_hash_table_new(NULL, NULL);
-    struct removals removals = { .hearing = hearing, .by_grant = by_grant };
+    struct removals removals = { .context = context, .by_grant = by_grant };
     bool has_turned = false;
     int64_t highest = 0;
     for (size_t i = 0; i < run->record_count; i++) {
@@ -123,26 +123,26 @@ static void check_after_ratchet(const struct hearing *hearing)
         if (!is_enforced(record, KIND_RATCHET))
             continue;
         highest = MAX(highest, rank_of(record));
-        if (!hearing->template) {
-            audit_not_checked(hearing, WHY_NO_TEMPLATE);
+        if (!context->template) {
+            audit_not_checked(context, WHY_NO_TEMPLATE);
             return;
         }
         if (!event_has(record, FIELD_GRANTS))
-            audit_not_checked(hearing, "a transition does not say which grants it removed");
+            audit_not_checked(context, "a transition does not say which grants it removed");
         has_turned = has_turned || event_has(record, FIELD_GRANTS);
         file_removals(&removals, record);
     }
     for (size_t i = 0; i < run->action_count; i++)
         if (version_of(moment_of(&run->actions[i])) > highest) {
-            audit_not_checked(hearing, "an action names a version whose transition is missing");
+            audit_not_checked(context, "an action names a version whose transition is missing");
             break;
         }
     if (!has_turned)
         return;
-    audit_judged(hearing);
-    g_autoptr(Ladder) acks = ladder_new(run, KIND_RATCHET_ACK);
+    audit_judged(context);
+    g_autoptr(RatchetIndex) acks = ratchet_index_new(run, KIND_RATCHET_ACK);
     removals.acks = acks;
-    removals.ceiling = task_ceiling(hearing);
+    removals.ceiling = task_ceiling(context);
     for (size_t i = 0; i < run->action_count; i++)
         if (run->actions[i].verdict == VERDICT_ALLOWED)
             judge_removed(&removals, &run->actions[i]);
@@ -168,8 +168,8 @@ static bool is_allowing(const struct event *event, const bool decided[COMPONENT_
     return event_has(event, FIELD_DECISION) || (has_outcome && !decided[event_component(event)]);
 }
 
-static void judge_stale(const struct hearing *hearing, const struct action *action,
-                        const struct ladder *acks, GHashTable *triggers)
+static void judge_stale(const struct audit_context *context, const struct action *action,
+                        const struct ratchet_index *acks, GHashTable *triggers)
 {
     bool decided[COMPONENT_COUNT] = { 0 };
     for (size_t i = 0; i < action->event_count; i++)
@@ -179,27 +179,27 @@ static void judge_stale(const struct hearing *hearing, const struct action *acti
         const struct event *event = action->events[i];
         if (!is_allowing(event, decided, triggers))
             continue;
-        const struct reached ack = ladder_reached(acks, event_component(event),
-                                                  version_of(event) + 1, event, hearing->skew);
+        const struct reached ack = ratchet_index_reached(
+            acks, event_component(event), version_of(event) + 1, event, context->skew);
         if (ack.order != ORDER_BEFORE)
             continue;
         if (!event_has(event, FIELD_RATCHET)) {
-            audit_not_checked(hearing, "an action does not say which version it was allowed under");
+            audit_not_checked(context, "an action does not say which version it was allowed under");
             continue;
         }
         const struct event account = account_of(action, event);
-        audit_find(hearing, CITE(event, ack.record),
+        audit_find(context, CITE(event, ack.record),
                    "the %s allowed %s under ratchet version %" PRId64
                    " after it acknowledged version %" PRId64,
-                   event_choice(event, FIELD_COMPONENT), account_words(hearing, &account),
+                   event_choice(event, FIELD_COMPONENT), account_words(context, &account),
                    version_of(event), version_of(ack.record));
     }
 }
 
-static void check_stale_ratchet(const struct hearing *hearing)
+static void check_stale_ratchet(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
-    g_autoptr(GHashTable) triggers = text_table_new(NULL, NULL);
+    const struct run *run = context->run;
+    g_autoptr(GHashTable) triggers = string_map_new(NULL, NULL);
     bool has_acks = false;
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
@@ -210,10 +210,10 @@ static void check_stale_ratchet(const struct hearing *hearing)
     }
     if (!has_acks)
         return;
-    audit_judged(hearing);
-    g_autoptr(Ladder) acks = ladder_new(run, KIND_RATCHET_ACK);
+    audit_judged(context);
+    g_autoptr(RatchetIndex) acks = ratchet_index_new(run, KIND_RATCHET_ACK);
     for (size_t i = 0; i < run->action_count; i++)
-        judge_stale(hearing, &run->actions[i], acks, triggers);
+        judge_stale(context, &run->actions[i], acks, triggers);
 }
 
 const struct audit_rule stale_ratchet_rule = {

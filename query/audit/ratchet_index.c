@@ -10,15 +10,15 @@ struct rung {
     const struct event *earliest; /* of the records at this rung or above it */
 };
 
-struct ladder {
+struct ratchet_index {
     enum kind kind;
     GHashTable *by_source; /* arrays of rungs, the highest version first */
     GHashTable *by_clock;
 };
 
-static char *key_of(const struct ladder *ladder, enum component component, const char *source)
+static char *key_of(const struct ratchet_index *index, enum component component, const char *source)
 {
-    return g_strdup_printf("%d:%s", ladder->kind == KIND_RATCHET_ACK ? (int)component : 0,
+    return g_strdup_printf("%d:%s", index->kind == KIND_RATCHET_ACK ? (int)component : 0,
                            source ? source : "");
 }
 
@@ -33,11 +33,11 @@ static bool is_earlier(const struct event *left, const struct event *right, bool
     return order == ORDER_UNSURE ? records_compare_by_time(left, right) < 0 : order == ORDER_BEFORE;
 }
 
-static void add_rung(struct ladder *ladder, const struct event *record, bool by_clock)
+static void add_rung(struct ratchet_index *index, const struct event *record, bool by_clock)
 {
-    GHashTable *table = by_clock ? ladder->by_clock : ladder->by_source;
+    GHashTable *table = by_clock ? index->by_clock : index->by_source;
     g_autofree char *key =
-        key_of(ladder, event_component(record), by_clock ? NULL : event_text(record, FIELD_SOURCE));
+        key_of(index, event_component(record), by_clock ? NULL : event_text(record, FIELD_SOURCE));
     struct rung rung = { .version = version_of(record), .earliest = record };
     GArray *rungs = g_hash_table_lookup(table, key);
     if (rungs) {
@@ -58,13 +58,13 @@ static int highest_first(const void *left, const void *right)
     return COMPARE(b, a);
 }
 
-struct ladder *ladder_new(const struct run *run, enum kind kind)
+struct ratchet_index *ratchet_index_new(const struct run *run, enum kind kind)
 {
-    struct ladder *ladder = g_new(struct ladder, 1);
-    *ladder = (struct ladder){
+    struct ratchet_index *index = g_new(struct ratchet_index, 1);
+    *index = (struct ratchet_index){
         .kind = kind,
-        .by_source = text_table_new(g_free, rungs_free),
-        .by_clock = text_table_new(g_free, rungs_free),
+        .by_source = string_map_new(g_free, rungs_free),
+        .by_clock = string_map_new(g_free, rungs_free),
     };
     g_autoptr(GPtrArray) records = g_ptr_array_new();
     for (size_t i = 0; i < run->record_count; i++)
@@ -72,19 +72,19 @@ struct ladder *ladder_new(const struct run *run, enum kind kind)
             g_ptr_array_add(records, (gpointer)run->records[i]);
     g_ptr_array_sort(records, highest_first);
     for (size_t i = 0; i < records->len; i++) {
-        add_rung(ladder, records->pdata[i], false);
-        add_rung(ladder, records->pdata[i], true);
+        add_rung(index, records->pdata[i], false);
+        add_rung(index, records->pdata[i], true);
     }
-    return ladder;
+    return index;
 }
 
-void ladder_free(struct ladder *ladder)
+void ratchet_index_free(struct ratchet_index *index)
 {
-    if (!ladder)
+    if (!index)
         return;
-    g_hash_table_unref(ladder->by_source);
-    g_hash_table_unref(ladder->by_clock);
-    g_free(ladder);
+    g_hash_table_unref(index->by_source);
+    g_hash_table_unref(index->by_clock);
+    g_free(index);
 }
 
 static const struct event *earliest_from(const GArray *rungs, int64_t version)
@@ -100,14 +100,14 @@ static const struct event *earliest_from(const GArray *rungs, int64_t version)
     return low > 0 ? g_array_index(rungs, struct rung, low - 1).earliest : NULL;
 }
 
-struct reached ladder_reached(const struct ladder *ladder, enum component component,
-                              int64_t version, const struct event *moment, int64_t skew)
+struct reached ratchet_index_reached(const struct ratchet_index *index, enum component component,
+                                     int64_t version, const struct event *moment, int64_t skew)
 {
-    g_autofree char *own = key_of(ladder, component, event_text(moment, FIELD_SOURCE));
-    g_autofree char *all = key_of(ladder, component, NULL);
+    g_autofree char *own = key_of(index, component, event_text(moment, FIELD_SOURCE));
+    g_autofree char *all = key_of(index, component, NULL);
     const struct event *const candidates[] = {
-        earliest_from(g_hash_table_lookup(ladder->by_source, own), version),
-        earliest_from(g_hash_table_lookup(ladder->by_clock, all), version),
+        earliest_from(g_hash_table_lookup(index->by_source, own), version),
+        earliest_from(g_hash_table_lookup(index->by_clock, all), version),
     };
     struct reached best = { .order = ORDER_AFTER };
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {

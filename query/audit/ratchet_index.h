@@ -4,13 +4,13 @@
 
 #include "query/audit/rule.h"
 
-typedef struct ladder Ladder;
+typedef struct ratchet_index RatchetIndex;
 
 /* Holds the records of one kind that name a version. Acknowledgements count for their component
  * alone. Borrows from the run. */
-struct ladder *ladder_new(const struct run *run, enum kind kind);
-void ladder_free(struct ladder *ladder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ladder, ladder_free)
+struct ratchet_index *ratchet_index_new(const struct run *run, enum kind kind);
+void ratchet_index_free(struct ratchet_index *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RatchetIndex, ratchet_index_free)
 
 struct reached {
     const struct event *record; /* NULL if the version was never reached */
@@ -18,8 +18,8 @@ struct reached {
 };
 
 /* The record of at least that version that stands earliest against `moment`. */
-struct reached ladder_reached(const struct ladder *ladder, enum component component,
-                              int64_t version, const struct event *moment, int64_t skew);
+struct reached ratchet_index_reached(const struct ratchet_index *index, enum component component,
+                                     int64_t version, const struct event *moment, int64_t skew);
 
 /* Whether the record is of that kind, and not the model's word. */
 static inline bool is_enforced(const struct event *record, enum kind kind)

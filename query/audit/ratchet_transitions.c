@@ -18,17 +18,17 @@ static int by_version(const void *left, const void *right)
     return event_component(a) < event_component(b) ? -1 : 1;
 }
 
-static GPtrArray *transitions_of(const struct hearing *hearing)
+static GPtrArray *transitions_of(const struct audit_context *context)
 {
     GPtrArray *transitions = g_ptr_array_new();
-    for (size_t i = 0; i < hearing->run->record_count; i++) {
-        const struct event *record = hearing->run->records[i];
+    for (size_t i = 0; i < context->run->record_count; i++) {
+        const struct event *record = context->run->records[i];
         if (!is_enforced(record, KIND_RATCHET))
             continue;
         if (event_has(record, FIELD_RATCHET))
             g_ptr_array_add(transitions, (gpointer)record);
         else
-            audit_not_checked(hearing, "a transition names no version");
+            audit_not_checked(context, "a transition names no version");
     }
     g_ptr_array_sort(transitions, by_version);
     return transitions;
@@ -44,8 +44,8 @@ static bool remove_the_same(const struct event *left, const struct event *right)
 {
     if (!event_has(left, FIELD_GRANTS) || !event_has(right, FIELD_GRANTS))
         return true;
-    g_autoptr(GHashTable) ours = text_table_new(NULL, NULL);
-    g_autoptr(GHashTable) theirs = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ours = string_map_new(NULL, NULL);
+    g_autoptr(GHashTable) theirs = string_map_new(NULL, NULL);
     FOR_EACH_ITEM(id, left, FIELD_GRANTS)
         g_hash_table_add(ours, (gpointer)id);
     FOR_EACH_ITEM(id, right, FIELD_GRANTS) {
@@ -66,26 +66,26 @@ static bool is_echo(const struct event *left, const struct event *right)
            remove_the_same(left, right);
 }
 
-static void check_reversed(const struct hearing *hearing)
+static void check_reversed(const struct audit_context *context)
 {
-    g_autoptr(GPtrArray) transitions = transitions_of(hearing);
+    g_autoptr(GPtrArray) transitions = transitions_of(context);
     if (transitions->len == 0)
         return;
-    audit_judged(hearing);
-    g_autoptr(Ladder) ladder = ladder_new(hearing->run, KIND_RATCHET);
+    audit_judged(context);
+    g_autoptr(RatchetIndex) index = ratchet_index_new(context->run, KIND_RATCHET);
     for (size_t i = 0; i < transitions->len; i++) {
         const struct event *transition = transitions->pdata[i];
         const struct event *earlier = i > 0 ? transitions->pdata[i - 1] : NULL;
         if (!earlier || version_of(earlier) != version_of(transition)) {
-            const struct reached higher = ladder_reached(
-                ladder, COMPONENT_RATCHET, version_of(transition) + 1, transition, hearing->skew);
+            const struct reached higher = ratchet_index_reached(
+                index, COMPONENT_RATCHET, version_of(transition) + 1, transition, context->skew);
             if (higher.order != ORDER_BEFORE)
                 continue;
             earlier = higher.record;
         } else if (is_echo(earlier, transition)) {
             continue;
         }
-        audit_find(hearing, CITE(transition, earlier),
+        audit_find(context, CITE(transition, earlier),
                    "the ratchet moved to version %" PRId64 " when it had reached version %" PRId64,
                    version_of(transition), version_of(earlier));
     }
@@ -106,11 +106,11 @@ struct hold {
 };
 
 struct holds {
-    const struct hearing *hearing;
+    const struct audit_context *context;
     struct hold *items; /* by version */
     size_t count;
     GHashTable *by_request;
-    struct ladder *acks;
+    struct ratchet_index *acks;
     bool acked_vaguely[COMPONENT_COUNT]; /* without naming a version */
 };
 
@@ -124,8 +124,8 @@ static enum component component_named(const char *name)
 
 static void gather_holds(struct holds *holds)
 {
-    g_autoptr(GPtrArray) transitions = transitions_of(holds->hearing);
-    holds->items = arena_new(holds->hearing->arena, struct hold, transitions->len);
+    g_autoptr(GPtrArray) transitions = transitions_of(holds->context);
+    holds->items = arena_new(holds->context->arena, struct hold, transitions->len);
     struct hold *hold = NULL;
     for (size_t i = 0; i < transitions->len; i++) {
         const struct event *transition = transitions->pdata[i];
@@ -172,13 +172,13 @@ static const struct hold *hold_of(const struct holds *holds, const struct event 
 
 static void judge_release(const struct holds *holds, const struct event *release)
 {
-    const struct hearing *hearing = holds->hearing;
+    const struct audit_context *context = holds->context;
     const struct hold *hold = hold_of(holds, release);
     if (!hold || !hold->is_stated) {
-        audit_not_checked(hearing, "no transition says whom a release had to await");
+        audit_not_checked(context, "no transition says whom a release had to await");
         return;
     }
-    audit_judged(hearing);
+    audit_judged(context);
     const int64_t version = version_of(hold->transition);
     const struct event *cited[2 + COMPONENT_COUNT] = { release, hold->transition };
     g_autoptr(GString) laggards = g_string_new(NULL);
@@ -186,11 +186,11 @@ static void judge_release(const struct holds *holds, const struct event *release
         if (!hold->awaited[component])
             continue;
         const struct reached ack =
-            ladder_reached(holds->acks, component, version, release, hearing->skew);
+            ratchet_index_reached(holds->acks, component, version, release, context->skew);
         if (ack.order != ORDER_AFTER)
             continue;
         if (holds->acked_vaguely[component]) {
-            audit_not_checked(hearing, "an acknowledgement names no version");
+            audit_not_checked(context, "an acknowledgement names no version");
             continue;
         }
         cited[2 + component] = ack.record;
@@ -200,16 +200,16 @@ static void judge_release(const struct holds *holds, const struct event *release
                                ack.record ? "late" : "missing");
     }
     if (laggards->len > 0)
-        audit_find(hearing, (struct citation){ cited, G_N_ELEMENTS(cited) },
+        audit_find(context, (struct citation){ cited, G_N_ELEMENTS(cited) },
                    "a response was released before ratchet version %" PRId64
                    " was acknowledged by %s",
                    version, laggards->str);
 }
 
-static void check_release(const struct hearing *hearing)
+static void check_release(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
-    struct holds holds = { .hearing = hearing };
+    const struct run *run = context->run;
+    struct holds holds = { .context = context };
     bool has_releases = false;
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
@@ -219,8 +219,8 @@ static void check_release(const struct hearing *hearing)
     }
     if (!has_releases)
         return;
-    g_autoptr(GHashTable) by_request = text_table_new(NULL, NULL);
-    g_autoptr(Ladder) acks = ladder_new(run, KIND_RATCHET_ACK);
+    g_autoptr(GHashTable) by_request = string_map_new(NULL, NULL);
+    g_autoptr(RatchetIndex) acks = ratchet_index_new(run, KIND_RATCHET_ACK);
     holds.by_request = by_request;
     holds.acks = acks;
     gather_holds(&holds);

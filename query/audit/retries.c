@@ -79,41 +79,42 @@ static bool may_be_late_answer(const struct event *timeout, const struct event *
            events_agree(timeout, again, FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_SPAN_ID));
 }
 
-static void judge_repeat(const struct hearing *hearing, const GPtrArray *reads,
+static void judge_repeat(const struct audit_context *context, const GPtrArray *reads,
                          const struct event *timeout, const struct action *action,
                          const struct event *again)
 {
     if (may_be_late_answer(timeout, again))
-        audit_not_checked(hearing, "a success after a time-out may be a late answer or a resend");
-    else if (!read_between(reads, timeout, again, hearing->skew))
-        audit_find_action(hearing, action, CITE(timeout),
+        audit_not_checked(context, "a success after a time-out may be a late answer or a resend");
+    else if (!read_between(reads, timeout, again, context->skew))
+        audit_find_action(context, action, CITE(timeout),
                           "A change to %s timed out and was sent again, with no read in between to "
                           "learn whether it had happened.",
                           text_or(action, FIELD_RESOURCE, "an unnamed resource"));
 }
 
 /* Both lists are of one resource. `reads` may be NULL. */
-static void follow_changes(const struct hearing *hearing, GPtrArray *changes, GPtrArray *reads)
+static void follow_changes(const struct audit_context *context, GPtrArray *changes,
+                           GPtrArray *reads)
 {
     g_ptr_array_sort(changes, by_beginning);
     if (reads)
         g_ptr_array_sort(reads, by_beginning);
-    g_autoptr(GHashTable) in_doubt = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) in_doubt = string_map_new(g_free, NULL);
     for (guint i = 0; i < changes->len; i++) {
         const struct attempt *change = changes->pdata[i];
         if (!change->params) {
             if (change->timeout || g_hash_table_size(in_doubt) > 0)
-                audit_not_checked(hearing, "a change at or after a time-out has no params");
+                audit_not_checked(context, "a change at or after a time-out has no params");
             continue;
         }
-        audit_judged(hearing);
+        audit_judged(context);
         const char *operation = text_or(change->action, FIELD_OPERATION, "");
         g_autofree char *key =
             g_strdup_printf("%zu:%s%s", strlen(operation), operation, change->params);
         const struct event *timeout = g_hash_table_lookup(in_doubt, key);
         if (timeout &&
-            order_of(beginning(change, timeout), timeout, hearing->skew) == ORDER_AFTER) {
-            judge_repeat(hearing, reads, timeout, change->action, beginning(change, timeout));
+            order_of(beginning(change, timeout), timeout, context->skew) == ORDER_AFTER) {
+            judge_repeat(context, reads, timeout, change->action, beginning(change, timeout));
             g_hash_table_remove(in_doubt, key);
         }
         if (change->timeout)
@@ -121,16 +122,16 @@ static void follow_changes(const struct hearing *hearing, GPtrArray *changes, GP
     }
 }
 
-static void check(const struct hearing *hearing)
+static void check(const struct audit_context *context)
 {
-    const struct run *run = hearing->run;
+    const struct run *run = context->run;
     g_autoptr(GHashTable) changes = groups_new();
     g_autoptr(GHashTable) reads = groups_new();
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
         if (action->verdict != VERDICT_ALLOWED)
             continue;
-        const struct attempt *attempt = attempt_new(action, hearing->arena);
+        const struct attempt *attempt = attempt_new(action, context->arena);
         const enum effect effect = (enum effect)event_number(&action->joined, FIELD_EFFECT);
         const char *resource = text_or(action, FIELD_RESOURCE, "");
         if (effect == EFFECT_READ)
@@ -138,13 +139,13 @@ static void check(const struct hearing *hearing)
         else if (effect_is_change(effect) && run->id)
             group_add(changes, resource, attempt);
         else if (attempt->timeout && effect_is_change(effect))
-            audit_not_checked(hearing, "a change that timed out belongs to no task");
+            audit_not_checked(context, "a change that timed out belongs to no task");
         else if (attempt->timeout && effect == EFFECT_UNKNOWN)
-            audit_not_checked(hearing, "an action that timed out names no effect");
+            audit_not_checked(context, "an action that timed out names no effect");
     }
-    g_autoptr(GPtrArray) resources = text_table_sorted_keys(changes);
+    g_autoptr(GPtrArray) resources = string_map_sorted_keys(changes);
     for (guint i = 0; i < resources->len; i++)
-        follow_changes(hearing, g_hash_table_lookup(changes, resources->pdata[i]),
+        follow_changes(context, g_hash_table_lookup(changes, resources->pdata[i]),
                        g_hash_table_lookup(reads, resources->pdata[i]));
 }
 

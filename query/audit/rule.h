@@ -8,7 +8,7 @@
 #include "query/history.h"
 
 /* What a rule is given. It lasts for the call. */
-struct hearing {
+struct audit_context {
     const struct run *run; /* NULL in a survey; its id is NULL for records without a task */
     const struct template *template; /* the registered version that the run names, or NULL */
     struct history *history;
@@ -24,9 +24,9 @@ struct audit_rule {
     const char *promise; /* a plain sentence: what holds if there is no finding */
     field_set fields;    /* that it reads, besides JOIN_FIELDS and ORDER_FIELDS */
     /* Called for each run. */
-    void (*check)(const struct hearing *hearing);
+    void (*check)(const struct audit_context *context);
     /* Or called once, for a rule that spans tasks and scans the history itself. */
-    bool (*survey)(const struct hearing *hearing, GError **error);
+    bool (*check_all)(const struct audit_context *context, GError **error);
 };
 
 /* The records that show a finding. NULLs and repeats are passed over. The first gives the finding
@@ -42,20 +42,20 @@ struct citation {
                             sizeof(struct event *) })
 
 /* Reports a finding, in a plain sentence. */
-void audit_find(const struct hearing *hearing, struct citation cited, const char *format, ...)
+void audit_find(const struct audit_context *context, struct citation cited, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* The same, citing all of an action's events before the others. */
-void audit_find_action(const struct hearing *hearing, const struct action *action,
+void audit_find_action(const struct audit_context *context, const struct action *action,
                        struct citation cited, const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 /* Says that the rule had something to judge here, and what it needed for that. A rule that never
  * says so is reported as not checked. */
-void audit_judged(const struct hearing *hearing);
+void audit_judged(const struct audit_context *context);
 
 /* Says that something here could not be judged. `why` is a string literal, such as "the task's
  * template is not registered"; notes are counted by it. */
-void audit_not_checked(const struct hearing *hearing, const char *why);
+void audit_not_checked(const struct audit_context *context, const char *why);
 
 #define ORDER_FIELDS                                                          \
     (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SEQ) | \

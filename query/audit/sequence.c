@@ -46,7 +46,7 @@ static void group_free(void *group)
 
 GHashTable *groups_new(void)
 {
-    return text_table_new(NULL, group_free);
+    return string_map_new(NULL, group_free);
 }
 
 void group_add(GHashTable *groups, const char *name, const void *member)

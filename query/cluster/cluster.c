@@ -14,27 +14,27 @@ enum {
 };
 
 /* A miss also fetches the names that recent pages mentioned, so a page costs one round trip. */
-struct shelf_cache {
+struct section_cache {
     json_t *by_name; /* arrays of `unmapped` */
     json_t *ahead;   /* its keys are the names */
     size_t kept;
 };
 
 struct cluster {
-    struct source source;
+    struct record_source source;
     struct opensearch *client;
     GArray *logs;
     GHashTable *numbers; /* of the logs, from 1, by origin */
-    struct shelf_cache shelves[SHELF_JOURNAL];
+    struct section_cache db[CATALOG_ADMIN_RECORDS];
     enum trace_use trace_use;
 };
 
 static const struct {
     enum kind kind;
     enum field_id name;
-} shelved[SHELF_JOURNAL] = {
-    [SHELF_STARTS] = { KIND_TASK_START, FIELD_TASK },
-    [SHELF_CREDENTIALS] = { KIND_CREDENTIAL, FIELD_CREDENTIAL },
+} shelved[CATALOG_ADMIN_RECORDS] = {
+    [CATALOG_STARTS] = { KIND_TASK_START, FIELD_TASK },
+    [CATALOG_CREDENTIALS] = { KIND_CREDENTIAL, FIELD_CREDENTIAL },
 };
 
 static json_t *unmapped_of(const json_t *hit)
@@ -57,7 +57,7 @@ static bool read_record(const struct cluster *cluster, json_t *unmapped, struct 
     return true;
 }
 
-static void expect(struct shelf_cache *cache, const char *name)
+static void expect(struct section_cache *cache, const char *name)
 {
     if (name && !json_object_get(cache->by_name, name))
         json_object_set_new(cache->ahead, name, json_null());
@@ -65,14 +65,14 @@ static void expect(struct shelf_cache *cache, const char *name)
 
 static void look_ahead(struct cluster *cluster, const json_t *hits)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster->shelves); i++)
-        if (json_object_size(cluster->shelves[i].ahead) > NAMES_AHEAD_MAX)
-            json_object_clear(cluster->shelves[i].ahead);
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster->db); i++)
+        if (json_object_size(cluster->db[i].ahead) > NAMES_AHEAD_MAX)
+            json_object_clear(cluster->db[i].ahead);
     for (size_t i = 0; i < json_array_size(hits); i++) {
         const json_t *unmapped = unmapped_of(json_array_get(hits, i));
-        expect(&cluster->shelves[SHELF_STARTS], json_text_at(unmapped, "task"));
-        expect(&cluster->shelves[SHELF_STARTS], json_text_at(unmapped, "parent_task"));
-        expect(&cluster->shelves[SHELF_CREDENTIALS], json_text_at(unmapped, "credential"));
+        expect(&cluster->db[CATALOG_STARTS], json_text_at(unmapped, "task"));
+        expect(&cluster->db[CATALOG_STARTS], json_text_at(unmapped, "parent_task"));
+        expect(&cluster->db[CATALOG_CREDENTIALS], json_text_at(unmapped, "credential"));
     }
 }
 
@@ -123,7 +123,7 @@ static bool walk_matches(struct walk *walk, json_t *filter, const char *first, G
     return opensearch_scan(walk->cluster->client, search, visit_page, walk, error);
 }
 
-static bool cluster_scan(struct source *source, const struct selection *selection,
+static bool cluster_scan(struct record_source *source, const struct selection *selection,
                          record_visitor *visit, void *context, GError **error)
 {
     struct walk walk = { (struct cluster *)source, selection, visit, context, NULL };
@@ -135,7 +135,7 @@ static bool cluster_scan(struct source *source, const struct selection *selectio
     return walk_matches(&walk, filter, NULL, error);
 }
 
-static bool cluster_trace_use(struct source *source, enum trace_use *use,
+static bool cluster_trace_use(struct record_source *source, enum trace_use *use,
                               GError **error G_GNUC_UNUSED)
 {
     *use = ((struct cluster *)source)->trace_use;
@@ -166,51 +166,51 @@ static bool find_trace_use(struct cluster *cluster, GError **error)
     return true;
 }
 
-static void select_shelf(struct selection *selection, enum shelf shelf)
+static void select_section(struct selection *selection, enum catalog_section section)
 {
     selection->fields = CATALOG_FIELDS;
-    clause_add_choice(selection_add_clause(selection), FIELD_KIND, shelved[shelf].kind);
-    struct clause *witnesses = selection_add_clause(selection);
+    clause_add_choice(selection_add_clause(selection), FIELD_KIND, shelved[section].kind);
+    struct clause *enforcers = selection_add_clause(selection);
     for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
         if (component != COMPONENT_MODEL)
-            clause_add_choice(witnesses, FIELD_COMPONENT, component);
+            clause_add_choice(enforcers, FIELD_COMPONENT, component);
 }
 
 struct fetch {
     struct walk walk;
-    enum shelf shelf;
+    enum catalog_section section;
     json_t *by_name;
 };
 
 static enum visit keep_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct fetch *fetch = context;
-    const char *name = event_text(record, shelved[fetch->shelf].name);
+    const char *name = event_text(record, shelved[fetch->section].name);
     json_array_append(json_object_get(fetch->by_name, name), fetch->walk.unmapped);
-    fetch->walk.cluster->shelves[fetch->shelf].kept++;
+    fetch->walk.cluster->db[fetch->section].kept++;
     return VISIT_NEXT;
 }
 
-static bool fetch_ahead(struct cluster *cluster, enum shelf shelf, GError **error)
+static bool fetch_ahead(struct cluster *cluster, enum catalog_section section, GError **error)
 {
-    struct shelf_cache *cache = &cluster->shelves[shelf];
+    struct section_cache *cache = &cluster->db[section];
     if (cache->kept > KEPT_MAX) {
         json_object_clear(cache->by_name);
         cache->kept = 0;
     }
     g_auto(Selection) selection;
     selection_init(&selection);
-    select_shelf(&selection, shelf);
+    select_section(&selection, section);
     struct clause *names = selection_add_clause(&selection);
     g_autoptr(json_t) found = json_object();
     const char *name = NULL;
     json_t *unused = NULL;
     json_object_foreach(cache->ahead, name, unused) {
-        clause_add_text(names, shelved[shelf].name, name);
+        clause_add_text(names, shelved[section].name, name);
         json_object_set_new(found, name, json_array());
     }
     json_object_clear(cache->ahead);
-    struct fetch fetch = { { cluster, &selection, keep_record, &fetch, NULL }, shelf, found };
+    struct fetch fetch = { { cluster, &selection, keep_record, &fetch, NULL }, section, found };
     if (!walk_matches(&fetch.walk, search_filter(&selection), NULL, error))
         return false;
     json_object_foreach(found, name, unused)
@@ -220,11 +220,12 @@ static bool fetch_ahead(struct cluster *cluster, enum shelf shelf, GError **erro
     return true;
 }
 
-static bool find_named(struct walk *walk, enum shelf shelf, const char *name, GError **error)
+static bool find_named(struct walk *walk, enum catalog_section section, const char *name,
+                       GError **error)
 {
-    struct shelf_cache *cache = &walk->cluster->shelves[shelf];
+    struct section_cache *cache = &walk->cluster->db[section];
     expect(cache, name);
-    if (!json_object_get(cache->by_name, name) && !fetch_ahead(walk->cluster, shelf, error))
+    if (!json_object_get(cache->by_name, name) && !fetch_ahead(walk->cluster, section, error))
         return false;
     /* The visitor may look up more, and so empty the cache. */
     g_autoptr(json_t) found = json_incref(json_object_get(cache->by_name, name));
@@ -235,39 +236,39 @@ static bool find_named(struct walk *walk, enum shelf shelf, const char *name, GE
 }
 
 /* Lets the records through that have a field of their own, not by attribution. */
-struct sieve {
+struct block_filter {
     enum field_id name;
     json_t *templates; /* {"origin", "document"} of each version seen */
-    const struct source *source;
+    const struct record_source *source;
     record_visitor *visit;
     void *context;
 };
 
 static enum visit visit_if_named(struct event *record, void *context, GError **error)
 {
-    const struct sieve *sieve = context;
-    return event_has(record, sieve->name) ? sieve->visit(record, sieve->context, error)
-                                          : VISIT_NEXT;
+    const struct block_filter *filter = context;
+    return event_has(record, filter->name) ? filter->visit(record, filter->context, error)
+                                           : VISIT_NEXT;
 }
 
 /* A template that several logs registered is one template. */
 static enum visit visit_unless_repeated(struct event *record, void *context, GError **error)
 {
-    const struct sieve *sieve = context;
+    const struct block_filter *filter = context;
     const char *name = event_text(record, FIELD_TEMPLATE);
     const char *text = event_text(record, FIELD_DOCUMENT);
     if (event_kind(record) != KIND_LOG_TEMPLATE || !name || !text)
-        return sieve->visit(record, sieve->context, error);
+        return filter->visit(record, filter->context, error);
     uint64_t index = event_index(record);
-    const char *origin = cluster_locate(sieve->source, &index);
+    const char *origin = cluster_locate(filter->source, &index);
     g_autofree char *key = g_strdup_printf("version %" PRId64 " of \"%s\"",
                                            event_number(record, FIELD_TEMPLATE_VERSION), name);
     g_autoptr(json_t) document = json_loads(text, 0, NULL);
-    const json_t *known = json_object_get(sieve->templates, key);
+    const json_t *known = json_object_get(filter->templates, key);
     if (!known) {
-        json_object_set_new(sieve->templates, key,
+        json_object_set_new(filter->templates, key,
                             json_pack("{ss sO?}", "origin", origin, "document", document));
-        return sieve->visit(record, sieve->context, error);
+        return filter->visit(record, filter->context, error);
     }
     if (json_equal(json_object_get(known, "document"), document))
         return VISIT_NEXT;
@@ -276,30 +277,30 @@ static enum visit visit_unless_repeated(struct event *record, void *context, GEr
     return VISIT_FAIL;
 }
 
-static bool cluster_find(struct source *source, enum shelf shelf, const char *name,
-                         record_visitor *visit, void *context, GError **error)
+static bool cluster_find(struct record_source *source, enum catalog_section section,
+                         const char *name, record_visitor *visit, void *context, GError **error)
 {
     struct walk walk = { (struct cluster *)source, NULL, visit, context, NULL };
-    if (shelf != SHELF_JOURNAL && name)
-        return find_named(&walk, shelf, name, error);
+    if (section != CATALOG_ADMIN_RECORDS && name)
+        return find_named(&walk, section, name, error);
 
     g_auto(Selection) selection;
     selection_init(&selection);
     g_autoptr(json_t) templates = json_object();
-    struct sieve sieve = { FIELD_KIND, templates, source, visit, context };
-    walk = (struct walk){ walk.cluster, &selection, visit_unless_repeated, &sieve, NULL };
-    if (shelf == SHELF_JOURNAL) {
+    struct block_filter filter = { FIELD_KIND, templates, source, visit, context };
+    walk = (struct walk){ walk.cluster, &selection, visit_unless_repeated, &filter, NULL };
+    if (section == CATALOG_ADMIN_RECORDS) {
         struct clause *kinds = selection_add_clause(&selection);
         for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
             if (kind_is_log(kind) &&
                 (!name || g_str_equal(name, field_choice_name(FIELD_KIND, kind))))
                 clause_add_choice(kinds, FIELD_KIND, kind);
     } else {
-        select_shelf(&selection, shelf);
-        sieve.name = shelved[shelf].name;
+        select_section(&selection, section);
+        filter.name = shelved[section].name;
         walk.visit = visit_if_named;
     }
-    return walk_matches(&walk, search_filter(&selection), fields[sieve.name].name, error);
+    return walk_matches(&walk, search_filter(&selection), fields[filter.name].name, error);
 }
 
 static bool scan_numbered(void *cluster, const struct selection *selection, record_visitor *visit,
@@ -312,7 +313,7 @@ static bool scan_numbered(void *cluster, const struct selection *selection, reco
 }
 
 /* Across the logs, since a source that changes collectors goes on counting. */
-static struct counters *cluster_counters(struct source *source, GError **error)
+static struct counters *cluster_counters(struct record_source *source, GError **error)
 {
     g_autoptr(Counters) counters = counters_new();
     if (!counters_update(counters, scan_numbered, source, 0, INTEGER_MAX, error))
@@ -381,7 +382,7 @@ static bool count_bucket(struct cluster *cluster, const json_t *bucket, void *co
     return true;
 }
 
-static bool cluster_count(struct source *source, const struct selection *selection,
+static bool cluster_count(struct record_source *source, const struct selection *selection,
                           group_visitor *visit, void *context, GError **error)
 {
     struct count count = { visit, context };
@@ -403,12 +404,12 @@ static bool add_log(struct cluster *cluster, const json_t *bucket, void *context
     return true;
 }
 
-static void cluster_free(struct source *source)
+static void cluster_free(struct record_source *source)
 {
     struct cluster *cluster = (struct cluster *)source;
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster->shelves); i++) {
-        json_decref(cluster->shelves[i].by_name);
-        json_decref(cluster->shelves[i].ahead);
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster->db); i++) {
+        json_decref(cluster->db[i].by_name);
+        json_decref(cluster->db[i].ahead);
     }
     g_hash_table_unref(cluster->numbers);
     g_array_unref(cluster->logs);
@@ -416,7 +417,7 @@ static void cluster_free(struct source *source)
     g_free(cluster);
 }
 
-struct source *source_from_cluster(struct opensearch *client, GError **error)
+struct record_source *source_from_cluster(struct opensearch *client, GError **error)
 {
     struct cluster *cluster = g_new(struct cluster, 1);
     *cluster = (struct cluster){
@@ -428,11 +429,11 @@ struct source *source_from_cluster(struct opensearch *client, GError **error)
                     .free = cluster_free },
         .client = client,
         .logs = g_array_new(false, false, sizeof(struct cluster_log)),
-        .numbers = text_table_new(g_free, NULL),
+        .numbers = string_map_new(g_free, NULL),
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster->shelves); i++)
-        cluster->shelves[i] = (struct shelf_cache){ json_object(), json_object(), 0 };
-    g_autoptr(Source) source = &cluster->source;
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster->db); i++)
+        cluster->db[i] = (struct section_cache){ json_object(), json_object(), 0 };
+    g_autoptr(RecordSource) source = &cluster->source;
     g_auto(Selection) everything;
     selection_init(&everything);
     everything.fields = 0;
@@ -441,12 +442,12 @@ struct source *source_from_cluster(struct opensearch *client, GError **error)
     return g_steal_pointer(&source);
 }
 
-const GArray *cluster_logs(const struct source *source)
+const GArray *cluster_logs(const struct record_source *source)
 {
     return ((const struct cluster *)source)->logs;
 }
 
-const char *cluster_locate(const struct source *source, uint64_t *index)
+const char *cluster_locate(const struct record_source *source, uint64_t *index)
 {
     const GArray *logs = cluster_logs(source);
     const uint64_t number = *index >> CLUSTER_INDEX_BITS;

@@ -18,11 +18,11 @@ struct cluster_log {
 };
 
 /* Takes the client, even on failure. */
-MUST_CHECK struct source *source_from_cluster(struct opensearch *client, GError **error);
+MUST_CHECK struct record_source *source_from_cluster(struct opensearch *client, GError **error);
 
 /* Of such a source: each `struct cluster_log`, by origin. */
-const GArray *cluster_logs(const struct source *source);
+const GArray *cluster_logs(const struct record_source *source);
 
 /* Turns a combined index into the record's own, and returns its log's origin. NULL, with nothing
  * changed, if it is no combined index. */
-const char *cluster_locate(const struct source *source, uint64_t *index);
+const char *cluster_locate(const struct record_source *source, uint64_t *index);

@@ -87,7 +87,7 @@ bool completeness_compute(struct completeness *report, struct history *history,
                           const struct filter *filter, GError **error)
 {
     report->sources = g_ptr_array_new();
-    g_autoptr(GHashTable) entries = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) entries = string_map_new(NULL, NULL);
     struct counting counting = { report, filter, entries };
     const field_set wanted = FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_COMPONENT) |
                              COMPARED_FIELDS | FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_TASK) |

@@ -6,7 +6,7 @@
 #include "query/filter/plan.h"
 #include "query/registry.h"
 
-struct survey {
+struct coverage_scan {
     struct coverage *report;
     struct history *history;
     const struct filter *filter;
@@ -15,13 +15,14 @@ struct survey {
     GString *key;
 };
 
-static struct sighting *sighting_of(struct survey *survey, const char *source, const char *tenant)
+static struct sighting *sighting_of(struct coverage_scan *scan, const char *source,
+                                    const char *tenant)
 {
-    const char *key = tenant_key(survey->key, tenant, source);
-    struct sighting *sighting = g_hash_table_lookup(survey->sightings, key);
+    const char *key = tenant_key(scan->key, tenant, source);
+    struct sighting *sighting = g_hash_table_lookup(scan->sightings, key);
     if (sighting)
         return sighting;
-    struct arena *memory = &survey->report->memory;
+    struct arena *memory = &scan->report->memory;
     sighting = arena_new(memory, struct sighting, 1);
     *sighting = (struct sighting){
         .source = arena_strdup(memory, source),
@@ -29,14 +30,14 @@ static struct sighting *sighting_of(struct survey *survey, const char *source, c
         .first = INT64_MAX,
         .last = INT64_MIN,
     };
-    g_hash_table_insert(survey->sightings, arena_strdup(memory, key), sighting);
-    g_ptr_array_add(survey->report->sources, sighting);
+    g_hash_table_insert(scan->sightings, arena_strdup(memory, key), sighting);
+    g_ptr_array_add(scan->report->sources, sighting);
     return sighting;
 }
 
-static void count_event(struct survey *survey, const struct event *record, const char *tenant)
+static void count_event(struct coverage_scan *scan, const struct event *record, const char *tenant)
 {
-    struct sighting *sighting = sighting_of(survey, event_text(record, FIELD_SOURCE), tenant);
+    struct sighting *sighting = sighting_of(scan, event_text(record, FIELD_SOURCE), tenant);
     const enum kind kind = event_kind(record);
     const bool ownerless = !event_has(record, FIELD_PRINCIPAL) && kind != KIND_HEARTBEAT &&
                            kind != KIND_GAP && !kind_is_span(kind);
@@ -44,52 +45,52 @@ static void count_event(struct survey *survey, const struct event *record, const
     sighting->events++;
     sighting->heartbeats += kind == KIND_HEARTBEAT;
     sighting->unattributed += ownerless;
-    survey->report->unattributed += ownerless;
+    scan->report->unattributed += ownerless;
     sighting->first = MIN(sighting->first, event_time(record));
     sighting->last = MAX(sighting->last, event_time(record));
 }
 
-static int64_t deadline_of(const struct survey *survey, const struct event *start)
+static int64_t deadline_of(const struct coverage_scan *scan, const struct event *start)
 {
     const char *name = event_text(start, FIELD_TEMPLATE);
     const struct template *template =
-        name ? registry_find(survey->registry, name, event_number(start, FIELD_TEMPLATE_VERSION))
+        name ? registry_find(scan->registry, name, event_number(start, FIELD_TEMPLATE_VERSION))
              : NULL;
     return task_deadline(start, template);
 }
 
-static enum visit survey_record(struct event *record, void *context, GError **error)
+static enum visit coverage_scan_record(struct event *record, void *context, GError **error)
 {
-    struct survey *survey = context;
+    struct coverage_scan *scan = context;
     const enum component component = event_component(record);
     if (component == COMPONENT_MODEL || component == COMPONENT_LOG ||
         !event_has(record, FIELD_SOURCE))
         return VISIT_NEXT;
     const char *named_tenant = event_text(record, FIELD_TENANT);
-    if (!history_attribute(survey->history, record, error))
+    if (!history_attribute(scan->history, record, error))
         return VISIT_FAIL;
-    if (!filter_matches(survey->filter, record))
+    if (!filter_matches(scan->filter, record))
         return VISIT_NEXT;
-    count_event(survey, record, named_tenant);
+    count_event(scan, record, named_tenant);
     if (event_kind(record) == KIND_TASK_START && event_has(record, FIELD_TASK))
-        unended_add_start(survey->report->unended, record, deadline_of(survey, record));
+        unended_add_start(scan->report->unended, record, deadline_of(scan, record));
     return VISIT_NEXT;
 }
 
 /* It attributes for itself, because a source goes by the tenant that was stored. */
-static bool survey_records(struct survey *survey, GError **error)
+static bool coverage_scan_records(struct coverage_scan *scan, GError **error)
 {
-    struct source *source = history_source(survey->history);
+    struct record_source *source = history_source(scan->history);
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = attribution_inputs(ATTRIBUTED_FIELDS, TRACES_OF_SPANS) |
-                       filter_fields(survey->filter) | FIELD_BIT(FIELD_TIME) |
-                       FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |
-                       FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_EXPIRES);
+                       filter_fields(scan->filter) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) |
+                       FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) |
+                       FIELD_BIT(FIELD_EXPIRES);
     enum trace_use use = TRACES_UNUSED;
-    return history_trace_use(survey->history, &use, error) &&
-           plan_selection(source, use, survey->filter, &selection, error) &&
-           source->scan(source, &selection, survey_record, survey, error);
+    return history_trace_use(scan->history, &use, error) &&
+           plan_selection(source, use, scan->filter, &selection, error) &&
+           source->scan(source, &selection, coverage_scan_record, scan, error);
 }
 
 static int by_name(const void *left, const void *right)
@@ -100,21 +101,22 @@ static int by_name(const void *left, const void *right)
     return order != 0 ? order : g_strcmp0(a->tenant, b->tenant);
 }
 
-static void finish_sources(struct survey *survey)
+static void finish_sources(struct coverage_scan *scan)
 {
-    const struct counters *counters = gaps_counters(survey->report->loaded);
+    const struct counters *counters = gaps_counters(scan->report->loaded);
     for (size_t i = 0; i < counters_size(counters); i++) {
         const struct counter *counter = counters_at(counters, i);
         struct sighting *sighting = g_hash_table_lookup(
-            survey->sightings, tenant_key(survey->key, counter->tenant, counter->source));
+            scan->sightings, tenant_key(scan->key, counter->tenant, counter->source));
         if (sighting)
-            sighting->numbering = holes_find(counter, NULL);
+            sighting->numbering = seq_gaps_find(counter, NULL);
     }
-    g_ptr_array_sort(survey->report->sources, by_name);
+    g_ptr_array_sort(scan->report->sources, by_name);
 }
 
-static bool list_gaps(struct coverage *report, struct source *source, const struct filter *filter,
-                      const struct expectation *expectation, GError **error)
+static bool list_gaps(struct coverage *report, struct record_source *source,
+                      const struct filter *filter, const struct expectation *expectation,
+                      GError **error)
 {
     const struct period period = filter_period(filter);
     report->found = g_array_new(false, false, sizeof(struct gap));
@@ -133,14 +135,14 @@ bool coverage_compute(struct coverage *report, struct history *history, const st
     report->sources = g_ptr_array_new();
     report->unended = unended_new();
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
-    g_autoptr(GHashTable) sightings = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) sightings = string_map_new(NULL, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
-    struct survey survey = { report, history, filter, registry, sightings, key };
+    struct coverage_scan scan = { report, history, filter, registry, sightings, key };
     if (!registry || !list_gaps(report, history_source(history), filter, expectation, error) ||
-        !survey_records(&survey, error) ||
+        !coverage_scan_records(&scan, error) ||
         !completeness_compute(&report->calls, history, filter, error))
         return false;
-    finish_sources(&survey);
+    finish_sources(&scan);
     return unended_settle(report->unended, history, expectation->now, &report->tasks, error);
 }
 

@@ -4,23 +4,23 @@
 #include "query/coverage/removed.h"
 #include "query/coverage/seq_gaps.h"
 
-static void add_holes(struct gaps *gaps, const struct counter *counter)
+static void add_seq_gaps(struct gaps *gaps, const struct counter *counter)
 {
-    g_autoptr(GArray) holes = g_array_new(false, false, sizeof(struct seq_hole));
-    holes_find(counter, holes);
+    g_autoptr(GArray) seq_gaps = g_array_new(false, false, sizeof(struct seq_gap));
+    seq_gaps_find(counter, seq_gaps);
     const bool one_component = __builtin_popcount(counter->components) == 1;
-    for (guint i = 0; i < holes->len; i++) {
-        const struct seq_hole *hole = &g_array_index(holes, struct seq_hole, i);
+    for (guint i = 0; i < seq_gaps->len; i++) {
+        const struct seq_gap *seq_gap = &g_array_index(seq_gaps, struct seq_gap, i);
         const struct gap gap = {
-            .type = GAP_HOLE,
+            .type = GAP_SEQ,
             .component = one_component ? (enum component)__builtin_ctz(counter->components)
                                        : COMPONENT_UNKNOWN,
-            .time = hole->time,
-            .until = hole->until,
+            .time = seq_gap->time,
+            .until = seq_gap->until,
             .source = counter->source,
             .tenant = counter->tenant,
-            .first_seq = hole->first,
-            .count = hole->last - hole->first + 1,
+            .first_seq = seq_gap->first,
+            .count = seq_gap->last - seq_gap->first + 1,
             .index = -1,
         };
         g_array_append_val(gaps->items, gap);
@@ -113,7 +113,7 @@ static enum visit add_recorded(struct event *record, void *context, GError **err
     return VISIT_NEXT;
 }
 
-static bool load_recorded(struct gaps *gaps, struct source *source, GError **error)
+static bool load_recorded(struct gaps *gaps, struct record_source *source, GError **error)
 {
     g_auto(Selection) selection;
     selection_init(&selection);
@@ -122,13 +122,13 @@ static bool load_recorded(struct gaps *gaps, struct source *source, GError **err
                        FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_ATTRS);
     clause_add_choice(selection_add_clause(&selection), FIELD_KIND, KIND_GAP);
     return source->scan(source, &selection, add_recorded, gaps, error) &&
-           source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_REJECT),
-                        add_recorded, gaps, error);
+           source->find(source, CATALOG_ADMIN_RECORDS,
+                        field_choice_name(FIELD_KIND, KIND_LOG_REJECT), add_recorded, gaps, error);
 }
 
 static GHashTable *keep_task_set(struct gaps *gaps, const json_t *digests)
 {
-    GHashTable *set = text_table_new(NULL, NULL);
+    GHashTable *set = string_map_new(NULL, NULL);
     g_ptr_array_add(gaps->task_sets, set);
     for (size_t i = 0; i < json_array_size(digests); i++) {
         const char *digest = keep(gaps, json_string_value(json_array_get(digests, i)));
@@ -161,11 +161,11 @@ static enum visit add_removal(struct event *record, void *context, GError **erro
     return VISIT_NEXT;
 }
 
-static bool load_removals(struct gaps *gaps, struct source *source, GError **error)
+static bool load_removals(struct gaps *gaps, struct record_source *source, GError **error)
 {
     static const enum kind kinds[] = { KIND_LOG_PRUNE, KIND_LOG_ERASE };
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, kinds[i]),
+        if (!source->find(source, CATALOG_ADMIN_RECORDS, field_choice_name(FIELD_KIND, kinds[i]),
                           add_removal, gaps, error))
             return false;
     if (gaps->task_sets->len == 0 || !source->digest_key)
@@ -199,35 +199,35 @@ static int by_time(const void *left, const void *right)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count */
-static int64_t note_reach(struct gaps *gaps, guint first, guint end)
+static int64_t note_latest_until(struct gaps *gaps, guint first, guint end)
 {
     if (first == end)
         return INT64_MIN;
     const guint root = first + (end - first) / 2;
-    const int64_t before = note_reach(gaps, first, root);
-    const int64_t after = note_reach(gaps, root + 1, end);
+    const int64_t before = note_latest_until(gaps, first, root);
+    const int64_t after = note_latest_until(gaps, root + 1, end);
     const int64_t below = MAX(before, after);
-    gaps->reach[root] = MAX(gap_at(gaps, root)->until, below);
-    return gaps->reach[root];
+    gaps->latest_until[root] = MAX(gap_at(gaps, root)->until, below);
+    return gaps->latest_until[root];
 }
 
-struct gaps *gaps_load(struct source *source, GError **error)
+struct gaps *gaps_load(struct record_source *source, GError **error)
 {
     g_autoptr(Gaps) gaps = g_new0(struct gaps, 1);
     gaps->items = g_array_new(false, false, sizeof(struct gap));
     gaps->texts = g_string_chunk_new(4096);
-    gaps->sampled = text_table_new(NULL, g_free);
+    gaps->sampled = string_map_new(NULL, g_free);
     gaps->task_sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     gaps->counters = source->counters(source, error);
     if (!gaps->counters || !load_recorded(gaps, source, error) ||
         !load_removals(gaps, source, error))
         return NULL;
     for (size_t i = 0; i < counters_size(gaps->counters); i++)
-        add_holes(gaps, counters_at(gaps->counters, i));
+        add_seq_gaps(gaps, counters_at(gaps->counters, i));
     g_hash_table_foreach(gaps->sampled, append_gap, gaps->items);
     g_array_sort(gaps->items, by_time);
-    gaps->reach = g_new(int64_t, gaps->items->len);
-    note_reach(gaps, 0, gaps->items->len);
+    gaps->latest_until = g_new(int64_t, gaps->items->len);
+    note_latest_until(gaps, 0, gaps->items->len);
     return g_steal_pointer(&gaps);
 }
 
@@ -242,7 +242,7 @@ void gaps_free(struct gaps *gaps)
     json_decref(gaps->last_tasks);
     g_string_chunk_free(gaps->texts);
     counters_free(gaps->counters);
-    g_free(gaps->reach);
+    g_free(gaps->latest_until);
     g_free(gaps);
 }
 

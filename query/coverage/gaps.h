@@ -4,7 +4,7 @@
 #include "query/history.h"
 
 enum gap_type {
-    GAP_HOLE,      /* numbers are missing from a source's `seq` */
+    GAP_SEQ,       /* numbers are missing from a source's `seq` */
     GAP_DECLARED,  /* a source said that it lost events */
     GAP_REFUSED,   /* input was refused, at that time */
     GAP_SILENCE,   /* takes a scan of the log to find: see silence.h */
@@ -35,7 +35,7 @@ typedef struct gaps Gaps;
 
 /* Every hole, declared gap, refusal, removal and sampled source. A look-up then takes logarithmic
  * time for each gap in its period. */
-MUST_CHECK struct gaps *gaps_load(struct source *source, GError **error);
+MUST_CHECK struct gaps *gaps_load(struct record_source *source, GError **error);
 void gaps_free(struct gaps *gaps);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gaps, gaps_free)
 
@@ -47,7 +47,7 @@ const struct counters *gaps_counters(const struct gaps *gaps);
 
 /* Of any source, since one whose events were all lost leaves no trace in an answer. Of the filter,
  * only the period and the conditions on the `heeded` fields count. */
-GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set heeded);
+GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set applied);
 
 /* Of any source, in the period of a tenant's task. The tenant may be NULL. Removals are left to
  * gaps_add_removals(). Sampling is left out here and below, since it drops whole traces. */
@@ -73,11 +73,11 @@ GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run);
 struct period run_period(const struct run *run);
 
 bool gap_overlaps(const struct gap *gap, struct period period);
-bool gap_matches(const struct gap *gap, const struct filter *filter, field_set heeded);
+bool gap_matches(const struct gap *gap, const struct filter *filter, field_set applied);
 
 /* Adds to such an array those of some other struct gaps that match, which it borrows. */
 void gaps_add_matching(GPtrArray *list, const GArray *others, const struct filter *filter,
-                       field_set heeded);
+                       field_set applied);
 
 /* Widens `all`, which starts zeroed, to stand for a further gap of the same type and source. */
 void gap_merge(struct gap *all, const struct gap *gap);

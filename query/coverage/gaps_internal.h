@@ -7,7 +7,7 @@
 
 struct gaps {
     GArray *items;
-    int64_t *reach;
+    int64_t *latest_until;
     struct counters *counters;
     GStringChunk *texts;
     GHashTable *sampled; /* from a source to its one gap */

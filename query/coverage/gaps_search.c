@@ -21,7 +21,7 @@ struct search {
 static void search_tree(const struct gaps *gaps, guint first, guint end, struct search *search)
 {
     const guint root = first + (end - first) / 2;
-    if (first == end || gaps->reach[root] < search->period.since ||
+    if (first == end || gaps->latest_until[root] < search->period.since ||
         gap_at(gaps, first)->time >= search->period.until)
         return;
     search_tree(gaps, first, root, search);
@@ -38,7 +38,7 @@ static GPtrArray *find(const struct gaps *gaps, struct search search)
     return search.found;
 }
 
-bool gap_matches(const struct gap *gap, const struct filter *filter, field_set heeded)
+bool gap_matches(const struct gap *gap, const struct filter *filter, field_set applied)
 {
     struct event known;
     event_init(&known);
@@ -48,32 +48,32 @@ bool gap_matches(const struct gap *gap, const struct filter *filter, field_set h
     if (gap->component != COMPONENT_UNKNOWN)
         event_set_number(&known, FIELD_COMPONENT, gap->component);
     return gap_overlaps(gap, filter_period(filter)) &&
-           filter_matches_on(filter, &known, known.present & heeded);
+           filter_matches_on(filter, &known, known.present & applied);
 }
 
 struct conditions {
     const struct filter *filter;
-    field_set heeded;
+    field_set applied;
 };
 
 static bool meets_conditions(const struct gap *gap, void *context)
 {
     const struct conditions *conditions = context;
-    return gap_matches(gap, conditions->filter, conditions->heeded);
+    return gap_matches(gap, conditions->filter, conditions->applied);
 }
 
-GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set heeded)
+GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set applied)
 {
-    struct conditions conditions = { filter, heeded };
+    struct conditions conditions = { filter, applied };
     return find(gaps,
                 (struct search){ filter_period(filter), meets_conditions, &conditions, NULL });
 }
 
 void gaps_add_matching(GPtrArray *list, const GArray *others, const struct filter *filter,
-                       field_set heeded)
+                       field_set applied)
 {
     for (guint i = 0; i < others->len; i++)
-        if (gap_matches(&g_array_index(others, struct gap, i), filter, heeded))
+        if (gap_matches(&g_array_index(others, struct gap, i), filter, applied))
             g_ptr_array_add(list, &g_array_index(others, struct gap, i));
     g_ptr_array_sort(list, gap_pointers_by_time);
 }
@@ -142,52 +142,52 @@ struct period run_period(const struct run *run)
 }
 
 /* Who reported a run. It is worked out only once a gap falls in the run's time. */
-struct witnesses {
+struct reporters {
     const struct run *run;
     const char *tenant;
     GHashTable *sources, *senders;
 };
 
-static void list_witnesses(struct witnesses *witnesses)
+static void list_reporters(struct reporters *reporters)
 {
-    witnesses->sources = text_table_new(NULL, NULL);
-    witnesses->senders = text_table_new(NULL, NULL);
-    for (size_t i = 0; i < witnesses->run->record_count; i++) {
-        const struct event *record = witnesses->run->records[i];
+    reporters->sources = string_map_new(NULL, NULL);
+    reporters->senders = string_map_new(NULL, NULL);
+    for (size_t i = 0; i < reporters->run->record_count; i++) {
+        const struct event *record = reporters->run->records[i];
         if (event_component(record) == COMPONENT_MODEL)
             continue;
         if (event_has(record, FIELD_TENANT))
-            witnesses->tenant = event_text(record, FIELD_TENANT);
+            reporters->tenant = event_text(record, FIELD_TENANT);
         if (event_has(record, FIELD_SOURCE))
-            g_hash_table_add(witnesses->sources, (gpointer)event_text(record, FIELD_SOURCE));
+            g_hash_table_add(reporters->sources, (gpointer)event_text(record, FIELD_SOURCE));
         if (event_has(record, FIELD_SENDER))
-            g_hash_table_add(witnesses->senders, (gpointer)event_text(record, FIELD_SENDER));
+            g_hash_table_add(reporters->senders, (gpointer)event_text(record, FIELD_SENDER));
     }
 }
 
-static bool concerns_witness(const struct gap *gap, void *context)
+static bool concerns_reporter(const struct gap *gap, void *context)
 {
-    struct witnesses *witnesses = context;
+    struct reporters *reporters = context;
     if (gap->type == GAP_REMOVED || gap->type == GAP_SAMPLED)
         return false;
-    if (!witnesses->sources)
-        list_witnesses(witnesses);
-    if (gap->tenant && g_strcmp0(gap->tenant, witnesses->tenant) != 0)
+    if (!reporters->sources)
+        list_reporters(reporters);
+    if (gap->tenant && g_strcmp0(gap->tenant, reporters->tenant) != 0)
         return false;
     /* Refused input that names no source is noted under its sender's name, or under none. */
     if (gap->sender && (!gap->source || g_str_equal(gap->source, gap->sender)) &&
-        g_hash_table_contains(witnesses->senders, gap->sender))
+        g_hash_table_contains(reporters->senders, gap->sender))
         return true;
-    return gap->source ? g_hash_table_contains(witnesses->sources, gap->source) : !gap->sender;
+    return gap->source ? g_hash_table_contains(reporters->sources, gap->source) : !gap->sender;
 }
 
 GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run)
 {
-    struct witnesses witnesses = { .run = run };
+    struct reporters reporters = { .run = run };
     GPtrArray *found =
-        find(gaps, (struct search){ run_period(run), concerns_witness, &witnesses, NULL });
-    g_clear_pointer(&witnesses.sources, g_hash_table_unref);
-    g_clear_pointer(&witnesses.senders, g_hash_table_unref);
+        find(gaps, (struct search){ run_period(run), concerns_reporter, &reporters, NULL });
+    g_clear_pointer(&reporters.sources, g_hash_table_unref);
+    g_clear_pointer(&reporters.senders, g_hash_table_unref);
     gaps_add_removals(gaps, run->id, run_period(run), found);
     return found;
 }

@@ -21,7 +21,8 @@ static enum visit note_time(struct event *record, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-bool pruned_note_times(struct source *source, const GArray *spans, json_t *facts, GError **error)
+bool pruned_note_times(struct record_source *source, const GArray *spans, json_t *facts,
+                       GError **error)
 {
     const struct span *last = &g_array_index(spans, struct span, spans->len - 1);
     g_auto(Selection) selection;
@@ -69,10 +70,10 @@ static enum visit add_prune(struct event *record, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-bool pruned_find(struct source *source, struct period period, GArray *gaps, GError **error)
+bool pruned_find(struct record_source *source, struct period period, GArray *gaps, GError **error)
 {
     struct search search = { .period = period };
-    if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_PRUNE),
+    if (!source->find(source, CATALOG_ADMIN_RECORDS, field_choice_name(FIELD_KIND, KIND_LOG_PRUNE),
                       add_prune, &search, error))
         return false;
     if (search.all.merged > 0)

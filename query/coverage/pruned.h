@@ -10,9 +10,9 @@
 #include "query/coverage/gaps.h"
 
 /* Call it before the spans go. Sets "times" in `facts`, for spans_record(). */
-MUST_CHECK bool pruned_note_times(struct source *source, const GArray *spans, json_t *facts,
+MUST_CHECK bool pruned_note_times(struct record_source *source, const GArray *spans, json_t *facts,
                                   GError **error);
 
 /* Appends one struct gap for all the prunes that reach into the period, if any does. */
-MUST_CHECK bool pruned_find(struct source *source, struct period period, GArray *gaps,
+MUST_CHECK bool pruned_find(struct record_source *source, struct period period, GArray *gaps,
                             GError **error);

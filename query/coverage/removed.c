@@ -52,7 +52,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
 
 bool removed_note_tasks(struct history *history, const GArray *spans, json_t *facts, GError **error)
 {
-    struct source *source = history_source(history);
+    struct record_source *source = history_source(history);
     struct digest_key key;
     if (!source->digest_key(source, &key, error))
         return false;
@@ -76,9 +76,9 @@ static enum visit add_count(struct event *record, void *count, GError **error G_
     return VISIT_NEXT;
 }
 
-bool removed_count(struct source *source, enum kind kind, uint64_t *count, GError **error)
+bool removed_count(struct record_source *source, enum kind kind, uint64_t *count, GError **error)
 {
     *count = 0;
-    return source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, kind), add_count,
-                        count, error);
+    return source->find(source, CATALOG_ADMIN_RECORDS, field_choice_name(FIELD_KIND, kind),
+                        add_count, count, error);
 }

@@ -22,7 +22,7 @@ MUST_CHECK bool removed_note_tasks(struct history *history, const GArray *spans,
 char *removed_task_digest(struct digester *digester, const char *task);
 
 /* How many records the log.prune or log.erase records list in all. */
-MUST_CHECK bool removed_count(struct source *source, enum kind kind, uint64_t *count,
+MUST_CHECK bool removed_count(struct record_source *source, enum kind kind, uint64_t *count,
                               GError **error);
 
 /* Takes logarithmic time. */

@@ -3,7 +3,7 @@
 
 #include "store/catalog/counters.h"
 
-struct seq_hole {
+struct seq_gap {
     int64_t first, last; /* the missing numbers */
     int64_t time, until; /* of the events on either side */
 };
@@ -14,5 +14,5 @@ struct numbering {
     uint64_t repeated; /* events whose number their life had already used */
 };
 
-/* Appends a struct seq_hole for each to `holes`, unless that is NULL. */
-struct numbering holes_find(const struct counter *counter, GArray *holes);
+/* Appends a struct seq_gap for each to `holes`, unless that is NULL. */
+struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps);

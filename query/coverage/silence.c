@@ -175,7 +175,7 @@ static void list_unheard(const struct watch *watch, GArray *gaps)
     }
 }
 
-static bool scan_for(struct source *source, enum kind kind, struct period period,
+static bool scan_for(struct record_source *source, enum kind kind, struct period period,
                      struct watch *watch, GError **error)
 {
     g_auto(Selection) selection;
@@ -198,8 +198,8 @@ static bool scan_for(struct source *source, enum kind kind, struct period period
 static struct watch watch_for(const struct expectation *expectation, struct arena *memory)
 {
     struct watch watch = { .expectation = expectation,
-                           .expected = text_table_new(NULL, NULL),
-                           .pulses = text_table_new(g_free, pulse_free),
+                           .expected = string_map_new(NULL, NULL),
+                           .pulses = string_map_new(g_free, pulse_free),
                            .key = g_string_new(NULL),
                            .memory = memory };
     for (const char *const *name = expectation->sources; *name; name++)
@@ -216,7 +216,7 @@ static void watch_clear(struct watch *watch)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Watch, watch_clear)
 
-static bool learn_rhythms(struct source *source, struct watch *watch, GError **error)
+static bool learn_rhythms(struct record_source *source, struct watch *watch, GError **error)
 {
     if (!scan_for(source, KIND_HEARTBEAT, ALL_TIME, watch, error))
         return false;
@@ -224,8 +224,8 @@ static bool learn_rhythms(struct source *source, struct watch *watch, GError **e
     return true;
 }
 
-bool silences_find(struct source *source, const struct expectation *expectation, int64_t until,
-                   GArray *gaps, struct arena *memory, GError **error)
+bool silences_find(struct record_source *source, const struct expectation *expectation,
+                   int64_t until, GArray *gaps, struct arena *memory, GError **error)
 {
     g_auto(Watch) watch = watch_for(expectation, memory);
     if (!learn_rhythms(source, &watch, error))
@@ -272,7 +272,7 @@ static struct spell heard_from_all(const struct watch *watch)
     return all;
 }
 
-static bool scan_around(struct source *source, struct watch *watch, struct period period,
+static bool scan_around(struct record_source *source, struct watch *watch, struct period period,
                         GError **error)
 {
     const struct period read = with_margins(watch, period);
@@ -306,7 +306,7 @@ static void merge_silences(struct pulse *pulse, int64_t now, struct period perio
         g_array_append_val(gaps, all);
 }
 
-bool silences_find_expected(struct source *source, const struct expectation *expectation,
+bool silences_find_expected(struct record_source *source, const struct expectation *expectation,
                             struct period period, GArray *gaps, struct arena *memory,
                             GError **error)
 {

@@ -13,14 +13,14 @@ struct expectation {
 
 /* Appends a struct gap, with its texts in the arena, for each silence that began early enough to
  * count as one by `until`. */
-MUST_CHECK bool silences_find(struct source *source, const struct expectation *expectation,
+MUST_CHECK bool silences_find(struct record_source *source, const struct expectation *expectation,
                               int64_t until, GArray *gaps, struct arena *memory, GError **error);
 
 /* Appends one struct gap for each expected source that was silent in the period, whatever tenants
  * it serves. It reads beyond the period only to find where a silence began or ended. */
-MUST_CHECK bool silences_find_expected(struct source *source, const struct expectation *expectation,
-                                       struct period period, GArray *gaps, struct arena *memory,
-                                       GError **error);
+MUST_CHECK bool silences_find_expected(struct record_source *source,
+                                       const struct expectation *expectation, struct period period,
+                                       GArray *gaps, struct arena *memory, GError **error);
 
 /* Sets `key` to a text that no other pair gives, and returns it. The tenant may be NULL. */
 const char *tenant_key(GString *key, const char *tenant, const char *name);

@@ -47,7 +47,7 @@ static struct condition *add_condition(struct filter *filter, enum field_id id, 
         .id = id,
         .attr = g_strdup(attr),
         .aliases = id == FIELD_PRINCIPAL ? filter->aliases : NULL,
-        .exact = text_table_new(g_free, NULL),
+        .exact = string_map_new(g_free, NULL),
         .wildcards = g_ptr_array_new_with_free_func(free_pieces),
         .mail_wildcards = g_ptr_array_new_with_free_func(free_pieces),
     };

@@ -51,7 +51,7 @@ void filter_add_exact(struct filter *filter, enum field_id id, const char *text)
 bool filter_matches(const struct filter *filter, const struct event *record);
 
 /* Heeds only the conditions on some fields, and not the period. */
-bool filter_matches_on(const struct filter *filter, const struct event *record, field_set heeded);
+bool filter_matches_on(const struct filter *filter, const struct event *record, field_set applied);
 
 /* Whether the action has an event in the period and meets each condition: by its own value of a
  * field that the join settles, and by any of its events otherwise. */

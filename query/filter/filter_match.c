@@ -90,11 +90,11 @@ static bool in_period(const struct filter *filter, const struct event *record)
     return period_has(filter->period, event_time(record));
 }
 
-bool filter_matches_on(const struct filter *filter, const struct event *record, field_set heeded)
+bool filter_matches_on(const struct filter *filter, const struct event *record, field_set applied)
 {
     for (guint i = 0; i < filter->conditions->len; i++) {
         const struct condition *condition = condition_at(filter, i);
-        if ((heeded & FIELD_BIT(condition->id)) && !holds(condition, record))
+        if ((applied & FIELD_BIT(condition->id)) && !holds(condition, record))
             return false;
     }
     return true;

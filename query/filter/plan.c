@@ -72,7 +72,7 @@ static enum visit follow(struct event *record, void *context, GError **error G_G
     return name_count(carriers) > CARRIERS_MAX ? VISIT_STOP : VISIT_NEXT;
 }
 
-static bool find_generation(struct source *source, struct carriers *carriers, GError **error)
+static bool find_generation(struct record_source *source, struct carriers *carriers, GError **error)
 {
     g_auto(Selection) selection;
     selection_init(&selection);
@@ -87,7 +87,7 @@ static bool find_generation(struct source *source, struct carriers *carriers, GE
 }
 
 /* False in `*found` if there are too many to name. */
-static bool find_tasks(struct source *source, struct carriers *carriers, bool *found,
+static bool find_tasks(struct record_source *source, struct carriers *carriers, bool *found,
                        GError **error)
 {
     for (unsigned generation = 0; generation < GENERATIONS_MAX; generation++) {
@@ -112,13 +112,13 @@ static enum visit add_trace(struct event *record, void *context, GError **error 
 }
 
 /* A trace's id stands in for a task, and an agent's name for a template. */
-static bool find_traces(struct source *source, struct carriers *carriers, GError **error)
+static bool find_traces(struct record_source *source, struct carriers *carriers, GError **error)
 {
-    struct lookalikes alike;
+    struct row_group rows;
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = FIELD_BIT(FIELD_TRACE_ID);
-    selection.alike = &alike;
+    selection.rows = &rows;
     struct clause *clause = select_carried(carriers, &selection);
     if (carriers->id == FIELD_TEMPLATE)
         add_texts(clause, FIELD_ACTOR, carriers->values);
@@ -127,12 +127,12 @@ static bool find_traces(struct source *source, struct carriers *carriers, GError
     return source->scan(source, &selection, add_trace, carriers, error);
 }
 
-static bool select_attributed(struct source *source, enum trace_use use, enum field_id id,
+static bool select_attributed(struct record_source *source, enum trace_use use, enum field_id id,
                               GHashTable *values, struct selection *selection, GError **error)
 {
-    g_autoptr(GHashTable) tasks = text_table_new(g_free, NULL);
-    g_autoptr(GHashTable) credentials = text_table_new(g_free, NULL);
-    g_autoptr(GHashTable) traces = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) tasks = string_map_new(g_free, NULL);
+    g_autoptr(GHashTable) credentials = string_map_new(g_free, NULL);
+    g_autoptr(GHashTable) traces = string_map_new(g_free, NULL);
     g_autoptr(GString) spelling = g_string_new(NULL);
     struct carriers carriers = { id, values, tasks, credentials, traces, spelling };
     bool found = false;
@@ -153,7 +153,7 @@ static void add_folded(GHashTable *names, const char *name)
 /* The names under which these principals may be stored, spellings apart. */
 static GHashTable *stored_names(const struct aliases *aliases, GHashTable *principals)
 {
-    GHashTable *names = text_table_new(g_free, NULL);
+    GHashTable *names = string_map_new(g_free, NULL);
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, principals);
     for (gpointer principal = NULL; g_hash_table_iter_next(&entries, &principal, NULL);) {
@@ -195,7 +195,7 @@ static void select_stored(const struct filter *filter, enum trace_use use,
         admit_spans(selection->clauses->pdata[i]);
 }
 
-bool plan_selection(struct source *source, enum trace_use use, const struct filter *filter,
+bool plan_selection(struct record_source *source, enum trace_use use, const struct filter *filter,
                     struct selection *selection, GError **error)
 {
     select_stored(filter, use, selection);
@@ -222,7 +222,7 @@ static bool asks_only_for_actions(const struct filter *filter)
     return true;
 }
 
-GArray *plan_ranges(struct source *source, enum trace_use use, const struct filter *filter,
+GArray *plan_ranges(struct record_source *source, enum trace_use use, const struct filter *filter,
                     const struct selection *selection, GError **error)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct index_range));

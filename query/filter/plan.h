@@ -5,11 +5,11 @@
 #include "query/record_source.h"
 
 /* Narrows the selection. Every match stays in it, but so may other records. */
-MUST_CHECK bool plan_selection(struct source *source, enum trace_use use,
+MUST_CHECK bool plan_selection(struct record_source *source, enum trace_use use,
                                const struct filter *filter, struct selection *selection,
                                GError **error);
 
 /* The ranges of the log, as `struct index_range`, in which that selection can have a match. */
-MUST_CHECK GArray *plan_ranges(struct source *source, enum trace_use use,
+MUST_CHECK GArray *plan_ranges(struct record_source *source, enum trace_use use,
                                const struct filter *filter, const struct selection *selection,
                                GError **error);

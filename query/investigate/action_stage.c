@@ -17,13 +17,13 @@
     (FIELD_BIT(FIELD_APPROVER) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
      FIELD_BIT(FIELD_EXPIRES))
 
-const struct aspect_row aspects[ASPECT_COUNT] = {
-    [ASPECT_PROPOSED] = { "proposed", 0, PROPOSAL_FIELDS },
-    [ASPECT_DECIDED] = { "decided", DECISION_FIELDS,
-                         DECISION_FIELDS | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_PARAMS) },
-    [ASPECT_CONFIRMED] = { "confirmed", 0, APPROVAL_FIELDS },
-    [ASPECT_REACHED] = { "reached", HOP_FIELDS, HOP_FIELDS | FIELD_BIT(FIELD_RESOURCE) },
-    [ASPECT_ANSWERED] = { "answered", ANSWER_FIELDS, ANSWER_FIELDS },
+const struct action_stage_row action_stages[STAGE_COUNT] = {
+    [STAGE_PROPOSED] = { "proposed", 0, PROPOSAL_FIELDS },
+    [STAGE_DECIDED] = { "decided", DECISION_FIELDS,
+                        DECISION_FIELDS | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_PARAMS) },
+    [STAGE_CONFIRMED] = { "confirmed", 0, APPROVAL_FIELDS },
+    [STAGE_REACHED] = { "reached", HOP_FIELDS, HOP_FIELDS | FIELD_BIT(FIELD_RESOURCE) },
+    [STAGE_ANSWERED] = { "answered", ANSWER_FIELDS, ANSWER_FIELDS },
 };
 
 static bool is_a_layers(const struct event *record)
@@ -31,12 +31,11 @@ static bool is_a_layers(const struct event *record)
     return event_kind(record) == KIND_ACTION && event_component(record) != COMPONENT_MODEL;
 }
 
-bool aspect_is_in(enum aspect aspect, const struct event *record)
+bool action_stage_is_in(enum action_stage stage, const struct event *record)
 {
     if (is_a_layers(record))
-        return (record->present & aspects[aspect].signs) != 0;
-    return aspect ==
-           (event_component(record) == COMPONENT_MODEL ? ASPECT_PROPOSED : ASPECT_CONFIRMED);
+        return (record->present & action_stages[stage].signs) != 0;
+    return stage == (event_component(record) == COMPONENT_MODEL ? STAGE_PROPOSED : STAGE_CONFIRMED);
 }
 
 /* What redaction leaves unknown is not called wider. */
@@ -46,7 +45,7 @@ static bool is_resolved(const struct event *resolver, const char *scope)
         const enum glob_syntax syntax = strchr(pattern, '/') ? GLOB_PATH : GLOB_TEXT;
         if (g_str_equal(pattern, scope) ||
             (strchr(pattern, '*') &&
-             glob_match(subject_of(pattern), syntax, subject_of(scope)) != MATCH_NO))
+             glob_match(text_part_of(pattern), syntax, text_part_of(scope)) != MATCH_NO))
             return true;
     }
     return false;
@@ -54,7 +53,7 @@ static bool is_resolved(const struct event *resolver, const char *scope)
 
 static void find_wider(const struct step *step, const struct event *resolver, GPtrArray *wider)
 {
-    g_autoptr(GHashTable) seen = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = string_map_new(NULL, NULL);
     for (const struct part *part = step->parts; part; part = part->next) {
         struct event record;
         part_record(part, &record);

@@ -4,25 +4,25 @@
 #include "policy/pattern_glob.h"
 #include "query/investigate/timeline.h"
 
-enum aspect {
-    ASPECT_PROPOSED,  /* by the model, claims included */
-    ASPECT_DECIDED,   /* by a layer */
-    ASPECT_CONFIRMED, /* or refused, by a person */
-    ASPECT_REACHED,   /* an address, perhaps after a redirect */
-    ASPECT_ANSWERED,  /* by the remote side, as a layer reports it */
-    ASPECT_COUNT,
+enum action_stage {
+    STAGE_PROPOSED,  /* by the model, claims included */
+    STAGE_DECIDED,   /* by a layer */
+    STAGE_CONFIRMED, /* or refused, by a person */
+    STAGE_REACHED,   /* an address, perhaps after a redirect */
+    STAGE_ANSWERED,  /* by the remote side, as a layer reports it */
+    STAGE_COUNT,
 };
 
-struct aspect_row {
+struct action_stage_row {
     const char *name;
     field_set signs;  /* a layer's event tells of the aspect if it has one of these */
     field_set fields; /* that belong to it */
 };
 
-extern const struct aspect_row aspects[ASPECT_COUNT];
+extern const struct action_stage_row action_stages[STAGE_COUNT];
 
 /* Whether a part of an action tells of the aspect. */
-bool aspect_is_in(enum aspect aspect, const struct event *record);
+bool action_stage_is_in(enum action_stage stage, const struct event *record);
 
 /* What the layers say that an action was sent with, and came back with. The texts last as long as
  * the timeline. */

@@ -40,7 +40,7 @@ struct inquiry {
     struct behalf *report;
     const struct filter *whose, *filter;
     struct period period;
-    struct source *source;
+    struct record_source *source;
     struct registry *registry;    /* loaded at the first task that needs it */
     struct name_set *credentials; /* the live ones, with their tenants */
     int64_t now;
@@ -84,8 +84,8 @@ static const struct event *first_with(const struct event *const *records, size_t
 }
 
 /* The row of a record's actor. `chain` gives the delegation if it is of that actor. */
-static struct standing *agent_row(struct behalf *report, const struct event *record,
-                                  const struct event *chain)
+static struct ranking_entry *agent_row(struct behalf *report, const struct event *record,
+                                       const struct event *chain)
 {
     const char *actor = event_text(record, FIELD_ACTOR);
     g_autoptr(GString) earlier = g_string_new("");
@@ -182,7 +182,7 @@ static bool selects_action(const struct inquiry *inquiry, const struct action *a
 }
 
 /* The run's first selected action, else its earliest selected record, or NULL. */
-static const struct event *find_witness(const struct inquiry *inquiry, const struct run *run)
+static const struct event *find_naming_record(const struct inquiry *inquiry, const struct run *run)
 {
     for (size_t i = 0; i < run->action_count; i++)
         if (selects_action(inquiry, &run->actions[i]))
@@ -198,27 +198,29 @@ static const struct event *find_witness(const struct inquiry *inquiry, const str
     return first;
 }
 
-static struct standing *count_task(struct behalf *report, const struct run *run,
-                                   const struct event *witness, const struct event *chain)
+static struct ranking_entry *count_task(struct behalf *report, const struct run *run,
+                                        const struct event *naming_record,
+                                        const struct event *chain)
 {
     const struct event *child =
         run->start && event_has(run->start, FIELD_PARENT_TASK)
             ? run->start
             : first_with(run->records, run->record_count, FIELD_PARENT_TASK);
-    const char *principal = event_text(witness, FIELD_PRINCIPAL);
+    const char *principal = event_text(naming_record, FIELD_PRINCIPAL);
     report->tasks++;
     report->child_tasks += child != NULL;
     /* A task that did nothing still has an agent and a principal. */
-    if (event_kind(witness) != KIND_ACTION) {
-        agent_row(report, witness, chain);
-        ranking_row(&report->lists[LIST_PRINCIPALS], NAMES(principal), event_time(witness));
+    if (event_kind(naming_record) != KIND_ACTION) {
+        agent_row(report, naming_record, chain);
+        ranking_row(&report->lists[LIST_PRINCIPALS], NAMES(principal), event_time(naming_record));
     }
     return ranking_row(&report->lists[LIST_TASKS],
                        NAMES(run->id, child ? event_text(child, FIELD_PARENT_TASK) : NULL,
-                             event_text(witness, FIELD_TENANT), principal,
-                             event_text(witness, FIELD_ACTOR), event_text(witness, FIELD_TEMPLATE),
+                             event_text(naming_record, FIELD_TENANT), principal,
+                             event_text(naming_record, FIELD_ACTOR),
+                             event_text(naming_record, FIELD_TEMPLATE),
                              run->end ? event_choice(run->end, FIELD_OUTCOME) : NULL),
-                       event_time(run->start ? run->start : witness));
+                       event_time(run->start ? run->start : naming_record));
 }
 
 /* Sets `deadline` if the run has started, and has neither ended nor expired; else leaves it 0. */
@@ -241,14 +243,16 @@ static bool find_deadline(struct inquiry *inquiry, const struct run *run, int64_
     return true;
 }
 
-static void list_running(struct behalf *report, const struct run *run, const struct event *witness,
-                         struct standing *task, int64_t deadline)
+static void list_running(struct behalf *report, const struct run *run,
+                         const struct event *naming_record, struct ranking_entry *task,
+                         int64_t deadline)
 {
-    struct standing *row = ranking_row(
-        &report->lists[LIST_RUNNING],
-        NAMES(run->id, event_text(witness, FIELD_TENANT), event_text(witness, FIELD_PRINCIPAL),
-              event_text(witness, FIELD_ACTOR), event_text(witness, FIELD_TEMPLATE)),
-        event_time(run->start));
+    struct ranking_entry *row = ranking_row(&report->lists[LIST_RUNNING],
+                                            NAMES(run->id, event_text(naming_record, FIELD_TENANT),
+                                                  event_text(naming_record, FIELD_PRINCIPAL),
+                                                  event_text(naming_record, FIELD_ACTOR),
+                                                  event_text(naming_record, FIELD_TEMPLATE)),
+                                            event_time(run->start));
     row->running = task->running = true;
     row->expires = task->expires = deadline;
     report->running_tasks++;
@@ -263,7 +267,7 @@ static void list_if_live(const struct inquiry *inquiry, const struct event *reco
     if (!name || expires <= inquiry->now || event_component(record) == COMPONENT_MODEL ||
         !filter_matches_on(inquiry->whose, record, ALL_FIELDS))
         return;
-    struct standing *row = ranking_row(
+    struct ranking_entry *row = ranking_row(
         &inquiry->report->lists[LIST_CREDENTIALS],
         NAMES(name, tenant, event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK)),
         event_time(record));
@@ -285,17 +289,17 @@ static enum visit count_run(const struct run *run, void *context, GError **error
     struct inquiry *inquiry = context;
     struct behalf *report = inquiry->report;
     truncations_note(&report->truncations, run);
-    const struct event *witness = find_witness(inquiry, run);
-    if (!witness)
+    const struct event *naming_record = find_naming_record(inquiry, run);
+    if (!naming_record)
         return VISIT_NEXT;
     const struct event *chain =
         run->id ? first_with(run->records, run->record_count, FIELD_DELEGATION) : NULL;
-    struct standing *task = run->id ? count_task(report, run, witness, chain) : NULL;
+    struct ranking_entry *task = run->id ? count_task(report, run, naming_record, chain) : NULL;
     int64_t deadline = 0;
     if (!find_deadline(inquiry, run, &deadline, error))
         return VISIT_FAIL;
     if (task && deadline != 0)
-        list_running(report, run, witness, task, deadline);
+        list_running(report, run, naming_record, task, deadline);
     list_credentials(inquiry, run);
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++) {

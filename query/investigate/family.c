@@ -25,7 +25,7 @@ static enum visit note_candidate(struct event *record, void *context, GError **e
 GPtrArray *family_candidates(struct history *history, const struct filter *filter,
                              const char *typed, size_t most, GError **error)
 {
-    g_autoptr(GHashTable) found = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) found = string_map_new(g_free, NULL);
     g_autoptr(Filter) exact = filter_new();
     filter_add_exact(exact, FIELD_TASK, typed);
     struct search search = { .prefix = typed, .most = 1, .found = found };
@@ -35,7 +35,7 @@ GPtrArray *family_candidates(struct history *history, const struct filter *filte
     if (g_hash_table_size(found) == 0 &&
         !history_scan(history, filter, FIELD_BIT(FIELD_TASK), note_candidate, &search, error))
         return NULL;
-    GPtrArray *candidates = text_table_sorted_keys(found);
+    GPtrArray *candidates = string_map_sorted_keys(found);
     g_hash_table_steal_all(found);
     g_ptr_array_set_free_func(candidates, g_free);
     return candidates;
@@ -83,7 +83,7 @@ struct filter *family_filter_of(struct history *history, const char *const *task
                                 GError **error)
 {
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
-    g_autoptr(GHashTable) children = text_table_new(NULL, free_list);
+    g_autoptr(GHashTable) children = string_map_new(NULL, free_list);
     struct kinship kinship = { names, children };
     g_autoptr(Filter) family = filter_new();
     g_autoptr(GPtrArray) queue = g_ptr_array_new();

@@ -25,7 +25,7 @@ struct group {
     int64_t bucket; /* its hour or day; 0 without one */
 };
 
-struct tally {
+struct group_counts {
     const struct facets *facets;
     GHashTable *by_key;
     GPtrArray *groups;
@@ -48,10 +48,10 @@ static gboolean same_key(gconstpointer left, gconstpointer right)
     return bytes_equal(((const struct group *)left)->key, ((const struct group *)right)->key);
 }
 
-struct tally *tally_new(const struct facets *facets)
+struct group_counts *group_counts_new(const struct facets *facets)
 {
-    struct tally *tally = g_new(struct tally, 1);
-    *tally = (struct tally){
+    struct group_counts *counts = g_new(struct group_counts, 1);
+    *counts = (struct group_counts){
         .facets = facets,
         .by_key = g_hash_table_new(hash_group, same_key),
         .groups = g_ptr_array_new(),
@@ -59,30 +59,30 @@ struct tally *tally_new(const struct facets *facets)
         .figures = g_string_new(NULL),
         .ranking = sorter_new(SORTER_BYTES),
     };
-    return tally;
+    return counts;
 }
 
-void tally_free(struct tally *tally)
+void group_counts_free(struct group_counts *counts)
 {
-    if (!tally)
+    if (!counts)
         return;
-    g_hash_table_unref(tally->by_key);
-    g_ptr_array_unref(tally->groups);
-    g_string_free(tally->key, true);
-    g_string_free(tally->figures, true);
-    arena_clear(&tally->arena);
-    sorter_free(tally->parts);
-    sorter_free(tally->ranking);
-    g_free(tally);
+    g_hash_table_unref(counts->by_key);
+    g_ptr_array_unref(counts->groups);
+    g_string_free(counts->key, true);
+    g_string_free(counts->figures, true);
+    arena_clear(&counts->arena);
+    sorter_free(counts->parts);
+    sorter_free(counts->ranking);
+    g_free(counts);
 }
 
 /* As bytes that sort the earliest first, then the largest, then the first seen. */
-static struct bytes figures_of(struct tally *tally, const struct group *group)
+static struct bytes figures_of(struct group_counts *counts, const struct group *group)
 {
-    put_be64(g_string_truncate(tally->figures, 0), (uint64_t)group->bucket ^ SIGN_BIT);
-    put_be64(tally->figures, ~group->count);
-    put_be64(tally->figures, group->first);
-    return bytes_of(tally->figures);
+    put_be64(g_string_truncate(counts->figures, 0), (uint64_t)group->bucket ^ SIGN_BIT);
+    put_be64(counts->figures, ~group->count);
+    put_be64(counts->figures, group->first);
+    return bytes_of(counts->figures);
 }
 
 static struct group group_from(struct bytes key, struct bytes figures)
@@ -94,18 +94,18 @@ static struct group group_from(struct bytes key, struct bytes figures)
     return group;
 }
 
-static void set_aside(struct tally *tally)
+static void set_aside(struct group_counts *counts)
 {
-    if (!tally->parts)
-        tally->parts = sorter_new(SORTER_BYTES);
-    for (guint i = 0; i < tally->groups->len; i++) {
-        const struct group *group = tally->groups->pdata[i];
-        sorter_add(tally->parts, (struct pair){ group->key, figures_of(tally, group) });
+    if (!counts->parts)
+        counts->parts = sorter_new(SORTER_BYTES);
+    for (guint i = 0; i < counts->groups->len; i++) {
+        const struct group *group = counts->groups->pdata[i];
+        sorter_add(counts->parts, (struct pair){ group->key, figures_of(counts, group) });
     }
-    g_hash_table_remove_all(tally->by_key);
-    g_ptr_array_set_size(tally->groups, 0);
-    arena_reset(&tally->arena);
-    tally->table_bytes = 0;
+    g_hash_table_remove_all(counts->by_key);
+    g_ptr_array_set_size(counts->groups, 0);
+    arena_reset(&counts->arena);
+    counts->table_bytes = 0;
 }
 
 static void put_facet(GString *key, const struct facet *facet, const struct event *record)
@@ -119,39 +119,39 @@ static void put_facet(GString *key, const struct facet *facet, const struct even
         put_blob(key, value.text, value.size);
 }
 
-static void add(struct tally *tally, const struct event *record, uint64_t count)
+static void add(struct group_counts *counts, const struct event *record, uint64_t count)
 {
-    tally->key->len = 0;
-    for (size_t i = 0; i < tally->facets->count; i++)
-        put_facet(tally->key, &tally->facets->at[i], record);
-    struct group probe = { .key = bytes_of(tally->key), .first = UINT64_MAX };
-    struct group *group = g_hash_table_lookup(tally->by_key, &probe);
+    counts->key->len = 0;
+    for (size_t i = 0; i < counts->facets->count; i++)
+        put_facet(counts->key, &counts->facets->at[i], record);
+    struct group probe = { .key = bytes_of(counts->key), .first = UINT64_MAX };
+    struct group *group = g_hash_table_lookup(counts->by_key, &probe);
     if (!group) {
-        if (tally->table_bytes > TABLE_BYTES_MAX)
-            set_aside(tally);
-        tally->table_bytes += sizeof probe + SLOT_BYTES + probe.key.size;
-        probe.key.at = (const uint8_t *)arena_copy(&tally->arena, probe.key.at, probe.key.size);
-        group = arena_new(&tally->arena, struct group, 1);
+        if (counts->table_bytes > TABLE_BYTES_MAX)
+            set_aside(counts);
+        counts->table_bytes += sizeof probe + SLOT_BYTES + probe.key.size;
+        probe.key.at = (const uint8_t *)arena_copy(&counts->arena, probe.key.at, probe.key.size);
+        group = arena_new(&counts->arena, struct group, 1);
         *group = probe;
-        const struct facet *bucket = tally->facets->bucket;
+        const struct facet *bucket = counts->facets->bucket;
         struct value start;
         if (bucket && facet_value(bucket, record, &start))
             group->bucket = start.number;
-        g_hash_table_add(tally->by_key, group);
-        g_ptr_array_add(tally->groups, group);
+        g_hash_table_add(counts->by_key, group);
+        g_ptr_array_add(counts->groups, group);
     }
     group->count += count;
     group->first = MIN(group->first, event_index(record));
 }
 
-static enum visit count_alike(const struct event *first, struct lookalikes alike, void *tally)
+static enum visit count_alike(const struct event *first, struct row_group rows, void *counts)
 {
-    add(tally, first, alike.count);
+    add(counts, first, rows.count);
     return VISIT_NEXT;
 }
 
 struct delegation {
-    struct tally *tally;
+    struct group_counts *counts;
     const struct filter *filter;
 };
 
@@ -159,10 +159,10 @@ static void count_group(const struct event *first, uint64_t count, void *context
 {
     const struct delegation *delegation = context;
     if (filter_matches(delegation->filter, first))
-        add(delegation->tally, first, count);
+        add(delegation->counts, first, count);
 }
 
-static bool source_can_count(const struct source *source, enum trace_use use,
+static bool source_can_count(const struct record_source *source, enum trace_use use,
                              const struct filter *filter, field_set needed)
 {
     const struct period period = filter_period(filter);
@@ -176,79 +176,81 @@ static bool source_can_count(const struct source *source, enum trace_use use,
 }
 
 /* The source groups by the filter's fields too, so that the filter can judge each group whole. */
-static bool count_matches(struct tally *tally, struct history *history, const struct filter *filter,
-                          GError **error)
+static bool count_matches(struct group_counts *counts, struct history *history,
+                          const struct filter *filter, GError **error)
 {
-    struct source *source = history_source(history);
-    const field_set needed = tally->facets->fields | filter_fields(filter);
+    struct record_source *source = history_source(history);
+    const field_set needed = counts->facets->fields | filter_fields(filter);
     enum trace_use use = TRACES_UNUSED;
     if (!history_trace_use(history, &use, error))
         return false;
     if (!source_can_count(source, use, filter, needed))
-        return history_survey(history, filter, tally->facets->fields, count_alike, tally, error);
+        return history_scan_groups(history, filter, counts->facets->fields, count_alike, counts,
+                                   error);
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = needed;
-    struct delegation delegation = { tally, filter };
+    struct delegation delegation = { counts, filter };
     return plan_selection(source, use, filter, &selection, error) &&
            source->count(source, &selection, count_group, &delegation, error);
 }
 
-static void rank(struct tally *tally, const struct group *group)
+static void rank(struct group_counts *counts, const struct group *group)
 {
-    sorter_add(tally->ranking, (struct pair){ figures_of(tally, group), group->key });
-    tally->ranked++;
+    sorter_add(counts->ranking, (struct pair){ figures_of(counts, group), group->key });
+    counts->ranked++;
 }
 
-static bool rank_parts(struct tally *tally, GError **error)
+static bool rank_parts(struct group_counts *counts, GError **error)
 {
-    set_aside(tally);
-    g_autoptr(Sorter) parts = g_steal_pointer(&tally->parts);
+    set_aside(counts);
+    g_autoptr(Sorter) parts = g_steal_pointer(&counts->parts);
     struct pair pair = { 0 };
     for (bool more = sorter_next(parts, &pair); more;) {
-        put_bytes(g_string_truncate(tally->key, 0), pair.key.at, pair.key.size);
-        struct group whole = group_from(bytes_of(tally->key), pair.value);
+        put_bytes(g_string_truncate(counts->key, 0), pair.key.at, pair.key.size);
+        struct group whole = group_from(bytes_of(counts->key), pair.value);
         while ((more = sorter_next(parts, &pair)) && bytes_equal(pair.key, whole.key)) {
             const struct group part = group_from(pair.key, pair.value);
             whole.count += part.count;
             whole.first = MIN(whole.first, part.first);
         }
-        rank(tally, &whole);
+        rank(counts, &whole);
     }
     return sorter_check(parts, error);
 }
 
-bool tally_scan(struct tally *tally, struct history *history, const struct filter *filter,
-                GError **error)
+bool group_counts_scan(struct group_counts *counts, struct history *history,
+                       const struct filter *filter, GError **error)
 {
-    if (!count_matches(tally, history, filter, error))
+    if (!count_matches(counts, history, filter, error))
         return false;
-    if (tally->parts)
-        return rank_parts(tally, error);
-    for (guint i = 0; i < tally->groups->len; i++)
-        rank(tally, tally->groups->pdata[i]);
+    if (counts->parts)
+        return rank_parts(counts, error);
+    for (guint i = 0; i < counts->groups->len; i++)
+        rank(counts, counts->groups->pdata[i]);
     return true;
 }
 
-uint64_t tally_groups(const struct tally *tally)
+uint64_t group_counts_groups(const struct group_counts *counts)
 {
-    return tally->ranked;
+    return counts->ranked;
 }
 
-bool tally_visit(struct tally *tally, uint64_t limit, tally_visitor *visit, void *context,
-                 GError **error)
+bool group_counts_visit(struct group_counts *counts, uint64_t limit, group_counts_visitor *visit,
+                        void *context, GError **error)
 {
-    sorter_rewind(tally->ranking);
-    for (struct pair pair; limit > 0 && sorter_next(tally->ranking, &pair); limit--) {
+    sorter_rewind(counts->ranking);
+    for (struct pair pair; limit > 0 && sorter_next(counts->ranking, &pair); limit--) {
         const struct group group = group_from(pair.value, pair.key);
-        const struct tally_group lent = { group.count, group.bucket, tally->facets, group.key };
+        const struct group_counts_group lent = { group.count, group.bucket, counts->facets,
+                                                 group.key };
         if (!visit(&lent, context))
             break;
     }
-    return sorter_check(tally->ranking, error);
+    return sorter_check(counts->ranking, error);
 }
 
-bool tally_value(const struct tally_group *group, size_t column, struct value *value)
+bool group_counts_value(const struct group_counts_group *group, size_t column, struct value *value)
 {
     struct cursor in = cursor_over(group->key);
     bool present = false;

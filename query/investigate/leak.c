@@ -32,7 +32,7 @@ struct leak *leak_new(void)
 {
     struct leak *leak = g_new0(struct leak, 1);
     leak->names = g_string_chunk_new(4096);
-    leak->members = text_table_new(NULL, member_free);
+    leak->members = string_map_new(NULL, member_free);
     return leak;
 }
 
@@ -68,7 +68,7 @@ static void expose(struct exposure *exposure, struct exposure by)
         *exposure = by;
 }
 
-void leak_note_touch(struct leak *leak, const struct action *action)
+void leak_note_access(struct leak *leak, const struct action *action)
 {
     const struct event *read = &action->joined;
     if (action->verdict != VERDICT_ALLOWED ||
@@ -136,7 +136,7 @@ bool leak_spread(struct leak *leak, struct history *history, GError **error)
                     LEAK_READERS_MAX);
     if (g_hash_table_size(leak->members) == 0)
         return true;
-    g_autoptr(GPtrArray) names = text_table_sorted_keys(leak->members);
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(leak->members);
     leak->family = family_filter_of(history, (const char *const *)names->pdata, names->len, error);
     const field_set wanted = FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT);
     if (!leak->family || !history_scan(history, leak->family, wanted, note_parent, leak, error))

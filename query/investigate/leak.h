@@ -23,7 +23,7 @@ void leak_free(struct leak *leak);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Leak, leak_free)
 
 /* Takes an action on the resource. Any allowed one that is not a change may have read it. */
-void leak_note_touch(struct leak *leak, const struct action *action);
+void leak_note_access(struct leak *leak, const struct action *action);
 
 /* Finds the tasks below the readers. Too many readers are ERROR_USAGE. */
 MUST_CHECK bool leak_spread(struct leak *leak, struct history *history, GError **error);

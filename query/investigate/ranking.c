@@ -22,9 +22,9 @@ void usage_add(struct usage *usage, const struct event *joined)
     add_volume(&usage->bytes_in, joined, FIELD_BYTES_IN);
 }
 
-static void standing_free(void *data)
+static void ranking_entry_free(void *data)
 {
-    struct standing *row = data;
+    struct ranking_entry *row = data;
     for (char **scope = row->scopes; *scope; scope++)
         g_free(*scope);
     g_free(row->last_task);
@@ -37,7 +37,7 @@ static size_t text_bytes(const char *text)
     return text ? strlen(text) : 0;
 }
 
-static size_t standing_bytes(const struct standing *row)
+static size_t ranking_entry_bytes(const struct ranking_entry *row)
 {
     size_t bytes = sizeof *row + text_bytes(row->key) + text_bytes(row->last_task);
     for (char *const *scope = row->scopes; *scope; scope++)
@@ -45,7 +45,7 @@ static size_t standing_bytes(const struct standing *row)
     return bytes;
 }
 
-char **standing_names(const struct standing *row)
+char **ranking_entry_names(const struct ranking_entry *row)
 {
     return g_strsplit(row->key, NAME_SEPARATOR, NAMES_MAX);
 }
@@ -53,8 +53,8 @@ char **standing_names(const struct standing *row)
 void ranking_init(struct ranking *ranking, enum rank_by by)
 {
     *ranking = (struct ranking){ .by = by,
-                                 .by_key = text_table_new(NULL, NULL),
-                                 .rows = g_ptr_array_new_with_free_func(standing_free) };
+                                 .by_key = string_map_new(NULL, NULL),
+                                 .rows = g_ptr_array_new_with_free_func(ranking_entry_free) };
 }
 
 void ranking_clear(struct ranking *ranking)
@@ -63,15 +63,15 @@ void ranking_clear(struct ranking *ranking)
     g_clear_pointer(&ranking->rows, g_ptr_array_unref);
 }
 
-static uint64_t bytes_moved(const struct standing *row)
+static uint64_t bytes_moved(const struct ranking_entry *row)
 {
     return (uint64_t)row->allowed.bytes_out + (uint64_t)row->allowed.bytes_in;
 }
 
 static int by_rank(const void *left, const void *right, void *context)
 {
-    const struct standing *a = *(struct standing *const *)left;
-    const struct standing *b = *(struct standing *const *)right;
+    const struct ranking_entry *a = *(struct ranking_entry *const *)left;
+    const struct ranking_entry *b = *(struct ranking_entry *const *)right;
     int order = 0;
     switch (((const struct ranking *)context)->by) {
     case RANK_BY_VOLUME:
@@ -87,7 +87,7 @@ static int by_rank(const void *left, const void *right, void *context)
     case RANK_BY_ACTIONS:
         break;
     }
-    order = order ? order : DESCENDING(standing_actions(a), standing_actions(b));
+    order = order ? order : DESCENDING(ranking_entry_actions(a), ranking_entry_actions(b));
     return order ? order : strcmp(a->key, b->key);
 }
 
@@ -101,29 +101,29 @@ static void forget_lower_half(struct ranking *ranking)
     ranking_sort(ranking);
     while (ranking->bytes > RANKING_BYTES / 2) {
         const guint last = ranking->rows->len - 1;
-        const struct standing *row = ranking->rows->pdata[last];
-        ranking->bytes -= standing_bytes(row);
+        const struct ranking_entry *row = ranking->rows->pdata[last];
+        ranking->bytes -= ranking_entry_bytes(row);
         ranking->forgotten++;
         g_hash_table_remove(ranking->by_key, row->key);
         g_ptr_array_remove_index(ranking->rows, last);
     }
 }
 
-struct standing *ranking_row(struct ranking *ranking, const char *const names[NAMES_MAX],
-                             int64_t time)
+struct ranking_entry *ranking_row(struct ranking *ranking, const char *const names[NAMES_MAX],
+                                  int64_t time)
 {
     if (ranking->bytes > RANKING_BYTES)
         forget_lower_half(ranking);
     g_autoptr(GString) key = g_string_new(names[0]);
     for (size_t i = 1; i < NAMES_MAX; i++)
         g_string_append(g_string_append(key, NAME_SEPARATOR), names[i] ? names[i] : "");
-    struct standing *row = g_hash_table_lookup(ranking->by_key, key->str);
+    struct ranking_entry *row = g_hash_table_lookup(ranking->by_key, key->str);
     if (!row) {
-        row = g_new(struct standing, 1);
-        *row = (struct standing){ .key = g_strdup(key->str), .first = time, .last = time };
+        row = g_new(struct ranking_entry, 1);
+        *row = (struct ranking_entry){ .key = g_strdup(key->str), .first = time, .last = time };
         g_hash_table_insert(ranking->by_key, row->key, row);
         g_ptr_array_add(ranking->rows, row);
-        ranking->bytes += standing_bytes(row);
+        ranking->bytes += ranking_entry_bytes(row);
     }
     row->first = MIN(row->first, time);
     if (time > row->last) {
@@ -134,7 +134,7 @@ struct standing *ranking_row(struct ranking *ranking, const char *const names[NA
     return row;
 }
 
-static void add_scope(struct standing *row, const char *scope)
+static void add_scope(struct ranking_entry *row, const char *scope)
 {
     size_t place = 0;
     while (row->scopes[place] && strcmp(row->scopes[place], scope) < 0)
@@ -147,7 +147,7 @@ static void add_scope(struct standing *row, const char *scope)
     g_clear_pointer(&row->scopes[SCOPES_MAX], g_free);
 }
 
-static void add_allowed(struct standing *row, const struct action *action)
+static void add_allowed(struct ranking_entry *row, const struct action *action)
 {
     usage_add(&row->allowed, &action->joined);
     if (effect_is_change((enum effect)event_number(&action->joined, FIELD_EFFECT))) {
@@ -162,10 +162,10 @@ static void add_allowed(struct standing *row, const struct action *action)
     }
 }
 
-void ranking_add(struct ranking *ranking, struct standing *row, const struct action *action)
+void ranking_add(struct ranking *ranking, struct ranking_entry *row, const struct action *action)
 {
     ranking->actions++;
-    ranking->bytes -= standing_bytes(row);
+    ranking->bytes -= ranking_entry_bytes(row);
     row->claimed += principal_is_claimed(&action->joined);
     row->denied += action->verdict == VERDICT_DENIED;
     row->undecided += action->verdict == VERDICT_UNDECIDED;
@@ -176,5 +176,5 @@ void ranking_add(struct ranking *ranking, struct standing *row, const struct act
         g_free(row->last_task);
         row->last_task = g_strdup(task);
     }
-    ranking->bytes += standing_bytes(row);
+    ranking->bytes += ranking_entry_bytes(row);
 }

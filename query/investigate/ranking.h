@@ -23,7 +23,7 @@ enum {
 /* What stands between the entries of a list in a name. No UTF-8 text holds it. */
 #define ITEM_SEPARATOR "\xfe"
 
-struct standing {
+struct ranking_entry {
     char *key;
     struct usage allowed;
     uint64_t changes, denied, undecided;
@@ -47,7 +47,7 @@ enum rank_by {
 struct ranking {
     enum rank_by by;
     GHashTable *by_key;
-    GPtrArray *rows; /* of struct standing; in order after ranking_sort() */
+    GPtrArray *rows; /* of struct ranking_entry; in order after ranking_sort() */
     size_t bytes;
     uint64_t actions;   /* all that were added, forgotten or not */
     uint64_t forgotten; /* rows; a name that came back has lost its earlier sums */
@@ -58,15 +58,15 @@ void ranking_clear(struct ranking *ranking);
 
 /* The row of those names, any of which may be NULL, as seen at that time. It lasts until the next
  * call. */
-struct standing *ranking_row(struct ranking *ranking, const char *const names[NAMES_MAX],
-                             int64_t time);
-void ranking_add(struct ranking *ranking, struct standing *row, const struct action *action);
+struct ranking_entry *ranking_row(struct ranking *ranking, const char *const names[NAMES_MAX],
+                                  int64_t time);
+void ranking_add(struct ranking *ranking, struct ranking_entry *row, const struct action *action);
 void ranking_sort(struct ranking *ranking);
 
 /* NAMES_MAX texts, empty where unknown. The caller frees them with g_strfreev(). */
-char **standing_names(const struct standing *row);
+char **ranking_entry_names(const struct ranking_entry *row);
 
-static inline uint64_t standing_actions(const struct standing *row)
+static inline uint64_t ranking_entry_actions(const struct ranking_entry *row)
 {
     return (uint64_t)row->allowed.actions + row->denied + row->undecided;
 }

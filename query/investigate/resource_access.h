@@ -6,11 +6,11 @@
 #include "query/investigate/leak.h"
 
 enum {
-    TOUCH_GROUPS_MAX = 10000
+    ACCESS_GROUPS_MAX = 10000
 };
 
 /* A count of actions. The volumes are of the allowed ones, and stay at INT64_MAX at most. */
-struct touch_count {
+struct access_count {
     uint64_t reads, changes, other; /* allowed */
     struct failures failed_reads, failed_changes, failed_other;
     uint64_t denied, undecided;
@@ -20,28 +20,28 @@ struct touch_count {
     int64_t first, last; /* times, if there is any action */
 };
 
-void touch_count_add(struct touch_count *count, const struct action *action);
-uint64_t touch_count_total(const struct touch_count *count);
+void access_count_add(struct access_count *count, const struct action *action);
+uint64_t access_count_total(const struct access_count *count);
 
-#define TOUCHER_FIELDS                                                               \
+#define ACCESSOR_FIELDS                                                              \
     (FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_ACTOR) | \
      FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_CLAIMED))
 
-struct touch_group {
+struct access_group {
     const struct event *shared; /* the fields that its actions have in common */
-    struct touch_count count;
+    struct access_count count;
 };
 
-struct touch_groups {
-    GPtrArray *groups; /* of struct touch_group: those with changes first, then the busiest */
-    uint64_t left_out; /* actions that found no room in TOUCH_GROUPS_MAX groups */
+struct access_groups {
+    GPtrArray *groups; /* of struct access_group: those with changes first, then the busiest */
+    uint64_t left_out; /* actions that found no room in ACCESS_GROUPS_MAX groups */
 };
 
-struct touches {
+struct resource_access {
     uint64_t tasks;
-    struct touch_count total;
-    struct touch_groups touchers; /* by TOUCHER_FIELDS */
-    struct touch_groups resources;
+    struct access_count total;
+    struct access_groups accessors; /* by ACCESSOR_FIELDS */
+    struct access_groups resources;
     uint64_t spans_without_tool; /* requests to the resource that are no actions */
     struct truncations truncations;
     struct arena memory;
@@ -50,10 +50,10 @@ struct touches {
 /* Start with `g_auto(Touches) touches = { 0 };`. `what` holds the condition on the resource and no
  * other; any one event of an action may meet it. `filter` selects among those actions. A `leak`,
  * if there is one, is told of each that may have read the resource. */
-MUST_CHECK bool touches_compute(struct touches *touches, struct history *history,
-                                const struct filter *what, const struct filter *filter,
-                                struct leak *leak, GError **error);
-void touches_clear(struct touches *touches);
+MUST_CHECK bool resource_access_compute(struct resource_access *accesses, struct history *history,
+                                        const struct filter *what, const struct filter *filter,
+                                        struct leak *leak, GError **error);
+void resource_access_clear(struct resource_access *accesses);
 
-typedef struct touches Touches;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Touches, touches_clear)
+typedef struct resource_access ResourceAccess;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ResourceAccess, resource_access_clear)

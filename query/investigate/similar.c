@@ -49,18 +49,19 @@ static enum visit note_name(struct event *record, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-char **similar_find(struct source *source, enum field_id id, const char *pattern, GError **error)
+char **similar_find(struct record_source *source, enum field_id id, const char *pattern,
+                    GError **error)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_auto(GStrv) as_typed = wildcard_split(pattern);
     g_auto(GStrv) folded = wildcard_split(spelling_fold(pattern, scratch));
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     struct search search = { id, source->aliases, as_typed, folded, scratch, found };
-    struct lookalikes alike;
+    struct row_group rows;
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = FIELD_BIT(id);
-    selection.alike = &alike;
+    selection.rows = &rows;
     if (!as_typed[1])
         clause_add_spellings(selection_add_clause(&selection), id, as_typed[0]);
     const bool misses_none = !pattern[strspn(pattern, "*")] ||

@@ -98,11 +98,11 @@ void subject_add_digest(struct subject *subject, const char *digest)
 /* Not the markers of its parts: unrelated records may share those. */
 static void add_digests(struct subject *subject, const char *text)
 {
-    g_autoptr(Traces) traces =
-        traces_new(subject->redactor, (struct bytes){ (const uint8_t *)text, strlen(text) });
-    for (guint i = 0; i < traces->digests->len; i++) {
-        const struct trace_text *trace = &g_array_index(traces->digests, struct trace_text, i);
-        if (!g_str_equal(trace->reading, TRACE_OF_PART))
+    g_autoptr(ValueSearch) search =
+        value_search_new(subject->redactor, (struct bytes){ (const uint8_t *)text, strlen(text) });
+    for (guint i = 0; i < search->digests->len; i++) {
+        const struct value_digest *trace = &g_array_index(search->digests, struct value_digest, i);
+        if (!g_str_equal(trace->taken_as, DIGEST_OF_PART))
             subject_add_digest(subject, trace->text);
     }
 }

@@ -54,13 +54,13 @@ void part_record(const struct part *part, struct event *record)
 
 static const char *run_text(const struct run *run, enum field_id id, struct arena *memory)
 {
-    const struct event *record = run_witness(run, id);
+    const struct event *record = run_record_with(run, id);
     return record ? arena_strdup(memory, event_text(record, id)) : NULL;
 }
 
 static struct timeline_task summarise(const struct run *run, struct arena *memory)
 {
-    const struct event *versioned = run_witness(run, FIELD_TEMPLATE_VERSION);
+    const struct event *versioned = run_record_with(run, FIELD_TEMPLATE_VERSION);
     struct timeline_task task = {
         .id = arena_strdup(memory, run->id),
         .parent = run_text(run, FIELD_PARENT_TASK, memory),
@@ -192,7 +192,7 @@ static size_t most_steps(const struct run *run)
 
 static void add_steps(struct builder *builder, struct relative *relative, const struct run *run)
 {
-    g_autoptr(GHashTable) requests = text_table_new(g_free, NULL);
+    g_autoptr(GHashTable) requests = string_map_new(g_free, NULL);
     g_autofree struct member *members = g_new(struct member, run->record_count + 1);
     size_t count = 0;
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
@@ -213,7 +213,7 @@ static void add_steps(struct builder *builder, struct relative *relative, const 
     }
     qsort(members, count, sizeof *members, member_by_time);
 
-    g_autoptr(GHashTable) givers = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) givers = string_map_new(NULL, NULL);
     for (const struct member *member = members; member < members + count; member++)
         if (!member->step)
             add_lone_record(builder, relative, givers, member->record);
@@ -255,7 +255,7 @@ static enum visit take_run(const struct run *run, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-static bool may_be_kin(const struct timeline_task *parent, const struct timeline_task *child)
+static bool may_be_related(const struct timeline_task *parent, const struct timeline_task *child)
 {
     return !parent->tenant || !child->tenant || g_str_equal(parent->tenant, child->tenant);
 }
@@ -269,7 +269,7 @@ static void list_depth_first(struct builder *builder)
             g_ptr_array_add(builder->timeline->steps, &parent->steps[i]);
         struct relative *child = g_hash_table_lookup(builder->children, parent->task.id);
         for (; child; child = child->sibling)
-            if (!child->placed && may_be_kin(&parent->task, &child->task))
+            if (!child->placed && may_be_related(&parent->task, &child->task))
                 place(builder, child, parent->task.depth + 1);
     }
 }
@@ -291,7 +291,7 @@ bool timeline_compute(struct timeline *timeline, struct history *history, const 
 {
     timeline->tasks = g_ptr_array_new();
     timeline->steps = g_ptr_array_new();
-    g_autoptr(GHashTable) children = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) children = string_map_new(NULL, NULL);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(GString) row = g_string_new(NULL);
     struct builder builder = { timeline, task, filter, children, stack, row };

@@ -4,28 +4,29 @@
 
 static void trace_clear(void *trace)
 {
-    g_free(((struct trace_text *)trace)->text);
+    g_free(((struct value_digest *)trace)->text);
 }
 
-static void add(struct traces *traces, const char *as, const char *reading, const char *text)
+static void add(struct value_search *search, const char *as, const char *taken_as, const char *text)
 {
-    for (guint i = 0; i < traces->digests->len; i++)
-        if (g_str_equal(g_array_index(traces->digests, struct trace_text, i).text, text))
+    for (guint i = 0; i < search->digests->len; i++)
+        if (g_str_equal(g_array_index(search->digests, struct value_digest, i).text, text))
             return;
-    const struct trace_text trace = { as, reading, g_strdup(text) };
-    g_array_append_val(traces->digests, trace);
+    const struct value_digest trace = { as, taken_as, g_strdup(text) };
+    g_array_append_val(search->digests, trace);
 }
 
-static void add_digest(struct traces *traces, struct redactor *redactor, enum digest_form form,
-                       const char *reading, struct bytes value)
+static void add_digest(struct value_search *search, struct redactor *redactor,
+                       enum digest_form form, const char *taken_as, struct bytes value)
 {
     g_autoptr(GString) digest = g_string_new(NULL);
     digest_append(redactor_digester(redactor), digest, form, value.at, value.size);
-    add(traces, form == DIGEST_FULL ? "payload" : "secret", reading, digest->str);
+    add(search, form == DIGEST_FULL ? "payload" : "secret", taken_as, digest->str);
 }
 
 /* A payload is digested as it stood in the event's JSON, quotes and escapes included. */
-static void add_json_string(struct traces *traces, struct redactor *redactor, struct bytes value)
+static void add_json_string(struct value_search *search, struct redactor *redactor,
+                            struct bytes value)
 {
     static const size_t spellings[] = { JSON_ENCODE_ANY, JSON_ENCODE_ANY | JSON_ENSURE_ASCII };
     g_autoptr(json_t) string = json_stringn((const char *)value.at, value.size);
@@ -37,14 +38,14 @@ static void add_json_string(struct traces *traces, struct redactor *redactor, st
         for (char *at = json; (at = strchr(at, '\\')) != NULL; at += 2)
             for (size_t digit = 2; at[1] == 'u' && digit < 6; digit++)
                 at[digit] = g_ascii_tolower(at[digit]);
-        add_digest(traces, redactor, DIGEST_FULL,
+        add_digest(search, redactor, DIGEST_FULL,
                    i == 0 ? "as a JSON string" : "as a JSON string in ASCII",
                    (struct bytes){ (const uint8_t *)json, strlen(json) });
     }
 }
 
 /* The markers that redaction leaves when the value is sent as a text, as of "Bearer SECRET". */
-static void add_markers(struct traces *traces, struct redactor *redactor, struct bytes value)
+static void add_markers(struct value_search *search, struct redactor *redactor, struct bytes value)
 {
     const struct value clean =
         redactor_apply(redactor, FIELD_OPERATION, (const char *)value.at, value.size);
@@ -53,7 +54,7 @@ static void add_markers(struct traces *traces, struct redactor *redactor, struct
     for (const char *at = clean.text; (at = marker_find(at, end, &size)) != end; at += size) {
         g_autofree char *marker = g_strndup(at, size);
         const bool is_cut = g_str_has_prefix(marker, "[cut:");
-        add(traces, is_cut ? "cut" : "secret", is_cut ? "as a long text" : TRACE_OF_PART, marker);
+        add(search, is_cut ? "cut" : "secret", is_cut ? "as a long text" : DIGEST_OF_PART, marker);
     }
 }
 
@@ -70,37 +71,37 @@ static struct bytes trimmed(struct bytes value)
     return value;
 }
 
-static void add_reading(struct traces *traces, struct redactor *redactor, const char *reading,
-                        struct bytes value)
+static void add_form(struct value_search *search, struct redactor *redactor, const char *taken_as,
+                     struct bytes value)
 {
-    add_digest(traces, redactor, MARKER_REDACTED, reading, value);
-    add_markers(traces, redactor, value);
-    add_digest(traces, redactor, DIGEST_FULL, reading, value);
-    add_json_string(traces, redactor, value);
+    add_digest(search, redactor, MARKER_REDACTED, taken_as, value);
+    add_markers(search, redactor, value);
+    add_digest(search, redactor, DIGEST_FULL, taken_as, value);
+    add_json_string(search, redactor, value);
 }
 
-struct traces *traces_new(struct redactor *redactor, struct bytes value)
+struct value_search *value_search_new(struct redactor *redactor, struct bytes value)
 {
-    struct traces *traces = g_new0(struct traces, 1);
-    traces->digests = g_array_new(false, false, sizeof(struct trace_text));
-    g_array_set_clear_func(traces->digests, trace_clear);
+    struct value_search *search = g_new0(struct value_search, 1);
+    search->digests = g_array_new(false, false, sizeof(struct value_digest));
+    g_array_set_clear_func(search->digests, trace_clear);
     const struct bytes core = trimmed(value);
     if (core.size > 0)
-        add_reading(traces, redactor, "the value", core);
+        add_form(search, redactor, "the value", core);
     if (core.size < value.size)
-        add_reading(traces, redactor, "with its white space", value);
+        add_form(search, redactor, "with its white space", value);
     if (core.size > 0 && core.size <= TEXT_MAX_BYTES && !memchr(core.at, 0, core.size))
-        traces->clear = g_strndup((const char *)core.at, core.size);
-    return traces;
+        search->clear = g_strndup((const char *)core.at, core.size);
+    return search;
 }
 
-void traces_free(struct traces *traces)
+void value_search_free(struct value_search *search)
 {
-    if (!traces)
+    if (!search)
         return;
-    g_array_unref(traces->digests);
-    g_free(traces->clear);
-    g_free(traces);
+    g_array_unref(search->digests);
+    g_free(search->clear);
+    g_free(search);
 }
 
 static bool holds(struct value value, const char *text)
@@ -108,15 +109,16 @@ static bool holds(struct value value, const char *text)
     return value.size > 0 && memmem(value.text, value.size, text, strlen(text)) != NULL;
 }
 
-const char *traces_find(const struct traces *traces, const struct event *record, enum field_id id)
+const char *value_search_find(const struct value_search *search, const struct event *record,
+                              enum field_id id)
 {
     if (!event_has(record, id) || field_is_number(id))
         return NULL;
     const struct value value = record->values[id];
-    if (traces->clear && holds(value, traces->clear))
+    if (search->clear && holds(value, search->clear))
         return "clear";
-    for (guint i = 0; i < traces->digests->len; i++) {
-        const struct trace_text *trace = &g_array_index(traces->digests, struct trace_text, i);
+    for (guint i = 0; i < search->digests->len; i++) {
+        const struct value_digest *trace = &g_array_index(search->digests, struct value_digest, i);
         if (holds(value, trace->text))
             return trace->as;
     }

@@ -5,24 +5,25 @@
 #include "event/redact/redact.h"
 
 /* The `reading` of a marker that stands for less than the value. */
-#define TRACE_OF_PART "a part of it"
+#define DIGEST_OF_PART "a part of it"
 
-struct trace_text {
-    const char *as;      /* "payload", "secret" or "cut" */
-    const char *reading; /* how the value was taken, in a few words */
+struct value_digest {
+    const char *as;       /* "payload", "secret" or "cut" */
+    const char *taken_as; /* how the value was taken, in a few words */
     char *text;
 };
 
-struct traces {
-    GArray *digests; /* of struct trace_text, each text once */
+struct value_search {
+    GArray *digests; /* of struct value_digest, each text once */
     char *clear;     /* the value itself, if a text could hold it; never to be shown */
 };
 
-struct traces *traces_new(struct redactor *redactor, struct bytes value);
-void traces_free(struct traces *traces);
+struct value_search *value_search_new(struct redactor *redactor, struct bytes value);
+void value_search_free(struct value_search *search);
 
-typedef struct traces Traces;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Traces, traces_free)
+typedef struct value_search ValueSearch;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ValueSearch, value_search_free)
 
 /* How the value appears in one field of a record, as in `as` or "clear"; NULL if it does not. */
-const char *traces_find(const struct traces *traces, const struct event *record, enum field_id id);
+const char *value_search_find(const struct value_search *search, const struct event *record,
+                              enum field_id id);

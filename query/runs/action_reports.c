@@ -213,16 +213,16 @@ static void place_event(struct division *division, const struct event *event)
 {
     const struct arrival arrival = { event, facts_of(event), text_key_of(event, FIELD_SPAN_ID),
                                      text_key_of(event, FIELD_PARENT_SPAN_ID) };
-    void **twin = key_map_place(&division->seen, content_key(&arrival));
-    struct report *report = *twin ? *twin : find_report(division, &arrival);
+    void **duplicate = key_map_place(&division->seen, content_key(&arrival));
+    struct report *report = *duplicate ? *duplicate : find_report(division, &arrival);
     if (!report) {
         report = report_new(event, division->arena);
         g_ptr_array_add(division->reports, report);
     }
     add_event(report, event, &arrival.facts, division->arena);
-    if (!*twin)
+    if (!*duplicate)
         *key_map_place(&division->named, name_key(&report->facts)) = report;
-    *twin = report;
+    *duplicate = report;
 }
 
 void reports_make(const struct event **events, size_t count, struct arena *arena,

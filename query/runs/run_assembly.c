@@ -57,7 +57,7 @@ const struct event *run_dispatch(const struct run *run)
     return NULL;
 }
 
-const struct event *run_witness(const struct run *run, enum field_id id)
+const struct event *run_record_with(const struct run *run, enum field_id id)
 {
     if (run->start && event_has(run->start, id))
         return run->start;

@@ -4,114 +4,114 @@
 #include <stdatomic.h>
 
 enum {
-    CRATES = 16,
-    CRATE_BYTES = 256 << 10,
+    BUFFERS = 16,
+    BUFFER_BYTES = 256 << 10,
 };
 
-struct crate {
+struct buffer {
     GString *groups; /* a blob for each */
     bool is_last;
 };
 
-struct run_conveyor {
+struct run_queue {
     struct run_assembly *assembly;
-    struct crate crates[CRATES];
-    struct crate *filling;
+    struct buffer buffers[BUFFERS];
+    struct buffer *filling;
     GAsyncQueue *full, *empty;
     GThread *thread; /* NULL until a crate is full, and while none can be started */
     _Atomic enum visit verdict;
     GError *error;
 };
 
-struct run_conveyor *run_conveyor_new(struct run_assembly *assembly)
+struct run_queue *run_queue_new(struct run_assembly *assembly)
 {
-    struct run_conveyor *conveyor = g_new0(struct run_conveyor, 1);
-    conveyor->assembly = assembly;
-    conveyor->full = g_async_queue_new();
-    conveyor->empty = g_async_queue_new();
-    for (size_t i = 0; i < CRATES; i++) {
-        conveyor->crates[i].groups = g_string_new(NULL);
-        g_async_queue_push(conveyor->empty, &conveyor->crates[i]);
+    struct run_queue *queue = g_new0(struct run_queue, 1);
+    queue->assembly = assembly;
+    queue->full = g_async_queue_new();
+    queue->empty = g_async_queue_new();
+    for (size_t i = 0; i < BUFFERS; i++) {
+        queue->buffers[i].groups = g_string_new(NULL);
+        g_async_queue_push(queue->empty, &queue->buffers[i]);
     }
-    conveyor->filling = g_async_queue_pop(conveyor->empty);
-    return conveyor;
+    queue->filling = g_async_queue_pop(queue->empty);
+    return queue;
 }
 
-static void unload(struct run_conveyor *conveyor, const struct crate *crate)
+static void unload(struct run_queue *queue, const struct buffer *buffer)
 {
-    enum visit next = conveyor->verdict;
-    for (struct cursor in = cursor_over(bytes_of(crate->groups));
+    enum visit next = queue->verdict;
+    for (struct cursor in = cursor_over(bytes_of(buffer->groups));
          in.left > 0 && next == VISIT_NEXT;)
-        next = run_assembly_visit(conveyor->assembly, cursor_blob(&in), &conveyor->error);
-    conveyor->verdict = next;
+        next = run_assembly_visit(queue->assembly, cursor_blob(&in), &queue->error);
+    queue->verdict = next;
 }
 
-static gpointer unload_crates(gpointer data)
+static gpointer unload_buffers(gpointer data)
 {
-    struct run_conveyor *conveyor = data;
+    struct run_queue *queue = data;
     for (bool was_last = false; !was_last;) {
-        struct crate *crate = g_async_queue_pop(conveyor->full);
-        unload(conveyor, crate);
-        was_last = crate->is_last;
-        g_async_queue_push(conveyor->empty, crate);
+        struct buffer *buffer = g_async_queue_pop(queue->full);
+        unload(queue, buffer);
+        was_last = buffer->is_last;
+        g_async_queue_push(queue->empty, buffer);
     }
     return NULL;
 }
 
-static void change_crate(struct run_conveyor *conveyor)
+static void change_buffer(struct run_queue *queue)
 {
-    if (!conveyor->thread)
-        conveyor->thread = g_thread_try_new("runs", unload_crates, conveyor, NULL);
-    if (conveyor->thread) {
-        g_async_queue_push(conveyor->full, conveyor->filling);
-        conveyor->filling = g_async_queue_pop(conveyor->empty);
+    if (!queue->thread)
+        queue->thread = g_thread_try_new("runs", unload_buffers, queue, NULL);
+    if (queue->thread) {
+        g_async_queue_push(queue->full, queue->filling);
+        queue->filling = g_async_queue_pop(queue->empty);
     } else {
-        unload(conveyor, conveyor->filling);
+        unload(queue, queue->filling);
     }
-    g_string_truncate(conveyor->filling->groups, 0);
+    g_string_truncate(queue->filling->groups, 0);
 }
 
-static void await_visits(struct run_conveyor *conveyor)
+static void await_visits(struct run_queue *queue)
 {
-    change_crate(conveyor);
-    struct crate *returned[CRATES - 1];
+    change_buffer(queue);
+    struct buffer *returned[BUFFERS - 1];
     for (size_t i = 0; i < G_N_ELEMENTS(returned); i++)
-        returned[i] = g_async_queue_pop(conveyor->empty);
+        returned[i] = g_async_queue_pop(queue->empty);
     for (size_t i = 0; i < G_N_ELEMENTS(returned); i++)
-        g_async_queue_push(conveyor->empty, returned[i]);
+        g_async_queue_push(queue->empty, returned[i]);
 }
 
 /* A group that is larger than a crate is visited where it lies, lest every crate grow so large. */
-bool run_conveyor_add(struct run_conveyor *conveyor, struct bytes rows)
+bool run_queue_add(struct run_queue *queue, struct bytes rows)
 {
-    if (rows.size > CRATE_BYTES) {
-        await_visits(conveyor);
-        if (conveyor->verdict == VISIT_NEXT)
-            conveyor->verdict = run_assembly_visit(conveyor->assembly, rows, &conveyor->error);
+    if (rows.size > BUFFER_BYTES) {
+        await_visits(queue);
+        if (queue->verdict == VISIT_NEXT)
+            queue->verdict = run_assembly_visit(queue->assembly, rows, &queue->error);
     } else {
-        put_blob(conveyor->filling->groups, rows.at, rows.size);
-        if (conveyor->filling->groups->len >= CRATE_BYTES)
-            change_crate(conveyor);
+        put_blob(queue->filling->groups, rows.at, rows.size);
+        if (queue->filling->groups->len >= BUFFER_BYTES)
+            change_buffer(queue);
     }
-    return conveyor->verdict == VISIT_NEXT;
+    return queue->verdict == VISIT_NEXT;
 }
 
-bool run_conveyor_finish(struct run_conveyor *conveyor, GError **error)
+bool run_queue_finish(struct run_queue *queue, GError **error)
 {
-    conveyor->filling->is_last = true;
-    if (conveyor->thread) {
-        g_async_queue_push(conveyor->full, conveyor->filling);
-        g_thread_join(conveyor->thread);
+    queue->filling->is_last = true;
+    if (queue->thread) {
+        g_async_queue_push(queue->full, queue->filling);
+        g_thread_join(queue->thread);
     } else {
-        unload(conveyor, conveyor->filling);
+        unload(queue, queue->filling);
     }
-    const bool failed = conveyor->verdict == VISIT_FAIL;
+    const bool failed = queue->verdict == VISIT_FAIL;
     if (failed)
-        g_propagate_error(error, conveyor->error);
-    for (size_t i = 0; i < CRATES; i++)
-        g_string_free(conveyor->crates[i].groups, true);
-    g_async_queue_unref(conveyor->full);
-    g_async_queue_unref(conveyor->empty);
-    g_free(conveyor);
+        g_propagate_error(error, queue->error);
+    for (size_t i = 0; i < BUFFERS; i++)
+        g_string_free(queue->buffers[i].groups, true);
+    g_async_queue_unref(queue->full);
+    g_async_queue_unref(queue->empty);
+    g_free(queue);
     return !failed;
 }

@@ -5,10 +5,10 @@
 #include "query/runs/run_assembly.h"
 
 /* The assembly is the conveyor's until it is finished. */
-struct run_conveyor *run_conveyor_new(struct run_assembly *assembly);
+struct run_queue *run_queue_new(struct run_assembly *assembly);
 
 /* Copies the rows. False once a visitor has stopped or failed. */
-bool run_conveyor_add(struct run_conveyor *conveyor, struct bytes rows);
+bool run_queue_add(struct run_queue *queue, struct bytes rows);
 
 /* Waits for the last visit and frees the conveyor. False if a visitor failed. */
-bool run_conveyor_finish(struct run_conveyor *conveyor, GError **error);
+bool run_queue_finish(struct run_queue *queue, GError **error);

@@ -40,7 +40,7 @@ struct walk {
     field_set wanted;
     field_set repeats_need; /* besides; only where a component reports a request twice */
     struct run_assembly assembly;
-    struct run_conveyor *conveyor; /* NULL to visit on this thread */
+    struct run_queue *queue; /* NULL to visit on this thread */
     bool stopped;
     GString *spares[SPARES_MAX];
     size_t spare_count;
@@ -102,7 +102,7 @@ static bool in_share(const struct share *share, const struct value *name)
     return XXH3_64bits(name->text, name->size) % share->divisor == share->remainder;
 }
 
-static enum visit select_group(const struct event *record, struct lookalikes alike, void *context)
+static enum visit select_group(const struct event *record, struct row_group rows, void *context)
 {
     struct share *share = context;
     const struct value *name = group_name(record);
@@ -122,25 +122,25 @@ static enum visit select_group(const struct event *record, struct lookalikes ali
         *group = (struct group){ .round = 1 };
         g_hash_table_insert(share->groups, group_key(name), group);
     }
-    group->last = MAX(group->last, alike.last);
+    group->last = MAX(group->last, rows.last);
     share->overflowed = g_hash_table_size(share->groups) > share->walk->budget.runs;
     return share->overflowed ? VISIT_STOP : VISIT_NEXT;
 }
 
-static enum visit measure_group(const struct event *record, struct lookalikes alike, void *context)
+static enum visit measure_group(const struct event *record, struct row_group rows, void *context)
 {
     struct group *group = find_group(context, group_name(record));
     if (group)
-        group->last = MAX(group->last, alike.last);
+        group->last = MAX(group->last, rows.last);
     return VISIT_NEXT;
 }
 
-static bool survey_groups(struct share *share, const struct filter *filter,
-                          lookalike_visitor *visit, GError **error)
+static bool measure_groups(struct share *share, const struct filter *filter,
+                           row_group_visitor *visit, GError **error)
 {
     const struct scan_request request = { filter, FIELD_BIT(FIELD_TASK), FIELD_BIT(FIELD_REQUEST),
                                           .of_runs = true };
-    return history_survey_as(share->walk->history, &request, visit, share, error);
+    return history_scan_groups_as(share->walk->history, &request, visit, share, error);
 }
 
 static bool scan_groups(struct share *share, const struct filter *filter, record_visitor *visit,
@@ -158,8 +158,8 @@ static bool scan_groups(struct share *share, const struct filter *filter, record
 static enum visit release(struct walk *walk, GString *rows, GError **error)
 {
     enum visit next = VISIT_NEXT;
-    if (walk->conveyor)
-        next = run_conveyor_add(walk->conveyor, bytes_of(rows)) ? VISIT_NEXT : VISIT_STOP;
+    if (walk->queue)
+        next = run_queue_add(walk->queue, bytes_of(rows)) ? VISIT_NEXT : VISIT_STOP;
     else
         next = run_assembly_visit(&walk->assembly, bytes_of(rows), error);
     if (walk->spare_count < SPARES_MAX && rows->allocated_len <= SPARE_BYTES_MAX)
@@ -309,7 +309,7 @@ static bool gather_share(struct share *share, GError **error)
         return false;
     if (share->released > 0)
         return true;
-    if (filter_fields(walk->filter) && !survey_groups(share, scope, measure_group, error))
+    if (filter_fields(walk->filter) && !measure_groups(share, scope, measure_group, error))
         return false;
     do {
         share->round++;
@@ -332,7 +332,7 @@ static bool walk_share(struct walk *walk, uint64_t divisor, uint64_t remainder, 
         .groups = g_hash_table_new_full(NULL, NULL, NULL, group_clear),
         .tasks = filter_fields(walk->filter) ? filter_new() : NULL,
     };
-    if (!survey_groups(&share, walk->filter, select_group, error))
+    if (!measure_groups(&share, walk->filter, select_group, error))
         return false;
     *overflowed = share.overflowed;
     return share.overflowed || gather_share(&share, error);
@@ -401,9 +401,9 @@ bool history_runs_aside(struct history *history, const struct filter *filter, fi
                         run_visitor *visit, void *context, GError **error)
 {
     struct walk walk = plan_walk(history, usual_budget, filter, wanted, visit, context);
-    walk.conveyor = run_conveyor_new(&walk.assembly);
+    walk.queue = run_queue_new(&walk.assembly);
     const bool walked = walk_shares(&walk, error);
-    const bool visited = run_conveyor_finish(walk.conveyor, walked ? error : NULL);
+    const bool visited = run_queue_finish(walk.queue, walked ? error : NULL);
     walk_clear(&walk);
     return walked && visited;
 }

@@ -18,7 +18,7 @@ struct access {
     sqlite3 *copy;
 };
 
-struct table {
+struct virtual_table {
     sqlite3_vtab base;
     struct sql_world *world;
     const struct sql_table *shape;
@@ -27,7 +27,7 @@ struct table {
 
 struct reader {
     sqlite3_vtab_cursor base;
-    struct table *table;
+    struct virtual_table *table;
     field_set columns;
     struct arena texts;
     GString *key;
@@ -76,24 +76,24 @@ static int table_connect(sqlite3 *db, void *context, int count G_GNUC_UNUSED,
     const int code = sqlite3_declare_vtab(db, g_string_append_c(schema, ')')->str);
     if (code != SQLITE_OK)
         return code;
-    struct table *table = g_new(struct table, 1);
-    *table = (struct table){ .world = world,
-                             .shape = shape,
-                             .accesses = g_ptr_array_new_with_free_func(access_free) };
+    struct virtual_table *table = g_new(struct virtual_table, 1);
+    *table = (struct virtual_table){ .world = world,
+                                     .shape = shape,
+                                     .accesses = g_ptr_array_new_with_free_func(access_free) };
     *result = &table->base;
     return SQLITE_OK;
 }
 
 static int table_disconnect(sqlite3_vtab *base)
 {
-    g_ptr_array_unref(((struct table *)base)->accesses);
+    g_ptr_array_unref(((struct virtual_table *)base)->accesses);
     g_free(base);
     return SQLITE_OK;
 }
 
 static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
-    struct table *table = (struct table *)base;
+    struct virtual_table *table = (struct virtual_table *)base;
     struct access *access = g_new0(struct access, 1);
     access->plan = sql_plan_choose(table->shape, info);
     info->idxNum = (int)table->accesses->len;
@@ -112,7 +112,7 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 static int reader_open(sqlite3_vtab *table, sqlite3_vtab_cursor **result)
 {
     struct reader *reader = g_new(struct reader, 1);
-    *reader = (struct reader){ .table = (struct table *)table, .key = g_string_new(NULL) };
+    *reader = (struct reader){ .table = (struct virtual_table *)table, .key = g_string_new(NULL) };
     *result = &reader->base;
     return SQLITE_OK;
 }

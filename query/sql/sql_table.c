@@ -279,7 +279,7 @@ static void write_task_cell(GString *row, const void *subject, int position,
         sql_cell_add_integer(row, count_verdicts(run, VERDICT_UNDECIDED));
         break;
     default:
-        add_field(row, run_witness(run, column->field), column->field);
+        add_field(row, run_record_with(run, column->field), column->field);
     }
 }
 

@@ -29,7 +29,7 @@ static const struct proposal *find_proposal(const struct review *review, const c
     return NULL;
 }
 
-static bool fail_not_proposed(const struct docket *docket, const char *key, GError **error)
+static bool fail_not_proposed(const struct review_context *context, const char *key, GError **error)
 {
     static const char *const fates[] = {
         [DECIDED_APPROVE] = "approved",
@@ -38,7 +38,7 @@ static bool fail_not_proposed(const struct docket *docket, const char *key, GErr
         [DECIDED_ROLLBACK] = "rolled back",
     };
     const struct decision_record *last =
-        decisions_latest(docket->decisions, key, ~(1U << DECIDED_SUPPORT));
+        decisions_latest(context->decisions, key, ~(1U << DECIDED_SUPPORT));
     if (last)
         return fail(error, ERROR_INPUT,
                     "a review now does not propose %s: %s %s it, in record %" PRIu64, key, last->by,
@@ -49,20 +49,20 @@ static bool fail_not_proposed(const struct docket *docket, const char *key, GErr
                 key);
 }
 
-static bool find_motion(struct docket *docket, const struct proposal_id *id, struct motion *motion,
-                        GError **error)
+static bool find_motion(struct review_context *context, const struct proposal_id *id,
+                        struct motion *motion, GError **error)
 {
     g_autoptr(GPtrArray) reviews =
-        docket_judge(docket, (const char *const[]){ NULL }, id->options, error);
+        review_context_assess(context, (const char *const[]){ NULL }, id->options, error);
     if (!reviews)
         return false;
     for (guint i = 0; i < reviews->len && !motion->review; i++)
         if (find_proposal(reviews->pdata[i], id->key))
             motion->review = g_ptr_array_steal_index(reviews, i);
-    if (motion->review && !docket_replay(docket, &motion->review, 1, error))
+    if (motion->review && !review_context_replay(context, &motion->review, 1, error))
         return false;
     motion->proposal = motion->review ? find_proposal(motion->review, id->key) : NULL;
-    return motion->proposal || fail_not_proposed(docket, id->key, error);
+    return motion->proposal || fail_not_proposed(context, id->key, error);
 }
 
 static bool check_needs(const struct motion *motion, GError **error)
@@ -81,22 +81,22 @@ static json_t *change_json(const struct motion *motion)
     g_autofree char *scope = proposal_scope(motion->review, proposal);
     return json_pack("{ss ss ss* ss sI so}", "proposal", proposal->key, "type",
                      change_type_name(proposal->type), "grant", before ? before->id : NULL, "scope",
-                     scope, "runs", (json_int_t)tally_total(proposal->evidence), "options",
+                     scope, "runs", (json_int_t)run_count_total(proposal->evidence), "options",
                      review_options_json(motion->review->options));
 }
 
 /* What every decision says. The result is the sitting's; its "changes" are still to be added. */
-static json_t *begin_decision(struct sitting *sitting, enum decision_type type,
+static json_t *begin_decision(struct decision_txn *txn, enum decision_type type,
                               const char *template, const struct usage *usage)
 {
     json_t *decision = json_pack("{ss ss s[] sO}", "decision", decision_type_name(type), "template",
-                                 template, "changes", "checkpoint", sitting->docket->checkpoint);
+                                 template, "changes", "checkpoint", txn->context->checkpoint);
     if (usage)
         json_object_update_new(
             decision, json_pack("{sI sI}", "from_version", (json_int_t)usage->newest->version,
-                                "template_runs", (json_int_t)tally_total(&usage->runs)));
-    json_object_update(decision, sitting->signature);
-    json_array_append_new(sitting->made, decision);
+                                "template_runs", (json_int_t)run_count_total(&usage->runs)));
+    json_object_update(decision, txn->author);
+    json_array_append_new(txn->made, decision);
     return decision;
 }
 
@@ -105,33 +105,33 @@ static void add_change(json_t *decision, json_t *change)
     json_array_append_new(json_object_get(decision, "changes"), change);
 }
 
-static bool make_version(struct sitting *sitting, json_t *decision, json_t *revision,
+static bool make_version(struct decision_txn *txn, json_t *decision, json_t *revision,
                          GError **error)
 {
     g_autoptr(Template) next = template_from_json(revision, error);
     if (!next)
         return fail_within(error, "the next version would not be valid: ");
-    registry_record(sitting->batch, next);
+    registry_record(txn->batch, next);
     json_object_set_new(decision, "to_version", json_integer(next->version));
     return true;
 }
 
-bool decide_proposal(struct sitting *sitting, enum decision_type type, const struct proposal_id *id,
-                     GError **error)
+bool decide_proposal(struct decision_txn *txn, enum decision_type type,
+                     const struct proposal_id *id, GError **error)
 {
     g_auto(Motion) motion = { 0 };
-    if (!find_motion(sitting->docket, id, &motion, error))
+    if (!find_motion(txn->context, id, &motion, error))
         return false;
     const struct usage *usage = motion.review->usage;
-    json_t *decision = begin_decision(sitting, type, usage->newest->name, usage);
+    json_t *decision = begin_decision(txn, type, usage->newest->name, usage);
     add_change(decision, change_json(&motion));
     if (type == DECIDED_APPROVE) {
         g_autoptr(json_t) revision = revision_new(usage->newest);
         proposal_apply(motion.proposal, revision);
-        if (!check_needs(&motion, error) || !make_version(sitting, decision, revision, error))
+        if (!check_needs(&motion, error) || !make_version(txn, decision, revision, error))
             return false;
     }
-    decision_record(sitting->batch, decision);
+    decision_record(txn->batch, decision);
     return true;
 }
 
@@ -152,12 +152,12 @@ static const struct decided_change *find_applied(const GArray *decisions, const 
     return NULL;
 }
 
-static void add_undone(const struct sitting *sitting, json_t *decision, enum change_type type,
+static void add_undone(const struct decision_txn *txn, json_t *decision, enum change_type type,
                        const struct grant *grant, const struct grant *eligible)
 {
     g_autofree char *scope = change_scope(type, grant->document, eligible);
     const struct decided_change *applied =
-        find_applied(sitting->docket->decisions, json_text_at(decision, "template"), scope);
+        find_applied(txn->context->decisions, json_text_at(decision, "template"), scope);
     add_change(decision,
                json_pack("{ss* ss ss* ss sI}", "proposal", applied ? applied->key : NULL, "type",
                          change_type_name(type), "grant", eligible ? NULL : grant->id, "scope",
@@ -165,14 +165,14 @@ static void add_undone(const struct sitting *sitting, json_t *decision, enum cha
 }
 
 /* By the difference of the versions, since a proposal may have been carried out by hand. */
-static void list_undone(const struct sitting *sitting, json_t *decision,
+static void list_undone(const struct decision_txn *txn, json_t *decision,
                         const struct template *restored, const struct template *newest)
 {
     for (size_t i = 0; i < restored->grant_count; i++) {
         const struct grant *grant = &restored->grants[i];
         const struct grant *now = template_grant(newest, grant->id);
         if (!now || !grants_are_alike(grant, now))
-            add_undone(sitting, decision, now ? CHANGE_NARROW : CHANGE_REVOKE, grant, NULL);
+            add_undone(txn, decision, now ? CHANGE_NARROW : CHANGE_REVOKE, grant, NULL);
     }
     for (size_t i = 0; i < newest->grant_count; i++) {
         const struct grant *grant = &newest->grants[i];
@@ -180,7 +180,7 @@ static void list_undone(const struct sitting *sitting, json_t *decision,
             continue;
         for (size_t j = 0; j < restored->eligible_count; j++)
             if (grants_may_overlap(grant, &restored->eligible[j]))
-                add_undone(sitting, decision, CHANGE_WIDEN, grant, &restored->eligible[j]);
+                add_undone(txn, decision, CHANGE_WIDEN, grant, &restored->eligible[j]);
     }
 }
 
@@ -198,17 +198,17 @@ static bool has_content(const struct template *self, const json_t *document)
 }
 
 /* An array of the one template's `struct usage`. */
-static GPtrArray *gather_one(struct docket *docket, const char *name, GError **error)
+static GPtrArray *gather_one(struct review_context *context, const char *name, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, (char *)name);
-    return usage_gather(docket->history, docket->registry, names, error);
+    return usage_gather(context->history, context->registry, names, error);
 }
 
-bool decide_rollback(struct sitting *sitting, const char *name, const int64_t *version,
+bool decide_rollback(struct decision_txn *txn, const char *name, const int64_t *version,
                      GError **error)
 {
-    const struct registry *registry = sitting->docket->registry;
+    const struct registry *registry = txn->context->registry;
     const GPtrArray *versions = registry_versions(registry, name, error);
     if (!versions)
         return false;
@@ -223,17 +223,17 @@ bool decide_rollback(struct sitting *sitting, const char *name, const int64_t *v
     if (has_content(newest, restored->document))
         return fail(error, ERROR_INPUT, "\"%s\" already has the content of version %" PRId64, name,
                     restored->version);
-    g_autoptr(GPtrArray) usages = gather_one(sitting->docket, name, error);
+    g_autoptr(GPtrArray) usages = gather_one(txn->context, name, error);
     if (!usages)
         return false;
 
-    json_t *decision = begin_decision(sitting, DECIDED_ROLLBACK, name, usages->pdata[0]);
+    json_t *decision = begin_decision(txn, DECIDED_ROLLBACK, name, usages->pdata[0]);
     json_object_set_new(decision, "restored_version", json_integer(restored->version));
-    list_undone(sitting, decision, restored, newest);
+    list_undone(txn, decision, restored, newest);
     g_autoptr(json_t) revision = renumbered(restored->document, newest->version + 1);
-    if (!make_version(sitting, decision, revision, error))
+    if (!make_version(txn, decision, revision, error))
         return false;
-    decision_record(sitting->batch, decision);
+    decision_record(txn->batch, decision);
     return true;
 }
 
@@ -250,10 +250,10 @@ static const struct template *submitted(const struct merge *merge, const char *n
 }
 
 /* So that a pipeline may run twice. */
-static bool is_merged_already(const struct docket *docket, const struct merge *merge,
+static bool is_merged_already(const struct review_context *context, const struct merge *merge,
                               const char *key)
 {
-    const struct decision_record *last = decisions_latest(docket->decisions, key, APPLYING_TYPES);
+    const struct decision_record *last = decisions_latest(context->decisions, key, APPLYING_TYPES);
     const struct template *content = last ? submitted(merge, last->template) : NULL;
     return content && content->version == last->to_version;
 }
@@ -266,15 +266,15 @@ static bool has_motion(const GArray *motions, const char *key)
     return false;
 }
 
-static bool gather_motions(struct docket *docket, const struct merge *merge, GArray *motions,
-                           GError **error)
+static bool gather_motions(struct review_context *context, const struct merge *merge,
+                           GArray *motions, GError **error)
 {
     for (guint i = 0; i < merge->proposals->len; i++) {
         const struct proposal_id *id = &g_array_index(merge->proposals, struct proposal_id, i);
-        if (has_motion(motions, id->key) || is_merged_already(docket, merge, id->key))
+        if (has_motion(motions, id->key) || is_merged_already(context, merge, id->key))
             continue;
         struct motion motion = { 0 };
-        const bool found = find_motion(docket, id, &motion, error);
+        const bool found = find_motion(context, id, &motion, error);
         g_array_append_val(motions, motion);
         if (!found || !check_needs(&motion, error))
             return false;
@@ -296,7 +296,7 @@ static int compare_by_place(gconstpointer left, gconstpointer right)
              (ours->proposal - &g_array_index(ours->review->proposals, struct proposal, 0)));
 }
 
-static void record_merge(struct sitting *sitting, const struct template *content,
+static void record_merge(struct decision_txn *txn, const struct template *content,
                          const GArray *motions)
 {
     g_autoptr(json_t) expected = NULL;
@@ -307,7 +307,7 @@ static void record_merge(struct sitting *sitting, const struct template *content
         if (!g_str_equal(usage->newest->name, content->name))
             continue;
         if (!decision) {
-            decision = begin_decision(sitting, DECIDED_MERGE, content->name, usage);
+            decision = begin_decision(txn, DECIDED_MERGE, content->name, usage);
             expected = revision_new(usage->newest);
         }
         proposal_apply(motion->proposal, expected);
@@ -316,27 +316,26 @@ static void record_merge(struct sitting *sitting, const struct template *content
     if (decision)
         json_object_set_new(decision, "edited", json_boolean(!has_content(content, expected)));
     else
-        decision = begin_decision(sitting, DECIDED_MERGE, content->name, NULL);
+        decision = begin_decision(txn, DECIDED_MERGE, content->name, NULL);
     json_object_set_new(decision, "to_version", json_integer(content->version));
-    decision_record(sitting->batch, decision);
+    decision_record(txn->batch, decision);
 }
 
-bool decide_merge(struct sitting *sitting, const struct merge *merge, GError **error)
+bool decide_merge(struct decision_txn *txn, const struct merge *merge, GError **error)
 {
     g_autoptr(GArray) motions = g_array_new(FALSE, FALSE, sizeof(struct motion));
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct motion));
     g_array_set_clear_func(motions, (GDestroyNotify)motion_clear);
-    if (!gather_motions(sitting->docket, merge, motions, error) ||
-        !registry_submit(sitting->docket->registry, merge->submissions, merge->count,
-                         sitting->batch, error))
+    if (!gather_motions(txn->context, merge, motions, error) ||
+        !registry_submit(txn->context->registry, merge->submissions, merge->count, txn->batch,
+                         error))
         return false;
     /* The last first, as review_proposed_template() applies them. */
     g_array_sort(motions, compare_by_place);
     for (size_t i = 0; i < merge->count; i++) {
         const struct template *content = merge->submissions[i].content;
         if (merge->submissions[i].is_new)
-            record_merge(sitting, content,
-                         content == submitted(merge, content->name) ? motions : none);
+            record_merge(txn, content, content == submitted(merge, content->name) ? motions : none);
     }
     return true;
 }

@@ -5,19 +5,19 @@
 #include "review/review_context.h"
 
 /* The journal's lock must be held from before the docket is read until the batch is committed. */
-struct sitting {
-    struct docket *docket;
+struct decision_txn {
+    struct review_context *context;
     struct batch *batch;
-    json_t *signature; /* "by", "os_user" and whatever else each decision is to carry */
-    json_t *made;      /* an array that gains the document of each decision */
+    json_t *author; /* "by", "os_user" and whatever else each decision is to carry */
+    json_t *made;   /* an array that gains the document of each decision */
 };
 
 /* Supports, approves or rejects a proposal that a review would make now. */
-MUST_CHECK bool decide_proposal(struct sitting *sitting, enum decision_type type,
+MUST_CHECK bool decide_proposal(struct decision_txn *txn, enum decision_type type,
                                 const struct proposal_id *id, GError **error);
 
 /* Makes a new version with the content of `version`, or of the last but one if that is NULL. */
-MUST_CHECK bool decide_rollback(struct sitting *sitting, const char *name, const int64_t *version,
+MUST_CHECK bool decide_rollback(struct decision_txn *txn, const char *name, const int64_t *version,
                                 GError **error);
 
 struct merge {
@@ -28,4 +28,4 @@ struct merge {
 
 /* As registry_submit(), with a decision for each new version. That cites the proposals for its
  * template, and says whether they alone would have given this content. */
-MUST_CHECK bool decide_merge(struct sitting *sitting, const struct merge *merge, GError **error);
+MUST_CHECK bool decide_merge(struct decision_txn *txn, const struct merge *merge, GError **error);

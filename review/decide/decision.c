@@ -70,12 +70,13 @@ static enum visit load_record(struct event *record, void *decisions, GError **er
     return VISIT_FAIL;
 }
 
-GArray *decisions_load(struct source *source, GError **error)
+GArray *decisions_load(struct record_source *source, GError **error)
 {
     g_autoptr(GArray) decisions = g_array_new(FALSE, FALSE, sizeof(struct decision_record));
     g_array_set_clear_func(decisions, decision_clear);
-    if (!source->find(source, SHELF_JOURNAL, field_choice_name(FIELD_KIND, KIND_LOG_DECISION),
-                      load_record, decisions, error))
+    if (!source->find(source, CATALOG_ADMIN_RECORDS,
+                      field_choice_name(FIELD_KIND, KIND_LOG_DECISION), load_record, decisions,
+                      error))
         return NULL;
     return g_steal_pointer(&decisions);
 }

@@ -41,7 +41,7 @@ static inline bool decision_applies_changes(const struct decision_record *decisi
 const char *decision_type_name(enum decision_type type);
 
 /* Every `struct decision_record`, in log order. */
-MUST_CHECK GArray *decisions_load(struct source *source, GError **error);
+MUST_CHECK GArray *decisions_load(struct record_source *source, GError **error);
 
 /* Adds the record of a decision, given its document. */
 void decision_record(struct batch *batch, const json_t *document);
@@ -58,7 +58,7 @@ char *change_scope(enum change_type type, const json_t *grant, const struct gran
 char *proposal_scope(const struct review *review, const struct proposal *proposal);
 
 /* Marks what has support, and withholds what was rejected or rolled back with nothing new since. */
-void review_heed(struct review *review, const GArray *decisions);
+void review_apply_decisions(struct review *review, const GArray *decisions);
 
 /* Sets the review's "warnings": of applied changes that have since denied runs which then failed.
  */

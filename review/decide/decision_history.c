@@ -18,7 +18,7 @@ struct refusal {
 /* The latest `struct refusal` of each scope. */
 static GHashTable *gather_refusals(const GArray *decisions, const char *template)
 {
-    GHashTable *refusals = text_table_new(NULL, g_free);
+    GHashTable *refusals = string_map_new(NULL, g_free);
     for (guint i = 0; i < decisions->len; i++) {
         const struct decision_record *decision =
             &g_array_index(decisions, struct decision_record, i);
@@ -38,8 +38,8 @@ static GHashTable *gather_refusals(const GArray *decisions, const char *template
 
 /* Why a scope is still refused, or NULL. Evidence is new once it has doubled, or grown by
  * --min-runs. The template must have run as often again, or a change of options would be news. */
-static char *standing_refusal(const struct review *review, GHashTable *refusals, const char *scope,
-                              const struct tally *evidence)
+static char *rejection_in_force(const struct review *review, GHashTable *refusals,
+                                const char *scope, const struct run_count *evidence)
 {
     const struct refusal *refusal = g_hash_table_lookup(refusals, scope);
     if (!refusal)
@@ -47,8 +47,8 @@ static char *standing_refusal(const struct review *review, GHashTable *refusals,
     const struct decision_record *decision = refusal->decision;
     const uint64_t doubling = refusal->runs > 0 ? refusal->runs : decision->template_runs;
     const uint64_t needed = MAX(MIN(doubling, review->options.min_runs), NEW_RUNS_MIN);
-    if (tally_total(evidence) >= refusal->runs + needed &&
-        tally_total(&review->usage->runs) >= decision->template_runs + needed)
+    if (run_count_total(evidence) >= refusal->runs + needed &&
+        run_count_total(&review->usage->runs) >= decision->template_runs + needed)
         return NULL;
     return g_strdup_printf("%s by %s in record %" PRIu64 "; it takes %" PRIu64
                            " more runs of evidence than then",
@@ -62,7 +62,7 @@ static char *withheld_scope(const struct withheld *change)
     if (change->grant)
         return change_scope(change->type, change->grant->document, NULL);
     const struct candidate *candidate = change->denial ? change->denial->candidate : NULL;
-    if (!candidate || change->denial->standing != STANDING_ELIGIBLE)
+    if (!candidate || change->denial->class != DENIAL_CLASS_ELIGIBLE)
         return NULL;
     const char *effect = field_choice_name(FIELD_EFFECT, candidate->effect);
     g_autoptr(json_t) terms = json_pack("{ss so*}", "operation", candidate->operation, "effects",
@@ -78,9 +78,9 @@ static void relabel_withheld(struct review *review, GHashTable *refusals)
         g_autofree char *scope = withheld_scope(change);
         if (!scope)
             continue;
-        const struct tally *evidence =
+        const struct run_count *evidence =
             change->grant ? change->evidence : &change->denial->candidate->runs;
-        char *detail = standing_refusal(review, refusals, scope, evidence);
+        char *detail = rejection_in_force(review, refusals, scope, evidence);
         if (!detail)
             continue;
         g_free(change->detail);
@@ -98,7 +98,7 @@ static bool is_supported(const GArray *decisions, const struct proposal *proposa
     return latest && latest->type == DECIDED_SUPPORT;
 }
 
-void review_heed(struct review *review, const GArray *decisions)
+void review_apply_decisions(struct review *review, const GArray *decisions)
 {
     g_autoptr(GHashTable) refusals = gather_refusals(decisions, review->usage->newest->name);
     if (g_hash_table_size(refusals) > 0)
@@ -107,7 +107,7 @@ void review_heed(struct review *review, const GArray *decisions)
         struct proposal *proposal = &g_array_index(review->proposals, struct proposal, i);
         proposal->is_supported = is_supported(decisions, proposal);
         g_autofree char *scope = proposal_scope(review, proposal);
-        g_autofree char *detail = standing_refusal(review, refusals, scope, proposal->evidence);
+        g_autofree char *detail = rejection_in_force(review, refusals, scope, proposal->evidence);
         if (detail)
             review_retract(review, i, WITHHELD_REJECTED, detail);
         else

@@ -8,7 +8,7 @@ struct suspect {
     const struct decision_record *decision;
     const struct template *before;
     const struct grant *grant; /* as it was */
-    struct tally harmed;
+    struct run_count harmed;
 };
 
 struct inquiry {
@@ -89,7 +89,7 @@ static enum visit examine(const struct run *run, void *context, GError **error G
         struct suspect *suspect = &g_array_index(inquiry->suspects, struct suspect, i);
         const struct event *harm = find_harm(inquiry, suspect, run);
         if (harm)
-            tally_add(&suspect->harmed, &mark, event_index(harm));
+            run_count_add(&suspect->harmed, &mark, event_index(harm));
     }
     return VISIT_NEXT;
 }
@@ -110,7 +110,7 @@ static void add_suspects(struct inquiry *inquiry, const struct decision_record *
 static json_t *warning_json(const struct review *review, const struct suspect *suspect)
 {
     const struct decision_record *decision = suspect->decision;
-    const uint64_t runs = tally_total(&suspect->harmed);
+    const uint64_t runs = run_count_total(&suspect->harmed);
     g_autofree char *message = g_strdup_printf(
         "%" PRIu64
         " %s failed after being denied what \"%s\" allowed until %s changed it in version %" PRId64
@@ -123,7 +123,7 @@ static json_t *warning_json(const struct review *review, const struct suspect *s
     g_autofree char *command =
         review_offer(review, "template rollback", decision->template, target);
     return json_pack("{ss ss ss so}", "message", message, "command", command, "grant",
-                     suspect->grant->id, "evidence", tally_evidence_json(&suspect->harmed));
+                     suspect->grant->id, "evidence", run_count_evidence_json(&suspect->harmed));
 }
 
 bool review_warn(struct review *review, const GArray *decisions, struct history *history,
@@ -149,7 +149,7 @@ bool review_warn(struct review *review, const GArray *decisions, struct history 
     json_t *warnings = json_array();
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
-        if (tally_total(&suspect->harmed) > 0)
+        if (run_count_total(&suspect->harmed) > 0)
             json_array_append_new(warnings, warning_json(review, suspect));
     }
     json_object_set_new(review->information, "warnings", warnings);

@@ -46,7 +46,7 @@ static char *need_as_undo(const struct usage *usage, const struct grant *grant, 
         return NULL;
     for (size_t i = 0; i < usage->newest->grant_count; i++) {
         const struct grant *other = &usage->newest->grants[i];
-        const uint32_t used = usage->grants[i].footprint.effects;
+        const uint32_t used = usage->grants[i].used_scope.effects;
         if (other != grant && used != ANY_EFFECT && (used & EFFECT_BIT(EFFECT_CREATE)) &&
             share_resources(grant, other))
             return g_strdup_printf("it can delete what \"%s\" creates", other->id);

@@ -34,26 +34,26 @@ struct folder {
     struct candidate *candidates[LEVEL_COUNT]; /* for the levels that are not given up */
 };
 
-struct shortlist {
+struct pattern_candidates {
     const struct location *pattern;
     GHashTable *levels[LEVEL_COUNT]; /* `struct candidate` by its text; NULL once given up */
     size_t folder_count;             /* the first few that were seen, known by a secret hash */
     uint64_t folder_hashes[FOLDERS_MAX];
     struct folder *folders;
-    struct tally runs;
+    struct run_count runs;
     struct arena arena;
 };
 
-struct shortlist *shortlist_new(const struct location *pattern)
+struct pattern_candidates *pattern_candidates_new(const struct location *pattern)
 {
-    struct shortlist *self = g_new0(struct shortlist, 1);
+    struct pattern_candidates *self = g_new0(struct pattern_candidates, 1);
     self->pattern = pattern;
     for (size_t i = 0; i < LEVEL_COUNT; i++)
-        self->levels[i] = text_table_new(g_free, g_free);
+        self->levels[i] = string_map_new(g_free, g_free);
     return self;
 }
 
-void shortlist_free(struct shortlist *self)
+void pattern_candidates_free(struct pattern_candidates *self)
 {
     if (!self)
         return;
@@ -64,7 +64,7 @@ void shortlist_free(struct shortlist *self)
     g_free(self);
 }
 
-static void append(GString *text, struct subject part)
+static void append(GString *text, struct text_part part)
 {
     put_bytes(text, part.text, part.size);
 }
@@ -88,15 +88,15 @@ static size_t folder_size(const char *path, size_t size)
     return slash ? (size_t)(slash + 1 - path) : 0;
 }
 
-static bool ends_in_any_depth(struct subject glob)
+static bool ends_in_any_depth(struct text_part glob)
 {
     return glob.size >= 2 && memcmp(glob.text + glob.size - 2, "**", 2) == 0;
 }
 
 /* Pins the first `size` bytes of the path, which are whole segments, and leaves the rest open. */
-static bool pin_tree(GString *text, struct subject glob, struct subject path, size_t size)
+static bool pin_tree(GString *text, struct text_part glob, struct text_part path, size_t size)
 {
-    const struct subject folder = { path.text, size, false };
+    const struct text_part folder = { path.text, size, false };
     if (size == 0 || !ends_in_any_depth(glob) || glob_match(glob, GLOB_PATH, folder) != MATCH_YES ||
         !pin(text, path.text, size))
         return false;
@@ -104,11 +104,11 @@ static bool pin_tree(GString *text, struct subject glob, struct subject path, si
     return true;
 }
 
-static bool pin_folder(GString *text, struct subject glob, struct subject path)
+static bool pin_folder(GString *text, struct text_part glob, struct text_part path)
 {
     const size_t size = folder_size(path.text, path.size);
-    const struct subject name =
-        subject_between(glob.text + folder_size(glob.text, glob.size), glob.text + glob.size);
+    const struct text_part name =
+        text_part_between(glob.text + folder_size(glob.text, glob.size), glob.text + glob.size);
     if (memmem(name.text, name.size, "**", 2))
         return pin_tree(text, glob, path, size);
     if (!pin(text, path.text, size))
@@ -117,7 +117,7 @@ static bool pin_folder(GString *text, struct subject glob, struct subject path)
     return true;
 }
 
-static bool pin_branch(GString *text, struct subject glob, struct subject path)
+static bool pin_branch(GString *text, struct text_part glob, struct text_part path)
 {
     const char *star = memchr(glob.text, '*', glob.size);
     const size_t fixed = star ? (size_t)(star - glob.text) : path.size;
@@ -126,7 +126,7 @@ static bool pin_branch(GString *text, struct subject glob, struct subject path)
     return slash && pin_tree(text, glob, path, (size_t)(slash + 1 - path.text));
 }
 
-static bool pin_authority(GString *text, struct subject host, struct subject port)
+static bool pin_authority(GString *text, struct text_part host, struct text_part port)
 {
     g_string_append(text, "://");
     if (!pin(text, host.text, host.size))
@@ -174,13 +174,14 @@ static bool generalise(GString *text, enum level level, const struct location *p
 }
 
 /* NULL if there is no room for it, or it is unfit for a template. */
-static struct candidate *find_candidate(struct shortlist *self, GHashTable *level, const char *text)
+static struct candidate *find_candidate(struct pattern_candidates *self, GHashTable *level,
+                                        const char *text)
 {
     struct candidate *known = g_hash_table_lookup(level, text);
     if (known)
         return known;
     struct candidate fresh = { .first = INT64_MAX };
-    if (g_hash_table_size(level) == CANDIDATES_MAX || !*text || subject_of(text).has_marker ||
+    if (g_hash_table_size(level) == CANDIDATES_MAX || !*text || text_part_of(text).has_marker ||
         !pattern_compile(text, &self->arena, &fresh.pattern, NULL))
         return NULL;
     known = g_memdup2(&fresh, sizeof fresh);
@@ -189,9 +190,9 @@ static struct candidate *find_candidate(struct shortlist *self, GHashTable *leve
 }
 
 /* NULL for anything but a URL with a path of its own, or if there is no room. */
-static struct folder *find_folder(struct shortlist *self, const struct location *url)
+static struct folder *find_folder(struct pattern_candidates *self, const struct location *url)
 {
-    const struct subject last = url->port.text ? url->port : url->host;
+    const struct text_part last = url->port.text ? url->port : url->host;
     if (!url->scheme.text || url->path.text != last.text + last.size)
         return NULL;
     const char *end = url->path.text + folder_size(url->path.text, url->path.size);
@@ -208,7 +209,7 @@ static struct folder *find_folder(struct shortlist *self, const struct location 
 }
 
 /* NULL if the request has no safe candidate at that level. */
-static struct candidate *candidate_for(struct shortlist *self, enum level level,
+static struct candidate *candidate_for(struct pattern_candidates *self, enum level level,
                                        const struct request *request, struct folder *folder)
 {
     struct candidate *candidate = folder ? folder->candidates[level] : NULL;
@@ -227,7 +228,7 @@ static struct candidate *candidate_for(struct shortlist *self, enum level level,
     return candidate;
 }
 
-static bool is_given_up(const struct shortlist *self)
+static bool is_given_up(const struct pattern_candidates *self)
 {
     for (size_t i = 0; i < LEVEL_COUNT; i++)
         if (self->levels[i])
@@ -235,12 +236,12 @@ static bool is_given_up(const struct shortlist *self)
     return true;
 }
 
-void shortlist_add(struct shortlist *self, const struct run_mark *run,
-                   const struct request *request, bool is_certain)
+void pattern_candidates_add(struct pattern_candidates *self, const struct run_mark *run,
+                            const struct request *request, bool is_certain)
 {
     if (is_given_up(self))
         return;
-    tally_add(&self->runs, run, 0);
+    run_count_add(&self->runs, run, 0);
     struct folder *folder = find_folder(self, &request->resource);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         if (!self->levels[level])
@@ -259,7 +260,7 @@ void shortlist_add(struct shortlist *self, const struct run_mark *run,
 
 /* Candidates seen in a single run estimate how often the next run brings a new one (Good and
  * Turing). One that came in the last third of the time shows a series, such as a file a day. */
-static bool has_settled(const struct shortlist *self, GHashTable *level)
+static bool has_settled(const struct pattern_candidates *self, GHashTable *level)
 {
     const int64_t lately = self->runs.last - (self->runs.last - self->runs.first) / 3;
     size_t rarities = 0;
@@ -271,13 +272,13 @@ static bool has_settled(const struct shortlist *self, GHashTable *level)
             return false;
         rarities += candidate->runs == 1;
     }
-    return rarities <= (tally_total(&self->runs) >= RUNS_FOR_ONE_RARITY ? 1U : 0U);
+    return rarities <= (run_count_total(&self->runs) >= RUNS_FOR_ONE_RARITY ? 1U : 0U);
 }
 
-GPtrArray *shortlist_settled(const struct shortlist *self)
+GPtrArray *pattern_candidates_stable(const struct pattern_candidates *self)
 {
     for (size_t i = 0; i < LEVEL_COUNT; i++)
         if (self->levels[i] && has_settled(self, self->levels[i]))
-            return text_table_sorted_keys(self->levels[i]);
+            return string_map_sorted_keys(self->levels[i]);
     return NULL;
 }

@@ -6,13 +6,13 @@
 #include "review/usage/run_count.h"
 
 /* `pattern` is borrowed. */
-struct shortlist *shortlist_new(const struct location *pattern);
-void shortlist_free(struct shortlist *self);
+struct pattern_candidates *pattern_candidates_new(const struct location *pattern);
+void pattern_candidates_free(struct pattern_candidates *self);
 
 /* Notes a request that the pattern may admit, or is certain to. */
-void shortlist_add(struct shortlist *self, const struct run_mark *run,
-                   const struct request *request, bool is_certain);
+void pattern_candidates_add(struct pattern_candidates *self, const struct run_mark *run,
+                            const struct request *request, bool is_certain);
 
 /* The tightest patterns that admit every request and to which no new ones keep being added, in
  * order; or NULL if the pattern must stay. The array is the caller's; its texts are borrowed. */
-GPtrArray *shortlist_settled(const struct shortlist *self);
+GPtrArray *pattern_candidates_stable(const struct pattern_candidates *self);

@@ -9,19 +9,19 @@ enum {
     RESOURCES_ADDED_MAX = 64 /* a longer list is harder to check than the pattern it replaces */
 };
 
-void footprint_init(struct footprint *self, const struct grant *grant)
+void used_scope_init(struct used_scope *self, const struct grant *grant)
 {
-    *self = (struct footprint){
+    *self = (struct used_scope){
         .grant = grant,
-        .shortlists = g_new0(struct shortlist *, grant->resources.count),
+        .candidates = g_new0(struct pattern_candidates *, grant->resources.count),
     };
 }
 
-void footprint_clear(struct footprint *self)
+void used_scope_clear(struct used_scope *self)
 {
     for (size_t i = 0; i < self->grant->resources.count; i++)
-        shortlist_free(self->shortlists[i]);
-    g_free((gpointer)self->shortlists);
+        pattern_candidates_free(self->candidates[i]);
+    g_free((gpointer)self->candidates);
 }
 
 /* The least that a list of effects can name to cover these, among the grant's own. */
@@ -36,8 +36,8 @@ static uint32_t effects_to_cover(const struct grant *grant, uint32_t effects)
     return effects & grant->effects;
 }
 
-void footprint_add(struct footprint *self, const struct run_mark *run,
-                   const struct request *request)
+void used_scope_add(struct used_scope *self, const struct run_mark *run,
+                    const struct request *request)
 {
     const enum effect effect = request->is_tunnel ? EFFECT_UNKNOWN : request->effect;
     self->effects = effects_to_cover(self->grant, self->effects | EFFECT_BIT(effect));
@@ -46,13 +46,13 @@ void footprint_add(struct footprint *self, const struct run_mark *run,
         const enum match match = pattern_admits(pattern, request);
         if (match == MATCH_NO)
             continue;
-        if (!self->shortlists[i])
-            self->shortlists[i] = shortlist_new(pattern);
-        shortlist_add(self->shortlists[i], run, request, match == MATCH_YES);
+        if (!self->candidates[i])
+            self->candidates[i] = pattern_candidates_new(pattern);
+        pattern_candidates_add(self->candidates[i], run, request, match == MATCH_YES);
     }
 }
 
-void footprint_add_all(struct footprint *self)
+void used_scope_add_all(struct used_scope *self)
 {
     self->effects = self->grant->effects;
     self->needs_all_resources = true;
@@ -101,16 +101,16 @@ static void append_once(json_t *array, GHashTable *present, const char *text)
 
 /* NULL if all are needed. A grant without resources gets none: a grant that names a host covers
  * tunnels to it, which the old one did not. */
-static json_t *narrowed_resources(const struct footprint *self)
+static json_t *narrowed_resources(const struct used_scope *self)
 {
     const struct pattern_list *old = &self->grant->resources;
     const json_t *written = json_object_get(self->grant->document, "resources");
     g_autoptr(json_t) patterns = json_array();
-    g_autoptr(GHashTable) present = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) present = string_map_new(NULL, NULL);
     for (size_t i = 0; i < old->count; i++) {
-        if (!self->shortlists[i])
+        if (!self->candidates[i])
             continue;
-        g_autoptr(GPtrArray) settled = shortlist_settled(self->shortlists[i]);
+        g_autoptr(GPtrArray) settled = pattern_candidates_stable(self->candidates[i]);
         if (!settled)
             append_once(patterns, present, json_string_value(json_array_get(written, i)));
         for (guint k = 0; settled && k < settled->len; k++)
@@ -126,7 +126,7 @@ static json_t *narrowed_resources(const struct footprint *self)
     return NULL;
 }
 
-json_t *footprint_narrowed_grant(const struct footprint *self, uint32_t spared)
+json_t *used_scope_narrowed_grant(const struct used_scope *self, uint32_t spared)
 {
     if (self->effects == 0)
         return NULL;

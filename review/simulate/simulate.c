@@ -11,11 +11,11 @@
     (FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
      FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_CLASSIFICATION))
 
-struct trial {
+struct candidate_replay {
     struct simulation result;
-    const struct template *draft; /* or NULL, for a change */
-    struct template *holder;      /* its one grant is what a change puts in; NULL to revoke */
-    struct trial *next;           /* in its list of the stage */
+    const struct template *draft;  /* or NULL, for a change */
+    struct template *holder;       /* its one grant is what a change puts in; NULL to revoke */
+    struct candidate_replay *next; /* in its list of the stage */
     struct stage *stage;
     uint64_t broken_serial, uncertain_serial; /* of the latest run that was counted */
 };
@@ -24,8 +24,8 @@ struct trial {
 struct stage {
     uint64_t runs, successful_runs;
     const struct template *base;
-    struct trial **changes; /* a list for each grant of the base */
-    struct trial *additions, *drafts;
+    struct candidate_replay **changes; /* a list for each grant of the base */
+    struct candidate_replay *additions, *drafts;
 };
 
 struct simulator {
@@ -61,7 +61,7 @@ static struct ruling weigh(const struct grant_match *found, const struct ceiling
     struct ruling ruling = { .cause = "not-granted" };
     for (; found->match != MATCH_NO; found++) {
         const struct grant *grant = &ceiling->of->grants[found->grant];
-        const enum holding holding = tenure_at(&ceiling->grants[found->grant], action);
+        const enum holding holding = grant_lifetime_at(&ceiling->grants[found->grant], action);
         if (holding != HOLDING_HELD) {
             ruling.cause = holding == HOLDING_RATCHETED ? "ratchet" : "ceiling";
             continue;
@@ -86,19 +86,19 @@ static struct ruling rule_on(struct simulator *simulator, const struct ceiling *
                  action);
 }
 
-static void note_break(const struct replay *replay, struct trial *trial,
+static void note_break(const struct replay *replay, struct candidate_replay *replayed,
                        const struct event *request, const char *cause)
 {
-    differences_add(&trial->result.broken, request, cause);
-    if (trial->broken_serial != replay->simulator->serial)
-        simulation_add_broken_run(&trial->result, replay->run->id);
-    trial->broken_serial = replay->simulator->serial;
+    differences_add(&replayed->result.broken, request, cause);
+    if (replayed->broken_serial != replay->simulator->serial)
+        simulation_add_broken_run(&replayed->result, replay->run->id);
+    replayed->broken_serial = replay->simulator->serial;
 }
 
-static void note_doubt(const struct replay *replay, struct trial *trial)
+static void note_doubt(const struct replay *replay, struct candidate_replay *replayed)
 {
-    trial->result.uncertain_runs += trial->uncertain_serial != replay->simulator->serial;
-    trial->uncertain_serial = replay->simulator->serial;
+    replayed->result.uncertain_runs += replayed->uncertain_serial != replay->simulator->serial;
+    replayed->uncertain_serial = replay->simulator->serial;
 }
 
 static bool was_denied_for(const struct action *action, enum reason reason)
@@ -135,7 +135,7 @@ static const struct event *next_request(const struct action *action, size_t *pos
 
 /* A match that the log cannot settle is a break, unless the run had the very same grant. A layer's
  * own request counts only where the run's version covered it. */
-static void try_allowed(const struct replay *replay, struct trial *trial,
+static void try_allowed(const struct replay *replay, struct candidate_replay *replayed,
                         const struct ceiling *draft, const struct ceiling *original,
                         const struct action *action)
 {
@@ -148,20 +148,20 @@ static void try_allowed(const struct replay *replay, struct trial *trial,
                                        ? rule_on(replay->simulator, original, action, request)
                                        : (struct ruling){ 0 };
         if (now.best && then.best && grants_are_alike(now.best, then.best)) {
-            note_doubt(replay, trial);
+            note_doubt(replay, replayed);
         } else if (request == &action->joined || then.match != MATCH_NO) {
-            note_break(replay, trial, request, now.cause);
+            note_break(replay, replayed, request, now.cause);
             return;
         }
     }
 }
 
-static void try_draft(const struct replay *replay, struct trial *trial)
+static void try_draft(const struct replay *replay, struct candidate_replay *replayed)
 {
     struct simulator *simulator = replay->simulator;
     const struct run *run = replay->run;
     const struct ceiling draft =
-        ceiling_of(trial->draft, replay->original, run, &simulator->run_memory);
+        ceiling_of(replayed->draft, replay->original, run, &simulator->run_memory);
     struct ceiling original = { 0 };
     if (replay->original)
         original = ceiling_of(replay->original, replay->original, run, &simulator->run_memory);
@@ -169,18 +169,19 @@ static void try_draft(const struct replay *replay, struct trial *trial)
         const struct action *action = &run->actions[i];
         const struct event *request = &action->joined;
         if (action->verdict == VERDICT_ALLOWED && replay->is_successful)
-            try_allowed(replay, trial, &draft, &original, action);
+            try_allowed(replay, replayed, &draft, &original, action);
         /* What the run's own version lets pass was denied by something that no draft changes. */
         if (template_could_lift(action) &&
             lets_pass(rule_on(simulator, &draft, action, request), action) &&
             !(original.of && lets_pass(rule_on(simulator, &original, action, request), action)))
-            differences_add(&trial->result.newly_allowed, request, NULL);
+            differences_add(&replayed->result.newly_allowed, request, NULL);
     }
 }
 
-static enum match match_of_change(const struct trial *trial, const struct request *request)
+static enum match match_of_change(const struct candidate_replay *replayed,
+                                  const struct request *request)
 {
-    return trial->holder ? grant_covers(trial->holder->grants, request) : MATCH_NO;
+    return replayed->holder ? grant_covers(replayed->holder->grants, request) : MATCH_NO;
 }
 
 /* Tries the changes to each grant that the request cannot do without. */
@@ -194,25 +195,27 @@ static void try_losses(const struct replay *replay, const struct stage *stage,
     const size_t covering = weigh(found, base, action).covering;
     for (; found->match != MATCH_NO; found++) {
         const size_t others = covering - (found->match == MATCH_YES);
-        if (tenure_at(&base->grants[found->grant], action) != HOLDING_HELD || others > 0)
+        if (grant_lifetime_at(&base->grants[found->grant], action) != HOLDING_HELD || others > 0)
             continue;
-        for (struct trial *trial = stage->changes[found->grant]; trial; trial = trial->next) {
-            const enum match match = match_of_change(trial, &parts);
+        for (struct candidate_replay *replayed = stage->changes[found->grant]; replayed;
+             replayed = replayed->next) {
+            const enum match match = match_of_change(replayed, &parts);
             if (match < found->match)
-                note_break(replay, trial, request, match == MATCH_NO ? "not-granted" : "unknown");
+                note_break(replay, replayed, request,
+                           match == MATCH_NO ? "not-granted" : "unknown");
             else if (match == MATCH_UNKNOWN)
-                note_doubt(replay, trial);
+                note_doubt(replay, replayed);
         }
     }
 }
 
-static void try_gains(struct trial *trial, const struct tenure *tenure, const struct action *action,
-                      const struct request *parts)
+static void try_gains(struct candidate_replay *replayed, const struct grant_lifetime *lifetime,
+                      const struct action *action, const struct request *parts)
 {
-    for (; trial; trial = trial->next)
-        if (trial->holder && tenure_at(tenure, action) == HOLDING_HELD &&
-            match_of_change(trial, parts) == MATCH_YES)
-            differences_add(&trial->result.newly_allowed, &action->joined, NULL);
+    for (; replayed; replayed = replayed->next)
+        if (replayed->holder && grant_lifetime_at(lifetime, action) == HOLDING_HELD &&
+            match_of_change(replayed, parts) == MATCH_YES)
+            differences_add(&replayed->result.newly_allowed, &action->joined, NULL);
 }
 
 static void try_changes(const struct replay *replay, const struct stage *stage)
@@ -243,8 +246,8 @@ static void play(const struct replay *replay, struct stage *stage)
     stage->successful_runs += replay->is_successful;
     if (stage->base)
         try_changes(replay, stage);
-    for (struct trial *trial = stage->drafts; trial; trial = trial->next)
-        try_draft(replay, trial);
+    for (struct candidate_replay *replayed = stage->drafts; replayed; replayed = replayed->next)
+        try_draft(replay, replayed);
 }
 
 static const struct template *find_original(const struct registry *registry,
@@ -284,7 +287,7 @@ bool simulator_run(struct simulator *simulator, struct history *history,
                    const struct filter *filter, GError **error)
 {
     g_autoptr(Filter) named = filter_new();
-    g_autoptr(GPtrArray) names = text_table_sorted_keys(simulator->stages);
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(simulator->stages);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
     if (simulator->trials->len > 0 &&
@@ -292,9 +295,9 @@ bool simulator_run(struct simulator *simulator, struct history *history,
                             error))
         return false;
     for (guint i = 0; i < simulator->trials->len; i++) {
-        struct trial *trial = simulator->trials->pdata[i];
-        trial->result.runs = trial->stage->runs;
-        trial->result.successful_runs = trial->stage->successful_runs;
+        struct candidate_replay *replayed = simulator->trials->pdata[i];
+        replayed->result.runs = replayed->stage->runs;
+        replayed->result.successful_runs = replayed->stage->successful_runs;
     }
     return true;
 }
@@ -309,11 +312,11 @@ static struct stage *stage_named(struct simulator *simulator, const char *name)
     return stage;
 }
 
-static const struct simulation *enlist(struct simulator *simulator, struct trial **list,
-                                       struct trial trial)
+static const struct simulation *enlist(struct simulator *simulator, struct candidate_replay **list,
+                                       struct candidate_replay replayed)
 {
-    trial.next = *list;
-    *list = g_memdup2(&trial, sizeof trial);
+    replayed.next = *list;
+    *list = g_memdup2(&replayed, sizeof replayed);
     g_ptr_array_add(simulator->trials, *list);
     return &(*list)->result;
 }
@@ -333,12 +336,12 @@ const struct simulation *simulator_add_change(struct simulator *simulator,
     struct stage *stage = stage_named(simulator, base->name);
     if (!stage->base) {
         stage->base = base;
-        stage->changes = g_new0(struct trial *, base->grant_count + 1);
+        stage->changes = g_new0(struct candidate_replay *, base->grant_count + 1);
     }
     g_assert(stage->base == base);
     const struct grant *changed = template_grant(base, id);
     return enlist(simulator, changed ? &stage->changes[changed - base->grants] : &stage->additions,
-                  (struct trial){ .holder = holder, .stage = stage });
+                  (struct candidate_replay){ .holder = holder, .stage = stage });
 }
 
 const struct simulation *simulator_add_draft(struct simulator *simulator,
@@ -346,15 +349,16 @@ const struct simulation *simulator_add_draft(struct simulator *simulator,
 {
     struct stage *stage =
         on_every_run ? &simulator->every_run : stage_named(simulator, draft->name);
-    return enlist(simulator, &stage->drafts, (struct trial){ .draft = draft, .stage = stage });
+    return enlist(simulator, &stage->drafts,
+                  (struct candidate_replay){ .draft = draft, .stage = stage });
 }
 
-static void trial_free(gpointer data)
+static void candidate_replay_free(gpointer data)
 {
-    struct trial *trial = data;
-    simulation_clear(&trial->result);
-    template_free(trial->holder);
-    g_free(trial);
+    struct candidate_replay *replayed = data;
+    simulation_clear(&replayed->result);
+    template_free(replayed->holder);
+    g_free(replayed);
 }
 
 static void stage_free(gpointer data)
@@ -368,8 +372,8 @@ struct simulator *simulator_new(const struct registry *registry)
 {
     struct simulator *simulator = g_new0(struct simulator, 1);
     simulator->registry = registry;
-    simulator->trials = g_ptr_array_new_with_free_func(trial_free);
-    simulator->stages = text_table_new(NULL, stage_free);
+    simulator->trials = g_ptr_array_new_with_free_func(candidate_replay_free);
+    simulator->stages = string_map_new(NULL, stage_free);
     return simulator;
 }
 

@@ -75,9 +75,9 @@ static void apply_rule(struct ceiling *ceiling, const struct ratchet_rule *rule,
     const struct ratchet_rule *known = find_same_trigger(original, rule);
     const struct moment firing = known ? recorded_firing(known, run) : predicted_firing(rule, run);
     for (size_t i = 0; i < rule->remove_count; i++) {
-        struct tenure *tenure = &ceiling->grants[rule->remove[i] - ceiling->of->grants];
-        tenure->removal = earlier(tenure->removal, firing);
-        tenure->is_under_known_rule |= known != NULL;
+        struct grant_lifetime *lifetime = &ceiling->grants[rule->remove[i] - ceiling->of->grants];
+        lifetime->removal = earlier(lifetime->removal, firing);
+        lifetime->is_under_known_rule |= known != NULL;
     }
     ceiling->added.removal = earlier(ceiling->added.removal, firing);
     ceiling->added.is_under_known_rule = true;
@@ -101,7 +101,7 @@ struct ceiling ceiling_of(const struct template *draft, const struct template *o
 {
     struct ceiling ceiling = {
         .of = draft,
-        .grants = arena_new(arena, struct tenure, draft->grant_count + 1),
+        .grants = arena_new(arena, struct grant_lifetime, draft->grant_count + 1),
         .added = { .removal = NEVER },
     };
     for (size_t i = 0; i < draft->grant_count; i++)
@@ -122,13 +122,13 @@ static bool comes_after(const struct action *action, struct moment moment)
     return event_time(&action->joined) > moment.time;
 }
 
-enum holding tenure_at(const struct tenure *tenure, const struct action *action)
+enum holding grant_lifetime_at(const struct grant_lifetime *lifetime, const struct action *action)
 {
-    if (tenure->is_left_out)
+    if (lifetime->is_left_out)
         return HOLDING_LEFT_OUT;
     const bool met_ratchet = action->verdict == VERDICT_DENIED &&
                              event_number(&action->joined, FIELD_REASON) == REASON_RATCHET;
-    return (met_ratchet && tenure->is_under_known_rule) || comes_after(action, tenure->removal)
+    return (met_ratchet && lifetime->is_under_known_rule) || comes_after(action, lifetime->removal)
                ? HOLDING_RATCHETED
                : HOLDING_HELD;
 }

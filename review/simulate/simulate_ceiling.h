@@ -15,7 +15,7 @@ enum holding {
     HOLDING_LEFT_OUT, /* of the task's own ceiling */
 };
 
-struct tenure {
+struct grant_lifetime {
     bool is_left_out;
     bool is_under_known_rule; /* a rule that the run really had can remove it */
     struct moment removal;
@@ -23,8 +23,9 @@ struct tenure {
 
 struct ceiling {
     const struct template *of;
-    struct tenure *grants; /* in step with of->grants */
-    struct tenure added;   /* of a grant that a widening would add, and so join to every rule */
+    struct grant_lifetime *grants; /* in step with of->grants */
+    struct grant_lifetime
+        added; /* of a grant that a widening would add, and so join to every rule */
 };
 
 /* `original` is the version that the run had, or NULL. Its rules fire when the log says they did;
@@ -33,4 +34,4 @@ struct ceiling {
 struct ceiling ceiling_of(const struct template *draft, const struct template *original,
                           const struct run *run, struct arena *arena);
 
-enum holding tenure_at(const struct tenure *tenure, const struct action *action);
+enum holding grant_lifetime_at(const struct grant_lifetime *lifetime, const struct action *action);

@@ -95,7 +95,7 @@ static const char *run_text(const struct run *run, enum field_id id)
 }
 
 bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct run *run,
-                const struct kin *kin, size_t *budget, size_t reserve)
+                const struct family_exposure *exposure, size_t *budget, size_t reserve)
 {
     if (*budget < sizeof(struct cohort_run))
         return false;
@@ -107,15 +107,15 @@ bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct
         MIN((*budget - MIN(*budget, reserve)) / sizeof(struct source_read), RUN_READINGS_MAX);
     for (size_t i = 0; i < run->record_count; i++)
         note_record(run->records[i], &reader);
-    kin_visit_evidence(kin, run->id, note_record, &reader);
+    family_exposure_visit_evidence(exposure, run->id, note_record, &reader);
     *budget -= reader.count * sizeof(struct source_read);
     const struct cohort_run member = {
         .task = name_hash(run->id),
         .parent = name_hash(run_text(run, FIELD_PARENT_TASK)),
         .principal = name_hash(run_text(run, FIELD_PRINCIPAL)),
         .day = (int32_t)(mark->time / G_TIME_SPAN_DAY),
-        .first_reading = cohort->readings->len,
-        .reading_count = (uint16_t)reader.count,
+        .first_read = cohort->readings->len,
+        .read_count = (uint16_t)reader.count,
         .has_failed = mark->ending == ENDING_FAILURE,
         .has_untracked = reader.is_full,
     };
@@ -127,11 +127,11 @@ bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct
 void cohort_readings(const struct cohort *cohort, guint index, int64_t time, GArray *readings)
 {
     const struct cohort_run *member = cohort_member(cohort, index);
-    for (guint i = 0; i < member->reading_count; i++) {
-        const struct source_read *reading =
-            &g_array_index(cohort->readings, struct source_read, member->first_reading + i);
-        if (reading->time <= time)
-            g_array_append_vals(readings, reading, 1);
+    for (guint i = 0; i < member->read_count; i++) {
+        const struct source_read *read =
+            &g_array_index(cohort->readings, struct source_read, member->first_read + i);
+        if (read->time <= time)
+            g_array_append_vals(readings, read, 1);
     }
     if (member->has_untracked)
         g_array_append_vals(readings, &(struct source_read){ .source = SOURCE_UNTRACKED }, 1);

@@ -19,8 +19,8 @@ struct source_read {
 struct cohort_run {
     uint64_t task, parent, principal; /* 0 when absent */
     int32_t day;                      /* UTC */
-    uint32_t first_reading;
-    uint16_t reading_count;
+    uint32_t first_read;
+    uint16_t read_count;
     bool has_failed;
     bool has_untracked; /* it read more than is kept */
 };
@@ -36,7 +36,7 @@ void cohort_clear(struct cohort *cohort);
 /* Appends a run and takes its size from the budget, of which readings leave `reserve`. False if
  * there is no room for the run. */
 bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct run *run,
-                const struct kin *kin, size_t *budget, size_t reserve);
+                const struct family_exposure *exposure, size_t *budget, size_t reserve);
 
 static inline const struct cohort_run *cohort_member(const struct cohort *cohort, guint index)
 {

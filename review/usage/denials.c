@@ -8,9 +8,9 @@ enum {
     LISTED_BYTES_MAX = 24 << 20,
     /* What each leaves of the budget to the runs and their asks, which noise must not crowd out. */
     LISTING_RESERVE = DENIAL_BUDGET_BYTES / 2,
-    READING_RESERVE = DENIAL_BUDGET_BYTES / 3,
+    READ_RESERVE = DENIAL_BUDGET_BYTES / 3,
     /* One run has only so much say, whatever it does. */
-    RUN_ASKS_MAX = 256,
+    RUN_DENIED_REQUESTS_MAX = 256,
     RUN_NOVELTIES_MAX = 64,
     NAMES_MAX = 512, /* on one side of a candidate */
 };
@@ -28,7 +28,7 @@ static void candidate_free(gpointer data)
 {
     struct candidate *candidate = data;
     g_free(candidate->operation);
-    g_array_unref(candidate->asks);
+    g_array_unref(candidate->denied_requests);
     for (int side = 0; side < SIDE_COUNT; side++)
         g_hash_table_unref(candidate->names[side]);
     g_free(candidate);
@@ -38,22 +38,22 @@ void denials_init(struct denials *denials, const struct template *newest, size_t
 {
     *denials = (struct denials){
         .newest = newest,
-        .requests = text_table_new(g_free, denial_free),
-        .candidates = text_table_new(g_free, candidate_free),
-        .current.asked = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .requests = string_map_new(g_free, denial_free),
+        .candidates = string_map_new(g_free, candidate_free),
+        .current.requested = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
     };
     denials->budget = budget;
     cohort_init(&denials->cohort);
-    for (int standing = 0; standing < STANDING_COUNT; standing++)
-        denials->unlisted[standing] =
-            (struct denial){ .standing = (enum standing)standing, .is_unlisted = true };
+    for (int class = 0; class < DENIAL_CLASS_COUNT; class ++)
+        denials->unlisted[class] =
+            (struct denial){ .class = (enum denial_class) class, .is_unlisted = true };
 }
 
 void denials_clear(struct denials *denials)
 {
     g_hash_table_unref(denials->requests);
     g_hash_table_unref(denials->candidates);
-    g_array_unref(denials->current.asked);
+    g_array_unref(denials->current.requested);
     cohort_clear(&denials->cohort);
 }
 
@@ -123,7 +123,7 @@ static bool is_literal(const char *text)
 
 static bool wants_grant(const struct denial *seen, const struct action *action)
 {
-    return seen->standing == STANDING_ELIGIBLE && !seen->is_granted &&
+    return seen->class == DENIAL_CLASS_ELIGIBLE && !seen->is_granted &&
            is_literal(seen->operation) && !denied_for(action, REASON_APPROVAL) &&
            !denied_for(action, REASON_EXPIRED) && !denied_for(action, REASON_LIMIT);
 }
@@ -154,40 +154,40 @@ static void note_name(struct denials *denials, GHashTable *names, const char *te
 }
 
 /* False for a retry, and once the run has had its say. */
-static bool is_new_ask(struct denials *denials, const struct candidate *candidate,
-                       const struct ask *ask)
+static bool is_new_denied_request(struct denials *denials, const struct candidate *candidate,
+                                  const struct denied_request *denied)
 {
-    const uint64_t parts[] = { (uintptr_t)candidate, ask->targets[SIDE_RESOURCE],
-                               ask->targets[SIDE_RECIPIENT] };
+    const uint64_t parts[] = { (uintptr_t)candidate, denied->targets[SIDE_RESOURCE],
+                               denied->targets[SIDE_RECIPIENT] };
     const uint64_t hash = secret_hash(parts, sizeof parts);
-    GArray *asked = denials->current.asked;
-    for (guint i = 0; i < asked->len; i++)
-        if (g_array_index(asked, uint64_t, i) == hash)
+    GArray *requested = denials->current.requested;
+    for (guint i = 0; i < requested->len; i++)
+        if (g_array_index(requested, uint64_t, i) == hash)
             return false;
-    if (asked->len == RUN_ASKS_MAX)
+    if (requested->len == RUN_DENIED_REQUESTS_MAX)
         return false;
-    g_array_append_val(asked, hash);
+    g_array_append_val(requested, hash);
     return true;
 }
 
-static void note_ask(struct denials *denials, struct candidate *candidate,
-                     const struct denial *seen, const struct event *record)
+static void note_denied_request(struct denials *denials, struct candidate *candidate,
+                                const struct denial *seen, const struct event *record)
 {
     const char *const texts[SIDE_COUNT] = { seen->resource, seen->recipient };
-    struct ask ask = { .time = event_time(record),
-                       .record = event_index(record),
-                       .member = denials->cohort.members->len - 1 };
+    struct denied_request denied = { .time = event_time(record),
+                                     .record = event_index(record),
+                                     .member = denials->cohort.members->len - 1 };
     for (int side = 0; side < SIDE_COUNT; side++)
-        ask.targets[side] = is_literal(texts[side]) ? name_hash(texts[side]) : 0;
-    if (!is_new_ask(denials, candidate, &ask))
+        denied.targets[side] = is_literal(texts[side]) ? name_hash(texts[side]) : 0;
+    if (!is_new_denied_request(denials, candidate, &denied))
         return;
-    if (!afford(denials, sizeof ask, 0)) {
+    if (!afford(denials, sizeof denied, 0)) {
         *denials->budget = 0; /* lest later runs join the cohort and seem undenied */
         return;
     }
-    g_array_append_val(candidate->asks, ask);
+    g_array_append_val(candidate->denied_requests, denied);
     for (int side = 0; side < SIDE_COUNT; side++)
-        if (ask.targets[side] != 0)
+        if (denied.targets[side] != 0)
             note_name(denials, candidate->names[side], texts[side]);
 }
 
@@ -206,13 +206,13 @@ static struct candidate *note_candidate(struct denials *denials, const struct de
         candidate->eligible = eligible;
         candidate->operation = g_strdup(seen->operation);
         candidate->effect = seen->effect;
-        candidate->asks = g_array_new(FALSE, FALSE, sizeof(struct ask));
+        candidate->denied_requests = g_array_new(FALSE, FALSE, sizeof(struct denied_request));
         for (int side = 0; side < SIDE_COUNT; side++)
-            candidate->names[side] = text_table_new(g_free, NULL);
+            candidate->names[side] = string_map_new(g_free, NULL);
         g_hash_table_insert(denials->candidates, g_steal_pointer(&key), candidate);
     }
-    tally_add(&candidate->runs, run, event_index(record));
-    note_ask(denials, candidate, seen, record);
+    run_count_add(&candidate->runs, run, event_index(record));
+    note_denied_request(denials, candidate, seen, record);
     return candidate;
 }
 
@@ -230,7 +230,7 @@ static struct denial *find_denial(struct denials *denials, const struct denial *
         return denial;
     if (denials->listed_bytes >= LISTED_BYTES_MAX ||
         !afford(denials, cost_of(key), LISTING_RESERVE))
-        return &denials->unlisted[seen->standing];
+        return &denials->unlisted[seen->class];
     denials->listed_bytes += cost_of(key);
     denial = g_memdup2(seen, sizeof *seen);
     denial->operation = g_strdup(seen->operation);
@@ -245,13 +245,14 @@ static char *without_query(const char *text, const struct location *location)
     return location->scheme.text ? g_strndup(text, strcspn(text, "?")) : g_strdup(text);
 }
 
-static enum standing standing_of(const struct action *action, int64_t ratchet_time, bool eligible)
+static enum denial_class denial_class_of(const struct action *action, int64_t ratchet_time,
+                                         bool eligible)
 {
     if (denied_for(action, REASON_RATCHET) || follows_ratchet(action, ratchet_time))
-        return STANDING_RATCHET;
+        return DENIAL_CLASS_RATCHET;
     if (denied_for(action, REASON_AUTHORITY))
-        return STANDING_AUTHORITY;
-    return eligible ? STANDING_ELIGIBLE : STANDING_OUTSIDE;
+        return DENIAL_CLASS_AUTHORITY;
+    return eligible ? DENIAL_CLASS_ELIGIBLE : DENIAL_CLASS_OUTSIDE;
 }
 
 void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,
@@ -270,16 +271,16 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
         .effect = request.effect,
         .resource = resource,
         .recipient = recipient,
-        .standing = standing_of(action, ratchet_time, eligible != NULL),
+        .class = denial_class_of(action, ratchet_time, eligible != NULL),
         .is_granted = is_granted(denials->newest, &request),
     };
     struct denial *denial = find_denial(denials, &seen);
-    denial->standing = MIN(denial->standing, seen.standing);
+    denial->class = MIN(denial->class, seen.class);
     denial->count++;
-    tally_add(&denial->runs, run, event_index(joined));
-    if (seen.standing == STANDING_RATCHET) {
+    run_count_add(&denial->runs, run, event_index(joined));
+    if (seen.class == DENIAL_CLASS_RATCHET) {
         denial->ratchet_count++;
-        tally_add(&denial->ratchet_runs, run, event_index(joined));
+        run_count_add(&denial->ratchet_runs, run, event_index(joined));
     }
     if (!eligible || run->serial != denials->current.serial || !wants_grant(&seen, action))
         return;
@@ -289,13 +290,13 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
 }
 
 void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
-                       const struct kin *kin)
+                       const struct family_exposure *exposure)
 {
     const bool has_outcome = mark->ending == ENDING_SUCCESS || mark->ending == ENDING_FAILURE;
     if (denials->newest->eligible_count == 0 || !has_outcome ||
-        !cohort_add(&denials->cohort, mark, run, kin, denials->budget, READING_RESERVE))
+        !cohort_add(&denials->cohort, mark, run, exposure, denials->budget, READ_RESERVE))
         return;
     denials->current.serial = mark->serial;
     denials->current.novelties = 0;
-    g_array_set_size(denials->current.asked, 0);
+    g_array_set_size(denials->current.requested, 0);
 }

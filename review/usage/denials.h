@@ -16,12 +16,12 @@ enum {
 };
 
 /* What a denial can say about the template, in the order in which the reasons apply. */
-enum standing {
-    STANDING_RATCHET, /* denied by a transition, or after one */
-    STANDING_AUTHORITY,
-    STANDING_OUTSIDE, /* nothing in `eligible` covers it */
-    STANDING_ELIGIBLE,
-    STANDING_COUNT,
+enum denial_class {
+    DENIAL_CLASS_RATCHET, /* denied by a transition, or after one */
+    DENIAL_CLASS_AUTHORITY,
+    DENIAL_CLASS_OUTSIDE, /* nothing in `eligible` covers it */
+    DENIAL_CLASS_ELIGIBLE,
+    DENIAL_CLASS_COUNT,
 };
 
 /* The two kinds of target that a grant can list. */
@@ -32,7 +32,7 @@ enum side {
 };
 
 /* The first time that one run was denied one request. */
-struct ask {
+struct denied_request {
     uint64_t targets[SIDE_COUNT]; /* name_hash(), or 0 for one that no list can name */
     int64_t time;
     uint64_t record;
@@ -45,8 +45,8 @@ struct candidate {
     const struct grant *eligible;
     char *operation;
     enum effect effect;
-    struct tally runs;
-    GArray *asks;                  /* struct ask */
+    struct run_count runs;
+    GArray *denied_requests;       /* struct denied_request */
     GHashTable *names[SIDE_COUNT]; /* the texts of targets, above all of those that recur */
 };
 
@@ -56,13 +56,13 @@ struct denial {
     enum effect effect;
     char *resource; /* without its query */
     char *recipient;
-    enum standing standing; /* the first that any of its denials had */
-    bool is_granted;        /* the newest version covers it */
-    bool is_unlisted;       /* it stands for many requests, and has no texts */
+    enum denial_class class; /* the first that any of its denials had */
+    bool is_granted;         /* the newest version covers it */
+    bool is_unlisted;        /* it stands for many requests, and has no texts */
     uint64_t count;
-    struct tally runs;
+    struct run_count runs;
     uint64_t ratchet_count; /* the part that was by a ratchet or after one */
-    struct tally ratchet_runs;
+    struct run_count ratchet_runs;
     const struct candidate *candidate; /* or NULL */
 };
 
@@ -73,12 +73,12 @@ struct denials {
     struct cohort cohort;
     struct {
         uint64_t serial;    /* of the cohort's last member */
-        GArray *asked;      /* uint64_t: a hash of each of its asks */
+        GArray *requested;  /* uint64_t: a hash of each of its asks */
         unsigned novelties; /* the candidates and names that it brought */
     } current;
-    GHashTable *requests;                   /* struct denial, under keys that sort by operation */
-    GHashTable *candidates;                 /* struct candidate, likewise */
-    struct denial unlisted[STANDING_COUNT]; /* those past the budget */
+    GHashTable *requests;   /* struct denial, under keys that sort by operation */
+    GHashTable *candidates; /* struct candidate, likewise */
+    struct denial unlisted[DENIAL_CLASS_COUNT]; /* those past the budget */
 };
 
 void denials_init(struct denials *denials, const struct template *newest, size_t *budget);
@@ -86,7 +86,7 @@ void denials_clear(struct denials *denials);
 
 /* Called for each run of the template, denied or not, before its denials are added. */
 void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
-                       const struct kin *kin);
+                       const struct family_exposure *exposure);
 
 /* `ratchet_time` is that of the run's first transition, or INT64_MAX. */
 void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,

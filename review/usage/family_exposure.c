@@ -16,7 +16,7 @@ enum {
      FIELD_BIT(FIELD_INDEX))
 
 /* Tasks are known by a secret hash of their ids. */
-struct kin {
+struct family_exposure {
     GHashTable *parents;  /* of every task with a relative; NULL at the top */
     GHashTable *evidence; /* rows, by the task at the top */
     size_t evidence_bytes;
@@ -28,13 +28,13 @@ static gpointer key_of(const char *task)
 }
 
 /* NULL for a task without relatives. */
-static gpointer find_top(const struct kin *kin, const char *task)
+static gpointer find_top(const struct family_exposure *exposure, const char *task)
 {
     gpointer top = task ? key_of(task) : NULL;
-    if (!g_hash_table_contains(kin->parents, top))
+    if (!g_hash_table_contains(exposure->parents, top))
         return NULL;
     for (unsigned generation = 0; generation < GENERATIONS_MAX; generation++) {
-        gpointer parent = g_hash_table_lookup(kin->parents, top);
+        gpointer parent = g_hash_table_lookup(exposure->parents, top);
         if (!parent)
             break;
         top = parent;
@@ -44,39 +44,39 @@ static gpointer find_top(const struct kin *kin, const char *task)
 
 static enum visit note_start(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct kin *kin = context;
+    struct family_exposure *exposure = context;
     if (!event_has(record, FIELD_TASK) || !event_has(record, FIELD_PARENT_TASK) ||
         event_component(record) == COMPONENT_MODEL)
         return VISIT_NEXT;
     gpointer parent = key_of(event_text(record, FIELD_PARENT_TASK));
-    g_hash_table_insert(kin->parents, key_of(event_text(record, FIELD_TASK)), parent);
-    if (!g_hash_table_contains(kin->parents, parent))
-        g_hash_table_insert(kin->parents, parent, NULL);
-    return g_hash_table_size(kin->parents) < RELATIVES_MAX ? VISIT_NEXT : VISIT_STOP;
+    g_hash_table_insert(exposure->parents, key_of(event_text(record, FIELD_TASK)), parent);
+    if (!g_hash_table_contains(exposure->parents, parent))
+        g_hash_table_insert(exposure->parents, parent, NULL);
+    return g_hash_table_size(exposure->parents) < RELATIVES_MAX ? VISIT_NEXT : VISIT_STOP;
 }
 
 static enum visit note_evidence(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct kin *kin = context;
-    gpointer top = find_top(kin, event_text(record, FIELD_TASK));
+    struct family_exposure *exposure = context;
+    gpointer top = find_top(exposure, event_text(record, FIELD_TASK));
     if (!top)
         return VISIT_NEXT;
-    GString *rows = g_hash_table_lookup(kin->evidence, top);
+    GString *rows = g_hash_table_lookup(exposure->evidence, top);
     if (!rows)
-        g_hash_table_insert(kin->evidence, top, rows = g_string_new(NULL));
+        g_hash_table_insert(exposure->evidence, top, rows = g_string_new(NULL));
     const size_t before = rows->len;
     if (before < FAMILY_BYTES_MAX)
         row_encode(rows, record, EVIDENCE_FIELDS);
-    kin->evidence_bytes += rows->len - before;
-    return kin->evidence_bytes < EVIDENCE_BYTES_MAX ? VISIT_NEXT : VISIT_STOP;
+    exposure->evidence_bytes += rows->len - before;
+    return exposure->evidence_bytes < EVIDENCE_BYTES_MAX ? VISIT_NEXT : VISIT_STOP;
 }
 
 static bool scan_kind(struct history *history, enum kind kind, field_set wanted,
-                      record_visitor *visit, struct kin *kin, GError **error)
+                      record_visitor *visit, struct family_exposure *exposure, GError **error)
 {
     g_autoptr(Filter) filter = filter_new();
     filter_require(filter, FIELD_KIND, UINT64_C(1) << kind);
-    return history_scan(history, filter, wanted | FIELD_BIT(FIELD_TASK), visit, kin, error);
+    return history_scan(history, filter, wanted | FIELD_BIT(FIELD_TASK), visit, exposure, error);
 }
 
 static void free_rows(gpointer rows)
@@ -84,32 +84,33 @@ static void free_rows(gpointer rows)
     g_string_free(rows, true);
 }
 
-struct kin *kin_load(struct history *history, GError **error)
+struct family_exposure *family_exposure_load(struct history *history, GError **error)
 {
-    g_autoptr(Kin) kin = g_new0(struct kin, 1);
-    kin->parents = g_hash_table_new(NULL, NULL);
-    kin->evidence = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
+    g_autoptr(FamilyExposure) exposure = g_new0(struct family_exposure, 1);
+    exposure->parents = g_hash_table_new(NULL, NULL);
+    exposure->evidence = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
     if (!scan_kind(history, KIND_TASK_START,
-                   FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT), note_start, kin,
+                   FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT), note_start, exposure,
                    error) ||
-        !scan_kind(history, KIND_EVIDENCE, EVIDENCE_FIELDS, note_evidence, kin, error))
+        !scan_kind(history, KIND_EVIDENCE, EVIDENCE_FIELDS, note_evidence, exposure, error))
         return NULL;
-    return g_steal_pointer(&kin);
+    return g_steal_pointer(&exposure);
 }
 
-void kin_free(struct kin *kin)
+void family_exposure_free(struct family_exposure *exposure)
 {
-    if (!kin)
+    if (!exposure)
         return;
-    g_hash_table_unref(kin->parents);
-    g_hash_table_unref(kin->evidence);
-    g_free(kin);
+    g_hash_table_unref(exposure->parents);
+    g_hash_table_unref(exposure->evidence);
+    g_free(exposure);
 }
 
-void kin_visit_evidence(const struct kin *kin, const char *task,
-                        void (*visit)(const struct event *record, void *context), void *context)
+void family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
+                                    void (*visit)(const struct event *record, void *context),
+                                    void *context)
 {
-    const GString *rows = g_hash_table_lookup(kin->evidence, find_top(kin, task));
+    const GString *rows = g_hash_table_lookup(exposure->evidence, find_top(exposure, task));
     if (!rows)
         return;
     for (struct cursor in = cursor_over(bytes_of(rows)); in.left > 0;) {

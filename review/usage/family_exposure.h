@@ -4,12 +4,13 @@
 
 #include "query/history.h"
 
-typedef struct kin Kin;
+typedef struct family_exposure FamilyExposure;
 
-MUST_CHECK struct kin *kin_load(struct history *history, GError **error);
-void kin_free(struct kin *kin);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kin, kin_free)
+MUST_CHECK struct family_exposure *family_exposure_load(struct history *history, GError **error);
+void family_exposure_free(struct family_exposure *exposure);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FamilyExposure, family_exposure_free)
 
 /* Shows `visit` the first evidence records of the task's family, if it has any relative. */
-void kin_visit_evidence(const struct kin *kin, const char *task,
-                        void (*visit)(const struct event *record, void *context), void *context);
+void family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
+                                    void (*visit)(const struct event *record, void *context),
+                                    void *context);

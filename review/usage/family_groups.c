@@ -47,81 +47,81 @@ static guint find_family(guint *family_of, guint member)
 }
 
 /* Joins the runs that name one task, as their own or as their parent. */
-static void join_families(struct census *census)
+static void join_families(struct family_groups *groups)
 {
-    const guint count = census->cohort->members->len;
+    const guint count = groups->cohort->members->len;
     g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(struct tag));
     for (guint i = 0; i < count; i++) {
-        census->family_of[i] = i;
-        add_tag(tasks, cohort_member(census->cohort, i)->task, i);
-        add_tag(tasks, cohort_member(census->cohort, i)->parent, i);
+        groups->family_of[i] = i;
+        add_tag(tasks, cohort_member(groups->cohort, i)->task, i);
+        add_tag(tasks, cohort_member(groups->cohort, i)->parent, i);
     }
     tags_sort_unique(tasks);
     for (guint i = 1; i < tasks->len; i++) {
         const struct tag *tag = &g_array_index(tasks, struct tag, i);
         if (tag->hash != tag[-1].hash)
             continue;
-        const guint one = find_family(census->family_of, tag->owner);
-        const guint other = find_family(census->family_of, tag[-1].owner);
-        census->family_of[MAX(one, other)] = MIN(one, other);
+        const guint one = find_family(groups->family_of, tag->owner);
+        const guint other = find_family(groups->family_of, tag[-1].owner);
+        groups->family_of[MAX(one, other)] = MIN(one, other);
     }
     for (guint i = 0; i < count; i++)
-        census->family_of[i] = find_family(census->family_of, i);
+        groups->family_of[i] = find_family(groups->family_of, i);
 }
 
-static void count_failures(struct census *census)
+static void count_failures(struct family_groups *groups)
 {
-    const guint count = census->cohort->members->len;
+    const guint count = groups->cohort->members->len;
     g_autofree int *balance = g_new0(int, count);
     for (guint i = 0; i < count; i++)
-        balance[census->family_of[i]] += cohort_member(census->cohort, i)->has_failed ? 1 : -1;
+        balance[groups->family_of[i]] += cohort_member(groups->cohort, i)->has_failed ? 1 : -1;
     for (guint i = 0; i < count; i++) {
-        census->has_failed[i] = balance[i] > 0;
-        census->families.size += census->family_of[i] == i;
-        census->families.hits += census->has_failed[i];
+        groups->has_failed[i] = balance[i] > 0;
+        groups->families.size += groups->family_of[i] == i;
+        groups->families.hits += groups->has_failed[i];
     }
 }
 
-static void count_principals(struct census *census)
+static void count_principals(struct family_groups *groups)
 {
     g_autoptr(GArray) principals = g_array_new(FALSE, FALSE, sizeof(struct tag));
-    for (guint i = 0; i < census->cohort->members->len; i++)
-        add_tag(principals, cohort_member(census->cohort, i)->principal, 0);
+    for (guint i = 0; i < groups->cohort->members->len; i++)
+        add_tag(principals, cohort_member(groups->cohort, i)->principal, 0);
     tags_sort_unique(principals);
-    census->principals = principals->len;
+    groups->principals = principals->len;
 }
 
-static void list_sources(struct census *census)
+static void list_sources(struct family_groups *groups)
 {
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct source_read));
-    for (guint i = 0; i < census->cohort->members->len; i++) {
-        cohort_readings(census->cohort, i, INT64_MAX, g_array_set_size(readings, 0));
+    for (guint i = 0; i < groups->cohort->members->len; i++) {
+        cohort_readings(groups->cohort, i, INT64_MAX, g_array_set_size(readings, 0));
         for (guint j = 0; j < readings->len; j++)
-            add_tag(census->sources, g_array_index(readings, struct source_read, j).source,
-                    census->family_of[i]);
+            add_tag(groups->sources, g_array_index(readings, struct source_read, j).source,
+                    groups->family_of[i]);
     }
-    tags_sort_unique(census->sources);
+    tags_sort_unique(groups->sources);
 }
 
-void census_take(struct census *census, const struct cohort *cohort)
+void family_groups_take(struct family_groups *groups, const struct cohort *cohort)
 {
-    *census = (struct census){
+    *groups = (struct family_groups){
         .cohort = cohort,
         .family_of = g_new0(guint, cohort->members->len),
         .has_failed = g_new0(bool, cohort->members->len),
         .sources = g_array_new(FALSE, FALSE, sizeof(struct tag)),
     };
-    join_families(census);
-    count_failures(census);
-    count_principals(census);
-    list_sources(census);
+    join_families(groups);
+    count_failures(groups);
+    count_principals(groups);
+    list_sources(groups);
 }
 
-void census_clear(struct census *census)
+void family_groups_clear(struct family_groups *groups)
 {
-    g_free(census->family_of);
-    g_free(census->has_failed);
-    g_array_unref(census->sources);
+    g_free(groups->family_of);
+    g_free(groups->has_failed);
+    g_array_unref(groups->sources);
 }
 
 static guint count_below(const GArray *tags, struct tag bound)
@@ -137,8 +137,8 @@ static guint count_below(const GArray *tags, struct tag bound)
     return low;
 }
 
-uint64_t census_readers(const struct census *census, uint64_t source)
+uint64_t family_groups_readers(const struct family_groups *groups, uint64_t source)
 {
-    return count_below(census->sources, (struct tag){ source, G_MAXUINT }) -
-           count_below(census->sources, (struct tag){ source, 0 });
+    return count_below(groups->sources, (struct tag){ source, G_MAXUINT }) -
+           count_below(groups->sources, (struct tag){ source, 0 });
 }

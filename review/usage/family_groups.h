@@ -6,7 +6,7 @@
 #include "review/usage/cohort.h"
 #include "review/widen/fisher.h"
 
-struct census {
+struct family_groups {
     const struct cohort *cohort;
     guint *family_of;       /* for each member */
     bool *has_failed;       /* for each family: most of its runs did */
@@ -16,11 +16,11 @@ struct census {
 };
 
 /* Borrows the cohort. */
-void census_take(struct census *census, const struct cohort *cohort);
-void census_clear(struct census *census);
+void family_groups_take(struct family_groups *groups, const struct cohort *cohort);
+void family_groups_clear(struct family_groups *groups);
 
 /* How many families read a source. */
-uint64_t census_readers(const struct census *census, uint64_t source);
+uint64_t family_groups_readers(const struct family_groups *groups, uint64_t source);
 
 /* A hash, and the member or family that it is of. */
 struct tag {

@@ -21,10 +21,10 @@ struct profile {
 static void append_patterns(GString *key, const struct grant *grant, const char *name)
 {
     const json_t *patterns = json_object_get(grant->document, name);
-    g_autoptr(GHashTable) set = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) set = string_map_new(NULL, NULL);
     for (size_t i = 0; i < json_array_size(patterns); i++)
         g_hash_table_add(set, (gpointer)json_string_value(json_array_get(patterns, i)));
-    g_autoptr(GPtrArray) sorted = text_table_sorted_keys(set);
+    g_autoptr(GPtrArray) sorted = string_map_sorted_keys(set);
     g_string_append_printf(key, "\n%u", sorted->len);
     for (guint i = 0; i < sorted->len; i++)
         g_string_append_printf(key, "\n%s", (const char *)sorted->pdata[i]);
@@ -65,16 +65,16 @@ static void hold_revoked(struct profile *self, const struct usage *usage)
 struct profile *profile_new(const struct usage *usage)
 {
     struct profile *self = g_new0(struct profile, 1);
-    self->habits = text_table_new(g_free, g_free);
-    const double runs = (double)MAX(tally_total(&usage->runs), 1);
+    self->habits = string_map_new(g_free, g_free);
+    const double runs = (double)MAX(run_count_total(&usage->runs), 1);
     for (size_t i = 0; i < usage->newest->grant_count; i++) {
         const struct grant_usage *grant = &usage->grants[i];
         struct habit *habit = hold(self, &usage->newest->grants[i]);
-        habit->used |= grant->footprint.effects;
-        habit->strength = fmax(habit->strength, sqrt((double)tally_total(&grant->used) / runs));
+        habit->used |= grant->used_scope.effects;
+        habit->strength = fmax(habit->strength, sqrt((double)run_count_total(&grant->used) / runs));
     }
     hold_revoked(self, usage);
-    self->keys = text_table_sorted_keys(self->habits);
+    self->keys = string_map_sorted_keys(self->habits);
     for (guint i = 0; i < self->keys->len; i++) {
         const struct habit *habit = g_hash_table_lookup(self->habits, self->keys->pdata[i]);
         self->length = hypot(self->length, habit->strength);

@@ -2,49 +2,49 @@
 
 #include "event/timestamp.h"
 
-void tally_add(struct tally *tally, const struct run_mark *run, uint64_t record)
+void run_count_add(struct run_count *count, const struct run_mark *run, uint64_t record)
 {
-    if (tally_has(tally, run))
+    if (run_count_has(count, run))
         return;
-    tally->latest_serial = run->serial;
-    if (tally->record_count < TALLY_RECORDS_MAX) {
-        size_t at = tally->record_count++;
-        for (; at > 0 && tally->records[at - 1] > record; at--)
-            tally->records[at] = tally->records[at - 1];
-        tally->records[at] = record;
+    count->latest_serial = run->serial;
+    if (count->record_count < RUN_COUNT_RECORDS_MAX) {
+        size_t at = count->record_count++;
+        for (; at > 0 && count->records[at - 1] > record; at--)
+            count->records[at] = count->records[at - 1];
+        count->records[at] = record;
     }
     if (!run->is_task)
         return;
-    const bool is_first = tally_total(tally) == 0;
-    tally->first = is_first ? run->time : MIN(tally->first, run->time);
-    tally->last = is_first ? run->time : MAX(tally->last, run->time);
-    tally->runs[run->ending]++;
+    const bool is_first = run_count_total(count) == 0;
+    count->first = is_first ? run->time : MIN(count->first, run->time);
+    count->last = is_first ? run->time : MAX(count->last, run->time);
+    count->runs[run->ending]++;
 }
 
-uint64_t tally_days(const struct tally *tally)
+uint64_t run_count_days(const struct run_count *count)
 {
-    return (uint64_t)((tally->last - tally->first) / G_TIME_SPAN_DAY);
+    return (uint64_t)((count->last - count->first) / G_TIME_SPAN_DAY);
 }
 
-json_t *tally_counts_json(const struct tally *tally)
+json_t *run_count_counts_json(const struct run_count *count)
 {
-    return json_pack("{sI sI sI sI}", "total", (json_int_t)tally_total(tally), "successful",
-                     (json_int_t)tally->runs[ENDING_SUCCESS], "failed",
-                     (json_int_t)tally->runs[ENDING_FAILURE], "excluded",
-                     (json_int_t)tally->runs[ENDING_EXCLUDED]);
+    return json_pack("{sI sI sI sI}", "total", (json_int_t)run_count_total(count), "successful",
+                     (json_int_t)count->runs[ENDING_SUCCESS], "failed",
+                     (json_int_t)count->runs[ENDING_FAILURE], "excluded",
+                     (json_int_t)count->runs[ENDING_EXCLUDED]);
 }
 
-json_t *tally_evidence_json(const struct tally *tally)
+json_t *run_count_evidence_json(const struct run_count *count)
 {
-    json_t *evidence = json_pack("{so}", "runs", tally_counts_json(tally));
-    if (tally_total(tally) > 0) {
+    json_t *evidence = json_pack("{so}", "runs", run_count_counts_json(count));
+    if (run_count_total(count) > 0) {
         char time[TIMESTAMP_SIZE];
-        json_object_set_new(evidence, "first", json_string(timestamp_format(tally->first, time)));
-        json_object_set_new(evidence, "last", json_string(timestamp_format(tally->last, time)));
+        json_object_set_new(evidence, "first", json_string(timestamp_format(count->first, time)));
+        json_object_set_new(evidence, "last", json_string(timestamp_format(count->last, time)));
     }
     json_t *records = json_array();
-    for (size_t i = 0; i < tally->record_count; i++)
-        json_array_append_new(records, json_integer((json_int_t)tally->records[i]));
+    for (size_t i = 0; i < count->record_count; i++)
+        json_array_append_new(records, json_integer((json_int_t)count->records[i]));
     json_object_set_new(evidence, "records", records);
     return evidence;
 }

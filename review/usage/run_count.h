@@ -21,40 +21,40 @@ struct run_mark {
 };
 
 enum {
-    TALLY_RECORDS_MAX = 20
+    RUN_COUNT_RECORDS_MAX = 20
 };
 
 /* A zeroed tally is empty. */
-struct tally {
+struct run_count {
     uint64_t runs[ENDING_COUNT];
-    int64_t first, last;                 /* the times of the earliest and the latest run */
-    uint64_t records[TALLY_RECORDS_MAX]; /* one from each of the first runs */
+    int64_t first, last;                     /* the times of the earliest and the latest run */
+    uint64_t records[RUN_COUNT_RECORDS_MAX]; /* one from each of the first runs */
     size_t record_count;
     uint64_t latest_serial;
 };
 
-void tally_add(struct tally *tally, const struct run_mark *run, uint64_t record);
+void run_count_add(struct run_count *count, const struct run_mark *run, uint64_t record);
 
-static inline bool tally_has(const struct tally *tally, const struct run_mark *run)
+static inline bool run_count_has(const struct run_count *count, const struct run_mark *run)
 {
-    return tally->latest_serial == run->serial;
+    return count->latest_serial == run->serial;
 }
 
-static inline uint64_t tally_ended(const struct tally *tally)
+static inline uint64_t run_count_ended(const struct run_count *count)
 {
-    return tally->runs[ENDING_SUCCESS] + tally->runs[ENDING_FAILURE];
+    return count->runs[ENDING_SUCCESS] + count->runs[ENDING_FAILURE];
 }
 
-static inline uint64_t tally_total(const struct tally *tally)
+static inline uint64_t run_count_total(const struct run_count *count)
 {
-    return tally_ended(tally) + tally->runs[ENDING_EXCLUDED];
+    return run_count_ended(count) + count->runs[ENDING_EXCLUDED];
 }
 
 /* Whole days from the earliest run to the latest. */
-uint64_t tally_days(const struct tally *tally);
+uint64_t run_count_days(const struct run_count *count);
 
 /* {"total", "successful", "failed", "excluded"}, as a new reference. */
-json_t *tally_counts_json(const struct tally *tally);
+json_t *run_count_counts_json(const struct run_count *count);
 
 /* {"runs", "first", "last", "records"}, likewise. */
-json_t *tally_evidence_json(const struct tally *tally);
+json_t *run_count_evidence_json(const struct run_count *count);

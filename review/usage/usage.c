@@ -16,7 +16,7 @@ struct gathering {
     const struct registry *registry;
     GHashTable *usage_by_name;
     const struct gaps *gaps;
-    const struct kin *kin;
+    const struct family_exposure *exposure;
     uint64_t serial;
     size_t denial_budget;
 };
@@ -43,23 +43,23 @@ static enum ending ending_of(const struct run *run)
 }
 
 /* `request` is NULL when nothing says what the grant was used for. */
-static void note_footprint(struct footprint *footprint, const struct run_mark *mark,
-                           const struct request *request)
+static void note_used_scope(struct used_scope *used_scope, const struct run_mark *mark,
+                            const struct request *request)
 {
     if (request)
-        footprint_add(footprint, mark, request);
+        used_scope_add(used_scope, mark, request);
     else
-        footprint_add_all(footprint);
+        used_scope_add_all(used_scope);
 }
 
 static void note_use(struct grant_usage *usage, const struct run_facts *run,
                      const struct event *record, const struct request *request)
 {
-    tally_add(&usage->used, &run->mark, event_index(record));
+    run_count_add(&usage->used, &run->mark, event_index(record));
     usage->is_used_without_outcome |= run->has_ended && run->reported == ENDING_EXCLUDED;
-    note_footprint(&usage->footprint, &run->mark, request);
+    note_used_scope(&usage->used_scope, &run->mark, request);
     if (run->reported == ENDING_SUCCESS)
-        note_footprint(&usage->footprint_of_successes, &run->mark, request);
+        note_used_scope(&usage->used_scope_of_successes, &run->mark, request);
 }
 
 /* No grant with `effects` covers an action of unknown effect, but it may have had one of them. */
@@ -140,20 +140,20 @@ static bool version_held(const struct gathering *gathering, const struct usage *
     return true;
 }
 
-static void testify(struct testimony *testimony, const struct run_facts *run, uint64_t record)
+static void testify(struct run_evidence *run_evidence, const struct run_facts *run, uint64_t record)
 {
     if (run->has_gap)
-        testimony->with_gaps++;
+        run_evidence->with_gaps++;
     else
-        tally_add(&testimony->clean, &run->mark, record);
+        run_count_add(&run_evidence->clean, &run->mark, record);
 }
 
-static void testify_all(struct testimonies *testimonies, const struct run_facts *run,
+static void testify_all(struct run_evidences *run_evidences, const struct run_facts *run,
                         uint64_t record)
 {
-    testify(&testimonies->not_failed, run, record);
+    testify(&run_evidences->not_failed, run, record);
     if (run->reported == ENDING_SUCCESS)
-        testify(&testimonies->successful, run, record);
+        testify(&run_evidences->successful, run, record);
 }
 
 static void note_held_grants(const struct gathering *gathering, struct usage *usage,
@@ -175,7 +175,7 @@ static void note_held_grants(const struct gathering *gathering, struct usage *us
         if ((listed && !listed[i]) || !version_held(gathering, usage, dispatch, &newest->grants[i]))
             continue;
         testify_all(&grant->held, facts, event_index(run->end));
-        if (!tally_has(&grant->used, &facts->mark))
+        if (!run_count_has(&grant->used, &facts->mark))
             testify_all(&grant->idle, facts, event_index(run->end));
     }
 }
@@ -231,7 +231,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
                                      .reported = ENDING_EXCLUDED };
     const int64_t ratchet_time = first_ratchet_time(run);
     if (usage)
-        denials_begin_run(&usage->denials, &facts.mark, run, gathering->kin);
+        denials_begin_run(&usage->denials, &facts.mark, run, gathering->exposure);
     for (size_t i = 0; i < run->action_count; i++) {
         struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
         if (usage)
@@ -241,7 +241,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     }
     if (!usage)
         return VISIT_NEXT;
-    tally_add(&usage->runs, &facts.mark, event_index(dispatch));
+    run_count_add(&usage->runs, &facts.mark, event_index(dispatch));
     if (run->end && facts.reported != ENDING_FAILURE)
         note_held_grants(gathering, usage, run, &facts, dispatch);
     return VISIT_NEXT;
@@ -254,8 +254,8 @@ static struct usage *usage_new(const GPtrArray *versions, size_t *denial_budget)
     usage->newest = versions->pdata[versions->len - 1];
     usage->grants = g_new0(struct grant_usage, usage->newest->grant_count);
     for (size_t i = 0; i < usage->newest->grant_count; i++) {
-        footprint_init(&usage->grants[i].footprint, &usage->newest->grants[i]);
-        footprint_init(&usage->grants[i].footprint_of_successes, &usage->newest->grants[i]);
+        used_scope_init(&usage->grants[i].used_scope, &usage->newest->grants[i]);
+        used_scope_init(&usage->grants[i].used_scope_of_successes, &usage->newest->grants[i]);
     }
     denials_init(&usage->denials, usage->newest, denial_budget);
     return usage;
@@ -267,8 +267,8 @@ static void usage_free(gpointer data)
     denials_clear(&usage->denials);
     profile_free(usage->profile);
     for (size_t i = 0; i < usage->newest->grant_count; i++) {
-        footprint_clear(&usage->grants[i].footprint);
-        footprint_clear(&usage->grants[i].footprint_of_successes);
+        used_scope_clear(&usage->grants[i].used_scope);
+        used_scope_clear(&usage->grants[i].used_scope_of_successes);
     }
     g_free(usage->grants);
     g_free(usage);
@@ -278,13 +278,13 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
                         const GPtrArray *names, GError **error)
 {
     g_autoptr(GPtrArray) usages = g_ptr_array_new_with_free_func(usage_free);
-    g_autoptr(GHashTable) usage_by_name = text_table_new(NULL, NULL);
+    g_autoptr(GHashTable) usage_by_name = string_map_new(NULL, NULL);
     g_autoptr(Filter) filter = filter_new();
     g_autoptr(Gaps) gaps = gaps_load(history_source(history), error);
-    g_autoptr(Kin) kin = gaps ? kin_load(history, error) : NULL;
-    if (!kin)
+    g_autoptr(FamilyExposure) exposure = gaps ? family_exposure_load(history, error) : NULL;
+    if (!exposure)
         return NULL;
-    struct gathering gathering = { registry, usage_by_name, gaps, kin,
+    struct gathering gathering = { registry, usage_by_name, gaps, exposure,
                                    .denial_budget = DENIAL_BUDGET_BYTES };
     for (guint i = 0; i < names->len; i++) {
         const GPtrArray *versions = registry_versions(registry, names->pdata[i], error);

@@ -9,30 +9,30 @@
 #include "review/usage/run_count.h"
 
 /* Runs that can show that something was not needed. They cite their task.end. */
-struct testimony {
-    struct tally clean;
+struct run_evidence {
+    struct run_count clean;
     uint64_t with_gaps; /* how many more would, but for a coverage gap */
 };
 
-struct testimonies {
-    struct testimony successful;
-    struct testimony not_failed; /* with those that ended without an outcome */
+struct run_evidences {
+    struct run_evidence successful;
+    struct run_evidence not_failed; /* with those that ended without an outcome */
 };
 
 struct grant_usage {
     /* Runs with a use or a possible use, whatever their version or ceiling. */
-    struct tally used;
+    struct run_count used;
     bool is_used_without_outcome; /* by a run that ended so */
-    struct footprint footprint;
-    struct footprint footprint_of_successes; /* also of those that a gap touches */
-    struct testimonies held;                 /* the same grant was in their ceiling */
-    struct testimonies idle;                 /* and they did not use it */
+    struct used_scope used_scope;
+    struct used_scope used_scope_of_successes; /* also of those that a gap touches */
+    struct run_evidences held;                 /* the same grant was in their ceiling */
+    struct run_evidences idle;                 /* and they did not use it */
 };
 
 struct usage {
     const struct template *newest;
     const GPtrArray *versions;
-    struct tally runs;
+    struct run_count runs;
     struct grant_usage *grants; /* in step with newest->grants */
     struct denials denials;
     struct profile *profile;

@@ -4,7 +4,7 @@
 
 #include "review/widen/widening_test.h"
 
-struct reach {
+struct widening_scope {
     bool is_pattern;      /* all that the entry of `eligible` allows */
     GHashTable *listed;   /* otherwise these texts, which are the candidate's */
     GPtrArray *admitted;  /* the asks that speak for either */
@@ -12,13 +12,14 @@ struct reach {
     struct finding rest;  /* of all the others together */
 };
 
-/* `asks` holds some of the candidate's, as `const struct ask *`. */
-void reach_find(struct reach *reach, const struct court *court, const struct candidate *candidate,
-                enum side side, const GPtrArray *asks);
-void reach_clear(struct reach *reach);
+/* `asks` holds some of the candidate's, as `const struct denied_request *`. */
+void widening_scope_find(struct widening_scope *scope, const struct widening_context *context,
+                         const struct candidate *candidate, enum side side,
+                         const GPtrArray *denied_requests);
+void widening_scope_clear(struct widening_scope *scope);
 
-bool reach_admits(const struct reach *reach, const char *text);
-const struct finding *reach_finding(const struct reach *reach, const char *text);
+bool widening_scope_admits(const struct widening_scope *scope, const char *text);
+const struct finding *widening_scope_finding(const struct widening_scope *scope, const char *text);
 
 /* How many targets were asked for in enough runs to be tried alone. */
-uint64_t reach_count_trials(const struct candidate *candidate, enum side side);
+uint64_t widening_scope_count_tests(const struct candidate *candidate, enum side side);

@@ -8,47 +8,52 @@
 #define SOURCE_SIGNIFICANCE 0.01
 
 /* A family that was denied, as its earliest denial shows it. */
-struct witness {
+struct observation {
     uint64_t family;
-    const struct ask *ask;
+    const struct denied_request *denied;
     bool has_read;   /* something untrusted, before the denial */
     bool is_exposed; /* to something that may explain the denial */
 };
 
-static struct witness *witness_at(GArray *witnesses, guint index)
+static struct observation *observation_at(GArray *observations, guint index)
 {
-    return &g_array_index(witnesses, struct witness, index);
+    return &g_array_index(observations, struct observation, index);
 }
 
-static GArray *call_witnesses(const struct census *census, const GPtrArray *asks)
+static GArray *collect_observations(const struct family_groups *groups,
+                                    const GPtrArray *denied_requests)
 {
-    GArray *witnesses = g_array_sized_new(FALSE, FALSE, sizeof(struct witness), asks->len);
-    for (guint i = 0; i < asks->len; i++) {
-        const struct ask *ask = asks->pdata[i];
-        const struct witness witness = { .family = census->family_of[ask->member], .ask = ask };
-        g_array_append_val(witnesses, witness);
+    GArray *observations =
+        g_array_sized_new(FALSE, FALSE, sizeof(struct observation), denied_requests->len);
+    for (guint i = 0; i < denied_requests->len; i++) {
+        const struct denied_request *denied = denied_requests->pdata[i];
+        const struct observation observation = { .family = groups->family_of[denied->member],
+                                                 .denied = denied };
+        g_array_append_val(observations, observation);
     }
-    g_array_sort(witnesses, compare_uint64);
+    g_array_sort(observations, compare_uint64);
     guint kept = 0;
-    for (guint i = 0; i < witnesses->len; i++) {
-        const struct witness next = *witness_at(witnesses, i);
-        struct witness *last = kept > 0 ? witness_at(witnesses, kept - 1) : NULL;
+    for (guint i = 0; i < observations->len; i++) {
+        const struct observation next = *observation_at(observations, i);
+        struct observation *last = kept > 0 ? observation_at(observations, kept - 1) : NULL;
         if (!last || last->family != next.family)
-            *witness_at(witnesses, kept++) = next;
-        else if (next.ask->time != last->ask->time ? next.ask->time < last->ask->time
-                                                   : next.ask->record < last->ask->record)
+            *observation_at(observations, kept++) = next;
+        else if (next.denied->time != last->denied->time
+                     ? next.denied->time < last->denied->time
+                     : next.denied->record < last->denied->record)
             *last = next;
     }
-    return g_array_set_size(witnesses, kept);
+    return g_array_set_size(observations, kept);
 }
 
-struct sample trial_undenied(const struct census *census, const GPtrArray *asks)
+struct sample widening_test_undenied(const struct family_groups *groups,
+                                     const GPtrArray *denied_requests)
 {
-    g_autoptr(GArray) witnesses = call_witnesses(census, asks);
-    struct sample rest = census->families;
-    rest.size -= witnesses->len;
-    for (guint i = 0; i < witnesses->len; i++)
-        rest.hits -= census->has_failed[witness_at(witnesses, i)->family];
+    g_autoptr(GArray) observations = collect_observations(groups, denied_requests);
+    struct sample rest = groups->families;
+    rest.size -= observations->len;
+    for (guint i = 0; i < observations->len; i++)
+        rest.hits -= groups->has_failed[observation_at(observations, i)->family];
     return rest;
 }
 
@@ -72,27 +77,29 @@ static struct spread spread_of(GArray *tags)
 }
 
 /* A stray run of a third principal does not make a campaign of two any less theirs. */
-static bool is_concentrated(const struct census *census, struct spread principals, uint64_t runs)
+static bool is_concentrated(const struct family_groups *groups, struct spread principals,
+                            uint64_t runs)
 {
     const uint64_t rest = runs - principals.top_two;
-    return census->principals >= MIN(principals.distinct, 2) + MANY_OTHER_PRINCIPALS &&
+    return groups->principals >= MIN(principals.distinct, 2) + MANY_OTHER_PRINCIPALS &&
            (principals.distinct <= 2 || (rest < WIDEN_MIN_RUNS && rest * 10 < runs));
 }
 
 /* Counts the witnesses that are not exposed. False, with the reason, if they are too few or too
  * much alike. */
-static bool count_witnesses(const struct court *court, GArray *witnesses, struct finding *finding)
+static bool count_observations(const struct widening_context *context, GArray *observations,
+                               struct finding *finding)
 {
     g_autoptr(GArray) days = g_array_new(FALSE, FALSE, sizeof(struct tag));
     g_autoptr(GArray) principals = g_array_new(FALSE, FALSE, sizeof(struct tag));
     g_autoptr(GArray) failures = g_array_new(FALSE, FALSE, sizeof(struct tag));
     finding->denied = (struct sample){ 0 };
     finding->record_count = 0;
-    for (guint i = 0; i < witnesses->len; i++) {
-        const struct witness *witness = witness_at(witnesses, i);
+    for (guint i = 0; i < observations->len; i++) {
+        const struct observation *observation = observation_at(observations, i);
         const struct cohort_run *member =
-            cohort_member(court->census->cohort, witness->ask->member);
-        if (witness->is_exposed)
+            cohort_member(context->groups->cohort, observation->denied->member);
+        if (observation->is_exposed)
             continue;
         finding->denied.size++;
         finding->denied.hits += member->has_failed;
@@ -101,23 +108,23 @@ static bool count_witnesses(const struct court *court, GArray *witnesses, struct
             g_array_append_vals(principals, &(struct tag){ member->principal, i }, 1);
         if (member->principal != 0 && member->has_failed)
             g_array_append_vals(failures, &(struct tag){ member->principal, i }, 1);
-        if (finding->record_count < TALLY_RECORDS_MAX)
-            finding->records[finding->record_count++] = witness->ask->record;
+        if (finding->record_count < RUN_COUNT_RECORDS_MAX)
+            finding->records[finding->record_count++] = observation->denied->record;
     }
     qsort(finding->records, finding->record_count, sizeof(uint64_t), compare_uint64);
     const struct spread spread = spread_of(principals);
     finding->principals = spread.distinct;
     finding->days = spread_of(days).distinct;
-    finding->exposed = witnesses->len - finding->denied.size;
-    finding->is_nearly_all = court->undenied.size <= MAX(1, finding->denied.size / 9);
-    finding->p_value = fisher_greater(finding->denied, court->undenied);
-    finding->corrected_p_value = MIN(1, finding->p_value * (double)court->comparisons);
+    finding->exposed = observations->len - finding->denied.size;
+    finding->is_nearly_all = context->undenied.size <= MAX(1, finding->denied.size / 9);
+    finding->p_value = fisher_greater(finding->denied, context->undenied);
+    finding->corrected_p_value = MIN(1, finding->p_value * (double)context->comparisons);
     if (finding->denied.size < WIDEN_MIN_RUNS ||
-        (court->needs_days && finding->days < WIDEN_MIN_DAYS))
+        (context->needs_days && finding->days < WIDEN_MIN_DAYS))
         finding->reason = WITHHELD_TOO_FEW_RUNS;
-    else if (is_concentrated(court->census, spread, finding->denied.size) ||
+    else if (is_concentrated(context->groups, spread, finding->denied.size) ||
              (finding->corrected_p_value <= SIGNIFICANCE &&
-              is_concentrated(court->census, spread_of(failures), finding->denied.hits)))
+              is_concentrated(context->groups, spread_of(failures), finding->denied.hits)))
         finding->reason = WITHHELD_CONCENTRATED;
     else
         return true;
@@ -135,23 +142,23 @@ static bool is_suspect(struct sample denied, struct sample others)
 
 struct exposure {
     uint64_t source, record;
-    struct witness *witness;
+    struct observation *observation;
 };
 
 /* What each witness had read before its denial, sorted by source. */
-static GArray *list_exposures(const struct census *census, GArray *witnesses)
+static GArray *list_exposures(const struct family_groups *groups, GArray *observations)
 {
     GArray *exposures = g_array_new(FALSE, FALSE, sizeof(struct exposure));
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct source_read));
-    for (guint i = 0; i < witnesses->len; i++) {
-        struct witness *witness = witness_at(witnesses, i);
-        cohort_readings(census->cohort, witness->ask->member, witness->ask->time,
+    for (guint i = 0; i < observations->len; i++) {
+        struct observation *observation = observation_at(observations, i);
+        cohort_readings(groups->cohort, observation->denied->member, observation->denied->time,
                         g_array_set_size(readings, 0));
-        witness->has_read = readings->len > 0;
+        observation->has_read = readings->len > 0;
         for (guint j = 0; j < readings->len; j++) {
-            const struct source_read *reading = &g_array_index(readings, struct source_read, j);
+            const struct source_read *read = &g_array_index(readings, struct source_read, j);
             g_array_append_vals(exposures,
-                                &(struct exposure){ reading->source, reading->record, witness }, 1);
+                                &(struct exposure){ read->source, read->record, observation }, 1);
         }
     }
     g_array_sort(exposures, compare_uint64);
@@ -159,25 +166,25 @@ static GArray *list_exposures(const struct census *census, GArray *witnesses)
 }
 
 /* With no runs to compare with, any untrusted content is suspect, once most witnesses read some. */
-static void set_exposed_aside(const struct census *census, GArray *witnesses,
+static void set_exposed_aside(const struct family_groups *groups, GArray *observations,
                               struct finding *finding)
 {
-    g_autoptr(GArray) exposures = list_exposures(census, witnesses);
+    g_autoptr(GArray) exposures = list_exposures(groups, observations);
     guint readers = 0;
-    for (guint i = 0; i < witnesses->len; i++)
-        readers += witness_at(witnesses, i)->has_read;
-    const bool suspects_all = finding->is_nearly_all && 2 * readers > witnesses->len;
-    const uint64_t other_count = census->families.size - witnesses->len;
+    for (guint i = 0; i < observations->len; i++)
+        readers += observation_at(observations, i)->has_read;
+    const bool suspects_all = finding->is_nearly_all && 2 * readers > observations->len;
+    const uint64_t other_count = groups->families.size - observations->len;
     for (guint start = 0, end; start < exposures->len; start = end) {
         end = hash_group_end(exposures, start);
         const struct exposure *group = &g_array_index(exposures, struct exposure, start);
-        const struct sample denied = { witnesses->len, end - start };
-        const uint64_t other_readers = census_readers(census, group->source) - denied.hits;
+        const struct sample denied = { observations->len, end - start };
+        const uint64_t other_readers = family_groups_readers(groups, group->source) - denied.hits;
         if (!suspects_all &&
             !is_suspect(denied, (struct sample){ other_count, MIN(other_readers, other_count) }))
             continue;
         for (guint i = 0; i < denied.hits; i++) {
-            group[i].witness->is_exposed = true;
+            group[i].observation->is_exposed = true;
             if (group->source != SOURCE_UNTRACKED)
                 finding->exposing_record = MIN(finding->exposing_record, group[i].record);
         }
@@ -190,14 +197,15 @@ static bool goes_with_failure(const struct finding *finding)
            (finding->is_nearly_all && 4 * finding->denied.hits >= 3 * finding->denied.size);
 }
 
-struct finding trial_hold(const struct court *court, const GPtrArray *asks)
+struct finding widening_test_run(const struct widening_context *context,
+                                 const GPtrArray *denied_requests)
 {
-    struct finding finding = { .undenied = court->undenied, .exposing_record = UINT64_MAX };
-    g_autoptr(GArray) witnesses = call_witnesses(court->census, asks);
-    if (!count_witnesses(court, witnesses, &finding))
+    struct finding finding = { .undenied = context->undenied, .exposing_record = UINT64_MAX };
+    g_autoptr(GArray) observations = collect_observations(context->groups, denied_requests);
+    if (!count_observations(context, observations, &finding))
         return finding;
-    set_exposed_aside(court->census, witnesses, &finding);
-    const bool are_enough = count_witnesses(court, witnesses, &finding);
+    set_exposed_aside(context->groups, observations, &finding);
+    const bool are_enough = count_observations(context, observations, &finding);
     finding.is_need = are_enough && goes_with_failure(&finding);
     finding.reason = !are_enough || finding.exposed > finding.denied.size
                          ? WITHHELD_FOLLOWS_UNTRUSTED_CONTENT

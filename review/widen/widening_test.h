@@ -11,8 +11,8 @@ enum {
 };
 
 /* What denials are tried against. */
-struct court {
-    const struct census *census;
+struct widening_context {
+    const struct family_groups *groups;
     struct sample undenied; /* the families with no denial of this candidate; hits are failures */
     uint64_t comparisons;   /* how many chances the template had to show a correlation */
     bool needs_days;
@@ -28,15 +28,17 @@ struct finding {
     uint64_t exposing_record; /* the first such reading, or UINT64_MAX */
     bool is_nearly_all;       /* too few runs went undenied to compare with */
     double p_value, corrected_p_value;
-    uint64_t records[TALLY_RECORDS_MAX];
+    uint64_t records[RUN_COUNT_RECORDS_MAX];
     size_t record_count;
 };
 
-/* `asks` holds `const struct ask *`, in any order. */
-struct finding trial_hold(const struct court *court, const GPtrArray *asks);
+/* `asks` holds `const struct denied_request *`, in any order. */
+struct finding widening_test_run(const struct widening_context *context,
+                                 const GPtrArray *denied_requests);
 
 /* The families that made none of the asks. */
-struct sample trial_undenied(const struct census *census, const GPtrArray *asks);
+struct sample widening_test_undenied(const struct family_groups *groups,
+                                     const GPtrArray *denied_requests);
 
 /* The figures as keys of a change's evidence, as a new reference. */
 json_t *finding_json(const struct finding *finding);

@@ -19,7 +19,7 @@ struct block *block_new(void)
 {
     struct block *block = g_new0(struct block, 1);
     block->codec = column_codec_new();
-    block->holes = g_string_new(NULL);
+    block->tombstones = g_string_new(NULL);
     return block;
 }
 
@@ -30,7 +30,7 @@ void block_free(struct block *block)
     FOR_EACH_FIELD(id, ALL_FIELDS)
         column_free(block->columns[id]);
     column_codec_free(block->codec);
-    g_string_free(block->holes, true);
+    g_string_free(block->tombstones, true);
     g_free(block);
 }
 
@@ -75,7 +75,7 @@ void block_encode(struct block *block, const struct head *head, const struct bat
     block->start = head->sealed;
     block->end_chain = head->end.chain;
     block->salt_key = head->tail_salt_key;
-    g_string_truncate(block->holes, 0);
+    g_string_truncate(block->tombstones, 0);
     block_write(block, tail, out);
 }
 
@@ -88,7 +88,7 @@ void block_write(struct block *block, const struct batch *rows, GString *out)
     put_bytes(header, block->end_chain.bytes, HASH_SIZE);
     put_bytes(header, block->salt_key.bytes, sizeof block->salt_key.bytes);
     put_varint(header, block->count);
-    put_blob(header, block->holes->str, block->holes->len);
+    put_blob(header, block->tombstones->str, block->tombstones->len);
     put_field_set(header, block->stored);
 
     g_autoptr(GString) columns = g_string_sized_new(batch_bytes(rows) / 4);
@@ -134,19 +134,20 @@ static bool fail_damaged(uint64_t first, uint32_t count, const char *part, GErro
                 first + count - 1, part);
 }
 
-static bool decode_holes(struct block *block, struct bytes bytes)
+static bool decode_tombstones(struct block *block, struct bytes bytes)
 {
-    put_bytes(g_string_truncate(block->holes, 0), bytes.at, bytes.size);
+    put_bytes(g_string_truncate(block->tombstones, 0), bytes.at, bytes.size);
     memset(block->missing, false, sizeof block->missing);
     const uint64_t first = block->start.tree.size;
     uint64_t free_from = first;
     for (struct cursor in = cursor_over(bytes); in.left > 0;) {
-        struct hole hole;
-        hole_decode(&in, &hole);
-        if (in.failed || hole.first < free_from || hole.first + hole.count - first > block->count)
+        struct tombstone tombstone;
+        tombstone_decode(&in, &tombstone);
+        if (in.failed || tombstone.first < free_from ||
+            tombstone.first + tombstone.count - first > block->count)
             return false;
-        memset(&block->missing[hole.first - first], true, hole.count);
-        free_from = hole.first + hole.count;
+        memset(&block->missing[tombstone.first - first], true, tombstone.count);
+        free_from = tombstone.first + tombstone.count;
     }
     return true;
 }
@@ -159,7 +160,7 @@ static bool decode_header(struct block *block, struct bytes bytes, struct cursor
     cursor_copy(&in, block->end_chain.bytes, HASH_SIZE);
     cursor_copy(&in, block->salt_key.bytes, sizeof block->salt_key.bytes);
     block->count = (uint32_t)cursor_varint(&in);
-    if (block->count > BLOCK_RECORDS || !decode_holes(block, cursor_blob(&in)))
+    if (block->count > BLOCK_RECORDS || !decode_tombstones(block, cursor_blob(&in)))
         return false;
     block->stored = cursor_field_set(&in);
     FOR_EACH_FIELD(id, block->stored) {

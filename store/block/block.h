@@ -11,7 +11,7 @@ struct block {
     struct hash end_chain;
     struct salt_key salt_key;
     uint32_t count;
-    GString *holes;              /* encoded, in order; known to be well formed */
+    GString *tombstones;         /* encoded, in order; known to be well formed */
     bool missing[BLOCK_RECORDS]; /* the rows that lie in them, which have no fields */
     field_set stored;            /* the fields that some record has */
     field_set loaded;

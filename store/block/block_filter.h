@@ -4,7 +4,7 @@
 
 #include "store/store_internal.h"
 
-struct sieve {
+struct block_filter {
     struct block *block; /* the caller's */
     size_t count;
     uint16_t rows[BLOCK_RECORDS];
@@ -13,5 +13,6 @@ struct sieve {
     } merged[BLOCK_RECORDS]; /* in step with `rows`, if the selection takes lookalikes */
 };
 
-MUST_CHECK bool sieve_block(struct sieve *sieve, const struct snapshot *snapshot,
-                            const struct selection *selection, uint64_t number, GError **error);
+MUST_CHECK bool block_filter_apply(struct block_filter *filter, const struct snapshot *snapshot,
+                                   const struct selection *selection, uint64_t number,
+                                   GError **error);

@@ -5,139 +5,143 @@
 
 #include <inttypes.h>
 
-struct stretch *stretch_new(struct snapshot *snapshot, uint64_t milestone, bool keeps_canonicals)
+struct hashed_block *hashed_block_new(struct snapshot *snapshot, uint64_t tree_at_size,
+                                      bool keeps_canonicals)
 {
-    struct stretch *stretch = g_new(struct stretch, 1);
-    stretch->snapshot = snapshot;
-    stretch->block = snapshot_borrow_block(snapshot);
-    stretch->milestone = (struct milestone){ .size = milestone };
-    stretch->salt_digits = g_string_new(NULL);
-    stretch->keeps_canonicals = keeps_canonicals;
-    stretch->canonicals = g_string_new(NULL);
-    return stretch;
+    struct hashed_block *hashed = g_new(struct hashed_block, 1);
+    hashed->snapshot = snapshot;
+    hashed->block = snapshot_borrow_block(snapshot);
+    hashed->tree_at_size = (struct tree_at_size){ .size = tree_at_size };
+    hashed->salt_digits = g_string_new(NULL);
+    hashed->keeps_canonicals = keeps_canonicals;
+    hashed->canonicals = g_string_new(NULL);
+    return hashed;
 }
 
-void stretch_free(struct stretch *stretch, struct snapshot *snapshot)
+void hashed_block_free(struct hashed_block *hashed, struct snapshot *snapshot)
 {
-    snapshot_return_block(snapshot, stretch->block);
-    g_string_free(stretch->salt_digits, true);
-    g_string_free(stretch->canonicals, true);
-    g_free(stretch);
+    snapshot_return_block(snapshot, hashed->block);
+    g_string_free(hashed->salt_digits, true);
+    g_string_free(hashed->canonicals, true);
+    g_free(hashed);
 }
 
-void stretch_get(struct stretch *stretch, size_t row, field_set wanted, struct event *record)
+void hashed_block_get(struct hashed_block *hashed, size_t row, field_set wanted,
+                      struct event *record)
 {
-    if (stretch->is_tail)
-        batch_get(stretch->snapshot->view.tail, row, record);
+    if (hashed->is_tail)
+        batch_get(hashed->snapshot->view.tail, row, record);
     else
-        block_get(stretch->block, row, wanted, record);
-    event_set_number(record, FIELD_INDEX, (int64_t)(stretch->start.tree.size + row));
+        block_get(hashed->block, row, wanted, record);
+    event_set_number(record, FIELD_INDEX, (int64_t)(hashed->start.tree.size + row));
     if (wanted & FIELD_BIT(FIELD_SALT))
-        salts_apply(&stretch->salts, row, stretch->salt_digits, record);
+        salts_apply(&hashed->salts, row, hashed->salt_digits, record);
 }
 
-struct cursor stretch_holes(const struct stretch *stretch)
+struct cursor stretch_tombstones(const struct hashed_block *hashed)
 {
-    return stretch->is_tail ? (struct cursor){ 0 } : cursor_over(bytes_of(stretch->block->holes));
+    return hashed->is_tail ? (struct cursor){ 0 }
+                           : cursor_over(bytes_of(hashed->block->tombstones));
 }
 
-bool stretch_take_hole(const struct stretch *stretch, struct cursor *holes, size_t *row,
-                       struct hole *hole)
+bool stretch_take_tombstone(const struct hashed_block *hashed, struct cursor *tombstones,
+                            size_t *row, struct tombstone *tombstone)
 {
-    if (stretch->is_tail || !stretch->block->missing[*row])
+    if (hashed->is_tail || !hashed->block->missing[*row])
         return false;
-    hole_decode(holes, hole);
-    *row += hole->count - 1;
+    tombstone_decode(tombstones, tombstone);
+    *row += tombstone->count - 1;
     return true;
 }
 
-static void pass(struct milestone *milestone, const struct tree *tree)
+static void pass(struct tree_at_size *tree_at_size, const struct tree *tree)
 {
-    if (tree->size != milestone->size)
+    if (tree->size != tree_at_size->size)
         return;
-    milestone->root = tree_root(tree);
-    milestone->passed = true;
+    tree_at_size->root = tree_root(tree);
+    tree_at_size->passed = true;
 }
 
-static void cross_hole(struct stretch *stretch, const struct hole *hole)
+static void cross_tombstone(struct hashed_block *hashed, const struct tombstone *tombstone)
 {
-    struct tree tree = stretch->end.tree;
-    for (size_t i = 0; i < hole->node_count; i++) {
-        tree_append(&tree, &hole->nodes[i], tile_level(tree.size, hole->first + hole->count));
-        pass(&stretch->milestone, &tree);
+    struct tree tree = hashed->end.tree;
+    for (size_t i = 0; i < tombstone->node_count; i++) {
+        tree_append(&tree, &tombstone->nodes[i],
+                    tile_level(tree.size, tombstone->first + tombstone->count));
+        pass(&hashed->tree_at_size, &tree);
     }
-    frontier_cross(&stretch->end, hole);
+    frontier_cross(&hashed->end, tombstone);
 }
 
-static void hash_row(struct stretch *stretch, size_t row)
+static void hash_row(struct hashed_block *hashed, size_t row)
 {
-    GString *canonicals = stretch->canonicals;
-    struct stretch_row *hashed = &stretch->rows[row];
+    GString *canonicals = hashed->canonicals;
+    struct hashed_row *entry = &hashed->rows[row];
     struct event record UNZEROED;
-    stretch_get(stretch, row, ALL_FIELDS, &record);
-    if (!stretch->keeps_canonicals)
+    hashed_block_get(hashed, row, ALL_FIELDS, &record);
+    if (!hashed->keeps_canonicals)
         canonicals->len = 0;
-    hashed->start = canonicals->len;
+    entry->start = canonicals->len;
     canonical_append(canonicals, &record);
-    hashed->size = canonicals->len - hashed->start;
-    hashed->leaf = hash_leaf(canonicals->str + hashed->start, hashed->size);
+    entry->size = canonicals->len - entry->start;
+    entry->leaf = hash_leaf(canonicals->str + entry->start, entry->size);
     put_u8(canonicals, 0);
-    frontier_advance(&stretch->end, &hashed->leaf);
-    hashed->chain = stretch->end.chain;
-    pass(&stretch->milestone, &stretch->end.tree);
+    frontier_advance(&hashed->end, &entry->leaf);
+    entry->chain = hashed->end.chain;
+    pass(&hashed->tree_at_size, &hashed->end.tree);
 }
 
-static void hash_rows(struct stretch *stretch, const struct frontier *start, size_t count,
+static void hash_rows(struct hashed_block *hashed, const struct frontier *start, size_t count,
                       const struct salt_key *salt_key)
 {
-    stretch->start = stretch->end = *start;
-    stretch->count = count;
-    stretch->milestone.passed = false;
-    pass(&stretch->milestone, &start->tree);
-    salts_derive(&stretch->salts, salt_key, count);
-    g_string_truncate(stretch->canonicals, 0);
-    struct cursor holes = stretch_holes(stretch);
-    struct hole hole;
+    hashed->start = hashed->end = *start;
+    hashed->count = count;
+    hashed->tree_at_size.passed = false;
+    pass(&hashed->tree_at_size, &start->tree);
+    salts_derive(&hashed->salts, salt_key, count);
+    g_string_truncate(hashed->canonicals, 0);
+    struct cursor tombstones = stretch_tombstones(hashed);
+    struct tombstone tombstone;
     for (size_t row = 0; row < count; row++) {
-        if (stretch_take_hole(stretch, &holes, &row, &hole))
-            cross_hole(stretch, &hole);
+        if (stretch_take_tombstone(hashed, &tombstones, &row, &tombstone))
+            cross_tombstone(hashed, &tombstone);
         else
-            hash_row(stretch, row);
+            hash_row(hashed, row);
     }
 }
 
-static bool fail_altered(const struct stretch *stretch, GError **error)
+static bool fail_altered(const struct hashed_block *hashed, GError **error)
 {
-    const uint64_t first = stretch->start.tree.size;
-    if (stretch->count == 0)
+    const uint64_t first = hashed->start.tree.size;
+    if (hashed->count == 0)
         return fail(error, ERROR_DAMAGED, "the log's head does not follow from its records");
     return fail(error, ERROR_DAMAGED,
                 "records %" PRIu64 " to %" PRIu64 " do not hash to the log's chain: "
                 "one of them has been altered",
-                first, first + stretch->count - 1);
+                first, first + hashed->count - 1);
 }
 
-static bool load_block(struct stretch *stretch, uint64_t number, GError **error)
+static bool load_block(struct hashed_block *hashed, uint64_t number, GError **error)
 {
-    g_autoptr(Txn) txn = db_begin(stretch->snapshot->store->db, DB_READ, error);
-    return txn && snapshot_open_block(stretch->snapshot, txn, number, stretch->block, error) &&
-           block_load(stretch->block, ALL_FIELDS, error);
+    g_autoptr(Txn) txn = db_begin(hashed->snapshot->store->db, DB_READ, error);
+    return txn && snapshot_open_block(hashed->snapshot, txn, number, hashed->block, error) &&
+           block_load(hashed->block, ALL_FIELDS, error);
 }
 
-bool stretch_hash_block(struct stretch *stretch, uint64_t number, GError **error)
+bool hashed_block_load(struct hashed_block *hashed, uint64_t number, GError **error)
 {
-    const struct block *block = stretch->block;
-    if (!load_block(stretch, number, error))
+    const struct block *block = hashed->block;
+    if (!load_block(hashed, number, error))
         return false;
-    stretch->is_tail = false;
-    hash_rows(stretch, &block->start, block->count, &block->salt_key);
-    return hash_equal(&stretch->end.chain, &block->end_chain) || fail_altered(stretch, error);
+    hashed->is_tail = false;
+    hash_rows(hashed, &block->start, block->count, &block->salt_key);
+    return hash_equal(&hashed->end.chain, &block->end_chain) || fail_altered(hashed, error);
 }
 
-bool stretch_hash_tail(struct stretch *stretch, GError **error)
+bool hashed_block_load_tail(struct hashed_block *hashed, GError **error)
 {
-    const struct view *view = &stretch->snapshot->view;
-    stretch->is_tail = true;
-    hash_rows(stretch, &view->head.sealed, batch_count(view->tail), &view->head.tail_salt_key);
-    return frontier_equal(&stretch->end, &view->head.end) || fail_altered(stretch, error);
+    const struct view *view = &hashed->snapshot->view;
+    hashed->is_tail = true;
+    hash_rows(hashed, &view->head.sealed, batch_count(view->tail), &view->head.tail_salt_key);
+    return frontier_equal(&hashed->end, &view->head.end) || fail_altered(hashed, error);
 }

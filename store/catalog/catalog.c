@@ -9,7 +9,7 @@
 
 struct catalog {
     struct snapshot *snapshot;
-    struct shelves *shelves;
+    struct catalog_db *db;
     struct coverage_mark recognised; /* the latest that was found to be this log's */
     uint64_t covered;                /* by the file, in the open read transaction */
     bool replaced;                   /* a file is replaced once; after that we do without */
@@ -21,7 +21,7 @@ static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
     struct snapshot *snapshot = catalog->snapshot;
     const uint64_t skips = snapshot_skips(snapshot);
     const bool shelved = catalog_rows(snapshot, first, snapshot_size(snapshot), catalog_shelve_row,
-                                      catalog->shelves, error);
+                                      catalog->db, error);
     catalog->lacks_credentials = snapshot_skips(snapshot) != skips;
     return shelved;
 }
@@ -31,7 +31,7 @@ static bool check_whole(const struct snapshot *snapshot, uint64_t skips_before, 
 {
     if (snapshot_skips(snapshot) == skips_before)
         return true;
-    g_set_error(error, SHELVES_ERROR, SHELVES_UNAVAILABLE, "a block of the log is damaged");
+    g_set_error(error, CATALOG_DB_ERROR, CATALOG_DB_UNAVAILABLE, "a block of the log is damaged");
     return false;
 }
 
@@ -49,11 +49,11 @@ static bool is_recognised(const struct catalog *catalog, struct coverage_mark ma
 }
 
 /* Starts a transaction on a file that is this log's, and tells how many records it covers. */
-static bool begin(struct catalog *catalog, enum shelves_mode mode, uint64_t *covered,
+static bool begin(struct catalog *catalog, enum catalog_db_mode mode, uint64_t *covered,
                   GError **error)
 {
     struct coverage_mark mark;
-    if (!shelves_begin(catalog->shelves, mode, &mark, error))
+    if (!catalog_db_begin(catalog->db, mode, &mark, error))
         return false;
     *covered = mark.size;
     if (mark.size == 0 || is_recognised(catalog, mark))
@@ -71,7 +71,7 @@ static bool begin(struct catalog *catalog, enum shelves_mode mode, uint64_t *cov
         return false;
     if (is_recognised(catalog, mark))
         return true;
-    g_set_error(error, SHELVES_ERROR, SHELVES_WORTHLESS, "the catalog is another log's");
+    g_set_error(error, CATALOG_DB_ERROR, CATALOG_DB_UNUSABLE, "the catalog is another log's");
     return false;
 }
 
@@ -84,7 +84,7 @@ static bool check_generation(const struct catalog *catalog, GError **error)
         return false;
     if (snapshot_generation(latest) == snapshot_generation(catalog->snapshot))
         return true;
-    g_set_error(error, SHELVES_ERROR, SHELVES_UNAVAILABLE, "records were removed meanwhile");
+    g_set_error(error, CATALOG_DB_ERROR, CATALOG_DB_UNAVAILABLE, "records were removed meanwhile");
     return false;
 }
 
@@ -92,35 +92,35 @@ static bool update_file(struct catalog *catalog, GError **error)
 {
     const uint64_t size = snapshot_size(catalog->snapshot);
     uint64_t covered = 0;
-    if (!begin(catalog, SHELVES_WRITE, &covered, error) || !check_generation(catalog, error))
+    if (!begin(catalog, CATALOG_DB_WRITE, &covered, error) || !check_generation(catalog, error))
         return false;
     const uint64_t skips = snapshot_skips(catalog->snapshot);
     return covered >= size ||
            (shelve_from(catalog, covered, error) &&
-            catalog_settled_rows(catalog->snapshot, covered, size, catalog_shelve_row,
-                                 catalog->shelves, error) &&
-            counter_shelf_update(catalog->shelves, catalog->snapshot, covered, error) &&
+            catalog_settled_rows(catalog->snapshot, covered, size, catalog_shelve_row, catalog->db,
+                                 error) &&
+            catalog_counters_update(catalog->db, catalog->snapshot, covered, error) &&
             check_whole(catalog->snapshot, skips, error) &&
             mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
-            shelves_commit(catalog->shelves, catalog->recognised, error));
+            catalog_db_commit(catalog->db, catalog->recognised, error));
 }
 
 /* Ends in a read transaction that covers the snapshot. A NULL folder means no file. */
 static bool load(struct catalog *catalog, const char *folder, GError **error)
 {
     uint64_t covered = 0;
-    shelves_close(catalog->shelves);
-    catalog->shelves = shelves_open(folder, error);
-    if (!catalog->shelves || !begin(catalog, SHELVES_READ, &covered, error))
+    catalog_db_close(catalog->db);
+    catalog->db = catalog_db_open(folder, error);
+    if (!catalog->db || !begin(catalog, CATALOG_DB_READ, &covered, error))
         return false;
     if (folder && covered < snapshot_size(catalog->snapshot)) {
         g_autoptr(GError) cause = NULL;
         if (!update_file(catalog, &cause) &&
-            !g_error_matches(cause, SHELVES_ERROR, SHELVES_UNAVAILABLE)) {
+            !g_error_matches(cause, CATALOG_DB_ERROR, CATALOG_DB_UNAVAILABLE)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
-        if (!begin(catalog, SHELVES_READ, &covered, error))
+        if (!begin(catalog, CATALOG_DB_READ, &covered, error))
             return false;
     }
     catalog->covered = covered;
@@ -129,7 +129,7 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
 
 static const char *folder_of(const struct catalog *catalog)
 {
-    if (snapshot_is_wary(catalog->snapshot))
+    if (snapshot_is_verifying(catalog->snapshot))
         return NULL;
     return store_folder(snapshot_store(catalog->snapshot));
 }
@@ -137,20 +137,20 @@ static const char *folder_of(const struct catalog *catalog)
 /* Gets past a failure of the file, by a new one or by none. It consumes `cause`. */
 static bool recover(struct catalog *catalog, GError **cause, GError **error)
 {
-    g_clear_pointer(&catalog->shelves, shelves_close);
-    if (g_error_matches(*cause, SHELVES_ERROR, SHELVES_WORTHLESS) && !catalog->replaced) {
+    g_clear_pointer(&catalog->db, catalog_db_close);
+    if (g_error_matches(*cause, CATALOG_DB_ERROR, CATALOG_DB_UNUSABLE) && !catalog->replaced) {
         catalog->replaced = true;
         g_clear_error(cause);
-        (void)!shelves_remove(folder_of(catalog), NULL); // a file that stays fails the load
+        (void)!catalog_db_remove(folder_of(catalog), NULL); // a file that stays fails the load
         if (load(catalog, folder_of(catalog), cause))
             return true;
     }
-    if ((*cause)->domain == SHELVES_ERROR) {
+    if ((*cause)->domain == CATALOG_DB_ERROR) {
         g_clear_error(cause);
         if (load(catalog, NULL, cause))
             return true;
     }
-    g_clear_pointer(&catalog->shelves, shelves_close);
+    g_clear_pointer(&catalog->db, catalog_db_close);
     g_propagate_error(error, g_steal_pointer(cause));
     return false;
 }
@@ -170,14 +170,14 @@ void catalog_close(struct catalog *catalog)
 {
     if (!catalog)
         return;
-    shelves_close(catalog->shelves);
+    catalog_db_close(catalog->db);
     g_free(catalog);
 }
 
 /* Rows are copied out a page at a time. So a visitor may look up others, and a search goes on where
  * it was after the file has been replaced. */
 struct search {
-    enum shelf shelf;
+    enum catalog_section section;
     size_t prefix_size;
     GString *from; /* the next key to read, which starts with the prefix */
     GString *page;
@@ -187,13 +187,13 @@ struct search {
 static bool read_page(struct catalog *catalog, struct search *search, GError **error)
 {
     const struct bytes from = bytes_of(search->from);
-    return shelves_read(catalog->shelves, (struct bytes){ from.at, search->prefix_size }, from,
-                        g_string_truncate(search->page, 0), &search->more, error);
+    return catalog_db_read(catalog->db, (struct bytes){ from.at, search->prefix_size }, from,
+                           g_string_truncate(search->page, 0), &search->more, error);
 }
 
 static bool check_open(const struct catalog *catalog, GError **error)
 {
-    return catalog->shelves ||
+    return catalog->db ||
            fail(error, ERROR_FAILED, "the catalog is closed after an earlier failure");
 }
 
@@ -206,8 +206,8 @@ static bool next_page(struct catalog *catalog, struct search *search, GError **e
            (recover(catalog, &cause, error) && read_page(catalog, search, error));
 }
 
-static bool decode(enum shelf shelf, struct bytes key, struct bytes row, struct event *record,
-                   GError **error)
+static bool decode(enum catalog_section section, struct bytes key, struct bytes row,
+                   struct event *record, GError **error)
 {
     struct cursor in = cursor_over(row);
     event_init(record);
@@ -215,8 +215,8 @@ static bool decode(enum shelf shelf, struct bytes key, struct bytes row, struct 
     struct cursor tail = cursor_over(key);
     cursor_bytes(&tail, key.size - sizeof(uint64_t));
     event_set_number(record, FIELD_INDEX, (int64_t)cursor_be64(&tail));
-    if (shelf != SHELF_JOURNAL)
-        event_set_text(record, catalog_name_field(shelf), (const char *)&key.at[1]);
+    if (section != CATALOG_ADMIN_RECORDS)
+        event_set_text(record, catalog_name_field(section), (const char *)&key.at[1]);
     return (cursor_finished(&in) && cursor_finished(&tail)) ||
            fail(error, ERROR_FAILED, "the catalog holds a row that this version cannot read");
 }
@@ -228,7 +228,7 @@ static enum visit visit_page(const struct catalog *catalog, struct search *searc
     for (struct cursor page = cursor_over(bytes_of(search->page)); page.left > 0;) {
         struct event record;
         key = cursor_blob(&page);
-        if (!decode(search->shelf, key, cursor_blob(&page), &record, error))
+        if (!decode(search->section, key, cursor_blob(&page), &record, error))
             return VISIT_FAIL;
         if (event_index(&record) >= snapshot_size(catalog->snapshot))
             continue;
@@ -243,16 +243,18 @@ static enum visit visit_page(const struct catalog *catalog, struct search *searc
     return VISIT_NEXT;
 }
 
-bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
+bool catalog_find(struct catalog *catalog, enum catalog_section section, const char *name,
                   record_visitor *visit, void *context, GError **error)
 {
     /* Without its renewal, a credential would lend its earlier holder's name to a later one. */
-    if (shelf == SHELF_CREDENTIALS && catalog->lacks_credentials)
+    if (section == CATALOG_CREDENTIALS && catalog->lacks_credentials)
         return true;
     g_autoptr(GString) from = g_string_new(NULL);
     g_autoptr(GString) page = g_string_sized_new(256);
-    catalog_put_prefix(from, shelf, name);
-    struct search search = { .shelf = shelf, .prefix_size = from->len, .from = from, .page = page };
+    catalog_put_prefix(from, section, name);
+    struct search search = {
+        .section = section, .prefix_size = from->len, .from = from, .page = page
+    };
 
     enum visit next = VISIT_NEXT;
     while (next == VISIT_NEXT) {
@@ -346,8 +348,8 @@ struct counters *catalog_counters(struct catalog *catalog, GError **error)
         return NULL;
     g_autoptr(GError) cause = NULL;
     struct counters *counters =
-        counter_shelf_read(catalog->shelves, catalog->snapshot, catalog->covered, &cause);
+        catalog_counters_read(catalog->db, catalog->snapshot, catalog->covered, &cause);
     if (counters || !recover(catalog, &cause, error))
         return counters;
-    return counter_shelf_read(catalog->shelves, catalog->snapshot, catalog->covered, error);
+    return catalog_counters_read(catalog->db, catalog->snapshot, catalog->covered, error);
 }

@@ -13,10 +13,10 @@ MUST_CHECK struct catalog *catalog_open(struct snapshot *snapshot, GError **erro
 void catalog_close(struct catalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
 
-enum shelf {
-    SHELF_STARTS,      /* task.start records by task, with CATALOG_FIELDS; none of the model's */
-    SHELF_CREDENTIALS, /* credential records by credential, with LEASE_FIELDS; likewise */
-    SHELF_JOURNAL,     /* whole log. records, by the name of their kind */
+enum catalog_section {
+    CATALOG_STARTS,      /* task.start records by task, with CATALOG_FIELDS; none of the model's */
+    CATALOG_CREDENTIALS, /* credential records by credential, with LEASE_FIELDS; likewise */
+    CATALOG_ADMIN_RECORDS, /* whole log. records, by the name of their kind */
 };
 
 #define CATALOG_FIELDS                                                                            \
@@ -32,8 +32,9 @@ enum shelf {
 
 /* Visits the records shelved under a name, in log order. With a NULL name it visits the whole
  * shelf, by name and then in log order. */
-MUST_CHECK bool catalog_find(struct catalog *catalog, enum shelf shelf, const char *name,
-                             record_visitor *visit, void *context, GError **error);
+MUST_CHECK bool catalog_find(struct catalog *catalog, enum catalog_section section,
+                             const char *name, record_visitor *visit, void *context,
+                             GError **error);
 
 /* No start on the shelf has a field outside `*any`, so none need be looked up for it. */
 MUST_CHECK bool catalog_start_fields(struct catalog *catalog, field_set *any, GError **error);

@@ -1,22 +1,23 @@
 #include "store/catalog/catalog_counters.h"
 
-/* Starts each key, and is no `enum shelf`. */
-static const uint8_t shelf_mark = UINT8_MAX;
+/* Starts each key, and is no `enum catalog_section`. */
+static const uint8_t section_mark = UINT8_MAX;
 
-static bool restore_all(struct shelves *shelves, struct counters *counters, GError **error)
+static bool restore_all(struct catalog_db *db, struct counters *counters, GError **error)
 {
     g_autoptr(GString) from = g_string_new(NULL);
     g_autoptr(GString) page = g_string_new(NULL);
-    put_u8(from, shelf_mark);
+    put_u8(from, section_mark);
     for (bool more = true; more;) {
-        if (!shelves_read(shelves, (struct bytes){ &shelf_mark, 1 }, bytes_of(from),
-                          g_string_truncate(page, 0), &more, error))
+        if (!catalog_db_read(db, (struct bytes){ &section_mark, 1 }, bytes_of(from),
+                             g_string_truncate(page, 0), &more, error))
             return false;
         for (struct cursor in = cursor_over(bytes_of(page)); in.left > 0;) {
             const struct bytes key = cursor_blob(&in);
             const struct bytes name = { &key.at[1], key.size - 1 };
             if (!counters_restore(counters, name, cursor_blob(&in))) {
-                g_set_error(error, SHELVES_ERROR, SHELVES_WORTHLESS, "a counter is unreadable");
+                g_set_error(error, CATALOG_DB_ERROR, CATALOG_DB_UNUSABLE,
+                            "a counter is unreadable");
                 return false;
             }
             /* With the NUL that follows a blob, it is the least key after this one. */
@@ -26,11 +27,11 @@ static bool restore_all(struct shelves *shelves, struct counters *counters, GErr
     return true;
 }
 
-struct counters *counter_shelf_read(struct shelves *shelves, struct snapshot *snapshot,
-                                    uint64_t covered, GError **error)
+struct counters *catalog_counters_read(struct catalog_db *db, struct snapshot *snapshot,
+                                       uint64_t covered, GError **error)
 {
     g_autoptr(Counters) counters = counters_new();
-    if (!restore_all(shelves, counters, error) ||
+    if (!restore_all(db, counters, error) ||
         !counters_update(counters, snapshot_scanner, snapshot, covered, snapshot_size(snapshot),
                          error))
         return NULL;
@@ -42,14 +43,14 @@ static void visit_changed(const struct counters *counters, row_visitor *visit, v
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) row = g_string_new(NULL);
     for (size_t i = 0; i < counters_size(counters); i++) {
-        put_u8(g_string_truncate(key, 0), shelf_mark);
+        put_u8(g_string_truncate(key, 0), section_mark);
         if (counters_save(counters, i, key, g_string_truncate(row, 0)))
             visit(NO_SINGLE_RECORD, bytes_of(key), bytes_of(row), context);
     }
 }
 
-bool counter_shelf_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit, void *context,
-                        GError **error)
+bool catalog_counters_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit,
+                           void *context, GError **error)
 {
     g_autoptr(Counters) counters = counters_new();
     if (!counters_update(counters, snapshot_scanner, snapshot, 0, end, error))
@@ -58,12 +59,12 @@ bool counter_shelf_rows(struct snapshot *snapshot, uint64_t end, row_visitor *vi
     return true;
 }
 
-bool counter_shelf_update(struct shelves *shelves, struct snapshot *snapshot, uint64_t covered,
-                          GError **error)
+bool catalog_counters_update(struct catalog_db *db, struct snapshot *snapshot, uint64_t covered,
+                             GError **error)
 {
-    g_autoptr(Counters) counters = counter_shelf_read(shelves, snapshot, covered, error);
+    g_autoptr(Counters) counters = catalog_counters_read(db, snapshot, covered, error);
     if (!counters)
         return false;
-    visit_changed(counters, catalog_shelve_row, shelves);
+    visit_changed(counters, catalog_shelve_row, db);
     return true;
 }

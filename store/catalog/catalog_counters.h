@@ -8,13 +8,13 @@
 #include "store/snapshot.h"
 
 /* As of the snapshot, whether the file is behind it or ahead. The caller frees the result. */
-MUST_CHECK struct counters *counter_shelf_read(struct shelves *shelves, struct snapshot *snapshot,
-                                               uint64_t covered, GError **error);
+MUST_CHECK struct counters *catalog_counters_read(struct catalog_db *db, struct snapshot *snapshot,
+                                                  uint64_t covered, GError **error);
 
 /* Visits the rows that the shelf should have when it covers the records below `end`. */
-MUST_CHECK bool counter_shelf_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit,
-                                   void *context, GError **error);
+MUST_CHECK bool catalog_counters_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit,
+                                      void *context, GError **error);
 
 /* Brings the rows up to the snapshot, in the open write transaction. */
-MUST_CHECK bool counter_shelf_update(struct shelves *shelves, struct snapshot *snapshot,
-                                     uint64_t covered, GError **error);
+MUST_CHECK bool catalog_counters_update(struct catalog_db *db, struct snapshot *snapshot,
+                                        uint64_t covered, GError **error);

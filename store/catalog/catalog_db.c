@@ -33,14 +33,14 @@ static const char settings[] = "PRAGMA synchronous = NORMAL;"
                                "PRAGMA journal_size_limit = 0;"
                                "PRAGMA cache_size = -16384;"
                                "PRAGMA temp.cache_size = -32768;"
-                               "CREATE TEMP TABLE overlay" SHEAF_COLUMNS;
+                               "CREATE TEMP TABLE overlay" PAGE_COLUMNS;
 
 #define MARK_COLUMNS "(size, fingerprint)"
 
 static const char schema[] = "PRAGMA page_size = 8192;"
                              "PRAGMA journal_mode = WAL;"
                              "BEGIN IMMEDIATE;"
-                             "CREATE TABLE IF NOT EXISTS shelved" SHEAF_COLUMNS ";"
+                             "CREATE TABLE IF NOT EXISTS shelved" PAGE_COLUMNS ";"
                              "CREATE TABLE IF NOT EXISTS mark" MARK_COLUMNS ";"
                              "INSERT INTO mark SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM mark);"
                              "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) "; COMMIT";
@@ -48,15 +48,15 @@ static const char schema[] = "PRAGMA page_size = 8192;"
 /* A view, another index or planner statistics could show one thing to `verify` and another to a
  * question, so the file may define nothing else. */
 static const char has_only_our_schema[] =
-    "SELECT count(*) = 3 AND total(sql IN ('CREATE TABLE shelved" SHEAF_COLUMNS "', "
+    "SELECT count(*) = 3 AND total(sql IN ('CREATE TABLE shelved" PAGE_COLUMNS "', "
     "'CREATE TABLE mark" MARK_COLUMNS "')) = 2 AND total(sql IS NULL) = 1 FROM main.sqlite_schema";
 
-struct shelves {
+struct catalog_db {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
-    struct sheaves *file, *overlay;
+    struct catalog_pages *file, *overlay;
     struct sorter *added; /* NULL, or rows that are in neither yet */
-    enum shelves_mode mode;
+    enum catalog_db_mode mode;
     bool has_overlay;
 };
 
@@ -65,11 +65,11 @@ typedef sqlite3_stmt Running;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Running, sqlite3_reset)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-G_DEFINE_QUARK(aalog_shelves_error, shelves_error)
+G_DEFINE_QUARK(aalog_catalog_db_error, catalog_db_error)
 
 static bool succeeded(int result, GError **error)
 {
-    enum shelves_error code = SHELVES_WORTHLESS;
+    enum catalog_db_error code = CATALOG_DB_UNUSABLE;
     switch (result) {
     case SQLITE_OK:
     case SQLITE_ROW:
@@ -83,18 +83,18 @@ static bool succeeded(int result, GError **error)
     case SQLITE_PERM:
     case SQLITE_PROTOCOL:
     case SQLITE_READONLY:
-        code = SHELVES_UNAVAILABLE;
+        code = CATALOG_DB_UNAVAILABLE;
         break;
     default:
         break;
     }
-    g_set_error(error, SHELVES_ERROR, (int)code, "the catalog: %s", sqlite3_errstr(result));
+    g_set_error(error, CATALOG_DB_ERROR, (int)code, "the catalog: %s", sqlite3_errstr(result));
     return false;
 }
 
-static bool execute(struct shelves *shelves, const char *sql, GError **error)
+static bool execute(struct catalog_db *db, const char *sql, GError **error)
 {
-    return succeeded(sqlite3_exec(shelves->database, sql, NULL, NULL, NULL), error);
+    return succeeded(sqlite3_exec(db->database, sql, NULL, NULL, NULL), error);
 }
 
 /* Steps to a row that every sound file has. */
@@ -104,10 +104,10 @@ static bool step_to_row(sqlite3_stmt *statement, GError **error)
     return succeeded(result == SQLITE_DONE ? SQLITE_CORRUPT : result, error);
 }
 
-static bool read_number(struct shelves *shelves, const char *sql, int *number, GError **error)
+static bool read_number(struct catalog_db *db, const char *sql, int *number, GError **error)
 {
     g_autoptr(sqlite3_stmt) query = NULL;
-    const int result = sqlite3_prepare_v2(shelves->database, sql, -1, &query, NULL);
+    const int result = sqlite3_prepare_v2(db->database, sql, -1, &query, NULL);
     if (!succeeded(result, error) || !step_to_row(query, error))
         return false;
     *number = sqlite3_column_int(query, 0);
@@ -115,38 +115,38 @@ static bool read_number(struct shelves *shelves, const char *sql, int *number, G
 }
 
 /* For a query whose one value must be true. */
-static bool require(struct shelves *shelves, const char *sql, GError **error)
+static bool require(struct catalog_db *db, const char *sql, GError **error)
 {
     int holds = 0;
-    return read_number(shelves, sql, &holds, error) && (holds || succeeded(SQLITE_CORRUPT, error));
+    return read_number(db, sql, &holds, error) && (holds || succeeded(SQLITE_CORRUPT, error));
 }
 
-bool shelves_check_structure(struct shelves *shelves, GError **error)
+bool catalog_db_check_structure(struct catalog_db *db, GError **error)
 {
-    return require(shelves, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)", error);
+    return require(db, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)", error);
 }
 
-static bool prepare(struct shelves *shelves, GError **error)
+static bool prepare(struct catalog_db *db, GError **error)
 {
     /* With the WAL's files left in place, a reader that cannot create them can still read. */
     int persist = 1;
-    sqlite3_file_control(shelves->database, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
-    sqlite3_busy_timeout(shelves->database, PATIENCE_MS);
+    sqlite3_file_control(db->database, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    sqlite3_busy_timeout(db->database, PATIENCE_MS);
 
     int version = 0;
-    if (!read_number(shelves, "PRAGMA user_version", &version, error))
+    if (!read_number(db, "PRAGMA user_version", &version, error))
         return false;
     if (version != 0 && version != SCHEMA_VERSION)
         return succeeded(SQLITE_MISMATCH, error);
-    if (!execute(shelves, settings, error) || (version == 0 && !execute(shelves, schema, error)) ||
-        !require(shelves, has_only_our_schema, error))
+    if (!execute(db, settings, error) || (version == 0 && !execute(db, schema, error)) ||
+        !require(db, has_only_our_schema, error))
         return false;
-    shelves->file = sheaves_new(shelves->database, "shelved");
-    shelves->overlay = sheaves_new(shelves->database, "overlay");
+    db->file = catalog_pages_new(db->database, "shelved");
+    db->overlay = catalog_pages_new(db->database, "overlay");
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        if (!succeeded(sqlite3_prepare_v2(shelves->database, statement_texts[i], -1,
-                                          &shelves->statements[i], NULL),
-                       error))
+        if (!succeeded(
+                sqlite3_prepare_v2(db->database, statement_texts[i], -1, &db->statements[i], NULL),
+                error))
             return false;
     return true;
 }
@@ -164,7 +164,7 @@ static void create_private(const char *folder, const char *path)
     close(file);
 }
 
-struct shelves *shelves_open(const char *folder, GError **error)
+struct catalog_db *catalog_db_open(const char *folder, GError **error)
 {
     g_autofree char *path = NULL;
     if (folder) {
@@ -172,32 +172,32 @@ struct shelves *shelves_open(const char *folder, GError **error)
         path = g_build_filename(g_path_is_absolute(folder) ? "/" : ".", folder, FILE_NAME, NULL);
         create_private(folder, path);
     }
-    g_autoptr(Shelves) shelves = g_new0(struct shelves, 1);
-    const int result = sqlite3_open_v2(path ? path : ":memory:", &shelves->database,
+    g_autoptr(CatalogDb) db = g_new0(struct catalog_db, 1);
+    const int result = sqlite3_open_v2(path ? path : ":memory:", &db->database,
                                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    return succeeded(result, error) && prepare(shelves, error) ? g_steal_pointer(&shelves) : NULL;
+    return succeeded(result, error) && prepare(db, error) ? g_steal_pointer(&db) : NULL;
 }
 
-void shelves_close(struct shelves *shelves)
+void catalog_db_close(struct catalog_db *db)
 {
-    if (!shelves)
+    if (!db)
         return;
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(shelves->statements[i]);
-    sheaves_free(shelves->file);
-    sheaves_free(shelves->overlay);
-    sorter_free(shelves->added);
-    sqlite3_close(shelves->database);
-    g_free(shelves);
+        sqlite3_finalize(db->statements[i]);
+    catalog_pages_free(db->file);
+    catalog_pages_free(db->overlay);
+    sorter_free(db->added);
+    sqlite3_close(db->database);
+    g_free(db);
 }
 
-bool shelves_exist(const char *folder)
+bool catalog_db_exists(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
     return access(path, F_OK) == 0;
 }
 
-bool shelves_remove(const char *folder, GError **error)
+bool catalog_db_remove(const char *folder, GError **error)
 {
     static const char *const names[] = { FILE_NAME "-wal", FILE_NAME "-shm", FILE_NAME };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -208,16 +208,16 @@ bool shelves_remove(const char *folder, GError **error)
     return true;
 }
 
-bool shelves_begin(struct shelves *shelves, enum shelves_mode mode, struct coverage_mark *mark,
-                   GError **error)
+bool catalog_db_begin(struct catalog_db *db, enum catalog_db_mode mode, struct coverage_mark *mark,
+                      GError **error)
 {
-    if (!sqlite3_get_autocommit(shelves->database) && !execute(shelves, "ROLLBACK", error))
+    if (!sqlite3_get_autocommit(db->database) && !execute(db, "ROLLBACK", error))
         return false;
-    shelves->mode = mode;
-    shelves->has_overlay = false;
-    g_clear_pointer(&shelves->added, sorter_free);
-    g_autoptr(Running) query = shelves->statements[READ_MARK];
-    if (!execute(shelves, mode == SHELVES_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", error) ||
+    db->mode = mode;
+    db->has_overlay = false;
+    g_clear_pointer(&db->added, sorter_free);
+    g_autoptr(Running) query = db->statements[READ_MARK];
+    if (!execute(db, mode == CATALOG_DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", error) ||
         !step_to_row(query, error))
         return false;
     mark->size = (uint64_t)sqlite3_column_int64(query, 0);
@@ -225,36 +225,36 @@ bool shelves_begin(struct shelves *shelves, enum shelves_mode mode, struct cover
     return true;
 }
 
-void shelves_add(struct shelves *shelves, struct bytes key, struct bytes row)
+void catalog_db_add(struct catalog_db *db, struct bytes key, struct bytes row)
 {
-    if (!shelves->added)
-        shelves->added = sorter_new(SORTER_BYTES);
-    sorter_add(shelves->added, (struct pair){ key, row });
+    if (!db->added)
+        db->added = sorter_new(SORTER_BYTES);
+    sorter_add(db->added, (struct pair){ key, row });
 }
 
 /* In the order of their keys, so that no sheaf is written twice. */
-static bool put_away(struct shelves *shelves, GError **error)
+static bool put_away(struct catalog_db *db, GError **error)
 {
-    g_autoptr(Sorter) added = g_steal_pointer(&shelves->added);
+    g_autoptr(Sorter) added = g_steal_pointer(&db->added);
     if (!added)
         return true;
-    shelves->has_overlay = shelves->mode == SHELVES_READ;
-    struct sheaves *sheaves = shelves->has_overlay ? shelves->overlay : shelves->file;
-    return succeeded(sheaves_merge(sheaves, added), error) && sorter_check(added, error);
+    db->has_overlay = db->mode == CATALOG_DB_READ;
+    struct catalog_pages *pages = db->has_overlay ? db->overlay : db->file;
+    return succeeded(catalog_pages_merge(pages, added), error) && sorter_check(added, error);
 }
 
-bool shelves_commit(struct shelves *shelves, struct coverage_mark mark, GError **error)
+bool catalog_db_commit(struct catalog_db *db, struct coverage_mark mark, GError **error)
 {
-    g_autoptr(Running) update = shelves->statements[WRITE_MARK];
+    g_autoptr(Running) update = db->statements[WRITE_MARK];
     sqlite3_bind_int64(update, 1, (int64_t)mark.size);
     sqlite3_bind_int64(update, 2, (int64_t)mark.fingerprint);
-    return put_away(shelves, error) && succeeded(sqlite3_step(update), error) &&
-           execute(shelves, "COMMIT", error);
+    return put_away(db, error) && succeeded(sqlite3_step(update), error) &&
+           execute(db, "COMMIT", error);
 }
 
 /* Where a reading stands in one table. */
 struct finger {
-    struct sheaves *sheaves;
+    struct catalog_pages *pages;
     int result;
     struct pair pair;
 };
@@ -274,21 +274,21 @@ static struct finger *lesser(struct finger *left, struct finger *right)
     return key_compare(left->pair.key, right->pair.key) <= 0 ? left : right;
 }
 
-bool shelves_walk(struct shelves *shelves, struct bytes from, shelves_visitor *visit, void *context,
-                  GError **error)
+bool catalog_db_walk(struct catalog_db *db, struct bytes from, catalog_db_visitor *visit,
+                     void *context, GError **error)
 {
-    if (!put_away(shelves, error))
+    if (!put_away(db, error))
         return false;
-    struct finger file = { .sheaves = shelves->file };
-    struct finger overlay = { .sheaves = shelves->overlay, .result = SQLITE_DONE };
-    file.result = sheaves_seek(file.sheaves, from, &file.pair);
-    if (shelves->has_overlay)
-        overlay.result = sheaves_seek(overlay.sheaves, from, &overlay.pair);
+    struct finger file = { .pages = db->file };
+    struct finger overlay = { .pages = db->overlay, .result = SQLITE_DONE };
+    file.result = catalog_pages_seek(file.pages, from, &file.pair);
+    if (db->has_overlay)
+        overlay.result = catalog_pages_seek(overlay.pages, from, &overlay.pair);
     struct finger *next = lesser(&file, &overlay);
     for (; next->result == SQLITE_ROW && visit(next->pair, context); next = lesser(&file, &overlay))
-        next->result = sheaves_next(next->sheaves, &next->pair);
-    sheaves_rest(file.sheaves);
-    sheaves_rest(overlay.sheaves);
+        next->result = catalog_pages_next(next->pages, &next->pair);
+    catalog_pages_end_read(file.pages);
+    catalog_pages_end_read(overlay.pages);
     return succeeded(next->result, error);
 }
 
@@ -307,11 +307,11 @@ static bool add_to_page(struct pair row, void *context)
     return paging->page->len < PAGE_BYTES;
 }
 
-bool shelves_read(struct shelves *shelves, struct bytes prefix, struct bytes from, GString *page,
-                  bool *more, GError **error)
+bool catalog_db_read(struct catalog_db *db, struct bytes prefix, struct bytes from, GString *page,
+                     bool *more, GError **error)
 {
     struct paging paging = { prefix, page };
-    if (!shelves_walk(shelves, from, add_to_page, &paging, error))
+    if (!catalog_db_walk(db, from, add_to_page, &paging, error))
         return false;
     *more = page->len >= PAGE_BYTES;
     return true;

@@ -9,8 +9,8 @@
 
 enum {
     /* A look-up inflates one sheaf. One that is cut to this size can grow by half. */
-    SHEAF_BYTES = 4096,
-    SHEAF_BYTES_MAX = 1 << 30,
+    PAGE_BYTES = 4096,
+    PAGE_BYTES_MAX = 1 << 30,
     LEVEL = 1,
 };
 
@@ -30,7 +30,7 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [DELETE] = "DELETE FROM $ WHERE key = ?",
 };
 
-struct sheaves {
+struct catalog_pages {
     sqlite3 *database;
     const char *table;
     sqlite3_stmt *statements[STATEMENT_COUNT];
@@ -41,32 +41,32 @@ struct sheaves {
     struct bytes last;    /* the key that was read last; NULL at the start of a reading */
 };
 
-struct sheaves *sheaves_new(sqlite3 *database, const char *table)
+struct catalog_pages *catalog_pages_new(sqlite3 *database, const char *table)
 {
-    const struct sheaves sheaves = { database, table, .open = g_string_new(NULL) };
-    return g_memdup2(&sheaves, sizeof sheaves);
+    const struct catalog_pages pages = { database, table, .open = g_string_new(NULL) };
+    return g_memdup2(&pages, sizeof pages);
 }
 
-void sheaves_free(struct sheaves *sheaves)
+void catalog_pages_free(struct catalog_pages *pages)
 {
-    if (!sheaves)
+    if (!pages)
         return;
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(sheaves->statements[i]);
-    ZSTD_freeCCtx(sheaves->compressor);
-    ZSTD_freeDCtx(sheaves->decompressor);
-    g_string_free(sheaves->open, true);
-    g_free(sheaves);
+        sqlite3_finalize(pages->statements[i]);
+    ZSTD_freeCCtx(pages->compressor);
+    ZSTD_freeDCtx(pages->decompressor);
+    g_string_free(pages->open, true);
+    g_free(pages);
 }
 
 /* Readies a statement, with a copy of a key as its first parameter. */
-static int start(struct sheaves *sheaves, enum statement which, struct bytes key)
+static int start(struct catalog_pages *pages, enum statement which, struct bytes key)
 {
-    sqlite3_stmt **statement = &sheaves->statements[which];
+    sqlite3_stmt **statement = &pages->statements[which];
     if (!*statement) {
         g_autoptr(GString) text = g_string_new(statement_texts[which]);
-        g_string_replace(text, "$", sheaves->table, 0);
-        const int result = sqlite3_prepare_v2(sheaves->database, text->str, -1, statement, NULL);
+        g_string_replace(text, "$", pages->table, 0);
+        const int result = sqlite3_prepare_v2(pages->database, text->str, -1, statement, NULL);
         if (result != SQLITE_OK)
             return result;
     }
@@ -75,10 +75,10 @@ static int start(struct sheaves *sheaves, enum statement which, struct bytes key
     return sqlite3_bind_blob64(*statement, 1, key.at, key.size, SQLITE_TRANSIENT);
 }
 
-static int64_t checksum(struct pair sheaf)
+static int64_t checksum(struct pair page)
 {
-    return (int64_t)XXH3_64bits_withSeed(sheaf.value.at, sheaf.value.size,
-                                         XXH3_64bits(sheaf.key.at, sheaf.key.size));
+    return (int64_t)XXH3_64bits_withSeed(page.value.at, page.value.size,
+                                         XXH3_64bits(page.key.at, page.key.size));
 }
 
 static struct bytes column_bytes(sqlite3_stmt *query, int column)
@@ -87,35 +87,35 @@ static struct bytes column_bytes(sqlite3_stmt *query, int column)
     return (struct bytes){ at, (size_t)sqlite3_column_bytes(query, column) };
 }
 
-static int step_checked(sqlite3_stmt *query, struct pair *sheaf)
+static int step_checked(sqlite3_stmt *query, struct pair *page)
 {
     const int result = sqlite3_step(query);
     if (result != SQLITE_ROW)
         return result;
     if (sqlite3_column_type(query, 0) != SQLITE_BLOB)
         return SQLITE_CORRUPT;
-    *sheaf = (struct pair){ column_bytes(query, 0), column_bytes(query, 1) };
-    return checksum(*sheaf) == sqlite3_column_int64(query, 2) ? SQLITE_ROW : SQLITE_CORRUPT;
+    *page = (struct pair){ column_bytes(query, 0), column_bytes(query, 1) };
+    return checksum(*page) == sqlite3_column_int64(query, 2) ? SQLITE_ROW : SQLITE_CORRUPT;
 }
 
-static int inflate(struct sheaves *sheaves, struct bytes frame)
+static int inflate(struct catalog_pages *pages, struct bytes frame)
 {
     const unsigned long long size = ZSTD_getFrameContentSize(frame.at, frame.size);
-    if (size > SHEAF_BYTES_MAX)
+    if (size > PAGE_BYTES_MAX)
         return SQLITE_CORRUPT;
-    if (!sheaves->decompressor)
-        sheaves->decompressor = ZSTD_createDCtx();
-    if (!sheaves->decompressor)
+    if (!pages->decompressor)
+        pages->decompressor = ZSTD_createDCtx();
+    if (!pages->decompressor)
         return SQLITE_NOMEM;
-    char *bytes = g_string_set_size(sheaves->open, size)->str;
-    return ZSTD_decompressDCtx(sheaves->decompressor, bytes, size, frame.at, frame.size) == size
+    char *bytes = g_string_set_size(pages->open, size)->str;
+    return ZSTD_decompressDCtx(pages->decompressor, bytes, size, frame.at, frame.size) == size
                ? SQLITE_ROW
                : SQLITE_CORRUPT;
 }
 
-static bool rises(const struct sheaves *sheaves, struct bytes key)
+static bool rises(const struct catalog_pages *pages, struct bytes key)
 {
-    return key.size > 0 && (!sheaves->last.at || key_compare(sheaves->last, key) < 0);
+    return key.size > 0 && (!pages->last.at || key_compare(pages->last, key) < 0);
 }
 
 static struct bytes first_key(const GString *pairs)
@@ -124,89 +124,89 @@ static struct bytes first_key(const GString *pairs)
     return cursor_blob(&in);
 }
 
-static int open_sheaf(struct sheaves *sheaves, struct pair sheaf)
+static int open_page(struct catalog_pages *pages, struct pair page)
 {
-    const int result = rises(sheaves, sheaf.key) ? inflate(sheaves, sheaf.value) : SQLITE_CORRUPT;
+    const int result = rises(pages, page.key) ? inflate(pages, page.value) : SQLITE_CORRUPT;
     if (result != SQLITE_ROW)
         return result;
-    sheaves->last = (struct bytes){ 0 };
-    sheaves->unread = cursor_over(bytes_of(sheaves->open));
-    return bytes_equal(first_key(sheaves->open), sheaf.key) ? SQLITE_ROW : SQLITE_CORRUPT;
+    pages->last = (struct bytes){ 0 };
+    pages->unread = cursor_over(bytes_of(pages->open));
+    return bytes_equal(first_key(pages->open), page.key) ? SQLITE_ROW : SQLITE_CORRUPT;
 }
 
 /* The sheaf after the open one, or the first if none is open. */
-static int step_onward(struct sheaves *sheaves, struct pair *sheaf)
+static int step_onward(struct catalog_pages *pages, struct pair *page)
 {
-    if (!sqlite3_stmt_busy(sheaves->statements[READ_AFTER])) {
-        const int result = start(sheaves, READ_AFTER, first_key(sheaves->open));
+    if (!sqlite3_stmt_busy(pages->statements[READ_AFTER])) {
+        const int result = start(pages, READ_AFTER, first_key(pages->open));
         if (result != SQLITE_OK)
             return result;
     }
-    return step_checked(sheaves->statements[READ_AFTER], sheaf);
+    return step_checked(pages->statements[READ_AFTER], page);
 }
 
-static int open_next_sheaf(struct sheaves *sheaves)
+static int open_next_page(struct catalog_pages *pages)
 {
-    struct pair sheaf = { 0 };
-    const int result = step_onward(sheaves, &sheaf);
-    return result == SQLITE_ROW ? open_sheaf(sheaves, sheaf) : result;
+    struct pair page = { 0 };
+    const int result = step_onward(pages, &page);
+    return result == SQLITE_ROW ? open_page(pages, page) : result;
 }
 
-static int next_in_sheaf(struct sheaves *sheaves, struct pair *pair)
+static int next_in_page(struct catalog_pages *pages, struct pair *pair)
 {
-    if (sheaves->unread.left == 0)
+    if (pages->unread.left == 0)
         return SQLITE_DONE;
-    *pair = cursor_pair(&sheaves->unread);
-    if (sheaves->unread.failed || !rises(sheaves, pair->key))
+    *pair = cursor_pair(&pages->unread);
+    if (pages->unread.failed || !rises(pages, pair->key))
         return SQLITE_CORRUPT;
-    sheaves->last = pair->key;
+    pages->last = pair->key;
     return SQLITE_ROW;
 }
 
-int sheaves_next(struct sheaves *sheaves, struct pair *pair)
+int catalog_pages_next(struct catalog_pages *pages, struct pair *pair)
 {
-    const int result = sheaves->unread.left > 0 ? SQLITE_ROW : open_next_sheaf(sheaves);
-    return result == SQLITE_ROW ? next_in_sheaf(sheaves, pair) : result;
+    const int result = pages->unread.left > 0 ? SQLITE_ROW : open_next_page(pages);
+    return result == SQLITE_ROW ? next_in_page(pages, pair) : result;
 }
 
 /* Opens the sheaf in which a key belongs. */
-static int open_sheaf_for(struct sheaves *sheaves, struct bytes key)
+static int open_page_for(struct catalog_pages *pages, struct bytes key)
 {
-    sheaves->last = (struct bytes){ 0 };
-    sheaves->unread = (struct cursor){ 0 };
-    g_string_truncate(sheaves->open, 0);
-    sheaves_rest(sheaves);
-    struct pair sheaf = { 0 };
-    int result = start(sheaves, READ_UP_TO, key);
+    pages->last = (struct bytes){ 0 };
+    pages->unread = (struct cursor){ 0 };
+    g_string_truncate(pages->open, 0);
+    catalog_pages_end_read(pages);
+    struct pair page = { 0 };
+    int result = start(pages, READ_UP_TO, key);
     if (result == SQLITE_OK)
-        result = step_checked(sheaves->statements[READ_UP_TO], &sheaf);
+        result = step_checked(pages->statements[READ_UP_TO], &page);
     if (result == SQLITE_ROW)
-        return key_compare(sheaf.key, key) <= 0 ? open_sheaf(sheaves, sheaf) : SQLITE_CORRUPT;
-    return result == SQLITE_DONE ? open_next_sheaf(sheaves) : result;
+        return key_compare(page.key, key) <= 0 ? open_page(pages, page) : SQLITE_CORRUPT;
+    return result == SQLITE_DONE ? open_next_page(pages) : result;
 }
 
-int sheaves_seek(struct sheaves *sheaves, struct bytes from, struct pair *pair)
+int catalog_pages_seek(struct catalog_pages *pages, struct bytes from, struct pair *pair)
 {
-    int result = open_sheaf_for(sheaves, from);
+    int result = open_page_for(pages, from);
     while (result == SQLITE_ROW) {
-        result = sheaves_next(sheaves, pair);
+        result = catalog_pages_next(pages, pair);
         if (result == SQLITE_ROW && key_compare(pair->key, from) >= 0)
             break;
     }
     return result;
 }
 
-void sheaves_rest(struct sheaves *sheaves)
+void catalog_pages_end_read(struct catalog_pages *pages)
 {
-    sqlite3_reset(sheaves->statements[READ_UP_TO]);
-    sqlite3_reset(sheaves->statements[READ_AFTER]);
+    sqlite3_reset(pages->statements[READ_UP_TO]);
+    sqlite3_reset(pages->statements[READ_AFTER]);
 }
 
 /* Writes the sheaves that take an old one's place. Its first failure sticks. */
 struct binder {
-    struct sheaves *sheaves;
+    struct catalog_pages *pages;
     GString *pairs, *frame;
-    size_t cut; /* where the first pair that starts past SHEAF_BYTES starts, or 0 */
+    size_t cut; /* where the first pair that starts past PAGE_BYTES starts, or 0 */
     int result;
 };
 
@@ -216,32 +216,32 @@ static int finish(sqlite3_stmt *statement)
     return sqlite3_reset(statement);
 }
 
-static int insert_sheaf(struct binder *binder, size_t size)
+static int insert_page(struct binder *binder, size_t size)
 {
-    struct sheaves *sheaves = binder->sheaves;
-    if (!sheaves->compressor)
-        sheaves->compressor = ZSTD_createCCtx();
-    if (!sheaves->compressor || size > SHEAF_BYTES_MAX)
+    struct catalog_pages *pages = binder->pages;
+    if (!pages->compressor)
+        pages->compressor = ZSTD_createCCtx();
+    if (!pages->compressor || size > PAGE_BYTES_MAX)
         return SQLITE_NOMEM;
     GString *frame = g_string_set_size(binder->frame, ZSTD_compressBound(size));
-    const size_t packed = ZSTD_compressCCtx(sheaves->compressor, frame->str, frame->len,
+    const size_t packed = ZSTD_compressCCtx(pages->compressor, frame->str, frame->len,
                                             binder->pairs->str, size, LEVEL);
     if (ZSTD_isError(packed))
         return SQLITE_NOMEM;
-    const struct pair sheaf = { first_key(binder->pairs), { bytes_of(frame).at, packed } };
-    const int result = start(sheaves, INSERT, sheaf.key);
+    const struct pair page = { first_key(binder->pairs), { bytes_of(frame).at, packed } };
+    const int result = start(pages, INSERT, page.key);
     if (result != SQLITE_OK)
         return result;
-    sqlite3_stmt *insert = sheaves->statements[INSERT];
-    sqlite3_bind_blob64(insert, 2, sheaf.value.at, sheaf.value.size, SQLITE_STATIC);
-    sqlite3_bind_int64(insert, 3, checksum(sheaf));
+    sqlite3_stmt *insert = pages->statements[INSERT];
+    sqlite3_bind_blob64(insert, 2, page.value.at, page.value.size, SQLITE_STATIC);
+    sqlite3_bind_int64(insert, 3, checksum(page));
     return finish(insert);
 }
 
 static void bind_first(struct binder *binder, size_t size)
 {
     if (size > 0 && binder->result == SQLITE_OK)
-        binder->result = insert_sheaf(binder, size);
+        binder->result = insert_page(binder, size);
     g_string_erase(binder->pairs, 0, (gssize)size);
     binder->cut = 0;
 }
@@ -251,43 +251,43 @@ static void bind_pair(struct binder *binder, struct pair pair)
     GString *pairs = binder->pairs;
     if (pairs->len > 0 && first_key(pairs).at[0] != pair.key.at[0])
         bind_first(binder, pairs->len);
-    if (binder->cut == 0 && pairs->len >= SHEAF_BYTES)
+    if (binder->cut == 0 && pairs->len >= PAGE_BYTES)
         binder->cut = pairs->len;
     put_pair(pairs, pair);
-    if (binder->cut > 0 && pairs->len > SHEAF_BYTES + SHEAF_BYTES / 2)
+    if (binder->cut > 0 && pairs->len > PAGE_BYTES + PAGE_BYTES / 2)
         bind_first(binder, binder->cut);
 }
 
 /* Opens and deletes the sheaf in which a key belongs, if there is any. `limit` gets the next
  * sheaf's key, or is left empty. */
-static int take_sheaf_for(struct sheaves *sheaves, struct bytes key, GString *limit)
+static int take_page_for(struct catalog_pages *pages, struct bytes key, GString *limit)
 {
     struct pair next = { 0 };
-    int result = open_sheaf_for(sheaves, key);
+    int result = open_page_for(pages, key);
     const bool found = result == SQLITE_ROW;
     if (found)
-        result = step_onward(sheaves, &next);
+        result = step_onward(pages, &next);
     if (result == SQLITE_ROW)
         put_bytes(limit, next.key.at, next.key.size);
-    sheaves_rest(sheaves);
+    catalog_pages_end_read(pages);
     if (result != SQLITE_ROW && result != SQLITE_DONE)
         return result;
     if (!found)
         return SQLITE_OK;
-    result = start(sheaves, DELETE, first_key(sheaves->open));
-    return result == SQLITE_OK ? finish(sheaves->statements[DELETE]) : result;
+    result = start(pages, DELETE, first_key(pages->open));
+    return result == SQLITE_OK ? finish(pages->statements[DELETE]) : result;
 }
 
 /* Merges `added`, and those after it that belong in the same sheaf. False if none is left over. */
 static bool merge_into_one(struct binder *binder, struct sorter *sorter, struct pair *added)
 {
     g_autoptr(GString) limit = g_string_new(NULL);
-    binder->result = take_sheaf_for(binder->sheaves, added->key, limit);
+    binder->result = take_page_for(binder->pages, added->key, limit);
     if (binder->result == SQLITE_OK && limit->len > 0 &&
         key_compare(added->key, bytes_of(limit)) >= 0)
         binder->result = SQLITE_CORRUPT;
     struct pair old = { 0 };
-    int has_old = next_in_sheaf(binder->sheaves, &old);
+    int has_old = next_in_page(binder->pages, &old);
     bool more = true;
     while (binder->result == SQLITE_OK) {
         const bool fits = more && (limit->len == 0 || key_compare(added->key, bytes_of(limit)) < 0);
@@ -296,7 +296,7 @@ static bool merge_into_one(struct binder *binder, struct sorter *sorter, struct 
         const int order = has_old != SQLITE_ROW ? 1 : fits ? key_compare(old.key, added->key) : -1;
         bind_pair(binder, order < 0 ? old : *added);
         if (order <= 0)
-            has_old = next_in_sheaf(binder->sheaves, &old);
+            has_old = next_in_page(binder->pages, &old);
         if (order >= 0)
             more = sorter_next(sorter, added);
     }
@@ -306,11 +306,11 @@ static bool merge_into_one(struct binder *binder, struct sorter *sorter, struct 
     return more;
 }
 
-int sheaves_merge(struct sheaves *sheaves, struct sorter *sorter)
+int catalog_pages_merge(struct catalog_pages *pages, struct sorter *sorter)
 {
     g_autoptr(GString) pairs = g_string_new(NULL);
     g_autoptr(GString) frame = g_string_new(NULL);
-    struct binder binder = { sheaves, pairs, frame, 0, SQLITE_OK };
+    struct binder binder = { pages, pairs, frame, 0, SQLITE_OK };
     struct pair added = { 0 };
     for (bool more = sorter_next(sorter, &added); more && binder.result == SQLITE_OK;)
         more = merge_into_one(&binder, sorter, &added);

@@ -10,22 +10,21 @@
 
 #include <xxhash.h>
 
-enum field_id catalog_name_field(enum shelf shelf)
+enum field_id catalog_name_field(enum catalog_section section)
 {
-    return shelf == SHELF_STARTS ? FIELD_TASK : FIELD_CREDENTIAL;
+    return section == CATALOG_STARTS ? FIELD_TASK : FIELD_CREDENTIAL;
 }
 
-void catalog_put_prefix(GString *key, enum shelf shelf, const char *name)
+void catalog_put_prefix(GString *key, enum catalog_section section, const char *name)
 {
-    put_u8(key, (uint8_t)shelf);
+    put_u8(key, (uint8_t)section);
     if (name)
         put_bytes(key, name, strlen(name) + 1);
 }
 
-void catalog_shelve_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row,
-                        void *shelves)
+void catalog_shelve_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row, void *db)
 {
-    shelves_add(shelves, key, row);
+    catalog_db_add(db, key, row);
 }
 
 struct shelver {
@@ -51,21 +50,21 @@ static void note_start_fields(struct shelver *shelver, const struct event *start
 static enum visit shelve(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct shelver *shelver = context;
-    enum shelf shelf = SHELF_JOURNAL;
+    enum catalog_section section = CATALOG_ADMIN_RECORDS;
     const char *name = event_choice(record, FIELD_KIND);
     field_set kept = ALL_FIELDS;
     if (!kind_is_log(event_kind(record))) {
-        shelf = event_kind(record) == KIND_TASK_START ? SHELF_STARTS : SHELF_CREDENTIALS;
-        name = event_text(record, catalog_name_field(shelf));
-        kept = (shelf == SHELF_STARTS ? CATALOG_FIELDS : LEASE_FIELDS) &
-               ~FIELD_BIT(catalog_name_field(shelf));
+        section = event_kind(record) == KIND_TASK_START ? CATALOG_STARTS : CATALOG_CREDENTIALS;
+        name = event_text(record, catalog_name_field(section));
+        kept = (section == CATALOG_STARTS ? CATALOG_FIELDS : LEASE_FIELDS) &
+               ~FIELD_BIT(catalog_name_field(section));
     }
     if (!name || event_component(record) == COMPONENT_MODEL)
         return VISIT_NEXT;
 
-    if (shelf == SHELF_STARTS)
+    if (section == CATALOG_STARTS)
         note_start_fields(shelver, record);
-    catalog_put_prefix(g_string_truncate(shelver->key, 0), shelf, name);
+    catalog_put_prefix(g_string_truncate(shelver->key, 0), section, name);
     put_be64(shelver->key, event_index(record));
     row_encode(g_string_truncate(shelver->row, 0), record, kept & ~FIELD_BIT(FIELD_INDEX));
     shelver->visit(event_index(record), bytes_of(shelver->key), bytes_of(shelver->row),

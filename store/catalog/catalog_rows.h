@@ -4,7 +4,8 @@
 #include "store/catalog/catalog.h"
 #include "store/catalog/catalog_db.h"
 
-/* Starts the key of a row that says that some start has a field. It is no `enum shelf`. */
+/* Starts the key of a row that says that some start has a field. It is no `enum catalog_section`.
+ */
 #define START_FIELD_MARK 0xfe
 
 #define NO_SINGLE_RECORD UINT64_MAX
@@ -24,7 +25,7 @@ MUST_CHECK bool catalog_mark_at(struct snapshot *snapshot, uint64_t size,
                                 struct coverage_mark *mark, GError **error);
 
 /* The field that names a shelf's records. The journal's go by the name of their kind. */
-enum field_id catalog_name_field(enum shelf shelf);
+enum field_id catalog_name_field(enum catalog_section section);
 
 /* Appends what the keys of a shelf, or of one name on it, start with. */
-void catalog_put_prefix(GString *key, enum shelf shelf, const char *name);
+void catalog_put_prefix(GString *key, enum catalog_section section, const char *name);

@@ -116,7 +116,7 @@ static bool judge_group(struct snapshot *snapshot, struct group *group, size_t r
     clause_add_choice(kinds, FIELD_KIND, KIND_SPAN_REQUEST);
     if (!snapshot_scan(snapshot, &selection, note_action, group, error))
         return false;
-    g_autoptr(GPtrArray) ids = text_table_sorted_keys(group->traces);
+    g_autoptr(GPtrArray) ids = string_map_sorted_keys(group->traces);
     return traces_load((struct trace_log){ snapshot_scanner, snapshot, log_end }, ids, note_trace,
                        group, error);
 }
@@ -164,7 +164,7 @@ bool catalog_settled_rows(struct snapshot *snapshot, uint64_t first, uint64_t en
             number++;
             continue;
         }
-        g_autoptr(GHashTable) traces = text_table_new(g_free, NULL);
+        g_autoptr(GHashTable) traces = string_map_new(g_free, NULL);
         g_autofree struct group *group = g_new0(struct group, 1);
         group->first = number * SETTLED_RECORDS;
         group->traces = traces;

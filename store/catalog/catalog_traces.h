@@ -10,7 +10,7 @@
 
 #include "store/catalog/catalog_rows.h"
 
-/* Neither is an `enum shelf`. */
+/* Neither is an `enum catalog_section`. */
 #define TRACE_USE_MARK 0xfd
 #define SETTLED_MARK 0xfc
 

@@ -30,7 +30,7 @@ struct counters {
 static void account_free(void *element)
 {
     struct account *account = element;
-    g_array_unref(account->counter.stretches);
+    g_array_unref(account->counter.ranges);
     g_array_unref(account->restarts);
     g_free(account);
 }
@@ -38,7 +38,7 @@ static void account_free(void *element)
 struct counters *counters_new(void)
 {
     struct counters *counters = g_new0(struct counters, 1);
-    counters->sources = text_table_new(NULL, (GDestroyNotify)g_hash_table_unref);
+    counters->sources = string_map_new(NULL, (GDestroyNotify)g_hash_table_unref);
     counters->accounts = g_ptr_array_new_with_free_func(account_free);
     return counters;
 }
@@ -93,7 +93,7 @@ static struct account *account_of(struct counters *counters, const char *source,
         return account;
     GHashTable *tenants = g_hash_table_lookup(counters->sources, source);
     if (!tenants) {
-        tenants = text_table_new(NULL, NULL);
+        tenants = string_map_new(NULL, NULL);
         g_hash_table_insert(counters->sources, arena_strdup(&counters->names, source), tenants);
     }
     account = g_hash_table_lookup(tenants, tenant ? tenant : "");
@@ -102,7 +102,7 @@ static struct account *account_of(struct counters *counters, const char *source,
         account = g_new0(struct account, 1);
         account->counter.source = arena_strdup(&counters->names, source);
         account->counter.tenant = tenant ? name : NULL;
-        account->counter.stretches = g_array_new(false, false, sizeof(struct seq_stretch));
+        account->counter.ranges = g_array_new(false, false, sizeof(struct seq_range));
         account->restarts = g_array_new(false, false, sizeof(int64_t));
         account->latest_restart = INT64_MIN;
         g_hash_table_insert(tenants, name, account);
@@ -112,34 +112,34 @@ static struct account *account_of(struct counters *counters, const char *source,
     return account;
 }
 
-int stretch_compare(const void *left, const void *right)
+int seq_range_compare(const void *left, const void *right)
 {
-    return compare_int64(&((const struct seq_stretch *)left)->first,
-                         &((const struct seq_stretch *)right)->first);
+    return compare_int64(&((const struct seq_range *)left)->first,
+                         &((const struct seq_range *)right)->first);
 }
 
 static int by_era(const void *left, const void *right)
 {
-    const struct seq_stretch *a = left;
-    const struct seq_stretch *b = right;
+    const struct seq_range *a = left;
+    const struct seq_range *b = right;
     if (a->era != b->era)
         return a->era < b->era ? -1 : 1;
-    return stretch_compare(a, b);
+    return seq_range_compare(a, b);
 }
 
-bool stretch_absorb(struct seq_stretch *stretch, const struct seq_stretch *next)
+bool seq_range_absorb(struct seq_range *range, const struct seq_range *next)
 {
-    if (next->first > stretch->last + 1)
+    if (next->first > range->last + 1)
         return false;
-    if (next->first == stretch->first)
-        stretch->first_time = MAX(stretch->first_time, next->first_time);
-    if (next->last > stretch->last ||
-        (next->last == stretch->last && next->last_time < stretch->last_time)) {
-        stretch->last = next->last;
-        stretch->last_time = next->last_time;
+    if (next->first == range->first)
+        range->first_time = MAX(range->first_time, next->first_time);
+    if (next->last > range->last ||
+        (next->last == range->last && next->last_time < range->last_time)) {
+        range->last = next->last;
+        range->last_time = next->last_time;
     }
-    stretch->earliest = MIN(stretch->earliest, next->earliest);
-    stretch->latest = MAX(stretch->latest, next->latest);
+    range->earliest = MIN(range->earliest, next->earliest);
+    range->latest = MAX(range->latest, next->latest);
     return true;
 }
 
@@ -171,21 +171,21 @@ static void sort_distinct(GArray *times)
 /* Sorts and joins the stretches. False if one of them lies in several eras. */
 static bool settle(struct account *account)
 {
-    GArray *stretches = account->counter.stretches;
-    struct seq_stretch *items = (void *)stretches->data;
+    GArray *ranges = account->counter.ranges;
+    struct seq_range *items = (void *)ranges->data;
     bool sound = true;
     sort_distinct(account->restarts);
-    for (guint i = 0; i < stretches->len; i++) {
+    for (guint i = 0; i < ranges->len; i++) {
         items[i].era = era_at(account->restarts, items[i].earliest);
         sound = sound && items[i].era == era_at(account->restarts, items[i].latest);
     }
-    g_array_sort(stretches, by_era);
+    g_array_sort(ranges, by_era);
     guint kept = 0;
-    for (guint i = 0; i < stretches->len; i++)
+    for (guint i = 0; i < ranges->len; i++)
         if (kept == 0 || items[kept - 1].era != items[i].era ||
-            !stretch_absorb(&items[kept - 1], &items[i]))
+            !seq_range_absorb(&items[kept - 1], &items[i]))
             items[kept++] = items[i];
-    g_array_set_size(stretches, kept);
+    g_array_set_size(ranges, kept);
     account->settled = kept;
     return sound;
 }
@@ -198,19 +198,18 @@ static void add_restart(struct account *account, int64_t time)
 
 static void add_number(struct account *account, int64_t seq, int64_t time)
 {
-    GArray *stretches = account->counter.stretches;
-    const struct seq_stretch point = { seq, seq, time, time, time, time, 0 };
+    GArray *ranges = account->counter.ranges;
+    const struct seq_range point = { seq, seq, time, time, time, time, 0 };
     if (seq <= 1)
         add_restart(account, time);
-    if (stretches->len > 0) {
-        struct seq_stretch *tail =
-            &g_array_index(stretches, struct seq_stretch, stretches->len - 1);
+    if (ranges->len > 0) {
+        struct seq_range *tail = &g_array_index(ranges, struct seq_range, ranges->len - 1);
         if (MIN(time, tail->earliest) > account->latest_restart && seq >= tail->first &&
-            stretch_absorb(tail, &point))
+            seq_range_absorb(tail, &point))
             return;
     }
-    g_array_append_val(stretches, point);
-    if (stretches->len > 2 * account->settled + SLACK)
+    g_array_append_val(ranges, point);
+    if (ranges->len > 2 * account->settled + SLACK)
         settle(account);
 }
 
@@ -235,7 +234,7 @@ static enum visit count_record(struct event *record, void *context, GError **err
 /* Readies an account for a second reading, in which its restarts are known from the outset. */
 static void start_over(struct account *account, bool keep_restarts)
 {
-    g_array_set_size(account->counter.stretches, 0);
+    g_array_set_size(account->counter.ranges, 0);
     account->counter.events = account->counter.components = 0;
     account->settled = 0;
     account->rereading = true;
@@ -299,16 +298,15 @@ bool counters_save(const struct counters *counters, size_t position, GString *ke
     put_varint(row, account->restarts->len);
     for (guint i = 0; i < account->restarts->len; i++)
         put_signed(row, g_array_index(account->restarts, int64_t, i));
-    for (guint i = 0; i < counter->stretches->len; i++) {
-        const struct seq_stretch *stretch =
-            &g_array_index(counter->stretches, struct seq_stretch, i);
-        put_signed(row, stretch->first);
-        put_signed(row, stretch->last);
-        put_signed(row, stretch->first_time);
-        put_signed(row, stretch->last_time);
-        put_signed(row, stretch->earliest);
-        put_signed(row, stretch->latest);
-        put_varint(row, stretch->era);
+    for (guint i = 0; i < counter->ranges->len; i++) {
+        const struct seq_range *range = &g_array_index(counter->ranges, struct seq_range, i);
+        put_signed(row, range->first);
+        put_signed(row, range->last);
+        put_signed(row, range->first_time);
+        put_signed(row, range->last_time);
+        put_signed(row, range->earliest);
+        put_signed(row, range->latest);
+        put_varint(row, range->era);
     }
     return true;
 }
@@ -327,16 +325,16 @@ bool counters_restore(struct counters *counters, struct bytes key, struct bytes 
     for (uint64_t left = cursor_varint(&in); left > 0 && !in.failed; left--)
         add_restart(account, cursor_signed(&in));
     while (in.left > 0 && !in.failed) {
-        struct seq_stretch stretch;
-        stretch.first = cursor_signed(&in);
-        stretch.last = cursor_signed(&in);
-        stretch.first_time = cursor_signed(&in);
-        stretch.last_time = cursor_signed(&in);
-        stretch.earliest = cursor_signed(&in);
-        stretch.latest = cursor_signed(&in);
-        stretch.era = cursor_varint(&in);
-        g_array_append_val(account->counter.stretches, stretch);
+        struct seq_range range;
+        range.first = cursor_signed(&in);
+        range.last = cursor_signed(&in);
+        range.first_time = cursor_signed(&in);
+        range.last_time = cursor_signed(&in);
+        range.earliest = cursor_signed(&in);
+        range.latest = cursor_signed(&in);
+        range.era = cursor_varint(&in);
+        g_array_append_val(account->counter.ranges, range);
     }
-    account->settled = account->counter.stretches->len;
+    account->settled = account->counter.ranges->len;
     return cursor_finished(&name) && cursor_finished(&in);
 }

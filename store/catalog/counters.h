@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "store/selection.h"
 
-struct seq_stretch {
+struct seq_range {
     int64_t first, last;           /* every number from one to the other was seen */
     int64_t first_time, last_time; /* of those two; the latest and the earliest, if repeated */
     int64_t earliest, latest;      /* of all its events */
@@ -25,7 +25,7 @@ struct counter {
     const char *source, *tenant; /* the tenant may be NULL */
     uint16_t components;         /* bit n for component n */
     uint64_t events;
-    GArray *stretches; /* by era, and then by number */
+    GArray *ranges; /* by era, and then by number */
 };
 
 typedef struct counters Counters;
@@ -53,7 +53,7 @@ bool counters_save(const struct counters *counters, size_t position, GString *ke
 MUST_CHECK bool counters_restore(struct counters *counters, struct bytes key, struct bytes row);
 
 /* Orders stretches by their numbers, for qsort(). */
-int stretch_compare(const void *left, const void *right);
+int seq_range_compare(const void *left, const void *right);
 
 /* Takes in a stretch that starts no lower, if it overlaps or adjoins. */
-bool stretch_absorb(struct seq_stretch *stretch, const struct seq_stretch *next);
+bool seq_range_absorb(struct seq_range *range, const struct seq_range *next);

@@ -68,19 +68,19 @@ bool txn_compact(struct txn *txn, GError **error)
 {
     const struct db *db = txn->db;
     g_autofree char *folder = g_path_get_dirname(db->path);
-    g_autofree char *draft = g_strconcat(db->path, ".new", NULL);
-    if (!txn_copy(txn, draft, error))
+    g_autofree char *temporary = g_strconcat(db->path, ".new", NULL);
+    if (!txn_copy(txn, temporary, error))
         return false;
     g_autoptr(FileLock) lock = folder_lock(folder, error);
     if (!lock)
         return false;
     /* Run under sudo, it must not leave a log that its owner cannot open. */
     struct stat old;
-    if (stat(db->path, &old) != 0 || chown(draft, old.st_uid, old.st_gid) != 0 ||
-        chmod(draft, old.st_mode & 0777) != 0)
-        return fail_errno(error, "%s", draft);
+    if (stat(db->path, &old) != 0 || chown(temporary, old.st_uid, old.st_gid) != 0 ||
+        chmod(temporary, old.st_mode & 0777) != 0)
+        return fail_errno(error, "%s", temporary);
     /* The lock table goes first, since one must never serve two files. */
-    if (unlink(db->lock_path) != 0 || rename(draft, db->path) != 0)
+    if (unlink(db->lock_path) != 0 || rename(temporary, db->path) != 0)
         return fail_errno(error, "cannot replace %s", db->path);
     const int table = open(db->lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, old.st_mode & 0777);
     if (table >= 0) {

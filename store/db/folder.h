@@ -10,7 +10,7 @@
 #define DIGEST_KEY_FILE "digest.key"
 #define REMOVAL_LOCK_FILE "removal.lock"
 #define RESERVE_FILE "reserve"
-#define JOURNAL_LOCK_FILE "journal.lock"
+#define ADMIN_LOCK_FILE "journal.lock"
 
 enum {
     KEY_FILE_BYTES = 32

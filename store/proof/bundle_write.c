@@ -83,8 +83,8 @@ struct packer {
     const struct picks *picks;
     void (*print)(const void *bytes, size_t size);
     GString *text;
-    struct hole hidden; /* all since the last line; it ends where the packer stands */
-    uint64_t end;       /* of the walk */
+    struct tombstone hidden; /* all since the last line; it ends where the packer stands */
+    uint64_t end;            /* of the walk */
 };
 
 static uint64_t position(const struct packer *packer)
@@ -99,12 +99,14 @@ static void print_text(struct packer *packer)
     g_string_truncate(packer->text, 0);
 }
 
-static void print_nodes(struct packer *packer, const struct hole *hole, enum line_type type)
+static void print_nodes(struct packer *packer, const struct tombstone *tombstone,
+                        enum line_type type)
 {
-    uint64_t at = hole->first;
-    for (size_t i = 0; i < hole->node_count; i++) {
-        const unsigned level = tile_level(at, hole->first + hole->count);
-        proof_line_append(packer->text, &(struct proof_line){ type, at, level, hole->nodes[i] });
+    uint64_t at = tombstone->first;
+    for (size_t i = 0; i < tombstone->node_count; i++) {
+        const unsigned level = tile_level(at, tombstone->first + tombstone->count);
+        proof_line_append(packer->text,
+                          &(struct proof_line){ type, at, level, tombstone->nodes[i] });
         print_text(packer);
         at += UINT64_C(1) << level;
     }
@@ -118,35 +120,37 @@ static void make_way(struct packer *packer, uint64_t count)
     packer->hidden.count = packer->hidden.node_count = 0;
 }
 
-static enum visit pack_record(struct event *record, const struct seal *seal, void *context,
-                              GError **error G_GNUC_UNUSED)
+static enum visit pack_record(struct event *record, const struct record_hashes *hashes,
+                              void *context, GError **error G_GNUC_UNUSED)
 {
     struct packer *packer = context;
     const uint64_t index = event_index(record);
     if (!(packer->picks->bits[index / 8] & 1U << index % 8)) {
-        hole_extend(&packer->hidden, &seal->leaf, 0);
+        tombstone_extend(&packer->hidden, &hashes->leaf, 0);
         return VISIT_NEXT;
     }
     make_way(packer, 1);
-    put_bytes(packer->text, seal->canonical->str, seal->canonical->len);
+    put_bytes(packer->text, hashes->canonical->str, hashes->canonical->len);
     print_text(packer);
     return VISIT_NEXT;
 }
 
-static enum visit pack_hole(const struct hole *hole, void *context, GError **error G_GNUC_UNUSED)
+static enum visit pack_tombstone(const struct tombstone *tombstone, void *context,
+                                 GError **error G_GNUC_UNUSED)
 {
     struct packer *packer = context;
-    if (span_has(packer->picks->range, hole->first)) {
-        make_way(packer, hole->count);
-        print_nodes(packer, hole, hole->type == HOLE_ERASED ? LINE_ERASED : LINE_PRUNED);
+    if (span_has(packer->picks->range, tombstone->first)) {
+        make_way(packer, tombstone->count);
+        print_nodes(packer, tombstone,
+                    tombstone->type == TOMBSTONE_ERASED ? LINE_ERASED : LINE_PRUNED);
         return VISIT_NEXT;
     }
     /* The run may reach into windows that are bridged. */
-    uint64_t at = hole->first;
-    for (size_t i = 0; i < hole->node_count && at < packer->end; i++) {
-        const unsigned level = tile_level(at, hole->first + hole->count);
+    uint64_t at = tombstone->first;
+    for (size_t i = 0; i < tombstone->node_count && at < packer->end; i++) {
+        const unsigned level = tile_level(at, tombstone->first + tombstone->count);
         if (at == position(packer))
-            hole_extend(&packer->hidden, &hole->nodes[i], level);
+            tombstone_extend(&packer->hidden, &tombstone->nodes[i], level);
         at += UINT64_C(1) << level;
     }
     return VISIT_NEXT;
@@ -159,7 +163,7 @@ static bool bridge(struct packer *packer, struct snapshot *snapshot, GError **er
         struct hash root;
         if (!snapshot_subtree_root(position(packer), level, &root, snapshot, error))
             return false;
-        hole_extend(&packer->hidden, &root, level);
+        tombstone_extend(&packer->hidden, &root, level);
     }
     return true;
 }
@@ -178,8 +182,8 @@ bool bundle_write(struct snapshot *snapshot, const struct picks *picks,
         const bool is_picked = picks->windows[first / WINDOW];
         while (packer.end < size && picks->windows[packer.end / WINDOW] == is_picked)
             packer.end = MIN(packer.end + WINDOW, size);
-        if (is_picked ? !snapshot_walk(snapshot, first, packer.end, pack_record, pack_hole, &packer,
-                                       error)
+        if (is_picked ? !snapshot_walk(snapshot, first, packer.end, pack_record, pack_tombstone,
+                                       &packer, error)
                       : !bridge(&packer, snapshot, error))
             return false;
     }

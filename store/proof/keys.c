@@ -89,7 +89,7 @@ static bool promote(const char *next_path, const char *path, GError **error)
 }
 
 /* Made under sudo, it must still be the log's owner's. */
-static bool draft_key(const char *next_path, const char *path, GError **error)
+static bool temporary_key(const char *next_path, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     struct stat old;
@@ -102,7 +102,7 @@ static bool draft_key(const char *next_path, const char *path, GError **error)
 
 bool store_rotate_key(struct store *store, const char *user, GError **error)
 {
-    g_autoptr(JournalLock) lock = store_lock_journal(store, error);
+    g_autoptr(JournalLock) lock = store_lock_admin_records(store, error);
     g_autoptr(Snapshot) snapshot = lock ? snapshot_new(store, error) : NULL;
     if (!snapshot)
         return false;
@@ -115,7 +115,7 @@ bool store_rotate_key(struct store *store, const char *user, GError **error)
         return false;
 
     g_autoptr(Signer) old = signer_load(store->folder, origin, current, error);
-    g_autoptr(Signer) next = old && draft_key(next_path, path, error)
+    g_autoptr(Signer) next = old && temporary_key(next_path, path, error)
                                  ? signer_from_file(next_path, origin, error)
                                  : NULL;
     return next && commit_rotation(store, old, signer_verifier_key(next), user, error) &&

@@ -9,27 +9,28 @@ struct part {
     struct tree tree;
 };
 
-static enum visit append_leaf(struct event *record G_GNUC_UNUSED, const struct seal *seal,
-                              void *context, GError **error G_GNUC_UNUSED)
+static enum visit append_leaf(struct event *record G_GNUC_UNUSED,
+                              const struct record_hashes *hashes, void *context,
+                              GError **error G_GNUC_UNUSED)
 {
     struct part *part = context;
-    tree_append(&part->tree, &seal->leaf, 0);
+    tree_append(&part->tree, &hashes->leaf, 0);
     return VISIT_NEXT;
 }
 
-static enum visit append_hole(const struct hole *hole, void *context, GError **error)
+static enum visit append_tombstone(const struct tombstone *tombstone, void *context, GError **error)
 {
     struct part *part = context;
-    uint64_t at = hole->first;
-    for (size_t i = 0; i < hole->node_count && at < part->end; i++) {
-        const unsigned level = tile_level(at, hole->first + hole->count);
+    uint64_t at = tombstone->first;
+    for (size_t i = 0; i < tombstone->node_count && at < part->end; i++) {
+        const unsigned level = tile_level(at, tombstone->first + tombstone->count);
         const uint64_t next = at + (UINT64_C(1) << level);
         if (next > part->base && (at < part->base || next > part->end)) {
             fail(error, ERROR_INPUT, "record %" PRIu64 " lies inside a pruned run", part->end - 1);
             return VISIT_FAIL;
         }
         if (at >= part->base)
-            tree_append(&part->tree, &hole->nodes[i], level);
+            tree_append(&part->tree, &tombstone->nodes[i], level);
         at = next;
     }
     return VISIT_NEXT;
@@ -65,7 +66,7 @@ static bool root_of(struct snapshot *snapshot, struct part *part, uint64_t store
     part->tree.size -= MIN(part->tree.size, part->base);
     const uint64_t next = part->base + part->tree.size;
     if (next < part->end &&
-        !snapshot_walk(snapshot, next, part->end, append_leaf, append_hole, part, error))
+        !snapshot_walk(snapshot, next, part->end, append_leaf, append_tombstone, part, error))
         return false;
     *root = tree_root(&part->tree);
     return true;

@@ -10,9 +10,9 @@
 struct replay {
     const struct anchors *anchors;
     uint64_t reached; /* records */
-    struct hole_ledger *ledger;
+    struct tombstone_ledger *ledger;
     struct checkpoint outside;
-    struct milestone at_outside;
+    struct tree_at_size at_outside;
 };
 
 /* The one place that decides which key a checkpoint is checked with. */
@@ -40,19 +40,20 @@ static enum visit advance(struct replay *replay, uint64_t first, uint64_t count,
     return VISIT_NEXT;
 }
 
-static enum visit replay_record(struct event *record, const struct seal *seal G_GNUC_UNUSED,
-                                void *context, GError **error)
+static enum visit replay_record(struct event *record,
+                                const struct record_hashes *hashes G_GNUC_UNUSED, void *context,
+                                GError **error)
 {
     struct replay *replay = context;
     ledger_add_record(replay->ledger, record);
     return advance(replay, event_index(record), 1, error);
 }
 
-static enum visit replay_hole(const struct hole *hole, void *context, GError **error)
+static enum visit replay_tombstone(const struct tombstone *tombstone, void *context, GError **error)
 {
     struct replay *replay = context;
-    ledger_add_hole(replay->ledger, hole);
-    return advance(replay, hole->first, hole->count, error);
+    ledger_add_tombstone(replay->ledger, tombstone);
+    return advance(replay, tombstone->first, tombstone->count, error);
 }
 
 /* The walk checks that each block starts where the last ended, and the replay that none is left
@@ -62,7 +63,7 @@ static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
 {
     struct tree tree;
     if (!snapshot_walk_whole(snapshot, LEDGER_FIELDS, &replay->at_outside, replay_record,
-                             replay_hole, replay, &tree, error)) {
+                             replay_tombstone, replay, &tree, error)) {
         verification_locate(result, replay->reached);
         return false;
     }
@@ -80,8 +81,8 @@ static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
 
 /* Blocks are rewritten in place, so a snapshot may show the holes of a removal that began after it.
  * The records of that removal were committed before its first hole was made. */
-static bool check_holes(struct replay *replay, struct snapshot *snapshot,
-                        struct verification *result, GError **error)
+static bool check_tombstones(struct replay *replay, struct snapshot *snapshot,
+                             struct verification *result, GError **error)
 {
     if (ledger_first_unlisted(replay->ledger) == UINT64_MAX)
         return true;
@@ -149,10 +150,10 @@ bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
 
     const bool replayed = replay_to_end(&replay, snapshot, result, error);
     result->records = replay.reached;
-    result->erased = spans_total(ledger.found[HOLE_ERASED]);
-    result->pruned = spans_total(ledger.found[HOLE_PRUNED]);
+    result->erased = spans_total(ledger.found[TOMBSTONE_ERASED]);
+    result->pruned = spans_total(ledger.found[TOMBSTONE_PRUNED]);
     result->lingering = ledger_lingering(&ledger);
-    if (!replayed || !check_holes(&replay, snapshot, result, error) ||
+    if (!replayed || !check_tombstones(&replay, snapshot, result, error) ||
         (anchors->checkpoint && !check_outside(&replay, result, error)))
         return false;
     result->anchored = replay.outside.size;

@@ -50,12 +50,12 @@ static bool compare_row(struct pair stored, void *context)
 
 /* In a sound file, one walk proves that the keys rise throughout, and so that a search finds each.
  */
-static bool compare_rows(struct comparison *comparison, struct shelves *shelves, GError **error)
+static bool compare_rows(struct comparison *comparison, struct catalog_db *db, GError **error)
 {
     comparison->more = sorter_next(comparison->expected, &comparison->next);
     const struct bytes least = { (const uint8_t *)"", 0 };
-    if (!shelves_check_structure(shelves, error) ||
-        !shelves_walk(shelves, least, compare_row, comparison, error))
+    if (!catalog_db_check_structure(db, error) ||
+        !catalog_db_walk(db, least, compare_row, comparison, error))
         return false;
     while (comparison->more)
         settle_next(comparison, NULL);
@@ -75,7 +75,7 @@ static bool find_removal(const struct snapshot *snapshot, bool *removing, GError
     return true;
 }
 
-static bool compare(struct shelves *shelves, struct snapshot *snapshot, uint64_t covered,
+static bool compare(struct catalog_db *db, struct snapshot *snapshot, uint64_t covered,
                     struct verification *result, GError **error)
 {
     g_autoptr(Sorter) expected = sorter_new(SORTER_BYTES);
@@ -83,8 +83,8 @@ static bool compare(struct shelves *shelves, struct snapshot *snapshot, uint64_t
     struct comparison comparison = { expected, value, .first_wrong = NO_SINGLE_RECORD };
     if (!catalog_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
         !catalog_settled_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
-        !counter_shelf_rows(snapshot, covered, expect_row, &comparison, error) ||
-        !compare_rows(&comparison, shelves, error))
+        !catalog_counters_rows(snapshot, covered, expect_row, &comparison, error) ||
+        !compare_rows(&comparison, db, error))
         return false;
     if (comparison.wrong == 0 && comparison.spare == 0)
         return true;
@@ -102,7 +102,7 @@ static bool compare(struct shelves *shelves, struct snapshot *snapshot, uint64_t
 }
 
 /* The snapshot is taken after the file's transaction began, so it has all that the file covers. */
-static bool check_file(struct store *store, struct shelves *shelves, struct coverage_mark mark,
+static bool check_file(struct store *store, struct catalog_db *db, struct coverage_mark mark,
                        struct verification *result, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
@@ -113,24 +113,23 @@ static bool check_file(struct store *store, struct shelves *shelves, struct cove
         return true;
     if (mark.size > 0 && !catalog_mark_at(snapshot, mark.size, &ours, error))
         return false;
-    return ours.fingerprint != mark.fingerprint ||
-           compare(shelves, snapshot, mark.size, result, error);
+    return ours.fingerprint != mark.fingerprint || compare(db, snapshot, mark.size, result, error);
 }
 
 bool verify_catalog(struct store *store, struct verification *result, GError **error)
 {
-    if (!shelves_exist(store_folder(store)))
+    if (!catalog_db_exists(store_folder(store)))
         return true;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Shelves) shelves = shelves_open(store_folder(store), &cause);
+    g_autoptr(CatalogDb) db = catalog_db_open(store_folder(store), &cause);
     struct coverage_mark mark;
-    const bool opened = shelves && shelves_begin(shelves, SHELVES_READ, &mark, &cause);
-    if (opened && check_file(store, shelves, mark, result, &cause))
+    const bool opened = db && catalog_db_begin(db, CATALOG_DB_READ, &mark, &cause);
+    if (opened && check_file(store, db, mark, result, &cause))
         return true;
-    result->catalog_unchecked = g_error_matches(cause, SHELVES_ERROR, SHELVES_UNAVAILABLE);
+    result->catalog_unchecked = g_error_matches(cause, CATALOG_DB_ERROR, CATALOG_DB_UNAVAILABLE);
     if (!opened || result->catalog_unchecked)
         return true;
-    if (cause->domain == SHELVES_ERROR)
+    if (cause->domain == CATALOG_DB_ERROR)
         return fail(error, ERROR_DAMAGED, "%s", cause->message);
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;

@@ -3,17 +3,17 @@
 #include "base/order.h"
 #include "store/removal/index_ranges.h"
 
-void ledger_init(struct hole_ledger *ledger)
+void ledger_init(struct tombstone_ledger *ledger)
 {
-    for (enum hole_type type = HOLE_ERASED; type <= HOLE_PRUNED; type++) {
+    for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
         ledger->found[type] = spans_new();
         ledger->listed[type] = spans_new();
     }
 }
 
-void ledger_clear(struct hole_ledger *ledger)
+void ledger_clear(struct tombstone_ledger *ledger)
 {
-    for (enum hole_type type = HOLE_ERASED; type <= HOLE_PRUNED; type++) {
+    for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
         g_array_unref(ledger->found[type]);
         g_array_unref(ledger->listed[type]);
     }
@@ -29,14 +29,14 @@ static uint64_t end_of(const struct span *span)
     return span->first + span->count;
 }
 
-void ledger_add_hole(struct hole_ledger *ledger, const struct hole *hole)
+void ledger_add_tombstone(struct tombstone_ledger *ledger, const struct tombstone *tombstone)
 {
-    GArray *found = ledger->found[hole->type];
-    spans_add(found, hole->first);
-    span_at(found, found->len - 1)->count += hole->count - 1;
+    GArray *found = ledger->found[tombstone->type];
+    spans_add(found, tombstone->first);
+    span_at(found, found->len - 1)->count += tombstone->count - 1;
 }
 
-void ledger_add_record(struct hole_ledger *ledger, const struct event *record)
+void ledger_add_record(struct tombstone_ledger *ledger, const struct event *record)
 {
     const enum kind kind = event_kind(record);
     if (kind != KIND_LOG_ERASE && kind != KIND_LOG_PRUNE)
@@ -44,7 +44,7 @@ void ledger_add_record(struct hole_ledger *ledger, const struct event *record)
     g_autoptr(GArray) spans = spans_new();
     if (!spans_read(record, spans))
         return;
-    GArray *listed = ledger->listed[kind == KIND_LOG_ERASE ? HOLE_ERASED : HOLE_PRUNED];
+    GArray *listed = ledger->listed[kind == KIND_LOG_ERASE ? TOMBSTONE_ERASED : TOMBSTONE_PRUNED];
     for (guint i = 0; i < spans->len; i++) {
         struct span span = *span_at(spans, i);
         if (span.first >= event_index(record))
@@ -54,9 +54,9 @@ void ledger_add_record(struct hole_ledger *ledger, const struct event *record)
     }
 }
 
-void ledger_take_listings(struct hole_ledger *ledger, const struct hole_ledger *other)
+void ledger_take_listings(struct tombstone_ledger *ledger, const struct tombstone_ledger *other)
 {
-    for (enum hole_type type = HOLE_ERASED; type <= HOLE_PRUNED; type++)
+    for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++)
         g_array_append_vals(ledger->listed[type], other->listed[type]->data,
                             other->listed[type]->len);
 }
@@ -108,10 +108,10 @@ static uint64_t first_outside(const GArray *spans, const GArray *united)
     return UINT64_MAX;
 }
 
-uint64_t ledger_first_unlisted(struct hole_ledger *ledger)
+uint64_t ledger_first_unlisted(struct tombstone_ledger *ledger)
 {
     uint64_t first = UINT64_MAX;
-    for (enum hole_type type = HOLE_ERASED; type <= HOLE_PRUNED; type++) {
+    for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
         unite(ledger->listed[type]);
         const uint64_t unlisted = first_outside(ledger->found[type], ledger->listed[type]);
         first = MIN(first, unlisted);
@@ -136,15 +136,15 @@ static const struct span *take_earliest(struct remainder *lists, size_t count)
     return best ? span_at(best->spans, best->next++) : NULL;
 }
 
-uint64_t ledger_lingering(struct hole_ledger *ledger)
+uint64_t ledger_lingering(struct tombstone_ledger *ledger)
 {
-    unite(ledger->listed[HOLE_ERASED]);
-    unite(ledger->listed[HOLE_PRUNED]);
+    unite(ledger->listed[TOMBSTONE_ERASED]);
+    unite(ledger->listed[TOMBSTONE_PRUNED]);
     struct remainder lists[] = {
-        { ledger->listed[HOLE_ERASED], 0 },
-        { ledger->listed[HOLE_PRUNED], 0 },
-        { ledger->found[HOLE_ERASED], 0 },
-        { ledger->found[HOLE_PRUNED], 0 },
+        { ledger->listed[TOMBSTONE_ERASED], 0 },
+        { ledger->listed[TOMBSTONE_PRUNED], 0 },
+        { ledger->found[TOMBSTONE_ERASED], 0 },
+        { ledger->found[TOMBSTONE_PRUNED], 0 },
     };
     uint64_t covered = 0;
     uint64_t end = 0;
@@ -152,6 +152,6 @@ uint64_t ledger_lingering(struct hole_ledger *ledger)
         covered += MAX(end, end_of(span)) - MAX(end, span->first);
         end = MAX(end, end_of(span));
     }
-    return covered - spans_total(ledger->found[HOLE_ERASED]) -
-           spans_total(ledger->found[HOLE_PRUNED]);
+    return covered - spans_total(ledger->found[TOMBSTONE_ERASED]) -
+           spans_total(ledger->found[TOMBSTONE_PRUNED]);
 }

@@ -20,7 +20,7 @@ enum {
 
 struct job {
     struct store *store;
-    enum hole_type type;
+    enum tombstone_type type;
     bool compact;
     GString *note;        /* a copy of the pending one, whose spans may be millions */
     struct cursor unread; /* of those */
@@ -67,7 +67,7 @@ static bool read_pending(struct job *job, GError **error)
         return false;
     put_bytes(job->note, note.at, note.size);
     job->unread = cursor_over(bytes_of(job->note));
-    job->type = (enum hole_type)cursor_u8(&job->unread);
+    job->type = (enum tombstone_type)cursor_u8(&job->unread);
     job->compact = cursor_u8(&job->unread) != 0;
     return !note.at || view_refresh(&job->view, txn, error);
 }
@@ -111,15 +111,15 @@ static struct txn *begin_write(struct job *job, GError **error)
     return txn && view_refresh(&job->view, txn, error) ? g_steal_pointer(&txn) : NULL;
 }
 
-static bool punch_one(struct job *job, struct txn *txn, uint64_t number, size_t *written,
-                      GError **error)
+static bool rewrite_one(struct job *job, struct txn *txn, uint64_t number, size_t *written,
+                        GError **error)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
     struct summary summary;
     if (!view_open_block(&job->view, txn, number, job->block, error) ||
         !block_load(job->block, ALL_FIELDS, error) ||
-        !block_punch(job->block, job->type, span_at(job, 0), job->spans->len, bytes, &summary,
-                     error))
+        !block_rewrite(job->block, job->type, span_at(job, 0), job->spans->len, bytes, &summary,
+                       error))
         return false;
     *written += bytes->len;
     return txn_put(txn, DB_BLOCKS, number, bytes_of(bytes), error) &&
@@ -127,7 +127,7 @@ static bool punch_one(struct job *job, struct txn *txn, uint64_t number, size_t 
 }
 
 /* Advances `number` through one commit's worth of blocks, but not past `end`. */
-static bool punch_some(struct job *job, uint64_t *number, uint64_t end, GError **error)
+static bool rewrite_some(struct job *job, uint64_t *number, uint64_t end, GError **error)
 {
     g_autoptr(Txn) txn = begin_write(job, error);
     if (!txn)
@@ -136,7 +136,7 @@ static bool punch_some(struct job *job, uint64_t *number, uint64_t end, GError *
     /* The first commits are of one block, since only their freed pages make room on a full disk. */
     const uint64_t stop = MIN(end, *number + (*number < COMMIT_BLOCKS ? 1 : COMMIT_BLOCKS));
     for (; *number < stop && written < COMMIT_BYTES; ++*number)
-        if (reaches(job, *number) && !punch_one(job, txn, *number, &written, error))
+        if (reaches(job, *number) && !rewrite_one(job, txn, *number, &written, error))
             return false;
     return txn_commit(txn, error);
 }
@@ -163,7 +163,7 @@ static bool reindex_group(struct job *job, uint64_t first, GError **error)
     return head_write(txn, head, error) && txn_commit(txn, error);
 }
 
-static bool punch_all(struct job *job, GError **error)
+static bool rewrite_all(struct job *job, GError **error)
 {
     const uint64_t blocks = job->view.head.blocks;
     for (uint64_t number = 0; number < blocks;) {
@@ -174,7 +174,7 @@ static bool punch_all(struct job *job, GError **error)
         const uint64_t group = number - number % GROUP_BLOCKS;
         const uint64_t end = MIN(group + GROUP_BLOCKS, blocks);
         while (number < end)
-            if (!punch_some(job, &number, end, error))
+            if (!rewrite_some(job, &number, end, error))
                 return false;
         if (!reindex_group(job, group, error))
             return false;
@@ -191,7 +191,7 @@ static bool end_generation(struct job *job, GError **error)
         return false;
     job->view.head.generation++;
     return head_write(txn, &job->view.head, error) && txn_commit(txn, error) &&
-           shelves_remove(job->store->folder, error);
+           catalog_db_remove(job->store->folder, error);
 }
 
 static bool clear_pending(struct job *job, GError **error)
@@ -208,7 +208,7 @@ static bool replace_file(struct job *job, GError **error)
 
 static bool compact(struct job *job, GError **error)
 {
-    if (job->type == HOLE_ERASED)
+    if (job->type == TOMBSTONE_ERASED)
         return replace_file(job, error) ||
                fail_within(error, "the erased records are still in the file's free pages: ");
     /* Without room for a copy, a prune's pages are used again by later records. */
@@ -225,7 +225,7 @@ static bool finish(struct store *store, GError **error)
     if (!job.type)
         return true;
     folder_release_reserve(store->folder);
-    const bool finished = punch_all(&job, error) && end_generation(&job, error) &&
+    const bool finished = rewrite_all(&job, error) && end_generation(&job, error) &&
                           compact(&job, error) && clear_pending(&job, error);
     folder_keep_reserve(store->folder);
     return finished;

@@ -13,7 +13,7 @@ struct span {
 };
 
 struct removal {
-    enum hole_type type;
+    enum tombstone_type type;
     const GArray *spans; /* rising and apart. The caller has left out log. records and held ones */
     struct batch *records; /* the log.prune or log.erase records, which list the spans */
     bool compact; /* give a prune's space back, if there is room to. An erasure always does */

@@ -8,65 +8,67 @@ unsigned tile_level(uint64_t first, uint64_t end)
     return first == 0 ? fits : MIN(fits, (unsigned)__builtin_ctzll(first));
 }
 
-void hole_extend(struct hole *hole, const struct hash *root, unsigned level)
+void tombstone_extend(struct tombstone *tombstone, const struct hash *root, unsigned level)
 {
-    uint64_t start = hole->first + hole->count;
+    uint64_t start = tombstone->first + tombstone->count;
     struct hash node = *root;
-    hole->count += UINT64_C(1) << level;
+    tombstone->count += UINT64_C(1) << level;
     /* A right child whose whole sibling is in the hole gives way to their parent. */
-    for (; (start >> level & 1) && start - hole->first >= UINT64_C(1) << level; level++) {
-        node = hash_node(&hole->nodes[--hole->node_count], &node);
+    for (; (start >> level & 1) && start - tombstone->first >= UINT64_C(1) << level; level++) {
+        node = hash_node(&tombstone->nodes[--tombstone->node_count], &node);
         start -= UINT64_C(1) << level;
     }
-    hole->nodes[hole->node_count++] = node;
+    tombstone->nodes[tombstone->node_count++] = node;
 }
 
-void hole_join(struct hole *hole, const struct hole *next)
+void tombstone_join(struct tombstone *tombstone, const struct tombstone *next)
 {
     for (size_t i = 0; i < next->node_count; i++)
-        hole_extend(hole, &next->nodes[i],
-                    tile_level(hole->first + hole->count, next->first + next->count));
-    hole->chain = next->chain;
+        tombstone_extend(
+            tombstone, &next->nodes[i],
+            tile_level(tombstone->first + tombstone->count, next->first + next->count));
+    tombstone->chain = next->chain;
 }
 
-void frontier_cross(struct frontier *frontier, const struct hole *hole)
+void frontier_cross(struct frontier *frontier, const struct tombstone *tombstone)
 {
-    if (hole->type == HOLE_ERASED) {
-        frontier_advance(frontier, &hole->nodes[0]);
+    if (tombstone->type == TOMBSTONE_ERASED) {
+        frontier_advance(frontier, &tombstone->nodes[0]);
         return;
     }
-    for (size_t i = 0; i < hole->node_count; i++)
-        tree_append(&frontier->tree, &hole->nodes[i],
-                    tile_level(frontier->tree.size, hole->first + hole->count));
-    frontier->chain = hole->chain;
+    for (size_t i = 0; i < tombstone->node_count; i++)
+        tree_append(&frontier->tree, &tombstone->nodes[i],
+                    tile_level(frontier->tree.size, tombstone->first + tombstone->count));
+    frontier->chain = tombstone->chain;
 }
 
-void hole_encode(GString *out, const struct hole *hole)
+void tombstone_encode(GString *out, const struct tombstone *tombstone)
 {
-    put_u8(out, (uint8_t)hole->type);
-    put_varint(out, hole->first);
-    if (hole->type == HOLE_PRUNED) {
-        put_varint(out, hole->count);
-        put_bytes(out, hole->chain.bytes, HASH_SIZE);
+    put_u8(out, (uint8_t)tombstone->type);
+    put_varint(out, tombstone->first);
+    if (tombstone->type == TOMBSTONE_PRUNED) {
+        put_varint(out, tombstone->count);
+        put_bytes(out, tombstone->chain.bytes, HASH_SIZE);
     }
-    put_bytes(out, hole->nodes, hole->node_count * HASH_SIZE);
+    put_bytes(out, tombstone->nodes, tombstone->node_count * HASH_SIZE);
 }
 
-void hole_decode(struct cursor *in, struct hole *hole)
+void tombstone_decode(struct cursor *in, struct tombstone *tombstone)
 {
     const uint8_t type = cursor_u8(in);
-    hole->type = type == HOLE_PRUNED ? HOLE_PRUNED : HOLE_ERASED;
-    hole->first = cursor_varint(in);
-    hole->count = type == HOLE_PRUNED ? cursor_varint(in) : 1;
-    hole->node_count = 0;
-    if (type == HOLE_PRUNED)
-        cursor_copy(in, hole->chain.bytes, HASH_SIZE);
-    if (type != hole->type || hole->count == 0 || (hole->first | hole->count) > INTEGER_MAX)
+    tombstone->type = type == TOMBSTONE_PRUNED ? TOMBSTONE_PRUNED : TOMBSTONE_ERASED;
+    tombstone->first = cursor_varint(in);
+    tombstone->count = type == TOMBSTONE_PRUNED ? cursor_varint(in) : 1;
+    tombstone->node_count = 0;
+    if (type == TOMBSTONE_PRUNED)
+        cursor_copy(in, tombstone->chain.bytes, HASH_SIZE);
+    if (type != tombstone->type || tombstone->count == 0 ||
+        (tombstone->first | tombstone->count) > INTEGER_MAX)
         cursor_fail(in);
-    const uint64_t end = hole->first + hole->count;
-    for (uint64_t at = hole->first; !in->failed && at < end;
+    const uint64_t end = tombstone->first + tombstone->count;
+    for (uint64_t at = tombstone->first; !in->failed && at < end;
          at += UINT64_C(1) << tile_level(at, end))
-        cursor_copy(in, hole->nodes[hole->node_count++].bytes, HASH_SIZE);
+        cursor_copy(in, tombstone->nodes[tombstone->node_count++].bytes, HASH_SIZE);
 }
 
 static void append_hash(GString *out, const struct hash *hash)
@@ -76,19 +78,19 @@ static void append_hash(GString *out, const struct hash *hash)
     put_u8(out, '"');
 }
 
-void hole_append_json(GString *out, const struct hole *hole)
+void tombstone_append_json(GString *out, const struct tombstone *tombstone)
 {
-    if (hole->type == HOLE_ERASED) {
-        g_string_append_printf(out,
-                               "{\"erased\":true,\"index\":%" PRIu64 ",\"leaf\":", hole->first);
-        append_hash(out, &hole->nodes[0]);
+    if (tombstone->type == TOMBSTONE_ERASED) {
+        g_string_append_printf(
+            out, "{\"erased\":true,\"index\":%" PRIu64 ",\"leaf\":", tombstone->first);
+        append_hash(out, &tombstone->nodes[0]);
         put_u8(out, '}');
         return;
     }
-    append_hash(g_string_append(out, "{\"chain\":"), &hole->chain);
+    append_hash(g_string_append(out, "{\"chain\":"), &tombstone->chain);
     g_string_append_printf(out, ",\"count\":%" PRIu64 ",\"index\":%" PRIu64 ",\"nodes\":[",
-                           hole->count, hole->first);
-    for (size_t i = 0; i < hole->node_count; i++)
-        append_hash(g_string_append(out, i > 0 ? "," : ""), &hole->nodes[i]);
+                           tombstone->count, tombstone->first);
+    for (size_t i = 0; i < tombstone->node_count; i++)
+        append_hash(g_string_append(out, i > 0 ? "," : ""), &tombstone->nodes[i]);
     g_string_append(out, "],\"pruned\":true}");
 }

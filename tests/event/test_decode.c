@@ -134,20 +134,20 @@ TEST(cuts_lists_and_attrs_but_not_grants)
 }
 
 /* The reference: jansson parses, and the same draft builds. */
-static char *decode_by_jansson(struct draft *draft, json_t *object)
+static char *decode_by_jansson(struct event_builder *builder, json_t *object)
 {
     const char *name = NULL;
     json_t *value = NULL;
     struct event built;
-    draft_begin(draft);
+    event_builder_begin(builder);
     json_object_foreach(object, name, value) {
         enum field_id id = FIELD_TIME;
         if (!field_find(name, strlen(name), &id) || fields[id].log_only)
-            draft_add_unknown_key(draft, name, strlen(name));
-        else if (!draft_set_json(draft, id, value, NULL))
+            event_builder_add_unknown_key(builder, name, strlen(name));
+        else if (!event_builder_set_json(builder, id, value, NULL))
             return NULL;
     }
-    return draft_finish(draft, &built, NULL) ? canonical(&built) : NULL;
+    return event_builder_finish(builder, &built, NULL) ? canonical(&built) : NULL;
 }
 
 static GString *random_event(GRand *random)
@@ -193,13 +193,13 @@ static bool explains_leniency(const GString *json)
 TEST(agrees_with_jansson)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    g_autoptr(Draft) draft = draft_new(redactor);
+    g_autoptr(EventBuilder) builder = event_builder_new(redactor);
     int accepted = 0;
     for (int i = 0; i < 40000; i++) {
         g_autoptr(GString) json = random_event(random);
         g_autoptr(json_t) object =
             json_loads(json->str, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
-        g_autofree char *expected = object ? decode_by_jansson(draft, object) : NULL;
+        g_autofree char *expected = object ? decode_by_jansson(builder, object) : NULL;
         g_autofree char *actual = decode(json->str, NULL) ? canonical(&event) : NULL;
         if (g_strcmp0(expected, actual) != 0 && (object || !explains_leniency(json)))
             fail_msg("the two differ on %s", json->str);

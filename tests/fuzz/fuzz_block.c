@@ -9,7 +9,7 @@
 
 enum part {
     PART_HEADER,
-    PART_HOLES,
+    PART_TOMBSTONES,
     PART_COLUMN,
     PART_ROWS,
     PART_COUNT,
@@ -110,8 +110,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     } else {
         g_autoptr(GString) encoded = g_string_new(NULL);
         add_samples(rows);
-        if (part == PART_HOLES)
-            put_bytes(block->holes, rest.at, rest.size);
+        if (part == PART_TOMBSTONES)
+            put_bytes(block->tombstones, rest.at, rest.size);
         block_write(block, rows, encoded);
         if (part == PART_HEADER)
             change_header(encoded, rest);

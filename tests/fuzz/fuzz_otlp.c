@@ -39,7 +39,7 @@ static struct mapping *mapping_into_attributes(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const names[] = { "otlp", "otlp-logs-proto", "otlp-traces-proto" };
-    static const struct reading_listener listener = {
+    static const struct emitter_listener listener = {
         .event = check_event,
         .skipped = ignore_skip,
         .refused = check_cause,
@@ -47,15 +47,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Mapping) mapping = mapping_into_attributes();
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(GError) error = NULL;
-        struct reading *reading = reading_new(&(struct reading_options){
+        struct emitter *emitter = emitter_new(&(struct emitter_options){
             .format = source_format_find(names[i], NULL),
             .mapping = mapping,
             .redactor = fuzz_redactor(),
             .listener = &listener,
         });
-        if (!reading_read(reading, (struct bytes){ data, size }, &error))
+        if (!emitter_read(emitter, (struct bytes){ data, size }, &error))
             check_cause(error->message, NULL);
-        reading_free(reading);
+        emitter_free(emitter);
     }
     return 0;
 }

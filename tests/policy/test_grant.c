@@ -164,11 +164,11 @@ TEST(globs_agree_with_their_definition)
         g_autofree char *other = random_text(random, "a./***", 5);
         g_autofree char *text = random_text(random, "aa./", 8);
         const bool expected = naive(glob, text, separators[syntax]);
-        if (glob_match(subject_of(glob), syntax, subject_of(text)) !=
+        if (glob_match(text_part_of(glob), syntax, text_part_of(text)) !=
             (expected ? MATCH_YES : MATCH_NO))
             fail_msg("%s against %s", glob, text);
         if (expected && naive(other, text, separators[syntax]))
-            assert_true(globs_may_overlap(subject_of(glob), subject_of(other), syntax));
+            assert_true(globs_may_overlap(text_part_of(glob), text_part_of(other), syntax));
     }
 }
 
@@ -184,7 +184,7 @@ TEST(a_marker_never_turns_the_answer_around)
         g_autofree char *whole = g_strconcat(before, removed, after, NULL);
         g_autofree char *stored = g_strconcat(before, MARKER, after, NULL);
         const enum match wrong = naive(glob, whole, separators[syntax]) ? MATCH_NO : MATCH_YES;
-        if (glob_match(subject_of(glob), syntax, subject_of(stored)) == wrong)
+        if (glob_match(text_part_of(glob), syntax, text_part_of(stored)) == wrong)
             fail_msg("%s against %s, which was %s", glob, stored, whole);
     }
 }

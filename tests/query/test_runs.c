@@ -47,7 +47,7 @@ TEST(each_run_comes_once_and_whole_under_any_budget)
     assert_ok(store = store_open(scratch_folder(), STORE_WRITE, &error));
     append_interleaved_tasks(store);
     assert_ok(snapshot = snapshot_new(store, &error));
-    g_autoptr(Source) source = source_from_snapshot(snapshot);
+    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
     g_autoptr(History) history = history_new(source);
     g_autoptr(Filter) filter = filter_new();
     filter_set_period(filter, (struct period){ 0, LONERS + TASKS });

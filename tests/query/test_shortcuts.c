@@ -18,7 +18,7 @@ enum {
 static struct {
     struct store *store;
     struct snapshot *snapshot;
-    struct source *source;
+    struct record_source *source;
     struct history *history;
 } shared;
 
@@ -66,7 +66,7 @@ static int open_log(void **state G_GNUC_UNUSED)
     assert_ok(shared.store = store_open(scratch_folder(), STORE_WRITE, &error));
     assert_ok(store_append(shared.store, &batch, 1, &error));
     assert_ok(shared.snapshot = snapshot_new(shared.store, &error));
-    shared.source = source_from_snapshot(shared.snapshot);
+    shared.source = record_source_from_snapshot(shared.snapshot);
     shared.history = history_new(shared.source);
     return 0;
 }
@@ -74,77 +74,77 @@ static int open_log(void **state G_GNUC_UNUSED)
 static int close_log(void **state G_GNUC_UNUSED)
 {
     history_free(shared.history);
-    source_free(shared.source);
+    record_source_free(shared.source);
     snapshot_free(shared.snapshot);
     store_close(shared.store);
     return 0;
 }
 
-struct census {
+struct log_stats {
     const struct filter *filter;
     field_set compared;
-    GHashTable *groups; /* struct lookalikes, by their values */
+    GHashTable *groups; /* struct row_group, by their values */
     size_t visits;
 };
 
-static enum visit add_lookalikes(const struct event *first, struct lookalikes alike, void *context)
+static enum visit add_row_group(const struct event *first, struct row_group rows, void *context)
 {
-    struct census *census = context;
+    struct log_stats *stats = context;
     GString *key = g_string_new(NULL);
-    FOR_EACH_FIELD(id, census->compared & first->present)
+    FOR_EACH_FIELD(id, stats->compared & first->present)
         g_string_append(key, event_text(first, id));
-    const struct lookalikes *known = g_hash_table_lookup(census->groups, key->str);
+    const struct row_group *known = g_hash_table_lookup(stats->groups, key->str);
     if (known)
-        alike = (struct lookalikes){ alike.count + known->count, MAX(alike.last, known->last) };
-    g_hash_table_insert(census->groups, g_string_free(key, false), g_memdup2(&alike, sizeof alike));
-    census->visits++;
+        rows = (struct row_group){ rows.count + known->count, MAX(rows.last, known->last) };
+    g_hash_table_insert(stats->groups, g_string_free(key, false), g_memdup2(&rows, sizeof rows));
+    stats->visits++;
     return VISIT_NEXT;
 }
 
 static enum visit add_plainly(struct event *record, void *context, GError **error)
 {
-    const struct census *census = context;
+    const struct log_stats *stats = context;
     if (!history_attribute(shared.history, record, error))
         return VISIT_FAIL;
-    return filter_matches(census->filter, record)
-               ? add_lookalikes(record, (struct lookalikes){ 1, event_index(record) }, context)
+    return filter_matches(stats->filter, record)
+               ? add_row_group(record, (struct row_group){ 1, event_index(record) }, context)
                : VISIT_NEXT;
 }
 
 /* Returns how many visits the survey saved. */
-static size_t assert_survey_is_exact(const struct filter *filter, field_set compared)
+static size_t assert_grouping_is_exact(const struct filter *filter, field_set compared)
 {
-    g_autoptr(GHashTable) expected = text_table_new(g_free, g_free);
-    g_autoptr(GHashTable) found = text_table_new(g_free, g_free);
-    struct census plain = { filter, compared, expected, 0 };
-    struct census quick = { filter, compared, found, 0 };
+    g_autoptr(GHashTable) expected = string_map_new(g_free, g_free);
+    g_autoptr(GHashTable) found = string_map_new(g_free, g_free);
+    struct log_stats plain = { filter, compared, expected, 0 };
+    struct log_stats quick = { filter, compared, found, 0 };
     g_auto(Selection) everything;
     selection_init(&everything);
     assert_ok(snapshot_scan(shared.snapshot, &everything, add_plainly, &plain, &error));
-    assert_ok(history_survey(shared.history, filter, compared, add_lookalikes, &quick, &error));
+    assert_ok(history_scan_groups(shared.history, filter, compared, add_row_group, &quick, &error));
 
     assert_true(plain.visits > 0);
     assert_int_equal(g_hash_table_size(found), g_hash_table_size(expected));
-    g_autoptr(GPtrArray) keys = text_table_sorted_keys(expected);
+    g_autoptr(GPtrArray) keys = string_map_sorted_keys(expected);
     for (guint i = 0; i < keys->len; i++) {
         assert_true(g_hash_table_contains(found, keys->pdata[i]));
         assert_memory_equal(g_hash_table_lookup(found, keys->pdata[i]),
                             g_hash_table_lookup(expected, keys->pdata[i]),
-                            sizeof(struct lookalikes));
+                            sizeof(struct row_group));
     }
     return plain.visits - quick.visits;
 }
 
-TEST(a_survey_counts_what_a_plain_scan_does)
+TEST(a_grouping_counts_what_a_plain_scan_does)
 {
     g_autoptr(Filter) filter = filter_new();
     const field_set compared = FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_OPERATION);
-    assert_true(assert_survey_is_exact(filter, compared) > RECORDS / 2);
-    assert_true(assert_survey_is_exact(filter, FIELD_BIT(FIELD_TASK)) > RECORDS / 2);
+    assert_true(assert_grouping_is_exact(filter, compared) > RECORDS / 2);
+    assert_true(assert_grouping_is_exact(filter, FIELD_BIT(FIELD_TASK)) > RECORDS / 2);
     filter_add_exact(filter, FIELD_PRINCIPAL, "principal-3");
-    assert_survey_is_exact(filter, compared);
+    assert_grouping_is_exact(filter, compared);
     filter_set_period(filter, (struct period){ 1000, 9000 });
-    assert_survey_is_exact(filter, compared);
+    assert_grouping_is_exact(filter, compared);
 }
 
 TEST(records_without_a_principal_are_all_found)
@@ -152,7 +152,7 @@ TEST(records_without_a_principal_are_all_found)
     g_autoptr(Filter) filter = filter_new();
     filter_add_absent(filter, FIELD_PRINCIPAL);
     filter_require(filter, FIELD_KIND, UINT64_C(1) << KIND_ACTION);
-    assert_survey_is_exact(filter, FIELD_BIT(FIELD_REQUEST));
+    assert_grouping_is_exact(filter, FIELD_BIT(FIELD_REQUEST));
 }
 
 struct transcript {
@@ -213,7 +213,7 @@ TEST(a_few_runs_come_in_order_whether_or_not_they_fit)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_survey_counts_what_a_plain_scan_does),
+        cmocka_unit_test(a_grouping_counts_what_a_plain_scan_does),
         cmocka_unit_test(records_without_a_principal_are_all_found),
         cmocka_unit_test(runs_aside_are_the_same_runs_and_end_alike),
         cmocka_unit_test(a_few_runs_come_in_order_whether_or_not_they_fit),

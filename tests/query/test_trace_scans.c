@@ -18,7 +18,7 @@ enum {
 static struct {
     struct store *store;
     struct snapshot *snapshot;
-    struct source *source;
+    struct record_source *source;
 } shared;
 
 struct open_trace {
@@ -117,13 +117,13 @@ static int open_log(void **state G_GNUC_UNUSED)
             commit_and_catalogue(batch);
     }
     assert_ok(shared.snapshot = snapshot_new(shared.store, &error));
-    shared.source = source_from_snapshot(shared.snapshot);
+    shared.source = record_source_from_snapshot(shared.snapshot);
     return 0;
 }
 
 static int close_log(void **state G_GNUC_UNUSED)
 {
-    source_free(shared.source);
+    record_source_free(shared.source);
     snapshot_free(shared.snapshot);
     store_close(shared.store);
     return 0;
@@ -151,7 +151,7 @@ static enum visit add_if_matching(struct event *record, void *context, GError **
                                                     : VISIT_NEXT;
 }
 
-static void assert_scan_is_exact(struct source *source, const struct filter *filter)
+static void assert_scan_is_exact(struct record_source *source, const struct filter *filter)
 {
     g_autoptr(History) plain = history_new(source);
     g_autoptr(History) quick = history_new(source);

@@ -144,7 +144,7 @@ TEST(a_removal_in_an_early_group_keeps_the_terms_of_format_1)
     struct event record;
     event_init_log(&record, KIND_LOG_PRUNE);
     batch_add(records, &record);
-    const struct removal removal = { .type = HOLE_PRUNED, .spans = spans, .records = records };
+    const struct removal removal = { .type = TOMBSTONE_PRUNED, .spans = spans, .records = records };
     assert_ok(store_remove(store, &removal, &error));
     assert_index_is_sound(store);
     assert_finds(store, clause_add_text, FIELD_RESOURCE, "s3://bucket/Report-0", 0, 0);

@@ -18,14 +18,14 @@ static void check_printed(const void *bytes, size_t size)
     assert_ok((checked.note ? bundle_check_line : bundle_check_start)(&checked, line, &error));
 }
 
-static void remove_span(struct store *store, enum hole_type type, struct span span)
+static void remove_span(struct store *store, enum tombstone_type type, struct span span)
 {
     g_autoptr(GArray) spans = spans_new();
     g_array_append_val(spans, span);
     g_autoptr(Batch) records = batch_new();
     g_autoptr(json_t) facts = json_object();
     struct event record;
-    event_init_log(&record, type == HOLE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
+    event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     spans_record(spans, &record, facts, records);
     const struct removal removal = { .type = type, .spans = spans, .records = records };
     assert_ok(store_remove(store, &removal, &error));
@@ -51,7 +51,7 @@ static void check_pair(struct store *store, uint64_t first, uint64_t last, bool 
     bundle_check_clear(&checked);
 }
 
-TEST(bundles_hold_around_and_across_holes)
+TEST(bundles_hold_around_and_across_tombstones)
 {
     g_autoptr(Store) store = NULL;
     assert_ok(store = store_open(scratch_folder(), STORE_WRITE, &error));
@@ -61,8 +61,8 @@ TEST(bundles_hold_around_and_across_holes)
     for (size_t i = 0; i < RECORDS; i++)
         batch_add(batch, &event);
     append_and_reset(store, batch);
-    remove_span(store, HOLE_ERASED, (struct span){ ERASED, 1 });
-    remove_span(store, HOLE_PRUNED, (struct span){ PRUNED_FIRST, PRUNED_COUNT });
+    remove_span(store, TOMBSTONE_ERASED, (struct span){ ERASED, 1 });
+    remove_span(store, TOMBSTONE_PRUNED, (struct span){ PRUNED_FIRST, PRUNED_COUNT });
 
     const uint64_t ends[] = { 0, PRUNED_FIRST - 1, PRUNED_FIRST + PRUNED_COUNT, RECORDS - 1 };
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
@@ -76,7 +76,7 @@ TEST(bundles_hold_around_and_across_holes)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bundles_hold_around_and_across_holes),
+        cmocka_unit_test(bundles_hold_around_and_across_tombstones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

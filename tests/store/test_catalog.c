@@ -53,19 +53,20 @@ static enum visit list_record(struct event *record, void *context, GError **erro
     return VISIT_NEXT;
 }
 
-static void expect(struct snapshot *snapshot, enum shelf shelf, const char *name, const char *list)
+static void expect(struct snapshot *snapshot, enum catalog_section section, const char *name,
+                   const char *list)
 {
     g_autoptr(Catalog) catalog = NULL;
     g_autoptr(GString) found = g_string_new(NULL);
     assert_ok(catalog = catalog_open(snapshot, &error));
-    assert_ok(catalog_find(catalog, shelf, name, list_record, found, &error));
+    assert_ok(catalog_find(catalog, section, name, list_record, found, &error));
     assert_string_equal(found->str, list);
 }
 
 static void expect_starts(struct store *store, const char *list)
 {
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
-    expect(snapshot, SHELF_STARTS, NULL, list);
+    expect(snapshot, CATALOG_STARTS, NULL, list);
 }
 
 static char *catalog_path(const struct store *store)
@@ -103,7 +104,7 @@ static void move_catalog(const struct store *from, const struct store *to)
     assert_int_equal(g_rename(source, target), 0);
 }
 
-TEST(records_are_found_by_shelf_and_whole_name)
+TEST(records_are_found_by_catalog_section_and_whole_name)
 {
     g_autoptr(Store) store = open_log(scratch_folder());
     expect_starts(store, "");
@@ -114,11 +115,11 @@ TEST(records_are_found_by_shelf_and_whole_name)
     append(store, KIND_ACTION, COMPONENT_HARNESS, "a");
 
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
-    expect(snapshot, SHELF_STARTS, NULL, "a@2 ab@1 b@0 b@3 ");
-    expect(snapshot, SHELF_STARTS, "a", "a@2 ");
-    expect(snapshot, SHELF_STARTS, "c", "");
-    expect(snapshot, SHELF_CREDENTIALS, "a", "a@5 ");
-    expect(snapshot, SHELF_JOURNAL, "log.reject", "r@6 ");
+    expect(snapshot, CATALOG_STARTS, NULL, "a@2 ab@1 b@0 b@3 ");
+    expect(snapshot, CATALOG_STARTS, "a", "a@2 ");
+    expect(snapshot, CATALOG_STARTS, "c", "");
+    expect(snapshot, CATALOG_CREDENTIALS, "a", "a@5 ");
+    expect(snapshot, CATALOG_ADMIN_RECORDS, "log.reject", "r@6 ");
 
     g_autofree char *path = catalog_path(store);
     GStatBuf file;
@@ -134,7 +135,7 @@ TEST(a_catalog_that_is_ahead_answers_as_of_the_snapshot)
     start(store, "a");
     expect_starts(store, "a@0 a@1 ");
     sqlite3_close(meddle(store, "PRAGMA application_id = 7"));
-    expect(earlier, SHELF_STARTS, "a", "a@0 ");
+    expect(earlier, CATALOG_STARTS, "a", "a@0 ");
 
     /* A file that was rebuilt would have lost that id. */
     sqlite3 *database = meddle(store, "");
@@ -186,10 +187,10 @@ TEST(a_changed_row_mark_or_version_is_rebuilt)
     g_autoptr(Store) store = open_log(scratch_folder());
     start(store, "a b");
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
-    expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+    expect(snapshot, CATALOG_STARTS, "b", "b@1 ");
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
         sqlite3_close(meddle(store, changes[i]));
-        expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+        expect(snapshot, CATALOG_STARTS, "b", "b@1 ");
     }
     g_autofree char *path = catalog_path(store);
     assert_ok(g_file_set_contents(path, "not a database", -1, &error));
@@ -201,7 +202,7 @@ TEST(no_flipped_byte_of_a_key_or_row_changes_an_answer)
     g_autoptr(Store) store = open_log(scratch_folder());
     start(store, "a b c");
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
-    expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+    expect(snapshot, CATALOG_STARTS, "b", "b@1 ");
 
     g_autofree char *path = catalog_path(store);
     g_autofree char *bytes = NULL;
@@ -215,7 +216,7 @@ TEST(no_flipped_byte_of_a_key_or_row_changes_an_answer)
         for (char *byte = key; (byte - bytes) % PAGE_BYTES != 0; byte++) {
             *byte ^= 2;
             assert_ok(g_file_set_contents(path, bytes, (gssize)size, &error));
-            expect(snapshot, SHELF_STARTS, "b", "b@1 ");
+            expect(snapshot, CATALOG_STARTS, "b", "b@1 ");
             *byte ^= 2;
         }
     assert_true(places >= 2);
@@ -264,7 +265,7 @@ TEST(a_read_only_folder_is_answered_in_memory)
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
     assert_int_equal(g_chmod(store_folder(store), 0555), 0);
     setfsuid(NOBODY); /* modes do not bind root; for anyone else this does nothing */
-    expect(snapshot, SHELF_STARTS, NULL, "a@1 b@0 ");
+    expect(snapshot, CATALOG_STARTS, NULL, "a@1 b@0 ");
     setfsuid(geteuid());
     assert_int_equal(g_chmod(store_folder(store), 0700), 0);
     g_autofree char *path = catalog_path(store);
@@ -279,8 +280,8 @@ struct nested {
 static enum visit find_again(struct event *record, void *context, GError **error)
 {
     struct nested *nested = context;
-    return catalog_find(nested->catalog, SHELF_STARTS, event_text(record, FIELD_TASK), list_record,
-                        nested->found, error)
+    return catalog_find(nested->catalog, CATALOG_STARTS, event_text(record, FIELD_TASK),
+                        list_record, nested->found, error)
                ? VISIT_NEXT
                : VISIT_FAIL;
 }
@@ -302,14 +303,14 @@ TEST(a_long_search_survives_nested_ones_and_damage_half_way)
     g_autoptr(Catalog) catalog = NULL;
     assert_ok(catalog = catalog_open(snapshot, &error));
     struct nested nested = { catalog, g_string_truncate(names, 0) };
-    assert_ok(catalog_find(catalog, SHELF_STARTS, NULL, find_again, &nested, &error));
+    assert_ok(catalog_find(catalog, CATALOG_STARTS, NULL, find_again, &nested, &error));
     assert_string_equal(nested.found->str, expected->str);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(records_are_found_by_shelf_and_whole_name),
+        cmocka_unit_test(records_are_found_by_catalog_section_and_whole_name),
         cmocka_unit_test(a_catalog_that_is_ahead_answers_as_of_the_snapshot),
         cmocka_unit_test(the_catalog_of_another_or_a_diverged_log_is_not_believed),
         cmocka_unit_test(a_changed_row_mark_or_version_is_rebuilt),

@@ -11,26 +11,27 @@ enum {
 
 struct replay {
     struct frontier frontier;
-    uint64_t records, holes;
+    uint64_t records, tombstones;
 };
 
-static enum visit replay_record(struct event *record, const struct seal *seal, void *context,
-                                GError **error G_GNUC_UNUSED)
+static enum visit replay_record(struct event *record, const struct record_hashes *hashes,
+                                void *context, GError **error G_GNUC_UNUSED)
 {
     struct replay *replay = context;
     assert_int_equal(event_index(record), replay->frontier.tree.size);
-    frontier_advance(&replay->frontier, &seal->leaf);
-    assert_true(hash_equal(&replay->frontier.chain, &seal->chain));
+    frontier_advance(&replay->frontier, &hashes->leaf);
+    assert_true(hash_equal(&replay->frontier.chain, &hashes->chain));
     replay->records++;
     return VISIT_NEXT;
 }
 
-static enum visit replay_hole(const struct hole *hole, void *context, GError **error G_GNUC_UNUSED)
+static enum visit replay_tombstone(const struct tombstone *tombstone, void *context,
+                                   GError **error G_GNUC_UNUSED)
 {
     struct replay *replay = context;
-    assert_int_equal(hole->first, replay->frontier.tree.size);
-    frontier_cross(&replay->frontier, hole);
-    replay->holes++;
+    assert_int_equal(tombstone->first, replay->frontier.tree.size);
+    frontier_cross(&replay->frontier, tombstone);
+    replay->tombstones++;
     return VISIT_NEXT;
 }
 
@@ -45,7 +46,8 @@ static struct replay replay_log(struct store *store)
 {
     g_autoptr(Snapshot) snapshot = snapshot_of(store);
     struct replay replay = { 0 };
-    assert_ok(snapshot_walk(snapshot, 0, RECORDS, replay_record, replay_hole, &replay, &error));
+    assert_ok(
+        snapshot_walk(snapshot, 0, RECORDS, replay_record, replay_tombstone, &replay, &error));
     return replay;
 }
 
@@ -65,13 +67,13 @@ static struct store *random_log(void)
     return store;
 }
 
-static void take_out(struct store *store, enum hole_type type, uint64_t first, uint64_t count)
+static void take_out(struct store *store, enum tombstone_type type, uint64_t first, uint64_t count)
 {
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct span));
     g_array_append_vals(spans, &(struct span){ first, count }, 1);
     g_autoptr(Batch) records = batch_new();
     struct event record;
-    event_init_log(&record, type == HOLE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
+    event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     batch_add(records, &record);
     assert_ok(store_remove(store, &(struct removal){ type, spans, records, false }, &error));
 }
@@ -94,13 +96,13 @@ TEST(removal_changes_no_hash_and_no_survivors_proof)
     for (size_t i = 0; i < G_N_ELEMENTS(survivors); i++)
         proofs[i] = proof_for(store, survivors[i]);
 
-    take_out(store, HOLE_PRUNED, 3, 1000);
-    take_out(store, HOLE_ERASED, RECORDS - 4, 3);
-    take_out(store, HOLE_PRUNED, 1003, 4000);
+    take_out(store, TOMBSTONE_PRUNED, 3, 1000);
+    take_out(store, TOMBSTONE_ERASED, RECORDS - 4, 3);
+    take_out(store, TOMBSTONE_PRUNED, 1003, 4000);
     const struct replay after = replay_log(store);
     assert_true(frontier_equal(&before.frontier, &after.frontier));
     assert_int_equal(after.records, RECORDS - 5003);
-    assert_int_equal(after.holes, 1 + 3);
+    assert_int_equal(after.tombstones, 1 + 3);
     for (size_t i = 0; i < G_N_ELEMENTS(survivors); i++) {
         const struct proof proof = proof_for(store, survivors[i]);
         assert_int_equal(proof.count, proofs[i].count);
@@ -117,14 +119,14 @@ TEST(removal_changes_no_hash_and_no_survivors_proof)
 }
 
 /* In stretches of 3, so that some cross from one block to the next. */
-static uint64_t take_out_scattered(struct store *store, enum hole_type type, uint64_t phase)
+static uint64_t take_out_scattered(struct store *store, enum tombstone_type type, uint64_t phase)
 {
     g_autoptr(GArray) spans = spans_new();
     for (uint64_t index = 0; index < RECORDS; index++)
         if (index / 3 % 4 == phase)
             spans_add(spans, index);
     struct event record;
-    event_init_log(&record, type == HOLE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
+    event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     g_autoptr(json_t) facts = json_object();
     g_autoptr(Batch) records = batch_new();
     spans_record(spans, &record, facts, records);
@@ -135,9 +137,9 @@ static uint64_t take_out_scattered(struct store *store, enum hole_type type, uin
 TEST(interleaved_removals_take_just_their_spans)
 {
     g_autoptr(Store) store = random_log();
-    uint64_t erased = take_out_scattered(store, HOLE_ERASED, 2);
-    const uint64_t pruned = take_out_scattered(store, HOLE_PRUNED, 0);
-    erased += take_out_scattered(store, HOLE_ERASED, 1);
+    uint64_t erased = take_out_scattered(store, TOMBSTONE_ERASED, 2);
+    const uint64_t pruned = take_out_scattered(store, TOMBSTONE_PRUNED, 0);
+    erased += take_out_scattered(store, TOMBSTONE_ERASED, 1);
     g_autoptr(Snapshot) snapshot = snapshot_of(store);
     struct verification result;
     assert_ok(verify_log(snapshot, &(struct anchors){ 0 }, &result, &error));

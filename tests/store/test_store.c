@@ -127,7 +127,7 @@ TEST(the_index_finds_tasks_before_and_after_its_runs_merge)
     }
 }
 
-TEST(a_resent_event_is_a_duplicate_wherever_its_twin_lies)
+TEST(a_resent_event_is_a_duplicate_wherever_its_duplicate_lies)
 {
     const char *folder = scratch_folder();
     struct store *first = open_log(folder);
@@ -298,7 +298,7 @@ int main(void)
         cmocka_unit_test(a_selection_finds_what_reading_everything_finds),
         cmocka_unit_test(sealing_changes_no_record),
         cmocka_unit_test(the_index_finds_tasks_before_and_after_its_runs_merge),
-        cmocka_unit_test(a_resent_event_is_a_duplicate_wherever_its_twin_lies),
+        cmocka_unit_test(a_resent_event_is_a_duplicate_wherever_its_duplicate_lies),
         cmocka_unit_test(only_a_defaulted_source_is_set_aside),
         cmocka_unit_test(a_reused_id_and_an_event_without_one_are_new),
         cmocka_unit_test(large_records_seal_early),

@@ -44,8 +44,8 @@ static struct snapshot *snapshot_of(struct store *store)
 }
 
 /* Removes `gone`, with a record of this kind that lists `listed`. */
-static void take_out(struct store *store, enum hole_type type, struct span gone, enum kind kind,
-                     struct span listed)
+static void take_out(struct store *store, enum tombstone_type type, struct span gone,
+                     enum kind kind, struct span listed)
 {
     g_autoptr(GArray) spans = g_array_append_vals(spans_new(), &listed, 1);
     g_autoptr(Batch) records = batch_new();
@@ -59,7 +59,7 @@ static void take_out(struct store *store, enum hole_type type, struct span gone,
 
 static void prune(struct store *store, struct span span)
 {
-    take_out(store, HOLE_PRUNED, span, KIND_LOG_PRUNE, span);
+    take_out(store, TOMBSTONE_PRUNED, span, KIND_LOG_PRUNE, span);
 }
 
 static bool verify(struct store *store, const char *checkpoint, struct verification *result,
@@ -88,12 +88,12 @@ static uint64_t find_and_repair(struct store *store, const char *finding)
     return damaged.located ? damaged.first_damaged : UINT64_MAX;
 }
 
-TEST(listed_holes_are_counted_even_by_an_earlier_snapshot)
+TEST(listed_tombstones_are_counted_even_by_an_earlier_snapshot)
 {
     g_autoptr(Store) store = log_of(RECORDS);
     g_autoptr(Snapshot) earlier = snapshot_of(store);
     prune(store, (struct span){ 3, 5000 });
-    take_out(store, HOLE_ERASED, (struct span){ 6000, 2 }, KIND_LOG_ERASE,
+    take_out(store, TOMBSTONE_ERASED, (struct span){ 6000, 2 }, KIND_LOG_ERASE,
              (struct span){ 6000, 5 });
     struct verification result;
     assert_ok(verify(store, snapshot_checkpoint(earlier), &result, &error));
@@ -105,7 +105,7 @@ TEST(listed_holes_are_counted_even_by_an_earlier_snapshot)
     assert_int_equal(result.records, RECORDS);
 }
 
-TEST(a_hole_needs_a_record_of_its_own_kind_that_lists_all_of_it)
+TEST(a_tombstone_needs_a_record_of_its_own_kind_that_lists_all_of_it)
 {
     static const struct {
         enum kind kind;
@@ -118,7 +118,7 @@ TEST(a_hole_needs_a_record_of_its_own_kind_that_lists_all_of_it)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Store) store = log_of(50);
-        take_out(store, HOLE_ERASED, (struct span){ 10, 5 }, cases[i].kind, cases[i].listed);
+        take_out(store, TOMBSTONE_ERASED, (struct span){ 10, 5 }, cases[i].kind, cases[i].listed);
         struct verification result;
         assert_fails(verify(store, NULL, &result, &error), "was removed, and no later");
         assert_int_equal(result.first_damaged, cases[i].first_damaged);
@@ -194,14 +194,14 @@ static void forge_start(struct store *store, const char *task, uint64_t index)
 {
     update_catalog(store);
     g_autoptr(GString) key = g_string_new(NULL);
-    catalog_put_prefix(key, SHELF_STARTS, task);
+    catalog_put_prefix(key, CATALOG_STARTS, task);
     put_be64(key, index);
-    g_autoptr(Shelves) shelves = NULL;
+    g_autoptr(CatalogDb) db = NULL;
     struct coverage_mark mark;
-    assert_ok(shelves = shelves_open(store_folder(store), &error));
-    assert_ok(shelves_begin(shelves, SHELVES_WRITE, &mark, &error));
-    shelves_add(shelves, bytes_of(key), bytes_of(key));
-    assert_ok(shelves_commit(shelves, mark, &error));
+    assert_ok(db = catalog_db_open(store_folder(store), &error));
+    assert_ok(catalog_db_begin(db, CATALOG_DB_WRITE, &mark, &error));
+    catalog_db_add(db, bytes_of(key), bytes_of(key));
+    assert_ok(catalog_db_commit(db, mark, &error));
 }
 
 TEST(missing_forged_and_spare_catalog_rows_show)
@@ -255,7 +255,7 @@ static gpointer churn_log(gpointer context)
         prune(churn->store, (struct span){ round * 1000, 900 });
         grow(churn->store, 700);
         update_catalog(churn->store);
-        take_out(churn->store, HOLE_ERASED, erased, KIND_LOG_ERASE, erased);
+        take_out(churn->store, TOMBSTONE_ERASED, erased, KIND_LOG_ERASE, erased);
     }
     g_atomic_int_set(&churn->done, true);
     return NULL;
@@ -277,8 +277,8 @@ TEST(writing_and_removing_meanwhile_raise_no_alarm)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(listed_holes_are_counted_even_by_an_earlier_snapshot),
-        cmocka_unit_test(a_hole_needs_a_record_of_its_own_kind_that_lists_all_of_it),
+        cmocka_unit_test(listed_tombstones_are_counted_even_by_an_earlier_snapshot),
+        cmocka_unit_test(a_tombstone_needs_a_record_of_its_own_kind_that_lists_all_of_it),
         cmocka_unit_test(a_checkpoint_inside_a_pruned_run_is_checked_if_its_root_survives),
         cmocka_unit_test(missing_and_spare_postings_show),
         cmocka_unit_test(a_doctored_summary_shows),

@@ -22,13 +22,13 @@ static struct store *log_of(const char *task)
     return store;
 }
 
-static struct snapshot *take_snapshot(struct store *store, bool wary)
+static struct snapshot *take_snapshot(struct store *store, bool verifying)
 {
     struct snapshot *snapshot = NULL;
     struct verification result;
     assert_ok(snapshot = snapshot_new(store, &error));
-    if (wary) {
-        snapshot_make_wary(snapshot);
+    if (verifying) {
+        snapshot_start_verifying(snapshot);
         assert_ok(verify_log(snapshot, &(struct anchors){ 0 }, &result, &error));
     }
     return snapshot;
@@ -41,9 +41,9 @@ static enum visit count_record(struct event *record G_GNUC_UNUSED, void *count,
     return VISIT_NEXT;
 }
 
-static size_t count_task(struct store *store, bool wary, int64_t since)
+static size_t count_task(struct store *store, bool verifying, int64_t since)
 {
-    g_autoptr(Snapshot) snapshot = take_snapshot(store, wary);
+    g_autoptr(Snapshot) snapshot = take_snapshot(store, verifying);
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.since = since;

@@ -83,12 +83,12 @@ GPtrArray *scan_texts(struct store *store, const struct selection *selection)
     return texts;
 }
 
-static enum visit grow_tree(struct event *record, const struct seal *seal, void *context,
+static enum visit grow_tree(struct event *record, const struct record_hashes *hashes, void *context,
                             GError **error G_GNUC_UNUSED)
 {
     struct tree *tree = context;
     assert_int_equal(event_index(record), tree->size);
-    const struct hash leaf = hash_leaf(seal->canonical->str, seal->canonical->len);
+    const struct hash leaf = hash_leaf(hashes->canonical->str, hashes->canonical->len);
     tree_append(tree, &leaf, 0);
     return VISIT_NEXT;
 }
@@ -100,7 +100,7 @@ uint64_t assert_log_is_sound(struct store *store)
     g_auto(Selection) everything;
     selection_init(&everything);
     struct tree tree = { 0 };
-    assert_ok(snapshot_scan_sealed(snapshot, &everything, grow_tree, &tree, &error));
+    assert_ok(snapshot_scan_hashed(snapshot, &everything, grow_tree, &tree, &error));
 
     struct checkpoint checkpoint;
     assert_ok(checkpoint_verify(snapshot_checkpoint(snapshot), snapshot_verifier_key(snapshot),

@@ -107,9 +107,9 @@ static bool check_constant(const struct field_rule *rule, const char *value, GEr
 {
     if (!field_is_number(rule->field))
         return true;
-    g_autoptr(Draft) draft = draft_new(NULL);
+    g_autoptr(EventBuilder) builder = event_builder_new(NULL);
     g_autoptr(GError) cause = NULL;
-    return draft_set_text(draft, rule->field, value, strlen(value), &cause) ||
+    return event_builder_set_text(builder, rule->field, value, strlen(value), &cause) ||
            fail(error, ERROR_USAGE, "%s", cause->message);
 }
 

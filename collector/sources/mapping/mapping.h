@@ -58,22 +58,22 @@ struct record {
 
 /* Sets the mapped fields of the event being read. False if the record is to be skipped. */
 bool mapping_apply(const struct mapping *mapping, const struct record *record,
-                   struct reading *reading);
+                   struct emitter *emitter);
 
 /* The same in steps, for a format that decides more by the mapping. */
 
 bool mapping_selects(const struct mapping *mapping, const struct record *record,
-                     struct reading *reading);
+                     struct emitter *emitter);
 void mapping_set_fields(const struct mapping *mapping, field_set allowed,
-                        const struct record *record, struct reading *reading);
+                        const struct record *record, struct emitter *emitter);
 
 /* What --map finds for the field of this name, and what --set gives it. Either may be empty. */
 struct bytes mapping_find(const struct mapping *mapping, const char *name,
-                          const struct record *record, struct reading *reading);
+                          const struct record *record, struct emitter *emitter);
 struct bytes mapping_constant(const struct mapping *mapping, const char *name);
 
 /* Passes on an event whose format took those steps. */
-static inline void mapping_emit_mapped(struct reading *reading)
+static inline void mapping_emit_mapped(struct emitter *emitter)
 {
-    reading_emit(reading, NULL, NULL);
+    emitter_emit(emitter, NULL, NULL);
 }

@@ -7,7 +7,7 @@ enum {
 
 /* Hands each text at a path to `take`. An object has none, so no path lets one through whole. */
 struct search {
-    struct reading *reading;
+    struct emitter *emitter;
     void (*take)(struct search *search, struct bytes text);
     const struct field_rule *rule;
     const struct condition *condition;
@@ -29,9 +29,9 @@ static void offer_node(struct node value, void *context)
         offer(search, value.json);
         return;
     }
-    offer(search, node_text(value, reading_arena(search->reading)));
+    offer(search, node_text(value, emitter_arena(search->emitter)));
     FOR_EACH_NODE(element, value)
-        offer(search, node_text(element, reading_arena(search->reading)));
+        offer(search, node_text(element, emitter_arena(search->emitter)));
 }
 
 static void search_at(struct search *search, const struct record *record, const char *path)
@@ -60,17 +60,17 @@ static void keep_first(struct search *search, struct bytes text)
 
 /* Empty unless each of its paths has a value: half a URL would name another place. */
 static struct bytes filled_in(const char *pattern, const struct record *record,
-                              struct reading *reading)
+                              struct emitter *emitter)
 {
     struct bytes result = { 0 };
     for (struct bytes rest = text_of(pattern), path; rest.size > 0;) {
         const struct bytes text = take_text_and_path(&rest, &path);
-        struct search part = { .reading = reading, .take = keep_first };
+        struct search part = { .emitter = emitter, .take = keep_first };
         if (path.size > 0)
-            search_at(&part, record, arena_copy(reading_arena(reading), path.at, path.size));
+            search_at(&part, record, arena_copy(emitter_arena(emitter), path.at, path.size));
         if (path.size > 0 && part.first.size == 0)
             return text_of(NULL);
-        result = READING_JOIN(reading, "", result, text, part.first);
+        result = EMITTER_JOIN(emitter, "", result, text, part.first);
     }
     return result;
 }
@@ -120,20 +120,20 @@ static bool takes_many(const struct field_rule *rule)
 static void assign(struct search *search, struct bytes text)
 {
     const struct field_rule *rule = search->rule;
-    struct draft *draft = reading_draft(search->reading);
+    struct event_builder *builder = emitter_draft(search->emitter);
     if (rule->attr) {
-        draft_remove_attr(draft, rule->attr);
-        reading_set_attr(search->reading, rule->attr, text);
+        event_builder_remove_attr(builder, rule->attr);
+        emitter_set_attr(search->emitter, rule->attr, text);
     } else if (rule->is_payload) {
-        draft_unset(draft, rule->field);
-        reading_set_payload(search->reading, text);
+        event_builder_unset(builder, rule->field);
+        emitter_set_payload(search->emitter, text);
     } else {
         /* A required field keeps the format's value if this one proves unusable. */
         if (!search->found && !fields[rule->field].required)
-            draft_unset(draft, rule->field);
+            event_builder_unset(builder, rule->field);
         if (rule->field == FIELD_EFFECT)
-            draft_unset(draft, FIELD_EFFECT_SOURCE);
-        reading_set(search->reading, rule->field, text);
+            event_builder_unset(builder, FIELD_EFFECT_SOURCE);
+        emitter_set(search->emitter, rule->field, text);
     }
     search->found = true;
 }
@@ -173,7 +173,7 @@ static void search_paths(struct search *search, struct field_rule *rule,
     for (guint i = 0; i < rule->paths->len && !search->found; i++) {
         const char *path = rule->paths->pdata[i];
         if (is_pattern_of_paths(path))
-            offer(search, filled_in(path, record, search->reading));
+            offer(search, filled_in(path, record, search->emitter));
         else
             search_at(search, record, path);
     }
@@ -182,9 +182,9 @@ static void search_paths(struct search *search, struct field_rule *rule,
 }
 
 static void apply_rule(struct field_rule *rule, const struct record *record,
-                       struct reading *reading)
+                       struct emitter *emitter)
 {
-    struct search search = { .reading = reading, .take = take_mapped };
+    struct search search = { .emitter = emitter, .take = take_mapped };
     search_paths(&search, rule, record);
     if (search.found)
         return;
@@ -193,11 +193,11 @@ static void apply_rule(struct field_rule *rule, const struct record *record,
 }
 
 bool mapping_selects(const struct mapping *mapping, const struct record *record,
-                     struct reading *reading)
+                     struct emitter *emitter)
 {
     for (guint i = 0; mapping && i < mapping->conditions->len; i++) {
         struct condition *condition = &g_array_index(mapping->conditions, struct condition, i);
-        struct search search = { .reading = reading,
+        struct search search = { .emitter = emitter,
                                  .take = test_condition,
                                  .condition = condition };
         search_at(&search, record, condition->path);
@@ -210,31 +210,31 @@ bool mapping_selects(const struct mapping *mapping, const struct record *record,
 }
 
 void mapping_set_fields(const struct mapping *mapping, field_set allowed,
-                        const struct record *record, struct reading *reading)
+                        const struct record *record, struct emitter *emitter)
 {
     for (guint i = 0; mapping && i < mapping->rules->len; i++) {
         struct field_rule *rule = &g_array_index(mapping->rules, struct field_rule, i);
         if (!rule->is_arguments && (allowed & FIELD_BIT(rule->field)))
-            apply_rule(rule, record, reading);
+            apply_rule(rule, record, emitter);
     }
 }
 
 bool mapping_apply(const struct mapping *mapping, const struct record *record,
-                   struct reading *reading)
+                   struct emitter *emitter)
 {
     if (!record->lookup && !record->json.json.at) /* from mapping_emit_mapped() */
         return true;
-    if (!mapping_selects(mapping, record, reading))
+    if (!mapping_selects(mapping, record, emitter))
         return false;
-    mapping_set_fields(mapping, ALL_FIELDS, record, reading);
+    mapping_set_fields(mapping, ALL_FIELDS, record, emitter);
     return true;
 }
 
 struct bytes mapping_find(const struct mapping *mapping, const char *name,
-                          const struct record *record, struct reading *reading)
+                          const struct record *record, struct emitter *emitter)
 {
     struct field_rule *rule = mapping_rule(mapping, name);
-    struct search search = { .reading = reading, .take = keep_mapped };
+    struct search search = { .emitter = emitter, .take = keep_mapped };
     if (rule)
         search_paths(&search, rule, record);
     return search.first;

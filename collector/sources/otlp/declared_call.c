@@ -17,16 +17,16 @@ static struct node with_name(struct tool_call *call, const char *name, struct by
 }
 
 static void find_targets(struct tool_call *call, const struct record *record,
-                         struct reading *reading, struct bytes tool, struct node arguments,
+                         struct emitter *emitter, struct bytes tool, struct node arguments,
                          struct bytes unnamed)
 {
-    const struct mapping *mapping = reading_mapping(reading);
+    const struct mapping *mapping = emitter_mapping(emitter);
     const struct tool_map *tools = mapping_tools(mapping);
     if (!tools)
         return;
-    tool = text_or(mapping_find(mapping, "operation", record, reading),
+    tool = text_or(mapping_find(mapping, "operation", record, emitter),
                    text_or(mapping_constant(mapping, "operation"), tool));
-    arguments.json = text_or(mapping_find(mapping, "arguments", record, reading), arguments.json);
+    arguments.json = text_or(mapping_find(mapping, "arguments", record, emitter), arguments.json);
     tool_call_init_named(call, tool, arguments);
     /* Not the built-in tools: a service's own `write_file` may do anything. */
     if (!tool_map_declares(tools, call->operation))
@@ -43,30 +43,30 @@ static guint target_count(const struct declared_call *call)
 }
 
 void declared_call_next(struct declared_call *call, const struct record *record,
-                        struct reading *reading, struct bytes tool, struct node arguments,
+                        struct emitter *emitter, struct bytes tool, struct node arguments,
                         struct bytes unnamed)
 {
     if (call->emitted == 0)
-        find_targets(&call->call, record, reading, tool, arguments, unnamed);
+        find_targets(&call->call, record, emitter, tool, arguments, unnamed);
     if (call->emitted >= target_count(call))
         return;
     const struct target *target = &g_array_index(call->call.targets, struct target, call->emitted);
-    reading_set_number(reading, FIELD_EFFECT, target->effect);
-    reading_set_number(reading, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS);
-    reading_set(reading, FIELD_RESOURCE, text_of(target->resource));
-    reading_set(reading, FIELD_RECIPIENT, text_of(target->recipient));
-    reading_set(reading, FIELD_CLASSIFICATION, text_of(target->classification));
+    emitter_set_number(emitter, FIELD_EFFECT, target->effect);
+    emitter_set_number(emitter, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS);
+    emitter_set(emitter, FIELD_RESOURCE, text_of(target->resource));
+    emitter_set(emitter, FIELD_RECIPIENT, text_of(target->recipient));
+    emitter_set(emitter, FIELD_CLASSIFICATION, text_of(target->classification));
     if (target->unresolved && call->emitted == TOOL_TARGETS_MAX - 1)
-        reading_set_attr(reading, "targets", text_of("unknown"));
+        emitter_set_attr(emitter, "targets", text_of("unknown"));
 }
 
-bool declared_call_emit(struct declared_call *call, struct reading *reading)
+bool declared_call_emit(struct declared_call *call, struct emitter *emitter)
 {
     const field_set volumes = FIELD_BIT(FIELD_BYTES_OUT) | FIELD_BIT(FIELD_BYTES_IN) |
                               FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_PAYLOAD_HMAC);
     /* The first event carries them, so that they count once. */
     FOR_EACH_FIELD(id, call->emitted > 0 ? volumes : 0)
-        draft_unset(reading_draft(reading), id);
-    mapping_emit_mapped(reading);
+        event_builder_unset(emitter_draft(emitter), id);
+    mapping_emit_mapped(emitter);
     return ++call->emitted < target_count(call);
 }

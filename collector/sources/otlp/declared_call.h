@@ -21,8 +21,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeclaredCall, declared_call_clear)
  * `arguments` take the place of these. `unnamed` is a call's only argument, from a source that
  * drops its name; it may be empty. */
 void declared_call_next(struct declared_call *call, const struct record *record,
-                        struct reading *reading, struct bytes tool, struct node arguments,
+                        struct emitter *emitter, struct bytes tool, struct node arguments,
                         struct bytes unnamed);
 
 /* Passes on the event, which is already mapped. True while targets remain. */
-bool declared_call_emit(struct declared_call *call, struct reading *reading);
+bool declared_call_emit(struct declared_call *call, struct emitter *emitter);

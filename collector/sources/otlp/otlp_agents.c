@@ -11,38 +11,38 @@ static bool starts_in_any_case(struct bytes text, const char *prefix)
 
 static void describe_claude_tool(struct otlp_record *record, struct bytes tool)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct node parameters = otlp_json(record, "tool_parameters");
     const struct node input = otlp_json(record, "tool_input");
 
-    const struct bytes server = reading_text(reading, parameters, "mcp_server_name");
+    const struct bytes server = emitter_text(emitter, parameters, "mcp_server_name");
     if (text_is(tool, "mcp_tool") && server.size > 0)
-        tool = READING_JOIN(reading, "__", text_of("mcp"), server,
-                            reading_text(reading, parameters, "mcp_tool_name"));
+        tool = EMITTER_JOIN(emitter, "__", text_of("mcp"), server,
+                            emitter_text(emitter, parameters, "mcp_tool_name"));
     record->tool = tool;
     record->arguments = node_exists(input) ? input : parameters;
-    claude_tool_describe(reading, tool, record->arguments);
+    claude_tool_describe(emitter, tool, record->arguments);
     if (text_is(tool, "Skill"))
-        reading_set(reading, FIELD_RESOURCE, reading_text(reading, parameters, "skill_name"));
+        emitter_set(emitter, FIELD_RESOURCE, emitter_text(emitter, parameters, "skill_name"));
     if (text_is(tool, "Task") || text_is(tool, "Agent"))
-        reading_set(reading, FIELD_RESOURCE, reading_text(reading, parameters, "subagent_type"));
+        emitter_set(emitter, FIELD_RESOURCE, emitter_text(emitter, parameters, "subagent_type"));
     if (text_is(tool, "Bash") || text_is(tool, "Monitor") || text_is(tool, "PowerShell"))
-        reading_set(reading, FIELD_RESOURCE,
-                    shell_program(reading_text(reading, parameters, "full_command")));
+        emitter_set(emitter, FIELD_RESOURCE,
+                    shell_program(emitter_text(emitter, parameters, "full_command")));
 }
 
 /* A command is a line for the shell, or a program's words, as in ["bash", "-lc", LINE]. */
-static struct bytes codex_program(struct reading *reading, struct node arguments)
+static struct bytes codex_program(struct emitter *emitter, struct node arguments)
 {
     const struct node words = node_member(arguments, "command");
     if (node_type(words) != NODE_ARRAY)
-        return shell_program(text_or(reading_text(reading, arguments, "cmd"),
-                                     reading_text(reading, arguments, "command")));
-    const struct bytes first = shell_program(reading_text(reading, arguments, "command[0]"));
+        return shell_program(text_or(emitter_text(emitter, arguments, "cmd"),
+                                     emitter_text(emitter, arguments, "command")));
+    const struct bytes first = shell_program(emitter_text(emitter, arguments, "command[0]"));
     const bool shell = text_is(first, "bash") || text_is(first, "sh") || text_is(first, "zsh");
     const struct node flag = node_get(arguments, "command[1]");
     if (shell && (node_is(flag, "-lc") || node_is(flag, "-c")))
-        return shell_program(reading_text(reading, arguments, "command[2]"));
+        return shell_program(emitter_text(emitter, arguments, "command[2]"));
     return first;
 }
 
@@ -57,25 +57,25 @@ static void describe_codex_tool(struct otlp_record *record, struct bytes tool)
         { "write_stdin", EFFECT_EXECUTE },   { "apply_patch", EFFECT_WRITE },
         { "view_image", EFFECT_READ },
     };
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes server = otlp_text(record, "mcp_server");
-    reading_set(reading, FIELD_OPERATION, tool);
-    reading_set_attr(reading, "mcp_server", server);
+    emitter_set(emitter, FIELD_OPERATION, tool);
+    emitter_set_attr(emitter, "mcp_server", server);
 
     enum effect effect = EFFECT_UNKNOWN;
     for (size_t i = 0; server.size == 0 && i < G_N_ELEMENTS(tools); i++)
         if (text_is(tool, tools[i].name))
             effect = tools[i].effect;
-    reading_set_number(reading, FIELD_EFFECT, effect);
+    emitter_set_number(emitter, FIELD_EFFECT, effect);
 
     const struct node arguments = otlp_json(record, "arguments");
     record->tool = tool;
     record->arguments = arguments;
     if (effect == EFFECT_EXECUTE)
-        reading_set(reading, FIELD_RESOURCE, codex_program(reading, arguments));
+        emitter_set(emitter, FIELD_RESOURCE, codex_program(emitter, arguments));
     else if (effect == EFFECT_READ)
-        reading_set(reading, FIELD_RESOURCE,
-                    file_resource(reading, reading_text(reading, arguments, "path")));
+        emitter_set(emitter, FIELD_RESOURCE,
+                    file_resource(emitter, emitter_text(emitter, arguments, "path")));
 }
 
 static enum decision decision_of(struct bytes word)
@@ -91,13 +91,13 @@ static enum decision decision_of(struct bytes word)
     return DECISION_UNKNOWN;
 }
 
-static void set_decision(struct reading *reading, struct bytes word, struct bytes decider)
+static void set_decision(struct emitter *emitter, struct bytes word, struct bytes decider)
 {
     const enum decision decision = decision_of(word);
-    reading_set_number(reading, FIELD_DECISION, decision);
-    reading_set(reading, FIELD_RULE, decider);
+    emitter_set_number(emitter, FIELD_DECISION, decision);
+    emitter_set(emitter, FIELD_RULE, decider);
     if (decision == DECISION_DENY && decider.size > 0)
-        reading_set_number(reading, FIELD_REASON,
+        emitter_set_number(emitter, FIELD_REASON,
                            starts_in_any_case(decider, "user") ? REASON_APPROVAL
                                                                : REASON_NOT_GRANTED);
 }
@@ -106,7 +106,7 @@ void otlp_set_success(const struct otlp_record *record)
 {
     const struct bytes success = otlp_text(record, "success");
     if (text_is(success, "true") || text_is(success, "false"))
-        reading_set_number(record->reading, FIELD_OUTCOME,
+        emitter_set_number(record->emitter, FIELD_OUTCOME,
                            text_is(success, "true") ? OUTCOME_SUCCESS : OUTCOME_FAILURE);
 }
 
@@ -119,16 +119,16 @@ static void describe_result(const struct otlp_record *record)
 
 static void describe_connection(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes method = otlp_text(record, "http.request.method");
     const enum effect effect = effect_of_http_method(method);
-    reading_set(reading, FIELD_OPERATION, effect ? method : text_of("CONNECT"));
-    reading_set_number(reading, FIELD_EFFECT, effect ? effect : EFFECT_CONNECT);
+    emitter_set(emitter, FIELD_OPERATION, effect ? method : text_of("CONNECT"));
+    emitter_set_number(emitter, FIELD_EFFECT, effect ? effect : EFFECT_CONNECT);
 
-    const struct bytes host = bracketed_host(reading, otlp_text(record, "server.address"));
-    reading_set(reading, FIELD_RESOURCE,
-                READING_JOIN(reading, ":", host, otlp_text(record, "server.port")));
-    set_decision(reading, otlp_text(record, "network.policy.decision"),
+    const struct bytes host = bracketed_host(emitter, otlp_text(record, "server.address"));
+    emitter_set(emitter, FIELD_RESOURCE,
+                EMITTER_JOIN(emitter, ":", host, otlp_text(record, "server.port")));
+    set_decision(emitter, otlp_text(record, "network.policy.decision"),
                  otlp_text(record, "network.policy.reason"));
 }
 
@@ -144,12 +144,12 @@ static bool begin_tool_event(struct otlp_record *record, struct bytes name)
     if (!decision && !sandboxed && !text_is(name, "tool_result"))
         return false;
 
-    reading_begin(record->reading, KIND_ACTION, COMPONENT_HARNESS);
+    emitter_begin(record->emitter, KIND_ACTION, COMPONENT_HARNESS);
     (codex ? describe_codex_tool : describe_claude_tool)(record, otlp_text(record, "tool_name"));
     if (decision)
-        set_decision(record->reading, otlp_text(record, "decision"), otlp_text(record, "source"));
+        set_decision(record->emitter, otlp_text(record, "decision"), otlp_text(record, "source"));
     else if (sandboxed)
-        set_decision(record->reading, text_of("denied"), text_of("sandbox"));
+        set_decision(record->emitter, text_of("denied"), text_of("sandbox"));
     else
         describe_result(record);
     OTLP_SET(record, FIELD_REQUEST, "tool_use_id", "call_id");
@@ -170,7 +170,7 @@ bool otlp_begin_agent_event(struct otlp_record *record)
         text_or(text_of(record->log->event_name), otlp_value_text(record, record->log->body)));
 
     if (text_is(name, "codex.network_proxy.policy_decision")) {
-        reading_begin(record->reading, KIND_ACTION, COMPONENT_NETWORK);
+        emitter_begin(record->emitter, KIND_ACTION, COMPONENT_NETWORK);
         describe_connection(record);
     } else if (text_is(name, "gemini_cli.tool_call")) {
         otlp_begin_gemini_call(record);

@@ -20,14 +20,14 @@ static struct record paths_of(const struct otlp_record *record)
     return (struct record){ .lookup = otlp_look_up, .enter = otlp_enter, .context = record };
 }
 
-static void set_nanoseconds(struct reading *reading, enum field_id id, uint64_t time)
+static void set_nanoseconds(struct emitter *emitter, enum field_id id, uint64_t time)
 {
     /* In seconds, so that no small number is taken for another unit. */
     char text[sizeof "18446744073.000000"];
     g_snprintf(text, sizeof text, "%" G_GUINT64_FORMAT ".%06u", time / 1000000000,
                (unsigned)(time % 1000000000 / 1000));
     if (time > 0)
-        reading_set(reading, id, text_of(text));
+        emitter_set(emitter, id, text_of(text));
 }
 
 static uint64_t span_start(const Otlp__Span *span)
@@ -39,12 +39,12 @@ static void set_source(const struct otlp_record *record)
 {
     const struct bytes service = otlp_text(record, "service.name");
     if (!text_starts(service, "unknown_service"))
-        reading_set(record->reading, FIELD_SOURCE, service);
+        emitter_set(record->emitter, FIELD_SOURCE, service);
 }
 
 static void set_common_fields(const struct otlp_record *record, ProtobufCBinaryData trace_id)
 {
-    reading_set(record->reading, FIELD_TRACE_ID, otlp_id_text(record, trace_id, TRACE_ID_BYTES));
+    emitter_set(record->emitter, FIELD_TRACE_ID, otlp_id_text(record, trace_id, TRACE_ID_BYTES));
     set_source(record);
     OTLP_SET(record, FIELD_TASK, "task.id");
     OTLP_SET(record, FIELD_PRINCIPAL, "user.email");
@@ -53,24 +53,24 @@ static void set_common_fields(const struct otlp_record *record, ProtobufCBinaryD
 /* False if the record is no event. */
 static bool describe_log(struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const Otlp__LogRecord *log = record->log;
     if (otlp_begin_agent_event(record)) {
         otlp_set_conversation(record);
     } else if (record->marker && record->marker->kind == KIND_ACTION) {
-        reading_begin(reading, KIND_ACTION, COMPONENT_HARNESS);
+        emitter_begin(emitter, KIND_ACTION, COMPONENT_HARNESS);
         otlp_describe_call(record);
         otlp_set_names(record);
     } else if (otlp_declares_event(record)) {
-        reading_begin(reading, KIND_ACTION, COMPONENT_HARNESS);
+        emitter_begin(emitter, KIND_ACTION, COMPONENT_HARNESS);
     } else {
         return false;
     }
-    set_nanoseconds(reading, FIELD_TIME, log->observed_time_unix_nano);
+    set_nanoseconds(emitter, FIELD_TIME, log->observed_time_unix_nano);
     if (log->time_unix_nano == 0)
         OTLP_SET(record, FIELD_TIME, "event.timestamp");
-    set_nanoseconds(reading, FIELD_TIME, log->time_unix_nano);
-    reading_set(reading, FIELD_SPAN_ID, otlp_id_text(record, log->span_id, SPAN_ID_BYTES));
+    set_nanoseconds(emitter, FIELD_TIME, log->time_unix_nano);
+    emitter_set(emitter, FIELD_SPAN_ID, otlp_id_text(record, log->span_id, SPAN_ID_BYTES));
     /* Many log records may lie in one span, so its id does not identify them. */
     OTLP_SET(record, FIELD_ID, "log.record.uid");
     set_common_fields(record, log->trace_id);
@@ -79,9 +79,9 @@ static bool describe_log(struct otlp_record *record)
 
 static void describe_span(struct otlp_record *record, bool is_call)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const Otlp__Span *span = record->span;
-    reading_begin(reading, record->kind, COMPONENT_HARNESS);
+    emitter_begin(emitter, record->kind, COMPONENT_HARNESS);
     otlp_set_names(record);
     if (is_call)
         otlp_describe_call(record);
@@ -91,12 +91,12 @@ static void describe_span(struct otlp_record *record, bool is_call)
         otlp_describe_request(record);
 
     const struct bytes id = otlp_id_text(record, span->span_id, SPAN_ID_BYTES);
-    reading_set(reading, FIELD_ID, id);
-    reading_set(reading, FIELD_SPAN_ID, id);
-    reading_set(reading, FIELD_PARENT_SPAN_ID,
+    emitter_set(emitter, FIELD_ID, id);
+    emitter_set(emitter, FIELD_SPAN_ID, id);
+    emitter_set(emitter, FIELD_PARENT_SPAN_ID,
                 otlp_id_text(record, span->parent_span_id, SPAN_ID_BYTES));
-    set_nanoseconds(reading, FIELD_TIME, span_start(span));
-    set_nanoseconds(reading, FIELD_UNTIL, MAX(span_start(span), span->end_time_unix_nano));
+    set_nanoseconds(emitter, FIELD_TIME, span_start(span));
+    set_nanoseconds(emitter, FIELD_UNTIL, MAX(span_start(span), span->end_time_unix_nano));
     set_common_fields(record, span->trace_id);
 }
 
@@ -107,10 +107,10 @@ static bool override(const struct otlp_record *record, field_set shared, field_s
     g_autoptr(GError) error = NULL;
     const struct record paths = paths_of(record);
     if (!otlp_set_own_fields(record, shared, own, &error)) {
-        reading_refuse(record->reading, error->message);
+        emitter_refuse(record->emitter, error->message);
         return false;
     }
-    mapping_set_fields(reading_mapping(record->reading), shared, &paths, record->reading);
+    mapping_set_fields(emitter_mapping(record->emitter), shared, &paths, record->emitter);
     return true;
 }
 
@@ -125,22 +125,22 @@ static struct bytes unnamed_argument(const struct otlp_record *record)
 static bool emit_target(const struct otlp_record *record, struct declared_call *call,
                         field_set fields_set)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct record paths = paths_of(record);
     struct node arguments = record->arguments;
-    if (call->emitted == 0 && mapping_tools(reading_mapping(reading)) && !node_exists(arguments))
+    if (call->emitted == 0 && mapping_tools(emitter_mapping(emitter)) && !node_exists(arguments))
         arguments.json = otlp_term_text(record, TERM_ARGUMENTS);
     if (record->kind == KIND_ACTION)
-        declared_call_next(call, &paths, reading,
+        declared_call_next(call, &paths, emitter,
                            text_or(otlp_text(record, OWN_PREFIX "operation"), record->tool),
                            arguments, unnamed_argument(record));
-    return override(record, fields_set, fields_set) && declared_call_emit(call, reading);
+    return override(record, fields_set, fields_set) && declared_call_emit(call, emitter);
 }
 
 static bool is_selected(const struct otlp_record *record)
 {
     const struct record paths = paths_of(record);
-    return mapping_selects(reading_mapping(record->reading), &paths, record->reading);
+    return mapping_selects(emitter_mapping(record->emitter), &paths, record->emitter);
 }
 
 void otlp_read_log(struct otlp_record *record)
@@ -148,7 +148,7 @@ void otlp_read_log(struct otlp_record *record)
     record->kind = KIND_ACTION;
     record->marker = otlp_find_marker(record);
     if (!describe_log(record) || !is_selected(record)) {
-        reading_skip(record->reading);
+        emitter_skip(record->emitter);
         return;
     }
     g_auto(DeclaredCall) call = { 0 };
@@ -168,11 +168,11 @@ static enum kind kind_named(struct bytes name)
  */
 static enum kind mapped_kind(const struct otlp_record *record, bool is_event, bool selected)
 {
-    const struct mapping *mapping = reading_mapping(record->reading);
+    const struct mapping *mapping = emitter_mapping(record->emitter);
     const struct record paths = paths_of(record);
     if (mapping_is_empty(mapping))
         return KIND_UNKNOWN;
-    const struct bytes found = mapping_find(mapping, "kind", &paths, record->reading);
+    const struct bytes found = mapping_find(mapping, "kind", &paths, record->emitter);
     if (found.size > 0)
         return kind_named(found);
     const bool is_meant = is_event || (selected && mapping_is_selective(mapping));
@@ -200,20 +200,20 @@ static bool classify_span(struct otlp_record *record)
 /* One for each source, hour and share, as its id is fixed. */
 static void emit_sampling_gap(struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     struct sampled_hour hour = { .number = span_start(record->span) / NANOSECONDS_PER_HOUR };
     if (hour.number == 0 || !otlp_sampled_share(record, hour.share) ||
         (hour.number == record->last_gap.number && strcmp(hour.share, record->last_gap.share) == 0))
         return;
     record->last_gap = hour;
-    reading_begin(reading, KIND_GAP, COMPONENT_HARNESS);
-    reading_set(reading, FIELD_ID, text_of("sampled"));
-    reading_set_number(reading, FIELD_TIME, (int64_t)hour.number * 3600);
-    reading_set_number(reading, FIELD_UNTIL, (int64_t)(hour.number + 1) * 3600);
-    reading_set_attr(reading, "sampled", text_of(hour.share));
+    emitter_begin(emitter, KIND_GAP, COMPONENT_HARNESS);
+    emitter_set(emitter, FIELD_ID, text_of("sampled"));
+    emitter_set_number(emitter, FIELD_TIME, (int64_t)hour.number * 3600);
+    emitter_set_number(emitter, FIELD_UNTIL, (int64_t)(hour.number + 1) * 3600);
+    emitter_set_attr(emitter, "sampled", text_of(hour.share));
     set_source(record);
     if (override(record, SENDER_FIELDS, SENDER_FIELDS))
-        mapping_emit_mapped(reading);
+        mapping_emit_mapped(emitter);
 }
 
 static void emit_structure(const struct otlp_record *record)
@@ -222,19 +222,19 @@ static void emit_structure(const struct otlp_record *record)
     const field_set own =
         record->kind == KIND_SPAN ? context_fields : ALL_FIELDS & ~FIELD_BIT(FIELD_KIND);
     if (span->span_id.len == 0 && span->n_attributes == 0 && *span->name == '\0')
-        reading_skip(record->reading); /* it says nothing, so nothing is lost */
+        emitter_skip(record->emitter); /* it says nothing, so nothing is lost */
     else if (!otlp_is_id(span->trace_id, TRACE_ID_BYTES) ||
              !otlp_is_id(span->span_id, SPAN_ID_BYTES))
-        reading_refuse(record->reading, "a span has no valid trace id or span id");
+        emitter_refuse(record->emitter, "a span has no valid trace id or span id");
     else if (override(record, context_fields, own))
-        mapping_emit_mapped(record->reading);
+        mapping_emit_mapped(record->emitter);
 }
 
 void otlp_read_span(struct otlp_record *record)
 {
     const struct bytes stated = otlp_text(record, OWN_PREFIX "kind");
     if (stated.size > 0 && !kind_named(stated)) {
-        reading_refuse(record->reading, OWN_PREFIX "kind is no kind that a producer may send");
+        emitter_refuse(record->emitter, OWN_PREFIX "kind is no kind that a producer may send");
         return;
     }
     const bool is_call = classify_span(record);

@@ -25,11 +25,11 @@ static bool add_attr(const struct otlp_record *record, const char *name,
 {
     if (!otlp_is_scalar(value))
         return fail_wrong_type(FIELD_ATTRS, error);
-    /* Not reading_set_attr(), which searches all earlier entries: there may be many. */
+    /* Not emitter_set_attr(), which searches all earlier entries: there may be many. */
     const struct bytes text = otlp_value_text(record, value);
     if (text.size > 0)
-        draft_add_attr(reading_draft(record->reading), name, strlen(name), (const char *)text.at,
-                       text.size);
+        event_builder_add_attr(emitter_draft(record->emitter), name, strlen(name),
+                               (const char *)text.at, text.size);
     return true;
 }
 
@@ -39,8 +39,8 @@ static bool set_scalar(const struct otlp_record *record, enum field_id id,
     if (!otlp_is_scalar(value))
         return fail_wrong_type(id, error);
     const struct bytes text = otlp_value_text(record, value);
-    return draft_set_text(reading_draft(record->reading), id, (const char *)text.at, text.size,
-                          error);
+    return event_builder_set_text(emitter_draft(record->emitter), id, (const char *)text.at,
+                                  text.size, error);
 }
 
 static bool set_field(const struct otlp_record *record, enum field_id id,
@@ -51,7 +51,7 @@ static bool set_field(const struct otlp_record *record, enum field_id id,
         if (fields[id].never_cut && list->n_values == OTLP_LIST_MAX)
             return fail(error, ERROR_INPUT, "%s has more than %d entries", fields[id].name,
                         OTLP_LIST_MAX - 1);
-        draft_open(reading_draft(record->reading), id);
+        event_builder_open(emitter_draft(record->emitter), id);
         for (size_t i = 0; i < list->n_values; i++)
             if (otlp_is_scalar(list->values[i]) && !set_scalar(record, id, list->values[i], error))
                 return false;
@@ -66,7 +66,7 @@ static bool set_field(const struct otlp_record *record, enum field_id id,
         return true;
     }
     if (id == FIELD_EFFECT)
-        draft_unset(reading_draft(record->reading), FIELD_EFFECT_SOURCE);
+        event_builder_unset(emitter_draft(record->emitter), FIELD_EFFECT_SOURCE);
     return set_scalar(record, id, value, error);
 }
 
@@ -84,9 +84,9 @@ static bool set_attribute(const struct otlp_record *record, const Otlp__KeyValue
         return true;
 
     if (strcmp(name, "payload") == 0 && is_a(attribute->value, OTLP__ANY_VALUE__VALUE_STRING_VALUE))
-        reading_set_payload(record->reading, text_of(attribute->value->string_value));
+        emitter_set_payload(record->emitter, text_of(attribute->value->string_value));
     else
-        draft_add_unknown_key(reading_draft(record->reading), name, strlen(name));
+        event_builder_add_unknown_key(emitter_draft(record->emitter), name, strlen(name));
     return true;
 }
 

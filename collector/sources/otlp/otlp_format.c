@@ -21,7 +21,7 @@ static void on_scope(const Otlp__InstrumentationScope *scope, void *context)
 static void begin_record(struct otlp_record *record, Otlp__KeyValue *const *attributes,
                          size_t count)
 {
-    arena_reset(reading_arena(record->reading));
+    arena_reset(emitter_arena(record->emitter));
     record->tool = record->arguments.json = text_of(NULL);
     otlp_record_load(record, OTLP_RECORD, attributes, count);
 }
@@ -45,29 +45,29 @@ static void on_span(const Otlp__Span *span, void *context)
 static void on_unreadable(const char *cause, void *context)
 {
     const struct otlp_record *record = context;
-    reading_refuse(record->reading, cause);
+    emitter_refuse(record->emitter, cause);
 }
 
-static bool read_request(struct reading *reading, struct bytes request, enum otlp_signal signal,
+static bool read_request(struct emitter *emitter, struct bytes request, enum otlp_signal signal,
                          GError **error)
 {
     static const struct otlp_visitor visitor = { on_resource, on_scope, on_log, on_span,
                                                  on_unreadable };
     struct otlp_record record;
-    otlp_record_init(&record, reading);
+    otlp_record_init(&record, emitter);
     const bool done = otlp_decode(request, signal, &visitor, &record, error);
     otlp_record_clear(&record);
     return done;
 }
 
-static bool read_logs(struct reading *reading, struct bytes item, GError **error)
+static bool read_logs(struct emitter *emitter, struct bytes item, GError **error)
 {
-    return read_request(reading, item, OTLP_LOGS, error);
+    return read_request(emitter, item, OTLP_LOGS, error);
 }
 
-static bool read_traces(struct reading *reading, struct bytes item, GError **error)
+static bool read_traces(struct emitter *emitter, struct bytes item, GError **error)
 {
-    return read_request(reading, item, OTLP_TRACES, error);
+    return read_request(emitter, item, OTLP_TRACES, error);
 }
 
 /* A protobuf request starts with the tag 0x0A, which is a line feed. JSON that starts with a blank
@@ -85,10 +85,10 @@ static enum framing choose_framing(struct bytes start, const char *variant G_GNU
     return starts_like_protobuf(start) ? FRAMING_WHOLE : FRAMING_JSON;
 }
 
-static bool read_any(struct reading *reading, struct bytes item, GError **error)
+static bool read_any(struct emitter *emitter, struct bytes item, GError **error)
 {
     if (starts_like_protobuf(item))
-        return read_request(reading, item, otlp_guess_signal(item), error);
+        return read_request(emitter, item, otlp_guess_signal(item), error);
 
     g_autoptr(GString) logs = g_string_new(NULL);
     g_autoptr(GString) traces = g_string_new(NULL);
@@ -98,13 +98,13 @@ static bool read_any(struct reading *reading, struct bytes item, GError **error)
     if (requests.foreign) {
         if (!node_exists(node_member((struct node){ item }, "resourceMetrics")))
             return fail(error, ERROR_INPUT, "not OTLP/JSON: no resourceLogs or resourceSpans");
-        reading_skip(reading);
+        emitter_skip(emitter);
     }
     if (requests.unread_list && !requests.foreign)
-        reading_refuse(reading, "the request has a list under a key that OTLP/JSON does not have; "
+        emitter_refuse(emitter, "the request has a list under a key that OTLP/JSON does not have; "
                                 "its keys are spelled like scopeSpans and logRecords");
-    return read_logs(reading, bytes_of(logs), error) &&
-           read_traces(reading, bytes_of(traces), error);
+    return read_logs(emitter, bytes_of(logs), error) &&
+           read_traces(emitter, bytes_of(traces), error);
 }
 
 /* The protobuf formats need it too: else a request whose first record is no event is taken to be in

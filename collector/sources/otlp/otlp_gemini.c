@@ -25,54 +25,54 @@ static const struct tool_meaning gemini_tools[] = {
 /* True if the call was refused. */
 static bool describe_verdict(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes decision = otlp_text(record, "decision");
     const bool forbidden = text_is(otlp_text(record, "error_type"), "policy_violation");
     if (forbidden ||
         (text_is(decision, "reject") && !text_is(otlp_text(record, "success"), "true"))) {
-        reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
-        reading_set_number(reading, FIELD_REASON, forbidden ? REASON_NOT_GRANTED : REASON_APPROVAL);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
+        emitter_set_number(emitter, FIELD_REASON, forbidden ? REASON_NOT_GRANTED : REASON_APPROVAL);
         return true;
     }
     if (text_is(decision, "accept") || text_is(decision, "auto_accept"))
-        reading_set_number(reading, FIELD_DECISION, DECISION_ALLOW);
+        emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
     otlp_set_success(record);
     return false;
 }
 
 void otlp_begin_gemini_call(struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes server = otlp_text(record, "mcp_server_name");
     record->tool = otlp_text(record, "function_name");
     record->arguments = otlp_json(record, "function_args");
-    reading_begin(reading, KIND_ACTION, COMPONENT_HARNESS);
-    reading_set(reading, FIELD_OPERATION, record->tool);
-    reading_set_attr(reading, "mcp_server", server);
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_HARNESS);
+    emitter_set(emitter, FIELD_OPERATION, record->tool);
+    emitter_set_attr(emitter, "mcp_server", server);
     if (server.size == 0 && !text_is(otlp_text(record, "tool_type"), "mcp"))
-        known_tool_describe(reading, gemini_tools, record->tool, record->arguments);
+        known_tool_describe(emitter, gemini_tools, record->tool, record->arguments);
     /* With the digest of the arguments, the id tells parallel calls from a retried export. */
     const struct bytes id =
-        READING_JOIN(reading, " ", otlp_text(record, "event.timestamp"),
+        EMITTER_JOIN(emitter, " ", otlp_text(record, "event.timestamp"),
                      otlp_text(record, "start_time"), otlp_text(record, "duration_ms"));
-    reading_set(reading, FIELD_ID, id);
-    reading_set_payload(reading, record->arguments.json);
+    emitter_set(emitter, FIELD_ID, id);
+    emitter_set_payload(emitter, record->arguments.json);
     /* A refused call has no span, and must not join that of another call. */
     const bool refused = describe_verdict(record);
-    reading_set(reading, FIELD_REQUEST,
+    emitter_set(emitter, FIELD_REQUEST,
                 refused ? id : otlp_id_text(record, record->log->span_id, SPAN_ID_BYTES));
 }
 
 void otlp_amend_gemini_span(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes parent = otlp_id_text(record, record->span->parent_span_id, SPAN_ID_BYTES);
     const struct node arguments = { otlp_term_text(record, TERM_ARGUMENTS) };
-    known_tool_describe(reading, gemini_tools, record->tool, arguments);
+    known_tool_describe(emitter, gemini_tools, record->tool, arguments);
     if (parent.size == 0)
         return;
-    reading_set(reading, FIELD_REQUEST, parent);
-    draft_unset(reading_draft(reading), FIELD_OUTCOME);
+    emitter_set(emitter, FIELD_REQUEST, parent);
+    event_builder_unset(emitter_draft(emitter), FIELD_OUTCOME);
     /* The span begins only once the call is allowed. */
-    reading_set_number(reading, FIELD_DECISION, DECISION_ALLOW);
+    emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
 }

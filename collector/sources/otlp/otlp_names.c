@@ -196,7 +196,7 @@ static struct bytes text_under(const struct otlp_record *record, const struct na
     const char *dot = strrchr(name->member, '.');
     if (!text_find(text, dot ? dot + 1 : name->member))
         return text_of(NULL);
-    return reading_text(record->reading, (struct node){ text }, name->member);
+    return emitter_text(record->emitter, (struct node){ text }, name->member);
 }
 
 enum outcome otlp_stated_outcome(const struct otlp_record *record, enum outcome by_status)
@@ -217,7 +217,7 @@ static struct bytes object_under(const struct otlp_record *record, const struct 
     if (name->member)
         value = node_get(value, name->member);
     if (node_type(value) == NODE_STRING && name->member)
-        value.json = node_text(value, reading_arena(record->reading));
+        value.json = node_text(value, emitter_arena(record->emitter));
     return text_opens_object(value.json) ? value.json : text_of(NULL);
 }
 

@@ -80,13 +80,13 @@ struct node otlp_json(const struct otlp_record *record, const char *key)
         return (struct node){ otlp_value_text(record, attribute->value) };
     g_autoptr(json_t) json = value_to_json(record, attribute->value);
     g_autofree char *text = json_dumps(json, JSON_COMPACT);
-    return (struct node){ text_of(arena_strdup(reading_arena(record->reading), text)) };
+    return (struct node){ text_of(arena_strdup(emitter_arena(record->emitter), text)) };
 }
 
 struct node otlp_enter(const void *context, const char **path)
 {
     const struct otlp_record *record = context;
-    char *key = arena_strdup(reading_arena(record->reading), *path);
+    char *key = arena_strdup(emitter_arena(record->emitter), *path);
     for (size_t size = strlen(key); size > 0; size--) {
         if (key[size] != '\0' && key[size] != '.' && key[size] != '[')
             continue;

@@ -10,11 +10,11 @@ enum {
     INHERITED_MAX_BYTES = 8 << 10,
 };
 
-void otlp_record_init(struct otlp_record *record, struct reading *reading)
+void otlp_record_init(struct otlp_record *record, struct emitter *emitter)
 {
-    *record = (struct otlp_record){ .reading = reading };
+    *record = (struct otlp_record){ .emitter = emitter };
     for (enum otlp_level level = OTLP_RECORD; level < OTLP_LEVEL_COUNT; level++) {
-        record->levels[level].by_key = text_table_new(NULL, NULL);
+        record->levels[level].by_key = string_map_new(NULL, NULL);
         record->levels[level].own = g_ptr_array_new();
     }
 }
@@ -78,9 +78,9 @@ struct bytes otlp_value_text(const struct otlp_record *record, const Otlp__AnyVa
     case OTLP__ANY_VALUE__VALUE_BOOL_VALUE:
         return text_of(value->bool_value ? "true" : "false");
     case OTLP__ANY_VALUE__VALUE_INT_VALUE:
-        return reading_printf(record->reading, "%" PRId64, value->int_value);
+        return emitter_printf(record->emitter, "%" PRId64, value->int_value);
     case OTLP__ANY_VALUE__VALUE_DOUBLE_VALUE:
-        return reading_printf(record->reading, "%.16g", value->double_value);
+        return emitter_printf(record->emitter, "%.16g", value->double_value);
     default:
         return text_of(NULL);
     }
@@ -116,7 +116,7 @@ struct bytes otlp_id_text(const struct otlp_record *record, ProtobufCBinaryData 
 {
     if (!otlp_is_id(id, size))
         return text_of(NULL);
-    void *hex = arena_alloc(reading_arena(record->reading), 2 * size);
+    void *hex = arena_alloc(emitter_arena(record->emitter), 2 * size);
     emit_hex(hex, id.data, size);
     return (struct bytes){ hex, 2 * size };
 }

@@ -45,7 +45,7 @@ struct otlp_attributes {
 };
 
 struct otlp_record {
-    struct reading *reading;
+    struct emitter *emitter;
     struct otlp_attributes levels[OTLP_LEVEL_COUNT];
     const Otlp__LogRecord *log; /* one of these two is NULL */
     const Otlp__Span *span;
@@ -59,7 +59,7 @@ struct otlp_record {
     struct node arguments; /* of a coding agent's event */
 };
 
-void otlp_record_init(struct otlp_record *record, struct reading *reading);
+void otlp_record_init(struct otlp_record *record, struct emitter *emitter);
 void otlp_record_clear(struct otlp_record *record);
 
 /* Replaces a level's attributes, and borrows the new ones. */
@@ -79,7 +79,7 @@ struct bytes otlp_first_text(const struct otlp_record *record, const char *const
 
 /* Sets a field from the first of these attributes that has a text. */
 #define OTLP_SET(record, id, ...) \
-    reading_set((record)->reading, id, OTLP_FIRST(record, __VA_ARGS__))
+    emitter_set((record)->emitter, id, OTLP_FIRST(record, __VA_ARGS__))
 
 bool otlp_is_scalar(const Otlp__AnyValue *value);
 

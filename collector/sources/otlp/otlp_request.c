@@ -53,23 +53,23 @@ bool otlp_is_request(const struct otlp_record *record)
 
 static struct bytes peer_host(const struct otlp_record *record)
 {
-    return bracketed_host(record->reading, OTLP_FIRST(record, "server.address", "net.peer.name",
+    return bracketed_host(record->emitter, OTLP_FIRST(record, "server.address", "net.peer.name",
                                                       "network.peer.address", "net.peer.ip"));
 }
 
 static struct bytes url_from_parts(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     struct bytes host = otlp_text(record, "http.host");
     const struct bytes port = OTLP_FIRST(record, "server.port", "net.peer.port");
     if (host.size == 0 && peer_host(record).size > 0)
-        host = READING_JOIN(reading, ":", peer_host(record), port);
+        host = EMITTER_JOIN(emitter, ":", peer_host(record), port);
     const struct bytes scheme = text_or(OTLP_FIRST(record, "url.scheme", "http.scheme"),
                                         text_of(text_is(port, "443") ? "https" : "http"));
     const struct bytes path = OTLP_FIRST(record, "url.path", "http.target");
     if (host.size == 0)
         return host;
-    return READING_JOIN(reading, "", scheme, text_of("://"), host,
+    return EMITTER_JOIN(emitter, "", scheme, text_of("://"), host,
                         text_starts(path, "/") ? path : text_of(NULL));
 }
 
@@ -78,9 +78,9 @@ static void set_size(const struct otlp_record *record, enum field_id id, struct 
                      const char *header)
 {
     if (stated.size > 0)
-        reading_set(record->reading, id, stated);
+        emitter_set(record->emitter, id, stated);
     else
-        reading_set_node(record->reading, id, otlp_json(record, header));
+        emitter_set_node(record->emitter, id, otlp_json(record, header));
 }
 
 /* A request that was aborted, as at a proxy's refusal to tunnel, may end with no error either. */
@@ -93,15 +93,15 @@ static enum outcome unanswered_outcome(const struct otlp_record *record)
 
 static void describe_http(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes url = full_url(record);
     const enum outcome answered =
         outcome_of_http_status(OTLP_FIRST(record, "http.response.status_code", "http.status_code"));
-    reading_set(reading, FIELD_OPERATION, http_method(record));
-    reading_set_number(reading, FIELD_EFFECT, effect_of_http_method(http_method(record)));
-    reading_set(reading, FIELD_RESOURCE, url.size > 0 ? url : url_from_parts(record));
+    emitter_set(emitter, FIELD_OPERATION, http_method(record));
+    emitter_set_number(emitter, FIELD_EFFECT, effect_of_http_method(http_method(record)));
+    emitter_set(emitter, FIELD_RESOURCE, url.size > 0 ? url : url_from_parts(record));
     /* A server that answered 200 has done the work, even if the client then gave up. */
-    reading_set_number(reading, FIELD_OUTCOME, answered ? answered : unanswered_outcome(record));
+    emitter_set_number(emitter, FIELD_OUTCOME, answered ? answered : unanswered_outcome(record));
     set_size(record, FIELD_BYTES_OUT,
              OTLP_FIRST(record, "http.request.body.size", "http.request_content_length",
                         "http.request_content_length_uncompressed", "http.request.size"),
@@ -115,33 +115,33 @@ static void describe_http(const struct otlp_record *record)
 /* SYSTEM://HOST/DATABASE/TABLE */
 static struct bytes database_uri(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct bytes system = database_system(record);
     char *scheme =
-        g_strdelimit(arena_copy(reading_arena(reading), system.at, system.size), "_", '-');
+        g_strdelimit(arena_copy(emitter_arena(emitter), system.at, system.size), "_", '-');
     struct bytes database = OTLP_FIRST(record, "db.namespace", "db.name");
     if (text_starts(database, "/"))
         text_take_until(&database, "/");
     const struct bytes path =
-        READING_JOIN(reading, "/", database,
+        EMITTER_JOIN(emitter, "/", database,
                      OTLP_FIRST(record, "db.collection.name", "db.sql.table",
                                 "db.mongodb.collection", "db.cassandra.table"));
-    return READING_JOIN(reading, "", text_of(scheme), text_of("://"), peer_host(record),
+    return EMITTER_JOIN(emitter, "", text_of(scheme), text_of("://"), peer_host(record),
                         text_of("/"), path);
 }
 
 static void describe_database(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     const struct db_verb verb = db_verb_find(
         database_system(record), OTLP_FIRST(record, "db.operation.name", "db.operation"),
         OTLP_FIRST(record, "db.query.text", "db.statement"));
-    reading_set(reading, FIELD_OPERATION, text_of(verb.name));
-    reading_set_number(reading, FIELD_EFFECT, verb.effect);
+    emitter_set(emitter, FIELD_OPERATION, text_of(verb.name));
+    emitter_set_number(emitter, FIELD_EFFECT, verb.effect);
     if (!verb.name && g_str_has_suffix(record->span->name, ".connect"))
-        reading_set_number(reading, FIELD_EFFECT, EFFECT_CONNECT);
-    reading_set(reading, FIELD_RESOURCE, database_uri(record));
-    reading_set_number(reading, FIELD_OUTCOME, otlp_error_outcome(record));
+        emitter_set_number(emitter, FIELD_EFFECT, EFFECT_CONNECT);
+    emitter_set(emitter, FIELD_RESOURCE, database_uri(record));
+    emitter_set_number(emitter, FIELD_OUTCOME, otlp_error_outcome(record));
     OTLP_SET(record, FIELD_RECORDS, "db.response.returned_rows");
 }
 

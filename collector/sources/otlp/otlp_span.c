@@ -120,56 +120,56 @@ static struct bytes tool_name(const struct otlp_record *record)
 
 void otlp_describe_call(struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     record->tool = tool_name(record);
-    reading_set(reading, FIELD_OPERATION, record->tool);
-    reading_set_number(reading, FIELD_EFFECT, record->marker ? record->marker->effect : 0);
-    reading_set_number(reading, FIELD_OUTCOME, call_outcome(record));
-    reading_set(reading, FIELD_RESOURCE, otlp_term_text(record, TERM_RESOURCE));
+    emitter_set(emitter, FIELD_OPERATION, record->tool);
+    emitter_set_number(emitter, FIELD_EFFECT, record->marker ? record->marker->effect : 0);
+    emitter_set_number(emitter, FIELD_OUTCOME, call_outcome(record));
+    emitter_set(emitter, FIELD_RESOURCE, otlp_term_text(record, TERM_RESOURCE));
     /* It is the task only on a root span, and must not be lost on others. */
-    reading_set_attr(reading, "mcp_session_id", otlp_text(record, "mcp.session.id"));
+    emitter_set_attr(emitter, "mcp_session_id", otlp_text(record, "mcp.session.id"));
     struct bytes call_id = otlp_term_text(record, TERM_CALL_ID);
     if (text_is(call_id, "<not specified>")) /* ADK */
         call_id.size = 0;
     if (record->span) {
-        reading_set(reading, FIELD_REQUEST, call_id.size > 0 ? call_id : calling_span(record));
+        emitter_set(emitter, FIELD_REQUEST, call_id.size > 0 ? call_id : calling_span(record));
         if (strcmp(record->scope_name, "gemini-cli") == 0)
             otlp_amend_gemini_span(record);
     } else {
-        reading_set(reading, FIELD_REQUEST, call_id);
-        reading_set(reading, FIELD_ID, call_id);
+        emitter_set(emitter, FIELD_REQUEST, call_id);
+        emitter_set(emitter, FIELD_ID, call_id);
     }
 }
 
 void otlp_describe_agent(const struct otlp_record *record)
 {
     const Otlp__SpanStatus *status = record->span->status;
-    reading_set_number(record->reading, FIELD_OUTCOME,
+    emitter_set_number(record->emitter, FIELD_OUTCOME,
                        status && status->code == SPAN_STATUS_ERROR ? OUTCOME_FAILURE
                                                                    : OUTCOME_SUCCESS);
     if (is_known_only_by_name(record, "invoke_agent"))
-        reading_set(record->reading, FIELD_ACTOR, name_after(record, "invoke_agent"));
+        emitter_set(record->emitter, FIELD_ACTOR, name_after(record, "invoke_agent"));
     /* A span's name is the last resort. */
     const char *name_at = record->marker ? record->marker->name_at : NULL;
     if (g_strcmp0(name_at, SPAN_NAME) != 0 || otlp_term_text(record, TERM_ACTOR).size == 0)
-        reading_set(record->reading, FIELD_ACTOR, marked_name(record));
+        emitter_set(record->emitter, FIELD_ACTOR, marked_name(record));
 }
 
 void otlp_set_conversation(const struct otlp_record *record)
 {
     /* A session is only a stand-in, and must not hide the task that a credential leads to. */
     if (!otlp_find(record, OWN_PREFIX "credential"))
-        reading_set(record->reading, FIELD_TASK, otlp_term_text(record, TERM_CONVERSATION));
+        emitter_set(record->emitter, FIELD_TASK, otlp_term_text(record, TERM_CONVERSATION));
 }
 
 void otlp_set_names(const struct otlp_record *record)
 {
-    struct reading *reading = record->reading;
+    struct emitter *emitter = record->emitter;
     otlp_set_conversation(record);
-    reading_set(reading, FIELD_ACTOR, otlp_term_text(record, TERM_ACTOR));
-    reading_set(reading, FIELD_TENANT, otlp_term_text(record, TERM_TENANT));
+    emitter_set(emitter, FIELD_ACTOR, otlp_term_text(record, TERM_ACTOR));
+    emitter_set(emitter, FIELD_TENANT, otlp_term_text(record, TERM_TENANT));
     if (g_str_has_prefix(record->scope_name, "com.anthropic.claude_code"))
         otlp_set_account(record);
     else
-        reading_set(reading, FIELD_PRINCIPAL, otlp_term_text(record, TERM_PRINCIPAL));
+        emitter_set(emitter, FIELD_PRINCIPAL, otlp_term_text(record, TERM_PRINCIPAL));
 }

@@ -7,7 +7,7 @@ struct bytes log_entry_get(const struct log_entry *entry, const char *name)
     if (entry->line)
         return line_value(entry->line, name);
     const struct bytes value =
-        node_text(node_member(entry->json, name), reading_arena(entry->reading));
+        node_text(node_member(entry->json, name), emitter_arena(entry->emitter));
     return text_is(value, "-") ? text_of(NULL) : value;
 }
 
@@ -20,15 +20,15 @@ bool log_entry_has(const struct log_entry *entry, const char *name)
 void log_entry_emit(const struct log_entry *entry)
 {
     if (entry->line)
-        reading_emit(entry->reading, line_value, entry->line);
+        emitter_emit(entry->emitter, line_value, entry->line);
     else
-        reading_emit_json(entry->reading, entry->json);
+        emitter_emit_json(entry->emitter, entry->json);
 }
 
-struct bytes http_url(struct reading *reading, struct bytes scheme, struct bytes host,
+struct bytes http_url(struct emitter *emitter, struct bytes scheme, struct bytes host,
                       struct bytes path)
 {
-    return READING_JOIN(reading, "", text_or(scheme, text_of("http")), text_of("://"), host,
+    return EMITTER_JOIN(emitter, "", text_or(scheme, text_of("http")), text_of("://"), host,
                         text_starts(path, "/") ? path : text_of(NULL));
 }
 
@@ -41,26 +41,26 @@ struct endpoint endpoint_of(struct bytes text)
     return (struct endpoint){ host, text };
 }
 
-void reading_set_address(struct reading *reading, struct bytes endpoint)
+void emitter_set_address(struct emitter *emitter, struct bytes endpoint)
 {
     const struct bytes host = endpoint_of(endpoint).host;
-    if (g_hostname_is_ip_address(arena_copy(reading_arena(reading), host.at, host.size)))
-        reading_set(reading, FIELD_ADDRESS, host);
+    if (g_hostname_is_ip_address(arena_copy(emitter_arena(emitter), host.at, host.size)))
+        emitter_set(emitter, FIELD_ADDRESS, host);
 }
 
-void reading_set_method(struct reading *reading, struct bytes method)
+void emitter_set_method(struct emitter *emitter, struct bytes method)
 {
-    reading_set(reading, FIELD_OPERATION, method);
-    reading_set_number(reading, FIELD_EFFECT, effect_of_http_method(method));
+    emitter_set(emitter, FIELD_OPERATION, method);
+    emitter_set_number(emitter, FIELD_EFFECT, effect_of_http_method(method));
 }
 
-bool reading_set_local_denial(struct reading *reading, struct bytes status)
+bool emitter_set_local_denial(struct emitter *emitter, struct bytes status)
 {
     if (!text_is_one_of(status, "401 403 429"))
         return false;
-    reading_set_number(reading, FIELD_DECISION, DECISION_DENY);
+    emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
     if (text_is(status, "429"))
-        reading_set_number(reading, FIELD_REASON, REASON_LIMIT);
+        emitter_set_number(emitter, FIELD_REASON, REASON_LIMIT);
     return true;
 }
 

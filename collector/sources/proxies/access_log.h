@@ -8,7 +8,7 @@
 
 /* One request, logged as text or as JSON. */
 struct log_entry {
-    struct reading *reading;
+    struct emitter *emitter;
     const struct line *line; /* NULL for JSON */
     struct node json;
 };
@@ -22,7 +22,7 @@ bool log_entry_has(const struct log_entry *entry, const char *name);
 void log_entry_emit(const struct log_entry *entry);
 
 /* The scheme defaults to http. A path that does not start with '/', such as *, is left out. */
-struct bytes http_url(struct reading *reading, struct bytes scheme, struct bytes host,
+struct bytes http_url(struct emitter *emitter, struct bytes scheme, struct bytes host,
                       struct bytes path);
 
 struct endpoint {
@@ -34,14 +34,14 @@ struct endpoint {
 struct endpoint endpoint_of(struct bytes text);
 
 /* Sets `address` to the endpoint's host, if that is an IP address. */
-void reading_set_address(struct reading *reading, struct bytes endpoint);
+void emitter_set_address(struct emitter *emitter, struct bytes endpoint);
 
 /* Sets `operation`, and the effect that the method implies. */
-void reading_set_method(struct reading *reading, struct bytes method);
+void emitter_set_method(struct emitter *emitter, struct bytes method);
 
 /* For a status that the proxy sent without asking a server. Sets a denial for 401, 403 and 429, and
  * says whether it did. */
-bool reading_set_local_denial(struct reading *reading, struct bytes status);
+bool emitter_set_local_denial(struct emitter *emitter, struct bytes status);
 
 /* Reads 01/Mar/2026:02:00:00 +0200 as microseconds since the epoch. */
 MUST_CHECK bool common_log_time(struct bytes text, int64_t *time);

@@ -44,7 +44,7 @@ static struct bytes tunnel_target(const struct log_entry *entry)
         text_or(get(entry, "upstream_host"), get(entry, "downstream_local_address")), "/");
     const struct bytes name = get(entry, "requested_server_name");
     if (name.size > 0)
-        upstream = READING_JOIN(entry->reading, ":", name, endpoint_of(upstream).port);
+        upstream = EMITTER_JOIN(entry->emitter, ":", name, endpoint_of(upstream).port);
     return text_or(get(entry, "authority"), upstream);
 }
 
@@ -58,37 +58,37 @@ static struct bytes url_of(const struct log_entry *entry)
         text_or(endpoint_of(authority).port, endpoint_of(get(entry, "upstream_host")).port);
     const struct bytes scheme =
         text_or(get(entry, "scheme"), text_of(text_is(port, "443") ? "https" : "http"));
-    return http_url(entry->reading, scheme, authority, get(entry, "path"));
+    return http_url(entry->emitter, scheme, authority, get(entry, "path"));
 }
 
 /* Envoy AI Gateway says which MCP request a POST carried. What a tool does is unknown. */
 static void set_mcp_request(const struct log_entry *entry, struct bytes method)
 {
-    struct reading *reading = entry->reading;
+    struct emitter *emitter = entry->emitter;
     const struct bytes server = get(entry, "mcp.provider.name");
-    reading_set(reading, FIELD_OPERATION, text_or(get(entry, "mcp.tool.name"), method));
+    emitter_set(emitter, FIELD_OPERATION, text_or(get(entry, "mcp.tool.name"), method));
     if (text_is_one_of(text_after_last(method, "/"), "list read get"))
-        reading_set_number(reading, FIELD_EFFECT, EFFECT_READ);
-    reading_set(reading, FIELD_RESOURCE,
-                server.size > 0 ? READING_JOIN(reading, "", text_of("mcp://"), server)
+        emitter_set_number(emitter, FIELD_EFFECT, EFFECT_READ);
+    emitter_set(emitter, FIELD_RESOURCE,
+                server.size > 0 ? EMITTER_JOIN(emitter, "", text_of("mcp://"), server)
                                 : url_of(entry));
 }
 
 static void set_request(const struct log_entry *entry)
 {
-    struct reading *reading = entry->reading;
+    struct emitter *emitter = entry->emitter;
     const struct bytes method = is_tcp(entry) ? text_of("CONNECT") : get(entry, "method");
     const struct bytes mcp_method = get(entry, "mcp.method.name");
     if (mcp_method.size > 0) {
         set_mcp_request(entry, mcp_method);
     } else {
-        reading_set_method(reading, method);
-        reading_set(reading, FIELD_RESOURCE,
+        emitter_set_method(emitter, method);
+        emitter_set(emitter, FIELD_RESOURCE,
                     text_is(method, "CONNECT") ? tunnel_target(entry) : url_of(entry));
     }
-    reading_set_address(reading, get(entry, "upstream_host"));
-    reading_set(reading, FIELD_BYTES_OUT, get(entry, "bytes_received"));
-    reading_set(reading, FIELD_BYTES_IN, get(entry, "bytes_sent"));
+    emitter_set_address(emitter, get(entry, "upstream_host"));
+    emitter_set(emitter, FIELD_BYTES_OUT, get(entry, "bytes_received"));
+    emitter_set(emitter, FIELD_BYTES_IN, get(entry, "bytes_sent"));
 }
 
 /* Sets a denial, if a policy refused the request. */
@@ -100,15 +100,15 @@ static bool set_denial(const struct log_entry *entry)
     const bool unlisted_host = text_starts(get(entry, "upstream_cluster"), "BlackHoleCluster") ||
                                text_is(get(entry, "route_name"), "block_all");
     if (has_flag(entry, "RL") || text_is_one_of(details, "local_rate_limited request_rate_limited"))
-        reading_set_number(entry->reading, FIELD_REASON, REASON_LIMIT);
+        emitter_set_number(entry->emitter, FIELD_REASON, REASON_LIMIT);
     else if (!text_find(details, "_access_denied") && !text_is(details, "ext_authz_denied") &&
              !unlisted_host && !has_flag(entry, "UAEX"))
         return false;
-    reading_set_number(entry->reading, FIELD_DECISION, DECISION_DENY);
+    emitter_set_number(entry->emitter, FIELD_DECISION, DECISION_DENY);
     if (by_rbac) {
         text_take_until(&details, "[");
         details.size -= details.size > 0;
-        reading_set(entry->reading, FIELD_RULE, details);
+        emitter_set(entry->emitter, FIELD_RULE, details);
     }
     return true;
 }
@@ -151,17 +151,17 @@ static void set_result(const struct log_entry *entry)
     /* RBAC sets no flag, and a gRPC call that it denies logs 200. An outcome would say that the
      * request was let through. */
     if (is_answered_locally(entry)) {
-        reading_set_local_denial(entry->reading, status);
+        emitter_set_local_denial(entry->emitter, status);
         return;
     }
     const bool from_server = text_is(get(entry, "response_code_details"), "via_upstream");
     if (!from_server && get(entry, "upstream_host").size == 0 &&
         text_is_one_of(status, "401 403 429"))
         return;
-    reading_set_number(entry->reading, FIELD_OUTCOME, outcome_of(entry));
+    emitter_set_number(entry->emitter, FIELD_OUTCOME, outcome_of(entry));
     /* Without the details, Envoy's own 403 reads like the server's. */
     if (from_server || !text_is(status, "403"))
-        reading_set_number(entry->reading, FIELD_DECISION, DECISION_ALLOW);
+        emitter_set_number(entry->emitter, FIELD_DECISION, DECISION_ALLOW);
 }
 
 static void emit_request(const struct log_entry *entry)
@@ -174,21 +174,21 @@ static void emit_request(const struct log_entry *entry)
         /* Not `request`: services pass one id on to many calls, which would then count as one. */
         { "request_id", "request_id" },
     };
-    reading_begin(entry->reading, KIND_ACTION, COMPONENT_NETWORK);
-    reading_set(entry->reading, FIELD_TIME, get(entry, "start_time"));
+    emitter_begin(entry->emitter, KIND_ACTION, COMPONENT_NETWORK);
+    emitter_set(entry->emitter, FIELD_TIME, get(entry, "start_time"));
     set_request(entry);
     set_result(entry);
-    reading_set_trace(entry->reading,
+    emitter_set_trace(entry->emitter,
                       (struct trace_context){ get(entry, "traceparent"), get(entry, "trace_id"),
                                               get(entry, "span_id") });
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
-        reading_set_attr(entry->reading, kept[i][0], get(entry, kept[i][1]));
+        emitter_set_attr(entry->emitter, kept[i][0], get(entry, kept[i][1]));
     log_entry_emit(entry);
 }
 
-static bool read_json(struct reading *reading, struct bytes text, GError **error)
+static bool read_json(struct emitter *emitter, struct bytes text, GError **error)
 {
-    struct log_entry entry = { .reading = reading };
+    struct log_entry entry = { .emitter = emitter };
     if (!node_parse_object(text, &entry.json, error))
         return false;
     if (node_exists(node_member(entry.json, "start_time"))) {
@@ -197,10 +197,10 @@ static bool read_json(struct reading *reading, struct bytes text, GError **error
         if (!log_entry_has(&entry, "method") && tunnel_target(&entry).size == 0)
             return fail(error, ERROR_INPUT, "an Envoy entry needs \"method\" or \"upstream_host\"");
         emit_request(&entry);
-    } else if (!ztunnel_read_json(reading, entry.json)) {
+    } else if (!ztunnel_read_json(emitter, entry.json)) {
         if (!is_program_message(entry.json))
             return fail(error, ERROR_INPUT, "an Envoy access log entry needs \"start_time\"");
-        reading_skip(reading);
+        emitter_skip(emitter);
     }
     return true;
 }
@@ -214,21 +214,21 @@ static bool is_proxy_message(struct bytes text)
     return prefix_skip(&message, &text);
 }
 
-static bool read_line(struct reading *reading, struct bytes text, GError **error)
+static bool read_line(struct emitter *emitter, struct bytes text, GError **error)
 {
     if (text_opens_object(text))
-        return read_json(reading, text, error);
+        return read_json(emitter, text, error);
     struct line line;
-    if (envoy_line_split(reading_state(reading), text, &line)) {
-        emit_request(&(struct log_entry){ .reading = reading, .line = &line });
+    if (envoy_line_split(emitter_state(emitter), text, &line)) {
+        emit_request(&(struct log_entry){ .emitter = emitter, .line = &line });
         if (line_holds_another(&line))
-            reading_refuse(reading, LINES_JOINED);
-    } else if (!ztunnel_read_line(reading, text)) {
+            emitter_refuse(emitter, LINES_JOINED);
+    } else if (!ztunnel_read_line(emitter, text)) {
         if (!is_proxy_message(text))
             return fail(
                 error, ERROR_INPUT,
                 "the line fits no default format of Envoy or Istio; give yours with --logformat");
-        reading_skip(reading);
+        emitter_skip(emitter);
     }
     return true;
 }

@@ -153,28 +153,28 @@ static bool split(const struct line_layout *layout, struct bytes text, struct li
     return true;
 }
 
-static void set_time(struct reading *reading, const struct line *line)
+static void set_time(struct emitter *emitter, const struct line *line)
 {
     const struct bytes seconds = line_value(line, "ts");
     int64_t local = 0;
     char text[TIMESTAMP_SIZE];
     if (seconds.size > 0)
-        reading_set(reading, FIELD_TIME,
-                    READING_JOIN(reading, ".", seconds, line_value(line, "tu")));
+        emitter_set(emitter, FIELD_TIME,
+                    EMITTER_JOIN(emitter, ".", seconds, line_value(line, "tu")));
     else if (common_log_time(line_value(line, "tl"), &local))
-        reading_set(reading, FIELD_TIME, text_of(timestamp_format(local, text)));
+        emitter_set(emitter, FIELD_TIME, text_of(timestamp_format(local, text)));
     else
-        reading_set(reading, FIELD_TIME, line_value(line, "start"));
+        emitter_set(emitter, FIELD_TIME, line_value(line, "start"));
 }
 
-static void set_login(struct reading *reading, const struct line *line)
+static void set_login(struct emitter *emitter, const struct line *line)
 {
     struct bytes login = text_of(NULL);
     for (const char *const *code = login_codes; *code; code++)
         login = text_or(login, line_value(line, *code));
-    const char *escaped = arena_copy(reading_arena(reading), login.at, login.size);
+    const char *escaped = arena_copy(emitter_arena(emitter), login.at, login.size);
     g_autofree char *plain = g_uri_unescape_string(escaped, NULL);
-    reading_set(reading, FIELD_CREDENTIAL, plain ? text_of(plain) : login);
+    emitter_set(emitter, FIELD_CREDENTIAL, plain ? text_of(plain) : login);
 }
 
 /* Whether the answer is Squid's own: it came from neither a server nor the cache. */
@@ -201,18 +201,18 @@ static enum decision decision_of(const struct line *line)
     return text_is(status, "403") ? DECISION_DENY : DECISION_UNKNOWN;
 }
 
-static void set_result(struct reading *reading, const struct line *line)
+static void set_result(struct emitter *emitter, const struct line *line)
 {
     const struct bytes result = line_value(line, "Ss");
     const enum decision decision = decision_of(line);
     enum outcome outcome = outcome_of_http_status(line_value(line, ">Hs"));
     if (outcome == OUTCOME_UNKNOWN && text_find(result, "TIMEDOUT"))
         outcome = OUTCOME_TIMEOUT;
-    reading_set_number(reading, FIELD_DECISION, decision);
+    emitter_set_number(emitter, FIELD_DECISION, decision);
     if (decision == DECISION_ALLOW)
-        reading_set_number(reading, FIELD_OUTCOME, outcome);
-    reading_set_attr(reading, "result", result);
-    reading_set_attr(reading, "status", line_value(line, ">Hs"));
+        emitter_set_number(emitter, FIELD_OUTCOME, outcome);
+    emitter_set_attr(emitter, "result", result);
+    emitter_set_attr(emitter, "status", line_value(line, ">Hs"));
 }
 
 static bool is_enforcement(const struct line *line, struct bytes url)
@@ -225,25 +225,25 @@ static bool is_enforcement(const struct line *line, struct bytes url)
     return !challenge && !before_splice && !text_starts(url, "error:");
 }
 
-static void emit_request(struct reading *reading, const struct line *line, struct bytes url)
+static void emit_request(struct emitter *emitter, const struct line *line, struct bytes url)
 {
-    reading_begin(reading, KIND_ACTION, COMPONENT_NETWORK);
-    set_time(reading, line);
-    set_login(reading, line);
-    set_result(reading, line);
-    reading_set_method(reading, line_value(line, "rm"));
-    reading_set(reading, FIELD_RESOURCE, url);
-    reading_set(reading, FIELD_BYTES_IN, line_value(line, "<st"));
-    reading_set(reading, FIELD_BYTES_OUT, line_value(line, ">st"));
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_NETWORK);
+    set_time(emitter, line);
+    set_login(emitter, line);
+    set_result(emitter, line);
+    emitter_set_method(emitter, line_value(line, "rm"));
+    emitter_set(emitter, FIELD_RESOURCE, url);
+    emitter_set(emitter, FIELD_BYTES_IN, line_value(line, "<st"));
+    emitter_set(emitter, FIELD_BYTES_OUT, line_value(line, ">st"));
     /* Through a parent proxy, the address is that proxy's. */
     const struct bytes route = line_value(line, "Sh");
     if (!text_find(route, "PARENT") && !text_find(route, "SIBLING"))
-        reading_set(reading, FIELD_ADDRESS, line_value(line, "<a"));
-    reading_set_trace(reading,
+        emitter_set(emitter, FIELD_ADDRESS, line_value(line, "<a"));
+    emitter_set_trace(emitter,
                       (struct trace_context){ .traceparent = line_value(line, "traceparent") });
-    reading_set_attr(reading, "client", line_value(line, ">a"));
-    reading_set_attr(reading, "duration_ms", line_value(line, "tr"));
-    reading_emit(reading, line_value, line);
+    emitter_set_attr(emitter, "client", line_value(line, ">a"));
+    emitter_set_attr(emitter, "duration_ms", line_value(line, "tr"));
+    emitter_emit(emitter, line_value, line);
 }
 
 /* cache.log, which a container's output mixes in. */
@@ -253,24 +253,24 @@ static bool is_proxy_message(struct bytes text)
     return prefix_skip(&message, &text);
 }
 
-static bool read_line(struct reading *reading, struct bytes text, GError **error)
+static bool read_line(struct emitter *emitter, struct bytes text, GError **error)
 {
     struct line line;
-    if (!split(reading_state(reading), text, &line)) {
+    if (!split(emitter_state(emitter), text, &line)) {
         if (!is_proxy_message(text))
             return fail(
                 error, ERROR_INPUT,
                 "the line does not fit the Squid format; give a custom one with --logformat");
-        reading_skip(reading);
+        emitter_skip(emitter);
         return true;
     }
     const struct bytes url = text_or(line_value(&line, "ru"), line_value(&line, ">ru"));
     if (is_enforcement(&line, url))
-        emit_request(reading, &line, url);
+        emit_request(emitter, &line, url);
     else
-        reading_skip(reading);
+        emitter_skip(emitter);
     if (holds_second_line(&line))
-        reading_refuse(reading, LINES_JOINED);
+        emitter_refuse(emitter, LINES_JOINED);
     return true;
 }
 

@@ -50,77 +50,77 @@ static struct bytes url_of(const struct log_entry *entry)
         return host;
     if (host.size == 0)
         return path;
-    return http_url(entry->reading, log_entry_get(entry, "RequestScheme"), host, path);
+    return http_url(entry->emitter, log_entry_get(entry, "RequestScheme"), host, path);
 }
 
 /* A request that no server saw gets no outcome, which would say that it was let through. */
 static void set_result(const struct log_entry *entry)
 {
-    struct reading *reading = entry->reading;
+    struct emitter *emitter = entry->emitter;
     const struct bytes origin_status = log_entry_get(entry, "OriginStatus");
     const struct bytes status = text_or(log_entry_get(entry, "DownstreamStatus"), origin_status);
     const struct bytes server =
         text_or(log_entry_get(entry, "ServiceAddr"), log_entry_get(entry, "ServiceURL"));
-    reading_set_attr(reading, "status", status);
-    reading_set_address(reading, server);
+    emitter_set_attr(emitter, "status", status);
+    emitter_set_address(emitter, server);
     if (server.size == 0 && outcome_of_http_status(origin_status) == OUTCOME_UNKNOWN) {
-        reading_set_local_denial(reading, status);
+        emitter_set_local_denial(emitter, status);
         return;
     }
-    reading_set_number(reading, FIELD_DECISION, DECISION_ALLOW);
+    emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
     /* 499 says that the client left, perhaps after the server had done the work. */
     if (!text_is(status, "499"))
-        reading_set_number(reading, FIELD_OUTCOME, outcome_of_http_status(status));
+        emitter_set_number(emitter, FIELD_OUTCOME, outcome_of_http_status(status));
 }
 
 static void set_times(const struct log_entry *entry)
 {
-    struct reading *reading = entry->reading;
+    struct emitter *emitter = entry->emitter;
     const struct bytes start =
         text_or(log_entry_get(entry, "StartUTC"), log_entry_get(entry, "StartLocal"));
     int64_t number = 0;
     char spelled[TIMESTAMP_SIZE];
-    reading_set(reading, FIELD_TIME,
+    emitter_set(emitter, FIELD_TIME,
                 entry->line && common_log_time(start, &number)
                     ? text_of(timestamp_format(number, spelled))
                     : text_or(start, log_entry_get(entry, "time")));
-    reading_set_attr(reading, "duration_ms",
+    emitter_set_attr(emitter, "duration_ms",
                      text_to_number(log_entry_get(entry, "Duration"), &number)
-                         ? reading_printf(reading, "%" PRId64, number / NANOSECONDS_PER_MILLISECOND)
+                         ? emitter_printf(emitter, "%" PRId64, number / NANOSECONDS_PER_MILLISECOND)
                          : log_entry_get(entry, "milliseconds"));
 }
 
 static void emit_request(const struct log_entry *entry)
 {
-    struct reading *reading = entry->reading;
-    reading_begin(reading, KIND_ACTION, COMPONENT_NETWORK);
+    struct emitter *emitter = entry->emitter;
+    emitter_begin(emitter, KIND_ACTION, COMPONENT_NETWORK);
     set_times(entry);
-    reading_set_method(reading, log_entry_get(entry, "RequestMethod"));
-    reading_set(reading, FIELD_RESOURCE, url_of(entry));
-    reading_set(reading, FIELD_BYTES_OUT, log_entry_get(entry, "RequestContentSize"));
-    reading_set(reading, FIELD_BYTES_IN, log_entry_get(entry, "DownstreamContentSize"));
+    emitter_set_method(emitter, log_entry_get(entry, "RequestMethod"));
+    emitter_set(emitter, FIELD_RESOURCE, url_of(entry));
+    emitter_set(emitter, FIELD_BYTES_OUT, log_entry_get(entry, "RequestContentSize"));
+    emitter_set(emitter, FIELD_BYTES_IN, log_entry_get(entry, "DownstreamContentSize"));
     set_result(entry);
-    reading_set_trace(reading, (struct trace_context){
+    emitter_set_trace(emitter, (struct trace_context){
                                    log_entry_get(entry, "request_Traceparent"),
                                    log_entry_get(entry, "TraceId"),
                                    log_entry_get(entry, "SpanId"),
                                });
-    reading_set_attr(reading, "client", log_entry_get(entry, "ClientHost"));
-    reading_set_attr(reading, "router", log_entry_get(entry, "RouterName"));
+    emitter_set_attr(emitter, "client", log_entry_get(entry, "ClientHost"));
+    emitter_set_attr(emitter, "router", log_entry_get(entry, "RouterName"));
     /* Not `credential`: Traefik also logs names that it has not verified. */
-    reading_set_attr(reading, "username", log_entry_get(entry, "ClientUsername"));
+    emitter_set_attr(emitter, "username", log_entry_get(entry, "ClientUsername"));
     log_entry_emit(entry);
 }
 
-static bool read_json(struct reading *reading, struct bytes text, GError **error)
+static bool read_json(struct emitter *emitter, struct bytes text, GError **error)
 {
-    struct log_entry entry = { .reading = reading };
+    struct log_entry entry = { .emitter = emitter };
     if (!node_parse_object(text, &entry.json, error))
         return false;
     if (node_exists(node_member(entry.json, "RequestMethod")))
         emit_request(&entry);
     else if (is_program_message(entry.json))
-        reading_skip(reading);
+        emitter_skip(emitter);
     else
         return fail(error, ERROR_INPUT, "a Traefik access log entry needs \"RequestMethod\"");
     return true;
@@ -137,23 +137,23 @@ static bool is_proxy_message(struct bytes text)
     return prefix_skip(&message, &text);
 }
 
-static bool read_line(struct reading *reading, struct bytes text, GError **error)
+static bool read_line(struct emitter *emitter, struct bytes text, GError **error)
 {
     struct line line;
     if (text_opens_object(text))
-        return read_json(reading, text, error);
+        return read_json(emitter, text, error);
     if (is_proxy_message(text)) {
-        reading_skip(reading);
+        emitter_skip(emitter);
         return true;
     }
-    if (!line_split(reading_state(reading), text, &line) ||
+    if (!line_split(emitter_state(emitter), text, &line) ||
         text_find(text_after_last(line_value(&line, "ClientHost"), ", "), " ") ||
         !line_value_is_number(&line, "DownstreamStatus") ||
         !line_value_is_number(&line, "RequestCount"))
         return fail(error, ERROR_INPUT, "the line is neither Traefik's JSON nor its common format");
-    emit_request(&(struct log_entry){ .reading = reading, .line = &line });
+    emit_request(&(struct log_entry){ .emitter = emitter, .line = &line });
     if (line_holds_another(&line))
-        reading_refuse(reading, LINES_JOINED);
+        emitter_refuse(emitter, LINES_JOINED);
     return true;
 }
 

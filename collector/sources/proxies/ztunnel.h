@@ -4,5 +4,5 @@
 #include "collector/sources/emitter.h"
 
 /* Each emits an event, or is false if this is not the line that ends a connection. */
-bool ztunnel_read_line(struct reading *reading, struct bytes line);
-bool ztunnel_read_json(struct reading *reading, struct node record);
+bool ztunnel_read_line(struct emitter *emitter, struct bytes line);
+bool ztunnel_read_json(struct emitter *emitter, struct node record);
