@@ -48,25 +48,25 @@ struct file_lock *gate_lock(struct gate *gate, GError **error)
                : NULL;
 }
 
-void gate_event_builder_text(struct gate *gate, enum field_id id, const char *text)
+void gate_set_text(struct gate *gate, enum field_id id, const char *text)
 {
     if (text && !event_builder_set_text(gate->builder, id, text, strlen(text), NULL))
         g_assert_not_reached();
 }
 
-void gate_event_builder(struct gate *gate, enum kind kind, enum component component)
+void gate_begin_event(struct gate *gate, enum kind kind, enum component component)
 {
     g_autofree char *id = g_uuid_string_random();
     event_builder_begin(gate->builder);
     if (!event_builder_set_number(gate->builder, FIELD_TIME, g_get_real_time(), NULL))
         g_assert_not_reached();
-    gate_event_builder_text(gate, FIELD_KIND, field_choice_name(FIELD_KIND, kind));
-    gate_event_builder_text(gate, FIELD_COMPONENT, field_choice_name(FIELD_COMPONENT, component));
-    gate_event_builder_text(gate, FIELD_ID, id);
-    gate_event_builder_text(gate, FIELD_TASK, gate->task);
+    gate_set_text(gate, FIELD_KIND, field_choice_name(FIELD_KIND, kind));
+    gate_set_text(gate, FIELD_COMPONENT, field_choice_name(FIELD_COMPONENT, component));
+    gate_set_text(gate, FIELD_ID, id);
+    gate_set_text(gate, FIELD_TASK, gate->task);
 }
 
-struct event *gate_finish_event_builder(struct gate *gate, struct arena *arena)
+struct event *gate_finish_event(struct gate *gate, struct arena *arena)
 {
     struct event event;
     event_init(&event);
@@ -118,11 +118,11 @@ static bool start_task(struct gate *gate, GError **error)
         options->notice(cause->message, options->context);
     }
     g_auto(Arena) arena = { 0 };
-    gate_event_builder(gate, KIND_TASK_START, COMPONENT_HARNESS);
-    gate_event_builder_text(gate, FIELD_TEMPLATE, options->template);
-    gate_event_builder_text(gate, FIELD_PRINCIPAL, options->principal);
-    gate_event_builder_text(gate, FIELD_ACTOR, options->actor);
-    struct event *start = gate_finish_event_builder(gate, &arena);
+    gate_begin_event(gate, KIND_TASK_START, COMPONENT_HARNESS);
+    gate_set_text(gate, FIELD_TEMPLATE, options->template);
+    gate_set_text(gate, FIELD_PRINCIPAL, options->principal);
+    gate_set_text(gate, FIELD_ACTOR, options->actor);
+    struct event *start = gate_finish_event(gate, &arena);
     if (gate->template)
         event_set_number(start, FIELD_TEMPLATE_VERSION, gate->template->version);
     return record_one(gate, start, options->enforce, error) &&
@@ -173,7 +173,7 @@ bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
     if (must_exist && !gate->standing.start)
         return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks", gate->task);
     g_auto(Arena) arena = { 0 };
-    gate_event_builder(gate, KIND_TASK_END, component);
-    gate_event_builder_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
-    return record_one(gate, gate_finish_event_builder(gate, &arena), true, error);
+    gate_begin_event(gate, KIND_TASK_END, component);
+    gate_set_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
+    return record_one(gate, gate_finish_event(gate, &arena), true, error);
 }

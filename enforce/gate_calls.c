@@ -50,21 +50,20 @@ static struct call_context call_context_open(struct gate *gate, const struct too
     context.events = arena_new(&context.arena, struct event *, call->targets->len);
     for (guint i = 0; i < call->targets->len; i++) {
         const struct target *target = &g_array_index(call->targets, struct target, i);
-        gate_event_builder(gate, KIND_ACTION, COMPONENT_HARNESS);
-        gate_event_builder_text(gate, FIELD_OPERATION, call->operation);
-        gate_event_builder_text(gate, FIELD_EFFECT,
-                                field_choice_name(FIELD_EFFECT, target->effect));
+        gate_begin_event(gate, KIND_ACTION, COMPONENT_HARNESS);
+        gate_set_text(gate, FIELD_OPERATION, call->operation);
+        gate_set_text(gate, FIELD_EFFECT, field_choice_name(FIELD_EFFECT, target->effect));
         if (target->declared)
-            gate_event_builder_text(gate, FIELD_EFFECT_SOURCE,
-                                    field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
-        gate_event_builder_text(gate, FIELD_RESOURCE, target->resource);
-        gate_event_builder_text(gate, FIELD_RECIPIENT, target->recipient);
-        gate_event_builder_text(gate, FIELD_CLASSIFICATION, target->classification);
-        gate_event_builder_text(gate, FIELD_ACTOR, gate->options.actor);
-        gate_event_builder_text(gate, FIELD_PARAMS, context.params);
+            gate_set_text(gate, FIELD_EFFECT_SOURCE,
+                          field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
+        gate_set_text(gate, FIELD_RESOURCE, target->resource);
+        gate_set_text(gate, FIELD_RECIPIENT, target->recipient);
+        gate_set_text(gate, FIELD_CLASSIFICATION, target->classification);
+        gate_set_text(gate, FIELD_ACTOR, gate->options.actor);
+        gate_set_text(gate, FIELD_PARAMS, context.params);
         if (i == 0 && payload.size > 0)
             event_builder_set_payload(gate->builder, payload.at, payload.size);
-        context.events[i] = gate_finish_event_builder(gate, &context.arena);
+        context.events[i] = gate_finish_event(gate, &context.arena);
     }
     return context;
 }
@@ -94,13 +93,13 @@ static void add_ratchet_event(struct call_context *context, enum kind kind, cons
                               int64_t version)
 {
     struct gate *gate = context->gate;
-    gate_event_builder(gate, kind, COMPONENT_HARNESS);
-    gate_event_builder_text(gate, FIELD_REQUEST, request);
+    gate_begin_event(gate, kind, COMPONENT_HARNESS);
+    gate_set_text(gate, FIELD_REQUEST, request);
     for (guint i = 0; kind == KIND_RATCHET && i < context->ruling.removes->len; i++)
-        gate_event_builder_text(gate, FIELD_GRANTS,
-                                ((const struct grant *)context->ruling.removes->pdata[i])->id);
-    gate_event_builder_text(gate, FIELD_AWAITING, kind == KIND_RATCHET ? "harness" : NULL);
-    struct event *event = gate_finish_event_builder(gate, &context->arena);
+        gate_set_text(gate, FIELD_GRANTS,
+                      ((const struct grant *)context->ruling.removes->pdata[i])->id);
+    gate_set_text(gate, FIELD_AWAITING, kind == KIND_RATCHET ? "harness" : NULL);
+    struct event *event = gate_finish_event(gate, &context->arena);
     event_set_number(event, FIELD_RATCHET, version);
     batch_add(context->batch, event);
 }

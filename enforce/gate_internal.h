@@ -21,12 +21,12 @@ struct gate {
 /* Takes the lock of G3, and reads where the task stands. */
 MUST_CHECK struct file_lock *gate_lock(struct gate *gate, GError **error);
 
-/* Starts the draft of an event of the task, timed now and with a new id. */
-void gate_event_builder(struct gate *gate, enum kind kind, enum component component);
-void gate_event_builder_text(struct gate *gate, enum field_id id, const char *text);
+/* Starts an event of the task, timed now and with a new id. */
+void gate_begin_event(struct gate *gate, enum kind kind, enum component component);
+void gate_set_text(struct gate *gate, enum field_id id, const char *text);
 
-/* The draft as an event that lives in the arena. */
-struct event *gate_finish_event_builder(struct gate *gate, struct arena *arena);
+/* The finished event, which lives in the arena. */
+struct event *gate_finish_event(struct gate *gate, struct arena *arena);
 
 /* Commits, and delivers. Only an urgent record fails for want of the collector. */
 MUST_CHECK bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error);
