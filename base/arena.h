@@ -1,4 +1,5 @@
-/* Memory for many small things that die together. A zeroed arena is ready; one thread at a time. */
+/* An arena allocator, for many small objects that are freed together. A zeroed arena is ready to
+ * use. Not thread-safe. */
 #pragma once
 
 #include <glib.h>
@@ -20,7 +21,7 @@ char *arena_copy(struct arena *arena, const void *bytes, size_t size);
 /* Copies a C string; NULL stays NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
 
-/* Forgets every allocation, but keeps the newest chunk for the next round. */
+/* Frees every allocation, but keeps the newest chunk for reuse. */
 void arena_reset(struct arena *arena);
 void arena_clear(struct arena *arena);
 

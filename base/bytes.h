@@ -1,5 +1,6 @@
-/* The one path to and from binary data. Writers append to a GString; readers use a cursor, whose
- * failure sticks: after a short read every later one yields zero, so check before using values. */
+/* Encoding and decoding of binary data. put_*() append to a GString. cursor_*() read with bounds
+ * checks, and failure is sticky: after a short read every later read yields zero, so check `failed`
+ * before using the values. */
 #pragma once
 
 #include <glib.h>
@@ -60,8 +61,8 @@ static inline void put_le64(GString *out, uint64_t value)
     put_bytes(out, &value, sizeof value);
 }
 
-/* An emit_ function writes where there is known to be room, and returns the place after. A hot loop
- * asks put_space() for the most that it may need, emits, and gives the rest back with put_end(). */
+/* emit_*() write into space that is already reserved, and return the end of what they wrote. A hot
+ * loop reserves its worst case with put_space(), emits, and releases the rest with put_end(). */
 
 enum {
     VARINT_MAX_BYTES = 10
@@ -128,6 +129,7 @@ static inline void put_hex(GString *out, const uint8_t *bytes, size_t size)
     emit_hex(put_space(out, 2 * size), bytes, size);
 }
 
+/* A read position in borrowed bytes. */
 struct cursor {
     const uint8_t *at;
     size_t left;
@@ -145,7 +147,7 @@ static inline void cursor_fail(struct cursor *cursor)
     cursor->failed = true;
 }
 
-/* Whether everything was read, and nothing more. */
+/* Whether every read succeeded and no bytes are left over. */
 static inline bool cursor_finished(const struct cursor *cursor)
 {
     return !cursor->failed && cursor->left == 0;
@@ -235,7 +237,7 @@ G_ALWAYS_INLINE static inline int64_t cursor_signed(struct cursor *cursor)
     return (int64_t)((value >> 1) ^ (0 - (value & 1)));
 }
 
-/* What put_blob() wrote. A NUL follows the result, even after a failure. */
+/* Reads what put_blob() wrote. The result is NUL-terminated, even after a failure. */
 G_ALWAYS_INLINE static inline struct bytes cursor_blob(struct cursor *cursor)
 {
     const struct bytes blob = cursor_bytes(cursor, cursor_varint(cursor));

@@ -1,4 +1,4 @@
-/* Lengths of time as people type them. */
+/* Parses durations as they are written in flags and configuration files. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* How every room reports failure: return false or NULL, and fill the caller's GError. */
+/* How every module reports failure: return false or NULL, and fill the caller's GError. */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +12,7 @@ enum error_code {
     ERROR_USAGE,   /* the command line is wrong */
     ERROR_INPUT,   /* an event, template or other input is refused */
     ERROR_DAMAGED, /* the log does not hold what was written to it */
-    ERROR_NEWER,   /* a later aalog wrote the log, in a way that this one does not know */
+    ERROR_NEWER,   /* the log is in a format of a newer aalog */
 };
 
 #define AALOG_ERROR aalog_error_quark()
@@ -29,7 +29,7 @@ GQuark aalog_error_quark(void);
 
 void error_set_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* A call rather than a constant, so that the macros above may also stand as statements. */
+/* A call rather than a constant, so that the macros above can also be used as statements. */
 static inline bool failed(void)
 {
     return false;

@@ -19,14 +19,14 @@ uint64_t secret_hash(const void *bytes, size_t size)
     return XXH3_64bits_withSecret(bytes, size, secret, sizeof secret);
 }
 
-static guint hash_text(gconstpointer text)
+static guint hash_string(gconstpointer text)
 {
     return (guint)secret_hash(text, strlen(text));
 }
 
 GHashTable *string_map_new(GDestroyNotify free_key, GDestroyNotify free_value)
 {
-    return g_hash_table_new_full(hash_text, g_str_equal, free_key, free_value);
+    return g_hash_table_new_full(hash_string, g_str_equal, free_key, free_value);
 }
 
 GPtrArray *string_map_sorted_keys(GHashTable *table)

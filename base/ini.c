@@ -26,8 +26,8 @@ static void *keep(const struct reader *reader, void *memory)
 static const char *read_path(const struct reader *reader, const char *text)
 {
     g_autofree char *file = g_canonicalize_filename(reader->path, NULL);
-    g_autofree char *folder = g_path_get_dirname(file);
-    return keep(reader, g_canonicalize_filename(text, folder));
+    g_autofree char *directory = g_path_get_dirname(file);
+    return keep(reader, g_canonicalize_filename(text, directory));
 }
 
 static const char *const *read_list(const struct reader *reader, const char *text)
@@ -41,7 +41,7 @@ static const char *const *read_list(const struct reader *reader, const char *tex
     return (const char *const *)items;
 }
 
-static bool read_switch(const char *text, bool *value, GError **error)
+static bool read_boolean(const char *text, bool *value, GError **error)
 {
     *value = g_ascii_strcasecmp(text, "true") == 0;
     return *value || g_ascii_strcasecmp(text, "false") == 0 ||
@@ -101,7 +101,7 @@ static bool read_value(const struct reader *reader, const struct ini_key *key, c
         *(const char *const **)value = read_list(reader, text);
         break;
     case INI_SWITCH:
-        return read_switch(text, value, error);
+        return read_boolean(text, value, error);
     case INI_COUNT:
         return read_count(text, value, error);
     case INI_SIZE:

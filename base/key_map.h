@@ -1,5 +1,6 @@
-/* A map of fixed capacity in an arena, from keys that are already secret hashes and never 0. It is
- * much cheaper to make than a GHashTable, for code that needs one for each of many small groups. */
+/* A fixed-capacity hash map in an arena. Its keys are already hashes (from secret_hash()), and are
+ * never 0. It is much cheaper to create than a GHashTable, for code that needs one for each of many
+ * small groups. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,14 +15,14 @@ struct key_map {
     size_t mask;
 };
 
-/* It may be given at most `capacity` keys. */
+/* The caller must not add more than `capacity` keys. */
 struct key_map key_map_new(struct arena *arena, size_t capacity);
 
-/* NULL if the key is not there, as 0 never is. */
+/* NULL if the key is absent, which 0 always is. */
 void *key_map_get(const struct key_map *map, uint64_t key);
 
-/* Where the key's value is kept. A new key's is NULL. */
+/* Adds the key if it is new, with a NULL value, and returns the address of its value. */
 void **key_map_place(struct key_map *map, uint64_t key);
 
-/* Gives the key this value unless it has one, and returns the one that it then has. */
+/* Sets the key's value unless it already has one. Returns the value that is now stored. */
 void *key_map_add(struct key_map *map, uint64_t key, void *value);

@@ -13,8 +13,8 @@ struct lookahead {
     lookahead_work *work;
     void *context;
     size_t slots;
-    GThread *helpers[THREADS_MAX - 1];
-    size_t helper_count;
+    GThread *workers[THREADS_MAX - 1];
+    size_t worker_count;
     size_t handed_out;
 
     GMutex lock; /* for all below */
@@ -34,7 +34,7 @@ size_t lookahead_slots(size_t jobs)
     return threads == 1 ? 1 : MIN(jobs, threads * SLOTS_PER_THREAD);
 }
 
-/* With the lock held, which it gives up meanwhile. */
+/* Called with the lock held, and releases it while working or waiting. */
 static void work_or_wait(struct lookahead *lookahead)
 {
     if (lookahead->claimed == MIN(lookahead->jobs, lookahead->released + lookahead->slots)) {
@@ -50,7 +50,7 @@ static void work_or_wait(struct lookahead *lookahead)
     g_cond_broadcast(&lookahead->changed);
 }
 
-static gpointer help(gpointer data)
+static gpointer worker_main(gpointer data)
 {
     struct lookahead *lookahead = data;
     g_mutex_lock(&lookahead->lock);
@@ -69,9 +69,9 @@ struct lookahead *lookahead_new(size_t jobs, lookahead_work *work, void *context
     g_mutex_init(&lookahead->lock);
     g_cond_init(&lookahead->changed);
     for (size_t wanted = threads_for(jobs) - 1; wanted > 0; wanted--) {
-        GThread *helper = g_thread_try_new("lookahead", help, lookahead, NULL);
-        if (helper)
-            lookahead->helpers[lookahead->helper_count++] = helper;
+        GThread *worker = g_thread_try_new("lookahead", worker_main, lookahead, NULL);
+        if (worker)
+            lookahead->workers[lookahead->worker_count++] = worker;
     }
     return lookahead;
 }
@@ -97,8 +97,8 @@ void lookahead_free(struct lookahead *lookahead)
     lookahead->jobs = lookahead->claimed;
     g_cond_broadcast(&lookahead->changed);
     g_mutex_unlock(&lookahead->lock);
-    for (size_t i = 0; i < lookahead->helper_count; i++)
-        g_thread_join(lookahead->helpers[i]);
+    for (size_t i = 0; i < lookahead->worker_count; i++)
+        g_thread_join(lookahead->workers[i]);
     g_cond_clear(&lookahead->changed);
     g_mutex_clear(&lookahead->lock);
     g_free(lookahead);

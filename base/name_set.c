@@ -19,7 +19,8 @@ struct name_set {
     bool mapped;
 };
 
-/* The blocks are claimed first, since a full disk would otherwise be a signal. NULL on failure. */
+/* Allocates the disk blocks first, since a full disk would otherwise raise SIGBUS. NULL on
+ * failure. */
 static uint64_t *map_zeros(size_t bytes)
 {
     const int file = scratch_open_plain();

@@ -1,5 +1,6 @@
-/* A set of pairs of names, kept as secret 64-bit hashes. A collision, which nobody can arrange,
- * makes it claim a pair too many. A large one lives in a mapped scratch file, not on the heap. */
+/* A set of pairs of strings, stored as keyed 64-bit hashes. A collision, which an attacker cannot
+ * arrange, gives a false positive. A large set lives in a memory-mapped temporary file, not on the
+ * heap. */
 #pragma once
 
 #include <glib.h>

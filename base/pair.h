@@ -1,4 +1,4 @@
-/* A key and its value. Keys are ordered by their bytes, and a prefix comes first. */
+/* Key-value pairs of bytes. Keys sort bytewise, and a prefix sorts before the longer key. */
 #pragma once
 
 #include "base/bytes.h"
@@ -15,7 +15,7 @@ static inline int key_compare(struct bytes left, struct bytes right)
     return order ? order : COMPARE(left.size, right.size);
 }
 
-/* A number within a key. */
+/* Big-endian, so that keys sort by the number. */
 static inline void put_be64(GString *key, uint64_t value)
 {
     value = GUINT64_TO_BE(value);

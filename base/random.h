@@ -1,3 +1,4 @@
+/* Random bytes for keys and secrets. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/*     piece = le64 size | bytes, under AES-CTR with the piece's offset as the nonce */
+/* On disk: chunk = le64 size | bytes, under AES-CTR with the chunk's offset as the nonce. */
 #include "base/scratch.h"
 
 #include "base/random.h"
@@ -18,9 +18,9 @@ struct scratch {
 int scratch_open_plain(void)
 {
     /* Not /tmp, which is often memory. */
-    const char *folder = g_getenv("TMPDIR");
-    return open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC,
-                S_IRUSR | S_IWUSR);
+    const char *directory = g_getenv("TMPDIR");
+    return open(directory && *directory ? directory : "/var/tmp",
+                O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
 }
 
 struct scratch *scratch_open(void)
@@ -51,14 +51,14 @@ uint64_t scratch_end(const struct scratch *scratch)
 }
 
 /* Encrypts, or decrypts. */
-static bool apply_cipher(struct scratch *scratch, uint64_t offset, GString *piece)
+static bool apply_cipher(struct scratch *scratch, uint64_t offset, GString *chunk)
 {
     const uint64_t counter[2] = { offset, 0 };
-    uint8_t *bytes = (uint8_t *)piece->str;
+    uint8_t *bytes = (uint8_t *)chunk->str;
     int size = 0;
-    return piece->len <= INT_MAX &&
+    return chunk->len <= INT_MAX &&
            EVP_EncryptInit_ex(scratch->cipher, NULL, NULL, NULL, (const uint8_t *)counter) &&
-           EVP_EncryptUpdate(scratch->cipher, bytes, &size, bytes, (int)piece->len);
+           EVP_EncryptUpdate(scratch->cipher, bytes, &size, bytes, (int)chunk->len);
 }
 
 static bool write_at(int file, const void *bytes, size_t size, uint64_t offset)
@@ -66,14 +66,14 @@ static bool write_at(int file, const void *bytes, size_t size, uint64_t offset)
     return pwrite(file, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-bool scratch_append(struct scratch *scratch, GString *piece)
+bool scratch_append(struct scratch *scratch, GString *chunk)
 {
-    const uint64_t size = GUINT64_TO_LE(piece->len);
-    if (!apply_cipher(scratch, scratch->end, piece) ||
+    const uint64_t size = GUINT64_TO_LE(chunk->len);
+    if (!apply_cipher(scratch, scratch->end, chunk) ||
         !write_at(scratch->file, &size, sizeof size, scratch->end) ||
-        !write_at(scratch->file, piece->str, piece->len, scratch->end + sizeof size))
+        !write_at(scratch->file, chunk->str, chunk->len, scratch->end + sizeof size))
         return false;
-    scratch->end += sizeof size + piece->len;
+    scratch->end += sizeof size + chunk->len;
     return true;
 }
 
@@ -82,16 +82,16 @@ static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
     return pread(file, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-bool scratch_read(struct scratch *scratch, uint64_t *offset, GString *piece, GError **error)
+bool scratch_read(struct scratch *scratch, uint64_t *offset, GString *chunk, GError **error)
 {
     uint64_t size = 0;
-    errno = EIO; /* for what sets none */
+    errno = EIO; /* for the failures that do not set errno */
     if (!read_at(scratch->file, &size, sizeof size, *offset) ||
         GUINT64_FROM_LE(size) > scratch->end - *offset ||
-        !read_at(scratch->file, g_string_set_size(piece, GUINT64_FROM_LE(size))->str,
+        !read_at(scratch->file, g_string_set_size(chunk, GUINT64_FROM_LE(size))->str,
                  GUINT64_FROM_LE(size), *offset + sizeof size) ||
-        !apply_cipher(scratch, *offset, piece))
+        !apply_cipher(scratch, *offset, chunk))
         return fail_errno(error, "cannot read a temporary file");
-    *offset += sizeof size + piece->len;
+    *offset += sizeof size + chunk->len;
     return true;
 }

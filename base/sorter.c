@@ -1,24 +1,24 @@
-/* Each budget's worth is sorted and written as a run. Reading merges the runs with what is still
- * held, which counts as the last run. */
+/* Whenever the budget is used up, the pairs are sorted and written out as a run. Reading merges
+ * those runs with the pairs still in memory, which count as the last run. */
 #include "base/sorter.h"
 
 #include "base/arena.h"
 #include "base/scratch.h"
 
 enum {
-    PIECE_BYTES = 32 << 10 /* what a run keeps in memory while it is merged */
+    CHUNK_BYTES = 32 << 10 /* what a run keeps in memory while it is merged */
 };
 
 struct item {
-    uint64_t lead;     /* the key's first bytes, which settle most comparisons */
+    uint64_t prefix;   /* the key's first bytes, which decide most comparisons */
     const uint8_t *at; /* the key, and then the value */
     uint32_t key_size, value_size;
 };
 
 struct run {
-    uint64_t first, next, end; /* offsets in the file; positions, for the items that are held */
-    GString *piece;            /* NULL for those */
-    struct cursor unread;      /* of the piece */
+    uint64_t first, next, end; /* file offsets, or indexes for the run in memory */
+    GString *chunk;            /* NULL for the run in memory */
+    struct cursor unread;      /* the rest of the chunk */
     struct pair head;
 };
 
@@ -29,15 +29,15 @@ struct sorter {
     struct scratch *scratch;
     GArray *runs;
     GPtrArray *heap; /* of the runs that have a head, the least on top */
-    bool sealed, merging;
+    bool input_finished, merging;
     GError *failure;
 };
 
 static void run_clear(void *element)
 {
     struct run *run = element;
-    if (run->piece)
-        g_string_free(run->piece, true);
+    if (run->chunk)
+        g_string_free(run->chunk, true);
 }
 
 struct sorter *sorter_new(size_t budget)
@@ -76,25 +76,25 @@ static int by_key(const void *left, const void *right)
 {
     const struct item *a = left;
     const struct item *b = right;
-    return a->lead != b->lead ? COMPARE(a->lead, b->lead)
-                              : key_compare(pair_of(a).key, pair_of(b).key);
+    return a->prefix != b->prefix ? COMPARE(a->prefix, b->prefix)
+                                  : key_compare(pair_of(a).key, pair_of(b).key);
 }
 
 static bool write_run(struct sorter *sorter)
 {
-    g_autoptr(GString) piece = g_string_new(NULL);
+    g_autoptr(GString) chunk = g_string_new(NULL);
     struct run run = { .first = scratch_end(sorter->scratch) };
     g_array_sort(sorter->items, by_key); /* GLib's sort is stable */
     for (guint i = 0; i < sorter->items->len; i++) {
-        put_pair(piece, pair_of(&g_array_index(sorter->items, struct item, i)));
-        if (piece->len < PIECE_BYTES && i + 1 < sorter->items->len)
+        put_pair(chunk, pair_of(&g_array_index(sorter->items, struct item, i)));
+        if (chunk->len < CHUNK_BYTES && i + 1 < sorter->items->len)
             continue;
-        if (!scratch_append(sorter->scratch, piece))
+        if (!scratch_append(sorter->scratch, chunk))
             return false;
-        g_string_truncate(piece, 0);
+        g_string_truncate(chunk, 0);
     }
     run.end = scratch_end(sorter->scratch);
-    run.piece = g_string_new(NULL);
+    run.chunk = g_string_new(NULL);
     g_array_append_val(sorter->runs, run);
     return true;
 }
@@ -114,16 +114,17 @@ static void spill(struct sorter *sorter)
 
 void sorter_add(struct sorter *sorter, struct pair pair)
 {
-    g_assert(!sorter->sealed && pair.key.size <= UINT32_MAX && pair.value.size <= UINT32_MAX);
+    g_assert(!sorter->input_finished && pair.key.size <= UINT32_MAX &&
+             pair.value.size <= UINT32_MAX);
     uint8_t *copy = arena_alloc(&sorter->memory, pair.key.size + pair.value.size);
-    uint64_t lead = 0;
+    uint64_t prefix = 0;
     if (pair.key.size > 0) {
         memcpy(copy, pair.key.at, pair.key.size);
-        memcpy(&lead, pair.key.at, MIN(pair.key.size, sizeof lead));
+        memcpy(&prefix, pair.key.at, MIN(pair.key.size, sizeof prefix));
     }
     if (pair.value.size > 0)
         memcpy(copy + pair.key.size, pair.value.at, pair.value.size);
-    const struct item item = { GUINT64_FROM_BE(lead), copy, (uint32_t)pair.key.size,
+    const struct item item = { GUINT64_FROM_BE(prefix), copy, (uint32_t)pair.key.size,
                                (uint32_t)pair.value.size };
     g_array_append_val(sorter->items, item);
     sorter->held_bytes += sizeof item + pair.key.size + pair.value.size;
@@ -135,9 +136,9 @@ static bool advance_written(struct sorter *sorter, struct run *run)
 {
     if (run->unread.left == 0) {
         if (run->next >= run->end || sorter->failure ||
-            !scratch_read(sorter->scratch, &run->next, run->piece, &sorter->failure))
+            !scratch_read(sorter->scratch, &run->next, run->chunk, &sorter->failure))
             return false;
-        run->unread = cursor_over(bytes_of(run->piece));
+        run->unread = cursor_over(bytes_of(run->chunk));
     }
     run->head = cursor_pair(&run->unread);
     return !run->unread.failed ||
@@ -147,7 +148,7 @@ static bool advance_written(struct sorter *sorter, struct run *run)
 /* False if the run has no more. */
 static bool advance(struct sorter *sorter, struct run *run)
 {
-    if (run->piece)
+    if (run->chunk)
         return advance_written(sorter, run);
     if (run->next == run->end)
         return false;
@@ -178,12 +179,12 @@ static void finish_input(struct sorter *sorter)
     const struct run held = { .end = sorter->items->len };
     g_array_sort(sorter->items, by_key);
     g_array_append_val(sorter->runs, held);
-    sorter->sealed = true;
+    sorter->input_finished = true;
 }
 
 static void begin_merge(struct sorter *sorter)
 {
-    if (!sorter->sealed)
+    if (!sorter->input_finished)
         finish_input(sorter);
     g_ptr_array_set_size(sorter->heap, 0);
     for (guint i = 0; i < sorter->runs->len; i++) {

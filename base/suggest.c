@@ -7,7 +7,7 @@ enum {
     NAME_MAX_LENGTH = 40
 };
 
-/* Edit distance in which swapping two neighbours is one edit, as it is one slip of the fingers. */
+/* Edit distance in which swapping two adjacent characters, a common typo, counts as one edit. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     size_t cost[NAME_MAX_LENGTH + 1][NAME_MAX_LENGTH + 1] = { { 0 } };

@@ -1,4 +1,4 @@
-/* "Did you mean", for names that come from a table. */
+/* "Did you mean" hints: finds the known name that is closest to a mistyped one. */
 #pragma once
 
 #include <stddef.h>
@@ -12,5 +12,5 @@ struct suggestion {
 /* Start with `struct suggestion s = { .typed = word }`, and offer it every candidate. */
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
 
-/* `; did you mean "agent"?`, or an empty text. The caller frees it. */
+/* `; did you mean "agent"?`, or an empty string. The caller frees it. */
 char *suggestion_phrase(const struct suggestion *suggestion);

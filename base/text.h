@@ -1,4 +1,5 @@
-/* Small tests on the borrowed texts that formats handle, which may hold any bytes. */
+/* String operations on `struct bytes`. A "text" is a borrowed string with a size: it need not end
+ * in NUL, and may hold any bytes. */
 #pragma once
 
 #include "base/bytes.h"
@@ -26,7 +27,8 @@ static inline const uint8_t *text_find(struct bytes text, const char *part)
     return text.size > 0 ? memmem(text.at, text.size, part, strlen(part)) : NULL;
 }
 
-/* Takes what stands before the first separator, and the separator. Without one, takes it all. */
+/* Returns the part before the first separator, and advances `text` past the separator. Without one,
+ * it returns and consumes the whole text. */
 static inline struct bytes text_take_until(struct bytes *text, const char *separator)
 {
     const uint8_t *found = text_find(*text, separator);

@@ -1,5 +1,6 @@
-/* The release build zeroes every local variable. For a large one in a loop over records, whose
- * contents are never read before they are written, that is most of the loop's cost. */
+/* UNZEROED exempts a local variable from the release build's automatic zeroing. Use it only for a
+ * large variable in a per-record loop that is always written before it is read, where zeroing would
+ * be most of the loop's cost. */
 #pragma once
 
 #if __has_attribute(uninitialized)

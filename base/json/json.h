@@ -6,7 +6,8 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* Borrowed from the object. NULL if the member is missing or not a text, or there is no object. */
+/* A string member, borrowed from the object. NULL if it is missing or not a string, or if `object`
+ * is NULL. */
 static inline const char *json_text_at(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

@@ -1,4 +1,5 @@
-/* Numbers in JSON's syntax, read digit by digit: a double would lose a time's last microseconds. */
+/* Parses JSON numbers exactly, digit by digit: a double would lose the microseconds of a
+ * timestamp. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,7 @@
 
 /* Borrows its text. The value is 0.DIGITS times ten to the power `magnitude`. */
 struct decimal {
-    const char *digits; /* from the first that is not 0; a point may stand among them */
+    const char *digits; /* from the first non-zero digit; may include the decimal point */
     const char *end;
     int64_t magnitude; /* 3 for 100 to 999.9; 0 for zero */
     bool negative;

@@ -1,5 +1,5 @@
-/* Follows the strings and brackets of JSON a byte at a time, and checks nothing else. That is
- * enough to find where a value ends, whatever it holds. A zeroed one stands before a value. */
+/* Tracks JSON's strings and brackets a byte at a time, without validating. That is enough to find
+ * where a value ends. Zero the struct before the first byte of a value. */
 #pragma once
 
 #include <stdbool.h>

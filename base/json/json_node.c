@@ -174,7 +174,7 @@ static struct node find_element(struct node array, int64_t index)
     return (struct node){ 0 };
 }
 
-/* What stands in a path's brackets. */
+/* The part of a path that is in brackets. */
 struct subscript {
     enum {
         SUBSCRIPT_NAME,
@@ -185,7 +185,8 @@ struct subscript {
     int64_t index;
 };
 
-/* What follows the subscript that `path` starts with, or NULL if it is malformed. */
+/* Parses the subscript at the start of `path`. Returns the rest of the path, or NULL if it is
+ * malformed. */
 static const char *take_subscript(const char *path, struct subscript *subscript)
 {
     const char *inside = path + 1;
@@ -250,7 +251,7 @@ static bool walk_subscript(const struct walk *walk, struct node from, const char
     return found;
 }
 
-/* The shortest name comes first, so that a key "a.b" cannot stand in front of the b within a. */
+/* Tries the shortest name first, so that a key "a.b" cannot shadow the member b of a. */
 static bool walk_path(const struct walk *walk, struct node from, const char *path)
 {
     if (!node_exists(from))
@@ -291,26 +292,26 @@ struct node node_get(struct node from, const char *path)
 }
 
 /* Some exporters write 200 as 200.0. */
-static struct bytes word_text(struct bytes word)
+static struct bytes literal_text(struct bytes literal)
 {
-    if (word.size > 2 && memcmp(word.at + word.size - 2, ".0", 2) == 0)
-        word.size -= 2;
-    return word;
+    if (literal.size > 2 && memcmp(literal.at + literal.size - 2, ".0", 2) == 0)
+        literal.size -= 2;
+    return literal;
 }
 
 struct bytes node_text(struct node node, struct arena *arena)
 {
     const enum node_type type = node_type(node);
     if (type != NODE_STRING)
-        return type == NODE_WORD ? word_text(node.json) : text_of("");
-    const struct bytes spelling = { node.json.at + 1, node.json.size - 2 };
-    if (!text_find(spelling, "\\"))
-        return spelling;
+        return type == NODE_WORD ? literal_text(node.json) : text_of("");
+    const struct bytes raw = { node.json.at + 1, node.json.size - 2 };
+    if (!text_find(raw, "\\"))
+        return raw;
     g_autoptr(GString) buffer = g_string_new(NULL);
     struct scanner scanner = scanner_over(node.json);
     struct token token;
     if (!scanner_token(&scanner, buffer, &token))
-        return spelling;
+        return raw;
     return (struct bytes){ (const uint8_t *)arena_copy(arena, token.text, token.size), token.size };
 }
 

@@ -1,13 +1,14 @@
-/* JSON that is read where it lies. Only what is asked for is decoded, so nothing in the rest can
- * fail: not depth, NUL, invalid UTF-8, huge numbers or repeated keys, of which the last counts.
- * A look-up takes one pass over the objects on its path, and allocates nothing that lasts. */
+/* Lazy, in-place JSON parsing. Only the values that are asked for are decoded, so the rest cannot
+ * cause a failure through deep nesting, NUL, invalid UTF-8, huge numbers or duplicate keys (the
+ * last one wins). A lookup takes one pass over the objects on its path, and keeps no allocation. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* The borrowed spelling of one value. A zeroed node is absent, and every function takes one. */
+/* The borrowed JSON text of one value. A zeroed node is an absent value, which every function
+ * accepts. */
 struct node {
     struct bytes json;
 };
@@ -26,7 +27,7 @@ MUST_CHECK bool node_parse_object(struct bytes text, struct node *object, GError
 /* Whether the first thing in the text is a '{'. */
 bool text_opens_object(struct bytes text);
 
-/* Takes the object that the text starts with, asking only that its brackets close. */
+/* Consumes the object at the start of the text, checking only that its brackets close. */
 bool node_take_object(struct bytes *text, struct node *object);
 
 enum node_type node_type(struct node node);
@@ -52,7 +53,7 @@ struct node node_get(struct node from, const char *path);
 typedef void node_visitor(struct node value, void *context);
 void node_visit(struct node from, const char *path, node_visitor *visit, void *context);
 
-/* Fails, with ERROR_USAGE, for a text that is no path. */
+/* Fails, with ERROR_USAGE, if the path's syntax is invalid. */
 MUST_CHECK bool node_check_path(const char *path, GError **error);
 
 /* The element after `previous`, or the first if that is zeroed. Zeroed at the end. */
@@ -61,14 +62,15 @@ struct node node_next(struct node array, struct node previous);
 #define FOR_EACH_NODE(element, array) \
     for (struct node element = { 0 }; ((element) = node_next(array, element)).json.at != NULL;)
 
-/* Whether the array closes after this element, or is empty if that is zeroed. The loop above also
- * ends at a syntax error. */
+/* Whether the array ends properly after `last`, or is empty if `last` is zeroed. FOR_EACH_NODE also
+ * stops at a syntax error, and this tells the two apart. */
 bool node_ends_after(struct node array, struct node last);
 
 #define NODE_ARRAY_BROKEN "not JSON: a list of records is broken, and the rest of it was not read"
 
-/* A string's content or a word's spelling, in place or in the arena. Empty for anything else. */
+/* The decoded content of a string, or the literal text of a number or boolean; empty for anything
+ * else. The result points into the JSON or into the arena. */
 struct bytes node_text(struct node node, struct arena *arena);
 
-/* Whether node_text() would be this. */
+/* Whether node_text() equals `text`. */
 bool node_is(struct node node, const char *text);

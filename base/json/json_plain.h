@@ -1,4 +1,4 @@
-/* Finds, eight bytes at a time, where a text stops being the same in JSON as in memory. */
+/* Finds the bytes of a string that JSON must escape, eight at a time. */
 #pragma once
 
 #include <glib.h>
@@ -7,8 +7,8 @@
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-/* Nonzero if the word has a quote, backslash or control byte. The lowest set bit is in the first.
- */
+/* Nonzero if the word holds a quote, backslash or control byte. The lowest set bit marks the first
+ * such byte. */
 static inline uint64_t special_bytes(uint64_t word)
 {
     const uint64_t control_or_quote = (word ^ EACH_BYTE(0x02)) - EACH_BYTE(0x21);

@@ -8,7 +8,7 @@ enum {
     REPLACEMENT_CHARACTER = 0xFFFD,
 };
 
-/* Takes \uXXXX if it comes next and lies in the range. */
+/* Consumes a \uXXXX escape if one comes next and its code unit is in the range. */
 static bool take_unit(struct scanner *scanner, gunichar lowest, gunichar highest, gunichar *unit)
 {
     const char *at = scanner->at;
@@ -28,7 +28,7 @@ static bool take_unit(struct scanner *scanner, gunichar lowest, gunichar highest
 
 static bool take_escape(struct scanner *scanner, GString *out)
 {
-    static const char meanings[256] = {
+    static const char unescaped[256] = {
         ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t',
     };
@@ -40,8 +40,8 @@ static bool take_escape(struct scanner *scanner, GString *out)
                                             : REPLACEMENT_CHARACTER);
     } else if (take_unit(scanner, 0, 0xFFFF, &unit)) {
         g_string_append_unichar(out, unit);
-    } else if (scanner->end - scanner->at >= 2 && meanings[(uint8_t)scanner->at[1]]) {
-        put_u8(out, (uint8_t)meanings[(uint8_t)scanner->at[1]]);
+    } else if (scanner->end - scanner->at >= 2 && unescaped[(uint8_t)scanner->at[1]]) {
+        put_u8(out, (uint8_t)unescaped[(uint8_t)scanner->at[1]]);
         scanner->at += 2;
     } else {
         return scanner_fail(scanner, "an invalid escape");
@@ -72,8 +72,8 @@ bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct tok
     return true;
 }
 
-/* Steps over what stands between marks, and returns its size. */
-static size_t take_word(struct scanner *scanner)
+/* Skips an unquoted literal, up to the next delimiter, and returns its size. */
+static size_t take_literal(struct scanner *scanner)
 {
     const char *start = scanner->at;
     const char *at = start;
@@ -83,7 +83,7 @@ static size_t take_word(struct scanner *scanner)
     return (size_t)(at - start);
 }
 
-static bool spells(const struct token *token, const char *word)
+static bool token_is(const struct token *token, const char *word)
 {
     return token->size == strlen(word) && memcmp(token->text, word, token->size) == 0;
 }
@@ -109,12 +109,12 @@ bool scanner_unquoted(struct scanner *scanner, struct token *token)
         token->type = TOKEN_OBJECT;
         return true;
     }
-    token->size = take_word(scanner);
+    token->size = take_literal(scanner);
     if (is_number(token))
         token->type = TOKEN_NUMBER;
-    else if (spells(token, "true") || spells(token, "false"))
+    else if (token_is(token, "true") || token_is(token, "false"))
         token->type = TOKEN_BOOLEAN;
-    else if (spells(token, "null"))
+    else if (token_is(token, "null"))
         *token = (struct token){ TOKEN_NULL, "", 0 };
     else
         return scanner_fail(scanner, "an invalid value");
@@ -133,7 +133,7 @@ bool scanner_skip_value(struct scanner *scanner)
 {
     const char first = scanner_peek(scanner);
     if (first != '"' && first != '[' && first != '{')
-        return take_word(scanner) > 0 || scanner_fail(scanner, "a missing value");
+        return take_literal(scanner) > 0 || scanner_fail(scanner, "a missing value");
 
     size_t depth = 0;
     for (const char *at = scanner->at; at < scanner->end; at++) {

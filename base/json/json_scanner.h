@@ -1,6 +1,6 @@
-/* Reads JSON a token at a time, in place. A general parser cannot read events: it refuses invalid
- * UTF-8, lone surrogates, deep payloads and huge numbers, rounds times through a double, and does
- * not say where the payload's bytes lie. */
+/* A JSON tokenizer that works in place. A general parser will not do for events: it rejects invalid
+ * UTF-8, lone surrogates, deep payloads and huge numbers, rounds timestamps through a double, and
+ * does not say where the payload's bytes are. */
 #pragma once
 
 #include "base/json/json_plain.h"
@@ -21,7 +21,7 @@ enum token_type {
     TOKEN_OBJECT, /* the opening brace */
 };
 
-/* The text is a string's content, a scalar's spelling, or empty for null. */
+/* The text is a string's content, the literal text of a number or boolean, or empty for null. */
 struct token {
     enum token_type type;
     const char *text;
@@ -48,20 +48,20 @@ static inline char scanner_peek(struct scanner *scanner)
     return '\0';
 }
 
-/* Takes this mark if it comes next. */
-static inline bool scanner_take(struct scanner *scanner, char mark)
+/* Consumes this punctuation character if it comes next. */
+static inline bool scanner_take(struct scanner *scanner, char expected)
 {
-    const bool found = scanner_peek(scanner) == mark;
+    const bool found = scanner_peek(scanner) == expected;
     scanner->at += found;
     return found;
 }
 
-/* The halves of scanner_token() that are not inline. */
+/* The slow paths of scanner_token(). */
 bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct token *token);
 bool scanner_unquoted(struct scanner *scanner, struct token *token);
 
-/* Takes a value's first token. A string that has escapes is decoded into `buffer`, with U+FFFD for
- * a lone surrogate; it may hold NUL and invalid UTF-8. */
+/* Consumes a value's first token. A string that has escapes is decoded into `buffer`, with U+FFFD
+ * for a lone surrogate; it may hold NUL and invalid UTF-8. */
 static inline bool scanner_token(struct scanner *scanner, GString *buffer, struct token *token)
 {
     if (!scanner_take(scanner, '"'))
@@ -74,5 +74,5 @@ static inline bool scanner_token(struct scanner *scanner, GString *buffer, struc
     return true;
 }
 
-/* Steps over a value, asking no more than that its quotes and brackets close. */
+/* Skips a value, checking only that its quotes and brackets close. */
 bool scanner_skip_value(struct scanner *scanner);
