@@ -4,17 +4,17 @@
 #include "base/json/json_plain.h"
 #include "event/timestamp.h"
 
-/* Writers take a place that is known to have room, and return the place after what they wrote. */
+/* The write_*() functions write into reserved space, and return the end of what they wrote. */
 
 enum {
-    KEY_ROOM = 24,
-    SCALAR_ROOM = 40, /* for any time, integer or enum, or the brackets of an empty list */
-    ESCAPE_ROOM = sizeof "\\u0000" - 1,
+    KEY_MAX_BYTES = 24,
+    SCALAR_MAX_BYTES = 40, /* for any time, integer or enum, or the brackets of an empty list */
+    ESCAPE_MAX_BYTES = sizeof "\\u0000" - 1,
 };
 
 /* The fields in the order of their names, each with its `"name":` spelled out. */
 static struct key {
-    char text[KEY_ROOM];
+    char text[KEY_MAX_BYTES];
     uint8_t size;
     enum field_id id;
 } keys[FIELD_COUNT];
@@ -27,9 +27,9 @@ __attribute__((constructor)) static void rank_fields(void)
             if (strcmp(fields[other].name, fields[id].name) < 0)
                 rank_of[id]++;
         struct key *key = &keys[rank_of[id]];
-        key->size = (uint8_t)g_snprintf(key->text, KEY_ROOM, "\"%s\":", fields[id].name);
+        key->size = (uint8_t)g_snprintf(key->text, KEY_MAX_BYTES, "\"%s\":", fields[id].name);
         key->id = id;
-        g_assert(key->size < KEY_ROOM);
+        g_assert(key->size < KEY_MAX_BYTES);
     }
 }
 
@@ -41,14 +41,14 @@ static char *write_escape(char *out, char byte)
     };
     const char letter = letters[(uint8_t)byte];
     if (!letter)
-        return out + g_snprintf(out, ESCAPE_ROOM + 1, "\\u%04x", (unsigned)byte);
+        return out + g_snprintf(out, ESCAPE_MAX_BYTES + 1, "\\u%04x", (unsigned)byte);
     *out++ = '\\';
     *out++ = letter;
     return out;
 }
 
-/* Copies a text in whole words, the last overlapping. False if it needs escapes, or is too short.
- */
+/* Copies a string in 8-byte words, the last overlapping. False if it needs escapes, or is too
+ * short. */
 static bool copy_plain(char *out, const char *text, size_t size)
 {
     uint64_t word = 0;
@@ -143,25 +143,25 @@ static inline char *write_value(char *out, enum field_id id, struct value value)
     }
 }
 
-static size_t room_for(enum field_id id, const struct value *value)
+static size_t max_encoded_size(enum field_id id, const struct value *value)
 {
-    return SCALAR_ROOM + (field_is_number(id) ? 0 : ESCAPE_ROOM * value->size);
+    return SCALAR_MAX_BYTES + (field_is_number(id) ? 0 : ESCAPE_MAX_BYTES * value->size);
 }
 
 void canonical_append(GString *out, const struct event *event)
 {
     field_set ranks = 0;
-    size_t room = sizeof "{}";
+    size_t reserved = sizeof "{}";
     FOR_EACH_FIELD(id, event->present) {
         ranks |= FIELD_BIT(rank_of[id]);
-        room += KEY_ROOM + room_for(id, &event->values[id]);
+        reserved += KEY_MAX_BYTES + max_encoded_size(id, &event->values[id]);
     }
 
-    char *at = put_space(out, room);
+    char *at = put_space(out, reserved);
     *at++ = '{';
     FOR_EACH_FIELD(rank, ranks) {
         const struct key *key = &keys[rank];
-        memcpy(at, key->text, KEY_ROOM);
+        memcpy(at, key->text, KEY_MAX_BYTES);
         at = write_value(at + key->size, key->id, event->values[key->id]);
         *at++ = ',';
     }
@@ -172,7 +172,7 @@ void canonical_append(GString *out, const struct event *event)
 
 void canonical_append_value(GString *out, enum field_id id, struct value value)
 {
-    const char *end = write_value(put_space(out, room_for(id, &value)), id, value);
+    const char *end = write_value(put_space(out, max_encoded_size(id, &value)), id, value);
     g_string_truncate(out, (size_t)(end - out->str));
 }
 

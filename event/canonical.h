@@ -7,7 +7,7 @@
 /* Appends the object, with no line end. */
 void canonical_append(GString *out, const struct event *event);
 
-/* Appends one field's value, as it stands in the object. */
+/* Appends one field's value, as it appears in the object. */
 void canonical_append_value(GString *out, enum field_id id, struct value value);
 
 /* The same value as a new jansson reference, for reports and exports. */

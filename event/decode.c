@@ -6,7 +6,8 @@ struct decoder {
     struct event_builder *builder;
     GString *key_buffer, *value_buffer;
 
-    /* Of the event in hand. The scanner's end stands at the size limit, if that comes first. */
+    /* For the event being decoded. The scanner's end is the size limit, if that comes before
+     * `end`. */
     struct scanner scanner;
     const char *end;
     field_set seen;
@@ -108,7 +109,7 @@ static bool read_field(struct decoder *decoder, enum field_id id, GError **error
     return fail_wrong_type(id, error);
 }
 
-static bool bytes_spell(const char *bytes, size_t size, const char *word)
+static bool bytes_are(const char *bytes, size_t size, const char *word)
 {
     return size == strlen(word) && memcmp(bytes, word, size) == 0;
 }
@@ -129,7 +130,7 @@ static bool read_payload(struct decoder *decoder, GError **error)
     scanner->end = scanner->at + MIN(allowance, decoder->end - scanner->at);
 
     const size_t size = (size_t)(scanner->at - start);
-    if (!bytes_spell(start, size, "null") && !bytes_spell(start, size, "\"\""))
+    if (!bytes_are(start, size, "null") && !bytes_are(start, size, "\"\""))
         event_builder_set_payload(decoder->builder, start, size);
     return true;
 }
@@ -142,7 +143,7 @@ static bool read_member(struct decoder *decoder, GError **error)
         return false;
     if (field_find(key.text, key.size, &id) && !fields[id].log_only)
         return read_field(decoder, id, error);
-    if (bytes_spell(key.text, key.size, "payload"))
+    if (bytes_are(key.text, key.size, "payload"))
         return read_payload(decoder, error);
     event_builder_add_unknown_key(decoder->builder, key.text, key.size);
     return scanner_skip_value(&decoder->scanner);

@@ -1,4 +1,4 @@
-/* From one JSON object, as a producer spells it, to a checked and redacted event. */
+/* Decodes one JSON object from a producer into a validated and redacted event. */
 #pragma once
 
 #include "event/event_builder.h"
@@ -16,8 +16,8 @@ struct decoder *decoder_new(struct redactor *redactor);
 void decoder_free(struct decoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 
-/* The event's texts last until the decoder's next call. `source` stays absent unless it was sent.
- * A refusal is ERROR_INPUT; its message names the cause and never repeats a value. */
+/* The event's strings last until the decoder's next call. `source` stays absent unless it was sent.
+ * A refusal is ERROR_INPUT; its message names the cause and never quotes a value. */
 MUST_CHECK bool decoder_decode(struct decoder *decoder, const char *json, size_t size,
                                struct event *event, GError **error);
 

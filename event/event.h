@@ -1,8 +1,8 @@
 /* An event in memory. A record is an event that also has the fields that the log adds.
  *
- * An event borrows its texts, and whoever fills it says for how long. Texts are valid UTF-8, never
- * empty, and hold no NUL. Only the values named in `present` are initialised, so an event starts
- * with event_init() and is cheap to reuse. */
+ * An event borrows its strings, and whoever fills it says for how long. Strings are valid UTF-8,
+ * never empty, and hold no NUL. Only the values named in `present` are initialised, so an event
+ * starts with event_init() and is cheap to reuse. */
 #pragma once
 
 #include "base/arena.h"
@@ -133,7 +133,7 @@ const char *event_attr(const struct event *event, const char *name);
 /* Starts one of aalog's own records, timed now. */
 void event_init_log(struct event *event, enum kind kind);
 
-/* A copy that, with its texts, lives as long as the arena. */
+/* A copy that, with its strings, lives as long as the arena. */
 struct event *event_copy(const struct event *event, struct arena *arena);
 
 bool value_equal(enum field_id id, struct value left, struct value right);

@@ -103,7 +103,7 @@ bool event_builder_set_number(struct event_builder *builder, enum field_id id, i
     return true;
 }
 
-/* -1 for what is no whole number. 2.0 and 1e3 are whole. */
+/* -1 if it is not a whole number. 2.0 and 1e3 are whole. */
 static int64_t parse_integer(const char *text, size_t size)
 {
     struct decimal decimal;
@@ -227,7 +227,7 @@ void event_builder_set_payload(struct event_builder *builder, const void *bytes,
     builder->payload_bytes = size;
 }
 
-static bool check_whole(const struct event_builder *builder, GError **error)
+static bool validate_event(const struct event_builder *builder, GError **error)
 {
     const struct event *event = &builder->event;
     FOR_EACH_FIELD(id, builder->required & ~event->present)
@@ -266,7 +266,7 @@ static bool finish_attrs(struct event_builder *builder, GError **error)
 }
 
 /* The last entry that fits becomes a digest of them all. */
-static void cut_list(GString *entries, struct digester *digester)
+static void truncate_list(GString *entries, struct digester *digester)
 {
     g_autoptr(GString) marker = g_string_new(NULL);
     digest_append(digester, marker, MARKER_CUT, entries->str, entries->len);
@@ -278,7 +278,7 @@ static void cut_list(GString *entries, struct digester *digester)
 
 bool event_builder_finish(struct event_builder *builder, struct event *event, GError **error)
 {
-    if (!check_whole(builder, error) || !finish_unknown_keys(builder, error) ||
+    if (!validate_event(builder, error) || !finish_unknown_keys(builder, error) ||
         !finish_attrs(builder, error))
         return false;
     event->present = builder->event.present;
@@ -287,7 +287,7 @@ bool event_builder_finish(struct event_builder *builder, struct event *event, GE
     FOR_EACH_FIELD(id, builder->opened) {
         GString *entries = builder->lists[id].entries;
         if (builder->lists[id].count > LIST_MAX_ENTRIES && !fields[id].never_cut)
-            cut_list(entries, redactor_digester(builder->redactor));
+            truncate_list(entries, redactor_digester(builder->redactor));
         event_set(event, id, (struct value){ .text = entries->str, .size = entries->len });
     }
     if (builder->payload_hmac->len > 0) {

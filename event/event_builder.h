@@ -1,8 +1,9 @@
-/* Builds a checked and redacted event piece by piece, from JSON or any other format.
+/* Builds a validated and redacted event field by field, from JSON or any other format.
  *
- * Every call copies what it keeps. Texts are any bytes, and an empty one means unknown. A refusal
- * is ERROR_INPUT, names the field and never repeats a value; begin again after it. Fields that only
- * the log sets may not be named. A draft belongs to one thread. */
+ * Every call copies what it keeps. Strings may hold any bytes, and an empty one means unknown. An
+ * invalid value is ERROR_INPUT, with a message that names the field and never quotes the value;
+ * call event_builder_begin() again after it. Callers must not pass a `log_only` field. A builder
+ * belongs to one thread. */
 #pragma once
 
 #include "base/json/json.h"
@@ -15,10 +16,10 @@ struct event_builder *event_builder_new(struct redactor *redactor);
 void event_builder_free(struct event_builder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventBuilder, event_builder_free)
 
-/* Starts an event, and ends the life of the last one's texts. */
+/* Starts a new event. The strings of the previous one become invalid. */
 void event_builder_begin(struct event_builder *builder);
 
-/* Sets a field from any of its spellings. A list gains the text as an entry. */
+/* Parses a field of any type from a string. For a list, appends the string as an entry. */
 MUST_CHECK bool event_builder_set_text(struct event_builder *builder, enum field_id id,
                                        const char *text, size_t size, GError **error);
 
@@ -38,11 +39,12 @@ void event_builder_add_item(struct event_builder *builder, enum field_id id, con
 void event_builder_add_attr(struct event_builder *builder, const char *name, size_t name_size,
                             const char *value, size_t value_size);
 
-/* Take back what was set. FIELD_PAYLOAD_HMAC stands for the payload. */
+/* These undo a setter. FIELD_PAYLOAD_HMAC stands for the payload. */
 void event_builder_unset(struct event_builder *builder, enum field_id id);
 void event_builder_remove_attr(struct event_builder *builder, const char *name);
 
-/* Sets every field of an event that is already redacted, whose texts must outlive the result's. */
+/* Sets every field of an event that is already redacted, whose strings must outlive the
+ * result's. */
 void event_builder_set_event(struct event_builder *builder, const struct event *event);
 
 /* Sets payload_hmac and payload_bytes, whatever else is sent for them. */
@@ -51,7 +53,8 @@ void event_builder_set_payload(struct event_builder *builder, const void *bytes,
 /* Notes a key whose value is dropped, for `redacted`. */
 void event_builder_add_unknown_key(struct event_builder *builder, const char *name, size_t size);
 
-/* Checks the whole, and cuts lists. A repeated attr or unknown key is refused here. */
+/* Validates the event, and truncates long lists. A duplicate attr or unknown key is refused
+ * here. */
 MUST_CHECK bool event_builder_finish(struct event_builder *builder, struct event *event,
                                      GError **error);
 

@@ -1,7 +1,8 @@
-/* A draft's fields from values that jansson has parsed. */
+/* Sets the fields of an event builder from jansson values. */
 #include "event/event_builder.h"
 
-/* A number or boolean as text: a real by the fewest digits that name it. The caller frees it. */
+/* A number or boolean as a string; a real gets the fewest digits that round-trip. The caller frees
+ * it. */
 static char *scalar_text(const json_t *value)
 {
     if (json_is_integer(value))

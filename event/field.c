@@ -230,7 +230,7 @@ const char *field_choice_name(enum field_id id, int64_t value)
     return value >= 1 && value <= fields[id].choice_count ? fields[id].choices[value] : NULL;
 }
 
-static bool spells(const char *choice, const char *name, size_t size)
+static bool choice_matches(const char *choice, const char *name, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         if (choice[i] == '\0' || (choice[i] != name[i] && choice[i] != g_ascii_tolower(name[i])))
@@ -245,7 +245,7 @@ uint8_t field_choice_find(enum field_id id, const char *name, size_t size)
     while (size > 0 && g_ascii_isspace(name[size - 1]))
         size--;
     for (uint8_t value = 1; value <= fields[id].choice_count; value++)
-        if (spells(fields[id].choices[value], name, size))
+        if (choice_matches(fields[id].choices[value], name, size))
             return value;
     return 0;
 }

@@ -260,7 +260,8 @@ uint8_t field_choice_find(enum field_id id, const char *name, size_t size);
 /* Whether only aalog writes this kind: its name starts with "log.". */
 bool kind_is_log(enum kind kind);
 
-/* Whether this kind is a span that is no action, and is kept to attribute those below it. */
+/* Whether this kind is a span that is not an action. It is kept so that its descendants can be
+ * attributed. */
 static inline bool kind_is_span(enum kind kind)
 {
     return kind >= KIND_SPAN && kind <= KIND_SPAN_REQUEST;

@@ -23,13 +23,13 @@ struct text_part text_part_between(const char *start, const char *end)
     return (struct text_part){ start, (size_t)(end - start), marker_size > 0 };
 }
 
-size_t text_part_marker_at(struct text_part input, size_t offset)
+size_t text_part_marker_at(struct text_part part, size_t offset)
 {
-    if (!input.has_marker || offset >= input.size || input.text[offset] != '[')
+    if (!part.has_marker || offset >= part.size || part.text[offset] != '[')
         return 0;
-    const char *at = input.text + offset;
+    const char *at = part.text + offset;
     size_t size = 0;
-    return marker_find(at, at + MIN(input.size - offset, MARKER_WINDOW), &size) == at ? size : 0;
+    return marker_find(at, at + MIN(part.size - offset, MARKER_WINDOW), &size) == at ? size : 0;
 }
 
 size_t scheme_size(const char *text)

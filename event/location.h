@@ -4,20 +4,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* All or part of a borrowed C string. */
+/* A substring of a borrowed C string. */
 struct text_part {
     const char *text;
     size_t size;
-    bool has_marker; /* redaction took something out of it */
+    bool has_marker; /* it holds a redaction or truncation marker */
 };
 
-/* A NULL text gives an empty part. */
+/* A NULL string gives an empty part. */
 struct text_part text_part_of(const char *text);
 struct text_part text_part_between(const char *start, const char *end);
 struct text_part text_part_within(struct text_part whole, const char *start, const char *end);
 
-/* The size of the marker that starts here, or 0. */
-size_t text_part_marker_at(struct text_part input, size_t offset);
+/* The size of the marker that starts at `offset`, or 0. */
+size_t text_part_marker_at(struct text_part part, size_t offset);
 
 /* A stored resource or recipient, or a pattern for one, in parts that borrow from its text:
  *
@@ -34,7 +34,7 @@ struct location {
     struct text_part path;
 };
 
-/* How much of a text's start could be a scheme, or a pattern for one. */
+/* The length of the prefix that could be a URL scheme, or a pattern for one. */
 size_t scheme_size(const char *text);
 
 /* `text` may be NULL. */

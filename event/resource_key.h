@@ -1,5 +1,6 @@
-/* A resource reduced to what two observers of one request agree on. Keys are secret hashes, so they
- * are for comparing within a process, and are never stored. */
+/* Hashes of a resource's host and path, which are the parts that two components reporting one
+ * request agree on. Keys come from secret_hash(), so they compare only within a process and are
+ * never stored. */
 #pragma once
 
 #include "event/event.h"
@@ -11,7 +12,7 @@ struct resource_key {
 
 struct resource_key resource_key_of(const struct event *event);
 
-/* The secret hash of a text, or of a text field; 0 where there is none. */
+/* The secret_hash() of a string or of a string field; 0 if it is absent. */
 uint64_t text_key(const char *text);
 uint64_t text_key_of(const struct event *event, enum field_id id);
 

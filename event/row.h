@@ -11,13 +11,13 @@
 
 void put_field_set(GString *out, field_set set);
 
-/* A field that this program lacks fails the cursor, and is left out. */
+/* A field that this version does not know fails the cursor, and is left out. */
 field_set cursor_field_set(struct cursor *in);
 
 /* Appends those of the `wanted` fields that the event has. */
 void row_encode(GString *out, const struct event *event, field_set wanted);
 
-/* Adds the row's fields to the event, whose texts then point into the row. Bad bytes fail the
+/* Adds the row's fields to the event, whose strings then point into the row. Bad bytes fail the
  * cursor. */
 void row_decode(struct cursor *from, struct event *event);
 

@@ -17,11 +17,11 @@ static json_t *choices_schema(enum field_id id)
 
 static json_t *time_schema(enum field_id id)
 {
-    json_t *spellings = json_pack("[{ss ss} {s[ss] ss}]", "type", "string", "format", "date-time",
-                                  "type", "number", "string", "pattern", "^[0-9]+(\\.[0-9]+)?$");
+    json_t *forms = json_pack("[{ss ss} {s[ss] ss}]", "type", "string", "format", "date-time",
+                              "type", "number", "string", "pattern", "^[0-9]+(\\.[0-9]+)?$");
     if (!fields[id].required)
-        json_array_append_new(spellings, json_pack("{s[sn]}", "enum", ""));
-    return json_pack("{so}", "anyOf", spellings);
+        json_array_append_new(forms, json_pack("{s[sn]}", "enum", ""));
+    return json_pack("{so}", "anyOf", forms);
 }
 
 static json_t *value_schema(enum field_id id)

@@ -1,3 +1,4 @@
+/* The JSON Schema of an event. */
 #pragma once
 
 #include "base/json/json.h"

@@ -9,8 +9,9 @@ static const char *fold_unicode(const char *text, GString *scratch)
     g_autofree char *composed = g_utf8_normalize(text, -1, G_NORMALIZE_NFC);
     if (!composed)
         return text;
-    /* Letter by letter, since g_utf8_strdown() follows the locale. Going through the capital makes
-     * one letter of both small sigmas, but the dotless i is a letter of its own. */
+    /* Letter by letter, since g_utf8_strdown() follows the locale. Converting to upper case first
+     * merges the two lower-case sigmas. The Turkish dotted and dotless i are kept distinct from
+     * i. */
     g_string_truncate(scratch, 0);
     for (const char *at = composed; *at; at = g_utf8_next_char(at)) {
         const gunichar letter = g_utf8_get_char(at);

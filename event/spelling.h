@@ -1,16 +1,16 @@
-/* Spellings of one name that differ only in letter case or Unicode form. */
+/* Case folding and Unicode normalisation, for comparing names. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* The text in lower case and composed form (NFC), which all such spellings share. It is `text`
- * itself if that is already so, and else lies in `scratch`. */
+/* The string in lower case and composed form (NFC). Returns `text` itself if it is already so, and
+ * otherwise a string in `scratch`. */
 const char *spelling_fold(const char *text, GString *scratch);
 
 /* Whether a name has the shape local@domain. */
 bool spelling_is_mail_address(const char *name);
 
-/* The spelling under which a principal is known: a mail address is folded, and any other name
- * stands as it is. NULL gives NULL. */
+/* The canonical form of a principal: a mail address is folded, and any other name is unchanged.
+ * NULL gives NULL. */
 const char *spelling_of_principal(const char *name, GString *scratch);

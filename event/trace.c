@@ -1,9 +1,10 @@
-/* Collects a trace's records in bounded memory, and what all of them agree on. */
+/* Collects a trace's records in bounded memory, and the inherited fields on which all of them
+ * agree. */
 #include "event/spelling.h"
 #include "event/trace_internal.h"
 
 enum {
-    /* Ancestors end last, so an oversized trace has room for some more of them. */
+    /* Ancestor spans end, and so arrive, last. This many of them may exceed the limits. */
     LATE_SPANS_MAX = 1024
 };
 
@@ -53,8 +54,8 @@ static const char *keep(struct trace *trace, const char *text)
     return arena_strdup(trace->arena, text);
 }
 
-static void agree(struct trace *trace, struct agreement *agreement,
-                  const char *const names[NAME_COUNT])
+static void add_to_agreement(struct trace *trace, struct agreement *agreement,
+                             const char *const names[NAME_COUNT])
 {
     for (enum trace_name name = 0; name < NAME_COUNT; name++) {
         struct consensus *consensus = &agreement->names[name];
@@ -82,14 +83,14 @@ const struct agreement *trace_agreement(const struct trace *trace, const char *t
 
 static void note_names(struct trace *trace, const char *const names[NAME_COUNT])
 {
-    agree(trace, &trace->agreed, names);
+    add_to_agreement(trace, &trace->agreed, names);
     const char *tenant = names[NAME_TENANT];
     const size_t at = tenant ? tenant_position(trace, tenant) : TRACE_TENANTS_MAX;
     if (at == TRACE_TENANTS_MAX)
         return;
     if (!trace->by_tenant[at])
         trace->by_tenant[at] = allocate(trace, sizeof(struct agreement));
-    agree(trace, trace->by_tenant[at], names);
+    add_to_agreement(trace, trace->by_tenant[at], names);
 }
 
 /* Without a call id, a tool span's `request` is the id of the client's span. */
@@ -148,7 +149,7 @@ static bool is_ancestor(const struct trace *trace, const struct event *record)
            key_map_get(&trace->parents, text_key_of(record, FIELD_SPAN_ID));
 }
 
-static bool has_room(struct trace *trace, const struct event *record)
+static bool admit_record(struct trace *trace, const struct event *record)
 {
     if (!event_is_span(record))
         return trace->events++ < TRACE_EVENTS_MAX && trace->bytes < TRACE_BYTES_MAX;
@@ -190,7 +191,7 @@ size_t trace_add(struct trace *trace, const struct event *record)
     if (attributes)
         note_names(trace, names);
     note_run(trace, record);
-    if (has_room(trace, record))
+    if (admit_record(trace, record))
         keep_record(trace, record, names);
     else
         trace->first_left_out = MIN(trace->first_left_out, event_index(record));

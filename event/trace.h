@@ -1,19 +1,20 @@
-/* The records of one trace, and what each takes from its ancestors. The result does not depend on
- * the order of the records, unless two of them claim to be the same span. docs/traces.md states the
- * rules. */
+/* Builds the span tree of one distributed trace, and works out what each record inherits from its
+ * ancestors: task, principal, actor, tenant and template. The result does not depend on the order
+ * of the records, unless two of them claim to be the same span. The manual states the rules. */
 #pragma once
 
 #include "event/event.h"
 
 enum {
-    /* Records past a limit are left out, and take only what the whole trace agrees on. Events have
-     * their own, so that a flood through a proxy pushes out no span. */
+    /* Records past a limit are left out of the tree, and inherit only what the whole trace agrees
+     * on. Events have their own limit, so that a flood of them through a proxy displaces no
+     * span. */
     TRACE_SPANS_MAX = 50000,
     TRACE_EVENTS_MAX = 20000,
     TRACE_BYTES_MAX = 32 << 20,
 };
 
-/* What passes from a span to those below it. */
+/* The fields that a span passes to its descendants. */
 enum trace_name {
     NAME_TASK,
     NAME_PRINCIPAL,
@@ -40,14 +41,14 @@ extern const enum field_id trace_name_fields[NAME_COUNT];
 
 #define NEVER_SETTLED UINT64_MAX
 
-/* What its trace says of one record. Any text may be NULL. */
+/* What one record inherits from its trace. Any string may be NULL. */
 struct ancestry {
     const char *names[NAME_COUNT];
-    const char *agent; /* the name of the outermost one, which stands in for a template */
-    /* What a span takes from the tool call that it is part of. These replace its own. */
+    const char *agent; /* the outermost agent's name, used if there is no template */
+    /* What a span inherits from the tool call that it is part of. These override its own. */
     const char *operation, *request, *recipient, *tool_span;
     enum effect declared_effect;
-    enum kind kind; /* what the record is read as; 0 for what it is stored as */
+    enum kind kind; /* overrides the stored kind, unless 0 */
     enum trace_fault fault;
     bool matches_request; /* of a network event: its parent made that request */
 };
@@ -59,13 +60,13 @@ static inline bool event_is_span(const struct event *record)
            event_kind(record) != KIND_GAP;
 }
 
-/* Whether a record says where in its trace it belongs. */
+/* Whether a record has a position in its trace: it is a span, or names its parent. */
 static inline bool event_is_placed(const struct event *record)
 {
     return event_has(record, FIELD_PARENT_SPAN_ID) || event_is_span(record);
 }
 
-/* Whether a stored record may take anything from its trace. One that only mentions a trace, and
+/* Whether a stored record may inherit anything from its trace. One that only mentions a trace, and
  * names its task and principal itself, does not. It must have been read with TRACE_NEED_FIELDS. */
 static inline bool event_needs_trace(const struct event *record)
 {
@@ -84,9 +85,9 @@ struct trace *trace_new(const char *id, struct arena *arena, struct arena *scrat
 /* Takes the records in log order. Returns how many bytes the trace grew by, roughly. */
 size_t trace_add(struct trace *trace, const struct event *record);
 
-/* The ancestry is lent for the call, and its texts last as long as the trace. Once the log has the
- * record at the index `settled_by`, this one has a principal or is no action, and nothing that
- * arrives later changes that. */
+/* The ancestry is valid during the call, and its strings for the trace's lifetime. Once the log
+ * holds the record at index `settled_by`, it is final that this record has a principal or is not an
+ * action: no later record can change that. */
 typedef void ancestry_visitor(uint64_t index, const struct ancestry *ancestry, uint64_t settled_by,
                               void *context);
 
@@ -98,5 +99,5 @@ const char *trace_id(const struct trace *trace);
 /* The index of the first record that was left out, or UINT64_MAX. */
 uint64_t trace_first_left_out(const struct trace *trace);
 
-/* After trace_resolve(): what each record that was left out takes. */
+/* After trace_resolve(): what each record that was left out inherits. */
 struct ancestry trace_ancestry_of_rest(const struct trace *trace);

@@ -1,13 +1,15 @@
-/* Reads a linked trace: whose each record is, and which spans are actions. */
+/* Derives each record's ancestry from the linked span tree: whom it belongs to, and which spans
+ * count as actions. */
 #include "event/trace_internal.h"
 
 #include "base/hash_table.h"
 
-/* What one sender's requests of one call did, as a set of keys. */
+/* What the requests under a tool call show, per sender, as keys in a set. A tool span whose facts
+ * they all show is redundant, and does not count as another action. */
 enum fact {
     FACT_REQUEST = 1,
     FACT_EFFECT,
-    FACT_PLACE,
+    FACT_RESOURCE,
     FACT_RECIPIENT,
 };
 
@@ -15,27 +17,27 @@ enum {
     FACTS_PER_RECORD = FACT_RECIPIENT
 };
 
-/* A sender's requests stand in for its own tool span only, so that it cannot hide another's. */
+/* The key includes the sender, so that one sender's requests cannot hide another's tool span. */
 static uint64_t call_fact(const struct trace_record *record, enum fact fact, uint64_t value)
 {
     const uint64_t parts[] = { record->scope->call->index, record->sender, fact, value };
     return secret_hash(parts, sizeof parts) | 1;
 }
 
-/* The POST by which a database's client sends a query is no second action. */
+/* The POST by which a database's client sends a query is not a second action. */
 static bool carries_query(const struct trace_record *request)
 {
     const struct trace_record *up = request->up;
     return up && up->is_query && !request->is_query && up->sender == request->sender;
 }
 
-static bool is_tools_request(const struct trace_record *record)
+static bool is_request_of_tool(const struct trace_record *record)
 {
     return record->is_span && record->kind == KIND_SPAN_REQUEST && record->scope->tool &&
            !carries_query(record);
 }
 
-/* A DELETE is a change whatever its tool is said to do; only a POST may be a mere search. */
+/* A DELETE is a change whatever the tool map declares; only a POST may really be a search. */
 static enum effect declared_effect(const struct trace_record *request)
 {
     const enum effect declared = request->scope->tool->span_effect;
@@ -60,11 +62,11 @@ static const char *recipient_of_request(const struct trace_record *request)
 
 static void note_facts(struct key_map *facts, struct trace_record *record)
 {
-    if (!is_tools_request(record))
+    if (!is_request_of_tool(record))
         return;
     key_map_add(facts, call_fact(record, FACT_REQUEST, 0), record);
     key_map_add(facts, call_fact(record, FACT_EFFECT, effect_of_request(record)), record);
-    key_map_add(facts, call_fact(record, FACT_PLACE, record->resource.place), record);
+    key_map_add(facts, call_fact(record, FACT_RESOURCE, record->resource.place), record);
     key_map_add(facts, call_fact(record, FACT_RECIPIENT, text_key(recipient_of_request(record))),
                 record);
 }
@@ -75,11 +77,11 @@ static bool is_shown(const struct key_map *facts, const struct trace_record *too
     return value == 0 || key_map_get(facts, call_fact(tool, fact, value));
 }
 
-static bool adds_nothing(const struct key_map *facts, const struct trace_record *tool)
+static bool is_redundant(const struct key_map *facts, const struct trace_record *tool)
 {
     return !tool->is_decided && key_map_get(facts, call_fact(tool, FACT_REQUEST, 0)) &&
            is_shown(facts, tool, FACT_EFFECT, tool->effect) &&
-           is_shown(facts, tool, FACT_PLACE, tool->resource.place) &&
+           is_shown(facts, tool, FACT_RESOURCE, tool->resource.place) &&
            is_shown(facts, tool, FACT_RECIPIENT, text_key(tool->recipient));
 }
 
@@ -93,7 +95,7 @@ static bool is_same_request(const struct trace_record *event, const struct trace
            (span->kind != KIND_SPAN_REQUEST || event->effect == span->effect);
 }
 
-/* A span vouches for one line of each proxy, since its header can be sent again. */
+/* A span matches only one line from each proxy, since its traceparent header can be replayed. */
 static bool matches_request(struct key_map *facts, struct trace_record *event)
 {
     return event->component == COMPONENT_NETWORK && event->up &&
@@ -105,7 +107,7 @@ static void describe_call(const struct key_map *facts, const struct trace_record
                           struct ancestry *ancestry)
 {
     const struct scope *scope = record->scope;
-    if (is_tools_request(record)) {
+    if (is_request_of_tool(record)) {
         ancestry->kind = KIND_ACTION;
         ancestry->operation = scope->tool->operation;
         ancestry->request = scope->call->request;
@@ -113,14 +115,14 @@ static void describe_call(const struct key_map *facts, const struct trace_record
         ancestry->declared_effect = declared_effect(record);
         ancestry->tool_span = scope->tool->span_id;
     } else if (record_is_tool(record)) {
-        ancestry->kind = adds_nothing(facts, record) ? KIND_SPAN : KIND_UNKNOWN;
+        ancestry->kind = is_redundant(facts, record) ? KIND_SPAN : KIND_UNKNOWN;
         ancestry->request = scope->call == record ? NULL : scope->call->request;
     } else if (record->is_span && record->kind == KIND_SPAN_AGENT && scope->agent != record) {
         ancestry->kind = KIND_SPAN;
     }
 }
 
-static void take_agreed(const struct trace *trace, struct ancestry *ancestry)
+static void inherit_agreed(const struct trace *trace, struct ancestry *ancestry)
 {
     const struct agreement *agreement = trace_agreement(trace, ancestry->names[NAME_TENANT]);
     for (enum trace_name name = 0; agreement && name < NAME_COUNT; name++)
@@ -156,7 +158,7 @@ static struct ancestry ancestry_of(const struct trace *trace, struct key_map *fa
     };
     memcpy(ancestry.names, scope->names, sizeof ancestry.names);
     if (scope->is_broken)
-        take_agreed(trace, &ancestry);
+        inherit_agreed(trace, &ancestry);
     else if (!ancestry.names[NAME_TASK])
         ancestry.names[NAME_TASK] = default_task(trace, record);
     describe_call(facts, record, &ancestry);
@@ -182,7 +184,7 @@ void trace_resolve(struct trace *trace, ancestry_visitor *visit, void *context)
         if (record_is_tool(record))
             consensus_add(&trace->task_of_tools,
                           scope->names[NAME_TASK] ? scope->names[NAME_TASK] : trace->id);
-        with_facts += record->component == COMPONENT_NETWORK || is_tools_request(record);
+        with_facts += record->component == COMPONENT_NETWORK || is_request_of_tool(record);
     }
     struct key_map facts = key_map_new(trace->scratch, FACTS_PER_RECORD * with_facts);
     for (struct trace_record *record = trace->first; record; record = record->next)
@@ -196,6 +198,6 @@ void trace_resolve(struct trace *trace, ancestry_visitor *visit, void *context)
 struct ancestry trace_ancestry_of_rest(const struct trace *trace)
 {
     struct ancestry ancestry = { .fault = TRACE_FAULT_OVERSIZED };
-    take_agreed(trace, &ancestry);
+    inherit_agreed(trace, &ancestry);
     return ancestry;
 }

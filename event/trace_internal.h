@@ -10,7 +10,7 @@ enum {
     TRACE_TENANTS_MAX = 16 /* any further tenant of one trace has no agreement */
 };
 
-/* The one text that several records give, if they give only one. */
+/* The value that several records give for a field, as long as they all give the same. */
 struct consensus {
     const char *text;
     bool is_disputed;
@@ -30,17 +30,19 @@ struct agreement {
 /* What holds for a span, and passes to its children. */
 struct scope {
     const char *names[NAME_COUNT];
-    const struct trace_record *agent;  /* the outermost of the task */
-    const struct trace_record *tool;   /* the nearest, unless an agent or a model call is nearer */
+    const struct trace_record *agent; /* the task's outermost agent span */
+    /* The nearest tool span, unless an agent or model span is nearer. */
+    const struct trace_record *tool;
     const struct trace_record *call;   /* the first of the tool spans that report that one call */
     uint64_t principal_by, no_tool_by; /* as `settled_by` */
     bool is_below_tool, is_broken, has_cycle;
 };
 
-enum climb {
-    CLIMB_NOT_YET,
-    CLIMB_UNDER_WAY,
-    CLIMB_DONE,
+/* Progress of the walk up the tree, which detects cycles. */
+enum walk_state {
+    WALK_NOT_STARTED,
+    WALK_IN_PROGRESS,
+    WALK_DONE,
 };
 
 /* Keys are those of resource_key.h. */
@@ -56,15 +58,16 @@ struct trace_record {
     bool is_span, is_declared, is_decided, has_call_id, is_query;
     struct trace_record *next; /* in log order */
 
-    /* The first record of a span speaks for all, such as a tool's several targets. */
+    /* A span may have several records, such as one per target of a tool. The first holds these for
+     * all of them. */
     struct consensus span_recipient;
     enum effect span_effect;
-    uint8_t disputed; /* bit n where its records differ in name n */
+    uint8_t disputed; /* bit n is set if its records disagree on trace_name n */
 
     struct trace_record *up;    /* the parent, or the span that an event lies in */
-    struct trace_record *below; /* on the way down again from an ancestor */
-    bool is_link_final;         /* no later record can take the place of `up` */
-    enum climb climb;
+    struct trace_record *below; /* the child from which the walk came up */
+    bool is_link_final;         /* no later record can replace `up` */
+    enum walk_state walk;
     struct scope *scope; /* in the scratch arena */
 };
 
@@ -72,25 +75,27 @@ struct trace {
     struct arena *arena, *scratch;
     const char *id;
     struct trace_record *first, **last;
-    size_t count, bytes;              /* of what is kept */
-    size_t spans, events, late_spans; /* that came */
+    size_t count, bytes;              /* of the kept records */
+    size_t spans, events, late_spans; /* seen so far, kept or not */
     bool has_several_senders;
     uint64_t first_left_out;
-    struct key_map parents; /* of what is kept, once there is room for nothing else */
-    bool has_calls;         /* of an agent or a tool */
-    bool ties_records;      /* that have no `request` to join by */
+    struct key_map parents; /* the parent ids of kept records; built once a limit is hit */
+    bool has_calls;         /* it has an agent call or a tool call */
+    bool ties_records;      /* some records are linked only by the trace, not by `request` */
     struct agreement agreed;
     struct agreement *by_tenant[TRACE_TENANTS_MAX];
     struct consensus outermost_agent, task_of_tools;
 };
 
-/* Events that only mention a trace keep joining by their `request`, also with those that do not. */
+/* Whether the trace id can serve as the task. Events that merely carry a trace id are still joined
+ * by `request`, also to events that have none. */
 static inline bool trace_is_run(const struct trace *trace)
 {
     return trace->has_calls && trace->ties_records;
 }
 
-/* Anyone can send a traceparent, and the model's word is no evidence. */
+/* Whether a component's records may pass fields on to others. Anyone can send a traceparent through
+ * a proxy, and the model's own reports are not evidence. */
 static inline bool record_can_attribute(enum component component)
 {
     return component != COMPONENT_NETWORK && component != COMPONENT_MODEL;
@@ -104,5 +109,5 @@ static inline bool record_is_tool(const struct trace_record *record)
 /* Sets `up` and `scope` of every record. */
 void trace_link(struct trace *trace);
 
-/* What the records that a tenant may take from agree on, or NULL. */
+/* The agreed fields that a record of this tenant may inherit, or NULL. */
 const struct agreement *trace_agreement(const struct trace *trace, const char *tenant);

@@ -1,13 +1,14 @@
-/* Ties each record of a trace to the span above it, and passes scopes down, in linear time. */
+/* Links each record of a trace to its parent span, and passes scopes down the tree, in linear
+ * time. */
 #include "event/trace_internal.h"
 
 /* Tenants may use the same ids, and one sender must not be able to take the place of another's
- * span. So a span is filed under its id alone, and with its tenant, its sender, and both. */
+ * span. So a span is indexed under its id alone, and with its tenant, its sender, and both. */
 enum {
     KEYS_PER_SPAN = 4
 };
 
-/* The keys by which a record finds a span, the most particular first. Returns how many. */
+/* The keys by which a record finds a span, the most specific first. Returns how many. */
 static size_t span_keys(const struct trace *trace, const struct trace_record *record, uint64_t span,
                         uint64_t keys[KEYS_PER_SPAN])
 {
@@ -72,7 +73,7 @@ static void add_event(struct trace_record *first, const struct trace_record *eve
     first->parent = first->parent ? first->parent : event->parent;
 }
 
-static void file_spans(struct span_index *index, bool real)
+static void index_spans(struct span_index *index, bool real)
 {
     for (struct trace_record *record = index->trace->first; record; record = record->next) {
         if (record->is_span != real || !record->span || !record_can_attribute(record->component))
@@ -86,14 +87,15 @@ static void file_spans(struct span_index *index, bool real)
     }
 }
 
-/* Whether no later record can be filed under a key that this record would try sooner. */
+/* Whether no later record can be indexed under a key that this record would try sooner. */
 static bool is_first_choice(const struct trace_record *record, const struct trace_record *span)
 {
     return span->is_span && (!record->names[NAME_TENANT] || has_same_tenant(record, span)) &&
            (span->sender == record->sender || !record_can_attribute(record->component));
 }
 
-/* An event lies in its own span, if that is there, but a proxy's goes by its header. */
+/* An event's parent is its own span, if that is present, but a proxy's event follows its
+ * traceparent header. */
 static void link_record(const struct span_index *index, struct trace_record *record)
 {
     const bool is_network = record->component == COMPONENT_NETWORK;
@@ -107,7 +109,7 @@ static void link_record(const struct span_index *index, struct trace_record *rec
                             is_first_choice(record, record->up);
 }
 
-static bool is_foreign(const struct trace_record *record, const struct scope *above)
+static bool is_other_tenant(const struct trace_record *record, const struct scope *above)
 {
     const char *tenant = record->names[NAME_TENANT];
     return tenant && above->names[NAME_TENANT] && strcmp(tenant, above->names[NAME_TENANT]) != 0;
@@ -116,12 +118,12 @@ static bool is_foreign(const struct trace_record *record, const struct scope *ab
 static struct scope scope_above(const struct trace_record *record)
 {
     const struct trace_record *up = record->up;
-    if (!up || up->climb != CLIMB_DONE || is_foreign(record, up->scope)) {
+    if (!up || up->walk != WALK_DONE || is_other_tenant(record, up->scope)) {
         const bool is_root = record->is_span && !record->parent;
         return (struct scope){ .principal_by = NEVER_SETTLED,
                                .no_tool_by = is_root ? 0 : NEVER_SETTLED,
                                .is_broken = !is_root,
-                               .has_cycle = up && up->climb != CLIMB_DONE };
+                               .has_cycle = up && up->walk != WALK_DONE };
     }
     struct scope scope = *up->scope;
     if (!record->is_link_final)
@@ -176,11 +178,11 @@ static void resolve(struct trace_record *record)
     scope.principal_by = MAX(scope.principal_by, record->index);
     scope.no_tool_by = MAX(scope.no_tool_by, record->index);
     *record->scope = scope;
-    record->climb = CLIMB_DONE;
+    record->walk = WALK_DONE;
 }
 
-/* Resolves from `top` down to `bottom`, or to the end of the line if that is NULL. */
-static void descend(struct trace_record *top, const struct trace_record *bottom)
+/* Resolves from `top` down to `bottom`, or to the last descendant if that is NULL. */
+static void resolve_downwards(struct trace_record *top, const struct trace_record *bottom)
 {
     for (struct trace_record *record = top; record; record = record->below) {
         resolve(record);
@@ -189,31 +191,31 @@ static void descend(struct trace_record *top, const struct trace_record *bottom)
     }
 }
 
-static void climb(struct trace_record *record)
+static void resolve_with_ancestors(struct trace_record *record)
 {
     struct trace_record *top = NULL;
-    for (; record && record->climb == CLIMB_NOT_YET; record = record->up) {
-        record->climb = CLIMB_UNDER_WAY;
+    for (; record && record->walk == WALK_NOT_STARTED; record = record->up) {
+        record->walk = WALK_IN_PROGRESS;
         record->below = top;
         top = record;
     }
-    /* After a first lap of a cycle, the second gives each span its nearest names, wherever the
-     * climb entered. */
-    if (record && record->climb == CLIMB_UNDER_WAY)
-        descend(top, record);
-    descend(top, NULL);
+    /* A cycle is resolved twice, so that each span gets its nearest ancestor's fields wherever the
+     * walk entered the cycle. */
+    if (record && record->walk == WALK_IN_PROGRESS)
+        resolve_downwards(top, record);
+    resolve_downwards(top, NULL);
 }
 
 void trace_link(struct trace *trace)
 {
     const size_t keys = trace->has_several_senders ? KEYS_PER_SPAN : KEYS_PER_SPAN / 2;
     struct span_index index = { trace, key_map_new(trace->scratch, keys * trace->count) };
-    file_spans(&index, true);
-    file_spans(&index, false);
+    index_spans(&index, true);
+    index_spans(&index, false);
     for (struct trace_record *record = trace->first; record; record = record->next) {
         link_record(&index, record);
         record->scope = arena_new(trace->scratch, struct scope, 1);
     }
     for (struct trace_record *record = trace->first; record; record = record->next)
-        climb(record);
+        resolve_with_ancestors(record);
 }

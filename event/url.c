@@ -1,5 +1,5 @@
-/* GUri is of no use here: it refuses what is malformed, and a malformed URL must still lose its
- * secrets; nor does it know patterns. */
+/* GUri will not do: it rejects malformed URLs, which must still lose their secrets, and it does not
+ * support wildcards. */
 #include "event/url.h"
 
 #include "base/bytes.h"
@@ -222,8 +222,8 @@ static void put_path(GString *out, const char *at, const char *end)
     }
 }
 
-/* Clients disagree on what a # means in a key, so dot segments after one stay: they must not take
- * away a folder before it. */
+/* Clients disagree on what a # means in a key, so dot segments after one stay: they must not remove
+ * a directory before it. */
 static void put_object_key(GString *out, const char *at, const char *end)
 {
     const char *hash = find_any(at, end, "#");

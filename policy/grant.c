@@ -33,7 +33,8 @@ static enum match match_any(const struct pattern_list *list, matcher *match,
     return best;
 }
 
-static enum match match_limit(const struct pattern_list *list, const struct location *location)
+static enum match match_if_restricted(const struct pattern_list *list,
+                                      const struct location *location)
 {
     return list->count == 0 ? MATCH_YES : match_any(list, pattern_match, location);
 }
@@ -45,8 +46,8 @@ enum match grant_covers_directly(const struct grant *grant, const struct request
     const enum match operation = glob_match(grant->operation, GLOB_TEXT, request->operation);
     if (operation == MATCH_NO)
         return MATCH_NO;
-    const enum match resource = match_limit(&grant->resources, &request->resource);
-    const enum match recipient = match_limit(&grant->recipients, &request->recipient);
+    const enum match resource = match_if_restricted(&grant->resources, &request->resource);
+    const enum match recipient = match_if_restricted(&grant->recipients, &request->recipient);
     return MIN(operation, MIN(resource, recipient));
 }
 
@@ -98,7 +99,8 @@ bool grants_are_alike(const struct grant *left, const struct grant *right)
            same_value(left, right, "resources") && same_value(left, right, "recipients");
 }
 
-static bool limits_may_overlap(const struct pattern_list *left, const struct pattern_list *right)
+static bool pattern_lists_may_overlap(const struct pattern_list *left,
+                                      const struct pattern_list *right)
 {
     for (size_t l = 0; l < left->count; l++)
         for (size_t r = 0; r < right->count; r++)
@@ -111,6 +113,6 @@ bool grants_may_overlap(const struct grant *left, const struct grant *right)
 {
     return (left->effects & right->effects) != 0 &&
            globs_may_overlap(left->operation, right->operation, GLOB_TEXT) &&
-           limits_may_overlap(&left->resources, &right->resources) &&
-           limits_may_overlap(&left->recipients, &right->recipients);
+           pattern_lists_may_overlap(&left->resources, &right->resources) &&
+           pattern_lists_may_overlap(&left->recipients, &right->recipients);
 }

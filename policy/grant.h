@@ -5,7 +5,7 @@
 #include "event/event.h"
 #include "policy/pattern.h"
 
-/* One of a template's `grants`, or of its `eligible`. Absent texts are NULL. */
+/* One of a template's `grants`, or of its `eligible`. Absent strings are NULL. */
 struct grant {
     json_t *document;
     const char *id;
@@ -23,8 +23,8 @@ struct grant {
 #define EFFECT_BIT(effect) (UINT32_C(1) << (effect))
 #define ANY_EFFECT (EFFECT_BIT(EFFECT_COUNT) - 1)
 
-/* What an event asks for, taken apart once for any number of grants. It borrows the event's texts.
- */
+/* What an event asks for, parsed once for matching against any number of grants. It borrows the
+ * event's strings. */
 struct request {
     struct text_part operation;
     enum effect effect;
@@ -35,7 +35,8 @@ struct request {
 
 struct request request_of(const struct event *event);
 
-/* Whether two events ask for just the same, as the layers that report one action mostly do. */
+/* Whether two events make exactly the same request, as the components that report one action mostly
+ * do. */
 bool requests_are_same(const struct event *left, const struct event *right);
 
 /* Whether the grant covers the request. Enforcement allows only MATCH_YES. */
@@ -49,11 +50,12 @@ enum match pattern_admits(const struct location *pattern, const struct request *
 
 enum use {
     USE_NONE,
-    USE_POSSIBLE, /* a tunnel, half of a `write`, or a match that depends on removed text */
+    /* A tunnel, a `write` it partly covers, or a match that depends on redacted text. */
+    USE_POSSIBLE,
     USE_CERTAIN,
 };
 
-/* What carrying out the request says about the need for the grant. */
+/* Whether carrying out the request shows that the grant is needed. */
 enum use grant_use(const struct grant *grant, const struct request *request);
 
 /* Whether two grants are written to cover the same requests. */

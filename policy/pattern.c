@@ -8,22 +8,23 @@
 static const struct {
     const char *scheme;
     const char *port;
-} usual_ports[] = {
+} default_ports[] = {
     { "https", "443" },       { "http", "80" },    { "wss", "443" },    { "ws", "80" },
     { "ftp", "21" },          { "ssh", "22" },     { "sftp", "22" },    { "postgres", "5432" },
     { "postgresql", "5432" }, { "mysql", "3306" }, { "redis", "6379" }, { "mongodb", "27017" },
 };
 
-static bool text_part_is(struct text_part input, const char *text)
+static bool part_equals(struct text_part part, const char *text)
 {
-    return input.text && input.size == strlen(text) && memcmp(input.text, text, input.size) == 0;
+    return part.text && part.size == strlen(text) && memcmp(part.text, text, part.size) == 0;
 }
 
-static struct text_part usual_port(struct text_part scheme)
+static struct text_part default_port(struct text_part scheme)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(usual_ports); i++)
-        if (text_part_is(scheme, usual_ports[i].scheme))
-            return (struct text_part){ usual_ports[i].port, strlen(usual_ports[i].port), false };
+    for (size_t i = 0; i < G_N_ELEMENTS(default_ports); i++)
+        if (part_equals(scheme, default_ports[i].scheme))
+            return (struct text_part){ default_ports[i].port, strlen(default_ports[i].port),
+                                       false };
     return (struct text_part){ 0 };
 }
 
@@ -64,7 +65,7 @@ bool pattern_compile(const char *text, struct arena *arena, struct location *pat
 
 static bool matches_anything(const struct location *pattern)
 {
-    return !pattern->scheme.text && text_part_is(pattern->path, "**");
+    return !pattern->scheme.text && part_equals(pattern->path, "**");
 }
 
 static enum match match_host(const struct location *pattern, const struct location *location)
@@ -76,7 +77,7 @@ static enum match match_host(const struct location *pattern, const struct locati
                                                                                        : match;
 }
 
-/* A host that ends in `**` runs on over the port. */
+/* A host pattern that ends in `**` also matches any port. */
 static bool admits_any_port(const struct location *pattern)
 {
     const struct text_part host = pattern->host;
@@ -87,9 +88,9 @@ static enum match match_port(const struct location *pattern, const struct locati
 {
     if ((!pattern->port.text && !url->port.text) || admits_any_port(pattern))
         return MATCH_YES;
-    const struct text_part usual = usual_port(url->scheme);
-    return glob_match(pattern->port.text ? pattern->port : usual, GLOB_TEXT,
-                      url->port.text ? url->port : usual);
+    const struct text_part implied = default_port(url->scheme);
+    return glob_match(pattern->port.text ? pattern->port : implied, GLOB_TEXT,
+                      url->port.text ? url->port : implied);
 }
 
 static enum match both(enum match left, enum match right)
@@ -97,9 +98,9 @@ static enum match both(enum match left, enum match right)
     return MIN(left, right);
 }
 
-/* Only URLs lose their dot segments, and not after a # in a key. Any other `..` may lead out of the
- * pattern. */
-static bool climbs(struct text_part path)
+/* Normalisation removes dot segments only from URLs, and not after a # in an object key. Any `..`
+ * that is left may escape from the pattern. */
+static bool has_parent_segment(struct text_part path)
 {
     const char *end = path.text + path.size;
     for (const char *at = path.text; (at = memchr(at, '.', (size_t)(end - at))) != NULL; at++)
@@ -112,7 +113,8 @@ static bool climbs(struct text_part path)
 static enum match match_path(const struct location *pattern, const struct location *location)
 {
     const enum match match = glob_match(pattern->path, GLOB_PATH, location->path);
-    const bool escapes = match == MATCH_YES && climbs(location->path) && !climbs(pattern->path);
+    const bool escapes = match == MATCH_YES && has_parent_segment(location->path) &&
+                         !has_parent_segment(pattern->path);
     return escapes ? MATCH_UNKNOWN : match;
 }
 
@@ -128,7 +130,7 @@ static enum match match_container(const struct location *pattern, const struct l
 
 static enum match match_url(const struct location *pattern, const struct location *url)
 {
-    /* A marker leaves even the end of the host in doubt. */
+    /* With a redaction marker in the host, even where the host ends is unknown. */
     const enum match host = url->host.has_marker ? MATCH_UNKNOWN : match_host(pattern, url);
     if (host == MATCH_NO || glob_match(pattern->scheme, GLOB_TEXT, url->scheme) == MATCH_NO)
         return MATCH_NO;
@@ -141,7 +143,7 @@ static enum match match_url(const struct location *pattern, const struct locatio
     return both(authority, match_path(pattern, url));
 }
 
-/* Whether removed text stands where a URL would have its scheme. */
+/* Whether a redaction marker is where a URL would have its scheme. */
 static bool may_be_url(const struct location *location)
 {
     return text_part_marker_at(location->path, scheme_size(location->path.text)) > 0;
@@ -176,12 +178,12 @@ enum match pattern_admits_tunnel(const struct location *pattern, const struct lo
     if (pattern->port.text)
         return both(host, glob_match(pattern->port, GLOB_TEXT, tunnel->port));
     bool port_is_known = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(usual_ports); i++) {
-        const struct text_part scheme = { usual_ports[i].scheme, strlen(usual_ports[i].scheme),
+    for (size_t i = 0; i < G_N_ELEMENTS(default_ports); i++) {
+        const struct text_part scheme = { default_ports[i].scheme, strlen(default_ports[i].scheme),
                                           false };
         if (glob_match(pattern->scheme, GLOB_TEXT, scheme) == MATCH_NO)
             continue;
-        if (text_part_is(tunnel->port, usual_ports[i].port))
+        if (part_equals(tunnel->port, default_ports[i].port))
             return host;
         port_is_known = true;
     }

@@ -12,8 +12,8 @@ struct pattern_list {
     size_t count;
 };
 
-/* Normalises a pattern as the log's URLs are. Its texts live in the arena. Fails with ERROR_INPUT.
- */
+/* Normalises a pattern as the log's URLs are. Its strings live in the arena. Fails with
+ * ERROR_INPUT. */
 MUST_CHECK bool pattern_compile(const char *text, struct arena *arena, struct location *pattern,
                                 GError **error);
 

@@ -6,20 +6,20 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Offsets into a glob, rising. A run of stars is one place, that of its first. */
-struct places {
+/* Offsets into a glob, ascending. A run of stars is one position, that of its first star. */
+struct positions {
     size_t count;
     uint16_t at[GLOB_MAX_BYTES + 1];
 };
 
-static bool is_star(struct text_part glob, size_t place)
+static bool is_star(struct text_part glob, size_t position)
 {
-    return place < glob.size && glob.text[place] == '*';
+    return position < glob.size && glob.text[position] == '*';
 }
 
-static bool crosses_anything(struct text_part glob, enum glob_syntax syntax, size_t place)
+static bool crosses_anything(struct text_part glob, enum glob_syntax syntax, size_t position)
 {
-    return is_star(glob, place) && (syntax == GLOB_TEXT || is_star(glob, place + 1));
+    return is_star(glob, position) && (syntax == GLOB_TEXT || is_star(glob, position + 1));
 }
 
 static char separator_of(enum glob_syntax syntax)
@@ -33,30 +33,30 @@ static bool same_byte(char left, char right, enum glob_syntax syntax)
            (syntax == GLOB_HOST && g_ascii_tolower(left) == g_ascii_tolower(right));
 }
 
-/* Stars may match nothing, so whatever reaches them also reaches the place after them. */
-static void add_place(struct places *places, struct text_part glob, size_t place)
+/* Stars may match nothing, so whatever reaches them also reaches the position after them. */
+static void add_position(struct positions *positions, struct text_part glob, size_t position)
 {
-    if (places->count > 0 && place <= places->at[places->count - 1])
+    if (positions->count > 0 && position <= positions->at[positions->count - 1])
         return;
-    places->at[places->count++] = (uint16_t)place;
-    if (!is_star(glob, place))
+    positions->at[positions->count++] = (uint16_t)position;
+    if (!is_star(glob, position))
         return;
-    while (is_star(glob, place))
-        place++;
-    places->at[places->count++] = (uint16_t)place;
+    while (is_star(glob, position))
+        position++;
+    positions->at[positions->count++] = (uint16_t)position;
 }
 
 static void read_byte(struct text_part glob, enum glob_syntax syntax, char byte,
-                      const struct places *from, struct places *to)
+                      const struct positions *from, struct positions *to)
 {
     const bool separates = byte == separator_of(syntax);
     for (size_t i = 0; i < from->count; i++) {
-        const size_t place = from->at[i];
-        if (is_star(glob, place)) {
-            if (!separates || crosses_anything(glob, syntax, place))
-                add_place(to, glob, place);
-        } else if (place < glob.size && same_byte(glob.text[place], byte, syntax)) {
-            add_place(to, glob, place + 1);
+        const size_t position = from->at[i];
+        if (is_star(glob, position)) {
+            if (!separates || crosses_anything(glob, syntax, position))
+                add_position(to, glob, position);
+        } else if (position < glob.size && same_byte(glob.text[position], byte, syntax)) {
+            add_position(to, glob, position + 1);
         }
     }
 }
@@ -68,27 +68,27 @@ enum assumption {
 };
 
 static void read_marker(struct text_part glob, enum glob_syntax syntax, enum assumption assumption,
-                        const struct places *from, struct places *to)
+                        const struct positions *from, struct positions *to)
 {
     if (assumption == ASSUME_BEST) {
-        for (size_t place = from->at[0]; place <= glob.size; place++)
-            add_place(to, glob, place);
+        for (size_t position = from->at[0]; position <= glob.size; position++)
+            add_position(to, glob, position);
         return;
     }
     for (size_t i = 0; i < from->count; i++)
         if (crosses_anything(glob, syntax, from->at[i]))
-            add_place(to, glob, from->at[i]);
+            add_position(to, glob, from->at[i]);
 }
 
 static bool accepts(struct text_part glob, enum glob_syntax syntax, struct text_part input,
                     enum assumption assumption)
 {
-    struct places sets[2] UNZEROED;
-    struct places *from = &sets[0];
+    struct positions sets[2] UNZEROED;
+    struct positions *from = &sets[0];
     from->count = 0;
-    add_place(from, glob, 0);
+    add_position(from, glob, 0);
     for (size_t at = 0; at < input.size && from->count > 0;) {
-        struct places *to = from == &sets[0] ? &sets[1] : &sets[0];
+        struct positions *to = from == &sets[0] ? &sets[1] : &sets[0];
         to->count = 0;
         const size_t marker = text_part_marker_at(input, at);
         if (marker > 0)
@@ -101,7 +101,8 @@ static bool accepts(struct text_part glob, enum glob_syntax syntax, struct text_
     return from->count > 0 && from->at[from->count - 1] == glob.size;
 }
 
-/* Takes off both the text before the glob's first star and after its last. False if it differs. */
+/* Matches and strips the glob's literal prefix and suffix from both strings. False on a
+ * mismatch. */
 static bool strip_literal_ends(struct text_part *glob, enum glob_syntax syntax,
                                struct text_part *input)
 {

@@ -1,5 +1,5 @@
-/* Wildcard matching on text from which redaction may have taken parts. It never backtracks: the
- * text is read once, with the set of places in the pattern that it can have reached. */
+/* Glob matching on strings that may hold redaction markers. It never backtracks: the string is read
+ * once, tracking the set of positions in the pattern that it can have reached. */
 #pragma once
 
 #include "event/location.h"
@@ -7,7 +7,7 @@
 /* In this order, so that MIN() is "and" and MAX() is "or". */
 enum match {
     MATCH_NO,
-    MATCH_UNKNOWN, /* it depends on text that redaction or the cut removed */
+    MATCH_UNKNOWN, /* it depends on text that was redacted or truncated */
     MATCH_YES,
 };
 

@@ -14,9 +14,9 @@ static uint32_t read_effects(const json_t *names)
         effects |= EFFECT_BIT(
             field_choice_find(FIELD_EFFECT, json_string_value(name), json_string_length(name)));
     }
-    const uint32_t halves = EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE);
-    if ((effects & EFFECT_BIT(EFFECT_WRITE)) || (effects & halves) == halves)
-        effects |= halves | EFFECT_BIT(EFFECT_WRITE);
+    const uint32_t create_and_update = EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE);
+    if ((effects & EFFECT_BIT(EFFECT_WRITE)) || (effects & create_and_update) == create_and_update)
+        effects |= create_and_update | EFFECT_BIT(EFFECT_WRITE);
     return effects;
 }
 

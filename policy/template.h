@@ -11,7 +11,7 @@ enum {
     TEMPLATE_LIST_MAX = 1024,
 };
 
-/* Texts are borrowed from the document, and are NULL when absent. */
+/* Strings are borrowed from the document, and are NULL when absent. */
 struct template
 {
     json_t *document; /* as its owner wrote it */
@@ -41,12 +41,13 @@ struct ratchet_rule {
 typedef struct template Template;
 
 /* Reads a template file, refusing one that holds a secret unless `secrets` is NULL. A refusal is
- * ERROR_INPUT; its message starts with the place: a line, or a path such as grants[2].effects. */
+ * ERROR_INPUT; its message starts with the location: a line, or a path such as
+ * grants[2].effects. */
 MUST_CHECK struct template *template_parse(const char *text, size_t size, struct secrets *secrets,
                                            GError **error);
 
-/* The same checks but that for secrets. Takes a reference to the document, which must not change.
- */
+/* The same checks, except the one for secrets. Takes a reference to the document, which must not
+ * change afterwards. */
 MUST_CHECK struct template *template_from_json(json_t *document, GError **error);
 
 void template_free(struct template *self);
@@ -58,8 +59,8 @@ const struct grant *template_grant(const struct template *self, const char *id);
 /* Whether a ratchet rule fires on the use of this grant. */
 bool template_is_trigger(const struct template *self, const struct grant *grant);
 
-/* The document as one line with sorted keys: equal templates give equal texts. Free it with free().
- */
+/* The document as one line with sorted keys: equal templates give equal strings. Free it with
+ * free(). */
 char *template_text(const struct template *self);
 
 /* The JSON Schema of a template file, as a new reference. */

@@ -13,7 +13,7 @@ static bool is_text(const json_t *value, const char *text)
 }
 
 /* Returns whether the rule still has a trigger and a target. */
-static bool leave_rule(json_t *rule, const char *id)
+static bool remove_grant_from_rule(json_t *rule, const char *id)
 {
     json_t *when = json_object_get(rule, "when");
     if (is_text(json_object_get(when, "grant"), id))
@@ -29,7 +29,7 @@ void revision_revoke(json_t *revision, const char *id)
 {
     json_t *rules = json_object_get(revision, "ratchet");
     for (size_t i = json_array_size(rules); i-- > 0;)
-        if (!leave_rule(json_array_get(rules, i), id))
+        if (!remove_grant_from_rule(json_array_get(rules, i), id))
             json_array_remove(rules, i);
     json_t *grants = json_object_get(revision, "grants");
     for (size_t i = json_array_size(grants); i-- > 0;)

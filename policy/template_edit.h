@@ -1,6 +1,5 @@
-/* Edits to a revision: the JSON of a template's next version. template_from_json() checks the
- * result.
- */
+/* Builds a revision: the JSON of a template's next version. template_from_json() validates the
+ * result. */
 #pragma once
 
 #include "policy/template.h"
@@ -9,10 +8,10 @@
 json_t *revision_new(const struct template *base);
 
 /* Takes the grant out of the revision and of its ratchet rules. A rule that is left without trigger
- * or target goes. */
+ * or target is removed. */
 void revision_revoke(json_t *revision, const char *id);
 
-/* Puts a copy of the grant in the place of the one with its id. */
+/* Replaces the grant of the same id with a copy of this one. */
 void revision_replace_grant(json_t *revision, const json_t *grant);
 
 /* Adds a copy of the grant, which also joins every ratchet rule's `remove`. */

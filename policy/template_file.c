@@ -1,4 +1,4 @@
-/* From the bytes of a template file to a document that is safe to store and to quote. */
+/* Parses a template file into a document that is safe to store and to quote. */
 #include "policy/template.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
@@ -22,33 +22,34 @@ static json_t *load(const char *text, size_t size, GError **error)
     return NULL;
 }
 
-/* Not through a redactor: that drops query values unseen, and a template is stored as written. */
+/* Does not use a redactor, which drops query values without checking them, whereas a template is
+ * stored as written. */
 static bool holds_secret(struct secrets *secrets, const char *text)
 {
     g_autoptr(GString) copy = g_string_new(text);
-    return secrets_replace(secrets, copy, text_signs(copy->str, copy->len));
+    return secrets_replace(secrets, copy, prefilter_scan(copy->str, copy->len));
 }
 
-/* On finding one, leaves `place` at it. jansson bounds the depth. */
-static bool find_secret(struct secrets *secrets, json_t *value, GString *place)
+/* On finding a secret, leaves its JSON path in `path`. jansson bounds the depth. */
+static bool find_secret(struct secrets *secrets, json_t *value, GString *path)
 {
-    const size_t here = place->len;
+    const size_t here = path->len;
     size_t position = 0;
     const char *key = NULL;
     json_t *member = NULL;
     json_array_foreach(value, position, member) {
-        g_string_append_printf(place, "[%zu]", position);
-        if (find_secret(secrets, member, place))
+        g_string_append_printf(path, "[%zu]", position);
+        if (find_secret(secrets, member, path))
             return true;
-        g_string_truncate(place, here);
+        g_string_truncate(path, here);
     }
     json_object_foreach(value, key, member) {
         if (holds_secret(secrets, key))
             return true;
-        g_string_append_printf(place, "%s%.60s", here ? "." : "", key);
-        if (find_secret(secrets, member, place))
+        g_string_append_printf(path, "%s%.60s", here ? "." : "", key);
+        if (find_secret(secrets, member, path))
             return true;
-        g_string_truncate(place, here);
+        g_string_truncate(path, here);
     }
     return json_is_string(value) && holds_secret(secrets, json_string_value(value));
 }
@@ -64,10 +65,10 @@ struct template *template_parse(const char *text, size_t size, struct secrets *s
     if (!document)
         return NULL;
     /* First, because the other checks quote what they refuse. */
-    g_autoptr(GString) place = g_string_new("");
-    if (secrets && find_secret(secrets, document, place)) {
+    g_autoptr(GString) path = g_string_new("");
+    if (secrets && find_secret(secrets, document, path)) {
         fail(error, ERROR_INPUT, "%s: holds what looks like a secret, which the log would keep",
-             place->len ? place->str : "top level");
+             path->len ? path->str : "top level");
         return NULL;
     }
     return template_from_json(document, error);

@@ -87,10 +87,10 @@ static const struct key template_keys[] = {
 static const struct key root = { "template", "The grants that a task is dispatched with",
                                  .shape = SHAPE_OBJECT, .keys = template_keys };
 
-/* In the checks, `place` is the path to the value. A failure leaves it at the fault. They recurse
- * only as deep as the tables nest. */
+/* In the checks, `path` is the JSON path of the value, and a failure leaves it at the fault. They
+ * recurse only as deep as the tables nest. */
 
-static bool check_key(const struct key *key, json_t *value, GString *place, GError **error);
+static bool check_key(const struct key *key, json_t *value, GString *path, GError **error);
 
 static bool check_text(const json_t *value, GError **error)
 {
@@ -132,21 +132,21 @@ static const struct key *find_key(const struct key *keys, const char *name, GErr
     return NULL;
 }
 
-static bool check_object(const struct key *keys, json_t *object, GString *place, GError **error)
+static bool check_object(const struct key *keys, json_t *object, GString *path, GError **error)
 {
     if (!json_is_object(object))
         return fail(error, ERROR_INPUT, "must be a JSON object");
-    const size_t here = place->len;
+    const size_t here = path->len;
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(object, name, value) {
         const struct key *key = find_key(keys, name, error);
         if (!key)
             return false;
-        g_string_append_printf(place, "%s%s", here ? "." : "", name);
-        if (!check_key(key, value, place, error))
+        g_string_append_printf(path, "%s%s", here ? "." : "", name);
+        if (!check_key(key, value, path, error))
             return false;
-        g_string_truncate(place, here);
+        g_string_truncate(path, here);
     }
     for (const struct key *key = keys; key->name; key++)
         if (key->required && !json_object_get(object, key->name))
@@ -154,7 +154,7 @@ static bool check_object(const struct key *keys, json_t *object, GString *place,
     return true;
 }
 
-static bool check_one(const struct key *key, json_t *value, GString *place, GError **error)
+static bool check_one(const struct key *key, json_t *value, GString *path, GError **error)
 {
     switch (key->shape) {
     case SHAPE_TEXT:
@@ -169,15 +169,15 @@ static bool check_one(const struct key *key, json_t *value, GString *place, GErr
     case SHAPE_EFFECT:
         return check_effect(value, error);
     case SHAPE_OBJECT:
-        return check_object(key->keys, value, place, error);
+        return check_object(key->keys, value, path, error);
     }
     g_assert_not_reached();
 }
 
-static bool check_key(const struct key *key, json_t *value, GString *place, GError **error)
+static bool check_key(const struct key *key, json_t *value, GString *path, GError **error)
 {
     if (key->count == ONE)
-        return check_one(key, value, place, error);
+        return check_one(key, value, path, error);
     if (!json_is_array(value))
         return fail(error, ERROR_INPUT, "must be a list, in [ ]");
     if (key->count == ONE_OR_MORE && json_array_size(value) == 0)
@@ -185,21 +185,21 @@ static bool check_key(const struct key *key, json_t *value, GString *place, GErr
                     key->required ? "" : "; leave it out to match any");
     if (json_array_size(value) > TEMPLATE_LIST_MAX)
         return fail(error, ERROR_INPUT, "has more than %d entries", TEMPLATE_LIST_MAX);
-    const size_t here = place->len;
+    const size_t here = path->len;
     for (size_t i = 0; i < json_array_size(value); i++) {
-        g_string_append_printf(place, "[%zu]", i);
-        if (!check_one(key, json_array_get(value, i), place, error))
+        g_string_append_printf(path, "[%zu]", i);
+        if (!check_one(key, json_array_get(value, i), path, error))
             return false;
-        g_string_truncate(place, here);
+        g_string_truncate(path, here);
     }
     return true;
 }
 
 bool template_check_keys(json_t *document, GError **error)
 {
-    g_autoptr(GString) place = g_string_new("");
-    return check_key(&root, document, place, error) ||
-           fail_within(error, "%s: ", place->len ? place->str : "top level");
+    g_autoptr(GString) path = g_string_new("");
+    return check_key(&root, document, path, error) ||
+           fail_within(error, "%s: ", path->len ? path->str : "top level");
 }
 
 static json_t *key_schema(const struct key *key);

@@ -4,5 +4,5 @@
 #include "base/error.h"
 #include "base/json/json.h"
 
-/* Checks keys, types and sizes, but not what one part says of another. Fails with ERROR_INPUT. */
+/* Checks keys, types and sizes, but not references between parts. Fails with ERROR_INPUT. */
 MUST_CHECK bool template_check_keys(json_t *document, GError **error);

@@ -1,4 +1,5 @@
-/* Keyed digests (HMAC-SHA-256), and the markers that stand in a text for what was taken out:
+/* Keyed digests (HMAC-SHA-256), and the markers that replace a secret or a truncated tail in a
+ * string:
  *
  *     hmac-sha256:KEY:64 HEX DIGITS     [redacted:KEY:16 HEX DIGITS]     [cut:KEY:16 HEX DIGITS]
  *

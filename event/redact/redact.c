@@ -46,13 +46,13 @@ struct digester *redactor_digester(struct redactor *redactor)
     return redactor->digester;
 }
 
-static bool may_need_normalising(enum field_id id, sign_set signs)
+static bool may_need_normalising(enum field_id id, text_hints hints)
 {
-    const sign_set odd_host = SIGN_FOREIGN | SIGN_CAPITAL;
-    if (signs & SIGN_URL)
-        return signs & (odd_host | SIGN_SEPARATOR | SIGN_URL_MARK | SIGN_PORT | SIGN_EMPTY_PORT |
-                        SIGN_DOT_SEGMENT);
-    return (signs & SIGN_PORT) && (signs & odd_host) && (FIELD_BIT(id) & RESOURCE_FIELDS);
+    const text_hints unusual_host = HINT_NON_ASCII | HINT_CAPITAL;
+    if (hints & HINT_URL)
+        return hints & (unusual_host | HINT_SEPARATOR | HINT_URL_SYNTAX | HINT_PORT |
+                        HINT_EMPTY_PORT | HINT_DOT_SEGMENT);
+    return (hints & HINT_PORT) && (hints & unusual_host) && (FIELD_BIT(id) & RESOURCE_FIELDS);
 }
 
 static bool normalise(struct redactor *redactor, enum field_id id, GString *text)
@@ -71,17 +71,18 @@ static bool normalise(struct redactor *redactor, enum field_id id, GString *text
 /* Normalises and redacts once, and tells whether that changed anything. */
 static bool run_round(struct redactor *redactor, enum field_id id, GString *text)
 {
-    sign_set signs = text_signs(text->str, text->len);
-    const bool normalised = may_need_normalising(id, signs) && normalise(redactor, id, text);
+    text_hints hints = prefilter_scan(text->str, text->len);
+    const bool normalised = may_need_normalising(id, hints) && normalise(redactor, id, text);
     if (normalised)
-        signs = text_signs(text->str, text->len);
-    const bool redacted = secrets_replace(redactor->secrets, text, signs);
+        hints = prefilter_scan(text->str, text->len);
+    const bool redacted = secrets_replace(redactor->secrets, text, hints);
     return normalised || redacted;
 }
 
-/* A marker can change how its neighbours read, so rounds run until one changes nothing. That is
- * what makes redaction idempotent, whatever the operator's patterns. */
-static void settle(struct redactor *redactor, enum field_id id, GString *text)
+/* A marker can change how the text around it matches, so rounds run until one changes nothing. That
+ * makes redaction idempotent, whatever the operator's patterns. A string that is still changing
+ * after MAX_ROUNDS is replaced whole. */
+static void redact_until_stable(struct redactor *redactor, enum field_id id, GString *text)
 {
     for (int round = 0; round < MAX_ROUNDS; round++)
         if (!run_round(redactor, id, text))
@@ -91,8 +92,9 @@ static void settle(struct redactor *redactor, enum field_id id, GString *text)
     g_string_assign(text, marker->str);
 }
 
-/* Keeps as long a start as is itself settled: the marker may not pass for a query's value, say. */
-static void cut(struct redactor *redactor, enum field_id id, GString *text)
+/* Keeps a prefix that, with the marker after it, another round would leave unchanged. For example,
+ * the marker must not look like the value in a query string. */
+static void truncate_with_marker(struct redactor *redactor, enum field_id id, GString *text)
 {
     g_autoptr(GString) marker = g_string_new(NULL);
     g_autoptr(GString) probe = g_string_new(NULL);
@@ -122,16 +124,17 @@ static void put_valid_utf8(GString *out, const char *text, size_t size)
 struct value redactor_apply(struct redactor *redactor, enum field_id id, const char *text,
                             size_t size)
 {
-    const sign_set signs = text_signs(text, size);
-    if (G_LIKELY(size <= TEXT_MAX_BYTES && !redactor->has_own_patterns && !(signs & SIGN_FOREIGN) &&
-                 !signs_suggest_secret(signs) && !may_need_normalising(id, signs)))
+    const text_hints hints = prefilter_scan(text, size);
+    if (G_LIKELY(size <= TEXT_MAX_BYTES && !redactor->has_own_patterns &&
+                 !(hints & HINT_NON_ASCII) && !hints_suggest_secret(hints) &&
+                 !may_need_normalising(id, hints)))
         return (struct value){ .text = text, .size = size };
 
     GString *clean = g_string_truncate(redactor->text, 0);
     put_valid_utf8(clean, text, size);
-    settle(redactor, id, clean);
+    redact_until_stable(redactor, id, clean);
     if (clean->len > TEXT_MAX_BYTES)
-        cut(redactor, id, clean);
+        truncate_with_marker(redactor, id, clean);
     return (struct value){ .text = clean->str, .size = clean->len };
 }
 

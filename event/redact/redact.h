@@ -1,5 +1,13 @@
-/* Redaction: normalise, redact, cut. It runs before anything is hashed or written, and running it
- * twice changes nothing. A redactor belongs to one thread. */
+/* Redaction: removes secrets from a string before anything is hashed or written. The steps are:
+ *
+ *     1. normalise URLs, which drops user info, query values and fragments    event/url.c
+ *     2. replace each secret that a pattern matches with a marker             secrets.c
+ *     3. truncate to TEXT_MAX_BYTES, ending in a marker                       redact.c
+ *
+ * prefilter.c lets most strings skip all three, and digest.c makes the markers. An attr with a name
+ * such as "password" loses its whole value: see attr_is_secret() and event/members.c.
+ *
+ * Redacting twice changes nothing. A redactor belongs to one thread. */
 #pragma once
 
 #include "base/error.h"
@@ -13,21 +21,21 @@ enum {
 
 typedef struct redactor Redactor;
 
-/* `patterns` are the operator's own secret shapes in PCRE2 syntax, ending in NULL; it may be NULL.
- */
+/* `patterns` is NULL, or a NULL-terminated list of the operator's own PCRE2 patterns for
+ * secrets. */
 MUST_CHECK struct redactor *redactor_new(const struct digest_key *key, const char *const *patterns,
                                          GError **error);
 void redactor_free(struct redactor *redactor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 
-/* What the log would store for this text, for comparing with it. The caller frees the result. */
+/* What the log would store for this string, for comparing with it. The caller frees the result. */
 char *redactor_clean(struct redactor *redactor, enum field_id id, const char *text);
 
-/* Whether redaction or the cut took something from a stored text and left a marker in its place. */
+/* Whether a stored string holds a marker, because part of it was redacted or truncated. */
 bool text_has_marker(const char *text);
 
-/* What the log stores for any bytes sent as a text of this field. The result has no NUL after it.
- * It is `text` itself, or lasts until the redactor's next call. */
+/* Redacts arbitrary bytes that were sent as a value of this field. The result is not
+ * NUL-terminated. It is `text` itself, or is valid until the redactor's next call. */
 struct value redactor_apply(struct redactor *redactor, enum field_id id, const char *text,
                             size_t size);
 

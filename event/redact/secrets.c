@@ -6,12 +6,12 @@
 #include <pcre2.h>
 
 enum {
-    /* Markers are longer than short secrets. Past this, where the cut will fall anyway, a secret
-     * takes the rest of the text with it. */
+    /* A marker is longer than a short secret, so the output can grow. Past this size, which will be
+     * truncated anyway, the next secret's marker replaces the whole rest of the string. */
     MARKED_MAX_BYTES = 64 << 10
 };
 
-const char *const key_triggers[] = {
+const char *const token_fragments[] = {
     " sk-", " sk_", " rk_", " hf_", " SG.", " eyJ", "hvs.", "pat_", "pat-", "pypi", "npm_",
     "whse", "AKIA", "ASIA", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "xoxb", "xoxp", "xoxa",
     "xoxr", "xoxs", "xoxe", "xapp", "AIza", "ya29", "GOCS", "_v1_", "k.co", "aalt", NULL,
@@ -23,33 +23,41 @@ const char *const key_triggers[] = {
     "(?:\\\\?\"\\K" NOT_STARS "(?:[^\"\\\\]++|\\\\.?)++|'\\K" NOT_STARS "[^']++|" \
     "\\K" NOT_STARS "[^\\s\"'&;][^\\s\"&;]*+)"
 
-/* What follows \K is the secret. Every repeat is bounded, or possessive and never scanned again
- * from a later start, so the time is linear. Earlier shapes may enclose later ones. */
-static const struct shape {
-    sign_set signs;
+/* The built-in patterns for secrets. What follows \K is the secret; without \K, the whole match is.
+ * A pattern runs only on strings in which the prefilter saw its `hints`, so a new token prefix also
+ * needs an entry in token_fragments.
+ *
+ * Every repeat is bounded, or possessive and never rescanned from a later start, so matching takes
+ * linear time. Order matters: an earlier pattern's match may enclose a later one's. */
+static const struct secret_pattern {
+    text_hints hints;
     const char *pattern;
-} shapes[] = {
-    { SIGN_SEPARATOR, "-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----"
+} built_in_patterns[] = {
+    /* A PEM private key. */
+    { HINT_SEPARATOR, "-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----"
                       "(?s:.*?)(?:-----END [A-Z0-9 ]{1,48}-----|\\z)" },
-    { SIGN_SEPARATOR,
+    /* Authorization and Cookie headers. */
+    { HINT_SEPARATOR,
       "(?i)authorization[\"']?(?: ?= ?|: ?+(?<= |[\"']:)|:(?=bearer |basic ))[\"']?+"
       "((?:bearer|basic|token|negotiate)\\s++)?+\\K" NOT_STARS "[^\\s\"'&;]++"
       "(?(1)|[^\\r\\n\"'&;]*+)" /* after an unknown scheme, the secret is in the rest */ },
-    { SIGN_SEPARATOR, "(?i)cookie(?:: |:(?=[\\w.-]{1,64}+=)|[\"']: ?+[\"'])\\K[^\\r\\n\"']++" },
-    /* An ordinary word after "bearer" or "basic" is prose. */
-    { SIGN_SEPARATOR, WORD_START "(?i:bearer)\\s++\\K(?![A-Z]?[a-z]{1,15}+\\.?(?![\\w.~+/=-]))"
+    { HINT_SEPARATOR, "(?i)cookie(?:: |:(?=[\\w.-]{1,64}+=)|[\"']: ?+[\"'])\\K[^\\r\\n\"']++" },
+    /* A bare credential. An ordinary word after "bearer" or "basic" is prose. */
+    { HINT_SEPARATOR, WORD_START "(?i:bearer)\\s++\\K(?![A-Z]?[a-z]{1,15}+\\.?(?![\\w.~+/=-]))"
                                  "[\\w.~+/-]{6,}+=*+" },
-    { SIGN_SEPARATOR, WORD_START "(?i:basic) ++\\K(?=[a-z0-9+/]{0,8}+[A-Z])(?![A-Z][a-z]++\\b)"
+    { HINT_SEPARATOR, WORD_START "(?i:basic) ++\\K(?=[a-z0-9+/]{0,8}+[A-Z])(?![A-Z][a-z]++\\b)"
                                  "(?![A-Z]++\\b)[A-Za-z0-9+/]{6,}+=*+" },
-    /* A bare colon makes no pair: it joins the parts of ARNs and scopes. */
-    { SIGN_SEPARATOR, "(?i)(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|account|"
+    /* NAME=VALUE or NAME: VALUE. A colon alone is not enough, since ARNs and scopes use it. */
+    { HINT_SEPARATOR, "(?i)(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|account|"
                       "private|secret)[_-]?key(?:_base)?"
                       "|" WORD_START "(?:pass|sig|signature))"
                       "(?:=| ++= *+|: ++|\\\\?[\"'] *+[:=] *+)" PAIR_VALUE },
     /* The password of a URL inside another's path. */
-    { SIGN_URL_MARK, "://[^\\s/:@]*+:\\K[^\\s/@]++(?=@)" },
-    { SIGN_KEY, WORD_START "eyJ[\\w-]{4,}+(*SKIP)(?:\\.[\\w-]*+){2}(?:(?:\\.[\\w-]++){2})?" },
-    { SIGN_KEY, WORD_START
+    { HINT_URL_SYNTAX, "://[^\\s/:@]*+:\\K[^\\s/@]++(?=@)" },
+    /* A JSON Web Token. */
+    { HINT_TOKEN, WORD_START "eyJ[\\w-]{4,}+(*SKIP)(?:\\.[\\w-]*+){2}(?:(?:\\.[\\w-]++){2})?" },
+    /* API keys with a well-known prefix. */
+    { HINT_TOKEN, WORD_START
       "(?:"
       "A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"                               /* AWS */
       "|gh[pousr]_[A-Za-z0-9]{20,}+|github_pat_\\w{22,}+"                /* GitHub */
@@ -70,8 +78,8 @@ static const struct shape {
 
 struct secrets {
     struct digester *digester;
-    pcre2_code *built_in[G_N_ELEMENTS(shapes)]; /* each compiled when first needed */
-    GPtrArray *own;
+    pcre2_code *built_in[G_N_ELEMENTS(built_in_patterns)]; /* each compiled when first needed */
+    GPtrArray *operator_patterns;
     pcre2_match_data *match;
     GString *marked;
 };
@@ -101,7 +109,7 @@ struct secrets *secrets_new(struct digester *digester, const char *const *patter
 {
     struct secrets *secrets = g_new0(struct secrets, 1);
     secrets->digester = digester;
-    secrets->own = g_ptr_array_new_with_free_func(free_pattern);
+    secrets->operator_patterns = g_ptr_array_new_with_free_func(free_pattern);
     secrets->match = pcre2_match_data_create(1, NULL);
     secrets->marked = g_string_new(NULL);
     for (size_t i = 0; patterns && patterns[i]; i++) {
@@ -111,16 +119,16 @@ struct secrets *secrets_new(struct digester *digester, const char *const *patter
             secrets_free(secrets);
             return NULL;
         }
-        g_ptr_array_add(secrets->own, pattern);
+        g_ptr_array_add(secrets->operator_patterns, pattern);
     }
     return secrets;
 }
 
 void secrets_free(struct secrets *secrets)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(built_in_patterns); i++)
         pcre2_code_free(secrets->built_in[i]);
-    g_ptr_array_unref(secrets->own);
+    g_ptr_array_unref(secrets->operator_patterns);
     pcre2_match_data_free(secrets->match);
     g_string_free(secrets->marked, TRUE);
     g_free(secrets);
@@ -130,7 +138,7 @@ struct span {
     size_t start, end;
 };
 
-/* Finds the next secret from `from` on in a stretch of text that has no marker. */
+/* Finds the next secret at or after `from`, in a part of the string that holds no marker. */
 static bool find_secret(struct secrets *secrets, const pcre2_code *pattern, const char *part,
                         size_t size, size_t from, struct span *secret)
 {
@@ -139,7 +147,7 @@ static bool find_secret(struct secrets *secrets, const pcre2_code *pattern, cons
     const int result = pcre2_match(pattern, (PCRE2_SPTR)part, size, from,
                                    PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK, secrets->match, NULL);
     const PCRE2_SIZE *found = pcre2_get_ovector_pointer(secrets->match);
-    /* What a pattern gave up on counts as secret. */
+    /* If matching fails, as at PCRE2's limits, the rest counts as a secret. */
     *secret = result >= 0 ? (struct span){ found[0], found[1] } : (struct span){ from, size };
     return result != PCRE2_ERROR_NOMATCH;
 }
@@ -169,23 +177,23 @@ static bool replace_matches(struct secrets *secrets, const pcre2_code *pattern, 
     return true;
 }
 
-bool secrets_replace(struct secrets *secrets, GString *text, sign_set signs)
+bool secrets_replace(struct secrets *secrets, GString *text, text_hints hints)
 {
     bool replaced = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
-        if (!(signs & shapes[i].signs))
+    for (size_t i = 0; i < G_N_ELEMENTS(built_in_patterns); i++) {
+        if (!(hints & built_in_patterns[i].hints))
             continue;
         if (!secrets->built_in[i])
-            secrets->built_in[i] = compile(shapes[i].pattern, 0, NULL);
+            secrets->built_in[i] = compile(built_in_patterns[i].pattern, 0, NULL);
         g_assert(secrets->built_in[i]);
         replaced |= replace_matches(secrets, secrets->built_in[i], text);
     }
-    for (size_t i = 0; i < secrets->own->len; i++)
-        replaced |= replace_matches(secrets, secrets->own->pdata[i], text);
+    for (size_t i = 0; i < secrets->operator_patterns->len; i++)
+        replaced |= replace_matches(secrets, secrets->operator_patterns->pdata[i], text);
     return replaced;
 }
 
-static bool name_holds(const char *name, size_t size, const char *word)
+static bool name_contains(const char *name, size_t size, const char *word)
 {
     const size_t length = strlen(word);
     for (size_t i = 0; i + length <= size; i++)
@@ -199,7 +207,7 @@ static bool is_token_count(const char *name, size_t name_size, const char *value
     for (size_t i = 0; i < value_size; i++)
         if (!g_ascii_isdigit(value[i]))
             return false;
-    return name_holds(name, name_size, "tokens");
+    return name_contains(name, name_size, "tokens");
 }
 
 bool attr_is_secret(const char *name, size_t name_size, const char *value, size_t value_size)
@@ -210,7 +218,7 @@ bool attr_is_secret(const char *name, size_t name_size, const char *value, size_
         "private_key", "private-key",   "privatekey", "access_key", "access-key", "accesskey",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        if (name_holds(name, name_size, words[i]))
+        if (name_contains(name, name_size, words[i]))
             return !is_token_count(name, name_size, value, value_size);
     return false;
 }

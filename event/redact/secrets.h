@@ -1,32 +1,34 @@
-/* Recognising secrets in a text, by the built-in shapes and the operator's own patterns. */
+/* Finds secrets in a string and replaces them with markers. The built-in patterns are the list
+ * `built_in_patterns` in secrets.c, and the operator can add more. */
 #pragma once
 
 #include "base/error.h"
 #include "event/redact/digest.h"
-#include "event/redact/text_signs.h"
+#include "event/redact/prefilter.h"
 
 enum {
-    KEY_TRIGGER_SIZE = 4
+    TOKEN_FRAGMENT_SIZE = 4
 };
 
-/* Every key and token of a built-in shape holds one of these. A space stands for the start of a
- * word. Ends in NULL. */
-extern const char *const key_triggers[];
+/* Every key or token that a HINT_TOKEN pattern matches contains one of these, which the prefilter
+ * looks for. A space stands for the start of a word. NULL-terminated. */
+extern const char *const token_fragments[];
 
 /* Belongs to one thread. `patterns` ends in NULL, or is NULL. Borrows the digester. */
 MUST_CHECK struct secrets *secrets_new(struct digester *digester, const char *const *patterns,
                                        GError **error);
 void secrets_free(struct secrets *secrets);
 
-/* The signs of which a text must show one to hold a built-in shape. */
-static inline bool signs_suggest_secret(sign_set signs)
+/* False if no built-in pattern can match a string with these hints. */
+static inline bool hints_suggest_secret(text_hints hints)
 {
-    return (signs & (SIGN_SEPARATOR | SIGN_KEY)) || ((signs & SIGN_URL) && (signs & SIGN_URL_MARK));
+    return (hints & (HINT_SEPARATOR | HINT_TOKEN)) ||
+           ((hints & HINT_URL) && (hints & HINT_URL_SYNTAX));
 }
 
-/* Puts a marker in the place of each secret in a UTF-8 text, and tells whether there was any.
- * Markers that are there already stay, and no match reaches across one. */
-bool secrets_replace(struct secrets *secrets, GString *text, sign_set signs);
+/* Replaces each secret in a UTF-8 string with a marker, and returns whether there was any. `hints`
+ * comes from prefilter_scan(). Existing markers stay, and no match spans one. */
+bool secrets_replace(struct secrets *secrets, GString *text, text_hints hints);
 
-/* Whether an attr's name says that its whole value is secret or content. */
+/* Whether an attr's name says that its whole value is a secret, or content such as a prompt. */
 bool attr_is_secret(const char *name, size_t name_size, const char *value, size_t value_size);
