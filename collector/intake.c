@@ -74,7 +74,7 @@ static bool is_in_wrong_format(struct intake *intake)
         /* A format that recognises nothing reads whatever its mapping describes. */
         const struct source_format *likely =
             options->format->recognises || mapping_is_empty(options->mapping)
-                ? source_format_instead(options->format, bytes_of(intake->sample))
+                ? source_format_suggest(options->format, bytes_of(intake->sample))
                 : NULL;
         if (likely)
             intake->wrong_format =
@@ -136,7 +136,7 @@ static void take_event(struct event *event, void *context)
         hand_over(intake);
 }
 
-static bool read_record(struct bytes text, const struct delivery_note *note, void *context,
+static bool read_record(struct bytes text, const struct envelope_info *note, void *context,
                         GError **error)
 {
     struct intake *intake = context;
@@ -146,7 +146,7 @@ static bool read_record(struct bytes text, const struct delivery_note *note, voi
         g_string_truncate(intake->sample, 0);
         put_bytes(intake->sample, text.at, MIN(text.size, FORMAT_SAMPLE_BYTES));
     }
-    emitter_set_delivery(intake->emitter, note);
+    emitter_set_envelope(intake->emitter, note);
     return emitter_read(intake->emitter, text, error);
 }
 

@@ -10,9 +10,9 @@ enum {
     FIRST_CAPACITY = 1024
 };
 
-/* Open addressing over hashes alone: a full epoch takes 48 MiB, a fraction of a GHashTable's need.
- * A collision, about one epoch in four million, gives an event too high an ordinal: it may then be
- * stored again, but is never lost. */
+/* An open-addressing table that stores only hashes: a full epoch takes 48 MiB, a fraction of a
+ * GHashTable's need. A collision, about one epoch in four million, gives an event too high an
+ * ordinal: it may then be stored again, but is never lost. */
 struct slot {
     uint64_t hash;
     uint32_t count; /* 0 in a free slot */
@@ -76,7 +76,7 @@ static void start_epoch(struct occurrences *occurrences)
     occurrences->epoch++;
 }
 
-/* A source that only spells out the default makes no difference to the store. */
+/* Leaves out a `source` that equals its default, as the store treats the two alike. */
 static const GString *encode(const struct event *event, GString *row)
 {
     field_set wanted = ALL_FIELDS;

@@ -1,5 +1,9 @@
-/* Counts how often equal events have come, in bounded memory: after `epoch_size` different events
- * it forgets them all and starts the next epoch. The same events always get the same answers. */
+/* Numbers identical events in an input (first, second, ...), to derive an id for an event that has
+ * none. Importing the same input again then gives the same ids, so the store drops the duplicates
+ * but keeps real repeats.
+ *
+ * Memory is bounded: after `epoch_size` distinct events, all counts are dropped and the next epoch
+ * starts. The same sequence of events always gets the same numbers. */
 #pragma once
 
 #include "event/event.h"
@@ -22,21 +26,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Occurrences, occurrences_free)
 
 struct occurrence occurrences_count(struct occurrences *occurrences, const struct event *event);
 
-/* The same in two steps, for a reader that saves its counts: a hash that lasts as long as its
- * secret seed, and a count that passes over the first `taken` ordinals. */
+/* occurrences_count() in two steps, for a caller that saves its counts. The hash is stable for as
+ * long as the caller keeps its secret `seed`. The count skips the first `taken` ordinals. */
 uint64_t occurrences_hash(struct occurrences *occurrences, const struct event *event,
                           uint64_t seed);
 struct occurrence occurrences_count_hash(struct occurrences *occurrences, uint64_t hash,
                                          uint32_t taken);
 
-/* For such a reader, before it counts the events of that epoch again. */
+/* Restores a saved epoch, before the events of that epoch are counted again. */
 void occurrences_set_epoch(struct occurrences *occurrences, uint32_t epoch);
 
 /* Writes the occurrence as an event's `id`, and returns `out`. The store compares whole events, so
  * an id need only tell equal ones apart. */
 char *occurrence_id(struct occurrence occurrence, char out[OCCURRENCE_ID_SIZE]);
 
-/* Whether the store could ever take the event for a duplicate. */
+/* Whether the event has an id or a seq, without which the store never treats it as a duplicate. */
 static inline bool event_is_identified(const struct event *event)
 {
     return event_has(event, FIELD_ID) || event_has(event, FIELD_SEQ);

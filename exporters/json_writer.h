@@ -1,6 +1,6 @@
-/* Writes JSON straight into a buffer, for formats that run once for every record of a log. Keys
- * must need no escaping. A NULL key is for an array's element, or for the outermost value, which
- * must start a line or follow a key. */
+/* Writes JSON straight into a buffer, for export formats that run once for every record of a log.
+ * Keys must need no escaping. A NULL key is for an array's element, or for the outermost value,
+ * which must start a line or follow a key. */
 #pragma once
 
 #include "event/event.h"
@@ -13,10 +13,10 @@ void write_text(GString *out, const char *key, const char *text);
 void write_number(GString *out, const char *key, int64_t number);
 void write_hex(GString *out, const char *key, const uint8_t *bytes, size_t size);
 
-/* A field as it stands in the canonical form; nothing if it is absent. */
+/* Writes a field as in the canonical form, or nothing if it is absent. */
 void write_field(GString *out, const char *key, const struct event *event, enum field_id id);
 
-/* Returns what end_object() needs to take the object back if it stayed empty. */
+/* Returns what end_object() needs to remove the object if it stayed empty. */
 size_t begin_object(GString *out, const char *key);
 void end_object(GString *out, size_t start);
 

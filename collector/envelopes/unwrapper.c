@@ -13,7 +13,7 @@ struct unwrapper {
 struct context {
     unsigned depth;
     uint64_t stream;
-    struct delivery_note note;
+    struct envelope_info note;
     struct bytes with_prefix; /* the line, if the prefix that was taken off may be its own */
 };
 

@@ -14,7 +14,7 @@ enum {
 /* Texts are borrowed for the call. */
 struct unwrapper_listener {
     /* As a format's `read`. */
-    bool (*read)(struct bytes text, const struct delivery_note *note, void *context,
+    bool (*read)(struct bytes text, const struct envelope_info *note, void *context,
                  GError **error);
     void (*refused)(const char *cause, void *context);
     void (*skipped)(void *context);

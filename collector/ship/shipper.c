@@ -85,7 +85,8 @@ void shipper_free(struct shipper *shipper)
     g_free(shipper);
 }
 
-/* A self-report's gap would not count. */
+/* Remembers the component to report gaps under. Never the model, since a gap that it reports would
+ * not count. */
 static void note_component(struct shipper *shipper, enum component component)
 {
     if (component == shipper->last_component || component == COMPONENT_MODEL)
@@ -126,8 +127,8 @@ static uint64_t count_lines(const GString *body)
     return lines;
 }
 
-/* What the other end wrote, short, and without the token should it have echoed that. */
-static char *quote(const struct shipper *shipper, const char *text)
+/* A copy of the server's text for a message: truncated, and without the token if it echoed that. */
+static char *reply_excerpt(const struct shipper *shipper, const char *text)
 {
     GString *quoted = g_string_new(text);
     if (shipper->options.token)
@@ -139,25 +140,27 @@ static void report_rejections(const struct shipper *shipper, uint64_t count, con
 {
     notice(shipper, "the collector rejected %" PRIu64 " of the events sent", count);
     for (size_t i = 0; i < MIN(json_array_size(errors), REJECTIONS_SHOWN); i++) {
-        g_autofree char *cause = quote(shipper, json_text_at(json_array_get(errors, i), "message"));
+        g_autofree char *cause =
+            reply_excerpt(shipper, json_text_at(json_array_get(errors, i), "message"));
         notice(shipper, "the collector says: %s", cause);
     }
 }
 
-/* Anything may answer 200. Only counts that add up show that a collector has judged every event. */
-static bool take_receipt(struct shipper *shipper, const GString *body, json_t *answer)
+/* Any server can answer 200. Only counts that add up to the number of events sent show that a
+ * collector has processed them all. */
+static bool read_reply_counts(struct shipper *shipper, const GString *body, json_t *answer)
 {
     json_int_t counts[3];
     if (json_unpack(answer, "{sI sI sI}", "accepted", &counts[0], "duplicates", &counts[1],
                     "rejected", &counts[2]) != 0)
         return false;
-    uint64_t unjudged = count_lines(body);
+    uint64_t unaccounted = count_lines(body);
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
-        if ((uint64_t)counts[i] > unjudged)
+        if ((uint64_t)counts[i] > unaccounted)
             return false;
-        unjudged -= (uint64_t)counts[i];
+        unaccounted -= (uint64_t)counts[i];
     }
-    if (unjudged > 0)
+    if (unaccounted > 0)
         return false;
     shipper->counts.accepted += (uint64_t)counts[0];
     shipper->counts.duplicates += (uint64_t)counts[1];
@@ -174,8 +177,9 @@ static void drop_first(struct shipper *shipper, const GString *body, const char 
     spool_remove_first(shipper->spool);
 }
 
-/* False for a lone gap, which nothing smaller can stand for. */
-static bool make_smaller(struct shipper *shipper, const GString *body)
+/* After a 413, splits the first body in two, or turns a single event into a gap. False if the body
+ * is a single gap, which cannot be made smaller. */
+static bool split_oversized(struct shipper *shipper, const GString *body)
 {
     const char *last = body->str + body->len - 1;
     const char *middle = strchr(body->str + body->len / 2, '\n');
@@ -197,15 +201,15 @@ static bool make_smaller(struct shipper *shipper, const GString *body)
     return true;
 }
 
-static bool explain(const struct shipper *shipper, unsigned status, const json_t *answer,
-                    GError **error)
+static bool fail_with_reply(const struct shipper *shipper, unsigned status, const json_t *answer,
+                            GError **error)
 {
     if (status == HTTP_OK)
         return fail(error, ERROR_FAILED, "the reply is not a collector's receipt");
     const char *hint = "";
     if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN)
         hint = shipper->options.token ? "; check the token" : "; no token was given";
-    g_autofree char *cause = quote(shipper, json_text_at(answer, "error"));
+    g_autofree char *cause = reply_excerpt(shipper, json_text_at(answer, "error"));
     return fail(error, ERROR_FAILED, "HTTP %u%s%s%s", status, *cause ? ": " : "", cause, hint);
 }
 
@@ -220,11 +224,11 @@ static bool send_first(struct shipper *shipper, const GString *body, struct clie
     };
     if (!client_post(shipper->options.client, &request, reply, error))
         return false;
-    if (reply->status == HTTP_TOO_LARGE && make_smaller(shipper, body))
+    if (reply->status == HTTP_TOO_LARGE && split_oversized(shipper, body))
         return true;
     g_autoptr(json_t) answer = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
-    if (reply->status != HTTP_OK || !take_receipt(shipper, body, answer))
-        return explain(shipper, reply->status, answer, error);
+    if (reply->status != HTTP_OK || !read_reply_counts(shipper, body, answer))
+        return fail_with_reply(shipper, reply->status, answer, error);
     spool_remove_first(shipper->spool);
     return true;
 }
@@ -252,7 +256,7 @@ static void record_success(struct shipper *shipper)
     shipper->backoff = (struct backoff){ 0 };
 }
 
-/* Losses add up for as long as older events wait, so that an outage ends in few gaps. */
+/* Waits until the spool is empty, so that the losses of one outage are merged into few gaps. */
 static void spool_gaps(struct shipper *shipper)
 {
     if (spool_bytes(shipper->spool) > 0 || !gaps_are_waiting(shipper->options.state))

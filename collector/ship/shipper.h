@@ -1,7 +1,9 @@
-/* Takes redacted events through a spool to a collector.
+/* Sends redacted events to a remote collector, through a queue on disk (the spool).
  *
- * S1: only what is durable in the spool is sent, and with an id or a seq, so resending is safe.
- * S2: an event leaves the spool when the collector has judged it, or as part of a `gap`. */
+ * S1: only events that are durable in the spool are sent, each with an id or a seq, so resending is
+ * safe.
+ * S2: an event leaves the spool only when the collector has accepted or rejected it, or when it is
+ * counted in a `gap` event. */
 #pragma once
 
 #include "collector/follow/state_db.h"
@@ -19,7 +21,7 @@ struct shipper_options {
     void *context;
 };
 
-/* Of this run. The first three are the collector's answers. */
+/* Totals since shipper_new(). The first three come from the collector's replies. */
 struct shipper_counts {
     uint64_t accepted;
     uint64_t duplicates;
@@ -33,11 +35,11 @@ struct shipper *shipper_new(const struct shipper_options *options);
 void shipper_free(struct shipper *shipper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shipper, shipper_free)
 
-/* Spools a batch from an intake. The state's next commit makes it durable. */
+/* Adds a batch to the spool. The next commit of the state database makes it durable. */
 void shipper_add(struct shipper *shipper, const struct batch *batch);
 
-/* Commits the state, and sends until nothing is left or a request fails. It sends nothing during
- * the wait after such a failure. Only trouble with the spool is an error. */
+/* Commits the state database, and sends until the spool is empty or a request fails. It sends
+ * nothing during the backoff after a failure. Only a failure of the spool itself is an error. */
 MUST_CHECK bool shipper_deliver(struct shipper *shipper, GError **error);
 
 /* Drops the oldest events until the spool is within its limit, and commits. */

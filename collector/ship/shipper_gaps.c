@@ -4,10 +4,10 @@
 #include "event/timestamp.h"
 
 enum {
-    NAMED_GAPS_MAX = 256 /* the input chooses the names, so further ones are left out */
+    NAMED_GAPS_MAX = 256 /* names come from the input, so limit how many are kept */
 };
 
-/* An unknown text is empty. */
+/* A string that is not known is "". */
 struct loss {
     const char *source, *tenant, *component, *cause;
     int64_t time, until, count;
@@ -36,32 +36,32 @@ static void add(struct state_file *state, struct loss loss)
               loss.until, loss.count);
 }
 
-static const char *text_of(const json_t *event, const char *key)
+static const char *string_member(const json_t *event, const char *key)
 {
     const char *text = json_text_at(event, key);
     return text ? text : "";
 }
 
-static int64_t time_of(const json_t *event, const char *key, int64_t otherwise)
+static int64_t time_member(const json_t *event, const char *key, int64_t otherwise)
 {
-    const char *text = text_of(event, key);
+    const char *text = string_member(event, key);
     int64_t time = 0;
     return timestamp_parse(text, strlen(text), &time, NULL) ? time : otherwise;
 }
 
-/* A gap that is lost passes its own loss on. */
+/* If the lost event is itself a gap, the events that it counted are what is lost. */
 static struct loss loss_of(const json_t *event, const char *cause)
 {
-    const bool is_gap = strcmp(text_of(event, "kind"), "gap") == 0;
-    const int64_t time = time_of(event, "time", g_get_real_time());
+    const bool is_gap = strcmp(string_member(event, "kind"), "gap") == 0;
+    const int64_t time = time_member(event, "time", g_get_real_time());
     const int64_t records = json_integer_value(json_object_get(event, "records"));
     return (struct loss){
-        .source = text_of(event, "source"),
-        .tenant = text_of(event, "tenant"),
-        .component = text_of(event, "component"),
+        .source = string_member(event, "source"),
+        .tenant = string_member(event, "tenant"),
+        .component = string_member(event, "component"),
         .cause = cause,
         .time = time,
-        .until = is_gap ? time_of(event, "until", time) : time,
+        .until = is_gap ? time_member(event, "until", time) : time,
         .count = is_gap ? CLAMP(records, 1, INT32_MAX) : 1,
     };
 }
@@ -75,7 +75,7 @@ static bool same_origin(const struct loss *left, const struct loss *right)
 void gaps_add_lines(struct state_file *state, struct bytes lines, const char *cause)
 {
     struct loss run = { 0 };
-    g_autoptr(json_t) first = NULL; /* of the run, which borrows its texts */
+    g_autoptr(json_t) first = NULL; /* owns the strings that `run` borrows */
     for (struct cursor in = cursor_over(lines); in.left > 0;) {
         const uint8_t *end = memchr(in.at, '\n', in.left);
         const struct bytes line = cursor_bytes(&in, end ? (size_t)(end - in.at) + 1 : in.left);
@@ -95,10 +95,10 @@ void gaps_add_lines(struct state_file *state, struct bytes lines, const char *ca
     add(state, run);
 }
 
-void gaps_add_refusal(struct state_file *state, const struct event *note, enum component likely)
+void gaps_add_refusal(struct state_file *state, const struct event *reject, enum component likely)
 {
-    /* A note's source falls back on the component of what was refused, and then on "log". */
-    const char *source = event_text(note, FIELD_SOURCE);
+    /* A log.reject's source defaults to the component of the refused input, and then to "log". */
+    const char *source = event_text(reject, FIELD_SOURCE);
     const uint8_t named = field_choice_find(FIELD_COMPONENT, source, strlen(source));
     const bool usable = named != COMPONENT_UNKNOWN && named != COMPONENT_LOG;
     add(state, (struct loss){
@@ -106,9 +106,9 @@ void gaps_add_refusal(struct state_file *state, const struct event *note, enum c
                    .tenant = "",
                    .component = field_choice_name(FIELD_COMPONENT, usable ? named : likely),
                    .cause = "the shipper refused the input",
-                   .time = event_time(note),
-                   .until = event_time(note),
-                   .count = event_number(note, FIELD_RECORDS),
+                   .time = event_time(reject),
+                   .until = event_time(reject),
+                   .count = event_number(reject, FIELD_RECORDS),
                });
 }
 

@@ -1,5 +1,5 @@
-/* The shipper's account of what it could not pass on. Losses add up in the state, by source and
- * component, until the collector can be told of them in `gap` events. */
+/* Counts the events that the shipper had to drop. Losses accumulate in the state database, by
+ * source and component, until they can be sent to the collector as `gap` events. */
 #pragma once
 
 #include "collector/follow/state_db.h"
@@ -7,14 +7,14 @@
 
 void gaps_prepare(struct state_file *state);
 
-/* Accounts for a body of spooled lines. */
+/* Counts a spooled body of JSON lines as lost. */
 void gaps_add_lines(struct state_file *state, struct bytes lines, const char *cause);
 
-/* Accounts for a log.reject record, which no producer may send. `likely` stands in where it does
- * not tell the component. */
-void gaps_add_refusal(struct state_file *state, const struct event *note, enum component likely);
+/* Counts the input behind a log.reject record as lost, since a producer may not send that record
+ * itself. `likely` is the component to use if the record does not name one. */
+void gaps_add_refusal(struct state_file *state, const struct event *reject, enum component likely);
 
-/* Moves the losses out of the state, and appends them as lines. */
+/* Removes the losses from the state database, and appends them as JSON lines of `gap` events. */
 void gaps_take(struct state_file *state, GString *lines);
 
 bool gaps_are_waiting(struct state_file *state);

@@ -1,5 +1,5 @@
-/* A queue on disk of request bodies that await delivery, oldest first. It lives in a state, whose
- * commit makes its changes durable. What to drop, and when, is its owner's business. */
+/* A queue on disk of request bodies that await delivery, oldest first. It is a table in the state
+ * database, whose commit makes its changes durable. The caller decides what to drop, and when. */
 #pragma once
 
 #include "collector/follow/state_db.h"

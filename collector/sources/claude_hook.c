@@ -1,4 +1,5 @@
-/* What Claude Code hands to a hook. It names neither the time nor the user. */
+/* The claude-hook format: the JSON that Claude Code passes to a hook. It has no timestamp and no
+ * user. */
 #include "collector/sources/meaning.h"
 #include "collector/sources/otlp/declared_call.h"
 #include "collector/sources/source_format.h"

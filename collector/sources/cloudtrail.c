@@ -1,11 +1,10 @@
-/* AWS CloudTrail: files of {"Records": [...]}, or a record a line. */
+/* The cloudtrail format: AWS CloudTrail files of {"Records": [...]}, or one record per line. */
 #include "collector/sources/cloudtrail_resources.h"
 #include "collector/sources/meaning.h"
 #include "collector/sources/source_format.h"
 
 enum {
-    RESOURCES_MAX =
-        1024 /* events from one record; each costs a mapping its passes over the record */
+    RESOURCES_MAX = 1024 /* per record, since the mapping rescans the record for each */
 };
 
 /* What the events of one record share. */
@@ -70,7 +69,7 @@ static bool is_bad_credential(struct bytes code)
                                 "UnrecognizedClientException");
 }
 
-/* A role's session names nobody, unless it has a source identity. */
+/* A role session has no principal, unless it has a source identity. */
 static struct bytes principal_of(struct emitter *emitter, struct node identity)
 {
     const struct node type = node_member(identity, "type");
@@ -78,7 +77,7 @@ static struct bytes principal_of(struct emitter *emitter, struct node identity)
         return emitter_text(emitter, identity, "arn");
     if (node_is(type, "SAMLUser") || node_is(type, "WebIdentityUser"))
         return emitter_text(emitter, identity, "userName");
-    /* A federated user's session was asked for by the user who issued it. */
+    /* A federated user's principal is the user who issued the session. */
     const struct node issuer = node_get(identity, "sessionContext.sessionIssuer");
     const bool issued_by_user =
         text_is_one_of(emitter_text(emitter, issuer, "type"), "IAMUser Root");
@@ -87,7 +86,7 @@ static struct bytes principal_of(struct emitter *emitter, struct node identity)
                    issued_by_user ? emitter_text(emitter, issuer, "arn") : text_of(NULL));
 }
 
-/* A failed sign-in has no error code, but says so under its own name. */
+/* A failed sign-in has no error code, but has "Failure" under the event's name. */
 static bool says_failure(struct emitter *emitter, struct node record, struct bytes name)
 {
     const char *key = arena_copy(emitter_arena(emitter), name.at, name.size);
@@ -115,11 +114,11 @@ static struct call describe_call(struct emitter *emitter, struct node record, st
         text_find(error, "DryRunOperation") ||
         (text_starts(service, "lambda.") &&
          node_is(node_get(record, "requestParameters.invocationType"), "DryRun"));
-    const struct delivery_note *delivery = emitter_delivery(emitter);
+    const struct envelope_info *envelope = emitter_envelope(emitter);
     return (struct call){
         .record = record,
-        .time = text_or(emitter_text(emitter, record, "eventTime"), delivery->time),
-        .id = text_or(emitter_text(emitter, record, "eventID"), delivery->id),
+        .time = text_or(emitter_text(emitter, record, "eventTime"), envelope->time),
+        .id = text_or(emitter_text(emitter, record, "eventID"), envelope->id),
         .request = emitter_text(emitter, record, "requestID"),
         .principal = principal_of(emitter, identity),
         .actor = text_or(emitter_text(emitter, identity, "arn"),
@@ -180,7 +179,7 @@ static void emit_call(struct emitter *emitter, const struct call *call, struct b
     emitter_emit_json(emitter, call->record);
 }
 
-/* An object's bucket is listed beside it, but is not touched itself. */
+/* An object's bucket is listed beside it, but is not accessed itself. */
 static void list_resources(struct emitter *emitter, struct node record, GArray *arns)
 {
     const struct node resources = node_member(record, "resources");
@@ -224,14 +223,14 @@ static void emit_per_resource(struct emitter *emitter, struct call *call)
         const bool is_source = target.size > 0 && object.size > 0 && !bytes_equal(object, target);
         call->effect = is_source ? EFFECT_READ : effect;
         emit_call(emitter, call, resource);
-        call->bytes_in = call->bytes_out = text_of(""); /* they count once */
+        call->bytes_in = call->bytes_out = text_of(""); /* count the bytes only once */
     }
     if (resources->len > RESOURCES_MAX)
         emitter_refuse(emitter, "a record names over 1024 resources; the rest were not read");
 }
 
-/* An Insights event reports a rate of calls, and a digest file vouches for other files. */
-static bool is_no_call(struct node record)
+/* An Insights event reports a rate of calls, and a digest file holds the hashes of other files. */
+static bool is_not_api_call(struct node record)
 {
     return node_is(node_member(record, "eventType"), "AwsCloudTrailInsight") ||
            node_exists(node_member(record, "digestS3Object"));
@@ -240,7 +239,7 @@ static bool is_no_call(struct node record)
 /* CloudTrail Lake keeps what another application reports under eventData. */
 static bool read_record(struct emitter *emitter, struct node outer, GError **error)
 {
-    if (is_no_call(outer)) {
+    if (is_not_api_call(outer)) {
         emitter_skip(emitter);
         return true;
     }

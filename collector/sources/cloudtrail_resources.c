@@ -7,7 +7,7 @@
 static const struct parameter {
     const char *service; /* NULL for any */
     const char *path;
-    const char *type; /* what stands before the value in its ARN; NULL keeps the value as it is */
+    const char *type; /* the value's prefix in its ARN; NULL keeps the value as it is */
 } parameters[] = {
     { NULL, "resourceArn", NULL },
     { NULL, "resourceARN", NULL },
@@ -131,7 +131,7 @@ void cloudtrail_find_resources(struct emitter *emitter, struct node record, GArr
     const struct bytes service = text_take_until(&source, ".");
     struct search search = { emitter, record, .found = found, .limit = limit };
     add_bucket(emitter, record, request, found);
-    /* The EC2 rows would name what a new resource is made from, or is put in. */
+    /* When EC2 creates a resource, the EC2 parameters name its origin or its container instead. */
     const struct bytes name = emitter_text(emitter, record, "eventName");
     const bool creates =
         text_is(service, "ec2") && (text_starts(name, "Create") || text_starts(name, "Run"));

@@ -1,4 +1,4 @@
-/* The resources of a CloudTrail record that lists none, from the parameters of its request. */
+/* Finds the resources of a CloudTrail record that lists none, in the parameters of its request. */
 #pragma once
 
 #include "collector/sources/emitter.h"

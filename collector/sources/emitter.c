@@ -11,7 +11,7 @@ struct emitter {
     struct event_builder *builder;
     struct decoder *decoder; /* made when first needed */
     struct arena scratch;
-    struct delivery_note delivery;
+    struct envelope_info envelope;
     field_set dropped;
     GError *problem; /* why a required field was last dropped */
     enum field_id problem_field;
@@ -43,14 +43,14 @@ void emitter_free(struct emitter *emitter)
     g_free(emitter);
 }
 
-void emitter_set_delivery(struct emitter *emitter, const struct delivery_note *note)
+void emitter_set_envelope(struct emitter *emitter, const struct envelope_info *envelope)
 {
-    emitter->delivery = *note;
+    emitter->envelope = *envelope;
 }
 
-const struct delivery_note *emitter_delivery(const struct emitter *emitter)
+const struct envelope_info *emitter_envelope(const struct emitter *emitter)
 {
-    return &emitter->delivery;
+    return &emitter->envelope;
 }
 
 bool emitter_read(struct emitter *emitter, struct bytes item, GError **error)
@@ -68,7 +68,7 @@ void emitter_begin(struct emitter *emitter, enum kind kind, enum component compo
     emitter_set_number(emitter, FIELD_COMPONENT, component);
 }
 
-/* Takes the error, which is NULL if the field was set. */
+/* Takes ownership of the error, which is NULL if the field was set. */
 static void note_result(struct emitter *emitter, enum field_id id, GError *error)
 {
     emitter->dropped &= ~FIELD_BIT(id);
@@ -130,10 +130,10 @@ void emitter_set_payload(struct emitter *emitter, struct bytes payload)
 
 void emitter_set_undated(struct emitter *emitter)
 {
-    const struct bytes delivered = emitter->delivery.time;
-    if (delivered.size > 0 &&
-        event_builder_set_text(emitter->builder, FIELD_TIME, (const char *)delivered.at,
-                               delivered.size, NULL))
+    const struct bytes envelope_time = emitter->envelope.time;
+    if (envelope_time.size > 0 &&
+        event_builder_set_text(emitter->builder, FIELD_TIME, (const char *)envelope_time.at,
+                               envelope_time.size, NULL))
         return;
     const int64_t chosen = emitter->options.undated_time;
     emitter_set_number(emitter, FIELD_TIME, chosen ? chosen : g_get_real_time());
@@ -259,7 +259,7 @@ struct arena *emitter_arena(struct emitter *emitter)
     return &emitter->scratch;
 }
 
-struct event_builder *emitter_draft(struct emitter *emitter)
+struct event_builder *emitter_builder(struct emitter *emitter)
 {
     return emitter->builder;
 }

@@ -1,10 +1,14 @@
-/* What a format makes events with. For each event: begin, set what is known, emit.
+/* The interface through which a source format produces events. For each event: emitter_begin(), set
+ * the known fields, then emitter_emit().
  *
- * Setting never fails, so that no odd value can keep an action out of the log: an empty text is
- * unknown, and a value that its field cannot take is dropped and the field named in `redacted`.
- * Only an event that ends up without a time, kind or component is refused. Texts are any bytes, and
- * are redacted and copied at once. A later value replaces an earlier one, but a list gains an
- * entry. */
+ * Setters never fail, so that an odd value cannot keep an action out of the log. An empty string
+ * means unknown. A value that is invalid for its field is dropped, and the field is listed in
+ * `redacted`. Only an event that ends up without a time, kind or component is refused. Strings may
+ * hold any bytes, and are redacted and copied at once. Setting a field again replaces its value,
+ * but appends to a list.
+ *
+ * An "item" is one unit of input as the framer cuts it, such as a line or a JSON object. It may
+ * hold several of the source's records. */
 #pragma once
 
 #include "base/json/json_node.h"
@@ -14,8 +18,8 @@ struct emitter;
 struct mapping;
 struct source_format;
 
-/* What the envelopes around an item say of it. */
-struct delivery_note {
+/* What the envelopes around an item (syslog, CloudWatch and the like) say about it. */
+struct envelope_info {
     bool is_wrapped;
     struct bytes time, id; /* may be empty */
 };
@@ -35,8 +39,8 @@ void emitter_set_attr(struct emitter *emitter, const char *name, struct bytes va
 /* Keeps only its digest and size. */
 void emitter_set_payload(struct emitter *emitter, struct bytes payload);
 
-/* For a source that does not say when: sets the envelope's time, else the one that the door chose,
- * else the present. */
+/* For a record without a timestamp: uses the envelope's time, else the `undated_time` option, else
+ * the current time. */
 void emitter_set_undated(struct emitter *emitter);
 
 /* The text of a record's column or attribute by its name; empty if there is none. */
@@ -47,17 +51,17 @@ typedef struct bytes record_lookup(const void *record, const char *name);
 void emitter_emit(struct emitter *emitter, record_lookup *lookup, const void *record);
 void emitter_emit_json(struct emitter *emitter, struct node record);
 
-/* Counts a line or record that is the format's own, but no enforcement event. */
+/* Counts a line or record that is valid in this format, but is not an event worth logging. */
 void emitter_skip(struct emitter *emitter);
 
 /* Refuses one record of an item, so that its neighbours can still be read. */
 void emitter_refuse(struct emitter *emitter, const char *cause);
 
-/* node_text() of node_get(), and a formatted text. Both last as long as emitter_arena(). */
+/* node_text() of node_get(), and a formatted string. Both last as long as emitter_arena(). */
 struct bytes emitter_text(struct emitter *emitter, struct node from, const char *path);
 struct bytes emitter_printf(struct emitter *emitter, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Texts joined, leaving out the empty ones. Unlike emitter_printf(), it does not stop at NUL. */
+/* Joins the non-empty parts. Unlike emitter_printf(), it does not stop at NUL. */
 struct bytes emitter_join(struct emitter *emitter, const char *separator, const struct bytes *parts,
                           size_t count);
 #define EMITTER_JOIN(emitter, separator, ...)                               \
@@ -68,17 +72,17 @@ struct bytes emitter_join(struct emitter *emitter, const char *separator, const 
 struct arena *emitter_arena(struct emitter *emitter);
 
 /* The event being built, for what the setters above do not cover. */
-struct event_builder *emitter_draft(struct emitter *emitter);
+struct event_builder *emitter_builder(struct emitter *emitter);
 
-/* What the format's `open` made, and what the door knows of the encoding. Either may be NULL. */
+/* The state that the format's `open` returned, and the `variant` option. Either may be NULL. */
 void *emitter_state(const struct emitter *emitter);
 const char *emitter_variant(const struct emitter *emitter);
 
 /* Never NULL. */
-const struct delivery_note *emitter_delivery(const struct emitter *emitter);
+const struct envelope_info *emitter_envelope(const struct emitter *emitter);
 
-/* Visits an item that is one record, or each record in its array named `list`. The reader fails as
- * a format's `read` does. */
+/* Calls `read` for the item itself or, if it has an array named `list`, for each record in that.
+ * `read` reports failure like a source format's `read`. */
 typedef bool record_reader(struct emitter *emitter, struct node record, GError **error);
 MUST_CHECK bool emitter_each_record(struct emitter *emitter, struct bytes item, const char *list,
                                     record_reader *read, GError **error);
@@ -86,13 +90,13 @@ MUST_CHECK bool emitter_each_record(struct emitter *emitter, struct bytes item, 
 /* The operator's mapping, or NULL. */
 const struct mapping *emitter_mapping(const struct emitter *emitter);
 
-/* Whether the mapping names the records to read, so that any other line is to be skipped. */
+/* Whether the mapping selects which records to read, in which case any other line is skipped. */
 bool emitter_is_selective(const struct emitter *emitter);
 
 /* Reads and emits one of aalog's own events. */
 MUST_CHECK bool emitter_decode(struct emitter *emitter, struct bytes item, GError **error);
 
-/* The intake's side. */
+/* The rest is for the intake (collector/intake.h), which owns the emitter. */
 
 struct emitter_listener {
     void (*event)(struct event *event, void *context);
@@ -101,12 +105,12 @@ struct emitter_listener {
     void (*refused)(const char *cause, void *context);
 };
 
-/* Everything is borrowed for the reading's life. */
+/* Everything is borrowed for the emitter's lifetime. */
 struct emitter_options {
     const struct source_format *format;
     const struct mapping *mapping; /* NULL, or one that passed mapping_check() for the format */
     struct redactor *redactor;
-    const char *variant;
+    const char *variant; /* a hint about the input's encoding, such as its Content-Type */
     int64_t undated_time;
     const struct emitter_listener *listener;
     void *context;
@@ -115,8 +119,8 @@ struct emitter_options {
 struct emitter *emitter_new(const struct emitter_options *options);
 void emitter_free(struct emitter *emitter);
 
-/* For the items from now on. The texts are borrowed while those are read. */
-void emitter_set_delivery(struct emitter *emitter, const struct delivery_note *note);
+/* Applies to the following items. The strings are borrowed while those are read. */
+void emitter_set_envelope(struct emitter *emitter, const struct envelope_info *envelope);
 
-/* The format's `read`. */
+/* Passes one item to the source format's `read`. */
 MUST_CHECK bool emitter_read(struct emitter *emitter, struct bytes item, GError **error);

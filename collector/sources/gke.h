@@ -3,6 +3,6 @@
 
 #include "collector/sources/emitter.h"
 
-/* The audit event that the entry stands for, so that one mapping fits both. It lasts as long as
- * emitter_arena(). Absent if this is no such entry. */
+/* Converts the entry to a Kubernetes audit event, so that one mapping fits both. It lasts as long
+ * as emitter_arena(). Absent if the entry is not from Kubernetes. */
 struct node gke_audit_event(struct emitter *emitter, struct node entry);

@@ -1,4 +1,5 @@
-/* Kubernetes audit events: a line each in a file, or an EventList from a webhook. */
+/* The k8s format: Kubernetes audit events, one per line in a file, or an EventList from a
+ * webhook. */
 #include "collector/sources/gke.h"
 #include "collector/sources/meaning.h"
 #include "collector/sources/source_format.h"
@@ -52,7 +53,7 @@ static enum dry_run dry_run_of_deletion(struct node record, struct bytes query)
                                                                           : DRY_RUN_REQUESTED;
 }
 
-/* A session, or a request that the API server only passes on, knows no dry run. */
+/* Sessions (exec, attach, portforward) and proxied requests do not support dry runs. */
 static enum dry_run dry_run_of(struct node record, const struct request *request)
 {
     if (request->resource.size == 0 ||
@@ -81,7 +82,7 @@ static struct request request_of(struct emitter *emitter, struct node record, st
     return request;
 }
 
-/* Through nodes/proxy the kubelet's own API is reached, which also runs commands. */
+/* nodes/proxy reaches the kubelet's own API, which can also run commands. */
 static enum effect effect_on_node(const struct request *request)
 {
     struct bytes path = request->path;
@@ -106,7 +107,7 @@ static enum effect effect_of_session(const struct request *request)
     return text_is(request->subresource, "portforward") ? EFFECT_CONNECT : EFFECT_UNKNOWN;
 }
 
-/* A review, as of `kubectl auth can-i`, is a question that is sent as a `create`. */
+/* An access review, such as `kubectl auth can-i`, only reads but is sent as a `create`. */
 static bool is_review(const struct request *request)
 {
     return text_is_one_of(request->group, "authorization.k8s.io authentication.k8s.io") &&
@@ -158,13 +159,13 @@ static bool is_refused_at_admission(struct emitter *emitter, struct node record,
             text_find(message, " denied request"));
 }
 
-static void set_verdict(struct emitter *emitter, struct node record, bool panicked)
+static void set_decision_and_outcome(struct emitter *emitter, struct node record, bool panicked)
 {
-    const struct node notes = node_member(record, "annotations");
-    const struct node decision = node_member(notes, "authorization.k8s.io/decision");
+    const struct node annotations = node_member(record, "annotations");
+    const struct node decision = node_member(annotations, "authorization.k8s.io/decision");
     const struct bytes status = emitter_text(emitter, record, "responseStatus.code");
     emitter_set_attr(emitter, "status", status);
-    emitter_set_node(emitter, FIELD_RULE, node_member(notes, "authorization.k8s.io/reason"));
+    emitter_set_node(emitter, FIELD_RULE, node_member(annotations, "authorization.k8s.io/reason"));
     if (node_is(decision, "forbid") || (!node_exists(decision) && text_is(status, "403"))) {
         emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
         emitter_set_number(emitter, FIELD_REASON, REASON_NOT_GRANTED);
@@ -184,8 +185,8 @@ static void set_verdict(struct emitter *emitter, struct node record, bool panick
     }
 }
 
-/* A session may never end, so its start is logged, as the very event that its end repeats. A failed
- * authentication has only that stage. */
+/* A session may never end, so it is logged at its start; its end gives an identical event, which
+ * the store drops as a duplicate. A failed authentication has only the ResponseStarted stage. */
 static bool is_logged(struct emitter *emitter, struct node record, const struct request *request)
 {
     const struct bytes stage = emitter_text(emitter, record, "stage");
@@ -195,8 +196,8 @@ static bool is_logged(struct emitter *emitter, struct node record, const struct 
            text_is_one_of(emitter_text(emitter, record, "responseStatus.code"), "101 401 403");
 }
 
-/* The client can choose auditID, which therefore is not `request`: it could merge its own actions.
- */
+/* auditID is not used as `request`: the client can choose it, and so could merge its own
+ * actions. */
 static void read_event(struct emitter *emitter, struct node record)
 {
     const struct node object = node_member(record, "objectRef");
@@ -221,7 +222,7 @@ static void read_event(struct emitter *emitter, struct node record)
     emitter_set_attr(emitter, "dry_run", text_of(dry_run_names[request.dry_run]));
     emitter_set(emitter, FIELD_RESOURCE, resource_of(emitter, &request, object));
     emitter_set_payload(emitter, node_member(record, "requestObject").json);
-    set_verdict(emitter, record, node_is(node_member(record, "stage"), "Panic"));
+    set_decision_and_outcome(emitter, record, node_is(node_member(record, "stage"), "Panic"));
     emitter_emit_json(emitter, record);
 }
 

@@ -1,11 +1,11 @@
-/* Keycloak's token exchanges: from the admin API, or the lines of the logger org.keycloak.events.
- * A line is turned into the API's shape, so that one mapping fits both. */
+/* The keycloak format: token exchanges, from the admin API, or the lines of the logger
+ * org.keycloak.events. A line is turned into the API's shape, so that one mapping fits both. */
 #include "base/text.h"
 #include "collector/sources/keycloak_line.h"
 #include "collector/sources/source_format.h"
 
 enum {
-    AUDIENCES_MAX = 16 /* events from one exchange; the last names all that are left */
+    AUDIENCES_MAX = 16 /* events per exchange; the last lists all remaining audiences */
 };
 
 static bool recognises(struct bytes sample)

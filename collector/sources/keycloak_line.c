@@ -16,7 +16,8 @@ static bool is_event_logger(struct bytes name)
     return prefix_skip(&logger, &name);
 }
 
-/* The event's own keys come first in a line, so a later one of the same name is a mere detail. */
+/* The event's own keys come first in a line, so a later one of the same name goes into
+ * "details". */
 static void put_pairs(GString *event, struct bytes pairs)
 {
     const char *own[] = {
@@ -114,9 +115,9 @@ enum keycloak_line keycloak_parse_line(struct emitter *emitter, struct local_clo
     if (!prefix_take(&opening, &line, groups, COUNT))
         return prefix_skip(&stack_trace, &line) ? KEYCLOAK_MESSAGE : KEYCLOAK_FOREIGN;
     put_u8(event, '{');
-    const struct bytes delivered = emitter_delivery(emitter)->time;
-    if (!text_find(groups[TIME], "-") && delivered.size > 0)
-        object_put_member(event, text_of("time"), delivered);
+    const struct bytes envelope_time = emitter_envelope(emitter)->time;
+    if (!text_find(groups[TIME], "-") && envelope_time.size > 0)
+        object_put_member(event, text_of("time"), envelope_time);
     else
         put_time(emitter, clock, groups[TIME], groups[ZONE], event);
     const enum keycloak_line kind = kind_of(groups[LOGGER], line);
@@ -141,7 +142,7 @@ enum keycloak_line keycloak_parse_json_line(struct emitter *emitter, struct node
     object_put_member(event, text_of("time"),
                       text_or(text_or(emitter_text(emitter, line, "timestamp"),
                                       emitter_text(emitter, line, "@timestamp")),
-                              emitter_delivery(emitter)->time));
+                              emitter_envelope(emitter)->time));
     put_pairs(event, message);
     return kind;
 }

@@ -3,7 +3,7 @@
 struct line_layout *line_layout_new(void)
 {
     struct line_layout *layout = g_new0(struct line_layout, 1);
-    layout->loose = LINE_COLUMNS_MAX;
+    layout->free_text_column = LINE_COLUMNS_MAX;
     layout->before[0] = g_string_new(NULL);
     return layout;
 }
@@ -40,8 +40,8 @@ bool line_layout_add_column(struct line_layout *layout, const char *name, GError
 
 size_t line_layout_find(const struct line_layout *layout, const char *name)
 {
-    /* A format asks some forty times a line, so most names are passed over by their first letter.
-     */
+    /* This runs about forty times per line, so the first letter is compared before the whole
+     * name. */
     const char case_bit = 'a' ^ 'A';
     for (size_t i = 0; i < layout->count; i++)
         if ((layout->names[i][0] | case_bit) == (name[0] | case_bit) &&
@@ -98,8 +98,8 @@ static bool take_last(struct bytes *rest, const GString *before, struct bytes *v
     return false;
 }
 
-static bool split_around(const struct line_layout *layout, size_t loose, struct bytes text,
-                         struct line *line)
+static bool split_around(const struct line_layout *layout, size_t free_text_column,
+                         struct bytes text, struct line *line)
 {
     const GString *opening = layout->before[0];
     const GString *closing = layout->before[layout->count];
@@ -109,9 +109,9 @@ static bool split_around(const struct line_layout *layout, size_t loose, struct 
         !has_at(text, text.size - closing->len, closing))
         return false;
     struct bytes rest = slice(text, opening->len, text.size - closing->len);
-    const size_t middle = MIN(loose, layout->count - 1);
+    const size_t middle = MIN(free_text_column, layout->count - 1);
     line->layout = layout;
-    line->loose = middle;
+    line->free_text_column = middle;
     for (size_t i = 0; i < middle; i++)
         if (!take_first(&rest, layout->before[i + 1], layout->escapes_quotes, &line->values[i]))
             return false;
@@ -124,7 +124,7 @@ static bool split_around(const struct line_layout *layout, size_t loose, struct 
 
 bool line_split(const struct line_layout *layout, struct bytes text, struct line *line)
 {
-    return split_around(layout, layout->loose, text, line);
+    return split_around(layout, layout->free_text_column, text, line);
 }
 
 bool line_split_from_left(const struct line_layout *layout, struct bytes text, struct line *line)
@@ -135,9 +135,9 @@ bool line_split_from_left(const struct line_layout *layout, struct bytes text, s
 bool line_holds_another(const struct line *line)
 {
     const struct line_layout *layout = line->layout;
-    struct bytes rest = line->values[line->loose];
+    struct bytes rest = line->values[line->free_text_column];
     for (size_t i = 1; i <= layout->count + 1; i++) {
-        const char *fixed = layout->before[(line->loose + i) % (layout->count + 1)]->str;
+        const char *fixed = layout->before[(line->free_text_column + i) % (layout->count + 1)]->str;
         if (!text_find(rest, fixed))
             return false;
         text_take_until(&rest, fixed);

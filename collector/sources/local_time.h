@@ -1,11 +1,11 @@
-/* Times that a log writes without a zone, read in the zone of this process. */
+/* Parses timestamps that have no time zone, in the zone of this process. */
 #pragma once
 
 #include "base/error.h"
 
 #include <stdint.h>
 
-/* A zeroed one stands before a log's first line. */
+/* Remembers the last timestamp, to resolve ambiguous ones. Zero it before a log's first line. */
 struct local_clock {
     int64_t previous; /* in seconds since the epoch */
 };

@@ -1,4 +1,4 @@
-/* What several sources say in the same words. */
+/* Helpers that several source formats share, to derive an event's effect, outcome and resource. */
 #pragma once
 
 #include "base/text.h"
@@ -8,11 +8,11 @@
 /* GET reads, POST creates, PUT writes, PATCH updates, DELETE deletes and CONNECT connects. */
 enum effect effect_of_http_method(struct bytes method);
 
-/* Success below 400, a timeout for 408 and 504, unknown for what is no status. Whether a 403 is a
+/* Success below 400, a timeout for 408 and 504, unknown for an invalid status. Whether a 403 is a
  * denial is for the format to say. */
 enum outcome outcome_of_http_status(struct bytes status);
 
-/* A host as it stands before a port: an IPv6 address in brackets. */
+/* A host as it is written before a port: an IPv6 address gets brackets. */
 struct bytes bracketed_host(struct emitter *emitter, struct bytes host);
 
 /* Sets effect and resource, if the tool is one of these. */

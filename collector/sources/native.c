@@ -1,4 +1,5 @@
-/* aalog's own events, and any other JSON, of which only the mapping knows anything. */
+/* The aalog format (aalog's own events) and the json format (any JSON, interpreted only by the
+ * operator's mapping). */
 #include "base/text.h"
 #include "collector/sources/source_format.h"
 
@@ -18,7 +19,8 @@ const struct source_format aalog_format = {
 static bool read_json(struct emitter *emitter, struct bytes item, GError **error)
 {
     struct node record;
-    /* JSON behind a prefix that no envelope explains may be one of the wanted records. */
+    /* A line with JSON after an unrecognised prefix may be a wanted record, so it is refused below
+     * rather than skipped. */
     if (!text_opens_object(item) && emitter_is_selective(emitter) && !text_find(item, "{\"")) {
         emitter_skip(emitter);
         return true;

@@ -1,6 +1,6 @@
-/* OPA's decision logs, from its console or an upload. The two spell one decision differently, so
- * nothing here may depend on spelling: a digest of `input` would keep them from being duplicates.
- */
+/* The opa format: OPA's decision logs, from its console or an upload. The two serialise the same
+ * decision differently, so nothing here may depend on the exact bytes: a digest of `input` would
+ * keep the store from recognising them as duplicates. */
 #include "collector/sources/prefix.h"
 #include "collector/sources/proxies/access_log.h"
 #include "collector/sources/source_format.h"
@@ -12,8 +12,8 @@ static bool recognises(struct bytes sample)
            sample_has(sample, "openpolicyagent.org/decision_logs");
 }
 
-/* A rule such as `deny` holds what speaks against a request. */
-static bool names_objections(struct bytes path)
+/* Whether the rule lists reasons to deny a request, as `deny` and `violation` do. */
+static bool is_deny_rule(struct bytes path)
 {
     const struct bytes rule = text_after_last(path, "/");
     return text_starts(rule, "deny") || text_is(rule, "denied") || text_starts(rule, "violation");
@@ -24,17 +24,17 @@ static bool is_empty_object(struct node node)
     return node_type(node) == NODE_OBJECT && text_has_only(node.json, "{} \t\r\n");
 }
 
-static enum decision by_objections(struct node objections)
+static enum decision decision_of_deny_rule(struct node violations)
 {
     const bool none =
-        !node_exists(objections) || node_is(objections, "false") || is_empty_object(objections) ||
-        (node_type(objections) == NODE_ARRAY && !node_next(objections, (struct node){ 0 }).json.at);
+        !node_exists(violations) || node_is(violations, "false") || is_empty_object(violations) ||
+        (node_type(violations) == NODE_ARRAY && !node_next(violations, (struct node){ 0 }).json.at);
     return none ? DECISION_ALLOW : DECISION_DENY;
 }
 
 /* An undefined rule permits nothing. A result that is data rather than a verdict decides nothing.
  */
-static enum decision by_permission(struct node result)
+static enum decision decision_of_allow_rule(struct node result)
 {
     if (!node_exists(result) || node_is(result, "false"))
         return DECISION_DENY;
@@ -44,14 +44,14 @@ static enum decision by_permission(struct node result)
     for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++) {
         const struct node verdict = node_get(result, verdicts[i]);
         if (node_type(verdict) == NODE_WORD)
-            return by_permission(verdict);
+            return decision_of_allow_rule(verdict);
     }
     static const char *const lists[] = { "deny", "denied", "violation", "violations" };
     enum decision decision = DECISION_UNKNOWN;
     for (size_t i = 0; i < G_N_ELEMENTS(lists) && decision != DECISION_DENY; i++) {
-        const struct node objections = node_member(result, lists[i]);
-        if (node_exists(objections))
-            decision = by_objections(objections);
+        const struct node violations = node_member(result, lists[i]);
+        if (node_exists(violations))
+            decision = decision_of_deny_rule(violations);
     }
     return decision;
 }
@@ -147,7 +147,8 @@ static bool read_decision(struct emitter *emitter, struct bytes item, GError **e
         emitter_set_attr(emitter, "error", text_of("evaluation"));
     else if (!hides_result(record))
         emitter_set_number(emitter, FIELD_DECISION,
-                           names_objections(path) ? by_objections(result) : by_permission(result));
+                           is_deny_rule(path) ? decision_of_deny_rule(result)
+                                              : decision_of_allow_rule(result));
     emitter_emit_json(emitter, record);
     return true;
 }

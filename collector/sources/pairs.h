@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 
-/* Takes a pair and the separator after it, and returns the name. The value may be bare, or in
+/* Consumes a pair and the separator after it, and returns the name. The value may be bare, or in
  * double or single quotes. */
 struct bytes pair_take(struct bytes *pairs, const char *separator, GString *value);
 

@@ -1,4 +1,5 @@
-/* Fixed PCRE patterns for the start of a text, compiled when first used. Any thread may call. */
+/* Matches constant PCRE patterns at the start of a string. Each is compiled on first use.
+ * Thread-safe. */
 #pragma once
 
 #include "base/bytes.h"

@@ -51,7 +51,7 @@ static bool recognises(const struct source_format *format, struct bytes sample)
     return format->recognises && format->recognises(sample);
 }
 
-const struct source_format *source_format_instead(const struct source_format *expected,
+const struct source_format *source_format_suggest(const struct source_format *expected,
                                                   struct bytes sample)
 {
     if (text_starts(sample, "\xef\xbb\xbf"))

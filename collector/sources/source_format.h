@@ -1,5 +1,5 @@
-/* A source format reads the log of one kind of program. Each is defined in one file of this folder,
- * and listed in source_format.c. */
+/* A source format parses the log of one kind of program into events. Each is defined in one file
+ * under this directory, and listed in source_format.c. */
 #pragma once
 
 #include "collector/framer.h"
@@ -18,19 +18,19 @@ struct source_format {
     bool reads_any_object; /* so that it cannot tell an envelope from a record */
 
     /* Whether an input that starts like this is likely to be in this format. The sample is
-     * inflated, has no BOM, and may end anywhere. NULL for a format that is never suggested. */
+     * decompressed, has no BOM, and may end anywhere. NULL for a format that is never suggested. */
     bool (*recognises)(struct bytes sample);
 
-    /* Emits, skips or refuses whatever the item holds. False refuses the item, with ERROR_INPUT and
-     * a message that repeats none of it; events that were emitted before still stand. An object
-     * that is not the format's own must be refused so, since only then is it opened as an envelope.
-     */
+    /* Emits, skips or refuses each record in the item. Returning false refuses the item, with
+     * ERROR_INPUT and a message that quotes none of it; events that were already emitted are kept.
+     * A JSON object that is not in this format must be refused this way, since only then is it
+     * tried as an envelope. */
     bool (*read)(struct emitter *emitter, struct bytes item, GError **error);
 
     /* The rest is optional. */
 
-    /* Overrules `framing`, from the first FORMAT_START_BYTES of an input, or all of a shorter one.
-     */
+    /* Overrides `framing`, from the first FORMAT_START_BYTES of an input, or all of a shorter
+     * one. */
     enum framing (*choose_framing)(struct bytes start, const char *variant);
 
     /* Makes emitter_state(), once for each input. `logformat` may be NULL. It fails, with
@@ -51,8 +51,9 @@ MUST_CHECK const struct source_format *source_format_find(const char *name, GErr
 /* Every format, by name, and then NULL. */
 extern const struct source_format *const source_formats[];
 
-/* The format that recognises the sample, unless `expected` does. NULL if there is none. */
-const struct source_format *source_format_instead(const struct source_format *expected,
+/* The format to suggest for a sample that `expected` does not recognise. NULL if `expected`
+ * recognises it, or if no format does. */
+const struct source_format *source_format_suggest(const struct source_format *expected,
                                                   struct bytes sample);
 
 /* For `recognises`: whether the sample holds this text, or a match of this PCRE pattern, in which

@@ -3,7 +3,7 @@
 #include "collector/envelopes/unwrapper.h"
 #include "tests/fuzz/fuzz.h"
 
-static bool note_record(struct bytes text, const struct delivery_note *note G_GNUC_UNUSED,
+static bool note_record(struct bytes text, const struct envelope_info *note G_GNUC_UNUSED,
                         void *notes, GError **error)
 {
     put_blob(notes, text.at, text.size);

@@ -120,7 +120,7 @@ static bool takes_many(const struct field_rule *rule)
 static void assign(struct search *search, struct bytes text)
 {
     const struct field_rule *rule = search->rule;
-    struct event_builder *builder = emitter_draft(search->emitter);
+    struct event_builder *builder = emitter_builder(search->emitter);
     if (rule->attr) {
         event_builder_remove_attr(builder, rule->attr);
         emitter_set_attr(search->emitter, rule->attr, text);

@@ -66,7 +66,7 @@ bool declared_call_emit(struct declared_call *call, struct emitter *emitter)
                               FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_PAYLOAD_HMAC);
     /* The first event carries them, so that they count once. */
     FOR_EACH_FIELD(id, call->emitted > 0 ? volumes : 0)
-        event_builder_unset(emitter_draft(emitter), id);
+        event_builder_unset(emitter_builder(emitter), id);
     mapping_emit_mapped(emitter);
     return ++call->emitted < target_count(call);
 }

@@ -28,7 +28,7 @@ static bool add_attr(const struct otlp_record *record, const char *name,
     /* Not emitter_set_attr(), which searches all earlier entries: there may be many. */
     const struct bytes text = otlp_value_text(record, value);
     if (text.size > 0)
-        event_builder_add_attr(emitter_draft(record->emitter), name, strlen(name),
+        event_builder_add_attr(emitter_builder(record->emitter), name, strlen(name),
                                (const char *)text.at, text.size);
     return true;
 }
@@ -39,7 +39,7 @@ static bool set_scalar(const struct otlp_record *record, enum field_id id,
     if (!otlp_is_scalar(value))
         return fail_wrong_type(id, error);
     const struct bytes text = otlp_value_text(record, value);
-    return event_builder_set_text(emitter_draft(record->emitter), id, (const char *)text.at,
+    return event_builder_set_text(emitter_builder(record->emitter), id, (const char *)text.at,
                                   text.size, error);
 }
 
@@ -51,7 +51,7 @@ static bool set_field(const struct otlp_record *record, enum field_id id,
         if (fields[id].never_cut && list->n_values == OTLP_LIST_MAX)
             return fail(error, ERROR_INPUT, "%s has more than %d entries", fields[id].name,
                         OTLP_LIST_MAX - 1);
-        event_builder_open(emitter_draft(record->emitter), id);
+        event_builder_open(emitter_builder(record->emitter), id);
         for (size_t i = 0; i < list->n_values; i++)
             if (otlp_is_scalar(list->values[i]) && !set_scalar(record, id, list->values[i], error))
                 return false;
@@ -66,7 +66,7 @@ static bool set_field(const struct otlp_record *record, enum field_id id,
         return true;
     }
     if (id == FIELD_EFFECT)
-        event_builder_unset(emitter_draft(record->emitter), FIELD_EFFECT_SOURCE);
+        event_builder_unset(emitter_builder(record->emitter), FIELD_EFFECT_SOURCE);
     return set_scalar(record, id, value, error);
 }
 
@@ -86,7 +86,7 @@ static bool set_attribute(const struct otlp_record *record, const Otlp__KeyValue
     if (strcmp(name, "payload") == 0 && is_a(attribute->value, OTLP__ANY_VALUE__VALUE_STRING_VALUE))
         emitter_set_payload(record->emitter, text_of(attribute->value->string_value));
     else
-        event_builder_add_unknown_key(emitter_draft(record->emitter), name, strlen(name));
+        event_builder_add_unknown_key(emitter_builder(record->emitter), name, strlen(name));
     return true;
 }
 

@@ -72,7 +72,7 @@ void otlp_amend_gemini_span(const struct otlp_record *record)
     if (parent.size == 0)
         return;
     emitter_set(emitter, FIELD_REQUEST, parent);
-    event_builder_unset(emitter_draft(emitter), FIELD_OUTCOME);
+    event_builder_unset(emitter_builder(emitter), FIELD_OUTCOME);
     /* The span begins only once the call is allowed. */
     emitter_set_number(emitter, FIELD_DECISION, DECISION_ALLOW);
 }

@@ -62,8 +62,8 @@ static struct line_layout *parse_format(const char *format, GError **error)
             return NULL;
     }
     /* Envoy does not escape the quotes in a header's value. */
-    layout->loose = line_layout_find(layout, line_layout_has(layout, "user_agent") ? "user_agent"
-                                                                                   : "traceparent");
+    layout->free_text_column = line_layout_find(
+        layout, line_layout_has(layout, "user_agent") ? "user_agent" : "traceparent");
     return g_steal_pointer(&layout);
 }
 

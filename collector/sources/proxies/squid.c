@@ -24,8 +24,8 @@ static bool add_code(struct line_layout *layout, const GMatchInfo *match, GError
     const char *argument = leading[0] || !trailing ? leading : trailing;
     const bool is_request_header = g_str_equal(code, ">h") || g_str_equal(code, ">ha");
     /* A login may hold a raw space. */
-    if (layout->loose == LINE_COLUMNS_MAX && g_strv_contains(login_codes, code))
-        layout->loose = layout->count;
+    if (layout->free_text_column == LINE_COLUMNS_MAX && g_strv_contains(login_codes, code))
+        layout->free_text_column = layout->count;
     if (is_request_header && argument[0])
         return line_layout_add_column(layout, argument, error);
     if (g_str_equal(code, "tS")) /* names ignore case */
@@ -108,14 +108,15 @@ static bool fits_content_type(struct bytes text)
 /* Spaces alone, as in a user agent, do not make a line. */
 static bool holds_second_line(const struct line *line)
 {
-    const struct bytes loose = line->values[line->loose];
-    return (text_find(loose, "TCP_") || text_find(loose, "NONE")) && line_holds_another(line);
+    const struct bytes free_text_column = line->values[line->free_text_column];
+    return (text_find(free_text_column, "TCP_") || text_find(free_text_column, "NONE")) &&
+           line_holds_another(line);
 }
 
 /* A login may hold a space, but not a line's worth of columns. */
 static bool fits_login(const struct line *line)
 {
-    return line->loose != line->layout->loose || !holds_second_line(line);
+    return line->free_text_column != line->layout->free_text_column || !holds_second_line(line);
 }
 
 /* With a loose column nearly anything splits, so look at what the others hold. */

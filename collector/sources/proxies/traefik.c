@@ -32,7 +32,7 @@ static void *open_layout(const char *logformat G_GNUC_UNUSED, GError **error)
         for (const char *fixed = common_columns[i][1]; *fixed; fixed++)
             line_layout_add_char(layout, *fixed);
     }
-    layout->loose = line_layout_find(layout, "headers");
+    layout->free_text_column = line_layout_find(layout, "headers");
     return g_steal_pointer(&layout);
 }
 
