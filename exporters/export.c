@@ -1,5 +1,5 @@
-/* Sealing a record means hashing its whole block. So a cheap scan marks the matches first, and only
- * the stretches of the log that hold some are sealed. */
+/* Computing a record's hashes means hashing its whole block. So a cheap scan marks the matches
+ * first, and only the ranges of the log that hold some are hashed. */
 #include "exporters/export.h"
 
 #include "base/bytes.h"
@@ -78,7 +78,8 @@ static enum visit export_tombstone(const struct tombstone *tombstone, void *cont
     return job->visit(job->line, job->context, error);
 }
 
-/* Every record, and a stub for each that is gone, so that the root can be computed again. */
+/* Every record, and a tombstone for each that was removed, so that the root can be computed
+ * again. */
 static bool export_whole(struct snapshot *snapshot, line_visitor *visit, void *context,
                          GError **error)
 {

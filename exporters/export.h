@@ -1,10 +1,10 @@
-/* Turns the records that match a filter into lines of a format. */
+/* Exports the records that match a filter, as lines in an export format. */
 #pragma once
 
 #include "exporters/export_format.h"
 #include "query/history.h"
 
-/* Takes one line, with its end. It is lent for the call. */
+/* Receives one line, with its newline, borrowed for the call. */
 typedef enum visit line_visitor(const GString *line, void *context, GError **error);
 
 /* Visits the lines in log order. The history must be that of the snapshot. */

@@ -1,24 +1,25 @@
-/* The forms in which records leave the log. A format is a row of the table and one function. */
+/* The formats in which records are exported. Each is one function, listed in export_format.c. */
 #pragma once
 
 #include "store/snapshot.h"
 
+/* A record that is being exported or forwarded. */
 struct outgoing {
     const struct event *stored;
     const struct event *attributed; /* NULL unless the format asks for it */
     const struct record_hashes *hashes;
-    /* 0, unless the record was sent before with other attribution. Then it is the size of the log
-     * that gave this one, so the highest revision is the latest. */
+    /* 0, unless the record was sent before with a different attribution. Then it is the size of the
+     * log that this attribution was computed from, so the highest revision is the latest. */
     uint64_t revision;
 };
 
 /* The stored fields to which attribution gave another value. */
 field_set outgoing_replaced_fields(const struct outgoing *record);
 
-/* Whether a later record of its trace can bring a revision of this one. */
+/* Whether a later record of its trace can change its attribution, so that it is sent again. */
 bool outgoing_is_revisable(const struct outgoing *record);
 
-/* A signed checkpoint, which travels after the records that it covers. */
+/* A signed checkpoint, which is sent after the records that it covers. */
 struct outgoing_checkpoint {
     const char *origin, *note, *verifier_key;
     uint64_t size;
@@ -28,7 +29,7 @@ struct outgoing_checkpoint {
 
 struct export_format {
     const char *name;
-    bool attributes;
+    bool attributes; /* it includes attributed fields, and so needs `attributed` */
     /* Appends one record at the start of a line, with no line end. No record can make it fail. */
     void (*append)(GString *out, const struct outgoing *record);
 };

@@ -1,5 +1,6 @@
-/* Decides which records and checkpoints are due; the courier gets them there. A sealed scan hashes
- * whole blocks, so batches leave from within one long scan, and a trickle gathers for a moment. */
+/* Decides which records and checkpoints are due; sink_sender.c delivers them. Hashing works on
+ * whole blocks, so batches are sent from within one long scan, and a trickle of records is left to
+ * accumulate for a moment. */
 #include "exporters/forwarder.h"
 
 #include "event/trace.h"
@@ -11,11 +12,11 @@
 
 enum {
     ROUND_RECORDS = 1 << 16,
-    WORTH_A_SCAN = 1000, /* records; fewer wait for `gathering_time` */
+    SCAN_MIN_RECORDS = 1000, /* records; fewer wait for `batching_delay` */
 };
 
 static const GTimeSpan poll_interval = 250 * G_TIME_SPAN_MILLISECOND;
-static const GTimeSpan gathering_time = G_TIME_SPAN_SECOND;
+static const GTimeSpan batching_delay = G_TIME_SPAN_SECOND;
 static const GTimeSpan attribution_wait = 5 * G_TIME_SPAN_SECOND;
 static const GTimeSpan checkpoint_interval = G_TIME_SPAN_MINUTE;
 
@@ -30,7 +31,7 @@ struct forwarder {
     /* The log as of the next checkpoint to send, which waits for the records that it covers. */
     struct snapshot *target;
     int64_t checkpoint_due, scan_due; /* on the monotonic clock */
-    uint64_t attributed_size; /* of the log as of which all that was sent is attributed, at least */
+    uint64_t attributed_size; /* everything sent is attributed as of at least this log size */
 };
 
 struct round {
@@ -54,8 +55,9 @@ static void pass_notice(const char *text, void *context)
         forwarder->given.notice(text, forwarder->given.context);
 }
 
-/* A span's ancestors end after it, and tell whether it is an action as well as whose. */
-static bool may_learn_more(const struct event *attributed)
+/* A span's ancestors arrive after it, and determine both whether it is an action and whom it
+ * belongs to. */
+static bool may_gain_attribution(const struct event *attributed)
 {
     const enum kind kind = event_kind(attributed);
     if (event_is_placed(attributed))
@@ -75,7 +77,7 @@ static enum visit stop_at_unattributed(struct event *record, void *context, GErr
         return VISIT_NEXT;
     if (!history_attribute(round->history, record, error))
         return VISIT_FAIL;
-    if (!may_learn_more(record))
+    if (!may_gain_attribution(record))
         return VISIT_NEXT;
     round->end = event_index(record);
     return VISIT_STOP;
@@ -98,7 +100,8 @@ static bool add_revision(const struct outgoing *record, void *sender, GError **e
     return sink_sender_add(sender, record, error);
 }
 
-/* Revisions go first, so the cursor never passes a span before what it explains is sent again. */
+/* Revisions are sent first, so that the cursor never passes a span before the records that it
+ * reattributes have been sent again. */
 static bool send_revisions(struct forwarder *forwarder, struct snapshot *snapshot,
                            struct history *history, GError **error)
 {
@@ -130,10 +133,10 @@ static bool send_records(struct forwarder *forwarder, struct snapshot *snapshot,
         if (!snapshot_scan(snapshot, &due, stop_at_unattributed, &round, error))
             return false;
         due.end = round.end;
-        if (due.end == due.first ||
-            (due.end - due.first < WORTH_A_SCAN && g_get_monotonic_time() < forwarder->scan_due))
+        if (due.end == due.first || (due.end - due.first < SCAN_MIN_RECORDS &&
+                                     g_get_monotonic_time() < forwarder->scan_due))
             return true;
-        forwarder->scan_due = g_get_monotonic_time() + gathering_time;
+        forwarder->scan_due = g_get_monotonic_time() + batching_delay;
     }
     return send_revisions(forwarder, snapshot, history, error) &&
            snapshot_scan_hashed(snapshot, &due, send_record, &round, error) &&
@@ -179,8 +182,7 @@ static bool send_what_is_due(struct forwarder *forwarder, GError **error)
     return sent;
 }
 
-/* A sink that fails may have refused revisions through no fault of theirs, so they are due again.
- */
+/* A failing sink may have refused revisions that were valid, so all become due again. */
 static bool recover(struct forwarder *forwarder, const GError *cause)
 {
     forwarder->attributed_size = 0;
@@ -203,7 +205,7 @@ static bool forward_once(struct forwarder *forwarder, GError **error)
 static bool forward_until_stopped(struct forwarder *forwarder, GError **error)
 {
     struct sink_sender *sender = forwarder->sender;
-    for (GTimeSpan rest = 0; sink_sender_pause(sender, rest);) {
+    for (GTimeSpan delay = 0; sink_sender_pause(sender, delay);) {
         g_autoptr(GError) cause = NULL;
         const uint64_t before = sink_sender_position(sender);
         if (!send_what_is_due(forwarder, &cause) && !recover(forwarder, cause) &&
@@ -211,7 +213,7 @@ static bool forward_until_stopped(struct forwarder *forwarder, GError **error)
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
-        rest = sink_sender_position(sender) >= before + WORTH_A_SCAN ? 0 : poll_interval;
+        delay = sink_sender_position(sender) >= before + SCAN_MIN_RECORDS ? 0 : poll_interval;
     }
     return true;
 }

@@ -1,5 +1,5 @@
-/* Carries a log to one destination, at least once and in order, from a durable cursor. It reads
- * snapshots only, so a stalled sink slows neither ingest nor another forwarder. */
+/* Forwards a log to one destination, at least once and in order, from a durable cursor. It only
+ * reads snapshots, so a stalled sink slows neither ingest nor another forwarder. */
 #pragma once
 
 #include "exporters/open_sink.h"

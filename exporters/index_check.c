@@ -42,7 +42,7 @@ static const char *id_of(const json_t *hit)
 }
 
 /* The index or size that a hit was sorted by. */
-static int64_t place_of(const json_t *hit)
+static int64_t sort_key_of(const json_t *hit)
 {
     return json_integer_value(json_array_get(json_object_get(hit, "sort"), 0));
 }
@@ -91,10 +91,11 @@ static bool compare_document(struct merge *merge, const json_t *hit, const struc
         return false;
     const struct outgoing outgoing = { record, &attributed, hashes, 0 };
     g_autoptr(GString) keys = g_string_new(NULL);
-    const enum likeness likeness = ocsf_compare(json_object_get(hit, "_source"), &outgoing, keys);
-    const bool altered = likeness == LIKENESS_ALTERED;
+    const enum ocsf_comparison comparison =
+        ocsf_compare(json_object_get(hit, "_source"), &outgoing, keys);
+    const bool altered = comparison == OCSF_ALTERED;
     merge->check->records += !altered;
-    if (likeness == LIKENESS_SAME)
+    if (comparison == OCSF_SAME)
         return true;
     g_autofree char *message = g_strdup_printf(
         "record %" PRIu64 " %s in %s", event_index(record),
@@ -112,9 +113,9 @@ static enum visit look_for_record(struct event *record, const struct record_hash
     g_autofree char *id = g_strdup_printf(RECORD_DOCUMENT_ID, merge->origin, index);
     bool found = false;
     for (const json_t *hit = NULL;
-         (hit = json_array_get(merge->hits, merge->taken)) && place_of(hit) <= (int64_t)index;
+         (hit = json_array_get(merge->hits, merge->taken)) && sort_key_of(hit) <= (int64_t)index;
          merge->taken++) {
-        if (found || place_of(hit) != (int64_t)index || !g_str_equal(id_of(hit), id)) {
+        if (found || sort_key_of(hit) != (int64_t)index || !g_str_equal(id_of(hit), id)) {
             report_extra(merge, hit);
             continue;
         }
@@ -139,15 +140,16 @@ static bool look_for_records(struct merge *merge, uint64_t end, GError **error)
     return snapshot_scan_hashed(merge->check->snapshot, &selection, look_for_record, merge, error);
 }
 
-/* A record whose place ends the page with an impostor may still come on the next one. */
+/* The end of the records that this page decides. If the last hit is a forged document with a
+ * record's index, the real one may still be on the next page. */
 static uint64_t end_of_page(const struct merge *merge)
 {
     const size_t count = json_array_size(merge->hits);
-    const int64_t last = place_of(json_array_get(merge->hits, count - 1));
+    const int64_t last = sort_key_of(json_array_get(merge->hits, count - 1));
     if (last < 0)
         return 0;
     g_autofree char *id = g_strdup_printf(RECORD_DOCUMENT_ID, merge->origin, (uint64_t)last);
-    for (size_t i = count; i-- > 0 && place_of(json_array_get(merge->hits, i)) == last;)
+    for (size_t i = count; i-- > 0 && sort_key_of(json_array_get(merge->hits, i)) == last;)
         if (g_str_equal(id_of(json_array_get(merge->hits, i)), id))
             return (uint64_t)last + 1;
     return (uint64_t)last;
@@ -167,8 +169,8 @@ static bool check_records(const json_t *hits, void *context, GError **error)
     return true;
 }
 
-/* Leaves `fault` NULL if the log bears the checkpoint out. */
-static bool judge_checkpoint(const struct merge *merge, const json_t *hit, const char **fault,
+/* Leaves `fault` NULL if the checkpoint agrees with the log. */
+static bool check_checkpoint(const struct merge *merge, const json_t *hit, const char **fault,
                              GError **error)
 {
     struct snapshot *snapshot = merge->check->snapshot;
@@ -197,7 +199,7 @@ static bool judge_checkpoint(const struct merge *merge, const json_t *hit, const
     g_autofree char *id = g_strdup_printf(CHECKPOINT_DOCUMENT_ID, merge->origin, signed_state.size);
     if (memcmp(root.bytes, signed_state.root.bytes, HASH_SIZE) != 0)
         *fault = "has another root than the log at that size: the log was rewritten";
-    else if (!g_str_equal(id_of(hit), id) || place_of(hit) != (int64_t)signed_state.size ||
+    else if (!g_str_equal(id_of(hit), id) || sort_key_of(hit) != (int64_t)signed_state.size ||
              !g_str_equal(root_text, hex->str))
         *fault = "does not say what its signed note says";
     return true;
@@ -210,9 +212,9 @@ static bool check_checkpoints(const json_t *hits, void *context, GError **error)
     for (size_t i = 0; i < json_array_size(hits); i++) {
         const json_t *hit = json_array_get(hits, i);
         const char *fault = NULL;
-        if (!judge_checkpoint(merge, hit, &fault, error))
+        if (!check_checkpoint(merge, hit, &fault, error))
             return false;
-        merge->has_last_checkpoint |= place_of(hit) == (int64_t)merge->check->checkpointed;
+        merge->has_last_checkpoint |= sort_key_of(hit) == (int64_t)merge->check->checkpointed;
         merge->check->checkpoints += !fault;
         if (!fault)
             continue;
@@ -254,7 +256,7 @@ bool index_check_run(struct index_check *check, GError **error)
         return false;
     require_last_checkpoint(&merge);
 
-    /* Paging passes over a document that ties with the last of a page, as a forged one could. */
+    /* Paging skips a document that ties with the last of a page, as a forged one could. */
     return merge.seen == check->documents ||
            fail(error, ERROR_FAILED,
                 "the index holds %" PRIu64 " documents of this log, but paging gave %" PRIu64,

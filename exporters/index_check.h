@@ -9,7 +9,7 @@ enum discrepancy_type {
     DISCREPANCY_ALTERED,
     DISCREPANCY_EXTRA,
     DISCREPANCY_CHECKPOINT,
-    /* A late record or a new alias has this effect too, so it is only worth a look. */
+    /* A late record or a new alias has this effect too, so it is only a warning. */
     DISCREPANCY_REATTRIBUTED,
     DISCREPANCY_TYPES,
 };
@@ -28,7 +28,7 @@ struct index_check {
     uint64_t documents;    /* from index_count_documents() */
     uint64_t forwarded;    /* records below this must be there; later ones may be */
     uint64_t checkpointed; /* the size of a checkpoint that must be there, or 0 */
-    void (*report)(const struct discrepancy *lent, void *context);
+    void (*report)(const struct discrepancy *discrepancy, void *context);
     void *context;
 
     uint64_t records, checkpoints; /* filled in: how many were found as the log has them */

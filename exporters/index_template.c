@@ -173,7 +173,8 @@ bool index_prepare(struct opensearch *cluster, json_t *settings, GError **error)
     if (state == INDEX_READY)
         return true;
 
-    /* With the template, an index that is deleted under a running forwarder comes back right. */
+    /* With the template, an index that is deleted under a running forwarder is recreated with the
+     * mapping. */
     g_autoptr(json_t) template =
         json_pack("{s[s] si s{sO sO}}", "index_patterns", opensearch_index(cluster), "priority",
                   TEMPLATE_PRIORITY, "template", "settings", settings, "mappings", mapping);
@@ -183,7 +184,7 @@ bool index_prepare(struct opensearch *cluster, json_t *settings, GError **error)
         return put(cluster, "/", "/_mapping", mapping, error) ||
                fail_within(error, "cannot add this version's fields to the index's mapping: ");
 
-    /* Another collector may have come first. */
+    /* Another collector may have created it first. */
     g_autoptr(GError) refusal = NULL;
     g_autoptr(json_t) nothing_more = json_object();
     if (put(cluster, "/", "", nothing_more, &refusal))

@@ -11,15 +11,16 @@
 #include <inttypes.h>
 
 /* A value of an OCSF enum, and its caption. */
-struct term {
+struct enum_value {
     int id;
     const char *caption;
 };
 
-static void write_term(GString *out, const char *id_key, const char *key, struct term term)
+static void write_enum(GString *out, const char *id_key, const char *key,
+                       struct enum_value enum_value)
 {
-    write_number(out, id_key, term.id);
-    write_text(out, key, term.caption);
+    write_number(out, id_key, enum_value.id);
+    write_text(out, key, enum_value.caption);
 }
 
 static void write_time(GString *out, const char *key, const struct event *record, enum field_id id)
@@ -34,43 +35,44 @@ static bool is_self_report(const struct event *record)
     return event_component(record) == COMPONENT_MODEL;
 }
 
-static struct term severity_of(const struct event *record)
+static struct enum_value severity_of(const struct event *record)
 {
     const enum kind kind = event_kind(record);
     if (!is_self_report(record) && (kind == KIND_GAP || kind == KIND_LOG_REJECT))
-        return (struct term){ 3, "Medium" };
+        return (struct enum_value){ 3, "Medium" };
     if (!is_self_report(record) && event_is_denied(record))
-        return (struct term){ 2, "Low" };
-    return (struct term){ 1, "Informational" };
+        return (struct enum_value){ 2, "Low" };
+    return (struct enum_value){ 1, "Informational" };
 }
 
-static struct term status_of(const struct event *record)
+static struct enum_value status_of(const struct event *record)
 {
     if (event_number(record, FIELD_OUTCOME) == OUTCOME_SUCCESS)
-        return (struct term){ 1, "Success" };
+        return (struct enum_value){ 1, "Success" };
     if (event_has(record, FIELD_OUTCOME) || event_is_denied(record))
-        return (struct term){ 2, "Failure" };
-    return (struct term){ 0, "Unknown" };
+        return (struct enum_value){ 2, "Failure" };
+    return (struct enum_value){ 0, "Unknown" };
 }
 
-static struct term disposition_of(const struct event *record)
+static struct enum_value disposition_of(const struct event *record)
 {
     if (event_kind(record) == KIND_APPROVAL)
-        return event_is_denied(record) ? (struct term){ 25, "Rejected" }
-                                       : (struct term){ 8, "Approved" };
-    return event_is_denied(record) ? (struct term){ 2, "Blocked" } : (struct term){ 1, "Allowed" };
+        return event_is_denied(record) ? (struct enum_value){ 25, "Rejected" }
+                                       : (struct enum_value){ 8, "Approved" };
+    return event_is_denied(record) ? (struct enum_value){ 2, "Blocked" }
+                                   : (struct enum_value){ 1, "Allowed" };
 }
 
-static void write_verdict(GString *out, const struct event *record)
+static void write_decision(GString *out, const struct event *record)
 {
-    write_term(out, "status_id", "status", status_of(record));
+    write_enum(out, "status_id", "status", status_of(record));
     write_field(out, "status_code", record, FIELD_OUTCOME);
     write_field(out, "status_detail", record, FIELD_REASON);
     if (event_has(record, FIELD_DECISION)) {
-        write_term(out, "action_id", "action",
-                   event_is_denied(record) ? (struct term){ 2, "Denied" }
-                                           : (struct term){ 1, "Allowed" });
-        write_term(out, "disposition_id", "disposition", disposition_of(record));
+        write_enum(out, "action_id", "action",
+                   event_is_denied(record) ? (struct enum_value){ 2, "Denied" }
+                                           : (struct enum_value){ 1, "Allowed" });
+        write_enum(out, "disposition_id", "disposition", disposition_of(record));
     }
 
     const size_t policy = begin_object(out, "policy");
@@ -181,9 +183,9 @@ void ocsf_append(GString *out, const struct outgoing *record)
     }
     write_message(out, attributed);
     ocsf_write_class(out, attributed);
-    write_term(out, "severity_id", "severity", severity_of(attributed));
+    write_enum(out, "severity_id", "severity", severity_of(attributed));
     if (!is_self_report(attributed))
-        write_verdict(out, attributed);
+        write_decision(out, attributed);
     write_actor(out, attributed);
     write_metadata(out, attributed, record->hashes);
     write_unmapped(out, record);
@@ -200,7 +202,7 @@ void ocsf_append_checkpoint(GString *out, const struct outgoing_checkpoint *chec
     write_number(out, "time", checkpoint->time / 1000);
     g_string_append(out, ",\"message\":\"signed checkpoint\",\"category_uid\":0,\"class_uid\":0"
                          ",\"activity_id\":99,\"activity_name\":\"Checkpoint\",\"type_uid\":99");
-    write_term(out, "severity_id", "severity", (struct term){ 1, "Informational" });
+    write_enum(out, "severity_id", "severity", (struct enum_value){ 1, "Informational" });
     const size_t metadata = begin_object(out, "metadata");
     g_string_append(out, OCSF_PRODUCT);
     write_text(out, "uid", uid->str);

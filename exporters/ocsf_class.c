@@ -14,20 +14,20 @@ struct activity {
 };
 
 /* A record, with the parts of its resource where that is a URL or HOST:PORT. */
-typedef struct class_input {
+typedef struct parsed_record {
     const struct event *record;
     char *scheme, *host, *path;
     int port; /* negative when there is none */
-} ClassInput;
+} ParsedRecord;
 
-static void class_input_clear(struct class_input *input)
+static void parsed_record_clear(struct parsed_record *parsed)
 {
-    g_free(input->scheme);
-    g_free(input->host);
-    g_free(input->path);
+    g_free(parsed->scheme);
+    g_free(parsed->host);
+    g_free(parsed->path);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ClassInput, class_input_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ParsedRecord, parsed_record_clear)
 
 static bool is_connection(const struct event *record)
 {
@@ -35,18 +35,18 @@ static bool is_connection(const struct event *record)
            event_number(record, FIELD_EFFECT) == EFFECT_CONNECT;
 }
 
-static void split_resource(struct class_input *input)
+static void split_resource(struct parsed_record *parsed)
 {
-    const char *resource = event_text(input->record, FIELD_RESOURCE);
+    const char *resource = event_text(parsed->record, FIELD_RESOURCE);
     const bool is_url = resource && strstr(resource, "://");
-    if (!is_url && !(resource && is_connection(input->record)))
+    if (!is_url && !(resource && is_connection(parsed->record)))
         return;
     g_autofree char *reference = g_strconcat(is_url ? "" : "//", resource, NULL);
-    if (!g_uri_split(reference, G_URI_FLAGS_ENCODED | G_URI_FLAGS_NON_DNS, &input->scheme, NULL,
-                     &input->host, &input->port, &input->path, NULL, NULL, NULL))
-        input->port = -1;
-    if (input->host && (!input->host[0] || !g_utf8_validate(input->host, -1, NULL)))
-        g_clear_pointer(&input->host, g_free);
+    if (!g_uri_split(reference, G_URI_FLAGS_ENCODED | G_URI_FLAGS_NON_DNS, &parsed->scheme, NULL,
+                     &parsed->host, &parsed->port, &parsed->path, NULL, NULL, NULL))
+        parsed->port = -1;
+    if (parsed->host && (!parsed->host[0] || !g_utf8_validate(parsed->host, -1, NULL)))
+        g_clear_pointer(&parsed->host, g_free);
 }
 
 /* The first of two text fields that the record has. */
@@ -63,41 +63,41 @@ static void write_named(GString *out, const char *key, const char *name)
     end_object(out, object);
 }
 
-/* OCSF takes only well-formed addresses of up to 40 bytes, which the shortest spelling is. */
-static bool spell_address(const char *text, char spelling[INET6_ADDRSTRLEN])
+/* OCSF takes only well-formed addresses of up to 40 bytes, which the canonical form is. */
+static bool canonical_address(const char *text, char canonical[INET6_ADDRSTRLEN])
 {
     struct in6_addr address;
     const int family = text && strchr(text, ':') ? AF_INET6 : AF_INET;
     return text && inet_pton(family, text, &address) == 1 &&
-           inet_ntop(family, &address, spelling, INET6_ADDRSTRLEN);
+           inet_ntop(family, &address, canonical, INET6_ADDRSTRLEN);
 }
 
-static void write_endpoints(GString *out, const struct class_input *input)
+static void write_endpoints(GString *out, const struct parsed_record *parsed)
 {
-    write_named(out, "src_endpoint", either(input->record, FIELD_ACTOR, FIELD_SOURCE));
+    write_named(out, "src_endpoint", either(parsed->record, FIELD_ACTOR, FIELD_SOURCE));
 
     char ip[INET6_ADDRSTRLEN];
     const size_t destination = begin_object(out, "dst_endpoint");
-    if (spell_address(event_text(input->record, FIELD_ADDRESS), ip) ||
-        spell_address(input->host, ip))
+    if (canonical_address(event_text(parsed->record, FIELD_ADDRESS), ip) ||
+        canonical_address(parsed->host, ip))
         write_text(out, "ip", ip);
-    write_text(out, "hostname", input->host);
-    if (input->host && input->port >= 0)
-        write_number(out, "port", input->port);
+    write_text(out, "hostname", parsed->host);
+    if (parsed->host && parsed->port >= 0)
+        write_number(out, "port", parsed->port);
     end_object(out, destination);
 }
 
-static void write_url(GString *out, const struct class_input *input)
+static void write_url(GString *out, const struct parsed_record *parsed)
 {
-    if (!input->scheme)
+    if (!parsed->scheme)
         return;
     const size_t url = begin_object(out, "url");
-    write_field(out, "url_string", input->record, FIELD_RESOURCE);
-    write_text(out, "scheme", input->scheme);
-    write_text(out, "hostname", input->host);
-    write_text(out, "path", input->path);
-    if (input->port >= 0)
-        write_number(out, "port", input->port);
+    write_field(out, "url_string", parsed->record, FIELD_RESOURCE);
+    write_text(out, "scheme", parsed->scheme);
+    write_text(out, "hostname", parsed->host);
+    write_text(out, "path", parsed->path);
+    if (parsed->port >= 0)
+        write_number(out, "port", parsed->port);
     end_object(out, url);
 }
 
@@ -124,7 +124,7 @@ static struct activity by_effect(const struct activity table[EFFECT_COUNT],
 
 /* Each describe_ function writes what its class adds, and returns the activity. */
 
-static struct activity describe_api(GString *out, const struct class_input *input)
+static struct activity describe_api(GString *out, const struct parsed_record *parsed)
 {
     static const struct activity activities[EFFECT_COUNT] = {
         [EFFECT_CREATE] = { 1, "Create" },
@@ -132,7 +132,7 @@ static struct activity describe_api(GString *out, const struct class_input *inpu
         [EFFECT_UPDATE] = { 3, "Update" },
         [EFFECT_DELETE] = { 4, "Delete" },
     };
-    const struct event *record = input->record;
+    const struct event *record = parsed->record;
     const size_t api = begin_object(out, "api");
     write_text(out, "operation", either(record, FIELD_OPERATION, FIELD_OPERATION));
     const size_t request = begin_object(out, "request");
@@ -148,7 +148,7 @@ static struct activity describe_api(GString *out, const struct class_input *inpu
         end_object(out, resource);
         end_array(out);
     }
-    write_endpoints(out, input);
+    write_endpoints(out, parsed);
     return by_effect(activities, record);
 }
 
@@ -177,21 +177,21 @@ static enum store_type store_type_of(const char *scheme)
     return g_strv_contains(buckets, scheme) ? BUCKET : NO_DATASTORE;
 }
 
-static struct activity describe_datastore(GString *out, const struct class_input *input)
+static struct activity describe_datastore(GString *out, const struct parsed_record *parsed)
 {
     static const struct activity activities[EFFECT_COUNT] = {
         [EFFECT_READ] = { 1, "Read" },       [EFFECT_UPDATE] = { 2, "Update" },
         [EFFECT_CONNECT] = { 3, "Connect" }, [EFFECT_WRITE] = { 5, "Write" },
         [EFFECT_CREATE] = { 6, "Create" },   [EFFECT_DELETE] = { 7, "Delete" },
     };
-    const enum store_type type = store_type_of(input->scheme);
+    const enum store_type type = store_type_of(parsed->scheme);
     const size_t store = begin_object(out, type == BUCKET ? "databucket" : "database");
-    write_field(out, "uid", input->record, FIELD_RESOURCE);
-    write_text(out, "name", input->host);
+    write_field(out, "uid", parsed->record, FIELD_RESOURCE);
+    write_text(out, "name", parsed->host);
     write_number(out, "type_id", type == BUCKET ? 0 : type);
     end_object(out, store);
-    write_endpoints(out, input);
-    return by_effect(activities, input->record);
+    write_endpoints(out, parsed);
+    return by_effect(activities, parsed->record);
 }
 
 static const struct http_method {
@@ -203,12 +203,12 @@ static const struct http_method {
     { "PUT", { 7, "Put" } },         { "TRACE", { 8, "Trace" } },     { "PATCH", { 9, "Patch" } },
 };
 
-/* NULL unless the subject is an HTTP request. */
-static const struct http_method *http_method_of(const struct class_input *input)
+/* NULL unless the record is an HTTP request. */
+static const struct http_method *http_method_of(const struct parsed_record *parsed)
 {
-    const char *operation = event_text(input->record, FIELD_OPERATION);
+    const char *operation = event_text(parsed->record, FIELD_OPERATION);
     if (!operation ||
-        (g_strcmp0(input->scheme, "http") != 0 && g_strcmp0(input->scheme, "https") != 0))
+        (g_strcmp0(parsed->scheme, "http") != 0 && g_strcmp0(parsed->scheme, "https") != 0))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(http_methods); i++)
         if (g_ascii_strcasecmp(http_methods[i].name, operation) == 0)
@@ -216,24 +216,24 @@ static const struct http_method *http_method_of(const struct class_input *input)
     return NULL;
 }
 
-static struct activity describe_http(GString *out, const struct class_input *input)
+static struct activity describe_http(GString *out, const struct parsed_record *parsed)
 {
-    const struct http_method *method = http_method_of(input);
+    const struct http_method *method = http_method_of(parsed);
     const size_t request = begin_object(out, "http_request");
     write_text(out, "http_method", method->name);
-    write_field(out, "uid", input->record, FIELD_REQUEST);
-    write_url(out, input);
+    write_field(out, "uid", parsed->record, FIELD_REQUEST);
+    write_url(out, parsed);
     end_object(out, request);
-    write_endpoints(out, input);
-    write_traffic(out, input->record);
+    write_endpoints(out, parsed);
+    write_traffic(out, parsed->record);
     return method->activity;
 }
 
-static struct activity describe_network(GString *out, const struct class_input *input)
+static struct activity describe_network(GString *out, const struct parsed_record *parsed)
 {
-    const struct event *record = input->record;
-    write_endpoints(out, input);
-    write_url(out, input);
+    const struct event *record = parsed->record;
+    write_endpoints(out, parsed);
+    write_url(out, parsed);
     write_traffic(out, record);
 
     const enum outcome outcome = (enum outcome)event_number(record, FIELD_OUTCOME);
@@ -251,42 +251,43 @@ static void write_user(GString *out, const struct event *record)
     write_named(out, "user", either(record, FIELD_PRINCIPAL, FIELD_PRINCIPAL));
 }
 
-static struct activity describe_credential(GString *out, const struct class_input *input)
+static struct activity describe_credential(GString *out, const struct parsed_record *parsed)
 {
-    write_user(out, input->record);
-    write_named(out, "service", either(input->record, FIELD_RESOURCE, FIELD_SOURCE));
+    write_user(out, parsed->record);
+    write_named(out, "service", either(parsed->record, FIELD_RESOURCE, FIELD_SOURCE));
     return (struct activity){ 3, "Authentication Ticket" };
 }
 
-static struct activity describe_approval(GString *out, const struct class_input *input)
+static struct activity describe_approval(GString *out, const struct parsed_record *parsed)
 {
-    write_user(out, input->record);
+    write_user(out, parsed->record);
     begin_array(out, "privileges");
-    write_text(out, NULL, either(input->record, FIELD_OPERATION, FIELD_REQUEST));
+    write_text(out, NULL, either(parsed->record, FIELD_OPERATION, FIELD_REQUEST));
     end_array(out);
     return (struct activity){ 1, "Assign Privileges" };
 }
 
-static struct activity describe_ratchet(GString *out, const struct class_input *input)
+static struct activity describe_ratchet(GString *out, const struct parsed_record *parsed)
 {
-    write_user(out, input->record);
+    write_user(out, parsed->record);
     begin_array(out, "privileges");
-    FOR_EACH_ITEM(grant, input->record, FIELD_GRANTS)
+    FOR_EACH_ITEM(grant, parsed->record, FIELD_GRANTS)
         write_text(out, NULL, grant);
     end_array(out);
     return (struct activity){ 2, "Revoke Privileges" };
 }
 
-static struct activity describe_task(GString *out, const struct class_input *input)
+static struct activity describe_task(GString *out, const struct parsed_record *parsed)
 {
-    write_named(out, "app", either(input->record, FIELD_TEMPLATE, FIELD_ACTOR));
-    return event_kind(input->record) == KIND_TASK_START ? (struct activity){ 3, "Start" }
-                                                        : (struct activity){ 4, "Stop" };
+    write_named(out, "app", either(parsed->record, FIELD_TEMPLATE, FIELD_ACTOR));
+    return event_kind(parsed->record) == KIND_TASK_START ? (struct activity){ 3, "Start" }
+                                                         : (struct activity){ 4, "Stop" };
 }
 
-static struct activity describe_by_kind(GString *out G_GNUC_UNUSED, const struct class_input *input)
+static struct activity describe_by_kind(GString *out G_GNUC_UNUSED,
+                                        const struct parsed_record *parsed)
 {
-    return other(event_choice(input->record, FIELD_KIND));
+    return other(event_choice(parsed->record, FIELD_KIND));
 }
 
 enum class_id {
@@ -305,7 +306,7 @@ enum class_id {
 static const struct ocsf_class {
     int64_t uid; /* its thousands are the category */
     const char *name;
-    struct activity (*describe)(GString *out, const struct class_input *input);
+    struct activity (*describe)(GString *out, const struct parsed_record *parsed);
 } classes[] = {
     [CLASS_BASE] = { 0, "Base Event", describe_by_kind },
     [CLASS_AUTHENTICATION] = { 3002, "Authentication", describe_credential },
@@ -336,31 +337,31 @@ static const enum class_id class_by_kind[KIND_COUNT] = {
     [KIND_LOG_REJECT] = CLASS_ERROR,
 };
 
-static enum class_id classify(const struct class_input *input)
+static enum class_id classify(const struct parsed_record *parsed)
 {
     /* What the model claims must not be counted by a SIEM's rule about what was done. */
-    if (event_component(input->record) == COMPONENT_MODEL)
+    if (event_component(parsed->record) == COMPONENT_MODEL)
         return CLASS_BASE;
-    if (event_kind(input->record) != KIND_ACTION)
-        return class_by_kind[event_kind(input->record)];
-    if (http_method_of(input))
+    if (event_kind(parsed->record) != KIND_ACTION)
+        return class_by_kind[event_kind(parsed->record)];
+    if (http_method_of(parsed))
         return CLASS_HTTP;
-    if (store_type_of(input->scheme) != NO_DATASTORE)
+    if (store_type_of(parsed->scheme) != NO_DATASTORE)
         return CLASS_DATASTORE;
-    return is_connection(input->record) ? CLASS_NETWORK : CLASS_API;
+    return is_connection(parsed->record) ? CLASS_NETWORK : CLASS_API;
 }
 
 void ocsf_write_class(GString *out, const struct event *record)
 {
-    g_auto(ClassInput) input = { .record = record, .port = -1 };
-    split_resource(&input);
-    const struct ocsf_class *class = &classes[classify(&input)];
+    g_auto(ParsedRecord) parsed = { .record = record, .port = -1 };
+    split_resource(&parsed);
+    const struct ocsf_class *class = &classes[classify(&parsed)];
     write_number(out, "category_uid", class->uid / 1000);
     write_text(out, "category_name", category_names[class->uid / 1000]);
     write_number(out, "class_uid", class->uid);
     write_text(out, "class_name", class->name);
 
-    const struct activity activity = class->describe(out, &input);
+    const struct activity activity = class->describe(out, &parsed);
     write_number(out, "activity_id", activity.id);
     write_text(out, "activity_name", activity.name);
     write_number(out, "type_uid", class->uid * 100 + activity.id);

@@ -6,7 +6,7 @@
 /* Writes the members that name the class and the activity, and those that the class adds. */
 void ocsf_write_class(GString *out, const struct event *record);
 
-/* Stands where OCSF requires a name and the record has none. */
+/* Used where OCSF requires a name and the record has none. */
 #define OCSF_UNKNOWN "unknown"
 
 /* How `metadata` starts. */

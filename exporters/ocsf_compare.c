@@ -23,18 +23,18 @@ static void list_differences(GString *keys, const char *prefix, json_t *expected
             list_key(keys, prefix, key);
 }
 
-/* What attribution could have set, or put in the place of what is stored. */
-static field_set open_fields(const struct event *stored, const json_t *unmapped)
+/* The fields that attribution could have added or replaced. */
+static field_set attributable_fields(const struct event *stored, const json_t *unmapped)
 {
     const field_set of_call = event_is_span(stored) ? CALL_FIELDS : 0;
-    field_set open = (INHERITED_FIELDS | UNSTORED_FIELDS | of_call) & ~stored->present;
+    field_set attributable = (INHERITED_FIELDS | UNSTORED_FIELDS | of_call) & ~stored->present;
     FOR_EACH_FIELD(id, FIELD_BIT(FIELD_PRINCIPAL) | of_call)
         if (json_object_get(unmapped, stored_key(id).text))
-            open |= FIELD_BIT(id);
-    return open;
+            attributable |= FIELD_BIT(id);
+    return attributable;
 }
 
-/* Revisions keep a traced action current, and are never sent for a span that is no action. */
+/* Revisions keep a traced action current, and are never sent for a span that is not an action. */
 static field_set compared_fields(const struct outgoing *record, const struct event *as_sent)
 {
     if (kind_is_span(event_kind(as_sent)) && kind_is_span(event_kind(record->attributed)))
@@ -42,13 +42,13 @@ static field_set compared_fields(const struct outgoing *record, const struct eve
     return outgoing_is_revisable(record) ? ATTRIBUTED_FIELDS : ATTRIBUTED_FIELDS & as_sent->present;
 }
 
-enum likeness ocsf_compare(json_t *document, const struct outgoing *record, GString *keys)
+enum ocsf_comparison ocsf_compare(json_t *document, const struct outgoing *record, GString *keys)
 {
     json_t *unmapped = json_object_get(document, "unmapped");
     g_auto(Arena) arena = { 0 };
     struct event as_sent = *record->stored;
-    const field_set open = open_fields(record->stored, unmapped);
-    (void)!ocsf_read_attributed(unmapped, open, &arena, &as_sent,
+    const field_set attributable = attributable_fields(record->stored, unmapped);
+    (void)!ocsf_read_attributed(unmapped, attributable, &arena, &as_sent,
                                 NULL); // a bad value differs below
     const json_int_t revision = json_integer_value(json_object_get(unmapped, "revision"));
     g_autoptr(GString) text = g_string_new(NULL);
@@ -59,11 +59,11 @@ enum likeness ocsf_compare(json_t *document, const struct outgoing *record, GStr
         list_differences(keys, "unmapped.", json_object_get(expected, "unmapped"), unmapped);
         if (keys->len == 0)
             list_differences(keys, "", expected, document);
-        return LIKENESS_ALTERED;
+        return OCSF_ALTERED;
     }
 
     FOR_EACH_FIELD(id, compared_fields(record, &as_sent))
         if (!events_agree(&as_sent, record->attributed, FIELD_BIT(id)))
             list_key(keys, "unmapped.", fields[id].name);
-    return keys->len > 0 ? LIKENESS_REATTRIBUTED : LIKENESS_SAME;
+    return keys->len > 0 ? OCSF_REATTRIBUTED : OCSF_SAME;
 }

@@ -4,11 +4,11 @@
 #include "base/json/json.h"
 #include "exporters/export_format.h"
 
-enum likeness {
-    LIKENESS_SAME,         /* but perhaps for what could not yet be attributed when it was sent */
-    LIKENESS_REATTRIBUTED, /* the stored record is intact, and was attributed otherwise */
-    LIKENESS_ALTERED,
+enum ocsf_comparison {
+    OCSF_SAME,         /* except perhaps for fields that were attributed only later */
+    OCSF_REATTRIBUTED, /* the stored record is intact, but was attributed differently */
+    OCSF_ALTERED,
 };
 
-/* `record` is attributed as of now. The keys that differ are appended to `keys`, for a person. */
-enum likeness ocsf_compare(json_t *document, const struct outgoing *record, GString *keys);
+/* `record` is attributed as of now. The keys that differ are appended to `keys`, for a message. */
+enum ocsf_comparison ocsf_compare(json_t *document, const struct outgoing *record, GString *keys);

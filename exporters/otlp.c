@@ -15,7 +15,7 @@ enum {
     LOG_RECORDS_FIELD = 2, /* of ScopeLogs */
 };
 
-/* A message under construction. Its parts are blocks of one pool; its texts may be borrowed. */
+/* A message under construction. Its parts are blocks of one pool; its strings may be borrowed. */
 struct otlp_builder {
     GPtrArray *pool;
     GPtrArray *attributes;
@@ -195,7 +195,7 @@ static bool is_warning(const struct event *record)
             event_is_denied(record));
 }
 
-/* Names the log record, packs it and clears the draft. */
+/* Names the log record, packs it and clears the builder. */
 static void finish(GString *out, struct otlp_builder *builder, Otlp__LogRecord *log,
                    const char *name, bool warning)
 {

@@ -12,10 +12,10 @@ struct search {
     struct history *now, *before;
     revision_visitor *visit;
     void *context;
-    struct clause *traces; /* that have grown */
+    struct clause *traces; /* the traces that have new records */
     uint64_t next;         /* the first new record whose trace is not yet among them */
     GArray *changed;       /* indexes, rising */
-    guint sent;            /* of those */
+    guint sent;            /* how many of those have been visited */
 };
 
 static enum visit add_trace(struct event *record, void *context, GError **error G_GNUC_UNUSED)

@@ -1,5 +1,6 @@
-/* Finds the forwarded actions that later records of their traces explain better. A root span ends
- * last, often minutes after the calls below it, and a SIEM cannot wait that long for them. */
+/* Finds the forwarded actions whose attribution has since changed through later records of their
+ * traces, so that they can be sent again as revisions. A root span ends last, often minutes after
+ * the calls below it, and a SIEM cannot wait that long for them. */
 #pragma once
 
 #include "exporters/export_format.h"
@@ -7,7 +8,7 @@
 
 struct revision_scope {
     uint64_t sent;  /* the records below this index have been forwarded */
-    uint64_t as_of; /* each with no less attribution than a log of this size gives */
+    uint64_t as_of; /* each was attributed as of at least this log size */
 };
 
 /* False, with the error set, ends the search. */

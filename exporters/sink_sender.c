@@ -5,20 +5,22 @@
 enum {
     BATCH_RECORDS = 1000,
     BATCH_BYTES = 2 << 20,
-    DOUBTED_MAX = 1000,
+    REFUSED_MAX = 1000,
 };
 
 static const GTimeSpan stop_poll = 50 * G_TIME_SPAN_MILLISECOND;
 
-/* Indexes need not be consecutive, since records may have been removed. */
-struct place {
+/* Where an item's record is in the log. Indexes need not be consecutive, since records may have
+ * been removed. */
+struct item_origin {
     uint64_t index;
     int64_t received;
     bool is_revision; /* of a record that the cursor has passed */
 };
 
-struct doubt {
-    struct place place;
+/* A refused record that is not yet set aside, since the sink itself may be at fault. */
+struct refused_record {
+    struct item_origin origin;
     char *reason;
 };
 
@@ -31,11 +33,11 @@ struct sink_sender {
 
     /* The batch, which holds records in log order, or one checkpoint. */
     struct sink_item items[BATCH_RECORDS];
-    struct place places[BATCH_RECORDS];
+    struct item_origin origins[BATCH_RECORDS];
     size_t count, bytes;
     uint64_t position; /* after the last record that was added */
     GString *encoded;
-    GArray *doubted; /* the records from the cursor up to the batch, which were refused */
+    GArray *refused; /* the refused records between the cursor and the batch */
 
     struct backoff backoff;
     int64_t failing_since; /* 0 while all is well */
@@ -89,8 +91,8 @@ static bool back_off(struct sink_sender *sender, const GError *cause, GTimeSpan 
     const int64_t now = g_get_monotonic_time();
     if (sender->failing_since == 0)
         sender->failing_since = now;
-    const GTimeSpan patience = sender->options->retry_for;
-    const GTimeSpan left = patience < 0 ? INT64_MAX : patience - (now - sender->failing_since);
+    const GTimeSpan retry_for = sender->options->retry_for;
+    const GTimeSpan left = retry_for < 0 ? INT64_MAX : retry_for - (now - sender->failing_since);
     const GTimeSpan wait = backoff_next(&sender->backoff, retry_after);
     sender->gave_up = left <= retry_after;
     return !sender->gave_up && sink_sender_pause(sender, MIN(wait, left));
@@ -102,7 +104,7 @@ static void note_progress(struct sink_sender *sender)
     sender->failing_since = 0;
 }
 
-/* One attempt at the first `*window` pending parcels. It halves the window if the sink asks. */
+/* One attempt at the first `*window` pending items. It halves the window if the sink asks. */
 static bool attempt_some(struct sink_sender *sender, size_t *window, struct attempt *attempt,
                          GError **error)
 {
@@ -114,8 +116,8 @@ static bool attempt_some(struct sink_sender *sender, size_t *window, struct atte
 
     g_autoptr(GError) cause = NULL;
     const struct sink *sink = sender->sink;
-    const bool settled = sink->type->deliver(sink->state, tried, count, attempt, &cause);
-    const bool split = !settled && attempt->split;
+    const bool finished = sink->type->deliver(sink->state, tried, count, attempt, &cause);
+    const bool split = !finished && attempt->split;
     if (split && count == 1 && tried->delivery == DELIVERY_PENDING) {
         tried->delivery = DELIVERY_REFUSED;
         tried->refusal = g_strdup(cause->message);
@@ -129,24 +131,24 @@ static bool attempt_some(struct sink_sender *sender, size_t *window, struct atte
     }
     if (split)
         *window = (count + 1) / 2;
-    else if (settled)
+    else if (finished)
         *window = MIN(2 * *window, BATCH_RECORDS);
     else
         g_propagate_error(error, g_steal_pointer(&cause));
-    return settled || split;
+    return finished || split;
 }
 
-static size_t count_settled(const struct sink_sender *sender)
+static size_t count_finished(const struct sink_sender *sender)
 {
-    size_t settled = 0;
-    while (settled < sender->count && sender->items[settled].delivery != DELIVERY_PENDING)
-        settled++;
-    return settled;
+    size_t finished = 0;
+    while (finished < sender->count && sender->items[finished].delivery != DELIVERY_PENDING)
+        finished++;
+    return finished;
 }
 
 static bool deliver_batch(struct sink_sender *sender, GError **error)
 {
-    for (size_t window = sender->count; count_settled(sender) < sender->count;) {
+    for (size_t window = sender->count; count_finished(sender) < sender->count;) {
         if (is_stopping(sender))
             return fail(error, ERROR_FAILED, "stopped");
         struct attempt attempt = { 0 };
@@ -182,28 +184,31 @@ static const char *refusal_of(const struct sink_item *item)
     return item->refusal ? item->refusal : "refused";
 }
 
-static void move_past(struct sink_sender *sender, struct place place)
+static void move_past(struct sink_sender *sender, struct item_origin origin)
 {
-    sender->state->next = place.index + 1;
-    sender->state->last_received = place.received;
+    sender->state->next = origin.index + 1;
+    sender->state->last_received = origin.received;
 }
 
-static void doubt_clear(void *doubt)
+static void refused_record_clear(void *refused_record)
 {
-    g_free(((struct doubt *)doubt)->reason);
+    g_free(((struct refused_record *)refused_record)->reason);
 }
 
-/* The sink has accepted something, so what it refused before was at fault itself. */
-static void trust_sink(struct sink_sender *sender)
+/* The sink has accepted something, so the records that it refused before were themselves at
+ * fault. */
+static void set_aside_refused(struct sink_sender *sender)
 {
-    for (guint i = 0; i < sender->doubted->len; i++) {
-        const struct doubt *doubt = &g_array_index(sender->doubted, struct doubt, i);
-        notify(sender, "record %" PRIu64 " is set aside: %s", doubt->place.index, doubt->reason);
-        sink_cursor_set_aside(sender->cursor, doubt->place.index, doubt->reason);
-        move_past(sender, doubt->place);
+    for (guint i = 0; i < sender->refused->len; i++) {
+        const struct refused_record *refused_record =
+            &g_array_index(sender->refused, struct refused_record, i);
+        notify(sender, "record %" PRIu64 " is set aside: %s", refused_record->origin.index,
+               refused_record->reason);
+        sink_cursor_set_aside(sender->cursor, refused_record->origin.index, refused_record->reason);
+        move_past(sender, refused_record->origin);
         sender->outcome.set_aside++;
     }
-    g_array_set_size(sender->doubted, 0);
+    g_array_set_size(sender->refused, 0);
 }
 
 static bool save_progress(struct sink_sender *sender, bool recovered, GError **error)
@@ -220,46 +225,47 @@ static void note_revision(struct sink_sender *sender, size_t position)
     const struct sink_item *item = &sender->items[position];
     if (item->delivery == DELIVERY_REFUSED)
         notify(sender, "record %" PRIu64 " keeps its earlier attribution there: %s",
-               sender->places[position].index, refusal_of(item));
+               sender->origins[position].index, refusal_of(item));
     else
         sender->outcome.revised++;
 }
 
 bool sink_sender_flush(struct sink_sender *sender, GError **error)
 {
-    const bool settled = deliver_batch(sender, error);
+    const bool finished = deliver_batch(sender, error);
     const uint64_t before = sender->state->next;
-    const size_t count = count_settled(sender);
+    const size_t count = count_finished(sender);
     for (size_t i = 0; i < count; i++) {
-        if (sender->places[i].is_revision) {
+        if (sender->origins[i].is_revision) {
             note_revision(sender, i);
             continue;
         }
         if (sender->items[i].delivery == DELIVERY_REFUSED) {
-            const struct doubt doubt = { sender->places[i],
-                                         g_strdup(refusal_of(&sender->items[i])) };
-            g_array_append_val(sender->doubted, doubt);
+            const struct refused_record refused_record = {
+                sender->origins[i], g_strdup(refusal_of(&sender->items[i]))
+            };
+            g_array_append_val(sender->refused, refused_record);
             continue;
         }
-        trust_sink(sender);
-        move_past(sender, sender->places[i]);
+        set_aside_refused(sender);
+        move_past(sender, sender->origins[i]);
         sender->outcome.delivered++;
     }
     empty_batch(sender);
-    if (sender->state->next > before && !save_progress(sender, settled, settled ? error : NULL))
+    if (sender->state->next > before && !save_progress(sender, finished, finished ? error : NULL))
         return false;
-    return settled &&
-           (sender->doubted->len < DOUBTED_MAX ||
+    return finished &&
+           (sender->refused->len < REFUSED_MAX ||
             fail(error, ERROR_FAILED, "the sink refuses every record, so none is set aside: %s",
-                 g_array_index(sender->doubted, struct doubt, 0).reason));
+                 g_array_index(sender->refused, struct refused_record, 0).reason));
 }
 
 bool sink_sender_add(struct sink_sender *sender, const struct outgoing *record, GError **error)
 {
     sender->sink->type->encode(sender->sink->state, sender->encoded, record);
-    sender->places[sender->count] =
-        (struct place){ event_index(record->stored), event_number(record->stored, FIELD_RECEIVED),
-                        record->revision != 0 };
+    sender->origins[sender->count] =
+        (struct item_origin){ event_index(record->stored),
+                              event_number(record->stored, FIELD_RECEIVED), record->revision != 0 };
     if (!record->revision)
         sender->position = event_index(record->stored) + 1;
     add_encoded(sender, outgoing_is_revisable(record));
@@ -278,13 +284,13 @@ bool sink_sender_send_checkpoint(struct sink_sender *sender,
         deliver_batch(sender, error) &&
         (sender->items->delivery == DELIVERY_ACCEPTED ||
          fail(error, ERROR_FAILED, "the sink refuses %s: %s",
-              sender->doubted->len > 0 ? "records and checkpoints alike, so none is set aside"
+              sender->refused->len > 0 ? "records and checkpoints alike, so none is set aside"
                                        : "the checkpoint",
               refusal_of(sender->items)));
     empty_batch(sender);
     if (!delivered)
         return false;
-    trust_sink(sender);
+    set_aside_refused(sender);
     sender->state->checkpointed = checkpoint->size;
     return save_progress(sender, true, error);
 }
@@ -292,7 +298,7 @@ bool sink_sender_send_checkpoint(struct sink_sender *sender,
 bool sink_sender_recover(struct sink_sender *sender, const GError *cause)
 {
     empty_batch(sender);
-    g_array_set_size(sender->doubted, 0);
+    g_array_set_size(sender->refused, 0);
     sender->position = sender->state->next;
     return back_off(sender, cause, 0);
 }
@@ -324,8 +330,8 @@ struct sink_sender *sink_sender_new(struct store *store, const struct destinatio
     g_autoptr(SinkSender) sender = g_new0(struct sink_sender, 1);
     sender->options = options;
     sender->encoded = g_string_new(NULL);
-    sender->doubted = g_array_new(false, false, sizeof(struct doubt));
-    g_array_set_clear_func(sender->doubted, doubt_clear);
+    sender->refused = g_array_new(false, false, sizeof(struct refused_record));
+    g_array_set_clear_func(sender->refused, refused_record_clear);
     sender->sink = sink_open(destination, options->stopping, options->context, error);
     if (!sender->sink)
         return NULL;
@@ -346,7 +352,7 @@ void sink_sender_free(struct sink_sender *sender)
     empty_batch(sender);
     sink_close(sender->sink);
     sink_cursor_close(sender->cursor);
-    g_array_unref(sender->doubted);
+    g_array_unref(sender->refused);
     g_string_free(sender->encoded, true);
     g_free(sender);
 }

@@ -1,14 +1,16 @@
-/* Gets batches into a sink, and moves the cursor behind them: retrying, halving and setting aside.
+/* Delivers batches to a sink and advances the cursor. It retries failures, splits a refused batch
+ * in halves, and sets aside a record that the sink will not take.
  *
- * A refusal counts against a record only once the sink has accepted something later. Until then the
- * record is in doubt and the cursor stays before it, so a sink that refuses all drains nothing. */
+ * A refused record is set aside only once the sink has accepted something later. Until then the
+ * cursor stays before it, so that a sink that refuses everything does not make us skip the whole
+ * log. */
 #pragma once
 
 #include "exporters/forwarder.h"
 
 typedef struct sink_sender SinkSender;
 
-/* `options->stopping` must be set. All that is passed must outlive the courier. */
+/* `options->stopping` must be set. All that is passed must outlive the sender. */
 MUST_CHECK struct sink_sender *sink_sender_new(struct store *store,
                                                const struct destination *destination,
                                                const struct forward_options *options,

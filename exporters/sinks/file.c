@@ -1,5 +1,6 @@
-/* Rotated zstd files, one frame a batch. An append can be cut short, so none is ever made to a
- * visible file: a batch goes to a hidden twin, which is synced and then trades places with it. */
+/* The file sink: rotated zstd files, with one frame per batch. An append can be cut short, so a
+ * visible file is never appended to. A batch goes to a hidden staging copy, which is synced and
+ * then swapped with the visible file. */
 #include "base/duration.h"
 #include "event/timestamp.h"
 #include "exporters/ocsf.h"
@@ -23,36 +24,36 @@ struct files {
     uint64_t size_max;
     GTimeSpan age_max;
 
-    int folder; /* locked; -1 until the first delivery */
-    char *name; /* the file that is growing, or NULL */
+    int directory; /* locked; -1 until the first delivery */
+    char *name;    /* the file that is growing, or NULL */
     uint64_t size;
     int64_t started;
-    GString *lacking; /* the frames that the twin does not have yet */
+    GString *unstaged; /* the frames that the staging copy does not have yet */
 };
 
 static void finish_file(struct files *files)
 {
-    if (files->folder >= 0) {
-        (void)unlinkat(files->folder, STAGING, 0);
-        (void)unlinkat(files->folder, SWAP, 0);
+    if (files->directory >= 0) {
+        (void)unlinkat(files->directory, STAGING, 0);
+        (void)unlinkat(files->directory, SWAP, 0);
     }
     g_clear_pointer(&files->name, g_free);
-    g_string_truncate(files->lacking, 0);
+    g_string_truncate(files->unstaged, 0);
     files->size = 0;
 }
 
-static void release_folder(struct files *files)
+static void release_directory(struct files *files)
 {
     finish_file(files);
-    if (files->folder >= 0)
-        close(g_steal_fd(&files->folder));
+    if (files->directory >= 0)
+        close(g_steal_fd(&files->directory));
 }
 
 static void close_files(void *sink)
 {
     struct files *files = sink;
-    release_folder(files);
-    g_string_free(files->lacking, TRUE);
+    release_directory(files);
+    g_string_free(files->unstaged, TRUE);
     g_free(files->path);
     g_free(files);
 }
@@ -79,8 +80,8 @@ static void *open_files(const struct sink_settings *settings, GError **error)
     struct files *files = g_new(struct files, 1);
     *files = (struct files){ .size_max = 64 << 20,
                              .age_max = G_TIME_SPAN_HOUR,
-                             .folder = -1,
-                             .lacking = g_string_new(NULL) };
+                             .directory = -1,
+                             .unstaged = g_string_new(NULL) };
     if (!configure(files, settings, error))
         g_clear_pointer(&files, close_files);
     return files;
@@ -93,7 +94,7 @@ static void encode(void *sink, GString *out, const struct outgoing *record)
     put_u8(out, '\n');
 }
 
-/* Stored records stay alone in their files, which so equal an export. */
+/* A jsonl file holds only records, so that it equals an export. */
 static void encode_checkpoint(void *sink, GString *out,
                               const struct outgoing_checkpoint *checkpoint)
 {
@@ -122,16 +123,16 @@ static bool sync_parents(const char *path)
     return true;
 }
 
-static bool claim_folder(struct files *files, GError **error)
+static bool lock_directory(struct files *files, GError **error)
 {
     if (g_mkdir_with_parents(files->path, 0700) != 0 || !sync_parents(files->path))
         return fail_errno(error, "cannot create %s", files->path);
-    g_auto(Descriptor) folder = open(files->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
+    g_auto(Descriptor) directory = open(files->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
         return fail_errno(error, "cannot open %s", files->path);
-    if (flock(folder, LOCK_EX | LOCK_NB) != 0)
+    if (flock(directory, LOCK_EX | LOCK_NB) != 0)
         return fail_errno(error, "cannot lock %s; each sink needs its own folder", files->path);
-    files->folder = g_steal_fd(&folder);
+    files->directory = g_steal_fd(&directory);
     return true;
 }
 
@@ -147,17 +148,18 @@ static void start_file(struct files *files)
 static bool update_staging(const struct files *files)
 {
     g_auto(Descriptor) staging = openat(
-        files->folder, STAGING, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+        files->directory, STAGING, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (staging < 0)
         return false;
-    for (size_t done = 0; done < files->lacking->len;) {
+    for (size_t done = 0; done < files->unstaged->len;) {
         const ssize_t wrote =
-            write(staging, files->lacking->str + done, files->lacking->len - done);
+            write(staging, files->unstaged->str + done, files->unstaged->len - done);
         if (wrote < 0)
             return false;
         done += (size_t)wrote;
     }
-    /* A twin that somebody removed would come back without its start. */
+    /* If somebody removed the staging copy, it has just been recreated without its earlier
+     * frames. */
     if (lseek(staging, 0, SEEK_END) != (off_t)files->size) {
         errno = ESTALE;
         return false;
@@ -165,9 +167,9 @@ static bool update_staging(const struct files *files)
     return fdatasync(staging) == 0;
 }
 
-static bool trade_places(const struct files *files, bool first)
+static bool swap_files(const struct files *files, bool first)
 {
-    const int in = files->folder;
+    const int in = files->directory;
     if (first)
         return linkat(in, STAGING, in, files->name, 0) == 0 && unlinkat(in, STAGING, 0) == 0;
     return linkat(in, files->name, in, SWAP, 0) == 0 &&
@@ -176,23 +178,23 @@ static bool trade_places(const struct files *files, bool first)
 
 static bool add_frame(struct files *files, const GString *lines, GError **error)
 {
-    const size_t room = ZSTD_compressBound(lines->len);
-    g_autofree char *frame = g_malloc(room);
-    const size_t size = ZSTD_compress(frame, room, lines->str, lines->len, ZSTD_CLEVEL_DEFAULT);
+    const size_t bound = ZSTD_compressBound(lines->len);
+    g_autofree char *frame = g_malloc(bound);
+    const size_t size = ZSTD_compress(frame, bound, lines->str, lines->len, ZSTD_CLEVEL_DEFAULT);
     if (ZSTD_isError(size))
         return fail(error, ERROR_FAILED, "cannot compress: %s", ZSTD_getErrorName(size));
     if (!files->name || files->size + size > files->size_max ||
         g_get_monotonic_time() - files->started >= files->age_max)
         start_file(files);
-    put_bytes(files->lacking, frame, size);
+    put_bytes(files->unstaged, frame, size);
     files->size += size;
-    if (!update_staging(files) || !trade_places(files, files->size == size) ||
-        fsync(files->folder) != 0) {
+    if (!update_staging(files) || !swap_files(files, files->size == size) ||
+        fsync(files->directory) != 0) {
         fail_errno(error, "cannot write %s/%s", files->path, files->name);
-        release_folder(files);
+        release_directory(files);
         return false;
     }
-    g_string_erase(files->lacking, 0, (gssize)(files->lacking->len - size));
+    g_string_erase(files->unstaged, 0, (gssize)(files->unstaged->len - size));
     return true;
 }
 
@@ -200,7 +202,7 @@ static bool deliver(void *sink, struct sink_item *items, size_t count,
                     G_GNUC_UNUSED struct attempt *attempt, GError **error)
 {
     struct files *files = sink;
-    if (files->folder < 0 && !claim_folder(files, error))
+    if (files->directory < 0 && !lock_directory(files, error))
         return false;
     g_autoptr(GString) lines = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* OpenSearch and Elasticsearch, through the bulk API. */
+/* The sink for OpenSearch and Elasticsearch, through the bulk API. */
 #include "exporters/sinks/opensearch_sink.h"
 
 #include "exporters/index_template.h"
@@ -128,13 +128,14 @@ static enum delivery_status delivery_status_of(json_int_t status, const json_t *
     return DELIVERY_PENDING;
 }
 
-/* Returns why the parcel must wait, or NULL. */
+/* Sets the item's delivery status. Returns why it is still pending, or NULL. */
 static char *read_item(const json_t *operation, struct sink_item *item)
 {
     const json_t *replaced = json_object_get(operation, "index");
     const json_t *result = replaced ? replaced : json_object_get(operation, "create");
     const json_int_t status = json_integer_value(json_object_get(result, "status"));
-    /* A run that ended before it saved its cursor left this document, and no revision will come. */
+    /* An earlier run wrote this document and ended before saving its cursor. No revision will be
+     * sent for it, so the next attempt replaces it. */
     if (!replaced && status == HTTP_CONFLICT && item->is_revisable && !item->is_duplicate) {
         item->is_duplicate = true;
         return NULL;

@@ -3,6 +3,6 @@
 
 #include <inttypes.h>
 
-/* Formats that take the log's origin, and a record's index or a checkpoint's size. */
+/* printf formats that take the log's origin, and a record's index or a checkpoint's size. */
 #define RECORD_DOCUMENT_ID "%s:%" PRIu64
 #define CHECKPOINT_DOCUMENT_ID "%s:checkpoint-%" PRIu64

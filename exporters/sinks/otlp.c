@@ -1,4 +1,4 @@
-/* Sends OTLP log records over HTTP or gRPC. */
+/* The OTLP sink: sends log records over HTTP or gRPC. */
 #include "exporters/otlp.h"
 
 #include "exporters/sinks/sink.h"
@@ -218,7 +218,7 @@ static bool collect(struct bytes piece, void *context, GError **error)
            fail(error, ERROR_FAILED, "the reply is too large");
 }
 
-/* A server may answer a compressed call in kind. */
+/* A server may compress its reply to a compressed call. */
 static bool unframe(const struct otlp_sink *sink, struct bytes *body, GError **error)
 {
     struct grpc_frame frame = { 0 };
@@ -251,9 +251,10 @@ static bool check_grpc(const struct otlp_sink *sink, struct bytes *body, struct 
     return fail(error, ERROR_FAILED, "gRPC status %" PRIu64 "%s", (uint64_t)code, cause);
 }
 
-/* A partial success gives only a count, so the batch's last parcels stand in for the rejected. */
-static void settle(const struct otlp_sink *sink, struct bytes response, struct sink_item *items,
-                   size_t count)
+/* A partial success gives only a count, so the batch's last items are marked as refused in place of
+ * the unknown ones. */
+static void set_delivery_statuses(const struct otlp_sink *sink, struct bytes response,
+                                  struct sink_item *items, size_t count)
 {
     const struct bytes partial = member(response, 1);
     const size_t rejected = MIN(number_member(partial, 1), count);
@@ -292,7 +293,7 @@ static bool deliver(void *context, struct sink_item *items, size_t count, struct
     if (type && g_str_has_prefix(type, "text/html"))
         return fail(error, ERROR_FAILED, "the reply is a web page, not OTLP");
     const bool is_json = type && g_str_has_prefix(type, "application/json");
-    settle(sink, is_json ? (struct bytes){ 0 } : reply.body, items, count);
+    set_delivery_statuses(sink, is_json ? (struct bytes){ 0 } : reply.body, items, count);
     return true;
 }
 

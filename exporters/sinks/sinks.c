@@ -1,3 +1,4 @@
+/* The list of sink types. */
 #include "base/order.h"
 #include "exporters/sinks/sink.h"
 

@@ -1,4 +1,4 @@
-/* Splunk's HTTP Event Collector, with optional indexer acknowledgement. */
+/* The sink for Splunk's HTTP Event Collector, with optional indexer acknowledgement. */
 #include "base/duration.h"
 #include "base/json/json.h"
 #include "exporters/ocsf.h"
@@ -11,11 +11,12 @@ enum {
     POLL_INTERVAL = 250 * G_TIME_SPAN_MILLISECOND,
 };
 
-/* By code. The server's own words are never repeated, since they could hold the token. */
-static const struct meaning {
+/* By Splunk's status code. The server's own words are never quoted, since they could hold the
+ * token. */
+static const struct hec_status {
     const char *text;
     bool event_at_fault;
-} meanings[] = {
+} hec_statuses[] = {
     [1] = { "the token is disabled", false },
     [2] = { "the token is missing", false },
     [3] = { "the token is malformed", false },
@@ -146,19 +147,19 @@ static json_int_t number(const struct answer *answer, const char *key)
     return json_is_integer(value) ? json_integer_value(value) : -1;
 }
 
-static struct meaning meaning_of(const struct answer *answer)
+static struct hec_status hec_status_of(const struct answer *answer)
 {
     const json_int_t code = number(answer, "code");
-    if (code > 0 && code < (json_int_t)G_N_ELEMENTS(meanings))
-        return meanings[code];
+    if (code > 0 && code < (json_int_t)G_N_ELEMENTS(hec_statuses))
+        return hec_statuses[code];
     const bool busy = answer->status == 429 || answer->status == 503;
-    return (struct meaning){ busy ? "the server is busy" : "not an acceptance", false };
+    return (struct hec_status){ busy ? "the server is busy" : "not an acceptance", false };
 }
 
 static bool fail_answer(const struct answer *answer, GError **error)
 {
     return fail(error, ERROR_FAILED, "Splunk answered HTTP %u: %s", answer->status,
-                meaning_of(answer).text);
+                hec_status_of(answer).text);
 }
 
 static bool post(struct splunk *splunk, const char *endpoint, const GString *body,
@@ -179,7 +180,8 @@ static bool post(struct splunk *splunk, const char *endpoint, const GString *bod
     return true;
 }
 
-/* Splunk says true only once, so after a lost reply the batch has to be sent again. */
+/* Splunk confirms an acknowledgement only once, so after a lost reply the batch has to be sent
+ * again. */
 static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *attempt, GError **error)
 {
     if (id < 0)
@@ -224,13 +226,13 @@ static bool deliver(void *sink, struct sink_item *items, size_t count, struct at
             items[i].delivery = DELIVERY_ACCEPTED;
         return true;
     }
-    const struct meaning meaning = meaning_of(&answer);
-    const bool bad_event = answer.status == 400 && meaning.event_at_fault;
+    const struct hec_status hec_status = hec_status_of(&answer);
+    const bool bad_event = answer.status == 400 && hec_status.event_at_fault;
     const json_int_t culprit = number(&answer, "invalid-event-number");
     if (bad_event && culprit >= 0 && culprit < (json_int_t)count) {
         /* Those before it may have been taken, but nothing promises so: they stay pending. */
         items[culprit].delivery = DELIVERY_REFUSED;
-        items[culprit].refusal = g_strdup(meaning.text);
+        items[culprit].refusal = g_strdup(hec_status.text);
         return count == 1 || fail_answer(&answer, error);
     }
     attempt->split = bad_event || answer.status == 413;

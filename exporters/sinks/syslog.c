@@ -1,4 +1,5 @@
-/* RFC 5424 messages, framed by octet counts. Agents' text is only ever inside the JSON of MSG. */
+/* The syslog sink: RFC 5424 messages, framed by octet counts. Agents' text is only ever inside the
+ * JSON of MSG. */
 #include "base/duration.h"
 #include "event/timestamp.h"
 #include "exporters/ocsf.h"
