@@ -14,8 +14,8 @@ struct inflater *inflater_new(byte_sink *sink, void *context);
 void inflater_free(struct inflater *inflater);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inflater, inflater_free)
 
-/* Input may be split anywhere, and may hold several members. Damage is ERROR_INPUT, and the sink
- * has then had what came before it. After a failure the inflater can only be freed. */
+/* Input may be split anywhere, and may hold several members. Corrupt data is ERROR_INPUT, and the
+ * sink has then received the output before it. After a failure the inflater can only be freed. */
 MUST_CHECK bool inflater_push(struct inflater *inflater, struct bytes input, GError **error);
 
 /* Whether the input has turned out to be compressed. */

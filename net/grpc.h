@@ -9,7 +9,7 @@ enum {
     GRPC_PREFIX_SIZE = 5
 };
 
-/* The progress through a request's body. A zeroed one is ready. */
+/* The state of parsing a request's body. Zero it to start. */
 struct grpc_frame {
     size_t prefix_seen;
     bool compressed;
@@ -19,8 +19,8 @@ struct grpc_frame {
 
 bool grpc_is_content_type(const char *content_type);
 
-/* Narrows the next piece of the body, split anywhere, to its part of the message. Returns NULL, or
- * what is wrong. */
+/* Takes the next piece of the body, which may be split anywhere, and strips any prefix bytes from
+ * it. Returns NULL, or a description of what is wrong. */
 const char *grpc_frame_push(struct grpc_frame *frame, struct bytes *piece);
 bool grpc_frame_is_whole(const struct grpc_frame *frame);
 
@@ -29,5 +29,5 @@ void grpc_frame_append(GString *out, struct bytes message);
 
 unsigned grpc_status_for(unsigned http_status);
 
-/* A text as the value of grpc-message. The caller frees it. */
+/* A string as the value of grpc-message. The caller frees it. */
 char *grpc_escape(const char *text);

@@ -23,7 +23,7 @@ struct client {
     char problem[CURL_ERROR_SIZE];
 };
 
-static size_t take_body(char *bytes, size_t size, size_t count, void *context)
+static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
     const struct client *client = context;
     const struct client_request *request = client->request;
@@ -40,9 +40,9 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static int ask_to_go_on(void *context, curl_off_t to_receive G_GNUC_UNUSED,
-                        curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
-                        curl_off_t sent G_GNUC_UNUSED)
+static int on_progress(void *context, curl_off_t to_receive G_GNUC_UNUSED,
+                       curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
+                       curl_off_t sent G_GNUC_UNUSED)
 {
     const struct client *client = context;
     return client->cancelled && client->cancelled(client->context);
@@ -62,9 +62,9 @@ static void configure(struct client *client, const struct client_options *option
     libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
-    libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, client);
-    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
+    libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, client);
     libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     /* A proxy that the environment names is for the agent's traffic, and may be what we log. */

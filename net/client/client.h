@@ -1,5 +1,5 @@
-/* An HTTP client. It verifies TLS, follows no redirect, bounds what a reply may cost,
- * and keeps its connection between requests. A client belongs to one thread. */
+/* An HTTP client. It verifies TLS, follows no redirect, limits a reply's size and duration, and
+ * keeps its connection between requests. A client belongs to one thread. */
 #pragma once
 
 #include "base/bytes.h"
@@ -9,14 +9,14 @@ enum {
     CLIENT_REPLY_MAX_BYTES = 16 << 20
 };
 
-/* Texts are copied. Everything is optional. */
+/* Strings are copied. Everything is optional. */
 struct client_options {
     const char *ca_file;          /* trusted instead of the system's authorities */
     const char *certificate_file; /* ours, in PEM */
     const char *key_file;         /* its key, if that is in another file */
     bool http2_only;              /* without TLS too, as gRPC needs */
 
-    /* Is asked at least once a second during a request. True abandons it. */
+    /* Called at least once a second during a request. Returning true cancels it. */
     bool (*cancelled)(void *context);
     void *context;
 };
@@ -50,15 +50,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 /* Refuses, with ERROR_USAGE, all but http and https URLs, and any with a login in it. */
 MUST_CHECK bool client_check_url(const char *url, GError **error);
 
-/* Any whole reply is a success, whatever its status. After a failure the server may still have
- * acted. Too large a reply is ERROR_INPUT. No message repeats a header or the URL. */
+/* Any complete reply is a success, whatever its status. After a failure the server may still have
+ * acted. Too large a reply is ERROR_INPUT. No message quotes a header or the URL. */
 MUST_CHECK bool client_post(struct client *client, const struct client_request *request,
                             struct client_reply *reply, GError **error);
 
 /* A header or trailer of the last reply, or NULL. It lasts until the next call on the client. */
 const char *client_reply_header(struct client *client, const char *name);
 
-/* Waits that double, with jitter, so that senders do not all return at once. Zero it to start, and
+/* Exponential backoff, with jitter so that senders do not all retry at once. Zero it to start, and
  * after each success. */
 struct backoff {
     unsigned failures;

@@ -1,7 +1,7 @@
 /* Where to forward to, as the command line or the configuration says it. */
 #pragma once
 
-/* It borrows its texts. All but `url` may be NULL. */
+/* It borrows its strings. All but `url` may be NULL. */
 struct destination {
     char *name; /* of a configured sink; it then names the cursor, in place of the URL */
     char *url;  /* the sink's options are in its query */

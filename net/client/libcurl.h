@@ -1,5 +1,5 @@
-/* libcurl, loaded on first use. It brings some twenty other libraries, and loading them would be a
- * fifth of the time of a look-up or a hook, which speak to nobody. */
+/* libcurl, loaded on first use. It pulls in some twenty other libraries, and loading them would
+ * take a fifth of the run time of a query or a hook, which use no network. */
 #pragma once
 
 #include "base/error.h"

@@ -58,7 +58,7 @@ struct opensearch *opensearch_new(const char *url, const char *secret,
     return cluster->client ? g_steal_pointer(&cluster) : NULL;
 }
 
-/* If this fails, it runs out by itself. */
+/* If this fails, the point in time expires by itself. */
 static void close_point_in_time(struct opensearch *cluster)
 {
     const bool elastic = cluster->is_elasticsearch;
@@ -128,7 +128,7 @@ static json_int_t shards_that(const json_t *answer, const char *what)
     return json_integer_value(json_object_get(json_object_get(answer, "_shards"), what));
 }
 
-static bool check_whole(const json_t *answer, GError **error)
+static bool check_complete(const json_t *answer, GError **error)
 {
     if (json_is_true(json_object_get(answer, "timed_out")))
         return fail(error, ERROR_FAILED, "the cluster gave up before it had the whole answer");
@@ -143,8 +143,8 @@ static bool check_whole(const json_t *answer, GError **error)
 
 static bool open_point_in_time(struct opensearch *cluster, GError **error)
 {
-    /* So that what was just forwarded is seen. A reader may lack the right, and is then a second
-     * behind. */
+    /* So that what was just forwarded is seen. A reader may lack the permission, and is then a
+     * second behind. */
     g_autofree char *refresh = g_strdup_printf("/%s/_refresh", cluster->index);
     json_decref(opensearch_call(cluster, "POST", refresh, NULL, NULL));
 
@@ -159,7 +159,7 @@ static bool open_point_in_time(struct opensearch *cluster, GError **error)
     cluster->point_in_time = g_strdup(json_text_at(answer, elastic ? "id" : "pit_id"));
     if (!cluster->point_in_time)
         return fail(error, ERROR_FAILED, "the cluster opened no point in time");
-    if (check_whole(answer, error))
+    if (check_complete(answer, error))
         return true;
     close_point_in_time(cluster);
     g_clear_pointer(&cluster->point_in_time, g_free);
@@ -176,7 +176,7 @@ json_t *opensearch_search(struct opensearch *cluster, json_t *body, GError **err
         json_pack("{ss ss}", "id", cluster->point_in_time, "keep_alive", KEEP_ALIVE));
     g_autoptr(json_t) answer = opensearch_call(
         cluster, "POST", "/_search?allow_partial_search_results=false", search, error);
-    if (!answer || !check_whole(answer, error))
+    if (!answer || !check_complete(answer, error))
         return NULL;
     if (json_is_array(json_object_get(json_object_get(answer, "hits"), "hits")))
         return g_steal_pointer(&answer);
@@ -184,7 +184,7 @@ json_t *opensearch_search(struct opensearch *cluster, json_t *body, GError **err
     return NULL;
 }
 
-/* Large records can make a page pass the client's limit on a reply, so smaller ones are tried. */
+/* Large records can make a page exceed the client's limit on a reply, so smaller ones are tried. */
 static json_t *fetch_page(struct opensearch *cluster, json_t *search, GError **error)
 {
     for (;; cluster->page_hits /= 10) {

@@ -9,8 +9,8 @@
 typedef struct opensearch Opensearch;
 
 /* `url` is [opensearch+ or elasticsearch+]http[s]://HOST:PORT[/PREFIX]/INDEX; a query is ignored.
- * `secret` is NULL, USER:PASSWORD, or a whole Authorization value such as "ApiKey ...". It reaches
- * out to nothing. A bad URL is ERROR_USAGE. */
+ * `secret` is NULL, USER:PASSWORD, or a whole Authorization value such as "ApiKey ...". It makes no
+ * connection. A bad URL is ERROR_USAGE. */
 MUST_CHECK struct opensearch *opensearch_new(const char *url, const char *secret,
                                              const struct client_options *options, GError **error);
 void opensearch_free(struct opensearch *cluster);
@@ -18,8 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Opensearch, opensearch_free)
 
 const char *opensearch_index(const struct opensearch *cluster);
 
-/* `path` starts with a slash. Any whole reply is a success, whatever its status. A body that ends
- * in a newline is sent as NDJSON. */
+/* `path` starts with a slash. Any complete reply is a success, whatever its status. A body that
+ * ends in a newline is sent as NDJSON. */
 MUST_CHECK bool opensearch_send(struct opensearch *cluster, const char *method, const char *path,
                                 struct bytes body, struct client_reply *reply, GError **error);
 

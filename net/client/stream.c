@@ -8,7 +8,7 @@
 
 enum {
     POLL_MS = 10,
-    SETTLE_MS = 50, /* how long a peer has to object to what it was sent */
+    HANGUP_WAIT_MS = 50, /* how long to wait for the peer to hang up after a send */
 };
 
 struct tcp_stream {
@@ -23,7 +23,7 @@ struct tcp_stream *tcp_stream_new(const char *host, int port, bool tls,
                                   const struct client_options *options, GTimeSpan timeout)
 {
     struct tcp_stream *stream = g_new0(struct tcp_stream, 1);
-    /* The scheme only tells libcurl whether to shake hands: no HTTP is spoken. */
+    /* The scheme only tells libcurl whether to use TLS: no HTTP is spoken. */
     stream->url =
         g_uri_join(G_URI_FLAGS_NONE, tls ? "https" : "http", NULL, host, port, "", NULL, NULL);
     stream->options = options;
@@ -107,9 +107,9 @@ static bool still_open(const struct tcp_stream *stream, GError **error)
 
 static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **error)
 {
-    size_t sent = 0, least_owed = SIZE_MAX;
+    size_t sent = 0, least_outstanding = SIZE_MAX;
     int64_t deadline = 0;
-    while (least_owed > 0) {
+    while (least_outstanding > 0) {
         size_t wrote = 0;
         const CURLcode code = sent == bytes.size ? CURLE_OK
                                                  : libcurl.easy_send(stream->curl, bytes.at + sent,
@@ -120,9 +120,9 @@ static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **err
         int unacknowledged = 0;
         if (ioctl(stream->socket, SIOCOUTQ, &unacknowledged) != 0)
             return fail_errno(error, "cannot watch the connection");
-        const size_t owed = bytes.size - sent + (size_t)unacknowledged;
-        if (owed < least_owed) {
-            least_owed = owed;
+        const size_t outstanding = bytes.size - sent + (size_t)unacknowledged;
+        if (outstanding < least_outstanding) {
+            least_outstanding = outstanding;
             deadline = g_get_monotonic_time() + stream->timeout;
         } else if (g_get_monotonic_time() > deadline) {
             return fail(error, ERROR_FAILED, "timed out: the receiver has stopped reading");
@@ -133,7 +133,7 @@ static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **err
         if (!still_open(stream, error))
             return false;
     }
-    await(stream, POLLIN, SETTLE_MS);
+    await(stream, POLLIN, HANGUP_WAIT_MS);
     return still_open(stream, error);
 }
 

@@ -55,9 +55,9 @@ static bool prune(struct reader *reader, const ProtobufCMessageDescriptor *type,
 {
     GString *out = reader->pruned;
     struct cursor in = cursor_over(bytes);
-    size_t room = depth > 0 ? OTLP_LIST_MAX : SIZE_MAX;
+    size_t remaining = depth > 0 ? OTLP_LIST_MAX : SIZE_MAX;
     uint32_t seen = 0;
-    for (struct wire_field field; room > 0 && wire_next(&in, &field);) {
+    for (struct wire_field field; remaining > 0 && wire_next(&in, &field);) {
         const ProtobufCFieldDescriptor *known =
             protobuf_c_message_descriptor_get_field(type, field.number);
         if (!known || (known->type == PROTOBUF_C_TYPE_MESSAGE && depth == OTLP_DEPTH_MAX))
@@ -68,7 +68,7 @@ static bool prune(struct reader *reader, const ProtobufCMessageDescriptor *type,
             (seen & bit))
             continue;
         seen |= bit;
-        room--;
+        remaining--;
         if (++reader->parts > OTLP_PARTS_MAX)
             return false;
         if (field.type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
@@ -93,11 +93,11 @@ static void *allocate(void *arena, size_t size)
     return arena_alloc(arena, size);
 }
 
-static void keep(void *arena G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
+static void free_nothing(void *arena G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
 {
 }
 
-/* Ends the life of the level's last message. */
+/* Invalidates the level's previous message. */
 static const void *unpack(struct reader *reader, enum level level, struct bytes bytes,
                           GError **error)
 {
@@ -107,7 +107,7 @@ static const void *unpack(struct reader *reader, enum level level, struct bytes 
         [LEVEL_RECORD] =
             reader->signal == OTLP_LOGS ? &otlp__log_record__descriptor : &otlp__span__descriptor,
     };
-    ProtobufCAllocator allocator = { allocate, keep, &reader->arenas[level] };
+    ProtobufCAllocator allocator = { allocate, free_nothing, &reader->arenas[level] };
     arena_reset(&reader->arenas[level]);
     g_string_truncate(reader->pruned, 0);
     reader->parts = 0;
@@ -124,7 +124,7 @@ static const void *unpack(struct reader *reader, enum level level, struct bytes 
     return message;
 }
 
-static bool layout_is_whole(struct bytes bytes, enum level level)
+static bool layout_is_valid(struct bytes bytes, enum level level)
 {
     const uint32_t child = child_number(bytes, level);
     struct cursor in = cursor_over(bytes);
@@ -134,7 +134,7 @@ static bool layout_is_whole(struct bytes bytes, enum level level)
         if (field.type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
             return false;
         if (field.number == child && level < LEVEL_SCOPE &&
-            !layout_is_whole(field.value, level + 1))
+            !layout_is_valid(field.value, level + 1))
             return false;
     }
     return !in.failed;
@@ -206,7 +206,7 @@ enum otlp_signal otlp_guess_signal(struct bytes request)
 bool otlp_decode(struct bytes request, enum otlp_signal signal, const struct otlp_visitor *visitor,
                  void *context, GError **error)
 {
-    if (!layout_is_whole(request, LEVEL_REQUEST))
+    if (!layout_is_valid(request, LEVEL_REQUEST))
         return fail(error, ERROR_INPUT, "not an OTLP protobuf request, or one that was cut short");
     g_autoptr(GString) pruned = g_string_new(NULL);
     struct reader reader = { signal, visitor, context, .pruned = pruned };

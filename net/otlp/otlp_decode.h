@@ -1,10 +1,10 @@
-/* Reads an OTLP export request a record at a time, so that memory follows the largest record and
- * not the request.
+/* Reads an OTLP export request a record at a time, so that memory use depends on the largest record
+ * and not on the request.
  *
  * What could exhaust the stack or the heap is dropped rather than refused, since an agent may
  * choose the shape of a payload: what lies deeper than OTLP_DEPTH_MAX is left out, and a list or
- * map keeps its first OTLP_LIST_MAX entries. A NUL in a text becomes the byte 0xFF, so that the
- * text is whole as a C string. Texts need not be UTF-8. */
+ * map keeps its first OTLP_LIST_MAX entries. A NUL in a string becomes the byte 0xFF, so that the
+ * text is not cut short as a C string. Strings need not be UTF-8. */
 #pragma once
 
 #include "base/bytes.h"

@@ -61,7 +61,7 @@ static inline void wire_close(GString *out, size_t start)
 }
 
 /* Appends the content of a string. A NUL would end protobuf-c's copy early and hide the rest, so it
- * becomes 0xFF, which is as invalid in a text. */
+ * becomes 0xFF, which is also invalid there. */
 static inline void wire_put_text(GString *out, const void *text, size_t size)
 {
     put_bytes(out, text, size);

@@ -1,10 +1,11 @@
-/* One client's socket. While it carries a request, that request's deadline runs; otherwise its own.
+/* One client's socket. While it carries a request, that request's deadline applies; otherwise the
+ * connection's own does.
  *
  *     open -> closing: input is discarded -> all is sent: output_ended -> input_ended: freed
  *
  * Closing a socket with unread input resets it, and the client would lose the reply. */
+#include "net/server/server_internal.h"
 #include "net/server/tls.h"
-#include "net/server/wire.h"
 
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_ssl.h>
@@ -153,7 +154,7 @@ static void advance(struct connection *connection)
     if (connection->closing)
         evbuffer_drain(connection->input, evbuffer_get_length(connection->input));
     for (const GList *link = connection->exchanges.head; link; link = link->next)
-        feed_resume(link->data);
+        streamed_reply_resume(link->data);
 
     const bool all_sent = evbuffer_get_length(connection->output) == 0;
     if (all_sent && connection->closing && !connection->output_ended)

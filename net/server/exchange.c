@@ -1,7 +1,7 @@
 /* One request, whichever protocol carries it. Its deadlines are absolute: progress does not move
  * them, so a client that trickles is cut off. */
 #include "base/hash_table.h"
-#include "net/server/wire.h"
+#include "net/server/server_internal.h"
 
 #include <unistd.h>
 
@@ -50,7 +50,7 @@ static void detach(struct exchange *exchange)
 static void exchange_free(struct exchange *exchange)
 {
     detach(exchange);
-    g_clear_pointer(&exchange->feed, feed_free);
+    g_clear_pointer(&exchange->body_source, streamed_reply_free);
     if (exchange->free_data)
         exchange->free_data(exchange->data);
     exchange->server->buffered_bytes -= exchange->body->len;
@@ -67,7 +67,7 @@ static void exchange_free(struct exchange *exchange)
 
 void exchange_abandon(struct exchange *exchange)
 {
-    if (exchange->stage == STAGE_HANDLER && !exchange->feed)
+    if (exchange->stage == STAGE_HANDLER && !exchange->body_source)
         detach(exchange);
     else
         exchange_free(exchange);
@@ -111,14 +111,15 @@ void exchange_refuse(struct exchange *exchange, unsigned status, const char *for
     exchange->server->handler->on_refusal(exchange, status, why, exchange->server->context);
 }
 
-/* Such a request may be open to anyone, so it holds no place and no memory while it arrives. */
+/* Such a request may be open to anyone, so while it arrives it neither counts as busy nor holds a
+ * body. */
 static bool only_reads(const struct exchange *exchange)
 {
     return g_str_equal(exchange->method->str, "GET") || g_str_equal(exchange->method->str, "HEAD");
 }
 
 /* Whether its connection may count as busy. If not, the exchange has been refused. */
-static bool take_place(struct exchange *exchange)
+static bool admit_as_busy(struct exchange *exchange)
 {
     if (!connection_admit(exchange->connection)) {
         exchange_refuse(exchange, 503, "the limit of %u busy connections is reached; try again",
@@ -130,7 +131,7 @@ static bool take_place(struct exchange *exchange)
 }
 
 /* Whether the body may grow by so much. If not, the exchange has been refused. */
-static bool make_room(struct exchange *exchange, uint64_t more)
+static bool check_body_limits(struct exchange *exchange, uint64_t more)
 {
     const struct server *server = exchange->server;
     const size_t limit = exchange->connection->limits.body_bytes;
@@ -167,9 +168,10 @@ void exchange_end_head(struct exchange *exchange)
     if (!handler_admits(exchange))
         return;
     const char *length = exchange_header(exchange, "content-length");
-    if (length && !exchange->is_grpc && !make_room(exchange, g_ascii_strtoull(length, NULL, 10)))
+    if (length && !exchange->is_grpc &&
+        !check_body_limits(exchange, g_ascii_strtoull(length, NULL, 10)))
         return;
-    if (!only_reads(exchange) && !take_place(exchange))
+    if (!only_reads(exchange) && !admit_as_busy(exchange))
         return;
     exchange->stage = STAGE_BODY;
     deadline_set(exchange->deadline, connection->limits.body_seconds);
@@ -184,7 +186,7 @@ void exchange_add_body(struct exchange *exchange, struct bytes piece)
     }
     /* A gRPC message declares its size, so it too can be refused before it has been sent. */
     const uint32_t promised = exchange->frame.size - exchange->frame.size_seen;
-    if (!make_room(exchange, (uint64_t)piece.size + promised))
+    if (!check_body_limits(exchange, (uint64_t)piece.size + promised))
         return;
     put_bytes(exchange->body, piece.at, piece.size);
     exchange->server->buffered_bytes += piece.size;
@@ -196,7 +198,7 @@ void exchange_end_body(struct exchange *exchange)
         exchange_refuse(exchange, 400, "the gRPC call ends before its message does");
     } else if (exchange->frame.compressed && !exchange_header(exchange, "grpc-encoding")) {
         exchange_refuse(exchange, 400, "the gRPC message is compressed, but has no grpc-encoding");
-    } else if (exchange->admitted || take_place(exchange)) {
+    } else if (exchange->admitted || admit_as_busy(exchange)) {
         exchange->stage = STAGE_HANDLER;
         evtimer_del(exchange->deadline);
         exchange->server->handler->on_request(exchange, exchange->server->context);
@@ -222,7 +224,7 @@ static GPtrArray *reply_headers(const struct exchange *exchange, const struct re
         if (reply->content_type)
             add_pair(headers, "Content-Type", reply->content_type);
         g_snprintf(text, sizeof text, "%zu", reply->body.size);
-        if (!exchange->feed)
+        if (!exchange->body_source)
             add_pair(headers, "Content-Length", text);
     }
     if (reply->status == 503)
@@ -253,7 +255,7 @@ void exchange_stream(struct exchange *exchange, const struct reply *reply, int d
         exchange_free(exchange);
         return;
     }
-    feed_start(exchange, descriptor);
+    streamed_reply_start(exchange, descriptor);
     g_autoptr(GPtrArray) headers = reply_headers(exchange, reply);
     exchange->connection->protocol->begin(exchange, reply->status, headers);
 }

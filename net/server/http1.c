@@ -1,6 +1,6 @@
 /* HTTP/1.1, on http-parser. Pipelined requests are taken one at a time, so replies keep their
  * order. A callback that returns nonzero stops the parser for good. */
-#include "net/server/wire.h"
+#include "net/server/server_internal.h"
 
 #include <http_parser.h>
 #include <limits.h>

@@ -1,14 +1,16 @@
 /* HTTP/2 on nghttp2, and gRPC's replies. A stream outlives its exchange, to send the reply. */
-#include "net/server/wire.h"
+#include "net/server/server_internal.h"
 
 #include <nghttp2/nghttp2.h>
 
 enum {
     MAX_STREAMS = 100,
     WINDOW_BYTES = 4 << 20,
-    /* A reset frees a stream's place while its work goes on. Each reply earns one reset back. */
+    /* A reset frees a stream's slot while its work continues, so resets are limited. Each reply
+     * allows one more. */
     MAX_RESETS = 2 * MAX_STREAMS,
-    /* Some clients drop a reply that a reset follows, so a refused one first gets time to stop. */
+    /* Some clients drop a reply that is followed by a reset, so a refused client may send this much
+     * more before its stream is reset. */
     MAX_DISCARDED_BYTES = 2 * WINDOW_BYTES,
     HEADER_OVERHEAD_BYTES = 32, /* RFC 9113, 6.5.2 */
 };
@@ -59,7 +61,7 @@ static int on_begin(nghttp2_session *session, const nghttp2_frame *frame, void *
     return nghttp2_session_set_stream_user_data(session, stream->id, stream);
 }
 
-/* nghttp2 has checked both texts, and ends them with NUL. */
+/* nghttp2 has checked both strings, and ends them with NUL. */
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
                      size_t name_size, const uint8_t *value, size_t value_size,
                      G_GNUC_UNUSED uint8_t flags, G_GNUC_UNUSED void *context)
@@ -130,7 +132,7 @@ static int on_close(nghttp2_session *session, int32_t id, G_GNUC_UNUSED uint32_t
     return 0;
 }
 
-/* nghttp2 copies both texts, and puts the name in lower case. */
+/* nghttp2 copies both strings, and puts the name in lower case. */
 static nghttp2_nv field(const char *name, const char *value)
 {
     return (nghttp2_nv){ (uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), 0 };
@@ -142,11 +144,11 @@ static void add_field(GArray *fields, const char *name, const char *value)
     g_array_append_val(fields, added);
 }
 
-static ssize_t read_reply(nghttp2_session *session, int32_t id, uint8_t *out, size_t room,
+static ssize_t read_reply(nghttp2_session *session, int32_t id, uint8_t *out, size_t capacity,
                           uint32_t *flags, nghttp2_data_source *source, G_GNUC_UNUSED void *context)
 {
     struct stream *stream = source->ptr;
-    const size_t size = MIN(room, stream->unsent.left);
+    const size_t size = MIN(capacity, stream->unsent.left);
     cursor_copy(&stream->unsent, out, size);
     if (size == 0 && stream->exchange)
         return NGHTTP2_ERR_DEFERRED; /* a streamed reply has nothing more yet */
@@ -252,12 +254,12 @@ static bool send_frames(struct http2 *self)
 static void http2_advance(struct connection *connection)
 {
     struct http2 *self = connection->session;
-    bool sound = send_frames(self);
-    while (sound && !connection_is_congested(connection)) {
+    bool ok = send_frames(self);
+    while (ok && !connection_is_congested(connection)) {
         const struct bytes input = connection_peek(connection);
         if (input.size == 0)
             break;
-        sound =
+        ok =
             nghttp2_session_mem_recv(self->session, input.at, input.size) >= 0 && send_frames(self);
         evbuffer_drain(connection->input, input.size);
     }
@@ -266,7 +268,7 @@ static void http2_advance(struct connection *connection)
     /* A stream that was refused, and that its client leaves open, must not be waited for. */
     const bool drained = connection->retired && connection->exchanges.length == 0 &&
                          !nghttp2_session_want_write(self->session);
-    if (!sound || finished || drained)
+    if (!ok || finished || drained)
         connection_close(connection);
 }
 

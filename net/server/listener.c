@@ -1,6 +1,6 @@
-/* Listening and accepting. The limit on connections counts those with an admitted request. The
- * others hold their place only until it is needed, so they cannot keep a real sender out. */
-#include "net/server/wire.h"
+/* Listens and accepts. The limit on connections counts those with an admitted request. The others
+ * are evicted when their slot is needed, so they cannot keep a real sender out. */
+#include "net/server/server_internal.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 enum {
-    SPARE_CONNECTIONS = 64, /* beyond the limit, for clients to be heard and told 503 */
+    SPARE_CONNECTIONS = 64, /* over the limit, so that clients can be answered with 503 */
     RESERVED_FILES = 48,    /* descriptors left to the rest of the program */
-    ACCEPTS_PER_TURN = 8,   /* few, so that a newcomer is read before a flood displaces it */
+    ACCEPTS_PER_TURN = 8,   /* few, so that a new client is read before a flood evicts it */
     PAUSE_MICROSECONDS = 100 * 1000,
 };
 

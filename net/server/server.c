@@ -1,5 +1,5 @@
+#include "net/server/server_internal.h"
 #include "net/server/tls.h"
-#include "net/server/wire.h"
 
 #include <openssl/ssl.h>
 #include <signal.h>

@@ -9,11 +9,11 @@
 struct event_base;
 
 struct server_limits {
-    size_t body_bytes;       /* of one request as sent; 413 beyond */
-    size_t header_bytes;     /* 431 beyond */
-    size_t buffered_bytes;   /* of all bodies together; 503 beyond */
-    unsigned connections;    /* with a request under way; 503 beyond */
-    unsigned header_seconds; /* for a request's whole head, and for a TLS handshake; 408 beyond */
+    size_t body_bytes;       /* of one request as sent; a larger one gets 413 */
+    size_t header_bytes;     /* a larger head gets 431 */
+    size_t buffered_bytes;   /* of all bodies together; further requests get 503 */
+    unsigned connections;    /* with a request in progress; further requests get 503 */
+    unsigned header_seconds; /* for a whole head or a TLS handshake; a slower head gets 408 */
     unsigned body_seconds;   /* for its whole body */
     unsigned idle_seconds;   /* between requests, and for a client that does not read */
 };
@@ -38,8 +38,8 @@ const char *exchange_header(const struct exchange *exchange, const char *name);
  * and its reply is framed likewise. */
 bool exchange_is_grpc(const struct exchange *exchange);
 
-/* The whole body, still compressed if it was sent so. Any thread may read it, and the texts above,
- * until the reply. */
+/* The whole body, still compressed if it was sent so. Any thread may read it, and the strings
+ * above, until the reply. */
 struct bytes exchange_body(const struct exchange *exchange);
 
 /* For the handler's own use. `free_data`, which may be NULL, runs when the exchange ends. */
@@ -59,7 +59,7 @@ void exchange_reply(struct exchange *exchange, const struct reply *reply);
 
 /* Answers a whole request that is not gRPC with whatever `descriptor` yields until its end, as fast
  * as the client reads; the reply's own body is not used. Takes the descriptor, and closes it early
- * if the client goes or stalls. The body must show by itself whether it is whole. */
+ * if the client goes or stalls. The body must show by itself whether it is complete. */
 void exchange_stream(struct exchange *exchange, const struct reply *reply, int descriptor);
 
 struct server_handler {
@@ -67,7 +67,7 @@ struct server_handler {
     void (*on_head)(struct exchange *exchange, void *context);
     /* The body has come. It must be answered, now or later. */
     void (*on_request)(struct exchange *exchange, void *context);
-    /* It has passed a limit or is malformed, and must be answered now, with this status. */
+    /* The request exceeds a limit or is malformed, and must be answered now, with this status. */
     void (*on_refusal)(struct exchange *exchange, unsigned status, const char *why, void *context);
 };
 
@@ -80,7 +80,7 @@ void server_free(struct server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)
 
 /* For new connections; call it before listening, and again to reload. `tls` is NULL for none. After
- * a failure the old settings stand. */
+ * a failure the old settings remain. */
 MUST_CHECK bool server_configure(struct server *server, const struct server_limits *limits,
                                  const struct server_tls *tls, GError **error);
 

@@ -1,6 +1,6 @@
-/* A reply whose body comes from a descriptor. A piece is read only once the last one has left, so
- * a slow client slows the writer and costs no memory. */
-#include "net/server/wire.h"
+/* A streamed reply, whose body is read from a file descriptor. A piece is read only once the
+ * previous one has been sent, so a slow client slows the producer and costs no memory. */
+#include "net/server/server_internal.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@ enum {
     STALL_SECONDS = 600, /* long, since a person may be reading in a pager */
 };
 
-static void end_feed(struct exchange *exchange)
+static void end_reply(struct exchange *exchange)
 {
     exchange->connection->protocol->end(exchange);
     exchange_abandon(exchange);
@@ -18,7 +18,7 @@ static void end_feed(struct exchange *exchange)
 
 static void on_stall(G_GNUC_UNUSED int socket, G_GNUC_UNUSED short what, void *exchange)
 {
-    end_feed(exchange);
+    end_reply(exchange);
 }
 
 static void on_readable(int descriptor, G_GNUC_UNUSED short what, void *context)
@@ -33,29 +33,29 @@ static void on_readable(int descriptor, G_GNUC_UNUSED short what, void *context)
     if (size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR)))
         connection_wake(exchange->connection);
     else
-        end_feed(exchange);
+        end_reply(exchange);
 }
 
-void feed_start(struct exchange *exchange, int descriptor)
+void streamed_reply_start(struct exchange *exchange, int descriptor)
 {
     struct event_base *loop = exchange->server->loop;
     evutil_make_socket_nonblocking(descriptor);
-    exchange->feed = event_new(loop, descriptor, EV_READ, on_readable, exchange);
+    exchange->body_source = event_new(loop, descriptor, EV_READ, on_readable, exchange);
     g_clear_pointer(&exchange->deadline, event_free);
     exchange->deadline = evtimer_new(loop, on_stall, exchange);
     deadline_set(exchange->deadline, STALL_SECONDS);
     connection_wake(exchange->connection);
 }
 
-void feed_resume(struct exchange *exchange)
+void streamed_reply_resume(struct exchange *exchange)
 {
-    if (exchange->feed && exchange->connection->protocol->has_sent(exchange))
-        event_add(exchange->feed, NULL);
+    if (exchange->body_source && exchange->connection->protocol->has_sent(exchange))
+        event_add(exchange->body_source, NULL);
 }
 
-void feed_free(struct event *feed)
+void streamed_reply_free(struct event *body_source)
 {
-    const int descriptor = event_get_fd(feed);
-    event_free(feed);
+    const int descriptor = event_get_fd(body_source);
+    event_free(body_source);
     close(descriptor);
 }

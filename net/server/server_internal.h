@@ -4,10 +4,10 @@
  *     connection.c             one socket: its buffers, its idle time and its end
  *     http1.c  http2.c         bytes to exchanges, and replies to bytes
  *     exchange.c               one request: its limits, its deadlines and the handler's calls
- *     feed.c                   a reply that is streamed
+ *     streamed_reply.c         a reply that is streamed
  *
- * A reply can come in the middle of parsing, so it only queues output and wakes the connection.
- * A connection is freed only from the top of an event callback. */
+ * A reply can come in the middle of parsing, so it only queues output and wakes the connection. A
+ * connection is freed only from the top of an event callback. */
 #pragma once
 
 #include "net/grpc.h"
@@ -48,8 +48,8 @@ struct protocol {
     void (*advance)(struct connection *connection);
     /* Queues the reply, and forgets the exchange. `headers` are names and values in turn. */
     void (*reply)(struct exchange *exchange, const struct reply *reply, GPtrArray *headers);
-    /* A streamed reply: its head, each piece, whether the last piece has left, and its end, which
-     * forgets the exchange. */
+    /* A streamed reply: its head, each piece, whether the last piece has been sent, and its end,
+     * which forgets the exchange. */
     void (*begin)(struct exchange *exchange, unsigned status, GPtrArray *headers);
     void (*push)(struct exchange *exchange, struct bytes piece);
     bool (*has_sent)(const struct exchange *exchange);
@@ -69,7 +69,7 @@ struct connection {
     struct evbuffer *input, *output;
     struct event *wake, *deadline;
     GList link;                      /* in the server's `busy` or `waiting` */
-    const struct protocol *protocol; /* NULL until the first bytes have told */
+    const struct protocol *protocol; /* NULL until the first bytes identify it */
     void *session;                   /* the protocol's own */
     GQueue exchanges;
     unsigned admitted; /* how many of those are admitted */
@@ -111,7 +111,7 @@ struct exchange {
     GList link;
     enum exchange_stage stage;
     struct event *deadline;
-    struct event *feed; /* of a streamed reply: waits for its descriptor */
+    struct event *body_source; /* of a streamed reply: waits for its descriptor */
     char *peer;
     GString *method, *target, *body;
     const char *query;
@@ -141,10 +141,10 @@ void exchange_refuse(struct exchange *exchange, unsigned status, const char *for
 /* The client has gone. The exchange ends now, unless the handler owes it a reply. */
 void exchange_abandon(struct exchange *exchange);
 
-void feed_start(struct exchange *exchange, int descriptor);
-/* Reads on, if the reply is streamed and its last piece has left. */
-void feed_resume(struct exchange *exchange);
-void feed_free(struct event *feed);
+void streamed_reply_start(struct exchange *exchange, int descriptor);
+/* Reads the next piece, if the reply is streamed and its last piece has been sent. */
+void streamed_reply_resume(struct exchange *exchange);
+void streamed_reply_free(struct event *body_source);
 
 static inline void deadline_set(struct event *deadline, unsigned seconds)
 {
