@@ -1,26 +1,27 @@
 #include "collector/committer.h"
 
-/* Memory is twice this: what waits, and what is being written. One submission may pass it. */
+/* Peak memory is twice these limits: the waiting queue plus the one being written. A single
+ * submission may exceed them. */
 enum {
     QUEUE_BATCHES = 256,
     QUEUE_BYTES = 8 << 20,
 };
 
-struct receiver {
+struct completion {
     commit_callback *done;
     void *context;
 };
 
 struct queue {
     GPtrArray *batches;
-    GArray *receivers; /* one for each batch */
+    GArray *completions; /* one for each batch */
     size_t bytes;
 };
 
 struct committer {
     struct store *store;
     GThread *thread;
-    GMutex lock; /* of what follows */
+    GMutex lock; /* guards the members below */
     GCond changed;
     struct queue waiting;
     bool stopping;
@@ -30,14 +31,14 @@ static struct queue queue_new(void)
 {
     return (struct queue){
         .batches = g_ptr_array_new(),
-        .receivers = g_array_new(FALSE, FALSE, sizeof(struct receiver)),
+        .completions = g_array_new(FALSE, FALSE, sizeof(struct completion)),
     };
 }
 
 static void queue_clear(struct queue *queue)
 {
     g_ptr_array_unref(queue->batches);
-    g_array_unref(queue->receivers);
+    g_array_unref(queue->completions);
 }
 
 /* Empty once the committer is stopping and nothing is left. */
@@ -59,8 +60,9 @@ static void commit(struct store *store, const struct queue *queue)
     g_autoptr(GError) error = NULL;
     const bool stored = store_append(store, batches, queue->batches->len, &error);
     for (guint i = 0; i < queue->batches->len; i++) {
-        const struct receiver *receiver = &g_array_index(queue->receivers, struct receiver, i);
-        receiver->done(batches[i], stored ? NULL : error, receiver->context);
+        const struct completion *completion =
+            &g_array_index(queue->completions, struct completion, i);
+        completion->done(batches[i], stored ? NULL : error, completion->context);
         batch_free(batches[i]);
     }
 }
@@ -107,14 +109,14 @@ void committer_free(struct committer *committer)
 void committer_submit_all(struct committer *committer, struct batch *const *batches, size_t count,
                           commit_callback *done, void *context)
 {
-    const struct receiver receiver = { done, context };
+    const struct completion completion = { done, context };
     struct queue *queue = &committer->waiting;
     g_mutex_lock(&committer->lock);
     while (queue->batches->len >= QUEUE_BATCHES || queue->bytes >= QUEUE_BYTES)
         g_cond_wait(&committer->changed, &committer->lock);
     for (size_t i = 0; i < count; i++) {
         g_ptr_array_add(queue->batches, batches[i]);
-        g_array_append_val(queue->receivers, receiver);
+        g_array_append_val(queue->completions, completion);
         queue->bytes += batch_bytes(batches[i]);
     }
     g_cond_broadcast(&committer->changed);

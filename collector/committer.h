@@ -1,5 +1,5 @@
-/* A thread that writes batches to the log while others decode the next ones. All the batches that
- * are waiting share one commit, in the order in which they came. */
+/* Group commit: a thread that writes batches to the log while other threads decode the next ones.
+ * All waiting batches share one commit, in the order they were submitted. */
 #pragma once
 
 #include "store/store.h"
@@ -17,7 +17,8 @@ struct committer *committer_new(struct store *store);
 void committer_free(struct committer *committer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Committer, committer_free)
 
-/* Takes the batch, and waits while the queue is full. Any thread but its own may call. */
+/* Takes ownership of the batch, and blocks while the queue is full. Any thread may call, except the
+ * committer's own. */
 void committer_submit(struct committer *committer, struct batch *batch, commit_callback *done,
                       void *context);
 

@@ -6,7 +6,7 @@ struct dry_run {
     struct store *store;
     dry_run_visitor *visit;
     void *context;
-    struct occurrences *earlier; /* what the log would hold by now, and does not */
+    struct occurrences *earlier; /* the events that this run would have stored so far */
     struct dry_run_findings findings;
 };
 
@@ -30,7 +30,7 @@ void dry_run_free(struct dry_run *dry_run)
     g_free(dry_run);
 }
 
-static void judge(struct dry_run *dry_run, const struct event *event, bool in_log)
+static void count_event(struct dry_run *dry_run, const struct event *event, bool in_log)
 {
     struct dry_run_findings *findings = &dry_run->findings;
     if (kind_is_span(event_kind(event))) {
@@ -60,7 +60,7 @@ bool dry_run_add(struct dry_run *dry_run, struct batch *batch, GError **error)
         struct event event;
         event_init(&event);
         batch_get(batch, i, &event);
-        judge(dry_run, &event, dry_run->store && batch_is_duplicate(batch, i));
+        count_event(dry_run, &event, dry_run->store && batch_is_duplicate(batch, i));
     }
     return true;
 }

@@ -8,7 +8,7 @@
 
 enum {
     READ_SIZE = 256 << 10,
-    LINGER_MILLISECONDS = 100, /* how long a pipe's events wait for company */
+    LINGER_MILLISECONDS = 100, /* how long a pipe's events wait to be batched */
 };
 
 struct input {
@@ -40,7 +40,7 @@ static int64_t milliseconds_now(void)
     return g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
 }
 
-/* Flushes by the clock and not by silence, or a steady trickle would never be committed. */
+/* Flushes on a timer rather than when idle, or a steady trickle would never be committed. */
 static void await_pipe(struct input *input)
 {
     struct pollfd wanted = { .fd = input->fd, .events = POLLIN };

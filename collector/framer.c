@@ -19,13 +19,13 @@ enum {
     LINE_SLACK = BOM_SIZE + 2, /* a BOM and CRLF do not count towards an item's size */
 };
 
-enum place {
-    PLACE_START,
-    PLACE_OPENED,
-    PLACE_ARRAY,
-    PLACE_ELEMENT,
-    PLACE_LINES,
-    PLACE_INDENTED,
+enum framer_state {
+    FRAMER_START,
+    FRAMER_OPENED,
+    FRAMER_ARRAY,
+    FRAMER_ELEMENT,
+    FRAMER_LINES,
+    FRAMER_INDENTED,
 };
 
 struct framer {
@@ -37,7 +37,7 @@ struct framer {
 
     uint8_t head[BOM_SIZE]; /* the first bytes, which tell the encoding */
     size_t head_size;
-    enum place place;
+    enum framer_state state;
     uint64_t line;
 
     GString *held; /* the item so far, if it spans pushes or lines */
@@ -76,7 +76,7 @@ void framer_free(struct framer *framer)
 void framer_set_framing(struct framer *framer, enum framing framing)
 {
     framer->framing = framing;
-    framer->place = framing == FRAMING_JSON ? PLACE_START : PLACE_LINES;
+    framer->state = framing == FRAMING_JSON ? FRAMER_START : FRAMER_LINES;
 }
 
 uint64_t framer_line(const struct framer *framer)
@@ -86,7 +86,7 @@ uint64_t framer_line(const struct framer *framer)
 
 bool framer_is_between_lines(const struct framer *framer)
 {
-    return framer->head_size == BOM_SIZE && framer->place == PLACE_LINES && framer->held->len == 0;
+    return framer->head_size == BOM_SIZE && framer->state == FRAMER_LINES && framer->held->len == 0;
 }
 
 static bool is_space(uint8_t byte)
@@ -94,7 +94,7 @@ static bool is_space(uint8_t byte)
     return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
-/* Joining files leaves a BOM at the start of any line. */
+/* Concatenating files can leave a BOM at the start of any line. */
 static struct bytes trimmed(struct bytes text)
 {
     struct cursor in = cursor_over(text);
@@ -107,9 +107,9 @@ static struct bytes trimmed(struct bytes text)
 
 static void hold(struct framer *framer, struct bytes piece)
 {
-    const size_t room = framer->max_size + LINE_SLACK - framer->held->len;
-    framer->overflowed |= piece.size > room;
-    put_bytes(framer->held, piece.at, MIN(piece.size, room));
+    const size_t available = framer->max_size + LINE_SLACK - framer->held->len;
+    framer->overflowed |= piece.size > available;
+    put_bytes(framer->held, piece.at, MIN(piece.size, available));
 }
 
 /* The item that ends with `piece`: in place, unless its start came in an earlier push. */
@@ -154,7 +154,7 @@ static void read_line(struct framer *framer, struct cursor *in)
     if (framer->framing == FRAMING_JSON && content.size == 1 && content.at[0] == '{' &&
         !framer->overflowed) {
         g_string_assign(framer->held, "{\n");
-        framer->place = PLACE_INDENTED;
+        framer->state = FRAMER_INDENTED;
         framer->at_line_start = true;
         framer->closing = false;
     } else {
@@ -173,7 +173,7 @@ static void expect_member(struct framer *framer, struct cursor *in)
         hold(framer, cursor_bytes(in, 1));
     } else {
         emit(framer, bytes_of(framer->held), NULL);
-        framer->place = PLACE_LINES;
+        framer->state = FRAMER_LINES;
     }
 }
 
@@ -194,7 +194,7 @@ static void read_indented(struct framer *framer, struct cursor *in)
     }
     if (ended) {
         emit(framer, bytes_of(framer->held), NULL);
-        framer->place = PLACE_LINES;
+        framer->state = FRAMER_LINES;
     }
 }
 
@@ -221,46 +221,46 @@ static void read_element(struct framer *framer, struct cursor *in)
     framer->line += lines;
     if (ended) {
         emit(framer, ending_with(framer, cursor_bytes(in, size)), NULL);
-        framer->place = PLACE_ARRAY;
+        framer->state = FRAMER_ARRAY;
     } else {
         hold(framer, cursor_bytes(in, size));
     }
 }
 
-/* Reads one byte that stands before or between items, or leaves it for the item that it starts. */
+/* Consumes one byte before or between items, or leaves it for the item that it starts. */
 static void read_between(struct framer *framer, struct cursor *in)
 {
     const uint8_t byte = *in->at;
-    if (is_space(byte) || (byte == ',' && framer->place == PLACE_ARRAY)) {
+    if (is_space(byte) || (byte == ',' && framer->state == FRAMER_ARRAY)) {
         framer->line += cursor_u8(in) == '\n';
         return;
     }
-    if (framer->place == PLACE_OPENED) {
-        /* A line such as "[INFO] started" is no array. */
+    if (framer->state == FRAMER_OPENED) {
+        /* A line such as "[INFO] started" is not an array. */
         const bool array = byte != '\0' && strchr("{[]\"-0123456789tfn", byte);
         if (!array)
             put_u8(framer->held, '[');
-        framer->place = array ? PLACE_ARRAY : PLACE_LINES;
+        framer->state = array ? FRAMER_ARRAY : FRAMER_LINES;
         return;
     }
     framer->item_line = framer->line;
-    const bool in_array = framer->place == PLACE_ARRAY;
+    const bool in_array = framer->state == FRAMER_ARRAY;
     if (byte == (in_array ? ']' : '[')) {
         cursor_u8(in);
-        framer->place = in_array ? PLACE_START : PLACE_OPENED;
+        framer->state = in_array ? FRAMER_START : FRAMER_OPENED;
     } else {
-        framer->place = in_array ? PLACE_ELEMENT : PLACE_LINES;
+        framer->state = in_array ? FRAMER_ELEMENT : FRAMER_LINES;
     }
 }
 
 static void read_text(struct framer *framer, struct bytes text)
 {
     for (struct cursor in = cursor_over(text); in.left > 0;) {
-        if (framer->place == PLACE_LINES)
+        if (framer->state == FRAMER_LINES)
             read_line(framer, &in);
-        else if (framer->place == PLACE_INDENTED)
+        else if (framer->state == FRAMER_INDENTED)
             read_indented(framer, &in);
-        else if (framer->place == PLACE_ELEMENT)
+        else if (framer->state == FRAMER_ELEMENT)
             read_element(framer, &in);
         else
             read_between(framer, &in);
@@ -307,10 +307,10 @@ void framer_finish(struct framer *framer)
         read_text(framer, (struct bytes){ framer->head, framer->head_size });
 
     const char *problem = NULL;
-    if (framer->place == PLACE_ELEMENT)
+    if (framer->state == FRAMER_ELEMENT)
         problem = "an element of the JSON array never ends: the input is truncated, or a quote or "
                   "bracket is missing, and nothing from here on was read";
-    else if (framer->place == PLACE_OPENED || framer->place == PLACE_ARRAY)
+    else if (framer->state == FRAMER_OPENED || framer->state == FRAMER_ARRAY)
         problem = "the JSON array is not closed: the input may be truncated";
     emit(framer, bytes_of(framer->held), problem);
 }

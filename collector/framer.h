@@ -1,4 +1,4 @@
-/* Cuts a stream of text into items: the lines of JSON Lines, the elements of a JSON array, or
+/* Splits a stream of text into items: the lines of JSON Lines, the elements of a JSON array, or
  * indented objects one after another. It does not check that an item is JSON. */
 #pragma once
 
@@ -12,7 +12,7 @@ struct item {
 };
 
 enum framing {
-    FRAMING_JSON,  /* as above; a line that is no JSON is an item too */
+    FRAMING_JSON,  /* as above; a line that is not JSON is an item too */
     FRAMING_LINES, /* each line that is not blank, without the space at its end */
     FRAMING_WHOLE, /* all of the input, untouched, even if it is empty */
 };
@@ -26,7 +26,7 @@ struct framer *framer_new(size_t max_size, item_visitor *visit, void *context);
 void framer_free(struct framer *framer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Framer, framer_free)
 
-/* Before any text. The default is FRAMING_JSON. */
+/* Call it before the first framer_push(). The default is FRAMING_JSON. */
 void framer_set_framing(struct framer *framer, enum framing framing);
 
 /* Text may be split anywhere. It fails, with ERROR_INPUT and before any item, only for UTF-16. */
@@ -38,5 +38,5 @@ void framer_finish(struct framer *framer);
 /* The line that the next byte belongs to. */
 uint64_t framer_line(const struct framer *framer);
 
-/* Whether the text so far is lines, and the last of them has ended. */
+/* Whether the framer is reading lines, and has no partial line. */
 bool framer_is_between_lines(const struct framer *framer);

@@ -25,7 +25,7 @@ struct intake {
 
     bool framing_chosen;
     enum framing framing;
-    uint64_t size;           /* so far, inflated */
+    uint64_t size;           /* so far, after decompression */
     GString *sample;         /* the start of the input */
     const struct item *item; /* being read */
     bool item_is_wrapped;    /* so that its text is not what the format reads */
@@ -33,15 +33,15 @@ struct intake {
     bool replaying;
     uint64_t skipped;
 
-    bool format_judged;
+    bool format_checked;
     char *wrong_format; /* the cause of every refusal, until an event proves it wrong */
-    bool wrong_format_told;
+    bool wrong_format_reported;
 
-    GError *unreadable; /* why the input was given up */
+    GError *unreadable; /* why reading stopped */
     enum intake_fault fault;
 };
 
-static void hand_over(struct intake *intake)
+static void pass_on_batch(struct intake *intake)
 {
     struct batch *batch = intake->batch;
     intake->batch = batch_new();
@@ -53,24 +53,24 @@ static void refuse(struct intake *intake, const struct item *item, const char *c
     const struct intake_options *options = &intake->options;
     if (intake->replaying)
         return;
-    /* In another format, a member named "source" is not ours to keep. */
+    /* Only in aalog's own format does a member named "source" name the event's source. */
     const bool native = options->format == source_format_default() && !intake->wrong_format &&
                         !intake->item_is_wrapped;
     refusals_add(intake->refusals, native ? item->text : (struct bytes){ 0 }, cause);
-    if (cause == intake->wrong_format && intake->wrong_format_told &&
+    if (cause == intake->wrong_format && intake->wrong_format_reported &&
         options->listener->refused_again)
         options->listener->refused_again(item->line, options->context);
     else
         options->listener->refused(item->line, cause, options->context);
-    intake->wrong_format_told |= cause == intake->wrong_format;
+    intake->wrong_format_reported |= cause == intake->wrong_format;
 }
 
-/* Asked when an item gives no event. Only an input that has given none yet is in doubt. */
+/* Called when an item gives no event. The format is in doubt only until the first event. */
 static bool is_in_wrong_format(struct intake *intake)
 {
     const struct intake_options *options = &intake->options;
-    if (!intake->format_judged) {
-        intake->format_judged = true;
+    if (!intake->format_checked) {
+        intake->format_checked = true;
         /* A format that recognises nothing reads whatever its mapping describes. */
         const struct source_format *likely =
             options->format->recognises || mapping_is_empty(options->mapping)
@@ -84,13 +84,13 @@ static bool is_in_wrong_format(struct intake *intake)
     return intake->wrong_format != NULL;
 }
 
-static void take_refusal(const char *cause, void *context)
+static void on_refusal(const char *cause, void *context)
 {
     struct intake *intake = context;
     refuse(intake, intake->item, is_in_wrong_format(intake) ? intake->wrong_format : cause);
 }
 
-static void take_skip(void *context)
+static void on_skip(void *context)
 {
     struct intake *intake = context;
     if (is_in_wrong_format(intake)) {
@@ -102,23 +102,24 @@ static void take_skip(void *context)
     }
 }
 
-static void take_unknown_key(const char *name, void *context)
+static void on_unknown_key(const char *name, void *context)
 {
     const struct intake *intake = context;
     if (!intake->replaying)
         intake->options.listener->unknown_key(intake->item->line, name, intake->options.context);
 }
 
-static void take_event(struct event *event, void *context)
+static void on_event(struct event *event, void *context)
 {
     struct intake *intake = context;
     const struct intake_options *options = &intake->options;
-    intake->format_judged = true;
+    intake->format_checked = true;
     g_clear_pointer(&intake->wrong_format, g_free);
 
     g_autoptr(GError) error = NULL;
     if (options->listener->admit && !options->listener->admit(event, options->context, &error)) {
-        /* A sender that may not speak for a source may not have refusals counted against it. */
+        /* Leaves out the text, so that a sender who may not report for a source cannot get refusals
+         * counted against it. */
         refuse(intake, &(struct item){ .line = intake->item->line }, error->message);
         return;
     }
@@ -133,24 +134,25 @@ static void take_event(struct event *event, void *context)
     event_set_text(event, FIELD_SENDER, options->sender);
     batch_add(intake->batch, event);
     if (batch_count(intake->batch) >= BATCH_EVENTS || batch_bytes(intake->batch) >= BATCH_BYTES)
-        hand_over(intake);
+        pass_on_batch(intake);
 }
 
-static bool read_record(struct bytes text, const struct envelope_info *note, void *context,
+static bool read_record(struct bytes text, const struct envelope_info *envelope, void *context,
                         GError **error)
 {
     struct intake *intake = context;
-    intake->item_is_wrapped = note->is_wrapped;
-    /* Within an envelope, a format's marks are escaped or stand behind a prefix. */
-    if (note->is_wrapped && !intake->format_judged) {
+    intake->item_is_wrapped = envelope->is_wrapped;
+    /* Samples the content instead: in an envelope, the text that identifies a format is escaped or
+     * follows a prefix. */
+    if (envelope->is_wrapped && !intake->format_checked) {
         g_string_truncate(intake->sample, 0);
         put_bytes(intake->sample, text.at, MIN(text.size, FORMAT_SAMPLE_BYTES));
     }
-    emitter_set_envelope(intake->emitter, note);
+    emitter_set_envelope(intake->emitter, envelope);
     return emitter_read(intake->emitter, text, error);
 }
 
-static void take_item(const struct item *item, void *context)
+static void on_item(const struct item *item, void *context)
 {
     struct intake *intake = context;
     g_autoptr(GError) error = NULL;
@@ -160,7 +162,7 @@ static void take_item(const struct item *item, void *context)
     if (!item->problem && intake->framing != FRAMING_WHOLE) {
         unwrapper_push(intake->unwrapper, item->text);
     } else if (item->problem || !emitter_read(intake->emitter, item->text, &error)) {
-        take_refusal(item->problem ? item->problem : error->message, intake);
+        on_refusal(item->problem ? item->problem : error->message, intake);
         if (intake->framing == FRAMING_WHOLE)
             intake->fault = item->problem ? INTAKE_TOO_LARGE : INTAKE_UNDECODABLE;
     }
@@ -178,7 +180,7 @@ static enum framing framing_for(const struct intake *intake, struct bytes start)
                                                                           : format->framing;
 }
 
-/* Until now, all of the input has waited in the sample. */
+/* So far, all of the input has been held back in the sample. */
 static bool choose_framing(struct intake *intake, size_t waiting, GError **error)
 {
     struct bytes start = bytes_of(intake->sample);
@@ -192,7 +194,7 @@ static bool choose_framing(struct intake *intake, size_t waiting, GError **error
     return framer_push(intake->framer, (struct bytes){ text, MIN(waiting, start.size) }, error);
 }
 
-static bool take_text(struct bytes text, void *context, GError **error)
+static bool on_text(struct bytes text, void *context, GError **error)
 {
     struct intake *intake = context;
     const uint64_t before = intake->size;
@@ -218,12 +220,12 @@ static bool take_text(struct bytes text, void *context, GError **error)
 struct intake *intake_new(const struct intake_options *options)
 {
     static const struct emitter_listener listener = {
-        .event = take_event,
-        .unknown_key = take_unknown_key,
-        .skipped = take_skip,
-        .refused = take_refusal,
+        .event = on_event,
+        .unknown_key = on_unknown_key,
+        .skipped = on_skip,
+        .refused = on_refusal,
     };
-    static const struct unwrapper_listener records = { read_record, take_refusal, take_skip };
+    static const struct unwrapper_listener records = { read_record, on_refusal, on_skip };
     struct intake *intake = g_new(struct intake, 1);
     const struct emitter_options emitter = {
         .format = options->format ? options->format : source_format_default(),
@@ -236,8 +238,8 @@ struct intake *intake_new(const struct intake_options *options)
     };
     *intake = (struct intake){
         .options = *options,
-        .inflater = inflater_new(take_text, intake),
-        .framer = framer_new(EVENT_WITH_PAYLOAD_MAX_BYTES, take_item, intake),
+        .inflater = inflater_new(on_text, intake),
+        .framer = framer_new(EVENT_WITH_PAYLOAD_MAX_BYTES, on_item, intake),
         .unwrapper = unwrapper_new(&(struct unwrapper_options){
             emitter.format, options->mapping, EVENT_WITH_PAYLOAD_MAX_BYTES, &records, intake }),
         .emitter = emitter_new(&emitter),
@@ -275,10 +277,10 @@ bool intake_push(struct intake *intake, struct bytes input)
 void intake_flush(struct intake *intake)
 {
     if (batch_count(intake->batch) > 0)
-        hand_over(intake);
-    refusals_note(intake->refusals, intake->batch);
+        pass_on_batch(intake);
+    refusals_flush(intake->refusals, intake->batch);
     if (batch_count(intake->batch) > 0)
-        hand_over(intake);
+        pass_on_batch(intake);
 }
 
 void intake_finish(struct intake *intake)
@@ -286,15 +288,16 @@ void intake_finish(struct intake *intake)
     const bool whole =
         !intake->unreadable && inflater_finish(intake->inflater, &intake->unreadable) &&
         (intake->framing_chosen || choose_framing(intake, intake->size, &intake->unreadable));
-    /* Part of a body, or a line that the limit cut, could pass for something that was not sent. */
-    if (whole || (intake->framing != FRAMING_WHOLE && intake->fault == INTAKE_SOUND))
+    /* A partial body, or a line truncated by the limit, could parse as something that was not
+     * sent. */
+    if (whole || (intake->framing != FRAMING_WHOLE && intake->fault == INTAKE_OK))
         framer_finish(intake->framer);
     const struct item end = { .line = intake->last_line };
     intake->item = &end;
     unwrapper_finish(intake->unwrapper);
     intake->item = NULL;
     if (!whole) {
-        if (intake->fault == INTAKE_SOUND)
+        if (intake->fault == INTAKE_OK)
             intake->fault = INTAKE_UNDECODABLE;
         refuse(intake, &(struct item){ .line = framer_line(intake->framer) },
                intake->unreadable->message);

@@ -1,4 +1,5 @@
-/* The pipeline behind every door: a file, a pipe or a request's body.
+/* The ingest pipeline, which turns any input (a file, a pipe or a request's body) into batches of
+ * events.
  *
  *     bytes -> inflater -> framer -> unwrapper -> format -> batches
  *                                                     '----> refusals -> log.reject records
@@ -11,21 +12,21 @@
 #include "event/decode.h"
 #include "store/batch.h"
 
-/* Texts are borrowed for the call. */
+/* Strings are borrowed for the call. */
 struct intake_listener {
-    /* Takes the batch, which is never empty. */
+    /* Takes ownership of the batch, which is never empty. */
     void (*batch_ready)(struct batch *batch, void *context);
     void (*refused)(uint64_t line, const char *cause, void *context);
     void (*unknown_key)(uint64_t line, const char *name, void *context);
 
     /* The rest is optional. */
 
-    /* A line or record of a foreign format that is no enforcement event. */
+    /* A line or record that is valid in its source format, but is not an event. */
     void (*skipped)(uint64_t line, void *context);
-    /* Stands in for `refused` once that has said that the input is in another format. */
+    /* Called instead of `refused` once that has reported that the input is in another format. */
     void (*refused_again)(uint64_t line, void *context);
-    /* May change a redacted event before any id is derived, or refuse it with an error. Texts that
-     * it sets must last until the next call. */
+    /* May change a redacted event before any id is derived, or refuse it with an error. Strings
+     * that it sets must last until the next call. */
     bool (*admit)(struct event *event, void *context, GError **error);
 };
 
@@ -35,7 +36,7 @@ struct event_namer {
     void *context;
 };
 
-/* Everything is borrowed for the intake's life. */
+/* Everything is borrowed for the intake's lifetime. */
 struct intake_options {
     struct redactor *redactor;
     const char *sender; /* the token's name, or NULL */
@@ -43,9 +44,9 @@ struct intake_options {
     struct event_namer namer;           /* optional, in place of `derive_ids` */
     const struct source_format *format; /* NULL for aalog's own */
     const struct mapping *mapping;      /* NULL, or one that passed mapping_check() */
-    const char *variant;  /* for the format: what the door knows of the encoding, or NULL */
+    const char *variant;                /* a hint to the format about the encoding, or NULL */
     int64_t undated_time; /* for events whose source gives no time; 0 for the present */
-    uint64_t max_bytes;   /* after inflating; 0 for no limit */
+    uint64_t max_bytes;   /* after decompression; 0 for no limit */
     const struct intake_listener *listener;
     void *context;
 };
@@ -67,30 +68,32 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intake, intake_free)
  * intake_finish() then reports as a refusal. */
 MUST_CHECK bool intake_push(struct intake *intake, struct bytes input);
 
-/* Hands over the events and the refusals so far, without waiting for a full batch. */
+/* Passes on the events and refusals so far, without waiting for a full batch. */
 void intake_flush(struct intake *intake);
 
 /* Reads the last item, and flushes. */
 void intake_finish(struct intake *intake);
 
-/* Reads a last line that is whole but for its line end, and flushes. False if pieces of a line that
- * a runtime has cut are still to come, so that the input should not be finished yet. */
+/* Reads a last line that lacks only its newline, and flushes. False if more pieces of a split line
+ * are still to come, so that the input should not be finished yet. */
 MUST_CHECK bool intake_end_line(struct intake *intake);
 
-/* While it is on, input only advances line numbers and derived ids, and the listener hears nothing
- * but `admit`. A reader that resumes pushes what it had read before, and gets the same ids after.
- */
+/* While replaying, input only advances line numbers and derived ids, and of the listener only
+ * `admit` is called. To resume an input, replay what was read before: later events then get the
+ * same ids. */
 void intake_set_replaying(struct intake *intake, bool replaying);
 
-/* Whether a new intake could take over from here: the input is plain, and no item is under way. */
+/* Whether a new intake could take over from here: the input is uncompressed, and no item is partly
+ * read. */
 bool intake_is_between_lines(const struct intake *intake);
 
-/* Whether the input is compressed or one binary item, so that only its end shows it to be whole. */
+/* Whether the input is compressed or one binary item, so that only its end shows it to be
+ * complete. */
 bool intake_is_opaque(const struct intake *intake);
 
-/* Why the input as a whole failed. Events before the fault were still handed over. */
+/* Why the input as a whole failed. Events before the fault were still passed on. */
 enum intake_fault {
-    INTAKE_SOUND,
+    INTAKE_OK,
     INTAKE_TOO_LARGE,   /* past `max_bytes` */
     INTAKE_UNDECODABLE, /* damaged compression, UTF-16, or a FRAMING_WHOLE item that was refused */
 };
@@ -101,8 +104,9 @@ enum intake_fault intake_fault(const struct intake *intake);
 /* How many lines and records were skipped so far. */
 uint64_t intake_skipped(const struct intake *intake);
 
-/* A batch holds either a producer's events or log.reject records, which are not counted. */
+/* A batch holds either a producer's events or log.reject records. The latter are not counted as
+ * accepted. */
 bool intake_batch_is_notes(const struct batch *batch);
 
-/* Adds a batch that the store has judged to `accepted` and `duplicates`. */
+/* Adds a batch that has been through the store to `accepted` and `duplicates`. */
 void intake_count_batch(struct intake_counts *counts, const struct batch *batch);

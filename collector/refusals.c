@@ -87,7 +87,7 @@ static char *source_of(const struct refusals *refusals, struct bytes text)
     return g_strdup(field_choice_name(FIELD_COMPONENT, component));
 }
 
-/* False if that takes a new group and there are `groups_max` already. */
+/* False if that needs a new group and there are `groups_max` already. */
 static bool count_in(GArray *groups, const char *source, const char *cause, guint groups_max)
 {
     for (guint i = 0; i < groups->len; i++) {
@@ -121,7 +121,7 @@ void refusals_add(struct refusals *refusals, struct bytes text, const char *mess
         count_in(refusals->groups, NULL, various, G_MAXUINT);
 }
 
-void refusals_note(struct refusals *refusals, struct batch *batch)
+void refusals_flush(struct refusals *refusals, struct batch *batch)
 {
     g_autoptr(GString) attrs = g_string_new(NULL);
     for (guint i = 0; i < refusals->groups->len; i++) {
@@ -130,13 +130,13 @@ void refusals_note(struct refusals *refusals, struct batch *batch)
         put_bytes(attrs, "cause", sizeof "cause");
         put_bytes(attrs, group->cause, strlen(group->cause) + 1);
 
-        struct event note;
-        event_init_log(&note, KIND_LOG_REJECT);
-        event_set_text(&note, FIELD_SENDER, refusals->sender);
-        event_set_text(&note, FIELD_SOURCE, group->source);
-        event_set_number(&note, FIELD_RECORDS, group->count);
-        event_set(&note, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
-        batch_add(batch, &note);
+        struct event reject;
+        event_init_log(&reject, KIND_LOG_REJECT);
+        event_set_text(&reject, FIELD_SENDER, refusals->sender);
+        event_set_text(&reject, FIELD_SOURCE, group->source);
+        event_set_number(&reject, FIELD_RECORDS, group->count);
+        event_set(&reject, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
+        batch_add(batch, &reject);
     }
     g_array_set_size(refusals->groups, 0);
 }

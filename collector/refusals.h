@@ -1,4 +1,4 @@
-/* A tally of refused input by source and cause, which becomes log.reject records. Its size is
+/* Counts refused input by source and cause, and turns the counts into log.reject records. Memory is
  * bounded, whatever the input. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "store/batch.h"
 
 enum {
-    REFUSAL_GROUPS_MAX = 32 /* beyond it, the tally drops the cause, and at twice it the source */
+    REFUSAL_GROUPS_MAX = 32 /* new groups past this omit the cause; past twice this, the source */
 };
 
 typedef struct refusals Refusals;
@@ -16,8 +16,9 @@ typedef struct refusals Refusals;
 struct refusals *refusals_new(struct redactor *redactor, const char *sender);
 void refusals_free(struct refusals *refusals);
 
-/* Of `text`, which need not be JSON, only the name of its source is kept, and that redacted. */
+/* Counts one refusal. From `text`, which need not be JSON, only the redacted name of its source is
+ * kept. */
 void refusals_add(struct refusals *refusals, struct bytes text, const char *message);
 
-/* Adds a record for each group to the batch, and empties the tally. */
-void refusals_note(struct refusals *refusals, struct batch *batch);
+/* Adds a record for each group to the batch, and resets the counts. */
+void refusals_flush(struct refusals *refusals, struct batch *batch);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #define TOKENS_FILE "tokens.json"
-#define SECRET_PREFIX "aalt_" /* so that redaction and secret scanners know one by sight */
+#define SECRET_PREFIX "aalt_" /* so that redaction and secret scanners recognise it */
 
 enum {
     SECRET_BYTES = 24
@@ -79,7 +79,7 @@ static bool is_same_name(enum field_id id, const char *left, const char *right)
            g_str_equal(spelling_of_principal(left, first), spelling_of_principal(right, second));
 }
 
-static bool pin(struct event *event, enum field_id id, const char *only, GError **error)
+static bool enforce_field(struct event *event, enum field_id id, const char *only, GError **error)
 {
     if (!only)
         return true;
@@ -104,8 +104,8 @@ bool token_admit(const struct token *token, struct event *event, GError **error)
     if (source && token->sources[0] && !g_strv_contains(token->sources, source) &&
         strcmp(source, token->name) != 0)
         return fail(error, ERROR_INPUT, "the token is limited to other sources");
-    return pin(event, FIELD_TENANT, token->tenant, error) &&
-           pin(event, FIELD_PRINCIPAL, token->principal, error);
+    return enforce_field(event, FIELD_TENANT, token->tenant, error) &&
+           enforce_field(event, FIELD_PRINCIPAL, token->principal, error);
 }
 
 /* A secret is random, so one round of a plain hash is enough. */
@@ -227,7 +227,7 @@ static size_t position_of(const json_t *entries, const char *name)
     return i;
 }
 
-static char *invent_secret(void)
+static char *generate_secret(void)
 {
     uint8_t random[SECRET_BYTES];
     random_fill(random, sizeof random);
@@ -236,22 +236,22 @@ static char *invent_secret(void)
     return g_string_free(secret, false);
 }
 
-char *tokens_add(const char *folder, json_t *terms, GError **error)
+char *tokens_add(const char *folder, json_t *properties, GError **error)
 {
     g_autofree char *path = tokens_path(folder);
     g_autoptr(FileLock) lock = folder_lock(folder, error);
     g_autoptr(json_t) entries = lock ? read_entries(path, error) : NULL;
     if (!entries)
         return NULL;
-    const char *name = json_text_at(terms, "name");
+    const char *name = json_text_at(properties, "name");
     if (position_of(entries, name) < json_array_size(entries)) {
         fail(error, ERROR_USAGE, "there is a token named \"%s\" already; revoke it first", name);
         return NULL;
     }
-    g_autofree char *secret = invent_secret();
+    g_autofree char *secret = generate_secret();
     g_autofree char *hash = hash_secret(secret);
     char now[TIMESTAMP_SIZE];
-    json_t *entry = json_copy(terms);
+    json_t *entry = json_copy(properties);
     json_object_update_new(
         entry,
         json_pack("{ss ss}", "created", timestamp_format(g_get_real_time(), now), "sha256", hash));

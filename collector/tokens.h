@@ -1,16 +1,16 @@
-/* Who may say what, and who may ask. Tokens are kept in the log's folder, with a hash in place of
- * each secret. */
+/* API tokens: who may send which events, and who may query the log. They are stored in the log's
+ * directory, with a hash in place of each secret. */
 #pragma once
 
 #include "base/error.h"
 #include "base/json/json.h"
 #include "event/event.h"
 
-/* Never changes once it is made, and is shared by counting references, between threads too. */
+/* Immutable and reference-counted; threads may share it. */
 struct token {
-    json_t *document; /* holds the texts */
+    json_t *document; /* owns the strings */
     const char *name;
-    bool reads;            /* it asks questions, and sends nothing */
+    bool reads;            /* it may query the log, and may not send events */
     uint32_t components;   /* bit n for component n */
     const char *tenant;    /* NULL for any */
     const char *principal; /* NULL for any */
@@ -43,9 +43,9 @@ MUST_CHECK const struct token *keyring_find(struct keyring *keyring, const char 
 /* Each token as a JSON object, without its hash. A new reference. */
 MUST_CHECK json_t *tokens_list(const char *folder, GError **error);
 
-/* `terms` has "name", "components" and any of "read", "tenant", "principal" and "sources". Returns
- * the secret, which the caller frees. A name that is in use is ERROR_USAGE. */
-MUST_CHECK char *tokens_add(const char *folder, json_t *terms, GError **error);
+/* `properties` has "name", "components" and any of "read", "tenant", "principal" and "sources".
+ * Returns the secret, which the caller frees. A name that is in use is ERROR_USAGE. */
+MUST_CHECK char *tokens_add(const char *folder, json_t *properties, GError **error);
 
 /* An unknown name is ERROR_USAGE. */
 MUST_CHECK bool tokens_revoke(const char *folder, const char *name, GError **error);

@@ -29,11 +29,11 @@ inline field_set cursor_field_set(struct cursor *in)
 void row_encode(GString *out, const struct event *event, field_set wanted)
 {
     const field_set present = event->present & wanted;
-    size_t room = 0;
+    size_t reserved = 0;
     FOR_EACH_FIELD(id, present)
-        room += VARINT_MAX_BYTES + (field_is_number(id) ? 0 : event->values[id].size + 1);
+        reserved += VARINT_MAX_BYTES + (field_is_number(id) ? 0 : event->values[id].size + 1);
     put_field_set(out, present);
-    char *at = put_space(out, room);
+    char *at = put_space(out, reserved);
     FOR_EACH_FIELD(id, present) {
         const struct value *value = &event->values[id];
         at = field_is_number(id) ? emit_signed(at, value->number)

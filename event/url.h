@@ -13,7 +13,7 @@
  * Any other text is treated as by url_append_prose(). The text is UTF-8 without NUL. */
 void url_append_resource(GString *out, const char *text, size_t size);
 
-/* Appends a text with each SCHEME:// URL in it in normal form. There, white space ends a URL. */
+/* Appends a string with each SCHEME:// URL in it in normal form. There, white space ends a URL. */
 void url_append_prose(GString *out, const char *text, size_t size);
 
 /* Whether a URL in normal form has a scheme in which CONTAINER@ may stand before the host. */

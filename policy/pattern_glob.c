@@ -157,7 +157,7 @@ bool globs_may_overlap(struct text_part left, struct text_part right, enum glob_
         return glob_match(right, syntax, left) != MATCH_NO;
     if (!has_star(right))
         return glob_match(left, syntax, right) != MATCH_NO;
-    /* A text that matches both has both beginnings and both endings. */
+    /* A string that matches both has both beginnings and both endings. */
     for (const char *l = left.text, *r = right.text; *l != '*' && *r != '*'; l++, r++)
         if (!same_byte(*l, *r, syntax))
             return false;

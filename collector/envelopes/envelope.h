@@ -1,6 +1,6 @@
-/* Recognises the envelopes in which runtimes, syslog and clouds deliver another program's log.
- * docs/ingest.md lists them. Only the start of a line and the outermost members of an object are
- * looked at, since an agent may have written anything else. */
+/* Recognises the envelopes in which container runtimes, syslog and cloud services deliver another
+ * program's log. The manual lists them. Only the start of a line and the outermost members of an
+ * object are examined, since an agent may have written anything else. */
 #pragma once
 
 #include "base/json/json_node.h"
@@ -14,21 +14,21 @@ enum envelope_type {
     ENVELOPE_BROKEN,     /* `problem` says why the content is missing */
 };
 
-/* Runtimes cut a long line into pieces. */
+/* Container runtimes split a long line into pieces. */
 enum piece {
     PIECE_LAST, /* or a whole line */
     PIECE_PARTIAL,
     PIECE_UNTERMINATED, /* partial, unless it is the last thing that the program wrote */
 };
 
-/* A time at the start of a line may be the program's own. */
+/* How likely a line's prefix is to be an envelope: a timestamp there may be the program's own. */
 enum certainty {
     CERTAIN,
     LIKELY,
     UNLIKELY,
 };
 
-/* Texts lie in the input or in the caller's arena. */
+/* Strings point into the input or the caller's arena. */
 struct envelope {
     enum envelope_type type;
     enum certainty certainty;
@@ -47,5 +47,5 @@ struct envelope envelope_of_object(struct bytes text, struct arena *arena);
 /* One event of CloudWatch Logs. */
 struct envelope envelope_of_log_event(struct node event, struct arena *arena);
 
-/* Adds a name to what identifies a stream. */
+/* Mixes a name into the hash that identifies a stream. */
 uint64_t envelope_stream(uint64_t stream, struct bytes name);

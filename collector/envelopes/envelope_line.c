@@ -1,4 +1,4 @@
-/* The prefixes of container runtimes, kubectl and syslog. */
+/* Envelopes that are a line prefix: those of container runtimes, kubectl and syslog. */
 #include "base/hash_table.h"
 #include "base/text.h"
 #include "collector/envelopes/envelope.h"
@@ -51,7 +51,7 @@ uint64_t envelope_stream(uint64_t stream, struct bytes name)
     return secret_hash(both, sizeof both);
 }
 
-/* Spares the lines of a plain log every pattern. */
+/* A cheap test, so that the lines of a plain log skip all the patterns. */
 static bool may_have_prefix(struct bytes line)
 {
     if (line.size < sizeof "2026-03-01")

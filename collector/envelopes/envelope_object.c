@@ -37,8 +37,8 @@ static uint64_t stream_named_by(const struct candidate *candidate, const char *p
     return stream;
 }
 
-/* A string's content, or an object as it is spelled. */
-static struct envelope holding(struct node content, struct arena *arena)
+/* A string's content, or an object's JSON text. */
+static struct envelope text_envelope(struct node content, struct arena *arena)
 {
     const enum node_type type = node_type(content);
     if (type != NODE_STRING && type != NODE_OBJECT)
@@ -53,7 +53,7 @@ static enum piece container_piece(const struct candidate *candidate, struct byte
 {
     if (log.size > 0 && log.at[log.size - 1] == '\n')
         return PIECE_LAST;
-    /* Docker's own files say it only by the missing line end. */
+    /* In Docker's own files, only the missing newline marks a partial line. */
     if (candidate->only_docker_members && text_starts(candidate->object.json, "{\"log\"") &&
         node_exists(member(candidate, "stream")))
         return log.size < DOCKER_PIECE_BYTES ? PIECE_UNTERMINATED : PIECE_PARTIAL;
@@ -65,7 +65,8 @@ static enum piece container_piece(const struct candidate *candidate, struct byte
     return log.size == DOCKER_PIECE_BYTES ? PIECE_UNTERMINATED : PIECE_LAST;
 }
 
-/* Any program may have a member named "log", so the others must be a collector's. */
+/* Any program may have a member named "log", so the other members must show that a log collector
+ * wrote the object. */
 static struct envelope open_container_log(const struct candidate *candidate)
 {
     if (!candidate->only_fluent_members &&
@@ -73,7 +74,7 @@ static struct envelope open_container_log(const struct candidate *candidate)
         !(node_exists(member(candidate, "container_id")) &&
           node_exists(member(candidate, "container_name"))))
         return (struct envelope){ .type = ENVELOPE_NONE };
-    struct envelope envelope = holding(candidate->content, candidate->arena);
+    struct envelope envelope = text_envelope(candidate->content, candidate->arena);
     if (node_type(candidate->content) == NODE_STRING)
         envelope.piece = container_piece(candidate, envelope.content);
     envelope.stream = stream_named_by(
@@ -85,7 +86,7 @@ static struct envelope open_container_log(const struct candidate *candidate)
     return envelope;
 }
 
-/* journalctl spells a message with control characters or invalid UTF-8 as an array of bytes. */
+/* journalctl writes a message with control characters or invalid UTF-8 as an array of bytes. */
 static bool decode_bytes(struct node array, struct arena *arena, struct bytes *text)
 {
     uint8_t *bytes = arena_alloc(arena, array.json.size);
@@ -105,7 +106,7 @@ static struct envelope open_journald_entry(const struct candidate *candidate)
     const struct bytes time = text_at(candidate, "__REALTIME_TIMESTAMP");
     if (time.size == 0 && !node_exists(member(candidate, "_TRANSPORT")))
         return (struct envelope){ .type = ENVELOPE_NONE };
-    struct envelope envelope = holding(candidate->content, candidate->arena);
+    struct envelope envelope = text_envelope(candidate->content, candidate->arena);
     if (envelope.type == ENVELOPE_NONE &&
         (node_type(candidate->content) != NODE_ARRAY ||
          !decode_bytes(candidate->content, candidate->arena, &envelope.content)))
@@ -125,7 +126,7 @@ static struct envelope open_journald_entry(const struct candidate *candidate)
 
 struct envelope envelope_of_log_event(struct node event, struct arena *arena)
 {
-    struct envelope envelope = holding(node_member(event, "message"), arena);
+    struct envelope envelope = text_envelope(node_member(event, "message"), arena);
     if (envelope.type == ENVELOPE_NONE)
         return (struct envelope){ .type = ENVELOPE_BROKEN,
                                   .problem = "a CloudWatch Logs event has no \"message\"" };
@@ -134,8 +135,8 @@ struct envelope envelope_of_log_event(struct node event, struct arena *arena)
     return envelope;
 }
 
-static struct envelope listing(const struct candidate *candidate, enum envelope_type type,
-                               bool fits)
+static struct envelope list_envelope(const struct candidate *candidate, enum envelope_type type,
+                                     bool fits)
 {
     fits = fits && node_type(candidate->content) == NODE_ARRAY;
     return (struct envelope){ .type = fits ? type : ENVELOPE_NONE, .list = candidate->content };
@@ -146,7 +147,7 @@ static struct envelope open_subscription(const struct candidate *candidate)
     if (node_is(member(candidate, "messageType"), "CONTROL_MESSAGE"))
         return (struct envelope){ .type = ENVELOPE_CONTROL };
     struct envelope envelope =
-        listing(candidate, ENVELOPE_LOG_EVENTS, node_exists(member(candidate, "logGroup")));
+        list_envelope(candidate, ENVELOPE_LOG_EVENTS, node_exists(member(candidate, "logGroup")));
     envelope.stream = stream_named_by(candidate, "logGroup logStream");
     return envelope;
 }
@@ -154,10 +155,10 @@ static struct envelope open_subscription(const struct candidate *candidate)
 /* What `aws logs filter-log-events` and `get-log-events` print. */
 static struct envelope open_log_events(const struct candidate *candidate)
 {
-    return listing(candidate, ENVELOPE_LOG_EVENTS,
-                   node_exists(member(candidate, "searchedLogStreams")) ||
-                       node_exists(member(candidate, "nextForwardToken")) ||
-                       node_exists(node_get(candidate->content, "[0].ingestionTime")));
+    return list_envelope(candidate, ENVELOPE_LOG_EVENTS,
+                         node_exists(member(candidate, "searchedLogStreams")) ||
+                             node_exists(member(candidate, "nextForwardToken")) ||
+                             node_exists(node_get(candidate->content, "[0].ingestionTime")));
 }
 
 static struct envelope open_log_event(const struct candidate *candidate)
@@ -171,7 +172,7 @@ static struct envelope open_eventbridge(const struct candidate *candidate)
 {
     if (candidate->members > 1 && !node_exists(member(candidate, "detail-type")))
         return (struct envelope){ .type = ENVELOPE_NONE };
-    struct envelope envelope = holding(candidate->content, candidate->arena);
+    struct envelope envelope = text_envelope(candidate->content, candidate->arena);
     envelope.time = text_at(candidate, "time");
     envelope.id = text_at(candidate, "id");
     return envelope;
@@ -179,7 +180,7 @@ static struct envelope open_eventbridge(const struct candidate *candidate)
 
 static struct envelope open_azure_batch(const struct candidate *candidate)
 {
-    return listing(candidate, ENVELOPE_RECORDS, candidate->members == 1);
+    return list_envelope(candidate, ENVELOPE_RECORDS, candidate->members == 1);
 }
 
 static struct envelope open_azure_record(const struct candidate *candidate)
@@ -188,7 +189,8 @@ static struct envelope open_azure_record(const struct candidate *candidate)
         !(node_exists(member(candidate, "operationName")) ||
           node_exists(member(candidate, "resourceId"))))
         return (struct envelope){ .type = ENVELOPE_NONE };
-    struct envelope envelope = holding(node_member(candidate->content, "log"), candidate->arena);
+    struct envelope envelope =
+        text_envelope(node_member(candidate->content, "log"), candidate->arena);
     envelope.time = text_at(candidate, "time");
     return envelope;
 }
@@ -197,7 +199,7 @@ static struct envelope open_google_entry(const struct candidate *candidate)
 {
     if (!node_exists(member(candidate, "logName")) && !node_exists(member(candidate, "insertId")))
         return (struct envelope){ .type = ENVELOPE_NONE };
-    struct envelope envelope = holding(candidate->content, candidate->arena);
+    struct envelope envelope = text_envelope(candidate->content, candidate->arena);
     envelope.time = text_at(candidate, "timestamp");
     envelope.stream = stream_named_by(candidate, "logName");
     return envelope;

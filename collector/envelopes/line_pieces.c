@@ -38,7 +38,7 @@ bool line_pieces_are_waiting(const struct line_pieces *pieces)
     return pieces->lines->len > 0;
 }
 
-/* The number of lines if there is none of this stream. */
+/* The index of the stream's line, or the number of lines if it has none. */
 static guint position_of(const struct line_pieces *pieces, uint64_t stream)
 {
     guint position = 0;

@@ -1,4 +1,4 @@
-/* Joins the pieces of lines that a container runtime or journald has cut, stream by stream. */
+/* Joins the pieces of lines that a container runtime or journald has split, stream by stream. */
 #pragma once
 
 #include "collector/envelopes/envelope.h"
@@ -25,9 +25,11 @@ void line_pieces_free(struct line_pieces *pieces);
 bool line_pieces_are_waiting(const struct line_pieces *pieces);
 bool line_pieces_has_stream(const struct line_pieces *pieces, uint64_t stream);
 
-/* Returns the line once it has its last piece, or cannot be kept. The caller frees it. */
+/* Returns the line once it has its last piece, or an older line that had to be evicted. The caller
+ * frees it. */
 struct split_line *line_pieces_add(struct line_pieces *pieces, uint64_t stream, struct bytes text,
                                    enum piece piece);
 
-/* At the end of the input: gives up the oldest unfinished line, or NULL. The caller frees it. */
+/* At the end of the input: removes and returns the oldest unfinished line, or NULL. The caller
+ * frees it. */
 struct split_line *line_pieces_take_unfinished(struct line_pieces *pieces);

@@ -9,12 +9,12 @@ struct unwrapper {
     struct line_pieces *pieces;
 };
 
-/* What the envelopes around a text have said. */
+/* What is known from the envelopes that have been opened so far. */
 struct context {
     unsigned depth;
     uint64_t stream;
-    struct envelope_info note;
-    struct bytes with_prefix; /* the line, if the prefix that was taken off may be its own */
+    struct envelope_info info;
+    struct bytes with_prefix; /* the whole line, if its prefix may be the program's own */
 };
 
 static void unwrap(struct unwrapper *unwrapper, struct bytes text, struct context context);
@@ -39,10 +39,10 @@ static void refuse(const struct unwrapper *unwrapper, const char *cause)
     unwrapper->options.listener->refused(cause, unwrapper->options.context);
 }
 
-static bool offer(const struct unwrapper *unwrapper, struct bytes text,
-                  const struct context *context, GError **error)
+static bool try_read(const struct unwrapper *unwrapper, struct bytes text,
+                     const struct context *context, GError **error)
 {
-    return unwrapper->options.listener->read(text, &context->note, unwrapper->options.context,
+    return unwrapper->options.listener->read(text, &context->info, unwrapper->options.context,
                                              error);
 }
 
@@ -50,8 +50,9 @@ static void read_or_refuse(const struct unwrapper *unwrapper, struct bytes text,
                            const struct context *context)
 {
     g_autoptr(GError) error = NULL;
-    if (!offer(unwrapper, text, context, &error) &&
-        !(context->with_prefix.size > 0 && offer(unwrapper, context->with_prefix, context, NULL)))
+    if (!try_read(unwrapper, text, context, &error) &&
+        !(context->with_prefix.size > 0 &&
+          try_read(unwrapper, context->with_prefix, context, NULL)))
         refuse(unwrapper, error->message);
 }
 
@@ -123,9 +124,9 @@ static void open_envelope(struct unwrapper *unwrapper, const struct envelope *en
     context.stream =
         envelope_stream(context.stream, (struct bytes){ (const uint8_t *)&envelope->stream,
                                                         sizeof envelope->stream });
-    context.note.time = text_or(envelope->time, context.note.time);
-    context.note.id = envelope->id;
-    context.note.is_wrapped = true;
+    context.info.time = text_or(envelope->time, context.info.time);
+    context.info.id = envelope->id;
+    context.info.is_wrapped = true;
     if (context.depth > ENVELOPE_DEPTH_MAX)
         refuse(unwrapper, "the record lies within more than 8 envelopes");
     else if (envelope->type == ENVELOPE_BROKEN)
@@ -172,7 +173,7 @@ static void unwrap_object(struct unwrapper *unwrapper, struct bytes text, struct
     const bool envelope_first = unwrapper->options.format->reads_any_object;
     g_autoptr(GError) error = NULL;
     if ((envelope_first && open_object(unwrapper, text, context)) ||
-        offer(unwrapper, text, &context, &error) ||
+        try_read(unwrapper, text, &context, &error) ||
         (!envelope_first && open_object(unwrapper, text, context)) ||
         open_sequence(unwrapper, text, context))
         return;
@@ -188,7 +189,7 @@ static void unwrap(struct unwrapper *unwrapper, struct bytes text, struct contex
     const struct envelope envelope = envelope_of_line(text);
     if (envelope.type == ENVELOPE_NONE) {
         read_or_refuse(unwrapper, text, &context);
-    } else if (envelope.certainty != UNLIKELY || !offer(unwrapper, text, &context, NULL)) {
+    } else if (envelope.certainty != UNLIKELY || !try_read(unwrapper, text, &context, NULL)) {
         context.with_prefix = envelope.certainty == LIKELY ? text : text_of(NULL);
         open_envelope(unwrapper, &envelope, context);
     }
@@ -210,6 +211,6 @@ void unwrapper_finish(struct unwrapper *unwrapper)
         g_autoptr(SplitLine) line = line_pieces_take_unfinished(unwrapper->pieces);
         /* Pieces within pieces must not start over at depth 0 for ever. */
         unwrap_joined(unwrapper, line,
-                      (struct context){ .depth = ENVELOPE_DEPTH_MAX, .note.is_wrapped = true });
+                      (struct context){ .depth = ENVELOPE_DEPTH_MAX, .info.is_wrapped = true });
     }
 }

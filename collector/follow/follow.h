@@ -1,20 +1,21 @@
 /* Follows one input: a path through rotation, truncation and restarts, or a pipe to its end.
  *
- * F1: a step hands its batches to the listener and then writes its position into the state. The
- *     caller makes the batches durable, and only then commits the state.
- * F2: a step that is taken again after a crash gives its events the same ids. */
+ * F1: a step passes its batches to the listener, and then writes its position to the state
+ * database. The caller makes the batches durable, and only then commits the state database.
+ * F2: a step that is repeated after a crash gives its events the same ids. */
 #pragma once
 
 #include "collector/follow/state_db.h"
 #include "collector/intake.h"
 
-/* Where in the input the intake that is calling its listener began. */
+/* The file being read, and the line at which the current intake started in it. The listener adds
+ * `lines_before` to the intake's line numbers. */
 struct input_place {
     const char *name;
     uint64_t lines_before;
 };
 
-/* Everything is borrowed for the follower's life. */
+/* Everything is borrowed for the follower's lifetime. */
 struct follow_options {
     struct intake_options intake; /* without `derive_ids` or a `namer` */
     struct input_place *place;    /* is kept up to date, for the listener's messages */
@@ -44,10 +45,10 @@ void follower_free(struct follower *follower);
 /* Reads up to about a mebibyte, and never waits. After a failure, do not commit the state. */
 MUST_CHECK bool follower_step(struct follower *follower, enum follow_step *step, GError **error);
 
-/* Hands over what could not be read again: the unfinished last line of a pipe. */
+/* Passes on what could not be read again: the unfinished last line of a pipe. */
 void follower_stop(struct follower *follower);
 
-/* Whether what is not read now is lost, or holds up a writer. */
+/* Whether the input is a pipe, whose unread data would be lost or would block its writer. */
 bool follower_is_pipe(const struct follower *follower);
 
 /* The absolute paths and any "-" among `operands`, each once. Free with g_strfreev(). */

@@ -1,9 +1,10 @@
 /*     0 ............. anchor ............. offset ............. size
  *                     a new intake         everything before
- *                     can start here       was handed over
+ *                     can start here       was passed on
  *
- * In JSON Lines the anchor is the start of the last line, or lies before the first piece of a line
- * that a runtime has cut. A restart replays from it in silence. */
+ * In JSON Lines the anchor is the start of the last line, or of the first piece of a line that a
+ * container runtime has split. After a restart, the bytes from the anchor to the offset are
+ * replayed without emitting events. */
 #include "collector/follow/follow_file.h"
 
 #include "base/json/json_nesting.h"
@@ -19,20 +20,20 @@ enum {
     SPARSE_MIN_BYTES = 4, /* UTF-16 starts with fewer NULs */
 };
 
-static const GTimeSpan archive_quiet_time = 2 * G_TIME_SPAN_SECOND;
+static const GTimeSpan archive_idle_time = 2 * G_TIME_SPAN_SECOND;
 
-struct tail {
-    struct lineage *lineage;
-    int64_t key; /* in the state */
+struct followed_file {
+    struct followed_path *followed;
+    int64_t key; /* in the state database */
     int fd;
     char *name;
     struct stat status; /* of a lost file, only st_ino */
     uint64_t anchor, anchor_lines;
     uint64_t offset, lines;
     uint64_t fingerprint;
-    uint64_t settled; /* the offset at which the last line was last taken as whole */
+    uint64_t complete_at; /* the offset at which a last line was last accepted as complete */
 
-    /* Of the text from the anchor to `examined`. */
+    /* The state of ends_in_whole_json(), which has scanned from the anchor to `examined`. */
     uint64_t examined;
     struct nesting nesting;
     enum {
@@ -43,119 +44,122 @@ struct tail {
 
     struct file_ids *ids;
     struct intake *intake; /* NULL until it is needed */
-    uint64_t intake_lines; /* before its first */
+    uint64_t intake_lines; /* the lines before the intake's first */
 };
 
-static struct tail *tail_open(struct lineage *lineage, int64_t key, bool count_on)
+static struct followed_file *followed_file_open(struct followed_path *followed, int64_t key,
+                                                bool continue_counts)
 {
-    struct tail *tail = g_new(struct tail, 1);
-    *tail = (struct tail){
-        .lineage = lineage,
+    struct followed_file *file = g_new(struct followed_file, 1);
+    *file = (struct followed_file){
+        .followed = followed,
         .key = key,
         .fd = -1,
-        .ids =
-            file_ids_open(lineage->state, key, lineage->seed, count_on ? &lineage->recent : NULL),
+        .ids = file_ids_open(followed->state, key, followed->seed,
+                             continue_counts ? &followed->recent : NULL),
     };
-    return tail;
+    return file;
 }
 
-void tail_free(struct tail *tail)
+void followed_file_free(struct followed_file *file)
 {
-    if (!tail)
+    if (!file)
         return;
-    if (tail->fd >= 0)
-        close(tail->fd);
-    intake_free(tail->intake);
-    file_ids_free(tail->ids);
-    g_free(tail->name);
-    g_free(tail);
+    if (file->fd >= 0)
+        close(file->fd);
+    intake_free(file->intake);
+    file_ids_free(file->ids);
+    g_free(file->name);
+    g_free(file);
 }
 
-void tails_load(struct lineage *lineage, GPtrArray *tails)
+void followed_files_load(struct followed_path *followed, GPtrArray *files)
 {
-    state_run(lineage->state,
+    state_run(followed->state,
               "CREATE TABLE IF NOT EXISTS files (key INTEGER PRIMARY KEY, path, count_on, inode,"
               " anchor, anchor_lines, offset, lines, fingerprint)",
               "");
-    g_autoptr(Rows) rows = state_query(lineage->state,
+    g_autoptr(Rows) rows = state_query(followed->state,
                                        "SELECT key, count_on, inode, anchor, anchor_lines, offset,"
                                        " lines, fingerprint FROM files WHERE path = ? ORDER BY key",
-                                       "t", lineage->key);
-    while (state_next(lineage->state, rows)) {
-        struct tail *tail =
-            tail_open(lineage, sqlite3_column_int64(rows, 0), rows_unsigned(rows, 1));
-        tail->status.st_ino = rows_unsigned(rows, 2);
-        tail->anchor = rows_unsigned(rows, 3);
-        tail->anchor_lines = rows_unsigned(rows, 4);
-        tail->offset = rows_unsigned(rows, 5);
-        tail->lines = rows_unsigned(rows, 6);
-        tail->fingerprint = rows_unsigned(rows, 7);
-        g_ptr_array_add(tails, tail);
+                                       "t", followed->key);
+    while (state_next(followed->state, rows)) {
+        struct followed_file *file =
+            followed_file_open(followed, sqlite3_column_int64(rows, 0), rows_unsigned(rows, 1));
+        file->status.st_ino = rows_unsigned(rows, 2);
+        file->anchor = rows_unsigned(rows, 3);
+        file->anchor_lines = rows_unsigned(rows, 4);
+        file->offset = rows_unsigned(rows, 5);
+        file->lines = rows_unsigned(rows, 6);
+        file->fingerprint = rows_unsigned(rows, 7);
+        g_ptr_array_add(files, file);
     }
 }
 
-static void save(struct tail *tail)
+static void save(struct followed_file *file)
 {
-    state_run(tail->lineage->state,
+    state_run(file->followed->state,
               "UPDATE files SET inode = ?, anchor = ?, anchor_lines = ?, offset = ?, lines = ?,"
               " fingerprint = ? WHERE key = ?",
-              "iiiiiii", (uint64_t)tail->status.st_ino, tail->anchor, tail->anchor_lines,
-              tail->offset, tail->lines, tail->fingerprint, tail->key);
-    file_ids_save(tail->ids);
-    tail->lineage->changed = true;
+              "iiiiiii", (uint64_t)file->status.st_ino, file->anchor, file->anchor_lines,
+              file->offset, file->lines, file->fingerprint, file->key);
+    file_ids_save(file->ids);
+    file->followed->changed = true;
 }
 
-static void take_file(struct tail *tail, int fd, const char *name)
+static void take_file(struct followed_file *file, int fd, const char *name)
 {
-    if (tail->fd >= 0)
-        close(tail->fd);
-    tail->fd = fd;
-    g_free(tail->name);
-    tail->name = g_strdup(name);
-    (void)fstat(fd, &tail->status);
-    save(tail);
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = fd;
+    g_free(file->name);
+    file->name = g_strdup(name);
+    (void)fstat(fd, &file->status);
+    save(file);
 }
 
-struct tail *tail_new(struct lineage *lineage, int fd, const char *name, bool count_on)
+struct followed_file *followed_file_new(struct followed_path *followed, int fd, const char *name,
+                                        bool continue_counts)
 {
     const int64_t key =
-        state_run(lineage->state, "INSERT INTO files (path, count_on) VALUES (?, ?) RETURNING key",
-                  "ti", lineage->key, (int64_t)count_on);
-    struct tail *tail = tail_open(lineage, key, count_on);
-    take_file(tail, fd, name);
-    return tail;
+        state_run(followed->state, "INSERT INTO files (path, count_on) VALUES (?, ?) RETURNING key",
+                  "ti", followed->key, (int64_t)continue_counts);
+    struct followed_file *file = followed_file_open(followed, key, continue_counts);
+    take_file(file, fd, name);
+    return file;
 }
 
 /* False if the file is too short. */
-static bool take_fingerprint(const struct tail *tail, int fd, uint64_t offset, uint64_t *result)
+static bool take_fingerprint(const struct followed_file *file, int fd, uint64_t offset,
+                             uint64_t *result)
 {
     uint8_t ends[2 * FINGERPRINT_BYTES];
     const size_t size = MIN(offset, FINGERPRINT_BYTES);
     if (pread(fd, ends, size, 0) != (ssize_t)size ||
         pread(fd, ends + size, size, (off_t)(offset - size)) != (ssize_t)size)
         return false;
-    *result = size == 0 ? 0 : checksum((struct bytes){ ends, 2 * size }, tail->lineage->seed);
+    *result = size == 0 ? 0 : checksum((struct bytes){ ends, 2 * size }, file->followed->seed);
     return true;
 }
 
-static bool holds_what_was_read(const struct tail *tail, int fd)
+static bool holds_what_was_read(const struct followed_file *file, int fd)
 {
     uint64_t fingerprint = 0;
-    return fd >= 0 && take_fingerprint(tail, fd, tail->offset, &fingerprint) &&
-           fingerprint == tail->fingerprint;
+    return fd >= 0 && take_fingerprint(file, fd, file->offset, &fingerprint) &&
+           fingerprint == file->fingerprint;
 }
 
-bool tail_is_lost(const struct tail *tail)
+bool followed_file_is_lost(const struct followed_file *file)
 {
-    return !holds_what_was_read(tail, tail->fd);
+    return !holds_what_was_read(file, file->fd);
 }
 
-bool tail_move_to(struct tail *tail, const char *name)
+bool followed_file_move_to(struct followed_file *file, const char *name)
 {
     const int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const bool same = holds_what_was_read(tail, fd);
+    const bool same = holds_what_was_read(file, fd);
     if (same)
-        take_file(tail, fd, name);
+        take_file(file, fd, name);
     else if (fd >= 0)
         close(fd);
     return same;
@@ -186,13 +190,13 @@ static bool collect_ends(struct bytes piece, void *context, GError **error)
     return ends->position < ends->offset || fail(error, ERROR_INPUT, "enough was read");
 }
 
-bool tail_is_compressed_in(const struct tail *tail, const char *name)
+bool followed_file_is_compressed_in(const struct followed_file *file, const char *name)
 {
     const int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    struct stream_ends ends = { .offset = tail->offset,
-                                .size = MIN(tail->offset, FINGERPRINT_BYTES) };
+    struct stream_ends ends = { .offset = file->offset,
+                                .size = MIN(file->offset, FINGERPRINT_BYTES) };
     g_autoptr(Inflater) inflater = inflater_new(collect_ends, &ends);
     uint8_t buffer[EXAMINE_BYTES];
     ssize_t size = 0;
@@ -202,218 +206,223 @@ bool tail_is_compressed_in(const struct tail *tail, const char *name)
     close(fd);
     return ends.position >= ends.offset &&
            (ends.size == 0 || checksum((struct bytes){ ends.bytes, 2 * ends.size },
-                                       tail->lineage->seed) == tail->fingerprint);
+                                       file->followed->seed) == file->fingerprint);
 }
 
 /* A device's number may change when the machine restarts. */
-bool tail_had_inode(const struct tail *tail, const struct stat *status)
+bool followed_file_had_inode(const struct followed_file *file, const struct stat *status)
 {
-    return tail->status.st_ino == status->st_ino;
+    return file->status.st_ino == status->st_ino;
 }
 
-bool tail_is_open_on(const struct tail *tail, const struct stat *status)
+bool followed_file_is_open_on(const struct followed_file *file, const struct stat *status)
 {
-    return tail->fd >= 0 && tail->status.st_dev == status->st_dev && tail_had_inode(tail, status);
+    return file->fd >= 0 && file->status.st_dev == status->st_dev &&
+           followed_file_had_inode(file, status);
 }
 
-bool tail_was_opened(const struct tail *tail)
+bool followed_file_was_opened(const struct followed_file *file)
 {
-    return tail->fd >= 0;
+    return file->fd >= 0;
 }
 
-bool tail_is_unlinked(const struct tail *tail)
+bool followed_file_is_unlinked(const struct followed_file *file)
 {
     struct stat status;
-    return fstat(tail->fd, &status) == 0 && status.st_nlink == 0;
+    return fstat(file->fd, &status) == 0 && status.st_nlink == 0;
 }
 
-bool tail_has_begun(const struct tail *tail)
+bool followed_file_has_begun(const struct followed_file *file)
 {
-    return tail->offset > 0;
+    return file->offset > 0;
 }
 
-bool tail_is_waiting(const struct tail *tail)
+bool followed_file_has_partial_event(const struct followed_file *file)
 {
-    return tail->anchor < tail->offset;
+    return file->anchor < file->offset;
 }
 
-GTimeSpan tail_quiet_time(const struct tail *tail)
+GTimeSpan followed_file_idle_time(const struct followed_file *file)
 {
-    return g_get_real_time() - nanoseconds_of(tail->status.st_ctim) / 1000;
+    return g_get_real_time() - nanoseconds_of(file->status.st_ctim) / 1000;
 }
 
-static const char *name_event(const struct event *event, void *context)
+static const char *assign_id(const struct event *event, void *context)
 {
-    struct tail *tail = context;
-    return file_ids_next(tail->ids, event);
+    struct followed_file *file = context;
+    return file_ids_next(file->ids, event);
 }
 
-static void announce(const struct tail *tail)
+static void update_position(const struct followed_file *file)
 {
-    *tail->lineage->options->place = (struct input_place){ tail->name, tail->intake_lines };
+    *file->followed->options->place = (struct input_place){ file->name, file->intake_lines };
 }
 
-static void set_anchor(struct tail *tail)
+static void set_anchor(struct followed_file *file)
 {
-    tail->anchor = tail->offset;
-    tail->anchor_lines = tail->lines;
+    file->anchor = file->offset;
+    file->anchor_lines = file->lines;
 }
 
-static void finish_intake(struct tail *tail)
+static void finish_intake(struct followed_file *file)
 {
-    announce(tail);
-    if (tail->intake)
-        intake_finish(tail->intake);
-    g_clear_pointer(&tail->intake, intake_free);
-    set_anchor(tail);
+    update_position(file);
+    if (file->intake)
+        intake_finish(file->intake);
+    g_clear_pointer(&file->intake, intake_free);
+    set_anchor(file);
 }
 
-static void start_intake(struct tail *tail)
+static void start_intake(struct followed_file *file)
 {
-    struct intake_options options = tail->lineage->options->intake;
-    options.namer = (struct event_namer){ name_event, tail };
-    tail->intake = intake_new(&options);
-    tail->intake_lines = tail->anchor_lines;
+    struct intake_options options = file->followed->options->intake;
+    options.namer = (struct event_namer){ assign_id, file };
+    file->intake = intake_new(&options);
+    file->intake_lines = file->anchor_lines;
 
     g_autofree uint8_t *buffer = g_malloc(FOLLOW_READ_BYTES);
-    intake_set_replaying(tail->intake, true);
-    for (uint64_t at = tail->anchor; at < tail->offset;) {
+    intake_set_replaying(file->intake, true);
+    for (uint64_t at = file->anchor; at < file->offset;) {
         const ssize_t size =
-            pread(tail->fd, buffer, MIN(tail->offset - at, FOLLOW_READ_BYTES), (off_t)at);
-        if (size <= 0 || !intake_push(tail->intake, (struct bytes){ buffer, (size_t)size }))
+            pread(file->fd, buffer, MIN(file->offset - at, FOLLOW_READ_BYTES), (off_t)at);
+        if (size <= 0 || !intake_push(file->intake, (struct bytes){ buffer, (size_t)size }))
             break;
         at += (uint64_t)size;
     }
-    intake_set_replaying(tail->intake, false);
+    intake_set_replaying(file->intake, false);
 }
 
-static void push(struct tail *tail, struct bytes text)
+static void push(struct followed_file *file, struct bytes text)
 {
     if (text.size == 0)
         return;
-    if (!tail->intake)
-        start_intake(tail);
-    announce(tail);
-    const bool readable = intake_push(tail->intake, text);
-    tail->offset += text.size;
+    if (!file->intake)
+        start_intake(file);
+    update_position(file);
+    const bool readable = intake_push(file->intake, text);
+    file->offset += text.size;
     for (size_t i = 0; i < text.size; i++)
-        tail->lines += text.at[i] == '\n';
+        file->lines += text.at[i] == '\n';
     if (!readable)
-        finish_intake(tail);
-    else if (intake_is_between_lines(tail->intake))
-        set_anchor(tail);
+        finish_intake(file);
+    else if (intake_is_between_lines(file->intake))
+        set_anchor(file);
 }
 
-/* A writer without O_APPEND goes on at its old offset after a truncation, behind a run of NULs. */
-static void skip_sparse(struct tail *tail, struct cursor *in)
+/* After a truncation, a program that writes without O_APPEND continues at its old offset, which
+ * leaves a run of NULs at the start of the file. */
+static void skip_sparse(struct followed_file *file, struct cursor *in)
 {
     size_t size = 0;
     while (size < in->left && in->at[size] == 0)
         size++;
-    if (tail->intake || tail_is_waiting(tail) || size < (tail->offset == 0 ? SPARSE_MIN_BYTES : 1))
+    if (file->intake || followed_file_has_partial_event(file) ||
+        size < (file->offset == 0 ? SPARSE_MIN_BYTES : 1))
         return;
-    tail->offset += cursor_bytes(in, size).size;
-    set_anchor(tail);
+    file->offset += cursor_bytes(in, size).size;
+    set_anchor(file);
 }
 
-static void take_text(struct tail *tail, struct bytes text)
+static void take_text(struct followed_file *file, struct bytes text)
 {
     struct cursor in = cursor_over(text);
-    skip_sparse(tail, &in);
+    skip_sparse(file, &in);
     const uint8_t *last_end = memrchr(in.at, '\n', in.left);
     if (last_end)
-        push(tail, cursor_bytes(&in, (size_t)(last_end - in.at) + 1));
-    push(tail, cursor_bytes(&in, in.left));
-    if (tail->intake)
-        intake_flush(tail->intake);
+        push(file, cursor_bytes(&in, (size_t)(last_end - in.at) + 1));
+    push(file, cursor_bytes(&in, in.left));
+    if (file->intake)
+        intake_flush(file->intake);
 }
 
-static void examine(struct tail *tail, uint8_t byte)
+static void examine(struct followed_file *file, uint8_t byte)
 {
-    if (tail->shape == SHAPE_UNKNOWN && !strchr("[ \t\r\n\xef\xbb\xbf", byte))
-        tail->shape = byte == '{' ? SHAPE_OBJECTS : SHAPE_OTHER;
-    nesting_step(&tail->nesting, byte);
-    tail->examined++;
+    if (file->shape == SHAPE_UNKNOWN && !strchr("[ \t\r\n\xef\xbb\xbf", byte))
+        file->shape = byte == '{' ? SHAPE_OBJECTS : SHAPE_OTHER;
+    nesting_step(&file->nesting, byte);
+    file->examined++;
 }
 
 /* Whether the text after the anchor is an object, or an array of them, whose brackets close. */
-static bool ends_in_whole_json(struct tail *tail)
+static bool ends_in_whole_json(struct followed_file *file)
 {
-    if (tail->examined <= tail->anchor) {
-        tail->examined = tail->anchor;
-        tail->nesting = (struct nesting){ 0 };
-        tail->shape = SHAPE_UNKNOWN;
+    if (file->examined <= file->anchor) {
+        file->examined = file->anchor;
+        file->nesting = (struct nesting){ 0 };
+        file->shape = SHAPE_UNKNOWN;
     }
     uint8_t text[EXAMINE_BYTES];
-    while (tail->examined < tail->offset) {
-        const ssize_t size = pread(tail->fd, text, MIN(sizeof text, tail->offset - tail->examined),
-                                   (off_t)tail->examined);
+    while (file->examined < file->offset) {
+        const ssize_t size = pread(file->fd, text, MIN(sizeof text, file->offset - file->examined),
+                                   (off_t)file->examined);
         if (size <= 0)
             return false;
         for (ssize_t i = 0; i < size; i++)
-            examine(tail, text[i]);
+            examine(file, text[i]);
     }
-    return tail->shape == SHAPE_OBJECTS && nesting_is_outside(&tail->nesting);
+    return file->shape == SHAPE_OBJECTS && nesting_is_outside(&file->nesting);
 }
 
-/* Takes a last event that has no line end, unless its writer may be in the middle of it. */
-static void settle_end(struct tail *tail)
+/* Reads a last event that has no newline, unless the program may still be writing it. */
+static void read_unterminated_event(struct followed_file *file)
 {
-    if (!tail_is_waiting(tail))
+    if (!followed_file_has_partial_event(file))
         return;
-    if (!tail->intake)
-        start_intake(tail);
-    const bool settled = tail->lineage->options->once || tail_quiet_time(tail) > archive_quiet_time;
-    const bool opaque = intake_is_opaque(tail->intake);
-    if (opaque ? !settled : tail->settled == tail->offset || !ends_in_whole_json(tail))
+    if (!file->intake)
+        start_intake(file);
+    const bool is_final =
+        file->followed->options->once || followed_file_idle_time(file) > archive_idle_time;
+    const bool opaque = intake_is_opaque(file->intake);
+    if (opaque ? !is_final : file->complete_at == file->offset || !ends_in_whole_json(file))
         return;
-    announce(tail);
-    tail->settled = tail->offset;
-    if (opaque || intake_end_line(tail->intake))
-        finish_intake(tail);
-    save(tail);
+    update_position(file);
+    file->complete_at = file->offset;
+    if (opaque || intake_end_line(file->intake))
+        finish_intake(file);
+    save(file);
 }
 
-static void handle_end(struct tail *tail)
+static void handle_end(struct followed_file *file)
 {
-    settle_end(tail);
-    const int64_t modified = nanoseconds_of(tail->status.st_mtim);
-    if (modified > tail->lineage->read_until) {
-        tail->lineage->read_until = modified;
-        tail->lineage->changed = true;
+    read_unterminated_event(file);
+    const int64_t modified = nanoseconds_of(file->status.st_mtim);
+    if (modified > file->followed->read_until) {
+        file->followed->read_until = modified;
+        file->followed->changed = true;
     }
 }
 
-bool tail_read(struct tail *tail, enum tail_step *step, GError **error)
+bool followed_file_read(struct followed_file *file, enum file_step *step, GError **error)
 {
     g_autofree uint8_t *buffer = g_malloc(FOLLOW_READ_BYTES);
-    const ssize_t size = fstat(tail->fd, &tail->status) == 0
-                             ? pread(tail->fd, buffer, FOLLOW_READ_BYTES, (off_t)tail->offset)
+    const ssize_t size = fstat(file->fd, &file->status) == 0
+                             ? pread(file->fd, buffer, FOLLOW_READ_BYTES, (off_t)file->offset)
                              : -1;
     if (size < 0)
-        return fail_errno(error, "cannot read %s", tail->name);
+        return fail_errno(error, "cannot read %s", file->name);
 
-    /* The old fingerprint is checked last, so that it vouches for the text and the new one. */
+    /* The old fingerprint is checked last, so that a match also validates the data just read and
+     * the new fingerprint. */
     uint64_t fingerprint = 0;
-    if (!take_fingerprint(tail, tail->fd, tail->offset + (uint64_t)size, &fingerprint) ||
-        tail_is_lost(tail)) {
-        *step = TAIL_LOST;
+    if (!take_fingerprint(file, file->fd, file->offset + (uint64_t)size, &fingerprint) ||
+        followed_file_is_lost(file)) {
+        *step = FILE_LOST;
     } else if (size == 0) {
-        handle_end(tail);
-        *step = TAIL_AT_END;
+        handle_end(file);
+        *step = FILE_AT_END;
     } else {
-        take_text(tail, (struct bytes){ buffer, (size_t)size });
-        tail->fingerprint = fingerprint;
-        save(tail);
-        *step = TAIL_READ;
+        take_text(file, (struct bytes){ buffer, (size_t)size });
+        file->fingerprint = fingerprint;
+        save(file);
+        *step = FILE_READ;
     }
     return true;
 }
 
-void tail_retire(struct tail *tail)
+void followed_file_finish(struct followed_file *file)
 {
-    finish_intake(tail);
-    file_ids_forget(tail->ids);
-    state_run(tail->lineage->state, "DELETE FROM files WHERE key = ?", "i", tail->key);
-    tail->lineage->changed = true;
+    finish_intake(file);
+    file_ids_forget(file->ids);
+    state_run(file->followed->state, "DELETE FROM files WHERE key = ?", "i", file->key);
+    file->followed->changed = true;
 }

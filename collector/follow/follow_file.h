@@ -1,6 +1,6 @@
-/* One file that a path has led to, under whatever name it has now. It is known by its inode and by
- * a fingerprint of the first and the last bytes that were read, which shows truncation, reuse of
- * the inode, and which file is its copy. */
+/* One file that a followed path has referred to, under whatever name it has now. It is identified
+ * by its inode and by a fingerprint of the first and last bytes that were read. The fingerprint
+ * reveals truncation and reuse of the inode, and identifies a copy of the file. */
 #pragma once
 
 #include "collector/follow/follow.h"
@@ -13,7 +13,7 @@ enum {
 };
 
 /* What the files of one path share. */
-struct lineage {
+struct followed_path {
     struct state_file *state;
     const struct follow_options *options;
     const char *key; /* format and path: a file that was read in the wrong format is read again */
@@ -23,43 +23,47 @@ struct lineage {
     bool changed;       /* since it was last saved */
 };
 
-enum tail_step {
-    TAIL_READ,
-    TAIL_AT_END,
-    TAIL_LOST, /* it is not open, or no longer holds what was read */
+enum file_step {
+    FILE_READ,
+    FILE_AT_END,
+    FILE_LOST, /* it is not open, or no longer holds what was read */
 };
 
-/* Adds the saved files of the path to `tails`, oldest first. They start out lost. */
-void tails_load(struct lineage *lineage, GPtrArray *tails);
+/* Loads the path's saved files into `files`, oldest first. They count as lost until they are
+ * opened. */
+void followed_files_load(struct followed_path *followed, GPtrArray *files);
 
-/* Starts on a file, and takes its descriptor. A file that may repeat what was read from another
- * does not `count_on`, so that the repeats get the same ids. */
-struct tail *tail_new(struct lineage *lineage, int fd, const char *name, bool count_on);
-void tail_free(struct tail *tail);
+/* Starts following a file, and takes ownership of its descriptor. With `continue_counts`, its ids
+ * continue from the path's recent ones (see follow_ids.h). Pass false if it may repeat what was
+ * read from another file, so that the repeats get the same ids. */
+struct followed_file *followed_file_new(struct followed_path *followed, int fd, const char *name,
+                                        bool continue_counts);
+void followed_file_free(struct followed_file *file);
 
-bool tail_is_open_on(const struct tail *tail, const struct stat *status);
-bool tail_had_inode(const struct tail *tail, const struct stat *status);
-bool tail_is_lost(const struct tail *tail);
-bool tail_was_opened(const struct tail *tail);
-bool tail_is_unlinked(const struct tail *tail);
-bool tail_has_begun(const struct tail *tail);
+bool followed_file_is_open_on(const struct followed_file *file, const struct stat *status);
+bool followed_file_had_inode(const struct followed_file *file, const struct stat *status);
+bool followed_file_is_lost(const struct followed_file *file);
+bool followed_file_was_opened(const struct followed_file *file);
+bool followed_file_is_unlinked(const struct followed_file *file);
+bool followed_file_has_begun(const struct followed_file *file);
 
-/* Goes on in the named file, if that holds what was read so far. */
-bool tail_move_to(struct tail *tail, const char *name);
+/* Switches to the named file, if that holds what was read so far. */
+bool followed_file_move_to(struct followed_file *file, const char *name);
 
-/* Whether the named file, once inflated, starts with what was read so far. */
-bool tail_is_compressed_in(const struct tail *tail, const char *name);
+/* Whether the named file, once decompressed, starts with what was read so far. */
+bool followed_file_is_compressed_in(const struct followed_file *file, const char *name);
 
-MUST_CHECK bool tail_read(struct tail *tail, enum tail_step *step, GError **error);
+MUST_CHECK bool followed_file_read(struct followed_file *file, enum file_step *step,
+                                   GError **error);
 
 /* How long ago it was last written, renamed or unlinked. */
-GTimeSpan tail_quiet_time(const struct tail *tail);
+GTimeSpan followed_file_idle_time(const struct followed_file *file);
 
-/* Whether the file ends in an event that is not whole. */
-bool tail_is_waiting(const struct tail *tail);
+/* Whether the file ends in an event that is incomplete. */
+bool followed_file_has_partial_event(const struct followed_file *file);
 
-/* Reads any unfinished event as it is, and takes the file out of the state. */
-void tail_retire(struct tail *tail);
+/* Reads any unfinished event as it is, and removes the file from the state database. */
+void followed_file_finish(struct followed_file *file);
 
 static inline int64_t nanoseconds_of(struct timespec time)
 {

@@ -1,5 +1,5 @@
-/* Counts are saved as a journal of the current epoch: le64 hash | varint ordinal, for each event.
- */
+/* The current epoch's counts are saved as an append-only list, with an entry for each event: le64
+ * hash | varint ordinal. */
 #include "collector/follow/follow_ids.h"
 
 struct file_ids {
@@ -28,9 +28,9 @@ static bool take_entry(struct cursor *in, uint64_t *hash, uint32_t *ordinal)
 
 static void remember(struct recent_ids *recent, uint64_t hash, uint32_t ordinal)
 {
-    const size_t place = recent->count++ % RECENT_IDS;
-    recent->hashes[place] = hash;
-    recent->ordinals[place] = ordinal;
+    const size_t slot = recent->count++ % RECENT_IDS;
+    recent->hashes[slot] = hash;
+    recent->ordinals[slot] = ordinal;
 }
 
 static uint32_t highest_ordinal(const struct recent_ids *recent, uint64_t hash)

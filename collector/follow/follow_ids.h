@@ -1,5 +1,6 @@
-/* Ids for the events of a followed file. They are those that reading the file in one go derives,
- * and the counts behind them are saved, so that a restart need not read the file again. */
+/* Derives ids for the events of a followed file: the same ids that importing the whole file at once
+ * would give (see collector/occurrences.h). The counts behind them are saved, so that a restart
+ * need not read the file again. */
 #pragma once
 
 #include "collector/follow/state_db.h"
@@ -9,9 +10,10 @@ enum {
     RECENT_IDS = 1024
 };
 
-/* The last ids given under one path. An event that has a twin just before a rotation counts on
- * from it, and so stays distinct. Its lower ordinals are all in the log by then, so reading the new
- * file in one go still adds nothing. A zeroed one is empty. */
+/* The last ids assigned under one path, in a ring buffer. If an identical event came just before a
+ * rotation, numbering continues from that one, so the new event is not dropped as a duplicate. The
+ * lower ordinals are all in the log by then, so importing the new file at once still adds nothing.
+ * A zeroed struct is empty. */
 struct recent_ids {
     uint64_t hashes[RECENT_IDS];
     uint32_t ordinals[RECENT_IDS];

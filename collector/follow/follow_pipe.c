@@ -20,7 +20,7 @@ struct pipe_input {
     char *id;
 };
 
-static const char *name_event(const struct event *event G_GNUC_UNUSED, void *context)
+static const char *assign_random_id(const struct event *event G_GNUC_UNUSED, void *context)
 {
     struct pipe_input *input = context;
     g_free(input->id);
@@ -41,7 +41,7 @@ struct pipe_input *pipe_input_open(const char *path, const struct follow_options
     *input = (struct pipe_input){ .options = options, .name = file_input_name(path), .fd = fd };
     struct intake_options intake = options->intake;
     if (options->name_piped_events)
-        intake.namer = (struct event_namer){ name_event, input };
+        intake.namer = (struct event_namer){ assign_random_id, input };
     input->intake = intake_new(&intake);
     return input;
 }

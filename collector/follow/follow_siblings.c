@@ -33,9 +33,9 @@ static GRegex *rotated_names(const char *stem, const char *extension)
 
 GArray *siblings_list(const char *path)
 {
-    /* Files rotate where a link points. */
+    /* If the path is a symbolic link, rotation happens in its target's directory. */
     g_autofree char *target = realpath(path, NULL);
-    g_autofree char *folder = g_path_get_dirname(target ? target : path);
+    g_autofree char *directory = g_path_get_dirname(target ? target : path);
     g_autofree char *base = g_path_get_basename(target ? target : path);
     const char *dot = strrchr(base + 1, '.');
     g_autofree char *stem = dot ? g_strndup(base, (size_t)(dot - base)) : g_strdup(base);
@@ -43,10 +43,10 @@ GArray *siblings_list(const char *path)
 
     GArray *siblings = g_array_new(FALSE, FALSE, sizeof(struct sibling));
     g_array_set_clear_func(siblings, sibling_clear);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
     for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
         struct sibling sibling = {
-            .path = g_build_filename(folder, name, NULL),
+            .path = g_build_filename(directory, name, NULL),
             .rotated = rotated && g_regex_match(rotated, name, 0, NULL),
             .compressed = g_str_has_suffix(name, ".gz") || g_str_has_suffix(name, ".zst"),
         };

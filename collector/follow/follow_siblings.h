@@ -1,4 +1,4 @@
-/* Where a rotation may have left a followed file. */
+/* Lists the files next to a followed file, to find where a rotation has moved it. */
 #pragma once
 
 #include <glib.h>
@@ -13,5 +13,6 @@ struct sibling {
     bool compressed; /* such a name, and then .gz or .zst */
 };
 
-/* The regular files in the path's folder, its own too, as struct sibling and oldest first. */
+/* The regular files in the path's directory, including the file itself, as an array of struct
+ * sibling, oldest first. */
 GArray *siblings_list(const char *path);

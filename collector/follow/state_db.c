@@ -27,7 +27,7 @@ static void check(struct state_file *state, int result)
         fail(&state->error, ERROR_FAILED, "%s: %s", state->path, sqlite3_errstr(result));
 }
 
-/* SQLite would let anyone read it. */
+/* SQLite would create the file world-readable. */
 static bool create_private(const char *folder, const char *path, GError **error)
 {
     if (g_mkdir_with_parents(folder, 0700) != 0)

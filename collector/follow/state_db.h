@@ -1,8 +1,8 @@
-/* What a follower or a sender remembers between runs: a private SQLite file, so that a position
- * and the events read up to it reach the disk together or not at all.
+/* The state database: what a follower or a shipper remembers between runs. It is a private SQLite
+ * file, so that a read position and the events read up to it reach the disk atomically.
  *
- * A failure sticks, as a cursor's does: later statements do nothing and find no rows, and
- * state_commit() reports it. A state belongs to one thread. */
+ * Failure is sticky: later statements do nothing and return no rows, and state_commit() reports the
+ * error. A state database belongs to one thread. */
 #pragma once
 
 #include "base/bytes.h"
@@ -15,7 +15,7 @@ typedef struct state_file StateFile;
 /* Opens FOLDER/NAME.db, creating both, and fails at once if another process has it open. */
 MUST_CHECK struct state_file *state_open(const char *folder, const char *name, GError **error);
 
-/* Forgets whatever was not committed. */
+/* Discards whatever was not committed. */
 void state_close(struct state_file *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateFile, state_close)
 
@@ -25,8 +25,8 @@ MUST_CHECK bool state_commit(struct state_file *state, GError **error);
 typedef sqlite3_stmt Rows;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, sqlite3_finalize)
 
-/* `types` has a letter for each parameter: i for an int64_t or uint64_t, t for a text or NULL, and
- * b for struct bytes. They are borrowed until the rows are freed. */
+/* `types` has a letter for each parameter: i for an int64_t or uint64_t, t for a string or NULL,
+ * and b for struct bytes. They are borrowed until the rows are freed. */
 Rows *state_query(struct state_file *state, const char *sql, const char *types, ...);
 bool state_next(struct state_file *state, Rows *rows);
 

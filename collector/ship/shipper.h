@@ -10,7 +10,7 @@
 #include "collector/intake.h"
 #include "net/client/client.h"
 
-/* Everything is borrowed for the shipper's life. */
+/* Everything is borrowed for the shipper's lifetime. */
 struct shipper_options {
     struct state_file *state;
     struct client *client;

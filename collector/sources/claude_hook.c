@@ -64,7 +64,7 @@ static bool read_hook(struct emitter *emitter, struct bytes item, GError **error
         return fail(error, ERROR_INPUT, "a hook's input needs \"hook_event_name\"");
     const struct hook *hook = find_hook(emitter, record);
     const struct mapping *mapping = emitter_mapping(emitter);
-    const struct record paths = { .json = record };
+    const struct mapping_input paths = { .json = record };
     if (!hook || !mapping_selects(mapping, &paths, emitter)) {
         emitter_skip(emitter);
         return true;

@@ -139,7 +139,7 @@ void emitter_set_undated(struct emitter *emitter)
     emitter_set_number(emitter, FIELD_TIME, chosen ? chosen : g_get_real_time());
 }
 
-static void emit(struct emitter *emitter, const struct record *record)
+static void emit(struct emitter *emitter, const struct mapping_input *record)
 {
     if (!mapping_apply(emitter->options.mapping, record, emitter)) {
         emitter_skip(emitter);
@@ -161,12 +161,12 @@ static void emit(struct emitter *emitter, const struct record *record)
 
 void emitter_emit(struct emitter *emitter, record_lookup *lookup, const void *record)
 {
-    emit(emitter, &(struct record){ .lookup = lookup, .context = record });
+    emit(emitter, &(struct mapping_input){ .lookup = lookup, .context = record });
 }
 
 void emitter_emit_json(struct emitter *emitter, struct node record)
 {
-    emit(emitter, &(struct record){ .json = record });
+    emit(emitter, &(struct mapping_input){ .json = record });
 }
 
 bool emitter_decode(struct emitter *emitter, struct bytes item, GError **error)

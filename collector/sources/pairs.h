@@ -7,5 +7,5 @@
  * double or single quotes. */
 struct bytes pair_take(struct bytes *pairs, const char *separator, GString *value);
 
-/* Adds a member to an object that is still open. The texts may hold any bytes. */
+/* Adds a member to an object that is still open. The strings may hold any bytes. */
 void object_put_member(GString *object, struct bytes name, struct bytes value);

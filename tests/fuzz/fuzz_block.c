@@ -1,6 +1,6 @@
-/* A block that has been tampered with, and given fitting checksums, is refused or read safely.
- * The input's first byte picks the part; the rest is written over that part of a sound block, or
- * stands for it. */
+/* A block that has been tampered with, and given matching checksums, is refused or read safely. The
+ * input's first byte picks the part; the rest is written over that part of a valid block, or
+ * replaces it. */
 #include "event/row.h"
 #include "store/batch_internal.h"
 #include "store/block/block.h"

@@ -1,30 +1,31 @@
-/* What a line holds does not depend on where a runtime cuts it. The first byte is the size of a
- * piece. No format accepts anything here, so that every envelope is opened. */
+/* What a line holds does not depend on where a container runtime splits it. The first byte is the
+ * size of a piece. No format accepts anything here, so that every envelope is opened. */
 #include "collector/envelopes/unwrapper.h"
 #include "tests/fuzz/fuzz.h"
 
-static bool note_record(struct bytes text, const struct envelope_info *note G_GNUC_UNUSED,
-                        void *notes, GError **error)
+static bool record_content(struct bytes text, const struct envelope_info *envelope G_GNUC_UNUSED,
+                           void *transcript, GError **error)
 {
-    put_blob(notes, text.at, text.size);
+    put_blob(transcript, text.at, text.size);
     return fail(error, ERROR_INPUT, "refused");
 }
 
-static void note_refusal(const char *cause, void *notes)
+static void record_refusal(const char *cause, void *transcript)
 {
-    g_string_append(notes, cause);
+    g_string_append(transcript, cause);
 }
 
-static void note_skip(void *notes)
+static void record_skip(void *transcript)
 {
-    put_u8(notes, 0);
+    put_u8(transcript, 0);
 }
 
-static void read_in_pieces(struct cursor input, size_t step, GString *notes)
+static void read_in_pieces(struct cursor input, size_t step, GString *transcript)
 {
-    static const struct unwrapper_listener listener = { note_record, note_refusal, note_skip };
-    struct unwrapper *unwrapper = unwrapper_new(
-        &(struct unwrapper_options){ source_format_default(), NULL, 1 << 24, &listener, notes });
+    static const struct unwrapper_listener listener = { record_content, record_refusal,
+                                                        record_skip };
+    struct unwrapper *unwrapper = unwrapper_new(&(struct unwrapper_options){
+        source_format_default(), NULL, 1 << 24, &listener, transcript });
     g_autoptr(GString) line = g_string_new(NULL);
     while (input.left > 0) {
         const struct bytes piece = fuzz_piece(&input, step);

@@ -1,4 +1,5 @@
-/* No note or verifier key crashes its reader, and no note passes for one of an unused key. */
+/* No note or verifier key crashes its reader, and no note verifies under a key that never signed
+ * one. */
 #include "store/proof/note.h"
 #include "tests/fuzz/fuzz.h"
 

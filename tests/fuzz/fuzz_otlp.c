@@ -1,5 +1,5 @@
-/* Any bytes, as OTLP in each encoding. Whatever comes out as an event is a producer's, and whole.
- */
+/* Any bytes, as OTLP in each encoding. Every event that comes out has a time, and a kind and a
+ * component that a producer may send. */
 #include "collector/sources/mapping/mapping.h"
 #include "collector/sources/source_format.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,4 +1,5 @@
-/* No proof file crashes its checks, and none leads to a root that it cannot know. */
+/* No proof file crashes its checks, and none verifies against a root that it could not have
+ * known. */
 #include "store/proof/proof_file.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -35,7 +35,7 @@ static void read_as(const struct source_format *format, const struct mapping *ma
     });
     const bool readable = intake_push(intake, input);
     intake_finish(intake);
-    g_assert(readable || intake_fault(intake) != INTAKE_SOUND);
+    g_assert(readable || intake_fault(intake) != INTAKE_OK);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

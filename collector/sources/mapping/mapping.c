@@ -102,7 +102,7 @@ static struct field_rule *rule_for(struct mapping *mapping, const char *name, GE
     return &g_array_index(mapping->rules, struct field_rule, mapping->rules->len - 1);
 }
 
-/* A value that no event could take is the operator's mistake, and is better told now. */
+/* A value that no event could take is the operator's mistake, and is better reported now. */
 static bool check_constant(const struct field_rule *rule, const char *value, GError **error)
 {
     if (!field_is_number(rule->field))
@@ -212,14 +212,14 @@ static bool check_path(const struct source_format *format, const void *state, co
                               : node_check_path(path, error);
 }
 
-static bool check_source(const struct source_format *format, const void *state, const char *source,
-                         GError **error)
+static bool check_expression(const struct source_format *format, const void *state,
+                             const char *expression, GError **error)
 {
-    if (!is_pattern_of_paths(source))
-        return check_path(format, state, source, error);
-    if (g_regex_match_simple("\\$\\{([^}]*$|\\})", source, 0, 0))
+    if (!is_interpolated(expression))
+        return check_path(format, state, expression, error);
+    if (g_regex_match_simple("\\$\\{([^}]*$|\\})", expression, 0, 0))
         return fail(error, ERROR_USAGE, "each ${ needs a path and a }");
-    for (struct bytes rest = text_of(source), path; rest.size > 0;) {
+    for (struct bytes rest = text_of(expression), path; rest.size > 0;) {
         take_text_and_path(&rest, &path);
         g_autofree char *name = g_strndup((const char *)path.at, path.size);
         if (path.size > 0 && !check_path(format, state, name, error))
@@ -237,7 +237,7 @@ static bool check_rules(const struct mapping *mapping, const struct source_forma
             return fail(error, ERROR_USAGE, "--%s needs --map %s=PATH",
                         rule->extract ? "extract" : "translate", rule->name);
         for (guint j = 0; j < rule->paths->len; j++)
-            if (!check_source(format, state, rule->paths->pdata[j], error))
+            if (!check_expression(format, state, rule->paths->pdata[j], error))
                 return fail_within(error, "--map %s: ", rule->name);
     }
     for (guint i = 0; i < mapping->conditions->len; i++)

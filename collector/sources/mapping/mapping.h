@@ -1,5 +1,6 @@
-/* The operator's word on where a format's fields are; docs/mapping.md has the syntax. Once built,
- * threads may share a mapping: it changes only to note, atomically, what has matched. */
+/* A mapping holds the operator's options (--map, --set, --only and so on) that say where an event's
+ * fields are in a source's records. The manual has the syntax. Once built, threads may share a
+ * mapping: it changes only to note, atomically, what has matched. */
 #pragma once
 
 #include "collector/sources/emitter.h"
@@ -46,33 +47,33 @@ void mapping_note_tools_used(const struct mapping *mapping);
 /* The options that have matched nothing, such as "--map task=id". The caller frees the list. */
 char **mapping_unmatched(const struct mapping *mapping);
 
-/* Where paths lead: to `lookup` if there is one, else into `json`. */
-struct record {
+/* One record of a source. Paths are resolved by `lookup` if it is set, and otherwise in `json`. */
+struct mapping_input {
     struct node json;
     record_lookup *lookup;
-    /* Optional, for a path that `lookup` does not know: the JSON in which it goes on. It moves
-     * `path` past the part that it took. */
+    /* Optional, for a path that `lookup` does not know: returns the JSON value that a prefix of the
+     * path names, and advances `path` past that prefix. */
     struct node (*enter)(const void *context, const char **path);
     const void *context;
 };
 
 /* Sets the mapped fields of the event being read. False if the record is to be skipped. */
-bool mapping_apply(const struct mapping *mapping, const struct record *record,
+bool mapping_apply(const struct mapping *mapping, const struct mapping_input *record,
                    struct emitter *emitter);
 
-/* The same in steps, for a format that decides more by the mapping. */
+/* mapping_apply() in steps, for a format whose own decisions depend on the mapping. */
 
-bool mapping_selects(const struct mapping *mapping, const struct record *record,
+bool mapping_selects(const struct mapping *mapping, const struct mapping_input *record,
                      struct emitter *emitter);
 void mapping_set_fields(const struct mapping *mapping, field_set allowed,
-                        const struct record *record, struct emitter *emitter);
+                        const struct mapping_input *record, struct emitter *emitter);
 
 /* What --map finds for the field of this name, and what --set gives it. Either may be empty. */
 struct bytes mapping_find(const struct mapping *mapping, const char *name,
-                          const struct record *record, struct emitter *emitter);
+                          const struct mapping_input *record, struct emitter *emitter);
 struct bytes mapping_constant(const struct mapping *mapping, const char *name);
 
-/* Passes on an event whose format took those steps. */
+/* Emits an event to which the format has already applied those steps. */
 static inline void mapping_emit_mapped(struct emitter *emitter)
 {
     emitter_emit(emitter, NULL, NULL);

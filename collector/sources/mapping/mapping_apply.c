@@ -2,17 +2,18 @@
 #include "collector/sources/mapping/mapping_rules.h"
 
 enum {
-    EXAMINED_BYTES = 8 << 10 /* of a value, by a pattern, whose time may grow faster than that */
+    EXAMINED_BYTES = 8 << 10 /* of a value that a pattern sees, since matching may be superlinear */
 };
 
-/* Hands each text at a path to `take`. An object has none, so no path lets one through whole. */
+/* Passes each string at a path to `take`. An object has none, so no path can copy a whole object
+ * into the log. */
 struct search {
     struct emitter *emitter;
     void (*take)(struct search *search, struct bytes text);
     const struct field_rule *rule;
     const struct condition *condition;
     bool found;
-    struct bytes first; /* for those that only look */
+    struct bytes first; /* the result of a search that sets no field */
 };
 
 static void offer(struct search *search, struct bytes text)
@@ -34,7 +35,7 @@ static void offer_node(struct node value, void *context)
         offer(search, node_text(element, emitter_arena(search->emitter)));
 }
 
-static void search_at(struct search *search, const struct record *record, const char *path)
+static void search_at(struct search *search, const struct mapping_input *record, const char *path)
 {
     if (!record->lookup) {
         node_visit(record->json, path, offer_node, search);
@@ -46,7 +47,7 @@ static void search_at(struct search *search, const struct record *record, const 
         return;
     }
     const struct node inside = record->enter(record->context, &path);
-    /* An event's attribute may be a plain text, and then no node. */
+    /* An event's attribute may be a plain string rather than JSON. */
     if (*path == '\0' && node_type(inside) != NODE_ARRAY && node_type(inside) != NODE_OBJECT)
         offer(search, inside.json);
     else
@@ -58,9 +59,9 @@ static void keep_first(struct search *search, struct bytes text)
     search->first = text_or(search->first, text);
 }
 
-/* Empty unless each of its paths has a value: half a URL would name another place. */
-static struct bytes filled_in(const char *pattern, const struct record *record,
-                              struct emitter *emitter)
+/* Fills in each ${PATH}. Empty unless all have a value: half a URL would name another resource. */
+static struct bytes interpolate(const char *pattern, const struct mapping_input *record,
+                                struct emitter *emitter)
 {
     struct bytes result = { 0 };
     for (struct bytes rest = text_of(pattern), path; rest.size > 0;) {
@@ -116,7 +117,7 @@ static bool takes_many(const struct field_rule *rule)
     return fields[rule->field].type == TYPE_TEXTS;
 }
 
-/* The first value takes the place of what the format had set. An empty one leaves it unknown. */
+/* The first value replaces what the format had set. An empty one leaves it unknown. */
 static void assign(struct search *search, struct bytes text)
 {
     const struct field_rule *rule = search->rule;
@@ -139,7 +140,7 @@ static void assign(struct search *search, struct bytes text)
 }
 
 /* Extracts and translates. False if nothing is left to set. */
-static bool refine(const struct search *search, struct bytes *text)
+static bool extract_and_translate(const struct search *search, struct bytes *text)
 {
     const struct field_rule *rule = search->rule;
     if (search->found && !takes_many(rule))
@@ -154,26 +155,26 @@ static bool refine(const struct search *search, struct bytes *text)
 
 static void take_mapped(struct search *search, struct bytes text)
 {
-    if (refine(search, &text))
+    if (extract_and_translate(search, &text))
         assign(search, text);
 }
 
 static void keep_mapped(struct search *search, struct bytes text)
 {
-    if (refine(search, &text)) {
+    if (extract_and_translate(search, &text)) {
         search->first = text;
         search->found = true;
     }
 }
 
 static void search_paths(struct search *search, struct field_rule *rule,
-                         const struct record *record)
+                         const struct mapping_input *record)
 {
     search->rule = rule;
     for (guint i = 0; i < rule->paths->len && !search->found; i++) {
         const char *path = rule->paths->pdata[i];
-        if (is_pattern_of_paths(path))
-            offer(search, filled_in(path, record, search->emitter));
+        if (is_interpolated(path))
+            offer(search, interpolate(path, record, search->emitter));
         else
             search_at(search, record, path);
     }
@@ -181,7 +182,7 @@ static void search_paths(struct search *search, struct field_rule *rule,
         rule->matched = true;
 }
 
-static void apply_rule(struct field_rule *rule, const struct record *record,
+static void apply_rule(struct field_rule *rule, const struct mapping_input *record,
                        struct emitter *emitter)
 {
     struct search search = { .emitter = emitter, .take = take_mapped };
@@ -192,7 +193,7 @@ static void apply_rule(struct field_rule *rule, const struct record *record,
         assign(&search, text_of(rule->constants->pdata[i]));
 }
 
-bool mapping_selects(const struct mapping *mapping, const struct record *record,
+bool mapping_selects(const struct mapping *mapping, const struct mapping_input *record,
                      struct emitter *emitter)
 {
     for (guint i = 0; mapping && i < mapping->conditions->len; i++) {
@@ -210,7 +211,7 @@ bool mapping_selects(const struct mapping *mapping, const struct record *record,
 }
 
 void mapping_set_fields(const struct mapping *mapping, field_set allowed,
-                        const struct record *record, struct emitter *emitter)
+                        const struct mapping_input *record, struct emitter *emitter)
 {
     for (guint i = 0; mapping && i < mapping->rules->len; i++) {
         struct field_rule *rule = &g_array_index(mapping->rules, struct field_rule, i);
@@ -219,7 +220,7 @@ void mapping_set_fields(const struct mapping *mapping, field_set allowed,
     }
 }
 
-bool mapping_apply(const struct mapping *mapping, const struct record *record,
+bool mapping_apply(const struct mapping *mapping, const struct mapping_input *record,
                    struct emitter *emitter)
 {
     if (!record->lookup && !record->json.json.at) /* from mapping_emit_mapped() */
@@ -231,7 +232,7 @@ bool mapping_apply(const struct mapping *mapping, const struct record *record,
 }
 
 struct bytes mapping_find(const struct mapping *mapping, const char *name,
-                          const struct record *record, struct emitter *emitter)
+                          const struct mapping_input *record, struct emitter *emitter)
 {
     struct field_rule *rule = mapping_rule(mapping, name);
     struct search search = { .emitter = emitter, .take = keep_mapped };

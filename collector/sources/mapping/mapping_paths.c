@@ -11,11 +11,11 @@ static bool path_starts_at(struct bytes path, const char *name)
     return text_skip(&path, name) && (path.size == 0 || strchr(".[\"'", path.at[0]));
 }
 
-static bool starts_at(const char *source, const char *name)
+static bool starts_at(const char *expression, const char *name)
 {
-    struct bytes rest = text_of(source);
+    struct bytes rest = text_of(expression);
     struct bytes path = rest;
-    while (is_pattern_of_paths(source) && rest.size > 0) {
+    while (is_interpolated(expression) && rest.size > 0) {
         take_text_and_path(&rest, &path);
         if (path_starts_at(path, name))
             return true;

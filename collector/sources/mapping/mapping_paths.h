@@ -1,3 +1,5 @@
+/* Tells which top-level members a mapping reads, so that an envelope that it names is left
+ * unopened. */
 #pragma once
 
 #include "collector/sources/mapping/mapping.h"

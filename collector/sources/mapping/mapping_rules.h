@@ -17,8 +17,8 @@ struct field_rule {
     enum field_id field;
     const char *attr; /* its name, where the field is FIELD_ATTRS */
     bool is_payload;
-    bool is_arguments; /* no field: where --tools finds a call's arguments */
-    GPtrArray *paths;  /* each a path, or a text with ${PATH} in it */
+    bool is_arguments; /* not a field: where --tools finds a call's arguments */
+    GPtrArray *paths;  /* each a path, or a string with ${PATH} in it */
     GPtrArray *constants;
     GArray *translations;
     GRegex *extract;
@@ -44,7 +44,7 @@ struct mapping {
 /* NULL if the options say nothing of this field, or there is no mapping. */
 struct field_rule *mapping_rule(const struct mapping *mapping, const char *name);
 
-static inline bool is_pattern_of_paths(const char *path)
+static inline bool is_interpolated(const char *path)
 {
     return strstr(path, "${") != NULL;
 }

@@ -5,7 +5,8 @@ void declared_call_clear(struct declared_call *call)
     tool_call_clear(&call->call);
 }
 
-/* The value could be that of another, optional argument, so free text is left out. */
+/* Wraps an unnamed argument as {name: value}. The value could belong to another, optional argument,
+ * so free text is left out. */
 static struct node with_name(struct tool_call *call, const char *name, struct bytes value)
 {
     const char *text = arena_copy(&call->memory, value.at, value.size);
@@ -16,7 +17,7 @@ static struct node with_name(struct tool_call *call, const char *name, struct by
     return (struct node){ text_of(arena_strdup(&call->memory, json)) };
 }
 
-static void find_targets(struct tool_call *call, const struct record *record,
+static void find_targets(struct tool_call *call, const struct mapping_input *record,
                          struct emitter *emitter, struct bytes tool, struct node arguments,
                          struct bytes unnamed)
 {
@@ -42,7 +43,7 @@ static guint target_count(const struct declared_call *call)
     return call->call.targets ? call->call.targets->len : 0;
 }
 
-void declared_call_next(struct declared_call *call, const struct record *record,
+void declared_call_next(struct declared_call *call, const struct mapping_input *record,
                         struct emitter *emitter, struct bytes tool, struct node arguments,
                         struct bytes unnamed)
 {
@@ -64,7 +65,7 @@ bool declared_call_emit(struct declared_call *call, struct emitter *emitter)
 {
     const field_set volumes = FIELD_BIT(FIELD_BYTES_OUT) | FIELD_BIT(FIELD_BYTES_IN) |
                               FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_PAYLOAD_HMAC);
-    /* The first event carries them, so that they count once. */
+    /* Only the first event carries the sizes and the payload, so that they count once. */
     FOR_EACH_FIELD(id, call->emitted > 0 ? volumes : 0)
         event_builder_unset(emitter_builder(emitter), id);
     mapping_emit_mapped(emitter);

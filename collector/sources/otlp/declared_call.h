@@ -18,11 +18,11 @@ void declared_call_clear(struct declared_call *call);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DeclaredCall, declared_call_clear)
 
 /* Sets effect, resource and recipient from the next target. The mapping's `operation` and
- * `arguments` take the place of these. `unnamed` is a call's only argument, from a source that
- * drops its name; it may be empty. */
-void declared_call_next(struct declared_call *call, const struct record *record,
+ * `arguments` override `tool` and `arguments`. `unnamed` is a call's only argument, from a source
+ * that drops its name; it may be empty. */
+void declared_call_next(struct declared_call *call, const struct mapping_input *record,
                         struct emitter *emitter, struct bytes tool, struct node arguments,
                         struct bytes unnamed);
 
-/* Passes on the event, which is already mapped. True while targets remain. */
+/* Emits the event, which is already mapped. True while targets remain. */
 bool declared_call_emit(struct declared_call *call, struct emitter *emitter);

@@ -159,7 +159,8 @@ static bool begin_tool_event(struct otlp_record *record, struct bytes name)
 
 void otlp_set_account(const struct otlp_record *record)
 {
-    /* Not user.id: it names an installation, and would keep the task's principal out. */
+    /* Not user.id: it names an installation, and would keep the event from inheriting its task's
+     * principal. */
     OTLP_SET(record, FIELD_PRINCIPAL, "user.account_uuid", "user.account_id");
 }
 

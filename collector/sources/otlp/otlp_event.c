@@ -1,13 +1,14 @@
-/* The events of one OTLP record. It is described by the convention that knows it, then by what all
- * records share, then by its aalog.* attributes and the mapping; later values replace earlier ones.
- */
+/* Turns one OTLP log record or span into events. Fields come from the semantic convention that it
+ * follows, then from what all records share, then from its aalog.* attributes and the mapping.
+ * Later values replace earlier ones. */
 #include "collector/sources/otlp/declared_call.h"
 #include "collector/sources/otlp/otlp_names.h"
 
 #define NANOSECONDS_PER_HOUR (UINT64_C(3600) * 1000000000)
 
-/* Whose a record is. A setting for all records reaches no other field of a span that is no action,
- * since it was written with actions in mind and could put content there. */
+/* The fields that say whom a record belongs to. On a span that is not an action, a setting for all
+ * records changes only these: it was written with actions in mind, and could put content into the
+ * others. */
 #define SENDER_FIELDS \
     (FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_TENANT))
 static const field_set context_fields =
@@ -15,9 +16,9 @@ static const field_set context_fields =
     FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_DELEGATION) |
     FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_CREDENTIAL);
 
-static struct record paths_of(const struct otlp_record *record)
+static struct mapping_input paths_of(const struct otlp_record *record)
 {
-    return (struct record){ .lookup = otlp_look_up, .enter = otlp_enter, .context = record };
+    return (struct mapping_input){ .lookup = otlp_look_up, .enter = otlp_enter, .context = record };
 }
 
 static void set_nanoseconds(struct emitter *emitter, enum field_id id, uint64_t time)
@@ -50,7 +51,7 @@ static void set_common_fields(const struct otlp_record *record, ProtobufCBinaryD
     OTLP_SET(record, FIELD_PRINCIPAL, "user.email");
 }
 
-/* False if the record is no event. */
+/* False if the record is not an event. */
 static bool describe_log(struct otlp_record *record)
 {
     struct emitter *emitter = record->emitter;
@@ -105,7 +106,7 @@ static void describe_span(struct otlp_record *record, bool is_call)
 static bool override(const struct otlp_record *record, field_set shared, field_set own)
 {
     g_autoptr(GError) error = NULL;
-    const struct record paths = paths_of(record);
+    const struct mapping_input paths = paths_of(record);
     if (!otlp_set_own_fields(record, shared, own, &error)) {
         emitter_refuse(record->emitter, error->message);
         return false;
@@ -126,7 +127,7 @@ static bool emit_target(const struct otlp_record *record, struct declared_call *
                         field_set fields_set)
 {
     struct emitter *emitter = record->emitter;
-    const struct record paths = paths_of(record);
+    const struct mapping_input paths = paths_of(record);
     struct node arguments = record->arguments;
     if (call->emitted == 0 && mapping_tools(emitter_mapping(emitter)) && !node_exists(arguments))
         arguments.json = otlp_term_text(record, TERM_ARGUMENTS);
@@ -139,7 +140,7 @@ static bool emit_target(const struct otlp_record *record, struct declared_call *
 
 static bool is_selected(const struct otlp_record *record)
 {
-    const struct record paths = paths_of(record);
+    const struct mapping_input paths = paths_of(record);
     return mapping_selects(emitter_mapping(record->emitter), &paths, record->emitter);
 }
 
@@ -164,12 +165,12 @@ static enum kind kind_named(struct bytes name)
     return field_choice_is_for_producers(FIELD_KIND, kind) ? kind : KIND_UNKNOWN;
 }
 
-/* `--set kind` alone speaks of the spans that are events anyway, and with --only of those it picks.
- */
+/* Without --only, `--set kind` applies to the spans that are events anyway. With it, it also
+ * applies to the spans that it selects. */
 static enum kind mapped_kind(const struct otlp_record *record, bool is_event, bool selected)
 {
     const struct mapping *mapping = emitter_mapping(record->emitter);
-    const struct record paths = paths_of(record);
+    const struct mapping_input paths = paths_of(record);
     if (mapping_is_empty(mapping))
         return KIND_UNKNOWN;
     const struct bytes found = mapping_find(mapping, "kind", &paths, record->emitter);
@@ -190,14 +191,15 @@ static bool classify_span(struct otlp_record *record)
     const enum kind own = kind_named(otlp_text(record, OWN_PREFIX "kind"));
 
     record->kind = mapped ? mapped : own ? own : declared ? KIND_ACTION : known;
-    /* It is still the parent of others. */
+    /* A span that is not selected is still kept, as the parent of others. */
     if (!selected && !kind_is_span(record->kind))
         record->kind = KIND_SPAN;
     return !kind_is_span(record->kind) &&
            (known == KIND_ACTION || (mapped == KIND_ACTION && !declared));
 }
 
-/* One for each source, hour and share, as its id is fixed. */
+/* Reports that spans were sampled, as a gap. Its id is fixed, so the store keeps one per source,
+ * hour and sampling rate. */
 static void emit_sampling_gap(struct otlp_record *record)
 {
     struct emitter *emitter = record->emitter;
@@ -216,7 +218,7 @@ static void emit_sampling_gap(struct otlp_record *record)
         mapping_emit_mapped(emitter);
 }
 
-static void emit_structure(const struct otlp_record *record)
+static void emit_non_action_span(const struct otlp_record *record)
 {
     const Otlp__Span *span = record->span;
     const field_set own =
@@ -240,7 +242,7 @@ void otlp_read_span(struct otlp_record *record)
     const bool is_call = classify_span(record);
     describe_span(record, is_call);
     if (kind_is_span(record->kind)) {
-        emit_structure(record);
+        emit_non_action_span(record);
     } else {
         g_auto(DeclaredCall) call = { 0 };
         while (emit_target(record, &call, ALL_FIELDS & ~FIELD_BIT(FIELD_KIND)))

@@ -1,4 +1,4 @@
-/* aalog.FIELD attributes: the event contract, carried by OTLP. */
+/* Reads aalog.FIELD attributes, with which an OTLP producer sets an event's fields directly. */
 #include "base/text.h"
 #include "collector/sources/otlp/otlp_record.h"
 

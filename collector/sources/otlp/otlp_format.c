@@ -1,4 +1,4 @@
-/* OTLP requests for logs and traces, in either encoding. */
+/* The otlp formats: OTLP requests for logs and traces, as JSON or protobuf. */
 #include "base/text.h"
 #include "collector/sources/otlp/otlp_json.h"
 #include "collector/sources/otlp/otlp_record.h"
@@ -107,8 +107,8 @@ static bool read_any(struct emitter *emitter, struct bytes item, GError **error)
            read_traces(emitter, bytes_of(traces), error);
 }
 
-/* The protobuf formats need it too: else a request whose first record is no event is taken to be in
- * the wrong format, and refused. */
+/* The protobuf formats need it too: else a request whose first record is not an event is taken to
+ * be in the wrong format, and refused. */
 static bool recognises_protobuf(struct bytes sample)
 {
     return starts_like_protobuf(sample) && sample_has(sample, "service.name");

@@ -23,7 +23,7 @@ static const struct tool_meaning gemini_tools[] = {
 };
 
 /* True if the call was refused. */
-static bool describe_verdict(const struct otlp_record *record)
+static bool describe_decision(const struct otlp_record *record)
 {
     struct emitter *emitter = record->emitter;
     const struct bytes decision = otlp_text(record, "decision");
@@ -58,7 +58,7 @@ void otlp_begin_gemini_call(struct otlp_record *record)
     emitter_set(emitter, FIELD_ID, id);
     emitter_set_payload(emitter, record->arguments.json);
     /* A refused call has no span, and must not join that of another call. */
-    const bool refused = describe_verdict(record);
+    const bool refused = describe_decision(record);
     emitter_set(emitter, FIELD_REQUEST,
                 refused ? id : otlp_id_text(record, record->log->span_id, SPAN_ID_BYTES));
 }

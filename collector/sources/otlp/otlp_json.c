@@ -63,7 +63,7 @@ static bool put_id(GString *out, uint32_t number, const struct token *token)
     return token->size % 2 == 0;
 }
 
-/* Any number may be quoted, and an integer may be spelled as a real. */
+/* Any number may be quoted, and an integer may be written as a real. */
 static bool put_number(GString *out, const ProtobufCFieldDescriptor *field,
                        const struct token *token)
 {

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 
-/* Where a name can be trusted. A nearer span's value hides an ancestor's, so a name that might mean
- * something else must not count on every span. */
-enum place {
+/* The spans on which an attribute name can be trusted. A nearer span's value overrides an
+ * ancestor's, so a name that might mean something else must not count on every span. */
+enum valid_on {
     ANYWHERE,
     ON_ACTION,
     ON_ENTRY, /* an agent's, a server's or a root span: deeper down, user_id may be a customer's */
@@ -14,7 +14,7 @@ enum place {
 struct name {
     const char *attribute; /* NULL ends a list */
     const char *member;    /* a path into the JSON that the attribute holds, or NULL */
-    enum place place;
+    enum valid_on valid_on;
 };
 
 /* clang-format off */
@@ -146,7 +146,7 @@ static const struct {
     enum outcome outcome;
 } results[] = {
     { NAME("pydantic_ai.tool.deferral.name"), NULL, OUTCOME_UNKNOWN },
-    /* No denial, since a tool could return the same words. */
+    /* Not a denial, since a tool could return the same words. */
     { ADK_ERROR, "This tool call is rejected.", OUTCOME_UNKNOWN },
     { ADK_ERROR, "This tool call requires confirmation, please approve or reject.", OUTCOME_UNKNOWN },
     { NAME("gen_ai.tool.status"), "error", OUTCOME_FAILURE },
@@ -170,11 +170,11 @@ const struct otlp_marker *otlp_find_marker(const struct otlp_record *record)
     return NULL;
 }
 
-static bool is_in_place(const struct otlp_record *record, enum place place)
+static bool is_valid_on(const struct otlp_record *record, enum valid_on valid_on)
 {
     const Otlp__Span *span = record->span;
     const bool is_root = !span || !otlp_is_id(span->parent_span_id, SPAN_ID_BYTES);
-    switch (place) {
+    switch (valid_on) {
     case ON_ACTION:
         return record->kind == KIND_ACTION;
     case ON_ENTRY:
@@ -210,7 +210,7 @@ enum outcome otlp_stated_outcome(const struct otlp_record *record, enum outcome 
     return by_status;
 }
 
-/* An object, which may be written as a text within other JSON. */
+/* An object, which may be written as a string within other JSON. */
 static struct bytes object_under(const struct otlp_record *record, const struct name *name)
 {
     struct node value = otlp_json(record, name->attribute);
@@ -225,7 +225,7 @@ struct bytes otlp_term_text(const struct otlp_record *record, enum otlp_term ter
 {
     struct bytes text = { 0 };
     for (const struct name *name = names[term]; name->attribute && text.size == 0; name++)
-        if (is_in_place(record, name->place))
+        if (is_valid_on(record, name->valid_on))
             text = term == TERM_ARGUMENTS ? object_under(record, name) : text_under(record, name);
     return text;
 }

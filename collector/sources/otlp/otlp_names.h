@@ -1,10 +1,10 @@
-/* The attribute names of the conventions and frameworks. docs/otlp.md lists them, and the
- * operator's mapping outranks them. */
+/* The attribute names that OpenTelemetry's conventions and the agent frameworks use. The manual
+ * lists them, and the operator's mapping overrides them. */
 #pragma once
 
 #include "collector/sources/otlp/otlp_record.h"
 
-/* What a name stands for. */
+/* A piece of information that goes by different attribute names. */
 enum otlp_term {
     TERM_CONVERSATION,
     TERM_PRINCIPAL,
@@ -17,7 +17,8 @@ enum otlp_term {
     TERM_COUNT,
 };
 
-/* What makes a record a tool call, an agent's run or a call to a model. */
+/* An attribute value that identifies a record as a tool call, an agent's run or a call to a
+ * model. */
 struct otlp_marker {
     const char *attribute, *value;
     enum kind kind;
@@ -32,5 +33,6 @@ const struct otlp_marker *otlp_find_marker(const struct otlp_record *record);
 /* The value under the first of the term's names that the record has. Arguments come as JSON. */
 struct bytes otlp_term_text(const struct otlp_record *record, enum otlp_term term);
 
-/* A tool call's outcome, where an attribute knows better than the status. */
+/* A tool call's outcome, from an attribute that overrides the span's status, or else
+ * `by_status`. */
 enum outcome otlp_stated_outcome(const struct otlp_record *record, enum outcome by_status);

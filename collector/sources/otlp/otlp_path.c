@@ -1,4 +1,4 @@
-/* What a path of the table of names or of a mapping leads to in a record. */
+/* Resolves a path, from a mapping or from otlp_names.c, in an OTLP record. */
 #include "base/text.h"
 #include "collector/sources/otlp/otlp_record.h"
 

@@ -1,5 +1,5 @@
 /* A log record or a span, with the attributes that it inherits, and the conventions that make an
- * event of it. docs/otlp.md states the mapping. */
+ * event of it. The manual states the mapping. */
 #pragma once
 
 #include "collector/sources/emitter.h"
@@ -50,7 +50,7 @@ struct otlp_record {
     const Otlp__LogRecord *log; /* one of these two is NULL */
     const Otlp__Span *span;
     const char *scope_name;
-    struct sampled_hour last_gap; /* of this resource, to spare the log a duplicate for each span */
+    struct sampled_hour last_gap; /* this resource's last sampling gap, to emit it only once */
 
     /* What is found out about the record. */
     const struct otlp_marker *marker;
@@ -69,15 +69,15 @@ void otlp_record_load(struct otlp_record *record, enum otlp_level level,
 /* The attribute that wins, or NULL. */
 const Otlp__KeyValue *otlp_find(const struct otlp_record *record, const char *key);
 
-/* Texts last as long as the record. What is absent or not a scalar is empty. */
+/* Strings last as long as the record. What is absent or not a scalar is empty. */
 struct bytes otlp_value_text(const struct otlp_record *record, const Otlp__AnyValue *value);
 struct bytes otlp_text(const struct otlp_record *record, const char *key);
 
-/* The first of these attributes that has a text. */
+/* The first of these attributes that has a string. */
 struct bytes otlp_first_text(const struct otlp_record *record, const char *const *keys);
 #define OTLP_FIRST(record, ...) otlp_first_text(record, (const char *const[]){ __VA_ARGS__, NULL })
 
-/* Sets a field from the first of these attributes that has a text. */
+/* Sets a field from the first of these attributes that has a string. */
 #define OTLP_SET(record, id, ...) \
     emitter_set((record)->emitter, id, OTLP_FIRST(record, __VA_ARGS__))
 
@@ -86,15 +86,16 @@ bool otlp_is_scalar(const Otlp__AnyValue *value);
 /* Whether a trace or span id has its size, and is not all zeros. */
 bool otlp_is_id(ProtobufCBinaryData id, size_t size);
 
-/* In hex; empty if it is no id. */
+/* In hex; empty if the id is invalid. */
 struct bytes otlp_id_text(const struct otlp_record *record, ProtobufCBinaryData id, size_t size);
 
 /* otlp_path.c */
 
-/* An attribute, or events.EVENT.ATTRIBUTE, as JSON: a text is taken to hold some, unchecked. */
+/* An attribute, or events.EVENT.ATTRIBUTE, as JSON: a string is assumed to hold JSON, without
+ * checking. */
 struct node otlp_json(const struct otlp_record *record, const char *key);
 
-/* A struct record's `lookup` and `enter`, for a struct otlp_record. */
+/* A struct mapping_input's `lookup` and `enter`, for a struct otlp_record. */
 struct bytes otlp_look_up(const void *context, const char *name);
 struct node otlp_enter(const void *context, const char **path);
 
@@ -105,7 +106,7 @@ void otlp_read_span(struct otlp_record *record);
 
 /* otlp_agents.c */
 
-/* Begins and describes an event of a coding agent, or is false if the record is none. */
+/* Begins and describes an event of a coding agent, or returns false if the record is not one. */
 bool otlp_begin_agent_event(struct otlp_record *record);
 void otlp_set_account(const struct otlp_record *record);
 void otlp_set_success(const struct otlp_record *record); /* the outcome, from `success` */
@@ -115,7 +116,7 @@ void otlp_set_success(const struct otlp_record *record); /* the outcome, from `s
 void otlp_begin_gemini_call(struct otlp_record *record);
 void otlp_amend_gemini_span(const struct otlp_record *record); /* after otlp_describe_call() */
 
-/* otlp_span.c: these need `marker`, and all but the first `kind`. */
+/* otlp_span.c: these need `marker` to be set, and all but the first also need `kind`. */
 
 enum kind otlp_span_kind(const struct otlp_record *record);
 void otlp_describe_call(struct otlp_record *record);
@@ -133,7 +134,8 @@ void otlp_describe_request(const struct otlp_record *record);
 
 /* otlp_sampling.c */
 
-/* The share kept, as a decimal. False unless the span states one below 1. */
+/* The fraction of spans that the sampler kept, as a decimal. False unless the span states one below
+ * 1. */
 bool otlp_sampled_share(const struct otlp_record *record, char text[static SHARE_TEXT_SIZE]);
 
 /* otlp_fields.c */

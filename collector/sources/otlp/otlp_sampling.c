@@ -47,7 +47,7 @@ static double share_in_trace_state(const char *state)
     return 1;
 }
 
-/* 0 for what is no number. */
+/* 0 if it is not a number. */
 static double number_in(struct bytes text)
 {
     g_autofree char *copy = text.size > 0 ? g_strndup((const char *)text.at, text.size) : NULL;

@@ -1,5 +1,5 @@
-/* What a span is, whom it names, and what it says of a tool call. The conventions carry no policy
- * decision. Log records that follow the GenAI and MCP conventions are described here too. */
+/* Classifies a span, and reads its task, principal, actor and tool call. The conventions carry no
+ * policy decision. Log records that follow the GenAI and MCP conventions are handled here too. */
 #include "base/text.h"
 #include "collector/sources/otlp/otlp_names.h"
 
@@ -93,7 +93,7 @@ static struct bytes calling_span(const struct otlp_record *record)
     return text_or(otlp_id_text(record, span->parent_span_id, SPAN_ID_BYTES), own);
 }
 
-/* Applications also name spans after the question, which is content. */
+/* Applications also name spans after the user's prompt, which is content. */
 static bool is_sentence(struct bytes name)
 {
     for (unsigned words = 0; words < NAME_WORDS_MAX; words++)
@@ -157,7 +157,8 @@ void otlp_describe_agent(const struct otlp_record *record)
 
 void otlp_set_conversation(const struct otlp_record *record)
 {
-    /* A session is only a stand-in, and must not hide the task that a credential leads to. */
+    /* A session id is only a fallback for the task, and must not override the task that a
+     * credential leads to. */
     if (!otlp_find(record, OWN_PREFIX "credential"))
         emitter_set(record->emitter, FIELD_TASK, otlp_term_text(record, TERM_CONVERSATION));
 }

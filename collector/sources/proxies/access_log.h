@@ -29,7 +29,7 @@ struct endpoint {
     struct bytes host, port;
 };
 
-/* From HOST:PORT, where an IPv6 host has brackets. A scheme or Envoy's internal listener may stand
+/* From HOST:PORT, where an IPv6 host has brackets. A scheme or Envoy's internal listener may come
  * before it: tcp://HOST:PORT, envoy://NAME/HOST:PORT. */
 struct endpoint endpoint_of(struct bytes text);
 
@@ -46,5 +46,5 @@ bool emitter_set_local_denial(struct emitter *emitter, struct bytes status);
 /* Reads 01/Mar/2026:02:00:00 +0200 as microseconds since the epoch. */
 MUST_CHECK bool common_log_time(struct bytes text, int64_t *time);
 
-/* Whether the record is a program's message about itself: a level, a time and a text. */
+/* Whether the record is a program's message about itself: a level, a time and a message. */
 bool is_program_message(struct node record);

@@ -1,4 +1,4 @@
-/* The access logs of Envoy, Istio and Envoy Gateway, as text or JSON. */
+/* The envoy format: the access logs of Envoy, Istio and Envoy Gateway, as text or JSON. */
 #include "collector/sources/prefix.h"
 #include "collector/sources/proxies/access_log.h"
 #include "collector/sources/proxies/envoy_text.h"
@@ -6,7 +6,7 @@
 #include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
 
-/* What Envoy Gateway calls Istio's keys, and how operators spell the trace's. */
+/* What Envoy Gateway calls Istio's keys, and what operators call the trace id. */
 static const char *const other_names[][2] = {
     { "authority", ":authority" },
     { "path", "x-envoy-origin-path" },
@@ -130,8 +130,8 @@ static enum outcome outcome_of(const struct log_entry *entry)
         text_is_one_of(grpc_status, "4 DeadlineExceeded DEADLINE_EXCEEDED"))
         return OUTCOME_TIMEOUT;
     const enum outcome outcome = outcome_of_http_status(get(entry, "response_code"));
-    /* The status is sent first, so it says nothing of a response that was cut, or of a gRPC call.
-     */
+    /* The status is sent first, so it says nothing of a response that was cut short, or of a gRPC
+     * call. */
     if (outcome == OUTCOME_SUCCESS &&
         (has_flag(entry, "UC UR UPE UMSDR") ||
          (grpc_status.size > 0 && !text_is_one_of(grpc_status, "0 OK"))))

@@ -56,8 +56,8 @@ static struct line_layout *parse_format(const char *format, GError **error)
             fail(error, ERROR_USAGE, "in the logformat, a %% is not closed");
             return NULL;
         }
-        g_autofree char *spelled = g_strndup(command, (size_t)(at - command));
-        g_autofree char *name = column_name(spelled);
+        g_autofree char *command_text = g_strndup(command, (size_t)(at - command));
+        g_autofree char *name = column_name(command_text);
         if (!line_layout_add_column(layout, name, error))
             return NULL;
     }
@@ -76,7 +76,7 @@ static bool check_columns(const struct line_layout *layout, GError **error)
 {
     if (!line_layout_has(layout, "start_time"))
         return fail(error, ERROR_USAGE, "the logformat needs %%START_TIME%%");
-    /* Every request would pass for a tunnel. */
+    /* Without a method, every request would look like a TCP tunnel. */
     return !line_layout_has(layout, "protocol") || line_layout_has(layout, "method") ||
            fail(error, ERROR_USAGE, "the logformat has %%PROTOCOL%%, so it needs %%REQ(:METHOD)%%");
 }

@@ -1,5 +1,5 @@
-/* Squid's access log, in its native format or by a `logformat` line. A column is named by its code,
- * such as `un`, and a request header by the header's name. */
+/* The squid format: Squid's access log, in its native format or by a `logformat` line. A column is
+ * named by its code, such as `un`, and a request header by the header's name. */
 #include "collector/sources/prefix.h"
 #include "collector/sources/proxies/access_log.h"
 #include "collector/sources/source_format.h"
@@ -108,8 +108,8 @@ static bool fits_content_type(struct bytes text)
 /* Spaces alone, as in a user agent, do not make a line. */
 static bool holds_second_line(const struct line *line)
 {
-    const struct bytes free_text_column = line->values[line->free_text_column];
-    return (text_find(free_text_column, "TCP_") || text_find(free_text_column, "NONE")) &&
+    const struct bytes free_text = line->values[line->free_text_column];
+    return (text_find(free_text, "TCP_") || text_find(free_text, "NONE")) &&
            line_holds_another(line);
 }
 
@@ -119,7 +119,7 @@ static bool fits_login(const struct line *line)
     return line->free_text_column != line->layout->free_text_column || !holds_second_line(line);
 }
 
-/* With a loose column nearly anything splits, so look at what the others hold. */
+/* With a free-text column nearly anything splits, so look at what the others hold. */
 static bool fits(const struct line *line)
 {
     static const char *const numbers[] = { "ts", "tu", "tr", ">Hs", "<st", ">st" };

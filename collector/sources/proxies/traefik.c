@@ -1,4 +1,5 @@
-/* Traefik's access log, as JSON or in its common log format, whose columns get the JSON's names. */
+/* The traefik format: Traefik's access log, as JSON or in its common log format, whose columns get
+ * the JSON's names. */
 #include "collector/sources/prefix.h"
 #include "collector/sources/proxies/access_log.h"
 #include "collector/sources/source_format.h"
@@ -79,10 +80,10 @@ static void set_times(const struct log_entry *entry)
     const struct bytes start =
         text_or(log_entry_get(entry, "StartUTC"), log_entry_get(entry, "StartLocal"));
     int64_t number = 0;
-    char spelled[TIMESTAMP_SIZE];
+    char formatted[TIMESTAMP_SIZE];
     emitter_set(emitter, FIELD_TIME,
                 entry->line && common_log_time(start, &number)
-                    ? text_of(timestamp_format(number, spelled))
+                    ? text_of(timestamp_format(number, formatted))
                     : text_or(start, log_entry_get(entry, "time")));
     emitter_set_attr(emitter, "duration_ms",
                      text_to_number(log_entry_get(entry, "Duration"), &number)

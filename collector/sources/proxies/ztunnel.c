@@ -46,7 +46,7 @@ bool ztunnel_read_json(struct emitter *emitter, struct node record)
     const struct bytes target = text_or(emitter_text(emitter, record, "dst.hbone_addr"),
                                         emitter_text(emitter, record, "dst.addr"));
     const struct bytes service = emitter_text(emitter, record, "dst.service");
-    /* Bytes are counted from the side of the workload that this ztunnel stands for. */
+    /* Bytes are counted from the side of the workload that this ztunnel proxies. */
     const bool inbound = node_is(node_member(record, "direction"), "inbound");
     emitter_begin(emitter, KIND_ACTION, COMPONENT_NETWORK);
     set_start(emitter, record);
