@@ -1,3 +1,4 @@
+/* Tests base/lookahead.h: jobs run in parallel, and their results come in order. */
 #include "base/lookahead.h"
 #include "tests/support/unit.h"
 

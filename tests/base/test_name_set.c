@@ -1,3 +1,4 @@
+/* Tests base/name_set.h, on the heap and in a mapped file. */
 #include "base/name_set.h"
 #include "tests/support/unit.h"
 

@@ -1,3 +1,4 @@
+/* Tests the external sort and its encrypted temporary files. */
 #include "base/scratch.h"
 #include "base/sorter.h"
 #include "tests/support/unit.h"
@@ -73,7 +74,7 @@ TEST(any_budget_gives_the_same_order)
     assert_false(sorter_next(empty, &pair));
 }
 
-TEST(without_room_on_a_disk_it_sorts_in_memory)
+TEST(without_disk_space_it_sorts_in_memory)
 {
     g_autofree char *missing = g_build_filename(scratch_folder(), "missing", NULL);
     g_autofree char *present = g_path_get_dirname(missing);
@@ -99,8 +100,8 @@ TEST(a_scratch_file_has_no_name_and_nothing_in_clear)
     close(file);
     g_autoptr(Scratch) scratch = scratch_open();
     for (int i = 0; i < 2; i++) {
-        g_autoptr(GString) piece = g_string_new("alice@example.com");
-        assert_true(scratch_append(scratch, piece));
+        g_autoptr(GString) chunk = g_string_new("alice@example.com");
+        assert_true(scratch_append(scratch, chunk));
     }
     char stored[50];
     assert_int_equal(pread(file, stored, sizeof stored, 0), scratch_end(scratch));
@@ -110,17 +111,17 @@ TEST(a_scratch_file_has_no_name_and_nothing_in_clear)
     assert_null(g_dir_read_name(names));
 
     uint64_t offset = 25;
-    g_autoptr(GString) piece = g_string_new(NULL);
-    assert_ok(scratch_read(scratch, &offset, piece, &error));
-    assert_string_equal(piece->str, "alice@example.com");
-    assert_fails(scratch_read(scratch, &offset, piece, &error), "temporary file");
+    g_autoptr(GString) chunk = g_string_new(NULL);
+    assert_ok(scratch_read(scratch, &offset, chunk, &error));
+    assert_string_equal(chunk->str, "alice@example.com");
+    assert_fails(scratch_read(scratch, &offset, chunk, &error), "temporary file");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_budget_gives_the_same_order),
-        cmocka_unit_test(without_room_on_a_disk_it_sorts_in_memory),
+        cmocka_unit_test(without_disk_space_it_sorts_in_memory),
         cmocka_unit_test(a_scratch_file_has_no_name_and_nothing_in_clear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* Prints a made-up history as JSON Lines, and writes its templates into a folder. The same
+/* Prints a made-up history as JSON Lines, and writes its templates into a directory. The same
  * arguments give the same bytes.
  *
  * A task is a start, a credential, eleven requests and an end. The engine reports each request, and
@@ -243,7 +243,7 @@ static void print_next(struct history *history, struct task *task)
     else
         print_outcome(history, task);
     puts("}");
-    /* A sprawling task is given up after its first request. */
+    /* A sprawling task is abandoned after its first request. */
     task->events = (task->events + 1) % (history->sprawling ? 4 : EVENTS_PER_TASK);
 }
 

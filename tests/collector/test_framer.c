@@ -1,3 +1,4 @@
+/* Tests how input is split into items, wherever its reads happen to end. */
 #include "tests/support/unit.h"
 
 #include "collector/framer.h"
@@ -36,7 +37,7 @@ static void assert_items(const char *text, const char *expected)
     }
 }
 
-TEST(lines_lose_their_marks_and_ends)
+TEST(lines_are_stripped_of_boms_and_newlines)
 {
     assert_items("", "");
     assert_items("{}", "1<{}>");
@@ -68,13 +69,13 @@ TEST(a_truncated_array_keeps_its_whole_elements)
     assert_items("[{1},\n{2}", "1<{1}>2<{2}>2!");
 }
 
-TEST(indented_objects_end_at_the_margin)
+TEST(indented_objects_end_at_an_unindented_line)
 {
     assert_items("{\r\n \"a\": {\n }\n}\n{\n \"b\"\n}", "1<{\n\"a\": {\n }\n}>5<{\n\"b\"\n}>");
     assert_items("{\n \"a\": \"\n{\n \"b\"\n}\n{6}", "1<{\n\"a\": \">3<{\n\"b\"\n}>6<{6}>");
 }
 
-TEST(an_item_past_the_limit_spares_its_neighbours)
+TEST(an_oversized_item_does_not_affect_its_neighbours)
 {
     for (size_t size = MAX_SIZE; size < MAX_SIZE + 10; size++) {
         g_autofree char *filling = g_strnfill(size - 2, 'x');
@@ -86,7 +87,7 @@ TEST(an_item_past_the_limit_spares_its_neighbours)
     }
 }
 
-TEST(utf16_is_named)
+TEST(utf16_is_refused_by_name)
 {
     const char *const starts[] = { "\xff\xfe{\0", "\xfe\xff\0{", "{\0\"\0", "\0{\0\"" };
     for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
@@ -100,11 +101,11 @@ TEST(utf16_is_named)
 TEST(random_text_gives_the_same_items_however_it_is_split)
 {
     static const char alphabet[] = "{{}}[]\"\\,\n\n\r x1";
-    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 2000; round++) {
         char text[MAX_SIZE] = { 0 };
-        for (int i = g_rand_int_range(dice, 0, MAX_SIZE) - 1; i >= 0; i--)
-            text[i] = alphabet[g_rand_int_range(dice, 0, sizeof alphabet - 1)];
+        for (int i = g_rand_int_range(random, 0, MAX_SIZE) - 1; i >= 0; i--)
+            text[i] = alphabet[g_rand_int_range(random, 0, sizeof alphabet - 1)];
         g_autofree char *items = frame(text, MAX_SIZE);
         assert_items(text, items);
     }
@@ -113,14 +114,14 @@ TEST(random_text_gives_the_same_items_however_it_is_split)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(lines_lose_their_marks_and_ends),
+        cmocka_unit_test(lines_are_stripped_of_boms_and_newlines),
         cmocka_unit_test(a_broken_line_stands_alone),
         cmocka_unit_test(an_array_gives_its_elements_with_their_lines),
         cmocka_unit_test(nothing_in_a_string_ends_an_element),
         cmocka_unit_test(a_truncated_array_keeps_its_whole_elements),
-        cmocka_unit_test(indented_objects_end_at_the_margin),
-        cmocka_unit_test(an_item_past_the_limit_spares_its_neighbours),
-        cmocka_unit_test(utf16_is_named),
+        cmocka_unit_test(indented_objects_end_at_an_unindented_line),
+        cmocka_unit_test(an_oversized_item_does_not_affect_its_neighbours),
+        cmocka_unit_test(utf16_is_refused_by_name),
         cmocka_unit_test(random_text_gives_the_same_items_however_it_is_split),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,3 +1,4 @@
+/* Tests the ids that are derived for identical events. */
 #include "tests/support/unit.h"
 
 #include "collector/occurrences.h"

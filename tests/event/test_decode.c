@@ -1,3 +1,4 @@
+/* Tests decoding events from JSON, with jansson as the reference. */
 #include "event/canonical.h"
 #include "event/decode.h"
 #include "tests/support/unit.h"
@@ -33,7 +34,7 @@ static void expect_member(const char *json, const char *member)
     assert_string_equal(once, twice);
 }
 
-TEST(accepts_every_spelling)
+TEST(accepts_every_form_of_a_value)
 {
     static const char *const cases[][2] = {
         { HEAD "\"effect\":\" READ \"}", "\"effect\":\"read\"" },
@@ -115,7 +116,7 @@ static size_t count_items(enum field_id id)
     return count;
 }
 
-TEST(cuts_lists_and_attrs_but_not_grants)
+TEST(truncates_lists_and_attrs_but_not_grants)
 {
     g_autoptr(GString) list = g_string_new("\"a\"");
     g_autoptr(GString) attrs = g_string_new("\"a\":1");
@@ -133,7 +134,7 @@ TEST(cuts_lists_and_attrs_but_not_grants)
     assert_true(text_has_marker(event_attr(&event, "[cut]")));
 }
 
-/* The reference: jansson parses, and the same draft builds. */
+/* The reference: jansson parses, and the same event builder builds the event. */
 static char *decode_by_jansson(struct event_builder *builder, json_t *object)
 {
     const char *name = NULL;
@@ -172,14 +173,15 @@ static GString *random_event(GRand *random)
         "\"HTTP://H:80/?a=b\"",
         "\"pwd=x\"",
     };
-    static const char marks[] = "\"\\,:{}[] \t-un";
+    static const char punctuation[] = "\"\\,:{}[] \t-un";
     GString *json = g_string_new(HEAD);
     for (int left = g_rand_int_range(random, 1, 4); left > 0; left--)
         g_string_append_printf(json, "\"%s\" :%s%c", fields[g_rand_int(random) % FIELD_INDEX].name,
                                values[g_rand_int(random) % G_N_ELEMENTS(values)],
                                left > 1 ? ',' : '}');
     if (g_rand_boolean(random))
-        json->str[g_rand_int(random) % json->len] = marks[g_rand_int(random) % strlen(marks)];
+        json->str[g_rand_int(random) % json->len] =
+            punctuation[g_rand_int(random) % strlen(punctuation)];
     return json;
 }
 
@@ -223,11 +225,11 @@ TEST(agrees_with_jansson)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(accepts_every_spelling),
+        cmocka_unit_test(accepts_every_form_of_a_value),
         cmocka_unit_test(names_the_cause_of_a_refusal),
         cmocka_unit_test(digests_the_bytes_of_a_payload_of_any_depth),
         cmocka_unit_test(limits_the_size_with_and_without_payload),
-        cmocka_unit_test(cuts_lists_and_attrs_but_not_grants),
+        cmocka_unit_test(truncates_lists_and_attrs_but_not_grants),
         cmocka_unit_test(agrees_with_jansson),
     };
     redactor = redactor_new(&key, NULL, NULL);

@@ -1,3 +1,4 @@
+/* Tests URL normalisation, the patterns for secrets, and truncation. */
 #include "event/redact/redact.h"
 #include "event/url.h"
 #include "tests/support/unit.h"
@@ -63,7 +64,7 @@ TEST(normalises_resources_and_patterns_alike)
     }
 }
 
-TEST(finds_keys_by_their_shape)
+TEST(finds_keys_by_their_prefix)
 {
     static const char *const prefixes[] = {
         "ghp_",          "gho_",   "ghu_",    "ghs_",     "ghr_",     "github_pat_",
@@ -85,7 +86,7 @@ TEST(finds_keys_by_their_shape)
                  "#");
 }
 
-TEST(finds_secrets_by_their_setting)
+TEST(finds_secrets_by_their_context)
 {
     static const char *const cases[][2] = {
         { "Authorization: ApiKey abc123456", "Authorization: #" },
@@ -112,7 +113,7 @@ TEST(finds_secrets_by_their_setting)
                  "secret pattern 1");
 }
 
-TEST(leaves_ordinary_texts_alone)
+TEST(leaves_ordinary_strings_alone)
 {
     static const char *const texts[] = {
         "task-0123456789abcdef0123456789abcdef",
@@ -130,7 +131,7 @@ TEST(leaves_ordinary_texts_alone)
         expect_clean(redactor, FIELD_RESOURCE, texts[i], texts[i]);
 }
 
-TEST(cuts_on_a_character_and_tells_long_texts_apart)
+TEST(truncates_between_characters_and_keeps_long_strings_distinct)
 {
     g_autoptr(Redactor) redactor = new_redactor(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -200,10 +201,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(normalises_resources_and_patterns_alike),
-        cmocka_unit_test(finds_keys_by_their_shape),
-        cmocka_unit_test(finds_secrets_by_their_setting),
-        cmocka_unit_test(leaves_ordinary_texts_alone),
-        cmocka_unit_test(cuts_on_a_character_and_tells_long_texts_apart),
+        cmocka_unit_test(finds_keys_by_their_prefix),
+        cmocka_unit_test(finds_secrets_by_their_context),
+        cmocka_unit_test(leaves_ordinary_strings_alone),
+        cmocka_unit_test(truncates_between_characters_and_keeps_long_strings_distinct),
         cmocka_unit_test(redacting_twice_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

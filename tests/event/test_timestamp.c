@@ -1,9 +1,10 @@
+/* Tests parsing and formatting timestamps, with GLib's calendar as the reference. */
 #include "event/timestamp.h"
 #include "tests/support/unit.h"
 
 #include <string.h>
 
-TEST(reads_every_spelling)
+TEST(parses_every_form)
 {
     static const char *const cases[][2] = {
         { "2026-03-01t02:00:00z", "2026-03-01T02:00:00.000000Z" },
@@ -29,7 +30,7 @@ TEST(reads_every_spelling)
     }
 }
 
-TEST(names_the_cause)
+TEST(errors_name_the_cause)
 {
     static const char *const cases[][2] = {
         { "2026-03-01T02:00:00.5", "no time zone" },
@@ -64,8 +65,8 @@ TEST(agrees_with_the_calendar_of_glib)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reads_every_spelling),
-        cmocka_unit_test(names_the_cause),
+        cmocka_unit_test(parses_every_form),
+        cmocka_unit_test(errors_name_the_cause),
         cmocka_unit_test(agrees_with_the_calendar_of_glib),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,3 +1,4 @@
+/* Tests streaming gzip and zstd decompression. */
 #include "tests/support/unit.h"
 
 #include "net/compression.h"
@@ -21,10 +22,10 @@ static void put_gzip(GString *out, const GString *text)
 
 static void put_zstd(GString *out, const GString *text)
 {
-    const size_t room = ZSTD_compressBound(text->len);
-    const size_t size = ZSTD_compress(put_space(out, room), room, text->str, text->len, 1);
+    const size_t bound = ZSTD_compressBound(text->len);
+    const size_t size = ZSTD_compress(put_space(out, bound), bound, text->str, text->len, 1);
     assert_false(ZSTD_isError(size));
-    g_string_truncate(out, out->len - room + size);
+    g_string_truncate(out, out->len - bound + size);
 }
 
 static bool collect(struct bytes piece, void *context, GError **error G_GNUC_UNUSED)
@@ -96,7 +97,7 @@ TEST(every_truncation_is_noticed_and_yields_a_prefix)
     }
 }
 
-TEST(damage_and_trailing_bytes_are_named)
+TEST(corruption_and_trailing_bytes_are_reported)
 {
     g_autoptr(GString) text = numbered_lines(200);
     g_autoptr(GString) out = g_string_new(NULL);
@@ -116,7 +117,7 @@ int main(void)
         cmocka_unit_test(plain_input_of_any_length_passes_through),
         cmocka_unit_test(members_follow_each_other_however_the_input_is_split),
         cmocka_unit_test(every_truncation_is_noticed_and_yields_a_prefix),
-        cmocka_unit_test(damage_and_trailing_bytes_are_named),
+        cmocka_unit_test(corruption_and_trailing_bytes_are_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

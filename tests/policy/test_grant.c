@@ -1,3 +1,4 @@
+/* Tests which requests a grant covers: patterns, globs, tunnels and effects. */
 #include "policy/template.h"
 #include "tests/support/unit.h"
 
@@ -135,7 +136,7 @@ TEST(write_is_create_and_update_together)
     }
 }
 
-/* The definition, by trying every way. */
+/* The reference matcher, which tries every split. */
 static bool naive(const char *glob, const char *text, char separator)
 {
     if (*glob != '*')
@@ -172,7 +173,7 @@ TEST(globs_agree_with_their_definition)
     }
 }
 
-TEST(a_marker_never_turns_the_answer_around)
+TEST(a_redaction_marker_never_flips_a_match)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (int round = 0; round < 50000; round++) {
@@ -214,7 +215,7 @@ int main(void)
         cmocka_unit_test(a_tunnel_is_covered_by_any_grant_for_its_host_and_port),
         cmocka_unit_test(write_is_create_and_update_together),
         cmocka_unit_test(globs_agree_with_their_definition),
-        cmocka_unit_test(a_marker_never_turns_the_answer_around),
+        cmocka_unit_test(a_redaction_marker_never_flips_a_match),
         cmocka_unit_test(a_url_matches_when_its_host_and_its_path_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,8 @@
 static void append_random_text(GRand *random, enum field_id id, GString *text)
 {
     static const char *const words[] = { "a", "ledger", "é\"\\\n", "对账😀", "00ff", "DEADBEEF" };
-    /* Each field has a habit, so that a block has columns of ids and columns of repeats. */
+    /* Some fields get ids and others a few repeated words, so that a block has both kinds of
+     * column. */
     if (id % 3 == 0 || g_rand_int_range(random, 0, 50) == 0) {
         g_string_append(text, "id-");
         const int longest = g_rand_int_range(random, 0, 200) == 0 ? 600 : 40;

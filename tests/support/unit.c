@@ -26,7 +26,7 @@ void unit_expect_message(const char *file, int line, const GError *error, const 
 static GPtrArray *folders;
 
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+                        int type G_GNUC_UNUSED, struct FTW *position G_GNUC_UNUSED)
 {
     return remove(path);
 }

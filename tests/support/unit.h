@@ -38,5 +38,6 @@ void unit_expect_message(const char *file, int line, const GError *error, const 
 /* Declares a test. */
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 
-/* A new, empty folder, which is removed when the test program ends. The text lasts as long. */
+/* A new, empty directory, which is removed when the test program ends. The path is valid until
+ * then. */
 const char *scratch_folder(void);
