@@ -47,7 +47,8 @@ struct scan {
     bool reads_spans, stopped;
 };
 
-/* A request that its trace leaves out may have been an action, so its run counts it. */
+/* A request span that was left out of an oversized trace may have been an action, so its run counts
+ * it. */
 static bool is_of_run(const struct event *record)
 {
     return !kind_is_span(event_kind(record)) || event_kind(record) == KIND_SPAN_AGENT ||
@@ -67,8 +68,8 @@ static enum visit visit_if_matching(struct event *record, void *context, GError 
     return next;
 }
 
-/* Most records name what is wanted themselves, and then what it would be attributed from is not
- * read. */
+/* Most records have the wanted fields themselves, so the fields that attribution would need are
+ * marked optional. */
 static void select_fields(struct selection *selection, field_set wanted, field_set fallback,
                           enum trace_use use)
 {
@@ -119,7 +120,7 @@ static bool scan_ranges(struct history *history, struct scan *scan,
 }
 
 static bool run_scan(struct history *history, const struct scan_request *request,
-                     struct row_group *rows, record_visitor *visit, void *context, GError **error)
+                     struct row_group *group, record_visitor *visit, void *context, GError **error)
 {
     enum trace_use use = TRACES_UNUSED;
     if (!history_trace_use(history, &use, error))
@@ -136,7 +137,7 @@ static bool run_scan(struct history *history, const struct scan_request *request
                          .reads_spans = use == TRACES_OF_SPANS && (wanted & ATTRIBUTED_FIELDS) };
     g_auto(Selection) selection;
     selection_init(&selection);
-    selection.rows = rows;
+    selection.group = group;
     select_fields(&selection, wanted, request->fallback, use);
     if (!plan_selection(history->source, use, request->filter, &selection, error))
         return false;
@@ -158,24 +159,24 @@ bool history_scan(struct history *history, const struct filter *filter, field_se
     return history_scan_as(history, &request, visit, context, error);
 }
 
-struct group_scan_scan {
-    struct row_group rows; /* stays empty with a source that merges nothing */
+struct group_scan {
+    struct row_group group; /* stays zeroed if the record source does not group */
     row_group_visitor *visit;
     void *context;
 };
 
 static enum visit visit_row_group(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct group_scan_scan *scan = context;
+    const struct group_scan *scan = context;
     const struct row_group alone = { 1, event_index(record) };
-    return scan->visit(record, scan->rows.count > 0 ? scan->rows : alone, scan->context);
+    return scan->visit(record, scan->group.count > 0 ? scan->group : alone, scan->context);
 }
 
 bool history_scan_groups_as(struct history *history, const struct scan_request *request,
                             row_group_visitor *visit, void *context, GError **error)
 {
-    struct group_scan_scan scan = { .visit = visit, .context = context };
-    return run_scan(history, request, &scan.rows, visit_row_group, &scan, error);
+    struct group_scan scan = { .visit = visit, .context = context };
+    return run_scan(history, request, &scan.group, visit_row_group, &scan, error);
 }
 
 bool history_scan_groups(struct history *history, const struct filter *filter, field_set wanted,

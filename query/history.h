@@ -1,5 +1,5 @@
-/* A source's records with attribution applied: the one place that decides whose an event is, and
- * which task it belongs to. A history belongs to one thread. */
+/* A record source's records with attribution applied: the one place that decides which principal
+ * and task an event belongs to. A history belongs to one thread. */
 #pragma once
 
 #include "query/filter/filter.h"
@@ -18,16 +18,16 @@ struct record_source *history_source(const struct history *history);
 /* As the source's `trace_use`. */
 MUST_CHECK bool history_trace_use(struct history *history, enum trace_use *use, GError **error);
 
-/* Fills in what a stored record takes from its credential, its trace and its task. The added texts
- * last until the next call on this history. */
+/* Fills in what a stored record takes from its credential, its trace and its task. The added
+ * strings last until the next call on this history. */
 MUST_CHECK bool history_attribute(struct history *history, struct event *record, GError **error);
 
 /* Visits the attributed records that match, in log order, with at least the `wanted` fields. */
 MUST_CHECK bool history_scan(struct history *history, const struct filter *filter, field_set wanted,
                              record_visitor *visit, void *context, GError **error);
 
-/* Gets the first of the lookalikes. It may stop the survey, but not fail. */
-typedef enum visit row_group_visitor(const struct event *first, struct row_group rows,
+/* Gets the first record of a group of equal ones. It may stop the scan, but not fail. */
+typedef enum visit row_group_visitor(const struct event *first, struct row_group group,
                                      void *context);
 
 /* As history_scan(), but records that agree in the `wanted` fields may be visited as one. */
@@ -55,11 +55,11 @@ struct run {
 /* The record that says which template a run is of, or NULL. */
 const struct event *run_dispatch(const struct run *run);
 
-/* The record whose word on a field counts: the start if it has the field, else the first that does
- * and is not the model's. NULL if there is none. */
+/* The record that supplies the run's value of a field: the start if it has the field, else the
+ * first record that does and is not the model's. NULL if there is none. */
 const struct event *run_record_with(const struct run *run, enum field_id id);
 
-/* The run is lent for the call. */
+/* The run is valid only during the call. */
 typedef enum visit run_visitor(const struct run *run, void *context, GError **error);
 
 /* Visits, whole, each run in which a record matches the filter, with at least the `wanted` fields
@@ -70,7 +70,7 @@ MUST_CHECK bool history_runs(struct history *history, const struct filter *filte
                              run_visitor *visit, void *context, GError **error);
 
 /* The same, with the visitor mostly on another thread, which is faster for many runs. So the
- * visitor must leave the history and its source alone. One that counts actions must also want
+ * visitor must not use the history or its record source. One that counts actions must also want
  * COMPARED_FIELDS. */
 MUST_CHECK bool history_runs_aside(struct history *history, const struct filter *filter,
                                    field_set wanted, run_visitor *visit, void *context,

@@ -6,8 +6,8 @@
 struct scan_request {
     const struct filter *filter;
     field_set wanted;
-    field_set fallback;         /* besides, if attribution leaves a record without a wanted one */
-    field_set wanted_of_traces; /* besides, in a log that uses traces */
+    field_set fallback;         /* also wanted, if attribution leaves a wanted field unset */
+    field_set wanted_of_traces; /* also wanted, in a log that uses traces */
     bool of_runs;               /* leaves out the spans that only attribute others */
 };
 

@@ -40,10 +40,10 @@ static bool local_trace_use(struct record_source *source, enum trace_use *use, G
     return catalog && catalog_trace_use(catalog, use, error);
 }
 
-static bool local_unsettled(struct record_source *source, GArray *ranges, GError **error)
+static bool local_unattributed_ranges(struct record_source *source, GArray *ranges, GError **error)
 {
     struct catalog *catalog = catalog_of(source, error);
-    return catalog && catalog_unsettled(catalog, ranges, error);
+    return catalog && catalog_unattributed_ranges(catalog, ranges, error);
 }
 
 static struct counters *local_counters(struct record_source *source, GError **error)
@@ -73,7 +73,7 @@ struct record_source *record_source_from_snapshot(struct snapshot *snapshot)
                     .find = local_find,
                     .start_fields = local_start_fields,
                     .trace_use = local_trace_use,
-                    .unsettled = local_unsettled,
+                    .unattributed_ranges = local_unattributed_ranges,
                     .counters = local_counters,
                     .digest_key = local_digest_key,
                     .free = local_free },

@@ -1,5 +1,7 @@
-/* Where records come from. Every analysis reads through this interface and no other, so that it
- * gives the same answer wherever the records are kept. A source belongs to one thread. */
+/* Where records are read from: a local log, a view of one, or a cluster. Not to be confused with an
+ * event's `source` field, which names its producer. Every analysis reads through this interface and
+ * no other, so that it gives the same answer wherever the records are kept. A record source belongs
+ * to one thread. */
 #pragma once
 
 #include "query/attribution/aliases.h"
@@ -20,21 +22,21 @@ struct record_source {
                  record_visitor *visit, void *context, GError **error);
     /* As catalog_start_fields(), or NULL where that is not known. */
     bool (*start_fields)(struct record_source *source, field_set *any, GError **error);
-    /* As catalog_trace_use(). It may err on the high side. */
+    /* As catalog_trace_use(). It may overestimate. */
     bool (*trace_use)(struct record_source *source, enum trace_use *use, GError **error);
-    /* As catalog_unsettled(), or NULL where that is not known. */
-    bool (*unsettled)(struct record_source *source, GArray *ranges, GError **error);
+    /* As catalog_unattributed_ranges(), or NULL where that is not known. */
+    bool (*unattributed_ranges)(struct record_source *source, GArray *ranges, GError **error);
     /* As catalog_counters(). Without a catalog, counters_update() builds the same from `scan`. */
     struct counters *(*counters)(struct record_source *source, GError **error);
     void (*free)(struct record_source *source);
     /* Borrowed, or NULL. Records come as stored; a history applies these. */
     const struct aliases *aliases;
     /* NULL, or counts without reading each record. The selection has no bounds, and its fields,
-     * which include those of its clauses, are enums, texts and integers that attribution leaves
+     * which include those of its clauses, are enums, strings and integers that attribution leaves
      * alone. */
     bool (*count)(struct record_source *source, const struct selection *selection,
                   group_visitor *visit, void *context, GError **error);
-    /* As store_digest_key(), or NULL where the key is out of reach. */
+    /* As store_digest_key(), or NULL where the key is not available. */
     bool (*digest_key)(struct record_source *source, struct digest_key *key, GError **error);
 };
 

@@ -15,7 +15,8 @@ enum {
     OPEN_FOLDERS_MAX = 16
 };
 
-/* What is copied in another way, is made again when needed, or is a shipper's and not the log's. */
+/* Skips files that are copied separately, files that are recreated on demand, and the shipper's
+ * spool, which is not part of the log. */
 static bool is_left_out(const char *name)
 {
     static const char *const patterns[] = {
@@ -42,41 +43,41 @@ static bool copy_file(const char *from, const char *to, GError **error)
     g_autoptr(GError) cause = NULL;
     if (g_file_get_contents(from, &content, &size, &cause))
         return write_file(to, content, size, error);
-    /* The draft of a file that was being replaced has gone since it was listed. */
+    /* A temporary file may have been renamed since the folder was listed. */
     return g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
            fail(error, ERROR_FAILED, "%s", cause->message);
 }
 
-/* Copies the files of one folder, and adds its folders to those that wait. */
-static bool copy_level(const char *from, const char *to, const char *level, GPtrArray *waiting,
-                       GError **error)
+/* Copies the files of one folder, and appends its subfolders to `pending`. */
+static bool copy_folder(const char *from, const char *to, const char *subfolder, GPtrArray *pending,
+                        GError **error)
 {
-    g_autofree char *source = g_build_filename(from, level, NULL);
-    g_autofree char *target = g_build_filename(to, level, NULL);
-    if (g_mkdir_with_parents(target, 0700) != 0)
-        return fail_errno(error, "cannot create %s", target);
-    g_autoptr(GDir) listing = g_dir_open(source, 0, error);
+    g_autofree char *from_path = g_build_filename(from, subfolder, NULL);
+    g_autofree char *to_path = g_build_filename(to, subfolder, NULL);
+    if (g_mkdir_with_parents(to_path, 0700) != 0)
+        return fail_errno(error, "cannot create %s", to_path);
+    g_autoptr(GDir) listing = g_dir_open(from_path, 0, error);
     if (!listing)
         return false;
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
         if (is_left_out(name))
             continue;
-        g_autofree char *path = g_build_filename(source, name, NULL);
-        g_autofree char *copy = g_build_filename(target, name, NULL);
+        g_autofree char *path = g_build_filename(from_path, name, NULL);
+        g_autofree char *copy = g_build_filename(to_path, name, NULL);
         if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-            g_ptr_array_add(waiting, g_build_filename(level, name, NULL));
+            g_ptr_array_add(pending, g_build_filename(subfolder, name, NULL));
         else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !copy_file(path, copy, error))
             return false;
     }
-    return folder_sync(target, error);
+    return folder_sync(to_path, error);
 }
 
 static bool copy_small_files(const char *from, const char *to, GError **error)
 {
-    g_autoptr(GPtrArray) levels = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(levels, g_strdup("."));
-    for (guint i = 0; i < levels->len; i++)
-        if (!copy_level(from, to, levels->pdata[i], levels, error))
+    g_autoptr(GPtrArray) subfolders = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(subfolders, g_strdup("."));
+    for (guint i = 0; i < subfolders->len; i++)
+        if (!copy_folder(from, to, subfolders->pdata[i], subfolders, error))
             return false;
     return true;
 }
@@ -91,8 +92,8 @@ static bool copy_database(struct store *store, const char *to, GError **error)
     return txn && txn_copy(txn, path, error);
 }
 
-static bool verify_and_mark(const char *folder, const struct anchors *anchors,
-                            struct verification *result, GError **error)
+static bool verify_and_write_checkpoint(const char *folder, const struct anchors *anchors,
+                                        struct verification *result, GError **error)
 {
     g_autoptr(Store) store = store_open(folder, STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
@@ -105,14 +106,14 @@ static bool verify_and_mark(const char *folder, const struct anchors *anchors,
 
 static bool move_entry(const char *from, const char *to, const char *name, GError **error)
 {
-    g_autofree char *source = g_build_filename(from, name, NULL);
-    g_autofree char *target = g_build_filename(to, name, NULL);
-    return rename(source, target) == 0 || fail_errno(error, "cannot create %s", target);
+    g_autofree char *from_path = g_build_filename(from, name, NULL);
+    g_autofree char *to_path = g_build_filename(to, name, NULL);
+    return rename(from_path, to_path) == 0 || fail_errno(error, "cannot create %s", to_path);
 }
 
-/* A folder that exists may be a mount point, and cannot be replaced. It holds no log until the
- * database arrives, after all that it needs. */
-static bool move_up(const char *temporary, const char *folder, GError **error)
+/* Moves the copy into an existing folder, which may be a mount point and so cannot be replaced by a
+ * rename. The database goes after the files that it needs, because it makes the folder a log. */
+static bool move_into_existing(const char *temporary, const char *folder, GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(temporary, 0, error);
     if (!listing)
@@ -152,10 +153,10 @@ static bool check_outside(const char *folder, const char *log, GError **error)
            fail(error, ERROR_USAGE, "the copy cannot go inside %s, which it is made from", log);
 }
 
-/* The small files go first, so that no cursor is ahead of the records. */
+/* The small files are copied first, so that no sink cursor is ahead of the copied records. */
 static bool fill_temporary(struct store *store, const char *temporary, GError **error)
 {
-    /* Only the original has the checkpoint file that would show it to be rolled back. */
+    /* Taking a snapshot detects a rollback, which only the original's checkpoint file can show. */
     g_autoptr(Snapshot) original = snapshot_new(store, error);
     return original && check_outside(temporary, store->folder, error) &&
            copy_small_files(store->folder, temporary, error) &&
@@ -175,9 +176,9 @@ bool store_copy(struct store *store, const char *destination, const struct ancho
         return fail_errno(error, "cannot create %s", folder);
 
     bool copied = fill_temporary(store, temporary, error) &&
-                  verify_and_mark(temporary, anchors, result, error);
+                  verify_and_write_checkpoint(temporary, anchors, result, error);
     if (copied && exists)
-        copied = move_up(temporary, folder, error);
+        copied = move_into_existing(temporary, folder, error);
     else if (copied)
         copied = rename(temporary, folder) == 0 || fail_errno(error, "cannot create %s", folder);
     (void)nftw(temporary, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);

@@ -12,20 +12,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 /* Empties the batch and keeps its memory. */
 void batch_reset(struct batch *batch);
 
-/* Copies a redacted event, which may name its `sender`. Without a `source`, it is given the
- * sender, else its component. */
+/* Copies a redacted event, which may name its `sender`. If it has no `source`, that defaults to the
+ * sender, else to its component. */
 void batch_add(struct batch *batch, const struct event *event);
 
 size_t batch_count(const struct batch *batch);
 size_t batch_bytes(const struct batch *batch);
 
-/* Fills `event` with the one at `position`. Its texts last until the batch changes. */
+/* Fills `event` with the one at `position`. Its strings last until the batch changes. */
 void batch_get(const struct batch *batch, size_t position, struct event *event);
 
-/* Whether the event came without the `source` that it has now. */
+/* Whether batch_add() had to default the event's `source`. */
 bool batch_source_is_default(const struct batch *batch, size_t position);
 
-/* What store_append() or store_dry_run() found. */
+/* Valid after store_append() or store_dry_run(). */
 bool batch_is_duplicate(const struct batch *batch, size_t position);
 size_t batch_duplicates(const struct batch *batch);
 

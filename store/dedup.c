@@ -6,7 +6,8 @@
 
 enum {
     CACHED_BLOCKS = 4096,
-    /* Events arrive roughly in order, so a block that no one asked for by now is let go. */
+    /* Events arrive roughly in order, so a block not needed by this age is evicted from the
+     * cache. */
     RECENT_BLOCKS = 8,
 };
 
@@ -23,10 +24,10 @@ struct dedup {
     struct batch *rows; /* of the block that was read last */
 };
 
-/* An event that arrives with a source is the twin only of one with that source, and is filed under
- * a key of both content and source. One without is filed under its fingerprint. Every fingerprint
- * has a slot, with or without an event, so that a cached block is checked with one probe a record.
- */
+/* A slot in the hash table of arriving events. An event that names its source duplicates only
+ * events with that source, so its key covers both content and source. An event with a defaulted
+ * source is keyed by its fingerprint alone. Every fingerprint also gets a slot, with or without an
+ * event, so that checking a cached block takes one probe per record. */
 struct slot {
     uint64_t key;
     const struct batch *batch;
@@ -145,8 +146,8 @@ static struct slot *find_duplicate(const struct arrivals *arrivals, const struct
 
 /* Marks the arrivals that would repeat this record, were it in the log. A stored record does not
  * say whether its source was defaulted, so one that reads like the default counts as such. */
-static void mark_dedup_of(const struct arrivals *arrivals, const struct batch *batch,
-                          size_t position)
+static void mark_duplicates_of(const struct arrivals *arrivals, const struct batch *batch,
+                               size_t position)
 {
     const struct entry *entry = batch_entry(batch, position);
     if (!entry->fingerprint || !find_key(arrivals, entry->fingerprint)->key)
@@ -182,7 +183,7 @@ static void add_arrival(struct arrivals *arrivals, const struct batch *batch, si
     find_key(arrivals, entry->fingerprint)->key = entry->fingerprint;
     g_array_append_val(arrivals->times, entry->time);
     if (!content_is_new)
-        mark_dedup_of(arrivals, batch, position);
+        mark_duplicates_of(arrivals, batch, position);
 }
 
 static void arrivals_init(struct arrivals *arrivals, struct batch *const *batches, size_t count)
@@ -238,10 +239,10 @@ static bool read_rows(struct dedup *dedup, const struct view *view, struct txn *
     return true;
 }
 
-static void mark_dedup_in(const struct arrivals *arrivals, const struct batch *rows)
+static void mark_duplicates_in(const struct arrivals *arrivals, const struct batch *rows)
 {
     for (size_t row = 0; row < batch_count(rows); row++)
-        mark_dedup_of(arrivals, rows, row);
+        mark_duplicates_of(arrivals, rows, row);
 }
 
 bool dedup_mark(struct dedup *dedup, const struct view *view, struct txn *txn,
@@ -249,7 +250,7 @@ bool dedup_mark(struct dedup *dedup, const struct view *view, struct txn *txn,
 {
     g_auto(Arrivals) arrivals = { 0 };
     arrivals_init(&arrivals, batches, count);
-    mark_dedup_in(&arrivals, view->tail);
+    mark_duplicates_in(&arrivals, view->tail);
     for (uint64_t number = 0; number < view->head.blocks; number++) {
         if (!any_arrival_within(&arrivals, view_summary(view, number)))
             continue;
@@ -257,14 +258,14 @@ bool dedup_mark(struct dedup *dedup, const struct view *view, struct txn *txn,
         if (!cached || cached->block != number || any_arrival_among(&arrivals, cached)) {
             g_autoptr(GError) cause = NULL;
             if (!read_rows(dedup, view, txn, number, &cause)) {
-                /* What cannot be read is no reason to refuse its twin, or any other event. */
+                /* A damaged block must not block ingest, even if that lets a duplicate in. */
                 if (error_is(cause, ERROR_DAMAGED))
                     continue;
                 g_propagate_error(error, g_steal_pointer(&cause));
                 return false;
             }
             cached = cache_block(dedup, number, dedup->rows);
-            mark_dedup_in(&arrivals, dedup->rows);
+            mark_duplicates_in(&arrivals, dedup->rows);
         }
         cached->needed = true;
     }

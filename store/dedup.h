@@ -1,8 +1,8 @@
 /* Exact deduplication without an index of ids, whose random writes would slow every commit.
  *
  * A resent event has the same `time`, so only the tail and the blocks whose time range covers it
- * can hold its twin. Their fingerprints, cached in memory, are looked up among the arriving events,
- * and a match is confirmed byte for byte. */
+ * can hold the original. Their fingerprints, cached in memory, are looked up among the arriving
+ * events, and a match is confirmed byte for byte. */
 #pragma once
 
 #include "store/db/view.h"

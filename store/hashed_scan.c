@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-struct sealed_scan {
+struct hashed_scan {
     struct snapshot *snapshot;
     const struct selection *selection;
     const GArray *candidates;
@@ -16,16 +16,16 @@ struct sealed_scan {
     tombstone_visitor *visit_tombstone; /* or NULL */
     void *context;
     struct tree_at_size tree_at_size;
-    field_set unwanted;      /* if any are, the canonical form is too */
-    struct tombstone run;    /* pruned, and not yet visited since the next block may lengthen it */
-    struct frontier reached; /* after the last stretch that was visited */
+    field_set unwanted;      /* fields to leave out; if any, the canonical form is left out too */
+    struct tombstone run;    /* a pruned run, held back since the next block may extend it */
+    struct frontier reached; /* after the last block that was visited */
     struct slot {
         struct hashed_block *hashed;
         GError *error;
     } slots[LOOKAHEAD_SLOTS_MAX];
 };
 
-static enum visit end_run(struct sealed_scan *scan, GError **error)
+static enum visit flush_pruned_run(struct hashed_scan *scan, GError **error)
 {
     const enum visit next =
         scan->run.count > 0 ? scan->visit_tombstone(&scan->run, scan->context, error) : VISIT_NEXT;
@@ -33,14 +33,14 @@ static enum visit end_run(struct sealed_scan *scan, GError **error)
     return next;
 }
 
-static enum visit visit_tombstone(struct sealed_scan *scan, const struct tombstone *tombstone,
+static enum visit visit_tombstone(struct hashed_scan *scan, const struct tombstone *tombstone,
                                   GError **error)
 {
     if (!scan->visit_tombstone || tombstone->first >= scan->selection->end ||
         tombstone->first + tombstone->count <= scan->selection->first)
         return VISIT_NEXT;
     if (tombstone->type == TOMBSTONE_ERASED) {
-        const enum visit next = end_run(scan, error);
+        const enum visit next = flush_pruned_run(scan, error);
         return next == VISIT_NEXT ? scan->visit_tombstone(tombstone, scan->context, error) : next;
     }
     if (scan->run.count > 0)
@@ -50,7 +50,7 @@ static enum visit visit_tombstone(struct sealed_scan *scan, const struct tombsto
     return VISIT_NEXT;
 }
 
-static enum visit visit_row(struct sealed_scan *scan, struct hashed_block *hashed, size_t row,
+static enum visit visit_row(struct hashed_scan *scan, struct hashed_block *hashed, size_t row,
                             GError **error)
 {
     struct event record UNZEROED;
@@ -62,28 +62,29 @@ static enum visit visit_row(struct sealed_scan *scan, struct hashed_block *hashe
     const struct record_hashes hashes = { snapshot_origin(scan->snapshot),
                                           scan->unwanted ? NULL : &canonical, entry->leaf,
                                           entry->chain };
-    const enum visit next = end_run(scan, error);
+    const enum visit next = flush_pruned_run(scan, error);
     return next == VISIT_NEXT ? scan->visit(&record, &hashes, scan->context, error) : next;
 }
 
-static enum visit visit_hashed_block(struct sealed_scan *scan, struct hashed_block *hashed,
+static enum visit visit_hashed_block(struct hashed_scan *scan, struct hashed_block *hashed,
                                      GError **error)
 {
     scan->reached = hashed->end;
     if (hashed->tree_at_size.passed)
         scan->tree_at_size = hashed->tree_at_size;
-    struct cursor tombstones = stretch_tombstones(hashed);
+    struct cursor tombstones = hashed_block_tombstones(hashed);
     struct tombstone tombstone;
     enum visit next = VISIT_NEXT;
     for (size_t row = 0; row < hashed->count && next == VISIT_NEXT; row++)
-        next = stretch_take_tombstone(hashed, &tombstones, &row, &tombstone)
+        next = hashed_block_take_tombstone(hashed, &tombstones, &row, &tombstone)
                    ? visit_tombstone(scan, &tombstone, error)
                    : visit_row(scan, hashed, row, error);
     return next;
 }
 
-/* A scan that has passed over blocks has nothing to compare with. */
-static bool check_link(const struct sealed_scan *scan, const struct frontier *start, GError **error)
+/* Checks that a block starts where the previous one ended. After skipping blocks there is nothing
+ * to compare with. */
+static bool check_link(const struct hashed_scan *scan, const struct frontier *start, GError **error)
 {
     return scan->reached.tree.size != start->tree.size || frontier_equal(&scan->reached, start) ||
            fail(error, ERROR_DAMAGED, "the chain is broken before record %" PRIu64,
@@ -92,14 +93,14 @@ static bool check_link(const struct sealed_scan *scan, const struct frontier *st
 
 static void hash_candidate(size_t job, size_t slot, void *context)
 {
-    struct sealed_scan *scan = context;
+    struct hashed_scan *scan = context;
     struct hashed_block *hashed = scan->slots[slot].hashed;
     if (!hashed_block_load(hashed, g_array_index(scan->candidates, uint64_t, job),
                            &scan->slots[slot].error))
         hashed->count = 0;
 }
 
-static enum visit visit_block(struct sealed_scan *scan, uint64_t number, struct slot *slot,
+static enum visit visit_block(struct hashed_scan *scan, uint64_t number, struct slot *slot,
                               GError **error)
 {
     g_autoptr(GError) cause = g_steal_pointer(&slot->error);
@@ -109,10 +110,10 @@ static enum visit visit_block(struct sealed_scan *scan, uint64_t number, struct 
         return VISIT_FAIL;
     /* Neither the chain nor a pruned run carries across what was left out. */
     scan->reached = (struct frontier){ 0 };
-    return end_run(scan, error);
+    return flush_pruned_run(scan, error);
 }
 
-static enum visit visit_blocks(struct sealed_scan *scan, GError **error)
+static enum visit visit_blocks(struct hashed_scan *scan, GError **error)
 {
     const GArray *candidates = scan->candidates;
     g_autoptr(Lookahead) ahead = lookahead_new(candidates->len, hash_candidate, scan);
@@ -123,7 +124,7 @@ static enum visit visit_blocks(struct sealed_scan *scan, GError **error)
     return next;
 }
 
-static enum visit visit_tail(struct sealed_scan *scan, GError **error)
+static enum visit visit_tail(struct hashed_scan *scan, GError **error)
 {
     struct hashed_block *hashed = scan->slots[0].hashed;
     if (!check_link(scan, &scan->snapshot->view.head.sealed, error) ||
@@ -132,7 +133,7 @@ static enum visit visit_tail(struct sealed_scan *scan, GError **error)
     return visit_hashed_block(scan, hashed, error);
 }
 
-static bool run_scan(struct sealed_scan *scan, GError **error)
+static bool run_scan(struct hashed_scan *scan, GError **error)
 {
     const size_t slots = lookahead_slots(scan->candidates->len);
     for (size_t i = 0; i < slots; i++)
@@ -142,7 +143,7 @@ static bool run_scan(struct sealed_scan *scan, GError **error)
     if (next == VISIT_NEXT && scan->selection->end > scan->snapshot->view.head.sealed.tree.size)
         next = visit_tail(scan, error);
     if (next == VISIT_NEXT)
-        next = end_run(scan, error);
+        next = flush_pruned_run(scan, error);
     for (size_t i = 0; i < slots; i++) {
         hashed_block_free(scan->slots[i].hashed, scan->snapshot);
         g_clear_error(&scan->slots[i].error);
@@ -154,12 +155,12 @@ bool snapshot_scan_hashed(struct snapshot *snapshot, const struct selection *sel
                           hashed_visitor *visit, void *context, GError **error)
 {
     g_autoptr(GArray) candidates = snapshot_candidates(snapshot, selection, error);
-    struct sealed_scan scan = { snapshot, selection, candidates, visit, .context = context };
+    struct hashed_scan scan = { snapshot, selection, candidates, visit, .context = context };
     return candidates && run_scan(&scan, error);
 }
 
-/* Of the summaries, it trusts only where each block starts, which the block must confirm. */
-static bool walk(struct sealed_scan *scan, uint64_t first, uint64_t end, GError **error)
+/* From the summaries it trusts only where each block starts, which the block must confirm. */
+static bool walk(struct hashed_scan *scan, uint64_t first, uint64_t end, GError **error)
 {
     g_auto(Selection) range;
     selection_init(&range);
@@ -181,7 +182,7 @@ static bool walk(struct sealed_scan *scan, uint64_t first, uint64_t end, GError 
 bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end, hashed_visitor *visit,
                    tombstone_visitor *on_tombstone, void *context, GError **error)
 {
-    struct sealed_scan scan = { snapshot, .visit = visit, on_tombstone, context };
+    struct hashed_scan scan = { snapshot, .visit = visit, on_tombstone, context };
     return walk(&scan, first, end, error);
 }
 
@@ -190,7 +191,7 @@ bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted,
                          tombstone_visitor *on_tombstone, void *context, struct tree *tree,
                          GError **error)
 {
-    struct sealed_scan scan = { snapshot, .visit = visit, on_tombstone,
+    struct hashed_scan scan = { snapshot, .visit = visit, on_tombstone,
                                 context,  *tree_at_size,  ALL_FIELDS & ~wanted };
     if (!walk(&scan, 0, UINT64_MAX, error))
         return false;

@@ -9,7 +9,7 @@
 #include "store/dedup.h"
 #include "store/proof/keys.h"
 
-struct writer {
+struct log_writer {
     const char *folder;
     struct db *db;
     struct view view;
@@ -23,9 +23,9 @@ struct writer {
     GString *scratch;
 };
 
-struct writer *writer_new(const char *folder, struct db *db)
+struct log_writer *log_writer_new(const char *folder, struct db *db)
 {
-    struct writer *writer = g_new0(struct writer, 1);
+    struct log_writer *writer = g_new0(struct log_writer, 1);
     writer->folder = folder;
     writer->db = db;
     view_init(&writer->view);
@@ -36,7 +36,7 @@ struct writer *writer_new(const char *folder, struct db *db)
     return writer;
 }
 
-void writer_free(struct writer *writer)
+void log_writer_free(struct log_writer *writer)
 {
     if (!writer)
         return;
@@ -49,13 +49,13 @@ void writer_free(struct writer *writer)
     g_free(writer);
 }
 
-static GString *empty_scratch(struct writer *writer)
+static GString *empty_scratch(struct log_writer *writer)
 {
     return g_string_truncate(writer->scratch, 0);
 }
 
-/* With a NULL key, the first of a new log. */
-static bool load_signer(struct writer *writer, const char *verifier_key, GError **error)
+/* A NULL key means a new log, which takes the key file that exists or creates one. */
+static bool load_signer(struct log_writer *writer, const char *verifier_key, GError **error)
 {
     struct head *head = &writer->view.head;
     signer_free(writer->signer);
@@ -66,14 +66,15 @@ static bool load_signer(struct writer *writer, const char *verifier_key, GError 
     return writer->signer != NULL;
 }
 
-static bool has_current_key(const struct writer *writer)
+static bool has_current_key(const struct log_writer *writer)
 {
     return writer->signer &&
            g_str_equal(signer_verifier_key(writer->signer), writer->view.head.verifier_key);
 }
 
-/* Before its first commit a writer makes sure that it will sign what the log has signed so far. */
-static bool take_over(struct writer *writer, GError **error)
+/* Before its first commit, a writer checks that the head is the one that was last signed, so that
+ * it never signs on top of a rolled-back or altered head. */
+static bool check_head_and_load_signer(struct log_writer *writer, GError **error)
 {
     struct checkpoint outside;
     if (folder_read_checkpoint(writer->folder, &outside) &&
@@ -90,7 +91,7 @@ static bool take_over(struct writer *writer, GError **error)
     return true;
 }
 
-static bool commit(struct writer *writer, struct txn *txn, GError **error)
+static bool commit(struct log_writer *writer, struct txn *txn, GError **error)
 {
     struct head *head = &writer->view.head;
     const struct hash root = tree_root(&head->end.tree);
@@ -101,7 +102,7 @@ static bool commit(struct writer *writer, struct txn *txn, GError **error)
     return head_write(txn, head, error) && txn_commit(txn, error);
 }
 
-static bool invent_head(struct writer *writer, GError **error)
+static bool init_new_head(struct log_writer *writer, GError **error)
 {
     struct head *head = &writer->view.head;
     uint8_t name[8];
@@ -112,13 +113,13 @@ static bool invent_head(struct writer *writer, GError **error)
     return load_signer(writer, NULL, error);
 }
 
-bool writer_found_log(struct writer *writer, GError **error)
+bool log_writer_create_log(struct log_writer *writer, GError **error)
 {
     g_autoptr(Txn) txn = db_begin(writer->db, DB_WRITE, error);
-    return txn && invent_head(writer, error) && commit(writer, txn, error);
+    return txn && init_new_head(writer, error) && commit(writer, txn, error);
 }
 
-static bool seal_tail(struct writer *writer, struct txn *txn, GError **error)
+static bool seal_tail(struct log_writer *writer, struct txn *txn, GError **error)
 {
     struct view *view = &writer->view;
     const uint64_t number = view->head.blocks;
@@ -128,7 +129,7 @@ static bool seal_tail(struct writer *writer, struct txn *txn, GError **error)
     const struct summary summary = block_summarise(writer->block);
     summary_encode(empty_scratch(writer), &summary);
     if (!txn_put(txn, DB_SUMMARIES, number, bytes_of(writer->scratch), error) ||
-        !terms_add(txn, &view->head, number, writer->block, error) ||
+        !block_index_add(txn, &view->head, number, writer->block, error) ||
         (writer->saved_rows > 0 && !txn_empty(txn, DB_TAIL, error)))
         return false;
 
@@ -142,7 +143,7 @@ static bool seal_tail(struct writer *writer, struct txn *txn, GError **error)
     return true;
 }
 
-static bool save_tail(struct writer *writer, struct txn *txn, GError **error)
+static bool save_tail(struct log_writer *writer, struct txn *txn, GError **error)
 {
     const struct view *view = &writer->view;
     return writer->saved_rows == batch_count(view->tail) ||
@@ -150,7 +151,7 @@ static bool save_tail(struct writer *writer, struct txn *txn, GError **error)
                    batch_bytes_from(view->tail, writer->saved_rows), error);
 }
 
-static const struct salts *tail_salts(struct writer *writer)
+static const struct salts *tail_salts(struct log_writer *writer)
 {
     const struct salt_key *key = &writer->view.head.tail_salt_key;
     if (memcmp(key, &writer->salts_key, sizeof *key) != 0) {
@@ -160,7 +161,7 @@ static const struct salts *tail_salts(struct writer *writer)
     return &writer->salts;
 }
 
-static void add_record(struct writer *writer, const struct batch *batch, size_t position,
+static void add_record(struct log_writer *writer, const struct batch *batch, size_t position,
                        int64_t received)
 {
     struct view *view = &writer->view;
@@ -186,7 +187,7 @@ static bool tail_is_full(const struct view *view)
            batch_bytes(view->tail) >= BLOCK_ROW_BYTES;
 }
 
-static bool add_batch(struct writer *writer, struct txn *txn, const struct batch *batch,
+static bool add_batch(struct log_writer *writer, struct txn *txn, const struct batch *batch,
                       int64_t received, GError **error)
 {
     for (size_t position = 0; position < batch_count(batch); position++) {
@@ -199,35 +200,35 @@ static bool add_batch(struct writer *writer, struct txn *txn, const struct batch
     return true;
 }
 
-bool writer_append(struct writer *writer, const struct addition *addition, GError **error)
+bool log_writer_append(struct log_writer *writer, const struct append_request *request,
+                       GError **error)
 {
     struct view *view = &writer->view;
     g_autoptr(Txn) txn = db_begin(writer->db, DB_WRITE, error);
     if (!txn || !view_refresh(view, txn, error) ||
-        (!has_current_key(writer) && !take_over(writer, error)) ||
-        !dedup_mark(writer->dedup, view, txn, addition->batches, addition->count, error))
+        (!has_current_key(writer) && !check_head_and_load_signer(writer, error)) ||
+        !dedup_mark(writer->dedup, view, txn, request->batches, request->count, error))
         return false;
     writer->saved_rows = batch_count(view->tail);
-    if ((addition->seal_to > view->head.sealed.tree.size && !seal_tail(writer, txn, error)) ||
-        (addition->pending.size > 0 &&
-         !txn_put(txn, DB_HEAD, PENDING_KEY, addition->pending, error)))
+    if ((request->seal_to > view->head.sealed.tree.size && !seal_tail(writer, txn, error)) ||
+        (request->pending.size > 0 && !txn_put(txn, DB_HEAD, PENDING_KEY, request->pending, error)))
         return false;
 
     const uint64_t old_size = view->head.end.tree.size;
     const int64_t received = g_get_real_time();
-    for (size_t i = 0; i < addition->count; i++)
-        if (!add_batch(writer, txn, addition->batches[i], received, error))
+    for (size_t i = 0; i < request->count; i++)
+        if (!add_batch(writer, txn, request->batches[i], received, error))
             return false;
     if (view->head.end.tree.size == old_size)
         return true;
-    if ((addition->new_key && !load_signer(writer, addition->new_key, error)) ||
+    if ((request->new_key && !load_signer(writer, request->new_key, error)) ||
         !save_tail(writer, txn, error) || !commit(writer, txn, error))
         return false;
     folder_write_checkpoint(writer->folder, view->head.checkpoint, view->head.end.tree.size);
     return true;
 }
 
-bool writer_dry_run(struct writer *writer, struct batch *batch, GError **error)
+bool log_writer_dry_run(struct log_writer *writer, struct batch *batch, GError **error)
 {
     g_autoptr(Txn) txn = db_begin(writer->db, DB_LATEST, error);
     return txn && view_refresh(&writer->view, txn, error) &&

@@ -1,4 +1,4 @@
-/* Getting a log to open again, where only what is derived is damaged. */
+/* Repairs a log that fails to open only because derived data is damaged. */
 #pragma once
 
 #include "store/store.h"

@@ -1,4 +1,4 @@
-/* Scanning. Blocks are sieved ahead on spare cores; visitors run in order on the caller's thread,
+/* Scanning. Blocks are filtered ahead on spare cores; visitors run in order on the caller's thread,
  * with no transaction open. */
 #include "store/store_internal.h"
 
@@ -51,8 +51,8 @@ static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *s
     for (size_t i = 0; i < filter->count && next == VISIT_NEXT; i++) {
         struct event record UNZEROED;
         block_get(filter->block, filter->rows[i], scan->selection->fields, &record);
-        if (scan->selection->rows)
-            *scan->selection->rows =
+        if (scan->selection->group)
+            *scan->selection->group =
                 (struct row_group){ filter->merged[i].count,
                                     filter->block->start.tree.size + filter->merged[i].last_row };
         next = visit_row(scan, filter->rows[i], &record, error);
@@ -102,10 +102,11 @@ static enum visit scan_tail(struct scan *scan, GError **error)
         event_set_number(&record, FIELD_INDEX, (int64_t)index);
         if (!selection_matches(scan->selection, &record))
             continue;
-        /* No more than a block would give, so that an answer never depends on what is sealed. */
+        /* Give no more fields than a block would, so that no result depends on whether a record is
+         * still in the tail. */
         record.present &= scan->selection->fields | FIELD_BIT(FIELD_INDEX);
-        if (scan->selection->rows)
-            *scan->selection->rows = (struct row_group){ 1, index };
+        if (scan->selection->group)
+            *scan->selection->group = (struct row_group){ 1, index };
         next = visit_row(scan, index - first, &record, error);
     }
     return next;

@@ -1,4 +1,5 @@
-/* Which stored records a scan visits. It speaks of stored values, before any attribution. */
+/* Which stored records a scan visits. Its conditions are on stored values, before any
+ * attribution. */
 #pragma once
 
 #include "event/event.h"
@@ -15,13 +16,13 @@ struct clause {
     GHashTable *texts[FIELD_COUNT]; /* of a text field: a set */
     GHashTable
         *spellings[FIELD_COUNT];  /* the folded form of each text that matches in any spelling */
-    bool endings[CLAUSE_ENDINGS]; /* of those texts, which rule most others out unhashed */
+    bool endings[CLAUSE_ENDINGS]; /* a prefilter on length and last bytes, to avoid most hashing */
 };
 
-/* Records that agree in the fields that are needed of them. */
+/* A group of records that are equal in every field that the visitor needs. */
 struct row_group {
     uint64_t count;
-    uint64_t last; /* index */
+    uint64_t last; /* the index of the last one */
 };
 
 struct selection {
@@ -30,16 +31,16 @@ struct selection {
     field_set fields;     /* to fill in; fewer is faster. `index` is always filled */
     GPtrArray *clauses;   /* all must hold */
 
-    /* The rest only saves time, and a scan is free to ignore it. */
+    /* The remaining members are hints. They only save time, and a scan may ignore them. */
     field_set lacking; /* the visitor has no use for a record with any of these */
     struct {
-        field_set fields; /* of those to fill in, are not needed */
+        field_set fields; /* these of the selected fields can be left out */
         field_set given;  /* in a record that has all of these */
         field_set unless; /* and none of these */
     } spare;
-    /* If set, the first of some lookalikes may be visited for all. A scan that heeds this describes
-     * them here before each visit. */
-    struct row_group *rows;
+    /* If not NULL, a scan may visit only the first of a group of equal records. A scan that does so
+     * describes the group here before each visit. */
+    struct row_group *group;
 };
 
 /* Selects every field of every record. */
@@ -71,8 +72,8 @@ enum visit {
     VISIT_FAIL, /* the visitor has set the error */
 };
 
-/* The record and its texts are lent for the call. The visitor may change the record, and may start
- * other scans. */
+/* The record and its strings are valid only during the call. The visitor may change the record, and
+ * may start other scans. */
 typedef enum visit record_visitor(struct event *record, void *context, GError **error);
 
 /* As snapshot_scan(), on any `log`. */

@@ -139,7 +139,7 @@ static bool resume(struct sink_cursor *cursor, struct snapshot *snapshot, GError
                     "%" PRIu64 " records were sent, but the log now has only %" PRIu64
                     "; if it was restored, delete %s to send everything again",
                     state->next, snapshot_size(snapshot), cursor->path);
-    int64_t received = state->last_received; /* and so it stays, if that record was removed */
+    int64_t received = state->last_received; /* unchanged if that record was removed */
     if (state->next > 0 && !record_received(snapshot, state->next - 1, &received, error))
         return false;
     return received == state->last_received ||

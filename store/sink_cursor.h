@@ -1,5 +1,5 @@
-/* How far each destination has got: a small file each in LOG/forward/, replaced atomically.
- * Forwarding moves a cursor, and retention heeds it. */
+/* How much of the log each destination has received: one small file each in LOG/forward/, replaced
+ * atomically. Forwarding advances a cursor, and retention reads it to keep unsent records. */
 #pragma once
 
 #include "base/json/json.h"
@@ -15,11 +15,11 @@ struct set_aside {
 };
 
 struct cursor_state {
-    char *label;           /* how the destination is shown */
-    char *origin;          /* of the log */
-    uint64_t next;         /* every record below it is delivered or set aside */
-    int64_t last_received; /* of the record before it, which tells a log that was restored and has
-                              regrown */
+    char *label;   /* how the destination is shown */
+    char *origin;  /* of the log */
+    uint64_t next; /* every record below it is delivered or set aside */
+    /* Of record `next - 1`; detects a log that was restored and appended to. */
+    int64_t last_received;
     uint64_t checkpointed; /* the size of the last checkpoint sent */
     uint64_t set_aside;    /* how many, ever */
     GArray *latest_aside;  /* of struct set_aside: the last SET_ASIDE_LISTED_MAX */
@@ -42,15 +42,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinkCursor, sink_cursor_close)
 struct cursor_state *sink_cursor_state(struct sink_cursor *cursor);
 MUST_CHECK bool sink_cursor_save(struct sink_cursor *cursor, GError **error);
 
-/* The next save also adds the record to the unabridged list beside the cursor. */
+/* Notes a record that the sink refused for good. The next save also appends it to the complete list
+ * in a file beside the cursor. */
 void sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index, const char *reason);
 
 /* When the log received one of the snapshot's records. */
 MUST_CHECK bool record_received(struct snapshot *snapshot, uint64_t index, int64_t *received,
                                 GError **error);
 
-/* A sink's words of refusal may quote a record. This drops them from every cursor and list, and
- * keeps the indexes. A running forwarder drops its own copy before it next saves. */
+/* A sink's error messages may quote a record that is being erased. This removes the messages from
+ * every cursor and list, and keeps the indexes. A running forwarder drops its own copy before it
+ * next saves. */
 MUST_CHECK bool forward_forget_reasons(struct store *store, GError **error);
 
 struct forward_status {

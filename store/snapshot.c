@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    /* Past this many texts nearly every block has one, and asking the index is wasted. */
+    /* Past this many strings nearly every block has one, and asking the index is wasted. */
     INDEX_TERMS_MAX = 500000
 };
 
@@ -166,7 +166,7 @@ static bool can_narrow(const struct clause *clause)
 
 static uint64_t useful_kinds(const struct summary *summary, const struct selection *selection)
 {
-    return selection->lacking & FIELD_BIT(FIELD_PRINCIPAL) ? summary->ownerless_kinds
+    return selection->lacking & FIELD_BIT(FIELD_PRINCIPAL) ? summary->kinds_without_principal
                                                            : summary->kinds;
 }
 
@@ -179,7 +179,7 @@ static bool narrow(const struct snapshot *snapshot, const struct selection *sele
     if (!txn)
         return false;
     /* The index only saves time, so without it every block stays a candidate. */
-    if (!terms_find(txn, clause, blocks, found, NULL))
+    if (!block_index_find(txn, clause, blocks, found, NULL))
         return true;
     for (uint64_t number = 0; number < blocks; number++) {
         const uint64_t kinds = useful_kinds(view_summary(&snapshot->view, number), selection);

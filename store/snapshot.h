@@ -21,17 +21,18 @@ bool snapshot_is_verifying(const struct snapshot *snapshot);
 
 typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause);
 
-/* From now on scans leave out the records of a damaged block, and tell the listener each time. That
- * is for answers to people: nothing may be decided or kept from it. A wary snapshot still fails. */
+/* From now on scans leave out the records of a damaged block, and tell the listener each time. Use
+ * it only for output that a person reads: nothing may be decided or stored from an incomplete scan.
+ * A verifying snapshot still fails. */
 void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener);
 
-/* Rises whenever a scan leaves out a block. */
+/* Increases whenever a scan leaves out a block. */
 uint64_t snapshot_skips(const struct snapshot *snapshot);
 
 struct store *snapshot_store(const struct snapshot *snapshot);
 uint64_t snapshot_size(const struct snapshot *snapshot);
 
-/* These texts last as long as the snapshot. */
+/* These strings last as long as the snapshot. */
 const char *snapshot_origin(const struct snapshot *snapshot);
 const char *snapshot_verifier_key(const struct snapshot *snapshot);
 const char *snapshot_checkpoint(const struct snapshot *snapshot);
@@ -53,7 +54,7 @@ MUST_CHECK bool snapshot_root_at(struct snapshot *snapshot, uint64_t size, struc
 MUST_CHECK bool snapshot_subtree_root(uint64_t first, unsigned level, struct hash *root,
                                       void *snapshot, GError **error);
 
-/* Rises whenever records have been removed. */
+/* Increases whenever records have been removed. */
 uint64_t snapshot_generation(const struct snapshot *snapshot);
 
 /* What ties a record to its log. */
@@ -67,17 +68,18 @@ struct record_hashes {
 typedef enum visit hashed_visitor(struct event *record, const struct record_hashes *hashes,
                                   void *context, GError **error);
 
-/* As snapshot_scan(), with every field and the seal. It hashes each block that it touches, and
- * fails with ERROR_DAMAGED, before visiting any of a block, if that gives another chain than was
- * stored. */
+/* As snapshot_scan(), with every field and the record's hashes. It hashes each block that it
+ * touches, and fails with ERROR_DAMAGED, before visiting any of a block, if that gives another
+ * chain than was stored. */
 MUST_CHECK bool snapshot_scan_hashed(struct snapshot *snapshot, const struct selection *selection,
                                      hashed_visitor *visit, void *context, GError **error);
 
 typedef enum visit tombstone_visitor(const struct tombstone *tombstone, void *context,
                                      GError **error);
 
-/* Scans pass over removed records. This visits every record and every hole from `first` to `end`,
- * in order and checked likewise. A pruned run is one hole, which may reach outside the range. */
+/* Scans skip removed records. This visits every record and every tombstone from `first` to `end`,
+ * in order, with the checks of snapshot_scan_hashed(). A pruned run is one tombstone, which may
+ * extend outside the range. */
 MUST_CHECK bool snapshot_walk(struct snapshot *snapshot, uint64_t first, uint64_t end,
                               hashed_visitor *visit, tombstone_visitor *on_tombstone, void *context,
                               GError **error);

@@ -19,9 +19,9 @@ static bool write_empty_database(const char *folder, const char *path, GError **
     struct db *db = db_open(path, DB_CREATE, error);
     if (!db)
         return false;
-    struct writer *writer = writer_new(folder, db);
-    const bool written = writer_found_log(writer, error);
-    writer_free(writer);
+    struct log_writer *writer = log_writer_new(folder, db);
+    const bool written = log_writer_create_log(writer, error);
+    log_writer_free(writer);
     db_close(db);
     return written;
 }
@@ -85,7 +85,7 @@ struct store *store_open(const char *folder, enum store_mode mode, GError **erro
     g_mutex_init(&store->writer_lock);
     if (mode != STORE_READ) {
         folder_keep_reserve(folder);
-        /* One that cannot be finished yet must not keep events out. */
+        /* A removal that cannot be finished yet must not block ingest. */
         g_autoptr(GError) ignored = NULL;
         (void)!store_finish_removal(store, &ignored);
     }
@@ -96,7 +96,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    writer_free(store->writer);
+    log_writer_free(store->writer);
     db_close(store->db);
     g_mutex_clear(&store->writer_lock);
     g_free(store->folder);
@@ -114,29 +114,29 @@ bool store_digest_key(const struct store *store, struct digest_key *key, GError 
     return key_file_read(path, key->bytes, error);
 }
 
-static struct writer *lock_writer(struct store *store)
+static struct log_writer *lock_writer(struct store *store)
 {
     g_mutex_lock(&store->writer_lock);
     if (!store->writer)
-        store->writer = writer_new(store->folder, store->db);
+        store->writer = log_writer_new(store->folder, store->db);
     return store->writer;
 }
 
 static bool unlock_writer(struct store *store, bool succeeded)
 {
     if (!succeeded)
-        g_clear_pointer(&store->writer, writer_free);
+        g_clear_pointer(&store->writer, log_writer_free);
     g_mutex_unlock(&store->writer_lock);
     return succeeded;
 }
 
-bool store_add(struct store *store, const struct addition *addition, GError **error)
+bool store_add(struct store *store, const struct append_request *request, GError **error)
 {
     for (;;) {
-        const bool stored = writer_append(lock_writer(store), addition, error);
-        const bool outgrown = !stored && db_outgrown(store->db);
+        const bool stored = log_writer_append(lock_writer(store), request, error);
+        const bool map_full = !stored && db_map_is_full(store->db);
         unlock_writer(store, stored);
-        if (!outgrown)
+        if (!map_full)
             return stored;
         g_clear_error(error);
     }
@@ -144,7 +144,7 @@ bool store_add(struct store *store, const struct addition *addition, GError **er
 
 bool store_append(struct store *store, struct batch *const *batches, size_t count, GError **error)
 {
-    return store_add(store, &(struct addition){ .batches = batches, .count = count }, error);
+    return store_add(store, &(struct append_request){ .batches = batches, .count = count }, error);
 }
 
 bool store_append_one(struct store *store, const struct event *event, GError **error)
@@ -156,7 +156,7 @@ bool store_append_one(struct store *store, const struct event *event, GError **e
 
 bool store_dry_run(struct store *store, struct batch *batch, GError **error)
 {
-    return unlock_writer(store, writer_dry_run(lock_writer(store), batch, error));
+    return unlock_writer(store, log_writer_dry_run(lock_writer(store), batch, error));
 }
 
 struct admin_lock {

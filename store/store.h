@@ -37,8 +37,9 @@ MUST_CHECK bool store_append_one(struct store *store, const struct event *event,
 /* Marks the events that are in the log already, or earlier in the batch, and writes nothing. */
 MUST_CHECK bool store_dry_run(struct store *store, struct batch *batch, GError **error);
 
-/* Held from reading the log's own records to appending one that depends on them, so that two
- * processes cannot register the same version differently. It does not hold up ingest. */
+/* A lock on the admin records (the `log.*` kinds). Hold it from reading them until appending one
+ * that depends on them, so that, say, two processes cannot register the same template version
+ * differently. It does not block ingest. */
 typedef struct admin_lock JournalLock;
 
 MUST_CHECK struct admin_lock *store_lock_admin_records(struct store *store, GError **error);

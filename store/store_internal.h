@@ -1,4 +1,4 @@
-/* The inside of the store's handles, for this room only. */
+/* The inside of the store's handles, for use within store/ only. */
 #pragma once
 
 #include "store/log_writer.h"
@@ -8,17 +8,18 @@ struct store {
     char *folder;
     struct db *db;
     GMutex writer_lock;
-    struct writer *writer; /* made on first use, and dropped after a failure */
+    struct log_writer *writer; /* made on first use, and dropped after a failure */
 };
 
 /* As store_append(). */
-MUST_CHECK bool store_add(struct store *store, const struct addition *addition, GError **error);
+MUST_CHECK bool store_add(struct store *store, const struct append_request *request,
+                          GError **error);
 
 struct snapshot {
     struct store *store;
     struct view view;
     GPtrArray *spare_blocks;    /* scans may nest, and each needs its own */
-    struct pins *pins;          /* once wary */
+    struct pins *pins;          /* NULL unless verifying */
     damage_listener *on_damage; /* or NULL */
     uint64_t skips;
 };
@@ -35,19 +36,20 @@ MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn 
 MUST_CHECK bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause,
                                     GError **error);
 
-/* The numbers of the blocks that may hold a selected record, as rising uint64_t. */
+/* The numbers of the blocks that may hold a selected record, as ascending uint64_t. */
 MUST_CHECK GArray *snapshot_candidates(const struct snapshot *snapshot,
                                        const struct selection *selection, GError **error);
 
-/* The root that the log had at some size, as a walk comes past it. */
+/* A request for the root that the log had at `size` records, filled in when a walk passes that
+ * size. */
 struct tree_at_size {
     uint64_t size;
-    bool passed; /* not if that is deep in a pruned run, or past the end */
+    bool passed; /* false if `size` is inside a pruned subtree, or past the end */
     struct hash root;
 };
 
 /* As snapshot_walk() from 0 to the end, visiting with only the `wanted` fields and no canonical
- * form. `tree` is then what the records and holes hash to. */
+ * form. `tree` is then what the records and tombstones hash to. */
 MUST_CHECK bool snapshot_walk_whole(struct snapshot *snapshot, field_set wanted,
                                     struct tree_at_size *tree_at_size, hashed_visitor *visit,
                                     tombstone_visitor *on_tombstone, void *context,

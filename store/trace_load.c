@@ -21,7 +21,7 @@ static void trace_batch_clear(struct trace_batch *batch)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TraceBatch, trace_batch_clear)
 
-/* One trace always fits, by its own limits. */
+/* A single trace always fits, since traces have their own size limits. */
 static bool is_overfull(const struct trace_batch *batch)
 {
     return batch->bytes > BATCH_BYTES_MAX && g_hash_table_size(batch->traces) > 1;

@@ -5,7 +5,7 @@
 #include "event/trace.h"
 #include "store/selection.h"
 
-/* The trace is lent for the call, and has not been resolved. */
+/* The trace is valid only during the call, and has not been resolved. */
 typedef void trace_visitor(struct trace *trace, void *context);
 
 struct trace_log {

@@ -43,8 +43,9 @@ static void release_person(void *person)
     g_ptr_array_unref(person);
 }
 
-/* Adds a name to a person, or with NULL starts one. Returns whose the name is. */
-static GPtrArray *enrol(struct aliases *aliases, GPtrArray *person, const char *name)
+/* Adds a name to a person, or with NULL to a new person. Returns the person who has the name, which
+ * may be an earlier one. */
+static GPtrArray *add_name(struct aliases *aliases, GPtrArray *person, const char *name)
 {
     GPtrArray *known = g_hash_table_lookup(aliases->people, name);
     if (known)
@@ -67,7 +68,8 @@ static void cut_comment(char *line)
     }
 }
 
-/* A bare name is most likely a list of names on one line, which would silently join nobody. */
+/* A main name without aliases is most likely a list of names on one line, which would silently have
+ * no effect. */
 static bool end_person(struct parser *parser, GError **error)
 {
     if (parser->bare_line == 0)
@@ -90,7 +92,7 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
     g_ptr_array_add(parser->aliases->written,
                     redactor_clean(parser->redactor, FIELD_PRINCIPAL, line));
     g_autofree char *name = principal_normalize(parser->redactor, line);
-    GPtrArray *owner = enrol(parser->aliases, is_alias ? parser->person : NULL, name);
+    GPtrArray *owner = add_name(parser->aliases, is_alias ? parser->person : NULL, name);
     const char *main_name = owner->pdata[0];
     if (is_alias ? owner != parser->person : !g_str_equal(main_name, name))
         return fail(error, ERROR_FAILED, "\"%s\" is already a name of \"%s\"", name, main_name);

@@ -1,13 +1,15 @@
-/* The operator's word that several names are one principal. In the file, a main name starts a line
- * and its aliases follow on indented lines. NULL stands for no aliases. */
+/* The aliases file, in which the operator declares that several names are one principal. In the
+ * file, a main name starts a line and its aliases follow on indented lines. NULL stands for no
+ * aliases. */
 #pragma once
 
 #include "event/redact/redact.h"
 
 typedef struct aliases Aliases;
 
-/* A typed principal as answers spell it: normalised as the log's texts were, and folded if it is a
- * mail address. The functions below take and give names in this form. The caller frees it. */
+/* Converts a principal that a user typed to the form used in results: normalised as the log's
+ * strings were, and case-folded if it is a mail address. The functions below take and return names
+ * in this form. The caller frees it. */
 char *principal_normalize(struct redactor *redactor, const char *typed);
 
 /* Reads `path`, or if that is NULL the file "aliases" in the log's folder, which need not exist.

@@ -1,5 +1,5 @@
-/* Results are kept by record, and the traces are dropped. So large traces that interleave cost one
- * reading for each window of the log, however little of them fits in memory together. */
+/* The cache keeps each record's result, and drops the traces themselves. So large interleaved
+ * traces cost one pass for each window of the log, even if they do not fit in memory together. */
 #include "query/attribution/ancestry_cache.h"
 
 #include "base/hash_table.h"
@@ -26,7 +26,7 @@ struct cached_trace {
     const struct entry *entries; /* in log order */
     size_t count;
     uint64_t first_left_out;
-    const struct ancestry *rest; /* what those that were left out take */
+    const struct ancestry *rest; /* for the records left out of an oversized trace */
 };
 
 struct ancestry_cache {
@@ -123,7 +123,8 @@ struct miss {
     uint64_t index;
     GHashTable *traces;
 
-    /* Of the trace being resolved. Most of its records take the same as one just before. */
+    /* State for the trace being resolved. Most of its records have the same ancestry as a recent
+     * one. */
     GArray *entries;
     uint64_t first_left_out;
     struct {
@@ -133,7 +134,7 @@ struct miss {
     size_t recent_count;
 };
 
-/* Texts are compared by address, which is enough to find most repeats. */
+/* Strings are compared by address, which is enough to find most repeats. */
 static bool are_same(const struct ancestry *left, const struct ancestry *right)
 {
     return memcmp(left->names, right->names, sizeof left->names) == 0 &&
@@ -154,9 +155,10 @@ static const struct ancestry *share_ancestry(struct miss *miss, const struct anc
     return miss->recent[place].kept = keep_ancestry(miss->cache, ancestry);
 }
 
-/* The few spans that an oversized trace keeps after its limit must not pass for left out. */
+/* The few spans that an oversized trace keeps past its limit always get an entry, or look_up()
+ * would treat them as left out. */
 static void add_entry(uint64_t index, const struct ancestry *ancestry,
-                      uint64_t settled_by G_GNUC_UNUSED, void *context)
+                      uint64_t final_by G_GNUC_UNUSED, void *context)
 {
     struct miss *miss = context;
     const bool is_near = index >= miss->index && index - miss->index < WINDOW_RECORDS;
@@ -208,24 +210,25 @@ static enum visit add_trace(struct event *record, void *context, GError **error 
     return g_hash_table_size(miss->traces) < miss->cache->ahead ? VISIT_NEXT : VISIT_STOP;
 }
 
-/* Without a word on what is expected, it reads further each time that the misses run on. */
+/* Collects the traces to load. With no expected selection, it reads further ahead each time a miss
+ * follows closely on the previous one. */
 static bool look_ahead(struct miss *miss, GError **error)
 {
     struct ancestry_cache *cache = miss->cache;
-    const bool runs_on = miss->index <= cache->read_up_to + TRACES_AHEAD_MAX;
-    cache->ahead = cache->expected
-                       ? TRACES_AHEAD_MAX
-                       : CLAMP(runs_on ? 4 * cache->ahead : 0, TRACES_AHEAD_MIN, TRACES_AHEAD_MAX);
+    const bool is_sequential = miss->index <= cache->read_up_to + TRACES_AHEAD_MAX;
+    cache->ahead = cache->expected ? TRACES_AHEAD_MAX
+                                   : CLAMP(is_sequential ? 4 * cache->ahead : 0, TRACES_AHEAD_MIN,
+                                           TRACES_AHEAD_MAX);
     g_auto(Selection) everything;
     selection_init(&everything);
     struct selection ahead = cache->expected ? *cache->expected : everything;
     ahead.first = miss->index;
     ahead.end = MIN(ahead.end, miss->index + WINDOW_RECORDS);
     /* Any record that lacks a principal needs its trace, so the id is then all there is to read. */
-    struct row_group rows;
+    struct row_group group;
     const bool needs_all = ahead.lacking & FIELD_BIT(FIELD_PRINCIPAL);
     ahead.fields = needs_all ? FIELD_BIT(FIELD_TRACE_ID) : TRACE_NEED_FIELDS;
-    ahead.rows = needs_all ? &rows : NULL;
+    ahead.group = needs_all ? &group : NULL;
     ahead.spare = everything.spare;
     return cache->source->scan(cache->source, &ahead, add_trace, miss, error);
 }

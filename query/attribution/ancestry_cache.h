@@ -1,5 +1,5 @@
-/* A bounded cache of what records take from their traces. A miss also reads the traces of the
- * records that follow, so that a scan of many costs few readings. */
+/* A bounded cache of what records inherit from their traces. A miss also loads the traces of the
+ * records that follow, so that a long scan needs few extra skips the log. */
 #pragma once
 
 #include "event/trace.h"
@@ -13,8 +13,8 @@ void ancestry_cache_free(struct ancestry_cache *cache);
 const struct selection *ancestry_cache_expect(struct ancestry_cache *cache,
                                               const struct selection *selection);
 
-/* Reads now what the expected scan is sure to need first. That is cheaper than from inside it,
- * where the scan's own blocks are in use. */
+/* Loads the traces that the expected scan is sure to need first. That is cheaper than a miss during
+ * the scan, when the scan's own blocks are in use. */
 MUST_CHECK bool ancestry_cache_prefetch(struct ancestry_cache *cache, GError **error);
 
 /* The record has a trace id. The result lasts until the next call. */

@@ -19,7 +19,7 @@ field_set attribution_inputs(field_set wanted, enum trace_use use)
            FIELD_BIT(FIELD_TIME);
 }
 
-/* What a patron is to a task or an event of this tenant. */
+/* The principal that a task or event of `tenant` inherits. Nothing is inherited across tenants. */
 static struct inherited_principal inherit(struct inherited_principal inherited, const char *tenant)
 {
     if (tenant && inherited.tenant && strcmp(tenant, inherited.tenant) != 0)
@@ -27,7 +27,7 @@ static struct inherited_principal inherit(struct inherited_principal inherited, 
     return (struct inherited_principal){ inherited.principal, tenant ? tenant : inherited.tenant };
 }
 
-/* A credential that names no tenant is of its task's. */
+/* A credential that names no tenant belongs to its task's tenant. */
 static bool find_holder(struct attribution_cache *cache, const char *credential, const char *tenant,
                         int64_t time, struct holder *holder, GError **error)
 {
@@ -42,8 +42,8 @@ static bool find_holder(struct attribution_cache *cache, const char *credential,
     return true;
 }
 
-static bool find_own_inherited_principal(struct attribution_cache *cache, struct task_start *start,
-                                         GError **error)
+static bool find_own_principal(struct attribution_cache *cache, struct task_start *start,
+                               GError **error)
 {
     struct holder holder = { .principal = start->principal };
     if (!start->principal && start->credential &&
@@ -54,14 +54,15 @@ static bool find_own_inherited_principal(struct attribution_cache *cache, struct
     return true;
 }
 
-/* Climbs to the first ancestor that has a principal or was visited, and notes the answer on the
- * way down, so that no start is climbed twice. A cycle meets a visited start that has none. */
+/* Walks up to the first ancestor that has a principal or was already visited, and caches the result
+ * on the way down, so that no start is walked twice. A cycle ends at a visited start without a
+ * principal. */
 static bool find_inherited_principal(struct attribution_cache *cache, struct task_start *start,
                                      GError **error)
 {
     struct task_start *below = NULL;
     while (start && !start->visited) {
-        if (!find_own_inherited_principal(cache, start, error))
+        if (!find_own_principal(cache, start, error))
             return false;
         start->visited = true;
         if (start->inherited.principal || !start->parent)
@@ -213,7 +214,8 @@ static bool find_start(struct job *job, GError **error)
     field_set of_starts = 0;
     if (!attribution_cache_start_fields(job->cache, &of_starts, error))
         return false;
-    /* In a log without tenants, say, no record needs a look-up for that. */
+    /* Skip the look-up if no start has a field that the record lacks, as `tenant` in a log without
+     * tenants. */
     const field_set decisive =
         FIELD_BIT(FIELD_PRINCIPAL) | (job->ancestry ? FIELD_BIT(FIELD_TEMPLATE) : 0);
     if (of_starts == 0 || !lacks(job, of_starts | decisive))
@@ -226,7 +228,7 @@ static bool find_start(struct job *job, GError **error)
     return true;
 }
 
-/* A broker's start outranks the ancestors, and they outrank any other. */
+/* In order of precedence: a broker's task.start, the ancestor spans, any other task.start. */
 static bool take_from_task(struct job *job, GError **error)
 {
     if (!find_start(job, error))
@@ -250,7 +252,8 @@ static bool take_from_task(struct job *job, GError **error)
     return true;
 }
 
-/* `sure` has the fields that the record and its credential gave. */
+/* Marks a network record's principal as claimed if only its trace header supplied it. `sure` has
+ * the fields that came from the record itself and its credential. */
 static void mark_if_claimed(const struct job *job, field_set sure)
 {
     static const char claimed[] = "principal";
@@ -259,10 +262,10 @@ static void mark_if_claimed(const struct job *job, field_set sure)
     if (!ancestry || ancestry->matches_request || event_component(record) != COMPONENT_NETWORK ||
         !(record->present & ~sure & FIELD_BIT(FIELD_PRINCIPAL)))
         return;
-    const bool is_starts =
+    const bool is_from_start =
         (sure & FIELD_BIT(FIELD_TASK)) && job->start &&
         g_strcmp0(job->start->inherited.principal, event_text(record, FIELD_PRINCIPAL)) == 0;
-    if (!is_starts)
+    if (!is_from_start)
         event_set(record, FIELD_CLAIMED, (struct value){ .text = claimed, .size = sizeof claimed });
 }
 

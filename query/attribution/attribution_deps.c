@@ -27,7 +27,7 @@ void attribution_deps_free(struct attribution_deps *deps)
     g_free(deps);
 }
 
-/* A credential may pass from hand to hand, and only the holder of the moment matters. */
+/* A credential may change holders, and only the holder at `time` matters. */
 static bool add_lease(struct attribution_deps *deps, const char *credential, const char *tenant,
                       int64_t time, GError **error)
 {

@@ -1,7 +1,6 @@
-/* The task starts, credentials and spans on which the attribution of some records stands. To keep a
- * record and remove these would leave it nobody's. A start keeps its task's end, or it would seem
- * to run.
- */
+/* The task starts, credentials and spans that the attribution of some records depends on. Removing
+ * them would leave those records unattributed. A task's end is kept with its start, or the task
+ * would seem to be still running. */
 #pragma once
 
 #include "query/attribution/attribution.h"

@@ -1,5 +1,5 @@
-/* One sweep over the starts and ends of some leases cuts time into spans, each with one answer.
- * There is such a calendar for all the leases, and one for each tenant's. */
+/* One sweep over the starts and ends of some leases cuts time into intervals, each with one holder.
+ * There is one such list of intervals for all the leases, and one for each tenant's. */
 #include "query/attribution/lease.h"
 
 #include "base/hash_table.h"
@@ -7,23 +7,23 @@
 
 #include <stdlib.h>
 
-struct span {
+struct interval {
     int64_t from;
     int64_t issued; /* the start of the latest lease so far */
     struct holder holder;
-    bool valid; /* else it answers from the leases issued last */
+    bool valid; /* some lease is valid; if not, `holder` is from the leases issued last */
     bool disputed;
 };
 
-struct calendar {
+struct interval_list {
     const char *tenant;
-    const struct span *spans;
+    const struct interval *intervals;
     size_t count;
 };
 
 struct lease_book {
-    struct calendar all;
-    const struct calendar *tenants; /* sorted; NULL is one of them */
+    struct interval_list all;
+    const struct interval_list *tenants; /* sorted; NULL is one of them */
     size_t tenant_count;
 };
 
@@ -35,11 +35,11 @@ static void agree(const char **known, const char *claim, bool *disputed)
         *disputed = true;
 }
 
-static void span_add(struct span *span, struct holder holder)
+static void interval_add(struct interval *interval, struct holder holder)
 {
-    agree(&span->holder.tenant, holder.tenant, &span->disputed);
-    agree(&span->holder.task, holder.task, &span->disputed);
-    agree(&span->holder.principal, holder.principal, &span->disputed);
+    agree(&interval->holder.tenant, holder.tenant, &interval->disputed);
+    agree(&interval->holder.task, holder.task, &interval->disputed);
+    agree(&interval->holder.principal, holder.principal, &interval->disputed);
 }
 
 /* What the valid leases claim: for each name, how many of them give it. */
@@ -79,13 +79,13 @@ static const char *only_name(GHashTable *names, bool *disputed)
     return name;
 }
 
-static struct span valid_span(const struct claims *claims)
+static struct interval valid_interval(const struct claims *claims)
 {
-    struct span span = { .valid = true };
-    span.holder.tenant = only_name(claims->tenants, &span.disputed);
-    span.holder.task = only_name(claims->tasks, &span.disputed);
-    span.holder.principal = only_name(claims->principals, &span.disputed);
-    return span;
+    struct interval interval = { .valid = true };
+    interval.holder.tenant = only_name(claims->tenants, &interval.disputed);
+    interval.holder.task = only_name(claims->tasks, &interval.disputed);
+    interval.holder.principal = only_name(claims->principals, &interval.disputed);
+    return interval;
 }
 
 struct edge {
@@ -101,7 +101,7 @@ static int by_time(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : b->change - a->change;
 }
 
-static struct calendar sweep(const struct lease *leases, size_t count, struct arena *arena)
+static struct interval_list sweep(const struct lease *leases, size_t count, struct arena *arena)
 {
     g_autofree struct edge *edges = g_new(struct edge, 2 * count);
     for (size_t i = 0; i < count; i++) {
@@ -114,19 +114,19 @@ static struct calendar sweep(const struct lease *leases, size_t count, struct ar
     g_autoptr(GHashTable) tasks = string_map_new(NULL, NULL);
     g_autoptr(GHashTable) principals = string_map_new(NULL, NULL);
     struct claims claims = { .tenants = tenants, .tasks = tasks, .principals = principals };
-    struct span *spans = arena_new(arena, struct span, 2 * count);
-    struct span latest = { .issued = INT64_MIN };
+    struct interval *intervals = arena_new(arena, struct interval, 2 * count);
+    struct interval latest = { .issued = INT64_MIN };
     for (size_t i = 0; i < 2 * count; i++) {
         const struct edge *edge = &edges[i];
         count_lease(&claims, edge->lease, edge->change);
         if (edge->change > 0 && edge->time != latest.issued)
-            latest = (struct span){ .issued = edge->time };
+            latest = (struct interval){ .issued = edge->time };
         if (edge->change > 0)
-            span_add(&latest, edge->lease->holder);
-        spans[i] = claims.leases > 0 ? valid_span(&claims) : latest;
-        spans[i].from = edge->time;
+            interval_add(&latest, edge->lease->holder);
+        intervals[i] = claims.leases > 0 ? valid_interval(&claims) : latest;
+        intervals[i].from = edge->time;
     }
-    return (struct calendar){ leases[0].holder.tenant, spans, 2 * count };
+    return (struct interval_list){ leases[0].holder.tenant, intervals, 2 * count };
 }
 
 static int by_tenant(const void *left, const void *right)
@@ -137,69 +137,70 @@ static int by_tenant(const void *left, const void *right)
 
 const struct lease_book *lease_book_new(struct lease *leases, size_t count, struct arena *arena)
 {
-    struct lease_book *book = arena_new(arena, struct lease_book, 1);
-    *book = (struct lease_book){ .tenants = &book->all };
+    struct lease_book *index = arena_new(arena, struct lease_book, 1);
+    *index = (struct lease_book){ .tenants = &index->all };
     if (count == 0)
-        return book;
+        return index;
     qsort(leases, count, sizeof *leases, by_tenant);
-    book->all = sweep(leases, count, arena);
+    index->all = sweep(leases, count, arena);
     if (by_tenant(&leases[0], &leases[count - 1]) == 0) {
-        book->tenant_count = 1;
-        return book;
+        index->tenant_count = 1;
+        return index;
     }
-    struct calendar *tenants = arena_new(arena, struct calendar, count);
+    struct interval_list *tenants = arena_new(arena, struct interval_list, count);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && by_tenant(&leases[first], &leases[end]) == 0)
             end++;
-        tenants[book->tenant_count++] = sweep(leases + first, end - first, arena);
+        tenants[index->tenant_count++] = sweep(leases + first, end - first, arena);
     }
-    book->tenants = tenants;
-    return book;
+    index->tenants = tenants;
+    return index;
 }
 
 /* The last span that starts by then, or NULL. */
-static const struct span *span_at(const struct calendar *calendar, int64_t time)
+static const struct interval *interval_at(const struct interval_list *list, int64_t time)
 {
     size_t low = 0;
-    for (size_t high = calendar ? calendar->count : 0; low < high;) {
+    for (size_t high = list ? list->count : 0; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (calendar->spans[middle].from <= time)
+        if (list->intervals[middle].from <= time)
             low = middle + 1;
         else
             high = middle;
     }
-    return low > 0 ? &calendar->spans[low - 1] : NULL;
+    return low > 0 ? &list->intervals[low - 1] : NULL;
 }
 
-static int find_tenant(const void *tenant, const void *calendar)
+static int find_tenant(const void *tenant, const void *list)
 {
-    return g_strcmp0(*(const char *const *)tenant, ((const struct calendar *)calendar)->tenant);
+    return g_strcmp0(*(const char *const *)tenant, ((const struct interval_list *)list)->tenant);
 }
 
-static const struct calendar *calendar_of(const struct lease_book *book, const char *tenant)
+static const struct interval_list *list_of(const struct lease_book *index, const char *tenant)
 {
-    return bsearch(&tenant, book->tenants, book->tenant_count, sizeof *book->tenants, find_tenant);
+    return bsearch(&tenant, index->tenants, index->tenant_count, sizeof *index->tenants,
+                   find_tenant);
 }
 
-static int64_t precedence(const struct span *span)
+static int64_t precedence(const struct interval *interval)
 {
-    if (!span)
+    if (!interval)
         return INT64_MIN;
-    return span->valid ? INT64_MAX : span->issued;
+    return interval->valid ? INT64_MAX : interval->issued;
 }
 
-struct holder lease_book_holder(const struct lease_book *book, const char *tenant, int64_t time)
+struct holder lease_book_holder(const struct lease_book *index, const char *tenant, int64_t time)
 {
-    const struct span *spans[] = {
-        span_at(tenant ? calendar_of(book, tenant) : &book->all, time),
-        tenant ? span_at(calendar_of(book, NULL), time) : NULL,
+    const struct interval *intervals[] = {
+        interval_at(tenant ? list_of(index, tenant) : &index->all, time),
+        tenant ? interval_at(list_of(index, NULL), time) : NULL,
     };
-    const int64_t best = MAX(precedence(spans[0]), precedence(spans[1]));
-    struct span answer = { 0 };
-    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
-        if (spans[i] && precedence(spans[i]) == best) {
-            answer.disputed |= spans[i]->disputed;
-            span_add(&answer, spans[i]->holder);
+    const int64_t best = MAX(precedence(intervals[0]), precedence(intervals[1]));
+    struct interval answer = { 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(intervals); i++) {
+        if (intervals[i] && precedence(intervals[i]) == best) {
+            answer.disputed |= intervals[i]->disputed;
+            interval_add(&answer, intervals[i]->holder);
         }
     }
     return answer.disputed ? (struct holder){ 0 } : answer.holder;

@@ -16,9 +16,9 @@ struct lease {
 
 struct lease_book;
 
-/* Reorders the leases. The book lives in the arena, and borrows their texts. */
+/* Reorders the leases. The index lives in the arena, and borrows their strings. */
 const struct lease_book *lease_book_new(struct lease *leases, size_t count, struct arena *arena);
 
-/* What the leases valid at that time say, else the latest earlier one; nothing if they disagree.
- * With a tenant, those of other tenants are left out. It takes logarithmic time. */
-struct holder lease_book_holder(const struct lease_book *book, const char *tenant, int64_t time);
+/* The holder according to the leases valid at that time, else to the latest earlier one; empty if
+ * they disagree. With a tenant, other tenants' leases are ignored. It takes logarithmic time. */
+struct holder lease_book_holder(const struct lease_book *index, const char *tenant, int64_t time);

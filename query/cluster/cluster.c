@@ -10,10 +10,11 @@
 
 enum {
     NAMES_AHEAD_MAX = 8192,
-    KEPT_MAX = 16384, /* names and records on one shelf, at a kilobyte or two each */
+    KEPT_MAX = 16384, /* names and records per cache, at a kilobyte or two each */
 };
 
-/* A miss also fetches the names that recent pages mentioned, so a page costs one round trip. */
+/* Caches one catalog section. A miss also fetches the names that recent result pages mentioned, so
+ * a page costs one round trip. */
 struct section_cache {
     json_t *by_name; /* arrays of `unmapped` */
     json_t *ahead;   /* its keys are the names */
@@ -25,14 +26,14 @@ struct cluster {
     struct opensearch *client;
     GArray *logs;
     GHashTable *numbers; /* of the logs, from 1, by origin */
-    struct section_cache db[CATALOG_ADMIN_RECORDS];
+    struct section_cache caches[CATALOG_ADMIN_RECORDS];
     enum trace_use trace_use;
 };
 
 static const struct {
     enum kind kind;
     enum field_id name;
-} shelved[CATALOG_ADMIN_RECORDS] = {
+} sections[CATALOG_ADMIN_RECORDS] = {
     [CATALOG_STARTS] = { KIND_TASK_START, FIELD_TASK },
     [CATALOG_CREDENTIALS] = { KIND_CREDENTIAL, FIELD_CREDENTIAL },
 };
@@ -57,7 +58,7 @@ static bool read_record(const struct cluster *cluster, json_t *unmapped, struct 
     return true;
 }
 
-static void expect(struct section_cache *cache, const char *name)
+static void queue_for_prefetch(struct section_cache *cache, const char *name)
 {
     if (name && !json_object_get(cache->by_name, name))
         json_object_set_new(cache->ahead, name, json_null());
@@ -65,14 +66,15 @@ static void expect(struct section_cache *cache, const char *name)
 
 static void look_ahead(struct cluster *cluster, const json_t *hits)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster->db); i++)
-        if (json_object_size(cluster->db[i].ahead) > NAMES_AHEAD_MAX)
-            json_object_clear(cluster->db[i].ahead);
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster->caches); i++)
+        if (json_object_size(cluster->caches[i].ahead) > NAMES_AHEAD_MAX)
+            json_object_clear(cluster->caches[i].ahead);
     for (size_t i = 0; i < json_array_size(hits); i++) {
         const json_t *unmapped = unmapped_of(json_array_get(hits, i));
-        expect(&cluster->db[CATALOG_STARTS], json_text_at(unmapped, "task"));
-        expect(&cluster->db[CATALOG_STARTS], json_text_at(unmapped, "parent_task"));
-        expect(&cluster->db[CATALOG_CREDENTIALS], json_text_at(unmapped, "credential"));
+        queue_for_prefetch(&cluster->caches[CATALOG_STARTS], json_text_at(unmapped, "task"));
+        queue_for_prefetch(&cluster->caches[CATALOG_STARTS], json_text_at(unmapped, "parent_task"));
+        queue_for_prefetch(&cluster->caches[CATALOG_CREDENTIALS],
+                           json_text_at(unmapped, "credential"));
     }
 }
 
@@ -116,7 +118,7 @@ static bool visit_page(const json_t *hits, void *context, GError **error)
     return true;
 }
 
-/* Takes the filter. */
+/* Takes ownership of the filter. */
 static bool walk_matches(struct walk *walk, json_t *filter, const char *first, GError **error)
 {
     g_autoptr(json_t) search = search_records(filter, walk->selection, first);
@@ -142,8 +144,7 @@ static bool cluster_trace_use(struct record_source *source, enum trace_use *use,
     return true;
 }
 
-/* It errs on the high side, since an index cannot be asked which records lack a field of their own.
- */
+/* It may overestimate, since an index cannot be asked which records lack a field of their own. */
 static bool find_trace_use(struct cluster *cluster, GError **error)
 {
     static const enum field_id signs[] = {
@@ -169,7 +170,7 @@ static bool find_trace_use(struct cluster *cluster, GError **error)
 static void select_section(struct selection *selection, enum catalog_section section)
 {
     selection->fields = CATALOG_FIELDS;
-    clause_add_choice(selection_add_clause(selection), FIELD_KIND, shelved[section].kind);
+    clause_add_choice(selection_add_clause(selection), FIELD_KIND, sections[section].kind);
     struct clause *enforcers = selection_add_clause(selection);
     for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
         if (component != COMPONENT_MODEL)
@@ -185,15 +186,15 @@ struct fetch {
 static enum visit keep_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct fetch *fetch = context;
-    const char *name = event_text(record, shelved[fetch->section].name);
+    const char *name = event_text(record, sections[fetch->section].name);
     json_array_append(json_object_get(fetch->by_name, name), fetch->walk.unmapped);
-    fetch->walk.cluster->db[fetch->section].kept++;
+    fetch->walk.cluster->caches[fetch->section].kept++;
     return VISIT_NEXT;
 }
 
 static bool fetch_ahead(struct cluster *cluster, enum catalog_section section, GError **error)
 {
-    struct section_cache *cache = &cluster->db[section];
+    struct section_cache *cache = &cluster->caches[section];
     if (cache->kept > KEPT_MAX) {
         json_object_clear(cache->by_name);
         cache->kept = 0;
@@ -206,7 +207,7 @@ static bool fetch_ahead(struct cluster *cluster, enum catalog_section section, G
     const char *name = NULL;
     json_t *unused = NULL;
     json_object_foreach(cache->ahead, name, unused) {
-        clause_add_text(names, shelved[section].name, name);
+        clause_add_text(names, sections[section].name, name);
         json_object_set_new(found, name, json_array());
     }
     json_object_clear(cache->ahead);
@@ -223,8 +224,8 @@ static bool fetch_ahead(struct cluster *cluster, enum catalog_section section, G
 static bool find_named(struct walk *walk, enum catalog_section section, const char *name,
                        GError **error)
 {
-    struct section_cache *cache = &walk->cluster->db[section];
-    expect(cache, name);
+    struct section_cache *cache = &walk->cluster->caches[section];
+    queue_for_prefetch(cache, name);
     if (!json_object_get(cache->by_name, name) && !fetch_ahead(walk->cluster, section, error))
         return false;
     /* The visitor may look up more, and so empty the cache. */
@@ -235,8 +236,8 @@ static bool find_named(struct walk *walk, enum catalog_section section, const ch
     return next != VISIT_FAIL;
 }
 
-/* Lets the records through that have a field of their own, not by attribution. */
-struct block_filter {
+/* The context of the two visitors below, which filter records on their way to `visit`. */
+struct find_filter {
     enum field_id name;
     json_t *templates; /* {"origin", "document"} of each version seen */
     const struct record_source *source;
@@ -246,7 +247,7 @@ struct block_filter {
 
 static enum visit visit_if_named(struct event *record, void *context, GError **error)
 {
-    const struct block_filter *filter = context;
+    const struct find_filter *filter = context;
     return event_has(record, filter->name) ? filter->visit(record, filter->context, error)
                                            : VISIT_NEXT;
 }
@@ -254,7 +255,7 @@ static enum visit visit_if_named(struct event *record, void *context, GError **e
 /* A template that several logs registered is one template. */
 static enum visit visit_unless_repeated(struct event *record, void *context, GError **error)
 {
-    const struct block_filter *filter = context;
+    const struct find_filter *filter = context;
     const char *name = event_text(record, FIELD_TEMPLATE);
     const char *text = event_text(record, FIELD_DOCUMENT);
     if (event_kind(record) != KIND_LOG_TEMPLATE || !name || !text)
@@ -287,7 +288,7 @@ static bool cluster_find(struct record_source *source, enum catalog_section sect
     g_auto(Selection) selection;
     selection_init(&selection);
     g_autoptr(json_t) templates = json_object();
-    struct block_filter filter = { FIELD_KIND, templates, source, visit, context };
+    struct find_filter filter = { FIELD_KIND, templates, source, visit, context };
     walk = (struct walk){ walk.cluster, &selection, visit_unless_repeated, &filter, NULL };
     if (section == CATALOG_ADMIN_RECORDS) {
         struct clause *kinds = selection_add_clause(&selection);
@@ -297,7 +298,7 @@ static bool cluster_find(struct record_source *source, enum catalog_section sect
                 clause_add_choice(kinds, FIELD_KIND, kind);
     } else {
         select_section(&selection, section);
-        filter.name = shelved[section].name;
+        filter.name = sections[section].name;
         walk.visit = visit_if_named;
     }
     return walk_matches(&walk, search_filter(&selection), fields[filter.name].name, error);
@@ -407,9 +408,9 @@ static bool add_log(struct cluster *cluster, const json_t *bucket, void *context
 static void cluster_free(struct record_source *source)
 {
     struct cluster *cluster = (struct cluster *)source;
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster->db); i++) {
-        json_decref(cluster->db[i].by_name);
-        json_decref(cluster->db[i].ahead);
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster->caches); i++) {
+        json_decref(cluster->caches[i].by_name);
+        json_decref(cluster->caches[i].ahead);
     }
     g_hash_table_unref(cluster->numbers);
     g_array_unref(cluster->logs);
@@ -431,8 +432,8 @@ struct record_source *source_from_cluster(struct opensearch *client, GError **er
         .logs = g_array_new(false, false, sizeof(struct cluster_log)),
         .numbers = string_map_new(g_free, NULL),
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster->db); i++)
-        cluster->db[i] = (struct section_cache){ json_object(), json_object(), 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster->caches); i++)
+        cluster->caches[i] = (struct section_cache){ json_object(), json_object(), 0 };
     g_autoptr(RecordSource) source = &cluster->source;
     g_auto(Selection) everything;
     selection_init(&everything);

@@ -1,6 +1,6 @@
-/* Many logs as one source: the records that their collectors forwarded to one OpenSearch index, as
- * of one point in time. They come log by log, and `index` holds the log's number above the record's
- * own index, so that an analysis needs no notion of logs. */
+/* Many logs as one record source: the records that their collectors forwarded to one OpenSearch
+ * index, as of one point in time. They come log by log, and `index` holds the log's number in the
+ * bits above the record's own index, so that an analysis needs no notion of logs. */
 #pragma once
 
 #include "net/client/opensearch.h"
@@ -17,7 +17,7 @@ struct cluster_log {
     uint64_t records; /* fewer than `size` if some have not arrived */
 };
 
-/* Takes the client, even on failure. */
+/* Takes ownership of the client, even on failure. */
 MUST_CHECK struct record_source *source_from_cluster(struct opensearch *client, GError **error);
 
 /* Of such a source: each `struct cluster_log`, by origin. */

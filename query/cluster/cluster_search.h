@@ -15,9 +15,9 @@ void search_require_field(json_t *filter, enum field_id id);
 void search_start_at(json_t *filter, const char *origin, uint64_t index);
 
 /* For opensearch_scan(): by origin and index, after the field `first` if that is not NULL. Takes
- * the filter. */
+ * ownership of the filter. */
 json_t *search_records(json_t *filter, const struct selection *selection, const char *first);
 
 /* Aggregation "groups": a page of the records' counts by origin and by these fields, each with its
- * lowest and highest index as "first" and "last". Takes the filter. */
+ * lowest and highest index as "first" and "last". Takes ownership of the filter. */
 json_t *search_groups(json_t *filter, field_set grouped);

@@ -6,7 +6,7 @@
 #include "event/event.h"
 
 /* Rebuilds the record as it was stored, without what attribution added. A search that asks for only
- * some fields must ask for "attributed" and "stored_principal" too. Texts are borrowed from the
+ * some fields must ask for "attributed" and "stored_principal" too. Strings are borrowed from the
  * JSON or live in the arena. A value that no record could have is ERROR_INPUT. */
 MUST_CHECK bool ocsf_read_record(json_t *unmapped, struct arena *arena, struct event *record,
                                  GError **error);

@@ -1,4 +1,5 @@
-/* How many of each source's calls say for whom, in which task, with what effect and on what. */
+/* Counts, for each event source, how many of its calls name a principal, a task, an effect and a
+ * resource. */
 #pragma once
 
 #include "query/history.h"
@@ -13,7 +14,7 @@ enum call_part {
 
 extern const enum field_id call_part_fields[PART_COUNT];
 
-/* What a source sends, which decides how to make it say more. */
+/* What a source sends, which decides the advice on how to fill in what is missing. */
 enum source_type {
     SOURCE_EVENTS,
     SOURCE_TRACES,
@@ -27,7 +28,7 @@ struct call_counts {
     enum source_type type;
     uint64_t calls, with[PART_COUNT];
     uint64_t claimed;            /* of those with a principal */
-    uint64_t spans_without_tool; /* client spans, which are therefore no calls */
+    uint64_t spans_without_tool; /* client spans outside any tool call, so not calls */
 };
 
 struct completeness {

@@ -11,43 +11,42 @@ struct coverage_scan {
     struct history *history;
     const struct filter *filter;
     const struct registry *registry;
-    GHashTable *sightings;
+    GHashTable *stats_by_source;
     GString *key;
 };
 
-static struct sighting *sighting_of(struct coverage_scan *scan, const char *source,
-                                    const char *tenant)
+static struct sighting *stats_of(struct coverage_scan *scan, const char *source, const char *tenant)
 {
     const char *key = tenant_key(scan->key, tenant, source);
-    struct sighting *sighting = g_hash_table_lookup(scan->sightings, key);
-    if (sighting)
-        return sighting;
+    struct sighting *stats = g_hash_table_lookup(scan->stats_by_source, key);
+    if (stats)
+        return stats;
     struct arena *memory = &scan->report->memory;
-    sighting = arena_new(memory, struct sighting, 1);
-    *sighting = (struct sighting){
+    stats = arena_new(memory, struct sighting, 1);
+    *stats = (struct sighting){
         .source = arena_strdup(memory, source),
         .tenant = arena_strdup(memory, tenant),
         .first = INT64_MAX,
         .last = INT64_MIN,
     };
-    g_hash_table_insert(scan->sightings, arena_strdup(memory, key), sighting);
-    g_ptr_array_add(scan->report->sources, sighting);
-    return sighting;
+    g_hash_table_insert(scan->stats_by_source, arena_strdup(memory, key), stats);
+    g_ptr_array_add(scan->report->sources, stats);
+    return stats;
 }
 
 static void count_event(struct coverage_scan *scan, const struct event *record, const char *tenant)
 {
-    struct sighting *sighting = sighting_of(scan, event_text(record, FIELD_SOURCE), tenant);
+    struct sighting *stats = stats_of(scan, event_text(record, FIELD_SOURCE), tenant);
     const enum kind kind = event_kind(record);
-    const bool ownerless = !event_has(record, FIELD_PRINCIPAL) && kind != KIND_HEARTBEAT &&
-                           kind != KIND_GAP && !kind_is_span(kind);
-    sighting->components |= (uint16_t)(1U << event_component(record));
-    sighting->events++;
-    sighting->heartbeats += kind == KIND_HEARTBEAT;
-    sighting->unattributed += ownerless;
-    scan->report->unattributed += ownerless;
-    sighting->first = MIN(sighting->first, event_time(record));
-    sighting->last = MAX(sighting->last, event_time(record));
+    const bool unattributed = !event_has(record, FIELD_PRINCIPAL) && kind != KIND_HEARTBEAT &&
+                              kind != KIND_GAP && !kind_is_span(kind);
+    stats->components |= (uint16_t)(1U << event_component(record));
+    stats->events++;
+    stats->heartbeats += kind == KIND_HEARTBEAT;
+    stats->unattributed += unattributed;
+    scan->report->unattributed += unattributed;
+    stats->first = MIN(stats->first, event_time(record));
+    stats->last = MAX(stats->last, event_time(record));
 }
 
 static int64_t deadline_of(const struct coverage_scan *scan, const struct event *start)
@@ -59,7 +58,7 @@ static int64_t deadline_of(const struct coverage_scan *scan, const struct event 
     return task_deadline(start, template);
 }
 
-static enum visit coverage_scan_record(struct event *record, void *context, GError **error)
+static enum visit visit_record(struct event *record, void *context, GError **error)
 {
     struct coverage_scan *scan = context;
     const enum component component = event_component(record);
@@ -77,8 +76,9 @@ static enum visit coverage_scan_record(struct event *record, void *context, GErr
     return VISIT_NEXT;
 }
 
-/* It attributes for itself, because a source goes by the tenant that was stored. */
-static bool coverage_scan_records(struct coverage_scan *scan, GError **error)
+/* This scans stored records and attributes them itself, because an event source is identified by
+ * its stored tenant, not its attributed one. */
+static bool scan_records(struct coverage_scan *scan, GError **error)
 {
     struct record_source *source = history_source(scan->history);
     g_auto(Selection) selection;
@@ -90,7 +90,7 @@ static bool coverage_scan_records(struct coverage_scan *scan, GError **error)
     enum trace_use use = TRACES_UNUSED;
     return history_trace_use(scan->history, &use, error) &&
            plan_selection(source, use, scan->filter, &selection, error) &&
-           source->scan(source, &selection, coverage_scan_record, scan, error);
+           source->scan(source, &selection, visit_record, scan, error);
 }
 
 static int by_name(const void *left, const void *right)
@@ -106,10 +106,10 @@ static void finish_sources(struct coverage_scan *scan)
     const struct counters *counters = gaps_counters(scan->report->loaded);
     for (size_t i = 0; i < counters_size(counters); i++) {
         const struct counter *counter = counters_at(counters, i);
-        struct sighting *sighting = g_hash_table_lookup(
-            scan->sightings, tenant_key(scan->key, counter->tenant, counter->source));
-        if (sighting)
-            sighting->numbering = seq_gaps_find(counter, NULL);
+        struct sighting *stats = g_hash_table_lookup(
+            scan->stats_by_source, tenant_key(scan->key, counter->tenant, counter->source));
+        if (stats)
+            stats->numbering = seq_gaps_find(counter, NULL);
     }
     g_ptr_array_sort(scan->report->sources, by_name);
 }
@@ -135,11 +135,11 @@ bool coverage_compute(struct coverage *report, struct history *history, const st
     report->sources = g_ptr_array_new();
     report->unended = unended_new();
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
-    g_autoptr(GHashTable) sightings = string_map_new(NULL, NULL);
+    g_autoptr(GHashTable) stats_by_source = string_map_new(NULL, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
-    struct coverage_scan scan = { report, history, filter, registry, sightings, key };
+    struct coverage_scan scan = { report, history, filter, registry, stats_by_source, key };
     if (!registry || !list_gaps(report, history_source(history), filter, expectation, error) ||
-        !coverage_scan_records(&scan, error) ||
+        !scan_records(&scan, error) ||
         !completeness_compute(&report->calls, history, filter, error))
         return false;
     finish_sources(&scan);

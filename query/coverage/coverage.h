@@ -11,7 +11,7 @@ struct sighting {
     uint16_t components;         /* bit n for component n */
     uint64_t events, heartbeats, unattributed;
     int64_t first, last;
-    struct numbering numbering; /* over the whole log; no lives if it sends no `seq` */
+    struct numbering numbering; /* over the whole log; zeroed if it sends no `seq` */
 };
 
 struct coverage {
@@ -21,7 +21,7 @@ struct coverage {
     struct unended_counts tasks;
     uint64_t unattributed;
     struct completeness calls;
-    /* What those point into. */
+    /* Storage that the members above point into. */
     struct gaps *loaded;
     GArray *found;
     struct arena memory;

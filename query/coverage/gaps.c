@@ -1,4 +1,4 @@
-/* Gathers the gaps that a log tells of. */
+/* Loads the gaps that a log records. */
 #include "base/hash_table.h"
 #include "query/coverage/gaps_internal.h"
 #include "query/coverage/removed.h"

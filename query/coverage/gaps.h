@@ -1,4 +1,4 @@
-/* Where the log is known to be incomplete, and which answers that touches. */
+/* Gaps: where the log is known to be incomplete, and which query results that affects. */
 #pragma once
 
 #include "query/history.h"
@@ -21,9 +21,9 @@ struct gap {
     int64_t time, until;         /* both included; `time` is INT64_MIN if it has no beginning */
     const char *source, *tenant; /* NULL where it may be any */
     const char *sender, *cause;  /* of refused input; either may be NULL */
-    int64_t first_seq;           /* of a hole */
+    int64_t first_seq;           /* of a GAP_SEQ */
     int64_t count;               /* of lost events; 0 when unknown */
-    int64_t index;               /* of the record that tells of it; negative if none does */
+    int64_t index;               /* of the record that reports it; negative if none does */
     bool ongoing;                /* a silence that has not ended */
     GHashTable *tasks; /* of a removal: a set of their digests, or NULL where it may be any */
     const char *task;  /* or NULL */
@@ -33,31 +33,33 @@ struct gap {
 
 typedef struct gaps Gaps;
 
-/* Every hole, declared gap, refusal, removal and sampled source. A look-up then takes logarithmic
- * time for each gap in its period. */
+/* Loads every `seq` gap, declared gap, refusal, removal and sampled source. A look-up then takes
+ * logarithmic time for each gap in its period. */
 MUST_CHECK struct gaps *gaps_load(struct record_source *source, GError **error);
 void gaps_free(struct gaps *gaps);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gaps, gaps_free)
 
-/* The counters that the holes came from. */
+/* The counters that the `seq` gaps came from. */
 const struct counters *gaps_counters(const struct gaps *gaps);
 
 /* These return `const struct gap`s in order of time. The array is the caller's; the gaps last as
  * long as `gaps`. */
 
-/* Of any source, since one whose events were all lost leaves no trace in an answer. Of the filter,
- * only the period and the conditions on the `heeded` fields count. */
+/* The gaps that match a filter. That includes event sources that are absent from a result, since
+ * all their events may have been lost. Only the filter's period and its conditions on the `applied`
+ * fields are used. */
 GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set applied);
 
-/* Of any source, in the period of a tenant's task. The tenant may be NULL. Removals are left to
- * gaps_add_removals(). Sampling is left out here and below, since it drops whole traces. */
+/* The gaps of any event source during a task of this tenant, which may be NULL. Removals are left
+ * to gaps_add_removals(). Sampling is left out here and below, since it drops whole traces. */
 GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant);
 
 /* Adds the removals that took records of a task of that period, unless `found` has them. */
 void gaps_add_removals(const struct gaps *gaps, const char *task, struct period period,
                        GPtrArray *found);
 
-/* Of the run's own sources while it ran, and its removals. Its records need GAP_RUN_FIELDS. */
+/* The gaps of the run's own event sources while it ran, and the removals that affected it. Its
+ * records need GAP_RUN_FIELDS. */
 GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run);
 
 #define GAP_RUN_FIELDS                                                              \
@@ -75,7 +77,7 @@ struct period run_period(const struct run *run);
 bool gap_overlaps(const struct gap *gap, struct period period);
 bool gap_matches(const struct gap *gap, const struct filter *filter, field_set applied);
 
-/* Adds to such an array those of some other struct gaps that match, which it borrows. */
+/* Adds to `list` pointers to the matching elements of `others`, an array of struct gap. */
 void gaps_add_matching(GPtrArray *list, const GArray *others, const struct filter *filter,
                        field_set applied);
 

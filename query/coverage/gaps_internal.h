@@ -1,5 +1,6 @@
-/* The gaps are sorted by time and read as a balanced tree, whose root is the middle one. Each knows
- * how late its subtree reaches, so a search skips those that end before its period. */
+/* The gaps are sorted by time and read as a balanced tree, whose root is the middle one.
+ * `latest_until` has the latest end in each subtree, so a search skips the subtrees that end before
+ * its period. */
 #pragma once
 
 #include "base/json/json.h"
@@ -13,7 +14,8 @@ struct gaps {
     GHashTable *sampled; /* from a source to its one gap */
     GPtrArray *task_sets;
     struct digester *digester; /* NULL without a key, or without removals */
-    json_t *last_tasks;        /* since one removal may take several records to list */
+    /* "tasks" of the last removal, which may repeat over several records. */
+    json_t *last_tasks;
 };
 
 static inline const struct gap *gap_at(const struct gaps *gaps, guint position)

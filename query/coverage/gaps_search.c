@@ -78,7 +78,7 @@ void gaps_add_matching(GPtrArray *list, const GArray *others, const struct filte
     g_ptr_array_sort(list, gap_pointers_by_time);
 }
 
-static bool may_be_tenants(const struct gap *gap, void *tenant)
+static bool may_concern_tenant(const struct gap *gap, void *tenant)
 {
     return gap->type != GAP_REMOVED && gap->type != GAP_SAMPLED &&
            (!gap->tenant || !tenant || g_str_equal(gap->tenant, tenant));
@@ -86,20 +86,20 @@ static bool may_be_tenants(const struct gap *gap, void *tenant)
 
 GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant)
 {
-    return find(gaps, (struct search){ period, may_be_tenants, (void *)tenant, NULL });
+    return find(gaps, (struct search){ period, may_concern_tenant, (void *)tenant, NULL });
 }
 
-struct loser {
+struct task_lookup {
     const char *task;
     struct digester *digester;
 };
 
 static bool took_from_task(const struct gap *gap, void *context)
 {
-    const struct loser *loser = context;
-    if (!gap->tasks || !loser->digester)
+    const struct task_lookup *lookup = context;
+    if (!gap->tasks || !lookup->digester)
         return gap->type == GAP_REMOVED;
-    g_autofree char *digest = removed_task_digest(loser->digester, loser->task);
+    g_autofree char *digest = removed_task_digest(lookup->digester, lookup->task);
     return g_hash_table_contains(gap->tasks, digest);
 }
 
@@ -110,9 +110,9 @@ void gaps_add_removals(const struct gaps *gaps, const char *task, struct period 
         return;
     /* All that is left of the task may be its last record, at the very end of the gap. */
     period.since -= period.since > INT64_MIN;
-    struct loser loser = { task, gaps->digester };
+    struct task_lookup lookup = { task, gaps->digester };
     g_autoptr(GPtrArray) removals =
-        find(gaps, (struct search){ period, took_from_task, &loser, NULL });
+        find(gaps, (struct search){ period, took_from_task, &lookup, NULL });
     for (guint i = 0; i < removals->len; i++) {
         if (g_ptr_array_find(found, removals->pdata[i], NULL))
             continue;

@@ -4,33 +4,33 @@
 #include "query/coverage/removed.h"
 
 struct times {
-    const GArray *spans;
+    const GArray *ranges;
     json_int_t first, last;
 };
 
 static enum visit note_time(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct times *times = context;
-    if (!removed_includes(times->spans, event_index(record)))
+    if (!removed_includes(times->ranges, event_index(record)))
         return VISIT_NEXT;
     times->first = MIN(times->first, event_time(record));
     times->last = MAX(times->last, event_time(record));
-    /* The notice of a loss goes too, and its period must not then look complete. */
+    /* A gap record is pruned too, and the period that it covered must not then look complete. */
     if (event_kind(record) == KIND_GAP && event_has(record, FIELD_UNTIL))
         times->last = MAX(times->last, event_number(record, FIELD_UNTIL));
     return VISIT_NEXT;
 }
 
-bool pruned_note_times(struct record_source *source, const GArray *spans, json_t *facts,
+bool pruned_note_times(struct record_source *source, const GArray *ranges, json_t *facts,
                        GError **error)
 {
-    const struct span *last = &g_array_index(spans, struct span, spans->len - 1);
+    const struct span *last = &g_array_index(ranges, struct span, ranges->len - 1);
     g_auto(Selection) selection;
     selection_init(&selection);
-    selection.first = g_array_index(spans, struct span, 0).first;
+    selection.first = g_array_index(ranges, struct span, 0).first;
     selection.end = last->first + last->count;
     selection.fields = FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_UNTIL);
-    struct times times = { spans, INT64_MAX, INT64_MIN };
+    struct times times = { ranges, INT64_MAX, INT64_MIN };
     if (!source->scan(source, &selection, note_time, &times, error))
         return false;
     json_object_set_new(facts, "times",

@@ -1,5 +1,5 @@
-/* When the pruned records happened. A prune chooses by `received`, but questions go by `time`, so
- * its log.prune record notes the times of what went:
+/* When the pruned records happened. A prune chooses by `received`, but queries select by `time`, so
+ * its log.prune record notes the times of the pruned records:
  *
  *     "times": {"first": MICROSECONDS, "last": MICROSECONDS}
  *
@@ -9,8 +9,8 @@
 #include "base/json/json.h"
 #include "query/coverage/gaps.h"
 
-/* Call it before the spans go. Sets "times" in `facts`, for spans_record(). */
-MUST_CHECK bool pruned_note_times(struct record_source *source, const GArray *spans, json_t *facts,
+/* Call it before the ranges are removed. Sets "times" in `facts`, for spans_record(). */
+MUST_CHECK bool pruned_note_times(struct record_source *source, const GArray *ranges, json_t *facts,
                                   GError **error);
 
 /* Appends one struct gap for all the prunes that reach into the period, if any does. */

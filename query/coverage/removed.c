@@ -11,21 +11,21 @@ char *removed_task_digest(struct digester *digester, const char *task)
     return g_strdup(digest->str + digest->len - DIGEST_DIGITS);
 }
 
-static int compare_with_span(const void *key, const void *element)
+static int compare_with_range(const void *key, const void *element)
 {
     const uint64_t index = *(const uint64_t *)key;
-    const struct span *span = element;
-    return index < span->first ? -1 : index - span->first >= span->count;
+    const struct span *range = element;
+    return index < range->first ? -1 : index - range->first >= range->count;
 }
 
-bool removed_includes(const GArray *spans, uint64_t index)
+bool removed_includes(const GArray *ranges, uint64_t index)
 {
-    return spans->len > 0 &&
-           bsearch(&index, spans->data, spans->len, sizeof(struct span), compare_with_span);
+    return ranges->len > 0 &&
+           bsearch(&index, ranges->data, ranges->len, sizeof(struct span), compare_with_range);
 }
 
 struct losses {
-    const GArray *spans;
+    const GArray *ranges;
     struct digester *digester;
     json_t *digests;
     json_int_t count, time, until;
@@ -36,7 +36,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     struct losses *losses = context;
     size_t lost = 0;
     for (size_t i = 0; run->id && i < run->record_count; i++)
-        lost += removed_includes(losses->spans, event_index(run->records[i]));
+        lost += removed_includes(losses->ranges, event_index(run->records[i]));
     if (lost == 0 || lost == run->record_count)
         return VISIT_NEXT;
     for (size_t i = 0; i < run->record_count; i++) {
@@ -50,7 +50,8 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-bool removed_note_tasks(struct history *history, const GArray *spans, json_t *facts, GError **error)
+bool removed_note_tasks(struct history *history, const GArray *ranges, json_t *facts,
+                        GError **error)
 {
     struct record_source *source = history_source(history);
     struct digest_key key;
@@ -58,7 +59,7 @@ bool removed_note_tasks(struct history *history, const GArray *spans, json_t *fa
         return false;
     g_autoptr(Filter) everything = filter_new();
     g_autoptr(json_t) digests = json_array();
-    struct losses losses = { spans, digester_new(&key), digests, 0, INT64_MAX, INT64_MIN };
+    struct losses losses = { ranges, digester_new(&key), digests, 0, INT64_MAX, INT64_MIN };
     const bool read =
         history_runs(history, everything, FIELD_BIT(FIELD_TIME), note_run, &losses, error);
     digester_free(losses.digester);

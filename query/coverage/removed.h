@@ -13,9 +13,9 @@ enum {
     REMOVED_TASKS_LISTED_MAX = 2048
 };
 
-/* Call it before the spans go. Sets "tasks" in `facts`, for spans_record(), if any task loses
- * records but keeps some. The history is of a local log. */
-MUST_CHECK bool removed_note_tasks(struct history *history, const GArray *spans, json_t *facts,
+/* Call it before the ranges are removed. Sets "tasks" in `facts`, for spans_record(), if any task
+ * loses records but keeps some. The history is of a local log. */
+MUST_CHECK bool removed_note_tasks(struct history *history, const GArray *ranges, json_t *facts,
                                    GError **error);
 
 /* What stands for a task among "digests". The caller frees it. */
@@ -25,5 +25,5 @@ char *removed_task_digest(struct digester *digester, const char *task);
 MUST_CHECK bool removed_count(struct record_source *source, enum kind kind, uint64_t *count,
                               GError **error);
 
-/* Takes logarithmic time. */
-bool removed_includes(const GArray *spans, uint64_t index);
+/* Whether one of the sorted ranges includes the index. It takes logarithmic time. */
+bool removed_includes(const GArray *ranges, uint64_t index);

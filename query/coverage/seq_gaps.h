@@ -1,4 +1,5 @@
-/* Reads a source's counter as one or more lives, and finds the numbers that each lacks. */
+/* Splits an event source's counter into sequences, one for each restart of its numbering, and finds
+ * the numbers that are missing from each. */
 #pragma once
 
 #include "store/catalog/counters.h"
@@ -11,8 +12,8 @@ struct seq_gap {
 struct numbering {
     uint64_t lives;
     uint64_t missing;
-    uint64_t repeated; /* events whose number their life had already used */
+    uint64_t repeated; /* events whose number their sequence had already used */
 };
 
-/* Appends a struct seq_gap for each to `holes`, unless that is NULL. */
+/* Appends a struct seq_gap for each run of missing numbers to `seq_gaps`, unless that is NULL. */
 struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps);

@@ -4,30 +4,30 @@
 #include "base/order.h"
 
 enum {
-    MISSED_BEATS = 3,
-    SLACK = 64, /* spells that may be added beyond twice the joined ones */
+    MISSED_HEARTBEATS = 3,
+    SLACK = 64, /* periods are merged again at twice the merged count plus this */
 };
 
-/* A time in which a source was never quiet for longer than its patience. */
-struct spell {
+/* A period in which a source was never silent for longer than its `max_silence`. */
+struct active_period {
     int64_t first, last;
 };
 
-struct pulse {
+struct watched_source {
     const char *source, *tenant;
-    GArray *beats, *spells;
-    int64_t patience;
-    int64_t due_from; /* before its first heartbeat, a source had promised nothing */
-    guint joined;
+    GArray *heartbeats, *periods;
+    int64_t max_silence;
+    int64_t due_from; /* silences count from here: the first heartbeat, unless expected */
+    guint merged_count;
 };
 
 struct watch {
     const struct expectation *expectation;
-    GHashTable *expected; /* to whether it was heard */
-    GHashTable *pulses;
+    GHashTable *expected; /* source name -> its struct watched_source, or NULL if not seen */
+    GHashTable *watched_sources;
     GString *key;
     struct arena *memory;
-    bool only_expected; /* and each with one pulse for all its tenants */
+    bool only_expected; /* and with one entry for all the tenants of each */
 };
 
 typedef struct watch Watch;
@@ -39,129 +39,133 @@ const char *tenant_key(GString *key, const char *tenant, const char *name)
     return g_string_append(key, tenant ? tenant : "")->str;
 }
 
-static void pulse_free(void *element)
+static void watched_source_free(void *element)
 {
-    struct pulse *pulse = element;
-    g_array_unref(pulse->beats);
-    g_array_unref(pulse->spells);
-    g_free(pulse);
+    struct watched_source *watched = element;
+    g_array_unref(watched->heartbeats);
+    g_array_unref(watched->periods);
+    g_free(watched);
 }
 
 /* NULL for a record whose source is not watched. */
-static struct pulse *pulse_of(struct watch *watch, const struct event *record)
+static struct watched_source *watched_source_of(struct watch *watch, const struct event *record)
 {
     const char *source = event_text(record, FIELD_SOURCE);
     const char *tenant = watch->only_expected ? NULL : event_text(record, FIELD_TENANT);
     const enum component component = event_component(record);
     if (!source || component == COMPONENT_MODEL || component == COMPONENT_LOG)
         return NULL;
-    struct pulse *pulse =
-        g_hash_table_lookup(watch->pulses, tenant_key(watch->key, tenant, source));
-    if (pulse)
-        return pulse;
+    struct watched_source *watched =
+        g_hash_table_lookup(watch->watched_sources, tenant_key(watch->key, tenant, source));
+    if (watched)
+        return watched;
     const bool expected = g_hash_table_contains(watch->expected, source);
     if (!expected && event_kind(record) != KIND_HEARTBEAT)
         return NULL;
-    pulse = g_new(struct pulse, 1);
-    *pulse = (struct pulse){
+    watched = g_new(struct watched_source, 1);
+    *watched = (struct watched_source){
         .source = arena_strdup(watch->memory, source),
         .tenant = arena_strdup(watch->memory, tenant),
-        .beats = g_array_new(false, false, sizeof(int64_t)),
-        .spells = g_array_new(false, false, sizeof(struct spell)),
-        .patience = watch->expectation->silence,
+        .heartbeats = g_array_new(false, false, sizeof(int64_t)),
+        .periods = g_array_new(false, false, sizeof(struct active_period)),
+        .max_silence = watch->expectation->silence,
         .due_from = expected ? INT64_MIN : INT64_MAX,
     };
-    g_hash_table_insert(watch->pulses, g_strdup(watch->key->str), pulse);
+    g_hash_table_insert(watch->watched_sources, g_strdup(watch->key->str), watched);
     if (expected)
-        g_hash_table_insert(watch->expected, (gpointer)pulse->source, pulse);
-    return pulse;
+        g_hash_table_insert(watch->expected, (gpointer)watched->source, watched);
+    return watched;
 }
 
-static enum visit note_beat(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit note_heartbeat(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct pulse *pulse = pulse_of(context, record);
+    struct watched_source *watched = watched_source_of(context, record);
     const int64_t time = event_time(record);
-    if (pulse) {
-        g_array_append_val(pulse->beats, time);
-        pulse->due_from = MIN(pulse->due_from, time);
+    if (watched) {
+        g_array_append_val(watched->heartbeats, time);
+        watched->due_from = MIN(watched->due_from, time);
     }
     return VISIT_NEXT;
 }
 
-/* The median interval, which an outage does not stretch as it would the mean. */
-static void learn_rhythm(void *key G_GNUC_UNUSED, void *value, void *context G_GNUC_UNUSED)
+/* Sets `max_silence` from the median interval between heartbeats, which an outage does not inflate
+ * as it would the mean. */
+static void set_max_silence(void *key G_GNUC_UNUSED, void *value, void *context G_GNUC_UNUSED)
 {
-    struct pulse *pulse = value;
-    int64_t *times = (void *)pulse->beats->data;
+    struct watched_source *watched = value;
+    int64_t *times = (void *)watched->heartbeats->data;
     guint intervals = 0;
-    g_array_sort(pulse->beats, compare_int64);
-    for (guint i = 0; i + 1 < pulse->beats->len; i++)
+    g_array_sort(watched->heartbeats, compare_int64);
+    for (guint i = 0; i + 1 < watched->heartbeats->len; i++)
         if (times[i + 1] > times[i])
             times[intervals++] = times[i + 1] - times[i];
-    g_array_sort(g_array_set_size(pulse->beats, intervals), compare_int64);
+    g_array_sort(g_array_set_size(watched->heartbeats, intervals), compare_int64);
     if (intervals > 0)
-        pulse->patience = MISSED_BEATS * times[(intervals - 1) / 2];
+        watched->max_silence = MISSED_HEARTBEATS * times[(intervals - 1) / 2];
 }
 
-static bool extend(struct spell *spell, struct spell next, int64_t patience)
+static bool extend(struct active_period *active, struct active_period next, int64_t max_silence)
 {
-    if (next.first < spell->first || next.first - spell->last > patience)
+    if (next.first < active->first || next.first - active->last > max_silence)
         return false;
-    spell->last = MAX(spell->last, next.last);
+    active->last = MAX(active->last, next.last);
     return true;
 }
 
-static void join_spells(struct pulse *pulse)
+static void merge_periods(struct watched_source *watched)
 {
-    struct spell *spells = (void *)pulse->spells->data;
-    g_array_sort(pulse->spells, compare_int64);
-    pulse->joined = 0;
-    for (guint i = 0; i < pulse->spells->len; i++)
-        if (i == 0 || !extend(&spells[pulse->joined - 1], spells[i], pulse->patience))
-            spells[pulse->joined++] = spells[i];
-    g_array_set_size(pulse->spells, pulse->joined);
+    struct active_period *periods = (void *)watched->periods->data;
+    g_array_sort(watched->periods, compare_int64);
+    watched->merged_count = 0;
+    for (guint i = 0; i < watched->periods->len; i++)
+        if (i == 0 ||
+            !extend(&periods[watched->merged_count - 1], periods[i], watched->max_silence))
+            periods[watched->merged_count++] = periods[i];
+    g_array_set_size(watched->periods, watched->merged_count);
 }
 
-static enum visit note_life(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit note_event(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct pulse *pulse = pulse_of(context, record);
-    if (!pulse)
+    struct watched_source *watched = watched_source_of(context, record);
+    if (!watched)
         return VISIT_NEXT;
-    GArray *spells = pulse->spells;
-    const struct spell moment = { event_time(record), event_time(record) };
-    if (spells->len == 0 ||
-        !extend(&g_array_index(spells, struct spell, spells->len - 1), moment, pulse->patience))
-        g_array_append_val(spells, moment);
-    if (spells->len > 2 * pulse->joined + SLACK)
-        join_spells(pulse);
+    GArray *periods = watched->periods;
+    const struct active_period moment = { event_time(record), event_time(record) };
+    if (periods->len == 0 ||
+        !extend(&g_array_index(periods, struct active_period, periods->len - 1), moment,
+                watched->max_silence))
+        g_array_append_val(periods, moment);
+    if (periods->len > 2 * watched->merged_count + SLACK)
+        merge_periods(watched);
     return VISIT_NEXT;
 }
 
-static void list_silences(struct pulse *pulse, int64_t now, int64_t until, GArray *gaps)
+static void list_silences(struct watched_source *watched, int64_t now, int64_t until, GArray *gaps)
 {
-    join_spells(pulse);
-    const struct spell *spells = (void *)pulse->spells->data;
-    for (guint i = 0; i < pulse->spells->len; i++) {
-        const bool ongoing = i + 1 == pulse->spells->len || spells[i + 1].first > now;
+    merge_periods(watched);
+    const struct active_period *periods = (void *)watched->periods->data;
+    for (guint i = 0; i < watched->periods->len; i++) {
+        const bool ongoing = i + 1 == watched->periods->len || periods[i + 1].first > now;
         const struct gap gap = {
             .type = GAP_SILENCE,
-            .time = spells[i].last,
-            .until = ongoing ? now : spells[i + 1].first,
-            .source = pulse->source,
-            .tenant = pulse->tenant,
+            .time = periods[i].last,
+            .until = ongoing ? now : periods[i + 1].first,
+            .source = watched->source,
+            .tenant = watched->tenant,
             .index = -1,
             .ongoing = ongoing,
         };
-        if (gap.time >= pulse->due_from && MIN(gap.until, until) > gap.time + pulse->patience)
+        if (gap.time >= watched->due_from &&
+            MIN(gap.until, until) > gap.time + watched->max_silence)
             g_array_append_val(gaps, gap);
     }
 }
 
-static void list_unheard(const struct watch *watch, GArray *gaps)
+static void list_never_seen(const struct watch *watch, GArray *gaps)
 {
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, watch->expected);
-    for (gpointer name = NULL, heard = NULL; g_hash_table_iter_next(&entries, &name, &heard);) {
+    for (gpointer name = NULL, seen = NULL; g_hash_table_iter_next(&entries, &name, &seen);) {
         const struct gap gap = {
             .type = GAP_SILENCE,
             .time = INT64_MIN,
@@ -170,7 +174,7 @@ static void list_unheard(const struct watch *watch, GArray *gaps)
             .index = -1,
             .ongoing = true,
         };
-        if (!heard)
+        if (!seen)
             g_array_append_val(gaps, gap);
     }
 }
@@ -191,15 +195,15 @@ static bool scan_for(struct record_source *source, enum kind kind, struct period
     for (const char *const *name = watch->expectation->sources; sources && *name; name++)
         clause_add_text(sources, FIELD_SOURCE, *name);
     return period.since >= period.until ||
-           source->scan(source, &selection, kind == KIND_HEARTBEAT ? note_beat : note_life, watch,
-                        error);
+           source->scan(source, &selection, kind == KIND_HEARTBEAT ? note_heartbeat : note_event,
+                        watch, error);
 }
 
 static struct watch watch_for(const struct expectation *expectation, struct arena *memory)
 {
     struct watch watch = { .expectation = expectation,
                            .expected = string_map_new(NULL, NULL),
-                           .pulses = string_map_new(g_free, pulse_free),
+                           .watched_sources = string_map_new(g_free, watched_source_free),
                            .key = g_string_new(NULL),
                            .memory = memory };
     for (const char *const *name = expectation->sources; *name; name++)
@@ -210,17 +214,17 @@ static struct watch watch_for(const struct expectation *expectation, struct aren
 static void watch_clear(struct watch *watch)
 {
     g_hash_table_unref(watch->expected);
-    g_hash_table_unref(watch->pulses);
+    g_hash_table_unref(watch->watched_sources);
     g_string_free(watch->key, true);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Watch, watch_clear)
 
-static bool learn_rhythms(struct record_source *source, struct watch *watch, GError **error)
+static bool measure_heartbeats(struct record_source *source, struct watch *watch, GError **error)
 {
     if (!scan_for(source, KIND_HEARTBEAT, ALL_TIME, watch, error))
         return false;
-    g_hash_table_foreach(watch->pulses, learn_rhythm, NULL);
+    g_hash_table_foreach(watch->watched_sources, set_max_silence, NULL);
     return true;
 }
 
@@ -228,17 +232,17 @@ bool silences_find(struct record_source *source, const struct expectation *expec
                    int64_t until, GArray *gaps, struct arena *memory, GError **error)
 {
     g_auto(Watch) watch = watch_for(expectation, memory);
-    if (!learn_rhythms(source, &watch, error))
+    if (!measure_heartbeats(source, &watch, error))
         return false;
-    if (g_hash_table_size(watch.pulses) + g_hash_table_size(watch.expected) > 0 &&
+    if (g_hash_table_size(watch.watched_sources) + g_hash_table_size(watch.expected) > 0 &&
         !scan_for(source, KIND_UNKNOWN, ALL_TIME, &watch, error))
         return false;
 
     GHashTableIter entries;
-    g_hash_table_iter_init(&entries, watch.pulses);
-    for (gpointer pulse = NULL; g_hash_table_iter_next(&entries, NULL, &pulse);)
-        list_silences(pulse, expectation->now, until, gaps);
-    list_unheard(&watch, gaps);
+    g_hash_table_iter_init(&entries, watch.watched_sources);
+    for (gpointer watched = NULL; g_hash_table_iter_next(&entries, NULL, &watched);)
+        list_silences(watched, expectation->now, until, gaps);
+    list_never_seen(&watch, gaps);
     return true;
 }
 
@@ -247,27 +251,27 @@ static struct period with_margins(const struct watch *watch, struct period perio
 {
     int64_t margin = watch->expectation->silence;
     GHashTableIter entries;
-    g_hash_table_iter_init(&entries, watch->pulses);
-    for (gpointer pulse = NULL; g_hash_table_iter_next(&entries, NULL, &pulse);)
-        margin = MAX(margin, ((const struct pulse *)pulse)->patience);
+    g_hash_table_iter_init(&entries, watch->watched_sources);
+    for (gpointer watched = NULL; g_hash_table_iter_next(&entries, NULL, &watched);)
+        margin = MAX(margin, ((const struct watched_source *)watched)->max_silence);
     return (struct period){ MAX(period.since, INT64_MIN + margin) - margin,
                             MIN(period.until, INT64_MAX - margin) + margin };
 }
 
 /* From the latest first event of an expected source to the earliest last one. */
-static struct spell heard_from_all(const struct watch *watch)
+static struct active_period common_active_period(const struct watch *watch)
 {
-    struct spell all = { INT64_MIN, INT64_MAX };
+    struct active_period all = { INT64_MIN, INT64_MAX };
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, watch->expected);
-    for (gpointer heard = NULL; g_hash_table_iter_next(&entries, NULL, &heard);) {
-        struct pulse *pulse = heard;
-        if (!pulse || pulse->spells->len == 0)
-            return (struct spell){ INT64_MAX, INT64_MIN };
-        join_spells(pulse);
-        const struct spell *spells = (void *)pulse->spells->data;
-        all.first = MAX(all.first, spells[0].first);
-        all.last = MIN(all.last, spells[pulse->spells->len - 1].last);
+    for (gpointer seen = NULL; g_hash_table_iter_next(&entries, NULL, &seen);) {
+        struct watched_source *watched = seen;
+        if (!watched || watched->periods->len == 0)
+            return (struct active_period){ INT64_MAX, INT64_MIN };
+        merge_periods(watched);
+        const struct active_period *periods = (void *)watched->periods->data;
+        all.first = MAX(all.first, periods[0].first);
+        all.last = MIN(all.last, periods[watched->periods->len - 1].last);
     }
     return all;
 }
@@ -278,17 +282,18 @@ static bool scan_around(struct record_source *source, struct watch *watch, struc
     const struct period read = with_margins(watch, period);
     if (!scan_for(source, KIND_UNKNOWN, read, watch, error))
         return false;
-    const struct spell heard = heard_from_all(watch);
+    const struct active_period seen = common_active_period(watch);
     const struct period before = { INT64_MIN, read.since };
     const struct period after = { read.until, INT64_MAX };
-    return (heard.first <= period.since || scan_for(source, KIND_UNKNOWN, before, watch, error)) &&
-           (heard.last >= period.until || scan_for(source, KIND_UNKNOWN, after, watch, error));
+    return (seen.first <= period.since || scan_for(source, KIND_UNKNOWN, before, watch, error)) &&
+           (seen.last >= period.until || scan_for(source, KIND_UNKNOWN, after, watch, error));
 }
 
-static void merge_silences(struct pulse *pulse, int64_t now, struct period period, GArray *gaps)
+static void merge_silences(struct watched_source *watched, int64_t now, struct period period,
+                           GArray *gaps)
 {
     g_autoptr(GArray) silences = g_array_new(false, false, sizeof(struct gap));
-    list_silences(pulse, now, INT64_MAX, silences);
+    list_silences(watched, now, INT64_MAX, silences);
     struct gap all = { 0 };
     for (guint i = 0; i < silences->len; i++)
         if (gap_overlaps(&g_array_index(silences, struct gap, i), period))
@@ -296,11 +301,13 @@ static void merge_silences(struct pulse *pulse, int64_t now, struct period perio
     const struct gap not_yet = {
         .type = GAP_SILENCE,
         .time = INT64_MIN,
-        .until = pulse->spells->len ? g_array_index(pulse->spells, struct spell, 0).first : now,
-        .source = pulse->source,
+        .until = watched->periods->len
+                     ? g_array_index(watched->periods, struct active_period, 0).first
+                     : now,
+        .source = watched->source,
         .index = -1,
     };
-    if (not_yet.until - pulse->patience > MIN(period.until, now))
+    if (not_yet.until - watched->max_silence > MIN(period.until, now))
         gap_merge(&all, &not_yet);
     if (all.merged > 0)
         g_array_append_val(gaps, all);
@@ -314,12 +321,12 @@ bool silences_find_expected(struct record_source *source, const struct expectati
         return true;
     g_auto(Watch) watch = watch_for(expectation, memory);
     watch.only_expected = true;
-    if (!learn_rhythms(source, &watch, error) || !scan_around(source, &watch, period, error))
+    if (!measure_heartbeats(source, &watch, error) || !scan_around(source, &watch, period, error))
         return false;
     GHashTableIter entries;
-    g_hash_table_iter_init(&entries, watch.pulses);
-    for (gpointer pulse = NULL; g_hash_table_iter_next(&entries, NULL, &pulse);)
-        merge_silences(pulse, expectation->now, period, gaps);
-    list_unheard(&watch, gaps);
+    g_hash_table_iter_init(&entries, watch.watched_sources);
+    for (gpointer watched = NULL; g_hash_table_iter_next(&entries, NULL, &watched);)
+        merge_silences(watched, expectation->now, period, gaps);
+    list_never_seen(&watch, gaps);
     return true;
 }

@@ -1,4 +1,5 @@
-/* Finds when sources that should have been heard from were not. Any event is a sign of life. */
+/* Finds silences: periods in which an event source that should have sent something sent nothing.
+ * Any event counts, not only a heartbeat. */
 #pragma once
 
 #include "query/coverage/gaps.h"
@@ -7,11 +8,11 @@
 
 struct expectation {
     const char *const *sources; /* ending in NULL; each in its stored form */
-    int64_t silence;            /* how long one without a rhythm of heartbeats may be silent */
+    int64_t silence;            /* how long a source without regular heartbeats may be silent */
     int64_t now;
 };
 
-/* Appends a struct gap, with its texts in the arena, for each silence that began early enough to
+/* Appends a struct gap, with its strings in the arena, for each silence that began early enough to
  * count as one by `until`. */
 MUST_CHECK bool silences_find(struct record_source *source, const struct expectation *expectation,
                               int64_t until, GArray *gaps, struct arena *memory, GError **error);
@@ -22,5 +23,5 @@ MUST_CHECK bool silences_find_expected(struct record_source *source,
                                        const struct expectation *expectation, struct period period,
                                        GArray *gaps, struct arena *memory, GError **error);
 
-/* Sets `key` to a text that no other pair gives, and returns it. The tenant may be NULL. */
+/* Sets `key` to a string that no other pair gives, and returns it. The tenant may be NULL. */
 const char *tenant_key(GString *key, const char *tenant, const char *name);

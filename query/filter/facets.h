@@ -9,14 +9,14 @@ struct facet {
     const char *name;
     enum field_id id;
     const char *attr; /* the entry of attrs, or NULL */
-    int64_t span;     /* of an hour or a day, in microseconds; else 0 */
+    int64_t span;     /* the length of an hour or a day in microseconds; else 0 */
 };
 
 struct facets {
     struct facet *at;
     size_t count;
     field_set fields;           /* that they are read from */
-    const struct facet *bucket; /* the one with the shortest span, or NULL */
+    const struct facet *bucket; /* the one with the smallest width, or NULL */
     char **names;               /* ending in NULL */
 };
 
@@ -28,5 +28,5 @@ void facets_free(struct facets *facets);
 typedef struct facets Facets;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facets, facets_free)
 
-/* False if the record lacks it. An entry of attrs is a text, and an hour or day is its start. */
+/* False if the record lacks it. An entry of attrs is a string, and an hour or day is its start. */
 bool facet_value(const struct facet *facet, const struct event *record, struct value *value);

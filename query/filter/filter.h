@@ -18,7 +18,7 @@ enum relation {
 
 typedef struct filter Filter;
 
-/* Matches every record, log. kinds included. */
+/* Matches every record, `log.*` kinds included. */
 struct filter *filter_new(void);
 void filter_free(struct filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
@@ -27,9 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
 void filter_set_aliases(struct filter *filter, const struct aliases *aliases);
 
 /* Adds FIELD=PATTERN, in which `*` is a wildcard and `\*` is not. The pattern is normalised as the
- * log's texts were, and an empty one matches where the field is absent. A principal that is a mail
- * address matches in any letter case. FIELD may be attrs.NAME.
- * An unknown field or an impossible value is ERROR_USAGE. */
+ * log's strings were, and an empty one matches where the field is absent. A principal that is a
+ * mail address matches in any letter case. FIELD may be attrs.NAME. An unknown field or an
+ * impossible value is ERROR_USAGE. */
 MUST_CHECK bool filter_add(struct filter *filter, struct redactor *redactor, const char *field,
                            const char *pattern, GError **error);
 
@@ -45,16 +45,16 @@ void filter_compare(struct filter *filter, enum field_id id, const char *attr,
 /* Leaves out the records before an index, in place of any earlier such call. */
 void filter_start_at(struct filter *filter, uint64_t index);
 
-/* Adds a text that is already in its stored form, and has no wildcards. */
+/* Adds a string that is already in its stored form, and has no wildcards. */
 void filter_add_exact(struct filter *filter, enum field_id id, const char *text);
 
 bool filter_matches(const struct filter *filter, const struct event *record);
 
-/* Heeds only the conditions on some fields, and not the period. */
+/* Checks only the conditions on the `applied` fields, and not the period. */
 bool filter_matches_on(const struct filter *filter, const struct event *record, field_set applied);
 
-/* Whether the action has an event in the period and meets each condition: by its own value of a
- * field that the join settles, and by any of its events otherwise. */
+/* Whether the action has an event in the period and meets each condition. ACTION_VALUE_FIELDS are
+ * checked on the joined action; for other fields, any one of its events may match. */
 bool filter_matches_action(const struct filter *filter, const struct action *action);
 
 /* Matches where the field is absent, besides any value that was added. */
@@ -87,7 +87,7 @@ field_set filter_fields(const struct filter *filter);
 /* Whether some condition names values that the field must have. */
 bool filter_asks_for(const struct filter *filter, enum field_id id);
 
-/* The set of texts that a TYPE_TEXT field must be in, or NULL if others can match too. */
+/* The set of strings that a TYPE_TEXT field must be in, or NULL if others can match too. */
 GHashTable *filter_exact_texts(const struct filter *filter, enum field_id id);
 
 /* Narrows a selection by the conditions on enums, times and indexes. Matches stay selected. */

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-/* What one field may be. Numbers and times are compared as the texts that they print as. */
+/* What one field may be. Numbers and times are compared as the strings that they print as. */
 struct condition {
     enum field_id id;
     char *attr; /* the one entry of attrs that it is about, or NULL */

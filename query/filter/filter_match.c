@@ -110,7 +110,7 @@ static bool holds_for_action(const struct condition *condition, const struct act
 {
     if (SETTLED_FIELDS & FIELD_BIT(condition->id))
         return holds(condition, &action->joined);
-    /* One event is enough to have a value, and so to spoil not having it. */
+    /* FIELD=X holds if any event matches, and FIELD!=X only if none does. */
     const bool negated = condition->relation == RELATION_IS_NOT;
     for (size_t i = 0; i < action->event_count; i++)
         if (holds(condition, action->events[i]) != negated)

@@ -1,4 +1,4 @@
-/* What a filter tells a scan beforehand: the fields to read, and the records to pass over. */
+/* What a filter tells a scan beforehand: the fields to read, and the records to skip. */
 #include "query/filter/filter_internal.h"
 
 field_set filter_fields(const struct filter *filter)

@@ -14,12 +14,13 @@ enum {
     CARRIERS_MAX = 1 << 13, /* tasks, credentials and traces */
 };
 
-/* Only the first of these that a filter has is followed: the likeliest to select little. */
+/* Only the first of these that a filter has is used: the likeliest to be selective. */
 static const enum field_id inherited[] = {
     FIELD_TASK, FIELD_PRINCIPAL, FIELD_ACTOR, FIELD_TEMPLATE, FIELD_TENANT,
 };
 
-/* What can pass some values of a field on to a record. */
+/* The tasks, credentials and traces from which a record can inherit one of some values of a
+ * field. */
 struct carriers {
     enum field_id id;
     GHashTable *values; /* principals are folded */
@@ -114,11 +115,11 @@ static enum visit add_trace(struct event *record, void *context, GError **error 
 /* A trace's id stands in for a task, and an agent's name for a template. */
 static bool find_traces(struct record_source *source, struct carriers *carriers, GError **error)
 {
-    struct row_group rows;
+    struct row_group group;
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = FIELD_BIT(FIELD_TRACE_ID);
-    selection.rows = &rows;
+    selection.group = &group;
     struct clause *clause = select_carried(carriers, &selection);
     if (carriers->id == FIELD_TEMPLATE)
         add_texts(clause, FIELD_ACTOR, carriers->values);
@@ -150,7 +151,7 @@ static void add_folded(GHashTable *names, const char *name)
     g_hash_table_add(names, g_strdup(spelling_of_principal(name, spelling)));
 }
 
-/* The names under which these principals may be stored, spellings apart. */
+/* The names under which these principals may be stored, ignoring differences in spelling. */
 static GHashTable *stored_names(const struct aliases *aliases, GHashTable *principals)
 {
     GHashTable *names = string_map_new(g_free, NULL);
@@ -226,10 +227,10 @@ GArray *plan_ranges(struct record_source *source, enum trace_use use, const stru
                     const struct selection *selection, GError **error)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct index_range));
-    if (use != TRACES_OF_SPANS || !source->unsettled ||
+    if (use != TRACES_OF_SPANS || !source->unattributed_ranges ||
         !(selection->lacking & FIELD_BIT(FIELD_PRINCIPAL)) || !asks_only_for_actions(filter))
         g_array_append_vals(ranges, &(struct index_range){ 0, UINT64_MAX }, 1);
-    else if (!source->unsettled(source, ranges, error))
+    else if (!source->unattributed_ranges(source, ranges, error))
         return NULL;
     return g_steal_pointer(&ranges);
 }

@@ -1,4 +1,4 @@
-/* From a filter, which speaks of attributed values, to a selection of stored records. */
+/* Query planning: turns a filter on attributed values into a selection of stored records. */
 #pragma once
 
 #include "query/filter/filter.h"

@@ -21,7 +21,7 @@ char **wildcard_split(const char *pattern)
     return g_strv_builder_end(pieces);
 }
 
-/* Taking each piece at its leftmost place leaves the most room for the rest: no backtracking. */
+/* Taking each piece at its leftmost place leaves the most text for the rest: no backtracking. */
 bool wildcard_matches(char *const *pieces, const char *text)
 {
     if (!g_str_has_prefix(text, *pieces))

@@ -26,19 +26,19 @@ const struct action_stage_row action_stages[STAGE_COUNT] = {
     [STAGE_ANSWERED] = { "answered", ANSWER_FIELDS, ANSWER_FIELDS },
 };
 
-static bool is_a_layers(const struct event *record)
+static bool is_layer_event(const struct event *record)
 {
     return event_kind(record) == KIND_ACTION && event_component(record) != COMPONENT_MODEL;
 }
 
 bool action_stage_is_in(enum action_stage stage, const struct event *record)
 {
-    if (is_a_layers(record))
-        return (record->present & action_stages[stage].signs) != 0;
+    if (is_layer_event(record))
+        return (record->present & action_stages[stage].indicators) != 0;
     return stage == (event_component(record) == COMPONENT_MODEL ? STAGE_PROPOSED : STAGE_CONFIRMED);
 }
 
-/* What redaction leaves unknown is not called wider. */
+/* A scope that redaction makes impossible to compare counts as resolved, not as wider. */
 static bool is_resolved(const struct event *resolver, const char *scope)
 {
     FOR_EACH_ITEM(pattern, resolver, FIELD_SCOPE_RESOLVED) {
@@ -57,7 +57,7 @@ static void find_wider(const struct step *step, const struct event *resolver, GP
     for (const struct part *part = step->parts; part; part = part->next) {
         struct event record;
         part_record(part, &record);
-        if (!is_a_layers(&record))
+        if (!is_layer_event(&record))
             continue;
         FOR_EACH_ITEM(scope, &record, FIELD_SCOPE_RETURNED)
             if (g_hash_table_add(seen, (gpointer)scope) && !is_resolved(resolver, scope))
@@ -67,38 +67,38 @@ static void find_wider(const struct step *step, const struct event *resolver, GP
 
 struct terms terms_of(const struct step *step)
 {
-    struct terms terms = { .wider = g_ptr_array_new() };
-    struct event resolver; /* the engine's latest word on scope, else any layer's */
+    struct terms details = { .wider = g_ptr_array_new() };
+    struct event resolver; /* the engine's latest record of the scope, else any layer's */
     event_init(&resolver);
     for (const struct part *part = step->parts; part; part = part->next) {
         struct event record;
         part_record(part, &record);
-        if (!is_a_layers(&record))
+        if (!is_layer_event(&record))
             continue;
         const char *params = event_text(&record, FIELD_PARAMS);
-        if (!terms.params)
-            terms.params = params;
-        else if (params && !terms.other_params && !g_str_equal(params, terms.params))
-            terms.other_params = params;
+        if (!details.params)
+            details.params = params;
+        else if (params && !details.other_params && !g_str_equal(params, details.params))
+            details.other_params = params;
         if (event_has(&record, FIELD_SCOPE_RESOLVED) &&
             (event_component(&record) == COMPONENT_ENGINE ||
              event_component(&resolver) != COMPONENT_ENGINE))
             part_record(part, &resolver);
     }
     if (resolver.present)
-        find_wider(step, &resolver, terms.wider);
-    return terms;
+        find_wider(step, &resolver, details.wider);
+    return details;
 }
 
-void terms_clear(struct terms *terms)
+void call_details_clear(struct terms *details)
 {
-    g_clear_pointer(&terms->wider, g_ptr_array_unref);
+    g_clear_pointer(&details->wider, g_ptr_array_unref);
 }
 
-enum match terms_match_params(const struct terms *terms, const struct event *approval)
+enum match terms_match_params(const struct terms *details, const struct event *approval)
 {
     const char *approved = event_text(approval, FIELD_PARAMS);
-    if (!approved || !terms->params)
+    if (!approved || !details->params)
         return MATCH_UNKNOWN;
-    return !terms->other_params && g_str_equal(approved, terms->params) ? MATCH_YES : MATCH_NO;
+    return !details->other_params && g_str_equal(approved, details->params) ? MATCH_YES : MATCH_NO;
 }

@@ -1,4 +1,5 @@
-/* The sides of one action that a timeline keeps apart, and how they compare with each other. */
+/* The stages of one action that a timeline shows separately, and checks of one stage against
+ * another. */
 #pragma once
 
 #include "policy/pattern_glob.h"
@@ -15,27 +16,27 @@ enum action_stage {
 
 struct action_stage_row {
     const char *name;
-    field_set signs;  /* a layer's event tells of the aspect if it has one of these */
-    field_set fields; /* that belong to it */
+    field_set indicators; /* a layer's event is in this stage if it has one of these */
+    field_set fields;     /* that belong to it */
 };
 
 extern const struct action_stage_row action_stages[STAGE_COUNT];
 
-/* Whether a part of an action tells of the aspect. */
+/* Whether one of an action's records belongs to the stage. */
 bool action_stage_is_in(enum action_stage stage, const struct event *record);
 
-/* What the layers say that an action was sent with, and came back with. The texts last as long as
- * the timeline. */
+/* The parameters and scopes that the enforcement layers report for an action. The strings last as
+ * long as the timeline. */
 struct terms {
     const char *params, *other_params; /* the first that are named, and the first that differ */
     GPtrArray *wider;                  /* scopes that came back, but had not been resolved */
 };
 
 struct terms terms_of(const struct step *step);
-void terms_clear(struct terms *terms);
+void call_details_clear(struct terms *details);
 
 typedef struct terms Terms;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Terms, terms_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Terms, call_details_clear)
 
 /* Whether all the layers name the approval's `params`. Unknown if either side names none. */
-enum match terms_match_params(const struct terms *terms, const struct event *approval);
+enum match terms_match_params(const struct terms *details, const struct event *approval);

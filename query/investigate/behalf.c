@@ -36,7 +36,7 @@ const struct list_shape list_shapes[LIST_COUNT] = {
 
 #define NAMES(...) ((const char *const[NAMES_MAX]){ __VA_ARGS__ })
 
-struct inquiry {
+struct behalf_query {
     struct behalf *report;
     const struct filter *whose, *filter;
     struct period period;
@@ -151,8 +151,8 @@ static void count_verdict(struct behalf *report, const struct action *action)
                     action);
         break;
     case VERDICT_ALLOWED:
-        usage_add(&report->effects[effect], joined);
-        usage_add(&report->by_component[event_component(joined)][effect], joined);
+        action_totals_add(&report->effects[effect], joined);
+        action_totals_add(&report->by_component[event_component(joined)][effect], joined);
         report->unmeasured += !(joined->present & VOLUME_FIELDS);
         list_action(&report->lists[list_of_effect(effect)], NAMES(what, operation, resource),
                     action);
@@ -175,23 +175,24 @@ static void count_action(struct behalf *report, const struct action *action,
                 action);
 }
 
-static bool selects_action(const struct inquiry *inquiry, const struct action *action)
+static bool selects_action(const struct behalf_query *query, const struct action *action)
 {
-    return filter_matches_action(inquiry->whose, action) &&
-           filter_matches_action(inquiry->filter, action);
+    return filter_matches_action(query->whose, action) &&
+           filter_matches_action(query->filter, action);
 }
 
 /* The run's first selected action, else its earliest selected record, or NULL. */
-static const struct event *find_naming_record(const struct inquiry *inquiry, const struct run *run)
+static const struct event *find_naming_record(const struct behalf_query *query,
+                                              const struct run *run)
 {
     for (size_t i = 0; i < run->action_count; i++)
-        if (selects_action(inquiry, &run->actions[i]))
+        if (selects_action(query, &run->actions[i]))
             return &run->actions[i].joined;
     const struct event *first = NULL;
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
-        if (event_component(record) != COMPONENT_MODEL && filter_matches(inquiry->whose, record) &&
-            filter_matches(inquiry->filter, record) &&
+        if (event_component(record) != COMPONENT_MODEL && filter_matches(query->whose, record) &&
+            filter_matches(query->filter, record) &&
             (!first || records_compare_by_time(record, first) < 0))
             first = record;
     }
@@ -224,21 +225,21 @@ static struct ranking_entry *count_task(struct behalf *report, const struct run 
 }
 
 /* Sets `deadline` if the run has started, and has neither ended nor expired; else leaves it 0. */
-static bool find_deadline(struct inquiry *inquiry, const struct run *run, int64_t *deadline,
+static bool find_deadline(struct behalf_query *query, const struct run *run, int64_t *deadline,
                           GError **error)
 {
     if (!run->start || run->end)
         return true;
     const char *name =
         event_has(run->start, FIELD_EXPIRES) ? NULL : event_text(run->start, FIELD_TEMPLATE);
-    if (name && !inquiry->registry)
-        inquiry->registry = registry_load(inquiry->source, error);
-    if (name && !inquiry->registry)
+    if (name && !query->registry)
+        query->registry = registry_load(query->source, error);
+    if (name && !query->registry)
         return false;
     const int64_t version = event_number(run->start, FIELD_TEMPLATE_VERSION);
     const int64_t end =
-        task_deadline(run->start, name ? registry_find(inquiry->registry, name, version) : NULL);
-    if (end > inquiry->now)
+        task_deadline(run->start, name ? registry_find(query->registry, name, version) : NULL);
+    if (end > query->now)
         *deadline = end;
     return true;
 }
@@ -258,52 +259,52 @@ static void list_running(struct behalf *report, const struct run *run,
     report->running_tasks++;
 }
 
-static void list_if_live(const struct inquiry *inquiry, const struct event *record)
+static void list_if_live(const struct behalf_query *query, const struct event *record)
 {
     const char *name = event_text(record, FIELD_CREDENTIAL);
     const char *tenant = event_text(record, FIELD_TENANT);
     const int64_t expires =
         event_has(record, FIELD_EXPIRES) ? event_number(record, FIELD_EXPIRES) : INT64_MAX;
-    if (!name || expires <= inquiry->now || event_component(record) == COMPONENT_MODEL ||
-        !filter_matches_on(inquiry->whose, record, ALL_FIELDS))
+    if (!name || expires <= query->now || event_component(record) == COMPONENT_MODEL ||
+        !filter_matches_on(query->whose, record, ALL_FIELDS))
         return;
     struct ranking_entry *row = ranking_row(
-        &inquiry->report->lists[LIST_CREDENTIALS],
+        &query->report->lists[LIST_CREDENTIALS],
         NAMES(name, tenant, event_text(record, FIELD_PRINCIPAL), event_text(record, FIELD_TASK)),
         event_time(record));
     row->expires = MAX(row->expires, expires);
-    inquiry->report->live_credentials += name_set_add(inquiry->credentials, name, tenant);
+    query->report->live_credentials += name_set_add(query->credentials, name, tenant);
 }
 
 /* Those of a selected task, whenever they were issued; and selected ones without a task. */
-static void list_credentials(const struct inquiry *inquiry, const struct run *run)
+static void list_credentials(const struct behalf_query *query, const struct run *run)
 {
     for (size_t i = 0; i < run->record_count; i++)
         if (event_kind(run->records[i]) == KIND_CREDENTIAL &&
-            (run->id || filter_matches(inquiry->filter, run->records[i])))
-            list_if_live(inquiry, run->records[i]);
+            (run->id || filter_matches(query->filter, run->records[i])))
+            list_if_live(query, run->records[i]);
 }
 
 static enum visit count_run(const struct run *run, void *context, GError **error)
 {
-    struct inquiry *inquiry = context;
-    struct behalf *report = inquiry->report;
+    struct behalf_query *query = context;
+    struct behalf *report = query->report;
     truncations_note(&report->truncations, run);
-    const struct event *naming_record = find_naming_record(inquiry, run);
+    const struct event *naming_record = find_naming_record(query, run);
     if (!naming_record)
         return VISIT_NEXT;
     const struct event *chain =
         run->id ? first_with(run->records, run->record_count, FIELD_DELEGATION) : NULL;
     struct ranking_entry *task = run->id ? count_task(report, run, naming_record, chain) : NULL;
     int64_t deadline = 0;
-    if (!find_deadline(inquiry, run, &deadline, error))
+    if (!find_deadline(query, run, &deadline, error))
         return VISIT_FAIL;
     if (task && deadline != 0)
         list_running(report, run, naming_record, task, deadline);
-    list_credentials(inquiry, run);
+    list_credentials(query, run);
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++) {
-        if (!selects_action(inquiry, action))
+        if (!selects_action(query, action))
             continue;
         count_action(report, action, chain);
         if (task) {
@@ -317,12 +318,12 @@ static enum visit count_run(const struct run *run, void *context, GError **error
 static enum visit count_unattributed(const struct run *run, void *context,
                                      GError **error G_GNUC_UNUSED)
 {
-    const struct inquiry *inquiry = context;
-    g_autoptr(Filter) ownerless = filter_new();
-    filter_add_absent(ownerless, FIELD_PRINCIPAL);
-    filter_set_period(ownerless, inquiry->period);
+    const struct behalf_query *query = context;
+    g_autoptr(Filter) unattributed = filter_new();
+    filter_add_absent(unattributed, FIELD_PRINCIPAL);
+    filter_set_period(unattributed, query->period);
     for (size_t i = 0; i < run->action_count; i++)
-        inquiry->report->unattributed += filter_matches_action(ownerless, &run->actions[i]);
+        query->report->unattributed += filter_matches_action(unattributed, &run->actions[i]);
     return VISIT_NEXT;
 }
 
@@ -339,29 +340,29 @@ bool behalf_compute(struct behalf *report, struct history *history, struct filte
                     const struct filter *filter, GError **error)
 {
     g_autoptr(NameSet) credentials = name_set_new();
-    struct inquiry inquiry = { .report = report,
-                               .whose = whose,
-                               .filter = filter,
-                               .period = filter_period(filter),
-                               .source = history_source(history),
-                               .credentials = credentials,
-                               .now = g_get_real_time() };
+    struct behalf_query query = { .report = report,
+                                  .whose = whose,
+                                  .filter = filter,
+                                  .period = filter_period(filter),
+                                  .source = history_source(history),
+                                  .credentials = credentials,
+                                  .now = g_get_real_time() };
     for (enum behalf_list list = 0; list < LIST_COUNT; list++)
         ranking_init(&report->lists[list], list_shapes[list].by);
 
     /* The event that names an action's principal may come after the period in which it began. */
-    filter_set_period(whose, (struct period){ inquiry.period.since, INT64_MAX });
+    filter_set_period(whose, (struct period){ query.period.since, INT64_MAX });
     const field_set wanted = LISTED_FIELDS | filter_fields(filter);
-    const bool read = history_runs(history, whose, wanted, count_run, &inquiry, error);
-    g_clear_pointer(&inquiry.registry, registry_free);
+    const bool read = history_runs(history, whose, wanted, count_run, &query, error);
+    g_clear_pointer(&query.registry, registry_free);
     if (!read)
         return false;
     for (enum behalf_list list = 0; list < LIST_COUNT; list++)
         ranking_sort(&report->lists[list]);
 
-    g_autoptr(Filter) nobodys = evidence_filter(KIND_ACTION, inquiry.period);
-    filter_add_absent(nobodys, FIELD_PRINCIPAL);
-    return history_runs(history, nobodys, 0, count_unattributed, &inquiry, error);
+    g_autoptr(Filter) without_principal = evidence_filter(KIND_ACTION, query.period);
+    filter_add_absent(without_principal, FIELD_PRINCIPAL);
+    return history_runs(history, without_principal, 0, count_unattributed, &query, error);
 }
 
 void behalf_clear(struct behalf *report)

@@ -3,7 +3,8 @@
 #include "base/hash_table.h"
 
 enum {
-    /* A scan for each generation reads little, but would be quadratic in a long line of them. */
+    /* One scan per generation reads little, but would be quadratic in a long chain of tasks. After
+     * this many, one scan reads every parent link. */
     SELECTIVE_GENERATIONS = 8
 };
 
@@ -41,37 +42,37 @@ GPtrArray *family_candidates(struct history *history, const struct filter *filte
     return candidates;
 }
 
-struct kinship {
+struct task_tree {
     GStringChunk *names;
     GHashTable *children; /* from a parent to a GSList of its children */
 };
 
 static enum visit note_child(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct kinship *kinship = context;
+    const struct task_tree *tree = context;
     const char *parent = event_text(record, FIELD_PARENT_TASK);
     const char *task = event_text(record, FIELD_TASK);
     if (!parent || !task)
         return VISIT_NEXT;
     gpointer key = NULL;
     GSList *children = NULL;
-    if (!g_hash_table_steal_extended(kinship->children, parent, &key, (gpointer *)&children))
-        key = g_string_chunk_insert(kinship->names, parent);
+    if (!g_hash_table_steal_extended(tree->children, parent, &key, (gpointer *)&children))
+        key = g_string_chunk_insert(tree->names, parent);
     if (!children || !g_str_equal(children->data, task))
-        children = g_slist_prepend(children, g_string_chunk_insert(kinship->names, task));
-    g_hash_table_insert(kinship->children, key, children);
+        children = g_slist_prepend(children, g_string_chunk_insert(tree->names, task));
+    g_hash_table_insert(tree->children, key, children);
     return VISIT_NEXT;
 }
 
 /* With no parents, of every task. */
 static bool read_children(struct history *history, gpointer const *parents, size_t count,
-                          struct kinship *kinship, GError **error)
+                          struct task_tree *tree, GError **error)
 {
     g_autoptr(Filter) filter = filter_new();
     for (size_t i = 0; i < count; i++)
         filter_add_exact(filter, FIELD_PARENT_TASK, parents[i]);
     const field_set wanted = FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK);
-    return history_scan(history, filter, wanted, note_child, kinship, error);
+    return history_scan(history, filter, wanted, note_child, tree, error);
 }
 
 static void free_list(void *list)
@@ -84,7 +85,7 @@ struct filter *family_filter_of(struct history *history, const char *const *task
 {
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     g_autoptr(GHashTable) children = string_map_new(NULL, free_list);
-    struct kinship kinship = { names, children };
+    struct task_tree tree = { names, children };
     g_autoptr(Filter) family = filter_new();
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {
@@ -97,7 +98,7 @@ struct filter *family_filter_of(struct history *history, const char *const *task
         const guint end = queue->len;
         const size_t named = generation < SELECTIVE_GENERATIONS ? end - next : 0;
         if (generation <= SELECTIVE_GENERATIONS &&
-            !read_children(history, queue->pdata + next, named, &kinship, error))
+            !read_children(history, queue->pdata + next, named, &tree, error))
             return NULL;
         for (; next < end; next++) {
             const GSList *child = g_hash_table_lookup(children, queue->pdata[next]);

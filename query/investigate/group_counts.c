@@ -1,6 +1,7 @@
 /* A group's key holds, for each column, a byte that says whether it is present, then its value.
  *
- * Whenever the table is full its groups are set aside, and in the end their parts are added up:
+ * Whenever the hash table is full, its groups are spilled to a sorter. At the end the partial
+ * counts of each group are added up:
  *
  *     parts:    key                   -> figures
  *     ranking:  figures, in its order -> key */
@@ -13,7 +14,7 @@
 
 enum {
     TABLE_BYTES_MAX = 32 << 20,
-    SLOT_BYTES = 32, /* what the table adds to a group, roughly */
+    SLOT_BYTES = 32, /* the hash table's overhead per group, roughly */
 };
 
 #define SIGN_BIT (UINT64_C(1) << 63)
@@ -94,7 +95,7 @@ static struct group group_from(struct bytes key, struct bytes figures)
     return group;
 }
 
-static void set_aside(struct group_counts *counts)
+static void spill_groups(struct group_counts *counts)
 {
     if (!counts->parts)
         counts->parts = sorter_new(SORTER_BYTES);
@@ -128,7 +129,7 @@ static void add(struct group_counts *counts, const struct event *record, uint64_
     struct group *group = g_hash_table_lookup(counts->by_key, &probe);
     if (!group) {
         if (counts->table_bytes > TABLE_BYTES_MAX)
-            set_aside(counts);
+            spill_groups(counts);
         counts->table_bytes += sizeof probe + SLOT_BYTES + probe.key.size;
         probe.key.at = (const uint8_t *)arena_copy(&counts->arena, probe.key.at, probe.key.size);
         group = arena_new(&counts->arena, struct group, 1);
@@ -144,22 +145,22 @@ static void add(struct group_counts *counts, const struct event *record, uint64_
     group->first = MIN(group->first, event_index(record));
 }
 
-static enum visit count_alike(const struct event *first, struct row_group rows, void *counts)
+static enum visit count_row_group(const struct event *first, struct row_group rows, void *counts)
 {
     add(counts, first, rows.count);
     return VISIT_NEXT;
 }
 
-struct delegation {
+struct source_count {
     struct group_counts *counts;
     const struct filter *filter;
 };
 
 static void count_group(const struct event *first, uint64_t count, void *context)
 {
-    const struct delegation *delegation = context;
-    if (filter_matches(delegation->filter, first))
-        add(delegation->counts, first, count);
+    const struct source_count *source_count = context;
+    if (filter_matches(source_count->filter, first))
+        add(source_count->counts, first, count);
 }
 
 static bool source_can_count(const struct record_source *source, enum trace_use use,
@@ -175,7 +176,8 @@ static bool source_can_count(const struct record_source *source, enum trace_use 
     return can;
 }
 
-/* The source groups by the filter's fields too, so that the filter can judge each group whole. */
+/* If the record source can count, it groups by the filter's fields too, so that the filter accepts
+ * or rejects each group as a whole. */
 static bool count_matches(struct group_counts *counts, struct history *history,
                           const struct filter *filter, GError **error)
 {
@@ -185,14 +187,14 @@ static bool count_matches(struct group_counts *counts, struct history *history,
     if (!history_trace_use(history, &use, error))
         return false;
     if (!source_can_count(source, use, filter, needed))
-        return history_scan_groups(history, filter, counts->facets->fields, count_alike, counts,
+        return history_scan_groups(history, filter, counts->facets->fields, count_row_group, counts,
                                    error);
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = needed;
-    struct delegation delegation = { counts, filter };
+    struct source_count source_count = { counts, filter };
     return plan_selection(source, use, filter, &selection, error) &&
-           source->count(source, &selection, count_group, &delegation, error);
+           source->count(source, &selection, count_group, &source_count, error);
 }
 
 static void rank(struct group_counts *counts, const struct group *group)
@@ -203,7 +205,7 @@ static void rank(struct group_counts *counts, const struct group *group)
 
 static bool rank_parts(struct group_counts *counts, GError **error)
 {
-    set_aside(counts);
+    spill_groups(counts);
     g_autoptr(Sorter) parts = g_steal_pointer(&counts->parts);
     struct pair pair = { 0 };
     for (bool more = sorter_next(parts, &pair); more;) {
@@ -242,9 +244,9 @@ bool group_counts_visit(struct group_counts *counts, uint64_t limit, group_count
     sorter_rewind(counts->ranking);
     for (struct pair pair; limit > 0 && sorter_next(counts->ranking, &pair); limit--) {
         const struct group group = group_from(pair.value, pair.key);
-        const struct group_counts_group lent = { group.count, group.bucket, counts->facets,
-                                                 group.key };
-        if (!visit(&lent, context))
+        const struct group_counts_group counted = { group.count, group.bucket, counts->facets,
+                                                    group.key };
+        if (!visit(&counted, context))
             break;
     }
     return sorter_check(counts->ranking, error);

@@ -27,12 +27,12 @@ struct group_counts_group {
     struct bytes key;
 };
 
-/* The group is lent for the call. False ends the visit. */
+/* The group is valid only during the call. False ends the visit. */
 typedef bool group_counts_visitor(const struct group_counts_group *group, void *context);
 
 /* Visits the first `limit` groups. It may be called again. */
 MUST_CHECK bool group_counts_visit(struct group_counts *counts, uint64_t limit,
                                    group_counts_visitor *visit, void *context, GError **error);
 
-/* False if the group's records lack the field. An entry of attrs is a text. */
+/* False if the group's records lack the field. An entry of attrs is a string. */
 bool group_counts_value(const struct group_counts_group *group, size_t column, struct value *value);

@@ -7,7 +7,7 @@
 struct member {
     struct exposure exposure; /* with no reader while the data has not reached it */
     GSList *children;         /* of struct member */
-    struct member *parent;    /* the last one noted, which spares most repeats in `children` */
+    struct member *parent;    /* the last one noted, which avoids most repeats in `children` */
     bool reached;
 };
 
@@ -111,7 +111,7 @@ static int by_time_of_read(const void *left, const void *right)
 }
 
 /* Called for the earliest readers first, so that no task is reached twice. */
-static void flood(struct leak *leak, struct member *reader)
+static void expose_descendants(struct leak *leak, struct member *reader)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     g_ptr_array_add(waiting, reader);
@@ -147,7 +147,7 @@ bool leak_spread(struct leak *leak, struct history *history, GError **error)
         g_ptr_array_add(readers, member_named(leak, names->pdata[i]));
     g_ptr_array_sort(readers, by_time_of_read);
     for (guint i = 0; i < readers->len; i++)
-        flood(leak, readers->pdata[i]);
+        expose_descendants(leak, readers->pdata[i]);
     return true;
 }
 

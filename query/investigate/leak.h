@@ -28,7 +28,7 @@ void leak_note_access(struct leak *leak, const struct action *action);
 /* Finds the tasks below the readers. Too many readers are ERROR_USAGE. */
 MUST_CHECK bool leak_spread(struct leak *leak, struct history *history, GError **error);
 
-/* After leak_spread(): notes those of the tasks below the readers. */
+/* After leak_spread(): notes the truncated traces of the tasks below the readers. */
 MUST_CHECK bool leak_find_truncations(struct leak *leak, struct history *history,
                                       struct truncations *truncations, GError **error);
 

@@ -12,14 +12,14 @@ static void add_volume(int64_t *sum, const struct event *joined, enum field_id i
     *sum += MIN(event_number(joined, id), INT64_MAX - *sum);
 }
 
-void usage_add(struct usage *usage, const struct event *joined)
+void action_totals_add(struct usage *totals, const struct event *joined)
 {
-    usage->actions++;
-    failures_add(&usage->failures, joined);
-    usage->measured |= joined->present & VOLUME_FIELDS;
-    add_volume(&usage->records, joined, FIELD_RECORDS);
-    add_volume(&usage->bytes_out, joined, FIELD_BYTES_OUT);
-    add_volume(&usage->bytes_in, joined, FIELD_BYTES_IN);
+    totals->actions++;
+    failures_add(&totals->failures, joined);
+    totals->measured |= joined->present & VOLUME_FIELDS;
+    add_volume(&totals->records, joined, FIELD_RECORDS);
+    add_volume(&totals->bytes_out, joined, FIELD_BYTES_OUT);
+    add_volume(&totals->bytes_in, joined, FIELD_BYTES_IN);
 }
 
 static void ranking_entry_free(void *data)
@@ -149,7 +149,7 @@ static void add_scope(struct ranking_entry *row, const char *scope)
 
 static void add_allowed(struct ranking_entry *row, const struct action *action)
 {
-    usage_add(&row->allowed, &action->joined);
+    action_totals_add(&row->allowed, &action->joined);
     if (effect_is_change((enum effect)event_number(&action->joined, FIELD_EFFECT))) {
         row->changes++;
         failures_add(&row->failed_changes, &action->joined);

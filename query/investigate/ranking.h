@@ -5,14 +5,14 @@
 #include "query/investigate/failures.h"
 #include "query/runs/action.h"
 
-/* Of allowed actions. A sum that would overflow stays at INT64_MAX. */
+/* Totals of allowed actions. A sum that would overflow stays at INT64_MAX. */
 struct usage {
     int64_t actions, records, bytes_out, bytes_in;
     field_set measured; /* the volumes that any of them reported */
     struct failures failures;
 };
 
-void usage_add(struct usage *usage, const struct event *joined);
+void action_totals_add(struct usage *totals, const struct event *joined);
 
 enum {
     NAMES_MAX = 7,
@@ -28,7 +28,7 @@ struct ranking_entry {
     struct usage allowed;
     uint64_t changes, denied, undecided;
     struct failures failed_changes;
-    uint64_t claimed; /* actions whose principal is */
+    uint64_t claimed; /* actions whose principal is only claimed */
     bool running;     /* of a task */
     int64_t expires;  /* of a running task or a live credential, INT64_MAX for never; else 0 */
     int64_t first, last;
@@ -63,7 +63,7 @@ struct ranking_entry *ranking_row(struct ranking *ranking, const char *const nam
 void ranking_add(struct ranking *ranking, struct ranking_entry *row, const struct action *action);
 void ranking_sort(struct ranking *ranking);
 
-/* NAMES_MAX texts, empty where unknown. The caller frees them with g_strfreev(). */
+/* NAMES_MAX strings, empty where unknown. The caller frees them with g_strfreev(). */
 char **ranking_entry_names(const struct ranking_entry *row);
 
 static inline uint64_t ranking_entry_actions(const struct ranking_entry *row)

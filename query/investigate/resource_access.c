@@ -4,7 +4,7 @@
 #include "base/order.h"
 #include "query/attribution/claimed.h"
 
-struct inquiry {
+struct access_query {
     struct resource_access *accesses;
     const struct filter *what, *filter;
     struct leak *leak;
@@ -63,20 +63,19 @@ static const char *group_key(GString *key, const struct event *record, field_set
     return key->str;
 }
 
-/* The group for some fields of a record, or NULL if there is no room for it. */
-static struct access_group *find_group(const struct inquiry *inquiry, GHashTable *groups,
+/* The group for some fields of a record, or NULL if there are too many groups. */
+static struct access_group *find_group(const struct access_query *query, GHashTable *groups,
                                        const struct event *record, field_set shared)
 {
-    struct access_group *group =
-        g_hash_table_lookup(groups, group_key(inquiry->key, record, shared));
+    struct access_group *group = g_hash_table_lookup(groups, group_key(query->key, record, shared));
     if (group || g_hash_table_size(groups) == ACCESS_GROUPS_MAX)
         return group;
-    struct arena *memory = &inquiry->accesses->memory;
+    struct arena *memory = &query->accesses->memory;
     struct event common = *record;
     common.present &= shared;
     group = arena_new(memory, struct access_group, 1);
     *group = (struct access_group){ .shared = event_copy(&common, memory) };
-    g_hash_table_insert(groups, g_strdup(inquiry->key->str), group);
+    g_hash_table_insert(groups, g_strdup(query->key->str), group);
     return group;
 }
 
@@ -105,27 +104,26 @@ static const struct event *find_naming(const struct filter *what, const struct a
 
 static enum visit count_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct inquiry *inquiry = context;
-    struct resource_access *accesses = inquiry->accesses;
+    const struct access_query *query = context;
+    struct resource_access *accesses = query->accesses;
     truncations_note(&accesses->truncations, run);
-    bool touched = false;
+    bool accessed = false;
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
-        const struct event *naming = find_naming(inquiry->what, action);
-        if (!naming || !filter_matches_action(inquiry->filter, action))
+        const struct event *naming = find_naming(query->what, action);
+        if (!naming || !filter_matches_action(query->filter, action))
             continue;
-        touched = true;
+        accessed = true;
         access_count_add(&accesses->total, action);
         add_to_group(&accesses->accessors,
-                     find_group(inquiry, inquiry->accessors, &action->joined, ACCESSOR_FIELDS),
-                     action);
+                     find_group(query, query->accessors, &action->joined, ACCESSOR_FIELDS), action);
         add_to_group(&accesses->resources,
-                     find_group(inquiry, inquiry->resources, naming, FIELD_BIT(FIELD_RESOURCE)),
+                     find_group(query, query->resources, naming, FIELD_BIT(FIELD_RESOURCE)),
                      action);
-        if (inquiry->leak)
-            leak_note_access(inquiry->leak, action);
+        if (query->leak)
+            leak_note_access(query->leak, action);
     }
-    accesses->tasks += run->id && touched;
+    accesses->tasks += run->id && accessed;
     return VISIT_NEXT;
 }
 
@@ -142,20 +140,20 @@ static int by_weight(const void *left, const void *right)
 
 static enum visit count_span(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct inquiry *inquiry = context;
-    inquiry->accesses->spans_without_tool +=
-        event_kind(record) == KIND_SPAN_REQUEST && filter_matches(inquiry->filter, record);
+    const struct access_query *query = context;
+    query->accesses->spans_without_tool +=
+        event_kind(record) == KIND_SPAN_REQUEST && filter_matches(query->filter, record);
     return VISIT_NEXT;
 }
 
 /* Some frameworks lose a request's parent, so "no actions" does not mean that none was made. */
-static bool count_spans(struct inquiry *inquiry, struct history *history, GError **error)
+static bool count_spans(struct access_query *query, struct history *history, GError **error)
 {
     enum trace_use use = TRACES_UNUSED;
-    const field_set wanted = FIELD_BIT(FIELD_KIND) | filter_fields(inquiry->filter);
+    const field_set wanted = FIELD_BIT(FIELD_KIND) | filter_fields(query->filter);
     return history_trace_use(history, &use, error) &&
            (use != TRACES_OF_SPANS ||
-            history_scan(history, inquiry->what, wanted, count_span, inquiry, error));
+            history_scan(history, query->what, wanted, count_span, query, error));
 }
 
 bool resource_access_compute(struct resource_access *accesses, struct history *history,
@@ -165,12 +163,12 @@ bool resource_access_compute(struct resource_access *accesses, struct history *h
     g_autoptr(GHashTable) accessors = string_map_new(g_free, NULL);
     g_autoptr(GHashTable) resources = string_map_new(g_free, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
-    struct inquiry inquiry = { accesses, what, filter, leak, accessors, resources, key };
+    struct access_query query = { accesses, what, filter, leak, accessors, resources, key };
     accesses->accessors.groups = g_ptr_array_new();
     accesses->resources.groups = g_ptr_array_new();
     const field_set wanted = VOLUME_FIELDS | ACCESSOR_FIELDS | filter_fields(filter);
-    if (!history_runs(history, what, wanted, count_run, &inquiry, error) ||
-        !count_spans(&inquiry, history, error))
+    if (!history_runs(history, what, wanted, count_run, &query, error) ||
+        !count_spans(&query, history, error))
         return false;
     g_ptr_array_sort(accesses->accessors.groups, by_weight);
     g_ptr_array_sort(accesses->resources.groups, by_weight);

@@ -1,4 +1,4 @@
-/* Who touched some resources, how, and for whom. */
+/* Who accessed some resources, how, and for whom. */
 #pragma once
 
 #include "query/coverage/truncations.h"
@@ -34,7 +34,7 @@ struct access_group {
 
 struct access_groups {
     GPtrArray *groups; /* of struct access_group: those with changes first, then the busiest */
-    uint64_t left_out; /* actions that found no room in ACCESS_GROUPS_MAX groups */
+    uint64_t left_out; /* actions beyond the limit of ACCESS_GROUPS_MAX groups */
 };
 
 struct resource_access {
@@ -47,9 +47,9 @@ struct resource_access {
     struct arena memory;
 };
 
-/* Start with `g_auto(Touches) touches = { 0 };`. `what` holds the condition on the resource and no
- * other; any one event of an action may meet it. `filter` selects among those actions. A `leak`,
- * if there is one, is told of each that may have read the resource. */
+/* Start with `g_auto(ResourceAccess) accesses = { 0 };`. `what` holds the condition on the resource
+ * and no other; any one event of an action may meet it. `filter` selects among those actions. A
+ * `leak`, if there is one, is told of each that may have read the resource. */
 MUST_CHECK bool resource_access_compute(struct resource_access *accesses, struct history *history,
                                         const struct filter *what, const struct filter *filter,
                                         struct leak *leak, GError **error);

@@ -61,7 +61,7 @@ char **similar_find(struct record_source *source, enum field_id id, const char *
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.fields = FIELD_BIT(id);
-    selection.rows = &rows;
+    selection.group = &rows;
     if (!as_typed[1])
         clause_add_spellings(selection_add_clause(&selection), id, as_typed[0]);
     const bool misses_none = !pattern[strspn(pattern, "*")] ||

@@ -101,9 +101,9 @@ static void add_digests(struct subject *subject, const char *text)
     g_autoptr(ValueSearch) search =
         value_search_new(subject->redactor, (struct bytes){ (const uint8_t *)text, strlen(text) });
     for (guint i = 0; i < search->digests->len; i++) {
-        const struct value_digest *trace = &g_array_index(search->digests, struct value_digest, i);
-        if (!g_str_equal(trace->taken_as, DIGEST_OF_PART))
-            subject_add_digest(subject, trace->text);
+        const struct value_digest *digest = &g_array_index(search->digests, struct value_digest, i);
+        if (!g_str_equal(digest->taken_as, DIGEST_OF_PART))
+            subject_add_digest(subject, digest->text);
     }
 }
 
@@ -163,7 +163,7 @@ enum mention subject_find(const struct subject *subject, const struct event *rec
     FOR_EACH_FIELD(id, record->present & SUBJECT_FIELDS) {
         if (field_is_number(id))
             continue;
-        /* A text reads as a list of one. */
+        /* A string reads as a list of one. */
         FOR_EACH_ITEM(item, record, id) {
             const enum mention here = find_in_item(subject, item);
             if (here == MENTION_WHOLE)

@@ -1,6 +1,6 @@
-/* A person or a leaked value, in every spelling that the log may hold: in any letter case and
- * Unicode form, normalised, percent-encoded, under an alias, or as a marker or a payload's digest.
- * A subject belongs to one thread. */
+/* The subject of an erasure or a hold: a person or a leaked value, in every spelling that the log
+ * may hold: in any letter case and Unicode form, normalised, percent-encoded, under an alias, or as
+ * a marker or a payload's digest. A subject belongs to one thread. */
 #pragma once
 
 #include "query/attribution/aliases.h"
@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
 
 void subject_add(struct subject *subject, const char *name);
 
-/* Adds one of the texts that subject_digests() gives. */
+/* Adds one of the strings that subject_digests() gives. */
 void subject_add_digest(struct subject *subject, const char *digest);
 
 /* The spellings so far, which the subject owns: those in clear, as typed and normalised; and the
@@ -22,7 +22,7 @@ void subject_add_digest(struct subject *subject, const char *digest);
 const GPtrArray *subject_names(const struct subject *subject);
 const GPtrArray *subject_digests(const struct subject *subject);
 
-/* In rising order. */
+/* In ascending order. */
 enum mention {
     MENTION_NONE,
     MENTION_PARTIAL, /* only inside a longer name, as "ann" is in "joanna" and "jo-ann" */

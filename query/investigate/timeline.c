@@ -9,12 +9,12 @@
 
 #include <stdlib.h>
 
-/* A run that may turn out to be below the task. */
-struct relative {
+/* A run that may turn out to be a descendant of the task. */
+struct task_node {
     struct timeline_task task;
     struct step *steps;
     size_t step_count;
-    struct relative *sibling; /* the next with the same parent */
+    struct task_node *sibling; /* the next with the same parent */
     bool placed;
 };
 
@@ -87,15 +87,15 @@ static struct timeline_task summarise(const struct run *run, struct arena *memor
     return task;
 }
 
-static struct step *add_step(struct builder *builder, struct relative *relative,
+static struct step *add_step(struct builder *builder, struct task_node *node,
                              const struct event *shown, const struct event *const *records,
                              size_t count)
 {
     struct arena *memory = &builder->timeline->memory;
     uint64_t *indexes = arena_new(memory, uint64_t, count);
-    struct step *step = &relative->steps[relative->step_count++];
+    struct step *step = &node->steps[node->step_count++];
     *step = (struct step){
-        .task = &relative->task,
+        .task = &node->task,
         .time = event_time(shown),
         .row = pack(builder, shown),
         .indexes = indexes,
@@ -130,13 +130,14 @@ static char *request_key(const struct event *record, enum field_id detail)
                            event_text(record, detail));
 }
 
-/* Which of a request's several actions an approval or the model means, the best sign first. */
-static const enum field_id signs[] = { FIELD_RESOURCE, FIELD_PARAMS, FIELD_REQUEST };
+/* Which of a request's several actions an approval or the model means, the most specific field
+ * first. */
+static const enum field_id matching_fields[] = { FIELD_RESOURCE, FIELD_PARAMS, FIELD_REQUEST };
 
-static void file_action(GHashTable *requests, const struct event *record, struct step *step)
+static void index_action(GHashTable *requests, const struct event *record, struct step *step)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
-        g_autofree char *key = request_key(record, signs[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(matching_fields); i++) {
+        g_autofree char *key = request_key(record, matching_fields[i]);
         if (key && !g_hash_table_contains(requests, key))
             g_hash_table_insert(requests, g_steal_pointer(&key), step);
     }
@@ -147,36 +148,36 @@ static struct step *find_action(GHashTable *requests, const struct event *record
     if (event_kind(record) != KIND_ACTION && event_kind(record) != KIND_APPROVAL)
         return NULL;
     struct step *step = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(signs) && !step; i++) {
-        g_autofree char *key = request_key(record, signs[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(matching_fields) && !step; i++) {
+        g_autofree char *key = request_key(record, matching_fields[i]);
         step = key ? g_hash_table_lookup(requests, key) : NULL;
     }
     return step;
 }
 
-/* `givers` has, for each resource, the latest evidence so far that named an expiry. */
-static void note_expiry(GHashTable *givers, const struct event *record, struct step *step)
+/* `expiries` has, for each resource, the latest evidence record so far that named an expiry. */
+static void note_expiry(GHashTable *expiries, const struct event *record, struct step *step)
 {
     const char *resource = event_text(record, FIELD_RESOURCE);
     if (event_kind(record) != KIND_EVIDENCE || event_component(record) == COMPONENT_MODEL ||
         !resource)
         return;
     if (event_has(record, FIELD_EXPIRES))
-        g_hash_table_insert(givers, (gpointer)resource, (gpointer)record);
-    const struct event *giver = g_hash_table_lookup(givers, resource);
-    step->has_expiry = giver != NULL;
-    step->expires = giver ? event_number(giver, FIELD_EXPIRES) : 0;
+        g_hash_table_insert(expiries, (gpointer)resource, (gpointer)record);
+    const struct event *evidence = g_hash_table_lookup(expiries, resource);
+    step->has_expiry = evidence != NULL;
+    step->expires = evidence ? event_number(evidence, FIELD_EXPIRES) : 0;
 }
 
-static void add_lone_record(struct builder *builder, struct relative *relative, GHashTable *givers,
+static void add_lone_record(struct builder *builder, struct task_node *node, GHashTable *expiries,
                             const struct event *record)
 {
-    struct step *step = add_step(builder, relative, record, &record, 1);
-    note_expiry(givers, record, step);
+    struct step *step = add_step(builder, node, record, &record, 1);
+    note_expiry(expiries, record, step);
     if (event_kind(record) != KIND_SPAN_AGENT)
         return;
     step->edge = SPAN_START;
-    struct step *end = add_step(builder, relative, record, &record, 1);
+    struct step *end = add_step(builder, node, record, &record, 1);
     end->edge = SPAN_END;
     if (event_has(record, FIELD_UNTIL))
         end->time = MAX(end->time, event_number(record, FIELD_UNTIL));
@@ -190,7 +191,7 @@ static size_t most_steps(const struct run *run)
     return count;
 }
 
-static void add_steps(struct builder *builder, struct relative *relative, const struct run *run)
+static void add_steps(struct builder *builder, struct task_node *node, const struct run *run)
 {
     g_autoptr(GHashTable) requests = string_map_new(g_free, NULL);
     g_autofree struct member *members = g_new(struct member, run->record_count + 1);
@@ -198,12 +199,12 @@ static void add_steps(struct builder *builder, struct relative *relative, const 
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++) {
         struct step *step =
-            add_step(builder, relative, &action->joined, action->events, action->event_count);
+            add_step(builder, node, &action->joined, action->events, action->event_count);
         step->is_action = true;
         step->verdict = action->verdict;
         for (size_t i = 0; i < action->event_count; i++) {
             members[count++] = (struct member){ action->events[i], step };
-            file_action(requests, action->events[i], step);
+            index_action(requests, action->events[i], step);
         }
     }
     for (size_t i = 0; i < run->record_count; i++) {
@@ -213,10 +214,10 @@ static void add_steps(struct builder *builder, struct relative *relative, const 
     }
     qsort(members, count, sizeof *members, member_by_time);
 
-    g_autoptr(GHashTable) givers = string_map_new(NULL, NULL);
+    g_autoptr(GHashTable) expiries = string_map_new(NULL, NULL);
     for (const struct member *member = members; member < members + count; member++)
         if (!member->step)
-            add_lone_record(builder, relative, givers, member->record);
+            add_lone_record(builder, node, expiries, member->record);
     while (count-- > 0) {
         struct step *step = members[count].step;
         if (!step)
@@ -227,30 +228,30 @@ static void add_steps(struct builder *builder, struct relative *relative, const 
     }
 }
 
-static void place(struct builder *builder, struct relative *relative, size_t depth)
+static void place(struct builder *builder, struct task_node *node, size_t depth)
 {
-    relative->placed = true;
-    relative->task.depth = depth;
-    g_ptr_array_add(builder->stack, relative);
+    node->placed = true;
+    node->task.depth = depth;
+    g_ptr_array_add(builder->stack, node);
 }
 
 static enum visit take_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct builder *builder = context;
     struct arena *memory = &builder->timeline->memory;
-    struct relative *relative = arena_new(memory, struct relative, 1);
-    *relative = (struct relative){ .task = summarise(run, memory) };
-    relative->steps = arena_new(memory, struct step, most_steps(run));
-    add_steps(builder, relative, run);
+    struct task_node *node = arena_new(memory, struct task_node, 1);
+    *node = (struct task_node){ .task = summarise(run, memory) };
+    node->steps = arena_new(memory, struct step, most_steps(run));
+    add_steps(builder, node, run);
     truncations_note(&builder->timeline->truncations, run);
     bool selected = false;
     for (size_t i = 0; i < run->record_count && !selected; i++)
         selected = filter_matches(builder->filter, run->records[i]);
     if (selected && g_str_equal(run->id, builder->root)) {
-        place(builder, relative, 0);
-    } else if (relative->task.parent) {
-        relative->sibling = g_hash_table_lookup(builder->children, relative->task.parent);
-        g_hash_table_insert(builder->children, (gpointer)relative->task.parent, relative);
+        place(builder, node, 0);
+    } else if (node->task.parent) {
+        node->sibling = g_hash_table_lookup(builder->children, node->task.parent);
+        g_hash_table_insert(builder->children, (gpointer)node->task.parent, node);
     }
     return VISIT_NEXT;
 }
@@ -263,18 +264,18 @@ static bool may_be_related(const struct timeline_task *parent, const struct time
 static void list_depth_first(struct builder *builder)
 {
     while (builder->stack->len > 0) {
-        struct relative *parent = g_ptr_array_steal_index(builder->stack, builder->stack->len - 1);
+        struct task_node *parent = g_ptr_array_steal_index(builder->stack, builder->stack->len - 1);
         g_ptr_array_add(builder->timeline->tasks, &parent->task);
         for (size_t i = 0; i < parent->step_count; i++)
             g_ptr_array_add(builder->timeline->steps, &parent->steps[i]);
-        struct relative *child = g_hash_table_lookup(builder->children, parent->task.id);
+        struct task_node *child = g_hash_table_lookup(builder->children, parent->task.id);
         for (; child; child = child->sibling)
             if (!child->placed && may_be_related(&parent->task, &child->task))
                 place(builder, child, parent->task.depth + 1);
     }
 }
 
-/* Sources count apart, so `seq` cannot order their steps; the log's order does. */
+/* Each event source has its own `seq`, so that cannot order steps; the log's order does. */
 static int by_time(gconstpointer left, gconstpointer right)
 {
     const struct step *a = *(const struct step *const *)left;

@@ -64,7 +64,7 @@ void timeline_clear(struct timeline *timeline);
 typedef struct timeline Timeline;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
 
-/* The attributed record, or an action's joined one. Its texts last as long as the timeline. */
+/* The attributed record, or an action's joined one. Its strings last as long as the timeline. */
 void step_record(const struct step *step, struct event *record);
 void part_record(const struct part *part, struct event *record);
 

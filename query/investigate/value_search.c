@@ -2,9 +2,9 @@
 
 #include "base/json/json.h"
 
-static void trace_clear(void *trace)
+static void value_digest_clear(void *digest)
 {
-    g_free(((struct value_digest *)trace)->text);
+    g_free(((struct value_digest *)digest)->text);
 }
 
 static void add(struct value_search *search, const char *as, const char *taken_as, const char *text)
@@ -12,8 +12,8 @@ static void add(struct value_search *search, const char *as, const char *taken_a
     for (guint i = 0; i < search->digests->len; i++)
         if (g_str_equal(g_array_index(search->digests, struct value_digest, i).text, text))
             return;
-    const struct value_digest trace = { as, taken_as, g_strdup(text) };
-    g_array_append_val(search->digests, trace);
+    const struct value_digest digest = { as, taken_as, g_strdup(text) };
+    g_array_append_val(search->digests, digest);
 }
 
 static void add_digest(struct value_search *search, struct redactor *redactor,
@@ -44,7 +44,7 @@ static void add_json_string(struct value_search *search, struct redactor *redact
     }
 }
 
-/* The markers that redaction leaves when the value is sent as a text, as of "Bearer SECRET". */
+/* The markers that redaction leaves when the value is sent as a string, as of "Bearer SECRET". */
 static void add_markers(struct value_search *search, struct redactor *redactor, struct bytes value)
 {
     const struct value clean =
@@ -84,7 +84,7 @@ struct value_search *value_search_new(struct redactor *redactor, struct bytes va
 {
     struct value_search *search = g_new0(struct value_search, 1);
     search->digests = g_array_new(false, false, sizeof(struct value_digest));
-    g_array_set_clear_func(search->digests, trace_clear);
+    g_array_set_clear_func(search->digests, value_digest_clear);
     const struct bytes core = trimmed(value);
     if (core.size > 0)
         add_form(search, redactor, "the value", core);
@@ -118,9 +118,9 @@ const char *value_search_find(const struct value_search *search, const struct ev
     if (search->clear && holds(value, search->clear))
         return "clear";
     for (guint i = 0; i < search->digests->len; i++) {
-        const struct value_digest *trace = &g_array_index(search->digests, struct value_digest, i);
-        if (holds(value, trace->text))
-            return trace->as;
+        const struct value_digest *digest = &g_array_index(search->digests, struct value_digest, i);
+        if (holds(value, digest->text))
+            return digest->as;
     }
     return NULL;
 }

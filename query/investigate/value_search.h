@@ -1,10 +1,11 @@
-/* What a known value would have left in the log, and where it did. */
+/* Searches the log for a known value, such as a leaked secret: in clear, and as any digest or
+ * marker that redaction would have left in its place. */
 #pragma once
 
 #include "base/bytes.h"
 #include "event/redact/redact.h"
 
-/* The `reading` of a marker that stands for less than the value. */
+/* The `taken_as` of a marker that stands for only a part of the value. */
 #define DIGEST_OF_PART "a part of it"
 
 struct value_digest {
@@ -15,7 +16,7 @@ struct value_digest {
 
 struct value_search {
     GArray *digests; /* of struct value_digest, each text once */
-    char *clear;     /* the value itself, if a text could hold it; never to be shown */
+    char *clear;     /* the value itself, if a string could hold it; never to be shown */
 };
 
 struct value_search *value_search_new(struct redactor *redactor, struct bytes value);

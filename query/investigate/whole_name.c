@@ -41,7 +41,7 @@ static bool ends_name(const char *end, bool is_mail)
 bool name_is_whole(const char *text, const char *at, size_t size)
 {
     const char *end = at + size;
-    /* What an escape stands for is judged in the unescaped text. */
+    /* What an escape stands for is checked in the unescaped text. */
     return (!is_word_character(at) || starts_name(text, at)) &&
            (!is_word_character(g_utf8_prev_char(end)) ||
             (!is_escape(end) && ends_name(end, memchr(at, '@', size) != NULL)));

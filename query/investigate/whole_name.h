@@ -1,5 +1,5 @@
 /* Where a name begins and ends inside a longer text. "ann@example.com" is whole in
- * "to=ann@example.com." but not in "jo-ann@example.com" or "ann@example.com.au". All texts are
+ * "to=ann@example.com." but not in "jo-ann@example.com" or "ann@example.com.au". All strings are
  * valid UTF-8. */
 #pragma once
 
@@ -20,7 +20,7 @@ bool name_is_delimited(const char *text, const char *at, size_t size);
 /* The text with its %XX escapes decoded, in `scratch`; NULL if it has no percent sign. */
 const char *name_unescape(const char *text, GString *scratch);
 
-/* The name is lent for the call. */
+/* The name is valid only during the call. */
 typedef void name_visitor(const char *name, void *context);
 
 /* Visits each run of up to NAME_WORDS_MAX words that could be a whole name. */

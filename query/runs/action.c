@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* Whose word on operation, effect and resource counts first. */
+/* The components in order of precedence for an action's operation, effect and resource. */
 static const enum component describers[] = {
     COMPONENT_HARNESS, COMPONENT_ENGINE, COMPONENT_NETWORK, COMPONENT_BROKER, COMPONENT_RATCHET,
 };
@@ -33,7 +33,8 @@ int record_pointers_by_time(const void *left, const void *right)
                                    *(const struct event *const *)right);
 }
 
-/* A proxy's word on the person is no better for being tied to a call that names no request. */
+/* An action's principal stays claimed unless an event that is not claimed names the resource.
+ * Joining a proxy's event to a tool call that names no resource confirms nothing. */
 static void mark_if_claimed(struct action *action)
 {
     const struct event *claimed = NULL;
@@ -115,20 +116,21 @@ static struct request_events *group_by_request(const struct event *const *record
     return groups;
 }
 
-/* A proxy's own request id ties it to nothing, so its traceparent still does. */
-static bool is_untied(const struct request_events *group)
+/* Whether no request id links the group to other events. A proxy's own request id links to nothing,
+ * so its events can still join by their traceparent. */
+static bool is_unlinked(const struct request_events *group)
 {
-    bool untied = true;
+    bool unlinked = true;
     for (size_t i = 0; i < group->count; i++)
-        untied &= !event_has(group->events[i], FIELD_REQUEST) ||
-                  (event_component(group->events[i]) == COMPONENT_NETWORK &&
-                   event_has(group->events[i], FIELD_PARENT_SPAN_ID));
-    return untied;
+        unlinked &= !event_has(group->events[i], FIELD_REQUEST) ||
+                    (event_component(group->events[i]) == COMPONENT_NETWORK &&
+                     event_has(group->events[i], FIELD_PARENT_SPAN_ID));
+    return unlinked;
 }
 
 static bool may_join_by_trace(const struct request_events *group)
 {
-    return event_has(group->events[0], FIELD_TRACE_ID) && is_untied(group);
+    return event_has(group->events[0], FIELD_TRACE_ID) && is_unlinked(group);
 }
 
 /* As for nearly every request: each layer has one event, and they all say the same. */
@@ -150,11 +152,11 @@ static bool is_plainly_one_action(const struct request_events *group)
 static void add_reports(struct request_events *group, struct arena *arena, GPtrArray *reports)
 {
     const guint first = reports->len;
-    const bool untied = is_untied(group);
+    const bool unlinked = is_unlinked(group);
     reports_make(group->events, group->count, arena, reports);
     struct report *const *made = (struct report *const *)reports->pdata + first;
     for (guint i = 0; i < reports->len - first; i++)
-        made[i]->may_join_by_trace = untied;
+        made[i]->may_join_by_trace = unlinked;
     reports_pair_by_request(made, reports->len - first, arena);
 }
 
@@ -190,7 +192,8 @@ static struct request_events events_of_action(const struct report *action, struc
     return all;
 }
 
-/* Turns the groups of requests into groups of actions, of which there is room for one an event. */
+/* Turns the groups of requests into groups of actions, in place. The array has space for one group
+ * per event. */
 static size_t divide_requests(struct request_events *groups, size_t count, struct arena *arena)
 {
     bool by_trace = false;

@@ -1,4 +1,5 @@
-/* The action join: from the events that several components report, to what happened once. */
+/* The action join: merges the events that several components report about one request into one
+ * action. */
 #pragma once
 
 #include "event/event.h"
@@ -24,14 +25,15 @@ enum verdict {
     (DESCRIBING_FIELDS | VOLUME_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | \
      FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_CLAIMED))
 
-/* Beside what they name, what tells a repeated request from one event that was sent twice. */
+/* With the operation, resource and recipient, these tell a repeated request from one event that was
+ * sent twice. */
 #define COMPARED_FIELDS                                                                   \
     (VOLUME_FIELDS | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_ID) | \
      FIELD_BIT(FIELD_SPAN_ID) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_DECISION) |     \
      FIELD_BIT(FIELD_REASON) | FIELD_BIT(FIELD_OUTCOME))
 
 /* What the join needs in order to tell requests apart and to reach their verdicts. Without the rest
- * of COMPARED_FIELDS, it takes like requests of one instant for one action. */
+ * of COMPARED_FIELDS, it merges similar requests with the same time into one action. */
 #define JOIN_FIELDS                                                                            \
     (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) |                  \
      FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SEQ) |             \
@@ -47,9 +49,9 @@ enum verdict {
 
 struct action {
     /* The action as one record: kind `action`, the earliest `time`, the `index` of its first event,
-     * its attribution, operation, effect, resource, recipient, outcome and largest volumes, and
-     * the `decision`, `reason` and `rule` that settled it. Its `component` is the first in
-     * the order of DESCRIBING_FIELDS. It is `claimed` if all that name its resource are. */
+     * its attribution, operation, effect, resource, recipient, outcome and largest volumes, and the
+     * `decision`, `reason` and `rule` that decided it. Its `component` is the first in the order of
+     * DESCRIBING_FIELDS. It is `claimed` if all that name its resource are. */
     struct event joined;
     enum verdict verdict;
     /* The enforcement points' events, in log order. The model's are never among them. */

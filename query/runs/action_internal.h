@@ -26,7 +26,8 @@ static inline bool is_request_span(const struct event *event)
     return event_has(event, FIELD_TOOL_SPAN_ID);
 }
 
-/* Its success says only that the tool did not throw, as it need not when its request is blocked. */
+/* Its success says only that the tool did not throw, which can be so even when its request was
+ * blocked. */
 static inline bool is_tool_span(const struct event *event)
 {
     return event_has(event, FIELD_UNTIL) && !is_request_span(event);
@@ -57,13 +58,13 @@ struct report {
     bool is_closed, is_denied, has_succeeded;
     bool is_span, is_request_span;
     bool is_guessed;        /* its effect is `create` only because its method is POST */
-    bool may_join_by_trace; /* no `request` ties it to anything */
+    bool may_join_by_trace; /* no `request` links it to other events */
 
     struct report *action;        /* NULL while it is the first of its own */
     struct report *next_reporter; /* the other reports of that action */
 };
 
-/* The place of a component in the order in which their words on an action count, from 0. */
+/* A component's precedence in describing an action; 0 is the highest. */
 unsigned describer_rank(enum component component);
 
 /* Takes the events of one request, which it reorders, and appends their reports: source by source
@@ -82,5 +83,6 @@ void reports_pair_by_trace(struct report *const *reports, size_t count, struct a
 /* Gives a described action its outcome, decision and verdict. */
 void action_decide(struct action *action);
 
-/* Afterwards: a tool's span that stays an action beside its requests fares as they did. */
+/* Call it after action_decide(). A tool span that remains a separate action from its requests gets
+ * their decision and outcome. */
 void actions_follow_requests(struct action *actions, size_t count, struct arena *arena);

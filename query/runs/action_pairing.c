@@ -1,5 +1,5 @@
-/* Pairs each source's reports, one to one, with the actions that earlier sources reported. The
- * surest ties are tried first; within a tie, reports and actions pair off in order of time. */
+/* Pairs each source's reports, one to one, with the actions that earlier sources reported. The most
+ * reliable rules are tried first; under one rule, reports and actions pair off in order of time. */
 #include "query/runs/action_internal.h"
 
 #include "base/order.h"
@@ -12,21 +12,21 @@ enum {
     CLOCK_SKEW = 2 * G_TIME_SPAN_SECOND,
 };
 
-enum tie {
-    TIE_SPAN,      /* both name the same span */
-    TIE_RESULT,    /* as the next, and neither or both were carried out */
-    TIE_REQUEST,   /* as the next, and both name the same resource */
-    TIE_PARENT,    /* the action's span is the report's parent */
-    TIE_OPERATION, /* operation and resource */
-    TIE_EFFECT,    /* effect and resource */
-    TIE_RESOURCE,
-    TIE_HOST, /* for a tunnel, which names no more */
-    TIE_ORDER,
+enum pairing_rule {
+    PAIR_BY_SPAN,      /* both name the same span */
+    PAIR_BY_RESULT,    /* as the next, and neither or both were carried out */
+    PAIR_BY_REQUEST,   /* as the next, and both name the same resource */
+    PAIR_BY_PARENT,    /* the action's span is the report's parent */
+    PAIR_BY_OPERATION, /* operation and resource */
+    PAIR_BY_EFFECT,    /* effect and resource */
+    PAIR_BY_RESOURCE,
+    PAIR_BY_HOST, /* for a tunnel, which names no more */
+    PAIR_BY_ORDER,
 };
 
 struct pairing {
-    const enum tie *ties;
-    size_t tie_count;
+    const enum pairing_rule *rules;
+    size_t rule_count;
     bool by_trace;
     struct arena *arena;
 };
@@ -37,30 +37,31 @@ struct entry {
     bool is_action;
 };
 
-/* 0 where the tie cannot hold. */
-static uint64_t tie_key(enum tie tie, const struct report *report, bool is_action)
+/* A report and an action can pair under a rule if their keys are equal. 0 if the rule cannot
+ * apply. */
+static uint64_t pairing_key(enum pairing_rule rule, const struct report *report, bool is_action)
 {
     const struct request_facts *facts = &report->facts;
     const uint64_t place = facts->location.place;
     const uint64_t lowest_span = report->inner_span ? report->inner_span : report->span;
     const uint64_t parent = is_action ? lowest_span : report->parent;
     const bool was_done = is_action ? report->has_succeeded : !report->is_denied;
-    switch (tie) {
-    case TIE_SPAN:
+    switch (rule) {
+    case PAIR_BY_SPAN:
         return report->span;
-    case TIE_RESULT:
+    case PAIR_BY_RESULT:
         return parent && place ? key_combine(parent, place + was_done) : 0;
-    case TIE_REQUEST:
+    case PAIR_BY_REQUEST:
         return parent && place ? key_combine(parent, place) : 0;
-    case TIE_PARENT:
+    case PAIR_BY_PARENT:
         return parent;
-    case TIE_OPERATION:
+    case PAIR_BY_OPERATION:
         return place ? key_combine(facts->resource, facts->operation) : 0;
-    case TIE_EFFECT:
+    case PAIR_BY_EFFECT:
         return place ? key_combine(place, facts->effect) : 0;
-    case TIE_RESOURCE:
+    case PAIR_BY_RESOURCE:
         return place;
-    case TIE_HOST:
+    case PAIR_BY_HOST:
         return is_action || facts->effect == EFFECT_CONNECT ? facts->location.host : 0;
     default:
         return 1;
@@ -87,7 +88,7 @@ static bool has_source(const struct report *action, uint64_t source)
     return action != NULL;
 }
 
-/* Two sources of one layer use the same words, so theirs must agree. */
+/* Two event sources of one layer name things in the same way, so their values must agree. */
 static bool contradicts_its_layer(const struct report *action, const struct report *report)
 {
     for (const struct report *other = action; other; other = other->next_reporter)
@@ -105,8 +106,9 @@ static bool is_timely(const struct report *action, const struct report *report)
            event_time(report->first) <= action->end + CLOCK_SKEW;
 }
 
-/* An agent can send a span's header with any request. So a line for another path joins only an
- * event that may name a resource loosely, and a denial only what it can have stopped. */
+/* An agent can send a span's trace header with any request. So a report of another path joins only
+ * an action that is not a span, whose resource may be imprecise, and only if it is not a denial.
+ * Nor does a denial join an action that succeeded and names no resource. */
 static bool is_same_request(const struct report *action, const struct report *report)
 {
     const bool is_elsewhere =
@@ -125,8 +127,8 @@ static bool is_same_call(const struct report *action, const struct report *repor
 }
 
 /* Whether the joined action would still show all that the report says. */
-static bool may_join(const struct pairing *pairing, enum tie tie, const struct report *action,
-                     const struct report *report)
+static bool may_join(const struct pairing *pairing, enum pairing_rule rule,
+                     const struct report *action, const struct report *report)
 {
     const struct request_facts *facts = &action->facts;
     const bool is_traced = pairing->by_trace || action->is_span || report->is_span;
@@ -138,7 +140,7 @@ static bool may_join(const struct pairing *pairing, enum tie tie, const struct r
         return false;
     if (!pairing->by_trace)
         return is_same_call(action, report);
-    return is_same_request(action, report) && (tie <= TIE_PARENT || is_timely(action, report));
+    return is_same_request(action, report) && (rule <= PAIR_BY_PARENT || is_timely(action, report));
 }
 
 static void join(struct report *action, struct report *report)
@@ -153,18 +155,19 @@ static void join(struct report *action, struct report *report)
 
 static uint64_t distance(const struct entry *left, const struct entry *right)
 {
-    const int64_t span = event_time(left->report->first) - event_time(right->report->first);
-    return (uint64_t)ABS(span);
+    const int64_t difference = event_time(left->report->first) - event_time(right->report->first);
+    return (uint64_t)ABS(difference);
 }
 
-/* The entries of one key, each sort in order of time. */
+/* The actions and the reports that have one key, each in order of time. */
 struct bucket {
     const struct entry *action, *actions_end;
     const struct entry *report, *reports_end;
 };
 
-/* Order is safe from wrong clocks, so nearness in time decides only where one side saw more. */
-static void pair_next(const struct pairing *pairing, enum tie tie, struct bucket *bucket)
+/* Pairs by order, which wrong clocks do not affect. Nearness in time decides only where one side
+ * has more entries than the other. */
+static void pair_next(const struct pairing *pairing, enum pairing_rule rule, struct bucket *bucket)
 {
     const struct entry *report = bucket->report;
     const ptrdiff_t reports_left = bucket->reports_end - report;
@@ -176,11 +179,11 @@ static void pair_next(const struct pairing *pairing, enum tie tie, struct bucket
     const ptrdiff_t actions_left = bucket->actions_end - bucket->action;
     for (ptrdiff_t i = 0; i < MIN(actions_left, CANDIDATES_MAX); i++) {
         const struct entry *action = bucket->action + i;
-        if (!may_join(pairing, tie, action->report, report->report))
+        if (!may_join(pairing, rule, action->report, report->report))
             continue;
         const bool next_is_nearer = reports_left > actions_left &&
                                     distance(action, report + 1) < distance(action, report) &&
-                                    may_join(pairing, tie, action->report, report[1].report);
+                                    may_join(pairing, rule, action->report, report[1].report);
         if (!next_is_nearer)
             join(action->report, report->report);
         return;
@@ -196,8 +199,8 @@ static int by_key(const void *left, const void *right)
     return order ? order : records_compare_by_time(a->report->first, b->report->first);
 }
 
-static void pair_entries(const struct pairing *pairing, enum tie tie, struct entry *entries,
-                         size_t count)
+static void pair_entries(const struct pairing *pairing, enum pairing_rule rule,
+                         struct entry *entries, size_t count)
 {
     qsort(entries, count, sizeof *entries, by_key);
     for (const struct entry *at = entries; at < entries + count;) {
@@ -209,12 +212,12 @@ static void pair_entries(const struct pairing *pairing, enum tie tie, struct ent
         while (at < entries + count && at->key == key)
             at++;
         for (bucket.reports_end = at; bucket.report < at; bucket.report++)
-            pair_next(pairing, tie, &bucket);
+            pair_next(pairing, rule, &bucket);
     }
 }
 
-/* The reports from `first` to `end` are one source's, and `count` are there in all. */
-struct turn {
+/* The reports from `first` to `end` are one source's, out of `count` in all. */
+struct source_slice {
     struct report *const *reports;
     size_t first, end, count;
 };
@@ -226,30 +229,32 @@ static bool is_free(const struct pairing *pairing, const struct report *report)
 }
 
 /* By trace, a report that has no request may also join a later layer's action that has one. */
-static bool is_target(const struct pairing *pairing, struct turn turn, size_t position)
+static bool is_target(const struct pairing *pairing, struct source_slice slice, size_t position)
 {
-    const struct report *action = turn.reports[position];
-    return !action->action && !has_source(action, turn.reports[turn.first]->source) &&
-           (position < turn.first || (pairing->by_trace && !action->may_join_by_trace));
+    const struct report *action = slice.reports[position];
+    return !action->action && !has_source(action, slice.reports[slice.first]->source) &&
+           (position < slice.first || (pairing->by_trace && !action->may_join_by_trace));
 }
 
-static void pair_source(const struct pairing *pairing, struct turn turn, struct entry *entries)
+static void pair_source(const struct pairing *pairing, struct source_slice slice,
+                        struct entry *entries)
 {
-    for (const enum tie *tie = pairing->ties; tie < pairing->ties + pairing->tie_count; tie++) {
+    for (const enum pairing_rule *rule = pairing->rules;
+         rule < pairing->rules + pairing->rule_count; rule++) {
         size_t count = 0;
-        for (size_t i = turn.first; i < turn.end; i++) {
-            const uint64_t key = tie_key(*tie, turn.reports[i], false);
-            if (key && is_free(pairing, turn.reports[i]))
-                entries[count++] = (struct entry){ key, turn.reports[i], false };
+        for (size_t i = slice.first; i < slice.end; i++) {
+            const uint64_t key = pairing_key(*rule, slice.reports[i], false);
+            if (key && is_free(pairing, slice.reports[i]))
+                entries[count++] = (struct entry){ key, slice.reports[i], false };
         }
         if (count == 0)
             continue;
-        for (size_t i = 0; i < turn.count; i++) {
-            const uint64_t key = tie_key(*tie, turn.reports[i], true);
-            if (key && is_target(pairing, turn, i))
-                entries[count++] = (struct entry){ key, turn.reports[i], true };
+        for (size_t i = 0; i < slice.count; i++) {
+            const uint64_t key = pairing_key(*rule, slice.reports[i], true);
+            if (key && is_target(pairing, slice, i))
+                entries[count++] = (struct entry){ key, slice.reports[i], true };
         }
-        pair_entries(pairing, *tie, entries, count);
+        pair_entries(pairing, *rule, entries, count);
     }
 }
 
@@ -258,26 +263,26 @@ static void pair_sources(const struct pairing *pairing, struct report *const *re
     if (count < 2 || reports[0]->source == reports[count - 1]->source)
         return;
     struct entry *entries = arena_new(pairing->arena, struct entry, count);
-    struct turn turn = { reports, .count = count };
-    for (unsigned sources = 0; turn.end < count && sources < SOURCES_MAX; sources++) {
-        turn.first = turn.end;
-        while (turn.end < count && reports[turn.end]->source == reports[turn.first]->source)
-            turn.end++;
-        if (turn.first > 0 || pairing->by_trace)
-            pair_source(pairing, turn, entries);
+    struct source_slice slice = { reports, .count = count };
+    for (unsigned sources = 0; slice.end < count && sources < SOURCES_MAX; sources++) {
+        slice.first = slice.end;
+        while (slice.end < count && reports[slice.end]->source == reports[slice.first]->source)
+            slice.end++;
+        if (slice.first > 0 || pairing->by_trace)
+            pair_source(pairing, slice, entries);
     }
 }
 
 void reports_pair_by_request(struct report *const *reports, size_t count, struct arena *arena)
 {
-    static const enum tie ties[] = { TIE_SPAN,   TIE_PARENT,   TIE_OPERATION,
-                                     TIE_EFFECT, TIE_RESOURCE, TIE_ORDER };
-    pair_sources(&(struct pairing){ ties, G_N_ELEMENTS(ties), false, arena }, reports, count);
+    static const enum pairing_rule rules[] = { PAIR_BY_SPAN,   PAIR_BY_PARENT,   PAIR_BY_OPERATION,
+                                               PAIR_BY_EFFECT, PAIR_BY_RESOURCE, PAIR_BY_ORDER };
+    pair_sources(&(struct pairing){ rules, G_N_ELEMENTS(rules), false, arena }, reports, count);
 }
 
 void reports_pair_by_trace(struct report *const *reports, size_t count, struct arena *arena)
 {
-    static const enum tie ties[] = { TIE_RESULT, TIE_REQUEST,  TIE_PARENT,
-                                     TIE_EFFECT, TIE_RESOURCE, TIE_HOST };
-    pair_sources(&(struct pairing){ ties, G_N_ELEMENTS(ties), true, arena }, reports, count);
+    static const enum pairing_rule rules[] = { PAIR_BY_RESULT, PAIR_BY_REQUEST,  PAIR_BY_PARENT,
+                                               PAIR_BY_EFFECT, PAIR_BY_RESOURCE, PAIR_BY_HOST };
+    pair_sources(&(struct pairing){ rules, G_N_ELEMENTS(rules), true, arena }, reports, count);
 }

@@ -8,10 +8,11 @@
 #include <stdlib.h>
 
 enum {
-    LOOK_BACK = 64 /* reports, for an event that names less than they do, or more */
+    LOOK_BACK = 64 /* how many recent reports an event is tried against */
 };
 
-/* A program that sends both spans and log records tells of each call twice, like two sources. */
+/* A program that sends both spans and log records reports each call twice, so it counts as two
+ * sources. */
 static unsigned channel_of(const struct event *event)
 {
     return 2 * describer_rank(event_component(event)) + !event_has(event, FIELD_UNTIL);
@@ -124,7 +125,7 @@ struct arrival {
     uint64_t span, parent;
 };
 
-/* Another span goes on with a call only to give it its outcome, as after a wait for approval. */
+/* A different span continues a call only to give it its outcome, as after a wait for approval. */
 static bool is_another_call(const struct report *report, const struct arrival *arrival)
 {
     if (!keys_differ(report->span, arrival->span))
@@ -166,7 +167,7 @@ static bool is_addition_to(const struct report *report, const struct arrival *ar
             facts->resource != report->facts.resource);
 }
 
-struct division {
+struct report_builder {
     struct arena *arena;
     GPtrArray *reports;
     guint first;          /* of this source's */
@@ -188,16 +189,17 @@ static uint64_t content_key(const struct arrival *arrival)
     return key;
 }
 
-static struct report *find_report(const struct division *division, const struct arrival *arrival)
+static struct report *find_report(const struct report_builder *builder,
+                                  const struct arrival *arrival)
 {
-    struct report *named = key_map_get(&division->named, name_key(&arrival->facts));
+    struct report *named = key_map_get(&builder->named, name_key(&arrival->facts));
     if (named && is_open_to(named, arrival) && !keys_differ(named->span, arrival->span))
         return named;
     struct report *open = NULL;
     struct report *closed = NULL;
-    const guint end = division->reports->len;
-    for (guint i = MAX(division->first, end - MIN(end, LOOK_BACK)); i < end; i++) {
-        struct report *report = division->reports->pdata[i];
+    const guint end = builder->reports->len;
+    for (guint i = MAX(builder->first, end - MIN(end, LOOK_BACK)); i < end; i++) {
+        struct report *report = builder->reports->pdata[i];
         if (extend_spans(report, arrival))
             return report;
         if (is_open_to(report, arrival) &&
@@ -209,19 +211,19 @@ static struct report *find_report(const struct division *division, const struct 
     return open ? open : closed;
 }
 
-static void place_event(struct division *division, const struct event *event)
+static void place_event(struct report_builder *builder, const struct event *event)
 {
     const struct arrival arrival = { event, facts_of(event), text_key_of(event, FIELD_SPAN_ID),
                                      text_key_of(event, FIELD_PARENT_SPAN_ID) };
-    void **duplicate = key_map_place(&division->seen, content_key(&arrival));
-    struct report *report = *duplicate ? *duplicate : find_report(division, &arrival);
+    void **duplicate = key_map_place(&builder->seen, content_key(&arrival));
+    struct report *report = *duplicate ? *duplicate : find_report(builder, &arrival);
     if (!report) {
-        report = report_new(event, division->arena);
-        g_ptr_array_add(division->reports, report);
+        report = report_new(event, builder->arena);
+        g_ptr_array_add(builder->reports, report);
     }
-    add_event(report, event, &arrival.facts, division->arena);
+    add_event(report, event, &arrival.facts, builder->arena);
     if (!*duplicate)
-        *key_map_place(&division->named, name_key(&report->facts)) = report;
+        *key_map_place(&builder->named, name_key(&report->facts)) = report;
     *duplicate = report;
 }
 
@@ -232,9 +234,10 @@ void reports_make(const struct event **events, size_t count, struct arena *arena
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && compare_sources(events[first], events[end]) == 0)
             end++;
-        struct division division = { arena, reports, reports->len, key_map_new(arena, end - first),
-                                     key_map_new(arena, end - first) };
+        struct report_builder builder = { arena, reports, reports->len,
+                                          key_map_new(arena, end - first),
+                                          key_map_new(arena, end - first) };
         for (size_t i = first; i < end; i++)
-            place_event(&division, events[i]);
+            place_event(&builder, events[i]);
     }
 }

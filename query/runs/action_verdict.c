@@ -13,31 +13,32 @@ static const uint8_t layers[COMPONENT_COUNT] = {
     [COMPONENT_NETWORK] = 4,
 };
 
-static bool tells_of_request(const struct event *event)
+static bool reports_request_result(const struct event *event)
 {
     return is_request_span(event) || (event_component(event) == COMPONENT_NETWORK &&
                                       (event_has(event, FIELD_OUTCOME) || event_is_denied(event)));
 }
 
-/* A tool's span has no say in the outcome where the request's own span, or the network, has one. */
-static bool has_say(const struct action *action, const struct event *event, enum field_id id)
+/* A tool span's outcome is ignored if the request's own span, or the network, reports one. */
+static bool counts_for(const struct action *action, const struct event *event, enum field_id id)
 {
     if (id != FIELD_OUTCOME || !is_tool_span(event))
         return true;
     for (size_t i = 0; i < action->event_count; i++)
-        if (action->events[i] != event && tells_of_request(action->events[i]))
+        if (action->events[i] != event && reports_request_result(action->events[i]))
             return false;
     return true;
 }
 
 /* The latest event of the last layer in which the field has that value, or with 0 any value. */
-static const struct event *last_word(const struct action *action, enum field_id id, int64_t value)
+static const struct event *deciding_event(const struct action *action, enum field_id id,
+                                          int64_t value)
 {
     const struct event *last = NULL;
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
         if (!event_has(event, id) || (value != 0 && event_number(event, id) != value) ||
-            !has_say(action, event, id))
+            !counts_for(action, event, id))
             continue;
         const int order = last ? layers[event_component(event)] - layers[event_component(last)] : 1;
         if (order > 0 || (order == 0 && records_compare_by_time(event, last) > 0))
@@ -49,9 +50,10 @@ static const struct event *last_word(const struct action *action, enum field_id 
 void action_decide(struct action *action)
 {
     struct event *joined = &action->joined;
-    const struct event *success = last_word(action, FIELD_OUTCOME, OUTCOME_SUCCESS);
-    const struct event *outcome = success ? success : last_word(action, FIELD_OUTCOME, 0);
-    const struct event *decider = last_word(action, FIELD_DECISION, success ? DECISION_ALLOW : 0);
+    const struct event *success = deciding_event(action, FIELD_OUTCOME, OUTCOME_SUCCESS);
+    const struct event *outcome = success ? success : deciding_event(action, FIELD_OUTCOME, 0);
+    const struct event *decider =
+        deciding_event(action, FIELD_DECISION, success ? DECISION_ALLOW : 0);
     if (outcome)
         event_take(joined, outcome, FIELD_BIT(FIELD_OUTCOME));
     if (decider)
@@ -67,8 +69,8 @@ void action_decide(struct action *action)
     action->verdict = verdicts[event_number(joined, FIELD_DECISION)];
 }
 
-/* Of a tool's span that only adds a recipient, or another path of a host, to what its requests
- * show: the key of those requests. Else 0. */
+/* For a tool span that only adds a recipient, or another path on the same host, to what its
+ * requests show: the key of those requests. Otherwise 0. */
 static uint64_t key_of_requests(const struct action *action)
 {
     const struct event *event = action->events[0];

@@ -1,4 +1,4 @@
-/* A fixed number of crates go round, so the reader cannot run far ahead. */
+/* A fixed pool of buffers is reused, so the reader cannot get far ahead. */
 #include "query/runs/run_queue.h"
 
 #include <stdatomic.h>
@@ -18,8 +18,8 @@ struct run_queue {
     struct buffer buffers[BUFFERS];
     struct buffer *filling;
     GAsyncQueue *full, *empty;
-    GThread *thread; /* NULL until a crate is full, and while none can be started */
-    _Atomic enum visit verdict;
+    GThread *thread; /* NULL until a buffer is full, and while none can be started */
+    _Atomic enum visit status;
     GError *error;
 };
 
@@ -37,21 +37,21 @@ struct run_queue *run_queue_new(struct run_assembly *assembly)
     return queue;
 }
 
-static void unload(struct run_queue *queue, const struct buffer *buffer)
+static void visit_buffer(struct run_queue *queue, const struct buffer *buffer)
 {
-    enum visit next = queue->verdict;
+    enum visit next = queue->status;
     for (struct cursor in = cursor_over(bytes_of(buffer->groups));
          in.left > 0 && next == VISIT_NEXT;)
         next = run_assembly_visit(queue->assembly, cursor_blob(&in), &queue->error);
-    queue->verdict = next;
+    queue->status = next;
 }
 
-static gpointer unload_buffers(gpointer data)
+static gpointer visit_buffers(gpointer data)
 {
     struct run_queue *queue = data;
     for (bool was_last = false; !was_last;) {
         struct buffer *buffer = g_async_queue_pop(queue->full);
-        unload(queue, buffer);
+        visit_buffer(queue, buffer);
         was_last = buffer->is_last;
         g_async_queue_push(queue->empty, buffer);
     }
@@ -61,12 +61,12 @@ static gpointer unload_buffers(gpointer data)
 static void change_buffer(struct run_queue *queue)
 {
     if (!queue->thread)
-        queue->thread = g_thread_try_new("runs", unload_buffers, queue, NULL);
+        queue->thread = g_thread_try_new("runs", visit_buffers, queue, NULL);
     if (queue->thread) {
         g_async_queue_push(queue->full, queue->filling);
         queue->filling = g_async_queue_pop(queue->empty);
     } else {
-        unload(queue, queue->filling);
+        visit_buffer(queue, queue->filling);
     }
     g_string_truncate(queue->filling->groups, 0);
 }
@@ -81,19 +81,20 @@ static void await_visits(struct run_queue *queue)
         g_async_queue_push(queue->empty, returned[i]);
 }
 
-/* A group that is larger than a crate is visited where it lies, lest every crate grow so large. */
+/* A group larger than a buffer is visited in place, so that the buffers do not all grow that
+ * large. */
 bool run_queue_add(struct run_queue *queue, struct bytes rows)
 {
     if (rows.size > BUFFER_BYTES) {
         await_visits(queue);
-        if (queue->verdict == VISIT_NEXT)
-            queue->verdict = run_assembly_visit(queue->assembly, rows, &queue->error);
+        if (queue->status == VISIT_NEXT)
+            queue->status = run_assembly_visit(queue->assembly, rows, &queue->error);
     } else {
         put_blob(queue->filling->groups, rows.at, rows.size);
         if (queue->filling->groups->len >= BUFFER_BYTES)
             change_buffer(queue);
     }
-    return queue->verdict == VISIT_NEXT;
+    return queue->status == VISIT_NEXT;
 }
 
 bool run_queue_finish(struct run_queue *queue, GError **error)
@@ -103,9 +104,9 @@ bool run_queue_finish(struct run_queue *queue, GError **error)
         g_async_queue_push(queue->full, queue->filling);
         g_thread_join(queue->thread);
     } else {
-        unload(queue, queue->filling);
+        visit_buffer(queue, queue->filling);
     }
-    const bool failed = queue->verdict == VISIT_FAIL;
+    const bool failed = queue->status == VISIT_FAIL;
     if (failed)
         g_propagate_error(error, queue->error);
     for (size_t i = 0; i < BUFFERS; i++)

@@ -4,11 +4,11 @@
 
 #include "query/runs/run_assembly.h"
 
-/* The assembly is the conveyor's until it is finished. */
+/* Only the queue may use the assembly until run_queue_finish(). */
 struct run_queue *run_queue_new(struct run_assembly *assembly);
 
 /* Copies the rows. False once a visitor has stopped or failed. */
 bool run_queue_add(struct run_queue *queue, struct bytes rows);
 
-/* Waits for the last visit and frees the conveyor. False if a visitor failed. */
+/* Waits for the last visit and frees the queue. False if a visitor failed. */
 bool run_queue_finish(struct run_queue *queue, GError **error);

@@ -11,7 +11,7 @@ enum {
 };
 
 struct sql {
-    struct sql_world world;
+    struct sql_env env;
     sqlite3 *db;
     sqlite3_stmt *statement;
     bool refused;
@@ -60,7 +60,7 @@ static char *hint_columns(const struct sql *sql, const char *text, const char *t
     g_autofree char *lower = g_ascii_strdown(text, -1);
     g_autoptr(GString) lists = g_string_new(NULL);
     for (size_t i = 0; i < SQL_TABLE_COUNT; i++) {
-        const struct sql_table *table = &sql->world.tables[i];
+        const struct sql_table *table = &sql->env.tables[i];
         if (!strstr(lower, table->name))
             continue;
         g_string_append_printf(lists, " (%s has", table->name);
@@ -88,8 +88,8 @@ static char *hint_for(const struct sql *sql, const char *text, const char *messa
 
 static bool explain(struct sql *sql, int code, const char *text, GError **error)
 {
-    if (sql->world.error) {
-        g_propagate_error(error, g_steal_pointer(&sql->world.error));
+    if (sql->env.error) {
+        g_propagate_error(error, g_steal_pointer(&sql->env.error));
         return false;
     }
     if (sql->refused)
@@ -97,7 +97,7 @@ static bool explain(struct sql *sql, int code, const char *text, GError **error)
     if (code == SQLITE_NOMEM)
         return fail(error, ERROR_FAILED, "the statement needs more than %d MiB of memory%s",
                     HEAP_MIB_MAX,
-                    sql->world.can_spill ? "" : ", and the log's folder takes no temporary files");
+                    sql->env.can_spill ? "" : ", and the log's folder takes no temporary files");
     const char *message = sqlite3_errmsg(sql->db);
     if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH)
         return fail(error, ERROR_FAILED, "cannot run the statement: %s", message);
@@ -113,16 +113,16 @@ static void set_temporary_folder(const char *folder)
 
 static int open_database(struct sql *sql)
 {
-    const int code = sql_open_scratch(&sql->world, &sql->db);
+    const int code = sql_open_scratch(&sql->env, &sql->db);
     if (code != SQLITE_OK)
         return code;
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    /* Or a misspelt name in double quotes would be a text, and quietly match nothing. */
+    /* Or a misspelt name in double quotes would be a string, and quietly match nothing. */
     sqlite3_db_config(sql->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_limit(sql->db, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_limit(sql->db, SQLITE_LIMIT_LENGTH, VALUE_BYTES_MAX);
     sqlite3_set_authorizer(sql->db, authorise, sql);
-    return sql_create_tables(sql->db, &sql->world);
+    return sql_create_tables(sql->db, &sql->env);
 }
 
 static bool compile(struct sql *sql, const char *text, GError **error)
@@ -150,10 +150,10 @@ struct sql *sql_prepare(struct history *history, const char *folder, const char 
                         GError **error)
 {
     g_autoptr(Sql) sql = g_new0(struct sql, 1);
-    sql->world.history = history;
-    /* SQLite would pass over a folder that it cannot write, and use /var/tmp. */
-    sql->world.can_spill = access(folder, W_OK | X_OK) == 0;
-    sql_tables_describe(sql->world.tables);
+    sql->env.history = history;
+    /* SQLite would skip a folder that it cannot write, and use /var/tmp. */
+    sql->env.can_spill = access(folder, W_OK | X_OK) == 0;
+    sql_tables_describe(sql->env.tables);
     sqlite3_hard_heap_limit64((sqlite3_int64)HEAP_MIB_MAX << 20);
     set_temporary_folder(folder);
     return compile(sql, text, error) ? g_steal_pointer(&sql) : NULL;
@@ -167,7 +167,7 @@ void sql_free(struct sql *sql)
     sqlite3_close(sql->db);
     set_temporary_folder(NULL);
     sqlite3_hard_heap_limit64(0);
-    g_clear_error(&sql->world.error);
+    g_clear_error(&sql->env.error);
     g_free(sql);
 }
 

@@ -10,8 +10,9 @@ static bool stays_when_folded(unsigned char byte)
     return byte < 0x80 && (byte < 'A' || byte > 'Z');
 }
 
-/* The order of two names, if their first difference settles it whatever folding does; else 0. This
- * spares a sort from copying nearly all of them. A following accent could change a letter. */
+/* The order of two names if their first difference decides it regardless of case folding; else 0.
+ * This lets a sort avoid copying nearly all names. The following byte must be ASCII, since a
+ * combining accent could change the letter. */
 static int order_by_prefix(const unsigned char *left, const unsigned char *right, int size)
 {
     for (int i = 0; i + 1 < size && stays_when_folded(left[i]); i++)

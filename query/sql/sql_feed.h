@@ -4,7 +4,8 @@
 
 #include "query/sql/sql_table.h"
 
-/* The scan's visitor is the feed's to set. What its demand borrows must outlast the feed. */
+/* The feed sets the scan's visitor. The strings that the scan's request borrows must outlast the
+ * feed. */
 MUST_CHECK struct sql_feed *sql_feed_start(const struct sql_scan *scan, GError **error);
 
 /* Stops the scan, wherever it is. */

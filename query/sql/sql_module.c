@@ -20,7 +20,7 @@ struct access {
 
 struct virtual_table {
     sqlite3_vtab base;
-    struct sql_world *world;
+    struct sql_env *env;
     const struct sql_table *shape;
     GPtrArray *accesses; /* by idxNum; kept here since a subquery reopens its cursor for each row */
 };
@@ -37,14 +37,14 @@ struct reader {
     const char *cells[SQL_COLUMNS_MAX];
 };
 
-int sql_open_scratch(const struct sql_world *world, sqlite3 **db)
+int sql_open_scratch(const struct sql_env *env, sqlite3 **db)
 {
     const int code = sqlite3_open(":memory:", db);
     if (code != SQLITE_OK)
         return code;
-    return sqlite3_exec(
-        *db, world->can_spill ? "PRAGMA temp_store = FILE" : "PRAGMA temp_store = MEMORY", NULL,
-        NULL, NULL);
+    return sqlite3_exec(*db,
+                        env->can_spill ? "PRAGMA temp_store = FILE" : "PRAGMA temp_store = MEMORY",
+                        NULL, NULL, NULL);
 }
 
 static void access_free(void *data)
@@ -65,8 +65,8 @@ static int table_connect(sqlite3 *db, void *context, int count G_GNUC_UNUSED,
                          const char *const *words, sqlite3_vtab **result,
                          char **message G_GNUC_UNUSED)
 {
-    struct sql_world *world = context;
-    const struct sql_table *shape = world->tables;
+    struct sql_env *env = context;
+    const struct sql_table *shape = env->tables;
     while (!g_str_equal(shape->name, words[0]))
         shape++;
     g_autoptr(GString) schema = g_string_new("CREATE TABLE x");
@@ -77,7 +77,7 @@ static int table_connect(sqlite3 *db, void *context, int count G_GNUC_UNUSED,
     if (code != SQLITE_OK)
         return code;
     struct virtual_table *table = g_new(struct virtual_table, 1);
-    *table = (struct virtual_table){ .world = world,
+    *table = (struct virtual_table){ .env = env,
                                      .shape = shape,
                                      .accesses = g_ptr_array_new_with_free_func(access_free) };
     *result = &table->base;
@@ -101,9 +101,9 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 
     /* For EXPLAIN QUERY PLAN. */
     sqlite3_str *names = sqlite3_str_new(NULL);
-    for (int i = 0; i < access->plan.term_count; i++)
+    for (int i = 0; i < access->plan.constraint_count; i++)
         sqlite3_str_appendf(names, "%s%s", i ? "," : "",
-                            table->shape->columns[access->plan.terms[i].column].name);
+                            table->shape->columns[access->plan.constraints[i].column].name);
     info->idxStr = sqlite3_str_finish(names);
     info->needToFreeIdxStr = true;
     return SQLITE_OK;
@@ -138,7 +138,7 @@ static int reader_close(sqlite3_vtab_cursor *base)
 static int refill(struct reader *reader)
 {
     if (reader->feed) {
-        const GString *rows = sql_feed_next(reader->feed, &reader->table->world->error);
+        const GString *rows = sql_feed_next(reader->feed, &reader->table->env->error);
         if (!rows)
             return SQLITE_ERROR;
         reader->next = rows->str;
@@ -191,18 +191,18 @@ static enum visit copy_row(const GString *row, void *context, GError **error G_G
 
 static int copy_rows(struct reader *reader, struct access *access, sqlite3_value **values)
 {
-    struct sql_world *world = reader->table->world;
+    struct sql_env *env = reader->table->env;
     g_autoptr(GString) key = g_string_new(NULL);
     struct copying copying = { .plan = &access->plan, .key = key };
     struct sql_scan scan = { .table = reader->table->shape,
-                             .history = world->history,
+                             .history = env->history,
                              .visit = copy_row,
                              .context = &copying };
     copying.code = sqlite3_prepare_v2(access->copy, "INSERT INTO copy VALUES (?, ?)", -1,
                                       &copying.insert, NULL);
     if (copying.code == SQLITE_OK &&
-        sql_plan_demand(&access->plan, scan.table, values, true, &reader->texts, &scan.demand) &&
-        !scan.table->scan(&scan, &world->error))
+        sql_plan_request(&access->plan, scan.table, values, true, &reader->texts, &scan.request) &&
+        !scan.table->scan(&scan, &env->error))
         copying.code = SQLITE_ERROR;
     sqlite3_finalize(copying.insert);
     return copying.code;
@@ -210,7 +210,7 @@ static int copy_rows(struct reader *reader, struct access *access, sqlite3_value
 
 static int make_copy(struct reader *reader, struct access *access, sqlite3_value **values)
 {
-    int code = sql_open_scratch(reader->table->world, &access->copy);
+    int code = sql_open_scratch(reader->table->env, &access->copy);
     /* The transaction stays open: a commit would gain nothing, and each look-up would start one. */
     if (code == SQLITE_OK)
         code = sqlite3_exec(access->copy, "BEGIN; CREATE TEMP TABLE copy (hash, cells)", NULL, NULL,
@@ -238,12 +238,12 @@ static int reader_start(sqlite3_vtab_cursor *base, int number, const char *names
                         int count G_GNUC_UNUSED, sqlite3_value **values)
 {
     struct reader *reader = (struct reader *)base;
-    struct sql_world *world = reader->table->world;
+    struct sql_env *env = reader->table->env;
     struct access *access = reader->table->accesses->pdata[number];
-    struct sql_scan scan = { .table = reader->table->shape, .history = world->history };
+    struct sql_scan scan = { .table = reader->table->shape, .history = env->history };
     reader_reset(reader);
     reader->columns = access->plan.columns;
-    if (!sql_plan_demand(&access->plan, scan.table, values, false, &reader->texts, &scan.demand))
+    if (!sql_plan_request(&access->plan, scan.table, values, false, &reader->texts, &scan.request))
         return SQLITE_OK;
 
     int code = SQLITE_OK;
@@ -252,7 +252,7 @@ static int reader_start(sqlite3_vtab_cursor *base, int number, const char *names
         code = start_lookup(reader, access, values);
     } else {
         access->scans = MIN(access->scans + 1, SCANS_BEFORE_COPY);
-        reader->feed = sql_feed_start(&scan, &world->error);
+        reader->feed = sql_feed_start(&scan, &env->error);
         code = reader->feed ? SQLITE_OK : SQLITE_ERROR;
     }
     return code == SQLITE_OK ? reader_next(base) : code;
@@ -282,7 +282,7 @@ static int reader_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
     return SQLITE_OK;
 }
 
-int sql_create_tables(sqlite3 *db, struct sql_world *world)
+int sql_create_tables(sqlite3 *db, struct sql_env *env)
 {
     /* Without xCreate, each module is a table of its own name. */
     static const sqlite3_module module = {
@@ -299,6 +299,6 @@ int sql_create_tables(sqlite3 *db, struct sql_world *world)
     };
     int code = sql_collation_register(db);
     for (size_t i = 0; i < SQL_TABLE_COUNT && code == SQLITE_OK; i++)
-        code = sqlite3_create_module(db, world->tables[i].name, &module, world);
+        code = sqlite3_create_module(db, env->tables[i].name, &module, env);
     return code;
 }

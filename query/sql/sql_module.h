@@ -5,7 +5,7 @@
 
 #include <sqlite3.h>
 
-struct sql_world {
+struct sql_env {
     struct history *history;
     struct sql_table tables[SQL_TABLE_COUNT];
     bool can_spill; /* to temporary files */
@@ -14,7 +14,7 @@ struct sql_world {
 
 /* An empty database in memory. The caller closes it, even after a failure. Returns SQLite's code.
  */
-int sql_open_scratch(const struct sql_world *world, sqlite3 **db);
+int sql_open_scratch(const struct sql_env *env, sqlite3 **db);
 
-/* The world must outlast the database. Returns SQLite's code. */
-int sql_create_tables(sqlite3 *db, struct sql_world *world);
+/* `env` must outlast the database. Returns SQLite's code. */
+int sql_create_tables(sqlite3 *db, struct sql_env *env);

@@ -12,7 +12,7 @@ static bool is_range(unsigned char op)
            op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
 }
 
-/* A guess at the share of rows that a term keeps; 1 if it is of no use. */
+/* A guess at the share of rows that a constraint keeps; 1 if it is of no use. */
 static double share_kept(const struct sql_column *column, unsigned char op)
 {
     const bool ordered = column->field == FIELD_TIME || column->field == FIELD_INDEX;
@@ -42,7 +42,7 @@ struct sql_plan sql_plan_choose(const struct sql_table *table, sqlite3_index_inf
     const field_set used = info->colUsed | (info->colUsed >> 63 ? ~(field_set)0 << 63 : 0);
     struct sql_plan plan = { .columns = used & (FIELD_BIT(table->column_count) - 1) };
     double rows = 1e7;
-    for (int i = 0; i < info->nConstraint && plan.term_count < SQL_TERMS_MAX; i++) {
+    for (int i = 0; i < info->nConstraint && plan.constraint_count < SQL_CONSTRAINTS_MAX; i++) {
         const struct sqlite3_index_constraint *offered = &info->aConstraint[i];
         const int column = column_meant(table, offered->iColumn);
         if (!offered->usable || column < 0)
@@ -52,9 +52,10 @@ struct sql_plan sql_plan_choose(const struct sql_table *table, sqlite3_index_inf
             continue;
         sqlite3_value *literal = NULL;
         const bool constant = sqlite3_vtab_rhs_value(info, i, &literal) == SQLITE_OK;
-        plan.terms[plan.term_count++] = (struct sql_term){ column, offered->op, constant };
+        plan.constraints[plan.constraint_count++] =
+            (struct sql_constraint){ column, offered->op, constant };
         plan.columns |= FIELD_BIT(column);
-        info->aConstraintUsage[i].argvIndex = plan.term_count;
+        info->aConstraintUsage[i].argvIndex = plan.constraint_count;
         /* Literals must not make repeated scans look cheaper than a look-up by a joined value. */
         rows *= constant ? MAX(share, 0.2) : share;
     }
@@ -77,7 +78,7 @@ static const char *text_of(sqlite3_value *value)
     return (const char *)sqlite3_value_text(value);
 }
 
-/* Times compare as texts, and the other text may be any: '2026-03', say. So this searches for the
+/* Times compare as strings, and the other text may be any: '2026-03', say. So this searches for the
  * first time since 1970 whose text is not below it. */
 static int64_t first_time_from(const char *text)
 {
@@ -93,49 +94,49 @@ static int64_t first_time_from(const char *text)
     return low;
 }
 
-static void narrow(struct sql_demand *demand, enum field_id id, unsigned char op,
+static void narrow(struct sql_request *request, enum field_id id, unsigned char op,
                    sqlite3_value *value, struct arena *arena)
 {
     const bool from = op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE;
     const bool to = op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE;
     if (id == FIELD_INDEX) {
         if (from)
-            demand->first = MAX(demand->first, sqlite3_value_int64(value));
+            request->first = MAX(request->first, sqlite3_value_int64(value));
         if (to)
-            demand->last = MIN(demand->last, sqlite3_value_int64(value));
+            request->last = MIN(request->last, sqlite3_value_int64(value));
     } else if (id == FIELD_TIME) {
         const int64_t time = first_time_from(text_of(value));
         if (from && time > 0)
-            demand->period.since = MAX(demand->period.since, time);
+            request->period.since = MAX(request->period.since, time);
         if (to)
-            demand->period.until = MIN(demand->period.until, time + 1);
+            request->period.until = MIN(request->period.until, time + 1);
     } else if (fields[id].type == TYPE_TEXT || fields[id].type == TYPE_ENUM) {
-        event_set_text(&demand->equal, id, arena_strdup(arena, text_of(value)));
+        event_set_text(&request->equal, id, arena_strdup(arena, text_of(value)));
     }
 }
 
-bool sql_plan_demand(const struct sql_plan *plan, const struct sql_table *table,
-                     sqlite3_value **values, bool only_constants, struct arena *arena,
-                     struct sql_demand *demand)
+bool sql_plan_request(const struct sql_plan *plan, const struct sql_table *table,
+                      sqlite3_value **values, bool only_constants, struct arena *arena,
+                      struct sql_request *request)
 {
-    *demand =
-        (struct sql_demand){ .columns = plan->columns, .period = ALL_TIME, .last = INTEGER_MAX };
-    for (int i = 0; i < plan->term_count; i++) {
-        const struct sql_term *term = &plan->terms[i];
-        const struct sql_column *column = &table->columns[term->column];
-        if (only_constants && !term->constant)
+    *request =
+        (struct sql_request){ .columns = plan->columns, .period = ALL_TIME, .last = INTEGER_MAX };
+    for (int i = 0; i < plan->constraint_count; i++) {
+        const struct sql_constraint *constraint = &plan->constraints[i];
+        const struct sql_column *column = &table->columns[constraint->column];
+        if (only_constants && !constraint->constant)
             continue;
         if (sqlite3_value_type(values[i]) == SQLITE_NULL)
             return false;
         if (!column->derived && has_type_of(column, values[i]))
-            narrow(demand, column->field, term->op, values[i], arena);
+            narrow(request, column->field, constraint->op, values[i], arena);
     }
-    return demand->first <= demand->last;
+    return request->first <= request->last;
 }
 
-static bool is_in_key(const struct sql_term *term)
+static bool is_in_key(const struct sql_constraint *constraint)
 {
-    return term->op == SQLITE_INDEX_CONSTRAINT_EQ && !term->constant;
+    return constraint->op == SQLITE_INDEX_CONSTRAINT_EQ && !constraint->constant;
 }
 
 static void add_principal(GString *key, const char *name)
@@ -148,10 +149,10 @@ bool sql_plan_wanted_key(const struct sql_plan *plan, const struct sql_table *ta
                          sqlite3_value **values, GString *key)
 {
     g_string_truncate(key, 0);
-    for (int i = 0; i < plan->term_count; i++) {
-        if (!is_in_key(&plan->terms[i]))
+    for (int i = 0; i < plan->constraint_count; i++) {
+        if (!is_in_key(&plan->constraints[i]))
             continue;
-        const struct sql_column *column = &table->columns[plan->terms[i].column];
+        const struct sql_column *column = &table->columns[plan->constraints[i].column];
         if (!has_type_of(column, values[i]))
             return false;
         if (sqlite3_value_type(values[i]) == SQLITE_INTEGER)
@@ -169,9 +170,9 @@ void sql_plan_row_key(const struct sql_plan *plan, const char *row, GString *key
     const char *cells[SQL_COLUMNS_MAX];
     sql_row_split(row, plan->columns, cells);
     g_string_truncate(key, 0);
-    for (int i = 0; i < plan->term_count; i++) {
-        if (is_in_key(&plan->terms[i])) {
-            const char *cell = cells[plan->terms[i].column];
+    for (int i = 0; i < plan->constraint_count; i++) {
+        if (is_in_key(&plan->constraints[i])) {
+            const char *cell = cells[plan->constraints[i].column];
             g_string_append_len(key, cell, (gssize)sql_cell_size(cell));
         }
     }

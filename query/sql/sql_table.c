@@ -68,30 +68,31 @@ struct walk {
     GString *row;
 };
 
-typedef void cell_writer(GString *row, const void *subject, int position,
+typedef void cell_writer(GString *row, const void *item, int position,
                          const struct sql_column *column);
 
 static enum visit emit(const struct walk *walk, const struct event *identity, cell_writer *write,
-                       const void *subject, GError **error)
+                       const void *item, GError **error)
 {
     const struct sql_scan *scan = walk->scan;
     sql_cell_add_integer(g_string_truncate(walk->row, 0), (int64_t)event_index(identity));
-    FOR_EACH_FIELD(position, scan->demand.columns)
-        write(walk->row, subject, (int)position, &scan->table->columns[position]);
+    FOR_EACH_FIELD(position, scan->request.columns)
+        write(walk->row, item, (int)position, &scan->table->columns[position]);
     return scan->visit(walk->row, scan->context, error);
 }
 
-static field_set demanded_fields(const struct sql_scan *scan)
+static field_set requested_fields(const struct sql_scan *scan)
 {
     field_set wanted = 0;
-    FOR_EACH_FIELD(position, scan->demand.columns)
+    FOR_EACH_FIELD(position, scan->request.columns)
         wanted |= FIELD_BIT(scan->table->columns[position].field);
     return wanted;
 }
 
-static void require_equal(struct filter *filter, const struct sql_demand *demand, enum field_id id)
+static void require_equal(struct filter *filter, const struct sql_request *request,
+                          enum field_id id)
 {
-    filter_add_exact(filter, id, event_text(&demand->equal, id));
+    filter_add_exact(filter, id, event_text(&request->equal, id));
 }
 
 /* events */
@@ -109,23 +110,23 @@ static enum visit emit_event(struct event *record, void *context, GError **error
 
 static bool scan_events(const struct sql_scan *scan, GError **error)
 {
-    const struct sql_demand *demand = &scan->demand;
+    const struct sql_request *request = &scan->request;
     g_autoptr(Filter) filter = filter_new();
-    FOR_EACH_FIELD(id, demand->equal.present)
-        require_equal(filter, demand, id);
-    filter_set_period(filter, demand->period);
-    filter_start_at(filter, (uint64_t)demand->first);
-    if (demand->last < INTEGER_MAX)
-        filter_compare(filter, FIELD_INDEX, NULL, RELATION_AT_MOST, demand->last);
+    FOR_EACH_FIELD(id, request->equal.present)
+        require_equal(filter, request, id);
+    filter_set_period(filter, request->period);
+    filter_start_at(filter, (uint64_t)request->first);
+    if (request->last < INTEGER_MAX)
+        filter_compare(filter, FIELD_INDEX, NULL, RELATION_AT_MOST, request->last);
 
     g_autoptr(GString) row = g_string_new(NULL);
     struct walk walk = { scan, row };
-    return history_scan(scan->history, filter, demanded_fields(scan), emit_event, &walk, error);
+    return history_scan(scan->history, filter, requested_fields(scan), emit_event, &walk, error);
 }
 
 /* A row of `actions` or `tasks` may take each value from another record, while a run is selected
  * by a single record. So only one condition is passed on: the likeliest to select little. */
-static struct filter *run_filter(const struct sql_demand *demand)
+static struct filter *run_filter(const struct sql_request *request)
 {
     static const enum field_id selective[] = {
         FIELD_TASK,  FIELD_REQUEST,  FIELD_RESOURCE,  FIELD_RECIPIENT, FIELD_PRINCIPAL,
@@ -133,22 +134,22 @@ static struct filter *run_filter(const struct sql_demand *demand)
     };
     struct filter *filter = filter_new();
     for (size_t i = 0; i < G_N_ELEMENTS(selective); i++) {
-        if (event_has(&demand->equal, selective[i])) {
-            require_equal(filter, demand, selective[i]);
+        if (event_has(&request->equal, selective[i])) {
+            require_equal(filter, request, selective[i]);
             return filter;
         }
     }
-    filter_set_period(filter, demand->period);
+    filter_set_period(filter, request->period);
     return filter;
 }
 
 static bool scan_runs(const struct sql_scan *scan, run_visitor *visit, GError **error)
 {
-    g_autoptr(Filter) filter = run_filter(&scan->demand);
+    g_autoptr(Filter) filter = run_filter(&scan->request);
     g_autoptr(GString) row = g_string_new(NULL);
     struct walk walk = { scan, row };
     /* The template tells which record dispatched a run. */
-    const field_set wanted = demanded_fields(scan) | FIELD_BIT(FIELD_TEMPLATE);
+    const field_set wanted = requested_fields(scan) | FIELD_BIT(FIELD_TEMPLATE);
     return history_runs(scan->history, filter, wanted, visit, &walk, error);
 }
 
@@ -162,7 +163,7 @@ enum {
 #define ACTION_FIELDS \
     (SETTLED_FIELDS | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_INDEX))
 
-static void write_action_cell(GString *row, const void *subject, int position,
+static void write_action_cell(GString *row, const void *item, int position,
                               const struct sql_column *column)
 {
     static const char *const verdicts[] = {
@@ -170,7 +171,7 @@ static void write_action_cell(GString *row, const void *subject, int position,
         [VERDICT_ALLOWED] = "allowed",
         [VERDICT_DENIED] = "denied",
     };
-    const struct action *action = subject;
+    const struct action *action = item;
     if (position == ACTION_VERDICT) {
         sql_cell_add_text(row, verdicts[action->verdict]);
     } else if (position == ACTION_EVENTS) {
@@ -244,10 +245,10 @@ static int64_t count_verdicts(const struct run *run, enum verdict verdict)
     return count;
 }
 
-static void write_task_cell(GString *row, const void *subject, int position,
+static void write_task_cell(GString *row, const void *item, int position,
                             const struct sql_column *column)
 {
-    const struct run *run = subject;
+    const struct run *run = item;
     switch (position) {
     case TASK_ID:
         sql_cell_add_text(row, run->id);

@@ -17,20 +17,21 @@ struct sql_column {
 };
 
 /* What a scan is asked for. It may yield other rows too, since SQLite checks each again. */
-struct sql_demand {
+struct sql_request {
     field_set columns;  /* bit n for column n */
-    struct event equal; /* the values that fields must have; texts are borrowed */
+    struct event equal; /* the values that fields must have; strings are borrowed */
     struct period period;
     int64_t first, last; /* indexes, both included */
 };
 
-/* Takes a row: a cell for its rowid, and one for each demanded column. It is lent for the call. */
+/* Takes a row: a cell for its rowid, and one for each requested column. It is valid only during the
+ * call. */
 typedef enum visit sql_row_visitor(const GString *row, void *context, GError **error);
 
 struct sql_scan {
     const struct sql_table *table;
     struct history *history;
-    struct sql_demand demand;
+    struct sql_request request;
     sql_row_visitor *visit;
     void *context;
 };
@@ -45,7 +46,7 @@ struct sql_table {
 
 void sql_tables_describe(struct sql_table tables[SQL_TABLE_COUNT]);
 
-/* A cell is one of these bytes, then an int64_t for an integer, or a text and its NUL. */
+/* A cell is one of these bytes, then an int64_t for an integer, or a string and its NUL. */
 enum sql_cell {
     CELL_NULL = 'n',
     CELL_INTEGER = 'i',
@@ -57,5 +58,5 @@ void sql_cell_add_text(GString *row, const char *text);
 int64_t sql_cell_integer(const char *cell);
 size_t sql_cell_size(const char *cell);
 
-/* Points `cells` at those of the demanded columns, and returns where the row ends. */
+/* Points `cells` at those of the requested columns, and returns where the row ends. */
 const char *sql_row_split(const char *row, field_set columns, const char *cells[SQL_COLUMNS_MAX]);

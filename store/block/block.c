@@ -1,6 +1,6 @@
 /*     block  = le64 checksum of header | varint size | header | each column, lowest field first
- *     header = le32 format | frontier | chain at the end | salt key | varint count | blob holes
- *              | field set | for each column: varint size, le64 checksum */
+ *     header = le32 format | frontier | chain at the end | salt key | varint count | blob
+ * tombstones | field set | for each column: varint size, le64 checksum */
 #include "store/block/block.h"
 
 #include "base/unzeroed.h"
@@ -122,7 +122,7 @@ struct summary block_summarise(const struct block *block)
         summary.latest = MAX(summary.latest, event_time(&record));
         summary.kinds |= UINT64_C(1) << event_kind(&record);
         if (!event_has(&record, FIELD_PRINCIPAL))
-            summary.ownerless_kinds |= UINT64_C(1) << event_kind(&record);
+            summary.kinds_without_principal |= UINT64_C(1) << event_kind(&record);
     }
     return summary;
 }

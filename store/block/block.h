@@ -7,12 +7,12 @@
 #include "store/removal/tombstone.h"
 
 struct block {
-    struct frontier start; /* before the first record, so its size is that record's index */
+    struct frontier start; /* before the first record; its size is that record's index */
     struct hash end_chain;
     struct salt_key salt_key;
     uint32_t count;
     GString *tombstones;         /* encoded, in order; known to be well formed */
-    bool missing[BLOCK_RECORDS]; /* the rows that lie in them, which have no fields */
+    bool missing[BLOCK_RECORDS]; /* rows covered by a tombstone, which have no fields */
     field_set stored;            /* the fields that some record has */
     field_set loaded;
     struct column *columns[FIELD_COUNT]; /* valid for `loaded` */
@@ -30,22 +30,23 @@ struct block *block_new(void);
 void block_free(struct block *block);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Block, block_free)
 
-/* Turns the tail into a block, with every column loaded and borrowing from the tail, and appends
- * its bytes. */
+/* Encodes the tail as a block and appends the bytes to `out`. Afterwards every column is loaded,
+ * with values that point into the tail. */
 void block_encode(struct block *block, const struct head *head, const struct batch *tail,
                   GString *out);
 
-/* The same from any rows, with the block's own `start`, `end_chain`, `salt_key` and `holes`. */
+/* As block_encode(), from any rows. The caller has set the block's `start`, `end_chain`, `salt_key`
+ * and `tombstones`. */
 void block_write(struct block *block, const struct batch *rows, GString *out);
 
 #define SUMMARISED_FIELDS \
     (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_PRINCIPAL))
 
-/* Of a block that has those fields loaded. */
+/* The block must have SUMMARISED_FIELDS loaded. */
 struct summary block_summarise(const struct block *block);
 
 enum {
-    BLOCK_COUNT_UNKNOWN = BLOCK_RECORDS + 1 /* in a summary that stands for a lost one */
+    BLOCK_COUNT_UNKNOWN = BLOCK_RECORDS + 1 /* in a placeholder for a lost summary */
 };
 
 /* Reads the header, which must agree with the summary. The bytes are borrowed until the last
@@ -54,7 +55,7 @@ MUST_CHECK bool block_open(struct block *block, const struct summary *summary, s
                            GError **error);
 MUST_CHECK bool block_load(struct block *block, field_set wanted, GError **error);
 
-/* The same, where nothing but these rows will be read until the block is opened again. */
+/* As block_load(), for a caller that reads only these rows until it opens the block again. */
 MUST_CHECK bool block_load_rows(struct block *block, field_set wanted, struct row_list rows,
                                 GError **error);
 

@@ -71,7 +71,7 @@ static bool keep_clause(struct block_filter *filter, const struct clause *clause
     return true;
 }
 
-static bool keep_lacking(struct block_filter *filter, enum field_id id, GError **error)
+static bool keep_rows_without(struct block_filter *filter, enum field_id id, GError **error)
 {
     if (!block_load(filter->block, FIELD_BIT(id), error))
         return false;
@@ -87,25 +87,26 @@ static bool keep_lacking(struct block_filter *filter, enum field_id id, GError *
     return true;
 }
 
-/* Marks, in step with `rows`, those that need their spare fields. False if none does. */
-static bool find_needy(const struct block_filter *filter, const struct selection *selection,
-                       bool *needy)
+/* Sets needs_optional[i] if rows[i] needs the selection's optional fields. False if no row does. */
+static bool find_rows_needing_optional(const struct block_filter *filter,
+                                       const struct selection *selection, bool *needs_optional)
 {
     bool any = false;
     FOR_EACH_FIELD(id, selection->spare.fields ? selection->spare.given : 0) {
         const struct column *column = column_of(filter->block, id);
         for (size_t i = 0; i < filter->count; i++)
-            any |= needy[i] |= !column || column->codes[filter->rows[i]] == 0;
+            any |= needs_optional[i] |= !column || column->codes[filter->rows[i]] == 0;
     }
     FOR_EACH_FIELD(id, selection->spare.fields ? selection->spare.unless : 0) {
         const struct column *column = column_of(filter->block, id);
         for (size_t i = 0; column && i < filter->count; i++)
-            any |= needy[i] |= column->codes[filter->rows[i]] != 0;
+            any |= needs_optional[i] |= column->codes[filter->rows[i]] != 0;
     }
     return any;
 }
 
-/* Equal texts and choices have equal codes within a block. Equal numbers do not. */
+/* Rows are grouped by comparing their codes. Within a block, equal strings and equal enum values
+ * have equal codes, but equal numbers do not. */
 static bool can_merge(field_set compared)
 {
     bool can =
@@ -132,10 +133,11 @@ static struct key *keys_of(const struct block_filter *filter, field_set compared
     return keys;
 }
 
-static void merge_alike(struct block_filter *filter, field_set compared, const bool *kept_apart)
+static void merge_equal_rows(struct block_filter *filter, field_set compared,
+                             const bool *kept_apart)
 {
     g_autofree struct key *keys = keys_of(filter, compared);
-    uint16_t slots[MERGE_SLOTS] = { 0 }; /* from 1, among the rows that are kept */
+    uint16_t slots[MERGE_SLOTS] = { 0 }; /* position among the kept rows plus 1; 0 if free */
     uint16_t kept = 0;
     for (size_t i = 0; i < filter->count; i++) {
         size_t slot = secret_hash(&keys[i], sizeof *keys) % MERGE_SLOTS;
@@ -160,15 +162,15 @@ static bool load_fields(struct block_filter *filter, const struct selection *sel
                         GError **error)
 {
     const field_set needed = selection->fields & ~selection->spare.fields;
-    bool needy[BLOCK_RECORDS] = { false };
+    bool needs_optional[BLOCK_RECORDS] = { false };
     const struct row_list rows = { filter->rows, filter->count };
     if (!block_load_rows(filter->block, needed | selection->spare.unless, rows, error) ||
-        (find_needy(filter, selection, needy) &&
+        (find_rows_needing_optional(filter, selection, needs_optional) &&
          !block_load_rows(filter->block, selection->fields, rows, error)))
         return false;
-    if (selection->rows && can_merge(needed))
-        merge_alike(filter, needed, needy);
-    else if (selection->rows)
+    if (selection->group && can_merge(needed))
+        merge_equal_rows(filter, needed, needs_optional);
+    else if (selection->group)
         for (size_t i = 0; i < filter->count; i++)
             filter->merged[i] = (struct merged){ 1, filter->rows[i] };
     return true;
@@ -192,7 +194,7 @@ bool block_filter_apply(struct block_filter *filter, const struct snapshot *snap
     if (!is_within_period(snapshot, selection, number) && !keep_period(filter, selection, error))
         return false;
     FOR_EACH_FIELD(id, selection->lacking)
-        if (!keep_lacking(filter, id, error))
+        if (!keep_rows_without(filter, id, error))
             return false;
     for (guint i = 0; i < selection->clauses->len && filter->count > 0; i++)
         if (!keep_clause(filter, selection->clauses->pdata[i], error))

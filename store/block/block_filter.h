@@ -1,5 +1,6 @@
-/* Picks a block's rows from the few columns that a selection names, and decodes the rest only if a
- * row is left. Threads may sieve one snapshot at once, each with a sieve of its own. */
+/* Applies a selection to one block. It decodes the few columns that the selection tests, and the
+ * other columns only if some row matches. Several threads may filter one snapshot at once, each
+ * with its own block_filter. */
 #pragma once
 
 #include "store/store_internal.h"
@@ -10,7 +11,7 @@ struct block_filter {
     uint16_t rows[BLOCK_RECORDS];
     struct merged {
         uint16_t count, last_row;
-    } merged[BLOCK_RECORDS]; /* in step with `rows`, if the selection takes lookalikes */
+    } merged[BLOCK_RECORDS]; /* parallel to `rows`, if the selection asks for row groups */
 };
 
 MUST_CHECK bool block_filter_apply(struct block_filter *filter, const struct snapshot *snapshot,

@@ -41,8 +41,8 @@ static uint64_t folded_term_of(enum field_id id, struct value value, GString *sc
 static void sort_postings(GArray *postings)
 {
     uint64_t *from = (uint64_t *)(void *)postings->data;
-    g_autofree uint64_t *spare = g_new0(uint64_t, postings->len);
-    uint64_t *to = spare;
+    g_autofree uint64_t *scratch = g_new0(uint64_t, postings->len);
+    uint64_t *to = scratch;
     _Static_assert((POSTING_BITS + RADIX_BITS - 1) / RADIX_BITS % 2 == 0, "it ends where it began");
     for (unsigned shift = 0; shift < POSTING_BITS; shift += RADIX_BITS) {
         uint32_t next[(1 << RADIX_BITS) + 1] = { 0 };
@@ -122,7 +122,7 @@ static bool take_run(struct txn *txn, uint64_t key, GArray *postings, GError **e
     return read_run(txn, key, postings, error) && txn_delete(txn, DB_TERMS, key, error);
 }
 
-bool terms_drop_group(struct txn *txn, uint64_t first, GError **error)
+bool block_index_drop_group(struct txn *txn, uint64_t first, GError **error)
 {
     for (uint64_t block = first; block < first + GROUP_BLOCKS; block++)
         if (!txn_delete(txn, DB_TERMS, block_key(block), error))
@@ -130,8 +130,8 @@ bool terms_drop_group(struct txn *txn, uint64_t first, GError **error)
     return txn_delete(txn, DB_TERMS, group_key(first), error);
 }
 
-void terms_collect(GArray *postings, const struct head *head, uint64_t number,
-                   const struct block *block)
+void block_index_collect(GArray *postings, const struct head *head, uint64_t number,
+                         const struct block *block)
 {
     const bool is_format_1 = number < head->unfolded_blocks;
     g_autoptr(GString) scratch = g_string_new(NULL);
@@ -148,11 +148,11 @@ void terms_collect(GArray *postings, const struct head *head, uint64_t number,
     }
 }
 
-bool terms_add(struct txn *txn, const struct head *head, uint64_t number, const struct block *block,
-               GError **error)
+bool block_index_add(struct txn *txn, const struct head *head, uint64_t number,
+                     const struct block *block, GError **error)
 {
     g_autoptr(GArray) postings = g_array_new(false, false, sizeof(uint64_t));
-    terms_collect(postings, head, number, block);
+    block_index_collect(postings, head, number, block);
     if ((number + 1) % GROUP_BLOCKS != 0)
         return put_run(txn, block_key(number), postings, error);
 
@@ -162,8 +162,8 @@ bool terms_add(struct txn *txn, const struct head *head, uint64_t number, const 
     return put_run(txn, group_key(number), postings, error);
 }
 
-/* The first position from `low` on whose posting is not below the term. Its steps double, so that
- * it suits both a few terms and more terms than postings. */
+/* The first position from `low` on whose posting is not below the term. It is an exponential
+ * search, so that it suits both a few terms and more terms than postings. */
 static size_t seek_posting(struct bytes postings, size_t low, uint32_t term)
 {
     const size_t count = postings.size / POSTING_BYTES;
@@ -243,14 +243,14 @@ static bool read_group(struct txn *txn, uint64_t first, uint64_t end, GArray *po
     return true;
 }
 
-bool terms_compare(struct txn *txn, uint64_t first, uint64_t end, GArray *expected,
-                   struct terms_difference *difference, GError **error)
+bool block_index_compare(struct txn *txn, uint64_t first, uint64_t end, GArray *expected,
+                         struct block_index_difference *difference, GError **error)
 {
     g_autoptr(GArray) stored = g_array_new(false, false, sizeof(uint64_t));
     if (!read_group(txn, first, end, stored, error))
         return false;
     sort_postings(expected);
-    *difference = (struct terms_difference){ 0 };
+    *difference = (struct block_index_difference){ 0 };
     for (guint i = 0, j = 0; i < expected->len || j < stored->len;) {
         const uint64_t wanted =
             i < expected->len ? g_array_index(expected, uint64_t, i) : UINT64_MAX;
@@ -291,8 +291,8 @@ static GArray *sorted_terms(const struct clause *clause, const struct head *head
     return terms;
 }
 
-bool terms_find(struct txn *txn, const struct clause *clause, uint64_t blocks, bool *found,
-                GError **error)
+bool block_index_find(struct txn *txn, const struct clause *clause, uint64_t blocks, bool *found,
+                      GError **error)
 {
     if (!(clause->fields & INDEXED_FIELDS))
         return true;

@@ -1,9 +1,10 @@
-/* The index: which blocks may hold a value. It keeps short hashes, so it can name a block in vain
- * but never misses one. Each block gets a sorted run, and every 64 runs are merged into one, so
- * that no commit writes to random places.
+/* The index that says which blocks may contain a value. A term is a short hash of a field and a
+ * value, and a posting is a term plus a block number. So a search can name a block that lacks the
+ * value, but never misses one that has it. Each block's postings are stored as a sorted run, and
+ * every 64 runs (a group) are merged into one, so that no commit writes to random places.
  *
- * The first `head.unfolded_blocks` blocks have format 1's terms: no trace ids, and nothing folded.
- */
+ * The first `head.unfolded_blocks` blocks are indexed as in format 1: without trace ids, and
+ * without folding spellings (event/spelling.h). */
 #pragma once
 
 #include "store/block/block.h"
@@ -23,28 +24,28 @@ enum {
     GROUP_BLOCKS = 64
 };
 
-/* Forgets the group that starts at this block, whose blocks must then be added again. */
-MUST_CHECK bool terms_drop_group(struct txn *txn, uint64_t first, GError **error);
+/* Deletes the index of the group that starts at this block. Its blocks must then be added again. */
+MUST_CHECK bool block_index_drop_group(struct txn *txn, uint64_t first, GError **error);
 
 /* Indexes the next block, which has its INDEXED_FIELDS loaded. */
-MUST_CHECK bool terms_add(struct txn *txn, const struct head *head, uint64_t number,
-                          const struct block *block, GError **error);
+MUST_CHECK bool block_index_add(struct txn *txn, const struct head *head, uint64_t number,
+                                const struct block *block, GError **error);
 
-/* Sets found[n], for n below `blocks`, where block n may hold one of the clause's texts. The
+/* Sets found[n], for n below `blocks`, where block n may hold one of the clause's strings. The
  * clause's text fields must all be indexed, and those with spellings folded. */
-MUST_CHECK bool terms_find(struct txn *txn, const struct clause *clause, uint64_t blocks,
-                           bool *found, GError **error);
+MUST_CHECK bool block_index_find(struct txn *txn, const struct clause *clause, uint64_t blocks,
+                                 bool *found, GError **error);
 
-/* Appends to an array of uint64_t the postings that terms_add() would make of a block. */
-void terms_collect(GArray *postings, const struct head *head, uint64_t number,
-                   const struct block *block);
+/* Appends to an array of uint64_t the postings that block_index_add() would make of a block. */
+void block_index_collect(GArray *postings, const struct head *head, uint64_t number,
+                         const struct block *block);
 
 /* Bit n is for block n of a group. */
-struct terms_difference {
+struct block_index_difference {
     uint64_t missing, extra;
 };
 
-/* Sets the index of the group from block `first` to `end` against the postings collected from those
- * blocks, which it sorts. */
-MUST_CHECK bool terms_compare(struct txn *txn, uint64_t first, uint64_t end, GArray *expected,
-                              struct terms_difference *difference, GError **error);
+/* Compares the stored index of the blocks from `first` to `end`, which are one group, with the
+ * `expected` postings collected from those blocks. It sorts `expected`. */
+MUST_CHECK bool block_index_compare(struct txn *txn, uint64_t first, uint64_t end, GArray *expected,
+                                    struct block_index_difference *difference, GError **error);

@@ -174,7 +174,7 @@ static bool decode_numbers(struct column_codec *codec, struct cursor *in, size_t
     return cursor_finished(&reader.numbers);
 }
 
-/* The code of a text, which is `last_code` raised by one if the text is new. */
+/* The code of a string, which is `last_code` raised by one if the text is new. */
 static uint16_t intern(uint16_t slots[DICTIONARY_SLOTS], enum field_id id, struct column *column,
                        struct value text)
 {
@@ -247,7 +247,7 @@ static bool decode_dictionary(struct column_codec *codec, enum field_id id, stru
     return cursor_finished(&blobs);
 }
 
-/* In arithmetic, since a branch on a mark is often mispredicted. False if one is out of range. */
+/* Branch-free, since a branch on a mark is often mispredicted. False if a mark is out of range. */
 static bool decode_marks(const uint8_t *low, const uint8_t *high, size_t rows,
                          struct column *column)
 {

@@ -18,8 +18,8 @@ void column_free(struct column *column);
 struct column_codec *column_codec_new(void);
 void column_codec_free(struct column_codec *codec);
 
-/* Takes a column in which each present row has a code of its own, in rising order. Equal texts are
- * given one code as it goes, so that `values` then lists the distinct ones. */
+/* On entry each row that has the field has a code of its own, in ascending order. Encoding gives
+ * equal strings one code, so that `values` then lists the distinct ones. */
 void column_encode(struct column_codec *codec, enum field_id id, struct column *column, size_t rows,
                    GString *out);
 
@@ -27,7 +27,7 @@ void column_encode(struct column_codec *codec, enum field_id id, struct column *
 MUST_CHECK bool column_decode(struct column_codec *codec, enum field_id id, struct bytes bytes,
                               size_t rows, struct column *column);
 
-/* Some rows of a block, in rising order. */
+/* Some rows of a block, in ascending order. */
 struct row_list {
     const uint16_t *rows;
     size_t count;

@@ -1,4 +1,4 @@
-/* What decoding a whole column (column.c) and a few of its rows (column_rows.c) share. */
+/* Shared by the decoders of a whole column (column.c) and of a few rows (column_rows.c). */
 #pragma once
 
 #include "store/block/column.h"
@@ -18,7 +18,7 @@ struct column_codec {
 /* Inflates the next stream into `stream`. Bad bytes fail the cursor. */
 struct bytes column_take_stream(struct column_codec *codec, struct cursor *in, GString *stream);
 
-/* The same for a stream with a byte for each row. NULL after a failure. */
+/* The same for a plane, which is a stream with one byte for each row. NULL after a failure. */
 const uint8_t *column_take_plane(struct column_codec *codec, struct cursor *in, GString *stream,
                                  size_t rows);
 

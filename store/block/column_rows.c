@@ -4,11 +4,11 @@
 #include "store/block/hexpack.h"
 
 enum {
-    SPARSE_SHARE = 8 /* for more than one row in this many, the whole column is as quick */
+    SPARSE_SHARE = 8 /* above 1 row in this many, decoding all rows is as fast */
 };
 
-/* Gives the wanted rows their codes, and marks those as `needed`. Returns the highest, or -1 if one
- * is out of range. */
+/* Gives the wanted rows their codes, and sets those codes in `needed`. Returns the highest code, or
+ * -1 if a mark is out of range. */
 static int decode_some_marks(const uint8_t *low, const uint8_t *high, struct row_list wanted,
                              struct column *column, bool *needed)
 {

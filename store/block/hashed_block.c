@@ -5,13 +5,13 @@
 
 #include <inttypes.h>
 
-struct hashed_block *hashed_block_new(struct snapshot *snapshot, uint64_t tree_at_size,
+struct hashed_block *hashed_block_new(struct snapshot *snapshot, uint64_t wanted_tree_size,
                                       bool keeps_canonicals)
 {
     struct hashed_block *hashed = g_new(struct hashed_block, 1);
     hashed->snapshot = snapshot;
     hashed->block = snapshot_borrow_block(snapshot);
-    hashed->tree_at_size = (struct tree_at_size){ .size = tree_at_size };
+    hashed->tree_at_size = (struct tree_at_size){ .size = wanted_tree_size };
     hashed->salt_digits = g_string_new(NULL);
     hashed->keeps_canonicals = keeps_canonicals;
     hashed->canonicals = g_string_new(NULL);
@@ -38,14 +38,14 @@ void hashed_block_get(struct hashed_block *hashed, size_t row, field_set wanted,
         salts_apply(&hashed->salts, row, hashed->salt_digits, record);
 }
 
-struct cursor stretch_tombstones(const struct hashed_block *hashed)
+struct cursor hashed_block_tombstones(const struct hashed_block *hashed)
 {
     return hashed->is_tail ? (struct cursor){ 0 }
                            : cursor_over(bytes_of(hashed->block->tombstones));
 }
 
-bool stretch_take_tombstone(const struct hashed_block *hashed, struct cursor *tombstones,
-                            size_t *row, struct tombstone *tombstone)
+bool hashed_block_take_tombstone(const struct hashed_block *hashed, struct cursor *tombstones,
+                                 size_t *row, struct tombstone *tombstone)
 {
     if (hashed->is_tail || !hashed->block->missing[*row])
         return false;
@@ -54,7 +54,7 @@ bool stretch_take_tombstone(const struct hashed_block *hashed, struct cursor *to
     return true;
 }
 
-static void pass(struct tree_at_size *tree_at_size, const struct tree *tree)
+static void save_root_if_at_size(struct tree_at_size *tree_at_size, const struct tree *tree)
 {
     if (tree->size != tree_at_size->size)
         return;
@@ -62,15 +62,15 @@ static void pass(struct tree_at_size *tree_at_size, const struct tree *tree)
     tree_at_size->passed = true;
 }
 
-static void cross_tombstone(struct hashed_block *hashed, const struct tombstone *tombstone)
+static void hash_tombstone(struct hashed_block *hashed, const struct tombstone *tombstone)
 {
     struct tree tree = hashed->end.tree;
     for (size_t i = 0; i < tombstone->node_count; i++) {
         tree_append(&tree, &tombstone->nodes[i],
                     tile_level(tree.size, tombstone->first + tombstone->count));
-        pass(&hashed->tree_at_size, &tree);
+        save_root_if_at_size(&hashed->tree_at_size, &tree);
     }
-    frontier_cross(&hashed->end, tombstone);
+    frontier_skip_tombstone(&hashed->end, tombstone);
 }
 
 static void hash_row(struct hashed_block *hashed, size_t row)
@@ -88,7 +88,7 @@ static void hash_row(struct hashed_block *hashed, size_t row)
     put_u8(canonicals, 0);
     frontier_advance(&hashed->end, &entry->leaf);
     entry->chain = hashed->end.chain;
-    pass(&hashed->tree_at_size, &hashed->end.tree);
+    save_root_if_at_size(&hashed->tree_at_size, &hashed->end.tree);
 }
 
 static void hash_rows(struct hashed_block *hashed, const struct frontier *start, size_t count,
@@ -97,14 +97,14 @@ static void hash_rows(struct hashed_block *hashed, const struct frontier *start,
     hashed->start = hashed->end = *start;
     hashed->count = count;
     hashed->tree_at_size.passed = false;
-    pass(&hashed->tree_at_size, &start->tree);
+    save_root_if_at_size(&hashed->tree_at_size, &start->tree);
     salts_derive(&hashed->salts, salt_key, count);
     g_string_truncate(hashed->canonicals, 0);
-    struct cursor tombstones = stretch_tombstones(hashed);
+    struct cursor tombstones = hashed_block_tombstones(hashed);
     struct tombstone tombstone;
     for (size_t row = 0; row < count; row++) {
-        if (stretch_take_tombstone(hashed, &tombstones, &row, &tombstone))
-            cross_tombstone(hashed, &tombstone);
+        if (hashed_block_take_tombstone(hashed, &tombstones, &row, &tombstone))
+            hash_tombstone(hashed, &tombstone);
         else
             hash_row(hashed, row);
     }

@@ -1,6 +1,7 @@
-/* A block or the tail, with its hashes. No leaf is stored, so the records are hashed again from the
- * frontier before them, and must arrive at what was stored after them. Threads may hash one
- * snapshot at once, each with a stretch of its own. */
+/* A block or the tail, with the hashes of its records. Leaf hashes are not stored, so the records
+ * are hashed again, starting from the frontier before them, and the result must equal the hashes
+ * stored after them. Several threads may hash one snapshot at once, each with its own
+ * hashed_block. */
 #pragma once
 
 #include "store/block/salt.h"
@@ -23,8 +24,9 @@ struct hashed_block {
     } rows[BLOCK_RECORDS];
 };
 
-/* Borrows a block from the snapshot, so these two belong to the snapshot's own thread. */
-struct hashed_block *hashed_block_new(struct snapshot *snapshot, uint64_t tree_at_size,
+/* These two borrow and return one of the snapshot's blocks, so call them on the snapshot's own
+ * thread. A load that passes `wanted_tree_size` records saves the root in `tree_at_size`. */
+struct hashed_block *hashed_block_new(struct snapshot *snapshot, uint64_t wanted_tree_size,
                                       bool keeps_canonicals);
 void hashed_block_free(struct hashed_block *hashed, struct snapshot *snapshot);
 
@@ -35,8 +37,9 @@ MUST_CHECK bool hashed_block_load_tail(struct hashed_block *hashed, GError **err
 void hashed_block_get(struct hashed_block *hashed, size_t row, field_set wanted,
                       struct event *record);
 
-struct cursor stretch_tombstones(const struct hashed_block *hashed);
+struct cursor hashed_block_tombstones(const struct hashed_block *hashed);
 
-/* Whether the row starts a hole. If so, reads that from `holes`, and moves `row` to its last. */
-bool stretch_take_tombstone(const struct hashed_block *hashed, struct cursor *tombstones,
-                            size_t *row, struct tombstone *tombstone);
+/* Whether the row starts a tombstone. If so, decodes it from `tombstones`, and advances `*row` to
+ * the last row that it covers. */
+bool hashed_block_take_tombstone(const struct hashed_block *hashed, struct cursor *tombstones,
+                                 size_t *row, struct tombstone *tombstone);

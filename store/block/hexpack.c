@@ -58,12 +58,12 @@ void hex_pack(struct bytes stream, GString *skeleton, GString *packed)
 
 static bool append_unpacked(struct bytes skeleton, struct bytes packed, GString *stream)
 {
-    struct cursor bones = cursor_over(skeleton);
+    struct cursor skeleton_in = cursor_over(skeleton);
     struct cursor digits = cursor_over(packed);
     char *out = put_space(stream, skeleton.size + 2 * packed.size);
-    while (bones.left > 0) {
-        const uint8_t byte = cursor_u8(&bones);
-        const uint8_t pairs = byte == MARK ? cursor_u8(&bones) : 0;
+    while (skeleton_in.left > 0) {
+        const uint8_t byte = cursor_u8(&skeleton_in);
+        const uint8_t pairs = byte == MARK ? cursor_u8(&skeleton_in) : 0;
         if (pairs == 0) {
             *out++ = (char)byte;
         } else {
@@ -72,7 +72,7 @@ static bool append_unpacked(struct bytes skeleton, struct bytes packed, GString 
         }
     }
     put_end(stream, out);
-    return cursor_finished(&bones) && cursor_finished(&digits);
+    return cursor_finished(&skeleton_in) && cursor_finished(&digits);
 }
 
 bool hex_unpack(struct bytes skeleton, struct bytes packed, GString *stream)
@@ -96,16 +96,17 @@ static size_t measure_text(struct bytes skeleton, size_t *pairs)
 bool hex_unpack_some(struct bytes skeleton, struct bytes packed, const bool *wanted, size_t count,
                      GString *stream)
 {
-    struct cursor bones = cursor_over(skeleton);
+    struct cursor skeleton_in = cursor_over(skeleton);
     struct cursor digits = cursor_over(packed);
     g_string_truncate(stream, 0);
     for (size_t i = 0; i < count; i++) {
         size_t pairs = 0;
-        const size_t size = measure_text((struct bytes){ bones.at, bones.left }, &pairs);
-        const struct bytes text = cursor_bytes(&bones, size);
+        const size_t size =
+            measure_text((struct bytes){ skeleton_in.at, skeleton_in.left }, &pairs);
+        const struct bytes text = cursor_bytes(&skeleton_in, size);
         const struct bytes runs = cursor_bytes(&digits, pairs);
         if (wanted[i] && !append_unpacked(text, runs, stream))
             return false;
     }
-    return !bones.failed && !digits.failed;
+    return !skeleton_in.failed && !digits.failed;
 }

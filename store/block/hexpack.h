@@ -16,7 +16,7 @@ bool hex_is_dense(struct bytes stream);
 void hex_pack(struct bytes stream, GString *skeleton, GString *packed);
 bool hex_unpack(struct bytes skeleton, struct bytes packed, GString *stream);
 
-/* The same for a stream of texts that each end in their only NUL: of the first `count`, it unpacks
- * those that are `wanted`. */
+/* The same for a stream of strings that each end in their only NUL: of the first `count`, it
+ * unpacks those that are `wanted`. */
 MUST_CHECK bool hex_unpack_some(struct bytes skeleton, struct bytes packed, const bool *wanted,
                                 size_t count, GString *stream);

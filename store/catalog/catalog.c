@@ -1,5 +1,5 @@
-/* Trouble with the file is never the caller's. A worthless one is replaced, and what cannot be
- * written to it goes to the overlay. */
+/* Problems with the catalog file never reach the caller. An unusable file is replaced, and rows
+ * that cannot be written to it go to the temporary overlay table (catalog_db.h). */
 #include "store/catalog/catalog.h"
 
 #include "event/row.h"
@@ -10,24 +10,27 @@
 struct catalog {
     struct snapshot *snapshot;
     struct catalog_db *db;
-    struct coverage_mark recognised; /* the latest that was found to be this log's */
-    uint64_t covered;                /* by the file, in the open read transaction */
-    bool replaced;                   /* a file is replaced once; after that we do without */
-    bool lacks_credentials;          /* some may be in a damaged block */
+    struct coverage_mark recognised; /* the latest mark verified to be this log's */
+    /* Records that the file covers, in the open read transaction. */
+    uint64_t covered;
+    bool replaced;          /* a file is replaced once; after that we do without */
+    bool lacks_credentials; /* some may be in a damaged block */
 };
 
-static bool shelve_from(struct catalog *catalog, uint64_t first, GError **error)
+static bool add_rows_from(struct catalog *catalog, uint64_t first, GError **error)
 {
     struct snapshot *snapshot = catalog->snapshot;
     const uint64_t skips = snapshot_skips(snapshot);
-    const bool shelved = catalog_rows(snapshot, first, snapshot_size(snapshot), catalog_shelve_row,
-                                      catalog->db, error);
+    const bool added =
+        catalog_rows(snapshot, first, snapshot_size(snapshot), catalog_add_row, catalog->db, error);
     catalog->lacks_credentials = snapshot_skips(snapshot) != skips;
-    return shelved;
+    return added;
 }
 
-/* Nothing from a scan that left out a block may reach the file, or be held against it. */
-static bool check_whole(const struct snapshot *snapshot, uint64_t skips_before, GError **error)
+/* Fails if a scan has skipped a damaged block. Its incomplete result must not be written to the
+ * file, or be used to conclude that the file is wrong. */
+static bool check_no_block_skipped(const struct snapshot *snapshot, uint64_t skips_before,
+                                   GError **error)
 {
     if (snapshot_skips(snapshot) == skips_before)
         return true;
@@ -39,7 +42,8 @@ static bool mark_at(struct snapshot *snapshot, uint64_t size, struct coverage_ma
                     GError **error)
 {
     const uint64_t skips = snapshot_skips(snapshot);
-    return catalog_mark_at(snapshot, size, mark, error) && check_whole(snapshot, skips, error);
+    return catalog_mark_at(snapshot, size, mark, error) &&
+           check_no_block_skipped(snapshot, skips, error);
 }
 
 static bool is_recognised(const struct catalog *catalog, struct coverage_mark mark)
@@ -75,8 +79,9 @@ static bool begin(struct catalog *catalog, enum catalog_db_mode mode, uint64_t *
     return false;
 }
 
-/* An older snapshot still holds erased records. A removal ends its generation and then deletes the
- * file, so either this sees that, or what is written next is deleted. */
+/* Fails if records were removed since the snapshot, which would write erased values back to the
+ * file. A removal increments the generation and then deletes the file, so either this check sees
+ * the new generation, or the file that we go on to write is deleted. */
 static bool check_generation(const struct catalog *catalog, GError **error)
 {
     g_autoptr(Snapshot) latest = snapshot_new(snapshot_store(catalog->snapshot), error);
@@ -96,16 +101,17 @@ static bool update_file(struct catalog *catalog, GError **error)
         return false;
     const uint64_t skips = snapshot_skips(catalog->snapshot);
     return covered >= size ||
-           (shelve_from(catalog, covered, error) &&
-            catalog_settled_rows(catalog->snapshot, covered, size, catalog_shelve_row, catalog->db,
-                                 error) &&
+           (add_rows_from(catalog, covered, error) &&
+            catalog_attributed_range_rows(catalog->snapshot, covered, size, catalog_add_row,
+                                          catalog->db, error) &&
             catalog_counters_update(catalog->db, catalog->snapshot, covered, error) &&
-            check_whole(catalog->snapshot, skips, error) &&
+            check_no_block_skipped(catalog->snapshot, skips, error) &&
             mark_at(catalog->snapshot, size, &catalog->recognised, error) &&
             catalog_db_commit(catalog->db, catalog->recognised, error));
 }
 
-/* Ends in a read transaction that covers the snapshot. A NULL folder means no file. */
+/* Opens the catalog and brings it up to the snapshot, leaving a read transaction open. With a NULL
+ * folder it uses no file. */
 static bool load(struct catalog *catalog, const char *folder, GError **error)
 {
     uint64_t covered = 0;
@@ -124,7 +130,7 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
             return false;
     }
     catalog->covered = covered;
-    return shelve_from(catalog, covered, error);
+    return add_rows_from(catalog, covered, error);
 }
 
 static const char *folder_of(const struct catalog *catalog)
@@ -134,7 +140,8 @@ static const char *folder_of(const struct catalog *catalog)
     return store_folder(snapshot_store(catalog->snapshot));
 }
 
-/* Gets past a failure of the file, by a new one or by none. It consumes `cause`. */
+/* Recovers from a failure of the file, by rebuilding it or by doing without. It consumes
+ * `cause`. */
 static bool recover(struct catalog *catalog, GError **cause, GError **error)
 {
     g_clear_pointer(&catalog->db, catalog_db_close);
@@ -238,7 +245,7 @@ static enum visit visit_page(const struct catalog *catalog, struct search *searc
     }
     if (!search->more)
         return VISIT_STOP;
-    /* With the NUL that follows a blob, it is the least key after the last one. */
+    /* The last key plus the NUL that follows every blob is the smallest key after it. */
     put_bytes(g_string_truncate(search->from, 0), key.at, key.size + 1);
     return VISIT_NEXT;
 }
@@ -246,7 +253,8 @@ static enum visit visit_page(const struct catalog *catalog, struct search *searc
 bool catalog_find(struct catalog *catalog, enum catalog_section section, const char *name,
                   record_visitor *visit, void *context, GError **error)
 {
-    /* Without its renewal, a credential would lend its earlier holder's name to a later one. */
+    /* If a damaged block hides a reissue, the credential would be attributed to its earlier
+     * holder. */
     if (section == CATALOG_CREDENTIALS && catalog->lacks_credentials)
         return true;
     g_autoptr(GString) from = g_string_new(NULL);
@@ -265,13 +273,13 @@ bool catalog_find(struct catalog *catalog, enum catalog_section section, const c
     return next == VISIT_STOP;
 }
 
-/* The key is without its mark. */
-typedef void mark_visitor(struct cursor key, struct cursor row, void *context);
+/* Visits a row whose key starts with a tag byte. `key` is positioned after the tag. */
+typedef void tagged_row_visitor(struct cursor key, struct cursor row, void *context);
 
-static bool visit_marked(struct catalog *catalog, uint8_t mark, mark_visitor *visit, void *context,
-                         GError **error)
+static bool visit_tagged_rows(struct catalog *catalog, uint8_t tag, tagged_row_visitor *visit,
+                              void *context, GError **error)
 {
-    g_autoptr(GString) from = g_string_append_c(g_string_new(NULL), (char)mark);
+    g_autoptr(GString) from = g_string_append_c(g_string_new(NULL), (char)tag);
     g_autoptr(GString) page = g_string_new(NULL);
     struct search search = { .prefix_size = from->len, .from = from, .page = page, .more = true };
     while (search.more) {
@@ -296,10 +304,10 @@ static void add_start_field(struct cursor key, struct cursor row G_GNUC_UNUSED, 
 bool catalog_start_fields(struct catalog *catalog, field_set *any, GError **error)
 {
     *any = 0;
-    return visit_marked(catalog, START_FIELD_MARK, add_start_field, any, error);
+    return visit_tagged_rows(catalog, START_FIELD_TAG, add_start_field, any, error);
 }
 
-/* The marks come in rising order. */
+/* The rows come in ascending order, so the last one wins. */
 static void raise_use(struct cursor key, struct cursor row G_GNUC_UNUSED, void *use)
 {
     *(enum trace_use *)use =
@@ -309,36 +317,36 @@ static void raise_use(struct cursor key, struct cursor row G_GNUC_UNUSED, void *
 bool catalog_trace_use(struct catalog *catalog, enum trace_use *use, GError **error)
 {
     *use = TRACES_UNUSED;
-    return visit_marked(catalog, TRACE_USE_MARK, raise_use, use, error);
+    return visit_tagged_rows(catalog, TRACE_USE_TAG, raise_use, use, error);
 }
 
-struct unsettled {
+struct range_search {
     GArray *ranges;
     uint64_t next, size;
 };
 
-static void end_range(struct unsettled *unsettled, uint64_t end)
+static void end_range(struct range_search *search, uint64_t end)
 {
-    if (end > unsettled->next)
-        g_array_append_vals(unsettled->ranges, &(struct index_range){ unsettled->next, end }, 1);
+    if (end > search->next)
+        g_array_append_vals(search->ranges, &(struct index_range){ search->next, end }, 1);
 }
 
-static void skip_settled(struct cursor key, struct cursor row, void *context)
+static void skip_attributed_range(struct cursor key, struct cursor row, void *context)
 {
-    struct unsettled *unsettled = context;
+    struct range_search *search = context;
     const uint64_t first = cursor_be64(&key);
-    if (cursor_varint(&row) > unsettled->size)
+    if (cursor_varint(&row) > search->size)
         return;
-    end_range(unsettled, first);
-    unsettled->next = first + SETTLED_RECORDS;
+    end_range(search, first);
+    search->next = first + RANGE_RECORDS;
 }
 
-bool catalog_unsettled(struct catalog *catalog, GArray *ranges, GError **error)
+bool catalog_unattributed_ranges(struct catalog *catalog, GArray *ranges, GError **error)
 {
-    struct unsettled unsettled = { ranges, .size = snapshot_size(catalog->snapshot) };
-    if (!visit_marked(catalog, SETTLED_MARK, skip_settled, &unsettled, error))
+    struct range_search search = { ranges, .size = snapshot_size(catalog->snapshot) };
+    if (!visit_tagged_rows(catalog, ATTRIBUTED_RANGE_TAG, skip_attributed_range, &search, error))
         return false;
-    end_range(&unsettled, unsettled.size);
+    end_range(&search, search.size);
     return true;
 }
 

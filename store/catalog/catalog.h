@@ -1,5 +1,6 @@
-/* The catalog: a SQLite file that finds the few records that explain the others. It is derived, so
- * it can be deleted, and it catches up by itself. It belongs to one thread. */
+/* The catalog: a SQLite index of the few records that are needed to interpret the others, such as
+ * task starts and credentials. It is derived from the log, so it can be deleted, and it is brought
+ * up to date when opened. It belongs to one thread. */
 #pragma once
 
 #include "store/catalog/counters.h"
@@ -14,9 +15,9 @@ void catalog_close(struct catalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_close)
 
 enum catalog_section {
-    CATALOG_STARTS,      /* task.start records by task, with CATALOG_FIELDS; none of the model's */
-    CATALOG_CREDENTIALS, /* credential records by credential, with LEASE_FIELDS; likewise */
-    CATALOG_ADMIN_RECORDS, /* whole log. records, by the name of their kind */
+    CATALOG_STARTS,        /* task.start by task, with CATALOG_FIELDS; not the model's */
+    CATALOG_CREDENTIALS,   /* credential records by credential, with LEASE_FIELDS; likewise */
+    CATALOG_ADMIN_RECORDS, /* whole `log.*` records, by the name of their kind */
 };
 
 #define CATALOG_FIELDS                                                                            \
@@ -30,16 +31,17 @@ enum catalog_section {
      FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_CREDENTIAL) | \
      FIELD_BIT(FIELD_EXPIRES))
 
-/* Visits the records shelved under a name, in log order. With a NULL name it visits the whole
- * shelf, by name and then in log order. */
+/* Visits a section's records that have this name, in log order. With a NULL name it visits the
+ * whole section, by name and then in log order. */
 MUST_CHECK bool catalog_find(struct catalog *catalog, enum catalog_section section,
                              const char *name, record_visitor *visit, void *context,
                              GError **error);
 
-/* No start on the shelf has a field outside `*any`, so none need be looked up for it. */
+/* Sets `*any` to the fields that at least one task start has. Looking up a start for any other
+ * field is pointless. */
 MUST_CHECK bool catalog_start_fields(struct catalog *catalog, field_set *any, GError **error);
 
-/* How much the log's records depend on their traces. Each includes the one before. */
+/* How much the log's records depend on their traces. Each level includes the one before. */
 enum trace_use {
     TRACES_UNUSED,    /* no record takes anything from its trace, or joins by it */
     TRACES_ATTRIBUTE, /* some may */
@@ -52,9 +54,10 @@ struct index_range {
     uint64_t first, end;
 };
 
-/* Appends ranges, in order, outside which every action has a principal. That spares reading every
- * trace to count the actions that have none. */
-MUST_CHECK bool catalog_unsettled(struct catalog *catalog, GArray *ranges, GError **error);
+/* Appends, in order, the ranges of the log (struct index_range) that may hold an action without a
+ * principal. Counting such actions then need not read the traces of the rest of the log. */
+MUST_CHECK bool catalog_unattributed_ranges(struct catalog *catalog, GArray *ranges,
+                                            GError **error);
 
-/* Every source's `seq`, as of the snapshot. The caller frees the result. */
+/* The `seq` counters of every event source, as of the snapshot. The caller frees the result. */
 MUST_CHECK struct counters *catalog_counters(struct catalog *catalog, GError **error);

@@ -1,15 +1,15 @@
 #include "store/catalog/catalog_counters.h"
 
-/* Starts each key, and is no `enum catalog_section`. */
-static const uint8_t section_mark = UINT8_MAX;
+/* The first byte of each key. It differs from every `enum catalog_section`. */
+static const uint8_t counter_tag = UINT8_MAX;
 
 static bool restore_all(struct catalog_db *db, struct counters *counters, GError **error)
 {
     g_autoptr(GString) from = g_string_new(NULL);
     g_autoptr(GString) page = g_string_new(NULL);
-    put_u8(from, section_mark);
+    put_u8(from, counter_tag);
     for (bool more = true; more;) {
-        if (!catalog_db_read(db, (struct bytes){ &section_mark, 1 }, bytes_of(from),
+        if (!catalog_db_read(db, (struct bytes){ &counter_tag, 1 }, bytes_of(from),
                              g_string_truncate(page, 0), &more, error))
             return false;
         for (struct cursor in = cursor_over(bytes_of(page)); in.left > 0;) {
@@ -20,7 +20,7 @@ static bool restore_all(struct catalog_db *db, struct counters *counters, GError
                             "a counter is unreadable");
                 return false;
             }
-            /* With the NUL that follows a blob, it is the least key after this one. */
+            /* This key plus the NUL that follows every blob is the smallest key after it. */
             put_bytes(g_string_truncate(from, 0), key.at, key.size + 1);
         }
     }
@@ -43,7 +43,7 @@ static void visit_changed(const struct counters *counters, row_visitor *visit, v
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) row = g_string_new(NULL);
     for (size_t i = 0; i < counters_size(counters); i++) {
-        put_u8(g_string_truncate(key, 0), section_mark);
+        put_u8(g_string_truncate(key, 0), counter_tag);
         if (counters_save(counters, i, key, g_string_truncate(row, 0)))
             visit(NO_SINGLE_RECORD, bytes_of(key), bytes_of(row), context);
     }
@@ -65,6 +65,6 @@ bool catalog_counters_update(struct catalog_db *db, struct snapshot *snapshot, u
     g_autoptr(Counters) counters = catalog_counters_read(db, snapshot, covered, error);
     if (!counters)
         return false;
-    visit_changed(counters, catalog_shelve_row, db);
+    visit_changed(counters, catalog_add_row, db);
     return true;
 }

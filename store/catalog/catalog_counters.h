@@ -1,5 +1,5 @@
-/* The catalog's shelf of counters: a row for each source, which is rewritten as it changes.
- * `covered` is how many records the file's rows account for. */
+/* Stores the `seq` counters (counters.h) in the catalog: one row for each event source, rewritten
+ * when it changes. `covered` is how many records the file's rows account for. */
 #pragma once
 
 #include "store/catalog/catalog_db.h"
@@ -11,7 +11,7 @@
 MUST_CHECK struct counters *catalog_counters_read(struct catalog_db *db, struct snapshot *snapshot,
                                                   uint64_t covered, GError **error);
 
-/* Visits the rows that the shelf should have when it covers the records below `end`. */
+/* Visits the rows that the catalog should have when it covers the records below `end`. */
 MUST_CHECK bool catalog_counters_rows(struct snapshot *snapshot, uint64_t end, row_visitor *visit,
                                       void *context, GError **error);
 

@@ -13,7 +13,7 @@
 #define SCHEMA_VERSION 5
 
 enum {
-    PATIENCE_MS = 50,
+    BUSY_TIMEOUT_MS = 50,
     PAGE_BYTES = 64 * 1024,
 };
 
@@ -37,6 +37,7 @@ static const char settings[] = "PRAGMA synchronous = NORMAL;"
 
 #define MARK_COLUMNS "(size, fingerprint)"
 
+/* The table "shelved" holds the catalog's rows, in pages (catalog_pages.h). */
 static const char schema[] = "PRAGMA page_size = 8192;"
                              "PRAGMA journal_mode = WAL;"
                              "BEGIN IMMEDIATE;"
@@ -46,7 +47,7 @@ static const char schema[] = "PRAGMA page_size = 8192;"
                              "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) "; COMMIT";
 
 /* A view, another index or planner statistics could show one thing to `verify` and another to a
- * question, so the file may define nothing else. */
+ * query, so the file may define nothing else. */
 static const char has_only_our_schema[] =
     "SELECT count(*) = 3 AND total(sql IN ('CREATE TABLE shelved" PAGE_COLUMNS "', "
     "'CREATE TABLE mark" MARK_COLUMNS "')) = 2 AND total(sql IS NULL) = 1 FROM main.sqlite_schema";
@@ -55,14 +56,14 @@ struct catalog_db {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
     struct catalog_pages *file, *overlay;
-    struct sorter *added; /* NULL, or rows that are in neither yet */
+    struct sorter *added; /* buffered rows that are in neither yet, or NULL */
     enum catalog_db_mode mode;
     bool has_overlay;
 };
 
 /* Resets a statement at the end of a scope. */
-typedef sqlite3_stmt Running;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Running, sqlite3_reset)
+typedef sqlite3_stmt RunningStatement;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunningStatement, sqlite3_reset)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 G_DEFINE_QUARK(aalog_catalog_db_error, catalog_db_error)
@@ -131,7 +132,7 @@ static bool prepare(struct catalog_db *db, GError **error)
     /* With the WAL's files left in place, a reader that cannot create them can still read. */
     int persist = 1;
     sqlite3_file_control(db->database, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
-    sqlite3_busy_timeout(db->database, PATIENCE_MS);
+    sqlite3_busy_timeout(db->database, BUSY_TIMEOUT_MS);
 
     int version = 0;
     if (!read_number(db, "PRAGMA user_version", &version, error))
@@ -216,7 +217,7 @@ bool catalog_db_begin(struct catalog_db *db, enum catalog_db_mode mode, struct c
     db->mode = mode;
     db->has_overlay = false;
     g_clear_pointer(&db->added, sorter_free);
-    g_autoptr(Running) query = db->statements[READ_MARK];
+    g_autoptr(RunningStatement) query = db->statements[READ_MARK];
     if (!execute(db, mode == CATALOG_DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", error) ||
         !step_to_row(query, error))
         return false;
@@ -232,8 +233,8 @@ void catalog_db_add(struct catalog_db *db, struct bytes key, struct bytes row)
     sorter_add(db->added, (struct pair){ key, row });
 }
 
-/* In the order of their keys, so that no sheaf is written twice. */
-static bool put_away(struct catalog_db *db, GError **error)
+/* Writes the buffered rows in key order, so that no page is written twice. */
+static bool flush_added(struct catalog_db *db, GError **error)
 {
     g_autoptr(Sorter) added = g_steal_pointer(&db->added);
     if (!added)
@@ -245,27 +246,28 @@ static bool put_away(struct catalog_db *db, GError **error)
 
 bool catalog_db_commit(struct catalog_db *db, struct coverage_mark mark, GError **error)
 {
-    g_autoptr(Running) update = db->statements[WRITE_MARK];
+    g_autoptr(RunningStatement) update = db->statements[WRITE_MARK];
     sqlite3_bind_int64(update, 1, (int64_t)mark.size);
     sqlite3_bind_int64(update, 2, (int64_t)mark.fingerprint);
-    return put_away(db, error) && succeeded(sqlite3_step(update), error) &&
+    return flush_added(db, error) && succeeded(sqlite3_step(update), error) &&
            execute(db, "COMMIT", error);
 }
 
-/* Where a reading stands in one table. */
-struct finger {
+/* A read position in one table: the file's or the overlay. */
+struct iterator {
     struct catalog_pages *pages;
     int result;
     struct pair pair;
 };
 
-static bool has_failed(const struct finger *finger)
+static bool has_failed(const struct iterator *iterator)
 {
-    return finger->result != SQLITE_ROW && finger->result != SQLITE_DONE;
+    return iterator->result != SQLITE_ROW && iterator->result != SQLITE_DONE;
 }
 
-/* The one to heed next: a failed one, else the one with the lesser key. */
-static struct finger *lesser(struct finger *left, struct finger *right)
+/* The iterator to take the next result from: one that has failed, else the one with the smaller
+ * key. */
+static struct iterator *next_of(struct iterator *left, struct iterator *right)
 {
     if (has_failed(left) || right->result == SQLITE_DONE)
         return left;
@@ -277,15 +279,16 @@ static struct finger *lesser(struct finger *left, struct finger *right)
 bool catalog_db_walk(struct catalog_db *db, struct bytes from, catalog_db_visitor *visit,
                      void *context, GError **error)
 {
-    if (!put_away(db, error))
+    if (!flush_added(db, error))
         return false;
-    struct finger file = { .pages = db->file };
-    struct finger overlay = { .pages = db->overlay, .result = SQLITE_DONE };
+    struct iterator file = { .pages = db->file };
+    struct iterator overlay = { .pages = db->overlay, .result = SQLITE_DONE };
     file.result = catalog_pages_seek(file.pages, from, &file.pair);
     if (db->has_overlay)
         overlay.result = catalog_pages_seek(overlay.pages, from, &overlay.pair);
-    struct finger *next = lesser(&file, &overlay);
-    for (; next->result == SQLITE_ROW && visit(next->pair, context); next = lesser(&file, &overlay))
+    struct iterator *next = next_of(&file, &overlay);
+    for (; next->result == SQLITE_ROW && visit(next->pair, context);
+         next = next_of(&file, &overlay))
         next->result = catalog_pages_next(next->pages, &next->pair);
     catalog_pages_end_read(file.pages);
     catalog_pages_end_read(overlay.pages);

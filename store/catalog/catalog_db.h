@@ -1,6 +1,6 @@
-/* The catalog's SQLite file: checksummed rows in the order of their keys, and a note of how much
- * of the log they cover. Rows that cannot be written there go to an overlay that only this
- * connection sees. */
+/* The catalog's SQLite file: checksummed rows in the order of their keys, and a mark that says how
+ * much of the log they cover. Rows that cannot be written there go to a temporary table, the
+ * overlay, that only this connection sees. */
 #pragma once
 
 #include "base/error.h"
@@ -38,12 +38,13 @@ enum catalog_db_mode {
 /* Abandons the open transaction, if any, and starts another. */
 MUST_CHECK bool catalog_db_begin(struct catalog_db *db, enum catalog_db_mode mode,
                                  struct coverage_mark *mark, GError **error);
-/* Under CATALOG_DB_WRITE it replaces a row that the file has. No key may be added twice before the
- * next reading or commit, which is where a failure shows. */
+/* Under CATALOG_DB_WRITE it replaces any row that the file has with that key. Rows are buffered
+ * until the next read or commit, which reports any failure. No key may be added twice before
+ * then. */
 void catalog_db_add(struct catalog_db *db, struct bytes key, struct bytes row);
 MUST_CHECK bool catalog_db_commit(struct catalog_db *db, struct coverage_mark mark, GError **error);
 
-/* The row is lent for the call, in which the shelves may not be used. False ends the walk. */
+/* The row is valid only during the call, which must not use the database. False ends the walk. */
 typedef bool catalog_db_visitor(struct pair row, void *context);
 
 /* Visits the rows from the key `from` on. */

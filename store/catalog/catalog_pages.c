@@ -1,14 +1,15 @@
-/*     sheaf = a zstd frame of pairs, whose keys rise and share their first byte
+/* page = a zstd frame of pairs, whose keys ascend and share their first byte
  *
- * A damaged key can hide pairs by misleading a search, which then ends beside it. So a reading
- * checks every sheaf from the one before its first pair to the one that holds the pair after. */
+ * A damaged page key can hide pairs by misdirecting a search, which then lands on a neighbouring
+ * page. So a read checks every page, from the one before its first pair to the one that holds the
+ * pair after its last. */
 #include "store/catalog/catalog_pages.h"
 
 #include <xxhash.h>
 #include <zstd.h>
 
 enum {
-    /* A look-up inflates one sheaf. One that is cut to this size can grow by half. */
+    /* A look-up decompresses one page. Pages are split at this size, and can then grow by half. */
     PAGE_BYTES = 4096,
     PAGE_BYTES_MAX = 1 << 30,
     LEVEL = 1,
@@ -36,9 +37,9 @@ struct catalog_pages {
     sqlite3_stmt *statements[STATEMENT_COUNT];
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
-    GString *open;        /* the sheaf that is being read, inflated */
+    GString *open;        /* the page that is being read, inflated */
     struct cursor unread; /* of it */
-    struct bytes last;    /* the key that was read last; NULL at the start of a reading */
+    struct bytes last;    /* the key that was read last; NULL at the start of a read */
 };
 
 struct catalog_pages *catalog_pages_new(sqlite3 *database, const char *table)
@@ -113,7 +114,7 @@ static int inflate(struct catalog_pages *pages, struct bytes frame)
                : SQLITE_CORRUPT;
 }
 
-static bool rises(const struct catalog_pages *pages, struct bytes key)
+static bool is_next_key(const struct catalog_pages *pages, struct bytes key)
 {
     return key.size > 0 && (!pages->last.at || key_compare(pages->last, key) < 0);
 }
@@ -126,7 +127,7 @@ static struct bytes first_key(const GString *pairs)
 
 static int open_page(struct catalog_pages *pages, struct pair page)
 {
-    const int result = rises(pages, page.key) ? inflate(pages, page.value) : SQLITE_CORRUPT;
+    const int result = is_next_key(pages, page.key) ? inflate(pages, page.value) : SQLITE_CORRUPT;
     if (result != SQLITE_ROW)
         return result;
     pages->last = (struct bytes){ 0 };
@@ -134,8 +135,8 @@ static int open_page(struct catalog_pages *pages, struct pair page)
     return bytes_equal(first_key(pages->open), page.key) ? SQLITE_ROW : SQLITE_CORRUPT;
 }
 
-/* The sheaf after the open one, or the first if none is open. */
-static int step_onward(struct catalog_pages *pages, struct pair *page)
+/* The page after the open one, or the first if none is open. */
+static int step_to_next_page(struct catalog_pages *pages, struct pair *page)
 {
     if (!sqlite3_stmt_busy(pages->statements[READ_AFTER])) {
         const int result = start(pages, READ_AFTER, first_key(pages->open));
@@ -148,7 +149,7 @@ static int step_onward(struct catalog_pages *pages, struct pair *page)
 static int open_next_page(struct catalog_pages *pages)
 {
     struct pair page = { 0 };
-    const int result = step_onward(pages, &page);
+    const int result = step_to_next_page(pages, &page);
     return result == SQLITE_ROW ? open_page(pages, page) : result;
 }
 
@@ -157,7 +158,7 @@ static int next_in_page(struct catalog_pages *pages, struct pair *pair)
     if (pages->unread.left == 0)
         return SQLITE_DONE;
     *pair = cursor_pair(&pages->unread);
-    if (pages->unread.failed || !rises(pages, pair->key))
+    if (pages->unread.failed || !is_next_key(pages, pair->key))
         return SQLITE_CORRUPT;
     pages->last = pair->key;
     return SQLITE_ROW;
@@ -169,7 +170,7 @@ int catalog_pages_next(struct catalog_pages *pages, struct pair *pair)
     return result == SQLITE_ROW ? next_in_page(pages, pair) : result;
 }
 
-/* Opens the sheaf in which a key belongs. */
+/* Opens the page in which a key belongs. */
 static int open_page_for(struct catalog_pages *pages, struct bytes key)
 {
     pages->last = (struct bytes){ 0 };
@@ -202,8 +203,8 @@ void catalog_pages_end_read(struct catalog_pages *pages)
     sqlite3_reset(pages->statements[READ_AFTER]);
 }
 
-/* Writes the sheaves that take an old one's place. Its first failure sticks. */
-struct binder {
+/* Writes the pages that replace an old one. `result` keeps the first failure. */
+struct page_writer {
     struct catalog_pages *pages;
     GString *pairs, *frame;
     size_t cut; /* where the first pair that starts past PAGE_BYTES starts, or 0 */
@@ -216,19 +217,19 @@ static int finish(sqlite3_stmt *statement)
     return sqlite3_reset(statement);
 }
 
-static int insert_page(struct binder *binder, size_t size)
+static int insert_page(struct page_writer *writer, size_t size)
 {
-    struct catalog_pages *pages = binder->pages;
+    struct catalog_pages *pages = writer->pages;
     if (!pages->compressor)
         pages->compressor = ZSTD_createCCtx();
     if (!pages->compressor || size > PAGE_BYTES_MAX)
         return SQLITE_NOMEM;
-    GString *frame = g_string_set_size(binder->frame, ZSTD_compressBound(size));
+    GString *frame = g_string_set_size(writer->frame, ZSTD_compressBound(size));
     const size_t packed = ZSTD_compressCCtx(pages->compressor, frame->str, frame->len,
-                                            binder->pairs->str, size, LEVEL);
+                                            writer->pairs->str, size, LEVEL);
     if (ZSTD_isError(packed))
         return SQLITE_NOMEM;
-    const struct pair page = { first_key(binder->pairs), { bytes_of(frame).at, packed } };
+    const struct pair page = { first_key(writer->pairs), { bytes_of(frame).at, packed } };
     const int result = start(pages, INSERT, page.key);
     if (result != SQLITE_OK)
         return result;
@@ -238,35 +239,35 @@ static int insert_page(struct binder *binder, size_t size)
     return finish(insert);
 }
 
-static void bind_first(struct binder *binder, size_t size)
+static void flush_prefix(struct page_writer *writer, size_t size)
 {
-    if (size > 0 && binder->result == SQLITE_OK)
-        binder->result = insert_page(binder, size);
-    g_string_erase(binder->pairs, 0, (gssize)size);
-    binder->cut = 0;
+    if (size > 0 && writer->result == SQLITE_OK)
+        writer->result = insert_page(writer, size);
+    g_string_erase(writer->pairs, 0, (gssize)size);
+    writer->cut = 0;
 }
 
-static void bind_pair(struct binder *binder, struct pair pair)
+static void write_pair(struct page_writer *writer, struct pair pair)
 {
-    GString *pairs = binder->pairs;
+    GString *pairs = writer->pairs;
     if (pairs->len > 0 && first_key(pairs).at[0] != pair.key.at[0])
-        bind_first(binder, pairs->len);
-    if (binder->cut == 0 && pairs->len >= PAGE_BYTES)
-        binder->cut = pairs->len;
+        flush_prefix(writer, pairs->len);
+    if (writer->cut == 0 && pairs->len >= PAGE_BYTES)
+        writer->cut = pairs->len;
     put_pair(pairs, pair);
-    if (binder->cut > 0 && pairs->len > PAGE_BYTES + PAGE_BYTES / 2)
-        bind_first(binder, binder->cut);
+    if (writer->cut > 0 && pairs->len > PAGE_BYTES + PAGE_BYTES / 2)
+        flush_prefix(writer, writer->cut);
 }
 
-/* Opens and deletes the sheaf in which a key belongs, if there is any. `limit` gets the next
- * sheaf's key, or is left empty. */
+/* Opens and deletes the page in which a key belongs, if there is any. `limit` gets the next page's
+ * key, or is left empty. */
 static int take_page_for(struct catalog_pages *pages, struct bytes key, GString *limit)
 {
     struct pair next = { 0 };
     int result = open_page_for(pages, key);
     const bool found = result == SQLITE_ROW;
     if (found)
-        result = step_onward(pages, &next);
+        result = step_to_next_page(pages, &next);
     if (result == SQLITE_ROW)
         put_bytes(limit, next.key.at, next.key.size);
     catalog_pages_end_read(pages);
@@ -278,31 +279,31 @@ static int take_page_for(struct catalog_pages *pages, struct bytes key, GString 
     return result == SQLITE_OK ? finish(pages->statements[DELETE]) : result;
 }
 
-/* Merges `added`, and those after it that belong in the same sheaf. False if none is left over. */
-static bool merge_into_one(struct binder *binder, struct sorter *sorter, struct pair *added)
+/* Merges `added`, and those after it that belong in the same page. False if none is left over. */
+static bool merge_into_one(struct page_writer *writer, struct sorter *sorter, struct pair *added)
 {
     g_autoptr(GString) limit = g_string_new(NULL);
-    binder->result = take_page_for(binder->pages, added->key, limit);
-    if (binder->result == SQLITE_OK && limit->len > 0 &&
+    writer->result = take_page_for(writer->pages, added->key, limit);
+    if (writer->result == SQLITE_OK && limit->len > 0 &&
         key_compare(added->key, bytes_of(limit)) >= 0)
-        binder->result = SQLITE_CORRUPT;
+        writer->result = SQLITE_CORRUPT;
     struct pair old = { 0 };
-    int has_old = next_in_page(binder->pages, &old);
+    int has_old = next_in_page(writer->pages, &old);
     bool more = true;
-    while (binder->result == SQLITE_OK) {
+    while (writer->result == SQLITE_OK) {
         const bool fits = more && (limit->len == 0 || key_compare(added->key, bytes_of(limit)) < 0);
         if (!fits && has_old != SQLITE_ROW)
             break;
         const int order = has_old != SQLITE_ROW ? 1 : fits ? key_compare(old.key, added->key) : -1;
-        bind_pair(binder, order < 0 ? old : *added);
+        write_pair(writer, order < 0 ? old : *added);
         if (order <= 0)
-            has_old = next_in_page(binder->pages, &old);
+            has_old = next_in_page(writer->pages, &old);
         if (order >= 0)
             more = sorter_next(sorter, added);
     }
-    bind_first(binder, binder->pairs->len);
+    flush_prefix(writer, writer->pairs->len);
     if (has_old == SQLITE_CORRUPT)
-        binder->result = has_old;
+        writer->result = has_old;
     return more;
 }
 
@@ -310,9 +311,9 @@ int catalog_pages_merge(struct catalog_pages *pages, struct sorter *sorter)
 {
     g_autoptr(GString) pairs = g_string_new(NULL);
     g_autoptr(GString) frame = g_string_new(NULL);
-    struct binder binder = { pages, pairs, frame, 0, SQLITE_OK };
+    struct page_writer writer = { pages, pairs, frame, 0, SQLITE_OK };
     struct pair added = { 0 };
-    for (bool more = sorter_next(sorter, &added); more && binder.result == SQLITE_OK;)
-        more = merge_into_one(&binder, sorter, &added);
-    return binder.result;
+    for (bool more = sorter_next(sorter, &added); more && writer.result == SQLITE_OK;)
+        more = merge_into_one(&writer, sorter, &added);
+    return writer.result;
 }

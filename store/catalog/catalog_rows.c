@@ -1,8 +1,8 @@
-/* A record's key sorts by shelf, name and index, and its row leaves out those two:
+/* A record's key sorts by section, name and index. Its row leaves out the name and the index:
  *
- *     u8 shelf | name | NUL | be64 index
+ *     u8 section | name | NUL | be64 index
  *
- * Each field that any start has gets an empty row, under START_FIELD_MARK | u8 field. */
+ * Each field that any start has gets an empty row, under START_FIELD_TAG | u8 field. */
 #include "store/catalog/catalog_rows.h"
 
 #include "event/row.h"
@@ -22,34 +22,35 @@ void catalog_put_prefix(GString *key, enum catalog_section section, const char *
         put_bytes(key, name, strlen(name) + 1);
 }
 
-void catalog_shelve_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row, void *db)
+void catalog_add_row(uint64_t index G_GNUC_UNUSED, struct bytes key, struct bytes row, void *db)
 {
     catalog_db_add(db, key, row);
 }
 
-struct shelver {
+struct row_builder {
     struct snapshot *snapshot;
     uint64_t first, end;
     row_visitor *visit;
     void *context;
     GString *key;
     GString *row;
-    field_set start_fields; /* that have their rows */
+    field_set start_fields; /* those whose rows have been visited */
 };
 
-static void note_start_fields(struct shelver *shelver, const struct event *start)
+static void note_start_fields(struct row_builder *builder, const struct event *start)
 {
-    FOR_EACH_FIELD(id, start->present & CATALOG_FIELDS & ~shelver->start_fields) {
-        const uint8_t key[] = { START_FIELD_MARK, (uint8_t)id };
-        shelver->visit(event_index(start), (struct bytes){ key, sizeof key }, (struct bytes){ 0 },
-                       shelver->context);
+    FOR_EACH_FIELD(id, start->present & CATALOG_FIELDS & ~builder->start_fields) {
+        const uint8_t key[] = { START_FIELD_TAG, (uint8_t)id };
+        builder->visit(event_index(start), (struct bytes){ key, sizeof key }, (struct bytes){ 0 },
+                       builder->context);
     }
-    shelver->start_fields |= start->present;
+    builder->start_fields |= start->present;
 }
 
-static enum visit shelve(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit visit_record_row(struct event *record, void *context,
+                                   GError **error G_GNUC_UNUSED)
 {
-    struct shelver *shelver = context;
+    struct row_builder *builder = context;
     enum catalog_section section = CATALOG_ADMIN_RECORDS;
     const char *name = event_choice(record, FIELD_KIND);
     field_set kept = ALL_FIELDS;
@@ -63,48 +64,49 @@ static enum visit shelve(struct event *record, void *context, GError **error G_G
         return VISIT_NEXT;
 
     if (section == CATALOG_STARTS)
-        note_start_fields(shelver, record);
-    catalog_put_prefix(g_string_truncate(shelver->key, 0), section, name);
-    put_be64(shelver->key, event_index(record));
-    row_encode(g_string_truncate(shelver->row, 0), record, kept & ~FIELD_BIT(FIELD_INDEX));
-    shelver->visit(event_index(record), bytes_of(shelver->key), bytes_of(shelver->row),
-                   shelver->context);
+        note_start_fields(builder, record);
+    catalog_put_prefix(g_string_truncate(builder->key, 0), section, name);
+    put_be64(builder->key, event_index(record));
+    row_encode(g_string_truncate(builder->row, 0), record, kept & ~FIELD_BIT(FIELD_INDEX));
+    builder->visit(event_index(record), bytes_of(builder->key), bytes_of(builder->row),
+                   builder->context);
     return VISIT_NEXT;
 }
 
-static bool kind_attributes(enum kind kind)
+static bool kind_is_start_or_credential(enum kind kind)
 {
     return kind == KIND_TASK_START || kind == KIND_CREDENTIAL;
 }
 
-static bool shelve_kinds(struct shelver *shelver, bool (*wanted)(enum kind), field_set needed,
-                         GError **error)
+static bool scan_kinds(struct row_builder *builder, bool (*wanted)(enum kind), field_set needed,
+                       GError **error)
 {
     g_auto(Selection) selection;
     selection_init(&selection);
-    selection.first = shelver->first;
-    selection.end = shelver->end;
+    selection.first = builder->first;
+    selection.end = builder->end;
     selection.fields = needed | FIELD_BIT(FIELD_KIND);
     struct clause *kinds = selection_add_clause(&selection);
     for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
         if (wanted(kind))
             clause_add_choice(kinds, FIELD_KIND, kind);
-    return snapshot_scan(shelver->snapshot, &selection, shelve, shelver, error);
+    return snapshot_scan(builder->snapshot, &selection, visit_record_row, builder, error);
 }
 
-/* Two scans, because only the rare log. records need every column. */
+/* Two scans, because only the rare `log.*` records need every column. */
 bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t end, row_visitor *visit,
                   void *context, GError **error)
 {
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) row = g_string_new(NULL);
-    struct shelver shelver = { snapshot, first, end, visit, context, key, row, 0 };
-    return first >= end || (shelve_kinds(&shelver, kind_attributes, CATALOG_FIELDS, error) &&
-                            shelve_kinds(&shelver, kind_is_log, ALL_FIELDS, error) &&
-                            catalog_use_rows(snapshot, first, end, visit, context, error));
+    struct row_builder builder = { snapshot, first, end, visit, context, key, row, 0 };
+    return first >= end ||
+           (scan_kinds(&builder, kind_is_start_or_credential, CATALOG_FIELDS, error) &&
+            scan_kinds(&builder, kind_is_log, ALL_FIELDS, error) &&
+            catalog_trace_use_rows(snapshot, first, end, visit, context, error));
 }
 
-/* A log that was restored and written to again has these otherwise at the same index. */
+/* These differ at the same index in a log that was restored from a backup and then appended to. */
 #define FINGERPRINT_FIELDS \
     (FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT))
 

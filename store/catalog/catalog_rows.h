@@ -4,19 +4,20 @@
 #include "store/catalog/catalog.h"
 #include "store/catalog/catalog_db.h"
 
-/* Starts the key of a row that says that some start has a field. It is no `enum catalog_section`.
- */
-#define START_FIELD_MARK 0xfe
+/* The first key byte of a row that records that some task start has a field. It differs from every
+ * `enum catalog_section`. */
+#define START_FIELD_TAG 0xfe
 
 #define NO_SINGLE_RECORD UINT64_MAX
 
 /* `index` is that of the row's record, or NO_SINGLE_RECORD. */
 typedef void row_visitor(uint64_t index, struct bytes key, struct bytes row, void *context);
 
-/* The visitor that adds a row to shelves. */
-row_visitor catalog_shelve_row;
+/* A row_visitor that adds the row to a `struct catalog_db`. */
+row_visitor catalog_add_row;
 
-/* Visits the rows of the records from `first` to `end`, counters and settled ranges apart. */
+/* Visits the rows of the records from `first` to `end`, except for counters and attributed
+ * ranges. */
 MUST_CHECK bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t end,
                              row_visitor *visit, void *context, GError **error);
 
@@ -24,8 +25,9 @@ MUST_CHECK bool catalog_rows(struct snapshot *snapshot, uint64_t first, uint64_t
 MUST_CHECK bool catalog_mark_at(struct snapshot *snapshot, uint64_t size,
                                 struct coverage_mark *mark, GError **error);
 
-/* The field that names a shelf's records. The journal's go by the name of their kind. */
+/* The field that a section's records are keyed by. Not for admin records, which are keyed by the
+ * name of their kind. */
 enum field_id catalog_name_field(enum catalog_section section);
 
-/* Appends what the keys of a shelf, or of one name on it, start with. */
+/* Appends the key prefix of a section, or of one name in it. */
 void catalog_put_prefix(GString *key, enum catalog_section section, const char *name);

@@ -1,25 +1,27 @@
-/* The catalog's rows about traces. Both sorts only save readers time, and are the same however the
- * log was divided into updates.
+/* The catalog's rows about traces. Both kinds only save readers time, and come out the same however
+ * the log was divided into catalog updates.
  *
- *     TRACE_USE_MARK | u8 enum trace_use      empty
- *     SETTLED_MARK | be64 first index         varint size of the log from which it holds
+ *     TRACE_USE_TAG | u8 enum trace_use          empty
+ *     ATTRIBUTED_RANGE_TAG | be64 first index    varint log size from which it is true
  *
- * A range of SETTLED_RECORDS records is settled if it has actions that need their ancestors for a
- * principal, and each of its actions has one for good. */
+ * The log is cut into ranges of RANGE_RECORDS records. A range is "attributed" if some of its
+ * actions take their principal from ancestor spans, and every action in it has a principal that no
+ * later record can take away. */
 #pragma once
 
 #include "store/catalog/catalog_rows.h"
 
-/* Neither is an `enum catalog_section`. */
-#define TRACE_USE_MARK 0xfd
-#define SETTLED_MARK 0xfc
+/* Both differ from every `enum catalog_section`. */
+#define TRACE_USE_TAG 0xfd
+#define ATTRIBUTED_RANGE_TAG 0xfc
 
 enum {
-    SETTLED_RECORDS = 4096
+    RANGE_RECORDS = 4096
 };
 
 /* Each visits the rows that a catalog gains when it grows from `first` records to `end`. */
-MUST_CHECK bool catalog_use_rows(struct snapshot *snapshot, uint64_t first, uint64_t end,
-                                 row_visitor *visit, void *context, GError **error);
-MUST_CHECK bool catalog_settled_rows(struct snapshot *snapshot, uint64_t first, uint64_t end,
-                                     row_visitor *visit, void *context, GError **error);
+MUST_CHECK bool catalog_trace_use_rows(struct snapshot *snapshot, uint64_t first, uint64_t end,
+                                       row_visitor *visit, void *context, GError **error);
+MUST_CHECK bool catalog_attributed_range_rows(struct snapshot *snapshot, uint64_t first,
+                                              uint64_t end, row_visitor *visit, void *context,
+                                              GError **error);

@@ -1,12 +1,12 @@
-/* What the `seq` values of each source amount to, in little space: stretches of consecutive
+/* A compact summary of the `seq` numbers seen from each event source, as ranges of consecutive
  * numbers. The result does not depend on the order of arrival. Nothing here knows where records are
- * kept.
+ * stored.
  *
- * An event numbered 0 or 1 may be a restart. The times of those cut a source's history into eras,
- * and no stretch lies in two:
+ * An event numbered 0 or 1 may mean that the source restarted. The times of such events cut a
+ * source's history into epochs, and no range crosses from one epoch into another:
  *
- *     era    0     1     2     3     4
- *         -------- | --------- | -------->  time        | is the very instant of such an event */
+ *     epoch  0     1     2     3     4
+ *         -------- | --------- | --------> time        | is the exact time of such an event */
 #pragma once
 
 #include "base/bytes.h"
@@ -15,17 +15,17 @@
 
 struct seq_range {
     int64_t first, last;           /* every number from one to the other was seen */
-    int64_t first_time, last_time; /* of those two; the latest and the earliest, if repeated */
+    int64_t first_time, last_time; /* of those two numbers; if repeated, the latest and earliest */
     int64_t earliest, latest;      /* of all its events */
-    uint64_t era;
+    uint64_t epoch;
 };
 
-/* One tenant's source. The model's events are no part of it. */
+/* The counter of one event source in one tenant. The model's events are not counted. */
 struct counter {
     const char *source, *tenant; /* the tenant may be NULL */
     uint16_t components;         /* bit n for component n */
     uint64_t events;
-    GArray *ranges; /* by era, and then by number */
+    GArray *ranges; /* of struct seq_range, by epoch and then by number */
 };
 
 typedef struct counters Counters;
@@ -41,19 +41,20 @@ const struct counter *counters_at(const struct counters *counters, size_t positi
 void counters_keep_tenant(struct counters *counters, const char *tenant);
 
 /* Makes counters that cover the records below `first` cover those below `end`. A source is read
- * again from the beginning if a late restart falls inside one of its stretches, or if it was
- * restored with records from `end` on. */
+ * again from the beginning if a late restart falls inside one of its ranges, or if it was restored
+ * with records from `end` on. */
 MUST_CHECK bool counters_update(struct counters *counters, log_scanner *scan, void *log,
                                 uint64_t first, uint64_t end, GError **error);
 
-/* Appends a counter's name and content, unless it is still as it was restored. */
+/* Appends a counter's key and row. False, with nothing appended, if it is unchanged since it was
+ * restored. */
 bool counters_save(const struct counters *counters, size_t position, GString *key, GString *row);
 
 /* False if that is not what counters_save() wrote. */
 MUST_CHECK bool counters_restore(struct counters *counters, struct bytes key, struct bytes row);
 
-/* Orders stretches by their numbers, for qsort(). */
+/* Orders ranges by their numbers, for qsort(). */
 int seq_range_compare(const void *left, const void *right);
 
-/* Takes in a stretch that starts no lower, if it overlaps or adjoins. */
+/* Extends `range` by `next`, which starts no lower, if they overlap or adjoin. False if not. */
 bool seq_range_absorb(struct seq_range *range, const struct seq_range *next);

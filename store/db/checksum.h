@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-/* The seed says where the bytes belong, so that good bytes in the wrong place fail too. */
+/* The seed identifies where the bytes belong, so that intact bytes in the wrong place fail too. */
 static inline uint64_t checksum(struct bytes bytes, uint64_t seed)
 {
     return XXH3_64bits_withSeed(bytes.at, bytes.size, seed);

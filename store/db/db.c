@@ -35,7 +35,7 @@ bool db_check(struct db *db, int code, GError **error)
     if (code == MDB_SUCCESS)
         return true;
     if (code == MDB_MAP_FULL)
-        db->outgrown = true;
+        db->map_full = true;
     /* LMDB reports a short write as EIO. */
     if (code == EIO && disk_is_full(db))
         code = ENOSPC;
@@ -66,9 +66,9 @@ bool txn_commit(struct txn *txn, GError **error)
     return db_check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error);
 }
 
-bool db_outgrown(const struct db *db)
+bool db_map_is_full(const struct db *db)
 {
-    return db->outgrown;
+    return db->map_full;
 }
 
 static int open_environment(struct db *db, unsigned flags)
@@ -134,7 +134,7 @@ static ino_t inode_of(const char *path)
 
 /* Under the folder's lock, so that a compaction cannot pair one file with the other's lock table.
  */
-static bool attach(struct db *db, GError **error)
+static bool open_file(struct db *db, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(db->path);
     const bool create = db->access == DB_CREATE;
@@ -160,7 +160,7 @@ struct db *db_open(const char *path, enum db_access access, GError **error)
     db->lock_path = g_strconcat(path, "-lock", NULL);
     db->access = access;
     g_rw_lock_init(&db->map_lock);
-    if (attach(db, error))
+    if (open_file(db, error))
         return db;
     db_close(db);
     return NULL;
@@ -171,39 +171,39 @@ static bool is_replaced(const struct db *db)
     return !db->env || inode_of(db->path) != db->inode || inode_of(db->lock_path) != db->lock_inode;
 }
 
-/* Moves to the file that has taken this one's place, or else to a larger map. */
-static bool renew(struct db *db, bool grow, GError **error)
+/* Reopens the file if a compaction has replaced it. Otherwise doubles the map, if `grow` is set. */
+static bool reopen_or_grow(struct db *db, bool grow, GError **error)
 {
     g_rw_lock_writer_lock(&db->map_lock);
-    bool renewed = true;
+    bool succeeded = true;
     MDB_envinfo map;
     if (is_replaced(db)) {
         mdb_env_close(db->env);
         db->env = NULL;
-        renewed = attach(db, error);
+        succeeded = open_file(db, error);
     } else if (grow) {
-        renewed = db_check(db, mdb_env_info(db->env, &map), error) &&
-                  db_check(db, mdb_env_set_mapsize(db->env, 2 * map.me_mapsize), error);
+        succeeded = db_check(db, mdb_env_info(db->env, &map), error) &&
+                    db_check(db, mdb_env_set_mapsize(db->env, 2 * map.me_mapsize), error);
     }
     if (grow)
-        db->outgrown = false;
+        db->map_full = false;
     g_rw_lock_writer_unlock(&db->map_lock);
-    return renewed;
+    return succeeded;
 }
 
-/* With the map locked. ESTALE means that the file has been replaced. */
+/* The caller holds `map_lock`. ESTALE means that the file has been replaced. */
 static int try_begin(struct db *db, enum db_access access, MDB_txn **txn)
 {
     if (!db->env)
         return ESTALE;
-    if (access == DB_WRITE && db->outgrown)
+    if (access == DB_WRITE && db->map_full)
         return MDB_MAP_RESIZED;
     int dead = 0; /* a killed reader would keep every later page from being used again */
     int code = access == DB_WRITE ? mdb_reader_check(db->env, &dead) : MDB_SUCCESS;
     if (code == MDB_SUCCESS)
         code = mdb_txn_begin(db->env, NULL, access == DB_WRITE ? 0 : MDB_RDONLY, txn);
-    /* A compaction holds the old file's write lock to its end, so a writer that has it sees this.
-     */
+    /* A compaction holds the old file's write lock until it has replaced the file, so a writer that
+     * has just got that lock is sure to see the replacement. */
     if (code == MDB_SUCCESS && access != DB_READ && is_replaced(db)) {
         mdb_txn_abort(*txn);
         return ESTALE;
@@ -220,8 +220,9 @@ struct txn *db_begin(struct db *db, enum db_access access, GError **error)
         if (code == MDB_SUCCESS)
             return g_memdup2(&txn, sizeof txn);
         g_rw_lock_reader_unlock(&db->map_lock);
-        const bool curable = code == ESTALE || code == MDB_MAP_RESIZED;
-        if (!(curable ? renew(db, code == MDB_MAP_RESIZED, error) : db_check(db, code, error)))
+        const bool can_retry = code == ESTALE || code == MDB_MAP_RESIZED;
+        if (!(can_retry ? reopen_or_grow(db, code == MDB_MAP_RESIZED, error)
+                        : db_check(db, code, error)))
             return NULL;
     }
 }
@@ -237,23 +238,23 @@ void db_close(struct db *db)
     g_free(db);
 }
 
-/* Where LMDB has an entry. */
-struct place {
+/* Where an entry is stored in LMDB. */
+struct entry_location {
     MDB_dbi handle;
     uint64_t sortable_key;
     uint64_t checksum_seed;
     bool checks_itself;
 };
 
-static struct place place_of(const struct txn *txn, enum db_table table, uint64_t key)
+static struct entry_location locate_entry(const struct txn *txn, enum db_table table, uint64_t key)
 {
     if ((unsigned)table >= LMDB_TABLES) {
         g_assert(key >> LATER_TABLE_KEY_BITS == 0);
         key |= (uint64_t)table << LATER_TABLE_KEY_BITS;
         table = DB_HEAD;
     }
-    return (struct place){ txn->db->handles[table], GUINT64_TO_BE(key), key * LMDB_TABLES + table,
-                           db_tables[table].checks_itself };
+    return (struct entry_location){ txn->db->handles[table], GUINT64_TO_BE(key),
+                                    key * LMDB_TABLES + table, db_tables[table].checks_itself };
 }
 
 static bool fail_value(const struct txn *txn, enum db_table table, uint64_t key, const char *fault,
@@ -268,20 +269,20 @@ static bool fail_value(const struct txn *txn, enum db_table table, uint64_t key,
 bool txn_find(struct txn *txn, enum db_table table, uint64_t key, struct bytes *value,
               GError **error)
 {
-    struct place place = place_of(txn, table, key);
-    MDB_val name = { sizeof place.sortable_key, &place.sortable_key };
+    struct entry_location location = locate_entry(txn, table, key);
+    MDB_val name = { sizeof location.sortable_key, &location.sortable_key };
     MDB_val found = { 0 };
-    const int code = mdb_get(txn->lmdb, place.handle, &name, &found);
+    const int code = mdb_get(txn->lmdb, location.handle, &name, &found);
     if (code != MDB_NOTFOUND && !db_check(txn->db, code, error))
         return false;
     *value = (struct bytes){ found.mv_data, found.mv_size };
-    if (code == MDB_NOTFOUND || place.checks_itself)
+    if (code == MDB_NOTFOUND || location.checks_itself)
         return true;
 
     struct cursor in = cursor_over(*value);
     const uint64_t expected = cursor_le64(&in);
     *value = cursor_bytes(&in, in.left);
-    if (in.failed || checksum(*value, place.checksum_seed) != expected)
+    if (in.failed || checksum(*value, location.checksum_seed) != expected)
         return fail_value(txn, table, key, "fails its checksum", error);
     return true;
 }
@@ -295,22 +296,23 @@ bool txn_get(struct txn *txn, enum db_table table, uint64_t key, struct bytes *v
 
 bool txn_put(struct txn *txn, enum db_table table, uint64_t key, struct bytes value, GError **error)
 {
-    struct place place = place_of(txn, table, key);
-    const size_t prefix = place.checks_itself ? 0 : sizeof(uint64_t);
-    const uint64_t sum = prefix ? GUINT64_TO_LE(checksum(value, place.checksum_seed)) : 0;
-    MDB_val name = { sizeof place.sortable_key, &place.sortable_key };
-    MDB_val room = { prefix + value.size, NULL };
-    if (!db_check(txn->db, mdb_put(txn->lmdb, place.handle, &name, &room, MDB_RESERVE), error))
+    struct entry_location location = locate_entry(txn, table, key);
+    const size_t prefix = location.checks_itself ? 0 : sizeof(uint64_t);
+    const uint64_t sum = prefix ? GUINT64_TO_LE(checksum(value, location.checksum_seed)) : 0;
+    MDB_val name = { sizeof location.sortable_key, &location.sortable_key };
+    MDB_val reserved = { prefix + value.size, NULL };
+    if (!db_check(txn->db, mdb_put(txn->lmdb, location.handle, &name, &reserved, MDB_RESERVE),
+                  error))
         return false;
-    memcpy(mempcpy(room.mv_data, &sum, prefix), value.at, value.size);
+    memcpy(mempcpy(reserved.mv_data, &sum, prefix), value.at, value.size);
     return true;
 }
 
 bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **error)
 {
-    struct place place = place_of(txn, table, key);
-    MDB_val name = { sizeof place.sortable_key, &place.sortable_key };
-    const int code = mdb_del(txn->lmdb, place.handle, &name, NULL);
+    struct entry_location location = locate_entry(txn, table, key);
+    MDB_val name = { sizeof location.sortable_key, &location.sortable_key };
+    const int code = mdb_del(txn->lmdb, location.handle, &name, NULL);
     return code == MDB_NOTFOUND || db_check(txn->db, code, error);
 }
 

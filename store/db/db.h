@@ -5,9 +5,10 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* LMDB has a table for each of the first five, and never gets another. Add a table at the end: its
- * entries go in DB_HEAD's, under keys that start with its number. So it is empty in an older log,
- * and no older checksum changes. Its keys must be below 2^56. */
+/* The first five are LMDB tables, and there will never be more of those. Add any new table at the
+ * end of this enum: its entries are stored in DB_HEAD's LMDB table, under keys that start with the
+ * table's number. So it is empty in an older log, and no existing checksum changes. Its keys must
+ * be below 2^56. */
 enum db_table {
     DB_HEAD,
     DB_TAIL,
@@ -18,7 +19,7 @@ enum db_table {
 
 enum db_access {
     DB_READ,
-    DB_LATEST, /* read, having first followed a compaction to the new file */
+    DB_LATEST, /* read, after reopening the file if a compaction has replaced it */
     DB_WRITE,
     DB_CREATE, /* only for db_open() */
 };
@@ -54,16 +55,17 @@ MUST_CHECK bool txn_put(struct txn *txn, enum db_table table, uint64_t key, stru
                         GError **error);
 /* The key need not be there. */
 MUST_CHECK bool txn_delete(struct txn *txn, enum db_table table, uint64_t key, GError **error);
-/* Only for a table that has one of LMDB's to itself. */
+/* Deletes every entry. Only for a table that has an LMDB table to itself. */
 MUST_CHECK bool txn_empty(struct txn *txn, enum db_table table, GError **error);
 
-/* Writes the transaction's view to a new file, value by value, so that nothing else comes along. */
+/* Writes the transaction's view to a new file, value by value, so that no deleted data is
+ * copied. */
 MUST_CHECK bool txn_copy(struct txn *txn, const char *path, GError **error);
 
-/* Puts such a copy in the file's place, from a write transaction that has written nothing. Every
- * process moves to it before its next write. */
+/* Replaces the file with such a copy. The transaction must be a write transaction that has written
+ * nothing. Every process reopens the file before its next write. */
 MUST_CHECK bool txn_compact(struct txn *txn, GError **error);
 
 /* Whether the last failure was only that the map is full. db_begin() then makes it larger, so the
  * work can be done again. */
-bool db_outgrown(const struct db *db);
+bool db_map_is_full(const struct db *db);

@@ -1,4 +1,5 @@
-/* LMDB's own compacting copy takes whole overflow pages, whose slack can hold an earlier value. */
+/* Copying and compacting a database. LMDB's own compacting copy is not used, because it copies
+ * whole overflow pages, whose unused space can still hold a deleted value. */
 #include "store/db/db_internal.h"
 
 #include "store/db/folder.h"
@@ -14,7 +15,8 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
 
-/* Copies one commit's worth, from where the cursor stands. `code` is what its last move gave. */
+/* Copies one commit's worth of entries, from the cursor's position on. `*code` gets the result of
+ * the cursor's last move. */
 static bool copy_some(MDB_cursor *from, struct db *to, enum db_table table, int *code,
                       GError **error)
 {

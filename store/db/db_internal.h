@@ -21,11 +21,12 @@ extern const struct table_traits db_tables[LMDB_TABLES];
 struct db {
     char *path, *lock_path;
     enum db_access access;
-    GRWLock map_lock; /* shared by transactions; changing what follows needs there to be none */
-    MDB_env *env;     /* NULL after a failure to open the file anew */
+    /* Transactions hold it shared; changing the next members needs it exclusive. */
+    GRWLock map_lock;
+    MDB_env *env; /* NULL after a failure to open the file anew */
     MDB_dbi handles[LMDB_TABLES];
     ino_t inode, lock_inode;
-    atomic_bool outgrown;
+    atomic_bool map_full;
 };
 
 struct txn {

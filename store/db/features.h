@@ -1,13 +1,14 @@
-/* What a log uses, as its head lists it, so that a program which lacks any of it calls the log
- * newer rather than damaged. Fields and enum values are listed as they are stored: only a change to
- * a layout, or to what a writer must do, needs a flag. */
+/* The features that a log uses, as listed in its head. A program that lacks one of them can then
+ * report the log as newer, rather than as damaged. Fields and enum values are listed automatically
+ * when they are first stored. Only a change to a layout, or to what a writer must do, needs a
+ * flag. */
 #pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
 #include "event/event.h"
 
-/* The bits of both sets of flags are on disk: never use one again. */
+/* The bits of both sets of flags are on disk: never reuse one. */
 
 /* A program without one of these would misread the log. */
 enum reader_flag {

@@ -10,7 +10,7 @@
 #define DIGEST_KEY_FILE "digest.key"
 #define REMOVAL_LOCK_FILE "removal.lock"
 #define RESERVE_FILE "reserve"
-#define ADMIN_LOCK_FILE "journal.lock"
+#define ADMIN_LOCK_FILE "journal.lock" /* see store_lock_admin_records() */
 
 enum {
     KEY_FILE_BYTES = 32
@@ -27,7 +27,8 @@ MUST_CHECK struct file_lock *folder_lock(const char *folder, GError **error);
 void file_lock_release(struct file_lock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileLock, file_lock_release)
 
-/* On a full disk LMDB cannot even delete. A prune gets its first room by giving this file up. */
+/* On a full disk LMDB cannot even delete. So the log keeps a reserve file, which a removal deletes
+ * to get the space for its first commits. */
 void folder_keep_reserve(const char *folder);
 void folder_release_reserve(const char *folder);
 

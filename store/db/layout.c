@@ -47,9 +47,9 @@ static void put_text(GString *out, const char *text)
     put_blob(out, text, strlen(text));
 }
 
-static void take_text(struct cursor *in, char *text, size_t room)
+static void take_text(struct cursor *in, char *text, size_t capacity)
 {
-    if (g_strlcpy(text, (const char *)cursor_blob(in).at, room) >= room)
+    if (g_strlcpy(text, (const char *)cursor_blob(in).at, capacity) >= capacity)
         cursor_fail(in);
 }
 
@@ -107,7 +107,7 @@ void summary_encode(GString *out, const struct summary *summary)
     put_signed(out, summary->earliest);
     put_signed(out, summary->latest);
     put_varint(out, summary->kinds);
-    put_varint(out, summary->ownerless_kinds);
+    put_varint(out, summary->kinds_without_principal);
 }
 
 bool summary_decode(struct bytes bytes, struct summary *summary)
@@ -119,6 +119,6 @@ bool summary_decode(struct bytes bytes, struct summary *summary)
     summary->earliest = cursor_signed(&in);
     summary->latest = cursor_signed(&in);
     summary->kinds = cursor_varint(&in);
-    summary->ownerless_kinds = cursor_varint(&in);
+    summary->kinds_without_principal = cursor_varint(&in);
     return cursor_finished(&in) && count >= 1 && count <= BLOCK_RECORDS;
 }

@@ -23,7 +23,7 @@ struct salt_key {
     uint8_t bytes[16];
 };
 
-/* The hashes of all records before some index: enough to carry on from there. */
+/* The hash state after some number of records: enough to hash the following ones. */
 struct frontier {
     struct hash chain;
     struct tree tree;
@@ -34,7 +34,7 @@ bool frontier_equal(const struct frontier *left, const struct frontier *right);
 void frontier_encode(GString *out, const struct frontier *frontier);
 void frontier_decode(struct cursor *in, struct frontier *frontier);
 
-/* The one value that every commit replaces. */
+/* The log's current state: the one value that every commit replaces. */
 struct head {
     struct features features;
     char origin[NAME_BYTES];
@@ -45,7 +45,7 @@ struct head {
     struct frontier end;    /* after the tail */
     struct salt_key tail_salt_key;
     char checkpoint[NOTE_BYTES]; /* the signed note for `end` */
-    uint64_t unfolded_blocks;    /* the first so many are indexed as format 1 did it */
+    uint64_t unfolded_blocks;    /* this many leading blocks are indexed as in format 1 */
 };
 
 /* Always in the present format, so the first commit upgrades an older log. */
@@ -54,13 +54,13 @@ void head_encode(GString *out, const struct head *head);
 /* It is ERROR_NEWER if the log's records cannot be read. */
 MUST_CHECK bool head_decode(struct bytes bytes, struct head *head, GError **error);
 
-/* What a reader needs to pass over a block without opening it. */
+/* What a reader needs to skip a block without opening it. */
 struct summary {
     uint64_t first;
     uint32_t count;
-    int64_t earliest, latest; /* of `time` */
-    uint64_t kinds;           /* bit n for kind n */
-    uint64_t ownerless_kinds; /* likewise, of the records without a principal */
+    int64_t earliest, latest;         /* of `time` */
+    uint64_t kinds;                   /* bit n for kind n */
+    uint64_t kinds_without_principal; /* likewise, of the records without a principal */
 };
 
 void summary_encode(GString *out, const struct summary *summary);

@@ -47,11 +47,11 @@ static bool read_summaries(struct view *view, struct txn *txn, GError **error)
         struct bytes bytes;
         struct summary summary;
         if (!txn_get(txn, DB_SUMMARIES, number, &bytes, error))
-            return fail_within(error, "\"aalog reindex\" may mend this: ");
+            return fail_within(error, "\"aalog reindex\" may repair this: ");
         if (!summary_decode(bytes, &summary) || summary.first != summarised_records(view))
             return fail(error, ERROR_DAMAGED,
                         "the summary of block %" PRIu64
-                        " is damaged; \"aalog reindex\" may mend this",
+                        " is damaged; \"aalog reindex\" may repair this",
                         number);
         g_array_append_val(view->summaries, summary);
         batch_reset(view->tail);

@@ -8,11 +8,11 @@
 
 enum {
     HEAD_KEY,
-    PENDING_KEY, /* of a removal that is not finished */
+    PENDING_KEY, /* the description of an unfinished removal */
 };
 
-/* It is ERROR_NEWER if this program cannot read the log, or in a write transaction write to it. So
- * every write transaction starts with this, or with view_refresh(). */
+/* Fails with ERROR_NEWER if this program cannot read the log or, in a write transaction, cannot
+ * write to it. So every write transaction starts with this, or with view_refresh(). */
 MUST_CHECK bool head_read(struct txn *txn, struct head *head, GError **error);
 MUST_CHECK bool head_write(struct txn *txn, const struct head *head, GError **error);
 
@@ -28,8 +28,8 @@ void view_clear(struct view *view);
 /* Reads what has been committed since the last call. After a failure the view must be cleared. */
 MUST_CHECK bool view_refresh(struct view *view, struct txn *txn, GError **error);
 
-/* Fails if the view lacks what a checkpoint, read before it, says was committed. LMDB falls back
- * to an earlier commit without a word when the newest is damaged. */
+/* Fails if the view lacks what a checkpoint, read before it, says was committed. LMDB silently
+ * falls back to an earlier commit when the newest is damaged. */
 MUST_CHECK bool view_check_against(const struct view *view, const struct checkpoint *checkpoint,
                                    GError **error);
 

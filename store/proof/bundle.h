@@ -8,8 +8,8 @@
 #include "store/removal/index_ranges.h"
 #include "store/snapshot.h"
 
-/* Appends the first line, with no line end. A range with a count is the claim that none of it is
- * left out. */
+/* Appends the header line, with no line end. A non-empty `range` claims that the bundle leaves out
+ * no record in it. */
 void bundle_header_append(GString *out, const char *note, struct span range);
 
 /* Which records of a snapshot to show. */
@@ -25,7 +25,8 @@ bool picks_are_empty(const struct picks *picks);
 /* picks_add() as a record_visitor. */
 enum visit pick_record(struct event *record, void *picks, GError **error);
 
-/* Adds all between the first and the last, and the records that account for the holes there. */
+/* Picks every record between the first and the last pick, and the log.erase and log.prune records
+ * that account for the tombstones in that range. */
 MUST_CHECK bool picks_make_unbroken(struct picks *picks, struct snapshot *snapshot, GError **error);
 
 /* `print` gets each line with its line end. */
@@ -39,7 +40,8 @@ struct bundle_check {
     struct span range;
     uint64_t records, erased, pruned;
     struct tree tree;
-    /* Of struct span: the stubs, and what log.erase and log.prune records list. */
+    /* Arrays of struct record_range: the stubs seen, and what log.erase and log.prune records
+     * list. */
     GArray *erased_stubs, *pruned_stubs, *erasures, *removals;
 };
 
@@ -55,7 +57,7 @@ MUST_CHECK bool bundle_check_line(struct bundle_check *check, const GString *tex
 MUST_CHECK bool bundle_check_finish(struct bundle_check *check, const struct checkpoint *checkpoint,
                                     GError **error);
 
-static inline bool span_has(struct span span, uint64_t index)
+static inline bool record_range_has(struct span range, uint64_t index)
 {
-    return index >= span.first && index - span.first < span.count;
+    return index >= range.first && index - range.first < range.count;
 }

@@ -1,3 +1,5 @@
+/* Checks a bundle line by line, rebuilding the tree's root. The header line is written here too,
+ * beside its parser. */
 #include "base/order.h"
 #include "store/proof/bundle.h"
 
@@ -48,12 +50,12 @@ bool bundle_check_start(struct bundle_check *check, const GString *header, GErro
     return true;
 }
 
-static bool read_removal(const json_t *value, GArray *spans, GError **error)
+static bool read_removal(const json_t *value, GArray *ranges, GError **error)
 {
     struct event record;
     event_init(&record);
     event_set_text(&record, FIELD_DOCUMENT, json_text_at(value, "document"));
-    return spans_read(&record, spans) ||
+    return record_ranges_read(&record, ranges) ||
            fail(error, ERROR_INPUT, "it does not list the records that were removed");
 }
 
@@ -70,17 +72,20 @@ static bool take_record(struct bundle_check *check, const json_t *value, GError 
     return true;
 }
 
-static bool take_hash(struct bundle_check *check, enum line_type type, struct span span,
+static bool take_hash(struct bundle_check *check, enum line_type type, struct span covered,
                       GError **error)
 {
     const struct span range = check->range;
     if (type == LINE_SUBTREE)
-        return range.count == 0 || !(span_has(range, span.first) || span_has(span, range.first)) ||
+        return range.count == 0 ||
+               !(record_range_has(range, covered.first) ||
+                 record_range_has(covered, range.first)) ||
                fail(error, ERROR_INPUT, "it hides records of the range that must be unbroken");
-    if (!span_has(range, span.first) || !span_has(range, span.first + span.count - 1))
+    if (!record_range_has(range, covered.first) ||
+        !record_range_has(range, covered.first + covered.count - 1))
         return fail(error, ERROR_INPUT, "it is a stub outside an unbroken range");
-    *(type == LINE_ERASED ? &check->erased : &check->pruned) += span.count;
-    g_array_append_val(type == LINE_ERASED ? check->erased_stubs : check->pruned_stubs, span);
+    *(type == LINE_ERASED ? &check->erased : &check->pruned) += covered.count;
+    g_array_append_val(type == LINE_ERASED ? check->erased_stubs : check->pruned_stubs, covered);
     return true;
 }
 
@@ -93,12 +98,12 @@ bool bundle_check_line(struct bundle_check *check, const GString *text, GError *
     if (line.index != check->tree.size)
         return fail(error, ERROR_INPUT, "it has index %" PRIu64 " where %" PRIu64 " is due",
                     line.index, check->tree.size);
-    const struct span span = { line.index, UINT64_C(1) << line.level };
-    if (span.first % span.count != 0)
+    const struct span covered = { line.index, UINT64_C(1) << line.level };
+    if (covered.first % covered.count != 0)
         return fail(error, ERROR_INPUT, "its index is not a multiple of its count");
     tree_append(&check->tree, &line.hash, line.level);
     return line.type == LINE_RECORD ? take_record(check, value, error)
-                                    : take_hash(check, line.type, span, error);
+                                    : take_hash(check, line.type, covered, error);
 }
 
 static int by_first(gconstpointer left, gconstpointer right)
@@ -107,20 +112,21 @@ static int by_first(gconstpointer left, gconstpointer right)
     return COMPARE(one->first, other->first);
 }
 
-/* Anyone can turn a record into a stub, so only a record of the log can excuse one. */
+/* Anyone can replace a record with a stub, so each stub must be listed by a log.erase or log.prune
+ * record. */
 static bool check_listed(const GArray *stubs, GArray *listed, GError **error)
 {
     g_array_sort(listed, by_first);
     guint next = 0;
     for (guint i = 0; i < stubs->len; i++) {
         const struct span stub = g_array_index(stubs, struct span, i);
-        for (uint64_t at = stub.first; span_has(stub, at);) {
+        for (uint64_t at = stub.first; record_range_has(stub, at);) {
             if (next == listed->len || g_array_index(listed, struct span, next).first > at)
                 return fail(error, ERROR_INPUT,
                             "record %" PRIu64 " is missing, and no record says it was removed", at);
-            const struct span span = g_array_index(listed, struct span, next);
-            if (span_has(span, at))
-                at = span.first + span.count;
+            const struct span covered = g_array_index(listed, struct span, next);
+            if (record_range_has(covered, at))
+                at = covered.first + covered.count;
             else
                 next++;
         }
@@ -142,7 +148,7 @@ bool bundle_check_finish(struct bundle_check *check, const struct checkpoint *ch
                     "a tool that writes JSON again");
     if (check->range.first + check->range.count > checkpoint->size)
         return fail(error, ERROR_INPUT, "its range passes the end of the log");
-    /* A pruned run may have swallowed records that were erased before. */
+    /* A pruned run may include records that were erased before. */
     g_array_append_vals(check->removals, check->erasures->data, check->erasures->len);
     return check_listed(check->erased_stubs, check->erasures, error) &&
            check_listed(check->pruned_stubs, check->removals, error);

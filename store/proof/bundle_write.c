@@ -1,5 +1,5 @@
-/* The log is cut into windows of a block's size. Those with a pick are hashed, once, and the stored
- * frontiers bridge the others. */
+/* Writes a bundle. The log is cut into windows of a block's size. A window with a picked record is
+ * hashed, once. The hashes for the other windows come from the stored frontiers. */
 #include "store/proof/bundle.h"
 
 #include "store/block/block.h"
@@ -21,7 +21,7 @@ struct picks *picks_new(uint64_t size)
     *picks = (struct picks){ .bits = g_malloc0(size / 8 + 1),
                              .windows = g_new0(bool, size / WINDOW + 1),
                              .first = size };
-    /* Each small subtree of the last window would hash it again. */
+    /* Hash the last window once, or each of its small subtrees would hash it again. */
     picks->windows[size / WINDOW] = true;
     return picks;
 }
@@ -55,12 +55,13 @@ enum visit pick_record(struct event *record, void *picks, GError **error G_GNUC_
 static enum visit pick_removal(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct picks *picks = context;
-    g_autoptr(GArray) spans = spans_new();
-    if (!spans_read(record, spans))
+    g_autoptr(GArray) ranges = spans_new();
+    if (!record_ranges_read(record, ranges))
         return VISIT_NEXT;
-    for (guint i = 0; i < spans->len; i++) {
-        const struct span span = g_array_index(spans, struct span, i);
-        if (span_has(picks->range, span.first) || span_has(span, picks->range.first))
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct span range = g_array_index(ranges, struct span, i);
+        if (record_range_has(picks->range, range.first) ||
+            record_range_has(range, picks->range.first))
             picks_add(picks, event_index(record));
     }
     return VISIT_NEXT;
@@ -79,91 +80,93 @@ bool picks_make_unbroken(struct picks *picks, struct snapshot *snapshot, GError 
     return snapshot_scan(snapshot, &removals, pick_removal, picks, error);
 }
 
-struct packer {
+struct bundle_writer {
     const struct picks *picks;
     void (*print)(const void *bytes, size_t size);
     GString *text;
-    struct tombstone hidden; /* all since the last line; it ends where the packer stands */
+    struct tombstone hidden; /* the records left out since the last line */
     uint64_t end;            /* of the walk */
 };
 
-static uint64_t position(const struct packer *packer)
+static uint64_t position(const struct bundle_writer *writer)
 {
-    return packer->hidden.first + packer->hidden.count;
+    return writer->hidden.first + writer->hidden.count;
 }
 
-static void print_text(struct packer *packer)
+static void print_text(struct bundle_writer *writer)
 {
-    put_u8(packer->text, '\n');
-    packer->print(packer->text->str, packer->text->len);
-    g_string_truncate(packer->text, 0);
+    put_u8(writer->text, '\n');
+    writer->print(writer->text->str, writer->text->len);
+    g_string_truncate(writer->text, 0);
 }
 
-static void print_nodes(struct packer *packer, const struct tombstone *tombstone,
+static void print_nodes(struct bundle_writer *writer, const struct tombstone *tombstone,
                         enum line_type type)
 {
     uint64_t at = tombstone->first;
     for (size_t i = 0; i < tombstone->node_count; i++) {
         const unsigned level = tile_level(at, tombstone->first + tombstone->count);
-        proof_line_append(packer->text,
+        proof_line_append(writer->text,
                           &(struct proof_line){ type, at, level, tombstone->nodes[i] });
-        print_text(packer);
+        print_text(writer);
         at += UINT64_C(1) << level;
     }
 }
 
-/* Prints what is hidden so far, and steps over `count` records that the caller shows. */
-static void make_way(struct packer *packer, uint64_t count)
+/* Prints the hashes of the records left out so far, and skips `count` records that the caller
+ * prints. */
+static void flush_hidden(struct bundle_writer *writer, uint64_t count)
 {
-    print_nodes(packer, &packer->hidden, LINE_SUBTREE);
-    packer->hidden.first = position(packer) + count;
-    packer->hidden.count = packer->hidden.node_count = 0;
+    print_nodes(writer, &writer->hidden, LINE_SUBTREE);
+    writer->hidden.first = position(writer) + count;
+    writer->hidden.count = writer->hidden.node_count = 0;
 }
 
-static enum visit pack_record(struct event *record, const struct record_hashes *hashes,
-                              void *context, GError **error G_GNUC_UNUSED)
+static enum visit write_record(struct event *record, const struct record_hashes *hashes,
+                               void *context, GError **error G_GNUC_UNUSED)
 {
-    struct packer *packer = context;
+    struct bundle_writer *writer = context;
     const uint64_t index = event_index(record);
-    if (!(packer->picks->bits[index / 8] & 1U << index % 8)) {
-        tombstone_extend(&packer->hidden, &hashes->leaf, 0);
+    if (!(writer->picks->bits[index / 8] & 1U << index % 8)) {
+        tombstone_extend(&writer->hidden, &hashes->leaf, 0);
         return VISIT_NEXT;
     }
-    make_way(packer, 1);
-    put_bytes(packer->text, hashes->canonical->str, hashes->canonical->len);
-    print_text(packer);
+    flush_hidden(writer, 1);
+    put_bytes(writer->text, hashes->canonical->str, hashes->canonical->len);
+    print_text(writer);
     return VISIT_NEXT;
 }
 
-static enum visit pack_tombstone(const struct tombstone *tombstone, void *context,
-                                 GError **error G_GNUC_UNUSED)
+static enum visit write_tombstone(const struct tombstone *tombstone, void *context,
+                                  GError **error G_GNUC_UNUSED)
 {
-    struct packer *packer = context;
-    if (span_has(packer->picks->range, tombstone->first)) {
-        make_way(packer, tombstone->count);
-        print_nodes(packer, tombstone,
+    struct bundle_writer *writer = context;
+    if (record_range_has(writer->picks->range, tombstone->first)) {
+        flush_hidden(writer, tombstone->count);
+        print_nodes(writer, tombstone,
                     tombstone->type == TOMBSTONE_ERASED ? LINE_ERASED : LINE_PRUNED);
         return VISIT_NEXT;
     }
-    /* The run may reach into windows that are bridged. */
+    /* A pruned run may extend into windows that hide_unpicked_windows() handles. */
     uint64_t at = tombstone->first;
-    for (size_t i = 0; i < tombstone->node_count && at < packer->end; i++) {
+    for (size_t i = 0; i < tombstone->node_count && at < writer->end; i++) {
         const unsigned level = tile_level(at, tombstone->first + tombstone->count);
-        if (at == position(packer))
-            tombstone_extend(&packer->hidden, &tombstone->nodes[i], level);
+        if (at == position(writer))
+            tombstone_extend(&writer->hidden, &tombstone->nodes[i], level);
         at += UINT64_C(1) << level;
     }
     return VISIT_NEXT;
 }
 
-static bool bridge(struct packer *packer, struct snapshot *snapshot, GError **error)
+static bool hide_unpicked_windows(struct bundle_writer *writer, struct snapshot *snapshot,
+                                  GError **error)
 {
-    while (position(packer) < packer->end) {
-        const unsigned level = tile_level(position(packer), packer->end);
+    while (position(writer) < writer->end) {
+        const unsigned level = tile_level(position(writer), writer->end);
         struct hash root;
-        if (!snapshot_subtree_root(position(packer), level, &root, snapshot, error))
+        if (!snapshot_subtree_root(position(writer), level, &root, snapshot, error))
             return false;
-        tombstone_extend(&packer->hidden, &root, level);
+        tombstone_extend(&writer->hidden, &root, level);
     }
     return true;
 }
@@ -172,21 +175,21 @@ bool bundle_write(struct snapshot *snapshot, const struct picks *picks,
                   void (*print)(const void *bytes, size_t size), GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct packer packer = { .picks = picks, .print = print, .text = text };
+    struct bundle_writer writer = { .picks = picks, .print = print, .text = text };
     bundle_header_append(text, snapshot_checkpoint(snapshot), picks->range);
-    print_text(&packer);
+    print_text(&writer);
 
     const uint64_t size = snapshot_size(snapshot);
-    while (packer.end < size) {
-        const uint64_t first = packer.end;
+    while (writer.end < size) {
+        const uint64_t first = writer.end;
         const bool is_picked = picks->windows[first / WINDOW];
-        while (packer.end < size && picks->windows[packer.end / WINDOW] == is_picked)
-            packer.end = MIN(packer.end + WINDOW, size);
-        if (is_picked ? !snapshot_walk(snapshot, first, packer.end, pack_record, pack_tombstone,
-                                       &packer, error)
-                      : !bridge(&packer, snapshot, error))
+        while (writer.end < size && picks->windows[writer.end / WINDOW] == is_picked)
+            writer.end = MIN(writer.end + WINDOW, size);
+        if (is_picked ? !snapshot_walk(snapshot, first, writer.end, write_record, write_tombstone,
+                                       &writer, error)
+                      : !hide_unpicked_windows(&writer, snapshot, error))
             return false;
     }
-    make_way(&packer, 0);
+    flush_hidden(&writer, 0);
     return true;
 }

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A new key has this after its name until its rotation is committed, and perhaps after a crash. */
+/* The suffix of a new key's file until its rotation is committed. A crash can leave it in place. */
 #define NEXT_SUFFIX ".next"
 
 char *signing_key_path(const char *folder)
@@ -77,19 +77,19 @@ static bool commit_rotation(struct store *store, const struct signer *old, const
     event_set_text(&record, FIELD_DOCUMENT, document);
     g_autoptr(Batch) batch = batch_new();
     batch_add(batch, &record);
-    return store_add(store, &(struct addition){ .batches = &batch, .count = 1, .new_key = key },
-                     error);
+    return store_add(
+        store, &(struct append_request){ .batches = &batch, .count = 1, .new_key = key }, error);
 }
 
-static bool promote(const char *next_path, const char *path, GError **error)
+static bool install_next_key(const char *next_path, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     return (rename(next_path, path) == 0 || fail_errno(error, "cannot replace %s", path)) &&
            folder_sync(folder, error);
 }
 
-/* Made under sudo, it must still be the log's owner's. */
-static bool temporary_key(const char *next_path, const char *path, GError **error)
+/* Creates the next key's file. Even under sudo, it must belong to the owner of the current key. */
+static bool create_next_key(const char *next_path, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     struct stat old;
@@ -111,18 +111,18 @@ bool store_rotate_key(struct store *store, const char *user, GError **error)
     g_autofree char *path = signing_key_path(store->folder);
     g_autofree char *next_path = g_strconcat(path, NEXT_SUFFIX, NULL);
     g_autoptr(Signer) interrupted = signer_from_file(next_path, origin, NULL);
-    if (signs_as(interrupted, current) && !promote(next_path, path, error))
+    if (signs_as(interrupted, current) && !install_next_key(next_path, path, error))
         return false;
 
     g_autoptr(Signer) old = signer_load(store->folder, origin, current, error);
-    g_autoptr(Signer) next = old && temporary_key(next_path, path, error)
+    g_autoptr(Signer) next = old && create_next_key(next_path, path, error)
                                  ? signer_from_file(next_path, origin, error)
                                  : NULL;
     return next && commit_rotation(store, old, signer_verifier_key(next), user, error) &&
-           promote(next_path, path, error);
+           install_next_key(next_path, path, error);
 }
 
-struct succession {
+struct key_chain {
     const char *trusted;
     uint64_t size;
     char *latest, *wanted;
@@ -137,7 +137,7 @@ static bool is_endorsed(const char *previous, const char *key, const char *endor
 
 static enum visit follow_rotation(struct event *record, void *context, GError **error)
 {
-    struct succession *line = context;
+    struct key_chain *chain = context;
     const char *text = event_text(record, FIELD_DOCUMENT);
     g_autoptr(json_t) document = text ? json_loads(text, 0, NULL) : NULL;
     const char *previous = NULL;
@@ -145,18 +145,18 @@ static enum visit follow_rotation(struct event *record, void *context, GError **
     const char *endorsement = NULL;
     if (json_unpack(document, "{ss ss ss}", "previous", &previous, "key", &key, "endorsement",
                     &endorsement) != 0 ||
-        (line->latest && !g_str_equal(line->latest, previous)) ||
+        (chain->latest && !g_str_equal(chain->latest, previous)) ||
         !is_endorsed(previous, key, endorsement)) {
         fail(error, ERROR_DAMAGED, "the key before record %" PRIu64 " did not endorse its rotation",
              event_index(record));
         return VISIT_FAIL;
     }
-    line->reaches_trusted |=
-        g_str_equal(previous, line->trusted) || g_str_equal(key, line->trusted);
-    if (!line->wanted && line->size <= event_index(record))
-        line->wanted = g_strdup(previous);
-    g_free(line->latest);
-    line->latest = g_strdup(key);
+    chain->reaches_trusted |=
+        g_str_equal(previous, chain->trusted) || g_str_equal(key, chain->trusted);
+    if (!chain->wanted && chain->size <= event_index(record))
+        chain->wanted = g_strdup(previous);
+    g_free(chain->latest);
+    chain->latest = g_strdup(key);
     return VISIT_NEXT;
 }
 
@@ -166,13 +166,13 @@ char *snapshot_key_at(struct snapshot *snapshot, const char *trusted, uint64_t s
     selection_init(&rotations);
     rotations.fields = FIELD_BIT(FIELD_DOCUMENT);
     clause_add_choice(selection_add_clause(&rotations), FIELD_KIND, KIND_LOG_KEY);
-    struct succession line = { .trusted = trusted, .size = size };
-    const bool scanned = snapshot_scan(snapshot, &rotations, follow_rotation, &line, error);
-    g_autofree char *latest = line.latest;
-    g_autofree char *wanted = line.wanted;
+    struct key_chain chain = { .trusted = trusted, .size = size };
+    const bool scanned = snapshot_scan(snapshot, &rotations, follow_rotation, &chain, error);
+    g_autofree char *latest = chain.latest;
+    g_autofree char *wanted = chain.wanted;
     if (!scanned)
         return NULL;
-    if (!line.reaches_trusted)
+    if (!chain.reaches_trusted)
         return g_strdup(trusted);
     return wanted ? g_steal_pointer(&wanted) : g_steal_pointer(&latest);
 }

@@ -18,8 +18,8 @@ MUST_CHECK struct signer *signer_load(const char *folder, const char *origin, co
 /* `user` names who did it. Other processes take up the new key at their next commit. */
 MUST_CHECK bool store_rotate_key(struct store *store, const char *user, GError **error);
 
-/* The verifier key that signed the checkpoint of `size` records, for one who trusts the key
- * `trusted`, which may be of any time. The caller frees it. A rotation that is not endorsed is
- * ERROR_DAMAGED. */
+/* Follows the rotations from the key `trusted`, which may be an earlier or a later one, and returns
+ * the verifier key that signed the checkpoint of `size` records. The caller frees it. A rotation
+ * that is not endorsed is ERROR_DAMAGED. */
 MUST_CHECK char *snapshot_key_at(struct snapshot *snapshot, const char *trusted, uint64_t size,
                                  GError **error);

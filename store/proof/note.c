@@ -38,7 +38,7 @@ struct signer {
     EVP_PKEY *key;
 };
 
-/* GLib skips what is not base64, so only a text that encodes back to itself is taken. */
+/* GLib skips characters that are not base64, so accept only input that encodes back to itself. */
 static bool decode_exactly(const char *text, uint8_t *out, size_t size)
 {
     size_t found = 0;

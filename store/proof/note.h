@@ -38,8 +38,8 @@ MUST_CHECK bool checkpoint_parse(const char *note, struct checkpoint *checkpoint
 MUST_CHECK bool checkpoint_verify(const char *note, const char *verifier_key,
                                   struct checkpoint *checkpoint, GError **error);
 
-/* Checks that this key signed a note of any text. Other keys' signatures are passed over. Every
- * refusal is ERROR_INPUT. */
+/* Checks that this key signed a note of any text. Other keys' signatures are skipped. Every refusal
+ * is ERROR_INPUT. */
 MUST_CHECK bool note_verify(const char *note, const char *verifier_key, GError **error);
 
 /* Whether the text is a verifier key at all. */

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* A node, by its place among those of its level. */
+/* A node on a path to the root, by its position in its level. */
 struct climb {
     unsigned level;
     uint64_t position;
@@ -26,7 +26,7 @@ static void climb_up(struct climb *climb)
     *climb = (struct climb){ climb->level + 1, climb->position / 2, climb->last / 2 };
 }
 
-/* Rises until the node has a sibling, or is false at the root. */
+/* Moves up until the node has a sibling. False at the root. */
 static bool climb_to_sibling(struct climb *climb)
 {
     while (climb->last > 0 && (climb->position ^ 1) > climb->last)

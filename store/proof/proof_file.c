@@ -80,7 +80,7 @@ bool proof_file_parse(const char *text, struct proof_file *file, GError **error)
     if (!read_position(*line, file, error) || !read_hashes(line + 1, &file->proof, error))
         return false;
 
-    /* GLib passes over what is not base64, and over leading zeros. */
+    /* GLib skips what is not base64, and over leading zeros. */
     g_autoptr(GString) again = g_string_new(NULL);
     proof_file_append(again, file);
     return g_str_equal(again->str, text) ||

@@ -22,7 +22,7 @@ struct proof_line {
 /* For any type but LINE_RECORD. It adds no line end. */
 void proof_line_append(GString *out, const struct proof_line *line);
 
-/* Takes no other spelling than the one that is written. `value` is the caller's, even on failure.
- */
+/* Accepts a hash line only exactly as proof_line_append() writes it. The caller owns `*value`, even
+ * on failure. */
 MUST_CHECK bool proof_line_parse(const GString *text, struct proof_line *line, json_t **value,
                                  GError **error);

@@ -56,8 +56,8 @@ static bool stored_tree(struct snapshot *snapshot, uint64_t size, struct tree *t
     return opened;
 }
 
-/* `base` is a multiple of a power of two that is no less than the part. A stored tree that ends
- * inside the part then has the part's own peaks as its lowest. */
+/* `base` is a multiple of a power of two that is at least the part's size. So if a stored tree ends
+ * inside the part, its lowest peaks are the part's own. */
 static bool root_of(struct snapshot *snapshot, struct part *part, uint64_t stored_limit,
                     struct hash *root, GError **error)
 {

@@ -10,7 +10,7 @@
 struct replay {
     const struct anchors *anchors;
     uint64_t reached; /* records */
-    struct tombstone_ledger *ledger;
+    struct tombstone_check *tombstones;
     struct checkpoint outside;
     struct tree_at_size at_outside;
 };
@@ -45,14 +45,14 @@ static enum visit replay_record(struct event *record,
                                 GError **error)
 {
     struct replay *replay = context;
-    ledger_add_record(replay->ledger, record);
+    tombstone_check_add_record(replay->tombstones, record);
     return advance(replay, event_index(record), 1, error);
 }
 
 static enum visit replay_tombstone(const struct tombstone *tombstone, void *context, GError **error)
 {
     struct replay *replay = context;
-    ledger_add_tombstone(replay->ledger, tombstone);
+    tombstone_check_add_tombstone(replay->tombstones, tombstone);
     return advance(replay, tombstone->first, tombstone->count, error);
 }
 
@@ -62,7 +62,7 @@ static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
                           struct verification *result, GError **error)
 {
     struct tree tree;
-    if (!snapshot_walk_whole(snapshot, LEDGER_FIELDS, &replay->at_outside, replay_record,
+    if (!snapshot_walk_whole(snapshot, TOMBSTONE_CHECK_FIELDS, &replay->at_outside, replay_record,
                              replay_tombstone, replay, &tree, error)) {
         verification_locate(result, replay->reached);
         return false;
@@ -79,25 +79,26 @@ static bool replay_to_end(struct replay *replay, struct snapshot *snapshot,
            fail(error, ERROR_DAMAGED, "the records do not give the root that the log signed");
 }
 
-/* Blocks are rewritten in place, so a snapshot may show the holes of a removal that began after it.
- * The records of that removal were committed before its first hole was made. */
+/* Blocks are rewritten in place, so a snapshot may show the tombstones of a removal that began
+ * after it. That removal's records were committed before its first tombstone, so a later snapshot
+ * has them. */
 static bool check_tombstones(struct replay *replay, struct snapshot *snapshot,
                              struct verification *result, GError **error)
 {
-    if (ledger_first_unlisted(replay->ledger) == UINT64_MAX)
+    if (tombstone_check_first_unlisted(replay->tombstones) == UINT64_MAX)
         return true;
     g_autoptr(Snapshot) later = snapshot_new(snapshot_store(snapshot), error);
     if (!later)
         return false;
     if (snapshot_size(later) > result->records) {
-        g_auto(HoleLedger) ledger;
-        ledger_init(&ledger);
-        struct replay again = { .anchors = replay->anchors, .ledger = &ledger };
+        g_auto(TombstoneCheck) tombstones;
+        tombstone_check_init(&tombstones);
+        struct replay again = { .anchors = replay->anchors, .tombstones = &tombstones };
         if (!replay_to_end(&again, later, result, error))
             return false;
-        ledger_take_listings(replay->ledger, &ledger);
+        tombstone_check_add_listed(replay->tombstones, &tombstones);
     }
-    const uint64_t unlisted = ledger_first_unlisted(replay->ledger);
+    const uint64_t unlisted = tombstone_check_first_unlisted(replay->tombstones);
     if (unlisted == UINT64_MAX)
         return true;
     verification_locate(result, unlisted);
@@ -140,9 +141,9 @@ bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
     *result = (struct verification){ 0 };
     if (!features_check_known(&snapshot->view.head.features, "verify", error))
         return false;
-    g_auto(HoleLedger) ledger;
-    ledger_init(&ledger);
-    struct replay replay = { .anchors = anchors, .ledger = &ledger };
+    g_auto(TombstoneCheck) tombstones;
+    tombstone_check_init(&tombstones);
+    struct replay replay = { .anchors = anchors, .tombstones = &tombstones };
     if (anchors->checkpoint &&
         !read_signed(&replay, snapshot, "the given", anchors->checkpoint, &replay.outside, error))
         return false;
@@ -150,9 +151,9 @@ bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
 
     const bool replayed = replay_to_end(&replay, snapshot, result, error);
     result->records = replay.reached;
-    result->erased = spans_total(ledger.found[TOMBSTONE_ERASED]);
-    result->pruned = spans_total(ledger.found[TOMBSTONE_PRUNED]);
-    result->lingering = ledger_lingering(&ledger);
+    result->erased = spans_total(tombstones.found[TOMBSTONE_ERASED]);
+    result->pruned = spans_total(tombstones.found[TOMBSTONE_PRUNED]);
+    result->lingering = tombstone_check_lingering(&tombstones);
     if (!replayed || !check_tombstones(&replay, snapshot, result, error) ||
         (anchors->checkpoint && !check_outside(&replay, result, error)))
         return false;

@@ -10,9 +10,9 @@
 struct comparison {
     struct sorter *expected; /* each value is a record's index, and then its row */
     GString *value;
-    struct pair next; /* of those, if there are `more` */
+    struct pair next; /* the next expected row, if `more` */
     bool more;
-    uint64_t wrong, spare; /* rows */
+    uint64_t wrong, extra; /* rows */
     uint64_t first_wrong;  /* a record's index, or NO_SINGLE_RECORD */
 };
 
@@ -24,8 +24,9 @@ static void expect_row(uint64_t index, struct bytes key, struct bytes row, void 
     sorter_add(comparison->expected, (struct pair){ key, bytes_of(comparison->value) });
 }
 
-/* `stored` is the row that the file has under the next expected key, or NULL. */
-static void settle_next(struct comparison *comparison, const struct bytes *stored)
+/* Compares the next expected row with `stored`, the file's row with that key or NULL, and
+ * advances. */
+static void compare_next(struct comparison *comparison, const struct bytes *stored)
 {
     struct cursor in = cursor_over(comparison->next.value);
     const uint64_t index = cursor_varint(&in);
@@ -40,11 +41,11 @@ static bool compare_row(struct pair stored, void *context)
 {
     struct comparison *comparison = context;
     while (comparison->more && key_compare(comparison->next.key, stored.key) < 0)
-        settle_next(comparison, NULL);
+        compare_next(comparison, NULL);
     if (comparison->more && bytes_equal(comparison->next.key, stored.key))
-        settle_next(comparison, &stored.value);
+        compare_next(comparison, &stored.value);
     else
-        comparison->spare++;
+        comparison->extra++;
     return true;
 }
 
@@ -58,7 +59,7 @@ static bool compare_rows(struct comparison *comparison, struct catalog_db *db, G
         !catalog_db_walk(db, least, compare_row, comparison, error))
         return false;
     while (comparison->more)
-        settle_next(comparison, NULL);
+        compare_next(comparison, NULL);
     return sorter_check(comparison->expected, error);
 }
 
@@ -82,11 +83,11 @@ static bool compare(struct catalog_db *db, struct snapshot *snapshot, uint64_t c
     g_autoptr(GString) value = g_string_new(NULL);
     struct comparison comparison = { expected, value, .first_wrong = NO_SINGLE_RECORD };
     if (!catalog_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
-        !catalog_settled_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
+        !catalog_attributed_range_rows(snapshot, 0, covered, expect_row, &comparison, error) ||
         !catalog_counters_rows(snapshot, covered, expect_row, &comparison, error) ||
         !compare_rows(&comparison, db, error))
         return false;
-    if (comparison.wrong == 0 && comparison.spare == 0)
+    if (comparison.wrong == 0 && comparison.extra == 0)
         return true;
     if (!find_removal(snapshot, &result->catalog_unchecked, error))
         return false;

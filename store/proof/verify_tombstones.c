@@ -3,61 +3,61 @@
 #include "base/order.h"
 #include "store/removal/index_ranges.h"
 
-void ledger_init(struct tombstone_ledger *ledger)
+void tombstone_check_init(struct tombstone_check *check)
 {
     for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
-        ledger->found[type] = spans_new();
-        ledger->listed[type] = spans_new();
+        check->found[type] = spans_new();
+        check->listed[type] = spans_new();
     }
 }
 
-void ledger_clear(struct tombstone_ledger *ledger)
+void tombstone_check_clear(struct tombstone_check *check)
 {
     for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
-        g_array_unref(ledger->found[type]);
-        g_array_unref(ledger->listed[type]);
+        g_array_unref(check->found[type]);
+        g_array_unref(check->listed[type]);
     }
 }
 
-static struct span *span_at(const GArray *spans, guint position)
+static struct span *range_at(const GArray *ranges, guint position)
 {
-    return &g_array_index(spans, struct span, position);
+    return &g_array_index(ranges, struct span, position);
 }
 
-static uint64_t end_of(const struct span *span)
+static uint64_t end_of(const struct span *range)
 {
-    return span->first + span->count;
+    return range->first + range->count;
 }
 
-void ledger_add_tombstone(struct tombstone_ledger *ledger, const struct tombstone *tombstone)
+void tombstone_check_add_tombstone(struct tombstone_check *check, const struct tombstone *tombstone)
 {
-    GArray *found = ledger->found[tombstone->type];
+    GArray *found = check->found[tombstone->type];
     spans_add(found, tombstone->first);
-    span_at(found, found->len - 1)->count += tombstone->count - 1;
+    range_at(found, found->len - 1)->count += tombstone->count - 1;
 }
 
-void ledger_add_record(struct tombstone_ledger *ledger, const struct event *record)
+void tombstone_check_add_record(struct tombstone_check *check, const struct event *record)
 {
     const enum kind kind = event_kind(record);
     if (kind != KIND_LOG_ERASE && kind != KIND_LOG_PRUNE)
         return;
-    g_autoptr(GArray) spans = spans_new();
-    if (!spans_read(record, spans))
+    g_autoptr(GArray) ranges = spans_new();
+    if (!record_ranges_read(record, ranges))
         return;
-    GArray *listed = ledger->listed[kind == KIND_LOG_ERASE ? TOMBSTONE_ERASED : TOMBSTONE_PRUNED];
-    for (guint i = 0; i < spans->len; i++) {
-        struct span span = *span_at(spans, i);
-        if (span.first >= event_index(record))
+    GArray *listed = check->listed[kind == KIND_LOG_ERASE ? TOMBSTONE_ERASED : TOMBSTONE_PRUNED];
+    for (guint i = 0; i < ranges->len; i++) {
+        struct span range = *range_at(ranges, i);
+        if (range.first >= event_index(record))
             continue;
-        span.count = MIN(span.count, event_index(record) - span.first);
-        g_array_append_val(listed, span);
+        range.count = MIN(range.count, event_index(record) - range.first);
+        g_array_append_val(listed, range);
     }
 }
 
-void ledger_take_listings(struct tombstone_ledger *ledger, const struct tombstone_ledger *other)
+void tombstone_check_add_listed(struct tombstone_check *check, const struct tombstone_check *other)
 {
     for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++)
-        g_array_append_vals(ledger->listed[type], other->listed[type]->data,
+        g_array_append_vals(check->listed[type], other->listed[type]->data,
                             other->listed[type]->len);
 }
 
@@ -68,52 +68,52 @@ static int compare_starts(const void *left, const void *right)
     return COMPARE(one->first, other->first);
 }
 
-static bool is_sorted(const GArray *spans)
+static bool is_sorted(const GArray *ranges)
 {
-    for (guint i = 1; i < spans->len; i++)
-        if (span_at(spans, i - 1)->first > span_at(spans, i)->first)
+    for (guint i = 1; i < ranges->len; i++)
+        if (range_at(ranges, i - 1)->first > range_at(ranges, i)->first)
             return false;
     return true;
 }
 
-/* Sorts spans, and joins those that overlap or adjoin. */
-static void unite(GArray *spans)
+/* Sorts ranges, and joins those that overlap or adjoin. */
+static void merge_ranges(GArray *ranges)
 {
-    if (!is_sorted(spans)) /* sorting takes as much memory again */
-        g_array_sort(spans, compare_starts);
+    if (!is_sorted(ranges)) /* sorting takes as much memory again */
+        g_array_sort(ranges, compare_starts);
     guint kept = 0;
-    for (guint i = 0; i < spans->len; i++) {
-        const struct span *next = span_at(spans, i);
-        struct span *last = kept > 0 ? span_at(spans, kept - 1) : NULL;
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct span *next = range_at(ranges, i);
+        struct span *last = kept > 0 ? range_at(ranges, kept - 1) : NULL;
         if (last && next->first <= end_of(last))
             last->count = MAX(end_of(last), end_of(next)) - last->first;
         else
-            *span_at(spans, kept++) = *next;
+            *range_at(ranges, kept++) = *next;
     }
-    g_array_set_size(spans, kept);
+    g_array_set_size(ranges, kept);
 }
 
-static uint64_t first_outside(const GArray *spans, const GArray *united)
+static uint64_t first_outside(const GArray *ranges, const GArray *merged)
 {
     guint next = 0;
-    for (guint i = 0; i < spans->len; i++) {
-        const struct span *span = span_at(spans, i);
-        while (next < united->len && end_of(span_at(united, next)) <= span->first)
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct span *range = range_at(ranges, i);
+        while (next < merged->len && end_of(range_at(merged, next)) <= range->first)
             next++;
-        if (next == united->len || span_at(united, next)->first > span->first)
-            return span->first;
-        if (end_of(span_at(united, next)) < end_of(span))
-            return end_of(span_at(united, next));
+        if (next == merged->len || range_at(merged, next)->first > range->first)
+            return range->first;
+        if (end_of(range_at(merged, next)) < end_of(range))
+            return end_of(range_at(merged, next));
     }
     return UINT64_MAX;
 }
 
-uint64_t ledger_first_unlisted(struct tombstone_ledger *ledger)
+uint64_t tombstone_check_first_unlisted(struct tombstone_check *check)
 {
     uint64_t first = UINT64_MAX;
     for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
-        unite(ledger->listed[type]);
-        const uint64_t unlisted = first_outside(ledger->found[type], ledger->listed[type]);
+        merge_ranges(check->listed[type]);
+        const uint64_t unlisted = first_outside(check->found[type], check->listed[type]);
         first = MIN(first, unlisted);
     }
     return first;
@@ -121,37 +121,38 @@ uint64_t ledger_first_unlisted(struct tombstone_ledger *ledger)
 
 /* What is left of a sorted array. */
 struct remainder {
-    const GArray *spans;
+    const GArray *ranges;
     guint next;
 };
 
-/* Takes the span that starts first, or gives NULL. */
+/* Takes the range that starts first, or gives NULL. */
 static const struct span *take_earliest(struct remainder *lists, size_t count)
 {
     struct remainder *best = NULL;
     for (struct remainder *list = lists; list < lists + count; list++)
-        if (list->next < list->spans->len && (!best || span_at(list->spans, list->next)->first <
-                                                           span_at(best->spans, best->next)->first))
+        if (list->next < list->ranges->len &&
+            (!best ||
+             range_at(list->ranges, list->next)->first < range_at(best->ranges, best->next)->first))
             best = list;
-    return best ? span_at(best->spans, best->next++) : NULL;
+    return best ? range_at(best->ranges, best->next++) : NULL;
 }
 
-uint64_t ledger_lingering(struct tombstone_ledger *ledger)
+uint64_t tombstone_check_lingering(struct tombstone_check *check)
 {
-    unite(ledger->listed[TOMBSTONE_ERASED]);
-    unite(ledger->listed[TOMBSTONE_PRUNED]);
+    merge_ranges(check->listed[TOMBSTONE_ERASED]);
+    merge_ranges(check->listed[TOMBSTONE_PRUNED]);
     struct remainder lists[] = {
-        { ledger->listed[TOMBSTONE_ERASED], 0 },
-        { ledger->listed[TOMBSTONE_PRUNED], 0 },
-        { ledger->found[TOMBSTONE_ERASED], 0 },
-        { ledger->found[TOMBSTONE_PRUNED], 0 },
+        { check->listed[TOMBSTONE_ERASED], 0 },
+        { check->listed[TOMBSTONE_PRUNED], 0 },
+        { check->found[TOMBSTONE_ERASED], 0 },
+        { check->found[TOMBSTONE_PRUNED], 0 },
     };
     uint64_t covered = 0;
     uint64_t end = 0;
-    for (const struct span *span; (span = take_earliest(lists, G_N_ELEMENTS(lists)));) {
-        covered += MAX(end, end_of(span)) - MAX(end, span->first);
-        end = MAX(end, end_of(span));
+    for (const struct span *range; (range = take_earliest(lists, G_N_ELEMENTS(lists)));) {
+        covered += MAX(end, end_of(range)) - MAX(end, range->first);
+        end = MAX(end, end_of(range));
     }
-    return covered - spans_total(ledger->found[TOMBSTONE_ERASED]) -
-           spans_total(ledger->found[TOMBSTONE_PRUNED]);
+    return covered - spans_total(check->found[TOMBSTONE_ERASED]) -
+           spans_total(check->found[TOMBSTONE_PRUNED]);
 }

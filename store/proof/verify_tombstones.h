@@ -1,33 +1,34 @@
-/* Sets the holes of a log against the log.erase and log.prune records that list them. */
+/* Checks a log's tombstones against the log.erase and log.prune records that list them. */
 #pragma once
 
 #include "store/removal/removal.h"
 
-/* Arrays of struct span, by hole type. */
-struct tombstone_ledger {
+/* Arrays of struct record_range, by tombstone type. */
+struct tombstone_check {
     GArray *found[TOMBSTONE_PRUNED + 1];
     GArray *listed[TOMBSTONE_PRUNED + 1];
 };
 
-typedef struct tombstone_ledger HoleLedger;
+typedef struct tombstone_check TombstoneCheck;
 
-void ledger_init(struct tombstone_ledger *ledger);
-void ledger_clear(struct tombstone_ledger *ledger);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HoleLedger, ledger_clear)
+void tombstone_check_init(struct tombstone_check *check);
+void tombstone_check_clear(struct tombstone_check *check);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TombstoneCheck, tombstone_check_clear)
 
-/* Holes must come in log order. */
-void ledger_add_tombstone(struct tombstone_ledger *ledger, const struct tombstone *tombstone);
+/* Tombstones must come in log order. */
+void tombstone_check_add_tombstone(struct tombstone_check *check,
+                                   const struct tombstone *tombstone);
 
-/* Takes any record. A removal's counts only for what came before it. */
-#define LEDGER_FIELDS (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_DOCUMENT))
+/* Accepts any record. A log.erase or log.prune record can only account for earlier records. */
+#define TOMBSTONE_CHECK_FIELDS (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_DOCUMENT))
 
-void ledger_add_record(struct tombstone_ledger *ledger, const struct event *record);
+void tombstone_check_add_record(struct tombstone_check *check, const struct event *record);
 
-/* Adds what the records of another ledger list. */
-void ledger_take_listings(struct tombstone_ledger *ledger, const struct tombstone_ledger *other);
+/* Adds the ranges that `other` has seen listed. */
+void tombstone_check_add_listed(struct tombstone_check *check, const struct tombstone_check *other);
 
 /* The first removed record that no record of the right kind lists, or UINT64_MAX. */
-uint64_t ledger_first_unlisted(struct tombstone_ledger *ledger);
+uint64_t tombstone_check_first_unlisted(struct tombstone_check *check);
 
-/* How many listed records lie in no hole. */
-uint64_t ledger_lingering(struct tombstone_ledger *ledger);
+/* How many records are listed as removed but have no tombstone. */
+uint64_t tombstone_check_lingering(struct tombstone_check *check);

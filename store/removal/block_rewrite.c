@@ -37,7 +37,7 @@ static void add_tombstone(struct rewrite *rewrite, const struct tombstone *tombs
 }
 
 static void take_record(struct rewrite *rewrite, const struct block *block, size_t row,
-                        enum tombstone_type type, bool doomed)
+                        enum tombstone_type type, bool is_removed)
 {
     g_autoptr(GString) digits = g_string_new(NULL);
     g_autoptr(GString) canonical = g_string_sized_new(1024);
@@ -47,7 +47,7 @@ static void take_record(struct rewrite *rewrite, const struct block *block, size
     canonical_append(canonical, &record);
     const struct hash leaf = hash_leaf(canonical->str, canonical->len);
     frontier_advance(&rewrite->reached, &leaf);
-    if (doomed) {
+    if (is_removed) {
         add_tombstone(rewrite,
                       &(struct tombstone){
                           type, event_index(&record), 1, rewrite->reached.chain, 1, { leaf } });
@@ -57,8 +57,8 @@ static void take_record(struct rewrite *rewrite, const struct block *block, size
     }
 }
 
-bool block_rewrite(const struct block *block, enum tombstone_type type, const struct span *spans,
-                   size_t span_count, GString *out, struct summary *summary, GError **error)
+bool block_rewrite(const struct block *block, enum tombstone_type type, const struct span *ranges,
+                   size_t range_count, GString *out, struct summary *summary, GError **error)
 {
     g_autoptr(GString) tombstones = g_string_new(NULL);
     g_autoptr(Batch) rows = batch_new();
@@ -70,18 +70,18 @@ bool block_rewrite(const struct block *block, enum tombstone_type type, const st
 
     const uint64_t first = block->start.tree.size;
     struct cursor old_tombstones = cursor_over(bytes_of(block->tombstones));
-    size_t span = 0;
+    size_t next = 0;
     for (uint64_t index = first; index < first + block->count; index = rewrite->reached.tree.size) {
-        while (span < span_count && spans[span].first + spans[span].count <= index)
-            span++;
+        while (next < range_count && ranges[next].first + ranges[next].count <= index)
+            next++;
         if (!block->missing[index - first]) {
             take_record(rewrite, block, index - first, type,
-                        span < span_count && spans[span].first <= index);
+                        next < range_count && ranges[next].first <= index);
             continue;
         }
         struct tombstone tombstone;
         tombstone_decode(&old_tombstones, &tombstone);
-        frontier_cross(&rewrite->reached, &tombstone);
+        frontier_skip_tombstone(&rewrite->reached, &tombstone);
         add_tombstone(rewrite, &tombstone);
     }
     close_run(rewrite);

@@ -1,13 +1,14 @@
-/* Rewrites a block with holes in the place of some of its records. */
+/* Rewrites a block with tombstones in place of some of its records. */
 #pragma once
 
 #include "store/block/block.h"
 #include "store/removal/removal.h"
 
-/* The block has every column loaded, and `spans` are those from the first that reaches it. Appends
- * its new bytes and gives its new summary. The survivors' salts are written out and the block's
- * salt key is dropped, so that what was removed cannot be guessed from its hash. It fails if the
- * block does not hash to its chain, since a hole would then hide the damage. */
+/* The block has every column loaded, and `ranges` starts with the first range that overlaps it.
+ * Appends its new bytes and gives its new summary. The salts of the remaining records are stored
+ * explicitly and the block's salt key is dropped, so that what was removed cannot be guessed from
+ * its hash. It fails if the block does not hash to its chain, since a tombstone would then hide the
+ * damage. */
 MUST_CHECK bool block_rewrite(const struct block *block, enum tombstone_type type,
-                              const struct span *spans, size_t span_count, GString *out,
+                              const struct span *ranges, size_t range_count, GString *out,
                               struct summary *summary, GError **error);

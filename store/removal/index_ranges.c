@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 enum {
-    SPANS_IN_A_RECORD = 2048 /* so that it stays a size that a SIEM takes */
+    RANGES_PER_RECORD = 2048 /* keeps the record small enough for a SIEM */
 };
 
 GArray *spans_new(void)
@@ -11,38 +11,39 @@ GArray *spans_new(void)
     return g_array_new(false, false, sizeof(struct span));
 }
 
-void spans_add(GArray *spans, uint64_t index)
+void spans_add(GArray *ranges, uint64_t index)
 {
-    struct span *last = spans->len > 0 ? &g_array_index(spans, struct span, spans->len - 1) : NULL;
+    struct span *last =
+        ranges->len > 0 ? &g_array_index(ranges, struct span, ranges->len - 1) : NULL;
     if (last && last->first + last->count == index)
         last->count++;
     else
-        g_array_append_vals(spans, &(struct span){ index, 1 }, 1);
+        g_array_append_vals(ranges, &(struct span){ index, 1 }, 1);
 }
 
-uint64_t spans_total(const GArray *spans)
+uint64_t spans_total(const GArray *ranges)
 {
     uint64_t total = 0;
-    for (guint i = 0; i < spans->len; i++)
-        total += g_array_index(spans, struct span, i).count;
+    for (guint i = 0; i < ranges->len; i++)
+        total += g_array_index(ranges, struct span, i).count;
     return total;
 }
 
-void spans_record(const GArray *spans, const struct event *record, json_t *facts,
+void spans_record(const GArray *ranges, const struct event *record, json_t *facts,
                   struct batch *batch)
 {
 #ifdef __GLIBC__
-    /* A long list is mapped anew, on top of what choosing the spans has freed. */
+    /* A long list gets newly mapped memory, so first return what choosing the ranges has freed. */
     malloc_trim(0);
 #endif
-    for (guint start = 0; start < spans->len; start += SPANS_IN_A_RECORD) {
+    for (guint start = 0; start < ranges->len; start += RANGES_PER_RECORD) {
         json_t *listed = json_array();
         uint64_t total = 0;
-        for (guint i = start; i < MIN(start + SPANS_IN_A_RECORD, spans->len); i++) {
-            const struct span *span = &g_array_index(spans, struct span, i);
+        for (guint i = start; i < MIN(start + RANGES_PER_RECORD, ranges->len); i++) {
+            const struct span *range = &g_array_index(ranges, struct span, i);
             json_array_append_new(
-                listed, json_pack("[II]", (json_int_t)span->first, (json_int_t)span->count));
-            total += span->count;
+                listed, json_pack("[II]", (json_int_t)range->first, (json_int_t)range->count));
+            total += range->count;
         }
         g_autoptr(json_t) document = json_copy(facts);
         json_object_set_new(document, "spans", listed);
@@ -54,7 +55,7 @@ void spans_record(const GArray *spans, const struct event *record, json_t *facts
     }
 }
 
-bool spans_read(const struct event *record, GArray *spans)
+bool record_ranges_read(const struct event *record, GArray *ranges)
 {
     const char *text = event_text(record, FIELD_DOCUMENT);
     g_autoptr(json_t) document = text ? json_loads(text, 0, NULL) : NULL;
@@ -65,7 +66,7 @@ bool spans_read(const struct event *record, GArray *spans)
         if (json_unpack(json_array_get(listed, i), "[II!]", &first, &count) != 0 || first < 0 ||
             count < 1)
             return false;
-        g_array_append_vals(spans, &(struct span){ (uint64_t)first, (uint64_t)count }, 1);
+        g_array_append_vals(ranges, &(struct span){ (uint64_t)first, (uint64_t)count }, 1);
     }
     return json_is_array(listed);
 }

@@ -1,5 +1,6 @@
-/* The spans of a removal, and the log.prune and log.erase records that list them. Such a record has
- * `records`, and a `document` whose "spans" is [[first, count], ...]. */
+/* The ranges of record indexes that a removal covers, and the log.prune and log.erase records that
+ * list them. Such a record has a `records` count, and a `document` whose key "spans" holds an array
+ * of [first, count] pairs. That key has nothing to do with the ranges of a trace. */
 #pragma once
 
 #include "base/json/json.h"
@@ -8,14 +9,14 @@
 /* An array of struct span. */
 GArray *spans_new(void);
 
-/* Indexes must come in rising order. */
-void spans_add(GArray *spans, uint64_t index);
-uint64_t spans_total(const GArray *spans);
+/* Indexes must come in ascending order. */
+void spans_add(GArray *ranges, uint64_t index);
+uint64_t spans_total(const GArray *ranges);
 
-/* Adds copies of `record` to the batch, as many as it takes to list the spans. Each document also
+/* Adds copies of `record` to the batch, as many as it takes to list the ranges. Each document also
  * has the members of `facts`, which must not say what was removed. */
-void spans_record(const GArray *spans, const struct event *record, json_t *facts,
+void spans_record(const GArray *ranges, const struct event *record, json_t *facts,
                   struct batch *batch);
 
-/* Appends the spans that a record lists. False if its document is malformed. */
-MUST_CHECK bool spans_read(const struct event *record, GArray *spans);
+/* Appends the ranges that a record lists. False if its document is malformed. */
+MUST_CHECK bool record_ranges_read(const struct event *record, GArray *ranges);

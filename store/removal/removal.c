@@ -1,7 +1,7 @@
-/*     pending = u8 type | u8 compact | for each span: varint first, varint count
+/*     pending = u8 type | u8 compact | for each range: varint first, varint count
  *
- * Blocks are rewritten in place, a few to a commit, so that a prune needs little room and writers
- * get their turns. Every step can be taken twice. */
+ * Blocks are rewritten in place, a few to a commit, so that a prune needs little free space and
+ * does not starve writers. Every step is idempotent. */
 #include "store/removal/removal.h"
 
 #include "store/block/block_index.h"
@@ -14,7 +14,7 @@
 #include <fcntl.h>
 
 enum {
-    COMMIT_BYTES = 128 << 10, /* well inside the reserve */
+    COMMIT_BYTES = 128 << 10, /* well below the size of the reserve file */
     COMMIT_BLOCKS = 16,
 };
 
@@ -22,9 +22,9 @@ struct job {
     struct store *store;
     enum tombstone_type type;
     bool compact;
-    GString *note;        /* a copy of the pending one, whose spans may be millions */
-    struct cursor unread; /* of those */
-    GArray *spans;        /* the ones that reach the block at hand, and perhaps one more */
+    GString *note;        /* a copy of the pending note, which may list millions of ranges */
+    struct cursor unread; /* the rest of the note */
+    GArray *ranges;       /* those that overlap the current block, and perhaps one more */
     struct view view;
     struct block *block;
 };
@@ -34,7 +34,7 @@ typedef struct job Job;
 static void job_clear(struct job *job)
 {
     g_string_free(job->note, true);
-    g_array_unref(job->spans);
+    g_array_unref(job->ranges);
     view_clear(&job->view);
     block_free(job->block);
 }
@@ -46,16 +46,16 @@ static struct job job_for(struct store *store)
     struct job job = {
         .store = store,
         .note = g_string_new(NULL),
-        .spans = g_array_new(false, false, sizeof(struct span)),
+        .ranges = g_array_new(false, false, sizeof(struct span)),
         .block = block_new(),
     };
     view_init(&job.view);
     return job;
 }
 
-static const struct span *span_at(const struct job *job, guint position)
+static const struct span *range_at(const struct job *job, guint position)
 {
-    return &g_array_index(job->spans, struct span, position);
+    return &g_array_index(job->ranges, struct span, position);
 }
 
 /* Leaves the type 0 if nothing is pending. */
@@ -72,28 +72,28 @@ static bool read_pending(struct job *job, GError **error)
     return !note.at || view_refresh(&job->view, txn, error);
 }
 
-static bool has_span_from(const struct job *job, uint64_t index)
+static bool has_range_from(const struct job *job, uint64_t index)
 {
-    return job->spans->len > 0 && span_at(job, job->spans->len - 1)->first >= index;
+    return job->ranges->len > 0 && range_at(job, job->ranges->len - 1)->first >= index;
 }
 
-/* Moves on to the block's spans. */
-static bool reaches(struct job *job, uint64_t number)
+/* Advances `job->ranges` to this block, and returns whether any range overlaps it. */
+static bool overlaps_block(struct job *job, uint64_t number)
 {
     const struct summary *summary = view_summary(&job->view, number);
     const uint64_t end = summary->first + summary->count;
-    while (job->unread.left > 0 && !has_span_from(job, end)) {
-        struct span span = { .first = cursor_varint(&job->unread) };
-        span.count = cursor_varint(&job->unread);
-        g_array_append_val(job->spans, span);
+    while (job->unread.left > 0 && !has_range_from(job, end)) {
+        struct span range = { .first = cursor_varint(&job->unread) };
+        range.count = cursor_varint(&job->unread);
+        g_array_append_val(job->ranges, range);
     }
     guint passed = 0;
-    while (passed < job->spans->len &&
-           span_at(job, passed)->first + span_at(job, passed)->count <= summary->first)
+    while (passed < job->ranges->len &&
+           range_at(job, passed)->first + range_at(job, passed)->count <= summary->first)
         passed++;
     if (passed > 0)
-        g_array_remove_range(job->spans, 0, passed);
-    return job->spans->len > 0 && span_at(job, 0)->first < end;
+        g_array_remove_range(job->ranges, 0, passed);
+    return job->ranges->len > 0 && range_at(job, 0)->first < end;
 }
 
 static bool put_summary(struct txn *txn, uint64_t number, const struct summary *summary,
@@ -104,7 +104,7 @@ static bool put_summary(struct txn *txn, uint64_t number, const struct summary *
     return txn_put(txn, DB_SUMMARIES, number, bytes_of(bytes), error);
 }
 
-/* Another process may have upgraded the log since the last one. */
+/* Rereads the head, since another process may have upgraded the log since our last transaction. */
 static struct txn *begin_write(struct job *job, GError **error)
 {
     g_autoptr(Txn) txn = db_begin(job->store->db, DB_WRITE, error);
@@ -118,7 +118,7 @@ static bool rewrite_one(struct job *job, struct txn *txn, uint64_t number, size_
     struct summary summary;
     if (!view_open_block(&job->view, txn, number, job->block, error) ||
         !block_load(job->block, ALL_FIELDS, error) ||
-        !block_rewrite(job->block, job->type, span_at(job, 0), job->spans->len, bytes, &summary,
+        !block_rewrite(job->block, job->type, range_at(job, 0), job->ranges->len, bytes, &summary,
                        error))
         return false;
     *written += bytes->len;
@@ -133,10 +133,11 @@ static bool rewrite_some(struct job *job, uint64_t *number, uint64_t end, GError
     if (!txn)
         return false;
     size_t written = 0;
-    /* The first commits are of one block, since only their freed pages make room on a full disk. */
+    /* The first commits are of one block, since only their freed pages give space on a full
+     * disk. */
     const uint64_t stop = MIN(end, *number + (*number < COMMIT_BLOCKS ? 1 : COMMIT_BLOCKS));
     for (; *number < stop && written < COMMIT_BYTES; ++*number)
-        if (reaches(job, *number) && !rewrite_one(job, txn, *number, &written, error))
+        if (overlaps_block(job, *number) && !rewrite_one(job, txn, *number, &written, error))
             return false;
     return txn_commit(txn, error);
 }
@@ -144,9 +145,10 @@ static bool rewrite_some(struct job *job, uint64_t *number, uint64_t end, GError
 static bool reindex_group(struct job *job, uint64_t first, GError **error)
 {
     g_autoptr(Txn) txn = begin_write(job, error);
-    if (!txn || !terms_drop_group(txn, first, error))
+    if (!txn || !block_index_drop_group(txn, first, error))
         return false;
-    /* The blocks with format 1's terms come first, so only the last of them can change over. */
+    /* Blocks indexed as in format 1 must stay a prefix of the log, so only the last group of them
+     * can switch to the current format. */
     struct head *head = &job->view.head;
     if (head->unfolded_blocks <= first + GROUP_BLOCKS)
         head->unfolded_blocks = MIN(head->unfolded_blocks, first);
@@ -156,7 +158,7 @@ static bool reindex_group(struct job *job, uint64_t first, GError **error)
             !block_load(job->block, SUMMARISED_FIELDS, error))
             return false;
         const struct summary summary = block_summarise(job->block);
-        if (!terms_add(txn, head, number, job->block, error) ||
+        if (!block_index_add(txn, head, number, job->block, error) ||
             !put_summary(txn, number, &summary, error))
             return false;
     }
@@ -167,7 +169,7 @@ static bool rewrite_all(struct job *job, GError **error)
 {
     const uint64_t blocks = job->view.head.blocks;
     for (uint64_t number = 0; number < blocks;) {
-        if (!reaches(job, number)) {
+        if (!overlaps_block(job, number)) {
             number++;
             continue;
         }
@@ -182,9 +184,9 @@ static bool rewrite_all(struct job *job, GError **error)
     return true;
 }
 
-/* A new generation tells every catalog that it is out of date. The catalog holds removed values,
- * so a file that stays keeps the removal pending. */
-static bool end_generation(struct job *job, GError **error)
+/* A new generation tells every catalog that it is out of date. The catalog file holds removed
+ * values, so if it cannot be deleted the removal stays pending. */
+static bool start_new_generation(struct job *job, GError **error)
 {
     g_autoptr(Txn) txn = begin_write(job, error);
     if (!txn)
@@ -211,7 +213,7 @@ static bool compact(struct job *job, GError **error)
     if (job->type == TOMBSTONE_ERASED)
         return replace_file(job, error) ||
                fail_within(error, "the erased records are still in the file's free pages: ");
-    /* Without room for a copy, a prune's pages are used again by later records. */
+    /* If there is no space for a copy, later records reuse the pruned pages. */
     if (job->compact)
         (void)!replace_file(job, NULL);
     return true;
@@ -225,16 +227,16 @@ static bool finish(struct store *store, GError **error)
     if (!job.type)
         return true;
     folder_release_reserve(store->folder);
-    const bool finished = rewrite_all(&job, error) && end_generation(&job, error) &&
+    const bool finished = rewrite_all(&job, error) && start_new_generation(&job, error) &&
                           compact(&job, error) && clear_pending(&job, error);
     folder_keep_reserve(store->folder);
     return finished;
 }
 
-static bool finish_in_any_map(struct store *store, GError **error)
+static bool finish_growing_map(struct store *store, GError **error)
 {
     while (!finish(store, error)) {
-        if (!db_outgrown(store->db))
+        if (!db_map_is_full(store->db))
             return false;
         g_clear_error(error);
     }
@@ -253,29 +255,29 @@ bool store_finish_removal(struct store *store, GError **error)
     if (!read_pending(&job, error))
         return false;
     g_autoptr(FileLock) lock = job.type ? lock_removals(store, O_NONBLOCK, NULL) : NULL;
-    return !lock || finish_in_any_map(store, error);
+    return !lock || finish_growing_map(store, error);
 }
 
 bool store_remove(struct store *store, const struct removal *removal, GError **error)
 {
     g_autoptr(FileLock) lock = lock_removals(store, 0, error);
-    if (!lock || !finish_in_any_map(store, error))
+    if (!lock || !finish_growing_map(store, error))
         return false;
     g_autoptr(GString) pending = g_string_new(NULL);
     put_u8(pending, (uint8_t)removal->type);
     put_u8(pending, removal->compact);
     uint64_t end = 0;
     for (guint i = 0; i < removal->spans->len; i++) {
-        const struct span *span = &g_array_index(removal->spans, struct span, i);
-        put_varint(pending, span->first);
-        put_varint(pending, span->count);
-        end = span->first + span->count;
+        const struct span *range = &g_array_index(removal->spans, struct span, i);
+        put_varint(pending, range->first);
+        put_varint(pending, range->count);
+        end = range->first + range->count;
     }
     folder_release_reserve(store->folder);
-    const struct addition addition = {
+    const struct append_request request = {
         .batches = &removal->records, .count = 1, .seal_to = end, .pending = bytes_of(pending)
     };
-    return store_add(store, &addition, error) && finish_in_any_map(store, error);
+    return store_add(store, &request, error) && finish_growing_map(store, error);
 }
 
 static bool read_view(struct job *job, GError **error)
@@ -284,7 +286,7 @@ static bool read_view(struct job *job, GError **error)
     return txn && view_refresh(&job->view, txn, error);
 }
 
-/* The last group goes first, so that each one leaves format 1's terms behind. */
+/* The last group goes first, so that each one can switch from format 1 (see reindex_group()). */
 bool store_reindex(struct store *store, GError **error)
 {
     g_auto(Job) job = job_for(store);
@@ -293,5 +295,5 @@ bool store_reindex(struct store *store, GError **error)
     for (uint64_t group = job.view.head.blocks / GROUP_BLOCKS + 1; group-- > 0;)
         if (!reindex_group(&job, group * GROUP_BLOCKS, error))
             return false;
-    return end_generation(&job, error);
+    return start_new_generation(&job, error);
 }

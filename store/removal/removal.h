@@ -1,8 +1,8 @@
-/* Taking records out of the log, and leaving every hash as it was.
+/* Removes records from the log, leaving every hash unchanged.
  *
- * R1: the records that authorise a removal, and a note of what is still to do, are one commit. So a
- *     hole is never without its record, and whoever next opens the log for writing finishes the
- * job. R2: when an erasure returns, no file that the store keeps holds what was erased. */
+ * R1: the records that authorise a removal, and a note of the work still to do, are one commit. So
+ * no tombstone lacks its record, and whoever next opens the log for writing finishes the job.
+ * R2: when an erasure returns, no file that the store keeps holds what was erased. */
 #pragma once
 
 #include "store/removal/tombstone.h"
@@ -14,15 +14,15 @@ struct span {
 
 struct removal {
     enum tombstone_type type;
-    const GArray *spans; /* rising and apart. The caller has left out log. records and held ones */
-    struct batch *records; /* the log.prune or log.erase records, which list the spans */
-    bool compact; /* give a prune's space back, if there is room to. An erasure always does */
+    const GArray *spans;   /* ascending and disjoint, without `log.*` records or held ones */
+    struct batch *records; /* the log.prune or log.erase records, which list the ranges */
+    bool compact; /* shrink the file after a prune, if the disk has space; erasure always does */
 };
 
 /* Other processes may read and write meanwhile. Writers wait while the file is compacted. */
 MUST_CHECK bool store_remove(struct store *store, const struct removal *removal, GError **error);
 
-/* Finishes a removal that was interrupted, unless another process is at it. */
+/* Finishes a removal that was interrupted, unless another process is already doing so. */
 MUST_CHECK bool store_finish_removal(struct store *store, GError **error);
 
 /* Builds the index and the block summaries again from the records, and drops the catalog. */

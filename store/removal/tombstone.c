@@ -13,7 +13,7 @@ void tombstone_extend(struct tombstone *tombstone, const struct hash *root, unsi
     uint64_t start = tombstone->first + tombstone->count;
     struct hash node = *root;
     tombstone->count += UINT64_C(1) << level;
-    /* A right child whose whole sibling is in the hole gives way to their parent. */
+    /* If a right child's whole sibling is in the tombstone, replace the two with their parent. */
     for (; (start >> level & 1) && start - tombstone->first >= UINT64_C(1) << level; level++) {
         node = hash_node(&tombstone->nodes[--tombstone->node_count], &node);
         start -= UINT64_C(1) << level;
@@ -30,7 +30,7 @@ void tombstone_join(struct tombstone *tombstone, const struct tombstone *next)
     tombstone->chain = next->chain;
 }
 
-void frontier_cross(struct frontier *frontier, const struct tombstone *tombstone)
+void frontier_skip_tombstone(struct frontier *frontier, const struct tombstone *tombstone)
 {
     if (tombstone->type == TOMBSTONE_ERASED) {
         frontier_advance(frontier, &tombstone->nodes[0]);

@@ -1,5 +1,5 @@
-/* What stands in the place of removed records: just enough hashes to carry the chain and the tree
- * on. */
+/* A tombstone replaces removed records with just enough hashes to continue the chain and the
+ * tree. */
 #pragma once
 
 #include "store/db/layout.h"
@@ -25,14 +25,14 @@ struct tombstone {
 /* The level of the largest aligned subtree that starts at `first` and does not pass `end`. */
 unsigned tile_level(uint64_t first, uint64_t end);
 
-/* Lengthens a hole by the subtree that follows it. */
+/* Extends a tombstone by the subtree that follows it. */
 void tombstone_extend(struct tombstone *tombstone, const struct hash *root, unsigned level);
 
 /* Lengthens a pruned run by the one that follows it. */
 void tombstone_join(struct tombstone *tombstone, const struct tombstone *next);
 
-/* Carries a frontier that stands before the hole to its end. */
-void frontier_cross(struct frontier *frontier, const struct tombstone *tombstone);
+/* Advances a frontier from the start of the tombstone to its end. */
+void frontier_skip_tombstone(struct frontier *frontier, const struct tombstone *tombstone);
 
 void tombstone_encode(GString *out, const struct tombstone *tombstone);
 void tombstone_decode(struct cursor *in, struct tombstone *tombstone);

@@ -61,14 +61,14 @@ TEST(refused_input_of_no_known_source_concerns_all_that_its_sender_sent)
 {
     static const struct {
         const char *source, *sender;
-        guint accesses;
+        guint expected;
     } cases[] = {
         { "a", NULL, 1 },     { "b", NULL, 0 },        { "b", "token", 0 }, { NULL, "token", 1 },
         { NULL, "other", 0 }, { "token", "token", 1 }, { NULL, NULL, 1 },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct event refusal = sent(KIND_LOG_REJECT, 5, cases[i].source, cases[i].sender);
-        assert_int_equal(touching(&refusal, 1, 0, 9), cases[i].accesses);
+        assert_int_equal(touching(&refusal, 1, 0, 9), cases[i].expected);
     }
 }
 

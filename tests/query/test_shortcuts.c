@@ -1,5 +1,5 @@
-/* Scans may merge records, leave fields out, pass over blocks and visit on another thread. None of
- * that may change an answer, so each is set against the plain way, on a log of several blocks. */
+/* Scans may merge records, leave fields out, skip blocks and visit on another thread. None of that
+ * may change an answer, so each is compared with a plain scan, on a log of several blocks. */
 #include "base/hash_table.h"
 #include "query/attribution/attribution.h"
 #include "query/history.h"
@@ -80,7 +80,7 @@ static int close_log(void **state G_GNUC_UNUSED)
     return 0;
 }
 
-struct log_stats {
+struct grouping {
     const struct filter *filter;
     field_set compared;
     GHashTable *groups; /* struct row_group, by their values */
@@ -89,35 +89,35 @@ struct log_stats {
 
 static enum visit add_row_group(const struct event *first, struct row_group rows, void *context)
 {
-    struct log_stats *stats = context;
+    struct grouping *grouping = context;
     GString *key = g_string_new(NULL);
-    FOR_EACH_FIELD(id, stats->compared & first->present)
+    FOR_EACH_FIELD(id, grouping->compared & first->present)
         g_string_append(key, event_text(first, id));
-    const struct row_group *known = g_hash_table_lookup(stats->groups, key->str);
+    const struct row_group *known = g_hash_table_lookup(grouping->groups, key->str);
     if (known)
         rows = (struct row_group){ rows.count + known->count, MAX(rows.last, known->last) };
-    g_hash_table_insert(stats->groups, g_string_free(key, false), g_memdup2(&rows, sizeof rows));
-    stats->visits++;
+    g_hash_table_insert(grouping->groups, g_string_free(key, false), g_memdup2(&rows, sizeof rows));
+    grouping->visits++;
     return VISIT_NEXT;
 }
 
 static enum visit add_plainly(struct event *record, void *context, GError **error)
 {
-    const struct log_stats *stats = context;
+    const struct grouping *grouping = context;
     if (!history_attribute(shared.history, record, error))
         return VISIT_FAIL;
-    return filter_matches(stats->filter, record)
+    return filter_matches(grouping->filter, record)
                ? add_row_group(record, (struct row_group){ 1, event_index(record) }, context)
                : VISIT_NEXT;
 }
 
-/* Returns how many visits the survey saved. */
+/* Returns how many visits grouping saved. */
 static size_t assert_grouping_is_exact(const struct filter *filter, field_set compared)
 {
     g_autoptr(GHashTable) expected = string_map_new(g_free, g_free);
     g_autoptr(GHashTable) found = string_map_new(g_free, g_free);
-    struct log_stats plain = { filter, compared, expected, 0 };
-    struct log_stats quick = { filter, compared, found, 0 };
+    struct grouping plain = { filter, compared, expected, 0 };
+    struct grouping quick = { filter, compared, found, 0 };
     g_auto(Selection) everything;
     selection_init(&everything);
     assert_ok(snapshot_scan(shared.snapshot, &everything, add_plainly, &plain, &error));
@@ -175,18 +175,18 @@ static enum visit transcribe(const struct run *run, void *context, GError **erro
     return transcript->ending;
 }
 
-TEST(runs_aside_are_the_same_runs_and_end_alike)
+TEST(threaded_runs_are_the_same_runs_and_end_alike)
 {
     g_autoptr(Filter) filter = filter_new();
     const size_t limits[] = { SIZE_MAX, 1, 1500 };
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         g_autoptr(GString) here = g_string_new(NULL);
-        g_autoptr(GString) aside = g_string_new(NULL);
+        g_autoptr(GString) threaded = g_string_new(NULL);
         struct transcript transcript = { here, limits[i], VISIT_STOP };
         assert_ok(history_runs(shared.history, filter, 0, transcribe, &transcript, &error));
-        transcript = (struct transcript){ aside, limits[i], VISIT_STOP };
+        transcript = (struct transcript){ threaded, limits[i], VISIT_STOP };
         assert_ok(history_runs_aside(shared.history, filter, 0, transcribe, &transcript, &error));
-        assert_string_equal(aside->str, here->str);
+        assert_string_equal(threaded->str, here->str);
     }
     g_autoptr(GString) text = g_string_new(NULL);
     struct transcript failing = { text, 1500, VISIT_FAIL };
@@ -215,7 +215,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_grouping_counts_what_a_plain_scan_does),
         cmocka_unit_test(records_without_a_principal_are_all_found),
-        cmocka_unit_test(runs_aside_are_the_same_runs_and_end_alike),
+        cmocka_unit_test(threaded_runs_are_the_same_runs_and_end_alike),
         cmocka_unit_test(a_few_runs_come_in_order_whether_or_not_they_fit),
     };
     return cmocka_run_group_tests(tests, open_log, close_log);

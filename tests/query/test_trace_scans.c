@@ -1,5 +1,5 @@
-/* Scans of a log with traces pass over blocks, settled ranges and spans, and read ahead. None of
- * that may change an answer, so each is set against attributing every record, on untidy traces. */
+/* Scans of a log with traces skip blocks, attributed ranges and spans, and read ahead. None of that
+ * may change an answer, so each is compared with attributing every record, on untidy traces. */
 #include "query/history.h"
 #include "store/db/layout.h"
 #include "store/proof/verify.h"
@@ -197,15 +197,15 @@ TEST(a_filter_finds_spans_by_the_kind_that_they_are_read_as)
     }
 }
 
-TEST(no_action_without_a_principal_lies_in_a_settled_range)
+TEST(no_action_without_a_principal_lies_in_an_attributed_range)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct index_range));
-    assert_ok(shared.source->unsettled(shared.source, ranges, &error));
-    uint64_t unsettled = 0;
+    assert_ok(shared.source->unattributed_ranges(shared.source, ranges, &error));
+    uint64_t to_scan = 0;
     for (guint i = 0; i < ranges->len; i++)
-        unsettled += g_array_index(ranges, struct index_range, i).end -
-                     g_array_index(ranges, struct index_range, i).first;
-    assert_in_range(unsettled, BLOCK_RECORDS, RECORDS - 3 * BLOCK_RECORDS);
+        to_scan += g_array_index(ranges, struct index_range, i).end -
+                   g_array_index(ranges, struct index_range, i).first;
+    assert_in_range(to_scan, BLOCK_RECORDS, RECORDS - 3 * BLOCK_RECORDS);
 
     g_autoptr(Filter) filter = filter_new();
     filter_require(filter, FIELD_KIND, UINT64_C(1) << KIND_ACTION);
@@ -225,7 +225,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_filter_finds_what_is_only_attributed),
         cmocka_unit_test(a_filter_finds_spans_by_the_kind_that_they_are_read_as),
-        cmocka_unit_test(no_action_without_a_principal_lies_in_a_settled_range),
+        cmocka_unit_test(no_action_without_a_principal_lies_in_an_attributed_range),
         cmocka_unit_test(a_catalog_that_grew_in_steps_verifies),
     };
     return cmocka_run_group_tests(tests, open_log, close_log);

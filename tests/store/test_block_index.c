@@ -51,7 +51,7 @@ static void index_as_format_1(struct store *store)
     for (uint64_t number = 0; number < head->blocks; number++)
         assert_ok(view_open_block(&snapshot->view, txn, number, block, &error) &&
                   block_load(block, INDEXED_FIELDS, &error) &&
-                  terms_add(txn, head, number, block, &error));
+                  block_index_add(txn, head, number, block, &error));
     assert_ok(head_write(txn, head, &error) && txn_commit(txn, &error));
 }
 
@@ -115,7 +115,7 @@ TEST(many_trace_ids_still_use_the_index)
     assert_selects(store, &selection, GROUP_BLOCKS / 2 + 2, GROUP_BLOCKS / 2 + 2);
 }
 
-TEST(blocks_with_the_terms_of_format_1_are_never_missed_and_reindex_updates_them)
+TEST(blocks_indexed_as_format_1_are_never_missed_and_reindex_updates_them)
 {
     const int old = GROUP_BLOCKS + 2;
     g_autoptr(Store) store = log_of_blocks(old);
@@ -134,17 +134,19 @@ TEST(blocks_with_the_terms_of_format_1_are_never_missed_and_reindex_updates_them
     assert_finds(store, clause_add_text, FIELD_TRACE_ID, "trace-3", 1, 1);
 }
 
-TEST(a_removal_in_an_early_group_keeps_the_terms_of_format_1)
+TEST(a_removal_in_an_early_group_keeps_the_index_of_format_1)
 {
     g_autoptr(Store) store = log_of_blocks(GROUP_BLOCKS + 2);
     index_as_format_1(store);
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct span));
-    g_array_append_vals(spans, &(struct span){ 0, 1 }, 1);
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct span));
+    g_array_append_vals(ranges, &(struct span){ 0, 1 }, 1);
     g_autoptr(Batch) records = batch_new();
     struct event record;
     event_init_log(&record, KIND_LOG_PRUNE);
     batch_add(records, &record);
-    const struct removal removal = { .type = TOMBSTONE_PRUNED, .spans = spans, .records = records };
+    const struct removal removal = { .type = TOMBSTONE_PRUNED,
+                                     .spans = ranges,
+                                     .records = records };
     assert_ok(store_remove(store, &removal, &error));
     assert_index_is_sound(store);
     assert_finds(store, clause_add_text, FIELD_RESOURCE, "s3://bucket/Report-0", 0, 0);
@@ -158,9 +160,8 @@ int main(void)
         cmocka_unit_test(spellings_match_in_any_case_and_form_while_a_text_stays_exact),
         cmocka_unit_test(spellings_of_a_field_that_the_index_does_not_fold_are_found_by_reading),
         cmocka_unit_test(many_trace_ids_still_use_the_index),
-        cmocka_unit_test(
-            blocks_with_the_terms_of_format_1_are_never_missed_and_reindex_updates_them),
-        cmocka_unit_test(a_removal_in_an_early_group_keeps_the_terms_of_format_1),
+        cmocka_unit_test(blocks_indexed_as_format_1_are_never_missed_and_reindex_updates_them),
+        cmocka_unit_test(a_removal_in_an_early_group_keeps_the_index_of_format_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,7 +75,7 @@ static char *catalog_path(const struct store *store)
 }
 
 /* Runs SQL on the catalog's file, and leaves the connection open. */
-static sqlite3 *meddle(const struct store *store, const char *sql)
+static sqlite3 *run_sql(const struct store *store, const char *sql)
 {
     g_autofree char *path = catalog_path(store);
     sqlite3 *database = NULL;
@@ -134,11 +134,11 @@ TEST(a_catalog_that_is_ahead_answers_as_of_the_snapshot)
     g_autoptr(Snapshot) earlier = take_snapshot(store);
     start(store, "a");
     expect_starts(store, "a@0 a@1 ");
-    sqlite3_close(meddle(store, "PRAGMA application_id = 7"));
+    sqlite3_close(run_sql(store, "PRAGMA application_id = 7"));
     expect(earlier, CATALOG_STARTS, "a", "a@0 ");
 
     /* A file that was rebuilt would have lost that id. */
-    sqlite3 *database = meddle(store, "");
+    sqlite3 *database = run_sql(store, "");
     sqlite3_stmt *query = NULL;
     sqlite3_prepare_v2(database, "PRAGMA application_id", -1, &query, NULL);
     assert_int_equal(sqlite3_step(query), SQLITE_ROW);
@@ -189,7 +189,7 @@ TEST(a_changed_row_mark_or_version_is_rebuilt)
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
     expect(snapshot, CATALOG_STARTS, "b", "b@1 ");
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
-        sqlite3_close(meddle(store, changes[i]));
+        sqlite3_close(run_sql(store, changes[i]));
         expect(snapshot, CATALOG_STARTS, "b", "b@1 ");
     }
     g_autofree char *path = catalog_path(store);
@@ -208,7 +208,7 @@ TEST(no_flipped_byte_of_a_key_or_row_changes_an_answer)
     g_autofree char *bytes = NULL;
     size_t size = 0;
     assert_ok(g_file_get_contents(path, &bytes, &size, &error));
-    /* The sheaf's key is in the index, and in the table before its row and checksum. */
+    /* The catalog page's key is in the index, and in the table before its row and checksum. */
     static const char first_key[11] = "\0a";
     size_t places = 0;
     for (char *key = bytes; (key = memmem(key, size - (size_t)(key - bytes), first_key, 11));
@@ -228,7 +228,7 @@ TEST(a_reader_does_not_wait_for_a_writer)
     start(store, "a c");
     expect_starts(store, "a@0 c@1 ");
     start(store, "b a");
-    sqlite3 *writer = meddle(store, "BEGIN IMMEDIATE");
+    sqlite3 *writer = run_sql(store, "BEGIN IMMEDIATE");
     expect_starts(store, "a@0 a@3 b@2 c@1 ");
     sqlite3_close(writer);
 }
@@ -249,7 +249,7 @@ TEST(the_fields_of_starts_are_known_from_the_file_and_the_overlay)
     append(store, KIND_CREDENTIAL, COMPONENT_BROKER, "a");
     assert_false(a_start_may_have(store, FIELD_CREDENTIAL));
     start(store, "a");
-    sqlite3 *writer = meddle(store, "BEGIN IMMEDIATE");
+    sqlite3 *writer = run_sql(store, "BEGIN IMMEDIATE");
     assert_true(a_start_may_have(store, FIELD_CREDENTIAL));
     sqlite3_close(writer);
     assert_true(a_start_may_have(store, FIELD_CREDENTIAL));
@@ -297,7 +297,7 @@ TEST(a_long_search_survives_nested_ones_and_damage_half_way)
     }
     start(store, names->str);
     expect_starts(store, expected->str);
-    sqlite3_close(meddle(store, "UPDATE shelved SET checksum = 0 WHERE key > x'0035'"));
+    sqlite3_close(run_sql(store, "UPDATE shelved SET checksum = 0 WHERE key > x'0035'"));
 
     g_autoptr(Snapshot) snapshot = take_snapshot(store);
     g_autoptr(Catalog) catalog = NULL;

@@ -5,29 +5,29 @@ enum {
     KEYS = 3000
 };
 
-struct table {
+struct fixture {
     sqlite3 *database;
     struct catalog_pages *pages;
 };
 
-static void run_sql(const struct table *table, const char *sql)
+static void run_sql(const struct fixture *fixture, const char *sql)
 {
-    assert_int_equal(sqlite3_exec(table->database, sql, NULL, NULL, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(fixture->database, sql, NULL, NULL, NULL), SQLITE_OK);
 }
 
-static struct table open_table(void)
+static struct fixture open_fixture(void)
 {
-    struct table table = { 0 };
-    assert_int_equal(sqlite3_open(":memory:", &table.database), SQLITE_OK);
-    run_sql(&table, "CREATE TABLE ours" PAGE_COLUMNS ";CREATE TABLE theirs" PAGE_COLUMNS);
-    table.pages = catalog_pages_new(table.database, "ours");
-    return table;
+    struct fixture fixture = { 0 };
+    assert_int_equal(sqlite3_open(":memory:", &fixture.database), SQLITE_OK);
+    run_sql(&fixture, "CREATE TABLE ours" PAGE_COLUMNS ";CREATE TABLE theirs" PAGE_COLUMNS);
+    fixture.pages = catalog_pages_new(fixture.database, "ours");
+    return fixture;
 }
 
-static void close_table(struct table *table)
+static void close_fixture(struct fixture *fixture)
 {
-    catalog_pages_free(table->pages);
-    assert_int_equal(sqlite3_close(table->database), SQLITE_OK);
+    catalog_pages_free(fixture->pages);
+    assert_int_equal(sqlite3_close(fixture->database), SQLITE_OK);
 }
 
 static GString *key_for(int number)
@@ -70,7 +70,7 @@ static void expect_from(struct catalog_pages *pages, int first, const size_t siz
 
 TEST(merges_of_any_size_add_and_replace)
 {
-    struct table table = open_table();
+    struct fixture fixture = open_fixture();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     size_t all[KEYS] = { 0 };
     for (int round = 0; round < 60; round++) {
@@ -79,28 +79,28 @@ TEST(merges_of_any_size_add_and_replace)
             const int i = g_rand_int_range(random, 0, KEYS);
             all[i] = added[i] = (size_t)g_rand_int_range(random, 1, left % 50 == 7 ? 20000 : 200);
         }
-        merge(table.pages, added);
-        expect_from(table.pages, 0, all);
-        expect_from(table.pages, g_rand_int_range(random, 0, KEYS), all);
+        merge(fixture.pages, added);
+        expect_from(fixture.pages, 0, all);
+        expect_from(fixture.pages, g_rand_int_range(random, 0, KEYS), all);
     }
-    close_table(&table);
+    close_fixture(&fixture);
 }
 
 /* It would hide the pairs after it from a search, though its checksum is right. */
 TEST(a_page_inside_another_is_damage)
 {
-    struct table table = open_table();
-    struct catalog_pages *theirs = catalog_pages_new(table.database, "theirs");
-    merge(table.pages, (size_t[KEYS]){ 1, 0, 1 });
+    struct fixture fixture = open_fixture();
+    struct catalog_pages *theirs = catalog_pages_new(fixture.database, "theirs");
+    merge(fixture.pages, (size_t[KEYS]){ 1, 0, 1 });
     merge(theirs, (size_t[KEYS]){ 0, 1, 0 });
     catalog_pages_free(theirs);
-    run_sql(&table, "INSERT INTO ours SELECT * FROM theirs");
+    run_sql(&fixture, "INSERT INTO ours SELECT * FROM theirs");
     struct pair pair;
-    int result = catalog_pages_seek(table.pages, (struct bytes){ (const uint8_t *)"", 0 }, &pair);
+    int result = catalog_pages_seek(fixture.pages, (struct bytes){ (const uint8_t *)"", 0 }, &pair);
     while (result == SQLITE_ROW)
-        result = catalog_pages_next(table.pages, &pair);
+        result = catalog_pages_next(fixture.pages, &pair);
     assert_int_equal(result, SQLITE_CORRUPT);
-    close_table(&table);
+    close_fixture(&fixture);
 }
 
 int main(void)

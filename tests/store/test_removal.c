@@ -30,7 +30,7 @@ static enum visit replay_tombstone(const struct tombstone *tombstone, void *cont
 {
     struct replay *replay = context;
     assert_int_equal(tombstone->first, replay->frontier.tree.size);
-    frontier_cross(&replay->frontier, tombstone);
+    frontier_skip_tombstone(&replay->frontier, tombstone);
     replay->tombstones++;
     return VISIT_NEXT;
 }
@@ -67,15 +67,16 @@ static struct store *random_log(void)
     return store;
 }
 
-static void take_out(struct store *store, enum tombstone_type type, uint64_t first, uint64_t count)
+static void remove_range(struct store *store, enum tombstone_type type, uint64_t first,
+                         uint64_t count)
 {
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct span));
-    g_array_append_vals(spans, &(struct span){ first, count }, 1);
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct span));
+    g_array_append_vals(ranges, &(struct span){ first, count }, 1);
     g_autoptr(Batch) records = batch_new();
     struct event record;
     event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     batch_add(records, &record);
-    assert_ok(store_remove(store, &(struct removal){ type, spans, records, false }, &error));
+    assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
 }
 
 static struct proof proof_for(struct store *store, uint64_t index)
@@ -96,9 +97,9 @@ TEST(removal_changes_no_hash_and_no_survivors_proof)
     for (size_t i = 0; i < G_N_ELEMENTS(survivors); i++)
         proofs[i] = proof_for(store, survivors[i]);
 
-    take_out(store, TOMBSTONE_PRUNED, 3, 1000);
-    take_out(store, TOMBSTONE_ERASED, RECORDS - 4, 3);
-    take_out(store, TOMBSTONE_PRUNED, 1003, 4000);
+    remove_range(store, TOMBSTONE_PRUNED, 3, 1000);
+    remove_range(store, TOMBSTONE_ERASED, RECORDS - 4, 3);
+    remove_range(store, TOMBSTONE_PRUNED, 1003, 4000);
     const struct replay after = replay_log(store);
     assert_true(frontier_equal(&before.frontier, &after.frontier));
     assert_int_equal(after.records, RECORDS - 5003);
@@ -118,28 +119,28 @@ TEST(removal_changes_no_hash_and_no_survivors_proof)
     assert_fails(snapshot_root_at(snapshot, 777, &root, &error), "inside a pruned run");
 }
 
-/* In stretches of 3, so that some cross from one block to the next. */
-static uint64_t take_out_scattered(struct store *store, enum tombstone_type type, uint64_t phase)
+/* In ranges of 3, so that some cross from one block to the next. */
+static uint64_t remove_scattered(struct store *store, enum tombstone_type type, uint64_t phase)
 {
-    g_autoptr(GArray) spans = spans_new();
+    g_autoptr(GArray) ranges = spans_new();
     for (uint64_t index = 0; index < RECORDS; index++)
         if (index / 3 % 4 == phase)
-            spans_add(spans, index);
+            spans_add(ranges, index);
     struct event record;
     event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     g_autoptr(json_t) facts = json_object();
     g_autoptr(Batch) records = batch_new();
-    spans_record(spans, &record, facts, records);
-    assert_ok(store_remove(store, &(struct removal){ type, spans, records, false }, &error));
-    return spans_total(spans);
+    spans_record(ranges, &record, facts, records);
+    assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
+    return spans_total(ranges);
 }
 
-TEST(interleaved_removals_take_just_their_spans)
+TEST(interleaved_removals_take_just_their_ranges)
 {
     g_autoptr(Store) store = random_log();
-    uint64_t erased = take_out_scattered(store, TOMBSTONE_ERASED, 2);
-    const uint64_t pruned = take_out_scattered(store, TOMBSTONE_PRUNED, 0);
-    erased += take_out_scattered(store, TOMBSTONE_ERASED, 1);
+    uint64_t erased = remove_scattered(store, TOMBSTONE_ERASED, 2);
+    const uint64_t pruned = remove_scattered(store, TOMBSTONE_PRUNED, 0);
+    erased += remove_scattered(store, TOMBSTONE_ERASED, 1);
     g_autoptr(Snapshot) snapshot = snapshot_of(store);
     struct verification result;
     assert_ok(verify_log(snapshot, &(struct anchors){ 0 }, &result, &error));
@@ -152,7 +153,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(removal_changes_no_hash_and_no_survivors_proof),
-        cmocka_unit_test(interleaved_removals_take_just_their_spans),
+        cmocka_unit_test(interleaved_removals_take_just_their_ranges),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

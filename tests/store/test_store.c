@@ -127,7 +127,7 @@ TEST(the_index_finds_tasks_before_and_after_its_runs_merge)
     }
 }
 
-TEST(a_resent_event_is_a_duplicate_wherever_its_duplicate_lies)
+TEST(a_resent_event_is_a_duplicate_wherever_the_original_lies)
 {
     const char *folder = scratch_folder();
     struct store *first = open_log(folder);
@@ -164,7 +164,7 @@ static struct event sent_as(const char *sender, const char *source)
     return event;
 }
 
-TEST(only_a_defaulted_source_is_set_aside)
+TEST(deduplication_ignores_only_a_defaulted_source)
 {
     static const struct {
         const char *first_sender, *first_source, *second_sender, *second_source;
@@ -298,8 +298,8 @@ int main(void)
         cmocka_unit_test(a_selection_finds_what_reading_everything_finds),
         cmocka_unit_test(sealing_changes_no_record),
         cmocka_unit_test(the_index_finds_tasks_before_and_after_its_runs_merge),
-        cmocka_unit_test(a_resent_event_is_a_duplicate_wherever_its_duplicate_lies),
-        cmocka_unit_test(only_a_defaulted_source_is_set_aside),
+        cmocka_unit_test(a_resent_event_is_a_duplicate_wherever_the_original_lies),
+        cmocka_unit_test(deduplication_ignores_only_a_defaulted_source),
         cmocka_unit_test(a_reused_id_and_an_event_without_one_are_new),
         cmocka_unit_test(large_records_seal_early),
         cmocka_unit_test(many_processes_write_one_chain),

@@ -1,4 +1,4 @@
-/* Verification of real logs with holes, and of logs doctored with sound checksums. */
+/* Verification of real logs with tombstones, and of logs doctored with sound checksums. */
 #include "store/block/block_index.h"
 #include "store/catalog/catalog_rows.h"
 #include "store/proof/verify.h"
@@ -44,22 +44,22 @@ static struct snapshot *snapshot_of(struct store *store)
 }
 
 /* Removes `gone`, with a record of this kind that lists `listed`. */
-static void take_out(struct store *store, enum tombstone_type type, struct span gone,
-                     enum kind kind, struct span listed)
+static void remove_range(struct store *store, enum tombstone_type type, struct span gone,
+                         enum kind kind, struct span listed)
 {
-    g_autoptr(GArray) spans = g_array_append_vals(spans_new(), &listed, 1);
+    g_autoptr(GArray) ranges = g_array_append_vals(spans_new(), &listed, 1);
     g_autoptr(Batch) records = batch_new();
     g_autoptr(json_t) facts = json_object();
     struct event record;
     event_init_log(&record, kind);
-    spans_record(spans, &record, facts, records);
-    g_array_index(spans, struct span, 0) = gone;
-    assert_ok(store_remove(store, &(struct removal){ type, spans, records, false }, &error));
+    spans_record(ranges, &record, facts, records);
+    g_array_index(ranges, struct span, 0) = gone;
+    assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
 }
 
-static void prune(struct store *store, struct span span)
+static void prune(struct store *store, struct span range)
 {
-    take_out(store, TOMBSTONE_PRUNED, span, KIND_LOG_PRUNE, span);
+    remove_range(store, TOMBSTONE_PRUNED, range, KIND_LOG_PRUNE, range);
 }
 
 static bool verify(struct store *store, const char *checkpoint, struct verification *result,
@@ -93,8 +93,8 @@ TEST(listed_tombstones_are_counted_even_by_an_earlier_snapshot)
     g_autoptr(Store) store = log_of(RECORDS);
     g_autoptr(Snapshot) earlier = snapshot_of(store);
     prune(store, (struct span){ 3, 5000 });
-    take_out(store, TOMBSTONE_ERASED, (struct span){ 6000, 2 }, KIND_LOG_ERASE,
-             (struct span){ 6000, 5 });
+    remove_range(store, TOMBSTONE_ERASED, (struct span){ 6000, 2 }, KIND_LOG_ERASE,
+                 (struct span){ 6000, 5 });
     struct verification result;
     assert_ok(verify(store, snapshot_checkpoint(earlier), &result, &error));
     assert_int_equal(result.records, RECORDS + 2);
@@ -118,7 +118,8 @@ TEST(a_tombstone_needs_a_record_of_its_own_kind_that_lists_all_of_it)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Store) store = log_of(50);
-        take_out(store, TOMBSTONE_ERASED, (struct span){ 10, 5 }, cases[i].kind, cases[i].listed);
+        remove_range(store, TOMBSTONE_ERASED, (struct span){ 10, 5 }, cases[i].kind,
+                     cases[i].listed);
         struct verification result;
         assert_fails(verify(store, NULL, &result, &error), "was removed, and no later");
         assert_int_equal(result.first_damaged, cases[i].first_damaged);
@@ -144,10 +145,11 @@ static void index_second_block_as(struct store *store, const struct block *block
 {
     g_autoptr(Txn) txn = NULL;
     assert_ok(txn = db_begin(store->db, DB_WRITE, &error));
-    assert_ok(terms_add(txn, &(struct head){ 0 }, 1, block, &error) && txn_commit(txn, &error));
+    assert_ok(block_index_add(txn, &(struct head){ 0 }, 1, block, &error) &&
+              txn_commit(txn, &error));
 }
 
-TEST(missing_and_spare_postings_show)
+TEST(missing_and_extra_postings_show)
 {
     g_autoptr(Store) store = log_of(RECORDS);
     g_autoptr(Block) block = block_new();
@@ -204,7 +206,7 @@ static void forge_start(struct store *store, const char *task, uint64_t index)
     assert_ok(catalog_db_commit(db, mark, &error));
 }
 
-TEST(missing_forged_and_spare_catalog_rows_show)
+TEST(missing_forged_and_extra_catalog_rows_show)
 {
     g_autoptr(Store) store = log_of(RECORDS);
     edit_catalog(store, "DELETE FROM shelved WHERE key < x'01'");
@@ -255,7 +257,7 @@ static gpointer churn_log(gpointer context)
         prune(churn->store, (struct span){ round * 1000, 900 });
         grow(churn->store, 700);
         update_catalog(churn->store);
-        take_out(churn->store, TOMBSTONE_ERASED, erased, KIND_LOG_ERASE, erased);
+        remove_range(churn->store, TOMBSTONE_ERASED, erased, KIND_LOG_ERASE, erased);
     }
     g_atomic_int_set(&churn->done, true);
     return NULL;
@@ -280,9 +282,9 @@ int main(void)
         cmocka_unit_test(listed_tombstones_are_counted_even_by_an_earlier_snapshot),
         cmocka_unit_test(a_tombstone_needs_a_record_of_its_own_kind_that_lists_all_of_it),
         cmocka_unit_test(a_checkpoint_inside_a_pruned_run_is_checked_if_its_root_survives),
-        cmocka_unit_test(missing_and_spare_postings_show),
+        cmocka_unit_test(missing_and_extra_postings_show),
         cmocka_unit_test(a_doctored_summary_shows),
-        cmocka_unit_test(missing_forged_and_spare_catalog_rows_show),
+        cmocka_unit_test(missing_forged_and_extra_catalog_rows_show),
         cmocka_unit_test(a_catalog_may_be_behind_or_built_in_steps),
         cmocka_unit_test(writing_and_removing_meanwhile_raise_no_alarm),
     };

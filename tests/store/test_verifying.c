@@ -1,4 +1,4 @@
-/* A wary snapshot, on a log whose derived data was rewritten with sound checksums. */
+/* A verifying snapshot, on a log whose derived data was rewritten with sound checksums. */
 #include "store/block/block_index.h"
 #include "store/proof/verify.h"
 #include "store/store_internal.h"
@@ -75,7 +75,8 @@ static void index_as_empty(struct store *store)
     g_autoptr(Block) empty = block_new();
     g_autoptr(Txn) txn = NULL;
     assert_ok(txn = db_begin(store->db, DB_WRITE, &error));
-    assert_ok(terms_add(txn, &(struct head){ 0 }, 0, empty, &error) && txn_commit(txn, &error));
+    assert_ok(block_index_add(txn, &(struct head){ 0 }, 0, empty, &error) &&
+              txn_commit(txn, &error));
 }
 
 TEST(a_doctored_index_hides_nothing)
@@ -101,7 +102,7 @@ TEST(a_doctored_summary_neither_hides_nor_adds)
 TEST(a_block_replaced_after_the_check_is_damage)
 {
     g_autoptr(Store) store = log_of("theft");
-    g_autoptr(Store) other = log_of("chore");
+    g_autoptr(Store) other = log_of("other");
     g_autoptr(Snapshot) snapshot = take_snapshot(store, true);
     g_autoptr(Txn) txn = NULL;
     struct bytes block;

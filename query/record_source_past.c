@@ -1,4 +1,5 @@
-/* A source as it once was: every way of reading it ends before the same record. */
+/* A record source as it was at an earlier size: every way of reading it stops before the same
+ * record. */
 #include "query/record_source.h"
 
 struct past_source {
@@ -50,7 +51,7 @@ static bool past_trace_use(struct record_source *source, enum trace_use *use, GE
     return whole->trace_use(whole, use, error);
 }
 
-/* Counted afresh, because a later record may have filled a hole. */
+/* Counted afresh, because a later record may have filled a `seq` gap. */
 static struct counters *past_counters(struct record_source *source, GError **error)
 {
     const struct past_source *past = (struct past_source *)source;
