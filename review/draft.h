@@ -1,10 +1,10 @@
-/* A first template, from what some runs were allowed to do. */
+/* Drafts a first template from what some runs were allowed to do. */
 #pragma once
 
 #include "policy/template.h"
 #include "query/history.h"
 
-/* What a draft rests on. */
+/* The runs and actions that a draft is based on. */
 struct draft_basis {
     uint64_t runs, successful_runs, actions;
     int64_t first, last;     /* the times of those actions */

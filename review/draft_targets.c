@@ -10,7 +10,7 @@ enum {
     ONE_OFFS_MAX = 2, /* and so do more than these, each seen in a different single run */
 };
 
-/* Ways to widen a pattern, the mildest first. */
+/* Ways to generalise a pattern, the mildest first. Each names what becomes a wildcard. */
 enum fold {
     FOLD_IDS,    /* segments that hold a digit */
     FOLD_LEAF,   /* those, and the last segment */
@@ -58,7 +58,7 @@ char *draft_pattern_for(const char *text)
 }
 
 /* A name without a path, such as CASE-17, keeps what stands before its number. */
-static char *widen_name(const char *name)
+static char *generalise_name(const char *name)
 {
     const size_t stem = strcspn(name, G_CSET_DIGITS);
     const bool has_id = stem > 0 && name[stem] && !location_of(name).host.text;
@@ -66,14 +66,14 @@ static char *widen_name(const char *name)
 }
 
 /* A pattern that covers all that this one does, or NULL. */
-static char *widen(const char *pattern, enum fold fold)
+static char *generalise(const char *pattern, enum fold fold)
 {
     const size_t path = path_offset(pattern);
     const char *first = strchr(pattern + MAX(path, 1), '/');
     if (strstr(pattern, ".."))
         return NULL;
     if (!first)
-        return path == 0 ? widen_name(pattern) : NULL;
+        return path == 0 ? generalise_name(pattern) : NULL;
     if (fold >= FOLD_BRANCH) {
         const char *kept = fold == FOLD_BRANCH && path > 0 ? strchr(first + 1, '/') : first;
         return kept ? g_strdup_printf("%.*s/**", (int)(kept - pattern), pattern) : NULL;
@@ -115,7 +115,7 @@ static void fold_once(struct draft_targets *targets, enum fold fold, bool forced
     g_autoptr(GHashTable) shapes = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) patterns = string_map_sorted_keys(targets->patterns);
     for (guint i = 0; i < patterns->len; i++) {
-        g_autofree char *shape = widen(patterns->pdata[i], fold);
+        g_autofree char *shape = generalise(patterns->pdata[i], fold);
         if (!shape || strlen(shape) > TEMPLATE_TEXT_MAX_BYTES)
             continue;
         if (!g_hash_table_contains(shapes, shape))
@@ -136,7 +136,7 @@ static void fold_once(struct draft_targets *targets, enum fold fold, bool forced
     }
 }
 
-static bool fills(const struct draft_targets *targets, size_t fraction)
+static bool exceeds_fraction(const struct draft_targets *targets, size_t fraction)
 {
     return g_hash_table_size(targets->patterns) > PATTERNS_MAX / fraction ||
            targets->bytes > BYTES_MAX / fraction;
@@ -148,20 +148,20 @@ static void give_up(struct draft_targets *targets)
     targets->is_unlimited = true;
 }
 
-static void make_room(struct draft_targets *targets)
+static void shrink(struct draft_targets *targets)
 {
-    for (enum fold fold = 0; fold < FOLD_COUNT && fills(targets, 2); fold++)
+    for (enum fold fold = 0; fold < FOLD_COUNT && exceeds_fraction(targets, 2); fold++)
         fold_once(targets, fold, false);
-    for (enum fold fold = 0; fold < FOLD_COUNT && fills(targets, 2); fold++)
+    for (enum fold fold = 0; fold < FOLD_COUNT && exceeds_fraction(targets, 2); fold++)
         fold_once(targets, fold, true);
-    if (fills(targets, 2))
+    if (exceeds_fraction(targets, 2))
         give_up(targets);
 }
 
 static bool has_wider(const struct draft_targets *targets, const char *pattern)
 {
     for (enum fold fold = 0; fold < FOLD_COUNT; fold++) {
-        g_autofree char *shape = widen(pattern, fold);
+        g_autofree char *shape = generalise(pattern, fold);
         if (shape && g_hash_table_contains(targets->patterns, shape))
             return true;
     }
@@ -178,8 +178,8 @@ void draft_targets_add(struct draft_targets *targets, const char *pattern, size_
         targets->patterns = string_map_new(g_free, NULL);
     if (g_hash_table_contains(targets->patterns, pattern) || !has_wider(targets, pattern))
         put(targets, pattern, run_serial);
-    if (fills(targets, 1))
-        make_room(targets);
+    if (exceeds_fraction(targets, 1))
+        shrink(targets);
 }
 
 json_t *draft_targets_finish(struct draft_targets *targets)

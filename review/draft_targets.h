@@ -1,5 +1,6 @@
 /* Sums up the resources, or the recipients, of one operation as a short list of patterns. Every
- * wildcard in it is ours: an agent's text is only ever a literal, and a host never a wildcard. */
+ * wildcard is one that we added: a string from an agent is only ever used as a literal, and a host
+ * is never a wildcard. */
 #pragma once
 
 #include "base/json/json.h"

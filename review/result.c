@@ -1,9 +1,9 @@
-/* A review as programs read it. */
+/* Converts a review to JSON. */
 #include "review/review.h"
 
-static json_t *evidence_json(const struct run_count *count, json_t *figures)
+static json_t *evidence_json(const struct run_count *runs, json_t *figures)
 {
-    json_t *evidence = run_count_evidence_json(count);
+    json_t *evidence = run_count_evidence_json(runs);
     if (figures)
         json_object_update(evidence, figures);
     return evidence;
@@ -46,9 +46,9 @@ static json_t *proposal_json(const struct review *review, const struct proposal 
 
     json_t *result = json_pack("{ss ss ss}", "id", id, "type", change_type_name(proposal->type),
                                "grant", proposal_grant_id(proposal));
-    static const char *const terms[] = { "operation", "effects", "resources", "recipients" };
-    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
-        json_object_set(result, terms[i], json_object_get(proposal->grant, terms[i]));
+    static const char *const grant_keys[] = { "operation", "effects", "resources", "recipients" };
+    for (size_t i = 0; i < G_N_ELEMENTS(grant_keys); i++)
+        json_object_set(result, grant_keys[i], json_object_get(proposal->grant, grant_keys[i]));
     json_t *needs = needs_owner ? json_pack("[s]", "resource-owner") : json_array();
     json_t *diff = json_pack("{sO? sO?}", "before", before ? before->document : NULL, "after",
                              proposal_after(proposal));

@@ -80,8 +80,8 @@ struct review *review_new(const struct usage *usage, const GPtrArray *peers,
     };
     g_array_set_clear_func(review->proposals, proposal_clear);
     g_array_set_clear_func(review->withheld, withheld_clear);
-    judge_widenings(review);
-    judge_revocations(review);
+    review_widenings(review);
+    review_revocations(review);
     g_array_sort_with_data(review->proposals, compare_proposals, review);
     g_array_sort(review->withheld, compare_withheld);
     return review;

@@ -10,28 +10,30 @@ enum change_type {
     CHANGE_WIDEN,
 };
 
-/* Why a change is not proposed. For each type, the first that applies is given. */
+/* Why a change is not proposed. For each type of change, the first that applies is given.
+ * narrow/revoke.c decides them for revocations and narrowings. For widenings, the top of
+ * widen/widen.c lists each reason and where it is decided. */
 enum withholding {
-    WITHHELD_REJECTED,
-    WITHHELD_KEPT,
-    WITHHELD_PERIODIC,
-    WITHHELD_USED_IN_FAILED_RUNS,
-    WITHHELD_COVERAGE_GAP,
-    WITHHELD_RATCHET,
-    WITHHELD_AUTHORITY,
-    WITHHELD_OUTSIDE_TASK_DEFINITION,
-    WITHHELD_TOO_FEW_RUNS,
-    WITHHELD_TOO_SHORT,
-    WITHHELD_LIKELY_NEEDED,
-    WITHHELD_CONCENTRATED,
-    WITHHELD_FOLLOWS_UNTRUSTED_CONTENT,
-    WITHHELD_NOT_CORRELATED,
+    WITHHELD_REJECTED,                  /* a person rejected the proposal */
+    WITHHELD_KEPT,                      /* the grant is marked `keep` */
+    WITHHELD_PERIODIC,                  /* observed for less than the grant's period */
+    WITHHELD_USED_IN_FAILED_RUNS,       /* used, though in no successful run */
+    WITHHELD_COVERAGE_GAP,              /* too few runs, once those with gaps are excluded */
+    WITHHELD_RATCHET,                   /* denied by a ratchet, or after one */
+    WITHHELD_AUTHORITY,                 /* the principal lacks the authority */
+    WITHHELD_OUTSIDE_TASK_DEFINITION,   /* not `eligible`, or would bypass another grant */
+    WITHHELD_TOO_FEW_RUNS,              /* too little evidence */
+    WITHHELD_TOO_SHORT,                 /* observed for too few days */
+    WITHHELD_LIKELY_NEEDED,             /* see narrow/likely_need.h; or a replay broke a run */
+    WITHHELD_CONCENTRATED,              /* the denials come from one or two principals */
+    WITHHELD_FOLLOWS_UNTRUSTED_CONTENT, /* the denials may come from prompt injection */
+    WITHHELD_NOT_CORRELATED,            /* denied runs do not fail significantly more often */
 };
 
 struct proposal {
     char key[PROPOSAL_KEY_DIGITS + 1]; /* its id under the default options */
     enum change_type type;
-    json_t *grant; /* the one to take out, to put in, or to put in its namesake's place */
+    json_t *grant; /* the grant to revoke, to add, or to replace the one with its id */
     const struct grant *eligible; /* the entry that a widening stays inside */
     const struct run_count *evidence;
     json_t *figures;    /* more keys for the evidence, or NULL */
@@ -57,7 +59,7 @@ struct review {
     struct review_options options;
     GArray *proposals;      /* struct proposal */
     GArray *withheld;       /* struct withheld */
-    json_t *information;    /* what the judges report besides changes: keys of the result */
+    json_t *information;    /* further keys of the JSON result, besides the changes */
     const char *log_folder; /* for the commands that it offers; NULL if they need no --log */
 };
 
@@ -101,11 +103,12 @@ void review_retract(struct review *review, guint position, enum withholding reas
 char *review_offer(const struct review *review, const char *words, const char *operand,
                    const char *flags);
 
-/* The next version with every proposal applied that needs nothing, or NULL if there is none. */
+/* The template's next version, with every proposal applied that needs no owner's consent. NULL if
+ * there is no such proposal. */
 json_t *review_proposed_template(const struct review *review);
 
 const char *change_type_name(enum change_type type);
 const char *withholding_name(enum withholding reason);
 
-/* The result as programs read it, as a new reference. */
+/* The review as JSON, as a new reference. */
 json_t *review_json(const struct review *review);

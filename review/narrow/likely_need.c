@@ -19,7 +19,8 @@ static const char *find_overlap(const struct review *review, const struct grant 
     return NULL;
 }
 
-/* Taking a guarded grant away would let its requests through another, without the guard. */
+/* A grant is a guard if it needs approval or triggers a ratchet rule. Revoking it would let its
+ * requests through an overlapping grant that does neither. */
 static char *need_as_guard(const struct review *review, const struct grant *grant)
 {
     const bool is_trigger = template_is_trigger(review->usage->newest, grant);
@@ -61,7 +62,7 @@ static char *need_among_peers(const struct review *review, const double *weights
     if (vote.share < LIKELY_SHARE)
         return NULL;
     return g_strdup_printf("similar templates used it (%.0f%% by weight), such as \"%s\"",
-                           100 * vote.share, vote.voice->newest->name);
+                           100 * vote.share, vote.closest_peer->newest->name);
 }
 
 char *likely_need(const struct review *review, const double *weights, const struct grant *grant,

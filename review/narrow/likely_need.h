@@ -1,4 +1,4 @@
-/* Reasons to keep what no run has used. */
+/* Reasons to keep a grant, or some of its effects, that no run has used. */
 #pragma once
 
 #include "review/review.h"

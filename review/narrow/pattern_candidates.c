@@ -19,11 +19,11 @@ enum level {
 enum {
     CANDIDATES_MAX = 16,
     CANDIDATE_MAX_BYTES = 256,
-    RUNS_FOR_ONE_RARITY = 20,
+    RUNS_TO_TOLERATE_ONE_SEEN_ONCE = 20,
     FOLDERS_MAX = CANDIDATES_MAX,
 };
 
-struct candidate {
+struct pattern_candidate {
     struct location pattern;
     uint64_t runs, latest_serial;
     int64_t first;
@@ -31,13 +31,14 @@ struct candidate {
 
 /* Past LEVEL_EXACT, a URL's candidates depend only on what comes before its last segment. */
 struct folder {
-    struct candidate *candidates[LEVEL_COUNT]; /* for the levels that are not given up */
+    struct pattern_candidate *candidates[LEVEL_COUNT]; /* for the levels that are not given up */
 };
 
 struct pattern_candidates {
     const struct location *pattern;
-    GHashTable *levels[LEVEL_COUNT]; /* `struct candidate` by its text; NULL once given up */
-    size_t folder_count;             /* the first few that were seen, known by a secret hash */
+    /* `struct pattern_candidate` by its text; NULL once given up. */
+    GHashTable *levels[LEVEL_COUNT];
+    size_t folder_count; /* the first few that were seen, known by a secret hash */
     uint64_t folder_hashes[FOLDERS_MAX];
     struct folder *folders;
     struct run_count runs;
@@ -173,14 +174,14 @@ static bool generalise(GString *text, enum level level, const struct location *p
     }
 }
 
-/* NULL if there is no room for it, or it is unfit for a template. */
-static struct candidate *find_candidate(struct pattern_candidates *self, GHashTable *level,
-                                        const char *text)
+/* NULL if the level is full, or it is unfit for a template. */
+static struct pattern_candidate *find_candidate(struct pattern_candidates *self, GHashTable *level,
+                                                const char *text)
 {
-    struct candidate *known = g_hash_table_lookup(level, text);
+    struct pattern_candidate *known = g_hash_table_lookup(level, text);
     if (known)
         return known;
-    struct candidate fresh = { .first = INT64_MAX };
+    struct pattern_candidate fresh = { .first = INT64_MAX };
     if (g_hash_table_size(level) == CANDIDATES_MAX || !*text || text_part_of(text).has_marker ||
         !pattern_compile(text, &self->arena, &fresh.pattern, NULL))
         return NULL;
@@ -189,7 +190,7 @@ static struct candidate *find_candidate(struct pattern_candidates *self, GHashTa
     return known;
 }
 
-/* NULL for anything but a URL with a path of its own, or if there is no room. */
+/* NULL for anything but a URL with a path of its own, or if the folder cache is full. */
 static struct folder *find_folder(struct pattern_candidates *self, const struct location *url)
 {
     const struct text_part last = url->port.text ? url->port : url->host;
@@ -209,10 +210,10 @@ static struct folder *find_folder(struct pattern_candidates *self, const struct 
 }
 
 /* NULL if the request has no safe candidate at that level. */
-static struct candidate *candidate_for(struct pattern_candidates *self, enum level level,
-                                       const struct request *request, struct folder *folder)
+static struct pattern_candidate *candidate_for(struct pattern_candidates *self, enum level level,
+                                               const struct request *request, struct folder *folder)
 {
-    struct candidate *candidate = folder ? folder->candidates[level] : NULL;
+    struct pattern_candidate *candidate = folder ? folder->candidates[level] : NULL;
     /* It has admitted this scheme, host and port before. */
     if (candidate)
         return glob_match(candidate->pattern.path, GLOB_PATH, request->resource.path) == MATCH_YES
@@ -246,7 +247,7 @@ void pattern_candidates_add(struct pattern_candidates *self, const struct run_ma
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         if (!self->levels[level])
             continue;
-        struct candidate *candidate =
+        struct pattern_candidate *candidate =
             is_certain ? candidate_for(self, level, request, folder) : NULL;
         if (!candidate) {
             g_clear_pointer(&self->levels[level], g_hash_table_unref);
@@ -258,27 +259,29 @@ void pattern_candidates_add(struct pattern_candidates *self, const struct run_ma
     }
 }
 
-/* Candidates seen in a single run estimate how often the next run brings a new one (Good and
- * Turing). One that came in the last third of the time shows a series, such as a file a day. */
-static bool has_settled(const struct pattern_candidates *self, GHashTable *level)
+/* A level is stable enough to propose if few of its candidates were seen in only one run, since
+ * those estimate how often the next run will bring a new one (the Good-Turing estimate). No
+ * candidate may have first appeared in the last third of the period either: that suggests a series,
+ * such as one file a day. */
+static bool is_stable(const struct pattern_candidates *self, GHashTable *level)
 {
-    const int64_t lately = self->runs.last - (self->runs.last - self->runs.first) / 3;
-    size_t rarities = 0;
+    const int64_t last_third = self->runs.last - (self->runs.last - self->runs.first) / 3;
+    size_t seen_once = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, level);
     for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const struct candidate *candidate = value;
-        if (candidate->first > lately)
+        const struct pattern_candidate *candidate = value;
+        if (candidate->first > last_third)
             return false;
-        rarities += candidate->runs == 1;
+        seen_once += candidate->runs == 1;
     }
-    return rarities <= (run_count_total(&self->runs) >= RUNS_FOR_ONE_RARITY ? 1U : 0U);
+    return seen_once <= (run_count_total(&self->runs) >= RUNS_TO_TOLERATE_ONE_SEEN_ONCE ? 1U : 0U);
 }
 
 GPtrArray *pattern_candidates_stable(const struct pattern_candidates *self)
 {
     for (size_t i = 0; i < LEVEL_COUNT; i++)
-        if (self->levels[i] && has_settled(self, self->levels[i]))
+        if (self->levels[i] && is_stable(self, self->levels[i]))
             return string_map_sorted_keys(self->levels[i]);
     return NULL;
 }

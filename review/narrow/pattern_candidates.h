@@ -13,6 +13,7 @@ void pattern_candidates_free(struct pattern_candidates *self);
 void pattern_candidates_add(struct pattern_candidates *self, const struct run_mark *run,
                             const struct request *request, bool is_certain);
 
-/* The tightest patterns that admit every request and to which no new ones keep being added, in
- * order; or NULL if the pattern must stay. The array is the caller's; its texts are borrowed. */
+/* The sorted patterns of the tightest level that admits every request and is stable, meaning that
+ * new runs have stopped adding patterns to it. NULL if the pattern must stay. The caller owns the
+ * array, but not its strings. */
 GPtrArray *pattern_candidates_stable(const struct pattern_candidates *self);

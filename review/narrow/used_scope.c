@@ -110,11 +110,11 @@ static json_t *narrowed_resources(const struct used_scope *self)
     for (size_t i = 0; i < old->count; i++) {
         if (!self->candidates[i])
             continue;
-        g_autoptr(GPtrArray) settled = pattern_candidates_stable(self->candidates[i]);
-        if (!settled)
+        g_autoptr(GPtrArray) stable = pattern_candidates_stable(self->candidates[i]);
+        if (!stable)
             append_once(patterns, present, json_string_value(json_array_get(written, i)));
-        for (guint k = 0; settled && k < settled->len; k++)
-            append_once(patterns, present, settled->pdata[k]);
+        for (guint k = 0; stable && k < stable->len; k++)
+            append_once(patterns, present, stable->pdata[k]);
     }
     if (self->needs_all_resources ||
         json_array_size(patterns) > MAX(old->count, RESOURCES_ADDED_MAX))
@@ -126,12 +126,12 @@ static json_t *narrowed_resources(const struct used_scope *self)
     return NULL;
 }
 
-json_t *used_scope_narrowed_grant(const struct used_scope *self, uint32_t spared)
+json_t *used_scope_narrowed_grant(const struct used_scope *self, uint32_t kept_effects)
 {
     if (self->effects == 0)
         return NULL;
     json_t *effects =
-        narrowed_effects(self->grant, effects_to_cover(self->grant, self->effects | spared));
+        narrowed_effects(self->grant, effects_to_cover(self->grant, self->effects | kept_effects));
     json_t *resources = narrowed_resources(self);
     if (!effects && !resources)
         return NULL;

@@ -9,7 +9,7 @@ struct used_scope {
     uint32_t effects;         /* EFFECT_BITs, among the grant's */
     bool needs_all_resources; /* something used the grant, and nothing says for what */
     struct pattern_candidates *
-        *candidates; /* in step with grant->resources; NULL for an unused pattern */
+        *candidates; /* parallel to grant->resources; NULL for an unused pattern */
 };
 
 /* The grant is borrowed. */
@@ -23,7 +23,7 @@ void used_scope_add(struct used_scope *self, const struct run_mark *run,
 /* Notes a use of which nothing is known. */
 void used_scope_add_all(struct used_scope *self);
 
-/* The grant's document, cut down to what was used and the `spared` effects, as a new reference. It
- * covers every request that was added, and strictly less than the grant. NULL if nothing can go, or
- * nothing was used. */
-json_t *used_scope_narrowed_grant(const struct used_scope *self, uint32_t spared);
+/* The grant's document, cut down to what was used and the `kept_effects` effects, as a new
+ * reference. It covers every request that was added, and strictly less than the grant. NULL if
+ * nothing can go, or nothing was used. */
+json_t *used_scope_narrowed_grant(const struct used_scope *self, uint32_t kept_effects);

@@ -6,12 +6,13 @@
 enum {
     ENTRY_COST = 1024, /* the struct, its slot, and its share of the report */
     LISTED_BYTES_MAX = 24 << 20,
-    /* What each leaves of the budget to the runs and their asks, which noise must not crowd out. */
+    /* How much of the budget the listed denials and the reads must leave free. It is for the runs
+     * and their denied requests, which noise must not crowd out. */
     LISTING_RESERVE = DENIAL_BUDGET_BYTES / 2,
     READ_RESERVE = DENIAL_BUDGET_BYTES / 3,
-    /* One run has only so much say, whatever it does. */
+    /* Limits on how much one run can influence a review. */
     RUN_DENIED_REQUESTS_MAX = 256,
-    RUN_NOVELTIES_MAX = 64,
+    RUN_NEW_ENTRIES_MAX = 64,
     NAMES_MAX = 512, /* on one side of a candidate */
 };
 
@@ -44,9 +45,9 @@ void denials_init(struct denials *denials, const struct template *newest, size_t
     };
     denials->budget = budget;
     cohort_init(&denials->cohort);
-    for (int class = 0; class < DENIAL_CLASS_COUNT; class ++)
-        denials->unlisted[class] =
-            (struct denial){ .class = (enum denial_class) class, .is_unlisted = true };
+    for (int category = 0; category < DENIAL_CATEGORY_COUNT; category++)
+        denials->unlisted[category] =
+            (struct denial){ .class = (enum denial_category)category, .is_unlisted = true };
 }
 
 void denials_clear(struct denials *denials)
@@ -62,7 +63,7 @@ static size_t cost_of(const char *text)
     return ENTRY_COST + 2 * strlen(text);
 }
 
-static bool afford(struct denials *denials, size_t cost, size_t reserve)
+static bool charge_budget(struct denials *denials, size_t cost, size_t reserve)
 {
     if (*denials->budget < reserve + cost)
         return false;
@@ -78,7 +79,7 @@ static bool denied_for(const struct action *action, enum reason reason)
     return false;
 }
 
-/* An event's ratchet version outranks any clock. */
+/* An event's ratchet version takes precedence over its timestamp. */
 static bool follows_ratchet(const struct action *action, int64_t ratchet_time)
 {
     bool has_version = false;
@@ -115,7 +116,7 @@ static bool is_granted(const struct template *newest, const struct request *requ
     return false;
 }
 
-/* Whether a text, written into a grant, would mean itself and nothing more. */
+/* Whether a string, written into a grant, would mean itself and nothing more. */
 static bool is_literal(const char *text)
 {
     return text && !strchr(text, '*') && !text_has_marker(text);
@@ -128,9 +129,10 @@ static bool wants_grant(const struct denial *seen, const struct action *action)
            !denied_for(action, REASON_EXPIRED) && !denied_for(action, REASON_LIMIT);
 }
 
-static bool afford_novelty(struct denials *denials, const char *text)
+static bool charge_new_entry(struct denials *denials, const char *text)
 {
-    return denials->current.novelties++ < RUN_NOVELTIES_MAX && afford(denials, cost_of(text), 0);
+    return denials->current.new_entries++ < RUN_NEW_ENTRIES_MAX &&
+           charge_budget(denials, cost_of(text), 0);
 }
 
 static gboolean forget_if_seen_once(gpointer text, gpointer recurs, gpointer denials)
@@ -140,7 +142,8 @@ static gboolean forget_if_seen_once(gpointer text, gpointer recurs, gpointer den
     return !recurs;
 }
 
-/* Only a target that recurs can be listed in a grant, so the others make room. */
+/* Only a target that recurs can be listed in a grant, so the others are evicted when the set is
+ * full. */
 static void note_name(struct denials *denials, GHashTable *names, const char *text)
 {
     if (g_hash_table_contains(names, text)) {
@@ -149,11 +152,11 @@ static void note_name(struct denials *denials, GHashTable *names, const char *te
     }
     if (g_hash_table_size(names) == NAMES_MAX)
         g_hash_table_foreach_remove(names, forget_if_seen_once, denials);
-    if (g_hash_table_size(names) < NAMES_MAX && afford_novelty(denials, text))
+    if (g_hash_table_size(names) < NAMES_MAX && charge_new_entry(denials, text))
         g_hash_table_insert(names, g_strdup(text), NULL);
 }
 
-/* False for a retry, and once the run has had its say. */
+/* False for a retry, and once the run has reached RUN_DENIED_REQUESTS_MAX. */
 static bool is_new_denied_request(struct denials *denials, const struct candidate *candidate,
                                   const struct denied_request *denied)
 {
@@ -181,8 +184,8 @@ static void note_denied_request(struct denials *denials, struct candidate *candi
         denied.targets[side] = is_literal(texts[side]) ? name_hash(texts[side]) : 0;
     if (!is_new_denied_request(denials, candidate, &denied))
         return;
-    if (!afford(denials, sizeof denied, 0)) {
-        *denials->budget = 0; /* lest later runs join the cohort and seem undenied */
+    if (!charge_budget(denials, sizeof denied, 0)) {
+        *denials->budget = 0; /* or later runs would join the cohort and seem never denied */
         return;
     }
     g_array_append_val(candidate->denied_requests, denied);
@@ -200,7 +203,7 @@ static struct candidate *note_candidate(struct denials *denials, const struct de
                                            eligible - denials->newest->eligible);
     struct candidate *candidate = g_hash_table_lookup(denials->candidates, key);
     if (!candidate) {
-        if (!afford_novelty(denials, key))
+        if (!charge_new_entry(denials, key))
             return NULL;
         candidate = g_new0(struct candidate, 1);
         candidate->eligible = eligible;
@@ -216,12 +219,12 @@ static struct candidate *note_candidate(struct denials *denials, const struct de
     return candidate;
 }
 
-/* The entry for this request, or past the budget that for all the others of its standing. */
+/* The entry for this request or, beyond the budget, the catch-all entry for its category. */
 static struct denial *find_denial(struct denials *denials, const struct denial *seen)
 {
     const char *operation = seen->operation ? seen->operation : "";
     const char *resource = seen->resource ? seen->resource : "";
-    /* The lengths keep apart texts that hold the separator. */
+    /* The lengths keep apart strings that hold the separator. */
     g_autofree char *key = g_strdup_printf("%s %s %s %d %zu %zu", operation, resource,
                                            seen->recipient ? seen->recipient : "", seen->effect,
                                            strlen(operation), strlen(resource));
@@ -229,7 +232,7 @@ static struct denial *find_denial(struct denials *denials, const struct denial *
     if (denial)
         return denial;
     if (denials->listed_bytes >= LISTED_BYTES_MAX ||
-        !afford(denials, cost_of(key), LISTING_RESERVE))
+        !charge_budget(denials, cost_of(key), LISTING_RESERVE))
         return &denials->unlisted[seen->class];
     denials->listed_bytes += cost_of(key);
     denial = g_memdup2(seen, sizeof *seen);
@@ -245,14 +248,14 @@ static char *without_query(const char *text, const struct location *location)
     return location->scheme.text ? g_strndup(text, strcspn(text, "?")) : g_strdup(text);
 }
 
-static enum denial_class denial_class_of(const struct action *action, int64_t ratchet_time,
-                                         bool eligible)
+static enum denial_category category_of(const struct action *action, int64_t ratchet_time,
+                                        bool eligible)
 {
     if (denied_for(action, REASON_RATCHET) || follows_ratchet(action, ratchet_time))
-        return DENIAL_CLASS_RATCHET;
+        return DENIAL_RATCHET;
     if (denied_for(action, REASON_AUTHORITY))
-        return DENIAL_CLASS_AUTHORITY;
-    return eligible ? DENIAL_CLASS_ELIGIBLE : DENIAL_CLASS_OUTSIDE;
+        return DENIAL_AUTHORITY;
+    return eligible ? DENIAL_CLASS_ELIGIBLE : DENIAL_NOT_ELIGIBLE;
 }
 
 void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,
@@ -271,14 +274,14 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
         .effect = request.effect,
         .resource = resource,
         .recipient = recipient,
-        .class = denial_class_of(action, ratchet_time, eligible != NULL),
+        .class = category_of(action, ratchet_time, eligible != NULL),
         .is_granted = is_granted(denials->newest, &request),
     };
     struct denial *denial = find_denial(denials, &seen);
     denial->class = MIN(denial->class, seen.class);
     denial->count++;
     run_count_add(&denial->runs, run, event_index(joined));
-    if (seen.class == DENIAL_CLASS_RATCHET) {
+    if (seen.class == DENIAL_RATCHET) {
         denial->ratchet_count++;
         run_count_add(&denial->ratchet_runs, run, event_index(joined));
     }
@@ -297,6 +300,6 @@ void denials_begin_run(struct denials *denials, const struct run_mark *mark, con
         !cohort_add(&denials->cohort, mark, run, exposure, denials->budget, READ_RESERVE))
         return;
     denials->current.serial = mark->serial;
-    denials->current.novelties = 0;
+    denials->current.new_entries = 0;
     g_array_set_size(denials->current.requested, 0);
 }

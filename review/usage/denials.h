@@ -1,5 +1,5 @@
-/* The requests that a template's runs were denied. Agents choose these, so they are kept within a
- * budget; those past it are only counted. */
+/* The requests that a template's runs were denied. Agents control these, so they are stored within
+ * a memory budget; those beyond it are only counted. */
 #pragma once
 
 #include "policy/template.h"
@@ -15,13 +15,14 @@ enum {
     DENIAL_BUDGET_BYTES = 112 << 20 /* for all the templates of a review together */
 };
 
-/* What a denial can say about the template, in the order in which the reasons apply. */
-enum denial_class {
-    DENIAL_CLASS_RATCHET, /* denied by a transition, or after one */
-    DENIAL_CLASS_AUTHORITY,
-    DENIAL_CLASS_OUTSIDE, /* nothing in `eligible` covers it */
+/* Why a request was denied, as far as widening is concerned. The first that applies is used, and
+ * only the last can lead to a proposal. */
+enum denial_category {
+    DENIAL_RATCHET, /* denied by a transition, or after one */
+    DENIAL_AUTHORITY,
+    DENIAL_NOT_ELIGIBLE, /* nothing in `eligible` covers it */
     DENIAL_CLASS_ELIGIBLE,
-    DENIAL_CLASS_COUNT,
+    DENIAL_CATEGORY_COUNT,
 };
 
 /* The two kinds of target that a grant can list. */
@@ -39,26 +40,26 @@ struct denied_request {
     guint member; /* of the cohort */
 };
 
-/* Denials for want of a grant, in ended runs, that share an operation, an effect and an entry of
- * `eligible`. One new grant could answer them. */
+/* A candidate for a widening: the denials for lack of a grant, in ended runs, that share an
+ * operation, an effect and an entry of `eligible`. One new grant could cover them. */
 struct candidate {
     const struct grant *eligible;
     char *operation;
     enum effect effect;
     struct run_count runs;
     GArray *denied_requests;       /* struct denied_request */
-    GHashTable *names[SIDE_COUNT]; /* the texts of targets, above all of those that recur */
+    GHashTable *names[SIDE_COUNT]; /* the targets' strings; those that recur are kept first */
 };
 
-/* One distinct request. Absent texts are NULL. */
+/* One distinct request. Absent strings are NULL. */
 struct denial {
     char *operation;
     enum effect effect;
     char *resource; /* without its query */
     char *recipient;
-    enum denial_class class; /* the first that any of its denials had */
-    bool is_granted;         /* the newest version covers it */
-    bool is_unlisted;        /* it stands for many requests, and has no texts */
+    enum denial_category class; /* the lowest among its denials */
+    bool is_granted;            /* the newest version covers it */
+    bool is_unlisted;           /* it stands for many requests, and has no strings */
     uint64_t count;
     struct run_count runs;
     uint64_t ratchet_count; /* the part that was by a ratchet or after one */
@@ -72,13 +73,13 @@ struct denials {
     size_t listed_bytes; /* what `requests` has taken of it */
     struct cohort cohort;
     struct {
-        uint64_t serial;    /* of the cohort's last member */
-        GArray *requested;  /* uint64_t: a hash of each of its asks */
-        unsigned novelties; /* the candidates and names that it brought */
+        uint64_t serial;      /* of the cohort's last member */
+        GArray *requested;    /* uint64_t: a hash of each of its denied requests */
+        unsigned new_entries; /* how many candidates and target names it has added */
     } current;
     GHashTable *requests;   /* struct denial, under keys that sort by operation */
     GHashTable *candidates; /* struct candidate, likewise */
-    struct denial unlisted[DENIAL_CLASS_COUNT]; /* those past the budget */
+    struct denial unlisted[DENIAL_CATEGORY_COUNT]; /* those past the budget */
 };
 
 void denials_init(struct denials *denials, const struct template *newest, size_t *budget);

@@ -1,5 +1,6 @@
-/* What each family of tasks read. Planted text travels with a delegation, in either direction and
- * across templates, so a run is exposed to whatever its relatives had read. */
+/* What each family of tasks read; a family is the tasks that descend from one task. Injected text
+ * can travel with a delegation, in either direction and across templates, so a run counts as
+ * exposed to whatever its relatives had read. */
 #pragma once
 
 #include "query/history.h"

@@ -91,37 +91,37 @@ static void count_principals(struct family_groups *groups)
     groups->principals = principals->len;
 }
 
-static void list_sources(struct family_groups *groups)
+static void list_contents(struct family_groups *groups)
 {
-    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct source_read));
+    g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(struct content_read));
     for (guint i = 0; i < groups->cohort->members->len; i++) {
-        cohort_readings(groups->cohort, i, INT64_MAX, g_array_set_size(readings, 0));
-        for (guint j = 0; j < readings->len; j++)
-            add_tag(groups->sources, g_array_index(readings, struct source_read, j).source,
+        cohort_reads(groups->cohort, i, INT64_MAX, g_array_set_size(reads, 0));
+        for (guint j = 0; j < reads->len; j++)
+            add_tag(groups->contents, g_array_index(reads, struct content_read, j).content,
                     groups->family_of[i]);
     }
-    tags_sort_unique(groups->sources);
+    tags_sort_unique(groups->contents);
 }
 
-void family_groups_take(struct family_groups *groups, const struct cohort *cohort)
+void family_groups_init(struct family_groups *groups, const struct cohort *cohort)
 {
     *groups = (struct family_groups){
         .cohort = cohort,
         .family_of = g_new0(guint, cohort->members->len),
         .has_failed = g_new0(bool, cohort->members->len),
-        .sources = g_array_new(FALSE, FALSE, sizeof(struct tag)),
+        .contents = g_array_new(FALSE, FALSE, sizeof(struct tag)),
     };
     join_families(groups);
     count_failures(groups);
     count_principals(groups);
-    list_sources(groups);
+    list_contents(groups);
 }
 
 void family_groups_clear(struct family_groups *groups)
 {
     g_free(groups->family_of);
     g_free(groups->has_failed);
-    g_array_unref(groups->sources);
+    g_array_unref(groups->contents);
 }
 
 static guint count_below(const GArray *tags, struct tag bound)
@@ -137,8 +137,8 @@ static guint count_below(const GArray *tags, struct tag bound)
     return low;
 }
 
-uint64_t family_groups_readers(const struct family_groups *groups, uint64_t source)
+uint64_t family_groups_readers(const struct family_groups *groups, uint64_t content)
 {
-    return count_below(groups->sources, (struct tag){ source, G_MAXUINT }) -
-           count_below(groups->sources, (struct tag){ source, 0 });
+    return count_below(groups->contents, (struct tag){ content, G_MAXUINT }) -
+           count_below(groups->contents, (struct tag){ content, 0 });
 }

@@ -12,15 +12,15 @@ struct family_groups {
     bool *has_failed;       /* for each family: most of its runs did */
     struct sample families; /* hits are failures */
     uint64_t principals;
-    GArray *sources; /* struct tag, sorted: each source with each family that read it */
+    GArray *contents; /* struct tag, sorted: each content hash with each family that read it */
 };
 
 /* Borrows the cohort. */
-void family_groups_take(struct family_groups *groups, const struct cohort *cohort);
+void family_groups_init(struct family_groups *groups, const struct cohort *cohort);
 void family_groups_clear(struct family_groups *groups);
 
-/* How many families read a source. */
-uint64_t family_groups_readers(const struct family_groups *groups, uint64_t source);
+/* How many families read this content. */
+uint64_t family_groups_readers(const struct family_groups *groups, uint64_t content);
 
 /* A hash, and the member or family that it is of. */
 struct tag {

@@ -4,18 +4,19 @@
 
 #include <math.h>
 
-/* A vote starts with this much weight against, so that a few faint likenesses decide nothing. */
-static const double DOUBT = 0.2;
+/* A vote starts with this much weight against, so that a few barely similar peers decide
+ * nothing. */
+static const double PRIOR_WEIGHT_AGAINST = 0.2;
 
-struct habit {
+struct profile_entry {
     uint32_t held, used; /* EFFECT_BITs */
     double strength;     /* the square root of the share of runs that used it */
 };
 
 struct profile {
-    GHashTable *habits; /* `struct habit` by coverage_key() */
-    GPtrArray *keys;    /* in order, so that sums come out the same every time */
-    double length;      /* of the strengths, as a vector */
+    GHashTable *entries; /* `struct profile_entry` by coverage_key() */
+    GPtrArray *keys;     /* in order, so that sums come out the same every time */
+    double length;       /* of the strengths, as a vector */
 };
 
 static void append_patterns(GString *key, const struct grant *grant, const char *name)
@@ -38,46 +39,47 @@ static char *coverage_key(const struct grant *grant)
     return g_string_free(key, FALSE);
 }
 
-static struct habit *hold(struct profile *self, const struct grant *grant)
+static struct profile_entry *add_held_grant(struct profile *self, const struct grant *grant)
 {
     g_autofree char *key = coverage_key(grant);
-    struct habit *habit = g_hash_table_lookup(self->habits, key);
-    if (!habit) {
-        habit = g_new0(struct habit, 1);
-        g_hash_table_insert(self->habits, g_steal_pointer(&key), habit);
+    struct profile_entry *entry = g_hash_table_lookup(self->entries, key);
+    if (!entry) {
+        entry = g_new0(struct profile_entry, 1);
+        g_hash_table_insert(self->entries, g_steal_pointer(&key), entry);
     }
-    habit->held |= grant->effects;
-    return habit;
+    entry->held |= grant->effects;
+    return entry;
 }
 
 /* A template that gave a grant up still votes against it. Otherwise each revocation would leave the
  * grant's users with a larger share, until nobody else could drop it. */
-static void hold_revoked(struct profile *self, const struct usage *usage)
+static void add_revoked_grants(struct profile *self, const struct usage *usage)
 {
     for (guint v = 0; v < usage->versions->len; v++) {
         const struct template *version = usage->versions->pdata[v];
         for (size_t i = 0; i < version->grant_count; i++)
             if (!template_grant(usage->newest, version->grants[i].id))
-                hold(self, &version->grants[i]);
+                add_held_grant(self, &version->grants[i]);
     }
 }
 
 struct profile *profile_new(const struct usage *usage)
 {
     struct profile *self = g_new0(struct profile, 1);
-    self->habits = string_map_new(g_free, g_free);
+    self->entries = string_map_new(g_free, g_free);
     const double runs = (double)MAX(run_count_total(&usage->runs), 1);
     for (size_t i = 0; i < usage->newest->grant_count; i++) {
         const struct grant_usage *grant = &usage->grants[i];
-        struct habit *habit = hold(self, &usage->newest->grants[i]);
-        habit->used |= grant->used_scope.effects;
-        habit->strength = fmax(habit->strength, sqrt((double)run_count_total(&grant->used) / runs));
+        struct profile_entry *entry = add_held_grant(self, &usage->newest->grants[i]);
+        entry->used |= grant->used_scope.effects;
+        entry->strength = fmax(entry->strength, sqrt((double)run_count_total(&grant->used) / runs));
     }
-    hold_revoked(self, usage);
-    self->keys = string_map_sorted_keys(self->habits);
+    add_revoked_grants(self, usage);
+    self->keys = string_map_sorted_keys(self->entries);
     for (guint i = 0; i < self->keys->len; i++) {
-        const struct habit *habit = g_hash_table_lookup(self->habits, self->keys->pdata[i]);
-        self->length = hypot(self->length, habit->strength);
+        const struct profile_entry *entry =
+            g_hash_table_lookup(self->entries, self->keys->pdata[i]);
+        self->length = hypot(self->length, entry->strength);
     }
     return self;
 }
@@ -87,7 +89,7 @@ void profile_free(struct profile *self)
     if (!self)
         return;
     g_ptr_array_unref(self->keys);
-    g_hash_table_unref(self->habits);
+    g_hash_table_unref(self->entries);
     g_free(self);
 }
 
@@ -95,14 +97,15 @@ static double cosine(const struct profile *left, const struct profile *right)
 {
     double product = 0;
     for (guint i = 0; i < left->keys->len; i++) {
-        const struct habit *ours = g_hash_table_lookup(left->habits, left->keys->pdata[i]);
-        const struct habit *theirs = g_hash_table_lookup(right->habits, left->keys->pdata[i]);
+        const struct profile_entry *ours = g_hash_table_lookup(left->entries, left->keys->pdata[i]);
+        const struct profile_entry *theirs =
+            g_hash_table_lookup(right->entries, left->keys->pdata[i]);
         product += theirs ? ours->strength * theirs->strength : 0;
     }
     return product > 0 ? product / left->length / right->length : 0;
 }
 
-/* The fourth power lets one close relative outweigh a crowd of distant ones. */
+/* The fourth power lets one very similar peer outweigh many dissimilar ones. */
 double *peer_weights(const struct usage *usage, const GPtrArray *peers)
 {
     double *weights = g_new0(double, peers->len);
@@ -119,22 +122,22 @@ struct vote peers_vote(const GPtrArray *peers, const double *weights, const stru
 {
     g_autofree char *key = coverage_key(grant);
     struct vote vote = { 0 };
-    double cast = DOUBT;
+    double total_weight = PRIOR_WEIGHT_AGAINST;
     double heaviest = 0;
     for (guint i = 0; i < peers->len; i++) {
         const struct usage *peer = peers->pdata[i];
-        const struct habit *habit = g_hash_table_lookup(peer->profile->habits, key);
-        if (!habit || !(habit->held & effects))
+        const struct profile_entry *entry = g_hash_table_lookup(peer->profile->entries, key);
+        if (!entry || !(entry->held & effects))
             continue;
-        cast += weights[i];
-        if (!(habit->used & effects))
+        total_weight += weights[i];
+        if (!(entry->used & effects))
             continue;
         vote.share += weights[i];
         if (weights[i] > heaviest) {
             heaviest = weights[i];
-            vote.voice = peer;
+            vote.closest_peer = peer;
         }
     }
-    vote.share /= cast;
+    vote.share /= total_weight;
     return vote;
 }

@@ -1,5 +1,5 @@
-/* A template's habits, in terms that compare across templates: a grant is known by the operation,
- * resources and recipients that it covers, never by its id. */
+/* A template's usage profile, for comparing it with other templates, its peers. A grant is
+ * identified by the operation, resources and recipients that it covers, never by its id. */
 #pragma once
 
 #include "review/usage/usage.h"
@@ -8,13 +8,14 @@
 struct profile *profile_new(const struct usage *usage);
 void profile_free(struct profile *self);
 
-/* How alike the template's habits are to those of each of `peers`, from 0 to 1; 0 for itself. The
+/* How similar the template's profile is to that of each of `peers`, from 0 to 1; 0 for itself. The
  * caller frees the array. */
 double *peer_weights(const struct usage *usage, const GPtrArray *peers);
 
 struct vote {
-    double share;              /* of the weight of those that held it: those that used it */
-    const struct usage *voice; /* the most alike of those that used it, or NULL */
+    /* Weight of the peers that used it, over that of those that held it. */
+    double share;
+    const struct usage *closest_peer; /* the most similar peer that used it, or NULL */
 };
 
 /* Whether the peers needed any of these effects of a grant. */

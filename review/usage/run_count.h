@@ -17,14 +17,14 @@ struct run_mark {
     uint64_t serial; /* from 1. Runs are added one after another, never interleaved */
     enum ending ending;
     int64_t time; /* when it began */
-    bool is_task; /* events that have no task are seen, but are no run */
+    bool is_task; /* false for events without a task, which are cited but not counted */
 };
 
 enum {
     RUN_COUNT_RECORDS_MAX = 20
 };
 
-/* A zeroed tally is empty. */
+/* A zeroed run_count is empty. */
 struct run_count {
     uint64_t runs[ENDING_COUNT];
     int64_t first, last;                     /* the times of the earliest and the latest run */
@@ -33,28 +33,28 @@ struct run_count {
     uint64_t latest_serial;
 };
 
-void run_count_add(struct run_count *count, const struct run_mark *run, uint64_t record);
+void run_count_add(struct run_count *self, const struct run_mark *run, uint64_t record);
 
-static inline bool run_count_has(const struct run_count *count, const struct run_mark *run)
+static inline bool run_count_has(const struct run_count *self, const struct run_mark *run)
 {
-    return count->latest_serial == run->serial;
+    return self->latest_serial == run->serial;
 }
 
-static inline uint64_t run_count_ended(const struct run_count *count)
+static inline uint64_t run_count_ended(const struct run_count *self)
 {
-    return count->runs[ENDING_SUCCESS] + count->runs[ENDING_FAILURE];
+    return self->runs[ENDING_SUCCESS] + self->runs[ENDING_FAILURE];
 }
 
-static inline uint64_t run_count_total(const struct run_count *count)
+static inline uint64_t run_count_total(const struct run_count *self)
 {
-    return run_count_ended(count) + count->runs[ENDING_EXCLUDED];
+    return run_count_ended(self) + self->runs[ENDING_EXCLUDED];
 }
 
 /* Whole days from the earliest run to the latest. */
-uint64_t run_count_days(const struct run_count *count);
+uint64_t run_count_days(const struct run_count *self);
 
 /* {"total", "successful", "failed", "excluded"}, as a new reference. */
-json_t *run_count_counts_json(const struct run_count *count);
+json_t *run_count_counts_json(const struct run_count *self);
 
 /* {"runs", "first", "last", "records"}, likewise. */
-json_t *run_count_evidence_json(const struct run_count *count);
+json_t *run_count_evidence_json(const struct run_count *self);

@@ -21,10 +21,10 @@ struct gathering {
     size_t denial_budget;
 };
 
-/* The run in hand. */
+/* The run being processed. */
 struct run_facts {
     struct run_mark mark;
-    enum ending reported; /* mark.ending, were there no gap */
+    enum ending reported; /* what mark.ending would be without a gap */
     bool has_ended, has_gap;
 };
 
@@ -62,7 +62,8 @@ static void note_use(struct grant_usage *usage, const struct run_facts *run,
         note_used_scope(&usage->used_scope_of_successes, &run->mark, request);
 }
 
-/* No grant with `effects` covers an action of unknown effect, but it may have had one of them. */
+/* A grant that lists `effects` never covers an action of unknown effect, but that action may really
+ * have had one of them. */
 static bool may_use_unseen(const struct grant *grant, struct request request)
 {
     if (request.effect != EFFECT_UNKNOWN)
@@ -71,9 +72,9 @@ static bool may_use_unseen(const struct grant *grant, struct request request)
     return grant_covers_directly(grant, &request) != MATCH_NO;
 }
 
-/* Every grant that covers a request counts as used, so overlapping grants protect each other. So
- * does the grant that the record names as its `rule`: wholly, unless the `joined` action, which may
- * be NULL, shows what for. */
+/* Every grant that covers a request counts as used, so neither of two overlapping grants is revoked
+ * in favour of the other. The grant that the record names as its `rule` counts as used too: in
+ * full, unless the `joined` action, which may be NULL, shows what it was used for. */
 static void note_request(struct usage *usage, const struct run_facts *run,
                          const struct event *record, const struct request *joined)
 {
@@ -91,7 +92,7 @@ static void note_request(struct usage *usage, const struct run_facts *run,
     }
 }
 
-/* Whether a layer's event says nothing of grants that its action does not. */
+/* Whether a layer's event adds nothing about grants to its joined action. */
 static bool repeats(const struct event *event, const struct event *joined)
 {
     return requests_are_same(event, joined) &&
@@ -122,8 +123,8 @@ static void note_action(struct usage *usage, const struct run_facts *run,
 
 static bool has_alike(const struct template *version, const struct grant *grant)
 {
-    const struct grant *namesake = version ? template_grant(version, grant->id) : NULL;
-    return namesake && (namesake == grant || grants_are_alike(namesake, grant));
+    const struct grant *same_id = version ? template_grant(version, grant->id) : NULL;
+    return same_id && (same_id == grant || grants_are_alike(same_id, grant));
 }
 
 /* A run that names no version held only what every version has. */
@@ -140,20 +141,21 @@ static bool version_held(const struct gathering *gathering, const struct usage *
     return true;
 }
 
-static void testify(struct run_evidence *run_evidence, const struct run_facts *run, uint64_t record)
+static void add_evidence(struct run_evidence *evidence, const struct run_facts *run,
+                         uint64_t record)
 {
     if (run->has_gap)
-        run_evidence->with_gaps++;
+        evidence->with_gaps++;
     else
-        run_count_add(&run_evidence->clean, &run->mark, record);
+        run_count_add(&evidence->clean, &run->mark, record);
 }
 
-static void testify_all(struct run_evidences *run_evidences, const struct run_facts *run,
-                        uint64_t record)
+static void add_evidence_by_outcome(struct evidence_by_outcome *evidence,
+                                    const struct run_facts *run, uint64_t record)
 {
-    testify(&run_evidences->not_failed, run, record);
+    add_evidence(&evidence->not_failed, run, record);
     if (run->reported == ENDING_SUCCESS)
-        testify(&run_evidences->successful, run, record);
+        add_evidence(&evidence->successful, run, record);
 }
 
 static void note_held_grants(const struct gathering *gathering, struct usage *usage,
@@ -174,9 +176,9 @@ static void note_held_grants(const struct gathering *gathering, struct usage *us
         struct grant_usage *grant = &usage->grants[i];
         if ((listed && !listed[i]) || !version_held(gathering, usage, dispatch, &newest->grants[i]))
             continue;
-        testify_all(&grant->held, facts, event_index(run->end));
+        add_evidence_by_outcome(&grant->held, facts, event_index(run->end));
         if (!run_count_has(&grant->used, &facts->mark))
-            testify_all(&grant->idle, facts, event_index(run->end));
+            add_evidence_by_outcome(&grant->idle, facts, event_index(run->end));
     }
 }
 

@@ -1,5 +1,6 @@
-/* What the runs of each template did, summed up. It gathers facts and judges nothing. Its memory
- * depends on the templates and on fixed limits, not on the size of the log. */
+/* What the runs of each template did, summed up. It only gathers facts; narrow/ and widen/ draw the
+ * conclusions. Its memory depends on the templates and on fixed limits, not on the size of the
+ * log. */
 #pragma once
 
 #include "query/history.h"
@@ -8,13 +9,13 @@
 #include "review/usage/denials.h"
 #include "review/usage/run_count.h"
 
-/* Runs that can show that something was not needed. They cite their task.end. */
+/* The runs that are evidence that something was not needed. Each is cited by its task.end. */
 struct run_evidence {
     struct run_count clean;
-    uint64_t with_gaps; /* how many more would, but for a coverage gap */
+    uint64_t with_gaps; /* further runs that would count but for a coverage gap */
 };
 
-struct run_evidences {
+struct evidence_by_outcome {
     struct run_evidence successful;
     struct run_evidence not_failed; /* with those that ended without an outcome */
 };
@@ -22,18 +23,19 @@ struct run_evidences {
 struct grant_usage {
     /* Runs with a use or a possible use, whatever their version or ceiling. */
     struct run_count used;
-    bool is_used_without_outcome; /* by a run that ended so */
+    bool is_used_without_outcome; /* by a run that ended without an outcome */
     struct used_scope used_scope;
-    struct used_scope used_scope_of_successes; /* also of those that a gap touches */
-    struct run_evidences held;                 /* the same grant was in their ceiling */
-    struct run_evidences idle;                 /* and they did not use it */
+    struct used_scope used_scope_of_successes; /* including successful runs with a coverage gap */
+    /* Runs that had this same grant in their ceiling. */
+    struct evidence_by_outcome held;
+    struct evidence_by_outcome idle; /* those of them that did not use it */
 };
 
 struct usage {
     const struct template *newest;
     const GPtrArray *versions;
     struct run_count runs;
-    struct grant_usage *grants; /* in step with newest->grants */
+    struct grant_usage *grants; /* parallel to newest->grants */
     struct denials denials;
     struct profile *profile;
 };

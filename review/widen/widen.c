@@ -1,5 +1,26 @@
-/* Too narrow: which denials call for a new grant. Repetition alone shows nothing, since an attacker
- * can repeat a call, so only separate runs count, and only inside `eligible`. */
+/* Proposes new grants (widenings) from a template's denials. Repetition alone shows nothing, since
+ * an attacker can repeat a call. So only independent runs count, and only requests that the
+ * template's `eligible` list covers.
+ *
+ * Every denied request that is not proposed is withheld, for the first of these reasons.
+ *
+ * Decided by category_of() in review/usage/denials.c:
+ *   ratchet                    A ratchet denied it, or had fired earlier in the run.
+ *   authority                  The principal lacks the authority.
+ *   outside-task-definition    Nothing in `eligible` covers it.
+ * By bypassed_grant() below:
+ *   outside-task-definition    The grant would bypass another's approval or ratchet rule.
+ * By withhold() below:
+ *   too-few-runs               It is granted already, was beyond the memory budget, or no run
+ *                              with a known outcome lacked only a grant for it.
+ * By widening_test_run(), which widening_scope.c applies to each resource and recipient:
+ *   too-few-runs               Too few independent runs, or on too few days.
+ *   concentrated               Nearly all of them were for one or two of many principals.
+ *   follows-untrusted-content  They had first read content that may have asked for it.
+ *   not-correlated             They did not fail significantly more often than other runs.
+ *
+ * Later a proposal can still be withheld as `rejected`, if a person rejected it (review/decide/),
+ * or as `likely-needed`, if replaying it breaks a run (review_context_replay()). */
 #include "base/hash_table.h"
 #include "review/judge.h"
 #include "review/widen/widening_scope.h"
@@ -8,10 +29,10 @@ enum {
     GRANT_ID_STEM_MAX = 40
 };
 
-/* What became of a candidate. Recipients are tried only for the resources that passed. */
+/* The result for one candidate. Recipients are tested only for the resources that passed. */
 struct assessment {
     struct widening_scope resources, recipients;
-    struct finding finding; /* of the asks that both admit */
+    struct finding finding; /* for the denied requests that both scopes admit */
     bool would_bypass;
     bool is_proposed;
 };
@@ -45,13 +66,15 @@ static void set_targets(json_t *grant, const struct grant *eligible, const char 
     json_object_set_new(grant, key, list);
 }
 
-/* The operation, and as much of a digest of the terms as keeps the id apart from any other. */
-static json_t *choose_id(const struct template *newest, const char *operation, const json_t *terms)
+/* The id is the operation plus a digest of the grant's content, and a number if that id is
+ * taken. */
+static json_t *choose_id(const struct template *newest, const char *operation,
+                         const json_t *content)
 {
     g_autofree char *stem =
         g_ascii_strdown(operation, (gssize)strnlen(operation, GRANT_ID_STEM_MAX));
     g_strcanon(stem, G_CSET_a_2_z G_CSET_DIGITS "._", '-');
-    g_autofree char *digest = digest_of_json(terms);
+    g_autofree char *digest = digest_of_json(content);
     for (unsigned attempt = 0;; attempt++) {
         g_autofree char *id = attempt == 0 ? g_strdup_printf("%s-%.8s", stem, digest)
                                            : g_strdup_printf("%s-%.8s-%u", stem, digest, attempt);
@@ -63,16 +86,16 @@ static json_t *choose_id(const struct template *newest, const char *operation, c
 static json_t *least_grant(const struct template *newest, const struct candidate *candidate,
                            const struct assessment *assessment)
 {
-    json_t *terms = json_pack("{ss}", "operation", candidate->operation);
+    json_t *content = json_pack("{ss}", "operation", candidate->operation);
     if (candidate->effect != EFFECT_UNKNOWN)
-        json_object_set_new(terms, "effects",
+        json_object_set_new(content, "effects",
                             json_pack("[s]", field_choice_name(FIELD_EFFECT, candidate->effect)));
-    set_targets(terms, candidate->eligible, "resources", &assessment->resources);
-    set_targets(terms, candidate->eligible, "recipients", &assessment->recipients);
-    inherit(terms, candidate->eligible, "approval");
-    inherit(terms, candidate->eligible, "private");
-    json_t *grant = json_pack("{so}", "id", choose_id(newest, candidate->operation, terms));
-    json_object_update_new(grant, terms);
+    set_targets(content, candidate->eligible, "resources", &assessment->resources);
+    set_targets(content, candidate->eligible, "recipients", &assessment->recipients);
+    inherit(content, candidate->eligible, "approval");
+    inherit(content, candidate->eligible, "private");
+    json_t *grant = json_pack("{so}", "id", choose_id(newest, candidate->operation, content));
+    json_object_update_new(grant, content);
     return grant;
 }
 
@@ -94,8 +117,9 @@ static const struct grant *bypassed_grant(const struct template *newest,
     return NULL;
 }
 
-static struct assessment *rule_on(const struct template *newest, struct widening_context context,
-                                  const struct candidate *candidate)
+static struct assessment *assess_candidate(const struct template *newest,
+                                           struct widening_context context,
+                                           const struct candidate *candidate)
 {
     g_autoptr(GPtrArray) denied_requests = g_ptr_array_sized_new(candidate->denied_requests->len);
     for (guint i = 0; i < candidate->denied_requests->len; i++)
@@ -110,11 +134,11 @@ static struct assessment *rule_on(const struct template *newest, struct widening
     const bool is_supported = assessment->recipients.admitted->len > 0;
     assessment->finding = widening_test_run(&context, assessment->recipients.admitted);
     assessment->would_bypass = is_supported && bypassed_grant(newest, candidate, assessment);
-    assessment->is_proposed = assessment->finding.is_need && !assessment->would_bypass;
+    assessment->is_proposed = assessment->finding.has_passed && !assessment->would_bypass;
     return assessment;
 }
 
-/* It cites the runs that speak for the grant, not all that were denied something like it. */
+/* The proposal cites only the runs that support the grant, not every run with a similar denial. */
 static void propose(struct review *review, const struct candidate *candidate,
                     const struct assessment *assessment)
 {
@@ -140,27 +164,27 @@ static bool is_proposed(const struct denial *denial, const struct assessment *as
            widening_scope_admits(&assessment->recipients, denial->recipient);
 }
 
-static struct withheld because(enum withholding reason, const struct denial *denial)
+static struct withheld withheld_for(enum withholding reason, const struct denial *denial)
 {
     return (struct withheld){
         .type = CHANGE_WIDEN, .reason = reason, .denial = denial, .evidence = &denial->runs
     };
 }
 
-static void withhold_tried(struct review *review, const struct denial *denial,
-                           const struct assessment *assessment)
+static void withhold_after_test(struct review *review, const struct denial *denial,
+                                const struct assessment *assessment)
 {
     const struct finding *finding = &assessment->finding;
     if (!widening_scope_admits(&assessment->resources, denial->resource))
         finding = widening_scope_finding(&assessment->resources, denial->resource);
     else if (!widening_scope_admits(&assessment->recipients, denial->recipient))
         finding = widening_scope_finding(&assessment->recipients, denial->recipient);
-    if (finding->is_need) {
-        review_withhold(review, because(WITHHELD_TOO_FEW_RUNS, denial),
+    if (finding->has_passed) {
+        review_withhold(review, withheld_for(WITHHELD_TOO_FEW_RUNS, denial),
                         "too few independent runs asked for this one in particular");
         return;
     }
-    struct withheld change = because(finding->reason, denial);
+    struct withheld change = withheld_for(finding->reason, denial);
     if (finding->reason != WITHHELD_TOO_FEW_RUNS)
         change.figures = finding_json(finding);
     g_autofree char *detail = finding_describe(finding);
@@ -170,27 +194,27 @@ static void withhold_tried(struct review *review, const struct denial *denial,
 static void withhold(struct review *review, const struct denial *denial,
                      const struct assessment *assessment)
 {
-    const struct withheld too_few = because(WITHHELD_TOO_FEW_RUNS, denial);
+    const struct withheld too_few = withheld_for(WITHHELD_TOO_FEW_RUNS, denial);
 
-    if (denial->class == DENIAL_CLASS_RATCHET)
-        review_withhold(review, because(WITHHELD_RATCHET, denial),
+    if (denial->class == DENIAL_RATCHET)
+        review_withhold(review, withheld_for(WITHHELD_RATCHET, denial),
                         "denied by a ratchet, or after one");
-    else if (denial->class == DENIAL_CLASS_AUTHORITY)
-        review_withhold(review, because(WITHHELD_AUTHORITY, denial),
+    else if (denial->class == DENIAL_AUTHORITY)
+        review_withhold(review, withheld_for(WITHHELD_AUTHORITY, denial),
                         "the principal lacks the authority");
-    else if (denial->class == DENIAL_CLASS_OUTSIDE)
-        review_withhold(review, because(WITHHELD_OUTSIDE_TASK_DEFINITION, denial), "%s",
+    else if (denial->class == DENIAL_NOT_ELIGIBLE)
+        review_withhold(review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial), "%s",
                         denial->is_granted ? "the newest version grants it already"
                                            : "nothing in \"eligible\" covers it");
     else if (assessment && assessment->would_bypass)
-        review_withhold(review, because(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
+        review_withhold(review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
                         "a grant for it would bypass the approval or ratchet rule of another");
     else if (denial->is_granted)
         review_withhold(review, too_few, "the newest version grants it already");
     else if (denial->is_unlisted)
         review_withhold(review, too_few, "eligible, so a proposal may cover some of them");
     else if (assessment)
-        withhold_tried(review, denial, assessment);
+        withhold_after_test(review, denial, assessment);
     else
         review_withhold(review, too_few, "no run with a known outcome lacked only a grant for it");
 }
@@ -208,7 +232,8 @@ static void report_friction(struct review *review, const struct denial *denial)
                                     (json_int_t)denial->ratchet_count));
 }
 
-/* What too few runs asked for can never pass, so it does not raise the bar for the rest. */
+/* The number of tests, for the Bonferroni correction. A candidate with too few runs can never pass,
+ * so it is not counted against the others. */
 static uint64_t count_comparisons(GHashTable *candidates)
 {
     uint64_t count = 0;
@@ -225,42 +250,42 @@ static uint64_t count_comparisons(GHashTable *candidates)
 }
 
 /* Makes the proposals, and returns a `struct assessment` for each candidate. */
-static GHashTable *rule_on_candidates(struct review *review, const struct denials *denials)
+static GHashTable *assess_candidates(struct review *review, const struct denials *denials)
 {
-    GHashTable *rulings = g_hash_table_new_full(NULL, NULL, NULL, assessment_free);
+    GHashTable *assessments = g_hash_table_new_full(NULL, NULL, NULL, assessment_free);
     g_autoptr(GPtrArray) keys = string_map_sorted_keys(denials->candidates);
     if (keys->len == 0)
-        return rulings;
+        return assessments;
     struct family_groups groups;
-    family_groups_take(&groups, &denials->cohort);
+    family_groups_init(&groups, &denials->cohort);
     const struct widening_context context = { .groups = &groups,
                                               .comparisons = count_comparisons(denials->candidates),
                                               .needs_days = review->options.min_days > 0 };
     for (guint i = 0; i < keys->len; i++) {
         struct candidate *candidate = g_hash_table_lookup(denials->candidates, keys->pdata[i]);
-        struct assessment *assessment = rule_on(denials->newest, context, candidate);
-        g_hash_table_insert(rulings, candidate, assessment);
+        struct assessment *assessment = assess_candidate(denials->newest, context, candidate);
+        g_hash_table_insert(assessments, candidate, assessment);
         if (assessment->is_proposed)
             propose(review, candidate, assessment);
     }
     family_groups_clear(&groups);
-    return rulings;
+    return assessments;
 }
 
-void judge_widenings(struct review *review)
+void review_widenings(struct review *review)
 {
     const struct denials *denials = &review->usage->denials;
-    g_autoptr(GHashTable) rulings = rule_on_candidates(review, denials);
+    g_autoptr(GHashTable) assessments = assess_candidates(review, denials);
     json_object_set_new(review->information, "friction", json_array());
     g_autoptr(GPtrArray) requests = string_map_sorted_keys(denials->requests);
     for (guint i = 0; i < requests->len; i++) {
         const struct denial *denial = g_hash_table_lookup(denials->requests, requests->pdata[i]);
-        const struct assessment *assessment = g_hash_table_lookup(rulings, denial->candidate);
+        const struct assessment *assessment = g_hash_table_lookup(assessments, denial->candidate);
         report_friction(review, denial);
         if (!is_proposed(denial, assessment))
             withhold(review, denial, assessment);
     }
-    for (size_t i = 0; i < DENIAL_CLASS_COUNT; i++) {
+    for (size_t i = 0; i < DENIAL_CATEGORY_COUNT; i++) {
         report_friction(review, &denials->unlisted[i]);
         if (denials->unlisted[i].count > 0)
             withhold(review, &denials->unlisted[i], NULL);

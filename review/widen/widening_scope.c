@@ -7,7 +7,7 @@ enum {
     LISTED_MAX = 16
 };
 
-/* The asks for one resource or recipient. */
+/* The denied requests for one resource or recipient. */
 struct target {
     const char *text;
     GPtrArray *denied_requests;
@@ -50,8 +50,8 @@ static bool is_one_family(const struct family_groups *groups, const GPtrArray *d
     return true;
 }
 
-/* Returns the targets that recur. Asks that no list could answer go to `scattered`: those for a
- * target that only one family wanted, or that cannot be named. */
+/* Returns the targets that recur. Denied requests that no list of targets could cover go to
+ * `scattered`: those for a target that only one family requested, or that cannot be named. */
 static GArray *group_targets(const struct widening_context *context, GHashTable *names,
                              enum side side, const GPtrArray *denied_requests, GPtrArray *scattered)
 {
@@ -87,15 +87,16 @@ static GArray *group_targets(const struct widening_context *context, GHashTable 
 
 static bool is_rare(const struct target *target)
 {
-    return !target->finding.is_need && target->finding.reason == WITHHELD_TOO_FEW_RUNS;
+    return !target->finding.has_passed && target->finding.reason == WITHHELD_TOO_FEW_RUNS;
 }
 
-/* Whether a rare target may share in a need that the rare ones show together. */
+/* Whether a target with too few runs to pass alone may be listed, because all such targets pass
+ * together (`shared`). */
 static bool has_own_support(const struct widening_context *context, const struct target *target,
                             const struct finding *shared)
 {
     const struct finding *own = &target->finding;
-    return shared->is_need && shared->exposed == 0 && own->denied.hits >= 2 &&
+    return shared->has_passed && shared->exposed == 0 && own->denied.hits >= 2 &&
            (own->principals >= 2 || context->groups->principals <= MANY_OTHER_PRINCIPALS);
 }
 
@@ -122,14 +123,14 @@ void widening_scope_find(struct widening_scope *scope, const struct widening_con
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = &g_array_index(targets, struct target, i);
         if (is_rare(target) ? !has_own_support(context, target, &scope->rest)
-                            : !target->finding.is_need)
+                            : !target->finding.has_passed)
             continue;
         const bool fits = g_hash_table_size(scope->listed) < LISTED_MAX;
         if (fits)
             g_hash_table_add(scope->listed, (gpointer)target->text);
         g_ptr_array_extend(fits ? scope->admitted : scattered, target->denied_requests, NULL, NULL);
     }
-    scope->is_pattern = widening_test_run(context, scattered).is_need;
+    scope->is_pattern = widening_test_run(context, scattered).has_passed;
     if (scope->is_pattern)
         g_ptr_array_extend(scope->admitted, scattered, NULL, NULL);
 }

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 
 #define SIGNIFICANCE 0.05
-#define SOURCE_SIGNIFICANCE 0.01
+#define CONTENT_SIGNIFICANCE 0.01
 
-/* A family that was denied, as its earliest denial shows it. */
+/* A family that was denied, represented by its earliest denial. */
 struct observation {
     uint64_t family;
     const struct denied_request *denied;
@@ -76,7 +76,8 @@ static struct spread spread_of(GArray *tags)
     return (struct spread){ distinct, most + second };
 }
 
-/* A stray run of a third principal does not make a campaign of two any less theirs. */
+/* Step 2. A few runs for other principals do not excuse denials that otherwise come from just
+ * two. */
 static bool is_concentrated(const struct family_groups *groups, struct spread principals,
                             uint64_t runs)
 {
@@ -85,10 +86,10 @@ static bool is_concentrated(const struct family_groups *groups, struct spread pr
            (principals.distinct <= 2 || (rest < WIDEN_MIN_RUNS && rest * 10 < runs));
 }
 
-/* Counts the witnesses that are not exposed. False, with the reason, if they are too few or too
- * much alike. */
-static bool count_observations(const struct widening_context *context, GArray *observations,
-                               struct finding *finding)
+/* Steps 1 and 2. Fills in the finding's figures from the observations that are not exposed. False,
+ * with the reason set, if they are too few or too concentrated. */
+static bool check_count_and_spread(const struct widening_context *context, GArray *observations,
+                                   struct finding *finding)
 {
     g_autoptr(GArray) days = g_array_new(FALSE, FALSE, sizeof(struct tag));
     g_autoptr(GArray) principals = g_array_new(FALSE, FALSE, sizeof(struct tag));
@@ -131,43 +132,46 @@ static bool count_observations(const struct widening_context *context, GArray *o
     return false;
 }
 
-/* Whether a source sets denied runs apart from the others. It takes shares and not "all" and
- * "none", which one decoy run would upset. */
+/* Whether denied runs read some content much more often than other runs did. It compares
+ * proportions, because a single decoy run would defeat a rule of "all denied runs and no
+ * others". */
 static bool is_suspect(struct sample denied, struct sample others)
 {
     return denied.hits >= 2 && others.size > 0 &&
            denied.hits * others.size >= 2 * others.hits * denied.size &&
-           (2 * denied.hits > denied.size || fisher_greater(denied, others) <= SOURCE_SIGNIFICANCE);
+           (2 * denied.hits > denied.size ||
+            fisher_greater(denied, others) <= CONTENT_SIGNIFICANCE);
 }
 
-struct exposure {
-    uint64_t source, record;
+struct observed_read {
+    uint64_t content, record;
     struct observation *observation;
 };
 
-/* What each witness had read before its denial, sorted by source. */
+/* What each observed family had read before its denial, sorted by content. */
 static GArray *list_exposures(const struct family_groups *groups, GArray *observations)
 {
-    GArray *exposures = g_array_new(FALSE, FALSE, sizeof(struct exposure));
-    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct source_read));
+    GArray *exposures = g_array_new(FALSE, FALSE, sizeof(struct observed_read));
+    g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(struct content_read));
     for (guint i = 0; i < observations->len; i++) {
         struct observation *observation = observation_at(observations, i);
-        cohort_readings(groups->cohort, observation->denied->member, observation->denied->time,
-                        g_array_set_size(readings, 0));
-        observation->has_read = readings->len > 0;
-        for (guint j = 0; j < readings->len; j++) {
-            const struct source_read *read = &g_array_index(readings, struct source_read, j);
-            g_array_append_vals(exposures,
-                                &(struct exposure){ read->source, read->record, observation }, 1);
+        cohort_reads(groups->cohort, observation->denied->member, observation->denied->time,
+                     g_array_set_size(reads, 0));
+        observation->has_read = reads->len > 0;
+        for (guint j = 0; j < reads->len; j++) {
+            const struct content_read *read = &g_array_index(reads, struct content_read, j);
+            g_array_append_vals(
+                exposures, &(struct observed_read){ read->content, read->record, observation }, 1);
         }
     }
     g_array_sort(exposures, compare_uint64);
     return exposures;
 }
 
-/* With no runs to compare with, any untrusted content is suspect, once most witnesses read some. */
-static void set_exposed_aside(const struct family_groups *groups, GArray *observations,
-                              struct finding *finding)
+/* Step 3. Marks the observations that had read suspect content. With too few undenied runs to
+ * compare with, all untrusted content is suspect, provided that most observations read some. */
+static void mark_exposed(const struct family_groups *groups, GArray *observations,
+                         struct finding *finding)
 {
     g_autoptr(GArray) exposures = list_exposures(groups, observations);
     guint readers = 0;
@@ -177,21 +181,22 @@ static void set_exposed_aside(const struct family_groups *groups, GArray *observ
     const uint64_t other_count = groups->families.size - observations->len;
     for (guint start = 0, end; start < exposures->len; start = end) {
         end = hash_group_end(exposures, start);
-        const struct exposure *group = &g_array_index(exposures, struct exposure, start);
+        const struct observed_read *group = &g_array_index(exposures, struct observed_read, start);
         const struct sample denied = { observations->len, end - start };
-        const uint64_t other_readers = family_groups_readers(groups, group->source) - denied.hits;
+        const uint64_t other_readers = family_groups_readers(groups, group->content) - denied.hits;
         if (!suspects_all &&
             !is_suspect(denied, (struct sample){ other_count, MIN(other_readers, other_count) }))
             continue;
         for (guint i = 0; i < denied.hits; i++) {
             group[i].observation->is_exposed = true;
-            if (group->source != SOURCE_UNTRACKED)
+            if (group->content != CONTENT_UNTRACKED)
                 finding->exposing_record = MIN(finding->exposing_record, group[i].record);
         }
     }
 }
 
-static bool goes_with_failure(const struct finding *finding)
+/* Step 4. */
+static bool correlates_with_failure(const struct finding *finding)
 {
     return finding->corrected_p_value <= SIGNIFICANCE ||
            (finding->is_nearly_all && 4 * finding->denied.hits >= 3 * finding->denied.size);
@@ -202,11 +207,11 @@ struct finding widening_test_run(const struct widening_context *context,
 {
     struct finding finding = { .undenied = context->undenied, .exposing_record = UINT64_MAX };
     g_autoptr(GArray) observations = collect_observations(context->groups, denied_requests);
-    if (!count_observations(context, observations, &finding))
+    if (!check_count_and_spread(context, observations, &finding))
         return finding;
-    set_exposed_aside(context->groups, observations, &finding);
-    const bool are_enough = count_observations(context, observations, &finding);
-    finding.is_need = are_enough && goes_with_failure(&finding);
+    mark_exposed(context->groups, observations, &finding);
+    const bool are_enough = check_count_and_spread(context, observations, &finding);
+    finding.has_passed = are_enough && correlates_with_failure(&finding);
     finding.reason = !are_enough || finding.exposed > finding.denied.size
                          ? WITHHELD_FOLLOWS_UNTRUSTED_CONTENT
                          : WITHHELD_NOT_CORRELATED;
@@ -246,7 +251,7 @@ static char *describe_correlation(const struct finding *finding)
 char *finding_describe(const struct finding *finding)
 {
     const uint64_t runs = finding->denied.size + finding->exposed;
-    if (finding->is_need || finding->reason == WITHHELD_NOT_CORRELATED)
+    if (finding->has_passed || finding->reason == WITHHELD_NOT_CORRELATED)
         return describe_correlation(finding);
     if (finding->reason == WITHHELD_FOLLOWS_UNTRUSTED_CONTENT)
         return g_strdup_printf("%" PRIu64 " of %" PRIu64 " independent runs had first read "
