@@ -3,12 +3,12 @@
 #include "store/secret_patterns.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 
 struct gate *gate_open(const struct gate_options *options, GError **error)
 {
     g_autoptr(Gate) gate = g_new0(struct gate, 1);
     gate->options = *options;
-    standing_init(&gate->standing);
     g_auto(GStrv) patterns =
         secret_patterns_load(options->outbox.folder, (const char *const[]){ NULL }, error);
     gate->outbox = patterns ? outbox_open(&options->outbox, error) : NULL;
@@ -20,7 +20,13 @@ struct gate *gate_open(const struct gate_options *options, GError **error)
         return NULL;
     gate->digester = digester_new(&key);
     gate->builder = event_builder_new(gate->redactor);
-    gate->task = redactor_clean(gate->redactor, FIELD_TASK, options->task);
+    gate->task_id = redactor_clean(gate->redactor, FIELD_TASK, options->task);
+    /* Recording must go on whatever the file holds. */
+    gate->aliases =
+        aliases_load(options->outbox.folder, NULL, gate->redactor, options->enforce ? error : NULL);
+    if (!gate->aliases && options->enforce)
+        return NULL;
+    gate->task = (struct live_task){ .id = gate->task_id, .aliases = gate->aliases };
     return g_steal_pointer(&gate);
 }
 
@@ -28,13 +34,13 @@ void gate_close(struct gate *gate)
 {
     if (!gate)
         return;
-    standing_clear(&gate->standing);
-    template_free(gate->template);
+    live_task_clear(&gate->task);
+    aliases_free(gate->aliases);
     g_clear_pointer(&gate->builder, event_builder_free);
     g_clear_pointer(&gate->digester, digester_free);
     g_clear_pointer(&gate->redactor, redactor_free);
     outbox_close(gate->outbox);
-    g_free(gate->task);
+    g_free(gate->task_id);
     g_free(gate);
 }
 
@@ -43,9 +49,7 @@ struct file_lock *gate_lock(struct gate *gate, GError **error)
     struct store *store = outbox_store(gate->outbox);
     g_autofree char *path = g_build_filename(store_folder(store), "harness.lock", NULL);
     g_autoptr(FileLock) lock = file_lock_take(path, O_RDWR | O_CREAT, error);
-    return lock && standing_refresh(&gate->standing, store, gate->task, error)
-               ? g_steal_pointer(&lock)
-               : NULL;
+    return lock && live_task_refresh(&gate->task, store, error) ? g_steal_pointer(&lock) : NULL;
 }
 
 void gate_set_text(struct gate *gate, enum field_id id, const char *text)
@@ -63,7 +67,7 @@ void gate_begin_event(struct gate *gate, enum kind kind, enum component componen
     gate_set_text(gate, FIELD_KIND, field_choice_name(FIELD_KIND, kind));
     gate_set_text(gate, FIELD_COMPONENT, field_choice_name(FIELD_COMPONENT, component));
     gate_set_text(gate, FIELD_ID, id);
-    gate_set_text(gate, FIELD_TASK, gate->task);
+    gate_set_text(gate, FIELD_TASK, gate->task_id);
 }
 
 struct event *gate_finish_event(struct gate *gate, struct arena *arena)
@@ -106,9 +110,9 @@ static bool start_task(struct gate *gate, GError **error)
 {
     const struct gate_options *options = &gate->options;
     g_autoptr(GError) cause = NULL;
+    int64_t version = -1;
     if (options->template)
-        gate->template =
-            outbox_template(gate->outbox, options->template, !options->enforce, &cause);
+        version = outbox_newest_version(gate->outbox, options->template, !options->enforce, &cause);
     if (cause && options->enforce) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
@@ -123,35 +127,46 @@ static bool start_task(struct gate *gate, GError **error)
     gate_set_text(gate, FIELD_PRINCIPAL, options->principal);
     gate_set_text(gate, FIELD_ACTOR, options->actor);
     struct event *start = gate_finish_event(gate, &arena);
-    if (gate->template)
-        event_set_number(start, FIELD_TEMPLATE_VERSION, gate->template->version);
+    if (version >= 0)
+        event_set_number(start, FIELD_TEMPLATE_VERSION, version);
     return record_one(gate, start, options->enforce, error) &&
-           standing_refresh(&gate->standing, outbox_store(gate->outbox), gate->task, error);
+           live_task_refresh(&gate->task, outbox_store(gate->outbox), error);
 }
 
-static bool check_same(const struct gate *gate, enum field_id id, const char *given, GError **error)
+static bool check_same(const struct event *record, enum field_id id, const char *given,
+                       GError **error)
 {
-    const char *started = event_text(gate->standing.start, id);
-    g_autofree char *clean = given ? redactor_clean(gate->redactor, id, given) : NULL;
-    return !clean || !started || g_str_equal(clean, started) ||
+    const char *started = record ? event_text(record, id) : NULL;
+    return !given || !started || g_str_equal(given, started) ||
            fail(error, ERROR_USAGE, "the task was started with the %s \"%s\"", fields[id].name,
                 started);
 }
 
-static bool join_task(struct gate *gate, GError **error)
+bool gate_check_start(const struct gate *gate, GError **error)
 {
-    const struct event *start = gate->standing.start;
-    const bool enforce = gate->options.enforce;
-    if (!check_same(gate, FIELD_TEMPLATE, gate->options.template, error) ||
-        !check_same(gate, FIELD_PRINCIPAL, gate->options.principal, error))
-        return false;
-    if (!event_has(start, FIELD_TEMPLATE) || !event_has(start, FIELD_TEMPLATE_VERSION))
-        return !enforce ||
-               fail(error, ERROR_USAGE, "the task was started with no template version to enforce");
-    gate->template =
-        outbox_registered(gate->outbox, event_text(start, FIELD_TEMPLATE),
-                          event_number(start, FIELD_TEMPLATE_VERSION), enforce ? error : NULL);
-    return gate->template || !enforce;
+    const struct gate_options *options = &gate->options;
+    g_autofree char *template =
+        options->template ? redactor_clean(gate->redactor, FIELD_TEMPLATE, options->template)
+                          : NULL;
+    g_autofree char *principal =
+        options->principal ? principal_normalize(gate->redactor, options->principal) : NULL;
+    const struct task_state *state = &gate->task.state;
+    return check_same(state->dispatch, FIELD_TEMPLATE, template, error) &&
+           check_same(state->start, FIELD_PRINCIPAL,
+                      principal ? aliases_main(gate->aliases, principal) : NULL, error);
+}
+
+static bool check_enforceable(const struct live_task *task, GError **error)
+{
+    const struct event *dispatch = task->state.dispatch;
+    if (task->state.ceiling.template)
+        return true;
+    if (!dispatch)
+        return fail(error, ERROR_USAGE, "the task was started with no template to enforce");
+    const char *name = event_text(dispatch, FIELD_TEMPLATE);
+    return registry_versions(task->registry, name, error) &&
+           fail(error, ERROR_FAILED, "version %" PRId64 " of \"%s\" is not registered",
+                event_number(dispatch, FIELD_TEMPLATE_VERSION), name);
 }
 
 bool gate_begin(struct gate *gate, GError **error)
@@ -159,9 +174,12 @@ bool gate_begin(struct gate *gate, GError **error)
     g_autoptr(FileLock) lock = gate_lock(gate, error);
     if (!lock)
         return false;
-    if (!gate->standing.start && gate->options.enforce && !gate->options.template)
+    const bool enforce = gate->options.enforce;
+    if (gate->task.state.start)
+        return gate_check_start(gate, error) && (!enforce || check_enforceable(&gate->task, error));
+    if (enforce && !gate->options.template)
         return fail(error, ERROR_USAGE, "--enforce needs a --template");
-    return gate->standing.start ? join_task(gate, error) : start_task(gate, error);
+    return start_task(gate, error);
 }
 
 bool gate_end(struct gate *gate, enum component component, enum outcome outcome, bool must_exist,
@@ -170,8 +188,9 @@ bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
     g_autoptr(FileLock) lock = gate_lock(gate, error);
     if (!lock)
         return false;
-    if (must_exist && !gate->standing.start)
-        return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks", gate->task);
+    if (must_exist && !gate->task.state.start)
+        return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks",
+                    gate->task_id);
     g_auto(Arena) arena = { 0 };
     gate_begin_event(gate, KIND_TASK_END, component);
     gate_set_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));

@@ -2,7 +2,7 @@
  *
  * G1: when enforcing, a call runs only after its decision is durable, at the collector if there is
  * one. G2: a ratchet turns in the same commit as the call that fires it, before that call runs. G3:
- * reading where the task stands and committing a decision are one step for all processes.
+ * reading the task's state and committing a decision are one step for all processes.
  *
  * A gate belongs to one thread at a time. */
 #pragma once

@@ -1,6 +1,7 @@
+/* Decides each call, and records the decision, any ratchet transition, and the outcome. */
 #include "enforce/gate_internal.h"
 #include "enforce/log_guard.h"
-#include "enforce/ruling.h"
+#include "policy/policy_decision.h"
 
 /* One call while it is being decided or settled. */
 struct call_context {
@@ -8,7 +9,8 @@ struct call_context {
     const struct tool_call *call;
     char *params;
     struct event **events; /* one for each target */
-    struct ruling ruling;
+    struct call_decision decision;
+    const char *why; /* a sentence for the model, if the call is denied */
     struct batch *batch;
     struct arena arena;
 };
@@ -18,7 +20,7 @@ typedef struct call_context CallContext;
 static void call_context_clear(struct call_context *context)
 {
     g_free(context->params);
-    g_ptr_array_unref(context->ruling.removes);
+    g_clear_pointer(&context->decision.removes, g_ptr_array_unref);
     batch_free(context->batch);
     arena_clear(&context->arena);
 }
@@ -44,7 +46,6 @@ static struct call_context call_context_open(struct gate *gate, const struct too
         .gate = gate,
         .call = call,
         .params = digest_params(gate, call),
-        .ruling.removes = g_ptr_array_new(),
         .batch = batch_new(),
     };
     context.events = arena_new(&context.arena, struct event *, call->targets->len);
@@ -95,81 +96,116 @@ static void add_ratchet_event(struct call_context *context, enum kind kind, cons
     struct gate *gate = context->gate;
     gate_begin_event(gate, kind, COMPONENT_HARNESS);
     gate_set_text(gate, FIELD_REQUEST, request);
-    for (guint i = 0; kind == KIND_RATCHET && i < context->ruling.removes->len; i++)
+    for (guint i = 0; kind == KIND_RATCHET && i < context->decision.removes->len; i++)
         gate_set_text(gate, FIELD_GRANTS,
-                      ((const struct grant *)context->ruling.removes->pdata[i])->id);
+                      ((const struct grant *)context->decision.removes->pdata[i])->id);
     gate_set_text(gate, FIELD_AWAITING, kind == KIND_RATCHET ? "harness" : NULL);
     struct event *event = gate_finish_event(gate, &context->arena);
     event_set_number(event, FIELD_RATCHET, version);
     batch_add(context->batch, event);
 }
 
-static void deny(struct ruling *ruling, enum reason reason, const char *why)
+static const char *why_denied(const struct call_decision *decision)
 {
-    ruling->denial = reason;
-    ruling->why = why;
+    if (decision->is_unresolved)
+        return "it is unclear what the call names; give at most 1,024 absolute paths, plain URLs "
+               "or single addresses";
+    switch (decision->denial) {
+    case REASON_EXPIRED:
+        return "the task has ended or run out of time";
+    case REASON_RATCHET:
+        return "the task lost this permission when it read protected data";
+    case REASON_APPROVAL:
+        return "a person must approve exactly this call, which can then be repeated";
+    default:
+        return "the task's template does not grant this";
+    }
 }
 
-/* Returns the request of the approval that the call uses, if it uses one. */
-static const char *decide(struct call_context *context, const char *ruled_out)
+/* Each event gains the `rule` that covers it. */
+static void decide_by_policy(struct call_context *context, int64_t now)
+{
+    const guint count = context->call->targets->len;
+    struct call_target *targets = arena_new(&context->arena, struct call_target, count);
+    for (guint i = 0; i < count; i++) {
+        const struct target *target = &g_array_index(context->call->targets, struct target, i);
+        targets[i] = (struct call_target){ .action = context->events[i],
+                                           .is_recursive = target->recursive,
+                                           .is_unresolved = target->unresolved };
+    }
+    context->decision =
+        policy_decide_call(&context->gate->task.state, targets, count, context->params, now);
+    context->why = why_denied(&context->decision);
+    for (guint i = 0; i < count && targets[i].grant; i++)
+        event_set_text(context->events[i], FIELD_RULE, targets[i].grant->id);
+}
+
+/* Why the call is denied whatever the template says, or NULL. */
+static const char *find_obstacle(const struct call_context *context)
 {
     const struct gate *gate = context->gate;
-    const struct standing *standing = &gate->standing;
-    struct ruling *ruling = &context->ruling;
-    const int64_t now = g_get_real_time();
-    if (ruled_out)
-        deny(ruling, REASON_OTHER, ruled_out);
-    else if (standing->ended || now >= task_deadline(standing->start, gate->template))
-        deny(ruling, REASON_EXPIRED, "the task has ended or run out of time");
-    else if (call_reaches_folder(context->call, gate->options.outbox.folder))
-        deny(ruling, REASON_OTHER, "the activity log's folder is out of bounds");
-    else
-        ruling_make(ruling, standing, gate->template, context->call, context->events);
-    if (ruling->denial || !ruling->needs_approval)
-        return NULL;
-    const char *approved = standing_approval(standing, context->params, now);
-    if (!approved)
-        deny(ruling, REASON_APPROVAL,
-             "a person must approve exactly this call, which can then be repeated");
-    return approved;
+    if (call_reaches_folder(context->call, gate->options.outbox.folder))
+        return "the activity log's folder is out of bounds";
+    if (!gate_check_start(gate, NULL))
+        return "a broker has started the task under another template or principal";
+    return NULL;
 }
 
-/* What enforcement would have done. */
-static void mark(struct call_context *context)
+static void decide(struct call_context *context, const char *ruled_out)
 {
-    const struct ruling *ruling = &context->ruling;
-    g_autoptr(GString) attrs = g_string_new(ruling->denial ? "would_deny" : WOULD_REMOVE_ATTR);
+    const int64_t now = g_get_real_time();
+    if (!ruled_out && task_is_running(&context->gate->task.state, now))
+        ruled_out = find_obstacle(context);
+    if (ruled_out) {
+        context->decision.denial = REASON_OTHER;
+        context->why = ruled_out;
+    } else {
+        decide_by_policy(context, now);
+    }
+}
+
+static bool turns_ratchet(const struct call_decision *decision)
+{
+    return !decision->denial && decision->removes && decision->removes->len > 0;
+}
+
+/* Without enforcement, the events say what it would have done. */
+static void mark_unenforced(struct call_context *context)
+{
+    const struct call_decision *decision = &context->decision;
+    g_autoptr(GString) attrs = g_string_new(decision->denial ? "would_deny" : WOULD_REMOVE_ATTR);
     put_u8(attrs, 0);
-    if (ruling->denial)
-        g_string_append(attrs, field_choice_name(FIELD_REASON, ruling->denial));
-    for (guint i = 0; !ruling->denial && i < ruling->removes->len; i++)
+    if (decision->denial)
+        g_string_append(attrs, field_choice_name(FIELD_REASON, decision->denial));
+    for (guint i = 0; turns_ratchet(decision) && i < decision->removes->len; i++)
         g_string_append_printf(attrs, "%s%td", i > 0 ? " " : "",
-                               (const struct grant *)ruling->removes->pdata[i] -
-                                   context->gate->template->grants);
+                               (const struct grant *)decision->removes->pdata[i] -
+                                   context->gate->task.state.ceiling.template->grants);
     put_u8(attrs, 0);
-    if (ruling->denial || ruling->removes->len > 0)
+    if (decision->denial || turns_ratchet(decision))
         set_all(context, FIELD_ATTRS,
                 (struct value){ .text = arena_copy(&context->arena, attrs->str, attrs->len),
                                 .size = attrs->len });
 }
 
+/* This is where a harness's ratchet turns: in the same commit as the call that fires it (G2). */
 static void add_decision(struct call_context *context, struct admitted_call *admitted)
 {
-    const struct ruling *ruling = &context->ruling;
-    const int64_t version = context->gate->standing.ratchet;
+    const struct call_decision *decision = &context->decision;
+    const int64_t version = context->gate->task.state.ratchet;
     set_all(context, FIELD_RATCHET, (struct value){ .number = version });
-    set_choice(context, FIELD_DECISION, ruling->denial ? DECISION_DENY : DECISION_ALLOW);
-    set_choice(context, FIELD_REASON, ruling->denial);
+    set_choice(context, FIELD_DECISION, decision->denial ? DECISION_DENY : DECISION_ALLOW);
+    set_choice(context, FIELD_REASON, decision->denial);
     add_actions(context, admitted->request);
-    if (ruling->denial == REASON_APPROVAL) {
+    if (decision->denial == REASON_APPROVAL) {
         admitted->refusal =
-            g_strdup_printf("Denied by aalog (approval): %s. Request %s, params %s.", ruling->why,
+            g_strdup_printf("Denied by aalog (approval): %s. Request %s, params %s.", context->why,
                             admitted->request, context->params);
-    } else if (ruling->denial) {
+    } else if (decision->denial) {
         admitted->refusal =
             g_strdup_printf("Denied by aalog (%s): %s.",
-                            field_choice_name(FIELD_REASON, ruling->denial), ruling->why);
-    } else if (ruling->removes->len > 0) {
+                            field_choice_name(FIELD_REASON, decision->denial), context->why);
+    } else if (turns_ratchet(decision)) {
         admitted->released = version + 1;
         add_ratchet_event(context, KIND_RATCHET, admitted->request, admitted->released);
         add_ratchet_event(context, KIND_RATCHET_ACK, NULL, admitted->released);
@@ -177,7 +213,7 @@ static void add_decision(struct call_context *context, struct admitted_call *adm
 }
 
 /* For what has happened already, whether or not it can be recorded. */
-static void record_calmly(struct call_context *context)
+static void record_or_report(struct call_context *context)
 {
     g_autoptr(GError) error = NULL;
     if (!gate_record(context->gate, context->batch, false, &error))
@@ -191,7 +227,7 @@ void gate_note_denial(struct gate *gate, const struct tool_call *call, const cha
     set_choice(&context, FIELD_REASON, REASON_OTHER);
     g_autofree char *clean = redactor_clean(gate->redactor, FIELD_REQUEST, request);
     add_actions(&context, clean);
-    record_calmly(&context);
+    record_or_report(&context);
 }
 
 struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
@@ -201,8 +237,9 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
     g_autoptr(GError) error = NULL;
     g_autoptr(FileLock) lock = gate_lock(gate, &error);
     g_auto(CallContext) context = call_context_open(gate, call, call->arguments.json);
-    const char *approved = lock && gate->template ? decide(&context, ruled_out) : NULL;
-    const char *known = approved ? approved : call->request;
+    if (lock && (enforce || gate->task.state.ceiling.template))
+        decide(&context, ruled_out);
+    const char *known = context.decision.approval ? context.decision.approval : call->request;
     struct admitted_call admitted = {
         .request =
             known ? redactor_clean(gate->redactor, FIELD_REQUEST, known) : g_uuid_string_random(),
@@ -211,7 +248,7 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
     if (enforce) {
         add_decision(&context, &admitted);
     } else {
-        mark(&context);
+        mark_unenforced(&context);
         /* Under a hook, the agent's own permissions have yet to decide. */
         set_choice(&context, FIELD_DECISION, call->request ? DECISION_UNKNOWN : DECISION_ALLOW);
         add_actions(&context, admitted.request);
@@ -235,7 +272,7 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
     g_auto(CallContext) context = call_context_open(gate, call, result);
     /* A hook knows the call by the agent's id, but it was allowed under its approval's. */
     const char *approved =
-        call->request ? g_hash_table_lookup(gate->standing.spent, context.params) : NULL;
+        call->request ? approvals_find_spent(&gate->task.state.approvals, context.params) : NULL;
     g_autofree char *request =
         redactor_clean(gate->redactor, FIELD_REQUEST, approved ? approved : admitted->request);
     set_choice(&context, FIELD_OUTCOME, outcome);
@@ -243,7 +280,7 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
     add_actions(&context, request);
     if (admitted->released)
         add_ratchet_event(&context, KIND_RELEASE, request, admitted->released);
-    record_calmly(&context);
+    record_or_report(&context);
 }
 
 void admitted_call_clear(struct admitted_call *admitted)

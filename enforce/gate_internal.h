@@ -2,7 +2,7 @@
 #pragma once
 
 #include "enforce/gate.h"
-#include "enforce/standing.h"
+#include "enforce/live_task.h"
 #include "event/event_builder.h"
 #include "store/db/folder.h"
 
@@ -12,14 +12,17 @@ struct gate {
     struct redactor *redactor;
     struct digester *digester;
     struct event_builder *builder;
-    char *task;                /* as it is stored */
-    struct template *template; /* or NULL */
-    struct standing standing;
+    struct aliases *aliases;
+    char *task_id; /* as it is stored */
+    struct live_task task;
     bool failing; /* trouble is told once, until it is over */
 };
 
-/* Takes the lock of G3, and reads where the task stands. */
+/* Takes the lock of G3, and brings the task's state up to date. */
 MUST_CHECK struct file_lock *gate_lock(struct gate *gate, GError **error);
+
+/* Fails unless the task's start names the template and principal that the gate was given. */
+MUST_CHECK bool gate_check_start(const struct gate *gate, GError **error);
 
 /* Starts an event of the task, timed now and with a new id. */
 void gate_begin_event(struct gate *gate, enum kind kind, enum component component);

@@ -173,39 +173,31 @@ bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error)
     return true;
 }
 
-struct template *outbox_registered(struct outbox *outbox, const char *name, int64_t version,
-                                   GError **error)
+static int64_t newest_registered(struct outbox *outbox, const char *name, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new(outbox->store, error);
     g_autoptr(RecordSource) source = snapshot ? record_source_from_snapshot(snapshot) : NULL;
     g_autoptr(Registry) registry = source ? registry_load(source, error) : NULL;
-    const GPtrArray *versions = registry ? registry_versions(registry, name, error) : NULL;
-    if (!versions)
-        return NULL;
-    const struct template *found =
-        version < 0 ? versions->pdata[versions->len - 1] : registry_find(registry, name, version);
-    if (!found)
-        fail(error, ERROR_FAILED, "version %" PRId64 " of \"%s\" is not registered", version, name);
-    return found ? template_from_json(found->document, error) : NULL;
+    if (!registry || !registry_versions(registry, name, error))
+        return -1;
+    return registry_find_at(registry, name, INT64_MAX)->version;
 }
 
-struct template *outbox_template(struct outbox *outbox, const char *name, bool may_be_stale,
-                                 GError **error)
+int64_t outbox_newest_version(struct outbox *outbox, const char *name, bool may_be_stale,
+                              GError **error)
 {
     if (!outbox->client)
-        return outbox_registered(outbox, name, -1, error);
+        return newest_registered(outbox, name, error);
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
     g_autofree char *route = g_strconcat("/v1/templates/", escaped, NULL);
     g_autoptr(json_t) document = ask(outbox, "GET", route, (struct bytes){ 0 }, error);
     if (!document) {
-        struct template *known = may_be_stale ? outbox_registered(outbox, name, -1, NULL) : NULL;
-        if (known)
+        const int64_t known = may_be_stale ? newest_registered(outbox, name, NULL) : -1;
+        if (known >= 0)
             g_clear_error(error);
         return known;
     }
     g_autoptr(Template) template = template_from_json(document, error);
     struct submission submission = { .content = template, .origin = "the collector's template" };
-    return template && registry_add(outbox->store, &submission, 1, error)
-               ? g_steal_pointer(&template)
-               : NULL;
+    return template && registry_add(outbox->store, &submission, 1, error) ? template->version : -1;
 }

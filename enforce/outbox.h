@@ -26,11 +26,8 @@ struct store *outbox_store(const struct outbox *outbox);
  * makes no attempt during the wait after a failure. */
 MUST_CHECK bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error);
 
-/* The newest version of a template: the collector's, which is then registered in the outbox. With
- * `may_be_stale`, the outbox's will do while the collector is away. The caller frees it. */
-MUST_CHECK struct template *outbox_template(struct outbox *outbox, const char *name,
-                                            bool may_be_stale, GError **error);
-
-/* A registered version, or the newest for a negative one. The caller frees it. */
-MUST_CHECK struct template *outbox_registered(struct outbox *outbox, const char *name,
-                                              int64_t version, GError **error);
+/* The number of a template's newest version, or -1 on failure. The collector's template is also
+ * registered in the outbox. With `may_be_stale`, the outbox's will do while the collector is away.
+ */
+MUST_CHECK int64_t outbox_newest_version(struct outbox *outbox, const char *name, bool may_be_stale,
+                                         GError **error);

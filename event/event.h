@@ -74,6 +74,24 @@ static inline bool event_is_denied(const struct event *event)
     return event_number(event, FIELD_DECISION) == DECISION_DENY;
 }
 
+/* Whether the event denied its request, and did not carry it out. */
+static inline bool event_refuses(const struct event *event)
+{
+    return event_is_denied(event) && event_number(event, FIELD_OUTCOME) != OUTCOME_SUCCESS;
+}
+
+/* Whether the event is of that kind, and is more than the model's own word. */
+static inline bool event_is_reported(const struct event *event, enum kind kind)
+{
+    return event_kind(event) == kind && event_component(event) != COMPONENT_MODEL;
+}
+
+/* The ratchet version that the event names, or 0. */
+static inline int64_t event_ratchet(const struct event *event)
+{
+    return event_number(event, FIELD_RATCHET);
+}
+
 static inline int64_t event_time(const struct event *event)
 {
     return event_number(event, FIELD_TIME);

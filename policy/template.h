@@ -17,6 +17,7 @@ struct template
     json_t *document; /* as its owner wrote it */
     const char *name;
     int64_t version;
+    int64_t registered; /* when; set by a registry */
     const char *owner;
     const char *purpose;
     int64_t max_seconds; /* 0 when absent */

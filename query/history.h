@@ -39,9 +39,7 @@ MUST_CHECK bool history_scan_groups(struct history *history, const struct filter
  * those that share a request stay together. */
 struct run {
     const char *id;
-    /* The task.start that attributes; a broker's task.end before any other, then the first. Where
-     * a task has no task.start, its agents' spans stand in, and keep the kind span.agent. Either
-     * may be NULL. */
+    /* As in struct task_bounds (policy/task_state.h). Either may be NULL. */
     const struct event *start, *end;
     /* Attributed, in log order, the model's too. Of the span kinds, only span.agent is here. */
     const struct event *const *records;

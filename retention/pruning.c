@@ -1,6 +1,7 @@
 #include "retention/pruning.h"
 
 #include "base/name_set.h"
+#include "policy/task_state.h"
 #include "query/registry.h"
 #include "retention/holds.h"
 
@@ -11,17 +12,14 @@ struct planner {
     struct holds *holds;
     struct name_set *running;      /* task and tenant */
     struct attribution_deps *deps; /* of the running tasks */
+    struct task_state task;
 };
 
 static enum visit note_run(const struct run *run, void *context, GError **error)
 {
     struct planner *planner = context;
-    if (!run->id || !run->start || run->end)
-        return VISIT_NEXT;
-    const char *name = event_text(run->start, FIELD_TEMPLATE);
-    const int64_t version = event_number(run->start, FIELD_TEMPLATE_VERSION);
-    const struct template *template = name ? registry_find(planner->registry, name, version) : NULL;
-    if (task_deadline(run->start, template) <= planner->now)
+    task_state_fold(&planner->task, run->records, run->record_count, planner->registry);
+    if (!task_is_running(&planner->task, planner->now))
         return VISIT_NEXT;
     name_set_add(planner->running, run->id, event_text(run->start, FIELD_TENANT));
     for (size_t i = 0; i < run->record_count; i++)
@@ -34,9 +32,10 @@ static bool find_running(struct planner *planner, struct history *history, GErro
 {
     g_autoptr(Filter) starts = filter_new();
     filter_require(starts, FIELD_KIND, UINT64_C(1) << KIND_TASK_START);
-    const field_set wanted = ATTRIBUTION_DEPS_FIELDS | FIELD_BIT(FIELD_EXPIRES) |
-                             FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION);
-    return history_runs(history, starts, wanted, note_run, planner, error);
+    const bool found = history_runs(history, starts, ATTRIBUTION_DEPS_FIELDS | TASK_DEADLINE_FIELDS,
+                                    note_run, planner, error);
+    task_state_clear(&planner->task);
+    return found;
 }
 
 static bool is_running(const struct planner *planner, const struct event *record)
@@ -72,7 +71,7 @@ bool pruning_plan(struct pruning *plan, struct history *history, struct digester
         return false;
     g_autoptr(NameSet) running = name_set_new();
     g_autoptr(AttributionDeps) deps = attribution_deps_new(history_source(history));
-    struct planner planner = { plan, g_get_real_time(), registry, holds, running, deps };
+    struct planner planner = { plan, g_get_real_time(), registry, holds, running, .deps = deps };
     g_autoptr(Filter) old = filter_new();
     filter_compare(old, FIELD_RECEIVED, NULL, RELATION_BELOW, before);
     return find_running(&planner, history, error) &&

@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "event/spelling.h"
+#include "policy/task_state.h"
 
 #include <stdlib.h>
 
@@ -142,7 +143,6 @@ static enum visit read_start(struct event *record, void *context, GError **error
 {
     struct attribution_cache *cache = context;
     const bool versioned = event_has(record, FIELD_TEMPLATE_VERSION);
-    const uint64_t after_brokers = event_component(record) == COMPONENT_BROKER ? 0 : 1;
     const struct task_start start = {
         .tenant = keep(cache, event_text(record, FIELD_TENANT)),
         .parent = keep(cache, event_text(record, FIELD_PARENT_TASK)),
@@ -152,8 +152,8 @@ static enum visit read_start(struct event *record, void *context, GError **error
         .credential = keep(cache, event_text(record, FIELD_CREDENTIAL)),
         .template_version = versioned ? event_number(record, FIELD_TEMPLATE_VERSION) : -1,
         .time = event_time(record),
-        .is_brokers = !after_brokers,
-        .rank = after_brokers << 63 | event_index(record),
+        .is_brokers = event_component(record) == COMPONENT_BROKER,
+        .rank = task_start_rank(record),
     };
     g_array_append_val(cache->starts, start);
     return VISIT_NEXT;

@@ -1,4 +1,4 @@
-/* Accounts of one request agree: the layers with each other, and the model with the layers. */
+/* Reports of one request agree: the layers with each other, and the model with the layers. */
 #include "base/hash_table.h"
 #include "query/audit/sequence.h"
 
@@ -31,15 +31,16 @@ static GPtrArray *events_of(const struct action *action, enum component layer,
     return events;
 }
 
-/* A layer may decide a request several times, as when it is retried with an approval. A passage
- * answers to the last decision before it, else the first, unless an allow may have come in time. */
+/* A layer may decide a request several times, as when it is retried with an approval. A later
+ * layer's allow is compared with the last decision before it, else the first. It is no finding if
+ * the earlier layer's own allow may have come in time. */
 static bool report_overruling(const struct audit_context *context, const GPtrArray *decisions,
-                              const GPtrArray *passages)
+                              const GPtrArray *allowances)
 {
     guint current = 0;
     guint allow = 0;
-    for (guint i = 0; i < passages->len; i++) {
-        const struct event *allowance = passages->pdata[i];
+    for (guint i = 0; i < allowances->len; i++) {
+        const struct event *allowance = allowances->pdata[i];
         while (current + 1 < decisions->len &&
                order_of(decisions->pdata[current + 1], allowance, context->skew) == ORDER_BEFORE)
             current++;
@@ -67,8 +68,8 @@ static void compare_layers(const struct audit_context *context, const struct act
     for (size_t earlier = 0; earlier < G_N_ELEMENTS(layers); earlier++) {
         g_autoptr(GPtrArray) decisions = events_of(action, layers[earlier], decides);
         for (size_t later = earlier + 1; decisions->len && later < G_N_ELEMENTS(layers); later++) {
-            g_autoptr(GPtrArray) passages = events_of(action, layers[later], lets_through);
-            if (report_overruling(context, decisions, passages))
+            g_autoptr(GPtrArray) allowances = events_of(action, layers[later], lets_through);
+            if (report_overruling(context, decisions, allowances))
                 return;
         }
     }

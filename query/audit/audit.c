@@ -13,7 +13,7 @@ enum {
     CITED_MAX = 64,
 };
 
-#define SUBJECT_FIELDS                                                              \
+#define FINDING_FIELDS                                                              \
     (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_PRINCIPAL) | \
      FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION))
 
@@ -34,7 +34,8 @@ struct audit {
     struct history *history;
     struct registry *registry;
     GArray *rules;            /* struct progress */
-    struct progress *current; /* the rule that is being heard */
+    struct progress *current; /* the rule that is being checked */
+    struct task_state task;   /* of the run that is being checked */
     uint64_t runs;
     GArray *findings;
     struct arena finding_memory, scratch;
@@ -44,6 +45,7 @@ typedef struct audit Audit;
 
 static void audit_clear(struct audit *audit)
 {
+    task_state_clear(&audit->task);
     registry_free(audit->registry);
     g_array_unref(audit->rules);
     g_array_unref(audit->findings);
@@ -75,50 +77,51 @@ static void report_findings(struct audit *audit)
 }
 
 /* The records of a finding, as they are collected. */
-struct exhibit {
+struct cited_records {
     const struct event *first;
     uint64_t indexes[CITED_MAX];
     size_t count;
     bool selected;
 };
 
-static void exhibit_add(struct exhibit *exhibit, const struct filter *filter, struct citation cited)
+static void cited_records_add(struct cited_records *found, const struct filter *filter,
+                              struct citation cited)
 {
     for (size_t i = 0; i < cited.count; i++) {
         const struct event *record = cited.records[i];
         if (!record)
             continue;
         const uint64_t index = event_index(record);
-        exhibit->first = exhibit->first ? exhibit->first : record;
-        exhibit->selected |= filter_matches(filter, record);
+        found->first = found->first ? found->first : record;
+        found->selected |= filter_matches(filter, record);
         size_t known = 0;
-        while (known < exhibit->count && exhibit->indexes[known] != index)
+        while (known < found->count && found->indexes[known] != index)
             known++;
-        if (known == exhibit->count && known < CITED_MAX)
-            exhibit->indexes[exhibit->count++] = index;
+        if (known == found->count && known < CITED_MAX)
+            found->indexes[found->count++] = index;
     }
 }
 
-static void hold_finding(const struct audit_context *context, struct exhibit *exhibit,
-                         const char *message)
+static void add_finding(const struct audit_context *context, struct cited_records *found,
+                        const char *message)
 {
     struct audit *audit = context->audit;
     struct arena *memory = &audit->finding_memory;
     audit->current->judged = true;
-    if (!exhibit->selected)
+    if (!found->selected)
         return;
-    qsort(exhibit->indexes, exhibit->count, sizeof(uint64_t), compare_uint64);
+    qsort(found->indexes, found->count, sizeof(uint64_t), compare_uint64);
     const struct audit_finding finding = {
         .rule = context->rule,
         .message = arena_strdup(memory, message),
-        .task = arena_strdup(memory, event_text(exhibit->first, FIELD_TASK)),
-        .tenant = arena_strdup(memory, event_text(exhibit->first, FIELD_TENANT)),
-        .principal = arena_strdup(memory, event_text(exhibit->first, FIELD_PRINCIPAL)),
-        .actor = arena_strdup(memory, event_text(exhibit->first, FIELD_ACTOR)),
-        .time = event_time(exhibit->first),
-        .records = memcpy(arena_new(memory, uint64_t, exhibit->count), exhibit->indexes,
-                          exhibit->count * sizeof(uint64_t)),
-        .record_count = exhibit->count,
+        .task = arena_strdup(memory, event_text(found->first, FIELD_TASK)),
+        .tenant = arena_strdup(memory, event_text(found->first, FIELD_TENANT)),
+        .principal = arena_strdup(memory, event_text(found->first, FIELD_PRINCIPAL)),
+        .actor = arena_strdup(memory, event_text(found->first, FIELD_ACTOR)),
+        .time = event_time(found->first),
+        .records = memcpy(arena_new(memory, uint64_t, found->count), found->indexes,
+                          found->count * sizeof(uint64_t)),
+        .record_count = found->count,
     };
     g_array_append_val(audit->findings, finding);
     if (audit->findings->len == FINDINGS_HELD)
@@ -131,9 +134,9 @@ void audit_find(const struct audit_context *context, struct citation cited, cons
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    struct exhibit exhibit = { 0 };
-    exhibit_add(&exhibit, context->audit->options->filter, cited);
-    hold_finding(context, &exhibit, message);
+    struct cited_records found = { 0 };
+    cited_records_add(&found, context->audit->options->filter, cited);
+    add_finding(context, &found, message);
 }
 
 void audit_find_action(const struct audit_context *context, const struct action *action,
@@ -144,10 +147,10 @@ void audit_find_action(const struct audit_context *context, const struct action 
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     const struct filter *filter = context->audit->options->filter;
-    struct exhibit exhibit = { .first = &action->joined };
-    exhibit_add(&exhibit, filter, cited);
-    exhibit_add(&exhibit, filter, (struct citation){ action->events, action->event_count });
-    hold_finding(context, &exhibit, message);
+    struct cited_records found = { .first = &action->joined };
+    cited_records_add(&found, filter, cited);
+    cited_records_add(&found, filter, (struct citation){ action->events, action->event_count });
+    add_finding(context, &found, message);
 }
 
 void audit_judged(const struct audit_context *context)
@@ -192,42 +195,29 @@ static void report_notes(const struct audit *audit, const struct progress *progr
         report_note(audit, progress->rule, "no events that this rule judges", &(struct note){ 0 });
 }
 
-static struct audit_context open_audit_context(struct audit *audit, guint rule)
+static struct audit_context start_rule(struct audit *audit, guint rule)
 {
     audit->current = &g_array_index(audit->rules, struct progress, rule);
     arena_reset(&audit->scratch);
     return (struct audit_context){
         .history = audit->history,
         .skew = audit->options->skew,
-        .wanted = SUBJECT_FIELDS | filter_fields(audit->options->filter),
+        .wanted = FINDING_FIELDS | filter_fields(audit->options->filter),
         .arena = &audit->scratch,
         .audit = audit,
         .rule = audit->current->rule,
     };
 }
 
-/* A run that names no version is of the only one there is, or else of an unknown one. */
-static const struct template *template_of(const struct registry *registry, const struct run *run)
-{
-    const struct event *dispatch = run_dispatch(run);
-    const char *name = dispatch ? event_text(dispatch, FIELD_TEMPLATE) : NULL;
-    if (!name)
-        return NULL;
-    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
-        return registry_find(registry, name, event_number(dispatch, FIELD_TEMPLATE_VERSION));
-    const GPtrArray *versions = registry_versions(registry, name, NULL);
-    return versions && versions->len == 1 ? versions->pdata[0] : NULL;
-}
-
 static enum visit check_run(const struct run *run, void *data, GError **error G_GNUC_UNUSED)
 {
     struct audit *audit = data;
-    const struct template *template = template_of(audit->registry, run);
+    task_state_fold(&audit->task, run->records, run->record_count, audit->registry);
     audit->runs++;
     for (guint i = 0; i < audit->rules->len; i++) {
-        struct audit_context context = open_audit_context(audit, i);
+        struct audit_context context = start_rule(audit, i);
         context.run = run;
-        context.template = template;
+        context.task = &audit->task;
         if (!context.rule->check)
             continue;
         context.rule->check(&context);
@@ -288,19 +278,19 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
         .findings = g_array_new(false, false, sizeof(struct audit_finding)),
     };
     g_array_set_clear_func(audit.rules, progress_clear);
-    field_set wanted = SUBJECT_FIELDS | ORDER_FIELDS;
+    field_set wanted = FINDING_FIELDS | TASK_STATE_FIELDS;
     if (!choose_rules(&audit, &wanted, error))
         return false;
     audit.registry = registry_load(history_source(history), error);
     if (!audit.registry)
         return false;
-    /* Only approvals are counted out, one to a use. */
+    /* An approval covers one use, so only then must repeats be told from resent events. */
     if (registry_has_approvals(audit.registry))
         wanted |= COMPARED_FIELDS;
     if (!history_runs_aside(history, options->filter, wanted, check_run, &audit, error))
         return false;
     for (guint i = 0; i < audit.rules->len; i++) {
-        const struct audit_context context = open_audit_context(&audit, i);
+        const struct audit_context context = start_rule(&audit, i);
         if (context.rule->check_all && !context.rule->check_all(&context, error))
             return false;
     }

@@ -4,14 +4,14 @@
 
 #include <inttypes.h>
 
-struct trait {
+struct constant {
     field_set fields;
     const char *verb;    /* "The task ..." */
     const char *unknown; /* why it could not be checked */
     char *(*describe)(const struct event *record);
 };
 
-/* The start, else the earliest record, of those that say the most about the trait. */
+/* The start, else the earliest record, of those that say the most about the compared fields. */
 static const struct event *find_original(const struct run *run, const GPtrArray *records,
                                          field_set compared)
 {
@@ -46,31 +46,31 @@ static bool is_plainly_constant(const struct run *run, field_set compared)
 }
 
 /* Reports each other value once, where it first appears. */
-static void check_trait(const struct audit_context *context, const struct trait *trait)
+static void check_constant(const struct audit_context *context, const struct constant *constant)
 {
     if (!context->run->id)
         return;
-    if (is_plainly_constant(context->run, trait->fields)) {
+    if (is_plainly_constant(context->run, constant->fields)) {
         audit_judged(context);
         return;
     }
     g_autoptr(GPtrArray) records = sequence_of(context->run, KIND_UNKNOWN);
-    const struct event *original = find_original(context->run, records, trait->fields);
+    const struct event *original = find_original(context->run, records, constant->fields);
     if (!original) {
-        audit_not_checked(context, trait->unknown);
+        audit_not_checked(context, constant->unknown);
         return;
     }
     audit_judged(context);
-    g_autofree char *first = trait->describe(original);
+    g_autofree char *first = constant->describe(original);
     g_autoptr(GHashTable) reported = string_map_new(g_free, NULL);
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
-        if (!contradicts(record, original, trait->fields))
+        if (!contradicts(record, original, constant->fields))
             continue;
-        char *other = trait->describe(record);
+        char *other = constant->describe(record);
         if (g_hash_table_add(reported, other))
-            audit_find(context, CITE(record, original), "The task %s %s, and also %s.", trait->verb,
-                       first, other);
+            audit_find(context, CITE(record, original), "The task %s %s, and also %s.",
+                       constant->verb, first, other);
     }
 }
 
@@ -81,9 +81,9 @@ static char *describe_principal(const struct event *record)
 
 static void check_principal(const struct audit_context *context)
 {
-    static const struct trait principal = { FIELD_BIT(FIELD_PRINCIPAL), "acted",
-                                            "the task names no principal", describe_principal };
-    check_trait(context, &principal);
+    static const struct constant principal = { FIELD_BIT(FIELD_PRINCIPAL), "acted",
+                                               "the task names no principal", describe_principal };
+    check_constant(context, &principal);
 }
 
 const struct audit_rule principal_changed_rule = {
@@ -107,15 +107,15 @@ static char *describe_template(const struct event *record)
 
 static void check_template(const struct audit_context *context)
 {
-    static const struct trait template = { TEMPLATE_FIELDS, "ran", "the task names no template",
-                                           describe_template };
+    static const struct constant template = { TEMPLATE_FIELDS, "ran", "the task names no template",
+                                              describe_template };
     /* The turns of one conversation may begin with different agents. */
     const struct event *start = context->run->start;
     if (start && event_kind(start) == KIND_SPAN_AGENT &&
         g_strcmp0(event_text(start, FIELD_TEMPLATE), event_text(start, FIELD_ACTOR)) == 0)
         audit_not_checked(context, "the task names no template but its agent");
     else
-        check_trait(context, &template);
+        check_constant(context, &template);
 }
 
 const struct audit_rule template_changed_rule = {

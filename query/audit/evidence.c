@@ -81,21 +81,23 @@ const struct audit_rule evidence_skipped_rule = {
     .check = check_states,
 };
 
-/* `term` is the record whose `expires` holds, and `renewal` the next fetch. Either may be NULL. */
+/* `expiring` is the record whose `expires` holds, and `renewal` the next fetch. Either may be NULL.
+ */
 static void judge_advance(const struct audit_context *context, const struct event *step,
-                          const struct event *term, const struct event *renewal)
+                          const struct event *expiring, const struct event *renewal)
 {
-    if (!term) {
+    if (!expiring) {
         audit_not_checked(context, "the evidence does not say when it expires");
         return;
     }
     audit_judged(context);
     if (renewal && order_of(renewal, step, context->skew) != ORDER_AFTER)
         return;
-    const int64_t expires = event_number(term, FIELD_EXPIRES);
+    const int64_t expires = event_number(expiring, FIELD_EXPIRES);
     char time[TIMESTAMP_SIZE];
-    if (order_to_time(step, expires, term, context->skew) == ORDER_AFTER)
-        audit_find(context, CITE(step, term), "The evidence %s became %s after it expired at %s.",
+    if (order_to_time(step, expires, expiring, context->skew) == ORDER_AFTER)
+        audit_find(context, CITE(step, expiring),
+                   "The evidence %s became %s after it expired at %s.",
                    event_text(step, FIELD_RESOURCE), event_choice(step, FIELD_STATE),
                    timestamp_format(expires, time));
 }
@@ -103,25 +105,26 @@ static void judge_advance(const struct audit_context *context, const struct even
 /* Only a new fetch gives evidence more time. */
 static void follow_freshness(const struct audit_context *context, const GPtrArray *steps)
 {
-    const struct event *term = NULL;
+    const struct event *expiring = NULL;
     enum state highest = STATE_FETCHED;
     guint renewal = 0;
     for (guint i = 0; i < steps->len; i++) {
         const struct event *step = steps->pdata[i];
         if (state_of(step) == STATE_FETCHED) {
-            term = NULL;
+            expiring = NULL;
             highest = STATE_FETCHED;
         }
         if (event_has(step, FIELD_EXPIRES) &&
-            (!term || event_number(step, FIELD_EXPIRES) < event_number(term, FIELD_EXPIRES)))
-            term = step;
+            (!expiring ||
+             event_number(step, FIELD_EXPIRES) < event_number(expiring, FIELD_EXPIRES)))
+            expiring = step;
         if (state_of(step) <= highest)
             continue;
         highest = state_of(step);
         while (renewal < steps->len &&
                (renewal < i || state_of(steps->pdata[renewal]) != STATE_FETCHED))
             renewal++;
-        judge_advance(context, step, term, renewal < steps->len ? steps->pdata[renewal] : NULL);
+        judge_advance(context, step, expiring, renewal < steps->len ? steps->pdata[renewal] : NULL);
     }
 }
 

@@ -6,8 +6,8 @@
 enum {
     BATCH_CHILDREN = 1 << 15,
     BATCH_BYTES = 32 << 20, /* of their texts */
-    /* Twice what a list holds, so that no child can have all the labels of a full trail. */
-    TRAIL_LABELS = 128,
+    /* Twice what a list holds, so that no child can have all the labels that are kept. */
+    LABELS_MAX = 128,
 };
 
 #define LINEAGE_FIELDS                                                                            \
@@ -20,7 +20,7 @@ struct child {
     bool judged;
 };
 
-struct brood {
+struct child_batch {
     const struct audit_context *context;
     uint64_t from, until; /* the indexes of the starts in this batch; half-open */
     size_t count, bytes;
@@ -29,16 +29,16 @@ struct brood {
     struct arena memory;
 };
 
-static void brood_clear(struct brood *brood)
+static void child_batch_clear(struct child_batch *batch)
 {
-    filter_free(brood->children);
-    filter_free(brood->parents);
-    g_hash_table_unref(brood->by_parent);
-    arena_clear(&brood->memory);
+    filter_free(batch->children);
+    filter_free(batch->parents);
+    g_hash_table_unref(batch->by_parent);
+    arena_clear(&batch->memory);
 }
 
-typedef struct brood Brood;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Brood, brood_clear)
+typedef struct child_batch ChildBatch;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChildBatch, child_batch_clear)
 
 static bool starts_child(const struct event *record)
 {
@@ -48,34 +48,34 @@ static bool starts_child(const struct event *record)
 
 static enum visit list_child(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct brood *brood = context;
-    if (event_index(record) < brood->from || !starts_child(record))
+    struct child_batch *batch = context;
+    if (event_index(record) < batch->from || !starts_child(record))
         return VISIT_NEXT;
-    if (brood->count == BATCH_CHILDREN || brood->bytes > BATCH_BYTES) {
-        brood->until = event_index(record);
+    if (batch->count == BATCH_CHILDREN || batch->bytes > BATCH_BYTES) {
+        batch->until = event_index(record);
         return VISIT_STOP;
     }
-    filter_add_exact(brood->children, FIELD_TASK, event_text(record, FIELD_TASK));
-    brood->count++;
+    filter_add_exact(batch->children, FIELD_TASK, event_text(record, FIELD_TASK));
+    batch->count++;
     FOR_EACH_FIELD(id, record->present & LINEAGE_FIELDS)
-        brood->bytes += record->values[id].size;
+        batch->bytes += record->values[id].size;
     return VISIT_NEXT;
 }
 
 static enum visit note_child(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct brood *brood = context;
+    struct child_batch *batch = context;
     const struct event *link = run->start && starts_child(run->start) ? run->start : NULL;
     for (size_t i = 0; !link && i < run->record_count; i++)
         link = starts_child(run->records[i]) ? run->records[i] : NULL;
-    if (!link || !run->start || event_index(link) < brood->from ||
-        event_index(link) >= brood->until)
+    if (!link || !run->start || event_index(link) < batch->from ||
+        event_index(link) >= batch->until)
         return VISIT_NEXT;
-    struct child *child = arena_new(&brood->memory, struct child, 1);
-    *child = (struct child){ .start = event_copy(run->start, &brood->memory) };
-    const char *parent = arena_strdup(&brood->memory, event_text(link, FIELD_PARENT_TASK));
-    group_add(brood->by_parent, parent, child);
-    filter_add_exact(brood->parents, FIELD_TASK, parent);
+    struct child *child = arena_new(&batch->memory, struct child, 1);
+    *child = (struct child){ .start = event_copy(run->start, &batch->memory) };
+    const char *parent = arena_strdup(&batch->memory, event_text(link, FIELD_PARENT_TASK));
+    group_add(batch->by_parent, parent, child);
+    filter_add_exact(batch->parents, FIELD_TASK, parent);
     return VISIT_NEXT;
 }
 
@@ -104,32 +104,34 @@ static GPtrArray *labelled_records(const struct run *run)
     return records;
 }
 
-static void trail_free(void *trail)
+static void labels_free(void *labels_seen)
 {
-    g_hash_table_unref(trail);
+    g_hash_table_unref(labels_seen);
 }
 
-/* A trail maps the first labels that a source reported to the first record of each. That of all
- * sources is under "". */
-static void extend_trail(GHashTable *trails, const char *source, const struct event *record)
+/* For each source, maps the first labels that it reported to the first record of each. The map of
+ * all sources together is under "". */
+static void note_labels(GHashTable *labels_by_source, const char *source,
+                        const struct event *record)
 {
-    GHashTable *trail = g_hash_table_lookup(trails, source);
-    if (!trail) {
-        trail = string_map_new(NULL, NULL);
-        g_hash_table_insert(trails, (void *)source, trail);
+    GHashTable *labels_seen = g_hash_table_lookup(labels_by_source, source);
+    if (!labels_seen) {
+        labels_seen = string_map_new(NULL, NULL);
+        g_hash_table_insert(labels_by_source, (void *)source, labels_seen);
     }
     FOR_EACH_ITEM(label, record, FIELD_CLASSIFICATION)
-        if (g_hash_table_size(trail) < TRAIL_LABELS && !g_hash_table_contains(trail, label))
-            g_hash_table_insert(trail, (void *)label, (void *)record);
+        if (g_hash_table_size(labels_seen) < LABELS_MAX &&
+            !g_hash_table_contains(labels_seen, label))
+            g_hash_table_insert(labels_seen, (void *)label, (void *)record);
 }
 
-static void find_dropped(GHashTable *dropped, GHashTable *trail, const struct event *start,
+static void find_dropped(GHashTable *dropped, GHashTable *labels_seen, const struct event *start,
                          int64_t skew)
 {
-    if (!trail)
+    if (!labels_seen)
         return;
     GHashTableIter labels;
-    g_hash_table_iter_init(&labels, trail);
+    g_hash_table_iter_init(&labels, labels_seen);
     for (void *label, *record; g_hash_table_iter_next(&labels, &label, &record);) {
         /* What a parent started with, it held before any child, whatever the clocks say. */
         const bool held =
@@ -139,14 +141,15 @@ static void find_dropped(GHashTable *dropped, GHashTable *trail, const struct ev
     }
 }
 
-static void judge_child(const struct audit_context *context, const char *parent, GHashTable *trails,
-                        const struct event *start)
+static void judge_child(const struct audit_context *context, const char *parent,
+                        GHashTable *labels_by_source, const struct event *start)
 {
     audit_judged(context);
     g_autoptr(GHashTable) dropped = string_map_new(NULL, NULL);
     const char *source = event_text(start, FIELD_SOURCE);
-    find_dropped(dropped, g_hash_table_lookup(trails, source ? source : ""), start, context->skew);
-    find_dropped(dropped, g_hash_table_lookup(trails, ""), start, context->skew);
+    find_dropped(dropped, g_hash_table_lookup(labels_by_source, source ? source : ""), start,
+                 context->skew);
+    find_dropped(dropped, g_hash_table_lookup(labels_by_source, ""), start, context->skew);
     if (g_hash_table_size(dropped) == 0)
         return;
     g_autoptr(GPtrArray) labels = string_map_sorted_keys(dropped);
@@ -164,17 +167,17 @@ static void judge_child(const struct audit_context *context, const char *parent,
 
 static enum visit judge_parent(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct brood *brood = context;
-    const GPtrArray *children = run->id ? g_hash_table_lookup(brood->by_parent, run->id) : NULL;
+    const struct child_batch *batch = context;
+    const GPtrArray *children = run->id ? g_hash_table_lookup(batch->by_parent, run->id) : NULL;
     if (!children)
         return VISIT_NEXT;
     g_autoptr(GPtrArray) records = labelled_records(run);
-    g_autoptr(GHashTable) trails = string_map_new(NULL, trail_free);
+    g_autoptr(GHashTable) labels_by_source = string_map_new(NULL, labels_free);
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
-        extend_trail(trails, "", record);
+        note_labels(labels_by_source, "", record);
         if (event_has(record, FIELD_SOURCE))
-            extend_trail(trails, event_text(record, FIELD_SOURCE), record);
+            note_labels(labels_by_source, event_text(record, FIELD_SOURCE), record);
     }
     const char *tenant = event_text(run->start ? run->start : run->records[0], FIELD_TENANT);
     for (guint i = 0; i < children->len; i++) {
@@ -183,18 +186,18 @@ static enum visit judge_parent(const struct run *run, void *context, GError **er
         if (tenant && own && strcmp(tenant, own) != 0)
             continue;
         child->judged = true;
-        judge_child(brood->context, run->id, trails, child->start);
+        judge_child(batch->context, run->id, labels_by_source, child->start);
     }
     return VISIT_NEXT;
 }
 
 static void note_orphans(void *parent G_GNUC_UNUSED, void *group, void *context)
 {
-    const struct brood *brood = context;
+    const struct child_batch *batch = context;
     const GPtrArray *children = group;
     for (guint i = 0; i < children->len; i++)
         if (!((const struct child *)children->pdata[i])->judged)
-            audit_not_checked(brood->context, "the log has nothing of the task's parent");
+            audit_not_checked(batch->context, "the log has nothing of the task's parent");
 }
 
 static bool check_all(const struct audit_context *context, GError **error)
@@ -203,7 +206,7 @@ static bool check_all(const struct audit_context *context, GError **error)
     g_autoptr(Filter) starts = filter_new();
     filter_require(starts, FIELD_KIND, UINT64_C(1) << KIND_TASK_START);
     for (uint64_t from = 0; from != UINT64_MAX;) {
-        g_auto(Brood) brood = {
+        g_auto(ChildBatch) batch = {
             .context = context,
             .from = from,
             .until = UINT64_MAX,
@@ -211,16 +214,16 @@ static bool check_all(const struct audit_context *context, GError **error)
             .parents = filter_new(),
             .by_parent = groups_new(),
         };
-        if (!history_scan(history, starts, LINEAGE_FIELDS, list_child, &brood, error))
+        if (!history_scan(history, starts, LINEAGE_FIELDS, list_child, &batch, error))
             return false;
-        if (brood.count > 0 &&
-            !history_runs(history, brood.children, LINEAGE_FIELDS, note_child, &brood, error))
+        if (batch.count > 0 &&
+            !history_runs(history, batch.children, LINEAGE_FIELDS, note_child, &batch, error))
             return false;
-        if (g_hash_table_size(brood.by_parent) > 0 &&
-            !history_runs(history, brood.parents, LINEAGE_FIELDS, judge_parent, &brood, error))
+        if (g_hash_table_size(batch.by_parent) > 0 &&
+            !history_runs(history, batch.parents, LINEAGE_FIELDS, judge_parent, &batch, error))
             return false;
-        g_hash_table_foreach(brood.by_parent, note_orphans, &brood);
-        from = brood.until;
+        g_hash_table_foreach(batch.by_parent, note_orphans, &batch);
+        from = batch.until;
     }
     return true;
 }

@@ -1,24 +1,6 @@
 /* The broker's promises about time: nothing outlasts its task, and no credential works alone. */
 #include "event/timestamp.h"
-#include "query/audit/ceiling.h"
 #include "query/audit/sequence.h"
-#include "query/registry.h"
-
-static int64_t deadline_of(const struct audit_context *context)
-{
-    const struct event *start = context->run->start;
-    return start ? task_deadline(start, context->template) : INT64_MAX;
-}
-
-/* A broker's before any other, then the earliest, whichever arrived first. */
-static const struct event *end_of(const struct run *run)
-{
-    g_autoptr(GPtrArray) ends = sequence_of(run, KIND_TASK_END);
-    for (guint i = 0; i < ends->len; i++)
-        if (event_component(ends->pdata[i]) == COMPONENT_BROKER)
-            return ends->pdata[i];
-    return ends->len > 0 ? ends->pdata[0] : NULL;
-}
 
 /* An action that was let through in time may still finish late. */
 static bool began_after(const struct action *action, const struct event *limit, int64_t skew)
@@ -40,8 +22,9 @@ static bool began_after(const struct action *action, const struct event *limit, 
 static void check_actions(const struct audit_context *context)
 {
     const struct run *run = context->run;
-    const struct event *end = end_of(run);
-    const int64_t deadline = deadline_of(context);
+    /* The end of an agent's span makes no action late: its conversation may go on. */
+    const struct event *end = run->end && event_kind(run->end) == KIND_TASK_END ? run->end : NULL;
+    const int64_t deadline = context->task->deadline;
     struct event expiry;
     event_init(&expiry);
     if (deadline != INT64_MAX) {
@@ -74,7 +57,6 @@ static void check_actions(const struct audit_context *context)
 const struct audit_rule after_task_end_rule = {
     .name = "after-task-end",
     .promise = "Nothing is allowed once its task has ended or expired.",
-    .fields = FIELD_BIT(FIELD_EXPIRES),
     .check = check_actions,
 };
 
@@ -91,11 +73,11 @@ static void check_expiry(const struct audit_context *context, const struct event
     const int64_t expires = event_number(credential, FIELD_EXPIRES);
     /* A stated deadline is exact. One counted from the start depends on that source's clock. */
     const int64_t skew = event_has(start, FIELD_EXPIRES) ? 0 : context->skew;
-    struct event lapse = *credential;
-    event_set_number(&lapse, FIELD_TIME, expires);
+    struct event expiry = *credential;
+    event_set_number(&expiry, FIELD_TIME, expires);
     audit_judged(context);
     char times[2][TIMESTAMP_SIZE];
-    if (order_to_time(&lapse, deadline, start, skew) == ORDER_AFTER)
+    if (order_to_time(&expiry, deadline, start, skew) == ORDER_AFTER)
         audit_find(context, CITE(credential, start),
                    "The credential %s is valid until %s, but its task only until %s.",
                    credential_name(credential), timestamp_format(expires, times[0]),
@@ -104,10 +86,12 @@ static void check_expiry(const struct audit_context *context, const struct event
 
 static void check_expiries(const struct audit_context *context)
 {
-    const int64_t deadline = deadline_of(context);
+    const int64_t deadline = context->task->deadline;
     g_autoptr(GPtrArray) credentials = sequence_of(context->run, KIND_CREDENTIAL);
     for (guint i = 0; i < credentials->len; i++) {
-        if (!context->run->id)
+        if (!event_acts_on_task(credentials->pdata[i], context->task->start))
+            audit_not_checked(context, "the credential names another tenant or principal");
+        else if (!context->run->id)
             audit_not_checked(context, "the credential belongs to no task");
         else if (deadline == INT64_MAX)
             audit_not_checked(context, "the task has no deadline");
@@ -121,7 +105,7 @@ static void check_expiries(const struct audit_context *context)
 const struct audit_rule credential_outlives_task_rule = {
     .name = "credential-outlives-task",
     .promise = "A credential expires no later than its task.",
-    .fields = FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_CREDENTIAL),
+    .fields = FIELD_BIT(FIELD_CREDENTIAL),
     .check = check_expiries,
 };
 

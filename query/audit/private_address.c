@@ -1,5 +1,5 @@
 /* A granted name must not lead into the operator's own network. */
-#include "query/audit/ceiling.h"
+#include "query/audit/layer_request.h"
 
 #include <arpa/inet.h>
 
@@ -12,7 +12,7 @@
 static const struct range {
     uint8_t prefix[sizeof(struct in6_addr)];
     unsigned bits;
-} inner_ranges[] = {
+} private_ranges[] = {
     IPV4(0, 0, 8),          /* this host */
     IPV4(10, 0, 8),         /* RFC 1918 */
     IPV4(172, 16, 12),      /* RFC 1918 */
@@ -33,10 +33,10 @@ static bool is_within(const struct in6_addr *address, const struct range *range)
            (address->s6_addr[whole] ^ range->prefix[whole]) >> (8 - range->bits % 8) == 0;
 }
 
-static bool is_inner(const struct in6_addr *address)
+static bool is_private(const struct in6_addr *address)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(inner_ranges); i++)
-        if (is_within(address, &inner_ranges[i]))
+    for (size_t i = 0; i < G_N_ELEMENTS(private_ranges); i++)
+        if (is_within(address, &private_ranges[i]))
             return true;
     return false;
 }
@@ -60,22 +60,25 @@ static char *host_of(const char *resource)
     return resource && !strchr(resource, '/') ? g_strdup(resource) : NULL;
 }
 
-static enum match private_grant_covers(struct ceiling ceiling, const struct event *account)
+static enum match private_grant_covers(const struct task_state *task, const struct event *asked)
 {
-    const struct request request = request_of(account);
-    const struct ceiling used = ceiling_used_by(ceiling, account);
-    enum match best = MATCH_NO;
-    for (size_t i = 0; i < used.count; i++) {
-        const enum match match =
-            used.grants[i]->private_hosts ? grant_covers(used.grants[i], &request) : MATCH_NO;
-        best = MAX(best, match);
+    const struct grant *named = grant_named_by(task, asked);
+    if (named)
+        return named->private_hosts ? MATCH_YES : MATCH_NO;
+    const struct request request = request_of(asked);
+    struct policy_decision decision = { 0 };
+    for (size_t i = 0; i < task->ceiling.count; i++) {
+        const struct grant *grant = &task->ceiling.template->grants[i];
+        if (grant->private_hosts)
+            policy_decision_add(&decision, &task->ceiling, grant, grant_covers(grant, &request),
+                                &request, AT_DISPATCH);
     }
-    return best;
+    return decision.allowed;
 }
 
 /* Returns whether it made a finding. */
-static bool judge(const struct audit_context *context, struct ceiling ceiling,
-                  const struct action *action, const struct event *event)
+static bool judge(const struct audit_context *context, const struct action *action,
+                  const struct event *event)
 {
     const char *text = event_text(event, FIELD_ADDRESS);
     struct in6_addr address;
@@ -84,36 +87,35 @@ static bool judge(const struct audit_context *context, struct ceiling ceiling,
         return false;
     }
     audit_judged(context);
-    if (!is_inner(&address))
+    if (!is_private(&address))
         return false;
-    const struct event account = account_of(action, event);
-    g_autofree char *host = host_of(event_text(&account, FIELD_RESOURCE));
+    const struct event asked = layer_request(action, event);
+    g_autofree char *host = host_of(event_text(&asked, FIELD_RESOURCE));
     if (!host) {
         audit_not_checked(context, "a request to a private address names no host");
         return false;
     }
     if (parse_address(host, &address))
         return false;
-    const enum match excused = private_grant_covers(ceiling, &account);
+    const enum match excused = private_grant_covers(context->task, &asked);
     if (excused == MATCH_UNKNOWN)
         audit_not_checked(context, WHY_MATCH_UNKNOWN);
     if (excused != MATCH_NO)
         return false;
-    audit_find_action(context, action, CITE(NULL),
-                      "%s was allowed to reach the private address %s, and %s",
-                      account_words(context, &account), text,
-                      ceiling.is_known ? "no grant marked private covers it" : WHY_NO_TEMPLATE);
+    audit_find_action(
+        context, action, CITE(NULL), "%s was allowed to reach the private address %s, and %s",
+        layer_request_text(context, &asked), text,
+        ceiling_is_known(context->task) ? "no grant marked private covers it" : WHY_NO_TEMPLATE);
     return true;
 }
 
 static void check(const struct audit_context *context)
 {
-    const struct ceiling ceiling = task_ceiling(context);
     for (size_t a = 0; a < context->run->action_count; a++) {
         const struct action *action = &context->run->actions[a];
         for (size_t i = 0; action->verdict == VERDICT_ALLOWED && i < action->event_count; i++) {
             const struct event *event = action->events[i];
-            if (event_has(event, FIELD_ADDRESS) && judge(context, ceiling, action, event))
+            if (event_has(event, FIELD_ADDRESS) && judge(context, action, event))
                 break;
         }
     }
@@ -122,6 +124,6 @@ static void check(const struct audit_context *context)
 const struct audit_rule private_address_rule = {
     .name = "private-address",
     .promise = "No allowed request to a name reaches a private address, unless its grant says so.",
-    .fields = CEILING_FIELDS | FIELD_BIT(FIELD_ADDRESS),
+    .fields = LAYER_REQUEST_FIELDS | FIELD_BIT(FIELD_ADDRESS),
     .check = check,
 };

@@ -4,16 +4,16 @@
  * never count for it. */
 #pragma once
 
-#include "policy/template.h"
+#include "policy/task_state.h"
 #include "query/history.h"
 
 /* What a rule is given. It lasts for the call. */
 struct audit_context {
-    const struct run *run; /* NULL in a survey; its id is NULL for records without a task */
-    const struct template *template; /* the registered version that the run names, or NULL */
+    const struct run *run; /* NULL in `check_all`; its id is NULL for records without a task */
+    const struct task_state *task; /* of that run */
     struct history *history;
     int64_t skew;        /* how far the clocks of two sources may differ, in microseconds */
-    field_set wanted;    /* that the records which a survey cites must have been read with */
+    field_set wanted;    /* what `check_all` must read of the records that it cites */
     struct arena *arena; /* scratch memory */
     struct audit *audit;
     const struct audit_rule *rule;
@@ -22,7 +22,7 @@ struct audit_context {
 struct audit_rule {
     const char *name;
     const char *promise; /* a plain sentence: what holds if there is no finding */
-    field_set fields;    /* that it reads, besides JOIN_FIELDS and ORDER_FIELDS */
+    field_set fields;    /* that it reads, besides JOIN_FIELDS and TASK_STATE_FIELDS */
     /* Called for each run. */
     void (*check)(const struct audit_context *context);
     /* Or called once, for a rule that spans tasks and scans the history itself. */
@@ -56,18 +56,3 @@ void audit_judged(const struct audit_context *context);
 /* Says that something here could not be judged. `why` is a string literal, such as "the task's
  * template is not registered"; notes are counted by it. */
 void audit_not_checked(const struct audit_context *context, const char *why);
-
-#define ORDER_FIELDS                                                          \
-    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SEQ) | \
-     FIELD_BIT(FIELD_RATCHET))
-
-enum order {
-    ORDER_BEFORE = -1,
-    ORDER_UNSURE,
-    ORDER_AFTER,
-};
-
-/* Where `left` stands against `right`: within a source by `seq` and then `time`, and between
- * sources by `time` beyond the skew. Ratchet versions, which outrank this, are the rule's to
- * compare. */
-enum order order_of(const struct event *left, const struct event *right, int64_t skew);

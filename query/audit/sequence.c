@@ -29,16 +29,6 @@ GPtrArray *sequence_of(const struct run *run, enum kind kind)
     return records;
 }
 
-enum order order_to_time(const struct event *record, int64_t time, const struct event *clock,
-                         int64_t skew)
-{
-    struct event moment;
-    event_init(&moment);
-    event_set_number(&moment, FIELD_TIME, time);
-    event_set_text(&moment, FIELD_SOURCE, event_text(clock, FIELD_SOURCE));
-    return order_of(record, &moment, skew);
-}
-
 static void group_free(void *group)
 {
     g_ptr_array_unref(group);

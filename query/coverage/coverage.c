@@ -1,6 +1,7 @@
 #include "query/coverage/coverage.h"
 
 #include "base/hash_table.h"
+#include "policy/task_state.h"
 #include "query/attribution/attribution.h"
 #include "query/coverage/pruned.h"
 #include "query/filter/plan.h"
@@ -49,15 +50,6 @@ static void count_event(struct coverage_scan *scan, const struct event *record, 
     stats->last = MAX(stats->last, event_time(record));
 }
 
-static int64_t deadline_of(const struct coverage_scan *scan, const struct event *start)
-{
-    const char *name = event_text(start, FIELD_TEMPLATE);
-    const struct template *template =
-        name ? registry_find(scan->registry, name, event_number(start, FIELD_TEMPLATE_VERSION))
-             : NULL;
-    return task_deadline(start, template);
-}
-
 static enum visit visit_record(struct event *record, void *context, GError **error)
 {
     struct coverage_scan *scan = context;
@@ -72,7 +64,8 @@ static enum visit visit_record(struct event *record, void *context, GError **err
         return VISIT_NEXT;
     count_event(scan, record, named_tenant);
     if (event_kind(record) == KIND_TASK_START && event_has(record, FIELD_TASK))
-        unended_add_start(scan->report->unended, record, deadline_of(scan, record));
+        unended_add_start(scan->report->unended, record,
+                          task_deadline(record, task_template(record, scan->registry)));
     return VISIT_NEXT;
 }
 

@@ -1,27 +1,23 @@
-/* Starts and ends are sorted together, so that the first of a task's marks says how it stands:
+/* Starts and ends are sorted together, so that a task's first mark is the start that counts, and
+ * its ends follow:
  *
- *     marks:   task and tenant | NUL | u8 mark  ->  nothing for an end, else a start
- *     listed:  be64 index                       ->  start
- *     start  = signed deadline | row */
+ *     marks:   task and tenant | NUL | be64 rank  ->  signed deadline | row
+ *     listed:  be64 index                         ->  the same, of a start */
 #include "query/coverage/unended.h"
 
 #include "base/sorter.h"
 #include "event/row.h"
+#include "policy/task_state.h"
 #include "query/coverage/silence.h"
 
-#define START_FIELDS                                                             \
-    (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_SOURCE) | \
-     FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME))
+#define MARK_FIELDS (TASK_BOUNDS_FIELDS | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_INDEX))
 
-enum mark {
-    MARK_END,
-    MARK_BROKERS_START,
-    MARK_OTHER_START,
-};
+/* Above that of every start. */
+#define END_RANK UINT64_MAX
 
 struct unended {
     struct sorter *marks, *listed;
-    GString *key, *start;
+    GString *key, *value;
     bool has_starts;
 };
 
@@ -39,38 +35,31 @@ void unended_free(struct unended *unended)
     sorter_free(unended->marks);
     sorter_free(unended->listed);
     g_string_free(unended->key, true);
-    g_string_free(unended->start, true);
+    g_string_free(unended->value, true);
     g_free(unended);
 }
 
-static void add_mark(struct unended *unended, const char *task, const char *tenant, enum mark mark,
-                     struct bytes start)
+static void add_mark(struct unended *unended, const struct event *record, uint64_t rank,
+                     int64_t deadline)
 {
-    tenant_key(unended->key, tenant, task);
+    tenant_key(unended->key, event_text(record, FIELD_TENANT), event_text(record, FIELD_TASK));
     put_u8(unended->key, 0);
-    put_u8(unended->key, (uint8_t)mark);
-    sorter_add(unended->marks, (struct pair){ bytes_of(unended->key), start });
+    put_be64(unended->key, rank);
+    put_signed(g_string_truncate(unended->value, 0), deadline);
+    row_encode(unended->value, record, MARK_FIELDS);
+    sorter_add(unended->marks, (struct pair){ bytes_of(unended->key), bytes_of(unended->value) });
 }
 
 void unended_add_start(struct unended *unended, const struct event *start, int64_t deadline)
 {
-    put_signed(g_string_truncate(unended->start, 0), deadline);
-    row_encode(unended->start, start, START_FIELDS);
-    add_mark(unended, event_text(start, FIELD_TASK), event_text(start, FIELD_TENANT),
-             event_component(start) == COMPONENT_BROKER ? MARK_BROKERS_START : MARK_OTHER_START,
-             bytes_of(unended->start));
+    add_mark(unended, start, task_start_rank(start), deadline);
     unended->has_starts = true;
 }
 
-/* A tenant's end also ends a start that names none. */
 static enum visit add_end(struct event *end, void *unended, GError **error G_GNUC_UNUSED)
 {
-    const char *task = event_text(end, FIELD_TASK);
-    if (!task || event_component(end) == COMPONENT_MODEL)
-        return VISIT_NEXT;
-    add_mark(unended, task, NULL, MARK_END, (struct bytes){ 0 });
-    if (event_has(end, FIELD_TENANT))
-        add_mark(unended, task, event_text(end, FIELD_TENANT), MARK_END, (struct bytes){ 0 });
+    if (event_has(end, FIELD_TASK))
+        add_mark(unended, end, END_RANK, 0);
     return VISIT_NEXT;
 }
 
@@ -78,18 +67,23 @@ static bool add_ends(struct unended *unended, struct history *history, GError **
 {
     g_autoptr(Filter) ends = filter_new();
     filter_require(ends, FIELD_KIND, UINT64_C(1) << KIND_TASK_END);
-    const field_set wanted =
-        FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_COMPONENT);
-    return history_scan(history, ends, wanted, add_end, unended, error);
+    return history_scan(history, ends, TASK_BOUNDS_FIELDS, add_end, unended, error);
 }
 
-static struct unended_task task_from(struct bytes bytes)
+/* Returns the deadline. The record borrows from the mark. */
+static int64_t decode_mark(struct bytes mark, struct event *record)
 {
-    struct cursor in = cursor_over(bytes);
+    struct cursor in = cursor_over(mark);
     const int64_t deadline = cursor_signed(&in);
+    event_init(record);
+    row_decode(&in, record);
+    return deadline;
+}
+
+static struct unended_task task_from(struct bytes mark)
+{
     struct event start;
-    event_init(&start);
-    row_decode(&in, &start);
+    const int64_t deadline = decode_mark(mark, &start);
     return (struct unended_task){
         .task = event_text(&start, FIELD_TASK),
         .tenant = event_text(&start, FIELD_TENANT),
@@ -100,9 +94,12 @@ static struct unended_task task_from(struct bytes bytes)
     };
 }
 
-static void judge(struct unended *unended, struct bytes start, int64_t now,
-                  struct unended_counts *counts)
+/* `start` is the mark of a task's start if nothing ended the task, and is otherwise empty. */
+static void count_task(struct unended *unended, struct bytes start, int64_t now,
+                       struct unended_counts *counts)
 {
+    if (start.size == 0)
+        return;
     const struct unended_task task = task_from(start);
     if (task.deadline != INT64_MAX && task.deadline > now) {
         counts->running++;
@@ -113,6 +110,15 @@ static void judge(struct unended *unended, struct bytes start, int64_t now,
     sorter_add(unended->listed, (struct pair){ bytes_of(unended->key), start });
 }
 
+static bool ends_task(const struct event *record, struct bytes start_mark)
+{
+    if (start_mark.size == 0 || event_kind(record) != KIND_TASK_END)
+        return false;
+    struct event start;
+    decode_mark(start_mark, &start);
+    return event_acts_on_task(record, &start);
+}
+
 bool unended_settle(struct unended *unended, struct history *history, int64_t now,
                     struct unended_counts *counts, GError **error)
 {
@@ -120,15 +126,22 @@ bool unended_settle(struct unended *unended, struct history *history, int64_t no
     if (unended->has_starts && !add_ends(unended, history, error))
         return false;
     g_autoptr(Sorter) marks = g_steal_pointer(&unended->marks);
-    g_autoptr(GString) settled = g_string_new(NULL);
+    g_autoptr(GString) task = g_string_new(NULL);
+    g_autoptr(GString) start = g_string_new(NULL);
     for (struct pair mark; sorter_next(marks, &mark);) {
-        const char *name = (const char *)mark.key.at;
-        if (g_str_equal(name, settled->str))
-            continue;
-        g_string_assign(settled, name);
-        if (mark.value.size > 0)
-            judge(unended, mark.value, now, counts);
+        struct event record;
+        decode_mark(mark.value, &record);
+        if (!g_str_equal((const char *)mark.key.at, task->str)) {
+            count_task(unended, bytes_of(start), now, counts);
+            g_string_assign(task, (const char *)mark.key.at);
+            g_string_truncate(start, 0);
+            if (event_kind(&record) == KIND_TASK_START)
+                put_bytes(start, mark.value.at, mark.value.size);
+        } else if (ends_task(&record, bytes_of(start))) {
+            g_string_truncate(start, 0);
+        }
     }
+    count_task(unended, bytes_of(start), now, counts);
     return sorter_check(marks, error);
 }
 

@@ -16,7 +16,7 @@ struct unended *unended_new(void);
 void unended_free(struct unended *unended);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unended, unended_free)
 
-/* Takes attributed starts in log order. Of a task's several, a broker's counts, else the first. */
+/* Takes attributed starts, with TASK_BOUNDS_FIELDS. */
 void unended_add_start(struct unended *unended, const struct event *start, int64_t deadline);
 
 struct unended_counts {

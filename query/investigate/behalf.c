@@ -1,6 +1,7 @@
 #include "query/investigate/behalf.h"
 
 #include "base/name_set.h"
+#include "policy/task_state.h"
 #include "query/attribution/claimed.h"
 #include "query/registry.h"
 
@@ -230,17 +231,14 @@ static bool find_deadline(struct behalf_query *query, const struct run *run, int
 {
     if (!run->start || run->end)
         return true;
-    const char *name =
-        event_has(run->start, FIELD_EXPIRES) ? NULL : event_text(run->start, FIELD_TEMPLATE);
-    if (name && !query->registry)
+    if (!query->registry)
         query->registry = registry_load(query->source, error);
-    if (name && !query->registry)
+    if (!query->registry)
         return false;
-    const int64_t version = event_number(run->start, FIELD_TEMPLATE_VERSION);
-    const int64_t end =
-        task_deadline(run->start, name ? registry_find(query->registry, name, version) : NULL);
-    if (end > query->now)
-        *deadline = end;
+    g_auto(TaskState) state = { 0 };
+    task_state_fold(&state, run->records, run->record_count, query->registry);
+    if (task_is_running(&state, query->now))
+        *deadline = state.deadline;
     return true;
 }
 

@@ -19,20 +19,6 @@ unsigned describer_rank(enum component component)
     return rank;
 }
 
-int records_compare_by_time(const struct event *left, const struct event *right)
-{
-    int order = COMPARE(event_time(left), event_time(right));
-    if (order == 0)
-        order = COMPARE(event_number(left, FIELD_SEQ), event_number(right, FIELD_SEQ));
-    return order ? order : COMPARE(event_index(left), event_index(right));
-}
-
-int record_pointers_by_time(const void *left, const void *right)
-{
-    return records_compare_by_time(*(const struct event *const *)left,
-                                   *(const struct event *const *)right);
-}
-
 /* An action's principal stays claimed unless an event that is not claimed names the resource.
  * Joining a proxy's event to a tool call that names no resource confirms nothing. */
 static void mark_if_claimed(struct action *action)

@@ -2,7 +2,7 @@
  * action. */
 #pragma once
 
-#include "event/event.h"
+#include "event/event_order.h"
 
 enum verdict {
     VERDICT_UNDECIDED,
@@ -63,7 +63,3 @@ struct action {
  * is in order of time, lives in the arena, and borrows from the records. */
 const struct action *actions_join(const struct event *const *records, size_t record_count,
                                   struct arena *arena, size_t *action_count);
-
-/* Orders records by time, then `seq`, and only then by their place in the log. */
-int records_compare_by_time(const struct event *left, const struct event *right);
-int record_pointers_by_time(const void *left, const void *right); /* the same, for sorting */

@@ -2,59 +2,11 @@
 
 #include "base/order.h"
 #include "event/row.h"
-
-/* A broker's record of that kind before any other's, then the first. */
-static const struct event *find_landmark(const struct run *run, enum kind kind)
-{
-    const struct event *first = NULL;
-    for (size_t i = 0; i < run->record_count; i++) {
-        const struct event *record = run->records[i];
-        if (event_kind(record) != kind || event_component(record) == COMPONENT_MODEL)
-            continue;
-        if (event_component(record) == COMPONENT_BROKER)
-            return record;
-        first = first ? first : record;
-    }
-    return first;
-}
-
-static int64_t end_of_span(const struct event *span)
-{
-    return MAX(event_time(span), event_number(span, FIELD_UNTIL));
-}
-
-/* A task that nobody started runs from its first agent span to the one that ends last. Ties go by
- * what the spans say, and not by their arrival. */
-static void bound_by_agents(struct run *run, struct arena *arena)
-{
-    const struct event *last = NULL;
-    for (size_t i = 0; i < run->record_count; i++) {
-        const struct event *span = run->records[i];
-        if (event_kind(span) != KIND_SPAN_AGENT || event_component(span) != COMPONENT_HARNESS)
-            continue;
-        if (!run->start || records_compare_by_time(span, run->start) < 0)
-            run->start = span;
-        const int order = last ? COMPARE(end_of_span(span), end_of_span(last)) : 1;
-        if (order > 0 || (order == 0 && event_number(span, FIELD_OUTCOME) != OUTCOME_SUCCESS))
-            last = span;
-    }
-    if (!last || run->end)
-        return;
-    struct event *end = arena_new(arena, struct event, 1);
-    *end = *last;
-    event_set_number(end, FIELD_TIME, end_of_span(last));
-    run->end = end;
-}
+#include "policy/task_state.h"
 
 const struct event *run_dispatch(const struct run *run)
 {
-    if (run->start && event_has(run->start, FIELD_TEMPLATE))
-        return run->start;
-    for (size_t i = 0; run->id && i < run->record_count; i++)
-        if (event_has(run->records[i], FIELD_TEMPLATE) &&
-            event_component(run->records[i]) != COMPONENT_MODEL)
-            return run->records[i];
-    return NULL;
+    return task_dispatch(run->records, run->record_count, run->start);
 }
 
 const struct event *run_record_with(const struct run *run, enum field_id id)
@@ -84,12 +36,9 @@ static enum visit visit_run(struct run_assembly *assembly, const struct event *c
     };
     for (size_t i = 0; i < count; i++)
         run.has_cycle |= event_number(records[i], FIELD_TRACE_FAULT) == TRACE_FAULT_CYCLE;
-    if (run.id) {
-        run.start = find_landmark(&run, KIND_TASK_START);
-        run.end = find_landmark(&run, KIND_TASK_END);
-    }
-    if (run.id && !run.start)
-        bound_by_agents(&run, &assembly->memory);
+    const struct task_bounds bounds = task_bounds_of(records, count, &assembly->memory);
+    run.start = bounds.start;
+    run.end = bounds.end;
     run.actions = actions_join(records, count, &assembly->memory, &run.action_count);
     return assembly->visit(&run, assembly->context, error);
 }
@@ -107,6 +56,45 @@ static int by_owner(const void *left, const void *right)
     const struct event *b = *(const struct event *const *)right;
     const int order = compare_owners(a, b);
     return order ? order : COMPARE(event_index(a), event_index(b));
+}
+
+static bool has_start(const struct event *const *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (event_is_reported(records[i], KIND_TASK_START))
+            return true;
+    return false;
+}
+
+/* The end of the records, sorted by owner, that have the owner of the one at `first`. */
+static size_t end_of_owner(const struct event *const *records, size_t count, size_t first)
+{
+    size_t end = first + 1;
+    while (end < count && compare_owners(records[first], records[end]) == 0)
+        end++;
+    return end;
+}
+
+/* A transition may name a tenant where its task has none (event_acts_on_task()). Unless that tenant
+ * started a task of the same id, the transition loses its tenant, and so joins the task's run.
+ * The records are sorted by owner, which puts a task's records without a tenant first. */
+static void join_transitions(GPtrArray *sorted)
+{
+    const struct event *const *records = (const struct event *const *)sorted->pdata;
+    const char *started_without_tenant = NULL;
+    for (size_t first = 0, end = 0; first < sorted->len; first = end) {
+        end = end_of_owner(records, sorted->len, first);
+        const char *task = event_text(records[first], FIELD_TASK);
+        if (has_start(records + first, end - first)) {
+            if (!event_has(records[first], FIELD_TENANT))
+                started_without_tenant = task;
+        } else if (task && g_strcmp0(task, started_without_tenant) == 0) {
+            for (size_t i = first; i < end; i++)
+                if (event_is_reported(records[i], KIND_RATCHET))
+                    event_unset(sorted->pdata[i], FIELD_TENANT);
+        }
+    }
+    g_ptr_array_sort(sorted, by_owner);
 }
 
 /* Records that name no tenant belong with the others, as long as those name only one. */
@@ -155,10 +143,10 @@ enum visit run_assembly_visit(struct run_assembly *assembly, struct bytes rows, 
         return visit_run(assembly, records, count, error);
 
     g_ptr_array_sort(decoded, by_owner);
+    join_transitions(decoded);
     enum visit next = VISIT_NEXT;
-    for (size_t first = 0, end = 1; first < count && next == VISIT_NEXT; first = end++) {
-        while (end < count && compare_owners(records[first], records[end]) == 0)
-            end++;
+    for (size_t first = 0, end = 0; first < count && next == VISIT_NEXT; first = end) {
+        end = end_of_owner(records, count, first);
         next = visit_run(assembly, records + first, end - first, error);
     }
     return next;

@@ -13,6 +13,7 @@
 #include "base/hash_table.h"
 #include "base/order.h"
 #include "event/resource_key.h"
+#include "policy/task_state.h"
 #include "query/runs/run_queue.h"
 
 #include <xxhash.h>
@@ -368,7 +369,7 @@ static struct walk plan_walk(struct history *history, struct run_budget budget,
                              const struct filter *filter, field_set wanted, run_visitor *visit,
                              void *context)
 {
-    wanted |= JOIN_FIELDS | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | filter_fields(filter);
+    wanted |= JOIN_FIELDS | TASK_BOUNDS_FIELDS | filter_fields(filter);
     return (struct walk){ history, budget, filter, wanted,
                           .assembly = { .filter = filter, .visit = visit, .context = context } };
 }

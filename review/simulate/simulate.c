@@ -3,102 +3,118 @@
 #include "review/simulate/simulate.h"
 
 #include "base/hash_table.h"
-#include "review/simulate/simulate_ceiling.h"
+#include "policy/policy_decision.h"
+#include "review/simulate/draft_ceiling.h"
 #include "review/simulate/simulate_matches.h"
 #include "review/simulate/simulate_result.h"
 
-#define WANTED_FIELDS                                                                          \
-    (FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
-     FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_CLASSIFICATION))
+#define WANTED_FIELDS \
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_CLASSIFICATION))
 
-struct candidate_replay {
+/* A draft, or one change, that the history is replayed against. */
+struct candidate {
     struct simulation result;
-    const struct template *draft;  /* or NULL, for a change */
-    struct template *holder;       /* its one grant is what a change puts in; NULL to revoke */
-    struct candidate_replay *next; /* in its list of the stage */
-    struct stage *stage;
+    const struct template *draft; /* or NULL, for a change */
+    struct template *holder;      /* its one grant is what a change puts in; NULL to revoke */
+    struct candidate *next;       /* in its list of the group */
+    struct candidate_group *group;
     uint64_t broken_serial, uncertain_serial; /* of the latest run that was counted */
 };
 
-/* The trials that see the same runs. */
-struct stage {
+/* The candidates that see the same runs. */
+struct candidate_group {
     uint64_t runs, successful_runs;
     const struct template *base;
-    struct candidate_replay **changes; /* a list for each grant of the base */
-    struct candidate_replay *additions, *drafts;
+    struct candidate **changes; /* a list for each grant of the base */
+    struct candidate *additions, *drafts;
 };
 
 struct simulator {
     const struct registry *registry;
-    GPtrArray *trials;
-    GHashTable *stages; /* by template name */
-    struct stage every_run;
+    GPtrArray *candidates;
+    GHashTable *groups; /* by template name */
+    struct candidate_group every_run;
     struct match_cache matches;
+    struct task_state task; /* of the run that is being replayed */
     struct arena run_memory;
     uint64_t serial;
 };
 
-/* One run, on its way through a stage. */
+/* The run that is being replayed. */
 struct replay {
     struct simulator *simulator;
     const struct run *run;
     bool is_successful;
-    const struct template *original; /* the version that it had, else the newest; or NULL */
 };
 
-/* What a ceiling makes of a request. */
-struct ruling {
-    enum match match;
-    const char *cause;          /* why it is not MATCH_YES */
-    const struct grant *best;   /* the first grant that matches so well */
-    size_t covering;            /* held grants that surely cover it */
-    bool is_free_from_approval; /* one of those asks for no approval */
-};
-
-static struct ruling weigh(const struct grant_match *found, const struct ceiling *ceiling,
-                           const struct action *action)
+static struct draft_ceiling ceiling_under(const struct replay *replay,
+                                          const struct template *template)
 {
-    struct ruling ruling = { .cause = "not-granted" };
-    for (; found->match != MATCH_NO; found++) {
-        const struct grant *grant = &ceiling->of->grants[found->grant];
-        const enum holding holding = grant_lifetime_at(&ceiling->grants[found->grant], action);
-        if (holding != HOLDING_HELD) {
-            ruling.cause = holding == HOLDING_RATCHETED ? "ratchet" : "ceiling";
-            continue;
-        }
-        if (found->match > ruling.match) {
-            ruling.match = found->match;
-            ruling.best = grant;
-        }
-        ruling.covering += found->match == MATCH_YES;
-        ruling.is_free_from_approval |= found->match == MATCH_YES && !grant->approval;
-    }
-    if (ruling.match == MATCH_UNKNOWN)
-        ruling.cause = "unknown";
-    return ruling;
+    struct simulator *simulator = replay->simulator;
+    return draft_ceiling_of(template, &simulator->task, replay->run, &simulator->run_memory);
 }
 
-static struct ruling rule_on(struct simulator *simulator, const struct ceiling *ceiling,
-                             const struct action *action, const struct event *request)
+static struct moment moment_of(const struct action *action)
 {
+    return moment_of_action(action->events, action->event_count, DEFAULT_SKEW);
+}
+
+/* As policy_decide(), from the grants that are known to match. */
+static struct policy_decision decide_matches(const struct grant_match *found,
+                                             const struct ceiling *ceiling,
+                                             const struct request *request, struct moment moment)
+{
+    struct policy_decision decision = { 0 };
+    for (; found->match != MATCH_NO; found++)
+        policy_decision_add(&decision, ceiling, &ceiling->template->grants[found->grant],
+                            found->match, request, moment);
+    return decision;
+}
+
+static struct policy_decision decide(struct simulator *simulator, const struct draft_ceiling *draft,
+                                     const struct action *action, const struct event *request)
+{
+    const struct ceiling *ceiling = draft_ceiling_for(draft, action);
+    if (!ceiling->template)
+        return (struct policy_decision){ 0 };
     const struct request parts = request_of(request);
-    return weigh(match_cache_find(&simulator->matches, ceiling->of, request, &parts), ceiling,
-                 action);
+    return decide_matches(match_cache_find(&simulator->matches, ceiling->template, request, &parts),
+                          ceiling, &parts, moment_of(action));
 }
 
-static void note_break(const struct replay *replay, struct candidate_replay *replayed,
+/* The `cause` of a break. */
+static const char *cause_of(const struct policy_decision *decision)
+{
+    if (decision->may_be_removed)
+        return "ratchet";
+    if (decision->allowed == MATCH_UNKNOWN)
+        return "unknown";
+    if (decision->transition)
+        return "ratchet";
+    return decision->is_left_out ? "ceiling" : "not-granted";
+}
+
+/* Whether the task still held the grant with that status. */
+static enum match holds(const struct ceiling *ceiling, size_t position, struct moment moment)
+{
+    const struct grant_status *status = &ceiling->grants[position];
+    return status->is_left_out ? MATCH_NO
+                               : MATCH_YES - ceiling_has_removed(ceiling, status, moment);
+}
+
+static void note_break(const struct replay *replay, struct candidate *candidate,
                        const struct event *request, const char *cause)
 {
-    differences_add(&replayed->result.broken, request, cause);
-    if (replayed->broken_serial != replay->simulator->serial)
-        simulation_add_broken_run(&replayed->result, replay->run->id);
-    replayed->broken_serial = replay->simulator->serial;
+    differences_add(&candidate->result.broken, request, cause);
+    if (candidate->broken_serial != replay->simulator->serial)
+        simulation_add_broken_run(&candidate->result, replay->run->id);
+    candidate->broken_serial = replay->simulator->serial;
 }
 
-static void note_doubt(const struct replay *replay, struct candidate_replay *replayed)
+static void note_doubt(const struct replay *replay, struct candidate *candidate)
 {
-    replayed->result.uncertain_runs += replayed->uncertain_serial != replay->simulator->serial;
-    replayed->uncertain_serial = replay->simulator->serial;
+    candidate->result.uncertain_runs += candidate->uncertain_serial != replay->simulator->serial;
+    candidate->uncertain_serial = replay->simulator->serial;
 }
 
 static bool was_denied_for(const struct action *action, enum reason reason)
@@ -112,10 +128,10 @@ static bool template_could_lift(const struct action *action)
            !was_denied_for(action, REASON_EXPIRED) && !was_denied_for(action, REASON_LIMIT);
 }
 
-static bool lets_pass(struct ruling ruling, const struct action *action)
+static bool would_allow(struct policy_decision decision, const struct action *action)
 {
-    return was_denied_for(action, REASON_APPROVAL) ? ruling.is_free_from_approval
-                                                   : ruling.match == MATCH_YES;
+    return (was_denied_for(action, REASON_APPROVAL) ? decision.without_approval
+                                                    : decision.allowed) == MATCH_YES;
 }
 
 /* An allowed action asks as a whole, and then as each layer that saw it otherwise. `*position`
@@ -133,131 +149,125 @@ static const struct event *next_request(const struct action *action, size_t *pos
     return NULL;
 }
 
-/* A match that the log cannot settle is a break, unless the run had the very same grant. A layer's
- * own request counts only where the run's version covered it. */
-static void try_allowed(const struct replay *replay, struct candidate_replay *replayed,
-                        const struct ceiling *draft, const struct ceiling *original,
+/* Whether the log leaves the same doubt under the run's own version as under the draft. */
+static bool is_same_doubt(const struct policy_decision *now, const struct policy_decision *then)
+{
+    return now->allowed == MATCH_UNKNOWN && then->allowed == MATCH_UNKNOWN &&
+           grants_are_alike(now->grant, then->grant);
+}
+
+/* A decision that the log cannot settle is a break, unless the run had the very same doubt. A
+ * layer's own request counts only where the run's version covered it. */
+static void try_allowed(const struct replay *replay, struct candidate *candidate,
+                        const struct draft_ceiling *draft, const struct draft_ceiling *original,
                         const struct action *action)
 {
     const struct event *request = NULL;
     for (size_t position = 0; (request = next_request(action, &position)) != NULL;) {
-        const struct ruling now = rule_on(replay->simulator, draft, action, request);
-        if (now.match == MATCH_YES)
+        const struct policy_decision now = decide(replay->simulator, draft, action, request);
+        if (now.allowed == MATCH_YES)
             continue;
-        const struct ruling then = original->of
-                                       ? rule_on(replay->simulator, original, action, request)
-                                       : (struct ruling){ 0 };
-        if (now.best && then.best && grants_are_alike(now.best, then.best)) {
-            note_doubt(replay, replayed);
-        } else if (request == &action->joined || then.match != MATCH_NO) {
-            note_break(replay, replayed, request, now.cause);
+        const struct policy_decision then = decide(replay->simulator, original, action, request);
+        if (is_same_doubt(&now, &then)) {
+            note_doubt(replay, candidate);
+        } else if (request == &action->joined || then.allowed != MATCH_NO) {
+            note_break(replay, candidate, request, cause_of(&now));
             return;
         }
     }
 }
 
-static void try_draft(const struct replay *replay, struct candidate_replay *replayed)
+static void try_draft(const struct replay *replay, struct candidate *candidate)
 {
     struct simulator *simulator = replay->simulator;
     const struct run *run = replay->run;
-    const struct ceiling draft =
-        ceiling_of(replayed->draft, replay->original, run, &simulator->run_memory);
-    struct ceiling original = { 0 };
-    if (replay->original)
-        original = ceiling_of(replay->original, replay->original, run, &simulator->run_memory);
+    const struct template *registered = simulator->task.ceiling.template;
+    const struct draft_ceiling draft = ceiling_under(replay, candidate->draft);
+    const struct draft_ceiling original =
+        registered ? ceiling_under(replay, registered) : (struct draft_ceiling){ 0 };
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
         const struct event *request = &action->joined;
         if (action->verdict == VERDICT_ALLOWED && replay->is_successful)
-            try_allowed(replay, replayed, &draft, &original, action);
-        /* What the run's own version lets pass was denied by something that no draft changes. */
+            try_allowed(replay, candidate, &draft, &original, action);
+        /* What the run's own version allows was denied by something that no draft changes. */
         if (template_could_lift(action) &&
-            lets_pass(rule_on(simulator, &draft, action, request), action) &&
-            !(original.of && lets_pass(rule_on(simulator, &original, action, request), action)))
-            differences_add(&replayed->result.newly_allowed, request, NULL);
+            would_allow(decide(simulator, &draft, action, request), action) &&
+            !would_allow(decide(simulator, &original, action, request), action))
+            differences_add(&candidate->result.newly_allowed, request, NULL);
     }
 }
 
-static enum match match_of_change(const struct candidate_replay *replayed,
-                                  const struct request *request)
+static enum match match_of_change(const struct candidate *candidate, const struct request *request)
 {
-    return replayed->holder ? grant_covers(replayed->holder->grants, request) : MATCH_NO;
+    return candidate->holder ? grant_covers(candidate->holder->grants, request) : MATCH_NO;
 }
 
 /* Tries the changes to each grant that the request cannot do without. */
-static void try_losses(const struct replay *replay, const struct stage *stage,
+static void try_losses(const struct replay *replay, const struct candidate_group *group,
                        const struct ceiling *base, const struct action *action,
                        const struct event *request)
 {
     const struct request parts = request_of(request);
+    const struct moment moment = moment_of(action);
     const struct grant_match *found =
-        match_cache_find(&replay->simulator->matches, base->of, request, &parts);
-    const size_t covering = weigh(found, base, action).covering;
+        match_cache_find(&replay->simulator->matches, base->template, request, &parts);
+    const size_t covering = decide_matches(found, base, &parts, moment).covering;
     for (; found->match != MATCH_NO; found++) {
-        const size_t others = covering - (found->match == MATCH_YES);
-        if (grant_lifetime_at(&base->grants[found->grant], action) != HOLDING_HELD || others > 0)
+        const enum match held = holds(base, found->grant, moment);
+        const size_t others = covering - (MIN(found->match, held) == MATCH_YES);
+        if (held == MATCH_NO || others > 0)
             continue;
-        for (struct candidate_replay *replayed = stage->changes[found->grant]; replayed;
-             replayed = replayed->next) {
-            const enum match match = match_of_change(replayed, &parts);
+        for (struct candidate *candidate = group->changes[found->grant]; candidate;
+             candidate = candidate->next) {
+            const enum match match = match_of_change(candidate, &parts);
             if (match < found->match)
-                note_break(replay, replayed, request,
+                note_break(replay, candidate, request,
                            match == MATCH_NO ? "not-granted" : "unknown");
             else if (match == MATCH_UNKNOWN)
-                note_doubt(replay, replayed);
+                note_doubt(replay, candidate);
         }
     }
 }
 
-static void try_gains(struct candidate_replay *replayed, const struct grant_lifetime *lifetime,
+static void try_gains(struct candidate *candidate, const struct ceiling *base, size_t position,
                       const struct action *action, const struct request *parts)
 {
-    for (; replayed; replayed = replayed->next)
-        if (replayed->holder && grant_lifetime_at(lifetime, action) == HOLDING_HELD &&
-            match_of_change(replayed, parts) == MATCH_YES)
-            differences_add(&replayed->result.newly_allowed, &action->joined, NULL);
+    for (; candidate; candidate = candidate->next)
+        if (candidate->holder && holds(base, position, moment_of(action)) == MATCH_YES &&
+            match_of_change(candidate, parts) == MATCH_YES)
+            differences_add(&candidate->result.newly_allowed, &action->joined, NULL);
 }
 
-static void try_changes(const struct replay *replay, const struct stage *stage)
+static void try_changes(const struct replay *replay, const struct candidate_group *group)
 {
-    struct simulator *simulator = replay->simulator;
     const struct run *run = replay->run;
-    const struct ceiling base =
-        ceiling_of(stage->base, replay->original, run, &simulator->run_memory);
+    const struct draft_ceiling base = ceiling_under(replay, group->base);
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
+        const struct ceiling *ceiling = draft_ceiling_for(&base, action);
         if (action->verdict == VERDICT_ALLOWED && replay->is_successful) {
             const struct event *request = NULL;
             for (size_t position = 0; (request = next_request(action, &position)) != NULL;)
-                try_losses(replay, stage, &base, action, request);
+                try_losses(replay, group, ceiling, action, request);
         } else if (template_could_lift(action) && !was_denied_for(action, REASON_APPROVAL) &&
-                   rule_on(simulator, &base, action, &action->joined).match != MATCH_YES) {
+                   decide(replay->simulator, &base, action, &action->joined).allowed != MATCH_YES) {
             const struct request parts = request_of(&action->joined);
-            try_gains(stage->additions, &base.added, action, &parts);
-            for (size_t g = 0; g < stage->base->grant_count; g++)
-                try_gains(stage->changes[g], &base.grants[g], action, &parts);
+            try_gains(group->additions, ceiling, ceiling->count, action, &parts);
+            for (size_t g = 0; g < ceiling->count; g++)
+                try_gains(group->changes[g], ceiling, g, action, &parts);
         }
     }
 }
 
-static void play(const struct replay *replay, struct stage *stage)
+static void replay_group(const struct replay *replay, struct candidate_group *group)
 {
-    stage->runs++;
-    stage->successful_runs += replay->is_successful;
-    if (stage->base)
-        try_changes(replay, stage);
-    for (struct candidate_replay *replayed = stage->drafts; replayed; replayed = replayed->next)
-        try_draft(replay, replayed);
-}
-
-static const struct template *find_original(const struct registry *registry,
-                                            const struct event *dispatch)
-{
-    const char *name = event_text(dispatch, FIELD_TEMPLATE);
-    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
-        return registry_find(registry, name, event_number(dispatch, FIELD_TEMPLATE_VERSION));
-    const GPtrArray *versions = registry_versions(registry, name, NULL);
-    return versions ? versions->pdata[versions->len - 1] : NULL;
+    group->runs++;
+    group->successful_runs += replay->is_successful;
+    if (group->base)
+        try_changes(replay, group);
+    for (struct candidate *candidate = group->drafts; candidate; candidate = candidate->next)
+        try_draft(replay, candidate);
 }
 
 static enum visit replay_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
@@ -267,19 +277,19 @@ static enum visit replay_run(const struct run *run, void *context, GError **erro
         return VISIT_NEXT;
     simulator->serial++;
     arena_reset(&simulator->run_memory);
-    const struct event *dispatch = run_dispatch(run);
+    task_state_fold(&simulator->task, run->records, run->record_count, simulator->registry);
+    const struct event *dispatch = simulator->task.dispatch;
     const struct replay replay = {
         .simulator = simulator,
         .run = run,
         .is_successful = run->end && event_number(run->end, FIELD_OUTCOME) == OUTCOME_SUCCESS,
-        .original = dispatch ? find_original(simulator->registry, dispatch) : NULL,
     };
-    struct stage *stage =
-        dispatch ? g_hash_table_lookup(simulator->stages, event_text(dispatch, FIELD_TEMPLATE))
+    struct candidate_group *group =
+        dispatch ? g_hash_table_lookup(simulator->groups, event_text(dispatch, FIELD_TEMPLATE))
                  : NULL;
-    if (stage)
-        play(&replay, stage);
-    play(&replay, &simulator->every_run);
+    if (group)
+        replay_group(&replay, group);
+    replay_group(&replay, &simulator->every_run);
     return VISIT_NEXT;
 }
 
@@ -287,37 +297,37 @@ bool simulator_run(struct simulator *simulator, struct history *history,
                    const struct filter *filter, GError **error)
 {
     g_autoptr(Filter) named = filter_new();
-    g_autoptr(GPtrArray) names = string_map_sorted_keys(simulator->stages);
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(simulator->groups);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
-    if (simulator->trials->len > 0 &&
+    if (simulator->candidates->len > 0 &&
         !history_runs_aside(history, filter ? filter : named, WANTED_FIELDS, replay_run, simulator,
                             error))
         return false;
-    for (guint i = 0; i < simulator->trials->len; i++) {
-        struct candidate_replay *replayed = simulator->trials->pdata[i];
-        replayed->result.runs = replayed->stage->runs;
-        replayed->result.successful_runs = replayed->stage->successful_runs;
+    for (guint i = 0; i < simulator->candidates->len; i++) {
+        struct candidate *candidate = simulator->candidates->pdata[i];
+        candidate->result.runs = candidate->group->runs;
+        candidate->result.successful_runs = candidate->group->successful_runs;
     }
     return true;
 }
 
-static struct stage *stage_named(struct simulator *simulator, const char *name)
+static struct candidate_group *candidate_group_named(struct simulator *simulator, const char *name)
 {
-    struct stage *stage = g_hash_table_lookup(simulator->stages, name);
-    if (!stage) {
-        stage = g_new0(struct stage, 1);
-        g_hash_table_insert(simulator->stages, (char *)name, stage);
+    struct candidate_group *group = g_hash_table_lookup(simulator->groups, name);
+    if (!group) {
+        group = g_new0(struct candidate_group, 1);
+        g_hash_table_insert(simulator->groups, (char *)name, group);
     }
-    return stage;
+    return group;
 }
 
-static const struct simulation *enlist(struct simulator *simulator, struct candidate_replay **list,
-                                       struct candidate_replay replayed)
+static const struct simulation *add_candidate(struct simulator *simulator, struct candidate **list,
+                                              struct candidate candidate)
 {
-    replayed.next = *list;
-    *list = g_memdup2(&replayed, sizeof replayed);
-    g_ptr_array_add(simulator->trials, *list);
+    candidate.next = *list;
+    *list = g_memdup2(&candidate, sizeof candidate);
+    g_ptr_array_add(simulator->candidates, *list);
     return &(*list)->result;
 }
 
@@ -333,47 +343,48 @@ const struct simulation *simulator_add_change(struct simulator *simulator,
         if (!holder)
             return NULL;
     }
-    struct stage *stage = stage_named(simulator, base->name);
-    if (!stage->base) {
-        stage->base = base;
-        stage->changes = g_new0(struct candidate_replay *, base->grant_count + 1);
+    struct candidate_group *group = candidate_group_named(simulator, base->name);
+    if (!group->base) {
+        group->base = base;
+        group->changes = g_new0(struct candidate *, base->grant_count + 1);
     }
-    g_assert(stage->base == base);
+    g_assert(group->base == base);
     const struct grant *changed = template_grant(base, id);
-    return enlist(simulator, changed ? &stage->changes[changed - base->grants] : &stage->additions,
-                  (struct candidate_replay){ .holder = holder, .stage = stage });
+    return add_candidate(simulator,
+                         changed ? &group->changes[changed - base->grants] : &group->additions,
+                         (struct candidate){ .holder = holder, .group = group });
 }
 
 const struct simulation *simulator_add_draft(struct simulator *simulator,
                                              const struct template *draft, bool on_every_run)
 {
-    struct stage *stage =
-        on_every_run ? &simulator->every_run : stage_named(simulator, draft->name);
-    return enlist(simulator, &stage->drafts,
-                  (struct candidate_replay){ .draft = draft, .stage = stage });
+    struct candidate_group *group =
+        on_every_run ? &simulator->every_run : candidate_group_named(simulator, draft->name);
+    return add_candidate(simulator, &group->drafts,
+                         (struct candidate){ .draft = draft, .group = group });
 }
 
-static void candidate_replay_free(gpointer data)
+static void candidate_free(gpointer data)
 {
-    struct candidate_replay *replayed = data;
-    simulation_clear(&replayed->result);
-    template_free(replayed->holder);
-    g_free(replayed);
+    struct candidate *candidate = data;
+    simulation_clear(&candidate->result);
+    template_free(candidate->holder);
+    g_free(candidate);
 }
 
-static void stage_free(gpointer data)
+static void candidate_group_free(gpointer data)
 {
-    struct stage *stage = data;
-    g_free(stage->changes);
-    g_free(stage);
+    struct candidate_group *group = data;
+    g_free(group->changes);
+    g_free(group);
 }
 
 struct simulator *simulator_new(const struct registry *registry)
 {
     struct simulator *simulator = g_new0(struct simulator, 1);
     simulator->registry = registry;
-    simulator->trials = g_ptr_array_new_with_free_func(candidate_replay_free);
-    simulator->stages = string_map_new(NULL, stage_free);
+    simulator->candidates = g_ptr_array_new_with_free_func(candidate_free);
+    simulator->groups = string_map_new(NULL, candidate_group_free);
     return simulator;
 }
 
@@ -381,9 +392,10 @@ void simulator_free(struct simulator *simulator)
 {
     if (!simulator)
         return;
-    g_ptr_array_unref(simulator->trials);
-    g_hash_table_unref(simulator->stages);
+    g_ptr_array_unref(simulator->candidates);
+    g_hash_table_unref(simulator->groups);
     match_cache_clear(&simulator->matches);
+    task_state_clear(&simulator->task);
     arena_clear(&simulator->run_memory);
     g_free(simulator);
 }

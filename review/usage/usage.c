@@ -1,16 +1,13 @@
 #include "review/usage/usage.h"
 
 #include "base/hash_table.h"
+#include "policy/task_state.h"
 #include "query/coverage/gaps.h"
 #include "review/usage/profile.h"
 
 #define WANTED_FIELDS                                                                          \
-    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |              \
-     FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_GRANTS) | \
-     FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_RESOURCE) |        \
-     FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) |        \
-     FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_OUTCOME) |             \
-     GAP_RUN_FIELDS | DENIAL_FIELDS)
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RULE) | GAP_RUN_FIELDS | \
+     DENIAL_FIELDS)
 
 struct gathering {
     const struct registry *registry;
@@ -19,6 +16,7 @@ struct gathering {
     const struct family_exposure *exposure;
     uint64_t serial;
     size_t denial_budget;
+    struct task_state task; /* of the current run */
 };
 
 /* The run being processed. */
@@ -121,24 +119,13 @@ static void note_action(struct usage *usage, const struct run_facts *run,
     }
 }
 
-static bool has_alike(const struct template *version, const struct grant *grant)
+/* Whether the task was dispatched with a grant of the same id that covers the same requests. */
+static bool was_dispatched_with(const struct task_state *task, const struct grant *grant)
 {
+    const struct template *version = task->ceiling.template;
     const struct grant *same_id = version ? template_grant(version, grant->id) : NULL;
-    return same_id && (same_id == grant || grants_are_alike(same_id, grant));
-}
-
-/* A run that names no version held only what every version has. */
-static bool version_held(const struct gathering *gathering, const struct usage *usage,
-                         const struct event *dispatch, const struct grant *grant)
-{
-    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
-        return has_alike(registry_find(gathering->registry, usage->newest->name,
-                                       event_number(dispatch, FIELD_TEMPLATE_VERSION)),
-                         grant);
-    for (guint i = 0; i < usage->versions->len; i++)
-        if (!has_alike(usage->versions->pdata[i], grant))
-            return false;
-    return true;
+    return same_id && !ceiling_status(&task->ceiling, same_id)->is_left_out &&
+           (same_id == grant || grants_are_alike(same_id, grant));
 }
 
 static void add_evidence(struct run_evidence *evidence, const struct run_facts *run,
@@ -158,27 +145,16 @@ static void add_evidence_by_outcome(struct evidence_by_outcome *evidence,
         add_evidence(&evidence->successful, run, record);
 }
 
-static void note_held_grants(const struct gathering *gathering, struct usage *usage,
-                             const struct run *run, const struct run_facts *facts,
-                             const struct event *dispatch)
+static void note_held_grants(struct usage *usage, const struct task_state *task,
+                             const struct run_facts *facts)
 {
-    const struct template *newest = usage->newest;
-    g_autofree bool *listed = NULL;
-    if (run->start && event_has(run->start, FIELD_GRANTS)) {
-        listed = g_new0(bool, newest->grant_count + 1);
-        FOR_EACH_ITEM(id, run->start, FIELD_GRANTS) {
-            const struct grant *grant = template_grant(newest, id);
-            if (grant)
-                listed[grant - newest->grants] = true;
-        }
-    }
-    for (size_t i = 0; i < newest->grant_count; i++) {
+    for (size_t i = 0; i < usage->newest->grant_count; i++) {
         struct grant_usage *grant = &usage->grants[i];
-        if ((listed && !listed[i]) || !version_held(gathering, usage, dispatch, &newest->grants[i]))
+        if (!was_dispatched_with(task, &usage->newest->grants[i]))
             continue;
-        add_evidence_by_outcome(&grant->held, facts, event_index(run->end));
+        add_evidence_by_outcome(&grant->held, facts, event_index(task->end));
         if (!run_count_has(&grant->used, &facts->mark))
-            add_evidence_by_outcome(&grant->idle, facts, event_index(run->end));
+            add_evidence_by_outcome(&grant->idle, facts, event_index(task->end));
     }
 }
 
@@ -211,27 +187,25 @@ static struct run_facts facts_of(struct gathering *gathering, const struct run *
 }
 
 /* INT64_MAX if the run had no transition. */
-static int64_t first_ratchet_time(const struct run *run)
+static int64_t first_ratchet_time(const struct task_state *task)
 {
     int64_t time = INT64_MAX;
-    for (size_t i = 0; run->id && i < run->record_count; i++) {
-        const struct event *record = run->records[i];
-        if (event_kind(record) == KIND_RATCHET && event_component(record) != COMPONENT_MODEL)
-            time = MIN(time, event_time(record));
-    }
+    for (guint i = 0; i < task->transitions->len; i++)
+        time = MIN(time, event_time(task->transitions->pdata[i]));
     return time;
 }
 
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct gathering *gathering = context;
-    const struct event *dispatch = run_dispatch(run);
+    task_state_fold(&gathering->task, run->records, run->record_count, gathering->registry);
+    const struct event *dispatch = gathering->task.dispatch;
     struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
     const struct run_facts facts = facts_of(gathering, run, dispatch);
     /* An action may name a template that its task, if it has one, is no run of. */
     const struct run_facts stray = { .mark.serial = facts.mark.serial,
                                      .reported = ENDING_EXCLUDED };
-    const int64_t ratchet_time = first_ratchet_time(run);
+    const int64_t ratchet_time = run->id ? first_ratchet_time(&gathering->task) : INT64_MAX;
     if (usage)
         denials_begin_run(&usage->denials, &facts.mark, run, gathering->exposure);
     for (size_t i = 0; i < run->action_count; i++) {
@@ -245,7 +219,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
         return VISIT_NEXT;
     run_count_add(&usage->runs, &facts.mark, event_index(dispatch));
     if (run->end && facts.reported != ENDING_FAILURE)
-        note_held_grants(gathering, usage, run, &facts, dispatch);
+        note_held_grants(usage, &gathering->task, &facts);
     return VISIT_NEXT;
 }
 
@@ -299,8 +273,10 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
         g_hash_table_insert(usage_by_name, names->pdata[i], usage);
         filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
     }
-    if (usages->len > 0 &&
-        !history_runs_aside(history, filter, WANTED_FIELDS, note_run, &gathering, error))
+    const bool is_read = usages->len == 0 || history_runs_aside(history, filter, WANTED_FIELDS,
+                                                                note_run, &gathering, error);
+    task_state_clear(&gathering.task);
+    if (!is_read)
         return NULL;
     for (guint i = 0; i < usages->len; i++) {
         struct usage *usage = usages->pdata[i];

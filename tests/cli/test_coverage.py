@@ -86,10 +86,10 @@ class Coverage(LogTest):
                      event(3, "task.start", task="shared", tenant="a", source="a"),
                      event(4, "task.start", task="shared", tenant="b", source="b"),
                      event(5, "task.end", task="shared", tenant="a"),
-                     event(6, "task.start", task="anyones"),
-                     event(7, "task.end", task="anyones", tenant="a")])
+                     event(6, "task.start", task="no-tenant"),
+                     event(7, "task.end", task="no-tenant", tenant="a")])
         self.assertEqual([(task["task"], task["source"]) for task in self.one("coverage")["unended"]],
-                         [("twice", "first"), ("shared", "b")])
+                         [("twice", "first"), ("shared", "b"), ("no-tenant", "harness")])
 
     def test_answers_name_a_source_whose_events_were_all_lost(self):
         self.ingest(numbered([(0, 1), (30, 5)]) + [

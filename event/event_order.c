@@ -1,0 +1,45 @@
+#include "event/event_order.h"
+
+#include "base/order.h"
+
+static enum order order_beyond(int64_t difference, int64_t margin)
+{
+    if (difference < -margin)
+        return ORDER_BEFORE;
+    return difference > margin ? ORDER_AFTER : ORDER_UNSURE;
+}
+
+enum order order_of(const struct event *left, const struct event *right, int64_t skew)
+{
+    const int64_t elapsed = event_time(left) - event_time(right);
+    if (g_strcmp0(event_text(left, FIELD_SOURCE), event_text(right, FIELD_SOURCE)) != 0)
+        return order_beyond(elapsed, skew);
+    const bool counted = event_has(left, FIELD_SEQ) && event_has(right, FIELD_SEQ);
+    const int64_t steps =
+        counted ? event_number(left, FIELD_SEQ) - event_number(right, FIELD_SEQ) : 0;
+    return order_beyond(steps != 0 ? steps : elapsed, 0);
+}
+
+enum order order_to_time(const struct event *record, int64_t time, const struct event *clock,
+                         int64_t skew)
+{
+    struct event moment;
+    event_init(&moment);
+    event_set_number(&moment, FIELD_TIME, time);
+    event_set_text(&moment, FIELD_SOURCE, event_text(clock, FIELD_SOURCE));
+    return order_of(record, &moment, skew);
+}
+
+int records_compare_by_time(const struct event *left, const struct event *right)
+{
+    int order = COMPARE(event_time(left), event_time(right));
+    if (order == 0)
+        order = COMPARE(event_number(left, FIELD_SEQ), event_number(right, FIELD_SEQ));
+    return order ? order : COMPARE(event_index(left), event_index(right));
+}
+
+int record_pointers_by_time(const void *left, const void *right)
+{
+    return records_compare_by_time(*(const struct event *const *)left,
+                                   *(const struct event *const *)right);
+}

@@ -1,0 +1,119 @@
+#include "policy/policy_decision.h"
+
+#include "policy/ratchet.h"
+
+static void add_removed(struct policy_decision *decision, enum match match,
+                        const struct event *transition)
+{
+    decision->removed = MAX(decision->removed, match);
+    if (!decision->transition ||
+        transition_rank(transition) > transition_rank(decision->transition))
+        decision->transition = transition;
+}
+
+static void add_held(struct policy_decision *decision, const struct grant *grant, enum match match,
+                     const struct request *request)
+{
+    if (match > decision->allowed ||
+        (match == MATCH_YES && decision->grant->approval && !grant->approval))
+        decision->grant = grant;
+    decision->allowed = MAX(decision->allowed, match);
+    decision->covering += match == MATCH_YES;
+    if (!grant->approval) {
+        decision->without_approval = MAX(decision->without_approval, match);
+        return;
+    }
+    /* A tunnel hides which grant it serves. */
+    if (request->is_tunnel && grant_covers_directly(grant, request) != MATCH_YES)
+        match = MATCH_UNKNOWN;
+    decision->with_approval = MAX(decision->with_approval, match);
+}
+
+void policy_decision_add(struct policy_decision *decision, const struct ceiling *ceiling,
+                         const struct grant *grant, enum match match, const struct request *request,
+                         struct moment moment)
+{
+    if (match == MATCH_NO)
+        return;
+    const struct grant_status *status = ceiling_status(ceiling, grant);
+    if (status->is_left_out) {
+        decision->is_left_out = true;
+        return;
+    }
+    const enum match removed = ceiling_has_removed(ceiling, status, moment);
+    decision->may_be_removed |= removed == MATCH_UNKNOWN && match == MATCH_YES;
+    if (removed == MATCH_YES)
+        add_removed(decision, match, status->removed_by);
+    else
+        add_held(decision, grant, removed == MATCH_NO ? match : MATCH_UNKNOWN, request);
+}
+
+struct policy_decision policy_decide(const struct ceiling *ceiling, const struct request *request,
+                                     struct moment moment)
+{
+    struct policy_decision decision = { 0 };
+    for (size_t i = 0; i < ceiling->count && decision.without_approval != MATCH_YES; i++) {
+        const struct grant *grant = &ceiling->template->grants[i];
+        policy_decision_add(&decision, ceiling, grant, grant_covers(grant, request), request,
+                            moment);
+    }
+    return decision;
+}
+
+enum match policy_needs_approval(const struct policy_decision *decision)
+{
+    if (decision->without_approval == MATCH_YES)
+        return MATCH_NO;
+    return decision->without_approval == MATCH_NO ? decision->with_approval
+                                                  : MIN(decision->with_approval, MATCH_UNKNOWN);
+}
+
+enum reason policy_denial(const struct policy_decision *decision)
+{
+    return decision->removed == MATCH_YES || decision->may_be_removed ? REASON_RATCHET
+                                                                      : REASON_NOT_GRANTED;
+}
+
+/* Adds the grants that the task may still hold, of every rule that the target fires. */
+static void add_removals(GPtrArray *removes, const struct ceiling *ceiling,
+                         const struct call_target *target)
+{
+    for (size_t i = 0; i < ceiling->template->rule_count; i++) {
+        const struct ratchet_rule *rule = &ceiling->template->rules[i];
+        if (!ratchet_fires_on_action(rule, target->action, target->is_recursive))
+            continue;
+        for (size_t j = 0; j < rule->remove_count; j++) {
+            const struct grant_status *status = ceiling_status(ceiling, rule->remove[j]);
+            if (!status->is_left_out && !status->removed_by &&
+                !g_ptr_array_find(removes, rule->remove[j], NULL))
+                g_ptr_array_add(removes, (void *)rule->remove[j]);
+        }
+    }
+}
+
+struct call_decision policy_decide_call(const struct task_state *state, struct call_target *targets,
+                                        size_t count, const char *params, int64_t now)
+{
+    struct call_decision call = { .removes = g_ptr_array_new() };
+    call.denial = task_is_running(state, now) ? REASON_UNKNOWN : REASON_EXPIRED;
+    bool needs_approval = false;
+    for (struct call_target *target = targets; !call.denial && target < targets + count; target++) {
+        const struct request request = request_of(target->action);
+        const struct policy_decision decision =
+            target->is_unresolved ? (struct policy_decision){ 0 }
+                                  : policy_decide(&state->ceiling, &request, moment_now(now));
+        if (decision.allowed != MATCH_YES) {
+            call.denial = policy_denial(&decision);
+            call.is_unresolved = target->is_unresolved;
+            break;
+        }
+        target->grant = decision.grant;
+        needs_approval |= policy_needs_approval(&decision) != MATCH_NO;
+        add_removals(call.removes, &state->ceiling, target);
+    }
+    if (!call.denial && needs_approval) {
+        call.approval = approvals_find_unspent(&state->approvals, params, now);
+        call.denial = call.approval ? REASON_UNKNOWN : REASON_APPROVAL;
+    }
+    return call;
+}

@@ -1,0 +1,55 @@
+/* The one decision: given a task's state and a request, allow or deny, and why. It has three
+ * values. A harness allows only MATCH_YES; audit reports only MATCH_NO, and simulation counts the
+ * rest as uncertain. Nothing here reads a clock or records anything. */
+#pragma once
+
+#include "policy/task_state.h"
+
+/* What a ceiling says to one request. Zeroed, it is that of a ceiling with no grants. */
+struct policy_decision {
+    enum match allowed;
+    const struct grant *grant; /* that matches so well; one without `approval` if possible */
+    size_t covering;           /* grants that are surely held, and surely cover the request */
+    enum match with_approval, without_approval; /* `allowed`, by the grants of each sort alone */
+
+    /* The grants that would have covered it. */
+    bool is_left_out;               /* one is not among the start's `grants` */
+    bool may_be_removed;            /* one surely covers it, but may have been removed */
+    enum match removed;             /* the best match among those that were surely removed */
+    const struct event *transition; /* the last removal among those */
+};
+
+/* It stops at the first grant that settles the request, so `covering` may be too low. */
+struct policy_decision policy_decide(const struct ceiling *ceiling, const struct request *request,
+                                     struct moment moment);
+
+/* One step of that, for a caller that knows already how a grant matches the request. */
+void policy_decision_add(struct policy_decision *decision, const struct ceiling *ceiling,
+                         const struct grant *grant, enum match match, const struct request *request,
+                         struct moment moment);
+
+/* Whether only grants with `approval` allow the request. */
+enum match policy_needs_approval(const struct policy_decision *decision);
+
+/* Why a request is not surely allowed: REASON_RATCHET or REASON_NOT_GRANTED. */
+enum reason policy_denial(const struct policy_decision *decision);
+
+/* One thing that a call touches. */
+struct call_target {
+    const struct event *action; /* redacted, as it will be recorded */
+    bool is_recursive;          /* it reaches all that is below a folder */
+    bool is_unresolved;         /* it is not known what the call names, so no grant covers it */
+    const struct grant *grant;  /* set by the decision, if one covers it */
+};
+
+/* What a task's state says to a call that has yet to run. */
+struct call_decision {
+    enum reason denial;   /* REASON_UNKNOWN if the call may run */
+    bool is_unresolved;   /* it is denied for such a target */
+    const char *approval; /* the request whose approval it spends, or NULL */
+    GPtrArray *removes;   /* the grants that the ratchet takes if it runs; the caller frees it */
+};
+
+/* `params` is the digest of the call's parameters. */
+struct call_decision policy_decide_call(const struct task_state *state, struct call_target *targets,
+                                        size_t count, const char *params, int64_t now);

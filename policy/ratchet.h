@@ -1,0 +1,13 @@
+/* When a template's ratchet rule fires. policy_decide_call() asks this of every call that it
+ * allows, and the harness records the transition before the call runs (enforce/gate_calls.c). */
+#pragma once
+
+#include "policy/template.h"
+
+/* Whether the record carries the classification that fires the rule. */
+bool ratchet_fires_on_label(const struct ratchet_rule *rule, const struct event *record);
+
+/* Whether carrying out the action fires the rule. Any possible use of the rule's grant does, so
+ * that a wider grant is no way round it. A recursive action also reads all below its folder. */
+bool ratchet_fires_on_action(const struct ratchet_rule *rule, const struct event *action,
+                             bool is_recursive);

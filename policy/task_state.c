@@ -1,0 +1,205 @@
+#include "policy/task_state.h"
+
+#include "base/order.h"
+
+static bool is_brokers(const struct event *event)
+{
+    return event_component(event) == COMPONENT_BROKER;
+}
+
+uint64_t task_start_rank(const struct event *start)
+{
+    return (is_brokers(start) ? 0 : UINT64_C(1) << 63) | event_index(start);
+}
+
+static bool names_another(const struct event *event, const struct event *start, enum field_id id)
+{
+    return event_has(event, id) && event_has(start, id) &&
+           !value_equal(id, event->values[id], start->values[id]);
+}
+
+bool event_acts_on_task(const struct event *event, const struct event *start)
+{
+    if (event_component(event) == COMPONENT_MODEL)
+        return false;
+    if (!start)
+        return true;
+    /* A transition only takes away, so it is obeyed even where its tenant cannot be confirmed. */
+    if (event_has(event, FIELD_TENANT) && !event_has(start, FIELD_TENANT) &&
+        event_kind(event) != KIND_RATCHET)
+        return false;
+    return !names_another(event, start, FIELD_TENANT) &&
+           !names_another(event, start, FIELD_PRINCIPAL);
+}
+
+static bool has_succeeded(const struct event *end)
+{
+    return event_number(end, FIELD_OUTCOME) == OUTCOME_SUCCESS;
+}
+
+/* Ends of one instant are ranked by their outcome, with success last, and not by their arrival. */
+static bool end_outranks(const struct event *end, const struct event *known)
+{
+    if (is_brokers(end) != is_brokers(known))
+        return is_brokers(end);
+    if (!events_agree(end, known, FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SEQ)))
+        return records_compare_by_time(end, known) < 0;
+    if (has_succeeded(end) != has_succeeded(known))
+        return has_succeeded(known);
+    return event_number(end, FIELD_OUTCOME) > event_number(known, FIELD_OUTCOME);
+}
+
+static int64_t end_of_span(const struct event *span)
+{
+    return MAX(event_time(span), event_number(span, FIELD_UNTIL));
+}
+
+/* From the first agent span to the one that ends last. Of those that end together, a failed one
+ * counts. */
+static struct task_bounds bounds_of_spans(const struct event *const *records, size_t count,
+                                          struct arena *arena)
+{
+    const struct event *first = NULL;
+    const struct event *last = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct event *span = records[i];
+        if (event_kind(span) != KIND_SPAN_AGENT || event_component(span) != COMPONENT_HARNESS)
+            continue;
+        if (!first || records_compare_by_time(span, first) < 0)
+            first = span;
+        const int order = last ? COMPARE(end_of_span(span), end_of_span(last)) : 1;
+        if (order > 0 || (order == 0 && !has_succeeded(span)))
+            last = span;
+    }
+    if (!last)
+        return (struct task_bounds){ 0 };
+    struct event *end = arena_new(arena, struct event, 1);
+    *end = *last;
+    event_set_number(end, FIELD_TIME, end_of_span(last));
+    return (struct task_bounds){ first, end };
+}
+
+static bool is_of_a_task(const struct event *const *records, size_t count)
+{
+    return count > 0 && event_has(records[0], FIELD_TASK);
+}
+
+struct task_bounds task_bounds_of(const struct event *const *records, size_t count,
+                                  struct arena *arena)
+{
+    struct task_bounds bounds = { 0 };
+    if (!is_of_a_task(records, count))
+        return bounds;
+    for (size_t i = 0; i < count; i++)
+        if (event_is_reported(records[i], KIND_TASK_START) &&
+            (!bounds.start || task_start_rank(records[i]) < task_start_rank(bounds.start)))
+            bounds.start = records[i];
+    if (!bounds.start)
+        bounds = bounds_of_spans(records, count, arena);
+
+    const struct event *end = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (event_kind(records[i]) == KIND_TASK_END &&
+            event_acts_on_task(records[i], bounds.start) && (!end || end_outranks(records[i], end)))
+            end = records[i];
+    return (struct task_bounds){ bounds.start, end ? end : bounds.end };
+}
+
+const struct event *task_dispatch(const struct event *const *records, size_t count,
+                                  const struct event *start)
+{
+    if (start && event_has(start, FIELD_TEMPLATE))
+        return start;
+    for (size_t i = 0; is_of_a_task(records, count) && i < count; i++)
+        if (event_has(records[i], FIELD_TEMPLATE) && event_acts_on_task(records[i], start))
+            return records[i];
+    return NULL;
+}
+
+const struct template *task_template(const struct event *dispatch, const struct registry *registry)
+{
+    const char *name = dispatch ? event_text(dispatch, FIELD_TEMPLATE) : NULL;
+    if (!name)
+        return NULL;
+    if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
+        return registry_find(registry, name, event_number(dispatch, FIELD_TEMPLATE_VERSION));
+    return registry_find_at(registry, name, event_time(dispatch));
+}
+
+int64_t task_deadline(const struct event *start, const struct template *template)
+{
+    if (start && event_has(start, FIELD_EXPIRES))
+        return event_number(start, FIELD_EXPIRES);
+    if (!start || !template || template->max_seconds == 0 || template->max_seconds > INT32_MAX)
+        return INT64_MAX;
+    return event_time(start) + template->max_seconds * G_TIME_SPAN_SECOND;
+}
+
+static void add_transition(struct task_state *state, const struct event *transition)
+{
+    g_ptr_array_add(state->transitions, (void *)transition);
+    state->ratchet = MAX(state->ratchet, event_ratchet(transition));
+    ceiling_apply_transition(&state->ceiling, transition);
+}
+
+static void add_record(struct task_state *state, const struct event *record)
+{
+    const enum kind kind = event_kind(record);
+    if (kind == KIND_RATCHET && event_acts_on_task(record, state->start))
+        add_transition(state, record);
+    else if (kind == KIND_APPROVAL && event_acts_on_task(record, state->start))
+        approvals_add_answer(&state->approvals, record);
+    else if (kind == KIND_ACTION)
+        approvals_note_action(&state->approvals, record);
+}
+
+/* Acknowledgements order an action against a transition only where one of them names no version. */
+static bool needs_acks(const struct event *const *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (event_is_reported(records[i], KIND_ACTION) && !event_has(records[i], FIELD_RATCHET))
+            return true;
+    return false;
+}
+
+static void forget_records(struct task_state *state)
+{
+    g_clear_pointer(&state->ceiling.acks, ratchet_index_free);
+    approvals_clear(&state->approvals);
+}
+
+void task_state_fold(struct task_state *state, const struct event *const *records, size_t count,
+                     const struct registry *registry)
+{
+    forget_records(state);
+    arena_reset(&state->memory);
+    if (!state->transitions)
+        state->transitions = g_ptr_array_new();
+    g_ptr_array_set_size(state->transitions, 0);
+    state->ratchet = 0;
+
+    const struct task_bounds bounds = task_bounds_of(records, count, &state->memory);
+    state->start = bounds.start;
+    state->end = bounds.end;
+    state->dispatch = task_dispatch(records, count, state->start);
+    const struct template *template = task_template(state->dispatch, registry);
+    state->deadline = task_deadline(state->start, template);
+    state->ceiling = ceiling_at_dispatch(template, state->start, &state->memory);
+    for (size_t i = 0; i < count; i++)
+        add_record(state, records[i]);
+    approvals_sort(&state->approvals);
+    if (state->transitions->len > 0 && needs_acks(records, count))
+        state->ceiling.acks = ratchet_index_new(records, count, KIND_RATCHET_ACK);
+}
+
+void task_state_clear(struct task_state *state)
+{
+    forget_records(state);
+    g_clear_pointer(&state->transitions, g_ptr_array_unref);
+    arena_clear(&state->memory);
+}
+
+bool task_is_running(const struct task_state *state, int64_t now)
+{
+    return state->start && !state->end && now < state->deadline;
+}

@@ -1,0 +1,77 @@
+/* A task's state, folded from its events. The harness, audit, simulation, review, pruning and every
+ * listing of tasks get it here, so that they agree. Nothing here reads a clock or a log.
+ *
+ * All functions take one task's attributed records, in log order, and borrow from them. */
+#pragma once
+
+#include "policy/approval.h"
+#include "policy/ceiling.h"
+#include "policy/template_registry.h"
+
+/* What the records must have been read with, for task_bounds_of(). */
+#define TASK_BOUNDS_FIELDS                                                          \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_KIND) |         \
+     FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | \
+     FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_OUTCOME))
+
+/* The same, for the state's template and deadline. */
+#define TASK_DEADLINE_FIELDS                                                              \
+    (TASK_BOUNDS_FIELDS | FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | \
+     FIELD_BIT(FIELD_EXPIRES))
+
+/* The same, for the ceiling and the ratchet too. Approvals also need APPROVAL_FIELDS. */
+#define TASK_STATE_FIELDS \
+    (TASK_DEADLINE_FIELDS | ORDER_FIELDS | FIELD_BIT(FIELD_GRANTS) | FIELD_BIT(FIELD_REQUEST))
+
+/* Of a task's several starts, the one with the lowest rank counts: a broker's before any other,
+ * and then the first in the log, so that a backdated start widens nothing. */
+uint64_t task_start_rank(const struct event *start);
+
+/* Whether an approval, end, transition or credential acts on the task that `start` started. The
+ * model's does not, nor one that names another tenant or principal. `start` may be NULL. */
+bool event_acts_on_task(const struct event *event, const struct event *start);
+
+/* The start and the end that count. Either may be NULL. A task without a task.start is bounded by
+ * its agents' spans, which keep the kind span.agent. */
+struct task_bounds {
+    const struct event *start;
+    const struct event *end; /* a broker's before any other, and then the earliest */
+};
+
+/* An end that is made from a span lives in the arena. */
+struct task_bounds task_bounds_of(const struct event *const *records, size_t count,
+                                  struct arena *arena);
+
+/* The record that says which template the task runs under, or NULL. */
+const struct event *task_dispatch(const struct event *const *records, size_t count,
+                                  const struct event *start);
+
+/* The version that the dispatch names, else the newest that was registered by its time, else the
+ * first. NULL if that is not registered, or if `dispatch` is NULL. */
+const struct template *task_template(const struct event *dispatch, const struct registry *registry);
+
+/* The start's `expires`, else its time plus `max_seconds`, else INT64_MAX. Either may be NULL. */
+int64_t task_deadline(const struct event *start, const struct template *template);
+
+struct task_state {
+    const struct event *start, *end; /* as in struct task_bounds */
+    const struct event *dispatch;
+    int64_t deadline;
+    struct ceiling ceiling;
+    GPtrArray *transitions; /* the `ratchet` events that act on the task, in log order */
+    int64_t ratchet;        /* the highest version that they name; 0 at dispatch */
+    struct approvals approvals;
+    struct arena memory;
+};
+
+/* Replaces the state, which starts zeroed, with that of these records. Records without a task have
+ * no start, end or template. The state also borrows from the registry. */
+void task_state_fold(struct task_state *state, const struct event *const *records, size_t count,
+                     const struct registry *registry);
+void task_state_clear(struct task_state *state);
+
+typedef struct task_state TaskState;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TaskState, task_state_clear)
+
+/* Whether the task has started, and has neither ended nor expired. */
+bool task_is_running(const struct task_state *state, int64_t now);

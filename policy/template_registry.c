@@ -1,0 +1,106 @@
+#include "policy/template_registry.h"
+
+#include "base/hash_table.h"
+#include "base/suggest.h"
+
+struct registry {
+    GHashTable *versions; /* by name, a GPtrArray of struct template */
+};
+
+/* The position of the first template whose version is not below this one. */
+static guint position_of(const GPtrArray *versions, int64_t version)
+{
+    guint low = 0;
+    for (guint high = versions->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (((const struct template *)versions->pdata[middle])->version < version)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct registry *registry_new(void)
+{
+    struct registry *registry = g_new(struct registry, 1);
+    registry->versions = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref);
+    return registry;
+}
+
+void registry_insert(struct registry *registry, struct template *added, int64_t time)
+{
+    added->registered = time;
+    GPtrArray *versions = g_hash_table_lookup(registry->versions, added->name);
+    if (!versions) {
+        versions = g_ptr_array_new_with_free_func((GDestroyNotify)template_free);
+        g_hash_table_insert(registry->versions, g_strdup(added->name), versions);
+    }
+    g_ptr_array_insert(versions, (gint)position_of(versions, added->version), added);
+}
+
+void registry_free(struct registry *registry)
+{
+    if (!registry)
+        return;
+    g_hash_table_unref(registry->versions);
+    g_free(registry);
+}
+
+GPtrArray *registry_names(const struct registry *registry)
+{
+    return string_map_sorted_keys(registry->versions);
+}
+
+const GPtrArray *registry_versions(const struct registry *registry, const char *name,
+                                   GError **error)
+{
+    const GPtrArray *versions = g_hash_table_lookup(registry->versions, name);
+    if (versions)
+        return versions;
+    struct suggestion suggestion = { .typed = name };
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    for (guint i = 0; i < names->len; i++)
+        suggestion_offer(&suggestion, names->pdata[i]);
+    g_autofree char *hint = suggestion_phrase(&suggestion);
+    fail(error, ERROR_USAGE, "no template named \"%s\" is registered%s", name, hint);
+    return NULL;
+}
+
+const struct template *registry_find(const struct registry *registry, const char *name,
+                                     int64_t version)
+{
+    const GPtrArray *versions = g_hash_table_lookup(registry->versions, name);
+    if (!versions)
+        return NULL;
+    const guint position = position_of(versions, version);
+    const struct template *found = position < versions->len ? versions->pdata[position] : NULL;
+    return found && found->version == version ? found : NULL;
+}
+
+const struct template *registry_find_at(const struct registry *registry, const char *name,
+                                        int64_t time)
+{
+    const GPtrArray *versions = g_hash_table_lookup(registry->versions, name);
+    if (!versions)
+        return NULL;
+    guint position = versions->len - 1;
+    while (position > 0 && ((const struct template *)versions->pdata[position])->registered > time)
+        position--;
+    return versions->pdata[position];
+}
+
+bool registry_has_approvals(const struct registry *registry)
+{
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    bool found = false;
+    for (guint i = 0; i < names->len; i++) {
+        const GPtrArray *versions = registry_versions(registry, names->pdata[i], NULL);
+        for (guint j = 0; j < versions->len; j++) {
+            const struct template *template = versions->pdata[j];
+            for (size_t k = 0; k < template->grant_count; k++)
+                found |= template->grants[k].approval;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,66 @@
+/* Nothing is allowed outside the ceiling that its task was dispatched with. */
+#include "query/audit/layer_request.h"
+
+static bool has_any_grant(const struct ceiling *ceiling)
+{
+    for (size_t i = 0; i < ceiling->count; i++)
+        if (!ceiling->grants[i].is_left_out)
+            return true;
+    return false;
+}
+
+static void judge(const struct audit_context *context, const struct action *action)
+{
+    const struct ceiling *ceiling = &context->task->ceiling;
+    if (!event_has(&action->joined, FIELD_OPERATION) &&
+        !event_has(&action->joined, FIELD_RESOURCE) && has_any_grant(ceiling)) {
+        audit_not_checked(context, "an action names neither operation nor resource");
+        return;
+    }
+    bool is_sure = true;
+    const struct event *previous = NULL;
+    for (size_t i = 0; i < action->event_count; i++) {
+        if (event_refuses(action->events[i]) ||
+            (previous && requests_are_same(previous, action->events[i])))
+            continue;
+        previous = action->events[i];
+        const struct event asked = layer_request(action, action->events[i]);
+        const struct request request = request_of(&asked);
+        const enum match match = policy_decide(ceiling, &request, AT_DISPATCH).allowed;
+        is_sure = is_sure && match == MATCH_YES;
+        if (match != MATCH_NO)
+            continue;
+        const char *origin = event_text(&asked, FIELD_REDIRECT_FROM);
+        audit_judged(context);
+        audit_find_action(context, action, CITE(NULL),
+                          "%s was allowed%s%s, but no grant in the task's ceiling covers it",
+                          layer_request_text(context, &asked),
+                          origin ? " after a redirect from " : "", origin ? origin : "");
+        return;
+    }
+    if (is_sure)
+        audit_judged(context);
+    else
+        audit_not_checked(context, WHY_MATCH_UNKNOWN);
+}
+
+static void check(const struct audit_context *context)
+{
+    const struct run *run = context->run;
+    for (size_t i = 0; i < run->action_count; i++) {
+        if (run->actions[i].verdict != VERDICT_ALLOWED)
+            continue;
+        if (!ceiling_is_known(context->task)) {
+            audit_not_checked(context, run->id ? WHY_NO_TEMPLATE : "an action belongs to no task");
+            return;
+        }
+        judge(context, &run->actions[i]);
+    }
+}
+
+const struct audit_rule outside_ceiling_rule = {
+    .name = "outside-ceiling",
+    .promise = "A grant in the task's ceiling covers every allowed action and redirect hop.",
+    .fields = LAYER_REQUEST_FIELDS | FIELD_BIT(FIELD_REDIRECT_FROM),
+    .check = check,
+};
