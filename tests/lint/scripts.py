@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Lints Python, shell and JavaScript, and installs each linter when a file first needs it.
+"""Lints Python, shell and JavaScript with the linters of `packaging/install-packages lint`.
 
     tests/lint/scripts.py [FILE...]     by default, every script that tests/lint/exempt does not list
 """
@@ -14,12 +14,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent / "interop"))
+ROOT = HERE.parents[1]
 
-import peers  # noqa: E402
-
-RUFF_VERSION = "0.16"
-ESLINT_PACKAGES = ("eslint@9", "@eslint/js@9", "globals@16")
+DEBIAN_NODE_MODULES = "/usr/share/nodejs"
 UNTYPED_FOLDERS = ("tests/cli", "tests/faults", "tests/install", "tests/interop")
 
 
@@ -31,7 +28,8 @@ class Language(Enum):
 
 BY_SUFFIX = {".py": Language.PYTHON, ".sh": Language.SHELL, ".bash": Language.SHELL,
              ".mjs": Language.JAVASCRIPT, ".cjs": Language.JAVASCRIPT, ".js": Language.JAVASCRIPT}
-BY_INTERPRETER = {b"python3": Language.PYTHON, b"sh": Language.SHELL, b"bash": Language.SHELL}
+BY_INTERPRETER = {b"python3": Language.PYTHON, b"sh": Language.SHELL, b"bash": Language.SHELL,
+                  b"node": Language.JAVASCRIPT}
 
 
 def language_of(path: Path) -> Language | None:
@@ -49,37 +47,30 @@ def source_files() -> Iterator[Path]:
 
 
 def passes(*words: str | Path, **settings: str) -> bool:
+    if not shutil.which(words[0]):
+        sys.exit(f"lint: {words[0]} is missing; run: packaging/install-packages lint")
     return subprocess.run(words, env={**os.environ, **settings}, check=False).returncode == 0
-
-
-def install_ruff() -> Path:
-    if not shutil.which("micromamba"):
-        sys.exit("lint: ruff comes from conda-forge, since Debian 12 lacks it; install micromamba first")
-    return peers.conda("ruff", f"ruff={RUFF_VERSION}")
 
 
 def run_mypy(path: Path) -> bool:
     """One file at a time, since scripts in different folders may share a name."""
-    peers.debian("mypy")
     return passes("mypy", "--strict", "--follow-imports=silent", "--no-error-summary", "--cache-dir=build/lint/mypy",
                   path, MYPYPATH=":".join(UNTYPED_FOLDERS))
 
 
 def lint_python(paths: list[Path]) -> bool:
     typed = [path for path in paths if not any(map(path.is_relative_to, UNTYPED_FOLDERS))]
-    return all([passes(install_ruff() / "bin/ruff", "check", "--quiet", *paths), *map(run_mypy, typed)])
+    return all([passes("flake8", *paths), *map(run_mypy, typed)])
 
 
 def lint_shell(paths: list[Path]) -> bool:
-    peers.debian("shellcheck")
     return passes("shellcheck", *paths)
 
 
 def lint_javascript(paths: list[Path]) -> bool:
-    """Debian 12's eslint cannot parse top-level await."""
-    modules = peers.npm("eslint", *ESLINT_PACKAGES) / "node_modules"
-    return passes(modules / ".bin/eslint", "--config", HERE / "eslint.config.mjs", "--max-warnings=0", *paths,
-                  NODE_PATH=str(modules))
+    """Only Debian's own node finds Debian's modules unaided. The default format needs a package more."""
+    return passes("eslint", "--no-eslintrc", "--config", HERE / "eslintrc.json", "--no-ignore", "--format=unix",
+                  "--max-warnings=0", *paths, NODE_PATH=DEBIAN_NODE_MODULES)
 
 
 LINTERS: dict[Language, Callable[[list[Path]], bool]] = {
@@ -87,7 +78,7 @@ LINTERS: dict[Language, Callable[[list[Path]], bool]] = {
 
 
 def main() -> int:
-    os.chdir(peers.ROOT)
+    os.chdir(ROOT)
     exempt = {Path(line) for line in (HERE / "exempt").read_text().splitlines()}
     scripts: dict[Language, list[Path]] = {}
     for path in sorted(set(map(Path, sys.argv[1:] or source_files())) - exempt):
