@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs cmocka programs and unittest files on every core, and closes with one line of totals.
+"""Runs cmocka programs and unittest files on every core, and closes with the totals.
 
     tests/run.py build/tests/store/test_tree tests/cli/test_usage.py
 """
@@ -15,6 +15,8 @@ import unittest
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from interop.peers import NO_DATA, SHARED
 
 TESTS = Path(__file__).resolve().parent
 PROGRAM_SECONDS_MAX = 600
@@ -84,6 +86,14 @@ def run(path: Path) -> Outcome:
     return outcome
 
 
+def warn_of_missing_data(count: int) -> None:
+    print("=" * 80,
+          f"SKIPPED FOR LACK OF DATA: {count} {'test' if count == 1 else 'tests'}",
+          f"The shared data is not at {SHARED}.",
+          "Set AALOG_SHARED to the folder that holds its data/ and tools/.",
+          "=" * 80, sep="\n")
+
+
 def main() -> int:
     paths = [Path(word) for word in sys.argv[1:]]
     if not paths:
@@ -91,7 +101,7 @@ def main() -> int:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
 
-    passed = failed = skipped = 0
+    passed = failed = skipped = without_data = 0
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for path, outcome in zip(paths, pool.map(run, paths)):
             verdict = "FAIL" if outcome.failed else "ok" if outcome.passed else "skip"
@@ -103,7 +113,10 @@ def main() -> int:
             passed += outcome.passed
             failed += outcome.failed
             skipped += len(outcome.skipped)
+            without_data += sum(test.endswith(NO_DATA) for test in outcome.skipped)
     print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
+    if without_data:
+        warn_of_missing_data(without_data)
     return 1 if failed else 0
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("AALOG_SHARED") or ROOT.parent / "shared").resolve()
 PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aalog-peers"
+NO_DATA = "the shared data is absent"  # ends the reason of a skip, for tests/run.py to count
 
 sys.path.append(str(ROOT / "tests" / "cli"))
 
@@ -24,7 +25,7 @@ sys.path.append(str(ROOT / "tests" / "cli"))
 def shared(name: str) -> Path:
     """A path in the shared data. Skips the test if there is no such data at all."""
     if not SHARED.is_dir():
-        raise unittest.SkipTest(f"needs {name} from {SHARED}, which is absent; set AALOG_SHARED")
+        raise unittest.SkipTest(f"needs {name}, and {NO_DATA}")
     return SHARED / name
 
 
