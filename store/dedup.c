@@ -144,8 +144,8 @@ static struct slot *find_duplicate(const struct arrivals *arrivals, const struct
     return slot;
 }
 
-/* Marks the arrivals that would repeat this record, were it in the log. A stored record does not
- * say whether its source was defaulted, so one that reads like the default counts as such. */
+/* Marks the arriving events that duplicate this record. A stored record does not say whether its
+ * source was defaulted, so a source that equals the default counts as defaulted. */
 static void mark_duplicates_of(const struct arrivals *arrivals, const struct batch *batch,
                                size_t position)
 {

@@ -18,7 +18,7 @@ struct cursor_state {
     char *label;   /* how the destination is shown */
     char *origin;  /* of the log */
     uint64_t next; /* every record below it is delivered or set aside */
-    /* Of record `next - 1`; detects a log that was restored and appended to. */
+    /* When record `next - 1` was received, to detect a log that was restored and appended to. */
     int64_t last_received;
     uint64_t checkpointed; /* the size of the last checkpoint sent */
     uint64_t set_aside;    /* how many, ever */
@@ -26,7 +26,7 @@ struct cursor_state {
     char *last_error;      /* NULL unless the last attempt failed */
 };
 
-/* As it is saved and shown. The caller owns the result. */
+/* The state as JSON, as it is saved and shown. The caller owns the result. */
 json_t *cursor_state_json(const struct cursor_state *state);
 
 typedef struct sink_cursor SinkCursor;

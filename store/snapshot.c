@@ -6,7 +6,8 @@
 #include <inttypes.h>
 
 enum {
-    /* Past this many strings nearly every block has one, and asking the index is wasted. */
+    /* With more strings than this, nearly every block has one, and searching the index is
+     * wasted. */
     INDEX_TERMS_MAX = 500000
 };
 

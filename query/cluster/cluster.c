@@ -313,7 +313,8 @@ static bool scan_numbered(void *cluster, const struct selection *selection, reco
     return walk_matches(&walk, filter, NULL, error);
 }
 
-/* Across the logs, since a source that changes collectors goes on counting. */
+/* The counters cover all the logs together, since a source that changes collectors keeps its
+ * numbering. */
 static struct counters *cluster_counters(struct record_source *source, GError **error)
 {
     g_autoptr(Counters) counters = counters_new();

@@ -20,7 +20,7 @@ struct cluster_log {
 /* Takes ownership of the client, even on failure. */
 MUST_CHECK struct record_source *source_from_cluster(struct opensearch *client, GError **error);
 
-/* Of such a source: each `struct cluster_log`, by origin. */
+/* The logs of a cluster source, as `struct cluster_log`, sorted by origin. */
 const GArray *cluster_logs(const struct record_source *source);
 
 /* Turns a combined index into the record's own, and returns its log's origin. NULL, with nothing

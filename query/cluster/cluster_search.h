@@ -14,8 +14,8 @@ void search_require_field(json_t *filter, enum field_id id);
 /* Leaves out the records before this one, in the order of origin and index. */
 void search_start_at(json_t *filter, const char *origin, uint64_t index);
 
-/* For opensearch_scan(): by origin and index, after the field `first` if that is not NULL. Takes
- * ownership of the filter. */
+/* A search for opensearch_scan(), sorted by the field `first` unless that is NULL, and then by
+ * origin and index. Takes ownership of the filter. */
 json_t *search_records(json_t *filter, const struct selection *selection, const char *first);
 
 /* Aggregation "groups": a page of the records' counts by origin and by these fields, each with its

@@ -63,7 +63,7 @@ void gap_merge(struct gap *all, const struct gap *gap)
         all->component = COMPONENT_UNKNOWN;
 }
 
-/* Whether the record tells of sampling, and then the share of traces that was kept. */
+/* Whether the record reports sampling. If so, `*share` is the fraction of traces that was kept. */
 static bool read_share(const struct event *record, double *share)
 {
     const char *text = event_kind(record) == KIND_GAP ? event_attr(record, "sampled") : NULL;

@@ -147,7 +147,8 @@ static void add_text(struct condition *condition, struct redactor *redactor, con
 {
     g_auto(GStrv) pieces = wildcard_split(pattern);
     g_autofree char *clean = redactor_clean(redactor, condition->id, pieces[1] ? pattern : *pieces);
-    /* As typed too: normalising can swallow a wildcard, as in `?*` or `token=*`. */
+    /* Add the pattern as typed too, because normalising can swallow a wildcard, as in `?*` or
+     * `token=*`. */
     add_pattern(condition, pattern);
     if (pieces[1])
         add_pattern(condition, clean);

@@ -7,5 +7,5 @@
  * The caller frees them with g_strfreev(). */
 char **wildcard_split(const char *pattern);
 
-/* Takes two pieces or more. */
+/* There must be at least two pieces. */
 bool wildcard_matches(char *const *pieces, const char *text);

@@ -274,7 +274,8 @@ static void list_if_live(const struct behalf_query *query, const struct event *r
     query->report->live_credentials += name_set_add(query->credentials, name, tenant);
 }
 
-/* Those of a selected task, whenever they were issued; and selected ones without a task. */
+/* Lists the credentials of a selected task, whenever they were issued, and the selected credentials
+ * that have no task. */
 static void list_credentials(const struct behalf_query *query, const struct run *run)
 {
     for (size_t i = 0; i < run->record_count; i++)

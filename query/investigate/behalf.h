@@ -44,7 +44,7 @@ struct behalf {
     struct truncations truncations;
 };
 
-/* Of the allowed actions that belong in LIST_READ, LIST_CHANGED or LIST_OTHER. */
+/* The failures among the allowed actions that belong in LIST_READ, LIST_CHANGED or LIST_OTHER. */
 struct failures behalf_failures(const struct behalf *report, enum behalf_list list);
 
 /* Start with `g_auto(Behalf) report = { 0 };`. `whose` holds the condition on the principal, or on

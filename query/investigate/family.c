@@ -64,7 +64,7 @@ static enum visit note_child(struct event *record, void *context, GError **error
     return VISIT_NEXT;
 }
 
-/* With no parents, of every task. */
+/* Reads the children of these parents or, if `count` is 0, of every task. */
 static bool read_children(struct history *history, gpointer const *parents, size_t count,
                           struct task_tree *tree, GError **error)
 {

@@ -77,7 +77,8 @@ void group_counts_free(struct group_counts *counts)
     g_free(counts);
 }
 
-/* As bytes that sort the earliest first, then the largest, then the first seen. */
+/* Encodes a group's figures as bytes that sort the earliest bucket first, then the largest count,
+ * then the first seen. */
 static struct bytes figures_of(struct group_counts *counts, const struct group *group)
 {
     put_be64(g_string_truncate(counts->figures, 0), (uint64_t)group->bucket ^ SIGN_BIT);

@@ -95,7 +95,8 @@ void subject_add_digest(struct subject *subject, const char *digest)
     add_spelling(subject, subject->digests, digest);
 }
 
-/* Not the markers of its parts: unrelated records may share those. */
+/* Adds the digests of the whole value, but not the markers of its parts, which unrelated records
+ * may share. */
 static void add_digests(struct subject *subject, const char *text)
 {
     g_autoptr(ValueSearch) search =

@@ -22,7 +22,7 @@ void subject_add_digest(struct subject *subject, const char *digest);
 const GPtrArray *subject_names(const struct subject *subject);
 const GPtrArray *subject_digests(const struct subject *subject);
 
-/* In ascending order. */
+/* How clearly a record mentions the subject, from least to most. */
 enum mention {
     MENTION_NONE,
     MENTION_PARTIAL, /* only inside a longer name, as "ann" is in "joanna" and "jo-ann" */
@@ -31,7 +31,7 @@ enum mention {
 
 #define SUBJECT_FIELDS (ALL_FIELDS & ~FIELD_BIT(FIELD_SALT))
 
-/* In any text, list or attrs among the record's SUBJECT_FIELDS. */
+/* Searches every string, list and attrs entry among the record's SUBJECT_FIELDS. */
 enum mention subject_find(const struct subject *subject, const struct event *record);
 
 /* The text, redacted, with a marker for each mention. The caller frees the result. */

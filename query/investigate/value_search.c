@@ -58,7 +58,7 @@ static void add_markers(struct value_search *search, struct redactor *redactor, 
     }
 }
 
-/* Without what an editor or `echo` adds: a BOM, and white space at either end. */
+/* Strips what an editor or `echo` adds: a BOM, and white space at either end. */
 static struct bytes trimmed(struct bytes value)
 {
     static const char bom[] = "\ufeff";

@@ -14,7 +14,7 @@ enum {
  * by punctuation that names contain. */
 bool name_is_whole(const char *text, const char *at, size_t size);
 
-/* Only the first of those two conditions. */
+/* Whether they are not part of a longer word. Unlike name_is_whole(), it ignores punctuation. */
 bool name_is_delimited(const char *text, const char *at, size_t size);
 
 /* The text with its %XX escapes decoded, in `scratch`; NULL if it has no percent sign. */

@@ -119,7 +119,7 @@ static bool may_join_by_trace(const struct request_events *group)
     return event_has(group->events[0], FIELD_TRACE_ID) && is_unlinked(group);
 }
 
-/* As for nearly every request: each layer has one event, and they all say the same. */
+/* The fast path for nearly every request: each layer has one event, and they all agree. */
 static bool is_plainly_one_action(const struct request_events *group)
 {
     const field_set names = FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_EFFECT) |
@@ -201,7 +201,7 @@ static size_t divide_requests(struct request_events *groups, size_t count, struc
     return actions;
 }
 
-/* They mostly are in order already, and are large to move. */
+/* Actions are usually in order already, and are large to move, so check first. */
 static void sort_actions(struct action *actions, size_t count)
 {
     size_t sorted = 1;

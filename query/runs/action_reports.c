@@ -157,7 +157,8 @@ static bool extend_spans(struct report *report, const struct arrival *arrival)
     return true;
 }
 
-/* Such as a late count of bytes: it names less than the report, and decides nothing. */
+/* Whether the event only adds to the report, as a late byte count does: it names less than the
+ * report, and has no decision or outcome. */
 static bool is_addition_to(const struct report *report, const struct arrival *arrival)
 {
     const struct request_facts *facts = &arrival->facts;

@@ -78,8 +78,8 @@ static const char *text_of(sqlite3_value *value)
     return (const char *)sqlite3_value_text(value);
 }
 
-/* Times compare as strings, and the other text may be any: '2026-03', say. So this searches for the
- * first time since 1970 whose text is not below it. */
+/* Times compare as strings, and the other operand may be any string, such as '2026-03'. So this
+ * searches for the first time since 1970 that does not print below it. */
 static int64_t first_time_from(const char *text)
 {
     int64_t low = 0;

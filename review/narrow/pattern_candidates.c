@@ -214,7 +214,8 @@ static struct pattern_candidate *candidate_for(struct pattern_candidates *self, 
                                                const struct request *request, struct folder *folder)
 {
     struct pattern_candidate *candidate = folder ? folder->candidates[level] : NULL;
-    /* It has admitted this scheme, host and port before. */
+    /* The cached candidate has admitted this scheme, host and port before, so only the path needs
+     * checking. */
     if (candidate)
         return glob_match(candidate->pattern.path, GLOB_PATH, request->resource.path) == MATCH_YES
                    ? candidate

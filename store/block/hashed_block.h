@@ -33,7 +33,7 @@ void hashed_block_free(struct hashed_block *hashed, struct snapshot *snapshot);
 MUST_CHECK bool hashed_block_load(struct hashed_block *hashed, uint64_t number, GError **error);
 MUST_CHECK bool hashed_block_load_tail(struct hashed_block *hashed, GError **error);
 
-/* With at least the wanted fields. The salt lasts until the next call. */
+/* Fills in at least the wanted fields of a row. The salt lasts until the next call. */
 void hashed_block_get(struct hashed_block *hashed, size_t row, field_set wanted,
                       struct event *record);
 

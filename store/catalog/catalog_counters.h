@@ -7,7 +7,8 @@
 #include "store/catalog/counters.h"
 #include "store/snapshot.h"
 
-/* As of the snapshot, whether the file is behind it or ahead. The caller frees the result. */
+/* The counters as of the snapshot, whether the file is behind it or ahead. The caller frees the
+ * result. */
 MUST_CHECK struct counters *catalog_counters_read(struct catalog_db *db, struct snapshot *snapshot,
                                                   uint64_t covered, GError **error);
 

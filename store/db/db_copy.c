@@ -81,7 +81,7 @@ bool txn_compact(struct txn *txn, GError **error)
     if (stat(db->path, &old) != 0 || chown(temporary, old.st_uid, old.st_gid) != 0 ||
         chmod(temporary, old.st_mode & 0777) != 0)
         return fail_errno(error, "%s", temporary);
-    /* The lock table goes first, since one must never serve two files. */
+    /* Delete the lock file first, since one LMDB lock table must never serve two database files. */
     if (unlink(db->lock_path) != 0 || rename(temporary, db->path) != 0)
         return fail_errno(error, "cannot replace %s", db->path);
     const int table = open(db->lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, old.st_mode & 0777);

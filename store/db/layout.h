@@ -10,7 +10,8 @@
 #include "store/proof/tree.h"
 
 enum {
-    /* Of the head. Format 1 had no features; a later change sets a flag, and leaves this alone. */
+    /* The version of the head's layout. Format 1 had no feature list. Later changes set a feature
+     * flag instead of raising this. */
     FORMAT_VERSION = 2,
     /* A block ends at each multiple of this, and sooner if its rows pass BLOCK_ROW_BYTES. */
     BLOCK_RECORDS = 4096,
