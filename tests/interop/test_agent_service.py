@@ -57,7 +57,7 @@ class Origin(BaseHTTPRequestHandler):
 
 
 def documented_logformat():
-    return re.search(r"\nlogformat agents (.*)", (peers.ROOT / "docs" / "sources.md").read_text())[1]
+    return re.search(r"\nlogformat agents (.*)", (peers.ROOT / "docs/connect/sources.md").read_text())[1]
 
 
 class AgentService(SquidTest):
