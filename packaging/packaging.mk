@@ -1,11 +1,11 @@
-# Installing and packaging. Included by the Makefile; docs/install.md describes the result.
+# Installing and packaging. Included by the Makefile; docs/reference/commands.md lists the result.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/aalog
-TOP_PAGES := README.md ARCHITECTURE.md CONTRIBUTING.md LICENSE
+TOP_PAGES := README.md ARCHITECTURE.md CHANGELOG.md CONTRIBUTING.md LICENSE
 BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
@@ -37,7 +37,7 @@ install: all $(MANUAL).ok
 	install -D -m 644 $(MANUAL)/aalog.bash "$(DESTDIR)$(BASHDIR)/aalog"
 	install -D -m 644 $(MANUAL)/aalog.zsh "$(DESTDIR)$(ZSHDIR)/_aalog"
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(TOP_PAGES)
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" docs/*.md
+	for page in docs/*.md docs/*/*.md; do install -D -m 644 $$page "$(DESTDIR)$(DOCDIR)/$$page" || exit; done
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" $$(find examples -type f ! -perm -u+x)
 	install -m 755 -t "$(DESTDIR)$(DOCDIR)/examples" $$(find examples -type f -perm -u+x)
 	install -D -m 644 packaging/aalog.sysusers "$(DESTDIR)$(SYSUSERSDIR)/aalog.conf"

@@ -25,6 +25,10 @@ class CloneTest(InstalledTest):
         self.make("install")
         self.assertEqual(self.build_times(), built, "make install wrote in the checkout")
 
+        pages = self.prefix / "share/doc/aalog/docs"
+        self.assertEqual({page.relative_to(pages) for page in pages.rglob("*.md")},
+                         {page.relative_to(self.clone / "docs") for page in self.clone.glob("docs/**/*.md")})
+
         config = self.prefix / "etc/aalog/aalog.ini"
         hidden = self.clone.rename(self.home / "elsewhere")
         self.check_main_job(self.prefix / "share/doc/aalog/examples", config)
