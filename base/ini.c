@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -216,8 +217,7 @@ bool ini_read(const char *path, const struct ini_section *sections, void *target
     struct reader reader = {
         .path = path, .sections = sections, .root = target, .owned = owned, .seen = seen
     };
-    const char *start = g_str_has_prefix(text, "\uFEFF") ? g_utf8_next_char(text) : text;
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", start, 0, 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", skip_bom(text), 0, 0);
     for (size_t i = 0; lines[i]; i++)
         if (!read_line(&reader, g_strstrip(lines[i]), error))
             return fail_within(error, "%s:%zu: ", path, i + 1);

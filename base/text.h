@@ -10,6 +10,23 @@ static inline struct bytes text_of(const char *string)
     return (struct bytes){ (const uint8_t *)string, string ? strlen(string) : 0 };
 }
 
+/* Editors on Windows start a UTF-8 file with this byte order mark. */
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static inline const char *skip_bom(const char *string)
+{
+    return string + (g_str_has_prefix(string, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+}
+
+/* The number of line ends. */
+static inline uint64_t text_count_lines(struct bytes text)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.at[i] == '\n';
+    return count;
+}
+
 static inline bool text_is(struct bytes text, const char *string)
 {
     return bytes_equal(text, text_of(string));

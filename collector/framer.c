@@ -11,11 +11,10 @@
 #include "collector/framer.h"
 
 #include "base/json/json_nesting.h"
-
-static const char bom[] = "\xef\xbb\xbf";
+#include "base/text.h"
 
 enum {
-    BOM_SIZE = sizeof bom - 1,
+    BOM_SIZE = sizeof UTF8_BOM - 1,
     LINE_SLACK = BOM_SIZE + 2, /* a BOM and CRLF do not count towards an item's size */
 };
 
@@ -98,7 +97,7 @@ static bool is_space(uint8_t byte)
 static struct bytes trimmed(struct bytes text)
 {
     struct cursor in = cursor_over(text);
-    if (in.left >= BOM_SIZE && memcmp(in.at, bom, BOM_SIZE) == 0)
+    if (in.left >= BOM_SIZE && memcmp(in.at, UTF8_BOM, BOM_SIZE) == 0)
         cursor_bytes(&in, BOM_SIZE);
     while (in.left > 0 && is_space(in.at[in.left - 1]))
         in.left--;
@@ -289,7 +288,7 @@ bool framer_push(struct framer *framer, struct bytes text, GError **error)
         if (is_utf16(framer->head))
             return fail(error, ERROR_INPUT,
                         "the text is UTF-16, not UTF-8; convert it with iconv -f UTF-16 -t UTF-8");
-        if (memcmp(framer->head, bom, BOM_SIZE) != 0)
+        if (memcmp(framer->head, UTF8_BOM, BOM_SIZE) != 0)
             read_text(framer, (struct bytes){ framer->head, BOM_SIZE });
     }
     read_text(framer, cursor_bytes(&in, in.left));

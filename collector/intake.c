@@ -175,7 +175,7 @@ static enum framing framing_for(const struct intake *intake, struct bytes start)
     static struct prefix json = { "(?:\\xef\\xbb\\xbf)?\\s*+(?:\\[\\s*+[{\\]]|\\{\\r?\\n)", NULL };
     const struct source_format *format = intake->options.format;
     if (format->choose_framing)
-        return format->choose_framing(start, intake->options.variant);
+        return format->choose_framing(start);
     return format->framing == FRAMING_LINES && prefix_skip(&json, &start) ? FRAMING_JSON
                                                                           : format->framing;
 }
@@ -231,7 +231,6 @@ struct intake *intake_new(const struct intake_options *options)
         .format = options->format ? options->format : source_format_default(),
         .mapping = options->mapping,
         .redactor = options->redactor,
-        .variant = options->variant,
         .undated_time = options->undated_time,
         .listener = &listener,
         .context = intake,

@@ -1,27 +1,16 @@
 #include "collector/occurrences.h"
 
+#include "base/hash_set.h"
 #include "base/hash_table.h"
 #include "event/row.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
 
-enum {
-    FIRST_CAPACITY = 1024
-};
-
-/* An open-addressing table that stores only hashes: a full epoch takes 48 MiB, a fraction of a
- * GHashTable's need. A collision, about one epoch in four million, gives an event too high an
- * ordinal: it may then be stored again, but is never lost. */
-struct slot {
-    uint64_t hash;
-    uint32_t count; /* 0 in a free slot */
-} __attribute__((packed));
-
 struct occurrences {
-    struct slot *slots;
-    size_t capacity; /* a power of two */
-    size_t used;
+    /* A full epoch takes 48 MiB. A collision, about one epoch in four million, gives an event too
+     * high an ordinal: it may then be stored again, but is never lost. */
+    struct hash_set counts;
     size_t epoch_size;
     uint32_t epoch;
     GString *row;
@@ -30,12 +19,8 @@ struct occurrences {
 struct occurrences *occurrences_new(size_t epoch_size)
 {
     struct occurrences *occurrences = g_new(struct occurrences, 1);
-    *occurrences = (struct occurrences){
-        .slots = g_new0(struct slot, FIRST_CAPACITY),
-        .capacity = FIRST_CAPACITY,
-        .epoch_size = epoch_size,
-        .row = g_string_new(NULL),
-    };
+    *occurrences = (struct occurrences){ .epoch_size = epoch_size, .row = g_string_new(NULL) };
+    hash_set_init(&occurrences->counts, HASH_SET_COUNTING);
     return occurrences;
 }
 
@@ -44,36 +29,8 @@ void occurrences_free(struct occurrences *occurrences)
     if (!occurrences)
         return;
     g_string_free(occurrences->row, TRUE);
-    g_free(occurrences->slots);
+    hash_set_clear(&occurrences->counts);
     g_free(occurrences);
-}
-
-static struct slot *find_slot(struct slot *slots, size_t capacity, uint64_t hash)
-{
-    size_t position = hash & (capacity - 1);
-    while (slots[position].count != 0 && slots[position].hash != hash)
-        position = (position + 1) & (capacity - 1);
-    return &slots[position];
-}
-
-static void grow(struct occurrences *occurrences)
-{
-    const size_t capacity = 2 * occurrences->capacity;
-    struct slot *slots = g_new0(struct slot, capacity);
-    for (size_t i = 0; i < occurrences->capacity; i++) {
-        if (occurrences->slots[i].count != 0)
-            *find_slot(slots, capacity, occurrences->slots[i].hash) = occurrences->slots[i];
-    }
-    g_free(occurrences->slots);
-    occurrences->slots = slots;
-    occurrences->capacity = capacity;
-}
-
-static void start_epoch(struct occurrences *occurrences)
-{
-    memset(occurrences->slots, 0, occurrences->capacity * sizeof(struct slot));
-    occurrences->used = 0;
-    occurrences->epoch++;
 }
 
 /* Leaves out a `source` that equals its default, as the store treats the two alike. */
@@ -101,16 +58,12 @@ void occurrences_set_epoch(struct occurrences *occurrences, uint32_t epoch)
 struct occurrence occurrences_count_hash(struct occurrences *occurrences, uint64_t hash,
                                          uint32_t taken)
 {
-    if (occurrences->used == occurrences->epoch_size)
-        start_epoch(occurrences);
-    else if (occurrences->used == occurrences->capacity / 4 * 3)
-        grow(occurrences);
-
-    struct slot *slot = find_slot(occurrences->slots, occurrences->capacity, hash);
-    occurrences->used += slot->count == 0;
-    slot->hash = hash;
-    slot->count = MAX(slot->count, taken) + 1;
-    return (struct occurrence){ .epoch = occurrences->epoch, .ordinal = slot->count };
+    if (occurrences->counts.count == occurrences->epoch_size) {
+        hash_set_remove_all(&occurrences->counts);
+        occurrences->epoch++;
+    }
+    return (struct occurrence){ .epoch = occurrences->epoch,
+                                .ordinal = hash_set_increment(&occurrences->counts, hash, taken) };
 }
 
 struct occurrence occurrences_count(struct occurrences *occurrences, const struct event *event)

@@ -2,6 +2,7 @@
 
 #include "base/json/json.h"
 #include "base/json/json_nesting.h"
+#include "base/json/json_scanner.h"
 
 enum {
     READABLE_BYTES = 64 << 10 /* how far into refused text its source is looked for */
@@ -54,6 +55,17 @@ static bool skip_past(struct cursor *in, const char *token)
     return bytes_equal(cursor_bytes(in, size), (struct bytes){ (const uint8_t *)token, size });
 }
 
+/* NULL unless the JSON starts with a string that is valid text, and not empty. */
+static char *first_string(struct bytes json)
+{
+    struct scanner scanner = scanner_over(json);
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    struct token token;
+    const bool is_text = scanner_token(&scanner, buffer, &token) && token.type == TOKEN_STRING &&
+                         token.size > 0 && g_utf8_validate_len(token.text, token.size, NULL);
+    return is_text ? g_strndup(token.text, token.size) : NULL;
+}
+
 /* The text of a member of the outermost object, or NULL. Never one from inside a payload. */
 static char *readable_member(struct bytes text, const char *quoted_name)
 {
@@ -62,11 +74,8 @@ static char *readable_member(struct bytes text, const char *quoted_name)
     for (struct cursor in = cursor_over(text); in.left > 0;) {
         struct cursor ahead = in;
         if (*in.at == '"' && nesting.depth == 1 && !nesting.in_string &&
-            skip_past(&ahead, quoted_name) && skip_past(&ahead, ":")) {
-            g_autoptr(json_t) value = json_loadb((const char *)ahead.at, ahead.left,
-                                                 JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
-            return json_string_length(value) ? g_strdup(json_string_value(value)) : NULL;
-        }
+            skip_past(&ahead, quoted_name) && skip_past(&ahead, ":"))
+            return first_string((struct bytes){ ahead.at, ahead.left });
         nesting_step(&nesting, cursor_u8(&in));
         if (nesting.depth == 0 && !g_ascii_isspace(in.at[-1]))
             break;

@@ -1,5 +1,7 @@
 #include "enforce/log_guard.h"
 
+#include "base/json/json_strict.h"
+
 #include <stdlib.h>
 
 /* Follows the links in as much of the path as exists. */
@@ -34,24 +36,18 @@ static bool mentions(const char *text, const char *folder)
     return false;
 }
 
-/* Nothing says which arguments of an unmapped tool, or which words of a command, are paths. */
-static bool any_text_reaches(json_t *arguments, const char *given, const char *real)
+struct folder_search {
+    const char *given, *real;
+    bool found;
+};
+
+static void check_string(struct bytes content, void *context)
 {
-    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-    for (g_ptr_array_add(waiting, arguments); waiting->len > 0;) {
-        json_t *value = g_ptr_array_steal_index(waiting, waiting->len - 1);
-        const char *text = json_string_value(value);
-        g_autofree char *path =
-            text && text[0] == '/' && strlen(text) < PATH_MAX ? resolve(text) : NULL;
-        if (text &&
-            (mentions(text, given) || mentions(text, real) || (path && is_within(path, real))))
-            return true;
-        for (size_t i = 0; i < json_array_size(value); i++)
-            g_ptr_array_add(waiting, json_array_get(value, i));
-        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-            g_ptr_array_add(waiting, json_object_iter_value(at));
-    }
-    return false;
+    struct folder_search *search = context;
+    g_autofree char *text = g_strndup((const char *)content.at, content.size);
+    g_autofree char *path = text[0] == '/' && strlen(text) < PATH_MAX ? resolve(text) : NULL;
+    search->found = search->found || mentions(text, search->given) ||
+                    mentions(text, search->real) || (path && is_within(path, search->real));
 }
 
 bool call_reaches_folder(const struct tool_call *call, const char *folder)
@@ -69,6 +65,8 @@ bool call_reaches_folder(const struct tool_call *call, const char *folder)
         if (is_within(path, real) || (descends && is_within(real, path)))
             return true;
     }
-    g_autoptr(json_t) arguments = call->opaque ? tool_json_load(call->arguments.json, NULL) : NULL;
-    return arguments && any_text_reaches(arguments, given, real);
+    /* Nothing says which arguments of an unmapped tool, or which words of a command, are paths. */
+    struct folder_search search = { given, real, false };
+    return call->opaque && json_check_strict(call->arguments.json, check_string, &search, NULL) &&
+           search.found;
 }

@@ -1,21 +1,20 @@
 #include "enforce/outbox.h"
 
 #include "event/canonical.h"
+#include "net/client/collector_client.h"
 
 #include <inttypes.h>
 
 enum {
     BODY_BYTES = 512 << 10,
-    HTTP_OK = 200,
 };
 
-static const GTimeSpan patience = 3 * G_TIME_SPAN_SECOND;
+static const GTimeSpan request_time_max = 3 * G_TIME_SPAN_SECOND;
 
 struct outbox {
     struct store *store;
-    struct client *client; /* NULL without a collector */
-    char *url, *authorization;
-    char *cursor_path; /* holds the index of the first record not yet sent */
+    struct collector_client *client; /* NULL without a collector */
+    char *cursor_path;               /* holds the index of the first record not yet sent */
     enum component sender;
     int64_t give_up_time, retry_time;
     struct backoff backoff;
@@ -36,14 +35,9 @@ struct outbox *outbox_open(const struct outbox_options *options, GError **error)
         struct client_options connection = options->connection;
         connection.cancelled = is_out_of_time;
         connection.context = outbox;
-        outbox->client =
-            client_check_url(options->url, error) ? client_new(&connection, error) : NULL;
+        outbox->client = collector_client_new(options->url, options->token, &connection, error);
         if (!outbox->client)
             return NULL;
-        outbox->url = g_strndup(options->url, strlen(options->url) -
-                                                  (g_str_has_suffix(options->url, "/") ? 1 : 0));
-        outbox->authorization =
-            options->token ? g_strconcat("Authorization: Bearer ", options->token, NULL) : NULL;
         outbox->sender = options->sender;
         outbox->cursor_path = g_strconcat(
             folder, "/sent-", field_choice_name(FIELD_COMPONENT, options->sender), NULL);
@@ -57,9 +51,7 @@ void outbox_close(struct outbox *outbox)
     if (!outbox)
         return;
     store_close(outbox->store);
-    client_free(outbox->client);
-    g_free(outbox->url);
-    g_free(outbox->authorization);
+    collector_client_free(outbox->client);
     g_free(outbox->cursor_path);
     g_free(outbox);
 }
@@ -69,32 +61,14 @@ struct store *outbox_store(const struct outbox *outbox)
     return outbox->store;
 }
 
-static json_t *ask(struct outbox *outbox, const char *method, const char *route, struct bytes body,
-                   GError **error)
+static struct collector_client *start_request(struct outbox *outbox)
 {
-    g_autofree char *url = g_strconcat(outbox->url, route, NULL);
-    const struct client_request request = {
-        .url = url,
-        .method = method,
-        .headers = (const char *const[]){ outbox->authorization, NULL },
-        .body = body,
-    };
-    struct client_reply reply;
-    outbox->give_up_time = g_get_monotonic_time() + patience;
-    if (!client_post(outbox->client, &request, &reply, error)) {
-        fail_within(error, "the collector: ");
-        return NULL;
-    }
-    g_autoptr(json_t) answer = json_loadb((const char *)reply.body.at, reply.body.size, 0, NULL);
-    if (reply.status == HTTP_OK && json_is_object(answer))
-        return g_steal_pointer(&answer);
-    fail(error, ERROR_FAILED, "the collector answered HTTP %u to %s", reply.status, route);
-    return NULL;
+    outbox->give_up_time = g_get_monotonic_time() + request_time_max;
+    return outbox->client;
 }
 
 struct shipment {
     GString *body;
-    json_int_t events;
     uint64_t next;
 };
 
@@ -107,13 +81,21 @@ static enum visit pack(struct event *record, void *context, GError **error G_GNU
     event_unset(record, FIELD_INDEX);
     canonical_append(shipment->body, record);
     put_u8(shipment->body, '\n');
-    shipment->events++;
     return shipment->body->len < BODY_BYTES ? VISIT_NEXT : VISIT_STOP;
 }
 
-static json_int_t count_in(const json_t *receipt, const char *key)
+/* `rejection` gets the cause of the first rejection, if there is one. */
+static bool send_lines(struct outbox *outbox, struct bytes lines, char **rejection, GError **error)
 {
-    return json_integer_value(json_object_get(receipt, key));
+    while (lines.size > 0) {
+        g_auto(Receipt) receipt = { 0 };
+        if (!collector_send_events(start_request(outbox), &lines, &receipt, error) ||
+            (receipt.is_too_large && !collector_fail_with(outbox->client, &receipt.reply, error)))
+            return fail_within(error, "the collector: ");
+        if (receipt.rejected > 0 && !*rejection)
+            *rejection = g_strdup(receipt.causes->len > 0 ? receipt.causes->pdata[0] : "no cause");
+    }
+    return true;
 }
 
 /* Every event has an id, so sending one again is safe, and the cursor need not be durable. */
@@ -128,26 +110,17 @@ static bool send_some(struct outbox *outbox, struct snapshot *snapshot, uint64_t
     unsent.fields &= ~(FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_SOURCE));
     g_autoptr(GString) body = g_string_new(NULL);
     struct shipment shipment = { .body = body, .next = snapshot_size(snapshot) };
-    if (!snapshot_scan(snapshot, &unsent, pack, &shipment, error))
+    g_autofree char *rejection = NULL;
+    if (!snapshot_scan(snapshot, &unsent, pack, &shipment, error) ||
+        !send_lines(outbox, bytes_of(body), &rejection, error))
         return false;
-    g_autoptr(json_t) receipt = shipment.events > 0
-                                    ? ask(outbox, NULL, "/v1/events", bytes_of(body), error)
-                                    : json_object();
-    if (!receipt)
-        return false;
-    const json_int_t rejected = count_in(receipt, "rejected");
-    if (count_in(receipt, "accepted") + count_in(receipt, "duplicates") + rejected !=
-        shipment.events)
-        return fail(error, ERROR_FAILED, "the reply is not a collector's receipt");
 
     /* The collector has noted what it rejected, and would only reject it again. */
     *next = shipment.next;
     g_autofree char *text = g_strdup_printf("%" PRIu64 "\n", *next);
     g_file_set_contents_full(outbox->cursor_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
-    const json_t *first = json_array_get(json_object_get(receipt, "errors"), 0);
-    const char *cause = json_text_at(first, "message");
-    return rejected == 0 || fail(error, ERROR_FAILED, "the collector rejected an event: %s",
-                                 cause ? cause : "no cause");
+    return !rejection ||
+           fail(error, ERROR_FAILED, "the collector rejected an event: %s", rejection);
 }
 
 bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error)
@@ -190,8 +163,9 @@ int64_t outbox_newest_version(struct outbox *outbox, const char *name, bool may_
         return newest_registered(outbox, name, error);
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
     g_autofree char *route = g_strconcat("/v1/templates/", escaped, NULL);
-    g_autoptr(json_t) document = ask(outbox, "GET", route, (struct bytes){ 0 }, error);
+    g_autoptr(json_t) document = collector_get(start_request(outbox), route, error);
     if (!document) {
+        fail_within(error, "the collector: ");
         const int64_t known = may_be_stale ? newest_registered(outbox, name, NULL) : -1;
         if (known >= 0)
             g_clear_error(error);

@@ -1,12 +1,12 @@
 /* Where a harness's records go. They are always committed to a log on this machine, which is what
  * the harnesses of one task share. With a collector, that log is an outbox inside the log's folder,
- * and its events are sent on. An outlet belongs to one thread at a time. */
+ * and its events are sent on. An outbox belongs to one thread at a time. */
 #pragma once
 
 #include "net/client/client.h"
 #include "query/registry.h"
 
-/* Borrowed for the outlet's life. */
+/* Borrowed for the outbox's life. */
 struct outbox_options {
     const char *folder;
     const char *url, *token; /* NULL without a collector */

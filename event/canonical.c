@@ -1,7 +1,8 @@
 #include "event/canonical.h"
 
 #include "base/bytes.h"
-#include "base/json/json_plain.h"
+#include "base/json/json_encode.h"
+#include "base/json/json_writer.h"
 #include "event/timestamp.h"
 
 /* The write_*() functions write into reserved space, and return the end of what they wrote. */
@@ -9,7 +10,6 @@
 enum {
     KEY_MAX_BYTES = 24,
     SCALAR_MAX_BYTES = 40, /* for any time, integer or enum, or the brackets of an empty list */
-    ESCAPE_MAX_BYTES = sizeof "\\u0000" - 1,
 };
 
 /* The fields in the order of their names, each with its `"name":` spelled out. */
@@ -31,69 +31,6 @@ __attribute__((constructor)) static void rank_fields(void)
         key->id = id;
         g_assert(key->size < KEY_MAX_BYTES);
     }
-}
-
-static char *write_escape(char *out, char byte)
-{
-    static const char letters[] = {
-        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',  ['\f'] = 'f',
-        ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\',
-    };
-    const char letter = letters[(uint8_t)byte];
-    if (!letter)
-        return out + g_snprintf(out, ESCAPE_MAX_BYTES + 1, "\\u%04x", (unsigned)byte);
-    *out++ = '\\';
-    *out++ = letter;
-    return out;
-}
-
-/* Copies a string in 8-byte words, the last overlapping. False if it needs escapes, or is too
- * short. */
-static bool copy_plain(char *out, const char *text, size_t size)
-{
-    uint64_t word = 0;
-    uint64_t special = 0;
-    if (size < sizeof word)
-        return false;
-    const size_t last = size - sizeof word;
-    for (size_t i = 0; i < size; i += sizeof word) {
-        memcpy(&word, text + MIN(i, last), sizeof word);
-        memcpy(out + MIN(i, last), &word, sizeof word);
-        special |= special_bytes(word);
-    }
-    return !special;
-}
-
-static char *write_text(char *out, const char *text, size_t size)
-{
-    *out++ = '"';
-    if (copy_plain(out, text, size)) {
-        out += size;
-    } else {
-        for (const char *end = text + size; text < end; text++) {
-            if (G_LIKELY((uint8_t)*text >= ' ' && *text != '"' && *text != '\\'))
-                *out++ = *text;
-            else
-                out = write_escape(out, *text);
-        }
-    }
-    *out++ = '"';
-    return out;
-}
-
-static char *write_integer(char *out, int64_t number)
-{
-    uint64_t left = (uint64_t)number;
-    if (number < 0) {
-        *out++ = '-';
-        left = 0 - left;
-    }
-    char *end = out + 1;
-    for (uint64_t limit = 10; left >= limit; limit *= 10)
-        end++;
-    for (char *digit = end; digit > out; left /= 10)
-        *--digit = (char)('0' + left % 10);
-    return end;
 }
 
 static char *write_choice(char *out, const char *name)
@@ -120,7 +57,7 @@ static char *write_items(char *out, struct value list, bool as_object)
         if (count > 0)
             *out++ = as_object && count % 2 ? ':' : ',';
         const size_t size = strlen(list.text + at);
-        out = write_text(out, list.text + at, size);
+        out = json_encode_string(out, list.text + at, size);
         at += size + 1;
     }
     *out++ = as_object ? '}' : ']';
@@ -131,11 +68,11 @@ static inline char *write_value(char *out, enum field_id id, struct value value)
 {
     switch (fields[id].type) {
     case TYPE_TEXT:
-        return write_text(out, value.text, value.size);
+        return json_encode_string(out, value.text, value.size);
     case TYPE_TIME:
         return write_time(out, value.number);
     case TYPE_INTEGER:
-        return write_integer(out, value.number);
+        return json_encode_integer(out, value.number);
     case TYPE_ENUM:
         return write_choice(out, field_choice_name(id, value.number));
     default:
@@ -145,7 +82,7 @@ static inline char *write_value(char *out, enum field_id id, struct value value)
 
 static size_t max_encoded_size(enum field_id id, const struct value *value)
 {
-    return SCALAR_MAX_BYTES + (field_is_number(id) ? 0 : ESCAPE_MAX_BYTES * value->size);
+    return SCALAR_MAX_BYTES + (field_is_number(id) ? 0 : JSON_ESCAPE_MAX_BYTES * value->size);
 }
 
 void canonical_append(GString *out, const struct event *event)
@@ -174,6 +111,14 @@ void canonical_append_value(GString *out, enum field_id id, struct value value)
 {
     const char *end = write_value(put_space(out, max_encoded_size(id, &value)), id, value);
     g_string_truncate(out, (size_t)(end - out->str));
+}
+
+void write_field(GString *out, const char *key, const struct event *event, enum field_id id)
+{
+    if (!event_has(event, id))
+        return;
+    write_key(out, key);
+    canonical_append_value(out, id, event->values[id]);
 }
 
 static json_t *items_to_json(struct value list, bool as_object)

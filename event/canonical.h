@@ -10,5 +10,8 @@ void canonical_append(GString *out, const struct event *event);
 /* Appends one field's value, as it appears in the object. */
 void canonical_append_value(GString *out, enum field_id id, struct value value);
 
+/* The same after a key, for json_writer.h; nothing if the field is absent. */
+void write_field(GString *out, const char *key, const struct event *event, enum field_id id);
+
 /* The same value as a new jansson reference, for reports and exports. */
 json_t *value_to_json(enum field_id id, struct value value);

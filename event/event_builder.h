@@ -27,10 +27,6 @@ MUST_CHECK bool event_builder_set_text(struct event_builder *builder, enum field
 MUST_CHECK bool event_builder_set_number(struct event_builder *builder, enum field_id id,
                                          int64_t number, GError **error);
 
-/* Sets a field as an event's JSON would. NULL means unknown. A real has only a double's digits. */
-MUST_CHECK bool event_builder_set_json(struct event_builder *builder, enum field_id id,
-                                       json_t *value, GError **error);
-
 /* Makes a list or attrs present, even if it stays empty. */
 void event_builder_open(struct event_builder *builder, enum field_id id);
 

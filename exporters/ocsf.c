@@ -4,7 +4,8 @@
 #include "exporters/ocsf.h"
 
 #include "base/bytes.h"
-#include "exporters/json_writer.h"
+#include "base/json/json_writer.h"
+#include "event/canonical.h"
 #include "exporters/ocsf_class.h"
 #include "query/cluster/ocsf_read.h"
 

@@ -1,6 +1,7 @@
 #include "exporters/ocsf_class.h"
 
-#include "exporters/json_writer.h"
+#include "base/json/json_writer.h"
+#include "event/canonical.h"
 
 #include <arpa/inet.h>
 

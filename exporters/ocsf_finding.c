@@ -1,6 +1,6 @@
 #include "exporters/ocsf_finding.h"
 
-#include "exporters/json_writer.h"
+#include "base/json/json_writer.h"
 #include "exporters/ocsf_class.h"
 
 #include <inttypes.h>

@@ -1,5 +1,7 @@
 #include "exporters/open_sink.h"
 
+#include "base/text.h"
+
 /* No message repeats the URL, in which a user may have put a secret. */
 static bool read_url(struct sink *sink, const char *text, GError **error)
 {
@@ -52,7 +54,7 @@ static bool read_secret(struct sink *sink, const struct destination *destination
         return true;
 
     const bool is_text = g_utf8_validate_len(text, size, NULL);
-    const char *secret = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+    const char *secret = g_strstrip((char *)skip_bom(text));
     if (!is_text || !g_regex_match_simple("^[^[:cntrl:]]+$", secret, 0, 0))
         return fail(error, ERROR_USAGE, "%s must hold the secret on one line of UTF-8",
                     file ? file : variable);

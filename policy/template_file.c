@@ -1,16 +1,15 @@
 /* Parses a template file into a document that is safe to store and to quote. */
 #include "policy/template.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
+#include "base/text.h"
 
 static json_t *load(const char *text, size_t size, GError **error)
 {
-    if (size >= strlen(UTF8_BOM) && memcmp(text, UTF8_BOM, strlen(UTF8_BOM)) == 0) {
-        text += strlen(UTF8_BOM);
-        size -= strlen(UTF8_BOM);
-    }
+    struct bytes file = { (const uint8_t *)text, size };
+    text_skip(&file, UTF8_BOM);
     json_error_t problem;
-    json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
+    json_t *document =
+        json_loadb((const char *)file.at, file.size, JSON_REJECT_DUPLICATES, &problem);
     if (document)
         return document;
     char *quote = strstr(problem.text, " near '"); /* it may be part of a secret */

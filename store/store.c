@@ -147,13 +147,6 @@ bool store_append(struct store *store, struct batch *const *batches, size_t coun
     return store_add(store, &(struct append_request){ .batches = batches, .count = count }, error);
 }
 
-bool store_append_one(struct store *store, const struct event *event, GError **error)
-{
-    g_autoptr(Batch) batch = batch_new();
-    batch_add(batch, event);
-    return store_append(store, &batch, 1, error);
-}
-
 bool store_dry_run(struct store *store, struct batch *batch, GError **error)
 {
     return unlock_writer(store, log_writer_dry_run(lock_writer(store), batch, error));

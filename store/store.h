@@ -31,9 +31,6 @@ MUST_CHECK bool store_digest_key(const struct store *store, struct digest_key *k
 MUST_CHECK bool store_append(struct store *store, struct batch *const *batches, size_t count,
                              GError **error);
 
-/* Stores one record, usually one of aalog's own. */
-MUST_CHECK bool store_append_one(struct store *store, const struct event *event, GError **error);
-
 /* Marks the events that are in the log already, or earlier in the batch, and writes nothing. */
 MUST_CHECK bool store_dry_run(struct store *store, struct batch *batch, GError **error);
 

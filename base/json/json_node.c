@@ -3,12 +3,6 @@
 #include "base/json/json_scanner.h"
 #include "base/text.h"
 
-static struct scanner scanner_over(struct bytes text)
-{
-    const char *start = text.size > 0 ? (const char *)text.at : "";
-    return (struct scanner){ .at = start, .end = start + text.size };
-}
-
 static bool take_value(struct scanner *scanner, struct node *value)
 {
     scanner_peek(scanner);

@@ -3,6 +3,7 @@
  * does not say where the payload's bytes are. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/json/json_plain.h"
 
 #include <stdbool.h>
@@ -10,7 +11,14 @@
 struct scanner {
     const char *at, *end;
     const char *problem; /* set by the call that found a syntax error, at `at` */
+    bool met_lone_surrogate;
 };
+
+static inline struct scanner scanner_over(struct bytes text)
+{
+    const char *start = text.size > 0 ? (const char *)text.at : "";
+    return (struct scanner){ .at = start, .end = start + text.size };
+}
 
 enum token_type {
     TOKEN_STRING,

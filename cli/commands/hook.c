@@ -44,8 +44,8 @@ static void print_denial(const char *why)
 static void admit(struct gate *gate, const struct tool_call *call, struct node input)
 {
     g_autoptr(GError) ambiguity = NULL;
-    g_autoptr(json_t) whole = tool_json_load(input.json, &ambiguity);
-    struct admitted_call admitted = gate_admit(gate, call, whole ? NULL : ambiguity->message);
+    const bool is_clear = tool_message_check(input.json, &ambiguity);
+    struct admitted_call admitted = gate_admit(gate, call, is_clear ? NULL : ambiguity->message);
     if (admitted.refusal)
         print_denial(admitted.refusal);
     admitted_call_clear(&admitted);

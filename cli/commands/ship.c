@@ -187,7 +187,8 @@ static enum status run_ship(const struct args *args, GError **error)
     struct client_options connection = tls_options(args);
     connection.cancelled = is_out_of_time;
     connection.context = &run;
-    g_autoptr(Client) client = client_new(&connection, error);
+    g_autoptr(CollectorClient) client =
+        collector_client_new(args_text(args, "to"), token, &connection, error);
     g_autofree char *folder = args_has(args, "spool")
                                   ? g_strdup(args_text(args, "spool"))
                                   : g_build_filename(args_log_folder(args), "spool", NULL);
@@ -200,8 +201,6 @@ static enum status run_ship(const struct args *args, GError **error)
     g_autoptr(Shipper) shipper = run.shipper = shipper_new(&(struct shipper_options){
         .state = state,
         .client = client,
-        .url = args_text(args, "to"),
-        .token = token,
         .spool_limit = spool_limit,
         .notice = print_notice,
     });

@@ -60,7 +60,7 @@ static void read_or_refuse(const struct unwrapper *unwrapper, struct bytes text,
 static void unwrap_content(struct unwrapper *unwrapper, struct bytes content,
                            struct context context)
 {
-    text_skip(&content, "\xef\xbb\xbf");
+    text_skip(&content, UTF8_BOM);
     const bool is_json = text_opens_object(content);
     while (content.size > 0) {
         const struct bytes line = text_trimmed(is_json ? content : text_take_until(&content, "\n"));

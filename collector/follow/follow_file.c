@@ -8,6 +8,7 @@
 #include "collector/follow/follow_file.h"
 
 #include "base/json/json_nesting.h"
+#include "base/text.h"
 #include "net/compression.h"
 #include "store/db/checksum.h"
 
@@ -337,7 +338,7 @@ static void take_text(struct followed_file *file, struct bytes text)
 
 static void examine(struct followed_file *file, uint8_t byte)
 {
-    if (file->shape == SHAPE_UNKNOWN && !strchr("[ \t\r\n\xef\xbb\xbf", byte))
+    if (file->shape == SHAPE_UNKNOWN && !strchr("[ \t\r\n" UTF8_BOM, byte))
         file->shape = byte == '{' ? SHAPE_OBJECTS : SHAPE_OTHER;
     nesting_step(&file->nesting, byte);
     file->examined++;

@@ -1,5 +1,6 @@
 #include "collector/ship/shipper.h"
 
+#include "base/text.h"
 #include "collector/ship/shipper_gaps.h"
 #include "collector/ship/spool.h"
 #include "event/canonical.h"
@@ -9,22 +10,13 @@
 enum {
     BODY_BYTES = 512 << 10,
     BODIES_IN_A_FULL_SPOOL = 4, /* at least, since they are dropped whole */
-    REJECTIONS_SHOWN = 10,      /* of one request */
-    REPLY_TEXT_SHOWN = 200,
-    HTTP_OK = 200,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_TOO_LARGE = 413,
 };
 
-static const char events_route[] = "/v1/events";
 static const GTimeSpan reminder_interval = G_TIME_SPAN_MINUTE;
 
 struct shipper {
     struct shipper_options options;
     struct spool *spool;
-    char *url;
-    char *authorization; /* the header, or NULL */
     size_t body_bytes;
     enum component last_component;
     struct shipper_counts counts;
@@ -46,15 +38,6 @@ G_GNUC_PRINTF(2, 3) static void notice(const struct shipper *shipper, const char
     shipper->options.notice(text, shipper->options.context);
 }
 
-static char *events_url(const char *collector)
-{
-    g_autoptr(GString) url = g_string_new(collector);
-    while (g_str_has_suffix(url->str, "/"))
-        g_string_truncate(url, url->len - 1);
-    return g_strconcat(url->str, g_str_has_suffix(url->str, events_route) ? "" : events_route,
-                       NULL);
-}
-
 struct shipper *shipper_new(const struct shipper_options *options)
 {
     gaps_prepare(options->state);
@@ -62,9 +45,6 @@ struct shipper *shipper_new(const struct shipper_options *options)
     *shipper = (struct shipper){
         .options = *options,
         .spool = spool_open(options->state),
-        .url = events_url(options->url),
-        .authorization =
-            options->token ? g_strconcat("Authorization: Bearer ", options->token, NULL) : NULL,
         .body_bytes = MIN(BODY_BYTES, options->spool_limit / BODIES_IN_A_FULL_SPOOL),
         .last_component = COMPONENT_HARNESS,
     };
@@ -80,8 +60,6 @@ void shipper_free(struct shipper *shipper)
     if (!shipper)
         return;
     spool_free(shipper->spool);
-    g_free(shipper->url);
-    g_free(shipper->authorization);
     g_free(shipper);
 }
 
@@ -119,118 +97,61 @@ void shipper_add(struct shipper *shipper, const struct batch *batch)
     }
 }
 
-static uint64_t count_lines(const GString *body)
+static void drop_lines(struct shipper *shipper, struct bytes lines, const char *cause)
 {
-    uint64_t lines = 0;
-    for (size_t i = 0; i < body->len; i++)
-        lines += body->str[i] == '\n';
-    return lines;
+    gaps_add_lines(shipper->options.state, lines, cause);
+    shipper->counts.dropped += text_count_lines(lines);
 }
 
-/* A copy of the server's text for a message: truncated, and without the token if it echoed that. */
-static char *reply_excerpt(const struct shipper *shipper, const char *text)
+static void count_receipt(struct shipper *shipper, const struct receipt *receipt)
 {
-    GString *quoted = g_string_new(text);
-    if (shipper->options.token)
-        g_string_replace(quoted, shipper->options.token, "[token]", 0);
-    return g_string_free(g_string_truncate(quoted, REPLY_TEXT_SHOWN), FALSE);
+    shipper->counts.accepted += receipt->accepted;
+    shipper->counts.duplicates += receipt->duplicates;
+    shipper->counts.rejected += receipt->rejected;
+    if (receipt->rejected == 0)
+        return;
+    notice(shipper, "the collector rejected %" PRIu64 " of the events sent", receipt->rejected);
+    for (guint i = 0; i < receipt->causes->len; i++)
+        notice(shipper, "the collector says: %s", (const char *)receipt->causes->pdata[i]);
 }
 
-static void report_rejections(const struct shipper *shipper, uint64_t count, const json_t *errors)
+/* Makes one request, and advances `lines` past what it settled. */
+static bool send_some(struct shipper *shipper, struct bytes *lines, struct client_reply *reply,
+                      GError **error)
 {
-    notice(shipper, "the collector rejected %" PRIu64 " of the events sent", count);
-    for (size_t i = 0; i < MIN(json_array_size(errors), REJECTIONS_SHOWN); i++) {
-        g_autofree char *cause =
-            reply_excerpt(shipper, json_text_at(json_array_get(errors, i), "message"));
-        notice(shipper, "the collector says: %s", cause);
-    }
-}
-
-/* Any server can answer 200. Only counts that add up to the number of events sent show that a
- * collector has processed them all. */
-static bool read_reply_counts(struct shipper *shipper, const GString *body, json_t *answer)
-{
-    json_int_t counts[3];
-    if (json_unpack(answer, "{sI sI sI}", "accepted", &counts[0], "duplicates", &counts[1],
-                    "rejected", &counts[2]) != 0)
+    struct collector_client *client = shipper->options.client;
+    struct bytes rest = *lines;
+    g_auto(Receipt) receipt = { 0 };
+    const bool is_settled = collector_send_events(client, &rest, &receipt, error);
+    *reply = receipt.reply;
+    if (!is_settled)
         return false;
-    uint64_t unaccounted = count_lines(body);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
-        if ((uint64_t)counts[i] > unaccounted)
-            return false;
-        unaccounted -= (uint64_t)counts[i];
+    /* Dropping a gap would only make another. */
+    if (receipt.is_too_large && text_starts(receipt.lines, "{\"kind\":\"gap\""))
+        return collector_fail_with(client, reply, error);
+    if (receipt.is_too_large) {
+        notice(shipper, "dropped an event of %zu bytes, too large for the collector",
+               receipt.lines.size);
+        drop_lines(shipper, receipt.lines, "too large for the collector");
     }
-    if (unaccounted > 0)
-        return false;
-    shipper->counts.accepted += (uint64_t)counts[0];
-    shipper->counts.duplicates += (uint64_t)counts[1];
-    shipper->counts.rejected += (uint64_t)counts[2];
-    if (counts[2] > 0)
-        report_rejections(shipper, (uint64_t)counts[2], json_object_get(answer, "errors"));
+    count_receipt(shipper, &receipt);
+    *lines = rest;
     return true;
 }
 
-static void drop_first(struct shipper *shipper, const GString *body, const char *cause)
-{
-    gaps_add_lines(shipper->options.state, bytes_of(body), cause);
-    shipper->counts.dropped += count_lines(body);
-    spool_remove_first(shipper->spool);
-}
-
-/* After a 413, splits the first body in two, or turns a single event into a gap. False if the body
- * is a single gap, which cannot be made smaller. */
-static bool split_oversized(struct shipper *shipper, const GString *body)
-{
-    const char *last = body->str + body->len - 1;
-    const char *middle = strchr(body->str + body->len / 2, '\n');
-    if (middle == last)
-        middle = memrchr(body->str, '\n', body->len - 1);
-    if (!middle && g_str_has_prefix(body->str, "{\"kind\":\"gap\""))
-        return false;
-    if (!middle) {
-        notice(shipper, "dropped an event of %zu bytes, too large for the collector", body->len);
-        drop_first(shipper, body, "too large for the collector");
-        return true;
-    }
-    struct cursor in = cursor_over(bytes_of(body));
-    const struct bytes front = cursor_bytes(&in, (size_t)(middle - body->str) + 1);
-    spool_remove_first(shipper->spool);
-    spool_prepend(shipper->spool, cursor_bytes(&in, in.left));
-    spool_prepend(shipper->spool, front);
-    shipper->body_bytes = MIN(shipper->body_bytes, front.size);
-    return true;
-}
-
-static bool fail_with_reply(const struct shipper *shipper, unsigned status, const json_t *answer,
-                            GError **error)
-{
-    if (status == HTTP_OK)
-        return fail(error, ERROR_FAILED, "the reply is not a collector's receipt");
-    const char *hint = "";
-    if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN)
-        hint = shipper->options.token ? "; check the token" : "; no token was given";
-    g_autofree char *cause = reply_excerpt(shipper, json_text_at(answer, "error"));
-    return fail(error, ERROR_FAILED, "HTTP %u%s%s%s", status, *cause ? ": " : "", cause, hint);
-}
-
+/* What is not settled stays at the front of the spool. */
 static bool send_first(struct shipper *shipper, const GString *body, struct client_reply *reply,
                        GError **error)
 {
-    const struct client_request request = {
-        .url = shipper->url,
-        .headers = (const char *const[]){ "Content-Type: application/x-ndjson",
-                                          shipper->authorization, NULL },
-        .body = bytes_of(body),
-    };
-    if (!client_post(shipper->options.client, &request, reply, error))
-        return false;
-    if (reply->status == HTTP_TOO_LARGE && split_oversized(shipper, body))
-        return true;
-    g_autoptr(json_t) answer = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
-    if (reply->status != HTTP_OK || !read_reply_counts(shipper, body, answer))
-        return fail_with_reply(shipper, reply->status, answer, error);
-    spool_remove_first(shipper->spool);
-    return true;
+    struct bytes lines = bytes_of(body);
+    bool is_sent = true;
+    while (is_sent && lines.size > 0)
+        is_sent = send_some(shipper, &lines, reply, error);
+    if (lines.size < body->len)
+        spool_remove_first(shipper->spool);
+    if (lines.size < body->len && lines.size > 0)
+        spool_prepend(shipper->spool, lines);
+    return is_sent;
 }
 
 static void record_failure(struct shipper *shipper, const struct client_reply *reply,
@@ -282,7 +203,7 @@ bool shipper_deliver(struct shipper *shipper, GError **error)
         g_autoptr(GError) problem = NULL;
         if (!send_first(shipper, body, &reply, &problem)) {
             record_failure(shipper, &reply, problem->message);
-            return true;
+            return state_commit(shipper->options.state, error);
         }
         record_success(shipper);
     }
@@ -295,7 +216,8 @@ bool shipper_trim(struct shipper *shipper, GError **error)
         g_autoptr(GString) body = spool_first(shipper->spool);
         if (!body)
             break;
-        drop_first(shipper, body, "the shipper's spool was full");
+        drop_lines(shipper, bytes_of(body), "the shipper's spool was full");
+        spool_remove_first(shipper->spool);
     }
     if (!state_commit(shipper->options.state, error))
         return false;

@@ -8,14 +8,12 @@
 
 #include "collector/follow/state_db.h"
 #include "collector/intake.h"
-#include "net/client/client.h"
+#include "net/client/collector_client.h"
 
 /* Everything is borrowed for the shipper's lifetime. */
 struct shipper_options {
     struct state_file *state;
-    struct client *client;
-    const char *url;   /* of the collector, or of its /v1/events */
-    const char *token; /* or NULL */
+    struct collector_client *client;
     uint64_t spool_limit;
     void (*notice)(const char *message, void *context);
     void *context;

@@ -1,7 +1,7 @@
 /* The claude-hook format: the JSON that Claude Code passes to a hook. It has no timestamp and no
  * user. */
-#include "collector/sources/meaning.h"
-#include "collector/sources/otlp/declared_call.h"
+#include "collector/sources/declared_call.h"
+#include "collector/sources/known_call.h"
 #include "collector/sources/source_format.h"
 
 static const struct hook {
@@ -50,7 +50,8 @@ static void describe(struct emitter *emitter, const struct hook *hook, struct no
     if (hook->kind == KIND_ACTION) {
         const struct node input = node_member(record, "tool_input");
         emitter_set_node(emitter, FIELD_REQUEST, node_member(record, "tool_use_id"));
-        claude_tool_describe(emitter, emitter_text(emitter, record, "tool_name"), input);
+        claude_call_describe(emitter, emitter_text(emitter, record, "tool_name"), input,
+                             emitter_text(emitter, record, "cwd"));
         emitter_set_payload(emitter, input.json);
     }
 }

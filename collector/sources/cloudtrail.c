@@ -1,6 +1,6 @@
 /* The cloudtrail format: AWS CloudTrail files of {"Records": [...]}, or one record per line. */
 #include "collector/sources/cloudtrail_resources.h"
-#include "collector/sources/meaning.h"
+#include "collector/sources/http_fields.h"
 #include "collector/sources/source_format.h"
 
 enum {

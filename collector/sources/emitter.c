@@ -269,11 +269,6 @@ void *emitter_state(const struct emitter *emitter)
     return emitter->state;
 }
 
-const char *emitter_variant(const struct emitter *emitter)
-{
-    return emitter->options.variant;
-}
-
 const struct mapping *emitter_mapping(const struct emitter *emitter)
 {
     return emitter->options.mapping;

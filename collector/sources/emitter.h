@@ -74,9 +74,8 @@ struct arena *emitter_arena(struct emitter *emitter);
 /* The event being built, for what the setters above do not cover. */
 struct event_builder *emitter_builder(struct emitter *emitter);
 
-/* The state that the format's `open` returned, and the `variant` option. Either may be NULL. */
+/* The state that the format's `open` returned, or NULL. */
 void *emitter_state(const struct emitter *emitter);
-const char *emitter_variant(const struct emitter *emitter);
 
 /* Never NULL. */
 const struct envelope_info *emitter_envelope(const struct emitter *emitter);
@@ -110,7 +109,6 @@ struct emitter_options {
     const struct source_format *format;
     const struct mapping *mapping; /* NULL, or one that passed mapping_check() for the format */
     struct redactor *redactor;
-    const char *variant; /* a hint about the input's encoding, such as its Content-Type */
     int64_t undated_time;
     const struct emitter_listener *listener;
     void *context;

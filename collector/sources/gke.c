@@ -1,7 +1,7 @@
 #include "collector/sources/gke.h"
 
+#include "base/json/json_writer.h"
 #include "base/text.h"
-#include "collector/sources/pairs.h"
 
 /* The HTTP status behind each google.rpc.Code. */
 static const char *const http_statuses[] = {
@@ -12,7 +12,7 @@ static const char *const http_statuses[] = {
 static void put_object(GString *event, const char *name, const char *key, struct bytes value)
 {
     g_string_append_printf(event, ",\"%s\":{", name);
-    object_put_member(event, text_of(key), value);
+    write_member(event, text_of(key), value);
     put_u8(event, '}');
 }
 
@@ -28,13 +28,13 @@ static void put_node(GString *event, const char *name, struct node value)
 static void put_object_reference(GString *event, struct bytes name, struct bytes method)
 {
     g_string_append(event, ",\"objectRef\":{");
-    object_put_member(event, text_of("apiGroup"), text_take_until(&name, "/"));
+    write_member(event, text_of("apiGroup"), text_take_until(&name, "/"));
     text_take_until(&name, "/");
     if (!text_find(method, ".namespaces.") && text_skip(&name, "namespaces/"))
-        object_put_member(event, text_of("namespace"), text_take_until(&name, "/"));
+        write_member(event, text_of("namespace"), text_take_until(&name, "/"));
     static const char *const parts[] = { "resource", "name", "subresource" };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        object_put_member(event, text_of(parts[i]), text_take_until(&name, "/"));
+        write_member(event, text_of(parts[i]), text_take_until(&name, "/"));
     put_u8(event, '}');
 }
 
@@ -60,13 +60,13 @@ struct node gke_audit_event(struct emitter *emitter, struct node entry)
     const bool only_begun = node_is(node_get(entry, "operation.first"), "true") &&
                             !node_is(node_get(entry, "operation.last"), "true");
     g_autoptr(GString) event = g_string_new("{");
-    object_put_member(event, text_of("auditID"),
-                      text_or(emitter_text(emitter, entry, "operation.id"),
-                              emitter_text(emitter, entry, "insertId")));
-    object_put_member(event, text_of("stage"),
-                      text_of(only_begun ? "ResponseStarted" : "ResponseComplete"));
-    object_put_member(event, text_of("verb"), text_after_last(method, "."));
-    object_put_member(event, text_of("requestURI"), name);
+    write_member(event, text_of("auditID"),
+                 text_or(emitter_text(emitter, entry, "operation.id"),
+                         emitter_text(emitter, entry, "insertId")));
+    write_member(event, text_of("stage"),
+                 text_of(only_begun ? "ResponseStarted" : "ResponseComplete"));
+    write_member(event, text_of("verb"), text_after_last(method, "."));
+    write_member(event, text_of("requestURI"), name);
     put_object_reference(event, name, method);
     put_object(event, "user", "username",
                emitter_text(emitter, payload, "authenticationInfo.principalEmail"));

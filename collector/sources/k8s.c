@@ -1,7 +1,7 @@
 /* The k8s format: Kubernetes audit events, one per line in a file, or an EventList from a
  * webhook. */
 #include "collector/sources/gke.h"
-#include "collector/sources/meaning.h"
+#include "collector/sources/http_fields.h"
 #include "collector/sources/source_format.h"
 
 static bool recognises(struct bytes sample)

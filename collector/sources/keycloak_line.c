@@ -1,5 +1,6 @@
 #include "collector/sources/keycloak_line.h"
 
+#include "base/json/json_writer.h"
 #include "base/text.h"
 #include "collector/sources/pairs.h"
 #include "collector/sources/prefix.h"
@@ -35,7 +36,7 @@ static void put_pairs(GString *event, struct bytes pairs)
             }
         }
         if (!text_is(bytes_of(value), "null"))
-            object_put_member(out, name, bytes_of(value));
+            write_member(out, name, bytes_of(value));
     }
     g_string_append_printf(event, ",\"details\":%s}}", details->str);
 }
@@ -64,11 +65,10 @@ static void put_time(struct emitter *emitter, struct local_clock *clock, struct 
         const int minutes = abs(local.offset) / 60;
         zone = emitter_printf(emitter, "%c%02d:%02d", local.offset < 0 ? '-' : '+', minutes / 60,
                               minutes % 60);
-        object_put_member(event, text_of("assumedZone"), zone);
-        object_put_member(event, text_of("ambiguousTime"),
-                          text_of(local.is_ambiguous ? "true" : NULL));
+        write_member(event, text_of("assumedZone"), zone);
+        write_member(event, text_of("ambiguousTime"), text_of(local.is_ambiguous ? "true" : NULL));
     }
-    object_put_member(event, text_of("time"), EMITTER_JOIN(emitter, "", text_of(iso), zone));
+    write_member(event, text_of("time"), EMITTER_JOIN(emitter, "", text_of(iso), zone));
 }
 
 /* A coloured line ends by resetting the colour. */
@@ -117,7 +117,7 @@ enum keycloak_line keycloak_parse_line(struct emitter *emitter, struct local_clo
     put_u8(event, '{');
     const struct bytes envelope_time = emitter_envelope(emitter)->time;
     if (!text_find(groups[TIME], "-") && envelope_time.size > 0)
-        object_put_member(event, text_of("time"), envelope_time);
+        write_member(event, text_of("time"), envelope_time);
     else
         put_time(emitter, clock, groups[TIME], groups[ZONE], event);
     const enum keycloak_line kind = kind_of(groups[LOGGER], line);
@@ -139,10 +139,10 @@ enum keycloak_line keycloak_parse_json_line(struct emitter *emitter, struct node
     if (kind != KEYCLOAK_EVENT)
         return kind;
     put_u8(event, '{');
-    object_put_member(event, text_of("time"),
-                      text_or(text_or(emitter_text(emitter, line, "timestamp"),
-                                      emitter_text(emitter, line, "@timestamp")),
-                              emitter_envelope(emitter)->time));
+    write_member(event, text_of("time"),
+                 text_or(text_or(emitter_text(emitter, line, "timestamp"),
+                                 emitter_text(emitter, line, "@timestamp")),
+                         emitter_envelope(emitter)->time));
     put_pairs(event, message);
     return kind;
 }

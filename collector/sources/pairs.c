@@ -19,24 +19,3 @@ struct bytes pair_take(struct bytes *pairs, const char *separator, GString *valu
         put_bytes(value, bare.at, bare.size);
     return name;
 }
-
-static void put_string(GString *out, struct bytes text)
-{
-    put_u8(out, '"');
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.at[i] < ' ' || text.at[i] == '"' || text.at[i] == '\\')
-            g_string_append_printf(out, "\\u%04x", text.at[i]);
-        else
-            put_u8(out, text.at[i]);
-    }
-    put_u8(out, '"');
-}
-
-void object_put_member(GString *object, struct bytes name, struct bytes value)
-{
-    if (object->str[object->len - 1] != '{')
-        put_u8(object, ',');
-    put_string(object, name);
-    put_u8(object, ':');
-    put_string(object, value);
-}

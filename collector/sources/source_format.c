@@ -54,8 +54,7 @@ static bool recognises(const struct source_format *format, struct bytes sample)
 const struct source_format *source_format_suggest(const struct source_format *expected,
                                                   struct bytes sample)
 {
-    if (text_starts(sample, "\xef\xbb\xbf"))
-        text_take_until(&sample, "\xef\xbb\xbf");
+    text_skip(&sample, UTF8_BOM);
     if (recognises(expected, sample))
         return NULL;
     for (size_t i = 0; source_formats[i]; i++)

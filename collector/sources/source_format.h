@@ -31,7 +31,7 @@ struct source_format {
 
     /* Overrides `framing`, from the first FORMAT_START_BYTES of an input, or all of a shorter
      * one. */
-    enum framing (*choose_framing)(struct bytes start, const char *variant);
+    enum framing (*choose_framing)(struct bytes start);
 
     /* Makes emitter_state(), once for each input. `logformat` may be NULL. It fails, with
      * ERROR_USAGE, only for a bad one. */

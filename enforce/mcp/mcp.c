@@ -1,6 +1,7 @@
 #include "enforce/mcp/mcp.h"
 
 #include "base/hash_table.h"
+#include "base/json/json.h"
 
 enum {
     RPC_INVALID_REQUEST = -32600,
@@ -124,19 +125,26 @@ static bool take_request(struct mcp *mcp, struct node message, const char *ruled
     return allowed;
 }
 
-/* Why a server might read the line otherwise than we do, or NULL. The caller frees it. */
-static char *find_ambiguity(struct bytes line)
+static void note_unknown_member(struct bytes name, struct node value G_GNUC_UNUSED, void *context)
 {
-    static const char *const known[] = { "jsonrpc", "id",    "method", "params",
-                                         "result",  "error", NULL };
+    static const char *const known[] = { "jsonrpc", "id", "method", "params", "result", "error" };
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
+        if (text_is(name, known[i]))
+            return;
+    *(const char **)context = "it has an unknown member";
+}
+
+/* Why a server might read the line otherwise than we do, or NULL. The caller frees it. */
+static char *find_ambiguity(struct bytes line, struct node message)
+{
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) message = tool_json_load(line, &error);
-    const char *fault = error ? error->message : NULL;
-    if (message && !json_is_object(message))
-        fault = "it is a batch";
-    for (void *at = json_object_iter(message); at; at = json_object_iter_next(message, at))
-        fault =
-            g_strv_contains(known, json_object_iter_key(at)) ? fault : "it has an unknown member";
+    const char *fault = NULL;
+    if (!tool_message_check(line, &error))
+        fault = error->message;
+    else if (node_type(message) == NODE_OBJECT)
+        node_visit_members(message, note_unknown_member, (void *)&fault);
+    else
+        fault = node_type(message) == NODE_ARRAY ? "it is a batch" : "it is not well-formed JSON";
     /* Some readers end a line at a carriage return. */
     if (line.size > 2 && memchr(line.at, '\r', line.size - 2))
         fault = "it has a carriage return inside";
@@ -155,7 +163,7 @@ bool mcp_from_client(struct mcp *mcp, struct bytes line, GString *reply)
     const struct node message = trimmed(line);
     if (message.json.size == 0)
         return true;
-    g_autofree char *ambiguity = mcp->enforce ? find_ambiguity(line) : NULL;
+    g_autofree char *ambiguity = mcp->enforce ? find_ambiguity(line, message) : NULL;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mcp->lock);
     bool passes = take_request(mcp, message, ambiguity, reply);
     FOR_EACH_NODE(element, message)

@@ -1,5 +1,5 @@
 /* Just enough of the shell's grammar to find a command's program, giving up on all the rest. */
-#include "event/tools/tool_meaning.h"
+#include "event/tools/shell.h"
 
 enum {
     PROGRAM_MAX_BYTES = 64

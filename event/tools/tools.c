@@ -1,28 +1,12 @@
 #include "event/tools/tools.h"
 
 #include "base/hash_table.h"
-
-static const struct tool_meaning filesystem_tools[] = {
-    { "read_file", EFFECT_READ, "path", NAMES_FILE },
-    { "read_text_file", EFFECT_READ, "path", NAMES_FILE },
-    { "read_media_file", EFFECT_READ, "path", NAMES_FILE },
-    { "read_multiple_files", EFFECT_READ, "paths", NAMES_FILE },
-    { "list_directory", EFFECT_READ, "path", NAMES_FILE },
-    { "list_directory_with_sizes", EFFECT_READ, "path", NAMES_FILE },
-    { "directory_tree", EFFECT_READ, "path", NAMES_FILE },
-    { "search_files", EFFECT_READ, "path", NAMES_FILE },
-    { "get_file_info", EFFECT_READ, "path", NAMES_FILE },
-    { "list_allowed_directories", EFFECT_READ, NULL, NAMES_TEXT },
-    { "write_file", EFFECT_WRITE, "path", NAMES_FILE },
-    { "edit_file", EFFECT_UPDATE, "path", NAMES_FILE },
-    { "create_directory", EFFECT_CREATE, "path", NAMES_FILE },
-    { "move_file", EFFECT_DELETE, "source", NAMES_FILE },
-    { "move_file", EFFECT_CREATE, "destination", NAMES_FILE },
-    { 0 },
-};
+#include "base/json/json.h"
+#include "base/json/json_strict.h"
+#include "event/tools/shell.h"
 
 struct tool_rule {
-    struct tool_meaning meaning;
+    struct known_tool tool;
     const char *recipient, *classification;
     bool declared;
 };
@@ -53,6 +37,18 @@ void tool_call_clear(struct tool_call *call)
 {
     g_clear_pointer(&call->targets, g_array_unref);
     arena_clear(&call->memory);
+}
+
+/* A file's name may hold the marks that would start a URL's query or fragment. */
+static void file_uri_append(GString *out, struct bytes path)
+{
+    g_string_append(out, "file://");
+    for (size_t i = 0; i < path.size; i++) {
+        if (path.at[i] == '%' || path.at[i] == '?' || path.at[i] == '#')
+            g_string_append_printf(out, "%%%02X", path.at[i]);
+        else
+            put_u8(out, path.at[i]);
+    }
 }
 
 static void name_file(struct tool_call *call, struct target *target, const char *path,
@@ -110,22 +106,22 @@ void tool_call_add(struct tool_call *call, struct target target, enum naming nam
         g_array_index(call->targets, struct target, TOOL_TARGETS_MAX - 1).unresolved = true;
 }
 
-static void add_resources(const struct tool_meaning *meaning, struct target target,
+static void add_resources(const struct known_tool *tool, struct target target,
                           struct tool_call *call, const char *cwd)
 {
     const struct node absent = { 0 };
-    const struct node value = meaning->key ? node_get(call->arguments, meaning->key) : absent;
+    const struct node value = tool->key ? node_get(call->arguments, tool->key) : absent;
     if (node_type(value) != NODE_ARRAY) {
-        tool_call_add(call, target, meaning->naming, value, cwd);
+        tool_call_add(call, target, tool->naming, value, cwd);
         return;
     }
     bool empty = true;
     FOR_EACH_NODE(element, value) {
-        tool_call_add(call, target, meaning->naming, element, cwd);
+        tool_call_add(call, target, tool->naming, element, cwd);
         empty = false;
     }
     if (empty)
-        tool_call_add(call, target, meaning->naming, absent, cwd);
+        tool_call_add(call, target, tool->naming, absent, cwd);
 }
 
 /* A text that holds several addresses could match a pattern by its last one. */
@@ -157,7 +153,7 @@ static bool leaves_its_tree(struct tool_call *call)
 static void apply_rule(const struct tool_rule *rule, struct tool_call *call, const char *cwd)
 {
     const struct target target = {
-        .effect = rule->meaning.effect,
+        .effect = rule->tool.effect,
         .declared = rule->declared,
         .classification = rule->classification,
         .recursive = reads_a_tree(call->operation),
@@ -171,10 +167,17 @@ static void apply_rule(const struct tool_rule *rule, struct tool_call *call, con
             g_array_index(call->targets, struct target, TOOL_TARGETS_MAX - 1).unresolved = true;
             return;
         }
-        add_resources(&rule->meaning, addressed(target, element, &call->memory), call, cwd);
+        add_resources(&rule->tool, addressed(target, element, &call->memory), call, cwd);
     }
     if (call->targets->len == before)
-        add_resources(&rule->meaning, addressed(target, to, &call->memory), call, cwd);
+        add_resources(&rule->tool, addressed(target, to, &call->memory), call, cwd);
+}
+
+void known_tools_describe(const struct known_tool *tools, struct tool_call *call, const char *cwd)
+{
+    for (const struct known_tool *tool = tools; tool->name; tool++)
+        if (g_str_equal(tool->name, call->operation))
+            apply_rule(&(struct tool_rule){ .tool = *tool }, call, cwd);
 }
 
 void tool_map_describe(const struct tool_map *map, struct tool_call *call, const char *cwd)
@@ -200,24 +203,24 @@ const char *tool_map_sole_argument(const struct tool_map *map, const char *name)
     if (!rules || rules->len != 1)
         return NULL;
     const struct tool_rule *rule = &g_array_index(rules, struct tool_rule, 0);
-    if (rule->meaning.key && rule->recipient)
+    if (rule->tool.key && rule->recipient)
         return NULL;
-    return rule->meaning.key ? rule->meaning.key : rule->recipient;
+    return rule->tool.key ? rule->tool.key : rule->recipient;
 }
 
 static void add_rule(struct tool_map *map, struct tool_rule rule)
 {
-    GArray *rules = g_hash_table_lookup(map->rules, rule.meaning.name);
+    GArray *rules = g_hash_table_lookup(map->rules, rule.tool.name);
     if (!rules) {
         rules = g_array_new(false, false, sizeof(struct tool_rule));
-        g_hash_table_insert(map->rules, (gpointer)rule.meaning.name, rules);
+        g_hash_table_insert(map->rules, (gpointer)rule.tool.name, rules);
     }
     g_array_append_val(rules, rule);
 }
 
 static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GError **error)
 {
-    struct tool_rule rule = { .meaning.name = name, .declared = true };
+    struct tool_rule rule = { .tool.name = name, .declared = true };
     const char *effect = NULL;
     const char *file = NULL;
     const char *resource = NULL;
@@ -226,15 +229,15 @@ static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GEr
                        "file", &file, "resource", &resource, "recipient", &rule.recipient,
                        "classification", &rule.classification) != 0)
         return fail(error, ERROR_USAGE, "%s", fault.text);
-    rule.meaning.effect = field_choice_find(FIELD_EFFECT, effect, strlen(effect));
-    rule.meaning.key = file ? file : resource;
-    rule.meaning.naming = file ? NAMES_FILE : NAMES_TEXT;
-    if (!rule.meaning.effect)
+    rule.tool.effect = field_choice_find(FIELD_EFFECT, effect, strlen(effect));
+    rule.tool.key = file ? file : resource;
+    rule.tool.naming = file ? NAMES_FILE : NAMES_TEXT;
+    if (!rule.tool.effect)
         return fail(error, ERROR_USAGE, "\"%s\" is not an effect", effect);
     if (file && resource)
         return fail(error, ERROR_USAGE,
                     "give \"file\" or \"resource\"; for both, make a list of two");
-    if ((rule.meaning.key && !node_check_path(rule.meaning.key, error)) ||
+    if ((rule.tool.key && !node_check_path(rule.tool.key, error)) ||
         (rule.recipient && !node_check_path(rule.recipient, error)))
         return false;
     add_rule(map, rule);
@@ -247,8 +250,7 @@ static bool read_file(struct tool_map *map, const char *path, GError **error)
     if (!g_file_get_contents(path, &text, NULL, error))
         return false;
     json_error_t fault;
-    json_t *document = json_loads(g_str_has_prefix(text, "\uFEFF") ? g_utf8_next_char(text) : text,
-                                  JSON_REJECT_DUPLICATES, &fault);
+    json_t *document = json_loads(skip_bom(text), JSON_REJECT_DUPLICATES, &fault);
     if (!document)
         return fail(error, ERROR_USAGE, "%s:%d: %s", path, fault.line, fault.text);
     g_ptr_array_add(map->documents, document);
@@ -281,10 +283,10 @@ struct tool_map *tool_map_load(const char *const *paths, GError **error)
     g_autoptr(ToolMap) map = g_new(struct tool_map, 1);
     map->rules = string_map_new(NULL, free_rules);
     map->documents = g_ptr_array_new_with_free_func(free_document);
-    const struct tool_meaning *const shipped[] = { filesystem_tools, claude_tools };
+    const struct known_tool *const shipped[] = { filesystem_tools, claude_tools };
     for (size_t i = 0; i < G_N_ELEMENTS(shipped); i++)
-        for (const struct tool_meaning *meaning = shipped[i]; meaning->name; meaning++)
-            add_rule(map, (struct tool_rule){ .meaning = *meaning });
+        for (const struct known_tool *tool = shipped[i]; tool->name; tool++)
+            add_rule(map, (struct tool_rule){ .tool = *tool });
     for (; *paths; paths++)
         if (!read_file(map, *paths, error))
             return NULL;
@@ -298,4 +300,15 @@ void tool_map_free(struct tool_map *map)
     g_hash_table_unref(map->rules);
     g_ptr_array_unref(map->documents);
     g_free(map);
+}
+
+bool tool_message_check(struct bytes message, GError **error)
+{
+    if (!json_check_strict(message, NULL, NULL, error))
+        return false;
+    const struct node params = node_member((struct node){ message }, "params");
+    if (json_keys_differ_by_case((struct node){ message }) || json_keys_differ_by_case(params) ||
+        json_keys_differ_by_case(node_member(params, "arguments")))
+        return fail(error, ERROR_INPUT, "it repeats a key");
+    return true;
 }

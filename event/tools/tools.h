@@ -1,8 +1,9 @@
 /* What a tool call does: its effect, and which of its arguments name resources. */
 #pragma once
 
-#include "base/json/json.h"
-#include "event/tools/tool_meaning.h"
+#include "base/json/json_node.h"
+#include "base/text.h"
+#include "event/tools/known_tools.h"
 
 enum {
     TOOL_TARGETS_MAX = 1024 /* of a call; with more, the last is `unresolved` */
@@ -41,6 +42,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ToolCall, tool_call_clear)
 void tool_call_add(struct tool_call *call, struct target target, enum naming naming,
                    struct node value, const char *cwd);
 
+/* Gives a call its targets if it is of one of these tools, and otherwise none. */
+void known_tools_describe(const struct known_tool *tools, struct tool_call *call, const char *cwd);
+
 typedef struct tool_map ToolMap;
 
 /* The tools of the reference filesystem server and of Claude Code, and over them those of these
@@ -58,6 +62,6 @@ const char *tool_map_sole_argument(const struct tool_map *map, const char *name)
 /* Gives a call its targets. */
 void tool_map_describe(const struct tool_map *map, struct tool_call *call, const char *cwd);
 
-/* Parses JSON that must mean the same to every reader, or fails with ERROR_INPUT: no key is
- * repeated, even in another case, near the top. Numbers lose digits. A new reference. */
-MUST_CHECK json_t *tool_json_load(struct bytes text, GError **error);
+/* Fails with ERROR_INPUT unless a client's message means the same to every reader: it is strict
+ * JSON, and near its top no key is repeated even in another letter case. */
+MUST_CHECK bool tool_message_check(struct bytes message, GError **error);

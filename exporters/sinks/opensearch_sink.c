@@ -1,8 +1,8 @@
 /* The sink for OpenSearch and Elasticsearch, through the bulk API. */
 #include "exporters/sinks/opensearch_sink.h"
 
+#include "base/json/json_writer.h"
 #include "exporters/index_template.h"
-#include "exporters/json_writer.h"
 #include "exporters/ocsf.h"
 #include "exporters/sinks/sink.h"
 

@@ -1,6 +1,7 @@
 #include "query/attribution/aliases.h"
 
 #include "base/hash_table.h"
+#include "base/text.h"
 #include "event/spelling.h"
 
 #include <glib/gstdio.h>
@@ -103,7 +104,7 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 
 static bool parse(struct parser *parser, const char *text, GError **error)
 {
-    const char *next = g_str_has_prefix(text, "\uFEFF") ? g_utf8_next_char(text) : text;
+    const char *next = skip_bom(text);
     while (*next) {
         const size_t size = strcspn(next, "\r\n");
         g_autofree char *line = g_strndup(next, size);

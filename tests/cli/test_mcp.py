@@ -163,6 +163,19 @@ class ToCollector(HarnessTest):
         collector.stop()
         self.assertIn("could not be recorded", client.call("read_text_file", path="/srv/docs/a"))
 
+    def test_a_backlog_is_split_to_fit_and_the_url_may_name_the_route(self):
+        collector = self.serve()
+        collector.stop()
+        client = Client(self, *self.remote(collector))
+        for _ in range(10):
+            client.call("read_text_file", path="/srv/docs/a")
+        client.close()
+        collector = self.serve(config="[limits]\nbody_size = 2 KiB\n")
+        collector.url += "/v1/events/"
+        client = Client(self, *ENFORCE, *self.remote(collector))
+        self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
+        self.assertEqual(len(self.records("action")), 22)
+
     def test_records_wait_while_the_collector_is_away(self):
         collector = self.serve()
         collector.stop()
@@ -198,6 +211,19 @@ class Hook(HarnessTest):
                          ("s1", "update", "file:///srv/docs/a.md", "success"))
         self.assertEqual(len(self.records("task.end")), 1)
         self.assertNotIn("Qx7-marker", self.aalog("export", "--format", "jsonl").stdout)
+
+    def test_a_saved_call_names_the_same_resource(self):
+        for number, (tool, arguments) in enumerate([
+                ("Read", {"file_path": "a.txt"}), ("Read", {"file_path": "/srv/x/../b#1"}), ("Grep", {}),
+                ("WebFetch", {"url": "data:text/plain,Qx7-marker"}), ("Bash", {"command": "sudo git status"})]):
+            call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"u{number}"}
+            self.hook("PreToolUse", **call)
+            saved = {"session_id": "saved", "cwd": "/srv/docs", "hook_event_name": "PreToolUse", **call}
+            self.aalog("ingest", "--format", "claude-hook", "-", stdin=json.dumps(saved))
+        live, saved = ([(item["effect"], item["resource"]) for item in self.records("action") if item["task"] == task]
+                       for task in ("s1", "saved"))
+        self.assertEqual(saved, live)
+        self.assertEqual(saved[0], ("read", "file:///srv/docs/a.txt"))
 
     def test_it_enforces(self):
         grant = {"id": "read", "operation": "Read", "resources": ["file:///srv/docs/*"]}

@@ -1,6 +1,7 @@
 /* Tests decoding events from JSON, with jansson as the reference. */
 #include "event/canonical.h"
 #include "event/decode.h"
+#include "tests/support/jansson_event.h"
 #include "tests/support/unit.h"
 
 #define HEAD "{\"time\":0,\"kind\":\"action\",\"component\":\"model\","

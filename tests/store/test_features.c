@@ -1,6 +1,7 @@
 #include "event/row.h"
 #include "store/removal/removal.h"
 #include "store/store_internal.h"
+#include "tests/support/records.h"
 #include "tests/support/unit.h"
 
 static struct store *new_log(void)
@@ -23,9 +24,9 @@ TEST(the_head_lists_the_fields_and_values_that_were_stored)
     struct event event;
     event_init_log(&event, KIND_SPAN_MODEL);
     event_set_text(&event, FIELD_PARENT_SPAN_ID, "00f067aa0ba902b7");
-    assert_ok(store_append_one(store, &event, &error));
+    assert_ok(append_one(store, &event, &error));
     event_init_log(&event, KIND_ACTION);
-    assert_ok(store_append_one(store, &event, &error));
+    assert_ok(append_one(store, &event, &error));
 
     const struct features features = head_of(store).features;
     assert_int_equal(features.highest[FIELD_KIND], KIND_SPAN_MODEL);
@@ -51,7 +52,7 @@ TEST(a_running_writer_stops_when_the_log_becomes_newer)
     g_autoptr(Store) store = new_log();
     struct event event;
     event_init_log(&event, KIND_LOG_HOLD);
-    assert_ok(store_append_one(store, &event, &error));
+    assert_ok(append_one(store, &event, &error));
 
     struct head head = head_of(store);
     head.features.writer_flags |= UINT64_C(1) << 63;
@@ -63,7 +64,7 @@ TEST(a_running_writer_stops_when_the_log_becomes_newer)
     assert_ok(txn_put(txn, DB_HEAD, HEAD_KEY, bytes_of(longer), &error) && txn_commit(txn, &error));
     txn_end(txn);
 
-    assert_fails(store_append_one(store, &event, &error), "use a newer aalog");
+    assert_fails(append_one(store, &event, &error), "use a newer aalog");
     assert_fails(store_reindex(store, &error), "use a newer aalog");
     assert_int_equal(head_of(store).end.tree.size, 1);
 }

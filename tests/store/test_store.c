@@ -257,7 +257,7 @@ TEST(an_older_database_is_refused_for_reading_and_writing)
     store = open_log(folder);
     const struct event event = action_at(1, "e1");
     assert_fails(snapshot_new(store, &error), "rolled back");
-    assert_fails(store_append_one(store, &event, &error), "rolled back");
+    assert_fails(append_one(store, &event, &error), "rolled back");
     store_close(store);
 
     assert_int_equal(truncate(path, (off_t)size / 2), 0);

@@ -59,6 +59,13 @@ void random_event(GRand *random, struct arena *arena, struct event *event)
     }
 }
 
+bool append_one(struct store *store, const struct event *event, GError **error)
+{
+    g_autoptr(Batch) batch = batch_new();
+    batch_add(batch, event);
+    return store_append(store, &batch, 1, error);
+}
+
 size_t append_and_reset(struct store *store, struct batch *batch)
 {
     assert_ok(store_append(store, &batch, 1, &error));

@@ -6,6 +6,8 @@
 /* Any mix of the producer's fields, with strings in the arena. */
 void random_event(GRand *random, struct arena *arena, struct event *event);
 
+MUST_CHECK bool append_one(struct store *store, const struct event *event, GError **error);
+
 /* Stores one batch, and empties it. Returns how many of its events were new. */
 size_t append_and_reset(struct store *store, struct batch *batch);
 

@@ -1,7 +1,9 @@
 /* The events of coding agents. Claude Code and Codex report a tool call as a decision and a result.
  */
-#include "collector/sources/meaning.h"
+#include "collector/sources/http_fields.h"
+#include "collector/sources/known_call.h"
 #include "collector/sources/otlp/otlp_record.h"
+#include "event/tools/shell.h"
 
 static bool starts_in_any_case(struct bytes text, const char *prefix)
 {
@@ -21,7 +23,7 @@ static void describe_claude_tool(struct otlp_record *record, struct bytes tool)
                             emitter_text(emitter, parameters, "mcp_tool_name"));
     record->tool = tool;
     record->arguments = node_exists(input) ? input : parameters;
-    claude_tool_describe(emitter, tool, record->arguments);
+    claude_call_describe(emitter, tool, record->arguments, text_of(NULL));
     if (text_is(tool, "Skill"))
         emitter_set(emitter, FIELD_RESOURCE, emitter_text(emitter, parameters, "skill_name"));
     if (text_is(tool, "Task") || text_is(tool, "Agent"))
@@ -46,36 +48,27 @@ static struct bytes codex_program(struct emitter *emitter, struct node arguments
     return first;
 }
 
+static bool is_codex_shell(struct bytes tool)
+{
+    for (const struct known_tool *known = codex_tools; known->name; known++)
+        if (text_is(tool, known->name))
+            return known->naming == NAMES_PROGRAM;
+    return false;
+}
+
 static void describe_codex_tool(struct otlp_record *record, struct bytes tool)
 {
-    static const struct {
-        const char *name;
-        enum effect effect;
-    } tools[] = {
-        { "exec_command", EFFECT_EXECUTE },  { "shell", EFFECT_EXECUTE },
-        { "shell_command", EFFECT_EXECUTE }, { "local_shell", EFFECT_EXECUTE },
-        { "write_stdin", EFFECT_EXECUTE },   { "apply_patch", EFFECT_WRITE },
-        { "view_image", EFFECT_READ },
-    };
     struct emitter *emitter = record->emitter;
     const struct bytes server = otlp_text(record, "mcp_server");
+    record->tool = tool;
+    record->arguments = otlp_json(record, "arguments");
     emitter_set(emitter, FIELD_OPERATION, tool);
     emitter_set_attr(emitter, "mcp_server", server);
-
-    enum effect effect = EFFECT_UNKNOWN;
-    for (size_t i = 0; server.size == 0 && i < G_N_ELEMENTS(tools); i++)
-        if (text_is(tool, tools[i].name))
-            effect = tools[i].effect;
-    emitter_set_number(emitter, FIELD_EFFECT, effect);
-
-    const struct node arguments = otlp_json(record, "arguments");
-    record->tool = tool;
-    record->arguments = arguments;
-    if (effect == EFFECT_EXECUTE)
-        emitter_set(emitter, FIELD_RESOURCE, codex_program(emitter, arguments));
-    else if (effect == EFFECT_READ)
-        emitter_set(emitter, FIELD_RESOURCE,
-                    file_resource(emitter, emitter_text(emitter, arguments, "path")));
+    if (server.size > 0)
+        return;
+    known_call_describe(emitter, codex_tools, tool, record->arguments, text_of(NULL));
+    if (is_codex_shell(tool))
+        emitter_set(emitter, FIELD_RESOURCE, codex_program(emitter, record->arguments));
 }
 
 static enum decision decision_of(struct bytes word)

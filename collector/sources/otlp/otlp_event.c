@@ -1,7 +1,7 @@
 /* Turns one OTLP log record or span into events. Fields come from the semantic convention that it
  * follows, then from what all records share, then from its aalog.* attributes and the mapping.
  * Later values replace earlier ones. */
-#include "collector/sources/otlp/declared_call.h"
+#include "collector/sources/declared_call.h"
 #include "collector/sources/otlp/otlp_names.h"
 
 #define NANOSECONDS_PER_HOUR (UINT64_C(3600) * 1000000000)

@@ -80,7 +80,7 @@ static bool starts_like_protobuf(struct bytes start)
     return !sample_matches(start, "\\A[ \\t\\r\\n\\[{}]*(\\z|\"[a-zA-Z]*(\\z|\"))");
 }
 
-static enum framing choose_framing(struct bytes start, const char *variant G_GNUC_UNUSED)
+static enum framing choose_framing(struct bytes start)
 {
     return starts_like_protobuf(start) ? FRAMING_WHOLE : FRAMING_JSON;
 }

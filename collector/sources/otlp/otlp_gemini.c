@@ -1,26 +1,8 @@
 /* Gemini CLI reports a tool call twice: as a span, which does not show that the tool returned an
  * error, and as a log record, which does but has no call id. The record lies in the parent of the
  * span, so both take that span's id as their `request`, and the record alone gives the outcome. */
-#include "collector/sources/meaning.h"
+#include "collector/sources/known_call.h"
 #include "collector/sources/otlp/otlp_names.h"
-
-static const struct tool_meaning gemini_tools[] = {
-    { "read_file", EFFECT_READ, "file_path", NAMES_FILE },
-    { "read_file", EFFECT_READ, "absolute_path", NAMES_FILE },
-    { "read_many_files", EFFECT_READ, NULL, NAMES_TEXT },
-    { "list_directory", EFFECT_READ, "dir_path", NAMES_FILE },
-    { "glob", EFFECT_READ, "dir_path", NAMES_FILE },
-    { "grep_search", EFFECT_READ, "dir_path", NAMES_FILE },
-    { "search_file_content", EFFECT_READ, "dir_path", NAMES_FILE },
-    { "write_file", EFFECT_WRITE, "file_path", NAMES_FILE },
-    { "replace", EFFECT_WRITE, "file_path", NAMES_FILE }, /* it can also create the file */
-    { "run_shell_command", EFFECT_EXECUTE, "command", NAMES_PROGRAM },
-    { "web_fetch", EFFECT_READ, "url", NAMES_TEXT },
-    { "google_web_search", EFFECT_READ, NULL, NAMES_TEXT },
-    { "read_mcp_resource", EFFECT_READ, "uri", NAMES_TEXT },
-    { "activate_skill", EFFECT_EXECUTE, "name", NAMES_TEXT },
-    { 0 },
-};
 
 /* True if the call was refused. */
 static bool describe_decision(const struct otlp_record *record)
@@ -50,7 +32,7 @@ void otlp_begin_gemini_call(struct otlp_record *record)
     emitter_set(emitter, FIELD_OPERATION, record->tool);
     emitter_set_attr(emitter, "mcp_server", server);
     if (server.size == 0 && !text_is(otlp_text(record, "tool_type"), "mcp"))
-        known_tool_describe(emitter, gemini_tools, record->tool, record->arguments);
+        known_call_describe(emitter, gemini_tools, record->tool, record->arguments, text_of(NULL));
     /* With the digest of the arguments, the id tells parallel calls from a retried export. */
     const struct bytes id =
         EMITTER_JOIN(emitter, " ", otlp_text(record, "event.timestamp"),
@@ -68,7 +50,7 @@ void otlp_amend_gemini_span(const struct otlp_record *record)
     struct emitter *emitter = record->emitter;
     const struct bytes parent = otlp_id_text(record, record->span->parent_span_id, SPAN_ID_BYTES);
     const struct node arguments = { otlp_term_text(record, TERM_ARGUMENTS) };
-    known_tool_describe(emitter, gemini_tools, record->tool, arguments);
+    known_call_describe(emitter, gemini_tools, record->tool, arguments, text_of(NULL));
     if (parent.size == 0)
         return;
     emitter_set(emitter, FIELD_REQUEST, parent);

@@ -1,5 +1,5 @@
 /* The client spans of HTTP and of databases, by the current semantic conventions and the old. */
-#include "collector/sources/meaning.h"
+#include "collector/sources/http_fields.h"
 #include "collector/sources/otlp/db_verbs.h"
 #include "collector/sources/otlp/otlp_record.h"
 

@@ -1,8 +1,8 @@
 /* What the access logs of proxies have in common. */
 #pragma once
 
+#include "collector/sources/http_fields.h"
 #include "collector/sources/line_layout.h"
-#include "collector/sources/meaning.h"
 
 #define LINES_JOINED "the line seems to hold a second one, whose line end is missing"
 

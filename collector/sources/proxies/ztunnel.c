@@ -1,5 +1,6 @@
 #include "collector/sources/proxies/ztunnel.h"
 
+#include "base/json/json_writer.h"
 #include "collector/sources/pairs.h"
 #include "collector/sources/prefix.h"
 #include "collector/sources/proxies/access_log.h"
@@ -78,10 +79,10 @@ bool ztunnel_read_line(struct emitter *emitter, struct bytes line)
     g_autoptr(GString) value = g_string_new(NULL);
     while (line.size > 0) {
         const struct bytes name = pair_take(&line, " ", value);
-        object_put_member(record, name, bytes_of(value));
+        write_member(record, name, bytes_of(value));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        object_put_member(record, text_of(names[i]), values[i]);
+        write_member(record, text_of(names[i]), values[i]);
     put_u8(record, '}');
     return ztunnel_read_json(emitter, (struct node){ bytes_of(record) });
 }

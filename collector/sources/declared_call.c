@@ -1,4 +1,5 @@
-#include "collector/sources/otlp/declared_call.h"
+#include "collector/sources/declared_call.h"
+#include "base/json/json_writer.h"
 
 void declared_call_clear(struct declared_call *call)
 {
@@ -12,9 +13,10 @@ static struct node with_name(struct tool_call *call, const char *name, struct by
     const char *text = arena_copy(&call->memory, value.at, value.size);
     if (!name || strcspn(text, " \t\r\n") < value.size)
         return (struct node){ 0 };
-    g_autoptr(json_t) object = json_pack("{ss}", name, text);
-    g_autofree char *json = json_dumps(object, JSON_COMPACT);
-    return (struct node){ text_of(arena_strdup(&call->memory, json)) };
+    g_autoptr(GString) object = g_string_new("{");
+    write_member(object, text_of(name), value);
+    put_u8(object, '}');
+    return (struct node){ text_of(arena_strdup(&call->memory, object->str)) };
 }
 
 static void find_targets(struct tool_call *call, const struct mapping_input *record,

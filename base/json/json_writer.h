@@ -1,9 +1,10 @@
-/* Writes JSON straight into a buffer, for export formats that run once for every record of a log.
+/* Writes JSON straight into a buffer, for code that runs once for every record. Our own
+ * documents and reports use jansson.
  * Keys must need no escaping. A NULL key is for an array's element, or for the outermost value,
  * which must start a line or follow a key. */
 #pragma once
 
-#include "event/event.h"
+#include "base/bytes.h"
 
 /* For a value that the caller appends itself. */
 void write_key(GString *out, const char *key);
@@ -13,8 +14,8 @@ void write_text(GString *out, const char *key, const char *text);
 void write_number(GString *out, const char *key, int64_t number);
 void write_hex(GString *out, const char *key, const uint8_t *bytes, size_t size);
 
-/* Writes a field as in the canonical form, or nothing if it is absent. */
-void write_field(GString *out, const char *key, const struct event *event, enum field_id id);
+/* A string member whose name and value may hold any bytes, or none. */
+void write_member(GString *out, struct bytes name, struct bytes value);
 
 /* Returns what end_object() needs to remove the object if it stayed empty. */
 size_t begin_object(GString *out, const char *key);

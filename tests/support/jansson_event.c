@@ -1,5 +1,4 @@
-/* Sets the fields of an event builder from jansson values. */
-#include "event/event_builder.h"
+#include "tests/support/jansson_event.h"
 
 /* A number or boolean as a string; a real gets the fewest digits that round-trip. The caller frees
  * it. */

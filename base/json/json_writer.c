@@ -1,7 +1,7 @@
-#include "exporters/json_writer.h"
+#include "base/json/json_writer.h"
 
-#include "base/bytes.h"
-#include "event/canonical.h"
+#include "base/json/json_encode.h"
+#include "base/text.h"
 
 static bool just_opened(const GString *out)
 {
@@ -19,20 +19,35 @@ void write_key(GString *out, const char *key)
     }
 }
 
+static void append_string(GString *out, struct bytes text)
+{
+    char *space = put_space(out, sizeof "\"\"" + JSON_ESCAPE_MAX_BYTES * text.size);
+    const char *end =
+        json_encode_string(space, text.size > 0 ? (const char *)text.at : "", text.size);
+    g_string_truncate(out, (size_t)(end - out->str));
+}
+
 void write_text(GString *out, const char *key, const char *text)
 {
     if (!text || text[0] == '\0')
         return;
     write_key(out, key);
-    canonical_append_value(out, FIELD_ID, (struct value){ .text = text, .size = strlen(text) });
+    append_string(out, text_of(text));
+}
+
+void write_member(GString *out, struct bytes name, struct bytes value)
+{
+    write_key(out, NULL);
+    append_string(out, name);
+    put_u8(out, ':');
+    append_string(out, value);
 }
 
 void write_number(GString *out, const char *key, int64_t number)
 {
     write_key(out, key);
-    if (number < 0)
-        put_u8(out, '-');
-    canonical_append_value(out, FIELD_SEQ, (struct value){ .number = ABS(number) });
+    const char *end = json_encode_integer(put_space(out, JSON_INTEGER_MAX_BYTES), number);
+    g_string_truncate(out, (size_t)(end - out->str));
 }
 
 void write_hex(GString *out, const char *key, const uint8_t *bytes, size_t size)
@@ -41,14 +56,6 @@ void write_hex(GString *out, const char *key, const uint8_t *bytes, size_t size)
     put_u8(out, '"');
     put_hex(out, bytes, size);
     put_u8(out, '"');
-}
-
-void write_field(GString *out, const char *key, const struct event *event, enum field_id id)
-{
-    if (!event_has(event, id))
-        return;
-    write_key(out, key);
-    canonical_append_value(out, id, event->values[id]);
 }
 
 size_t begin_object(GString *out, const char *key)
