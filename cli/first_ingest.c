@@ -1,7 +1,7 @@
 #include "cli/first_ingest.h"
 
-#include "cli/completeness_report.h"
-#include "cli/output.h"
+#include "report/investigate/completeness_report.h"
+#include "report/output.h"
 
 enum {
     SAMPLE_RECORDS = 5000

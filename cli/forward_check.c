@@ -1,8 +1,8 @@
 #include "cli/forward_check.h"
 
-#include "cli/log_reader.h"
-#include "cli/output.h"
+#include "cli/log_flags.h"
 #include "exporters/index_check.h"
+#include "report/output.h"
 #include "store/sink_cursor.h"
 
 static const char *const type_names[DISCREPANCY_TYPES] = {

@@ -1,8 +1,8 @@
 #include "cli/harness_flags.h"
 
-#include "cli/output.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
+#include "report/output.h"
 
 const struct flag harness_flags[] = {
     { "template", "NAME", "The task's template", false },

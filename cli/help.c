@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/output.h"
+#include "report/output.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "cli/intake_report.h"
 
 #include "base/hash_table.h"
-#include "cli/output.h"
+#include "report/output.h"
 
 #include <inttypes.h>
 

@@ -4,13 +4,13 @@
 #include "cli/answering.h"
 #include "cli/args.h"
 #include "cli/crash.h"
-#include "cli/damage.h"
 #include "cli/help.h"
-#include "cli/output.h"
 #include "cli/pager.h"
 #include "cli/process.h"
 #include "cli/remote.h"
 #include "collector/remote_query.h"
+#include "report/damage_report.h"
+#include "report/output.h"
 
 #include <fcntl.h>
 #include <signal.h>

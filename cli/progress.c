@@ -1,6 +1,6 @@
 #include "cli/progress.h"
 
-#include "cli/output.h"
+#include "report/output.h"
 
 #include <glib.h>
 #include <unistd.h>

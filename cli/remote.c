@@ -1,12 +1,12 @@
 #include "cli/remote.h"
 
 #include "cli/answering.h"
-#include "cli/html.h"
-#include "cli/output.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
 #include "collector/remote_query.h"
 #include "net/client/client.h"
+#include "report/output.h"
+#include "report/web/html.h"
 
 static const struct flag remote_flags[] = {
     { "server", "URL", "Ask this aalog serve, instead of reading a folder", false },

@@ -1,7 +1,7 @@
 #include "cli/source_flags.h"
 
-#include "cli/output.h"
 #include "event/tools/tools.h"
+#include "report/output.h"
 
 const struct flag source_flags[] = {
     { .name = "format",

@@ -1,7 +1,7 @@
 #include "cli/template_input.h"
 
 #include "base/random.h"
-#include "cli/output.h"
+#include "report/output.h"
 #include "store/secret_patterns.h"
 
 #include <stdio.h>

@@ -2,10 +2,10 @@
 #include "cli/tls_flags.h"
 
 #include "base/duration.h"
-#include "cli/log_reader.h"
-#include "cli/references.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
 #include "exporters/ocsf_finding.h"
+#include "report/references.h"
+#include "report/text_table.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "store/backup.h"
 #include "cli/args.h"
 #include "cli/crash.h"
-#include "cli/output.h"
+#include "report/output.h"
 
 #include <unistd.h>
 

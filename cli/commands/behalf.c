@@ -1,44 +1,45 @@
-#include "cli/answer_gaps.h"
-#include "cli/behalf_report.h"
-#include "cli/gap_report.h"
-#include "cli/html.h"
-#include "cli/log_reader.h"
-#include "cli/similar_report.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
+#include "query/coverage/answer_gaps.h"
 #include "query/investigate/similar.h"
+#include "report/gap_report.h"
+#include "report/investigate/behalf_report.h"
+#include "report/similar_report.h"
+#include "report/text_table.h"
+#include "report/web/html.h"
 
 enum {
     TERMINAL_ROWS = 5,
     DOCUMENT_ROWS = 100,
 };
 
-static void print_sheet(const struct sheet *sheet)
+static void print_behalf_table(const struct behalf_table *table)
 {
     print_line(STYLE_PLAIN, "%s", "");
-    if (sheet->title)
-        print_line(STYLE_HEADING, "%s", sheet->title);
-    g_autoptr(TextTable) table = text_table_new(sheet->headings);
-    for (guint i = 0; i < sheet->rows->len; i++) {
-        const struct sheet_row *row = &g_array_index(sheet->rows, struct sheet_row, i);
-        text_table_add(table, row->style, (const char *const *)row->cells);
+    if (table->title)
+        print_line(STYLE_HEADING, "%s", table->title);
+    g_autoptr(TextTable) text = text_table_new(table->headings);
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct behalf_table_row *row =
+            &g_array_index(table->rows, struct behalf_table_row, i);
+        text_table_add(text, row->style, (const char *const *)row->cells);
     }
-    text_table_print(table);
-    if (sheet->note)
-        print_line(STYLE_QUIET, "%s", sheet->note);
+    text_table_print(text);
+    if (table->note)
+        print_line(STYLE_QUIET, "%s", table->note);
 }
 
 static void print_for_people(const struct answer *answer)
 {
-    g_autofree char *title = answer_title(answer);
-    g_autofree char *counts = answer_counts(answer);
+    g_autofree char *title = behalf_title(answer);
+    g_autofree char *counts = behalf_counts(answer);
     print_line(STYLE_HEADING, "%s: %s", title, counts);
-    for (size_t number = 0; number < SHEET_COUNT; number++) {
-        g_auto(Sheet) sheet = answer_sheet(answer, number);
-        if (sheet.rows->len > 0)
-            print_sheet(&sheet);
+    for (size_t number = 0; number < BEHALF_TABLE_COUNT; number++) {
+        g_auto(BehalfTable) table = behalf_table(answer, number);
+        if (table.rows->len > 0)
+            print_behalf_table(&table);
     }
     similar_print(answer->similar, answer->principal);
-    g_auto(GStrv) caveats = answer_caveats(answer);
+    g_auto(GStrv) caveats = behalf_caveats(answer);
     if (!caveats[0] && answer->gaps->len == 0)
         return;
     print_section("What the log cannot say");
@@ -52,14 +53,14 @@ static bool present(struct answer answer, uint64_t limit, const struct args *arg
 {
     const char *page = args_text(args, "html");
     answer.limit = limit ? limit : DOCUMENT_ROWS;
-    if (page && !answer_save_page(&answer, page, error))
+    if (page && !behalf_page_new(&answer, page, error))
         return false;
     if (args_has(args, "json")) {
-        g_autoptr(json_t) result = answer_to_json(&answer);
+        g_autoptr(json_t) result = behalf_to_json(&answer);
         print_json(result);
     } else if (args_has(args, "csv")) {
         answer.limit = limit ? limit : UINT64_MAX;
-        answer_print_csv(&answer);
+        behalf_print_csv(&answer);
     } else if (!html_is_stdout(page)) {
         answer.limit = limit ? limit : TERMINAL_ROWS;
         print_for_people(&answer);

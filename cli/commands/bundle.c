@@ -1,8 +1,8 @@
 #include "store/proof/bundle.h"
-#include "cli/deciding.h"
-#include "cli/log_reader.h"
-#include "cli/output.h"
+#include "cli/decision_flags.h"
+#include "cli/log_flags.h"
 #include "query/investigate/family.h"
+#include "report/output.h"
 
 static const struct flag bundle_flags[] = {
     { .name = "proposal",

@@ -1,6 +1,6 @@
 /* What to keep outside the log, so that it can be checked later. */
 #include "cli/args.h"
-#include "cli/output.h"
+#include "report/output.h"
 #include "store/proof/keys.h"
 
 static enum status print_from_log(const struct args *args,

@@ -1,13 +1,13 @@
 #include "query/coverage/coverage.h"
-#include "cli/answer_gaps.h"
-#include "cli/completeness_report.h"
-#include "cli/describe.h"
-#include "cli/gap_report.h"
-#include "cli/log_reader.h"
-#include "cli/references.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
 #include "cli/tls_flags.h"
 #include "event/timestamp.h"
+#include "query/coverage/answer_gaps.h"
+#include "report/describe.h"
+#include "report/gap_report.h"
+#include "report/investigate/completeness_report.h"
+#include "report/references.h"
+#include "report/text_table.h"
 
 #include <inttypes.h>
 

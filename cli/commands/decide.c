@@ -1,6 +1,6 @@
-#include "cli/deciding.h"
-#include "cli/output.h"
-#include "cli/review_words.h"
+#include "cli/decision_flags.h"
+#include "report/output.h"
+#include "report/review/review_words.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "base/file.h"
-#include "cli/describe.h"
-#include "cli/log_reader.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
 #include "event/canonical.h"
 #include "query/investigate/value_search.h"
+#include "report/describe.h"
+#include "report/text_table.h"
 #include "store/db/folder.h"
 #include "store/secret_patterns.h"
 

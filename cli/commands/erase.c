@@ -1,9 +1,9 @@
-#include "cli/author.h"
-#include "cli/erasure_receipt.h"
-#include "cli/log_reader.h"
-#include "cli/output.h"
-#include "cli/where.h"
+#include "cli/log_flags.h"
+#include "query/author.h"
+#include "query/filter/where.h"
 #include "query/filter/wildcard.h"
+#include "report/admin/erasure_receipt.h"
+#include "report/output.h"
 #include "store/sink_cursor.h"
 
 static bool is_blank(const char *text)

@@ -1,6 +1,6 @@
 #include "exporters/export.h"
-#include "cli/log_reader.h"
-#include "cli/output.h"
+#include "cli/log_flags.h"
+#include "report/output.h"
 
 static const struct flag export_flags[] = {
     { .name = "format",

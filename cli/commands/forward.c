@@ -1,10 +1,10 @@
 #include "cli/forward_check.h"
-#include "cli/log_reader.h"
+#include "cli/log_flags.h"
 #include "cli/stop_request.h"
-#include "cli/text_table.h"
 #include "cli/tls_flags.h"
 #include "collector/config.h"
 #include "exporters/forwarder.h"
+#include "report/text_table.h"
 
 #include <inttypes.h>
 

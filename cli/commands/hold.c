@@ -1,11 +1,11 @@
-#include "cli/author.h"
-#include "cli/text_table.h"
-#include "cli/when.h"
-#include "collector/retention.h"
 #include "event/spelling.h"
 #include "event/timestamp.h"
+#include "query/author.h"
+#include "query/filter/when.h"
+#include "report/text_table.h"
 #include "retention/held_names.h"
 #include "retention/holds.h"
+#include "retention/prune.h"
 
 #include <inttypes.h>
 

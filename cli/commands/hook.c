@@ -1,6 +1,6 @@
 /* Claude Code runs this once for each event, with a JSON object on stdin. */
 #include "cli/harness_flags.h"
-#include "cli/output.h"
+#include "report/output.h"
 
 #include <stdio.h>
 

@@ -2,12 +2,12 @@
 #include "cli/args.h"
 #include "cli/first_ingest.h"
 #include "cli/following.h"
-#include "cli/output.h"
 #include "cli/source_flags.h"
 #include "collector/committer.h"
 #include "collector/dry_run.h"
 #include "collector/file_input.h"
 #include "event/canonical.h"
+#include "report/output.h"
 #include "store/catalog/catalog.h"
 #include "store/secret_patterns.h"
 

@@ -1,8 +1,8 @@
 #include "cli/harness_flags.h"
-#include "cli/output.h"
 #include "cli/process.h"
 #include "cli/stop_request.h"
 #include "enforce/mcp/mcp_proxy.h"
+#include "report/output.h"
 
 #include <unistd.h>
 

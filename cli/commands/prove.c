@@ -1,6 +1,6 @@
 #include "cli/anchor_input.h"
-#include "cli/deciding.h"
-#include "cli/output.h"
+#include "cli/decision_flags.h"
+#include "report/output.h"
 #include "store/proof/proof_file.h"
 #include "store/snapshot.h"
 

@@ -1,7 +1,7 @@
-#include "cli/author.h"
-#include "cli/output.h"
-#include "cli/when.h"
-#include "collector/retention.h"
+#include "retention/prune.h"
+#include "query/author.h"
+#include "query/filter/when.h"
+#include "report/output.h"
 
 static bool read_before(const struct args *args, int64_t *before, GError **error)
 {

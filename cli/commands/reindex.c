@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "cli/output.h"
+#include "report/output.h"
 #include "store/catalog/catalog.h"
 #include "store/removal/removal.h"
 #include "store/repair.h"

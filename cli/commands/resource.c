@@ -1,13 +1,13 @@
-#include "cli/access_report.h"
-#include "cli/answer_gaps.h"
-#include "cli/describe.h"
-#include "cli/failure_words.h"
-#include "cli/gap_report.h"
-#include "cli/log_reader.h"
-#include "cli/similar_report.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
 #include "query/attribution/claimed.h"
+#include "query/coverage/answer_gaps.h"
 #include "query/investigate/similar.h"
+#include "report/describe.h"
+#include "report/failure_words.h"
+#include "report/gap_report.h"
+#include "report/json_values.h"
+#include "report/similar_report.h"
+#include "report/text_table.h"
 
 enum {
     GROUPS_SHOWN = 20
@@ -55,7 +55,7 @@ static void print_as_json(const struct answer *answer)
         groups_to_json(&accesses->resources), "left_out", "who",
         (json_int_t)accesses->accessors.left_out, "resources",
         (json_int_t)accesses->resources.left_out, "gaps", gaps_to_json(answer->gaps), "similar",
-        texts_to_json(answer->similar));
+        strings_to_json(answer->similar));
     json_object_set_new(result, "spans_without_tool",
                         json_integer((json_int_t)accesses->spans_without_tool));
     if (answer->leak)

@@ -1,14 +1,14 @@
-#include "cli/deciding.h"
-#include "cli/html.h"
-#include "cli/log_reader.h"
-#include "cli/output.h"
-#include "cli/review_files.h"
-#include "cli/review_markdown.h"
-#include "cli/review_page.h"
-#include "cli/review_report.h"
+#include "cli/decision_flags.h"
+#include "cli/log_flags.h"
 #include "cli/tls_flags.h"
 #include "exporters/ocsf_review.h"
 #include "query/cluster/cluster.h"
+#include "report/output.h"
+#include "report/review/review_markdown.h"
+#include "report/review/review_report.h"
+#include "report/web/html.h"
+#include "report/web/review_page.h"
+#include "review/proposed_files.h"
 
 #include <inttypes.h>
 
@@ -56,7 +56,7 @@ static void print_reviews(const GPtrArray *reviews, bool as_json)
         }
         if (i > 0)
             print_line(STYLE_PLAIN, "%s", "");
-        print_review(reviews->pdata[i]);
+        review_print(reviews->pdata[i]);
     }
 }
 
@@ -93,8 +93,8 @@ static bool publish(const struct args *args, const struct review_context *contex
     g_autoptr(json_t) results = json_array();
     for (guint i = 0; i < reviews->len; i++)
         json_array_append_new(results, review_json(reviews->pdata[i]));
-    if ((folder && !review_files_write(results, context->registry, folder, error)) ||
-        (page && !review_page_write(results, page, error)))
+    if ((folder && !proposed_files_write(results, context->registry, folder, error)) ||
+        (page && !review_page_new(results, page, error)))
         return false;
     if (args_has(args, "markdown")) {
         g_autofree char *text = review_markdown(results);

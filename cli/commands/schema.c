@@ -1,7 +1,7 @@
 #include "event/schema.h"
 #include "cli/args.h"
-#include "cli/output.h"
 #include "policy/template.h"
+#include "report/output.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "cli/args.h"
-#include "cli/output.h"
 #include "cli/source_flags.h"
 #include "collector/server/service.h"
 #include "collector/tokens.h"
 #include "exporters/forwarder.h"
+#include "report/output.h"
 
 static void report(const char *message)
 {

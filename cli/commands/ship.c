@@ -1,11 +1,11 @@
 #include "base/ini.h"
 #include "cli/intake_report.h"
-#include "cli/output.h"
 #include "cli/source_flags.h"
 #include "cli/stop_request.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
 #include "collector/ship/shipper.h"
+#include "report/output.h"
 #include "store/db/folder.h"
 #include "store/secret_patterns.h"
 

@@ -1,8 +1,8 @@
 #include "review/simulate/simulate.h"
 
-#include "cli/log_reader.h"
+#include "cli/log_flags.h"
 #include "cli/template_input.h"
-#include "cli/text_table.h"
+#include "report/text_table.h"
 
 #include <inttypes.h>
 

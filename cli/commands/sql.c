@@ -1,11 +1,11 @@
 #include "query/sql/sql.h"
 #include "base/hash_table.h"
-#include "cli/answer_gaps.h"
-#include "cli/csv.h"
-#include "cli/describe.h"
-#include "cli/gap_report.h"
-#include "cli/log_reader.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
+#include "query/coverage/answer_gaps.h"
+#include "report/csv.h"
+#include "report/describe.h"
+#include "report/gap_report.h"
+#include "report/text_table.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
-#include "cli/answer_gaps.h"
-#include "cli/html.h"
-#include "cli/log_reader.h"
-#include "cli/output.h"
-#include "cli/timeline_report.h"
+#include "cli/log_flags.h"
+#include "query/coverage/answer_gaps.h"
 #include "query/investigate/family.h"
+#include "report/investigate/timeline_report.h"
+#include "report/output.h"
+#include "report/web/html.h"
 
 enum {
     CANDIDATES_SHOWN = 10
@@ -111,7 +111,7 @@ static enum status run_task(const struct args *args, GError **error)
     if (!load_gaps(&gaps, &reader, args, &timeline, error))
         return failure();
     const GPtrArray *touching = gaps.list;
-    if (page && !timeline_write_page(&timeline, touching, page, error))
+    if (page && !timeline_page_new(&timeline, touching, page, error))
         return failure();
     if (html_is_stdout(page))
         return STATUS_OK;

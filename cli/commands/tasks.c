@@ -1,11 +1,11 @@
-#include "cli/access_report.h"
-#include "cli/answer_gaps.h"
-#include "cli/describe.h"
-#include "cli/failure_words.h"
-#include "cli/gap_report.h"
-#include "cli/log_reader.h"
-#include "cli/text_table.h"
+#include "cli/log_flags.h"
 #include "query/attribution/claimed.h"
+#include "query/coverage/answer_gaps.h"
+#include "report/describe.h"
+#include "report/failure_words.h"
+#include "report/gap_report.h"
+#include "report/json_values.h"
+#include "report/text_table.h"
 
 #define TASK_FIELDS                                                                    \
     (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_TENANT) |  \

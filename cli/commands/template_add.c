@@ -1,9 +1,9 @@
 #include "base/random.h"
 #include "cli/args.h"
-#include "cli/deciding.h"
-#include "cli/output.h"
+#include "cli/decision_flags.h"
 #include "cli/template_input.h"
 #include "query/registry.h"
+#include "report/output.h"
 #include "store/secret_patterns.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* `template check`: whether a folder of template files says what the log says. */
 #include "base/hash_table.h"
-#include "cli/log_reader.h"
-#include "cli/output.h"
+#include "cli/log_flags.h"
 #include "cli/template_input.h"
 #include "query/registry.h"
+#include "report/output.h"
 
 #include <inttypes.h>
 

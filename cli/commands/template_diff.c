@@ -1,9 +1,9 @@
 #include "policy/template_diff.h"
 
-#include "cli/log_reader.h"
-#include "cli/output.h"
+#include "cli/log_flags.h"
 #include "cli/template_input.h"
 #include "query/registry.h"
+#include "report/output.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
-#include "cli/log_reader.h"
-#include "cli/output.h"
+#include "cli/log_flags.h"
 #include "cli/template_input.h"
+#include "report/output.h"
 #include "review/draft.h"
 
 #include <inttypes.h>

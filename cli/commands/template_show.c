@@ -1,8 +1,8 @@
 /* `template list` and `template show`. */
-#include "cli/log_reader.h"
+#include "cli/log_flags.h"
 #include "cli/template_input.h"
-#include "cli/text_table.h"
 #include "query/registry.h"
+#include "report/text_table.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "cli/args.h"
-#include "cli/text_table.h"
 #include "collector/tokens.h"
+#include "report/text_table.h"
 #include "store/store.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include "cli/anchor_input.h"
 #include "cli/args.h"
 #include "cli/crash.h"
-#include "cli/output.h"
+#include "report/output.h"
 
 #include <inttypes.h>
 #include <stdio.h>

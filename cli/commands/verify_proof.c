@@ -1,6 +1,6 @@
+#include "base/line_reader.h"
 #include "cli/anchor_input.h"
-#include "cli/lines.h"
-#include "cli/output.h"
+#include "report/output.h"
 #include "store/proof/bundle.h"
 #include "store/proof/proof_file.h"
 
@@ -92,17 +92,17 @@ static bool examine_consistency(struct examination *exam, const struct proof_fil
            check_old(exam, &exam->old->root, error);
 }
 
-static bool examine_proof(struct examination *exam, struct lines *lines, GError **error)
+static bool examine_proof(struct examination *exam, struct line_reader *lines, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     do
         put_u8(g_string_append(text, lines->text->str), '\n');
-    while (text->len < LINE_BYTES_MAX && lines_next(lines));
+    while (text->len < LINE_BYTES_MAX && line_reader_next(lines));
     if (text->len >= LINE_BYTES_MAX)
         return fail(error, ERROR_INPUT, "it is too large to be a proof");
     put_u8(g_string_truncate(text, strlen(g_strchomp(text->str))), '\n');
     g_auto(ProofFile) file = { 0 };
-    if (!lines_were_read(lines, error) || !proof_file_parse(text->str, &file, error) ||
+    if (!line_reader_were_read(lines, error) || !proof_file_parse(text->str, &file, error) ||
         !check_signature(exam, file.note, error))
         return false;
     return file.type == PROOF_INCLUSION ? examine_inclusion(exam, &file, error)
@@ -132,7 +132,7 @@ static void describe_bundle(struct examination *exam, const struct bundle_check 
     say(exam->unproven, "that no event of the period, such as a late one, lies outside that range");
 }
 
-static bool examine_bundle(struct examination *exam, struct lines *lines, GError **error)
+static bool examine_bundle(struct examination *exam, struct line_reader *lines, GError **error)
 {
     g_auto(BundleCheck) check = { 0 };
     if (!bundle_check_start(&check, lines->text, error))
@@ -146,7 +146,7 @@ static bool examine_bundle(struct examination *exam, struct lines *lines, GError
             old_root = tree_root(&check.tree);
             has_old_root = true;
         }
-        if (!lines_next_filled(lines))
+        if (!line_reader_next_filled(lines))
             break;
         const uint64_t before = check.records;
         if (!bundle_check_line(&check, lines->text, error))
@@ -154,7 +154,8 @@ static bool examine_bundle(struct examination *exam, struct lines *lines, GError
         if (!has_record && check.records > before)
             has_record = g_string_equal(lines->text, exam->record);
     }
-    if (!lines_were_read(lines, error) || !bundle_check_finish(&check, &exam->checkpoint, error))
+    if (!line_reader_were_read(lines, error) ||
+        !bundle_check_finish(&check, &exam->checkpoint, error))
         return false;
     if (!has_record)
         return fail(error, ERROR_INPUT, "the given record is not in the bundle");
@@ -164,13 +165,13 @@ static bool examine_bundle(struct examination *exam, struct lines *lines, GError
 
 static GString *read_record(const char *path, GError **error)
 {
-    g_auto(Lines) lines = { 0 };
-    if (!lines_open(&lines, path, error))
+    g_auto(LineReader) lines = { 0 };
+    if (!line_reader_open(&lines, path, error))
         return NULL;
     g_autoptr(GString) record = g_string_new(lines.text->str);
-    if (lines_next_filled(&lines))
+    if (line_reader_next_filled(&lines))
         fail(&lines.error, ERROR_USAGE, "%s must be one line, as `aalog export` prints it", path);
-    return lines_were_read(&lines, error) ? g_steal_pointer(&record) : NULL;
+    return line_reader_were_read(&lines, error) ? g_steal_pointer(&record) : NULL;
 }
 
 static bool read_old(const char *path, const GPtrArray *keys, struct checkpoint *old,
@@ -197,8 +198,8 @@ static bool examine(const struct args *args, json_t *report, GError **error)
     if (old_path && !read_old(old_path, keys, &old, error))
         return false;
     g_autoptr(GString) record = record_path ? read_record(record_path, error) : NULL;
-    g_auto(Lines) lines = { 0 };
-    if ((record_path && !record) || !lines_open(&lines, args_operands(args)[0], error))
+    g_auto(LineReader) lines = { 0 };
+    if ((record_path && !record) || !line_reader_open(&lines, args_operands(args)[0], error))
         return false;
 
     struct examination exam = {

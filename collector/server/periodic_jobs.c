@@ -1,8 +1,8 @@
 #include "collector/server/periodic_jobs.h"
 
 #include "collector/publishing.h"
-#include "collector/retention.h"
 #include "collector/server/pool.h"
+#include "retention/prune.h"
 #include "store/catalog/catalog.h"
 
 #include <event2/event.h>

@@ -2,7 +2,7 @@
 
 #include "collector/remote_query.h"
 #include "collector/server/pool.h"
-#include "collector/server/query_process.h"
+#include "collector/server/query_thread.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

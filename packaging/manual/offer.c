@@ -1,6 +1,6 @@
 #include "packaging/manual/offer.h"
 
-#include "cli/log_reader.h"
+#include "cli/log_flags.h"
 #include "cli/source_flags.h"
 #include "collector/sources/source_format.h"
 #include "event/field.h"

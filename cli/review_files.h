@@ -1,9 +1,0 @@
-#pragma once
-
-#include "query/registry.h"
-
-/* Writes the proposed template of each of the `results`, an array of review_json(), into a folder.
- * It replaces the file that holds the template, in that file's order of keys. If such a file has
- * edits that are not registered, nothing is written, and that is ERROR_INPUT. */
-MUST_CHECK bool review_files_write(const json_t *results, const struct registry *registry,
-                                   const char *folder, GError **error);

@@ -1,0 +1,88 @@
+#include "collector/server/access_record.h"
+
+#include "base/hash_table.h"
+#include "collector/remote_query.h"
+
+static const char *const state_names[] = {
+    [READ_BEGUN] = "begun",     [READ_ANSWERED] = "answered",
+    [READ_FAILED] = "failed",   [READ_ABANDONED] = "abandoned",
+    [READ_REVOKED] = "revoked", [READ_INTERRUPTED] = "interrupted",
+};
+
+/* Only names that we know: a value may be a secret or a person, and this record is never erased. */
+static char *flag_names(char *const *words)
+{
+    g_autoptr(GHashTable) names = string_map_new(g_free, NULL);
+    for (; *words && !g_str_equal(*words, "--"); words++) {
+        if (!g_str_has_prefix(*words, "--"))
+            continue;
+        g_autofree char *name = g_strndup(*words + 2, strcspn(*words + 2, "="));
+        if (remote_query_allows_flag(name) && !g_str_equal(name, "color"))
+            g_hash_table_add(names, g_steal_pointer(&name));
+    }
+    g_autoptr(GPtrArray) sorted = string_map_sorted_keys(names);
+    g_ptr_array_add(sorted, NULL);
+    return g_strjoinv(",", (char **)sorted->pdata);
+}
+
+static void put_attr(GString *attrs, const char *name, const char *value)
+{
+    if (!*value)
+        return;
+    put_bytes(attrs, name, strlen(name) + 1);
+    put_bytes(attrs, value, strlen(value) + 1);
+}
+
+static struct batch *describe_read(const struct remote_query *query, enum read_state state,
+                                   uint64_t rows)
+{
+    g_autofree char *flags = flag_names(query->words);
+    g_autoptr(GString) attrs = g_string_new(NULL);
+    put_attr(attrs, "flags", flags);
+    put_attr(attrs, "peer", query->peer);
+    put_attr(attrs, "state", state_names[state]);
+
+    struct event record;
+    event_init_log(&record, KIND_LOG_ACCESS);
+    event_set_text(&record, FIELD_SENDER, query->token->name);
+    event_set_text(&record, FIELD_TENANT, query->token->tenant);
+    event_set_text(&record, FIELD_OPERATION, query->words[0]);
+    event_set(&record, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
+    if (state != READ_BEGUN) {
+        event_set_number(&record, FIELD_RECORDS, (int64_t)rows);
+        event_set_number(&record, FIELD_OUTCOME,
+                         state == READ_ANSWERED ? OUTCOME_SUCCESS : OUTCOME_FAILURE);
+    }
+    struct batch *batch = batch_new();
+    batch_add(batch, &record);
+    return batch;
+}
+
+struct commit {
+    struct health *health;
+    GAsyncQueue *done;
+    bool durable;
+};
+
+static void on_committed(const struct batch *batch G_GNUC_UNUSED, const GError *error,
+                         void *context)
+{
+    struct commit *commit = context;
+    g_autoptr(GAsyncQueue) done = g_async_queue_ref(commit->done);
+    if (error)
+        health_note_fault(commit->health, error);
+    else
+        health_note_write(commit->health);
+    commit->durable = !error;
+    g_async_queue_push(done, commit);
+}
+
+bool access_record(const struct remote_query *query, enum read_state state, uint64_t rows)
+{
+    g_autoptr(GAsyncQueue) done = g_async_queue_new();
+    struct commit commit = { .health = query->service->health, .done = done };
+    committer_submit(query->service->committer, describe_read(query, state, rows), on_committed,
+                     &commit);
+    g_async_queue_pop(done);
+    return commit.durable;
+}

@@ -1,0 +1,19 @@
+/* Gaps as every command shows them. The arrays hold `const struct gap`s. */
+#pragma once
+
+#include "query/coverage/gaps.h"
+#include "report/output.h"
+
+json_t *gaps_to_json(const GPtrArray *gaps);
+
+/* A sentence that is not yet escaped. The caller frees it. */
+char *gap_describe(const struct gap *gap);
+
+/* Such sentences for up to `limit` gaps, and one on how many more there are, ending in NULL. */
+char **gaps_describe_first(const GPtrArray *gaps, guint limit);
+
+/* Indented lines on stdout: the first few gaps, and how many more there are. */
+void gaps_print(const GPtrArray *gaps);
+
+/* The same on stderr, as a warning that the answer may be incomplete. */
+void gaps_warn(const GPtrArray *gaps);

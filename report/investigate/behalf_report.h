@@ -1,0 +1,64 @@
+/* The answer of `behalf` as JSON, CSV or a page, and in the words that the page and a terminal
+ * share. No text here is escaped yet, and the caller frees each. */
+#pragma once
+
+#include "query/investigate/behalf.h"
+#include "report/output.h"
+
+struct answer {
+    const char *principal, *actors; /* as asked for; `actors` may be NULL */
+    const struct behalf *report;
+    const GPtrArray *gaps;
+    char *const *similar;   /* ending in NULL */
+    const char *provenance; /* as reading_provenance() */
+    struct period period;
+    uint64_t limit; /* of rows in each list */
+};
+
+/* How much of a list an answer shows. */
+struct excerpt {
+    uint64_t shown, left_out, left_out_actions;
+    bool exact; /* else `left_out` and the sums of each row are lower bounds */
+};
+
+struct excerpt behalf_excerpt(const struct answer *answer, enum behalf_list list);
+
+/* On what was left out; NULL if nothing was. */
+char *excerpt_note(struct excerpt excerpt);
+
+json_t *behalf_to_json(const struct answer *answer);
+json_t *ranking_entry_to_json(enum behalf_list list, const struct ranking_entry *row);
+void behalf_print_csv(const struct answer *answer);
+MUST_CHECK bool behalf_page_new(const struct answer *answer, const char *path, GError **error);
+
+const char *effect_name(enum effect effect);
+char *behalf_title(const struct answer *answer);
+char *behalf_counts(const struct answer *answer);
+
+/* What the log cannot say, besides its gaps: sentences, ending in NULL. */
+char **behalf_caveats(const struct answer *answer);
+
+enum {
+    BEHALF_TABLE_COLUMNS = 12,
+    BEHALF_TABLE_COUNT = LIST_COUNT + 1,
+};
+
+struct behalf_table_row {
+    enum style style;
+    char *cells[BEHALF_TABLE_COLUMNS]; /* NULL where empty */
+};
+
+/* A table. The headings are as text_table_new() takes them. */
+struct behalf_table {
+    const char *title;
+    const char *const *headings;
+    GArray *rows; /* of struct behalf_table_row; none if there is nothing to show */
+    char *note;   /* on what was left out, or NULL */
+};
+
+/* The totals, then each list; `number` is below BEHALF_TABLE_COUNT. */
+struct behalf_table behalf_table(const struct answer *answer, size_t number);
+void behalf_table_clear(struct behalf_table *table);
+
+typedef struct behalf_table BehalfTable;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BehalfTable, behalf_table_clear)

@@ -1,0 +1,319 @@
+#include "report/describe.h"
+#include "report/failure_words.h"
+#include "report/investigate/behalf_report.h"
+
+#define HEADINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define BEHALF_TABLE_ADD(table, style, ...) \
+    behalf_table_add(table, style, (const char *const[BEHALF_TABLE_COLUMNS]){ __VA_ARGS__ })
+
+const char *effect_name(enum effect effect)
+{
+    return effect == EFFECT_UNKNOWN ? "unknown" : field_choice_name(FIELD_EFFECT, effect);
+}
+
+struct excerpt behalf_excerpt(const struct answer *answer, enum behalf_list list)
+{
+    const struct ranking *ranking = &answer->report->lists[list];
+    struct excerpt excerpt = { .shown = MIN(ranking->rows->len, answer->limit),
+                               .left_out_actions = ranking->actions,
+                               .exact = ranking->forgotten == 0 };
+    excerpt.left_out = ranking->rows->len - excerpt.shown;
+    for (size_t i = 0; i < excerpt.shown; i++)
+        excerpt.left_out_actions -= ranking_entry_actions(ranking->rows->pdata[i]);
+    return excerpt;
+}
+
+char *excerpt_note(struct excerpt excerpt)
+{
+    if (excerpt.left_out == 0 && excerpt.exact)
+        return NULL;
+    return g_strdup_printf(
+        "and %s%s%s%s; %s", excerpt.exact ? "" : "over ",
+        format_plural(excerpt.left_out, "more row").text, excerpt.left_out_actions ? " with " : "",
+        excerpt.left_out_actions ? format_plural(excerpt.left_out_actions, "action").text : "",
+        excerpt.exact ? "--limit shows more" : "too many to sum exactly, so narrow the filters");
+}
+
+char *behalf_title(const struct answer *answer)
+{
+    if (!answer->actors)
+        return g_strdup_printf("On behalf of %s", answer->principal);
+    return g_strdup_printf("By %s on behalf of %s", answer->actors,
+                           strcmp(answer->principal, "*") == 0 ? "anyone" : answer->principal);
+}
+
+static struct phrase count_list(const struct behalf *report, enum behalf_list list,
+                                const char *noun)
+{
+    return with_failures(format_plural(report->lists[list].actions, noun),
+                         behalf_failures(report, list));
+}
+
+char *behalf_counts(const struct answer *answer)
+{
+    const struct behalf *report = answer->report;
+    GString *text = g_string_new(format_plural(report->tasks, "task").text);
+    if (report->child_tasks > 0)
+        g_string_append_printf(text, " (%s)",
+                               format_plural(report->child_tasks, "child task").text);
+    g_string_append_printf(text, ", %s, %s", count_list(report, LIST_READ, "read").text,
+                           count_list(report, LIST_CHANGED, "change").text);
+    if (report->lists[LIST_OTHER].actions > 0)
+        g_string_append_printf(text, ", %s", count_list(report, LIST_OTHER, "other action").text);
+    g_string_append_printf(text, ", %s denied", format_count(report->denied).text);
+    if (report->undecided > 0)
+        g_string_append_printf(text, ", %s undecided", format_count(report->undecided).text);
+    return g_string_free(text, false);
+}
+
+char **behalf_caveats(const struct answer *answer)
+{
+    const struct behalf *report = answer->report;
+    const struct {
+        uint64_t count;
+        const char *noun, *rest;
+    } caveats[] = {
+        { (uint64_t)report->effects[EFFECT_EXECUTE].actions, "command",
+          "ran, and may have read, changed or sent anything in reach" },
+        { (uint64_t)report->effects[EFFECT_CONNECT].actions, "tunnel", "hid what passed through" },
+        { (uint64_t)report->effects[EFFECT_UNKNOWN].actions, "allowed action",
+          "reported no effect" },
+        { report->unmeasured, "allowed action", "reported no volume" },
+        { report->undecided, "action", "had neither a decision nor an outcome" },
+        { report->unattributed, "action", "in the period had no principal" },
+        { report->claimed, "action", CLAIMED_CAVEAT },
+    };
+    char **lines = g_new0(char *, G_N_ELEMENTS(caveats) + 1);
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(caveats); i++)
+        if (caveats[i].count > 0)
+            lines[count++] = g_strdup_printf(
+                "%s %s", format_plural(caveats[i].count, caveats[i].noun).text, caveats[i].rest);
+    return lines;
+}
+
+static void behalf_table_add(struct behalf_table *table, enum style style,
+                             const char *const cells[BEHALF_TABLE_COLUMNS])
+{
+    struct behalf_table_row row = { .style = style };
+    for (size_t i = 0; i < BEHALF_TABLE_COLUMNS; i++)
+        row.cells[i] = cells[i] && cells[i][0] ? g_strdup(cells[i]) : NULL;
+    g_array_append_val(table->rows, row);
+}
+
+void behalf_table_clear(struct behalf_table *table)
+{
+    for (guint row = 0; row < table->rows->len; row++)
+        for (size_t i = 0; i < BEHALF_TABLE_COLUMNS; i++)
+            g_free(g_array_index(table->rows, struct behalf_table_row, row).cells[i]);
+    g_array_unref(table->rows);
+    g_free(table->note);
+}
+
+/* A volume that nothing reported is empty, which is not the same as 0. */
+struct volumes {
+    struct phrase actions, records, sent, received;
+};
+
+static struct volumes format_volumes(const struct usage *usage)
+{
+    struct volumes words = { .actions = with_failures(format_count((uint64_t)usage->actions),
+                                                      usage->failures) };
+    if (usage->measured & FIELD_BIT(FIELD_RECORDS))
+        words.records = format_count((uint64_t)usage->records);
+    if (usage->measured & FIELD_BIT(FIELD_BYTES_OUT))
+        words.sent = format_bytes((uint64_t)usage->bytes_out);
+    if (usage->measured & FIELD_BIT(FIELD_BYTES_IN))
+        words.received = format_bytes((uint64_t)usage->bytes_in);
+    return words;
+}
+
+static void add_family(struct behalf_table *table, const struct behalf *report,
+                       enum behalf_list family, const char *label)
+{
+    for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
+        for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT;
+             component++) {
+            const struct usage *usage = &report->by_component[component][effect];
+            if (list_of_effect(effect) != family || usage->actions == 0)
+                continue;
+            const struct volumes sums = format_volumes(usage);
+            BEHALF_TABLE_ADD(table, family == LIST_CHANGED ? STYLE_CHANGE : STYLE_PLAIN,
+                             g_steal_pointer(&label), effect_name(effect),
+                             field_choice_name(FIELD_COMPONENT, component), sums.actions.text,
+                             sums.records.text, sums.sent.text, sums.received.text);
+        }
+    }
+}
+
+static void add_totals(struct behalf_table *table, const struct behalf *report)
+{
+    add_family(table, report, LIST_READ, "Reads");
+    add_family(table, report, LIST_CHANGED, "Changes");
+    add_family(table, report, LIST_OTHER, "Other");
+    const char *label = "DENIED";
+    for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
+        if (report->denied_by_component[component] > 0)
+            BEHALF_TABLE_ADD(table, STYLE_DENIED, g_steal_pointer(&label), NULL,
+                             field_choice_name(FIELD_COMPONENT, component),
+                             format_count(report->denied_by_component[component]).text);
+}
+
+/* The row adders take a row's names in the order of its list_shape. */
+typedef void row_adder(struct behalf_table *table, const struct ranking_entry *row, char **names);
+
+static struct phrase format_changes(const struct ranking_entry *row)
+{
+    return with_failures(format_count(row->changes), row->failed_changes);
+}
+
+static struct phrase format_expiry(const struct ranking_entry *row)
+{
+    return row->expires == INT64_MAX ? (struct phrase){ "never" } : format_time(row->expires);
+}
+
+static void add_running(struct behalf_table *table, const struct ranking_entry *row, char **names)
+{
+    BEHALF_TABLE_ADD(table, STYLE_CHANGE, format_time(row->first).text, names[0], names[1],
+                     names[3], names[4], format_expiry(row).text);
+}
+
+static void add_credential(struct behalf_table *table, const struct ranking_entry *row,
+                           char **names)
+{
+    BEHALF_TABLE_ADD(table, STYLE_CHANGE, format_time(row->last).text, names[0], names[1], names[3],
+                     format_expiry(row).text);
+}
+
+static void add_party(struct behalf_table *table, const struct ranking_entry *row, char **names)
+{
+    g_auto(GStrv) earlier = g_strsplit(names[1], ITEM_SEPARATOR, 0);
+    g_autofree char *chain = g_strjoinv(" <- ", earlier);
+    BEHALF_TABLE_ADD(table, STYLE_PLAIN, names[0][0] ? names[0] : "(unknown)", chain,
+                     format_count(ranking_entry_actions(row)).text, format_changes(row).text,
+                     format_count(row->denied).text, format_time(row->last).text,
+                     format_count_if_any(row->claimed).text);
+}
+
+static void add_task(struct behalf_table *table, const struct ranking_entry *row, char **names)
+{
+    BEHALF_TABLE_ADD(table, STYLE_PLAIN, format_time(row->first).text, names[0], names[1], names[2],
+                     names[4], row->running ? "RUNNING" : names[6],
+                     format_count(ranking_entry_actions(row)).text, format_changes(row).text,
+                     format_count(row->denied).text, format_count_if_any(row->claimed).text);
+}
+
+static void add_resource(struct behalf_table *table, const struct ranking_entry *row, char **names)
+{
+    const struct volumes sums = format_volumes(&row->allowed);
+    g_autoptr(GString) scopes = g_string_new("");
+    for (char *const *scope = row->scopes; *scope; scope++)
+        g_string_append_printf(scopes, "%s%s", scopes->len ? ", " : "", *scope);
+    if (row->more_scopes)
+        g_string_append(scopes, " and more");
+    BEHALF_TABLE_ADD(table, row->changes ? STYLE_CHANGE : STYLE_PLAIN, sums.actions.text,
+                     sums.records.text, sums.sent.text, sums.received.text,
+                     strcmp(names[0], "read") == 0 ? NULL : names[0], names[1], names[2],
+                     scopes->str, format_count_if_any(row->claimed).text);
+}
+
+static void add_destination(struct behalf_table *table, const struct ranking_entry *row,
+                            char **names)
+{
+    const struct volumes sums = format_volumes(&row->allowed);
+    BEHALF_TABLE_ADD(table, STYLE_PLAIN, sums.actions.text, sums.sent.text, names[0], names[1],
+                     row->last_task, format_count_if_any(row->claimed).text);
+}
+
+static void add_denial(struct behalf_table *table, const struct ranking_entry *row, char **names)
+{
+    g_autofree char *result =
+        names[4][0] ? g_strdup_printf("DENIED (%s)", names[4]) : g_strdup("DENIED");
+    BEHALF_TABLE_ADD(table, STYLE_DENIED, format_count(row->denied).text, row->last_task, result,
+                     names[5], names[0], names[1], names[2], names[3],
+                     format_count_if_any(row->claimed).text);
+}
+
+static void add_undecided(struct behalf_table *table, const struct ranking_entry *row, char **names)
+{
+    BEHALF_TABLE_ADD(table, STYLE_PLAIN, format_count(row->undecided).text, row->last_task,
+                     names[0], names[1], names[2], names[3],
+                     format_count_if_any(row->claimed).text);
+}
+
+#define RESOURCE_HEADINGS                                                                     \
+    HEADINGS(">ACTIONS", ">RECORDS", ">SENT", ">RECEIVED", "EFFECT", "OPERATION", "RESOURCE", \
+             "SCOPE", ">CLAIMED")
+#define PARTY_HEADINGS(who) \
+    HEADINGS(who, "DELEGATED BY", ">ACTIONS", ">CHANGES", ">DENIED", "LAST SEEN", ">CLAIMED")
+
+static const struct {
+    const char *title;
+    const char *const *headings;
+    row_adder *add;
+} layouts[LIST_COUNT] = {
+    [LIST_RUNNING] = { "Tasks still running",
+                       HEADINGS("STARTED", "TASK", "TENANT", "ACTOR", "TEMPLATE", "EXPIRES"),
+                       add_running },
+    [LIST_CREDENTIALS] = { "Credentials still live",
+                           HEADINGS("ISSUED", "CREDENTIAL", "TENANT", "TASK", "EXPIRES"),
+                           add_credential },
+    [LIST_PRINCIPALS] = { "Principals", PARTY_HEADINGS("PRINCIPAL"), add_party },
+    [LIST_AGENTS] = { "Agents", PARTY_HEADINGS("ACTOR"), add_party },
+    [LIST_TASKS] = { "Latest tasks",
+                     HEADINGS("STARTED", "TASK", "CHILD OF", "TENANT", "ACTOR", "OUTCOME",
+                              ">ACTIONS", ">CHANGES", ">DENIED", ">CLAIMED"),
+                     add_task },
+    [LIST_READ] = { "What was read", RESOURCE_HEADINGS, add_resource },
+    [LIST_CHANGED] = { "What was changed", RESOURCE_HEADINGS, add_resource },
+    [LIST_OTHER] = { "Commands, tunnels and unknown effects", RESOURCE_HEADINGS, add_resource },
+    [LIST_DESTINATIONS] = { "Where data went",
+                            HEADINGS(">ACTIONS", ">SENT", "RECIPIENT", "HOST", "LAST TASK",
+                                     ">CLAIMED"),
+                            add_destination },
+    [LIST_DENIED] = { "What was denied",
+                      HEADINGS(">ACTIONS", "LAST TASK", "RESULT", "RULE", "EFFECT", "OPERATION",
+                               "RESOURCE", "RECIPIENT", ">CLAIMED"),
+                      add_denial },
+    [LIST_UNDECIDED] = { "Calls with no decision or outcome",
+                         HEADINGS(">ACTIONS", "LAST TASK", "EFFECT", "OPERATION", "RESOURCE",
+                                  "RECIPIENT", ">CLAIMED"),
+                         add_undecided },
+};
+
+/* Whether the list would only repeat the title, or say that no actor is known. */
+static bool is_redundant(const struct answer *answer, enum behalf_list list)
+{
+    const GPtrArray *rows = answer->report->lists[list].rows;
+    if (rows->len != 1 || (list != LIST_PRINCIPALS && list != LIST_AGENTS))
+        return false;
+    g_auto(GStrv) names = ranking_entry_names(rows->pdata[0]);
+    return list == LIST_AGENTS ? !names[0][0] && !names[1][0]
+                               : strcmp(names[0], answer->principal) == 0;
+}
+
+static void add_list(struct behalf_table *table, const struct answer *answer, enum behalf_list list)
+{
+    const struct excerpt excerpt = behalf_excerpt(answer, list);
+    table->title = layouts[list].title;
+    table->headings = layouts[list].headings;
+    for (size_t i = 0; i < excerpt.shown; i++) {
+        const struct ranking_entry *row = answer->report->lists[list].rows->pdata[i];
+        g_auto(GStrv) names = ranking_entry_names(row);
+        layouts[list].add(table, row, names);
+    }
+    table->note = excerpt_note(excerpt);
+}
+
+struct behalf_table behalf_table(const struct answer *answer, size_t number)
+{
+    static const char *const totals[] = { "",         "EFFECT", "COMPONENT", ">ACTIONS",
+                                          ">RECORDS", ">SENT",  ">RECEIVED", NULL };
+    struct behalf_table table = { .headings = totals,
+                                  .rows =
+                                      g_array_new(false, false, sizeof(struct behalf_table_row)) };
+    if (number == 0)
+        add_totals(&table, answer->report);
+    else if (!is_redundant(answer, (enum behalf_list)(number - 1)))
+        add_list(&table, answer, (enum behalf_list)(number - 1));
+    return table;
+}

@@ -1,0 +1,9 @@
+/* A tally, printed. For people, one by hour or day is a histogram. */
+#pragma once
+
+#include "query/investigate/group_counts.h"
+#include "report/investigate/listing.h"
+
+/* Prints at most `limit` groups of a tally that was made with these facets. */
+MUST_CHECK bool counts_print(struct group_counts *counts, const struct facets *facets,
+                             enum layout layout, uint64_t limit, GError **error);

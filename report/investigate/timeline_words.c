@@ -1,0 +1,301 @@
+#include "report/investigate/timeline_words.h"
+
+#include "query/attribution/claimed.h"
+#include "report/describe.h"
+#include "report/failure_words.h"
+
+#include <inttypes.h>
+
+enum {
+    DAY_LENGTH = sizeof "2026-03-01" - 1,
+    CLOCK_LENGTH = sizeof "02:00:00" - 1,
+};
+
+struct phrase format_day(int64_t time)
+{
+    struct phrase day = format_time(time);
+    day.text[DAY_LENGTH] = '\0';
+    return day;
+}
+
+struct phrase format_clock(int64_t time)
+{
+    struct phrase clock;
+    g_strlcpy(clock.text, format_time(time).text + DAY_LENGTH + 1, CLOCK_LENGTH + 1);
+    return clock;
+}
+
+/* Adds a clause to a list of them, unless there is no text. */
+static void say(GString *out, const char *before, const char *text)
+{
+    if (text && *text)
+        g_string_append_printf(out, "%s%s%s", out->len ? ", " : "", before, text);
+}
+
+static void say_field(GString *out, const char *before, const struct event *record,
+                      enum field_id id)
+{
+    if (!event_has(record, id))
+        return;
+    g_autoptr(GString) value = g_string_new(NULL);
+    describe_value(value, id, record->values[id]);
+    say(out, before, value->str);
+}
+
+static void say_request(GString *out, const struct event *record)
+{
+    static const enum field_id names[] = { FIELD_OPERATION, FIELD_RESOURCE };
+    g_autoptr(GString) request = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (event_has(record, names[i]))
+            g_string_append_printf(request, "%s%s", request->len ? " " : "",
+                                   event_text(record, names[i]));
+    say(out, "", request->str);
+    say_field(out, "to ", record, FIELD_RECIPIENT);
+}
+
+static void say_proposal(GString *out, const struct event *record)
+{
+    if (event_kind(record) == KIND_APPROVAL)
+        say(out, "claimed: ", "an approval");
+    else
+        say_field(out, "claimed: ", record,
+                  event_has(record, FIELD_OUTCOME) ? FIELD_OUTCOME : FIELD_DECISION);
+    say_request(out, record);
+    if (out->len == 0)
+        say(out, "", "this request");
+}
+
+static void say_decision(GString *out, const struct event *record)
+{
+    if (event_has(record, FIELD_DECISION))
+        say(out, "", event_is_denied(record) ? "DENIED" : "allowed");
+    else
+        say(out, "", "no decision");
+    if (event_has(record, FIELD_REASON))
+        g_string_append_printf(out, " (%s)", event_choice(record, FIELD_REASON));
+    say_field(out, "rule ", record, FIELD_RULE);
+    say_field(out, "scope ", record, FIELD_SCOPE_RESOLVED);
+}
+
+static void say_approval(GString *out, const struct event *record)
+{
+    static const char *const decisions[] = {
+        [DECISION_UNKNOWN] = "no decision by ",
+        [DECISION_ALLOW] = "approved by ",
+        [DECISION_DENY] = "REFUSED by ",
+    };
+    const char *approver = event_text(record, FIELD_APPROVER);
+    say(out, decisions[event_number(record, FIELD_DECISION)],
+        approver ? approver : "someone unnamed");
+    if (event_has(record, FIELD_EXPIRES))
+        say(out, "expires ", format_time(event_number(record, FIELD_EXPIRES)).text);
+}
+
+static void say_params(GString *out, const struct event *approval, const struct terms *terms)
+{
+    const char *approved = event_text(approval, FIELD_PARAMS);
+    switch (terms_match_params(terms, approval)) {
+    case MATCH_YES:
+        say(out, "", "params match");
+        break;
+    case MATCH_UNKNOWN:
+        say(out, "params not compared: ", approved ? "the request has none" : "it names none");
+        break;
+    case MATCH_NO:
+        say(out, "PARAMS DIFFER: saw ", approved);
+        say(out, "request has ",
+            g_str_equal(approved, terms->params) ? terms->other_params : terms->params);
+        break;
+    }
+}
+
+static void say_answer(GString *out, const struct event *record)
+{
+    say_field(out, "", record, FIELD_OUTCOME);
+    if (event_has(record, FIELD_RECORDS))
+        say(out, "", format_plural((uint64_t)event_number(record, FIELD_RECORDS), "record").text);
+    if (event_has(record, FIELD_BYTES_OUT))
+        say(out, "sent ", format_bytes((uint64_t)event_number(record, FIELD_BYTES_OUT)).text);
+    if (event_has(record, FIELD_BYTES_IN))
+        say(out, "got ", format_bytes((uint64_t)event_number(record, FIELD_BYTES_IN)).text);
+    say_field(out, "labelled ", record, FIELD_CLASSIFICATION);
+    say_field(out, "scope ", record, FIELD_SCOPE_RETURNED);
+}
+
+static struct remark remark_on(enum action_stage stage, const struct event *record,
+                               const struct terms *terms)
+{
+    struct remark remark = { stage, event_component(record), false, g_string_new(NULL) };
+    switch (stage) {
+    case STAGE_PROPOSED:
+        say_proposal(remark.text, record);
+        break;
+    case STAGE_DECIDED:
+        say_decision(remark.text, record);
+        remark.alarming = event_is_denied(record);
+        break;
+    case STAGE_CONFIRMED:
+        say_approval(remark.text, record);
+        say_params(remark.text, record, terms);
+        remark.alarming = event_is_denied(record) || terms_match_params(terms, record) == MATCH_NO;
+        break;
+    case STAGE_REACHED:
+        say_field(remark.text, "address ", record, FIELD_ADDRESS);
+        say_field(remark.text, "redirected from ", record, FIELD_REDIRECT_FROM);
+        break;
+    default:
+        say_answer(remark.text, record);
+        break;
+    }
+    return remark;
+}
+
+static void add_remarks(struct step_words *words, const struct step *step)
+{
+    g_auto(Terms) terms = terms_of(step);
+    for (enum action_stage stage = 0; stage < STAGE_COUNT; stage++) {
+        for (const struct part *part = step->parts; part; part = part->next) {
+            struct event record;
+            part_record(part, &record);
+            if (!action_stage_is_in(stage, &record))
+                continue;
+            const struct remark remark = remark_on(stage, &record, &terms);
+            /* The row has only the time at which the action began. */
+            if (stage == STAGE_ANSWERED &&
+                event_time(&record) - step->time > 5 * G_TIME_SPAN_SECOND)
+                say(remark.text, "at ", format_clock(event_time(&record)).text);
+            words->alarming = words->alarming || remark.alarming;
+            g_array_append_val(words->remarks, remark);
+        }
+    }
+    if (terms.wider->len == 0)
+        return;
+    const struct remark wider = { STAGE_ANSWERED, COMPONENT_UNKNOWN, true, g_string_new(NULL) };
+    for (guint i = 0; i < terms.wider->len; i++)
+        say(wider.text, i ? "" : "WIDER THAN RESOLVED: ", terms.wider->pdata[i]);
+    words->alarming = true;
+    g_array_append_val(words->remarks, wider);
+}
+
+static void word_action(struct step_words *words, const struct step *step,
+                        const struct event *record, const char *effect)
+{
+    static const char *const verdicts[] = {
+        [VERDICT_UNDECIDED] = "undecided",
+        [VERDICT_ALLOWED] = "allowed",
+        [VERDICT_DENIED] = "DENIED",
+    };
+    words->status = verdicts[step->verdict];
+    say_request(words->headline, record);
+    const enum outcome outcome = (enum outcome)event_number(record, FIELD_OUTCOME);
+    words->failed = step->verdict == VERDICT_ALLOWED &&
+                    (outcome == OUTCOME_FAILURE || outcome == OUTCOME_TIMEOUT);
+    if (words->failed)
+        words->status = outcome == OUTCOME_FAILURE ? "FAILED" : "TIMED OUT";
+    g_autofree char *claimed = describe_principal(event_text(record, FIELD_PRINCIPAL), true);
+    if (principal_is_claimed(record))
+        say(words->headline, "for ", claimed);
+    if (event_has(record, FIELD_EFFECT)) {
+        g_string_prepend(words->headline, words->headline->len ? ": " : "");
+        g_string_prepend(words->headline, effect);
+    }
+    add_remarks(words, step);
+}
+
+static void word_record(struct step_words *words, const struct step *step,
+                        const struct event *record, const char *detail)
+{
+    GString *out = words->headline;
+    const enum kind kind = event_kind(record);
+    words->status = event_choice(record, FIELD_KIND);
+    if (event_component(record) == COMPONENT_MODEL) {
+        words->status = action_stages[STAGE_PROPOSED].name;
+        if (kind == KIND_ACTION || kind == KIND_APPROVAL) {
+            say_proposal(out, record);
+            say(out, "", "no layer reports it");
+        } else {
+            say(out, "claimed: ", event_choice(record, FIELD_KIND));
+            say(out, "", detail);
+        }
+    } else if (step->edge != SPAN_NONE) {
+        words->status = step->edge == SPAN_START ? "agent start" : "agent end";
+        say_field(out, "", record, FIELD_ACTOR);
+        if (step->edge == SPAN_START)
+            say_field(out, "trace ", record, FIELD_TRACE_ID);
+        else
+            say_field(out, "", record, FIELD_OUTCOME);
+    } else if (kind == KIND_APPROVAL) {
+        say_approval(out, record);
+        say_field(out, "request ", record, FIELD_REQUEST);
+        say(out, "", "no layer reports it");
+        words->alarming = event_is_denied(record);
+    } else {
+        say_field(out, "", record, FIELD_OUTCOME);
+        say(out, "", detail);
+        if (step->has_expiry)
+            say(out, step_is_past_expiry(step) ? "EXPIRED " : "expires ",
+                format_time(step->expires).text);
+        words->alarming = step_is_past_expiry(step) || kind == KIND_GAP;
+        if (kind == KIND_RATCHET)
+            words->style = STYLE_CHANGE;
+    }
+}
+
+struct step_words step_words(const struct step *step)
+{
+    struct event record;
+    step_record(step, &record);
+    g_auto(Description) description = describe_record(&record);
+    struct step_words words = {
+        .style = description.style,
+        .headline = g_string_new(NULL),
+        .remarks = g_array_new(FALSE, FALSE, sizeof(struct remark)),
+    };
+    if (step->is_action)
+        word_action(&words, step, &record, description.what);
+    else
+        word_record(&words, step, &record, description.detail);
+    if (words.alarming && !step->is_action)
+        words.style = STYLE_DENIED;
+    return words;
+}
+
+void step_words_clear(struct step_words *words)
+{
+    for (guint i = 0; i < words->remarks->len; i++)
+        g_string_free(g_array_index(words->remarks, struct remark, i).text, true);
+    g_array_unref(words->remarks);
+    g_string_free(words->headline, true);
+}
+
+char *task_result(const struct timeline_task *task)
+{
+    GString *out = g_string_new(NULL);
+    const struct phrase failures = format_failures(task->failures);
+    if (!task->has_end)
+        say(out, "", "not ended");
+    else
+        say(out, "", task->outcome ? field_choice_name(FIELD_OUTCOME, task->outcome) : "ended");
+    g_string_append_printf(out, ", %s allowed%s%s%s, %s denied", format_count(task->allowed).text,
+                           *failures.text ? " (" : "", failures.text, *failures.text ? ")" : "",
+                           format_count(task->denied).text);
+    if (task->undecided > 0)
+        g_string_append_printf(out, ", %s undecided", format_count(task->undecided).text);
+    return g_string_free(out, false);
+}
+
+char *task_origin(const struct timeline_task *task)
+{
+    GString *out = g_string_new(NULL);
+    g_autofree char *principal = describe_principal(task->principal, task->claimed);
+    say(out, "for ", principal ? principal : "an unknown principal");
+    say(out, "tenant ", task->tenant);
+    say(out, "agent ", task->actor);
+    say(out, "template ", task->template);
+    if (task->template && task->template_version >= 0)
+        g_string_append_printf(out, " v%" PRId64, task->template_version);
+    if (!task->has_start)
+        say(out, "", "no start is recorded");
+    return g_string_free(out, false);
+}

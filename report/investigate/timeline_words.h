@@ -1,0 +1,37 @@
+/* A timeline's tasks and steps in words, for the terminal and the page alike. The texts are not yet
+ * escaped. */
+#pragma once
+
+#include "query/investigate/action_stage.h"
+#include "report/output.h"
+
+/* What one record says of one aspect of an action. */
+struct remark {
+    enum action_stage stage;
+    enum component component;
+    bool alarming; /* a denial, or something other than was agreed */
+    GString *text;
+};
+
+struct step_words {
+    enum style style;
+    bool alarming;      /* it, or one of its remarks */
+    bool failed;        /* an allowed action, which failed or timed out */
+    const char *status; /* an action's verdict or failure, else what kind of record it is */
+    GString *headline;
+    GArray *remarks; /* by aspect, then by time; only an action has any */
+};
+
+struct step_words step_words(const struct step *step);
+void step_words_clear(struct step_words *words);
+
+typedef struct step_words StepWords;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StepWords, step_words_clear)
+
+/* How a task ended, with its counts; and whose it is. The caller frees them. */
+char *task_result(const struct timeline_task *task);
+char *task_origin(const struct timeline_task *task);
+
+/* 2026-03-01, and 02:00:00. Both are UTC. */
+struct phrase format_day(int64_t time);
+struct phrase format_clock(int64_t time);

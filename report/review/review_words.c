@@ -1,0 +1,199 @@
+#include "report/review/review_words.h"
+
+#include "base/order.h"
+#include "report/output.h"
+#include "report/references.h"
+
+enum {
+    RECORDS_SHOWN = 3
+};
+
+const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_text_at(object, key);
+    return text ? text : "";
+}
+
+uint64_t count_at(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+/* Appends `lead` and a member that is a text or a list of texts, if it is there. */
+static void append_member(GString *out, const char *lead, const json_t *object, const char *key)
+{
+    const json_t *member = json_object_get(object, key);
+    if (json_is_string(member))
+        g_string_append_printf(out, "%s%s", lead, json_string_value(member));
+    for (size_t i = 0; i < json_array_size(member); i++)
+        g_string_append_printf(out, "%s%s", i ? ", " : lead,
+                               json_string_value(json_array_get(member, i)));
+}
+
+char *words_grant(const json_t *grant)
+{
+    GString *out = g_string_new(text_at(grant, "operation"));
+    append_member(out, ": ", grant, "effects");
+    append_member(out, " on ", grant, "resources");
+    append_member(out, " to ", grant, "recipients");
+    if (json_is_true(json_object_get(grant, "approval")))
+        g_string_append(out, ", with approval");
+    return g_string_free(out, FALSE);
+}
+
+char *words_request(const json_t *change)
+{
+    if (*text_at(change, "grant"))
+        return g_strdup_printf("%s %s", text_at(change, "type"), text_at(change, "grant"));
+    if (json_object_get(change, "unlisted"))
+        return g_strdup("(more requests, too varied to list)");
+    const char *operation = text_at(change, "operation");
+    GString *out = g_string_new(*operation ? operation : "(no operation)");
+    append_member(out, ": ", change, "effect");
+    append_member(out, " on ", change, "resource");
+    append_member(out, " to ", change, "recipient");
+    return g_string_free(out, FALSE);
+}
+
+char *words_runs(const json_t *counts)
+{
+    return g_strdup_printf("%s (%s successful, %s failed, %s excluded)",
+                           format_plural(count_at(counts, "total"), "run").text,
+                           format_count(count_at(counts, "successful")).text,
+                           format_count(count_at(counts, "failed")).text,
+                           format_count(count_at(counts, "excluded")).text);
+}
+
+static const json_t *runs_of(const json_t *change)
+{
+    const json_t *evidence = json_object_get(change, "evidence");
+    return json_object_get(evidence ? evidence : change, "runs");
+}
+
+char *words_frequency(const json_t *change)
+{
+    if (!json_object_get(change, "denials"))
+        return g_strdup("");
+    return g_strdup_printf("%s in %s", format_plural(count_at(change, "denials"), "denial").text,
+                           format_plural(count_at(runs_of(change), "total"), "run").text);
+}
+
+static uint64_t days_spanned(const json_t *evidence)
+{
+    g_autoptr(GDateTime) first = g_date_time_new_from_iso8601(text_at(evidence, "first"), NULL);
+    g_autoptr(GDateTime) last = g_date_time_new_from_iso8601(text_at(evidence, "last"), NULL);
+    return first && last ? (uint64_t)(g_date_time_difference(last, first) / G_TIME_SPAN_DAY) : 0;
+}
+
+char *words_evidence(const json_t *change)
+{
+    const json_t *evidence = json_object_get(change, "evidence");
+    const struct phrase runs = format_plural(count_at(runs_of(change), "total"), "run");
+    const struct phrase days = format_plural(days_spanned(evidence), "day");
+    GString *out = g_string_new("");
+    if (g_str_equal(text_at(change, "type"), "widen"))
+        g_string_printf(out, "Denied in %s over %s, of which %s failed.", runs.text, days.text,
+                        format_count(count_at(runs_of(change), "failed")).text);
+    else
+        g_string_printf(out, "Not needed in %s over %s.", runs.text, days.text);
+    const json_t *bound = json_object_get(evidence, "upper_bound");
+    if (json_is_number(bound))
+        g_string_append_printf(out, " With 95%% confidence, at most %.3g%% of such runs need it.",
+                               100 * json_number_value(bound));
+    const json_t *chance = json_object_get(evidence, "corrected_p_value");
+    if (json_is_number(chance))
+        g_string_append_printf(out, " Against runs without the denial, corrected p = %.2g.",
+                               json_number_value(chance));
+    if (json_is_true(json_object_get(evidence, "weaker")))
+        g_string_append(out, " Weaker evidence: runs without an outcome were counted.");
+    const json_t *replay = json_object_get(change, "simulation");
+    if (replay)
+        g_string_append_printf(
+            out, " Replayed, it breaks %s of %s and newly allows %s.",
+            format_count(count_at(replay, "broken_runs")).text,
+            format_plural(count_at(replay, "successful_runs"), "successful run").text,
+            format_plural(count_at(replay, "newly_allowed"), "action").text);
+    return g_string_free(out, FALSE);
+}
+
+char *words_records(const json_t *change)
+{
+    const json_t *records = json_object_get(json_object_get(change, "evidence"), "records");
+    GString *out = g_string_new("");
+    for (size_t i = 0; i < MIN(json_array_size(records), RECORDS_SHOWN); i++) {
+        g_autofree char *reference =
+            reference_text((uint64_t)json_integer_value(json_array_get(records, i)));
+        g_string_append_printf(out, "%s%s", i ? ", " : "", reference);
+    }
+    if (json_array_size(records) > RECORDS_SHOWN)
+        g_string_append(out, ", ...");
+    return g_string_free(out, FALSE);
+}
+
+const char *words_reason(const char *reason)
+{
+    static const char *const meanings[][2] = {
+        { "rejected", "A person rejected it, and nothing is new since" },
+        { "kept", "The template says to keep it" },
+        { "periodic", "Its period has not been observed yet" },
+        { "used-in-failed-runs", "Only failed runs used it, perhaps to recover" },
+        { "coverage-gap", "Too few runs were logged without a gap" },
+        { "too-few-runs", "Too few runs to tell" },
+        { "too-short", "The runs span too few days" },
+        { "likely-needed", "Unused so far, but likely to be needed" },
+        { "ratchet", "Denied by a ratchet, or after one" },
+        { "authority", "Beyond the authority of whoever the task acted for" },
+        { "outside-task-definition", "Outside what the template may ever be granted" },
+        { "concentrated", "Only a few principals asked for it" },
+        { "follows-untrusted-content", "Asked for after reading untrusted content" },
+        { "not-correlated", "The denial does not go with failure" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
+        if (g_str_equal(reason, meanings[i][0]))
+            return meanings[i][1];
+    return reason;
+}
+
+char **words_commands(const json_t *proposal)
+{
+    g_autoptr(GStrvBuilder) commands = g_strv_builder_new();
+    if (*text_at(proposal, "support"))
+        g_strv_builder_add(commands, text_at(proposal, "support"));
+    g_strv_builder_add(commands, text_at(proposal, "approve"));
+    return g_strv_builder_end(commands);
+}
+
+const json_t *proposal_side(const json_t *proposal, const char *side)
+{
+    const json_t *diff = json_object_get(proposal, "diff");
+    if (!diff) {
+        const char *own = g_str_equal(text_at(proposal, "type"), "revoke") ? "before" : "after";
+        return g_str_equal(side, own) ? proposal : NULL;
+    }
+    const json_t *grant = json_object_get(diff, side);
+    return json_is_object(grant) ? grant : NULL;
+}
+
+static int compare_by_runs(gconstpointer left, gconstpointer right)
+{
+    const uint64_t ours = count_at(runs_of(*(const json_t *const *)left), "total");
+    const uint64_t theirs = count_at(runs_of(*(const json_t *const *)right), "total");
+    return COMPARE(theirs, ours);
+}
+
+json_t *withheld_by_reason(const json_t *result)
+{
+    const json_t *withheld = json_object_get(result, "withheld");
+    g_autoptr(GPtrArray) changes = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(withheld); i++)
+        g_ptr_array_add(changes, json_array_get(withheld, i));
+    g_ptr_array_sort(changes, compare_by_runs);
+    json_t *groups = json_object();
+    for (guint i = 0; i < changes->len; i++) {
+        const char *reason = text_at(changes->pdata[i], "reason");
+        if (!json_object_get(groups, reason))
+            json_object_set_new(groups, reason, json_array());
+        json_array_append(json_object_get(groups, reason), changes->pdata[i]);
+    }
+    return groups;
+}
