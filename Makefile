@@ -11,8 +11,7 @@ CLANG_TIDY ?= clang-tidy
 
 # A new library also needs its package in packaging/debian-packages.
 LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libpcre2-8 libidn2 \
-             smartcols libevent_core libevent_pthreads libevent_openssl libssl libnghttp2 libcurl \
-             libprotobuf-c
+             libevent_core libevent_pthreads libevent_openssl libssl libnghttp2 libcurl libprotobuf-c
 
 LAYERS := base event policy store net query retention review report exporters enforce collector
 files_below = $(foreach entry,$(wildcard $(1:%=%/*)),$(entry) $(call files_below,$(entry)))

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "store/proof/note.h"
 
+#include <stdio.h>
+
 enum {
     CHECKPOINT_BYTES_MAX = 128 * 1024
 };

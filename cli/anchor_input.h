@@ -1,7 +1,7 @@
 /* What users keep outside a log, read as they saved it. The caller frees each result. */
 #pragma once
 
-#include "cli/args.h"
+#include "base/error.h"
 
 /* The signed note in a file, not yet parsed. */
 MUST_CHECK char *read_saved_checkpoint(const char *path, GError **error);

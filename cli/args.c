@@ -7,11 +7,12 @@
 #include <string.h>
 
 struct args {
+    const struct command *command;
+    const struct remote_context *remote;
     GPtrArray *flags;   /* those that the command takes */
     GHashTable *values; /* the name of each flag given -> its texts */
     GArray *operands;
     char *default_folder;
-    bool secret_operands;
 };
 
 /* An array of texts that always ends in NULL. */
@@ -32,7 +33,7 @@ static const struct flag *find_flag(const struct args *args, const char *name)
 
 static bool refuse_flag(const struct args *args, const char *typed, GError **error)
 {
-    if (args->secret_operands)
+    if (args->command->secret_operands)
         return fail(error, ERROR_USAGE, "unknown flag; put -- before a value that starts with -");
     struct suggestion suggestion = { .typed = typed + strspn(typed, "-") };
     for (guint i = 0; i < args->flags->len; i++)
@@ -103,7 +104,7 @@ static bool check_complete(const struct args *args, const struct command *comman
 {
     if (args->operands->len < command->min_operands)
         return fail(error, ERROR_USAGE, "%s needs %s", command->name, command->operands);
-    if (args->operands->len > command->max_operands && args->secret_operands)
+    if (args->operands->len > command->max_operands && args->command->secret_operands)
         return fail(error, ERROR_USAGE, "too many words: quote a value that holds spaces");
     if (args->operands->len > command->max_operands)
         return fail(error, ERROR_USAGE, "unexpected \"%s\": %s takes %s",
@@ -122,16 +123,18 @@ static char *default_folder(void)
     return g_build_filename(g_get_user_data_dir(), "aalog", NULL);
 }
 
-struct args *args_parse(const struct command *command, char *const *words, GError **error)
+struct args *args_parse(const struct command *command, char *const *words,
+                        const struct remote_context *remote, GError **error)
 {
     g_autoptr(Args) args = g_new(struct args, 1);
     *args = (struct args){
+        .command = command,
+        .remote = remote,
         .flags = command_flags(command),
         .values =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
         .operands = texts_new(),
-        .secret_operands = command->secret_operands,
-        .default_folder = default_folder(),
+        .default_folder = remote ? g_strdup(store_folder(remote->store)) : default_folder(),
     };
     if (!read_words(args, words, error))
         return NULL;
@@ -149,6 +152,16 @@ void args_free(struct args *args)
     g_array_unref(args->operands);
     g_free(args->default_folder);
     g_free(args);
+}
+
+const struct command *args_command(const struct args *args)
+{
+    return args->command;
+}
+
+const struct remote_context *args_remote(const struct args *args)
+{
+    return args->remote;
 }
 
 bool args_has(const struct args *args, const char *flag)
@@ -190,4 +203,9 @@ const char *args_log_folder(const struct args *args)
 {
     const char *folder = args_text(args, "log");
     return folder ? folder : args->default_folder;
+}
+
+bool is_blank(const char *text)
+{
+    return !text || text[strspn(text, " \t\r\n")] == '\0';
 }

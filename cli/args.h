@@ -3,14 +3,20 @@
 #pragma once
 
 #include "cli/command.h"
+#include "collector/server/remote_context.h"
 
 typedef struct args Args;
 
-/* `words` are those after the command's name, ending in NULL. */
+/* `words` are those after the command's name, ending in NULL. `remote` is NULL for a local user. */
 MUST_CHECK struct args *args_parse(const struct command *command, char *const *words,
-                                   GError **error);
+                                   const struct remote_context *remote, GError **error);
 void args_free(struct args *args);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Args, args_free)
+
+const struct command *args_command(const struct args *args);
+
+/* NULL, unless `serve` is running this command line for a remote reader. */
+const struct remote_context *args_remote(const struct args *args);
 
 bool args_has(const struct args *args, const char *flag);
 
@@ -29,3 +35,6 @@ const char *const *args_operands(const struct args *args);
 
 /* --log, else $AALOG_DIR, else the XDG data folder. */
 const char *args_log_folder(const struct args *args);
+
+/* Whether a value is absent, empty or only white space. */
+bool is_blank(const char *text);

@@ -48,3 +48,12 @@ GPtrArray *command_flags(const struct command *command)
     add_flags(flags, common_flags);
     return flags;
 }
+
+enum status refusal_or_failure(struct output *out, GError **error)
+{
+    if (!error_is(*error, ERROR_INPUT))
+        return failure();
+    print_diagnostic(out, "%s", (*error)->message);
+    g_clear_error(error);
+    return STATUS_FINDING;
+}

@@ -1,7 +1,7 @@
 /* A command is one row of data: parsing, help, hints, man pages and completion all follow it. */
 #pragma once
 
-#include "base/error.h"
+#include "report/output.h"
 
 #include <stdint.h>
 
@@ -53,7 +53,7 @@ struct command {
     bool skips_damage;    /* answers without a damaged block, as all of GROUP_INVESTIGATE do */
     bool secret_operands; /* no message may repeat a word that was not understood */
     /* With an error set, the status comes from the error: return failure(). */
-    enum status (*run)(const struct args *args, GError **error);
+    enum status (*run)(struct output *out, const struct args *args, GError **error);
 };
 
 /* What a command returns once it has set the error. main() prints that, and picks the status. */
@@ -61,6 +61,9 @@ static inline enum status failure(void)
 {
     return STATUS_FAILED;
 }
+
+/* As failure(), except that refused input (ERROR_INPUT) is printed here, and is a finding. */
+enum status refusal_or_failure(struct output *out, GError **error);
 
 /* Every command, by group and then by name, and then NULL. */
 extern const struct command *const commands[];

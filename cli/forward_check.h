@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/args.h"
-#include "exporters/open_sink.h"
+#include "net/client/destination.h"
 
 /* Opens the log itself, so the caller must not have it open. */
-enum status forward_check(const struct destination *destination, const struct args *args,
-                          GError **error);
+enum status forward_check(struct output *out, const struct destination *destination,
+                          const struct args *args, GError **error);

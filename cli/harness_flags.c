@@ -28,13 +28,8 @@ const char *harness_named_task(const struct args *args)
     return task && *task ? task : NULL;
 }
 
-static void print_trouble(const char *message, void *context G_GNUC_UNUSED)
-{
-    print_diagnostic("%s", message);
-}
-
-bool harness_open(struct harness *harness, const struct args *args, const char *task,
-                  const char *actor, GError **error)
+bool harness_open(struct output *out, struct harness *harness, const struct args *args,
+                  const char *task, const char *actor, GError **error)
 {
     harness->tools = tool_map_load(args_texts(args, "tools"), error);
     if (!harness->tools || !token_file_read(args_text(args, "token-file"), &harness->token, error))
@@ -50,7 +45,8 @@ bool harness_open(struct harness *harness, const struct args *args, const char *
         .principal = args_text(args, "principal"),
         .actor = args_has(args, "actor") ? args_text(args, "actor") : actor,
         .enforce = args_has(args, "enforce"),
-        .notice = print_trouble,
+        .notice = print_notice,
+        .context = out,
     };
     harness->gate = gate_open(&options, error);
     return harness->gate != NULL;

@@ -18,8 +18,8 @@ struct harness {
 const char *harness_named_task(const struct args *args);
 
 /* Start with `g_auto(Harness) harness = { 0 };`. The texts are borrowed; `actor` may be NULL. */
-MUST_CHECK bool harness_open(struct harness *harness, const struct args *args, const char *task,
-                             const char *actor, GError **error);
+MUST_CHECK bool harness_open(struct output *out, struct harness *harness, const struct args *args,
+                             const char *task, const char *actor, GError **error);
 void harness_clear(struct harness *harness);
 
 typedef struct harness Harness;

@@ -4,9 +4,9 @@
 #include "cli/command.h"
 
 /* Every command, under its group's heading. */
-void help_overview(void);
+void help_overview(struct output *out);
 
 /* The commands whose first word is `family`. */
-void help_family(const char *family);
+void help_family(struct output *out, const char *family);
 
-void help_command(const struct command *command);
+void help_command(struct output *out, const struct command *command);

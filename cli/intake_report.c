@@ -1,6 +1,8 @@
 #include "cli/intake_report.h"
 
 #include "base/hash_table.h"
+#include "base/phrase.h"
+#include "cli/stop_request.h"
 #include "report/output.h"
 
 #include <inttypes.h>
@@ -32,8 +34,8 @@ static void report_refusal(uint64_t line, const char *cause, void *context)
     }
     report->shown++;
     progress_hide(&report->progress);
-    print_diagnostic("%s:%" PRIu64 ": %s", report->place.name, report->place.lines_before + line,
-                     cause);
+    print_diagnostic(report->out, "%s:%" PRIu64 ": %s", report->place.name,
+                     report->place.lines_before + line, cause);
 }
 
 static void warn_of_key(uint64_t line, const char *name, void *context)
@@ -46,10 +48,11 @@ static void warn_of_key(uint64_t line, const char *name, void *context)
         return;
     g_hash_table_add(report->unknown_keys, g_strdup(name));
     progress_hide(&report->progress);
-    print_diagnostic("%s:%" PRIu64 ": warning: unknown key \"%s\"; its values are dropped",
+    print_diagnostic(report->out,
+                     "%s:%" PRIu64 ": warning: unknown key \"%s\"; its values are dropped",
                      report->place.name, report->place.lines_before + line, name);
     if (g_hash_table_size(report->unknown_keys) == UNKNOWN_KEYS_SHOWN)
-        print_diagnostic("warning: any further unknown keys are not shown");
+        print_diagnostic(report->out, "warning: any further unknown keys are not shown");
 }
 
 static void count_skipped(uint64_t line G_GNUC_UNUSED, void *context)
@@ -70,7 +73,8 @@ void intake_report_summarise(struct intake_report *report)
 {
     progress_hide(&report->progress);
     if (report->hidden > 0)
-        print_diagnostic("and %s, not shown", format_plural(report->hidden, "more refusal").text);
+        print_diagnostic(report->out, "and %s, not shown",
+                         format_plural(report->hidden, "more refusal").text);
     report->shown = report->hidden = 0;
 }
 
@@ -80,7 +84,19 @@ void intake_report_finish(struct intake_report *report)
     g_clear_pointer(&report->unknown_keys, g_hash_table_unref);
 }
 
-void print_notice(const char *message, void *context G_GNUC_UNUSED)
+void intake_report_notice(const char *message, void *context)
 {
-    print_diagnostic("%s", message);
+    const struct intake_report *report = context;
+    print_diagnostic(report->out, "%s", message);
+}
+
+static void summarise_and_wait(void *report)
+{
+    intake_report_summarise(report);
+    stop_request_wait(FOLLOW_POLL_MILLISECONDS);
+}
+
+struct follow_control intake_report_control(struct intake_report *report)
+{
+    return (struct follow_control){ stop_requested, summarise_and_wait, report };
 }

@@ -3,9 +3,13 @@
 
 #include "cli/progress.h"
 #include "collector/follow/follow.h"
+#include "collector/follow/follow_inputs.h"
+#include "report/output.h"
 
-/* The context of `intake_report_listener`. Set `take_batch` and `owner`, and zero the rest. */
+/* The context of `intake_report_listener`. Set `out`, `take_batch` and `owner`, and zero the rest.
+ */
 struct intake_report {
+    struct output *out;
     void (*take_batch)(struct batch *batch, void *owner);
     void *owner;
 
@@ -26,5 +30,8 @@ void intake_report_summarise(struct intake_report *report);
 /* Summarises, and frees what the report holds. Its counts stay. */
 void intake_report_finish(struct intake_report *report);
 
-/* For the `notice` of a follower or a shipper. */
-void print_notice(const char *message, void *context);
+/* The `notice` of a follower whose intake has a report as its context. */
+void intake_report_notice(const char *message, void *context);
+
+/* Follows until SIGINT or SIGTERM, and summarises whenever the inputs are idle. */
+struct follow_control intake_report_control(struct intake_report *report);

@@ -1,15 +1,13 @@
 #include "cli/log_flags.h"
 
-#include "cli/answering.h"
 #include "cli/tls_flags.h"
 #include "query/cluster/cluster.h"
-#include "query/coverage/removed.h"
 #include "query/filter/when.h"
 #include "query/filter/where.h"
 #include "report/damage_report.h"
+#include "report/log_extent.h"
 #include "report/output.h"
-#include "report/references.h"
-#include "store/secret_patterns.h"
+#include "report/time_format.h"
 
 /* Those that repeat are conditions: --where, and one for each of the usual fields. */
 const struct flag filter_flags[] = {
@@ -40,8 +38,10 @@ const struct flag cluster_flags[] = {
     { 0 },
 };
 
-static bool add_conditions(struct log_reader *reader, const struct args *args, GError **error)
+static bool add_conditions(struct log_reader *reader, const struct args *args, struct period period,
+                           GError **error)
 {
+    filter_set_period(reader->filter, period);
     for (const struct flag *flag = filter_flags; flag->name; flag++) {
         if (!flag->repeats)
             continue;
@@ -54,16 +54,12 @@ static bool add_conditions(struct log_reader *reader, const struct args *args, G
                 return false;
         }
     }
-    if (args_has(args, "changes")) {
-        uint64_t changes = 0;
-        for (enum effect effect = EFFECT_READ; effect < EFFECT_COUNT; effect++)
-            changes |= (uint64_t)effect_is_change(effect) << effect;
-        filter_require(reader->filter, FIELD_EFFECT, changes);
-    }
+    if (args_has(args, "changes"))
+        filter_only_changes(reader->filter);
     return true;
 }
 
-static bool read_period(const struct args *args, struct period *period, GError **error)
+bool read_period(const struct args *args, struct period *period, GError **error)
 {
     const int64_t now = g_get_real_time();
     const char *since = args_text(args, "since");
@@ -75,44 +71,10 @@ static bool read_period(const struct args *args, struct period *period, GError *
     return true;
 }
 
-static void open_history(struct log_reader *reader)
-{
-    damage_watch(reader->snapshot);
-    reader->source = answering_tenant()
-                         ? record_source_for_tenant(reader->snapshot, answering_tenant())
-                         : record_source_from_snapshot(reader->snapshot);
-    reader->source->aliases = reader->aliases;
-    reader->history = history_new(reader->source);
-}
-
-static bool open_log(struct log_reader *reader, const struct args *args, GError **error)
-{
-    struct digest_key key;
-    if (!reader->store)
-        reader->store = store_open(args_log_folder(args), STORE_READ, error);
-    if (!reader->store || !store_digest_key(reader->store, &key, error))
-        return false;
-    g_auto(GStrv) patterns =
-        secret_patterns_load(args_log_folder(args), args_texts(args, "secret-pattern"), error);
-    reader->redactor = patterns ? redactor_new(&key, (const char *const *)patterns, error) : NULL;
-    if (!reader->redactor)
-        return false;
-    reader->aliases =
-        aliases_load(args_log_folder(args), args_text(args, "aliases"), reader->redactor, error);
-    if (!reader->aliases)
-        return false;
-    reader->snapshot = snapshot_new(reader->store, error);
-    if (!reader->snapshot)
-        return false;
-    open_history(reader);
-    return true;
-}
-
 static bool check_cluster_flags(const struct args *args, GError **error)
 {
     static const char *const local_only[] = { "follow", "verify", "at" };
-    if (answering())
-        return fail(error, ERROR_USAGE, "--cluster and --server do not go together");
+
     for (size_t i = 0; i < G_N_ELEMENTS(local_only); i++)
         if (args_has(args, local_only[i]))
             return fail(error, ERROR_USAGE, "--%s needs a local log, not --cluster", local_only[i]);
@@ -120,118 +82,78 @@ static bool check_cluster_flags(const struct args *args, GError **error)
            fail(error, ERROR_USAGE, "--format ocsf needs a local log, not --cluster");
 }
 
-static void warn_of_missing_records(const GArray *logs)
+static bool open_cluster(struct output *out, struct log_reader *reader, const struct args *args,
+                         GError **error)
 {
-    for (guint i = 0; i < logs->len; i++) {
-        const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
-        if (log->records < log->size)
-            print_diagnostic("warning: the cluster lacks %s of the first %s of %s",
-                             format_count(log->size - log->records).text,
-                             format_plural(log->size, "record").text, log->origin);
-    }
-}
-
-static bool open_cluster(struct log_reader *reader, const struct args *args, GError **error)
-{
-    /* Each log's key stays with its collector, so a secret that is typed matches no marker. */
-    static const struct digest_key no_key;
-    if (!check_cluster_flags(args, error))
+    const struct client_options connection = tls_options(args);
+    if (!check_cluster_flags(args, error) ||
+        !log_reader_open_cluster(reader, args_text(args, "cluster"), &connection,
+                                 args_text(args, "aliases"), error))
         return false;
-    reader->redactor = redactor_new(&no_key, NULL, error);
-    if (!reader->redactor)
-        return false;
-    if (args_has(args, "aliases")) {
-        reader->aliases = aliases_load("", args_text(args, "aliases"), reader->redactor, error);
-        if (!reader->aliases)
-            return false;
-    }
-    const struct client_options options = tls_options(args);
-    struct opensearch *client = opensearch_new(
-        args_text(args, "cluster"), g_getenv(OPENSEARCH_SECRET_VARIABLE), &options, error);
-    reader->source = client ? source_from_cluster(client, error) : NULL;
-    if (!reader->source)
-        return fail_within(error, "--cluster: ");
-    reader->source->aliases = reader->aliases;
-    reader->history = history_new(reader->source);
-    references_set_cluster(reader->source);
-    warn_of_missing_records(cluster_logs(reader->source));
+    out->cluster = reader->source;
+    cluster_warn_of_missing_records(out, cluster_logs(reader->source));
     return true;
 }
 
-bool log_reader_open(struct log_reader *reader, const struct args *args, GError **error)
+void warn_of_damage(uint64_t first, uint64_t count, const GError *cause, void *output)
+{
+    struct output *out = output;
+    damage_warn(out, first, count, cause->message);
+}
+
+static void warn_of_damage_remotely(uint64_t first, uint64_t count, const GError *cause,
+                                    void *context)
+{
+    const struct remote_context *remote = context;
+    g_autofree char *message = remote_hide_paths(remote, cause->message);
+    damage_warn(remote->out, first, count, message);
+}
+
+static struct log_options choose_options(struct output *out, const struct args *args)
+{
+    const struct remote_context *remote = args_remote(args);
+    if (remote)
+        return (struct log_options){ .store = remote->store,
+                                     .tenant = remote->tenant,
+                                     .memory_limit = remote->memory_limit,
+                                     .cancelled = remote->cancelled,
+                                     .on_damage = warn_of_damage_remotely,
+                                     .damage_context = (void *)remote };
+    const struct command *command = args_command(args);
+    const bool skips_damage = command->group == GROUP_INVESTIGATE || command->skips_damage;
+    return (struct log_options){ .folder = args_log_folder(args),
+                                 .aliases_path = args_text(args, "aliases"),
+                                 .on_damage = skips_damage ? warn_of_damage : NULL,
+                                 .damage_context = out };
+}
+
+bool open_log_with(struct log_reader *reader, const struct log_options *options,
+                   const struct args *args, GError **error)
 {
     struct period period = ALL_TIME;
-    if (!read_period(args, &period, error) ||
-        !(args_has(args, "cluster") ? open_cluster : open_log)(reader, args, error))
-        return false;
-    reader->filter = filter_new();
-    filter_set_period(reader->filter, period);
-    filter_set_aliases(reader->filter, reader->aliases);
-    return add_conditions(reader, args, error);
+    return read_period(args, &period, error) && log_reader_open(reader, options, error) &&
+           add_conditions(reader, args, period, error);
 }
 
-void log_reader_move_to(struct log_reader *reader, struct snapshot *snapshot)
+bool open_log(struct output *out, struct log_reader *reader, const struct args *args,
+              GError **error)
 {
-    history_free(reader->history);
-    record_source_free(reader->source);
-    snapshot_free(reader->snapshot);
-    reader->snapshot = snapshot;
-    open_history(reader);
-}
-
-void log_reader_clear(struct log_reader *reader)
-{
-    references_set_cluster(NULL);
-    g_clear_pointer(&reader->filter, filter_free);
-    g_clear_pointer(&reader->history, history_free);
-    g_clear_pointer(&reader->source, record_source_free);
-    g_clear_pointer(&reader->snapshot, snapshot_free);
-    g_clear_pointer(&reader->aliases, aliases_free);
-    g_clear_pointer(&reader->redactor, redactor_free);
-    g_clear_pointer(&reader->store, store_close);
-}
-
-char *log_reader_extent(const struct log_reader *reader)
-{
-    if (!reader->snapshot)
-        return g_strdup_printf("%s in the cluster",
-                               format_plural(cluster_logs(reader->source)->len, "log").text);
-    if (answering_tenant())
-        return g_strdup_printf("the server's records of the tenant %s", answering_tenant());
-    const char *place = answering() ? "the server's log" : store_folder(reader->store);
-    uint64_t pruned = 0;
-    uint64_t erased = 0;
-    if (!removed_count(reader->source, KIND_LOG_PRUNE, &pruned, NULL) ||
-        !removed_count(reader->source, KIND_LOG_ERASE, &erased, NULL))
-        return g_strdup(place);
-    const uint64_t size = snapshot_size(reader->snapshot);
-    GString *text = g_string_new(format_plural(size - MIN(size, pruned + erased), "record").text);
-    g_string_append_printf(text, " in %s", place);
-    if (pruned > 0)
-        g_string_append_printf(text, " (not the %s pruned)", format_count(pruned).text);
-    return g_string_free(text, false);
-}
-
-char *log_reader_provenance(const struct log_reader *reader)
-{
-    if (reader->snapshot && answering_tenant())
-        return g_strdup_printf("Log %s, tenant %s", snapshot_origin(reader->snapshot),
-                               answering_tenant());
-    if (reader->snapshot)
-        return g_strdup_printf("Log %s, at this checkpoint:\n%s", snapshot_origin(reader->snapshot),
-                               snapshot_checkpoint(reader->snapshot));
-    GString *text = g_string_new("A cluster's copies of these logs, which no checkpoint covers:");
-    const GArray *logs = cluster_logs(reader->source);
-    for (guint i = 0; i < logs->len; i++) {
-        const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
-        g_string_append_printf(text, "\n%s: %s", log->origin,
-                               format_plural(log->records, "record").text);
+    if (!args_has(args, "cluster")) {
+        const struct log_options options = choose_options(out, args);
+        return open_log_with(reader, &options, args, error);
     }
-    return g_string_free(text, false);
+    struct period period = ALL_TIME;
+    return read_period(args, &period, error) && open_cluster(out, reader, args, error) &&
+           add_conditions(reader, args, period, error);
 }
 
-void log_reader_report_nothing(const struct log_reader *reader, const struct args *args,
-                               const char *what)
+char *describe_searched(const struct log_reader *reader, const struct args *args)
+{
+    return log_extent(reader, args_remote(args) ? "the server's log" : args_log_folder(args));
+}
+
+void report_nothing_found(struct output *out, const struct log_reader *reader,
+                          const struct args *args, const char *what)
 {
     g_autoptr(GString) filters = g_string_new(NULL);
     for (const struct flag *flag = filter_flags; flag->name; flag++) {
@@ -252,7 +174,7 @@ void log_reader_report_nothing(const struct log_reader *reader, const struct arg
         g_string_append_printf(filters, " --since %s", format_time(period.since).text);
     if (args_has(args, "until"))
         g_string_append_printf(filters, " --until %s", format_time(period.until).text);
-    g_autofree char *extent = log_reader_extent(reader);
-    print_diagnostic("%s: searched %s%s%s", what, extent, filters->len ? " with" : "",
+    g_autofree char *extent = describe_searched(reader, args);
+    print_diagnostic(out, "%s: searched %s%s%s", what, extent, filters->len ? " with" : "",
                      filters->str);
 }

@@ -1,8 +1,9 @@
-/* What every command that asks the log a question starts with. */
+/* The flags that choose a log and filter its records. */
 #pragma once
 
 #include "cli/args.h"
-#include "query/history.h"
+#include "query/filter/filter.h"
+#include "query/log_reader.h"
 
 /* --where, --principal, --since and the others. */
 extern const struct flag filter_flags[];
@@ -10,35 +11,25 @@ extern const struct flag filter_flags[];
 /* --cluster, for the commands that can do without a local log. */
 extern const struct flag cluster_flags[];
 
-struct log_reader {
-    struct store *store; /* NULL with --cluster, as is the snapshot */
-    struct snapshot *snapshot;
-    struct record_source *source;
-    struct history *history;
-    struct redactor *redactor; /* to normalise what the user typed */
-    struct aliases *aliases;
-    struct filter *filter; /* from filter_flags; matches everything if none was given */
-};
+/* Opens the local log or the cluster for reading, and builds the reader's filter from filter_flags.
+ * Start with `g_auto(LogReader) reader = { 0 };`. */
+MUST_CHECK bool open_log(struct output *out, struct log_reader *reader, const struct args *args,
+                         GError **error);
 
-/* Start with `g_auto(Reading) reading = { 0 };`. A command that also writes opens `store` first. */
-MUST_CHECK bool log_reader_open(struct log_reader *reader, const struct args *args, GError **error);
-void log_reader_clear(struct log_reader *reader);
+/* The same for a local log, where the caller chooses how to open it. */
+MUST_CHECK bool open_log_with(struct log_reader *reader, const struct log_options *options,
+                              const struct args *args, GError **error);
 
-/* Reads from another snapshot of the same local log, and takes it over. */
-void log_reader_move_to(struct log_reader *reader, struct snapshot *snapshot);
+/* From --since and --until. A bound that is not given is left as it is. */
+MUST_CHECK bool read_period(const struct args *args, struct period *period, GError **error);
 
-typedef struct log_reader LogReader;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LogReader, log_reader_clear)
+/* A damage_listener whose context is the output. */
+void warn_of_damage(uint64_t first, uint64_t count, const GError *cause, void *output);
 
-/* What is searched, like "12 records in FOLDER", as far as a remote reader may know. The caller
- * frees it. */
-char *log_reader_extent(const struct log_reader *reader);
+/* As log_extent(), without the server's folder for a remote reader. The caller frees it. */
+char *describe_searched(const struct log_reader *reader, const struct args *args);
 
-/* Which log an answer is from: a sentence, then the lines of its signed checkpoint where a reader
- * may have one. The caller frees it. */
-char *log_reader_provenance(const struct log_reader *reader);
-
-/* Tells the user, on stderr, that nothing matched: which log was searched, and with which filters.
- * `what` is like "no records". */
-void log_reader_report_nothing(const struct log_reader *reader, const struct args *args,
-                               const char *what);
+/* A diagnostic that says which log was searched, and with which filters. `what` is like "no
+ * records". */
+void report_nothing_found(struct output *out, const struct log_reader *reader,
+                          const struct args *args, const char *what);

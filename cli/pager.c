@@ -1,5 +1,7 @@
 #include "cli/pager.h"
 
+#include "base/error.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,14 +14,8 @@ enum {
     SHELL_NOT_FOUND = 127,
 };
 
-static bool pending;
 static GPid pager;
 static int own_stdout = -1, own_stderr = -1;
-
-void pager_allow(bool allowed)
-{
-    pending = allowed;
-}
 
 /* NULL for none. */
 static const char *pager_command(void)
@@ -53,9 +49,7 @@ static void end_after_pager(int number)
 
 void pager_start(void)
 {
-    if (G_LIKELY(!pending))
-        return;
-    pending = false;
+
     const char *command = isatty(STDOUT_FILENO) ? pager_command() : NULL;
     if (!command)
         return;

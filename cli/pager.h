@@ -3,10 +3,8 @@
 
 #include "base/error.h"
 
-void pager_allow(bool allowed);
-
-/* Called before any output, so that a command that prints nothing starts no pager. It takes over
- * stdout, and stderr too if that is a terminal. */
+/* The `before_results` of an output, so that a command that prints nothing starts no pager. It
+ * takes over stdout, and stderr too if that is a terminal. */
 void pager_start(void);
 
 /* Waits until the user leaves the pager, and gives the streams back. Fails if it could not run. */

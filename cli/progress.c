@@ -1,6 +1,6 @@
 #include "cli/progress.h"
 
-#include "report/output.h"
+#include "base/phrase.h"
 
 #include <glib.h>
 #include <unistd.h>

@@ -1,12 +1,11 @@
 #include "cli/remote.h"
 
-#include "cli/answering.h"
+#include "cli/page_file.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
 #include "collector/remote_query.h"
 #include "net/client/client.h"
 #include "report/output.h"
-#include "report/web/html.h"
 
 static const struct flag remote_flags[] = {
     { "server", "URL", "Ask this aalog serve, instead of reading a folder", false },
@@ -29,10 +28,11 @@ static bool stays_here(const char *name)
 }
 
 /* NULL if a word is not UTF-8. */
-static char *write_remote_query(const struct command *command, const struct args *args)
+static char *write_remote_query(const struct output *out, const struct command *command,
+                                const struct args *args)
 {
     g_autoptr(json_t) words =
-        json_pack("[ss]", command->name, output_has_colour() ? "--color=always" : "--color=never");
+        json_pack("[ss]", command->name, out->colour ? "--color=always" : "--color=never");
     g_autoptr(GPtrArray) flags = command_flags(command);
     int failed = 0;
     for (guint i = 0; i < flags->len; i++) {
@@ -53,19 +53,20 @@ static char *write_remote_query(const struct command *command, const struct args
 }
 
 struct answer {
+    struct output *out;
     GString *unread; /* the start of a frame */
     GString *page;   /* collects the output, unless it is NULL */
     bool ended;
     enum status status;
 };
 
-static void print_diagnostics(struct bytes content)
+static void print_diagnostics(struct output *out, struct bytes content)
 {
     g_autofree char *text = g_strndup((const char *)content.at, content.size);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         if (**line)
-            print_diagnostic("%s", *line + (g_str_has_prefix(*line, "aalog: ") ? 7 : 0));
+            print_diagnostic(out, "%s", *line + (g_str_has_prefix(*line, "aalog: ") ? 7 : 0));
 }
 
 static void take_frame(struct answer *answer, uint8_t type, struct bytes content)
@@ -73,9 +74,9 @@ static void take_frame(struct answer *answer, uint8_t type, struct bytes content
     if (type == FRAME_OUTPUT && answer->page) {
         put_bytes(answer->page, content.at, content.size);
     } else if (type == FRAME_OUTPUT) {
-        print_bytes(content.at, content.size);
+        print_bytes(answer->out, content.at, content.size);
     } else if (type == FRAME_DIAGNOSTICS) {
-        print_diagnostics(content);
+        print_diagnostics(answer->out, content);
     } else if (type == FRAME_STATUS && content.size == 1) {
         answer->ended = true;
         answer->status = (enum status)MIN(content.at[0], STATUS_FAILED);
@@ -98,7 +99,7 @@ static bool take_piece(struct bytes piece, void *context)
         take_frame(answer, type, content);
     }
     g_string_erase(answer->unread, 0, (gssize)(answer->unread->len - left));
-    return output_flush(NULL) && !output_failed();
+    return output_flush(answer->out, NULL) && !output_failed(answer->out);
 }
 
 static bool report_refusal(const struct client_reply *reply, GError **error)
@@ -135,7 +136,7 @@ static bool ask(const struct args *args, const char *query, struct answer *answe
     struct client_reply reply = { 0 };
     g_autoptr(GError) cause = NULL;
     const bool replied = client_post(client, &request, &reply, &cause);
-    if (answer->ended || output_failed())
+    if (answer->ended || output_failed(answer->out))
         return true;
     if (!replied)
         return fail(error, ERROR_FAILED, "no whole answer from the server: %s", cause->message);
@@ -143,20 +144,20 @@ static bool ask(const struct args *args, const char *query, struct answer *answe
                                : report_refusal(&reply, error);
 }
 
-static enum status run_remotely(const struct command *command, const struct args *args,
-                                GError **error)
+static enum status run_remotely(struct output *out, const struct command *command,
+                                const struct args *args, GError **error)
 {
-    g_autofree char *query = write_remote_query(command, args);
+    g_autofree char *query = write_remote_query(out, command, args);
     if (!query) {
         fail(error, ERROR_USAGE, "with --server, every word must be UTF-8");
         return failure();
     }
     const char *path = args_text(args, "html");
     g_autoptr(GString) unread = g_string_new(NULL);
-    g_autoptr(GString) page = path && !html_is_stdout(path) ? g_string_new(NULL) : NULL;
-    struct answer answer = { .unread = unread, .page = page };
+    g_autoptr(GString) page = path && !page_is_stdout(path) ? g_string_new(NULL) : NULL;
+    struct answer answer = { .out = out, .unread = unread, .page = page };
     if (!ask(args, query, &answer, error) ||
-        (page && answer.status == STATUS_OK && !html_write(page, path, error)))
+        (page && answer.status == STATUS_OK && !page_write(out, page, path, error)))
         return failure();
     return answer.status;
 }
@@ -170,12 +171,26 @@ static bool check_local(const struct command *command, const struct args *args, 
     return true;
 }
 
-enum status run_here_or_remotely(const struct command *command, const struct args *args,
-                                 GError **error)
+/* On the server, which cannot trust a client to have left out the flags that name files. */
+static bool check_remote_flags(const struct command *command, const struct args *args,
+                               GError **error)
 {
-    if (!answering_check(command, args, error))
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        if (args_has(args, flag->name) && !remote_query_allows_flag(flag->name))
+            return fail(error, ERROR_USAGE, "--%s cannot be used with --server", flag->name);
+    }
+    return !args_has(args, "html") || page_is_stdout(args_text(args, "html")) ||
+           fail(error, ERROR_USAGE, "a server writes a page only to its output: --html=-");
+}
+
+enum status run_here_or_remotely(struct output *out, const struct command *command,
+                                 const struct args *args, GError **error)
+{
+    if (args_remote(args) && !check_remote_flags(command, args, error))
         return failure();
     if (remote_flags_of(command) && args_has(args, "server"))
-        return run_remotely(command, args, error);
-    return check_local(command, args, error) ? command->run(args, error) : failure();
+        return run_remotely(out, command, args, error);
+    return check_local(command, args, error) ? command->run(out, args, error) : failure();
 }

@@ -7,5 +7,5 @@
 const struct flag *remote_flags_of(const struct command *command);
 
 /* Runs the command here, or with --server there. */
-enum status run_here_or_remotely(const struct command *command, const struct args *args,
-                                 GError **error);
+enum status run_here_or_remotely(struct output *out, const struct command *command,
+                                 const struct args *args, GError **error);

@@ -54,11 +54,11 @@ bool source_choice_parse(const struct args *args, struct source_choice *choice, 
     return mapping_check(choice->mapping, choice->format, error);
 }
 
-void source_choice_warn_of_unmatched(const struct source_choice *choice)
+void source_choice_warn_of_unmatched(struct output *out, const struct source_choice *choice)
 {
     g_auto(GStrv) unmatched = mapping_unmatched(choice->mapping);
     for (char **option = unmatched; *option; option++)
-        print_diagnostic("warning: %s matched nothing", *option);
+        print_diagnostic(out, "warning: %s matched nothing", *option);
 }
 
 void source_choice_clear(struct source_choice *choice)

@@ -4,6 +4,7 @@
 #include "cli/args.h"
 #include "collector/sources/mapping/mapping.h"
 #include "collector/sources/source_format.h"
+#include "event/tools/tools.h"
 
 #define TOOLS_FLAG_ROW                                                                      \
     {                                                                                       \
@@ -24,7 +25,7 @@ MUST_CHECK bool source_choice_parse(const struct args *args, struct source_choic
                                     GError **error);
 
 /* Once records have been read: names the options that had no effect on any. */
-void source_choice_warn_of_unmatched(const struct source_choice *choice);
+void source_choice_warn_of_unmatched(struct output *out, const struct source_choice *choice);
 
 void source_choice_clear(struct source_choice *choice);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceChoice, source_choice_clear)

@@ -18,7 +18,8 @@ static const struct config defaults = {
         .body_seconds = 60,
         .idle_seconds = 120,
     },
-    .coverage.expect = no_items,
+    .query_memory = 512 << 20,
+ .coverage.expect = no_items,
     .checkpoint.every = G_TIME_SPAN_MINUTE,
 };
 
@@ -47,6 +48,7 @@ static const struct ini_key limits_keys[] = {
     { "header_timeout", INI_SECONDS, AT(limits.header_seconds) },
     { "body_timeout", INI_SECONDS, AT(limits.body_seconds) },
     { "idle_timeout", INI_SECONDS, AT(limits.idle_seconds) },
+    { "query_memory", INI_SIZE, AT(query_memory) },
     { 0 },
 };
 

@@ -24,6 +24,7 @@ struct config {
     } serve;
     struct server_tls tls; /* `certificate` is NULL without TLS */
     struct server_limits limits;
+    size_t query_memory; /* bytes, for each remote query; also from [limits] */
     struct {
         const char *const *expect; /* sources */
         int64_t silence;           /* microseconds; 0 when it is not set */

@@ -1,5 +1,5 @@
-/* What a remote reader and `serve` agree on. A question is a JSON array of a command line's words.
- * Its answer is a row of frames, the last of which is FRAME_STATUS:
+/* The protocol between a remote reader and `serve`. A query is a JSON array of a command line's
+ * words. Its answer is a sequence of frames, the last of which is FRAME_STATUS:
  *
  *     type (1 byte) | size (4 bytes, little-endian) | content */
 #pragma once
@@ -10,10 +10,6 @@
 
 #define REMOTE_QUERY_PATH "/v1/questions"
 #define ANSWER_TYPE "application/vnd.aalog.answer"
-
-/* The only word with which `serve` starts this program to answer. Stdin then holds an object with
- * the "words" and the token's "tenant", since other users can see a command line. */
-#define ANSWER_WORD "--answer-for-serve"
 
 enum {
     REMOTE_QUERY_MAX_BYTES = 64 << 10,

@@ -9,13 +9,11 @@ struct gate *gate_open(const struct gate_options *options, GError **error)
 {
     g_autoptr(Gate) gate = g_new0(struct gate, 1);
     gate->options = *options;
-    g_auto(GStrv) patterns =
-        secret_patterns_load(options->outbox.folder, (const char *const[]){ NULL }, error);
-    gate->outbox = patterns ? outbox_open(&options->outbox, error) : NULL;
+    gate->outbox = outbox_open(&options->outbox, error);
     struct digest_key key;
     if (!gate->outbox || !store_digest_key(outbox_store(gate->outbox), &key, error))
         return NULL;
-    gate->redactor = redactor_new(&key, (const char *const *)patterns, error);
+    gate->redactor = redactor_for_folder(options->outbox.folder, NULL, &key, error);
     if (!gate->redactor)
         return NULL;
     gate->digester = digester_new(&key);

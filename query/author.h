@@ -1,9 +1,14 @@
-/* Who did something to the log, and why, for the document of the record that says so. */
+/* Who changed the log, and why, for the record of a decision, a hold or a removal. */
 #pragma once
 
 #include "base/json/json.h"
-#include "cli/args.h"
 #include "event/redact/redact.h"
 
-/* The OS user, `by` unless it is NULL, and --why and --ref, all redacted. The caller owns it. */
-json_t *author_new(struct redactor *redactor, const struct args *args, const char *by);
+/* As the user typed them. Any may be NULL. */
+struct author {
+    const char *by, *why;
+    const char *ref; /* such as a commit */
+};
+
+/* A new object with those strings, redacted, and with the OS user, who is more than a claim. */
+json_t *author_to_json(const struct author *author, struct redactor *redactor);

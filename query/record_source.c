@@ -1,5 +1,7 @@
 #include "query/record_source.h"
 
+#include "base/phrase.h"
+
 struct local_source {
     struct record_source source;
     struct snapshot *snapshot;
@@ -92,4 +94,23 @@ void record_source_free(struct record_source *source)
 {
     if (source)
         source->free(source);
+}
+
+bool record_source_check_memory(const struct record_source *source, size_t bytes, const char *what,
+                                GError **error)
+{
+    return source->memory_limit == 0 || source->memory_reserved + bytes <= source->memory_limit ||
+           fail(error, ERROR_FAILED,
+                "%s would take more than the %s of memory that one query may use; narrow the "
+                "query, or raise query_memory in the server's [limits]",
+                what, format_bytes(source->memory_limit).text);
+}
+
+bool record_source_reserve_memory(struct record_source *source, size_t bytes, const char *what,
+                                  GError **error)
+{
+    if (!record_source_check_memory(source, bytes, what, error))
+        return false;
+    source->memory_reserved += bytes;
+    return true;
 }

@@ -38,7 +38,20 @@ struct record_source {
                   group_visitor *visit, void *context, GError **error);
     /* As store_digest_key(), or NULL where the key is not available. */
     bool (*digest_key)(struct record_source *source, struct digest_key *key, GError **error);
+
+    /* For what grows with the log or with one task. Caches and sorters have fixed sizes. */
+    size_t memory_limit; /* 0 for none */
+    size_t memory_reserved;
 };
+
+/* Fails, with a message that blames `what`, if that many more bytes would pass the source's memory
+ * limit. */
+MUST_CHECK bool record_source_check_memory(const struct record_source *source, size_t bytes,
+                                           const char *what, GError **error);
+
+/* The same, and counts the bytes as in use for as long as the source lives. */
+MUST_CHECK bool record_source_reserve_memory(struct record_source *source, size_t bytes,
+                                             const char *what, GError **error);
 
 /* A log on this machine, as of a snapshot that it borrows. The catalog opens on first use. */
 struct record_source *record_source_from_snapshot(struct snapshot *snapshot);

@@ -1,5 +1,6 @@
 #include "report/csv.h"
 
+#include "report/escape.h"
 #include "report/output.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ static void append_cell(GString *line, const char *cell)
     g_string_append(line, quoted ? "\"" : "");
 }
 
-void csv_print_row(const char *const *cells, size_t count)
+void csv_print_row(struct output *out, const char *const *cells, size_t count)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
@@ -43,5 +44,5 @@ void csv_print_row(const char *const *cells, size_t count)
     }
     /* Readers skip a blank line. */
     g_string_append(line, line->len > 0 ? "\r\n" : "\"\"\r\n");
-    print_bytes(line->str, line->len);
+    print_bytes(out, line->str, line->len);
 }

@@ -2,7 +2,9 @@
  * characters are escaped as in all output for people. */
 #pragma once
 
+#include "report/output.h"
+
 #include <stddef.h>
 
 /* Prints one row. A NULL cell is empty. */
-void csv_print_row(const char *const *cells, size_t count);
+void csv_print_row(struct output *out, const char *const *cells, size_t count);

@@ -1,12 +1,9 @@
-/* A command that only shows records answers from the blocks that can be read, and says so. */
+/* Warnings that an answer leaves out the records of a damaged block. */
 #pragma once
 
-#include "store/snapshot.h"
+#include "report/output.h"
 
-/* Whether the running command is such a one. */
-void damage_allow(bool allowed);
+/* Warns once for each block, however many scans skip it. */
+void damage_warn(struct output *out, uint64_t first, uint64_t count, const char *cause);
 
-/* If it is, scans of the snapshot pass over damaged blocks, with one warning for each. */
-void damage_watch(struct snapshot *snapshot);
-
-bool damage_was_skipped(void);
+bool damage_was_skipped(const struct output *out);

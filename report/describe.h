@@ -5,10 +5,6 @@
 #include "event/event.h"
 #include "report/output.h"
 
-enum {
-    PAGE_ROWS = 1000 /* a long listing is aligned and printed this many rows at a time */
-};
-
 #define CLAIMED_CAVEAT "had only a claimed principal, from a trace header that the agent sent"
 
 struct description {

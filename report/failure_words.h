@@ -1,8 +1,8 @@
 /* Failed and timed-out actions, as every answer shows them. */
 #pragma once
 
+#include "base/phrase.h"
 #include "query/investigate/failures.h"
-#include "report/output.h"
 
 /* "1 failed, 2 timed out"; nothing if there are none. */
 struct phrase format_failures(struct failures failures);

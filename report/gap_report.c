@@ -1,6 +1,7 @@
 #include "report/gap_report.h"
 
 #include "event/timestamp.h"
+#include "report/time_format.h"
 
 #include <inttypes.h>
 
@@ -150,16 +151,16 @@ char **gaps_describe_first(const GPtrArray *gaps, guint limit)
     return lines;
 }
 
-void gaps_print(const GPtrArray *gaps)
+void gaps_print(struct output *out, const GPtrArray *gaps)
 {
     g_auto(GStrv) lines = gaps_describe_first(gaps, GAPS_SHOWN);
     for (char **line = lines; *line; line++)
-        print_line(STYLE_PLAIN, "  %s", *line);
+        print_line(out, STYLE_PLAIN, "  %s", *line);
 }
 
-void gaps_warn(const GPtrArray *gaps)
+void gaps_warn(struct output *out, const GPtrArray *gaps)
 {
     g_auto(GStrv) lines = gaps_describe_first(gaps, GAPS_SHOWN);
     for (char **line = lines; *line; line++)
-        print_diagnostic("a coverage gap touches this answer: %s", *line);
+        print_diagnostic(out, "a coverage gap touches this answer: %s", *line);
 }

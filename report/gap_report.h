@@ -1,6 +1,7 @@
 /* Gaps as every command shows them. The arrays hold `const struct gap`s. */
 #pragma once
 
+#include "base/json/json.h"
 #include "query/coverage/gaps.h"
 #include "report/output.h"
 
@@ -13,7 +14,7 @@ char *gap_describe(const struct gap *gap);
 char **gaps_describe_first(const GPtrArray *gaps, guint limit);
 
 /* Indented lines on stdout: the first few gaps, and how many more there are. */
-void gaps_print(const GPtrArray *gaps);
+void gaps_print(struct output *out, const GPtrArray *gaps);
 
 /* The same on stderr, as a warning that the answer may be incomplete. */
-void gaps_warn(const GPtrArray *gaps);
+void gaps_warn(struct output *out, const GPtrArray *gaps);

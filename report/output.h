@@ -1,13 +1,32 @@
-/* All printing. Results go to stdout and diagnostics to stderr. Agents write the texts that we
- * show, so whatever is meant for a person has its control and bidi characters escaped. main()
- * checks at the end that stdout took everything. */
+/* Where a command's results and diagnostics go. Everything in report/ writes through one of these,
+ * and keeps no other state, so several commands can run in one process at once.
+ *
+ * One thread at a time prints results. Any thread may print a diagnostic. */
 #pragma once
 
 #include "base/error.h"
 #include "base/json/json.h"
 
-#include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+
+struct record_source;
+
+/* Set the streams, and zero whatever is not needed. */
+typedef struct output {
+    FILE *results, *diagnostics; /* borrowed */
+    bool colour;
+    /* Called once, before the first byte of results. It can start a pager. */
+    void (*before_results)(void);
+    /* Borrowed while records come from a cluster, and otherwise NULL: see references.h. */
+    const struct record_source *cluster;
+
+    _Atomic int write_errno;    /* why writing results failed; stdio only remembers that it did */
+    GHashTable *damaged_blocks; /* see damage_report.h */
+} Output;
+
+void output_clear(struct output *out);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
 
 enum style {
     STYLE_PLAIN,
@@ -18,48 +37,32 @@ enum style {
     STYLE_DENIED,
 };
 
-/* Whether styles show: by --color, else on a terminal unless NO_COLOR or TERM=dumb says no. */
-void output_set_colour(bool colour);
-bool output_has_colour(void);
-
-/* The escape sequence that starts a style, or NULL for a plain one and without colour. */
-const char *style_sequence(enum style style);
-
-/* Makes any bytes safe to show on one line. The caller frees the result. */
-char *escape_for_people(const char *text);
-
-/* One line for a person. All of it is escaped, so it cannot hold a line end; "%s", "" is a blank
- * line. */
-void print_line(enum style style, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* One line for a person. All of it passes through escape_for_people(), so it cannot hold a newline.
+ */
+void print_line(struct output *out, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void print_blank_line(struct output *out);
 
 /* A blank line, and then the heading of a section. */
-void print_section(const char *heading);
+void print_section(struct output *out, const char *heading);
 
 /* One line of JSON, for a program. */
-void print_json(const json_t *value);
+void print_json(struct output *out, const json_t *value);
 
-/* Bytes as they are. */
-void print_bytes(const void *bytes, size_t size);
+/* These two escape nothing. */
+void print_bytes(struct output *out, const void *bytes, size_t size);
+void print_string(struct output *out, const char *text);
 
-/* Whether a write to stdout has failed, so that a long listing can stop early. */
-bool output_failed(void);
+/* "aalog: " and an escaped line, on the stream for diagnostics. */
+void print_diagnostic(struct output *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Whether stdout is a pipe that nobody reads any more, found out without writing to it. */
-bool output_reader_left(void);
+/* The same, as the `notice` callback of a follower, shipper, forwarder or gate. */
+void print_notice(const char *message, void *output);
 
-/* Flushes stdout, and fails if any of it was lost, unless its reader simply left. */
-MUST_CHECK bool output_flush(GError **error);
+/* Whether writing results has failed, so that a long listing can stop early. */
+bool output_failed(const struct output *out);
 
-/* "aalog: " and an escaped line, on stderr. */
-void print_diagnostic(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Whether the results go to a pipe that nobody reads any more. It writes nothing to find out. */
+bool output_reader_left(const struct output *out);
 
-/* Short texts for people, returned by value: print_line(..., "%s", format_count(n).text). */
-struct phrase {
-    char text[80];
-};
-
-struct phrase format_count(uint64_t count);                    /* 12,345 */
-struct phrase format_count_if_any(uint64_t count);             /* nothing for 0 */
-struct phrase format_plural(uint64_t count, const char *noun); /* 1 task, 2 tasks */
-struct phrase format_bytes(uint64_t bytes);                    /* 1.2 MB */
-struct phrase format_time(int64_t time);                       /* 2026-03-01 02:00:00Z */
+/* Flushes the results. Fails if any were lost, unless the cause is a closed pipe. */
+MUST_CHECK bool output_flush(struct output *out, GError **error);

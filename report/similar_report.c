@@ -24,12 +24,12 @@ char *similar_describe(const char *similar, const char *asked)
     return g_strdup_printf("%s (spelt %s, not %s)", similar, theirs, ours);
 }
 
-void similar_print(char *const *similar, const char *asked)
+void similar_print(struct output *out, char *const *similar, const char *asked)
 {
     if (similar[0])
-        print_section(SIMILAR_HEADING);
+        print_section(out, SIMILAR_HEADING);
     for (; *similar; similar++) {
         g_autofree char *words = similar_describe(*similar, asked);
-        print_line(STYLE_PLAIN, "  %s", words);
+        print_line(out, STYLE_PLAIN, "  %s", words);
     }
 }

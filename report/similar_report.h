@@ -1,6 +1,8 @@
 /* The other spellings of a name, from similar_find(), as every answer shows them. */
 #pragma once
 
+#include "report/output.h"
+
 #define SIMILAR_HEADING "Similar names, which this answer leaves out"
 
 /* A sentence that is not yet escaped. Where the two names differ outside ASCII, and so may print
@@ -8,4 +10,4 @@
 char *similar_describe(const char *similar, const char *asked);
 
 /* A section on stdout, if there are any. */
-void similar_print(char *const *similar, const char *asked);
+void similar_print(struct output *out, char *const *similar, const char *asked);

@@ -1,23 +1,27 @@
-/* libsmartcols lays the rows out, by the width that they take on a screen. They are then printed
- * like any other line, which gives them their style and notices a failed write. */
 #include "report/text_table.h"
 
-#include <libsmartcols.h>
-#include <locale.h>
-#include <stdlib.h>
+#include "base/bytes.h"
+#include "report/escape.h"
+
 #include <string.h>
 
+enum {
+    COLUMN_GAP = 2
+};
+
 struct text_table {
+    struct output *out;
     char **headings;
     size_t columns;
     GPtrArray *cells; /* escaped, row after row */
     GArray *styles;   /* an enum style for each row */
 };
 
-struct text_table *text_table_new(const char *const *headings)
+struct text_table *text_table_new(struct output *out, const char *const *headings)
 {
     struct text_table *table = g_new(struct text_table, 1);
     *table = (struct text_table){
+        .out = out,
         .headings = g_strdupv((char **)headings),
         .columns = g_strv_length((char **)headings),
         .cells = g_ptr_array_new_with_free_func(g_free),
@@ -43,6 +47,11 @@ void text_table_add(struct text_table *table, enum style style, const char *cons
     g_array_append_val(table->styles, style);
 }
 
+struct output *text_table_output(const struct text_table *table)
+{
+    return table->out;
+}
+
 size_t text_table_rows(const struct text_table *table)
 {
     return table->styles->len;
@@ -53,69 +62,80 @@ static const char *cell_at(const struct text_table *table, size_t row, size_t co
     return table->cells->pdata[row * table->columns + column];
 }
 
-static bool column_is_empty(const struct text_table *table, size_t column)
+/* The columns of a terminal that a character takes, as wcwidth() would say in a UTF-8 locale. */
+static size_t character_width(gunichar character)
 {
+    if (g_unichar_iszerowidth(character))
+        return 0;
+    return g_unichar_iswide(character) ? 2 : 1;
+}
+
+static size_t display_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += (unsigned char)*text < 0x80 ? 1 : character_width(g_utf8_get_char(text));
+    return width;
+}
+
+struct column {
+    char *heading; /* escaped */
+    size_t width;
+    bool aligned_right, has_content;
+};
+
+static struct column measure_column(const struct text_table *table, size_t number)
+{
+    const char *heading = table->headings[number];
+    struct column column = { .aligned_right = *heading == '>' };
+    column.heading = escape_for_people(heading + column.aligned_right);
+    column.width = display_width(column.heading);
     for (size_t row = 0; row < text_table_rows(table); row++) {
-        if (*cell_at(table, row, column))
-            return false;
+        const char *cell = cell_at(table, row, number);
+        const size_t width = display_width(cell);
+        column.width = MAX(column.width, width);
+        column.has_content |= *cell != '\0';
     }
-    return true;
+    return column;
 }
 
-/* Used as it is here, libsmartcols fails only for want of memory, which ends the program. */
-static void require(bool allocated)
+static void append_spaces(GString *line, size_t count)
 {
-    if (!allocated)
-        g_error("out of memory for a table");
+    memset(put_space(line, count), ' ', count);
 }
 
-static void fill_layout(struct libscols_table *layout, const struct text_table *table)
+static void append_cell(GString *line, const struct column *column, const char *cell)
 {
-    for (size_t column = 0; column < table->columns; column++) {
-        const char *heading = table->headings[column];
-        const bool right = *heading == '>';
-        const int flags =
-            (right ? SCOLS_FL_RIGHT : 0) | (column_is_empty(table, column) ? SCOLS_FL_HIDDEN : 0);
-        g_autofree char *name = escape_for_people(right ? heading + 1 : heading);
-        require(scols_table_new_column(layout, name, 0, flags));
-    }
-    for (size_t row = 0; row < text_table_rows(table); row++) {
-        struct libscols_line *line = scols_table_new_line(layout, NULL);
-        require(line);
-        for (size_t column = 0; column < table->columns; column++)
-            require(scols_line_set_data(line, column, cell_at(table, row, column)) == 0);
-    }
+    if (!column->has_content)
+        return;
+    const size_t padding = column->width - display_width(cell);
+    append_spaces(line, column->aligned_right ? padding : 0);
+    g_string_append(line, cell);
+    append_spaces(line, (column->aligned_right ? 0 : padding) + COLUMN_GAP);
 }
 
-/* The headings and the rows, a line each. The caller frees the text. */
-static char *lay_out(const struct text_table *table)
+static void print_and_reset(struct output *out, enum style style, GString *line)
 {
-    /* Records are UTF-8 whatever the user's locale is, and widths must be measured that way. */
-    (void)setlocale(LC_CTYPE, "C.UTF-8");
-
-    struct libscols_table *layout = scols_new_table();
-    require(layout);
-    scols_table_set_termforce(layout, SCOLS_TERMFORCE_NEVER); /* never cut a cell to fit */
-    scols_table_enable_noencoding(layout, true);
-    scols_table_set_column_separator(layout, "  ");
-    fill_layout(layout, table);
-
-    char *text = NULL;
-    require(scols_print_table_to_string(layout, &text) == 0);
-    scols_unref_table(layout);
-    return text;
+    print_line(out, style, "%s", g_strchomp(line->str));
+    g_string_truncate(line, 0);
 }
 
 void text_table_print(struct text_table *table)
 {
     if (text_table_rows(table) == 0)
         return;
-    g_autofree char *text = lay_out(table);
-    char *rest = text;
-    for (size_t line = 0; rest && line <= text_table_rows(table); line++) {
-        const enum style style =
-            line == 0 ? STYLE_HEADING : g_array_index(table->styles, enum style, line - 1);
-        print_line(style, "%s", g_strchomp(strsep(&rest, "\n")));
+    g_autofree struct column *columns = g_new(struct column, table->columns);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < table->columns; i++) {
+        columns[i] = measure_column(table, i);
+        append_cell(line, &columns[i], columns[i].heading);
+        g_clear_pointer(&columns[i].heading, g_free);
+    }
+    print_and_reset(table->out, STYLE_HEADING, line);
+    for (size_t row = 0; row < text_table_rows(table); row++) {
+        for (size_t i = 0; i < table->columns; i++)
+            append_cell(line, &columns[i], cell_at(table, row, i));
+        print_and_reset(table->out, g_array_index(table->styles, enum style, row), line);
     }
     g_ptr_array_set_size(table->cells, 0);
     g_array_set_size(table->styles, 0);

@@ -3,12 +3,16 @@
 
 #include "report/output.h"
 
+enum {
+    PAGE_ROWS = 1000 /* a long listing is aligned and printed this many rows at a time */
+};
+
 typedef struct text_table TextTable;
 
 /* Headings end in NULL. One that starts with '>' is aligned right. A column in which every cell is
  * empty is left out. */
-struct text_table *text_table_new(const char *const *headings);
-#define TEXT_TABLE(...) text_table_new((const char *const[]){ __VA_ARGS__, NULL })
+struct text_table *text_table_new(struct output *out, const char *const *headings);
+#define TEXT_TABLE(out, ...) text_table_new(out, (const char *const[]){ __VA_ARGS__, NULL })
 
 void text_table_free(struct text_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
@@ -18,6 +22,7 @@ void text_table_add(struct text_table *table, enum style style, const char *cons
 #define TEXT_TABLE_ADD(table, style, ...) \
     text_table_add(table, style, (const char *const[]){ __VA_ARGS__ })
 
+struct output *text_table_output(const struct text_table *table);
 size_t text_table_rows(const struct text_table *table);
 
 /* Prints the rows, if there are any, and forgets them: a long listing prints a page at a time. */

@@ -70,6 +70,22 @@ GArray *holds_in_force(struct record_source *source, GError **error)
     return g_steal_pointer(&in_force);
 }
 
+struct hold_summary hold_summarise(const struct hold *hold)
+{
+    struct hold_summary summary = { 0 };
+    json_unpack(hold->document, "{s?s s?[s] s?s s?s s?s}", "task", &summary.task, "principal",
+                &summary.principal, "os_user", &summary.by, "by", &summary.by, "why", &summary.why);
+    return summary;
+}
+
+json_t *hold_terms(const struct hold *hold)
+{
+    json_t *terms = json_copy(hold->document);
+    json_object_del(terms, "words");
+    json_object_del(terms, "markers");
+    return terms;
+}
+
 char *hold_digest(struct digester *digester, const char *name)
 {
     GString *digest = g_string_new(NULL);

@@ -19,6 +19,17 @@ struct hold {
 /* The holds in force, as struct hold, oldest first. The caller unrefs the array. */
 MUST_CHECK GArray *holds_in_force(struct record_source *source, GError **error);
 
+/* The strings are borrowed from the hold, and any may be NULL. */
+struct hold_summary {
+    const char *task, *principal; /* as digests */
+    const char *by, *why;
+};
+
+struct hold_summary hold_summarise(const struct hold *hold);
+
+/* A copy of the hold's document without the members that only serve to find records. */
+json_t *hold_terms(const struct hold *hold);
+
 /* How a hold names a principal or a task. The caller frees the result. */
 char *hold_digest(struct digester *digester, const char *name);
 

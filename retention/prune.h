@@ -1,36 +1,31 @@
-/* Pruning a log on this machine, for the command and for the service's policy. */
+/* Removes old records, by the plan of pruning.h, but never one that a sink has yet to take. */
 #pragma once
 
-#include "collector/config.h"
+#include "query/author.h"
 #include "retention/pruning.h"
 
-/* The log, read under the journal's lock: no hold comes or goes while this is open. */
-struct locked_log {
-    struct store *store; /* borrowed */
-    struct admin_lock *lock;
-    struct redactor *redactor;
-    struct aliases *aliases;
-    struct snapshot *snapshot;
-    struct record_source *source;
-    struct history *history;
+struct prune_request {
+    int64_t before;         /* records received before then are old */
+    const GPtrArray *sinks; /* the configured ones, as struct destination */
+    bool force;             /* prune even if a sink is behind */
+    bool dry_run;
+    struct author author;
 };
 
-/* Start with `g_auto(Custody) custody = { 0 };`. */
-MUST_CHECK bool locked_log_open(struct locked_log *log, struct store *store, GError **error);
-void locked_log_clear(struct locked_log *log);
+typedef struct prune_result {
+    struct pruning plan;
+    json_t *sinks_behind; /* an object, from each one's name to the index that it has reached */
+    bool refused;         /* for their sake, nothing was removed */
+} PruneResult;
 
-typedef struct locked_log LockedLog;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LockedLog, locked_log_clear)
+/* For a person: all of the plan or none. Start with `g_auto(PruneResult) result = { 0 };`. */
+MUST_CHECK bool prune_on_request(struct prune_result *result, const char *folder,
+                                 const struct prune_request *request, GError **error);
 
-/* The sinks that still need records of the plan, as an object from each one's name to the index
- * that it has reached. A configured sink without a cursor has reached 0. The caller owns it. */
-MUST_CHECK json_t *retention_sinks_behind(struct store *store, const struct config *config,
-                                          const struct pruning *plan, GError **error);
+void prune_result_clear(struct prune_result *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PruneResult, prune_result_clear)
 
-/* Carries out a plan, and writes nothing if it is empty. `facts` gains members, and goes into the
- * log.prune record. The custody may be left without its history and source. */
-MUST_CHECK bool retention_prune(struct locked_log *log, const struct pruning *plan, json_t *facts,
-                                bool compact, GError **error);
-
-/* Prunes by [retention], as far as every sink has got. If one held it back, it then fails. */
-MUST_CHECK bool retention_apply(struct store *store, const struct config *config, GError **error);
+/* For the service: prunes what is older than `keep`, as far as every sink has got. If a sink held
+ * it back, it then fails. */
+MUST_CHECK bool prune_by_policy(struct store *store, GTimeSpan keep, const GPtrArray *sinks,
+                                GError **error);

@@ -1,8 +1,6 @@
 #include "review/proposed_files.h"
 
 #include "base/hash_table.h"
-#include "report/output.h"
-#include "report/review/review_words.h"
 
 #include <glib/gstdio.h>
 
@@ -10,17 +8,17 @@ enum {
     STEM_MAX = 100
 };
 
-struct held {
+struct template_file {
     char *path;
     struct template *content;
 };
 
-static void held_free(gpointer data)
+static void template_file_free(gpointer data)
 {
-    struct held *held = data;
-    g_free(held->path);
-    template_free(held->content);
-    g_free(held);
+    struct template_file *file = data;
+    g_free(file->path);
+    template_free(file->content);
+    g_free(file);
 }
 
 /* NULL for anything but a template. */
@@ -36,21 +34,22 @@ static struct template *read_template(const char *path)
     return template_parse(text, size, NULL, &ignored);
 }
 
-/* By template name, the `struct held` with its highest version. */
+/* By template name, the `struct template_file` with its highest version. */
 static GHashTable *scan_folder(const char *folder, GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
     if (!listing)
         return NULL;
-    GHashTable *files = string_map_new(NULL, held_free);
+    GHashTable *files = string_map_new(NULL, template_file_free);
     for (const char *name; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autoptr(Template) content = g_str_has_suffix(name, ".json") ? read_template(path) : NULL;
-        const struct held *rival = content ? g_hash_table_lookup(files, content->name) : NULL;
+        const struct template_file *rival =
+            content ? g_hash_table_lookup(files, content->name) : NULL;
         if (!content || (rival && rival->content->version >= content->version))
             continue;
-        const struct held held = { g_steal_pointer(&path), g_steal_pointer(&content) };
-        g_hash_table_replace(files, (char *)held.content->name, g_memdup2(&held, sizeof held));
+        const struct template_file file = { g_steal_pointer(&path), g_steal_pointer(&content) };
+        g_hash_table_replace(files, (char *)file.content->name, g_memdup2(&file, sizeof file));
     }
     return files;
 }
@@ -113,35 +112,35 @@ static json_t *ordered_like(json_t *value, json_t *model)
     return object;
 }
 
-static bool check_replaceable(const struct held *held, const json_t *proposed,
+static bool check_replaceable(const struct template_file *file, const json_t *proposed,
                               const struct registry *registry, GError **error)
 {
-    const struct template *content = held->content;
+    const struct template *content = file->content;
     const struct template *known = registry_find(registry, content->name, content->version);
     return json_equal(content->document, proposed) ||
            (known && json_equal(content->document, known->document)) ||
            fail(error, ERROR_INPUT,
                 "%s has changes that are not registered, so no file was written; add or discard "
                 "them first",
-                held->path);
+                file->path);
 }
 
-static bool write_file(json_t *proposed, const struct held *held, const char *folder,
-                       GError **error)
+static bool write_file(json_t *proposed, const struct template_file *file, const char *folder,
+                       GPtrArray *written, GError **error)
 {
     g_autofree char *path =
-        held ? g_strdup(held->path) : new_path(folder, text_at(proposed, "name"));
-    g_autoptr(json_t) ordered = ordered_like(proposed, held ? held->content->document : NULL);
+        file ? g_strdup(file->path) : new_path(folder, json_text_at(proposed, "name"));
+    g_autoptr(json_t) ordered = ordered_like(proposed, file ? file->content->document : NULL);
     g_autofree char *json = json_dumps(ordered, JSON_INDENT(2));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
     if (!g_file_set_contents(path, text, -1, error))
         return false;
-    print_diagnostic("wrote %s", path);
+    g_ptr_array_add(written, g_steal_pointer(&path));
     return true;
 }
 
 bool proposed_files_write(const json_t *results, const struct registry *registry,
-                          const char *folder, GError **error)
+                          const char *folder, GPtrArray *written, GError **error)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return fail_errno(error, "cannot create %s", folder);
@@ -153,17 +152,17 @@ bool proposed_files_write(const json_t *results, const struct registry *registry
         json_t *proposed = json_object_get(json_array_get(results, i), "proposed_template");
         if (!proposed)
             continue;
-        const struct held *held = g_hash_table_lookup(files, text_at(proposed, "name"));
-        if (held && !check_replaceable(held, proposed, registry, error))
+        const struct template_file *file =
+            g_hash_table_lookup(files, json_text_at(proposed, "name"));
+        if (file && !check_replaceable(file, proposed, registry, error))
             return false;
         g_ptr_array_add(drafts, proposed);
     }
     for (guint i = 0; i < drafts->len; i++)
         if (!write_file(drafts->pdata[i],
-                        g_hash_table_lookup(files, text_at(drafts->pdata[i], "name")), folder,
-                        error))
+                        g_hash_table_lookup(files, json_text_at(drafts->pdata[i], "name")), folder,
+                        written, error))
             return false;
-    if (drafts->len == 0)
-        print_diagnostic("wrote nothing to %s: no proposal is ready to apply", folder);
+
     return true;
 }

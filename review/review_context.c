@@ -1,5 +1,6 @@
 #include "review/review_context.h"
 
+#include "query/cluster/cluster.h"
 #include "review/simulate/simulate.h"
 
 #include <inttypes.h>
@@ -22,20 +23,36 @@ static bool load(struct review_context *context, struct record_source *source, G
     return context->decisions != NULL;
 }
 
-struct review_context *review_context_for_source(struct record_source *source, json_t *checkpoint,
-                                                 GError **error)
+static json_t *cluster_checkpoint_json(const GArray *logs)
 {
-    g_autoptr(ReviewContext) context = g_new0(struct review_context, 1);
-    context->checkpoint = checkpoint;
-    return load(context, source, error) ? g_steal_pointer(&context) : NULL;
+    json_t *sizes = json_array();
+    for (guint i = 0; i < logs->len; i++) {
+        const struct cluster_log *log = &g_array_index(logs, struct cluster_log, i);
+        json_array_append_new(
+            sizes, json_pack("{ss sI}", "origin", log->origin, "size", (json_int_t)log->size));
+    }
+    return json_pack("{so}", "logs", sizes);
 }
 
-struct review_context *review_context_new(struct snapshot *snapshot, uint64_t size,
-                                          struct aliases *aliases, GError **error)
+struct review_context *review_context_for_cluster(const struct log_reader *cluster, GError **error)
 {
     g_autoptr(ReviewContext) context = g_new0(struct review_context, 1);
+    context->checkpoint = cluster_checkpoint_json(cluster_logs(cluster->source));
+    return load(context, cluster->source, error) ? g_steal_pointer(&context) : NULL;
+}
+
+struct review_context *review_context_new(const struct log_reader *log, uint64_t size,
+                                          GError **error)
+{
+    struct snapshot *snapshot = log->snapshot;
+    g_autoptr(ReviewContext) context = g_new0(struct review_context, 1);
+    if (log->options.aliases_path) {
+        context->aliases = aliases_load(store_folder(log->store), NULL, log->redactor, error);
+        if (!context->aliases)
+            return NULL;
+    }
     context->whole = record_source_from_snapshot(snapshot);
-    context->whole->aliases = context->aliases = aliases;
+    context->whole->aliases = context->aliases ? context->aliases : log->aliases;
     if (size < snapshot_size(snapshot))
         context->past = record_source_as_of(context->whole, size);
     struct record_source *source = context->past ? context->past : context->whole;

@@ -2,12 +2,13 @@
  * here, so what can be approved is exactly what a review shows. */
 #pragma once
 
+#include "query/log_reader.h"
 #include "review/decide/decision.h"
 
 struct review_context {
-    struct record_source *whole,
-        *past; /* `past` is NULL when the docket is of the whole snapshot */
-    struct aliases *aliases;
+    struct record_source *whole;
+    struct record_source *past; /* NULL when the whole snapshot is reviewed */
+    struct aliases *aliases;    /* NULL unless the reader's were not the log's own */
     struct history *history;
     struct registry *registry;
     GArray *decisions;
@@ -18,13 +19,14 @@ struct review_context {
 
 typedef struct review_context ReviewContext;
 
-/* Borrows the snapshot, and reads only its first `size` records. Takes the aliases. */
-MUST_CHECK struct review_context *review_context_new(struct snapshot *snapshot, uint64_t size,
-                                                     struct aliases *aliases, GError **error);
+/* Borrows the reader, and reads only the first `size` records of its log. It always applies the
+ * log's own aliases, so that a decision rests on the same people as its review. */
+MUST_CHECK struct review_context *review_context_new(const struct log_reader *log, uint64_t size,
+                                                     GError **error);
 
-/* The same over a source that it borrows, such as a cluster. Takes the checkpoint. */
-MUST_CHECK struct review_context *review_context_for_source(struct record_source *source,
-                                                            json_t *checkpoint, GError **error);
+/* The same for all the logs of a cluster. */
+MUST_CHECK struct review_context *review_context_for_cluster(const struct log_reader *cluster,
+                                                             GError **error);
 
 void review_context_free(struct review_context *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReviewContext, review_context_free)

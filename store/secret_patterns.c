@@ -1,6 +1,8 @@
 #include "store/secret_patterns.h"
 
+#include "base/random.h"
 #include "event/redact/redact.h"
+#include "store/db/folder.h"
 
 static bool check_pattern(const char *pattern, enum error_code code, GError **error)
 {
@@ -41,10 +43,39 @@ char **secret_patterns_load(const char *folder, const char *const *extra, GError
     g_autofree char *path = g_build_filename(folder, "secret-patterns", NULL);
     if (!read_patterns(path, patterns, error))
         return NULL;
-    for (; *extra; extra++) {
+    for (; extra && *extra; extra++) {
         if (!check_pattern(*extra, ERROR_USAGE, error))
             return NULL;
         g_strv_builder_add(patterns, *extra);
     }
     return g_strv_builder_end(patterns);
+}
+
+struct redactor *redactor_for_folder(const char *folder, const char *const *extra,
+                                     const struct digest_key *key, GError **error)
+{
+    struct digest_key throwaway;
+    if (!key)
+        random_fill(&throwaway, sizeof throwaway);
+    g_auto(GStrv) patterns = secret_patterns_load(folder, extra, error);
+    return patterns ? redactor_new(key ? key : &throwaway, (const char *const *)patterns, error)
+                    : NULL;
+}
+
+struct redactor *redactor_for_log(const struct store *store, const char *const *extra,
+                                  GError **error)
+{
+    struct digest_key key;
+    return store_digest_key(store, &key, error)
+               ? redactor_for_folder(store_folder(store), extra, &key, error)
+               : NULL;
+}
+
+struct redactor *redactor_for_key_file(const char *folder, const char *const *extra,
+                                       const char *key_path, GError **error)
+{
+    struct digest_key key;
+    return key_file_read(key_path, key.bytes, error)
+               ? redactor_for_folder(folder, extra, &key, error)
+               : NULL;
 }

@@ -68,9 +68,15 @@ bool snapshot_is_verifying(const struct snapshot *snapshot)
     return snapshot->pins != NULL;
 }
 
-void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener)
+void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener, void *context)
 {
     snapshot->on_damage = listener;
+    snapshot->damage_context = context;
+}
+
+void snapshot_set_cancel_flag(struct snapshot *snapshot, const _Atomic bool *cancelled)
+{
+    snapshot->cancelled = cancelled;
 }
 
 uint64_t snapshot_skips(const struct snapshot *snapshot)
@@ -87,7 +93,7 @@ bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **ca
     }
     const struct summary *summary = view_summary(&snapshot->view, number);
     snapshot->skips++;
-    snapshot->on_damage(summary->first, summary->count, *cause);
+    snapshot->on_damage(summary->first, summary->count, *cause, snapshot->damage_context);
     return true;
 }
 

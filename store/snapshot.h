@@ -19,12 +19,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 void snapshot_start_verifying(struct snapshot *snapshot);
 bool snapshot_is_verifying(const struct snapshot *snapshot);
 
-typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause);
+typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause, void *context);
 
 /* From now on scans leave out the records of a damaged block, and tell the listener each time. Use
  * it only for output that a person reads: nothing may be decided or stored from an incomplete scan.
  * A verifying snapshot still fails. */
-void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener);
+void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener, void *context);
+
+/* From now on a scan fails at its next record or block once `*cancelled` is true. Any thread may
+ * set it. */
+void snapshot_set_cancel_flag(struct snapshot *snapshot, const _Atomic bool *cancelled);
 
 /* Increases whenever a scan leaves out a block. */
 uint64_t snapshot_skips(const struct snapshot *snapshot);

@@ -1,12 +1,13 @@
 #include "store/backup.h"
 #include "cli/args.h"
 #include "cli/crash.h"
+#include "report/admin/status_report.h"
 #include "report/output.h"
 
 #include <unistd.h>
 
-static enum status copy_log(const struct args *args, const char *from, const char *to,
-                            GError **error)
+static enum status copy_log(struct output *out, const struct args *args, const char *from,
+                            const char *to, GError **error)
 {
     if (!*from || !*to) {
         fail(error, ERROR_USAGE, "the name of a folder cannot be empty");
@@ -18,29 +19,23 @@ static enum status copy_log(const struct args *args, const char *from, const cha
     if (!store || !store_copy(store, to, &(struct anchors){ 0 }, &result, error)) {
         if (!error_is(*error, ERROR_DAMAGED))
             return failure();
-        print_diagnostic("nothing was copied, since %s does not verify: %s", from,
+        print_diagnostic(out, "nothing was copied, since %s does not verify: %s", from,
                          (*error)->message);
         g_clear_error(error);
         return STATUS_FINDING;
     }
-    if (args_has(args, "json")) {
-        g_autoptr(json_t) report = json_pack("{sI}", "records", (json_int_t)result.records);
-        print_json(report);
-    } else {
-        print_line(STYLE_GOOD, "Copied %s to %s, and verified the copy.",
-                   format_plural(result.records, "record").text, to);
-    }
+    copy_print(out, result.records, to, args_has(args, "json"));
     return STATUS_OK;
 }
 
-static enum status run_backup(const struct args *args, GError **error)
+static enum status run_backup(struct output *out, const struct args *args, GError **error)
 {
-    return copy_log(args, args_log_folder(args), args_operands(args)[0], error);
+    return copy_log(out, args, args_log_folder(args), args_operands(args)[0], error);
 }
 
-static enum status run_restore(const struct args *args, GError **error)
+static enum status run_restore(struct output *out, const struct args *args, GError **error)
 {
-    return copy_log(args, args_operands(args)[0], args_log_folder(args), error);
+    return copy_log(out, args, args_operands(args)[0], args_log_folder(args), error);
 }
 
 const struct command backup_command = {

@@ -3,37 +3,37 @@
 #include "report/output.h"
 #include "store/proof/keys.h"
 
-static enum status print_from_log(const struct args *args,
-                                  const char *(*text_of)(const struct snapshot *),
+static enum status print_from_log(struct output *out, const struct args *args,
+                                  const char *(*get_text)(const struct snapshot *),
                                   const char *ending, GError **error)
 {
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
     if (!snapshot)
         return failure();
-    g_autofree char *text = g_strconcat(text_of(snapshot), ending, NULL);
-    print_bytes(text, strlen(text));
+    g_autofree char *text = g_strconcat(get_text(snapshot), ending, NULL);
+    print_string(out, text);
     return STATUS_OK;
 }
 
-static enum status run_checkpoint(const struct args *args, GError **error)
+static enum status run_checkpoint(struct output *out, const struct args *args, GError **error)
 {
-    return print_from_log(args, snapshot_checkpoint, "", error);
+    return print_from_log(out, args, snapshot_checkpoint, "", error);
 }
 
-static enum status run_key(const struct args *args, GError **error)
+static enum status run_key(struct output *out, const struct args *args, GError **error)
 {
-    return print_from_log(args, snapshot_verifier_key, "\n", error);
+    return print_from_log(out, args, snapshot_verifier_key, "\n", error);
 }
 
-static enum status run_rotate(const struct args *args, GError **error)
+static enum status run_rotate(struct output *out, const struct args *args, GError **error)
 {
     const char *folder = args_log_folder(args);
     g_autoptr(Store) store = store_open(folder, STORE_WRITE_EXISTING, error);
     if (!store || !store_rotate_key(store, g_get_user_name(), error))
         return failure();
     g_clear_pointer(&store, store_close);
-    return run_key(args, error);
+    return run_key(out, args, error);
 }
 
 const struct command checkpoint_command = {

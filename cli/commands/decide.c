@@ -1,85 +1,61 @@
+#include "review/decide/decide.h"
 #include "cli/decision_flags.h"
 #include "report/output.h"
-#include "report/review/review_words.h"
+#include "report/review/decision_report.h"
 
-#include <inttypes.h>
-
-static void print_version(const json_t *decision)
+static enum status decide(struct output *out, const struct args *args, enum decision_type type,
+                          const char *verb, GError **error)
 {
-    if (json_object_get(decision, "to_version"))
-        print_line(STYLE_PLAIN,
-                   "%s is now at version %" PRIu64
-                   ". Running tasks keep the version that they have.",
-                   text_at(decision, "template"), count_at(decision, "to_version"));
-}
-
-static void print_decision(const json_t *decision, const char *deed, struct review_options options)
-{
-    const json_t *change = json_array_get(json_object_get(decision, "changes"), 0);
-    const char *grant = text_at(change, "grant");
-    print_line(STYLE_PLAIN, "%s %s %s: %s %s%s%s", text_at(decision, "by"), deed,
-               text_at(change, "proposal"), text_at(change, "type"), grant, *grant ? " of " : "",
-               text_at(decision, "template"));
-    if (!review_options_equal(options, DEFAULT_REVIEW_OPTIONS))
-        print_line(
-            STYLE_CHANGE,
-            "Judged with --min-runs %" PRIu64 " --min-days %" PRIu64 "%s, as the record says.",
-            options.min_runs, options.min_days, options.count_unknown ? " --count-unknown" : "");
-    print_version(decision);
-}
-
-static enum status decide(const struct args *args, enum decision_type type, const char *deed,
-                          GError **error)
-{
-    g_auto(Deciding) deciding = { 0 };
+    g_auto(DecisionTxn) txn = { 0 };
+    const struct author author = read_author(args);
     struct proposal_id id;
-    if (!deciding_open(&deciding, args, ON_PROPOSAL, error) ||
+    if (!begin_decision_txn(&txn, args, &author, STORE_WRITE_EXISTING, error) ||
         !read_proposal_id(args, args_operands(args)[0], &id, error) ||
-        !decide_proposal(&deciding.txn, type, &id, error) || !deciding_commit(&deciding, error))
-        return refusal_or_failure(error);
-    const json_t *decision = json_array_get(deciding.txn.made, 0);
+        !decide_proposal(&txn, type, &id, error) || !decision_txn_commit(&txn, error))
+        return refusal_or_failure(out, error);
+    const json_t *decision = json_array_get(txn.made, 0);
     if (args_has(args, "json"))
-        print_json(decision);
+        print_json(out, decision);
     else
-        print_decision(decision, deed, id.options);
+        decision_print(out, decision, verb, id.options);
     return STATUS_OK;
 }
 
-static enum status run_support(const struct args *args, GError **error)
+static enum status run_support(struct output *out, const struct args *args, GError **error)
 {
-    return decide(args, DECIDED_SUPPORT, "supported", error);
+    return decide(out, args, DECIDED_SUPPORT, "supported", error);
 }
 
-static enum status run_approve(const struct args *args, GError **error)
+static enum status run_approve(struct output *out, const struct args *args, GError **error)
 {
-    return decide(args, DECIDED_APPROVE, "approved", error);
+    return decide(out, args, DECIDED_APPROVE, "approved", error);
 }
 
-static enum status run_reject(const struct args *args, GError **error)
+static enum status run_reject(struct output *out, const struct args *args, GError **error)
 {
-    return decide(args, DECIDED_REJECT, "rejected", error);
+    return decide(out, args, DECIDED_REJECT, "rejected", error);
 }
 
-static enum status run_rollback(const struct args *args, GError **error)
+static enum status run_rollback(struct output *out, const struct args *args, GError **error)
 {
-    g_auto(Deciding) deciding = { 0 };
+    g_auto(DecisionTxn) txn = { 0 };
+    struct author author = read_author(args);
+    if (!author.by)
+        author.by = g_get_user_name();
     uint64_t number = 0;
     if (!args_number(args, "to", &number, error) ||
-        !deciding_open(&deciding, args, ON_ROLLBACK, error))
+        !begin_decision_txn(&txn, args, &author, STORE_WRITE_EXISTING, error))
         return failure();
     const int64_t version = (int64_t)number;
-    if (!decide_rollback(&deciding.txn, args_operands(args)[0],
-                         args_has(args, "to") ? &version : NULL, error) ||
-        !deciding_commit(&deciding, error))
-        return refusal_or_failure(error);
-    const json_t *decision = json_array_get(deciding.txn.made, 0);
-    if (args_has(args, "json")) {
-        print_json(decision);
-        return STATUS_OK;
-    }
-    print_line(STYLE_PLAIN, "%s restored the content of version %" PRIu64, text_at(decision, "by"),
-               count_at(decision, "restored_version"));
-    print_version(decision);
+    if (!decide_rollback(&txn, args_operands(args)[0], args_has(args, "to") ? &version : NULL,
+                         error) ||
+        !decision_txn_commit(&txn, error))
+        return refusal_or_failure(out, error);
+    const json_t *decision = json_array_get(txn.made, 0);
+    if (args_has(args, "json"))
+        print_json(out, decision);
+    else
+        rollback_print(out, decision);
     return STATUS_OK;
 }
 

@@ -9,20 +9,20 @@ static const struct flag export_flags[] = {
     { 0 },
 };
 
-static enum visit print_exported(const GString *line, void *context G_GNUC_UNUSED,
-                                 GError **error G_GNUC_UNUSED)
+static enum visit print_exported(const GString *line, void *output, GError **error G_GNUC_UNUSED)
 {
-    print_bytes(line->str, line->len);
-    return output_failed() ? VISIT_STOP : VISIT_NEXT;
+    struct output *out = output;
+    print_bytes(out, line->str, line->len);
+    return output_failed(out) ? VISIT_STOP : VISIT_NEXT;
 }
 
-static enum status run_export(const struct args *args, GError **error)
+static enum status run_export(struct output *out, const struct args *args, GError **error)
 {
     const char *name = args_text(args, "format");
     const struct export_format *format = export_format_find(name ? name : "jsonl", error);
     g_auto(LogReader) reader = { 0 };
-    if (!format || !log_reader_open(&reader, args, error) ||
-        !export_lines(reader.snapshot, reader.history, reader.filter, format, print_exported, NULL,
+    if (!format || !open_log(out, &reader, args, error) ||
+        !export_lines(reader.snapshot, reader.history, reader.filter, format, print_exported, out,
                       error))
         return failure();
     return STATUS_OK;

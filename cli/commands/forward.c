@@ -4,48 +4,13 @@
 #include "cli/tls_flags.h"
 #include "collector/config.h"
 #include "exporters/forwarder.h"
-#include "report/text_table.h"
-
-#include <inttypes.h>
+#include "report/collect/forward_report.h"
 
 enum {
     DEFAULT_RETRY_SECONDS = 30
 };
 
-static void print_status_json(const struct forward_status *status)
-{
-    g_autoptr(json_t) row = cursor_state_json(&status->state);
-    json_object_set_new(row, "lag_records", json_integer((json_int_t)status->lag_records));
-    json_object_set_new(row, "lag_seconds", json_integer(status->lag / G_TIME_SPAN_SECOND));
-    print_json(row);
-}
-
-static void print_status_table(const GArray *statuses)
-{
-    g_autoptr(TextTable) sinks =
-        TEXT_TABLE("SINK", ">NEXT", ">BEHIND", ">SECONDS", ">SET ASIDE", "LAST ERROR");
-    g_autoptr(TextTable) refused = TEXT_TABLE("SET ASIDE BY", ">INDEX", "REASON");
-    for (guint i = 0; i < statuses->len; i++) {
-        const struct forward_status *status = &g_array_index(statuses, struct forward_status, i);
-        const struct cursor_state *state = &status->state;
-        TEXT_TABLE_ADD(sinks, state->last_error ? STYLE_DENIED : STYLE_PLAIN, state->label,
-                       format_count(state->next).text, format_count(status->lag_records).text,
-                       format_count((uint64_t)(status->lag / G_TIME_SPAN_SECOND)).text,
-                       format_count(state->set_aside).text, state->last_error);
-        for (guint n = 0; n < state->latest_aside->len; n++) {
-            const struct set_aside *aside =
-                &g_array_index(state->latest_aside, struct set_aside, n);
-            g_autofree char *index = g_strdup_printf("%" PRIu64, aside->index);
-            TEXT_TABLE_ADD(refused, STYLE_PLAIN, state->label, index, aside->reason);
-        }
-    }
-    text_table_print(sinks);
-    if (text_table_rows(refused) > 0)
-        print_line(STYLE_PLAIN, "%s", "");
-    text_table_print(refused);
-}
-
-static enum status show_status(const struct args *args, GError **error)
+static enum status show_status(struct output *out, const struct args *args, GError **error)
 {
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
     g_autoptr(GArray) statuses = store ? forward_statuses(store, error) : NULL;
@@ -63,12 +28,9 @@ static enum status show_status(const struct args *args, GError **error)
             g_array_remove_index(statuses, i);
     }
     if (statuses->len == 0)
-        print_diagnostic("%s has not been forwarded%s", store_folder(store),
+        print_diagnostic(out, "%s has not been forwarded%s", store_folder(store),
                          *wanted ? " there" : "");
-    if (!args_has(args, "json"))
-        print_status_table(statuses);
-    for (guint i = 0; args_has(args, "json") && i < statuses->len; i++)
-        print_status_json(&g_array_index(statuses, struct forward_status, i));
+    sinks_print(out, statuses, args_has(args, "json"));
     return STATUS_OK;
 }
 
@@ -123,33 +85,18 @@ static bool is_stopping(void *context G_GNUC_UNUSED)
     return stop_requested();
 }
 
-static void print_sink_notice(const char *text, void *context G_GNUC_UNUSED)
-{
-    print_diagnostic("%s", text);
-}
-
-static enum status finish(struct forwarder *forwarder, const struct destination *destination,
-                          const struct args *args)
+static enum status finish(struct output *out, struct forwarder *forwarder,
+                          const struct destination *destination, const struct args *args)
 {
     struct forward_outcome outcome;
     g_autoptr(GError) cause = NULL;
     const bool finished = forwarder_wait(forwarder, &outcome, &cause);
     g_autofree char *label = destination_label(destination);
-    if (args_has(args, "json")) {
-        g_autoptr(json_t) row = json_pack(
-            "{ss sI sI sI}", "sink", label, "delivered", (json_int_t)outcome.delivered, "revised",
-            (json_int_t)outcome.revised, "set_aside", (json_int_t)outcome.set_aside);
-        print_json(row);
-    } else {
-        print_line(STYLE_PLAIN, "Delivered %s to %s; %s set aside",
-                   format_plural(outcome.delivered, "record").text, label,
-                   format_count(outcome.set_aside).text);
-        if (outcome.revised > 0)
-            print_line(STYLE_PLAIN, "Sent %s again, now better attributed",
-                       format_plural(outcome.revised, "earlier record").text);
-    }
+    const struct forward_summary summary = { label, outcome.delivered, outcome.revised,
+                                             outcome.set_aside };
+    forward_summary_print(out, &summary, args_has(args, "json"));
     if (!finished) {
-        print_diagnostic("%s", cause->message);
+        print_diagnostic(out, "%s", cause->message);
         return STATUS_FAILED;
     }
     return outcome.set_aside > 0 && args_has(args, "once") ? STATUS_FINDING : STATUS_OK;
@@ -160,11 +107,12 @@ static void free_forwarder(void *forwarder)
     forwarder_free(forwarder);
 }
 
-static enum status forward_to(const GArray *chosen, const struct args *args, GError **error)
+static enum status forward_to(struct output *out, const GArray *chosen, const struct args *args,
+                              GError **error)
 {
     uint64_t seconds = DEFAULT_RETRY_SECONDS;
     g_auto(LogReader) reader = { 0 };
-    if (!args_number(args, "retry-for", &seconds, error) || !log_reader_open(&reader, args, error))
+    if (!args_number(args, "retry-for", &seconds, error) || !open_log(out, &reader, args, error))
         return failure();
     const bool once = args_has(args, "once");
     const struct forward_options options = {
@@ -174,7 +122,8 @@ static enum status forward_to(const GArray *chosen, const struct args *args, GEr
                          : -1,
         .aliases = reader.aliases,
         .stopping = is_stopping,
-        .notice = print_sink_notice,
+        .notice = print_notice,
+        .context = out,
     };
     const struct destination *destinations = &g_array_index(chosen, struct destination, 0);
     g_autoptr(GPtrArray) forwarders = g_ptr_array_new_with_free_func(free_forwarder);
@@ -190,7 +139,7 @@ static enum status forward_to(const GArray *chosen, const struct args *args, GEr
         forwarder_start(forwarders->pdata[i]);
     enum status worst = STATUS_OK;
     for (guint i = 0; i < chosen->len; i++) {
-        const enum status status = finish(forwarders->pdata[i], &destinations[i], args);
+        const enum status status = finish(out, forwarders->pdata[i], &destinations[i], args);
         worst = MAX(worst, status);
     }
     if (worst == STATUS_FAILED)
@@ -199,22 +148,22 @@ static enum status forward_to(const GArray *chosen, const struct args *args, GEr
     return worst;
 }
 
-static enum status run_forward(const struct args *args, GError **error)
+static enum status run_forward(struct output *out, const struct args *args, GError **error)
 {
     if (args_has(args, "once") + args_has(args, "status") + args_has(args, "check") > 1) {
         g_set_error(error, AALOG_ERROR, ERROR_USAGE, "give one of --once, --status and --check");
         return failure();
     }
     if (args_has(args, "status"))
-        return show_status(args, error);
+        return show_status(out, args, error);
     g_autoptr(Config) config = config_load(args_text(args, "config"), args_log_folder(args), error);
     g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct destination));
     if (!config || !choose_destinations(chosen, args, config, error))
         return failure();
     if (!args_has(args, "check"))
-        return forward_to(chosen, args, error);
+        return forward_to(out, chosen, args, error);
     if (chosen->len == 1)
-        return forward_check(&g_array_index(chosen, struct destination, 0), args, error);
+        return forward_check(out, &g_array_index(chosen, struct destination, 0), args, error);
     g_set_error(error, AALOG_ERROR, ERROR_USAGE, "--check takes one sink; name it with --to");
     return failure();
 }

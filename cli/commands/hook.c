@@ -33,25 +33,27 @@ static const char *member_text(struct node object, const char *name, struct aren
 }
 
 /* An allowed call gets no answer, so that Claude Code's own permissions still apply. */
-static void print_denial(const char *why)
+static void print_denial(struct output *out, const char *why)
 {
     g_autoptr(json_t) answer =
         json_pack("{s{ss ss ss}}", "hookSpecificOutput", "hookEventName", "PreToolUse",
                   "permissionDecision", "deny", "permissionDecisionReason", why);
-    print_json(answer);
+    print_json(out, answer);
 }
 
-static void admit(struct gate *gate, const struct tool_call *call, struct node input)
+static void admit(struct output *out, struct gate *gate, const struct tool_call *call,
+                  struct node input)
 {
     g_autoptr(GError) ambiguity = NULL;
     const bool is_clear = tool_message_check(input.json, &ambiguity);
     struct admitted_call admitted = gate_admit(gate, call, is_clear ? NULL : ambiguity->message);
     if (admitted.refusal)
-        print_denial(admitted.refusal);
+        print_denial(out, admitted.refusal);
     admitted_call_clear(&admitted);
 }
 
-static void take_tool_event(const struct harness *harness, struct node input, const char *event)
+static void take_tool_event(struct output *out, const struct harness *harness, struct node input,
+                            const char *event)
 {
     g_auto(ToolCall) call = { 0 };
     tool_call_init(&call, node_member(input, "tool_name"), node_member(input, "tool_input"));
@@ -61,7 +63,7 @@ static void take_tool_event(const struct harness *harness, struct node input, co
     call.request = id ? id : invented;
     const bool failed = g_str_equal(event, "PostToolUseFailure");
     if (g_str_equal(event, "PreToolUse"))
-        admit(harness->gate, &call, input);
+        admit(out, harness->gate, &call, input);
     else if (g_str_equal(event, "PermissionDenied"))
         gate_note_denial(harness->gate, &call, call.request);
     else
@@ -71,7 +73,7 @@ static void take_tool_event(const struct harness *harness, struct node input, co
                     node_member(input, failed ? "error" : "tool_response").json);
 }
 
-static bool take_event(const struct args *args, GError **error)
+static bool take_event(struct output *out, const struct args *args, GError **error)
 {
     static const char *const tool_events[] = { "PreToolUse", "PostToolUse", "PostToolUseFailure",
                                                "PermissionDenied", NULL };
@@ -89,22 +91,23 @@ static bool take_event(const struct args *args, GError **error)
         return true;
 
     g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
-    if (!harness_open(&harness, args, task, "claude-code", error) ||
+    if (!harness_open(out, &harness, args, task, "claude-code", error) ||
         !gate_begin(harness.gate, error))
         return false;
     if (g_strv_contains(tool_events, event))
-        take_tool_event(&harness, input, event);
+        take_tool_event(out, &harness, input, event);
     return named || !g_str_equal(event, "SessionEnd") ||
            gate_end(harness.gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, error);
 }
 
 /* To Claude Code, status 2 blocks the call and any other lets it run. */
-static enum status run_hook(const struct args *args, GError **error G_GNUC_UNUSED)
+static enum status run_hook(struct output *out, const struct args *args,
+                            GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GError) trouble = NULL;
-    if (take_event(args, &trouble))
+    if (take_event(out, args, &trouble))
         return STATUS_OK;
-    print_diagnostic("%s", trouble->message);
+    print_diagnostic(out, "%s", trouble->message);
     return args_has(args, "enforce") ? STATUS_USAGE : STATUS_FAILED;
 }
 

@@ -1,20 +1,21 @@
-#include "base/random.h"
 #include "cli/args.h"
-#include "cli/first_ingest.h"
-#include "cli/following.h"
+#include "cli/intake_report.h"
 #include "cli/source_flags.h"
+#include "cli/stop_request.h"
 #include "collector/committer.h"
 #include "collector/dry_run.h"
 #include "collector/file_input.h"
 #include "event/canonical.h"
+#include "report/collect/ingest_report.h"
+#include "report/investigate/completeness_report.h"
 #include "report/output.h"
 #include "store/catalog/catalog.h"
 #include "store/secret_patterns.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
 
-struct run {
+struct ingest {
+    struct output *out;
     const char *const *paths;
     bool json;
     struct store *store; /* NULL in a dry run without a log */
@@ -32,28 +33,29 @@ struct run {
 
 static void count_committed(const struct batch *batch, const GError *error, void *context)
 {
-    struct run *run = context;
+    struct ingest *ingest = context;
     if (!error)
-        intake_count_batch(&run->counts, batch);
-    else if (!run->store_error)
-        run->store_error = g_error_copy(error);
+        intake_count_batch(&ingest->counts, batch);
+    else if (!ingest->store_error)
+        ingest->store_error = g_error_copy(error);
 }
 
 static void take_batch(struct batch *batch, void *context)
 {
-    struct run *run = context;
-    if (run->committer) {
-        committer_submit(run->committer, batch, count_committed, run);
+    struct ingest *ingest = context;
+    if (ingest->committer) {
+        committer_submit(ingest->committer, batch, count_committed, ingest);
         return;
     }
     g_autoptr(GError) error = NULL;
-    if (run->store_error) {
-        /* Nothing may be stored after a hole. */
-    } else if (run->dry_run) {
-        if (!dry_run_add(run->dry_run, batch, &error))
-            run->store_error = g_steal_pointer(&error);
+    if (ingest->store_error) {
+        /* After a failure nothing more is stored, so the log has no gap in the input. */
+    } else if (ingest->dry_run) {
+        if (!dry_run_add(ingest->dry_run, batch, &error))
+            ingest->store_error = g_steal_pointer(&error);
     } else {
-        count_committed(batch, store_append(run->store, &batch, 1, &error) ? NULL : error, run);
+        count_committed(batch, store_append(ingest->store, &batch, 1, &error) ? NULL : error,
+                        ingest);
     }
     batch_free(batch);
 }
@@ -61,9 +63,9 @@ static void take_batch(struct batch *batch, void *context)
 static bool observe_read(size_t bytes, void *context)
 {
     struct intake_report *report = context;
-    const struct run *run = report->owner;
+    const struct ingest *ingest = report->owner;
     progress_advance(&report->progress, bytes);
-    return !run->store_error && !output_failed();
+    return !ingest->store_error && !output_failed(ingest->out);
 }
 
 static uint64_t total_size(const char *const *paths)
@@ -74,146 +76,126 @@ static uint64_t total_size(const char *const *paths)
     return total;
 }
 
-static void finish_report(struct run *run)
+static void finish_report(struct ingest *ingest)
 {
-    intake_report_finish(&run->report);
-    run->counts.rejected = run->report.rejected;
-    run->counts.skipped = run->report.skipped;
+    intake_report_finish(&ingest->report);
+    ingest->counts.rejected = ingest->report.rejected;
+    ingest->counts.skipped = ingest->report.skipped;
 }
 
-static void read_inputs(struct run *run)
+static void read_inputs(struct ingest *ingest)
 {
-    progress_start(&run->report.progress, total_size(run->paths));
-    for (const char *const *path = run->paths; *path && !run->store_error; path++) {
+    progress_start(&ingest->report.progress, total_size(ingest->paths));
+    for (const char *const *path = ingest->paths; *path && !ingest->store_error; path++) {
         g_autoptr(GError) error = NULL;
-        run->report.place.name = file_input_name(*path);
-        if (!file_input_read(*path, run->intake, observe_read, &error)) {
-            run->input_unreadable = true;
-            progress_hide(&run->report.progress);
-            print_diagnostic("%s", error->message);
+        ingest->report.place.name = file_input_name(*path);
+        if (!file_input_read(*path, ingest->intake, observe_read, &error)) {
+            ingest->input_unreadable = true;
+            progress_hide(&ingest->report.progress);
+            print_diagnostic(ingest->out, "%s", error->message);
         }
     }
-    finish_report(run);
+    finish_report(ingest);
 }
 
-static void follow(struct run *run)
+static void follow(struct ingest *ingest)
 {
     g_autoptr(GError) error = NULL;
-    if (!follow_inputs(store_folder(run->store), run->paths, run->intake, &run->store_error,
-                       &error)) {
-        run->input_unreadable = true;
-        print_diagnostic("%s", error->message);
+    const struct follow_options options = { .intake = ingest->intake,
+                                            .place = &ingest->report.place,
+                                            .notice = intake_report_notice };
+    stop_request_listen();
+    if (!follow_inputs(store_folder(ingest->store), ingest->paths, &options,
+                       intake_report_control(&ingest->report), &ingest->store_error, &error)) {
+        ingest->input_unreadable = true;
+        print_diagnostic(ingest->out, "%s", error->message);
     }
-    finish_report(run);
-}
-
-static json_t *counts_to_json(const struct intake_counts *counts)
-{
-    return json_pack("{sI sI sI sI}", "accepted", (json_int_t)counts->accepted, "duplicates",
-                     (json_int_t)counts->duplicates, "rejected", (json_int_t)counts->rejected,
-                     "skipped", (json_int_t)counts->skipped);
-}
-
-static void print_counts(const char *verb, const struct intake_counts *counts)
-{
-    g_autofree char *skipped = g_strdup_printf(", %s skipped", format_count(counts->skipped).text);
-    print_line(counts->rejected > 0 ? STYLE_DENIED : STYLE_PLAIN, "%s %s; %s, %s rejected%s", verb,
-               format_plural(counts->accepted, "event").text,
-               format_plural(counts->duplicates, "duplicate").text,
-               format_count(counts->rejected).text, counts->skipped > 0 ? skipped : "");
+    finish_report(ingest);
 }
 
 /* So that the first question is fast. The events are safe whether or not this works. */
-static void update_catalog(struct store *store)
+static void update_catalog(struct output *out, struct store *store)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Snapshot) snapshot = snapshot_new(store, &error);
     g_autoptr(Catalog) catalog = snapshot ? catalog_open(snapshot, &error) : NULL;
     if (!catalog)
-        print_diagnostic("warning: the catalog is not up to date: %s", error->message);
+        print_diagnostic(out, "warning: the catalog is not up to date: %s", error->message);
 }
 
-static void store_inputs(struct run *run, bool following)
+static struct event_counts counts_of(const struct ingest *ingest)
+{
+    const struct intake_counts *counts = &ingest->counts;
+    return (struct event_counts){ counts->accepted, counts->duplicates, counts->rejected,
+                                  counts->skipped };
+}
+
+static void store_inputs(struct ingest *ingest, bool following)
 {
     if (following) {
-        follow(run);
+        follow(ingest);
     } else {
-        run->committer = committer_new(run->store);
-        read_inputs(run);
-        committer_free(g_steal_pointer(&run->committer));
+        ingest->committer = committer_new(ingest->store);
+        read_inputs(ingest);
+        committer_free(g_steal_pointer(&ingest->committer));
     }
-    if (!run->store_error)
-        update_catalog(run->store);
+    if (!ingest->store_error)
+        update_catalog(ingest->out, ingest->store);
 
-    if (run->json) {
-        g_autoptr(json_t) counts = counts_to_json(&run->counts);
-        print_json(counts);
-    } else {
-        print_counts("Stored", &run->counts);
-    }
+    const struct event_counts counts = counts_of(ingest);
+    stored_print(ingest->out, &counts, ingest->json);
 }
 
 static void show_event(const struct event *event, void *context)
 {
-    struct run *run = context;
+    struct ingest *ingest = context;
     g_autoptr(GString) text = g_string_new(NULL);
     canonical_append(text, event);
-    progress_hide(&run->report.progress);
-    print_line(STYLE_PLAIN, "%s", text->str);
+    progress_hide(&ingest->report.progress);
+    print_line(ingest->out, STYLE_PLAIN, "%s", text->str);
 }
 
-static void print_findings_as_json(const struct run *run, const struct dry_run_findings *found)
+static void dry_run_inputs(struct ingest *ingest)
 {
-    g_autoptr(json_t) result = counts_to_json(&run->counts);
-    json_object_update_new(result, json_pack("{sb sI sI sI}", "dry_run", true, "with_principal",
-                                             (json_int_t)found->with_principal, "with_task",
-                                             (json_int_t)found->with_task, "with_resource",
-                                             (json_int_t)found->with_resource));
-    print_json(result);
+    ingest->dry_run = dry_run_new(ingest->store, ingest->json ? NULL : show_event, ingest);
+    read_inputs(ingest);
+    const struct dry_run_findings found = dry_run_findings(ingest->dry_run);
+    dry_run_free(g_steal_pointer(&ingest->dry_run));
+
+    ingest->counts.accepted = found.accepted;
+    ingest->counts.duplicates = found.duplicates;
+    const struct dry_run_summary summary = { counts_of(ingest), found.spans, found.with_principal,
+                                             found.with_task, found.with_resource };
+    dry_run_print(ingest->out, &summary, ingest->json);
 }
 
-static void print_findings(const struct run *run, const struct dry_run_findings *found)
+/* Leaves `store` NULL in a dry run without a log. */
+static struct redactor *open_for_ingest(const struct args *args, bool is_new, struct store **store,
+                                        GError **error)
 {
-    print_counts("Dry run: would store", &run->counts);
-    /* Rounded down, so that 100% means all. */
-    const uint64_t events = found->accepted + found->duplicates - found->spans;
-    if (events > 0)
-        print_line(STYLE_PLAIN,
-                   "Of %s read, %" PRIu64 "%% have a principal, %" PRIu64 "%% a task and %" PRIu64
-                   "%% a resource",
-                   format_plural(events, "event").text, 100 * found->with_principal / events,
-                   100 * found->with_task / events, 100 * found->with_resource / events);
-    if (found->spans > 0)
-        print_line(
-            STYLE_PLAIN,
-            "They also inherit from %s; once these are stored, \"aalog coverage\" gives the shares",
-            format_plural(found->spans, "other span").text);
+    const char *folder = args_log_folder(args);
+    const char *const *patterns = args_texts(args, "secret-pattern");
+    const bool dry_run = args_has(args, "dry-run");
+    if (is_new) {
+        /* First with a random key, so that a bad pattern creates no log. */
+        g_autoptr(Redactor) keyless = redactor_for_folder(folder, patterns, NULL, error);
+        if (!keyless || dry_run)
+            return g_steal_pointer(&keyless);
+    }
+    *store = store_open(folder, dry_run ? STORE_READ : STORE_WRITE, error);
+    return *store ? redactor_for_log(*store, patterns, error) : NULL;
 }
 
-static void dry_run_inputs(struct run *run)
+/* Tells a new user early what the calls lack. */
+static void warn_of_incomplete_calls(struct output *out, struct store *store)
 {
-    run->dry_run = dry_run_new(run->store, run->json ? NULL : show_event, run);
-    read_inputs(run);
-    const struct dry_run_findings found = dry_run_findings(run->dry_run);
-    dry_run_free(g_steal_pointer(&run->dry_run));
-
-    run->counts.accepted = found.accepted;
-    run->counts.duplicates = found.duplicates;
-    if (run->json)
-        print_findings_as_json(run, &found);
+    g_autoptr(GError) error = NULL;
+    g_auto(Completeness) report = { 0 };
+    bool is_whole = false;
+    if (completeness_sample(&report, store, &is_whole, &error))
+        completeness_warn(out, &report, is_whole);
     else
-        print_findings(run, &found);
-}
-
-/* With no log, digests are made with a key that is thrown away. */
-static struct redactor *open_redactor(const struct store *store, char **patterns, GError **error)
-{
-    struct digest_key key;
-    if (!store)
-        random_fill(&key, sizeof key);
-    else if (!store_digest_key(store, &key, error))
-        return NULL;
-    return redactor_new(&key, (const char *const *)patterns, error);
+        print_diagnostic(out, "warning: cannot tell what the calls lack: %s", error->message);
 }
 
 static bool check_usage(const struct args *args, GError **error)
@@ -222,31 +204,22 @@ static bool check_usage(const struct args *args, GError **error)
            fail(error, ERROR_USAGE, "a dry run cannot --follow, since it saves no position");
 }
 
-static enum status run_ingest(const struct args *args, GError **error)
+static enum status run_ingest(struct output *out, const struct args *args, GError **error)
 {
     g_auto(SourceChoice) source = { 0 };
     if (!check_usage(args, error) || !source_choice_parse(args, &source, error))
         return failure();
     const char *folder = args_log_folder(args);
-    g_auto(GStrv) patterns =
-        secret_patterns_load(folder, args_texts(args, "secret-pattern"), error);
-    if (!patterns)
-        return failure();
-
     const bool dry_run = args_has(args, "dry-run");
-    g_autoptr(Store) store = NULL;
     const bool is_new = !store_exists(folder);
-    if (!dry_run || !is_new) {
-        store = store_open(folder, dry_run ? STORE_READ : STORE_WRITE, error);
-        if (!store)
-            return failure();
-    }
-    g_autoptr(Redactor) redactor = open_redactor(store, patterns, error);
+    g_autoptr(Store) store = NULL;
+    g_autoptr(Redactor) redactor = open_for_ingest(args, is_new, &store, error);
     if (!redactor)
         return failure();
 
-    struct run run = {
-        .paths = args_operands(args),
+    struct ingest ingest = {
+.out = out,
+ .paths = args_operands(args),
         .json = args_has(args, "json"),
         .store = store,
         .intake = {
@@ -254,26 +227,28 @@ static enum status run_ingest(const struct args *args, GError **error)
             .format = source.format,
             .mapping = source.mapping,
             .listener = &intake_report_listener,
-            .context = &run.report,
+            .context = &ingest.report,
         },
-        .report = { .take_batch = take_batch, .owner = &run },
+        .report = { .out = out, .take_batch = take_batch, .owner = &ingest },
     };
     if (dry_run)
-        dry_run_inputs(&run);
+        dry_run_inputs(&ingest);
     else
-        store_inputs(&run, args_has(args, "follow"));
-    if (is_new && !dry_run && !run.store_error)
-        first_ingest_report(store);
+        store_inputs(&ingest, args_has(args, "follow"));
+    if (is_new && !dry_run && !ingest.store_error)
+        warn_of_incomplete_calls(out, store);
 
-    if (run.counts.accepted + run.counts.duplicates + run.counts.skipped + run.counts.rejected > 0)
-        source_choice_warn_of_unmatched(&source);
-    if (run.store_error) {
-        g_propagate_error(error, run.store_error);
+    if (ingest.counts.accepted + ingest.counts.duplicates + ingest.counts.skipped +
+            ingest.counts.rejected >
+        0)
+        source_choice_warn_of_unmatched(out, &source);
+    if (ingest.store_error) {
+        g_propagate_error(error, ingest.store_error);
         return failure();
     }
-    if (run.input_unreadable)
+    if (ingest.input_unreadable)
         return STATUS_FAILED;
-    return run.counts.rejected > 0 ? STATUS_FINDING : STATUS_OK;
+    return ingest.counts.rejected > 0 ? STATUS_FINDING : STATUS_OK;
 }
 
 static const struct flag ingest_flags[] = {

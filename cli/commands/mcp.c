@@ -6,16 +6,16 @@
 
 #include <unistd.h>
 
-static enum status run_mcp(const struct args *args, GError **error)
+static enum status run_mcp(struct output *out, const struct args *args, GError **error)
 {
     const char *named = harness_named_task(args);
     g_autofree char *task = named ? g_strdup(named) : g_uuid_string_random();
     g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
     stop_request_listen();
-    if (!harness_open(&harness, args, task, NULL, error) || !gate_begin(harness.gate, error))
+    if (!harness_open(out, &harness, args, task, NULL, error) || !gate_begin(harness.gate, error))
         return failure();
     if (!named)
-        print_diagnostic("task %s", task);
+        print_diagnostic(out, "task %s", task);
 
     struct mcp *mcp = mcp_new(harness.gate, harness.tools, args_has(args, "enforce"));
     const struct mcp_proxy_options proxy = {
@@ -30,11 +30,12 @@ static enum status run_mcp(const struct args *args, GError **error)
     mcp_free(mcp);
     g_autoptr(GError) trouble = NULL;
     if (!named && !gate_end(harness.gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, &trouble))
-        print_diagnostic("the task's end is not yet recorded everywhere: %s", trouble->message);
+        print_diagnostic(out, "the task's end is not yet recorded everywhere: %s",
+                         trouble->message);
     return ran ? STATUS_OK : failure();
 }
 
-static enum status run_task_end(const struct args *args, GError **error)
+static enum status run_task_end(struct output *out, const struct args *args, GError **error)
 {
     const char *name = args_text(args, "outcome");
     const enum outcome outcome = name ? field_choice_find(FIELD_OUTCOME, name, strlen(name)) : 0;
@@ -44,7 +45,7 @@ static enum status run_task_end(const struct args *args, GError **error)
     }
     g_auto(Harness) harness = { .sender = COMPONENT_BROKER };
     /* The dispatcher speaks as the broker, whose end outranks the one that a harness left. */
-    if (!harness_open(&harness, args, args_operands(args)[0], NULL, error) ||
+    if (!harness_open(out, &harness, args, args_operands(args)[0], NULL, error) ||
         !gate_end(harness.gate, COMPONENT_BROKER, outcome, !args_has(args, "to"), error))
         return failure();
     return STATUS_OK;

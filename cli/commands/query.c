@@ -1,7 +1,9 @@
 #include "cli/crash.h"
+#include "cli/expectation_flags.h"
 #include "cli/log_flags.h"
 #include "cli/stop_request.h"
 #include "query/coverage/answer_gaps.h"
+#include "query/filter/where.h"
 #include "query/investigate/similar.h"
 #include "report/gap_report.h"
 #include "report/investigate/counts_report.h"
@@ -14,7 +16,8 @@
 #include <unistd.h>
 
 enum {
-    FOLLOW_PAUSE_MS = 200
+    FOLLOW_PAUSE_MS = 200,
+    REMOTE_COLUMNS_MAX = 100, /* a table holds a page of every column in memory */
 };
 
 struct query_job {
@@ -24,61 +27,21 @@ struct query_job {
     uint64_t limit;
 };
 
-static void leave_out_own_kinds(struct filter *filter)
-{
-    uint64_t kinds = 0;
-    for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
-        kinds |= (uint64_t) !(kind_is_log(kind) || kind_is_span(kind)) << kind;
-    filter_require(filter, FIELD_KIND, kinds);
-}
-
-static enum visit add_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct period *period = context;
-    const struct period own = run_period(run);
-    *period = (struct period){ MIN(period->since, own.since), MAX(period->until, own.until) };
-    return VISIT_NEXT;
-}
-
-/* Where the filter names its tasks and the log knows them, only their time matters. */
-static bool narrow_to_tasks(const struct log_reader *reader, GError **error)
-{
-    GHashTable *ids = filter_exact_texts(reader->filter, FIELD_TASK);
-    if (!ids)
-        return true;
-    g_autoptr(Filter) tasks = filter_new();
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, ids);
-    for (gpointer id = NULL; g_hash_table_iter_next(&entries, &id, NULL);)
-        filter_add_exact(tasks, FIELD_TASK, id);
-    struct period ran = { INT64_MAX, INT64_MIN };
-    if (!history_runs(reader->history, tasks, GAP_RUN_FIELDS, add_run, &ran, error))
-        return false;
-    const struct period asked = filter_period(reader->filter);
-    if (ran.since < ran.until)
-        filter_set_period(reader->filter, (struct period){ MAX(asked.since, ran.since),
-                                                           MIN(asked.until, ran.until) });
-    return true;
-}
-
-static bool warn_of_gaps(const struct log_reader *reader, const struct args *args, GError **error)
+static bool warn_of_gaps(struct output *out, const struct log_reader *reader,
+                         const struct args *args, GError **error)
 {
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!answer_gaps_load(&gaps, reader, args, reader->filter, GAP_FILTER_FIELDS, error))
+    if (!expect_sources(out, &gaps, reader, args, error) ||
+        !answer_gaps_for_records(&gaps, reader, error) ||
+        (gaps.list->len > 0 && !output_flush(out, error)))
         return false;
-    if (gaps.list->len == 0)
-        return true;
-    if (!narrow_to_tasks(reader, error) || !output_flush(error))
-        return false;
-    g_autoptr(GPtrArray) touching = gaps_matching(gaps.loaded, reader->filter, GAP_FILTER_FIELDS);
-    gaps_add_matching(touching, gaps.found, reader->filter, GAP_FILTER_FIELDS);
-    gaps_warn(touching);
+    gaps_warn(out, gaps.list);
     return true;
 }
 
 /* Only for one name without wildcards, which the index finds quickly. */
-static bool warn_of_similar(const struct log_reader *reader, const struct args *args,
-                            enum field_id id, GError **error)
+static bool warn_of_similar(struct output *out, const struct log_reader *reader,
+                            const struct args *args, enum field_id id, GError **error)
 {
     const char *const *typed = args_texts(args, fields[id].name);
     if (!typed[0] || typed[1] || !filter_exact_texts(reader->filter, id))
@@ -87,30 +50,30 @@ static bool warn_of_similar(const struct log_reader *reader, const struct args *
     g_auto(GStrv) similar = similar_find(reader->source, id, asked, error);
     for (char **name = similar; name && *name; name++) {
         g_autofree char *words = similar_describe(*name, asked);
-        print_diagnostic("a similar %s is left out: %s", fields[id].name, words);
+        print_diagnostic(out, "a similar %s is left out: %s", fields[id].name, words);
     }
     return similar != NULL;
 }
 
 /* On stderr, so that stdout holds only records. */
-static bool warn_of_omissions(const struct log_reader *reader, const struct args *args,
-                              GError **error)
+static bool warn_of_omissions(struct output *out, const struct log_reader *reader,
+                              const struct args *args, GError **error)
 {
-    return warn_of_similar(reader, args, FIELD_PRINCIPAL, error) &&
-           warn_of_similar(reader, args, FIELD_RESOURCE, error) &&
-           warn_of_gaps(reader, args, error);
+    return warn_of_similar(out, reader, args, FIELD_PRINCIPAL, error) &&
+           warn_of_similar(out, reader, args, FIELD_RESOURCE, error) &&
+           warn_of_gaps(out, reader, args, error);
 }
 
-static bool count_records(const struct log_reader *reader, const struct query_job *job,
-                          GError **error)
+static bool count_records(struct output *out, const struct log_reader *reader,
+                          const struct query_job *job, GError **error)
 {
     g_autoptr(GroupCounts) counts = group_counts_new(job->facets);
     if (!group_counts_scan(counts, reader->history, reader->filter, error) ||
-        !counts_print(counts, job->facets, job->layout, job->limit, error))
+        !counts_print(out, counts, job->facets, job->layout, job->limit, error))
         return false;
     if (group_counts_groups(counts) == 0 && job->layout != LAYOUT_JSON)
-        log_reader_report_nothing(reader, job->args, "no records match");
-    return warn_of_omissions(reader, job->args, error);
+        report_nothing_found(out, reader, job->args, "no records match");
+    return warn_of_omissions(out, reader, job->args, error);
 }
 
 /* With --verify. `earlier` is the checkpoint of what has been shown already, or NULL. */
@@ -144,11 +107,11 @@ static bool list_new_records(struct log_reader *reader, const struct args *args,
            listing_scan(listing, reader->history, reader->filter, error);
 }
 
-static bool follow(struct log_reader *reader, const struct args *args, struct listing *listing,
-                   GError **error)
+static bool follow(struct output *out, struct log_reader *reader, const struct args *args,
+                   struct listing *listing, GError **error)
 {
-    while (output_flush(error)) {
-        if (!listing_wants_more(listing) || output_reader_left())
+    while (output_flush(out, error)) {
+        if (!listing_wants_more(listing) || output_reader_left(out))
             return true;
         stop_request_wait(FOLLOW_PAUSE_MS);
         if (!list_new_records(reader, args, listing, error))
@@ -157,32 +120,34 @@ static bool follow(struct log_reader *reader, const struct args *args, struct li
     return false;
 }
 
-static bool list_records(struct log_reader *reader, const struct query_job *job, GError **error)
+static bool list_records(struct output *out, struct log_reader *reader, const struct query_job *job,
+                         GError **error)
 {
     const struct args *args = job->args;
-    g_autoptr(Listing) listing = listing_new(job->facets, job->layout, job->limit);
+    g_autoptr(Listing) listing =
+        listing_new(out, job->facets, job->layout, job->limit, stop_requested);
     if (!listing_scan(listing, reader->history, reader->filter, error))
         return false;
     if (listing_shown(listing) == 0 && job->limit > 0 && job->layout != LAYOUT_JSON)
-        log_reader_report_nothing(
-            reader, args, args_has(args, "follow") ? "no records match yet" : "no records match");
-    const struct period asked = filter_period(reader->filter);
-    if (!warn_of_omissions(reader, args, error))
+        report_nothing_found(out, reader, args,
+                             args_has(args, "follow") ? "no records match yet"
+                                                      : "no records match");
+
+    if (!warn_of_omissions(out, reader, args, error))
         return false;
-    filter_set_period(reader->filter, asked);
-    return !args_has(args, "follow") || follow(reader, args, listing, error);
+
+    return !args_has(args, "follow") || follow(out, reader, args, listing, error);
 }
 
-static bool answer(const struct query_job *job, GError **error)
+static bool answer(struct output *out, const struct query_job *job, GError **error)
 {
     const struct args *args = job->args;
     g_auto(LogReader) reader = { 0 };
-    if (!log_reader_open(&reader, args, error) || !check_records(&reader, args, NULL, error))
+    if (!open_log(out, &reader, args, error) || !check_records(&reader, args, NULL, error))
         return false;
-    if (!filter_asks_for(reader.filter, FIELD_KIND))
-        leave_out_own_kinds(reader.filter);
-    return args_has(args, "count-by") ? count_records(&reader, job, error)
-                                      : list_records(&reader, job, error);
+    filter_default_kinds(reader.filter);
+    return args_has(args, "count-by") ? count_records(out, &reader, job, error)
+                                      : list_records(out, &reader, job, error);
 }
 
 static bool check_flags(const struct args *args, GError **error)
@@ -216,7 +181,7 @@ static bool read_layout(const struct args *args, enum layout *layout, GError **e
     return true;
 }
 
-static enum status run_query(const struct args *args, GError **error)
+static enum status run_query(struct output *out, const struct args *args, GError **error)
 {
     struct query_job job = { .args = args, .layout = LAYOUT_TABLE, .limit = UINT64_MAX };
     if (!check_flags(args, error) || !read_layout(args, &job.layout, error) ||
@@ -226,6 +191,10 @@ static enum status run_query(const struct args *args, GError **error)
     g_autoptr(Facets) facets = names ? facets_parse(names, error) : NULL;
     if (names && !facets)
         return failure();
+    if (facets && args_remote(args) && facets->count > REMOTE_COLUMNS_MAX) {
+        fail(error, ERROR_USAGE, "with --server, name at most %d fields", REMOTE_COLUMNS_MAX);
+        return failure();
+    }
     if (!facets && job.layout == LAYOUT_CSV)
         facets = facets_of_every_field();
     job.facets = facets;
@@ -234,11 +203,11 @@ static enum status run_query(const struct args *args, GError **error)
         stop_request_listen();
     if (args_has(args, "verify"))
         crash_is_finding(STDERR_FILENO, "aalog: verification FAILED: " CRASH_CAUSE "\n");
-    if (answer(&job, error))
+    if (answer(out, &job, error))
         return STATUS_OK;
     if (!args_has(args, "verify") || !error_is(*error, ERROR_DAMAGED))
         return failure();
-    print_diagnostic("verification FAILED: %s", (*error)->message);
+    print_diagnostic(out, "verification FAILED: %s", (*error)->message);
     g_clear_error(error);
     return STATUS_FINDING;
 }

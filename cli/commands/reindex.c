@@ -1,10 +1,11 @@
 #include "cli/args.h"
+#include "report/admin/status_report.h"
 #include "report/output.h"
 #include "store/catalog/catalog.h"
 #include "store/removal/removal.h"
 #include "store/repair.h"
 
-static enum status run_reindex(const struct args *args, GError **error)
+static enum status run_reindex(struct output *out, const struct args *args, GError **error)
 {
     const char *folder = args_log_folder(args);
     g_autoptr(Store) store = store_open(folder, STORE_WRITE_EXISTING, error);
@@ -15,13 +16,7 @@ static enum status run_reindex(const struct args *args, GError **error)
     if (!catalog)
         return failure();
 
-    const uint64_t records = snapshot_size(snapshot);
-    if (args_has(args, "json")) {
-        g_autoptr(json_t) report = json_pack("{sI}", "records", (json_int_t)records);
-        print_json(report);
-    } else {
-        print_line(STYLE_GOOD, "Indexed %s again.", format_plural(records, "record").text);
-    }
+    reindex_print(out, snapshot_size(snapshot), args_has(args, "json"));
     return STATUS_OK;
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static enum status run_schema(const struct args *args, GError **error)
+static enum status run_schema(struct output *out, const struct args *args, GError **error)
 {
     const char *subject = args_operands(args)[0];
     const bool of_event = !subject || strcmp(subject, "event") == 0;
@@ -17,8 +17,8 @@ static enum status run_schema(const struct args *args, GError **error)
     }
     g_autoptr(json_t) schema = of_event ? event_schema() : template_schema();
     char *text = json_dumps(schema, args_has(args, "json") ? JSON_COMPACT : JSON_INDENT(2));
-    print_bytes(text, strlen(text));
-    print_bytes("\n", 1);
+    print_bytes(out, text, strlen(text));
+    print_bytes(out, "\n", 1);
     free(text);
     return STATUS_OK;
 }

@@ -1,59 +1,22 @@
 #include "cli/args.h"
+#include "cli/dispatch.h"
 #include "cli/source_flags.h"
 #include "collector/server/service.h"
 #include "collector/tokens.h"
-#include "exporters/forwarder.h"
 #include "report/output.h"
 
-static void report(const char *message)
-{
-    static GMutex lock;
-    g_mutex_lock(&lock);
-    print_diagnostic("%s", message);
-    g_mutex_unlock(&lock);
-}
-
-static void report_for_sink(const char *message, void *context G_GNUC_UNUSED)
-{
-    report(message);
-}
-
-static bool check_sink(const struct destination *destination, GError **error)
-{
-    g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
-    return sink != NULL;
-}
-
-static void *start_forwarder(struct store *store, const struct destination *destination,
-                             const struct aliases *aliases, GError **error)
-{
-    const struct forward_options options = { .retry_for = -1,
-                                             .aliases = aliases,
-                                             .notice = report_for_sink };
-    struct forwarder *forwarder = forwarder_new(store, destination, &options, error);
-    if (forwarder)
-        forwarder_start(forwarder);
-    return forwarder;
-}
-
-static void stop_forwarder(void *forwarder)
-{
-    forwarder_free(forwarder);
-}
-
-static const struct sink_driver forwarders = { check_sink, start_forwarder, stop_forwarder };
-
-static void warn_without_tokens(const char *folder)
+static void warn_without_tokens(struct output *out, const char *folder)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) tokens = tokens_list(folder, &error);
     if (!tokens)
-        print_diagnostic("warning: %s", error->message);
+        print_diagnostic(out, "warning: %s", error->message);
     else if (json_array_size(tokens) == 0)
-        print_diagnostic("warning: nobody can send events yet; \"aalog token add\" makes a token");
+        print_diagnostic(out,
+                         "warning: nobody can send events yet; \"aalog token add\" makes a token");
 }
 
-static enum status run_serve(const struct args *args, GError **error)
+static enum status run_serve(struct output *out, const struct args *args, GError **error)
 {
     const struct service_options options = {
         .folder = args_log_folder(args),
@@ -61,16 +24,16 @@ static enum status run_serve(const struct args *args, GError **error)
         .listen = args_text(args, "listen"),
         .allow_plaintext = args_has(args, "allow-plaintext"),
         .tools = args_texts(args, "tools"),
-        .report = report,
-        .sinks = &forwarders,
+        .out = out,
+        .run_query = run_remote_query,
     };
     g_autoptr(Service) service = service_new(&options, error);
     if (!service)
         return failure();
-    print_line(STYLE_PLAIN, "listening on %s", service_url(service));
-    if (!output_flush(error))
+    print_line(out, STYLE_PLAIN, "listening on %s", service_url(service));
+    if (!output_flush(out, error))
         return failure();
-    warn_without_tokens(options.folder);
+    warn_without_tokens(out, options.folder);
     return service_run(service, error) ? STATUS_OK : failure();
 }
 

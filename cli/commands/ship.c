@@ -4,7 +4,9 @@
 #include "cli/stop_request.h"
 #include "cli/tls_flags.h"
 #include "cli/token_file.h"
+#include "collector/ship/ship_loop.h"
 #include "collector/ship/shipper.h"
+#include "report/collect/ingest_report.h"
 #include "report/output.h"
 #include "store/db/folder.h"
 #include "store/secret_patterns.h"
@@ -14,14 +16,14 @@ enum {
     DEFAULT_RETRY_SECONDS = 5,
 };
 
-static const GTimeSpan parting_time = 2 * G_TIME_SPAN_SECOND;
+static const GTimeSpan time_to_finish = 2 * G_TIME_SPAN_SECOND;
 
 struct run {
     bool once;
     bool has_read;
     uint64_t retry_seconds;
     struct shipper *shipper;
-    GPtrArray *followers;
+
     struct intake_report report;
     int64_t stop_time; /* when a request to stop was first seen, or 0 */
 };
@@ -39,74 +41,7 @@ static bool is_out_of_time(void *context)
     struct run *run = context;
     if (stop_requested() && run->stop_time == 0)
         run->stop_time = g_get_monotonic_time();
-    return run->stop_time != 0 && g_get_monotonic_time() - run->stop_time > parting_time;
-}
-
-/* With --once, files wait out an outage where they are, and so nothing need be dropped. */
-static bool take_turn(struct run *run, enum follow_step *busiest, bool *pipe_open, GError **error)
-{
-    *busiest = FOLLOW_FINISHED;
-    *pipe_open = false;
-    for (guint i = 0; i < run->followers->len; i++) {
-        struct follower *follower = run->followers->pdata[i];
-        const bool can_wait = run->once && !follower_is_pipe(follower);
-        enum follow_step step = FOLLOW_IDLE;
-        if (!(can_wait && shipper_outage(run->shipper) > 0) &&
-            !follower_step(follower, &step, error))
-            return false;
-        if (!shipper_deliver(run->shipper, error) ||
-            (!can_wait && !shipper_trim(run->shipper, error)))
-            return false;
-        *busiest = MAX(*busiest, step);
-        *pipe_open |= follower_is_pipe(follower) && step != FOLLOW_FINISHED;
-    }
-    return true;
-}
-
-static bool ship_inputs(struct run *run, GError **error)
-{
-    for (bool stopping = false; !stopping;) {
-        stopping = stop_requested(); /* one more turn takes what was written before the signal */
-        enum follow_step step = FOLLOW_FINISHED;
-        bool pipe_open = false;
-        if (!take_turn(run, &step, &pipe_open, error))
-            return false;
-        if (step == FOLLOW_FINISHED && shipper_is_drained(run->shipper))
-            return true;
-        const GTimeSpan outage = shipper_outage(run->shipper);
-        if (run->once && !pipe_open && outage > 0 &&
-            (uint64_t)(outage / G_TIME_SPAN_SECOND) >= run->retry_seconds)
-            break;
-        if (step != FOLLOW_BUSY) {
-            intake_report_summarise(&run->report);
-            stop_request_wait(FOLLOW_POLL_MILLISECONDS);
-        }
-    }
-    for (guint i = 0; i < run->followers->len; i++)
-        follower_stop(run->followers->pdata[i]);
-    if (!shipper_deliver(run->shipper, error))
-        return false;
-    return !run->once || fail(error, ERROR_FAILED,
-                              "not everything was delivered; the next run goes on from here");
-}
-
-static enum status print_outcome(const struct run *run, bool json)
-{
-    const struct shipper_counts counts = shipper_counts(run->shipper);
-    const uint64_t rejected = counts.rejected + run->report.rejected;
-    if (json) {
-        g_autoptr(json_t) result =
-            json_pack("{sI sI sI sI sI}", "accepted", (json_int_t)counts.accepted, "duplicates",
-                      (json_int_t)counts.duplicates, "rejected", (json_int_t)rejected, "skipped",
-                      (json_int_t)run->report.skipped, "dropped", (json_int_t)counts.dropped);
-        print_json(result);
-    } else {
-        print_line(STYLE_PLAIN, "Delivered %s; %s, %s rejected, %s skipped, %s dropped",
-                   format_plural(counts.accepted, "event").text,
-                   format_plural(counts.duplicates, "duplicate").text, format_count(rejected).text,
-                   format_count(run->report.skipped).text, format_count(counts.dropped).text);
-    }
-    return rejected + counts.dropped > 0 ? STATUS_FINDING : STATUS_OK;
+    return run->stop_time != 0 && g_get_monotonic_time() - run->stop_time > time_to_finish;
 }
 
 static bool parse_spool_limit(const char *text, size_t *limit, GError **error)
@@ -118,15 +53,22 @@ static bool parse_spool_limit(const char *text, size_t *limit, GError **error)
 static struct redactor *open_redactor(const struct args *args, const char *spool_folder,
                                       GError **error)
 {
-    g_auto(GStrv) patterns =
-        secret_patterns_load(args_log_folder(args), args_texts(args, "secret-pattern"), error);
     const char *given = args_text(args, "digest-key");
     g_autofree char *own = g_build_filename(spool_folder, DIGEST_KEY_FILE, NULL);
-    struct digest_key key;
-    if (!patterns || (!given && !key_file_ensure(own, error)) ||
-        !key_file_read(given ? given : own, key.bytes, error))
+    if (!given && !key_file_ensure(own, error))
         return NULL;
-    return redactor_new(&key, (const char *const *)patterns, error);
+    return redactor_for_key_file(args_log_folder(args), args_texts(args, "secret-pattern"),
+                                 given ? given : own, error);
+}
+
+static enum status print_outcome(const struct run *run, bool as_json)
+{
+    const struct shipper_counts counts = shipper_counts(run->shipper);
+    const struct event_counts total = { counts.accepted, counts.duplicates,
+                                        counts.rejected + run->report.rejected,
+                                        run->report.skipped };
+    shipped_print(run->report.out, &total, counts.dropped, as_json);
+    return total.rejected + counts.dropped > 0 ? STATUS_FINDING : STATUS_OK;
 }
 
 static void free_follower(void *follower)
@@ -143,17 +85,19 @@ static enum status follow_and_ship(const struct args *args, struct run *run,
         .place = &run->report.place,
         .once = run->once,
         .name_piped_events = true,
-        .notice = print_notice,
+        .notice = intake_report_notice,
     };
     g_auto(GStrv) paths = follow_paths(args_operands(args));
-    g_autoptr(GPtrArray) followers = run->followers = g_ptr_array_new_with_free_func(free_follower);
+    g_autoptr(GPtrArray) followers = g_ptr_array_new_with_free_func(free_follower);
     for (char **path = paths; *path; path++) {
         struct follower *follower = follower_new(state, *path, &options, error);
         if (!follower)
             return failure();
         g_ptr_array_add(followers, follower);
     }
-    const bool shipped = ship_inputs(run, error);
+    const struct ship_loop loop = { run->shipper, followers, run->once, run->retry_seconds,
+                                    intake_report_control(&run->report) };
+    const bool shipped = ship_loop_run(&loop, error);
     intake_report_finish(&run->report);
     const enum status status = print_outcome(run, args_has(args, "json"));
     return shipped ? status : failure();
@@ -168,12 +112,12 @@ static bool check_usage(const struct args *args, GError **error)
     return client_check_url(args_text(args, "to"), error) || fail_within(error, "--to: ");
 }
 
-static enum status run_ship(const struct args *args, GError **error)
+static enum status run_ship(struct output *out, const struct args *args, GError **error)
 {
     struct run run = {
         .once = args_has(args, "once"),
         .retry_seconds = DEFAULT_RETRY_SECONDS,
-        .report = { .take_batch = spool_batch, .owner = &run },
+        .report = { .out = out, .take_batch = spool_batch, .owner = &run },
     };
     g_auto(SourceChoice) source = { 0 };
     g_autofree char *token = NULL;
@@ -203,6 +147,7 @@ static enum status run_ship(const struct args *args, GError **error)
         .client = client,
         .spool_limit = spool_limit,
         .notice = print_notice,
+        .context = out,
     });
     const struct intake_options intake = {
         .redactor = redactor,
@@ -213,7 +158,7 @@ static enum status run_ship(const struct args *args, GError **error)
     };
     const enum status status = follow_and_ship(args, &run, state, intake, error);
     if (run.has_read || run.report.skipped > 0)
-        source_choice_warn_of_unmatched(&source);
+        source_choice_warn_of_unmatched(out, &source);
     return status;
 }
 

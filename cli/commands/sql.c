@@ -1,18 +1,14 @@
 #include "query/sql/sql.h"
-#include "base/hash_table.h"
+#include "cli/expectation_flags.h"
 #include "cli/log_flags.h"
 #include "query/coverage/answer_gaps.h"
-#include "report/csv.h"
-#include "report/describe.h"
 #include "report/gap_report.h"
-#include "report/text_table.h"
+#include "report/investigate/sql_report.h"
 
-#include <math.h>
 #include <stdio.h>
 
 enum {
     STATEMENT_BYTES_MAX = 1 << 20,
-    PAGE_BYTES = 1 << 20,
 };
 
 static char *read_statement(const char *operand, GError **error)
@@ -32,127 +28,14 @@ static char *read_statement(const char *operand, GError **error)
     return NULL;
 }
 
-/* A name that is taken gains a number, as in task:2, so that no JSON key hides another. */
-static char **column_names(sqlite3_stmt *statement)
+static enum layout choose_layout(const struct args *args)
 {
-    const int count = sqlite3_column_count(statement);
-    char **names = g_new0(char *, (size_t)count + 1);
-    g_autoptr(GHashTable) taken = string_map_new(NULL, NULL);
-    for (int i = 0; i < count; i++) {
-        g_autofree char *name = g_utf8_make_valid(sqlite3_column_name(statement, i), -1);
-        names[i] = g_strdup(name);
-        for (int repeat = 2; g_hash_table_contains(taken, names[i]); repeat++) {
-            g_free(names[i]);
-            names[i] = g_strdup_printf("%s:%d", name, repeat);
-        }
-        g_hash_table_add(taken, names[i]);
-    }
-    return names;
+    if (args_has(args, "csv"))
+        return LAYOUT_CSV;
+    return args_has(args, "json") ? LAYOUT_JSON : LAYOUT_TABLE;
 }
 
-/* NULL for NULL, and hex digits for a blob. The caller frees it. */
-static char *cell_text(sqlite3_stmt *statement, int column)
-{
-    if (sqlite3_column_type(statement, column) != SQLITE_BLOB) {
-        const char *text = (const char *)sqlite3_column_text(statement, column);
-        return text ? g_utf8_make_valid(text, sqlite3_column_bytes(statement, column)) : NULL;
-    }
-    const unsigned char *bytes = sqlite3_column_blob(statement, column);
-    GString *digits = g_string_new(NULL);
-    for (int i = 0; i < sqlite3_column_bytes(statement, column); i++)
-        g_string_append_printf(digits, "%02x", bytes[i]);
-    return g_string_free(digits, false);
-}
-
-static json_t *cell_json(sqlite3_stmt *statement, int column)
-{
-    const int type = sqlite3_column_type(statement, column);
-    if (type == SQLITE_INTEGER)
-        return json_integer(sqlite3_column_int64(statement, column));
-    if (type == SQLITE_FLOAT && isfinite(sqlite3_column_double(statement, column)))
-        return json_real(sqlite3_column_double(statement, column));
-    g_autofree char *text = cell_text(statement, column);
-    return text ? json_string(text) : json_null();
-}
-
-struct printer {
-    sqlite3_stmt *statement;
-    char *const *names;
-    struct text_table *table; /* made at the first row, whose numbers are aligned right */
-    size_t page_bytes;
-};
-
-static void print_as_json(struct printer *printer)
-{
-    g_autoptr(json_t) row = json_object();
-    for (int i = 0; printer->names[i]; i++)
-        json_object_set_new(row, printer->names[i], cell_json(printer->statement, i));
-    print_json(row);
-}
-
-static void print_as_csv(struct printer *printer)
-{
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (int i = 0; printer->names[i]; i++)
-        g_ptr_array_add(cells, cell_text(printer->statement, i));
-    csv_print_row((const char *const *)cells->pdata, cells->len);
-}
-
-static struct text_table *table_for(const struct printer *printer)
-{
-    g_auto(GStrv) headings = g_new0(char *, (size_t)sqlite3_column_count(printer->statement) + 1);
-    for (int i = 0; printer->names[i]; i++) {
-        const int type = sqlite3_column_type(printer->statement, i);
-        g_autofree char *name = escape_for_people(printer->names[i]);
-        headings[i] =
-            g_strconcat(type == SQLITE_INTEGER || type == SQLITE_FLOAT ? ">" : "", name, NULL);
-    }
-    return text_table_new((const char *const *)headings);
-}
-
-static void print_for_people(struct printer *printer)
-{
-    if (!printer->table)
-        printer->table = table_for(printer);
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    for (int i = 0; printer->names[i]; i++) {
-        char *text = cell_text(printer->statement, i);
-        /* A table leaves out empty columns, which suits SELECT * but would hide a lone NULL. */
-        g_ptr_array_add(cells, text || printer->names[1] ? text : g_strdup("-"));
-        printer->page_bytes += text ? strlen(text) : 0;
-    }
-    text_table_add(printer->table, STYLE_PLAIN, (const char *const *)cells->pdata);
-    if (text_table_rows(printer->table) == PAGE_ROWS || printer->page_bytes > PAGE_BYTES) {
-        text_table_print(printer->table);
-        printer->page_bytes = 0;
-    }
-}
-
-static bool print_rows(struct sql *sql, const struct log_reader *reader, const struct args *args,
-                       GError **error)
-{
-    g_auto(GStrv) names = column_names(sql_statement(sql));
-    struct printer printer = { .statement = sql_statement(sql), .names = names };
-    void (*print)(struct printer *) = args_has(args, "json") ? print_as_json : print_for_people;
-    if (args_has(args, "csv")) {
-        print = print_as_csv;
-        csv_print_row((const char *const *)names, g_strv_length(names));
-    }
-    bool has_row = false;
-    bool fine = sql_step(sql, &has_row, error);
-    if (fine && !has_row && print == print_for_people)
-        log_reader_report_nothing(reader, args, "no rows");
-    while (fine && has_row && !output_failed()) {
-        print(&printer);
-        fine = sql_step(sql, &has_row, error);
-    }
-    g_autoptr(TextTable) table = printer.table;
-    if (table)
-        text_table_print(table);
-    return fine;
-}
-
-static enum status run_sql(const struct args *args, GError **error)
+static enum status run_sql(struct output *out, const struct args *args, GError **error)
 {
     if (args_has(args, "json") && args_has(args, "csv")) {
         fail(error, ERROR_USAGE, "choose one of --json and --csv");
@@ -160,17 +43,22 @@ static enum status run_sql(const struct args *args, GError **error)
     }
     g_autofree char *text = read_statement(args_operands(args)[0], error);
     g_auto(LogReader) reader = { 0 };
-    if (!text || !log_reader_open(&reader, args, error))
+    if (!text || !open_log(out, &reader, args, error))
         return failure();
     g_autoptr(Sql) sql = sql_prepare(reader.history, store_folder(reader.store), text, error);
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!sql || !print_rows(sql, &reader, args, error))
+    const enum layout layout = choose_layout(args);
+    bool any_row = false;
+    if (!sql || !sql_print(out, sql, layout, &any_row, error))
         return failure();
+    if (!any_row && layout == LAYOUT_TABLE)
+        report_nothing_found(out, &reader, args, "no rows");
     /* Its scans may be paused, not over, and the source belongs to one thread at a time. */
     g_clear_pointer(&sql, sql_free);
-    if (!answer_gaps_load(&gaps, &reader, args, reader.filter, 0, error))
+    if (!expect_sources(out, &gaps, &reader, args, error) ||
+        !answer_gaps_load(&gaps, &reader, reader.filter, 0, error))
         return failure();
-    gaps_warn(gaps.list);
+    gaps_warn(out, gaps.list);
     return STATUS_OK;
 }
 

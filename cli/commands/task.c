@@ -1,17 +1,20 @@
+#include "cli/expectation_flags.h"
 #include "cli/log_flags.h"
+#include "cli/page_file.h"
 #include "query/coverage/answer_gaps.h"
 #include "query/investigate/family.h"
 #include "report/investigate/timeline_report.h"
 #include "report/output.h"
-#include "report/web/html.h"
+#include "report/web/timeline_page.h"
 
 enum {
     CANDIDATES_SHOWN = 10
 };
 
-static void refuse_unknown(const struct log_reader *reader, const char *typed, GError **error)
+static void refuse_unknown(const struct log_reader *reader, const struct args *args,
+                           const char *typed, GError **error)
 {
-    g_autofree char *extent = log_reader_extent(reader);
+    g_autofree char *extent = describe_searched(reader, args);
     fail(error, ERROR_USAGE, "no task is or starts with \"%s\"%s: searched %s", typed,
          filter_fields(reader->filter) ? " in that tenant" : "", extent);
 }
@@ -39,10 +42,10 @@ static bool check_one_tenant(const GPtrArray *tasks, GError **error)
            fail(error, ERROR_USAGE, "%zu tenants have such a task: add %s", roots, list->str);
 }
 
-static bool find_timeline(const struct log_reader *reader, const char *operand,
+static bool find_timeline(const struct log_reader *reader, const struct args *args,
                           struct timeline *timeline, GError **error)
 {
-    g_autofree char *typed = redactor_clean(reader->redactor, FIELD_TASK, operand);
+    g_autofree char *typed = redactor_clean(reader->redactor, FIELD_TASK, args_operands(args)[0]);
     g_autoptr(GPtrArray) candidates =
         family_candidates(reader->history, reader->filter, typed, CANDIDATES_SHOWN + 1, error);
     if (!candidates)
@@ -55,70 +58,36 @@ static bool find_timeline(const struct log_reader *reader, const char *operand,
         !timeline_compute(timeline, reader->history, candidates->pdata[0], reader->filter, error))
         return false;
     if (candidates->len == 0 || timeline->tasks->len == 0) {
-        refuse_unknown(reader, typed, error);
+        refuse_unknown(reader, args, typed, error);
         return false;
     }
     return check_one_tenant(timeline->tasks, error);
 }
 
-static struct filter *filter_of_timeline(const struct timeline *timeline)
-{
-    const struct timeline_task *root = timeline->tasks->pdata[0];
-    struct period period = root->period;
-    for (guint i = 1; i < timeline->tasks->len; i++) {
-        const struct timeline_task *task = timeline->tasks->pdata[i];
-        period.since = MIN(period.since, task->period.since);
-        period.until = MAX(period.until, task->period.until);
-    }
-    struct filter *filter = filter_new();
-    filter_set_period(filter, period);
-    if (root->tenant)
-        filter_add_exact(filter, FIELD_TENANT, root->tenant);
-    return filter;
-}
-
-/* A removal knows its tasks, so only those that took from these count. */
-static bool load_gaps(struct answer_gaps *gaps, const struct log_reader *reader,
-                      const struct args *args, const struct timeline *timeline, GError **error)
-{
-    g_autoptr(Filter) filter = filter_of_timeline(timeline);
-    if (!answer_gaps_load(gaps, reader, args, filter, FIELD_BIT(FIELD_TENANT), error))
-        return false;
-    for (guint i = gaps->list->len; i-- > 0;)
-        if (((const struct gap *)gaps->list->pdata[i])->type == GAP_REMOVED)
-            g_ptr_array_remove_index_fast(gaps->list, i);
-    for (guint i = 0; i < timeline->tasks->len; i++) {
-        const struct timeline_task *task = timeline->tasks->pdata[i];
-        gaps_add_removals(gaps->loaded, task->id, task->period, gaps->list);
-    }
-    answer_gaps_add(gaps, &timeline->truncations);
-    return true;
-}
-
-static enum status run_task(const struct args *args, GError **error)
+static enum status run_task(struct output *out, const struct args *args, GError **error)
 {
     const char *page = args_text(args, "html");
-    if (html_is_stdout(page) && args_has(args, "json")) {
+    if (page_is_stdout(page) && args_has(args, "json")) {
         fail(error, ERROR_USAGE, "give --html - or --json, not both");
         return failure();
     }
     g_auto(LogReader) reader = { 0 };
     g_auto(Timeline) timeline = { 0 };
-    if (!log_reader_open(&reader, args, error) ||
-        !find_timeline(&reader, args_operands(args)[0], &timeline, error))
+    if (!open_log(out, &reader, args, error) || !find_timeline(&reader, args, &timeline, error))
         return failure();
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!load_gaps(&gaps, &reader, args, &timeline, error))
+    if (!expect_sources(out, &gaps, &reader, args, error) ||
+        !answer_gaps_for_timeline(&gaps, &reader, &timeline, error))
         return failure();
-    const GPtrArray *touching = gaps.list;
-    if (page && !timeline_page_new(&timeline, touching, page, error))
+    g_autoptr(GString) html = page ? timeline_page_new(out, &timeline, gaps.list) : NULL;
+    if (html && !page_write(out, html, page, error))
         return failure();
-    if (html_is_stdout(page))
+    if (page_is_stdout(page))
         return STATUS_OK;
     if (args_has(args, "json"))
-        timeline_print_json(&timeline, touching);
+        timeline_print_json(out, &timeline, gaps.list);
     else
-        timeline_print(&timeline, touching);
+        timeline_print(out, &timeline, gaps.list);
     return STATUS_OK;
 }
 

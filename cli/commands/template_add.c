@@ -1,67 +1,31 @@
-#include "base/random.h"
 #include "cli/args.h"
 #include "cli/decision_flags.h"
-#include "cli/template_input.h"
 #include "query/registry.h"
 #include "report/output.h"
+#include "report/review/template_report.h"
+#include "review/decide/decide.h"
+#include "review/template_reader.h"
 #include "store/secret_patterns.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 /* Reports every file that is refused, so that one run shows all there is to fix. */
-static enum status read_files(const char *const *paths, struct secrets *secrets,
-                              GArray *submissions)
+static enum status read_files(struct output *out, const char *const *paths,
+                              struct redactor *redactor, GArray *submissions)
 {
     enum status status = STATUS_OK;
     for (; *paths; paths++) {
         g_autoptr(GError) problem = NULL;
         const struct submission submission = { .content =
-                                                   template_read_file(*paths, secrets, &problem),
+                                                   template_read_file(*paths, redactor, &problem),
                                                .origin = *paths };
         if (submission.content) {
             g_array_append_val(submissions, submission);
             continue;
         }
-        print_diagnostic("%s: %s", *paths, problem->message);
+        print_diagnostic(out, "%s: %s", *paths, problem->message);
         if (status != STATUS_FAILED)
             status = error_is(problem, ERROR_INPUT) ? STATUS_FINDING : STATUS_FAILED;
     }
     return status;
-}
-
-static enum status read_operands(const struct args *args, GArray *submissions, GError **error)
-{
-    g_auto(GStrv) patterns =
-        secret_patterns_load(args_log_folder(args), (const char *const[]){ NULL }, error);
-    if (!patterns)
-        return failure();
-    struct digest_key key; /* no digest is kept, so the log need not exist yet */
-    random_fill(&key, sizeof key);
-    struct digester *digester = digester_new(&key);
-    struct secrets *secrets = secrets_new(digester, (const char *const *)patterns, error);
-    const enum status status =
-        secrets ? read_files(args_operands(args), secrets, submissions) : failure();
-    g_clear_pointer(&secrets, secrets_free);
-    digester_free(digester);
-    return status;
-}
-
-static void report(const struct submission *submission, bool as_json)
-{
-    const struct template *content = submission->content;
-    if (as_json) {
-        g_autoptr(json_t) row =
-            json_pack("{ss sI sb}", "template", content->name, "version",
-                      (json_int_t)content->version, "added", submission->is_new);
-        print_json(row);
-    } else if (submission->is_new) {
-        print_line(STYLE_PLAIN, "Added %s, version %" PRId64 ", with %s", content->name,
-                   content->version, format_plural(content->grant_count, "grant").text);
-    } else {
-        print_line(STYLE_QUIET, "%s, version %" PRId64 ", is already registered", content->name,
-                   content->version);
-    }
 }
 
 static void submission_clear(gpointer submission)
@@ -78,10 +42,11 @@ static bool add_plainly(const struct args *args, GArray *submissions, GError **e
 
 static bool add_as_merged(const struct args *args, GArray *submissions, GError **error)
 {
-    g_auto(Deciding) deciding = { 0 };
+    g_auto(DecisionTxn) txn = { 0 };
+    const struct author author = read_author(args);
     struct merge merge = { .submissions = &g_array_index(submissions, struct submission, 0),
                            .count = submissions->len };
-    if (!deciding_open(&deciding, args, ON_MERGE, error))
+    if (!begin_decision_txn(&txn, args, &author, STORE_WRITE, error))
         return false;
     g_autoptr(GArray) proposals = g_array_new(FALSE, FALSE, sizeof(struct proposal_id));
     for (const char *const *text = args_texts(args, "proposal"); *text; text++) {
@@ -91,25 +56,29 @@ static bool add_as_merged(const struct args *args, GArray *submissions, GError *
         g_array_append_val(proposals, id);
     }
     merge.proposals = proposals;
-    return decide_merge(&deciding.txn, &merge, error) && deciding_commit(&deciding, error);
+    return decide_merge(&txn, &merge, error) && decision_txn_commit(&txn, error);
 }
 
-static enum status run_add(const struct args *args, GError **error)
+static enum status run_add(struct output *out, const struct args *args, GError **error)
 {
     g_autoptr(GArray) submissions = g_array_new(FALSE, FALSE, sizeof(struct submission));
     g_array_set_clear_func(submissions, submission_clear);
-    const enum status status = read_operands(args, submissions, error);
+    g_autoptr(Redactor) redactor = redactor_for_folder(args_log_folder(args), NULL, NULL, error);
+    if (!redactor)
+        return failure();
+    const enum status status = read_files(out, args_operands(args), redactor, submissions);
     if (status != STATUS_OK) {
         if (submissions->len > 0)
-            print_diagnostic("no template was added");
+            print_diagnostic(out, "no template was added");
         return status;
     }
     const bool is_merge =
         args_has(args, "proposal") || args_has(args, "ref") || args_has(args, "by");
     if (!(is_merge ? add_as_merged : add_plainly)(args, submissions, error))
-        return refusal_or_failure(error);
+        return refusal_or_failure(out, error);
     for (guint i = 0; i < submissions->len; i++)
-        report(&g_array_index(submissions, struct submission, i), args_has(args, "json"));
+        submission_print(out, &g_array_index(submissions, struct submission, i),
+                         args_has(args, "json"));
     return STATUS_OK;
 }
 

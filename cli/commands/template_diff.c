@@ -1,43 +1,10 @@
-#include "policy/template_diff.h"
-
 #include "cli/log_flags.h"
-#include "cli/template_input.h"
 #include "query/registry.h"
 #include "report/output.h"
+#include "report/review/template_report.h"
+#include "review/template_reader.h"
 
 #include <inttypes.h>
-
-static void print_side(const json_t *change, const char *side, char sign, enum style style)
-{
-    const json_t *value = json_object_get(change, side);
-    if (!value)
-        return;
-    const char *id = json_text_at(change, "id");
-    const char *key = json_text_at(change, "key");
-    g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_SORT_KEYS);
-    print_line(style, "%c %s%s%s%s%s: %s", sign, json_text_at(change, "part"), id ? " " : "",
-               id ? id : "", key ? " " : "", key ? key : "", text);
-}
-
-static enum status report(const struct args *args, const struct template *from,
-                          const struct template *to)
-{
-    g_autoptr(json_t) changes = template_diff(from, to);
-    if (args_has(args, "json")) {
-        g_autoptr(json_t) result =
-            json_pack("{ss sI sI sO}", "template", to->name, "from", (json_int_t)from->version,
-                      "to", (json_int_t)to->version, "changes", changes);
-        print_json(result);
-        return STATUS_OK;
-    }
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-        print_side(json_array_get(changes, i), "from", '-', STYLE_DENIED);
-        print_side(json_array_get(changes, i), "to", '+', STYLE_GOOD);
-    }
-    if (json_array_size(changes) == 0)
-        print_line(STYLE_QUIET, "No differences");
-    return STATUS_OK;
-}
 
 /* The version that a flag asks for, or `otherwise` without the flag. */
 static const struct template *choose(const struct args *args, const char *flag,
@@ -53,12 +20,12 @@ static const struct template *choose(const struct args *args, const char *flag,
     return chosen;
 }
 
-static enum status diff_registered(const struct args *args, const struct template *file,
-                                   GError **error)
+static enum status diff_registered(struct output *out, const struct args *args,
+                                   const struct template *file, GError **error)
 {
     g_auto(LogReader) reader = { 0 };
     g_autoptr(Registry) registry =
-        log_reader_open(&reader, args, error) ? registry_load(reader.source, error) : NULL;
+        open_log(out, &reader, args, error) ? registry_load(reader.source, error) : NULL;
     const GPtrArray *versions =
         registry ? registry_versions(registry, args_operands(args)[0], error) : NULL;
     if (!versions)
@@ -71,27 +38,33 @@ static enum status diff_registered(const struct args *args, const struct templat
     g_ptr_array_find((GPtrArray *)versions, to, &place);
     const struct template *from =
         choose(args, "from", registry, versions->pdata[MAX(place, 1) - 1], error);
-    return from ? report(args, from, to) : failure();
+    if (!from)
+        return failure();
+    template_diff_print(out, from, to, args_has(args, "json"));
+    return STATUS_OK;
 }
 
-static enum status run_diff(const struct args *args, GError **error)
+static enum status run_diff(struct output *out, const struct args *args, GError **error)
 {
     const char *const *operands = args_operands(args);
     if (!operands[1])
-        return diff_registered(args, NULL, error);
+        return diff_registered(out, args, NULL, error);
     const bool two_files =
         g_file_test(operands[0], G_FILE_TEST_EXISTS) && strpbrk(operands[0], "./") != NULL;
     if (args_has(args, "to") || (two_files && args_has(args, "from"))) {
         fail(error, ERROR_USAGE, "give each side once: as a version or as a file");
         return failure();
     }
-    g_autoptr(Template) to = template_read(args, operands[1], error);
+    g_autoptr(Template) to = template_read(args_log_folder(args), operands[1], error);
     if (!to)
         return failure();
     if (!two_files)
-        return diff_registered(args, to, error);
-    g_autoptr(Template) from = template_read(args, operands[0], error);
-    return from ? report(args, from, to) : failure();
+        return diff_registered(out, args, to, error);
+    g_autoptr(Template) from = template_read(args_log_folder(args), operands[0], error);
+    if (!from)
+        return failure();
+    template_diff_print(out, from, to, args_has(args, "json"));
+    return STATUS_OK;
 }
 
 static const struct flag diff_flags[] = {

@@ -1,66 +1,36 @@
 /* `template list` and `template show`. */
 #include "cli/log_flags.h"
-#include "cli/template_input.h"
 #include "query/registry.h"
-#include "report/text_table.h"
+#include "report/review/template_report.h"
 
 #include <inttypes.h>
 
-static struct registry *open_registry(const struct args *args, GError **error)
+static struct registry *open_registry(struct output *out, const struct args *args, GError **error)
 {
     g_auto(LogReader) reader = { 0 };
-    return log_reader_open(&reader, args, error) ? registry_load(reader.source, error) : NULL;
+    return open_log(out, &reader, args, error) ? registry_load(reader.source, error) : NULL;
 }
 
-static void print_summary_json(const GPtrArray *versions)
+static enum status run_list(struct output *out, const struct args *args, GError **error)
 {
-    json_t *numbers = json_array();
-    const struct template *newest = versions->pdata[versions->len - 1];
-    for (guint i = 0; i < versions->len; i++)
-        json_array_append_new(numbers,
-                              json_integer(((const struct template *)versions->pdata[i])->version));
-    g_autoptr(json_t) row = json_pack("{ss sI so sI ss* ss*}", "name", newest->name, "version",
-                                      (json_int_t)newest->version, "versions", numbers, "grants",
-                                      (json_int_t)newest->grant_count, "owner", newest->owner,
-                                      "purpose", newest->purpose);
-    print_json(row);
-}
-
-static void add_summary_row(struct text_table *table, const struct template *newest)
-{
-    g_autofree char *version = g_strdup_printf("%" PRId64, newest->version);
-    TEXT_TABLE_ADD(table, STYLE_PLAIN, newest->name, version,
-                   format_count(newest->grant_count).text, newest->owner, newest->purpose);
-}
-
-static enum status run_list(const struct args *args, GError **error)
-{
-    g_autoptr(Registry) registry = open_registry(args, error);
+    g_autoptr(Registry) registry = open_registry(out, args, error);
     if (!registry)
         return failure();
     g_autoptr(GPtrArray) names = registry_names(registry);
-    g_autoptr(TextTable) table = TEXT_TABLE("TEMPLATE", ">VERSION", ">GRANTS", "OWNER", "PURPOSE");
-    for (guint i = 0; i < names->len; i++) {
-        const GPtrArray *versions = registry_versions(registry, names->pdata[i], NULL);
-        if (args_has(args, "json"))
-            print_summary_json(versions);
-        else
-            add_summary_row(table, versions->pdata[versions->len - 1]);
-    }
-    text_table_print(table);
+    templates_print(out, registry, names, args_has(args, "json"));
     if (names->len == 0)
-        print_diagnostic("no templates in %s; \"aalog template add\" registers one",
+        print_diagnostic(out, "no templates in %s; \"aalog template add\" registers one",
                          args_log_folder(args));
     return STATUS_OK;
 }
 
-static enum status run_show(const struct args *args, GError **error)
+static enum status run_show(struct output *out, const struct args *args, GError **error)
 {
     uint64_t version = 0;
     if (!args_number(args, "version", &version, error))
         return failure();
     const char *name = args_operands(args)[0];
-    g_autoptr(Registry) registry = open_registry(args, error);
+    g_autoptr(Registry) registry = open_registry(out, args, error);
     const GPtrArray *versions = registry ? registry_versions(registry, name, error) : NULL;
     if (!versions)
         return failure();
@@ -73,9 +43,9 @@ static enum status run_show(const struct args *args, GError **error)
         return failure();
     }
     if (args_has(args, "json"))
-        print_json(shown->document);
+        print_json(out, shown->document);
     else
-        print_template(shown->document, true);
+        template_print(out, shown->document, true);
     return STATUS_OK;
 }
 

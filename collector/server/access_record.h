@@ -9,6 +9,7 @@ struct remote_query {
     const struct token *token;
     char *secret; /* to notice a revocation */
     char *peer;
+    size_t memory_limit;
     int reader; /* a socket: what is written to it reaches the client */
 };
 

@@ -1,5 +1,6 @@
 #include "collector/server/forwarding.h"
 
+#include "exporters/forwarder.h"
 #include "store/sink_cursor.h"
 
 struct forwarding {
@@ -8,11 +9,12 @@ struct forwarding {
     GPtrArray *forwarders;
 };
 
-bool forwarding_check(const struct service *service, const struct config *config, GError **error)
+bool forwarding_check(const struct config *config, GError **error)
 {
     for (guint i = 0; i < config->sinks->len; i++) {
         const struct destination *destination = config->sinks->pdata[i];
-        if (!service->options.sinks->check(destination, error))
+        g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
+        if (!sink)
             return fail_within(error, "%s: [sink %s]: ", config->path, destination->name);
     }
     return true;
@@ -31,22 +33,33 @@ static struct aliases *load_aliases(const struct service *service)
     return aliases;
 }
 
+static void free_forwarder(void *forwarder)
+{
+    forwarder_free(forwarder);
+}
+
 struct forwarding *forwarding_start(struct service *service)
 {
-    const struct sink_driver *driver = service->options.sinks;
+
     struct forwarding *forwarding = g_new(struct forwarding, 1);
     forwarding->settings = settings_ref(service->settings);
-    forwarding->forwarders = g_ptr_array_new_with_free_func(driver->stop);
+    forwarding->forwarders = g_ptr_array_new_with_free_func(free_forwarder);
     forwarding->aliases = load_aliases(service);
+    const struct forward_options options = { .retry_for = -1,
+                                             .aliases = forwarding->aliases,
+                                             .notice = print_notice,
+                                             .context = service->options.out };
     const GPtrArray *sinks = forwarding->settings->config->sinks;
     for (guint i = 0; i < sinks->len; i++) {
         const struct destination *destination = sinks->pdata[i];
         g_autoptr(GError) error = NULL;
-        void *started = driver->start(service->store, destination, forwarding->aliases, &error);
-        if (started)
-            g_ptr_array_add(forwarding->forwarders, started);
-        else
+        struct forwarder *forwarder = forwarder_new(service->store, destination, &options, &error);
+        if (!forwarder) {
             service_report(service, "not forwarding to %s: %s", destination->name, error->message);
+            continue;
+        }
+        forwarder_start(forwarder);
+        g_ptr_array_add(forwarding->forwarders, forwarder);
     }
     return forwarding;
 }

@@ -14,14 +14,14 @@ enum {
 
 struct health {
     struct store *store;
-    void (*report)(const char *message);
+    struct output *out;
     _Atomic int64_t failed_at; /* on the monotonic clock; 0 while all is well */
 };
 
-struct health *health_new(struct store *store, void (*report)(const char *message))
+struct health *health_new(struct store *store, struct output *out)
 {
     struct health *health = g_new(struct health, 1);
-    *health = (struct health){ .store = store, .report = report };
+    *health = (struct health){ .store = store, .out = out };
     return health;
 }
 
@@ -39,15 +39,14 @@ void health_note_fault(struct health *health, const GError *fault)
 {
     if (atomic_exchange(&health->failed_at, g_get_monotonic_time()) != 0)
         return;
-    g_autofree char *message = g_strconcat("storage fault: ", fault->message, NULL);
-    health->report(message);
+    print_diagnostic(health->out, "storage fault: %s", fault->message);
 }
 
 /* Unless a later fault has been noted meanwhile. */
 static void end_fault(struct health *health, int64_t failed_at)
 {
     if (failed_at != 0 && atomic_compare_exchange_strong(&health->failed_at, &failed_at, 0))
-        health->report("the storage fault has ended");
+        print_diagnostic(health->out, "the storage fault has ended");
 }
 
 void health_note_write(struct health *health)

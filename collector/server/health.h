@@ -2,10 +2,11 @@
  * request: each one tries the disk afresh. Any thread may call. */
 #pragma once
 
+#include "report/output.h"
 #include "store/store.h"
 
-/* Borrows the store. `report` is told when a fault begins and ends. */
-struct health *health_new(struct store *store, void (*report)(const char *message));
+/* Borrows the store. `out` gets a diagnostic when a fault begins and ends. */
+struct health *health_new(struct store *store, struct output *out);
 void health_free(struct health *health);
 
 bool health_is_good(struct health *health);

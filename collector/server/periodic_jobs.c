@@ -26,7 +26,8 @@ static bool probe_storage(struct service *service, const struct config *config G
 
 static bool apply_retention(struct service *service, const struct config *config, GError **error)
 {
-    return config->retention.keep == 0 || retention_apply(service->store, config, error);
+    return config->retention.keep == 0 ||
+           prune_by_policy(service->store, config->retention.keep, config->sinks, error);
 }
 
 /* Each prune reads the whole log and costs a new catalog, so they are rare. */

@@ -1,8 +1,8 @@
 #include "collector/server/remote_queries.h"
 
 #include "collector/remote_query.h"
+#include "collector/server/answer_stream.h"
 #include "collector/server/pool.h"
-#include "collector/server/query_thread.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@ static void answer(void *job, void *context)
 {
     struct remote_queries *queries = context;
     struct remote_query *query = job;
-    relay_answer(query);
+    answer_stream_run(query);
     queries->under_way--;
     close(query->reader);
     g_strfreev(query->words);
@@ -33,7 +33,7 @@ static void answer(void *job, void *context)
 struct remote_queries *remote_queries_new(void)
 {
     struct remote_queries *queries = g_new0(struct remote_queries, 1);
-    queries->threads = pool_new("relay", REMOTE_QUERIES_MAX, answer, queries);
+    queries->threads = pool_new("answer", REMOTE_QUERIES_MAX, answer, queries);
     return queries;
 }
 
@@ -69,6 +69,7 @@ static bool start_answer(struct call *call)
         .token = token_ref(call->token),
         .secret = g_strdup(call_secret(call)),
         .peer = g_strdup(exchange_peer(call->exchange)),
+        .memory_limit = call->settings->config->query_memory,
         .reader = ends[1],
     };
     queries->under_way++;

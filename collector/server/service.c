@@ -4,6 +4,7 @@
 #include "collector/server/remote_queries.h"
 #include "collector/server/routes.h"
 #include "collector/server/workers.h"
+#include "review/usage/denials.h"
 
 #include <event2/event.h>
 #include <event2/thread.h>
@@ -19,7 +20,7 @@ void service_report(const struct service *service, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    service->options.report(message);
+    print_diagnostic(service->options.out, "%s", message);
 }
 
 static bool check_reloadable(const struct service *service, const struct config *next,
@@ -42,7 +43,7 @@ static bool load_settings(struct service *service, GError **error)
         return false;
     const struct config *config = settings->config;
     if ((service->settings && !check_reloadable(service, config, error)) ||
-        !forwarding_check(service, config, error) ||
+        !forwarding_check(config, error) ||
         !server_configure(service->server, &config->limits,
                           config->tls.certificate ? &config->tls : NULL, error))
         return false;
@@ -137,7 +138,7 @@ static void start_work(struct service *service)
     metrics_set(service->metrics, METRIC_START_TIME, NO_LABELS,
                 (double)g_get_real_time() / G_TIME_SPAN_SECOND);
     service->keyring = keyring_new(service->options.folder);
-    service->health = health_new(service->store, service->options.report);
+    service->health = health_new(service->store, service->options.out);
     service->committer = committer_new(service->store);
     service->workers = workers_new(service->loop);
     service->jobs = periodic_jobs_new(service);

@@ -9,19 +9,7 @@
  * S3: the loop neither decodes a body nor waits for the log. */
 #pragma once
 
-#include "net/client/destination.h"
-#include "query/attribution/aliases.h"
-#include "store/store.h"
-
-/* How to forward. The collector does not know the exporters, so its caller hands this in. */
-struct sink_driver {
-    /* Fails for wrong settings, and reaches out to nothing. */
-    bool (*check)(const struct destination *destination, GError **error);
-    /* Forwards on a thread of its own, retrying for ever. It borrows all until `stop`. */
-    void *(*start)(struct store *store, const struct destination *destination,
-                   const struct aliases *aliases, GError **error);
-    void (*stop)(void *started);
-};
+#include "collector/server/remote_context.h"
 
 /* Everything is borrowed for the service's life. */
 struct service_options {
@@ -29,9 +17,9 @@ struct service_options {
     const char *config_path; /* NULL for the folder's own */
     const char *listen;      /* NULL for the configuration's */
     bool allow_plaintext;
-    const char *const *tools;            /* files, over the configuration's; ends in NULL */
-    void (*report)(const char *message); /* a line for the operator, from any thread */
-    const struct sink_driver *sinks;
+    const char *const *tools; /* files, over the configuration's; ends in NULL */
+    struct output *out;       /* for the operator's diagnostics, from any thread */
+    query_runner *run_query;  /* the commands are in cli/, so the caller supplies this */
 };
 
 typedef struct service Service;

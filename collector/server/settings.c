@@ -1,6 +1,7 @@
 #include "collector/server/settings.h"
 
 #include "store/secret_patterns.h"
+#include "store/selection.h"
 
 struct mapping *import_mapping(const struct import_config *import, GError **error)
 {
@@ -51,7 +52,7 @@ struct settings *settings_load(const char *config_path, const char *folder,
     if (!settings->config || !check_imports(settings->config, error) ||
         !load_tools(settings, tools, error))
         return NULL;
-    settings->patterns = secret_patterns_load(folder, (const char *const[]){ NULL }, error);
+    settings->patterns = secret_patterns_load(folder, NULL, error);
     return settings->patterns ? g_steal_pointer(&settings) : NULL;
 }
 

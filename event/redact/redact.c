@@ -46,6 +46,11 @@ struct digester *redactor_digester(struct redactor *redactor)
     return redactor->digester;
 }
 
+struct secrets *redactor_secrets(struct redactor *redactor)
+{
+    return redactor->secrets;
+}
+
 static bool may_need_normalising(enum field_id id, text_hints hints)
 {
     const text_hints unusual_host = HINT_NON_ASCII | HINT_CAPITAL;

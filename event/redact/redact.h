@@ -41,3 +41,6 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
 
 /* The digester with this redactor's key, borrowed. */
 struct digester *redactor_digester(struct redactor *redactor);
+
+/* What recognises secrets for this redactor, borrowed. */
+struct secrets *redactor_secrets(struct redactor *redactor);

@@ -42,7 +42,7 @@ static void add_source_formats(GString *words)
 }
 
 /* The first pattern that matches a value's name decides. */
-static const struct naming {
+static const struct value_name {
     const char *pattern;
     enum offer_kind kind;
     void (*add_words)(GString *words);

@@ -1,67 +1,6 @@
 #include "query/coverage/answer_gaps.h"
 
-#include "base/duration.h"
-#include "cli/answering.h"
-#include "collector/config.h"
 #include "query/coverage/pruned.h"
-#include "report/output.h"
-
-const struct flag expectation_flags[] = {
-    { "config", "FILE", "Read [coverage] from this file, not the log's " CONFIG_FILE, false },
-    { 0 },
-};
-
-static const char **add_expected(const char **next, const char *const *names,
-                                 struct redactor *redactor, struct arena *memory)
-{
-    for (; *names; names++) {
-        g_autofree char *clean = redactor_clean(redactor, FIELD_SOURCE, *names);
-        *next++ = arena_strdup(memory, clean);
-    }
-    *next = NULL;
-    return next;
-}
-
-bool expectation_read(struct expectation *expectation, const struct args *args,
-                      struct redactor *redactor, struct arena *memory, GError **error)
-{
-    const char *path = answering() ? answering_config() : args_text(args, "config");
-    g_autoptr(Config) config = config_load(path, args_log_folder(args), error);
-    if (!config)
-        return false;
-    int64_t silence = config->coverage.silence ? config->coverage.silence : DEFAULT_SILENCE;
-    const char *length = args_text(args, "silence");
-    if (length && !duration_parse(length, &silence))
-        return fail(error, ERROR_USAGE,
-                    "--silence takes a length such as 90s, 15m or 2h, not \"%s\"", length);
-    const char *const *typed = args_texts(args, "expect");
-    const size_t count =
-        (size_t)g_strv_length((char **)typed) + g_strv_length((char **)config->coverage.expect);
-    const char **sources = arena_new(memory, const char *, count + 1);
-    add_expected(add_expected(sources, typed, redactor, memory), config->coverage.expect, redactor,
-                 memory);
-    *expectation = (struct expectation){ sources, silence, g_get_real_time() };
-    return true;
-}
-
-/* A fault in a file that was not asked for must not keep an investigator from the log. */
-static bool find_silences(struct answer_gaps *gaps, struct record_source *source,
-                          const struct log_reader *reader, const struct args *args,
-                          struct period period, GError **error)
-{
-    struct expectation expectation;
-    g_autoptr(GError) cause = NULL;
-    if (expectation_read(&expectation, args, reader->redactor, &gaps->memory, &cause))
-        return silences_find_expected(source, &expectation, period, gaps->found, &gaps->memory,
-                                      error);
-    if (args_has(args, "config")) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    print_diagnostic("warning: cannot tell whether an expected source was silent: %s",
-                     answering() ? "the server's configuration cannot be read" : cause->message);
-    return true;
-}
 
 /* Prunes and silences are the whole log's, so a tenant's reader learns only their periods. */
 static void hide_other_tenants(struct gap *gap)
@@ -71,30 +10,127 @@ static void hide_other_tenants(struct gap *gap)
     gap->index = -1;
 }
 
+static void select_gaps(struct answer_gaps *gaps, const struct filter *filter, field_set applied)
+{
+    g_clear_pointer(&gaps->list, g_ptr_array_unref);
+    gaps->list = gaps_matching(gaps->loaded, filter, applied);
+    gaps_add_matching(gaps->list, gaps->found, filter, applied);
+}
+
 bool answer_gaps_load(struct answer_gaps *gaps, const struct log_reader *reader,
-                      const struct args *args, const struct filter *filter, field_set applied,
-                      GError **error)
+                      const struct filter *filter, field_set applied, GError **error)
 {
     g_autoptr(RecordSource) whole =
-        answering_tenant() ? record_source_from_snapshot(reader->snapshot) : NULL;
+        reader->options.tenant ? record_source_from_snapshot(reader->snapshot) : NULL;
     struct record_source *source = whole ? whole : reader->source;
+    const struct period period = filter_period(filter);
     gaps->found = g_array_new(false, false, sizeof(struct gap));
     gaps->loaded = gaps_load(reader->source, error);
-    if (!gaps->loaded || !pruned_find(source, filter_period(filter), gaps->found, error) ||
-        !find_silences(gaps, source, reader, args, filter_period(filter), error))
+    if (!gaps->loaded || !pruned_find(source, period, gaps->found, error))
+        return false;
+    if (gaps->expected.sources &&
+        !silences_find_expected(source, &gaps->expected, period, gaps->found, &gaps->memory, error))
         return false;
     for (guint i = 0; whole && i < gaps->found->len; i++)
         hide_other_tenants(&g_array_index(gaps->found, struct gap, i));
-    gaps->list = gaps_matching(gaps->loaded, filter, applied);
-    gaps_add_matching(gaps->list, gaps->found, filter, applied);
+    select_gaps(gaps, filter, applied);
     return true;
 }
 
-void answer_gaps_add(struct answer_gaps *gaps, const struct truncations *truncations)
+static void add_truncations(struct answer_gaps *gaps, const struct truncations *truncations)
 {
     for (size_t i = 0; i < truncations->count; i++)
         g_ptr_array_add(gaps->list, (gpointer)&truncations->gaps[i]);
     g_ptr_array_sort(gaps->list, gap_pointers_by_time);
+}
+
+static enum visit add_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct period *period = context;
+    const struct period own = run_period(run);
+    *period = (struct period){ MIN(period->since, own.since), MAX(period->until, own.until) };
+    return VISIT_NEXT;
+}
+
+/* Where the filter names its tasks and the log knows them, only their time matters. */
+static bool narrow_to_tasks(const struct log_reader *reader, GError **error)
+{
+    GHashTable *ids = filter_exact_texts(reader->filter, FIELD_TASK);
+    if (!ids)
+        return true;
+    g_autoptr(Filter) tasks = filter_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, ids);
+    for (gpointer id = NULL; g_hash_table_iter_next(&entries, &id, NULL);)
+        filter_add_exact(tasks, FIELD_TASK, id);
+    struct period ran = { INT64_MAX, INT64_MIN };
+    if (!history_runs(reader->history, tasks, GAP_RUN_FIELDS, add_run, &ran, error))
+        return false;
+    const struct period asked = filter_period(reader->filter);
+    if (ran.since < ran.until)
+        filter_set_period(reader->filter, (struct period){ MAX(asked.since, ran.since),
+                                                           MIN(asked.until, ran.until) });
+    return true;
+}
+
+bool answer_gaps_for_records(struct answer_gaps *gaps, const struct log_reader *reader,
+                             GError **error)
+{
+    if (!answer_gaps_load(gaps, reader, reader->filter, GAP_FILTER_FIELDS, error))
+        return false;
+    if (gaps->list->len == 0)
+        return true;
+    const struct period asked = filter_period(reader->filter);
+    if (!narrow_to_tasks(reader, error))
+        return false;
+    select_gaps(gaps, reader->filter, GAP_FILTER_FIELDS);
+    filter_set_period(reader->filter, asked);
+    return true;
+}
+
+/* Any source may have lost a part of a selected action, so only the period and the tenant narrow
+ * the gaps. */
+bool answer_gaps_for_actions(struct answer_gaps *gaps, const struct log_reader *reader,
+                             const struct truncations *truncations, GError **error)
+{
+    if (!answer_gaps_load(gaps, reader, reader->filter, FIELD_BIT(FIELD_TENANT), error))
+        return false;
+    add_truncations(gaps, truncations);
+    return true;
+}
+
+static struct filter *filter_of_timeline(const struct timeline *timeline)
+{
+    const struct timeline_task *root = timeline->tasks->pdata[0];
+    struct period period = root->period;
+    for (guint i = 1; i < timeline->tasks->len; i++) {
+        const struct timeline_task *task = timeline->tasks->pdata[i];
+        period.since = MIN(period.since, task->period.since);
+        period.until = MAX(period.until, task->period.until);
+    }
+    struct filter *filter = filter_new();
+    filter_set_period(filter, period);
+    if (root->tenant)
+        filter_add_exact(filter, FIELD_TENANT, root->tenant);
+    return filter;
+}
+
+/* A removal lists its tasks, so it counts only if it removed records of these. */
+bool answer_gaps_for_timeline(struct answer_gaps *gaps, const struct log_reader *reader,
+                              const struct timeline *timeline, GError **error)
+{
+    g_autoptr(Filter) filter = filter_of_timeline(timeline);
+    if (!answer_gaps_load(gaps, reader, filter, FIELD_BIT(FIELD_TENANT), error))
+        return false;
+    for (guint i = gaps->list->len; i-- > 0;)
+        if (((const struct gap *)gaps->list->pdata[i])->type == GAP_REMOVED)
+            g_ptr_array_remove_index_fast(gaps->list, i);
+    for (guint i = 0; i < timeline->tasks->len; i++) {
+        const struct timeline_task *task = timeline->tasks->pdata[i];
+        gaps_add_removals(gaps->loaded, task->id, task->period, gaps->list);
+    }
+    add_truncations(gaps, &timeline->truncations);
+    return true;
 }
 
 void answer_gaps_clear(struct answer_gaps *gaps)

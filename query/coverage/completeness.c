@@ -107,3 +107,25 @@ void completeness_clear(struct completeness *report)
     g_clear_pointer(&report->sources, g_ptr_array_unref);
     arena_clear(&report->memory);
 }
+
+enum {
+    SAMPLE_RECORDS = 5000
+};
+
+bool completeness_sample(struct completeness *report, struct store *store, bool *is_whole,
+                         GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    if (!snapshot)
+        return false;
+    g_autoptr(RecordSource) whole = record_source_from_snapshot(snapshot);
+    /* More is read than counted, since the span that names the person comes after its calls. */
+    const uint64_t size = snapshot_size(snapshot);
+    g_autoptr(RecordSource) beginning =
+        record_source_as_of(whole, MIN(size, UINT64_C(2) * SAMPLE_RECORDS));
+    g_autoptr(History) history = history_new(beginning);
+    g_autoptr(Filter) sample = filter_new();
+    filter_compare(sample, FIELD_INDEX, NULL, RELATION_BELOW, SAMPLE_RECORDS);
+    *is_whole = size <= SAMPLE_RECORDS;
+    return completeness_compute(report, history, sample, error);
+}

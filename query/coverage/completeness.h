@@ -44,3 +44,7 @@ void completeness_clear(struct completeness *report);
 
 typedef struct completeness Completeness;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Completeness, completeness_clear)
+
+/* As completeness_compute(), for a bounded number of a log's first records. */
+MUST_CHECK bool completeness_sample(struct completeness *report, struct store *store,
+                                    bool *is_whole, GError **error);

@@ -149,3 +149,12 @@ void coverage_clear(struct coverage *report)
     completeness_clear(&report->calls);
     arena_clear(&report->memory);
 }
+
+bool coverage_is_incomplete(const struct coverage *report, struct period asked)
+{
+    for (guint i = 0; i < report->gaps->len; i++)
+        if (((const struct gap *)report->gaps->pdata[i])->type != GAP_PRUNED ||
+            asked.since != INT64_MIN)
+            return true;
+    return report->tasks.listed > 0;
+}

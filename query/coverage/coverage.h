@@ -35,3 +35,7 @@ void coverage_clear(struct coverage *report);
 
 typedef struct coverage Coverage;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Coverage, coverage_clear)
+
+/* Whether there is a gap or a task that never ended. Old records are pruned by design, so pruning
+ * counts only if the period that was asked about has a start. */
+bool coverage_is_incomplete(const struct coverage *report, struct period asked);

@@ -86,9 +86,21 @@ static void append_gap(void *source G_GNUC_UNUSED, void *gap, void *items)
     g_array_append_vals(items, gap, 1);
 }
 
-static enum visit add_recorded(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+enum {
+    GAP_BYTES = 2048 /* a gap, its strings and its JSON */
+};
+
+struct gap_loader {
+    struct gaps *gaps;
+    struct record_source *source;
+};
+
+static enum visit add_recorded(struct event *record, void *context, GError **error)
 {
-    struct gaps *gaps = context;
+    const struct gap_loader *loader = context;
+    struct gaps *gaps = loader->gaps;
+    if (!record_source_reserve_memory(loader->source, GAP_BYTES, "the coverage gaps", error))
+        return VISIT_FAIL;
     const bool refused = event_kind(record) == KIND_LOG_REJECT;
     const int64_t time = event_time(record);
     struct gap gap = {
@@ -121,9 +133,11 @@ static bool load_recorded(struct gaps *gaps, struct record_source *source, GErro
                        FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) |
                        FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_ATTRS);
     clause_add_choice(selection_add_clause(&selection), FIELD_KIND, KIND_GAP);
-    return source->scan(source, &selection, add_recorded, gaps, error) &&
+    struct gap_loader loader = { gaps, source };
+    return source->scan(source, &selection, add_recorded, &loader, error) &&
            source->find(source, CATALOG_ADMIN_RECORDS,
-                        field_choice_name(FIELD_KIND, KIND_LOG_REJECT), add_recorded, gaps, error);
+                        field_choice_name(FIELD_KIND, KIND_LOG_REJECT), add_recorded, &loader,
+                        error);
 }
 
 static GHashTable *keep_task_set(struct gaps *gaps, const json_t *digests)

@@ -68,3 +68,21 @@ bool where_add(struct filter *filter, struct redactor *redactor, const char *con
         return filter_exclude(filter, redactor, field, value, error);
     return add_comparison(filter, g_strchomp(field), sign, value, error);
 }
+
+void filter_only_changes(struct filter *filter)
+{
+    uint64_t changes = 0;
+    for (enum effect effect = EFFECT_READ; effect < EFFECT_COUNT; effect++)
+        changes |= (uint64_t)effect_is_change(effect) << effect;
+    filter_require(filter, FIELD_EFFECT, changes);
+}
+
+void filter_default_kinds(struct filter *filter)
+{
+    if (filter_asks_for(filter, FIELD_KIND))
+        return;
+    uint64_t kinds = 0;
+    for (enum kind kind = KIND_TASK_START; kind < KIND_COUNT; kind++)
+        kinds |= (uint64_t) !(kind_is_log(kind) || kind_is_span(kind)) << kind;
+    filter_require(filter, FIELD_KIND, kinds);
+}

@@ -10,3 +10,10 @@ MUST_CHECK bool where_add(struct filter *filter, struct redactor *redactor, cons
 
 /* Where the value starts, in a condition that where_add() took. */
 const char *where_value(const char *condition);
+
+/* Only create, update, delete and write. */
+void filter_only_changes(struct filter *filter);
+
+/* Leaves out aalog's own records and the spans that are not actions, unless the filter names kinds.
+ */
+void filter_default_kinds(struct filter *filter);

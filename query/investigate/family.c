@@ -5,7 +5,8 @@
 enum {
     /* One scan per generation reads little, but would be quadratic in a long chain of tasks. After
      * this many, one scan reads every parent link. */
-    SELECTIVE_GENERATIONS = 8
+    SELECTIVE_GENERATIONS = 8,
+    CHILD_BYTES = 256, /* what the tables of a query keep for each child task, besides its id */
 };
 
 struct search {
@@ -43,11 +44,12 @@ GPtrArray *family_candidates(struct history *history, const struct filter *filte
 }
 
 struct task_tree {
+    struct record_source *source;
     GStringChunk *names;
     GHashTable *children; /* from a parent to a GSList of its children */
 };
 
-static enum visit note_child(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit note_child(struct event *record, void *context, GError **error)
 {
     const struct task_tree *tree = context;
     const char *parent = event_text(record, FIELD_PARENT_TASK);
@@ -58,10 +60,13 @@ static enum visit note_child(struct event *record, void *context, GError **error
     GSList *children = NULL;
     if (!g_hash_table_steal_extended(tree->children, parent, &key, (gpointer *)&children))
         key = g_string_chunk_insert(tree->names, parent);
-    if (!children || !g_str_equal(children->data, task))
+    const bool is_new = !children || !g_str_equal(children->data, task);
+    if (is_new)
         children = g_slist_prepend(children, g_string_chunk_insert(tree->names, task));
     g_hash_table_insert(tree->children, key, children);
-    return VISIT_NEXT;
+    const size_t bytes = is_new ? CHILD_BYTES + strlen(parent) + 4 * strlen(task) : 0;
+    return record_source_reserve_memory(tree->source, bytes, "the child tasks", error) ? VISIT_NEXT
+                                                                                       : VISIT_FAIL;
 }
 
 /* Reads the children of these parents or, if `count` is 0, of every task. */
@@ -85,7 +90,7 @@ struct filter *family_filter_of(struct history *history, const char *const *task
 {
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     g_autoptr(GHashTable) children = string_map_new(NULL, free_list);
-    struct task_tree tree = { names, children };
+    struct task_tree tree = { history_source(history), names, children };
     g_autoptr(Filter) family = filter_new();
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {

@@ -18,6 +18,10 @@ struct task_node {
     bool placed;
 };
 
+enum {
+    STEP_BYTES = 2048 /* a step and its share of a page, besides the record's strings */
+};
+
 struct builder {
     struct timeline *timeline;
     const char *root;
@@ -25,6 +29,8 @@ struct builder {
     GHashTable *children; /* from a parent's id to the first of them */
     GPtrArray *stack;     /* placed, but not yet listed */
     GString *row;
+    struct record_source *source;
+    size_t packed_bytes; /* of the current run */
 };
 
 static void unpack(struct bytes row, struct event *record)
@@ -38,6 +44,7 @@ static struct bytes pack(struct builder *builder, const struct event *record)
 {
     GString *row = g_string_truncate(builder->row, 0);
     row_encode(row, record, ALL_FIELDS);
+    builder->packed_bytes += row->len;
     const void *copy = arena_copy(&builder->timeline->memory, row->str, row->len);
     return (struct bytes){ copy, row->len };
 }
@@ -235,14 +242,18 @@ static void place(struct builder *builder, struct task_node *node, size_t depth)
     g_ptr_array_add(builder->stack, node);
 }
 
-static enum visit take_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+static enum visit take_run(const struct run *run, void *context, GError **error)
 {
     struct builder *builder = context;
     struct arena *memory = &builder->timeline->memory;
     struct task_node *node = arena_new(memory, struct task_node, 1);
     *node = (struct task_node){ .task = summarise(run, memory) };
     node->steps = arena_new(memory, struct step, most_steps(run));
+    builder->packed_bytes = 0;
     add_steps(builder, node, run);
+    const size_t bytes = run->record_count * STEP_BYTES + 2 * builder->packed_bytes;
+    if (!record_source_reserve_memory(builder->source, bytes, "the timeline", error))
+        return VISIT_FAIL;
     truncations_note(&builder->timeline->truncations, run);
     bool selected = false;
     for (size_t i = 0; i < run->record_count && !selected; i++)
@@ -295,7 +306,9 @@ bool timeline_compute(struct timeline *timeline, struct history *history, const 
     g_autoptr(GHashTable) children = string_map_new(NULL, NULL);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(GString) row = g_string_new(NULL);
-    struct builder builder = { timeline, task, filter, children, stack, row };
+    struct builder builder = {
+        timeline, task, filter, children, stack, row, history_source(history), 0
+    };
     g_autoptr(Filter) family = family_filter(history, task, error);
     if (!family || !history_runs(history, family, ALL_FIELDS, take_run, &builder, error))
         return false;

@@ -26,11 +26,13 @@ enum {
     SPARES_MAX = 64,
     SPARE_BYTES_MAX = 16 << 10,
     GROUP_BYTES = 64, /* what the allocator adds to an open group, roughly */
+    ASSEMBLED_RECORD_BYTES = sizeof(struct event) + sizeof(struct action), /* at most */
 };
 
 struct group {
     uint64_t last;
     GString *rows;
+    size_t records; /* in `rows` */
     uint32_t round; /* the gathering that may take it; 0 once it is released */
 };
 
@@ -185,16 +187,24 @@ static GString *close_group(struct share *share, struct group *group, uint32_t r
     return g_steal_pointer(&group->rows);
 }
 
-static void hold(struct share *share, struct group *group, const struct event *record)
+/* Fails if the run could not be decoded and joined within the source's memory limit. */
+static bool hold(struct share *share, struct group *group, const struct event *record,
+                 GError **error)
 {
     if (group->rows) {
         share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
     } else {
         group->rows = empty_rows(share->walk);
+        group->records = 0;
         share->open_groups++;
     }
+    const size_t size_before = group->rows->len;
     run_rows_add(group->rows, record);
+    group->records += group->rows->len > size_before;
     share->open_bytes += GROUP_BYTES + group->rows->allocated_len;
+    const size_t needed = group->rows->allocated_len + group->records * ASSEMBLED_RECORD_BYTES;
+    return record_source_check_memory(history_source(share->walk->history), needed, "one task",
+                                      error);
 }
 
 static enum visit gather(struct event *record, void *context, GError **error)
@@ -209,7 +219,8 @@ static enum visit gather(struct event *record, void *context, GError **error)
     struct group *group = find_group(share, name);
     if (!group || group->round != share->round)
         return VISIT_NEXT;
-    hold(share, group, record);
+    if (!hold(share, group, record, error))
+        return VISIT_FAIL;
     if (event_index(record) == group->last) {
         share->released++;
         return release(share->walk, close_group(share, group, 0), error);
@@ -233,7 +244,7 @@ static bool is_repeat(GHashTable *requests, const struct event *record)
            !g_hash_table_add(requests, GSIZE_TO_POINTER(request));
 }
 
-static enum visit hold_if_fits(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit hold_if_fits(struct event *record, void *context, GError **error)
 {
     struct share *share = context;
     struct group *group = find_group(share, group_name(record));
@@ -242,7 +253,8 @@ static enum visit hold_if_fits(struct event *record, void *context, GError **err
     share->has_repeat = share->requests && is_repeat(share->requests, record);
     if (share->has_repeat)
         return VISIT_STOP;
-    hold(share, group, record);
+    if (!hold(share, group, record, error))
+        return VISIT_FAIL;
     group->last = MAX(group->last, event_index(record));
     return share->open_bytes > share->walk->budget.bytes ? VISIT_STOP : VISIT_NEXT;
 }

@@ -68,11 +68,11 @@ json_t *ranking_entry_to_json(enum behalf_list list, const struct ranking_entry 
     return object;
 }
 
-static json_t *lists_to_json(const struct answer *answer)
+static json_t *lists_to_json(const struct behalf_answer *answer)
 {
     json_t *lists = json_object();
     for (enum behalf_list list = 0; list < LIST_COUNT; list++) {
-        const struct ranking *ranking = &answer->report->lists[list];
+        const struct ranking *ranking = &answer->summary->lists[list];
         const struct excerpt excerpt = behalf_excerpt(answer, list);
         json_t *rows = json_array();
         for (size_t i = 0; i < excerpt.shown; i++)
@@ -86,14 +86,14 @@ static json_t *lists_to_json(const struct answer *answer)
     return lists;
 }
 
-json_t *behalf_to_json(const struct answer *answer)
+json_t *behalf_to_json(const struct behalf_answer *answer)
 {
-    const struct behalf *report = answer->report;
+    const struct behalf *report = answer->summary;
     return json_pack(
         "{ss sI sI so sI sI so sI so sI sI sI sI sI sI so so}", "principal", answer->principal,
         "tasks", (json_int_t)report->tasks, "denied", (json_int_t)report->denied, "effects",
         effects_to_json(report->effects), "unmeasured", (json_int_t)report->unmeasured,
-        "unattributed", (json_int_t)report->unattributed, "gaps", gaps_to_json(answer->gaps),
+        "unattributed", (json_int_t)report->unattributed, "gaps", gaps_to_json(answer->gaps.list),
         "undecided", (json_int_t)report->undecided, "components", components_to_json(report),
         "child_tasks", (json_int_t)report->child_tasks, "opaque",
         (json_int_t)report->effects[EFFECT_EXECUTE].actions, "tunnels",

@@ -2,18 +2,10 @@
  * share. No text here is escaped yet, and the caller frees each. */
 #pragma once
 
+#include "base/json/json.h"
 #include "query/investigate/behalf.h"
+#include "query/investigate/behalf_answer.h"
 #include "report/output.h"
-
-struct answer {
-    const char *principal, *actors; /* as asked for; `actors` may be NULL */
-    const struct behalf *report;
-    const GPtrArray *gaps;
-    char *const *similar;   /* ending in NULL */
-    const char *provenance; /* as reading_provenance() */
-    struct period period;
-    uint64_t limit; /* of rows in each list */
-};
 
 /* How much of a list an answer shows. */
 struct excerpt {
@@ -21,22 +13,21 @@ struct excerpt {
     bool exact; /* else `left_out` and the sums of each row are lower bounds */
 };
 
-struct excerpt behalf_excerpt(const struct answer *answer, enum behalf_list list);
+struct excerpt behalf_excerpt(const struct behalf_answer *answer, enum behalf_list list);
 
 /* On what was left out; NULL if nothing was. */
 char *excerpt_note(struct excerpt excerpt);
 
-json_t *behalf_to_json(const struct answer *answer);
+json_t *behalf_to_json(const struct behalf_answer *answer);
 json_t *ranking_entry_to_json(enum behalf_list list, const struct ranking_entry *row);
-void behalf_print_csv(const struct answer *answer);
-MUST_CHECK bool behalf_page_new(const struct answer *answer, const char *path, GError **error);
-
+void behalf_print(struct output *out, const struct behalf_answer *answer);
+void behalf_print_csv(struct output *out, const struct behalf_answer *answer);
 const char *effect_name(enum effect effect);
-char *behalf_title(const struct answer *answer);
-char *behalf_counts(const struct answer *answer);
+char *behalf_title(const struct behalf_answer *answer);
+char *behalf_counts(const struct behalf_answer *answer);
 
 /* What the log cannot say, besides its gaps: sentences, ending in NULL. */
-char **behalf_caveats(const struct answer *answer);
+char **behalf_caveats(const struct behalf_answer *answer);
 
 enum {
     BEHALF_TABLE_COLUMNS = 12,
@@ -57,7 +48,7 @@ struct behalf_table {
 };
 
 /* The totals, then each list; `number` is below BEHALF_TABLE_COUNT. */
-struct behalf_table behalf_table(const struct answer *answer, size_t number);
+struct behalf_table behalf_table(const struct behalf_answer *answer, size_t number);
 void behalf_table_clear(struct behalf_table *table);
 
 typedef struct behalf_table BehalfTable;

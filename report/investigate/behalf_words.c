@@ -1,6 +1,7 @@
 #include "report/describe.h"
 #include "report/failure_words.h"
 #include "report/investigate/behalf_report.h"
+#include "report/time_format.h"
 
 #define HEADINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define BEHALF_TABLE_ADD(table, style, ...) \
@@ -11,9 +12,9 @@ const char *effect_name(enum effect effect)
     return effect == EFFECT_UNKNOWN ? "unknown" : field_choice_name(FIELD_EFFECT, effect);
 }
 
-struct excerpt behalf_excerpt(const struct answer *answer, enum behalf_list list)
+struct excerpt behalf_excerpt(const struct behalf_answer *answer, enum behalf_list list)
 {
-    const struct ranking *ranking = &answer->report->lists[list];
+    const struct ranking *ranking = &answer->summary->lists[list];
     struct excerpt excerpt = { .shown = MIN(ranking->rows->len, answer->limit),
                                .left_out_actions = ranking->actions,
                                .exact = ranking->forgotten == 0 };
@@ -34,7 +35,7 @@ char *excerpt_note(struct excerpt excerpt)
         excerpt.exact ? "--limit shows more" : "too many to sum exactly, so narrow the filters");
 }
 
-char *behalf_title(const struct answer *answer)
+char *behalf_title(const struct behalf_answer *answer)
 {
     if (!answer->actors)
         return g_strdup_printf("On behalf of %s", answer->principal);
@@ -49,9 +50,9 @@ static struct phrase count_list(const struct behalf *report, enum behalf_list li
                          behalf_failures(report, list));
 }
 
-char *behalf_counts(const struct answer *answer)
+char *behalf_counts(const struct behalf_answer *answer)
 {
-    const struct behalf *report = answer->report;
+    const struct behalf *report = answer->summary;
     GString *text = g_string_new(format_plural(report->tasks, "task").text);
     if (report->child_tasks > 0)
         g_string_append_printf(text, " (%s)",
@@ -66,9 +67,9 @@ char *behalf_counts(const struct answer *answer)
     return g_string_free(text, false);
 }
 
-char **behalf_caveats(const struct answer *answer)
+char **behalf_caveats(const struct behalf_answer *answer)
 {
-    const struct behalf *report = answer->report;
+    const struct behalf *report = answer->summary;
     const struct {
         uint64_t count;
         const char *noun, *rest;
@@ -281,9 +282,9 @@ static const struct {
 };
 
 /* Whether the list would only repeat the title, or say that no actor is known. */
-static bool is_redundant(const struct answer *answer, enum behalf_list list)
+static bool is_redundant(const struct behalf_answer *answer, enum behalf_list list)
 {
-    const GPtrArray *rows = answer->report->lists[list].rows;
+    const GPtrArray *rows = answer->summary->lists[list].rows;
     if (rows->len != 1 || (list != LIST_PRINCIPALS && list != LIST_AGENTS))
         return false;
     g_auto(GStrv) names = ranking_entry_names(rows->pdata[0]);
@@ -291,20 +292,21 @@ static bool is_redundant(const struct answer *answer, enum behalf_list list)
                                : strcmp(names[0], answer->principal) == 0;
 }
 
-static void add_list(struct behalf_table *table, const struct answer *answer, enum behalf_list list)
+static void add_list(struct behalf_table *table, const struct behalf_answer *answer,
+                     enum behalf_list list)
 {
     const struct excerpt excerpt = behalf_excerpt(answer, list);
     table->title = layouts[list].title;
     table->headings = layouts[list].headings;
     for (size_t i = 0; i < excerpt.shown; i++) {
-        const struct ranking_entry *row = answer->report->lists[list].rows->pdata[i];
+        const struct ranking_entry *row = answer->summary->lists[list].rows->pdata[i];
         g_auto(GStrv) names = ranking_entry_names(row);
         layouts[list].add(table, row, names);
     }
     table->note = excerpt_note(excerpt);
 }
 
-struct behalf_table behalf_table(const struct answer *answer, size_t number)
+struct behalf_table behalf_table(const struct behalf_answer *answer, size_t number)
 {
     static const char *const totals[] = { "",         "EFFECT", "COMPONENT", ">ACTIONS",
                                           ">RECORDS", ">SENT",  ">RECEIVED", NULL };
@@ -312,7 +314,7 @@ struct behalf_table behalf_table(const struct answer *answer, size_t number)
                                   .rows =
                                       g_array_new(false, false, sizeof(struct behalf_table_row)) };
     if (number == 0)
-        add_totals(&table, answer->report);
+        add_totals(&table, answer->summary);
     else if (!is_redundant(answer, (enum behalf_list)(number - 1)))
         add_list(&table, answer, (enum behalf_list)(number - 1));
     return table;

@@ -1,6 +1,6 @@
 #include "report/investigate/completeness_report.h"
 
-#include "report/describe.h"
+#include "base/phrase.h"
 #include "report/text_table.h"
 
 #include <inttypes.h>
@@ -129,12 +129,12 @@ static void add_row(struct text_table *table, const struct call_counts *counts)
         text_table_print(table);
 }
 
-void completeness_print(const struct completeness *report)
+void completeness_print(struct output *out, const struct completeness *report)
 {
     if (report->sources->len == 0)
         return;
-    print_section("Calls that have a person, task, effect and resource");
-    g_autoptr(TextTable) table = TEXT_TABLE("SOURCE", ">CALLS", ">PERSON", ">TASK", ">EFFECT",
+    print_section(out, "Calls that have a person, task, effect and resource");
+    g_autoptr(TextTable) table = TEXT_TABLE(out, "SOURCE", ">CALLS", ">PERSON", ">TASK", ">EFFECT",
                                             ">RESOURCE", ">CLAIMED", ">SPANS WITHOUT TOOL");
     for (guint i = 0; i < report->sources->len; i++)
         add_row(table, report->sources->pdata[i]);
@@ -143,26 +143,26 @@ void completeness_print(const struct completeness *report)
     text_table_print(table);
     g_auto(GStrv) lines = list_advice(report);
     if (lines[0] || report->total.spans_without_tool > 0)
-        print_section("What would raise that");
+        print_section(out, "What would raise that");
     for (char **line = lines; *line; line++)
-        print_line(STYLE_PLAIN, "  %s", *line);
+        print_line(out, STYLE_PLAIN, "  %s", *line);
     if (report->total.spans_without_tool > 0)
-        print_line(STYLE_PLAIN, "  %s had no tool above: " LOST_PARENT_ADVICE,
+        print_line(out, STYLE_PLAIN, "  %s had no tool above: " LOST_PARENT_ADVICE,
                    format_plural(report->total.spans_without_tool, "client span").text);
 }
 
-void completeness_warn(const struct completeness *report, bool is_whole)
+void completeness_warn(struct output *out, const struct completeness *report, bool is_whole)
 {
     const struct call_counts *total = &report->total;
     g_auto(GStrv) lines = list_advice(report);
     if (!lines[0])
         return;
     print_diagnostic(
-        "of %s%s, %s have a person, %s a task, %s an effect and %s a resource",
+        out, "of %s%s, %s have a person, %s a task, %s an effect and %s a resource",
         format_plural(total->calls, "call").text, is_whole ? "" : " sampled from the first records",
         format_share(total, PART_PRINCIPAL).text, format_share(total, PART_TASK).text,
         format_share(total, PART_EFFECT).text, format_share(total, PART_RESOURCE).text);
     for (char **line = lines; *line; line++)
-        print_diagnostic("  %s", *line);
-    print_diagnostic("\"aalog coverage\" shows this for the whole log, by source");
+        print_diagnostic(out, "  %s", *line);
+    print_diagnostic(out, "\"aalog coverage\" shows this for the whole log, by source");
 }

@@ -3,11 +3,12 @@
 
 #include "base/json/json.h"
 #include "query/coverage/completeness.h"
+#include "report/output.h"
 
 json_t *call_counts_to_json(const struct call_counts *counts);
 
 /* A section on stdout, if there is any call or client span. */
-void completeness_print(const struct completeness *report);
+void completeness_print(struct output *out, const struct completeness *report);
 
 /* The same in a few lines on stderr, if any call lacks something. */
-void completeness_warn(const struct completeness *report, bool is_whole);
+void completeness_warn(struct output *out, const struct completeness *report, bool is_whole);

@@ -1,8 +1,8 @@
 #include "report/investigate/counts_report.h"
 
 #include "report/csv.h"
-#include "report/describe.h"
 #include "report/text_table.h"
+#include "report/time_format.h"
 
 #include <inttypes.h>
 
@@ -10,8 +10,9 @@ enum {
     BAR_WIDTH = 40
 };
 
-static bool print_as_json(const struct group_counts_group *group, void *context G_GNUC_UNUSED)
+static bool print_as_json(const struct group_counts_group *group, void *output)
 {
+    struct output *out = output;
     g_autoptr(json_t) row = json_object();
     for (size_t i = 0; i < group->facets->count; i++) {
         struct value value;
@@ -19,36 +20,39 @@ static bool print_as_json(const struct group_counts_group *group, void *context 
             facet_put_json(row, &group->facets->at[i], value);
     }
     json_object_set_new(row, "count", json_integer((json_int_t)group->count));
-    print_json(row);
-    return !output_failed();
+    print_json(out, row);
+    return !output_failed(out);
 }
 
-static void print_csv_headings(const struct facets *facets)
+static void print_csv_headings(struct output *out, const struct facets *facets)
 {
     g_autofree const char **headings = g_new(const char *, facets->count + 1);
     memcpy(headings, facets->names, facets->count * sizeof *headings);
     headings[facets->count] = "count";
-    csv_print_row(headings, facets->count + 1);
+    csv_print_row(out, headings, facets->count + 1);
 }
 
-static bool print_as_csv(const struct group_counts_group *group, void *context G_GNUC_UNUSED)
+static bool print_as_csv(const struct group_counts_group *group, void *output)
 {
+    struct output *out = output;
     const size_t width = group->facets->count;
     g_auto(GStrv) cells = g_new0(char *, width + 2);
     for (size_t i = 0; i < width; i++) {
         struct value value;
-        cells[i] = group_counts_value(group, i, &value) ? facet_cell(&group->facets->at[i], value)
-                                                        : g_strdup("");
+        cells[i] = group_counts_value(group, i, &value)
+                       ? facet_cell(out, &group->facets->at[i], value)
+                       : g_strdup("");
     }
     cells[width] = g_strdup_printf("%" PRIu64, group->count);
-    csv_print_row((const char *const *)cells, width + 1);
-    return !output_failed();
+    csv_print_row(out, (const char *const *)cells, width + 1);
+    return !output_failed(out);
 }
 
-static char *cell_for_people(const struct facet *facet, struct value value)
+static char *cell_for_people(const struct output *out, const struct facet *facet,
+                             struct value value)
 {
     if (facet->span == 0)
-        return facet_cell(facet, value);
+        return facet_cell(out, facet, value);
     return g_strdup_printf(facet->span == G_TIME_SPAN_DAY ? "%.10s" : "%.16sZ",
                            format_time(value.number).text);
 }
@@ -62,8 +66,8 @@ static char *bar(uint64_t count, uint64_t largest)
     return g_string_free(blocks, false);
 }
 
-static void add_group(struct text_table *table, const struct group_counts_group *group,
-                      uint64_t largest)
+static void add_group(const struct output *out, struct text_table *table,
+                      const struct group_counts_group *group, uint64_t largest)
 {
     const struct facets *facets = group->facets;
     g_auto(GStrv) cells = g_new0(char *, facets->count + 3);
@@ -72,7 +76,7 @@ static void add_group(struct text_table *table, const struct group_counts_group 
     for (size_t i = 0; i < facets->count; i++) {
         struct value value;
         const bool present = group_counts_value(group, i, &value);
-        cells[i + 1] = present ? cell_for_people(&facets->at[i], value) : g_strdup("-");
+        cells[i + 1] = present ? cell_for_people(out, &facets->at[i], value) : g_strdup("-");
         if (present && facets->at[i].id == FIELD_DECISION && value.number == DECISION_DENY)
             style = STYLE_DENIED;
     }
@@ -81,7 +85,7 @@ static void add_group(struct text_table *table, const struct group_counts_group 
 }
 
 /* One row for all the empty buckets before a group: a stray time may lie centuries away. */
-static void add_lull(struct text_table *table, const struct facets *facets, int64_t step)
+static void add_empty_buckets(struct text_table *table, const struct facets *facets, int64_t step)
 {
     const struct facet *bucket = facets->bucket;
     if (step <= bucket->span)
@@ -111,25 +115,26 @@ static bool note_largest(const struct group_counts_group *group, void *context)
 static bool add_rows(const struct group_counts_group *group, void *context)
 {
     struct chart *chart = context;
+    const struct output *out = text_table_output(chart->table);
     if (group->facets->bucket && chart->begun)
-        add_lull(chart->table, group->facets, group->bucket - chart->bucket);
+        add_empty_buckets(chart->table, group->facets, group->bucket - chart->bucket);
     chart->begun = true;
     chart->bucket = group->bucket;
-    add_group(chart->table, group, chart->largest);
+    add_group(out, chart->table, group, chart->largest);
     if (text_table_rows(chart->table) >= PAGE_ROWS)
         text_table_print(chart->table);
-    return !output_failed();
+    return !output_failed(out);
 }
 
-static bool print_as_table(struct group_counts *counts, const struct facets *facets, uint64_t limit,
-                           GError **error)
+static bool print_as_table(struct output *out, struct group_counts *counts,
+                           const struct facets *facets, uint64_t limit, GError **error)
 {
     g_auto(GStrv) headings = g_new0(char *, facets->count + 3);
     headings[0] = g_strdup(">COUNT");
     for (size_t i = 0; i < facets->count; i++)
         headings[i + 1] = g_ascii_strup(facets->at[i].name, -1);
     headings[facets->count + 1] = g_strdup("");
-    g_autoptr(TextTable) table = text_table_new((const char *const *)headings);
+    g_autoptr(TextTable) table = text_table_new(out, (const char *const *)headings);
 
     struct chart chart = { table, .largest = 1 };
     if ((facets->bucket && !group_counts_visit(counts, limit, note_largest, &chart, error)) ||
@@ -139,13 +144,13 @@ static bool print_as_table(struct group_counts *counts, const struct facets *fac
     return true;
 }
 
-bool counts_print(struct group_counts *counts, const struct facets *facets, enum layout layout,
-                  uint64_t limit, GError **error)
+bool counts_print(struct output *out, struct group_counts *counts, const struct facets *facets,
+                  enum layout layout, uint64_t limit, GError **error)
 {
     if (layout == LAYOUT_JSON)
-        return group_counts_visit(counts, limit, print_as_json, NULL, error);
+        return group_counts_visit(counts, limit, print_as_json, out, error);
     if (layout != LAYOUT_CSV)
-        return print_as_table(counts, facets, limit, error);
-    print_csv_headings(facets);
-    return group_counts_visit(counts, limit, print_as_csv, NULL, error);
+        return print_as_table(out, counts, facets, limit, error);
+    print_csv_headings(out, facets);
+    return group_counts_visit(counts, limit, print_as_csv, out, error);
 }

@@ -3,7 +3,9 @@
 
 #include "query/investigate/group_counts.h"
 #include "report/investigate/listing.h"
+#include "report/output.h"
 
 /* Prints at most `limit` groups of a tally that was made with these facets. */
-MUST_CHECK bool counts_print(struct group_counts *counts, const struct facets *facets,
-                             enum layout layout, uint64_t limit, GError **error);
+MUST_CHECK bool counts_print(struct output *out, struct group_counts *counts,
+                             const struct facets *facets, enum layout layout, uint64_t limit,
+                             GError **error);

@@ -4,6 +4,7 @@
 #include "base/json/json.h"
 #include "query/filter/facets.h"
 #include "query/history.h"
+#include "report/output.h"
 
 enum layout {
     LAYOUT_TABLE,
@@ -14,8 +15,9 @@ enum layout {
 typedef struct listing Listing;
 
 /* Borrows the facets. Without any, a table describes each record and JSON holds all of it. CSV
- * needs them, and its headings are printed at once. */
-struct listing *listing_new(const struct facets *facets, enum layout layout, uint64_t limit);
+ * needs them, and its headings are printed at once. `stopping` is asked after each record. */
+struct listing *listing_new(struct output *out, const struct facets *facets, enum layout layout,
+                            uint64_t limit, bool (*stopping)(void));
 void listing_free(struct listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
@@ -28,5 +30,5 @@ bool listing_wants_more(const struct listing *listing);
 uint64_t listing_shown(const struct listing *listing);
 
 /* A facet's value as a cell, not yet escaped. The caller frees it. */
-char *facet_cell(const struct facet *facet, struct value value);
+char *facet_cell(const struct output *out, const struct facet *facet, struct value value);
 void facet_put_json(json_t *row, const struct facet *facet, struct value value);

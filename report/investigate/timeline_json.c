@@ -97,19 +97,19 @@ static json_t *step_to_json(const struct step *step)
     return line;
 }
 
-void timeline_print_json(const struct timeline *timeline, const GPtrArray *gaps)
+void timeline_print_json(struct output *out, const struct timeline *timeline, const GPtrArray *gaps)
 {
     for (guint i = 0; i < timeline->tasks->len; i++) {
         g_autoptr(json_t) line = task_to_json(timeline->tasks->pdata[i]);
         if (i == 0)
             json_object_set_new(line, "gaps", gaps_to_json(gaps));
-        print_json(line);
+        print_json(out, line);
     }
-    for (guint i = 0; i < timeline->steps->len && !output_failed(); i++) {
+    for (guint i = 0; i < timeline->steps->len && !output_failed(out); i++) {
         const struct step *step = timeline->steps->pdata[i];
         if (step->edge == SPAN_END)
             continue;
         g_autoptr(json_t) line = step_to_json(step);
-        print_json(line);
+        print_json(out, line);
     }
 }

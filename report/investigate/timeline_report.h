@@ -2,10 +2,8 @@
 #pragma once
 
 #include "query/investigate/timeline.h"
+#include "report/output.h"
 
-void timeline_print(const struct timeline *timeline, const GPtrArray *gaps);
-void timeline_print_json(const struct timeline *timeline, const GPtrArray *gaps);
-
-/* A page with a lane for each component, saved as by html_save(). */
-MUST_CHECK bool timeline_page_new(const struct timeline *timeline, const GPtrArray *gaps,
-                                  const char *path, GError **error);
+void timeline_print(struct output *out, const struct timeline *timeline, const GPtrArray *gaps);
+void timeline_print_json(struct output *out, const struct timeline *timeline,
+                         const GPtrArray *gaps);

@@ -1,6 +1,7 @@
 #include "report/gap_report.h"
 #include "report/investigate/timeline_report.h"
 #include "report/investigate/timeline_words.h"
+#include "report/time_format.h"
 
 enum {
     INDENT_MAX = 8,
@@ -9,13 +10,13 @@ enum {
 
 #define ROW "%-8s  %-11s  %s"
 
-static void print_task(const struct timeline_task *task)
+static void print_task(struct output *out, const struct timeline_task *task)
 {
     const int indent = 2 * (int)MIN(task->depth, INDENT_MAX);
     g_autofree char *result = task_result(task);
     g_autofree char *origin = task_origin(task);
-    print_line(STYLE_HEADING, "%*s%s: %s", indent, "", task->id, result);
-    print_line(STYLE_PLAIN, "%*s  %s", indent, "", origin);
+    print_line(out, STYLE_HEADING, "%*s%s: %s", indent, "", task->id, result);
+    print_line(out, STYLE_PLAIN, "%*s  %s", indent, "", origin);
 }
 
 static char *remark_text(const struct remark *remark)
@@ -26,7 +27,7 @@ static char *remark_text(const struct remark *remark)
                            remark->text->str);
 }
 
-static void print_remarks(const GArray *list)
+static void print_remarks(struct output *out, const GArray *list)
 {
     const struct remark *remarks = (const struct remark *)(const void *)list->data;
     for (guint first = 0, next = 0; first < list->len; first = next) {
@@ -41,12 +42,12 @@ static void print_remarks(const GArray *list)
             g_string_append_printf(line, "%s%s", next > first ? "; " : "", text);
         }
         const bool continues = first > 0 && remarks[first - 1].stage == leader->stage;
-        print_line(leader->alarming ? STYLE_DENIED : STYLE_PLAIN, "%12s%-9s  %s", "",
+        print_line(out, leader->alarming ? STYLE_DENIED : STYLE_PLAIN, "%12s%-9s  %s", "",
                    continues ? "" : action_stages[leader->stage].name, line->str);
     }
 }
 
-static void print_step(const struct step *step)
+static void print_step(struct output *out, const struct step *step)
 {
     g_auto(StepWords) words = step_words(step);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -59,26 +60,26 @@ static void print_step(const struct step *step)
                                words.headline->len ? ": " : "");
     }
     g_string_append(text, words.headline->str);
-    print_line(words.style, ROW, format_clock(step->time).text, words.status, text->str);
-    print_remarks(words.remarks);
+    print_line(out, words.style, ROW, format_clock(step->time).text, words.status, text->str);
+    print_remarks(out, words.remarks);
 }
 
-void timeline_print(const struct timeline *timeline, const GPtrArray *gaps)
+void timeline_print(struct output *out, const struct timeline *timeline, const GPtrArray *gaps)
 {
     for (guint i = 0; i < timeline->tasks->len; i++)
-        print_task(timeline->tasks->pdata[i]);
+        print_task(out, timeline->tasks->pdata[i]);
     struct phrase day = { "" };
-    for (guint i = 0; i < timeline->steps->len && !output_failed(); i++) {
+    for (guint i = 0; i < timeline->steps->len && !output_failed(out); i++) {
         const struct step *step = timeline->steps->pdata[i];
         if (!g_str_equal(day.text, format_day(step->time).text)) {
             day = format_day(step->time);
-            print_line(STYLE_PLAIN, "%s", "");
-            print_line(STYLE_HEADING, "%s (UTC)", day.text);
+            print_blank_line(out);
+            print_line(out, STYLE_HEADING, "%s (UTC)", day.text);
         }
-        print_step(step);
+        print_step(out, step);
     }
     if (gaps->len > 0) {
-        print_section("Coverage gaps while it ran");
-        gaps_print(gaps);
+        print_section(out, "Coverage gaps while it ran");
+        gaps_print(out, gaps);
     }
 }

@@ -3,27 +3,9 @@
 #include "query/attribution/claimed.h"
 #include "report/describe.h"
 #include "report/failure_words.h"
+#include "report/time_format.h"
 
 #include <inttypes.h>
-
-enum {
-    DAY_LENGTH = sizeof "2026-03-01" - 1,
-    CLOCK_LENGTH = sizeof "02:00:00" - 1,
-};
-
-struct phrase format_day(int64_t time)
-{
-    struct phrase day = format_time(time);
-    day.text[DAY_LENGTH] = '\0';
-    return day;
-}
-
-struct phrase format_clock(int64_t time)
-{
-    struct phrase clock;
-    g_strlcpy(clock.text, format_time(time).text + DAY_LENGTH + 1, CLOCK_LENGTH + 1);
-    return clock;
-}
 
 /* Adds a clause to a list of them, unless there is no text. */
 static void say(GString *out, const char *before, const char *text)

@@ -31,7 +31,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StepWords, step_words_clear)
 /* How a task ended, with its counts; and whose it is. The caller frees them. */
 char *task_result(const struct timeline_task *task);
 char *task_origin(const struct timeline_task *task);
-
-/* 2026-03-01, and 02:00:00. Both are UTC. */
-struct phrase format_day(int64_t time);
-struct phrase format_clock(int64_t time);

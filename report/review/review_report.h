@@ -1,6 +1,6 @@
 #pragma once
 
-#include "review/review.h"
+#include "report/output.h"
 
-/* Prints a review for the template's owner. */
-void review_print(const struct review *review);
+/* Prints each `struct review` for its template's owner, or as a line of JSON. */
+void reviews_print(struct output *out, const GPtrArray *reviews, bool as_json);

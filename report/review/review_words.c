@@ -1,6 +1,8 @@
 #include "report/review/review_words.h"
 
+#include "base/json/json.h"
 #include "base/order.h"
+#include "base/phrase.h"
 #include "report/output.h"
 #include "report/references.h"
 
@@ -20,25 +22,25 @@ uint64_t count_at(const json_t *object, const char *key)
 }
 
 /* Appends `lead` and a member that is a text or a list of texts, if it is there. */
-static void append_member(GString *out, const char *lead, const json_t *object, const char *key)
+static void append_member(GString *words, const char *lead, const json_t *object, const char *key)
 {
     const json_t *member = json_object_get(object, key);
     if (json_is_string(member))
-        g_string_append_printf(out, "%s%s", lead, json_string_value(member));
+        g_string_append_printf(words, "%s%s", lead, json_string_value(member));
     for (size_t i = 0; i < json_array_size(member); i++)
-        g_string_append_printf(out, "%s%s", i ? ", " : lead,
+        g_string_append_printf(words, "%s%s", i ? ", " : lead,
                                json_string_value(json_array_get(member, i)));
 }
 
 char *words_grant(const json_t *grant)
 {
-    GString *out = g_string_new(text_at(grant, "operation"));
-    append_member(out, ": ", grant, "effects");
-    append_member(out, " on ", grant, "resources");
-    append_member(out, " to ", grant, "recipients");
+    GString *words = g_string_new(text_at(grant, "operation"));
+    append_member(words, ": ", grant, "effects");
+    append_member(words, " on ", grant, "resources");
+    append_member(words, " to ", grant, "recipients");
     if (json_is_true(json_object_get(grant, "approval")))
-        g_string_append(out, ", with approval");
-    return g_string_free(out, FALSE);
+        g_string_append(words, ", with approval");
+    return g_string_free(words, FALSE);
 }
 
 char *words_request(const json_t *change)
@@ -48,11 +50,11 @@ char *words_request(const json_t *change)
     if (json_object_get(change, "unlisted"))
         return g_strdup("(more requests, too varied to list)");
     const char *operation = text_at(change, "operation");
-    GString *out = g_string_new(*operation ? operation : "(no operation)");
-    append_member(out, ": ", change, "effect");
-    append_member(out, " on ", change, "resource");
-    append_member(out, " to ", change, "recipient");
-    return g_string_free(out, FALSE);
+    GString *words = g_string_new(*operation ? operation : "(no operation)");
+    append_member(words, ": ", change, "effect");
+    append_member(words, " on ", change, "resource");
+    append_member(words, " to ", change, "recipient");
+    return g_string_free(words, FALSE);
 }
 
 char *words_runs(const json_t *counts)
@@ -90,44 +92,44 @@ char *words_evidence(const json_t *change)
     const json_t *evidence = json_object_get(change, "evidence");
     const struct phrase runs = format_plural(count_at(runs_of(change), "total"), "run");
     const struct phrase days = format_plural(days_spanned(evidence), "day");
-    GString *out = g_string_new("");
+    GString *words = g_string_new("");
     if (g_str_equal(text_at(change, "type"), "widen"))
-        g_string_printf(out, "Denied in %s over %s, of which %s failed.", runs.text, days.text,
+        g_string_printf(words, "Denied in %s over %s, of which %s failed.", runs.text, days.text,
                         format_count(count_at(runs_of(change), "failed")).text);
     else
-        g_string_printf(out, "Not needed in %s over %s.", runs.text, days.text);
+        g_string_printf(words, "Not needed in %s over %s.", runs.text, days.text);
     const json_t *bound = json_object_get(evidence, "upper_bound");
     if (json_is_number(bound))
-        g_string_append_printf(out, " With 95%% confidence, at most %.3g%% of such runs need it.",
+        g_string_append_printf(words, " With 95%% confidence, at most %.3g%% of such runs need it.",
                                100 * json_number_value(bound));
     const json_t *chance = json_object_get(evidence, "corrected_p_value");
     if (json_is_number(chance))
-        g_string_append_printf(out, " Against runs without the denial, corrected p = %.2g.",
+        g_string_append_printf(words, " Against runs without the denial, corrected p = %.2g.",
                                json_number_value(chance));
     if (json_is_true(json_object_get(evidence, "weaker")))
-        g_string_append(out, " Weaker evidence: runs without an outcome were counted.");
+        g_string_append(words, " Weaker evidence: runs without an outcome were counted.");
     const json_t *replay = json_object_get(change, "simulation");
     if (replay)
         g_string_append_printf(
-            out, " Replayed, it breaks %s of %s and newly allows %s.",
+            words, " Replayed, it breaks %s of %s and newly allows %s.",
             format_count(count_at(replay, "broken_runs")).text,
             format_plural(count_at(replay, "successful_runs"), "successful run").text,
             format_plural(count_at(replay, "newly_allowed"), "action").text);
-    return g_string_free(out, FALSE);
+    return g_string_free(words, FALSE);
 }
 
-char *words_records(const json_t *change)
+char *words_records(const struct output *out, const json_t *change)
 {
     const json_t *records = json_object_get(json_object_get(change, "evidence"), "records");
-    GString *out = g_string_new("");
+    GString *words = g_string_new("");
     for (size_t i = 0; i < MIN(json_array_size(records), RECORDS_SHOWN); i++) {
         g_autofree char *reference =
-            reference_text((uint64_t)json_integer_value(json_array_get(records, i)));
-        g_string_append_printf(out, "%s%s", i ? ", " : "", reference);
+            reference_text(out, (uint64_t)json_integer_value(json_array_get(records, i)));
+        g_string_append_printf(words, "%s%s", i ? ", " : "", reference);
     }
     if (json_array_size(records) > RECORDS_SHOWN)
-        g_string_append(out, ", ...");
-    return g_string_free(out, FALSE);
+        g_string_append(words, ", ...");
+    return g_string_free(words, FALSE);
 }
 
 const char *words_reason(const char *reason)

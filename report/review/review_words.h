@@ -2,7 +2,7 @@
  * the caller's to free. Only the texts of words_grant() and words_request() need escaping. */
 #pragma once
 
-#include "base/json/json.h"
+#include "report/output.h"
 
 #include <stdint.h>
 
@@ -10,11 +10,11 @@
 const char *text_at(const json_t *object, const char *key);
 uint64_t count_at(const json_t *object, const char *key);
 
-char *words_grant(const json_t *grant);      /* GET: read on https://fx.example/ */
-char *words_request(const json_t *change);   /* a withheld change's grant, or its denied request */
-char *words_runs(const json_t *counts);      /* 9 runs (7 successful, 2 failed, 0 excluded) */
-char *words_evidence(const json_t *change);  /* sentences, for a proposal */
-char *words_records(const json_t *change);   /* 17, 42, 50, ... */
+char *words_grant(const json_t *grant);     /* GET: read on https://fx.example/ */
+char *words_request(const json_t *change);  /* a withheld change's grant, or its denied request */
+char *words_runs(const json_t *counts);     /* 9 runs (7 successful, 2 failed, 0 excluded) */
+char *words_evidence(const json_t *change); /* sentences, for a proposal */
+char *words_records(const struct output *out, const json_t *change); /* 17, 42, 50, ... */
 char *words_frequency(const json_t *change); /* 40 denials in 3 runs; "" for a grant */
 const char *words_reason(const char *reason);
 

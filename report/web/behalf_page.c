@@ -1,6 +1,9 @@
+#include "report/web/behalf_page.h"
+
 #include "report/gap_report.h"
 #include "report/investigate/behalf_report.h"
 #include "report/similar_report.h"
+#include "report/time_format.h"
 #include "report/web/html.h"
 
 /* The chart, in its own units: allowed actions stand on the axis; failed ones and the others hang
@@ -126,9 +129,9 @@ static void draw_axes(GString *page, const struct plot *plot, uint64_t above, ui
     }
 }
 
-static void add_legend(GString *page, const struct answer *answer)
+static void add_legend(GString *page, const struct behalf_answer *answer)
 {
-    const struct behalf *report = answer->report;
+    const struct behalf *report = answer->summary;
     html_add(page, "<p>");
     bool any_failed = false;
     bool any_timed_out = false;
@@ -148,7 +151,7 @@ static void add_legend(GString *page, const struct answer *answer)
         html_add(page, "<span class='key bad'>denied</span>");
     if (report->undecided > 0)
         html_add(page, "<span class='key undecided'>undecided</span>");
-    if (answer->gaps->len > 0)
+    if (answer->gaps.list->len > 0)
         html_add(page, "<span class='key gap'>gap in the log</span>");
 
     static const struct {
@@ -168,9 +171,9 @@ static void add_legend(GString *page, const struct answer *answer)
                  .text);
 }
 
-static void add_chart(GString *page, const struct answer *answer)
+static void add_chart(GString *page, const struct behalf_answer *answer)
 {
-    const struct activity *activity = &answer->report->activity;
+    const struct activity *activity = &answer->summary->activity;
     uint64_t above = 0;
     uint64_t below = 0;
     for (int64_t number = activity->first; number <= activity->last; number++) {
@@ -190,7 +193,7 @@ static void add_chart(GString *page, const struct answer *answer)
              "<h2>Activity</h2><div class='card scroll'><svg class=chart role=img "
              "aria-label='Actions over time, by effect' viewBox='0 0 %d %d'>",
              PLOT_LEFT + PLOT_WIDTH + 4, PLOT_HEIGHT + 2 * PLOT_TOP + 20);
-    draw_gaps(page, &plot, answer->gaps);
+    draw_gaps(page, &plot, answer->gaps.list);
     for (int64_t number = activity->first; number <= activity->last; number++)
         draw_bucket(page, &plot, number * plot.width, activity_bucket(activity, number));
     draw_axes(page, &plot, above, below);
@@ -199,10 +202,10 @@ static void add_chart(GString *page, const struct answer *answer)
     html_add(page, "</div>");
 }
 
-static void add_caveats(GString *page, const struct answer *answer)
+static void add_caveats(GString *page, const struct behalf_answer *answer)
 {
     g_auto(GStrv) caveats = behalf_caveats(answer);
-    const GPtrArray *gaps = answer->gaps;
+    const GPtrArray *gaps = answer->gaps.list;
     if (!caveats[0] && gaps->len == 0)
         return;
     html_add(page, "<h2>What the log cannot say</h2><div class=card>");
@@ -214,7 +217,7 @@ static void add_caveats(GString *page, const struct answer *answer)
     html_add(page, "</div>");
 }
 
-static void add_similar(GString *page, const struct answer *answer)
+static void add_similar(GString *page, const struct behalf_answer *answer)
 {
     if (!answer->similar[0])
         return;
@@ -226,9 +229,9 @@ static void add_similar(GString *page, const struct answer *answer)
     html_add(page, "</div>");
 }
 
-static void add_provenance(GString *page, const struct answer *answer)
+static void add_provenance(GString *page, const char *provenance)
 {
-    g_auto(GStrv) lines = g_strsplit(answer->provenance, "\n", 0);
+    g_auto(GStrv) lines = g_strsplit(provenance, "\n", 0);
     html_add(page, "<h2>Where this is from</h2><div class=card><p>%s</p>", lines[0]);
     if (lines[1]) {
         html_add(page, "<pre>%s", lines[1]);
@@ -263,18 +266,18 @@ static void add_behalf_table(GString *page, const struct behalf_table *table)
     html_add(page, "</table><small>%s</small></div>", table->note ? table->note : "");
 }
 
-bool behalf_page_new(const struct answer *answer, const char *path, GError **error)
+GString *behalf_page_new(const struct behalf_answer *answer, const char *provenance)
 {
     g_autofree char *title = behalf_title(answer);
     g_autofree char *counts = behalf_counts(answer);
-    g_autoptr(GString) page = html_begin_styled(title, styles);
+    GString *page = html_begin_styled(title, styles);
     html_add(page, "<h1>%s</h1><p>%s", title, counts);
     if (answer->period.since != INT64_MIN)
         html_add(page, ", since %s", format_time(answer->period.since).text);
     if (answer->period.until != INT64_MAX)
         html_add(page, ", until %s", format_time(answer->period.until).text);
     html_add(page, "</p>");
-    if (answer->report->activity.width > 0)
+    if (answer->summary->activity.width > 0)
         add_chart(page, answer);
     add_similar(page, answer);
     add_caveats(page, answer);
@@ -283,6 +286,6 @@ bool behalf_page_new(const struct answer *answer, const char *path, GError **err
         if (table.rows->len > 0)
             add_behalf_table(page, &table);
     }
-    add_provenance(page, answer);
-    return html_save(page, path, error);
+    add_provenance(page, provenance);
+    return html_end(page);
 }

@@ -1,8 +1,7 @@
 #include "report/web/html.h"
 
-#include "report/output.h"
-
-#include <glib/gstdio.h>
+#include "base/phrase.h"
+#include "report/escape.h"
 
 static const char policy[] =
     "default-src 'none'; style-src 'sha256-%s'; base-uri 'none'; form-action 'none'";
@@ -104,28 +103,7 @@ void html_bar(GString *page, const struct html_segment *segments, size_t count, 
     html_add(page, "</svg>");
 }
 
-bool html_is_stdout(const char *path)
+GString *html_end(GString *page)
 {
-    return g_strcmp0(path, "-") == 0;
-}
-
-bool html_save(GString *page, const char *path, GError **error)
-{
-    g_string_append(page, "</main></html>\n");
-    return html_write(page, path, error);
-}
-
-bool html_write(const GString *page, const char *path, GError **error)
-{
-    if (html_is_stdout(path)) {
-        print_bytes(page->str, page->len);
-        return true;
-    }
-    GStatBuf old;
-    if (g_stat(path, &old) == 0 && !S_ISREG(old.st_mode))
-        return fail(error, ERROR_FAILED, "cannot write a page to %s: it is not a plain file", path);
-    if (!g_file_set_contents_full(path, page->str, (gssize)page->len,
-                                  G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
-        return fail_within(error, "cannot write a page to %s: ", path);
-    return true;
+    return g_string_append(page, "</main></html>\n");
 }

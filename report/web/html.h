@@ -2,8 +2,7 @@
  * Markup comes only from format strings; whatever is put into one stays text. */
 #pragma once
 
-#include "base/error.h"
-
+#include <glib.h>
 #include <stdint.h>
 
 /* A page, up to the start of its content. The caller frees it. */
@@ -25,11 +24,5 @@ struct html_segment {
 /* A stacked bar in SVG, whose full width stands for `whole`. */
 void html_bar(GString *page, const struct html_segment *segments, size_t count, uint64_t whole);
 
-/* Whether the path, which may be NULL, is `-`. The command must then print nothing else. */
-bool html_is_stdout(const char *path);
-
-/* Ends the page, and puts it on stdout, or at `path` for its owner alone to read. */
-MUST_CHECK bool html_save(GString *page, const char *path, GError **error);
-
-/* Likewise for a page that has its end already. */
-MUST_CHECK bool html_write(const GString *page, const char *path, GError **error);
+/* Appends the closing tags, and returns the page. */
+GString *html_end(GString *page);

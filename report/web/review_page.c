@@ -1,5 +1,6 @@
 #include "report/web/review_page.h"
 
+#include "base/phrase.h"
 #include "report/output.h"
 #include "report/review/review_words.h"
 #include "report/web/html.h"
@@ -12,13 +13,6 @@ enum {
 static size_t size_at(const json_t *result, const char *key)
 {
     return json_array_size(json_object_get(result, key));
-}
-
-static void add_each(GString *page, const json_t *result, const char *key,
-                     void (*add)(GString *, const json_t *))
-{
-    for (size_t i = 0; i < size_at(result, key); i++)
-        add(page, json_array_get(json_object_get(result, key), i));
 }
 
 static void add_warning(GString *page, const json_t *warning)
@@ -38,7 +32,7 @@ static void add_side(GString *page, const json_t *grant, const char *element, ch
     html_add(page, "<%s>%c %s</%s>", element, sign, words, element);
 }
 
-static void add_proposal(GString *page, const json_t *proposal)
+static void add_proposal(const struct output *out, GString *page, const json_t *proposal)
 {
     const char *type = text_at(proposal, "type");
     html_add(page, "<article class=card><h3><span class='badge %s'>%s</span> %s</h3>",
@@ -47,7 +41,7 @@ static void add_proposal(GString *page, const json_t *proposal)
     add_side(page, proposal_side(proposal, "before"), "del", '-');
     add_side(page, proposal_side(proposal, "after"), "ins", '+');
     g_autofree char *evidence = words_evidence(proposal);
-    g_autofree char *records = words_records(proposal);
+    g_autofree char *records = words_records(out, proposal);
     html_add(page, "</pre><p class=quiet>%s Records %s</p>", evidence, records);
     if (size_at(proposal, "needs") > 0)
         html_add(page, "<p><b>The resource's owner must support this first.</b></p>");
@@ -121,7 +115,7 @@ static void add_withheld(GString *page, const json_t *result)
     add_group(page, "What ratchets held back", "friction", json_object_get(result, "friction"));
 }
 
-static void add_result(GString *page, const json_t *result, size_t number)
+static void add_result(const struct output *out, GString *page, const json_t *result, size_t number)
 {
     g_autofree char *runs = words_runs(json_object_get(result, "runs"));
     const char *owner = text_at(result, "owner");
@@ -130,13 +124,15 @@ static void add_result(GString *page, const json_t *result, size_t number)
     html_add(page, "<p class=quiet>Version %s%s%s &middot; %s</p>",
              format_count(count_at(result, "version")).text, *owner ? ", owned by " : "", owner,
              runs);
-    add_each(page, result, "warnings", add_warning);
+    for (size_t i = 0; i < size_at(result, "warnings"); i++)
+        add_warning(page, json_array_get(json_object_get(result, "warnings"), i));
     if (size_at(result, "proposals") > 0)
         html_add(page, "<h2>%s to decide</h2>",
                  format_plural(size_at(result, "proposals"), "proposal").text);
     else
         html_add(page, "<h2>Nothing to propose</h2>");
-    add_each(page, result, "proposals", add_proposal);
+    for (size_t i = 0; i < size_at(result, "proposals"); i++)
+        add_proposal(out, page, json_array_get(json_object_get(result, "proposals"), i));
     add_usage(page, result);
     add_withheld(page, result);
     const json_t *checkpoint = json_object_get(result, "checkpoint");
@@ -163,12 +159,12 @@ static void add_contents(GString *page, const json_t *results)
     html_add(page, "</nav></section>");
 }
 
-bool review_page_new(const json_t *results, const char *path, GError **error)
+GString *review_page_new(const struct output *out, const json_t *results)
 {
-    g_autoptr(GString) page = html_begin("Grant review");
+    GString *page = html_begin("Grant review");
     if (json_array_size(results) != 1)
         add_contents(page, results);
     for (size_t i = 0; i < json_array_size(results); i++)
-        add_result(page, json_array_get(results, i), i);
-    return html_save(page, path, error);
+        add_result(out, page, json_array_get(results, i), i);
+    return html_end(page);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/error.h"
-#include "base/json/json.h"
+#include "report/output.h"
 
-/* Writes one page for the templates' owners. `results` is an array of review_json(). */
-MUST_CHECK bool review_page_new(const json_t *results, const char *path, GError **error);
+/* One page for the templates' owners, which the caller frees. `results` is an array of
+ * review_json(). */
+GString *review_page_new(const struct output *out, const json_t *results);

@@ -1,9 +1,11 @@
 /* Time runs down the page. A step is a headline over a cell for each lane, and a rail joins the
  * lanes that took part. */
+#include "report/web/timeline_page.h"
+
 #include "report/gap_report.h"
-#include "report/investigate/timeline_report.h"
 #include "report/investigate/timeline_words.h"
 #include "report/references.h"
+#include "report/time_format.h"
 #include "report/web/html.h"
 
 enum {
@@ -91,7 +93,8 @@ static void add_remarks(GString *page, const GArray *remarks, unsigned lane)
     }
 }
 
-static void add_step(GString *page, const struct step *step, unsigned shown_lanes)
+static void add_step(const struct output *out, GString *page, const struct step *step,
+                     unsigned shown_lanes)
 {
     g_auto(StepWords) words = step_words(step);
     const size_t index = step->indexes[0];
@@ -102,7 +105,7 @@ static void add_step(GString *page, const struct step *step, unsigned shown_lane
         html_add(page, "<code class=child>%s</code> ", step->task->id);
     if (step->is_action)
         html_add(page, "<code>%s</code> ", words.headline->str);
-    g_autofree char *reference = reference_text(index);
+    g_autofree char *reference = reference_text(out, index);
     html_add(page, "<span class=quiet>record %s</span></p><div class=lanes>", reference);
     const unsigned lanes = step_lanes(step, &words);
     unsigned ahead = lanes;
@@ -180,12 +183,12 @@ static unsigned add_overview(GString *page, const GPtrArray *steps, const GPtrAr
     return lanes;
 }
 
-bool timeline_page_new(const struct timeline *timeline, const GPtrArray *gaps, const char *path,
-                       GError **error)
+GString *timeline_page_new(const struct output *out, const struct timeline *timeline,
+                           const GPtrArray *gaps)
 {
     const struct timeline_task *root = timeline->tasks->pdata[0];
     g_autofree char *title = g_strconcat("Task ", root->id, NULL);
-    g_autoptr(GString) page = html_begin_styled(title, styles);
+    GString *page = html_begin_styled(title, styles);
     html_add(page, "<h1>%s</h1>", title);
     add_tasks(page, timeline->tasks);
     const unsigned lanes = add_overview(page, timeline->steps, gaps);
@@ -202,9 +205,9 @@ bool timeline_page_new(const struct timeline *timeline, const GPtrArray *gaps, c
         const struct step *step = timeline->steps->pdata[i];
         while (gap < gaps->len && ((const struct gap *)gaps->pdata[gap])->time < step->time)
             add_gap(page, gaps, gap++);
-        add_step(page, step, lanes);
+        add_step(out, page, step, lanes);
     }
     while (gap < gaps->len)
         add_gap(page, gaps, gap++);
-    return html_save(page, path, error);
+    return html_end(page);
 }

@@ -2,15 +2,7 @@
  * for one commit. One that may not be made is ERROR_INPUT, and the batch must then be dropped. */
 #pragma once
 
-#include "review/review_context.h"
-
-/* The journal's lock must be held from before the docket is read until the batch is committed. */
-struct decision_txn {
-    struct review_context *context;
-    struct batch *batch;
-    json_t *author; /* "by", "os_user" and whatever else each decision is to carry */
-    json_t *made;   /* an array that gains the document of each decision */
-};
+#include "review/decide/decision_txn.h"
 
 /* Supports, approves or rejects a proposal that a review would make now. */
 MUST_CHECK bool decide_proposal(struct decision_txn *txn, enum decision_type type,

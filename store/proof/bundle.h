@@ -31,7 +31,8 @@ MUST_CHECK bool picks_make_unbroken(struct picks *picks, struct snapshot *snapsh
 
 /* `print` gets each line with its line end. */
 MUST_CHECK bool bundle_write(struct snapshot *snapshot, const struct picks *picks,
-                             void (*print)(const void *bytes, size_t size), GError **error);
+                             void (*print)(const void *bytes, size_t size, void *context),
+                             void *context, GError **error);
 
 /* A bundle being checked. Every refusal is ERROR_INPUT, and nothing is proved before
  * bundle_check_finish() succeeds. */

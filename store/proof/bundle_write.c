@@ -82,7 +82,8 @@ bool picks_make_unbroken(struct picks *picks, struct snapshot *snapshot, GError 
 
 struct bundle_writer {
     const struct picks *picks;
-    void (*print)(const void *bytes, size_t size);
+    void (*print)(const void *bytes, size_t size, void *context);
+    void *context;
     GString *text;
     struct tombstone hidden; /* the records left out since the last line */
     uint64_t end;            /* of the walk */
@@ -96,7 +97,7 @@ static uint64_t position(const struct bundle_writer *writer)
 static void print_text(struct bundle_writer *writer)
 {
     put_u8(writer->text, '\n');
-    writer->print(writer->text->str, writer->text->len);
+    writer->print(writer->text->str, writer->text->len, writer->context);
     g_string_truncate(writer->text, 0);
 }
 
@@ -172,10 +173,13 @@ static bool hide_unpicked_windows(struct bundle_writer *writer, struct snapshot 
 }
 
 bool bundle_write(struct snapshot *snapshot, const struct picks *picks,
-                  void (*print)(const void *bytes, size_t size), GError **error)
+                  void (*print)(const void *bytes, size_t size, void *context), void *context,
+                  GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct bundle_writer writer = { .picks = picks, .print = print, .text = text };
+    struct bundle_writer writer = {
+        .picks = picks, .print = print, .context = context, .text = text
+    };
     bundle_header_append(text, snapshot_checkpoint(snapshot), picks->range);
     print_text(&writer);
 

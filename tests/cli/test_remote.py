@@ -1,13 +1,22 @@
-"""Questions put to a real `aalog serve` with --server."""
+"""Queries sent to a real `aalog serve` with --server."""
 
 import json
+import os
+import re
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from harness import AALOG, event
 from serving import PATIENCE, ServeTest, wait_for
 
+# Each condition searches the whole of a long resource, and the last one then rules the record out.
+# On the long records that takes minutes, and prints nothing.
+SLOW_FILTER = [*(f"--where=resource!=*x/x/x/x/{n}*" for n in range(1500)), "--where=resource!=*x/"]
 
-class Remote(ServeTest):
+
+class RemoteTest(ServeTest):
     def setUp(self):
         super().setUp()
         self.ingest([
@@ -27,16 +36,49 @@ class Remote(ServeTest):
     def reads(self):
         return self.rows("query", "--kind", "log.access")
 
-    def begin_long_read(self):
-        self.ingest([event(resource=f"file:///{n}/" + "x/" * 900) for n in range(9000)])
-        client = subprocess.Popen([AALOG, "query", "--json", *self.remote], env=self.environment(),
+    def last_state(self):
+        return next((read["attrs"]["state"] for read in reversed(self.reads())), None)
+
+    def ingest_long_records(self, count=9000):
+        self.ingest([event(resource=f"file:///{n}/" + "x/" * 900) for n in range(count)])
+
+    def start_client(self, *words):
+        client = subprocess.Popen([AALOG, *words, *self.remote], env=self.environment(),
                                   stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.addCleanup(client.wait, PATIENCE)
         self.addCleanup(client.stdout.close)
+        self.addCleanup(client.kill)
+        return client
+
+    def begin_long_read(self):
+        self.ingest_long_records()
+        client = self.start_client("query", "--json")
         client.stdout.readline()
         self.assertEqual([read["attrs"]["state"] for read in self.reads()], ["begun"])
         return client
 
+    def threads(self):
+        """The name and nice value of each of the collector's threads."""
+        found = []
+        for path in Path(f"/proc/{self.collector.process.pid}/task").glob("*/stat"):
+            try:
+                name, rest = re.fullmatch(r"\d+ \((.*)\) (.*)\n", path.read_text()).groups()
+            except OSError:
+                continue
+            found.append((name, int(rest.split()[16])))
+        return found
+
+    def running_queries(self):
+        return sum(name == "query" for name, _ in self.threads())
+
+    def begin_silent_scan(self):
+        self.ingest_long_records()
+        client = self.start_client("query", *SLOW_FILTER)
+        wait_for(self.running_queries)
+        return client
+
+
+class Answers(RemoteTest):
     def test_answers_as_the_command_does_and_records_it(self):
         for words in (["query", "--json", "--task", "run-a"], ["behalf", "alice"], ["task", "run-b"]):
             self.assertEqual(self.aalog(*words, *self.remote).stdout, self.aalog(*words).stdout)
@@ -61,6 +103,36 @@ class Remote(ServeTest):
             self.assertEqual(self.collector.post("/v1/questions", body, token=self.secret).status, 400)
         self.assertIn("--log", self.aalog("query", "--log", self.log, *self.remote, status=2).stderr)
 
+    def test_the_server_itself_refuses_flags_that_name_its_files(self):
+        page = self.folder / "page.html"
+        for words in (["query", "--aliases=x"], ["query", "--follow"], ["query", "--cluster=x"],
+                      ["task", "run-a", f"--html={page}"]):
+            reply = self.collector.post("/v1/questions", json.dumps(words), token=self.secret)
+            self.assertTrue(reply.body.endswith(b"s\x01\0\0\0\x02"), reply.body)
+        self.assertFalse(page.exists())
+
+    def test_a_failure_names_no_path_on_the_server(self):
+        (Path(self.log) / "aliases").write_text("  indented\n")
+        done = self.aalog("query", *self.remote, status=3)
+        self.assertIn("aalog: ./aliases:1: ", done.stderr)
+
+    def test_queries_at_the_same_time_keep_their_own_tenant_and_colour(self):
+        for tenant in ("acme", "globex"):
+            self.ingest([event(n % 50, tenant=tenant, principal="alice", task=f"{tenant}-{n % 9}",
+                               resource=f"file:///{tenant}/{n}") for n in range(1500)])
+        readers = [(*self.reader("acme", "--tenant", "acme"), "--color=always"),
+                   (*self.reader("globex", "--tenant", "globex"), "--color=never")]
+        commands = [("query", "--kind", "action"), ("behalf", "alice"), ("tasks",), ("resource", "*")]
+        jobs = [(*command, *reader) for command in commands for reader in readers]
+        alone = [self.aalog(*words).stdout for words in jobs]
+        for acme, globex in zip(alone[::2], alone[1::2]):
+            self.assertNotIn("globex", acme)
+            self.assertNotRegex(globex, "acme|\x1b")
+        with ThreadPoolExecutor(6) as pool:
+            self.assertEqual(list(pool.map(lambda words: self.aalog(*words).stdout, jobs * 4)), alone * 4)
+
+
+class SlowReaders(RemoteTest):
     def test_a_stalled_reader_holds_up_nobody_and_gets_everything(self):
         client = self.begin_long_read()
         self.assertEqual(self.collector.send([event()]).status, 200)
@@ -77,3 +149,78 @@ class Remote(ServeTest):
         wait_for(lambda: self.reads()[-1]["attrs"]["state"] == "revoked")
         client.stdout.read()
         self.assertEqual(client.wait(PATIENCE), 3)
+
+    def test_a_stalled_reader_stalls_its_query(self):
+        self.begin_long_read()
+        time.sleep(1)
+        self.assertEqual((self.running_queries(), self.last_state()), (1, "begun"))
+
+    def test_only_eight_queries_run_at_once(self):
+        first = self.begin_long_read()
+        for _ in range(7):
+            self.start_client("query", "--json")
+        wait_for(lambda: self.running_queries() == 8)
+        self.assertIn("503", self.aalog("query", *self.remote, status=3).stderr)
+        first.kill()
+        wait_for(lambda: any(read["attrs"]["state"] == "abandoned" for read in self.reads()))
+
+
+class SilentScans(RemoteTest):
+    def assert_soon(self, condition):
+        began = time.monotonic()
+        wait_for(condition)
+        self.assertLess(time.monotonic() - began, 15)
+
+    def test_it_ends_when_the_reader_leaves(self):
+        self.begin_silent_scan().kill()
+        self.assert_soon(lambda: self.last_state() == "abandoned")
+        self.assertEqual(self.running_queries(), 0)
+
+    def test_it_ends_when_serve_stops(self):
+        client = self.begin_silent_scan()
+        self.assert_soon(lambda: self.collector.stop() == 0)
+        self.assertEqual((client.wait(PATIENCE), self.last_state()), (3, "interrupted"))
+
+    def test_only_its_own_threads_have_low_priority(self):
+        self.begin_silent_scan()
+        usual = os.getpriority(os.PRIO_PROCESS, 0)
+        wait_for(lambda: ("query", max(usual, 10)) in self.threads())
+        self.assertEqual(self.collector.send([event()]).status, 200)
+        for name, nice in self.threads():
+            if name != "lookahead":  # the catalog's job starts those too
+                self.assertEqual(nice, max(usual, 10) if name == "query" else usual, name)
+
+
+class MemoryLimit(RemoteTest):
+    def setUp(self):
+        super().setUp()
+        self.collector.stop()
+        self.collector = self.serve(config="[limits]\nquery_memory = 1MiB\n")
+        self.remote = self.reader("limited")
+
+    def assert_too_large(self, cause, *words):
+        self.assertIn(f"{cause} would take more than the 1.0 MB", self.aalog(*words, *self.remote, status=3).stderr)
+        self.assertEqual(self.last_state(), "failed")
+        self.aalog(*words)
+
+    def test_an_enormous_task_fails_only_the_queries_that_hold_it_whole(self):
+        self.ingest([event(task="huge", principal="bob", resource=f"file:///{n}") for n in range(3000)])
+        for words in (["task", "huge"], ["tasks"], ["behalf", "bob"], ["resource", "file:///*"]):
+            self.assert_too_large("one task", *words)
+        self.assertEqual(len(self.rows("query", "--principal", "bob", *self.remote)), 3000)
+        self.aalog("task", "run-a", *self.remote)
+        self.assertEqual(self.collector.send([event()]).status, 200)
+
+    def test_many_small_parts_add_up(self):
+        def children(parent, count):
+            return [event(0, "task.start", "broker", task=f"{parent}-{n}", parent_task=parent) for n in range(count)]
+
+        self.ingest([event(task="some"), event(task="many"), *children("some", 1000), *children("many", 5000)])
+        self.assert_too_large("the timeline", "task", "some")
+        self.assert_too_large("the child tasks", "task", "many")
+        self.ingest([event(0, "gap", source=f"source-{n}") for n in range(1000)])
+        self.assert_too_large("the coverage gaps", "query", "--limit", "1")
+
+    def test_a_table_has_a_bounded_width(self):
+        fields = ",".join(["resource"] * 101)
+        self.assertIn("at most 100", self.aalog("query", "--fields", fields, *self.remote, status=2).stderr)

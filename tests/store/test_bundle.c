@@ -12,7 +12,7 @@ enum {
 
 static struct bundle_check checked;
 
-static void check_printed(const void *bytes, size_t size)
+static void check_printed(const void *bytes, size_t size, void *context G_GNUC_UNUSED)
 {
     g_autoptr(GString) line = g_string_new_len(bytes, (gssize)size - 1);
     assert_ok((checked.note ? bundle_check_line : bundle_check_start)(&checked, line, &error));
@@ -40,7 +40,7 @@ static void check_pair(struct store *store, uint64_t first, uint64_t last, bool 
     picks_add(picks, last);
     assert_ok(!unbroken || picks_make_unbroken(picks, snapshot, &error));
     checked = (struct bundle_check){ 0 };
-    assert_ok(bundle_write(snapshot, picks, check_printed, &error));
+    assert_ok(bundle_write(snapshot, picks, check_printed, NULL, &error));
     struct checkpoint checkpoint;
     assert_ok(
         checkpoint_verify(checked.note, snapshot_verifier_key(snapshot), &checkpoint, &error));

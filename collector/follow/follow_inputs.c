@@ -1,6 +1,4 @@
-#include "cli/following.h"
-
-#include "cli/stop_request.h"
+#include "collector/follow/follow_inputs.h"
 
 /* Each file has a state of its own, so that several processes can follow into one log. */
 struct input {
@@ -48,34 +46,28 @@ static bool step_all(GArray *inputs, _Atomic(GError *) *store_error, enum follow
 }
 
 bool follow_inputs(const char *log_folder, const char *const *operands,
-                   struct intake_options intake, _Atomic(GError *) *store_error, GError **error)
+                   const struct follow_options *options, struct follow_control control,
+                   _Atomic(GError *) *store_error, GError **error)
 {
-    struct intake_report *report = intake.context;
-    const struct follow_options options = {
-        .intake = intake,
-        .place = &report->place,
-        .notice = print_notice,
-    };
+
     g_auto(GStrv) paths = follow_paths(operands);
     g_autoptr(GArray) inputs = g_array_new(FALSE, TRUE, sizeof(struct input));
     g_array_set_clear_func(inputs, input_clear);
     g_array_set_size(inputs, g_strv_length(paths));
-    stop_request_listen();
+
     for (guint i = 0; i < inputs->len; i++) {
-        if (!input_open(&g_array_index(inputs, struct input, i), log_folder, paths[i], &options,
+        if (!input_open(&g_array_index(inputs, struct input, i), log_folder, paths[i], options,
                         error))
             return false;
     }
 
     enum follow_step step = FOLLOW_BUSY;
     for (bool stopping = false; !stopping && step != FOLLOW_FINISHED && !*store_error;) {
-        stopping = stop_requested(); /* one more step takes what was written before the signal */
+        stopping = control.stopping(); /* one more step takes what was written before the signal */
         if (!step_all(inputs, store_error, &step, error))
             return false;
-        if (step == FOLLOW_IDLE) {
-            intake_report_summarise(report);
-            stop_request_wait(FOLLOW_POLL_MILLISECONDS);
-        }
+        if (step == FOLLOW_IDLE)
+            control.wait(control.context);
     }
     for (guint i = 0; i < inputs->len; i++)
         follower_stop(g_array_index(inputs, struct input, i).follower);

@@ -1,0 +1,43 @@
+#include "base/phrase.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+struct phrase format_count(uint64_t count)
+{
+    char digits[sizeof "18446744073709551615"];
+    const int length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
+    struct phrase phrase = { 0 };
+    char *out = phrase.text;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return phrase;
+}
+
+struct phrase format_count_if_any(uint64_t count)
+{
+    return count > 0 ? format_count(count) : (struct phrase){ "" };
+}
+
+struct phrase format_plural(uint64_t count, const char *noun)
+{
+    struct phrase phrase;
+    g_snprintf(phrase.text, sizeof phrase.text, "%s %s%s", format_count(count).text, noun,
+               count == 1 ? "" : "s");
+    return phrase;
+}
+
+struct phrase format_bytes(uint64_t bytes)
+{
+    /* GLib puts a no-break space before the unit, which a search for "1.2 MB" would miss. */
+    g_autoptr(GString) size = g_string_new(NULL);
+    g_autofree char *formatted = g_format_size(bytes);
+    g_string_replace(g_string_assign(size, formatted), "\u00a0", " ", 0);
+
+    struct phrase phrase;
+    g_strlcpy(phrase.text, size->str, sizeof phrase.text);
+    return phrase;
+}

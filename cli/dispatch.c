@@ -1,0 +1,149 @@
+#include "cli/dispatch.h"
+
+#include "base/suggest.h"
+#include "base/version.h"
+#include "cli/help.h"
+#include "cli/pager.h"
+#include "cli/remote.h"
+#include "report/damage_report.h"
+
+static bool choose_colour(struct output *out, const char *when, GError **error)
+{
+    if (!when || g_str_equal(when, "auto"))
+        return true;
+    if (!g_str_equal(when, "always") && !g_str_equal(when, "never"))
+        return fail(error, ERROR_USAGE, "--color takes auto, always or never, not \"%s\"", when);
+    out->colour = g_str_equal(when, "always");
+    return true;
+}
+
+/* What the first words of a command line name. */
+struct match {
+    const struct command *command;
+    char *const *rest;  /* the words after the command's name */
+    const char *family; /* the first word, if commands of two words start with it */
+};
+
+static struct match match_words(char *const *words)
+{
+    struct match match = { 0 };
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
+        const char *second = command_name_within(command, words[0]);
+        if (second && g_strcmp0(second, words[1]) == 0)
+            return (struct match){ .command = command, .rest = words + 2 };
+        if (second)
+            match.family = words[0];
+        if (g_str_equal(command->name, words[0])) {
+            match.command = command;
+            match.rest = words + 1;
+        }
+    }
+    return match;
+}
+
+/* `family` is NULL when `word` is the first. */
+static enum status refuse_command(const char *family, const char *word, GError **error)
+{
+    if (word[0] == '-') {
+        fail(error, ERROR_USAGE, "flags go after the command's whole name, and so does \"%s\"",
+             word);
+        return failure();
+    }
+    struct suggestion suggestion = { .typed = word };
+    g_autoptr(GStringChunk) first_words = g_string_chunk_new(256);
+    for (size_t i = 0; commands[i]; i++) {
+        const struct command *command = commands[i];
+        const char *candidate =
+            family ? command_name_within(command, family)
+                   : g_string_chunk_insert_len(first_words, command->name,
+                                               (gssize)strcspn(command->name, " "));
+        if (candidate)
+            suggestion_offer(&suggestion, candidate);
+    }
+    g_autofree char *hint = suggestion_phrase(&suggestion);
+    fail(error, ERROR_USAGE, "unknown command \"%s\"%s", word,
+         *hint ? hint : "; \"aalog help\" lists them");
+    return failure();
+}
+
+static bool may_page(const struct command *command, const struct args *args)
+{
+    const bool reports = command->group == GROUP_INVESTIGATE || command->pages;
+    return !args_has(args, "no-pager") &&
+           (args_has(args, "help") || (reports && !args_has(args, "follow")));
+}
+
+static enum status run_command(struct output *out, const struct command *command,
+                               char *const *words, const struct remote_context *remote,
+                               GError **error)
+{
+    g_autoptr(Args) args = args_parse(command, words, remote, error);
+    if (!args || !choose_colour(out, args_text(args, "color"), error))
+        return failure();
+    out->before_results = !remote && may_page(command, args) ? pager_start : NULL;
+    if (args_has(args, "help")) {
+        help_command(out, command);
+        return STATUS_OK;
+    }
+
+    const enum status status = run_here_or_remotely(out, command, args, error);
+    out->cluster = NULL; /* the command has closed it */
+    return status == STATUS_OK && damage_was_skipped(out) ? STATUS_FINDING : status;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return word && g_strv_contains((const char *const[]){ "help", "--help", "-h", NULL }, word);
+}
+
+enum status dispatch(struct output *out, char *const *words, const struct remote_context *remote,
+                     GError **error)
+{
+    if (g_strcmp0(words[0], "--version") == 0) {
+        print_line(out, STYLE_PLAIN, "aalog %s", AALOG_VERSION);
+        return STATUS_OK;
+    }
+    const bool help = asks_for_help(words[0]);
+    out->before_results = help && !remote ? pager_start : NULL;
+    while (asks_for_help(words[0]))
+        words++;
+    if (!words[0]) {
+        help_overview(out);
+        return help ? STATUS_OK : STATUS_USAGE;
+    }
+
+    const struct match match = match_words(words);
+    if (match.command && help) {
+        help_command(out, match.command);
+        return STATUS_OK;
+    }
+    if (match.command)
+        return run_command(out, match.command, match.rest, remote, error);
+    if (!match.family)
+        return refuse_command(NULL, words[0], error);
+    if (words[1] && !asks_for_help(words[1]))
+        return refuse_command(match.family, words[1], error);
+    help_family(out, match.family);
+    return help || words[1] ? STATUS_OK : STATUS_USAGE;
+}
+
+enum status report_error(struct output *out, const GError *error)
+{
+    print_diagnostic(out, "%s", error->message);
+    return error_is(error, ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
+}
+
+uint8_t run_remote_query(char *const *words, const struct remote_context *remote)
+{
+    g_autoptr(GError) error = NULL;
+    const enum status status = dispatch(remote->out, words, remote, &error);
+    if (!error && output_flush(remote->out, &error))
+        return (uint8_t)status;
+    /* A usage error names no file, and must repeat the reader's own words unchanged. */
+    if (error_is(error, ERROR_USAGE))
+        return (uint8_t)report_error(remote->out, error);
+    g_autofree char *message = remote_hide_paths(remote, error->message);
+    print_diagnostic(remote->out, "%s", message);
+    return STATUS_FAILED;
+}

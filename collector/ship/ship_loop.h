@@ -1,0 +1,15 @@
+/* Reads inputs and delivers their events in turn, for `ship`. */
+#pragma once
+
+#include "collector/follow/follow_inputs.h"
+#include "collector/ship/shipper.h"
+
+struct ship_loop {
+    struct shipper *shipper;
+    GPtrArray *followers;   /* whose intakes add to the shipper */
+    bool once;              /* end once everything is delivered, and fail if it was not */
+    uint64_t retry_seconds; /* with `once`, how long an outage may last */
+    struct follow_control control;
+};
+
+MUST_CHECK bool ship_loop_run(const struct ship_loop *loop, GError **error);

@@ -1,0 +1,98 @@
+#include "report/collect/forward_report.h"
+
+#include "base/phrase.h"
+#include "report/text_table.h"
+#include "store/sink_cursor.h"
+
+#include <inttypes.h>
+
+static void print_status_json(struct output *out, const struct forward_status *status)
+{
+    g_autoptr(json_t) row = cursor_state_json(&status->state);
+    json_object_set_new(row, "lag_records", json_integer((json_int_t)status->lag_records));
+    json_object_set_new(row, "lag_seconds", json_integer(status->lag / G_TIME_SPAN_SECOND));
+    print_json(out, row);
+}
+
+static void print_status_table(struct output *out, const GArray *statuses)
+{
+    g_autoptr(TextTable) sinks =
+        TEXT_TABLE(out, "SINK", ">NEXT", ">BEHIND", ">SECONDS", ">SET ASIDE", "LAST ERROR");
+    g_autoptr(TextTable) refused = TEXT_TABLE(out, "SET ASIDE BY", ">INDEX", "REASON");
+    for (guint i = 0; i < statuses->len; i++) {
+        const struct forward_status *status = &g_array_index(statuses, struct forward_status, i);
+        const struct cursor_state *state = &status->state;
+        TEXT_TABLE_ADD(sinks, state->last_error ? STYLE_DENIED : STYLE_PLAIN, state->label,
+                       format_count(state->next).text, format_count(status->lag_records).text,
+                       format_count((uint64_t)(status->lag / G_TIME_SPAN_SECOND)).text,
+                       format_count(state->set_aside).text, state->last_error);
+        for (guint n = 0; n < state->latest_aside->len; n++) {
+            const struct set_aside *aside =
+                &g_array_index(state->latest_aside, struct set_aside, n);
+            g_autofree char *index = g_strdup_printf("%" PRIu64, aside->index);
+            TEXT_TABLE_ADD(refused, STYLE_PLAIN, state->label, index, aside->reason);
+        }
+    }
+    text_table_print(sinks);
+    if (text_table_rows(refused) > 0)
+        print_blank_line(out);
+    text_table_print(refused);
+}
+
+void sinks_print(struct output *out, const GArray *statuses, bool as_json)
+{
+    if (!as_json)
+        print_status_table(out, statuses);
+    for (guint i = 0; as_json && i < statuses->len; i++)
+        print_status_json(out, &g_array_index(statuses, struct forward_status, i));
+}
+
+void forward_summary_print(struct output *out, const struct forward_summary *summary, bool as_json)
+{
+    if (as_json) {
+        g_autoptr(json_t) row = json_pack(
+            "{ss sI sI sI}", "sink", summary->sink, "delivered", (json_int_t)summary->delivered,
+            "revised", (json_int_t)summary->revised, "set_aside", (json_int_t)summary->set_aside);
+        print_json(out, row);
+        return;
+    }
+    print_line(out, STYLE_PLAIN, "Delivered %s to %s; %s set aside",
+               format_plural(summary->delivered, "record").text, summary->sink,
+               format_count(summary->set_aside).text);
+    if (summary->revised > 0)
+        print_line(out, STYLE_PLAIN, "Sent %s again, now better attributed",
+                   format_plural(summary->revised, "earlier record").text);
+}
+
+void index_difference_print(struct output *out, const struct index_difference *found, bool as_json)
+{
+    if (!as_json) {
+        print_line(out, found->is_problem ? STYLE_DENIED : STYLE_QUIET, "%s: %s", found->type,
+                   found->message);
+        return;
+    }
+    g_autoptr(json_t) line =
+        json_pack("{ss ss ss}", "type", found->type, "id", found->id, "message", found->message);
+    if (found->count > 0) {
+        json_object_set_new(line, "index", json_integer((json_int_t)found->index));
+        json_object_set_new(line, "count", json_integer((json_int_t)found->count));
+    }
+    print_json(out, line);
+}
+
+void index_summary_print(struct output *out, uint64_t problems, uint64_t records,
+                         uint64_t checkpoints, bool as_json)
+{
+    if (as_json) {
+        g_autoptr(json_t) line =
+            json_pack("{ss sb sI sI sI}", "type", "summary", "ok", problems == 0, "records",
+                      (json_int_t)records, "checkpoints", (json_int_t)checkpoints, "problems",
+                      (json_int_t)problems);
+        print_json(out, line);
+        return;
+    }
+    print_line(out, problems ? STYLE_DENIED : STYLE_GOOD,
+               "%s; the index agrees with the log on %s and %s",
+               format_plural(problems, "problem").text, format_plural(records, "record").text,
+               format_plural(checkpoints, "checkpoint").text);
+}

@@ -1,0 +1,214 @@
+#include "report/investigate/resource_report.h"
+
+#include "query/attribution/claimed.h"
+#include "report/describe.h"
+#include "report/failure_words.h"
+#include "report/gap_report.h"
+#include "report/json_values.h"
+#include "report/similar_report.h"
+#include "report/text_table.h"
+#include "report/time_format.h"
+
+enum {
+    GROUPS_SHOWN = 20
+};
+
+#define COUNT_HEADINGS                                                                         \
+    ">READS", ">CHANGES", ">OTHER", ">DENIED", ">UNDECIDED", ">RECORDS", ">SENT", ">RECEIVED", \
+        "FIRST", "LAST"
+
+static json_t *count_to_json(json_t *object, const struct access_count *count)
+{
+    if (access_count_total(count) > 0) {
+        json_object_set_new(object, "first", time_to_json(count->first));
+        json_object_set_new(object, "last", time_to_json(count->last));
+    }
+    return access_count_to_json(object, count);
+}
+
+static json_t *groups_to_json(const struct access_groups *all)
+{
+    json_t *rows = json_array();
+    for (guint i = 0; i < all->groups->len; i++) {
+        const struct access_group *group = all->groups->pdata[i];
+        json_array_append_new(
+            rows, count_to_json(fields_to_json(group->shared, ALL_FIELDS), &group->count));
+    }
+    return rows;
+}
+
+static void print_as_json(struct output *out, const struct resource_answer *answer)
+{
+    const struct resource_access *accesses = &answer->accesses;
+    g_autoptr(json_t) result = json_pack(
+        "{ss sI sI so so s{sI sI} so so}", "pattern", answer->pattern, "tasks",
+        (json_int_t)accesses->tasks, "unattributed", (json_int_t)accesses->total.unattributed,
+        "who", groups_to_json(&accesses->accessors), "resources",
+        groups_to_json(&accesses->resources), "left_out", "who",
+        (json_int_t)accesses->accessors.left_out, "resources",
+        (json_int_t)accesses->resources.left_out, "gaps", gaps_to_json(answer->gaps.list),
+        "similar", strings_to_json(answer->similar));
+    json_object_set_new(result, "spans_without_tool",
+                        json_integer((json_int_t)accesses->spans_without_tool));
+    if (answer->leak)
+        json_object_set_new(result, "then",
+                            json_pack("{sI sI}", "tasks", (json_int_t)leak_task_count(answer->leak),
+                                      "unfollowed", (json_int_t)leak_taskless_reads(answer->leak)));
+    print_json(out, count_to_json(result, &accesses->total));
+}
+
+static struct phrase volume_cell(const struct access_count *count, enum field_id id, int64_t sum)
+{
+    if (!(count->measured & FIELD_BIT(id)))
+        return (struct phrase){ "" };
+    return id == FIELD_RECORDS ? format_count((uint64_t)sum) : format_bytes((uint64_t)sum);
+}
+
+/* The columns that the groups do not share are empty, so the table leaves them out. */
+static void print_groups(struct output *out, const struct access_groups *all)
+{
+    g_autoptr(TextTable) table = TEXT_TABLE(out, "RESOURCE", "TENANT", "PRINCIPAL", "ACTOR",
+                                            "COMPONENT", "OPERATION", COUNT_HEADINGS);
+    uint64_t unshown = all->left_out;
+    for (guint i = 0; i < all->groups->len; i++) {
+        const struct access_group *group = all->groups->pdata[i];
+        const struct event *shared = group->shared;
+        const struct access_count *count = &group->count;
+        if (i >= GROUPS_SHOWN) {
+            unshown += access_count_total(count);
+            continue;
+        }
+        const enum style style = count->denied > 0 ? STYLE_DENIED : STYLE_PLAIN;
+        g_autofree char *principal =
+            describe_principal(event_text(shared, FIELD_PRINCIPAL), principal_is_claimed(shared));
+        TEXT_TABLE_ADD(
+            table, count->changes > 0 ? STYLE_CHANGE : style, event_text(shared, FIELD_RESOURCE),
+            event_text(shared, FIELD_TENANT), principal, event_text(shared, FIELD_ACTOR),
+            event_choice(shared, FIELD_COMPONENT), event_text(shared, FIELD_OPERATION),
+            with_failures(format_count_if_any(count->reads), count->failed_reads).text,
+            with_failures(format_count_if_any(count->changes), count->failed_changes).text,
+            with_failures(format_count_if_any(count->other), count->failed_other).text,
+            format_count_if_any(count->denied).text, format_count_if_any(count->undecided).text,
+            volume_cell(count, FIELD_RECORDS, count->records).text,
+            volume_cell(count, FIELD_BYTES_OUT, count->bytes_out).text,
+            volume_cell(count, FIELD_BYTES_IN, count->bytes_in).text,
+            format_time(count->first).text, format_time(count->last).text);
+    }
+    if (text_table_rows(table) > 0)
+        print_blank_line(out);
+    text_table_print(table);
+    if (unshown > 0)
+        print_line(out, STYLE_QUIET, "and %s in other rows: add filters, or see --json",
+                   format_plural(unshown, "action").text);
+}
+
+static void print_summary(struct output *out, const struct resource_answer *answer)
+{
+    const struct resource_access *accesses = &answer->accesses;
+    const struct access_count *total = &accesses->total;
+    print_line(out, STYLE_HEADING, "%s: %s, %s, %s, %s other, %s denied%s%s%s", answer->pattern,
+               format_plural(accesses->tasks, "task").text,
+               with_failures(format_plural(total->reads, "read"), total->failed_reads).text,
+               with_failures(format_plural(total->changes, "change"), total->failed_changes).text,
+               with_failures(format_count(total->other), total->failed_other).text,
+               format_count(total->denied).text, total->undecided ? ", " : "",
+               format_count_if_any(total->undecided).text, total->undecided ? " undecided" : "");
+    print_groups(out, &accesses->accessors);
+    print_groups(out, &accesses->resources);
+}
+
+static void print_caveat(struct output *out, uint64_t count, const char *noun, const char *rest)
+{
+    if (count > 0)
+        print_line(out, STYLE_PLAIN, "  %s %s", format_plural(count, noun).text, rest);
+}
+
+static void print_caveats(struct output *out, const struct resource_answer *answer)
+{
+    const struct access_count *total = &answer->accesses.total;
+    const uint64_t unfollowed = answer->leak ? leak_taskless_reads(answer->leak) : 0;
+    if (!total->unmeasured && !total->undecided && !total->unattributed && !total->claimed &&
+        !unfollowed && !answer->accesses.spans_without_tool && !answer->gaps.list->len)
+        return;
+    print_section(out, "What the log cannot say");
+    print_caveat(out, total->unmeasured, "allowed action", "reported no volume");
+    print_caveat(out, total->undecided, "action", "had neither a decision nor an outcome");
+    print_caveat(out, total->unattributed, "action", "had no principal");
+    print_caveat(out, total->claimed, "action", CLAIMED_CAVEAT);
+    print_caveat(out, unfollowed, "read", "had no task, and cannot be followed");
+    print_caveat(out, answer->accesses.spans_without_tool, "request",
+                 "had no tool's span above, and so did not count; see query --kind span.request");
+    gaps_print(out, answer->gaps.list);
+}
+
+static enum visit print_later_action(const struct exposure *exposure, const struct action *action,
+                                     enum channel channel, void *output)
+{
+    struct output *out = output;
+    static const char *const verdicts[] = {
+        [VERDICT_UNDECIDED] = "undecided",
+        [VERDICT_ALLOWED] = "allowed",
+        [VERDICT_DENIED] = "denied",
+    };
+    const field_set shown = SETTLED_FIELDS | FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) |
+                            FIELD_BIT(FIELD_COMPONENT);
+    g_autoptr(json_t) row = fields_to_json(&action->joined, shown);
+    json_object_update_new(
+        row, json_pack("{ss ss s{ss sI so}}", "verdict", verdicts[action->verdict], "channel",
+                       channel_name(channel), "after", "task", exposure->reader, "index",
+                       (json_int_t)exposure->index, "time", time_to_json(exposure->time)));
+    print_json(out, row);
+    return output_failed(out) ? VISIT_STOP : VISIT_NEXT;
+}
+
+static enum visit add_later_action(const struct exposure *exposure, const struct action *action,
+                                   enum channel channel, void *table)
+{
+    const struct output *out = text_table_output(table);
+    if (text_table_rows(table) == PAGE_ROWS)
+        text_table_print(table);
+    const struct event *joined = &action->joined;
+    g_auto(Description) words = describe_record(joined);
+    const bool inherited = !g_str_equal(exposure->reader, exposure->task);
+    g_autofree char *principal =
+        describe_principal(event_text(joined, FIELD_PRINCIPAL), principal_is_claimed(joined));
+    TEXT_TABLE_ADD(table, words.style, format_time(event_time(joined)).text, exposure->task,
+                   inherited ? exposure->reader : NULL, principal, channel_name(channel),
+                   event_text(joined, FIELD_OPERATION), words.result, words.detail);
+    return output_failed(out) ? VISIT_STOP : VISIT_NEXT;
+}
+
+static bool print_later_actions(struct output *out, struct leak *leak, struct history *history,
+                                GError **error)
+{
+    print_blank_line(out);
+    print_line(out, STYLE_HEADING, "Afterwards, in %s that may hold the data",
+               format_plural(leak_task_count(leak), "task").text);
+    g_autoptr(TextTable) table = TEXT_TABLE(out, "TIME", "TASK", "READ BY", "PRINCIPAL", "CHANNEL",
+                                            "OPERATION", "RESULT", "DETAIL");
+    if (!leak_follow(leak, history, add_later_action, table, error))
+        return false;
+    if (text_table_rows(table) == 0)
+        print_line(out, STYLE_PLAIN, "  no change and no sending is recorded");
+    text_table_print(table);
+    return true;
+}
+
+bool resource_print(struct output *out, const struct resource_answer *answer,
+                    struct history *history, GError **error)
+{
+    print_summary(out, answer);
+    if (answer->leak && leak_task_count(answer->leak) > 0 &&
+        !print_later_actions(out, answer->leak, history, error))
+        return false;
+    similar_print(out, answer->similar, answer->pattern);
+    print_caveats(out, answer);
+    return true;
+}
+
+bool resource_print_json(struct output *out, const struct resource_answer *answer,
+                         struct history *history, GError **error)
+{
+    print_as_json(out, answer);
+    return !answer->leak || leak_follow(answer->leak, history, print_later_action, out, error);
+}
