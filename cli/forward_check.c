@@ -1,6 +1,6 @@
 #include "cli/forward_check.h"
 
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "exporters/index_check.h"
 #include "exporters/index_check_log.h"
 #include "report/collect/forward_report.h"

@@ -1,8 +1,8 @@
 #include "cli/remote.h"
 
-#include "cli/page_file.h"
-#include "cli/tls_flags.h"
-#include "cli/token_file.h"
+#include "cli/flags/page_file.h"
+#include "cli/flags/tls_flags.h"
+#include "cli/flags/token_file.h"
 #include "collector/remote_query.h"
 #include "net/client/client.h"
 #include "report/output.h"

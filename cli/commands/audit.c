@@ -1,7 +1,7 @@
 #include "query/audit/audit.h"
 #include "base/duration.h"
-#include "cli/log_flags.h"
-#include "cli/tls_flags.h"
+#include "cli/flags/log_flags.h"
+#include "cli/flags/tls_flags.h"
 #include "exporters/ocsf_finding.h"
 #include "report/investigate/audit_report.h"
 

@@ -1,7 +1,7 @@
 #include "store/proof/bundle.h"
 #include "base/phrase.h"
-#include "cli/decision_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/decision_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/output.h"
 #include "review/bundle_selection.h"
 

@@ -1,7 +1,7 @@
 #include "query/coverage/coverage.h"
-#include "cli/expectation_flags.h"
-#include "cli/log_flags.h"
-#include "cli/tls_flags.h"
+#include "cli/flags/expectation_flags.h"
+#include "cli/flags/log_flags.h"
+#include "cli/flags/tls_flags.h"
 #include "report/investigate/coverage_report.h"
 
 static enum status run_coverage(struct output *out, const struct args *args, GError **error)

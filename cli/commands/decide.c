@@ -1,5 +1,5 @@
 #include "review/decide/decide.h"
-#include "cli/decision_flags.h"
+#include "cli/flags/decision_flags.h"
 #include "report/output.h"
 #include "report/review/decision_report.h"
 

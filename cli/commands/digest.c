@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "query/investigate/value_search.h"
 #include "report/investigate/digest_report.h"
 #include "store/secret_patterns.h"

@@ -1,5 +1,5 @@
-#include "cli/decision_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/decision_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/admin/erasure_receipt.h"
 #include "report/output.h"
 

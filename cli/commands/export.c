@@ -1,5 +1,5 @@
 #include "exporters/export.h"
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/output.h"
 
 static const struct flag export_flags[] = {

@@ -1,5 +1,5 @@
-#include "cli/decision_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/decision_flags.h"
+#include "cli/flags/log_flags.h"
 #include "query/author.h"
 #include "report/admin/hold_report.h"
 #include "retention/hold_writer.h"

@@ -1,5 +1,5 @@
 /* Claude Code runs this once for each event, with a JSON object on stdin. */
-#include "cli/harness_flags.h"
+#include "cli/flags/harness_flags.h"
 #include "report/output.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli/args.h"
+#include "cli/flags/source_flags.h"
 #include "cli/intake_report.h"
-#include "cli/source_flags.h"
 #include "cli/stop_request.h"
 #include "collector/committer.h"
 #include "collector/dry_run.h"

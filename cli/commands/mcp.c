@@ -1,4 +1,4 @@
-#include "cli/harness_flags.h"
+#include "cli/flags/harness_flags.h"
 #include "cli/process.h"
 #include "cli/stop_request.h"
 #include "enforce/mcp/mcp_proxy.h"

@@ -1,6 +1,6 @@
 #include "store/proof/prove.h"
-#include "cli/anchor_input.h"
 #include "cli/args.h"
+#include "cli/flags/anchor_input.h"
 #include "report/output.h"
 #include "store/proof/proof_file.h"
 #include "store/snapshot.h"

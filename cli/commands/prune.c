@@ -1,5 +1,5 @@
 #include "retention/prune.h"
-#include "cli/decision_flags.h"
+#include "cli/flags/decision_flags.h"
 #include "collector/config.h"
 #include "query/filter/when.h"
 #include "report/admin/prune_report.h"

@@ -1,6 +1,6 @@
 #include "cli/crash.h"
-#include "cli/expectation_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/expectation_flags.h"
+#include "cli/flags/log_flags.h"
 #include "cli/stop_request.h"
 #include "query/coverage/answer_gaps.h"
 #include "query/filter/where.h"

@@ -1,5 +1,5 @@
-#include "cli/expectation_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/expectation_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/investigate/resource_report.h"
 
 static enum status run_resource(struct output *out, const struct args *args, GError **error)

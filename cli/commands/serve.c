@@ -1,6 +1,6 @@
 #include "cli/args.h"
 #include "cli/dispatch.h"
-#include "cli/source_flags.h"
+#include "cli/flags/source_flags.h"
 #include "collector/server/service.h"
 #include "collector/tokens.h"
 #include "report/output.h"

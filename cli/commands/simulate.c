@@ -1,5 +1,5 @@
 #include "review/simulate/simulate.h"
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/review/simulation_report.h"
 #include "review/simulate/simulate_scope.h"
 #include "review/template_reader.h"

@@ -1,6 +1,6 @@
 #include "query/sql/sql.h"
-#include "cli/expectation_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/expectation_flags.h"
+#include "cli/flags/log_flags.h"
 #include "query/coverage/answer_gaps.h"
 #include "report/gap_report.h"
 #include "report/investigate/sql_report.h"

@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/admin/status_report.h"
 #include "report/output.h"
 

@@ -1,5 +1,5 @@
-#include "cli/expectation_flags.h"
-#include "cli/log_flags.h"
+#include "cli/flags/expectation_flags.h"
+#include "cli/flags/log_flags.h"
 #include "query/coverage/answer_gaps.h"
 #include "report/gap_report.h"
 #include "report/investigate/tasks_report.h"

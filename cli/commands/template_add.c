@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "cli/decision_flags.h"
+#include "cli/flags/decision_flags.h"
 #include "query/registry.h"
 #include "report/output.h"
 #include "report/review/template_report.h"

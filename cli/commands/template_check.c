@@ -1,6 +1,6 @@
 /* `template check`: whether a folder of template files says what the log says. */
 #include "base/phrase.h"
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/output.h"
 #include "report/review/template_report.h"
 

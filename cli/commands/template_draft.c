@@ -1,4 +1,4 @@
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "report/output.h"
 #include "report/review/template_report.h"
 #include "review/draft.h"

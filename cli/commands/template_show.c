@@ -1,5 +1,5 @@
 /* `template list` and `template show`. */
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 #include "query/registry.h"
 #include "report/review/template_report.h"
 

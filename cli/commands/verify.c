@@ -1,7 +1,7 @@
 #include "store/proof/verify.h"
-#include "cli/anchor_input.h"
 #include "cli/args.h"
 #include "cli/crash.h"
+#include "cli/flags/anchor_input.h"
 #include "report/admin/verify_report.h"
 #include "report/output.h"
 #include "store/proof/verify_folder.h"

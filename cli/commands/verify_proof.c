@@ -1,6 +1,6 @@
 #include "base/line_reader.h"
-#include "cli/anchor_input.h"
 #include "cli/args.h"
+#include "cli/flags/anchor_input.h"
 #include "report/admin/proof_report.h"
 #include "report/output.h"
 

@@ -1,7 +1,7 @@
 #include "packaging/manual/offer.h"
 
-#include "cli/log_flags.h"
-#include "cli/source_flags.h"
+#include "cli/flags/log_flags.h"
+#include "cli/flags/source_flags.h"
 #include "collector/sources/source_format.h"
 #include "event/field.h"
 #include "query/audit/audit.h"

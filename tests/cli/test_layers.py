@@ -1,25 +1,27 @@
-"""Includes follow the arrows that ARCHITECTURE.md draws."""
+"""The source tree is as ARCHITECTURE.md draws it."""
 
 import re
 import unittest
-from pathlib import Path
+from collections import Counter
+from pathlib import Path, PurePath
 
 ROOT = Path(__file__).resolve().parents[2]
 
-BELOW_QUERY = {"base", "event", "store", "net"}
-MAY_INCLUDE = {
-    "base": set(),
-    "event": {"base"},
-    "net": {"base"},
-    "store": {"base", "event"},
-    "query": BELOW_QUERY,
-    "review": {"base", "event", "store", "query"},
-    "collector": BELOW_QUERY | {"query"},
-    "exporters": BELOW_QUERY | {"query"},
-    "cli": BELOW_QUERY | {"query", "review", "collector", "exporters"},
-}
+# A folder may include those of the rows above its own, and none beside it.
+LAYERS = [{"base"}, {"event"}, {"store", "policy"}, {"query"}, {"review", "retention"},
+          {"enforce", "report", "exporters"}, {"collector"}, {"cli"}]
+MAY_INCLUDE = {"net": {"base"}}
+for depth, layer in enumerate(LAYERS):
+    below = set().union(*LAYERS[:depth])
+    MAY_INCLUDE.update(dict.fromkeys(layer, below | {"net"} if "store" in below else below))
+# These hold C that is not part of the program.
+OTHER_FOLDERS = {"tests", "packaging"}
 # Headers that bring LMDB in, for store/ alone.
-LMDB_HEADERS = {"lmdb.h", "store/db_internal.h"}
+LMDB_HEADERS = {"lmdb.h", "store/db/db_internal.h"}
+FILES_MAX, COMMAND_FILES_MAX, LINES_MAX = 40, 60, 500
+
+C_FILES = [file.relative_to(ROOT) for top in ROOT.iterdir() if top.name not in (".git", "build")
+           for file in [top, *top.rglob("*")] if file.suffix in (".c", ".h")]
 
 
 def forbidden(folder, source):
@@ -27,22 +29,40 @@ def forbidden(folder, source):
         if header in LMDB_HEADERS:
             return folder == "store"
         top = header.split("/")[0]
-        return top == folder or top in MAY_INCLUDE[folder] or top not in {*MAY_INCLUDE, "tests", ".."}
+        return top == folder or top in MAY_INCLUDE[folder] or top not in {*MAY_INCLUDE, *OTHER_FOLDERS, ".."}
 
     headers = re.findall(r'^\s*#\s*include\s*["<]([^">]+)', source, re.MULTILINE)
     return [header for header in headers if not allowed(header)]
 
 
-class Layers(unittest.TestCase):
-    def test_no_include_points_against_the_arrows(self):
-        for folder in MAY_INCLUDE:
-            files = sorted((ROOT / folder).rglob("*.[ch]"))
-            self.assertTrue(files, folder)
-            for file in files:
-                self.assertEqual(forbidden(folder, file.read_text()), [], file.relative_to(ROOT))
+def unknown_folders(files):
+    return {file.parts[0] for file in files} - {*MAY_INCLUDE, *OTHER_FOLDERS}
 
-    def test_the_check_notices_each_kind_of_breach(self):
-        for folder, header in [("store", "query/filter.h"), ("collector", "exporters/forwarder.h"),
-                               ("review", "net/client.h"), ("query", "lmdb.h"),
-                               ("cli", "store/db_internal.h"), ("event", "../store/store.h")]:
+
+class Layers(unittest.TestCase):
+    def test_every_folder_has_a_layer(self):
+        self.assertEqual(unknown_folders(C_FILES), set())
+        self.assertEqual(set(MAY_INCLUDE) - {file.parts[0] for file in C_FILES}, set())
+
+    def test_no_include_points_against_the_arrows(self):
+        for file in C_FILES:
+            if file.parts[0] in MAY_INCLUDE:
+                self.assertEqual(forbidden(file.parts[0], (ROOT / file).read_text()), [], file)
+
+    def test_no_two_headers_share_a_name(self):
+        names = Counter(file.name for file in C_FILES if file.suffix == ".h")
+        self.assertEqual([name for name, count in names.items() if count > 1], [])
+
+    def test_folders_and_files_stay_small(self):
+        for folder, count in Counter(file.parent for file in C_FILES).items():
+            self.assertLessEqual(count, COMMAND_FILES_MAX if folder == Path("cli/commands") else FILES_MAX, folder)
+        for file in C_FILES:
+            self.assertLessEqual((ROOT / file).read_text().count("\n"), LINES_MAX, file)
+
+    def test_the_checks_notice_each_kind_of_breach(self):
+        for folder, header in [("store", "query/history.h"), ("store", "policy/grant.h"),
+                               ("policy", "net/client/client.h"), ("report", "exporters/ocsf.h"),
+                               ("report", "cli/args.h"), ("query", "lmdb.h"),
+                               ("cli", "store/db/db_internal.h"), ("event", "../store/store.h")]:
             self.assertEqual(forbidden(folder, f'#include <glib.h>\n#include "{header}"\n'), [header])
+        self.assertEqual(unknown_folders([PurePath("alerts/new/alert.c"), PurePath("base/arena.c")]), {"alerts"})

@@ -1,4 +1,4 @@
-#include "cli/decision_flags.h"
+#include "cli/flags/decision_flags.h"
 
 #include "query/author.h"
 

@@ -1,4 +1,4 @@
-#include "cli/expectation_flags.h"
+#include "cli/flags/expectation_flags.h"
 
 #include "base/duration.h"
 #include "collector/config.h"

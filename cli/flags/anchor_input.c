@@ -1,4 +1,4 @@
-#include "cli/anchor_input.h"
+#include "cli/flags/anchor_input.h"
 
 #include "base/file.h"
 #include "store/proof/note.h"

@@ -1,4 +1,4 @@
-#include "cli/source_flags.h"
+#include "cli/flags/source_flags.h"
 
 #include "event/tools/tools.h"
 #include "report/output.h"

@@ -1,7 +1,7 @@
-#include "cli/harness_flags.h"
+#include "cli/flags/harness_flags.h"
 
-#include "cli/tls_flags.h"
-#include "cli/token_file.h"
+#include "cli/flags/tls_flags.h"
+#include "cli/flags/token_file.h"
 #include "report/output.h"
 
 const struct flag harness_flags[] = {

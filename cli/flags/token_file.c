@@ -1,4 +1,4 @@
-#include "cli/token_file.h"
+#include "cli/flags/token_file.h"
 
 bool token_file_read(const char *path, char **token, GError **error)
 {

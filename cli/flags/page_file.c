@@ -1,4 +1,4 @@
-#include "cli/page_file.h"
+#include "cli/flags/page_file.h"
 
 #include <glib/gstdio.h>
 

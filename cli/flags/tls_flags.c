@@ -1,4 +1,4 @@
-#include "cli/tls_flags.h"
+#include "cli/flags/tls_flags.h"
 
 const struct flag tls_flags[] = { TLS_FLAG_ROWS, { 0 } };
 

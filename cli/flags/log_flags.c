@@ -1,6 +1,6 @@
-#include "cli/log_flags.h"
+#include "cli/flags/log_flags.h"
 
-#include "cli/tls_flags.h"
+#include "cli/flags/tls_flags.h"
 #include "query/cluster/cluster.h"
 #include "query/filter/when.h"
 #include "query/filter/where.h"
