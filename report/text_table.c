@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    COLUMN_GAP = 2
+    COLUMN_GAP = 2,
+    WAITING_BYTES_MAX = 32 << 20,
 };
 
 struct text_table {
@@ -15,6 +16,7 @@ struct text_table {
     size_t columns;
     GPtrArray *cells; /* escaped, row after row */
     GArray *styles;   /* an enum style for each row */
+    size_t bytes;     /* of the cells */
 };
 
 struct text_table *text_table_new(struct output *out, const char *const *headings)
@@ -42,8 +44,13 @@ void text_table_free(struct text_table *table)
 
 void text_table_add(struct text_table *table, enum style style, const char *const *cells)
 {
-    for (size_t column = 0; column < table->columns; column++)
-        g_ptr_array_add(table->cells, escape_for_people(cells[column] ? cells[column] : ""));
+    if (table->bytes > WAITING_BYTES_MAX)
+        text_table_print(table);
+    for (size_t column = 0; column < table->columns; column++) {
+        char *cell = escape_for_people(cells[column] ? cells[column] : "");
+        table->bytes += strlen(cell);
+        g_ptr_array_add(table->cells, cell);
+    }
     g_array_append_val(table->styles, style);
 }
 
@@ -139,4 +146,5 @@ void text_table_print(struct text_table *table)
     }
     g_ptr_array_set_size(table->cells, 0);
     g_array_set_size(table->styles, 0);
+    table->bytes = 0;
 }

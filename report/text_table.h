@@ -17,7 +17,8 @@ struct text_table *text_table_new(struct output *out, const char *const *heading
 void text_table_free(struct text_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
 
-/* Takes a cell for each heading, and copies them; NULL is an empty one. */
+/* Takes a cell for each heading, and copies them; NULL is an empty one. If the rows so far take
+ * very much memory, it prints them first. */
 void text_table_add(struct text_table *table, enum style style, const char *const *cells);
 #define TEXT_TABLE_ADD(table, style, ...) \
     text_table_add(table, style, (const char *const[]){ __VA_ARGS__ })

@@ -90,6 +90,11 @@ enum {
     GAP_BYTES = 2048 /* a gap, its strings and its JSON */
 };
 
+static bool reserve_gaps(struct record_source *source, size_t count, GError **error)
+{
+    return record_source_reserve_memory(source, count * GAP_BYTES, "the coverage gaps", error);
+}
+
 struct gap_loader {
     struct gaps *gaps;
     struct record_source *source;
@@ -99,7 +104,7 @@ static enum visit add_recorded(struct event *record, void *context, GError **err
 {
     const struct gap_loader *loader = context;
     struct gaps *gaps = loader->gaps;
-    if (!record_source_reserve_memory(loader->source, GAP_BYTES, "the coverage gaps", error))
+    if (!reserve_gaps(loader->source, 1, error))
         return VISIT_FAIL;
     const bool refused = event_kind(record) == KIND_LOG_REJECT;
     const int64_t time = event_time(record);
@@ -236,8 +241,12 @@ struct gaps *gaps_load(struct record_source *source, GError **error)
     if (!gaps->counters || !load_recorded(gaps, source, error) ||
         !load_removals(gaps, source, error))
         return NULL;
-    for (size_t i = 0; i < counters_size(gaps->counters); i++)
+    for (size_t i = 0; i < counters_size(gaps->counters); i++) {
+        const guint before = gaps->items->len;
         add_seq_gaps(gaps, counters_at(gaps->counters, i));
+        if (!reserve_gaps(source, gaps->items->len - before, error))
+            return NULL;
+    }
     g_hash_table_foreach(gaps->sampled, append_gap, gaps->items);
     g_array_sort(gaps->items, by_time);
     gaps->latest_until = g_new(int64_t, gaps->items->len);
