@@ -40,7 +40,7 @@ bool line_reader_next_filled(struct line_reader *lines)
     return false;
 }
 
-bool line_reader_were_read(struct line_reader *lines, GError **error)
+bool line_reader_check(struct line_reader *lines, GError **error)
 {
     if (!lines->error)
         return true;
@@ -55,5 +55,5 @@ bool line_reader_open(struct line_reader *lines, const char *path, GError **erro
         return fail_errno(error, "cannot read %s", path);
     *lines = (struct line_reader){ .file = file, .path = path, .text = g_string_new(NULL) };
     return line_reader_next_filled(lines) ||
-           (line_reader_were_read(lines, error) && fail(error, ERROR_INPUT, "%s is empty", path));
+           (line_reader_check(lines, error) && fail(error, ERROR_INPUT, "%s is empty", path));
 }

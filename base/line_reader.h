@@ -28,4 +28,4 @@ bool line_reader_next(struct line_reader *lines);
 bool line_reader_next_filled(struct line_reader *lines);
 
 /* Tells those two apart: false, with the error, after a fault. */
-MUST_CHECK bool line_reader_were_read(struct line_reader *lines, GError **error);
+MUST_CHECK bool line_reader_check(struct line_reader *lines, GError **error);

@@ -10,12 +10,12 @@ struct args {
     const struct command *command;
     const struct remote_context *remote;
     GPtrArray *flags;   /* those that the command takes */
-    GHashTable *values; /* the name of each flag given -> its texts */
+    GHashTable *values; /* the name of each flag given -> its strings */
     GArray *operands;
     char *default_folder;
 };
 
-/* An array of texts that always ends in NULL. */
+/* An array of strings that always ends in NULL. */
 static GArray *texts_new(void)
 {
     return g_array_new(TRUE, FALSE, sizeof(const char *));

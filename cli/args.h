@@ -1,4 +1,4 @@
-/* A parsed command line. Texts are borrowed from argv, and are whatever bytes the user typed.
+/* A parsed command line. Strings are borrowed from argv, and are whatever bytes the user typed.
  * Asking for a flag that the command does not take finds it absent. */
 #pragma once
 

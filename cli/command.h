@@ -49,14 +49,15 @@ struct command {
     const char *examples; /* lines that each end in a newline; help opens with them */
     const char *details;  /* more lines, or NULL */
     const struct flag *flags[FLAG_LISTS_MAX]; /* besides those that every command takes */
-    bool pages;           /* may use the pager, as all of GROUP_INVESTIGATE may */
-    bool skips_damage;    /* answers without a damaged block, as all of GROUP_INVESTIGATE do */
+    bool pages;           /* may use the pager, which every command of GROUP_INVESTIGATE may */
+    bool skips_damage;    /* skips damaged blocks, as GROUP_INVESTIGATE does */
     bool secret_operands; /* no message may repeat a word that was not understood */
     /* With an error set, the status comes from the error: return failure(). */
     enum status (*run)(struct output *out, const struct args *args, GError **error);
 };
 
-/* What a command returns once it has set the error. main() prints that, and picks the status. */
+/* What a command returns once it has set the error. report_error() prints it, and picks the status.
+ */
 static inline enum status failure(void)
 {
     return STATUS_FAILED;

@@ -12,8 +12,8 @@ static enum status crash_status;
 
 static void report_crash(int number G_GNUC_UNUSED)
 {
-    const bool told = write(crash_stream, crash_report, strlen(crash_report)) > 0;
-    _exit(told ? (int)crash_status : STATUS_FAILED);
+    const bool written = write(crash_stream, crash_report, strlen(crash_report)) > 0;
+    _exit(written ? (int)crash_status : STATUS_FAILED);
 }
 
 static void catch_crashes(int stream, const char *report, enum status status)

@@ -1,5 +1,6 @@
 /* LMDB follows the pointers in its pages before any checksum of ours can be looked at, so damage
- * can crash any command, and one that looks for damage must take a crash as having found it. */
+ * can crash any command, and a command that looks for damage must report a crash as damage found.
+ */
 #pragma once
 
 #define CRASH_CAUSE "reading the log crashed, so the structure of its file is probably damaged"

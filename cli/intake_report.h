@@ -1,4 +1,4 @@
-/* What `ingest` and `ship` tell a person about their input. */
+/* The progress bar and the warnings that `ingest` and `ship` show while they read. */
 #pragma once
 
 #include "cli/progress.h"

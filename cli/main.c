@@ -21,7 +21,8 @@ static bool prepare_process(GError **error)
 
     crash_is_failure();
 
-    /* Were a standard stream closed, a file of the log would get its number, and our messages. */
+    /* If a standard stream were closed, a file of the log could get its descriptor, and then our
+     * messages would be written into that file. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_PATH) < 0)
             return fail_errno(error, "cannot open /dev/null");

@@ -19,7 +19,7 @@ const struct flag *remote_flags_of(const struct command *command)
     return remote_query_allows_command(command->name) ? remote_flags : NULL;
 }
 
-static bool stays_here(const char *name)
+static bool is_client_flag(const char *name)
 {
     for (const struct flag *flag = remote_flags; flag->name; flag++)
         if (g_str_equal(flag->name, name))
@@ -28,8 +28,8 @@ static bool stays_here(const char *name)
 }
 
 /* NULL if a word is not UTF-8. */
-static char *write_remote_query(const struct output *out, const struct command *command,
-                                const struct args *args)
+static char *encode_query(const struct output *out, const struct command *command,
+                          const struct args *args)
 {
     g_autoptr(json_t) words =
         json_pack("[ss]", command->name, out->colour ? "--color=always" : "--color=never");
@@ -37,7 +37,7 @@ static char *write_remote_query(const struct output *out, const struct command *
     int failed = 0;
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
-        if (!args_has(args, flag->name) || stays_here(flag->name))
+        if (!args_has(args, flag->name) || is_client_flag(flag->name))
             continue;
         if (!flag->value)
             json_array_append_new(words, json_sprintf("--%s", flag->name));
@@ -147,7 +147,7 @@ static bool ask(const struct args *args, const char *query, struct answer *answe
 static enum status run_remotely(struct output *out, const struct command *command,
                                 const struct args *args, GError **error)
 {
-    g_autofree char *query = write_remote_query(out, command, args);
+    g_autofree char *query = encode_query(out, command, args);
     if (!query) {
         fail(error, ERROR_USAGE, "with --server, every word must be UTF-8");
         return failure();

@@ -1,4 +1,4 @@
-/* Puts a command's question to `aalog serve`, and prints the answer as the command would have. */
+/* Sends a command line to `aalog serve`, and prints the answer as the command would have. */
 #pragma once
 
 #include "cli/args.h"
@@ -6,6 +6,6 @@
 /* --server and what goes with it, or NULL if the command cannot run remotely. */
 const struct flag *remote_flags_of(const struct command *command);
 
-/* Runs the command here, or with --server there. */
+/* Runs the command in this process, or on the server if --server is given. */
 enum status run_here_or_remotely(struct output *out, const struct command *command,
                                  const struct args *args, GError **error);

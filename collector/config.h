@@ -37,7 +37,7 @@ struct config {
         int64_t every;       /* microseconds */
     } checkpoint;
     GPtrArray *imports; /* of struct import_config */
-    GPtrArray *sinks;   /* of struct destination, from [sink NAME]; `owned` has their texts */
+    GPtrArray *sinks;   /* of struct destination, from [sink NAME]; `owned` has their strings */
     GPtrArray *owned;
 };
 

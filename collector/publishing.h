@@ -1,4 +1,4 @@
-/* Checkpoints left in a folder that someone else keeps. */
+/* Publishes checkpoints to a folder, which should be outside the control of the log's host. */
 #pragma once
 
 #include "store/store.h"

@@ -28,9 +28,9 @@ char **remote_query_words(const json_t *query, GError **error)
         words[i] = g_strdup(json_string_value(word));
     }
     if (!words[0] || i < json_array_size(query))
-        fail(error, ERROR_USAGE, "a question is a JSON array of a command's words");
+        fail(error, ERROR_USAGE, "a query is a JSON array of a command's words");
     else if (!remote_query_allows_command(words[0]))
-        fail(error, ERROR_USAGE, "a question starts with behalf, query, resource, task or tasks");
+        fail(error, ERROR_USAGE, "a query starts with behalf, query, resource, task or tasks");
     else
         return g_steal_pointer(&words);
     return NULL;

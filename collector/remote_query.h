@@ -20,8 +20,8 @@ enum {
 enum frame_type {
     FRAME_OUTPUT = 'o',
     FRAME_DIAGNOSTICS = 'e',
-    FRAME_PULSE = 'p',  /* empty: the server is still at work */
-    FRAME_STATUS = 's', /* one byte: the exit status */
+    FRAME_KEEPALIVE = 'p', /* empty: the server is still at work */
+    FRAME_STATUS = 's',    /* one byte: the exit status */
 };
 
 bool remote_query_allows_command(const char *name);
@@ -29,8 +29,8 @@ bool remote_query_allows_command(const char *name);
 /* Whether a reader may give this flag. None of them names a file or a log. */
 bool remote_query_allows_flag(const char *name);
 
-/* The words, ending in NULL, which the caller frees. ERROR_USAGE unless they are an array of texts
- * that starts with an allowed command. Flags can be checked only once they are parsed. */
+/* The words, ending in NULL, which the caller frees. ERROR_USAGE unless they are an array of
+ * strings that starts with an allowed command. Flags can be checked only once they are parsed. */
 MUST_CHECK char **remote_query_words(const json_t *query, GError **error);
 
 void frame_append(GString *out, enum frame_type type, const void *content, size_t size);

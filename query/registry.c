@@ -69,7 +69,7 @@ bool registry_submit(struct registry *registry, struct submission *submissions, 
 
 bool registry_add(struct store *store, struct submission *submissions, size_t count, GError **error)
 {
-    g_autoptr(JournalLock) lock = store_lock_admin_records(store, error);
+    g_autoptr(AdminLock) lock = store_lock_admin_records(store, error);
     g_autoptr(Snapshot) snapshot = lock ? snapshot_new(store, error) : NULL;
     if (!snapshot)
         return false;

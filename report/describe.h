@@ -1,4 +1,4 @@
-/* A record or a joined action in a few words, as every listing for people shows it. The texts are
+/* A record or a joined action in a few words, as every listing for people shows it. The strings are
  * not yet escaped. */
 #pragma once
 

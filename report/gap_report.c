@@ -127,7 +127,7 @@ char *gap_describe(const struct gap *gap)
     return g_string_free(text, false);
 }
 
-/* A log may have any number of holes or refusals, which must not crowd out the other types. */
+/* A log may have any number of seq gaps or refusals, which must not crowd out the other types. */
 static int by_rarity(const void *left, const void *right)
 {
     const struct gap *a = *(const struct gap *const *)left;

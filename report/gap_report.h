@@ -13,8 +13,8 @@ char *gap_describe(const struct gap *gap);
 /* Such sentences for up to `limit` gaps, and one on how many more there are, ending in NULL. */
 char **gaps_describe_first(const GPtrArray *gaps, guint limit);
 
-/* Indented lines on stdout: the first few gaps, and how many more there are. */
+/* Indented lines: the first few gaps, and how many more there are. */
 void gaps_print(struct output *out, const GPtrArray *gaps);
 
-/* The same on stderr, as a warning that the answer may be incomplete. */
+/* The same as diagnostics, which warn that the answer may be incomplete. */
 void gaps_warn(struct output *out, const GPtrArray *gaps);

@@ -1,13 +1,13 @@
-/* The JSON that `behalf`, `resource` and `tasks` have in common. */
+/* JSON values that several reports share. */
 #pragma once
 
 #include "base/json/json.h"
 #include "query/investigate/resource_access.h"
 
-/* A new object with those of some fields that the record has. */
+/* A new object with those of the wanted fields that the record has. */
 json_t *fields_to_json(const struct event *record, field_set wanted);
 
-/* The texts end in NULL. */
+/* The strings end in NULL. */
 json_t *strings_to_json(char *const *texts);
 
 json_t *time_to_json(int64_t time);

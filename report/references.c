@@ -16,7 +16,7 @@ char *reference_text(const struct output *out, uint64_t index)
 }
 
 /* The origin as a new reference, or NULL if that is no combined index. */
-static json_t *split(const struct output *out, json_t *number)
+static json_t *split_index(const struct output *out, json_t *number)
 {
     uint64_t index = (uint64_t)json_integer_value(number);
     const char *origin = reference_locate(out, &index);
@@ -30,13 +30,13 @@ static void resolve_members(const struct output *out, json_t *object)
 {
     static const char *const keys[][2] = { { "index", "indexes" }, { "record", "records" } };
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        json_t *origin = split(out, json_object_get(object, keys[i][0]));
+        json_t *origin = split_index(out, json_object_get(object, keys[i][0]));
         if (origin)
             json_object_set_new(object, "origin", origin);
         const json_t *list = json_object_get(object, keys[i][1]);
         g_autoptr(json_t) origins = json_array();
         for (size_t j = 0; j < json_array_size(list); j++)
-            json_array_append_new(origins, split(out, json_array_get(list, j)));
+            json_array_append_new(origins, split_index(out, json_array_get(list, j)));
         if (json_array_size(origins) > 0)
             json_object_set(object, "origins", origins);
     }

@@ -9,5 +9,5 @@
  * alike, it also gives the code points. The caller frees it. */
 char *similar_describe(const char *similar, const char *asked);
 
-/* A section on stdout, if there are any. */
+/* A section, if there are any. */
 void similar_print(struct output *out, char *const *similar, const char *asked);

@@ -38,7 +38,7 @@ static struct subject *subject_for(struct held_names *held, struct period period
     return group.subject;
 }
 
-static void file_digests(GHashTable *unknown, const json_t *digests, struct subject *subject)
+static void add_digests(GHashTable *unknown, const json_t *digests, struct subject *subject)
 {
     for (size_t i = 0; json_is_string(json_array_get(digests, i)); i++) {
         const char *digest = json_string_value(json_array_get(digests, i));
@@ -52,15 +52,15 @@ static void file_digests(GHashTable *unknown, const json_t *digests, struct subj
     }
 }
 
-static void file_hold(struct held_names *held, const struct hold *hold, GHashTable *unknown)
+static void add_hold(struct held_names *held, const struct hold *hold, GHashTable *unknown)
 {
     const json_t *principal = json_object_get(hold->document, "principal");
     if (!principal)
         return;
     struct subject *subject = subject_for(held, hold->period);
-    file_digests(unknown, principal, subject);
-    file_digests(unknown, json_object_get(hold->document, "words"), subject);
-    file_digests(NULL, json_object_get(hold->document, "markers"), subject);
+    add_digests(unknown, principal, subject);
+    add_digests(unknown, json_object_get(hold->document, "words"), subject);
+    add_digests(NULL, json_object_get(hold->document, "markers"), subject);
 }
 
 static void try_name(const char *name, void *context)
@@ -159,7 +159,7 @@ struct held_names *held_names_load(struct record_source *source, const GArray *h
 
     g_autoptr(GHashTable) unknown = string_map_new(NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < holds->len; i++)
-        file_hold(held, &g_array_index(holds, struct hold, i), unknown);
+        add_hold(held, &g_array_index(holds, struct hold, i), unknown);
     g_autoptr(NameSet) tried = name_set_new();
     g_autoptr(GString) folded = g_string_new(NULL);
     g_autoptr(GString) unescaped = g_string_new(NULL);

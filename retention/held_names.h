@@ -1,6 +1,6 @@
 /* The records that mention a held principal, as `erase --subject` would find them. A hold knows its
  * principal only by digest, so the name is first recovered: by digesting the names in the aliases,
- * then the log's principals, and if need be every name in any of its texts. */
+ * then the log's principals, and if need be every name in any of its strings. */
 #pragma once
 
 #include "base/json/json.h"
@@ -16,7 +16,7 @@ void held_names_free(struct held_names *held);
 
 bool held_names_any(const struct held_names *held);
 
-/* Takes an attributed record with SUBJECT_FIELDS, and heeds each hold's period. */
+/* Takes an attributed record with SUBJECT_FIELDS, and applies each hold's period. */
 enum mention held_names_find(const struct held_names *held, const struct event *record);
 
 /* Adds to a new hold's document "words", the digests of each name as names_visit() would meet it

@@ -20,7 +20,7 @@ static bool append_hold(struct store *store, const json_t *document, uint64_t *i
     return true;
 }
 
-/* The record can never be erased, so even its reason must not name the subject. */
+/* A log.hold record can never be erased, so even its reason must not name the subject. */
 static void conceal_in_reason(json_t *document, const char *name)
 {
     g_autofree char *composed = g_utf8_normalize(name, -1, G_NORMALIZE_NFC);
@@ -41,8 +41,8 @@ static json_t *digest_json(struct digester *digester, const char *name)
     return json_string(digest);
 }
 
-static void name_subject(json_t *document, const struct log_reader *log, enum field_id id,
-                         const char *name, const char *typed)
+static void add_subject_digests(json_t *document, const struct log_reader *log, enum field_id id,
+                                const char *name, const char *typed)
 {
     struct digester *digester = redactor_digester(log->redactor);
     if (id == FIELD_TASK) {
@@ -85,7 +85,7 @@ static json_t *find_hold(struct record_source *source, const char *typed, uint64
     return NULL;
 }
 
-static bool names_digest(const json_t *hold, const char *digest)
+static bool has_digest(const json_t *hold, const char *digest)
 {
     const json_t *principal = json_object_get(hold, "principal");
     for (size_t i = 0; i < json_array_size(principal); i++)
@@ -104,7 +104,7 @@ static void conceal_held(json_t *document, struct digester *digester, const json
     for (GStrv word = words; *word; word++) {
         g_autofree char *digest = hold_digest(digester, *word);
         g_autofree char *folded = hold_digest(digester, spelling_fold(*word, scratch));
-        if (names_digest(hold, digest) || names_digest(hold, folded))
+        if (has_digest(hold, digest) || has_digest(hold, folded))
             conceal_in_reason(document, *word);
     }
 }
@@ -126,7 +126,7 @@ static bool add_subject(json_t *document, const struct log_reader *log,
         return true;
     g_autofree char *name = request->task ? redactor_clean(log->redactor, id, typed)
                                           : principal_normalize(log->redactor, typed);
-    name_subject(document, log, id, name, typed);
+    add_subject_digests(document, log, id, name, typed);
 
     g_autoptr(Filter) filter = filter_new();
     filter_add_exact(filter, id, request->task ? name : aliases_main(log->aliases, name));

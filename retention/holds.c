@@ -114,7 +114,7 @@ static bool periods_have(const GArray *periods, int64_t time)
     return false;
 }
 
-static void file_hold(struct holds *holds, const struct hold *hold)
+static void add_hold(struct holds *holds, const struct hold *hold)
 {
     const char *task = json_text_at(hold->document, "task");
     if (task)
@@ -123,31 +123,32 @@ static void file_hold(struct holds *holds, const struct hold *hold)
         g_array_append_val(holds->periods, hold->period);
 }
 
-struct naming {
+struct task_search {
     struct holds *holds;
     GHashTable *found; /* the ids of held tasks */
 };
 
-static enum visit name_tasks(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit match_task_digests(struct event *record, void *context,
+                                     GError **error G_GNUC_UNUSED)
 {
-    const struct naming *naming = context;
-    GHashTable *wanted = naming->holds->tasks;
+    const struct task_search *search = context;
+    GHashTable *wanted = search->holds->tasks;
     FOR_EACH_FIELD(id, record->present & (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK))) {
         const char *task = event_text(record, id);
-        if (g_hash_table_contains(wanted, digest_of(naming->holds, task)))
-            g_hash_table_add(naming->found, g_strdup(task));
+        if (g_hash_table_contains(wanted, digest_of(search->holds, task)))
+            g_hash_table_add(search->found, g_strdup(task));
     }
-    return g_hash_table_size(naming->found) < g_hash_table_size(wanted) ? VISIT_NEXT : VISIT_STOP;
+    return g_hash_table_size(search->found) < g_hash_table_size(wanted) ? VISIT_NEXT : VISIT_STOP;
 }
 
-static bool find_family(struct holds *holds, struct history *history, GError **error)
+static bool find_held_tasks(struct holds *holds, struct history *history, GError **error)
 {
     g_autoptr(GHashTable) found = string_map_new(g_free, NULL);
     g_autoptr(Filter) all = filter_new();
-    struct naming naming = { holds, found };
+    struct task_search search = { holds, found };
     if (g_hash_table_size(holds->tasks) > 0 &&
         !history_scan(history, all, FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK),
-                      name_tasks, &naming, error))
+                      match_task_digests, &search, error))
         return false;
     if (g_hash_table_size(found) == 0)
         return true;
@@ -176,7 +177,7 @@ static bool find_held(struct holds *holds, struct history *history, const struct
                       GError **error)
 {
     holds->names = held_names_load(history_source(history), holds->in_force, erased, error);
-    if (!holds->names || !find_family(holds, history, error))
+    if (!holds->names || !find_held_tasks(holds, history, error))
         return false;
     g_autoptr(Filter) all = filter_new();
     const field_set wanted = held_names_any(holds->names) ? SUBJECT_FIELDS : HOLD_FIELDS;
@@ -207,7 +208,7 @@ struct holds *holds_load_for(struct history *history, struct digester *digester,
         .deps = attribution_deps_new(source),
     };
     for (guint i = 0; i < in_force->len; i++)
-        file_hold(holds, &g_array_index(in_force, struct hold, i));
+        add_hold(holds, &g_array_index(in_force, struct hold, i));
     if (in_force->len > 0 && !find_held(holds, history, erased, error))
         return NULL;
     return g_steal_pointer(&holds);

@@ -44,9 +44,9 @@ static GHashTable *scan_folder(const char *folder, GError **error)
     for (const char *name; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autoptr(Template) content = g_str_has_suffix(name, ".json") ? read_template(path) : NULL;
-        const struct template_file *rival =
+        const struct template_file *other =
             content ? g_hash_table_lookup(files, content->name) : NULL;
-        if (!content || (rival && rival->content->version >= content->version))
+        if (!content || (other && other->content->version >= content->version))
             continue;
         const struct template_file file = { g_steal_pointer(&path), g_steal_pointer(&content) };
         g_hash_table_replace(files, (char *)file.content->name, g_memdup2(&file, sizeof file));

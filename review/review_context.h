@@ -1,5 +1,5 @@
-/* All that reviews of a log rest on, read at one size of it. `review` and every decision go through
- * here, so what can be approved is exactly what a review shows. */
+/* Everything that a review is computed from, as of one size of the log. `review` and every decision
+ * go through here, so what can be approved is exactly what a review shows. */
 #pragma once
 
 #include "query/log_reader.h"
@@ -32,7 +32,8 @@ void review_context_free(struct review_context *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReviewContext, review_context_free)
 
 /* A `struct review` of each of the `names`, which end in NULL, or of every template if there are
- * none. They heed decisions, and borrow from the docket. An unknown name is ERROR_USAGE. */
+ * none. They take earlier decisions into account, and borrow from the context. An unknown name is
+ * ERROR_USAGE. */
 MUST_CHECK GPtrArray *review_context_assess(struct review_context *context,
                                             const char *const *names, struct review_options options,
                                             GError **error);
@@ -42,7 +43,7 @@ MUST_CHECK GPtrArray *review_context_assess(struct review_context *context,
 MUST_CHECK bool review_context_replay(struct review_context *context, struct review *const *reviews,
                                       size_t count, GError **error);
 
-/* Judges, replays, and adds the warnings. */
+/* Assesses, replays, and adds the warnings. */
 MUST_CHECK GPtrArray *review_context_review(struct review_context *context,
                                             const char *const *names, struct review_options options,
                                             GError **error);

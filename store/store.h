@@ -37,8 +37,8 @@ MUST_CHECK bool store_dry_run(struct store *store, struct batch *batch, GError *
 /* A lock on the admin records (the `log.*` kinds). Hold it from reading them until appending one
  * that depends on them, so that, say, two processes cannot register the same template version
  * differently. It does not block ingest. */
-typedef struct admin_lock JournalLock;
+typedef struct admin_lock AdminLock;
 
 MUST_CHECK struct admin_lock *store_lock_admin_records(struct store *store, GError **error);
 void admin_unlock(struct admin_lock *lock);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(JournalLock, admin_unlock)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AdminLock, admin_unlock)

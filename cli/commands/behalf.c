@@ -10,7 +10,7 @@ enum {
     DOCUMENT_ROWS = 100,
 };
 
-/* `limit` is 0 for the default of each form. */
+/* `limit` is 0 for the default of each format. */
 static bool present(struct output *out, struct behalf_answer *answer, uint64_t limit,
                     const struct log_reader *reader, const struct args *args, GError **error)
 {

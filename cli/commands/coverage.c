@@ -37,8 +37,9 @@ const struct command coverage_command = {
     .examples = "aalog coverage --since 7d\n"
                 "aalog coverage --since 1h --expect egress-proxy --strict\n",
     .details =
-        "Gaps are holes in a source's seq, losses that it declared, refused input, removed\n"
-        "records, sampling, and silence from a source that sent heartbeats or is expected.\n",
+        "Gaps are numbers missing from a source's seq, losses that it declared, refused input,\n"
+        "removed records, sampling, and silence from a source that sent heartbeats or is "
+        "expected.\n",
     .flags = { coverage_flags, expectation_flags, filter_flags, cluster_flags, tls_flags,
                json_flags },
     .run = run_coverage,

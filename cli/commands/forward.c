@@ -50,7 +50,7 @@ static bool add_configured(GArray *chosen, const struct config *config, const ch
                 config->path ? config->path : CONFIG_FILE);
 }
 
-/* The destinations borrow their texts. */
+/* The destinations borrow their strings. */
 static bool choose_destinations(GArray *chosen, const struct args *args,
                                 const struct config *config, GError **error)
 {
@@ -85,8 +85,8 @@ static bool is_stopping(void *context G_GNUC_UNUSED)
     return stop_requested();
 }
 
-static enum status finish(struct output *out, struct forwarder *forwarder,
-                          const struct destination *destination, const struct args *args)
+static enum status wait_and_report(struct output *out, struct forwarder *forwarder,
+                                   const struct destination *destination, const struct args *args)
 {
     struct forward_outcome outcome;
     g_autoptr(GError) cause = NULL;
@@ -139,7 +139,8 @@ static enum status forward_to(struct output *out, const GArray *chosen, const st
         forwarder_start(forwarders->pdata[i]);
     enum status worst = STATUS_OK;
     for (guint i = 0; i < chosen->len; i++) {
-        const enum status status = finish(out, forwarders->pdata[i], &destinations[i], args);
+        const enum status status =
+            wait_and_report(out, forwarders->pdata[i], &destinations[i], args);
         worst = MAX(worst, status);
     }
     if (worst == STATUS_FAILED)

@@ -113,7 +113,7 @@ static void follow(struct ingest *ingest)
     finish_report(ingest);
 }
 
-/* So that the first question is fast. The events are safe whether or not this works. */
+/* Done now, so that the first query is fast. The events are safe whether or not this works. */
 static void update_catalog(struct output *out, struct store *store)
 {
     g_autoptr(GError) error = NULL;
@@ -218,8 +218,8 @@ static enum status run_ingest(struct output *out, const struct args *args, GErro
         return failure();
 
     struct ingest ingest = {
-.out = out,
- .paths = args_operands(args),
+        .out = out,
+        .paths = args_operands(args),
         .json = args_has(args, "json"),
         .store = store,
         .intake = {

@@ -44,7 +44,7 @@ static enum status run_task_end(struct output *out, const struct args *args, GEr
         return failure();
     }
     g_auto(Harness) harness = { .sender = COMPONENT_BROKER };
-    /* The dispatcher speaks as the broker, whose end outranks the one that a harness left. */
+    /* This reports as the broker, whose task.end takes precedence over a harness's. */
     if (!harness_open(out, &harness, args, args_operands(args)[0], NULL, error) ||
         !gate_end(harness.gate, COMPONENT_BROKER, outcome, !args_has(args, "to"), error))
         return failure();

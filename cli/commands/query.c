@@ -77,8 +77,8 @@ static bool count_records(struct output *out, const struct log_reader *reader,
 }
 
 /* With --verify. `earlier` is the checkpoint of what has been shown already, or NULL. */
-static bool check_records(const struct log_reader *reader, const struct args *args,
-                          const char *earlier, GError **error)
+static bool verify_if_asked(const struct log_reader *reader, const struct args *args,
+                            const char *earlier, GError **error)
 {
     if (!args_has(args, "verify"))
         return true;
@@ -103,7 +103,7 @@ static bool list_new_records(struct log_reader *reader, const struct args *args,
     g_autofree char *earlier = g_strdup(snapshot_checkpoint(reader->snapshot));
     log_reader_move_to(reader, g_steal_pointer(&later));
     filter_start_at(reader->filter, seen);
-    return check_records(reader, args, earlier, error) &&
+    return verify_if_asked(reader, args, earlier, error) &&
            listing_scan(listing, reader->history, reader->filter, error);
 }
 
@@ -139,11 +139,11 @@ static bool list_records(struct output *out, struct log_reader *reader, const st
     return !args_has(args, "follow") || follow(out, reader, args, listing, error);
 }
 
-static bool answer(struct output *out, const struct query_job *job, GError **error)
+static bool run_job(struct output *out, const struct query_job *job, GError **error)
 {
     const struct args *args = job->args;
     g_auto(LogReader) reader = { 0 };
-    if (!open_log(out, &reader, args, error) || !check_records(&reader, args, NULL, error))
+    if (!open_log(out, &reader, args, error) || !verify_if_asked(&reader, args, NULL, error))
         return false;
     filter_default_kinds(reader.filter);
     return args_has(args, "count-by") ? count_records(out, &reader, job, error)
@@ -203,7 +203,7 @@ static enum status run_query(struct output *out, const struct args *args, GError
         stop_request_listen();
     if (args_has(args, "verify"))
         crash_is_finding(STDERR_FILENO, "aalog: verification FAILED: " CRASH_CAUSE "\n");
-    if (answer(out, &job, error))
+    if (run_job(out, &job, error))
         return STATUS_OK;
     if (!args_has(args, "verify") || !error_is(*error, ERROR_DAMAGED))
         return failure();

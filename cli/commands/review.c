@@ -44,15 +44,15 @@ static void print_findings(struct output *out, const GPtrArray *reviews)
     }
 }
 
-/* At most one form can have stdout. */
-static bool check_forms(const struct args *args, GError **error)
+/* At most one format can be printed. */
+static bool check_formats(const struct args *args, GError **error)
 {
     const char *format = args_text(args, "format");
     if (format && !g_str_equal(format, "ocsf"))
         return fail(error, ERROR_USAGE, "--format takes ocsf, not \"%s\"", format);
-    const int forms = args_has(args, "json") + args_has(args, "markdown") + (format != NULL) +
-                      page_is_stdout(args_text(args, "html"));
-    return forms <= 1 ||
+    const int formats = args_has(args, "json") + args_has(args, "markdown") + (format != NULL) +
+                        page_is_stdout(args_text(args, "html"));
+    return formats <= 1 ||
            fail(error, ERROR_USAGE, "give only one of --json, --markdown, --format and --html -");
 }
 
@@ -68,9 +68,10 @@ static bool write_templates(struct output *out, const json_t *results,
     return wrote_all;
 }
 
-/* The forms that take all the results at once. */
-static bool publish(struct output *out, const struct args *args,
-                    const struct review_context *context, const GPtrArray *reviews, GError **error)
+/* The formats that need all the results at once: template files, a page, and Markdown. */
+static bool write_documents(struct output *out, const struct args *args,
+                            const struct review_context *context, const GPtrArray *reviews,
+                            GError **error)
 {
     const char *page = args_text(args, "html");
     const char *folder = args_text(args, "write");
@@ -94,7 +95,7 @@ static bool publish(struct output *out, const struct args *args,
 static enum status run_review(struct output *out, const struct args *args, GError **error)
 {
     struct review_options options = DEFAULT_REVIEW_OPTIONS;
-    if (!read_thresholds(args, &options, error) || !check_forms(args, error))
+    if (!read_thresholds(args, &options, error) || !check_formats(args, error))
         return failure();
     g_auto(LogReader) reader = { 0 };
     g_autoptr(ReviewContext) context = open_review_context(out, &reader, args, error);
@@ -102,7 +103,7 @@ static enum status run_review(struct output *out, const struct args *args, GErro
         context ? review_context_review(context, args_operands(args), options, error) : NULL;
     if (!reviews)
         return failure();
-    if (!publish(out, args, context, reviews, error))
+    if (!write_documents(out, args, context, reviews, error))
         return refusal_or_failure(out, error);
     if (args_has(args, "format"))
         print_findings(out, reviews);

@@ -53,7 +53,8 @@ static enum status run_sql(struct output *out, const struct args *args, GError *
         return failure();
     if (!any_row && layout == LAYOUT_TABLE)
         report_nothing_found(out, &reader, args, "no rows");
-    /* Its scans may be paused, not over, and the source belongs to one thread at a time. */
+    /* The statement's scans may only be paused, and only one thread at a time may use the source.
+     */
     g_clear_pointer(&sql, sql_free);
     if (!expect_sources(out, &gaps, &reader, args, error) ||
         !answer_gaps_load(&gaps, &reader, reader.filter, 0, error))

@@ -46,7 +46,7 @@ static enum status run_revoke(struct output *out, const struct args *args, GErro
 
 static const struct flag add_flags[] = {
     { "component", "NAME", "A component that it may report for", true },
-    { "read", NULL, "It may ask questions with --server, and send nothing", false },
+    { "read", NULL, "It may run queries with --server, and send nothing", false },
     { "tenant", "NAME", "The only tenant that it may report for, or see", false },
     { "principal", "NAME", "The only principal that it may report for", false },
     { "source", "NAME", "A source that it may name; without any, it may name all", true },

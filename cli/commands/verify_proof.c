@@ -22,7 +22,7 @@ static GString *read_record(const char *path, GError **error)
     g_autoptr(GString) record = g_string_new(lines.text->str);
     if (line_reader_next_filled(&lines))
         fail(&lines.error, ERROR_USAGE, "%s must be one line, as `aalog export` prints it", path);
-    return line_reader_were_read(&lines, error) ? g_steal_pointer(&record) : NULL;
+    return line_reader_check(&lines, error) ? g_steal_pointer(&record) : NULL;
 }
 
 static bool read_old(const char *path, const GPtrArray *keys, struct checkpoint *old,

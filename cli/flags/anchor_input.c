@@ -9,7 +9,7 @@ enum {
     CHECKPOINT_BYTES_MAX = 128 * 1024
 };
 
-/* Undoes what editors and shells do to a text: a BOM, other line ends, and space around lines. */
+/* Undoes what editors and shells do to a string: a BOM, other newlines, and space around lines. */
 static char *tidied(const char *text, const char *ending)
 {
     g_autoptr(GString) plain = g_string_new(text);

@@ -1,4 +1,4 @@
-/* What users keep outside a log, read as they saved it. The caller frees each result. */
+/* Reads the checkpoints and keys that users keep outside a log. The caller frees each result. */
 #pragma once
 
 #include "base/error.h"

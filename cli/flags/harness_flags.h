@@ -17,7 +17,7 @@ struct harness {
 /* --task, else $AALOG_TASK, else NULL. */
 const char *harness_named_task(const struct args *args);
 
-/* Start with `g_auto(Harness) harness = { 0 };`. The texts are borrowed; `actor` may be NULL. */
+/* Start with `g_auto(Harness) harness = { 0 };`. The strings are borrowed; `actor` may be NULL. */
 MUST_CHECK bool harness_open(struct output *out, struct harness *harness, const struct args *args,
                              const char *task, const char *actor, GError **error);
 void harness_clear(struct harness *harness);

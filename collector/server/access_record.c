@@ -33,8 +33,8 @@ static void put_attr(GString *attrs, const char *name, const char *value)
     put_bytes(attrs, value, strlen(value) + 1);
 }
 
-static struct batch *describe_read(const struct remote_query *query, enum read_state state,
-                                   uint64_t rows)
+static struct batch *access_batch_new(const struct remote_query *query, enum read_state state,
+                                      uint64_t rows)
 {
     g_autofree char *flags = flag_names(query->words);
     g_autoptr(GString) attrs = g_string_new(NULL);
@@ -81,7 +81,7 @@ bool access_record(const struct remote_query *query, enum read_state state, uint
 {
     g_autoptr(GAsyncQueue) done = g_async_queue_new();
     struct commit commit = { .health = query->service->health, .done = done };
-    committer_submit(query->service->committer, describe_read(query, state, rows), on_committed,
+    committer_submit(query->service->committer, access_batch_new(query, state, rows), on_committed,
                      &commit);
     g_async_queue_pop(done);
     return commit.durable;

@@ -7,7 +7,7 @@ struct remote_query {
     struct service *service;
     char **words;
     const struct token *token;
-    char *secret; /* to notice a revocation */
+    char *secret; /* the token's, to look it up again and notice a revocation */
     char *peer;
     size_t memory_limit;
     int reader; /* a socket: what is written to it reaches the client */

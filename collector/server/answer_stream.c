@@ -1,8 +1,7 @@
 #include "collector/server/answer_stream.h"
 
-#include "collector/server/query_thread.h"
-
 #include "collector/remote_query.h"
+#include "collector/server/query_thread.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,11 +9,10 @@
 
 enum {
     TICK_MILLISECONDS = 200,
-    PULSE_SPAN = G_TIME_SPAN_SECOND,
-    /* Most answers end within these, and so need one record and not two. */
+    KEEPALIVE_SPAN = G_TIME_SPAN_SECOND,
+    /* An answer is held back this much. Most end sooner, and so need only one log.access record. */
     HOLD_BYTES = 1 << 20,
     HOLD_SPAN = 2 * G_TIME_SPAN_SECOND,
-
     EXIT_FAILED = 3,
 };
 
@@ -27,8 +25,8 @@ struct answer_stream {
     GString *unsent; /* whole frames */
     uint64_t rows;
     int64_t held_since, sent_at; /* on the monotonic clock */
-    bool recorded;               /* as begun */
-    bool torn;                   /* the client has part of a frame */
+    bool recorded_as_begun;
+    bool sent_partial_frame; /* so nothing more can be sent */
     enum read_state state;
     const char *problem; /* why the answer was cut short, for the client */
 };
@@ -57,7 +55,7 @@ static bool send_frames(struct answer_stream *stream, const GString *frames)
         if (size < 0 && errno != EAGAIN && errno != EINTR)
             return cut_short(stream, READ_ABANDONED, "the client has gone");
         sent += (size_t)MAX(size, 0);
-        stream->torn = sent > 0 && sent < frames->len;
+        stream->sent_partial_frame = sent > 0 && sent < frames->len;
         if (size < 0 && poll(&reader, 1, TICK_MILLISECONDS) <= 0 && !check_still_wanted(stream))
             return false;
     }
@@ -66,23 +64,23 @@ static bool send_frames(struct answer_stream *stream, const GString *frames)
 }
 
 /* An empty frame keeps the client from timing out, and shows whether it is still there. */
-static bool send_pulse(struct answer_stream *stream)
+static bool send_keepalive(struct answer_stream *stream)
 {
-    g_autoptr(GString) pulse = g_string_new(NULL);
-    frame_append(pulse, FRAME_PULSE, NULL, 0);
-    return send_frames(stream, pulse);
+    g_autoptr(GString) keepalive = g_string_new(NULL);
+    frame_append(keepalive, FRAME_KEEPALIVE, NULL, 0);
+    return send_frames(stream, keepalive);
 }
 
 static bool send_what_is_due(struct answer_stream *stream)
 {
     const int64_t now = g_get_monotonic_time();
-    const bool holding = !stream->recorded && stream->unsent->len < HOLD_BYTES &&
+    const bool holding = !stream->recorded_as_begun && stream->unsent->len < HOLD_BYTES &&
                          now - stream->held_since < HOLD_SPAN;
     if (stream->unsent->len == 0 || holding)
-        return now - stream->sent_at < PULSE_SPAN || send_pulse(stream);
-    if (!stream->recorded && !access_record(stream->query, READ_BEGUN, 0))
+        return now - stream->sent_at < KEEPALIVE_SPAN || send_keepalive(stream);
+    if (!stream->recorded_as_begun && !access_record(stream->query, READ_BEGUN, 0))
         return cut_short(stream, READ_FAILED, UNRECORDED);
-    stream->recorded = true;
+    stream->recorded_as_begun = true;
     const bool sent = send_frames(stream, stream->unsent);
     g_string_truncate(stream->unsent, 0);
     return sent;
@@ -146,7 +144,7 @@ void answer_stream_run(const struct remote_query *query)
         .query = query, .keyring = keyring, .unsent = unsent, .sent_at = g_get_monotonic_time()
     };
     uint8_t status = run_command(&stream);
-    const bool withheld = stream.problem && !stream.recorded;
+    const bool withheld = stream.problem && !stream.recorded_as_begun;
     if (!access_record(query, stream.state, withheld ? 0 : stream.rows))
         stream.problem = UNRECORDED;
     if (stream.problem) {
@@ -155,6 +153,6 @@ void answer_stream_run(const struct remote_query *query)
         status = EXIT_FAILED;
     }
     frame_append(unsent, FRAME_STATUS, &status, sizeof status);
-    if (!stream.torn)
+    if (!stream.sent_partial_frame)
         send_frames(&stream, unsent);
 }

@@ -1,4 +1,5 @@
-/* A call is a request on its way through the service. One thread at a time has it. */
+/* A call is one HTTP or gRPC request, with the reply that is being built for it. One thread at a
+ * time may use it. */
 #pragma once
 
 #include "collector/server/service_internal.h"
@@ -23,15 +24,15 @@ enum access {
     ACCESS_SENDER,
     ACCESS_READER,
     ACCESS_TOKEN,   /* of either kind */
-    ACCESS_METRICS, /* a token, unless the configuration waives it */
+    ACCESS_METRICS, /* a token, unless public_metrics is set */
     ACCESS_ANYONE,
 };
 
-/* Where a route is handled. Lanes do not hold each other up. */
+/* Which threads handle a route. Each lane has its own, so none can delay another. */
 enum lane {
     LANE_DECODE,
     LANE_READ,
-    LANE_LOOP, /* for what takes no time */
+    LANE_LOOP, /* the event loop itself, for handlers that never wait */
 };
 
 enum dialect {
@@ -73,7 +74,7 @@ struct call {
 /* The exchange owns the request. */
 struct call *call_new(struct service *service, struct exchange *exchange);
 
-/* These give the request its answer. A refusal is worded as its client expects, and yields false.
+/* These set the reply. A refusal is encoded in the route's dialect, and returns false.
  */
 GString *call_answer(struct call *call, const char *content_type);
 void call_answer_json(struct call *call, const json_t *value);

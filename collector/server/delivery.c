@@ -4,7 +4,7 @@
 #include "collector/server/workers.h"
 
 enum {
-    REMARKS_MAX = 100, /* errors in a reply, and likewise warnings */
+    MESSAGES_MAX = 100, /* errors in a reply, and likewise warnings */
     MESSAGE_MAX_BYTES = 500,
     PIECE_BYTES = 64 << 10,
 };
@@ -63,7 +63,7 @@ static char *shortened(const char *text)
     return g_utf8_make_valid(text, (gssize)strnlen(text, MESSAGE_MAX_BYTES));
 }
 
-static json_t *remark(json_int_t line, const char *message)
+static json_t *line_message(json_int_t line, const char *message)
 {
     return json_pack("{sI ss}", "line", line, "message", message);
 }
@@ -73,14 +73,15 @@ static void note_refusal(uint64_t line, const char *cause, void *context)
     struct delivery *delivery = context;
     g_free(delivery->last_cause);
     delivery->last_cause = shortened(cause);
-    if (++delivery->counts.rejected <= REMARKS_MAX)
-        json_array_append_new(delivery->errors, remark((json_int_t)line, delivery->last_cause));
+    if (++delivery->counts.rejected <= MESSAGES_MAX)
+        json_array_append_new(delivery->errors,
+                              line_message((json_int_t)line, delivery->last_cause));
 }
 
 static void note_unknown_key(uint64_t line, const char *name, void *context)
 {
     struct delivery *delivery = context;
-    if (json_object_size(delivery->unknown_keys) == REMARKS_MAX)
+    if (json_object_size(delivery->unknown_keys) == MESSAGES_MAX)
         return;
     g_autofree char *key = shortened(name);
     if (!json_object_get(delivery->unknown_keys, key))
@@ -112,12 +113,12 @@ static json_t *list_warnings(const struct delivery *delivery)
     json_object_foreach(delivery->unknown_keys, key, line) {
         g_autofree char *message =
             g_strdup_printf("unknown key \"%s\"; its values are dropped", key);
-        json_array_append_new(warnings, remark(json_integer_value(line), message));
+        json_array_append_new(warnings, line_message(json_integer_value(line), message));
     }
     return warnings;
 }
 
-/* A Claude Code hook takes a JSON reply as orders, so no key here may be one that it knows. */
+/* A Claude Code hook obeys a JSON reply, so no key here may be one that it knows. */
 static void answer_with_counts(const struct delivery *delivery)
 {
     const struct intake_counts *counts = &delivery->counts;

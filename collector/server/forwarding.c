@@ -20,7 +20,8 @@ bool forwarding_check(const struct config *config, GError **error)
     return true;
 }
 
-/* Without them records still flow, under the names that they were stored with. */
+/* If the aliases cannot be read, records are still forwarded, under the names that they were stored
+ * with. */
 static struct aliases *load_aliases(const struct service *service)
 {
     g_autoptr(GError) error = NULL;

@@ -3,7 +3,7 @@
 
 #include "collector/server/service_internal.h"
 
-/* Fails, with ERROR_USAGE, for a sink whose settings are wrong. It reaches out to nothing. */
+/* Fails, with ERROR_USAGE, for a sink whose settings are wrong. It opens no connection. */
 MUST_CHECK bool forwarding_check(const struct config *config, GError **error);
 
 /* From the service's latest settings. A sink that cannot start is reported, and the rest run. */

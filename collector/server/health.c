@@ -54,7 +54,8 @@ void health_note_write(struct health *health)
     end_fault(health, health->failed_at);
 }
 
-/* Writes to a scratch file what the database would have to, at the same offset. */
+/* Writes to a scratch file at the offset of the database's end, so that a full disk and a limit on
+ * file size both show. */
 static bool database_could_grow(const char *folder)
 {
     g_autofree char *database = g_build_filename(folder, DATABASE_FILE, NULL);

@@ -8,7 +8,7 @@
 #include <event2/event.h>
 #include <stdatomic.h>
 
-/* So that a question finds little left to do. */
+/* Keeps the catalog current, so that a query need not update it first. */
 static bool update_catalog(struct service *service, const struct config *config G_GNUC_UNUSED,
                            GError **error)
 {
@@ -52,7 +52,7 @@ static const struct periodic_job {
     time_t seconds; /* between starts; one that is still running misses its turn */
     bool (*run)(struct service *service, const struct config *config, GError **error);
     GTimeSpan (*pause)(const struct config *config); /* NULL, or the least time between starts */
-} table[] = {
+} job_table[] = {
     { "update the catalog", 3, update_catalog, NULL },
     { "probe the storage", 1, probe_storage, NULL },
     { "apply the retention policy", 1, apply_retention, retention_pause },
@@ -71,7 +71,7 @@ struct timer {
 struct periodic_jobs {
     struct service *service;
     struct pool *threads;
-    struct timer timers[G_N_ELEMENTS(table)];
+    struct timer timers[G_N_ELEMENTS(job_table)];
 };
 
 static void run_periodic_job(void *element, void *service)
@@ -108,13 +108,13 @@ struct periodic_jobs *periodic_jobs_new(struct service *service)
 {
     struct periodic_jobs *jobs = g_new0(struct periodic_jobs, 1);
     jobs->service = service;
-    jobs->threads = pool_new("chore", G_N_ELEMENTS(table), run_periodic_job, service);
-    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+    jobs->threads = pool_new("chore", G_N_ELEMENTS(job_table), run_periodic_job, service);
+    for (size_t i = 0; i < G_N_ELEMENTS(job_table); i++) {
         struct timer *timer = &jobs->timers[i];
-        timer->job = &table[i];
+        timer->job = &job_table[i];
         timer->jobs = jobs;
         timer->tick = event_new(service->loop, -1, EV_PERSIST, start_periodic_job, timer);
-        evtimer_add(timer->tick, &(struct timeval){ .tv_sec = table[i].seconds });
+        evtimer_add(timer->tick, &(struct timeval){ .tv_sec = job_table[i].seconds });
     }
     return jobs;
 }
@@ -123,7 +123,7 @@ void periodic_jobs_free(struct periodic_jobs *jobs)
 {
     if (!jobs)
         return;
-    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(job_table); i++)
         event_free(jobs->timers[i].tick);
     pool_free(jobs->threads);
     g_free(jobs);

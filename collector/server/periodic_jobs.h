@@ -1,10 +1,10 @@
-/* Work that the service does by the clock, on threads of its own. A new chore is a row in
+/* Jobs that the service runs on timers, on threads of their own. A new job is a row in
  * periodic_jobs.c.
  */
 #pragma once
 
 #include "collector/server/service_internal.h"
 
-/* Both belong to the loop's thread. Freeing waits for the chores that are running. */
+/* Both belong to the loop's thread. Freeing waits for the jobs that are running. */
 struct periodic_jobs *periodic_jobs_new(struct service *service);
 void periodic_jobs_free(struct periodic_jobs *jobs);

@@ -7,6 +7,6 @@ void read_checkpoint(struct call *call);
 void read_template(struct call *call);
 void read_health(struct call *call);
 
-/* The first takes the one measure that only the loop may. */
+/* For /metrics. The first runs on the loop, since only the loop may count connections. */
 bool read_connections(struct call *call);
 void read_metrics(struct call *call);

@@ -13,7 +13,7 @@ enum {
 
 struct remote_queries {
     struct pool *threads;
-    _Atomic unsigned under_way;
+    _Atomic unsigned running;
 };
 
 static void answer(void *job, void *context)
@@ -21,7 +21,7 @@ static void answer(void *job, void *context)
     struct remote_queries *queries = context;
     struct remote_query *query = job;
     answer_stream_run(query);
-    queries->under_way--;
+    queries->running--;
     close(query->reader);
     g_strfreev(query->words);
     token_unref(query->token);
@@ -50,7 +50,7 @@ static bool start_answer(struct call *call)
     struct remote_queries *queries = call->service->queries;
     const struct bytes body = exchange_body(call->exchange);
     if (body.size > REMOTE_QUERY_MAX_BYTES)
-        return call_refuse(call, HTTP_TOO_LARGE, "a question has at most %d bytes",
+        return call_refuse(call, HTTP_TOO_LARGE, "a query has at most %d bytes",
                            REMOTE_QUERY_MAX_BYTES);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) sent = json_loadb((const char *)body.at, body.size, 0, NULL);
@@ -58,9 +58,9 @@ static bool start_answer(struct call *call)
     if (!words)
         return call_refuse(call, HTTP_BAD_REQUEST, "%s", error->message);
     int ends[2];
-    if (queries->under_way >= REMOTE_QUERIES_MAX ||
+    if (queries->running >= REMOTE_QUERIES_MAX ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
-        return call_refuse(call, HTTP_UNAVAILABLE, "too many questions are under way; try again");
+        return call_refuse(call, HTTP_UNAVAILABLE, "too many queries are running; try again");
 
     struct remote_query *query = g_new(struct remote_query, 1);
     *query = (struct remote_query){
@@ -72,7 +72,7 @@ static bool start_answer(struct call *call)
         .memory_limit = call->settings->config->query_memory,
         .reader = ends[1],
     };
-    queries->under_way++;
+    queries->running++;
     pool_push(queries->threads, query);
     call_stream(call, ANSWER_TYPE, ends[0]);
     return true;

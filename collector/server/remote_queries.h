@@ -1,9 +1,10 @@
-/* The route for remote readers. Each question has a thread, which relays what a process answers. */
+/* The route for remote readers. It limits how many queries run at once, and gives each a thread
+ * that runs answer_stream_run(). */
 #pragma once
 
 #include "collector/server/call.h"
 
-/* All of these belong to the loop's thread. Freeing waits for the answers that are under way, which
+/* All of these belong to the loop's thread. Freeing waits for the running queries, which
  * end once the service is draining. */
 struct remote_queries *remote_queries_new(void);
 void remote_queries_free(struct remote_queries *queries);

@@ -82,7 +82,7 @@ static bool authorise(struct call *call)
                    call, HTTP_FORBIDDEN,
                    "this token is for sending; reading takes one from \"aalog token add --read\"");
     if (access == ACCESS_SENDER && token->reads)
-        return call_refuse(call, HTTP_FORBIDDEN, "this token may only ask questions");
+        return call_refuse(call, HTTP_FORBIDDEN, "this token may only run queries");
     /* Checkpoints and metrics count every tenant's records. */
     return !(token->reads && token->tenant) ||
            call_refuse(call, HTTP_FORBIDDEN, "this token may only ask about its tenant");

@@ -34,7 +34,7 @@ static bool check_reloadable(const struct service *service, const struct config 
     return true;
 }
 
-/* After a failure the old settings stand. */
+/* After a failure the old settings stay in use. */
 static bool load_settings(struct service *service, GError **error)
 {
     g_autoptr(Settings) settings = settings_load(
@@ -158,7 +158,8 @@ struct service *service_new(const struct service_options *options, GError **erro
     return g_steal_pointer(&service);
 }
 
-/* In the order in which requests flow, so that each part outlives those that feed it. */
+/* The parts stop in the order in which a request passes through them, so that none is freed while
+ * an earlier one can still hand it work. */
 void service_free(struct service *service)
 {
     if (!service)

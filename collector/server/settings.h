@@ -1,5 +1,5 @@
-/* All that SIGHUP reloads. A request keeps the settings that it began with, so they are shared by
- * counting references. Any thread may call. */
+/* Everything that SIGHUP reloads. A request keeps the settings that it began with, so they are
+ * shared by counting references. Any thread may call. */
 #pragma once
 
 #include "collector/config.h"
@@ -25,7 +25,7 @@ struct settings *settings_ref(struct settings *settings);
 void settings_unref(struct settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_unref)
 
-/* Making a redactor costs more than a small request does, so they are lent out. */
+/* Making a redactor costs more than a small request does, so they are pooled. */
 MUST_CHECK struct redactor *settings_borrow_redactor(struct settings *settings,
                                                      const struct digest_key *key, GError **error);
 void settings_return_redactor(struct settings *settings, struct redactor *redactor);

@@ -1,5 +1,5 @@
-/* The answer of `behalf` as JSON, CSV or a page, and in the words that the page and a terminal
- * share. No text here is escaped yet, and the caller frees each. */
+/* The answer of `behalf` as text, JSON and CSV, and the wording that the text shares with the page.
+ * No text here is escaped yet, and the caller frees each. */
 #pragma once
 
 #include "base/json/json.h"

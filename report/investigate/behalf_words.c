@@ -128,17 +128,17 @@ static struct volumes format_volumes(const struct usage *usage)
     return words;
 }
 
-static void add_family(struct behalf_table *table, const struct behalf *report,
-                       enum behalf_list family, const char *label)
+static void add_effect_group(struct behalf_table *table, const struct behalf *report,
+                             enum behalf_list list, const char *label)
 {
     for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
         for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT;
              component++) {
             const struct usage *usage = &report->by_component[component][effect];
-            if (list_of_effect(effect) != family || usage->actions == 0)
+            if (list_of_effect(effect) != list || usage->actions == 0)
                 continue;
             const struct volumes sums = format_volumes(usage);
-            BEHALF_TABLE_ADD(table, family == LIST_CHANGED ? STYLE_CHANGE : STYLE_PLAIN,
+            BEHALF_TABLE_ADD(table, list == LIST_CHANGED ? STYLE_CHANGE : STYLE_PLAIN,
                              g_steal_pointer(&label), effect_name(effect),
                              field_choice_name(FIELD_COMPONENT, component), sums.actions.text,
                              sums.records.text, sums.sent.text, sums.received.text);
@@ -148,9 +148,9 @@ static void add_family(struct behalf_table *table, const struct behalf *report,
 
 static void add_totals(struct behalf_table *table, const struct behalf *report)
 {
-    add_family(table, report, LIST_READ, "Reads");
-    add_family(table, report, LIST_CHANGED, "Changes");
-    add_family(table, report, LIST_OTHER, "Other");
+    add_effect_group(table, report, LIST_READ, "Reads");
+    add_effect_group(table, report, LIST_CHANGED, "Changes");
+    add_effect_group(table, report, LIST_OTHER, "Other");
     const char *label = "DENIED";
     for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT; component++)
         if (report->denied_by_component[component] > 0)
@@ -185,7 +185,7 @@ static void add_credential(struct behalf_table *table, const struct ranking_entr
                      format_expiry(row).text);
 }
 
-static void add_party(struct behalf_table *table, const struct ranking_entry *row, char **names)
+static void add_actor_row(struct behalf_table *table, const struct ranking_entry *row, char **names)
 {
     g_auto(GStrv) earlier = g_strsplit(names[1], ITEM_SEPARATOR, 0);
     g_autofree char *chain = g_strjoinv(" <- ", earlier);
@@ -258,8 +258,8 @@ static const struct {
     [LIST_CREDENTIALS] = { "Credentials still live",
                            HEADINGS("ISSUED", "CREDENTIAL", "TENANT", "TASK", "EXPIRES"),
                            add_credential },
-    [LIST_PRINCIPALS] = { "Principals", PARTY_HEADINGS("PRINCIPAL"), add_party },
-    [LIST_AGENTS] = { "Agents", PARTY_HEADINGS("ACTOR"), add_party },
+    [LIST_PRINCIPALS] = { "Principals", PARTY_HEADINGS("PRINCIPAL"), add_actor_row },
+    [LIST_AGENTS] = { "Agents", PARTY_HEADINGS("ACTOR"), add_actor_row },
     [LIST_TASKS] = { "Latest tasks",
                      HEADINGS("STARTED", "TASK", "CHILD OF", "TENANT", "ACTOR", "OUTCOME",
                               ">ACTIONS", ">CHANGES", ">DENIED", ">CLAIMED"),

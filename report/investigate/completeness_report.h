@@ -7,8 +7,8 @@
 
 json_t *call_counts_to_json(const struct call_counts *counts);
 
-/* A section on stdout, if there is any call or client span. */
+/* A section, if there is any call or client span. */
 void completeness_print(struct output *out, const struct completeness *report);
 
-/* The same in a few lines on stderr, if any call lacks something. */
+/* The same in a few diagnostics, if any call lacks something. */
 void completeness_warn(struct output *out, const struct completeness *report, bool is_whole);

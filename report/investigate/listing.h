@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 MUST_CHECK bool listing_scan(struct listing *listing, struct history *history,
                              const struct filter *filter, GError **error);
 
-/* Not at the limit, after a failed write, or after a request to stop. */
+/* False at the limit, after a failed write, and after a request to stop. */
 bool listing_wants_more(const struct listing *listing);
 uint64_t listing_shown(const struct listing *listing);
 

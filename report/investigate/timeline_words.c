@@ -160,8 +160,8 @@ static void add_remarks(struct step_words *words, const struct step *step)
     g_array_append_val(words->remarks, wider);
 }
 
-static void word_action(struct step_words *words, const struct step *step,
-                        const struct event *record, const char *effect)
+static void describe_action_step(struct step_words *words, const struct step *step,
+                                 const struct event *record, const char *effect)
 {
     static const char *const verdicts[] = {
         [VERDICT_UNDECIDED] = "undecided",
@@ -185,8 +185,8 @@ static void word_action(struct step_words *words, const struct step *step,
     add_remarks(words, step);
 }
 
-static void word_record(struct step_words *words, const struct step *step,
-                        const struct event *record, const char *detail)
+static void describe_record_step(struct step_words *words, const struct step *step,
+                                 const struct event *record, const char *detail)
 {
     GString *out = words->headline;
     const enum kind kind = event_kind(record);
@@ -235,9 +235,9 @@ struct step_words step_words(const struct step *step)
         .remarks = g_array_new(FALSE, FALSE, sizeof(struct remark)),
     };
     if (step->is_action)
-        word_action(&words, step, &record, description.what);
+        describe_action_step(&words, step, &record, description.what);
     else
-        word_record(&words, step, &record, description.detail);
+        describe_record_step(&words, step, &record, description.detail);
     if (words.alarming && !step->is_action)
         words.style = STYLE_DENIED;
     return words;

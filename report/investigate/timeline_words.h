@@ -1,15 +1,15 @@
-/* A timeline's tasks and steps in words, for the terminal and the page alike. The texts are not yet
- * escaped. */
+/* A timeline's tasks and steps in words, for the terminal and the page alike. The strings are not
+ * yet escaped. */
 #pragma once
 
 #include "query/investigate/action_stage.h"
 #include "report/output.h"
 
-/* What one record says of one aspect of an action. */
+/* What one record says of one stage of an action. */
 struct remark {
     enum action_stage stage;
     enum component component;
-    bool alarming; /* a denial, or something other than was agreed */
+    bool alarming; /* a denial, or a difference from what was approved or resolved */
     GString *text;
 };
 
@@ -19,7 +19,7 @@ struct step_words {
     bool failed;        /* an allowed action, which failed or timed out */
     const char *status; /* an action's verdict or failure, else what kind of record it is */
     GString *headline;
-    GArray *remarks; /* by aspect, then by time; only an action has any */
+    GArray *remarks; /* by stage, then by time; only an action has any */
 };
 
 struct step_words step_words(const struct step *step);
@@ -28,6 +28,7 @@ void step_words_clear(struct step_words *words);
 typedef struct step_words StepWords;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StepWords, step_words_clear)
 
-/* How a task ended, with its counts; and whose it is. The caller frees them. */
+/* How a task ended, with its counts; and its principal, agent and template. The caller frees them.
+ */
 char *task_result(const struct timeline_task *task);
 char *task_origin(const struct timeline_task *task);

@@ -1,4 +1,4 @@
-/* Text that is not ours stands only in code spans and fences, where nothing is markup. */
+/* Strings from the log appear only in code spans and fences, where nothing is read as markup. */
 #include "report/review/review_markdown.h"
 
 #include "base/phrase.h"
@@ -12,7 +12,7 @@ enum {
     SPAN_CHARACTERS = 300,
 };
 
-/* Without line ends and backticks, a text can close neither a span nor a fence. */
+/* Without newlines and backticks, a string can close neither a span nor a fence. */
 static void add_literal(GString *markdown, const char *text)
 {
     g_autofree char *visible = escape_for_people(text);
@@ -101,8 +101,8 @@ static void add_withheld(GString *markdown, const char *reason, const json_t *ch
         g_string_append_c(markdown, '\n');
 }
 
-/* Takes back all that follows `mark` if it does not fit. */
-static bool keep(GString *markdown, size_t mark)
+/* Removes everything after `mark` if it does not fit. */
+static bool keep_if_fits(GString *markdown, size_t mark)
 {
     if (markdown->len <= BYTES_ALLOWED)
         return true;
@@ -110,19 +110,19 @@ static bool keep(GString *markdown, size_t mark)
     return false;
 }
 
-/* Stops, and yields false, at the first part that does not fit. */
+/* Stops, and returns false, at the first part that does not fit. */
 static bool add_result(const struct output *out, GString *markdown, const json_t *result,
                        size_t rows, size_t *proposals_shown)
 {
     size_t mark = markdown->len;
     add_heading(markdown, result);
     const json_t *proposals = json_object_get(result, "proposals");
-    if (!keep(markdown, mark))
+    if (!keep_if_fits(markdown, mark))
         return false;
     for (size_t i = 0; i < json_array_size(proposals); i++, ++*proposals_shown) {
         mark = markdown->len;
         add_proposal(out, markdown, json_array_get(proposals, i));
-        if (!keep(markdown, mark))
+        if (!keep_if_fits(markdown, mark))
             return false;
     }
     mark = markdown->len;
@@ -131,7 +131,7 @@ static bool add_result(const struct output *out, GString *markdown, const json_t
     json_t *changes;
     json_object_foreach(groups, reason, changes)
         add_withheld(markdown, reason, changes, rows);
-    return keep(markdown, mark);
+    return keep_if_fits(markdown, mark);
 }
 
 static bool add_results(const struct output *out, GString *markdown, const json_t *results,
@@ -152,7 +152,7 @@ char *review_markdown(const struct output *out, const json_t *results)
     if (add_results(out, markdown, results, ROWS_SHOWN, &shown))
         return g_string_free(markdown, FALSE);
 
-    /* Denials, which agents control, give way before any proposal does. */
+    /* Agents control how many denials there are, so those are left out before any proposal is. */
     const bool is_whole = add_results(out, markdown, results, 0, &shown);
     size_t proposals = 0;
     for (size_t i = 0; i < json_array_size(results); i++)

@@ -21,7 +21,7 @@ uint64_t count_at(const json_t *object, const char *key)
     return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
-/* Appends `lead` and a member that is a text or a list of texts, if it is there. */
+/* Appends `lead` and a member that is a string or a list of strings, if it is there. */
 static void append_member(GString *words, const char *lead, const json_t *object, const char *key)
 {
     const json_t *member = json_object_get(object, key);

@@ -1,5 +1,5 @@
-/* What the terminal, the page and the Markdown all say of a result of review_json(). A `char *` is
- * the caller's to free. Only the texts of words_grant() and words_request() need escaping. */
+/* The wording that text, HTML and Markdown share, for a result of review_json(). A `char *` is
+ * the caller's to free. Only the strings of words_grant() and words_request() need escaping. */
 #pragma once
 
 #include "report/output.h"

@@ -1,5 +1,5 @@
-/* Pages for people: one file each, which runs no script and asks for nothing. A page is a GString.
- * Markup comes only from format strings; whatever is put into one stays text. */
+/* Pages for people: one file each, which runs no script and loads nothing else. A page is a
+ * GString. Markup comes only from format strings; whatever is put into one stays text. */
 #pragma once
 
 #include <glib.h>

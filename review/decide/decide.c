@@ -7,19 +7,19 @@
 #define APPLYING_TYPES (1U << DECIDED_APPROVE | 1U << DECIDED_MERGE)
 
 /* A proposal, with the review that owns it. */
-struct motion {
+struct found_proposal {
     struct review *review;
     const struct proposal *proposal;
 };
 
-typedef struct motion Motion;
+typedef struct found_proposal FoundProposal;
 
-static void motion_clear(struct motion *motion)
+static void found_proposal_clear(struct found_proposal *found)
 {
-    g_clear_pointer(&motion->review, review_free);
+    g_clear_pointer(&found->review, review_free);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Motion, motion_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FoundProposal, found_proposal_clear)
 
 static const struct proposal *find_proposal(const struct review *review, const char *key)
 {
@@ -31,7 +31,7 @@ static const struct proposal *find_proposal(const struct review *review, const c
 
 static bool fail_not_proposed(const struct review_context *context, const char *key, GError **error)
 {
-    static const char *const fates[] = {
+    static const char *const past_tenses[] = {
         [DECIDED_APPROVE] = "approved",
         [DECIDED_REJECT] = "rejected",
         [DECIDED_MERGE] = "merged",
@@ -42,50 +42,51 @@ static bool fail_not_proposed(const struct review_context *context, const char *
     if (last)
         return fail(error, ERROR_INPUT,
                     "a review now does not propose %s: %s %s it, in record %" PRIu64, key, last->by,
-                    fates[last->type], last->index);
+                    past_tenses[last->type], last->index);
     return fail(error, ERROR_INPUT,
                 "a review now does not propose %s: it is stale or unknown; \"aalog review\" shows "
                 "what is current",
                 key);
 }
 
-static bool find_motion(struct review_context *context, const struct proposal_id *id,
-                        struct motion *motion, GError **error)
+static bool review_and_find(struct review_context *context, const struct proposal_id *id,
+                            struct found_proposal *found, GError **error)
 {
     g_autoptr(GPtrArray) reviews =
         review_context_assess(context, (const char *const[]){ NULL }, id->options, error);
     if (!reviews)
         return false;
-    for (guint i = 0; i < reviews->len && !motion->review; i++)
+    for (guint i = 0; i < reviews->len && !found->review; i++)
         if (find_proposal(reviews->pdata[i], id->key))
-            motion->review = g_ptr_array_steal_index(reviews, i);
-    if (motion->review && !review_context_replay(context, &motion->review, 1, error))
+            found->review = g_ptr_array_steal_index(reviews, i);
+    if (found->review && !review_context_replay(context, &found->review, 1, error))
         return false;
-    motion->proposal = motion->review ? find_proposal(motion->review, id->key) : NULL;
-    return motion->proposal || fail_not_proposed(context, id->key, error);
+    found->proposal = found->review ? find_proposal(found->review, id->key) : NULL;
+    return found->proposal || fail_not_proposed(context, id->key, error);
 }
 
-static bool check_needs(const struct motion *motion, GError **error)
+static bool check_needs(const struct found_proposal *found, GError **error)
 {
-    if (!proposal_needs_owner(motion->proposal))
+    if (!proposal_needs_owner(found->proposal))
         return true;
-    g_autofree char *id = proposal_id_format(motion->proposal->key, motion->review->options);
-    g_autofree char *command = review_offer(motion->review, "support", id, "--by NAME");
+    g_autofree char *id = proposal_id_format(found->proposal->key, found->review->options);
+    g_autofree char *command = review_offer(found->review, "support", id, "--by NAME");
     return fail(error, ERROR_INPUT, "%s needs the resource owner's consent first: %s", id, command);
 }
 
-static json_t *change_json(const struct motion *motion)
+static json_t *change_json(const struct found_proposal *found)
 {
-    const struct proposal *proposal = motion->proposal;
-    const struct grant *before = proposal_before(motion->review, proposal);
-    g_autofree char *scope = proposal_scope(motion->review, proposal);
+    const struct proposal *proposal = found->proposal;
+    const struct grant *before = proposal_before(found->review, proposal);
+    g_autofree char *scope = proposal_scope(found->review, proposal);
     return json_pack("{ss ss ss* ss sI so}", "proposal", proposal->key, "type",
                      change_type_name(proposal->type), "grant", before ? before->id : NULL, "scope",
                      scope, "runs", (json_int_t)run_count_total(proposal->evidence), "options",
-                     review_options_json(motion->review->options));
+                     review_options_json(found->review->options));
 }
 
-/* What every decision says. The result is the sitting's; its "changes" are still to be added. */
+/* What every decision says. The transaction owns the result, whose "changes" are still to be added.
+ */
 static json_t *begin_decision(struct decision_txn *txn, enum decision_type type,
                               const char *template, const struct usage *usage)
 {
@@ -119,16 +120,16 @@ static bool make_version(struct decision_txn *txn, json_t *decision, json_t *rev
 bool decide_proposal(struct decision_txn *txn, enum decision_type type,
                      const struct proposal_id *id, GError **error)
 {
-    g_auto(Motion) motion = { 0 };
-    if (!find_motion(txn->context, id, &motion, error))
+    g_auto(FoundProposal) found = { 0 };
+    if (!review_and_find(txn->context, id, &found, error))
         return false;
-    const struct usage *usage = motion.review->usage;
+    const struct usage *usage = found.review->usage;
     json_t *decision = begin_decision(txn, type, usage->newest->name, usage);
-    add_change(decision, change_json(&motion));
+    add_change(decision, change_json(&found));
     if (type == DECIDED_APPROVE) {
         g_autoptr(json_t) revision = revision_new(usage->newest);
-        proposal_apply(motion.proposal, revision);
-        if (!check_needs(&motion, error) || !make_version(txn, decision, revision, error))
+        proposal_apply(found.proposal, revision);
+        if (!check_needs(&found, error) || !make_version(txn, decision, revision, error))
             return false;
     }
     decision_record(txn->batch, decision);
@@ -164,7 +165,7 @@ static void add_undone(const struct decision_txn *txn, json_t *decision, enum ch
                          scope, "runs", (json_int_t)(applied ? applied->runs : 0)));
 }
 
-/* By the difference of the versions, since a proposal may have been carried out by hand. */
+/* It compares the two versions, since a proposal may have been carried out by hand. */
 static void list_undone(const struct decision_txn *txn, json_t *decision,
                         const struct template *restored, const struct template *newest)
 {
@@ -249,7 +250,7 @@ static const struct template *submitted(const struct merge *merge, const char *n
     return highest;
 }
 
-/* So that a pipeline may run twice. */
+/* A pipeline may run twice, and the second run must change nothing. */
 static bool is_merged_already(const struct review_context *context, const struct merge *merge,
                               const char *key)
 {
@@ -258,27 +259,27 @@ static bool is_merged_already(const struct review_context *context, const struct
     return content && content->version == last->to_version;
 }
 
-static bool has_motion(const GArray *motions, const char *key)
+static bool has_proposal(const GArray *proposals, const char *key)
 {
-    for (guint i = 0; i < motions->len; i++)
-        if (g_str_equal(g_array_index(motions, struct motion, i).proposal->key, key))
+    for (guint i = 0; i < proposals->len; i++)
+        if (g_str_equal(g_array_index(proposals, struct found_proposal, i).proposal->key, key))
             return true;
     return false;
 }
 
-static bool gather_motions(struct review_context *context, const struct merge *merge,
-                           GArray *motions, GError **error)
+static bool find_merged_proposals(struct review_context *context, const struct merge *merge,
+                                  GArray *proposals, GError **error)
 {
     for (guint i = 0; i < merge->proposals->len; i++) {
         const struct proposal_id *id = &g_array_index(merge->proposals, struct proposal_id, i);
-        if (has_motion(motions, id->key) || is_merged_already(context, merge, id->key))
+        if (has_proposal(proposals, id->key) || is_merged_already(context, merge, id->key))
             continue;
-        struct motion motion = { 0 };
-        const bool found = find_motion(context, id, &motion, error);
-        g_array_append_val(motions, motion);
-        if (!found || !check_needs(&motion, error))
+        struct found_proposal found = { 0 };
+        const bool exists = review_and_find(context, id, &found, error);
+        g_array_append_val(proposals, found);
+        if (!exists || !check_needs(&found, error))
             return false;
-        const struct template *base = motion.review->usage->newest;
+        const struct template *base = found.review->usage->newest;
         const struct template *content = submitted(merge, base->name);
         if (!content || content->version <= base->version)
             return fail(error, ERROR_INPUT,
@@ -290,28 +291,28 @@ static bool gather_motions(struct review_context *context, const struct merge *m
 
 static int compare_by_place(gconstpointer left, gconstpointer right)
 {
-    const struct motion *ours = left, *theirs = right;
+    const struct found_proposal *ours = left, *theirs = right;
     return (
         int)((theirs->proposal - &g_array_index(theirs->review->proposals, struct proposal, 0)) -
              (ours->proposal - &g_array_index(ours->review->proposals, struct proposal, 0)));
 }
 
 static void record_merge(struct decision_txn *txn, const struct template *content,
-                         const GArray *motions)
+                         const GArray *proposals)
 {
     g_autoptr(json_t) expected = NULL;
     json_t *decision = NULL;
-    for (guint i = 0; i < motions->len; i++) {
-        const struct motion *motion = &g_array_index(motions, struct motion, i);
-        const struct usage *usage = motion->review->usage;
+    for (guint i = 0; i < proposals->len; i++) {
+        const struct found_proposal *found = &g_array_index(proposals, struct found_proposal, i);
+        const struct usage *usage = found->review->usage;
         if (!g_str_equal(usage->newest->name, content->name))
             continue;
         if (!decision) {
             decision = begin_decision(txn, DECIDED_MERGE, content->name, usage);
             expected = revision_new(usage->newest);
         }
-        proposal_apply(motion->proposal, expected);
-        add_change(decision, change_json(motion));
+        proposal_apply(found->proposal, expected);
+        add_change(decision, change_json(found));
     }
     if (decision)
         json_object_set_new(decision, "edited", json_boolean(!has_content(content, expected)));
@@ -323,19 +324,20 @@ static void record_merge(struct decision_txn *txn, const struct template *conten
 
 bool decide_merge(struct decision_txn *txn, const struct merge *merge, GError **error)
 {
-    g_autoptr(GArray) motions = g_array_new(FALSE, FALSE, sizeof(struct motion));
-    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct motion));
-    g_array_set_clear_func(motions, (GDestroyNotify)motion_clear);
-    if (!gather_motions(txn->context, merge, motions, error) ||
+    g_autoptr(GArray) proposals = g_array_new(FALSE, FALSE, sizeof(struct found_proposal));
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct found_proposal));
+    g_array_set_clear_func(proposals, (GDestroyNotify)found_proposal_clear);
+    if (!find_merged_proposals(txn->context, merge, proposals, error) ||
         !registry_submit(txn->context->registry, merge->submissions, merge->count, txn->batch,
                          error))
         return false;
     /* The last first, as review_proposed_template() applies them. */
-    g_array_sort(motions, compare_by_place);
+    g_array_sort(proposals, compare_by_place);
     for (size_t i = 0; i < merge->count; i++) {
         const struct template *content = merge->submissions[i].content;
         if (merge->submissions[i].is_new)
-            record_merge(txn, content, content == submitted(merge, content->name) ? motions : none);
+            record_merge(txn, content,
+                         content == submitted(merge, content->name) ? proposals : none);
     }
     return true;
 }

@@ -1,5 +1,6 @@
-/* Making decisions. Each adds its records to the sitting's batch, with the version that it makes,
- * for one commit. One that may not be made is ERROR_INPUT, and the batch must then be dropped. */
+/* Making decisions. Each adds its records to the transaction's batch, with the version that it
+ * makes, for one commit. A decision that is not allowed is ERROR_INPUT, and the transaction must
+ * then not be committed. */
 #pragma once
 
 #include "review/decide/decision_txn.h"

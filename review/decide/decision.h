@@ -21,7 +21,7 @@ struct decided_change {
     uint64_t runs;     /* of its evidence */
 };
 
-/* Texts are borrowed from the document. */
+/* Strings are borrowed from the document. */
 struct decision_record {
     json_t *document;
     uint64_t index;
@@ -29,7 +29,7 @@ struct decision_record {
     const char *template, *by;
     int64_t from_version;   /* the newest before the decision; 0 if it cites no change */
     int64_t to_version;     /* the one that it made, or 0 */
-    uint64_t template_runs; /* all that the template had had */
+    uint64_t template_runs; /* how many runs the template had at that time */
     GArray *changes;        /* struct decided_change */
 };
 

@@ -1,4 +1,4 @@
-/* How earlier decisions bear on a review. */
+/* Applies earlier decisions to a review. */
 #include "review/decide/decision.h"
 
 #include "base/hash_table.h"
@@ -6,19 +6,19 @@
 #include <inttypes.h>
 
 enum {
-    NEW_RUNS_MIN = 2 /* a single run is never news */
+    NEW_RUNS_MIN = 2 /* one more run is never enough new evidence */
 };
 
-/* A person's "no" to a scope. */
-struct refusal {
+/* A rejection or rollback of a scope. */
+struct rejection {
     const struct decision_record *decision;
     uint64_t runs;
 };
 
-/* The latest `struct refusal` of each scope. */
-static GHashTable *gather_refusals(const GArray *decisions, const char *template)
+/* The latest `struct rejection` of each scope. */
+static GHashTable *gather_rejections(const GArray *decisions, const char *template)
 {
-    GHashTable *refusals = string_map_new(NULL, g_free);
+    GHashTable *rejections = string_map_new(NULL, g_free);
     for (guint i = 0; i < decisions->len; i++) {
         const struct decision_record *decision =
             &g_array_index(decisions, struct decision_record, i);
@@ -28,26 +28,27 @@ static GHashTable *gather_refusals(const GArray *decisions, const char *template
         for (guint j = 0; j < decision->changes->len; j++) {
             const struct decided_change *change =
                 &g_array_index(decision->changes, struct decided_change, j);
-            const struct refusal refusal = { decision, change->runs };
-            g_hash_table_insert(refusals, (char *)change->scope,
-                                g_memdup2(&refusal, sizeof refusal));
+            const struct rejection rejection = { decision, change->runs };
+            g_hash_table_insert(rejections, (char *)change->scope,
+                                g_memdup2(&rejection, sizeof rejection));
         }
     }
-    return refusals;
+    return rejections;
 }
 
-/* Why a scope is still refused, or NULL. Evidence is new once it has doubled, or grown by
- * --min-runs. The template must have run as often again, or a change of options would be news. */
-static char *rejection_in_force(const struct review *review, GHashTable *refusals,
+/* Why a scope is still rejected, or NULL. Evidence is new once it has doubled, or grown by
+ * --min-runs. The template must have run as often again, or merely changing the options could count
+ * as new evidence. */
+static char *rejection_in_force(const struct review *review, GHashTable *rejections,
                                 const char *scope, const struct run_count *evidence)
 {
-    const struct refusal *refusal = g_hash_table_lookup(refusals, scope);
-    if (!refusal)
+    const struct rejection *rejection = g_hash_table_lookup(rejections, scope);
+    if (!rejection)
         return NULL;
-    const struct decision_record *decision = refusal->decision;
-    const uint64_t doubling = refusal->runs > 0 ? refusal->runs : decision->template_runs;
+    const struct decision_record *decision = rejection->decision;
+    const uint64_t doubling = rejection->runs > 0 ? rejection->runs : decision->template_runs;
     const uint64_t needed = MAX(MIN(doubling, review->options.min_runs), NEW_RUNS_MIN);
-    if (run_count_total(evidence) >= refusal->runs + needed &&
+    if (run_count_total(evidence) >= rejection->runs + needed &&
         run_count_total(&review->usage->runs) >= decision->template_runs + needed)
         return NULL;
     return g_strdup_printf("%s by %s in record %" PRIu64 "; it takes %" PRIu64
@@ -71,7 +72,7 @@ static char *withheld_scope(const struct withheld *change)
 }
 
 /* `rejected` comes before every other reason. */
-static void relabel_withheld(struct review *review, GHashTable *refusals)
+static void relabel_withheld(struct review *review, GHashTable *rejections)
 {
     for (guint i = 0; i < review->withheld->len; i++) {
         struct withheld *change = &g_array_index(review->withheld, struct withheld, i);
@@ -80,7 +81,7 @@ static void relabel_withheld(struct review *review, GHashTable *refusals)
             continue;
         const struct run_count *evidence =
             change->grant ? change->evidence : &change->denial->candidate->runs;
-        char *detail = rejection_in_force(review, refusals, scope, evidence);
+        char *detail = rejection_in_force(review, rejections, scope, evidence);
         if (!detail)
             continue;
         g_free(change->detail);
@@ -89,7 +90,7 @@ static void relabel_withheld(struct review *review, GHashTable *refusals)
     }
 }
 
-/* A later "no" takes support back. */
+/* A later rejection or rollback withdraws the support. */
 static bool is_supported(const GArray *decisions, const struct proposal *proposal)
 {
     const struct decision_record *latest =
@@ -100,14 +101,14 @@ static bool is_supported(const GArray *decisions, const struct proposal *proposa
 
 void review_apply_decisions(struct review *review, const GArray *decisions)
 {
-    g_autoptr(GHashTable) refusals = gather_refusals(decisions, review->usage->newest->name);
-    if (g_hash_table_size(refusals) > 0)
-        relabel_withheld(review, refusals);
+    g_autoptr(GHashTable) rejections = gather_rejections(decisions, review->usage->newest->name);
+    if (g_hash_table_size(rejections) > 0)
+        relabel_withheld(review, rejections);
     for (guint i = 0; i < review->proposals->len;) {
         struct proposal *proposal = &g_array_index(review->proposals, struct proposal, i);
         proposal->is_supported = is_supported(decisions, proposal);
         g_autofree char *scope = proposal_scope(review, proposal);
-        g_autofree char *detail = rejection_in_force(review, refusals, scope, proposal->evidence);
+        g_autofree char *detail = rejection_in_force(review, rejections, scope, proposal->evidence);
         if (detail)
             review_retract(review, i, WITHHELD_REJECTED, detail);
         else

@@ -102,7 +102,7 @@ static bool create_next_key(const char *next_path, const char *path, GError **er
 
 bool store_rotate_key(struct store *store, const char *user, GError **error)
 {
-    g_autoptr(JournalLock) lock = store_lock_admin_records(store, error);
+    g_autoptr(AdminLock) lock = store_lock_admin_records(store, error);
     g_autoptr(Snapshot) snapshot = lock ? snapshot_new(store, error) : NULL;
     if (!snapshot)
         return false;

@@ -71,7 +71,7 @@ static bool check_proof_file(struct proof_check *check, struct line_reader *line
         return fail(error, ERROR_INPUT, "it is too large to be a proof");
     put_u8(g_string_truncate(text, strlen(g_strchomp(text->str))), '\n');
     g_auto(ProofFile) file = { 0 };
-    if (!line_reader_were_read(lines, error) || !proof_file_parse(text->str, &file, error) ||
+    if (!line_reader_check(lines, error) || !proof_file_parse(text->str, &file, error) ||
         !check_signature(check, file.note, error))
         return false;
     return file.type == PROOF_INCLUSION ? check_inclusion(check, &file, error)
@@ -100,7 +100,7 @@ static bool check_bundle(struct proof_check *check, struct line_reader *lines, G
         if (!has_record && bundle.records > before)
             has_record = g_string_equal(lines->text, check->record);
     }
-    if (!line_reader_were_read(lines, error) ||
+    if (!line_reader_check(lines, error) ||
         !bundle_check_finish(&bundle, &check->checkpoint, error))
         return false;
     if (!has_record)

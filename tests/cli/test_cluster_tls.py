@@ -23,7 +23,7 @@ class Doorman(http.server.BaseHTTPRequestHandler):
 
 
 class ClusterTls(LogTest):
-    def test_the_tls_flags_get_a_question_through(self):
+    def test_the_tls_flags_get_a_query_through(self):
         certificate, key = self.folder / "cert.pem", self.folder / "key.pem"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=t",
                         "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out",

@@ -15,7 +15,7 @@ class Coverage(LogTest):
     def holes(self):
         return [(gap["first_seq"], gap["last_seq"]) for gap in self.gaps()]
 
-    def test_holes_are_those_planted_in_any_order_of_arrival(self):
+    def test_seq_gaps_are_those_planted_in_any_order_of_arrival(self):
         for seed in range(8):
             dice = random.Random(seed)
             self.log = self.folder / f"log{seed}"
@@ -42,7 +42,7 @@ class Coverage(LogTest):
         self.ingest(numbered([(12, 2), (13, 3)]))
         self.assertEqual(self.holes(), [])
 
-    def test_what_is_no_hole(self):
+    def test_what_is_not_a_seq_gap(self):
         self.ingest(numbered([(1, 2), (2, 1), (3, 3)], "jitter")
                     + numbered([(1, 8), (2, 9), (2, 1), (3, 2)], "coarse")
                     + numbered([(1, 5), (2, 5), (3, 6)], "repeats")

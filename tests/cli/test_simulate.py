@@ -42,7 +42,7 @@ class DraftsTest(LogTest):
         self.assertEqual(self.counts(draft, status=1), [3, 2, 1, 1])
         self.assertIn("1 of 2 successful runs would break", self.aalog("simulate", draft, status=1).stdout)
 
-    def test_heeds_ratchets_and_a_tasks_own_ceiling(self):
+    def test_applies_ratchets_and_a_tasks_own_ceiling(self):
         grants, rule = [grant("a"), grant("b")], {"when": {"grant": "a"}, "remove": ["b"]}
         self.aalog("template", "add", self.file(grants, ratchet=[rule]))
         transition = {"kind": "ratchet", "component": "ratchet", "ratchet": 1, "grants": ["b"]}
