@@ -50,6 +50,11 @@ struct run {
     bool has_cycle;    /* the parents of some record's span form a cycle */
 };
 
+enum {
+    /* The memory that a run takes for each record while it is visited, besides its strings. */
+    RUN_RECORD_BYTES = sizeof(struct event) + sizeof(struct action) + 256
+};
+
 /* The record that says which template a run is of, or NULL. */
 const struct event *run_dispatch(const struct run *run);
 

@@ -252,7 +252,9 @@ static enum visit take_run(const struct run *run, void *context, GError **error)
     builder->packed_bytes = 0;
     add_steps(builder, node, run);
     const size_t bytes = run->record_count * STEP_BYTES + 2 * builder->packed_bytes;
-    if (!record_source_reserve_memory(builder->source, bytes, "the timeline", error))
+    const size_t run_bytes = run->record_count * RUN_RECORD_BYTES;
+    if (!record_source_reserve_memory(builder->source, bytes, "the timeline", error) ||
+        !record_source_check_memory(builder->source, run_bytes, "the timeline", error))
         return VISIT_FAIL;
     truncations_note(&builder->timeline->truncations, run);
     bool selected = false;

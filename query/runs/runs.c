@@ -26,7 +26,6 @@ enum {
     SPARES_MAX = 64,
     SPARE_BYTES_MAX = 16 << 10,
     GROUP_BYTES = 64, /* what the allocator adds to an open group, roughly */
-    ASSEMBLED_RECORD_BYTES = sizeof(struct event) + sizeof(struct action), /* at most */
 };
 
 struct group {
@@ -202,7 +201,7 @@ static bool hold(struct share *share, struct group *group, const struct event *r
     run_rows_add(group->rows, record);
     group->records += group->rows->len > size_before;
     share->open_bytes += GROUP_BYTES + group->rows->allocated_len;
-    const size_t needed = group->rows->allocated_len + group->records * ASSEMBLED_RECORD_BYTES;
+    const size_t needed = group->rows->allocated_len + group->records * RUN_RECORD_BYTES;
     return record_source_check_memory(history_source(share->walk->history), needed, "one task",
                                       error);
 }
@@ -381,7 +380,8 @@ static struct walk plan_walk(struct history *history, struct run_budget budget,
                              const struct filter *filter, field_set wanted, run_visitor *visit,
                              void *context)
 {
-    wanted |= JOIN_FIELDS | TASK_BOUNDS_FIELDS | filter_fields(filter);
+    wanted |= JOIN_FIELDS | filter_fields(filter);
+    wanted |= TASK_BOUNDS_FIELDS;
     return (struct walk){ history, budget, filter, wanted,
                           .assembly = { .filter = filter, .visit = visit, .context = context } };
 }
