@@ -4,7 +4,7 @@
 #include "cli/flags/tls_flags.h"
 #include "cli/flags/token_file.h"
 #include "collector/remote_query.h"
-#include "net/client/client.h"
+#include "net/client/collector_client.h"
 #include "report/output.h"
 
 static const struct flag remote_flags[] = {
@@ -102,15 +102,8 @@ static bool take_piece(struct bytes piece, void *context)
     return output_flush(answer->out, NULL) && !output_failed(answer->out);
 }
 
-static bool report_refusal(const struct client_reply *reply, GError **error)
-{
-    g_autoptr(json_t) body = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
-    const char *why = json_text_at(body, "error");
-    return fail(error, ERROR_FAILED, "the server answered %u%s%s", reply->status, why ? ": " : "",
-                why ? why : "");
-}
-
-static bool ask(const struct args *args, const char *query, struct answer *answer, GError **error)
+static bool send_query(const struct args *args, const char *query, struct answer *answer,
+                       GError **error)
 {
     const char *server = args_text(args, "server");
     g_autofree char *token = NULL;
@@ -121,27 +114,26 @@ static bool ask(const struct args *args, const char *query, struct answer *answe
     if (!token)
         return fail(error, ERROR_USAGE, "--server needs a token, in --token-file or $AALOG_TOKEN");
     const struct client_options options = tls_options(args);
-    g_autoptr(Client) client = client_new(&options, error);
+    g_autoptr(CollectorClient) client = collector_client_new(server, token, &options, error);
     if (!client)
         return false;
-    g_autofree char *url = g_build_path("/", server, REMOTE_QUERY_PATH, NULL);
-    g_autofree char *login = g_strconcat("Authorization: Bearer ", token, NULL);
     const struct client_request request = {
-        .url = url,
-        .headers = (const char *const[]){ login, "Content-Type: application/json", NULL },
+        .url = REMOTE_QUERY_PATH,
         .body = { (const uint8_t *)query, strlen(query) },
         .stream = take_piece,
         .stream_context = answer,
     };
     struct client_reply reply = { 0 };
     g_autoptr(GError) cause = NULL;
-    const bool replied = client_post(client, &request, &reply, &cause);
+    const bool replied = collector_request(client, request, "application/json", &reply, &cause);
     if (answer->ended || output_failed(answer->out))
         return true;
     if (!replied)
         return fail(error, ERROR_FAILED, "no whole answer from the server: %s", cause->message);
-    return reply.status == 200 ? fail(error, ERROR_FAILED, "the server's answer was cut short")
-                               : report_refusal(&reply, error);
+    if (reply.status == 200)
+        return fail(error, ERROR_FAILED, "the server's answer was cut short");
+    collector_fail_with(client, &reply, error);
+    return fail_within(error, "the server answered ");
 }
 
 static enum status run_remotely(struct output *out, const struct command *command,
@@ -156,7 +148,7 @@ static enum status run_remotely(struct output *out, const struct command *comman
     g_autoptr(GString) unread = g_string_new(NULL);
     g_autoptr(GString) page = path && !page_is_stdout(path) ? g_string_new(NULL) : NULL;
     struct answer answer = { .out = out, .unread = unread, .page = page };
-    if (!ask(args, query, &answer, error) ||
+    if (!send_query(args, query, &answer, error) ||
         (page && answer.status == STATUS_OK && !page_write(out, page, path, error)))
         return failure();
     return answer.status;

@@ -1,6 +1,7 @@
 #include "store/secret_patterns.h"
 
 #include "base/random.h"
+#include "base/text.h"
 #include "event/redact/redact.h"
 #include "store/db/folder.h"
 
@@ -24,8 +25,7 @@ static bool read_patterns(const char *path, GStrvBuilder *patterns, GError **err
     if (!g_utf8_validate_len(text, size, NULL))
         return fail(error, ERROR_FAILED, "%s is not UTF-8 text", path);
 
-    const char *start = g_str_has_prefix(text, "\uFEFF") ? g_utf8_next_char(text) : text;
-    g_auto(GStrv) lines = g_strsplit(start, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(skip_bom(text), "\n", -1);
     for (size_t i = 0; lines[i]; i++) {
         const char *pattern = g_strstrip(lines[i]);
         if (pattern[0] == '\0')

@@ -27,8 +27,7 @@ static void print_as_ocsf(const struct audit_finding *finding, void *context)
 
 static bool read_options(const struct args *args, struct audit_options *options, GError **error)
 {
-    *options = (struct audit_options){ .rules = args_texts(args, "check"),
-                                       .skew = 2 * G_TIME_SPAN_SECOND };
+    *options = (struct audit_options){ .rules = args_texts(args, "check"), .skew = DEFAULT_SKEW };
     const char *skew = args_text(args, "skew");
     if (skew && !duration_parse_precise(skew, &options->skew))
         return fail(error, ERROR_USAGE, "--skew takes a time such as 2s, 500ms or 1m");

@@ -1,5 +1,7 @@
 #include "cli/flags/token_file.h"
 
+#include "base/text.h"
+
 bool token_file_read(const char *path, char **token, GError **error)
 {
     g_autofree char *text = path ? NULL : g_strdup(g_getenv("AALOG_TOKEN"));
@@ -7,7 +9,7 @@ bool token_file_read(const char *path, char **token, GError **error)
         return false;
     if (!path && (!text || !*text))
         return true;
-    const char *secret = g_strstrip(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+    const char *secret = g_strstrip((char *)skip_bom(text));
     if (!g_regex_match_simple("^[!-~]+$", secret, G_REGEX_RAW, 0))
         return fail(error, ERROR_USAGE, "%s must hold one token, and nothing else",
                     path ? path : "$AALOG_TOKEN");

@@ -1,5 +1,6 @@
 /* Did a revocation or a narrowing do harm? It did where a later run failed after being denied what
  * the grant used to allow, and nothing else would have denied it. */
+#include "policy/task_state.h"
 #include "review/decide/decision.h"
 
 #include <inttypes.h>
@@ -35,7 +36,7 @@ static bool had_lost_to_ratchet(const struct applied_change *change, const struc
             is_removable |= change->before->rules[i].remove[j] == change->grant;
     for (size_t i = 0; is_removable && i < run->record_count; i++) {
         const struct event *record = run->records[i];
-        if (event_kind(record) == KIND_RATCHET && event_component(record) != COMPONENT_MODEL &&
+        if (event_kind(record) == KIND_RATCHET && event_acts_on_task(record, run->start) &&
             event_time(record) <= time)
             return true;
     }
@@ -53,21 +54,16 @@ static bool lacked_a_grant(const struct action *action)
 static const struct event *find_harm(const struct harm_search *search,
                                      const struct applied_change *change, const struct run *run)
 {
+    const struct template *used = task_template(run_dispatch(run), search->registry);
+    if (!used || used->version < change->decision->to_version)
+        return NULL;
+    const struct template *made =
+        registry_find(search->registry, search->newest->name, change->decision->to_version);
     for (size_t i = 0; i < run->action_count; i++) {
         const struct event *action = &run->actions[i].joined;
         if (!lacked_a_grant(&run->actions[i]))
             continue;
-        const bool has_version = event_has(action, FIELD_TEMPLATE_VERSION);
-        const int64_t version = has_version ? event_number(action, FIELD_TEMPLATE_VERSION)
-                                            : change->decision->to_version;
-        if (version < change->decision->to_version ||
-            (!has_version && event_index(action) < change->decision->index))
-            continue;
         const struct request request = request_of(action);
-        const struct template *used =
-            registry_find(search->registry, search->newest->name, version);
-        const struct template *made =
-            registry_find(search->registry, search->newest->name, change->decision->to_version);
         if (grant_covers(change->grant, &request) == MATCH_YES &&
             !template_covers(made, &request) && !template_covers(used, &request) &&
             !template_covers(search->newest, &request))

@@ -1,4 +1,4 @@
-/* The small structures of the on-disk format, which docs/format.md lays out byte by byte.
+/* The small structures of the on-disk format, which docs/reference/format.md lays out byte by byte.
  *
  *     block 0 | block 1 | ... | block n-1 | tail
  *                                         ^ head.sealed    ^ head.end */

@@ -1,4 +1,4 @@
-# The benchmark of docs/performance.md. Included by the Makefile.
+# The benchmark of docs/reference/performance.md. Included by the Makefile.
 
 .PHONY: bench bench-traces bench-scale
 
