@@ -36,6 +36,6 @@ GPtrArray *string_map_sorted_keys(GHashTable *table)
     g_hash_table_iter_init(&entries, table);
     for (gpointer key = NULL; g_hash_table_iter_next(&entries, &key, NULL);)
         g_ptr_array_add(keys, key);
-    g_ptr_array_sort(keys, compare_texts);
+    g_ptr_array_sort(keys, compare_strings);
     return keys;
 }

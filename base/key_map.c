@@ -23,7 +23,7 @@ void *key_map_get(const struct key_map *map, uint64_t key)
     return find_slot(map, key)->value;
 }
 
-void **key_map_place(struct key_map *map, uint64_t key)
+void **key_map_slot(struct key_map *map, uint64_t key)
 {
     struct key_slot *slot = find_slot(map, key);
     slot->key = key;
@@ -32,6 +32,6 @@ void **key_map_place(struct key_map *map, uint64_t key)
 
 void *key_map_add(struct key_map *map, uint64_t key, void *value)
 {
-    void **place = key_map_place(map, key);
+    void **place = key_map_slot(map, key);
     return *place ? *place : (*place = value);
 }

@@ -22,7 +22,7 @@ struct key_map key_map_new(struct arena *arena, size_t capacity);
 void *key_map_get(const struct key_map *map, uint64_t key);
 
 /* Adds the key if it is new, with a NULL value, and returns the address of its value. */
-void **key_map_place(struct key_map *map, uint64_t key);
+void **key_map_slot(struct key_map *map, uint64_t key);
 
 /* Sets the key's value unless it already has one. Returns the value that is now stored. */
 void *key_map_add(struct key_map *map, uint64_t key, void *value);

@@ -19,7 +19,7 @@ static inline int compare_uint64(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static inline int compare_texts(const void *left, const void *right)
+static inline int compare_strings(const void *left, const void *right)
 {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }

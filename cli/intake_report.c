@@ -34,8 +34,8 @@ static void report_refusal(uint64_t line, const char *cause, void *context)
     }
     report->shown++;
     progress_hide(&report->progress);
-    print_diagnostic(report->out, "%s:%" PRIu64 ": %s", report->place.name,
-                     report->place.lines_before + line, cause);
+    print_diagnostic(report->out, "%s:%" PRIu64 ": %s", report->position.name,
+                     report->position.lines_before + line, cause);
 }
 
 static void warn_of_key(uint64_t line, const char *name, void *context)
@@ -50,7 +50,7 @@ static void warn_of_key(uint64_t line, const char *name, void *context)
     progress_hide(&report->progress);
     print_diagnostic(report->out,
                      "%s:%" PRIu64 ": warning: unknown key \"%s\"; its values are dropped",
-                     report->place.name, report->place.lines_before + line, name);
+                     report->position.name, report->position.lines_before + line, name);
     if (g_hash_table_size(report->unknown_keys) == UNKNOWN_KEYS_SHOWN)
         print_diagnostic(report->out, "warning: any further unknown keys are not shown");
 }

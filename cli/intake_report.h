@@ -13,7 +13,7 @@ struct intake_report {
     void (*take_batch)(struct batch *batch, void *owner);
     void *owner;
 
-    struct input_place place;
+    struct input_position position;
     struct progress progress;
     uint64_t rejected;
     uint64_t skipped;

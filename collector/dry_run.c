@@ -52,7 +52,7 @@ static void count_event(struct dry_run *dry_run, const struct event *event, bool
 
 bool dry_run_add(struct dry_run *dry_run, struct batch *batch, GError **error)
 {
-    if (intake_batch_is_notes(batch))
+    if (intake_batch_is_rejects(batch))
         return true;
     if (dry_run->store && !store_dry_run(dry_run->store, batch, error))
         return false;

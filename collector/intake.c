@@ -337,7 +337,7 @@ uint64_t intake_skipped(const struct intake *intake)
     return intake->skipped;
 }
 
-bool intake_batch_is_notes(const struct batch *batch)
+bool intake_batch_is_rejects(const struct batch *batch)
 {
     struct event first;
     event_init(&first);
@@ -347,7 +347,7 @@ bool intake_batch_is_notes(const struct batch *batch)
 
 void intake_count_batch(struct intake_counts *counts, const struct batch *batch)
 {
-    if (intake_batch_is_notes(batch))
+    if (intake_batch_is_rejects(batch))
         return;
     counts->duplicates += batch_duplicates(batch);
     counts->accepted += batch_count(batch) - batch_duplicates(batch);

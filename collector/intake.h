@@ -105,7 +105,7 @@ uint64_t intake_skipped(const struct intake *intake);
 
 /* A batch holds either a producer's events or log.reject records. The latter are not counted as
  * accepted. */
-bool intake_batch_is_notes(const struct batch *batch);
+bool intake_batch_is_rejects(const struct batch *batch);
 
 /* Adds a batch that has been through the store to `accepted` and `duplicates`. */
 void intake_count_batch(struct intake_counts *counts, const struct batch *batch);

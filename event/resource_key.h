@@ -6,8 +6,8 @@
 #include "event/event.h"
 
 struct resource_key {
-    uint64_t host;  /* 0 if the resource names none */
-    uint64_t place; /* host and path, without the query; 0 without a resource */
+    uint64_t host;          /* 0 if the resource names none */
+    uint64_t host_and_path; /* host and path, without the query; 0 without a resource */
 };
 
 struct resource_key resource_key_of(const struct event *event);

@@ -172,7 +172,7 @@ static void note_run(struct trace *trace, const struct event *record)
         return;
     trace->has_calls |=
         event_component(record) == COMPONENT_HARNESS && event_has(record, FIELD_SPAN_ID);
-    trace->ties_records |= event_is_placed(record) || !event_has(record, FIELD_REQUEST);
+    trace->ties_records |= event_has_trace_position(record) || !event_has(record, FIELD_REQUEST);
 }
 
 size_t trace_add(struct trace *trace, const struct event *record)

@@ -61,7 +61,7 @@ static inline bool event_is_span(const struct event *record)
 }
 
 /* Whether a record has a position in its trace: it is a span, or names its parent. */
-static inline bool event_is_placed(const struct event *record)
+static inline bool event_has_trace_position(const struct event *record)
 {
     return event_has(record, FIELD_PARENT_SPAN_ID) || event_is_span(record);
 }
@@ -71,7 +71,7 @@ static inline bool event_is_placed(const struct event *record)
 static inline bool event_needs_trace(const struct event *record)
 {
     return event_has(record, FIELD_TRACE_ID) &&
-           (event_is_placed(record) || !event_has(record, FIELD_TASK) ||
+           (event_has_trace_position(record) || !event_has(record, FIELD_TASK) ||
             !event_has(record, FIELD_PRINCIPAL));
 }
 
@@ -100,4 +100,4 @@ const char *trace_id(const struct trace *trace);
 uint64_t trace_first_left_out(const struct trace *trace);
 
 /* After trace_resolve(): what each record that was left out inherits. */
-struct ancestry trace_ancestry_of_rest(const struct trace *trace);
+struct ancestry trace_ancestry_of_left_out(const struct trace *trace);

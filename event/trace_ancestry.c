@@ -66,7 +66,7 @@ static void note_facts(struct key_map *facts, struct trace_record *record)
         return;
     key_map_add(facts, call_fact(record, FACT_REQUEST, 0), record);
     key_map_add(facts, call_fact(record, FACT_EFFECT, effect_of_request(record)), record);
-    key_map_add(facts, call_fact(record, FACT_RESOURCE, record->resource.place), record);
+    key_map_add(facts, call_fact(record, FACT_RESOURCE, record->resource.host_and_path), record);
     key_map_add(facts, call_fact(record, FACT_RECIPIENT, text_key(recipient_of_request(record))),
                 record);
 }
@@ -81,7 +81,7 @@ static bool is_redundant(const struct key_map *facts, const struct trace_record 
 {
     return !tool->is_decided && key_map_get(facts, call_fact(tool, FACT_REQUEST, 0)) &&
            is_shown(facts, tool, FACT_EFFECT, tool->effect) &&
-           is_shown(facts, tool, FACT_RESOURCE, tool->resource.place) &&
+           is_shown(facts, tool, FACT_RESOURCE, tool->resource.host_and_path) &&
            is_shown(facts, tool, FACT_RECIPIENT, text_key(tool->recipient));
 }
 
@@ -91,7 +91,7 @@ static bool is_same_request(const struct trace_record *event, const struct trace
         return false;
     if (event->effect == EFFECT_CONNECT)
         return event->resource.host == span->resource.host;
-    return event->resource.place == span->resource.place &&
+    return event->resource.host_and_path == span->resource.host_and_path &&
            (span->kind != KIND_SPAN_REQUEST || event->effect == span->effect);
 }
 
@@ -195,7 +195,7 @@ void trace_resolve(struct trace *trace, ancestry_visitor *visit, void *context)
     }
 }
 
-struct ancestry trace_ancestry_of_rest(const struct trace *trace)
+struct ancestry trace_ancestry_of_left_out(const struct trace *trace)
 {
     struct ancestry ancestry = { .fault = TRACE_FAULT_OVERSIZED };
     inherit_agreed(trace, &ancestry);

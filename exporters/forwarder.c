@@ -60,7 +60,7 @@ static void pass_notice(const char *text, void *context)
 static bool may_gain_attribution(const struct event *attributed)
 {
     const enum kind kind = event_kind(attributed);
-    if (event_is_placed(attributed))
+    if (event_has_trace_position(attributed))
         return kind == KIND_SPAN_REQUEST ||
                (kind == KIND_ACTION &&
                 !(event_has(attributed, FIELD_PRINCIPAL) && event_has(attributed, FIELD_TEMPLATE)));

@@ -93,7 +93,7 @@ static bool same_value(const struct grant *left, const struct grant *right, cons
     return ours == theirs || json_equal(ours, theirs);
 }
 
-bool grants_are_alike(const struct grant *left, const struct grant *right)
+bool grants_are_equivalent(const struct grant *left, const struct grant *right)
 {
     return left->effects == right->effects && same_value(left, right, "operation") &&
            same_value(left, right, "resources") && same_value(left, right, "recipients");

@@ -59,7 +59,7 @@ enum use {
 enum use grant_use(const struct grant *grant, const struct request *request);
 
 /* Whether two grants are written to cover the same requests. */
-bool grants_are_alike(const struct grant *left, const struct grant *right);
+bool grants_are_equivalent(const struct grant *left, const struct grant *right);
 
 /* False only if no request is covered directly by both. */
 bool grants_may_overlap(const struct grant *left, const struct grant *right);

@@ -74,13 +74,13 @@ static void select_fields(struct selection *selection, field_set wanted, field_s
                           enum trace_use use)
 {
     const field_set attributed = wanted & attributed_fields(use);
-    selection->spare.given = attributed & INHERITED_FIELDS;
+    selection->optional.given = attributed & INHERITED_FIELDS;
     if (attributed && use != TRACES_UNUSED) {
-        selection->spare.given |= FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PRINCIPAL);
-        selection->spare.unless = FIELD_BIT(FIELD_UNTIL) | FIELD_BIT(FIELD_PARENT_SPAN_ID);
+        selection->optional.given |= FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PRINCIPAL);
+        selection->optional.unless = FIELD_BIT(FIELD_UNTIL) | FIELD_BIT(FIELD_PARENT_SPAN_ID);
     }
     selection->fields = attribution_inputs(wanted, use) | fallback;
-    selection->spare.fields = selection->fields & ~wanted & ~selection->spare.given;
+    selection->optional.fields = selection->fields & ~wanted & ~selection->optional.given;
 }
 
 /* These two kinds are never read as another. */

@@ -75,9 +75,9 @@ MUST_CHECK bool history_runs(struct history *history, const struct filter *filte
 /* The same, with the visitor mostly on another thread, which is faster for many runs. So the
  * visitor must not use the history or its record source. One that counts actions must also want
  * COMPARED_FIELDS. */
-MUST_CHECK bool history_runs_aside(struct history *history, const struct filter *filter,
-                                   field_set wanted, run_visitor *visit, void *context,
-                                   GError **error);
+MUST_CHECK bool history_runs_threaded(struct history *history, const struct filter *filter,
+                                      field_set wanted, run_visitor *visit, void *context,
+                                      GError **error);
 
 /* How much history_runs() holds before it resorts to another round. One run is always held whole.
  */

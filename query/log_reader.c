@@ -70,7 +70,7 @@ bool log_reader_open_cluster(struct log_reader *reader, const char *url,
         return false;
     struct opensearch *client =
         opensearch_new(url, g_getenv(OPENSEARCH_SECRET_VARIABLE), connection, error);
-    reader->source = client ? source_from_cluster(client, error) : NULL;
+    reader->source = client ? record_source_from_cluster(client, error) : NULL;
     if (!reader->source)
         return fail_within(error, "--cluster: ");
     open_history(reader);

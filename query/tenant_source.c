@@ -37,7 +37,7 @@ static bool tenant_scan(struct record_source *source, const struct selection *se
     struct tenant_filter filter = { self, visit, context };
     struct selection wider = *selection;
     wider.fields |= attribution_inputs(FIELD_BIT(FIELD_TENANT), TRACES_OF_SPANS);
-    wider.spare.fields = 0;
+    wider.optional.fields = 0;
     struct ancestry_cache *ancestries = attribution_cache_ancestries(self->cache);
     const struct selection *outer = ancestry_cache_expect(ancestries, selection);
     const bool scanned = self->whole->scan(self->whole, &wider, visit_if_of_tenant, &filter, error);

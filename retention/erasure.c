@@ -27,7 +27,7 @@ static enum mention least_mention(const struct erasure_request *request)
 
 static void add_record(struct erasure *erasure, const struct event *record)
 {
-    spans_add(erasure->spans, event_index(record));
+    record_ranges_add(erasure->ranges, event_index(record));
     const char *principal = event_text(record, FIELD_PRINCIPAL);
     if (principal && g_hash_table_size(erasure->principals) < PRINCIPALS_KEPT)
         g_hash_table_add(erasure->principals, g_strdup(principal));
@@ -139,9 +139,9 @@ static bool remove_records(struct erasure *erasure, struct store *store, json_t 
     struct event record;
     event_init_log(&record, KIND_LOG_ERASE);
     g_autoptr(Batch) batch = batch_new();
-    spans_record(erasure->spans, &record, facts, batch);
+    record_ranges_write(erasure->ranges, &record, facts, batch);
     const struct removal removal = { .type = TOMBSTONE_ERASED,
-                                     .spans = erasure->spans,
+                                     .ranges = erasure->ranges,
                                      .records = batch };
     if (!store_remove(store, &removal, error))
         return false;
@@ -149,12 +149,13 @@ static bool remove_records(struct erasure *erasure, struct store *store, json_t 
     return true;
 }
 
-static uint64_t count_below(const GArray *spans, uint64_t end)
+static uint64_t count_below(const GArray *ranges, uint64_t end)
 {
     uint64_t count = 0;
-    for (guint i = 0; i < spans->len; i++) {
-        const struct span *span = &g_array_index(spans, struct span, i);
-        count += span->first < end ? MIN(span->count, end - span->first) : 0;
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct record_range *record_range = &g_array_index(ranges, struct record_range, i);
+        count +=
+            record_range->first < end ? MIN(record_range->count, end - record_range->first) : 0;
     }
     return count;
 }
@@ -168,7 +169,7 @@ static bool count_copies(struct erasure *erasure, struct store *store, GError **
     erasure->copies = json_array();
     for (guint i = 0; i < sinks->len; i++) {
         const struct cursor_state *state = &g_array_index(sinks, struct forward_status, i).state;
-        const uint64_t sent = count_below(erasure->spans, state->next);
+        const uint64_t sent = count_below(erasure->ranges, state->next);
         if (sent > 0)
             json_array_append_new(erasure->copies, json_pack("{ss sI}", "sink", state->label,
                                                              "records", (json_int_t)sent));
@@ -183,7 +184,7 @@ bool erasure_run(struct erasure *erasure, struct log_reader *log,
     *erasure = (struct erasure){
         .confirmed = request->confirmed,
         .by_subject = request->subjects[0] != NULL,
-        .spans = spans_new(),
+        .ranges = record_ranges_new(),
         .principals = string_map_new(g_free, NULL),
         .in_aliases = is_in_aliases(log, request->terms),
         .record = -1,
@@ -192,8 +193,8 @@ bool erasure_run(struct erasure *erasure, struct log_reader *log,
         return false;
 
     g_autoptr(json_t) facts = describe_erasure(erasure, log, request);
-    const bool any = erasure->spans->len > 0;
-    if (any && !removed_note_tasks(log->history, erasure->spans, facts, error))
+    const bool any = erasure->ranges->len > 0;
+    if (any && !removed_note_tasks(log->history, erasure->ranges, facts, error))
         return false;
     erasure->incomplete_tasks =
         json_integer_value(json_object_get(json_object_get(facts, "tasks"), "count"));
@@ -210,7 +211,7 @@ bool erasure_run(struct erasure *erasure, struct log_reader *log,
 
 void erasure_clear(struct erasure *erasure)
 {
-    g_clear_pointer(&erasure->spans, g_array_unref);
+    g_clear_pointer(&erasure->ranges, g_array_unref);
     g_clear_pointer(&erasure->principals, g_hash_table_unref);
     g_clear_pointer(&erasure->copies, json_decref);
 }

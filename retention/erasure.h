@@ -28,7 +28,7 @@ struct erasure_request {
 /* What was erased, or would be. */
 typedef struct erasure {
     bool confirmed, by_subject;
-    GArray *spans;                /* the indexes of those records */
+    GArray *ranges;               /* the indexes of those records */
     uint64_t by_kind[KIND_COUNT]; /* what is selected; the log. kinds among them are spared */
     uint64_t held, own;           /* spared: under a hold, and of log. kinds */
     uint64_t partial;             /* not selected, since the subject is only inside a longer word */

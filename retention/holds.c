@@ -17,7 +17,7 @@ struct holds {
     GArray *periods; /* that are held whoever acted */
     struct held_names *names;
     enum mention least;    /* that makes a record one of theirs */
-    GArray *spans;         /* of the held records */
+    GArray *ranges;        /* of the held records */
     GHashTable *tasks;     /* digests */
     struct filter *family; /* those tasks and all below them; NULL if the log has none of them */
     GHashTable *digests;   /* of the names seen lately */
@@ -169,7 +169,7 @@ static enum visit note_if_held(struct event *record, void *context, GError **err
     struct holds *holds = context;
     if (!is_held(holds, record))
         return VISIT_NEXT;
-    spans_add(holds->spans, event_index(record));
+    record_ranges_add(holds->ranges, event_index(record));
     return attribution_deps_add(holds->deps, record, error) ? VISIT_NEXT : VISIT_FAIL;
 }
 
@@ -202,7 +202,7 @@ struct holds *holds_load_for(struct history *history, struct digester *digester,
         .in_force = in_force,
         .periods = g_array_new(false, false, sizeof(struct period)),
         .least = least,
-        .spans = spans_new(),
+        .ranges = record_ranges_new(),
         .tasks = string_map_new(NULL, NULL),
         .digests = string_map_new(g_free, g_free),
         .deps = attribution_deps_new(source),
@@ -223,7 +223,7 @@ void holds_free(struct holds *holds)
     g_hash_table_unref(holds->digests);
     g_hash_table_unref(holds->tasks);
     held_names_free(holds->names);
-    g_array_unref(holds->spans);
+    g_array_unref(holds->ranges);
     g_array_unref(holds->periods);
     g_array_unref(holds->in_force);
     g_free(holds);
@@ -231,6 +231,6 @@ void holds_free(struct holds *holds)
 
 bool holds_cover(struct holds *holds, const struct event *record)
 {
-    return removed_includes(holds->spans, event_index(record)) ||
+    return removed_includes(holds->ranges, event_index(record)) ||
            attribution_deps_has(holds->deps, record);
 }

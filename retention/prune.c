@@ -39,19 +39,19 @@ static json_t *find_sinks_behind(struct store *store, const GPtrArray *sinks,
 static bool remove_records(struct log_reader *log, const struct pruning *plan, json_t *facts,
                            bool compact, GError **error)
 {
-    if (plan->spans->len == 0)
+    if (plan->ranges->len == 0)
         return true;
     char before[TIMESTAMP_SIZE];
     json_object_set_new(facts, "before", json_string(timestamp_format(plan->before, before)));
-    if (!pruned_note_times(log->source, plan->spans, facts, error) ||
-        !removed_note_tasks(log->history, plan->spans, facts, error))
+    if (!pruned_note_times(log->source, plan->ranges, facts, error) ||
+        !removed_note_tasks(log->history, plan->ranges, facts, error))
         return false;
     log_reader_drop_history(log);
     struct event record;
     event_init_log(&record, KIND_LOG_PRUNE);
     g_autoptr(Batch) records = batch_new();
-    spans_record(plan->spans, &record, facts, records);
-    const struct removal removal = { TOMBSTONE_PRUNED, plan->spans, records, compact };
+    record_ranges_write(plan->ranges, &record, facts, records);
+    const struct removal removal = { TOMBSTONE_PRUNED, plan->ranges, records, compact };
     return store_remove(log->store, &removal, error);
 }
 

@@ -57,14 +57,14 @@ static enum visit judge(struct event *record, void *context, GError **error G_GN
     else if (is_running(planner, record))
         plan->kept_running++;
     else
-        spans_add(plan->spans, event_index(record));
+        record_ranges_add(plan->ranges, event_index(record));
     return VISIT_NEXT;
 }
 
 bool pruning_plan(struct pruning *plan, struct history *history, struct digester *digester,
                   int64_t before, GError **error)
 {
-    *plan = (struct pruning){ .before = before, .spans = spans_new() };
+    *plan = (struct pruning){ .before = before, .ranges = record_ranges_new() };
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
     g_autoptr(Holds) holds = registry ? holds_load(history, digester, error) : NULL;
     if (!holds)
@@ -80,23 +80,23 @@ bool pruning_plan(struct pruning *plan, struct history *history, struct digester
 
 void pruning_clear(struct pruning *plan)
 {
-    g_clear_pointer(&plan->spans, g_array_unref);
+    g_clear_pointer(&plan->ranges, g_array_unref);
 }
 
-static struct span *last_span(const struct pruning *plan)
+static struct record_range *last_range(const struct pruning *plan)
 {
-    return &g_array_index(plan->spans, struct span, plan->spans->len - 1);
+    return &g_array_index(plan->ranges, struct record_range, plan->ranges->len - 1);
 }
 
 uint64_t pruning_end(const struct pruning *plan)
 {
-    return plan->spans->len > 0 ? last_span(plan)->first + last_span(plan)->count : 0;
+    return plan->ranges->len > 0 ? last_range(plan)->first + last_range(plan)->count : 0;
 }
 
 void pruning_stop_at(struct pruning *plan, uint64_t index)
 {
-    while (plan->spans->len > 0 && last_span(plan)->first >= index)
-        g_array_set_size(plan->spans, plan->spans->len - 1);
+    while (plan->ranges->len > 0 && last_range(plan)->first >= index)
+        g_array_set_size(plan->ranges, plan->ranges->len - 1);
     if (pruning_end(plan) > index)
-        last_span(plan)->count = index - last_span(plan)->first;
+        last_range(plan)->count = index - last_range(plan)->first;
 }

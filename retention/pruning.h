@@ -2,11 +2,11 @@
 #pragma once
 
 #include "query/history.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 
 struct pruning {
     int64_t before;
-    GArray *spans; /* of what goes */
+    GArray *ranges; /* of what goes */
     uint64_t kept_log, kept_held, kept_running;
 };
 

@@ -17,8 +17,8 @@ static void append_word(GString *command, const char *word)
     g_string_append_printf(command, " %s", is_plain ? word : quoted);
 }
 
-char *review_offer(const struct review *review, const char *words, const char *operand,
-                   const char *flags)
+char *review_command_line(const struct review *review, const char *words, const char *operand,
+                          const char *flags)
 {
     GString *command = g_string_new("aalog ");
     const bool looks_like_flag = operand[0] == '-';
@@ -36,10 +36,10 @@ char *review_offer(const struct review *review, const char *words, const char *o
 static json_t *proposal_json(const struct review *review, const struct proposal *proposal)
 {
     g_autofree char *id = proposal_id_format(proposal->key, review->options);
-    g_autofree char *approve = review_offer(review, "approve", id, "--by NAME");
+    g_autofree char *approve = review_command_line(review, "approve", id, "--by NAME");
     const bool needs_owner = proposal_needs_owner(proposal);
     g_autofree char *support =
-        needs_owner ? review_offer(review, "support", id, "--by NAME") : NULL;
+        needs_owner ? review_command_line(review, "support", id, "--by NAME") : NULL;
     const struct grant *before = proposal_before(review, proposal);
     json_t *evidence = evidence_json(proposal->evidence, proposal->figures);
     json_object_set(evidence, "checkpoint", json_object_get(review->information, "checkpoint"));

@@ -2,7 +2,7 @@
 
 #include "base/hash_table.h"
 #include "policy/template_edit.h"
-#include "review/judge.h"
+#include "review/review_internal.h"
 
 static void proposal_clear(gpointer data)
 {

@@ -100,8 +100,8 @@ void review_retract(struct review *review, guint position, enum withholding reas
                     const char *detail);
 
 /* "aalog WORDS OPERAND FLAGS", with the review's --log, quoted for a shell. The caller frees it. */
-char *review_offer(const struct review *review, const char *words, const char *operand,
-                   const char *flags);
+char *review_command_line(const struct review *review, const char *words, const char *operand,
+                          const char *flags);
 
 /* The template's next version, with every proposal applied that needs no owner's consent. NULL if
  * there is no such proposal. */

@@ -37,7 +37,7 @@ struct selection {
         field_set fields; /* these of the selected fields can be left out */
         field_set given;  /* in a record that has all of these */
         field_set unless; /* and none of these */
-    } spare;
+    } optional;
     /* If not NULL, a scan may visit only the first of a group of equal records. A scan that does so
      * describes the group here before each visit. */
     struct row_group *group;

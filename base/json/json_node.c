@@ -74,7 +74,7 @@ enum node_type node_type(struct node node)
     case '{':
         return NODE_OBJECT;
     default:
-        return NODE_WORD;
+        return NODE_LITERAL;
     }
 }
 
@@ -297,7 +297,7 @@ struct bytes node_text(struct node node, struct arena *arena)
 {
     const enum node_type type = node_type(node);
     if (type != NODE_STRING)
-        return type == NODE_WORD ? literal_text(node.json) : text_of("");
+        return type == NODE_LITERAL ? literal_text(node.json) : text_of("");
     const struct bytes raw = { node.json.at + 1, node.json.size - 2 };
     if (!text_find(raw, "\\"))
         return raw;

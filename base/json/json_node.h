@@ -16,7 +16,7 @@ struct node {
 enum node_type {
     NODE_ABSENT, /* or null */
     NODE_STRING,
-    NODE_WORD, /* a number or a boolean */
+    NODE_LITERAL, /* a number or a boolean */
     NODE_ARRAY,
     NODE_OBJECT,
 };

@@ -88,7 +88,7 @@ static void read_inputs(struct ingest *ingest)
     progress_start(&ingest->report.progress, total_size(ingest->paths));
     for (const char *const *path = ingest->paths; *path && !ingest->store_error; path++) {
         g_autoptr(GError) error = NULL;
-        ingest->report.place.name = file_input_name(*path);
+        ingest->report.position.name = file_input_name(*path);
         if (!file_input_read(*path, ingest->intake, observe_read, &error)) {
             ingest->input_unreadable = true;
             progress_hide(&ingest->report.progress);
@@ -102,7 +102,7 @@ static void follow(struct ingest *ingest)
 {
     g_autoptr(GError) error = NULL;
     const struct follow_options options = { .intake = ingest->intake,
-                                            .place = &ingest->report.place,
+                                            .position = &ingest->report.position,
                                             .notice = intake_report_notice };
     stop_request_listen();
     if (!follow_inputs(store_folder(ingest->store), ingest->paths, &options,

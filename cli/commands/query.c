@@ -71,7 +71,7 @@ static bool count_records(struct output *out, const struct log_reader *reader,
     if (!group_counts_scan(counts, reader->history, reader->filter, error) ||
         !counts_print(out, counts, job->facets, job->layout, job->limit, error))
         return false;
-    if (group_counts_groups(counts) == 0 && job->layout != LAYOUT_JSON)
+    if (group_counts_size(counts) == 0 && job->layout != LAYOUT_JSON)
         report_nothing_found(out, reader, job->args, "no records match");
     return warn_of_omissions(out, reader, job->args, error);
 }

@@ -76,13 +76,12 @@ static void free_follower(void *follower)
     follower_free(follower);
 }
 
-static enum status follow_and_ship(const struct args *args, struct run *run,
-                                   struct state_file *state, struct intake_options intake,
-                                   GError **error)
+static enum status follow_and_ship(const struct args *args, struct run *run, struct state_db *state,
+                                   struct intake_options intake, GError **error)
 {
     const struct follow_options options = {
         .intake = intake,
-        .place = &run->report.place,
+        .position = &run->report.position,
         .once = run->once,
         .name_piped_events = true,
         .notice = intake_report_notice,
@@ -137,7 +136,7 @@ static enum status run_ship(struct output *out, const struct args *args, GError 
                                   ? g_strdup(args_text(args, "spool"))
                                   : g_build_filename(args_log_folder(args), "spool", NULL);
     stop_request_listen();
-    g_autoptr(StateFile) state = client ? state_open(folder, "spool", error) : NULL;
+    g_autoptr(StateDb) state = client ? state_open(folder, "spool", error) : NULL;
     g_autoptr(Redactor) redactor = state ? open_redactor(args, folder, error) : NULL;
     if (!redactor)
         return failure();

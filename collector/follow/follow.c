@@ -82,7 +82,7 @@ static void free_file(void *file)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Follower, follower_free)
 
-struct follower *follower_new(struct state_file *state, const char *path,
+struct follower *follower_new(struct state_db *state, const char *path,
                               const struct follow_options *options, GError **error)
 {
     g_autoptr(Follower) follower = g_new0(struct follower, 1);

@@ -10,17 +10,17 @@
 
 /* The file being read, and the line at which the current intake started in it. The listener adds
  * `lines_before` to the intake's line numbers. */
-struct input_place {
+struct input_position {
     const char *name;
     uint64_t lines_before;
 };
 
 /* Everything is borrowed for the follower's lifetime. */
 struct follow_options {
-    struct intake_options intake; /* without `derive_ids` or a `namer` */
-    struct input_place *place;    /* is kept up to date, for the listener's messages */
-    bool once;                    /* finish at the end of what is there now */
-    bool name_piped_events;       /* give a random id to a pipe's events that have none */
+    struct intake_options intake;    /* without `derive_ids` or a `namer` */
+    struct input_position *position; /* is kept up to date, for the listener's messages */
+    bool once;                       /* finish at the end of what is there now */
+    bool name_piped_events;          /* give a random id to a pipe's events that have none */
     void (*notice)(const char *message, void *context); /* with the intake's context */
 };
 
@@ -38,7 +38,7 @@ enum {
 typedef struct follower Follower;
 
 /* `path` is "-" for stdin. A file need not exist yet, unless it is to be read once. */
-MUST_CHECK struct follower *follower_new(struct state_file *state, const char *path,
+MUST_CHECK struct follower *follower_new(struct state_db *state, const char *path,
                                          const struct follow_options *options, GError **error);
 void follower_free(struct follower *follower);
 

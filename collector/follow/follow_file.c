@@ -256,7 +256,7 @@ static const char *assign_id(const struct event *event, void *context)
 
 static void update_position(const struct followed_file *file)
 {
-    *file->followed->options->place = (struct input_place){ file->name, file->intake_lines };
+    *file->followed->options->position = (struct input_position){ file->name, file->intake_lines };
 }
 
 static void set_anchor(struct followed_file *file)

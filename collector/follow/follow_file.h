@@ -14,7 +14,7 @@ enum {
 
 /* What the files of one path share. */
 struct followed_path {
-    struct state_file *state;
+    struct state_db *state;
     const struct follow_options *options;
     const char *key; /* format and path: a file that was read in the wrong format is read again */
     uint64_t seed;

@@ -3,7 +3,7 @@
 #include "collector/follow/follow_ids.h"
 
 struct file_ids {
-    struct state_file *state;
+    struct state_db *state;
     int64_t file;
     uint64_t seed;
     struct recent_ids *recent;
@@ -57,7 +57,7 @@ void recent_ids_decode(struct recent_ids *recent, struct bytes bytes)
         remember(recent, hash, ordinal);
 }
 
-struct file_ids *file_ids_open(struct state_file *state, int64_t file, uint64_t seed,
+struct file_ids *file_ids_open(struct state_db *state, int64_t file, uint64_t seed,
                                struct recent_ids *recent)
 {
     struct file_ids *ids = g_new(struct file_ids, 1);

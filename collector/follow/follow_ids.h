@@ -24,7 +24,7 @@ void recent_ids_encode(const struct recent_ids *recent, GString *out);
 void recent_ids_decode(struct recent_ids *recent, struct bytes bytes);
 
 /* Loads the counts of the file with this key. `recent` is borrowed, and may be NULL. */
-struct file_ids *file_ids_open(struct state_file *state, int64_t file, uint64_t seed,
+struct file_ids *file_ids_open(struct state_db *state, int64_t file, uint64_t seed,
                                struct recent_ids *recent);
 void file_ids_free(struct file_ids *ids);
 

@@ -2,7 +2,7 @@
 
 /* Each file has a state of its own, so that several processes can follow into one log. */
 struct input {
-    struct state_file *state; /* NULL for stdin */
+    struct state_db *state; /* NULL for stdin */
     struct follower *follower;
 };
 

@@ -58,7 +58,7 @@ void pipe_input_free(struct pipe_input *input)
 
 void pipe_input_finish(struct pipe_input *input)
 {
-    *input->options->place = (struct input_place){ .name = input->name };
+    *input->options->position = (struct input_position){ .name = input->name };
     if (input->intake)
         intake_finish(input->intake);
     g_clear_pointer(&input->intake, intake_free);
@@ -66,7 +66,7 @@ void pipe_input_finish(struct pipe_input *input)
 
 bool pipe_input_step(struct pipe_input *input, enum follow_step *step, GError **error)
 {
-    *input->options->place = (struct input_place){ .name = input->name };
+    *input->options->position = (struct input_position){ .name = input->name };
     g_autofree uint8_t *buffer = g_malloc(FOLLOW_READ_BYTES);
     struct pollfd wanted = { .fd = input->fd, .events = POLLIN };
     const int64_t deadline =

@@ -11,13 +11,13 @@ static const char setup[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum
                             "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;"
                             "PRAGMA journal_size_limit = 0; BEGIN EXCLUSIVE; COMMIT; BEGIN";
 
-struct state_file {
+struct state_db {
     sqlite3 *db;
     char *path;
     GError *error; /* the first */
 };
 
-static void check(struct state_file *state, int result)
+static void check(struct state_db *state, int result)
 {
     if (state->error || result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return;
@@ -41,9 +41,9 @@ static bool create_private(const char *folder, const char *path, GError **error)
     return folder_sync(folder, error);
 }
 
-struct state_file *state_open(const char *folder, const char *name, GError **error)
+struct state_db *state_open(const char *folder, const char *name, GError **error)
 {
-    g_autoptr(StateFile) state = g_new0(struct state_file, 1);
+    g_autoptr(StateDb) state = g_new0(struct state_db, 1);
     state->path = g_strdup_printf("%s/%s.db", folder, name);
     if (!create_private(folder, state->path, error))
         return NULL;
@@ -53,7 +53,7 @@ struct state_file *state_open(const char *folder, const char *name, GError **err
     return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
 }
 
-void state_close(struct state_file *state)
+void state_close(struct state_db *state)
 {
     if (!state)
         return;
@@ -63,7 +63,7 @@ void state_close(struct state_file *state)
     g_free(state);
 }
 
-bool state_commit(struct state_file *state, GError **error)
+bool state_commit(struct state_db *state, GError **error)
 {
     if (!state->error)
         check(state, sqlite3_exec(state->db, "COMMIT; BEGIN", NULL, NULL, NULL));
@@ -80,7 +80,7 @@ static int bind_next(Rows *rows, int position, char type, va_list *values)
     return sqlite3_bind_blob64(rows, position, bytes.at, bytes.size, SQLITE_STATIC);
 }
 
-static Rows *prepare(struct state_file *state, const char *sql, const char *types, va_list *values)
+static Rows *prepare(struct state_db *state, const char *sql, const char *types, va_list *values)
 {
     Rows *rows = NULL;
     if (!state->error)
@@ -90,7 +90,7 @@ static Rows *prepare(struct state_file *state, const char *sql, const char *type
     return rows;
 }
 
-Rows *state_query(struct state_file *state, const char *sql, const char *types, ...)
+Rows *state_query(struct state_db *state, const char *sql, const char *types, ...)
 {
     va_list values;
     va_start(values, types);
@@ -99,7 +99,7 @@ Rows *state_query(struct state_file *state, const char *sql, const char *types, 
     return rows;
 }
 
-bool state_next(struct state_file *state, Rows *rows)
+bool state_next(struct state_db *state, Rows *rows)
 {
     if (state->error)
         return false;
@@ -108,7 +108,7 @@ bool state_next(struct state_file *state, Rows *rows)
     return result == SQLITE_ROW;
 }
 
-int64_t state_run(struct state_file *state, const char *sql, const char *types, ...)
+int64_t state_run(struct state_db *state, const char *sql, const char *types, ...)
 {
     va_list values;
     va_start(values, types);

@@ -10,28 +10,28 @@
 
 #include <sqlite3.h>
 
-typedef struct state_file StateFile;
+typedef struct state_db StateDb;
 
 /* Opens FOLDER/NAME.db, creating both, and fails at once if another process has it open. */
-MUST_CHECK struct state_file *state_open(const char *folder, const char *name, GError **error);
+MUST_CHECK struct state_db *state_open(const char *folder, const char *name, GError **error);
 
 /* Discards whatever was not committed. */
-void state_close(struct state_file *state);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateFile, state_close)
+void state_close(struct state_db *state);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateDb, state_close)
 
 /* Makes every change since the last commit durable. */
-MUST_CHECK bool state_commit(struct state_file *state, GError **error);
+MUST_CHECK bool state_commit(struct state_db *state, GError **error);
 
 typedef sqlite3_stmt Rows;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, sqlite3_finalize)
 
 /* `types` has a letter for each parameter: i for an int64_t or uint64_t, t for a string or NULL,
  * and b for struct bytes. They are borrowed until the rows are freed. */
-Rows *state_query(struct state_file *state, const char *sql, const char *types, ...);
-bool state_next(struct state_file *state, Rows *rows);
+Rows *state_query(struct state_db *state, const char *sql, const char *types, ...);
+bool state_next(struct state_db *state, Rows *rows);
 
 /* Runs a statement to its end, and returns the first column of its last row, or 0. */
-int64_t state_run(struct state_file *state, const char *sql, const char *types, ...);
+int64_t state_run(struct state_db *state, const char *sql, const char *types, ...);
 
 /* These last until the next row. */
 struct bytes rows_bytes(Rows *rows, int column);

@@ -180,7 +180,7 @@ static void on_committed(const struct batch *batch, const GError *error, void *c
 static void keep_only_notes(GPtrArray *batches)
 {
     for (guint i = batches->len; i-- > 0;)
-        if (!intake_batch_is_notes(batches->pdata[i]))
+        if (!intake_batch_is_rejects(batches->pdata[i]))
             g_ptr_array_remove_index(batches, i);
 }
 

@@ -12,7 +12,7 @@
 
 /* Everything is borrowed for the shipper's lifetime. */
 struct shipper_options {
-    struct state_file *state;
+    struct state_db *state;
     struct collector_client *client;
     uint64_t spool_limit;
     void (*notice)(const char *message, void *context);

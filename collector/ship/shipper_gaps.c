@@ -13,7 +13,7 @@ struct loss {
     int64_t time, until, count;
 };
 
-void gaps_prepare(struct state_file *state)
+void gaps_prepare(struct state_db *state)
 {
     state_run(state,
               "CREATE TABLE IF NOT EXISTS gaps (source, tenant, component, cause, time, until,"
@@ -21,7 +21,7 @@ void gaps_prepare(struct state_file *state)
               "");
 }
 
-static void add(struct state_file *state, struct loss loss)
+static void add(struct state_db *state, struct loss loss)
 {
     if (loss.count == 0)
         return;
@@ -72,7 +72,7 @@ static bool same_origin(const struct loss *left, const struct loss *right)
            strcmp(left->component, right->component) == 0;
 }
 
-void gaps_add_lines(struct state_file *state, struct bytes lines, const char *cause)
+void gaps_add_lines(struct state_db *state, struct bytes lines, const char *cause)
 {
     struct loss run = { 0 };
     g_autoptr(json_t) first = NULL; /* owns the strings that `run` borrows */
@@ -95,7 +95,7 @@ void gaps_add_lines(struct state_file *state, struct bytes lines, const char *ca
     add(state, run);
 }
 
-void gaps_add_refusal(struct state_file *state, const struct event *reject, enum component likely)
+void gaps_add_refusal(struct state_db *state, const struct event *reject, enum component likely)
 {
     /* A log.reject's source defaults to the component of the refused input, and then to "log". */
     const char *source = event_text(reject, FIELD_SOURCE);
@@ -128,7 +128,7 @@ static void append_gap(GString *lines, Rows *row)
         g_string_append_printf(lines, "%s\n", text);
 }
 
-void gaps_take(struct state_file *state, GString *lines)
+void gaps_take(struct state_db *state, GString *lines)
 {
     g_autoptr(Rows) rows = state_query(
         state, "DELETE FROM gaps RETURNING source, tenant, component, cause, time, until, count",
@@ -137,7 +137,7 @@ void gaps_take(struct state_file *state, GString *lines)
         append_gap(lines, rows);
 }
 
-bool gaps_are_waiting(struct state_file *state)
+bool gaps_are_waiting(struct state_db *state)
 {
     return state_run(state, "SELECT EXISTS (SELECT * FROM gaps)", "") != 0;
 }

@@ -1,11 +1,11 @@
 #include "collector/ship/spool.h"
 
 struct spool {
-    struct state_file *state;
+    struct state_db *state;
     uint64_t bytes;
 };
 
-struct spool *spool_open(struct state_file *state)
+struct spool *spool_open(struct state_db *state)
 {
     state_run(state, "CREATE TABLE IF NOT EXISTS spool (id INTEGER PRIMARY KEY, body NOT NULL)",
               "");

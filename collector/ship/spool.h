@@ -7,7 +7,7 @@
 typedef struct spool Spool;
 
 /* Borrows the state. */
-struct spool *spool_open(struct state_file *state);
+struct spool *spool_open(struct state_db *state);
 void spool_free(struct spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 

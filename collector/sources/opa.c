@@ -43,7 +43,7 @@ static enum decision decision_of_allow_rule(struct node result)
     static const char *const verdicts[] = { "allow", "allowed", "response.allowed" };
     for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++) {
         const struct node verdict = node_get(result, verdicts[i]);
-        if (node_type(verdict) == NODE_WORD)
+        if (node_type(verdict) == NODE_LITERAL)
             return decision_of_allow_rule(verdict);
     }
     static const char *const lists[] = { "deny", "denied", "violation", "violations" };

@@ -134,13 +134,13 @@ void secrets_free(struct secrets *secrets)
     g_free(secrets);
 }
 
-struct span {
+struct found_range {
     size_t start, end;
 };
 
 /* Finds the next secret at or after `from`, in a part of the string that holds no marker. */
 static bool find_secret(struct secrets *secrets, const pcre2_code *pattern, const char *part,
-                        size_t size, size_t from, struct span *secret)
+                        size_t size, size_t from, struct found_range *secret)
 {
     if (from == size)
         return false;
@@ -148,7 +148,8 @@ static bool find_secret(struct secrets *secrets, const pcre2_code *pattern, cons
                                    PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK, secrets->match, NULL);
     const PCRE2_SIZE *found = pcre2_get_ovector_pointer(secrets->match);
     /* If matching fails, as at PCRE2's limits, the rest counts as a secret. */
-    *secret = result >= 0 ? (struct span){ found[0], found[1] } : (struct span){ from, size };
+    *secret = result >= 0 ? (struct found_range){ found[0], found[1] }
+                          : (struct found_range){ from, size };
     return result != PCRE2_ERROR_NOMATCH;
 }
 
@@ -160,7 +161,7 @@ static bool replace_matches(struct secrets *secrets, const pcre2_code *pattern, 
     for (const char *part = text->str; part < end && copied < end;) {
         size_t marker_size = 0;
         const size_t size = (size_t)(marker_find(part, end, &marker_size) - part);
-        struct span secret = { 0 };
+        struct found_range secret = { 0 };
         while (copied < end && find_secret(secrets, pattern, part, size, secret.end, &secret)) {
             const char *start = part + secret.start;
             put_bytes(marked, copied, (size_t)(start - copied));

@@ -90,7 +90,7 @@ void tool_call_add(struct tool_call *call, struct target target, enum naming nam
     g_autofree char *path = is_file_url ? g_filename_from_uri(name, NULL, NULL) : NULL;
     const bool unclear = target.unresolved || (naming != NAMES_FILE &&
                                                (is_ambiguous_url(name) || (is_file_url && !path)));
-    if (node_type(value) > NODE_WORD || strlen(name) < text.size)
+    if (node_type(value) > NODE_LITERAL || strlen(name) < text.size)
         target.unresolved = true;
     else if (path && naming != NAMES_FILE)
         name_file(call, &target, path, NULL);

@@ -18,7 +18,7 @@ const struct sink_type *sink_type_find(const char *scheme, GError **error)
             g_ptr_array_add(known, (gpointer)(*row)->schemes[i]);
         }
     }
-    g_ptr_array_sort(known, compare_texts);
+    g_ptr_array_sort(known, compare_strings);
     g_ptr_array_add(known, NULL);
     g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
     fail(error, ERROR_USAGE, "no sink has the scheme \"%s\"; there are: %s", scheme, list);

@@ -183,7 +183,7 @@ static void keep_trace(struct trace *trace, void *context)
     *kept = (struct cached_trace){ memcpy(copy, entries->data, entries->len * sizeof *copy),
                                    entries->len, miss->first_left_out, NULL };
     if (kept->first_left_out != UINT64_MAX) {
-        const struct ancestry rest = trace_ancestry_of_rest(trace);
+        const struct ancestry rest = trace_ancestry_of_left_out(trace);
         kept->rest = keep_ancestry(cache, &rest);
     }
     cache->bytes += ENTRY_BYTES + sizeof *kept;
@@ -229,7 +229,7 @@ static bool look_ahead(struct miss *miss, GError **error)
     const bool needs_all = ahead.lacking & FIELD_BIT(FIELD_PRINCIPAL);
     ahead.fields = needs_all ? FIELD_BIT(FIELD_TRACE_ID) : TRACE_NEED_FIELDS;
     ahead.group = needs_all ? &group : NULL;
-    ahead.spare = everything.spare;
+    ahead.optional = everything.optional;
     return cache->source->scan(cache->source, &ahead, add_trace, miss, error);
 }
 

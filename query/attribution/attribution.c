@@ -274,7 +274,7 @@ static bool attribute_traced(struct job *job, GError **error)
 {
     struct event *record = job->record;
     const field_set sure = record->present;
-    const bool is_below = event_is_placed(record) || !event_has(record, FIELD_TASK);
+    const bool is_below = event_has_trace_position(record) || !event_has(record, FIELD_TASK);
     if (is_below && !find_ancestry(job, error))
         return false;
     if (job->ancestry)

@@ -25,7 +25,7 @@ struct attribution_cache {
     struct record_source *source;
     struct arena arena;
     GHashTable *tasks;       /* to struct task_entry */
-    GHashTable *credentials; /* to struct lease_book */
+    GHashTable *credentials; /* to struct lease_index */
     size_t bytes, bytes_at_trim, budget;
     size_t misses;
     bool has_every_task, knows_start_fields, knows_trace_use;
@@ -281,16 +281,16 @@ bool attribution_cache_holder(struct attribution_cache *cache, const char *crede
                               const char *tenant, int64_t time, struct holder *holder,
                               GError **error)
 {
-    const struct lease_book *book = g_hash_table_lookup(cache->credentials, credential);
+    const struct lease_index *book = g_hash_table_lookup(cache->credentials, credential);
     if (!book) {
         struct record_source *source = cache->source;
         GArray *leases = g_array_set_size(cache->leases, 0);
         if (!source->find(source, CATALOG_CREDENTIALS, credential, read_lease, cache, error))
             return false;
-        book = lease_book_new((void *)leases->data, leases->len, &cache->arena);
+        book = lease_index_new((void *)leases->data, leases->len, &cache->arena);
         cache->bytes += ENTRY_BYTES + (size_t)leases->len * LEASE_BYTES;
         g_hash_table_insert(cache->credentials, keep(cache, credential), (gpointer)book);
     }
-    *holder = lease_book_holder(book, tenant, time);
+    *holder = lease_index_holder(book, tenant, time);
     return true;
 }

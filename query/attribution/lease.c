@@ -21,7 +21,7 @@ struct interval_list {
     size_t count;
 };
 
-struct lease_book {
+struct lease_index {
     struct interval_list all;
     const struct interval_list *tenants; /* sorted; NULL is one of them */
     size_t tenant_count;
@@ -135,10 +135,10 @@ static int by_tenant(const void *left, const void *right)
                      ((const struct lease *)right)->holder.tenant);
 }
 
-const struct lease_book *lease_book_new(struct lease *leases, size_t count, struct arena *arena)
+const struct lease_index *lease_index_new(struct lease *leases, size_t count, struct arena *arena)
 {
-    struct lease_book *index = arena_new(arena, struct lease_book, 1);
-    *index = (struct lease_book){ .tenants = &index->all };
+    struct lease_index *index = arena_new(arena, struct lease_index, 1);
+    *index = (struct lease_index){ .tenants = &index->all };
     if (count == 0)
         return index;
     qsort(leases, count, sizeof *leases, by_tenant);
@@ -176,7 +176,7 @@ static int find_tenant(const void *tenant, const void *list)
     return g_strcmp0(*(const char *const *)tenant, ((const struct interval_list *)list)->tenant);
 }
 
-static const struct interval_list *list_of(const struct lease_book *index, const char *tenant)
+static const struct interval_list *list_of(const struct lease_index *index, const char *tenant)
 {
     return bsearch(&tenant, index->tenants, index->tenant_count, sizeof *index->tenants,
                    find_tenant);
@@ -189,7 +189,7 @@ static int64_t precedence(const struct interval *interval)
     return interval->valid ? INT64_MAX : interval->issued;
 }
 
-struct holder lease_book_holder(const struct lease_book *index, const char *tenant, int64_t time)
+struct holder lease_index_holder(const struct lease_index *index, const char *tenant, int64_t time)
 {
     const struct interval *intervals[] = {
         interval_at(tenant ? list_of(index, tenant) : &index->all, time),

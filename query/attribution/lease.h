@@ -14,11 +14,11 @@ struct lease {
     struct holder holder;
 };
 
-struct lease_book;
+struct lease_index;
 
 /* Reorders the leases. The index lives in the arena, and borrows their strings. */
-const struct lease_book *lease_book_new(struct lease *leases, size_t count, struct arena *arena);
+const struct lease_index *lease_index_new(struct lease *leases, size_t count, struct arena *arena);
 
 /* The holder according to the leases valid at that time, else to the latest earlier one; empty if
  * they disagree. With a tenant, other tenants' leases are ignored. It takes logarithmic time. */
-struct holder lease_book_holder(const struct lease_book *index, const char *tenant, int64_t time);
+struct holder lease_index_holder(const struct lease_index *index, const char *tenant, int64_t time);

@@ -287,7 +287,7 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     /* An approval covers one use, so only then must repeats be told from resent events. */
     if (registry_has_approvals(audit.registry))
         wanted |= COMPARED_FIELDS;
-    if (!history_runs_aside(history, options->filter, wanted, check_run, &audit, error))
+    if (!history_runs_threaded(history, options->filter, wanted, check_run, &audit, error))
         return false;
     for (guint i = 0; i < audit.rules->len; i++) {
         const struct audit_context context = start_rule(&audit, i);

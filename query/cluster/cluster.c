@@ -419,7 +419,7 @@ static void cluster_free(struct record_source *source)
     g_free(cluster);
 }
 
-struct record_source *source_from_cluster(struct opensearch *client, GError **error)
+struct record_source *record_source_from_cluster(struct opensearch *client, GError **error)
 {
     struct cluster *cluster = g_new(struct cluster, 1);
     *cluster = (struct cluster){

@@ -18,7 +18,8 @@ struct cluster_log {
 };
 
 /* Takes ownership of the client, even on failure. */
-MUST_CHECK struct record_source *source_from_cluster(struct opensearch *client, GError **error);
+MUST_CHECK struct record_source *record_source_from_cluster(struct opensearch *client,
+                                                            GError **error);
 
 /* The logs of a cluster source, as `struct cluster_log`, sorted by origin. */
 const GArray *cluster_logs(const struct record_source *source);

@@ -95,7 +95,7 @@ bool completeness_compute(struct completeness *report, struct history *history,
     g_autoptr(Filter) requests = filter_new();
     filter_require(requests, FIELD_KIND, UINT64_C(1) << KIND_SPAN_REQUEST);
     filter_set_period(requests, filter_period(filter));
-    if (!history_runs_aside(history, filter, wanted, count_run, &counting, error) ||
+    if (!history_runs_threaded(history, filter, wanted, count_run, &counting, error) ||
         !history_scan(history, requests, wanted, count_span, &counting, error))
         return false;
     g_ptr_array_sort(report->sources, by_source);

@@ -16,15 +16,16 @@ struct coverage_scan {
     GString *key;
 };
 
-static struct sighting *stats_of(struct coverage_scan *scan, const char *source, const char *tenant)
+static struct source_stats *stats_of(struct coverage_scan *scan, const char *source,
+                                     const char *tenant)
 {
     const char *key = tenant_key(scan->key, tenant, source);
-    struct sighting *stats = g_hash_table_lookup(scan->stats_by_source, key);
+    struct source_stats *stats = g_hash_table_lookup(scan->stats_by_source, key);
     if (stats)
         return stats;
     struct arena *memory = &scan->report->memory;
-    stats = arena_new(memory, struct sighting, 1);
-    *stats = (struct sighting){
+    stats = arena_new(memory, struct source_stats, 1);
+    *stats = (struct source_stats){
         .source = arena_strdup(memory, source),
         .tenant = arena_strdup(memory, tenant),
         .first = INT64_MAX,
@@ -37,7 +38,7 @@ static struct sighting *stats_of(struct coverage_scan *scan, const char *source,
 
 static void count_event(struct coverage_scan *scan, const struct event *record, const char *tenant)
 {
-    struct sighting *stats = stats_of(scan, event_text(record, FIELD_SOURCE), tenant);
+    struct source_stats *stats = stats_of(scan, event_text(record, FIELD_SOURCE), tenant);
     const enum kind kind = event_kind(record);
     const bool unattributed = !event_has(record, FIELD_PRINCIPAL) && kind != KIND_HEARTBEAT &&
                               kind != KIND_GAP && !kind_is_span(kind);
@@ -88,8 +89,8 @@ static bool scan_records(struct coverage_scan *scan, GError **error)
 
 static int by_name(const void *left, const void *right)
 {
-    const struct sighting *a = *(const struct sighting *const *)left;
-    const struct sighting *b = *(const struct sighting *const *)right;
+    const struct source_stats *a = *(const struct source_stats *const *)left;
+    const struct source_stats *b = *(const struct source_stats *const *)right;
     const int order = strcmp(a->source, b->source);
     return order != 0 ? order : g_strcmp0(a->tenant, b->tenant);
 }
@@ -99,7 +100,7 @@ static void finish_sources(struct coverage_scan *scan)
     const struct counters *counters = gaps_counters(scan->report->loaded);
     for (size_t i = 0; i < counters_size(counters); i++) {
         const struct counter *counter = counters_at(counters, i);
-        struct sighting *stats = g_hash_table_lookup(
+        struct source_stats *stats = g_hash_table_lookup(
             scan->stats_by_source, tenant_key(scan->key, counter->tenant, counter->source));
         if (stats)
             stats->numbering = seq_gaps_find(counter, NULL);
@@ -136,7 +137,7 @@ bool coverage_compute(struct coverage *report, struct history *history, const st
         !completeness_compute(&report->calls, history, filter, error))
         return false;
     finish_sources(&scan);
-    return unended_settle(report->unended, history, expectation->now, &report->tasks, error);
+    return unended_finish(report->unended, history, expectation->now, &report->tasks, error);
 }
 
 void coverage_clear(struct coverage *report)

@@ -6,7 +6,7 @@
 #include "query/coverage/silence.h"
 #include "query/coverage/unended.h"
 
-struct sighting {
+struct source_stats {
     const char *source, *tenant; /* the tenant is the one that its events name, or NULL */
     uint16_t components;         /* bit n for component n */
     uint64_t events, heartbeats, unattributed;
@@ -15,7 +15,7 @@ struct sighting {
 };
 
 struct coverage {
-    GPtrArray *sources; /* of struct sighting, by name */
+    GPtrArray *sources; /* of struct source_stats, by name */
     GPtrArray *gaps;    /* of struct gap, by time */
     struct unended *unended;
     struct unended_counts tasks;

@@ -24,10 +24,10 @@ static enum visit note_time(struct event *record, void *context, GError **error 
 bool pruned_note_times(struct record_source *source, const GArray *ranges, json_t *facts,
                        GError **error)
 {
-    const struct span *last = &g_array_index(ranges, struct span, ranges->len - 1);
+    const struct record_range *last = &g_array_index(ranges, struct record_range, ranges->len - 1);
     g_auto(Selection) selection;
     selection_init(&selection);
-    selection.first = g_array_index(ranges, struct span, 0).first;
+    selection.first = g_array_index(ranges, struct record_range, 0).first;
     selection.end = last->first + last->count;
     selection.fields = FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_UNTIL);
     struct times times = { ranges, INT64_MAX, INT64_MIN };

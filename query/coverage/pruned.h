@@ -9,7 +9,7 @@
 #include "base/json/json.h"
 #include "query/coverage/gaps.h"
 
-/* Call it before the ranges are removed. Sets "times" in `facts`, for spans_record(). */
+/* Call it before the ranges are removed. Sets "times" in `facts`, for record_ranges_write(). */
 MUST_CHECK bool pruned_note_times(struct record_source *source, const GArray *ranges, json_t *facts,
                                   GError **error);
 

@@ -14,14 +14,14 @@ char *removed_task_digest(struct digester *digester, const char *task)
 static int compare_with_range(const void *key, const void *element)
 {
     const uint64_t index = *(const uint64_t *)key;
-    const struct span *range = element;
+    const struct record_range *range = element;
     return index < range->first ? -1 : index - range->first >= range->count;
 }
 
 bool removed_includes(const GArray *ranges, uint64_t index)
 {
-    return ranges->len > 0 &&
-           bsearch(&index, ranges->data, ranges->len, sizeof(struct span), compare_with_range);
+    return ranges->len > 0 && bsearch(&index, ranges->data, ranges->len,
+                                      sizeof(struct record_range), compare_with_range);
 }
 
 struct losses {

@@ -7,14 +7,14 @@
 #pragma once
 
 #include "query/history.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 
 enum {
     REMOVED_TASKS_LISTED_MAX = 2048
 };
 
-/* Call it before the ranges are removed. Sets "tasks" in `facts`, for spans_record(), if any task
- * loses records but keeps some. The history is of a local log. */
+/* Call it before the ranges are removed. Sets "tasks" in `facts`, for record_ranges_write(), if any
+ * task loses records but keeps some. The history is of a local log. */
 MUST_CHECK bool removed_note_tasks(struct history *history, const GArray *ranges, json_t *facts,
                                    GError **error);
 

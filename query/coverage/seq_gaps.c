@@ -37,7 +37,7 @@ static bool continues(const GArray *sequence, const GArray *next)
 
 static void end_sequence(GArray *sequence, struct numbering *numbering, GArray *seq_gaps)
 {
-    numbering->lives += sequence->len > 0;
+    numbering->sequences += sequence->len > 0;
     for (guint i = 0; i < sequence->len; i++) {
         const struct seq_range *after = range_at(sequence, i);
         numbering->repeated -= (uint64_t)(after->last - after->first + 1);

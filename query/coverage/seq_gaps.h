@@ -10,7 +10,7 @@ struct seq_gap {
 };
 
 struct numbering {
-    uint64_t lives;
+    uint64_t sequences;
     uint64_t missing;
     uint64_t repeated; /* events whose number their sequence had already used */
 };

@@ -119,7 +119,7 @@ static bool ends_task(const struct event *record, struct bytes start_mark)
     return event_acts_on_task(record, &start);
 }
 
-bool unended_settle(struct unended *unended, struct history *history, int64_t now,
+bool unended_finish(struct unended *unended, struct history *history, int64_t now,
                     struct unended_counts *counts, GError **error)
 {
     *counts = (struct unended_counts){ 0 };

@@ -26,7 +26,7 @@ struct unended_counts {
 
 /* Call it once, after the last start. It looks for ends in the whole history, since one may have
  * come before its start. */
-MUST_CHECK bool unended_settle(struct unended *unended, struct history *history, int64_t now,
+MUST_CHECK bool unended_finish(struct unended *unended, struct history *history, int64_t now,
                                struct unended_counts *counts, GError **error);
 
 /* The task is lent for the call. False ends the visit. */

@@ -6,10 +6,10 @@ static bool facet_parse(struct facet *facet, const char *name, GError **error)
 {
     *facet = (struct facet){ .name = name, .id = FIELD_TIME };
     if (g_str_equal(name, "hour"))
-        facet->span = G_TIME_SPAN_HOUR;
+        facet->width = G_TIME_SPAN_HOUR;
     else if (g_str_equal(name, "day"))
-        facet->span = G_TIME_SPAN_DAY;
-    return facet->span > 0 || field_path_parse(name, &facet->id, &facet->attr, error);
+        facet->width = G_TIME_SPAN_DAY;
+    return facet->width > 0 || field_path_parse(name, &facet->id, &facet->attr, error);
 }
 
 struct facets *facets_parse(const char *names, GError **error)
@@ -27,7 +27,7 @@ struct facets *facets_parse(const char *names, GError **error)
         if (!facet_parse(facet, g_strstrip(facets->names[i]), error))
             return NULL;
         facets->fields |= FIELD_BIT(facet->id);
-        if (facet->span > 0 && (!facets->bucket || facet->span < facets->bucket->span))
+        if (facet->width > 0 && (!facets->bucket || facet->width < facets->bucket->width))
             facets->bucket = facet;
     }
     return g_steal_pointer(&facets);
@@ -60,7 +60,7 @@ bool facet_value(const struct facet *facet, const struct event *record, struct v
     if (!event_has(record, facet->id))
         return false;
     *value = record->values[facet->id];
-    if (facet->span > 0)
-        value->number -= (value->number % facet->span + facet->span) % facet->span;
+    if (facet->width > 0)
+        value->number -= (value->number % facet->width + facet->width) % facet->width;
     return true;
 }

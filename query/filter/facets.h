@@ -9,7 +9,7 @@ struct facet {
     const char *name;
     enum field_id id;
     const char *attr; /* the entry of attrs, or NULL */
-    int64_t span;     /* the length of an hour or a day in microseconds; else 0 */
+    int64_t width;    /* the length of an hour or a day in microseconds; else 0 */
 };
 
 struct facets {

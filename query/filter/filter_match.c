@@ -108,7 +108,7 @@ bool filter_matches(const struct filter *filter, const struct event *record)
 
 static bool holds_for_action(const struct condition *condition, const struct action *action)
 {
-    if (SETTLED_FIELDS & FIELD_BIT(condition->id))
+    if (ACTION_VALUE_FIELDS & FIELD_BIT(condition->id))
         return holds(condition, &action->joined);
     /* FIELD=X holds if any event matches, and FIELD!=X only if none does. */
     const bool negated = condition->relation == RELATION_IS_NOT;

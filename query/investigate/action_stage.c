@@ -65,9 +65,9 @@ static void find_wider(const struct step *step, const struct event *resolver, GP
     }
 }
 
-struct terms terms_of(const struct step *step)
+struct call_details call_details_of(const struct step *step)
 {
-    struct terms details = { .wider = g_ptr_array_new() };
+    struct call_details details = { .wider = g_ptr_array_new() };
     struct event resolver; /* the engine's latest record of the scope, else any layer's */
     event_init(&resolver);
     for (const struct part *part = step->parts; part; part = part->next) {
@@ -90,12 +90,13 @@ struct terms terms_of(const struct step *step)
     return details;
 }
 
-void call_details_clear(struct terms *details)
+void call_details_clear(struct call_details *details)
 {
     g_clear_pointer(&details->wider, g_ptr_array_unref);
 }
 
-enum match terms_match_params(const struct terms *details, const struct event *approval)
+enum match call_details_match_params(const struct call_details *details,
+                                     const struct event *approval)
 {
     const char *approved = event_text(approval, FIELD_PARAMS);
     if (!approved || !details->params)

@@ -27,16 +27,17 @@ bool action_stage_is_in(enum action_stage stage, const struct event *record);
 
 /* The parameters and scopes that the enforcement layers report for an action. The strings last as
  * long as the timeline. */
-struct terms {
+struct call_details {
     const char *params, *other_params; /* the first that are named, and the first that differ */
     GPtrArray *wider;                  /* scopes that came back, but had not been resolved */
 };
 
-struct terms terms_of(const struct step *step);
-void call_details_clear(struct terms *details);
+struct call_details call_details_of(const struct step *step);
+void call_details_clear(struct call_details *details);
 
-typedef struct terms Terms;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Terms, call_details_clear)
+typedef struct call_details CallDetails;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallDetails, call_details_clear)
 
 /* Whether all the layers name the approval's `params`. Unknown if either side names none. */
-enum match terms_match_params(const struct terms *details, const struct event *approval);
+enum match call_details_match_params(const struct call_details *details,
+                                     const struct event *approval);

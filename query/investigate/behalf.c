@@ -5,9 +5,9 @@
 #include "query/attribution/claimed.h"
 #include "query/registry.h"
 
-#define LISTED_FIELDS                                                              \
-    (SETTLED_FIELDS | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_DELEGATION) | \
-     FIELD_BIT(FIELD_SCOPE_RESOLVED) | FIELD_BIT(FIELD_SCOPE_RETURNED) |           \
+#define LISTED_FIELDS                                                                   \
+    (ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_DELEGATION) | \
+     FIELD_BIT(FIELD_SCOPE_RESOLVED) | FIELD_BIT(FIELD_SCOPE_RETURNED) |                \
      FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_EXPIRES))
 
 const struct list_shape list_shapes[LIST_COUNT] = {

@@ -35,9 +35,9 @@ enum behalf_list list_of_effect(enum effect effect);
 struct behalf {
     uint64_t tasks, child_tasks, denied, undecided, unmeasured, unattributed, claimed;
     uint64_t running_tasks, live_credentials;
-    struct usage effects[EFFECT_COUNT];
+    struct action_totals effects[EFFECT_COUNT];
     /* Each action counts once, under the component of its joined record. */
-    struct usage by_component[COMPONENT_COUNT][EFFECT_COUNT];
+    struct action_totals by_component[COMPONENT_COUNT][EFFECT_COUNT];
     uint64_t denied_by_component[COMPONENT_COUNT];
     struct ranking lists[LIST_COUNT];
     struct activity activity;

@@ -234,7 +234,7 @@ bool group_counts_scan(struct group_counts *counts, struct history *history,
     return true;
 }
 
-uint64_t group_counts_groups(const struct group_counts *counts)
+uint64_t group_counts_size(const struct group_counts *counts)
 {
     return counts->ranked;
 }
@@ -245,15 +245,15 @@ bool group_counts_visit(struct group_counts *counts, uint64_t limit, group_count
     sorter_rewind(counts->ranking);
     for (struct pair pair; limit > 0 && sorter_next(counts->ranking, &pair); limit--) {
         const struct group group = group_from(pair.value, pair.key);
-        const struct group_counts_group counted = { group.count, group.bucket, counts->facets,
-                                                    group.key };
+        const struct counted_group counted = { group.count, group.bucket, counts->facets,
+                                               group.key };
         if (!visit(&counted, context))
             break;
     }
     return sorter_check(counts->ranking, error);
 }
 
-bool group_counts_value(const struct group_counts_group *group, size_t column, struct value *value)
+bool counted_group_value(const struct counted_group *group, size_t column, struct value *value)
 {
     struct cursor in = cursor_over(group->key);
     bool present = false;

@@ -18,9 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupCounts, group_counts_free)
 MUST_CHECK bool group_counts_scan(struct group_counts *counts, struct history *history,
                                   const struct filter *filter, GError **error);
 
-uint64_t group_counts_groups(const struct group_counts *counts);
+uint64_t group_counts_size(const struct group_counts *counts);
 
-struct group_counts_group {
+struct counted_group {
     uint64_t count;
     int64_t bucket; /* the start of its hour or day; 0 without one */
     const struct facets *facets;
@@ -28,11 +28,11 @@ struct group_counts_group {
 };
 
 /* The group is valid only during the call. False ends the visit. */
-typedef bool group_counts_visitor(const struct group_counts_group *group, void *context);
+typedef bool group_counts_visitor(const struct counted_group *group, void *context);
 
 /* Visits the first `limit` groups. It may be called again. */
 MUST_CHECK bool group_counts_visit(struct group_counts *counts, uint64_t limit,
                                    group_counts_visitor *visit, void *context, GError **error);
 
 /* False if the group's records lack the field. An entry of attrs is a string. */
-bool group_counts_value(const struct group_counts_group *group, size_t column, struct value *value);
+bool counted_group_value(const struct counted_group *group, size_t column, struct value *value);

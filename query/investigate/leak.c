@@ -226,7 +226,7 @@ bool leak_follow(struct leak *leak, struct history *history, leak_visitor *visit
     leak->visit = visit;
     leak->context = context;
     return !leak->family ||
-           history_runs(history, leak->family, SETTLED_FIELDS, follow_run, leak, error);
+           history_runs(history, leak->family, ACTION_VALUE_FIELDS, follow_run, leak, error);
 }
 
 static gboolean is_below_reader(gpointer task G_GNUC_UNUSED, gpointer value,

@@ -12,7 +12,7 @@ static void add_volume(int64_t *sum, const struct event *joined, enum field_id i
     *sum += MIN(event_number(joined, id), INT64_MAX - *sum);
 }
 
-void action_totals_add(struct usage *totals, const struct event *joined)
+void action_totals_add(struct action_totals *totals, const struct event *joined)
 {
     totals->actions++;
     failures_add(&totals->failures, joined);

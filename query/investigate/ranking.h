@@ -6,13 +6,13 @@
 #include "query/runs/action.h"
 
 /* Totals of allowed actions. A sum that would overflow stays at INT64_MAX. */
-struct usage {
+struct action_totals {
     int64_t actions, records, bytes_out, bytes_in;
     field_set measured; /* the volumes that any of them reported */
     struct failures failures;
 };
 
-void action_totals_add(struct usage *totals, const struct event *joined);
+void action_totals_add(struct action_totals *totals, const struct event *joined);
 
 enum {
     NAMES_MAX = 7,
@@ -25,7 +25,7 @@ enum {
 
 struct ranking_entry {
     char *key;
-    struct usage allowed;
+    struct action_totals allowed;
     uint64_t changes, denied, undecided;
     struct failures failed_changes;
     uint64_t claimed; /* actions whose principal is only claimed */

@@ -21,7 +21,7 @@ enum verdict {
      FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_RECIPIENT))
 
 /* The fields of which an action has one value, whatever its events say. */
-#define SETTLED_FIELDS                                                                         \
+#define ACTION_VALUE_FIELDS                                                                    \
     (DESCRIBING_FIELDS | VOLUME_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | \
      FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_CLAIMED))
 

@@ -42,7 +42,7 @@ struct entry {
 static uint64_t pairing_key(enum pairing_rule rule, const struct report *report, bool is_action)
 {
     const struct request_facts *facts = &report->facts;
-    const uint64_t place = facts->location.place;
+    const uint64_t host_and_path = facts->location.host_and_path;
     const uint64_t lowest_span = report->inner_span ? report->inner_span : report->span;
     const uint64_t parent = is_action ? lowest_span : report->parent;
     const bool was_done = is_action ? report->has_succeeded : !report->is_denied;
@@ -50,17 +50,17 @@ static uint64_t pairing_key(enum pairing_rule rule, const struct report *report,
     case PAIR_BY_SPAN:
         return report->span;
     case PAIR_BY_RESULT:
-        return parent && place ? key_combine(parent, place + was_done) : 0;
+        return parent && host_and_path ? key_combine(parent, host_and_path + was_done) : 0;
     case PAIR_BY_REQUEST:
-        return parent && place ? key_combine(parent, place) : 0;
+        return parent && host_and_path ? key_combine(parent, host_and_path) : 0;
     case PAIR_BY_PARENT:
         return parent;
     case PAIR_BY_OPERATION:
-        return place ? key_combine(facts->resource, facts->operation) : 0;
+        return host_and_path ? key_combine(facts->resource, facts->operation) : 0;
     case PAIR_BY_EFFECT:
-        return place ? key_combine(place, facts->effect) : 0;
+        return host_and_path ? key_combine(host_and_path, facts->effect) : 0;
     case PAIR_BY_RESOURCE:
-        return place;
+        return host_and_path;
     case PAIR_BY_HOST:
         return is_action || facts->effect == EFFECT_CONNECT ? facts->location.host : 0;
     default:
@@ -74,7 +74,7 @@ static bool shows_effect(const struct request_facts *action, const struct report
     const enum effect effect = report->facts.effect;
     if (!effect_is_change(effect) || !action->effect || action->effect == effect)
         return true;
-    if (keys_differ(action->location.place, report->facts.location.place))
+    if (keys_differ(action->location.host_and_path, report->facts.location.host_and_path))
         return false;
     return (report->is_guessed && action->is_declared) ||
            (effect_is_change(action->effect) &&
@@ -113,7 +113,7 @@ static bool is_same_request(const struct report *action, const struct report *re
 {
     const bool is_elsewhere =
         report->facts.effect != EFFECT_CONNECT &&
-        keys_differ(action->facts.location.place, report->facts.location.place);
+        keys_differ(action->facts.location.host_and_path, report->facts.location.host_and_path);
     if (is_elsewhere)
         return !action->is_span && !report->is_denied;
     return !(report->is_denied && action->has_succeeded && !action->facts.resource);

@@ -216,7 +216,7 @@ static void place_event(struct report_builder *builder, const struct event *even
 {
     const struct arrival arrival = { event, facts_of(event), text_key_of(event, FIELD_SPAN_ID),
                                      text_key_of(event, FIELD_PARENT_SPAN_ID) };
-    void **duplicate = key_map_place(&builder->seen, content_key(&arrival));
+    void **duplicate = key_map_slot(&builder->seen, content_key(&arrival));
     struct report *report = *duplicate ? *duplicate : find_report(builder, &arrival);
     if (!report) {
         report = report_new(event, builder->arena);
@@ -224,7 +224,7 @@ static void place_event(struct report_builder *builder, const struct event *even
     }
     add_event(report, event, &arrival.facts, builder->arena);
     if (!*duplicate)
-        *key_map_place(&builder->named, name_key(&report->facts)) = report;
+        *key_map_slot(&builder->named, name_key(&report->facts)) = report;
     *duplicate = report;
 }
 

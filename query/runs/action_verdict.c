@@ -92,7 +92,7 @@ static int progress_of(const struct action *action)
 
 static void note_progress(struct key_map *furthest, uint64_t key, struct action *action)
 {
-    void **known = key_map_place(furthest, key);
+    void **known = key_map_slot(furthest, key);
     if (!*known || progress_of(action) > progress_of(*known))
         *known = action;
 }

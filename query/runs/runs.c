@@ -410,8 +410,8 @@ bool history_runs(struct history *history, const struct filter *filter, field_se
     return history_runs_within(history, usual_budget, filter, wanted, visit, context, error);
 }
 
-bool history_runs_aside(struct history *history, const struct filter *filter, field_set wanted,
-                        run_visitor *visit, void *context, GError **error)
+bool history_runs_threaded(struct history *history, const struct filter *filter, field_set wanted,
+                           run_visitor *visit, void *context, GError **error)
 {
     struct walk walk = plan_walk(history, usual_budget, filter, wanted, visit, context);
     walk.queue = run_queue_new(&walk.assembly);

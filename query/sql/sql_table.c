@@ -160,8 +160,9 @@ enum {
     ACTION_EVENTS,
 };
 
-#define ACTION_FIELDS \
-    (SETTLED_FIELDS | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_INDEX))
+#define ACTION_FIELDS                                                           \
+    (ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | \
+     FIELD_BIT(FIELD_INDEX))
 
 static void write_action_cell(GString *row, const void *item, int position,
                               const struct sql_column *column)

@@ -2,7 +2,7 @@
 
 #include "base/phrase.h"
 #include "report/output.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 
 #include <inttypes.h>
 
@@ -39,7 +39,7 @@ static void print_for_people(struct output *out, const struct erasure *erasure, 
                              const json_t *sinks)
 {
     print_line(out, STYLE_HEADING, "%s %s", erasure->confirmed ? "Erased" : "Would erase",
-               format_plural(spans_total(erasure->spans), "record").text);
+               format_plural(record_ranges_total(erasure->ranges), "record").text);
     const char *kind = NULL;
     json_t *count = NULL;
     json_object_foreach(kinds, kind, count)
@@ -48,7 +48,7 @@ static void print_for_people(struct output *out, const struct erasure *erasure, 
     if (erasure->held + erasure->own > 0)
         print_line(out, STYLE_PLAIN, "Spared: %s under a hold, and %s of the log's own",
                    format_count(erasure->held).text, format_count(erasure->own).text);
-    if (erasure->spans->len == 0)
+    if (erasure->ranges->len == 0)
         return;
     if (erasure->incomplete_tasks > 0)
         print_line(out, STYLE_PLAIN, "Left incomplete, as a coverage gap: %s",
@@ -72,7 +72,7 @@ void erasure_print(struct output *out, const struct erasure *erasure, bool as_js
 {
     g_autoptr(json_t) kinds = kinds_taken(erasure);
     json_t *sinks = erasure->copies;
-    const json_int_t total = (json_int_t)spans_total(erasure->spans);
+    const json_int_t total = (json_int_t)record_ranges_total(erasure->ranges);
     g_autoptr(json_t) whole = json_pack(
         "{sb sI sI sO s{sI sI sI} sI sO so*}", "dry_run", !erasure->confirmed, "selected", total,
         "erased", erasure->confirmed ? total : 0, "kinds", kinds, "spared", "held",

@@ -27,7 +27,7 @@ static void describe_bundle(json_t *result, const struct proof_check *check)
         result, json_pack("{ss sI}", "type", "bundle", "records", (json_int_t)check->records));
     SAY(result, "proved", "The log holds the bundle's %s, each at its index.",
         format_plural(check->records, "record").text);
-    const struct span range = check->range;
+    const struct record_range range = check->range;
     if (range.count == 0) {
         SAY(result, "unproven",
             "that no other record belongs with these: a period's bundle shows all");

@@ -20,7 +20,7 @@ static void print_kept(struct output *out, uint64_t count, const char *reason)
 
 void prune_print(struct output *out, const struct pruning *plan, bool dry_run, bool as_json)
 {
-    const uint64_t total = spans_total(plan->spans);
+    const uint64_t total = record_ranges_total(plan->ranges);
 
     if (as_json) {
         g_autoptr(json_t) result =

@@ -3,22 +3,23 @@
 #include "report/investigate/behalf_report.h"
 #include "report/json_values.h"
 
-static json_t *usage_to_json(const struct usage *usage)
+static json_t *usage_to_json(const struct action_totals *action_totals)
 {
-    return json_pack("{sI sI sI sI sI sI}", "actions", (json_int_t)usage->actions, "records",
-                     (json_int_t)usage->records, "bytes_out", (json_int_t)usage->bytes_out,
-                     "bytes_in", (json_int_t)usage->bytes_in, "failed",
-                     (json_int_t)usage->failures.failed, "timed_out",
-                     (json_int_t)usage->failures.timed_out);
+    return json_pack("{sI sI sI sI sI sI}", "actions", (json_int_t)action_totals->actions,
+                     "records", (json_int_t)action_totals->records, "bytes_out",
+                     (json_int_t)action_totals->bytes_out, "bytes_in",
+                     (json_int_t)action_totals->bytes_in, "failed",
+                     (json_int_t)action_totals->failures.failed, "timed_out",
+                     (json_int_t)action_totals->failures.timed_out);
 }
 
-static json_t *effects_to_json(const struct usage usages[EFFECT_COUNT])
+static json_t *effects_to_json(const struct action_totals usages[EFFECT_COUNT])
 {
     json_t *effects = json_object();
     for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
-        const struct usage *usage = &usages[effect];
-        if (usage->actions > 0)
-            json_object_set_new(effects, effect_name(effect), usage_to_json(usage));
+        const struct action_totals *action_totals = &usages[effect];
+        if (action_totals->actions > 0)
+            json_object_set_new(effects, effect_name(effect), usage_to_json(action_totals));
     }
     return effects;
 }

@@ -10,13 +10,13 @@ enum {
     BAR_WIDTH = 40
 };
 
-static bool print_as_json(const struct group_counts_group *group, void *output)
+static bool print_as_json(const struct counted_group *group, void *output)
 {
     struct output *out = output;
     g_autoptr(json_t) row = json_object();
     for (size_t i = 0; i < group->facets->count; i++) {
         struct value value;
-        if (group_counts_value(group, i, &value))
+        if (counted_group_value(group, i, &value))
             facet_put_json(row, &group->facets->at[i], value);
     }
     json_object_set_new(row, "count", json_integer((json_int_t)group->count));
@@ -32,14 +32,14 @@ static void print_csv_headings(struct output *out, const struct facets *facets)
     csv_print_row(out, headings, facets->count + 1);
 }
 
-static bool print_as_csv(const struct group_counts_group *group, void *output)
+static bool print_as_csv(const struct counted_group *group, void *output)
 {
     struct output *out = output;
     const size_t width = group->facets->count;
     g_auto(GStrv) cells = g_new0(char *, width + 2);
     for (size_t i = 0; i < width; i++) {
         struct value value;
-        cells[i] = group_counts_value(group, i, &value)
+        cells[i] = counted_group_value(group, i, &value)
                        ? facet_cell(out, &group->facets->at[i], value)
                        : g_strdup("");
     }
@@ -51,9 +51,9 @@ static bool print_as_csv(const struct group_counts_group *group, void *output)
 static char *cell_for_people(const struct output *out, const struct facet *facet,
                              struct value value)
 {
-    if (facet->span == 0)
+    if (facet->width == 0)
         return facet_cell(out, facet, value);
-    return g_strdup_printf(facet->span == G_TIME_SPAN_DAY ? "%.10s" : "%.16sZ",
+    return g_strdup_printf(facet->width == G_TIME_SPAN_DAY ? "%.10s" : "%.16sZ",
                            format_time(value.number).text);
 }
 
@@ -67,7 +67,7 @@ static char *bar(uint64_t count, uint64_t largest)
 }
 
 static void add_group(const struct output *out, struct text_table *table,
-                      const struct group_counts_group *group, uint64_t largest)
+                      const struct counted_group *group, uint64_t largest)
 {
     const struct facets *facets = group->facets;
     g_auto(GStrv) cells = g_new0(char *, facets->count + 3);
@@ -75,7 +75,7 @@ static void add_group(const struct output *out, struct text_table *table,
     cells[0] = g_strdup(format_count(group->count).text);
     for (size_t i = 0; i < facets->count; i++) {
         struct value value;
-        const bool present = group_counts_value(group, i, &value);
+        const bool present = counted_group_value(group, i, &value);
         cells[i + 1] = present ? cell_for_people(out, &facets->at[i], value) : g_strdup("-");
         if (present && facets->at[i].id == FIELD_DECISION && value.number == DECISION_DENY)
             style = STYLE_DENIED;
@@ -88,10 +88,10 @@ static void add_group(const struct output *out, struct text_table *table,
 static void add_empty_buckets(struct text_table *table, const struct facets *facets, int64_t step)
 {
     const struct facet *bucket = facets->bucket;
-    if (step <= bucket->span)
+    if (step <= bucket->width)
         return;
     g_autofree char *length = g_strdup_printf(
-        "(%s)", format_plural((uint64_t)(step / bucket->span) - 1, bucket->name).text);
+        "(%s)", format_plural((uint64_t)(step / bucket->width) - 1, bucket->name).text);
     g_autofree const char **cells = g_new0(const char *, facets->count + 2);
     cells[0] = "0";
     cells[1 + (bucket - facets->at)] = length;
@@ -105,14 +105,14 @@ struct chart {
     int64_t bucket; /* of the last row */
 };
 
-static bool note_largest(const struct group_counts_group *group, void *context)
+static bool note_largest(const struct counted_group *group, void *context)
 {
     struct chart *chart = context;
     chart->largest = MAX(chart->largest, group->count);
     return true;
 }
 
-static bool add_rows(const struct group_counts_group *group, void *context)
+static bool add_rows(const struct counted_group *group, void *context)
 {
     struct chart *chart = context;
     const struct output *out = text_table_output(chart->table);

@@ -14,7 +14,7 @@ enum {
     UNENDED_SHOWN = 20
 };
 
-static json_t *sighting_to_json(const struct sighting *seen)
+static json_t *source_stats_to_json(const struct source_stats *seen)
 {
     char first[TIMESTAMP_SIZE];
     char last[TIMESTAMP_SIZE];
@@ -23,15 +23,15 @@ static json_t *sighting_to_json(const struct sighting *seen)
     for (char **name = names; *name; name++)
         json_array_append_new(components, json_string(*name));
     const struct numbering *seq = &seen->numbering;
-    return json_pack("{ss ss* so sI sI sI ss ss so*}", "source", seen->source, "tenant",
-                     seen->tenant, "components", components, "events", (json_int_t)seen->events,
-                     "heartbeats", (json_int_t)seen->heartbeats, "unattributed",
-                     (json_int_t)seen->unattributed, "first", timestamp_format(seen->first, first),
-                     "last", timestamp_format(seen->last, last), "seq",
-                     seq->lives == 0 ? NULL
-                                     : json_pack("{sI sI sI}", "missing", (json_int_t)seq->missing,
-                                                 "repeated", (json_int_t)seq->repeated, "restarts",
-                                                 (json_int_t)seq->lives - 1));
+    return json_pack(
+        "{ss ss* so sI sI sI ss ss so*}", "source", seen->source, "tenant", seen->tenant,
+        "components", components, "events", (json_int_t)seen->events, "heartbeats",
+        (json_int_t)seen->heartbeats, "unattributed", (json_int_t)seen->unattributed, "first",
+        timestamp_format(seen->first, first), "last", timestamp_format(seen->last, last), "seq",
+        seq->sequences == 0
+            ? NULL
+            : json_pack("{sI sI sI}", "missing", (json_int_t)seq->missing, "repeated",
+                        (json_int_t)seq->repeated, "restarts", (json_int_t)seq->sequences - 1));
 }
 
 static json_t *unended_to_json(const struct unended_task *task)
@@ -84,7 +84,7 @@ bool coverage_print_json(struct output *out, const struct coverage *report, GErr
 {
     json_t *sources = json_array();
     for (guint i = 0; i < report->sources->len; i++)
-        json_array_append_new(sources, sighting_to_json(report->sources->pdata[i]));
+        json_array_append_new(sources, source_stats_to_json(report->sources->pdata[i]));
     print_json_after(out, "{\"sources\":", sources);
     print_json_after(out, ",\"gaps\":", gaps_to_json(report->gaps));
     print_json_after(out, ",\"calls\":", call_counts_to_json(&report->calls.total));
@@ -106,14 +106,14 @@ static void print_sources(struct output *out, const GPtrArray *sources)
         TEXT_TABLE(out, "SOURCE", "TENANT", "COMPONENTS", ">EVENTS", "FIRST", "LAST", ">MISSING",
                    ">REPEATED", ">UNATTRIBUTED");
     for (guint i = 0; i < sources->len; i++) {
-        const struct sighting *seen = sources->pdata[i];
+        const struct source_stats *seen = sources->pdata[i];
         g_auto(GStrv) names = describe_components(seen->components);
         g_autofree char *components = g_strjoinv("+", names);
         TEXT_TABLE_ADD(table, STYLE_PLAIN, seen->source, seen->tenant, components,
                        format_count(seen->events).text, format_time(seen->first).text,
                        format_time(seen->last).text,
-                       seen->numbering.lives ? format_count(seen->numbering.missing).text
-                                             : "no seq",
+                       seen->numbering.sequences ? format_count(seen->numbering.missing).text
+                                                 : "no seq",
                        format_count_if_any(seen->numbering.repeated).text,
                        format_count_if_any(seen->unattributed).text);
         if (text_table_rows(table) == PAGE_ROWS)

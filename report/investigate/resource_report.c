@@ -150,7 +150,7 @@ static enum visit print_later_action(const struct exposure *exposure, const stru
         [VERDICT_ALLOWED] = "allowed",
         [VERDICT_DENIED] = "denied",
     };
-    const field_set shown = SETTLED_FIELDS | FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) |
+    const field_set shown = ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) |
                             FIELD_BIT(FIELD_COMPONENT);
     g_autoptr(json_t) row = fields_to_json(&action->joined, shown);
     json_object_update_new(

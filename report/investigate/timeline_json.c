@@ -37,12 +37,12 @@ static json_t *with_fields(json_t *object, const struct event *record, field_set
 }
 
 static json_t *part_to_json(const struct event *record, enum action_stage stage,
-                            const struct terms *terms)
+                            const struct call_details *call_details)
 {
     static const field_set common =
         FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT);
     json_t *part = with_fields(json_object(), record, common | action_stages[stage].fields);
-    const enum match match = terms_match_params(terms, record);
+    const enum match match = call_details_match_params(call_details, record);
     if (stage == STAGE_CONFIRMED && match != MATCH_UNKNOWN)
         json_object_set_new(part, "params_match", json_boolean(match == MATCH_YES));
     return part;
@@ -50,22 +50,22 @@ static json_t *part_to_json(const struct event *record, enum action_stage stage,
 
 static void add_stages(json_t *line, const struct step *step)
 {
-    g_auto(Terms) terms = terms_of(step);
+    g_auto(CallDetails) call_details = call_details_of(step);
     for (enum action_stage stage = 0; stage < STAGE_COUNT; stage++) {
         json_t *list = json_array();
         for (const struct part *part = step->parts; part; part = part->next) {
             struct event record;
             part_record(part, &record);
             if (action_stage_is_in(stage, &record))
-                json_array_append_new(list, part_to_json(&record, stage, &terms));
+                json_array_append_new(list, part_to_json(&record, stage, &call_details));
         }
         json_object_set_new(line, action_stages[stage].name, list);
     }
-    if (terms.wider->len == 0)
+    if (call_details.wider->len == 0)
         return;
     json_t *wider = json_array();
-    for (guint i = 0; i < terms.wider->len; i++)
-        json_array_append_new(wider, json_string(terms.wider->pdata[i]));
+    for (guint i = 0; i < call_details.wider->len; i++)
+        json_array_append_new(wider, json_string(call_details.wider->pdata[i]));
     json_object_set_new(line, "scope_wider", wider);
 }
 

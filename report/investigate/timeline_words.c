@@ -74,10 +74,11 @@ static void say_approval(GString *out, const struct event *record)
         say(out, "expires ", format_time(event_number(record, FIELD_EXPIRES)).text);
 }
 
-static void say_params(GString *out, const struct event *approval, const struct terms *terms)
+static void say_params(GString *out, const struct event *approval,
+                       const struct call_details *call_details)
 {
     const char *approved = event_text(approval, FIELD_PARAMS);
-    switch (terms_match_params(terms, approval)) {
+    switch (call_details_match_params(call_details, approval)) {
     case MATCH_YES:
         say(out, "", "params match");
         break;
@@ -87,7 +88,8 @@ static void say_params(GString *out, const struct event *approval, const struct 
     case MATCH_NO:
         say(out, "PARAMS DIFFER: saw ", approved);
         say(out, "request has ",
-            g_str_equal(approved, terms->params) ? terms->other_params : terms->params);
+            g_str_equal(approved, call_details->params) ? call_details->other_params
+                                                        : call_details->params);
         break;
     }
 }
@@ -106,7 +108,7 @@ static void say_answer(GString *out, const struct event *record)
 }
 
 static struct remark remark_on(enum action_stage stage, const struct event *record,
-                               const struct terms *terms)
+                               const struct call_details *call_details)
 {
     struct remark remark = { stage, event_component(record), false, g_string_new(NULL) };
     switch (stage) {
@@ -119,8 +121,9 @@ static struct remark remark_on(enum action_stage stage, const struct event *reco
         break;
     case STAGE_CONFIRMED:
         say_approval(remark.text, record);
-        say_params(remark.text, record, terms);
-        remark.alarming = event_is_denied(record) || terms_match_params(terms, record) == MATCH_NO;
+        say_params(remark.text, record, call_details);
+        remark.alarming =
+            event_is_denied(record) || call_details_match_params(call_details, record) == MATCH_NO;
         break;
     case STAGE_REACHED:
         say_field(remark.text, "address ", record, FIELD_ADDRESS);
@@ -135,14 +138,14 @@ static struct remark remark_on(enum action_stage stage, const struct event *reco
 
 static void add_remarks(struct step_words *words, const struct step *step)
 {
-    g_auto(Terms) terms = terms_of(step);
+    g_auto(CallDetails) call_details = call_details_of(step);
     for (enum action_stage stage = 0; stage < STAGE_COUNT; stage++) {
         for (const struct part *part = step->parts; part; part = part->next) {
             struct event record;
             part_record(part, &record);
             if (!action_stage_is_in(stage, &record))
                 continue;
-            const struct remark remark = remark_on(stage, &record, &terms);
+            const struct remark remark = remark_on(stage, &record, &call_details);
             /* The row has only the time at which the action began. */
             if (stage == STAGE_ANSWERED &&
                 event_time(&record) - step->time > 5 * G_TIME_SPAN_SECOND)
@@ -151,11 +154,11 @@ static void add_remarks(struct step_words *words, const struct step *step)
             g_array_append_val(words->remarks, remark);
         }
     }
-    if (terms.wider->len == 0)
+    if (call_details.wider->len == 0)
         return;
     const struct remark wider = { STAGE_ANSWERED, COMPONENT_UNKNOWN, true, g_string_new(NULL) };
-    for (guint i = 0; i < terms.wider->len; i++)
-        say(wider.text, i ? "" : "WIDER THAN RESOLVED: ", terms.wider->pdata[i]);
+    for (guint i = 0; i < call_details.wider->len; i++)
+        say(wider.text, i ? "" : "WIDER THAN RESOLVED: ", call_details.wider->pdata[i]);
     words->alarming = true;
     g_array_append_val(words->remarks, wider);
 }

@@ -70,7 +70,7 @@ static bool check_needs(const struct found_proposal *found, GError **error)
     if (!proposal_needs_owner(found->proposal))
         return true;
     g_autofree char *id = proposal_id_format(found->proposal->key, found->review->options);
-    g_autofree char *command = review_offer(found->review, "support", id, "--by NAME");
+    g_autofree char *command = review_command_line(found->review, "support", id, "--by NAME");
     return fail(error, ERROR_INPUT, "%s needs the resource owner's consent first: %s", id, command);
 }
 
@@ -172,7 +172,7 @@ static void list_undone(const struct decision_txn *txn, json_t *decision,
     for (size_t i = 0; i < restored->grant_count; i++) {
         const struct grant *grant = &restored->grants[i];
         const struct grant *now = template_grant(newest, grant->id);
-        if (!now || !grants_are_alike(grant, now))
+        if (!now || !grants_are_equivalent(grant, now))
             add_undone(txn, decision, now ? CHANGE_NARROW : CHANGE_REVOKE, grant, NULL);
     }
     for (size_t i = 0; i < newest->grant_count; i++) {

@@ -1,6 +1,6 @@
 #include "review/decide/decision.h"
 
-#include "review/judge.h"
+#include "review/review_internal.h"
 
 #include <inttypes.h>
 

@@ -63,7 +63,7 @@ static char *withheld_scope(const struct withheld *change)
     if (change->grant)
         return change_scope(change->type, change->grant->document, NULL);
     const struct candidate *candidate = change->denial ? change->denial->candidate : NULL;
-    if (!candidate || change->denial->class != DENIAL_CLASS_ELIGIBLE)
+    if (!candidate || change->denial->category != DENIAL_ELIGIBLE)
         return NULL;
     const char *effect = field_choice_name(FIELD_EFFECT, candidate->effect);
     g_autoptr(json_t) terms = json_pack("{ss so*}", "operation", candidate->operation, "effects",

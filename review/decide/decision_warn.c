@@ -119,7 +119,7 @@ static json_t *warning_json(const struct review *review, const struct applied_ch
             : "");
     g_autofree char *target = g_strdup_printf("--to %" PRId64, decision->from_version);
     g_autofree char *command =
-        review_offer(review, "template rollback", decision->template, target);
+        review_command_line(review, "template rollback", decision->template, target);
     return json_pack("{ss ss ss so}", "message", message, "command", command, "grant",
                      change->grant->id, "evidence", run_count_evidence_json(&change->harmed));
 }
@@ -141,7 +141,7 @@ bool review_warn(struct review *review, const GArray *decisions, struct history 
     filter_require(failures, FIELD_KIND, 1U << KIND_TASK_END);
     filter_require(failures, FIELD_OUTCOME, 1U << OUTCOME_FAILURE | 1U << OUTCOME_TIMEOUT);
     if (changes->len > 0 && review->usage->runs.runs[ENDING_FAILURE] > 0 &&
-        !history_runs(history, failures, SETTLED_FIELDS, check_failed_run, &search, error))
+        !history_runs(history, failures, ACTION_VALUE_FIELDS, check_failed_run, &search, error))
         return false;
 
     json_t *warnings = json_array();

@@ -3,8 +3,8 @@
  * Each grant is assessed alone and keeps all that it may itself have been used for, whatever other
  * grants cover. So any subset of the proposals is as safe as all of them. */
 #include "event/timestamp.h"
-#include "review/judge.h"
 #include "review/narrow/likely_need.h"
+#include "review/review_internal.h"
 #include "review/usage/profile.h"
 
 #include <inttypes.h>

@@ -153,7 +153,7 @@ static const struct event *next_request(const struct action *action, size_t *pos
 static bool is_same_doubt(const struct policy_decision *now, const struct policy_decision *then)
 {
     return now->allowed == MATCH_UNKNOWN && then->allowed == MATCH_UNKNOWN &&
-           grants_are_alike(now->grant, then->grant);
+           grants_are_equivalent(now->grant, then->grant);
 }
 
 /* A decision that the log cannot settle is a break, unless the run had the very same doubt. A
@@ -301,8 +301,8 @@ bool simulator_run(struct simulator *simulator, struct history *history,
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
     if (simulator->candidates->len > 0 &&
-        !history_runs_aside(history, filter ? filter : named, WANTED_FIELDS, replay_run, simulator,
-                            error))
+        !history_runs_threaded(history, filter ? filter : named, WANTED_FIELDS, replay_run,
+                               simulator, error))
         return false;
     for (guint i = 0; i < simulator->candidates->len; i++) {
         struct candidate *candidate = simulator->candidates->pdata[i];

@@ -47,7 +47,7 @@ void denials_init(struct denials *denials, const struct template *newest, size_t
     cohort_init(&denials->cohort);
     for (int category = 0; category < DENIAL_CATEGORY_COUNT; category++)
         denials->unlisted[category] =
-            (struct denial){ .class = (enum denial_category)category, .is_unlisted = true };
+            (struct denial){ .category = (enum denial_category)category, .is_unlisted = true };
 }
 
 void denials_clear(struct denials *denials)
@@ -124,9 +124,9 @@ static bool is_literal(const char *text)
 
 static bool wants_grant(const struct denial *seen, const struct action *action)
 {
-    return seen->class == DENIAL_CLASS_ELIGIBLE && !seen->is_granted &&
-           is_literal(seen->operation) && !denied_for(action, REASON_APPROVAL) &&
-           !denied_for(action, REASON_EXPIRED) && !denied_for(action, REASON_LIMIT);
+    return seen->category == DENIAL_ELIGIBLE && !seen->is_granted && is_literal(seen->operation) &&
+           !denied_for(action, REASON_APPROVAL) && !denied_for(action, REASON_EXPIRED) &&
+           !denied_for(action, REASON_LIMIT);
 }
 
 static bool charge_new_entry(struct denials *denials, const char *text)
@@ -233,7 +233,7 @@ static struct denial *find_denial(struct denials *denials, const struct denial *
         return denial;
     if (denials->listed_bytes >= LISTED_BYTES_MAX ||
         !charge_budget(denials, cost_of(key), LISTING_RESERVE))
-        return &denials->unlisted[seen->class];
+        return &denials->unlisted[seen->category];
     denials->listed_bytes += cost_of(key);
     denial = g_memdup2(seen, sizeof *seen);
     denial->operation = g_strdup(seen->operation);
@@ -255,7 +255,7 @@ static enum denial_category category_of(const struct action *action, int64_t rat
         return DENIAL_RATCHET;
     if (denied_for(action, REASON_AUTHORITY))
         return DENIAL_AUTHORITY;
-    return eligible ? DENIAL_CLASS_ELIGIBLE : DENIAL_NOT_ELIGIBLE;
+    return eligible ? DENIAL_ELIGIBLE : DENIAL_NOT_ELIGIBLE;
 }
 
 void denials_add(struct denials *denials, const struct run_mark *run, const struct action *action,
@@ -274,14 +274,14 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
         .effect = request.effect,
         .resource = resource,
         .recipient = recipient,
-        .class = category_of(action, ratchet_time, eligible != NULL),
+        .category = category_of(action, ratchet_time, eligible != NULL),
         .is_granted = is_granted(denials->newest, &request),
     };
     struct denial *denial = find_denial(denials, &seen);
-    denial->class = MIN(denial->class, seen.class);
+    denial->category = MIN(denial->category, seen.category);
     denial->count++;
     run_count_add(&denial->runs, run, event_index(joined));
-    if (seen.class == DENIAL_RATCHET) {
+    if (seen.category == DENIAL_RATCHET) {
         denial->ratchet_count++;
         run_count_add(&denial->ratchet_runs, run, event_index(joined));
     }

@@ -21,7 +21,7 @@ enum denial_category {
     DENIAL_RATCHET, /* denied by a transition, or after one */
     DENIAL_AUTHORITY,
     DENIAL_NOT_ELIGIBLE, /* nothing in `eligible` covers it */
-    DENIAL_CLASS_ELIGIBLE,
+    DENIAL_ELIGIBLE,
     DENIAL_CATEGORY_COUNT,
 };
 
@@ -57,9 +57,9 @@ struct denial {
     enum effect effect;
     char *resource; /* without its query */
     char *recipient;
-    enum denial_category class; /* the lowest among its denials */
-    bool is_granted;            /* the newest version covers it */
-    bool is_unlisted;           /* it stands for many requests, and has no strings */
+    enum denial_category category; /* the lowest among its denials */
+    bool is_granted;               /* the newest version covers it */
+    bool is_unlisted;              /* it stands for many requests, and has no strings */
     uint64_t count;
     struct run_count runs;
     uint64_t ratchet_count; /* the part that was by a ratchet or after one */

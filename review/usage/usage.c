@@ -125,7 +125,7 @@ static bool was_dispatched_with(const struct task_state *task, const struct gran
     const struct template *version = task->ceiling.template;
     const struct grant *same_id = version ? template_grant(version, grant->id) : NULL;
     return same_id && !ceiling_status(&task->ceiling, same_id)->is_left_out &&
-           (same_id == grant || grants_are_alike(same_id, grant));
+           (same_id == grant || grants_are_equivalent(same_id, grant));
 }
 
 static void add_evidence(struct run_evidence *evidence, const struct run_facts *run,
@@ -273,8 +273,8 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
         g_hash_table_insert(usage_by_name, names->pdata[i], usage);
         filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
     }
-    const bool is_read = usages->len == 0 || history_runs_aside(history, filter, WANTED_FIELDS,
-                                                                note_run, &gathering, error);
+    const bool is_read = usages->len == 0 || history_runs_threaded(history, filter, WANTED_FIELDS,
+                                                                   note_run, &gathering, error);
     task_state_clear(&gathering.task);
     if (!is_read)
         return NULL;

@@ -22,7 +22,7 @@
  * Later a proposal can still be withheld as `rejected`, if a person rejected it (review/decide/),
  * or as `likely-needed`, if replaying it breaks a run (review_context_replay()). */
 #include "base/hash_table.h"
-#include "review/judge.h"
+#include "review/review_internal.h"
 #include "review/widen/widening_scope.h"
 
 enum {
@@ -196,13 +196,13 @@ static void withhold(struct review *review, const struct denial *denial,
 {
     const struct withheld too_few = withheld_for(WITHHELD_TOO_FEW_RUNS, denial);
 
-    if (denial->class == DENIAL_RATCHET)
+    if (denial->category == DENIAL_RATCHET)
         review_withhold(review, withheld_for(WITHHELD_RATCHET, denial),
                         "denied by a ratchet, or after one");
-    else if (denial->class == DENIAL_AUTHORITY)
+    else if (denial->category == DENIAL_AUTHORITY)
         review_withhold(review, withheld_for(WITHHELD_AUTHORITY, denial),
                         "the principal lacks the authority");
-    else if (denial->class == DENIAL_NOT_ELIGIBLE)
+    else if (denial->category == DENIAL_NOT_ELIGIBLE)
         review_withhold(review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial), "%s",
                         denial->is_granted ? "the newest version grants it already"
                                            : "nothing in \"eligible\" covers it");

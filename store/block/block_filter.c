@@ -92,12 +92,12 @@ static bool find_rows_needing_optional(const struct block_filter *filter,
                                        const struct selection *selection, bool *needs_optional)
 {
     bool any = false;
-    FOR_EACH_FIELD(id, selection->spare.fields ? selection->spare.given : 0) {
+    FOR_EACH_FIELD(id, selection->optional.fields ? selection->optional.given : 0) {
         const struct column *column = column_of(filter->block, id);
         for (size_t i = 0; i < filter->count; i++)
             any |= needs_optional[i] |= !column || column->codes[filter->rows[i]] == 0;
     }
-    FOR_EACH_FIELD(id, selection->spare.fields ? selection->spare.unless : 0) {
+    FOR_EACH_FIELD(id, selection->optional.fields ? selection->optional.unless : 0) {
         const struct column *column = column_of(filter->block, id);
         for (size_t i = 0; column && i < filter->count; i++)
             any |= needs_optional[i] |= column->codes[filter->rows[i]] != 0;
@@ -161,10 +161,10 @@ static void merge_equal_rows(struct block_filter *filter, field_set compared,
 static bool load_fields(struct block_filter *filter, const struct selection *selection,
                         GError **error)
 {
-    const field_set needed = selection->fields & ~selection->spare.fields;
+    const field_set needed = selection->fields & ~selection->optional.fields;
     bool needs_optional[BLOCK_RECORDS] = { false };
     const struct row_list rows = { filter->rows, filter->count };
-    if (!block_load_rows(filter->block, needed | selection->spare.unless, rows, error) ||
+    if (!block_load_rows(filter->block, needed | selection->optional.unless, rows, error) ||
         (find_rows_needing_optional(filter, selection, needs_optional) &&
          !block_load_rows(filter->block, selection->fields, rows, error)))
         return false;

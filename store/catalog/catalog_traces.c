@@ -77,7 +77,7 @@ static enum visit note_action(struct event *record, void *context, GError **erro
     range->waiting++;
     /* A credential can overrule the trace, and one may arrive at any time. */
     const char *trace = event_text(record, FIELD_TRACE_ID);
-    if (!trace || event_has(record, FIELD_CREDENTIAL) || !event_is_placed(record))
+    if (!trace || event_has(record, FIELD_CREDENTIAL) || !event_has_trace_position(record))
         return VISIT_NEXT;
     group->waiting[offset] = true;
     if (!g_hash_table_contains(group->traces, trace))

@@ -5,12 +5,12 @@
 
 #include "store/proof/note.h"
 #include "store/proof/proof_line.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 #include "store/snapshot.h"
 
 /* Appends the header line, with no line end. A non-empty `range` claims that the bundle leaves out
  * no record in it. */
-void bundle_header_append(GString *out, const char *note, struct span range);
+void bundle_header_append(GString *out, const char *note, struct record_range range);
 
 /* Which records of a snapshot to show. */
 typedef struct picks Picks;
@@ -38,7 +38,7 @@ MUST_CHECK bool bundle_write(struct snapshot *snapshot, const struct picks *pick
  * bundle_check_finish() succeeds. */
 struct bundle_check {
     char *note; /* the caller verifies it */
-    struct span range;
+    struct record_range range;
     uint64_t records, erased, pruned;
     struct tree tree;
     /* Arrays of struct record_range: the stubs seen, and what log.erase and log.prune records
@@ -58,7 +58,7 @@ MUST_CHECK bool bundle_check_line(struct bundle_check *check, const GString *tex
 MUST_CHECK bool bundle_check_finish(struct bundle_check *check, const struct checkpoint *checkpoint,
                                     GError **error);
 
-static inline bool record_range_has(struct span range, uint64_t index)
+static inline bool record_range_has(struct record_range range, uint64_t index)
 {
     return index >= range.first && index - range.first < range.count;
 }

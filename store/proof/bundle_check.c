@@ -9,7 +9,7 @@ enum {
     BUNDLE_VERSION = 1
 };
 
-void bundle_header_append(GString *out, const char *note, struct span range)
+void bundle_header_append(GString *out, const char *note, struct record_range range)
 {
     g_autoptr(json_t) header = json_pack("{si ss}", "bundle", BUNDLE_VERSION, "checkpoint", note);
     if (range.count > 0)
@@ -42,10 +42,10 @@ bool bundle_check_start(struct bundle_check *check, const GString *header, GErro
     *check = (struct bundle_check){
         .note = g_strdup(note),
         .range = { (uint64_t)first, (uint64_t)count },
-        .erased_stubs = spans_new(),
-        .pruned_stubs = spans_new(),
-        .erasures = spans_new(),
-        .removals = spans_new(),
+        .erased_stubs = record_ranges_new(),
+        .pruned_stubs = record_ranges_new(),
+        .erasures = record_ranges_new(),
+        .removals = record_ranges_new(),
     };
     return true;
 }
@@ -72,10 +72,10 @@ static bool take_record(struct bundle_check *check, const json_t *value, GError 
     return true;
 }
 
-static bool take_hash(struct bundle_check *check, enum line_type type, struct span covered,
+static bool take_hash(struct bundle_check *check, enum line_type type, struct record_range covered,
                       GError **error)
 {
-    const struct span range = check->range;
+    const struct record_range range = check->range;
     if (type == LINE_SUBTREE)
         return range.count == 0 ||
                !(record_range_has(range, covered.first) ||
@@ -98,7 +98,7 @@ bool bundle_check_line(struct bundle_check *check, const GString *text, GError *
     if (line.index != check->tree.size)
         return fail(error, ERROR_INPUT, "it has index %" PRIu64 " where %" PRIu64 " is due",
                     line.index, check->tree.size);
-    const struct span covered = { line.index, UINT64_C(1) << line.level };
+    const struct record_range covered = { line.index, UINT64_C(1) << line.level };
     if (covered.first % covered.count != 0)
         return fail(error, ERROR_INPUT, "its index is not a multiple of its count");
     tree_append(&check->tree, &line.hash, line.level);
@@ -108,7 +108,7 @@ bool bundle_check_line(struct bundle_check *check, const GString *text, GError *
 
 static int by_first(gconstpointer left, gconstpointer right)
 {
-    const struct span *one = left, *other = right;
+    const struct record_range *one = left, *other = right;
     return COMPARE(one->first, other->first);
 }
 
@@ -119,12 +119,12 @@ static bool check_listed(const GArray *stubs, GArray *listed, GError **error)
     g_array_sort(listed, by_first);
     guint next = 0;
     for (guint i = 0; i < stubs->len; i++) {
-        const struct span stub = g_array_index(stubs, struct span, i);
+        const struct record_range stub = g_array_index(stubs, struct record_range, i);
         for (uint64_t at = stub.first; record_range_has(stub, at);) {
-            if (next == listed->len || g_array_index(listed, struct span, next).first > at)
+            if (next == listed->len || g_array_index(listed, struct record_range, next).first > at)
                 return fail(error, ERROR_INPUT,
                             "record %" PRIu64 " is missing, and no record says it was removed", at);
-            const struct span covered = g_array_index(listed, struct span, next);
+            const struct record_range covered = g_array_index(listed, struct record_range, next);
             if (record_range_has(covered, at))
                 at = covered.first + covered.count;
             else

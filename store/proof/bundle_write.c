@@ -12,7 +12,7 @@ struct picks {
     uint8_t *bits;
     bool *windows;
     uint64_t first, end;
-    struct span range;
+    struct record_range range;
 };
 
 struct picks *picks_new(uint64_t size)
@@ -55,11 +55,11 @@ enum visit pick_record(struct event *record, void *picks, GError **error G_GNUC_
 static enum visit pick_removal(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct picks *picks = context;
-    g_autoptr(GArray) ranges = spans_new();
+    g_autoptr(GArray) ranges = record_ranges_new();
     if (!record_ranges_read(record, ranges))
         return VISIT_NEXT;
     for (guint i = 0; i < ranges->len; i++) {
-        const struct span range = g_array_index(ranges, struct span, i);
+        const struct record_range range = g_array_index(ranges, struct record_range, i);
         if (record_range_has(picks->range, range.first) ||
             record_range_has(range, picks->range.first))
             picks_add(picks, event_index(record));
@@ -69,7 +69,7 @@ static enum visit pick_removal(struct event *record, void *context, GError **err
 
 bool picks_make_unbroken(struct picks *picks, struct snapshot *snapshot, GError **error)
 {
-    picks->range = (struct span){ picks->first, picks->end - picks->first };
+    picks->range = (struct record_range){ picks->first, picks->end - picks->first };
     for (uint64_t index = picks->first; index < picks->end; index++)
         picks_add(picks, index);
     g_auto(Selection) removals;

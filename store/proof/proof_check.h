@@ -20,11 +20,11 @@ typedef struct proof_check {
     /* What was proved. */
     enum proved type;
     struct checkpoint checkpoint;
-    uint64_t index;          /* of an inclusion */
-    char *shown;             /* its record; NULL if only the leaf hash is proved */
-    uint64_t records;        /* of a bundle */
-    struct span range;       /* where a bundle leaves nothing out; may be empty */
-    uint64_t erased, pruned; /* in that range */
+    uint64_t index;            /* of an inclusion */
+    char *shown;               /* its record; NULL if only the leaf hash is proved */
+    uint64_t records;          /* of a bundle */
+    struct record_range range; /* where a bundle leaves nothing out; may be empty */
+    uint64_t erased, pruned;   /* in that range */
 } ProofCheck;
 
 /* Reads the file from the reader's current line on. */

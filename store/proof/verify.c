@@ -2,7 +2,7 @@
 
 #include "store/proof/keys.h"
 #include "store/proof/verify_tombstones.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 #include "store/store_internal.h"
 
 #include <inttypes.h>
@@ -151,8 +151,8 @@ bool verify_log(struct snapshot *snapshot, const struct anchors *anchors,
 
     const bool replayed = replay_to_end(&replay, snapshot, result, error);
     result->records = replay.reached;
-    result->erased = spans_total(tombstones.found[TOMBSTONE_ERASED]);
-    result->pruned = spans_total(tombstones.found[TOMBSTONE_PRUNED]);
+    result->erased = record_ranges_total(tombstones.found[TOMBSTONE_ERASED]);
+    result->pruned = record_ranges_total(tombstones.found[TOMBSTONE_PRUNED]);
     result->lingering = tombstone_check_lingering(&tombstones);
     if (!replayed || !check_tombstones(&replay, snapshot, result, error) ||
         (anchors->checkpoint && !check_outside(&replay, result, error)))

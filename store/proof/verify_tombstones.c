@@ -1,13 +1,13 @@
 #include "store/proof/verify_tombstones.h"
 
 #include "base/order.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 
 void tombstone_check_init(struct tombstone_check *check)
 {
     for (enum tombstone_type type = TOMBSTONE_ERASED; type <= TOMBSTONE_PRUNED; type++) {
-        check->found[type] = spans_new();
-        check->listed[type] = spans_new();
+        check->found[type] = record_ranges_new();
+        check->listed[type] = record_ranges_new();
     }
 }
 
@@ -19,12 +19,12 @@ void tombstone_check_clear(struct tombstone_check *check)
     }
 }
 
-static struct span *range_at(const GArray *ranges, guint position)
+static struct record_range *range_at(const GArray *ranges, guint position)
 {
-    return &g_array_index(ranges, struct span, position);
+    return &g_array_index(ranges, struct record_range, position);
 }
 
-static uint64_t end_of(const struct span *range)
+static uint64_t end_of(const struct record_range *range)
 {
     return range->first + range->count;
 }
@@ -32,7 +32,7 @@ static uint64_t end_of(const struct span *range)
 void tombstone_check_add_tombstone(struct tombstone_check *check, const struct tombstone *tombstone)
 {
     GArray *found = check->found[tombstone->type];
-    spans_add(found, tombstone->first);
+    record_ranges_add(found, tombstone->first);
     range_at(found, found->len - 1)->count += tombstone->count - 1;
 }
 
@@ -41,12 +41,12 @@ void tombstone_check_add_record(struct tombstone_check *check, const struct even
     const enum kind kind = event_kind(record);
     if (kind != KIND_LOG_ERASE && kind != KIND_LOG_PRUNE)
         return;
-    g_autoptr(GArray) ranges = spans_new();
+    g_autoptr(GArray) ranges = record_ranges_new();
     if (!record_ranges_read(record, ranges))
         return;
     GArray *listed = check->listed[kind == KIND_LOG_ERASE ? TOMBSTONE_ERASED : TOMBSTONE_PRUNED];
     for (guint i = 0; i < ranges->len; i++) {
-        struct span range = *range_at(ranges, i);
+        struct record_range range = *range_at(ranges, i);
         if (range.first >= event_index(record))
             continue;
         range.count = MIN(range.count, event_index(record) - range.first);
@@ -63,8 +63,8 @@ void tombstone_check_add_listed(struct tombstone_check *check, const struct tomb
 
 static int compare_starts(const void *left, const void *right)
 {
-    const struct span *one = left;
-    const struct span *other = right;
+    const struct record_range *one = left;
+    const struct record_range *other = right;
     return COMPARE(one->first, other->first);
 }
 
@@ -83,8 +83,8 @@ static void merge_ranges(GArray *ranges)
         g_array_sort(ranges, compare_starts);
     guint kept = 0;
     for (guint i = 0; i < ranges->len; i++) {
-        const struct span *next = range_at(ranges, i);
-        struct span *last = kept > 0 ? range_at(ranges, kept - 1) : NULL;
+        const struct record_range *next = range_at(ranges, i);
+        struct record_range *last = kept > 0 ? range_at(ranges, kept - 1) : NULL;
         if (last && next->first <= end_of(last))
             last->count = MAX(end_of(last), end_of(next)) - last->first;
         else
@@ -97,7 +97,7 @@ static uint64_t first_outside(const GArray *ranges, const GArray *merged)
 {
     guint next = 0;
     for (guint i = 0; i < ranges->len; i++) {
-        const struct span *range = range_at(ranges, i);
+        const struct record_range *range = range_at(ranges, i);
         while (next < merged->len && end_of(range_at(merged, next)) <= range->first)
             next++;
         if (next == merged->len || range_at(merged, next)->first > range->first)
@@ -126,7 +126,7 @@ struct remainder {
 };
 
 /* Takes the range that starts first, or gives NULL. */
-static const struct span *take_earliest(struct remainder *lists, size_t count)
+static const struct record_range *take_earliest(struct remainder *lists, size_t count)
 {
     struct remainder *best = NULL;
     for (struct remainder *list = lists; list < lists + count; list++)
@@ -149,10 +149,10 @@ uint64_t tombstone_check_lingering(struct tombstone_check *check)
     };
     uint64_t covered = 0;
     uint64_t end = 0;
-    for (const struct span *range; (range = take_earliest(lists, G_N_ELEMENTS(lists)));) {
+    for (const struct record_range *range; (range = take_earliest(lists, G_N_ELEMENTS(lists)));) {
         covered += MAX(end, end_of(range)) - MAX(end, range->first);
         end = MAX(end, end_of(range));
     }
-    return covered - spans_total(check->found[TOMBSTONE_ERASED]) -
-           spans_total(check->found[TOMBSTONE_PRUNED]);
+    return covered - record_ranges_total(check->found[TOMBSTONE_ERASED]) -
+           record_ranges_total(check->found[TOMBSTONE_PRUNED]);
 }

@@ -57,8 +57,9 @@ static void take_record(struct rewrite *rewrite, const struct block *block, size
     }
 }
 
-bool block_rewrite(const struct block *block, enum tombstone_type type, const struct span *ranges,
-                   size_t range_count, GString *out, struct summary *summary, GError **error)
+bool block_rewrite(const struct block *block, enum tombstone_type type,
+                   const struct record_range *ranges, size_t range_count, GString *out,
+                   struct summary *summary, GError **error)
 {
     g_autoptr(GString) tombstones = g_string_new(NULL);
     g_autoptr(Batch) rows = batch_new();

@@ -10,5 +10,5 @@
  * its hash. It fails if the block does not hash to its chain, since a tombstone would then hide the
  * damage. */
 MUST_CHECK bool block_rewrite(const struct block *block, enum tombstone_type type,
-                              const struct span *ranges, size_t range_count, GString *out,
+                              const struct record_range *ranges, size_t range_count, GString *out,
                               struct summary *summary, GError **error);

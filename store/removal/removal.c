@@ -46,16 +46,16 @@ static struct job job_for(struct store *store)
     struct job job = {
         .store = store,
         .note = g_string_new(NULL),
-        .ranges = g_array_new(false, false, sizeof(struct span)),
+        .ranges = g_array_new(false, false, sizeof(struct record_range)),
         .block = block_new(),
     };
     view_init(&job.view);
     return job;
 }
 
-static const struct span *range_at(const struct job *job, guint position)
+static const struct record_range *range_at(const struct job *job, guint position)
 {
-    return &g_array_index(job->ranges, struct span, position);
+    return &g_array_index(job->ranges, struct record_range, position);
 }
 
 /* Leaves the type 0 if nothing is pending. */
@@ -83,7 +83,7 @@ static bool overlaps_block(struct job *job, uint64_t number)
     const struct summary *summary = view_summary(&job->view, number);
     const uint64_t end = summary->first + summary->count;
     while (job->unread.left > 0 && !has_range_from(job, end)) {
-        struct span range = { .first = cursor_varint(&job->unread) };
+        struct record_range range = { .first = cursor_varint(&job->unread) };
         range.count = cursor_varint(&job->unread);
         g_array_append_val(job->ranges, range);
     }
@@ -267,8 +267,8 @@ bool store_remove(struct store *store, const struct removal *removal, GError **e
     put_u8(pending, (uint8_t)removal->type);
     put_u8(pending, removal->compact);
     uint64_t end = 0;
-    for (guint i = 0; i < removal->spans->len; i++) {
-        const struct span *range = &g_array_index(removal->spans, struct span, i);
+    for (guint i = 0; i < removal->ranges->len; i++) {
+        const struct record_range *range = &g_array_index(removal->ranges, struct record_range, i);
         put_varint(pending, range->first);
         put_varint(pending, range->count);
         end = range->first + range->count;

@@ -8,13 +8,13 @@
 #include "store/removal/tombstone.h"
 #include "store/store.h"
 
-struct span {
+struct record_range {
     uint64_t first, count;
 };
 
 struct removal {
     enum tombstone_type type;
-    const GArray *spans;   /* ascending and disjoint, without `log.*` records or held ones */
+    const GArray *ranges;  /* ascending and disjoint, without `log.*` records or held ones */
     struct batch *records; /* the log.prune or log.erase records, which list the ranges */
     bool compact; /* shrink the file after a prune, if the disk has space; erasure always does */
 };

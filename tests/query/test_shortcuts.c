@@ -185,12 +185,13 @@ TEST(threaded_runs_are_the_same_runs_and_end_alike)
         struct transcript transcript = { here, limits[i], VISIT_STOP };
         assert_ok(history_runs(shared.history, filter, 0, transcribe, &transcript, &error));
         transcript = (struct transcript){ threaded, limits[i], VISIT_STOP };
-        assert_ok(history_runs_aside(shared.history, filter, 0, transcribe, &transcript, &error));
+        assert_ok(
+            history_runs_threaded(shared.history, filter, 0, transcribe, &transcript, &error));
         assert_string_equal(threaded->str, here->str);
     }
     g_autoptr(GString) text = g_string_new(NULL);
     struct transcript failing = { text, 1500, VISIT_FAIL };
-    assert_fails(history_runs_aside(shared.history, filter, 0, transcribe, &failing, &error),
+    assert_fails(history_runs_threaded(shared.history, filter, 0, transcribe, &failing, &error),
                  "that was enough");
 }
 

@@ -138,14 +138,14 @@ TEST(a_removal_in_an_early_group_keeps_the_index_of_format_1)
 {
     g_autoptr(Store) store = log_of_blocks(GROUP_BLOCKS + 2);
     index_as_format_1(store);
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct span));
-    g_array_append_vals(ranges, &(struct span){ 0, 1 }, 1);
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct record_range));
+    g_array_append_vals(ranges, &(struct record_range){ 0, 1 }, 1);
     g_autoptr(Batch) records = batch_new();
     struct event record;
     event_init_log(&record, KIND_LOG_PRUNE);
     batch_add(records, &record);
     const struct removal removal = { .type = TOMBSTONE_PRUNED,
-                                     .spans = ranges,
+                                     .ranges = ranges,
                                      .records = records };
     assert_ok(store_remove(store, &removal, &error));
     assert_index_is_sound(store);

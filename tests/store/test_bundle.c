@@ -18,16 +18,16 @@ static void check_printed(const void *bytes, size_t size, void *context G_GNUC_U
     assert_ok((checked.note ? bundle_check_line : bundle_check_start)(&checked, line, &error));
 }
 
-static void remove_range(struct store *store, enum tombstone_type type, struct span range)
+static void remove_range(struct store *store, enum tombstone_type type, struct record_range range)
 {
-    g_autoptr(GArray) ranges = spans_new();
+    g_autoptr(GArray) ranges = record_ranges_new();
     g_array_append_val(ranges, range);
     g_autoptr(Batch) records = batch_new();
     g_autoptr(json_t) facts = json_object();
     struct event record;
     event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
-    spans_record(ranges, &record, facts, records);
-    const struct removal removal = { .type = type, .spans = ranges, .records = records };
+    record_ranges_write(ranges, &record, facts, records);
+    const struct removal removal = { .type = type, .ranges = ranges, .records = records };
     assert_ok(store_remove(store, &removal, &error));
 }
 
@@ -61,8 +61,8 @@ TEST(bundles_hold_around_and_across_tombstones)
     for (size_t i = 0; i < RECORDS; i++)
         batch_add(batch, &event);
     append_and_reset(store, batch);
-    remove_range(store, TOMBSTONE_ERASED, (struct span){ ERASED, 1 });
-    remove_range(store, TOMBSTONE_PRUNED, (struct span){ PRUNED_FIRST, PRUNED_COUNT });
+    remove_range(store, TOMBSTONE_ERASED, (struct record_range){ ERASED, 1 });
+    remove_range(store, TOMBSTONE_PRUNED, (struct record_range){ PRUNED_FIRST, PRUNED_COUNT });
 
     const uint64_t ends[] = { 0, PRUNED_FIRST - 1, PRUNED_FIRST + PRUNED_COUNT, RECORDS - 1 };
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {

@@ -1,6 +1,6 @@
 #include "store/proof/proof.h"
 #include "store/proof/verify.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 #include "store/removal/removal.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
@@ -70,8 +70,8 @@ static struct store *random_log(void)
 static void remove_range(struct store *store, enum tombstone_type type, uint64_t first,
                          uint64_t count)
 {
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct span));
-    g_array_append_vals(ranges, &(struct span){ first, count }, 1);
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct record_range));
+    g_array_append_vals(ranges, &(struct record_range){ first, count }, 1);
     g_autoptr(Batch) records = batch_new();
     struct event record;
     event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
@@ -122,17 +122,17 @@ TEST(removal_changes_no_hash_and_no_survivors_proof)
 /* In ranges of 3, so that some cross from one block to the next. */
 static uint64_t remove_scattered(struct store *store, enum tombstone_type type, uint64_t phase)
 {
-    g_autoptr(GArray) ranges = spans_new();
+    g_autoptr(GArray) ranges = record_ranges_new();
     for (uint64_t index = 0; index < RECORDS; index++)
         if (index / 3 % 4 == phase)
-            spans_add(ranges, index);
+            record_ranges_add(ranges, index);
     struct event record;
     event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     g_autoptr(json_t) facts = json_object();
     g_autoptr(Batch) records = batch_new();
-    spans_record(ranges, &record, facts, records);
+    record_ranges_write(ranges, &record, facts, records);
     assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
-    return spans_total(ranges);
+    return record_ranges_total(ranges);
 }
 
 TEST(interleaved_removals_take_just_their_ranges)

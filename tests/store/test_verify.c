@@ -2,7 +2,7 @@
 #include "store/block/block_index.h"
 #include "store/catalog/catalog_rows.h"
 #include "store/proof/verify.h"
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 #include "store/store_internal.h"
 #include "tests/support/records.h"
 #include "tests/support/unit.h"
@@ -44,20 +44,20 @@ static struct snapshot *snapshot_of(struct store *store)
 }
 
 /* Removes `gone`, with a record of this kind that lists `listed`. */
-static void remove_range(struct store *store, enum tombstone_type type, struct span gone,
-                         enum kind kind, struct span listed)
+static void remove_range(struct store *store, enum tombstone_type type, struct record_range gone,
+                         enum kind kind, struct record_range listed)
 {
-    g_autoptr(GArray) ranges = g_array_append_vals(spans_new(), &listed, 1);
+    g_autoptr(GArray) ranges = g_array_append_vals(record_ranges_new(), &listed, 1);
     g_autoptr(Batch) records = batch_new();
     g_autoptr(json_t) facts = json_object();
     struct event record;
     event_init_log(&record, kind);
-    spans_record(ranges, &record, facts, records);
-    g_array_index(ranges, struct span, 0) = gone;
+    record_ranges_write(ranges, &record, facts, records);
+    g_array_index(ranges, struct record_range, 0) = gone;
     assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
 }
 
-static void prune(struct store *store, struct span range)
+static void prune(struct store *store, struct record_range range)
 {
     remove_range(store, TOMBSTONE_PRUNED, range, KIND_LOG_PRUNE, range);
 }
@@ -92,9 +92,9 @@ TEST(listed_tombstones_are_counted_even_by_an_earlier_snapshot)
 {
     g_autoptr(Store) store = log_of(RECORDS);
     g_autoptr(Snapshot) earlier = snapshot_of(store);
-    prune(store, (struct span){ 3, 5000 });
-    remove_range(store, TOMBSTONE_ERASED, (struct span){ 6000, 2 }, KIND_LOG_ERASE,
-                 (struct span){ 6000, 5 });
+    prune(store, (struct record_range){ 3, 5000 });
+    remove_range(store, TOMBSTONE_ERASED, (struct record_range){ 6000, 2 }, KIND_LOG_ERASE,
+                 (struct record_range){ 6000, 5 });
     struct verification result;
     assert_ok(verify(store, snapshot_checkpoint(earlier), &result, &error));
     assert_int_equal(result.records, RECORDS + 2);
@@ -109,7 +109,7 @@ TEST(a_tombstone_needs_a_record_of_its_own_kind_that_lists_all_of_it)
 {
     static const struct {
         enum kind kind;
-        struct span listed;
+        struct record_range listed;
         uint64_t first_damaged;
     } cases[] = {
         { KIND_LOG_PRUNE, { 10, 5 }, 10 },
@@ -118,7 +118,7 @@ TEST(a_tombstone_needs_a_record_of_its_own_kind_that_lists_all_of_it)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Store) store = log_of(50);
-        remove_range(store, TOMBSTONE_ERASED, (struct span){ 10, 5 }, cases[i].kind,
+        remove_range(store, TOMBSTONE_ERASED, (struct record_range){ 10, 5 }, cases[i].kind,
                      cases[i].listed);
         struct verification result;
         assert_fails(verify(store, NULL, &result, &error), "was removed, and no later");
@@ -134,7 +134,7 @@ TEST(a_checkpoint_inside_a_pruned_run_is_checked_if_its_root_survives)
     g_autoptr(Snapshot) at_a_block = snapshot_of(store);
     assert_int_equal(snapshot_size(at_a_block), BLOCK_RECORDS);
     grow(store, RECORDS);
-    prune(store, (struct span){ 0, RECORDS });
+    prune(store, (struct record_range){ 0, RECORDS });
     struct verification result;
     assert_fails(verify(store, snapshot_checkpoint(lost), &result, &error), "cannot be checked");
     assert_true(result.uncheckable && !result.located);
@@ -162,7 +162,7 @@ TEST(missing_and_extra_postings_show)
     assert_ok(snapshot_open_block(snapshot, txn, 1, block, &error) &&
               block_load(block, ALL_FIELDS, &error));
     txn_end(txn);
-    prune(store, (struct span){ 5000, START_EVERY });
+    prune(store, (struct record_range){ 5000, START_EVERY });
     index_second_block_as(store, block);
     assert_int_equal(find_and_repair(store, "do not have"), BLOCK_RECORDS);
 }
@@ -252,9 +252,9 @@ static gpointer churn_log(gpointer context)
 {
     struct churn *churn = context;
     for (uint64_t round = 0; round < 8; round++) {
-        const struct span erased = { round * 1000 + 900, 3 };
+        const struct record_range erased = { round * 1000 + 900, 3 };
         update_catalog(churn->store);
-        prune(churn->store, (struct span){ round * 1000, 900 });
+        prune(churn->store, (struct record_range){ round * 1000, 900 });
         grow(churn->store, 700);
         update_catalog(churn->store);
         remove_range(churn->store, TOMBSTONE_ERASED, erased, KIND_LOG_ERASE, erased);

@@ -1,4 +1,4 @@
-#include "store/removal/index_ranges.h"
+#include "store/removal/record_ranges.h"
 
 #include <malloc.h>
 
@@ -6,31 +6,31 @@ enum {
     RANGES_PER_RECORD = 2048 /* keeps the record small enough for a SIEM */
 };
 
-GArray *spans_new(void)
+GArray *record_ranges_new(void)
 {
-    return g_array_new(false, false, sizeof(struct span));
+    return g_array_new(false, false, sizeof(struct record_range));
 }
 
-void spans_add(GArray *ranges, uint64_t index)
+void record_ranges_add(GArray *ranges, uint64_t index)
 {
-    struct span *last =
-        ranges->len > 0 ? &g_array_index(ranges, struct span, ranges->len - 1) : NULL;
+    struct record_range *last =
+        ranges->len > 0 ? &g_array_index(ranges, struct record_range, ranges->len - 1) : NULL;
     if (last && last->first + last->count == index)
         last->count++;
     else
-        g_array_append_vals(ranges, &(struct span){ index, 1 }, 1);
+        g_array_append_vals(ranges, &(struct record_range){ index, 1 }, 1);
 }
 
-uint64_t spans_total(const GArray *ranges)
+uint64_t record_ranges_total(const GArray *ranges)
 {
     uint64_t total = 0;
     for (guint i = 0; i < ranges->len; i++)
-        total += g_array_index(ranges, struct span, i).count;
+        total += g_array_index(ranges, struct record_range, i).count;
     return total;
 }
 
-void spans_record(const GArray *ranges, const struct event *record, json_t *facts,
-                  struct batch *batch)
+void record_ranges_write(const GArray *ranges, const struct event *record, json_t *facts,
+                         struct batch *batch)
 {
 #ifdef __GLIBC__
     /* A long list gets newly mapped memory, so first return what choosing the ranges has freed. */
@@ -40,7 +40,7 @@ void spans_record(const GArray *ranges, const struct event *record, json_t *fact
         json_t *listed = json_array();
         uint64_t total = 0;
         for (guint i = start; i < MIN(start + RANGES_PER_RECORD, ranges->len); i++) {
-            const struct span *range = &g_array_index(ranges, struct span, i);
+            const struct record_range *range = &g_array_index(ranges, struct record_range, i);
             json_array_append_new(
                 listed, json_pack("[II]", (json_int_t)range->first, (json_int_t)range->count));
             total += range->count;
@@ -66,7 +66,7 @@ bool record_ranges_read(const struct event *record, GArray *ranges)
         if (json_unpack(json_array_get(listed, i), "[II!]", &first, &count) != 0 || first < 0 ||
             count < 1)
             return false;
-        g_array_append_vals(ranges, &(struct span){ (uint64_t)first, (uint64_t)count }, 1);
+        g_array_append_vals(ranges, &(struct record_range){ (uint64_t)first, (uint64_t)count }, 1);
     }
     return json_is_array(listed);
 }

@@ -6,17 +6,17 @@
 #include "base/json/json.h"
 #include "store/removal/removal.h"
 
-/* An array of struct span. */
-GArray *spans_new(void);
+/* An array of struct record_range. */
+GArray *record_ranges_new(void);
 
 /* Indexes must come in ascending order. */
-void spans_add(GArray *ranges, uint64_t index);
-uint64_t spans_total(const GArray *ranges);
+void record_ranges_add(GArray *ranges, uint64_t index);
+uint64_t record_ranges_total(const GArray *ranges);
 
 /* Adds copies of `record` to the batch, as many as it takes to list the ranges. Each document also
  * has the members of `facts`, which must not say what was removed. */
-void spans_record(const GArray *ranges, const struct event *record, json_t *facts,
-                  struct batch *batch);
+void record_ranges_write(const GArray *ranges, const struct event *record, json_t *facts,
+                         struct batch *batch);
 
 /* Appends the ranges that a record lists. False if its document is malformed. */
 MUST_CHECK bool record_ranges_read(const struct event *record, GArray *ranges);
