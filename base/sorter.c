@@ -9,13 +9,13 @@ enum {
     CHUNK_BYTES = 32 << 10 /* what a run keeps in memory while it is merged */
 };
 
-struct item {
+struct sorter_item {
     uint64_t prefix;   /* the key's first bytes, which decide most comparisons */
     const uint8_t *at; /* the key, and then the value */
     uint32_t key_size, value_size;
 };
 
-struct run {
+struct sorted_run {
     uint64_t first, next, end; /* file offsets, or indexes for the run in memory */
     GString *chunk;            /* NULL for the run in memory */
     struct cursor unread;      /* the rest of the chunk */
@@ -35,7 +35,7 @@ struct sorter {
 
 static void run_clear(void *element)
 {
-    struct run *run = element;
+    struct sorted_run *run = element;
     if (run->chunk)
         g_string_free(run->chunk, true);
 }
@@ -45,8 +45,8 @@ struct sorter *sorter_new(size_t budget)
     struct sorter *sorter = g_new(struct sorter, 1);
     *sorter = (struct sorter){
         .budget = budget,
-        .items = g_array_new(false, false, sizeof(struct item)),
-        .runs = g_array_new(false, false, sizeof(struct run)),
+        .items = g_array_new(false, false, sizeof(struct sorter_item)),
+        .runs = g_array_new(false, false, sizeof(struct sorted_run)),
         .heap = g_ptr_array_new(),
     };
     g_array_set_clear_func(sorter->runs, run_clear);
@@ -66,7 +66,7 @@ void sorter_free(struct sorter *sorter)
     g_free(sorter);
 }
 
-static struct pair pair_of(const struct item *item)
+static struct pair pair_of(const struct sorter_item *item)
 {
     return (struct pair){ { item->at, item->key_size },
                           { item->at + item->key_size, item->value_size } };
@@ -74,8 +74,8 @@ static struct pair pair_of(const struct item *item)
 
 static int by_key(const void *left, const void *right)
 {
-    const struct item *a = left;
-    const struct item *b = right;
+    const struct sorter_item *a = left;
+    const struct sorter_item *b = right;
     return a->prefix != b->prefix ? COMPARE(a->prefix, b->prefix)
                                   : key_compare(pair_of(a).key, pair_of(b).key);
 }
@@ -83,10 +83,10 @@ static int by_key(const void *left, const void *right)
 static bool write_run(struct sorter *sorter)
 {
     g_autoptr(GString) chunk = g_string_new(NULL);
-    struct run run = { .first = scratch_end(sorter->scratch) };
+    struct sorted_run run = { .first = scratch_end(sorter->scratch) };
     g_array_sort(sorter->items, by_key); /* GLib's sort is stable */
     for (guint i = 0; i < sorter->items->len; i++) {
-        put_pair(chunk, pair_of(&g_array_index(sorter->items, struct item, i)));
+        put_pair(chunk, pair_of(&g_array_index(sorter->items, struct sorter_item, i)));
         if (chunk->len < CHUNK_BYTES && i + 1 < sorter->items->len)
             continue;
         if (!scratch_append(sorter->scratch, chunk))
@@ -124,15 +124,15 @@ void sorter_add(struct sorter *sorter, struct pair pair)
     }
     if (pair.value.size > 0)
         memcpy(copy + pair.key.size, pair.value.at, pair.value.size);
-    const struct item item = { GUINT64_FROM_BE(prefix), copy, (uint32_t)pair.key.size,
-                               (uint32_t)pair.value.size };
+    const struct sorter_item item = { GUINT64_FROM_BE(prefix), copy, (uint32_t)pair.key.size,
+                                      (uint32_t)pair.value.size };
     g_array_append_val(sorter->items, item);
     sorter->held_bytes += sizeof item + pair.key.size + pair.value.size;
     if (sorter->held_bytes > sorter->budget)
         spill(sorter);
 }
 
-static bool advance_written(struct sorter *sorter, struct run *run)
+static bool advance_written(struct sorter *sorter, struct sorted_run *run)
 {
     if (run->unread.left == 0) {
         if (run->next >= run->end || sorter->failure ||
@@ -146,17 +146,17 @@ static bool advance_written(struct sorter *sorter, struct run *run)
 }
 
 /* False if the run has no more. */
-static bool advance(struct sorter *sorter, struct run *run)
+static bool advance(struct sorter *sorter, struct sorted_run *run)
 {
     if (run->chunk)
         return advance_written(sorter, run);
     if (run->next == run->end)
         return false;
-    run->head = pair_of(&g_array_index(sorter->items, struct item, run->next++));
+    run->head = pair_of(&g_array_index(sorter->items, struct sorter_item, run->next++));
     return true;
 }
 
-static bool comes_before(const struct run *left, const struct run *right)
+static bool comes_before(const struct sorted_run *left, const struct sorted_run *right)
 {
     const int order = key_compare(left->head.key, right->head.key);
     return order ? order < 0 : left < right;
@@ -168,7 +168,7 @@ static void sift_down(GPtrArray *heap, guint parent)
         child += child + 1 < heap->len && comes_before(heap->pdata[child + 1], heap->pdata[child]);
         if (!comes_before(heap->pdata[child], heap->pdata[parent]))
             return;
-        struct run *lesser = heap->pdata[child];
+        struct sorted_run *lesser = heap->pdata[child];
         heap->pdata[child] = heap->pdata[parent];
         heap->pdata[parent] = lesser;
     }
@@ -176,7 +176,7 @@ static void sift_down(GPtrArray *heap, guint parent)
 
 static void finish_input(struct sorter *sorter)
 {
-    const struct run held = { .end = sorter->items->len };
+    const struct sorted_run held = { .end = sorter->items->len };
     g_array_sort(sorter->items, by_key);
     g_array_append_val(sorter->runs, held);
     sorter->input_finished = true;
@@ -188,7 +188,7 @@ static void begin_merge(struct sorter *sorter)
         finish_input(sorter);
     g_ptr_array_set_size(sorter->heap, 0);
     for (guint i = 0; i < sorter->runs->len; i++) {
-        struct run *run = &g_array_index(sorter->runs, struct run, i);
+        struct sorted_run *run = &g_array_index(sorter->runs, struct sorted_run, i);
         run->next = run->first;
         run->unread = (struct cursor){ 0 };
         if (advance(sorter, run))
@@ -209,7 +209,7 @@ bool sorter_next(struct sorter *sorter, struct pair *pair)
     if (heap->len == 0 || sorter->failure)
         return false;
     sift_down(heap, 0);
-    *pair = ((const struct run *)heap->pdata[0])->head;
+    *pair = ((const struct sorted_run *)heap->pdata[0])->head;
     return true;
 }
 

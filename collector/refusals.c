@@ -60,7 +60,7 @@ static char *first_string(struct bytes json)
 {
     struct scanner scanner = scanner_over(json);
     g_autoptr(GString) buffer = g_string_new(NULL);
-    struct token token;
+    struct json_token token;
     const bool is_text = scanner_token(&scanner, buffer, &token) && token.type == TOKEN_STRING &&
                          token.size > 0 && g_utf8_validate_len(token.text, token.size, NULL);
     return is_text ? g_strndup(token.text, token.size) : NULL;

@@ -35,7 +35,7 @@ void decoder_free(struct decoder *decoder)
 
 /* The readers below fail in one of two ways: with the scanner's problem set, or with the error. */
 
-static inline bool read_key(struct decoder *decoder, struct token *key)
+static inline bool read_key(struct decoder *decoder, struct json_token *key)
 {
     struct scanner *scanner = &decoder->scanner;
     if (scanner_peek(scanner) != '"')
@@ -56,7 +56,7 @@ static bool read_items(struct decoder *decoder, enum field_id id, GError **error
     if (scanner_take(scanner, ']'))
         return true;
     do {
-        struct token item;
+        struct json_token item;
         if (!scanner_token(scanner, decoder->value_buffer, &item))
             return false;
         if (item.type != TOKEN_STRING && item.type != TOKEN_NULL)
@@ -73,8 +73,8 @@ static bool read_attrs(struct decoder *decoder, GError **error)
     if (scanner_take(scanner, '}'))
         return true;
     do {
-        struct token name;
-        struct token value;
+        struct json_token name;
+        struct json_token value;
         if (!read_key(decoder, &name) || !scanner_token(scanner, decoder->value_buffer, &value))
             return false;
         if (value.type == TOKEN_ARRAY || value.type == TOKEN_OBJECT)
@@ -95,7 +95,7 @@ static bool read_field(struct decoder *decoder, enum field_id id, GError **error
         return fail_repeated(fields[id].name, error);
     decoder->seen |= FIELD_BIT(id);
 
-    struct token value;
+    struct json_token value;
     if (!scanner_token(&decoder->scanner, decoder->value_buffer, &value))
         return false;
     const enum field_type type = fields[id].type;
@@ -137,7 +137,7 @@ static bool read_payload(struct decoder *decoder, GError **error)
 
 static bool read_member(struct decoder *decoder, GError **error)
 {
-    struct token key;
+    struct json_token key;
     enum field_id id = FIELD_TIME;
     if (!read_key(decoder, &key))
         return false;

@@ -7,7 +7,7 @@
 #define CHECKPOINT_SIZE "unmapped.checkpoint.size"
 
 /* A merge of the hits and the records, which both come in log order. */
-struct merge {
+struct index_comparison {
     struct index_check *check;
     const char *origin;
     const json_t *hits;
@@ -47,12 +47,12 @@ static int64_t sort_key_of(const json_t *hit)
     return json_integer_value(json_array_get(json_object_get(hit, "sort"), 0));
 }
 
-static void report(const struct merge *merge, struct discrepancy discrepancy)
+static void report(const struct index_comparison *merge, struct discrepancy discrepancy)
 {
     merge->check->report(&discrepancy, merge->check->context);
 }
 
-static void end_missing_run(struct merge *merge)
+static void end_missing_run(struct index_comparison *merge)
 {
     const uint64_t first = merge->missing_first, count = merge->missing_count;
     if (count == 0)
@@ -66,7 +66,7 @@ static void end_missing_run(struct merge *merge)
     merge->missing_count = 0;
 }
 
-static void note_missing(struct merge *merge, uint64_t index)
+static void note_missing(struct index_comparison *merge, uint64_t index)
 {
     if (index != merge->missing_first + merge->missing_count) {
         end_missing_run(merge);
@@ -75,15 +75,16 @@ static void note_missing(struct merge *merge, uint64_t index)
     merge->missing_count++;
 }
 
-static void report_extra(struct merge *merge, const json_t *hit)
+static void report_extra(struct index_comparison *merge, const json_t *hit)
 {
     end_missing_run(merge);
     g_autofree char *message = g_strdup_printf("document %s is no record of the log", id_of(hit));
     report(merge, (struct discrepancy){ DISCREPANCY_EXTRA, id_of(hit), .message = message });
 }
 
-static bool compare_document(struct merge *merge, const json_t *hit, const struct event *record,
-                             const struct record_hashes *hashes, GError **error)
+static bool compare_document(struct index_comparison *merge, const json_t *hit,
+                             const struct event *record, const struct record_hashes *hashes,
+                             GError **error)
 {
     end_missing_run(merge);
     struct event attributed = *record;
@@ -108,7 +109,7 @@ static bool compare_document(struct merge *merge, const json_t *hit, const struc
 static enum visit look_for_record(struct event *record, const struct record_hashes *hashes,
                                   void *context, GError **error)
 {
-    struct merge *merge = context;
+    struct index_comparison *merge = context;
     const uint64_t index = event_index(record);
     g_autofree char *id = g_strdup_printf(RECORD_DOCUMENT_ID, merge->origin, index);
     bool found = false;
@@ -128,7 +129,7 @@ static enum visit look_for_record(struct event *record, const struct record_hash
     return VISIT_NEXT;
 }
 
-static bool look_for_records(struct merge *merge, uint64_t end, GError **error)
+static bool look_for_records(struct index_comparison *merge, uint64_t end, GError **error)
 {
     g_auto(Selection) selection;
     selection_init(&selection);
@@ -142,7 +143,7 @@ static bool look_for_records(struct merge *merge, uint64_t end, GError **error)
 
 /* The end of the records that this page decides. If the last hit is a forged document with a
  * record's index, the real one may still be on the next page. */
-static uint64_t end_of_page(const struct merge *merge)
+static uint64_t end_of_page(const struct index_comparison *merge)
 {
     const size_t count = json_array_size(merge->hits);
     const int64_t last = sort_key_of(json_array_get(merge->hits, count - 1));
@@ -157,7 +158,7 @@ static uint64_t end_of_page(const struct merge *merge)
 
 static bool check_records(const json_t *hits, void *context, GError **error)
 {
-    struct merge *merge = context;
+    struct index_comparison *merge = context;
     merge->hits = hits;
     merge->taken = 0;
     merge->seen += json_array_size(hits);
@@ -170,8 +171,8 @@ static bool check_records(const json_t *hits, void *context, GError **error)
 }
 
 /* Leaves `fault` NULL if the checkpoint agrees with the log. */
-static bool check_checkpoint(const struct merge *merge, const json_t *hit, const char **fault,
-                             GError **error)
+static bool check_checkpoint(const struct index_comparison *merge, const json_t *hit,
+                             const char **fault, GError **error)
 {
     struct snapshot *snapshot = merge->check->snapshot;
     const char *note = "", *root_text = "";
@@ -207,7 +208,7 @@ static bool check_checkpoint(const struct merge *merge, const json_t *hit, const
 
 static bool check_checkpoints(const json_t *hits, void *context, GError **error)
 {
-    struct merge *merge = context;
+    struct index_comparison *merge = context;
     merge->seen += json_array_size(hits);
     for (size_t i = 0; i < json_array_size(hits); i++) {
         const json_t *hit = json_array_get(hits, i);
@@ -225,7 +226,7 @@ static bool check_checkpoints(const json_t *hits, void *context, GError **error)
     return true;
 }
 
-static void require_last_checkpoint(const struct merge *merge)
+static void require_last_checkpoint(const struct index_comparison *merge)
 {
     const uint64_t size = merge->check->checkpointed;
     if (size == 0 || merge->has_last_checkpoint)
@@ -236,8 +237,8 @@ static void require_last_checkpoint(const struct merge *merge)
 }
 
 /* `occurrence` says whether a hit must or must not be a checkpoint. */
-static bool scan_documents(struct merge *merge, const char *occurrence, const char *order,
-                           page_visitor *visit, GError **error)
+static bool scan_documents(struct index_comparison *merge, const char *occurrence,
+                           const char *order, page_visitor *visit, GError **error)
 {
     g_autoptr(json_t) search = json_pack("{s{s{so s{s{ss}}}} s[ss]}", "query", "bool", "filter",
                                          query_origin(merge->origin), occurrence, "exists", "field",
@@ -247,7 +248,7 @@ static bool scan_documents(struct merge *merge, const char *occurrence, const ch
 
 bool index_check_run(struct index_check *check, GError **error)
 {
-    struct merge merge = { .check = check, .origin = snapshot_origin(check->snapshot) };
+    struct index_comparison merge = { .check = check, .origin = snapshot_origin(check->snapshot) };
     if (!scan_documents(&merge, "must_not", "unmapped.index", check_records, error) ||
         !look_for_records(&merge, check->forwarded, error))
         return false;

@@ -9,7 +9,7 @@ enum {
     ACTIVITY_OTHER = 99
 };
 
-struct activity {
+struct ocsf_activity {
     int id;
     const char *name;
 };
@@ -111,23 +111,24 @@ static void write_traffic(GString *out, const struct event *record)
 }
 
 /* An activity that the class has no number for keeps its own name. */
-static struct activity other(const char *name)
+static struct ocsf_activity other(const char *name)
 {
-    return name ? (struct activity){ ACTIVITY_OTHER, name } : (struct activity){ 0, "Unknown" };
+    return name ? (struct ocsf_activity){ ACTIVITY_OTHER, name }
+                : (struct ocsf_activity){ 0, "Unknown" };
 }
 
-static struct activity by_effect(const struct activity table[EFFECT_COUNT],
-                                 const struct event *record)
+static struct ocsf_activity by_effect(const struct ocsf_activity table[EFFECT_COUNT],
+                                      const struct event *record)
 {
-    const struct activity activity = table[event_number(record, FIELD_EFFECT)];
+    const struct ocsf_activity activity = table[event_number(record, FIELD_EFFECT)];
     return activity.name ? activity : other(event_choice(record, FIELD_EFFECT));
 }
 
 /* Each describe_ function writes what its class adds, and returns the activity. */
 
-static struct activity describe_api(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_api(GString *out, const struct parsed_record *parsed)
 {
-    static const struct activity activities[EFFECT_COUNT] = {
+    static const struct ocsf_activity activities[EFFECT_COUNT] = {
         [EFFECT_CREATE] = { 1, "Create" },
         [EFFECT_READ] = { 2, "Read" },
         [EFFECT_UPDATE] = { 3, "Update" },
@@ -178,9 +179,9 @@ static enum store_type store_type_of(const char *scheme)
     return g_strv_contains(buckets, scheme) ? BUCKET : NO_DATASTORE;
 }
 
-static struct activity describe_datastore(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_datastore(GString *out, const struct parsed_record *parsed)
 {
-    static const struct activity activities[EFFECT_COUNT] = {
+    static const struct ocsf_activity activities[EFFECT_COUNT] = {
         [EFFECT_READ] = { 1, "Read" },       [EFFECT_UPDATE] = { 2, "Update" },
         [EFFECT_CONNECT] = { 3, "Connect" }, [EFFECT_WRITE] = { 5, "Write" },
         [EFFECT_CREATE] = { 6, "Create" },   [EFFECT_DELETE] = { 7, "Delete" },
@@ -197,7 +198,7 @@ static struct activity describe_datastore(GString *out, const struct parsed_reco
 
 static const struct http_method {
     const char *name;
-    struct activity activity;
+    struct ocsf_activity activity;
 } http_methods[] = {
     { "CONNECT", { 1, "Connect" } }, { "DELETE", { 2, "Delete" } },   { "GET", { 3, "Get" } },
     { "HEAD", { 4, "Head" } },       { "OPTIONS", { 5, "Options" } }, { "POST", { 6, "Post" } },
@@ -217,7 +218,7 @@ static const struct http_method *http_method_of(const struct parsed_record *pars
     return NULL;
 }
 
-static struct activity describe_http(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_http(GString *out, const struct parsed_record *parsed)
 {
     const struct http_method *method = http_method_of(parsed);
     const size_t request = begin_object(out, "http_request");
@@ -230,7 +231,7 @@ static struct activity describe_http(GString *out, const struct parsed_record *p
     return method->activity;
 }
 
-static struct activity describe_network(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_network(GString *out, const struct parsed_record *parsed)
 {
     const struct event *record = parsed->record;
     write_endpoints(out, parsed);
@@ -239,12 +240,12 @@ static struct activity describe_network(GString *out, const struct parsed_record
 
     const enum outcome outcome = (enum outcome)event_number(record, FIELD_OUTCOME);
     if (outcome != OUTCOME_SUCCESS && event_is_denied(record))
-        return (struct activity){ 5, "Refuse" };
+        return (struct ocsf_activity){ 5, "Refuse" };
     if (outcome == OUTCOME_FAILURE || outcome == OUTCOME_TIMEOUT)
-        return (struct activity){ 4, "Fail" };
+        return (struct ocsf_activity){ 4, "Fail" };
     if (event_has(record, FIELD_BYTES_OUT) || event_has(record, FIELD_BYTES_IN))
-        return (struct activity){ 6, "Traffic" };
-    return (struct activity){ 1, "Open" };
+        return (struct ocsf_activity){ 6, "Traffic" };
+    return (struct ocsf_activity){ 1, "Open" };
 }
 
 static void write_user(GString *out, const struct event *record)
@@ -252,41 +253,41 @@ static void write_user(GString *out, const struct event *record)
     write_named(out, "user", either(record, FIELD_PRINCIPAL, FIELD_PRINCIPAL));
 }
 
-static struct activity describe_credential(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_credential(GString *out, const struct parsed_record *parsed)
 {
     write_user(out, parsed->record);
     write_named(out, "service", either(parsed->record, FIELD_RESOURCE, FIELD_SOURCE));
-    return (struct activity){ 3, "Authentication Ticket" };
+    return (struct ocsf_activity){ 3, "Authentication Ticket" };
 }
 
-static struct activity describe_approval(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_approval(GString *out, const struct parsed_record *parsed)
 {
     write_user(out, parsed->record);
     begin_array(out, "privileges");
     write_text(out, NULL, either(parsed->record, FIELD_OPERATION, FIELD_REQUEST));
     end_array(out);
-    return (struct activity){ 1, "Assign Privileges" };
+    return (struct ocsf_activity){ 1, "Assign Privileges" };
 }
 
-static struct activity describe_ratchet(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_ratchet(GString *out, const struct parsed_record *parsed)
 {
     write_user(out, parsed->record);
     begin_array(out, "privileges");
     FOR_EACH_ITEM(grant, parsed->record, FIELD_GRANTS)
         write_text(out, NULL, grant);
     end_array(out);
-    return (struct activity){ 2, "Revoke Privileges" };
+    return (struct ocsf_activity){ 2, "Revoke Privileges" };
 }
 
-static struct activity describe_task(GString *out, const struct parsed_record *parsed)
+static struct ocsf_activity describe_task(GString *out, const struct parsed_record *parsed)
 {
     write_named(out, "app", either(parsed->record, FIELD_TEMPLATE, FIELD_ACTOR));
-    return event_kind(parsed->record) == KIND_TASK_START ? (struct activity){ 3, "Start" }
-                                                         : (struct activity){ 4, "Stop" };
+    return event_kind(parsed->record) == KIND_TASK_START ? (struct ocsf_activity){ 3, "Start" }
+                                                         : (struct ocsf_activity){ 4, "Stop" };
 }
 
-static struct activity describe_by_kind(GString *out G_GNUC_UNUSED,
-                                        const struct parsed_record *parsed)
+static struct ocsf_activity describe_by_kind(GString *out G_GNUC_UNUSED,
+                                             const struct parsed_record *parsed)
 {
     return other(event_choice(parsed->record, FIELD_KIND));
 }
@@ -307,7 +308,7 @@ enum class_id {
 static const struct ocsf_class {
     int64_t uid; /* its thousands are the category */
     const char *name;
-    struct activity (*describe)(GString *out, const struct parsed_record *parsed);
+    struct ocsf_activity (*describe)(GString *out, const struct parsed_record *parsed);
 } classes[] = {
     [CLASS_BASE] = { 0, "Base Event", describe_by_kind },
     [CLASS_AUTHENTICATION] = { 3002, "Authentication", describe_credential },
@@ -362,7 +363,7 @@ void ocsf_write_class(GString *out, const struct event *record)
     write_number(out, "class_uid", class->uid);
     write_text(out, "class_name", class->name);
 
-    const struct activity activity = class->describe(out, &parsed);
+    const struct ocsf_activity activity = class->describe(out, &parsed);
     write_number(out, "activity_id", activity.id);
     write_text(out, "activity_name", activity.name);
     write_number(out, "type_uid", class->uid * 100 + activity.id);

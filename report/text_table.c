@@ -85,16 +85,16 @@ static size_t display_width(const char *text)
     return width;
 }
 
-struct column {
+struct table_column {
     char *heading; /* escaped */
     size_t width;
     bool aligned_right, has_content;
 };
 
-static struct column measure_column(const struct text_table *table, size_t number)
+static struct table_column measure_column(const struct text_table *table, size_t number)
 {
     const char *heading = table->headings[number];
-    struct column column = { .aligned_right = *heading == '>' };
+    struct table_column column = { .aligned_right = *heading == '>' };
     column.heading = escape_for_people(heading + column.aligned_right);
     column.width = display_width(column.heading);
     for (size_t row = 0; row < text_table_rows(table); row++) {
@@ -111,7 +111,7 @@ static void append_spaces(GString *line, size_t count)
     memset(put_space(line, count), ' ', count);
 }
 
-static void append_cell(GString *line, const struct column *column, const char *cell)
+static void append_cell(GString *line, const struct table_column *column, const char *cell)
 {
     if (!column->has_content)
         return;
@@ -131,7 +131,7 @@ void text_table_print(struct text_table *table)
 {
     if (text_table_rows(table) == 0)
         return;
-    g_autofree struct column *columns = g_new(struct column, table->columns);
+    g_autofree struct table_column *columns = g_new(struct table_column, table->columns);
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 0; i < table->columns; i++) {
         columns[i] = measure_column(table, i);

@@ -16,7 +16,7 @@ static bool take_value(struct scanner *scanner, struct node *value)
 static bool take_member(struct scanner *scanner, GString *buffer, struct bytes *name,
                         struct node *value)
 {
-    struct token token;
+    struct json_token token;
     if (scanner_peek(scanner) != '"')
         return scanner_fail(scanner, "a missing name");
     if (!scanner_token(scanner, buffer, &token))
@@ -303,7 +303,7 @@ struct bytes node_text(struct node node, struct arena *arena)
         return raw;
     g_autoptr(GString) buffer = g_string_new(NULL);
     struct scanner scanner = scanner_over(node.json);
-    struct token token;
+    struct json_token token;
     if (!scanner_token(&scanner, buffer, &token))
         return raw;
     return (struct bytes){ (const uint8_t *)arena_copy(arena, token.text, token.size), token.size };

@@ -50,7 +50,7 @@ static bool take_escape(struct scanner *scanner, GString *out)
     return true;
 }
 
-bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct token *token)
+bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct json_token *token)
 {
     g_string_truncate(buffer, 0);
     for (;;) {
@@ -69,7 +69,7 @@ bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct tok
             return false;
     }
     scanner->at++;
-    *token = (struct token){ TOKEN_STRING, buffer->str, buffer->len };
+    *token = (struct json_token){ TOKEN_STRING, buffer->str, buffer->len };
     return true;
 }
 
@@ -84,12 +84,12 @@ static size_t take_literal(struct scanner *scanner)
     return (size_t)(at - start);
 }
 
-static bool token_is(const struct token *token, const char *word)
+static bool token_is(const struct json_token *token, const char *word)
 {
     return token->size == strlen(word) && memcmp(token->text, word, token->size) == 0;
 }
 
-static bool is_number(const struct token *token)
+static bool is_number(const struct json_token *token)
 {
     struct decimal number;
     if (!decimal_parse(token->text, token->size, &number))
@@ -99,9 +99,9 @@ static bool is_number(const struct token *token)
            !g_ascii_isdigit(token->text[first + 1]);
 }
 
-bool scanner_unquoted(struct scanner *scanner, struct token *token)
+bool scanner_unquoted(struct scanner *scanner, struct json_token *token)
 {
-    *token = (struct token){ .text = scanner->at };
+    *token = (struct json_token){ .text = scanner->at };
     if (scanner_take(scanner, '[')) {
         token->type = TOKEN_ARRAY;
         return true;
@@ -116,7 +116,7 @@ bool scanner_unquoted(struct scanner *scanner, struct token *token)
     else if (token_is(token, "true") || token_is(token, "false"))
         token->type = TOKEN_BOOLEAN;
     else if (token_is(token, "null"))
-        *token = (struct token){ TOKEN_NULL, "", 0 };
+        *token = (struct json_token){ TOKEN_NULL, "", 0 };
     else
         return scanner_fail(scanner, "an invalid value");
     return true;

@@ -30,7 +30,7 @@ enum token_type {
 };
 
 /* The text is a string's content, the literal text of a number or boolean, or empty for null. */
-struct token {
+struct json_token {
     enum token_type type;
     const char *text;
     size_t size;
@@ -65,19 +65,19 @@ static inline bool scanner_take(struct scanner *scanner, char expected)
 }
 
 /* The slow paths of scanner_token(). */
-bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct token *token);
-bool scanner_unquoted(struct scanner *scanner, struct token *token);
+bool scanner_escaped_string(struct scanner *scanner, GString *buffer, struct json_token *token);
+bool scanner_unquoted(struct scanner *scanner, struct json_token *token);
 
 /* Consumes a value's first token. A string that has escapes is decoded into `buffer`, with U+FFFD
  * for a lone surrogate; it may hold NUL and invalid UTF-8. */
-static inline bool scanner_token(struct scanner *scanner, GString *buffer, struct token *token)
+static inline bool scanner_token(struct scanner *scanner, GString *buffer, struct json_token *token)
 {
     if (!scanner_take(scanner, '"'))
         return scanner_unquoted(scanner, token);
     const char *stop = skip_plain(scanner->at, scanner->end);
     if (G_UNLIKELY(stop == scanner->end || *stop != '"'))
         return scanner_escaped_string(scanner, buffer, token);
-    *token = (struct token){ TOKEN_STRING, scanner->at, (size_t)(stop - scanner->at) };
+    *token = (struct json_token){ TOKEN_STRING, scanner->at, (size_t)(stop - scanner->at) };
     scanner->at = stop + 1;
     return true;
 }

@@ -33,7 +33,7 @@ static bool check_array(struct check *check, unsigned depth)
 /* Parsers that keep keys as C strings would end one at a NUL. */
 static bool check_key(struct check *check, GHashTable *seen)
 {
-    struct token key;
+    struct json_token key;
     if (!scanner_token(&check->scanner, check->buffer, &key) || key.type != TOKEN_STRING ||
         memchr(key.text, '\0', key.size))
         return false;
@@ -53,7 +53,7 @@ static bool check_object(struct check *check, unsigned depth)
     return scanner_take(&check->scanner, '}');
 }
 
-static bool fits_a_double(struct token number)
+static bool fits_a_double(struct json_token number)
 {
     g_autofree char *digits = g_strndup(number.text, number.size);
     return isfinite(g_ascii_strtod(digits, NULL));
@@ -61,7 +61,7 @@ static bool fits_a_double(struct token number)
 
 static bool check_value(struct check *check, unsigned depth)
 {
-    struct token token;
+    struct json_token token;
     if (depth > DEPTH_MAX || !scanner_token(&check->scanner, check->buffer, &token))
         return false;
     if (token.type == TOKEN_ARRAY)

@@ -18,7 +18,7 @@ enum {
 
 static const GTimeSpan time_to_finish = 2 * G_TIME_SPAN_SECOND;
 
-struct run {
+struct ship_job {
     bool once;
     bool has_read;
     uint64_t retry_seconds;
@@ -30,18 +30,18 @@ struct run {
 
 static void spool_batch(struct batch *batch, void *owner)
 {
-    struct run *run = owner;
-    run->has_read = true;
-    shipper_add(run->shipper, batch);
+    struct ship_job *job = owner;
+    job->has_read = true;
+    shipper_add(job->shipper, batch);
     batch_free(batch);
 }
 
 static bool is_out_of_time(void *context)
 {
-    struct run *run = context;
-    if (stop_requested() && run->stop_time == 0)
-        run->stop_time = g_get_monotonic_time();
-    return run->stop_time != 0 && g_get_monotonic_time() - run->stop_time > time_to_finish;
+    struct ship_job *job = context;
+    if (stop_requested() && job->stop_time == 0)
+        job->stop_time = g_get_monotonic_time();
+    return job->stop_time != 0 && g_get_monotonic_time() - job->stop_time > time_to_finish;
 }
 
 static bool parse_spool_limit(const char *text, size_t *limit, GError **error)
@@ -61,13 +61,13 @@ static struct redactor *open_redactor(const struct args *args, const char *spool
                                  given ? given : own, error);
 }
 
-static enum status print_outcome(const struct run *run, bool as_json)
+static enum status print_outcome(const struct ship_job *job, bool as_json)
 {
-    const struct shipper_counts counts = shipper_counts(run->shipper);
+    const struct shipper_counts counts = shipper_counts(job->shipper);
     const struct event_counts total = { counts.accepted, counts.duplicates,
-                                        counts.rejected + run->report.rejected,
-                                        run->report.skipped };
-    shipped_print(run->report.out, &total, counts.dropped, as_json);
+                                        counts.rejected + job->report.rejected,
+                                        job->report.skipped };
+    shipped_print(job->report.out, &total, counts.dropped, as_json);
     return total.rejected + counts.dropped > 0 ? STATUS_FINDING : STATUS_OK;
 }
 
@@ -76,13 +76,14 @@ static void free_follower(void *follower)
     follower_free(follower);
 }
 
-static enum status follow_and_ship(const struct args *args, struct run *run, struct state_db *state,
-                                   struct intake_options intake, GError **error)
+static enum status follow_and_ship(const struct args *args, struct ship_job *job,
+                                   struct state_db *state, struct intake_options intake,
+                                   GError **error)
 {
     const struct follow_options options = {
         .intake = intake,
-        .position = &run->report.position,
-        .once = run->once,
+        .position = &job->report.position,
+        .once = job->once,
         .name_piped_events = true,
         .notice = intake_report_notice,
     };
@@ -94,11 +95,11 @@ static enum status follow_and_ship(const struct args *args, struct run *run, str
             return failure();
         g_ptr_array_add(followers, follower);
     }
-    const struct ship_loop loop = { run->shipper, followers, run->once, run->retry_seconds,
-                                    intake_report_control(&run->report) };
+    const struct ship_loop loop = { job->shipper, followers, job->once, job->retry_seconds,
+                                    intake_report_control(&job->report) };
     const bool shipped = ship_loop_run(&loop, error);
-    intake_report_finish(&run->report);
-    const enum status status = print_outcome(run, args_has(args, "json"));
+    intake_report_finish(&job->report);
+    const enum status status = print_outcome(job, args_has(args, "json"));
     return shipped ? status : failure();
 }
 
@@ -113,23 +114,23 @@ static bool check_usage(const struct args *args, GError **error)
 
 static enum status run_ship(struct output *out, const struct args *args, GError **error)
 {
-    struct run run = {
+    struct ship_job job = {
         .once = args_has(args, "once"),
         .retry_seconds = DEFAULT_RETRY_SECONDS,
-        .report = { .out = out, .take_batch = spool_batch, .owner = &run },
+        .report = { .out = out, .take_batch = spool_batch, .owner = &job },
     };
     g_auto(SourceChoice) source = { 0 };
     g_autofree char *token = NULL;
     size_t spool_limit = DEFAULT_SPOOL_LIMIT;
     if (!check_usage(args, error) || !source_choice_parse(args, &source, error) ||
-        !args_number(args, "retry-for", &run.retry_seconds, error) ||
+        !args_number(args, "retry-for", &job.retry_seconds, error) ||
         !parse_spool_limit(args_text(args, "spool-limit"), &spool_limit, error) ||
         !token_file_read(args_text(args, "token-file"), &token, error))
         return failure();
 
     struct client_options connection = tls_options(args);
     connection.cancelled = is_out_of_time;
-    connection.context = &run;
+    connection.context = &job;
     g_autoptr(CollectorClient) client =
         collector_client_new(args_text(args, "to"), token, &connection, error);
     g_autofree char *folder = args_has(args, "spool")
@@ -141,7 +142,7 @@ static enum status run_ship(struct output *out, const struct args *args, GError 
     if (!redactor)
         return failure();
 
-    g_autoptr(Shipper) shipper = run.shipper = shipper_new(&(struct shipper_options){
+    g_autoptr(Shipper) shipper = job.shipper = shipper_new(&(struct shipper_options){
         .state = state,
         .client = client,
         .spool_limit = spool_limit,
@@ -153,10 +154,10 @@ static enum status run_ship(struct output *out, const struct args *args, GError 
         .format = source.format,
         .mapping = source.mapping,
         .listener = &intake_report_listener,
-        .context = &run.report,
+        .context = &job.report,
     };
-    const enum status status = follow_and_ship(args, &run, state, intake, error);
-    if (run.has_read || run.report.skipped > 0)
+    const enum status status = follow_and_ship(args, &job, state, intake, error);
+    if (job.has_read || job.report.skipped > 0)
         source_choice_warn_of_unmatched(out, &source);
     return status;
 }

@@ -7,7 +7,7 @@ enum {
 };
 
 /* An object, with what one pass over its members found. */
-struct candidate {
+struct envelope_candidate {
     struct node object;
     struct arena *arena;
     struct node content; /* the member that the shape being tried names */
@@ -15,18 +15,18 @@ struct candidate {
     bool only_docker_members, only_fluent_members;
 };
 
-static struct node member(const struct candidate *candidate, const char *name)
+static struct node member(const struct envelope_candidate *candidate, const char *name)
 {
     return node_member(candidate->object, name);
 }
 
-static struct bytes text_at(const struct candidate *candidate, const char *path)
+static struct bytes text_at(const struct envelope_candidate *candidate, const char *path)
 {
     return node_text(node_get(candidate->object, path), candidate->arena);
 }
 
 /* `paths` are separated by spaces. */
-static uint64_t stream_named_by(const struct candidate *candidate, const char *paths)
+static uint64_t stream_named_by(const struct envelope_candidate *candidate, const char *paths)
 {
     uint64_t stream = 0;
     for (struct bytes rest = text_of(paths); rest.size > 0;) {
@@ -49,7 +49,7 @@ static struct envelope text_envelope(struct node content, struct arena *arena)
     };
 }
 
-static enum piece container_piece(const struct candidate *candidate, struct bytes log)
+static enum piece container_piece(const struct envelope_candidate *candidate, struct bytes log)
 {
     if (log.size > 0 && log.at[log.size - 1] == '\n')
         return PIECE_LAST;
@@ -67,7 +67,7 @@ static enum piece container_piece(const struct candidate *candidate, struct byte
 
 /* Any program may have a member named "log", so the other members must show that a log collector
  * wrote the object. */
-static struct envelope open_container_log(const struct candidate *candidate)
+static struct envelope open_container_log(const struct envelope_candidate *candidate)
 {
     if (!candidate->only_fluent_members &&
         !node_exists(node_get(candidate->object, "kubernetes.container_name")) &&
@@ -101,7 +101,7 @@ static bool decode_bytes(struct node array, struct arena *arena, struct bytes *t
     return true;
 }
 
-static struct envelope open_journald_entry(const struct candidate *candidate)
+static struct envelope open_journald_entry(const struct envelope_candidate *candidate)
 {
     const struct bytes time = text_at(candidate, "__REALTIME_TIMESTAMP");
     if (time.size == 0 && !node_exists(member(candidate, "_TRANSPORT")))
@@ -135,14 +135,14 @@ struct envelope envelope_of_log_event(struct node event, struct arena *arena)
     return envelope;
 }
 
-static struct envelope list_envelope(const struct candidate *candidate, enum envelope_type type,
-                                     bool fits)
+static struct envelope list_envelope(const struct envelope_candidate *candidate,
+                                     enum envelope_type type, bool fits)
 {
     fits = fits && node_type(candidate->content) == NODE_ARRAY;
     return (struct envelope){ .type = fits ? type : ENVELOPE_NONE, .list = candidate->content };
 }
 
-static struct envelope open_subscription(const struct candidate *candidate)
+static struct envelope open_subscription(const struct envelope_candidate *candidate)
 {
     if (node_is(member(candidate, "messageType"), "CONTROL_MESSAGE"))
         return (struct envelope){ .type = ENVELOPE_CONTROL };
@@ -153,7 +153,7 @@ static struct envelope open_subscription(const struct candidate *candidate)
 }
 
 /* What `aws logs filter-log-events` and `get-log-events` print. */
-static struct envelope open_log_events(const struct candidate *candidate)
+static struct envelope open_log_events(const struct envelope_candidate *candidate)
 {
     return list_envelope(candidate, ENVELOPE_LOG_EVENTS,
                          node_exists(member(candidate, "searchedLogStreams")) ||
@@ -161,14 +161,14 @@ static struct envelope open_log_events(const struct candidate *candidate)
                              node_exists(node_get(candidate->content, "[0].ingestionTime")));
 }
 
-static struct envelope open_log_event(const struct candidate *candidate)
+static struct envelope open_log_event(const struct envelope_candidate *candidate)
 {
     return node_exists(member(candidate, "ingestionTime"))
                ? envelope_of_log_event(candidate->object, candidate->arena)
                : (struct envelope){ .type = ENVELOPE_NONE };
 }
 
-static struct envelope open_eventbridge(const struct candidate *candidate)
+static struct envelope open_eventbridge(const struct envelope_candidate *candidate)
 {
     if (candidate->members > 1 && !node_exists(member(candidate, "detail-type")))
         return (struct envelope){ .type = ENVELOPE_NONE };
@@ -178,12 +178,12 @@ static struct envelope open_eventbridge(const struct candidate *candidate)
     return envelope;
 }
 
-static struct envelope open_azure_batch(const struct candidate *candidate)
+static struct envelope open_azure_batch(const struct envelope_candidate *candidate)
 {
     return list_envelope(candidate, ENVELOPE_RECORDS, candidate->members == 1);
 }
 
-static struct envelope open_azure_record(const struct candidate *candidate)
+static struct envelope open_azure_record(const struct envelope_candidate *candidate)
 {
     if (!node_exists(member(candidate, "category")) ||
         !(node_exists(member(candidate, "operationName")) ||
@@ -195,7 +195,7 @@ static struct envelope open_azure_record(const struct candidate *candidate)
     return envelope;
 }
 
-static struct envelope open_google_entry(const struct candidate *candidate)
+static struct envelope open_google_entry(const struct envelope_candidate *candidate)
 {
     if (!node_exists(member(candidate, "logName")) && !node_exists(member(candidate, "insertId")))
         return (struct envelope){ .type = ENVELOPE_NONE };
@@ -212,7 +212,7 @@ static void count_member(struct bytes name G_GNUC_UNUSED, struct node value G_GN
 }
 
 /* Google's agents put a line of text under "message", and move a record's "time" to the entry. */
-static struct envelope open_google_json(const struct candidate *candidate)
+static struct envelope open_google_json(const struct envelope_candidate *candidate)
 {
     struct envelope envelope = open_google_entry(candidate);
     size_t members = 0;
@@ -244,7 +244,7 @@ static struct envelope open_google_json(const struct candidate *candidate)
 static const struct {
     const char *member;
     size_t member_size;
-    struct envelope (*open)(const struct candidate *candidate);
+    struct envelope (*open)(const struct envelope_candidate *candidate);
 } shapes[] = {
     SHAPE("log", open_container_log),       SHAPE("MESSAGE", open_journald_entry),
     SHAPE("logEvents", open_subscription),  SHAPE("events", open_log_events),
@@ -270,7 +270,7 @@ static void find_contents(struct bytes name, struct node value, void *context)
 static void check_container_member(struct bytes name, struct node value G_GNUC_UNUSED,
                                    void *context)
 {
-    struct candidate *candidate = context;
+    struct envelope_candidate *candidate = context;
     if (text_is_one_of(name, "log stream time attrs"))
         return;
     candidate->only_docker_members = false;
@@ -285,7 +285,7 @@ struct envelope envelope_of_object(struct bytes text, struct arena *arena)
     struct members_seen seen = { 0 };
     node_visit_members((struct node){ text }, find_contents, &seen);
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
-        struct candidate candidate = {
+        struct envelope_candidate candidate = {
             .arena = arena,
             .content = seen.contents[i],
             .members = seen.members,

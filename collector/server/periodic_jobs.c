@@ -108,7 +108,7 @@ struct periodic_jobs *periodic_jobs_new(struct service *service)
 {
     struct periodic_jobs *jobs = g_new0(struct periodic_jobs, 1);
     jobs->service = service;
-    jobs->threads = pool_new("chore", G_N_ELEMENTS(job_table), run_periodic_job, service);
+    jobs->threads = pool_new("periodic", G_N_ELEMENTS(job_table), run_periodic_job, service);
     for (size_t i = 0; i < G_N_ELEMENTS(job_table); i++) {
         struct timer *timer = &jobs->timers[i];
         timer->job = &job_table[i];

@@ -8,7 +8,7 @@ enum {
 };
 
 /* What the events of one record share. */
-struct call {
+struct api_call {
     struct node record;
     struct bytes time, id, request, principal, actor, role, account, region;
     struct bytes operation, error, bytes_in, bytes_out;
@@ -102,7 +102,7 @@ static struct bytes error_of(struct emitter *emitter, struct node record, bool s
     return text_or(emitter_text(emitter, record, "errorCode"), text_of(failed ? "Failure" : NULL));
 }
 
-static struct call describe_call(struct emitter *emitter, struct node record, struct bytes name)
+static struct api_call describe_call(struct emitter *emitter, struct node record, struct bytes name)
 {
     const struct node identity = node_member(record, "userIdentity");
     const struct node extra = node_member(record, "additionalEventData");
@@ -115,7 +115,7 @@ static struct call describe_call(struct emitter *emitter, struct node record, st
         (text_starts(service, "lambda.") &&
          node_is(node_get(record, "requestParameters.invocationType"), "DryRun"));
     const struct envelope_info *envelope = emitter_envelope(emitter);
-    return (struct call){
+    return (struct api_call){
         .record = record,
         .time = text_or(emitter_text(emitter, record, "eventTime"), envelope->time),
         .id = text_or(emitter_text(emitter, record, "eventID"), envelope->id),
@@ -138,7 +138,7 @@ static struct call describe_call(struct emitter *emitter, struct node record, st
     };
 }
 
-static void set_result(struct emitter *emitter, const struct call *call)
+static void set_result(struct emitter *emitter, const struct api_call *call)
 {
     if (is_denial(call->error)) {
         emitter_set_number(emitter, FIELD_DECISION, DECISION_DENY);
@@ -153,7 +153,7 @@ static void set_result(struct emitter *emitter, const struct call *call)
     }
 }
 
-static void emit_call(struct emitter *emitter, const struct call *call, struct bytes resource)
+static void emit_call(struct emitter *emitter, const struct api_call *call, struct bytes resource)
 {
     emitter_begin(emitter, KIND_ACTION, COMPONENT_ENGINE);
     emitter_set(emitter, FIELD_TIME, call->time);
@@ -205,7 +205,7 @@ static struct bytes copy_target(struct emitter *emitter, struct node record)
                         emitter_text(emitter, parameters, "key"));
 }
 
-static void emit_per_resource(struct emitter *emitter, struct call *call)
+static void emit_per_resource(struct emitter *emitter, struct api_call *call)
 {
     g_autoptr(GArray) resources = g_array_new(FALSE, FALSE, sizeof(struct bytes));
     list_resources(emitter, call->record, resources);
@@ -248,7 +248,7 @@ static bool read_record(struct emitter *emitter, struct node outer, GError **err
     const struct bytes name = emitter_text(emitter, record, "eventName");
     if (name.size == 0)
         return fail(error, ERROR_INPUT, "a CloudTrail record needs \"eventName\"");
-    struct call call = describe_call(emitter, record, name);
+    struct api_call call = describe_call(emitter, record, name);
     if (is_activity) {
         call.time = text_or(emitter_text(emitter, outer, "eventTime"), call.time);
         call.id = text_or(emitter_text(emitter, outer, "eventID"), call.id);

@@ -19,7 +19,7 @@ enum dry_run {
 static const char *const dry_run_names[] = { NULL, "true", "requested" };
 
 /* What a request asks for. */
-struct request {
+struct api_request {
     struct bytes verb, group, resource, subresource;
     struct bytes path, query;
     enum dry_run dry_run;
@@ -54,7 +54,7 @@ static enum dry_run dry_run_of_deletion(struct node record, struct bytes query)
 }
 
 /* Sessions (exec, attach, portforward) and proxied requests do not support dry runs. */
-static enum dry_run dry_run_of(struct node record, const struct request *request)
+static enum dry_run dry_run_of(struct node record, const struct api_request *request)
 {
     if (request->resource.size == 0 ||
         text_is_one_of(request->subresource, "exec attach portforward proxy"))
@@ -68,9 +68,10 @@ static enum dry_run dry_run_of(struct node record, const struct request *request
                       asks_for_dry_run(request->query));
 }
 
-static struct request request_of(struct emitter *emitter, struct node record, struct node object)
+static struct api_request request_of(struct emitter *emitter, struct node record,
+                                     struct node object)
 {
-    struct request request = {
+    struct api_request request = {
         .verb = emitter_text(emitter, record, "verb"),
         .group = emitter_text(emitter, object, "apiGroup"),
         .resource = emitter_text(emitter, object, "resource"),
@@ -83,7 +84,7 @@ static struct request request_of(struct emitter *emitter, struct node record, st
 }
 
 /* nodes/proxy reaches the kubelet's own API, which can also run commands. */
-static enum effect effect_on_node(const struct request *request)
+static enum effect effect_on_node(const struct api_request *request)
 {
     struct bytes path = request->path;
     text_take_until(&path, "/nodes/");
@@ -98,7 +99,7 @@ static enum effect effect_on_node(const struct request *request)
 }
 
 /* These are sent as `get` or `create`, but neither read nor create an object. */
-static enum effect effect_of_session(const struct request *request)
+static enum effect effect_of_session(const struct api_request *request)
 {
     if (text_is_one_of(request->subresource, "exec attach"))
         return EFFECT_EXECUTE;
@@ -108,13 +109,13 @@ static enum effect effect_of_session(const struct request *request)
 }
 
 /* An access review, such as `kubectl auth can-i`, only reads but is sent as a `create`. */
-static bool is_review(const struct request *request)
+static bool is_review(const struct api_request *request)
 {
     return text_is_one_of(request->group, "authorization.k8s.io authentication.k8s.io") &&
            text_find(request->resource, "reviews");
 }
 
-static enum effect effect_of(const struct request *request)
+static enum effect effect_of(const struct api_request *request)
 {
     const struct bytes verb = request->verb;
     const struct bytes subresource = request->subresource;
@@ -134,7 +135,7 @@ static enum effect effect_of(const struct request *request)
 }
 
 /* k8s://GROUP/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE. A query may hold a command. */
-static struct bytes resource_of(struct emitter *emitter, const struct request *request,
+static struct bytes resource_of(struct emitter *emitter, const struct api_request *request,
                                 struct node object)
 {
     const struct bytes resource = request->resource;
@@ -187,7 +188,8 @@ static void set_decision_and_outcome(struct emitter *emitter, struct node record
 
 /* A session may never end, so it is logged at its start; its end gives an identical event, which
  * the store drops as a duplicate. A failed authentication has only the ResponseStarted stage. */
-static bool is_logged(struct emitter *emitter, struct node record, const struct request *request)
+static bool is_logged(struct emitter *emitter, struct node record,
+                      const struct api_request *request)
 {
     const struct bytes stage = emitter_text(emitter, record, "stage");
     if (!text_is(stage, "ResponseStarted"))
@@ -201,7 +203,7 @@ static bool is_logged(struct emitter *emitter, struct node record, const struct 
 static void read_event(struct emitter *emitter, struct node record)
 {
     const struct node object = node_member(record, "objectRef");
-    const struct request request = request_of(emitter, record, object);
+    const struct api_request request = request_of(emitter, record, object);
     if (!is_logged(emitter, record, &request)) {
         emitter_skip(emitter);
         return;

@@ -27,14 +27,14 @@ struct mcp_proxy {
     bool signalled;
 };
 
-struct line_reader {
+struct message_reader {
     int fd;
     GString *buffer;
     size_t start, searched;
     bool (*should_stop)(struct mcp_proxy *proxy);
 };
 
-static bool fill(struct mcp_proxy *proxy, struct line_reader *reader)
+static bool fill(struct mcp_proxy *proxy, struct message_reader *reader)
 {
     g_string_erase(reader->buffer, 0, (gssize)reader->start);
     reader->searched -= reader->start;
@@ -56,7 +56,7 @@ static bool fill(struct mcp_proxy *proxy, struct line_reader *reader)
 }
 
 /* The line has its end, unless it is the last. It is empty when there are no more. */
-static struct bytes next_line(struct mcp_proxy *proxy, struct line_reader *reader)
+static struct bytes next_line(struct mcp_proxy *proxy, struct message_reader *reader)
 {
     const GString *buffer = reader->buffer;
     const char *end = NULL;
@@ -99,8 +99,8 @@ static void *carry_requests(void *context)
     struct mcp_proxy *proxy = context;
     g_autoptr(GString) buffer = g_string_new(NULL);
     g_autoptr(GString) reply = g_string_new(NULL);
-    struct line_reader reader = { proxy->options->from_client, buffer,
-                                  .should_stop = client_is_done };
+    struct message_reader reader = { proxy->options->from_client, buffer,
+                                     .should_stop = client_is_done };
     for (struct bytes line; (line = next_line(proxy, &reader)).size > 0;) {
         if (!mcp_from_client(proxy->options->mcp, line, g_string_truncate(reply, 0)))
             tell_client(proxy, bytes_of(reply));
@@ -126,7 +126,7 @@ static bool server_is_overdue(struct mcp_proxy *proxy)
 static void carry_responses(struct mcp_proxy *proxy)
 {
     g_autoptr(GString) buffer = g_string_new(NULL);
-    struct line_reader reader = { proxy->from_server, buffer, .should_stop = server_is_overdue };
+    struct message_reader reader = { proxy->from_server, buffer, .should_stop = server_is_overdue };
     for (struct bytes line; (line = next_line(proxy, &reader)).size > 0;) {
         mcp_from_server(proxy->options->mcp, line);
         tell_client(proxy, line);

@@ -23,7 +23,7 @@ struct note {
     char *task; /* the least in strcmp order, which does not depend on arrival */
 };
 
-struct progress {
+struct rule_progress {
     const struct audit_rule *rule;
     bool judged;
     GHashTable *notes; /* by reason */
@@ -33,9 +33,9 @@ struct audit {
     const struct audit_options *options;
     struct history *history;
     struct registry *registry;
-    GArray *rules;            /* struct progress */
-    struct progress *current; /* the rule that is being checked */
-    struct task_state task;   /* of the run that is being checked */
+    GArray *rules;                 /* struct rule_progress */
+    struct rule_progress *current; /* the rule that is being checked */
+    struct task_state task;        /* of the run that is being checked */
     uint64_t runs;
     GArray *findings;
     struct arena finding_memory, scratch;
@@ -185,7 +185,7 @@ static void report_note(const struct audit *audit, const struct audit_rule *rule
     audit->options->report(&finding, audit->options->context);
 }
 
-static void report_notes(const struct audit *audit, const struct progress *progress)
+static void report_notes(const struct audit *audit, const struct rule_progress *progress)
 {
     g_autoptr(GPtrArray) reasons = string_map_sorted_keys(progress->notes);
     for (guint i = 0; i < reasons->len; i++)
@@ -197,7 +197,7 @@ static void report_notes(const struct audit *audit, const struct progress *progr
 
 static struct audit_context start_rule(struct audit *audit, guint rule)
 {
-    audit->current = &g_array_index(audit->rules, struct progress, rule);
+    audit->current = &g_array_index(audit->rules, struct rule_progress, rule);
     arena_reset(&audit->scratch);
     return (struct audit_context){
         .history = audit->history,
@@ -235,7 +235,7 @@ static void free_note(gpointer note)
 
 static void progress_clear(gpointer progress)
 {
-    g_hash_table_unref(((struct progress *)progress)->notes);
+    g_hash_table_unref(((struct rule_progress *)progress)->notes);
 }
 
 static bool check_name(const char *name, GError **error)
@@ -262,7 +262,8 @@ static bool choose_rules(struct audit *audit, field_set *wanted, GError **error)
         const struct audit_rule *rule = audit_rules[i];
         if (names[0] && !g_strv_contains(names, rule->name))
             continue;
-        const struct progress progress = { .rule = rule, .notes = string_map_new(NULL, free_note) };
+        const struct rule_progress progress = { .rule = rule,
+                                                .notes = string_map_new(NULL, free_note) };
         g_array_append_val(audit->rules, progress);
         *wanted |= rule->fields;
     }
@@ -274,7 +275,7 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     g_auto(Audit) audit = {
         .options = options,
         .history = history,
-        .rules = g_array_new(false, false, sizeof(struct progress)),
+        .rules = g_array_new(false, false, sizeof(struct rule_progress)),
         .findings = g_array_new(false, false, sizeof(struct audit_finding)),
     };
     g_array_set_clear_func(audit.rules, progress_clear);
@@ -296,6 +297,6 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     }
     report_findings(&audit);
     for (guint i = 0; i < audit.rules->len; i++)
-        report_notes(&audit, &g_array_index(audit.rules, struct progress, i));
+        report_notes(&audit, &g_array_index(audit.rules, struct rule_progress, i));
     return true;
 }

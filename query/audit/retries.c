@@ -3,7 +3,7 @@
 #include "query/audit/sequence.h"
 
 /* An allowed action, with what the rule asks of it again and again. */
-struct attempt {
+struct write_attempt {
     const struct action *action;
     /* The earliest event of each component; under COMPONENT_UNKNOWN, that of the describing one. */
     const struct event *first[COMPONENT_COUNT];
@@ -11,10 +11,10 @@ struct attempt {
     const char *params;
 };
 
-static const struct attempt *attempt_new(const struct action *action, struct arena *arena)
+static const struct write_attempt *attempt_new(const struct action *action, struct arena *arena)
 {
-    struct attempt *attempt = arena_new(arena, struct attempt, 1);
-    *attempt = (struct attempt){ .action = action };
+    struct write_attempt *attempt = arena_new(arena, struct write_attempt, 1);
+    *attempt = (struct write_attempt){ .action = action };
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     for (size_t i = 0; i < action->event_count; i++)
         g_ptr_array_add(events, (void *)action->events[i]);
@@ -35,7 +35,7 @@ static const struct attempt *attempt_new(const struct action *action, struct are
 }
 
 /* Its beginning as the component of `other` saw it, if it did, so that no clocks are compared. */
-static const struct event *beginning(const struct attempt *attempt, const struct event *other)
+static const struct event *beginning(const struct write_attempt *attempt, const struct event *other)
 {
     const struct event *seen = attempt->first[event_component(other)];
     return seen ? seen : attempt->first[COMPONENT_UNKNOWN];
@@ -43,8 +43,8 @@ static const struct event *beginning(const struct attempt *attempt, const struct
 
 static int by_beginning(const void *left, const void *right)
 {
-    const struct attempt *a = *(const struct attempt *const *)left;
-    const struct attempt *b = *(const struct attempt *const *)right;
+    const struct write_attempt *a = *(const struct write_attempt *const *)left;
+    const struct write_attempt *b = *(const struct write_attempt *const *)right;
     return order_of(a->first[COMPONENT_UNKNOWN], b->first[COMPONENT_UNKNOWN], 0);
 }
 
@@ -101,7 +101,7 @@ static void follow_changes(const struct audit_context *context, GPtrArray *chang
         g_ptr_array_sort(reads, by_beginning);
     g_autoptr(GHashTable) in_doubt = string_map_new(g_free, NULL);
     for (guint i = 0; i < changes->len; i++) {
-        const struct attempt *change = changes->pdata[i];
+        const struct write_attempt *change = changes->pdata[i];
         if (!change->params) {
             if (change->timeout || g_hash_table_size(in_doubt) > 0)
                 audit_not_checked(context, "a change at or after a time-out has no params");
@@ -131,7 +131,7 @@ static void check(const struct audit_context *context)
         const struct action *action = &run->actions[i];
         if (action->verdict != VERDICT_ALLOWED)
             continue;
-        const struct attempt *attempt = attempt_new(action, context->arena);
+        const struct write_attempt *attempt = attempt_new(action, context->arena);
         const enum effect effect = (enum effect)event_number(&action->joined, FIELD_EFFECT);
         const char *resource = text_or(action, FIELD_RESOURCE, "");
         if (effect == EFFECT_READ)

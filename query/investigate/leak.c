@@ -4,10 +4,10 @@
 #include "base/order.h"
 #include "query/investigate/family.h"
 
-struct member {
-    struct exposure exposure; /* with no reader while the data has not reached it */
-    GSList *children;         /* of struct member */
-    struct member *parent;    /* the last one noted, which avoids most repeats in `children` */
+struct family_member {
+    struct exposure exposure;     /* with no reader while the data has not reached it */
+    GSList *children;             /* of struct family_member */
+    struct family_member *parent; /* the last one noted, which avoids most repeats in `children` */
     bool reached;
 };
 
@@ -23,7 +23,7 @@ struct leak {
 
 static void member_free(void *data)
 {
-    struct member *member = data;
+    struct family_member *member = data;
     g_slist_free(member->children);
     g_free(member);
 }
@@ -46,12 +46,12 @@ void leak_free(struct leak *leak)
     g_free(leak);
 }
 
-static struct member *member_named(struct leak *leak, const char *task)
+static struct family_member *member_named(struct leak *leak, const char *task)
 {
-    struct member *member = g_hash_table_lookup(leak->members, task);
+    struct family_member *member = g_hash_table_lookup(leak->members, task);
     if (!member) {
         char *name = g_string_chunk_insert(leak->names, task);
-        member = g_new0(struct member, 1);
+        member = g_new0(struct family_member, 1);
         member->exposure.task = name;
         g_hash_table_insert(leak->members, name, member);
     }
@@ -95,8 +95,8 @@ static enum visit note_parent(struct event *record, void *context, GError **erro
     const char *name = event_text(record, FIELD_PARENT_TASK);
     if (!name || event_component(record) == COMPONENT_MODEL)
         return VISIT_NEXT;
-    struct member *parent = member_named(context, name);
-    struct member *child = member_named(context, event_text(record, FIELD_TASK));
+    struct family_member *parent = member_named(context, name);
+    struct family_member *child = member_named(context, event_text(record, FIELD_TASK));
     if (child->parent != parent)
         parent->children = g_slist_prepend(parent->children, child);
     child->parent = parent;
@@ -105,24 +105,24 @@ static enum visit note_parent(struct event *record, void *context, GError **erro
 
 static int by_time_of_read(const void *left, const void *right)
 {
-    const struct exposure *a = &(*(const struct member *const *)left)->exposure;
-    const struct exposure *b = &(*(const struct member *const *)right)->exposure;
+    const struct exposure *a = &(*(const struct family_member *const *)left)->exposure;
+    const struct exposure *b = &(*(const struct family_member *const *)right)->exposure;
     return a->time != b->time ? COMPARE(a->time, b->time) : strcmp(a->task, b->task);
 }
 
 /* Called for the earliest readers first, so that no task is reached twice. */
-static void expose_descendants(struct leak *leak, struct member *reader)
+static void expose_descendants(struct leak *leak, struct family_member *reader)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     g_ptr_array_add(waiting, reader);
     while (waiting->len > 0) {
-        struct member *member = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        struct family_member *member = g_ptr_array_steal_index(waiting, waiting->len - 1);
         if (member->reached)
             continue;
         member->reached = true;
         leak->reached++;
         for (const GSList *link = member->children; link; link = link->next) {
-            struct member *child = link->data;
+            struct family_member *child = link->data;
             expose(&child->exposure, member->exposure);
             g_ptr_array_add(waiting, child);
         }
@@ -207,7 +207,7 @@ static bool follows(const struct action *action, const struct exposure *exposure
 static enum visit follow_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     const struct leak *leak = context;
-    const struct member *member = g_hash_table_lookup(leak->members, run->id);
+    const struct family_member *member = g_hash_table_lookup(leak->members, run->id);
     if (!member || !member->reached)
         return VISIT_NEXT;
     enum visit next = VISIT_NEXT;
@@ -232,7 +232,7 @@ bool leak_follow(struct leak *leak, struct history *history, leak_visitor *visit
 static gboolean is_below_reader(gpointer task G_GNUC_UNUSED, gpointer value,
                                 gpointer context G_GNUC_UNUSED)
 {
-    const struct member *member = value;
+    const struct family_member *member = value;
     return member && member->reached &&
            !g_str_equal(member->exposure.reader, member->exposure.task);
 }

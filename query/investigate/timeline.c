@@ -116,15 +116,15 @@ static struct step *add_step(struct builder *builder, struct task_node *node,
 }
 
 /* A record, and the action's step that it is part of, if any. */
-struct member {
+struct family_member {
     const struct event *record;
     struct step *step;
 };
 
 static int member_by_time(const void *left, const void *right)
 {
-    return records_compare_by_time(((const struct member *)left)->record,
-                                   ((const struct member *)right)->record);
+    return records_compare_by_time(((const struct family_member *)left)->record,
+                                   ((const struct family_member *)right)->record);
 }
 
 /* With FIELD_REQUEST for `detail`, the key of the request as a whole. */
@@ -201,7 +201,7 @@ static size_t most_steps(const struct run *run)
 static void add_steps(struct builder *builder, struct task_node *node, const struct run *run)
 {
     g_autoptr(GHashTable) requests = string_map_new(g_free, NULL);
-    g_autofree struct member *members = g_new(struct member, run->record_count + 1);
+    g_autofree struct family_member *members = g_new(struct family_member, run->record_count + 1);
     size_t count = 0;
     for (const struct action *action = run->actions; action < run->actions + run->action_count;
          action++) {
@@ -210,19 +210,19 @@ static void add_steps(struct builder *builder, struct task_node *node, const str
         step->is_action = true;
         step->verdict = action->verdict;
         for (size_t i = 0; i < action->event_count; i++) {
-            members[count++] = (struct member){ action->events[i], step };
+            members[count++] = (struct family_member){ action->events[i], step };
             index_action(requests, action->events[i], step);
         }
     }
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
         if (event_kind(record) != KIND_ACTION || event_component(record) == COMPONENT_MODEL)
-            members[count++] = (struct member){ record, find_action(requests, record) };
+            members[count++] = (struct family_member){ record, find_action(requests, record) };
     }
     qsort(members, count, sizeof *members, member_by_time);
 
     g_autoptr(GHashTable) expiries = string_map_new(NULL, NULL);
-    for (const struct member *member = members; member < members + count; member++)
+    for (const struct family_member *member = members; member < members + count; member++)
         if (!member->step)
             add_lone_record(builder, node, expiries, member->record);
     while (count-- > 0) {

@@ -160,14 +160,15 @@ static uint64_t distance(const struct entry *left, const struct entry *right)
 }
 
 /* The actions and the reports that have one key, each in order of time. */
-struct bucket {
+struct pairing_bucket {
     const struct entry *action, *actions_end;
     const struct entry *report, *reports_end;
 };
 
 /* Pairs by order, which wrong clocks do not affect. Nearness in time decides only where one side
  * has more entries than the other. */
-static void pair_next(const struct pairing *pairing, enum pairing_rule rule, struct bucket *bucket)
+static void pair_next(const struct pairing *pairing, enum pairing_rule rule,
+                      struct pairing_bucket *bucket)
 {
     const struct entry *report = bucket->report;
     const ptrdiff_t reports_left = bucket->reports_end - report;
@@ -205,7 +206,7 @@ static void pair_entries(const struct pairing *pairing, enum pairing_rule rule,
     qsort(entries, count, sizeof *entries, by_key);
     for (const struct entry *at = entries; at < entries + count;) {
         const uint64_t key = at->key;
-        struct bucket bucket = { .action = at };
+        struct pairing_bucket bucket = { .action = at };
         while (at < entries + count && at->key == key && at->is_action)
             at++;
         bucket.actions_end = bucket.report = at;

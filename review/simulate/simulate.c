@@ -12,11 +12,11 @@
     (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_CLASSIFICATION))
 
 /* A draft, or one change, that the history is replayed against. */
-struct candidate {
+struct simulated_template {
     struct simulation result;
-    const struct template *draft; /* or NULL, for a change */
-    struct template *holder;      /* its one grant is what a change puts in; NULL to revoke */
-    struct candidate *next;       /* in its list of the group */
+    const struct template *draft;    /* or NULL, for a change */
+    struct template *holder;         /* its one grant is what a change puts in; NULL to revoke */
+    struct simulated_template *next; /* in its list of the group */
     struct candidate_group *group;
     uint64_t broken_serial, uncertain_serial; /* of the latest run that was counted */
 };
@@ -25,8 +25,8 @@ struct candidate {
 struct candidate_group {
     uint64_t runs, successful_runs;
     const struct template *base;
-    struct candidate **changes; /* a list for each grant of the base */
-    struct candidate *additions, *drafts;
+    struct simulated_template **changes; /* a list for each grant of the base */
+    struct simulated_template *additions, *drafts;
 };
 
 struct simulator {
@@ -102,7 +102,7 @@ static enum match holds(const struct ceiling *ceiling, size_t position, struct m
                                : MATCH_YES - ceiling_has_removed(ceiling, status, moment);
 }
 
-static void note_break(const struct replay *replay, struct candidate *candidate,
+static void note_break(const struct replay *replay, struct simulated_template *candidate,
                        const struct event *request, const char *cause)
 {
     differences_add(&candidate->result.broken, request, cause);
@@ -111,7 +111,7 @@ static void note_break(const struct replay *replay, struct candidate *candidate,
     candidate->broken_serial = replay->simulator->serial;
 }
 
-static void note_doubt(const struct replay *replay, struct candidate *candidate)
+static void note_doubt(const struct replay *replay, struct simulated_template *candidate)
 {
     candidate->result.uncertain_runs += candidate->uncertain_serial != replay->simulator->serial;
     candidate->uncertain_serial = replay->simulator->serial;
@@ -158,7 +158,7 @@ static bool is_same_doubt(const struct policy_decision *now, const struct policy
 
 /* A decision that the log cannot settle is a break, unless the run had the very same doubt. A
  * layer's own request counts only where the run's version covered it. */
-static void try_allowed(const struct replay *replay, struct candidate *candidate,
+static void try_allowed(const struct replay *replay, struct simulated_template *candidate,
                         const struct draft_ceiling *draft, const struct draft_ceiling *original,
                         const struct action *action)
 {
@@ -177,7 +177,7 @@ static void try_allowed(const struct replay *replay, struct candidate *candidate
     }
 }
 
-static void try_draft(const struct replay *replay, struct candidate *candidate)
+static void try_draft(const struct replay *replay, struct simulated_template *candidate)
 {
     struct simulator *simulator = replay->simulator;
     const struct run *run = replay->run;
@@ -198,7 +198,8 @@ static void try_draft(const struct replay *replay, struct candidate *candidate)
     }
 }
 
-static enum match match_of_change(const struct candidate *candidate, const struct request *request)
+static enum match match_of_change(const struct simulated_template *candidate,
+                                  const struct request *request)
 {
     return candidate->holder ? grant_covers(candidate->holder->grants, request) : MATCH_NO;
 }
@@ -218,7 +219,7 @@ static void try_losses(const struct replay *replay, const struct candidate_group
         const size_t others = covering - (MIN(found->match, held) == MATCH_YES);
         if (held == MATCH_NO || others > 0)
             continue;
-        for (struct candidate *candidate = group->changes[found->grant]; candidate;
+        for (struct simulated_template *candidate = group->changes[found->grant]; candidate;
              candidate = candidate->next) {
             const enum match match = match_of_change(candidate, &parts);
             if (match < found->match)
@@ -230,8 +231,8 @@ static void try_losses(const struct replay *replay, const struct candidate_group
     }
 }
 
-static void try_gains(struct candidate *candidate, const struct ceiling *base, size_t position,
-                      const struct action *action, const struct request *parts)
+static void try_gains(struct simulated_template *candidate, const struct ceiling *base,
+                      size_t position, const struct action *action, const struct request *parts)
 {
     for (; candidate; candidate = candidate->next)
         if (candidate->holder && holds(base, position, moment_of(action)) == MATCH_YES &&
@@ -266,7 +267,8 @@ static void replay_group(const struct replay *replay, struct candidate_group *gr
     group->successful_runs += replay->is_successful;
     if (group->base)
         try_changes(replay, group);
-    for (struct candidate *candidate = group->drafts; candidate; candidate = candidate->next)
+    for (struct simulated_template *candidate = group->drafts; candidate;
+         candidate = candidate->next)
         try_draft(replay, candidate);
 }
 
@@ -305,7 +307,7 @@ bool simulator_run(struct simulator *simulator, struct history *history,
                                simulator, error))
         return false;
     for (guint i = 0; i < simulator->candidates->len; i++) {
-        struct candidate *candidate = simulator->candidates->pdata[i];
+        struct simulated_template *candidate = simulator->candidates->pdata[i];
         candidate->result.runs = candidate->group->runs;
         candidate->result.successful_runs = candidate->group->successful_runs;
     }
@@ -322,8 +324,9 @@ static struct candidate_group *candidate_group_named(struct simulator *simulator
     return group;
 }
 
-static const struct simulation *add_candidate(struct simulator *simulator, struct candidate **list,
-                                              struct candidate candidate)
+static const struct simulation *add_candidate(struct simulator *simulator,
+                                              struct simulated_template **list,
+                                              struct simulated_template candidate)
 {
     candidate.next = *list;
     *list = g_memdup2(&candidate, sizeof candidate);
@@ -346,13 +349,13 @@ const struct simulation *simulator_add_change(struct simulator *simulator,
     struct candidate_group *group = candidate_group_named(simulator, base->name);
     if (!group->base) {
         group->base = base;
-        group->changes = g_new0(struct candidate *, base->grant_count + 1);
+        group->changes = g_new0(struct simulated_template *, base->grant_count + 1);
     }
     g_assert(group->base == base);
     const struct grant *changed = template_grant(base, id);
     return add_candidate(simulator,
                          changed ? &group->changes[changed - base->grants] : &group->additions,
-                         (struct candidate){ .holder = holder, .group = group });
+                         (struct simulated_template){ .holder = holder, .group = group });
 }
 
 const struct simulation *simulator_add_draft(struct simulator *simulator,
@@ -361,12 +364,12 @@ const struct simulation *simulator_add_draft(struct simulator *simulator,
     struct candidate_group *group =
         on_every_run ? &simulator->every_run : candidate_group_named(simulator, draft->name);
     return add_candidate(simulator, &group->drafts,
-                         (struct candidate){ .draft = draft, .group = group });
+                         (struct simulated_template){ .draft = draft, .group = group });
 }
 
 static void candidate_free(gpointer data)
 {
-    struct candidate *candidate = data;
+    struct simulated_template *candidate = data;
     simulation_clear(&candidate->result);
     template_free(candidate->holder);
     g_free(candidate);

@@ -8,7 +8,7 @@ enum {
 };
 
 /* The denied requests for one resource or recipient. */
-struct target {
+struct scope_target {
     const char *text;
     GPtrArray *denied_requests;
     struct finding finding;
@@ -16,14 +16,14 @@ struct target {
 
 static void target_clear(gpointer data)
 {
-    g_ptr_array_unref(((struct target *)data)->denied_requests);
+    g_ptr_array_unref(((struct scope_target *)data)->denied_requests);
 }
 
 /* The best supported first. */
 static int compare_targets(gconstpointer left, gconstpointer right)
 {
-    const struct target *a = left;
-    const struct target *b = right;
+    const struct scope_target *a = left;
+    const struct scope_target *b = right;
     const int order = compare_uint64(&b->finding.denied.hits, &a->finding.denied.hits);
     return order != 0 ? order : strcmp(a->text, b->text);
 }
@@ -63,7 +63,7 @@ static GArray *group_targets(const struct widening_context *context, GHashTable 
         g_array_append_vals(tags, &(struct tag){ denied->targets[side], i }, 1);
     }
     tags_sort_unique(tags);
-    GArray *targets = g_array_new(FALSE, FALSE, sizeof(struct target));
+    GArray *targets = g_array_new(FALSE, FALSE, sizeof(struct scope_target));
     g_array_set_clear_func(targets, target_clear);
     for (guint start = 0, end; start < tags->len; start = end) {
         end = hash_group_end(tags, start);
@@ -76,8 +76,8 @@ static GArray *group_targets(const struct widening_context *context, GHashTable 
         if (hash == 0 || is_one_family(context->groups, group)) {
             g_ptr_array_extend(scattered, group, NULL, NULL);
         } else if (text) {
-            const struct target target = { text, g_ptr_array_ref(group),
-                                           widening_test_run(context, group) };
+            const struct scope_target target = { text, g_ptr_array_ref(group),
+                                                 widening_test_run(context, group) };
             g_array_append_val(targets, target);
         }
     }
@@ -85,15 +85,15 @@ static GArray *group_targets(const struct widening_context *context, GHashTable 
     return targets;
 }
 
-static bool is_rare(const struct target *target)
+static bool is_rare(const struct scope_target *target)
 {
     return !target->finding.has_passed && target->finding.reason == WITHHELD_TOO_FEW_RUNS;
 }
 
 /* Whether a target with too few runs to pass alone may be listed, because all such targets pass
  * together (`shared`). */
-static bool has_own_support(const struct widening_context *context, const struct target *target,
-                            const struct finding *shared)
+static bool has_own_support(const struct widening_context *context,
+                            const struct scope_target *target, const struct finding *shared)
 {
     const struct finding *own = &target->finding;
     return shared->has_passed && shared->exposed == 0 && own->denied.hits >= 2 &&
@@ -112,7 +112,7 @@ void widening_scope_find(struct widening_scope *scope, const struct widening_con
         group_targets(context, candidate->names[side], side, denied_requests, scattered);
     g_autoptr(GPtrArray) rare = g_ptr_array_copy(scattered, NULL, NULL);
     for (guint i = 0; i < targets->len; i++) {
-        const struct target *target = &g_array_index(targets, struct target, i);
+        const struct scope_target *target = &g_array_index(targets, struct scope_target, i);
         if (is_rare(target))
             g_ptr_array_extend(rare, target->denied_requests, NULL, NULL);
         else
@@ -121,7 +121,7 @@ void widening_scope_find(struct widening_scope *scope, const struct widening_con
     }
     scope->rest = widening_test_run(context, rare);
     for (guint i = 0; i < targets->len; i++) {
-        const struct target *target = &g_array_index(targets, struct target, i);
+        const struct scope_target *target = &g_array_index(targets, struct scope_target, i);
         if (is_rare(target) ? !has_own_support(context, target, &scope->rest)
                             : !target->finding.has_passed)
             continue;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* The leaves from `base` to `end`, of which `tree` has the first so far. */
-struct part {
+struct tree_part {
     uint64_t base, end;
     struct tree tree;
 };
@@ -13,14 +13,14 @@ static enum visit append_leaf(struct event *record G_GNUC_UNUSED,
                               const struct record_hashes *hashes, void *context,
                               GError **error G_GNUC_UNUSED)
 {
-    struct part *part = context;
+    struct tree_part *part = context;
     tree_append(&part->tree, &hashes->leaf, 0);
     return VISIT_NEXT;
 }
 
 static enum visit append_tombstone(const struct tombstone *tombstone, void *context, GError **error)
 {
-    struct part *part = context;
+    struct tree_part *part = context;
     uint64_t at = tombstone->first;
     for (size_t i = 0; i < tombstone->node_count && at < part->end; i++) {
         const unsigned level = tile_level(at, tombstone->first + tombstone->count);
@@ -58,7 +58,7 @@ static bool stored_tree(struct snapshot *snapshot, uint64_t size, struct tree *t
 
 /* `base` is a multiple of a power of two that is at least the part's size. So if a stored tree ends
  * inside the part, its lowest peaks are the part's own. */
-static bool root_of(struct snapshot *snapshot, struct part *part, uint64_t stored_limit,
+static bool root_of(struct snapshot *snapshot, struct tree_part *part, uint64_t stored_limit,
                     struct hash *root, GError **error)
 {
     if (!stored_tree(snapshot, stored_limit, &part->tree, error))
@@ -74,12 +74,13 @@ static bool root_of(struct snapshot *snapshot, struct part *part, uint64_t store
 
 bool snapshot_root_at(struct snapshot *snapshot, uint64_t size, struct hash *root, GError **error)
 {
-    return root_of(snapshot, &(struct part){ .end = size }, size, root, error);
+    return root_of(snapshot, &(struct tree_part){ .end = size }, size, root, error);
 }
 
 bool snapshot_subtree_root(uint64_t first, unsigned level, struct hash *root, void *snapshot,
                            GError **error)
 {
     const uint64_t end = first + (UINT64_C(1) << level);
-    return root_of(snapshot, &(struct part){ .base = first, .end = end }, end - 1, root, error);
+    return root_of(snapshot, &(struct tree_part){ .base = first, .end = end }, end - 1, root,
+                   error);
 }

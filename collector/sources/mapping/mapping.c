@@ -18,7 +18,7 @@ static void rule_clear(void *element)
 
 static void condition_clear(void *element)
 {
-    const struct condition *condition = element;
+    const struct mapping_condition *condition = element;
     g_ptr_array_unref(condition->patterns);
 }
 
@@ -26,7 +26,7 @@ struct mapping *mapping_new(void)
 {
     struct mapping *mapping = g_new0(struct mapping, 1);
     mapping->rules = g_array_new(FALSE, FALSE, sizeof(struct field_rule));
-    mapping->conditions = g_array_new(FALSE, FALSE, sizeof(struct condition));
+    mapping->conditions = g_array_new(FALSE, FALSE, sizeof(struct mapping_condition));
     g_array_set_clear_func(mapping->rules, rule_clear);
     g_array_set_clear_func(mapping->conditions, condition_clear);
     mapping->tools_used = g_new0(atomic_bool, 1);
@@ -154,15 +154,15 @@ static void add_condition(struct mapping *mapping, const char *path, const char 
     GArray *conditions = mapping->conditions;
     guint i = 0;
     while (i < conditions->len &&
-           strcmp(g_array_index(conditions, struct condition, i).path, path) != 0)
+           strcmp(g_array_index(conditions, struct mapping_condition, i).path, path) != 0)
         i++;
     if (i == conditions->len) {
-        const struct condition condition = { .path = path,
-                                             .patterns =
-                                                 g_ptr_array_new_with_free_func(free_pattern) };
+        const struct mapping_condition condition = {
+            .path = path, .patterns = g_ptr_array_new_with_free_func(free_pattern)
+        };
         g_array_append_val(conditions, condition);
     }
-    g_ptr_array_add(g_array_index(conditions, struct condition, i).patterns,
+    g_ptr_array_add(g_array_index(conditions, struct mapping_condition, i).patterns,
                     g_pattern_spec_new(pattern));
 }
 
@@ -241,7 +241,8 @@ static bool check_rules(const struct mapping *mapping, const struct source_forma
                 return fail_within(error, "--map %s: ", rule->name);
     }
     for (guint i = 0; i < mapping->conditions->len; i++)
-        if (!check_path(format, state, g_array_index(mapping->conditions, struct condition, i).path,
+        if (!check_path(format, state,
+                        g_array_index(mapping->conditions, struct mapping_condition, i).path,
                         error))
             return fail_within(error, "--only: ");
     return true;
@@ -283,8 +284,8 @@ char **mapping_unmatched(const struct mapping *mapping)
 {
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
     for (guint i = 0; i < mapping->conditions->len; i++) {
-        const struct condition *condition =
-            &g_array_index(mapping->conditions, struct condition, i);
+        const struct mapping_condition *condition =
+            &g_array_index(mapping->conditions, struct mapping_condition, i);
         g_autofree char *option = g_strdup_printf("--only %s", condition->path);
         if (!condition->matched)
             g_strv_builder_add(options, option);

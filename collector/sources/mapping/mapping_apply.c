@@ -11,7 +11,7 @@ struct search {
     struct emitter *emitter;
     void (*take)(struct search *search, struct bytes text);
     const struct field_rule *rule;
-    const struct condition *condition;
+    const struct mapping_condition *condition;
     bool found;
     struct bytes first; /* the result of a search that sets no field */
 };
@@ -197,7 +197,8 @@ bool mapping_selects(const struct mapping *mapping, const struct mapping_input *
                      struct emitter *emitter)
 {
     for (guint i = 0; mapping && i < mapping->conditions->len; i++) {
-        struct condition *condition = &g_array_index(mapping->conditions, struct condition, i);
+        struct mapping_condition *condition =
+            &g_array_index(mapping->conditions, struct mapping_condition, i);
         struct search search = { .emitter = emitter,
                                  .take = test_condition,
                                  .condition = condition };

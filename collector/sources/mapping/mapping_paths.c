@@ -32,7 +32,7 @@ bool mapping_reads_member(const struct mapping *mapping, const char *name)
                 return true;
     }
     for (guint i = 0; mapping && i < mapping->conditions->len; i++)
-        if (starts_at(g_array_index(mapping->conditions, struct condition, i).path, name))
+        if (starts_at(g_array_index(mapping->conditions, struct mapping_condition, i).path, name))
             return true;
     return false;
 }

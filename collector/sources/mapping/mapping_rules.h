@@ -26,7 +26,7 @@ struct field_rule {
 };
 
 /* A record is read only if its value at `path` matches one of `patterns`. */
-struct condition {
+struct mapping_condition {
     const char *path;
     GPtrArray *patterns; /* of GPatternSpec */
     atomic_bool matched;

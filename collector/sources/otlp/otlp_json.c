@@ -23,7 +23,7 @@ static bool put_message(struct rewriter *rewriter, const ProtobufCMessageDescrip
                         unsigned depth);
 
 /* Whether `key` is the lowerCamelCase form of a snake_case name. */
-static bool key_names(const struct token *key, const char *name)
+static bool key_names(const struct json_token *key, const char *name)
 {
     for (size_t i = 0; i < key->size; i++, name++) {
         const int wanted = *name == '_' ? g_ascii_toupper(*++name) : *name;
@@ -34,7 +34,7 @@ static bool key_names(const struct token *key, const char *name)
 }
 
 static const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescriptor *type,
-                                                  const struct token *key)
+                                                  const struct json_token *key)
 {
     for (unsigned i = 0; i < type->n_fields; i++)
         if (key_names(key, type->fields[i].name))
@@ -49,7 +49,7 @@ static bool fail_mistyped(struct rewriter *rewriter, const ProtobufCFieldDescrip
 }
 
 /* The only bytes that we read are trace and span ids, which are hex. */
-static bool put_id(GString *out, uint32_t number, const struct token *token)
+static bool put_id(GString *out, uint32_t number, const struct json_token *token)
 {
     const size_t start = wire_open(out, number);
     for (size_t i = 0; i + 1 < token->size; i += 2) {
@@ -65,7 +65,7 @@ static bool put_id(GString *out, uint32_t number, const struct token *token)
 
 /* Any number may be quoted, and an integer may be written as a real. */
 static bool put_number(GString *out, const ProtobufCFieldDescriptor *field,
-                       const struct token *token)
+                       const struct json_token *token)
 {
     g_autofree char *text = g_strndup(token->text, token->size);
     char *end = NULL;
@@ -93,7 +93,7 @@ static bool put_number(GString *out, const ProtobufCFieldDescriptor *field,
 }
 
 static bool put_scalar(GString *out, const ProtobufCFieldDescriptor *field,
-                       const struct token *token)
+                       const struct json_token *token)
 {
     switch (field->type) {
     case PROTOBUF_C_TYPE_STRING:
@@ -117,7 +117,7 @@ static bool put_scalar(GString *out, const ProtobufCFieldDescriptor *field,
 static bool put_value(struct rewriter *rewriter, const ProtobufCFieldDescriptor *field,
                       unsigned depth)
 {
-    struct token token;
+    struct json_token token;
     if (!scanner_token(&rewriter->in, rewriter->unescaped, &token))
         return false;
     if (token.type == TOKEN_NULL)
@@ -157,7 +157,7 @@ static bool put_field(struct rewriter *rewriter, const ProtobufCFieldDescriptor 
     return scanner_take(in, ']') || scanner_fail(in, "a list that does not end");
 }
 
-static bool take_key(struct rewriter *rewriter, struct token *key)
+static bool take_key(struct rewriter *rewriter, struct json_token *key)
 {
     struct scanner *in = &rewriter->in;
     if (scanner_peek(in) != '"')
@@ -183,7 +183,7 @@ static bool put_message(struct rewriter *rewriter, const ProtobufCMessageDescrip
     if (scanner_take(&rewriter->in, '}'))
         return true;
     do {
-        struct token key;
+        struct json_token key;
         if (!take_key(rewriter, &key))
             return false;
         const ProtobufCFieldDescriptor *field = find_field(type, &key);
@@ -203,7 +203,7 @@ static bool put_requests(struct rewriter *rewriter, struct otlp_requests *reques
         return true;
     requests->foreign = true;
     do {
-        struct token key;
+        struct json_token key;
         if (!take_key(rewriter, &key))
             return false;
         const ProtobufCFieldDescriptor *logs =
