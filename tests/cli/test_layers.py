@@ -59,6 +59,11 @@ class Layers(unittest.TestCase):
         for file in C_FILES:
             self.assertLessEqual((ROOT / file).read_text().count("\n"), LINES_MAX, file)
 
+    def test_the_files_that_the_map_names_exist(self):
+        named = re.findall(r"`((?:\w+/)+\w+\.(?:[ch]|py))`", (ROOT / "ARCHITECTURE.md").read_text())
+        self.assertGreater(len(named), 50)
+        self.assertEqual([name for name in named if not (ROOT / name).exists()], [])
+
     def test_the_checks_notice_each_kind_of_breach(self):
         for folder, header in [("store", "query/history.h"), ("store", "policy/grant.h"),
                                ("policy", "net/client/client.h"), ("report", "exporters/ocsf.h"),
