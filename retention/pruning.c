@@ -32,8 +32,9 @@ static bool find_running(struct planner *planner, struct history *history, GErro
 {
     g_autoptr(Filter) starts = filter_new();
     filter_require(starts, FIELD_KIND, UINT64_C(1) << KIND_TASK_START);
-    const bool found = history_runs(history, starts, ATTRIBUTION_DEPS_FIELDS | TASK_DEADLINE_FIELDS,
-                                    note_run, planner, error);
+    field_set wanted = TASK_DEADLINE_FIELDS;
+    wanted |= ATTRIBUTION_DEPS_FIELDS;
+    const bool found = history_runs(history, starts, wanted, note_run, planner, error);
     task_state_clear(&planner->task);
     return found;
 }

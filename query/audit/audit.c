@@ -279,7 +279,8 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
         .findings = g_array_new(false, false, sizeof(struct audit_finding)),
     };
     g_array_set_clear_func(audit.rules, progress_clear);
-    field_set wanted = FINDING_FIELDS | TASK_STATE_FIELDS;
+    field_set wanted = TASK_STATE_FIELDS;
+    wanted |= FINDING_FIELDS;
     if (!choose_rules(&audit, &wanted, error))
         return false;
     audit.registry = registry_load(history_source(history), error);
