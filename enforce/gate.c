@@ -19,11 +19,10 @@ struct gate *gate_open(const struct gate_options *options, GError **error)
     gate->digester = digester_new(&key);
     gate->builder = event_builder_new(gate->redactor);
     gate->task_id = redactor_clean(gate->redactor, FIELD_TASK, options->task);
-    /* Recording must go on whatever the file holds. */
-    gate->aliases =
-        aliases_load(options->outbox.folder, NULL, gate->redactor, options->enforce ? error : NULL);
-    if (!gate->aliases && options->enforce)
-        return NULL;
+    g_autoptr(GError) unreadable = NULL;
+    gate->aliases = aliases_load(options->outbox.folder, NULL, gate->redactor, &unreadable);
+    if (unreadable)
+        options->notice(unreadable->message, options->context);
     gate->task = (struct live_task){ .id = gate->task_id, .aliases = gate->aliases };
     return g_steal_pointer(&gate);
 }
@@ -148,23 +147,23 @@ bool gate_check_start(const struct gate *gate, GError **error)
                           : NULL;
     g_autofree char *principal =
         options->principal ? principal_normalize(gate->redactor, options->principal) : NULL;
-    const struct task_state *state = &gate->task.state;
-    return check_same(state->dispatch, FIELD_TEMPLATE, template, error) &&
-           check_same(state->start, FIELD_PRINCIPAL,
+    const struct event *start = gate->task.state.start;
+    return check_same(start, FIELD_TEMPLATE, template, error) &&
+           check_same(start && start->inherits_principal ? NULL : start, FIELD_PRINCIPAL,
                       principal ? aliases_main(gate->aliases, principal) : NULL, error);
 }
 
 static bool check_enforceable(const struct live_task *task, GError **error)
 {
-    const struct event *dispatch = task->state.dispatch;
+    const struct event *start = task->state.start;
+    const char *name = event_text(start, FIELD_TEMPLATE);
+    if (!name)
+        return fail(error, ERROR_USAGE, "the task was started with no template to enforce");
     if (task->state.ceiling.template)
         return true;
-    if (!dispatch)
-        return fail(error, ERROR_USAGE, "the task was started with no template to enforce");
-    const char *name = event_text(dispatch, FIELD_TEMPLATE);
     return registry_versions(task->registry, name, error) &&
            fail(error, ERROR_FAILED, "version %" PRId64 " of \"%s\" is not registered",
-                event_number(dispatch, FIELD_TEMPLATE_VERSION), name);
+                event_number(start, FIELD_TEMPLATE_VERSION), name);
 }
 
 bool gate_begin(struct gate *gate, GError **error)

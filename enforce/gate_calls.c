@@ -230,6 +230,11 @@ void gate_note_denial(struct gate *gate, const struct tool_call *call, const cha
     record_or_report(&context);
 }
 
+static bool has_template(const struct task_state *task)
+{
+    return task->ceiling.template && task->dispatch == task->start;
+}
+
 struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
                                 const char *ruled_out)
 {
@@ -237,7 +242,7 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
     g_autoptr(GError) error = NULL;
     g_autoptr(FileLock) lock = gate_lock(gate, &error);
     g_auto(CallContext) context = call_context_open(gate, call, call->arguments.json);
-    if (lock && (enforce || gate->task.state.ceiling.template))
+    if (lock && (enforce || has_template(&gate->task.state)))
         decide(&context, ruled_out);
     const char *known = context.decision.approval ? context.decision.approval : call->request;
     struct admitted_call admitted = {

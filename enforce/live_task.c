@@ -1,28 +1,37 @@
-/* Most new records are plain actions, which leave the state as it is. After any other, the task is
- * read and folded again, since one record can change how earlier ones are attributed. */
+/* A task's starts, ends, transitions and answers are few. They are read again whenever one arrives,
+ * since it can change how the others are attributed. Its actions are many, so each is read once,
+ * and kept only if the state depends on it. */
 #include "enforce/live_task.h"
 
 #include "base/hash_table.h"
+#include "base/order.h"
 #include "query/history.h"
 #include "query/registry.h"
 
-#define WANTED_FIELDS (TASK_STATE_FIELDS | APPROVAL_FIELDS | FIELD_BIT(FIELD_ATTRS))
+#define WANTED_FIELDS (TASK_STATE_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS))
+#define ACTION_FIELDS                                                                 \
+    (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) |     \
+     FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
+     FIELD_BIT(FIELD_ATTRS))
 
-/* Beside actions, all that the state or the attribution of its records depends on. */
+/* The last two can tie an earlier event to the task, or supply the version that it names. */
 static const enum kind state_kinds[] = {
     KIND_TASK_START, KIND_TASK_END, KIND_RATCHET, KIND_APPROVAL, KIND_CREDENTIAL, KIND_LOG_TEMPLATE,
 };
 
-static bool is_state_kind(const struct event *record)
+static void keep(struct kept_records *kept, const struct event *record)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(state_kinds); i++)
-        if (event_kind(record) == state_kinds[i])
-            return true;
-    return false;
+    g_ptr_array_add(kept->records, event_copy(record, &kept->memory));
+}
+
+static void kept_records_clear(struct kept_records *kept)
+{
+    g_clear_pointer(&kept->records, g_ptr_array_unref);
+    arena_clear(&kept->memory);
 }
 
 struct change_search {
-    const struct live_task *task;
+    const char *task;
     bool found;
 };
 
@@ -30,10 +39,7 @@ static enum visit find_change(struct event *record, void *context, GError **erro
 {
     struct change_search *search = context;
     const char *id = event_text(record, FIELD_TASK);
-    if (id && !g_str_equal(id, search->task->id))
-        return VISIT_NEXT;
-    search->found = is_state_kind(record) || event_attr(record, WOULD_REMOVE_ATTR) ||
-                    approvals_of(&search->task->state.approvals, event_text(record, FIELD_REQUEST));
+    search->found = id ? g_str_equal(id, search->task) : event_kind(record) != KIND_CREDENTIAL;
     return search->found ? VISIT_STOP : VISIT_NEXT;
 }
 
@@ -43,38 +49,77 @@ static bool find_changes(const struct live_task *task, struct snapshot *snapshot
     g_auto(Selection) unread;
     selection_init(&unread);
     unread.first = task->records_read;
-    unread.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_REQUEST) |
-                    FIELD_BIT(FIELD_ATTRS);
-    struct clause *any = selection_add_clause(&unread);
-    clause_add_text(any, FIELD_TASK, task->id);
+    unread.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TASK);
+    struct clause *kinds = selection_add_clause(&unread);
     for (size_t i = 0; i < G_N_ELEMENTS(state_kinds); i++)
-        clause_add_choice(any, FIELD_KIND, state_kinds[i]);
-    struct change_search search = { .task = task };
+        clause_add_choice(kinds, FIELD_KIND, state_kinds[i]);
+    struct change_search search = { .task = task->id };
     if (!snapshot_scan(snapshot, &unread, find_change, &search, error))
         return false;
     *found = search.found;
     return true;
 }
 
-/* The records that matter to the state. A task's other actions may be too many to hold. */
-struct kept_records {
-    GPtrArray *records;
+static enum visit keep_event(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct live_task *task = context;
+    /* Without the aliases, any name could be the task's principal. So stop, but approve nothing. */
+    const enum kind kind = event_kind(record);
+    if (!task->aliases && (kind == KIND_TASK_END || kind == KIND_RATCHET))
+        event_unset(record, FIELD_PRINCIPAL);
+    keep(&task->events, record);
+    return VISIT_NEXT;
+}
+
+static bool read_events(struct live_task *task, struct snapshot *snapshot, GError **error)
+{
+    task_state_clear(&task->state);
+    registry_free(task->registry);
+    kept_records_clear(&task->events);
+    task->events.records = g_ptr_array_new();
+    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
+    source->aliases = task->aliases;
+    g_autoptr(History) history = history_new(source);
+    g_autoptr(Filter) filter = filter_new();
+    filter_add_exact(filter, FIELD_TASK, task->id);
+    filter_require(filter, FIELD_KIND,
+                   UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
+                       UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL);
+    task->registry = registry_load(source, error);
+    return task->registry && history_scan(history, filter, WANTED_FIELDS, keep_event, task, error);
+}
+
+struct action_search {
+    struct kept_records *actions;
     GHashTable *answered_requests;
-    struct arena *memory;
 };
 
-static enum visit keep_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+static enum visit keep_action(struct event *action, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct kept_records *kept = context;
-    const char *request = event_text(record, FIELD_REQUEST);
-    if (!is_state_kind(record) && !event_attr(record, WOULD_REMOVE_ATTR) &&
-        !(request && g_hash_table_contains(kept->answered_requests, request)))
-        return VISIT_NEXT;
-    struct event *copy = event_copy(record, kept->memory);
-    g_ptr_array_add(kept->records, copy);
-    if (request && event_kind(copy) == KIND_APPROVAL)
-        g_hash_table_add(kept->answered_requests, (void *)event_text(copy, FIELD_REQUEST));
+    const struct action_search *search = context;
+    const char *request = event_text(action, FIELD_REQUEST);
+    if (event_attr(action, WOULD_REMOVE_ATTR) ||
+        (request && g_hash_table_contains(search->answered_requests, request)))
+        keep(search->actions, action);
     return VISIT_NEXT;
+}
+
+static bool read_new_actions(struct live_task *task, struct snapshot *snapshot, GError **error)
+{
+    g_autoptr(GHashTable) answered = string_map_new(NULL, NULL);
+    for (guint i = 0; i < task->events.records->len; i++) {
+        const struct event *event = task->events.records->pdata[i];
+        if (event_kind(event) == KIND_APPROVAL && event_has(event, FIELD_REQUEST))
+            g_hash_table_add(answered, (void *)event_text(event, FIELD_REQUEST));
+    }
+    g_auto(Selection) unread;
+    selection_init(&unread);
+    unread.first = task->records_read;
+    unread.fields = ACTION_FIELDS;
+    clause_add_text(selection_add_clause(&unread), FIELD_TASK, task->id);
+    clause_add_choice(selection_add_clause(&unread), FIELD_KIND, KIND_ACTION);
+    struct action_search search = { &task->actions, answered };
+    return snapshot_scan(snapshot, &unread, keep_action, &search, error);
 }
 
 /* A harness that only records turns no ratchet, but marks later calls as if it had. */
@@ -89,52 +134,56 @@ static void apply_would_remove(struct ceiling *ceiling, const struct event *acti
     }
 }
 
-static bool read_task(struct live_task *task, struct snapshot *snapshot, GPtrArray *records,
-                      GError **error)
+static int by_index(const void *left, const void *right)
 {
-    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
-    source->aliases = task->aliases;
-    g_autoptr(History) history = history_new(source);
-    g_autoptr(Filter) filter = filter_new();
-    filter_add_exact(filter, FIELD_TASK, task->id);
-    g_autoptr(GHashTable) answered_requests = string_map_new(NULL, NULL);
-    struct kept_records kept = { records, answered_requests, &task->memory };
-    task->registry = registry_load(source, error);
-    return task->registry &&
-           history_scan(history, filter, WANTED_FIELDS, keep_record, &kept, error);
+    return COMPARE(event_index(*(const struct event *const *)left),
+                   event_index(*(const struct event *const *)right));
 }
 
-static bool fold_again(struct live_task *task, struct snapshot *snapshot, GError **error)
+static void fold(struct live_task *task)
 {
-    live_task_clear(task);
     g_autoptr(GPtrArray) records = g_ptr_array_new();
-    if (!read_task(task, snapshot, records, error))
-        return false;
+    g_ptr_array_extend(records, task->events.records, NULL, NULL);
+    g_ptr_array_extend(records, task->actions.records, NULL, NULL);
+    g_ptr_array_sort(records, by_index);
     task_state_fold(&task->state, (const struct event *const *)records->pdata, records->len,
                     task->registry);
-    for (guint i = 0; i < records->len; i++)
-        if (event_is_reported(records->pdata[i], KIND_ACTION))
-            apply_would_remove(&task->state.ceiling, records->pdata[i]);
+    for (guint i = 0; i < task->actions.records->len; i++)
+        if (event_is_reported(task->actions.records->pdata[i], KIND_ACTION))
+            apply_would_remove(&task->state.ceiling, task->actions.records->pdata[i]);
+}
+
+static bool catch_up(struct live_task *task, struct snapshot *snapshot, GError **error)
+{
+    bool has_changed = !task->actions.records;
+    if (has_changed)
+        task->actions.records = g_ptr_array_new();
+    else if (!find_changes(task, snapshot, &has_changed, error))
+        return false;
+    const guint known_actions = task->actions.records->len;
+    if ((has_changed && !read_events(task, snapshot, error)) ||
+        !read_new_actions(task, snapshot, error))
+        return false;
+    if (has_changed || task->actions.records->len > known_actions)
+        fold(task);
+    task->records_read = snapshot_size(snapshot);
     return true;
 }
 
 bool live_task_refresh(struct live_task *task, struct store *store, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
-    bool has_changed = task->records_read == 0;
-    if (!snapshot || (!has_changed && !find_changes(task, snapshot, &has_changed, error)) ||
-        (has_changed && !fold_again(task, snapshot, error))) {
-        live_task_clear(task);
-        return false;
-    }
-    task->records_read = snapshot_size(snapshot);
-    return true;
+    if (snapshot && catch_up(task, snapshot, error))
+        return true;
+    live_task_clear(task);
+    return false;
 }
 
 void live_task_clear(struct live_task *task)
 {
     task_state_clear(&task->state);
     registry_free(task->registry);
-    arena_clear(&task->memory);
+    kept_records_clear(&task->events);
+    kept_records_clear(&task->actions);
     *task = (struct live_task){ .id = task->id, .aliases = task->aliases };
 }

@@ -12,12 +12,15 @@
 
 /* Zeroed to start, but for the first two members, which are borrowed. */
 struct live_task {
-    const char *id; /* as it is stored */
-    const struct aliases *aliases;
+    const char *id;                /* as it is stored */
+    const struct aliases *aliases; /* NULL if they could not be read */
     struct task_state state;
     struct registry *registry;
     uint64_t records_read;
-    struct arena memory; /* the records that the state borrows */
+    struct kept_records {
+        GPtrArray *records; /* in log order */
+        struct arena memory;
+    } events, actions; /* those that the state depends on */
 };
 
 /* Catches up with the log. All that was borrowed from the state or the registry is invalid

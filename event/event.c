@@ -32,6 +32,8 @@ struct event *event_copy(const struct event *event, struct arena *arena)
 {
     struct event *copy = arena_new(arena, struct event, 1);
     copy->present = event->present;
+    copy->inherits_tenant = event->inherits_tenant;
+    copy->inherits_principal = event->inherits_principal;
     FOR_EACH_FIELD(id, event->present) {
         struct value value = event->values[id];
         if (!field_is_number(id))

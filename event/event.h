@@ -25,6 +25,8 @@ struct value {
 
 struct event {
     field_set present;
+    /* Set by attribution: whether it filled in the tenant or the principal, which were absent. */
+    bool inherits_tenant, inherits_principal;
     struct value values[FIELD_COUNT];
 };
 
@@ -34,6 +36,7 @@ struct event {
 static inline void event_init(struct event *event)
 {
     event->present = 0;
+    event->inherits_tenant = event->inherits_principal = false;
 }
 
 static inline bool event_has(const struct event *event, enum field_id id)

@@ -61,3 +61,18 @@ void row_decode(struct cursor *from, struct event *event)
     }
     *from = in;
 }
+
+void attributed_row_encode(GString *out, const struct event *record, field_set wanted)
+{
+    row_encode(out, record, wanted);
+    put_u8(out, (uint8_t)(record->inherits_tenant | record->inherits_principal << 1));
+}
+
+void attributed_row_decode(struct cursor *in, struct event *record)
+{
+    event_init(record);
+    row_decode(in, record);
+    const uint8_t inherited = cursor_u8(in);
+    record->inherits_tenant = inherited & 1;
+    record->inherits_principal = inherited & 2;
+}

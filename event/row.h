@@ -34,3 +34,8 @@ static inline bool value_is_well_formed(enum field_id id, struct value value)
         return true;
     }
 }
+
+/* The same for an attributed record, with one more byte for the names that it inherited. Such rows
+ * are never stored in the log. */
+void attributed_row_encode(GString *out, const struct event *record, field_set wanted);
+void attributed_row_decode(struct cursor *in, struct event *record);

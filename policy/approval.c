@@ -157,11 +157,12 @@ static void find_first_unspent(void *request G_GNUC_UNUSED, void *value, void *c
 {
     const struct answered_request *answered = value;
     struct search *search = context;
-    const struct approval_match match =
-        approval_match(answered->spent_by ? NULL : answered->answers, &search->use);
-    if (match.fit == FIT_EXACT &&
-        (!search->found || event_index(match.approval) < event_index(search->found)))
-        search->found = match.approval;
+    const GPtrArray *answers = answered->answers;
+    const struct event *latest = answers->pdata[answers->len - 1];
+    const struct event *refusal = last_refusal(answers, search->use.allowed);
+    if (fit_of(latest, &search->use, refusal, answered->spent_by != NULL) == FIT_EXACT &&
+        (!search->found || event_index(latest) < event_index(search->found)))
+        search->found = latest;
 }
 
 const char *approvals_find_unspent(const struct approvals *approvals, const char *params,

@@ -54,8 +54,9 @@ struct approval_match {
 /* The answer that fits best, and of those the one that expires first. `answers` may be NULL. */
 struct approval_match approval_match(const GPtrArray *answers, const struct approval_use *use);
 
-/* The request whose approval lets a call with these parameters run now, or NULL. A harness cannot
- * wait for the outcome, so it spends all of a request's approvals when it allows the call. */
+/* The request whose approval lets a call with these parameters run now, or NULL. Only a request's
+ * latest answer counts. A harness cannot wait for the outcome, so it spends all of a request's
+ * approvals when it allows the call. */
 const char *approvals_find_unspent(const struct approvals *approvals, const char *params,
                                    int64_t now);
 

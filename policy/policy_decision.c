@@ -74,28 +74,14 @@ enum reason policy_denial(const struct policy_decision *decision)
                                                                       : REASON_NOT_GRANTED;
 }
 
-/* Adds the grants that the task may still hold, of every rule that the target fires. */
-static void add_removals(GPtrArray *removes, const struct ceiling *ceiling,
-                         const struct call_target *target)
-{
-    for (size_t i = 0; i < ceiling->template->rule_count; i++) {
-        const struct ratchet_rule *rule = &ceiling->template->rules[i];
-        if (!ratchet_fires_on_action(rule, target->action, target->is_recursive))
-            continue;
-        for (size_t j = 0; j < rule->remove_count; j++) {
-            const struct grant_status *status = ceiling_status(ceiling, rule->remove[j]);
-            if (!status->is_left_out && !status->removed_by &&
-                !g_ptr_array_find(removes, rule->remove[j], NULL))
-                g_ptr_array_add(removes, (void *)rule->remove[j]);
-        }
-    }
-}
-
 struct call_decision policy_decide_call(const struct task_state *state, struct call_target *targets,
                                         size_t count, const char *params, int64_t now)
 {
     struct call_decision call = { .removes = g_ptr_array_new() };
-    call.denial = task_is_running(state, now) ? REASON_UNKNOWN : REASON_EXPIRED;
+    if (!task_is_running(state, now))
+        call.denial = REASON_EXPIRED;
+    else if (state->dispatch != state->start) /* only a start may choose what is enforced */
+        call.denial = REASON_NOT_GRANTED;
     bool needs_approval = false;
     for (struct call_target *target = targets; !call.denial && target < targets + count; target++) {
         const struct request request = request_of(target->action);
@@ -109,7 +95,7 @@ struct call_decision policy_decide_call(const struct task_state *state, struct c
         }
         target->grant = decision.grant;
         needs_approval |= policy_needs_approval(&decision) != MATCH_NO;
-        add_removals(call.removes, &state->ceiling, target);
+        ratchet_add_removals(call.removes, &state->ceiling, target->action, target->is_recursive);
     }
     if (!call.denial && needs_approval) {
         call.approval = approvals_find_unspent(&state->approvals, params, now);

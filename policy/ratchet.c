@@ -46,3 +46,19 @@ bool ratchet_fires_on_action(const struct ratchet_rule *rule, const struct event
     return rule->grant &&
            (may_use(rule->grant, action) || (is_recursive && may_use_below(rule->grant, action)));
 }
+
+void ratchet_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
+                          const struct event *action, bool is_recursive)
+{
+    for (size_t i = 0; i < ceiling->template->rule_count; i++) {
+        const struct ratchet_rule *rule = &ceiling->template->rules[i];
+        if (!ratchet_fires_on_action(rule, action, is_recursive))
+            continue;
+        for (size_t j = 0; j < rule->remove_count; j++) {
+            const struct grant_status *status = ceiling_status(ceiling, rule->remove[j]);
+            if (!status->is_left_out && !status->removed_by &&
+                !g_ptr_array_find(removes, rule->remove[j], NULL))
+                g_ptr_array_add(removes, (void *)rule->remove[j]);
+        }
+    }
+}

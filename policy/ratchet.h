@@ -2,7 +2,7 @@
  * allows, and the harness records the transition before the call runs (enforce/gate_calls.c). */
 #pragma once
 
-#include "policy/template.h"
+#include "policy/ceiling.h"
 
 /* Whether the record carries the classification that fires the rule. */
 bool ratchet_fires_on_label(const struct ratchet_rule *rule, const struct event *record);
@@ -11,3 +11,8 @@ bool ratchet_fires_on_label(const struct ratchet_rule *rule, const struct event 
  * that a wider grant is no way round it. A recursive action also reads all below its folder. */
 bool ratchet_fires_on_action(const struct ratchet_rule *rule, const struct event *action,
                              bool is_recursive);
+
+/* Adds to `removes` each grant that the task may still hold, and loses if the action is carried
+ * out. */
+void ratchet_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
+                          const struct event *action, bool is_recursive);

@@ -12,24 +12,62 @@ uint64_t task_start_rank(const struct event *start)
     return (is_brokers(start) ? 0 : UINT64_C(1) << 63) | event_index(start);
 }
 
-static bool names_another(const struct event *event, const struct event *start, enum field_id id)
+/* Whose an event is. Either may be NULL. */
+struct owner {
+    const char *tenant, *principal;
+};
+
+static struct owner attributed_owner(const struct event *event)
 {
-    return event_has(event, id) && event_has(start, id) &&
-           !value_equal(id, event->values[id], start->values[id]);
+    return (struct owner){ event_text(event, FIELD_TENANT), event_text(event, FIELD_PRINCIPAL) };
 }
 
-bool event_acts_on_task(const struct event *event, const struct event *start)
+static struct owner stated_owner(const struct event *event)
+{
+    const struct owner owner = attributed_owner(event);
+    return (struct owner){ event->inherits_tenant ? NULL : owner.tenant,
+                           event->inherits_principal ? NULL : owner.principal };
+}
+
+static bool differ(const char *left, const char *right)
+{
+    return left && right && !g_str_equal(left, right);
+}
+
+/* A transition only takes away, so it is obeyed unless it states another owner itself. */
+static bool fits(const struct event *event, struct owner task)
+{
+    const bool is_transition = event_kind(event) == KIND_RATCHET;
+    const struct owner own = is_transition ? stated_owner(event) : attributed_owner(event);
+    if (own.tenant && !task.tenant && !is_transition)
+        return false;
+    return !differ(own.tenant, task.tenant) && !differ(own.principal, task.principal);
+}
+
+/* Before the later start, the first one was the task's. After it, only an event that states the
+ * first one's own names is still of it. */
+static bool is_of_first_start(const struct event *event, struct task_starts starts)
+{
+    const struct owner first = stated_owner(starts.first);
+    const struct owner own = stated_owner(event);
+    if (differ(own.tenant, first.tenant) || differ(own.principal, first.principal))
+        return false;
+    const bool is_tenant_known = !own.tenant || first.tenant;
+    if (event_index(event) < event_index(starts.counted))
+        return is_tenant_known || event_kind(event) == KIND_RATCHET;
+    return is_tenant_known && (!own.principal || first.principal);
+}
+
+bool event_acts_on_task(const struct event *event, struct task_starts starts)
 {
     if (event_component(event) == COMPONENT_MODEL)
         return false;
-    if (!start)
+    if (!starts.counted || fits(event, attributed_owner(starts.counted)))
         return true;
-    /* A transition only takes away, so it is obeyed even where its tenant cannot be confirmed. */
-    if (event_has(event, FIELD_TENANT) && !event_has(start, FIELD_TENANT) &&
-        event_kind(event) != KIND_RATCHET)
-        return false;
-    return !names_another(event, start, FIELD_TENANT) &&
-           !names_another(event, start, FIELD_PRINCIPAL);
+    const bool only_takes_away =
+        event_kind(event) == KIND_RATCHET || event_kind(event) == KIND_TASK_END;
+    return only_takes_away && event_index(starts.first) != event_index(starts.counted) &&
+           is_of_first_start(event, starts);
 }
 
 static bool has_succeeded(const struct event *end)
@@ -76,7 +114,7 @@ static struct task_bounds bounds_of_spans(const struct event *const *records, si
     struct event *end = arena_new(arena, struct event, 1);
     *end = *last;
     event_set_number(end, FIELD_TIME, end_of_span(last));
-    return (struct task_bounds){ first, end };
+    return (struct task_bounds){ { first, first }, end };
 }
 
 static bool is_of_a_task(const struct event *const *records, size_t count)
@@ -84,25 +122,35 @@ static bool is_of_a_task(const struct event *const *records, size_t count)
     return count > 0 && event_has(records[0], FIELD_TASK);
 }
 
+static struct task_starts find_starts(const struct event *const *records, size_t count)
+{
+    struct task_starts starts = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        if (!event_is_reported(records[i], KIND_TASK_START))
+            continue;
+        if (!starts.counted || task_start_rank(records[i]) < task_start_rank(starts.counted))
+            starts.counted = records[i];
+        starts.first = starts.first ? starts.first : records[i];
+    }
+    return starts;
+}
+
 struct task_bounds task_bounds_of(const struct event *const *records, size_t count,
                                   struct arena *arena)
 {
-    struct task_bounds bounds = { 0 };
     if (!is_of_a_task(records, count))
-        return bounds;
-    for (size_t i = 0; i < count; i++)
-        if (event_is_reported(records[i], KIND_TASK_START) &&
-            (!bounds.start || task_start_rank(records[i]) < task_start_rank(bounds.start)))
-            bounds.start = records[i];
-    if (!bounds.start)
+        return (struct task_bounds){ 0 };
+    struct task_bounds bounds = { .starts = find_starts(records, count) };
+    if (!bounds.starts.counted)
         bounds = bounds_of_spans(records, count, arena);
 
     const struct event *end = NULL;
     for (size_t i = 0; i < count; i++)
         if (event_kind(records[i]) == KIND_TASK_END &&
-            event_acts_on_task(records[i], bounds.start) && (!end || end_outranks(records[i], end)))
+            event_acts_on_task(records[i], bounds.starts) &&
+            (!end || end_outranks(records[i], end)))
             end = records[i];
-    return (struct task_bounds){ bounds.start, end ? end : bounds.end };
+    return (struct task_bounds){ bounds.starts, end ? end : bounds.end };
 }
 
 const struct event *task_dispatch(const struct event *const *records, size_t count,
@@ -111,7 +159,8 @@ const struct event *task_dispatch(const struct event *const *records, size_t cou
     if (start && event_has(start, FIELD_TEMPLATE))
         return start;
     for (size_t i = 0; is_of_a_task(records, count) && i < count; i++)
-        if (event_has(records[i], FIELD_TEMPLATE) && event_acts_on_task(records[i], start))
+        if (event_has(records[i], FIELD_TEMPLATE) &&
+            event_acts_on_task(records[i], (struct task_starts){ start, start }))
             return records[i];
     return NULL;
 }
@@ -123,7 +172,9 @@ const struct template *task_template(const struct event *dispatch, const struct 
         return NULL;
     if (event_has(dispatch, FIELD_TEMPLATE_VERSION))
         return registry_find(registry, name, event_number(dispatch, FIELD_TEMPLATE_VERSION));
-    return registry_find_at(registry, name, event_time(dispatch));
+    const int64_t received =
+        event_has(dispatch, FIELD_RECEIVED) ? event_number(dispatch, FIELD_RECEIVED) : INT64_MAX;
+    return registry_find_at(registry, name, MIN(event_time(dispatch), received));
 }
 
 int64_t task_deadline(const struct event *start, const struct template *template)
@@ -145,9 +196,9 @@ static void add_transition(struct task_state *state, const struct event *transit
 static void add_record(struct task_state *state, const struct event *record)
 {
     const enum kind kind = event_kind(record);
-    if (kind == KIND_RATCHET && event_acts_on_task(record, state->start))
+    if (kind == KIND_RATCHET && event_acts_on_task(record, state->starts))
         add_transition(state, record);
-    else if (kind == KIND_APPROVAL && event_acts_on_task(record, state->start))
+    else if (kind == KIND_APPROVAL && event_acts_on_task(record, state->starts))
         approvals_add_answer(&state->approvals, record);
     else if (kind == KIND_ACTION)
         approvals_note_action(&state->approvals, record);
@@ -179,7 +230,8 @@ void task_state_fold(struct task_state *state, const struct event *const *record
     state->ratchet = 0;
 
     const struct task_bounds bounds = task_bounds_of(records, count, &state->memory);
-    state->start = bounds.start;
+    state->starts = bounds.starts;
+    state->start = bounds.starts.counted;
     state->end = bounds.end;
     state->dispatch = task_dispatch(records, count, state->start);
     const struct template *template = task_template(state->dispatch, registry);

@@ -17,7 +17,7 @@
 /* The same, for the state's template and deadline. */
 #define TASK_DEADLINE_FIELDS                                                              \
     (TASK_BOUNDS_FIELDS | FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | \
-     FIELD_BIT(FIELD_EXPIRES))
+     FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_RECEIVED))
 
 /* The same, for the ceiling and the ratchet too. Approvals also need APPROVAL_FIELDS. */
 #define TASK_STATE_FIELDS \
@@ -27,34 +27,42 @@
  * and then the first in the log, so that a backdated start widens nothing. */
 uint64_t task_start_rank(const struct event *start);
 
-/* Whether an approval, end, transition or credential acts on the task that `start` started. The
- * model's does not, nor one that names another tenant or principal. `start` may be NULL. */
-bool event_acts_on_task(const struct event *event, const struct event *start);
+/* The start that counts, and the first in the log. They differ only after a broker's late start. */
+struct task_starts {
+    const struct event *counted, *first; /* NULL without a start */
+};
 
-/* The start and the end that count. Either may be NULL. A task without a task.start is bounded by
- * its agents' spans, which keep the kind span.agent. */
+/* Whether an approval, end, transition or credential acts on the task. The model's does not, nor
+ * one that names another tenant or principal. An end or a transition also acts if it is of the
+ * first start, so that a later start can undo neither. */
+bool event_acts_on_task(const struct event *event, struct task_starts starts);
+
+/* A task without a task.start is bounded by its agents' spans, which keep the kind span.agent. */
 struct task_bounds {
-    const struct event *start;
-    const struct event *end; /* a broker's before any other, and then the earliest */
+    struct task_starts starts;
+    const struct event *end; /* a broker's before any other, and then the earliest; or NULL */
 };
 
 /* An end that is made from a span lives in the arena. */
 struct task_bounds task_bounds_of(const struct event *const *records, size_t count,
                                   struct arena *arena);
 
-/* The record that says which template the task runs under, or NULL. */
+/* The record that says which template the task runs under: the start if it does, else the first
+ * that acts on the task. NULL if there is none. */
 const struct event *task_dispatch(const struct event *const *records, size_t count,
                                   const struct event *start);
 
 /* The version that the dispatch names, else the newest that was registered by its time, else the
- * first. NULL if that is not registered, or if `dispatch` is NULL. */
+ * first. A time in the future counts as that of receipt, so that no later version widens a running
+ * task. NULL if that version is not registered, or if `dispatch` is NULL. */
 const struct template *task_template(const struct event *dispatch, const struct registry *registry);
 
 /* The start's `expires`, else its time plus `max_seconds`, else INT64_MAX. Either may be NULL. */
 int64_t task_deadline(const struct event *start, const struct template *template);
 
 struct task_state {
-    const struct event *start, *end; /* as in struct task_bounds */
+    const struct event *start, *end; /* those that count, or NULL */
+    struct task_starts starts;
     const struct event *dispatch;
     int64_t deadline;
     struct ceiling ceiling;

@@ -137,11 +137,28 @@ static bool add_subject(json_t *document, const struct log_reader *log,
     return true;
 }
 
+static bool check_request(const struct hold_request *request, GError **error)
+{
+    const char *name = request->task ? request->task : request->principal;
+    const bool bounded = request->period.since != INT64_MIN || request->period.until != INT64_MAX;
+    if (!name && !bounded)
+        return fail(error, ERROR_USAGE,
+                    "say what to hold: --principal, --task, --since or --until");
+    if (request->task && (bounded || request->principal))
+        return fail(error, ERROR_USAGE, "a task is held whole: --task goes alone");
+    if (name && (!*name || strchr(name, '*')))
+        return fail(error, ERROR_USAGE, "a hold takes one whole name, with no *");
+    if (!request->author.why || !*request->author.why)
+        return fail(error, ERROR_USAGE, "say why the records are held, with --why");
+    return request->period.since < request->period.until ||
+           fail(error, ERROR_USAGE, "--since must be before --until");
+}
+
 bool hold_place(const char *folder, const struct hold_request *request, uint64_t *id,
                 char **unknown_name, GError **error)
 {
     g_auto(LogReader) log = { 0 };
-    if (!open_locked(&log, folder, error))
+    if (!check_request(request, error) || !open_locked(&log, folder, error))
         return false;
     g_autoptr(json_t) document = author_to_json(&request->author, log.redactor);
     if (request->period.since != INT64_MIN)

@@ -16,6 +16,9 @@ static bool present(struct output *out, struct behalf_answer *answer, uint64_t l
 {
     const char *page = args_text(args, "html");
     answer->limit = limit ? limit : DOCUMENT_ROWS;
+    if ((page || args_has(args, "json")) &&
+        !behalf_answer_check_memory(answer, reader->source, error))
+        return false;
     g_autofree char *provenance = page ? log_provenance(reader) : NULL;
     g_autoptr(GString) html = page ? behalf_page_new(answer, provenance) : NULL;
     if (html && !page_write(out, html, page, error))

@@ -7,27 +7,6 @@
 
 #include <inttypes.h>
 
-static bool read_terms(const struct args *args, struct period *period, GError **error)
-{
-    const char *task = args_text(args, "task");
-    const char *name = task ? task : args_text(args, "principal");
-    const char *why = args_text(args, "why");
-    const bool bounded = args_has(args, "since") || args_has(args, "until");
-    if (!name && !bounded)
-        return fail(error, ERROR_USAGE,
-                    "say what to hold: --principal, --task, --since or --until");
-    if (task && (bounded || args_has(args, "principal")))
-        return fail(error, ERROR_USAGE, "a task is held whole: --task goes alone");
-    if (name && (!*name || strchr(name, '*')))
-        return fail(error, ERROR_USAGE, "a hold takes one whole name, with no *");
-    if (!why || !*why)
-        return fail(error, ERROR_USAGE, "say why the records are held, with --why");
-    if (!read_period(args, period, error))
-        return false;
-    return period->since < period->until ||
-           fail(error, ERROR_USAGE, "--since must be before --until");
-}
-
 static enum status run_add(struct output *out, const struct args *args, GError **error)
 {
     struct hold_request request = {
@@ -38,7 +17,7 @@ static enum status run_add(struct output *out, const struct args *args, GError *
     };
     uint64_t id = 0;
     g_autofree char *unknown = NULL;
-    if (!read_terms(args, &request.period, error) ||
+    if (!read_period(args, &request.period, error) ||
         !hold_place(args_log_folder(args), &request, &id, &unknown, error))
         return failure();
     if (unknown)

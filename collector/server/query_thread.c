@@ -3,6 +3,7 @@
 #include "base/priority.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 static bool open_pipe(int *reading_end, FILE **writing_end, GError **error)
@@ -51,6 +52,7 @@ static void *run_query(void *context)
     thread_lower_priority();
     self->status = service->options.run_query(query->words, &remote);
     close_writing_ends(self);
+    malloc_trim(0); /* or the collector would stay as large as its largest query */
     return NULL;
 }
 

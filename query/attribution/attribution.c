@@ -97,8 +97,11 @@ static bool lacks(const struct job *job, field_set any)
 
 static void fill(const struct job *job, enum field_id id, const char *text)
 {
-    if (lacks(job, FIELD_BIT(id)))
-        event_set_text(job->record, id, text);
+    if (!lacks(job, FIELD_BIT(id)))
+        return;
+    event_set_text(job->record, id, text);
+    job->record->inherits_tenant |= id == FIELD_TENANT;
+    job->record->inherits_principal |= id == FIELD_PRINCIPAL;
 }
 
 static bool take_from_credential(struct job *job, GError **error)
@@ -294,6 +297,7 @@ static bool attribute_traced(struct job *job, GError **error)
 bool attribute(struct attribution_cache *cache, struct event *record, field_set wanted,
                GError **error)
 {
+    record->inherits_tenant = record->inherits_principal = false;
     enum trace_use use = TRACES_UNUSED;
     if (event_has(record, FIELD_TRACE_ID) && !attribution_cache_trace_use(cache, &use, error))
         return false;

@@ -19,11 +19,20 @@ static bool began_after(const struct action *action, const struct event *limit, 
     return after;
 }
 
+static void note_ignored_end(const struct audit_context *context)
+{
+    const struct run *run = context->run;
+    for (size_t i = 0; run->id && !run->end && i < run->record_count; i++)
+        if (event_is_reported(run->records[i], KIND_TASK_END))
+            audit_not_checked(context, "the task's end names another tenant or principal");
+}
+
 static void check_actions(const struct audit_context *context)
 {
     const struct run *run = context->run;
     /* The end of an agent's span makes no action late: its conversation may go on. */
     const struct event *end = run->end && event_kind(run->end) == KIND_TASK_END ? run->end : NULL;
+    note_ignored_end(context);
     const int64_t deadline = context->task->deadline;
     struct event expiry;
     event_init(&expiry);
@@ -89,7 +98,7 @@ static void check_expiries(const struct audit_context *context)
     const int64_t deadline = context->task->deadline;
     g_autoptr(GPtrArray) credentials = sequence_of(context->run, KIND_CREDENTIAL);
     for (guint i = 0; i < credentials->len; i++) {
-        if (!event_acts_on_task(credentials->pdata[i], context->task->start))
+        if (!event_acts_on_task(credentials->pdata[i], context->task->starts))
             audit_not_checked(context, "the credential names another tenant or principal");
         else if (!context->run->id)
             audit_not_checked(context, "the credential belongs to no task");

@@ -46,7 +46,7 @@ static void add_mark(struct unended *unended, const struct event *record, uint64
     put_u8(unended->key, 0);
     put_be64(unended->key, rank);
     put_signed(g_string_truncate(unended->value, 0), deadline);
-    row_encode(unended->value, record, MARK_FIELDS);
+    attributed_row_encode(unended->value, record, MARK_FIELDS);
     sorter_add(unended->marks, (struct pair){ bytes_of(unended->key), bytes_of(unended->value) });
 }
 
@@ -75,8 +75,7 @@ static int64_t decode_mark(struct bytes mark, struct event *record)
 {
     struct cursor in = cursor_over(mark);
     const int64_t deadline = cursor_signed(&in);
-    event_init(record);
-    row_decode(&in, record);
+    attributed_row_decode(&in, record);
     return deadline;
 }
 
@@ -110,13 +109,24 @@ static void count_task(struct unended *unended, struct bytes start, int64_t now,
     sorter_add(unended->listed, (struct pair){ bytes_of(unended->key), start });
 }
 
-static bool ends_task(const struct event *record, struct bytes start_mark)
+/* The marks of one task's starts. `counted` is empty if there is none, or if the task has ended. */
+struct start_marks {
+    GString *counted, *first;
+};
+
+static void take_mark(struct start_marks starts, struct bytes mark)
 {
-    if (start_mark.size == 0 || event_kind(record) != KIND_TASK_END)
-        return false;
-    struct event start;
-    decode_mark(start_mark, &start);
-    return event_acts_on_task(record, &start);
+    struct event record;
+    struct event counted;
+    struct event first;
+    decode_mark(mark, &record);
+    decode_mark(bytes_of(starts.counted), &counted);
+    decode_mark(bytes_of(starts.first), &first);
+    if (event_kind(&record) == KIND_TASK_START && event_index(&record) < event_index(&first))
+        put_bytes(g_string_truncate(starts.first, 0), mark.at, mark.size);
+    if (event_kind(&record) == KIND_TASK_END &&
+        event_acts_on_task(&record, (struct task_starts){ &counted, &first }))
+        g_string_truncate(starts.counted, 0);
 }
 
 bool unended_finish(struct unended *unended, struct history *history, int64_t now,
@@ -127,21 +137,23 @@ bool unended_finish(struct unended *unended, struct history *history, int64_t no
         return false;
     g_autoptr(Sorter) marks = g_steal_pointer(&unended->marks);
     g_autoptr(GString) task = g_string_new(NULL);
-    g_autoptr(GString) start = g_string_new(NULL);
+    g_autoptr(GString) counted = g_string_new(NULL);
+    g_autoptr(GString) first = g_string_new(NULL);
     for (struct pair mark; sorter_next(marks, &mark);) {
+        if (g_str_equal((const char *)mark.key.at, task->str)) {
+            if (counted->len > 0)
+                take_mark((struct start_marks){ counted, first }, mark.value);
+            continue;
+        }
+        count_task(unended, bytes_of(counted), now, counts);
+        g_string_assign(task, (const char *)mark.key.at);
         struct event record;
         decode_mark(mark.value, &record);
-        if (!g_str_equal((const char *)mark.key.at, task->str)) {
-            count_task(unended, bytes_of(start), now, counts);
-            g_string_assign(task, (const char *)mark.key.at);
-            g_string_truncate(start, 0);
-            if (event_kind(&record) == KIND_TASK_START)
-                put_bytes(start, mark.value.at, mark.value.size);
-        } else if (ends_task(&record, bytes_of(start))) {
-            g_string_truncate(start, 0);
-        }
+        const size_t size = event_kind(&record) == KIND_TASK_START ? mark.value.size : 0;
+        put_bytes(g_string_truncate(counted, 0), mark.value.at, size);
+        put_bytes(g_string_truncate(first, 0), mark.value.at, size);
     }
-    count_task(unended, bytes_of(start), now, counts);
+    count_task(unended, bytes_of(counted), now, counts);
     return sorter_check(marks, error);
 }
 

@@ -8,7 +8,7 @@
 #define LISTED_FIELDS                                                                   \
     (ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_DELEGATION) | \
      FIELD_BIT(FIELD_SCOPE_RESOLVED) | FIELD_BIT(FIELD_SCOPE_RETURNED) |                \
-     FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_EXPIRES))
+     FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_RECEIVED))
 
 const struct list_shape list_shapes[LIST_COUNT] = {
     [LIST_RUNNING] = { "running",

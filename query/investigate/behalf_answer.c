@@ -2,6 +2,11 @@
 
 #include "query/investigate/similar.h"
 
+enum {
+    DOCUMENT_ROW_BYTES = 2560, /* as measured, beside its strings */
+    STRING_COPIES = 4,         /* in the document, in its text, and once more when escaped */
+};
+
 /* Asked about an agent alone, the answer includes what it did for no known principal. */
 static bool choose_whose(struct filter *whose, const struct log_reader *reader,
                          const char *principal, const char *const *actors, GError **error)
@@ -32,6 +37,19 @@ bool behalf_answer_gather(struct behalf_answer *answer, const struct log_reader 
         return false;
     answer->similar = similar_find(reader->source, FIELD_PRINCIPAL, normal, error);
     return answer->similar != NULL;
+}
+
+bool behalf_answer_check_memory(const struct behalf_answer *answer,
+                                const struct record_source *source, GError **error)
+{
+    size_t bytes = 0;
+    for (enum behalf_list list = 0; list < LIST_COUNT; list++) {
+        const struct ranking *ranking = &answer->summary->lists[list];
+        const size_t strings = ranking->bytes / MAX(ranking->rows->len, 1);
+        bytes +=
+            MIN(ranking->rows->len, answer->limit) * (DOCUMENT_ROW_BYTES + STRING_COPIES * strings);
+    }
+    return record_source_check_memory(source, bytes, "an answer with this --limit", error);
 }
 
 void behalf_answer_clear(struct behalf_answer *answer)

@@ -20,6 +20,11 @@ MUST_CHECK bool behalf_answer_gather(struct behalf_answer *answer, const struct 
                                      const char *principal, const char *const *actors,
                                      GError **error);
 
+/* Fails if a JSON document or a page of `limit` rows, which is built whole, would pass the source's
+ * memory limit. */
+MUST_CHECK bool behalf_answer_check_memory(const struct behalf_answer *answer,
+                                           const struct record_source *source, GError **error);
+
 void behalf_answer_clear(struct behalf_answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BehalfAnswer, behalf_answer_clear)
 

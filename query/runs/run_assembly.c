@@ -37,7 +37,7 @@ static enum visit visit_run(struct run_assembly *assembly, const struct event *c
     for (size_t i = 0; i < count; i++)
         run.has_cycle |= event_number(records[i], FIELD_TRACE_FAULT) == TRACE_FAULT_CYCLE;
     const struct task_bounds bounds = task_bounds_of(records, count, &assembly->memory);
-    run.start = bounds.start;
+    run.start = bounds.starts.counted;
     run.end = bounds.end;
     run.actions = actions_join(records, count, &assembly->memory, &run.action_count);
     return assembly->visit(&run, assembly->context, error);
@@ -117,7 +117,7 @@ void run_rows_add(GString *rows, const struct event *record)
     if (is_first)
         put_le64(rows, 0);
     if (is_first || event_number(record, FIELD_TRACE_FAULT) != TRACE_FAULT_OVERSIZED) {
-        row_encode(rows, record, ALL_FIELDS);
+        attributed_row_encode(rows, record, ALL_FIELDS);
         return;
     }
     struct cursor in = cursor_over(bytes_of(rows));
@@ -133,8 +133,7 @@ enum visit run_assembly_visit(struct run_assembly *assembly, struct bytes rows, 
     assembly->left_out = cursor_le64(&in);
     while (in.left > 0) {
         struct event *record = arena_new(&assembly->memory, struct event, 1);
-        event_init(record);
-        row_decode(&in, record);
+        attributed_row_decode(&in, record);
         g_ptr_array_add(decoded, record);
     }
     const struct event *const *records = (const struct event *const *)decoded->pdata;

@@ -14,7 +14,7 @@ struct run_assembly {
 
 /* Adds the next record of a group to its rows, which start empty:
  *
- *     le64 records left out | the others, as row_encode() writes them
+ *     le64 records left out | the others, as attributed_row_encode() writes them
  *
  * What an oversized trace leaves out is only counted, unless the group has nothing else. */
 void run_rows_add(GString *rows, const struct event *record);

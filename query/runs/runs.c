@@ -49,13 +49,13 @@ struct walk {
 };
 
 /* The groups whose stable hash leaves `remainder` when divided by `divisor`. */
-struct share {
+struct partition {
     struct walk *walk;
     uint64_t divisor, remainder;
     GHashTable *groups;
     struct arena group_memory;
     struct filter *tasks; /* names every selected record's task, or is NULL */
-    bool has_loners;      /* selected records with neither task nor request */
+    bool has_ungrouped;   /* selected records with neither task nor request */
     bool overflowed;
     GHashTable *requests; /* seen so far, while `repeats_need` is being done without */
     bool has_repeat;
@@ -70,15 +70,15 @@ static void group_clear(void *data)
         g_string_free(g_steal_pointer(&group->rows), true);
 }
 
-static void share_clear(struct share *share)
+static void partition_clear(struct partition *partition)
 {
-    g_hash_table_unref(share->groups);
-    arena_clear(&share->group_memory);
-    filter_free(share->tasks);
+    g_hash_table_unref(partition->groups);
+    arena_clear(&partition->group_memory);
+    filter_free(partition->tasks);
 }
 
-typedef struct share Share;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Share, share_clear)
+typedef struct partition Partition;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Partition, partition_clear)
 
 static const struct value *group_name(const struct event *record)
 {
@@ -92,41 +92,41 @@ static gpointer group_key(const struct value *name)
     return GSIZE_TO_POINTER(secret_hash(name->text, name->size));
 }
 
-static struct group *find_group(const struct share *share, const struct value *name)
+static struct group *find_group(const struct partition *partition, const struct value *name)
 {
-    return name ? g_hash_table_lookup(share->groups, group_key(name)) : NULL;
+    return name ? g_hash_table_lookup(partition->groups, group_key(name)) : NULL;
 }
 
-static bool in_share(const struct share *share, const struct value *name)
+static bool in_partition(const struct partition *partition, const struct value *name)
 {
-    if (!name || share->divisor == 1)
-        return share->remainder == 0;
-    return XXH3_64bits(name->text, name->size) % share->divisor == share->remainder;
+    if (!name || partition->divisor == 1)
+        return partition->remainder == 0;
+    return XXH3_64bits(name->text, name->size) % partition->divisor == partition->remainder;
 }
 
 static enum visit select_group(const struct event *record, struct row_group rows, void *context)
 {
-    struct share *share = context;
+    struct partition *partition = context;
     const struct value *name = group_name(record);
-    if (!in_share(share, name))
+    if (!in_partition(partition, name))
         return VISIT_NEXT;
-    if (!event_has(record, FIELD_TASK) || g_hash_table_size(share->groups) > NAMED_TASKS_MAX)
-        g_clear_pointer(&share->tasks, filter_free);
+    if (!event_has(record, FIELD_TASK) || g_hash_table_size(partition->groups) > NAMED_TASKS_MAX)
+        g_clear_pointer(&partition->tasks, filter_free);
     if (!name) {
-        share->has_loners = true;
+        partition->has_ungrouped = true;
         return VISIT_NEXT;
     }
-    if (share->tasks)
-        filter_add_exact(share->tasks, FIELD_TASK, name->text);
-    struct group *group = find_group(share, name);
+    if (partition->tasks)
+        filter_add_exact(partition->tasks, FIELD_TASK, name->text);
+    struct group *group = find_group(partition, name);
     if (!group) {
-        group = arena_new(&share->group_memory, struct group, 1);
+        group = arena_new(&partition->group_memory, struct group, 1);
         *group = (struct group){ .round = 1 };
-        g_hash_table_insert(share->groups, group_key(name), group);
+        g_hash_table_insert(partition->groups, group_key(name), group);
     }
     group->last = MAX(group->last, rows.last);
-    share->overflowed = g_hash_table_size(share->groups) > share->walk->budget.runs;
-    return share->overflowed ? VISIT_STOP : VISIT_NEXT;
+    partition->overflowed = g_hash_table_size(partition->groups) > partition->walk->budget.runs;
+    return partition->overflowed ? VISIT_STOP : VISIT_NEXT;
 }
 
 static enum visit measure_group(const struct event *record, struct row_group rows, void *context)
@@ -137,23 +137,23 @@ static enum visit measure_group(const struct event *record, struct row_group row
     return VISIT_NEXT;
 }
 
-static bool measure_groups(struct share *share, const struct filter *filter,
+static bool measure_groups(struct partition *partition, const struct filter *filter,
                            row_group_visitor *visit, GError **error)
 {
     const struct scan_request request = { filter, FIELD_BIT(FIELD_TASK), FIELD_BIT(FIELD_REQUEST),
                                           .of_runs = true };
-    return history_scan_groups_as(share->walk->history, &request, visit, share, error);
+    return history_scan_groups_as(partition->walk->history, &request, visit, partition, error);
 }
 
-static bool scan_groups(struct share *share, const struct filter *filter, record_visitor *visit,
-                        GError **error)
+static bool scan_groups(struct partition *partition, const struct filter *filter,
+                        record_visitor *visit, GError **error)
 {
-    const struct walk *walk = share->walk;
+    const struct walk *walk = partition->walk;
     const struct scan_request request = {
-        filter, walk->wanted | (share->requests ? 0 : walk->repeats_need),
+        filter, walk->wanted | (partition->requests ? 0 : walk->repeats_need),
         .wanted_of_traces = TRACE_JOIN_FIELDS | FIELD_BIT(FIELD_TRACE_FAULT), .of_runs = true
     };
-    return history_scan_as(share->walk->history, &request, visit, share, error);
+    return history_scan_as(partition->walk->history, &request, visit, partition, error);
 }
 
 /* Takes the rows. Their buffer serves the next group, while it is still in the cache. */
@@ -178,54 +178,54 @@ static GString *empty_rows(struct walk *walk)
 }
 
 /* Gives up the group's rows. */
-static GString *close_group(struct share *share, struct group *group, uint32_t round)
+static GString *close_group(struct partition *partition, struct group *group, uint32_t round)
 {
-    share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
-    share->open_groups--;
+    partition->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
+    partition->open_groups--;
     group->round = round;
     return g_steal_pointer(&group->rows);
 }
 
 /* Fails if the run could not be decoded and joined within the source's memory limit. */
-static bool hold(struct share *share, struct group *group, const struct event *record,
+static bool hold(struct partition *partition, struct group *group, const struct event *record,
                  GError **error)
 {
     if (group->rows) {
-        share->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
+        partition->open_bytes -= GROUP_BYTES + group->rows->allocated_len;
     } else {
-        group->rows = empty_rows(share->walk);
+        group->rows = empty_rows(partition->walk);
         group->records = 0;
-        share->open_groups++;
+        partition->open_groups++;
     }
     const size_t size_before = group->rows->len;
     run_rows_add(group->rows, record);
     group->records += group->rows->len > size_before;
-    share->open_bytes += GROUP_BYTES + group->rows->allocated_len;
+    partition->open_bytes += GROUP_BYTES + group->rows->allocated_len;
     const size_t needed = group->rows->allocated_len + group->records * RUN_RECORD_BYTES;
-    return record_source_check_memory(history_source(share->walk->history), needed, "one task",
+    return record_source_check_memory(history_source(partition->walk->history), needed, "one task",
                                       error);
 }
 
 static enum visit gather(struct event *record, void *context, GError **error)
 {
-    struct share *share = context;
+    struct partition *partition = context;
     const struct value *name = group_name(record);
-    if (!name && share->has_loners && share->round == 1) {
-        GString *loner = empty_rows(share->walk);
-        run_rows_add(loner, record);
-        return release(share->walk, loner, error);
+    if (!name && partition->has_ungrouped && partition->round == 1) {
+        GString *alone = empty_rows(partition->walk);
+        run_rows_add(alone, record);
+        return release(partition->walk, alone, error);
     }
-    struct group *group = find_group(share, name);
-    if (!group || group->round != share->round)
+    struct group *group = find_group(partition, name);
+    if (!group || group->round != partition->round)
         return VISIT_NEXT;
-    if (!hold(share, group, record, error))
+    if (!hold(partition, group, record, error))
         return VISIT_FAIL;
     if (event_index(record) == group->last) {
-        share->released++;
-        return release(share->walk, close_group(share, group, 0), error);
+        partition->released++;
+        return release(partition->walk, close_group(partition, group, 0), error);
     }
-    if (share->open_bytes > share->walk->budget.bytes && share->open_groups > 1)
-        g_string_free(close_group(share, group, share->round + 1), true);
+    if (partition->open_bytes > partition->walk->budget.bytes && partition->open_groups > 1)
+        g_string_free(close_group(partition, group, partition->round + 1), true);
     return VISIT_NEXT;
 }
 
@@ -245,17 +245,17 @@ static bool is_repeat(GHashTable *requests, const struct event *record)
 
 static enum visit hold_if_fits(struct event *record, void *context, GError **error)
 {
-    struct share *share = context;
-    struct group *group = find_group(share, group_name(record));
+    struct partition *partition = context;
+    struct group *group = find_group(partition, group_name(record));
     if (!group)
         return VISIT_NEXT;
-    share->has_repeat = share->requests && is_repeat(share->requests, record);
-    if (share->has_repeat)
+    partition->has_repeat = partition->requests && is_repeat(partition->requests, record);
+    if (partition->has_repeat)
         return VISIT_STOP;
-    if (!hold(share, group, record, error))
+    if (!hold(partition, group, record, error))
         return VISIT_FAIL;
     group->last = MAX(group->last, event_index(record));
-    return share->open_bytes > share->walk->budget.bytes ? VISIT_STOP : VISIT_NEXT;
+    return partition->open_bytes > partition->walk->budget.bytes ? VISIT_STOP : VISIT_NEXT;
 }
 
 static int by_last_record(gconstpointer left, gconstpointer right)
@@ -263,101 +263,102 @@ static int by_last_record(gconstpointer left, gconstpointer right)
     return COMPARE(((const struct group *)left)->last, ((const struct group *)right)->last);
 }
 
-static void drop_rows(gpointer key G_GNUC_UNUSED, gpointer data, gpointer share)
+static void drop_rows(gpointer key G_GNUC_UNUSED, gpointer data, gpointer partition)
 {
     struct group *group = data;
     if (group->rows)
-        g_string_free(close_group(share, group, group->round), true);
+        g_string_free(close_group(partition, group, group->round), true);
 }
 
 /* Ids are the dearest columns to read, so they are left alone until a repeat shows the need. */
-static bool hold_all(struct share *share, const struct filter *scope, GError **error)
+static bool hold_all(struct partition *partition, const struct filter *scope, GError **error)
 {
     enum trace_use use = TRACES_UNUSED;
-    if (!history_trace_use(share->walk->history, &use, error))
+    if (!history_trace_use(partition->walk->history, &use, error))
         return false;
-    if (use == TRACES_UNUSED && share->walk->repeats_need) {
-        share->requests = g_hash_table_new(NULL, NULL);
-        const bool held = scan_groups(share, scope, hold_if_fits, error);
-        g_clear_pointer(&share->requests, g_hash_table_unref);
-        if (!held || !share->has_repeat)
+    if (use == TRACES_UNUSED && partition->walk->repeats_need) {
+        partition->requests = g_hash_table_new(NULL, NULL);
+        const bool held = scan_groups(partition, scope, hold_if_fits, error);
+        g_clear_pointer(&partition->requests, g_hash_table_unref);
+        if (!held || !partition->has_repeat)
             return held;
-        g_hash_table_foreach(share->groups, drop_rows, share);
+        g_hash_table_foreach(partition->groups, drop_rows, partition);
     }
-    return scan_groups(share, scope, hold_if_fits, error);
+    return scan_groups(partition, scope, hold_if_fits, error);
 }
 
 /* Releases every group, or none if they do not fit. */
-static bool gather_at_once(struct share *share, const struct filter *scope, GError **error)
+static bool gather_at_once(struct partition *partition, const struct filter *scope, GError **error)
 {
-    struct walk *walk = share->walk;
-    if (!hold_all(share, scope, error))
+    struct walk *walk = partition->walk;
+    if (!hold_all(partition, scope, error))
         return false;
-    if (share->open_bytes > walk->budget.bytes) {
-        g_hash_table_foreach(share->groups, drop_rows, share);
+    if (partition->open_bytes > walk->budget.bytes) {
+        g_hash_table_foreach(partition->groups, drop_rows, partition);
         return true;
     }
-    g_autoptr(GList) groups = g_list_sort(g_hash_table_get_values(share->groups), by_last_record);
+    g_autoptr(GList) groups =
+        g_list_sort(g_hash_table_get_values(partition->groups), by_last_record);
     for (const GList *next = groups; next && !walk->stopped; next = next->next) {
         struct group *group = next->data;
         if (!group->rows)
             return fail_left(error);
-        share->released++;
-        if (release(walk, close_group(share, group, 0), error) == VISIT_FAIL)
+        partition->released++;
+        if (release(walk, close_group(partition, group, 0), error) == VISIT_FAIL)
             return false;
     }
     return true;
 }
 
-static bool gather_share(struct share *share, GError **error)
+static bool gather_partition(struct partition *partition, GError **error)
 {
-    const struct walk *walk = share->walk;
-    const size_t count = g_hash_table_size(share->groups);
-    if (count == 0 && !share->has_loners)
+    const struct walk *walk = partition->walk;
+    const size_t count = g_hash_table_size(partition->groups);
+    if (count == 0 && !partition->has_ungrouped)
         return true;
     g_autoptr(Filter) everything = filter_new();
-    const struct filter *scope = share->tasks ? share->tasks : everything;
-    if (count <= FEW_RUNS && !share->has_loners && !gather_at_once(share, scope, error))
+    const struct filter *scope = partition->tasks ? partition->tasks : everything;
+    if (count <= FEW_RUNS && !partition->has_ungrouped && !gather_at_once(partition, scope, error))
         return false;
-    if (share->released > 0)
+    if (partition->released > 0)
         return true;
-    if (filter_fields(walk->filter) && !measure_groups(share, scope, measure_group, error))
+    if (filter_fields(walk->filter) && !measure_groups(partition, scope, measure_group, error))
         return false;
     do {
-        share->round++;
-        const size_t before = share->released;
-        if (!scan_groups(share, scope, gather, error))
+        partition->round++;
+        const size_t before = partition->released;
+        if (!scan_groups(partition, scope, gather, error))
             return false;
-        if (!walk->stopped && count > 0 && share->released == before)
+        if (!walk->stopped && count > 0 && partition->released == before)
             return fail_left(error);
-    } while (!walk->stopped && share->released < count);
+    } while (!walk->stopped && partition->released < count);
     return true;
 }
 
-static bool walk_share(struct walk *walk, uint64_t divisor, uint64_t remainder, bool *overflowed,
-                       GError **error)
+static bool walk_partition(struct walk *walk, uint64_t divisor, uint64_t remainder,
+                           bool *overflowed, GError **error)
 {
-    g_auto(Share) share = {
+    g_auto(Partition) partition = {
         .walk = walk,
         .divisor = divisor,
         .remainder = remainder,
         .groups = g_hash_table_new_full(NULL, NULL, NULL, group_clear),
         .tasks = filter_fields(walk->filter) ? filter_new() : NULL,
     };
-    if (!measure_groups(&share, walk->filter, select_group, error))
+    if (!measure_groups(&partition, walk->filter, select_group, error))
         return false;
-    *overflowed = share.overflowed;
-    return share.overflowed || gather_share(&share, error);
+    *overflowed = partition.overflowed;
+    return partition.overflowed || gather_partition(&partition, error);
 }
 
-/* Depth first through the tree in which share (d, r) has the halves (2d, r) and (2d, r + d). */
-static bool walk_shares(struct walk *walk, GError **error)
+/* Depth first through the tree in which partition (d, r) has the halves (2d, r) and (2d, r + d). */
+static bool walk_partitions(struct walk *walk, GError **error)
 {
     uint64_t divisor = 1;
     uint64_t remainder = 0;
     while (!walk->stopped) {
         bool overflowed = false;
-        if (!walk_share(walk, divisor, remainder, &overflowed, error))
+        if (!walk_partition(walk, divisor, remainder, &overflowed, error))
             return false;
         if (overflowed && divisor > UINT32_MAX)
             return fail(error, ERROR_FAILED, "too many task ids share one hash");
@@ -399,7 +400,7 @@ bool history_runs_within(struct history *history, struct run_budget budget,
 {
     struct walk walk = plan_walk(history, budget, filter, wanted, visit, context);
     walk.repeats_need = COMPARED_FIELDS & ~walk.wanted;
-    const bool walked = walk_shares(&walk, error);
+    const bool walked = walk_partitions(&walk, error);
     walk_clear(&walk);
     return walked;
 }
@@ -415,7 +416,7 @@ bool history_runs_threaded(struct history *history, const struct filter *filter,
 {
     struct walk walk = plan_walk(history, usual_budget, filter, wanted, visit, context);
     walk.queue = run_queue_new(&walk.assembly);
-    const bool walked = walk_shares(&walk, error);
+    const bool walked = walk_partitions(&walk, error);
     const bool visited = run_queue_finish(walk.queue, walked ? error : NULL);
     walk_clear(&walk);
     return walked && visited;

@@ -32,9 +32,10 @@ void simulation_print(struct output *out, const struct template *draft,
                format_plural(result->successful_runs, "successful run").text);
     print_differences(out, &result->broken);
     if (result->uncertain_runs > 0)
-        print_line(out, STYLE_QUIET,
-                   "In %s, the log cannot tell whether an unchanged grant matches",
-                   format_plural(result->uncertain_runs, "run").text);
+        print_line(
+            out, STYLE_QUIET,
+            "In %s, the log cannot tell whether an unchanged grant matched and was still held",
+            format_plural(result->uncertain_runs, "run").text);
     print_line(out, result->newly_allowed.actions ? STYLE_CHANGE : STYLE_PLAIN, "%s would pass",
                format_plural(result->newly_allowed.actions, "denied action").text);
     print_differences(out, &result->newly_allowed);

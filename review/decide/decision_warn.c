@@ -27,19 +27,16 @@ static bool template_covers(const struct template *self, const struct request *r
     return false;
 }
 
-static bool had_lost_to_ratchet(const struct applied_change *change, const struct run *run,
+static bool had_lost_to_ratchet(const struct applied_change *change, const struct task_state *task,
                                 int64_t time)
 {
     bool is_removable = false;
     for (size_t i = 0; i < change->before->rule_count; i++)
         for (size_t j = 0; j < change->before->rules[i].remove_count; j++)
             is_removable |= change->before->rules[i].remove[j] == change->grant;
-    for (size_t i = 0; is_removable && i < run->record_count; i++) {
-        const struct event *record = run->records[i];
-        if (event_kind(record) == KIND_RATCHET && event_acts_on_task(record, run->start) &&
-            event_time(record) <= time)
+    for (guint i = 0; is_removable && i < task->transitions->len; i++)
+        if (event_time(task->transitions->pdata[i]) <= time)
             return true;
-    }
     return false;
 }
 
@@ -54,7 +51,9 @@ static bool lacked_a_grant(const struct action *action)
 static const struct event *find_harm(const struct harm_search *search,
                                      const struct applied_change *change, const struct run *run)
 {
-    const struct template *used = task_template(run_dispatch(run), search->registry);
+    g_auto(TaskState) task = { 0 };
+    task_state_fold(&task, run->records, run->record_count, search->registry);
+    const struct template *used = task.ceiling.template;
     if (!used || used->version < change->decision->to_version)
         return NULL;
     const struct template *made =
@@ -67,7 +66,7 @@ static const struct event *find_harm(const struct harm_search *search,
         if (grant_covers(change->grant, &request) == MATCH_YES &&
             !template_covers(made, &request) && !template_covers(used, &request) &&
             !template_covers(search->newest, &request))
-            return had_lost_to_ratchet(change, run, event_time(action)) ? NULL : action;
+            return had_lost_to_ratchet(change, &task, event_time(action)) ? NULL : action;
     }
     return NULL;
 }
@@ -141,7 +140,8 @@ bool review_warn(struct review *review, const GArray *decisions, struct history 
     filter_require(failures, FIELD_KIND, 1U << KIND_TASK_END);
     filter_require(failures, FIELD_OUTCOME, 1U << OUTCOME_FAILURE | 1U << OUTCOME_TIMEOUT);
     if (changes->len > 0 && review->usage->runs.runs[ENDING_FAILURE] > 0 &&
-        !history_runs(history, failures, ACTION_VALUE_FIELDS, check_failed_run, &search, error))
+        !history_runs(history, failures, ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_RECEIVED),
+                      check_failed_run, &search, error))
         return false;
 
     json_t *warnings = json_array();

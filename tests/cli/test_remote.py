@@ -221,6 +221,12 @@ class MemoryLimit(RemoteTest):
         self.ingest([event(0, "gap", source=f"source-{n}") for n in range(1000)])
         self.assert_too_large("the coverage gaps", "query", "--limit", "1")
 
+    def test_the_rows_that_a_reader_asks_for_count(self):
+        self.ingest([event(task=f"t{n}", principal="bob", resource=f"file:///{n}", effect="read", decision="allow")
+                     for n in range(400)])
+        self.assert_too_large("an answer with this --limit", "behalf", "bob", "--json", "--limit", "400")
+        self.aalog("behalf", "bob", "--json", "--limit", "10", *self.remote)
+
     def test_a_table_has_a_bounded_width(self):
         fields = ",".join(["resource"] * 101)
         self.assertIn("at most 100", self.aalog("query", "--fields", fields, *self.remote, status=2).stderr)

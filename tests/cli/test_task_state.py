@@ -90,6 +90,59 @@ class Examples(TaskStateTest):
                      {"time": self.now, "kind": "task.end", "component": "broker", "credential": "c"}])
         self.assertEqual(self.decide("t", "open"), "expired")
 
+    def test_a_later_start_of_another_owner_undoes_no_transition_and_no_end(self):
+        owners = [({"tenant": "a"}, {"tenant": "a"}, {"tenant": "b"}),
+                  ({}, {"principal": "bo"}, {"principal": "al"}),
+                  ({"principal": "bo"}, {"principal": "bo"}, {"principal": "al"})]
+        for number, (first, sender, later) in enumerate(owners):
+            ratcheted, ended = f"r{number}", f"e{number}"
+            self.ingest([self.start(ratcheted, "harness", **first), self.start(ended, "harness", **first),
+                         self.event(ratcheted, "ratchet", "ratchet", ratchet=1, grants=["removable"], **sender),
+                         self.event(ended, "task.end", **sender),
+                         self.start(ratcheted, **later), self.start(ended, **later)])
+            self.assertEqual([self.decide(ratcheted, "removable"), self.decide(ended, "open")], ["ratchet", "expired"])
+        self.assertNotIn("e1", [row["task"] for row in self.one("coverage")["unended"]])
+
+    def test_after_the_brokers_start_another_principal_ends_nothing(self):
+        self.ingest([self.start("t", "harness"), self.start("t", principal="al"),
+                     self.event("t", "task.end", principal="bo")])
+        self.assertIsNone(self.decide("t", "open"))
+        notes = [row["message"] for row in self.rows("audit", "--check", "after-task-end", "--task", "t")]
+        self.assertIn("not checked: the task's end names another tenant or principal", notes)
+
+    def test_a_transition_acts_whoever_holds_its_credential(self):
+        self.ingest([self.start("t", principal="al"),
+                     {"time": self.now - 90, "kind": "credential", "component": "broker", "credential": "c",
+                      "principal": "service"},
+                     self.event("t", "ratchet", "ratchet", ratchet=1, grants=["removable"], credential="c")])
+        self.assertEqual(self.decide("t", "removable"), "ratchet")
+
+    def test_only_a_start_chooses_the_template_that_is_enforced(self):
+        self.ingest([self.event("t", "task.start"),
+                     self.event("t", "approval", "network", template="job", template_version=2)])
+        call = {"session_id": "t", "hook_event_name": "PreToolUse", "tool_name": "open"}
+        self.assertIn("no template", self.aalog("hook", "--enforce", stdin=json.dumps(call), status=2).stderr)
+
+    def test_no_later_version_widens_a_start_that_is_dated_ahead(self):
+        self.ingest([self.start("t", age=-600)])
+        wider = {**template(2), "version": 3, "ratchet": [], "grants": [{"id": "all", "operation": "*"}]}
+        self.aalog("template", "add", self.write("v3.json", wider))
+        self.assertEqual(self.decide("t", "never"), "not-granted")
+
+    def test_only_a_requests_latest_answer_counts(self):
+        for task, later in (("refused", {"decision": "deny", "seq": 1}), ("shortened", {"expires": self.now - 5}),
+                            ("replaced", {"params": "other"})):
+            answer = {"request": "r", "decision": "allow", "params": self.params, "seq": 50}
+            self.ingest([self.start(task), self.event(task, "approval", age=20, **answer),
+                         self.event(task, "approval", age=10, **{**answer, "seq": 51, **later})])
+            self.assertEqual(self.decide(task, "guarded"), "approval", task)
+
+    def test_unreadable_aliases_stop_no_ordinary_call_and_hide_no_end(self):
+        self.ingest([self.start("a", principal="al"), self.start("b", principal="al"),
+                     self.event("b", "task.end", principal="maybe-al")])
+        (self.log / "aliases").write_text("  an alias before any name\n")
+        self.assertEqual([self.decide("a", "open"), self.decide("b", "open")], [None, "expired"])
+
     def test_the_brokers_earliest_end_counts_in_any_order_of_arrival(self):
         ends = [dict(component="harness", age=30, outcome="timeout"), dict(age=20, outcome="failure"),
                 dict(age=10, outcome="success")]
@@ -162,9 +215,13 @@ class RandomHistories(TaskStateTest):
                     self.assertTrue(found[task, tool] & FINDINGS[denial], found[task, tool])
 
     def is_in_doubt(self, task, denial):
-        """A transition that lists no grants makes the harness deny, but proves nothing."""
+        """The harness denies where audit proves nothing: after a transition that lists no grants, and where a
+        later answer has replaced an approval."""
+        events = self.histories[task]
+        if denial == "approval" and sum(event["kind"] == "approval" for event in events) > 1:
+            return True
         return denial in ("ratchet", "approval") and any(
-            event["kind"] == "ratchet" and "grants" not in event for event in self.histories[task])
+            event["kind"] == "ratchet" and "grants" not in event for event in events)
 
     def version_of(self, task):
         starts = [event for event in self.histories[task] if event["kind"] == "task.start"]

@@ -67,10 +67,11 @@ static const struct event *random_record(GRand *random, struct arena *arena, siz
     return record;
 }
 
-/* The first record is the start that counts. */
-static size_t random_history(GRand *random, struct arena *arena, const struct event **records)
+/* The first record is a start by that component. */
+static size_t random_history(GRand *random, enum component starter, struct arena *arena,
+                             const struct event **records)
 {
-    struct event *start = new_record(arena, KIND_TASK_START, COMPONENT_BROKER, 0);
+    struct event *start = new_record(arena, KIND_TASK_START, starter, 0);
     event_set_text(start, FIELD_PRINCIPAL, "al");
     records[0] = start;
     const size_t count = (size_t)g_rand_int_range(random, 2, RECORDS_MAX + 1);
@@ -97,7 +98,7 @@ TEST(no_later_record_restores_a_grant)
     for (unsigned n = 0; n < HISTORIES; n++) {
         g_auto(Arena) arena = { 0 };
         const struct event *records[RECORDS_MAX];
-        const size_t count = random_history(random, &arena, records);
+        const size_t count = random_history(random, COMPONENT_BROKER, &arena, records);
         enum match before[] = { MATCH_YES, MATCH_YES, MATCH_YES, MATCH_YES };
         for (size_t known = 1; known <= count; known++) {
             const int64_t version = known > 1 ? task.ratchet : 0;
@@ -114,6 +115,34 @@ TEST(no_later_record_restores_a_grant)
     assert_true(losses > HISTORIES / 2);
 }
 
+static bool has_transition(const struct task_state *task, const struct event *record)
+{
+    return g_ptr_array_find(task->transitions, record, NULL);
+}
+
+TEST(a_brokers_late_start_undoes_no_transition_and_no_end)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    g_autoptr(Registry) registry = new_registry();
+    g_auto(TaskState) before = { 0 };
+    g_auto(TaskState) after = { 0 };
+    unsigned late_starts = 0;
+    for (unsigned n = 0; n < HISTORIES; n++) {
+        g_auto(Arena) arena = { 0 };
+        const struct event *records[RECORDS_MAX];
+        const size_t count = random_history(random, COMPONENT_HARNESS, &arena, records);
+        for (size_t known = 2; known <= count; known++) {
+            task_state_fold(&before, records, known - 1, registry);
+            task_state_fold(&after, records, known, registry);
+            late_starts += after.start != before.start;
+            assert_true(after.end || !before.end);
+            for (guint i = 0; i < before.transitions->len; i++)
+                assert_true(has_transition(&after, before.transitions->pdata[i]));
+        }
+    }
+    assert_true(late_starts > HISTORIES / 10);
+}
+
 /* So audit never blames a harness for an action that the harness would allow even now. */
 TEST(what_is_allowed_now_was_allowed_at_every_earlier_moment)
 {
@@ -123,7 +152,7 @@ TEST(what_is_allowed_now_was_allowed_at_every_earlier_moment)
     for (unsigned n = 0; n < HISTORIES; n++) {
         g_auto(Arena) arena = { 0 };
         const struct event *records[RECORDS_MAX];
-        const size_t count = random_history(random, &arena, records);
+        const size_t count = random_history(random, COMPONENT_BROKER, &arena, records);
         task_state_fold(&task, records, count, registry);
         const struct moment then =
             moment_of_event(random_record(random, &arena, count), DEFAULT_SKEW);
@@ -144,7 +173,7 @@ TEST(the_order_of_arrival_changes_neither_the_end_nor_a_decision)
     for (unsigned n = 0; n < HISTORIES; n++) {
         g_auto(Arena) arena = { 0 };
         const struct event *records[RECORDS_MAX];
-        const size_t count = random_history(random, &arena, records);
+        const size_t count = random_history(random, COMPONENT_BROKER, &arena, records);
         const struct event *reversed[RECORDS_MAX] = { records[0] };
         for (size_t i = 1; i < count; i++) {
             struct event *copy = event_copy(records[count - i], &arena);
@@ -167,6 +196,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_later_record_restores_a_grant),
+        cmocka_unit_test(a_brokers_late_start_undoes_no_transition_and_no_end),
         cmocka_unit_test(what_is_allowed_now_was_allowed_at_every_earlier_moment),
         cmocka_unit_test(the_order_of_arrival_changes_neither_the_end_nor_a_decision),
     };
