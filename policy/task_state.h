@@ -23,6 +23,12 @@
 #define TASK_STATE_FIELDS \
     (TASK_DEADLINE_FIELDS | ORDER_FIELDS | FIELD_BIT(FIELD_GRANTS) | FIELD_BIT(FIELD_REQUEST))
 
+/* Those of the fields above that cannot matter under this registry. A long scan may skip them. */
+static inline field_set task_fields_unneeded(const struct registry *registry)
+{
+    return registry_has_several_versions(registry) ? 0 : FIELD_BIT(FIELD_RECEIVED);
+}
+
 /* Of a task's several starts, the one with the lowest rank counts: a broker's before any other,
  * and then the first in the log, so that a backdated start widens nothing. */
 uint64_t task_start_rank(const struct event *start);

@@ -90,6 +90,16 @@ const struct template *registry_find_at(const struct registry *registry, const c
     return versions->pdata[position];
 }
 
+static gboolean has_several(void *name G_GNUC_UNUSED, void *versions, void *context G_GNUC_UNUSED)
+{
+    return ((const GPtrArray *)versions)->len > 1;
+}
+
+bool registry_has_several_versions(const struct registry *registry)
+{
+    return g_hash_table_find(registry->versions, has_several, NULL) != NULL;
+}
+
 bool registry_has_approvals(const struct registry *registry)
 {
     g_autoptr(GPtrArray) names = registry_names(registry);

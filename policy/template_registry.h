@@ -28,5 +28,8 @@ const struct template *registry_find(const struct registry *registry, const char
 const struct template *registry_find_at(const struct registry *registry, const char *name,
                                         int64_t time);
 
+/* Whether any template has more than one version. */
+bool registry_has_several_versions(const struct registry *registry);
+
 /* Whether some grant of some version needs approval. */
 bool registry_has_approvals(const struct registry *registry);

@@ -286,6 +286,7 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     audit.registry = registry_load(history_source(history), error);
     if (!audit.registry)
         return false;
+    wanted &= ~task_fields_unneeded(audit.registry);
     /* An approval covers one use, so only then must repeats be told from resent events. */
     if (registry_has_approvals(audit.registry))
         wanted |= COMPARED_FIELDS;

@@ -302,9 +302,10 @@ bool simulator_run(struct simulator *simulator, struct history *history,
     g_autoptr(GPtrArray) names = string_map_sorted_keys(simulator->groups);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
+    const field_set wanted = WANTED_FIELDS & ~task_fields_unneeded(simulator->registry);
     if (simulator->candidates->len > 0 &&
-        !history_runs_threaded(history, filter ? filter : named, WANTED_FIELDS, replay_run,
-                               simulator, error))
+        !history_runs_threaded(history, filter ? filter : named, wanted, replay_run, simulator,
+                               error))
         return false;
     for (guint i = 0; i < simulator->candidates->len; i++) {
         struct simulated_template *candidate = simulator->candidates->pdata[i];

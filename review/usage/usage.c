@@ -273,8 +273,10 @@ GPtrArray *usage_gather(struct history *history, const struct registry *registry
         g_hash_table_insert(usage_by_name, names->pdata[i], usage);
         filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
     }
-    const bool is_read = usages->len == 0 || history_runs_threaded(history, filter, WANTED_FIELDS,
-                                                                   note_run, &gathering, error);
+    const bool is_read =
+        usages->len == 0 ||
+        history_runs_threaded(history, filter, WANTED_FIELDS & ~task_fields_unneeded(registry),
+                              note_run, &gathering, error);
     task_state_clear(&gathering.task);
     if (!is_read)
         return NULL;
