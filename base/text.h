@@ -27,6 +27,12 @@ static inline uint64_t text_count_lines(struct bytes text)
     return count;
 }
 
+/* False if either is NULL, which means unknown. */
+static inline bool known_to_differ(const char *left, const char *right)
+{
+    return left && right && strcmp(left, right) != 0;
+}
+
 static inline bool text_is(struct bytes text, const char *string)
 {
     return bytes_equal(text, text_of(string));

@@ -69,7 +69,8 @@ const struct intake_listener intake_report_listener = {
     .skipped = count_skipped,
 };
 
-void intake_report_summarise(struct intake_report *report)
+/* Says how many refusals were not shown, and starts to show them again. */
+static void intake_report_summarise(struct intake_report *report)
 {
     progress_hide(&report->progress);
     if (report->hidden > 0)

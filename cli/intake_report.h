@@ -24,9 +24,6 @@ struct intake_report {
 
 extern const struct intake_listener intake_report_listener;
 
-/* Says how many refusals were not shown, and starts to show them again. */
-void intake_report_summarise(struct intake_report *report);
-
 /* Summarises, and frees what the report holds. Its counts stay. */
 void intake_report_finish(struct intake_report *report);
 

@@ -109,7 +109,8 @@ static bool start_task(struct gate *gate, GError **error)
     g_autoptr(GError) cause = NULL;
     int64_t version = -1;
     if (options->template)
-        version = outbox_newest_version(gate->outbox, options->template, !options->enforce, &cause);
+        version = outbox_newest_version(gate->outbox, gate->task.registry, options->template,
+                                        !options->enforce, &cause);
     if (cause && options->enforce) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;

@@ -4,7 +4,6 @@
 #include "enforce/live_task.h"
 
 #include "base/hash_table.h"
-#include "base/order.h"
 #include "query/history.h"
 #include "query/registry.h"
 
@@ -134,18 +133,12 @@ static void apply_would_remove(struct ceiling *ceiling, const struct event *acti
     }
 }
 
-static int by_index(const void *left, const void *right)
-{
-    return COMPARE(event_index(*(const struct event *const *)left),
-                   event_index(*(const struct event *const *)right));
-}
-
 static void fold(struct live_task *task)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new();
     g_ptr_array_extend(records, task->events.records, NULL, NULL);
     g_ptr_array_extend(records, task->actions.records, NULL, NULL);
-    g_ptr_array_sort(records, by_index);
+    g_ptr_array_sort(records, record_pointers_by_index);
     task_state_fold(&task->state, (const struct event *const *)records->pdata, records->len,
                     task->registry);
     for (guint i = 0; i < task->actions.records->len; i++)

@@ -146,27 +146,24 @@ bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error)
     return true;
 }
 
-static int64_t newest_registered(struct outbox *outbox, const char *name, GError **error)
+static int64_t newest_registered(const struct registry *registry, const char *name, GError **error)
 {
-    g_autoptr(Snapshot) snapshot = snapshot_new(outbox->store, error);
-    g_autoptr(RecordSource) source = snapshot ? record_source_from_snapshot(snapshot) : NULL;
-    g_autoptr(Registry) registry = source ? registry_load(source, error) : NULL;
-    if (!registry || !registry_versions(registry, name, error))
-        return -1;
-    return registry_find_at(registry, name, INT64_MAX)->version;
+    return registry_versions(registry, name, error)
+               ? registry_find_at(registry, name, INT64_MAX)->version
+               : -1;
 }
 
-int64_t outbox_newest_version(struct outbox *outbox, const char *name, bool may_be_stale,
-                              GError **error)
+int64_t outbox_newest_version(struct outbox *outbox, const struct registry *registry,
+                              const char *name, bool may_be_stale, GError **error)
 {
     if (!outbox->client)
-        return newest_registered(outbox, name, error);
+        return newest_registered(registry, name, error);
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
     g_autofree char *route = g_strconcat("/v1/templates/", escaped, NULL);
     g_autoptr(json_t) document = collector_get(start_request(outbox), route, error);
     if (!document) {
         fail_within(error, "the collector: ");
-        const int64_t known = may_be_stale ? newest_registered(outbox, name, NULL) : -1;
+        const int64_t known = may_be_stale ? newest_registered(registry, name, NULL) : -1;
         if (known >= 0)
             g_clear_error(error);
         return known;

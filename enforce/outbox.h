@@ -26,8 +26,8 @@ struct store *outbox_store(const struct outbox *outbox);
  * makes no attempt during the wait after a failure. */
 MUST_CHECK bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error);
 
-/* The number of a template's newest version, or -1 on failure. The collector's template is also
- * registered in the outbox. With `may_be_stale`, the outbox's will do while the collector is away.
- */
-MUST_CHECK int64_t outbox_newest_version(struct outbox *outbox, const char *name, bool may_be_stale,
-                                         GError **error);
+/* The number of a template's newest version, or -1 on failure. `registry` is that of the outbox's
+ * own log, which answers without a collector, or with `may_be_stale` while the collector is away.
+ * The collector's template is also registered in that log. */
+MUST_CHECK int64_t outbox_newest_version(struct outbox *outbox, const struct registry *registry,
+                                         const char *name, bool may_be_stale, GError **error);

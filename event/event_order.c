@@ -43,3 +43,9 @@ int record_pointers_by_time(const void *left, const void *right)
     return records_compare_by_time(*(const struct event *const *)left,
                                    *(const struct event *const *)right);
 }
+
+int record_pointers_by_index(const void *left, const void *right)
+{
+    return COMPARE(event_index(*(const struct event *const *)left),
+                   event_index(*(const struct event *const *)right));
+}

@@ -28,3 +28,6 @@ enum order order_to_time(const struct event *record, int64_t time, const struct 
 /* A total order: by time, then `seq`, and only then by place in the log. */
 int records_compare_by_time(const struct event *left, const struct event *right);
 int record_pointers_by_time(const void *left, const void *right); /* the same, for sorting */
+
+/* For sorting records into log order. */
+int record_pointers_by_index(const void *left, const void *right);

@@ -68,7 +68,8 @@ enum match policy_needs_approval(const struct policy_decision *decision)
                                                   : MIN(decision->with_approval, MATCH_UNKNOWN);
 }
 
-enum reason policy_denial(const struct policy_decision *decision)
+/* Why a request is not surely allowed: REASON_RATCHET or REASON_NOT_GRANTED. */
+static enum reason policy_denial(const struct policy_decision *decision)
 {
     return decision->removed == MATCH_YES || decision->may_be_removed ? REASON_RATCHET
                                                                       : REASON_NOT_GRANTED;

@@ -31,9 +31,6 @@ void policy_decision_add(struct policy_decision *decision, const struct ceiling 
 /* Whether only grants with `approval` allow the request. */
 enum match policy_needs_approval(const struct policy_decision *decision);
 
-/* Why a request is not surely allowed: REASON_RATCHET or REASON_NOT_GRANTED. */
-enum reason policy_denial(const struct policy_decision *decision);
-
 /* One thing that a call touches. */
 struct call_target {
     const struct event *action; /* redacted, as it will be recorded */

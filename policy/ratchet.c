@@ -62,3 +62,19 @@ void ratchet_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
         }
     }
 }
+
+bool ratchet_rule_removes(const struct ratchet_rule *rule, const char *id)
+{
+    for (size_t i = 0; i < rule->remove_count; i++)
+        if (g_str_equal(rule->remove[i]->id, id))
+            return true;
+    return false;
+}
+
+bool ratchet_can_remove(const struct template *template, const char *id)
+{
+    for (size_t i = 0; i < template->rule_count; i++)
+        if (ratchet_rule_removes(&template->rules[i], id))
+            return true;
+    return false;
+}

@@ -16,3 +16,7 @@ bool ratchet_fires_on_action(const struct ratchet_rule *rule, const struct event
  * out. */
 void ratchet_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
                           const struct event *action, bool is_recursive);
+
+/* Whether the rule, or any of the template's, removes the grant with this id. */
+bool ratchet_rule_removes(const struct ratchet_rule *rule, const char *id);
+bool ratchet_can_remove(const struct template *template, const char *id);

@@ -1,6 +1,7 @@
 #include "policy/task_state.h"
 
 #include "base/order.h"
+#include "base/text.h"
 
 static bool is_brokers(const struct event *event)
 {
@@ -29,11 +30,6 @@ static struct owner stated_owner(const struct event *event)
                            event->inherits_principal ? NULL : owner.principal };
 }
 
-static bool differ(const char *left, const char *right)
-{
-    return left && right && !g_str_equal(left, right);
-}
-
 /* A transition only takes away, so it is obeyed unless it states another owner itself. */
 static bool fits(const struct event *event, struct owner task)
 {
@@ -41,7 +37,8 @@ static bool fits(const struct event *event, struct owner task)
     const struct owner own = is_transition ? stated_owner(event) : attributed_owner(event);
     if (own.tenant && !task.tenant && !is_transition)
         return false;
-    return !differ(own.tenant, task.tenant) && !differ(own.principal, task.principal);
+    return !known_to_differ(own.tenant, task.tenant) &&
+           !known_to_differ(own.principal, task.principal);
 }
 
 /* Before the later start, the first one was the task's. After it, only an event that states the
@@ -50,7 +47,8 @@ static bool is_of_first_start(const struct event *event, struct task_starts star
 {
     const struct owner first = stated_owner(starts.first);
     const struct owner own = stated_owner(event);
-    if (differ(own.tenant, first.tenant) || differ(own.principal, first.principal))
+    if (known_to_differ(own.tenant, first.tenant) ||
+        known_to_differ(own.principal, first.principal))
         return false;
     const bool is_tenant_known = !own.tenant || first.tenant;
     if (event_index(event) < event_index(starts.counted))

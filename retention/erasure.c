@@ -153,9 +153,8 @@ static uint64_t count_below(const GArray *ranges, uint64_t end)
 {
     uint64_t count = 0;
     for (guint i = 0; i < ranges->len; i++) {
-        const struct record_range *record_range = &g_array_index(ranges, struct record_range, i);
-        count +=
-            record_range->first < end ? MIN(record_range->count, end - record_range->first) : 0;
+        const struct record_range *range = &g_array_index(ranges, struct record_range, i);
+        count += range->first < end ? MIN(range->count, end - range->first) : 0;
     }
     return count;
 }

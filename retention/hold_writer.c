@@ -8,12 +8,10 @@
 static bool append_hold(struct store *store, const json_t *document, uint64_t *index,
                         GError **error)
 {
-    g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_SORT_KEYS);
     struct event record;
     event_init_log(&record, KIND_LOG_HOLD);
-    event_set_text(&record, FIELD_DOCUMENT, text);
     g_autoptr(Batch) batch = batch_new();
-    batch_add(batch, &record);
+    batch_add_with_document(batch, &record, document);
     if (!store_append(store, &batch, 1, error))
         return false;
     *index = batch_index(batch, 0);

@@ -99,6 +99,15 @@ bool batch_load(struct batch *batch, struct bytes bytes)
     return cursor_finished(&in);
 }
 
+void batch_add_with_document(struct batch *batch, const struct event *record,
+                             const json_t *document)
+{
+    g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_SORT_KEYS);
+    struct event copy = *record;
+    event_set_text(&copy, FIELD_DOCUMENT, text);
+    batch_add(batch, &copy);
+}
+
 size_t batch_count(const struct batch *batch)
 {
     return batch->entries->len;

@@ -1,6 +1,7 @@
 /* Events on their way into the log. A batch owns copies of them, and may move between threads. */
 #pragma once
 
+#include "base/json/json.h"
 #include "event/event.h"
 
 typedef struct batch Batch;
@@ -15,6 +16,10 @@ void batch_reset(struct batch *batch);
 /* Copies a redacted event, which may name its `sender`. If it has no `source`, that defaults to the
  * sender, else to its component. */
 void batch_add(struct batch *batch, const struct event *event);
+
+/* Adds one of the log's own records, with a `document` whose keys are sorted. */
+void batch_add_with_document(struct batch *batch, const struct event *record,
+                             const json_t *document);
 
 size_t batch_count(const struct batch *batch);
 size_t batch_bytes(const struct batch *batch);

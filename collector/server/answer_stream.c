@@ -1,5 +1,6 @@
 #include "collector/server/answer_stream.h"
 
+#include "base/text.h"
 #include "collector/remote_query.h"
 #include "collector/server/query_thread.h"
 
@@ -99,8 +100,8 @@ static void read_frame(struct answer_stream *stream, int *descriptor, enum frame
     if (stream->unsent->len == 0)
         stream->held_since = g_get_monotonic_time();
     frame_append(stream->unsent, type, piece, (size_t)size);
-    for (ssize_t i = 0; type == FRAME_OUTPUT && i < size; i++)
-        stream->rows += piece[i] == '\n';
+    if (type == FRAME_OUTPUT)
+        stream->rows += text_count_lines((struct bytes){ (const uint8_t *)piece, (size_t)size });
 }
 
 static bool stream_until_done(struct answer_stream *stream)

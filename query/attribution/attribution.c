@@ -1,5 +1,7 @@
 #include "query/attribution/attribution.h"
 
+#include "base/text.h"
+
 field_set attributed_fields(enum trace_use use)
 {
     if (use == TRACES_UNUSED)
@@ -120,21 +122,16 @@ static bool take_from_credential(struct job *job, GError **error)
     return true;
 }
 
-static bool differ(const char *left, const char *right)
-{
-    return left && right && strcmp(left, right) != 0;
-}
-
 /* An agent can forge the traceparent that it sends, but not its login at the proxy. */
 static bool contradicts(const struct job *job, const struct ancestry *ancestry)
 {
-    if (differ(job->tenant, ancestry->names[NAME_TENANT]))
+    if (known_to_differ(job->tenant, ancestry->names[NAME_TENANT]))
         return true;
     if (event_component(job->record) != COMPONENT_NETWORK)
         return false;
-    return differ(job->holder.task, ancestry->names[NAME_TASK]) ||
-           differ(event_text(job->record, FIELD_PRINCIPAL),
-                  attribution_cache_alias(job->cache, ancestry->names[NAME_PRINCIPAL]));
+    return known_to_differ(job->holder.task, ancestry->names[NAME_TASK]) ||
+           known_to_differ(event_text(job->record, FIELD_PRINCIPAL),
+                           attribution_cache_alias(job->cache, ancestry->names[NAME_PRINCIPAL]));
 }
 
 static bool find_ancestry(struct job *job, GError **error)

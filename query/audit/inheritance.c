@@ -42,8 +42,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChildBatch, child_batch_clear)
 
 static bool starts_child(const struct event *record)
 {
-    return event_kind(record) == KIND_TASK_START && event_component(record) != COMPONENT_MODEL &&
-           event_has(record, FIELD_TASK) && event_has(record, FIELD_PARENT_TASK);
+    return event_is_reported(record, KIND_TASK_START) && event_has(record, FIELD_TASK) &&
+           event_has(record, FIELD_PARENT_TASK);
 }
 
 static enum visit list_child(struct event *record, void *context, GError **error G_GNUC_UNUSED)

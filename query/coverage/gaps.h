@@ -75,7 +75,6 @@ GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run);
 struct period run_period(const struct run *run);
 
 bool gap_overlaps(const struct gap *gap, struct period period);
-bool gap_matches(const struct gap *gap, const struct filter *filter, field_set applied);
 
 /* Adds to `list` pointers to the matching elements of `others`, an array of struct gap. */
 void gaps_add_matching(GPtrArray *list, const GArray *others, const struct filter *filter,

@@ -38,7 +38,7 @@ static GPtrArray *find(const struct gaps *gaps, struct search search)
     return search.found;
 }
 
-bool gap_matches(const struct gap *gap, const struct filter *filter, field_set applied)
+static bool gap_matches(const struct gap *gap, const struct filter *filter, field_set applied)
 {
     struct event known;
     event_init(&known);

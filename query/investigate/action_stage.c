@@ -28,7 +28,7 @@ const struct action_stage_row action_stages[STAGE_COUNT] = {
 
 static bool is_layer_event(const struct event *record)
 {
-    return event_kind(record) == KIND_ACTION && event_component(record) != COMPONENT_MODEL;
+    return event_is_reported(record, KIND_ACTION);
 }
 
 bool action_stage_is_in(enum action_stage stage, const struct event *record)

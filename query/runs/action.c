@@ -158,12 +158,6 @@ static void pair_by_trace(GPtrArray *reports, struct arena *arena)
     }
 }
 
-static int by_index(const void *left, const void *right)
-{
-    return COMPARE(event_index(*(const struct event *const *)left),
-                   event_index(*(const struct event *const *)right));
-}
-
 static struct request_events events_of_action(const struct report *action, struct arena *arena)
 {
     size_t count = 0;
@@ -174,7 +168,7 @@ static struct request_events events_of_action(const struct report *action, struc
     for (const struct report *report = action; report; report = report->next_reporter)
         for (const struct report_event *link = report->events; link; link = link->next)
             all.events[all.count++] = link->event;
-    qsort(all.events, count, sizeof(const struct event *), by_index);
+    qsort(all.events, count, sizeof(const struct event *), record_pointers_by_index);
     return all;
 }
 

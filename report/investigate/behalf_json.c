@@ -3,23 +3,22 @@
 #include "report/investigate/behalf_report.h"
 #include "report/json_values.h"
 
-static json_t *usage_to_json(const struct action_totals *action_totals)
+static json_t *totals_to_json(const struct action_totals *totals)
 {
-    return json_pack("{sI sI sI sI sI sI}", "actions", (json_int_t)action_totals->actions,
-                     "records", (json_int_t)action_totals->records, "bytes_out",
-                     (json_int_t)action_totals->bytes_out, "bytes_in",
-                     (json_int_t)action_totals->bytes_in, "failed",
-                     (json_int_t)action_totals->failures.failed, "timed_out",
-                     (json_int_t)action_totals->failures.timed_out);
+    return json_pack("{sI sI sI sI sI sI}", "actions", (json_int_t)totals->actions, "records",
+                     (json_int_t)totals->records, "bytes_out", (json_int_t)totals->bytes_out,
+                     "bytes_in", (json_int_t)totals->bytes_in, "failed",
+                     (json_int_t)totals->failures.failed, "timed_out",
+                     (json_int_t)totals->failures.timed_out);
 }
 
-static json_t *effects_to_json(const struct action_totals usages[EFFECT_COUNT])
+static json_t *effects_to_json(const struct action_totals by_effect[EFFECT_COUNT])
 {
     json_t *effects = json_object();
     for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
-        const struct action_totals *action_totals = &usages[effect];
-        if (action_totals->actions > 0)
-            json_object_set_new(effects, effect_name(effect), usage_to_json(action_totals));
+        const struct action_totals *totals = &by_effect[effect];
+        if (totals->actions > 0)
+            json_object_set_new(effects, effect_name(effect), totals_to_json(totals));
     }
     return effects;
 }
@@ -54,7 +53,7 @@ json_t *ranking_entry_to_json(enum behalf_list list, const struct ranking_entry 
     char last[TIMESTAMP_SIZE];
     json_object_update_new(
         object,
-        json_pack("{so sI sI sI so sb ss ss ss*}", "allowed", usage_to_json(&row->allowed),
+        json_pack("{so sI sI sI so sb ss ss ss*}", "allowed", totals_to_json(&row->allowed),
                   "changes", (json_int_t)row->changes, "denied", (json_int_t)row->denied,
                   "undecided", (json_int_t)row->undecided, "scopes", strings_to_json(row->scopes),
                   "more_scopes", row->more_scopes, "first", timestamp_format(row->first, first),

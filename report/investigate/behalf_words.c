@@ -115,17 +115,16 @@ struct volumes {
     struct phrase actions, records, sent, received;
 };
 
-static struct volumes format_volumes(const struct action_totals *action_totals)
+static struct volumes format_volumes(const struct action_totals *totals)
 {
-    struct volumes words = { .actions =
-                                 with_failures(format_count((uint64_t)action_totals->actions),
-                                               action_totals->failures) };
-    if (action_totals->measured & FIELD_BIT(FIELD_RECORDS))
-        words.records = format_count((uint64_t)action_totals->records);
-    if (action_totals->measured & FIELD_BIT(FIELD_BYTES_OUT))
-        words.sent = format_bytes((uint64_t)action_totals->bytes_out);
-    if (action_totals->measured & FIELD_BIT(FIELD_BYTES_IN))
-        words.received = format_bytes((uint64_t)action_totals->bytes_in);
+    struct volumes words = { .actions = with_failures(format_count((uint64_t)totals->actions),
+                                                      totals->failures) };
+    if (totals->measured & FIELD_BIT(FIELD_RECORDS))
+        words.records = format_count((uint64_t)totals->records);
+    if (totals->measured & FIELD_BIT(FIELD_BYTES_OUT))
+        words.sent = format_bytes((uint64_t)totals->bytes_out);
+    if (totals->measured & FIELD_BIT(FIELD_BYTES_IN))
+        words.received = format_bytes((uint64_t)totals->bytes_in);
     return words;
 }
 
@@ -135,10 +134,10 @@ static void add_effect_group(struct behalf_table *table, const struct behalf *re
     for (enum effect effect = EFFECT_UNKNOWN; effect < EFFECT_COUNT; effect++) {
         for (enum component component = COMPONENT_BROKER; component < COMPONENT_COUNT;
              component++) {
-            const struct action_totals *action_totals = &report->by_component[component][effect];
-            if (list_of_effect(effect) != list || action_totals->actions == 0)
+            const struct action_totals *totals = &report->by_component[component][effect];
+            if (list_of_effect(effect) != list || totals->actions == 0)
                 continue;
-            const struct volumes sums = format_volumes(action_totals);
+            const struct volumes sums = format_volumes(totals);
             BEHALF_TABLE_ADD(table, list == LIST_CHANGED ? STYLE_CHANGE : STYLE_PLAIN,
                              g_steal_pointer(&label), effect_name(effect),
                              field_choice_name(FIELD_COMPONENT, component), sums.actions.text,

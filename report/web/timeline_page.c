@@ -61,7 +61,7 @@ static unsigned step_lanes(const struct step *step, const struct step_words *wor
 {
     struct event record;
     step_record(step, &record);
-    if (event_kind(&record) == KIND_APPROVAL && event_component(&record) != COMPONENT_MODEL)
+    if (event_is_reported(&record, KIND_APPROVAL))
         return 1U << LANE_PERSON;
     unsigned lanes = step->components;
     for (guint i = 0; i < words->remarks->len; i++)

@@ -83,14 +83,12 @@ GArray *decisions_load(struct record_source *source, GError **error)
 
 void decision_record(struct batch *batch, const json_t *document)
 {
-    g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_SORT_KEYS);
     struct event record;
     event_init_log(&record, KIND_LOG_DECISION);
     event_set_text(&record, FIELD_OPERATION, json_text_at(document, "decision"));
     event_set_text(&record, FIELD_TEMPLATE, json_text_at(document, "template"));
     event_set_text(&record, FIELD_APPROVER, json_text_at(document, "by"));
-    event_set_text(&record, FIELD_DOCUMENT, text);
-    batch_add(batch, &record);
+    batch_add_with_document(batch, &record, document);
 }
 
 const struct decision_record *decisions_latest(const GArray *decisions, const char *key,

@@ -1,5 +1,6 @@
 /* Did a revocation or a narrowing do harm? It did where a later run failed after being denied what
  * the grant used to allow, and nothing else would have denied it. */
+#include "policy/ratchet.h"
 #include "policy/task_state.h"
 #include "review/decide/decision.h"
 
@@ -30,10 +31,7 @@ static bool template_covers(const struct template *self, const struct request *r
 static bool had_lost_to_ratchet(const struct applied_change *change, const struct task_state *task,
                                 int64_t time)
 {
-    bool is_removable = false;
-    for (size_t i = 0; i < change->before->rule_count; i++)
-        for (size_t j = 0; j < change->before->rules[i].remove_count; j++)
-            is_removable |= change->before->rules[i].remove[j] == change->grant;
+    const bool is_removable = ratchet_can_remove(change->before, change->grant->id);
     for (guint i = 0; is_removable && i < task->transitions->len; i++)
         if (event_time(task->transitions->pdata[i]) <= time)
             return true;

@@ -25,22 +25,6 @@ static const struct ratchet_rule *find_same_trigger(const struct template *origi
     return NULL;
 }
 
-static bool rule_removes(const struct ratchet_rule *rule, const char *id)
-{
-    for (size_t i = 0; i < rule->remove_count; i++)
-        if (g_str_equal(rule->remove[i]->id, id))
-            return true;
-    return false;
-}
-
-static bool any_rule_removes(const struct template *template, const char *id)
-{
-    for (size_t i = 0; i < template->rule_count; i++)
-        if (rule_removes(&template->rules[i], id))
-            return true;
-    return false;
-}
-
 static enum match is_firing_of(const struct event *transition, const struct ratchet_rule *rule)
 {
     for (size_t i = 0; i < rule->remove_count; i++)
@@ -94,7 +78,7 @@ static void apply_known_rule(struct ceiling *ceiling, const struct ratchet_rule 
     for (size_t i = 0; i < rule->remove_count; i++) {
         const char *id = rule->remove[i]->id;
         struct grant_status *status = ceiling_status(ceiling, rule->remove[i]);
-        if (rule_removes(known, id))
+        if (ratchet_rule_removes(known, id))
             copy_recorded(status, template_grant(task->ceiling.template, id), task);
         else
             remove_as_recorded(status, known, task);
@@ -127,7 +111,7 @@ static void copy_unexplained(struct ceiling *ceiling, const struct task_state *t
         if (!recorded)
             continue;
         ceiling->grants[i].is_left_out = ceiling_status(&task->ceiling, recorded)->is_left_out;
-        if (task->transitions->len > 0 && !any_rule_removes(original, id))
+        if (task->transitions->len > 0 && !ratchet_can_remove(original, id))
             copy_recorded(&ceiling->grants[i], recorded, task);
     }
 }
@@ -146,7 +130,8 @@ static struct ceiling after_transition(const struct ceiling *ceiling, const stru
                                        struct arena *arena)
 {
     const struct template *draft = ceiling->template;
-    struct ceiling after = full_ceiling(draft, task, arena);
+    struct ceiling after = *ceiling;
+    after.grants = arena_new(arena, struct grant_status, after.count + 1);
     memcpy(after.grants, ceiling->grants, (after.count + 1) * sizeof *after.grants);
     for (size_t r = 0; r < draft->rule_count; r++) {
         const struct ratchet_rule *rule = &draft->rules[r];

@@ -234,9 +234,10 @@ static void try_losses(const struct replay *replay, const struct candidate_group
 static void try_gains(struct simulated_template *candidate, const struct ceiling *base,
                       size_t position, const struct action *action, const struct request *parts)
 {
+    if (!candidate || holds(base, position, moment_of(action)) != MATCH_YES)
+        return;
     for (; candidate; candidate = candidate->next)
-        if (candidate->holder && holds(base, position, moment_of(action)) == MATCH_YES &&
-            match_of_change(candidate, parts) == MATCH_YES)
+        if (match_of_change(candidate, parts) == MATCH_YES)
             differences_add(&candidate->result.newly_allowed, &action->joined, NULL);
 }
 

@@ -74,7 +74,7 @@ static void note_evidence(struct read_collector *collector, const struct event *
 
 static bool is_untrusted_evidence(const struct event *record)
 {
-    return event_kind(record) == KIND_EVIDENCE && event_component(record) != COMPONENT_MODEL &&
+    return event_is_reported(record, KIND_EVIDENCE) &&
            event_number(record, FIELD_TRUST) != TRUST_TRUSTED;
 }
 
@@ -86,12 +86,8 @@ static void note_record(const struct event *record, void *collector)
 
 static const char *run_text(const struct run *run, enum field_id id)
 {
-    if (run->start && event_has(run->start, id))
-        return event_text(run->start, id);
-    for (size_t i = 0; i < run->record_count; i++)
-        if (event_has(run->records[i], id) && event_component(run->records[i]) != COMPONENT_MODEL)
-            return event_text(run->records[i], id);
-    return NULL;
+    const struct event *record = run_record_with(run, id);
+    return record ? event_text(record, id) : NULL;
 }
 
 bool cohort_add(struct cohort *cohort, const struct run_mark *mark, const struct run *run,

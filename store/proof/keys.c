@@ -13,7 +13,8 @@
 /* The suffix of a new key's file until its rotation is committed. A crash can leave it in place. */
 #define NEXT_SUFFIX ".next"
 
-char *signing_key_path(const char *folder)
+/* $AALOG_SIGNING_KEY, else the folder's own file, with links followed. The caller frees it. */
+static char *signing_key_path(const char *folder)
 {
     const char *outside = g_getenv("AALOG_SIGNING_KEY");
     g_autofree char *path =
@@ -71,12 +72,10 @@ static bool commit_rotation(struct store *store, const struct signer *old, const
         return false;
     g_autoptr(json_t) facts = json_pack("{ss ss ss ss*}", "endorsement", endorsement, "key", key,
                                         "previous", signer_verifier_key(old), "user", user);
-    g_autofree char *document = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);
     struct event record;
     event_init_log(&record, KIND_LOG_KEY);
-    event_set_text(&record, FIELD_DOCUMENT, document);
     g_autoptr(Batch) batch = batch_new();
-    batch_add(batch, &record);
+    batch_add_with_document(batch, &record, facts);
     return store_add(
         store, &(struct append_request){ .batches = &batch, .count = 1, .new_key = key }, error);
 }

@@ -8,9 +8,6 @@
 #include "store/proof/note.h"
 #include "store/snapshot.h"
 
-/* $AALOG_SIGNING_KEY, else the folder's own file, with links followed. The caller frees it. */
-char *signing_key_path(const char *folder);
-
 /* The signer whose verifier key is `expected`; with NULL, whichever is there, or a new one. */
 MUST_CHECK struct signer *signer_load(const char *folder, const char *origin, const char *expected,
                                       GError **error);

@@ -47,11 +47,9 @@ void record_ranges_write(const GArray *ranges, const struct event *record, json_
         }
         g_autoptr(json_t) document = json_copy(facts);
         json_object_set_new(document, "spans", listed);
-        g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_SORT_KEYS);
         struct event copy = *record;
         event_set_number(&copy, FIELD_RECORDS, (int64_t)total);
-        event_set_text(&copy, FIELD_DOCUMENT, text);
-        batch_add(batch, &copy);
+        batch_add_with_document(batch, &copy, document);
     }
 }
 
