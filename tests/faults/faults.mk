@@ -14,12 +14,12 @@ $(SHIM): tests/faults/shim.c
 	$(CC) -std=c17 -D_GNU_SOURCE -O2 $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 faults:
-	@packaging/install-packages build test
+	@packaging/install-packages build test faults
 	@$(MAKE) $(AFRESH) all $(SHIM)
 	@$(RUN_TESTS) $(wildcard tests/faults/test_*.py)
 
 soak:
-	@packaging/install-packages build test
+	@packaging/install-packages build test faults
 	@$(MAKE) $(AFRESH) all $(SHIM)
 	@AALOG_KILLS=1000 AALOG_FLIPS=1000 AALOG_EVERY_FAULT=1 $(RUN_TESTS) \
 	    $(wildcard tests/faults/test_*.py) tests/cli/test_damage.py
