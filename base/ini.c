@@ -1,8 +1,8 @@
 #include "base/ini.h"
 
 #include "base/duration.h"
+#include "base/file.h"
 #include "base/suggest.h"
-#include "base/text.h"
 
 #include <string.h>
 
@@ -24,11 +24,17 @@ static void *keep(const struct reader *reader, void *memory)
     return memory;
 }
 
-static const char *read_path(const struct reader *reader, const char *text)
+static bool read_path(const struct reader *reader, const char *text, const char **value,
+                      GError **error)
 {
+    if (g_regex_match_simple("^[a-z][a-z0-9+.-]*://", text, G_REGEX_CASELESS, 0))
+        return fail(error, ERROR_USAGE, "a path on this machine, not a URL");
+    if (text[0] == '~' || text[0] == '$' || text[0] == '"' || text[0] == '\'')
+        return fail(error, ERROR_USAGE, "a path as it is, without quotes, ~ or variables");
     g_autofree char *file = g_canonicalize_filename(reader->path, NULL);
     g_autofree char *directory = g_path_get_dirname(file);
-    return keep(reader, g_canonicalize_filename(text, directory));
+    *value = keep(reader, g_canonicalize_filename(text, directory));
+    return true;
 }
 
 static const char *const *read_list(const struct reader *reader, const char *text)
@@ -74,7 +80,7 @@ bool ini_parse_size(const char *text, size_t *value, GError **error)
 static bool read_duration(const char *text, int64_t *value, GError **error)
 {
     return (duration_parse(text, value) && *value > 0) ||
-           fail(error, ERROR_USAGE, "a duration such as 90s, 15m, 2h or 7d");
+           fail(error, ERROR_USAGE, "a duration such as 90s, 15min, 2h, 7d, 6mo or 1y");
 }
 
 static bool read_seconds(const char *text, unsigned *value, GError **error)
@@ -96,8 +102,7 @@ static bool read_value(const struct reader *reader, const struct ini_key *key, c
         *(const char **)value = keep(reader, g_strdup(text));
         break;
     case INI_PATH:
-        *(const char **)value = read_path(reader, text);
-        break;
+        return read_path(reader, text, value, error);
     case INI_LIST:
         *(const char *const **)value = read_list(reader, text);
         break;
@@ -108,6 +113,7 @@ static bool read_value(const struct reader *reader, const struct ini_key *key, c
     case INI_SIZE:
         return ini_parse_size(text, value, error);
     case INI_DURATION:
+    case INI_RETENTION:
         return read_duration(text, value, error);
     case INI_SECONDS:
         return read_seconds(text, value, error);
@@ -145,8 +151,12 @@ static bool set_key(const struct reader *reader, const char *name, const char *t
         return fail(error, ERROR_USAGE, "\"%s\" is set twice in [%s]", name, reader->heading);
     if (text[0] == '\0' && key->type != INI_LIST)
         return fail(error, ERROR_USAGE, "\"%s\" has no value", name);
+    if (key->type == INI_RETENTION && !duration_check_unambiguous(text, error))
+        return fail_within(error, "%s: ", name);
+    /* A URL that was put in the place of a path may hold a login. */
     return read_value(reader, key, text, error) ||
-           fail_within(error, "%s is \"%s\", but takes ", name, text);
+           (key->type == INI_PATH ? fail_within(error, "%s takes ", name)
+                                  : fail_within(error, "%s is \"%s\", but takes ", name, text));
 }
 
 static const struct ini_section *find_section(const struct reader *reader, const char *name,
@@ -205,19 +215,18 @@ static bool read_line(struct reader *reader, const char *line, GError **error)
 bool ini_read(const char *path, const struct ini_section *sections, void *target, GPtrArray *owned,
               GError **error)
 {
-    g_autofree char *text = NULL;
-    size_t size = 0;
-    g_autoptr(GError) cause = NULL;
-    if (!g_file_get_contents(path, &text, &size, &cause))
-        return fail(error, ERROR_FAILED, "%s", cause->message);
-    if (!g_utf8_validate_len(text, size, NULL))
-        return fail(error, ERROR_USAGE, "%s is not UTF-8 text", path);
+    g_autofree char *saved = file_read_text(path, ERROR_USAGE, error);
+    if (!saved)
+        return false;
+    /* What is pasted from a web page often has no-break spaces. */
+    g_autoptr(GRegex) space = g_regex_new("\\p{Zs}", 0, 0, NULL);
+    g_autofree char *text = g_regex_replace_literal(space, saved, -1, 0, " ", 0, NULL);
 
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct reader reader = {
         .path = path, .sections = sections, .root = target, .owned = owned, .seen = seen
     };
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", skip_bom(text), 0, 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text, 0, 0);
     for (size_t i = 0; lines[i]; i++)
         if (!read_line(&reader, g_strstrip(lines[i]), error))
             return fail_within(error, "%s:%zu: ", path, i + 1);

@@ -5,14 +5,15 @@
 #include "base/error.h"
 
 enum ini_type {
-    INI_TEXT,     /* const char * */
-    INI_PATH,     /* const char *; relative to the INI file's directory */
-    INI_LIST,     /* const char *const *, ending in NULL; items are separated by ; */
-    INI_SWITCH,   /* bool */
-    INI_COUNT,    /* unsigned, above 0 */
-    INI_SIZE,     /* size_t, above 0: 4096, 16 KiB, 64 MiB, 1 GiB */
-    INI_DURATION, /* int64_t microseconds, above 0: 90s, 15m, 2h, 7d, 2w */
-    INI_SECONDS,  /* unsigned; written as a duration */
+    INI_TEXT,      /* const char * */
+    INI_PATH,      /* const char *; relative to the INI file's directory, and not a URL */
+    INI_LIST,      /* const char *const *, ending in NULL; items are separated by ; */
+    INI_SWITCH,    /* bool */
+    INI_COUNT,     /* unsigned, above 0 */
+    INI_SIZE,      /* size_t, above 0: 4096, 16 KiB, 64 MiB, 1 GiB */
+    INI_DURATION,  /* int64_t microseconds, above 0: 90s, 15m, 2h, 7d, 2w */
+    INI_RETENTION, /* the same, but not in `m`, which could mean months */
+    INI_SECONDS,   /* unsigned; written as a duration */
 };
 
 struct ini_key {

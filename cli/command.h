@@ -51,6 +51,7 @@ struct command {
     const struct flag *flags[FLAG_LISTS_MAX]; /* besides those that every command takes */
     bool pages;           /* may use the pager, which every command of GROUP_INVESTIGATE may */
     bool skips_damage;    /* skips damaged blocks, as GROUP_INVESTIGATE does */
+    bool decides_removal; /* its times may not be in `m`, which could mean months */
     bool secret_operands; /* no message may repeat a word that was not understood */
     /* With an error set, the status comes from the error: return failure(). */
     enum status (*run)(struct output *out, const struct args *args, GError **error);

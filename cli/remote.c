@@ -4,7 +4,10 @@
 #include "cli/flags/tls_flags.h"
 #include "cli/flags/token_file.h"
 #include "collector/remote_query.h"
+#include "event/timestamp.h"
 #include "net/client/collector_client.h"
+#include "query/filter/when.h"
+#include "query/filter/where.h"
 #include "report/output.h"
 
 static const struct flag remote_flags[] = {
@@ -19,37 +22,74 @@ const struct flag *remote_flags_of(const struct command *command)
     return remote_query_allows_command(command->name) ? remote_flags : NULL;
 }
 
-static bool is_client_flag(const char *name)
+static bool is_listed(const struct flag *flags, const char *name)
 {
-    for (const struct flag *flag = remote_flags; flag->name; flag++)
-        if (g_str_equal(flag->name, name))
+    for (; flags->name; flags++)
+        if (g_str_equal(flags->name, name))
             return true;
-    return g_strv_contains((const char *const[]){ "color", "html", "no-pager", NULL }, name);
+    return false;
 }
 
-/* NULL if a word is not UTF-8. */
+static bool is_client_flag(const char *name)
+{
+    return is_listed(remote_flags, name) ||
+           g_strv_contains((const char *const[]){ "color", "html", "no-pager", NULL }, name);
+}
+
+/* A time is read here, since the server's local zone may be another. */
+static char *value_for_server(const char *flag, const char *value, GError **error)
+{
+    const bool is_bound = g_str_equal(flag, "since") || g_str_equal(flag, "until");
+    const char *typed = is_bound ? value : g_str_equal(flag, "where") ? where_time(value) : NULL;
+    int64_t time = 0;
+    if (!typed)
+        return g_strdup(value);
+    if (!when_parse(typed, g_get_real_time(), &time, error)) {
+        g_prefix_error(error, "--%s ", flag);
+        return NULL;
+    }
+    char exact[TIMESTAMP_SIZE];
+    return g_strdup_printf("%.*s%s", (int)(typed - value), value, timestamp_format(time, exact));
+}
+
+static bool add_word(json_t *words, json_t *word, GError **error)
+{
+    return json_array_append_new(words, word) == 0 ||
+           fail(error, ERROR_USAGE, "with --server, every word must be UTF-8");
+}
+
+static bool add_flag(json_t *words, const struct flag *flag, const struct args *args,
+                     GError **error)
+{
+    if (!flag->value)
+        return add_word(words, json_sprintf("--%s", flag->name), error);
+    for (const char *const *typed = args_texts(args, flag->name); *typed; typed++) {
+        g_autofree char *value = value_for_server(flag->name, *typed, error);
+        if (!value || !add_word(words, json_sprintf("--%s=%s", flag->name, value), error))
+            return false;
+    }
+    return true;
+}
+
 static char *encode_query(const struct output *out, const struct command *command,
-                          const struct args *args)
+                          const struct args *args, GError **error)
 {
     g_autoptr(json_t) words =
         json_pack("[ss]", command->name, out->colour ? "--color=always" : "--color=never");
     g_autoptr(GPtrArray) flags = command_flags(command);
-    int failed = 0;
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
-        if (!args_has(args, flag->name) || is_client_flag(flag->name))
-            continue;
-        if (!flag->value)
-            json_array_append_new(words, json_sprintf("--%s", flag->name));
-        for (const char *const *value = args_texts(args, flag->name); *value; value++)
-            failed |= json_array_append_new(words, json_sprintf("--%s=%s", flag->name, *value));
+        if (args_has(args, flag->name) && !is_client_flag(flag->name) &&
+            !add_flag(words, flag, args, error))
+            return NULL;
     }
     if (args_has(args, "html"))
         json_array_append_new(words, json_string("--html=-"));
     json_array_append_new(words, json_string("--"));
     for (const char *const *operand = args_operands(args); *operand; operand++)
-        failed |= json_array_append_new(words, json_string(*operand));
-    return failed ? NULL : json_dumps(words, JSON_COMPACT);
+        if (!add_word(words, json_string(*operand), error))
+            return NULL;
+    return json_dumps(words, JSON_COMPACT);
 }
 
 struct answer {
@@ -139,11 +179,9 @@ static bool send_query(const struct args *args, const char *query, struct answer
 static enum status run_remotely(struct output *out, const struct command *command,
                                 const struct args *args, GError **error)
 {
-    g_autofree char *query = encode_query(out, command, args);
-    if (!query) {
-        fail(error, ERROR_USAGE, "with --server, every word must be UTF-8");
+    g_autofree char *query = encode_query(out, command, args, error);
+    if (!query)
         return failure();
-    }
     const char *path = args_text(args, "html");
     g_autoptr(GString) unread = g_string_new(NULL);
     g_autoptr(GString) page = path && !page_is_stdout(path) ? g_string_new(NULL) : NULL;
@@ -158,7 +196,7 @@ static bool check_local(const struct command *command, const struct args *args, 
 {
     for (const struct flag *flag = remote_flags_of(command); flag && flag->name; flag++)
         if (args_has(args, flag->name) &&
-            !(args_has(args, "cluster") && g_str_has_prefix(flag->name, "tls-")))
+            !(args_has(args, "cluster") && is_listed(tls_flags, flag->name)))
             return fail(error, ERROR_USAGE, "--%s goes with --server", flag->name);
     return true;
 }

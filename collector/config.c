@@ -59,7 +59,7 @@ static const struct ini_key coverage_keys[] = {
 };
 
 static const struct ini_key retention_keys[] = {
-    { "keep", INI_DURATION, AT(retention.keep) },
+    { "keep", INI_RETENTION, AT(retention.keep) },
     { 0 },
 };
 
@@ -78,6 +78,7 @@ static const struct ini_key sink_keys[] = {
     { "url", INI_TEXT, offsetof(struct destination, url) },
     { "secret_file", INI_PATH, offsetof(struct destination, secret_file) },
     { "secret_env", INI_TEXT, offsetof(struct destination, secret_env) },
+    { "allow_plaintext", INI_SWITCH, offsetof(struct destination, allow_plaintext) },
     { "tls_ca", INI_PATH, offsetof(struct destination, ca_file) },
     { "tls_cert", INI_PATH, offsetof(struct destination, cert_file) },
     { "tls_key", INI_PATH, offsetof(struct destination, key_file) },

@@ -1,5 +1,6 @@
 #include "exporters/open_sink.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 /* No message repeats the URL, in which a user may have put a secret. */
@@ -44,22 +45,22 @@ static bool read_secret(struct sink *sink, const struct destination *destination
         return fail(error, ERROR_USAGE, "a secret comes from a file or a variable, not both");
     const char *variable =
         destination->secret_env ? destination->secret_env : sink->type->secret_variable;
-    g_autofree char *text = !file && variable ? g_strdup(g_getenv(variable)) : NULL;
-    gsize size = text ? strlen(text) : 0;
-    if (file && !g_file_get_contents(file, &text, &size, error))
+    g_autofree char *text = file       ? file_read_text(file, ERROR_USAGE, error)
+                            : variable ? g_strdup(g_getenv(variable))
+                                       : NULL;
+    if (file && !text)
         return false;
-    if (size == 0 && destination->secret_env)
-        return fail(error, ERROR_USAGE, "the variable that should hold the secret is not set");
-    if (size == 0 && !file)
-        return true;
+    if (!file && (!text || !*text))
+        return !destination->secret_env ||
+               fail(error, ERROR_USAGE, "the variable that should hold the secret is not set");
 
-    const bool is_text = g_utf8_validate_len(text, size, NULL);
     const char *secret = g_strstrip((char *)skip_bom(text));
-    if (!is_text || !g_regex_match_simple("^[^[:cntrl:]]+$", secret, 0, 0))
+    if (!g_utf8_validate(secret, -1, NULL) ||
+        !g_regex_match_simple("^[^[:cntrl:]]+$", secret, 0, 0))
         return fail(error, ERROR_USAGE, "%s must hold the secret on one line of UTF-8",
                     file ? file : variable);
     sink->settings.secret = g_strdup(secret);
-    return true;
+    return client_check_encrypted(destination->url, &sink->settings.connection, error);
 }
 
 struct sink *sink_open(const struct destination *destination, bool (*stopping)(void *context),
@@ -70,6 +71,7 @@ struct sink *sink_open(const struct destination *destination, bool (*stopping)(v
         .ca_file = destination->ca_file,
         .certificate_file = destination->cert_file,
         .key_file = destination->key_file,
+        .allow_plaintext = destination->allow_plaintext,
         .cancelled = stopping,
         .context = context,
     };

@@ -16,8 +16,11 @@ static json_t *load(const char *text, size_t size, GError **error)
     if (quote)
         *quote = '\0';
     const bool undecodable = !g_utf8_validate_len(text, size, NULL);
-    fail(error, ERROR_INPUT, "line %d, column %d: %s", problem.line, problem.column,
-         undecodable ? "the file is not UTF-8" : problem.text);
+    fail(error, ERROR_INPUT, "line %d, column %d: %s%s", problem.line, problem.column,
+         undecodable ? "the file is not UTF-8" : problem.text,
+         text_find(file, "\u00a0")
+             ? "; the file has no-break spaces, which JSON allows only inside quotes"
+             : "");
     return NULL;
 }
 

@@ -160,6 +160,9 @@ static bool check_one(const struct key *key, json_t *value, GString *path, GErro
     case SHAPE_TEXT:
         return check_text(value, error);
     case SHAPE_NUMBER:
+        if (json_is_real(value))
+            return fail(error, ERROR_INPUT,
+                        "must have no decimal point or exponent: write 1, not 1.0");
         return (json_integer_value(value) >= 1 && json_integer_value(value) <= INTEGER_MAX) ||
                fail(error, ERROR_INPUT, "must be a whole number from 1 to 2^53-1, without quotes");
     case SHAPE_FLAG:

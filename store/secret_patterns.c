@@ -1,7 +1,7 @@
 #include "store/secret_patterns.h"
 
+#include "base/file.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "event/redact/redact.h"
 #include "store/db/folder.h"
 
@@ -15,17 +15,11 @@ static bool check_pattern(const char *pattern, enum error_code code, GError **er
 
 static bool read_patterns(const char *path, GStrvBuilder *patterns, GError **error)
 {
-    g_autofree char *text = NULL;
-    size_t size = 0;
-    g_autoptr(GError) cause = NULL;
-    if (!g_file_get_contents(path, &text, &size, &cause))
-        return g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
-               fail(error, ERROR_FAILED, "%s", cause->message);
     /* Patterns in another encoding would match nothing, and let the secrets through. */
-    if (!g_utf8_validate_len(text, size, NULL))
-        return fail(error, ERROR_FAILED, "%s is not UTF-8 text", path);
-
-    g_auto(GStrv) lines = g_strsplit(skip_bom(text), "\n", -1);
+    g_autofree char *text = file_read_optional_text(path, ERROR_FAILED, error);
+    if (!text)
+        return false;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (size_t i = 0; lines[i]; i++) {
         const char *pattern = g_strstrip(lines[i]);
         if (pattern[0] == '\0')

@@ -88,5 +88,6 @@ const struct command erase_command = {
     .details = "Attributed records go too. Records under a hold, and the log's own, stay.\n"
                "It cannot be undone, and it does not reach sinks, backups or spools.\n",
     .flags = { erase_flags, filter_flags, json_flags },
+    .decides_removal = true,
     .run = run_erase,
 };

@@ -60,6 +60,7 @@ static bool choose_destinations(GArray *chosen, const struct args *args,
         .ca_file = (char *)args_text(args, "tls-ca"),
         .cert_file = (char *)args_text(args, "tls-cert"),
         .key_file = (char *)args_text(args, "tls-key"),
+        .allow_plaintext = args_has(args, "allow-plaintext"),
     };
     if (!args_has(args, "to") && !add_configured(chosen, config, NULL, error))
         return false;
@@ -76,8 +77,10 @@ static bool choose_destinations(GArray *chosen, const struct args *args,
     if ((given.secret_file || given.secret_env) && urls != 1)
         return fail(error, ERROR_USAGE,
                     "a secret goes with exactly one --to URL; give others theirs in [sink NAME]");
-    return urls > 0 || !(given.ca_file || given.cert_file || given.key_file) ||
-           fail(error, ERROR_USAGE, "the --tls flags go with a URL; a [sink NAME] has its own");
+    return urls > 0 ||
+           !(given.ca_file || given.cert_file || given.key_file || given.allow_plaintext) ||
+           fail(error, ERROR_USAGE,
+                "--allow-plaintext and the --tls flags go with a URL; a [sink NAME] has its own");
 }
 
 static bool is_stopping(void *context G_GNUC_UNUSED)

@@ -74,6 +74,7 @@ const struct command hold_command = {
                 "aalog hold --since 2026-03-01 --until 2026-03-08 --why 'incident 88'\n",
     .details = "A hold covers later records too, until \"aalog hold release\".\n",
     .flags = { subject_flags, reason_flags, json_flags },
+    .decides_removal = true,
     .run = run_add,
 };
 
@@ -83,6 +84,7 @@ const struct command hold_add_command = {
     .summary = "The same as hold",
     .examples = "aalog hold add --task t-17 --why 'incident 88'\n",
     .flags = { subject_flags, reason_flags, json_flags },
+    .decides_removal = true,
     .run = run_add,
 };
 

@@ -1,16 +1,15 @@
 #include "retention/prune.h"
 #include "cli/flags/decision_flags.h"
+#include "cli/flags/log_flags.h"
 #include "collector/config.h"
-#include "query/filter/when.h"
 #include "report/admin/prune_report.h"
 #include "report/output.h"
 
 static bool read_before(const struct args *args, int64_t *before, GError **error)
 {
-    const char *text = args_text(args, "before");
-    if (!text)
+    if (!args_has(args, "before"))
         return fail(error, ERROR_USAGE, "say what is old with --before, such as --before 365d");
-    return when_parse(text, g_get_real_time(), before, error) || fail_within(error, "--before ");
+    return read_time(args, "before", before, error);
 }
 
 static enum status run_prune(struct output *out, const struct args *args, GError **error)
@@ -57,5 +56,6 @@ const struct command prune_command = {
     .details = "It keeps the log's own records, those under a hold, and running tasks.\n"
                "It exits 1, and removes nothing, if a sink has not taken what would go.\n",
     .flags = { prune_flags, json_flags },
+    .decides_removal = true,
     .run = run_prune,
 };

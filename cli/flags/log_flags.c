@@ -1,5 +1,6 @@
 #include "cli/flags/log_flags.h"
 
+#include "base/duration.h"
 #include "cli/flags/tls_flags.h"
 #include "query/cluster/cluster.h"
 #include "query/filter/when.h"
@@ -27,7 +28,8 @@ const struct flag filter_flags[] = {
     { "where", "FIELD=VALUE", "Any field or attrs.NAME; also != > >= < <=; no VALUE: absent",
       true },
     { "changes", NULL, "Only create, update, delete and write", false },
-    { "since", "TIME", "From then on: RFC 3339, 2h, today, yesterday or a date (in UTC)", false },
+    { "since", "TIME", "From then on: 2h, tuesday, a date (in UTC), or add a time and local",
+      false },
     { "until", "TIME", "Before then", false },
     { "aliases", "FILE", "Which names are one principal; default: aliases in the log", false },
     { 0 },
@@ -37,6 +39,11 @@ const struct flag cluster_flags[] = {
     { "cluster", "URL", "Answer across all the logs forwarded to this OpenSearch index", false },
     { 0 },
 };
+
+static bool check_age(const struct args *args, const char *text, GError **error)
+{
+    return !text || !args_command(args)->decides_removal || duration_check_unambiguous(text, error);
+}
 
 static bool add_conditions(struct log_reader *reader, const struct args *args, struct period period,
                            GError **error)
@@ -48,7 +55,8 @@ static bool add_conditions(struct log_reader *reader, const struct args *args, s
         for (const char *const *value = args_texts(args, flag->name); *value; value++) {
             const bool added =
                 g_str_equal(flag->name, "where")
-                    ? where_add(reader->filter, reader->redactor, *value, error)
+                    ? check_age(args, where_time(*value), error) &&
+                          where_add(reader->filter, reader->redactor, *value, error)
                     : filter_add(reader->filter, reader->redactor, flag->name, *value, error);
             if (!added)
                 return false;
@@ -59,16 +67,18 @@ static bool add_conditions(struct log_reader *reader, const struct args *args, s
     return true;
 }
 
+bool read_time(const struct args *args, const char *flag, int64_t *time, GError **error)
+{
+    const char *text = args_text(args, flag);
+    return !text ||
+           (check_age(args, text, error) && when_parse(text, g_get_real_time(), time, error)) ||
+           fail_within(error, "--%s ", flag);
+}
+
 bool read_period(const struct args *args, struct period *period, GError **error)
 {
-    const int64_t now = g_get_real_time();
-    const char *since = args_text(args, "since");
-    const char *until = args_text(args, "until");
-    if (since && !when_parse(since, now, &period->since, error))
-        return fail_within(error, "--since ");
-    if (until && !when_parse(until, now, &period->until, error))
-        return fail_within(error, "--until ");
-    return true;
+    return read_time(args, "since", &period->since, error) &&
+           read_time(args, "until", &period->until, error);
 }
 
 static bool check_cluster_flags(const struct args *args, GError **error)

@@ -1,5 +1,6 @@
 #include "event/tools/tools.h"
 
+#include "base/file.h"
 #include "base/hash_table.h"
 #include "base/json/json.h"
 #include "base/json/json_strict.h"
@@ -246,11 +247,11 @@ static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GEr
 
 static bool read_file(struct tool_map *map, const char *path, GError **error)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
+    g_autofree char *text = file_read_text(path, ERROR_USAGE, error);
+    if (!text)
         return false;
     json_error_t fault;
-    json_t *document = json_loads(skip_bom(text), JSON_REJECT_DUPLICATES, &fault);
+    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
     if (!document)
         return fail(error, ERROR_USAGE, "%s:%d: %s", path, fault.line, fault.text);
     g_ptr_array_add(map->documents, document);

@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "net/client/libcurl.h"
 
+#include <arpa/inet.h>
 #include <unistd.h>
 
 enum {
@@ -122,6 +123,33 @@ bool client_check_url(const char *url, GError **error)
         return fail(error, ERROR_USAGE, "expected a URL such as https://HOST:PORT");
     return !g_uri_get_userinfo(uri) ||
            fail(error, ERROR_USAGE, "the URL may not hold a login: other users can see it");
+}
+
+/* Asks no resolver, whose answer could change before we connect. */
+static bool is_this_machine(const char *host)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    if (inet_pton(AF_INET, host, &four) == 1)
+        return four.s_addr == INADDR_ANY ||
+               ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &six) == 1)
+        return IN6_IS_ADDR_UNSPECIFIED(&six) || IN6_IS_ADDR_LOOPBACK(&six);
+    return g_ascii_strcasecmp(host, "localhost") == 0;
+}
+
+bool client_check_encrypted(const char *url, const struct client_options *options, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    /* Every scheme with TLS ends so: https, otlp+grpcs, syslog+tls. */
+    if (options->allow_plaintext ||
+        (host && (g_str_has_suffix(g_uri_get_scheme(uri), "s") || is_this_machine(host))))
+        return true;
+    return fail(error, ERROR_USAGE,
+                "without TLS, the token would cross the network in clear: use https or, if "
+                "something else encrypts the traffic, --allow-plaintext (allow_plaintext in a "
+                "[sink NAME])");
 }
 
 bool client_post(struct client *client, const struct client_request *request,

@@ -14,6 +14,7 @@ struct client_options {
     const char *ca_file;          /* trusted instead of the system's authorities */
     const char *certificate_file; /* ours, in PEM */
     const char *key_file;         /* its key, if that is in another file */
+    bool allow_plaintext;         /* see client_check_encrypted() */
     bool http2_only;              /* without TLS too, as gRPC needs */
 
     /* Called at least once a second during a request. Returning true cancels it. */
@@ -49,6 +50,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 /* Refuses, with ERROR_USAGE, all but http and https URLs, and any with a login in it. */
 MUST_CHECK bool client_check_url(const char *url, GError **error);
+
+/* Call it before a secret is sent there. Refuses, with ERROR_USAGE, a URL of another machine
+ * without TLS, unless the options allow that. */
+MUST_CHECK bool client_check_encrypted(const char *url, const struct client_options *options,
+                                       GError **error);
 
 /* Any complete reply is a success, whatever its status. After a failure the server may still have
  * acted. Too large a reply is ERROR_INPUT. No message quotes a header or the URL. */

@@ -33,7 +33,9 @@ static char *without_route(const char *given)
 struct collector_client *collector_client_new(const char *url, const char *token,
                                               const struct client_options *options, GError **error)
 {
-    struct client *http = client_check_url(url, error) ? client_new(options, error) : NULL;
+    if (!client_check_url(url, error) || !client_check_encrypted(url, options, error))
+        return NULL;
+    struct client *http = client_new(options, error);
     if (!http)
         return NULL;
     const struct collector_client client = {

@@ -52,7 +52,7 @@ struct opensearch *opensearch_new(const char *url, const char *secret,
     g_autoptr(Opensearch) cluster = g_new0(struct opensearch, 1);
     cluster->page_hits = PAGE_HITS;
     cluster->authorization = authorization_of(secret);
-    if (!split_url(cluster, url, error))
+    if (!split_url(cluster, url, error) || (secret && !client_check_encrypted(url, options, error)))
         return NULL;
     cluster->client = client_new(options, error);
     return cluster->client ? g_steal_pointer(&cluster) : NULL;

@@ -1,14 +1,8 @@
 #include "query/attribution/aliases.h"
 
+#include "base/file.h"
 #include "base/hash_table.h"
-#include "base/text.h"
 #include "event/spelling.h"
-
-#include <glib/gstdio.h>
-
-enum {
-    FILE_MEBIBYTES_MAX = 16
-};
 
 struct aliases {
     GHashTable *people; /* from each name to a GPtrArray of that principal's names */
@@ -104,7 +98,7 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 
 static bool parse(struct parser *parser, const char *text, GError **error)
 {
-    const char *next = skip_bom(text);
+    const char *next = text;
     while (*next) {
         const size_t size = strcspn(next, "\r\n");
         g_autofree char *line = g_strndup(next, size);
@@ -120,17 +114,13 @@ static bool parse(struct parser *parser, const char *text, GError **error)
 
 static bool read_file(struct parser *parser, const char *path, bool optional, GError **error)
 {
-    GStatBuf status;
-    if (g_stat(path, &status) == 0 && status.st_size > FILE_MEBIBYTES_MAX << 20)
-        return fail(error, ERROR_FAILED, "%s is larger than %d MiB", path, FILE_MEBIBYTES_MAX);
-    g_autofree char *text = NULL;
-    size_t size = 0;
-    g_autoptr(GError) cause = NULL;
-    if (!g_file_get_contents(path, &text, &size, &cause))
-        return (optional && g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT)) ||
-               fail(error, ERROR_FAILED, "%s", cause->message);
-    if (!g_utf8_validate_len(text, size, NULL))
-        return fail(error, ERROR_FAILED, "%s is not UTF-8 text", path);
+    g_autofree char *saved = optional ? file_read_optional_text(path, ERROR_FAILED, error)
+                                      : file_read_text(path, ERROR_FAILED, error);
+    if (!saved)
+        return false;
+    /* Pasted text may be indented by no-break spaces. One inside a name is part of it. */
+    g_autoptr(GRegex) edge = g_regex_new("^\\h+|(?<!\\h)\\h++(?=#|$)", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *text = g_regex_replace_literal(edge, saved, -1, 0, " ", 0, NULL);
     return parse(parser, text, error) || fail_within(error, "%s:%zu: ", path, parser->line);
 }
 

@@ -27,6 +27,21 @@ const char *where_value(const char *condition)
     return sign ? condition + strlen(sign->text) : condition;
 }
 
+const char *where_time(const char *condition)
+{
+    const char *at = condition;
+    const struct sign *sign = find_sign(&at);
+    if (!sign || sign->relation == RELATION_IS || sign->relation == RELATION_IS_NOT)
+        return NULL;
+    g_autofree char *field = g_strchomp(g_strndup(condition, (size_t)(at - condition)));
+    enum field_id id = FIELD_TIME;
+    const char *attr = NULL;
+    if (!field_path_parse(field, &id, &attr, NULL) || fields[id].type != TYPE_TIME)
+        return NULL;
+    at += strlen(sign->text);
+    return at + strspn(at, " \t");
+}
+
 static bool add_comparison(struct filter *filter, const char *field, const struct sign *sign,
                            const char *value, GError **error)
 {

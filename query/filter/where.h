@@ -11,6 +11,9 @@ MUST_CHECK bool where_add(struct filter *filter, struct redactor *redactor, cons
 /* Where the value starts, in a condition that where_add() took. */
 const char *where_value(const char *condition);
 
+/* The same if the condition compares a time, and otherwise NULL. */
+const char *where_time(const char *condition);
+
 /* Only create, update, delete and write. */
 void filter_only_changes(struct filter *filter);
 

@@ -1,6 +1,7 @@
 #include "store/db/folder.h"
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/random.h"
 #include "store/db/layout.h"
 
@@ -94,8 +95,8 @@ bool folder_sync(const char *folder, GError **error)
 
 bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error)
 {
-    g_autofree char *digits = NULL;
-    if (!g_file_get_contents(path, &digits, NULL, error))
+    g_autofree char *digits = file_read_text(path, ERROR_FAILED, error);
+    if (!digits)
         return false;
     size_t size = 0;
     if (!OPENSSL_hexstr2buf_ex(key, KEY_FILE_BYTES, &size, g_strstrip(digits), '\0') ||
