@@ -12,6 +12,8 @@ struct emitter {
     struct decoder *decoder; /* made when first needed */
     struct arena scratch;
     struct envelope_info envelope;
+    struct bytes item;
+    int64_t item_time; /* 0 until a record of the item needs it */
     field_set dropped;
     GError *problem; /* why a required field was last dropped */
     enum field_id problem_field;
@@ -56,6 +58,8 @@ const struct envelope_info *emitter_envelope(const struct emitter *emitter)
 bool emitter_read(struct emitter *emitter, struct bytes item, GError **error)
 {
     arena_reset(&emitter->scratch);
+    emitter->item = item;
+    emitter->item_time = emitter->options.undated_time;
     return emitter->options.format->read(emitter, item, error);
 }
 
@@ -135,8 +139,11 @@ void emitter_set_undated(struct emitter *emitter)
         event_builder_set_text(emitter->builder, FIELD_TIME, (const char *)envelope_time.at,
                                envelope_time.size, NULL))
         return;
-    const int64_t chosen = emitter->options.undated_time;
-    emitter_set_number(emitter, FIELD_TIME, chosen ? chosen : g_get_real_time());
+    const struct record_dater *dater = &emitter->options.dater;
+    if (emitter->item_time == 0)
+        emitter->item_time =
+            dater->time_of ? dater->time_of(emitter->item, dater->context) : g_get_real_time();
+    emitter_set_number(emitter, FIELD_TIME, emitter->item_time);
 }
 
 static void emit(struct emitter *emitter, const struct mapping_input *record)

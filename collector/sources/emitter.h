@@ -39,8 +39,8 @@ void emitter_set_attr(struct emitter *emitter, const char *name, struct bytes va
 /* Keeps only its digest and size. */
 void emitter_set_payload(struct emitter *emitter, struct bytes payload);
 
-/* For a record without a timestamp: uses the envelope's time, else the `undated_time` option, else
- * the current time. */
+/* For a record without a timestamp: uses the envelope's time, else the `dater` option, else the
+ * current time. */
 void emitter_set_undated(struct emitter *emitter);
 
 /* The text of a record's column or attribute by its name; empty if there is none. */
@@ -104,12 +104,19 @@ struct emitter_listener {
     void (*refused)(const char *cause, void *context);
 };
 
+/* Gives a time to the records of an item that has none. It is asked once for each such item. */
+struct record_dater {
+    int64_t (*time_of)(struct bytes item, void *context);
+    void *context;
+};
+
 /* Everything is borrowed for the emitter's lifetime. */
 struct emitter_options {
     const struct source_format *format;
     const struct mapping *mapping; /* NULL, or one that passed mapping_check() for the format */
     struct redactor *redactor;
     int64_t undated_time;
+    struct record_dater dater;
     const struct emitter_listener *listener;
     void *context;
 };
