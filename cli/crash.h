@@ -5,7 +5,8 @@
 
 #define CRASH_CAUSE "reading the log crashed, so the structure of its file is probably damaged"
 
-/* From now on a crash prints a message, and exits with STATUS_FAILED. */
+/* From now on a crash prints a message, and exits with STATUS_FAILED. So does a lack of memory,
+ * which is never a finding. */
 void crash_is_failure(void);
 
 /* From now on a crash writes the report, which is borrowed, and exits with STATUS_FINDING. */
