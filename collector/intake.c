@@ -197,7 +197,6 @@ static bool choose_framing(struct intake *intake, size_t waiting, GError **error
 static bool on_text(struct bytes text, void *context, GError **error)
 {
     struct intake *intake = context;
-    const uint64_t before = intake->size;
     intake->size += text.size;
     if (intake->options.max_bytes > 0 && intake->size > intake->options.max_bytes) {
         g_autofree char *limit =
@@ -205,11 +204,20 @@ static bool on_text(struct bytes text, void *context, GError **error)
         intake->fault = INTAKE_TOO_LARGE;
         return fail(error, ERROR_INPUT, "the input is too large: over %s once inflated", limit);
     }
+    /* After `copytruncate`, a program that writes without O_APPEND leaves NULs in front. */
+    const size_t before = intake->sample->len;
+    if (!intake->framing_chosen && before == 0 &&
+        intake->options.format->framing != FRAMING_WHOLE) {
+        while (text.size > 0 && text.at[0] == '\0')
+            text = (struct bytes){ text.at + 1, text.size - 1 };
+        if (text.size == 0)
+            return true;
+    }
     put_bytes(intake->sample, text.at, MIN(text.size, FORMAT_SAMPLE_BYTES - intake->sample->len));
     if (!intake->framing_chosen) {
         const struct source_format *format = intake->options.format;
         if ((format->choose_framing || format->framing == FRAMING_LINES) &&
-            intake->size < FORMAT_START_BYTES)
+            intake->sample->len < FORMAT_START_BYTES)
             return true;
         if (!choose_framing(intake, before, error))
             return false;
@@ -232,6 +240,7 @@ struct intake *intake_new(const struct intake_options *options)
         .mapping = options->mapping,
         .redactor = options->redactor,
         .undated_time = options->undated_time,
+        .dater = options->dater,
         .listener = &listener,
         .context = intake,
     };
@@ -284,9 +293,10 @@ void intake_flush(struct intake *intake)
 
 void intake_finish(struct intake *intake)
 {
-    const bool whole =
-        !intake->unreadable && inflater_finish(intake->inflater, &intake->unreadable) &&
-        (intake->framing_chosen || choose_framing(intake, intake->size, &intake->unreadable));
+    const bool whole = !intake->unreadable &&
+                       inflater_finish(intake->inflater, &intake->unreadable) &&
+                       (intake->framing_chosen ||
+                        choose_framing(intake, intake->sample->len, &intake->unreadable));
     /* A partial body, or a line truncated by the limit, could parse as something that was not
      * sent. */
     if (whole || (intake->framing != FRAMING_WHOLE && intake->fault == INTAKE_OK))

@@ -44,8 +44,9 @@ struct intake_options {
     struct event_namer namer;           /* optional, in place of `derive_ids` */
     const struct source_format *format; /* NULL for aalog's own */
     const struct mapping *mapping;      /* NULL, or one that passed mapping_check() */
-    int64_t undated_time; /* for events whose source gives no time; 0 for the present */
-    uint64_t max_bytes;   /* after decompression; 0 for no limit */
+    int64_t undated_time;      /* for events whose source gives no time; 0 for the present */
+    struct record_dater dater; /* optional, for records whose source gives no time */
+    uint64_t max_bytes;        /* after decompression; 0 for no limit */
     const struct intake_listener *listener;
     void *context;
 };
