@@ -33,6 +33,7 @@ static const char *const effect_names[] = {
 
 static const char *const effect_source_names[] = {
     [EFFECT_SOURCE_TOOLS] = "tools",
+    [EFFECT_SOURCE_HINT] = "hint",
 };
 
 static const char *const decision_names[] = {
@@ -175,7 +176,7 @@ const struct field fields[FIELD_COUNT] = {
     [FIELD_PARENT_SPAN_ID] = { "parent_span_id", "The W3C id of the span that it happened under",
                                .type = TYPE_TEXT },
     [FIELD_EFFECT_SOURCE] = { "effect_source",
-                              "Set to tools where the operator's tool map declares the effect",
+                              "Where the effect is from: a tool map, or only a server's hint",
                               ENUM(effect_source_names) },
     [FIELD_CLAIMED] = { "claimed",
                         "The attributed fields that rest only on a header that the agent sent",

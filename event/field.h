@@ -132,6 +132,7 @@ enum effect {
 enum effect_source {
     EFFECT_SOURCE_UNKNOWN,
     EFFECT_SOURCE_TOOLS,
+    EFFECT_SOURCE_HINT,
 };
 
 enum decision {
