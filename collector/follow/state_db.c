@@ -3,6 +3,8 @@
 #include "store/db/folder.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The exclusive lock is taken by the first transaction, and held until the file is closed. */
@@ -14,6 +16,8 @@ static const char setup[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum
 struct state_db {
     sqlite3 *db;
     char *path;
+    char *borrow_path; /* a lock file, which a borrower holds */
+    struct file_lock *borrowed;
     GError *error; /* the first */
 };
 
@@ -41,16 +45,62 @@ static bool create_private(const char *folder, const char *path, GError **error)
     return folder_sync(folder, error);
 }
 
-struct state_db *state_open(const char *folder, const char *name, GError **error)
+static void open_file(struct state_db *state, int wait_seconds)
 {
-    g_autoptr(StateDb) state = g_new0(struct state_db, 1);
-    state->path = g_strdup_printf("%s/%s.db", folder, name);
-    if (!create_private(folder, state->path, error))
-        return NULL;
     check(state, sqlite3_open_v2(state->path, &state->db, SQLITE_OPEN_READWRITE, NULL));
     if (!state->error)
+        check(state, sqlite3_busy_timeout(state->db, 1000 * wait_seconds));
+    if (!state->error)
         check(state, sqlite3_exec(state->db, setup, NULL, NULL, NULL));
+}
+
+static struct state_db *state_new(const char *folder, const char *name)
+{
+    struct state_db *state = g_new0(struct state_db, 1);
+    state->path = g_strdup_printf("%s/%s.db", folder, name);
+    state->borrow_path = g_strconcat(state->path, "-borrow", NULL);
+    return state;
+}
+
+static void open_after_borrower(struct state_db *state)
+{
+    g_autoptr(FileLock) returned = file_lock_take(state->borrow_path, O_RDONLY, NULL);
+    open_file(state, 0);
+}
+
+struct state_db *state_open(const char *folder, const char *name, GError **error)
+{
+    g_autoptr(StateDb) state = state_new(folder, name);
+    if (!create_private(folder, state->path, error))
+        return NULL;
+    open_after_borrower(state);
     return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
+}
+
+struct state_db *state_borrow(const char *folder, const char *name, int wait_seconds,
+                              GError **error)
+{
+    g_autoptr(StateDb) state = state_new(folder, name);
+    state->borrowed = file_lock_take(state->borrow_path, O_RDWR | O_CREAT, error);
+    if (!state->borrowed)
+        return NULL;
+    /* Under sudo, it must not leave a lock that the owner cannot open. */
+    (void)!chmod(state->borrow_path, 0644);
+    open_file(state, wait_seconds);
+    return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
+}
+
+bool state_lend(struct state_db *state)
+{
+    const int fd = open(state->borrow_path, O_RDONLY | O_CLOEXEC);
+    const bool wanted = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0;
+    if (fd >= 0)
+        close(fd);
+    if (!wanted || !state_commit(state, NULL))
+        return false;
+    sqlite3_close(state->db);
+    open_after_borrower(state);
+    return true;
 }
 
 void state_close(struct state_db *state)
@@ -59,6 +109,8 @@ void state_close(struct state_db *state)
         return;
     sqlite3_close(state->db);
     g_clear_error(&state->error);
+    g_clear_pointer(&state->borrowed, file_lock_release);
+    g_free(state->borrow_path);
     g_free(state->path);
     g_free(state);
 }

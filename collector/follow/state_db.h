@@ -15,6 +15,14 @@ typedef struct state_db StateDb;
 /* Opens FOLDER/NAME.db, creating both, and fails at once if another process has it open. */
 MUST_CHECK struct state_db *state_open(const char *folder, const char *name, GError **error);
 
+/* Opens a database that exists. If another process has it open, waits for its state_lend(). */
+MUST_CHECK struct state_db *state_borrow(const char *folder, const char *name, int wait_seconds,
+                                         GError **error);
+
+/* If a borrower is waiting, commits, waits until it is done, and returns true: the tables may then
+ * have changed. No rows may be open. */
+bool state_lend(struct state_db *state);
+
 /* Discards whatever was not committed. */
 void state_close(struct state_db *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateDb, state_close)

@@ -191,6 +191,10 @@ static void spool_gaps(struct shipper *shipper)
 bool shipper_deliver(struct shipper *shipper, GError **error)
 {
     for (;;) {
+        if (state_lend(shipper->options.state)) { /* to `erase` */
+            spool_free(shipper->spool);
+            shipper->spool = spool_open(shipper->options.state);
+        }
         const bool due = g_get_monotonic_time() >= shipper->retry_time;
         if (due)
             spool_gaps(shipper);
