@@ -38,8 +38,11 @@ static const struct hook *find_hook(struct emitter *emitter, struct node record)
 static void describe(struct emitter *emitter, const struct hook *hook, struct node record)
 {
     emitter_begin(emitter, hook->kind, COMPONENT_HARNESS);
-    emitter_set_undated(emitter);
-    emitter_set_node(emitter, FIELD_TIME, node_member(record, "timestamp"));
+    const struct bytes time = emitter_text(emitter, record, "timestamp");
+    if (time.size == 0 || !event_builder_set_text(emitter_builder(emitter), FIELD_TIME,
+                                                  (const char *)time.at, time.size, NULL))
+        emitter_set_undated(emitter);
+    emitter_set(emitter, FIELD_TIME, time); /* notes a bad one as dropped */
     emitter_set_node(emitter, FIELD_TASK, node_member(record, "session_id"));
     emitter_set(emitter, FIELD_ACTOR,
                 EMITTER_JOIN(emitter, "/", text_of("claude-code"),
@@ -47,6 +50,8 @@ static void describe(struct emitter *emitter, const struct hook *hook, struct no
     emitter_set_number(emitter, FIELD_DECISION, hook->decision);
     emitter_set_number(emitter, FIELD_OUTCOME, hook->outcome);
     emitter_set_attr(emitter, "permission_mode", emitter_text(emitter, record, "permission_mode"));
+    if (hook->kind == KIND_TASK_START && node_is(node_member(record, "source"), "resume"))
+        emitter_set(emitter, FIELD_OPERATION, text_of("resume"));
     if (hook->kind == KIND_ACTION) {
         const struct node input = node_member(record, "tool_input");
         emitter_set_node(emitter, FIELD_REQUEST, node_member(record, "tool_use_id"));

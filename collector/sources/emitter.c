@@ -229,6 +229,12 @@ void emitter_skip(struct emitter *emitter)
     emitter->options.listener->skipped(emitter->options.context);
 }
 
+bool emitter_is_stopped(const struct emitter *emitter)
+{
+    const struct emitter_options *options = &emitter->options;
+    return options->listener->is_stopped && options->listener->is_stopped(options->context);
+}
+
 void emitter_refuse(struct emitter *emitter, const char *cause)
 {
     emitter->options.listener->refused(cause, emitter->options.context);

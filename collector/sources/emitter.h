@@ -54,6 +54,10 @@ void emitter_emit_json(struct emitter *emitter, struct node record);
 /* Counts a line or record that is valid in this format, but is not an event worth logging. */
 void emitter_skip(struct emitter *emitter);
 
+/* Whether nobody wants the rest of the item. A format whose items can hold millions of records
+ * asks. */
+bool emitter_is_stopped(const struct emitter *emitter);
+
 /* Refuses one record of an item, so that its neighbours can still be read. */
 void emitter_refuse(struct emitter *emitter, const char *cause);
 
@@ -102,6 +106,7 @@ struct emitter_listener {
     void (*unknown_key)(const char *name, void *context);
     void (*skipped)(void *context);
     void (*refused)(const char *cause, void *context);
+    bool (*is_stopped)(void *context); /* optional */
 };
 
 /* Gives a time to the records of an item that has none. It is asked once for each such item. */
