@@ -15,6 +15,7 @@ enum {
 static void pass_batch_on(struct batch *batch, void *context)
 {
     const struct intake_report *report = context;
+    input_position_advance(&report->position, batch);
     report->take_batch(batch, report->owner);
 }
 

@@ -15,6 +15,9 @@ struct input {
     int fd;
     bool is_pipe; /* or anything else whose reads can wait */
     struct intake *intake;
+    struct record_dates *dates;
+    uint64_t undated_chain;
+    int64_t modified;
     int64_t flush_time; /* in milliseconds; 0 when nothing has come since the last flush */
 };
 
@@ -65,18 +68,29 @@ static ssize_t read_some(struct input *input, uint8_t *buffer)
     return size;
 }
 
+static int64_t assign_time(struct bytes item, void *context)
+{
+    struct input *input = context;
+    return record_dates_find(input->dates, &input->undated_chain, item, 0,
+                             input->modified > 0 ? input->modified : g_get_real_time());
+}
+
 static bool read_open_file(int fd, const char *path, struct intake_options options,
-                           read_observer *observe, GError **error)
+                           struct record_dates *dates, read_observer *observe, GError **error)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_errno(error, "cannot read %s", file_input_name(path));
     options.derive_ids = S_ISREG(status.st_mode) && !is_stdin(path);
+    struct input input = {
+        .fd = fd,
+        .is_pipe = !S_ISREG(status.st_mode),
+        .dates = dates,
+        .modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000,
+    };
     if (options.derive_ids) /* so that reading the file again gives the same events */
-        options.undated_time =
-            status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
-    g_autoptr(Intake) intake = intake_new(&options);
-    struct input input = { .fd = fd, .is_pipe = !S_ISREG(status.st_mode), .intake = intake };
+        options.dater = (struct record_dater){ assign_time, &input };
+    g_autoptr(Intake) intake = input.intake = intake_new(&options);
 
     g_autofree uint8_t *buffer = g_malloc(READ_SIZE);
     ssize_t size = 0;
@@ -94,15 +108,15 @@ static bool read_open_file(int fd, const char *path, struct intake_options optio
     return true;
 }
 
-bool file_input_read(const char *path, struct intake_options options, read_observer *observe,
-                     GError **error)
+bool file_input_read(const char *path, struct intake_options options, struct record_dates *dates,
+                     read_observer *observe, GError **error)
 {
     if (is_stdin(path))
-        return read_open_file(STDIN_FILENO, path, options, observe, error);
+        return read_open_file(STDIN_FILENO, path, options, dates, observe, error);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno(error, "cannot read %s", path);
-    const bool ok = read_open_file(fd, path, options, observe, error);
+    const bool ok = read_open_file(fd, path, options, dates, observe, error);
     close(fd);
     return ok;
 }

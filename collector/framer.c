@@ -7,7 +7,8 @@
  *           INDENTED
  *
  * Outside an array only the starts of lines decide where an item ends, so that a broken item cannot
- * swallow its neighbours. */
+ * swallow its neighbours. Inside one, an element that is certainly not JSON is cut off where the
+ * next seems to start. */
 #include "collector/framer.h"
 
 #include "base/json/json_nesting.h"
@@ -27,6 +28,14 @@ enum framer_state {
     FRAMER_INDENTED,
 };
 
+/* The state of the scan of an array's element. */
+struct element {
+    struct nesting nesting;
+    uint64_t objects; /* a bit for each open bracket, the innermost lowest: whether it is a '{' */
+    uint8_t previous; /* the last byte outside strings that was not white space */
+    bool after_line_end, after_string;
+};
+
 struct framer {
     item_visitor *visit;
     void *context;
@@ -39,12 +48,15 @@ struct framer {
     enum framer_state state;
     uint64_t line;
 
-    GString *held; /* the item so far, if it spans pushes or lines */
+    GString *held;       /* the item so far, if it spans pushes or lines */
+    GString *taken_back; /* from `held`, to be read before any more input */
     bool overflowed;
     uint64_t item_line;
-    struct nesting nesting; /* of an element */
-    bool at_line_start;     /* of an indented object */
-    bool closing;           /* this line is the indented object's last */
+    struct element element;
+    bool in_nuls; /* at the start of a line */
+    bool had_array;
+    bool at_line_start; /* of an indented object */
+    bool closing;       /* this line is the indented object's last */
 };
 
 struct framer *framer_new(size_t max_size, item_visitor *visit, void *context)
@@ -59,6 +71,7 @@ struct framer *framer_new(size_t max_size, item_visitor *visit, void *context)
         .line = 1,
         .item_line = 1,
         .held = g_string_new(NULL),
+        .taken_back = g_string_new(NULL),
     };
     return framer;
 }
@@ -68,6 +81,7 @@ void framer_free(struct framer *framer)
     if (!framer)
         return;
     g_string_free(framer->held, TRUE);
+    g_string_free(framer->taken_back, TRUE);
     g_free(framer->too_large);
     g_free(framer);
 }
@@ -141,8 +155,24 @@ static bool take_line(struct framer *framer, struct cursor *in, struct bytes *pi
     return end != NULL;
 }
 
+/* After a crash, a file system may show NULs in place of the last lines that were written. They
+ * are refused by themselves, so that the line after them is still read. */
+static void skip_nuls(struct framer *framer, struct cursor *in)
+{
+    if (!framer->in_nuls)
+        emit(framer, text_of(""), "a run of NUL bytes stands where lines may have been");
+    framer->in_nuls = true;
+    while (in->left > 0 && *in->at == '\0')
+        cursor_u8(in);
+}
+
 static void read_line(struct framer *framer, struct cursor *in)
 {
+    if (*in->at == '\0' && framer->held->len == 0) {
+        skip_nuls(framer, in);
+        return;
+    }
+    framer->in_nuls = false;
     struct bytes piece;
     if (!take_line(framer, in, &piece)) {
         hold(framer, piece);
@@ -197,39 +227,93 @@ static void read_indented(struct framer *framer, struct cursor *in)
     }
 }
 
+enum element_step {
+    ELEMENT_GOES_ON,
+    ELEMENT_ENDS_AFTER, /* this byte */
+    ELEMENT_ENDS_BEFORE,
+    ELEMENT_LACKS_QUOTE, /* the last quote cannot have closed a string, so it opened one */
+};
+
 /* An object ends at its bracket; anything else, which will be refused, at a comma or line end. */
+static enum element_step step_outside_string(struct element *element, uint8_t byte)
+{
+    const bool was_outside = nesting_is_outside(&element->nesting);
+    if (was_outside && (byte == ',' || byte == ']' || byte == '\n'))
+        return ELEMENT_ENDS_BEFORE;
+    if (element->after_string && !is_space(byte) && !memchr(":,]}\"", byte, 5))
+        return ELEMENT_LACKS_QUOTE;
+    /* Where a member's name is due, a brace shows that the element was never closed. */
+    if (byte == '{' && (element->objects & 1) && element->previous != ':' &&
+        (element->previous == ',' || element->after_line_end))
+        return ELEMENT_ENDS_BEFORE;
+
+    if (byte == '{' || byte == '[')
+        element->objects = element->objects << 1 | (byte == '{');
+    else if (byte == '}' || byte == ']')
+        element->objects >>= 1;
+    element->after_string = false;
+    element->after_line_end = byte == '\n' || (element->after_line_end && is_space(byte));
+    element->previous = is_space(byte) ? element->previous : byte;
+    nesting_step(&element->nesting, byte);
+    return !was_outside && nesting_is_outside(&element->nesting) ? ELEMENT_ENDS_AFTER
+                                                                 : ELEMENT_GOES_ON;
+}
+
+static enum element_step step_element(struct element *element, uint8_t byte)
+{
+    if (!element->nesting.in_string)
+        return step_outside_string(element, byte);
+    nesting_step(&element->nesting, byte);
+    element->after_string = !element->nesting.in_string;
+    return nesting_is_outside(&element->nesting) ? ELEMENT_ENDS_AFTER : ELEMENT_GOES_ON;
+}
+
+/* The punctuation before the last quote was taken for the end of a string. Takes it and the quote
+ * back, to be read again as what they are. */
+static void take_back_punctuation(struct framer *framer)
+{
+    GString *held = framer->held;
+    framer->element.after_string = false;
+    if (framer->overflowed)
+        return;
+    size_t start = held->len - 1;
+    while (start > 0 && memchr("{}[]:, \t\r\n", held->str[start - 1], 10))
+        framer->line -= held->str[--start] == '\n';
+    put_bytes(framer->taken_back, held->str + start, held->len - start);
+    g_string_truncate(held, start);
+}
+
 static void read_element(struct framer *framer, struct cursor *in)
 {
-    struct nesting nesting = framer->nesting;
+    struct element element = framer->element;
+    enum element_step step = ELEMENT_GOES_ON;
     uint64_t lines = 0;
     size_t size = 0;
-    bool ended = false;
-    while (size < in->left && !ended) {
-        const uint8_t byte = in->at[size];
-        const bool was_outside = nesting_is_outside(&nesting);
-        if (was_outside && (byte == ',' || byte == ']' || byte == '\n')) {
-            ended = true;
-            break;
-        }
-        nesting_step(&nesting, byte);
-        lines += byte == '\n';
-        size++;
-        ended = !was_outside && nesting_is_outside(&nesting);
+    while (size < in->left && step == ELEMENT_GOES_ON) {
+        step = step_element(&element, in->at[size]);
+        if (step == ELEMENT_GOES_ON || step == ELEMENT_ENDS_AFTER)
+            lines += in->at[size++] == '\n';
     }
-    framer->nesting = nesting;
+    framer->element = element;
     framer->line += lines;
-    if (ended) {
+    if (step == ELEMENT_ENDS_AFTER || step == ELEMENT_ENDS_BEFORE) {
         emit(framer, ending_with(framer, cursor_bytes(in, size)), NULL);
+        framer->element = (struct element){ 0 };
         framer->state = FRAMER_ARRAY;
-    } else {
-        hold(framer, cursor_bytes(in, size));
+        return;
     }
+    hold(framer, cursor_bytes(in, size));
+    if (step == ELEMENT_LACKS_QUOTE)
+        take_back_punctuation(framer);
 }
 
 /* Consumes one byte before or between items, or leaves it for the item that it starts. */
 static void read_between(struct framer *framer, struct cursor *in)
 {
     const uint8_t byte = *in->at;
+    /* A comma after an array shows that the bracket which closed it was one too many. */
+    if (byte == ',' && framer->state == FRAMER_START && framer->had_array)
+        framer->state = FRAMER_ARRAY;
     if (is_space(byte) || (byte == ',' && framer->state == FRAMER_ARRAY)) {
         framer->line += cursor_u8(in) == '\n';
         return;
@@ -246,23 +330,35 @@ static void read_between(struct framer *framer, struct cursor *in)
     const bool in_array = framer->state == FRAMER_ARRAY;
     if (byte == (in_array ? ']' : '[')) {
         cursor_u8(in);
+        framer->had_array = true;
         framer->state = in_array ? FRAMER_START : FRAMER_OPENED;
     } else {
         framer->state = in_array ? FRAMER_ELEMENT : FRAMER_LINES;
     }
 }
 
+static void read_some(struct framer *framer, struct cursor *in)
+{
+    if (framer->state == FRAMER_LINES)
+        read_line(framer, in);
+    else if (framer->state == FRAMER_INDENTED)
+        read_indented(framer, in);
+    else if (framer->state == FRAMER_ELEMENT)
+        read_element(framer, in);
+    else
+        read_between(framer, in);
+}
+
+/* What was taken back ends with its only quote, so nothing is taken back from that in turn. */
 static void read_text(struct framer *framer, struct bytes text)
 {
     for (struct cursor in = cursor_over(text); in.left > 0;) {
-        if (framer->state == FRAMER_LINES)
-            read_line(framer, &in);
-        else if (framer->state == FRAMER_INDENTED)
-            read_indented(framer, &in);
-        else if (framer->state == FRAMER_ELEMENT)
-            read_element(framer, &in);
-        else
-            read_between(framer, &in);
+        read_some(framer, &in);
+        if (framer->taken_back->len == 0)
+            continue;
+        for (struct cursor again = cursor_over(bytes_of(framer->taken_back)); again.left > 0;)
+            read_some(framer, &again);
+        g_string_truncate(framer->taken_back, 0);
     }
 }
 

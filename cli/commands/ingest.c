@@ -20,6 +20,7 @@ struct ingest {
     bool json;
     struct store *store; /* NULL in a dry run without a log */
     struct intake_options intake;
+    struct record_dates *dates;
     struct committer *committer; /* one of these takes the batches, or else the store itself */
     struct dry_run *dry_run;
 
@@ -31,24 +32,33 @@ struct ingest {
     struct intake_report report;
 };
 
+static void note_store_error(struct ingest *ingest, const GError *error)
+{
+    GError *none = NULL;
+    GError *copy = g_error_copy(error);
+    if (!atomic_compare_exchange_strong(&ingest->store_error, &none, copy))
+        g_error_free(copy);
+}
+
 static void count_committed(const struct batch *batch, const GError *error, void *context)
 {
     struct ingest *ingest = context;
-    if (!error)
+    if (error)
+        note_store_error(ingest, error);
+    else
         intake_count_batch(&ingest->counts, batch);
-    else if (!ingest->store_error)
-        ingest->store_error = g_error_copy(error);
 }
 
 static void take_batch(struct batch *batch, void *context)
 {
     struct ingest *ingest = context;
-    if (ingest->committer) {
+    g_autoptr(GError) error = NULL;
+    if (!record_dates_commit(ingest->dates, &error)) {
+        note_store_error(ingest, error);
+    } else if (ingest->committer) {
         committer_submit(ingest->committer, batch, count_committed, ingest);
         return;
-    }
-    g_autoptr(GError) error = NULL;
-    if (ingest->store_error) {
+    } else if (ingest->store_error) {
         /* After a failure nothing more is stored, so the log has no gap in the input. */
     } else if (ingest->dry_run) {
         if (!dry_run_add(ingest->dry_run, batch, &error))
@@ -89,7 +99,7 @@ static void read_inputs(struct ingest *ingest)
     for (const char *const *path = ingest->paths; *path && !ingest->store_error; path++) {
         g_autoptr(GError) error = NULL;
         ingest->report.position.name = file_input_name(*path);
-        if (!file_input_read(*path, ingest->intake, observe_read, &error)) {
+        if (!file_input_read(*path, ingest->intake, ingest->dates, observe_read, &error)) {
             ingest->input_unreadable = true;
             progress_hide(&ingest->report.progress);
             print_diagnostic(ingest->out, "%s", error->message);
@@ -103,6 +113,7 @@ static void follow(struct ingest *ingest)
     g_autoptr(GError) error = NULL;
     const struct follow_options options = { .intake = ingest->intake,
                                             .position = &ingest->report.position,
+                                            .dates = ingest->dates,
                                             .notice = intake_report_notice };
     stop_request_listen();
     if (!follow_inputs(store_folder(ingest->store), ingest->paths, &options,
@@ -217,11 +228,13 @@ static enum status run_ingest(struct output *out, const struct args *args, GErro
     if (!redactor)
         return failure();
 
+    g_autoptr(RecordDates) dates = record_dates_new(folder, !dry_run);
     struct ingest ingest = {
         .out = out,
         .paths = args_operands(args),
         .json = args_has(args, "json"),
         .store = store,
+        .dates = dates,
         .intake = {
             .redactor = redactor,
             .format = source.format,

@@ -22,6 +22,7 @@ struct ship_job {
     bool once;
     bool has_read;
     uint64_t retry_seconds;
+    size_t spool_limit;
     struct shipper *shipper;
 
     struct intake_report report;
@@ -95,8 +96,10 @@ static enum status follow_and_ship(const struct args *args, struct ship_job *job
             return failure();
         g_ptr_array_add(followers, follower);
     }
-    const struct ship_loop loop = { job->shipper, followers, job->once, job->retry_seconds,
-                                    intake_report_control(&job->report) };
+    const struct ship_loop loop = { job->shipper,        followers,
+                                    job->once,           job->retry_seconds,
+                                    job->spool_limit,    intake_report_control(&job->report),
+                                    intake_report_notice };
     const bool shipped = ship_loop_run(&loop, error);
     intake_report_finish(&job->report);
     const enum status status = print_outcome(job, args_has(args, "json"));
@@ -117,14 +120,14 @@ static enum status run_ship(struct output *out, const struct args *args, GError 
     struct ship_job job = {
         .once = args_has(args, "once"),
         .retry_seconds = DEFAULT_RETRY_SECONDS,
+        .spool_limit = DEFAULT_SPOOL_LIMIT,
         .report = { .out = out, .take_batch = spool_batch, .owner = &job },
     };
     g_auto(SourceChoice) source = { 0 };
     g_autofree char *token = NULL;
-    size_t spool_limit = DEFAULT_SPOOL_LIMIT;
     if (!check_usage(args, error) || !source_choice_parse(args, &source, error) ||
         !args_number(args, "retry-for", &job.retry_seconds, error) ||
-        !parse_spool_limit(args_text(args, "spool-limit"), &spool_limit, error) ||
+        !parse_spool_limit(args_text(args, "spool-limit"), &job.spool_limit, error) ||
         !token_file_read(args_text(args, "token-file"), &token, error))
         return failure();
 
@@ -145,10 +148,12 @@ static enum status run_ship(struct output *out, const struct args *args, GError 
     g_autoptr(Shipper) shipper = job.shipper = shipper_new(&(struct shipper_options){
         .state = state,
         .client = client,
-        .spool_limit = spool_limit,
+        .spool_limit = job.spool_limit,
         .notice = print_notice,
         .context = out,
     });
+    if (!shipper_claim_spool(shipper, args_text(args, "to"), args_has(args, "yes"), error))
+        return failure();
     const struct intake_options intake = {
         .redactor = redactor,
         .format = source.format,
@@ -170,6 +175,7 @@ static const struct flag ship_flags[] = {
     { .name = "retry-for", .value = "SECONDS", .help = "When --once gives up (default: 5)" },
     { .name = "spool", .value = "DIR", .help = "Where events wait (default: spool, in --log)" },
     { .name = "spool-limit", .value = "SIZE", .help = "How much may wait (default: 256MiB)" },
+    { .name = "yes", .help = "Send what waits in the spool, though it was for another URL" },
     { .name = "digest-key", .value = "FILE", .help = "The key of digests (default: the spool's)" },
     { .name = "secret-pattern",
       .value = "REGEX",
@@ -190,8 +196,8 @@ const struct command ship_command = {
                 "aalog ship --to http://127.0.0.1:4318 --once --format squid access.log\n",
     .details =
         "It follows each FILE through rotation and restarts until it is stopped; - is stdin.\n"
-        "While the collector is away, redacted events wait on disk. If they pass the limit,\n"
-        "the oldest are dropped and the collector gets a gap in their place.\n",
+        "While the collector is away, redacted events wait on disk. At the limit, further lines\n"
+        "wait in their files; a pipe's oldest events are dropped, and become a gap.\n",
     .flags = { ship_flags, source_flags, json_flags },
     .run = run_ship,
 };

@@ -3,81 +3,64 @@
  * program that logs may not have reopened the path yet. */
 #include "collector/follow/follow.h"
 
-#include "base/random.h"
 #include "collector/follow/follow_file.h"
 #include "collector/follow/follow_pipe.h"
-#include "collector/follow/follow_siblings.h"
-#include "collector/sources/source_format.h"
+#include "collector/follow/follow_rotation.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum {
-    ROTATED_FILES_KEPT = 8 /* of those that were read to their end */
+    ROTATED_FILES_KEPT = 8,  /* of those that were read to their end */
+    DELETED_FILES_KEPT = 64, /* of those that were not, since they still take up the disk */
 };
 
 static const GTimeSpan rotated_idle_time = 10 * G_TIME_SPAN_MINUTE;
 
 struct follower {
     char *path;
-    char *key;
     struct pipe_input *pipe; /* for a pipe; the members below are for files */
     struct followed_path followed;
-    GPtrArray *files;              /* oldest first */
-    struct followed_file *current; /* the one that the path refers to, or NULL */
-    bool has_history;              /* the path was followed before, so it may have rotated since */
-    bool lost_a_file;              /* so a rotated file may repeat what was read */
+    struct rotation_watch watch;
     bool finished;
-    bool lost_unseen; /* the newest file vanished while no follower ran */
-    int open_errno;   /* why the path could not be opened when it was last tried */
 };
 
-G_GNUC_PRINTF(2, 3) static void notice(const struct follower *follower, const char *format, ...)
+void follow_notice(const struct follow_options *options, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
     g_autofree char *message = g_strdup_vprintf(format, values);
     va_end(values);
-    const struct follow_options *options = follower->followed.options;
     options->notice(message, options->intake.context);
 }
 
-static void load(struct follower *follower, const struct stat *status)
+void follow_report_loss(const struct follow_options *options, const char *name, int64_t since,
+                        const char *cause)
 {
-    struct followed_path *followed = &follower->followed;
-    state_run(followed->state,
-              "CREATE TABLE IF NOT EXISTS paths (path PRIMARY KEY, seed, read_until, recent)", "");
-    g_autoptr(Rows) rows =
-        state_query(followed->state, "SELECT seed, read_until, recent FROM paths WHERE path = ?",
-                    "t", followed->key);
-    follower->has_history = state_next(followed->state, rows);
-    if (follower->has_history) {
-        followed->seed = rows_unsigned(rows, 0);
-        followed->read_until = sqlite3_column_int64(rows, 1);
-        recent_ids_decode(&followed->recent, rows_bytes(rows, 2));
-    } else {
-        random_fill(&followed->seed, sizeof followed->seed);
-        followed->read_until = status ? nanoseconds_of(status->st_mtim) : g_get_real_time() * 1000;
-        followed->changed = true;
-    }
-    followed_files_load(followed, follower->files);
+    follow_notice(options, "%s: %s; recorded a gap", name, cause);
+    g_autoptr(GString) attrs = g_string_new(NULL);
+    put_bytes(attrs, "cause", sizeof "cause");
+    put_bytes(attrs, cause, strlen(cause) + 1);
+    const int64_t now = g_get_real_time();
+    struct event loss;
+    event_init_log(&loss, KIND_LOG_REJECT);
+    event_set_number(&loss, FIELD_TIME, CLAMP(since, 0, now));
+    event_set_number(&loss, FIELD_UNTIL, MAX(since, now));
+    event_set(&loss, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
+    struct batch *batch = batch_new();
+    batch_add(batch, &loss);
+    options->intake.listener->batch_ready(batch, options->intake.context);
 }
 
-static void save(struct followed_path *followed)
+void input_position_advance(const struct input_position *position, const struct batch *batch)
 {
-    if (!followed->changed)
+    if (!position->last_time || intake_batch_is_rejects(batch))
         return;
-    g_autoptr(GString) recent = g_string_new(NULL);
-    recent_ids_encode(&followed->recent, recent);
-    state_run(followed->state, "REPLACE INTO paths VALUES (?, ?, ?, ?)", "tiib", followed->key,
-              followed->seed, followed->read_until, bytes_of(recent));
-    followed->changed = false;
-}
-
-static void free_file(void *file)
-{
-    followed_file_free(file);
+    struct event last;
+    event_init(&last);
+    batch_get(batch, batch_count(batch) - 1, &last);
+    const int64_t now = g_get_real_time();
+    *position->last_time = MIN(event_time(&last), now);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Follower, follower_free)
@@ -87,21 +70,13 @@ struct follower *follower_new(struct state_db *state, const char *path,
 {
     g_autoptr(Follower) follower = g_new0(struct follower, 1);
     follower->path = g_strdup(path);
-    follower->files = g_ptr_array_new_with_free_func(free_file);
-    const struct source_format *format = options->intake.format;
-    follower->key =
-        g_strdup_printf("%s %s", (format ? format : source_format_default())->name, path);
-    follower->followed =
-        (struct followed_path){ .state = state, .options = options, .key = follower->key };
-
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (strcmp(path, "-") == 0 || (exists && !S_ISREG(status.st_mode))) {
-        follower->pipe = pipe_input_open(follower->path, options, error);
+    struct file_status status;
+    if (strcmp(path, "-") == 0 || (file_status_of(path, &status) && !status.is_regular)) {
+        follower->pipe = pipe_input_open(state, follower->path, options, error);
         return follower->pipe ? g_steal_pointer(&follower) : NULL;
     }
-    load(follower, exists ? &status : NULL);
-    const bool may_be_missing = !options->once || follower->has_history;
+    followed_path_load(&follower->followed, state, follower->path, options);
+    const bool may_be_missing = !options->once || !follower->followed.is_new;
     if (access(path, R_OK) != 0 && !(errno == ENOENT && may_be_missing)) {
         fail_errno(error, "cannot read %s", path);
         return NULL;
@@ -114,187 +89,90 @@ void follower_free(struct follower *follower)
     if (!follower)
         return;
     pipe_input_free(follower->pipe);
-    g_ptr_array_unref(follower->files);
-    g_free(follower->key);
+    followed_path_clear(&follower->followed);
     g_free(follower->path);
     g_free(follower);
 }
 
-static struct followed_file *find_open_file(const struct follower *follower,
-                                            const struct stat *status)
+static void mark_superseded_files(const struct followed_path *followed)
 {
-    for (guint i = 0; i < follower->files->len; i++) {
-        if (followed_file_is_open_on(follower->files->pdata[i], status))
-            return follower->files->pdata[i];
+    const bool is_written =
+        followed->current && followed_file_identity(followed->current)->seen.size > 0;
+    for (guint i = 0; i < followed->files->len; i++) {
+        struct followed_file *file = followed->files->pdata[i];
+        if (is_written || file == followed->current)
+            followed_file_set_superseded(file, file != followed->current);
+    }
+}
+
+static void limit_deleted_files(const struct followed_path *followed)
+{
+    unsigned count = 0;
+    for (guint i = followed->files->len; i-- > 0;) {
+        const struct file_identity *id = followed_file_identity(followed->files->pdata[i]);
+        if (id->status.is_unlinked && id->read.size < id->seen.size &&
+            ++count > DELETED_FILES_KEPT) {
+            followed_path_report_loss(followed, "too many deleted files were waiting to be read");
+            followed_file_finish(followed->files->pdata[i]);
+        }
+    }
+}
+
+static void look(struct follower *follower, bool search)
+{
+    rotation_look(&follower->watch, &follower->followed, search);
+    mark_superseded_files(&follower->followed);
+    limit_deleted_files(&follower->followed);
+}
+
+/* The oldest file that was read to its end and is no longer expected to grow, or NULL. */
+static struct followed_file *find_idle_file(const struct followed_path *followed)
+{
+    for (guint i = 0; i < followed->files->len; i++) {
+        struct followed_file *file = followed->files->pdata[i];
+        const struct file_identity *id = followed_file_identity(file);
+        if (file == followed->current || id->read.size < id->seen.size)
+            continue;
+        if (followed->files->len > ROTATED_FILES_KEPT + 1 ||
+            (id->superseded && followed_file_idle_time(file) > rotated_idle_time))
+            return file;
     }
     return NULL;
 }
 
-static void close_file(struct follower *follower, guint position)
+/* Searches first, as a file's copies are easiest to recognise while it is open. */
+static bool close_idle_files(struct follower *follower)
 {
-    struct followed_file *file = follower->files->pdata[position];
-    followed_file_finish(file);
-    if (follower->current == file)
-        follower->current = NULL;
-    g_ptr_array_remove_index(follower->files, position);
-}
-
-/* Finds the file under another name, or else a copy of it. Tries the newest first, as older ones
- * may start with the same bytes. */
-static bool relocate(struct follower *follower, struct followed_file *file)
-{
-    g_autoptr(GArray) siblings = siblings_list(follower->path);
-    for (int by_inode = 1; by_inode >= 0; by_inode--) {
-        for (guint i = siblings->len; i-- > 0;) {
-            const struct sibling *sibling = &g_array_index(siblings, struct sibling, i);
-            const bool likely = by_inode ? followed_file_had_inode(file, &sibling->status) &&
-                                               (sibling->related || followed_file_has_begun(file))
-                                         : sibling->related && followed_file_has_begun(file);
-            if (likely && !find_open_file(follower, &sibling->status) &&
-                followed_file_move_to(file, sibling->path))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool has_compressed_copy(const struct follower *follower, const struct followed_file *file)
-{
-    g_autoptr(GArray) siblings = siblings_list(follower->path);
-    for (guint i = siblings->len; i-- > 0;) {
-        const struct sibling *sibling = &g_array_index(siblings, struct sibling, i);
-        if (nanoseconds_of(sibling->status.st_mtim) < follower->followed.read_until)
-            break;
-        if (sibling->rotated && sibling->compressed &&
-            followed_file_is_compressed_in(file, sibling->path))
-            return true;
-    }
-    return false;
-}
-
-static void recover_lost_files(struct follower *follower)
-{
-    for (guint i = 0; i < follower->files->len;) {
-        struct followed_file *file = follower->files->pdata[i];
-        if (!followed_file_is_lost(file) || relocate(follower, file)) {
-            i++;
-            continue;
-        }
-        const bool lost = i + 1 == follower->files->len && !has_compressed_copy(follower, file);
-        if (lost && followed_file_has_begun(file))
-            notice(follower, "%s was truncated or replaced, and no copy is beside it",
-                   follower->path);
-        follower->lost_a_file = true;
-        follower->lost_unseen |= lost && !followed_file_was_opened(file);
-        close_file(follower, i);
-    }
-}
-
-/* Logs a log.reject record: what was appended between the last run and the file's removal is
- * unknown, and the coverage report must say so. */
-static void report_lost_file(const struct follower *follower)
-{
-    static const char cause[] = "cause\0a followed file went before it was read to its end\0";
-    const struct intake_options *intake = &follower->followed.options->intake;
-    struct event reject;
-    event_init_log(&reject, KIND_LOG_REJECT);
-    event_set_number(&reject, FIELD_RECORDS, 1);
-    event_set(&reject, FIELD_ATTRS, (struct value){ .text = cause, .size = sizeof cause - 1 });
-    struct batch *batch = batch_new();
-    batch_add(batch, &reject);
-    intake->listener->batch_ready(batch, intake->context);
-}
-
-/* Opens the files that were created and rotated between two steps, and the compressed copy of one
- * that was not read to its end. */
-static void adopt_rotated_files(struct follower *follower)
-{
-    g_autoptr(GArray) siblings = siblings_list(follower->path);
-    for (guint i = 0; i < siblings->len; i++) {
-        const struct sibling *sibling = &g_array_index(siblings, struct sibling, i);
-        if (!sibling->rotated || find_open_file(follower, &sibling->status) ||
-            nanoseconds_of(sibling->status.st_mtim) <= follower->followed.read_until)
-            continue;
-        const int fd = open(sibling->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        const bool continue_counts = !sibling->compressed && !follower->lost_a_file;
-        if (fd >= 0)
-            g_ptr_array_add(follower->files, followed_file_new(&follower->followed, fd,
-                                                               sibling->path, continue_counts));
-        else
-            notice(follower, "cannot read %s: %s", sibling->path, g_strerror(errno));
-    }
-    if (follower->lost_unseen)
-        report_lost_file(follower);
-    follower->lost_a_file = follower->lost_unseen = false;
-}
-
-/* A program that saves by renaming a longer copy over the file has not started a new one. */
-static bool continue_in_replacement(struct follower *follower)
-{
-    struct followed_file *file = follower->current;
-    return file && followed_file_is_unlinked(file) && followed_file_move_to(file, follower->path);
-}
-
-static void open_path(struct follower *follower)
-{
-    const int fd = open(follower->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat status;
-    const int problem = fd < 0 || fstat(fd, &status) != 0 ? errno : 0;
-    if (problem && problem != follower->open_errno && !follower->followed.options->once &&
-        (problem != ENOENT || follower->files->len == 0))
-        notice(follower, "waiting for %s: %s", follower->path, g_strerror(problem));
-    const bool newly_missing = problem != follower->open_errno;
-    follower->open_errno = problem;
-
-    struct followed_file *known = problem ? NULL : find_open_file(follower, &status);
-    if (known || (!problem && continue_in_replacement(follower))) {
-        follower->current = known ? known : follower->current;
-        close(fd);
-        return;
-    }
-    if (follower->has_history && (!problem || newly_missing))
-        adopt_rotated_files(follower);
-    follower->has_history = true;
-    follower->current = NULL;
-    if (!problem && !find_open_file(follower, &status)) {
-        follower->current = followed_file_new(&follower->followed, fd, follower->path, true);
-        g_ptr_array_add(follower->files, follower->current);
-    } else if (fd >= 0) {
-        close(fd);
-    }
-}
-
-/* Called once every file has been read to its end. */
-static void close_idle_files(struct follower *follower)
-{
-    for (guint i = 0; i + 1 < follower->files->len;) {
-        const struct followed_file *file = follower->files->pdata[i];
-        if (file != follower->current && (followed_file_idle_time(file) > rotated_idle_time ||
-                                          follower->files->len > ROTATED_FILES_KEPT + 1))
-            close_file(follower, i);
-        else
-            i++;
-    }
+    if (!find_idle_file(&follower->followed))
+        return false;
+    look(follower, true);
+    for (struct followed_file *file = NULL; (file = find_idle_file(&follower->followed));)
+        followed_file_finish(file);
+    return true;
 }
 
 static bool read_files(struct follower *follower, enum follow_step *step, GError **error)
 {
-    recover_lost_files(follower);
-    open_path(follower);
+    const struct followed_path *followed = &follower->followed;
+    look(follower, false);
     *step = FOLLOW_BUSY;
-    for (guint i = 0; i < follower->files->len; i++) {
+    for (guint i = 0; i < followed->files->len; i++) {
         enum file_step result = FILE_AT_END;
-        if (!followed_file_read(follower->files->pdata[i], &result, error))
+        if (!followed_file_read(followed->files->pdata[i], &result, error))
             return false;
+        if (result == FILE_DONE)
+            followed_file_finish(followed->files->pdata[i]);
         if (result != FILE_AT_END)
             return true;
     }
-    close_idle_files(follower);
-    follower->finished = follower->followed.options->once;
-    if (follower->finished && follower->current &&
-        followed_file_has_partial_event(follower->current))
-        notice(follower, "%s ends in an unfinished line, which is left for the next run",
-               follower->path);
+    if (close_idle_files(follower))
+        return true;
+    follower->finished = followed->options->once && !follower->watch.is_incomplete;
+    if (follower->finished && followed->current &&
+        followed_file_has_partial_event(followed->current))
+        follow_notice(followed->options,
+                      "%s ends in an unfinished line, which is left for the next run",
+                      follower->path);
     *step = follower->finished ? FOLLOW_FINISHED : FOLLOW_IDLE;
     return true;
 }
@@ -306,8 +184,16 @@ bool follower_step(struct follower *follower, enum follow_step *step, GError **e
     *step = FOLLOW_FINISHED;
     if (!follower->finished && !read_files(follower, step, error))
         return false;
-    save(&follower->followed);
+    followed_path_save(&follower->followed);
     return true;
+}
+
+void follower_wait(struct follower *follower)
+{
+    if (follower->pipe || follower->finished)
+        return;
+    look(follower, false);
+    followed_path_save(&follower->followed);
 }
 
 void follower_stop(struct follower *follower)
@@ -316,9 +202,9 @@ void follower_stop(struct follower *follower)
         pipe_input_finish(follower->pipe);
 }
 
-bool follower_is_pipe(const struct follower *follower)
+bool follower_can_wait(const struct follower *follower)
 {
-    return follower->pipe != NULL;
+    return !follower->pipe || pipe_input_is_file(follower->pipe);
 }
 
 char **follow_paths(const char *const *operands)

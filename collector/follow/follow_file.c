@@ -1,24 +1,18 @@
-/*     0 ............. anchor ............. offset ............. size
+/*     0 ............. anchor ............. read ............... seen
  *                     a new intake         everything before
  *                     can start here       was passed on
  *
  * In JSON Lines the anchor is the start of the last line, or of the first piece of a line that a
- * container runtime has split. After a restart, the bytes from the anchor to the offset are
+ * container runtime has split. After a restart, the bytes from the anchor to `read` are
  * replayed without emitting events. */
 #include "collector/follow/follow_file.h"
 
 #include "base/json/json_nesting.h"
 #include "base/text.h"
-#include "net/compression.h"
-#include "store/db/checksum.h"
-
-#include <fcntl.h>
-#include <unistd.h>
+#include "collector/record_dates.h"
 
 enum {
-    FINGERPRINT_BYTES = 1024, /* from each end */
-    EXAMINE_BYTES = 16 << 10,
-    SPARSE_MIN_BYTES = 4, /* UTF-16 starts with fewer NULs */
+    EXAMINE_BYTES = 16 << 10
 };
 
 static const GTimeSpan archive_idle_time = 2 * G_TIME_SPAN_SECOND;
@@ -26,12 +20,12 @@ static const GTimeSpan archive_idle_time = 2 * G_TIME_SPAN_SECOND;
 struct followed_file {
     struct followed_path *followed;
     int64_t key; /* in the state database */
-    int fd;
-    char *name;
-    struct stat status; /* of a lost file, only st_ino */
+    struct file_identity id;
+    int64_t change_noticed; /* on the monotonic clock */
     uint64_t anchor, anchor_lines;
-    uint64_t offset, lines;
-    uint64_t fingerprint;
+    uint64_t lines;
+    uint64_t undated_chain; /* see record_dates.h */
+    bool replaying;
     uint64_t complete_at; /* the offset at which a last line was last accepted as complete */
 
     /* The state of ends_in_whole_json(), which has scanned from the anchor to `examined`. */
@@ -55,10 +49,10 @@ static struct followed_file *followed_file_open(struct followed_path *followed, 
     *file = (struct followed_file){
         .followed = followed,
         .key = key,
-        .fd = -1,
         .ids = file_ids_open(followed->state, key, followed->seed,
                              continue_counts ? &followed->recent : NULL),
     };
+    g_ptr_array_add(followed->files, file);
     return file;
 }
 
@@ -66,186 +60,163 @@ void followed_file_free(struct followed_file *file)
 {
     if (!file)
         return;
-    if (file->fd >= 0)
-        close(file->fd);
+    content_free(file->id.content);
     intake_free(file->intake);
     file_ids_free(file->ids);
-    g_free(file->name);
+    g_free(file->id.name);
     g_free(file);
 }
 
-void followed_files_load(struct followed_path *followed, GPtrArray *files)
+void followed_files_load(struct followed_path *followed)
 {
     state_run(followed->state,
               "CREATE TABLE IF NOT EXISTS files (key INTEGER PRIMARY KEY, path, count_on, inode,"
               " anchor, anchor_lines, offset, lines, fingerprint)",
               "");
-    g_autoptr(Rows) rows = state_query(followed->state,
-                                       "SELECT key, count_on, inode, anchor, anchor_lines, offset,"
-                                       " lines, fingerprint FROM files WHERE path = ? ORDER BY key",
-                                       "t", followed->key);
+    state_add_columns(followed->state, "files",
+                      "seen seen_fingerprint superseded name created modified undated_chain");
+    g_autoptr(Rows) rows = state_query(
+        followed->state,
+        "SELECT key, count_on, inode, anchor, anchor_lines, offset, lines, fingerprint,"
+        " ifnull(seen, offset), ifnull(seen_fingerprint, fingerprint),"
+        " ifnull(superseded, key < (SELECT max(key) FROM files WHERE path = ?1)),"
+        " name, created, modified, undated_chain FROM files WHERE path = ?1 ORDER BY key",
+        "t", followed->key);
     while (state_next(followed->state, rows)) {
         struct followed_file *file =
             followed_file_open(followed, sqlite3_column_int64(rows, 0), rows_unsigned(rows, 1));
-        file->status.st_ino = rows_unsigned(rows, 2);
+        file->id = (struct file_identity){
+            .name = g_strdup(rows_text(rows, 11)),
+            .status = { .inode = rows_unsigned(rows, 2),
+                        .created = sqlite3_column_int64(rows, 12),
+                        .modified = sqlite3_column_int64(rows, 13) },
+            .read = { rows_unsigned(rows, 5), rows_unsigned(rows, 7) },
+            .seen = { rows_unsigned(rows, 8), rows_unsigned(rows, 9) },
+            .superseded = rows_unsigned(rows, 10),
+        };
         file->anchor = rows_unsigned(rows, 3);
         file->anchor_lines = rows_unsigned(rows, 4);
-        file->offset = rows_unsigned(rows, 5);
         file->lines = rows_unsigned(rows, 6);
-        file->fingerprint = rows_unsigned(rows, 7);
-        g_ptr_array_add(files, file);
+        file->undated_chain = rows_unsigned(rows, 14);
     }
 }
 
 static void save(struct followed_file *file)
 {
+    const struct file_identity *id = &file->id;
     state_run(file->followed->state,
               "UPDATE files SET inode = ?, anchor = ?, anchor_lines = ?, offset = ?, lines = ?,"
-              " fingerprint = ? WHERE key = ?",
-              "iiiiiii", (uint64_t)file->status.st_ino, file->anchor, file->anchor_lines,
-              file->offset, file->lines, file->fingerprint, file->key);
+              " fingerprint = ?, seen = ?, seen_fingerprint = ?, superseded = ?, name = ?,"
+              " created = ?, modified = ?, undated_chain = ? WHERE key = ?",
+              "iiiiiiiiitiiii", id->status.inode, file->anchor, file->anchor_lines, id->read.size,
+              file->lines, id->read.fingerprint, id->seen.size, id->seen.fingerprint,
+              (int64_t)id->superseded, id->name, id->status.created, id->status.modified,
+              file->undated_chain, file->key);
     file_ids_save(file->ids);
     file->followed->changed = true;
 }
 
-static void take_file(struct followed_file *file, int fd, const char *name)
+void followed_file_move_to(struct followed_file *file, struct content *content, const char *name)
 {
-    if (file->fd >= 0)
-        close(file->fd);
-    file->fd = fd;
-    g_free(file->name);
-    file->name = g_strdup(name);
-    (void)fstat(fd, &file->status);
+    content_free(file->id.content);
+    g_free(file->id.name);
+    file->id.content = content;
+    file->id.name = g_strdup(name);
+    file->id.status = content_status(content);
+    if (!content_whole_extent(content, &file->id.seen))
+        file->id.seen = file->id.read;
+    content_rewind(content);
+    file->change_noticed = g_get_monotonic_time();
     save(file);
 }
 
-struct followed_file *followed_file_new(struct followed_path *followed, int fd, const char *name,
+struct followed_file *followed_file_new(struct followed_path *followed, struct content *content,
+                                        const char *name, struct finished_file start,
                                         bool continue_counts)
 {
     const int64_t key =
         state_run(followed->state, "INSERT INTO files (path, count_on) VALUES (?, ?) RETURNING key",
                   "ti", followed->key, (int64_t)continue_counts);
     struct followed_file *file = followed_file_open(followed, key, continue_counts);
-    take_file(file, fd, name);
+    file->id.read = start.extent;
+    file->anchor = start.extent.size;
+    file->anchor_lines = file->lines = start.lines;
+    followed_file_move_to(file, content, name);
     return file;
 }
 
-/* False if the file is too short. */
-static bool take_fingerprint(const struct followed_file *file, int fd, uint64_t offset,
-                             uint64_t *result)
+const struct file_identity *followed_file_identity(const struct followed_file *file)
 {
-    uint8_t ends[2 * FINGERPRINT_BYTES];
-    const size_t size = MIN(offset, FINGERPRINT_BYTES);
-    if (pread(fd, ends, size, 0) != (ssize_t)size ||
-        pread(fd, ends + size, size, (off_t)(offset - size)) != (ssize_t)size)
+    return &file->id;
+}
+
+struct followed_file *followed_files_find(const struct followed_path *followed,
+                                          const struct file_status *status)
+{
+    for (guint i = 0; i < followed->files->len; i++) {
+        struct followed_file *file = followed->files->pdata[i];
+        if (file->id.content && file_status_is_same(&file->id.status, status))
+            return file;
+    }
+    return NULL;
+}
+
+/* The old extent is checked last, so that a match also validates the new one. */
+bool followed_file_look(struct followed_file *file)
+{
+    struct file_identity *id = &file->id;
+    if (!id->content || content_is_compressed(id->content))
+        return id->content != NULL;
+    const struct file_status status = content_status(id->content);
+    struct extent seen;
+    if (!content_extent(id->content, MAX(status.size, id->seen.size), &seen) ||
+        !content_holds(id->content, id->seen) || !content_holds(id->content, id->read))
         return false;
-    *result = size == 0 ? 0 : checksum((struct bytes){ ends, 2 * size }, file->followed->seed);
+    const bool is_modified = seen.size != id->seen.size || status.modified != id->status.modified;
+    if (is_modified || status.changed != id->status.changed)
+        file->change_noticed = g_get_monotonic_time();
+    id->status = status;
+    id->seen = seen;
+    if (is_modified)
+        save(file);
     return true;
 }
 
-static bool holds_what_was_read(const struct followed_file *file, int fd)
+void followed_file_set_superseded(struct followed_file *file, bool superseded)
 {
-    uint64_t fingerprint = 0;
-    return fd >= 0 && take_fingerprint(file, fd, file->offset, &fingerprint) &&
-           fingerprint == file->fingerprint;
-}
-
-bool followed_file_is_lost(const struct followed_file *file)
-{
-    return !holds_what_was_read(file, file->fd);
-}
-
-bool followed_file_move_to(struct followed_file *file, const char *name)
-{
-    const int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const bool same = holds_what_was_read(file, fd);
-    if (same)
-        take_file(file, fd, name);
-    else if (fd >= 0)
-        close(fd);
-    return same;
-}
-
-/* Collects what take_fingerprint() reads, from a stream. */
-struct stream_ends {
-    uint64_t position, offset;
-    size_t size; /* of each end */
-    uint8_t bytes[2 * FINGERPRINT_BYTES];
-};
-
-static void copy_overlap(const struct stream_ends *ends, struct bytes piece, uint64_t start,
-                         uint8_t *out)
-{
-    const uint64_t from = MAX(start, ends->position);
-    const uint64_t to = MIN(start + ends->size, ends->position + piece.size);
-    if (from < to)
-        memcpy(out + (from - start), piece.at + (from - ends->position), to - from);
-}
-
-static bool collect_ends(struct bytes piece, void *context, GError **error)
-{
-    struct stream_ends *ends = context;
-    copy_overlap(ends, piece, 0, ends->bytes);
-    copy_overlap(ends, piece, ends->offset - ends->size, ends->bytes + ends->size);
-    ends->position += piece.size;
-    return ends->position < ends->offset || fail(error, ERROR_INPUT, "enough was read");
-}
-
-bool followed_file_is_compressed_in(const struct followed_file *file, const char *name)
-{
-    const int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    struct stream_ends ends = { .offset = file->offset,
-                                .size = MIN(file->offset, FINGERPRINT_BYTES) };
-    g_autoptr(Inflater) inflater = inflater_new(collect_ends, &ends);
-    uint8_t buffer[EXAMINE_BYTES];
-    ssize_t size = 0;
-    do
-        size = read(fd, buffer, sizeof buffer);
-    while (size > 0 && inflater_push(inflater, (struct bytes){ buffer, (size_t)size }, NULL));
-    close(fd);
-    return ends.position >= ends.offset &&
-           (ends.size == 0 || checksum((struct bytes){ ends.bytes, 2 * ends.size },
-                                       file->followed->seed) == file->fingerprint);
-}
-
-/* A device's number may change when the machine restarts. */
-bool followed_file_had_inode(const struct followed_file *file, const struct stat *status)
-{
-    return file->status.st_ino == status->st_ino;
-}
-
-bool followed_file_is_open_on(const struct followed_file *file, const struct stat *status)
-{
-    return file->fd >= 0 && file->status.st_dev == status->st_dev &&
-           followed_file_had_inode(file, status);
-}
-
-bool followed_file_was_opened(const struct followed_file *file)
-{
-    return file->fd >= 0;
-}
-
-bool followed_file_is_unlinked(const struct followed_file *file)
-{
-    struct stat status;
-    return fstat(file->fd, &status) == 0 && status.st_nlink == 0;
-}
-
-bool followed_file_has_begun(const struct followed_file *file)
-{
-    return file->offset > 0;
+    if (file->id.superseded == superseded)
+        return;
+    file->id.superseded = superseded;
+    save(file);
 }
 
 bool followed_file_has_partial_event(const struct followed_file *file)
 {
-    return file->anchor < file->offset;
+    return file->anchor < file->id.read.size;
+}
+
+/* No step of the clock changes this, but it starts again with each run. */
+static GTimeSpan time_watched_idle(const struct followed_file *file)
+{
+    return g_get_monotonic_time() - file->change_noticed;
 }
 
 GTimeSpan followed_file_idle_time(const struct followed_file *file)
 {
-    return g_get_real_time() - nanoseconds_of(file->status.st_ctim) / 1000;
+    const GTimeSpan watched = time_watched_idle(file);
+    const GTimeSpan by_clock = g_get_real_time() - file->id.status.changed / 1000;
+    return MAX(watched, by_clock);
+}
+
+static int64_t assign_time(struct bytes item, void *context)
+{
+    struct followed_file *file = context;
+    struct followed_path *followed = file->followed;
+    if (file->replaying)
+        return g_get_real_time();
+    followed->last_dated = record_dates_find(followed->options->dates, &file->undated_chain, item,
+                                             followed->last_dated, g_get_real_time());
+    return followed->last_dated;
 }
 
 static const char *assign_id(const struct event *event, void *context)
@@ -256,12 +227,14 @@ static const char *assign_id(const struct event *event, void *context)
 
 static void update_position(const struct followed_file *file)
 {
-    *file->followed->options->position = (struct input_position){ file->name, file->intake_lines };
+    *file->followed->options->position =
+        (struct input_position){ file->id.name ? file->id.name : file->followed->path,
+                                 file->intake_lines, &file->followed->last_time };
 }
 
 static void set_anchor(struct followed_file *file)
 {
-    file->anchor = file->offset;
+    file->anchor = file->id.read.size;
     file->anchor_lines = file->lines;
 }
 
@@ -278,18 +251,22 @@ static void start_intake(struct followed_file *file)
 {
     struct intake_options options = file->followed->options->intake;
     options.namer = (struct event_namer){ assign_id, file };
+    if (file->followed->options->dates)
+        options.dater = (struct record_dater){ assign_time, file };
     file->intake = intake_new(&options);
     file->intake_lines = file->anchor_lines;
 
     g_autofree uint8_t *buffer = g_malloc(FOLLOW_READ_BYTES);
+    file->replaying = true;
     intake_set_replaying(file->intake, true);
-    for (uint64_t at = file->anchor; at < file->offset;) {
-        const ssize_t size =
-            pread(file->fd, buffer, MIN(file->offset - at, FOLLOW_READ_BYTES), (off_t)at);
+    for (uint64_t at = file->anchor; at < file->id.read.size;) {
+        const ssize_t size = content_read(file->id.content, buffer,
+                                          MIN(file->id.read.size - at, FOLLOW_READ_BYTES), at);
         if (size <= 0 || !intake_push(file->intake, (struct bytes){ buffer, (size_t)size }))
             break;
         at += (uint64_t)size;
     }
+    file->replaying = false;
     intake_set_replaying(file->intake, false);
 }
 
@@ -301,7 +278,7 @@ static void push(struct followed_file *file, struct bytes text)
         start_intake(file);
     update_position(file);
     const bool readable = intake_push(file->intake, text);
-    file->offset += text.size;
+    file->id.read.size += text.size;
     for (size_t i = 0; i < text.size; i++)
         file->lines += text.at[i] == '\n';
     if (!readable)
@@ -310,24 +287,9 @@ static void push(struct followed_file *file, struct bytes text)
         set_anchor(file);
 }
 
-/* After a truncation, a program that writes without O_APPEND continues at its old offset, which
- * leaves a run of NULs at the start of the file. */
-static void skip_sparse(struct followed_file *file, struct cursor *in)
-{
-    size_t size = 0;
-    while (size < in->left && in->at[size] == 0)
-        size++;
-    if (file->intake || followed_file_has_partial_event(file) ||
-        size < (file->offset == 0 ? SPARSE_MIN_BYTES : 1))
-        return;
-    file->offset += cursor_bytes(in, size).size;
-    set_anchor(file);
-}
-
 static void take_text(struct followed_file *file, struct bytes text)
 {
     struct cursor in = cursor_over(text);
-    skip_sparse(file, &in);
     const uint8_t *last_end = memrchr(in.at, '\n', in.left);
     if (last_end)
         push(file, cursor_bytes(&in, (size_t)(last_end - in.at) + 1));
@@ -353,9 +315,10 @@ static bool ends_in_whole_json(struct followed_file *file)
         file->shape = SHAPE_UNKNOWN;
     }
     uint8_t text[EXAMINE_BYTES];
-    while (file->examined < file->offset) {
-        const ssize_t size = pread(file->fd, text, MIN(sizeof text, file->offset - file->examined),
-                                   (off_t)file->examined);
+    while (file->examined < file->id.read.size) {
+        const ssize_t size =
+            content_read(file->id.content, text,
+                         MIN(sizeof text, file->id.read.size - file->examined), file->examined);
         if (size <= 0)
             return false;
         for (ssize_t i = 0; i < size; i++)
@@ -372,48 +335,52 @@ static void read_unterminated_event(struct followed_file *file)
     if (!file->intake)
         start_intake(file);
     const bool is_final =
-        file->followed->options->once || followed_file_idle_time(file) > archive_idle_time;
+        file->followed->options->once || time_watched_idle(file) > archive_idle_time;
     const bool opaque = intake_is_opaque(file->intake);
-    if (opaque ? !is_final : file->complete_at == file->offset || !ends_in_whole_json(file))
+    if (opaque ? !is_final : file->complete_at == file->id.read.size || !ends_in_whole_json(file))
         return;
     update_position(file);
-    file->complete_at = file->offset;
+    file->complete_at = file->id.read.size;
     if (opaque || intake_end_line(file->intake))
         finish_intake(file);
     save(file);
 }
 
-static void handle_end(struct followed_file *file)
+static enum file_step handle_end(struct followed_file *file)
 {
-    read_unterminated_event(file);
-    const int64_t modified = nanoseconds_of(file->status.st_mtim);
-    if (modified > file->followed->read_until) {
-        file->followed->read_until = modified;
-        file->followed->changed = true;
+    if (!content_is_compressed(file->id.content)) {
+        read_unterminated_event(file);
+        return FILE_AT_END;
     }
+    if (!content_is_damaged(file->id.content))
+        return FILE_DONE;
+    if (!file->followed->options->once && time_watched_idle(file) <= archive_idle_time)
+        return FILE_AT_END; /* it may still be being written */
+    followed_path_report_loss(file->followed, "a rotated file's compressed data is damaged");
+    return FILE_DONE;
 }
 
 bool followed_file_read(struct followed_file *file, enum file_step *step, GError **error)
 {
+    struct file_identity *id = &file->id;
     g_autofree uint8_t *buffer = g_malloc(FOLLOW_READ_BYTES);
-    const ssize_t size = fstat(file->fd, &file->status) == 0
-                             ? pread(file->fd, buffer, FOLLOW_READ_BYTES, (off_t)file->offset)
-                             : -1;
+    const ssize_t size = content_read(id->content, buffer, FOLLOW_READ_BYTES, id->read.size);
     if (size < 0)
-        return fail_errno(error, "cannot read %s", file->name);
+        return fail_errno(error, "cannot read %s", id->name);
 
-    /* The old fingerprint is checked last, so that a match also validates the data just read and
-     * the new fingerprint. */
-    uint64_t fingerprint = 0;
-    if (!take_fingerprint(file, file->fd, file->offset + (uint64_t)size, &fingerprint) ||
-        followed_file_is_lost(file)) {
+    /* What was seen is checked last, so that a match also validates the data just read. */
+    struct extent read;
+    if (!content_extent(id->content, id->read.size + (uint64_t)size, &read) ||
+        !followed_file_look(file) || !content_holds(id->content, read)) {
         *step = FILE_LOST;
     } else if (size == 0) {
-        handle_end(file);
-        *step = FILE_AT_END;
+        *step = handle_end(file);
     } else {
         take_text(file, (struct bytes){ buffer, (size_t)size });
-        file->fingerprint = fingerprint;
+        id->read = read;
+        if (read.size > id->seen.size)
+            id->seen = read;
+        file->change_noticed = g_get_monotonic_time();
         save(file);
         *step = FILE_READ;
     }
@@ -422,8 +389,15 @@ bool followed_file_read(struct followed_file *file, enum file_step *step, GError
 
 void followed_file_finish(struct followed_file *file)
 {
+    struct followed_path *followed = file->followed;
     finish_intake(file);
+    if (file->id.read.size > 0)
+        finished_files_add(followed, (struct finished_file){ file->id.read, file->lines,
+                                                             file->id.status.modified, true });
     file_ids_forget(file->ids);
-    state_run(file->followed->state, "DELETE FROM files WHERE key = ?", "i", file->key);
-    file->followed->changed = true;
+    state_run(followed->state, "DELETE FROM files WHERE key = ?", "i", file->key);
+    followed->changed = true;
+    if (followed->current == file)
+        followed->current = NULL;
+    g_ptr_array_remove(followed->files, file);
 }

@@ -1,8 +1,10 @@
 #include "collector/follow/follow_inputs.h"
 
+#include "collector/record_dates.h"
+
 /* Each file has a state of its own, so that several processes can follow into one log. */
 struct input {
-    struct state_db *state; /* NULL for stdin */
+    struct state_db *state;
     struct follower *follower;
 };
 
@@ -16,19 +18,27 @@ static void input_clear(void *element)
 static bool input_open(struct input *input, const char *log_folder, const char *path,
                        const struct follow_options *options, GError **error)
 {
-    if (strcmp(path, "-") != 0) {
-        g_autofree char *folder = g_build_filename(log_folder, "follow", NULL);
-        g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
-        input->state = state_open(folder, name, error);
-        if (!input->state)
-            return fail_within(error, "cannot follow %s: ", path);
-    }
+    g_autofree char *folder = g_build_filename(log_folder, "follow", NULL);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
+    input->state = strcmp(path, "-") == 0 ? state_open_unused(folder, "stdin", error)
+                                          : state_open(folder, name, error);
+    if (!input->state)
+        return fail_within(error, "cannot follow %s: ", path);
     input->follower = follower_new(input->state, path, options, error);
     return input->follower != NULL;
 }
 
-static bool step_all(GArray *inputs, _Atomic(GError *) *store_error, enum follow_step *busiest,
-                     GError **error)
+static bool commit_all(GArray *inputs, _Atomic(GError *) *store_error, GError **error)
+{
+    for (guint i = 0; i < inputs->len && !*store_error; i++) {
+        if (!state_commit(g_array_index(inputs, struct input, i).state, error))
+            return false;
+    }
+    return true;
+}
+
+static bool step_all(GArray *inputs, struct record_dates *dates, _Atomic(GError *) *store_error,
+                     enum follow_step *busiest, GError **error)
 {
     *busiest = FOLLOW_FINISHED;
     for (guint i = 0; i < inputs->len; i++) {
@@ -38,7 +48,7 @@ static bool step_all(GArray *inputs, _Atomic(GError *) *store_error, enum follow
             return false;
         if (*store_error)
             break;
-        if (input->state && !state_commit(input->state, error))
+        if (!record_dates_commit(dates, error) || !state_commit(input->state, error))
             return false;
         *busiest = MAX(*busiest, step);
     }
@@ -49,7 +59,6 @@ bool follow_inputs(const char *log_folder, const char *const *operands,
                    const struct follow_options *options, struct follow_control control,
                    _Atomic(GError *) *store_error, GError **error)
 {
-
     g_auto(GStrv) paths = follow_paths(operands);
     g_autoptr(GArray) inputs = g_array_new(FALSE, TRUE, sizeof(struct input));
     g_array_set_clear_func(inputs, input_clear);
@@ -60,16 +69,18 @@ bool follow_inputs(const char *log_folder, const char *const *operands,
                         error))
             return false;
     }
+    if (!commit_all(inputs, store_error, error))
+        return false;
 
     enum follow_step step = FOLLOW_BUSY;
     for (bool stopping = false; !stopping && step != FOLLOW_FINISHED && !*store_error;) {
         stopping = control.stopping(); /* one more step takes what was written before the signal */
-        if (!step_all(inputs, store_error, &step, error))
+        if (!step_all(inputs, options->dates, store_error, &step, error))
             return false;
         if (step == FOLLOW_IDLE)
             control.wait(control.context);
     }
     for (guint i = 0; i < inputs->len; i++)
         follower_stop(g_array_index(inputs, struct input, i).follower);
-    return true;
+    return commit_all(inputs, store_error, error);
 }

@@ -1,8 +1,8 @@
 #include "collector/follow/follow_siblings.h"
 
-#include "collector/follow/follow_file.h"
-
 #include <stdlib.h>
+
+#define COMPRESSED "\\.(?:gz|zst|xz|bz2|lz4|lzo|lzma|lz|br|zip|Z)"
 
 static void sibling_clear(void *element)
 {
@@ -14,48 +14,100 @@ static int compare_age(const void *left_element, const void *right_element)
 {
     const struct sibling *left = left_element;
     const struct sibling *right = right_element;
-    const int64_t left_time = nanoseconds_of(left->status.st_mtim);
-    const int64_t right_time = nanoseconds_of(right->status.st_mtim);
-    if (left_time != right_time)
-        return left_time < right_time ? -1 : 1;
+    if (left->status.modified != right->status.modified)
+        return left->status.modified < right->status.modified ? -1 : 1;
     return strverscmp(right->path, left->path);
 }
 
-static GRegex *rotated_names(const char *stem, const char *extension)
+static char *replace_all(const char *pattern, const char *text, const char *replacement)
 {
-    g_autofree char *quoted_stem = g_regex_escape_string(stem, -1);
-    g_autofree char *quoted_extension = g_regex_escape_string(extension, -1);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(regex, text, -1, 0, replacement, 0, NULL);
+}
+
+char *name_without_compression(const char *name)
+{
+    return replace_all(COMPRESSED "$", name, "");
+}
+
+bool names_are_of_one_series(const char *left, const char *right)
+{
+    static const char varying[] = "\\d|" COMPRESSED "$";
+    g_autofree char *left_rest = replace_all(varying, left, "");
+    g_autofree char *right_rest = replace_all(varying, right, "");
+    return strcmp(left_rest, right_rest) == 0;
+}
+
+/* Matches the related names. The groups are set for a rotated one: its name without compression,
+ * its number, and its compression. */
+static GRegex *names_like(const char *path)
+{
+    g_autofree char *base = g_path_get_basename(path);
+    const char *dot = strrchr(base + 1, '.');
+    g_autofree char *stem = g_regex_escape_string(base, dot ? (int)(dot - base) : -1);
+    g_autofree char *extension = g_regex_escape_string(dot ? dot : "", -1);
     g_autofree char *pattern = g_strdup_printf(
-        "^%s(%s[._-]\\d[\\d._:TZ-]*|[._-]\\d{4}-?\\d\\d-?\\d\\d[\\d._:TZ-]*%s)(\\.gz|\\.zst)?$",
-        quoted_stem, quoted_extension, quoted_extension);
+        "^%s(?:(%s(?:\\.([1-9]\\d?)|[._-]\\d[\\d._:TZ-]*)?|"
+        "(?:\\.\\d+|[._-]\\d{4}-?\\d\\d-?\\d\\d[\\d._:TZ-]*)%s)(" COMPRESSED ")?$|\\D)",
+        stem, extension, extension);
     return g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 }
 
-GArray *siblings_list(const char *path)
+static void classify(struct sibling *sibling, const char *name, const GRegex *like)
 {
-    /* If the path is a symbolic link, rotation happens in its target's directory. */
-    g_autofree char *target = realpath(path, NULL);
-    g_autofree char *directory = g_path_get_dirname(target ? target : path);
-    g_autofree char *base = g_path_get_basename(target ? target : path);
-    const char *dot = strrchr(base + 1, '.');
-    g_autofree char *stem = dot ? g_strndup(base, (size_t)(dot - base)) : g_strdup(base);
-    g_autoptr(GRegex) rotated = rotated_names(stem, dot ? dot : "");
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!like || !g_regex_match(like, name, 0, &match))
+        return;
+    sibling->related = true;
+    sibling->rotated |= g_match_info_get_match_count(match) > 1;
+    g_autofree char *number = g_match_info_fetch(match, 2);
+    if (number && *number)
+        sibling->number = (unsigned)strtoul(number, NULL, 10);
+}
 
-    GArray *siblings = g_array_new(FALSE, FALSE, sizeof(struct sibling));
-    g_array_set_clear_func(siblings, sibling_clear);
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+static enum compression compression_of(const char *name)
+{
+    if (g_str_has_suffix(name, ".gz") || g_str_has_suffix(name, ".zst"))
+        return COMPRESSION_READABLE;
+    return g_regex_match_simple(COMPRESSED "$", name, G_REGEX_RAW, 0) ? COMPRESSION_UNREADABLE
+                                                                      : COMPRESSION_NONE;
+}
+
+static void list_folder(GArray *siblings, const char *folder, const GPtrArray *patterns)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
-        struct sibling sibling = {
-            .path = g_build_filename(directory, name, NULL),
-            .rotated = rotated && g_regex_match(rotated, name, 0, NULL),
-            .compressed = g_str_has_suffix(name, ".gz") || g_str_has_suffix(name, ".zst"),
-        };
-        sibling.related = sibling.rotated || g_str_has_prefix(name, base);
-        if (lstat(sibling.path, &sibling.status) == 0 && S_ISREG(sibling.status.st_mode))
+        struct sibling sibling = { .path = g_build_filename(folder, name, NULL) };
+        for (guint i = 0; i < patterns->len; i++)
+            classify(&sibling, name, patterns->pdata[i]);
+        if (sibling.related)
+            sibling.compression = compression_of(name);
+        if (file_status_of(sibling.path, &sibling.status) && sibling.status.is_regular)
             g_array_append_val(siblings, sibling);
         else
             sibling_clear(&sibling);
     }
+}
+
+static void free_regex(void *regex)
+{
+    g_clear_pointer(&regex, g_regex_unref);
+}
+
+GArray *siblings_list(const GPtrArray *names)
+{
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(free_regex);
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < names->len; i++) {
+        g_ptr_array_add(patterns, names_like(names->pdata[i]));
+        g_autofree char *folder = g_path_get_dirname(names->pdata[i]);
+        if (!g_ptr_array_find_with_equal_func(folders, folder, g_str_equal, NULL))
+            g_ptr_array_add(folders, g_steal_pointer(&folder));
+    }
+    GArray *siblings = g_array_new(FALSE, FALSE, sizeof(struct sibling));
+    g_array_set_clear_func(siblings, sibling_clear);
+    for (guint i = 0; i < folders->len; i++)
+        list_folder(siblings, folders->pdata[i], patterns);
     g_array_sort(siblings, compare_age);
     return siblings;
 }

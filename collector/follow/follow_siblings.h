@@ -1,18 +1,30 @@
-/* Lists the files next to a followed file, to find where a rotation has moved it. */
+/* Lists the files near a followed file, to find where a rotation has moved it. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <sys/stat.h>
+#include "collector/follow/follow_content.h"
+
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_READABLE,   /* .gz, .zst */
+    COMPRESSION_UNREADABLE, /* .xz, .bz2 and the like */
+};
 
 struct sibling {
     char *path;
-    struct stat status;
-    bool related;    /* its name starts as the followed one does */
-    bool rotated;    /* app.log.1, app.log-20260301 or app-2026-03-01T02.log, for app.log */
-    bool compressed; /* such a name, and then .gz or .zst */
+    struct file_status status;
+    enum compression compression;
+    bool related;    /* its name starts as a given one does */
+    bool rotated;    /* for app.log: itself, app.log.1, app.1.log, app-2026-03-01T02.log.gz... */
+    unsigned number; /* 2 for app.log.2.gz; 0 if it is not numbered like that */
+    bool adopted;    /* for the caller */
 };
 
-/* The regular files in the path's directory, including the file itself, as an array of struct
- * sibling, oldest first. */
-GArray *siblings_list(const char *path);
+/* The regular files in the folders of these absolute paths, as an array of struct sibling, oldest
+ * first. */
+GArray *siblings_list(const GPtrArray *names);
+
+/* A copy of the name without the suffix of a compressor. */
+char *name_without_compression(const char *name);
+
+/* Whether two names differ in nothing but their numbers and compression. */
+bool names_are_of_one_series(const char *left, const char *right);

@@ -18,14 +18,16 @@ struct state_db {
     char *path;
     char *borrow_path; /* a lock file, which a borrower holds */
     struct file_lock *borrowed;
-    GError *error; /* the first */
+    GError *error;  /* the first */
+    bool is_in_use; /* by another process */
 };
 
 static void check(struct state_db *state, int result)
 {
     if (state->error || result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return;
-    if (result == SQLITE_BUSY)
+    state->is_in_use = result == SQLITE_BUSY;
+    if (state->is_in_use)
         fail(&state->error, ERROR_FAILED, "%s is in use by another aalog", state->path);
     else
         fail(&state->error, ERROR_FAILED, "%s: %s", state->path, sqlite3_errstr(result));
@@ -68,13 +70,41 @@ static void open_after_borrower(struct state_db *state)
     open_file(state, 0);
 }
 
+/* A failure is left in the state. */
+static struct state_db *try_open(const char *folder, const char *name)
+{
+    struct state_db *state = state_new(folder, name);
+    if (create_private(folder, state->path, &state->error))
+        open_after_borrower(state);
+    return state;
+}
+
 struct state_db *state_open(const char *folder, const char *name, GError **error)
 {
-    g_autoptr(StateDb) state = state_new(folder, name);
-    if (!create_private(folder, state->path, error))
-        return NULL;
-    open_after_borrower(state);
+    g_autoptr(StateDb) state = try_open(folder, name);
     return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
+}
+
+/* Tries afresh each time: two processes that wait inside SQLite can each hold a lock that the other
+ * needs. */
+struct state_db *state_open_waiting(const char *folder, const char *name, GError **error)
+{
+    const int64_t deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+    for (;; g_usleep((gulong)g_random_int_range(1000, 20000))) {
+        g_autoptr(StateDb) state = try_open(folder, name);
+        if (!state->is_in_use || g_get_monotonic_time() > deadline)
+            return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
+    }
+}
+
+struct state_db *state_open_unused(const char *folder, const char *name, GError **error)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *numbered = g_strdup_printf("%s-%u", name, number);
+        g_autoptr(StateDb) state = try_open(folder, numbered);
+        if (!state->is_in_use)
+            return state_commit(state, error) ? g_steal_pointer(&state) : NULL;
+    }
 }
 
 struct state_db *state_borrow(const char *folder, const char *name, int wait_seconds,
@@ -170,6 +200,17 @@ int64_t state_run(struct state_db *state, const char *sql, const char *types, ..
     while (state_next(state, rows))
         number = sqlite3_column_int64(rows, 0);
     return number;
+}
+
+void state_add_columns(struct state_db *state, const char *table, const char *columns)
+{
+    g_auto(GStrv) names = g_strsplit(columns, " ", -1);
+    for (char **name = names; *name; name++) {
+        g_autofree char *add = g_strdup_printf("ALTER TABLE %s ADD COLUMN %s", table, *name);
+        if (!state_run(state, "SELECT 1 FROM pragma_table_info(?) WHERE name = ?", "tt", table,
+                       *name))
+            state_run(state, add, "");
+    }
 }
 
 struct bytes rows_bytes(Rows *rows, int column)

@@ -15,6 +15,13 @@ typedef struct state_db StateDb;
 /* Opens FOLDER/NAME.db, creating both, and fails at once if another process has it open. */
 MUST_CHECK struct state_db *state_open(const char *folder, const char *name, GError **error);
 
+/* As state_open(), but waits for the other process. For a file that nobody keeps open for long. */
+MUST_CHECK struct state_db *state_open_waiting(const char *folder, const char *name,
+                                               GError **error);
+
+/* Opens the first of FOLDER/NAME-1.db, NAME-2.db and so on that no other process has open. */
+MUST_CHECK struct state_db *state_open_unused(const char *folder, const char *name, GError **error);
+
 /* Opens a database that exists. If another process has it open, waits for its state_lend(). */
 MUST_CHECK struct state_db *state_borrow(const char *folder, const char *name, int wait_seconds,
                                          GError **error);
@@ -40,6 +47,9 @@ bool state_next(struct state_db *state, Rows *rows);
 
 /* Runs a statement to its end, and returns the first column of its last row, or 0. */
 int64_t state_run(struct state_db *state, const char *sql, const char *types, ...);
+
+/* Adds those of the columns, which are separated by spaces, that an older table lacks. */
+void state_add_columns(struct state_db *state, const char *table, const char *columns);
 
 /* These last until the next row. */
 struct bytes rows_bytes(Rows *rows, int column);

@@ -18,6 +18,7 @@ struct shipper {
     struct shipper_options options;
     struct spool *spool;
     size_t body_bytes;
+    enum body_kind added_kind;
     enum component last_component;
     struct shipper_counts counts;
 
@@ -46,8 +47,10 @@ struct shipper *shipper_new(const struct shipper_options *options)
         .options = *options,
         .spool = spool_open(options->state),
         .body_bytes = MIN(BODY_BYTES, options->spool_limit / BODIES_IN_A_FULL_SPOOL),
+        .added_kind = BODY_KEPT,
         .last_component = COMPONENT_HARNESS,
     };
+    spool_retry_set_aside(shipper->spool);
     state_run(options->state, "CREATE TABLE IF NOT EXISTS last_seen (component)", "");
     const int64_t saved = state_run(options->state, "SELECT component FROM last_seen", "");
     if (saved > COMPONENT_UNKNOWN && saved < COMPONENT_LOG)
@@ -61,6 +64,36 @@ void shipper_free(struct shipper *shipper)
         return;
     spool_free(shipper->spool);
     g_free(shipper);
+}
+
+/* The same for every spelling of a collector's URL. Its path may hold a secret. */
+static char *digest_of_url(const char *url)
+{
+    g_autoptr(GUri) parsed =
+        g_uri_parse(url, G_URI_FLAGS_SCHEME_NORMALIZE | G_URI_FLAGS_ENCODED, NULL);
+    g_autofree char *text = parsed ? g_uri_to_string(parsed) : g_strdup(url);
+    g_auto(GStrv) parts = g_regex_split_simple("/*(?:/v1/events/*)?$", text, G_REGEX_RAW, 0);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, parts[0], -1);
+}
+
+bool shipper_claim_spool(struct shipper *shipper, const char *url, bool may_redirect,
+                         GError **error)
+{
+    struct state_db *state = shipper->options.state;
+    g_autofree char *digest = digest_of_url(url);
+    state_run(state, "CREATE TABLE IF NOT EXISTS collector (url_digest)", "");
+    if (!may_redirect && !shipper_is_drained(shipper) &&
+        state_run(state, "SELECT url_digest != ? FROM collector", "t", digest))
+        return fail(error, ERROR_USAGE,
+                    "the spool holds events for another collector; add --yes to send them to this "
+                    "one, or give this one its own --spool");
+    state_run(state, "REPLACE INTO collector (rowid, url_digest) VALUES (1, ?)", "t", digest);
+    return state_commit(state, error);
+}
+
+void shipper_set_input(struct shipper *shipper, bool can_wait)
+{
+    shipper->added_kind = can_wait ? BODY_KEPT : BODY_PIPED;
 }
 
 /* Remembers the component to report gaps under. Never the model, since a gap that it reports would
@@ -90,17 +123,11 @@ void shipper_add(struct shipper *shipper, const struct batch *batch)
         canonical_append(body, &event);
         put_u8(body, '\n');
         if (body->len >= shipper->body_bytes || i + 1 == batch_count(batch)) {
-            spool_append(shipper->spool, bytes_of(body));
+            spool_append(shipper->spool, bytes_of(body), shipper->added_kind);
             g_string_truncate(body, 0);
             note_component(shipper, event_component(&event));
         }
     }
-}
-
-static void drop_lines(struct shipper *shipper, struct bytes lines, const char *cause)
-{
-    gaps_add_lines(shipper->options.state, lines, cause);
-    shipper->counts.dropped += text_count_lines(lines);
 }
 
 static void count_receipt(struct shipper *shipper, const struct receipt *receipt)
@@ -115,9 +142,25 @@ static void count_receipt(struct shipper *shipper, const struct receipt *receipt
         notice(shipper, "the collector says: %s", (const char *)receipt->causes->pdata[i]);
 }
 
+/* The gap tells the collector that the event is missing for now. */
+static void set_aside(struct shipper *shipper, struct bytes line, bool has_gap)
+{
+    const bool has_room =
+        spool_bytes(shipper->spool, BODY_SET_ASIDE) < shipper->options.spool_limit;
+    notice(shipper, "an event of %zu bytes is too large for the collector; %s", line.size,
+           has_room ? "it stays in the spool, and the next run tries it again"
+                    : "dropped it, since the spool is full of such events");
+    if (has_room)
+        spool_append(shipper->spool, line, BODY_SET_ASIDE);
+    if (!has_gap)
+        gaps_add_lines(shipper->options.state, line, "too large for the collector");
+    shipper->counts.rejected += has_room;
+    shipper->counts.dropped += !has_room;
+}
+
 /* Makes one request, and advances `lines` past what it settled. */
-static bool send_some(struct shipper *shipper, struct bytes *lines, struct client_reply *reply,
-                      GError **error)
+static bool send_some(struct shipper *shipper, enum body_kind kind, struct bytes *lines,
+                      struct client_reply *reply, GError **error)
 {
     struct collector_client *client = shipper->options.client;
     struct bytes rest = *lines;
@@ -126,31 +169,25 @@ static bool send_some(struct shipper *shipper, struct bytes *lines, struct clien
     *reply = receipt.reply;
     if (!is_settled)
         return false;
-    /* Dropping a gap would only make another. */
+    /* Setting a gap aside would only make another. */
     if (receipt.is_too_large && text_starts(receipt.lines, "{\"kind\":\"gap\""))
         return collector_fail_with(client, reply, error);
-    if (receipt.is_too_large) {
-        notice(shipper, "dropped an event of %zu bytes, too large for the collector",
-               receipt.lines.size);
-        drop_lines(shipper, receipt.lines, "too large for the collector");
-    }
+    if (receipt.is_too_large)
+        set_aside(shipper, receipt.lines, kind == BODY_RETRIED);
     count_receipt(shipper, &receipt);
     *lines = rest;
     return true;
 }
 
 /* What is not settled stays at the front of the spool. */
-static bool send_first(struct shipper *shipper, const GString *body, struct client_reply *reply,
-                       GError **error)
+static bool send_first(struct shipper *shipper, const struct spooled *first,
+                       struct client_reply *reply, GError **error)
 {
-    struct bytes lines = bytes_of(body);
+    struct bytes lines = bytes_of(first->body);
     bool is_sent = true;
     while (is_sent && lines.size > 0)
-        is_sent = send_some(shipper, &lines, reply, error);
-    if (lines.size < body->len)
-        spool_remove_first(shipper->spool);
-    if (lines.size < body->len && lines.size > 0)
-        spool_prepend(shipper->spool, lines);
+        is_sent = send_some(shipper, first->kind, &lines, reply, error);
+    spool_shorten(shipper->spool, first, lines);
     return is_sent;
 }
 
@@ -180,12 +217,13 @@ static void record_success(struct shipper *shipper)
 /* Waits until the spool is empty, so that the losses of one outage are merged into few gaps. */
 static void spool_gaps(struct shipper *shipper)
 {
-    if (spool_bytes(shipper->spool) > 0 || !gaps_are_waiting(shipper->options.state))
+    if (spool_bytes(shipper->spool, BODIES_TO_SEND) > 0 ||
+        !gaps_are_waiting(shipper->options.state))
         return;
     g_autoptr(GString) lines = g_string_new(NULL);
     gaps_take(shipper->options.state, lines);
     if (lines->len > 0)
-        spool_append(shipper->spool, bytes_of(lines));
+        spool_append(shipper->spool, bytes_of(lines), BODY_KEPT);
 }
 
 bool shipper_deliver(struct shipper *shipper, GError **error)
@@ -200,12 +238,13 @@ bool shipper_deliver(struct shipper *shipper, GError **error)
             spool_gaps(shipper);
         if (!state_commit(shipper->options.state, error))
             return false;
-        g_autoptr(GString) body = due ? spool_first(shipper->spool) : NULL;
-        if (!body)
+        g_auto(Spooled) first =
+            due ? spool_first(shipper->spool, BODIES_TO_SEND) : (struct spooled){ 0 };
+        if (!first.body)
             return true;
         struct client_reply reply = { 0 };
         g_autoptr(GError) problem = NULL;
-        if (!send_first(shipper, body, &reply, &problem)) {
+        if (!send_first(shipper, &first, &reply, &problem)) {
             record_failure(shipper, &reply, problem->message);
             return state_commit(shipper->options.state, error);
         }
@@ -213,27 +252,36 @@ bool shipper_deliver(struct shipper *shipper, GError **error)
     }
 }
 
-bool shipper_trim(struct shipper *shipper, GError **error)
+bool shipper_is_full(const struct shipper *shipper, uint64_t limit)
+{
+    return spool_bytes(shipper->spool, BODY_KEPT) >= MAX(limit, 1);
+}
+
+bool shipper_trim(struct shipper *shipper, uint64_t limit, GError **error)
 {
     const uint64_t dropped_before = shipper->counts.dropped;
-    while (spool_bytes(shipper->spool) > shipper->options.spool_limit) {
-        g_autoptr(GString) body = spool_first(shipper->spool);
-        if (!body)
+    while (spool_bytes(shipper->spool, BODY_PIPED) > limit) {
+        g_auto(Spooled) first = spool_first(shipper->spool, BODY_PIPED);
+        if (!first.body)
             break;
-        drop_lines(shipper, bytes_of(body), "the shipper's spool was full");
-        spool_remove_first(shipper->spool);
+        gaps_add_lines(shipper->options.state, bytes_of(first.body),
+                       "the shipper's spool was full");
+        shipper->counts.dropped += text_count_lines(bytes_of(first.body));
+        spool_shorten(shipper->spool, &first, (struct bytes){ 0 });
     }
     if (!state_commit(shipper->options.state, error))
         return false;
     if (shipper->counts.dropped > dropped_before)
-        notice(shipper, "the spool is full: dropped its oldest %" PRIu64 " events, as a gap",
+        notice(shipper,
+               "the spool is full: dropped the oldest %" PRIu64 " events of a pipe, as a gap",
                shipper->counts.dropped - dropped_before);
     return true;
 }
 
 bool shipper_is_drained(const struct shipper *shipper)
 {
-    return spool_bytes(shipper->spool) == 0 && !gaps_are_waiting(shipper->options.state);
+    return spool_bytes(shipper->spool, BODIES_TO_SEND) == 0 &&
+           !gaps_are_waiting(shipper->options.state);
 }
 
 GTimeSpan shipper_outage(const struct shipper *shipper)

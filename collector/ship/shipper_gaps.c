@@ -10,7 +10,8 @@ enum {
 /* A string that is not known is "". */
 struct loss {
     const char *source, *tenant, *component, *cause;
-    int64_t time, until, count;
+    int64_t time, until;
+    int64_t count; /* 0 if it is not known */
 };
 
 void gaps_prepare(struct state_db *state)
@@ -23,7 +24,7 @@ void gaps_prepare(struct state_db *state)
 
 static void add(struct state_db *state, struct loss loss)
 {
-    if (loss.count == 0)
+    if (!loss.cause)
         return;
     if (state_run(state, "SELECT count(*) >= ? AND NOT max(source = ? AND tenant = ?) FROM gaps",
                   "itt", (int64_t)NAMED_GAPS_MAX, loss.source, loss.tenant))
@@ -101,13 +102,14 @@ void gaps_add_refusal(struct state_db *state, const struct event *reject, enum c
     const char *source = event_text(reject, FIELD_SOURCE);
     const uint8_t named = field_choice_find(FIELD_COMPONENT, source, strlen(source));
     const bool usable = named != COMPONENT_UNKNOWN && named != COMPONENT_LOG;
+    const bool is_loss = event_has(reject, FIELD_UNTIL); /* a follower's, see follow.h */
     add(state, (struct loss){
                    .source = named == COMPONENT_UNKNOWN ? source : "",
                    .tenant = "",
                    .component = field_choice_name(FIELD_COMPONENT, usable ? named : likely),
-                   .cause = "the shipper refused the input",
+                   .cause = is_loss ? event_attr(reject, "cause") : "the shipper refused the input",
                    .time = event_time(reject),
-                   .until = event_time(reject),
+                   .until = event_number(reject, is_loss ? FIELD_UNTIL : FIELD_TIME),
                    .count = event_number(reject, FIELD_RECORDS),
                });
 }
@@ -123,6 +125,8 @@ static void append_gap(GString *lines, Rows *row)
         rows_text(row, 3), "time", timestamp_format(sqlite3_column_int64(row, 4), time), "until",
         timestamp_format(sqlite3_column_int64(row, 5), until), "records",
         (json_int_t)sqlite3_column_int64(row, 6));
+    if (sqlite3_column_int64(row, 6) == 0)
+        json_object_del(gap, "records");
     g_autofree char *text = json_dumps(gap, JSON_COMPACT);
     if (text)
         g_string_append_printf(lines, "%s\n", text);

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 import unittest
+from pathlib import Path
 
 from harness import AALOG, event, json_lines
 from serving import PATIENCE, ServeTest, wait_for
@@ -31,11 +32,11 @@ class ShipTest(ServeTest):
         return self.aalog(*self.words(url, "--once", *more, self.path), status=status,
                           AALOG_TOKEN=token or self.token)
 
-    def start(self, url, *more):
+    def start(self, url, *more, **options):
         with open(self.stderr, "a") as stderr:
             process = subprocess.Popen([AALOG, *self.words(url, *more, self.path)], stderr=stderr,
                                        env=self.environment(AALOG_TOKEN=self.token),
-                                       stdout=subprocess.DEVNULL)
+                                       stdout=subprocess.DEVNULL, **options)
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         return process
@@ -108,15 +109,74 @@ class ShipTest(ServeTest):
         self.assertEqual(process.wait(PATIENCE), 0)
         self.assertEqual(len(self.actions()), 3)
 
-    def test_a_full_spool_drops_the_oldest_and_sends_an_exact_gap(self):
-        self.append(*range(500), source="proxy-1")
+    def test_a_full_spool_leaves_lines_in_their_file_even_one_that_is_then_deleted(self):
+        collector = self.serve()
+        collector.stop()
+        self.append(*range(200))
+        process = self.start(collector.url, "--spool-limit", "8KiB")
+        self.await_message("spool is full")
+        for first in 200, 400:
+            self.append(*range(first, first + 200))
+            wait_for(lambda: self.path in [link.resolve() for link in Path(f"/proc/{process.pid}/fd").iterdir()])
+            self.path.unlink()
+        self.append(600)
+        self.serve(port=collector.port)
+        wait_for(lambda: len(self.actions()) == 601)
+        process.terminate()
+        self.assertEqual(process.wait(PATIENCE), 0)
+        self.assertEqual(self.rows("query", "--kind", "gap"), [])
+
+    def test_lines_that_waited_in_a_file_that_is_gone_at_the_next_start_are_a_gap(self):
+        self.append(*range(200))
         process = self.start(self.silent_url(), "--spool-limit", "8KiB")
         self.await_message("spool is full")
+        self.append(200)
+        process.terminate()
+        self.assertEqual(process.wait(PATIENCE), 0)
+        self.path.unlink()
+        self.append(201)
+        self.once(self.serve().url, "--yes")
+        self.assertEqual(len(self.actions()), 201)
+        gap = self.one("query", "--kind", "gap")
+        self.assertEqual((gap["time"], gap.get("records")), ("2026-03-01T00:03:19.000000Z", None))
+        self.assertIn("before it was read to its end", gap["attrs"]["cause"])
+
+    def test_events_that_wait_for_one_collector_go_to_another_only_with_yes(self):
+        self.append(1)
+        first, second = self.silent_url(), self.serve().url
+        self.once(first, "--retry-for", "0", status=3)
+        self.once(first.upper() + "/v1/events/", "--retry-for", "0", status=3)
+        self.assertIn("--yes", self.once(second, status=2).stderr)
+        self.assertEqual(self.actions(), [])
+        self.once(second, "--yes")
+        self.assertEqual(len(self.actions()), 1)
+        self.once(first)  # nothing waits
+
+    def test_a_pipe_that_was_being_read_at_a_kill_is_a_gap(self):
+        url = self.serve().url
+        process = self.start(url, "-", stdin=subprocess.PIPE)
+        with process.stdin:
+            process.stdin.write(json_lines([event(7, component="network")]).encode())
+            process.stdin.flush()
+            wait_for(self.actions)
+            process.kill()
+            process.wait()
+        for _ in range(2):
+            self.once(url, "-")
+            self.assertEqual(self.one("query", "--kind", "gap")["time"], "2026-03-01T00:00:07.000000Z")
+
+    def test_a_full_spool_drops_only_a_pipes_oldest_and_sends_an_exact_gap(self):
+        self.append(*range(500), source="file")
+        process = self.start(self.silent_url(), "--spool-limit", "8KiB", "-", stdin=subprocess.PIPE)
+        with process.stdin:
+            process.stdin.write(json_lines(event(n, component="network", source="proxy-1")
+                                           for n in range(500)).encode())
+        self.await_message("events of a pipe")
         process.terminate()
         self.assertEqual(process.wait(PATIENCE), 1)
-        self.once(self.serve().url)
+        self.once(self.serve().url, "--yes")
         gap = self.one("query", "--kind", "gap")
-        self.assertEqual(gap["records"] + len(self.actions()), 500)
+        self.assertEqual(gap["records"] + len(self.actions()), 1000)
         minutes, seconds = divmod(gap["records"] - 1, 60)
         self.assertEqual([gap[key] for key in ("source", "component", "time", "until")],
                          ["proxy-1", "network", "2026-03-01T00:00:00.000000Z",
@@ -155,7 +215,7 @@ class ShipTest(ServeTest):
         self.assertEqual(len(self.actions()), 2)
         self.assertGreaterEqual(times[1] - times[0], 1)
 
-    def test_413_splits_and_an_event_that_never_fits_becomes_a_gap(self):
+    def test_413_splits_and_an_event_that_never_fits_is_a_gap_until_a_later_run_delivers_it(self):
         collector = self.serve()
         url = self.stand_in(lambda body: (413, {}, b"") if len(body) > 1000 else
                             (200, {}, collector.post("/v1/events", body).body))
@@ -166,15 +226,18 @@ class ShipTest(ServeTest):
         times = [row["time"] for row in self.actions()]
         self.assertEqual((len(times), times), (19, sorted(times)))
         self.assertEqual(self.one("query", "--kind", "gap")["records"], 1)
+        self.once(url, status=1)
+        self.once(collector.url, "--yes")
+        self.assertEqual((len(self.actions()), len(self.rows("query", "--kind", "gap"))), (20, 1))
 
     def test_neither_a_redirect_nor_any_200_is_delivery(self):
         collector = self.serve()
         self.append(1)
         for reply in ((307, {"Location": collector.url + "/v1/events"}, b""), (200, {}, b"hello"),
                       (200, {}, b'{"accepted": 0, "duplicates": 0, "rejected": 0}')):
-            self.once(self.stand_in(lambda _, reply=reply: reply), "--retry-for", "0", status=3)
+            self.once(self.stand_in(lambda _, reply=reply: reply), "--retry-for", "0", "--yes", status=3)
         self.assertEqual(self.actions(), [])
-        self.once(collector.url)
+        self.once(collector.url, "--yes")
         self.assertEqual(len(self.actions()), 1)
 
     def test_a_given_key_makes_the_digests_of_the_log(self):

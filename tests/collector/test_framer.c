@@ -63,6 +63,27 @@ TEST(nothing_in_a_string_ends_an_element)
     assert_items("[{\"p\":\"}],\\\"\\\\\"},{2}]", "1<{\"p\":\"}],\\\"\\\\\"}>1<{2}>");
 }
 
+TEST(a_missing_quote_costs_one_element)
+{
+    assert_items("[{\"a\":\"x},{\"b\":2},{3}]", "1<{\"a\":\"x}>1<{\"b\":2}>1<{3}>");
+    assert_items("[{\"a\":x\",\"c\":1},{\"b\":2}]", "1<{\"a\":x\",\"c\":1}>1<{\"b\":2}>");
+    assert_items("[\n {\n  \"a\": \"x\n },\n {\"b\":2}\n]", "2<{\n  \"a\": \"x\n }>5<{\"b\":2}>");
+}
+
+TEST(a_missing_or_extra_bracket_costs_one_element)
+{
+    assert_items("[{\"a\":1,{\"b\":2}]", "1<{\"a\":1,>1<{\"b\":2}>");
+    assert_items("[{\"a\":{\"c\":\"x\n{\"b\":2}]", "1<{\"a\":{\"c\":\"x>2<{\"b\":2}>");
+    assert_items("[{1}],\n{2},\n{3}]", "1<{1}>2<{2}>3<{3}>");
+}
+
+TEST(objects_within_a_broken_element_do_not_become_elements)
+{
+    assert_items("[{\"a\":\"x,\"p\":[{\"b\":1},{\"c\":2}]},{3}]",
+                 "1<{\"a\":\"x,\"p\":[{\"b\":1},{\"c\":2}]}>1<{3}>");
+    assert_items("[{\"p\":[\n{1},\n{2}],\"q\":\n{3}}]", "1<{\"p\":[\n{1},\n{2}],\"q\":\n{3}}>");
+}
+
 TEST(a_truncated_array_keeps_its_whole_elements)
 {
     assert_items("[{1},\n{\"a", "1<{1}>2!");
@@ -118,6 +139,9 @@ int main(void)
         cmocka_unit_test(a_broken_line_stands_alone),
         cmocka_unit_test(an_array_gives_its_elements_with_their_lines),
         cmocka_unit_test(nothing_in_a_string_ends_an_element),
+        cmocka_unit_test(a_missing_quote_costs_one_element),
+        cmocka_unit_test(a_missing_or_extra_bracket_costs_one_element),
+        cmocka_unit_test(objects_within_a_broken_element_do_not_become_elements),
         cmocka_unit_test(a_truncated_array_keeps_its_whole_elements),
         cmocka_unit_test(indented_objects_end_at_an_unindented_line),
         cmocka_unit_test(an_oversized_item_does_not_affect_its_neighbours),

@@ -1,0 +1,14 @@
+/* The names that a followed path stands for, when it leads through symbolic links. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Appends the path and each name that its links lead to, with their folders resolved. The last is
+ * the file itself, which need not exist. `names` frees its elements with g_free(). */
+void links_add_names(GPtrArray *names, const char *path);
+
+/* For a link that has moved from one file to another, lists the files that it may have led to
+ * meanwhile. If the two are of one series, such as dated names, those between them go to
+ * `between`. Otherwise any file that is named like both goes to `possible`. */
+void links_find_passed(const char *from, const char *to, GPtrArray *between, GPtrArray *possible);
