@@ -228,7 +228,7 @@ class Doors(SourceTest, ServeTest):
 
     def test_another_compressed_file_does_not_hide_a_loss(self):
         warning, notes = self.rotate_twice_while_stopped([event(2)])
-        self.assertIn("truncated or replaced", warning)
+        self.assertIn("no copy was found", warning)
         self.assertEqual(notes, 1)
 
     def test_http_and_ship(self):
