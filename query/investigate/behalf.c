@@ -357,7 +357,8 @@ bool behalf_compute(struct behalf *report, struct history *history, struct filte
     if (!read)
         return false;
     for (enum behalf_list list = 0; list < LIST_COUNT; list++)
-        ranking_sort(&report->lists[list]);
+        if (!ranking_finish(&report->lists[list], error))
+            return false;
 
     g_autoptr(Filter) without_principal = evidence_filter(KIND_ACTION, query.period);
     filter_add_absent(without_principal, FIELD_PRINCIPAL);

@@ -2,14 +2,19 @@
 
 #include "base/hash_table.h"
 #include "base/order.h"
+#include "base/text.h"
 #include "query/attribution/claimed.h"
+
+enum {
+    SPILL_BYTES = 2 << 20
+};
 
 #define NAME_SEPARATOR "\xff"
 #define DESCENDING(left, right) COMPARE(right, left)
 
-static void add_volume(int64_t *sum, const struct event *joined, enum field_id id)
+static void add_volume(int64_t *sum, int64_t volume)
 {
-    *sum += MIN(event_number(joined, id), INT64_MAX - *sum);
+    *sum += MIN(volume, INT64_MAX - *sum);
 }
 
 void action_totals_add(struct action_totals *totals, const struct event *joined)
@@ -17,9 +22,9 @@ void action_totals_add(struct action_totals *totals, const struct event *joined)
     totals->actions++;
     failures_add(&totals->failures, joined);
     totals->measured |= joined->present & VOLUME_FIELDS;
-    add_volume(&totals->records, joined, FIELD_RECORDS);
-    add_volume(&totals->bytes_out, joined, FIELD_BYTES_OUT);
-    add_volume(&totals->bytes_in, joined, FIELD_BYTES_IN);
+    add_volume(&totals->records, event_number(joined, FIELD_RECORDS));
+    add_volume(&totals->bytes_out, event_number(joined, FIELD_BYTES_OUT));
+    add_volume(&totals->bytes_in, event_number(joined, FIELD_BYTES_IN));
 }
 
 static void ranking_entry_free(void *data)
@@ -61,6 +66,7 @@ void ranking_clear(struct ranking *ranking)
 {
     g_clear_pointer(&ranking->by_key, g_hash_table_unref);
     g_clear_pointer(&ranking->rows, g_ptr_array_unref);
+    g_clear_pointer(&ranking->spilled, sorter_free);
 }
 
 static uint64_t bytes_moved(const struct ranking_entry *row)
@@ -91,19 +97,54 @@ static int by_rank(const void *left, const void *right, void *context)
     return order ? order : strcmp(a->key, b->key);
 }
 
-void ranking_sort(struct ranking *ranking)
+static void put_text(GString *out, const char *text)
 {
-    g_ptr_array_sort_with_data(ranking->rows, by_rank, ranking);
+    put_blob(out, text, text_bytes(text));
 }
 
-static void forget_lower_half(struct ranking *ranking)
+static char *read_text(struct cursor *in)
 {
-    ranking_sort(ranking);
-    while (ranking->bytes > RANKING_BYTES / 2) {
+    const struct bytes text = cursor_blob(in);
+    return text.size > 0 ? g_strndup((const char *)text.at, text.size) : NULL;
+}
+
+/* Only this process reads it again, so the numbers go as they lie in memory. */
+static void spill_row(struct ranking *ranking, const struct ranking_entry *row)
+{
+    g_autoptr(GString) value = g_string_new(NULL);
+    put_bytes(value, row, sizeof *row);
+    put_text(value, row->last_task);
+    for (size_t i = 0; i < SCOPES_MAX; i++)
+        put_text(value, row->scopes[i]);
+    if (!ranking->spilled)
+        ranking->spilled = sorter_new(SPILL_BYTES);
+    sorter_add(ranking->spilled, (struct pair){ text_of(row->key), bytes_of(value) });
+}
+
+static struct ranking_entry *read_spilled(struct pair pair)
+{
+    struct cursor in = cursor_over(pair.value);
+    struct ranking_entry *row = g_memdup2(cursor_bytes(&in, sizeof *row).at, sizeof *row);
+    row->key = g_strndup((const char *)pair.key.at, pair.key.size);
+    row->last_task = read_text(&in);
+    for (size_t i = 0; i < SCOPES_MAX; i++)
+        row->scopes[i] = read_text(&in);
+    return row;
+}
+
+/* Takes out the lowest rows until `bytes` are left, and spills them if their names may come again.
+ */
+static void shrink(struct ranking *ranking, size_t bytes, bool may_recur)
+{
+    g_ptr_array_sort_with_data(ranking->rows, by_rank, ranking);
+    while (ranking->bytes > bytes) {
         const guint last = ranking->rows->len - 1;
         const struct ranking_entry *row = ranking->rows->pdata[last];
         ranking->bytes -= ranking_entry_bytes(row);
-        ranking->forgotten++;
+        if (may_recur)
+            spill_row(ranking, row);
+        else
+            ranking->dropped++;
         g_hash_table_remove(ranking->by_key, row->key);
         g_ptr_array_remove_index(ranking->rows, last);
     }
@@ -113,7 +154,7 @@ struct ranking_entry *ranking_row(struct ranking *ranking, const char *const nam
                                   int64_t time)
 {
     if (ranking->bytes > RANKING_BYTES)
-        forget_lower_half(ranking);
+        shrink(ranking, RANKING_BYTES / 2, true);
     g_autoptr(GString) key = g_string_new(names[0]);
     for (size_t i = 1; i < NAMES_MAX; i++)
         g_string_append(g_string_append(key, NAME_SEPARATOR), names[i] ? names[i] : "");
@@ -177,4 +218,88 @@ void ranking_add(struct ranking *ranking, struct ranking_entry *row, const struc
         row->last_task = g_strdup(task);
     }
     ranking->bytes += ranking_entry_bytes(row);
+}
+
+static void merge_failures(struct failures *into, struct failures more)
+{
+    into->failed += more.failed;
+    into->timed_out += more.timed_out;
+}
+
+static void merge_totals(struct action_totals *into, const struct action_totals *more)
+{
+    into->actions += more->actions;
+    into->measured |= more->measured;
+    merge_failures(&into->failures, more->failures);
+    add_volume(&into->records, more->records);
+    add_volume(&into->bytes_out, more->bytes_out);
+    add_volume(&into->bytes_in, more->bytes_in);
+}
+
+/* Frees `more`. */
+static void merge_row(struct ranking_entry *row, struct ranking_entry *more)
+{
+    merge_totals(&row->allowed, &more->allowed);
+    merge_failures(&row->failed_changes, more->failed_changes);
+    row->changes += more->changes;
+    row->denied += more->denied;
+    row->undecided += more->undecided;
+    row->claimed += more->claimed;
+    row->running |= more->running;
+    row->expires = MAX(row->expires, more->expires);
+    row->first = MIN(row->first, more->first);
+    if (more->last > row->last ||
+        (more->last == row->last && g_strcmp0(more->last_task, row->last_task) > 0)) {
+        row->last = more->last;
+        g_free(row->last_task);
+        row->last_task = g_steal_pointer(&more->last_task);
+    }
+    row->more_scopes |= more->more_scopes;
+    for (char **scope = more->scopes; *scope; scope++)
+        add_scope(row, *scope);
+    ranking_entry_free(more);
+}
+
+/* Once rows have been dropped, a new one that ranks below those kept must not take their place. */
+static void keep_whole_row(struct ranking *ranking, struct ranking_entry *row, guint *kept)
+{
+    if (*kept > 0 && by_rank(&row, &ranking->rows->pdata[*kept - 1], ranking) > 0) {
+        ranking->dropped++;
+        ranking_entry_free(row);
+        return;
+    }
+    g_ptr_array_add(ranking->rows, row);
+    ranking->bytes += ranking_entry_bytes(row);
+    if (ranking->bytes > RANKING_BYTES) {
+        shrink(ranking, RANKING_BYTES / 2, false);
+        *kept = ranking->rows->len;
+    }
+}
+
+static bool merge_spilled(struct ranking *ranking, GError **error)
+{
+    shrink(ranking, 0, true);
+    struct ranking_entry *row = NULL;
+    guint kept = 0;
+    for (struct pair pair; sorter_next(ranking->spilled, &pair);) {
+        if (row && text_is(pair.key, row->key)) {
+            merge_row(row, read_spilled(pair));
+            continue;
+        }
+        if (row)
+            keep_whole_row(ranking, row, &kept);
+        row = read_spilled(pair);
+    }
+    if (row)
+        keep_whole_row(ranking, row, &kept);
+    g_autoptr(Sorter) spilled = g_steal_pointer(&ranking->spilled);
+    return sorter_check(spilled, error);
+}
+
+bool ranking_finish(struct ranking *ranking, GError **error)
+{
+    if (ranking->spilled && !merge_spilled(ranking, error))
+        return false;
+    g_ptr_array_sort_with_data(ranking->rows, by_rank, ranking);
+    return true;
 }

@@ -1,7 +1,9 @@
-/* Sums of actions by name, in bounded memory. When a ranking outgrows its budget it forgets its
- * lower half, so that a flood of small things cannot push out a large one. */
+/* Exact sums of actions by name, in bounded memory. When a ranking outgrows its budget, it moves
+ * its lower half to a scratch file. At the end it merges those rows, and keeps the highest that
+ * fit. */
 #pragma once
 
+#include "base/sorter.h"
 #include "query/investigate/failures.h"
 #include "query/runs/action.h"
 
@@ -47,10 +49,11 @@ enum rank_by {
 struct ranking {
     enum rank_by by;
     GHashTable *by_key;
-    GPtrArray *rows; /* of struct ranking_entry; in order after ranking_sort() */
+    GPtrArray *rows; /* of struct ranking_entry; in order after ranking_finish() */
     size_t bytes;
-    uint64_t actions;   /* all that were added, forgotten or not */
-    uint64_t forgotten; /* rows; a name that came back has lost its earlier sums */
+    struct sorter *spilled; /* NULL while all rows fit */
+    uint64_t actions;       /* all that were added */
+    uint64_t dropped;       /* rows that rank below all of `rows`, and did not fit */
 };
 
 void ranking_init(struct ranking *ranking, enum rank_by by);
@@ -61,7 +64,9 @@ void ranking_clear(struct ranking *ranking);
 struct ranking_entry *ranking_row(struct ranking *ranking, const char *const names[NAMES_MAX],
                                   int64_t time);
 void ranking_add(struct ranking *ranking, struct ranking_entry *row, const struct action *action);
-void ranking_sort(struct ranking *ranking);
+
+/* Call it once, after the last row. */
+MUST_CHECK bool ranking_finish(struct ranking *ranking, GError **error);
 
 /* NAMES_MAX strings, empty where unknown. The caller frees them with g_strfreev(). */
 char **ranking_entry_names(const struct ranking_entry *row);

@@ -80,8 +80,7 @@ static json_t *lists_to_json(const struct behalf_answer *answer)
         json_object_set_new(lists, list_shapes[list].key,
                             json_pack("{so sI sI sb}", "rows", rows, "left_out",
                                       (json_int_t)excerpt.left_out, "left_out_actions",
-                                      (json_int_t)excerpt.left_out_actions, "exact",
-                                      excerpt.exact));
+                                      (json_int_t)excerpt.left_out_actions, "exact", true));
     }
     return lists;
 }

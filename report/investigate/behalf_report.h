@@ -10,7 +10,7 @@
 /* How much of a list an answer shows. */
 struct excerpt {
     uint64_t shown, left_out, left_out_actions;
-    bool exact; /* else `left_out` and the sums of each row are lower bounds */
+    bool has_more; /* a higher limit would show more rows */
 };
 
 struct excerpt behalf_excerpt(const struct behalf_answer *answer, enum behalf_list list);

@@ -17,8 +17,8 @@ struct excerpt behalf_excerpt(const struct behalf_answer *answer, enum behalf_li
     const struct ranking *ranking = &answer->summary->lists[list];
     struct excerpt excerpt = { .shown = MIN(ranking->rows->len, answer->limit),
                                .left_out_actions = ranking->actions,
-                               .exact = ranking->forgotten == 0 };
-    excerpt.left_out = ranking->rows->len - excerpt.shown;
+                               .has_more = ranking->rows->len > answer->limit };
+    excerpt.left_out = ranking->rows->len + ranking->dropped - excerpt.shown;
     for (size_t i = 0; i < excerpt.shown; i++)
         excerpt.left_out_actions -= ranking_entry_actions(ranking->rows->pdata[i]);
     return excerpt;
@@ -26,13 +26,13 @@ struct excerpt behalf_excerpt(const struct behalf_answer *answer, enum behalf_li
 
 char *excerpt_note(struct excerpt excerpt)
 {
-    if (excerpt.left_out == 0 && excerpt.exact)
+    if (excerpt.left_out == 0)
         return NULL;
     return g_strdup_printf(
-        "and %s%s%s%s; %s", excerpt.exact ? "" : "over ",
-        format_plural(excerpt.left_out, "more row").text, excerpt.left_out_actions ? " with " : "",
+        "and %s%s%s; %s", format_plural(excerpt.left_out, "more row").text,
+        excerpt.left_out_actions ? " with " : "",
         excerpt.left_out_actions ? format_plural(excerpt.left_out_actions, "action").text : "",
-        excerpt.exact ? "--limit shows more" : "too many to sum exactly, so narrow the filters");
+        excerpt.has_more ? "--limit shows more" : "narrow the filters to see them");
 }
 
 char *behalf_title(const struct behalf_answer *answer)

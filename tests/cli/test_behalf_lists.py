@@ -1,6 +1,8 @@
 """The lists of `behalf`, and its page."""
 
 import random
+import collections
+import random
 import re
 
 from harness import LogTest, event
@@ -81,7 +83,22 @@ class Lists(LogTest):
                            resource=f"file:///{n}/" + "a/" * 950) for n in range(5000)])
         listed = self.one("behalf", "alice", "--limit", "2")["lists"]["read"]
         self.assertEqual([row["allowed"]["bytes_in"] for row in listed["rows"]], [100, 100])
-        self.assertEqual((listed["exact"], listed["left_out_actions"]), (False, 4998))
+        self.assertEqual((listed["exact"], listed["left_out_actions"]), (True, 4998))
+
+    def test_a_list_that_outgrows_memory_is_still_exact(self):
+        chance = random.Random(1)
+        reads = [(chance.randrange(6000), chance.randrange(1, 100)) for _ in range(12000)]
+        self.ingest([event(second, principal="alice", effect="read", decision="allow", bytes_in=size,
+                           resource=f"file:///{n}/" + "a/" * 950) for second, (n, size) in enumerate(reads)])
+        sums = collections.Counter()
+        for n, size in reads:
+            sums[n] += size
+        listed = self.one("behalf", "alice", "--limit", "100000")["lists"]["read"]
+        shown = [(int(row["resource"].split("/")[3]), row["allowed"]["bytes_in"]) for row in listed["rows"]]
+        self.assertEqual([(n, sums[n]) for n, _ in shown], shown)
+        self.assertEqual([size for _, size in shown], sorted(sums.values(), reverse=True)[:len(shown)])
+        self.assertEqual(listed["left_out"], len(sums) - len(shown))
+        self.assertTrue(0 < listed["left_out"] < len(sums) - 1000)
 
     def test_the_chart_holds_every_action(self):
         self.ingest(STORY + [did(n * 97 + 100, "top", "read", "file:///r") for n in range(30)])
