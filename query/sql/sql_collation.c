@@ -2,8 +2,13 @@
 
 #include "base/order.h"
 #include "event/spelling.h"
+#include "event/timestamp.h"
 
 #include <string.h>
+
+enum {
+    DAY_CHARACTERS = sizeof "2026-03-01" - 1
+};
 
 static bool stays_when_folded(unsigned char byte)
 {
@@ -43,8 +48,51 @@ static int compare_principals(void *context G_GNUC_UNUSED, int left_size, const 
     return strcmp(first, second);
 }
 
+char *sql_time_spelling(const char *text, size_t size)
+{
+    /* As in SQLite's own functions, the seconds may be left out, and no zone means UTC. */
+    static const char *const endings[] = { "", "Z", ":00Z" };
+    g_autofree char *given = g_strndup(text, size);
+    const bool has_clock =
+        size > DAY_CHARACTERS && (given[DAY_CHARACTERS] == ' ' || given[DAY_CHARACTERS] == 'T');
+    for (size_t i = 0; has_clock && i < G_N_ELEMENTS(endings); i++) {
+        g_autofree char *whole = g_strconcat(given, endings[i], NULL);
+        int64_t time = 0;
+        if (timestamp_parse(whole, strlen(whole), &time, NULL))
+            return timestamp_format(time, g_malloc(TIMESTAMP_SIZE));
+    }
+    if (has_clock)
+        given[DAY_CHARACTERS] = 'T';
+    return g_steal_pointer(&given);
+}
+
+static bool is_as_stored(const char *text, int size)
+{
+    return size == TIMESTAMP_SIZE - 1 && text[DAY_CHARACTERS] == 'T' && text[size - 1] == 'Z';
+}
+
+static int compare_times(void *context G_GNUC_UNUSED, int left_size, const void *left,
+                         int right_size, const void *right)
+{
+    if (is_as_stored(left, left_size) && is_as_stored(right, right_size))
+        return memcmp(left, right, (size_t)left_size);
+    g_autofree char *first = sql_time_spelling(left, (size_t)left_size);
+    g_autofree char *second = sql_time_spelling(right, (size_t)right_size);
+    return strcmp(first, second);
+}
+
+const char *sql_collation_of(enum field_id id)
+{
+    if (id == FIELD_PRINCIPAL)
+        return "principal";
+    return fields[id].type == TYPE_TIME ? "time" : "BINARY";
+}
+
 int sql_collation_register(sqlite3 *db)
 {
-    return sqlite3_create_collation(db, SQL_PRINCIPAL_COLLATION, SQLITE_UTF8, NULL,
-                                    compare_principals);
+    const int code = sqlite3_create_collation(db, sql_collation_of(FIELD_PRINCIPAL), SQLITE_UTF8,
+                                              NULL, compare_principals);
+    return code != SQLITE_OK ? code
+                             : sqlite3_create_collation(db, sql_collation_of(FIELD_TIME),
+                                                        SQLITE_UTF8, NULL, compare_times);
 }

@@ -54,13 +54,6 @@ static void access_free(void *data)
     g_free(access);
 }
 
-static const char *column_type(enum field_id id)
-{
-    if (id == FIELD_PRINCIPAL)
-        return "TEXT COLLATE " SQL_PRINCIPAL_COLLATION;
-    return fields[id].type == TYPE_INTEGER ? "INTEGER" : "TEXT";
-}
-
 static int table_connect(sqlite3 *db, void *context, int count G_GNUC_UNUSED,
                          const char *const *words, sqlite3_vtab **result,
                          char **message G_GNUC_UNUSED)
@@ -71,8 +64,10 @@ static int table_connect(sqlite3 *db, void *context, int count G_GNUC_UNUSED,
         shape++;
     g_autoptr(GString) schema = g_string_new("CREATE TABLE x");
     for (int i = 0; i < shape->column_count; i++)
-        g_string_append_printf(schema, "%c\"%s\" %s", i ? ',' : '(', shape->columns[i].name,
-                               column_type(shape->columns[i].field));
+        g_string_append_printf(
+            schema, "%c\"%s\" %s COLLATE %s", i ? ',' : '(', shape->columns[i].name,
+            fields[shape->columns[i].field].type == TYPE_INTEGER ? "INTEGER" : "TEXT",
+            sql_collation_of(shape->columns[i].field));
     const int code = sqlite3_declare_vtab(db, g_string_append_c(schema, ')')->str);
     if (code != SQLITE_OK)
         return code;

@@ -29,11 +29,12 @@ static int column_meant(const struct sql_table *table, int column)
     return column < 0 && table->in_log_order ? FIELD_INDEX : column;
 }
 
+/* A search by any spelling of a principal also finds the exact one, but that is not so for a range.
+ */
 static bool can_search(const struct sql_column *column, const char *collation)
 {
-    return sqlite3_stricmp(collation, "BINARY") == 0 ||
-           (column->field == FIELD_PRINCIPAL &&
-            sqlite3_stricmp(collation, SQL_PRINCIPAL_COLLATION) == 0);
+    return sqlite3_stricmp(collation, sql_collation_of(column->field)) == 0 ||
+           (column->field == FIELD_PRINCIPAL && sqlite3_stricmp(collation, "BINARY") == 0);
 }
 
 struct sql_plan sql_plan_choose(const struct sql_table *table, sqlite3_index_info *info)
@@ -105,7 +106,8 @@ static void narrow(struct sql_request *request, enum field_id id, unsigned char 
         if (to)
             request->last = MIN(request->last, sqlite3_value_int64(value));
     } else if (id == FIELD_TIME) {
-        const int64_t time = first_time_from(text_of(value));
+        g_autofree char *spelling = sql_time_spelling(text_of(value), strlen(text_of(value)));
+        const int64_t time = first_time_from(spelling);
         if (from && time > 0)
             request->period.since = MAX(request->period.since, time);
         if (to)
@@ -145,6 +147,12 @@ static void add_principal(GString *key, const char *name)
     sql_cell_add_text(key, spelling_of_principal(name, scratch));
 }
 
+static void add_time(GString *key, const char *text)
+{
+    g_autofree char *spelling = sql_time_spelling(text, strlen(text));
+    sql_cell_add_text(key, spelling);
+}
+
 bool sql_plan_wanted_key(const struct sql_plan *plan, const struct sql_table *table,
                          sqlite3_value **values, GString *key)
 {
@@ -159,6 +167,8 @@ bool sql_plan_wanted_key(const struct sql_plan *plan, const struct sql_table *ta
             sql_cell_add_integer(key, sqlite3_value_int64(values[i]));
         else if (column->field == FIELD_PRINCIPAL)
             add_principal(key, text_of(values[i]));
+        else if (fields[column->field].type == TYPE_TIME)
+            add_time(key, text_of(values[i]));
         else
             sql_cell_add_text(key, text_of(values[i]));
     }

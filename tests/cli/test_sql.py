@@ -29,6 +29,14 @@ class Story(SqlTest):
         super().setUp()
         self.ingest(STORY)
 
+    def test_a_time_may_be_written_in_any_way(self):
+        for time in ("'2026-03-01 00:00:03'", "'2026-03-01T01:00:03+01:00'", "datetime(1772323203, 'unixepoch')"):
+            self.assertEqual([self.values(f"SELECT count(*) FROM events WHERE time {sign} {time}")[0][0]
+                              for sign in ("<", "=", ">")], [3, 1, 3], time)
+            self.assertEqual(self.values(f"SELECT task FROM tasks WHERE ended > {time}"), [("t1",)])
+        for start, count in (("2026-03", 7), ("2026-03-01 00", 7), ("2026-03-01 00:01", 0)):
+            self.assertEqual(self.values(f"SELECT count(*) FROM events WHERE time >= '{start}'"), [(count,)])
+
     def test_events_are_the_records_that_query_prints(self):
         rows = [{name: json.loads(value) if name in ("grants", "attrs") else value
                  for name, value in row.items() if value is not None}
