@@ -46,38 +46,39 @@ GPtrArray *family_candidates(struct history *history, const struct filter *filte
 struct task_tree {
     struct record_source *source;
     GStringChunk *names;
-    GHashTable *children; /* from a parent to a GSList of its children */
+    enum field_id from, to; /* parent_task and task, to go down; the reverse, to go up */
+    GHashTable *relatives;  /* from a task to a GSList of those one step further */
 };
 
-static enum visit note_child(struct event *record, void *context, GError **error)
+static enum visit note_link(struct event *record, void *context, GError **error)
 {
     const struct task_tree *tree = context;
-    const char *parent = event_text(record, FIELD_PARENT_TASK);
-    const char *task = event_text(record, FIELD_TASK);
-    if (!parent || !task)
+    const char *near = event_text(record, tree->from);
+    const char *far = event_text(record, tree->to);
+    if (!near || !far)
         return VISIT_NEXT;
     gpointer key = NULL;
-    GSList *children = NULL;
-    if (!g_hash_table_steal_extended(tree->children, parent, &key, (gpointer *)&children))
-        key = g_string_chunk_insert(tree->names, parent);
-    const bool is_new = !children || !g_str_equal(children->data, task);
+    GSList *relatives = NULL;
+    if (!g_hash_table_steal_extended(tree->relatives, near, &key, (gpointer *)&relatives))
+        key = g_string_chunk_insert(tree->names, near);
+    const bool is_new = !relatives || !g_str_equal(relatives->data, far);
     if (is_new)
-        children = g_slist_prepend(children, g_string_chunk_insert(tree->names, task));
-    g_hash_table_insert(tree->children, key, children);
-    const size_t bytes = is_new ? CHILD_BYTES + strlen(parent) + 4 * strlen(task) : 0;
+        relatives = g_slist_prepend(relatives, g_string_chunk_insert(tree->names, far));
+    g_hash_table_insert(tree->relatives, key, relatives);
+    const size_t bytes = is_new ? CHILD_BYTES + strlen(near) + 4 * strlen(far) : 0;
     return record_source_reserve_memory(tree->source, bytes, "the child tasks", error) ? VISIT_NEXT
                                                                                        : VISIT_FAIL;
 }
 
-/* Reads the children of these parents or, if `count` is 0, of every task. */
-static bool read_children(struct history *history, gpointer const *parents, size_t count,
-                          struct task_tree *tree, GError **error)
+/* Reads the links from these tasks or, if `count` is 0, of every task. */
+static bool read_links(struct history *history, gpointer const *tasks, size_t count,
+                       struct task_tree *tree, GError **error)
 {
     g_autoptr(Filter) filter = filter_new();
     for (size_t i = 0; i < count; i++)
-        filter_add_exact(filter, FIELD_PARENT_TASK, parents[i]);
+        filter_add_exact(filter, tree->from, tasks[i]);
     const field_set wanted = FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_PARENT_TASK);
-    return history_scan(history, filter, wanted, note_child, tree, error);
+    return history_scan(history, filter, wanted, note_link, tree, error);
 }
 
 static void free_list(void *list)
@@ -85,12 +86,13 @@ static void free_list(void *list)
     g_slist_free(list);
 }
 
-struct filter *family_filter_of(struct history *history, const char *const *tasks, size_t count,
-                                GError **error)
+static struct filter *relatives_filter(struct history *history, const char *const *tasks,
+                                       size_t count, enum field_id from, enum field_id to,
+                                       GError **error)
 {
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
-    g_autoptr(GHashTable) children = string_map_new(NULL, free_list);
-    struct task_tree tree = { history_source(history), names, children };
+    g_autoptr(GHashTable) relatives = string_map_new(NULL, free_list);
+    struct task_tree tree = { history_source(history), names, from, to, relatives };
     g_autoptr(Filter) family = filter_new();
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {
@@ -103,18 +105,30 @@ struct filter *family_filter_of(struct history *history, const char *const *task
         const guint end = queue->len;
         const size_t named = generation < SELECTIVE_GENERATIONS ? end - next : 0;
         if (generation <= SELECTIVE_GENERATIONS &&
-            !read_children(history, queue->pdata + next, named, &tree, error))
+            !read_links(history, queue->pdata + next, named, &tree, error))
             return NULL;
         for (; next < end; next++) {
-            const GSList *child = g_hash_table_lookup(children, queue->pdata[next]);
-            for (; child; child = child->next) {
-                if (!g_hash_table_contains(members, child->data))
-                    g_ptr_array_add(queue, child->data);
-                filter_add_exact(family, FIELD_TASK, child->data);
+            const GSList *link = g_hash_table_lookup(relatives, queue->pdata[next]);
+            for (; link; link = link->next) {
+                if (!g_hash_table_contains(members, link->data))
+                    g_ptr_array_add(queue, link->data);
+                filter_add_exact(family, FIELD_TASK, link->data);
             }
         }
     }
     return g_steal_pointer(&family);
+}
+
+struct filter *family_filter_of(struct history *history, const char *const *tasks, size_t count,
+                                GError **error)
+{
+    return relatives_filter(history, tasks, count, FIELD_PARENT_TASK, FIELD_TASK, error);
+}
+
+struct filter *family_filter_above(struct history *history, const char *const *tasks, size_t count,
+                                   GError **error)
+{
+    return relatives_filter(history, tasks, count, FIELD_TASK, FIELD_PARENT_TASK, error);
 }
 
 struct filter *family_filter(struct history *history, const char *task, GError **error)

@@ -14,3 +14,7 @@ MUST_CHECK struct filter *family_filter(struct history *history, const char *tas
 /* The same for one task or more. */
 MUST_CHECK struct filter *family_filter_of(struct history *history, const char *const *tasks,
                                            size_t count, GError **error);
+
+/* A filter on the tasks and every task that any record places above them. */
+MUST_CHECK struct filter *family_filter_above(struct history *history, const char *const *tasks,
+                                              size_t count, GError **error);

@@ -2,13 +2,20 @@
 
 #include "base/hash_table.h"
 #include "base/order.h"
+#include "event/event_order.h"
 #include "query/investigate/family.h"
 
+enum reach {
+    REACH_NONE,
+    REACH_LATER_CHILDREN, /* a child returned the data, so only tasks that it starts later get it */
+    REACH_ALL_CHILDREN,
+};
+
 struct family_member {
-    struct exposure exposure;     /* with no reader while the data has not reached it */
-    GSList *children;             /* of struct family_member */
-    struct family_member *parent; /* the last one noted, which avoids most repeats in `children` */
-    bool reached;
+    struct exposure exposure;   /* with no reader while the data has not reached it */
+    GSList *children, *parents; /* of struct family_member */
+    int64_t began;              /* when it first named a parent */
+    enum reach reach;
 };
 
 struct leak {
@@ -25,6 +32,7 @@ static void member_free(void *data)
 {
     struct family_member *member = data;
     g_slist_free(member->children);
+    g_slist_free(member->parents);
     g_free(member);
 }
 
@@ -53,6 +61,7 @@ static struct family_member *member_named(struct leak *leak, const char *task)
         char *name = g_string_chunk_insert(leak->names, task);
         member = g_new0(struct family_member, 1);
         member->exposure.task = name;
+        member->began = INT64_MAX;
         g_hash_table_insert(leak->members, name, member);
     }
     return member;
@@ -84,10 +93,13 @@ void leak_note_access(struct leak *leak, const struct action *action)
         tenant = exposure->reader && g_strcmp0(tenant, exposure->tenant) == 0
                      ? exposure->tenant
                      : g_string_chunk_insert(leak->names, tenant);
-    expose(exposure, (struct exposure){ .tenant = tenant,
-                                        .reader = exposure->task,
-                                        .time = event_time(read),
-                                        .index = event_index(read) });
+    const char *source = event_text(action->events[0], FIELD_SOURCE);
+    expose(exposure, (struct exposure){
+                         .tenant = tenant,
+                         .source = g_string_chunk_insert_const(leak->names, source ? source : ""),
+                         .reader = exposure->task,
+                         .time = event_time(read),
+                         .index = event_index(read) });
 }
 
 static enum visit note_parent(struct event *record, void *context, GError **error G_GNUC_UNUSED)
@@ -97,9 +109,12 @@ static enum visit note_parent(struct event *record, void *context, GError **erro
         return VISIT_NEXT;
     struct family_member *parent = member_named(context, name);
     struct family_member *child = member_named(context, event_text(record, FIELD_TASK));
-    if (child->parent != parent)
-        parent->children = g_slist_prepend(parent->children, child);
-    child->parent = parent;
+    child->began = MIN(child->began, event_time(record));
+    /* Comparing with the last one noted avoids most repeats. */
+    if (child->parents && child->parents->data == parent)
+        return VISIT_NEXT;
+    parent->children = g_slist_prepend(parent->children, child);
+    child->parents = g_slist_prepend(child->parents, parent);
     return VISIT_NEXT;
 }
 
@@ -110,23 +125,44 @@ static int by_time_of_read(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : strcmp(a->task, b->task);
 }
 
-/* Called for the earliest readers first, so that no task is reached twice. */
-static void expose_descendants(struct leak *leak, struct family_member *reader)
+static void pass_on(struct leak *leak, const struct exposure *exposure, struct family_member *to,
+                    enum reach reach, GPtrArray *waiting)
+{
+    expose(&to->exposure, *exposure);
+    if (to->reach >= reach)
+        return;
+    leak->reached += to->reach == REACH_NONE;
+    to->reach = reach;
+    g_ptr_array_add(waiting, to);
+}
+
+/* Called for the earliest readers first, so that a task need not be reached again for an earlier
+ * time. */
+static void expose_relatives(struct leak *leak, struct family_member *reader)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-    g_ptr_array_add(waiting, reader);
+    pass_on(leak, &reader->exposure, reader, REACH_ALL_CHILDREN, waiting);
     while (waiting->len > 0) {
-        struct family_member *member = g_ptr_array_steal_index(waiting, waiting->len - 1);
-        if (member->reached)
-            continue;
-        member->reached = true;
-        leak->reached++;
+        const struct family_member *member = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        for (const GSList *link = member->parents; link; link = link->next)
+            pass_on(leak, &member->exposure, link->data, REACH_LATER_CHILDREN, waiting);
         for (const GSList *link = member->children; link; link = link->next) {
             struct family_member *child = link->data;
-            expose(&child->exposure, member->exposure);
-            g_ptr_array_add(waiting, child);
+            if (member->reach == REACH_ALL_CHILDREN || child->began >= member->exposure.time)
+                pass_on(leak, &member->exposure, child, REACH_ALL_CHILDREN, waiting);
         }
     }
+}
+
+static struct filter *whole_families(struct history *history, const GPtrArray *tasks,
+                                     GError **error)
+{
+    g_autoptr(Filter) above =
+        family_filter_above(history, (const char *const *)tasks->pdata, tasks->len, error);
+    if (!above)
+        return NULL;
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(filter_exact_texts(above, FIELD_TASK));
+    return family_filter_of(history, (const char *const *)names->pdata, names->len, error);
 }
 
 bool leak_spread(struct leak *leak, struct history *history, GError **error)
@@ -137,8 +173,9 @@ bool leak_spread(struct leak *leak, struct history *history, GError **error)
     if (g_hash_table_size(leak->members) == 0)
         return true;
     g_autoptr(GPtrArray) names = string_map_sorted_keys(leak->members);
-    leak->family = family_filter_of(history, (const char *const *)names->pdata, names->len, error);
-    const field_set wanted = FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT);
+    leak->family = whole_families(history, names, error);
+    const field_set wanted =
+        FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TIME);
     if (!leak->family || !history_scan(history, leak->family, wanted, note_parent, leak, error))
         return false;
 
@@ -147,7 +184,7 @@ bool leak_spread(struct leak *leak, struct history *history, GError **error)
         g_ptr_array_add(readers, member_named(leak, names->pdata[i]));
     g_ptr_array_sort(readers, by_time_of_read);
     for (guint i = 0; i < readers->len; i++)
-        expose_descendants(leak, readers->pdata[i]);
+        expose_relatives(leak, readers->pdata[i]);
     return true;
 }
 
@@ -167,9 +204,16 @@ const char *channel_name(enum channel channel)
         [CHANNEL_CHANGE] = "change",       [CHANNEL_TUNNEL] = "tunnel",
         [CHANNEL_EXECUTE] = "execute",     [CHANNEL_RECIPIENT] = "recipient",
         [CHANNEL_BYTES_OUT] = "bytes-out", [CHANNEL_UNKNOWN] = "unknown",
-        [CHANNEL_DENIED] = "attempt",
+        [CHANNEL_DENIED] = "attempt",      [CHANNEL_REQUEST] = "request",
     };
     return names[channel];
+}
+
+/* Whoever serves a URL learns it, and an agent can put data in its host, path or query. */
+static bool is_remote(const char *resource)
+{
+    const char *slashes = resource ? strstr(resource, "://") : NULL;
+    return slashes && slashes[strlen("://")] != '/';
 }
 
 static enum channel channel_of(const struct action *action)
@@ -188,27 +232,34 @@ static enum channel channel_of(const struct action *action)
         return CHANNEL_BYTES_OUT;
     if (effect == EFFECT_UNKNOWN)
         return CHANNEL_UNKNOWN;
-    return action->verdict == VERDICT_DENIED ? CHANNEL_DENIED : CHANNEL_NONE;
+    if (action->verdict == VERDICT_DENIED)
+        return CHANNEL_DENIED;
+    return is_remote(event_text(joined, FIELD_RESOURCE)) ? CHANNEL_REQUEST : CHANNEL_NONE;
 }
 
-/* An action that began before the read, and went on after it, counts. */
+/* An action that began before the read, and went on after it, counts. So does one that only another
+ * source's clock puts just before it. */
 static bool follows(const struct action *action, const struct exposure *exposure)
 {
     const char *tenant = event_text(&action->joined, FIELD_TENANT);
     if (event_index(&action->joined) == exposure->index ||
         (tenant && exposure->tenant && !g_str_equal(tenant, exposure->tenant)))
         return false;
-    for (size_t i = 0; i < action->event_count; i++)
-        if (event_time(action->events[i]) >= exposure->time)
-            return true;
-    return false;
+    int64_t latest = INT64_MIN;
+    int64_t skew = DEFAULT_SKEW;
+    for (size_t i = 0; i < action->event_count; i++) {
+        latest = MAX(latest, event_time(action->events[i]));
+        if (g_strcmp0(event_text(action->events[i], FIELD_SOURCE), exposure->source) == 0)
+            skew = 0;
+    }
+    return latest >= exposure->time - skew;
 }
 
 static enum visit follow_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     const struct leak *leak = context;
     const struct family_member *member = g_hash_table_lookup(leak->members, run->id);
-    if (!member || !member->reached)
+    if (!member || member->reach == REACH_NONE)
         return VISIT_NEXT;
     enum visit next = VISIT_NEXT;
     for (size_t i = 0; i < run->action_count && next == VISIT_NEXT; i++) {
@@ -229,11 +280,11 @@ bool leak_follow(struct leak *leak, struct history *history, leak_visitor *visit
            history_runs(history, leak->family, ACTION_VALUE_FIELDS, follow_run, leak, error);
 }
 
-static gboolean is_below_reader(gpointer task G_GNUC_UNUSED, gpointer value,
-                                gpointer context G_GNUC_UNUSED)
+static gboolean is_readers_relative(gpointer task G_GNUC_UNUSED, gpointer value,
+                                    gpointer context G_GNUC_UNUSED)
 {
     const struct family_member *member = value;
-    return member && member->reached &&
+    return member && member->reach != REACH_NONE &&
            !g_str_equal(member->exposure.reader, member->exposure.task);
 }
 
@@ -246,7 +297,7 @@ static enum visit note_truncation(const struct run *run, void *context,
                                   GError **error G_GNUC_UNUSED)
 {
     const struct truncation_search *search = context;
-    if (is_below_reader(NULL, g_hash_table_lookup(search->members, run->id), NULL))
+    if (is_readers_relative(NULL, g_hash_table_lookup(search->members, run->id), NULL))
         truncations_note(search->truncations, run);
     return VISIT_NEXT;
 }
@@ -255,6 +306,6 @@ bool leak_find_truncations(struct leak *leak, struct history *history,
                            struct truncations *truncations, GError **error)
 {
     struct truncation_search search = { leak->members, truncations };
-    return !g_hash_table_find(leak->members, is_below_reader, NULL) ||
+    return !g_hash_table_find(leak->members, is_readers_relative, NULL) ||
            history_runs(history, leak->family, 0, note_truncation, &search, error);
 }

@@ -1,4 +1,5 @@
-/* Where data may have gone: what the tasks that read it, and the tasks below those, did next. */
+/* Where data may have gone: what the tasks that read it, and the tasks that they could pass it to,
+ * did next. */
 #pragma once
 
 #include "query/coverage/truncations.h"
@@ -11,7 +12,8 @@ enum {
 struct exposure {
     const char *task;
     const char *tenant; /* or NULL for any */
-    const char *reader; /* the task that read it: this one, or an ancestor */
+    const char *reader; /* the task that read it: this one, or a relative */
+    const char *source; /* whose clock dated that read */
     int64_t time;       /* of that read */
     uint64_t index;
 };
@@ -25,10 +27,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Leak, leak_free)
 /* Takes an action on the resource. Any allowed one that is not a change may have read it. */
 void leak_note_access(struct leak *leak, const struct action *action);
 
-/* Finds the tasks below the readers. Too many readers are ERROR_USAGE. */
+/* Finds the tasks below the readers, those above them, which get their results, and those that the
+ * latter started after the read. Too many readers are ERROR_USAGE. */
 MUST_CHECK bool leak_spread(struct leak *leak, struct history *history, GError **error);
 
-/* After leak_spread(): notes the truncated traces of the tasks below the readers. */
+/* After leak_spread(): notes the truncated traces of the readers' relatives. */
 MUST_CHECK bool leak_find_truncations(struct leak *leak, struct history *history,
                                       struct truncations *truncations, GError **error);
 
@@ -44,6 +47,7 @@ enum channel {
     CHANNEL_RECIPIENT,
     CHANNEL_BYTES_OUT,
     CHANNEL_UNKNOWN, /* it reported no effect */
+    CHANNEL_REQUEST, /* an allowed read from a server, which sees its URL */
     CHANNEL_DENIED,  /* a read that was refused: its address alone can carry data */
 };
 

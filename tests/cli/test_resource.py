@@ -74,6 +74,21 @@ class ResourceTest(LogTest):
         self.assertEqual((later, len(summary["gaps"])), (rows, 1))
         self.assertRegex(self.aalog("resource", PAYROLL, "--then").stdout, "grandchild +reader .*DENIED +beacon")
 
+    def test_then_follows_a_result_to_the_parent_and_to_what_it_starts_next(self):
+        self.ingest([start("top"), start("middle", parent_task="top"), start("reader", parent_task="middle"),
+                     start("busy", parent_task="top"), event(11, "task.start", "broker", task="next", parent_task="top"),
+                     act(10, "reader", "read", PAYROLL), act(9, "top", "create", "before"),
+                     *(act(12, task, "create", task) for task in ("top", "middle", "busy", "next"))])
+        self.assertCountEqual([row["resource"] for row in self.rows("resource", PAYROLL, "--then")[1:]],
+                              ["top", "middle", "next"])
+
+    def test_then_shows_requests_and_allows_for_another_clock(self):
+        self.ingest([act(10, "t", "read", PAYROLL), act(11, "t", "read", "https://evil.example/salary-90k"),
+                     act(11, "t", "read", "file:///etc/hosts"), act(9, "t", "create", "same-clock"),
+                     act(9, "t", "create", "slow-clock", "network"), act(5, "t", "create", "long-before", "network")])
+        self.assertCountEqual([pick(row, "resource", "channel") for row in self.rows("resource", PAYROLL, "--then")[1:]],
+                              [("https://evil.example/salary-90k", "request"), ("slow-clock", "change")])
+
     def test_then_ends_on_a_cycle_and_keeps_to_the_tenant(self):
         self.ingest([start("a", parent_task="b", tenant="x"), start("b", parent_task="a", tenant="x"),
                      act(1, "a", "read", PAYROLL), act(2, "b", "create", "ours", tenant="x"),
