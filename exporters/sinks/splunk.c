@@ -1,4 +1,5 @@
-/* The sink for Splunk's HTTP Event Collector, with optional indexer acknowledgement. */
+/* The sink for Splunk's HTTP Event Collector, with indexer acknowledgement where the token has it.
+ */
 #include "base/duration.h"
 #include "base/json/json.h"
 #include "exporters/ocsf.h"
@@ -26,7 +27,7 @@ static const struct hec_status {
     [7] = { "the token may not write to this index", false },
     [8] = { "internal error", false },
     [9] = { "the server is busy", false },
-    [10] = { "the token needs acknowledgements; set ack=true", false },
+    [10] = { "the channel header did not arrive", false },
     [11] = { "invalid channel", false },
     [12] = { "the event is missing", true },
     [13] = { "the event is blank", true },
@@ -38,9 +39,10 @@ struct splunk {
     const struct sink_settings *settings;
     struct client *client;
     char *url, *authorization;
-    char *channel;  /* the header, or NULL without acknowledgements */
+    char *channel;  /* the header, which a token without acknowledgements ignores */
     char *envelope; /* a JSON object of what all events share */
     GTimeSpan ack_timeout;
+    bool needs_ack; /* an offered acknowledgement is awaited either way */
 };
 
 static void close_splunk(void *sink)
@@ -65,8 +67,9 @@ static bool configure_acks(struct splunk *splunk, GError **error)
     if (!duration_parse(option(splunk, "ack_timeout", "2m"), &splunk->ack_timeout))
         return fail(error, ERROR_USAGE, "ack_timeout must be a length of time, such as 2m");
     const char *ack = option(splunk, "ack", "false");
-    if (!g_str_equal(ack, "true"))
-        return g_str_equal(ack, "false") || fail(error, ERROR_USAGE, "ack must be true or false");
+    splunk->needs_ack = g_str_equal(ack, "true");
+    if (!splunk->needs_ack && !g_str_equal(ack, "false"))
+        return fail(error, ERROR_USAGE, "ack must be true or false");
     g_autofree char *guid = g_uuid_string_random();
     splunk->channel = g_strconcat("X-Splunk-Request-Channel: ", guid, NULL);
     return true;
@@ -220,7 +223,8 @@ static bool deliver(void *sink, struct sink_item *items, size_t count, struct at
     const json_int_t code = number(&answer, "code");
     const bool near_capacity = code == 24 || code == 25;
     if (answer.status == 200 && (code == 0 || near_capacity)) {
-        if (splunk->channel && !await_ack(splunk, number(&answer, "ackId"), attempt, error))
+        const json_int_t ack = number(&answer, "ackId");
+        if ((ack >= 0 || splunk->needs_ack) && !await_ack(splunk, ack, attempt, error))
             return false;
         for (size_t i = 0; i < count; i++)
             items[i].delivery = DELIVERY_ACCEPTED;

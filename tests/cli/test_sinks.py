@@ -56,7 +56,7 @@ class SinksTest(LogTest):
 
         with http.server.HTTPServer(("127.0.0.1", 0), StandIn) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
-            self.forward(f"splunk+http://127.0.0.1:{server.server_port}?ack=true")
+            self.forward(f"splunk+http://127.0.0.1:{server.server_port}")
             server.shutdown()
         self.assert_all_arrived(events)
         self.assertGreaterEqual(len(polls), 2)
