@@ -61,7 +61,7 @@ bool log_reader_open_cluster(struct log_reader *reader, const char *url,
                              const struct client_options *connection, const char *aliases_path,
                              GError **error)
 {
-    /* Each log's key stays with its collector, so a secret that is typed matches no marker. */
+    /* Each log's key stays with its collector: see log_reader_check_searchable(). */
     static const struct digest_key no_key;
     reader->redactor = redactor_new(&no_key, NULL, error);
     if (reader->redactor && aliases_path)
@@ -76,6 +76,17 @@ bool log_reader_open_cluster(struct log_reader *reader, const char *url,
     open_history(reader);
     open_filter(reader);
     return true;
+}
+
+bool log_reader_check_searchable(const struct log_reader *reader, const char *typed, GError **error)
+{
+    if (reader->store)
+        return true;
+    g_autofree char *clean = redactor_clean(reader->redactor, FIELD_RESOURCE, typed);
+    return !text_has_marker(clean) || text_has_marker(typed) ||
+           fail(error, ERROR_USAGE,
+                "a cluster cannot be searched for a secret, since each log keeps the key of its "
+                "digests: run aalog digest on each collector, and search for what it prints");
 }
 
 void log_reader_clear(struct log_reader *reader)

@@ -41,6 +41,10 @@ MUST_CHECK bool log_reader_open_cluster(struct log_reader *reader, const char *u
                                         const struct client_options *connection,
                                         const char *aliases_path, GError **error);
 
+/* Refuses, with ERROR_USAGE, a value that a search could not find even where it occurred. */
+MUST_CHECK bool log_reader_check_searchable(const struct log_reader *reader, const char *typed,
+                                            GError **error);
+
 void log_reader_clear(struct log_reader *reader);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LogReader, log_reader_clear)
 

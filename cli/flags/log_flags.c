@@ -45,6 +45,17 @@ static bool check_age(const struct args *args, const char *text, GError **error)
     return !text || !args_command(args)->decides_removal || duration_check_unambiguous(text, error);
 }
 
+static bool add_condition(struct log_reader *reader, const struct args *args, const char *flag,
+                          const char *value, GError **error)
+{
+    if (!g_str_equal(flag, "where"))
+        return log_reader_check_searchable(reader, value, error) &&
+               filter_add(reader->filter, reader->redactor, flag, value, error);
+    return log_reader_check_searchable(reader, where_value(value), error) &&
+           check_age(args, where_time(value), error) &&
+           where_add(reader->filter, reader->redactor, value, error);
+}
+
 static bool add_conditions(struct log_reader *reader, const struct args *args, struct period period,
                            GError **error)
 {
@@ -52,15 +63,9 @@ static bool add_conditions(struct log_reader *reader, const struct args *args, s
     for (const struct flag *flag = filter_flags; flag->name; flag++) {
         if (!flag->repeats)
             continue;
-        for (const char *const *value = args_texts(args, flag->name); *value; value++) {
-            const bool added =
-                g_str_equal(flag->name, "where")
-                    ? check_age(args, where_time(*value), error) &&
-                          where_add(reader->filter, reader->redactor, *value, error)
-                    : filter_add(reader->filter, reader->redactor, flag->name, *value, error);
-            if (!added)
+        for (const char *const *value = args_texts(args, flag->name); *value; value++)
+            if (!add_condition(reader, args, flag->name, *value, error))
                 return false;
-        }
     }
     if (args_has(args, "changes"))
         filter_only_changes(reader->filter);

@@ -20,6 +20,8 @@ bool resource_answer_gather(struct resource_answer *answer, const struct log_rea
 {
     struct history *history = reader->history;
     struct leak *leak = answer->leak = follow_leak ? leak_new() : NULL;
+    if (!log_reader_check_searchable(reader, typed_pattern, error))
+        return false;
     answer->pattern = redactor_clean(reader->redactor, FIELD_RESOURCE, typed_pattern);
     g_autoptr(Filter) what = filter_new();
     if (!filter_add(what, reader->redactor, "resource", typed_pattern, error) ||

@@ -105,3 +105,10 @@ class ManyLogs(LogTest):
     def test_what_needs_a_local_log_is_refused(self):
         for words in (["query", "--follow"], ["query", "--verify"], ["review", "--at", "1"]):
             self.assertIn("needs a local log", self.aalog(*words, "--cluster", self.url("few"), status=2).stderr)
+
+    def test_a_search_for_a_secret_is_refused(self):
+        self.collect("secret", [event(resource="password=hunter2hunter2")])
+        for words in (["query", "--resource"], ["resource"]):
+            done = self.aalog(*words, "password=hunter2hunter2", "--cluster", self.url("secret"), status=2)
+            self.assertIn("aalog digest", done.stderr)
+            self.assertNotIn("hunter2", done.stderr)
