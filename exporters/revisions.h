@@ -1,6 +1,5 @@
-/* Finds the forwarded actions whose attribution has since changed through later records of their
- * traces, so that they can be sent again as revisions. A root span ends last, often minutes after
- * the calls below it, and a SIEM cannot wait that long for them. */
+/* Sends forwarded actions again, as revisions, once later records have changed their attribution.
+ */
 #pragma once
 
 #include "exporters/export_format.h"

@@ -164,3 +164,21 @@ void gaps_warn(struct output *out, const GPtrArray *gaps)
     for (char **line = lines; *line; line++)
         print_diagnostic(out, "a coverage gap touches this answer: %s", *line);
 }
+
+void gaps_warn_of_new(struct output *out, const GPtrArray *gaps, GHashTable *warned)
+{
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    for (guint i = 0; i < gaps->len; i++) {
+        /* A gap whose end moves on, as a silence's does, is still the same gap. */
+        const struct gap *gap = gaps->pdata[i];
+        char *key = g_strdup_printf("%d %" G_GINT64_FORMAT " %s %s", (int)gap->type, gap->time,
+                                    gap->source ? gap->source : "", gap->tenant ? gap->tenant : "");
+        if (!g_hash_table_contains(warned, key))
+            g_ptr_array_add(fresh, gaps->pdata[i]);
+        g_ptr_array_add(keys, key);
+    }
+    for (guint i = 0; i < keys->len; i++)
+        g_hash_table_add(warned, keys->pdata[i]);
+    gaps_warn(out, fresh);
+}

@@ -18,3 +18,6 @@ void gaps_print(struct output *out, const GPtrArray *gaps);
 
 /* The same as diagnostics, which warn that the answer may be incomplete. */
 void gaps_warn(struct output *out, const GPtrArray *gaps);
+
+/* The same, but for those that an earlier call had. `warned` is a set that owns its strings. */
+void gaps_warn_of_new(struct output *out, const GPtrArray *gaps, GHashTable *warned);

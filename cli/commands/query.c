@@ -1,3 +1,4 @@
+#include "base/hash_table.h"
 #include "cli/crash.h"
 #include "cli/flags/expectation_flags.h"
 #include "cli/flags/log_flags.h"
@@ -17,6 +18,7 @@
 
 enum {
     FOLLOW_PAUSE_MS = 200,
+    TURNS_BETWEEN_GAPS = 10,  /* looking for gaps costs more than looking for records */
     REMOTE_COLUMNS_MAX = 100, /* a table holds a page of every column in memory */
 };
 
@@ -25,17 +27,18 @@ struct query_job {
     enum layout layout;
     const struct facets *facets; /* to count by or to show; NULL for the usual listing */
     uint64_t limit;
+    GHashTable *warned; /* the gaps that have been named, so that --follow names each once */
 };
 
 static bool warn_of_gaps(struct output *out, const struct log_reader *reader,
-                         const struct args *args, GError **error)
+                         const struct query_job *job, GError **error)
 {
     g_auto(AnswerGaps) gaps = { 0 };
-    if (!expect_sources(out, &gaps, reader, args, error) ||
+    if (!expect_sources(out, &gaps, reader, job->args, error) ||
         !answer_gaps_for_records(&gaps, reader, error) ||
         (gaps.list->len > 0 && !output_flush(out, error)))
         return false;
-    gaps_warn(out, gaps.list);
+    gaps_warn_of_new(out, gaps.list, job->warned);
     return true;
 }
 
@@ -57,11 +60,11 @@ static bool warn_of_similar(struct output *out, const struct log_reader *reader,
 
 /* On stderr, so that stdout holds only records. */
 static bool warn_of_omissions(struct output *out, const struct log_reader *reader,
-                              const struct args *args, GError **error)
+                              const struct query_job *job, GError **error)
 {
-    return warn_of_similar(out, reader, args, FIELD_PRINCIPAL, error) &&
-           warn_of_similar(out, reader, args, FIELD_RESOURCE, error) &&
-           warn_of_gaps(out, reader, args, error);
+    return warn_of_similar(out, reader, job->args, FIELD_PRINCIPAL, error) &&
+           warn_of_similar(out, reader, job->args, FIELD_RESOURCE, error) &&
+           warn_of_gaps(out, reader, job, error);
 }
 
 static bool count_records(struct output *out, const struct log_reader *reader,
@@ -73,7 +76,7 @@ static bool count_records(struct output *out, const struct log_reader *reader,
         return false;
     if (group_counts_size(counts) == 0 && job->layout != LAYOUT_JSON)
         report_nothing_found(out, reader, job->args, "no records match");
-    return warn_of_omissions(out, reader, job->args, error);
+    return warn_of_omissions(out, reader, job, error);
 }
 
 /* With --verify. `earlier` is the checkpoint of what has been shown already, or NULL. */
@@ -102,19 +105,27 @@ static bool list_new_records(struct log_reader *reader, const struct args *args,
         return true;
     g_autofree char *earlier = g_strdup(snapshot_checkpoint(reader->snapshot));
     log_reader_move_to(reader, g_steal_pointer(&later));
+    const struct reattribution_scope late = { .seen = seen,
+                                              .as_of = seen,
+                                              .size = snapshot_size(reader->snapshot) };
+    if (!verify_if_asked(reader, args, earlier, error) ||
+        !listing_scan_late(listing, reader->history, reader->filter, late, error))
+        return false;
     filter_start_at(reader->filter, seen);
-    return verify_if_asked(reader, args, earlier, error) &&
-           listing_scan(listing, reader->history, reader->filter, error);
+    const bool listed = listing_scan(listing, reader->history, reader->filter, error);
+    filter_start_at(reader->filter, 0);
+    return listed;
 }
 
-static bool follow(struct output *out, struct log_reader *reader, const struct args *args,
+static bool follow(struct output *out, struct log_reader *reader, const struct query_job *job,
                    struct listing *listing, GError **error)
 {
-    while (output_flush(out, error)) {
+    for (uint64_t turn = 1; output_flush(out, error); turn++) {
         if (!listing_wants_more(listing) || output_reader_left(out))
             return true;
         stop_request_wait(FOLLOW_PAUSE_MS);
-        if (!list_new_records(reader, args, listing, error))
+        if (!list_new_records(reader, job->args, listing, error) ||
+            (turn % TURNS_BETWEEN_GAPS == 0 && !warn_of_gaps(out, reader, job, error)))
             break;
     }
     return false;
@@ -133,10 +144,10 @@ static bool list_records(struct output *out, struct log_reader *reader, const st
                              args_has(args, "follow") ? "no records match yet"
                                                       : "no records match");
 
-    if (!warn_of_omissions(out, reader, args, error))
+    if (!warn_of_omissions(out, reader, job, error))
         return false;
 
-    return !args_has(args, "follow") || follow(out, reader, args, listing, error);
+    return !args_has(args, "follow") || follow(out, reader, job, listing, error);
 }
 
 static bool run_job(struct output *out, const struct query_job *job, GError **error)
@@ -199,6 +210,8 @@ static enum status run_query(struct output *out, const struct args *args, GError
         facets = facets_of_every_field();
     job.facets = facets;
 
+    g_autoptr(GHashTable) warned = string_map_new(g_free, NULL);
+    job.warned = warned;
     if (args_has(args, "follow"))
         stop_request_listen();
     if (args_has(args, "verify"))

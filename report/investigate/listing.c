@@ -1,6 +1,7 @@
 #include "report/investigate/listing.h"
 
 #include "event/canonical.h"
+#include "query/attribution/attribution.h"
 #include "report/csv.h"
 #include "report/describe.h"
 #include "report/references.h"
@@ -155,6 +156,30 @@ static enum visit list_record(struct event *record, void *context, GError **erro
         text_table_print(listing->table);
     listing->shown++;
     return listing_wants_more(listing) ? VISIT_NEXT : VISIT_STOP;
+}
+
+struct late_search {
+    struct listing *listing;
+    const struct filter *filter;
+};
+
+static enum visit list_if_newly_matching(const struct event *before, struct event *now,
+                                         void *context, GError **error)
+{
+    const struct late_search *search = context;
+    return filter_matches(search->filter, now) && !filter_matches(search->filter, before)
+               ? list_record(now, search->listing, error)
+               : VISIT_NEXT;
+}
+
+bool listing_scan_late(struct listing *listing, struct history *history,
+                       const struct filter *filter, struct reattribution_scope scope,
+                       GError **error)
+{
+    struct late_search search = { listing, filter };
+    scope.wanted = ALL_FIELDS;
+    return !listing_wants_more(listing) || !(filter_fields(filter) & ATTRIBUTED_FIELDS) ||
+           reattribution_scan(history, scope, list_if_newly_matching, &search, error);
 }
 
 bool listing_scan(struct listing *listing, struct history *history, const struct filter *filter,

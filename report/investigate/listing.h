@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json/json.h"
+#include "query/attribution/reattribution.h"
 #include "query/filter/facets.h"
 #include "query/history.h"
 #include "report/output.h"
@@ -24,6 +25,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 /* Prints the records that match, for as long as listing_wants_more(). */
 MUST_CHECK bool listing_scan(struct listing *listing, struct history *history,
                              const struct filter *filter, GError **error);
+
+/* Adds the earlier records that match only now that more is known about them. Follow it with
+ * listing_scan(), which prints the last page of a table. */
+MUST_CHECK bool listing_scan_late(struct listing *listing, struct history *history,
+                                  const struct filter *filter, struct reattribution_scope scope,
+                                  GError **error);
 
 /* False at the limit, after a failed write, and after a request to stop. */
 bool listing_wants_more(const struct listing *listing);

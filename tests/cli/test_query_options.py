@@ -88,6 +88,27 @@ class Follow(LogTest):
             self.assertEqual(self.next_id(process), name)
         self.assert_quiet_end(process)
 
+    def test_a_record_is_printed_once_a_late_start_or_credential_makes_it_match(self):
+        self.ingest([event(id="child", task="c"), event(0, "task.start", "broker", task="c", parent_task="p"),
+                     event(id="by-credential", credential="k"), event(id="bob", task="b")])
+        process = self.follow("--principal=alice", "--kind=action", "--limit=4")
+        self.ingest([event(0, "task.start", "broker", task=task, principal=name)
+                     for task, name in (("p", "alice"), ("b", "bob"))])
+        self.assertEqual(self.next_id(process), "child")
+        self.ingest([event(0, "credential", "broker", credential="k", task="p"),
+                     event(0, "task.start", "broker", task="p", principal="alice", actor="again")])
+        self.assertEqual(self.next_id(process), "by-credential")
+        self.ingest([event(id="last", task="p")])
+        self.assertEqual(self.next_id(process), "last")
+        self.assert_quiet_end(process)
+
+    def test_each_new_gap_is_reported_once(self):
+        process = self.follow()
+        for name in ("first", "second"):
+            self.ingest([event(1, "gap", source=name, until=event(2)["time"])])
+            self.assertTrue(select.select([process.stderr], [], [], 60)[0])
+            self.assertIn(name, process.stderr.readline().decode())
+
     def test_a_signal_ends_it(self):
         process = self.follow()
         process.send_signal(signal.SIGTERM)

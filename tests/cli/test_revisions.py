@@ -1,4 +1,4 @@
-"""An action is forwarded again when a later span of its trace changes its attribution."""
+"""An action is forwarded again when a later span, start or credential changes its attribution."""
 
 import json
 import subprocess
@@ -81,6 +81,16 @@ class RevisionsTest(ForwardedSpanTest):
         self.assertEqual(self.forward(), (0, 0))
         self.receive({**RUN.model, "spanId": "00000000000000aa"})
         self.assertEqual(self.forward(), (1, 0))
+
+    def test_a_late_start_or_credential_brings_a_revision(self):
+        self.ingest([event(operation="by-task", task="t"), event(operation="by-credential", credential="k")])
+        self.assertEqual(self.forward(), (2, 0))
+        self.ingest([event(0, "credential", "broker", credential="k", task="t")])
+        self.assertEqual(self.forward(), (1, 1))
+        self.ingest([event(0, "task.start", "broker", task="t", principal=ALICE)])
+        self.assertEqual(self.forward(), (1, 2))
+        self.assertCountEqual([row for row in self.actions() if row[2]],
+                              [(ALICE, "t", "by-task", None), (ALICE, "t", "by-credential", None)])
 
     def test_a_complete_action_is_sent_once(self):
         self.receive(*RUN)
