@@ -1,5 +1,6 @@
 /* Decides each call, and records the decision, any ratchet transition, and the outcome. */
 #include "enforce/gate_internal.h"
+#include "enforce/links.h"
 #include "enforce/log_guard.h"
 #include "policy/policy_decision.h"
 
@@ -8,7 +9,9 @@ struct call_context {
     struct gate *gate;
     const struct tool_call *call;
     char *params;
-    struct event **events; /* one for each target */
+    struct event **events;       /* one for each target */
+    struct call_target *targets; /* likewise */
+    const struct linked_folder *linked_folders;
     struct call_decision decision;
     const char *why; /* a sentence for the model, if the call is denied */
     struct batch *batch;
@@ -19,6 +22,8 @@ typedef struct call_context CallContext;
 
 static void call_context_clear(struct call_context *context)
 {
+    for (guint i = 0; context->targets && i < context->call->targets->len; i++)
+        g_array_unref(context->targets[i].other_names);
     g_free(context->params);
     g_clear_pointer(&context->decision.removes, g_ptr_array_unref);
     batch_free(context->batch);
@@ -38,6 +43,52 @@ static char *digest_params(struct gate *gate, const struct tool_call *call)
     return g_string_free(digest, false);
 }
 
+/* Follows the target's links, and adds its names to those of `decided`. */
+static struct reached_target reach(struct call_context *context, const struct target *target,
+                                   struct call_target *decided)
+{
+    const struct request request = { .operation = text_part_of(context->call->operation),
+                                     .effect = target->effect,
+                                     .recipient = location_of(target->recipient) };
+    return target_reach(target, request, context->gate->task.state.ceiling.template,
+                        context->linked_folders, decided->other_names, &context->arena);
+}
+
+static void set_attr(struct gate *gate, const char *name, const char *value)
+{
+    if (value)
+        event_builder_add_attr(gate->builder, name, strlen(name), value, strlen(value));
+}
+
+static void describe_target(struct call_context *context, guint index, struct bytes payload)
+{
+    struct gate *gate = context->gate;
+    const struct target *target = &g_array_index(context->call->targets, struct target, index);
+    struct call_target *decided = &context->targets[index];
+    *decided =
+        (struct call_target){ .other_names = g_array_new(false, false, sizeof(struct other_name)) };
+    const struct reached_target reached = reach(context, target, decided);
+    gate_begin_event(gate, KIND_ACTION, COMPONENT_HARNESS);
+    gate_set_text(gate, FIELD_OPERATION, context->call->operation);
+    gate_set_text(gate, FIELD_EFFECT, field_choice_name(FIELD_EFFECT, target->effect));
+    if (target->declared)
+        gate_set_text(gate, FIELD_EFFECT_SOURCE,
+                      field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
+    gate_set_text(gate, FIELD_RESOURCE, reached.resource);
+    set_attr(gate, "named_as", reached.named);
+    set_attr(gate, "real_path", reached.real);
+    gate_set_text(gate, FIELD_RECIPIENT, target->recipient);
+    gate_set_text(gate, FIELD_CLASSIFICATION, target->classification);
+    gate_set_text(gate, FIELD_ACTOR, gate->options.actor);
+    gate_set_text(gate, FIELD_PARAMS, context->params);
+    if (payload.size > 0)
+        event_builder_set_payload(gate->builder, payload.at, payload.size);
+    decided->action = context->events[index] = gate_finish_event(gate, &context->arena);
+    decided->reading = reached.is_file ? MIN(target->reading, READS_FILE) : target->reading;
+    decided->is_file = reached.is_file;
+    decided->is_unresolved = target->unresolved || reached.is_unknown;
+}
+
 /* The first event carries the payload, so that a volume counts once. */
 static struct call_context call_context_open(struct gate *gate, const struct tool_call *call,
                                              struct bytes payload)
@@ -49,23 +100,10 @@ static struct call_context call_context_open(struct gate *gate, const struct too
         .batch = batch_new(),
     };
     context.events = arena_new(&context.arena, struct event *, call->targets->len);
-    for (guint i = 0; i < call->targets->len; i++) {
-        const struct target *target = &g_array_index(call->targets, struct target, i);
-        gate_begin_event(gate, KIND_ACTION, COMPONENT_HARNESS);
-        gate_set_text(gate, FIELD_OPERATION, call->operation);
-        gate_set_text(gate, FIELD_EFFECT, field_choice_name(FIELD_EFFECT, target->effect));
-        if (target->declared)
-            gate_set_text(gate, FIELD_EFFECT_SOURCE,
-                          field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
-        gate_set_text(gate, FIELD_RESOURCE, target->resource);
-        gate_set_text(gate, FIELD_RECIPIENT, target->recipient);
-        gate_set_text(gate, FIELD_CLASSIFICATION, target->classification);
-        gate_set_text(gate, FIELD_ACTOR, gate->options.actor);
-        gate_set_text(gate, FIELD_PARAMS, context.params);
-        if (i == 0 && payload.size > 0)
-            event_builder_set_payload(gate->builder, payload.at, payload.size);
-        context.events[i] = gate_finish_event(gate, &context.arena);
-    }
+    context.targets = arena_new(&context.arena, struct call_target, call->targets->len);
+    context.linked_folders = linked_folders_of(gate->task.state.ceiling.template, &context.arena);
+    for (guint i = 0; i < call->targets->len; i++)
+        describe_target(&context, i, i == 0 ? payload : (struct bytes){ 0 });
     return context;
 }
 
@@ -84,8 +122,10 @@ static void set_choice(struct call_context *context, enum field_id id, int64_t c
 static void add_actions(struct call_context *context, const char *request)
 {
     set_all(context, FIELD_REQUEST, (struct value){ .text = request, .size = strlen(request) });
-    if (!event_has(context->events[0], FIELD_EFFECT))
+    if (!event_has(context->events[0], FIELD_EFFECT) && context->call->hint) {
         set_choice(context, FIELD_EFFECT, context->call->hint);
+        set_choice(context, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_HINT);
+    }
     for (guint i = 0; i < context->call->targets->len; i++)
         batch_add(context->batch, context->events[i]);
 }
@@ -126,13 +166,9 @@ static const char *why_denied(const struct call_decision *decision)
 static void decide_by_policy(struct call_context *context, int64_t now)
 {
     const guint count = context->call->targets->len;
-    struct call_target *targets = arena_new(&context->arena, struct call_target, count);
-    for (guint i = 0; i < count; i++) {
-        const struct target *target = &g_array_index(context->call->targets, struct target, i);
-        targets[i] = (struct call_target){ .action = context->events[i],
-                                           .is_recursive = target->recursive,
-                                           .is_unresolved = target->unresolved };
-    }
+    struct call_target *targets = context->targets;
+    for (guint i = 0; i < context->call->mentions->len; i++)
+        reach(context, &g_array_index(context->call->mentions, struct target, i), &targets[0]);
     context->decision =
         policy_decide_call(&context->gate->task.state, targets, count, context->params, now);
     context->why = why_denied(&context->decision);
@@ -144,6 +180,8 @@ static void decide_by_policy(struct call_context *context, int64_t now)
 static const char *find_obstacle(const struct call_context *context)
 {
     const struct gate *gate = context->gate;
+    if (context->call->fault)
+        return context->call->fault;
     if (call_reaches_folder(context->call, gate->options.outbox.folder))
         return "the activity log's folder is out of bounds";
     if (!gate_check_start(gate, NULL))
@@ -169,6 +207,17 @@ static bool turns_ratchet(const struct call_decision *decision)
     return !decision->denial && decision->removes && decision->removes->len > 0;
 }
 
+/* `attr` is a name and a value, each with its NUL. The name must sort after the event's others. */
+static void append_attr(struct event *event, const GString *attr, struct arena *arena)
+{
+    g_autoptr(GString) all = g_string_new(NULL);
+    if (event_has(event, FIELD_ATTRS))
+        put_bytes(all, event->values[FIELD_ATTRS].text, event->values[FIELD_ATTRS].size);
+    put_bytes(all, attr->str, attr->len);
+    event_set(event, FIELD_ATTRS,
+              (struct value){ .text = arena_copy(arena, all->str, all->len), .size = all->len });
+}
+
 /* Without enforcement, the events say what it would have done. */
 static void mark_unenforced(struct call_context *context)
 {
@@ -182,10 +231,9 @@ static void mark_unenforced(struct call_context *context)
                                (const struct grant *)decision->removes->pdata[i] -
                                    context->gate->task.state.ceiling.template->grants);
     put_u8(attrs, 0);
-    if (decision->denial || turns_ratchet(decision))
-        set_all(context, FIELD_ATTRS,
-                (struct value){ .text = arena_copy(&context->arena, attrs->str, attrs->len),
-                                .size = attrs->len });
+    for (guint i = 0;
+         (decision->denial || turns_ratchet(decision)) && i < context->call->targets->len; i++)
+        append_attr(context->events[i], attrs, &context->arena);
 }
 
 /* This is where a harness's ratchet turns: in the same commit as the call that fires it (G2). */

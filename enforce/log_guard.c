@@ -1,29 +1,20 @@
 #include "enforce/log_guard.h"
 
 #include "base/json/json_strict.h"
+#include "enforce/links.h"
 
-#include <stdlib.h>
+#include <limits.h>
 
-/* Follows the links in as much of the path as exists. */
-static char *resolve(const char *path)
+/* Programs differ on whether a link is followed before the .. after it, so both ways count. */
+static bool leads_to(const char *path, const char *folder, bool descends)
 {
-    g_autofree char *existing = g_canonicalize_filename(path, NULL);
-    g_autofree char *whole = g_strdup(existing);
-    for (char *end = existing + strlen(existing); end && end > existing;
-         end = strrchr(existing, '/')) {
-        *end = '\0';
-        g_autofree char *real = realpath(existing, NULL);
-        if (real)
-            return g_build_filename(real, whole + (end - existing), NULL);
+    char *(*const resolvers[])(const char *) = { path_resolve, path_resolve_normalised };
+    for (size_t i = 0; i < G_N_ELEMENTS(resolvers); i++) {
+        g_autofree char *real = resolvers[i](path);
+        if (real && (path_is_within(real, folder) || (descends && path_is_within(folder, real))))
+            return true;
     }
-    return g_steal_pointer(&whole);
-}
-
-static bool is_within(const char *path, const char *folder)
-{
-    const size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (length == 1 || !path[length] || path[length] == '/');
+    return false;
 }
 
 static bool mentions(const char *text, const char *folder)
@@ -45,26 +36,47 @@ static void check_string(struct bytes content, void *context)
 {
     struct folder_search *search = context;
     g_autofree char *text = g_strndup((const char *)content.at, content.size);
-    g_autofree char *path = text[0] == '/' && strlen(text) < PATH_MAX ? resolve(text) : NULL;
     search->found = search->found || mentions(text, search->given) ||
-                    mentions(text, search->real) || (path && is_within(path, search->real));
+                    mentions(text, search->real) ||
+                    (text[0] == '/' && leads_to(text, search->real, false));
+}
+
+static bool target_reaches(const struct target *target, const char *folder, bool descends)
+{
+    /* An operator may have mapped a path as a plain resource. */
+    if (!target->path)
+        return target->resource && target->resource[0] == '/' &&
+               leads_to(target->resource, folder, false);
+    g_autofree char *start = g_build_filename(target->path, target->start, NULL);
+    return strlen(target->path) >= PATH_MAX || leads_to(target->path, folder, descends) ||
+           (target->start && leads_to(start, folder, descends));
+}
+
+/* A link of /proc could lead anywhere, and a target with one is never granted. */
+static bool mention_reaches(const struct target *mention, const char *folder)
+{
+    if (!mention->path)
+        return false;
+    g_autofree char *real = path_resolve(mention->path);
+    g_autofree char *name = g_path_get_basename(folder);
+    return leads_to(mention->path, folder, false) || (!real && mentions(mention->path, name));
 }
 
 bool call_reaches_folder(const struct tool_call *call, const char *folder)
 {
     g_autofree char *given = g_canonicalize_filename(folder, NULL);
-    g_autofree char *real = resolve(given);
+    g_autofree char *real = realpath(folder, NULL);
+    if (!real)
+        return true;
     for (guint i = 0; i < call->targets->len; i++) {
         const struct target *target = &g_array_index(call->targets, struct target, i);
-        if (!target->path)
-            continue;
-        if (strlen(target->path) >= PATH_MAX)
-            return true;
-        g_autofree char *path = resolve(target->path);
-        const bool descends = target->recursive || target->effect != EFFECT_READ;
-        if (is_within(path, real) || (descends && is_within(real, path)))
+        if (target_reaches(target, real,
+                           target->reading == READS_TREE || target->effect != EFFECT_READ))
             return true;
     }
+    for (guint i = 0; i < call->mentions->len; i++)
+        if (mention_reaches(&g_array_index(call->mentions, struct target, i), real))
+            return true;
     /* Nothing says which arguments of an unmapped tool, or which words of a command, are paths. */
     struct folder_search search = { given, real, false };
     return call->opaque && json_check_strict(call->arguments.json, check_string, &search, NULL) &&

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
 /* A substring of a borrowed C string. */
 struct text_part {
     const char *text;
     size_t size;
-    bool has_marker; /* it holds a redaction or truncation marker */
+    bool has_marker; /* it holds a marker of redaction, truncation or ambiguity */
 };
 
 /* A NULL string gives an empty part. */
 struct text_part text_part_of(const char *text);
 struct text_part text_part_between(const char *start, const char *end);
 struct text_part text_part_within(struct text_part whole, const char *start, const char *end);
+
+static inline bool text_part_is(struct text_part part, const char *text)
+{
+    return part.text && part.size == strlen(text) && memcmp(part.text, text, part.size) == 0;
+}
 
 /* The size of the marker that starts at `offset`, or 0. */
 size_t text_part_marker_at(struct text_part part, size_t offset);
@@ -32,7 +37,17 @@ struct location {
     struct text_part host;
     struct text_part port;
     struct text_part path;
+    bool is_web;             /* the scheme is HTTP, WebSocket or FTP */
+    bool has_ambiguous_host; /* clients differ on its host or port */
+    bool has_ambiguous_path; /* it has dot segments that may lead anywhere */
+    bool has_unusual_path;   /* it has escapes or separators that servers may read differently */
 };
+
+/* Whether it is a URL or path of which nobody can say where it leads. */
+static inline bool location_is_ambiguous(const struct location *location)
+{
+    return location->has_ambiguous_path || (location->has_ambiguous_host && location->is_web);
+}
 
 /* The length of the prefix that could be a URL scheme, or a pattern for one. */
 size_t scheme_size(const char *text);

@@ -102,7 +102,7 @@ static void keep_call(struct trace *trace, struct trace_record *kept, const stru
     kept->request = keep(trace, event_text(record, FIELD_REQUEST));
     kept->recipient = keep(trace, event_text(record, FIELD_RECIPIENT));
     kept->span_id = keep(trace, event_text(record, FIELD_SPAN_ID));
-    kept->is_declared = event_has(record, FIELD_EFFECT_SOURCE);
+    kept->is_declared = event_number(record, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_TOOLS;
     kept->is_decided = event_has(record, FIELD_DECISION);
 }
 

@@ -2,7 +2,8 @@
  * support wildcards. */
 #include "event/url.h"
 
-#include "base/bytes.h"
+#include "base/text.h"
+#include "event/ambiguity.h"
 
 #include <idn2.h>
 
@@ -32,11 +33,11 @@ static const struct object_store {
     { "azure://", true }, { "oci://", true },
 };
 
-/* `url` has its scheme in lower case. */
 static const struct object_store *object_store_of(const char *url)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(object_stores); i++)
-        if (url[0] == object_stores[i].prefix[0] && g_str_has_prefix(url, object_stores[i].prefix))
+        if ((url[0] | 0x20) == object_stores[i].prefix[0] &&
+            g_ascii_strncasecmp(url, object_stores[i].prefix, strlen(object_stores[i].prefix)) == 0)
             return &object_stores[i];
     return NULL;
 }
@@ -112,8 +113,19 @@ static void put_unescaped(GString *out, const char *at, const char *end)
     }
 }
 
-/* Replaces the host at the end of `out` by its IDNA form, if it has one. */
-static void encode_host(GString *out, size_t start)
+/* IDNA 2003, which Python still follows, makes ss of ß and drops joiners. IDNA 2008 does not. */
+static bool has_other_idna_form(const char *name, const char *form)
+{
+    char *older = NULL;
+    const bool differs =
+        idn2_to_ascii_8z(name, &older, IDN2_NFC_INPUT | IDN2_TRANSITIONAL) != IDN2_OK ||
+        !g_str_equal(older, form);
+    idn2_free(older);
+    return differs;
+}
+
+/* Replaces the host at the end of `out` by its IDNA form, if it has just one. */
+static void encode_host(GString *out, size_t start, bool is_pattern)
 {
     g_autofree char *name = g_uri_unescape_string(out->str + start, NULL);
     char *ascii = NULL;
@@ -124,20 +136,20 @@ static void encode_host(GString *out, size_t start)
     const char *at = ascii;
     while (is_unreserved(*at) || (*at == '*' && strchr(out->str + start, '*')))
         at++;
-    if (*at == '\0' && at > ascii)
+    if (*at == '\0' && at > ascii && (is_pattern || !has_other_idna_form(name, ascii)))
         g_string_append(g_string_truncate(out, start), ascii);
     idn2_free(ascii);
 }
 
 /* Normalises the host that runs from `start` to the end of `out`. */
-static void finish_host(GString *out, size_t start)
+static void finish_host(GString *out, size_t start, bool is_pattern)
 {
     lower_from(out, start);
     bool plain = true;
     for (const char *c = out->str + start; *c; c++)
         plain &= (uint8_t)*c < 0x80 && *c != '%';
     if (!plain && out->len - start <= HOST_MAX_BYTES)
-        encode_host(out, start);
+        encode_host(out, start, is_pattern);
 }
 
 /* The colon before the digits or `*` that end an authority, or `end`. */
@@ -163,16 +175,12 @@ static bool is_default_port(const char *url, const char *port, size_t size)
     return false;
 }
 
-static void put_authority(GString *out, size_t url_start, const char *at, const char *end)
+/* Appends HOST:PORT in normal form. */
+static void put_host(GString *out, size_t url_start, const char *at, const char *end,
+                     bool is_pattern)
 {
-    const char *user_end = memrchr(at, '@', (size_t)(end - at));
-    /* Browsers end the host at a backslash and other clients do not, so both hosts must show. */
-    if (user_end && memchr(at, '\\', (size_t)(user_end - at))) {
-        put_range(out, at, find_any(at, user_end, ":\\@"));
-        g_string_append(out, "\\@");
-    }
     const size_t start = out->len;
-    put_unescaped(out, user_end ? user_end + 1 : at, end);
+    put_unescaped(out, at, end);
 
     const char *written_end = out->str + out->len;
     const char *colon = find_port(out->str + start, written_end);
@@ -184,7 +192,7 @@ static void put_authority(GString *out, size_t url_start, const char *at, const 
     g_autofree char *kept_port = implied ? NULL : g_strdup(port);
 
     g_string_truncate(out, (size_t)(colon - out->str));
-    finish_host(out, start);
+    finish_host(out, start, is_pattern);
     if (kept_port)
         g_string_append(g_string_append_c(out, ':'), kept_port);
 }
@@ -222,14 +230,16 @@ static void put_path(GString *out, const char *at, const char *end)
     }
 }
 
-/* Clients disagree on what a # means in a key, so dot segments after one stay: they must not remove
- * a directory before it. */
-static void put_object_key(GString *out, const char *at, const char *end)
+/* Leaves dot segments as they are written. */
+static void put_path_unresolved(GString *out, const char *at, const char *end)
 {
-    const char *hash = find_any(at, end, "#");
-    const char *name = hash < end ? (const char *)memrchr(at, '/', (size_t)(hash - at)) + 1 : end;
-    put_path(out, at, name);
-    put_unescaped(out, name, end);
+    for (const char *next = NULL; at < end; at = next) {
+        next = find_any(at + 1, end, "/");
+        const size_t start = out->len;
+        put_unescaped(out, at, next);
+        if (strcmp(out->str + start, "/.") == 0 || strcmp(out->str + start, "/..") == 0)
+            put_range(g_string_truncate(out, start), at, next);
+    }
 }
 
 /* Keeps the name of each item that has a value. */
@@ -263,29 +273,72 @@ static const char *skip_unescaped_password(const char *authority, const char *en
     }
 }
 
+/* Where each part of a URL begins. */
+struct url {
+    const char *authority, *host, *path, *query;
+    const struct object_store *store;
+};
+
 /* `authority` follows the "://". */
-static void put_url(GString *out, const char *at, const char *authority, const char *end)
+static struct url split_url(const char *at, const char *authority, const char *end)
+{
+    struct url url = { .authority = authority, .store = object_store_of(at) };
+    const char *after_password = skip_unescaped_password(authority, end);
+    url.path = find_any(after_password, end, "/?#");
+    const char *user_end = memrchr(after_password, '@', (size_t)(url.path - after_password));
+    url.host = user_end ? user_end + 1 : after_password;
+    const bool has_key = url.store && url.path < end && *url.path == '/';
+    url.query = find_any(url.path, end, has_key ? "?" : "?#");
+    return url;
+}
+
+/* An object store takes .. as part of a key, but many of its clients resolve it. */
+static bool has_ambiguous_path(const struct url *url)
+{
+    const struct bytes path = { (const uint8_t *)url->path, (size_t)(url->query - url->path) };
+    return text_starts(path, "/" AMBIGUOUS_MARKER) ||
+           path_is_ambiguous(url->path, path.size, !url->store);
+}
+
+/* Some clients look for the @ in a.example#@b.example before they look for the fragment. */
+static bool has_ambiguous_user_info(const struct url *url, const char *end, bool is_web)
+{
+    if (is_web && end - url->path > 1 &&
+        (url->path[0] == '#' ? find_any(url->path, end, "@") < find_any(url->path, end, "/")
+                             : memcmp(url->path, "?@", 2) == 0))
+        return true;
+    return url->host > url->authority &&
+           user_info_is_ambiguous(url->authority, (size_t)(url->host - 1 - url->authority), is_web);
+}
+
+static void put_url(GString *out, const char *at, const char *authority, const char *end,
+                    bool is_pattern)
 {
     const size_t start = out->len;
     put_range(out, at, authority);
     lower_from(out, start);
-    const struct object_store *store = object_store_of(out->str + start);
-
-    const char *host = skip_unescaped_password(authority, end);
-    const char *path = find_any(host, end, "/?#");
-    const bool has_key = store && path < end && *path == '/';
-    const char *query = find_any(path, end, has_key ? "?" : "?#");
-    if (store && store->has_container && host == authority)
-        put_container(out, host, path);
-    put_authority(out, start, host, path);
-    /* In https://https://host, the second colon is no empty port. */
-    if (query - path >= 2 && memcmp(path - 1, "://", 3) == 0 && out->str[out->len - 1] != ':')
-        put_u8(out, ':');
-    if (has_key)
-        put_object_key(out, path, query);
+    const bool is_web = scheme_is_web(out->str + start, out->len - start - strlen("://"));
+    const struct url url = split_url(at, authority, end);
+    if (has_ambiguous_user_info(&url, end, is_web)) {
+        g_string_append(out, AMBIGUOUS_MARKER);
+        return;
+    }
+    if (url.store && url.store->has_container)
+        put_container(out, authority, url.host);
+    /* Some clients decode an escape in a host, some refuse it, and some look it up as it is. */
+    if (is_web && !is_pattern && find_any(url.host, url.path, "%") < url.path)
+        put_range(out, url.host, url.path);
     else
-        put_path(out, path, query);
-    put_query(out, query, find_any(query, end, "#"));
+        put_host(out, start, url.host, url.path, is_pattern);
+    /* In https://https://host, the second colon is no empty port. */
+    if (url.query - url.path >= 2 && memcmp(url.path - 1, "://", 3) == 0 &&
+        out->str[out->len - 1] != ':')
+        put_u8(out, ':');
+    if (has_ambiguous_path(&url))
+        put_path_unresolved(out, url.path, url.query);
+    else
+        put_path(out, url.path, url.query);
+    put_query(out, url.query, find_any(url.query, end, "#"));
 }
 
 /* Finds the next SCHEME://, and returns what follows it, or NULL. */
@@ -323,7 +376,7 @@ void url_append_prose(GString *out, const char *text, size_t size)
     for (const char *authority = NULL; (authority = find_url(text, end, &scheme)) != NULL;) {
         put_range(out, text, scheme);
         text = find_url_end(authority, end, *(scheme > text ? scheme - 1 : ""));
-        put_url(out, scheme, authority, text);
+        put_url(out, scheme, authority, text, false);
     }
     put_range(out, text, end);
 }
@@ -346,27 +399,55 @@ static const char *find_tunnel_port(const char *text, const char *end)
     return named ? colon : NULL;
 }
 
-void url_append_resource(GString *out, const char *text, size_t size)
+static void put_resource(GString *out, const char *text, size_t size, bool is_pattern)
 {
     const char *const end = text + size;
     const char *scheme = NULL;
     const char *authority = find_url(text, end, &scheme);
     const char *colon = authority ? NULL : find_tunnel_port(text, end);
     if (authority && scheme == text) {
-        put_url(out, text, authority, end);
+        put_url(out, text, authority, end, is_pattern);
     } else if (colon) {
         const size_t start = out->len;
         put_range(out, text, colon);
-        finish_host(out, start);
+        finish_host(out, start, is_pattern);
         put_range(out, colon, end);
     } else {
         url_append_prose(out, text, size);
     }
 }
 
+void url_append_resource(GString *out, const char *text, size_t size)
+{
+    put_resource(out, text, size, false);
+}
+
+bool url_has_ambiguous_path(const char *text, size_t size)
+{
+    if (G_LIKELY(!path_may_be_ambiguous(text, size)))
+        return false;
+    const char *scheme = NULL;
+    const char *authority = find_url(text, text + size, &scheme);
+    if (!authority || scheme != text)
+        return path_is_ambiguous(text, size, false);
+    const struct url url = split_url(text, authority, text + size);
+    return has_ambiguous_path(&url);
+}
+
+void url_mark_ambiguous_path(GString *resource, bool loses_text)
+{
+    const char *scheme = NULL;
+    const char *authority = find_url(resource->str, resource->str + resource->len, &scheme);
+    const bool is_url = authority && scheme == resource->str;
+    const char *path = is_url ? authority + strcspn(authority, "/?") : resource->str;
+    const char *marker = is_url ? "/" AMBIGUOUS_MARKER : AMBIGUOUS_MARKER;
+    if ((is_url ? *path == '/' : loses_text) && !g_str_has_prefix(path, marker))
+        g_string_insert(resource, path - resource->str, marker);
+}
+
 char *url_normalise(const char *text)
 {
     GString *out = g_string_new(NULL);
-    url_append_resource(out, text, strlen(text));
+    put_resource(out, text, strlen(text), true);
     return g_string_free(out, FALSE);
 }

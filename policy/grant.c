@@ -1,6 +1,7 @@
 #include "policy/grant.h"
 
-typedef enum match matcher(const struct location *pattern, const struct location *location);
+#include "event/tools/known_tools.h"
+#include "policy/pattern_recipient.h"
 
 struct request request_of(const struct event *event)
 {
@@ -10,6 +11,8 @@ struct request request_of(const struct event *event)
         .resource = location_of(event_text(event, FIELD_RESOURCE)),
         .recipient = location_of(event_text(event, FIELD_RECIPIENT)),
     };
+    if (event_number(event, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_HINT)
+        request.effect = EFFECT_UNKNOWN;
     request.is_tunnel = request.effect == EFFECT_CONNECT && !request.resource.scheme.text &&
                         request.resource.port.text;
     return request;
@@ -22,21 +25,53 @@ bool requests_are_same(const struct event *left, const struct event *right)
                             FIELD_BIT(FIELD_RESOURCE) | FIELD_BIT(FIELD_RECIPIENT));
 }
 
-static enum match match_any(const struct pattern_list *list, matcher *match,
-                            const struct location *location)
+/* A pattern for all below a folder covers a listing or search of the folder itself. On the web,
+ * that is another resource. */
+static enum match match_own_folder(const struct location *pattern, const struct request *request)
 {
-    enum match best = MATCH_NO;
+    const struct text_part path = pattern->path;
+    const size_t suffix = strlen("/**");
+    if (request->effect != EFFECT_READ || request->is_file || request->resource.is_web ||
+        path.size <= suffix || memcmp(path.text + path.size - suffix, "/**", suffix) != 0)
+        return MATCH_NO;
+    struct location folder = *pattern;
+    folder.path.size -= suffix;
+    const enum match match = pattern_match(&folder, &request->resource);
+    return match != MATCH_NO && reading_of(request->operation.text, EFFECT_READ) != READS_FILE
+               ? match
+               : MATCH_NO;
+}
+
+/* mcp://SERVER covers that server's tools, whether or not a record says what they touched. */
+static enum match match_server(const struct location *pattern, const struct request *request)
+{
+    size_t size = 0;
+    const char *server =
+        text_part_is(pattern->scheme, "mcp") ? mcp_server_of(request->operation.text, &size) : NULL;
+    if (!server)
+        return MATCH_NO;
+    g_autofree char *url = g_strdup_printf("mcp://%.*s", (int)size, server);
+    const struct location location = location_of(url);
+    return pattern_match(pattern, &location);
+}
+
+static enum match match_indirectly(const struct location *pattern, const struct request *request)
+{
+    const enum match folder = match_own_folder(pattern, request);
+    const enum match server = match_server(pattern, request);
+    return MAX(folder, server);
+}
+
+static enum match match_resource(const struct pattern_list *list, const struct request *request)
+{
+    enum match best = list->count == 0 ? MATCH_YES : MATCH_NO;
     for (size_t i = 0; i < list->count && best != MATCH_YES; i++) {
-        const enum match found = match(&list->patterns[i], location);
+        const enum match direct = pattern_match(&list->patterns[i], &request->resource);
+        const enum match found =
+            direct == MATCH_NO ? match_indirectly(&list->patterns[i], request) : direct;
         best = MAX(best, found);
     }
     return best;
-}
-
-static enum match match_if_restricted(const struct pattern_list *list,
-                                      const struct location *location)
-{
-    return list->count == 0 ? MATCH_YES : match_any(list, pattern_match, location);
 }
 
 enum match grant_covers_directly(const struct grant *grant, const struct request *request)
@@ -46,19 +81,23 @@ enum match grant_covers_directly(const struct grant *grant, const struct request
     const enum match operation = glob_match(grant->operation, GLOB_TEXT, request->operation);
     if (operation == MATCH_NO)
         return MATCH_NO;
-    const enum match resource = match_if_restricted(&grant->resources, &request->resource);
-    const enum match recipient = match_if_restricted(&grant->recipients, &request->recipient);
+    const enum match resource = match_resource(&grant->resources, request);
+    const enum match recipient =
+        grant->recipients.count == 0
+            ? MATCH_YES
+            : patterns_cover_recipient(&grant->recipients, &request->recipient);
     return MIN(operation, MIN(resource, recipient));
 }
 
 enum match grant_covers(const struct grant *grant, const struct request *request)
 {
-    const enum match direct = grant_covers_directly(grant, request);
-    if (!request->is_tunnel)
-        return direct;
-    const enum match admitted =
-        match_any(&grant->resources, pattern_admits_tunnel, &request->resource);
-    return MAX(direct, admitted);
+    enum match best = grant_covers_directly(grant, request);
+    for (size_t i = 0; request->is_tunnel && i < grant->resources.count; i++) {
+        const enum match admitted =
+            pattern_admits_tunnel(&grant->resources.patterns[i], &request->resource);
+        best = MAX(best, admitted);
+    }
+    return best;
 }
 
 enum match pattern_admits(const struct location *pattern, const struct request *request)
@@ -66,6 +105,8 @@ enum match pattern_admits(const struct location *pattern, const struct request *
     const enum match direct = pattern_match(pattern, &request->resource);
     const enum match tunnel =
         request->is_tunnel ? pattern_admits_tunnel(pattern, &request->resource) : MATCH_NO;
+    if (direct == MATCH_NO && tunnel == MATCH_NO)
+        return match_indirectly(pattern, request) == MATCH_NO ? MATCH_NO : MATCH_UNKNOWN;
     return MAX(direct, tunnel);
 }
 

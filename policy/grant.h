@@ -31,8 +31,10 @@ struct request {
     struct location resource;
     struct location recipient;
     bool is_tunnel; /* `connect` to HOST:PORT */
+    bool is_file;   /* the resource is known not to be a folder */
 };
 
+/* An effect that is only a server's hint counts as unknown. */
 struct request request_of(const struct event *event);
 
 /* Whether two events make exactly the same request, as the components that report one action mostly
@@ -45,7 +47,8 @@ enum match grant_covers(const struct grant *grant, const struct request *request
 /* The same, without the rule that lets a grant cover a tunnel to one of its hosts. */
 enum match grant_covers_directly(const struct grant *grant, const struct request *request);
 
-/* Whether one of a grant's resource patterns matches the request, or admits it as a tunnel. */
+/* Whether one of a grant's resource patterns matches the request, or admits it as a tunnel. It is
+ * unknown where the pattern covers it only as its own folder, or by its MCP server. */
 enum match pattern_admits(const struct location *pattern, const struct request *request);
 
 enum use {

@@ -1,6 +1,8 @@
 #include "policy/pattern.h"
 
+#include "event/ambiguity.h"
 #include "event/url.h"
+#include "policy/pattern_path.h"
 
 #include <string.h>
 
@@ -14,15 +16,10 @@ static const struct {
     { "postgresql", "5432" }, { "mysql", "3306" }, { "redis", "6379" }, { "mongodb", "27017" },
 };
 
-static bool part_equals(struct text_part part, const char *text)
-{
-    return part.text && part.size == strlen(text) && memcmp(part.text, text, part.size) == 0;
-}
-
 static struct text_part default_port(struct text_part scheme)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(default_ports); i++)
-        if (part_equals(scheme, default_ports[i].scheme))
+        if (text_part_is(scheme, default_ports[i].scheme))
             return (struct text_part){ default_ports[i].port, strlen(default_ports[i].port),
                                        false };
     return (struct text_part){ 0 };
@@ -65,16 +62,24 @@ bool pattern_compile(const char *text, struct arena *arena, struct location *pat
 
 static bool matches_anything(const struct location *pattern)
 {
-    return !pattern->scheme.text && part_equals(pattern->path, "**");
+    return !pattern->scheme.text && text_part_is(pattern->path, "**");
 }
 
+/* Other schemes may have hosts such as a:1,b:2. Only a pattern that spells one out is sure of it.
+ */
 static enum match match_host(const struct location *pattern, const struct location *location)
 {
-    /* Browsers end the host at a backslash, so what follows one is not surely part of it. */
-    const enum match match =
-        glob_match(host_without_container(pattern), GLOB_HOST, host_without_container(location));
-    return match != MATCH_NO && memchr(location->host.text, '\\', location->host.size) ? MATCH_NO
-                                                                                       : match;
+    const struct text_part glob = host_without_container(pattern);
+    const struct text_part host = host_without_container(location);
+    const enum match match = glob_match(glob, GLOB_HOST, host);
+    if (!location->has_ambiguous_host)
+        return match;
+    if (location->is_web || !location->scheme.text || memchr(host.text, '\\', host.size))
+        return MATCH_UNKNOWN;
+    if (match == MATCH_YES && memchr(glob.text, '*', glob.size) && host.size > 0 &&
+        host_is_ambiguous(host.text, host.size))
+        return MATCH_UNKNOWN;
+    return match;
 }
 
 /* A host pattern that ends in `**` also matches any port. */
@@ -98,26 +103,6 @@ static enum match both(enum match left, enum match right)
     return MIN(left, right);
 }
 
-/* Normalisation removes dot segments only from URLs, and not after a # in an object key. Any `..`
- * that is left may escape from the pattern. */
-static bool has_parent_segment(struct text_part path)
-{
-    const char *end = path.text + path.size;
-    for (const char *at = path.text; (at = memchr(at, '.', (size_t)(end - at))) != NULL; at++)
-        if ((at == path.text || at[-1] == '/') && at + 1 < end && at[1] == '.' &&
-            (at + 2 == end || at[2] == '/'))
-            return true;
-    return false;
-}
-
-static enum match match_path(const struct location *pattern, const struct location *location)
-{
-    const enum match match = glob_match(pattern->path, GLOB_PATH, location->path);
-    const bool escapes = match == MATCH_YES && has_parent_segment(location->path) &&
-                         !has_parent_segment(pattern->path);
-    return escapes ? MATCH_UNKNOWN : match;
-}
-
 /* A pattern without a container is for the whole account. A URL without one may have lost it. */
 static enum match match_container(const struct location *pattern, const struct location *url)
 {
@@ -130,23 +115,27 @@ static enum match match_container(const struct location *pattern, const struct l
 
 static enum match match_url(const struct location *pattern, const struct location *url)
 {
-    /* With a redaction marker in the host, even where the host ends is unknown. */
-    const enum match host = url->host.has_marker ? MATCH_UNKNOWN : match_host(pattern, url);
+    /* With a marker in the host, even where the host ends is unknown. */
+    enum match host = url->host.has_marker ? MATCH_UNKNOWN : match_host(pattern, url);
+    /* Some readers of a file: URL ignore its host, and open the local file. */
+    if (host == MATCH_NO && pattern->host.size == 0 && text_part_is(url->scheme, "file"))
+        host = MATCH_UNKNOWN;
     if (host == MATCH_NO || glob_match(pattern->scheme, GLOB_TEXT, url->scheme) == MATCH_NO)
         return MATCH_NO;
-    if (url->host.has_marker)
+    if (url->host.has_marker || (url->is_web && url->has_ambiguous_host))
         return MATCH_UNKNOWN;
     const enum match authority =
         both(both(host, match_container(pattern, url)), match_port(pattern, url));
     if (authority == MATCH_NO)
         return MATCH_NO;
-    return both(authority, match_path(pattern, url));
+    return both(authority, pattern_match_path(pattern, url));
 }
 
-/* Whether a redaction marker is where a URL would have its scheme. */
+/* A marker may be where a URL would have its scheme. */
 static bool may_be_url(const struct location *location)
 {
-    return text_part_marker_at(location->path, scheme_size(location->path.text)) > 0;
+    return text_part_marker_at(location->path, scheme_size(location->path.text)) > 0 ||
+           text_may_be_url(location->path.text);
 }
 
 enum match pattern_match(const struct location *pattern, const struct location *location)
@@ -163,7 +152,7 @@ enum match pattern_match(const struct location *pattern, const struct location *
     if (pattern->host.text && location->host.text &&
         memchr(pattern->host.text, '.', pattern->host.size))
         return pattern_admits_tunnel(pattern, location);
-    return match_path(pattern, location);
+    return pattern_match_path(pattern, location);
 }
 
 enum match pattern_admits_tunnel(const struct location *pattern, const struct location *tunnel)
@@ -183,7 +172,7 @@ enum match pattern_admits_tunnel(const struct location *pattern, const struct lo
                                           false };
         if (glob_match(pattern->scheme, GLOB_TEXT, scheme) == MATCH_NO)
             continue;
-        if (part_equals(tunnel->port, default_ports[i].port))
+        if (text_part_is(tunnel->port, default_ports[i].port))
             return host;
         port_is_known = true;
     }

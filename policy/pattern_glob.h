@@ -7,7 +7,7 @@
 /* In this order, so that MIN() is "and" and MAX() is "or". */
 enum match {
     MATCH_NO,
-    MATCH_UNKNOWN, /* it depends on text that was redacted or truncated */
+    MATCH_UNKNOWN, /* it depends on text that was removed, or on who reads the name */
     MATCH_YES,
 };
 

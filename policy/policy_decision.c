@@ -1,5 +1,6 @@
 #include "policy/policy_decision.h"
 
+#include "event/url.h"
 #include "policy/ratchet.h"
 
 static void add_removed(struct policy_decision *decision, enum match match,
@@ -75,6 +76,21 @@ static enum reason policy_denial(const struct policy_decision *decision)
                                                                       : REASON_NOT_GRANTED;
 }
 
+static void add_removals(GPtrArray *removes, const struct ceiling *ceiling,
+                         const struct call_target *target)
+{
+    ratchet_add_removals(removes, ceiling, target->action, target->reading);
+    const GArray *names = ceiling->template->rule_count > 0 ? target->other_names : NULL;
+    for (guint i = 0; names && i < names->len; i++) {
+        const struct other_name *name = &g_array_index(names, struct other_name, i);
+        g_autofree char *valid = g_utf8_make_valid(name->resource, -1);
+        g_autofree char *resource = url_normalise(valid);
+        struct event action = *target->action;
+        event_set_text(&action, FIELD_RESOURCE, resource);
+        ratchet_add_removals(removes, ceiling, &action, name->reading);
+    }
+}
+
 struct call_decision policy_decide_call(const struct task_state *state, struct call_target *targets,
                                         size_t count, const char *params, int64_t now)
 {
@@ -85,18 +101,20 @@ struct call_decision policy_decide_call(const struct task_state *state, struct c
         call.denial = REASON_NOT_GRANTED;
     bool needs_approval = false;
     for (struct call_target *target = targets; !call.denial && target < targets + count; target++) {
-        const struct request request = request_of(target->action);
+        struct request request = request_of(target->action);
+        request.is_file = target->is_file;
         const struct policy_decision decision =
             target->is_unresolved ? (struct policy_decision){ 0 }
                                   : policy_decide(&state->ceiling, &request, moment_now(now));
         if (decision.allowed != MATCH_YES) {
             call.denial = policy_denial(&decision);
-            call.is_unresolved = target->is_unresolved;
+            call.is_unresolved = target->is_unresolved || (decision.allowed == MATCH_UNKNOWN &&
+                                                           call.denial == REASON_NOT_GRANTED);
             break;
         }
         target->grant = decision.grant;
         needs_approval |= policy_needs_approval(&decision) != MATCH_NO;
-        ratchet_add_removals(call.removes, &state->ceiling, target->action, target->is_recursive);
+        add_removals(call.removes, &state->ceiling, target);
     }
     if (!call.denial && needs_approval) {
         call.approval = approvals_find_unspent(&state->approvals, params, now);

@@ -3,6 +3,7 @@
  * rest as uncertain. Nothing here reads a clock or records anything. */
 #pragma once
 
+#include "event/tools/known_tools.h"
 #include "policy/task_state.h"
 
 /* What a ceiling says to one request. Zeroed, it is that of a ceiling with no grants. */
@@ -31,18 +32,26 @@ void policy_decision_add(struct policy_decision *decision, const struct ceiling 
 /* Whether only grants with `approval` allow the request. */
 enum match policy_needs_approval(const struct policy_decision *decision);
 
+/* Another name for what a call touches, or may touch. It needs no grant, but can turn a ratchet. */
+struct other_name {
+    const char *resource; /* not yet in normal form */
+    enum reading reading;
+};
+
 /* One thing that a call touches. */
 struct call_target {
     const struct event *action; /* redacted, as it will be recorded */
-    bool is_recursive;          /* it reaches all that is below a folder */
-    bool is_unresolved;         /* it is not known what the call names, so no grant covers it */
-    const struct grant *grant;  /* set by the decision, if one covers it */
+    enum reading reading;
+    bool is_file;              /* it is known not to be a folder */
+    bool is_unresolved;        /* it is not known what the call names, so no grant covers it */
+    GArray *other_names;       /* of struct other_name, or NULL */
+    const struct grant *grant; /* set by the decision, if one covers it */
 };
 
 /* What a task's state says to a call that has yet to run. */
 struct call_decision {
     enum reason denial;   /* REASON_UNKNOWN if the call may run */
-    bool is_unresolved;   /* it is denied for such a target */
+    bool is_unresolved;   /* it is denied for such a target, or for an ambiguous name */
     const char *approval; /* the request whose approval it spends, or NULL */
     GPtrArray *removes;   /* the grants that the ratchet takes if it runs; the caller frees it */
 };

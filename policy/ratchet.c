@@ -1,58 +1,59 @@
 #include "policy/ratchet.h"
 
+#include "policy/pattern_reach.h"
+
 bool ratchet_fires_on_label(const struct ratchet_rule *rule, const struct event *record)
 {
     return rule->classification &&
            event_list_has(record, FIELD_CLASSIFICATION, rule->classification);
 }
 
-static bool may_use(const struct grant *grant, const struct event *action)
+/* Whether the grant's operation is that of a known tool which reads files. */
+static bool names_file_reader(const struct grant *grant)
 {
-    const struct request request = request_of(action);
-    return grant_use(grant, &request) != USE_NONE;
-}
-
-/* Errs towards yes, for a wildcard that spans folders. `folder` ends in a slash. */
-static bool may_match_below(const char *pattern, const char *folder)
-{
-    const size_t fixed = strcspn(pattern, "*");
-    const bool spans = strstr(pattern + fixed, "**") || strchr(pattern + fixed, '/');
-    return g_str_has_prefix(pattern, folder) || (spans && strncmp(pattern, folder, fixed) == 0);
-}
-
-static bool may_use_below(const struct grant *grant, const struct event *search)
-{
-    const json_t *patterns = json_object_get(grant->document, "resources");
-    const char *resource = event_text(search, FIELD_RESOURCE);
-    g_autofree char *folder =
-        resource ? g_strconcat(resource, g_str_has_suffix(resource, "/") ? "" : "/", NULL) : NULL;
-    for (size_t i = 0; folder && i < json_array_size(patterns); i++) {
-        const char *pattern = json_string_value(json_array_get(patterns, i));
-        if (!may_match_below(pattern, folder))
-            continue;
-        struct event below = *search;
-        event_set_text(&below, FIELD_RESOURCE, pattern);
-        if (may_use(grant, &below))
-            return true;
-    }
+    const char *served = mcp_tool_of(grant->operation.text);
+    const struct text_part glob = served ? text_part_of(served) : grant->operation;
+    const struct known_tool *const lists[] = { claude_tools, mcp_tools };
+    for (size_t i = 0; i < G_N_ELEMENTS(lists) && !text_part_is(glob, "*"); i++)
+        for (const struct known_tool *tool = lists[i]; tool->name; tool++)
+            if (tool->effect == EFFECT_READ && tool->reading == READS_FILE &&
+                glob_match(glob, GLOB_TEXT, text_part_of(tool->name)) == MATCH_YES)
+                return true;
     return false;
 }
 
+static bool may_read_source(const struct grant *grant, struct request request, enum reading reading)
+{
+    if (!(grant->effects & EFFECT_BIT(EFFECT_READ)) || grant->recipients.count > 0)
+        return false;
+    for (size_t i = 0; i < grant->resources.count; i++)
+        if (pattern_may_reach(&grant->resources.patterns[i], &request.resource,
+                              reading == READS_TREE))
+            return true;
+    request.effect = EFFECT_READ;
+    return grant->resources.count == 0 &&
+           (grant_covers(grant, &request) != MATCH_NO ||
+            (text_part_is(request.resource.scheme, "file") && names_file_reader(grant)));
+}
+
 bool ratchet_fires_on_action(const struct ratchet_rule *rule, const struct event *action,
-                             bool is_recursive)
+                             enum reading reading)
 {
     if (ratchet_fires_on_label(rule, action))
         return true;
-    return rule->grant &&
-           (may_use(rule->grant, action) || (is_recursive && may_use_below(rule->grant, action)));
+    if (!rule->grant)
+        return false;
+    const struct request request = request_of(action);
+    return grant_use(rule->grant, &request) != USE_NONE ||
+           (reading != READS_NOTHING && may_read_source(rule->grant, request, reading));
 }
 
 void ratchet_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
-                          const struct event *action, bool is_recursive)
+                          const struct event *action, enum reading reading)
 {
     for (size_t i = 0; i < ceiling->template->rule_count; i++) {
         const struct ratchet_rule *rule = &ceiling->template->rules[i];
-        if (!ratchet_fires_on_action(rule, action, is_recursive))
+        if (!ratchet_fires_on_action(rule, action, reading))
             continue;
         for (size_t j = 0; j < rule->remove_count; j++) {
             const struct grant_status *status = ceiling_status(ceiling, rule->remove[j]);

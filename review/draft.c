@@ -1,6 +1,8 @@
 #include "review/draft.h"
 
 #include "base/hash_table.h"
+#include "event/mailbox.h"
+#include "policy/pattern_recipient.h"
 #include "review/draft_targets.h"
 
 #define TOO_VARIED "these runs do more than one template can hold; select fewer with filters"
@@ -28,6 +30,33 @@ static void observed_free(gpointer data)
     g_free(observed);
 }
 
+/* NULL unless a grant that lists it would surely cover the recipient. */
+static char *recipient_pattern_for(const char *text)
+{
+    g_autofree char *pattern = draft_pattern_for(text);
+    struct location compiled = location_of(pattern);
+    const struct location recipient = location_of(text);
+    return pattern && patterns_cover_recipient(&(struct pattern_list){ &compiled, 1 },
+                                               &recipient) == MATCH_YES
+               ? g_steal_pointer(&pattern)
+               : NULL;
+}
+
+/* Mailboxes are listed by their addresses. */
+static void add_recipients(struct draft_targets *targets, const char *pattern, size_t serial)
+{
+    struct bytes list = text_of(pattern);
+    if (!text_is_mailbox_list(list)) {
+        draft_targets_add(targets, pattern, serial);
+        return;
+    }
+    for (struct mailbox mailbox; mailbox_take(&list, &mailbox);) {
+        g_autofree char *address =
+            g_strndup((const char *)mailbox.address.at, mailbox.address.size);
+        draft_targets_add(targets, address, serial);
+    }
+}
+
 /* False if no grant can safely name the request. */
 static bool observe(struct drafting *drafting, const struct event *event)
 {
@@ -38,7 +67,7 @@ static bool observe(struct drafting *drafting, const struct event *event)
     const char *resource = event_text(event, FIELD_RESOURCE);
     const char *recipient = event_text(event, FIELD_RECIPIENT);
     g_autofree char *resources = resource ? draft_pattern_for(resource) : NULL;
-    g_autofree char *recipients = recipient ? draft_pattern_for(recipient) : NULL;
+    g_autofree char *recipients = recipient ? recipient_pattern_for(recipient) : NULL;
     if (!operation || strchr(operation, '*') || request.operation.has_marker ||
         (resource && !resources) || (recipient && !recipients))
         return false;
@@ -49,7 +78,7 @@ static bool observe(struct drafting *drafting, const struct event *event)
     }
     observed->effects |= EFFECT_BIT(request.effect);
     draft_targets_add(&observed->resources, resources, drafting->serial);
-    draft_targets_add(&observed->recipients, recipients, drafting->serial);
+    add_recipients(&observed->recipients, recipients, drafting->serial);
     return true;
 }
 

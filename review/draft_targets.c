@@ -43,6 +43,8 @@ static size_t path_offset(const char *text)
 char *draft_pattern_for(const char *text)
 {
     const struct location location = location_of(text);
+    if (location_is_ambiguous(&location))
+        return NULL;
     const struct text_part whole = text_part_of(text);
     const size_t end = location.scheme.text ? strcspn(text, "?") : whole.size;
     size_t literal = 0;
@@ -65,6 +67,15 @@ static char *generalise_name(const char *name)
     return has_id ? g_strdup_printf("%.*s*", (int)stem, name) : NULL;
 }
 
+/* To some servers, group%2Fproject is two segments. */
+static const char *wildcard_for(const char *segment)
+{
+    return strstr(segment, "%2F") || strstr(segment, "%5C") || strstr(segment, "%25") ||
+                   strchr(segment, '\\') || strstr(segment, "**")
+               ? "**"
+               : "*";
+}
+
 /* A pattern that covers all that this one does, or NULL. */
 static char *generalise(const char *pattern, enum fold fold)
 {
@@ -83,7 +94,7 @@ static char *generalise(const char *pattern, enum fold fold)
     for (char **segment = segments; *segment; segment++) {
         const bool varies = strpbrk(*segment, G_CSET_DIGITS) ||
                             (fold == FOLD_LEAF && !segment[1] && **segment != '*');
-        g_string_append_printf(wider, "/%s", varies ? "*" : *segment);
+        g_string_append_printf(wider, "/%s", varies ? wildcard_for(*segment) : *segment);
     }
     if (!segments[0])
         g_string_append_c(wider, '/');

@@ -25,15 +25,19 @@ static void find_targets(struct tool_call *call, const struct mapping_input *rec
 {
     const struct mapping *mapping = emitter_mapping(emitter);
     const struct tool_map *tools = mapping_tools(mapping);
-    if (!tools)
+    if (!tools && !text_starts(tool, "mcp__"))
         return;
     tool = text_or(mapping_find(mapping, "operation", record, emitter),
                    text_or(mapping_constant(mapping, "operation"), tool));
     arguments.json = text_or(mapping_find(mapping, "arguments", record, emitter), arguments.json);
     tool_call_init_named(call, tool, arguments);
-    /* Not the built-in tools: a service's own `write_file` may do anything. */
-    if (!tool_map_declares(tools, call->operation))
+    /* Of the built-in tools, only those of a coding agent's MCP servers, as its hook would take
+     * them: a service's own `write_file` may do anything. */
+    if (!tools || !tool_map_declares(tools, call->operation)) {
+        if (mcp_tool_of(call->operation))
+            known_tools_describe(mcp_tools, call, NULL);
         return;
+    }
     if (!node_exists(arguments) && unnamed.size > 0)
         call->arguments = with_name(call, tool_map_sole_argument(tools, call->operation), unnamed);
     tool_map_describe(tools, call, NULL);
@@ -55,7 +59,8 @@ void declared_call_next(struct declared_call *call, const struct mapping_input *
         return;
     const struct target *target = &g_array_index(call->call.targets, struct target, call->emitted);
     emitter_set_number(emitter, FIELD_EFFECT, target->effect);
-    emitter_set_number(emitter, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS);
+    if (target->declared)
+        emitter_set_number(emitter, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS);
     emitter_set(emitter, FIELD_RESOURCE, text_of(target->resource));
     emitter_set(emitter, FIELD_RECIPIENT, text_of(target->recipient));
     emitter_set(emitter, FIELD_CLASSIFICATION, text_of(target->classification));

@@ -10,7 +10,8 @@
 #include "event/tools/tools.h"
 
 typedef struct declared_call {
-    struct tool_call call; /* without targets unless the tool is declared */
+    struct tool_call
+        call; /* without targets unless the tool is declared, or a known MCP server's */
     guint emitted;
 } DeclaredCall;
 

@@ -4,12 +4,14 @@
 #include "base/hash_table.h"
 #include "base/json/json.h"
 #include "base/json/json_strict.h"
-#include "event/tools/shell.h"
+#include "event/mailbox.h"
+#include "event/tools/tool_arguments.h"
 
 struct tool_rule {
     struct known_tool tool;
     const char *recipient, *classification;
     bool declared;
+    bool is_claudes; /* no MCP server has it */
 };
 
 struct tool_map {
@@ -17,190 +19,208 @@ struct tool_map {
     GPtrArray *documents;
 };
 
-void tool_call_init_named(struct tool_call *call, struct bytes text, struct node arguments)
+/* One rule being applied to one call. */
+struct description {
+    const struct tool_rule *rule;
+    struct tool_call *call;
+    const char *cwd;
+    struct target target;
+    GHashTable *recipients; /* where each value that was taken as one starts */
+    bool has_resource;
+};
+
+/* Once it is, nothing more need be read: the call is not granted anyway. */
+static bool is_overfull(const struct tool_call *call)
 {
-    *call = (struct tool_call){ .arguments = arguments,
-                                .targets = g_array_new(false, false, sizeof(struct target)) };
-    char *operation = arena_copy(&call->memory, text.at, text.size);
-    for (size_t i = 0; i < text.size; i++) /* a NUL must not make it pass for a shorter name */
-        if (operation[i] == '\0')
-            operation[i] = '\x01';
-    call->operation = operation;
+    return call->targets->len == TOOL_TARGETS_MAX &&
+           g_array_index(call->targets, struct target, TOOL_TARGETS_MAX - 1).unresolved;
 }
 
-void tool_call_init(struct tool_call *call, struct node name, struct node arguments)
+static void add_resource(struct description *self, struct node value)
 {
-    g_auto(Arena) memory = { 0 };
-    tool_call_init_named(call, node_text(name, &memory), arguments);
+    self->has_resource = true;
+    if (!is_overfull(self->call))
+        tool_call_add(self->call, self->target, self->rule->tool.naming, value, self->cwd);
 }
 
-void tool_call_clear(struct tool_call *call)
+static void visit_resource(struct node value, void *context)
 {
-    g_clear_pointer(&call->targets, g_array_unref);
-    arena_clear(&call->memory);
+    if (node_type(value) != NODE_ARRAY)
+        add_resource(context, value);
+    FOR_EACH_NODE(element, value)
+        add_resource(context, element);
 }
 
-/* A file's name may hold the marks that would start a URL's query or fragment. */
-static void file_uri_append(GString *out, struct bytes path)
+static void add_resources(struct description *self)
 {
-    g_string_append(out, "file://");
-    for (size_t i = 0; i < path.size; i++) {
-        if (path.at[i] == '%' || path.at[i] == '?' || path.at[i] == '#')
-            g_string_append_printf(out, "%%%02X", path.at[i]);
-        else
-            put_u8(out, path.at[i]);
-    }
+    self->has_resource = false;
+    if (self->rule->tool.key && !is_overfull(self->call))
+        node_visit(self->call->arguments, self->rule->tool.key, visit_resource, self);
+    if (!self->has_resource)
+        add_resource(self, (struct node){ 0 });
 }
 
-static void name_file(struct tool_call *call, struct target *target, const char *path,
-                      const char *cwd)
+static void add_recipient_text(struct description *self, struct bytes text)
 {
-    target->resource = path;
-    /* A server chooses for itself what a relative path starts from, and what ~ is. */
-    target->unresolved = path[0] != '/' && (!cwd || cwd[0] != '/' || path[0] == '~');
-    if (target->unresolved)
+    const char *name = arena_copy(&self->call->memory, text.at, text.size);
+    self->target.recipient = text.size > 0 ? name : NULL;
+    self->target.unresolved = strlen(name) < text.size;
+    add_resources(self);
+}
+
+/* Of a list of mailboxes, only the addresses are kept. */
+static void add_recipient(struct description *self, struct node value)
+{
+    if (is_overfull(self->call))
         return;
-    g_autofree char *normal = g_canonicalize_filename(path, cwd ? cwd : "/");
-    target->path = arena_strdup(&call->memory, normal + (normal[1] == '/'));
-    g_autoptr(GString) uri = g_string_new(NULL);
-    file_uri_append(uri, text_of(target->path));
-    target->resource = arena_strdup(&call->memory, uri->str);
-    /* A server may open the composed name instead, which a pattern would have matched. */
-    g_autofree char *composed = g_utf8_normalize(normal, -1, G_NORMALIZE_NFC);
-    target->unresolved = g_strcmp0(composed, normal) != 0;
+    g_hash_table_add(self->recipients, (void *)value.json.at);
+    struct bytes text = node_text(value, &self->call->memory);
+    if (!text_is_mailbox_list(text)) {
+        add_recipient_text(self, text);
+        return;
+    }
+    for (struct mailbox mailbox; !is_overfull(self->call) && mailbox_take(&text, &mailbox);)
+        add_recipient_text(self, mailbox.address);
 }
 
-/* Parsers differ on these: some take a backslash for a slash, and drop tabs and line ends. */
-static bool is_ambiguous_url(const char *name)
+static void visit_recipient(struct node value, void *context)
 {
-    const char *scheme = g_uri_peek_scheme(name);
-    return scheme && strpbrk(name, g_str_equal(scheme, "file") ? "\\\t\r\n?#" : "\\\t\r\n");
+    if (node_type(value) != NODE_ARRAY && !text_is(value.json, "\"\""))
+        add_recipient(context, value);
+    FOR_EACH_NODE(element, value)
+        add_recipient(context, element);
 }
 
-void tool_call_add(struct tool_call *call, struct target target, enum naming naming,
-                   struct node value, const char *cwd)
+static void visit_unmapped_recipient(const char *key G_GNUC_UNUSED, struct node value,
+                                     void *context)
 {
-    struct bytes text = node_text(value, &call->memory);
-    text = naming == NAMES_PROGRAM ? shell_program(text) : text;
-    /* A data: URL holds its content, after the comma. */
-    if (naming == NAMES_TEXT && text.size > 5 &&
-        g_ascii_strncasecmp((const char *)text.at, "data:", 5) == 0)
-        text = text_take_until(&text, ",");
-    const char *name = arena_copy(&call->memory, text.at, text.size);
-    const bool is_file_url = g_strcmp0(g_uri_peek_scheme(name), "file") == 0;
-    g_autofree char *path = is_file_url ? g_filename_from_uri(name, NULL, NULL) : NULL;
-    const bool unclear = target.unresolved || (naming != NAMES_FILE &&
-                                               (is_ambiguous_url(name) || (is_file_url && !path)));
-    if (node_type(value) > NODE_LITERAL || strlen(name) < text.size)
-        target.unresolved = true;
-    else if (path && naming != NAMES_FILE)
-        name_file(call, &target, path, NULL);
-    else if (naming == NAMES_FILE && (text.size > 0 || cwd))
-        name_file(call, &target, text.size > 0 ? name : ".", cwd);
-    else if (text.size > 0)
-        target.resource = name;
-    target.unresolved |= unclear;
-    call->opaque |= naming == NAMES_PROGRAM;
-    if (call->targets->len < TOOL_TARGETS_MAX)
-        g_array_append_val(call->targets, target);
+    struct description *self = context;
+    if (!g_hash_table_contains(self->recipients, value.json.at))
+        add_recipient(self, value);
+}
+
+static void apply_rule(struct description *self)
+{
+    const struct tool_rule *rule = self->rule;
+    struct tool_call *call = self->call;
+    self->target = (struct target){ .effect = rule->tool.effect,
+                                    .reading = rule->tool.reading,
+                                    .declared = rule->declared,
+                                    .classification = rule->classification };
+    if (!rule->declared && g_str_equal(rule->tool.name, "Glob")) {
+        tool_call_add_glob(call, self->target, node_member(call->arguments, "pattern"),
+                           node_member(call->arguments, rule->tool.key), self->cwd);
+        return;
+    }
+    if (rule->recipient)
+        node_visit(call->arguments, rule->recipient, visit_recipient, self);
     else
-        g_array_index(call->targets, struct target, TOOL_TARGETS_MAX - 1).unresolved = true;
+        add_resources(self);
 }
 
-static void add_resources(const struct known_tool *tool, struct target target,
-                          struct tool_call *call, const char *cwd)
+static void apply_rules(const struct tool_rule *rules, size_t count, struct tool_call *call,
+                        const char *cwd)
 {
-    const struct node absent = { 0 };
-    const struct node value = tool->key ? node_get(call->arguments, tool->key) : absent;
-    if (node_type(value) != NODE_ARRAY) {
-        tool_call_add(call, target, tool->naming, value, cwd);
-        return;
+    g_autoptr(GHashTable) all_recipients = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    struct description sender = { 0 };
+    for (const struct tool_rule *rule = rules; rule < rules + count; rule++) {
+        struct description description = { rule, call, cwd, .recipients = all_recipients };
+        apply_rule(&description);
+        sender = rule->recipient && !sender.rule ? description : sender;
+        if (rule->tool.key)
+            g_ptr_array_add(paths, (void *)rule->tool.key);
+        if (rule->recipient)
+            g_ptr_array_add(paths, (void *)rule->recipient);
     }
-    bool empty = true;
-    FOR_EACH_NODE(element, value) {
-        tool_call_add(call, target, tool->naming, element, cwd);
-        empty = false;
+    if (sender.rule) {
+        arguments_visit_recipients(call->arguments, visit_unmapped_recipient, &sender);
+        if (g_hash_table_size(all_recipients) == 0)
+            add_resources(&sender);
     }
-    if (empty)
-        tool_call_add(call, target, tool->naming, absent, cwd);
+    g_ptr_array_add(paths, NULL);
+    if (arguments_respell(call->arguments, (const char *const *)paths->pdata))
+        call->fault =
+            "it respells or repeats a key in another letter case, which servers read differently";
 }
 
-/* A text that holds several addresses could match a pattern by its last one. */
-static struct target addressed(struct target target, struct node to, struct arena *memory)
+/* A client's working folder is not that of its MCP servers. */
+static const char *cwd_for(const struct tool_call *call, const char *tool, const char *cwd)
 {
-    const struct bytes text = node_text(to, memory);
-    const char *name = arena_copy(memory, text.at, text.size);
-    target.recipient = text.size > 0 ? name : NULL;
-    target.unresolved |= strcspn(name, ",; \t\r\n") < text.size;
-    return target;
+    return g_str_equal(call->operation, tool) ? cwd : NULL;
 }
 
-static bool reads_a_tree(const char *tool)
+static void name_server(struct tool_call *call)
 {
-    static const char *const tools[] = { "Grep", "Glob", "search_files", "directory_tree", NULL };
-    return g_strv_contains(tools, tool);
-}
-
-/* Glob's pattern can lead out of its `path`. */
-static bool leaves_its_tree(struct tool_call *call)
-{
-    if (!g_str_equal(call->operation, "Glob"))
-        return false;
-    const struct bytes text = node_text(node_member(call->arguments, "pattern"), &call->memory);
-    const char *pattern = arena_copy(&call->memory, text.at, text.size);
-    return g_regex_match_simple("(^|[{,])[/~]|\\.\\.", pattern, 0, 0);
-}
-
-static void apply_rule(const struct tool_rule *rule, struct tool_call *call, const char *cwd)
-{
-    const struct target target = {
-        .effect = rule->tool.effect,
-        .declared = rule->declared,
-        .classification = rule->classification,
-        .recursive = reads_a_tree(call->operation),
-        .unresolved = leaves_its_tree(call),
-    };
-    const struct node to =
-        rule->recipient ? node_get(call->arguments, rule->recipient) : (struct node){ 0 };
-    const guint before = call->targets->len;
-    FOR_EACH_NODE(element, to) {
-        if (call->targets->len == TOOL_TARGETS_MAX) {
-            g_array_index(call->targets, struct target, TOOL_TARGETS_MAX - 1).unresolved = true;
-            return;
-        }
-        add_resources(&rule->tool, addressed(target, element, &call->memory), call, cwd);
+    size_t size = 0;
+    const char *server = mcp_server_of(call->operation, &size);
+    g_autofree char *url = server ? g_strdup_printf("mcp://%.*s", (int)size, server) : NULL;
+    for (guint i = 0; url && i < call->targets->len; i++) {
+        struct target *target = &g_array_index(call->targets, struct target, i);
+        if (!target->resource)
+            target->resource = arena_strdup(&call->memory, url);
     }
-    if (call->targets->len == before)
-        add_resources(&rule->tool, addressed(target, to, &call->memory), call, cwd);
 }
 
 void known_tools_describe(const struct known_tool *tools, struct tool_call *call, const char *cwd)
 {
+    const char *served = tools == mcp_tools ? mcp_tool_of(call->operation) : NULL;
+    const char *name = served ? served : call->operation;
     for (const struct known_tool *tool = tools; tool->name; tool++)
-        if (g_str_equal(tool->name, call->operation))
-            apply_rule(&(struct tool_rule){ .tool = *tool }, call, cwd);
+        if (g_str_equal(tool->name, name))
+            apply_rules(&(struct tool_rule){ .tool = *tool }, 1, call, cwd_for(call, name, cwd));
+    name_server(call);
+}
+
+static const GArray *find_rules(const struct tool_map *map, const char *name)
+{
+    const GArray *rules = g_hash_table_lookup(map->rules, name);
+    if (rules || !mcp_tool_of(name))
+        return rules;
+    rules = g_hash_table_lookup(map->rules, mcp_tool_of(name));
+    return rules && !g_array_index(rules, struct tool_rule, 0).is_claudes ? rules : NULL;
+}
+
+/* A relative path denies a call of a tool that is known for certain. Where we only recognise the
+ * name of some server's tool, a grant without `resources` still covers it. */
+static void weigh_targets(struct tool_call *call, const struct tool_rule *rule, const char *cwd)
+{
+    const bool is_guess = !rule->declared && (mcp_tool_of(call->operation) ||
+                                              g_str_has_prefix(call->operation, "git_") ||
+                                              g_str_equal(call->operation, "fetch"));
+    bool names_all = true;
+    for (guint i = 0; i < call->targets->len; i++) {
+        struct target *target = &g_array_index(call->targets, struct target, i);
+        target->unresolved |= target->relative && !is_guess;
+        names_all &= target->resource != NULL;
+    }
+    call->opaque |= is_guess;
+    if (is_guess && !names_all)
+        tool_call_find_mentions(call, cwd);
 }
 
 void tool_map_describe(const struct tool_map *map, struct tool_call *call, const char *cwd)
 {
-    const GArray *rules = g_hash_table_lookup(map->rules, call->operation);
-    for (guint i = 0; rules && i < rules->len; i++)
-        apply_rule(&g_array_index(rules, struct tool_rule, i), call, cwd);
-    if (!rules) {
-        call->opaque = true;
-        g_array_append_vals(call->targets, &(struct target){ .effect = EFFECT_UNKNOWN }, 1);
+    const GArray *rules = find_rules(map, call->operation);
+    if (rules) {
+        const struct tool_rule *first = &g_array_index(rules, struct tool_rule, 0);
+        apply_rules(first, rules->len, call, cwd_for(call, first->tool.name, cwd));
+        weigh_targets(call, first, cwd);
+    } else {
+        tool_call_describe_unmapped(call, cwd);
     }
+    name_server(call);
 }
 
 bool tool_map_declares(const struct tool_map *map, const char *name)
 {
-    const GArray *rules = g_hash_table_lookup(map->rules, name);
+    const GArray *rules = find_rules(map, name);
     return rules && g_array_index(rules, struct tool_rule, 0).declared;
 }
 
 const char *tool_map_sole_argument(const struct tool_map *map, const char *name)
 {
-    const GArray *rules = g_hash_table_lookup(map->rules, name);
+    const GArray *rules = find_rules(map, name);
     if (!rules || rules->len != 1)
         return NULL;
     const struct tool_rule *rule = &g_array_index(rules, struct tool_rule, 0);
@@ -219,12 +239,48 @@ static void add_rule(struct tool_map *map, struct tool_rule rule)
     g_array_append_val(rules, rule);
 }
 
+static bool check_entry_types(json_t *entry, GError **error)
+{
+    static const char *const type_names[] = {
+        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",  [JSON_STRING] = "a text",
+        [JSON_INTEGER] = "a number", [JSON_REAL] = "a number", [JSON_TRUE] = "a boolean",
+        [JSON_FALSE] = "a boolean",  [JSON_NULL] = "null",
+    };
+    if (!json_is_object(entry))
+        return fail(error, ERROR_USAGE, "an entry must be an object, not %s",
+                    type_names[json_typeof(entry)]);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(entry, key, value)
+        if (!json_is_string(value) &&
+            text_is_one_of(text_of(key), "effect file resource recipient classification"))
+            return fail(error, ERROR_USAGE, "\"%s\" must be a text (a JSON string), not %s%s", key,
+                        type_names[json_typeof(value)],
+                        json_is_array(value) ? "; for several, make a list of entries" : "");
+    return true;
+}
+
+/* A tool that deletes one name and makes another moves the content. */
+static void mark_moves(GArray *rules)
+{
+    bool makes = false;
+    for (guint i = 0; i < rules->len; i++) {
+        const enum effect effect = g_array_index(rules, struct tool_rule, i).tool.effect;
+        makes |= effect_is_change(effect) && effect != EFFECT_DELETE;
+    }
+    for (guint i = 0; makes && i < rules->len; i++)
+        if (g_array_index(rules, struct tool_rule, i).tool.effect == EFFECT_DELETE)
+            g_array_index(rules, struct tool_rule, i).tool.reading = READS_TREE;
+}
+
 static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GError **error)
 {
     struct tool_rule rule = { .tool.name = name, .declared = true };
     const char *effect = NULL;
     const char *file = NULL;
     const char *resource = NULL;
+    if (!check_entry_types(entry, error))
+        return false;
     json_error_t fault;
     if (json_unpack_ex(entry, &fault, JSON_STRICT, "{ss s?s s?s s?s s?s}", "effect", &effect,
                        "file", &file, "resource", &resource, "recipient", &rule.recipient,
@@ -265,6 +321,7 @@ static bool read_file(struct tool_map *map, const char *path, GError **error)
         for (size_t i = 0; i < MAX(count, 1); i++)
             if (!read_rule(map, name, count > 0 ? json_array_get(entry, i) : entry, error))
                 return fail_within(error, "%s: %s: ", path, name);
+        mark_moves(g_hash_table_lookup(map->rules, name));
     }
     return true;
 }
@@ -284,10 +341,11 @@ struct tool_map *tool_map_load(const char *const *paths, GError **error)
     g_autoptr(ToolMap) map = g_new(struct tool_map, 1);
     map->rules = string_map_new(NULL, free_rules);
     map->documents = g_ptr_array_new_with_free_func(free_document);
-    const struct known_tool *const shipped[] = { filesystem_tools, claude_tools };
+    const struct known_tool *const shipped[] = { mcp_tools, claude_tools };
     for (size_t i = 0; i < G_N_ELEMENTS(shipped); i++)
         for (const struct known_tool *tool = shipped[i]; tool->name; tool++)
-            add_rule(map, (struct tool_rule){ .tool = *tool });
+            add_rule(map,
+                     (struct tool_rule){ .tool = *tool, .is_claudes = shipped[i] == claude_tools });
     for (; *paths; paths++)
         if (!read_file(map, *paths, error))
             return NULL;
@@ -308,8 +366,7 @@ bool tool_message_check(struct bytes message, GError **error)
     if (!json_check_strict(message, NULL, NULL, error))
         return false;
     const struct node params = node_member((struct node){ message }, "params");
-    if (json_keys_differ_by_case((struct node){ message }) || json_keys_differ_by_case(params) ||
-        json_keys_differ_by_case(node_member(params, "arguments")))
-        return fail(error, ERROR_INPUT, "it repeats a key");
+    if (json_keys_differ_by_case((struct node){ message }) || json_keys_differ_by_case(params))
+        return fail(error, ERROR_INPUT, "it repeats a key in another letter case");
     return true;
 }

@@ -7,7 +7,7 @@
 #define LAYER_REQUEST_FIELDS (FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RULE))
 
 #define WHY_NO_TEMPLATE "the task names no registered template"
-#define WHY_MATCH_UNKNOWN "a grant's match depends on text that was removed"
+#define WHY_MATCH_UNKNOWN "a grant's match depends on text that was removed, or on who reads a name"
 
 /* A layer's event, with the names that it lacks taken from its action. */
 struct event layer_request(const struct action *action, const struct event *event);

@@ -112,6 +112,18 @@ static char *host_of(const struct event *event)
     return size > 0 ? g_strndup(rest, size) : NULL;
 }
 
+/* A tool that nothing describes may have sent its arguments anywhere. The name of its MCP server is
+ * no destination. */
+static bool destination_is_unknown(const struct event *joined)
+{
+    const char *resource = event_text(joined, FIELD_RESOURCE);
+    return event_component(joined) == COMPONENT_HARNESS && event_has(joined, FIELD_OPERATION) &&
+           !event_has(joined, FIELD_RECIPIENT) &&
+           (!resource || g_str_has_prefix(resource, "mcp://")) &&
+           (!event_has(joined, FIELD_EFFECT) ||
+            event_number(joined, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_HINT);
+}
+
 static void list_destination(struct behalf *report, const struct action *action)
 {
     const struct event *joined = &action->joined;
@@ -125,7 +137,7 @@ static void list_destination(struct behalf *report, const struct action *action)
         if (event_component(action->events[i]) == COMPONENT_NETWORK)
             host = host_of(action->events[i]);
     if (!host)
-        host = host_of(joined);
+        host = destination_is_unknown(joined) ? g_strdup("(unknown)") : host_of(joined);
     if (recipient || host)
         list_action(&report->lists[LIST_DESTINATIONS], NAMES(recipient, host), action);
 }

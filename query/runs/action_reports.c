@@ -59,7 +59,7 @@ static struct request_facts facts_of(const struct event *event)
         .principal = text_key_of(event, FIELD_PRINCIPAL),
         .location = resource_key_of(event),
         .effect = (enum effect)event_number(event, FIELD_EFFECT),
-        .is_declared = event_has(event, FIELD_EFFECT_SOURCE),
+        .is_declared = event_number(event, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_TOOLS,
     };
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/hash_table.h"
+#include "policy/pattern_path.h"
 
 #include <string.h>
 
@@ -217,9 +218,8 @@ static struct pattern_candidate *candidate_for(struct pattern_candidates *self, 
     /* The cached candidate has admitted this scheme, host and port before, so only the path needs
      * checking. */
     if (candidate)
-        return glob_match(candidate->pattern.path, GLOB_PATH, request->resource.path) == MATCH_YES
-                   ? candidate
-                   : NULL;
+        return pattern_match_path(&candidate->pattern, &request->resource) == MATCH_YES ? candidate
+                                                                                        : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     if (generalise(text, level, self->pattern, request))
         candidate = find_candidate(self, self->levels[level], text->str);

@@ -55,7 +55,9 @@ static const struct event *predict_firing(const struct ratchet_rule *rule, const
     for (size_t i = 0; rule->grant && i < run->action_count; i++) {
         const struct event *action = &run->actions[i].joined;
         if (run->actions[i].verdict == VERDICT_ALLOWED &&
-            ratchet_fires_on_action(rule, action, false))
+            ratchet_fires_on_action(rule, action,
+                                    reading_of(event_text(action, FIELD_OPERATION),
+                                               (enum effect)event_number(action, FIELD_EFFECT))))
             return first && event_time(first) < event_time(action) ? first : action;
     }
     return first;

@@ -31,13 +31,14 @@ void match_cache_clear(struct match_cache *cache)
     cache->bytes = 0;
 }
 
-static void write_key(GString *key, const struct template *of, const struct event *request)
+static void write_key(GString *key, const struct template *of, const struct event *request,
+                      enum effect effect)
 {
     static const enum field_id texts[] = { FIELD_OPERATION, FIELD_RESOURCE, FIELD_RECIPIENT };
     const uintptr_t address = (uintptr_t)of;
     g_string_truncate(key, 0);
     g_string_append_len(key, (const char *)&address, sizeof address);
-    g_string_append_c(key, (char)event_number(request, FIELD_EFFECT));
+    g_string_append_c(key, (char)effect);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         if (event_has(request, texts[i]))
             g_string_append(key, event_text(request, texts[i]));
@@ -78,7 +79,7 @@ const struct grant_match *match_cache_find(struct match_cache *cache, const stru
         cache->lists = g_hash_table_new_full(hash_key, keys_equal, free_key, g_free);
         cache->key = g_string_new(NULL);
     }
-    write_key(cache->key, of, request);
+    write_key(cache->key, of, request, parts->effect);
     struct grant_match *list = g_hash_table_lookup(cache->lists, cache->key);
     if (list)
         return list;

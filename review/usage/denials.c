@@ -119,7 +119,9 @@ static bool is_granted(const struct template *newest, const struct request *requ
 /* Whether a string, written into a grant, would mean itself and nothing more. */
 static bool is_literal(const char *text)
 {
-    return text && !strchr(text, '*') && !text_has_marker(text);
+    const struct location location = location_of(text);
+    return text && !strchr(text, '*') && !text_part_of(text).has_marker &&
+           !location_is_ambiguous(&location);
 }
 
 static bool wants_grant(const struct denial *seen, const struct action *action)

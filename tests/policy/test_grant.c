@@ -55,7 +55,7 @@ TEST(resources_match_part_by_part)
         { "https://*.example/", "https://a.b.example/", MATCH_NO },
         { "https://**.example/", "https://a.b.example/", MATCH_YES },
         { "https://**.example/**", "https://other.test/a.example/", MATCH_NO },
-        { "https://**.example/**", "https://other.test\\.example/", MATCH_NO },
+        { "https://**.example/**", "https://other.test\\.example/", MATCH_UNKNOWN },
         { "**.example/x", "https://other.test/a.example/x", MATCH_NO },
         { "HTTPS://Bücher.example:443/%7Ea", "https://xn--bcher-kva.example/~a", MATCH_YES },
         { "**", "https://a.example/x", MATCH_YES },
@@ -78,7 +78,7 @@ TEST(an_object_stores_container_and_hash_are_part_of_the_name)
         { "abfss://public@a.example/**", "abfss://a.example/x", MATCH_UNKNOWN },
         { "abfss://pub*@*.example/**", "abfss://public@a.example/x", MATCH_YES },
         { "abfss://a.example/**", "abfss://payroll@a.example/x", MATCH_YES },
-        { "abfss://a.example/**", "abfss://b.example\\@a.example/x", MATCH_NO },
+        { "abfss://a.example/**", "abfss://b.example\\@a.example/x", MATCH_UNKNOWN },
         { "az://public**/**", "az://public@other.example/x", MATCH_NO },
         { "s3://b/report#1", "s3://b/report#1", MATCH_YES },
         { "s3://b/report#1", "s3://b/report#2", MATCH_NO },
@@ -200,6 +200,8 @@ TEST(a_url_matches_when_its_host_and_its_path_do)
         g_autofree char *path = random_text(random, "aa/", 4);
         g_autofree char *pattern = g_strdup_printf("https://h%s/%s", hosts, paths);
         g_autofree char *url = g_strdup_printf("https://h%s/%s?q=", host, path);
+        if (strstr(pattern + strlen("https://"), "//") || strstr(url + strlen("https://"), "//"))
+            continue; /* servers differ on those */
         const bool expected = naive(hosts, host, '.') && naive(paths, path, '/');
         check((struct example[]){ { pattern, url, expected ? MATCH_YES : MATCH_NO }, { 0 } },
               "call", EFFECT_READ);

@@ -1,0 +1,233 @@
+#include "enforce/links.h"
+
+#include "event/ambiguity.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ANY_FILE "file:///" AMBIGUOUS_MARKER
+
+enum {
+    LINKS_MAX = 40 /* as in Linux */
+};
+
+bool path_is_within(const char *path, const char *folder)
+{
+    const size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 &&
+           (folder[length - 1] == '/' || !path[length] || path[length] == '/');
+}
+
+/* Only root can make or replace such a link, and we are not root. */
+static bool is_roots_link(const char *path, const struct stat *link)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    return link->st_uid == 0 && geteuid() != 0 && access(folder, W_OK) != 0;
+}
+
+struct resolution {
+    GString *done, *rest;
+    unsigned links;
+    int64_t newest_link; /* when the newest of those that our account could have made was made */
+};
+
+/* Looks at the last name of `done`. If it is a link, its target goes before `rest` instead. */
+static bool follow(struct resolution *walk, size_t parent)
+{
+    const char *path = walk->done->str;
+    if (g_str_has_prefix(path, "/proc/")) {
+        const struct bytes name = text_of(path + parent + 1);
+        if (text_is_one_of(name, "cwd root exe fd map_files"))
+            return false;
+        if (text_is_one_of(name, "self thread-self"))
+            return true;
+    }
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT || errno == ENOTDIR ||
+               (errno == ENAMETOOLONG && walk->done->len < PATH_MAX);
+    if (!S_ISLNK(status.st_mode))
+        return true;
+    g_autofree char *target = g_file_read_link(path, NULL);
+    if (!target || ++walk->links > LINKS_MAX)
+        return false;
+    const int64_t made = status.st_ctim.tv_sec * G_USEC_PER_SEC + status.st_ctim.tv_nsec / 1000;
+    if (!is_roots_link(path, &status))
+        walk->newest_link = MAX(walk->newest_link, made);
+    g_string_truncate(walk->done, target[0] == '/' ? 0 : parent);
+    g_string_prepend(walk->rest, target);
+    return true;
+}
+
+static char *resolve(const char *path, int64_t *newest_link)
+{
+    if (strlen(path) >= PATH_MAX)
+        return NULL;
+    g_autoptr(GString) done = g_string_new(NULL);
+    g_autoptr(GString) rest = g_string_new(path);
+    struct resolution walk = { .done = done, .rest = rest };
+    while (rest->len > 0) {
+        const size_t slashes = strspn(rest->str, "/");
+        const size_t size = strcspn(rest->str + slashes, "/");
+        g_autofree char *name = g_strndup(rest->str + slashes, size);
+        g_string_erase(rest, 0, (gssize)(slashes + size));
+        const size_t parent = done->len;
+        if (g_str_equal(name, "..") && parent > 0) {
+            g_string_truncate(done, (size_t)(strrchr(done->str, '/') - done->str));
+        } else if (size > 0 && !g_str_equal(name, ".") && !g_str_equal(name, "..")) {
+            g_string_append(g_string_append_c(done, '/'), name);
+            if (!follow(&walk, parent))
+                return NULL;
+        }
+    }
+    *newest_link = walk.newest_link;
+    return g_strdup(done->len > 0 ? done->str : "/");
+}
+
+char *path_resolve(const char *path)
+{
+    int64_t newest_link = 0;
+    return resolve(path, &newest_link);
+}
+
+char *path_resolve_normalised(const char *path)
+{
+    g_autofree char *normal = g_canonicalize_filename(path, "/");
+    return path_resolve(normal);
+}
+
+/* Adds the first `size` bytes of a pattern's path if they lead elsewhere. Whoever registered the
+ * template saw the links that are older than it. */
+static const struct linked_folder *add_if_linked(const struct linked_folder *known,
+                                                 struct text_part glob, size_t size,
+                                                 int64_t trusted_until, struct arena *arena)
+{
+    g_autofree char *path = g_uri_unescape_segment(glob.text, glob.text + size, NULL);
+    int64_t newest_link = 0;
+    g_autofree char *real = path ? resolve(path, &newest_link) : NULL;
+    if (!real)
+        return known;
+    const struct linked_folder found = { file_url_of(path, arena), file_url_of(real, arena),
+                                         newest_link <= trusted_until, known };
+    if (g_str_equal(found.named, found.real))
+        return known;
+    struct linked_folder *added = arena_new(arena, struct linked_folder, 1);
+    *added = found;
+    return added;
+}
+
+const struct linked_folder *linked_folders_of(const struct template *template, struct arena *arena)
+{
+    const struct linked_folder *folders = NULL;
+    for (size_t g = 0; template && g < template->grant_count; g++) {
+        const struct pattern_list *list = &template->grants[g].resources;
+        for (const struct location *at = list->patterns; at < list->patterns + list->count; at++) {
+            if (!text_part_is(at->scheme, "file") || at->host.size > 0)
+                continue;
+            const size_t fixed = MIN(strcspn(at->path.text, "*"), at->path.size);
+            const char *slash = memrchr(at->path.text, '/', fixed);
+            folders = add_if_linked(folders, at->path, (size_t)(slash + 1 - at->path.text),
+                                    template->registered, arena);
+            if (fixed == at->path.size)
+                folders = add_if_linked(folders, at->path, fixed, INT64_MIN, arena);
+        }
+    }
+    return folders;
+}
+
+static bool any_grant_covers(const struct template *template, struct request request,
+                             const char *resource)
+{
+    request.resource = location_of(resource);
+    for (size_t i = 0; i < template->grant_count; i++)
+        if (grant_covers(&template->grants[i], &request) == MATCH_YES)
+            return true;
+    return false;
+}
+
+/* The real URL as it is called through that folder, or NULL if it is not in there. */
+static const char *name_through(const struct linked_folder *folder, const char *real,
+                                struct arena *arena)
+{
+    if (!path_is_within(real, folder->real))
+        return NULL;
+    g_autofree char *name = g_build_path("/", folder->named, real + strlen(folder->real), NULL);
+    return arena_strdup(arena, name);
+}
+
+static void add_name(GArray *names, const char *resource, enum reading reading)
+{
+    if (resource)
+        g_array_append_vals(names, &(struct other_name){ resource, reading }, 1);
+}
+
+static const char *add_real_names(GArray *names, const char *path, enum reading reading,
+                                  const struct linked_folder *folders, struct arena *arena)
+{
+    const char *real = file_url_of(path, arena);
+    add_name(names, real, reading);
+    for (const struct linked_folder *folder = folders; folder; folder = folder->next) {
+        add_name(names, name_through(folder, real, arena), reading);
+        if (reading == READS_TREE && path_is_within(folder->real, real))
+            add_name(names, folder->named, reading);
+    }
+    return real;
+}
+
+/* A search that names a link among its folders goes there, and not below its own. */
+static char *resolve_target(const struct target *target)
+{
+    g_autofree char *real = path_resolve(target->path);
+    if (!real || !target->start)
+        return g_steal_pointer(&real);
+    g_autofree char *start = g_build_filename(real, target->start, NULL);
+    g_autofree char *real_start = path_resolve(start);
+    return real_start && path_is_within(real_start, real) ? g_steal_pointer(&real)
+                                                          : g_steal_pointer(&real_start);
+}
+
+struct reached_target target_reach(const struct target *target, struct request request,
+                                   const struct template *template,
+                                   const struct linked_folder *folders, GArray *names,
+                                   struct arena *arena)
+{
+    struct reached_target reached = { .resource = target->resource };
+    if (!target->path) {
+        if (target->relative && target->reading)
+            add_name(names, ANY_FILE, READS_TREE);
+        else
+            add_name(names, target->resource, target->reading);
+        return reached;
+    }
+    g_autofree char *path = resolve_target(target);
+    g_autofree char *other =
+        strstr(target->path, "/..") ? path_resolve_normalised(target->path) : g_strdup(path);
+    struct stat status;
+    reached.is_unknown = !path || !other;
+    if (reached.is_unknown) {
+        add_name(names, ANY_FILE, READS_TREE);
+        return reached;
+    }
+    reached.is_file = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+    const enum reading reading =
+        reached.is_file ? MIN(target->reading, READS_FILE) : target->reading;
+    add_name(names, target->resource, reading);
+    const char *real = add_real_names(names, path, reading, folders, arena);
+    if (!g_str_equal(path, other)) {
+        add_real_names(names, other, target->reading, folders, arena);
+        g_autofree char *marked = g_strconcat(ANY_FILE, target->path, NULL);
+        return (struct reached_target){ .resource = arena_strdup(arena, marked) };
+    }
+    reached.resource = real;
+    request.is_file = reached.is_file;
+    for (const struct linked_folder *folder = folders; folder; folder = folder->next) {
+        const char *name = folder->is_trusted ? name_through(folder, real, arena) : NULL;
+        if (name && !any_grant_covers(template, request, reached.resource) &&
+            any_grant_covers(template, request, name))
+            reached.resource = name;
+    }
+    reached.real = reached.resource == real ? NULL : real;
+    reached.named = g_str_equal(reached.resource, target->resource) ? NULL : target->resource;
+    return reached;
+}

@@ -1,0 +1,40 @@
+/* Where a path leads on this machine, with its symbolic links as they stand now. */
+#pragma once
+
+#include "event/tools/tool_call.h"
+#include "policy/policy_decision.h"
+
+/* Follows the links of an absolute path as the kernel does, but goes on where it does not exist.
+ * NULL if that cannot be known: at a loop, a folder that we may not search, or a link of /proc,
+ * which each process sees differently. The caller frees the result. */
+char *path_resolve(const char *path);
+
+/* The same for a program that removes dot segments first, as Node's path.resolve() does. */
+char *path_resolve_normalised(const char *path);
+
+bool path_is_within(const char *path, const char *folder);
+
+/* The folders that a template's patterns name through a link. It lives in the arena. */
+struct linked_folder {
+    const char *named, *real; /* file: URLs */
+    bool is_trusted;          /* the agent cannot have made its links */
+    const struct linked_folder *next;
+};
+
+const struct linked_folder *linked_folders_of(const struct template *template, struct arena *arena);
+
+/* Strings live in the arena, or are the target's. */
+struct reached_target {
+    const char *resource; /* to record, and to be covered by a grant */
+    const char *named;    /* as the call wrote it, if that is not `resource` */
+    const char *real;     /* where it leads, if that is not `resource` */
+    bool is_unknown;      /* nobody can say where it leads */
+    bool is_file;         /* it exists, and is not a folder */
+};
+
+/* Follows a target's links. `request` is its call's, and `template` may be NULL. Every name that
+ * the target could be known by is added to `names`, of struct other_name. */
+struct reached_target target_reach(const struct target *target, struct request request,
+                                   const struct template *template,
+                                   const struct linked_folder *folders, GArray *names,
+                                   struct arena *arena);

@@ -1,0 +1,152 @@
+#include "event/tools/tool_arguments.h"
+
+#include "base/text.h"
+
+enum {
+    DEPTH_MAX = 8, /* each level is one more pass over what it holds */
+    KEY_MAX_BYTES = 256,
+};
+
+static char *key_text(struct bytes name)
+{
+    return g_utf8_make_valid(name.size > 0 ? (const char *)name.at : "",
+                             (gssize)MIN(name.size, KEY_MAX_BYTES));
+}
+
+struct walk {
+    argument_visitor *visit;
+    void *context;
+    bool (*is_wanted)(const char *key); /* NULL if all are */
+    const char *key;                    /* of the outermost member that is wanted, or NULL */
+    unsigned depth;
+};
+
+static void walk_value(struct walk walk, struct node value);
+
+static void walk_member(struct bytes name, struct node value, void *context)
+{
+    struct walk walk = *(const struct walk *)context;
+    g_autofree char *key = key_text(name);
+    if (!walk.is_wanted || (!walk.key && walk.is_wanted(key)))
+        walk.key = key;
+    else if (walk.key && strcasestr(key, "name")) /* of a person, beside the address */
+        return;
+    walk_value(walk, value);
+}
+
+static void walk_value(struct walk walk, struct node value)
+{
+    if (node_type(value) == NODE_STRING && walk.key)
+        walk.visit(walk.key, value, walk.context);
+    if (walk.depth++ == DEPTH_MAX)
+        return;
+    node_visit_members(value, walk_member, &walk);
+    FOR_EACH_NODE(element, value)
+        walk_value(walk, element);
+}
+
+void arguments_visit_strings(struct node arguments, argument_visitor *visit, void *context)
+{
+    walk_value((struct walk){ visit, context, .key = "" }, arguments);
+}
+
+/* The words of toRecipients, cc_emails or X-BCC in lower case, each between spaces. */
+static char *words_of(const char *key)
+{
+    GString *words = g_string_new(" ");
+    for (const char *at = key; *at; at++) {
+        if (at > key && g_ascii_isupper(*at) &&
+            (g_ascii_islower(at[-1]) || (g_ascii_isupper(at[-1]) && g_ascii_islower(at[1]))))
+            put_u8(words, ' ');
+        put_u8(words, g_ascii_isalpha(*at) ? (uint8_t)g_ascii_tolower(*at) : ' ');
+    }
+    return g_string_free(g_string_append_c(words, ' '), false);
+}
+
+static bool is_copy_key(const char *key)
+{
+    return g_ascii_strcasecmp(key, "cc") == 0 || g_ascii_strcasecmp(key, "bcc") == 0;
+}
+
+static bool key_suggests_recipient(const char *key)
+{
+    g_autofree char *words = words_of(key);
+    return is_copy_key(key) || g_str_has_prefix(words, " to ") || strstr(words, " cc ") ||
+           strstr(words, " ccs ") || strstr(words, " bcc") || strstr(words, "recipient") ||
+           strstr(words, " copy ");
+}
+
+bool key_suggests_path(const char *key)
+{
+    g_autofree char *words = words_of(key);
+    return strstr(words, "path") || strstr(words, " file") || strstr(words, " dir") ||
+           strstr(words, " folder");
+}
+
+static void visit_if_recipient(const char *key, struct node value, void *context)
+{
+    const struct walk *caller = context;
+    g_auto(Arena) memory = { 0 };
+    const struct bytes text = node_text(value, &memory);
+    if (text_find(text, "@") || (text.size > 0 && is_copy_key(key)))
+        caller->visit(key, value, caller->context);
+}
+
+void arguments_visit_recipients(struct node arguments, argument_visitor *visit, void *context)
+{
+    struct walk caller = { .visit = visit, .context = context };
+    walk_value((struct walk){ visit_if_recipient, &caller, .is_wanted = key_suggests_recipient },
+               arguments);
+}
+
+struct spellings {
+    GPtrArray *names, *folded;
+    unsigned depth;
+    bool has_other;
+};
+
+static void check_value(struct spellings *spellings, struct node value);
+
+static void check_member(struct bytes name, struct node value, void *context)
+{
+    struct spellings *spellings = context;
+    g_autofree char *key = key_text(name);
+    g_autofree char *folded = g_utf8_casefold(key, -1);
+    if (g_ptr_array_find_with_equal_func(spellings->names, key, g_str_equal, NULL))
+        check_value(spellings, value);
+    else if (g_ptr_array_find_with_equal_func(spellings->folded, folded, g_str_equal, NULL))
+        spellings->has_other = true;
+}
+
+static void check_value(struct spellings *spellings, struct node value)
+{
+    if (spellings->depth == 0)
+        return;
+    spellings->depth--;
+    node_visit_members(value, check_member, spellings);
+    FOR_EACH_NODE(element, value)
+        check_value(spellings, element);
+    spellings->depth++;
+}
+
+static void add_name(struct spellings *spellings, const char *name)
+{
+    g_ptr_array_add(spellings->names, g_strdup(name));
+    g_ptr_array_add(spellings->folded, g_utf8_casefold(name, -1));
+}
+
+bool arguments_respell(struct node arguments, const char *const *paths)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) folded = g_ptr_array_new_with_free_func(g_free);
+    struct spellings spellings = { .names = names, .folded = folded };
+    for (; *paths; paths++) {
+        g_auto(GStrv) steps = g_strsplit_set(*paths, ".[]\"'", -1);
+        spellings.depth = MAX(spellings.depth, g_strv_length(steps));
+        add_name(&spellings, *paths);
+        for (char **step = steps; *step; step++)
+            add_name(&spellings, *step);
+    }
+    check_value(&spellings, arguments);
+    return spellings.has_other;
+}

@@ -1,0 +1,212 @@
+#include "event/tools/tool_call.h"
+
+#include "event/ambiguity.h"
+#include "event/tools/shell.h"
+#include "event/tools/tool_arguments.h"
+
+#include <limits.h>
+
+void tool_call_init_named(struct tool_call *call, struct bytes text, struct node arguments)
+{
+    *call = (struct tool_call){ .arguments = arguments,
+                                .targets = g_array_new(false, false, sizeof(struct target)),
+                                .mentions = g_array_new(false, false, sizeof(struct target)) };
+    char *operation = arena_copy(&call->memory, text.at, text.size);
+    for (size_t i = 0; i < text.size; i++) /* a NUL must not make it pass for a shorter name */
+        if (operation[i] == '\0')
+            operation[i] = '\x01';
+    call->operation = operation;
+}
+
+void tool_call_init(struct tool_call *call, struct node name, struct node arguments)
+{
+    g_auto(Arena) memory = { 0 };
+    tool_call_init_named(call, node_text(name, &memory), arguments);
+}
+
+void tool_call_clear(struct tool_call *call)
+{
+    g_clear_pointer(&call->targets, g_array_unref);
+    g_clear_pointer(&call->mentions, g_array_unref);
+    arena_clear(&call->memory);
+}
+
+/* A file's name may hold the marks that would start a URL's query or fragment. */
+const char *file_url_of(const char *path, struct arena *arena)
+{
+    g_autofree char *normal = g_canonicalize_filename(path, "/");
+    g_autoptr(GString) url = g_string_new("file://");
+    for (const char *at = normal + (normal[1] == '/'); *at; at++) {
+        if (*at == '%' || *at == '?' || *at == '#')
+            g_string_append_printf(url, "%%%02X", *at);
+        else
+            put_u8(url, (uint8_t)*at);
+    }
+    return arena_strdup(arena, url->str);
+}
+
+static void name_file(struct tool_call *call, struct target *target, const char *path,
+                      const char *cwd)
+{
+    target->resource = path;
+    /* A server chooses for itself what a relative path starts from, and what ~ is. */
+    target->relative = path[0] != '/' && (!cwd || cwd[0] != '/' || path[0] == '~');
+    if (target->relative)
+        return;
+    g_autofree char *whole = path[0] == '/' ? g_strdup(path) : g_strconcat(cwd, "/", path, NULL);
+    target->path = arena_strdup(&call->memory, whole);
+    target->resource = file_url_of(whole, &call->memory);
+    /* A server may open the composed name instead, which a pattern would have matched. Some trim
+     * the name first. */
+    g_autofree char *composed =
+        g_utf8_validate(whole, -1, NULL) ? g_utf8_normalize(whole, -1, G_NORMALIZE_NFC) : NULL;
+    target->unresolved |= g_strcmp0(composed, whole) != 0 || g_ascii_isspace(path[0]) ||
+                          g_ascii_isspace(path[strlen(path) - 1]);
+}
+
+/* The path of a file: URL that every reader takes for the same local file, or NULL. */
+static char *local_path_of(const char *url)
+{
+    g_autofree char *host = NULL;
+    g_autofree char *path = g_filename_from_uri(url, &host, NULL);
+    if (!path || (host && g_ascii_strcasecmp(host, "localhost") != 0) ||
+        g_str_has_prefix(path, "//") || strpbrk(url, "?#") || strcasestr(url, "/%2e%2e") ||
+        strcasestr(url, "/.%2e") || strcasestr(url, "/%2e."))
+        return NULL;
+    return g_steal_pointer(&path);
+}
+
+static void name_text(struct tool_call *call, struct target *target, const char *name)
+{
+    const char *scheme = g_uri_peek_scheme(name);
+    const bool is_file = g_strcmp0(scheme, "file") == 0;
+    /* Some clients take a backslash for a slash, and drop tabs and line ends. */
+    const bool is_clear = !scheme || !strpbrk(name, "\\\t\r\n");
+    g_autofree char *path = is_file && is_clear ? local_path_of(name) : NULL;
+    target->resource = name;
+    if (path)
+        name_file(call, target, path, NULL);
+    else
+        target->unresolved |=
+            !is_clear || is_file || (!scheme && text_may_be_url(name) && strcasestr(name, "file:"));
+}
+
+/* U+FFFD stands for a lone surrogate, of which Python makes a byte and Node does not. */
+static bool has_replacement(const char *text)
+{
+    return text && strstr(text, "\ufffd");
+}
+
+static void append_target(struct tool_call *call, struct target target)
+{
+    target.unresolved |= has_replacement(target.resource) || has_replacement(target.recipient);
+    if (!target.reading && (target.effect == EFFECT_READ || target.effect == EFFECT_UPDATE))
+        target.reading = target.effect == EFFECT_READ ? READS_TREE : READS_ENTRY;
+    if (call->targets->len < TOOL_TARGETS_MAX)
+        g_array_append_val(call->targets, target);
+    else
+        g_array_index(call->targets, struct target, TOOL_TARGETS_MAX - 1).unresolved = true;
+}
+
+void tool_call_add(struct tool_call *call, struct target target, enum naming naming,
+                   struct node value, const char *cwd)
+{
+    struct bytes text = node_text(value, &call->memory);
+    text = naming == NAMES_PROGRAM ? shell_program(text) : text;
+    /* A data: URL holds its content, after the comma. */
+    if (naming == NAMES_TEXT && text.size > 5 &&
+        g_ascii_strncasecmp((const char *)text.at, "data:", 5) == 0)
+        text = text_take_until(&text, ",");
+    const char *name = arena_copy(&call->memory, text.at, text.size);
+    if (node_type(value) > NODE_LITERAL || strlen(name) < text.size)
+        target.unresolved = true;
+    else if (naming == NAMES_FILE && (text.size > 0 || cwd))
+        name_file(call, &target, text.size > 0 ? name : ".", cwd);
+    else if (text.size > 0)
+        name_text(call, &target, name);
+    else if (naming == NAMES_FILE && node_exists(value))
+        target.relative = true;
+    /* Some servers take a path that looks like a URL for one. */
+    target.unresolved |= naming == NAMES_FILE && g_ascii_strncasecmp(name, "file:/", 6) == 0;
+    call->opaque |= naming == NAMES_PROGRAM;
+    append_target(call, target);
+}
+
+/* Whether a pattern's wildcards could spell a root or a parent folder, as {/etc,a} and .{.,} do. */
+static bool may_leave_its_folder(const char *wildcards, bool is_whole)
+{
+    g_autoptr(GString) bare = g_string_new(NULL);
+    for (const char *at = wildcards; *at; at++)
+        if (!strchr("\\[]", *at))
+            put_u8(bare, (uint8_t)*at);
+    return (is_whole &&
+            g_regex_match_simple("^[^/]*[{,(|][/~]|^[/~]|^{.*[{,][/~]", bare->str, 0, 0)) ||
+           g_regex_match_simple("(^|[/{,(|])\\.([{}(]*|[,|][^/]*[})]|[{(][^/]*[,|])\\.($|[/{},)|])",
+                                bare->str, 0, 0);
+}
+
+void tool_call_add_glob(struct tool_call *call, struct target target, struct node pattern,
+                        struct node path, const char *cwd)
+{
+    const struct bytes text = node_text(pattern, &call->memory);
+    const char *glob = arena_copy(&call->memory, text.at, MIN(text.size, PATH_MAX));
+    const char *slash = memrchr(glob, '/', strcspn(glob, "*?[]{}()\\"));
+    const char *wildcards = slash ? slash + 1 : glob;
+    const char *folder = arena_copy(&call->memory, glob, (size_t)(wildcards - glob));
+    target.unresolved |=
+        strlen(glob) < text.size || glob[0] == '~' || may_leave_its_folder(wildcards, !slash);
+    const bool leaves = folder[0] == '/' || path_is_ambiguous(folder, strlen(folder), false);
+    target.start = leaves || !slash ? NULL : folder;
+    if (folder[0] != '/' || node_exists(path))
+        tool_call_add(call, target, NAMES_FILE, path, cwd);
+    if (!leaves)
+        return;
+    const struct target base =
+        call->targets->len > 0 ? g_array_index(call->targets, struct target, 0) : target;
+    name_file(call, &target, folder, base.path);
+    if (g_strcmp0(base.resource, target.resource) != 0 || strstr(folder, ".."))
+        append_target(call, target);
+}
+
+struct mention_search {
+    struct tool_call *call;
+    const char *cwd;
+};
+
+static void note_mention(const char *key, struct node value, void *context)
+{
+    const struct mention_search *search = context;
+    struct tool_call *call = search->call;
+    if (call->mentions->len > TOOL_TARGETS_MAX)
+        return;
+    g_auto(Arena) memory = { 0 };
+    const struct bytes text = node_text(value, &memory);
+    if (text.size == 0 || text.size > PATH_MAX || text_find(text, "\n"))
+        return;
+    const char *name = arena_copy(&memory, text.at, text.size);
+    const bool is_url = g_uri_peek_scheme(name) && (strstr(name, "://") || text_may_be_url(name));
+    if (!is_url && name[0] != '/' && !(search->cwd && name[0] && key_suggests_path(key)))
+        return;
+    name = arena_strdup(&call->memory, name);
+    const bool may_be_prose = strchr(name, ' ') && !key_suggests_path(key);
+    struct target target = { .reading = may_be_prose ? READS_ENTRY : READS_TREE };
+    if (call->mentions->len == TOOL_TARGETS_MAX || has_replacement(name))
+        target.resource = AMBIGUOUS_MARKER;
+    else if (is_url)
+        name_text(call, &target, name);
+    else
+        name_file(call, &target, name, search->cwd);
+    g_array_append_val(call->mentions, target);
+}
+
+void tool_call_find_mentions(struct tool_call *call, const char *cwd)
+{
+    call->opaque = true;
+    arguments_visit_strings(call->arguments, note_mention, &(struct mention_search){ call, cwd });
+}
+
+void tool_call_describe_unmapped(struct tool_call *call, const char *cwd)
+{
+    tool_call_find_mentions(call, cwd);
+    append_target(call, (struct target){ .effect = EFFECT_UNKNOWN });
+}

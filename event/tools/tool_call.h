@@ -1,0 +1,61 @@
+/* One call of a tool, and the things that it touches. Nothing here looks at a file system. */
+#pragma once
+
+#include "base/json/json_node.h"
+#include "base/text.h"
+#include "event/tools/known_tools.h"
+
+enum {
+    TOOL_TARGETS_MAX = 1024 /* of a call; with more, the last is `unresolved` */
+};
+
+/* One thing that a call touches. Texts are as the agent wrote them, but for a file's `resource`;
+ * any may be NULL. */
+struct target {
+    enum effect effect;
+    enum reading reading; /* READS_NOTHING is corrected for a read or an update */
+    const char *resource, *recipient, *classification;
+    const char *path;  /* absolute, with its dot segments, if the resource is a file */
+    const char *start; /* a folder below `path` that a search goes to by name */
+    bool unresolved;   /* an argument names something, but not what */
+    bool relative;     /* it is a path, and only the server knows where that starts */
+    bool declared;     /* the effect is from an operator's file */
+};
+
+struct tool_call {
+    const char *operation;
+    const char *request; /* the client's id for it, if that is unique in the task */
+    struct node arguments;
+    GArray *targets; /* of struct target; never empty */
+    GArray
+        *mentions; /* likewise: paths and URLs in arguments that no rule explains. Never stored */
+    const char *fault; /* why a server could take its arguments otherwise than we do, or NULL */
+    bool opaque;       /* its arguments may name files that its targets do not */
+    enum effect hint;  /* what the server says of an unmapped tool. It is only ever recorded */
+    struct arena memory;
+};
+
+typedef struct tool_call ToolCall;
+
+/* Starts a call with no targets. */
+void tool_call_init(struct tool_call *call, struct node name, struct node arguments);
+void tool_call_init_named(struct tool_call *call, struct bytes text, struct node arguments);
+void tool_call_clear(struct tool_call *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ToolCall, tool_call_clear)
+
+/* `cwd` is what a relative path starts from, or NULL if that is unknown. */
+void tool_call_add(struct tool_call *call, struct target target, enum naming naming,
+                   struct node value, const char *cwd);
+
+/* Adds what a glob pattern searches, in or beside the folder that `path` names. */
+void tool_call_add_glob(struct tool_call *call, struct target target, struct node pattern,
+                        struct node path, const char *cwd);
+
+/* Finds the call's `mentions`, and makes it `opaque`. */
+void tool_call_find_mentions(struct tool_call *call, const char *cwd);
+
+/* The same, and gives it one target of which nothing is known. */
+void tool_call_describe_unmapped(struct tool_call *call, const char *cwd);
+
+/* The file: URL of an absolute path, without its dot segments. */
+const char *file_url_of(const char *path, struct arena *arena);

@@ -1,0 +1,8 @@
+/* Matching a recipient, which may be a mail address with a display name, or several. */
+#pragma once
+
+#include "policy/pattern.h"
+
+/* Whether the patterns together cover everyone whom the recipient names. */
+enum match patterns_cover_recipient(const struct pattern_list *list,
+                                    const struct location *recipient);
