@@ -142,6 +142,12 @@ static struct log_options choose_options(struct output *out, const struct args *
                                  .damage_context = out };
 }
 
+bool read_filter(struct log_reader *reader, const struct args *args, GError **error)
+{
+    struct period period = ALL_TIME;
+    return read_period(args, &period, error) && add_conditions(reader, args, period, error);
+}
+
 bool open_log_with(struct log_reader *reader, const struct log_options *options,
                    const struct args *args, GError **error)
 {

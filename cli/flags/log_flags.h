@@ -20,6 +20,9 @@ MUST_CHECK bool open_log(struct output *out, struct log_reader *reader, const st
 MUST_CHECK bool open_log_with(struct log_reader *reader, const struct log_options *options,
                               const struct args *args, GError **error);
 
+/* Adds the filter flags' conditions to a reader that is open already. */
+MUST_CHECK bool read_filter(struct log_reader *reader, const struct args *args, GError **error);
+
 /* The value of a flag that takes a TIME. Without the flag, `time` is left as it is. */
 MUST_CHECK bool read_time(const struct args *args, const char *flag, int64_t *time, GError **error);
 
