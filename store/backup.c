@@ -1,6 +1,16 @@
+/* A copy is made in these steps, and can be killed at any of them:
+ *
+ * 1. Put UNFINISHED_FILE in the empty destination, and lock it. No write begins a log there now.
+ * 2. Copy the log to a folder inside the destination, which may be a mount point, and verify it.
+ * 3. Move the files up. The database goes last, because it makes the folder a log.
+ * 4. Delete UNFINISHED_FILE.
+ *
+ * A backup to an absent folder does this under another name, and takes its own before step 4. */
 #include "store/backup.h"
 
 #include "store/db/folder.h"
+#include "store/proof/keys.h"
+#include "store/proof/verify_folder.h"
 #include "store/store_internal.h"
 
 #include <errno.h>
@@ -11,6 +21,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define STAGING "partial-copy"
+
 enum {
     OPEN_FOLDERS_MAX = 16
 };
@@ -20,20 +32,13 @@ enum {
 static bool is_left_out(const char *name)
 {
     static const char *const patterns[] = {
-        CHECKPOINT_FILE, RESERVE_FILE, "catalog.sqlite*", "*.lock",
-        "probe.*",       "spool",      "lost+found",
+        CHECKPOINT_FILE, RESERVE_FILE, "catalog.sqlite*", "*.lock",    "probe.*",
+        "spool",         "lost+found", UNFINISHED_FILE,   SOURCE_FILE, STAGING,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], name))
             return true;
     return g_str_has_prefix(name, DATABASE_FILE);
-}
-
-static bool write_file(const char *path, const char *content, size_t size, GError **error)
-{
-    return g_file_set_contents_full(path, content, (gssize)size,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0600, error);
 }
 
 static bool copy_file(const char *from, const char *to, GError **error)
@@ -42,7 +47,7 @@ static bool copy_file(const char *from, const char *to, GError **error)
     size_t size = 0;
     g_autoptr(GError) cause = NULL;
     if (g_file_get_contents(from, &content, &size, &cause))
-        return write_file(to, content, size, error);
+        return file_replace(to, content, size, error);
     /* A temporary file may have been renamed since the folder was listed. */
     return g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
            fail(error, ERROR_FAILED, "%s", cause->message);
@@ -64,7 +69,9 @@ static bool copy_folder(const char *from, const char *to, const char *subfolder,
             continue;
         g_autofree char *path = g_build_filename(from_path, name, NULL);
         g_autofree char *copy = g_build_filename(to_path, name, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+        /* A harness's outbox is another log, whose cursors are of no use without its records. */
+        if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+            !store_exists(path))
             g_ptr_array_add(pending, g_build_filename(subfolder, name, NULL));
         else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !copy_file(path, copy, error))
             return false;
@@ -82,49 +89,52 @@ static bool copy_small_files(const char *from, const char *to, GError **error)
     return true;
 }
 
-static bool copy_database(struct store *store, const char *to, GError **error)
+/* Begins the transaction to copy, and copies the key that signs its head. A rotation may destroy
+ * that key first, and then a later head is taken. A folder may also just not hold its key. */
+static struct txn *begin_with_key(struct store *store, const char *to, GError **error)
 {
+    for (char tried[NAME_BYTES] = "";;) {
+        g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, error);
+        struct head head;
+        bool found = false;
+        if (!txn || !head_read(txn, &head, error) ||
+            !signing_key_copy(store->folder, to, head.origin, head.verifier_key, &found, error))
+            return NULL;
+        if (found || g_str_equal(tried, head.verifier_key))
+            return g_steal_pointer(&txn);
+        g_strlcpy(tried, head.verifier_key, sizeof tried);
+    }
+}
+
+/* The small files are copied first, so that no sink cursor is ahead of the copied records. */
+static bool copy_log(struct store *store, const char *to, GError **error)
+{
+    /* Taking a snapshot detects a rollback, which only the original's checkpoint file can show. */
+    g_autoptr(Snapshot) original = snapshot_new(store, error);
+    if (!original)
+        return false;
     /* Waits for an erasure that is under way, so as not to keep what it is about to remove. */
     g_autofree char *lock_path = g_build_filename(store->folder, REMOVAL_LOCK_FILE, NULL);
     g_autoptr(FileLock) lock G_GNUC_UNUSED = file_lock_take(lock_path, O_RDONLY, NULL);
     g_autofree char *path = g_build_filename(to, DATABASE_FILE, NULL);
-    g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, error);
+    g_autoptr(Txn) txn =
+        copy_small_files(store->folder, to, error) ? begin_with_key(store, to, error) : NULL;
     return txn && txn_copy(txn, path, error);
 }
 
-static bool verify_and_write_checkpoint(const char *folder, const struct anchors *anchors,
+static bool verify_and_write_checkpoint(const char *folder, const char *original,
                                         struct verification *result, GError **error)
 {
     g_autoptr(Store) store = store_open(folder, STORE_READ, error);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
-    if (!snapshot || !verify_log(snapshot, anchors, result, error))
+    if (!snapshot || !verify_log(snapshot, &(struct anchors){ 0 }, result, error))
         return false;
+    if (!verify_digest_key(store, NULL))
+        return fail(error, ERROR_DAMAGED, "%s/" DIGEST_KEY_FILE " is not this log's digest key",
+                    original);
     g_autofree char *path = g_build_filename(folder, CHECKPOINT_FILE, NULL);
     const char *note = snapshot_checkpoint(snapshot);
-    return write_file(path, note, strlen(note), error) && folder_sync(folder, error);
-}
-
-static bool move_entry(const char *from, const char *to, const char *name, GError **error)
-{
-    g_autofree char *from_path = g_build_filename(from, name, NULL);
-    g_autofree char *to_path = g_build_filename(to, name, NULL);
-    return rename(from_path, to_path) == 0 || fail_errno(error, "cannot create %s", to_path);
-}
-
-/* Moves the copy into an existing folder, which may be a mount point and so cannot be replaced by a
- * rename. The database goes after the files that it needs, because it makes the folder a log. */
-static bool move_into_existing(const char *temporary, const char *folder, GError **error)
-{
-    g_autoptr(GDir) listing = g_dir_open(temporary, 0, error);
-    if (!listing)
-        return false;
-    if (chmod(folder, 0700) != 0 && errno != EPERM)
-        return fail_errno(error, "%s", folder);
-    for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;)
-        if (!is_left_out(name) && !move_entry(temporary, folder, name, error))
-            return false;
-    return folder_sync(folder, error) && move_entry(temporary, folder, DATABASE_FILE, error) &&
-           move_entry(temporary, folder, CHECKPOINT_FILE, error);
+    return file_replace(path, note, strlen(note), error);
 }
 
 static int remove_entry(const char *path, const struct stat *file G_GNUC_UNUSED,
@@ -133,13 +143,49 @@ static int remove_entry(const char *path, const struct stat *file G_GNUC_UNUSED,
     return remove(path);
 }
 
-static bool check_empty(const char *folder, GError **error)
+static bool remove_tree(const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) == 0 ||
+           errno == ENOENT || fail_errno(error, "cannot remove %s", path);
+}
+
+/* With `staging`, the folder may hold what an earlier attempt moved up from there. */
+static bool check_empty(const char *folder, const char *staging, GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
     for (const char *name = NULL; listing && (name = g_dir_read_name(listing)) != NULL;)
-        if (!g_str_equal(name, "lost+found"))
+        if (!g_str_equal(name, "lost+found") &&
+            !(staging && (is_left_out(name) || folder_has(staging, name))))
             return fail(error, ERROR_FAILED, "%s is not empty: it holds %s", folder, name);
     return listing != NULL;
+}
+
+static bool move_entry(const char *from, const char *to, const char *name, GError **error)
+{
+    g_autofree char *from_path = g_build_filename(from, name, NULL);
+    g_autofree char *to_path = g_build_filename(to, name, NULL);
+    return remove_tree(to, name, error) &&
+           (rename(from_path, to_path) == 0 || fail_errno(error, "cannot create %s", to_path));
+}
+
+static bool move_up(const char *staging, const char *folder, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(staging, 0, error);
+    if (!listing || !check_empty(folder, staging, error) ||
+        !remove_tree(folder, DATABASE_FILE, error) ||
+        !remove_tree(folder, DATABASE_FILE "-lock", error))
+        return false;
+    if (chmod(folder, 0700) != 0 && errno != EPERM)
+        return fail_errno(error, "%s", folder);
+    for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
+        const bool wanted = !is_left_out(name) || g_str_equal(name, CHECKPOINT_FILE) ||
+                            g_str_equal(name, SOURCE_FILE);
+        if (wanted && !move_entry(staging, folder, name, error))
+            return false;
+    }
+    return folder_sync(folder, error) && move_entry(staging, folder, DATABASE_FILE, error) &&
+           folder_sync(folder, error);
 }
 
 static bool check_outside(const char *folder, const char *log, GError **error)
@@ -153,34 +199,117 @@ static bool check_outside(const char *folder, const char *log, GError **error)
            fail(error, ERROR_USAGE, "the copy cannot go inside %s, which it is made from", log);
 }
 
-/* The small files are copied first, so that no sink cursor is ahead of the copied records. */
-static bool fill_temporary(struct store *store, const char *temporary, GError **error)
+/* Step 1. Under the folder's lock, so that it cannot cross with the creation of a log. */
+static struct file_lock *claim_folder(const char *folder, GError **error)
 {
-    /* Taking a snapshot detects a rollback, which only the original's checkpoint file can show. */
-    g_autoptr(Snapshot) original = snapshot_new(store, error);
-    return original && check_outside(temporary, store->folder, error) &&
-           copy_small_files(store->folder, temporary, error) &&
-           copy_database(store, temporary, error);
+    if (g_mkdir_with_parents(folder, 0700) != 0) {
+        error_set_from_errno(error, "cannot create %s", folder);
+        return NULL;
+    }
+    g_autoptr(FileLock) lock = folder_lock(folder, error);
+    if (!lock || (!folder_has(folder, UNFINISHED_FILE) && !check_empty(folder, NULL, error)))
+        return NULL;
+    g_autofree char *path = g_build_filename(folder, UNFINISHED_FILE, NULL);
+    g_autoptr(FileLock) claim =
+        file_lock_take(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, error);
+    if (!claim)
+        g_prefix_error(error, "cannot begin a copy there, or another is under way: ");
+    return claim && folder_sync(folder, error) ? g_steal_pointer(&claim) : NULL;
 }
 
-bool store_copy(struct store *store, const char *destination, const struct anchors *anchors,
-                struct verification *result, GError **error)
+/* Steps 2 and 3. */
+static bool fill_folder(struct store *store, const char *folder, restore_step *step, void *context,
+                        struct verification *result, GError **error)
+{
+    g_autofree char *staging = g_build_filename(folder, STAGING, NULL);
+    const bool filled =
+        remove_tree(folder, STAGING, error) &&
+        (mkdir(staging, 0700) == 0 || fail_errno(error, "cannot create %s", staging)) &&
+        check_outside(staging, store->folder, error) && copy_log(store, staging, error) &&
+        verify_and_write_checkpoint(staging, store->folder, result, error) &&
+        step(staging, context, error) && move_up(staging, folder, error);
+    return remove_tree(folder, STAGING, filled ? error : NULL) && filled;
+}
+
+static bool note_source(const char *copy, void *source, GError **error)
+{
+    g_autofree char *folder = g_canonicalize_filename(source, NULL);
+    struct stat facts;
+    if (stat(folder, &facts) != 0)
+        return fail_errno(error, "%s", folder);
+    g_autofree char *path = g_build_filename(copy, SOURCE_FILE, NULL);
+    g_autofree char *text = g_strdup_printf("%lu %s", (unsigned long)facts.st_uid, folder);
+    return file_replace(path, text, strlen(text), error);
+}
+
+char *backup_source(const char *backup, uid_t *owner)
+{
+    g_autofree char *path = g_build_filename(backup, SOURCE_FILE, NULL);
+    g_autofree char *text = NULL;
+    char *rest = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return NULL;
+    const uid_t noted = (uid_t)g_ascii_strtoull(text, &rest, 10);
+    if (!g_str_has_prefix(rest, " /"))
+        return NULL;
+    *owner = noted;
+    return g_strdup(rest + 1);
+}
+
+static bool back_up_beside(struct store *store, const char *folder, struct verification *result,
+                           GError **error)
+{
+    g_autofree char *partial = g_strconcat(folder, "." STAGING, NULL);
+    struct stat leftover;
+    if (lstat(partial, &leftover) == 0 &&
+        (!S_ISDIR(leftover.st_mode) || leftover.st_uid != geteuid()))
+        return fail(error, ERROR_FAILED, "%s is in the way", partial);
+    g_autoptr(FileLock) claim = claim_folder(partial, error);
+    if (!claim)
+        return false;
+    if (fill_folder(store, partial, note_source, store->folder, result, error) &&
+        (rename(partial, folder) == 0 || fail_errno(error, "cannot create %s", folder)))
+        return folder_sync(folder, error) && remove_tree(folder, UNFINISHED_FILE, error);
+    remove_tree(partial, NULL, NULL);
+    return false;
+}
+
+/* A copy that was refused leaves nothing. After any other failure the folder stays claimed. */
+static bool copy_into(struct store *store, const char *folder, restore_step *step, void *context,
+                      struct verification *result, GError **error)
+{
+    const bool existed = access(folder, F_OK) == 0;
+    const bool was_claimed = folder_has(folder, UNFINISHED_FILE);
+    g_autoptr(FileLock) claim = claim_folder(folder, error);
+    if (!claim)
+        return false;
+    g_autoptr(GError) cause = NULL;
+    if (fill_folder(store, folder, step, context, result, &cause))
+        return remove_tree(folder, UNFINISHED_FILE, error);
+    if (!was_claimed && cause->domain == AALOG_ERROR && cause->code != ERROR_FAILED &&
+        remove_tree(folder, UNFINISHED_FILE, NULL) && !existed)
+        rmdir(folder);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool store_backup(struct store *store, const char *destination, struct verification *result,
+                  GError **error)
 {
     g_autofree char *folder = g_canonicalize_filename(destination, NULL);
-    g_autofree char *parent = g_path_get_dirname(folder);
-    const bool exists = access(folder, F_OK) == 0;
-    if (exists && !check_empty(folder, error))
-        return false;
-    g_autofree char *temporary = g_strconcat(folder, exists ? "/" : ".", "partial-XXXXXX", NULL);
-    if (g_mkdir_with_parents(parent, 0700) != 0 || !g_mkdtemp(temporary))
-        return fail_errno(error, "cannot create %s", folder);
+    return access(folder, F_OK) == 0
+               ? copy_into(store, folder, note_source, store->folder, result, error)
+               : back_up_beside(store, folder, result, error);
+}
 
-    bool copied = fill_temporary(store, temporary, error) &&
-                  verify_and_write_checkpoint(temporary, anchors, result, error);
-    if (copied && exists)
-        copied = move_into_existing(temporary, folder, error);
-    else if (copied)
-        copied = rename(temporary, folder) == 0 || fail_errno(error, "cannot create %s", folder);
-    (void)nftw(temporary, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
-    return copied && folder_sync(folder, error);
+bool store_restore(struct store *backup, const char *destination, restore_step *step, void *context,
+                   struct verification *result, GError **error)
+{
+    g_autofree char *folder = g_canonicalize_filename(destination, NULL);
+    if (folder_is_in_use(folder))
+        return fail(error, ERROR_FAILED,
+                    "a running aalog still uses the log that is or was in %s; first stop serve, "
+                    "forward and whatever else writes there",
+                    folder);
+    return copy_into(backup, folder, step, context, result, error);
 }

@@ -7,8 +7,9 @@
 typedef struct log_status {
     struct log_stats stats;
     struct checkpoint checkpoint;
-    int64_t signed_at; /* when its last record was received; INT64_MIN if it has none */
-    GArray *sinks;     /* from forward_statuses() */
+    int64_t signed_at;        /* when its last record was received; INT64_MIN if it has none */
+    GArray *sinks;            /* from forward_statuses() */
+    GError *digest_key_error; /* from store_check_digest_key(), or NULL */
 } LogStatus;
 
 /* Start with `g_auto(LogStatus) status = { 0 };`. The listener is as in snapshot_skip_damage(). */

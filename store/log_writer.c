@@ -7,6 +7,7 @@
 #include "store/block/salt.h"
 #include "store/db/folder.h"
 #include "store/dedup.h"
+#include "store/digest_key.h"
 #include "store/proof/keys.h"
 
 struct log_writer {
@@ -74,13 +75,11 @@ static bool has_current_key(const struct log_writer *writer)
 
 /* Before its first commit, a writer checks that the head is the one that was last signed, so that
  * it never signs on top of a rolled-back or altered head. */
-static bool check_head_and_load_signer(struct log_writer *writer, GError **error)
+static bool check_head(struct log_writer *writer, GError **error)
 {
     struct checkpoint outside;
     if (folder_read_checkpoint(writer->folder, &outside) &&
         !view_check_against(&writer->view, &outside, error))
-        return false;
-    if (!load_signer(writer, writer->view.head.verifier_key, error))
         return false;
     struct checkpoint signed_head;
     if (!checkpoint_verify(writer->view.head.checkpoint, writer->view.head.verifier_key,
@@ -89,6 +88,18 @@ static bool check_head_and_load_signer(struct log_writer *writer, GError **error
         !view_check_against(&writer->view, &signed_head, NULL))
         return fail(error, ERROR_DAMAGED, "the log's head is not the one that was last signed");
     return true;
+}
+
+/* A rotation's record carries the old key's endorsement, so its commit needs only the new key. */
+static bool prepare_keys(struct log_writer *writer, struct txn *txn,
+                         const struct append_request *request, GError **error)
+{
+    if (request->digest_key &&
+        !digest_key_bind(txn, request->digest_key, request->replaces_digest_key, error))
+        return false;
+    return has_current_key(writer) ||
+           (check_head(writer, error) &&
+            (request->new_key || load_signer(writer, writer->view.head.verifier_key, error)));
 }
 
 static bool commit(struct log_writer *writer, struct txn *txn, GError **error)
@@ -205,8 +216,7 @@ bool log_writer_append(struct log_writer *writer, const struct append_request *r
 {
     struct view *view = &writer->view;
     g_autoptr(Txn) txn = db_begin(writer->db, DB_WRITE, error);
-    if (!txn || !view_refresh(view, txn, error) ||
-        (!has_current_key(writer) && !check_head_and_load_signer(writer, error)) ||
+    if (!txn || !view_refresh(view, txn, error) || !prepare_keys(writer, txn, request, error) ||
         !dedup_mark(writer->dedup, view, txn, request->batches, request->count, error))
         return false;
     writer->saved_rows = batch_count(view->tail);

@@ -3,6 +3,7 @@
  * so the chain cannot fork however many processes write. One thread at a time. */
 #pragma once
 
+#include "event/redact/digest.h"
 #include "store/db/view.h"
 
 /* Borrows the folder's name and the db. After a failure the writer must be freed, since what it
@@ -20,6 +21,8 @@ struct append_request {
     uint64_t seal_to;     /* the records below this index must first be in blocks */
     struct bytes pending; /* stored under PENDING_KEY by a removal; or empty */
     const char *new_key;  /* the verifier key that signs from this commit on, or NULL */
+    const struct digest_key *digest_key; /* for digest_key_bind(), or NULL */
+    bool replaces_digest_key;
 };
 
 /* As store_append() and store_dry_run(). */

@@ -1,5 +1,6 @@
 #include "store/repair.h"
 
+#include "store/db/folder.h"
 #include "store/store_internal.h"
 
 static bool repair_summary(struct txn *txn, uint64_t number, uint64_t first,
@@ -31,5 +32,14 @@ bool store_repair_summaries(struct store *store, GError **error)
     for (uint64_t number = 0; number < head.blocks; number++)
         if (!repair_summary(txn, number, summary.first + summary.count, &summary, error))
             return false;
-    return txn_commit(txn, error);
+    return head_write(txn, &head, error) && txn_commit(txn, error);
+}
+
+bool store_repair_checkpoint_file(struct store *store, GError **error)
+{
+    /* The snapshot fails if the file shows a rollback, which must not be covered up. */
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    return snapshot && (folder_write_checkpoint(store->folder, snapshot_checkpoint(snapshot),
+                                                snapshot_size(snapshot)) ||
+                        fail_errno(error, "cannot write %s/" CHECKPOINT_FILE, store->folder));
 }

@@ -27,6 +27,7 @@ struct sink_cursor {
     off_t erasures;    /* as of the last save */
     GString *unlisted; /* lines that the list of what was set aside still lacks */
     int lock;
+    struct folder_use *use;
 };
 
 static void set_aside_clear(void *element)
@@ -160,7 +161,7 @@ struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const
                                      GError **error)
 {
     g_autofree char *folder = g_build_filename(store_folder(store), CURSOR_FOLDER, NULL);
-    if (g_mkdir_with_parents(folder, 0700) != 0) {
+    if (mkdir(folder, 0700) != 0 && errno != EEXIST) {
         error_set_from_errno(error, "cannot make %s", folder);
         return NULL;
     }
@@ -173,6 +174,7 @@ struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const
     cursor->erasures_path = g_build_filename(folder, ERASURES_FILE, NULL);
     cursor->erasures = size_of_file(cursor->erasures_path);
     cursor->unlisted = g_string_new(NULL);
+    cursor->use = folder_use_begin(store_folder(store));
     g_autoptr(Snapshot) snapshot =
         take_lock(cursor, stem, label, error) ? snapshot_new(store, error) : NULL;
     if (!snapshot)
@@ -192,6 +194,7 @@ void sink_cursor_close(struct sink_cursor *cursor)
         return;
     if (cursor->lock >= 0)
         close(cursor->lock);
+    folder_use_end(cursor->use);
     state_clear(&cursor->state);
     g_string_free(cursor->unlisted, true);
     g_free(cursor->erasures_path);
@@ -227,12 +230,6 @@ static bool extend_list(struct sink_cursor *cursor, GError **error)
                          fail_errno(error, "cannot write %s", cursor->list_path);
     close(file);
     return written;
-}
-
-static bool replace_file(const char *path, const char *text, GError **error)
-{
-    return g_file_set_contents_full(
-        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
 }
 
 /* A cursor and a list are both JSON with these two members. The caller frees the result. */
@@ -274,7 +271,7 @@ bool forward_forget_reasons(struct store *store, GError **error)
         if (!g_file_get_contents(path, &text, NULL, error))
             return false;
         g_autofree char *bare = without_reasons(text);
-        if (!g_str_equal(bare, text) && !replace_file(path, bare, error))
+        if (!g_str_equal(bare, text) && !file_replace(path, bare, strlen(bare), error))
             return false;
     }
     return true;
@@ -292,7 +289,7 @@ bool sink_cursor_save(struct sink_cursor *cursor, GError **error)
     g_autoptr(json_t) root = cursor_state_json(&cursor->state);
     g_autofree char *text = json_dumps(root, JSON_COMPACT);
     return (cursor->unlisted->len == 0 || extend_list(cursor, error)) &&
-           replace_file(cursor->path, text, error);
+           file_replace(cursor->path, text, strlen(text), error);
 }
 
 static enum visit take_received(struct event *record, void *received, GError **error G_GNUC_UNUSED)
@@ -315,8 +312,16 @@ static bool status_read(struct forward_status *status, const char *path, struct 
                         GError **error)
 {
     state_init(&status->state);
-    if (!state_read(&status->state, path, snapshot, error))
-        return false;
+    g_autoptr(GError) cause = NULL;
+    status->unreadable = !state_read(&status->state, path, snapshot, &cause);
+    if (status->unreadable) {
+        state_clear(&status->state);
+        state_init(&status->state);
+        g_autofree char *name = g_path_get_basename(path);
+        status->state.label = g_utf8_make_valid(name, -1);
+        status->state.origin = g_strdup(snapshot_origin(snapshot));
+        status->state.last_error = g_utf8_make_valid(cause->message, -1);
+    }
     /* A running forwarder may have passed the snapshot. */
     if (status->state.next >= snapshot_size(snapshot))
         return true;

@@ -1,6 +1,7 @@
 #include "store/store_internal.h"
 
 #include "store/block/block_index.h"
+#include "store/db/checksum.h"
 #include "store/db/folder.h"
 
 #include <inttypes.h>
@@ -25,6 +26,13 @@ static void free_block(gpointer block)
     block_free(block);
 }
 
+/* Identifies the removal that is under way, or is 0. An unreadable note is left to the writers. */
+static uint64_t pending_id(struct txn *txn)
+{
+    struct bytes note;
+    return txn_find(txn, DB_HEAD, PENDING_KEY, &note, NULL) && note.at ? checksum(note, 0) : 0;
+}
+
 struct snapshot *snapshot_new(struct store *store, GError **error)
 {
     g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
@@ -39,6 +47,7 @@ struct snapshot *snapshot_new(struct store *store, GError **error)
     if (!txn || !view_refresh(&snapshot->view, txn, error) ||
         (has_outside && !view_check_against(&snapshot->view, &outside, error)))
         return NULL;
+    snapshot->pending_id = pending_id(txn);
     return g_steal_pointer(&snapshot);
 }
 
@@ -66,6 +75,11 @@ void snapshot_start_verifying(struct snapshot *snapshot)
 bool snapshot_is_verifying(const struct snapshot *snapshot)
 {
     return snapshot->pins != NULL;
+}
+
+void snapshot_refuse_removals(struct snapshot *snapshot)
+{
+    snapshot->refuses_removals = true;
 }
 
 void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener, void *context)
@@ -97,6 +111,47 @@ bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **ca
     return true;
 }
 
+/* A block is rewritten in place, in one commit with its summary. A later block may hold what was
+ * the snapshot's tail. A summary that cannot be read is left to whoever needs it. */
+static bool check_block_kept(const struct snapshot *snapshot, struct txn *txn, uint64_t number,
+                             GError **error)
+{
+    const struct view *view = &snapshot->view;
+    struct bytes bytes;
+    struct summary now;
+    if (!snapshot->refuses_removals || !txn_get(txn, DB_SUMMARIES, number, &bytes, NULL) ||
+        !summary_decode(bytes, &now) || now.first >= snapshot_size(snapshot) ||
+        now.removed == (number < view->head.blocks ? view_summary(view, number)->removed : 0))
+        return true;
+    /* The snapshot has the record of a removal that had begun, so answers show it as a gap. */
+    if (!snapshot->pins && snapshot->pending_id != 0 && snapshot->pending_id == pending_id(txn))
+        return true;
+    return fail(error, ERROR_FAILED,
+                "the answer is incomplete, because records were pruned or erased while it was "
+                "being read; run the command again");
+}
+
+/* Whether no removal can have touched a block since the snapshot was taken. */
+static bool is_undisturbed(const struct snapshot *snapshot, struct txn *txn)
+{
+    struct head head;
+    return head_read(txn, &head, NULL) && head.generation == snapshot_generation(snapshot) &&
+           pending_id(txn) == 0;
+}
+
+bool snapshot_check_no_removal(const struct snapshot *snapshot, GError **error)
+{
+    if (!snapshot->refuses_removals)
+        return true;
+    g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_LATEST, error);
+    if (!txn || is_undisturbed(snapshot, txn))
+        return txn != NULL;
+    for (uint64_t number = 0; number <= snapshot->view.head.blocks; number++)
+        if (!check_block_kept(snapshot, txn, number, error))
+            return false;
+    return true;
+}
+
 static bool check_pin(struct pins *pins, struct txn *txn, uint64_t number, GError **error)
 {
     struct bytes bytes;
@@ -115,7 +170,8 @@ static bool check_pin(struct pins *pins, struct txn *txn, uint64_t number, GErro
 bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn, uint64_t number,
                          struct block *block, GError **error)
 {
-    return (!snapshot->pins || check_pin(snapshot->pins, txn, number, error)) &&
+    return check_block_kept(snapshot, txn, number, error) &&
+           (!snapshot->pins || check_pin(snapshot->pins, txn, number, error)) &&
            view_open_block(&snapshot->view, txn, number, block, error);
 }
 
@@ -188,7 +244,11 @@ static bool narrow(const struct snapshot *snapshot, const struct selection *sele
     /* The index only saves time, so without it every block stays a candidate. */
     if (!block_index_find(txn, clause, blocks, found, NULL))
         return true;
+    /* The index has forgotten what a removal took, so it cannot rule out a block that lost some. */
+    const bool disturbed = snapshot->refuses_removals && !is_undisturbed(snapshot, txn);
     for (uint64_t number = 0; number < blocks; number++) {
+        if (disturbed && candidates[number] && !check_block_kept(snapshot, txn, number, error))
+            return false;
         const uint64_t kinds = useful_kinds(view_summary(&snapshot->view, number), selection);
         candidates[number] &= found[number] || (kinds & clause->choices[FIELD_KIND]) != 0;
     }

@@ -19,6 +19,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 void snapshot_start_verifying(struct snapshot *snapshot);
 bool snapshot_is_verifying(const struct snapshot *snapshot);
 
+/* A prune or an erasure rewrites blocks in place, so scans do not show what it has removed since
+ * the snapshot was taken. From now on they fail instead, as they must where they make an answer. */
+void snapshot_refuse_removals(struct snapshot *snapshot);
+
 typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause, void *context);
 
 /* From now on scans leave out the records of a damaged block, and tell the listener each time. Use

@@ -1,6 +1,7 @@
 #include "store/store_internal.h"
 
 #include "store/db/folder.h"
+#include "store/digest_key.h"
 #include "store/log_writer.h"
 #include "store/removal/removal.h"
 
@@ -26,6 +27,26 @@ static bool write_empty_database(const char *folder, const char *path, GError **
     return written;
 }
 
+static bool check_no_unfinished_copy(const char *folder, GError **error)
+{
+    return !folder_has(folder, UNFINISHED_FILE) ||
+           fail(error, ERROR_FAILED,
+                "a restore or backup to %s has not finished: run it again, or empty that folder",
+                folder);
+}
+
+/* A copy that is written to is no longer a backup. And if it was killed after its last step,
+ * running it again must not undo what is written now. */
+static void forget_being_a_copy(const char *folder)
+{
+    static const char *const names[] = { UNFINISHED_FILE, SOURCE_FILE };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = g_build_filename(folder, names[i], NULL);
+        if (access(path, F_OK) == 0)
+            unlink(path);
+    }
+}
+
 /* The database gets its name last, so a log is either whole or not there. */
 static bool create_log(const char *folder, const char *database, GError **error)
 {
@@ -34,6 +55,8 @@ static bool create_log(const char *folder, const char *database, GError **error)
     g_autoptr(FileLock) lock = folder_lock(folder, error);
     if (!lock || store_exists(folder))
         return lock != NULL;
+    if (!check_no_unfinished_copy(folder, error))
+        return false;
 
     g_autofree char *temporary = g_strconcat(database, ".new", NULL);
     g_autofree char *temporary_lock = g_strconcat(temporary, "-lock", NULL);
@@ -71,6 +94,8 @@ static bool check_not_newer(struct db *db, enum store_mode mode, GError **error)
 struct store *store_open(const char *folder, enum store_mode mode, GError **error)
 {
     g_autofree char *database = g_build_filename(folder, DATABASE_FILE, NULL);
+    if (!folder_has(folder, DATABASE_FILE) && !check_no_unfinished_copy(folder, error))
+        return NULL;
     if (!store_exists(folder) &&
         !(mode == STORE_WRITE ? create_log(folder, database, error) : fail_no_log(folder, error)))
         return NULL;
@@ -84,6 +109,8 @@ struct store *store_open(const char *folder, enum store_mode mode, GError **erro
     store->db = db;
     g_mutex_init(&store->writer_lock);
     if (mode != STORE_READ) {
+        store->use = folder_use_begin(folder);
+        forget_being_a_copy(folder);
         folder_keep_reserve(folder);
         /* A removal that cannot be finished yet must not block ingest. */
         g_autoptr(GError) ignored = NULL;
@@ -98,6 +125,8 @@ void store_close(struct store *store)
         return;
     log_writer_free(store->writer);
     db_close(store->db);
+    folder_use_end(store->use);
+    g_free(store->digest_key);
     g_mutex_clear(&store->writer_lock);
     g_free(store->folder);
     g_free(store);
@@ -108,10 +137,13 @@ const char *store_folder(const struct store *store)
     return store->folder;
 }
 
-bool store_digest_key(const struct store *store, struct digest_key *key, GError **error)
+bool store_check_current(struct store *store, GError **error)
 {
-    g_autofree char *path = g_build_filename(store->folder, DIGEST_KEY_FILE, NULL);
-    return key_file_read(path, key->bytes, error);
+    g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, NULL);
+    struct head head;
+    if (txn && head_read(txn, &head, NULL) && digest_key_was_replaced(store, txn, error))
+        return false;
+    return db_check_same_log(store->db, error);
 }
 
 static struct log_writer *lock_writer(struct store *store)
@@ -132,8 +164,11 @@ static bool unlock_writer(struct store *store, bool succeeded)
 
 bool store_add(struct store *store, const struct append_request *request, GError **error)
 {
+    struct append_request bound = *request;
+    if (store->digest_key)
+        bound.digest_key = store->digest_key;
     for (;;) {
-        const bool stored = log_writer_append(lock_writer(store), request, error);
+        const bool stored = log_writer_append(lock_writer(store), &bound, error);
         const bool map_full = !stored && db_map_is_full(store->db);
         unlock_writer(store, stored);
         if (!map_full)

@@ -24,8 +24,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
 const char *store_folder(const struct store *store);
 
-/* The key of this log's digests. */
+/* The key of this log's digests. A store that is open for writing refuses a key that is not the
+ * log's: see digest_key.h. */
 MUST_CHECK bool store_digest_key(const struct store *store, struct digest_key *key, GError **error);
+
+/* Fails only if this handle will never work again, because the log or its digest key has been
+ * replaced since it was opened. */
+MUST_CHECK bool store_check_current(struct store *store, GError **error);
 
 /* Stores the batches in order, in one commit, leaving out and marking the duplicates. */
 MUST_CHECK bool store_append(struct store *store, struct batch *const *batches, size_t count,

@@ -7,6 +7,8 @@
 struct store {
     char *folder;
     struct db *db;
+    struct folder_use *use;                  /* NULL unless it is open for writing */
+    _Atomic(struct digest_key *) digest_key; /* for writing: the one given out, or NULL */
     GMutex writer_lock;
     struct log_writer *writer; /* made on first use, and dropped after a failure */
 };
@@ -18,8 +20,10 @@ MUST_CHECK bool store_add(struct store *store, const struct append_request *requ
 struct snapshot {
     struct store *store;
     struct view view;
-    GPtrArray *spare_blocks;    /* scans may nest, and each needs its own */
-    struct pins *pins;          /* NULL unless verifying */
+    GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
+    struct pins *pins;       /* NULL unless verifying */
+    bool refuses_removals;
+    uint64_t pending_id;
     damage_listener *on_damage; /* or NULL */
     uint64_t skips;
     void *damage_context;
@@ -33,6 +37,10 @@ void snapshot_return_block(struct snapshot *snapshot, struct block *block);
 /* As view_open_block(). Any thread may call. */
 MUST_CHECK bool snapshot_open_block(const struct snapshot *snapshot, struct txn *txn,
                                     uint64_t number, struct block *block, GError **error);
+
+/* For a snapshot that refuses removals: fails if any of its records has been removed since it was
+ * taken. Call it after opening the catalog, which is made from the records that are left. */
+MUST_CHECK bool snapshot_check_no_removal(const struct snapshot *snapshot, GError **error);
 
 /* Whether a scan may go on past a block that failed to load. If not, `cause` moves to `error`. */
 MUST_CHECK bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **cause,

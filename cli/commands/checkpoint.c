@@ -1,6 +1,7 @@
 /* What to keep outside the log, so that it can be checked later. */
 #include "cli/args.h"
 #include "report/output.h"
+#include "store/digest_key.h"
 #include "store/proof/keys.h"
 
 static enum status print_from_log(struct output *out, const struct args *args,
@@ -36,6 +37,19 @@ static enum status run_rotate(struct output *out, const struct args *args, GErro
     return run_key(out, args, error);
 }
 
+static enum status run_accept_digest(struct output *out, const struct args *args, GError **error)
+{
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE_EXISTING, error);
+    bool changed = false;
+    if (!store || !store_accept_digest_key(store, g_get_user_name(), &changed, error))
+        return failure();
+    print_line(out, STYLE_PLAIN, "%s",
+               changed ? "The log has a new digest key. Place each hold again, and then release "
+                         "the old one."
+                       : "The digest key is the log's own, so nothing has changed.");
+    return STATUS_OK;
+}
+
 const struct command checkpoint_command = {
     .name = "checkpoint",
     .group = GROUP_PROVE,
@@ -61,4 +75,14 @@ const struct command key_rotate_command = {
     .examples = "aalog key rotate > log.vkey\n",
     .details = "The old key endorses the new one, so verify works with either.\n",
     .run = run_rotate,
+};
+
+const struct command key_accept_digest_command = {
+    .name = "key accept-digest",
+    .group = GROUP_PROVE,
+    .summary = "Go on with another digest key, when the log's own is lost",
+    .examples = "aalog key accept-digest\n",
+    .details = "It takes the key in digest.key, or makes one, and records the change in the log.\n"
+               "Earlier digests no longer match, so first look for the key in a backup.\n",
+    .run = run_accept_digest,
 };

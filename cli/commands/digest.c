@@ -2,6 +2,7 @@
 #include "cli/flags/log_flags.h"
 #include "query/investigate/value_search.h"
 #include "report/investigate/digest_report.h"
+#include "store/digest_key.h"
 #include "store/secret_patterns.h"
 
 #include <stdio.h>
@@ -67,6 +68,8 @@ static enum status run_digest(struct output *out, const struct args *args, GErro
     g_auto(LogReader) reader = { 0 };
     if ((key_path && !keyed) ||
         ((!keyed || args_has(args, "find")) && !open_log(out, &reader, args, error)))
+        return failure();
+    if (!keyed && !store_check_digest_key(reader.store, error))
         return failure();
     g_autoptr(ValueSearch) search =
         value_search_new(keyed ? keyed : reader.redactor, bytes_of(value));

@@ -9,7 +9,8 @@ static enum status run_reindex(struct output *out, const struct args *args, GErr
 {
     const char *folder = args_log_folder(args);
     g_autoptr(Store) store = store_open(folder, STORE_WRITE_EXISTING, error);
-    if (!store || !store_repair_summaries(store, error) || !store_reindex(store, error))
+    if (!store || !store_repair_summaries(store, error) || !store_reindex(store, error) ||
+        !store_repair_checkpoint_file(store, error))
         return failure();
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
     g_autoptr(Catalog) catalog = snapshot ? catalog_open(snapshot, error) : NULL;

@@ -10,7 +10,7 @@ static enum status run_status(struct output *out, const struct args *args, GErro
     if (!store || !log_status_read(&status, store, warn_of_damage, out, error))
         return failure();
     status_print(out, &status, args_has(args, "json"));
-    return STATUS_OK;
+    return error_is(status.digest_key_error, ERROR_DAMAGED) ? STATUS_FINDING : STATUS_OK;
 }
 
 const struct command status_command = {
@@ -18,8 +18,8 @@ const struct command status_command = {
     .group = GROUP_PROVE,
     .summary = "Show the log's size, time range, last checkpoint and sink lag",
     .examples = "aalog status\n",
-    .details = "It reads little, and so is no check of the records: verify is.\n",
+    .details = "It reads little, and so is no check of the records: verify is.\n"
+               "The status is 1 if digest.key is not the log's.\n",
     .flags = { json_flags },
-
     .run = run_status,
 };

@@ -3,6 +3,7 @@
 #include "store/db/folder.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@ enum {
 struct health {
     struct store *store;
     struct output *out;
+    _Atomic(GError *) fatal;
     _Atomic int64_t failed_at; /* on the monotonic clock; 0 while all is well */
 };
 
@@ -27,6 +29,8 @@ struct health *health_new(struct store *store, struct output *out)
 
 void health_free(struct health *health)
 {
+    if (health && health->fatal)
+        g_error_free(health->fatal);
     g_free(health);
 }
 
@@ -72,8 +76,30 @@ static bool database_could_grow(const char *folder)
     return written;
 }
 
+/* The sinks' positions and the digest key in memory are those of the log that was opened. */
+static void stop_if_log_was_replaced(struct health *health)
+{
+    GError *cause = NULL;
+    if (health->fatal || store_check_current(health->store, &cause))
+        return;
+    health->fatal = cause;
+    kill(getpid(), SIGTERM);
+}
+
+bool health_check_not_fatal(const struct health *health, GError **error)
+{
+    const GError *fatal = health->fatal;
+    return !fatal || fail(error, ERROR_FAILED, "%s", fatal->message);
+}
+
 void health_probe(struct health *health)
 {
+    stop_if_log_was_replaced(health);
+    if (!store_exists(store_folder(health->store))) {
+        g_autoptr(GError) gone = NULL;
+        fail(&gone, ERROR_FAILED, "the log is no longer in %s", store_folder(health->store));
+        health_note_fault(health, gone);
+    }
     const int64_t failed_at = health->failed_at;
     if (failed_at == 0 || g_get_monotonic_time() - failed_at < QUIET_SPAN)
         return;

@@ -15,5 +15,9 @@ void health_note_fault(struct health *health, const GError *fault);
 void health_note_write(struct health *health);
 
 /* A load balancer sends nothing to a collector that is unhealthy, so no write would ever show that
- * the fault has ended. This finds that out, once no write has failed for a while. */
+ * the fault has ended. This finds that out, once no write has failed for a while. After a fault
+ * that only a restart can end, it stops the service as SIGTERM does. One thread at a time. */
 void health_probe(struct health *health);
+
+/* Fails if health_probe() has stopped the service, and says why. */
+MUST_CHECK bool health_check_not_fatal(const struct health *health, GError **error);

@@ -7,6 +7,7 @@
 #include "query/sql/sql_collation.h"
 #include "query/sql/sql_feed.h"
 #include "query/sql/sql_plan.h"
+#include "store/catalog/sqlite_cipher.h"
 
 enum {
     SCANS_BEFORE_COPY = 16
@@ -39,7 +40,8 @@ struct reader {
 
 int sql_open_scratch(const struct sql_env *env, sqlite3 **db)
 {
-    const int code = sqlite3_open(":memory:", db);
+    const int code = sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                                     sqlite_cipher_vfs());
     if (code != SQLITE_OK)
         return code;
     return sqlite3_exec(*db,

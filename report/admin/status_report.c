@@ -36,12 +36,21 @@ static void print_as_json(struct output *out, const struct log_status *status, c
         has_range(stats) ? time_to_json(stats->latest) : NULL, "checkpoint", "size", size, "root",
         root, "time", status->signed_at == INT64_MIN ? NULL : time_to_json(status->signed_at),
         "sinks", sinks_json(status->sinks));
+    if (stats->unfinished)
+        json_object_set_new(report, "unfinished_removal",
+                            json_string(stats->unfinished == TOMBSTONE_ERASED ? "erase" : "prune"));
+    if (status->digest_key_error) {
+        g_autofree char *message = g_utf8_make_valid(status->digest_key_error->message, -1);
+        json_object_set_new(report, "digest_key_error", json_string(message));
+    }
     print_json(out, report);
 }
 
 static void print_sink(struct output *out, const struct forward_status *sink)
 {
-    if (sink->lag_records == 0)
+    if (sink->unreadable)
+        print_line(out, STYLE_DENIED, "Sink        %s: its position is unknown", sink->state.label);
+    else if (sink->lag_records == 0)
         print_line(out, STYLE_PLAIN, "Sink        %s: up to date", sink->state.label);
     else
         print_line(out, STYLE_CHANGE, "Sink        %s: %s behind, the oldest from %s",
@@ -61,6 +70,14 @@ static void print_for_people(struct output *out, const struct log_status *status
     print_line(out, STYLE_PLAIN, "Records     %s, of which %s erased and %s pruned",
                format_count(status->checkpoint.size).text, format_count(stats->erased).text,
                format_count(stats->pruned).text);
+    if (stats->unfinished == TOMBSTONE_ERASED)
+        print_line(out, STYLE_DENIED,
+                   "Unfinished  an erasure: its records may remain in the file's old pages until "
+                   "\"aalog erase\" or another writer finishes it");
+    else if (stats->unfinished)
+        print_line(out, STYLE_CHANGE, "Unfinished  a prune, which the next writer finishes");
+    if (status->digest_key_error)
+        print_line(out, STYLE_DENIED, "Digest key  %s", status->digest_key_error->message);
     print_line(out, STYLE_PLAIN, "Size        %s", format_bytes(stats->bytes).text);
     if (has_range(stats))
         print_line(out, STYLE_PLAIN, "Range       %s to %s", format_time(stats->earliest).text,
@@ -81,25 +98,11 @@ void status_print(struct output *out, const struct log_status *status, bool as_j
         print_for_people(out, status, root);
 }
 
-static void print_count_as_json(struct output *out, uint64_t records)
-{
-    g_autoptr(json_t) result = json_pack("{sI}", "records", (json_int_t)records);
-    print_json(out, result);
-}
-
-void copy_print(struct output *out, uint64_t records, const char *destination, bool as_json)
-{
-    if (as_json)
-        print_count_as_json(out, records);
-    else
-        print_line(out, STYLE_GOOD, "Copied %s to %s, and verified the copy.",
-                   format_plural(records, "record").text, destination);
-}
-
 void reindex_print(struct output *out, uint64_t records, bool as_json)
 {
+    g_autoptr(json_t) result = json_pack("{sI}", "records", (json_int_t)records);
     if (as_json)
-        print_count_as_json(out, records);
+        print_json(out, result);
     else
         print_line(out, STYLE_GOOD, "Indexed %s again.", format_plural(records, "record").text);
 }

@@ -114,6 +114,7 @@ struct summary block_summarise(const struct block *block)
         .latest = INT64_MIN,
     };
     for (size_t row = 0; row < block->count; row++) {
+        summary.removed += block->missing[row];
         if (block->missing[row])
             continue;
         struct event record UNZEROED;

@@ -6,6 +6,7 @@
 #include "store/catalog/catalog_counters.h"
 #include "store/catalog/catalog_rows.h"
 #include "store/catalog/catalog_traces.h"
+#include "store/store_internal.h"
 
 struct catalog {
     struct snapshot *snapshot;
@@ -130,7 +131,8 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
             return false;
     }
     catalog->covered = covered;
-    return add_rows_from(catalog, covered, error);
+    return (!folder || snapshot_check_no_removal(catalog->snapshot, error)) &&
+           add_rows_from(catalog, covered, error);
 }
 
 static const char *folder_of(const struct catalog *catalog)

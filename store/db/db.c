@@ -24,7 +24,7 @@ const struct table_traits db_tables[LMDB_TABLES] = {
     [DB_TERMS] = { "terms", true },
 };
 
-static bool disk_is_full(const struct db *db)
+bool db_disk_is_full(const struct db *db)
 {
     struct statvfs disk;
     return statvfs(db->path, &disk) == 0 && disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
@@ -37,8 +37,9 @@ bool db_check(struct db *db, int code, GError **error)
     if (code == MDB_MAP_FULL)
         db->map_full = true;
     /* LMDB reports a short write as EIO. */
-    if (code == EIO && disk_is_full(db))
+    if (code == EIO && db_disk_is_full(db))
         code = ENOSPC;
+    db->no_room = code == ENOSPC || code == EDQUOT || code == EFBIG;
     const bool damaged = code == MDB_INVALID || code == MDB_CORRUPTED || code == MDB_NOTFOUND ||
                          code == MDB_PAGE_NOTFOUND || code == MDB_VERSION_MISMATCH ||
                          code == MDB_INCOMPATIBLE || code == MDB_BAD_TXN;
@@ -61,9 +62,41 @@ bool txn_is_write(const struct txn *txn)
     return txn->is_write;
 }
 
+static void raise_known_size(struct db *db, uint64_t size)
+{
+    uint64_t known = db->known_size;
+    while (known < size && !atomic_compare_exchange_weak(&db->known_size, &known, size))
+        continue;
+}
+
 bool txn_commit(struct txn *txn, GError **error)
 {
-    return db_check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error);
+    if (!db_check(txn->db, mdb_txn_commit(g_steal_pointer(&txn->lmdb)), error))
+        return false;
+    raise_known_size(txn->db, txn->size);
+    return true;
+}
+
+bool db_check_same_log(const struct db *db, GError **error)
+{
+    return !db->holds_other_log ||
+           fail(error, ERROR_FAILED,
+                "%s was replaced by a backup or by another log while it was open; start again",
+                db->path);
+}
+
+bool txn_note_head(struct txn *txn, const char *origin, uint64_t size, GError **error)
+{
+    struct db *db = txn->db;
+    const uint64_t id = checksum((struct bytes){ (const uint8_t *)origin, strlen(origin) }, 0);
+    uint64_t known_id = 0;
+    if ((!atomic_compare_exchange_strong(&db->origin_id, &known_id, id) && known_id != id) ||
+        size < txn->size)
+        db->holds_other_log = true;
+    txn->size = size;
+    if (!txn->is_write)
+        raise_known_size(db, size);
+    return db_check_same_log(db, error);
 }
 
 bool db_map_is_full(const struct db *db)
@@ -132,6 +165,36 @@ static ino_t inode_of(const char *path)
     return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
+/* The first folder stays open, so that no later one can get its inode number. */
+static bool check_same_folder(struct db *db, const char *folder, GError **error)
+{
+    if (db->folder < 0)
+        db->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat first;
+    struct stat now;
+    if (db->folder < 0 || fstat(db->folder, &first) != 0 || stat(folder, &now) != 0)
+        return fail_errno(error, "%s", folder);
+    if (first.st_dev != now.st_dev || first.st_ino != now.st_ino)
+        db->holds_other_log = true;
+    return db_check_same_log(db, error);
+}
+
+/* LMDB knows a reader by its process id, and locks that byte of its lock file. A second process
+ * with the same id would fail, and on closing would free the slots of the first. */
+static bool check_pid_is_free(const struct db *db, GError **error)
+{
+    const int table = open(db->lock_path, O_RDONLY | O_CLOEXEC);
+    if (table < 0)
+        return true;
+    struct flock lock = { .l_type = F_WRLCK, .l_start = getpid(), .l_len = 1 };
+    const bool taken = fcntl(table, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(table);
+    return !taken || fail(error, ERROR_FAILED,
+                          "%s is open in another pid namespace, by a process that also has the id "
+                          "%d; containers that share a log must share one pid namespace",
+                          db->path, (int)getpid());
+}
+
 /* Under the folder's lock, so that a compaction cannot pair one file with the other's lock table.
  */
 static bool open_file(struct db *db, GError **error)
@@ -139,7 +202,11 @@ static bool open_file(struct db *db, GError **error)
     g_autofree char *folder = g_path_get_dirname(db->path);
     const bool create = db->access == DB_CREATE;
     g_autoptr(FileLock) lock = create ? NULL : file_lock_take(folder, O_RDONLY, error);
-    if (!create && (!lock || !check_present(db->path, error)))
+    if (!create && (!lock || !check_same_folder(db, folder, error) ||
+                    !check_present(db->path, error) || !check_pid_is_free(db, error)))
+        return false;
+    /* The compaction that replaced the file may have failed before the new name was durable. */
+    if (db->access == DB_WRITE && db->inode != 0 && !folder_sync(folder, error))
         return false;
     int code = open_environment(db, db->access == DB_READ ? MDB_RDONLY : 0);
     /* A read-only copy has no lock table to join. Checksums still catch a page that changes. */
@@ -159,6 +226,7 @@ struct db *db_open(const char *path, enum db_access access, GError **error)
     db->path = g_strdup(path);
     db->lock_path = g_strconcat(path, "-lock", NULL);
     db->access = access;
+    db->folder = -1;
     g_rw_lock_init(&db->map_lock);
     if (open_file(db, error))
         return db;
@@ -171,19 +239,29 @@ static bool is_replaced(const struct db *db)
     return !db->env || inode_of(db->path) != db->inode || inode_of(db->lock_path) != db->lock_inode;
 }
 
-/* Reopens the file if a compaction has replaced it. Otherwise doubles the map, if `grow` is set. */
+static bool has_panicked(const struct db *db)
+{
+    MDB_txn *txn = NULL;
+    const int code = mdb_txn_begin(db->env, NULL, MDB_RDONLY, &txn);
+    mdb_txn_abort(txn);
+    return code == MDB_PANIC;
+}
+
+/* Reopens the file if a compaction has replaced it, or if LMDB refuses all work since it failed to
+ * write a meta page. Otherwise doubles the map, if `grow` is set. */
 static bool reopen_or_grow(struct db *db, bool grow, GError **error)
 {
     g_rw_lock_writer_lock(&db->map_lock);
     bool succeeded = true;
     MDB_envinfo map;
-    if (is_replaced(db)) {
-        mdb_env_close(db->env);
-        db->env = NULL;
+    if (is_replaced(db) || has_panicked(db)) {
+        g_clear_pointer(&db->env, mdb_env_close);
         succeeded = open_file(db, error);
     } else if (grow) {
         succeeded = db_check(db, mdb_env_info(db->env, &map), error) &&
                     db_check(db, mdb_env_set_mapsize(db->env, 2 * map.me_mapsize), error);
+        if (!succeeded) /* the old map is gone too */
+            g_clear_pointer(&db->env, mdb_env_close);
     }
     if (grow)
         db->map_full = false;
@@ -214,13 +292,13 @@ static int try_begin(struct db *db, enum db_access access, MDB_txn **txn)
 struct txn *db_begin(struct db *db, enum db_access access, GError **error)
 {
     for (;;) {
-        struct txn txn = { .db = db, .is_write = access == DB_WRITE };
+        struct txn txn = { .db = db, .is_write = access == DB_WRITE, .size = db->known_size };
         g_rw_lock_reader_lock(&db->map_lock);
         const int code = try_begin(db, access, &txn.lmdb);
         if (code == MDB_SUCCESS)
             return g_memdup2(&txn, sizeof txn);
         g_rw_lock_reader_unlock(&db->map_lock);
-        const bool can_retry = code == ESTALE || code == MDB_MAP_RESIZED;
+        const bool can_retry = code == ESTALE || code == MDB_PANIC || code == MDB_MAP_RESIZED;
         if (!(can_retry ? reopen_or_grow(db, code == MDB_MAP_RESIZED, error)
                         : db_check(db, code, error)))
             return NULL;
@@ -232,6 +310,8 @@ void db_close(struct db *db)
     if (!db)
         return;
     mdb_env_close(db->env);
+    if (db->folder >= 0)
+        close(db->folder);
     g_rw_lock_clear(&db->map_lock);
     g_free(db->lock_path);
     g_free(db->path);

@@ -41,6 +41,12 @@ bool txn_is_write(const struct txn *txn);
 /* Durable when it returns true. The transaction must still be ended. */
 MUST_CHECK bool txn_commit(struct txn *txn, GError **error);
 
+/* Call it with each head that is read or written. Everything that a process remembers of a log
+ * assumes that it only grows. So once the file holds an older copy or another log, or its folder is
+ * another one, this fails for as long as the db is open, and so does db_check_same_log(). */
+MUST_CHECK bool txn_note_head(struct txn *txn, const char *origin, uint64_t size, GError **error);
+MUST_CHECK bool db_check_same_log(const struct db *db, GError **error);
+
 /* The value is borrowed until the next write or the transaction's end, and its `at` is NULL if
  * there is none. It has passed a checksum, except in DB_BLOCKS and DB_TERMS: those are read in
  * parts, and carry a checksum for each. */
@@ -65,6 +71,9 @@ MUST_CHECK bool txn_copy(struct txn *txn, const char *path, GError **error);
 /* Replaces the file with such a copy. The transaction must be a write transaction that has written
  * nothing. Every process reopens the file before its next write. */
 MUST_CHECK bool txn_compact(struct txn *txn, GError **error);
+
+/* The same, but it succeeds without a change if the disk has no room for the copy. */
+MUST_CHECK bool txn_compact_if_room(struct txn *txn, GError **error);
 
 /* Whether the last failure was only that the map is full. db_begin() then makes it larger, so the
  * work can be done again. */

@@ -49,7 +49,7 @@ static bool copy_table(struct txn *txn, enum db_table table, struct db *to, GErr
     return code == MDB_NOTFOUND || db_check(txn->db, code, error);
 }
 
-bool txn_copy(struct txn *txn, const char *path, GError **error)
+static bool copy_file(struct txn *txn, const char *path, bool *no_room, GError **error)
 {
     unlink(path);
     struct db *to = db_open(path, DB_CREATE, error);
@@ -58,21 +58,24 @@ bool txn_copy(struct txn *txn, const char *path, GError **error)
                   db_check(to, mdb_env_set_mapsize(to->env, 2 * map.me_mapsize), error);
     for (enum db_table table = DB_HEAD; copied && (unsigned)table < LMDB_TABLES; table++)
         copied = copy_table(txn, table, to, error);
-    if (to)
-        unlink(to->lock_path);
+    *no_room = to ? to->no_room : db_disk_is_full(txn->db);
     db_close(to);
+    g_autofree char *lock_path = g_strconcat(path, "-lock", NULL);
+    unlink(lock_path);
     if (!copied)
         unlink(path);
     return copied;
 }
 
-bool txn_compact(struct txn *txn, GError **error)
+bool txn_copy(struct txn *txn, const char *path, GError **error)
 {
-    const struct db *db = txn->db;
+    bool no_room = false;
+    return copy_file(txn, path, &no_room, error);
+}
+
+static bool replace_with(const struct db *db, const char *temporary, GError **error)
+{
     g_autofree char *folder = g_path_get_dirname(db->path);
-    g_autofree char *temporary = g_strconcat(db->path, ".new", NULL);
-    if (!txn_copy(txn, temporary, error))
-        return false;
     g_autoptr(FileLock) lock = folder_lock(folder, error);
     if (!lock)
         return false;
@@ -90,4 +93,26 @@ bool txn_compact(struct txn *txn, GError **error)
         close(table);
     }
     return folder_sync(folder, error);
+}
+
+static bool compact(struct txn *txn, bool *no_room, GError **error)
+{
+    g_autofree char *temporary = g_strconcat(txn->db->path, ".new", NULL);
+    return copy_file(txn, temporary, no_room, error) && replace_with(txn->db, temporary, error);
+}
+
+bool txn_compact(struct txn *txn, GError **error)
+{
+    bool no_room = false;
+    return compact(txn, &no_room, error);
+}
+
+bool txn_compact_if_room(struct txn *txn, GError **error)
+{
+    bool no_room = false;
+    if (compact(txn, &no_room, error))
+        return true;
+    if (no_room)
+        g_clear_error(error);
+    return no_room;
 }

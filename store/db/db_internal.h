@@ -26,14 +26,21 @@ struct db {
     MDB_env *env; /* NULL after a failure to open the file anew */
     MDB_dbi handles[LMDB_TABLES];
     ino_t inode, lock_inode;
-    atomic_bool map_full;
+    int folder; /* the one that was opened first, or -1 */
+
+    atomic_bool map_full, no_room;          /* what the last failure was */
+    _Atomic uint64_t origin_id, known_size; /* see txn_note_head() */
+    atomic_bool holds_other_log;
 };
 
 struct txn {
     struct db *db;
     MDB_txn *lmdb;
     bool is_write;
+    uint64_t size; /* the fewest records that the log can have */
 };
 
 /* Turns LMDB's code into an error. */
 MUST_CHECK bool db_check(struct db *db, int code, GError **error);
+
+bool db_disk_is_full(const struct db *db);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/crypto.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -54,6 +55,54 @@ void file_lock_release(struct file_lock *lock)
     g_free(lock);
 }
 
+/* A shared lock on one byte of the folder, and on one of its parent that stands for its name. */
+struct folder_use {
+    int inside, above;
+};
+
+static int open_and_lock(const char *path, int command, struct flock *lock)
+{
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || fcntl(fd, command, lock) != 0)
+        lock->l_type = F_UNLCK;
+    return fd;
+}
+
+static struct folder_use *lock_use(const char *folder, int command, short type, bool *locked)
+{
+    g_autofree char *path = g_canonicalize_filename(folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    struct flock inside = { .l_type = type, .l_len = 1 };
+    struct flock above = inside;
+    above.l_start = 1 + (off_t)(g_str_hash(strrchr(path, '/')) >> 2);
+    const struct folder_use use = { open_and_lock(path, command, &inside),
+                                    open_and_lock(parent, command, &above) };
+    *locked = inside.l_type != F_UNLCK || above.l_type != F_UNLCK;
+    return g_memdup2(&use, sizeof use);
+}
+
+struct folder_use *folder_use_begin(const char *folder)
+{
+    bool locked = false;
+    return lock_use(folder, F_OFD_SETLK, F_RDLCK, &locked);
+}
+
+void folder_use_end(struct folder_use *use)
+{
+    if (use && use->inside >= 0)
+        close(use->inside);
+    if (use && use->above >= 0)
+        close(use->above);
+    g_free(use);
+}
+
+bool folder_is_in_use(const char *folder)
+{
+    bool locked = false;
+    folder_use_end(lock_use(folder, F_OFD_GETLK, F_WRLCK, &locked));
+    return locked;
+}
+
 void folder_keep_reserve(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, RESERVE_FILE, NULL);
@@ -93,6 +142,32 @@ bool folder_sync(const char *folder, GError **error)
     return sync_directory(folder, error) && sync_directory(parent, error);
 }
 
+static bool write_and_sync(int fd, const char *content, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t wrote = write(fd, content + done, size - done);
+        if (wrote < 0)
+            return false;
+        done += (size_t)wrote;
+    }
+    return fsync(fd) == 0;
+}
+
+bool file_replace(const char *path, const char *content, size_t size, GError **error)
+{
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    const int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno(error, "cannot write %s", path);
+    const bool replaced = (write_and_sync(fd, content, size) && rename(temporary, path) == 0) ||
+                          fail_errno(error, "cannot write %s", path);
+    close(fd);
+    if (!replaced)
+        unlink(temporary);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return replaced && sync_directory(folder, error);
+}
+
 bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error)
 {
     g_autofree char *digits = file_read_text(path, ERROR_FAILED, error);
@@ -106,18 +181,24 @@ bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error
     return true;
 }
 
-bool key_file_ensure(const char *path, GError **error)
+bool key_file_write(const char *path, const uint8_t key[KEY_FILE_BYTES], GError **error)
 {
-    if (access(path, F_OK) == 0)
-        return true;
+    g_autoptr(GString) line = g_string_new(NULL);
+    put_hex(line, key, KEY_FILE_BYTES);
+    put_u8(line, '\n');
+    return file_replace(path, line->str, line->len, error);
+}
+
+bool key_file_create(const char *path, GError **error)
+{
     uint8_t key[KEY_FILE_BYTES];
     random_fill(key, sizeof key);
-    g_autoptr(GString) line = g_string_new(NULL);
-    put_hex(line, key, sizeof key);
-    put_u8(line, '\n');
-    return g_file_set_contents_full(path, line->str, (gssize)line->len,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0600, error);
+    return key_file_write(path, key, error);
+}
+
+bool key_file_ensure(const char *path, GError **error)
+{
+    return access(path, F_OK) == 0 || key_file_create(path, error);
 }
 
 static bool read_checkpoint(const struct file_lock *file, struct checkpoint *checkpoint,
@@ -128,12 +209,19 @@ static bool read_checkpoint(const struct file_lock *file, struct checkpoint *che
     return *length > 0 && checkpoint_parse(note, checkpoint, NULL);
 }
 
-bool folder_read_checkpoint(const char *folder, struct checkpoint *checkpoint)
+GString *folder_read_note(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, CHECKPOINT_FILE, NULL);
     g_autoptr(FileLock) file = file_lock_take(path, O_RDONLY, NULL);
-    ssize_t length = 0;
-    return file && read_checkpoint(file, checkpoint, &length);
+    char note[NOTE_BYTES];
+    const ssize_t length = file ? pread(file->fd, note, sizeof note, 0) : 0;
+    return length > 0 ? g_string_new_len(note, length) : NULL;
+}
+
+bool folder_read_checkpoint(const char *folder, struct checkpoint *checkpoint)
+{
+    g_autoptr(GString) note = folder_read_note(folder);
+    return note && checkpoint_parse(note->str, checkpoint, NULL);
 }
 
 /* The note is written in place, so that it works on a full disk and costs a commit no further sync.

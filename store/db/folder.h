@@ -10,7 +10,9 @@
 #define DIGEST_KEY_FILE "digest.key"
 #define REMOVAL_LOCK_FILE "removal.lock"
 #define RESERVE_FILE "reserve"
-#define ADMIN_LOCK_FILE "journal.lock" /* see store_lock_admin_records() */
+#define UNFINISHED_FILE "unfinished-copy" /* see backup.c */
+#define SOURCE_FILE "backup-of"           /* only in a backup: see backup.h */
+#define ADMIN_LOCK_FILE "journal.lock"    /* see store_lock_admin_records() */
 
 enum {
     KEY_FILE_BYTES = 32
@@ -27,6 +29,12 @@ MUST_CHECK struct file_lock *folder_lock(const char *folder, GError **error);
 void file_lock_release(struct file_lock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileLock, file_lock_release)
 
+/* Says that this process keeps state of the log at this path, so that nothing may be restored
+ * there. That holds even after the folder has been moved away or deleted. */
+struct folder_use *folder_use_begin(const char *folder);
+void folder_use_end(struct folder_use *use);
+bool folder_is_in_use(const char *folder);
+
 /* On a full disk LMDB cannot even delete. So the log keeps a reserve file, which a removal deletes
  * to get the space for its first commits. */
 void folder_keep_reserve(const char *folder);
@@ -37,11 +45,20 @@ bool folder_has(const char *folder, const char *name);
 /* Makes the folder's entries, and its own entry in its parent, survive a power loss. */
 MUST_CHECK bool folder_sync(const char *folder, GError **error);
 
+/* Writes a private file atomically and durably. GLib's call for that ignores a failed sync of the
+ * folder. */
+MUST_CHECK bool file_replace(const char *path, const char *content, size_t size, GError **error);
+
 /* A key file holds 64 hexadecimal digits. */
 MUST_CHECK bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error);
+MUST_CHECK bool key_file_write(const char *path, const uint8_t key[KEY_FILE_BYTES], GError **error);
 
-/* Writes a new random key, durably, unless the file exists. */
+/* Writes a new random key, durably; the second only if the file does not exist. */
+MUST_CHECK bool key_file_create(const char *path, GError **error);
 MUST_CHECK bool key_file_ensure(const char *path, GError **error);
+
+/* The checkpoint file as it is, or NULL if it is absent or empty. */
+GString *folder_read_note(const char *folder);
 
 /* Whether the folder has a readable checkpoint. It is a lower bound on what the database holds. */
 bool folder_read_checkpoint(const char *folder, struct checkpoint *checkpoint);

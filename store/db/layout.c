@@ -108,6 +108,8 @@ void summary_encode(GString *out, const struct summary *summary)
     put_signed(out, summary->latest);
     put_varint(out, summary->kinds);
     put_varint(out, summary->kinds_without_principal);
+    if (summary->removed > 0)
+        put_varint(out, summary->removed);
 }
 
 bool summary_decode(struct bytes bytes, struct summary *summary)
@@ -120,5 +122,7 @@ bool summary_decode(struct bytes bytes, struct summary *summary)
     summary->latest = cursor_signed(&in);
     summary->kinds = cursor_varint(&in);
     summary->kinds_without_principal = cursor_varint(&in);
-    return cursor_finished(&in) && count >= 1 && count <= BLOCK_RECORDS;
+    const uint64_t removed = in.left > 0 ? cursor_varint(&in) : 0;
+    summary->removed = (uint32_t)removed;
+    return cursor_finished(&in) && removed <= count && count >= 1 && count <= BLOCK_RECORDS;
 }

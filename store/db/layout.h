@@ -62,6 +62,8 @@ struct summary {
     int64_t earliest, latest;         /* of `time` */
     uint64_t kinds;                   /* bit n for kind n */
     uint64_t kinds_without_principal; /* likewise, of the records without a principal */
+    /* How many records are tombstones. It is 0 in a summary that was written in format 1. */
+    uint32_t removed;
 };
 
 void summary_encode(GString *out, const struct summary *summary);

@@ -9,6 +9,7 @@ bool head_read(struct txn *txn, struct head *head, GError **error)
 {
     struct bytes bytes;
     return txn_get(txn, DB_HEAD, HEAD_KEY, &bytes, error) && head_decode(bytes, head, error) &&
+           txn_note_head(txn, head->origin, head->end.tree.size, error) &&
            (!txn_is_write(txn) || features_check_known(&head->features, "write to", error));
 }
 
@@ -16,7 +17,8 @@ bool head_write(struct txn *txn, const struct head *head, GError **error)
 {
     g_autoptr(GString) bytes = g_string_sized_new(sizeof *head);
     head_encode(bytes, head);
-    return txn_put(txn, DB_HEAD, HEAD_KEY, bytes_of(bytes), error);
+    return txn_note_head(txn, head->origin, head->end.tree.size, error) &&
+           txn_put(txn, DB_HEAD, HEAD_KEY, bytes_of(bytes), error);
 }
 
 void view_init(struct view *view)

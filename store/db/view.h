@@ -8,7 +8,8 @@
 
 enum {
     HEAD_KEY,
-    PENDING_KEY, /* the description of an unfinished removal */
+    PENDING_KEY,   /* the description of an unfinished removal */
+    DIGEST_ID_KEY, /* identifies the log's digest key: see digest_key.h */
 };
 
 /* Fails with ERROR_NEWER if this program cannot read the log or, in a write transaction, cannot

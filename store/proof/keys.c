@@ -4,6 +4,7 @@
 #include "store/db/folder.h"
 #include "store/store_internal.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,32 @@ struct signer *signer_load(const char *folder, const char *origin, const char *e
     return NULL;
 }
 
+static bool remove_next_key(const char *path, GError **error)
+{
+    g_autofree char *next_path = g_strconcat(path, NEXT_SUFFIX, NULL);
+    return unlink(next_path) == 0 || errno == ENOENT || fail_errno(error, "%s", next_path);
+}
+
+bool signing_key_copy(const char *from, const char *to, const char *origin, const char *expected,
+                      bool *found, GError **error)
+{
+    /* In this order, since a rotation renames the first to the second. */
+    static const char *const names[] = { SIGNING_KEY_FILE NEXT_SUFFIX, SIGNING_KEY_FILE };
+    uint8_t seed[SIGNER_SEED_SIZE];
+    *found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && !*found; i++) {
+        g_autofree char *path = g_build_filename(from, names[i], NULL);
+        g_autoptr(Signer) signer =
+            key_file_read(path, seed, NULL) ? signer_new(origin, seed, NULL) : NULL;
+        *found = signs_as(signer, expected);
+    }
+    g_autofree char *copy = g_build_filename(to, SIGNING_KEY_FILE, NULL);
+    const bool copied =
+        !*found || (key_file_write(copy, seed, error) && remove_next_key(copy, error));
+    explicit_bzero(seed, sizeof seed);
+    return copied;
+}
+
 /* No checkpoint starts like this, since an origin has no spaces. */
 static char *endorsement_text(const char *key)
 {
@@ -92,8 +119,7 @@ static bool create_next_key(const char *next_path, const char *path, GError **er
 {
     g_autofree char *folder = g_path_get_dirname(path);
     struct stat old;
-    unlink(next_path);
-    return key_file_ensure(next_path, error) &&
+    return key_file_create(next_path, error) &&
            ((stat(path, &old) == 0 && chown(next_path, old.st_uid, old.st_gid) == 0) ||
             fail_errno(error, "%s", next_path)) &&
            folder_sync(folder, error);
@@ -139,6 +165,8 @@ static enum visit follow_rotation(struct event *record, void *context, GError **
     struct key_chain *chain = context;
     const char *text = event_text(record, FIELD_DOCUMENT);
     g_autoptr(json_t) document = text ? json_loads(text, 0, NULL) : NULL;
+    if (json_object_get(document, "digest_key"))
+        return VISIT_NEXT;
     const char *previous = NULL;
     const char *key = NULL;
     const char *endorsement = NULL;

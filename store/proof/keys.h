@@ -2,7 +2,8 @@
  *
  * A rotation is a log.key record whose document has the `previous` verifier key, the new `key`, and
  * an `endorsement`: a note in which the previous key names the new one. The commit that holds the
- * record is the first that the new key signs. */
+ * record is the first that the new key signs. A log.key record with a `digest_key` instead is no
+ * rotation: see digest_key.h. */
 #pragma once
 
 #include "store/proof/note.h"
@@ -11,6 +12,11 @@
 /* The signer whose verifier key is `expected`; with NULL, whichever is there, or a new one. */
 MUST_CHECK struct signer *signer_load(const char *folder, const char *origin, const char *expected,
                                       GError **error);
+
+/* Copies the key whose verifier key is `expected` from one log's folder to another's, if it is
+ * there. */
+MUST_CHECK bool signing_key_copy(const char *from, const char *to, const char *origin,
+                                 const char *expected, bool *found, GError **error);
 
 /* `user` names who did it. Other processes take up the new key at their next commit. */
 MUST_CHECK bool store_rotate_key(struct store *store, const char *user, GError **error);

@@ -196,6 +196,13 @@ static bool signature_holds(const struct verifier *verifier, const uint8_t *sign
            EVP_DigestVerify(context, signature, SIGNATURE_SIZE, text.at, text.size) == 1;
 }
 
+static bool starts_with_id(const char *encoded, const struct verifier *verifier)
+{
+    size_t size = 0;
+    g_autofree uint8_t *bytes = g_base64_decode(encoded, &size);
+    return size >= KEY_ID_SIZE && memcmp(bytes, verifier->id, KEY_ID_SIZE) == 0;
+}
+
 static bool check_signed(const char *note, const struct verifier *verifier, GError **error)
 {
     struct bytes text;
@@ -204,18 +211,23 @@ static bool check_signed(const char *note, const struct verifier *verifier, GErr
         return false;
 
     g_autofree char *start = g_strconcat(SIGNATURE_MARK, verifier->name, " ", NULL);
-    bool found = false;
+    bool found = false, has_name = false;
     for (GStrv line = lines; *line; line++) {
-        uint8_t signature[KEY_ID_SIZE + SIGNATURE_SIZE];
-        if (!g_str_has_prefix(*line, start) ||
-            !decode_exactly(*line + strlen(start), signature, sizeof signature) ||
-            memcmp(signature, verifier->id, KEY_ID_SIZE) != 0)
+        has_name |= g_str_has_prefix(*line, start);
+        if (!g_str_has_prefix(*line, start) || !starts_with_id(*line + strlen(start), verifier))
             continue;
+        uint8_t signature[KEY_ID_SIZE + SIGNATURE_SIZE];
+        if (!decode_exactly(*line + strlen(start), signature, sizeof signature))
+            return fail(error, ERROR_INPUT, "a signature under this key's id is malformed");
         if (!signature_holds(verifier, &signature[KEY_ID_SIZE], text))
             return fail(error, ERROR_INPUT, "the signature does not fit the text");
         found = true;
     }
-    return found || fail(error, ERROR_INPUT, "it is not signed by the key of %s", verifier->name);
+    return found ||
+           fail(error, ERROR_INPUT, "it is not signed by the key of %s%s", verifier->name,
+                has_name ? ", but claims another key of that log. If the key was rotated, give "
+                           "the verifier key of that time"
+                         : "");
 }
 
 bool note_verify(const char *note, const char *verifier_key, GError **error)

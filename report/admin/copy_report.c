@@ -1,0 +1,75 @@
+#include "report/admin/copy_report.h"
+
+#include "base/phrase.h"
+#include "store/carry_over.h"
+
+#define UNDONE "any erasure, hold or token revocation that came after the backup"
+
+void backup_print(struct output *out, uint64_t records, const char *destination, bool as_json)
+{
+    g_autoptr(json_t) result = json_pack("{sI}", "records", (json_int_t)records);
+    if (as_json)
+        print_json(out, result);
+    else
+        print_line(out, STYLE_GOOD, "Copied %s to %s, and verified the copy.",
+                   format_plural(records, "record").text, destination);
+}
+
+static json_t *carried_json(const struct carried *from)
+{
+    g_autofree char *folder = g_utf8_make_valid(from->folder, -1);
+    g_autofree char *problem = from->problem ? g_utf8_make_valid(from->problem, -1) : NULL;
+    return json_pack("{ss sI sI sI sI sI sI sI ss*}", "folder", folder, "later_records",
+                     (json_int_t)from->later_records, "erased", (json_int_t)from->erased, "pruned",
+                     (json_int_t)from->pruned, "holds", (json_int_t)from->holds, "releases",
+                     (json_int_t)from->releases, "rotations", (json_int_t)from->rotations,
+                     "revocations", (json_int_t)from->revocations, "problem", problem);
+}
+
+static void print_count(struct output *out, const char *verb, uint64_t count, const char *noun)
+{
+    if (count > 0)
+        print_line(out, STYLE_CHANGE, "  Carried over: %s %s.", verb,
+                   format_plural(count, noun).text);
+}
+
+static void print_carried(struct output *out, const struct carried *from)
+{
+    if (from->state == PREVIOUS_READ)
+        print_line(out, STYLE_PLAIN, "The same log is in %s, with %s that the backup lacks.",
+                   from->folder, format_plural(from->later_records, "record").text);
+    else
+        print_line(out, STYLE_PLAIN, "The same log was in %s.", from->folder);
+    print_count(out, "erased", from->erased, "record");
+    print_count(out, "pruned", from->pruned, "record");
+    print_count(out, "placed", from->holds, "hold");
+    print_count(out, "released", from->releases, "hold");
+    print_count(out, "repeated", from->rotations, "key rotation");
+    print_count(out, "revoked", from->revocations, "token");
+}
+
+void restore_print(struct output *out, uint64_t records, const char *destination,
+                   const GArray *carried, bool as_json)
+{
+    g_autoptr(json_t) list = json_array();
+    if (!as_json)
+        backup_print(out, records, destination, false);
+    for (guint i = 0; i < carried->len; i++) {
+        const struct carried *from = &g_array_index(carried, struct carried, i);
+        json_array_append_new(list, carried_json(from));
+        if (!as_json)
+            print_carried(out, from);
+        if (from->problem)
+            print_diagnostic(out,
+                             "warning: not all could be carried over from %s: %s. Check for " UNDONE
+                             ", and repeat it",
+                             from->folder, from->problem);
+    }
+    if (carried->len == 0)
+        print_diagnostic(out, "warning: the log that this replaces was not read, so " UNDONE
+                              " is undone. Repeat them, or restore again with --previous DIR");
+    g_autoptr(json_t) result =
+        json_pack("{sI sO}", "records", (json_int_t)records, "carried_over", list);
+    if (as_json)
+        print_json(out, result);
+}
