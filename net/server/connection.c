@@ -15,35 +15,36 @@
 #include <unistd.h>
 
 enum {
-    BACKLOG_BYTES = 64 << 10, /* of input or of output, before that direction pauses */
+    BACKLOG_BYTES = 16 << 10, /* of input or of output, before that direction pauses */
+    PIECE_BYTES = 1 << 10,    /* small, since compressed headers can grow 4,000-fold */
     LINGER_SECONDS = 10,
     DRAINING_LINGER_SECONDS = 1,
 };
 
-static GQueue *queue_of(const struct connection *connection)
+void connection_adopt_share(struct connection *connection, struct share *share)
 {
-    return connection->admitted > 0 ? &connection->server->busy : &connection->server->waiting;
-}
-
-static void set_admitted(struct connection *connection, unsigned admitted)
-{
-    g_queue_unlink(queue_of(connection), &connection->link);
-    connection->admitted = admitted;
-    g_queue_push_tail_link(queue_of(connection), &connection->link);
+    struct share *old = connection->share;
+    if (connection->admitted > 0 || share == old || share->type < old->type)
+        return;
+    connection_cancel_turn(connection);
+    g_queue_unlink(&old->idle, &connection->idle_link);
+    share_unref(old);
+    connection->share = share_ref(share);
+    g_queue_push_tail_link(&share->idle, &connection->idle_link);
+    connection_wake(connection);
 }
 
 bool connection_admit(struct connection *connection)
 {
-    const struct server *server = connection->server;
-    if (connection->admitted == 0 && server->busy.length >= server->limits.connections)
-        return false;
-    set_admitted(connection, connection->admitted + 1);
+    struct share *share = connection->share;
+    if (connection->admitted == 0) {
+        if (!share_make_room(share, RESOURCE_CONNECTIONS, 1))
+            return false;
+        share_take(share, RESOURCE_CONNECTIONS, 1);
+        g_queue_unlink(&share->idle, &connection->idle_link);
+    }
+    connection->admitted++;
     return true;
-}
-
-void connection_wake(struct connection *connection)
-{
-    event_active(connection->wake, 0, 0);
 }
 
 void connection_attach(struct connection *connection, struct exchange *exchange)
@@ -56,8 +57,10 @@ void connection_attach(struct connection *connection, struct exchange *exchange)
 void connection_detach(struct connection *connection, struct exchange *exchange)
 {
     g_queue_unlink(&connection->exchanges, &exchange->link);
-    if (exchange->admitted)
-        set_admitted(connection, connection->admitted - 1);
+    if (exchange->admitted && --connection->admitted == 0) {
+        share_release(connection->share, RESOURCE_CONNECTIONS, 1);
+        g_queue_push_tail_link(&connection->share->idle, &connection->idle_link);
+    }
     if (connection->exchanges.length == 0 && !connection->closing)
         deadline_set(connection->deadline, connection->limits.idle_seconds);
     connection_wake(connection);
@@ -72,7 +75,7 @@ struct bytes connection_peek(const struct connection *connection)
 {
     struct evbuffer_iovec first = { 0 };
     evbuffer_peek(connection->input, -1, NULL, &first, 1);
-    return (struct bytes){ first.iov_base, first.iov_len };
+    return (struct bytes){ first.iov_base, MIN(first.iov_len, PIECE_BYTES) };
 }
 
 void connection_close(struct connection *connection)
@@ -99,9 +102,11 @@ void connection_free(struct connection *connection)
         exchange_abandon(connection->exchanges.head->data);
     if (connection->protocol)
         connection->protocol->free(connection);
-    g_queue_unlink(queue_of(connection), &connection->link);
+    connection_cancel_turn(connection);
+    g_queue_unlink(&connection->share->idle, &connection->idle_link);
+    share_unref(connection->share);
+    g_queue_unlink(&connection->server->connections, &connection->link);
     server_check_drained(connection->server);
-    event_free(connection->wake);
     event_free(connection->deadline);
     bufferevent_free(connection->socket);
     g_free(connection->peer);
@@ -142,7 +147,18 @@ static void end_output(struct connection *connection)
     connection->output_ended = true;
 }
 
-static void advance(struct connection *connection)
+/* Not a watermark: libevent 2.1 calls back without pause while one is exceeded. */
+static void pace_input(struct connection *connection)
+{
+    const bool wanted =
+        !connection->input_ended && evbuffer_get_length(connection->input) < BACKLOG_BYTES;
+    if (!wanted)
+        bufferevent_disable(connection->socket, EV_READ);
+    else if (!(bufferevent_get_enabled(connection->socket) & EV_READ))
+        bufferevent_enable(connection->socket, EV_READ);
+}
+
+void connection_advance(struct connection *connection)
 {
     if (!connection->protocol && !connection->closing) {
         connection->protocol = detect_protocol(connection);
@@ -159,27 +175,16 @@ static void advance(struct connection *connection)
     const bool all_sent = evbuffer_get_length(connection->output) == 0;
     if (all_sent && connection->closing && !connection->output_ended)
         end_output(connection);
-    if (all_sent && connection->input_ended && !awaits_handler(connection)) {
+    if (all_sent && connection->input_ended && !connection->is_ready && !awaits_handler(connection))
         connection_free(connection);
-        return;
-    }
-    /* Not a watermark: libevent 2.1 calls back without pause while one is exceeded. */
-    const bool wanted =
-        !connection->input_ended && evbuffer_get_length(connection->input) < BACKLOG_BYTES;
-    if (!wanted)
-        bufferevent_disable(connection->socket, EV_READ);
-    else if (!(bufferevent_get_enabled(connection->socket) & EV_READ))
-        bufferevent_enable(connection->socket, EV_READ);
+    else
+        pace_input(connection);
 }
 
 static void on_progress(G_GNUC_UNUSED struct bufferevent *socket, void *connection)
 {
-    advance(connection);
-}
-
-static void on_wake(G_GNUC_UNUSED int socket, G_GNUC_UNUSED short what, void *connection)
-{
-    advance(connection);
+    pace_input(connection);
+    connection_wake(connection);
 }
 
 static void on_socket_event(struct bufferevent *socket, short what, void *context)
@@ -191,7 +196,7 @@ static void on_socket_event(struct bufferevent *socket, short what, void *contex
         /* A client that has only stopped sending still gets its replies. */
         connection->input_ended = true;
         bufferevent_enable(socket, EV_WRITE);
-        advance(connection);
+        connection_wake(connection);
     }
 }
 
@@ -233,11 +238,14 @@ void connection_open(struct server *server, int socket, const char *peer)
         .socket = wrapped,
         .input = bufferevent_get_input(wrapped),
         .output = bufferevent_get_output(wrapped),
-        .wake = evtimer_new(server->loop, on_wake, connection),
         .deadline = evtimer_new(server->loop, on_deadline, connection),
         .link.data = connection,
+        .share = share_find(server, CLIENT_NEW, peer),
+        .idle_link.data = connection,
+        .ready_link.data = connection,
     };
-    g_queue_push_tail_link(&server->waiting, &connection->link);
+    g_queue_push_tail_link(&server->connections, &connection->link);
+    g_queue_push_tail_link(&connection->share->idle, &connection->idle_link);
     deadline_set(connection->deadline, connection->limits.header_seconds);
     bufferevent_setcb(wrapped, on_progress, on_progress, on_socket_event, connection);
     bufferevent_enable(wrapped, EV_READ | EV_WRITE);

@@ -5,6 +5,33 @@
 
 #include <unistd.h>
 
+enum {
+    HEADERS_MAX = 128,
+    EXCHANGE_BYTES = 4 << 10, /* roughly, with what the protocol and the handler keep */
+    HEADER_BYTES = 256,       /* likewise for a header, besides its text */
+};
+
+static size_t head_memory(const struct exchange *exchange)
+{
+    return EXCHANGE_BYTES + exchange->header_count * HEADER_BYTES + exchange->head_bytes;
+}
+
+static void end_upload(struct exchange *exchange)
+{
+    if (exchange->is_uploading)
+        g_queue_unlink(&exchange->share->uploads, &exchange->upload_link);
+    exchange->is_uploading = false;
+}
+
+static void release_share(struct exchange *exchange)
+{
+    end_upload(exchange);
+    share_release(exchange->share, RESOURCE_BODIES, exchange->body->len);
+    share_release(exchange->share, RESOURCE_MESSAGES,
+                  exchange->admitted ? head_memory(exchange) : 0);
+    share_unref(exchange->share);
+}
+
 static void on_deadline(G_GNUC_UNUSED int socket, G_GNUC_UNUSED short what, void *context)
 {
     struct exchange *exchange = context;
@@ -27,6 +54,8 @@ struct exchange *exchange_new(struct connection *connection)
         .server = g_rc_box_acquire(connection->server),
         .connection = connection,
         .link.data = exchange,
+        .upload_link.data = exchange,
+        .body_limit = connection->limits.body_bytes,
         .deadline = evtimer_new(connection->server->loop, on_deadline, exchange),
         .peer = g_strdup(connection->peer),
         .method = g_string_new(NULL),
@@ -53,10 +82,11 @@ static void exchange_free(struct exchange *exchange)
     g_clear_pointer(&exchange->body_source, streamed_reply_free);
     if (exchange->free_data)
         exchange->free_data(exchange->data);
-    exchange->server->buffered_bytes -= exchange->body->len;
+    if (exchange->share)
+        release_share(exchange);
     exchange->server->exchanges--;
     server_check_drained(exchange->server);
-    g_rc_box_release(exchange->server);
+    server_unref(exchange->server);
     g_hash_table_unref(exchange->headers);
     free_string(exchange->method);
     free_string(exchange->target);
@@ -76,11 +106,13 @@ void exchange_abandon(struct exchange *exchange)
 bool exchange_count_head(struct exchange *exchange, size_t size)
 {
     exchange->head_bytes += size;
-    return exchange->head_bytes <= exchange->connection->limits.header_bytes;
+    return exchange->head_bytes <= exchange->connection->limits.header_bytes &&
+           exchange->header_count <= HEADERS_MAX;
 }
 
 void exchange_add_header(struct exchange *exchange, struct bytes name, struct bytes value)
 {
+    exchange->header_count++;
     g_autofree char *key = g_ascii_strdown((const char *)name.at, (gssize)name.size);
     GString *values = g_hash_table_lookup(exchange->headers, key);
     if (values) {
@@ -101,6 +133,25 @@ static void split_target(struct exchange *exchange)
     }
 }
 
+void exchange_set_owner(struct exchange *exchange, const char *name)
+{
+    if (!exchange->share)
+        exchange->share = share_find(exchange->server, CLIENT_KNOWN, name);
+}
+
+void exchange_limit_body(struct exchange *exchange, size_t bytes)
+{
+    exchange->body_limit = MIN(exchange->body_limit, bytes);
+}
+
+/* Once the head is over, whether it was accepted or not. */
+static void settle_share(struct exchange *exchange)
+{
+    if (!exchange->share)
+        exchange->share = share_find(exchange->server, CLIENT_ANONYMOUS, exchange->peer);
+    connection_adopt_share(exchange->connection, exchange->share);
+}
+
 void exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...)
 {
     va_list arguments;
@@ -113,19 +164,25 @@ void exchange_refuse(struct exchange *exchange, unsigned status, const char *for
 
 /* Such a request may be open to anyone, so while it arrives it neither counts as busy nor holds a
  * body. */
-static bool only_reads(const struct exchange *exchange)
+bool exchange_only_reads(const struct exchange *exchange)
 {
     return g_str_equal(exchange->method->str, "GET") || g_str_equal(exchange->method->str, "HEAD");
 }
 
-/* Whether its connection may count as busy. If not, the exchange has been refused. */
+/* Whether there is room for the request. If not, the exchange has been refused. */
 static bool admit_as_busy(struct exchange *exchange)
 {
-    if (!connection_admit(exchange->connection)) {
-        exchange_refuse(exchange, 503, "the limit of %u busy connections is reached; try again",
-                        exchange->server->limits.connections);
+    if (!share_make_room(exchange->share, RESOURCE_MESSAGES, head_memory(exchange))) {
+        exchange_refuse(exchange, 503, "too many requests or unread replies are held; try again");
         return false;
     }
+    settle_share(exchange); /* making room may have left the connection to this request alone */
+    if (!connection_admit(exchange->connection)) {
+        exchange_refuse(exchange, 503, "the limit of %zu busy connections is reached; try again",
+                        exchange->server->capacity[RESOURCE_CONNECTIONS]);
+        return false;
+    }
+    share_take(exchange->share, RESOURCE_MESSAGES, head_memory(exchange));
     exchange->admitted = true;
     return true;
 }
@@ -133,13 +190,12 @@ static bool admit_as_busy(struct exchange *exchange)
 /* Whether the body may grow by so much. If not, the exchange has been refused. */
 static bool check_body_limits(struct exchange *exchange, uint64_t more)
 {
-    const struct server *server = exchange->server;
-    const size_t limit = exchange->connection->limits.body_bytes;
-    if (more > 0 && only_reads(exchange))
+    const size_t limit = exchange->body_limit;
+    if (more > 0 && exchange_only_reads(exchange))
         exchange_refuse(exchange, 400, "a %s request takes no body", exchange->method->str);
     else if (more > limit - exchange->body->len)
         exchange_refuse(exchange, 413, "the body is over the limit of %zu bytes", limit);
-    else if (server->buffered_bytes + more > server->limits.buffered_bytes)
+    else if (!share_make_room(exchange->share, RESOURCE_BODIES, more))
         exchange_refuse(exchange, 503, "too many bytes are waiting to be handled; try again");
     else
         return true;
@@ -160,19 +216,25 @@ void exchange_end_head(struct exchange *exchange)
 {
     struct connection *connection = exchange->connection;
     if (!exchange_count_head(exchange, 0)) {
-        exchange_refuse(exchange, 431, "the request's head is over the limit of %zu bytes",
-                        connection->limits.header_bytes);
+        exchange_refuse(exchange, 431,
+                        "the request's head is over the limit of %zu bytes or %d headers",
+                        connection->limits.header_bytes, HEADERS_MAX);
         return;
     }
     split_target(exchange);
     if (!handler_admits(exchange))
         return;
+    settle_share(exchange);
     const char *length = exchange_header(exchange, "content-length");
     if (length && !exchange->is_grpc &&
         !check_body_limits(exchange, g_ascii_strtoull(length, NULL, 10)))
         return;
-    if (!only_reads(exchange) && !admit_as_busy(exchange))
-        return;
+    if (!exchange_only_reads(exchange)) {
+        if (!admit_as_busy(exchange))
+            return;
+        exchange->is_uploading = true;
+        g_queue_push_tail_link(&exchange->share->uploads, &exchange->upload_link);
+    }
     exchange->stage = STAGE_BODY;
     deadline_set(exchange->deadline, connection->limits.body_seconds);
 }
@@ -189,7 +251,7 @@ void exchange_add_body(struct exchange *exchange, struct bytes piece)
     if (!check_body_limits(exchange, (uint64_t)piece.size + promised))
         return;
     put_bytes(exchange->body, piece.at, piece.size);
-    exchange->server->buffered_bytes += piece.size;
+    share_take(exchange->share, RESOURCE_BODIES, piece.size);
 }
 
 void exchange_end_body(struct exchange *exchange)
@@ -199,6 +261,7 @@ void exchange_end_body(struct exchange *exchange)
     } else if (exchange->frame.compressed && !exchange_header(exchange, "grpc-encoding")) {
         exchange_refuse(exchange, 400, "the gRPC message is compressed, but has no grpc-encoding");
     } else if (exchange->admitted || admit_as_busy(exchange)) {
+        end_upload(exchange);
         exchange->stage = STAGE_HANDLER;
         evtimer_del(exchange->deadline);
         exchange->server->handler->on_request(exchange, exchange->server->context);
@@ -237,6 +300,7 @@ static GPtrArray *reply_headers(const struct exchange *exchange, const struct re
 void exchange_reply(struct exchange *exchange, const struct reply *reply)
 {
     if (exchange->connection && !exchange->connection->closing) {
+        settle_share(exchange);
         g_autoptr(GPtrArray) headers = reply_headers(exchange, reply);
         struct reply sent = *reply;
         if (g_str_equal(exchange->method->str, "HEAD"))

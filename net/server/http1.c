@@ -154,6 +154,8 @@ static void http1_advance(struct connection *connection)
                 refuse_malformed(self, HPE_INVALID_EOF_STATE);
             return;
         }
+        if (!connection_has_turn(connection))
+            return;
         http_parser_pause(&self->parser, 0);
         evbuffer_drain(connection->input, http_parser_execute(&self->parser, &callbacks,
                                                               (const char *)input.at, input.size));

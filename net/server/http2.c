@@ -12,6 +12,7 @@ enum {
     /* Some clients drop a reply that is followed by a reset, so a refused client may send this much
      * more before its stream is reset. */
     MAX_DISCARDED_BYTES = 2 * WINDOW_BYTES,
+    SMALL_REPLY_BYTES = 512,    /* no larger than the stream that holds it */
     HEADER_OVERHEAD_BYTES = 32, /* RFC 9113, 6.5.2 */
 };
 
@@ -27,6 +28,7 @@ struct stream {
     GList link;
     struct exchange *exchange; /* NULL once the whole reply is queued */
     GString *reply;
+    struct share *share; /* that the reply counts against, or NULL */
     struct cursor unsent;
     bool has_trailers;
     size_t discarded;
@@ -37,9 +39,18 @@ static struct stream *stream_of(nghttp2_session *session, int32_t id)
     return nghttp2_session_get_stream_user_data(session, id);
 }
 
+static bool is_at(const struct stream *stream, enum exchange_stage stage)
+{
+    return stream->exchange && stream->exchange->stage == stage;
+}
+
 static void stream_free(struct http2 *self, struct stream *stream)
 {
     g_queue_unlink(&self->streams, &stream->link);
+    if (stream->share) {
+        share_release(stream->share, RESOURCE_MESSAGES, stream->reply->len);
+        share_unref(stream->share);
+    }
     g_string_free(stream->reply, true);
     g_free(stream);
 }
@@ -90,7 +101,7 @@ static int on_data(nghttp2_session *session, G_GNUC_UNUSED uint8_t flags, int32_
     struct stream *stream = stream_of(session, id);
     if (!stream)
         return 0;
-    if (stream->exchange) {
+    if (is_at(stream, STAGE_BODY)) {
         exchange_add_body(stream->exchange, (struct bytes){ piece, size });
         return 0;
     }
@@ -109,9 +120,11 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame,
     /* curl 7.88, ending a request that is already answered, sleeps until more bytes arrive. */
     if (!stream->exchange && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
         nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, NULL);
-    if (stream->exchange && stream->exchange->stage == STAGE_HEAD)
+    if (is_at(stream, STAGE_HEAD))
         exchange_end_head(stream->exchange);
-    if (stream->exchange && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
+    /* Waiting for the end of a GET would let anyone make a connection hold a hundred heads. */
+    if (is_at(stream, STAGE_BODY) &&
+        ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) || exchange_only_reads(stream->exchange)))
         exchange_end_body(stream->exchange);
     return 0;
 }
@@ -182,6 +195,18 @@ static void respond(struct http2 *self, struct stream *stream, const GArray *fie
         connection_close(self->connection);
 }
 
+/* A client that opens no window leaves its replies with us. */
+static bool keep_reply(struct stream *stream, struct share *share)
+{
+    if (stream->reply->len <= SMALL_REPLY_BYTES)
+        return true;
+    if (share_is_overdrawn(share, RESOURCE_MESSAGES))
+        return false;
+    stream->share = share_ref(share);
+    share_take(share, RESOURCE_MESSAGES, stream->reply->len);
+    return true;
+}
+
 static void http2_reply(struct exchange *exchange, const struct reply *reply, GPtrArray *headers)
 {
     struct http2 *self = exchange->connection->session;
@@ -206,7 +231,14 @@ static void http2_reply(struct exchange *exchange, const struct reply *reply, GP
         add_field(fields, "grpc-status", code);
         add_field(fields, "grpc-message", message);
     }
-    respond(self, stream, fields, stream->reply->len > 0);
+    if (keep_reply(stream, exchange->share)) {
+        respond(self, stream, fields, stream->reply->len > 0);
+        return;
+    }
+    g_string_free(stream->reply, true);
+    stream->reply = g_string_new(NULL);
+    nghttp2_submit_rst_stream(self->session, NGHTTP2_FLAG_NONE, stream->id,
+                              NGHTTP2_ENHANCE_YOUR_CALM);
 }
 
 static void http2_begin(struct exchange *exchange, unsigned status, GPtrArray *headers)
@@ -257,7 +289,7 @@ static void http2_advance(struct connection *connection)
     bool ok = send_frames(self);
     while (ok && !connection_is_congested(connection)) {
         const struct bytes input = connection_peek(connection);
-        if (input.size == 0)
+        if (input.size == 0 || !connection_has_turn(connection))
             break;
         ok =
             nghttp2_session_mem_recv(self->session, input.at, input.size) >= 0 && send_frames(self);

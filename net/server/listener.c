@@ -5,13 +5,10 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
-    SPARE_CONNECTIONS = 64, /* over the limit, so that clients can be answered with 503 */
-    RESERVED_FILES = 48,    /* descriptors left to the rest of the program */
-    ACCEPTS_PER_TURN = 8,   /* few, so that a new client is read before a flood evicts it */
+    ACCEPTS_PER_TURN = 8, /* few, so that a new client is read before a flood evicts it */
     PAUSE_MICROSECONDS = 100 * 1000,
 };
 
@@ -23,23 +20,6 @@ struct listener {
 
 typedef struct addrinfo AddressList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressList, freeaddrinfo)
-
-static size_t most_open(const struct server *server)
-{
-    const size_t wanted = (size_t)server->limits.connections + SPARE_CONNECTIONS;
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur <= RESERVED_FILES)
-        return wanted;
-    return MIN(wanted, files.rlim_cur - RESERVED_FILES);
-}
-
-static bool evict_longest_waiting(struct server *server)
-{
-    if (!server->waiting.head)
-        return false;
-    connection_free(server->waiting.head->data);
-    return true;
-}
 
 /* False when there is no more to accept for now. */
 static bool accept_one(struct listener *listener)
@@ -57,7 +37,7 @@ static bool accept_one(struct listener *listener)
         evtimer_add(listener->resume, &(struct timeval){ .tv_usec = PAUSE_MICROSECONDS });
         return false;
     }
-    if (server_connections(server) >= most_open(server) && !evict_longest_waiting(server)) {
+    if (server_connections(server) >= server->sockets_max && !shares_evict_idle(server)) {
         close(client);
         return true;
     }
@@ -158,8 +138,8 @@ char *server_listen(struct server *server, const char *address, bool allow_plain
     const struct addrinfo *chosen = preferred(addresses);
     const bool needs_tls = !allow_plain && !is_loopback(chosen);
     if (needs_tls && !server->tls) {
-        fail(
-            error, ERROR_USAGE,
+        g_set_error(
+            error, SERVER_ERROR, SERVER_NEEDS_TLS,
             "%s is not a loopback address, and without TLS tokens would cross the network in clear",
             address);
         return NULL;

@@ -11,8 +11,8 @@ struct event_base;
 struct server_limits {
     size_t body_bytes;       /* of one request as sent; a larger one gets 413 */
     size_t header_bytes;     /* a larger head gets 431 */
-    size_t buffered_bytes;   /* of all bodies together; further requests get 503 */
-    unsigned connections;    /* with a request in progress; further requests get 503 */
+    size_t buffered_bytes;   /* of all bodies together; then the largest owner gets 503 */
+    unsigned connections;    /* with a request in progress; likewise */
     unsigned header_seconds; /* for a whole head or a TLS handshake; a slower head gets 408 */
     unsigned body_seconds;   /* for its whole body */
     unsigned idle_seconds;   /* between requests, and for a client that does not read */
@@ -41,6 +41,13 @@ bool exchange_is_grpc(const struct exchange *exchange);
 /* The whole body, still compressed if it was sent so. Any thread may read it, and the strings
  * above, until the reply. */
 struct bytes exchange_body(const struct exchange *exchange);
+
+/* In on_head(): names the client, once it has proved who it is. The limits and the loop's time are
+ * shared fairly among owners, and requests without one count against their address. */
+void exchange_set_owner(struct exchange *exchange, const char *name);
+
+/* In on_head(): lowers the limit on this request's body. */
+void exchange_limit_body(struct exchange *exchange, size_t bytes);
 
 /* For the handler's own use. `free_data`, which may be NULL, runs when the exchange ends. */
 void exchange_set_data(struct exchange *exchange, void *data, GDestroyNotify free_data);
@@ -73,7 +80,8 @@ struct server_handler {
 
 typedef struct server Server;
 
-/* Borrows the loop and the handler. From now on the process ignores SIGPIPE. */
+/* Borrows the loop and the handler. From now on the process ignores SIGPIPE, and may open as many
+ * files as its hard limit allows. */
 struct server *server_new(struct event_base *loop, const struct server_handler *handler,
                           void *context);
 void server_free(struct server *server);
@@ -84,8 +92,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)
 MUST_CHECK bool server_configure(struct server *server, const struct server_limits *limits,
                                  const struct server_tls *tls, GError **error);
 
+#define SERVER_ERROR server_error_quark()
+GQuark server_error_quark(void);
+
+enum server_error {
+    SERVER_NEEDS_TLS
+};
+
 /* Listens on HOST:PORT, and returns its URL with the real port, which the caller frees. Without TLS
- * it refuses, before binding, an address that is not loopback unless `allow_plain`. */
+ * an address that is not loopback is SERVER_NEEDS_TLS, before binding, unless `allow_plain`. */
 MUST_CHECK char *server_listen(struct server *server, const char *address, bool allow_plain,
                                GError **error);
 

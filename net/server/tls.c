@@ -62,6 +62,7 @@ SSL_CTX *tls_context_new(const struct server_tls *files, GError **error)
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     /* HTTP's own framing tells a request that was cut short. */
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS); /* or an idle client costs 34 KiB more */
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20"); /* RFC 9113, 9.2.2 */
     SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     if (!load_identity(context, files, error) ||
