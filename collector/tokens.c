@@ -8,10 +8,14 @@
 #include "store/db/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define TOKENS_FILE "tokens.json"
 #define SECRET_PREFIX "aalt_" /* so that redaction and secret scanners recognise it */
+/* As long as a hash, whose place it takes when there is no room to write the file anew. */
+#define REVOKED_HASH "revoked........................................................."
 
 enum {
     SECRET_BYTES = 24
@@ -90,6 +94,16 @@ static bool enforce_field(struct event *event, enum field_id id, const char *onl
     return true;
 }
 
+static bool was_made_for(const struct token *token, const char *source)
+{
+    return g_str_equal(source, token->name) || g_strv_contains(token->sources, source);
+}
+
+bool token_allows_source(const struct token *token, const char *source)
+{
+    return !token->sources[0] || was_made_for(token, source);
+}
+
 bool token_admit(const struct token *token, struct event *event, GError **error)
 {
     if (!(token->components >> event_component(event) & 1))
@@ -101,9 +115,11 @@ bool token_admit(const struct token *token, struct event *event, GError **error)
         return fail(error, ERROR_INPUT,
                     "under a token for one principal, only a broker may report credentials");
     const char *source = event_text(event, FIELD_SOURCE);
-    if (source && token->sources[0] && !g_strv_contains(token->sources, source) &&
-        strcmp(source, token->name) != 0)
+    if (source && !token_allows_source(token, source))
         return fail(error, ERROR_INPUT, "the token is limited to other sources");
+    if (source && event_has(event, FIELD_SEQ) && !was_made_for(token, source))
+        event_set(event, FIELD_CLAIMED,
+                  (struct value){ .text = "source", .size = sizeof "source" });
     return enforce_field(event, FIELD_TENANT, token->tenant, error) &&
            enforce_field(event, FIELD_PRINCIPAL, token->principal, error);
 }
@@ -126,6 +142,9 @@ static json_t *read_entries(const char *path, GError **error)
         return json_array();
     json_error_t fault;
     g_autoptr(json_t) entries = json_load_file(path, JSON_REJECT_DUPLICATES, &fault);
+    for (size_t i = json_array_size(entries); i-- > 0;)
+        if (g_strcmp0(json_text_at(json_array_get(entries, i), "sha256"), REVOKED_HASH) == 0)
+            json_array_remove(entries, i);
     if (json_is_array(entries))
         return g_steal_pointer(&entries);
     fail(error, ERROR_FAILED, "%s: %s", path, entries ? "expected an array" : fault.text);
@@ -135,12 +154,11 @@ static json_t *read_entries(const char *path, GError **error)
 static bool write_entries(const char *path, const json_t *entries, GError **error)
 {
     g_autofree char *text = json_dumps(entries, JSON_INDENT(2));
-    return g_file_set_contents_full(
-        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
+    return file_replace(path, text, strlen(text), error);
 }
 
 struct keyring {
-    char *path;
+    char *folder, *path;
     struct stat file;    /* as it was when it was read; zeroed if it was missing */
     GHashTable *by_hash; /* NULL until then */
 };
@@ -148,6 +166,7 @@ struct keyring {
 struct keyring *keyring_new(const char *folder)
 {
     struct keyring *keyring = g_new0(struct keyring, 1);
+    keyring->folder = g_strdup(folder);
     keyring->path = tokens_path(folder);
     return keyring;
 }
@@ -158,6 +177,7 @@ void keyring_free(struct keyring *keyring)
         return;
     g_clear_pointer(&keyring->by_hash, g_hash_table_unref);
     g_free(keyring->path);
+    g_free(keyring->folder);
     g_free(keyring);
 }
 
@@ -191,7 +211,11 @@ static bool same_file(const struct stat *left, const struct stat *right)
 const struct token *keyring_find(struct keyring *keyring, const char *secret, GError **error)
 {
     struct stat file = { 0 };
-    stat(keyring->path, &file);
+    /* A log that was moved aside, as for a restore, has revoked nothing. */
+    if (stat(keyring->path, &file) != 0 && !g_file_test(keyring->folder, G_FILE_TEST_IS_DIR)) {
+        fail(error, ERROR_FAILED, "%s is gone", keyring->folder);
+        return NULL;
+    }
     if (!keyring->by_hash || !same_file(&file, &keyring->file)) {
         g_clear_pointer(&keyring->by_hash, g_hash_table_unref);
         keyring->by_hash = index_by_hash(keyring->path, error);
@@ -256,9 +280,24 @@ char *tokens_add(const char *folder, json_t *properties, GError **error)
         entry,
         json_pack("{ss ss}", "created", timestamp_format(g_get_real_time(), now), "sha256", hash));
     json_array_append_new(entries, entry);
-    return write_entries(path, entries, error) && folder_sync(folder, error)
-               ? g_steal_pointer(&secret)
-               : NULL;
+    return write_entries(path, entries, error) ? g_steal_pointer(&secret) : NULL;
+}
+
+/* Writing over a few bytes needs no free space, and any part of the write already revokes. */
+static bool overwrite_hash(const char *path, const char *hash)
+{
+    g_autofree char *text = NULL;
+    const size_t size = strlen(REVOKED_HASH);
+    const char *found = hash && strlen(hash) == size && g_file_get_contents(path, &text, NULL, NULL)
+                            ? strstr(text, hash)
+                            : NULL;
+    const int file = found ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    const bool written =
+        pwrite(file, REVOKED_HASH, size, found - text) == (ssize_t)size && fdatasync(file) == 0;
+    close(file);
+    return written;
 }
 
 bool tokens_revoke(const char *folder, const char *name, GError **error)
@@ -268,7 +307,11 @@ bool tokens_revoke(const char *folder, const char *name, GError **error)
     g_autoptr(json_t) entries = lock ? read_entries(path, error) : NULL;
     if (!entries)
         return false;
-    if (json_array_remove(entries, position_of(entries, name)) != 0)
+    const size_t position = position_of(entries, name);
+    g_autofree char *hash = g_strdup(json_text_at(json_array_get(entries, position), "sha256"));
+    if (json_array_remove(entries, position) != 0)
         return fail(error, ERROR_USAGE, "no token is named \"%s\"; see aalog token list", name);
-    return write_entries(path, entries, error) && folder_sync(folder, error);
+    g_autoptr(GError) cause = NULL;
+    return write_entries(path, entries, &cause) || overwrite_hash(path, hash) ||
+           fail(error, ERROR_FAILED, "%s", cause->message);
 }

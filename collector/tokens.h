@@ -23,8 +23,11 @@ const struct token *token_ref(const struct token *token);
 void token_unref(const struct token *token);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Token, token_unref)
 
+bool token_allows_source(const struct token *token, const char *source);
+
 /* Refuses, with ERROR_INPUT, an event outside the token's limits. An event that names no tenant or
- * principal is given the token's, so that it cannot take someone else's from a task. */
+ * principal is given the token's, so that it cannot take someone else's from a task. If the
+ * event has a `seq` of a source that the token was not made for, that source is `claimed`. */
 MUST_CHECK bool token_admit(const struct token *token, struct event *event, GError **error);
 
 /* The tokens of one log, as they are on disk now. Belongs to one thread. */

@@ -1,6 +1,6 @@
 /* The inside of a batch, which also serves as the log's tail in memory. Each entry is two rows:
  *
- *     envelope: source, sender, received, salt | content: every other field
+ *     envelope: source, sender, received, salt, claimed | content: every other field
  *
  * Duplicates have equal content, so finding them is a memcmp. */
 #pragma once
@@ -11,7 +11,7 @@
 
 #define ENVELOPE_FIELDS                                                              \
     (FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_RECEIVED) | \
-     FIELD_BIT(FIELD_SALT))
+     FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_CLAIMED))
 #define CONTENT_FIELDS (ALL_FIELDS & ~ENVELOPE_FIELDS & ~FIELD_BIT(FIELD_INDEX))
 
 struct entry {

@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "base/order.h"
+#include "base/text.h"
 #include "store/batch_internal.h"
 
 enum {
@@ -26,8 +27,9 @@ struct dedup {
 
 /* A slot in the hash table of arriving events. An event that names its source duplicates only
  * events with that source, so its key covers both content and source. An event with a defaulted
- * source is keyed by its fingerprint alone. Every fingerprint also gets a slot, with or without an
- * event, so that checking a cached block takes one probe per record. */
+ * source is keyed by its fingerprint alone, which those of several tokens may share. Every
+ * fingerprint also gets a slot, with or without an event, so that checking a cached block takes one
+ * probe per record. */
 struct slot {
     uint64_t key;
     const struct batch *batch;
@@ -97,6 +99,17 @@ static const char *source_of(const struct batch *batch, const struct entry *entr
     return event_has(&envelope, FIELD_SOURCE) ? event_text(&envelope, FIELD_SOURCE) : "";
 }
 
+/* Two tokens that leave the source out are two sources. A file may be any token's. */
+static bool may_be_one_sender(const struct slot *slot, const struct batch *batch,
+                              const struct entry *entry)
+{
+    struct event left;
+    struct event right;
+    batch_get_envelope(slot->batch, slot->entry, &left);
+    batch_get_envelope(batch, entry, &right);
+    return !known_to_differ(event_text(&left, FIELD_SENDER), event_text(&right, FIELD_SENDER));
+}
+
 /* `source` is NULL for a defaulted one. */
 static uint64_t key_of(const struct entry *entry, const char *source)
 {
@@ -123,25 +136,36 @@ static struct slot *find_key(const struct arrivals *arrivals, uint64_t key)
     return slot;
 }
 
-static bool holds_duplicate(const struct slot *slot, struct bytes content, const char *source)
+static bool holds_duplicate(const struct slot *slot, const struct batch *batch,
+                            const struct entry *entry, const char *source)
 {
-    if (!slot->entry || !bytes_equal(batch_content(slot->batch, slot->entry), content))
+    if (!slot->entry ||
+        !bytes_equal(batch_content(slot->batch, slot->entry), batch_content(batch, entry)))
         return false;
     if (slot->entry->source_defaulted)
-        return source == NULL;
+        return source == NULL && may_be_one_sender(slot, batch, entry);
     return source && strcmp(source_of(slot->batch, slot->entry), source) == 0;
 }
 
-/* The slot of the arrival with this content and source, or the free one where it would go. */
-static struct slot *find_duplicate(const struct arrivals *arrivals, const struct batch *batch,
-                                   const struct entry *entry, const char *source)
+/* The slot, after `slot` if that is not NULL, of an arrival with this content and source, or the
+ * free one where it would go. */
+static struct slot *next_duplicate(const struct arrivals *arrivals, struct slot *slot,
+                                   const struct batch *batch, const struct entry *entry,
+                                   const char *source)
 {
     const uint64_t key = key_of(entry, source);
-    struct slot *slot = first_slot(arrivals, key);
-    while (slot->key &&
-           !(slot->key == key && holds_duplicate(slot, batch_content(batch, entry), source)))
+    slot = slot ? next_slot(arrivals, slot) : first_slot(arrivals, key);
+    while (slot->key && !(slot->key == key && holds_duplicate(slot, batch, entry, source)))
         slot = next_slot(arrivals, slot);
     return slot;
+}
+
+static void mark_each(const struct arrivals *arrivals, const struct batch *batch,
+                      const struct entry *entry, const char *source)
+{
+    for (struct slot *slot = NULL;
+         (slot = next_duplicate(arrivals, slot, batch, entry, source))->entry;)
+        slot->entry->duplicate |= slot->entry != entry;
 }
 
 /* Marks the arriving events that duplicate this record. A stored record does not say whether its
@@ -152,18 +176,13 @@ static void mark_duplicates_of(const struct arrivals *arrivals, const struct bat
     const struct entry *entry = batch_entry(batch, position);
     if (!entry->fingerprint || !find_key(arrivals, entry->fingerprint)->key)
         return;
-    const char *source = source_of(batch, entry);
-    struct entry *duplicate = find_duplicate(arrivals, batch, entry, source)->entry;
-    if (duplicate && duplicate != entry)
-        duplicate->duplicate = true;
-
-    duplicate = find_duplicate(arrivals, batch, entry, NULL)->entry;
-    if (!duplicate || duplicate == entry)
-        return;
     struct event record;
     batch_get(batch, position, &record);
+    const char *source = source_of(batch, entry);
     const char *usual = default_source(event_text(&record, FIELD_SENDER), event_component(&record));
-    duplicate->duplicate |= g_strcmp0(source, usual) == 0;
+    mark_each(arrivals, batch, entry, source);
+    if (g_strcmp0(source, usual) == 0)
+        mark_each(arrivals, batch, entry, NULL);
 }
 
 static void add_arrival(struct arrivals *arrivals, const struct batch *batch, size_t position)
@@ -174,7 +193,7 @@ static void add_arrival(struct arrivals *arrivals, const struct batch *batch, si
         return;
     const char *source = entry->source_defaulted ? NULL : source_of(batch, entry);
     const bool content_is_new = !find_key(arrivals, entry->fingerprint)->key;
-    struct slot *slot = find_duplicate(arrivals, batch, entry, source);
+    struct slot *slot = next_duplicate(arrivals, NULL, batch, entry, source);
     if (slot->entry) {
         entry->duplicate = true;
         return;

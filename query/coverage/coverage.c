@@ -103,7 +103,7 @@ static void finish_sources(struct coverage_scan *scan)
         const struct counter *counter = counters_at(counters, i);
         struct source_stats *stats = g_hash_table_lookup(
             scan->stats_by_source, tenant_key(scan->key, counter->tenant, counter->source));
-        if (stats)
+        if (stats && !counter->claimant)
             stats->numbering = seq_gaps_find(counter, NULL);
     }
     g_ptr_array_sort(scan->report->sources, by_name);

@@ -1,5 +1,7 @@
 #include "query/coverage/seq_gaps.h"
 
+#include "base/order.h"
+
 static struct seq_range *range_at(const GArray *ranges, guint position)
 {
     return &g_array_index(ranges, struct seq_range, position);
@@ -77,18 +79,78 @@ static guint take_until_restart(const GArray *ranges, guint from, GArray *sequen
     return from;
 }
 
-struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps)
+static struct numbering find_in(const GArray *ranges, uint64_t events, GArray *seq_gaps)
 {
-    struct numbering numbering = { .repeated = counter->events };
+    struct numbering numbering = { .repeated = events };
     g_autoptr(GArray) sequence = g_array_new(false, false, sizeof(struct seq_range));
     g_autoptr(GArray) next = g_array_new(false, false, sizeof(struct seq_range));
-    for (guint from = 0; from < counter->ranges->len;) {
-        from = take_until_restart(counter->ranges, from, sequence, next);
+    for (guint from = 0; from < ranges->len;) {
+        from = take_until_restart(ranges, from, sequence, next);
         if (!continues(sequence, next))
             end_sequence(sequence, &numbering, seq_gaps);
         g_array_append_vals(sequence, next->data, next->len);
         join_ranges(sequence);
     }
     end_sequence(sequence, &numbering, seq_gaps);
+    return numbering;
+}
+
+static struct numbering find_in_all(const struct counter *const *counters, size_t count,
+                                    GArray *seq_gaps)
+{
+    g_autoptr(GArray) ranges = counters_join_ranges(counters, count);
+    uint64_t events = 0;
+    for (size_t i = 0; i < count; i++)
+        events += counters[i]->events;
+    return find_in(ranges, events, seq_gaps);
+}
+
+static int widest_first(const void *left, const void *right)
+{
+    const struct seq_gap *a = left;
+    const struct seq_gap *b = right;
+    if (a->first != b->first)
+        return compare_int64(&a->first, &b->first);
+    return a->last != b->last ? compare_int64(&b->last, &a->last)
+                              : compare_int64(&a->time, &b->time);
+}
+
+static bool lies_within(const struct seq_gap *gap, const struct seq_gap *other)
+{
+    return gap->last <= other->last && gap->time <= other->until && other->time <= gap->until;
+}
+
+/* Passes on each hole once, and returns how many numbers they miss. */
+static uint64_t take_distinct(GArray *found, GArray *seq_gaps)
+{
+    g_array_sort(found, widest_first);
+    const struct seq_gap *kept = NULL;
+    uint64_t missing = 0;
+    for (guint i = 0; i < found->len; i++) {
+        const struct seq_gap *gap = &g_array_index(found, struct seq_gap, i);
+        if (kept && lies_within(gap, kept))
+            continue;
+        kept = gap;
+        missing += MIN((uint64_t)(gap->last - gap->first + 1), (uint64_t)INTEGER_MAX - missing);
+        if (seq_gaps)
+            g_array_append_vals(seq_gaps, gap, 1);
+    }
+    return missing;
+}
+
+struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps)
+{
+    if (!counter->claims)
+        return find_in(counter->ranges, counter->events, seq_gaps);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct seq_gap));
+    find_in(counter->ranges, counter->events, found);
+    g_autoptr(GPtrArray) all = g_ptr_array_copy(counter->claims, NULL, NULL);
+    for (guint i = 0; i < all->len; i++)
+        find_in_all((const struct counter *const[]){ counter, all->pdata[i] }, 2, found);
+    /* Together, they show what was lost between one token and the next. */
+    g_ptr_array_add(all, (gpointer)counter);
+    struct numbering numbering =
+        find_in_all((const struct counter *const *)all->pdata, all->len, found);
+    numbering.missing = take_distinct(found, seq_gaps);
     return numbering;
 }

@@ -15,5 +15,6 @@ struct numbering {
     uint64_t repeated; /* events whose number their sequence had already used */
 };
 
-/* Appends a struct seq_gap for each run of missing numbers to `seq_gaps`, unless that is NULL. */
+/* Appends a struct seq_gap for each run of missing numbers to `seq_gaps`, unless that is NULL. The
+ * counter is a source's own. A claimant's numbers fill no hole in it, nor in another claimant's. */
 struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps);

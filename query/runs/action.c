@@ -3,6 +3,7 @@
 
 #include "base/key_map.h"
 #include "base/order.h"
+#include "query/attribution/claimed.h"
 
 #include <stdlib.h>
 
@@ -26,13 +27,22 @@ static void mark_if_claimed(struct action *action)
     const struct event *claimed = NULL;
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
-        if (event_has(event, FIELD_CLAIMED))
+        if (principal_is_claimed(event))
             claimed = event;
         else if (event_has(event, FIELD_RESOURCE))
             return;
     }
     if (claimed)
         event_take(&action->joined, claimed, FIELD_BIT(FIELD_CLAIMED));
+}
+
+/* That an effect is only a server's hint goes with the effect. */
+static void take_description(struct event *joined, const struct event *event)
+{
+    if (!event_has(joined, FIELD_EFFECT) &&
+        event_number(event, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_HINT)
+        event_set_number(joined, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_HINT);
+    event_take(joined, event, DESCRIBING_FIELDS | FIELD_BIT(FIELD_COMPONENT));
 }
 
 static void describe(struct action *action)
@@ -44,8 +54,7 @@ static void describe(struct action *action)
     for (size_t rank = 0; rank < G_N_ELEMENTS(describers); rank++)
         for (size_t i = 0; i < action->event_count; i++)
             if (event_component(action->events[i]) == describers[rank])
-                event_take(joined, action->events[i],
-                           DESCRIBING_FIELDS | FIELD_BIT(FIELD_COMPONENT));
+                take_description(joined, action->events[i]);
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
         event_set_number(joined, FIELD_TIME, MIN(event_time(joined), event_time(event)));

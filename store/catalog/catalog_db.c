@@ -1,6 +1,7 @@
 #include "store/catalog/catalog_db.h"
 
 #include "store/catalog/catalog_pages.h"
+#include "store/catalog/sqlite_cipher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 #define FILE_NAME "catalog.sqlite"
 
 /* Raise it with any change to the tables, the keys or what the rows hold. */
-#define SCHEMA_VERSION 5
+#define SCHEMA_VERSION 6
 
 enum {
     BUSY_TIMEOUT_MS = 50,
@@ -174,8 +175,9 @@ struct catalog_db *catalog_db_open(const char *folder, GError **error)
         create_private(folder, path);
     }
     g_autoptr(CatalogDb) db = g_new0(struct catalog_db, 1);
-    const int result = sqlite3_open_v2(path ? path : ":memory:", &db->database,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    const int result =
+        sqlite3_open_v2(path ? path : ":memory:", &db->database,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, sqlite_cipher_vfs());
     return succeeded(result, error) && prepare(db, error) ? g_steal_pointer(&db) : NULL;
 }
 

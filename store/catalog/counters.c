@@ -33,6 +33,7 @@ static void state_free(void *element)
     struct counter_state *state = element;
     g_array_unref(state->counter.ranges);
     g_array_unref(state->restarts);
+    g_clear_pointer(&state->counter.claims, g_ptr_array_unref);
     g_free(state);
 }
 
@@ -85,8 +86,19 @@ void counters_keep_tenant(struct counters *counters, const char *tenant)
     g_ptr_array_unref(kept);
 }
 
-static struct counter_state *state_of(struct counters *counters, const char *source,
-                                      const char *tenant)
+static struct counter_state *add_state(struct counters *counters, struct counter names)
+{
+    struct counter_state *state = g_new0(struct counter_state, 1);
+    state->counter = names;
+    state->counter.ranges = g_array_new(false, false, sizeof(struct seq_range));
+    state->restarts = g_array_new(false, false, sizeof(int64_t));
+    state->latest_restart = INT64_MIN;
+    g_ptr_array_add(counters->states, state);
+    return state;
+}
+
+static struct counter_state *own_state_of(struct counters *counters, const char *source,
+                                          const char *tenant)
 {
     const guint slot = (g_str_hash(source) + (tenant ? 31 * g_str_hash(tenant) : 0)) % RECENT_SLOTS;
     struct counter_state *state = counters->recent[slot];
@@ -101,16 +113,33 @@ static struct counter_state *state_of(struct counters *counters, const char *sou
     state = g_hash_table_lookup(tenants, tenant ? tenant : "");
     if (!state) {
         char *name = arena_strdup(&counters->names, tenant ? tenant : "");
-        state = g_new0(struct counter_state, 1);
-        state->counter.source = arena_strdup(&counters->names, source);
-        state->counter.tenant = tenant ? name : NULL;
-        state->counter.ranges = g_array_new(false, false, sizeof(struct seq_range));
-        state->restarts = g_array_new(false, false, sizeof(int64_t));
-        state->latest_restart = INT64_MIN;
+        state =
+            add_state(counters, (struct counter){ .source = arena_strdup(&counters->names, source),
+                                                  .tenant = tenant ? name : NULL });
         g_hash_table_insert(tenants, name, state);
-        g_ptr_array_add(counters->states, state);
     }
     counters->recent[slot] = state;
+    return state;
+}
+
+static struct counter_state *state_of(struct counters *counters, const char *source,
+                                      const char *tenant, const char *claimant)
+{
+    struct counter_state *state = own_state_of(counters, source, tenant);
+    if (!claimant)
+        return state;
+    struct counter *own = &state->counter;
+    own->claims = own->claims ? own->claims : g_ptr_array_new();
+    for (guint i = 0; i < own->claims->len; i++) {
+        state = own->claims->pdata[i];
+        if (g_str_equal(state->counter.claimant, claimant))
+            return state;
+    }
+    state = add_state(counters,
+                      (struct counter){ .source = own->source,
+                                        .tenant = own->tenant,
+                                        .claimant = arena_strdup(&counters->names, claimant) });
+    g_ptr_array_add(own->claims, state);
     return state;
 }
 
@@ -192,6 +221,22 @@ static bool merge_ranges(struct counter_state *state)
     return consistent;
 }
 
+GArray *counters_join_ranges(const struct counter *const *counters, size_t count)
+{
+    g_autoptr(GArray) restarts = g_array_new(false, false, sizeof(int64_t));
+    struct counter_state joined = { .counter.ranges =
+                                        g_array_new(false, false, sizeof(struct seq_range)),
+                                    .restarts = restarts };
+    for (size_t i = 0; i < count; i++) {
+        const struct counter_state *state = (const struct counter_state *)counters[i];
+        g_array_append_vals(joined.counter.ranges, counters[i]->ranges->data,
+                            counters[i]->ranges->len);
+        g_array_append_vals(restarts, state->restarts->data, state->restarts->len);
+    }
+    merge_ranges(&joined);
+    return joined.counter.ranges;
+}
+
 static void add_restart(struct counter_state *state, int64_t time)
 {
     g_array_append_val(state->restarts, time);
@@ -221,8 +266,11 @@ static enum visit count_record(struct event *record, void *context, GError **err
     if (!event_has(record, FIELD_SEQ) || !event_has(record, FIELD_SOURCE) ||
         event_component(record) == COMPONENT_MODEL)
         return VISIT_NEXT;
+    const bool is_claimed = event_has(record, FIELD_CLAIMED) &&
+                            event_list_has(record, FIELD_CLAIMED, fields[FIELD_SOURCE].name);
     struct counter_state *state =
-        state_of(counters, event_text(record, FIELD_SOURCE), event_text(record, FIELD_TENANT));
+        state_of(counters, event_text(record, FIELD_SOURCE), event_text(record, FIELD_TENANT),
+                 is_claimed ? event_text(record, FIELD_SENDER) : NULL);
     if (state->rereading != counters->rereading)
         return VISIT_NEXT;
     state->counter.components |= (uint16_t)(1U << event_component(record));
@@ -273,7 +321,8 @@ bool counters_update(struct counters *counters, log_scanner *scan, void *log, ui
     selection.first = first;
     selection.end = end;
     selection.fields = FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SEQ) |
-                       FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_TENANT);
+                       FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_SENDER) |
+                       FIELD_BIT(FIELD_CLAIMED);
     counters->rereading = false;
     do {
         if (selection.first < end && !scan(log, &selection, count_record, counters, error))
@@ -284,7 +333,7 @@ bool counters_update(struct counters *counters, log_scanner *scan, void *log, ui
     return true;
 }
 
-/*     key:  source | tenant
+/*     key:  source | tenant | claimant
  *     row:  components | events | end | count | restarts | ranges to the end of the row */
 bool counters_save(const struct counters *counters, size_t position, GString *key, GString *row)
 {
@@ -295,6 +344,8 @@ bool counters_save(const struct counters *counters, size_t position, GString *ke
     const char *tenant = counter->tenant ? counter->tenant : "";
     put_blob(key, counter->source, strlen(counter->source));
     put_blob(key, tenant, strlen(tenant));
+    const char *claimant = counter->claimant ? counter->claimant : "";
+    put_blob(key, claimant, strlen(claimant));
     put_varint(row, counter->components);
     put_varint(row, counter->events);
     put_varint(row, state->end);
@@ -319,8 +370,10 @@ bool counters_restore(struct counters *counters, struct bytes key, struct bytes 
     struct cursor name = cursor_over(key);
     const struct bytes source = cursor_blob(&name);
     const struct bytes tenant = cursor_blob(&name);
+    const struct bytes claimant = cursor_blob(&name);
     struct counter_state *state =
-        state_of(counters, (const char *)source.at, tenant.size ? (const char *)tenant.at : NULL);
+        state_of(counters, (const char *)source.at, tenant.size ? (const char *)tenant.at : NULL,
+                 claimant.size ? (const char *)claimant.at : NULL);
     struct cursor in = cursor_over(row);
     state->counter.components = (uint16_t)cursor_varint(&in);
     state->counter.events = cursor_varint(&in);

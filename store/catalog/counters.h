@@ -20,9 +20,12 @@ struct seq_range {
     uint64_t epoch;
 };
 
-/* The counter of one event source in one tenant. The model's events are not counted. */
+/* The counter of one event source in one tenant. The model's events are not counted. A token that
+ * was not made for the source only claims to speak for it, and has a counter of its own. */
 struct counter {
     const char *source, *tenant; /* the tenant may be NULL */
+    const char *claimant;        /* that token's name, or NULL for the source's own counter */
+    GPtrArray *claims;           /* of the source's own: the claimants' counters, or NULL */
     uint16_t components;         /* bit n for component n */
     uint64_t events;
     GArray *ranges; /* of struct seq_range, by epoch and then by number */
@@ -52,6 +55,9 @@ bool counters_save(const struct counters *counters, size_t position, GString *ke
 
 /* False if that is not what counters_save() wrote. */
 MUST_CHECK bool counters_restore(struct counters *counters, struct bytes key, struct bytes row);
+
+/* The ranges of several counters as if they were one's. The caller unrefs the array. */
+GArray *counters_join_ranges(const struct counter *const *counters, size_t count);
 
 /* Orders ranges by their numbers, for qsort(). */
 int seq_range_compare(const void *left, const void *right);

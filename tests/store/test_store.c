@@ -171,10 +171,10 @@ TEST(deduplication_ignores_only_a_defaulted_source)
         bool both;
     } cases[] = {
         { NULL, NULL, NULL, NULL, false },      { NULL, NULL, "token", NULL, false },
-        { "a", NULL, "b", NULL, false },        { "a", "s", "b", "s", false },
+        { "a", NULL, "b", NULL, true },         { "a", "s", "b", "s", false },
         { NULL, NULL, NULL, "harness", false }, { NULL, "harness", NULL, NULL, false },
         { NULL, "s", NULL, "t", true },         { "a", "a", "b", "b", true },
-        { NULL, "s", NULL, NULL, true },
+        { NULL, "s", NULL, NULL, true },        { "a", NULL, "a", NULL, false },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct event first = sent_as(cases[i].first_sender, cases[i].first_source);
