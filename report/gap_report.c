@@ -19,7 +19,7 @@ static json_t *gap_to_json(const struct gap *gap)
 {
     char time[TIMESTAMP_SIZE];
     char until[TIMESTAMP_SIZE];
-    const bool is_seq_gap = gap->type == GAP_SEQ;
+    const bool is_seq_gap = gap->type == GAP_SEQ && gap->count > 0;
     return json_pack(
         "{ss ss* ss* ss* ss* ss* ss so* so* so* ss* so* ss* so* so* so}", "type",
         type_names[gap->type], "source", gap->source, "tenant", gap->tenant, "component",
@@ -71,6 +71,16 @@ static char *describe_truncated(const struct gap *gap)
                            format_plural((uint64_t)gap->count, "record").text);
 }
 
+static char *describe_removed(const struct gap *gap)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "tasks that ran from %s to %s lost records to %s",
+                    format_time(gap->time).text, format_time(gap->until).text, gap->cause);
+    if (gap->index >= 0)
+        g_string_append_printf(text, " (record %" PRId64 ")", gap->index);
+    return g_string_free(text, false);
+}
+
 char *gap_describe(const struct gap *gap)
 {
     if (gap->type == GAP_PRUNED)
@@ -78,9 +88,7 @@ char *gap_describe(const struct gap *gap)
     if (gap->type == GAP_TRUNCATED)
         return describe_truncated(gap);
     if (gap->type == GAP_REMOVED)
-        return g_strdup_printf(
-            "tasks that ran from %s to %s lost records to %s (record %" PRId64 ")",
-            format_time(gap->time).text, format_time(gap->until).text, gap->cause, gap->index);
+        return describe_removed(gap);
     const char *unnamed = gap->type == GAP_SILENCE ? "a source" : "an unknown source";
     GString *text = g_string_new(gap->source ? gap->source : unnamed);
     if (gap->tenant)
@@ -96,7 +104,8 @@ char *gap_describe(const struct gap *gap)
 
     const struct phrase time = format_time(gap->time);
     const struct phrase until = format_time(gap->until);
-    switch (gap->type) {
+    const bool is_hidden = gap->count == 0 && (gap->type == GAP_SEQ || gap->type == GAP_REFUSED);
+    switch (is_hidden ? GAP_DECLARED : gap->type) {
     case GAP_SEQ:
         g_string_append_printf(text, " is missing seq %" PRId64, gap->first_seq);
         if (gap->count > 1)
@@ -105,11 +114,16 @@ char *gap_describe(const struct gap *gap)
         break;
     case GAP_DECLARED:
         g_string_append_printf(text, " lost events from %s to %s", time.text, until.text);
+        if (gap->cause)
+            g_string_append_printf(text, ": %s", gap->cause);
         break;
     case GAP_REFUSED:
-        g_string_append_printf(text, " had %s refused at %s: %s",
-                               format_plural((uint64_t)gap->count, "event").text, time.text,
-                               gap->cause ? gap->cause : "no cause is recorded");
+        g_string_append_printf(text, " had %s refused %s %s",
+                               format_plural((uint64_t)gap->count, "event").text,
+                               gap->until > gap->time ? "from" : "at", time.text);
+        if (gap->until > gap->time)
+            g_string_append_printf(text, " to %s", until.text);
+        g_string_append_printf(text, ": %s", gap->cause ? gap->cause : "no cause is recorded");
         break;
     case GAP_SAMPLED:
         g_string_append_printf(

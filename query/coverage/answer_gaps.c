@@ -1,13 +1,37 @@
 #include "query/coverage/answer_gaps.h"
 
+#include "base/hash_table.h"
 #include "query/coverage/pruned.h"
 
-/* Prunes and silences are the whole log's, so a tenant's reader learns only their periods. */
-static void hide_other_tenants(struct gap *gap)
+/* Digests tell two names apart only if one key made both. */
+static bool may_be_among(const char *digest, GHashTable *digests, const char *key)
 {
-    gap->source = NULL;
-    gap->count = 0;
-    gap->index = -1;
+    return !digest || !g_str_has_prefix(digest, key) || g_hash_table_contains(digests, digest);
+}
+
+void answer_gaps_keep_principals(struct answer_gaps *gaps, const struct log_reader *reader,
+                                 const struct filter *filter)
+{
+    GHashTable *asked = filter_exact_texts(filter, FIELD_PRINCIPAL);
+    if (!asked || gaps->list->len == 0)
+        return;
+    struct digester *digester = redactor_digester(reader->redactor);
+    g_autoptr(GHashTable) digests = string_map_new(g_free, NULL);
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, asked);
+    for (gpointer name = NULL; g_hash_table_iter_next(&entries, &name, NULL);) {
+        g_hash_table_add(digests, gap_principal_digest(digester, name));
+        for (const char *const *alias = aliases_names(reader->aliases, name); alias && *alias;
+             alias++)
+            g_hash_table_add(digests, gap_principal_digest(digester, *alias));
+    }
+    g_autofree char *key = gap_principal_digest(digester, "");
+    strrchr(key, ':')[1] = '\0';
+    gint kept = 0;
+    for (guint i = 0; i < gaps->list->len; i++)
+        if (may_be_among(((const struct gap *)gaps->list->pdata[i])->principal, digests, key))
+            gaps->list->pdata[kept++] = gaps->list->pdata[i];
+    g_ptr_array_set_size(gaps->list, kept);
 }
 
 static void select_gaps(struct answer_gaps *gaps, const struct filter *filter, field_set applied)
@@ -25,14 +49,16 @@ bool answer_gaps_load(struct answer_gaps *gaps, const struct log_reader *reader,
     struct record_source *source = whole ? whole : reader->source;
     const struct period period = filter_period(filter);
     gaps->found = g_array_new(false, false, sizeof(struct gap));
-    gaps->loaded = gaps_load(reader->source, error);
+    source->memory_limit = reader->source->memory_limit;
+    gaps->loaded = gaps_load_for_tenant(source, reader->options.tenant, error);
     if (!gaps->loaded || !pruned_find(source, period, gaps->found, error))
         return false;
     if (gaps->expected.sources &&
         !silences_find_expected(source, &gaps->expected, period, gaps->found, &gaps->memory, error))
         return false;
+    /* Prunes and silences are the whole log's, so a tenant's reader learns only their periods. */
     for (guint i = 0; whole && i < gaps->found->len; i++)
-        hide_other_tenants(&g_array_index(gaps->found, struct gap, i));
+        gap_hide_details(&g_array_index(gaps->found, struct gap, i));
     select_gaps(gaps, filter, applied);
     return true;
 }
@@ -84,17 +110,19 @@ bool answer_gaps_for_records(struct answer_gaps *gaps, const struct log_reader *
     if (!narrow_to_tasks(reader, error))
         return false;
     select_gaps(gaps, reader->filter, GAP_FILTER_FIELDS);
+    answer_gaps_keep_principals(gaps, reader, reader->filter);
     filter_set_period(reader->filter, asked);
     return true;
 }
 
-/* Any source may have lost a part of a selected action, so only the period and the tenant narrow
- * the gaps. */
+/* Any source may have lost a part of a selected action, so only the period, the tenant and the
+ * principal narrow the gaps. */
 bool answer_gaps_for_actions(struct answer_gaps *gaps, const struct log_reader *reader,
                              const struct truncations *truncations, GError **error)
 {
     if (!answer_gaps_load(gaps, reader, reader->filter, FIELD_BIT(FIELD_TENANT), error))
         return false;
+    answer_gaps_keep_principals(gaps, reader, reader->filter);
     add_truncations(gaps, truncations);
     return true;
 }
@@ -112,6 +140,13 @@ static struct filter *filter_of_timeline(const struct timeline *timeline)
     filter_set_period(filter, period);
     if (root->tenant)
         filter_add_exact(filter, FIELD_TENANT, root->tenant);
+    for (guint i = 0; i < timeline->tasks->len; i++) {
+        const struct timeline_task *task = timeline->tasks->pdata[i];
+        if (task->principal && !task->claimed)
+            filter_add_exact(filter, FIELD_PRINCIPAL, task->principal);
+        else
+            filter_add_absent(filter, FIELD_PRINCIPAL);
+    }
     return filter;
 }
 
@@ -122,6 +157,7 @@ bool answer_gaps_for_timeline(struct answer_gaps *gaps, const struct log_reader 
     g_autoptr(Filter) filter = filter_of_timeline(timeline);
     if (!answer_gaps_load(gaps, reader, filter, FIELD_BIT(FIELD_TENANT), error))
         return false;
+    answer_gaps_keep_principals(gaps, reader, filter);
     for (guint i = gaps->list->len; i-- > 0;)
         if (((const struct gap *)gaps->list->pdata[i])->type == GAP_REMOVED)
             g_ptr_array_remove_index_fast(gaps->list, i);

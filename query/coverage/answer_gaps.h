@@ -33,6 +33,11 @@ MUST_CHECK bool answer_gaps_for_records(struct answer_gaps *gaps, const struct l
 MUST_CHECK bool answer_gaps_for_actions(struct answer_gaps *gaps, const struct log_reader *reader,
                                         const struct truncations *truncations, GError **error);
 
+/* Leaves out the refusals of events that were for someone whom the filter rules out. The functions
+ * above and below have done so for the reader's filter. */
+void answer_gaps_keep_principals(struct answer_gaps *gaps, const struct log_reader *reader,
+                                 const struct filter *filter);
+
 /* For a task and its children. The list borrows from the timeline. */
 MUST_CHECK bool answer_gaps_for_timeline(struct answer_gaps *gaps, const struct log_reader *reader,
                                          const struct timeline *timeline, GError **error);

@@ -1,20 +1,27 @@
 /* Loads the gaps that a log records. */
 #include "base/hash_table.h"
+#include "base/text.h"
+#include "event/spelling.h"
 #include "query/coverage/gaps_internal.h"
 #include "query/coverage/removed.h"
 #include "query/coverage/seq_gaps.h"
 
 static void add_seq_gaps(struct gaps *gaps, const struct counter *counter)
 {
+    if (counter->claimant || known_to_differ(counter->tenant, gaps->tenant))
+        return;
     g_autoptr(GArray) seq_gaps = g_array_new(false, false, sizeof(struct seq_gap));
     seq_gaps_find(counter, seq_gaps);
-    const bool one_component = __builtin_popcount(counter->components) == 1;
+    unsigned components = counter->components;
+    for (guint i = 0; counter->claims && i < counter->claims->len; i++)
+        components |= ((const struct counter *)counter->claims->pdata[i])->components;
+    const bool one_component = __builtin_popcount(components) == 1;
     for (guint i = 0; i < seq_gaps->len; i++) {
         const struct seq_gap *seq_gap = &g_array_index(seq_gaps, struct seq_gap, i);
         const struct gap gap = {
             .type = GAP_SEQ,
-            .component = one_component ? (enum component)__builtin_ctz(counter->components)
-                                       : COMPONENT_UNKNOWN,
+            .component =
+                one_component ? (enum component)__builtin_ctz(components) : COMPONENT_UNKNOWN,
             .time = seq_gap->time,
             .until = seq_gap->until,
             .source = counter->source,
@@ -38,7 +45,26 @@ static const char *source_concerned(const struct event *record)
     const char *source = event_text(record, FIELD_SOURCE);
     const bool unknown = event_component(record) == COMPONENT_LOG &&
                          g_strcmp0(source, event_choice(record, FIELD_COMPONENT)) == 0;
-    return unknown ? NULL : source;
+    const bool various =
+        event_kind(record) == KIND_LOG_REJECT && event_attr(record, REJECT_SOURCES);
+    return unknown || various ? NULL : source;
+}
+
+char *gap_principal_digest(struct digester *digester, const char *principal)
+{
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    const char *name = spelling_of_principal(principal, scratch);
+    GString *digest = g_string_new(NULL);
+    digest_append(digester, digest, DIGEST_FULL, name, strlen(name));
+    return g_string_free(digest, false);
+}
+
+void gap_hide_details(struct gap *gap)
+{
+    gap->source = gap->sender = NULL;
+    gap->cause = gap->type == GAP_REMOVED ? gap->cause : NULL;
+    gap->first_seq = gap->count = 0;
+    gap->index = -1;
 }
 
 void gap_merge(struct gap *all, const struct gap *gap)
@@ -59,6 +85,8 @@ void gap_merge(struct gap *all, const struct gap *gap)
         all->tenant = NULL;
     if (g_strcmp0(all->sender, gap->sender) != 0)
         all->sender = NULL;
+    if (g_strcmp0(all->principal, gap->principal) != 0)
+        all->principal = NULL;
     if (all->component != gap->component)
         all->component = COMPONENT_UNKNOWN;
 }
@@ -104,12 +132,15 @@ static enum visit add_recorded(struct event *record, void *context, GError **err
 {
     const struct gap_loader *loader = context;
     struct gaps *gaps = loader->gaps;
+    if (known_to_differ(event_text(record, FIELD_TENANT), gaps->tenant))
+        return VISIT_NEXT;
     if (!reserve_gaps(loader->source, 1, error))
         return VISIT_FAIL;
     const bool refused = event_kind(record) == KIND_LOG_REJECT;
     const int64_t time = event_time(record);
     struct gap gap = {
-        .type = refused ? GAP_REFUSED : GAP_DECLARED,
+        /* Without a count, it is a follower's note of lines that it may have missed. */
+        .type = refused && event_has(record, FIELD_RECORDS) ? GAP_REFUSED : GAP_DECLARED,
         .component = refused ? COMPONENT_UNKNOWN : event_component(record),
         .time = time,
         .until =
@@ -117,7 +148,8 @@ static enum visit add_recorded(struct event *record, void *context, GError **err
         .source = keep(gaps, source_concerned(record)),
         .tenant = keep(gaps, event_text(record, FIELD_TENANT)),
         .sender = keep(gaps, event_text(record, FIELD_SENDER)),
-        .cause = refused ? keep(gaps, event_attr(record, "cause")) : NULL,
+        .cause = keep(gaps, event_attr(record, "cause")),
+        .principal = refused ? keep(gaps, event_attr(record, REJECT_PRINCIPAL)) : NULL,
         .count = event_number(record, FIELD_RECORDS),
         .index = (int64_t)event_index(record),
     };
@@ -230,9 +262,10 @@ static int64_t note_latest_until(struct gaps *gaps, guint first, guint end)
     return gaps->latest_until[root];
 }
 
-struct gaps *gaps_load(struct record_source *source, GError **error)
+struct gaps *gaps_load_for_tenant(struct record_source *source, const char *tenant, GError **error)
 {
     g_autoptr(Gaps) gaps = g_new0(struct gaps, 1);
+    gaps->tenant = tenant;
     gaps->items = g_array_new(false, false, sizeof(struct gap));
     gaps->texts = g_string_chunk_new(4096);
     gaps->sampled = string_map_new(NULL, g_free);
@@ -248,10 +281,18 @@ struct gaps *gaps_load(struct record_source *source, GError **error)
             return NULL;
     }
     g_hash_table_foreach(gaps->sampled, append_gap, gaps->items);
+    for (guint i = 0; tenant && i < gaps->items->len; i++)
+        if (!gap_at(gaps, i)->tenant)
+            gap_hide_details(&g_array_index(gaps->items, struct gap, i));
     g_array_sort(gaps->items, by_time);
     gaps->latest_until = g_new(int64_t, gaps->items->len);
     note_latest_until(gaps, 0, gaps->items->len);
     return g_steal_pointer(&gaps);
+}
+
+struct gaps *gaps_load(struct record_source *source, GError **error)
+{
+    return gaps_load_for_tenant(source, NULL, error);
 }
 
 void gaps_free(struct gaps *gaps)

@@ -21,6 +21,7 @@ struct gap {
     int64_t time, until;         /* both included; `time` is INT64_MIN if it has no beginning */
     const char *source, *tenant; /* NULL where it may be any */
     const char *sender, *cause;  /* of refused input; either may be NULL */
+    const char *principal;       /* likewise: a gap_principal_digest(), or NULL for anyone */
     int64_t first_seq;           /* of a GAP_SEQ */
     int64_t count;               /* of lost events; 0 when unknown */
     int64_t index;               /* of the record that reports it; negative if none does */
@@ -31,11 +32,26 @@ struct gap {
     uint64_t merged;   /* how many gaps gap_merge() has put into this one */
 };
 
+/* Optional attrs of a log.reject record: whose events it counts, and that they had several sources.
+ */
+#define REJECT_PRINCIPAL "principal_digest"
+#define REJECT_SOURCES "sources"
+
+/* The caller frees it. */
+char *gap_principal_digest(struct digester *digester, const char *principal);
+
 typedef struct gaps Gaps;
 
 /* Loads every `seq` gap, declared gap, refusal, removal and sampled source. A look-up then takes
  * logarithmic time for each gap in its period. */
 MUST_CHECK struct gaps *gaps_load(struct record_source *source, GError **error);
+
+/* The same for the reader of one tenant, from the source of all. A gap of no tenant may be theirs
+ * or another's, so only its type and period are kept. */
+MUST_CHECK struct gaps *gaps_load_for_tenant(struct record_source *source, const char *tenant,
+                                             GError **error);
+void gap_hide_details(struct gap *gap);
+
 void gaps_free(struct gaps *gaps);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gaps, gaps_free)
 

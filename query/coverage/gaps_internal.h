@@ -8,6 +8,7 @@
 
 struct gaps {
     GArray *items;
+    const char *tenant; /* whose reader loads them, or NULL; only while loading */
     int64_t *latest_until;
     struct counters *counters;
     GStringChunk *texts;

@@ -35,6 +35,7 @@ bool behalf_answer_gather(struct behalf_answer *answer, const struct log_reader 
         !behalf_compute(answer->summary, reader->history, whose, reader->filter, error) ||
         !answer_gaps_for_actions(&answer->gaps, reader, &answer->summary->truncations, error))
         return false;
+    answer_gaps_keep_principals(&answer->gaps, reader, whose);
     answer->similar = similar_find(reader->source, FIELD_PRINCIPAL, normal, error);
     return answer->similar != NULL;
 }
