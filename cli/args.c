@@ -134,7 +134,7 @@ struct args *args_parse(const struct command *command, char *const *words,
         .values =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
         .operands = texts_new(),
-        .default_folder = remote ? g_strdup(store_folder(remote->store)) : default_folder(),
+        .default_folder = remote ? g_strdup(remote->folder) : default_folder(),
     };
     if (!read_words(args, words, error))
         return NULL;

@@ -92,6 +92,29 @@ static enum status run_command(struct output *out, const struct command *command
     return status == STATUS_OK && damage_was_skipped(out) ? STATUS_FINDING : status;
 }
 
+/* The process that `serve` starts for a query. */
+static enum status run_remote_query(struct output *out, GError **error)
+{
+    struct remote_context remote = { .out = out };
+    g_auto(GStrv) words = NULL;
+    g_autoptr(GVariant) input = remote_context_receive(&remote, &words, error);
+    if (!input)
+        return failure();
+    const struct match match = words[0] ? match_words(words) : (struct match){ 0 };
+    if (!match.command)
+        return refuse_command(NULL, REMOTE_QUERY_WORD, error);
+    g_autoptr(Store) store = store_open(remote.folder, STORE_READ, error);
+    remote.store = store;
+    const enum status status =
+        store ? run_command(out, match.command, match.rest, &remote, error) : failure();
+    /* A usage error names no file, and must repeat the reader's own words unchanged. */
+    if (*error && !error_is(*error, ERROR_USAGE)) {
+        g_autofree char *with_paths = (*error)->message;
+        (*error)->message = remote_hide_paths(&remote, with_paths);
+    }
+    return status;
+}
+
 static bool asks_for_help(const char *word)
 {
     return word && g_strv_contains((const char *const[]){ "help", "--help", "-h", NULL }, word);
@@ -104,6 +127,8 @@ enum status dispatch(struct output *out, char *const *words, const struct remote
         print_line(out, STYLE_PLAIN, "aalog %s", AALOG_VERSION);
         return STATUS_OK;
     }
+    if (g_strcmp0(words[0], REMOTE_QUERY_WORD) == 0)
+        return run_remote_query(out, error);
     const bool help = asks_for_help(words[0]);
     out->before_results = help && !remote ? pager_start : NULL;
     while (asks_for_help(words[0]))
@@ -132,18 +157,4 @@ enum status report_error(struct output *out, const GError *error)
 {
     print_diagnostic(out, "%s", error->message);
     return error_is(error, ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
-}
-
-uint8_t run_remote_query(char *const *words, const struct remote_context *remote)
-{
-    g_autoptr(GError) error = NULL;
-    const enum status status = dispatch(remote->out, words, remote, &error);
-    if (!error && output_flush(remote->out, &error))
-        return (uint8_t)status;
-    /* A usage error names no file, and must repeat the reader's own words unchanged. */
-    if (error_is(error, ERROR_USAGE))
-        return (uint8_t)report_error(remote->out, error);
-    g_autofree char *message = remote_hide_paths(remote, error->message);
-    print_diagnostic(remote->out, "%s", message);
-    return STATUS_FAILED;
 }

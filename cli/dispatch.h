@@ -11,6 +11,3 @@ MUST_CHECK enum status dispatch(struct output *out, char *const *words,
 
 /* Prints the error, and returns the exit status that goes with it. */
 enum status report_error(struct output *out, const GError *error);
-
-/* The query_runner of `serve`. */
-uint8_t run_remote_query(char *const *words, const struct remote_context *remote);

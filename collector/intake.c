@@ -31,7 +31,6 @@ struct intake {
     bool item_is_wrapped;    /* so that its text is not what the format reads */
     uint64_t last_line;      /* where the latest item started */
     bool replaying;
-    uint64_t skipped;
 
     bool format_checked;
     char *wrong_format; /* the cause of every refusal, until an event proves it wrong */
@@ -39,7 +38,13 @@ struct intake {
 
     GError *unreadable; /* why reading stopped */
     enum intake_fault fault;
+    bool stopped;
 };
+
+static const char *sender_of(const struct intake_options *options)
+{
+    return options->token ? options->token->name : NULL;
+}
 
 static void pass_on_batch(struct intake *intake)
 {
@@ -48,21 +53,30 @@ static void pass_on_batch(struct intake *intake)
     intake->options.listener->batch_ready(batch, intake->options.context);
 }
 
-static void refuse(struct intake *intake, const struct item *item, const char *cause)
+/* `event` is NULL unless the item could be decoded. */
+static void refuse_event(struct intake *intake, const struct item *item, const struct event *event,
+                         const char *cause)
 {
     const struct intake_options *options = &intake->options;
-    if (intake->replaying)
+    if (intake->replaying || intake->stopped)
         return;
     /* Only in aalog's own format does a member named "source" name the event's source. */
     const bool native = options->format == source_format_default() && !intake->wrong_format &&
                         !intake->item_is_wrapped;
-    refusals_add(intake->refusals, native ? item->text : (struct bytes){ 0 }, cause);
+    g_auto(RefusalScope) scope = refusal_scope_of(options->redactor, options->token,
+                                                  native ? item->text : (struct bytes){ 0 }, event);
+    refusals_add(intake->refusals, &scope, cause);
     if (cause == intake->wrong_format && intake->wrong_format_reported &&
         options->listener->refused_again)
         options->listener->refused_again(item->line, options->context);
     else
         options->listener->refused(item->line, cause, options->context);
     intake->wrong_format_reported |= cause == intake->wrong_format;
+}
+
+static void refuse(struct intake *intake, const struct item *item, const char *cause)
+{
+    refuse_event(intake, item, NULL, cause);
 }
 
 /* Called when an item gives no event. The format is in doubt only until the first event. */
@@ -95,11 +109,15 @@ static void on_skip(void *context)
     struct intake *intake = context;
     if (is_in_wrong_format(intake)) {
         refuse(intake, intake->item, intake->wrong_format);
-    } else if (!intake->replaying) {
-        intake->skipped++;
-        if (intake->options.listener->skipped)
-            intake->options.listener->skipped(intake->item->line, intake->options.context);
+    } else if (!intake->replaying && intake->options.listener->skipped) {
+        intake->options.listener->skipped(intake->item->line, intake->options.context);
     }
+}
+
+static bool is_stopped(void *context)
+{
+    const struct intake *intake = context;
+    return intake->stopped;
 }
 
 static void on_unknown_key(const char *name, void *context)
@@ -113,14 +131,14 @@ static void on_event(struct event *event, void *context)
 {
     struct intake *intake = context;
     const struct intake_options *options = &intake->options;
+    if (intake->stopped)
+        return;
     intake->format_checked = true;
     g_clear_pointer(&intake->wrong_format, g_free);
 
     g_autoptr(GError) error = NULL;
-    if (options->listener->admit && !options->listener->admit(event, options->context, &error)) {
-        /* Leaves out the text, so that a sender who may not report for a source cannot get refusals
-         * counted against it. */
-        refuse(intake, &(struct item){ .line = intake->item->line }, error->message);
+    if (options->token && !token_admit(options->token, event, &error)) {
+        refuse_event(intake, intake->item, event, error->message);
         return;
     }
     char id[OCCURRENCE_ID_SIZE];
@@ -131,7 +149,7 @@ static void on_event(struct event *event, void *context)
         return;
     if (options->namer.name && !event_is_identified(event))
         event_set_text(event, FIELD_ID, options->namer.name(event, options->namer.context));
-    event_set_text(event, FIELD_SENDER, options->sender);
+    event_set_text(event, FIELD_SENDER, sender_of(options));
     batch_add(intake->batch, event);
     if (batch_count(intake->batch) >= BATCH_EVENTS || batch_bytes(intake->batch) >= BATCH_BYTES)
         pass_on_batch(intake);
@@ -156,6 +174,8 @@ static void on_item(const struct item *item, void *context)
 {
     struct intake *intake = context;
     g_autoptr(GError) error = NULL;
+    if (intake->stopped)
+        return;
     intake->item = item;
     intake->last_line = item->line;
     intake->item_is_wrapped = false;
@@ -197,6 +217,8 @@ static bool choose_framing(struct intake *intake, size_t waiting, GError **error
 static bool on_text(struct bytes text, void *context, GError **error)
 {
     struct intake *intake = context;
+    if (intake->stopped)
+        return fail(error, ERROR_INPUT, "the input is too large");
     intake->size += text.size;
     if (intake->options.max_bytes > 0 && intake->size > intake->options.max_bytes) {
         g_autofree char *limit =
@@ -232,6 +254,7 @@ struct intake *intake_new(const struct intake_options *options)
         .unknown_key = on_unknown_key,
         .skipped = on_skip,
         .refused = on_refusal,
+        .is_stopped = is_stopped,
     };
     static const struct unwrapper_listener records = { read_record, on_refusal, on_skip };
     struct intake *intake = g_new(struct intake, 1);
@@ -239,7 +262,6 @@ struct intake *intake_new(const struct intake_options *options)
         .format = options->format ? options->format : source_format_default(),
         .mapping = options->mapping,
         .redactor = options->redactor,
-        .undated_time = options->undated_time,
         .dater = options->dater,
         .listener = &listener,
         .context = intake,
@@ -252,7 +274,7 @@ struct intake *intake_new(const struct intake_options *options)
             emitter.format, options->mapping, EVENT_WITH_PAYLOAD_MAX_BYTES, &records, intake }),
         .emitter = emitter_new(&emitter),
         .occurrences = options->derive_ids ? occurrences_new(OCCURRENCES_EPOCH_SIZE) : NULL,
-        .refusals = refusals_new(options->redactor, options->sender),
+        .refusals = refusals_new(sender_of(options), REFUSAL_GROUPS_MAX),
         .batch = batch_new(),
         .sample = g_string_new(NULL),
     };
@@ -280,6 +302,11 @@ void intake_free(struct intake *intake)
 bool intake_push(struct intake *intake, struct bytes input)
 {
     return !intake->unreadable && inflater_push(intake->inflater, input, &intake->unreadable);
+}
+
+void intake_stop(struct intake *intake)
+{
+    intake->stopped = true;
 }
 
 void intake_flush(struct intake *intake)
@@ -339,12 +366,7 @@ bool intake_is_between_lines(const struct intake *intake)
 
 enum intake_fault intake_fault(const struct intake *intake)
 {
-    return intake->fault;
-}
-
-uint64_t intake_skipped(const struct intake *intake)
-{
-    return intake->skipped;
+    return intake->stopped ? INTAKE_TOO_LARGE : intake->fault;
 }
 
 bool intake_batch_is_rejects(const struct batch *batch)

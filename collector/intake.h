@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "collector/sources/source_format.h"
+#include "collector/tokens.h"
 #include "event/decode.h"
 #include "store/batch.h"
 
@@ -25,9 +26,6 @@ struct intake_listener {
     void (*skipped)(uint64_t line, void *context);
     /* Called instead of `refused` once that has reported that the input is in another format. */
     void (*refused_again)(uint64_t line, void *context);
-    /* May change a redacted event before any id is derived, or refuse it with an error. Strings
-     * that it sets must last until the next call. */
-    bool (*admit)(struct event *event, void *context, GError **error);
 };
 
 /* Gives an id to each event that has neither `id` nor `seq`. It must last until the next call. */
@@ -39,14 +37,13 @@ struct event_namer {
 /* Everything is borrowed for the intake's lifetime. */
 struct intake_options {
     struct redactor *redactor;
-    const char *sender; /* the token's name, or NULL */
-    bool derive_ids;    /* for input that can be read again: give an id to events that have none */
+    const struct token *token; /* or NULL. It admits each event, and is its `sender` */
+    bool derive_ids; /* for input that can be read again: give an id to events that have none */
     struct event_namer namer;           /* optional, in place of `derive_ids` */
     const struct source_format *format; /* NULL for aalog's own */
     const struct mapping *mapping;      /* NULL, or one that passed mapping_check() */
-    int64_t undated_time;      /* for events whose source gives no time; 0 for the present */
-    struct record_dater dater; /* optional, for records whose source gives no time */
-    uint64_t max_bytes;        /* after decompression; 0 for no limit */
+    struct record_dater dater;          /* optional, for records whose source gives no time */
+    uint64_t max_bytes;                 /* after decompression; 0 for no limit */
     const struct intake_listener *listener;
     void *context;
 };
@@ -68,6 +65,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intake, intake_free)
  * intake_finish() then reports as a refusal. */
 MUST_CHECK bool intake_push(struct intake *intake, struct bytes input);
 
+/* For the listener: gives up on the input as too large. Little more of it is read. */
+void intake_stop(struct intake *intake);
+
 /* Passes on the events and refusals so far, without waiting for a full batch. */
 void intake_flush(struct intake *intake);
 
@@ -78,8 +78,8 @@ void intake_finish(struct intake *intake);
  * are still to come, so that the input should not be finished yet. */
 MUST_CHECK bool intake_end_line(struct intake *intake);
 
-/* While replaying, input only advances line numbers and derived ids, and of the listener only
- * `admit` is called. To resume an input, replay what was read before: later events then get the
+/* While replaying, input only advances line numbers and derived ids, and the listener is not
+ * called. To resume an input, replay what was read before: later events then get the
  * same ids. */
 void intake_set_replaying(struct intake *intake, bool replaying);
 
@@ -94,15 +94,12 @@ bool intake_is_opaque(const struct intake *intake);
 /* Why the input as a whole failed. Events before the fault were still passed on. */
 enum intake_fault {
     INTAKE_OK,
-    INTAKE_TOO_LARGE,   /* past `max_bytes` */
+    INTAKE_TOO_LARGE,   /* past `max_bytes`, or stopped */
     INTAKE_UNDECODABLE, /* damaged compression, UTF-16, or a FRAMING_WHOLE item that was refused */
 };
 
 /* Final once the intake is finished. `refused` was told the cause. */
 enum intake_fault intake_fault(const struct intake *intake);
-
-/* How many lines and records were skipped so far. */
-uint64_t intake_skipped(const struct intake *intake);
 
 /* A batch holds either a producer's events or log.reject records. The latter are not counted as
  * accepted. */

@@ -1,38 +1,34 @@
 #include "collector/refusals.h"
 
-#include "base/json/json.h"
-#include "base/json/json_nesting.h"
-#include "base/json/json_scanner.h"
-
-enum {
-    READABLE_BYTES = 64 << 10 /* how far into refused text its source is looked for */
-};
+#include "query/coverage/gaps.h"
 
 struct group {
-    char *source; /* NULL if unknown */
-    char *cause;
+    struct refusal_scope scope;
+    const char *cause;
     int64_t count;
+    int64_t time, until; /* of the records that it merges; 0 for the present */
+    bool has_various_sources;
 };
 
 struct refusals {
-    struct redactor *redactor;
     const char *sender;
+    unsigned groups_max;
     GArray *groups;
 };
 
 static void group_clear(void *element)
 {
     struct group *group = element;
-    g_free(group->source);
-    g_free(group->cause);
+    refusal_scope_clear(&group->scope);
+    g_free((char *)group->cause);
 }
 
-struct refusals *refusals_new(struct redactor *redactor, const char *sender)
+struct refusals *refusals_new(const char *sender, unsigned groups_max)
 {
     struct refusals *refusals = g_new(struct refusals, 1);
     *refusals = (struct refusals){
-        .redactor = redactor,
         .sender = sender,
+        .groups_max = groups_max,
         .groups = g_array_new(FALSE, FALSE, sizeof(struct group)),
     };
     g_array_set_clear_func(refusals->groups, group_clear);
@@ -47,70 +43,55 @@ void refusals_free(struct refusals *refusals)
     g_free(refusals);
 }
 
-static bool skip_past(struct cursor *in, const char *token)
+static void keep_if_shared(char **kept, const char *other)
 {
-    while (in->left > 0 && g_ascii_isspace(*in->at))
-        cursor_u8(in);
-    const size_t size = strlen(token);
-    return bytes_equal(cursor_bytes(in, size), (struct bytes){ (const uint8_t *)token, size });
+    if (g_strcmp0(*kept, other) != 0)
+        g_clear_pointer(kept, g_free);
 }
 
-/* NULL unless the JSON starts with a string that is valid text, and not empty. */
-static char *first_string(struct bytes json)
+static void merge(struct group *group, const struct group *more)
 {
-    struct scanner scanner = scanner_over(json);
-    g_autoptr(GString) buffer = g_string_new(NULL);
-    struct json_token token;
-    const bool is_text = scanner_token(&scanner, buffer, &token) && token.type == TOKEN_STRING &&
-                         token.size > 0 && g_utf8_validate_len(token.text, token.size, NULL);
-    return is_text ? g_strndup(token.text, token.size) : NULL;
-}
-
-/* The text of a member of the outermost object, or NULL. Never one from inside a payload. */
-static char *readable_member(struct bytes text, const char *quoted_name)
-{
-    struct nesting nesting = { 0 };
-    text.size = MIN(text.size, READABLE_BYTES);
-    for (struct cursor in = cursor_over(text); in.left > 0;) {
-        struct cursor ahead = in;
-        if (*in.at == '"' && nesting.depth == 1 && !nesting.in_string &&
-            skip_past(&ahead, quoted_name) && skip_past(&ahead, ":"))
-            return first_string((struct bytes){ ahead.at, ahead.left });
-        nesting_step(&nesting, cursor_u8(&in));
-        if (nesting.depth == 0 && !g_ascii_isspace(in.at[-1]))
-            break;
-    }
-    return NULL;
-}
-
-/* The source that the event would have had in the log. */
-static char *source_of(const struct refusals *refusals, struct bytes text)
-{
-    g_autofree char *source = readable_member(text, "\"source\"");
-    if (source)
-        return redactor_clean(refusals->redactor, FIELD_SOURCE, source);
-    if (refusals->sender)
-        return g_strdup(refusals->sender);
-    g_autofree char *name = readable_member(text, "\"component\"");
-    const uint8_t component = name ? field_choice_find(FIELD_COMPONENT, name, strlen(name)) : 0;
-    return g_strdup(field_choice_name(FIELD_COMPONENT, component));
+    keep_if_shared(&group->scope.tenant, more->scope.tenant);
+    keep_if_shared(&group->scope.principal, more->scope.principal);
+    group->count += more->count;
+    group->time = MIN(group->time, more->time);
+    group->until = MAX(group->until, more->until);
+    group->has_various_sources |= more->has_various_sources;
 }
 
 /* False if that needs a new group and there are `groups_max` already. */
-static bool count_in(GArray *groups, const char *source, const char *cause, guint groups_max)
+static bool count_in(GArray *groups, const struct group *more, guint groups_max)
 {
     for (guint i = 0; i < groups->len; i++) {
         struct group *group = &g_array_index(groups, struct group, i);
-        if (g_strcmp0(group->source, source) == 0 && strcmp(group->cause, cause) == 0) {
-            group->count++;
+        if (g_strcmp0(group->scope.source, more->scope.source) == 0 &&
+            strcmp(group->cause, more->cause) == 0) {
+            merge(group, more);
             return true;
         }
     }
     if (groups->len >= groups_max)
         return false;
-    const struct group group = { .source = g_strdup(source), .cause = g_strdup(cause), .count = 1 };
+    struct group group = *more;
+    group.scope =
+        (struct refusal_scope){ g_strdup(more->scope.source), g_strdup(more->scope.tenant),
+                                g_strdup(more->scope.principal) };
+    group.cause = g_strdup(more->cause);
     g_array_append_val(groups, group);
     return true;
+}
+
+/* The strings are borrowed. */
+static void count(struct refusals *refusals, struct group more)
+{
+    if (count_in(refusals->groups, &more, refusals->groups_max))
+        return;
+    more.cause = "various causes";
+    if (count_in(refusals->groups, &more, 2 * refusals->groups_max))
+        return;
+    more.scope.source = NULL;
+    more.has_various_sources = true;
+    count_in(refusals->groups, &more, G_MAXUINT);
 }
 
 /* An offset would make every cause different. */
@@ -120,14 +101,38 @@ static char *without_offset(const char *message)
     return offset ? g_strndup(message, (size_t)(offset - message)) : g_strdup(message);
 }
 
-void refusals_add(struct refusals *refusals, struct bytes text, const char *message)
+void refusals_add(struct refusals *refusals, const struct refusal_scope *scope, const char *message)
 {
-    static const char various[] = "various causes";
     g_autofree char *cause = without_offset(message);
-    g_autofree char *source = source_of(refusals, text);
-    if (!count_in(refusals->groups, source, cause, REFUSAL_GROUPS_MAX) &&
-        !count_in(refusals->groups, source, various, 2 * REFUSAL_GROUPS_MAX))
-        count_in(refusals->groups, NULL, various, G_MAXUINT);
+    count(refusals, (struct group){ .scope = *scope, .cause = cause, .count = 1 });
+}
+
+void refusals_add_record(struct refusals *refusals, const struct event *reject)
+{
+    const struct group group = {
+        .scope = { (char *)event_text(reject, FIELD_SOURCE),
+                   (char *)event_text(reject, FIELD_TENANT),
+                   (char *)event_attr(reject, REJECT_PRINCIPAL) },
+        .cause = event_attr(reject, "cause"),
+        .count = event_number(reject, FIELD_RECORDS),
+        .time = event_time(reject),
+        .until = MAX(event_time(reject), event_number(reject, FIELD_UNTIL)),
+        .has_various_sources = event_attr(reject, REJECT_SOURCES) != NULL,
+    };
+    count(refusals, group);
+}
+
+bool refusals_are_empty(const struct refusals *refusals)
+{
+    return refusals->groups->len == 0;
+}
+
+static void put_attr(GString *attrs, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    put_bytes(attrs, name, strlen(name) + 1);
+    put_bytes(attrs, value, strlen(value) + 1);
 }
 
 void refusals_flush(struct refusals *refusals, struct batch *batch)
@@ -136,13 +141,19 @@ void refusals_flush(struct refusals *refusals, struct batch *batch)
     for (guint i = 0; i < refusals->groups->len; i++) {
         const struct group *group = &g_array_index(refusals->groups, struct group, i);
         g_string_truncate(attrs, 0);
-        put_bytes(attrs, "cause", sizeof "cause");
-        put_bytes(attrs, group->cause, strlen(group->cause) + 1);
+        put_attr(attrs, "cause", group->cause); /* in the order of their names */
+        put_attr(attrs, REJECT_PRINCIPAL, group->scope.principal);
+        put_attr(attrs, REJECT_SOURCES, group->has_various_sources ? "various" : NULL);
 
         struct event reject;
         event_init_log(&reject, KIND_LOG_REJECT);
+        if (group->time != 0)
+            event_set_number(&reject, FIELD_TIME, group->time);
+        if (group->until > group->time)
+            event_set_number(&reject, FIELD_UNTIL, group->until);
         event_set_text(&reject, FIELD_SENDER, refusals->sender);
-        event_set_text(&reject, FIELD_SOURCE, group->source);
+        event_set_text(&reject, FIELD_SOURCE, group->scope.source);
+        event_set_text(&reject, FIELD_TENANT, group->scope.tenant);
         event_set_number(&reject, FIELD_RECORDS, group->count);
         event_set(&reject, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
         batch_add(batch, &reject);

@@ -1,5 +1,4 @@
 #include "cli/args.h"
-#include "cli/dispatch.h"
 #include "cli/flags/source_flags.h"
 #include "collector/server/service.h"
 #include "collector/tokens.h"
@@ -25,7 +24,6 @@ static enum status run_serve(struct output *out, const struct args *args, GError
         .allow_plaintext = args_has(args, "allow-plaintext"),
         .tools = args_texts(args, "tools"),
         .out = out,
-        .run_query = run_remote_query,
     };
     g_autoptr(Service) service = service_new(&options, error);
     if (!service)

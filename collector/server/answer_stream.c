@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "collector/remote_query.h"
-#include "collector/server/query_thread.h"
+#include "collector/server/query_process.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -22,7 +22,7 @@ enum {
 struct answer_stream {
     const struct remote_query *query;
     struct keyring *keyring;
-    struct query_thread worker;
+    struct query_process worker;
     GString *unsent; /* whole frames */
     uint64_t rows;
     int64_t held_since, sent_at; /* on the monotonic clock */
@@ -125,15 +125,18 @@ static bool stream_until_done(struct answer_stream *stream)
 static uint8_t run_command(struct answer_stream *stream)
 {
     g_autoptr(GError) error = NULL;
-    if (!query_thread_start(&stream->worker, stream->query, &error)) {
+    if (!query_process_start(&stream->worker, stream->query, &error)) {
         service_report(stream->query->service, "warning: cannot run a query: %s", error->message);
         cut_short(stream, READ_FAILED, "the server could not start to answer");
         return EXIT_FAILED;
     }
     const bool is_whole = stream_until_done(stream);
-    const uint8_t status = query_thread_finish(&stream->worker);
-    if (is_whole)
+    uint8_t status = EXIT_FAILED;
+    const bool exited = query_process_finish(&stream->worker, &status);
+    if (is_whole && exited)
         stream->state = status == 0 ? READ_ANSWERED : READ_FAILED;
+    else if (is_whole && check_still_wanted(stream))
+        cut_short(stream, READ_FAILED, "the query was killed on the server");
     return status;
 }
 

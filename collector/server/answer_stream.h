@@ -1,6 +1,6 @@
 /* Runs a remote query, and sends what it prints to the reader as frames.
  *
- *     query thread --- two pipes ---> this thread --- socket ---> loop ---> reader
+ *     query process -- two pipes ---> this thread --- socket ---> loop ---> reader
  *     low priority                    frames, log.access, cancellation
  *
  * R1: no byte of an answer leaves before a log.access record of the read is durable.

@@ -30,7 +30,8 @@ enum access {
 
 /* Which threads handle a route. Each lane has its own, so none can delay another. */
 enum lane {
-    LANE_DECODE,
+    LANE_DECODE,       /* every upload begins here */
+    LANE_DECODE_LARGE, /* and moves on, once it is known to be large */
     LANE_READ,
     LANE_LOOP, /* the event loop itself, for handlers that never wait */
 };
@@ -62,6 +63,7 @@ struct call {
     struct settings *settings;
     int64_t began;             /* on the monotonic clock */
     const struct route *route; /* NULL if there is none */
+    enum lane lane;
     char *operand;             /* unescaped */
     const struct token *token; /* NULL on a route that needs none */
 

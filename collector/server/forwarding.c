@@ -3,10 +3,18 @@
 #include "exporters/forwarder.h"
 #include "store/sink_cursor.h"
 
+#include <event2/event.h>
+
+enum {
+    RETRY_SECONDS = 2
+};
+
 struct forwarding {
+    struct service *service;
     struct settings *settings; /* holds the destinations */
     struct aliases *aliases;
-    GPtrArray *forwarders;
+    GPtrArray *forwarders; /* one for each sink; NULL until it could start */
+    struct event *retry;
 };
 
 bool forwarding_check(const struct config *config, GError **error)
@@ -39,13 +47,9 @@ static void free_forwarder(void *forwarder)
     forwarder_free(forwarder);
 }
 
-struct forwarding *forwarding_start(struct service *service)
+static void start_missing(struct forwarding *forwarding, bool is_retry)
 {
-
-    struct forwarding *forwarding = g_new(struct forwarding, 1);
-    forwarding->settings = settings_ref(service->settings);
-    forwarding->forwarders = g_ptr_array_new_with_free_func(free_forwarder);
-    forwarding->aliases = load_aliases(service);
+    const struct service *service = forwarding->service;
     const struct forward_options options = { .retry_for = -1,
                                              .aliases = forwarding->aliases,
                                              .notice = print_notice,
@@ -53,15 +57,39 @@ struct forwarding *forwarding_start(struct service *service)
     const GPtrArray *sinks = forwarding->settings->config->sinks;
     for (guint i = 0; i < sinks->len; i++) {
         const struct destination *destination = sinks->pdata[i];
+        if (forwarding->forwarders->pdata[i])
+            continue;
         g_autoptr(GError) error = NULL;
         struct forwarder *forwarder = forwarder_new(service->store, destination, &options, &error);
-        if (!forwarder) {
+        forwarding->forwarders->pdata[i] = forwarder;
+        if (forwarder)
+            forwarder_start(forwarder);
+        else
+            evtimer_add(forwarding->retry, &(struct timeval){ .tv_sec = RETRY_SECONDS });
+        if (forwarder && is_retry)
+            service_report(service, "now forwarding to %s", destination->name);
+        else if (!forwarder && !is_retry)
             service_report(service, "not forwarding to %s: %s", destination->name, error->message);
-            continue;
-        }
-        forwarder_start(forwarder);
-        g_ptr_array_add(forwarding->forwarders, forwarder);
     }
+}
+
+static void on_retry(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *forwarding)
+{
+    start_missing(forwarding, true);
+}
+
+struct forwarding *forwarding_start(struct service *service)
+{
+    struct forwarding *forwarding = g_new(struct forwarding, 1);
+    *forwarding = (struct forwarding){
+        .service = service,
+        .settings = settings_ref(service->settings),
+        .aliases = load_aliases(service),
+        .forwarders = g_ptr_array_new_with_free_func(free_forwarder),
+        .retry = evtimer_new(service->loop, on_retry, forwarding),
+    };
+    g_ptr_array_set_size(forwarding->forwarders, (gint)service->settings->config->sinks->len);
+    start_missing(forwarding, false);
     return forwarding;
 }
 
@@ -69,6 +97,7 @@ void forwarding_stop(struct forwarding *forwarding)
 {
     if (!forwarding)
         return;
+    event_free(forwarding->retry);
     g_ptr_array_unref(forwarding->forwarders);
     aliases_free(forwarding->aliases);
     settings_unref(forwarding->settings);

@@ -1,22 +1,30 @@
-/* What `serve` gives the code that runs a remote query. That code runs on a thread of the
- * collector, beside other queries, so it may keep no global state, and must read the log only as
- * this says. */
+/* What `serve` gives the process that runs a remote query, which must read the log only as this
+ * says. */
 #pragma once
 
 #include "report/output.h"
 #include "store/store.h"
 
+/* The only argument of that process. */
+#define REMOTE_QUERY_WORD "--remote-query"
+
 struct remote_context {
-    struct output *out;            /* goes to the reader */
-    struct store *store;           /* the collector's own: LMDB allows one handle in a process */
-    const char *tenant;            /* the only one whose records may be seen, or NULL for all */
-    const char *config_path;       /* serve's --config, or NULL */
-    size_t memory_limit;           /* see struct record_source */
-    const _Atomic bool *cancelled; /* set once nobody waits for the answer */
+    struct output *out;  /* goes to the reader */
+    const char *folder;  /* the collector's */
+    struct store *store; /* opened on it */
+    const _Atomic bool *cancelled;
+    const char *tenant;      /* the only one whose records may be seen, or NULL for all */
+    const char *config_path; /* serve's --config, or NULL */
+    size_t memory_limit;     /* see struct record_source */
 };
 
-/* Runs a command line, which ends in NULL, and returns its exit status. */
-typedef uint8_t query_runner(char *const *words, const struct remote_context *remote);
+/* The context, less `out` and `store`, and a command line, as that process's standard input. */
+GVariant *remote_context_pack(const struct remote_context *remote, char *const *words);
+
+/* In that process: lowers its priority, ties its life to the collector's, and reads its input. The
+ * context borrows from the result. The caller frees that, and the words. */
+MUST_CHECK GVariant *remote_context_receive(struct remote_context *remote, char ***words,
+                                            GError **error);
 
 /* The message with the log's folder written as ".", since a reader has no need to know the server's
  * paths. The caller frees it. */

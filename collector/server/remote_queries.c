@@ -8,20 +8,43 @@
 #include <unistd.h>
 
 enum {
-    REMOTE_QUERIES_MAX = 8
+    REMOTE_QUERIES_MAX = 16
 };
 
 struct remote_queries {
     struct pool *threads;
-    _Atomic unsigned running;
+    GMutex lock;
+    GPtrArray *running; /* the token of each query */
 };
+
+/* A token may start a query only while it runs fewer than are free. So one alone runs eight, and
+ * leaves four to the next. */
+static bool begin_query(struct remote_queries *queries, const struct token *token)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queries->lock);
+    unsigned own = 0;
+    for (guint i = 0; i < queries->running->len; i++) {
+        const struct token *other = queries->running->pdata[i];
+        own += g_str_equal(other->name, token->name);
+    }
+    if (own >= REMOTE_QUERIES_MAX - queries->running->len)
+        return false;
+    g_ptr_array_add(queries->running, (gpointer)token);
+    return true;
+}
+
+static void end_query(struct remote_queries *queries, const struct token *token)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queries->lock);
+    g_ptr_array_remove_fast(queries->running, (gpointer)token);
+}
 
 static void answer(void *job, void *context)
 {
     struct remote_queries *queries = context;
     struct remote_query *query = job;
     answer_stream_run(query);
-    queries->running--;
+    end_query(queries, query->token);
     close(query->reader);
     g_strfreev(query->words);
     token_unref(query->token);
@@ -33,6 +56,8 @@ static void answer(void *job, void *context)
 struct remote_queries *remote_queries_new(void)
 {
     struct remote_queries *queries = g_new0(struct remote_queries, 1);
+    g_mutex_init(&queries->lock);
+    queries->running = g_ptr_array_new();
     queries->threads = pool_new("answer", REMOTE_QUERIES_MAX, answer, queries);
     return queries;
 }
@@ -42,25 +67,33 @@ void remote_queries_free(struct remote_queries *queries)
     if (!queries)
         return;
     pool_free(queries->threads);
+    g_ptr_array_unref(queries->running);
+    g_mutex_clear(&queries->lock);
     g_free(queries);
+}
+
+bool remote_query_check(struct call *call)
+{
+    exchange_limit_body(call->exchange, REMOTE_QUERY_MAX_BYTES);
+    return true;
 }
 
 static bool start_answer(struct call *call)
 {
     struct remote_queries *queries = call->service->queries;
     const struct bytes body = exchange_body(call->exchange);
-    if (body.size > REMOTE_QUERY_MAX_BYTES)
-        return call_refuse(call, HTTP_TOO_LARGE, "a query has at most %d bytes",
-                           REMOTE_QUERY_MAX_BYTES);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) sent = json_loadb((const char *)body.at, body.size, 0, NULL);
     g_auto(GStrv) words = remote_query_words(sent, &error);
     if (!words)
         return call_refuse(call, HTTP_BAD_REQUEST, "%s", error->message);
-    int ends[2];
-    if (queries->running >= REMOTE_QUERIES_MAX ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
+    if (!begin_query(queries, call->token))
         return call_refuse(call, HTTP_UNAVAILABLE, "too many queries are running; try again");
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0) {
+        end_query(queries, call->token);
+        return call_refuse(call, HTTP_UNAVAILABLE, "too many files are open; try again");
+    }
 
     struct remote_query *query = g_new(struct remote_query, 1);
     *query = (struct remote_query){
@@ -72,7 +105,6 @@ static bool start_answer(struct call *call)
         .memory_limit = call->settings->config->query_memory,
         .reader = ends[1],
     };
-    queries->running++;
     pool_push(queries->threads, query);
     call_stream(call, ANSWER_TYPE, ends[0]);
     return true;

@@ -10,3 +10,4 @@ struct remote_queries *remote_queries_new(void);
 void remote_queries_free(struct remote_queries *queries);
 
 void remote_query_take(struct call *call);
+bool remote_query_check(struct call *call);

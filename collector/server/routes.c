@@ -25,6 +25,7 @@ static const struct route routes[] = {
       .method = "POST",
       .lane = LANE_LOOP,
       .access = ACCESS_READER,
+      .check = remote_query_check,
       .handle = remote_query_take },
     { .path = "/metrics",
       READ,
@@ -99,8 +100,10 @@ static bool authenticate(struct call *call)
     g_autoptr(GError) error = NULL;
     g_clear_pointer(&call->token, token_unref);
     call->token = keyring_find(call->service->keyring, secret, &error);
-    if (call->token)
+    if (call->token) {
+        exchange_set_owner(call->exchange, call->token->name);
         return authorise(call);
+    }
     return error_is(error, ERROR_INPUT)
                ? call_refuse(call, HTTP_UNAUTHORIZED, "the token is unknown or revoked")
                : call_refuse_for_storage(call, error);

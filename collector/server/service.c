@@ -119,9 +119,11 @@ static bool start_listening(struct service *service, GError **error)
                       options->allow_plaintext || config->serve.allow_plaintext, &cause);
     if (service->url)
         return true;
-    const bool wants_tls = strstr(cause->message, "without TLS") != NULL;
-    return fail(error, cause->code, "%s%s", cause->message,
-                wants_tls ? "; configure [tls], or pass --allow-plaintext" : "");
+    if (g_error_matches(cause, SERVER_ERROR, SERVER_NEEDS_TLS))
+        return fail(error, ERROR_USAGE, "%s; configure [tls], or pass --allow-plaintext",
+                    cause->message);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 static bool open_log(struct service *service, GError **error)
@@ -140,6 +142,7 @@ static void start_work(struct service *service)
     service->keyring = keyring_new(service->options.folder);
     service->health = health_new(service->store, service->options.out);
     service->committer = committer_new(service->store);
+    service->senders = senders_new(service->store);
     service->workers = workers_new(service->loop);
     service->jobs = periodic_jobs_new(service);
     service->queries = remote_queries_new();
@@ -158,6 +161,13 @@ struct service *service_new(const struct service_options *options, GError **erro
     return g_steal_pointer(&service);
 }
 
+static void record_held_refusals(const struct service *service)
+{
+    g_autoptr(GError) error = NULL;
+    if (service->senders && !senders_record_refusals(service->senders, true, &error))
+        service_report(service, "warning: cannot record the last refusals: %s", error->message);
+}
+
 /* The parts stop in the order in which a request passes through them, so that none is freed while
  * an earlier one can still hand it work. */
 void service_free(struct service *service)
@@ -169,6 +179,8 @@ void service_free(struct service *service)
     periodic_jobs_free(service->jobs);
     workers_stop(service->workers);
     committer_free(service->committer);
+    record_held_refusals(service);
+    senders_free(service->senders);
     forwarding_stop(service->forwarding);
     workers_free(service->workers);
     g_clear_pointer(&service->server, server_free);
@@ -191,5 +203,7 @@ const char *service_url(const struct service *service)
 
 bool service_run(struct service *service, GError **error)
 {
-    return event_base_dispatch(service->loop) >= 0 || fail_errno(error, "the event loop failed");
+    return (event_base_dispatch(service->loop) >= 0 ||
+            fail_errno(error, "the event loop failed")) &&
+           health_check_not_fatal(service->health, error);
 }

@@ -5,11 +5,13 @@
  *          '---------> readers ---------------------------------->'
  *
  * S1: a request is answered with 200 only after its commit is durable.
- * S2: a request's events share one commit, so a request that failed can be sent again whole.
- * S3: the loop neither decodes a body nor waits for the log. */
+ * S2: a request's events share one commit, so a request that failed can be sent again whole. Only
+ *     one that would hold up the others takes several, and its failure says how many were stored.
+ * S3: the loop neither decodes a body nor waits for the log.
+ * S4: at every step, one token may use all that is free, but never makes another wait for long. */
 #pragma once
 
-#include "collector/server/remote_context.h"
+#include "report/output.h"
 
 /* Everything is borrowed for the service's life. */
 struct service_options {
@@ -19,7 +21,6 @@ struct service_options {
     bool allow_plaintext;
     const char *const *tools; /* files, over the configuration's; ends in NULL */
     struct output *out;       /* for the operator's diagnostics, from any thread */
-    query_runner *run_query;  /* the commands are in cli/, so the caller supplies this */
 };
 
 typedef struct service Service;

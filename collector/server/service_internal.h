@@ -4,6 +4,7 @@
 #include "collector/committer.h"
 #include "collector/server/health.h"
 #include "collector/server/metrics.h"
+#include "collector/server/senders.h"
 #include "collector/server/service.h"
 #include "collector/server/settings.h"
 #include "collector/tokens.h"
@@ -14,6 +15,7 @@ struct service {
     struct store *store;
     struct digest_key digest_key;
     struct committer *committer;
+    struct senders *senders;
     struct health *health;
     struct metrics *metrics;
     struct workers *workers;

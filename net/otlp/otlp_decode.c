@@ -174,7 +174,8 @@ static bool visit(struct reader *reader, struct bytes bytes, enum level level, G
     const uint32_t child = child_number(bytes, level);
     bool unread = false;
     struct cursor in = cursor_over(bytes);
-    for (struct wire_field field; wire_next(&in, &field);) {
+    for (struct wire_field field;
+         !reader->visitor->is_stopped(reader->context) && wire_next(&in, &field);) {
         unread |= could_hold_records(&field, level);
         if (field.number != child)
             continue;

@@ -25,6 +25,7 @@ struct otlp_visitor {
     void (*log)(const Otlp__LogRecord *log, void *context);
     void (*span)(const Otlp__Span *span, void *context);
     void (*unreadable)(const char *cause, void *context); /* a record; the others still come */
+    bool (*is_stopped)(void *context);                    /* if so, the rest is not read */
 };
 
 /* Tells logs from traces by the first record. */

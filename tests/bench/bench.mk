@@ -1,6 +1,6 @@
 # The benchmark of docs/reference/performance.md. Included by the Makefile.
 
-.PHONY: bench bench-traces bench-scale
+.PHONY: bench bench-traces bench-scale bench-fairness
 
 GENERATE := $(BUILD)/tests/bench/generate
 SEED ?= 1
@@ -22,6 +22,11 @@ bench-traces:
 	@packaging/install-packages build test
 	@$(MAKE) $(AFRESH) all $(GENERATE)
 	@$(call RUN_BENCH,traces)
+
+bench-fairness:
+	@packaging/install-packages build test
+	@$(MAKE) $(AFRESH) all
+	@AALOG=$(BUILD)/aalog $(PYTHON) tests/bench/fairness.py
 
 bench-scale:
 	@packaging/install-packages build test bench

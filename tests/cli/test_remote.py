@@ -1,8 +1,10 @@
 """Queries sent to a real `aalog serve` with --server."""
 
+import contextlib
 import json
 import os
-import re
+import select
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -57,19 +59,17 @@ class RemoteTest(ServeTest):
         self.assertEqual([read["attrs"]["state"] for read in self.reads()], ["begun"])
         return client
 
-    def threads(self):
-        """The name and nice value of each of the collector's threads."""
+    def queries(self):
+        """The ids of the collector's child processes."""
         found = []
-        for path in Path(f"/proc/{self.collector.process.pid}/task").glob("*/stat"):
-            try:
-                name, rest = re.fullmatch(r"\d+ \((.*)\) (.*)\n", path.read_text()).groups()
-            except OSError:
-                continue
-            found.append((name, int(rest.split()[16])))
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                if int(path.read_text().rpartition(")")[2].split()[1]) == self.collector.process.pid:
+                    found.append(int(path.parent.name))
         return found
 
     def running_queries(self):
-        return sum(name == "query" for name, _ in self.threads())
+        return len(self.queries())
 
     def begin_silent_scan(self):
         self.ingest_long_records()
@@ -155,12 +155,14 @@ class SlowReaders(RemoteTest):
         time.sleep(1)
         self.assertEqual((self.running_queries(), self.last_state()), (1, "begun"))
 
-    def test_only_eight_queries_run_at_once(self):
+    def test_one_token_runs_eight_queries_and_leaves_room_for_others(self):
         first = self.begin_long_read()
         for _ in range(7):
             self.start_client("query", "--json")
         wait_for(lambda: self.running_queries() == 8)
         self.assertIn("503", self.aalog("query", *self.remote, status=3).stderr)
+        self.assertEqual(len(self.rows("query", *self.reader("acme", "--tenant", "acme"))), 2)
+        self.assertEqual(self.running_queries(), 8)
         first.kill()
         wait_for(lambda: any(read["attrs"]["state"] == "abandoned" for read in self.reads()))
 
@@ -181,14 +183,30 @@ class SilentScans(RemoteTest):
         self.assert_soon(lambda: self.collector.stop() == 0)
         self.assertEqual((client.wait(PATIENCE), self.last_state()), (3, "interrupted"))
 
-    def test_only_its_own_threads_have_low_priority(self):
+    def test_only_the_query_has_low_priority(self):
         self.begin_silent_scan()
         usual = os.getpriority(os.PRIO_PROCESS, 0)
-        wait_for(lambda: ("query", max(usual, 10)) in self.threads())
+        wait_for(lambda: os.getpriority(os.PRIO_PROCESS, *self.queries()) == max(usual, 10))
         self.assertEqual(self.collector.send([event()]).status, 200)
-        for name, nice in self.threads():
-            if name != "lookahead":  # the catalog's job starts those too
-                self.assertEqual(nice, max(usual, 10) if name == "query" else usual, name)
+        self.assertEqual(os.getpriority(os.PRIO_PROCESS, self.collector.process.pid), usual)
+
+    def test_a_crash_ends_only_the_query(self):
+        self.ingest_long_records()
+        for how in (signal.SIGBUS, signal.SIGKILL):  # as from a damaged page, and from a lack of memory
+            client = self.start_client("query", *SLOW_FILTER)
+            os.kill(*wait_for(self.queries), how)
+            self.assertEqual((client.wait(PATIENCE), self.last_state()), (3, "failed"))
+        self.assertEqual(self.collector.send([event()]).status, 200)
+        self.aalog("task", "run-a", *self.remote)
+
+    def test_it_ends_when_serve_is_killed(self):
+        self.begin_silent_scan()
+        (query,) = self.queries()
+        wait_for(lambda: Path(f"/proc/{query}/comm").read_text() == "aalog query\n")
+        ended = os.pidfd_open(query)
+        self.addCleanup(os.close, ended)
+        self.collector.kill()
+        self.assertTrue(select.select([ended], [], [], PATIENCE)[0])
 
 
 class MemoryLimit(RemoteTest):

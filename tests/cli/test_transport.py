@@ -1,65 +1,15 @@
 """The wire side of `aalog serve`: HTTP/1.1, HTTP/2, gRPC, TLS, limits and draining."""
 
-import http.client
 import select
 import signal
 import socket
 import ssl
 import struct
-import subprocess
 
-from harness import event, json_lines
-from serving import PATIENCE, ServeTest, wait_for
-
-BODY = json_lines([event()]).encode()
-EXPORT = "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
-DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY = 0, 1, 3, 4, 7
-END_STREAM, END_HEADERS = 1, 4
-
-
-def frame(kind, flags, stream, payload=b""):
-    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
-
-
-class WireTest(ServeTest):
-    def start(self, **limits):
-        lines = "".join(f"{key} = {value}\n" for key, value in limits.items())
-        self.collector = self.serve(config="[limits]\n" + lines)
-
-    def dial(self, sent=b""):
-        client = socket.create_connection(("127.0.0.1", self.collector.port), PATIENCE)
-        self.addCleanup(client.close)
-        client.sendall(sent)
-        return client
-
-    def head(self, *lines, size=len(BODY), token=None):
-        length = [] if size is None else [f"Content-Length: {size}"]
-        return "\r\n".join(["POST /v1/events HTTP/1.1", "Host: test", *length, *lines,
-                            f"Authorization: Bearer {token or self.token}", "", ""]).encode()
-
-    def admitted(self, size=len(BODY)):
-        """A client whose head has been accepted, and which has yet to send its body."""
-        client = self.dial(self.head("Expect: 100-continue", size=size))
-        self.assertEqual(client.recv(100), b"HTTP/1.1 100 Continue\r\n\r\n")
-        return client
-
-    def expect(self, client, status):
-        with http.client.HTTPResponse(client) as response:
-            response.begin()
-            body = response.read()
-        self.assertEqual(response.status, status, body)
-        return response
-
-    def rest(self, client):
-        with client.makefile("rb") as stream:
-            return stream.read()
-
-    def curl(self, path, *words, body=BODY, token=None):
-        """The head, body and trailers of a reply."""
-        return subprocess.run(
-            ["curl", "-q", "-sS", "--noproxy", "*", "-D", "-", "--data-binary", "@-", "-H",
-             f"Authorization: Bearer {token or self.token}", *words, self.collector.url + path],
-            input=body, capture_output=True, timeout=PATIENCE, check=True).stdout
+from harness import event
+from serving import PATIENCE, wait_for
+from wire import (BODY, DATA, END_HEADERS, END_STREAM, EXPORT, GOAWAY, HEADERS, PREFACE, RST_STREAM, WireTest, frame,
+                  header_block)
 
 
 class Http1(WireTest):
@@ -152,14 +102,12 @@ class Http2(WireTest):
                          body=body, **options)
 
     def dial_http2(self, sent):
-        return self.dial(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(SETTINGS, 0, 0) + sent)
+        return self.dial(PREFACE + sent)
 
     def call(self, stream):
         fields = {":method": "POST", ":scheme": "http", ":path": EXPORT, ":authority": "test",
                   "content-type": "application/grpc", "authorization": f"Bearer {self.token}"}
-        block = "".join(f"\0{len(name):c}{name}{len(value):c}{value}"
-                        for name, value in fields.items())
-        return frame(HEADERS, END_HEADERS, stream, block.encode())
+        return frame(HEADERS, END_HEADERS, stream, header_block(fields))
 
     def first(self, client, wanted):
         """The payload of the first frame of a kind."""
@@ -212,15 +160,6 @@ class Http2(WireTest):
 
 
 class Tls(WireTest):
-    def identity(self, name):
-        """The paths of a new self-signed certificate and its key."""
-        certificate, key = self.folder / f"{name}.pem", self.folder / f"{name}.key"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}", "-addext",
-                        "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
-                       check=True, capture_output=True)
-        return certificate, key
-
     def start_tls(self, more=""):
         self.certificate, key = self.identity("server")
         self.collector = self.serve(

@@ -48,11 +48,17 @@ static void on_unreadable(const char *cause, void *context)
     emitter_refuse(record->emitter, cause);
 }
 
+static bool is_stopped(void *context)
+{
+    const struct otlp_record *record = context;
+    return emitter_is_stopped(record->emitter);
+}
+
 static bool read_request(struct emitter *emitter, struct bytes request, enum otlp_signal signal,
                          GError **error)
 {
-    static const struct otlp_visitor visitor = { on_resource, on_scope, on_log, on_span,
-                                                 on_unreadable };
+    static const struct otlp_visitor visitor = { on_resource, on_scope,      on_log,
+                                                 on_span,     on_unreadable, is_stopped };
     struct otlp_record record;
     otlp_record_init(&record, emitter);
     const bool done = otlp_decode(request, signal, &visitor, &record, error);
