@@ -130,7 +130,9 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
                             size_t size)
 {
     const text_hints hints = prefilter_scan(text, size);
-    if (G_LIKELY(size <= TEXT_MAX_BYTES && !redactor->has_own_patterns &&
+    const bool is_name = FIELD_BIT(id) & RESOURCE_FIELDS;
+    const bool is_ambiguous = is_name && url_has_ambiguous_path(text, size);
+    if (G_LIKELY(!is_ambiguous && size <= TEXT_MAX_BYTES && !redactor->has_own_patterns &&
                  !(hints & HINT_NON_ASCII) && !hints_suggest_secret(hints) &&
                  !may_need_normalising(id, hints)))
         return (struct value){ .text = text, .size = size };
@@ -138,6 +140,11 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
     GString *clean = g_string_truncate(redactor->text, 0);
     put_valid_utf8(clean, text, size);
     redact_until_stable(redactor, id, clean);
+    /* Decided on the text as it came, since redacting or cutting it can hide the ambiguity. */
+    if (is_ambiguous || (is_name && url_has_ambiguous_path(clean->str, clean->len))) {
+        url_mark_ambiguous_path(clean, clean->len > TEXT_MAX_BYTES || text_has_marker(clean->str));
+        redact_until_stable(redactor, id, clean);
+    }
     if (clean->len > TEXT_MAX_BYTES)
         truncate_with_marker(redactor, id, clean);
     return (struct value){ .text = clean->str, .size = clean->len };
