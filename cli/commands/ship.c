@@ -96,6 +96,8 @@ static enum status follow_and_ship(const struct args *args, struct ship_job *job
             return failure();
         g_ptr_array_add(followers, follower);
     }
+    if (!state_commit(state, error)) /* a pipe is noted as open before it is read */
+        return failure();
     const struct ship_loop loop = { job->shipper,        followers,
                                     job->once,           job->retry_seconds,
                                     job->spool_limit,    intake_report_control(&job->report),

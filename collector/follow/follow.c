@@ -13,6 +13,7 @@
 enum {
     ROTATED_FILES_KEPT = 8,  /* of those that were read to their end */
     DELETED_FILES_KEPT = 64, /* of those that were not, since they still take up the disk */
+    INCOMPLETE_SEARCHES_MAX = 5,
 };
 
 static const GTimeSpan rotated_idle_time = 10 * G_TIME_SPAN_MINUTE;
@@ -151,6 +152,27 @@ static bool close_idle_files(struct follower *follower)
     return true;
 }
 
+/* Called once every open file has been read to its end. */
+static bool finish_once(struct follower *follower, enum follow_step *step, GError **error)
+{
+    const struct rotation_watch *watch = &follower->watch;
+    const struct followed_path *followed = &follower->followed;
+    if (watch->open_errno != 0 && watch->open_errno != ENOENT)
+        return fail(error, ERROR_FAILED, "cannot read %s: %s", follower->path,
+                    g_strerror(watch->open_errno));
+    if (watch->incomplete_searches > INCOMPLETE_SEARCHES_MAX)
+        return fail(error, ERROR_FAILED, "cannot open all the rotated files of %s", follower->path);
+    if (watch->incomplete_searches > 0)
+        return true;
+    if (followed->current && followed_file_has_partial_event(followed->current))
+        follow_notice(followed->options,
+                      "%s ends in an unfinished line, which is left for the next run",
+                      follower->path);
+    follower->finished = true;
+    *step = FOLLOW_FINISHED;
+    return true;
+}
+
 static bool read_files(struct follower *follower, enum follow_step *step, GError **error)
 {
     const struct followed_path *followed = &follower->followed;
@@ -167,14 +189,8 @@ static bool read_files(struct follower *follower, enum follow_step *step, GError
     }
     if (close_idle_files(follower))
         return true;
-    follower->finished = followed->options->once && !follower->watch.is_incomplete;
-    if (follower->finished && followed->current &&
-        followed_file_has_partial_event(followed->current))
-        follow_notice(followed->options,
-                      "%s ends in an unfinished line, which is left for the next run",
-                      follower->path);
-    *step = follower->finished ? FOLLOW_FINISHED : FOLLOW_IDLE;
-    return true;
+    *step = FOLLOW_IDLE;
+    return !followed->options->once || finish_once(follower, step, error);
 }
 
 bool follower_step(struct follower *follower, enum follow_step *step, GError **error)

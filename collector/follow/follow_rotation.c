@@ -17,18 +17,21 @@ enum {
 /* One search of the folders. It is abandoned, and made again, if files move while it runs. */
 struct search {
     struct followed_path *followed;
-    GPtrArray *names; /* that the path and its files have had */
+    GPtrArray *names;   /* that the path and its files have had */
+    GPtrArray *learned; /* more of them, for the next listing */
     GArray *siblings;
     uint64_t listing;
     struct file_status at_path; /* zeroed if nothing is there */
 
-    bool is_first;       /* of this run */
-    bool is_incomplete;  /* some file is left for a later search */
-    bool lost_a_file;    /* so a rotated file may repeat what was read */
-    bool lost_empty;     /* a file went that was empty when last seen */
-    bool met_finished;   /* some older file is still there */
-    bool met_compressed; /* one that was not known */
-    unsigned number;     /* of the name under which the newest saved file was found */
+    bool is_first;      /* of this run */
+    bool is_incomplete; /* some file is left for a later search */
+    bool has_progress;
+    bool lost_a_file;      /* so a rotated file may repeat what was read */
+    bool lost_empty;       /* a file went that was empty when last seen */
+    bool met_finished;     /* some older file is still there */
+    bool met_compressed;   /* one that was not known */
+    int64_t empty_created; /* when the empty file was made */
+    unsigned number;       /* of the name under which the newest saved file was found */
 };
 
 static struct sibling *sibling_at(const struct search *search, guint position)
@@ -53,18 +56,16 @@ static uint64_t hash_listing(const struct search *search, const GArray *siblings
     return sum;
 }
 
-static void list_siblings(struct search *search)
+static void list_siblings(struct search *search, bool with_unrelated)
 {
     g_clear_pointer(&search->siblings, g_array_unref);
-    search->siblings = siblings_list(search->names);
+    search->siblings = siblings_list(search->names, with_unrelated);
     search->listing = hash_listing(search, search->siblings);
 }
 
 /* Whether a file is still where the listing saw it. */
 static bool is_in_place(const struct sibling *sibling, const struct content *content)
 {
-    if (!content)
-        return errno != ENOENT;
     const struct file_status status = content_status(content);
     return file_status_is_same(&status, &sibling->status);
 }
@@ -126,10 +127,10 @@ static const struct sibling *relocate(const struct search *search, struct follow
 static void learn_series(const struct search *search, const struct sibling *found)
 {
     for (guint i = 0; !found->rotated && found->related && i < search->siblings->len; i++) {
-        struct sibling *sibling = sibling_at(search, i);
-        sibling->rotated |= sibling != found && sibling->related &&
-                            sibling->status.created >= found->status.created &&
-                            names_are_of_one_series(sibling->path, found->path);
+        const struct sibling *sibling = sibling_at(search, i);
+        if (sibling->related && sibling->status.created >= found->status.created &&
+            names_are_of_one_series(sibling->path, found->path))
+            g_ptr_array_add(search->learned, name_without_compression(sibling->path));
     }
 }
 
@@ -137,7 +138,7 @@ static void learn_series(const struct search *search, const struct sibling *foun
  */
 static bool listing_holds(struct search *search)
 {
-    g_autoptr(GArray) again = siblings_list(search->names);
+    g_autoptr(GArray) again = siblings_list(search->names, false);
     return hash_listing(search, again) == hash_listing(search, search->siblings);
 }
 
@@ -161,7 +162,10 @@ static bool recover(struct search *search, struct followed_file *file, bool is_l
     else if (!id.superseded && id.seen.size > 0)
         followed_path_report_loss(
             search->followed, "a followed file was truncated or removed, and no copy was found");
-    search->lost_empty |= !id.superseded && id.seen.size == 0;
+    if (!id.superseded && id.seen.size == 0) {
+        search->lost_empty = true;
+        search->empty_created = id.status.created;
+    }
     if (id.read.size == id.seen.size || !relocate(search, file, id.read)) {
         search->lost_a_file |= id.read.size > 0;
         followed_file_finish(file);
@@ -176,15 +180,17 @@ static void recover_lost_files(struct search *search)
     };
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_ptr_array_extend(files, search->followed->files, NULL, NULL);
+    search->learned = g_ptr_array_new();
+    list_siblings(search, true);
     for (guint i = 0; i < files->len; i++) {
         if (followed_file_look(files->pdata[i]))
             continue;
         if (search->followed->current == files->pdata[i])
             search->followed->current = NULL;
         for (int tries = 1; !recover(search, files->pdata[i], tries == TRIES); tries++)
-            list_siblings(search);
-        search->listing = 0;
+            list_siblings(search, true);
     }
+    g_ptr_array_extend_and_steal(search->names, g_steal_pointer(&search->learned));
 }
 
 /* Opening new files */
@@ -221,18 +227,22 @@ static bool is_older(const struct search *search, const struct sibling *sibling)
            sibling->status.modified <= search->followed->older_until;
 }
 
-static void note_unreadable(struct search *search, const struct sibling *sibling, const char *cause)
+static const char unreadable[] = "a rotated file cannot be read";
+
+/* Yields true, since that settles the file. */
+static bool note_unreadable(struct search *search, const struct sibling *sibling, const char *cause)
 {
     struct followed_path *followed = search->followed;
     const int64_t modified = sibling->status.modified;
     g_autoptr(Content) original = open_original(search, sibling);
     if (original || finished_files_have_time(followed, modified))
-        return;
+        return true;
     if (!is_older(search, sibling) && !has_time_of_open_file(followed, modified))
         follow_report_loss(followed->options, sibling->path, followed->last_time, cause);
     const struct extent in_place_of_content = { 0, (uint64_t)modified };
     finished_files_add(followed,
                        (struct finished_file){ in_place_of_content, .modified = modified });
+    return true;
 }
 
 /* The open file that this is a copy of, or a copy of the start of. */
@@ -257,8 +267,8 @@ static bool has_own_lines(struct search *search, const struct sibling *sibling,
     const struct file_identity *original = find_original(search->followed, extent);
     const bool is_known = finished_files_have(search->followed, extent);
     search->met_finished |= is_known;
-    search->met_compressed |= sibling->compression && !is_known && (!original || extent.size == 0);
-    *is_finished = is_known || extent.size == 0 || (original && extent.size <= original->read.size);
+    search->met_compressed |= sibling->compression && !is_known && !original;
+    *is_finished = is_known || (original && extent.size <= original->read.size);
     g_autoptr(Content) uncompressed = open_original(search, sibling);
     return !*is_finished && !original && !content_holds(uncompressed, extent);
 }
@@ -269,7 +279,7 @@ static bool consider(struct search *search, struct sibling *sibling, struct cont
     struct followed_path *followed = search->followed;
     struct finished_file stored = { .modified = sibling->status.modified };
     if (!content_whole_extent(*content, &stored.extent))
-        return false;
+        return note_unreadable(search, sibling, unreadable);
     if (finished_files_have(followed, stored.extent)) {
         search->met_finished = true;
         return true;
@@ -279,26 +289,29 @@ static bool consider(struct search *search, struct sibling *sibling, struct cont
     if (!is_finished && sibling->compression) {
         content_decompress(*content);
         if (!content_whole_extent(*content, &extent))
-            return false;
+            return note_unreadable(search, sibling, unreadable);
     }
-    const bool is_unreadable = extent.size == 0 && content_is_damaged(*content);
-    g_autoptr(Content) original = is_unreadable ? open_original(search, sibling) : NULL;
-    if (!is_finished &&
-        (has_own_lines(search, sibling, extent, &is_finished) || (is_unreadable && !original))) {
+    if (extent.size == 0 && content_is_damaged(*content))
+        return note_unreadable(search, sibling, unreadable);
+    if (extent.size == 0) {
+        search->met_compressed |= sibling->status.created >= search->empty_created;
+        return true;
+    }
+    if (!is_finished && has_own_lines(search, sibling, extent, &is_finished)) {
         if (any_file_is_lost(followed)) /* this may be its copy */
             return false;
         const struct finished_file start =
             finished_files_find_start(followed, *content, extent.size);
         followed_file_new(followed, g_steal_pointer(content), sibling->path, start,
                           !search->lost_a_file);
-        sibling->adopted = true;
+        sibling->adopted = search->has_progress = true;
     }
     if (is_finished)
         finished_files_add(followed, stored);
     return true;
 }
 
-/* False if files have moved meanwhile. */
+/* False if the file is left for a later search. */
 static bool adopt(struct search *search, struct sibling *sibling)
 {
     struct followed_path *followed = search->followed;
@@ -306,17 +319,16 @@ static bool adopt(struct search *search, struct sibling *sibling)
         file_status_is_same(&sibling->status, &search->at_path) ||
         followed_files_find(followed, &sibling->status))
         return true;
-    if (sibling->compression == COMPRESSION_UNREADABLE) {
-        note_unreadable(search, sibling, "a rotated file is compressed with neither gzip nor zstd");
-        return true;
-    }
-    if (followed->files->len >= OPEN_FILES_MAX)
+    if (sibling->compression == COMPRESSION_UNREADABLE)
+        return note_unreadable(search, sibling,
+                               "a rotated file is compressed with neither gzip nor zstd");
+    if (followed->files->len >= OPEN_FILES_MAX) {
+        search->has_progress = true; /* reading them makes room */
         return false;
-    g_autoptr(Content) content = content_open(sibling->path, followed->seed);
-    if (!content && errno == EACCES) {
-        note_unreadable(search, sibling, "there is no permission to read a rotated file");
-        return true;
     }
+    g_autoptr(Content) content = content_open(sibling->path, followed->seed);
+    if (!content && errno != ENOENT && errno != EMFILE && errno != ENFILE)
+        return note_unreadable(search, sibling, unreadable);
     return content && is_in_place(sibling, content) && consider(search, sibling, &content);
 }
 
@@ -406,9 +418,11 @@ static void search_folders(struct rotation_watch *watch, struct followed_path *f
     struct search search = { followed, names, .at_path = at_path, .is_first = !watch->next_search };
     const char *target = list_names(&search, possible);
     const bool had_older_files = finished_files_exist(followed);
-    list_siblings(&search);
-    recover_lost_files(&search);
-    if (search.listing == 0 || search.listing != watch->listing)
+    const bool has_lost_files = any_file_is_lost(followed);
+    if (has_lost_files)
+        recover_lost_files(&search);
+    list_siblings(&search, false);
+    if (has_lost_files || search.listing != watch->listing)
         adopt_rotated_files(&search);
 
     if (a_number_is_missing(&search) || empty_file_is_missing(&search, had_older_files))
@@ -418,7 +432,9 @@ static void search_folders(struct rotation_watch *watch, struct followed_path *f
     g_array_unref(search.siblings);
 
     watch->listing = search.is_incomplete ? 0 : search.listing;
-    watch->is_incomplete = search.is_incomplete;
+    watch->incomplete_searches = !search.is_incomplete ? 0
+                                 : search.has_progress ? 1
+                                                       : watch->incomplete_searches + 1;
     watch->next_search = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
     followed->changed |= !followed->has_inventory;
     followed->has_inventory = true;

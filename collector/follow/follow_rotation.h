@@ -7,10 +7,10 @@
 
 /* Zero it at first. */
 struct rotation_watch {
-    int64_t next_search; /* on the monotonic clock */
-    uint64_t listing;    /* a hash of the files that the last search settled */
-    bool is_incomplete;  /* it left some file for the next */
-    int open_errno;      /* why the path could not be opened when it was last tried */
+    int64_t next_search;          /* on the monotonic clock */
+    uint64_t listing;             /* a hash of the files that the last search settled */
+    unsigned incomplete_searches; /* in a row, that left a file for the next and opened none */
+    int open_errno;               /* why the path could not be opened when it was last tried */
 };
 
 /* Afterwards all of the path's files are open. It searches the folders if the path has changed, if

@@ -73,20 +73,34 @@ static enum compression compression_of(const char *name)
                                                                       : COMPRESSION_NONE;
 }
 
-static void list_folder(GArray *siblings, const char *folder, const GPtrArray *patterns)
+struct listing {
+    GArray *siblings;
+    const GPtrArray *patterns;
+    bool with_unrelated;
+};
+
+static void add_sibling(const struct listing *listing, const char *folder, const char *name)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
-        struct sibling sibling = { .path = g_build_filename(folder, name, NULL) };
-        for (guint i = 0; i < patterns->len; i++)
-            classify(&sibling, name, patterns->pdata[i]);
-        if (sibling.related)
-            sibling.compression = compression_of(name);
-        if (file_status_of(sibling.path, &sibling.status) && sibling.status.is_regular)
-            g_array_append_val(siblings, sibling);
-        else
-            sibling_clear(&sibling);
-    }
+    struct sibling sibling = { .path = g_build_filename(folder, name, NULL) };
+    for (guint i = 0; i < listing->patterns->len; i++)
+        classify(&sibling, name, listing->patterns->pdata[i]);
+    if (sibling.related)
+        sibling.compression = compression_of(name);
+    if ((sibling.related || listing->with_unrelated) &&
+        file_status_of(sibling.path, &sibling.status) && sibling.status.is_regular)
+        g_array_append_val(listing->siblings, sibling);
+    else
+        sibling_clear(&sibling);
+}
+
+/* In a folder that may be entered but not listed, only the given names can be tried. */
+static void list_folder(const struct listing *listing, const char *folder, const GPtrArray *names)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name = NULL; entries && (name = g_dir_read_name(entries));)
+        add_sibling(listing, folder, name);
+    for (guint i = 0; !entries && i < names->len; i++)
+        add_sibling(listing, folder, strrchr(names->pdata[i], '/') + 1);
 }
 
 static void free_regex(void *regex)
@@ -94,7 +108,7 @@ static void free_regex(void *regex)
     g_clear_pointer(&regex, g_regex_unref);
 }
 
-GArray *siblings_list(const GPtrArray *names)
+GArray *siblings_list(const GPtrArray *names, bool with_unrelated)
 {
     g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(free_regex);
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
@@ -107,7 +121,8 @@ GArray *siblings_list(const GPtrArray *names)
     GArray *siblings = g_array_new(FALSE, FALSE, sizeof(struct sibling));
     g_array_set_clear_func(siblings, sibling_clear);
     for (guint i = 0; i < folders->len; i++)
-        list_folder(siblings, folders->pdata[i], patterns);
+        list_folder(&(struct listing){ siblings, patterns, with_unrelated }, folders->pdata[i],
+                    names);
     g_array_sort(siblings, compare_age);
     return siblings;
 }

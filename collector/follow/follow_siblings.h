@@ -21,7 +21,7 @@ struct sibling {
 
 /* The regular files in the folders of these absolute paths, as an array of struct sibling, oldest
  * first. */
-GArray *siblings_list(const GPtrArray *names);
+GArray *siblings_list(const GPtrArray *names, bool with_unrelated);
 
 /* A copy of the name without the suffix of a compressor. */
 char *name_without_compression(const char *name);

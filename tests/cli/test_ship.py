@@ -1,7 +1,9 @@
 """`ship` against a real collector, and against a stand-in for replies that it would not give."""
 
+import contextlib
 import http.server
 import json
+import os
 import socket
 import subprocess
 import threading
@@ -43,6 +45,11 @@ class ShipTest(ServeTest):
 
     def await_message(self, text):
         wait_for(lambda: text in self.stderr.read_text(), text)
+
+    def holds_open(self, process):
+        status = self.path.stat()
+        with contextlib.suppress(FileNotFoundError):
+            return any(os.path.samestat(link.stat(), status) for link in Path(f"/proc/{process.pid}/fd").iterdir())
 
     def actions(self):
         return self.rows("query", "--kind", "action")
@@ -117,7 +124,7 @@ class ShipTest(ServeTest):
         self.await_message("spool is full")
         for first in 200, 400:
             self.append(*range(first, first + 200))
-            wait_for(lambda: self.path in [link.resolve() for link in Path(f"/proc/{process.pid}/fd").iterdir()])
+            wait_for(lambda: self.holds_open(process))
             self.path.unlink()
         self.append(600)
         self.serve(port=collector.port)
@@ -125,6 +132,17 @@ class ShipTest(ServeTest):
         process.terminate()
         self.assertEqual(process.wait(PATIENCE), 0)
         self.assertEqual(self.rows("query", "--kind", "gap"), [])
+
+    def test_only_64_deleted_files_wait_and_older_ones_are_a_gap(self):
+        self.append(*range(20))
+        process = self.start(self.silent_url(), "--spool-limit", "1KiB")
+        self.await_message("spool is full")
+        for number in range(20, 85):
+            self.assertNotIn("gap", self.stderr.read_text())
+            self.append(number)
+            wait_for(lambda: self.holds_open(process))
+            self.path.unlink()
+        self.await_message("too many deleted files were waiting to be read; recorded a gap")
 
     def test_lines_that_waited_in_a_file_that_is_gone_at_the_next_start_are_a_gap(self):
         self.append(*range(200))

@@ -112,6 +112,8 @@ static bool override(const struct otlp_record *record, field_set shared, field_s
         return false;
     }
     mapping_set_fields(emitter_mapping(record->emitter), shared, &paths, record->emitter);
+    for (guint i = 0; i < record->left_out->len; i++)
+        emitter_set(record->emitter, FIELD_REDACTED, text_of(record->left_out->pdata[i]));
     return true;
 }
 

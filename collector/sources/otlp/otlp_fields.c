@@ -43,6 +43,14 @@ static bool set_scalar(const struct otlp_record *record, enum field_id id,
                                   text.size, error);
 }
 
+/* A list or a map takes only scalars. */
+static bool is_kept(const struct otlp_record *record, enum field_id id, const Otlp__AnyValue *value)
+{
+    if (!otlp_is_scalar(value))
+        otlp_note_left_out(record, fields[id].name);
+    return otlp_is_scalar(value);
+}
+
 static bool set_field(const struct otlp_record *record, enum field_id id,
                       const Otlp__AnyValue *value, GError **error)
 {
@@ -53,14 +61,15 @@ static bool set_field(const struct otlp_record *record, enum field_id id,
                         OTLP_LIST_MAX - 1);
         event_builder_open(emitter_builder(record->emitter), id);
         for (size_t i = 0; i < list->n_values; i++)
-            if (otlp_is_scalar(list->values[i]) && !set_scalar(record, id, list->values[i], error))
+            if (is_kept(record, id, list->values[i]) &&
+                !set_scalar(record, id, list->values[i], error))
                 return false;
         return true;
     }
     if (fields[id].type == TYPE_ATTRS && is_a(value, OTLP__ANY_VALUE__VALUE_KVLIST_VALUE)) {
         const Otlp__KeyValueList *map = value->kvlist_value;
         for (size_t i = 0; i < map->n_values; i++)
-            if (otlp_is_scalar(map->values[i]->value) &&
+            if (is_kept(record, id, map->values[i]->value) &&
                 !add_attr(record, map->values[i]->key, map->values[i]->value, error))
                 return false;
         return true;

@@ -65,6 +65,24 @@ static json_t *value_to_json(const struct otlp_record *record, const Otlp__AnyVa
     return text.size > 0 ? string_to_json((const char *)text.at) : json_null();
 }
 
+/* Whether decoding may have left out a part: it keeps the start of a long list, and leaves a value
+ * that lies too deep empty. */
+static bool is_cut(const Otlp__AnyValue *value, unsigned depth)
+{
+    if (!value || value->value_case == OTLP__ANY_VALUE__VALUE__NOT_SET)
+        return depth >= 2;
+    if (otlp_is_scalar(value))
+        return false;
+    const bool is_list = value->value_case == OTLP__ANY_VALUE__VALUE_ARRAY_VALUE;
+    const size_t count = is_list ? value->array_value->n_values : value->kvlist_value->n_values;
+    bool cut = count == OTLP_LIST_MAX;
+    for (size_t i = 0; i < count && !cut; i++)
+        cut =
+            is_cut(is_list ? value->array_value->values[i] : value->kvlist_value->values[i]->value,
+                   depth + 1);
+    return cut;
+}
+
 static const Otlp__KeyValue *find_anywhere(const struct otlp_record *record, const char *key)
 {
     const Otlp__KeyValue *attribute = otlp_find(record, key);
@@ -78,6 +96,8 @@ struct node otlp_json(const struct otlp_record *record, const char *key)
         return (struct node){ 0 };
     if (otlp_is_scalar(attribute->value))
         return (struct node){ otlp_value_text(record, attribute->value) };
+    if (is_cut(attribute->value, 0))
+        otlp_note_left_out(record, attribute->key);
     g_autoptr(json_t) json = value_to_json(record, attribute->value);
     g_autofree char *text = json_dumps(json, JSON_COMPACT);
     return (struct node){ text_of(arena_strdup(emitter_arena(record->emitter), text)) };

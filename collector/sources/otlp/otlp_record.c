@@ -8,13 +8,15 @@
 enum {
     /* Whatever is inherited is redacted again for each record. */
     INHERITED_MAX_BYTES = 8 << 10,
+    LEFT_OUT_MAX = 64,
 };
 
 void otlp_record_init(struct otlp_record *record, struct emitter *emitter)
 {
-    *record = (struct otlp_record){ .emitter = emitter };
+    *record = (struct otlp_record){ .emitter = emitter, .left_out = g_ptr_array_new() };
     for (enum otlp_level level = OTLP_RECORD; level < OTLP_LEVEL_COUNT; level++) {
         record->levels[level].by_key = string_map_new(NULL, NULL);
+        record->levels[level].oversized = string_map_new(NULL, NULL);
         record->levels[level].own = g_ptr_array_new();
     }
 }
@@ -24,7 +26,9 @@ void otlp_record_clear(struct otlp_record *record)
     for (enum otlp_level level = OTLP_RECORD; level < OTLP_LEVEL_COUNT; level++) {
         g_hash_table_unref(record->levels[level].by_key);
         g_ptr_array_unref(record->levels[level].own);
+        g_hash_table_unref(record->levels[level].oversized);
     }
+    g_ptr_array_unref(record->left_out);
 }
 
 /* A collision costs one look-up, so this need not be secret. */
@@ -40,6 +44,8 @@ void otlp_record_load(struct otlp_record *record, enum otlp_level level,
 {
     struct otlp_attributes *loaded = &record->levels[level];
     g_hash_table_remove_all(loaded->by_key);
+    g_hash_table_remove_all(loaded->oversized);
+    g_ptr_array_set_size(record->left_out, 0);
     g_ptr_array_set_size(loaded->own, 0);
     loaded->own_bytes = 0;
     memset(loaded->key_filter, 0, sizeof loaded->key_filter);
@@ -48,25 +54,38 @@ void otlp_record_load(struct otlp_record *record, enum otlp_level level,
         Otlp__KeyValue *attribute = attributes[i];
         const size_t inherited_bytes =
             level == OTLP_RECORD ? 0 : protobuf_c_message_get_packed_size(&attribute->base);
+        const size_t bit = filter_bit(attribute->key);
+        loaded->key_filter[bit / 64] |= UINT64_C(1) << bit % 64;
         if (g_str_has_prefix(attribute->key, OWN_PREFIX)) {
             g_ptr_array_add(loaded->own, attribute);
             loaded->own_bytes += inherited_bytes;
         } else if (inherited_bytes > INHERITED_MAX_BYTES) {
+            g_hash_table_add(loaded->oversized, attribute->key);
             continue;
         }
-        const size_t bit = filter_bit(attribute->key);
-        loaded->key_filter[bit / 64] |= UINT64_C(1) << bit % 64;
         g_hash_table_insert(loaded->by_key, attribute->key, attribute);
     }
+}
+
+void otlp_note_left_out(const struct otlp_record *record, const char *key)
+{
+    if (record->left_out->len < LEFT_OUT_MAX && !g_ptr_array_find(record->left_out, key, NULL))
+        g_ptr_array_add(record->left_out, (gpointer)key);
 }
 
 const Otlp__KeyValue *otlp_find(const struct otlp_record *record, const char *key)
 {
     const size_t bit = filter_bit(key);
     const Otlp__KeyValue *found = NULL;
-    for (enum otlp_level level = OTLP_RECORD; !found && level < OTLP_LEVEL_COUNT; level++)
-        if (record->levels[level].key_filter[bit / 64] >> bit % 64 & 1)
-            found = g_hash_table_lookup(record->levels[level].by_key, key);
+    for (enum otlp_level level = OTLP_RECORD; !found && level < OTLP_LEVEL_COUNT; level++) {
+        const struct otlp_attributes *attributes = &record->levels[level];
+        if (!(attributes->key_filter[bit / 64] >> bit % 64 & 1))
+            continue;
+        found = g_hash_table_lookup(attributes->by_key, key);
+        const char *oversized = found ? NULL : g_hash_table_lookup(attributes->oversized, key);
+        if (oversized)
+            otlp_note_left_out(record, oversized);
+    }
     return found;
 }
 

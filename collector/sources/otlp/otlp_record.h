@@ -38,8 +38,9 @@ struct sampled_hour {
 };
 
 struct otlp_attributes {
-    GHashTable *by_key; /* of Otlp__KeyValue; the last of a repeated key */
-    GPtrArray *own;     /* those that start with OWN_PREFIX */
+    GHashTable *by_key;    /* of Otlp__KeyValue; the last of a repeated key */
+    GPtrArray *own;        /* those that start with OWN_PREFIX */
+    GHashTable *oversized; /* the keys that are too large to inherit */
     size_t own_bytes;
     uint64_t key_filter[KEY_FILTER_WORDS]; /* a bit for each key, as most look-ups miss */
 };
@@ -53,6 +54,7 @@ struct otlp_record {
     struct sampled_hour last_gap; /* this resource's last sampling gap, to emit it only once */
 
     /* What is found out about the record. */
+    GPtrArray *left_out; /* the keys of wanted attributes that a limit has cut or hidden */
     const struct otlp_marker *marker;
     enum kind kind;
     struct bytes tool;
@@ -68,6 +70,9 @@ void otlp_record_load(struct otlp_record *record, enum otlp_level level,
 
 /* The attribute that wins, or NULL. */
 const Otlp__KeyValue *otlp_find(const struct otlp_record *record, const char *key);
+
+/* The record's events will name the attribute in `redacted`. The key is borrowed. */
+void otlp_note_left_out(const struct otlp_record *record, const char *key);
 
 /* Strings last as long as the record. What is absent or not a scalar is empty. */
 struct bytes otlp_value_text(const struct otlp_record *record, const Otlp__AnyValue *value);

@@ -48,17 +48,25 @@ static struct bytes tunnel_target(const struct log_entry *entry)
     return text_or(get(entry, "authority"), upstream);
 }
 
-/* The default formats do not log the scheme, so it goes by the port. */
+/* The default formats do not log the scheme. A client that names the host in its handshake uses
+ * TLS; between sidecars, Istio puts a name of its own there. */
+static bool seems_encrypted(const struct log_entry *entry, struct endpoint authority)
+{
+    const struct bytes port =
+        text_or(authority.port, endpoint_of(get(entry, "upstream_host")).port);
+    return text_is_one_of(port, "443 6443 8443 9443") ||
+           (authority.host.size > 0 &&
+            bytes_equal(get(entry, "requested_server_name"), authority.host));
+}
+
 static struct bytes url_of(const struct log_entry *entry)
 {
     const struct bytes authority = get(entry, "authority");
     if (authority.size == 0)
         return get(entry, "path");
-    const struct bytes port =
-        text_or(endpoint_of(authority).port, endpoint_of(get(entry, "upstream_host")).port);
-    const struct bytes scheme =
-        text_or(get(entry, "scheme"), text_of(text_is(port, "443") ? "https" : "http"));
-    return http_url(entry->emitter, scheme, authority, get(entry, "path"));
+    const char *likely = seems_encrypted(entry, endpoint_of(authority)) ? "https" : "http";
+    return http_url(entry->emitter, text_or(get(entry, "scheme"), text_of(likely)), authority,
+                    get(entry, "path"));
 }
 
 /* Envoy AI Gateway says which MCP request a POST carried. What a tool does is unknown. */
