@@ -76,7 +76,7 @@ static enum reason policy_denial(const struct policy_decision *decision)
                                                                       : REASON_NOT_GRANTED;
 }
 
-static void add_removals(GPtrArray *removes, const struct ceiling *ceiling,
+void policy_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
                          const struct call_target *target)
 {
     ratchet_add_removals(removes, ceiling, target->action, target->reading);
@@ -114,7 +114,7 @@ struct call_decision policy_decide_call(const struct task_state *state, struct c
         }
         target->grant = decision.grant;
         needs_approval |= policy_needs_approval(&decision) != MATCH_NO;
-        add_removals(call.removes, &state->ceiling, target);
+        policy_add_removals(call.removes, &state->ceiling, target);
     }
     if (!call.denial && needs_approval) {
         call.approval = approvals_find_unspent(&state->approvals, params, now);

@@ -48,6 +48,11 @@ struct call_target {
     const struct grant *grant; /* set by the decision, if one covers it */
 };
 
+/* Adds to `removes` each grant that the task loses if the target is reached, under any of its
+ * names. The ceiling must have a template. */
+void policy_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
+                         const struct call_target *target);
+
 /* What a task's state says to a call that has yet to run. */
 struct call_decision {
     enum reason denial;   /* REASON_UNKNOWN if the call may run */
