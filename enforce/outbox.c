@@ -14,7 +14,6 @@ static const GTimeSpan request_time_max = 3 * G_TIME_SPAN_SECOND;
 struct outbox {
     struct store *store;
     struct collector_client *client; /* NULL without a collector */
-    char *cursor_path;               /* holds the index of the first record not yet sent */
     enum component sender;
     int64_t give_up_time, retry_time;
     struct backoff backoff;
@@ -30,7 +29,7 @@ struct outbox *outbox_open(const struct outbox_options *options, GError **error)
 {
     g_autoptr(Outbox) outbox = g_new0(struct outbox, 1);
     g_autofree char *folder =
-        g_build_filename(options->folder, options->url ? "outbox" : NULL, NULL);
+        g_build_filename(options->folder, options->url ? OUTBOX_FOLDER : NULL, NULL);
     if (options->url) {
         struct client_options connection = options->connection;
         connection.cancelled = is_out_of_time;
@@ -39,8 +38,6 @@ struct outbox *outbox_open(const struct outbox_options *options, GError **error)
         if (!outbox->client)
             return NULL;
         outbox->sender = options->sender;
-        outbox->cursor_path = g_strconcat(
-            folder, "/sent-", field_choice_name(FIELD_COMPONENT, options->sender), NULL);
     }
     outbox->store = store_open(folder, STORE_WRITE, error);
     return outbox->store ? g_steal_pointer(&outbox) : NULL;
@@ -52,7 +49,6 @@ void outbox_close(struct outbox *outbox)
         return;
     store_close(outbox->store);
     collector_client_free(outbox->client);
-    g_free(outbox->cursor_path);
     g_free(outbox);
 }
 
@@ -65,6 +61,26 @@ static struct collector_client *start_request(struct outbox *outbox)
 {
     outbox->give_up_time = g_get_monotonic_time() + request_time_max;
     return outbox->client;
+}
+
+/* The file holds the index of the first record not yet sent. */
+static char *cursor_path(const struct store *store, enum component sender)
+{
+    return g_strconcat(store_folder(store), "/sent-", field_choice_name(FIELD_COMPONENT, sender),
+                       NULL);
+}
+
+static uint64_t read_cursor(const struct store *store, enum component sender)
+{
+    g_autofree char *path = cursor_path(store, sender);
+    g_autofree char *sent = NULL;
+    return g_file_get_contents(path, &sent, NULL, NULL) ? g_ascii_strtoull(sent, NULL, 10) : 0;
+}
+
+uint64_t outbox_first_unsent(const struct snapshot *snapshot, enum component sender)
+{
+    const uint64_t next = read_cursor(snapshot_store(snapshot), sender);
+    return next > snapshot_size(snapshot) ? 0 : next;
 }
 
 struct shipment {
@@ -118,7 +134,8 @@ static bool send_some(struct outbox *outbox, struct snapshot *snapshot, uint64_t
     /* The collector has noted what it rejected, and would only reject it again. */
     *next = shipment.next;
     g_autofree char *text = g_strdup_printf("%" PRIu64 "\n", *next);
-    g_file_set_contents_full(outbox->cursor_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    g_autofree char *path = cursor_path(outbox->store, outbox->sender);
+    g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     return !rejection ||
            fail(error, ERROR_FAILED, "the collector rejected an event: %s", rejection);
 }
@@ -129,9 +146,7 @@ bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error)
         return true;
     if (!urgent && g_get_monotonic_time() < outbox->retry_time)
         return fail(error, ERROR_FAILED, "the collector is away");
-    g_autofree char *sent = NULL;
-    g_file_get_contents(outbox->cursor_path, &sent, NULL, NULL);
-    uint64_t next = sent ? g_ascii_strtoull(sent, NULL, 10) : 0;
+    uint64_t next = read_cursor(outbox->store, outbox->sender);
     g_autoptr(Snapshot) snapshot = snapshot_new(outbox->store, error);
     if (!snapshot)
         return false;

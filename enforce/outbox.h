@@ -6,6 +6,8 @@
 #include "net/client/client.h"
 #include "query/registry.h"
 
+#define OUTBOX_FOLDER "outbox"
+
 /* Borrowed for the outbox's life. */
 struct outbox_options {
     const char *folder;
@@ -25,6 +27,9 @@ struct store *outbox_store(const struct outbox *outbox);
 /* True once the collector, if there is one, has accepted all that is committed. Unless `urgent`, it
  * makes no attempt during the wait after a failure. */
 MUST_CHECK bool outbox_deliver(struct outbox *outbox, bool urgent, GError **error);
+
+/* How far the collector has taken one sender's records, in an outbox as of a snapshot. */
+uint64_t outbox_first_unsent(const struct snapshot *snapshot, enum component sender);
 
 /* The number of a template's newest version, or -1 on failure. `registry` is that of the outbox's
  * own log, which answers without a collector, or with `may_be_stale` while the collector is away.

@@ -1,4 +1,4 @@
-/* Erasing records on request. erasure_run() does it in these steps:
+/* Erasing records on request, from one log:
  *
  * 1. Select all the records before removing any, since a task's start attributes later records.
  *    Records under a hold (holds.h) and the log's own are spared.
@@ -8,7 +8,9 @@
 #pragma once
 
 #include "query/author.h"
+#include "query/investigate/subject.h"
 #include "query/log_reader.h"
+#include "retention/clock_check.h"
 
 /* One condition of the request, as it was typed. The log keeps the flag and a digest of the value.
  */
@@ -21,27 +23,63 @@ struct erasure_request {
     const char *const *subjects; /* people or leaked values, ending in NULL */
     bool partial;                /* a subject also counts inside a longer word */
     const GArray *terms;         /* struct erasure_term: the subjects and the filter's conditions */
+    struct cutoff until;         /* the end of the filter's period, if that is an age */
     struct author author;
     bool confirmed; /* otherwise nothing changes: a dry run */
+
+    /* For a log whose records are on their way to another. */
+    const struct log_reader *keeper; /* a log whose holds bind this one, or NULL */
+    const uint64_t *unsent; /* NULL, or by component, the first index that is not delivered */
+};
+
+struct undelivered {
+    int64_t count, time, until;
 };
 
 /* What was erased, or would be. */
 typedef struct erasure {
-    bool confirmed, by_subject;
+    bool applied, by_subject;
     GArray *ranges;               /* the indexes of those records */
     uint64_t by_kind[KIND_COUNT]; /* what is selected; the log. kinds among them are spared */
     uint64_t held, own;           /* spared: under a hold, and of log. kinds */
-    uint64_t partial;             /* not selected, since the subject is only inside a longer word */
-    GHashTable *principals;       /* a set: the first few principals of the erased records */
-    int64_t incomplete_tasks;     /* that lose some records but keep others */
-    bool in_aliases;              /* the aliases file still names someone who was asked for */
-    json_t *copies;               /* an array of {"sink", "records"}: what was already forwarded */
-    int64_t record;               /* the index of the first log.erase record, or -1 */
+    uint64_t partial;             /* not selected, since the subject is only inside a longer name */
+    uint64_t own_by_part[KIND_COUNT]; /* log. records with part of the name, such as a login */
+    struct undelivered undelivered[COMPONENT_COUNT]; /* the receiver gets a gap in their place */
+    GHashTable *senders;            /* a set: the tokens that brought the erased records */
+    struct incomplete_tasks *tasks; /* that lose some records but keep others */
+    bool in_aliases;                /* the aliases file still names someone who was asked for */
+    json_t *facts;                  /* for the log.erase record */
+    json_t *copies; /* an array of {"sink", "records"}: what was already forwarded */
+    int64_t record; /* the index of the first log.erase record, or -1 */
 } Erasure;
 
-/* Start with `g_auto(Erasure) erasure = { 0 };`. A confirmed request needs a reader that is open
+/* Steps 1 and 2. Start with `g_auto(Erasure) erasure = { 0 };`. It is ERROR_INPUT if a hold or the
+ * clock is in doubt. */
+MUST_CHECK bool erasure_select(struct erasure *erasure, const struct log_reader *log,
+                               const struct erasure_request *request, GError **error);
+
+/* Steps 3 and 4, or for a dry run only the count. A confirmed request needs a reader that is open
  * for writing, with the lock. The reader is left without its history. */
-MUST_CHECK bool erasure_run(struct erasure *erasure, struct log_reader *log,
-                            const struct erasure_request *request, GError **error);
+MUST_CHECK bool erasure_apply(struct erasure *erasure, struct log_reader *log,
+                              const struct erasure_request *request, GError **error);
+
 void erasure_clear(struct erasure *erasure);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Erasure, erasure_clear)
+
+/* All the request's subjects, in the reader's spellings. It borrows from the reader. */
+struct subject *erasure_subject(const struct log_reader *log,
+                                const struct erasure_request *request);
+
+enum erasure_place_type {
+    PLACE_LOG,
+    PLACE_OUTBOX,
+    PLACE_SPOOL,
+};
+
+/* One place on this machine that an erasure went to. */
+struct erasure_place {
+    enum erasure_place_type type;
+    char *path;
+    struct erasure erasure;
+    GError *failure; /* why it may still hold the records, or NULL */
+};

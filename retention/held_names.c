@@ -144,12 +144,10 @@ static void group_clear(void *group)
     subject_free(((struct held_group *)group)->subject);
 }
 
-struct held_names *held_names_load(struct record_source *source, const GArray *holds,
-                                   const struct subject *typed, GError **error)
+struct held_names *held_names_load(struct record_source *source, const struct digest_key *key,
+                                   const GArray *holds, const struct subject *typed, GError **error)
 {
-    struct digest_key key;
-    struct redactor *redactor =
-        source->digest_key(source, &key, error) ? redactor_new(&key, NULL, error) : NULL;
+    struct redactor *redactor = redactor_new(key, NULL, error);
     if (!redactor)
         return NULL;
     struct held_names *held = g_new(struct held_names, 1);

@@ -9,8 +9,10 @@
 
 typedef struct held_names HeldNames;
 
-/* `holds` has struct hold. `typed`, which may be NULL, has names to try before the log's. */
-MUST_CHECK struct held_names *held_names_load(struct record_source *source, const GArray *holds,
+/* `holds` has struct hold, with digests under `key`. `typed`, which may be NULL, has names to try
+ * before the log's. */
+MUST_CHECK struct held_names *held_names_load(struct record_source *source,
+                                              const struct digest_key *key, const GArray *holds,
                                               const struct subject *typed, GError **error);
 void held_names_free(struct held_names *held);
 

@@ -1,6 +1,7 @@
 #include "retention/hold_writer.h"
 
 #include "event/spelling.h"
+#include "query/investigate/whole_name.h"
 #include "query/log_reader.h"
 #include "retention/held_names.h"
 #include "retention/holds.h"
@@ -18,19 +19,29 @@ static bool append_hold(struct store *store, const json_t *document, uint64_t *i
     return true;
 }
 
-/* A log.hold record can never be erased, so even its reason must not name the subject. */
-static void conceal_in_reason(json_t *document, const char *name)
+/* NULL if the text does not have the name. */
+static char *conceal_name(const char *text, const char *name)
 {
     g_autofree char *composed = g_utf8_normalize(name, -1, G_NORMALIZE_NFC);
     g_autofree char *escaped = g_regex_escape_string(composed, -1);
-    g_autofree char *pattern = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
+    g_autofree char *pattern = g_strdup_printf("(?<![^\\W_])%s(?![^\\W_])", escaped);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
-    const char *typed = json_text_at(document, "why");
-    g_autofree char *why = typed ? g_utf8_normalize(typed, -1, G_NORMALIZE_NFC) : NULL;
-    g_autofree char *concealed =
-        regex && why ? g_regex_replace_literal(regex, why, -1, 0, "[subject]", 0, NULL) : NULL;
-    if (concealed)
-        json_object_set_new(document, "why", json_string(concealed));
+    g_autofree char *whole = text ? g_utf8_normalize(text, -1, G_NORMALIZE_NFC) : NULL;
+    return regex && whole && g_regex_match(regex, whole, 0, NULL)
+               ? g_regex_replace_literal(regex, whole, -1, 0, "[subject]", 0, NULL)
+               : NULL;
+}
+
+/* A log.hold record can never be erased, so even its reason must not name the subject. */
+static void conceal_in_reason(json_t *document, const char *name)
+{
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    for (int pass = 0; pass < 2 && json_text_at(document, "why"); pass++) {
+        const char *why = json_text_at(document, "why");
+        g_autofree char *concealed = conceal_name(pass ? name_unescape(why, scratch) : why, name);
+        if (concealed)
+            json_object_set_new(document, "why", json_string(concealed));
+    }
 }
 
 static json_t *digest_json(struct digester *digester, const char *name)
@@ -83,28 +94,56 @@ static json_t *find_hold(struct record_source *source, const char *typed, uint64
     return NULL;
 }
 
-static bool has_digest(const json_t *hold, const char *digest)
+static bool lists_digest(const json_t *digests, const char *digest)
 {
-    const json_t *principal = json_object_get(hold, "principal");
-    for (size_t i = 0; i < json_array_size(principal); i++)
-        if (g_strcmp0(json_string_value(json_array_get(principal, i)), digest) == 0)
+    for (size_t i = 0; i < json_array_size(digests); i++)
+        if (g_strcmp0(json_string_value(json_array_get(digests, i)), digest) == 0)
             return true;
-    return g_strcmp0(json_text_at(hold, "task"), digest) == 0;
+    return false;
 }
 
-/* A hold knows its subject only by digest, so each word of the reason is tried. */
-static void conceal_held(json_t *document, struct digester *digester, const json_t *hold)
+struct release {
+    json_t *document;
+    const json_t *hold;
+    const struct log_reader *log;
+};
+
+static bool is_held_name(const struct release *release, const char *name)
 {
-    const char *why = json_text_at(document, "why");
-    g_auto(GStrv) words =
-        g_regex_split_simple("[.:]*(?:[\\s,;!?()<>'\"]+|$)", why ? why : "", 0, 0);
+    g_autofree char *digest = hold_digest(redactor_digester(release->log->redactor), name);
+    return lists_digest(json_object_get(release->hold, "principal"), digest) ||
+           lists_digest(json_object_get(release->hold, "words"), digest) ||
+           g_strcmp0(json_text_at(release->hold, "task"), digest) == 0;
+}
+
+static void conceal_if_held(const char *name, void *context)
+{
+    const struct release *release = context;
     g_autoptr(GString) scratch = g_string_new(NULL);
-    for (GStrv word = words; *word; word++) {
-        g_autofree char *digest = hold_digest(digester, *word);
-        g_autofree char *folded = hold_digest(digester, spelling_fold(*word, scratch));
-        if (has_digest(hold, digest) || has_digest(hold, folded))
-            conceal_in_reason(document, *word);
-    }
+    g_autofree char *known = principal_normalize(release->log->redactor, name);
+    bool is_held =
+        is_held_name(release, name) || is_held_name(release, spelling_fold(name, scratch));
+    for (const char *const *alias = aliases_names(release->log->aliases, known); alias && *alias;
+         alias++)
+        is_held |= is_held_name(release, *alias);
+    if (is_held)
+        conceal_in_reason(release->document, name);
+}
+
+/* A hold knows its subject only by digest, so each name that the reason could hold is tried. */
+static void conceal_held(struct release release)
+{
+    g_autofree char *why = g_strdup(json_text_at(release.document, "why"));
+    if (!why)
+        return;
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    const char *unescaped = name_unescape(why, scratch);
+    names_visit(why, conceal_if_held, &release);
+    names_visit(unescaped ? unescaped : "", conceal_if_held, &release);
+    g_auto(GStrv) words = g_regex_split_simple("[.:]*(?:[\\s,;!?()<>'\"]+|$)", why, 0, 0);
+    for (GStrv word = words; *word; word++)
+        if (**word)
+            conceal_if_held(*word, &release);
 }
 
 static bool open_locked(struct log_reader *log, const char *folder, GError **error)
@@ -176,7 +215,7 @@ bool hold_release(const char *folder, const char *typed_id, const struct author 
     if (!hold)
         return false;
     g_autoptr(json_t) document = author_to_json(author, log.redactor);
-    conceal_held(document, redactor_digester(log.redactor), hold);
+    conceal_held((struct release){ document, hold, &log });
     json_object_set_new(document, "release", json_integer((json_int_t)*id));
     uint64_t index = 0;
     return append_hold(log.store, document, &index, error);

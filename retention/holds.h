@@ -38,17 +38,16 @@ char *hold_digest(struct digester *digester, const char *name);
 
 typedef struct holds Holds;
 
-/* Works out what the holds in force cover, which reads the log if there are any. It borrows both
- * arguments. To act on the answer, take store_lock_admin_records() before the history's snapshot.
- */
-MUST_CHECK struct holds *holds_load(struct history *history, struct digester *digester,
-                                    GError **error);
+/* Covers nothing yet. `erased` is the subject of an erasure, or NULL; it is borrowed. A held name
+ * covers each record whose mention of it is unclear, or else at least `least`. */
+struct holds *holds_new(const struct subject *erased, enum mention least);
 
-/* The same for an erasure of a subject, which may be NULL. A held name then covers each record
- * whose mention of it is at least `least`. */
-MUST_CHECK struct holds *holds_load_for(struct history *history, struct digester *digester,
-                                        const struct subject *erased, enum mention least,
-                                        GError **error);
+/* Adds what the holds in force in the log `keeper` cover in a history, which it borrows. That reads
+ * the history if there are any. To act on the answer, take store_lock_admin_records() before the
+ * snapshots. It is ERROR_INPUT if a hold was placed under another digest key, since nobody can then
+ * tell what it covers. */
+MUST_CHECK bool holds_add(struct holds *holds, struct history *history,
+                          struct record_source *keeper, GError **error);
 void holds_free(struct holds *holds);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holds, holds_free)
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "query/author.h"
+#include "query/log_reader.h"
 #include "retention/pruning.h"
 
 struct prune_request {
-    int64_t before;         /* records received before then are old */
+    struct cutoff cutoff;
     const GPtrArray *sinks; /* the configured ones, as struct destination */
-    bool force;             /* prune even if a sink is behind */
+    bool force;             /* prune even if a sink is behind, or the cutoff is in the future */
     bool dry_run;
     struct author author;
 };
@@ -15,17 +16,30 @@ struct prune_request {
 typedef struct prune_result {
     struct pruning plan;
     json_t *sinks_behind; /* an object, from each one's name to the index that it has reached */
-    bool refused;         /* for their sake, nothing was removed */
+    json_t *unreadable;   /* from those of them whose cursor cannot be read to the cause */
+    bool refused;         /* for the sinks' sake or the clock's, nothing was removed */
+    bool done;            /* the plan was carried out, or it is a dry run */
+    bool not_shrunk;      /* the disk had no room for a copy of the file */
+    bool erasure_unfinished;
 } PruneResult;
 
-/* For a person: all of the plan or none. Start with `g_auto(PruneResult) result = { 0 };`. */
-MUST_CHECK bool prune_on_request(struct prune_result *result, const char *folder,
-                                 const struct prune_request *request, GError **error);
-
+/* Start with `g_auto(PruneResult) result = { 0 };`. */
 void prune_result_clear(struct prune_result *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PruneResult, prune_result_clear)
 
-/* For the service: prunes what is older than `keep`, as far as every sink has got. If a sink held
- * it back, it then fails. */
-MUST_CHECK bool prune_by_policy(struct store *store, GTimeSpan keep, const GPtrArray *sinks,
+/* ERROR_INPUT if the cutoff is so far ahead that it must be a slip. */
+MUST_CHECK bool prune_check_request(const struct prune_request *request, GError **error);
+
+/* Rules that keep nothing for a receiver's sake. */
+struct pruning_rules prune_rules_for(const struct cutoff *cutoff);
+
+/* For a person: all of the plan or none. Unless it is a dry run, the reader must be open for
+ * writing, with the lock. It may be left without its history. */
+MUST_CHECK bool prune_on_request(struct prune_result *result, struct log_reader *log,
+                                 const struct prune_request *request,
+                                 const struct pruning_rules *rules, GError **error);
+
+/* For the service: prunes what is surely older than `keep`, as far as every sink has got. */
+MUST_CHECK bool prune_by_policy(struct prune_result *result, struct store *store, GTimeSpan keep,
+                                const struct clock_reading *clock, const GPtrArray *sinks,
                                 GError **error);

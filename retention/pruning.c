@@ -5,13 +5,18 @@
 #include "query/registry.h"
 #include "retention/holds.h"
 
+#define PLANNING_FIELDS (HOLD_FIELDS | CLOCK_CHECK_FIELDS | FIELD_BIT(FIELD_COMPONENT))
+
 struct planner {
     struct pruning *plan;
-    int64_t now;
+    const struct pruning_rules *rules;
+    struct clock_check *clock;
+    int64_t now; /* at the least */
     struct registry *registry;
     struct holds *holds;
-    struct name_set *running;      /* task and tenant */
-    struct attribution_deps *deps; /* of the running tasks */
+    struct name_set *running;           /* task and tenant */
+    struct attribution_deps *deps;      /* of the running tasks */
+    struct attribution_deps *kept_deps; /* of all that stays */
     struct task_state task;
 };
 
@@ -47,36 +52,87 @@ static bool is_running(const struct planner *planner, const struct event *record
            attribution_deps_has(planner->deps, record);
 }
 
+static bool is_old(const struct planner *planner, const struct event *record)
+{
+    return event_number(record, FIELD_RECEIVED) < planner->plan->before;
+}
+
+/* KEPT_REASON_COUNT if the old record has no reason of its own to stay. */
+static enum kept_reason reason_to_keep(const struct planner *planner, const struct event *record)
+{
+    const enum kind kind = event_kind(record);
+    if (kind_is_log(kind) && kind != KIND_LOG_REJECT)
+        return KEPT_LOG;
+    if (holds_cover(planner->holds, record))
+        return KEPT_HELD;
+    if (is_running(planner, record))
+        return KEPT_RUNNING;
+    const int64_t received = clock_check_latest_receipt(planner->clock, record);
+    if (received >= planner->plan->before)
+        return KEPT_MISDATED;
+    if (received >= clock_check_sure_before(planner->clock))
+        return KEPT_DOUBTED;
+    if (event_index(record) >= planner->rules->unsent[event_component(record)])
+        return KEPT_UNSENT;
+    return KEPT_REASON_COUNT;
+}
+
+static enum visit note_if_kept(struct event *record, void *context, GError **error)
+{
+    const struct planner *planner = context;
+    if (kind_is_log(event_kind(record)) ||
+        (is_old(planner, record) && reason_to_keep(planner, record) == KEPT_REASON_COUNT))
+        return VISIT_NEXT;
+    return attribution_deps_add(planner->kept_deps, record, error) ? VISIT_NEXT : VISIT_FAIL;
+}
+
 static enum visit judge(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     const struct planner *planner = context;
-    struct pruning *plan = planner->plan;
-    if (kind_is_log(event_kind(record)))
-        plan->kept_log++;
-    else if (holds_cover(planner->holds, record))
-        plan->kept_held++;
-    else if (is_running(planner, record))
-        plan->kept_running++;
+    enum kept_reason reason = reason_to_keep(planner, record);
+    if (reason == KEPT_REASON_COUNT && attribution_deps_has(planner->kept_deps, record))
+        reason = KEPT_ATTRIBUTING;
+    if (reason == KEPT_REASON_COUNT)
+        record_ranges_add(planner->plan->ranges, event_index(record));
     else
-        record_ranges_add(plan->ranges, event_index(record));
+        planner->plan->kept[reason]++;
     return VISIT_NEXT;
 }
 
-bool pruning_plan(struct pruning *plan, struct history *history, struct digester *digester,
-                  int64_t before, GError **error)
+static bool judge_all(struct planner *planner, struct history *history, GError **error)
 {
-    *plan = (struct pruning){ .before = before, .ranges = record_ranges_new() };
-    g_autoptr(Registry) registry = registry_load(history_source(history), error);
-    g_autoptr(Holds) holds = registry ? holds_load(history, digester, error) : NULL;
-    if (!holds)
-        return false;
-    g_autoptr(NameSet) running = name_set_new();
-    g_autoptr(AttributionDeps) deps = attribution_deps_new(history_source(history));
-    struct planner planner = { plan, g_get_real_time(), registry, holds, running, .deps = deps };
+    g_autoptr(Filter) all = filter_new();
     g_autoptr(Filter) old = filter_new();
-    filter_compare(old, FIELD_RECEIVED, NULL, RELATION_BELOW, before);
-    return find_running(&planner, history, error) &&
-           history_scan(history, old, HOLD_FIELDS, judge, &planner, error);
+    filter_compare(old, FIELD_RECEIVED, NULL, RELATION_BELOW, planner->plan->before);
+    return find_running(planner, history, error) &&
+           history_scan(history, all, PLANNING_FIELDS, note_if_kept, planner, error) &&
+           attribution_deps_drop_replaced(planner->kept_deps, error) &&
+           history_scan(history, old, PLANNING_FIELDS | FIELD_BIT(FIELD_EXPIRES), judge, planner,
+                        error);
+}
+
+bool pruning_plan(struct pruning *plan, struct history *history, const struct pruning_rules *rules,
+                  GError **error)
+{
+    *plan = (struct pruning){ .before = rules->cutoff.before, .ranges = record_ranges_new() };
+    struct record_source *source = history_source(history);
+    g_autoptr(Holds) holds = holds_new(NULL, MENTION_WHOLE);
+    if (!holds_add(holds, history, source, error) ||
+        (rules->other_holds && !holds_add(holds, history, rules->other_holds, error)))
+        return false;
+    g_autoptr(Registry) registry = registry_load(source, error);
+    g_autoptr(ClockCheck) clock = registry ? clock_check_new(source, &rules->cutoff, error) : NULL;
+    if (!clock)
+        return false;
+    plan->doubted = clock_check_doubted(clock);
+    const int64_t now = rules->cutoff.clock.now - (plan->before - clock_check_sure_before(clock));
+    g_autoptr(NameSet) running = name_set_new();
+    g_autoptr(AttributionDeps) deps = attribution_deps_new(source);
+    g_autoptr(AttributionDeps) kept_deps = attribution_deps_new(source);
+    struct planner planner = { plan,    rules,        clock,
+                               now,     registry,     holds,
+                               running, .deps = deps, .kept_deps = kept_deps };
+    return judge_all(&planner, history, error);
 }
 
 void pruning_clear(struct pruning *plan)
@@ -84,20 +140,11 @@ void pruning_clear(struct pruning *plan)
     g_clear_pointer(&plan->ranges, g_array_unref);
 }
 
-static struct record_range *last_range(const struct pruning *plan)
-{
-    return &g_array_index(plan->ranges, struct record_range, plan->ranges->len - 1);
-}
-
 uint64_t pruning_end(const struct pruning *plan)
 {
-    return plan->ranges->len > 0 ? last_range(plan)->first + last_range(plan)->count : 0;
-}
-
-void pruning_stop_at(struct pruning *plan, uint64_t index)
-{
-    while (plan->ranges->len > 0 && last_range(plan)->first >= index)
-        g_array_set_size(plan->ranges, plan->ranges->len - 1);
-    if (pruning_end(plan) > index)
-        last_range(plan)->count = index - last_range(plan)->first;
+    if (plan->ranges->len == 0)
+        return 0;
+    const struct record_range *last =
+        &g_array_index(plan->ranges, struct record_range, plan->ranges->len - 1);
+    return last->first + last->count;
 }

@@ -1,5 +1,7 @@
+#include "cli/flags/cutoff_flag.h"
 #include "cli/flags/decision_flags.h"
 #include "cli/flags/log_flags.h"
+#include "collector/folder_removal.h"
 #include "report/admin/erasure_receipt.h"
 #include "report/output.h"
 
@@ -41,6 +43,24 @@ static GArray *read_terms(const struct args *args)
     return terms;
 }
 
+static bool add_conditions(struct log_reader *reader, const void *args, GError **error)
+{
+    return read_filter(reader, args, error);
+}
+
+static enum status fail_for_first(const GArray *places, GError **error)
+{
+    for (guint i = 0; i < places->len; i++) {
+        const struct erasure_place *place = &g_array_index(places, struct erasure_place, i);
+        if (place->failure) {
+            fail(error, ERROR_FAILED, "the erasure is not complete in %s: %s", place->path,
+                 place->failure->message);
+            return failure();
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status run_erase(struct output *out, const struct args *args, GError **error)
 {
     g_autoptr(GArray) terms = read_terms(args);
@@ -53,19 +73,15 @@ static enum status run_erase(struct output *out, const struct args *args, GError
     };
     if (is_blank(request.author.by))
         request.author.by = g_get_user_name();
-    const struct log_options options = {
-        .folder = args_log_folder(args),
-        .mode = request.confirmed ? STORE_WRITE_EXISTING : STORE_READ,
-        .lock = request.confirmed,
-        .aliases_path = args_text(args, "aliases"),
-    };
-    g_auto(LogReader) reader = { 0 };
-    g_auto(Erasure) erasure = { 0 };
-    if (!check_usage(args, error) || !open_log_with(&reader, &options, args, error) ||
-        !erasure_run(&erasure, &reader, &request, error))
+    const struct folder_erasure where = { args_log_folder(args), args_texts(args, "spool"),
+                                          args_text(args, "aliases"), add_conditions, args };
+    if (!check_usage(args, error) || !read_cutoff(args, "until", &request.until, error))
         return failure();
-    erasure_print(out, &erasure, args_has(args, "json"));
-    return STATUS_OK;
+    g_autoptr(GArray) places = folder_erase(&where, &request, error);
+    if (!places)
+        return refusal_or_failure(out, error);
+    erasure_print(out, places, request.confirmed, args_has(args, "json"));
+    return fail_for_first(places, error);
 }
 
 static const struct flag erase_flags[] = {
@@ -73,6 +89,7 @@ static const struct flag erase_flags[] = {
     { "partial", NULL, "Take the subject inside a longer word or name too", false },
     { "why", "TEXT", "The reason, which the log keeps for ever, less what is erased", false },
     { "by", "NAME", "Who erases (default: the OS user, whom the record names anyway)", false },
+    { "spool", "DIR", "Also erase from this spool of a shipper, besides the one in --log", true },
     { "yes", NULL, "Erase. Without it, only show what would go", false },
     { 0 },
 };
@@ -86,7 +103,8 @@ const struct command erase_command = {
                 "aalog erase --subject alice@example.com --why 'request 4711' --yes\n"
                 "aalog erase --task run-17 --kind action --why 'leaked key' --yes\n",
     .details = "Attributed records go too. Records under a hold, and the log's own, stay.\n"
-               "It cannot be undone, and it does not reach sinks, backups or spools.\n",
+               "It also erases from the harness's outbox and the shipper's spool in the folder.\n"
+               "It cannot be undone. The receipt lists the places that it does not reach.\n",
     .flags = { erase_flags, filter_flags, json_flags },
     .decides_removal = true,
     .run = run_erase,

@@ -1,15 +1,21 @@
-#include "retention/prune.h"
+#include "cli/flags/cutoff_flag.h"
 #include "cli/flags/decision_flags.h"
-#include "cli/flags/log_flags.h"
 #include "collector/config.h"
-#include "report/admin/prune_report.h"
-#include "report/output.h"
+#include "collector/folder_removal.h"
+#include "collector/served_config.h"
 
-static bool read_before(const struct args *args, int64_t *before, GError **error)
+static struct config *load_config(const struct args *args, GError **error)
+{
+    g_autofree char *served = served_config_find(args_log_folder(args));
+    const char *given = args_text(args, "config");
+    return config_load(given ? given : served, args_log_folder(args), error);
+}
+
+static bool read_before(const struct args *args, struct cutoff *cutoff, GError **error)
 {
     if (!args_has(args, "before"))
         return fail(error, ERROR_USAGE, "say what is old with --before, such as --before 365d");
-    return read_time(args, "before", before, error);
+    return read_cutoff(args, "before", cutoff, error);
 }
 
 static enum status run_prune(struct output *out, const struct args *args, GError **error)
@@ -17,33 +23,30 @@ static enum status run_prune(struct output *out, const struct args *args, GError
     struct prune_request request = { .force = args_has(args, "force"),
                                      .dry_run = args_has(args, "dry-run"),
                                      .author = read_author(args) };
-    if (!read_before(args, &request.before, error))
-        return failure();
-    g_autoptr(Config) config = config_load(args_text(args, "config"), args_log_folder(args), error);
+    g_autoptr(Config) config =
+        read_before(args, &request.cutoff, error) ? load_config(args, error) : NULL;
     if (!config)
         return failure();
     request.sinks = config->sinks;
 
-    g_auto(PruneResult) result = { 0 };
-    const bool ran = prune_on_request(&result, args_log_folder(args), &request, error);
-    prune_warn_of_sinks(out, result.sinks_behind, request.force);
+    g_auto(FolderPrune) pruned = { 0 };
+    const bool ran = folder_prune(&pruned, args_log_folder(args), &request, error);
+    if (ran || pruned.log.done)
+        prune_print(out, &pruned, &request, args_has(args, "json"));
     if (!ran)
-        return failure();
-    if (result.refused) {
-        print_diagnostic(out, "nothing was pruned: forward those records first, or use --force");
-        return STATUS_FINDING;
-    }
-    prune_print(out, &result.plan, request.dry_run, args_has(args, "json"));
-    return STATUS_OK;
+        return refusal_or_failure(out, error);
+    return pruned.log.refused || pruned.outbox.refused ? STATUS_FINDING : STATUS_OK;
 }
 
 static const struct flag prune_flags[] = {
     { "before", "TIME", "Remove what the log received before then: a date, or an age like 90d",
       false },
     { "dry-run", NULL, "Only say what would go", false },
-    { "force", NULL, "Also remove records that a sink has not taken", false },
+    { "force", NULL, "Also remove what a sink has not taken, and obey a time in the future",
+      false },
     { "by", "NAME", "Who is pruning", false },
-    { "config", "FILE", "Read the sinks from this file, not the log's " CONFIG_FILE, false },
+    { "config", "FILE", "Read the sinks from this file (default: the one that serve last used)",
+      false },
     { 0 },
 };
 
@@ -53,8 +56,10 @@ const struct command prune_command = {
     .summary = "Remove old records, and keep the proofs of the others",
     .examples = "aalog prune --before 365d --dry-run\n"
                 "aalog prune --before 2026-01-01\n",
-    .details = "It keeps the log's own records, those under a hold, and running tasks.\n"
-               "It exits 1, and removes nothing, if a sink has not taken what would go.\n",
+    .details = "It keeps the log's own records, those under a hold, and running tasks. It also\n"
+               "prunes what the harness's outbox in the folder has delivered.\n"
+               "It exits 1, and removes nothing, if a sink has not taken what would go, or if\n"
+               "the clock or a hold is in doubt.\n",
     .flags = { prune_flags, json_flags },
     .decides_removal = true,
     .run = run_prune,

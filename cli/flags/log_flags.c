@@ -9,6 +9,7 @@
 #include "report/log_extent.h"
 #include "report/output.h"
 #include "report/time_format.h"
+#include "store/digest_key.h"
 
 /* Those that repeat are conditions: --where, and one for each of the usual fields. */
 const struct flag filter_flags[] = {
@@ -148,22 +149,27 @@ bool read_filter(struct log_reader *reader, const struct args *args, GError **er
     return read_period(args, &period, error) && add_conditions(reader, args, period, error);
 }
 
-bool open_log_with(struct log_reader *reader, const struct log_options *options,
-                   const struct args *args, GError **error)
+/* Only a writer refuses, since the records themselves can be read without the key. */
+static void warn_of_digest_key(struct output *out, const struct store *store)
 {
-    struct period period = ALL_TIME;
-    return read_period(args, &period, error) && log_reader_open(reader, options, error) &&
-           add_conditions(reader, args, period, error);
+    g_autoptr(GError) cause = NULL;
+    if (!store_check_digest_key(store, &cause))
+        print_diagnostic(out, "warning: a secret, or a task that lost records, is not found: %s",
+                         cause->message);
 }
 
 bool open_log(struct output *out, struct log_reader *reader, const struct args *args,
               GError **error)
 {
+    struct period period = ALL_TIME;
     if (!args_has(args, "cluster")) {
         const struct log_options options = choose_options(out, args);
-        return open_log_with(reader, &options, args, error);
+        if (!read_period(args, &period, error) || !log_reader_open(reader, &options, error))
+            return false;
+        if (!args_remote(args))
+            warn_of_digest_key(out, reader->store);
+        return add_conditions(reader, args, period, error);
     }
-    struct period period = ALL_TIME;
     return read_period(args, &period, error) && open_cluster(out, reader, args, error) &&
            add_conditions(reader, args, period, error);
 }

@@ -16,10 +16,6 @@ extern const struct flag cluster_flags[];
 MUST_CHECK bool open_log(struct output *out, struct log_reader *reader, const struct args *args,
                          GError **error);
 
-/* The same for a local log, where the caller chooses how to open it. */
-MUST_CHECK bool open_log_with(struct log_reader *reader, const struct log_options *options,
-                              const struct args *args, GError **error);
-
 /* Adds the filter flags' conditions to a reader that is open already. */
 MUST_CHECK bool read_filter(struct log_reader *reader, const struct args *args, GError **error);
 

@@ -8,3 +8,6 @@
 /* Both belong to the loop's thread. Freeing waits for the jobs that are running. */
 struct periodic_jobs *periodic_jobs_new(struct service *service);
 void periodic_jobs_free(struct periodic_jobs *jobs);
+
+/* For a service that stops, after its last commit. */
+void periodic_jobs_publish_last(struct service *service);

@@ -1,18 +1,40 @@
 #include "query/attribution/attribution_deps.h"
 
+#include "base/hash_table.h"
 #include "base/name_set.h"
 
+/* Of a credential that names a principal and no task. */
+struct first_use {
+    int64_t time;
+    char *principal;
+    int64_t last_issued; /* to that principal by then; INT64_MIN if that is not known */
+};
+
 struct attribution_deps {
+    struct record_source *source;
     struct attribution_cache *cache;
     struct name_set *starts; /* task and tenant */
     struct name_set *leases; /* credential, and its holder's task or principal */
     struct name_set *traces; /* whose spans are kept whole, since any may be an ancestor */
+    GHashTable *first_uses;  /* by credential */
 };
+
+static void first_use_free(void *use)
+{
+    g_free(((struct first_use *)use)->principal);
+    g_free(use);
+}
 
 struct attribution_deps *attribution_deps_new(struct record_source *source)
 {
-    const struct attribution_deps deps = { attribution_cache_new(source), name_set_new(),
-                                           name_set_new(), name_set_new() };
+    const struct attribution_deps deps = {
+        .source = source,
+        .cache = attribution_cache_new(source),
+        .starts = name_set_new(),
+        .leases = name_set_new(),
+        .traces = name_set_new(),
+        .first_uses = string_map_new(g_free, first_use_free),
+    };
     return g_memdup2(&deps, sizeof deps);
 }
 
@@ -24,7 +46,18 @@ void attribution_deps_free(struct attribution_deps *deps)
     name_set_free(deps->starts);
     name_set_free(deps->leases);
     name_set_free(deps->traces);
+    g_hash_table_unref(deps->first_uses);
     g_free(deps);
+}
+
+static void note_use(struct attribution_deps *deps, const char *credential, const char *principal,
+                     int64_t time)
+{
+    const struct first_use *known = g_hash_table_lookup(deps->first_uses, credential);
+    if (known && known->time <= time)
+        return;
+    const struct first_use use = { time, g_strdup(principal), INT64_MIN };
+    g_hash_table_insert(deps->first_uses, g_strdup(credential), g_memdup2(&use, sizeof use));
 }
 
 /* A credential may change holders, and only the holder at `time` matters. */
@@ -39,6 +72,8 @@ static bool add_lease(struct attribution_deps *deps, const char *credential, con
         name_set_add(deps->leases, credential, holder.task);
     else if (holder.principal)
         name_set_add(deps->leases, credential, holder.principal);
+    if (!holder.task && holder.principal)
+        note_use(deps, credential, holder.principal, time);
     return true;
 }
 
@@ -82,6 +117,42 @@ static bool has_pair(const struct name_set *set, const struct event *record, enu
            name_set_has(set, event_text(record, first), event_text(record, second));
 }
 
+static struct first_use *first_use_of(const struct attribution_deps *deps,
+                                      const struct event *lease)
+{
+    const char *credential = event_text(lease, FIELD_CREDENTIAL);
+    return credential && !event_has(lease, FIELD_TASK)
+               ? g_hash_table_lookup(deps->first_uses, credential)
+               : NULL;
+}
+
+static enum visit note_issue(struct event *lease, void *deps, GError **error G_GNUC_UNUSED)
+{
+    struct first_use *use = first_use_of(deps, lease);
+    if (use && event_is_reported(lease, KIND_CREDENTIAL) && event_time(lease) <= use->time &&
+        g_strcmp0(event_text(lease, FIELD_PRINCIPAL), use->principal) == 0)
+        use->last_issued = MAX(use->last_issued, event_time(lease));
+    return VISIT_NEXT;
+}
+
+bool attribution_deps_drop_replaced(struct attribution_deps *deps, GError **error)
+{
+    g_auto(Selection) leases;
+    selection_init(&leases);
+    leases.fields = ATTRIBUTION_DEPS_FIELDS | FIELD_BIT(FIELD_COMPONENT);
+    clause_add_choice(selection_add_clause(&leases), FIELD_KIND, KIND_CREDENTIAL);
+    return g_hash_table_size(deps->first_uses) == 0 ||
+           deps->source->scan(deps->source, &leases, note_issue, deps, error);
+}
+
+static bool was_replaced(const struct attribution_deps *deps, const struct event *lease)
+{
+    const struct first_use *use = first_use_of(deps, lease);
+    return use && event_time(lease) < use->last_issued && event_has(lease, FIELD_EXPIRES) &&
+           event_number(lease, FIELD_EXPIRES) < use->time &&
+           g_strcmp0(event_text(lease, FIELD_PRINCIPAL), use->principal) == 0;
+}
+
 bool attribution_deps_has(const struct attribution_deps *deps, const struct event *record)
 {
     if (event_is_span(record) &&
@@ -89,7 +160,7 @@ bool attribution_deps_has(const struct attribution_deps *deps, const struct even
         return true;
     if (event_kind(record) == KIND_TASK_START || event_kind(record) == KIND_TASK_END)
         return has_pair(deps->starts, record, FIELD_TASK, FIELD_TENANT);
-    return event_kind(record) == KIND_CREDENTIAL &&
+    return event_kind(record) == KIND_CREDENTIAL && !was_replaced(deps, record) &&
            (has_pair(deps->leases, record, FIELD_CREDENTIAL, FIELD_TASK) ||
             has_pair(deps->leases, record, FIELD_CREDENTIAL, FIELD_PRINCIPAL));
 }

@@ -22,3 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AttributionDeps, attribution_deps_free)
 MUST_CHECK bool attribution_deps_add(struct attribution_deps *deps, const struct event *record,
                                      GError **error);
 bool attribution_deps_has(const struct attribution_deps *deps, const struct event *record);
+
+/* Call it after the last record is added. A credential that a principal renews again and again then
+ * no longer counts, once it had expired and been replaced before any of those records used it.
+ * attribution_deps_has() then needs `expires` too. */
+MUST_CHECK bool attribution_deps_drop_replaced(struct attribution_deps *deps, GError **error);

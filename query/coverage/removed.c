@@ -24,51 +24,97 @@ bool removed_includes(const GArray *ranges, uint64_t index)
                                       sizeof(struct record_range), compare_with_range);
 }
 
-struct losses {
-    const GArray *ranges;
+struct incomplete_task {
+    char digest[DIGEST_DIGITS + 1];
+    int64_t time, until;
+};
+
+struct incomplete_tasks {
+    GArray *list;
+    const GArray *ranges; /* these two only during the search */
     struct digester *digester;
-    json_t *digests;
-    json_int_t count, time, until;
 };
 
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct losses *losses = context;
+    struct incomplete_tasks *tasks = context;
     size_t lost = 0;
     for (size_t i = 0; run->id && i < run->record_count; i++)
-        lost += removed_includes(losses->ranges, event_index(run->records[i]));
+        lost += removed_includes(tasks->ranges, event_index(run->records[i]));
     if (lost == 0 || lost == run->record_count)
         return VISIT_NEXT;
+    struct incomplete_task task = { .time = INT64_MAX, .until = INT64_MIN };
     for (size_t i = 0; i < run->record_count; i++) {
-        losses->time = MIN(losses->time, event_time(run->records[i]));
-        losses->until = MAX(losses->until, event_time(run->records[i]));
+        task.time = MIN(task.time, event_time(run->records[i]));
+        task.until = MAX(task.until, event_time(run->records[i]));
     }
-    if (++losses->count <= REMOVED_TASKS_LISTED_MAX) {
-        g_autofree char *digest = removed_task_digest(losses->digester, run->id);
-        json_array_append_new(losses->digests, json_string(digest));
-    }
+    g_autofree char *digest = removed_task_digest(tasks->digester, run->id);
+    g_strlcpy(task.digest, digest, sizeof task.digest);
+    g_array_append_val(tasks->list, task);
     return VISIT_NEXT;
 }
 
-bool removed_note_tasks(struct history *history, const GArray *ranges, json_t *facts,
-                        GError **error)
+struct incomplete_tasks *incomplete_tasks_find(struct history *history, const GArray *ranges,
+                                               GError **error)
 {
     struct record_source *source = history_source(history);
     struct digest_key key;
     if (!source->digest_key(source, &key, error))
-        return false;
+        return NULL;
     g_autoptr(Filter) everything = filter_new();
-    g_autoptr(json_t) digests = json_array();
-    struct losses losses = { ranges, digester_new(&key), digests, 0, INT64_MAX, INT64_MIN };
-    const bool read =
-        history_runs(history, everything, FIELD_BIT(FIELD_TIME), note_run, &losses, error);
-    digester_free(losses.digester);
-    if (read && losses.count > 0)
-        json_object_set_new(facts, "tasks",
-                            json_pack("{sI sI sI sO*}", "count", losses.count, "time", losses.time,
-                                      "until", losses.until, "digests",
-                                      losses.count <= REMOVED_TASKS_LISTED_MAX ? digests : NULL));
-    return read;
+    g_autoptr(IncompleteTasks) tasks = g_new(struct incomplete_tasks, 1);
+    *tasks = (struct incomplete_tasks){ g_array_new(false, false, sizeof(struct incomplete_task)),
+                                        ranges, digester_new(&key) };
+    const bool read = ranges->len == 0 || history_runs(history, everything, FIELD_BIT(FIELD_TIME),
+                                                       note_run, tasks, error);
+    g_clear_pointer(&tasks->digester, digester_free);
+    return read ? g_steal_pointer(&tasks) : NULL;
+}
+
+uint64_t incomplete_tasks_count(const struct incomplete_tasks *tasks)
+{
+    return tasks->list->len;
+}
+
+void incomplete_tasks_free(struct incomplete_tasks *tasks)
+{
+    if (tasks)
+        g_array_unref(tasks->list);
+    g_free(tasks);
+}
+
+static json_t *tasks_to_json(const GArray *list, guint first)
+{
+    json_t *digests = json_array();
+    json_int_t time = INT64_MAX;
+    json_int_t until = INT64_MIN;
+    for (guint i = first; i < MIN(list->len, first + REMOVED_TASKS_PER_RECORD); i++) {
+        const struct incomplete_task *task = &g_array_index(list, struct incomplete_task, i);
+        json_array_append_new(digests, json_string(task->digest));
+        time = MIN(time, task->time);
+        until = MAX(until, task->until);
+    }
+    return json_pack("{sI sI sI so}", "count", (json_int_t)json_array_size(digests), "time", time,
+                     "until", until, "digests", digests);
+}
+
+struct batch *removed_describe(enum kind kind, const GArray *ranges,
+                               const struct incomplete_tasks *tasks, json_t *facts)
+{
+    struct event record;
+    event_init_log(&record, kind);
+    struct batch *batch = batch_new();
+    if (tasks->list->len > 0)
+        json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, 0));
+    record_ranges_write(ranges, &record, facts, batch);
+
+    event_set_number(&record, FIELD_RECORDS, 0);
+    json_object_set_new(facts, "spans", json_array());
+    for (guint i = REMOVED_TASKS_PER_RECORD; i < tasks->list->len; i += REMOVED_TASKS_PER_RECORD) {
+        json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, i));
+        batch_add_with_document(batch, &record, facts);
+    }
+    return batch;
 }
 
 static enum visit add_count(struct event *record, void *count, GError **error G_GNUC_UNUSED)

@@ -2,21 +2,32 @@
  *
  *     "tasks": {"count": N, "time": MICROSECONDS, "until": MICROSECONDS, "digests": ["HEX"]}
  *
- * The period holds every record that those tasks had. Past REMOVED_TASKS_LISTED_MAX there are no
- * digests, and any task of the period may be one of them. */
+ * The period holds every record that those tasks had. Further records of the same removal, with no
+ * ranges, list the tasks past REMOVED_TASKS_PER_RECORD. Format 1 then listed no digests at all, and
+ * any task of the period may be one of them. */
 #pragma once
 
 #include "query/history.h"
 #include "store/removal/record_ranges.h"
 
 enum {
-    REMOVED_TASKS_LISTED_MAX = 2048
+    REMOVED_TASKS_PER_RECORD = 2048
 };
 
-/* Call it before the ranges are removed. Sets "tasks" in `facts`, for record_ranges_write(), if any
- * task loses records but keeps some. The history is of a local log. */
-MUST_CHECK bool removed_note_tasks(struct history *history, const GArray *ranges, json_t *facts,
-                                   GError **error);
+/* The tasks that lose records but keep some. */
+typedef struct incomplete_tasks IncompleteTasks;
+
+/* Call it before the ranges are removed. The history is of a local log. */
+MUST_CHECK struct incomplete_tasks *incomplete_tasks_find(struct history *history,
+                                                          const GArray *ranges, GError **error);
+uint64_t incomplete_tasks_count(const struct incomplete_tasks *tasks);
+void incomplete_tasks_free(struct incomplete_tasks *tasks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IncompleteTasks, incomplete_tasks_free)
+
+/* The log.prune or log.erase records for store_remove(). Their documents have `facts` too, which it
+ * changes. */
+struct batch *removed_describe(enum kind kind, const GArray *ranges,
+                               const struct incomplete_tasks *tasks, json_t *facts);
 
 /* What stands for a task among "digests". The caller frees it. */
 char *removed_task_digest(struct digester *digester, const char *task);

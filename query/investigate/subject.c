@@ -8,24 +8,26 @@ enum {
     SHORTEST_CONCEALED_PART = 5 /* a shorter name inside a word is more likely chance */
 };
 
-/* A folded spelling. */
-struct needle {
-    char *text;
-    uint64_t bytes; /* see bytes_used() */
+/* The fields whose every text is the name of one person. */
+#define PERSON_FIELDS (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_APPROVER))
+
+/* The needles are the folded spellings. They form a trie, so that a search costs about the same
+ * however many there are. Node 0 stands for none. */
+struct trie_node {
+    uint32_t child, sibling;
+    char byte;
+    bool ends_needle;
 };
 
 struct subject {
     struct redactor *redactor;
     const struct aliases *aliases;
     GPtrArray *names, *digests;
-    GArray *needles;
+    GPtrArray *needles;
+    GArray *nodes;
+    uint32_t roots[256]; /* by first byte */
     GString *folded, *unescaped;
 };
-
-static void needle_clear(void *needle)
-{
-    g_free(((struct needle *)needle)->text);
-}
 
 struct subject *subject_new(struct redactor *redactor, const struct aliases *aliases)
 {
@@ -35,11 +37,12 @@ struct subject *subject_new(struct redactor *redactor, const struct aliases *ali
         .aliases = aliases,
         .names = g_ptr_array_new_with_free_func(g_free),
         .digests = g_ptr_array_new_with_free_func(g_free),
-        .needles = g_array_new(false, false, sizeof(struct needle)),
+        .needles = g_ptr_array_new_with_free_func(g_free),
+        .nodes = g_array_new(false, true, sizeof(struct trie_node)),
         .folded = g_string_new(NULL),
         .unescaped = g_string_new(NULL),
     };
-    g_array_set_clear_func(subject->needles, needle_clear);
+    g_array_set_size(subject->nodes, 1);
     return subject;
 }
 
@@ -49,7 +52,8 @@ void subject_free(struct subject *subject)
         return;
     g_ptr_array_unref(subject->names);
     g_ptr_array_unref(subject->digests);
-    g_array_unref(subject->needles);
+    g_ptr_array_unref(subject->needles);
+    g_array_unref(subject->nodes);
     g_string_free(subject->folded, true);
     g_string_free(subject->unescaped, true);
     g_free(subject);
@@ -65,21 +69,40 @@ const GPtrArray *subject_digests(const struct subject *subject)
     return subject->digests;
 }
 
-/* A bit for each byte value modulo 64. It rules out most needles without a search. */
-static uint64_t bytes_used(const char *text)
+static struct trie_node *node_at(const struct subject *subject, uint32_t number)
 {
-    uint64_t used = 0;
-    for (; *text; text++)
-        used |= UINT64_C(1) << (*text & 63);
-    return used;
+    return &g_array_index(subject->nodes, struct trie_node, number);
+}
+
+static uint32_t find_child(const struct subject *subject, uint32_t parent, char byte)
+{
+    uint32_t child = node_at(subject, parent)->child;
+    while (child && node_at(subject, child)->byte != byte)
+        child = node_at(subject, child)->sibling;
+    return child;
+}
+
+static uint32_t add_child(struct subject *subject, uint32_t parent, char byte)
+{
+    uint32_t child = parent ? find_child(subject, parent, byte) : subject->roots[(uint8_t)byte];
+    if (child)
+        return child;
+    child = subject->nodes->len;
+    const struct trie_node node = { .sibling = node_at(subject, parent)->child, .byte = byte };
+    g_array_append_val(subject->nodes, node);
+    *(parent ? &node_at(subject, parent)->child : &subject->roots[(uint8_t)byte]) = child;
+    return child;
 }
 
 static void add_needle(struct subject *subject, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     char *folded = g_strdup(spelling_fold(valid, subject->folded));
-    const struct needle needle = { folded, bytes_used(folded) };
-    g_array_append_val(subject->needles, needle);
+    g_ptr_array_add(subject->needles, folded);
+    uint32_t node = 0;
+    for (const char *at = folded; *at; at++)
+        node = add_child(subject, node, *at);
+    node_at(subject, node)->ends_needle = true;
 }
 
 static void add_spelling(struct subject *subject, GPtrArray *spellings, const char *text)
@@ -132,29 +155,37 @@ void subject_add(struct subject *subject, const char *name)
         add_name(subject, *alias);
 }
 
-static enum mention find_in_text(const struct subject *subject, const char *stored)
+static enum mention judge_match(const char *text, const char *at, size_t size, bool is_one_name)
+{
+    if (!name_is_whole(text, at, size))
+        return MENTION_PARTIAL;
+    return name_is_unclear(text, at, size, is_one_name) ? MENTION_UNCLEAR : MENTION_WHOLE;
+}
+
+static enum mention find_in_text(const struct subject *subject, const char *stored,
+                                 bool is_one_name)
 {
     const char *text = spelling_fold(stored, subject->folded);
-    const uint64_t used = bytes_used(text);
     enum mention mention = MENTION_NONE;
-    for (guint i = 0; i < subject->needles->len; i++) {
-        const struct needle *needle = &g_array_index(subject->needles, struct needle, i);
-        if (needle->bytes & ~used)
-            continue;
-        for (const char *at = text; (at = strstr(at, needle->text)) != NULL; at++) {
-            if (name_is_whole(text, at, strlen(needle->text)))
-                return MENTION_WHOLE;
-            mention = MENTION_PARTIAL;
+    for (const char *at = text; *at && mention != MENTION_WHOLE; at++) {
+        size_t size = 1;
+        for (uint32_t node = subject->roots[(uint8_t)*at]; node;
+             node = find_child(subject, node, at[size++])) {
+            if (!node_at(subject, node)->ends_needle)
+                continue;
+            const enum mention here = judge_match(text, at, size, is_one_name);
+            mention = MAX(mention, here);
         }
     }
     return mention;
 }
 
-static enum mention find_in_item(const struct subject *subject, const char *item)
+static enum mention find_in_item(const struct subject *subject, const char *item, bool is_one_name)
 {
     const char *unescaped = name_unescape(item, subject->unescaped);
-    const enum mention as_stored = find_in_text(subject, item);
-    const enum mention decoded = unescaped ? find_in_text(subject, unescaped) : MENTION_NONE;
+    const enum mention as_stored = find_in_text(subject, item, is_one_name);
+    const enum mention decoded =
+        unescaped ? find_in_text(subject, unescaped, is_one_name) : MENTION_NONE;
     return MAX(as_stored, decoded);
 }
 
@@ -166,7 +197,7 @@ enum mention subject_find(const struct subject *subject, const struct event *rec
             continue;
         /* A string reads as a list of one. */
         FOR_EACH_ITEM(item, record, id) {
-            const enum mention here = find_in_item(subject, item);
+            const enum mention here = find_in_item(subject, item, FIELD_BIT(id) & PERSON_FIELDS);
             if (here == MENTION_WHOLE)
                 return here;
             mention = MAX(mention, here);
@@ -189,8 +220,7 @@ static size_t longest_mention_at(const struct subject *subject, const char *text
 {
     size_t longest = 0;
     for (guint i = 0; i < subject->needles->len; i++) {
-        const size_t size =
-            size_of_match(at, g_array_index(subject->needles, struct needle, i).text);
+        const size_t size = size_of_match(at, subject->needles->pdata[i]);
         if (size > longest &&
             (size >= SHORTEST_CONCEALED_PART || name_is_delimited(text, at, size)))
             longest = size;

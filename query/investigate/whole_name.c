@@ -47,6 +47,53 @@ bool name_is_whole(const char *text, const char *at, size_t size)
             (!is_escape(end) && ends_name(end, memchr(at, '@', size) != NULL)));
 }
 
+static bool is_letter_or_digit(const char *at)
+{
+    return g_unichar_isalnum(g_utf8_get_char(at)) || *at == '_';
+}
+
+/* Whether the character at `at` may join the parts of one name. */
+static bool may_join(const char *at, bool is_mail, bool is_one_name)
+{
+    const gunichar character = g_utf8_get_char(at);
+    if (!is_one_name)
+        return (*at && strchr(is_mail ? ".-+!#$^~" : ".-+", *at)) ||
+               character == 0x2019 /* an apostrophe */ || character == 0x2010 /* a hyphen */ ||
+               character == 0x2011;
+    if (g_unichar_isspace(character))
+        return !is_mail;
+    return !is_letter_or_digit(at) &&
+           !strchr(is_mail ? ":/\\<>,;|()[]\"" : ":/\\<>,;|()[]\"=", *at);
+}
+
+static bool is_joined_before(const char *text, const char *at, bool is_mail, bool is_one_name)
+{
+    const char *start = at;
+    while (start > text && may_join(g_utf8_prev_char(start), is_mail, is_one_name))
+        start = g_utf8_prev_char(start);
+    if (start == text)
+        return false;
+    const char *before = g_utf8_prev_char(start);
+    if (is_one_name)
+        return is_letter_or_digit(before);
+    /* In CORP\jann, unlike in \nann, the letter is no escape. */
+    return is_word_character(before) &&
+           !(before > text && before[-1] == '\\' && strchr("nrt", *before));
+}
+
+bool name_is_unclear(const char *text, const char *at, size_t size, bool is_one_name)
+{
+    const bool is_mail = memchr(at, '@', size) != NULL;
+    if (is_letter_or_digit(at) && is_joined_before(text, at, is_mail, is_one_name))
+        return true;
+    const char *end = at + size;
+    if (!is_one_name || !is_letter_or_digit(g_utf8_prev_char(end)))
+        return false;
+    while (!is_mail && may_join(end, is_mail, is_one_name))
+        end = g_utf8_next_char(end);
+    return *end && is_letter_or_digit(end) && !(is_mail && *end == '_');
+}
+
 bool name_is_delimited(const char *text, const char *at, size_t size)
 {
     const char *end = at + size;

@@ -14,6 +14,11 @@ enum {
  * by punctuation that names contain. */
 bool name_is_whole(const char *text, const char *at, size_t size);
 
+/* Whether a whole name may yet be the end or the beginning of someone else's. That needs less in a
+ * text that `is_one_name`, such as a principal: there "Jo Ann" and "jo=ann@example.com" are others.
+ */
+bool name_is_unclear(const char *text, const char *at, size_t size, bool is_one_name);
+
 /* Whether they are not part of a longer word. Unlike name_is_whole(), it ignores punctuation. */
 bool name_is_delimited(const char *text, const char *at, size_t size);
 

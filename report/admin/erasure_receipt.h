@@ -4,5 +4,5 @@
 #include "report/output.h"
 #include "retention/erasure.h"
 
-/* The warnings are diagnostics in either form. */
-void erasure_print(struct output *out, const struct erasure *erasure, bool as_json);
+/* `places` has struct erasure_place, the log first. The warnings are diagnostics in either form. */
+void erasure_print(struct output *out, const GArray *places, bool confirmed, bool as_json);

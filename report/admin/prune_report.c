@@ -1,38 +1,147 @@
 #include "report/admin/prune_report.h"
 
+#include "event/timestamp.h"
 #include "report/time_format.h"
 
-void prune_warn_of_sinks(struct output *out, json_t *behind, bool forced)
+static const struct {
+    const char *key, *words;
+} reasons[KEPT_REASON_COUNT] = {
+    [KEPT_LOG] = { "log", "of the log's own" },
+    [KEPT_HELD] = { "held", "under a hold" },
+    [KEPT_RUNNING] = { "running", "of running tasks" },
+    [KEPT_MISDATED] = { "misdated", "received while the clock was behind" },
+    [KEPT_DOUBTED] = { NULL, "whose age is in doubt" },
+    [KEPT_UNSENT] = { "unsent", "not yet delivered" },
+    [KEPT_ATTRIBUTING] = { "attributing", "to say whose the remaining ones are" },
+};
+
+static uint64_t total_of(const struct prune_result *result)
+{
+    return result->done ? record_ranges_total(result->plan.ranges) : 0;
+}
+
+static void explain_sinks(struct output *out, const struct prune_result *result, bool forced)
 {
     const char *sink = NULL;
     const json_t *next = NULL;
-    json_object_foreach(behind, sink, next)
-        print_diagnostic(
-            out, "%sthe sink %s has not taken the records from #%" JSON_INTEGER_FORMAT " on",
-            forced ? "warning: " : "", sink, json_integer_value(next));
-}
-
-static void print_kept(struct output *out, uint64_t count, const char *reason)
-{
-    if (count > 0)
-        print_line(out, STYLE_QUIET, "Kept %s %s", format_plural(count, "record").text, reason);
-}
-
-void prune_print(struct output *out, const struct pruning *plan, bool dry_run, bool as_json)
-{
-    const uint64_t total = record_ranges_total(plan->ranges);
-
-    if (as_json) {
-        g_autoptr(json_t) result =
-            json_pack("{sI sb s{sI sI sI}}", "pruned", (json_int_t)total, "dry_run", dry_run,
-                      "kept", "log", (json_int_t)plan->kept_log, "held",
-                      (json_int_t)plan->kept_held, "running", (json_int_t)plan->kept_running);
-        print_json(out, result);
-        return;
+    const char *level = forced ? "warning: " : "";
+    json_object_foreach(result->sinks_behind, sink, next) {
+        const char *fault = json_text_at(result->unreadable, sink);
+        if (fault)
+            print_diagnostic(out, "%swhat a sink has taken is unknown: %s", level, fault);
+        else
+            print_diagnostic(
+                out, "%sthe sink %s has not taken the records from #%" JSON_INTEGER_FORMAT " on",
+                level, sink, json_integer_value(next));
     }
-    print_line(out, STYLE_PLAIN, "%s %s received before %s", dry_run ? "Would prune" : "Pruned",
-               format_plural(total, "record").text, format_time(plan->before).text);
-    print_kept(out, plan->kept_held, "under a hold");
-    print_kept(out, plan->kept_running, "of running tasks");
-    print_kept(out, plan->kept_log, "of the log's own");
+    if (!forced && json_object_size(result->sinks_behind) > 0)
+        print_diagnostic(out, "nothing was pruned: forward those records first, or use --force");
+}
+
+static void explain(struct output *out, const struct prune_result *result, const char *place,
+                    bool forced)
+{
+    explain_sinks(out, result, forced);
+    if (result->plan.kept[KEPT_DOUBTED] > 0) {
+        char before[TIMESTAMP_SIZE];
+        g_autofree char *doubt = clock_jump_describe(result->plan.doubted);
+        print_diagnostic(out, "%s", doubt);
+        print_diagnostic(out,
+                         "nothing was pruned from the %s, since %s may be too young. If it is now "
+                         "really %s, write --before %.19sZ",
+                         place, format_plural(result->plan.kept[KEPT_DOUBTED], "record").text,
+                         format_time(g_get_real_time()).text,
+                         timestamp_format(result->plan.before, before));
+    }
+    if (result->not_shrunk)
+        print_diagnostic(out, "warning: the disk has no room for a copy of the log, so its free "
+                              "pages hold the pruned records until new ones reuse them");
+    if (result->erasure_unfinished)
+        print_diagnostic(out, "warning: the file's free pages still hold erased records; make room "
+                              "for a copy of the log, and run that erase again");
+}
+
+static void print_for_people(struct output *out, const struct prune_result *result,
+                             const char *where, bool dry_run)
+{
+    const struct pruning *plan = &result->plan;
+    if (!result->done)
+        return;
+    print_line(out, STYLE_PLAIN, "%s %s received before %s%s", dry_run ? "Would prune" : "Pruned",
+               format_plural(total_of(result), "record").text, format_time(plan->before).text,
+               where);
+    for (size_t i = 0; i < KEPT_REASON_COUNT; i++)
+        if (plan->kept[i] > 0)
+            print_line(out, STYLE_QUIET, "Kept %s %s%s",
+                       format_plural(plan->kept[i], "record").text, reasons[i].words,
+                       i == KEPT_RUNNING ? "; \"aalog task-end\" ends one that was abandoned" : "");
+}
+
+static json_t *result_to_json(const struct prune_result *result, bool dry_run)
+{
+    json_t *kept = json_object();
+    for (size_t i = 0; i < KEPT_REASON_COUNT; i++)
+        if (reasons[i].key && (i <= KEPT_RUNNING || result->plan.kept[i] > 0))
+            json_object_set_new(kept, reasons[i].key,
+                                json_integer((json_int_t)result->plan.kept[i]));
+    return json_pack("{sI sb so}", "pruned", (json_int_t)total_of(result), "dry_run", dry_run,
+                     "kept", kept);
+}
+
+void prune_print(struct output *out, const struct folder_prune *pruned,
+                 const struct prune_request *request, bool as_json)
+{
+    const struct prune_result *log = &pruned->log, *outbox = &pruned->outbox;
+    const struct prune_result *first = log->done || log->refused ? log : outbox;
+    explain(out, log, "log", request->force);
+    explain(out, outbox, "outbox", request->force);
+    if (!as_json) {
+        print_for_people(out, log, "", request->dry_run);
+        print_for_people(out, outbox, " from the harness's outbox", request->dry_run);
+        if (pruned->has_spool)
+            print_line(out, STYLE_QUIET,
+                       "The shipper's spool keeps only what it has yet to deliver.");
+    } else if (!first->refused) {
+        g_autoptr(json_t) whole = result_to_json(first, request->dry_run);
+        if (outbox->done)
+            json_object_set_new(whole, "outbox", result_to_json(outbox, request->dry_run));
+        print_json(out, whole);
+    }
+}
+
+char *prune_describe_removed(const struct prune_result *result)
+{
+    if (total_of(result) == 0)
+        return NULL;
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "retention pruned %s received before %s",
+                    format_plural(total_of(result), "record").text,
+                    format_time(result->plan.before).text);
+    for (size_t i = KEPT_HELD; i < KEPT_REASON_COUNT; i++)
+        if (result->plan.kept[i] > 0)
+            g_string_append_printf(line, "; kept %s %s", format_count(result->plan.kept[i]).text,
+                                   reasons[i].words);
+    return g_string_free(line, false);
+}
+
+char *prune_describe_obstacles(const struct prune_result *result)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (result->plan.kept[KEPT_DOUBTED] > 0) {
+        g_autofree char *doubt = clock_jump_describe(result->plan.doubted);
+        g_string_append_printf(line, "; %s", doubt);
+    }
+    if (result->plan.kept[KEPT_MISDATED] > 0)
+        g_string_append(line, "; some records were received while the clock was behind, and their "
+                              "age counts from when it was right again");
+    const char *sink = NULL;
+    const json_t *next = NULL;
+    json_object_foreach(result->sinks_behind, sink, next) {
+        const char *fault = json_text_at(result->unreadable, sink);
+        if (fault)
+            g_string_append_printf(line, "; %s", fault);
+        else
+            g_string_append_printf(line, "; the sink %s has yet to take some of them", sink);
+    }
+    return line->len > 0 ? g_strconcat("retention keeps old records:", line->str + 1, NULL) : NULL;
 }

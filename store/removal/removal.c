@@ -1,7 +1,8 @@
-/*     pending = u8 type | u8 compact | for each range: varint first, varint count
+/*     pending = u8 type | u8 copy | for each range: varint first, varint count
  *
  * Blocks are rewritten in place, a few to a commit, so that a prune needs little free space and
- * does not starve writers. Every step is idempotent. */
+ * does not starve writers. Every step is idempotent. An erasure whose copy of the file fails leaves
+ * a note without ranges, and the next removal inherits that duty as COPY_REQUIRED. */
 #include "store/removal/removal.h"
 
 #include "store/block/block_index.h"
@@ -12,16 +13,18 @@
 #include "store/store_internal.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 enum {
     COMMIT_BYTES = 128 << 10, /* well below the size of the reserve file */
     COMMIT_BLOCKS = 16,
+    COPY_REQUIRED = 2, /* format 1 wrote 1 after a prune, for a copy that can be left out */
 };
 
 struct job {
     struct store *store;
     enum tombstone_type type;
-    bool compact;
+    bool must_copy;
     GString *note;        /* a copy of the pending note, which may list millions of ranges */
     struct cursor unread; /* the rest of the note */
     GArray *ranges;       /* those that overlap the current block, and perhaps one more */
@@ -68,7 +71,7 @@ static bool read_pending(struct job *job, GError **error)
     put_bytes(job->note, note.at, note.size);
     job->unread = cursor_over(bytes_of(job->note));
     job->type = (enum tombstone_type)cursor_u8(&job->unread);
-    job->compact = cursor_u8(&job->unread) != 0;
+    job->must_copy = cursor_u8(&job->unread) == COPY_REQUIRED || job->type == TOMBSTONE_ERASED;
     return !note.at || view_refresh(&job->view, txn, error);
 }
 
@@ -202,24 +205,52 @@ static bool clear_pending(struct job *job, GError **error)
     return txn && txn_delete(txn, DB_HEAD, PENDING_KEY, error) && txn_commit(txn, error);
 }
 
+static bool leave_only_the_copy(struct job *job, GError **error)
+{
+    static const uint8_t note[] = { TOMBSTONE_ERASED, COPY_REQUIRED };
+    g_autoptr(Txn) txn = begin_write(job, error);
+    return txn && txn_put(txn, DB_HEAD, PENDING_KEY, (struct bytes){ note, sizeof note }, error) &&
+           txn_commit(txn, error);
+}
+
+static ino_t database_inode(const struct store *store)
+{
+    g_autofree char *path = g_build_filename(store->folder, DATABASE_FILE, NULL);
+    struct stat facts;
+    return stat(path, &facts) == 0 ? facts.st_ino : 0;
+}
+
 static bool replace_file(struct job *job, GError **error)
 {
     g_autoptr(Txn) txn = begin_write(job, error);
     return txn && txn_compact(txn, error);
 }
 
-static bool compact(struct job *job, GError **error)
+/* If there is no space for a copy, later records reuse the pruned pages. */
+static bool shrink_file(struct store *store, bool *no_room, GError **error)
 {
-    if (job->type == TOMBSTONE_ERASED)
-        return replace_file(job, error) ||
-               fail_within(error, "the erased records are still in the file's free pages: ");
-    /* If there is no space for a copy, later records reuse the pruned pages. */
-    if (job->compact)
-        (void)!replace_file(job, NULL);
+    g_auto(Job) job = job_for(store);
+    g_autoptr(Txn) txn = begin_write(&job, error);
+    const ino_t old = database_inode(store);
+    if (!txn || !txn_compact_if_room(txn, error))
+        return fail_within(error, "the records are pruned, but the file could not be shrunk: ");
+    if (no_room)
+        *no_room = database_inode(store) == old;
     return true;
 }
 
-static bool finish(struct store *store, GError **error)
+/* A copy that fails sets `uncopied`, and is no error. */
+static bool run_job(struct job *job, GError **uncopied, GError **error)
+{
+    const bool has_ranges = job->unread.left > 0;
+    if (has_ranges && !(rewrite_all(job, error) && start_new_generation(job, error)))
+        return false;
+    if (job->must_copy && !replace_file(job, uncopied))
+        return !has_ranges || leave_only_the_copy(job, error);
+    return clear_pending(job, error);
+}
+
+static bool finish(struct store *store, GError **uncopied, GError **error)
 {
     g_auto(Job) job = job_for(store);
     if (!read_pending(&job, error))
@@ -227,20 +258,29 @@ static bool finish(struct store *store, GError **error)
     if (!job.type)
         return true;
     folder_release_reserve(store->folder);
-    const bool finished = rewrite_all(&job, error) && start_new_generation(&job, error) &&
-                          compact(&job, error) && clear_pending(&job, error);
+    const bool finished = run_job(&job, uncopied, error);
     folder_keep_reserve(store->folder);
     return finished;
 }
 
-static bool finish_growing_map(struct store *store, GError **error)
+static bool finish_growing_map(struct store *store, GError **uncopied, GError **error)
 {
-    while (!finish(store, error)) {
+    while (!finish(store, uncopied, error)) {
         if (!db_map_is_full(store->db))
             return false;
+        g_clear_error(uncopied);
         g_clear_error(error);
     }
     return true;
+}
+
+static bool finish_with_copy(struct store *store, GError **error)
+{
+    g_autoptr(GError) uncopied = NULL;
+    return finish_growing_map(store, &uncopied, error) &&
+           (!uncopied ||
+            fail(error, ERROR_FAILED, "the erased records are still in the file's free pages: %s",
+                 uncopied->message));
 }
 
 static struct file_lock *lock_removals(const struct store *store, int flags, GError **error)
@@ -255,17 +295,29 @@ bool store_finish_removal(struct store *store, GError **error)
     if (!read_pending(&job, error))
         return false;
     g_autoptr(FileLock) lock = job.type ? lock_removals(store, O_NONBLOCK, NULL) : NULL;
-    return !lock || finish_growing_map(store, error);
+    return !lock || finish_with_copy(store, error);
+}
+
+bool store_erasure_is_unfinished(struct store *store, bool *unfinished, GError **error)
+{
+    g_auto(Job) job = job_for(store);
+    if (!read_pending(&job, error))
+        return false;
+    *unfinished = job.must_copy;
+    return true;
 }
 
 bool store_remove(struct store *store, const struct removal *removal, GError **error)
 {
     g_autoptr(FileLock) lock = lock_removals(store, 0, error);
-    if (!lock || !finish_growing_map(store, error))
+    g_autoptr(GError) uncopied = NULL;
+    if (!lock || !finish_growing_map(store, &uncopied, error))
         return false;
     g_autoptr(GString) pending = g_string_new(NULL);
     put_u8(pending, (uint8_t)removal->type);
-    put_u8(pending, removal->compact);
+    const bool inherits_copy = uncopied != NULL;
+    put_u8(pending, inherits_copy ? COPY_REQUIRED : 0);
+    g_clear_error(&uncopied);
     uint64_t end = 0;
     for (guint i = 0; i < removal->ranges->len; i++) {
         const struct record_range *range = &g_array_index(removal->ranges, struct record_range, i);
@@ -277,7 +329,12 @@ bool store_remove(struct store *store, const struct removal *removal, GError **e
     const struct append_request request = {
         .batches = &removal->records, .count = 1, .seal_to = end, .pending = bytes_of(pending)
     };
-    return store_add(store, &request, error) && finish_growing_map(store, error);
+    if (!store_add(store, &request, error))
+        return false;
+    if (removal->type == TOMBSTONE_ERASED)
+        return finish_with_copy(store, error);
+    return finish_growing_map(store, &uncopied, error) &&
+           (inherits_copy || !removal->compact || shrink_file(store, removal->no_room, error));
 }
 
 static bool read_view(struct job *job, GError **error)

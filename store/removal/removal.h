@@ -14,16 +14,22 @@ struct record_range {
 
 struct removal {
     enum tombstone_type type;
-    const GArray *ranges;  /* ascending and disjoint, without `log.*` records or held ones */
+    const GArray *ranges;  /* ascending and disjoint, without held records or admin ones */
     struct batch *records; /* the log.prune or log.erase records, which list the ranges */
-    bool compact; /* shrink the file after a prune, if the disk has space; erasure always does */
+    bool compact;  /* shrink the file after a prune, if the disk has space; erasure always does */
+    bool *no_room; /* NULL, or set if it has not */
 };
 
-/* Other processes may read and write meanwhile. Writers wait while the file is compacted. */
+/* Other processes may read and write meanwhile. An erasure ends with a copy of the file, for which
+ * writers wait. If that copy fails, so does the erasure, but no later prune. */
 MUST_CHECK bool store_remove(struct store *store, const struct removal *removal, GError **error);
 
 /* Finishes a removal that was interrupted, unless another process is already doing so. */
 MUST_CHECK bool store_finish_removal(struct store *store, GError **error);
+
+/* Whether an erasure was interrupted or its copy failed, so that the file may hold what it erased.
+ */
+MUST_CHECK bool store_erasure_is_unfinished(struct store *store, bool *unfinished, GError **error);
 
 /* Builds the index and the block summaries again from the records, and drops the catalog. */
 MUST_CHECK bool store_reindex(struct store *store, GError **error);

@@ -33,7 +33,7 @@ class Gaps(LogTest):
 class Pruned(Gaps):
     def prune(self, *events):
         self.ingest(events)
-        self.aalog("prune", "--before", "2999-01-01")
+        self.aalog("prune", "--before", "now")
 
     def test_every_answer_names_it_once(self):
         self.prune(call(HOUR, task="old"))
@@ -119,7 +119,7 @@ class Sampled(Gaps):
 class Remote(Gaps, ServeTest):
     def test_a_tenant_learns_only_the_periods(self):
         self.ingest([call(0, tenant="acme"), call(1, tenant="globex")])
-        self.aalog("prune", "--before", "2999-01-01")
+        self.aalog("prune", "--before", "now")
         (self.log / "aalog.ini").write_text("[coverage]\nexpect = globex-proxy\n")
         secret = self.add_token("acme", "--read", "--tenant", "acme", components=())
         remote = ("--server", self.serve().url, "--token-file", self.write("token", secret))

@@ -76,6 +76,6 @@ class Traces(LogTest):
     def test_a_hold_keeps_spans_and_an_erasure_takes_them(self):
         self.ingest([span(2, "span.model", 3, 1), TOOL, AGENT])
         hold = self.one("hold", "--principal", "ann@example.com", "--why", "case 1")["id"]
-        self.assertEqual(self.one("prune", "--before", "2999-01-01")["kept"]["held"], 3)
+        self.assertEqual(self.one("prune", "--before", "now")["kept"]["held"], 3)
         self.aalog("hold", "release", hold)
         self.assertEqual(self.one("erase", "--subject", "ann@example.com", "--why", "request 1", "--yes")["erased"], 3)

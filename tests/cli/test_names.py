@@ -79,7 +79,7 @@ class Erasure(LogTest):
         return tuple(row.get("recipient") for row in self.rows("query"))
 
     def prune(self):
-        return self.one("prune", "--before", "2999-01-01")
+        return self.one("prune", "--before", "now")
 
     def test_a_subject_is_a_whole_name(self):
         self.ingest([read(0, recipient=text) for text in self.WHOLE + self.PARTIAL])

@@ -13,7 +13,7 @@ KIND = FIRST_FIELD + 1
 READERS = [("query",), ("status",), ("behalf", "alice"), ("audit",), ("export",), ("checkpoint",), ("hold", "list"),
            ("sql", "select count(*) from events"), ("prove", "0"), ("forward", "--status")]
 VERIFIERS = [("verify",), ("verify", "--json"), ("query", "--verify")]
-WRITERS = [("ingest", "-"), ("reindex",), ("key", "rotate"), ("prune", "--before", "2200-01-01"),
+WRITERS = [("ingest", "-"), ("reindex",), ("key", "rotate"), ("prune", "--before", "now"),
            ("erase", "--principal", "alice", "--why", "test", "--yes"), ("hold", "--task", "t", "--why", "test"),
            ("token", "add", "edge", "--component", "harness"), ("serve", "--listen", "127.0.0.1:0")]
 

@@ -123,7 +123,7 @@ class ProofTest(LogTest):
         self.assertEqual((self.check(text)["records"], self.check(text, "--record", kept)["records"]), (0, 1))
         text, records = self.bundle("--until", "2026-03-01T00:00:03Z")
         self.assertEqual((self.check(text)["range"]["erased"], records[-1]["kind"]), (1, "log.erase"))
-        self.aalog("prune", "--before", "2200-01-01")
+        self.aalog("prune", "--before", "now")
         self.assertIn("pruned", self.aalog("prove", 3, status=1).stderr)
 
     def test_the_whole_log_includes_its_erased_start(self):

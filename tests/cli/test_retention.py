@@ -97,11 +97,11 @@ class Prune(RetentionTest):
             self.assertTrue(self.one("verify", "--checkpoint", path)["ok"])
 
     def test_a_task_that_lost_records_is_a_gap(self):
-        first, *rest = task("split", principal=ALICE)
-        self.ingest([first])
-        self.ingest([{**item, "principal": ALICE} for item in rest])
+        *first, end = task("split", principal=ALICE)
+        self.ingest(first)
+        self.ingest([end])
         self.assertEqual(self.one("behalf", ALICE)["gaps"], [])
-        self.prune(before=self.one("query", "--where", "id=split/act")["received"])
+        self.prune(before=self.one("query", "--where", "id=split/end")["received"])
         self.assertNotEqual(self.one("behalf", ALICE)["gaps"], [])
 
     def test_stops_for_a_sink_unless_forced(self):

@@ -76,7 +76,7 @@ static void remove_range(struct store *store, enum tombstone_type type, uint64_t
     struct event record;
     event_init_log(&record, type == TOMBSTONE_ERASED ? KIND_LOG_ERASE : KIND_LOG_PRUNE);
     batch_add(records, &record);
-    assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
+    assert_ok(store_remove(store, &(struct removal){ type, ranges, .records = records }, &error));
 }
 
 static struct proof proof_for(struct store *store, uint64_t index)
@@ -131,7 +131,7 @@ static uint64_t remove_scattered(struct store *store, enum tombstone_type type, 
     g_autoptr(json_t) facts = json_object();
     g_autoptr(Batch) records = batch_new();
     record_ranges_write(ranges, &record, facts, records);
-    assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
+    assert_ok(store_remove(store, &(struct removal){ type, ranges, .records = records }, &error));
     return record_ranges_total(ranges);
 }
 

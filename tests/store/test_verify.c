@@ -54,7 +54,7 @@ static void remove_range(struct store *store, enum tombstone_type type, struct r
     event_init_log(&record, kind);
     record_ranges_write(ranges, &record, facts, records);
     g_array_index(ranges, struct record_range, 0) = gone;
-    assert_ok(store_remove(store, &(struct removal){ type, ranges, records, false }, &error));
+    assert_ok(store_remove(store, &(struct removal){ type, ranges, .records = records }, &error));
 }
 
 static void prune(struct store *store, struct record_range range)

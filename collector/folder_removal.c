@@ -1,0 +1,244 @@
+#include "collector/folder_removal.h"
+
+#include "collector/spool_erasure.h"
+#include "enforce/outbox.h"
+#include "retention/copy_reader.h"
+#include "store/db/folder.h"
+
+#define SPOOL_FOLDER "spool"
+
+/* What a folder holds. A path is NULL where there is no such thing. */
+typedef struct contents {
+    char *log, *outbox, *spool;
+} Contents;
+
+static void contents_clear(struct contents *contents)
+{
+    g_free(contents->log);
+    g_free(contents->outbox);
+    g_free(contents->spool);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contents, contents_clear)
+
+/* The folder may also be the outbox or the spool itself. An empty one counts as a missing log. */
+static struct contents list_contents(const char *folder)
+{
+    g_autofree char *outbox = g_build_filename(folder, OUTBOX_FOLDER, NULL);
+    g_autofree char *spool = g_build_filename(folder, SPOOL_FOLDER, NULL);
+    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
+    struct contents found = { 0 };
+    if (g_str_has_suffix(whole, "/" OUTBOX_FOLDER) && store_exists(folder))
+        return (struct contents){ .outbox = g_strdup(folder) };
+    if (store_exists(outbox))
+        found.outbox = g_steal_pointer(&outbox);
+    if (spool_exists(spool) || spool_exists(folder))
+        found.spool = g_strdup(spool_exists(spool) ? spool : folder);
+    if (store_exists(folder) || !(found.outbox || found.spool))
+        found.log = g_strdup(folder);
+    return found;
+}
+
+static struct log_options options_for(const char *folder, bool changes)
+{
+    return (struct log_options){ .folder = folder,
+                                 .mode = changes ? STORE_WRITE_EXISTING : STORE_READ,
+                                 .lock = changes };
+}
+
+static bool open_outbox(struct log_reader *reader, const struct log_options *options,
+                        uint64_t unsent[COMPONENT_COUNT], GError **error)
+{
+    g_autofree char *above = g_build_filename(options->folder, "..", NULL);
+    if (!copy_reader_open(reader, options, above, error))
+        return false;
+    for (enum component sender = COMPONENT_UNKNOWN; sender < COMPONENT_COUNT; sender++)
+        unsent[sender] = sender == COMPONENT_UNKNOWN || sender == COMPONENT_LOG
+                             ? UINT64_MAX
+                             : outbox_first_unsent(reader->snapshot, sender);
+    return true;
+}
+
+static bool prune_outbox(struct prune_result *result, const char *folder,
+                         struct record_source *holds, struct prune_request request, GError **error)
+{
+    const struct log_options options = options_for(folder, !request.dry_run);
+    struct pruning_rules rules = { .cutoff = request.cutoff, .other_holds = holds };
+    request.sinks = NULL;
+    g_auto(LogReader) outbox = { 0 };
+    return (open_outbox(&outbox, &options, rules.unsent, error) &&
+            prune_on_request(result, &outbox, &request, &rules, error)) ||
+           fail_within(error, "the outbox: ");
+}
+
+bool folder_prune(struct folder_prune *pruned, const char *folder,
+                  const struct prune_request *request, GError **error)
+{
+    g_auto(Contents) contents = list_contents(folder);
+    pruned->has_spool = contents.spool != NULL;
+    const struct log_options options = options_for(folder, !request->dry_run);
+    const struct pruning_rules rules = prune_rules_for(&request->cutoff);
+    g_auto(LogReader) log = { 0 };
+    if ((contents.log && !log_reader_open(&log, &options, error)) ||
+        !prune_check_request(request, error) ||
+        (contents.log && !prune_on_request(&pruned->log, &log, request, &rules, error)))
+        return false;
+    if (!contents.outbox || pruned->log.refused)
+        return true;
+    g_autoptr(Snapshot) snapshot = contents.log ? snapshot_new(log.store, error) : NULL;
+    g_autoptr(RecordSource) holds = snapshot ? record_source_from_snapshot(snapshot) : NULL;
+    return (!contents.log || holds) &&
+           prune_outbox(&pruned->outbox, contents.outbox, holds, *request, error);
+}
+
+void folder_prune_clear(struct folder_prune *pruned)
+{
+    prune_result_clear(&pruned->log);
+    prune_result_clear(&pruned->outbox);
+}
+
+/* What is open of one place. */
+struct opened {
+    struct erasure_place *place;
+    struct log_reader reader;
+    struct spool_erasure *spool;
+    uint64_t unsent[COMPONENT_COUNT];
+};
+
+static void opened_clear(void *element)
+{
+    struct opened *opened = element;
+    log_reader_clear(&opened->reader);
+    spool_erasure_free(opened->spool);
+}
+
+static void place_clear(void *element)
+{
+    struct erasure_place *place = element;
+    g_free(place->path);
+    erasure_clear(&place->erasure);
+    g_clear_error(&place->failure);
+}
+
+static void add_place(GArray *places, enum erasure_place_type type, const char *path)
+{
+    if (!path)
+        return;
+    g_autofree char *real = realpath(path, NULL);
+    for (guint i = 0; real && type == PLACE_SPOOL && i < places->len; i++) {
+        const struct erasure_place *known = &g_array_index(places, struct erasure_place, i);
+        g_autofree char *other = realpath(known->path, NULL);
+        if (known->type == type && g_strcmp0(real, other) == 0)
+            return;
+    }
+    g_array_append_vals(places, &(struct erasure_place){ .type = type, .path = g_strdup(path) }, 1);
+}
+
+static GArray *list_places(const struct folder_erasure *where, GError **error)
+{
+    g_auto(Contents) contents = list_contents(where->folder);
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct erasure_place));
+    g_array_set_clear_func(places, place_clear);
+    add_place(places, PLACE_LOG,
+              store_exists(where->folder) || !where->spools[0] ? contents.log : NULL);
+    add_place(places, PLACE_OUTBOX, contents.outbox);
+    add_place(places, PLACE_SPOOL, contents.spool);
+    for (const char *const *spool = where->spools; *spool; spool++) {
+        if (!spool_exists(*spool)) {
+            fail(error, ERROR_USAGE, "there is no spool in %s", *spool);
+            return NULL;
+        }
+        add_place(places, PLACE_SPOOL, *spool);
+    }
+    return g_steal_pointer(&places);
+}
+
+static bool open_place(struct opened *opened, const struct folder_erasure *where, bool confirmed,
+                       GError **error)
+{
+    struct log_options options = options_for(opened->place->path, confirmed);
+    options.aliases_path = where->aliases_path;
+    if (opened->place->type == PLACE_LOG)
+        return log_reader_open(&opened->reader, &options, error);
+    if (opened->place->type == PLACE_OUTBOX)
+        return open_outbox(&opened->reader, &options, opened->unsent, error);
+    opened->spool = spool_erasure_open(opened->place->path, error);
+    return opened->spool != NULL;
+}
+
+/* `log` is the folder's, or NULL. */
+static bool select_in(struct opened *opened, const struct log_reader *log,
+                      const struct folder_erasure *where, struct erasure_request request,
+                      GError **error)
+{
+    if (opened->spool) {
+        const struct log_options options = {
+            .store = spool_erasure_copy(opened->spool, log ? log->history : NULL, error),
+            .aliases_path = where->aliases_path,
+        };
+        if (!options.store || !copy_reader_open(&opened->reader, &options, where->folder, error))
+            return false;
+    }
+    if (opened->place->type != PLACE_LOG) {
+        request.keeper = log;
+        request.unsent = opened->unsent;
+    }
+    return where->add_conditions(&opened->reader, where->context, error) &&
+           erasure_select(&opened->place->erasure, &opened->reader, &request, error);
+}
+
+static bool remove_from(struct opened *opened, const struct erasure_request *request,
+                        GError **error)
+{
+    struct erasure *erasure = &opened->place->erasure;
+    if (!opened->spool)
+        return erasure_apply(erasure, &opened->reader, request, error);
+    g_autoptr(Subject) subject = erasure_subject(&opened->reader, request);
+    erasure->applied =
+        request->confirmed && spool_erasure_remove(opened->spool, erasure->ranges, subject, error);
+    return erasure->applied || !request->confirmed;
+}
+
+/* Trouble with a copy must not keep the log from being erased, but a doubt stops everything. */
+static bool may_go_on(struct erasure_place *place, GError **error)
+{
+    if (!place->failure || (place->type != PLACE_LOG && !error_is(place->failure, ERROR_INPUT) &&
+                            !error_is(place->failure, ERROR_USAGE)))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&place->failure));
+    return false;
+}
+
+static bool erase_places(struct opened *all, guint count, const struct folder_erasure *where,
+                         const struct erasure_request *request, GError **error)
+{
+    /* The log is opened last, so that a record that is being delivered to it is seen somewhere. */
+    for (guint i = count; i-- > 0;)
+        if (!open_place(&all[i], where, request->confirmed, &all[i].place->failure) &&
+            !may_go_on(all[i].place, error))
+            return false;
+    const struct log_reader *log = all[0].place->type == PLACE_LOG ? &all[0].reader : NULL;
+    for (struct opened *one = all; one < all + count; one++)
+        if (!one->place->failure && !select_in(one, log, where, *request, &one->place->failure) &&
+            !may_go_on(one->place, error))
+            return false;
+    for (struct opened *one = all; one < all + count; one++)
+        if (!one->place->failure)
+            (void)remove_from(one, request, &one->place->failure);
+    return true;
+}
+
+GArray *folder_erase(const struct folder_erasure *where, const struct erasure_request *request,
+                     GError **error)
+{
+    g_autoptr(GArray) places = list_places(where, error);
+    if (!places)
+        return NULL;
+    g_autoptr(GArray) opened = g_array_new(false, true, sizeof(struct opened));
+    g_array_set_clear_func(opened, opened_clear);
+    g_array_set_size(opened, places->len);
+    struct opened *all = &g_array_index(opened, struct opened, 0);
+    for (guint i = 0; i < places->len; i++)
+        all[i].place = &g_array_index(places, struct erasure_place, i);
+    return erase_places(all, places->len, where, request, error) ? g_steal_pointer(&places) : NULL;
+}
