@@ -9,8 +9,9 @@ extern const struct command approve_command, reject_command, support_command, ho
     template_diff_command, template_draft_command, template_list_command, template_rollback_command,
     template_show_command, export_command, forward_command, backup_command, bundle_command,
     checkpoint_command, erase_command, hold_command, hold_add_command, hold_list_command,
-    hold_release_command, key_command, key_rotate_command, prove_command, prune_command,
-    reindex_command, restore_command, status_command, verify_command, verify_proof_command;
+    hold_release_command, key_command, key_rotate_command, key_accept_digest_command, prove_command,
+    prune_command, reindex_command, restore_command, status_command, verify_command,
+    verify_proof_command;
 
 const struct command *const commands[] = {
     /* Collect */
@@ -61,6 +62,7 @@ const struct command *const commands[] = {
     &hold_release_command,
     &key_command,
     &key_rotate_command,
+    &key_accept_digest_command,
     &prove_command,
     &prune_command,
     &reindex_command,

@@ -13,8 +13,9 @@ CAUSES = {"EIO": "Input/output error", "ENOSPC": "No space left on device"}
 
 
 class SweepTest(FaultTest):
-    def sweep(self, words, check):
-        shim = {"LD_PRELOAD": str(SHIM), "FAULT_FOLDER": str(self.log)}
+    def sweep(self, words, check, folder=None):
+        """`folder` is where the calls count, if that is not the log's."""
+        shim = {"LD_PRELOAD": str(SHIM), "FAULT_FOLDER": str(folder or self.log)}
         trace = self.folder / "trace"
         self.restore()
         self.aalog(*words, **shim, FAULT_TRACE=str(trace))
@@ -35,5 +36,7 @@ class SweepTest(FaultTest):
                         self.assertEqual(status, 3, stderr)
                         self.assertIn(CAUSES[fault.rstrip("+")], stderr)
                         failures += 1
+                    elif call.startswith("fsync") and "." not in (name := os.path.basename(call)):
+                        self.assertEqual(name, "checkpoint", "a folder's failed sync was ignored")
                     check(status == 0)
         self.assertGreater(failures, 0)
