@@ -2,6 +2,8 @@
  *              '--- at most `slots` ---'      job j has slot j % slots */
 #include "base/lookahead.h"
 
+#include "base/priority.h"
+
 #include <stdbool.h>
 
 enum {
@@ -69,7 +71,7 @@ struct lookahead *lookahead_new(size_t jobs, lookahead_work *work, void *context
     g_mutex_init(&lookahead->lock);
     g_cond_init(&lookahead->changed);
     for (size_t wanted = threads_for(jobs) - 1; wanted > 0; wanted--) {
-        GThread *worker = g_thread_try_new("lookahead", worker_main, lookahead, NULL);
+        GThread *worker = thread_try_new("lookahead", worker_main, lookahead, NULL);
         if (worker)
             lookahead->workers[lookahead->worker_count++] = worker;
     }

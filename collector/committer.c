@@ -1,5 +1,7 @@
 #include "collector/committer.h"
 
+#include "base/priority.h"
+
 /* Peak memory is twice these limits: the waiting queue plus the one being written. A single
  * submission may exceed them. */
 enum {
@@ -87,7 +89,7 @@ struct committer *committer_new(struct store *store)
     committer->waiting = queue_new();
     g_mutex_init(&committer->lock);
     g_cond_init(&committer->changed);
-    committer->thread = g_thread_new("committer", write_batches, committer);
+    committer->thread = thread_new("committer", write_batches, committer);
     return committer;
 }
 

@@ -3,6 +3,7 @@
  * accumulate for a moment. */
 #include "exporters/forwarder.h"
 
+#include "base/priority.h"
 #include "event/trace.h"
 #include "exporters/revisions.h"
 #include "exporters/sink_sender.h"
@@ -243,7 +244,7 @@ struct forwarder *forwarder_new(struct store *store, const struct destination *d
 
 void forwarder_start(struct forwarder *forwarder)
 {
-    forwarder->thread = g_thread_new("forward", run, forwarder);
+    forwarder->thread = thread_new("forward", run, forwarder);
 }
 
 bool forwarder_wait(struct forwarder *forwarder, struct forward_outcome *outcome, GError **error)

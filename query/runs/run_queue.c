@@ -1,6 +1,8 @@
 /* A fixed pool of buffers is reused, so the reader cannot get far ahead. */
 #include "query/runs/run_queue.h"
 
+#include "base/priority.h"
+
 #include <stdatomic.h>
 
 enum {
@@ -61,7 +63,7 @@ static gpointer visit_buffers(gpointer data)
 static void change_buffer(struct run_queue *queue)
 {
     if (!queue->thread)
-        queue->thread = g_thread_try_new("runs", visit_buffers, queue, NULL);
+        queue->thread = thread_try_new("runs", visit_buffers, queue, NULL);
     if (queue->thread) {
         g_async_queue_push(queue->full, queue->filling);
         queue->filling = g_async_queue_pop(queue->empty);

@@ -1,5 +1,7 @@
 #include "query/sql/sql_feed.h"
 
+#include "base/priority.h"
+
 enum {
     BATCH_BYTES_MAX = 256 << 10
 };
@@ -60,7 +62,7 @@ struct sql_feed *sql_feed_start(const struct sql_scan *scan, GError **error)
     feed->scan.context = feed;
     g_mutex_init(&feed->lock);
     g_cond_init(&feed->turned);
-    feed->thread = g_thread_try_new("sql", run_scan, feed, error);
+    feed->thread = thread_try_new("sql", run_scan, feed, error);
     if (!feed->thread)
         g_clear_pointer(&feed, sql_feed_free);
     return feed;
