@@ -13,10 +13,11 @@ struct first_use {
 struct attribution_deps {
     struct record_source *source;
     struct attribution_cache *cache;
-    struct name_set *starts; /* task and tenant */
-    struct name_set *leases; /* credential, and its holder's task or principal */
-    struct name_set *traces; /* whose spans are kept whole, since any may be an ancestor */
-    GHashTable *first_uses;  /* by credential */
+    struct name_set *starts;       /* task and tenant */
+    struct name_set *leases;       /* credential, and its holder's task or principal */
+    struct name_set *traces;       /* whose spans are kept whole, since any may be an ancestor */
+    struct name_set *started_with; /* credentials, by which a harness finds ends and transitions */
+    GHashTable *first_uses;        /* by credential */
 };
 
 static void first_use_free(void *use)
@@ -33,6 +34,7 @@ struct attribution_deps *attribution_deps_new(struct record_source *source)
         .starts = name_set_new(),
         .leases = name_set_new(),
         .traces = name_set_new(),
+        .started_with = name_set_new(),
         .first_uses = string_map_new(g_free, first_use_free),
     };
     return g_memdup2(&deps, sizeof deps);
@@ -46,6 +48,7 @@ void attribution_deps_free(struct attribution_deps *deps)
     name_set_free(deps->starts);
     name_set_free(deps->leases);
     name_set_free(deps->traces);
+    name_set_free(deps->started_with);
     g_hash_table_unref(deps->first_uses);
     g_free(deps);
 }
@@ -101,6 +104,8 @@ bool attribution_deps_add(struct attribution_deps *deps, const struct event *rec
     attribution_cache_trim(deps->cache);
     if (event_has(record, FIELD_TRACE_ID))
         name_set_add(deps->traces, event_text(record, FIELD_TRACE_ID), NULL);
+    if (event_kind(record) == KIND_TASK_START && event_has(record, FIELD_CREDENTIAL))
+        name_set_add(deps->started_with, event_text(record, FIELD_CREDENTIAL), NULL);
     const char *tenant = event_text(record, FIELD_TENANT);
     const char *parent =
         event_kind(record) == KIND_TASK_START ? NULL : event_text(record, FIELD_PARENT_TASK);
@@ -158,7 +163,10 @@ bool attribution_deps_has(const struct attribution_deps *deps, const struct even
     if (event_is_span(record) &&
         name_set_has(deps->traces, event_text(record, FIELD_TRACE_ID), NULL))
         return true;
-    if (event_kind(record) == KIND_TASK_START || event_kind(record) == KIND_TASK_END)
+    const bool narrows = event_kind(record) == KIND_TASK_END || event_kind(record) == KIND_RATCHET;
+    if (narrows && !event_has(record, FIELD_TASK) && event_has(record, FIELD_CREDENTIAL))
+        return name_set_has(deps->started_with, event_text(record, FIELD_CREDENTIAL), NULL);
+    if (narrows || event_kind(record) == KIND_TASK_START)
         return has_pair(deps->starts, record, FIELD_TASK, FIELD_TENANT);
     return event_kind(record) == KIND_CREDENTIAL && !was_replaced(deps, record) &&
            (has_pair(deps->leases, record, FIELD_CREDENTIAL, FIELD_TASK) ||

@@ -1,6 +1,6 @@
 /* The task starts, credentials and spans that the attribution of some records depends on. Removing
- * them would leave those records unattributed. A task's end is kept with its start, or the task
- * would seem to be still running. */
+ * them would leave those records unattributed. A task's end and transitions are kept with its
+ * start, or the task would seem to be still running, with all its grants. */
 #pragma once
 
 #include "query/attribution/attribution.h"

@@ -127,12 +127,13 @@ class Prune(DoubtTest):
             return event(second, "credential", "broker", id=f"lease-{second}", credential="db", principal=ALICE,
                          expires=1772323200 + second + 90)
 
-        old = [start("parent", principal=ALICE, expires=1), start("child", parent_task="parent", expires=1), lease(200)]
+        old = [start("parent", principal=ALICE, expires=1), start("child", parent_task="parent", expires=1), lease(200),
+               event(1, "ratchet", id="turn", task="child", ratchet=1)]
         self.ingest(old + [lease(0), lease(100), event(1, id="early", task="child")] + task("whole", principal=ALICE))
         self.ingest([event(2, id="late", task="child"), event(999, id="login", credential="db")])
-        self.assertEqual(self.prune(before=self.received("late"))["kept"]["attributing"], 3)
+        self.assertEqual(self.prune(before=self.received("late"))["kept"]["attributing"], 4)
         self.assertEqual(self.left(), ids(old) | {"late", "login"})
-        self.assertEqual(self.one("erase", "--subject", ALICE, *ERASE)["erased"], 5)
+        self.assertEqual(self.one("erase", "--subject", ALICE, *ERASE)["erased"], 6)
 
     def test_refusals_go_too_and_leave_one_stub(self):
         for number in range(20):
