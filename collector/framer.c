@@ -234,6 +234,15 @@ enum element_step {
     ELEMENT_LACKS_QUOTE, /* the last quote cannot have closed a string, so it opened one */
 };
 
+/* Whether a brace here cannot start a value of the element, which then was never closed. */
+static bool starts_next_element(const struct element *element)
+{
+    const uint8_t previous = element->previous;
+    if (previous == ',')
+        return element->objects & 1; /* a member's name is due */
+    return element->after_line_end && previous != ':' && previous != '[';
+}
+
 /* An object ends at its bracket; anything else, which will be refused, at a comma or line end. */
 static enum element_step step_outside_string(struct element *element, uint8_t byte)
 {
@@ -242,9 +251,7 @@ static enum element_step step_outside_string(struct element *element, uint8_t by
         return ELEMENT_ENDS_BEFORE;
     if (element->after_string && !is_space(byte) && !memchr(":,]}\"", byte, 5))
         return ELEMENT_LACKS_QUOTE;
-    /* Where a member's name is due, a brace shows that the element was never closed. */
-    if (byte == '{' && (element->objects & 1) && element->previous != ':' &&
-        (element->previous == ',' || element->after_line_end))
+    if (byte == '{' && !was_outside && starts_next_element(element))
         return ELEMENT_ENDS_BEFORE;
 
     if (byte == '{' || byte == '[')

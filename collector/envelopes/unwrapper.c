@@ -153,13 +153,36 @@ static bool open_object(struct unwrapper *unwrapper, struct bytes text, struct c
     return true;
 }
 
+/* Cuts at the next `}{"` that a letter follows. No valid JSON holds that, so a broken object ends
+ * there too, and nothing within an object can pass for the next one. */
+static bool take_until_next_object(struct bytes *text, struct bytes *piece)
+{
+    for (struct cursor in = cursor_over(*text); in.left > 4; cursor_u8(&in)) {
+        if (memcmp(in.at, "}{\"", 3) == 0 && g_ascii_isalpha(in.at[3])) {
+            cursor_u8(&in);
+            *piece = (struct bytes){ text->at, text->size - in.left };
+            *text = (struct bytes){ in.at, in.left };
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Firehose puts nothing between objects. False if the text is not two or more. */
 static bool open_sequence(struct unwrapper *unwrapper, struct bytes text, struct context context)
 {
+    context.with_prefix = text_of(NULL);
+    struct bytes piece;
+    if (take_until_next_object(&text, &piece)) {
+        do
+            unwrap(unwrapper, piece, context);
+        while (take_until_next_object(&text, &piece));
+        unwrap(unwrapper, text, context);
+        return true;
+    }
     struct node object;
     if (!node_take_object(&text, &object) || !text_opens_object(text))
         return false;
-    context.with_prefix = text_of(NULL);
     do
         unwrap(unwrapper, object.json, context);
     while (node_take_object(&text, &object));

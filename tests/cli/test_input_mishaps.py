@@ -58,6 +58,12 @@ class BrokenArrays(SourceTest):
         self.refuse("aalog", "[" + ",".join(texts) + "]", "input:")
         self.assertEqual(self.stored("records"), whole)
 
+    def test_so_does_one_among_objects_with_nothing_between_them(self):
+        texts = [json.dumps(event(number, records=number, payload=["}{", event(9)])) for number in range(4)]
+        texts[0], texts[2] = texts[0].replace('action"', "action"), texts[2].replace("]", "")
+        self.assertEqual(self.refuse("aalog", "".join(texts), "input:1"), (2, 0, 2, 0))
+        self.assertEqual(self.stored("records"), ["1", "3"])
+
 
 class UndatedRecords(SourceTest):
     def test_a_file_that_grew_or_was_copied_adds_only_its_new_records(self):

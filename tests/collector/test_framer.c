@@ -74,6 +74,7 @@ TEST(a_missing_or_extra_bracket_costs_one_element)
 {
     assert_items("[{\"a\":1,{\"b\":2}]", "1<{\"a\":1,>1<{\"b\":2}>");
     assert_items("[{\"a\":{\"c\":\"x\n{\"b\":2}]", "1<{\"a\":{\"c\":\"x>2<{\"b\":2}>");
+    assert_items("[{\"a\":[1\n{2}]", "1<{\"a\":[1>2<{2}>");
     assert_items("[{1}],\n{2},\n{3}]", "1<{1}>2<{2}>3<{3}>");
 }
 
