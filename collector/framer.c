@@ -107,6 +107,11 @@ static bool is_space(uint8_t byte)
     return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
+static bool is_one_of(uint8_t byte, const char *set)
+{
+    return byte != '\0' && strchr(set, byte);
+}
+
 /* Concatenating files can leave a BOM at the start of any line. */
 static struct bytes trimmed(struct bytes text)
 {
@@ -249,7 +254,7 @@ static enum element_step step_outside_string(struct element *element, uint8_t by
     const bool was_outside = nesting_is_outside(&element->nesting);
     if (was_outside && (byte == ',' || byte == ']' || byte == '\n'))
         return ELEMENT_ENDS_BEFORE;
-    if (element->after_string && !is_space(byte) && !memchr(":,]}\"", byte, 5))
+    if (element->after_string && !is_space(byte) && !is_one_of(byte, ":,]}\""))
         return ELEMENT_LACKS_QUOTE;
     if (byte == '{' && !was_outside && starts_next_element(element))
         return ELEMENT_ENDS_BEFORE;
@@ -284,7 +289,7 @@ static void take_back_punctuation(struct framer *framer)
     if (framer->overflowed)
         return;
     size_t start = held->len - 1;
-    while (start > 0 && memchr("{}[]:, \t\r\n", held->str[start - 1], 10))
+    while (start > 0 && is_one_of((uint8_t)held->str[start - 1], "{}[]:, \t\r\n"))
         framer->line -= held->str[--start] == '\n';
     put_bytes(framer->taken_back, held->str + start, held->len - start);
     g_string_truncate(held, start);
@@ -327,7 +332,7 @@ static void read_between(struct framer *framer, struct cursor *in)
     }
     if (framer->state == FRAMER_OPENED) {
         /* A line such as "[INFO] started" is not an array. */
-        const bool array = byte != '\0' && strchr("{[]\"-0123456789tfn", byte);
+        const bool array = is_one_of(byte, "{[]\"-0123456789tfn");
         if (!array)
             put_u8(framer->held, '[');
         framer->state = array ? FRAMER_ARRAY : FRAMER_LINES;

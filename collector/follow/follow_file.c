@@ -182,6 +182,15 @@ bool followed_file_look(struct followed_file *file)
     return true;
 }
 
+bool followed_files_any_lost(const struct followed_path *followed)
+{
+    for (guint i = 0; i < followed->files->len; i++) {
+        if (!followed_file_look(followed->files->pdata[i]))
+            return true;
+    }
+    return false;
+}
+
 void followed_file_set_superseded(struct followed_file *file, bool superseded)
 {
     if (file->id.superseded == superseded)

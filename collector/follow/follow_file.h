@@ -42,6 +42,9 @@ struct followed_file *followed_files_find(const struct followed_path *followed,
 /* Notes how far the file has grown. False if it is lost. */
 bool followed_file_look(struct followed_file *file);
 
+/* Looks at each in turn. */
+bool followed_files_any_lost(const struct followed_path *followed);
+
 /* Goes on in other content, which holds what was read, and takes ownership of it. */
 void followed_file_move_to(struct followed_file *file, struct content *content, const char *name);
 
