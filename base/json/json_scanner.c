@@ -36,7 +36,6 @@ static bool take_escape(struct scanner *scanner, GString *out)
     gunichar low = 0;
     if (take_unit(scanner, 0xD800, 0xDFFF, &unit)) {
         const bool paired = unit < 0xDC00 && take_unit(scanner, 0xDC00, 0xDFFF, &low);
-        scanner->met_lone_surrogate |= !paired;
         g_string_append_unichar(out, paired ? 0x10000 + ((unit & 0x3FF) << 10) + (low & 0x3FF)
                                             : REPLACEMENT_CHARACTER);
     } else if (take_unit(scanner, 0, 0xFFFF, &unit)) {

@@ -11,7 +11,6 @@
 struct scanner {
     const char *at, *end;
     const char *problem; /* set by the call that found a syntax error, at `at` */
-    bool met_lone_surrogate;
 };
 
 static inline struct scanner scanner_over(struct bytes text)

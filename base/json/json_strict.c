@@ -79,7 +79,7 @@ bool json_check_strict(struct bytes text, json_string_visitor *visit, void *cont
     struct check check = { scanner_over(text), buffer, visit, context, false };
     const bool is_value =
         g_utf8_validate_len(check.scanner.at, text.size, NULL) && check_value(&check, 1);
-    if (is_value && scanner_peek(&check.scanner) == '\0' && !check.scanner.met_lone_surrogate)
+    if (is_value && scanner_peek(&check.scanner) == '\0')
         return true;
     return fail(error, ERROR_INPUT,
                 check.repeats_key ? "it repeats a key" : "it is not well-formed JSON");

@@ -8,7 +8,8 @@
 typedef void json_string_visitor(struct bytes content, void *context);
 
 /* Fails with ERROR_INPUT unless the text is one well-formed value in UTF-8, of bounded depth, in
- * which no object repeats a key. `visit`, unless it is NULL, is shown each string but the keys. */
+ * which no object repeats a key. A lone surrogate is well formed, and reads as U+FFFD. `visit`,
+ * unless it is NULL, is shown each string but the keys. */
 MUST_CHECK bool json_check_strict(struct bytes text, json_string_visitor *visit, void *context,
                                   GError **error);
 
