@@ -30,6 +30,45 @@ static struct owner stated_owner(const struct event *event)
                            event->inherits_principal ? NULL : owner.principal };
 }
 
+bool start_is_foreign(struct start_names later, struct start_names first)
+{
+    if (known_to_differ(later.tenant, first.tenant))
+        return true;
+    return first.template &&
+           ((later.tenant && !first.tenant) || known_to_differ(later.principal, first.principal));
+}
+
+static struct start_names names_of(const struct event *start)
+{
+    const struct owner owner = stated_owner(start);
+    return (struct start_names){ owner.tenant, owner.principal, event_text(start, FIELD_TEMPLATE) };
+}
+
+void task_starts_add(struct task_starts *starts, const struct event *start)
+{
+    if (!starts->first)
+        *starts = (struct task_starts){ start, start };
+    else if (task_start_rank(start) < task_start_rank(starts->counted) &&
+             !start_is_foreign(names_of(start), names_of(starts->first)))
+        starts->counted = start;
+}
+
+bool event_resumes_task(const struct event *event)
+{
+    return event_kind(event) == KIND_TASK_START && event_component(event) == COMPONENT_HARNESS &&
+           g_strcmp0(event_text(event, FIELD_OPERATION), RESUME_OPERATION) == 0;
+}
+
+bool end_can_be_undone(const struct event *end)
+{
+    return event_component(end) == COMPONENT_HARNESS;
+}
+
+bool end_is_undone(const struct event *end, const struct event *resumed)
+{
+    return resumed && end_can_be_undone(end) && records_compare_by_time(end, resumed) < 0;
+}
+
 /* A transition only takes away, so it is obeyed unless it states another owner itself. */
 static bool fits(const struct event *event, struct owner task)
 {
@@ -112,7 +151,7 @@ static struct task_bounds bounds_of_spans(const struct event *const *records, si
     struct event *end = arena_new(arena, struct event, 1);
     *end = *last;
     event_set_number(end, FIELD_TIME, end_of_span(last));
-    return (struct task_bounds){ { first, first }, end };
+    return (struct task_bounds){ .starts = { first, first }, .end = end };
 }
 
 static bool is_of_a_task(const struct event *const *records, size_t count)
@@ -123,14 +162,21 @@ static bool is_of_a_task(const struct event *const *records, size_t count)
 static struct task_starts find_starts(const struct event *const *records, size_t count)
 {
     struct task_starts starts = { 0 };
-    for (size_t i = 0; i < count; i++) {
-        if (!event_is_reported(records[i], KIND_TASK_START))
-            continue;
-        if (!starts.counted || task_start_rank(records[i]) < task_start_rank(starts.counted))
-            starts.counted = records[i];
-        starts.first = starts.first ? starts.first : records[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        if (event_is_reported(records[i], KIND_TASK_START))
+            task_starts_add(&starts, records[i]);
     return starts;
+}
+
+static const struct event *find_resumption(const struct event *const *records, size_t count,
+                                           struct task_starts starts)
+{
+    const struct event *latest = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (event_resumes_task(records[i]) && event_acts_on_task(records[i], starts) &&
+            (!latest || records_compare_by_time(records[i], latest) > 0))
+            latest = records[i];
+    return latest;
 }
 
 struct task_bounds task_bounds_of(const struct event *const *records, size_t count,
@@ -141,14 +187,16 @@ struct task_bounds task_bounds_of(const struct event *const *records, size_t cou
     struct task_bounds bounds = { .starts = find_starts(records, count) };
     if (!bounds.starts.counted)
         bounds = bounds_of_spans(records, count, arena);
+    bounds.resumed = find_resumption(records, count, bounds.starts);
 
     const struct event *end = NULL;
     for (size_t i = 0; i < count; i++)
         if (event_kind(records[i]) == KIND_TASK_END &&
             event_acts_on_task(records[i], bounds.starts) &&
-            (!end || end_outranks(records[i], end)))
+            !end_is_undone(records[i], bounds.resumed) && (!end || end_outranks(records[i], end)))
             end = records[i];
-    return (struct task_bounds){ bounds.starts, end ? end : bounds.end };
+    bounds.end = end ? end : bounds.end;
+    return bounds;
 }
 
 const struct event *task_dispatch(const struct event *const *records, size_t count,
@@ -231,6 +279,7 @@ void task_state_fold(struct task_state *state, const struct event *const *record
     state->starts = bounds.starts;
     state->start = bounds.starts.counted;
     state->end = bounds.end;
+    state->resumed = bounds.resumed;
     state->dispatch = task_dispatch(records, count, state->start);
     const struct template *template = task_template(state->dispatch, registry);
     state->deadline = task_deadline(state->start, template);

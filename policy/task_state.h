@@ -9,15 +9,16 @@
 #include "policy/template_registry.h"
 
 /* What the records must have been read with, for task_bounds_of(). */
-#define TASK_BOUNDS_FIELDS                                                          \
-    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_KIND) |         \
-     FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | \
-     FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_OUTCOME))
+#define TASK_BOUNDS_FIELDS                                                               \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SEQ) | FIELD_BIT(FIELD_KIND) |              \
+     FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) |      \
+     FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_TEMPLATE) | \
+     FIELD_BIT(FIELD_OPERATION))
 
 /* The same, for the state's template and deadline. */
-#define TASK_DEADLINE_FIELDS                                                              \
-    (TASK_BOUNDS_FIELDS | FIELD_BIT(FIELD_TEMPLATE) | FIELD_BIT(FIELD_TEMPLATE_VERSION) | \
-     FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_RECEIVED))
+#define TASK_DEADLINE_FIELDS                                                             \
+    (TASK_BOUNDS_FIELDS | FIELD_BIT(FIELD_TEMPLATE_VERSION) | FIELD_BIT(FIELD_EXPIRES) | \
+     FIELD_BIT(FIELD_RECEIVED))
 
 /* The same, for the ceiling and the ratchet too. Approvals also need APPROVAL_FIELDS. */
 #define TASK_STATE_FIELDS \
@@ -33,10 +34,35 @@ static inline field_set task_fields_unneeded(const struct registry *registry)
  * and then the first in the log, so that a backdated start widens nothing. */
 uint64_t task_start_rank(const struct event *start);
 
+/* What a start itself says. Each may be NULL. */
+struct start_names {
+    const char *tenant, *principal, *template;
+};
+
+/* Whether a later start is another owner's than the task's first, and so never counts. A first
+ * start without a template sets no ceiling, and leaves a broker to say whose the task is, within
+ * its tenant. */
+bool start_is_foreign(struct start_names later, struct start_names first);
+
 /* The start that counts, and the first in the log. They differ only after a broker's late start. */
 struct task_starts {
     const struct event *counted, *first; /* NULL without a start */
 };
+
+/* Takes a task's next start in log order. `starts` is zeroed at first. */
+void task_starts_add(struct task_starts *starts, const struct event *start);
+
+/* The `operation` of a start that resumes a conversation. */
+#define RESUME_OPERATION "resume"
+
+/* Whether it is a harness's start of that sort. It reopens the task if it acts on it. */
+bool event_resumes_task(const struct event *event);
+
+/* Whether a later resumption would undo the end: only a harness's own can be undone. */
+bool end_can_be_undone(const struct event *end);
+
+/* `resumed` may be NULL. */
+bool end_is_undone(const struct event *end, const struct event *resumed);
 
 /* Whether an approval, end, transition or credential acts on the task. The model's does not, nor
  * one that names another tenant or principal. An end or a transition also acts if it is of the
@@ -46,7 +72,8 @@ bool event_acts_on_task(const struct event *event, struct task_starts starts);
 /* A task without a task.start is bounded by its agents' spans, which keep the kind span.agent. */
 struct task_bounds {
     struct task_starts starts;
-    const struct event *end; /* a broker's before any other, and then the earliest; or NULL */
+    const struct event *end;     /* of those not undone, a broker's first, then the earliest */
+    const struct event *resumed; /* the latest resumption. Either may be NULL */
 };
 
 /* An end that is made from a span lives in the arena. */
@@ -67,7 +94,7 @@ const struct template *task_template(const struct event *dispatch, const struct 
 int64_t task_deadline(const struct event *start, const struct template *template);
 
 struct task_state {
-    const struct event *start, *end; /* those that count, or NULL */
+    const struct event *start, *end, *resumed; /* those that count, or NULL */
     struct task_starts starts;
     const struct event *dispatch;
     int64_t deadline;

@@ -15,6 +15,8 @@ field_set attribution_inputs(field_set wanted, enum trace_use use)
         return wanted;
     if (wanted & (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_CLAIMED)))
         wanted |= FIELD_BIT(FIELD_PARENT_TASK);
+    if (wanted & FIELD_BIT(FIELD_TEMPLATE))
+        wanted |= FIELD_BIT(FIELD_KIND);
     if (use != TRACES_UNUSED)
         wanted |= TRACE_NEED_FIELDS | FIELD_BIT(FIELD_COMPONENT);
     return wanted | FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_CREDENTIAL) |
@@ -238,7 +240,9 @@ static bool take_from_task(struct job *job, GError **error)
         take_names(job);
     if (start) {
         fill(job, FIELD_TENANT, start->tenant);
-        fill(job, FIELD_TEMPLATE, start->template);
+        /* Which start counts depends on whether the first one names a template itself. */
+        if (event_kind(job->record) != KIND_TASK_START)
+            fill(job, FIELD_TEMPLATE, start->template);
         fill(job, FIELD_ACTOR, start->actor);
         if (lacks(job, FIELD_BIT(FIELD_TEMPLATE_VERSION)) && start->template_version >= 0)
             event_set_number(job->record, FIELD_TEMPLATE_VERSION, start->template_version);

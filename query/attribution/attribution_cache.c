@@ -1,6 +1,7 @@
 #include "query/attribution/attribution_cache.h"
 
 #include "base/hash_table.h"
+#include "base/order.h"
 #include "event/spelling.h"
 #include "policy/task_state.h"
 
@@ -153,6 +154,7 @@ static enum visit read_start(struct event *record, void *context, GError **error
         .template_version = versioned ? event_number(record, FIELD_TEMPLATE_VERSION) : -1,
         .time = event_time(record),
         .is_brokers = event_component(record) == COMPONENT_BROKER,
+        .index = event_index(record),
         .rank = task_start_rank(record),
     };
     g_array_append_val(cache->starts, start);
@@ -170,25 +172,55 @@ static struct task_start *better(struct task_start *left, struct task_start *rig
     return !left || (right && right->rank < left->rank) ? right : left;
 }
 
-/* Turns the starts that were read into an entry. */
-static struct task_entry *file_task(struct attribution_cache *cache, const char *task)
+static int by_tenant_and_index(const void *left, const void *right)
 {
-    GArray *starts = cache->starts;
-    if (starts->len > 1)
-        g_array_sort(starts, by_tenant);
-    const size_t size = sizeof(struct task_entry) + starts->len * sizeof(struct task_start);
-    struct task_entry *entry = arena_alloc(&cache->arena, size);
-    *entry = (struct task_entry){ 0 };
+    const int order = by_tenant(left, right);
+    return order ? order
+                 : COMPARE(((const struct task_start *)left)->index,
+                           ((const struct task_start *)right)->index);
+}
+
+static bool is_foreign(const struct task_start *later, const struct task_start *first)
+{
+    return start_is_foreign(
+        (struct start_names){ later->tenant, later->principal, later->template },
+        (struct start_names){ first->tenant, first->principal, first->template });
+}
+
+/* The task is that of its first start. Another tenant's starts are of a task of that tenant's own.
+ */
+static void choose_starts(struct task_entry *entry, const struct task_start *starts, size_t count)
+{
+    const struct task_start *first = starts;
+    for (size_t i = 1; i < count; i++)
+        first = starts[i].index < first->index ? &starts[i] : first;
+    const struct task_start *tenants_first = starts;
     struct task_start *kept = NULL;
-    for (guint i = 0; i < starts->len; i++) {
-        const struct task_start *start = &g_array_index(starts, struct task_start, i);
+    for (size_t i = 0; i < count; i++) {
+        const struct task_start *start = &starts[i];
+        tenants_first = by_tenant(tenants_first, start) == 0 ? tenants_first : start;
+        if (is_foreign(start, start->tenant ? tenants_first : first))
+            continue;
         if (!kept || by_tenant(kept, start) != 0)
             kept = &entry->by_tenant[entry->count++];
         else if (kept->rank < start->rank)
             continue;
         *kept = *start;
-        entry->best = better(entry->best, kept);
+        if (!is_foreign(kept, first))
+            entry->best = better(entry->best, kept);
     }
+}
+
+/* Turns the starts that were read into an entry. */
+static struct task_entry *file_task(struct attribution_cache *cache, const char *task)
+{
+    GArray *starts = cache->starts;
+    if (starts->len > 1)
+        g_array_sort(starts, by_tenant_and_index);
+    const size_t size = sizeof(struct task_entry) + starts->len * sizeof(struct task_start);
+    struct task_entry *entry = arena_alloc(&cache->arena, size);
+    *entry = (struct task_entry){ 0 };
+    choose_starts(entry, (const void *)starts->data, starts->len);
     g_array_set_size(starts, 0);
     cache->bytes += size + ENTRY_BYTES;
     /* An entry that is there already may be in use, and holds attribution's notes. */

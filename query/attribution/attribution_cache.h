@@ -15,7 +15,8 @@ struct task_start {
     const char *tenant, *parent, *principal, *actor, *template, *credential;
     int64_t template_version; /* negative when absent */
     int64_t time;
-    uint64_t rank; /* the lowest attributes */
+    uint64_t index;
+    uint64_t rank; /* the lowest attributes, unless it is another owner's */
     bool is_brokers;
     /* Attribution's own notes, which start zeroed. */
     struct inherited_principal inherited;

@@ -23,8 +23,53 @@ static void note_ignored_end(const struct audit_context *context)
 {
     const struct run *run = context->run;
     for (size_t i = 0; run->id && !run->end && i < run->record_count; i++)
-        if (event_is_reported(run->records[i], KIND_TASK_END))
+        if (event_is_reported(run->records[i], KIND_TASK_END) &&
+            !event_acts_on_task(run->records[i], context->task->starts))
             audit_not_checked(context, "the task's end names another tenant or principal");
+}
+
+/* The ends that a resumption undid, each followed by that resumption, in order of time. */
+static GPtrArray *find_pauses(const struct audit_context *context)
+{
+    const struct task_state *task = context->task;
+    GPtrArray *pauses = g_ptr_array_new();
+    for (size_t i = 0; i < context->run->record_count; i++) {
+        const struct event *record = context->run->records[i];
+        if ((event_resumes_task(record) ||
+             (event_kind(record) == KIND_TASK_END && end_is_undone(record, task->resumed))) &&
+            event_acts_on_task(record, task->starts))
+            g_ptr_array_add(pauses, (void *)record);
+    }
+    g_ptr_array_sort(pauses, record_pointers_by_time);
+    guint kept = 0;
+    for (guint i = 0; i < pauses->len; i++)
+        if (event_resumes_task(pauses->pdata[i]) == (kept % 2 == 1))
+            pauses->pdata[kept++] = pauses->pdata[i];
+    g_ptr_array_set_size(pauses, (int)kept);
+    return pauses;
+}
+
+static void check_pauses(const struct audit_context *context)
+{
+    g_autoptr(GPtrArray) pauses = find_pauses(context);
+    guint next = 0;
+    for (size_t i = 0; i < context->run->action_count; i++) {
+        const struct action *action = &context->run->actions[i];
+        while (next + 1 < pauses->len &&
+               order_of(action->events[0], pauses->pdata[next + 1], context->skew) != ORDER_BEFORE)
+            next += 2;
+        if (next + 1 >= pauses->len)
+            return;
+        const struct event *end = pauses->pdata[next];
+        char time[TIMESTAMP_SIZE];
+        if (action->verdict != VERDICT_ALLOWED || !began_after(action, end, context->skew))
+            continue;
+        audit_judged(context);
+        audit_find_action(context, action, CITE(end, pauses->pdata[next + 1]),
+                          "An action was allowed after the task ended at %s, and before it was "
+                          "resumed.",
+                          timestamp_format(event_time(end), time));
+    }
 }
 
 static void check_actions(const struct audit_context *context)
@@ -33,6 +78,8 @@ static void check_actions(const struct audit_context *context)
     /* The end of an agent's span makes no action late: its conversation may go on. */
     const struct event *end = run->end && event_kind(run->end) == KIND_TASK_END ? run->end : NULL;
     note_ignored_end(context);
+    if (context->task->resumed)
+        check_pauses(context);
     const int64_t deadline = context->task->deadline;
     struct event expiry;
     event_init(&expiry);

@@ -1,7 +1,7 @@
-/* Starts and ends are sorted together, so that a task's first mark is the start that counts, and
- * its ends follow:
+/* Starts and ends are sorted together, so that a task's starts come in log order, and its ends
+ * follow:
  *
- *     marks:   task and tenant | NUL | be64 rank  ->  signed deadline | row
+ *     marks:   task and tenant | NUL | be64 place ->  signed deadline | row
  *     listed:  be64 index                         ->  the same, of a start */
 #include "query/coverage/unended.h"
 
@@ -12,8 +12,8 @@
 
 #define MARK_FIELDS (TASK_BOUNDS_FIELDS | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_INDEX))
 
-/* Above that of every start. */
-#define END_RANK UINT64_MAX
+/* A start's place is its index. */
+#define END_PLACE UINT64_MAX
 
 struct unended {
     struct sorter *marks, *listed;
@@ -39,12 +39,12 @@ void unended_free(struct unended *unended)
     g_free(unended);
 }
 
-static void add_mark(struct unended *unended, const struct event *record, uint64_t rank,
+static void add_mark(struct unended *unended, const struct event *record, uint64_t place,
                      int64_t deadline)
 {
     tenant_key(unended->key, event_text(record, FIELD_TENANT), event_text(record, FIELD_TASK));
     put_u8(unended->key, 0);
-    put_be64(unended->key, rank);
+    put_be64(unended->key, place);
     put_signed(g_string_truncate(unended->value, 0), deadline);
     attributed_row_encode(unended->value, record, MARK_FIELDS);
     sorter_add(unended->marks, (struct pair){ bytes_of(unended->key), bytes_of(unended->value) });
@@ -52,14 +52,14 @@ static void add_mark(struct unended *unended, const struct event *record, uint64
 
 void unended_add_start(struct unended *unended, const struct event *start, int64_t deadline)
 {
-    add_mark(unended, start, task_start_rank(start), deadline);
+    add_mark(unended, start, event_index(start), deadline);
     unended->has_starts = true;
 }
 
 static enum visit add_end(struct event *end, void *unended, GError **error G_GNUC_UNUSED)
 {
     if (event_has(end, FIELD_TASK))
-        add_mark(unended, end, END_RANK, 0);
+        add_mark(unended, end, END_PLACE, 0);
     return VISIT_NEXT;
 }
 
@@ -109,24 +109,37 @@ static void count_task(struct unended *unended, struct bytes start, int64_t now,
     sorter_add(unended->listed, (struct pair){ bytes_of(unended->key), start });
 }
 
-/* The marks of one task's starts. `counted` is empty if there is none, or if the task has ended. */
+/* The marks of one task's starts. `counted` is empty if there is none, or if the task has ended.
+ * `resumed` is empty unless one reopens the task. */
 struct start_marks {
-    GString *counted, *first;
+    GString *counted, *first, *resumed;
 };
 
-static void take_mark(struct start_marks starts, struct bytes mark)
+static void take_mark(struct start_marks marks, struct bytes mark)
 {
     struct event record;
     struct event counted;
     struct event first;
+    struct event resumed;
     decode_mark(mark, &record);
-    decode_mark(bytes_of(starts.counted), &counted);
-    decode_mark(bytes_of(starts.first), &first);
-    if (event_kind(&record) == KIND_TASK_START && event_index(&record) < event_index(&first))
-        put_bytes(g_string_truncate(starts.first, 0), mark.at, mark.size);
-    if (event_kind(&record) == KIND_TASK_END &&
-        event_acts_on_task(&record, (struct task_starts){ &counted, &first }))
-        g_string_truncate(starts.counted, 0);
+    decode_mark(bytes_of(marks.counted), &counted);
+    decode_mark(bytes_of(marks.first), &first);
+    const bool is_resumed = marks.resumed->len > 0;
+    if (is_resumed)
+        decode_mark(bytes_of(marks.resumed), &resumed);
+    struct task_starts starts = { &counted, &first };
+    if (event_kind(&record) == KIND_TASK_END) {
+        if (event_acts_on_task(&record, starts) &&
+            !end_is_undone(&record, is_resumed ? &resumed : NULL))
+            g_string_truncate(marks.counted, 0);
+        return;
+    }
+    task_starts_add(&starts, &record);
+    if (starts.counted == &record)
+        put_bytes(g_string_truncate(marks.counted, 0), mark.at, mark.size);
+    if (event_resumes_task(&record) && event_acts_on_task(&record, starts) &&
+        (!is_resumed || records_compare_by_time(&record, &resumed) > 0))
+        put_bytes(g_string_truncate(marks.resumed, 0), mark.at, mark.size);
 }
 
 bool unended_finish(struct unended *unended, struct history *history, int64_t now,
@@ -139,10 +152,11 @@ bool unended_finish(struct unended *unended, struct history *history, int64_t no
     g_autoptr(GString) task = g_string_new(NULL);
     g_autoptr(GString) counted = g_string_new(NULL);
     g_autoptr(GString) first = g_string_new(NULL);
+    g_autoptr(GString) resumed = g_string_new(NULL);
     for (struct pair mark; sorter_next(marks, &mark);) {
         if (g_str_equal((const char *)mark.key.at, task->str)) {
             if (counted->len > 0)
-                take_mark((struct start_marks){ counted, first }, mark.value);
+                take_mark((struct start_marks){ counted, first, resumed }, mark.value);
             continue;
         }
         count_task(unended, bytes_of(counted), now, counts);
@@ -152,6 +166,8 @@ bool unended_finish(struct unended *unended, struct history *history, int64_t no
         const size_t size = event_kind(&record) == KIND_TASK_START ? mark.value.size : 0;
         put_bytes(g_string_truncate(counted, 0), mark.value.at, size);
         put_bytes(g_string_truncate(first, 0), mark.value.at, size);
+        put_bytes(g_string_truncate(resumed, 0), mark.value.at,
+                  event_resumes_task(&record) ? size : 0);
     }
     count_task(unended, bytes_of(counted), now, counts);
     return sorter_check(marks, error);

@@ -97,6 +97,20 @@ static void join_transitions(GPtrArray *sorted)
     g_ptr_array_sort(sorted, by_owner);
 }
 
+/* A broker's start that does not count, though no other broker's does, is another owner's. */
+static bool has_foreign_start(const struct event *const *records, size_t count)
+{
+    struct task_starts starts = { 0 };
+    bool has_brokers = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!event_is_reported(records[i], KIND_TASK_START))
+            continue;
+        task_starts_add(&starts, records[i]);
+        has_brokers |= event_component(records[i]) == COMPONENT_BROKER;
+    }
+    return has_brokers && event_component(starts.counted) != COMPONENT_BROKER;
+}
+
 /* Records that name no tenant belong with the others, as long as those name only one. */
 static bool is_one_run(const struct event *const *records, size_t count)
 {
@@ -108,7 +122,7 @@ static bool is_one_run(const struct event *const *records, size_t count)
             g_strcmp0(event_text(records[i], FIELD_TASK), event_text(records[0], FIELD_TASK)) != 0)
             return false;
     }
-    return true;
+    return !tenant || !has_foreign_start(records, count);
 }
 
 void run_rows_add(GString *rows, const struct event *record)
