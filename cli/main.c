@@ -1,6 +1,7 @@
 /* Prepares the process, and runs one command line on the standard streams. */
 #include "cli/crash.h"
 #include "cli/dispatch.h"
+#include "cli/hook_supervisor.h"
 #include "cli/pager.h"
 #include "cli/process.h"
 #include "report/output.h"
@@ -39,6 +40,7 @@ static bool terminal_wants_colour(void)
 
 int main(int count, char **words)
 {
+    hook_supervise(words + MIN(count, 1));
     g_auto(Output) terminal = { .results = stdout,
                                 .diagnostics = stderr,
                                 .colour = terminal_wants_colour() };

@@ -1,9 +1,15 @@
 #include "enforce/gate_internal.h"
 
+#include "policy/ratchet.h"
 #include "store/secret_patterns.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+
+/* The first leaves time to record a denial. The second applies after a wait in vain. */
+static const GTimeSpan lock_wait = GATE_DEADLINE - 2 * G_TIME_SPAN_SECOND;
+static const GTimeSpan short_lock_wait = 100 * G_TIME_SPAN_MILLISECOND;
 
 struct gate *gate_open(const struct gate_options *options, GError **error)
 {
@@ -41,12 +47,17 @@ void gate_close(struct gate *gate)
     g_free(gate);
 }
 
-struct file_lock *gate_lock(struct gate *gate, GError **error)
+bool gate_catch_up(struct gate *gate, struct file_lock **lock, GError **error)
 {
     struct store *store = outbox_store(gate->outbox);
     g_autofree char *path = g_build_filename(store_folder(store), "harness.lock", NULL);
-    g_autoptr(FileLock) lock = file_lock_take(path, O_RDWR | O_CREAT, error);
-    return lock && live_task_refresh(&gate->task, store, error) ? g_steal_pointer(&lock) : NULL;
+    const int64_t limit =
+        g_get_monotonic_time() + (gate->is_locked_out ? short_lock_wait : lock_wait);
+    while (!(*lock = file_lock_take(path, O_RDWR | O_CREAT | O_NONBLOCK, NULL)) &&
+           errno == EWOULDBLOCK && g_get_monotonic_time() < limit)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    gate->is_locked_out = !*lock;
+    return live_task_refresh(&gate->task, store, error);
 }
 
 void gate_set_text(struct gate *gate, enum field_id id, const char *text)
@@ -83,16 +94,21 @@ void gate_report(struct gate *gate, const GError *trouble)
     gate->failing = trouble != NULL;
 }
 
+void gate_deliver(struct gate *gate)
+{
+    g_autoptr(GError) trouble = NULL;
+    if (!outbox_deliver(gate->outbox, false, &trouble))
+        g_prefix_error(&trouble, "records wait in the outbox: ");
+    gate_report(gate, trouble);
+}
+
 bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error)
 {
     if (!store_append(outbox_store(gate->outbox), &batch, 1, error))
         return false;
     if (urgent)
         return outbox_deliver(gate->outbox, true, error);
-    g_autoptr(GError) trouble = NULL;
-    if (!outbox_deliver(gate->outbox, false, &trouble))
-        g_prefix_error(&trouble, "records wait in the outbox: ");
-    gate_report(gate, trouble);
+    gate_deliver(gate);
     return true;
 }
 
@@ -103,32 +119,34 @@ static bool record_one(struct gate *gate, const struct event *event, bool urgent
     return gate_record(gate, batch, urgent, error);
 }
 
-static bool start_task(struct gate *gate, GError **error)
+bool gate_note_gap(struct gate *gate, int64_t since, GError **error)
 {
-    const struct gate_options *options = &gate->options;
-    g_autoptr(GError) cause = NULL;
-    int64_t version = -1;
-    if (options->template)
-        version = outbox_newest_version(gate->outbox, gate->task.registry, options->template,
-                                        !options->enforce, &cause);
-    if (cause && options->enforce) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    if (cause) {
-        g_prefix_error(&cause, "recording without a template: ");
-        options->notice(cause->message, options->context);
-    }
     g_auto(Arena) arena = { 0 };
-    gate_begin_event(gate, KIND_TASK_START, COMPONENT_HARNESS);
-    gate_set_text(gate, FIELD_TEMPLATE, options->template);
-    gate_set_text(gate, FIELD_PRINCIPAL, options->principal);
-    gate_set_text(gate, FIELD_ACTOR, options->actor);
-    struct event *start = gate_finish_event(gate, &arena);
-    if (version >= 0)
-        event_set_number(start, FIELD_TEMPLATE_VERSION, version);
-    return record_one(gate, start, options->enforce, error) &&
-           live_task_refresh(&gate->task, outbox_store(gate->outbox), error);
+    gate_begin_event(gate, KIND_GAP, COMPONENT_HARNESS);
+    struct event *gap = gate_finish_event(gate, &arena);
+    event_set_number(gap, FIELD_UNTIL, MAX(event_time(gap), since + 1));
+    event_set_number(gap, FIELD_TIME, since);
+    return record_one(gate, gap, false, error);
+}
+
+int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrArray *removes,
+                            const char *request)
+{
+    g_auto(Arena) arena = { 0 };
+    gate_begin_event(gate, KIND_RATCHET, COMPONENT_HARNESS);
+    gate_set_text(gate, FIELD_REQUEST, request);
+    gate_set_text(gate, FIELD_AWAITING, "harness");
+    for (guint i = 0; i < removes->len; i++)
+        gate_set_text(gate, FIELD_GRANTS, ((const struct grant *)removes->pdata[i])->id);
+    struct event *transition = gate_finish_event(gate, &arena);
+    gate_begin_event(gate, KIND_RATCHET_ACK, COMPONENT_HARNESS);
+    struct event *ack = gate_finish_event(gate, &arena);
+    const int64_t version = gate->task.state.ratchet + 1;
+    event_set_number(transition, FIELD_RATCHET, version);
+    event_set_number(ack, FIELD_RATCHET, version);
+    batch_add(batch, transition);
+    batch_add(batch, ack);
+    return version;
 }
 
 static bool check_same(const struct event *record, enum field_id id, const char *given,
@@ -167,24 +185,118 @@ static bool check_enforceable(const struct live_task *task, GError **error)
                 event_number(start, FIELD_TEMPLATE_VERSION), name);
 }
 
-bool gate_begin(struct gate *gate, GError **error)
+/* The version that a new task gets, or -1 for none. */
+static bool find_version(struct gate *gate, int64_t *version, GError **error)
 {
-    g_autoptr(FileLock) lock = gate_lock(gate, error);
-    if (!lock)
+    const struct gate_options *options = &gate->options;
+    *version = -1;
+    if (!options->template)
+        return !options->enforce || fail(error, ERROR_USAGE, "--enforce needs a --template");
+    g_autoptr(GError) cause = NULL;
+    *version = outbox_newest_version(gate->outbox, gate->task.registry, options->template,
+                                     !options->enforce, options->enforce ? error : &cause);
+    if (cause) {
+        g_prefix_error(&cause, "recording without a template: ");
+        options->notice(cause->message, options->context);
+    }
+    return *version >= 0 || !options->enforce;
+}
+
+bool gate_check_template(struct gate *gate, GError **error)
+{
+    int64_t version = -1;
+    return live_task_refresh(&gate->task, outbox_store(gate->outbox), error) &&
+           (!gate->options.enforce || find_version(gate, &version, error));
+}
+
+/* Starts, ends and resumptions are ordered by time, which must hold when the clock steps back. */
+static void date_after(struct event *event, const struct event *earlier)
+{
+    if (earlier && event_time(earlier) >= event_time(event))
+        event_set_number(event, FIELD_TIME, event_time(earlier) + 1);
+}
+
+static void add_start(struct gate *gate, struct batch *batch, int64_t version, bool is_resumed)
+{
+    const struct task_state *task = &gate->task.state;
+    g_auto(Arena) arena = { 0 };
+    gate_begin_event(gate, KIND_TASK_START, COMPONENT_HARNESS);
+    gate_set_text(gate, FIELD_TEMPLATE, gate->options.template);
+    gate_set_text(gate, FIELD_PRINCIPAL, gate->options.principal);
+    gate_set_text(gate, FIELD_ACTOR, gate->options.actor);
+    gate_set_text(gate, FIELD_OPERATION, is_resumed ? RESUME_OPERATION : NULL);
+    struct event *start = gate_finish_event(gate, &arena);
+    if (version >= 0)
+        event_set_number(start, FIELD_TEMPLATE_VERSION, version);
+    if (is_resumed)
+        date_after(start, task->end);
+    batch_add(batch, start);
+}
+
+static void fire_every_rule(struct gate *gate, struct batch *batch, const struct ceiling *ceiling)
+{
+    g_autoptr(GPtrArray) removes = g_ptr_array_new();
+    for (size_t i = 0; i < ceiling->count; i++) {
+        const struct grant *grant = &ceiling->template->grants[i];
+        if (!ceiling->grants[i].removed_by && ratchet_can_remove(ceiling->template, grant->id))
+            g_ptr_array_add(removes, (void *)grant);
+    }
+    if (removes->len > 0)
+        gate_add_transition(gate, batch, removes, NULL);
+}
+
+static bool start_task(struct gate *gate, struct batch *batch, enum session_origin origin,
+                       GError **error)
+{
+    int64_t version = -1;
+    if (!find_version(gate, &version, error))
         return false;
+    add_start(gate, batch, version, origin == SESSION_RESUMED);
+    if (!gate->options.enforce || origin == SESSION_NEW)
+        return true;
+    /* A collector's template has only now been registered. */
+    if (!live_task_refresh(&gate->task, outbox_store(gate->outbox), error))
+        return false;
+    g_auto(Arena) arena = { 0 };
+    const struct ceiling ceiling = ceiling_at_dispatch(
+        registry_find(gate->task.registry, gate->options.template, version), NULL, &arena);
+    fire_every_rule(gate, batch, &ceiling);
+    return true;
+}
+
+static bool join_task(struct gate *gate, struct batch *batch, enum session_origin origin,
+                      GError **error)
+{
+    const struct task_state *task = &gate->task.state;
     const bool enforce = gate->options.enforce;
-    if (gate->task.state.start)
-        return gate_check_start(gate, error) && (!enforce || check_enforceable(&gate->task, error));
-    if (enforce && !gate->options.template)
-        return fail(error, ERROR_USAGE, "--enforce needs a --template");
-    return start_task(gate, error);
+    if (!gate_check_start(gate, error) || (enforce && !check_enforceable(&gate->task, error)))
+        return false;
+    if (origin == SESSION_RESUMED && task->end && end_can_be_undone(task->end))
+        add_start(gate, batch, task->ceiling.template ? task->ceiling.template->version : -1, true);
+    /* If the first start was pruned, its transitions may have gone with it. */
+    if (enforce && (origin == SESSION_FORKED ||
+                    (origin == SESSION_RESUMED && event_resumes_task(task->start))))
+        fire_every_rule(gate, batch, &task->ceiling);
+    return true;
+}
+
+bool gate_begin(struct gate *gate, enum session_origin origin, GError **error)
+{
+    g_autoptr(FileLock) lock = NULL;
+    g_autoptr(Batch) batch = batch_new();
+    if (!gate_catch_up(gate, &lock, error) ||
+        !(gate->task.state.start ? join_task : start_task)(gate, batch, origin, error))
+        return false;
+    return batch_count(batch) == 0 ||
+           (gate_record(gate, batch, gate->options.enforce, error) &&
+            live_task_refresh(&gate->task, outbox_store(gate->outbox), error));
 }
 
 bool gate_end(struct gate *gate, enum component component, enum outcome outcome, bool must_exist,
               GError **error)
 {
-    g_autoptr(FileLock) lock = gate_lock(gate, error);
-    if (!lock)
+    g_autoptr(FileLock) lock = NULL;
+    if (!gate_catch_up(gate, &lock, error))
         return false;
     if (must_exist && !gate->task.state.start)
         return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks",
@@ -192,5 +304,7 @@ bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
     g_auto(Arena) arena = { 0 };
     gate_begin_event(gate, KIND_TASK_END, component);
     gate_set_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
-    return record_one(gate, gate_finish_event(gate, &arena), true, error);
+    struct event *end = gate_finish_event(gate, &arena);
+    date_after(end, gate->task.state.resumed);
+    return record_one(gate, end, true, error);
 }

@@ -10,6 +10,13 @@
 #include "enforce/outbox.h"
 #include "event/tools/tools.h"
 
+/* How long a call may wait for its decision. Clients that give up let the call run. */
+#define GATE_DEADLINE (8 * G_TIME_SPAN_SECOND)
+
+/* Why a call is denied after any trouble, and what the model is told then. */
+#define GATE_TROUBLE "the decision could not be recorded"
+#define GATE_TROUBLE_REFUSAL "Denied by aalog (other): " GATE_TROUBLE "."
+
 /* Borrowed for the gate's life. Texts but `task` may be NULL. */
 struct gate_options {
     struct outbox_options outbox;
@@ -25,8 +32,26 @@ MUST_CHECK struct gate *gate_open(const struct gate_options *options, GError **e
 void gate_close(struct gate *gate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gate, gate_close)
 
+/* What a conversation may have read before. Where the log cannot tell, an enforcing gate fires
+ * every ratchet rule. */
+enum session_origin {
+    SESSION_NEW,       /* nothing */
+    SESSION_CONTINUED, /* what this task has read */
+    SESSION_RESUMED,   /* the same, and it reopens the task if only a harness ended it */
+    SESSION_FORKED,    /* what some other task has read */
+};
+
 /* Starts the task under the newest template, or joins it under the version that it started with. */
-MUST_CHECK bool gate_begin(struct gate *gate, GError **error);
+MUST_CHECK bool gate_begin(struct gate *gate, enum session_origin origin, GError **error);
+
+/* Fails where starting the task would, but records nothing. */
+MUST_CHECK bool gate_check_template(struct gate *gate, GError **error);
+
+/* Sends what waits in the outbox, or reports why it cannot. */
+void gate_deliver(struct gate *gate);
+
+/* Records that calls have gone unrecorded since that time. */
+MUST_CHECK bool gate_note_gap(struct gate *gate, int64_t since, GError **error);
 
 /* With `must_exist`, a task that this machine's log has never heard of is ERROR_USAGE. */
 MUST_CHECK bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
@@ -48,6 +73,11 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
 /* Records the outcome. Call it before the result goes to the model. */
 void gate_settle(struct gate *gate, const struct tool_call *call,
                  const struct admitted_call *admitted, enum outcome outcome, struct bytes result);
+
+/* Turns the ratchet for what a call turned out to touch, granted or not, if the gate enforces. Call
+ * it before the result goes to the model. `request` may be NULL. */
+MUST_CHECK bool gate_turn_ratchet(struct gate *gate, const struct tool_call *call,
+                                  const char *request, GError **error);
 
 /* Records that a call which was admitted did not run after all. */
 void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request);

@@ -32,12 +32,48 @@ static void call_context_clear(struct call_context *context)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallContext, call_context_clear)
 
-/* Of the very bytes, so that an approval can never cover other parameters than it was given for. */
+static void add_member(struct bytes name, struct node value, void *members)
+{
+    GByteArray *member = g_byte_array_new();
+    const uint64_t size = GUINT64_TO_BE(name.size);
+    g_byte_array_append(member, (const uint8_t *)&size, sizeof size);
+    g_byte_array_append(member, name.at, (guint)name.size);
+    g_byte_array_append(member, value.json.at, (guint)value.json.size);
+    g_ptr_array_add(members, g_byte_array_free_to_bytes(member));
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    return g_bytes_compare(*(GBytes *const *)left, *(GBytes *const *)right);
+}
+
+static void free_member(void *member)
+{
+    g_bytes_unref(member);
+}
+
+static void put_sorted_members(GString *out, struct node object)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(free_member);
+    node_visit_members(object, add_member, members);
+    g_ptr_array_sort(members, compare_members);
+    for (guint i = 0; i < members->len; i++) {
+        size_t size = 0;
+        const void *member = g_bytes_get_data(members->pdata[i], &size);
+        put_blob(out, member, size);
+    }
+}
+
+/* Of the very bytes, so that an approval can never cover other parameters than it was given for.
+ * But a hook's client writes the arguments anew for each event, and not always in one order. */
 static char *digest_params(struct gate *gate, const struct tool_call *call)
 {
     g_autoptr(GString) frozen = g_string_new(NULL);
     put_blob(frozen, call->operation, strlen(call->operation));
-    put_bytes(frozen, call->arguments.json.at, call->arguments.json.size);
+    if (call->request && node_type(call->arguments) == NODE_OBJECT)
+        put_sorted_members(frozen, call->arguments);
+    else
+        put_bytes(frozen, call->arguments.json.at, call->arguments.json.size);
     GString *digest = g_string_new(NULL);
     digest_append(gate->digester, digest, DIGEST_FULL, frozen->str, frozen->len);
     return g_string_free(digest, false);
@@ -130,19 +166,13 @@ static void add_actions(struct call_context *context, const char *request)
         batch_add(context->batch, context->events[i]);
 }
 
-static void add_ratchet_event(struct call_context *context, enum kind kind, const char *request,
-                              int64_t version)
+static void add_release(struct call_context *context, const char *request, int64_t version)
 {
-    struct gate *gate = context->gate;
-    gate_begin_event(gate, kind, COMPONENT_HARNESS);
-    gate_set_text(gate, FIELD_REQUEST, request);
-    for (guint i = 0; kind == KIND_RATCHET && i < context->decision.removes->len; i++)
-        gate_set_text(gate, FIELD_GRANTS,
-                      ((const struct grant *)context->decision.removes->pdata[i])->id);
-    gate_set_text(gate, FIELD_AWAITING, kind == KIND_RATCHET ? "harness" : NULL);
-    struct event *event = gate_finish_event(gate, &context->arena);
-    event_set_number(event, FIELD_RATCHET, version);
-    batch_add(context->batch, event);
+    gate_begin_event(context->gate, KIND_RELEASE, COMPONENT_HARNESS);
+    gate_set_text(context->gate, FIELD_REQUEST, request);
+    struct event *release = gate_finish_event(context->gate, &context->arena);
+    event_set_number(release, FIELD_RATCHET, version);
+    batch_add(context->batch, release);
 }
 
 static const char *why_denied(const struct call_decision *decision)
@@ -162,13 +192,19 @@ static const char *why_denied(const struct call_decision *decision)
     }
 }
 
+static void add_mentions(struct call_context *context)
+{
+    for (guint i = 0; i < context->call->mentions->len; i++)
+        reach(context, &g_array_index(context->call->mentions, struct target, i),
+              &context->targets[0]);
+}
+
 /* Each event gains the `rule` that covers it. */
 static void decide_by_policy(struct call_context *context, int64_t now)
 {
     const guint count = context->call->targets->len;
     struct call_target *targets = context->targets;
-    for (guint i = 0; i < context->call->mentions->len; i++)
-        reach(context, &g_array_index(context->call->mentions, struct target, i), &targets[0]);
+    add_mentions(context);
     context->decision =
         policy_decide_call(&context->gate->task.state, targets, count, context->params, now);
     context->why = why_denied(&context->decision);
@@ -254,9 +290,8 @@ static void add_decision(struct call_context *context, struct admitted_call *adm
             g_strdup_printf("Denied by aalog (%s): %s.",
                             field_choice_name(FIELD_REASON, decision->denial), context->why);
     } else if (turns_ratchet(decision)) {
-        admitted->released = version + 1;
-        add_ratchet_event(context, KIND_RATCHET, admitted->request, admitted->released);
-        add_ratchet_event(context, KIND_RATCHET_ACK, NULL, admitted->released);
+        admitted->released = gate_add_transition(context->gate, context->batch, decision->removes,
+                                                 admitted->request);
     }
 }
 
@@ -288,9 +323,12 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
 {
     const bool enforce = gate->options.enforce;
     g_autoptr(GError) error = NULL;
-    g_autoptr(FileLock) lock = gate_lock(gate, &error);
+    g_autoptr(FileLock) lock = NULL;
+    const bool is_current = gate_catch_up(gate, &lock, &error);
+    if (enforce && !lock)
+        ruled_out = "the log's harness.lock could not be taken in time";
     g_auto(CallContext) context = call_context_open(gate, call, call->arguments.json);
-    if (lock && (enforce || has_template(&gate->task.state)))
+    if (is_current && (enforce || has_template(&gate->task.state)))
         decide(&context, ruled_out);
     const char *known = context.decision.approval ? context.decision.approval : call->request;
     struct admitted_call admitted = {
@@ -306,17 +344,37 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
         set_choice(&context, FIELD_DECISION, call->request ? DECISION_UNKNOWN : DECISION_ALLOW);
         add_actions(&context, admitted.request);
     }
-    if (lock && gate_record(gate, context.batch, enforce, &error)) {
+    if (is_current && gate_record(gate, context.batch, enforce, &error)) {
         gate->failing &= !enforce;
         return admitted;
     }
     gate_report(gate, error);
     if (enforce && !admitted.refusal) {
-        admitted.refusal = g_strdup("Denied by aalog: the decision could not be recorded.");
+        admitted.refusal = g_strdup(GATE_TROUBLE_REFUSAL);
         /* The outbox may hold an `allow` that the collector never confirmed. */
         gate_note_denial(gate, call, admitted.request);
     }
     return admitted;
+}
+
+bool gate_turn_ratchet(struct gate *gate, const struct tool_call *call, const char *request,
+                       GError **error)
+{
+    const struct ceiling *ceiling = &gate->task.state.ceiling;
+    if (!gate->options.enforce || (ceiling->template && ceiling->template->rule_count == 0))
+        return true;
+    g_autoptr(FileLock) lock = NULL;
+    if (!gate_catch_up(gate, &lock, error))
+        return false;
+    g_auto(CallContext) context = call_context_open(gate, call, (struct bytes){ 0 });
+    add_mentions(&context);
+    g_autoptr(GPtrArray) removes = g_ptr_array_new();
+    for (guint i = 0; ceiling->template && i < call->targets->len; i++)
+        policy_add_removals(removes, ceiling, &context.targets[i]);
+    if (removes->len == 0)
+        return true;
+    gate_add_transition(gate, context.batch, removes, request);
+    return gate_record(gate, context.batch, false, error);
 }
 
 void gate_settle(struct gate *gate, const struct tool_call *call,
@@ -332,7 +390,7 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
     event_set_number(context.events[0], FIELD_BYTES_IN, (int64_t)result.size);
     add_actions(&context, request);
     if (admitted->released)
-        add_ratchet_event(&context, KIND_RELEASE, request, admitted->released);
+        add_release(&context, request, admitted->released);
     record_or_report(&context);
 }
 

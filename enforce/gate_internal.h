@@ -15,11 +15,13 @@ struct gate {
     struct aliases *aliases;
     char *task_id; /* as it is stored */
     struct live_task task;
-    bool failing; /* trouble is told once, until it is over */
+    bool failing;       /* trouble is told once, until it is over */
+    bool is_locked_out; /* the last wait for the lock was in vain */
 };
 
-/* Takes the lock of G3, and brings the task's state up to date. */
-MUST_CHECK struct file_lock *gate_lock(struct gate *gate, GError **error);
+/* Takes the lock of G3, and brings the task's state up to date. If the lock is not to be had in
+ * time, `*lock` stays NULL: what happened can still be recorded, but no call may be allowed. */
+MUST_CHECK bool gate_catch_up(struct gate *gate, struct file_lock **lock, GError **error);
 
 /* Fails unless the task's start names the template and principal that the gate was given. */
 MUST_CHECK bool gate_check_start(const struct gate *gate, GError **error);
@@ -30,6 +32,11 @@ void gate_set_text(struct gate *gate, enum field_id id, const char *text);
 
 /* The finished event, which lives in the arena. */
 struct event *gate_finish_event(struct gate *gate, struct arena *arena);
+
+/* Adds a transition that removes these grants, and its acknowledgement. Returns its version.
+ * `request` may be NULL. */
+int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrArray *removes,
+                            const char *request);
 
 /* Commits, and delivers. Only an urgent record fails for want of the collector. */
 MUST_CHECK bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error);

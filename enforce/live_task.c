@@ -7,7 +7,9 @@
 #include "query/history.h"
 #include "query/registry.h"
 
-#define WANTED_FIELDS (TASK_STATE_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS))
+#define WANTED_FIELDS                                                              \
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_DECISION) | \
+     FIELD_BIT(FIELD_PARAMS))
 #define ACTION_FIELDS                                                                 \
     (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) |     \
      FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
@@ -70,6 +72,38 @@ static enum visit keep_event(struct event *record, void *context, GError **error
     return VISIT_NEXT;
 }
 
+struct credential_search {
+    struct live_task *task;
+    const struct event *start;
+};
+
+static enum visit keep_if_taskless(struct event *record, void *context, GError **error)
+{
+    const struct credential_search *search = context;
+    if (event_has(record, FIELD_TASK) ||
+        order_of(record, search->start, DEFAULT_SKEW) == ORDER_BEFORE)
+        return VISIT_NEXT;
+    event_set_text(record, FIELD_TASK, search->task->id);
+    return keep_event(record, search->task, error);
+}
+
+/* Only a `credential` event attributes. But an end or a transition that belongs to no task, and
+ * names the credential of this one's start, may well be meant for it, and only takes away. */
+static bool read_by_credential(struct live_task *task, struct history *history, GError **error)
+{
+    struct task_starts starts = { 0 };
+    for (guint i = 0; i < task->events.records->len; i++)
+        if (event_is_reported(task->events.records->pdata[i], KIND_TASK_START))
+            task_starts_add(&starts, task->events.records->pdata[i]);
+    if (!starts.counted || !event_has(starts.counted, FIELD_CREDENTIAL))
+        return true;
+    g_autoptr(Filter) filter = filter_new();
+    filter_add_exact(filter, FIELD_CREDENTIAL, event_text(starts.counted, FIELD_CREDENTIAL));
+    filter_require(filter, FIELD_KIND, UINT64_C(1) << KIND_TASK_END | UINT64_C(1) << KIND_RATCHET);
+    struct credential_search search = { task, starts.counted };
+    return history_scan(history, filter, WANTED_FIELDS, keep_if_taskless, &search, error);
+}
+
 static bool read_events(struct live_task *task, struct snapshot *snapshot, GError **error)
 {
     task_state_clear(&task->state);
@@ -85,7 +119,9 @@ static bool read_events(struct live_task *task, struct snapshot *snapshot, GErro
                    UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
                        UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL);
     task->registry = registry_load(source, error);
-    return task->registry && history_scan(history, filter, WANTED_FIELDS, keep_event, task, error);
+    return task->registry &&
+           history_scan(history, filter, WANTED_FIELDS, keep_event, task, error) &&
+           read_by_credential(task, history, error);
 }
 
 struct action_search {

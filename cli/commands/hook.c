@@ -1,5 +1,6 @@
 /* Claude Code runs this once for each event, with a JSON object on stdin. */
 #include "cli/flags/harness_flags.h"
+#include "enforce/child_process.h"
 #include "enforce/hook/hook_event.h"
 #include "report/output.h"
 
@@ -31,16 +32,23 @@ static bool take_event(struct output *out, const struct args *args, GError **err
     if (!read_input(input, error) ||
         !hook_event_parse(&event, bytes_of(input), harness_named_task(args), &arena, error))
         return false;
-    if (!hook_event_is_recorded(&event))
+    if (event.kind == HOOK_PASSIVE)
         return true;
+    /* A decision that comes late is of no use, but any other record is. */
+    if (event.kind != HOOK_CALL || !args_has(args, "enforce"))
+        child_outlive_parent();
     g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
     g_autoptr(json_t) answer = NULL;
-    if (!harness_open(out, &harness, args, event.task, "claude-code", error) ||
+    if (!harness_prepare(out, &harness, args, event.task, "claude-code", error) ||
+        !harness_open(&harness, error) ||
         !hook_event_handle(&event, harness.gate, harness.tools, &answer, error))
         return false;
     if (answer)
         print_json(out, answer);
-    return true;
+    /* A closed pipe is no error to other commands, but here the denial has not arrived. */
+    return output_flush(out, error) &&
+           (!output_failed(out) ||
+            fail(error, ERROR_FAILED, "the call is denied; stdout is closed"));
 }
 
 /* To Claude Code, status 2 blocks the call and any other lets it run. */
@@ -60,8 +68,9 @@ const struct command hook_command = {
     .summary = "Record, and enforce if asked, as a Claude Code hook command",
     .examples = "aalog hook --principal alice@example.com\n"
                 "aalog hook --template coding --principal alice@example.com --enforce\n",
-    .details = "The session is the task. With --enforce, any trouble is status 2, which blocks the "
-               "call.\n",
+    .details =
+        "The session is the task. With --enforce, any trouble is status 2, which blocks the\n"
+        "call. The hook ends within 8 seconds.\n",
     .flags = { harness_flags, outbox_flags },
     .run = run_hook,
 };

@@ -1,38 +1,38 @@
+#include "base/random.h"
 #include "cli/flags/harness_flags.h"
 #include "cli/process.h"
-#include "cli/stop_request.h"
 #include "enforce/mcp/mcp_proxy.h"
 #include "report/output.h"
 
 #include <unistd.h>
 
+/* A version 4 UUID. GLib's would seed the generator that every worker inherits. */
+static char *new_task_id(void)
+{
+    uint16_t part[8];
+    random_fill(part, sizeof part);
+    return g_strdup_printf("%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", part[0], part[1], part[2],
+                           part[3] & 0xfffU, (part[4] & 0x3fffU) | 0x8000U, part[5], part[6],
+                           part[7]);
+}
+
 static enum status run_mcp(struct output *out, const struct args *args, GError **error)
 {
     const char *named = harness_named_task(args);
-    g_autofree char *task = named ? g_strdup(named) : g_uuid_string_random();
+    g_autofree char *task = named ? g_strdup(named) : new_task_id();
     g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
-    stop_request_listen();
-    if (!harness_open(out, &harness, args, task, NULL, error) || !gate_begin(harness.gate, error))
+    if (!harness_prepare(out, &harness, args, task, NULL, error))
         return failure();
     if (!named)
         print_diagnostic(out, "task %s", task);
-
-    struct mcp *mcp = mcp_new(harness.gate, harness.tools, args_has(args, "enforce"));
     const struct mcp_proxy_options proxy = {
         .command = args_operands(args),
         .from_client = STDIN_FILENO,
         .to_client = STDOUT_FILENO,
-        .mcp = mcp,
-        .stopping = stop_requested,
+        .mcp = { .gate = harness.options, .tools = harness.tools, .is_own_task = !named },
         .umask = process_original_umask(),
     };
-    const bool ran = mcp_proxy_run(&proxy, error);
-    mcp_free(mcp);
-    g_autoptr(GError) trouble = NULL;
-    if (!named && !gate_end(harness.gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, &trouble))
-        print_diagnostic(out, "the task's end is not yet recorded everywhere: %s",
-                         trouble->message);
-    return ran ? STATUS_OK : failure();
+    return mcp_proxy_run(&proxy, error) ? STATUS_OK : failure();
 }
 
 static enum status run_task_end(struct output *out, const struct args *args, GError **error)
@@ -45,7 +45,8 @@ static enum status run_task_end(struct output *out, const struct args *args, GEr
     }
     g_auto(Harness) harness = { .sender = COMPONENT_BROKER };
     /* This reports as the broker, whose task.end takes precedence over a harness's. */
-    if (!harness_open(out, &harness, args, args_operands(args)[0], NULL, error) ||
+    if (!harness_prepare(out, &harness, args, args_operands(args)[0], NULL, error) ||
+        !harness_open(&harness, error) ||
         !gate_end(harness.gate, COMPONENT_BROKER, outcome, !args_has(args, "to"), error))
         return failure();
     return STATUS_OK;
@@ -61,8 +62,8 @@ const struct command mcp_command = {
     .examples =
         "aalog mcp --principal alice@example.com -- mcp-server-filesystem /srv/docs\n"
         "aalog mcp --template tidy-docs --principal alice@example.com --enforce -- SERVER\n",
-    .details = "One run is one task, whose id goes to stderr. Arguments and results are kept only\n"
-               "as digests.\n",
+    .details = "One run is one task, whose id goes to stderr. It starts with the first call.\n"
+               "Arguments and results are kept only as digests.\n",
     .flags = { harness_flags, outbox_flags },
     .run = run_mcp,
 };

@@ -28,13 +28,13 @@ const char *harness_named_task(const struct args *args)
     return task && *task ? task : NULL;
 }
 
-bool harness_open(struct output *out, struct harness *harness, const struct args *args,
-                  const char *task, const char *actor, GError **error)
+bool harness_prepare(struct output *out, struct harness *harness, const struct args *args,
+                     const char *task, const char *actor, GError **error)
 {
     harness->tools = tool_map_load(args_texts(args, "tools"), error);
     if (!harness->tools || !token_file_read(args_text(args, "token-file"), &harness->token, error))
         return false;
-    const struct gate_options options = {
+    harness->options = (struct gate_options){
         .outbox = { .folder = args_log_folder(args),
                     .url = args_text(args, "to"),
                     .token = harness->token,
@@ -48,7 +48,12 @@ bool harness_open(struct output *out, struct harness *harness, const struct args
         .notice = print_notice,
         .context = out,
     };
-    harness->gate = gate_open(&options, error);
+    return true;
+}
+
+bool harness_open(struct harness *harness, GError **error)
+{
+    harness->gate = gate_open(&harness->options, error);
     return harness->gate != NULL;
 }
 

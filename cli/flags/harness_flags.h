@@ -9,8 +9,9 @@ extern const struct flag outbox_flags[];
 
 struct harness {
     char *token;
-    enum component sender; /* set before harness_open() */
+    enum component sender; /* set before harness_prepare() */
     struct tool_map *tools;
+    struct gate_options options;
     struct gate *gate;
 };
 
@@ -18,8 +19,12 @@ struct harness {
 const char *harness_named_task(const struct args *args);
 
 /* Start with `g_auto(Harness) harness = { 0 };`. The strings are borrowed; `actor` may be NULL. */
-MUST_CHECK bool harness_open(struct output *out, struct harness *harness, const struct args *args,
-                             const char *task, const char *actor, GError **error);
+MUST_CHECK bool harness_prepare(struct output *out, struct harness *harness,
+                                const struct args *args, const char *task, const char *actor,
+                                GError **error);
+
+/* Opens the gate. */
+MUST_CHECK bool harness_open(struct harness *harness, GError **error);
 void harness_clear(struct harness *harness);
 
 typedef struct harness Harness;

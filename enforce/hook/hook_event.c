@@ -7,29 +7,83 @@ static const char *member_text(struct node object, const char *name, struct aren
     return text.size > 0 ? arena_copy(arena, text.at, text.size) : NULL;
 }
 
+static const char *const kind_names[] = {
+    [HOOK_CALL] = "PreToolUse",
+    [HOOK_SUCCESS] = "PostToolUse",
+    [HOOK_FAILURE] = "PostToolUseFailure",
+    [HOOK_DENIAL] = "PermissionDenied",
+    [HOOK_SESSION_START] = "SessionStart",
+    [HOOK_SESSION_END] = "SessionEnd",
+};
+
+/* No call runs on the answer to one of these, and status 2 would erase a prompt or keep an agent
+ * from stopping. A PermissionRequest follows its call's PreToolUse. */
+static const char *const passive_names[] = {
+    "ConfigChange",
+    "CwdChanged",
+    "DirectoryAdded",
+    "Elicitation",
+    "ElicitationResult",
+    "FileChanged",
+    "InstructionsLoaded",
+    "MessageDisplay",
+    "Notification",
+    "PermissionRequest",
+    "PostCompact",
+    "PostModelSwitch",
+    "PostToolBatch",
+    "PreCompact",
+    "PreModelSwitch",
+    "Setup",
+    "Stop",
+    "StopFailure",
+    "SubagentStart",
+    "SubagentStop",
+    "TaskCompleted",
+    "TaskCreated",
+    "TeammateIdle",
+    "UserPromptExpansion",
+    "UserPromptSubmit",
+    "WorktreeCreate",
+    "WorktreeRemove",
+};
+
+static bool find_kind(struct node name, enum hook_kind *kind)
+{
+    for (*kind = HOOK_CALL; *kind < G_N_ELEMENTS(kind_names); (*kind)++)
+        if (node_is(name, kind_names[*kind]))
+            return true;
+    *kind = HOOK_PASSIVE;
+    for (size_t i = 0; i < G_N_ELEMENTS(passive_names); i++)
+        if (node_is(name, passive_names[i]))
+            return true;
+    return false;
+}
+
+static void count_event_name(struct bytes name, struct node value G_GNUC_UNUSED, void *count)
+{
+    *(unsigned *)count += text_is(name, "hook_event_name");
+}
+
 bool hook_event_parse(struct hook_event *event, struct bytes input, const char *task,
                       struct arena *arena, GError **error)
 {
     text_skip(&input, UTF8_BOM);
     if (!node_parse_object(input, &event->input, error))
         return fail_within(error, "the hook's input is ");
-    event->name = member_text(event->input, "hook_event_name", arena);
     event->task = task ? task : member_text(event->input, "session_id", arena);
     event->is_own_task = !task;
-    return (event->name && event->task) ||
-           fail(error, ERROR_INPUT, "the hook's input needs hook_event_name and session_id");
-}
-
-static bool is_of_a_tool(const struct hook_event *event)
-{
-    static const char *const names[] = { "PreToolUse", "PostToolUse", "PostToolUseFailure",
-                                         "PermissionDenied", NULL };
-    return g_strv_contains(names, event->name);
-}
-
-bool hook_event_is_recorded(const struct hook_event *event)
-{
-    return is_of_a_tool(event) || g_str_has_prefix(event->name, "Session");
+    unsigned names = 0;
+    node_visit_members(event->input, count_event_name, &names);
+    if (names != 1 || !event->task)
+        return fail(error, ERROR_INPUT,
+                    "the hook's input needs one hook_event_name, and session_id");
+    if (!find_kind(node_member(event->input, "hook_event_name"), &event->kind))
+        return fail(error, ERROR_INPUT,
+                    "the hook_event_name is none that aalog knows from Claude Code, so the event "
+                    "was neither judged nor recorded");
+    return event->kind != HOOK_CALL || member_text(event->input, "tool_name", arena) ||
+           fail(error, ERROR_INPUT, "a PreToolUse needs tool_name");
 }
 
 static json_t *admit(struct gate *gate, const struct tool_call *call, struct node input)
@@ -46,8 +100,8 @@ static json_t *admit(struct gate *gate, const struct tool_call *call, struct nod
     return denial;
 }
 
-static json_t *handle_tool_event(const struct hook_event *event, struct gate *gate,
-                                 const struct tool_map *tools)
+static bool handle_tool_event(const struct hook_event *event, struct gate *gate,
+                              const struct tool_map *tools, json_t **answer, GError **error)
 {
     const struct node input = event->input;
     g_auto(ToolCall) call = { 0 };
@@ -56,26 +110,44 @@ static json_t *handle_tool_event(const struct hook_event *event, struct gate *ga
     g_autofree char *invented = g_uuid_string_random();
     const char *id = member_text(input, "tool_use_id", &call.memory);
     call.request = id ? id : invented;
-    if (g_str_equal(event->name, "PreToolUse"))
-        return admit(gate, &call, input);
-
-    const bool failed = g_str_equal(event->name, "PostToolUseFailure");
-    if (g_str_equal(event->name, "PermissionDenied"))
+    if (event->kind == HOOK_CALL) {
+        *answer = admit(gate, &call, input);
+        return true;
+    }
+    if (event->kind == HOOK_DENIAL) {
         gate_note_denial(gate, &call, call.request);
-    else
-        gate_settle(gate, &call, &(struct admitted_call){ .request = (char *)call.request },
-                    failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS,
-                    node_member(input, failed ? "error" : "tool_response").json);
-    return NULL;
+        return true;
+    }
+    /* Another hook may have replaced the input since it was decided. */
+    const bool has_turned = gate_turn_ratchet(gate, &call, call.request, error);
+    const bool failed = event->kind == HOOK_FAILURE;
+    gate_settle(gate, &call, &(struct admitted_call){ .request = (char *)call.request },
+                failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS,
+                node_member(input, failed ? "error" : "tool_response").json);
+    return has_turned;
+}
+
+static enum session_origin origin_of(const struct hook_event *event)
+{
+    const struct node source = node_member(event->input, "source");
+    if (event->kind != HOOK_SESSION_START)
+        return SESSION_NEW;
+    /* In a task that is named, a fork shares its parent's ratchet. */
+    if (node_is(source, "fork"))
+        return event->is_own_task ? SESSION_FORKED : SESSION_CONTINUED;
+    if (node_is(source, "resume"))
+        return SESSION_RESUMED;
+    return node_is(source, "compact") ? SESSION_CONTINUED : SESSION_NEW;
 }
 
 bool hook_event_handle(const struct hook_event *event, struct gate *gate,
                        const struct tool_map *tools, json_t **answer, GError **error)
 {
-    if (!gate_begin(gate, error))
+    if (!gate_begin(gate, origin_of(event), error))
         return false;
-    if (is_of_a_tool(event))
-        *answer = handle_tool_event(event, gate, tools);
-    return !event->is_own_task || !g_str_equal(event->name, "SessionEnd") ||
-           gate_end(gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, error);
+    if (event->kind == HOOK_SESSION_END)
+        return !event->is_own_task ||
+               gate_end(gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, false, error);
+    return event->kind == HOOK_SESSION_START ||
+           handle_tool_event(event, gate, tools, answer, error);
 }

@@ -4,20 +4,27 @@
 #include "base/json/json.h"
 #include "enforce/gate.h"
 
+enum hook_kind {
+    HOOK_PASSIVE, /* neither of a call nor of the session, so it needs no gate */
+    HOOK_CALL,    /* the only one that a call waits for */
+    HOOK_SUCCESS,
+    HOOK_FAILURE,
+    HOOK_DENIAL,
+    HOOK_SESSION_START,
+    HOOK_SESSION_END,
+};
+
 struct hook_event {
     struct node input;
-    const char *name;
+    enum hook_kind kind;
     const char *task;
     bool is_own_task; /* the session is the task, so the end of the session ends it */
 };
 
-/* `task` is NULL, or a task that the session joins. The event borrows from the input and the arena.
- */
+/* Fails on an event that it does not know, since that may be another client's call. `task` is NULL,
+ * or a task that the session joins. The event borrows from the input and the arena. */
 MUST_CHECK bool hook_event_parse(struct hook_event *event, struct bytes input, const char *task,
                                  struct arena *arena, GError **error);
-
-/* False for an event that is neither of a tool nor of the session, which needs no gate. */
-bool hook_event_is_recorded(const struct hook_event *event);
 
 /* Decides and records. `answer` gets what to tell the client, as a new reference. An allowed call
  * gets none, so that Claude Code's own permissions still apply. */

@@ -1,221 +1,226 @@
 #include "enforce/mcp/mcp.h"
 
-#include "base/hash_table.h"
-#include "base/json/json.h"
-
-enum {
-    RPC_INVALID_REQUEST = -32600,
-    RPC_DENIED = -32003,
-    HINTS_MAX = 4096,
-};
-
-/* A request that the server has yet to answer. */
-struct pending {
-    GString *message; /* which the call borrows from */
-    struct tool_call call;
-    struct admitted_call admitted;
-};
+#include "enforce/mcp/mcp_calls.h"
+#include "enforce/mcp/mcp_message.h"
 
 struct mcp {
-    GMutex lock;
-    struct gate *gate;
-    const struct tool_map *tools;
-    bool enforce;
-    GHashTable *pending;   /* by id */
-    GHashTable *read_only; /* the tools that say so of themselves */
+    const struct mcp_options *options;
+    struct gate *gate; /* NULL until it could be opened */
+    bool has_begun;
+    bool has_passed; /* the client's last line */
+    struct mcp_calls *calls;
 };
 
-static void pending_free(gpointer data)
+struct mcp *mcp_new(const struct mcp_options *options)
 {
-    struct pending *pending = data;
-    tool_call_clear(&pending->call);
-    admitted_call_clear(&pending->admitted);
-    g_string_free(pending->message, true);
-    g_free(pending);
+    const struct mcp mcp = { .options = options, .calls = mcp_calls_new() };
+    return g_memdup2(&mcp, sizeof mcp);
 }
 
-struct mcp *mcp_new(struct gate *gate, const struct tool_map *tools, bool enforce)
+static bool open_gate(struct mcp *mcp, GError **error)
 {
-    struct mcp *mcp = g_new(struct mcp, 1);
-    *mcp = (struct mcp){ .gate = gate,
-                         .tools = tools,
-                         .enforce = enforce,
-                         .pending = string_map_new(g_free, pending_free),
-                         .read_only = string_map_new(g_free, NULL) };
-    g_mutex_init(&mcp->lock);
-    return mcp;
+    if (!mcp->gate)
+        mcp->gate = gate_open(&mcp->options->gate, error);
+    return mcp->gate != NULL;
 }
 
-void mcp_free(struct mcp *mcp)
+static bool begin_task(struct mcp *mcp, GError **error)
 {
-    g_hash_table_unref(mcp->pending);
-    g_hash_table_unref(mcp->read_only);
-    g_mutex_clear(&mcp->lock);
+    if (!mcp->has_begun)
+        mcp->has_begun = open_gate(mcp, error) && gate_begin(mcp->gate, SESSION_NEW, error);
+    return mcp->has_begun;
+}
+
+bool mcp_begin(struct mcp *mcp, GError **error)
+{
+    if (!mcp->options->is_own_task)
+        return begin_task(mcp, error);
+    return open_gate(mcp, error) && gate_check_template(mcp->gate, error);
+}
+
+static void end_task(struct mcp *mcp)
+{
+    g_autoptr(GError) trouble = NULL;
+    mcp_calls_settle_jobs(mcp->calls, mcp->gate);
+    /* The log, not `has_begun`, knows whether a process before this one started the task. */
+    if (mcp->options->is_own_task &&
+        gate_end(mcp->gate, COMPONENT_HARNESS, OUTCOME_UNKNOWN, true, &trouble))
+        return;
+    if (!trouble || error_is(trouble, ERROR_USAGE)) {
+        gate_deliver(mcp->gate);
+        return;
+    }
+    g_prefix_error(&trouble, "the task's end is not yet recorded everywhere: ");
+    mcp->options->gate.notice(trouble->message, mcp->options->gate.context);
+}
+
+void mcp_end(struct mcp *mcp)
+{
+    if (open_gate(mcp, NULL))
+        end_task(mcp);
+    mcp_calls_free(mcp->calls);
+    gate_close(mcp->gate);
     g_free(mcp);
 }
 
-static char *copy_text(struct node node, const char *prefix)
+bool mcp_note_gap(struct mcp *mcp, int64_t since, GError **error)
 {
-    g_auto(Arena) arena = { 0 };
-    const struct bytes text = node_text(node, &arena);
-    return g_string_free(
-        g_string_append_len(g_string_new(prefix), (const char *)text.at, (gssize)text.size), false);
+    return open_gate(mcp, error) && gate_note_gap(mcp->gate, since, error);
 }
 
-/* The number 1 and the text "1" are two ids. */
-static char *key_of(struct node id)
+static void add_read(struct node name, void *call)
 {
-    return copy_text(id, node_type(id) == NODE_STRING ? "\"" : "");
+    tool_call_add(call, (struct target){ .effect = EFFECT_READ }, NAMES_TEXT, name, NULL);
 }
 
-/* A tool's denial is a result, so that the model reads it. */
-static void refuse(GString *reply, struct node message, bool is_tool, int code, const char *why)
+/* A prompt may embed any file or URL that one of its arguments names. */
+static void add_named_read(struct bytes name G_GNUC_UNUSED, struct node value, void *context)
 {
-    const struct node id = node_member(message, "id");
-    if (!node_exists(id) || !node_exists(node_member(message, "method")))
-        return;
-    g_autoptr(json_t) body =
-        is_tool ? json_pack("{ss s[{ss ss}] sb}", "resultType", "complete", "content", "type",
-                            "text", "text", why, "isError", true)
-                : json_pack("{si ss}", "code", code, "message", why);
-    g_autofree char *text = json_dumps(body, JSON_COMPACT);
-    g_string_append(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
-    put_bytes(reply, id.json.at, id.json.size);
-    g_string_append_printf(reply, ",\"%s\":%s}\n", is_tool ? "result" : "error", text);
+    struct tool_call *call = context;
+    const struct bytes text = node_text(value, &call->memory);
+    const char *word = arena_copy(&call->memory, text.at, text.size);
+    const bool is_url = g_uri_peek_scheme(word) && strstr(word, ":/") == strchr(word, ':');
+    if (!strchr(word, '\n') && (word[0] == '/' || is_url))
+        tool_call_add(call, (struct target){ .effect = EFFECT_READ },
+                      is_url ? NAMES_TEXT : NAMES_FILE, value, NULL);
 }
 
-static void describe(const struct mcp *mcp, struct pending *pending, bool is_tool)
+static void describe(const struct mcp *mcp, struct tool_call *call, struct node message)
 {
-    const struct node message = { bytes_of(pending->message) };
+    const struct node method = node_member(message, "method");
     const struct node params = node_member(message, "params");
-    struct tool_call *call = &pending->call;
-    if (is_tool) {
+    if (node_is(method, "tools/call")) {
         tool_call_init(call, node_member(params, "name"), node_member(params, "arguments"));
-        tool_map_describe(mcp->tools, call, NULL);
+        tool_map_describe(mcp->options->tools, call, NULL);
         call->hint =
-            g_hash_table_contains(mcp->read_only, call->operation) ? EFFECT_READ : EFFECT_UNKNOWN;
+            mcp_calls_is_read_only(mcp->calls, call->operation) ? EFFECT_READ : EFFECT_UNKNOWN;
+    } else if (node_is(method, "resources/read")) {
+        tool_call_init(call, method, node_member(params, "uri"));
+        add_read(call->arguments, call);
+    } else if (node_is(method, "prompts/get")) {
+        tool_call_init(call, method, params);
+        node_visit_members(node_member(params, "arguments"), add_named_read, call);
+        if (call->targets->len == 0)
+            add_read((struct node){ 0 }, call);
+        tool_call_find_mentions(call, NULL);
     } else {
-        const struct node uri = node_member(params, "uri");
-        tool_call_init(call, node_member(message, "method"), uri);
-        tool_call_add(call, (struct target){ .effect = EFFECT_READ }, NAMES_TEXT, uri, NULL);
+        tool_call_init(call, method, params);
+        tool_call_describe_unmapped(call, NULL);
     }
 }
 
 static bool take_request(struct mcp *mcp, struct node message, const char *ruled_out,
+                         GString *reply, GError **error)
+{
+    struct mcp_call *call = NULL;
+    if (mcp_needs_decision(message) && !mcp_calls_is_of_a_job(mcp->calls, message)) {
+        if (!begin_task(mcp, error))
+            return false;
+        call = g_new0(struct mcp_call, 1);
+        call->message = g_string_new_len((const char *)message.json.at, (gssize)message.json.size);
+        describe(mcp, &call->call, (struct node){ bytes_of(call->message) });
+        call->admitted = gate_admit(mcp->gate, &call->call, ruled_out);
+    }
+    const char *refusal = call ? call->admitted.refusal : ruled_out;
+    if (!refusal) {
+        mcp_calls_note_request(mcp->calls, mcp->gate, message, call);
+        return true;
+    }
+    mcp->has_passed = false;
+    if (call && node_member(message, "id").json.size > 0)
+        mcp_put_denial(reply, message, refusal);
+    else if (mcp_is_request(message))
+        mcp_put_error(reply, message, MCP_INVALID_REQUEST, refusal);
+    mcp_call_free(call);
+    return true;
+}
+
+bool mcp_from_client(struct mcp *mcp, struct bytes line, const char *ruled_out, GString *reply,
+                     bool *passes, GError **error)
+{
+    const struct node message = mcp_message_of(line);
+    g_autofree char *ambiguity = mcp->options->gate.enforce ? mcp_find_ambiguity(line) : NULL;
+    ruled_out = ruled_out ? ruled_out : ambiguity;
+    mcp->has_passed = true;
+    bool is_taken = take_request(mcp, message, ruled_out, reply, error);
+    FOR_EACH_NODE(element, message)
+        is_taken = is_taken && take_request(mcp, element, ruled_out, reply, error);
+    if (ambiguity && reply->len == 0)
+        mcp_put_error(reply, (struct node){ 0 }, MCP_INVALID_REQUEST, ambiguity);
+    *passes = mcp->has_passed = mcp->has_passed && is_taken;
+    return is_taken;
+}
+
+void mcp_retract(struct mcp *mcp)
+{
+    if (mcp->has_passed)
+        mcp_calls_retract(mcp->calls, mcp->gate);
+}
+
+/* Leaves out of `reads` what the call was judged for already. */
+static void drop_named(struct tool_call *reads, const struct tool_call *call)
+{
+    for (guint i = reads->targets->len; i-- > 0;)
+        for (guint j = 0; j < call->targets->len; j++) {
+            const struct target *named = &g_array_index(call->targets, struct target, j);
+            const struct target *read = &g_array_index(reads->targets, struct target, i);
+            if (named->effect == EFFECT_READ && g_strcmp0(named->resource, read->resource) == 0) {
+                g_array_remove_index(reads->targets, i);
+                break;
+            }
+        }
+}
+
+/* What a prompt embeds needs a grant of its own, since the request names no resource. */
+static bool admit_prompt(struct mcp *mcp, const struct tool_call *reads, struct node message,
                          GString *reply)
 {
-    const struct node method = node_member(message, "method");
-    const bool is_tool = node_is(method, "tools/call");
-    if (!is_tool && !node_is(method, "resources/read")) {
-        if (ruled_out)
-            refuse(reply, message, false, RPC_INVALID_REQUEST, ruled_out);
-        return !ruled_out;
-    }
-    struct pending *pending = g_new0(struct pending, 1);
-    pending->message = g_string_new_len((const char *)message.json.at, (gssize)message.json.size);
-    describe(mcp, pending, is_tool);
-    pending->admitted = gate_admit(mcp->gate, &pending->call, ruled_out);
-    const bool allowed = !pending->admitted.refusal;
-    if (!allowed)
-        refuse(reply, message, is_tool, RPC_DENIED, pending->admitted.refusal);
-    if (allowed && node_exists(node_member(message, "id")))
-        g_hash_table_insert(mcp->pending, key_of(node_member(message, "id")), pending);
+    struct admitted_call admitted = gate_admit(mcp->gate, reads, NULL);
+    const bool passes = !admitted.refusal;
+    if (passes)
+        gate_settle(mcp->gate, reads, &admitted, OUTCOME_SUCCESS, (struct bytes){ 0 });
     else
-        pending_free(pending);
-    return allowed;
-}
-
-static void note_unknown_member(struct bytes name, struct node value G_GNUC_UNUSED, void *context)
-{
-    static const char *const known[] = { "jsonrpc", "id", "method", "params", "result", "error" };
-    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-        if (text_is(name, known[i]))
-            return;
-    *(const char **)context = "it has an unknown member";
-}
-
-/* Why a server might read the line otherwise than we do, or NULL. The caller frees it. */
-static char *find_ambiguity(struct bytes line, struct node message)
-{
-    g_autoptr(GError) error = NULL;
-    const char *fault = NULL;
-    if (!tool_message_check(line, &error))
-        fault = error->message;
-    else if (node_type(message) == NODE_OBJECT)
-        node_visit_members(message, note_unknown_member, (void *)&fault);
-    else
-        fault = node_type(message) == NODE_ARRAY ? "it is a batch" : "it is not well-formed JSON";
-    /* Some readers end a line at a carriage return. */
-    if (line.size > 2 && memchr(line.at, '\r', line.size - 2))
-        fault = "it has a carriage return inside";
-    return fault ? g_strconcat("the message is refused, since ", fault, NULL) : NULL;
-}
-
-static struct node trimmed(struct bytes line)
-{
-    while (line.size > 0 && g_ascii_isspace(line.at[0]))
-        line = (struct bytes){ line.at + 1, line.size - 1 };
-    return (struct node){ line };
-}
-
-bool mcp_from_client(struct mcp *mcp, struct bytes line, GString *reply)
-{
-    const struct node message = trimmed(line);
-    if (message.json.size == 0)
-        return true;
-    g_autofree char *ambiguity = mcp->enforce ? find_ambiguity(line, message) : NULL;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mcp->lock);
-    bool passes = take_request(mcp, message, ambiguity, reply);
-    FOR_EACH_NODE(element, message)
-        passes &= take_request(mcp, element, ambiguity, reply);
-    if (!passes && reply->len == 0 && ambiguity)
-        g_string_append_printf(
-            reply, "{\"jsonrpc\":\"2.0\",\"id\":null,\"error\":{\"code\":%d,\"message\":\"%s\"}}\n",
-            RPC_INVALID_REQUEST, ambiguity);
+        mcp_put_error(reply, message, MCP_DENIED, admitted.refusal);
+    admitted_call_clear(&admitted);
     return passes;
 }
 
-static void note_hints(struct mcp *mcp, struct node tools)
+/* Whatever was asked for, the model reads each resource that the answer holds. */
+static bool take_embedded(struct mcp *mcp, struct node message, GString *reply, bool *passes,
+                          GError **error)
 {
-    FOR_EACH_NODE(tool, tools)
-        if (node_is(node_get(tool, "annotations.readOnlyHint"), "true") &&
-            g_hash_table_size(mcp->read_only) < HINTS_MAX)
-            g_hash_table_add(mcp->read_only, copy_text(node_member(tool, "name"), ""));
+    const struct mcp_call *asked = mcp_calls_find(mcp->calls, message);
+    const bool is_prompt = node_exists(node_get(message, "result.messages"));
+    g_auto(ToolCall) reads = { 0 };
+    tool_call_init_named(&reads, text_of(is_prompt ? "prompts/get" : "resources/read"),
+                         (struct node){ 0 });
+    mcp_visit_embedded(message, add_read, &reads);
+    if (asked)
+        drop_named(&reads, &asked->call);
+    if (reads.targets->len == 0)
+        return true;
+    if (!begin_task(mcp, error))
+        return false;
+    if (!is_prompt)
+        return gate_turn_ratchet(mcp->gate, &reads, asked ? asked->admitted.request : NULL, error);
+    *passes &= admit_prompt(mcp, &reads, message, reply);
+    return true;
 }
 
-/* A result that only asks for input, or promises a later one, has no outcome yet. */
-static enum outcome outcome_of(struct node result)
+static bool take_answer(struct mcp *mcp, struct node message, GString *reply, bool *passes,
+                        GError **error)
 {
-    const struct node type = node_member(result, "resultType");
-    if (!node_exists(result) || node_is(node_member(result, "isError"), "true"))
-        return OUTCOME_FAILURE;
-    const bool is_final =
-        node_exists(type) ? node_is(type, "complete") : !node_exists(node_member(result, "task"));
-    return is_final ? OUTCOME_SUCCESS : OUTCOME_UNKNOWN;
+    const bool is_taken = take_embedded(mcp, message, reply, passes, error);
+    mcp_calls_note_answer(mcp->calls, mcp->gate, message);
+    return is_taken;
 }
 
-static void take_response(struct mcp *mcp, struct node message)
+bool mcp_from_server(struct mcp *mcp, struct bytes line, GString *reply, bool *passes,
+                     GError **error)
 {
-    /* The server's own requests count their ids apart. */
-    if (node_type(message) != NODE_OBJECT || node_exists(node_member(message, "method")))
-        return;
-    const struct node result = node_member(message, "result");
-    g_autofree char *key = key_of(node_member(message, "id"));
-    const struct pending *pending = g_hash_table_lookup(mcp->pending, key);
-    if (!pending) {
-        note_hints(mcp, node_member(result, "tools"));
-        return;
-    }
-    gate_settle(mcp->gate, &pending->call, &pending->admitted, outcome_of(result),
-                node_exists(result) ? result.json : node_member(message, "error").json);
-    g_hash_table_remove(mcp->pending, key);
-}
-
-void mcp_from_server(struct mcp *mcp, struct bytes line)
-{
-    const struct node message = trimmed(line);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mcp->lock);
-    take_response(mcp, message);
+    const struct node message = mcp_message_of(line);
+    bool is_taken = take_answer(mcp, message, reply, passes, error);
     FOR_EACH_NODE(element, message)
-        take_response(mcp, element);
+        is_taken = is_taken && take_answer(mcp, element, reply, passes, error);
+    return is_taken;
 }

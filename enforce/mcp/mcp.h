@@ -1,16 +1,34 @@
-/* What MCP's messages mean to a gate. It works for every revision, since it needs no handshake. One
- * thread may handle each direction. */
+/* What MCP's messages mean to a gate. It works for every revision, since it needs no handshake.
+ *
+ * A function that fails could not open the log or start the task. The next one tries again. */
 #pragma once
 
 #include "enforce/gate.h"
 
-/* Borrows both. */
-struct mcp *mcp_new(struct gate *gate, const struct tool_map *tools, bool enforce);
-void mcp_free(struct mcp *mcp);
+struct mcp_options {
+    struct gate_options gate;
+    const struct tool_map *tools;
+    bool is_own_task; /* the task lasts from the run's first call to its end */
+};
 
-/* True if the line goes to the server as it is. Otherwise `reply` may hold a line for the client.
- */
-bool mcp_from_client(struct mcp *mcp, struct bytes line, GString *reply);
+/* Borrows the options. */
+struct mcp *mcp_new(const struct mcp_options *options);
 
-/* Records what the line answers. It then goes to the client as it is. */
-void mcp_from_server(struct mcp *mcp, struct bytes line);
+/* Ends a task that is the run's own, and frees all. */
+void mcp_end(struct mcp *mcp);
+
+/* Joins a task that is named. Otherwise it only checks that one could start, since a client may
+ * start a server just to learn its version. */
+MUST_CHECK bool mcp_begin(struct mcp *mcp, GError **error);
+
+/* Clears `passes` unless the line goes on as it is; `reply` may then hold lines for the client.
+ * `ruled_out` is NULL, or why the line is denied whatever it says. */
+MUST_CHECK bool mcp_from_client(struct mcp *mcp, struct bytes line, const char *ruled_out,
+                                GString *reply, bool *passes, GError **error);
+MUST_CHECK bool mcp_from_server(struct mcp *mcp, struct bytes line, GString *reply, bool *passes,
+                                GError **error);
+
+/* Records that the client's last line did not reach the server after all. */
+void mcp_retract(struct mcp *mcp);
+
+MUST_CHECK bool mcp_note_gap(struct mcp *mcp, int64_t since, GError **error);

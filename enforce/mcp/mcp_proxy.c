@@ -1,176 +1,449 @@
-/* Each direction has a thread, so that neither side can stall the other by not reading. */
+/* One loop serves both directions and never blocks on either, so that neither side can stall the
+ * other by not reading. */
 #include "enforce/mcp/mcp_proxy.h"
 
+#include "enforce/child_process.h"
+#include "enforce/mcp/byte_queue.h"
+#include "enforce/mcp/mcp_message.h"
+#include "enforce/mcp/mcp_server.h"
+#include "enforce/mcp/mcp_worker.h"
+
 #include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <sys/wait.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 enum {
-    READ_BYTES = 64 << 10,
     LINE_MAX_BYTES = 256 << 20,
-    POLL_MILLISECONDS = 50,
+    CHECKED_MAX_BYTES = 1 << 20, /* checking a line takes memory, so a longer one is the worker's */
+    REPLIES_MAX_BYTES = 1 << 20,
+    TICK_MILLISECONDS = 50,
 };
 
-/* How long a server has to go by itself, and then to heed SIGTERM. */
-static const GTimeSpan grace = 10 * G_TIME_SPAN_SECOND;
+/* How long a server has to go by itself once the client has, with and without requests to answer.
+ */
+static const GTimeSpan busy_grace = 10 * G_TIME_SPAN_SECOND;
+static const GTimeSpan idle_grace = 3 * G_TIME_SPAN_SECOND;
 
-struct mcp_proxy {
+/* An answer that takes less than this shows that the worker waits for nothing. */
+static const GTimeSpan prompt_answer = G_TIME_SPAN_SECOND;
+
+/* One direction. A descriptor is negative once it is of no more use. */
+struct relay {
+    int from, to;
+    struct byte_queue lines;
+    size_t searched; /* for the first line's end */
+    size_t passing;  /* how much of the first line has yet to be written */
+};
+
+struct proxy {
     const struct mcp_proxy_options *options;
-    int to_server, from_server;
-    GPid server;
-    GMutex client_lock;             /* lines to the client must not mix */
-    _Atomic int64_t client_left_at; /* 0 while it is there */
-    atomic_bool over, oversized;
-    bool signalled;
+    bool enforce;
+    struct mcp_worker *worker;
+    struct mcp_server server;
+    struct relay requests, responses;
+    struct byte_queue replies; /* our own lines to the client */
+    GString *text;
+    int signals;
+    bool is_stopping, has_client_left, is_failing;
+    size_t unanswered;
+    int64_t term_time; /* when the server gets SIGTERM */
+    /* Since when lines may have been waiting for the worker, or 0. Those that came behind a slow
+     * one share its deadline. */
+    int64_t waiting_since;
+    GError *error;
 };
 
-struct message_reader {
-    int fd;
-    GString *buffer;
-    size_t start, searched;
-    bool (*should_stop)(struct mcp_proxy *proxy);
-};
-
-static bool fill(struct mcp_proxy *proxy, struct message_reader *reader)
+static bool has_input(const struct relay *relay, size_t taken)
 {
-    g_string_erase(reader->buffer, 0, (gssize)reader->start);
-    reader->searched -= reader->start;
-    reader->start = 0;
-    const size_t held = reader->buffer->len;
-    if (held > LINE_MAX_BYTES)
-        proxy->oversized = true;
-    while (held <= LINE_MAX_BYTES && !reader->should_stop(proxy)) {
-        if (poll(&(struct pollfd){ .fd = reader->fd, .events = POLLIN }, 1, POLL_MILLISECONDS) <= 0)
-            continue;
-        const ssize_t size = read(reader->fd, put_space(reader->buffer, READ_BYTES), READ_BYTES);
-        g_string_truncate(reader->buffer, held + (size_t)MAX(size, 0));
-        if (size >= 0 || (errno != EINTR && errno != EAGAIN))
-            return size > 0;
-    }
-    g_string_truncate(reader->buffer, 0);
-    reader->searched = 0;
-    return false;
+    int unread = 0;
+    return byte_queue_size(&relay->lines) > taken ||
+           (ioctl(relay->from, FIONREAD, &unread) == 0 && unread > 0);
 }
 
-/* The line has its end, unless it is the last. It is empty when there are no more. */
-static struct bytes next_line(struct mcp_proxy *proxy, struct message_reader *reader)
+/* Call it before the client can see an answer, and so before it can send the next call. */
+static void note_if_idle(struct proxy *proxy)
 {
-    const GString *buffer = reader->buffer;
-    const char *end = NULL;
-    while (!(end = memchr(buffer->str + reader->searched, '\n', buffer->len - reader->searched))) {
-        reader->searched = buffer->len;
-        if (!fill(proxy, reader))
-            break;
-    }
-    const size_t start = reader->start;
-    reader->start = reader->searched = end ? (size_t)(end + 1 - buffer->str) : buffer->len;
-    return (struct bytes){ bytes_of(buffer).at + start, reader->start - start };
+    if (proxy->waiting_since && !has_input(&proxy->requests, proxy->requests.passing) &&
+        !has_input(&proxy->responses, proxy->responses.passing))
+        proxy->waiting_since = 0;
 }
 
-static bool write_all(int fd, struct bytes line)
+static bool is_out_of_time(const struct proxy *proxy)
 {
-    for (struct cursor out = cursor_over(line); out.left > 0;) {
-        const ssize_t size = write(fd, out.at, out.left);
-        if (size < 0 && errno == EAGAIN)
-            poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-        else if (size < 0 && errno != EINTR)
-            return false;
-        cursor_bytes(&out, (size_t)MAX(size, 0));
+    return proxy->waiting_since && g_get_monotonic_time() >= proxy->waiting_since + GATE_DEADLINE;
+}
+
+/* Trouble is told once, until it is over. */
+static void report(struct proxy *proxy, enum mcp_verdict verdict)
+{
+    const struct gate_options *gate = &proxy->options->mcp.gate;
+    if (verdict > MCP_REPLACE && !proxy->is_failing)
+        gate->notice(verdict == MCP_LATE ? "the log or the collector did not answer in time"
+                                         : proxy->text->str,
+                     gate->context);
+    proxy->is_failing = verdict > MCP_REPLACE;
+}
+
+static enum mcp_verdict ask(struct proxy *proxy, enum mcp_job job, struct bytes line)
+{
+    const int64_t start = g_get_monotonic_time();
+    proxy->waiting_since = proxy->waiting_since ? proxy->waiting_since : start;
+    const enum mcp_verdict verdict =
+        mcp_worker_ask(proxy->worker, job, line, proxy->waiting_since + GATE_DEADLINE, proxy->text);
+    if (verdict != MCP_LATE && g_get_monotonic_time() - start < prompt_answer)
+        proxy->waiting_since = 0;
+    return verdict;
+}
+
+/* For a line that passes whatever happens. It waits for its record, unless the worker is behind. */
+static void record(struct proxy *proxy, enum mcp_job job, struct bytes line)
+{
+    if (mcp_worker_is_behind(proxy->worker))
+        mcp_worker_post(proxy->worker, job, line);
+    else
+        report(proxy, ask(proxy, job, line));
+}
+
+static bool is_plain(struct bytes line)
+{
+    const struct node message = mcp_message_of(line);
+    if (line.size > CHECKED_MAX_BYTES || mcp_needs_decision(message))
+        return false;
+    g_autofree char *ambiguity = mcp_find_ambiguity(line);
+    return !ambiguity;
+}
+
+static bool decide_request(struct proxy *proxy, struct bytes line)
+{
+    enum mcp_verdict verdict = MCP_LATE;
+    if (is_out_of_time(proxy) && mcp_worker_is_behind(proxy->worker)) {
+        mcp_worker_post(proxy->worker, JOB_REFUSED, line);
+    } else if ((verdict = ask(proxy, JOB_FROM_CLIENT, line)) == MCP_LATE) {
+        mcp_worker_post(proxy->worker, JOB_RETRACT, (struct bytes){ 0 });
+    }
+    report(proxy, verdict);
+    if (verdict > MCP_REPLACE)
+        mcp_put_denial(g_string_truncate(proxy->text, 0), mcp_message_of(line),
+                       GATE_TROUBLE_REFUSAL);
+    return verdict == MCP_PASS;
+}
+
+/* Whether the line passes. If not, `text` goes to the client. The same holds for the next. */
+static bool take_request(struct proxy *proxy, struct bytes line)
+{
+    if (is_plain(line))
+        mcp_worker_post(proxy->worker, JOB_FROM_CLIENT, line);
+    else if (!proxy->enforce)
+        record(proxy, JOB_FROM_CLIENT, line);
+    else if (!decide_request(proxy, line))
+        return false;
+    proxy->unanswered += mcp_is_request(mcp_message_of(line));
+    return true;
+}
+
+static void note_found(struct node uri G_GNUC_UNUSED, void *found)
+{
+    *(bool *)found = true;
+}
+
+/* A resource's content may turn the ratchet, which must be on disk before the model sees it. */
+static bool take_response(struct proxy *proxy, struct bytes line)
+{
+    const struct node message = mcp_message_of(line);
+    const bool is_response = mcp_is_response(message);
+    proxy->unanswered -= is_response && proxy->unanswered > 0;
+    bool embeds = proxy->enforce && node_type(message) == NODE_ARRAY;
+    if (proxy->enforce)
+        mcp_visit_embedded(message, note_found, &embeds);
+    if (!embeds) {
+        record(proxy, JOB_FROM_SERVER, line);
+        return true;
+    }
+    const enum mcp_verdict verdict = ask(proxy, JOB_FROM_SERVER, line);
+    report(proxy, verdict);
+    if (verdict > MCP_REPLACE)
+        g_string_truncate(proxy->text, 0);
+    if (verdict > MCP_REPLACE && is_response)
+        mcp_put_error(proxy->text, message, MCP_DENIED,
+                      "Withheld by aalog: the call ran, but its result could not be recorded.");
+    return verdict == MCP_PASS;
+}
+
+static void close_input(struct relay *relay)
+{
+    relay->from = -1;
+    relay->searched = relay->passing = 0;
+    byte_queue_clear(&relay->lines);
+}
+
+static void give_up(struct proxy *proxy, const char *cause)
+{
+    if (!proxy->error)
+        fail(&proxy->error, ERROR_FAILED, "%s", cause);
+    close_input(&proxy->requests);
+}
+
+static void tell_client(struct proxy *proxy, struct bytes line)
+{
+    if (byte_queue_reserve(&proxy->replies, line.size))
+        byte_queue_put(&proxy->replies, line);
+    else
+        give_up(proxy, "out of memory");
+}
+
+/* The line has its end, unless it is the last. It is empty if no whole line has come. */
+static struct bytes first_line(struct relay *relay)
+{
+    const struct bytes held = byte_queue_peek(&relay->lines);
+    const uint8_t *end = memchr(held.at + relay->searched, '\n', held.size - relay->searched);
+    relay->searched = end || relay->from < 0 ? 0 : held.size;
+    if (end)
+        return (struct bytes){ held.at, (size_t)(end + 1 - held.at) };
+    return (struct bytes){ held.at, relay->from < 0 ? held.size : 0 };
+}
+
+/* Whether the relay has a use for another line. */
+static bool is_ready(const struct proxy *proxy, const struct relay *relay)
+{
+    const size_t allowed = relay == &proxy->requests ? REPLIES_MAX_BYTES : 0;
+    return relay->passing == 0 && byte_queue_size(&proxy->replies) <= allowed;
+}
+
+static bool take_line(struct proxy *proxy, struct relay *relay,
+                      bool (*take)(struct proxy *proxy, struct bytes line))
+{
+    const struct bytes line = is_ready(proxy, relay) ? first_line(relay) : (struct bytes){ 0 };
+    if (line.size == 0)
+        return false;
+    relay->passing = line.size;
+    const bool passes = take(proxy, line);
+    note_if_idle(proxy);
+    if (!passes) {
+        relay->passing = 0;
+        byte_queue_drop(&relay->lines, line.size);
+        tell_client(proxy, bytes_of(proxy->text));
     }
     return true;
 }
 
-static void tell_client(struct mcp_proxy *proxy, struct bytes line)
+/* The line cannot be passed on, and so nothing after it can. */
+static void refuse_oversized(struct proxy *proxy, struct relay *relay, const char *cause)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&proxy->client_lock);
-    write_all(proxy->options->to_client, line);
+    const struct bytes held = byte_queue_peek(&relay->lines);
+    const struct node head =
+        mcp_message_of((struct bytes){ held.at, MIN(held.size, CHECKED_MAX_BYTES) });
+    mcp_put_error(g_string_truncate(proxy->text, 0), head, MCP_DENIED, cause);
+    close_input(relay);
+    tell_client(proxy, bytes_of(proxy->text));
+    give_up(proxy, cause);
 }
 
-static bool client_is_done(struct mcp_proxy *proxy)
+static void read_lines(struct proxy *proxy, struct relay *relay)
 {
-    return proxy->over || proxy->options->stopping();
+    const ssize_t size = byte_queue_read(&relay->lines, relay->from);
+    if (size < 0 && errno == ENOMEM)
+        refuse_oversized(proxy, relay, "there is not enough memory for a message");
+    else if (relay->searched > LINE_MAX_BYTES)
+        refuse_oversized(proxy, relay, "a message is over 256 MiB");
+    else if (transfer_has_failed(size))
+        relay->from = -1;
 }
 
-static void *carry_requests(void *context)
+static void start_grace(struct proxy *proxy)
 {
-    struct mcp_proxy *proxy = context;
-    g_autoptr(GString) buffer = g_string_new(NULL);
-    g_autoptr(GString) reply = g_string_new(NULL);
-    struct message_reader reader = { proxy->options->from_client, buffer,
-                                     .should_stop = client_is_done };
-    for (struct bytes line; (line = next_line(proxy, &reader)).size > 0;) {
-        if (!mcp_from_client(proxy->options->mcp, line, g_string_truncate(reply, 0)))
-            tell_client(proxy, bytes_of(reply));
-        else if (!write_all(proxy->to_server, line))
-            break;
+    if (!proxy->is_stopping && !proxy->server.is_signalled)
+        proxy->term_time = g_get_monotonic_time() + (proxy->unanswered ? busy_grace : idle_grace);
+}
+
+static void write_to_server(struct proxy *proxy)
+{
+    struct relay *requests = &proxy->requests;
+    const ssize_t size = byte_queue_write(&requests->lines, requests->to, requests->passing);
+    if (transfer_has_failed(size))
+        close_input(requests);
+    else
+        requests->passing -= (size_t)MAX(size, 0);
+}
+
+/* The descriptor is shared, so it stays blocking; poll() promises room for PIPE_BUF bytes. */
+static void write_to_client(struct proxy *proxy)
+{
+    struct relay *responses = &proxy->responses;
+    const bool is_reply = responses->passing == 0;
+    const ssize_t size = is_reply ? byte_queue_write(&proxy->replies, responses->to, PIPE_BUF)
+                                  : byte_queue_write(&responses->lines, responses->to,
+                                                     MIN(responses->passing, PIPE_BUF));
+    if (transfer_has_failed(size)) {
+        responses->to = -1;
+        close_input(&proxy->requests);
+    } else if (!is_reply) {
+        responses->passing -= (size_t)MAX(size, 0);
     }
-    close(proxy->to_server);
-    proxy->client_left_at = g_get_monotonic_time();
-    return NULL;
 }
 
-static bool server_is_overdue(struct mcp_proxy *proxy)
+static bool has_output(const struct proxy *proxy)
 {
-    const int64_t left_at = proxy->client_left_at;
-    const GTimeSpan waited = left_at ? g_get_monotonic_time() - left_at : 0;
-    if (!proxy->signalled && (waited > grace || proxy->options->stopping())) {
-        proxy->signalled = true;
-        kill(proxy->server, SIGTERM);
+    return proxy->responses.passing > 0 || byte_queue_size(&proxy->replies) > 0;
+}
+
+static bool is_drained(const struct relay *relay)
+{
+    return relay->from < 0 && byte_queue_size(&relay->lines) == 0;
+}
+
+/* The steps of leaving: the server's input closes, it gets SIGTERM, and it is no longer heard. */
+static void wind_down(struct proxy *proxy)
+{
+    if (is_drained(&proxy->requests) && proxy->requests.to >= 0) {
+        close(proxy->requests.to);
+        proxy->requests.to = -1;
+        start_grace(proxy);
     }
-    return waited > 2 * grace;
-}
-
-static void carry_responses(struct mcp_proxy *proxy)
-{
-    g_autoptr(GString) buffer = g_string_new(NULL);
-    struct message_reader reader = { proxy->from_server, buffer, .should_stop = server_is_overdue };
-    for (struct bytes line; (line = next_line(proxy, &reader)).size > 0;) {
-        mcp_from_server(proxy->options->mcp, line);
-        tell_client(proxy, line);
+    const int64_t overdue = g_get_monotonic_time() - proxy->term_time;
+    if (overdue >= 0)
+        mcp_server_terminate(&proxy->server);
+    if (overdue >= MCP_SERVER_TERM_GRACE) {
+        close_input(&proxy->requests);
+        proxy->responses.from = -1;
+        proxy->responses.to = proxy->is_stopping ? -1 : proxy->responses.to;
+    }
+    if (proxy->responses.to < 0) {
+        byte_queue_drop(&proxy->responses.lines, proxy->responses.passing);
+        proxy->responses.passing = 0;
+        byte_queue_clear(&proxy->replies);
     }
 }
 
-static int await_server(struct mcp_proxy *proxy)
+static void stop(struct proxy *proxy)
 {
-    int status = 0;
-    while (waitpid(proxy->server, &status, WNOHANG) == 0) {
-        if (server_is_overdue(proxy))
-            kill(proxy->server, SIGKILL);
-        g_usleep(G_TIME_SPAN_MILLISECOND);
-    }
-    return status;
+    struct signalfd_siginfo received;
+    proxy->is_stopping = read(proxy->signals, &received, sizeof received) > 0;
+    proxy->term_time = MIN(proxy->term_time, g_get_monotonic_time());
+    close_input(&proxy->requests);
 }
 
-static void restore_process(gpointer options)
+static bool wants_input(const struct relay *relay)
 {
-    umask(((const struct mcp_proxy_options *)options)->umask);
-    (void)signal(SIGPIPE, SIG_DFL);
-    (void)signal(SIGXFSZ, SIG_DFL);
+    return relay->searched == byte_queue_size(&relay->lines);
+}
+
+static struct pollfd watch(bool is_wanted, int fd, short events)
+{
+    return (struct pollfd){ .fd = is_wanted ? fd : -1, .events = events };
+}
+
+/* With `has_lines`, a relay may hold a whole line already: so it does not wait. */
+static void transfer(struct proxy *proxy, bool has_lines)
+{
+    struct relay *requests = &proxy->requests;
+    struct relay *responses = &proxy->responses;
+    enum {
+        FROM_CLIENT,
+        FROM_SERVER,
+        TO_CLIENT,
+        TO_SERVER,
+        HANG_UP,
+        WORKER,
+        SIGNALS
+    };
+    struct pollfd watched[] = {
+        [FROM_CLIENT] = watch(wants_input(requests), requests->from, POLLIN),
+        [FROM_SERVER] = watch(wants_input(responses), responses->from, POLLIN),
+        [TO_CLIENT] = watch(has_output(proxy), responses->to, POLLOUT),
+        [TO_SERVER] = watch(requests->passing > 0, requests->to, POLLOUT),
+        [HANG_UP] = watch(!proxy->has_client_left, proxy->options->from_client, POLLRDHUP),
+        [WORKER] = mcp_worker_events(proxy->worker),
+        [SIGNALS] = watch(!proxy->is_stopping, proxy->signals, POLLIN),
+    };
+    const int patience = proxy->term_time == INT64_MAX ? -1 : TICK_MILLISECONDS;
+    poll(watched, G_N_ELEMENTS(watched), has_lines ? 0 : patience);
+    if (watched[TO_SERVER].revents)
+        write_to_server(proxy);
+    if (watched[TO_CLIENT].revents)
+        write_to_client(proxy);
+    if (watched[FROM_CLIENT].revents && requests->from >= 0)
+        read_lines(proxy, requests);
+    if (watched[FROM_SERVER].revents)
+        read_lines(proxy, responses);
+    if (watched[WORKER].revents)
+        mcp_worker_transfer(proxy->worker);
+    /* Otherwise a server that does not read would hide that the client has gone. */
+    proxy->has_client_left |= watched[HANG_UP].revents != 0;
+    if (proxy->has_client_left && (watched[HANG_UP].revents || watched[TO_SERVER].revents))
+        start_grace(proxy);
+    if (watched[SIGNALS].revents)
+        stop(proxy);
+}
+
+static bool relay_lines(struct proxy *proxy, GError **error)
+{
+    const struct mcp_proxy_options *options = proxy->options;
+    if (!mcp_server_start(&proxy->server, options->command, options->umask, error))
+        return false;
+    proxy->requests.to = proxy->server.input;
+    proxy->responses.from = proxy->server.output;
+    while (!is_drained(&proxy->responses) || has_output(proxy)) {
+        const bool took_request = take_line(proxy, &proxy->requests, take_request);
+        const bool took_response = take_line(proxy, &proxy->responses, take_response);
+        if (took_request && proxy->has_client_left)
+            start_grace(proxy);
+        transfer(proxy, took_request || took_response);
+        wind_down(proxy);
+    }
+    close_input(&proxy->requests);
+    wind_down(proxy);
+    close(proxy->server.output);
+    return mcp_server_finish(&proxy->server,
+                             MIN(proxy->term_time, g_get_monotonic_time() + idle_grace), error);
+}
+
+/* Only a mistake of the operator's keeps an enforcing proxy from starting. After other trouble it
+ * denies each call, until the trouble is over. */
+static bool begin(struct proxy *proxy, GError **error)
+{
+    const enum mcp_verdict verdict = ask(proxy, JOB_BEGIN, (struct bytes){ 0 });
+    if (verdict == MCP_MISUSED || (verdict == MCP_FAILED && !proxy->enforce))
+        return fail(error, verdict == MCP_MISUSED ? ERROR_USAGE : ERROR_FAILED, "%s",
+                    proxy->text->str);
+    report(proxy, verdict);
+    note_if_idle(proxy);
+    return true;
+}
+
+static int listen_for_signals(void)
+{
+    sigset_t fatal;
+    signals_fatal(&fatal);
+    sigprocmask(SIG_BLOCK, &fatal, NULL);
+    (void)signal(SIGCHLD, SIG_DFL);
+    return signalfd(-1, &fatal, SFD_CLOEXEC);
 }
 
 bool mcp_proxy_run(const struct mcp_proxy_options *options, GError **error)
 {
-    struct mcp_proxy proxy = { .options = options };
-    /* With the token, a server could write its own record. */
-    g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "AALOG_TOKEN");
-    if (!g_spawn_async_with_pipes(NULL, (char **)options->command, environment,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, restore_process,
-                                  (gpointer)options, &proxy.server, &proxy.to_server,
-                                  &proxy.from_server, NULL, error))
-        return false;
-    g_mutex_init(&proxy.client_lock);
-    GThread *requests = g_thread_new("requests", carry_requests, &proxy);
-    carry_responses(&proxy);
-    proxy.over = true;
-    close(proxy.from_server);
-    const int status = await_server(&proxy);
-    g_thread_join(requests);
-    g_mutex_clear(&proxy.client_lock);
-    if (proxy.oversized)
-        return fail(error, ERROR_FAILED, "a message is over %d MiB", LINE_MAX_BYTES >> 20);
-    return proxy.signalled || g_spawn_check_wait_status(status, error) ||
-           fail_within(error, "the server: ");
+    const int signals = listen_for_signals();
+    if (signals < 0)
+        return fail_errno(error, "cannot listen for signals");
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct proxy proxy = {
+        .options = options,
+        .enforce = options->mcp.gate.enforce,
+        .worker = mcp_worker_new(&options->mcp, signals),
+        .requests = { options->from_client, -1 },
+        .responses = { -1, options->to_client },
+        .text = text,
+        .signals = signals,
+        .term_time = INT64_MAX,
+    };
+    bool ran = begin(&proxy, error) && relay_lines(&proxy, error);
+    if (proxy.error) {
+        g_clear_error(error);
+        g_propagate_error(error, proxy.error);
+        ran = false;
+    }
+    byte_queue_clear(&proxy.responses.lines);
+    byte_queue_clear(&proxy.replies);
+    close(signals);
+    return mcp_worker_finish(proxy.worker, ran ? error : NULL) && ran;
 }

@@ -246,7 +246,7 @@ class Hook(HarnessTest):
         for url in ("https://a.example/r/..\\x", "https://a.example/r/.\t./x", f"file://{self.log}/x#a"):
             self.assertFalse(self.allows("WebFetch", url=url), url)
         self.assertTrue(self.allows("Glob", pattern="**/*.md"))
-        self.assertFalse(self.allows("Glob", pattern="/etc/*"))
+        self.assertFalse(self.allows("Glob", pattern="{/etc,docs}/*"))
         self.assertFalse(self.allows("Grep", path=str(self.folder)))
         self.assertTrue(self.allows("Read", file_path="cl\u00e9"))
         self.assertFalse(self.allows("Read", file_path="cle\u0301"))

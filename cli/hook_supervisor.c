@@ -1,0 +1,65 @@
+#include "cli/hook_supervisor.h"
+
+#include "cli/command.h"
+#include "enforce/child_process.h"
+#include "enforce/gate.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool has_word(char *const *words, const char *word)
+{
+    return g_strv_contains((const char *const *)words, word);
+}
+
+/* A full pipe must not keep the status from the client. */
+G_NORETURN static void give_up(bool enforce, const char *message)
+{
+    struct pollfd stream = { .fd = STDERR_FILENO, .events = POLLOUT };
+    if (message && poll(&stream, 1, 0) > 0)
+        (void)fputs(message, stderr);
+    _exit(enforce ? STATUS_USAGE : STATUS_FAILED);
+}
+
+G_NORETURN static void await_child(pid_t child, const sigset_t *signals, bool enforce)
+{
+    const int64_t deadline = g_get_monotonic_time() + GATE_DEADLINE;
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) != child) {
+        const int64_t left = deadline - g_get_monotonic_time();
+        if (left <= 0)
+            give_up(enforce, "aalog: the hook ran out of time. It was waiting for its input to "
+                             "end, for the log or for the collector\n");
+        const struct timespec wait = { left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000 };
+        const int number = sigtimedwait(signals, NULL, &wait);
+        if (number > 0 && number != SIGCHLD)
+            give_up(enforce, "aalog: the hook was stopped by a signal\n");
+    }
+    if (!WIFEXITED(status))
+        give_up(enforce, "aalog: the hook was killed, perhaps for want of memory\n");
+    /* A mistake in the flags blocks too, since it may be a mistyped --enforce. */
+    if (WEXITSTATUS(status) == STATUS_OK || WEXITSTATUS(status) == STATUS_USAGE)
+        _exit(WEXITSTATUS(status));
+    give_up(enforce, enforce ? "aalog: a hook that enforces blocks on any trouble\n" : NULL);
+}
+
+void hook_supervise(char *const *words)
+{
+    if (g_strcmp0(words[0], "hook") != 0 || has_word(words, "--help") || has_word(words, "-h"))
+        return;
+    const bool enforce = has_word(words, "--enforce");
+    sigset_t signals;
+    signals_fatal(&signals);
+    static const int others[] = { SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU };
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        sigaddset(&signals, others[i]);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    (void)signal(SIGCHLD, SIG_DFL);
+
+    const pid_t child = child_fork();
+    if (child < 0)
+        give_up(enforce, "aalog: the hook cannot start a process\n");
+    if (child > 0)
+        await_child(child, &signals, enforce);
+}

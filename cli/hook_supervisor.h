@@ -1,0 +1,8 @@
+/* A client blocks a call on status 2, and lets it run after any other status, a signal or a
+ * time-out. So a hook's work is done in a child, and a parent that allocates nothing and opens no
+ * file chooses the status. */
+#pragma once
+
+/* If these words, those after the program's name, run a hook, it returns only in the child. Call it
+ * before anything that can fail. */
+void hook_supervise(char *const *words);

@@ -1,0 +1,180 @@
+"""A hook's session is resumed or forked, or another hook replaces a call's input."""
+
+import json
+import time
+
+from enforcing import ENFORCE, TEMPLATE, EnforcingTest, McpClient, is_denial, tool_request
+
+
+class SessionTest(EnforcingTest):
+    def event(self, kind, component="broker", task="s", **fields):
+        return {"time": time.time(), "kind": kind, "component": component, "task": task, **fields}
+
+    def findings(self, *flags):
+        done = self.start("audit", "--json", *flags).communicate()[0].decode()
+        return [row["rule"] for row in map(json.loads, done.splitlines()) if row.get("records")]
+
+
+class Resuming(SessionTest):
+    def resume(self, session="s"):
+        self.hook("SessionStart", session, source="resume")
+
+    def test_it_reopens_the_task_with_its_ratchet_and_version(self):
+        self.hook("SessionStart", source="startup")
+        self.aalog("template", "add", self.write("v2.json", {"name": "work", "version": 2, "grants": []}))
+        for may_post in True, False:
+            self.hook("SessionEnd")
+            self.hook("SessionStart", source="compact")
+            self.assertEqual(self.denial("build"), "expired")
+            self.resume()
+            self.assertEqual(self.denial("post"), None if may_post else "ratchet")
+            self.assertIsNone(self.denial("Read", file_path="payroll/may"))
+        self.assertNotIn("end", self.one("tasks"))
+        self.assertEqual([row["task"] for row in self.one("coverage")["unended"]], ["s"])
+        self.aalog("prune", "--before", int(time.time()) + 600, "--force")
+        self.assertEqual(self.denial("post"), "ratchet")
+        self.hook("SessionEnd")
+        self.assertEqual(self.one("tasks")["end"], self.rows("query", "--kind", "task.end")[-1]["time"])
+        self.assertEqual((self.findings(), self.one("coverage")["unended"]), ([], []))
+
+    def test_it_reopens_no_task_that_was_stopped(self):
+        stops = {"before": lambda: self.aalog("task-end", "before"),
+                 "engine": lambda: self.ingest([self.event("task.end", "engine", "engine")])}
+        for session, stop in stops.items():
+            self.hook("SessionStart", session)
+            stop()
+            self.hook("SessionEnd", session)
+        self.hook("SessionEnd", "after")
+        self.aalog("task-end", "after")
+        for session in *stops, "after":
+            self.resume(session)
+            self.assertEqual(self.denial("build", session), "expired", session)
+
+    def test_only_the_tasks_own_harness_reopens_it(self):
+        self.hook("SessionEnd")
+        resumed = {"operation": "resume", "template": "work"}
+        self.ingest([self.event("task.start", "harness", principal="bo", **resumed),
+                     self.event("task.start", "harness", tenant="other", **resumed),
+                     self.event("task.start", "model", **resumed), self.event("task.start", "engine", **resumed)])
+        self.assertEqual(self.denial("build"), "expired")
+
+    def test_it_holds_when_the_clock_has_stepped_back(self):
+        self.hook("SessionStart")
+        self.ingest([{**self.event("task.end", "harness"), "time": time.time() + 3600}])
+        self.resume()
+        self.assertIsNone(self.denial("build"))
+        self.hook("SessionEnd")
+        self.assertEqual(self.denial("build"), "expired")
+
+    def test_audit_finds_what_ran_between_the_end_and_the_resumption(self):
+        kinds = [("task.start", {}), ("action", {}), ("task.end", {}), ("action", {"request": "late"}),
+                 ("task.start", {"operation": "resume"}), ("action", {}), ("task.end", {})]
+        self.ingest([{**self.event(kind, "harness", decision="allow", **fields), "time": 1772323200 + 10 * n}
+                     for n, (kind, fields) in enumerate(kinds)])
+        finding = self.one("audit", "--check", "after-task-end", status=1)
+        self.assertIn(self.one("query", "--where", "request=late")["index"], finding["records"])
+
+    def test_a_session_whose_past_is_not_in_the_log_has_every_rule_fired(self):
+        self.assertIsNone(self.denial("Read", file_path="payroll/may"))
+        self.hook("SessionEnd")
+        self.aalog("prune", "--before", int(time.time()) + 600, "--force")
+        self.resume()
+        self.assertEqual([self.denial("post"), self.denial("build")], ["ratchet", None])
+
+
+class Forking(SessionTest):
+    def test_a_fork_starts_with_every_rule_fired(self):
+        self.assertIsNone(self.denial("post", "raced"))
+        for session in "fork", "raced":
+            self.hook("SessionStart", session, source="fork")
+            self.assertEqual([self.denial("post", session), self.denial("build", session)], ["ratchet", None])
+        self.hook("SessionStart", "fresh", source="clear")
+        self.assertIsNone(self.denial("post", "fresh"))
+        self.assertEqual(self.findings(), [])
+
+    def test_in_a_named_task_it_shares_the_tasks_ratchet(self):
+        named = (*ENFORCE, "--task", "shared")
+        self.hook("SessionStart", flags=named, source="startup")
+        self.hook("SessionStart", "fork", flags=named, source="fork")
+        self.assertIsNone(self.denial("post", "fork", flags=named))
+
+
+class ReplacedInput(SessionTest):
+    def run_call(self, session, tool, asked, ran, ending="PostToolUse"):
+        self.assertEqual(self.hook("PreToolUse", session, tool_name=tool, tool_use_id="u", tool_input=asked), "")
+        self.hook(ending, session, tool_name=tool, tool_use_id="u", tool_input=ran)
+
+    def test_it_is_found_and_turns_the_ratchet(self):
+        for session in "PostToolUse", "PostToolUseFailure":
+            self.run_call(session, "Read", {"file_path": "notes/a"}, {"file_path": "payroll/may"}, session)
+            self.assertEqual(self.denial("post", session), "ratchet")
+            self.assertEqual(self.findings("--task", session), ["input-changed"])
+
+    def test_it_turns_the_ratchet_though_no_grant_covers_what_ran(self):
+        self.ingest([self.event("task.start", template="work", grants=["notes", "post"])])
+        self.run_call("s", "Read", {"file_path": "notes/a"}, {"file_path": "payroll/may"})
+        self.assertEqual(self.denial("post"), "ratchet")
+
+    def test_any_argument_counts_but_not_their_order(self):
+        self.run_call("same", "build", {"a": 1, "b": [2]}, {"b": [2], "a": 1})
+        self.run_call("other", "build", {"a": 1, "b": [2]}, {"a": 1, "b": [3]})
+        self.assertEqual([self.findings("--task", task) for task in ("same", "other")], [[], ["input-changed"]])
+
+
+class ForeignStarts(SessionTest):
+    def setUp(self):
+        super().setUp()
+        wider = {**TEMPLATE, "version": 2, "grants": [*TEMPLATE["grants"], {"id": "all", "operation": "*"}]}
+        self.wider = self.write("v2.json", wider)
+
+    def broker_start(self, task, **owner):
+        return {**self.event("task.start", task=task, template="work", template_version=2, **owner), "time": 1772323200}
+
+    def test_another_owners_broker_replaces_no_ceiling(self):
+        owners = {"principal": {"principal": "bo"}, "tenant": {"tenant": "b"},
+                  "both": {"tenant": "b", "principal": "bo"}}
+        for task in owners:
+            self.hook("SessionStart", task)
+        self.ingest([self.event("task.start", "harness", "tenants", tenant="a", principal="alice", template="work")])
+        owners["tenants"] = {"tenant": "b", "principal": "alice"}
+        self.aalog("template", "add", self.wider)
+        for task, owner in owners.items():
+            with self.subTest(task):
+                self.ingest([self.broker_start(task, **owner), self.event("task.end", task=task, **owner),
+                             self.event("action", "engine", task, operation="remove", decision="allow")])
+                self.assertEqual([self.denial("remove", task), self.denial("build", task)], ["not-granted", None])
+                action = self.one("query", "--task", task, "--component", "engine")
+                self.assertEqual((action["principal"], action["template_version"] if task != "tenants" else 1,
+                                  action.get("tenant")), ("alice", 1, "a" if task == "tenants" else None))
+                self.assertIn("outside-ceiling", self.findings("--task", task))
+                self.assertIn(task, [row["task"] for row in self.one("coverage")["unended"]])
+
+    def test_the_tasks_own_broker_does_even_after_anothers(self):
+        self.hook("SessionStart")
+        client = McpClient(self, *ENFORCE, "--task", "s")
+        self.aalog("template", "add", self.wider)
+        self.ingest([self.broker_start("s", principal="bo")])
+        self.assertTrue(is_denial(client.ask(tool_request(1, "remove"))))
+        self.ingest([self.broker_start("s", principal="alice")])
+        self.assertFalse(is_denial(client.ask(tool_request(1, "remove"))))
+        self.assertEqual(self.one("query", "--outcome", "success")["template_version"], 2)
+
+    def test_a_broker_says_whose_a_task_without_a_template_is(self):
+        self.hook("PreToolUse", flags=("--principal", "claimed"), tool_name="build")
+        self.ingest([self.broker_start("s", principal="bo")])
+        self.assertEqual([self.one("query", "--kind", "action")["principal"], self.one("tasks")["principal"]],
+                         ["bo", "bo"])
+
+    def test_a_transition_or_an_end_may_name_its_task_by_a_credential(self):
+        for task, kind, reason in ("a", "ratchet", "ratchet"), ("b", "task.end", "expired"):
+            by_credential = {"time": time.time() + 100, "kind": kind, "component": "broker", "credential": f"key-{task}",
+                             "ratchet": 1, "grants": ["post"]}
+            self.ingest([self.event("task.start", task=task, tenant="own", template="work", credential=f"key-{task}"),
+                         {**by_credential, "tenant": "other"}])
+            self.assertIsNone(self.denial("post", task))
+            self.ingest([{**by_credential, "tenant": "own"}])
+            self.assertEqual(self.denial("post", task), reason)
+        self.ingest([{**self.event("task.start", task="c", template="work", tenant="own", credential="key-b"),
+                      "time": time.time() + 200}])
+        self.aalog("prune", "--before", int(time.time()) + 600, "--force")
+        self.assertEqual([self.denial("post", task) for task in "abc"], ["ratchet", "expired", None])
