@@ -14,12 +14,13 @@ struct owner {
 struct pool {
     GFunc work;
     void *context;
-    unsigned shared; /* how many of the threads are not spare */
-    GPtrArray *threads;
+    const char *name;
+    unsigned shared, spare;
     GMutex lock; /* guards the members below */
     GCond changed;
     GHashTable *owners; /* by name, while they have a job that waits or runs */
     GQueue waiting;     /* the owner who has waited longest first */
+    GPtrArray *threads;
     unsigned running;
     bool stopping;
 };
@@ -38,6 +39,22 @@ static struct owner *next_owner(const struct pool *pool)
     return pool->running < pool->shared ? next : NULL;
 }
 
+static void *take_jobs(void *context);
+
+/* If no new thread can start, the job waits for one that exists. */
+static void wake_thread(struct pool *pool)
+{
+    if (!next_owner(pool))
+        return;
+    const unsigned count = pool->threads->len;
+    GThread *added = pool->running == count && count < pool->shared + pool->spare && !pool->stopping
+                         ? g_thread_try_new(pool->name, take_jobs, pool, NULL)
+                         : NULL;
+    if (added)
+        g_ptr_array_add(pool->threads, added);
+    g_cond_signal(&pool->changed);
+}
+
 static void run_job(struct pool *pool, struct owner *owner)
 {
     void *job = g_queue_pop_head(&owner->jobs);
@@ -46,8 +63,7 @@ static void run_job(struct pool *pool, struct owner *owner)
         g_queue_push_tail_link(&pool->waiting, &owner->link);
     owner->running++;
     pool->running++;
-    if (next_owner(pool))
-        g_cond_signal(&pool->changed);
+    wake_thread(pool);
 
     g_mutex_unlock(&pool->lock);
     pool->work(job, pool->context);
@@ -79,14 +95,15 @@ struct pool *pool_new_with_spare(const char *name, unsigned threads, unsigned sp
     *pool = (struct pool){
         .work = work,
         .context = context,
+        .name = name,
         .shared = threads,
+        .spare = spare,
         .threads = g_ptr_array_new(),
         .owners = string_map_new(g_free, g_free),
     };
     g_mutex_init(&pool->lock);
     g_cond_init(&pool->changed);
-    for (unsigned i = 0; i < threads + spare; i++)
-        g_ptr_array_add(pool->threads, g_thread_new(name, take_jobs, pool));
+    g_ptr_array_add(pool->threads, g_thread_new(name, take_jobs, pool));
     return pool;
 }
 
@@ -122,8 +139,7 @@ void pool_push_for(struct pool *pool, const char *name, void *job)
     if (owner->jobs.length == 0)
         g_queue_push_tail_link(&pool->waiting, &owner->link);
     g_queue_push_tail(&owner->jobs, job);
-    if (next_owner(pool))
-        g_cond_signal(&pool->changed);
+    wake_thread(pool);
     g_mutex_unlock(&pool->lock);
 }
 

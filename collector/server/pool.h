@@ -1,5 +1,6 @@
-/* Threads that take jobs, and share themselves among the jobs' owners. GThreadPool never joins its
- * threads, and one that is still ending would race with OpenSSL's cleanup at exit. */
+/* Threads that start when they are first needed, take jobs, and share themselves among the jobs'
+ * owners. GThreadPool never joins its threads, and one that is still ending would race with
+ * OpenSSL's cleanup at exit. */
 #pragma once
 
 #include <glib.h>

@@ -17,6 +17,8 @@
 enum {
     BACKLOG_BYTES = 16 << 10, /* of input or of output, before that direction pauses */
     PIECE_BYTES = 1 << 10,    /* small, since compressed headers can grow 4,000-fold */
+    FIRST_PIECE_BYTES =
+        64, /* new connections share a turn, so little may follow their first head */
     LINGER_SECONDS = 10,
     DRAINING_LINGER_SECONDS = 1,
 };
@@ -73,9 +75,10 @@ bool connection_is_congested(const struct connection *connection)
 
 struct bytes connection_peek(const struct connection *connection)
 {
+    const size_t most = connection->share->type == CLIENT_NEW ? FIRST_PIECE_BYTES : PIECE_BYTES;
     struct evbuffer_iovec first = { 0 };
     evbuffer_peek(connection->input, -1, NULL, &first, 1);
-    return (struct bytes){ first.iov_base, MIN(first.iov_len, PIECE_BYTES) };
+    return (struct bytes){ first.iov_base, MIN(first.iov_len, most) };
 }
 
 void connection_close(struct connection *connection)

@@ -84,8 +84,8 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     if (g_str_equal(name, "content-type"))
         exchange->is_grpc = grpc_is_content_type((const char *)value);
     if (!exchange_count_head(exchange, name_size + value_size + HEADER_OVERHEAD_BYTES))
-        return 0;
-    if (g_str_equal(name, ":method"))
+        exchange_end_head(exchange); /* which refuses it */
+    else if (g_str_equal(name, ":method"))
         put_bytes(exchange->method, value, value_size);
     else if (g_str_equal(name, ":path"))
         put_bytes(exchange->target, value, value_size);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    ACCEPTS_PER_TURN = 8, /* few, so that a new client is read before a flood evicts it */
+    ACCEPTS_PER_TURN = 32, /* few, so that a new client is read before a flood evicts it */
     PAUSE_MICROSECONDS = 100 * 1000,
 };
 

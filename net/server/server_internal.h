@@ -40,7 +40,8 @@ struct server {
     GQueue turns; /* the shares that have a ready connection, the next first */
     struct event *round;
     bool round_is_due;
-    int64_t turn_began; /* on the monotonic clock */
+    const struct share *turn_holder;
+    int64_t turn_ends; /* on the monotonic clock */
     bool draining;
     void (*drained)(void *context);
     struct event *drain_check;

@@ -8,6 +8,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct server;
 
@@ -29,10 +30,11 @@ struct share {
     enum client_type type;
     char *key;
     size_t used[RESOURCE_COUNT];
-    GQueue uploads; /* admitted exchanges whose bodies are arriving, the newest last */
-    GQueue idle;    /* connections without an admitted request, the longest idle first */
-    GQueue ready;   /* connections that wait for a turn */
-    GList turn;     /* in the server's `turns`, while any is ready */
+    GQueue uploads;    /* admitted exchanges whose bodies are arriving, the newest last */
+    GQueue idle;       /* connections without an admitted request, the longest idle first */
+    GQueue ready;      /* connections that wait for a turn */
+    int64_t time_left; /* microseconds of its turn; negative if it overran the last */
+    GList turn;        /* in the server's `turns`, while any is ready */
 };
 
 /* A new reference. A share lasts only while something refers to it. */

@@ -1,11 +1,12 @@
-/* Shares the loop's time. Reading a socket only makes its connection ready; the clients then take
- * turns to have one connection parsed for a moment. So a client with a thousand busy connections
- * delays another no more than a client with one. */
+/* Shares the loop's time, by deficit round robin. Reading a socket only makes its connection ready;
+ * the clients then take turns of equal length to have their connections parsed. So a client with a
+ * thousand busy connections delays another no more than a client with one. */
 #include "net/server/server_internal.h"
 
 enum {
-    TURN_SPAN = 250,   /* microseconds, for one connection */
+    TURN_SPAN = 250,   /* microseconds, for one client */
     ROUND_SPAN = 2000, /* for all of them, before the loop looks at its sockets again */
+    DEBT_MAX = 10000,  /* a longer overrun means that the thread was not running */
 };
 
 void connection_wake(struct connection *connection)
@@ -37,7 +38,8 @@ void connection_cancel_turn(struct connection *connection)
 bool connection_has_turn(struct connection *connection)
 {
     const struct server *server = connection->server;
-    if (!connection->has_parsed || g_get_monotonic_time() - server->turn_began < TURN_SPAN) {
+    if (!connection->has_parsed ||
+        (connection->share == server->turn_holder && g_get_monotonic_time() < server->turn_ends)) {
         connection->has_parsed = true;
         return true;
     }
@@ -45,19 +47,31 @@ bool connection_has_turn(struct connection *connection)
     return false;
 }
 
+/* The connection may end, or move to another share. */
+static void take_turn(struct server *server, struct share *share)
+{
+    struct connection *connection = share->ready.head->data;
+    server->turn_ends = g_get_monotonic_time() + share->time_left;
+    server->turn_holder = share_ref(share);
+    connection->has_parsed = false;
+    connection_cancel_turn(connection);
+    connection_advance(connection);
+    share->time_left = MAX(server->turn_ends - g_get_monotonic_time(), -DEBT_MAX);
+    share_unref(share);
+}
+
 void turns_run_round(G_GNUC_UNUSED int socket, G_GNUC_UNUSED short what, void *context)
 {
     struct server *server = context;
-    const int64_t began = g_get_monotonic_time();
-    server->turn_began = began;
-    while (server->turns.head && server->turn_began - began < ROUND_SPAN) {
+    const int64_t end = g_get_monotonic_time() + ROUND_SPAN;
+    while (server->turns.head && g_get_monotonic_time() < end) {
         struct share *share = server->turns.head->data;
-        struct connection *connection = share->ready.head->data;
-        g_queue_push_tail_link(&server->turns, g_queue_pop_head_link(&server->turns));
-        connection_cancel_turn(connection);
-        connection->has_parsed = false;
-        connection_advance(connection);
-        server->turn_began = g_get_monotonic_time();
+        if (share->time_left > 0) {
+            take_turn(server, share);
+        } else {
+            share->time_left += TURN_SPAN;
+            g_queue_push_tail_link(&server->turns, g_queue_pop_head_link(&server->turns));
+        }
     }
     server->round_is_due = server->turns.length > 0;
     if (server->round_is_due)
