@@ -1,6 +1,7 @@
 #include "collector/server/pool.h"
 
 #include "base/hash_table.h"
+#include "base/priority.h"
 
 #include <stdbool.h>
 
@@ -48,7 +49,7 @@ static void wake_thread(struct pool *pool)
         return;
     const unsigned count = pool->threads->len;
     GThread *added = pool->running == count && count < pool->shared + pool->spare && !pool->stopping
-                         ? g_thread_try_new(pool->name, take_jobs, pool, NULL)
+                         ? thread_try_new(pool->name, take_jobs, pool, NULL)
                          : NULL;
     if (added)
         g_ptr_array_add(pool->threads, added);
@@ -103,7 +104,7 @@ struct pool *pool_new_with_spare(const char *name, unsigned threads, unsigned sp
     };
     g_mutex_init(&pool->lock);
     g_cond_init(&pool->changed);
-    g_ptr_array_add(pool->threads, g_thread_new(name, take_jobs, pool));
+    g_ptr_array_add(pool->threads, thread_new(name, take_jobs, pool));
     return pool;
 }
 

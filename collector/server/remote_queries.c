@@ -4,6 +4,7 @@
 #include "collector/server/answer_stream.h"
 #include "collector/server/pool.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -55,6 +56,7 @@ static void answer(void *job, void *context)
 
 struct remote_queries *remote_queries_new(void)
 {
+    (void)signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, no exit status would be kept */
     struct remote_queries *queries = g_new0(struct remote_queries, 1);
     g_mutex_init(&queries->lock);
     queries->running = g_ptr_array_new();

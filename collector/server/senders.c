@@ -12,7 +12,7 @@ enum {
     HELD_GROUPS = 4,
     /* Further refusals are held. The time doubles while they keep coming. */
     HOLD_SPAN_MIN = G_TIME_SPAN_SECOND,
-    HOLD_SPAN_MAX = G_TIME_SPAN_MINUTE,
+    HOLD_SPAN_MAX = 10 * G_TIME_SPAN_SECOND,
 };
 
 /* Times are on the monotonic clock. */

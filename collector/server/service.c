@@ -161,11 +161,12 @@ struct service *service_new(const struct service_options *options, GError **erro
     return g_steal_pointer(&service);
 }
 
-static void record_held_refusals(const struct service *service)
+static void finish_writing(struct service *service)
 {
     g_autoptr(GError) error = NULL;
-    if (service->senders && !senders_record_refusals(service->senders, true, &error))
+    if (!senders_record_refusals(service->senders, true, &error))
         service_report(service, "warning: cannot record the last refusals: %s", error->message);
+    periodic_jobs_publish_last(service);
 }
 
 /* The parts stop in the order in which a request passes through them, so that none is freed while
@@ -179,7 +180,8 @@ void service_free(struct service *service)
     periodic_jobs_free(service->jobs);
     workers_stop(service->workers);
     committer_free(service->committer);
-    record_held_refusals(service);
+    if (service->senders)
+        finish_writing(service);
     senders_free(service->senders);
     forwarding_stop(service->forwarding);
     workers_free(service->workers);

@@ -5,6 +5,7 @@ import collections
 import gzip
 import json
 import random
+import re
 import resource
 import select
 import signal
@@ -167,6 +168,8 @@ class Strangers(FairnessTest):
         answers = (payload for kind, payload in frames(client) if kind == DATA)
         self.assertEqual([next(answers) for _ in range(100)], [b'{"ok":true}\n'] * 100)
         self.expect(self.dial(self.head(*(f"h{n}: x" for n in range(200)))), 431)
+        many = [word for n in range(200) for word in ("-H", f"h{n}: x")]
+        self.assertIn(b"HTTP/2 431", self.curl("/v1/events", "--http2-prior-knowledge", *many))
         self.expect(self.dial(self.head(*(f"h{n}: x" for n in range(100))) + BODY), 200)
 
 
@@ -208,6 +211,18 @@ class Decoding(FairnessTest):
         self.assertLess(max(sizes), 35000)
         self.assertEqual([gap["type"] for gap in self.one("coverage")["gaps"]], ["refused"])
 
+    def test_a_fault_between_those_commits_says_what_was_stored(self):
+        self.start()
+        noise = random.Random(1)  # which does not compress, so that each commit makes the file grow
+        body = json_lines(event(seq=n, rule=str(noise.getrandbits(300))) for n in range(90000))
+        room = (self.log / "log.mdb").stat().st_size + 2 * MIB
+        resource.prlimit(self.collector.process.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        reply = self.collector.post("/v1/events", body)
+        self.assertEqual(reply.status, 503)
+        stored = int(re.search(r"only the first (\d+) valid events", reply.json["error"])[1])
+        self.assertEqual(self.one("sql", "SELECT count(*) AS n, max(seq) + 1 AS end FROM events"),
+                         {"n": stored, "end": stored})
+
 
 class Refusals(FairnessTest):
     def noted(self):
@@ -227,11 +242,13 @@ class Refusals(FairnessTest):
 
     def test_a_token_causes_few_records_and_every_refusal_is_counted(self):
         self.start()
-        self.refuse_many(1000)
+        self.refuse_many(400)
         self.collector.send([{}], token=self.quiet)
         self.assertEqual(self.noted()[1]["quiet"], 1)
+        wait_for(lambda: self.noted()[1]["test"] == 800)
+        self.refuse_many(10)
         self.assertEqual(self.collector.stop(), 0)
         records, counts = self.noted()
-        self.assertEqual(counts, {"test": 2000, "quiet": 1})
-        self.assertLess(records, 150)
-        self.assertTrue(self.one("coverage", "--source", "s999")["gaps"])
+        self.assertEqual(counts, {"test": 820, "quiet": 1})
+        self.assertLess(records, 200)
+        self.assertTrue(self.one("coverage", "--source", "s399")["gaps"])
