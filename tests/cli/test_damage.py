@@ -70,6 +70,20 @@ class DamageTest(LogTest):
         counts = self.ingest([sample(1), sample(BLOCK + 1)])
         self.assertEqual((counts["duplicates"], counts["accepted"]), (1, 1))
 
+    def test_a_backup_repairs_a_block_and_undoes_nothing(self):
+        backup, other = self.folder / "backup", self.folder / "other"
+        self.aalog("backup", backup)
+        self.ingest([event(id="later")])
+        self.aalog("erase", "--principal", "user3@example.com", "--why", "a request", "--yes")
+        export = self.aalog("export").stdout
+        self.damage_second_block()
+        self.aalog("verify", status=1)
+        self.aalog("ingest", "-", "--log", other, stdin=json.dumps([sample(n) for n in range(RECORDS)]))
+        self.assertIn("nothing was repaired", self.aalog("reindex", "--backup", other, status=3).stderr)
+        self.assertIn("1 damaged block", self.aalog("reindex", "--backup", backup).stderr)
+        self.aalog("verify")
+        self.assertTrue(self.aalog("export").stdout == export)
+
     def test_reindex_mends_a_summary(self):
         self.flip(*self.find(b"\x80\x20\x80\x20"))  # its first index and count
         self.assertIn("reindex", self.aalog("query", status=3).stderr)
