@@ -29,16 +29,6 @@ static bool count_tombstones(struct snapshot *snapshot, uint64_t number, struct 
     return true;
 }
 
-static bool find_unfinished(struct snapshot *snapshot, struct log_stats *stats, GError **error)
-{
-    g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_LATEST, error);
-    struct bytes note;
-    if (!txn || !txn_find(txn, DB_HEAD, PENDING_KEY, &note, error))
-        return false;
-    stats->unfinished = note.size > 0 ? note.at[0] : 0;
-    return true;
-}
-
 bool snapshot_log_stats(struct snapshot *snapshot, struct log_stats *stats, GError **error)
 {
     g_autofree char *path = g_build_filename(snapshot->store->folder, DATABASE_FILE, NULL);
@@ -61,5 +51,5 @@ bool snapshot_log_stats(struct snapshot *snapshot, struct log_stats *stats, GErr
         const int64_t time = batch_entry(view->tail, row)->time;
         widen_range(stats, time, time);
     }
-    return find_unfinished(snapshot, stats, error);
+    return true;
 }

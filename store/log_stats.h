@@ -5,9 +5,8 @@
 
 struct log_stats {
     uint64_t erased, pruned;
-    enum tombstone_type unfinished; /* of a removal that has begun, or 0 */
-    int64_t earliest, latest;       /* of `time`; earliest is the greater if no record is left */
-    uint64_t bytes;                 /* of the database file */
+    int64_t earliest, latest; /* of `time`; earliest is the greater if no record is left */
+    uint64_t bytes;           /* of the database file */
 };
 
 MUST_CHECK bool snapshot_log_stats(struct snapshot *snapshot, struct log_stats *stats,

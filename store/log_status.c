@@ -1,6 +1,7 @@
 #include "store/log_status.h"
 
 #include "store/digest_key.h"
+#include "store/removal/removal.h"
 #include "store/sink_cursor.h"
 
 bool log_status_read(struct log_status *status, struct store *store, damage_listener *on_damage,
@@ -15,6 +16,7 @@ bool log_status_read(struct log_status *status, struct store *store, damage_list
     snapshot_skip_damage(snapshot, on_damage, context);
     const uint64_t size = snapshot_size(snapshot);
     return snapshot_log_stats(snapshot, &status->stats, error) &&
+           store_erasure_is_unfinished(store, &status->unfinished_erasure, error) &&
            checkpoint_parse(snapshot_checkpoint(snapshot), &status->checkpoint, error) &&
            (size == 0 || record_received(snapshot, size - 1, &status->signed_at, error));
 }

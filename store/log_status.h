@@ -10,6 +10,7 @@ typedef struct log_status {
     int64_t signed_at;        /* when its last record was received; INT64_MIN if it has none */
     GArray *sinks;            /* from forward_statuses() */
     GError *digest_key_error; /* from store_check_digest_key(), or NULL */
+    bool unfinished_erasure;
 } LogStatus;
 
 /* Start with `g_auto(LogStatus) status = { 0 };`. The listener is as in snapshot_skip_damage(). */

@@ -111,6 +111,14 @@ bool snapshot_skip_block(struct snapshot *snapshot, uint64_t number, GError **ca
     return true;
 }
 
+/* Whether no removal has ended since the snapshot was taken, and this one, or 0, is under way. */
+static bool is_in_state(const struct snapshot *snapshot, struct txn *txn, uint64_t pending)
+{
+    struct head head;
+    return head_read(txn, &head, NULL) && head.generation == snapshot_generation(snapshot) &&
+           pending_id(txn) == pending;
+}
+
 /* A block is rewritten in place, in one commit with its summary. A later block may hold what was
  * the snapshot's tail. A summary that cannot be read is left to whoever needs it. */
 static bool check_block_kept(const struct snapshot *snapshot, struct txn *txn, uint64_t number,
@@ -123,20 +131,14 @@ static bool check_block_kept(const struct snapshot *snapshot, struct txn *txn, u
         !summary_decode(bytes, &now) || now.first >= snapshot_size(snapshot) ||
         now.removed == (number < view->head.blocks ? view_summary(view, number)->removed : 0))
         return true;
-    /* The snapshot has the record of a removal that had begun, so answers show it as a gap. */
-    if (!snapshot->pins && snapshot->pending_id != 0 && snapshot->pending_id == pending_id(txn))
+    /* The snapshot has the record of a removal that had begun, so answers show that one as a gap.
+     */
+    if (!snapshot->pins && snapshot->pending_id != 0 &&
+        is_in_state(snapshot, txn, snapshot->pending_id))
         return true;
     return fail(error, ERROR_FAILED,
                 "the answer is incomplete, because records were pruned or erased while it was "
                 "being read; run the command again");
-}
-
-/* Whether no removal can have touched a block since the snapshot was taken. */
-static bool is_undisturbed(const struct snapshot *snapshot, struct txn *txn)
-{
-    struct head head;
-    return head_read(txn, &head, NULL) && head.generation == snapshot_generation(snapshot) &&
-           pending_id(txn) == 0;
 }
 
 bool snapshot_check_no_removal(const struct snapshot *snapshot, GError **error)
@@ -144,7 +146,7 @@ bool snapshot_check_no_removal(const struct snapshot *snapshot, GError **error)
     if (!snapshot->refuses_removals)
         return true;
     g_autoptr(Txn) txn = db_begin(snapshot->store->db, DB_LATEST, error);
-    if (!txn || is_undisturbed(snapshot, txn))
+    if (!txn || is_in_state(snapshot, txn, 0))
         return txn != NULL;
     for (uint64_t number = 0; number <= snapshot->view.head.blocks; number++)
         if (!check_block_kept(snapshot, txn, number, error))
@@ -245,7 +247,7 @@ static bool narrow(const struct snapshot *snapshot, const struct selection *sele
     if (!block_index_find(txn, clause, blocks, found, NULL))
         return true;
     /* The index has forgotten what a removal took, so it cannot rule out a block that lost some. */
-    const bool disturbed = snapshot->refuses_removals && !is_undisturbed(snapshot, txn);
+    const bool disturbed = snapshot->refuses_removals && !is_in_state(snapshot, txn, 0);
     for (uint64_t number = 0; number < blocks; number++) {
         if (disturbed && candidates[number] && !check_block_kept(snapshot, txn, number, error))
             return false;

@@ -36,9 +36,8 @@ static void print_as_json(struct output *out, const struct log_status *status, c
         has_range(stats) ? time_to_json(stats->latest) : NULL, "checkpoint", "size", size, "root",
         root, "time", status->signed_at == INT64_MIN ? NULL : time_to_json(status->signed_at),
         "sinks", sinks_json(status->sinks));
-    if (stats->unfinished)
-        json_object_set_new(report, "unfinished_removal",
-                            json_string(stats->unfinished == TOMBSTONE_ERASED ? "erase" : "prune"));
+    if (status->unfinished_erasure)
+        json_object_set_new(report, "unfinished_erasure", json_true());
     if (status->digest_key_error) {
         g_autofree char *message = g_utf8_make_valid(status->digest_key_error->message, -1);
         json_object_set_new(report, "digest_key_error", json_string(message));
@@ -70,12 +69,10 @@ static void print_for_people(struct output *out, const struct log_status *status
     print_line(out, STYLE_PLAIN, "Records     %s, of which %s erased and %s pruned",
                format_count(status->checkpoint.size).text, format_count(stats->erased).text,
                format_count(stats->pruned).text);
-    if (stats->unfinished == TOMBSTONE_ERASED)
+    if (status->unfinished_erasure)
         print_line(out, STYLE_DENIED,
                    "Unfinished  an erasure: its records may remain in the file's old pages until "
                    "\"aalog erase\" or another writer finishes it");
-    else if (stats->unfinished)
-        print_line(out, STYLE_CHANGE, "Unfinished  a prune, which the next writer finishes");
     if (status->digest_key_error)
         print_line(out, STYLE_DENIED, "Digest key  %s", status->digest_key_error->message);
     print_line(out, STYLE_PLAIN, "Size        %s", format_bytes(stats->bytes).text);

@@ -91,11 +91,11 @@ class AlarmTest(LogTest):
         obstacle = self.log / "log.mdb.new"
         obstacle.mkdir()
         self.erase(status=3)
-        self.assertEqual(self.one("status")["unfinished_removal"], "erase")
+        self.assertTrue(self.one("status")["unfinished_erasure"])
         self.assertIn("old pages", self.aalog("status").stdout)
         obstacle.rmdir()
         self.erase()
-        self.assertNotIn("unfinished_removal", self.one("status"))
+        self.assertNotIn("unfinished_erasure", self.one("status"))
 
     def test_status_works_with_a_damaged_cursor(self):
         for name in "one", "two":
