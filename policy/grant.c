@@ -57,6 +57,10 @@ static enum match match_server(const struct location *pattern, const struct requ
 
 static enum match match_indirectly(const struct location *pattern, const struct request *request)
 {
+    /* Only the server knew where a relative path started. */
+    if (request->resource.path.text && !request->resource.scheme.text &&
+        text_part_is(pattern->scheme, "file") && tool_takes_path(request->operation.text))
+        return MATCH_UNKNOWN;
     const enum match folder = match_own_folder(pattern, request);
     const enum match server = match_server(pattern, request);
     return MAX(folder, server);

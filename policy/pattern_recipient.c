@@ -22,7 +22,7 @@ static enum match match_mailbox(const struct pattern_list *list, struct bytes pr
         struct bytes glob = text_of(list->patterns[i].path.text);
         if (bytes_equal((struct bytes){ glob.at, MIN(prefix.size, glob.size) }, prefix))
             glob = (struct bytes){ glob.at + prefix.size, glob.size - prefix.size };
-        else if (!text_starts(glob, "*"))
+        else if (!text_starts(glob, "*") || text_is(prefix, "@"))
             continue;
         const struct bytes name = text_find(glob, "<") ? mailbox.whole : mailbox.address;
         if (glob_match(with_lower_domain(ours, glob), GLOB_PATH, with_lower_domain(theirs, name)) ==
@@ -67,11 +67,11 @@ static enum match cover_addresses(const struct pattern_list *list, const char *t
     struct bytes rest = text_of(text + prefix.size);
     if (!text_is_mailbox_list(rest))
         return admits_anyone(list) ? MATCH_YES : MATCH_UNKNOWN;
-    if (has_pattern(list, text))
+    if (has_pattern(list, text) || admits_anyone(list))
         return MATCH_YES;
     for (struct mailbox mailbox; mailbox_take(&rest, &mailbox);)
         if (match_mailbox(list, prefix, mailbox) == MATCH_NO)
-            return MATCH_NO;
+            return text[0] == '@' ? MATCH_UNKNOWN : MATCH_NO; /* a handle, or a route */
     return MATCH_YES;
 }
 

@@ -105,14 +105,29 @@ const char *mcp_tool_of(const char *operation)
     return server && server[size] ? g_strrstr(server, "__") + strlen("__") : NULL;
 }
 
-enum reading reading_of(const char *operation, enum effect effect)
+/* With EFFECT_UNKNOWN, the tool's first row. */
+static const struct known_tool *find_tool(const char *operation, enum effect effect)
 {
     const char *name = mcp_tool_of(operation) ? mcp_tool_of(operation) : operation;
     const struct known_tool *const lists[] = { claude_tools, mcp_tools, gemini_tools };
     for (size_t i = 0; name && i < G_N_ELEMENTS(lists); i++)
         for (const struct known_tool *tool = lists[i]; tool->name; tool++)
-            if (tool->effect == effect && g_str_equal(tool->name, name))
-                return tool->reading;
+            if ((!effect || tool->effect == effect) && g_str_equal(tool->name, name))
+                return tool;
+    return NULL;
+}
+
+bool tool_takes_path(const char *operation)
+{
+    const struct known_tool *tool = find_tool(operation, EFFECT_UNKNOWN);
+    return tool && tool->naming == NAMES_FILE;
+}
+
+enum reading reading_of(const char *operation, enum effect effect)
+{
+    const struct known_tool *tool = find_tool(operation, effect);
+    if (tool)
+        return tool->reading;
     if (g_strcmp0(operation, "resources/read") == 0)
         return READS_TREE;
     return effect == EFFECT_READ || effect == EFFECT_UPDATE ? READS_ENTRY : READS_NOTHING;

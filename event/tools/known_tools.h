@@ -34,5 +34,8 @@ extern const struct known_tool claude_tools[], gemini_tools[], codex_tools[], mc
 const char *mcp_server_of(const char *operation, size_t *size);
 const char *mcp_tool_of(const char *operation);
 
+/* Whether the operation is a known tool whose argument is a path. It may be NULL. */
+bool tool_takes_path(const char *operation);
+
 /* What a recorded action read, as far as its operation and effect tell. `operation` may be NULL. */
 enum reading reading_of(const char *operation, enum effect effect);

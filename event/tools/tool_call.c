@@ -139,10 +139,11 @@ static bool may_leave_its_folder(const char *wildcards, bool is_whole)
     for (const char *at = wildcards; *at; at++)
         if (!strchr("\\[]", *at))
             put_u8(bare, (uint8_t)*at);
-    return (is_whole &&
-            g_regex_match_simple("^[^/]*[{,(|][/~]|^[/~]|^{.*[{,][/~]", bare->str, 0, 0)) ||
-           g_regex_match_simple("(^|[/{,(|])\\.([{}(]*|[,|][^/]*[})]|[{(][^/]*[,|])\\.($|[/{},)|])",
-                                bare->str, 0, 0);
+    static const char root[] = "^[/~]|^[^/]*[{,(|][/~]|^{.*[{,][/~]";
+    static const char parent[] =
+        "(^|[/{,(|])\\.([{}(]*|[,|][^/]*[})]|[{(][^/]*[,|])\\.($|[/{},)|])";
+    return (is_whole && g_regex_match_simple(root, bare->str, G_REGEX_RAW, 0)) ||
+           g_regex_match_simple(parent, bare->str, G_REGEX_RAW, 0);
 }
 
 void tool_call_add_glob(struct tool_call *call, struct target target, struct node pattern,
