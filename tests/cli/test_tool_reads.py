@@ -144,6 +144,6 @@ class Drafts(GateTest):
         self.send([("send_mail", {"to": "x@far.test"}), ("read_text_file", {"path": "/srv/a"})], "--principal", "ann")
         saved = {"session_id": "s", "hook_event_name": "PostToolUse", "tool_name": "mcp__post__send", "tool_input": {}}
         self.aalog("hook", "--principal", "ann", stdin=json.dumps(saved))
-        self.assertEqual([(row["host"], row["allowed"]) for row in self.one("behalf", "ann")["lists"]["destinations"]["rows"]],
+        self.assertEqual([(row["host"], row["allowed"]["actions"]) for row in self.one("behalf", "ann")["lists"]["destinations"]["rows"]],
                          [("(unknown)", 2)])
         self.assertRegex(self.aalog("behalf", "ann").stdout, r"Where data went\n.*\n.*\(unknown\)")

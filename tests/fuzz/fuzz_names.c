@@ -23,10 +23,13 @@ static void check_arguments(struct bytes json)
     static struct tool_map *tools;
     if (!tools)
         tools = tool_map_load((const char *const[]){ NULL }, NULL);
+    struct node arguments;
+    if (!node_parse_object(json, &arguments, NULL))
+        return;
     static const char *const names[] = { "Glob", "mcp__a__move_file", "fetch", "other" };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_auto(ToolCall) call = { 0 };
-        tool_call_init_named(&call, text_of(names[i]), (struct node){ json });
+        tool_call_init_named(&call, text_of(names[i]), arguments);
         tool_map_describe(tools, &call, "/srv");
         g_assert_true(call.targets->len > 0 && call.targets->len <= TOOL_TARGETS_MAX);
     }
