@@ -185,7 +185,8 @@ class Chores(RetentionTest):
         self.ingest(task("a") + task("held") + [start("open")])
         self.hold("--task", "held")
         collector = self.serve(config="[retention]\nkeep = 1s\n")
-        wait_for(lambda: self.left() == ids(task("held")) | {"open/start"}, "the prune")
+        wait_for(lambda: "retention pruned" in collector.diagnostics(), "the prune")
+        self.assertEqual(self.left(), ids(task("held")) | {"open/start"})
         self.assertEqual(collector.send(task("b")).status, 200)
 
     def test_the_policy_waits_for_a_sink(self):
@@ -203,3 +204,11 @@ class Chores(RetentionTest):
             collector.post("/v1/events", json_lines(task(name)))
             wait_for((folder / f"{size:020}.checkpoint").exists, "the checkpoint")
         self.assertTrue(self.one("verify", "--checkpoint", folder / f"{3:020}.checkpoint")["ok"])
+
+    def test_serve_publishes_a_last_checkpoint_when_it_stops(self):
+        folder = self.folder / "published"
+        collector = self.serve(config=f"[checkpoint]\npublish = {folder}\nevery = 1h\n")
+        wait_for(lambda: list(folder.glob("*.checkpoint")), "the first checkpoint")
+        collector.send(task("a"))
+        self.assertEqual(collector.stop(), 0)
+        self.assertEqual(max(folder.iterdir()).read_text(), self.aalog("checkpoint").stdout)
