@@ -1,5 +1,6 @@
 #include "retention/clock_check.h"
 
+#include "base/hash_table.h"
 #include "event/timestamp.h"
 
 enum {
@@ -31,16 +32,24 @@ bool clock_read_again(struct clock_reading *reading)
 }
 
 struct votes {
-    uint64_t agreeing, dissenting;
+    uint64_t agreeing;
+    uint64_t dissenting;  /* late, from a source of which no event agrees */
     uint64_t independent; /* of the agreeing: those that another program dated */
     uint64_t occasions;
+};
+
+struct source_votes {
+    bool agrees;
+    uint64_t dissenting;
 };
 
 struct jump {
     struct clock_jump period;
     struct votes votes; /* of the events from here to the next jump */
     int64_t last_occasion;
-    GTimeSpan longest; /* of this jump and all later ones */
+    uint64_t late;       /* events that were received long after their `time` */
+    GTimeSpan least_lag; /* of those; the clock was no further ahead than that */
+    GTimeSpan longest;   /* of this jump and all later ones */
 };
 
 /* Records from `first` to `end` were received while the clock was behind. */
@@ -54,6 +63,7 @@ struct clock_check {
     GTimeSpan tolerance; /* a longer silence is a jump; INT64_MAX if no age is asked for */
     int64_t reached;     /* the latest receipt of an event so far, or INT64_MIN */
     GArray *jumps, *lapses;
+    GHashTable *sources; /* since the last jump, to struct source_votes */
     int64_t sure_before;
     struct clock_jump doubted;
 };
@@ -73,8 +83,11 @@ static void advance_to(struct clock_check *check, int64_t time)
 {
     const struct clock_reading *clock = &check->cutoff.clock;
     const struct clock_jump unwatched = { check->reached, MIN(time, clock->steady_since) };
-    if (check->reached != INT64_MIN && length_of(unwatched) > check->tolerance)
-        g_array_append_vals(check->jumps, &(struct jump){ .period = unwatched }, 1);
+    if (check->reached != INT64_MIN && length_of(unwatched) > check->tolerance) {
+        const struct jump jump = { .period = unwatched, .least_lag = INT64_MAX };
+        g_array_append_val(check->jumps, jump);
+        g_hash_table_remove_all(check->sources);
+    }
     check->reached = MAX(check->reached, time);
 }
 
@@ -85,15 +98,35 @@ static bool may_be_of_local_harness(const struct event *event)
     return !event_has(event, FIELD_SENDER) && id && g_uuid_string_is_valid(id);
 }
 
-static void count_vote(struct jump *jump, const struct event *event, GTimeSpan tolerance)
+static struct source_votes *votes_of_source(struct clock_check *check, const struct event *event)
 {
+    const char *name = event_has(event, FIELD_SOURCE) ? event_text(event, FIELD_SOURCE) : "";
+    struct source_votes *votes = g_hash_table_lookup(check->sources, name);
+    if (!votes) {
+        votes = g_new0(struct source_votes, 1);
+        g_hash_table_insert(check->sources, g_strdup(name), votes);
+    }
+    return votes;
+}
+
+static void count_vote(struct clock_check *check, struct jump *jump, const struct event *event)
+{
+    const GTimeSpan tolerance = check->tolerance;
     const int64_t received = event_number(event, FIELD_RECEIVED);
-    const int64_t time = event_time(event);
-    if (ABS(time - received) > tolerance) {
-        /* An event from before the jump was only sent late. */
-        jump->votes.dissenting += time < received && time >= jump->period.from - tolerance;
+    const GTimeSpan lag = received - event_time(event);
+    /* An event from before the jump says nothing about it. */
+    if (lag < -tolerance || event_time(event) < jump->period.from - tolerance)
+        return;
+    struct source_votes *source = votes_of_source(check, event);
+    if (lag > tolerance) {
+        jump->late++;
+        jump->least_lag = MIN(jump->least_lag, lag);
+        source->dissenting += !source->agrees;
+        jump->votes.dissenting += !source->agrees;
         return;
     }
+    jump->votes.dissenting -= source->dissenting;
+    *source = (struct source_votes){ .agrees = true };
     jump->votes.agreeing++;
     jump->votes.independent += !may_be_of_local_harness(event);
     if (jump->votes.occasions == 0 || received - jump->last_occasion >= tolerance / 2) {
@@ -130,13 +163,14 @@ static enum visit note_record(struct event *record, void *context, GError **erro
     if (note_lapse(check, record)) {
         if (last_jump(check))
             last_jump(check)->votes = (struct votes){ 0 };
+        g_hash_table_remove_all(check->sources);
         return VISIT_NEXT;
     }
     const bool is_event = !kind_is_log(event_kind(record));
     if (is_event || check->reached == INT64_MIN)
         advance_to(check, received);
     if (is_event && last_jump(check))
-        count_vote(last_jump(check), record, check->tolerance);
+        count_vote(check, last_jump(check), record);
     return VISIT_NEXT;
 }
 
@@ -155,16 +189,21 @@ static bool add_votes(struct votes *all, const struct votes *more, bool clock_is
 static void weigh_jumps(struct clock_check *check)
 {
     struct votes votes = { 0 };
-    bool vouched = false;
+    GTimeSpan doubt_left = INT64_MAX; /* how far ahead the clock can have been by then */
     GTimeSpan longest = 0;
     for (guint i = check->jumps->len; i-- > 0;) {
         struct jump *jump = &g_array_index(check->jumps, struct jump, i);
         const GTimeSpan length = length_of(jump->period);
         jump->longest = longest = MAX(longest, length);
-        vouched = vouched || add_votes(&votes, &jump->votes, check->cutoff.clock.suspect);
-        if (vouched || jump->period.to <= check->sure_before)
+        if (jump->late >= VOUCHING_EVENTS)
+            doubt_left = MIN(doubt_left, jump->least_lag);
+        if (add_votes(&votes, &jump->votes, check->cutoff.clock.suspect))
+            doubt_left = 0;
+        if (doubt_left == 0 || jump->period.to <= check->sure_before)
             continue;
-        check->sure_before -= length;
+        const GTimeSpan doubted = MIN(length, doubt_left);
+        check->sure_before -= doubted;
+        doubt_left -= doubted;
         if (length > length_of(check->doubted))
             check->doubted = jump->period;
     }
@@ -181,13 +220,14 @@ struct clock_check *clock_check_new(struct record_source *source, const struct c
         .reached = INT64_MIN,
         .jumps = g_array_new(false, false, sizeof(struct jump)),
         .lapses = g_array_new(false, false, sizeof(struct lapse)),
+        .sources = string_map_new(g_free, g_free),
         .sure_before = cutoff->before,
     };
     g_auto(Selection) all;
     selection_init(&all);
     all.fields = CLOCK_CHECK_FIELDS | FIELD_BIT(FIELD_KIND);
     if (age > 0)
-        all.fields |= FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_ID);
+        all.fields |= FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_ID);
     if (!source->scan(source, &all, note_record, check, error))
         return NULL;
     advance_to(check, cutoff->clock.now);
@@ -201,6 +241,7 @@ void clock_check_free(struct clock_check *check)
         return;
     g_array_unref(check->jumps);
     g_array_unref(check->lapses);
+    g_hash_table_unref(check->sources);
     g_free(check);
 }
 

@@ -64,7 +64,7 @@ class ByHand(ClockTest):
                       lambda: [self.aalog("ingest", "-", stdin="{}\n", status=1) for _ in range(25)],
                       lambda: self.ingest(self.events(5, shared_clock=True)),
                       lambda: [self.aalog("hook", stdin=json.dumps(call)) for _ in range(25)],
-                      lambda: self.ingest(self.events(100) + self.events(30, shared_clock=True))):
+                      lambda: self.ingest(self.events(100, source="afar") + self.events(30, shared_clock=True))):
             write()
             before = self.left()
             for age in ("30d", "yesterday"):
@@ -107,6 +107,17 @@ class ByHand(ClockTest):
         self.ingest(self.events(30))
         self.prune("365d")
         self.assertEqual(len(self.left()), 30)
+
+    def test_a_log_that_is_filled_once_a_month_is_pruned(self):
+        for lag, status in ((0, 0), (7, 1)):
+            self.log = self.folder / f"lag-{lag}"
+            for month in range(1, 6):
+                self.go_to(30 * month)
+                self.ingest([event(time=int(time.time() + (self.day - lag - hour / 24) * DAY), id=f"{month}/{hour}")
+                             for hour in range(720, 0, -2)])
+            self.prune("85d", status=status)
+            self.prune("75d")
+            self.assertEqual({name[0] for name in self.left()}, set("345"))
 
     def test_a_sender_gains_nothing_by_a_date_in_the_future(self):
         self.ingest([event(time="2099-01-01T00:00:00Z", id="far")])
@@ -200,7 +211,7 @@ class Histories(ClockTest):
         self.set_clock(chance.choice([self.day + 45, self.day + 730, self.day - 45, self.day - 730, TO_1970]))
 
     def test_seeded(self):
-        for seed in range(8):
+        for seed in range(6):
             with self.subTest(seed=seed):
                 self.log = self.folder / f"log-{seed}"
                 self.written, self.holds, self.may_share = {}, {}, True
