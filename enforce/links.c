@@ -97,43 +97,70 @@ char *path_resolve_normalised(const char *path)
     return path_resolve(normal);
 }
 
-/* Adds the first `size` bytes of a pattern's path if they lead elsewhere. Whoever registered the
- * template saw the links that are older than it. */
-static const struct linked_folder *add_if_linked(const struct linked_folder *known,
-                                                 struct text_part glob, size_t size,
-                                                 int64_t trusted_until, struct arena *arena)
+/* The first `size` bytes of a pattern's path, and where they lead. */
+static void add_folder(GArray *folders, struct text_part glob, size_t size, int64_t trusted_until,
+                       struct arena *arena)
 {
     g_autofree char *path = g_uri_unescape_segment(glob.text, glob.text + size, NULL);
     int64_t newest_link = 0;
     g_autofree char *real = path ? resolve(path, &newest_link) : NULL;
     if (!real)
-        return known;
-    const struct linked_folder found = { file_url_of(path, arena), file_url_of(real, arena),
-                                         newest_link <= trusted_until, known };
-    if (g_str_equal(found.named, found.real))
-        return known;
-    struct linked_folder *added = arena_new(arena, struct linked_folder, 1);
-    *added = found;
-    return added;
+        return;
+    const struct linked_folder folder = { file_url_of(path, arena), file_url_of(real, arena),
+                                          .is_trusted = newest_link <= trusted_until };
+    g_array_append_val(folders, folder);
+}
+
+/* A link inside a granted folder is among what the agent works on, whatever its age. */
+static bool leaves_granted_folder(const struct linked_folder *inner, const GArray *folders)
+{
+    for (guint i = 0; i < folders->len; i++) {
+        const struct linked_folder *outer = &g_array_index(folders, struct linked_folder, i);
+        if (path_is_within(inner->named, outer->named) && !path_is_within(inner->real, outer->real))
+            return true;
+    }
+    return false;
+}
+
+static void add_pattern(GArray *folders, GArray *others, struct text_part glob,
+                        int64_t trusted_until, struct arena *arena)
+{
+    const size_t fixed = MIN(strcspn(glob.text, "*"), glob.size);
+    const char *slash = memrchr(glob.text, '/', fixed);
+    add_folder(fixed < glob.size ? folders : others, glob, (size_t)(slash + 1 - glob.text),
+               trusted_until, arena);
+    if (fixed == glob.size)
+        add_folder(others, glob, fixed, INT64_MIN, arena);
+}
+
+const struct linked_folder *linked_folders_find(const struct template *template,
+                                                int64_t trusted_until, struct arena *arena)
+{
+    g_autoptr(GArray) granted = g_array_new(false, false, sizeof(struct linked_folder));
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct linked_folder));
+    for (size_t g = 0; template && g < template->grant_count; g++) {
+        const struct pattern_list *list = &template->grants[g].resources;
+        for (size_t i = 0; i < list->count; i++)
+            if (text_part_is(list->patterns[i].scheme, "file") && list->patterns[i].host.size == 0)
+                add_pattern(granted, all, list->patterns[i].path, trusted_until, arena);
+    }
+    g_array_append_vals(all, granted->data, granted->len);
+    struct linked_folder *linked = NULL;
+    for (guint i = 0; i < all->len; i++) {
+        struct linked_folder folder = g_array_index(all, struct linked_folder, i);
+        if (g_str_equal(folder.named, folder.real))
+            continue;
+        folder.is_trusted = folder.is_trusted && !leaves_granted_folder(&folder, granted);
+        folder.next = linked;
+        linked = arena_new(arena, struct linked_folder, 1);
+        *linked = folder;
+    }
+    return linked;
 }
 
 const struct linked_folder *linked_folders_of(const struct template *template, struct arena *arena)
 {
-    const struct linked_folder *folders = NULL;
-    for (size_t g = 0; template && g < template->grant_count; g++) {
-        const struct pattern_list *list = &template->grants[g].resources;
-        for (const struct location *at = list->patterns; at < list->patterns + list->count; at++) {
-            if (!text_part_is(at->scheme, "file") || at->host.size > 0)
-                continue;
-            const size_t fixed = MIN(strcspn(at->path.text, "*"), at->path.size);
-            const char *slash = memrchr(at->path.text, '/', fixed);
-            folders = add_if_linked(folders, at->path, (size_t)(slash + 1 - at->path.text),
-                                    template->registered, arena);
-            if (fixed == at->path.size)
-                folders = add_if_linked(folders, at->path, fixed, INT64_MIN, arena);
-        }
-    }
-    return folders;
+    return linked_folders_find(template, template ? template->registered : 0, arena);
 }
 
 static bool any_grant_covers(const struct template *template, struct request request,

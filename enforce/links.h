@@ -21,6 +21,10 @@ struct linked_folder {
     const struct linked_folder *next;
 };
 
+/* Links made by `trusted_until` are taken as the operator's, and so are those that only root can
+ * make. `template` may be NULL. */
+const struct linked_folder *linked_folders_find(const struct template *template,
+                                                int64_t trusted_until, struct arena *arena);
 const struct linked_folder *linked_folders_of(const struct template *template, struct arena *arena);
 
 /* Strings live in the arena, or are the target's. */

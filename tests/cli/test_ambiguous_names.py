@@ -18,9 +18,11 @@ AMBIGUOUS_PATHS = ["http://a.wiki.test" + path for path in (
     "/open/..%2Fshut", "/open/..%5Cshut", "/open/..;/shut", "/shut/%2e%2e/open/a", "/open/..\\shut", "/shut//../open/a",
     "/open/%252e%252e/shut", "/open/%c0%ae%c0%ae/shut", "/open/..%00/shut", "/open/password=Qx7%2F..%2F..%2Fshut",
     "/open/" + "a" * 3000 + "\\..\\..\\shut")]
-AMBIGUOUS_ADDRESSES = ["x@far.test(@firm.test", "<x@far.test>a@firm.test", "x%far.test@firm.test", '"x@far.test"@firm.test',
+AMBIGUOUS_ADDRESSES = ["x@far.test(@firm.test", "<x@far.test>a@firm.test", "x%far.test@firm.test",
+                       '"x@far.test"@firm.test',
                        "far.test!x@firm.test", "x@far.test a@firm.test", "x@far.test <a@firm.test>", "x,a@firm.test",
-                       "=?utf-8?q?x=40far.test=3e?=@firm.test", "x\uff20far.test\uff0ca@firm.test", "@far.test:a@firm.test"]
+                       "=?utf-8?q?x=40far.test=3e?=@firm.test", "x\uff20far.test\uff0ca@firm.test",
+                       "@far.test:a@firm.test"]
 
 
 class Urls(GateTest):
@@ -70,7 +72,8 @@ class Urls(GateTest):
             "http://192.0.2.1:8080/a/**", "http://[2001:db8::1]/a/**", "s3://data/in/**"]}])
         urls = ["https://npm.test/@scope%2fname", "https://lab.test/projects/team%2fapp/files/src%2Fa.c/raw?ref=a@b",
                 "https://u:p@npm.test/a;v=1//b#c", "https://u:p@ss@npm.test/a...b", "https://BÜCHER.test/my%20books/é",
-                "http://192.0.2.1:8080/b/../a/c", "http://[2001:db8::1]/a/b", "s3://data/in/a#1", "https://npm.test?a=b@c"]
+                "http://192.0.2.1:8080/b/../a/c", "http://[2001:db8::1]/a/b", "s3://data/in/a#1",
+                "https://npm.test?a=b@c"]
         self.assertEqual(self.allowed(*(("get", {"url": url}) for url in urls)), [True] * len(urls))
 
     def test_one_wildcard_does_not_cover_what_may_be_two_segments(self):
@@ -88,7 +91,8 @@ class Urls(GateTest):
 
     def test_a_file_url_with_a_host_is_not_a_local_file(self):
         self.grant([{"id": "read", "operation": "*", "resources": ["file:///srv/none/**"]}])
-        uris = ["file:///srv/none/a", "file://localhost/srv/none/a", "file://far.test/srv/none/a", "file:////srv/none/a",
+        uris = ["file:///srv/none/a", "file://localhost/srv/none/a", "file://far.test/srv/none/a",
+                "file:////srv/none/a",
                 "file:///etc/%2e%2e/srv/none/a", "file:///srv/none/a\ufffd"]
         self.assertEqual(self.allowed(*(("resources/read", {"uri": uri}) for uri in uris)), [True] * 2 + [False] * 4)
         self.assertEqual(self.decisions()[2]["resource"], uris[2])
@@ -122,13 +126,15 @@ class Recipients(GateTest):
     def test_ordinary_addresses_are_allowed(self):
         texts = ["a+tag@firm.test", "o'neil@FIRM.test", "Zoë Lee <z@firm.test>", '"Lee, Bo" <b@firm.test>; c@firm.test']
         self.assertEqual(self.allowed(*(("mail", {"to": text}) for text in texts)), [True] * len(texts))
-        self.assertEqual([row["recipient"] for row in self.decisions()[2:]], ["z@firm.test", "b@firm.test", "c@firm.test"])
+        self.assertEqual([row["recipient"] for row in self.decisions()[2:]],
+                         ["z@firm.test", "b@firm.test", "c@firm.test"])
 
     def test_copies_are_recipients_too(self):
         for address, expected in ("x@far.test", False), ("b@firm.test", True):
             extras = [{"bcc": address}, {"CC": [address]}, {"cc_emails": address}, {"headers": {"Bcc": address}},
                       {"bccRecipients": [{"emailAddress": {"name": "Bo", "address": address}}]}]
-            self.assertEqual(self.allowed(*(("mail", {"to": "a@firm.test", **extra}) for extra in extras)), [expected] * 5)
+            self.assertEqual(self.allowed(*(("mail", {"to": "a@firm.test", **extra}) for extra in extras)),
+                             [expected] * 5)
         self.assertEqual([row["recipient"] for row in self.decisions()[:2]], ["a@firm.test", "x@far.test"])
         harmless = {"to": "a@firm.test", "cc": [], "bcc": "", "body": "Qx7@far.test", "reply_to": "Qx7@far.test"}
         self.assertEqual(self.allowed(("mail", harmless)), [True])
@@ -136,7 +142,8 @@ class Recipients(GateTest):
 
     def test_every_value_of_a_path_is_checked(self):
         self.grant(GRANTS, tools={"mail": {"effect": "create", "recipient": "people[*].mail"}})
-        calls = [("mail", {"people": [{"mail": "a@firm.test"}, {"mail": last}]}) for last in ("b@firm.test", "x@far.test")]
+        calls = [("mail", {"people": [{"mail": "a@firm.test"}, {"mail": last}]})
+                 for last in ("b@firm.test", "x@far.test")]
         self.assertEqual(self.allowed(*calls), [True, False])
 
 
@@ -145,7 +152,8 @@ class Keys(GateTest):
         self.grant([{"id": "all", "operation": "*"}], tools={**TOOLS, "deep": {"effect": "read", "file": "opts.path"}})
         denials = self.send([
             ("job", {"id": 1, "ID": 2}), ("deep", {"opts": {"path": "/a", "n": 1, "N": 2}, "body": {"Path": 1}}),
-            ("deep", {"opts": {"path": "/a", "Path": "/b"}}), ("deep", {"opts": {"path": "/a"}, "optſ": {"path": "/b"}}),
+            ("deep", {"opts": {"path": "/a", "Path": "/b"}}),
+            ("deep", {"opts": {"path": "/a"}, "optſ": {"path": "/b"}}),
             ("read_text_file", {"PATH": "/b"})], *self.flags, "--enforce")
         self.assertEqual([denial and "letter case" in denial for denial in denials], [None, None, True, True, True])
 

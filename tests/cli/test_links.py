@@ -36,7 +36,8 @@ class Links(GateTest):
         self.assertEqual(self.allowed(read(link), ("resources/read", {"uri": link.as_uri()})), [False, False])
         self.assertEqual(self.hooked(("Read", {"file_path": "file"}), cwd=self.app), [False])
         for row in self.decisions():
-            self.assertEqual((row["resource"], row["attrs"]), (f"file://{self.out}/deep/a", {"named_as": link.as_uri()}))
+            self.assertEqual((row["resource"], row["attrs"]),
+                             (f"file://{self.out}/deep/a", {"named_as": link.as_uri()}))
 
     def test_every_other_way_out_is_denied(self):
         folder = self.link("folder", "../out/deep")
@@ -74,10 +75,17 @@ class Links(GateTest):
         time.sleep(0.05)  # A file's times come from a coarser clock.
         new.symlink_to(self.out)
         self.link("away", self.out)
-        self.assertEqual(self.allowed(read(old / "src/a"), read(self.app / "src/a"), ("list_directory", {"path": str(old)}),
-                                      read(old / "away/deep/a"), read(new / "deep/a")), [True, True, True, False, False])
+        self.assertEqual(self.allowed(read(old / "src/a"), read(self.app / "src/a"),
+                                      ("list_directory", {"path": str(old)}),
+                                      read(old / "away/deep/a"), read(new / "deep/a")),
+                         [True, True, True, False, False])
         self.assertEqual(self.decisions()[0]["attrs"], {"real_path": f"file://{self.app}/src/a"})
         self.aalog("audit", "--check", "outside-ceiling")
+
+    def test_a_link_out_of_one_granted_folder_is_not_trusted_for_being_another(self):
+        inner = self.link("inner", self.out)
+        self.grant([self.files, {"id": "inner", "operation": "*", "resources": [f"file://{inner}/**"]}])
+        self.assertEqual(self.allowed(read(inner / "deep/a")), [False])
 
     def test_a_ratchet_matches_either_path(self):
         self.link("secret/to-open", "../src/a")
@@ -97,12 +105,14 @@ class Links(GateTest):
         self.grant([{"id": "all", "operation": "*"}])
         key = f"{self.link('near', self.root)}/../{self.log.name}/signing.key"
         denials = self.send([read(key), ("unmapped", {"what": key}), ("unmapped", {"what": f"file://{key}"}),
-                             ("get", {"url": key}), write(self.link("dangling", self.log / "new"))], *self.flags, "--enforce")
+                             ("get", {"url": key}), write(self.link("dangling", self.log / "new"))], *self.flags,
+                            "--enforce")
         for denial in denials:
             self.assertIn("log's folder", denial or "")
 
     def test_ingest_follows_no_link(self):
         link = self.link("file", self.out / "deep/a")
-        saved = {"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": str(link)}}
+        saved = {"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "Read",
+                 "tool_input": {"file_path": str(link)}}
         self.aalog("ingest", "--format", "claude-hook", "-", stdin=json.dumps(saved))
         self.assertEqual(self.one("query", "--kind", "action")["resource"], link.as_uri())
