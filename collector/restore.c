@@ -112,12 +112,10 @@ static bool carry_from(struct restore *restore, const char *folder, const char *
                        GError **error)
 {
     const bool named = restore->request->previous != NULL;
-    /* Among several folders, one that released a hold may be a mere trial of a restore. */
-    const bool with_releases = restore->folders->len == 1;
     g_array_append_vals(restore->carried, &(struct carried){ .folder = g_strdup(folder) }, 1);
     const guint last = restore->carried->len - 1;
     struct carried *carried = &g_array_index(restore->carried, struct carried, last);
-    if (!carry_over(restore->backup, copy, with_releases, carried, error))
+    if (!carry_over(restore->backup, copy, restore->folders->len == 1, carried, error))
         return false;
     if (carried->state == PREVIOUS_READ ||
         (carried->state == PREVIOUS_UNREADABLE && has_same_origin(restore, folder, named)))

@@ -1,5 +1,5 @@
-/* Restores a backup without undoing the erasures, holds, key rotations and revocations of tokens
- * that came after it. They are taken from the log that the backup replaces. */
+/* Restores a backup without undoing the erasures, holds, templates, key rotations and revocations
+ * of tokens that came after it. They are taken from the log that the backup replaces. */
 #pragma once
 
 #include "store/carry_over.h"

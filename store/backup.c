@@ -21,6 +21,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define JOURNAL_SUFFIX "-journal"
 #define STAGING "partial-copy"
 
 enum {
@@ -41,16 +42,41 @@ static bool is_left_out(const char *name)
     return g_str_has_prefix(name, DATABASE_FILE);
 }
 
-static bool copy_file(const char *from, const char *to, GError **error)
+/* `*content` is NULL if the file is not there: a temporary one may have been renamed since the
+ * folder was listed. */
+static bool read_file(const char *path, GBytes **content, GError **error)
 {
-    g_autofree char *content = NULL;
+    char *bytes = NULL;
     size_t size = 0;
     g_autoptr(GError) cause = NULL;
-    if (g_file_get_contents(from, &content, &size, &cause))
-        return file_replace(to, content, size, error);
-    /* A temporary file may have been renamed since the folder was listed. */
-    return g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+    g_clear_pointer(content, g_bytes_unref);
+    if (g_file_get_contents(path, &bytes, &size, &cause))
+        *content = g_bytes_new_take(bytes, size);
+    return *content || g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
            fail(error, ERROR_FAILED, "%s", cause->message);
+}
+
+static bool write_file(const char *path, GBytes *content, GError **error)
+{
+    return !content ||
+           file_replace(path, g_bytes_get_data(content, NULL), g_bytes_get_size(content), error);
+}
+
+/* A follower changes its SQLite file in place. If that is the same before and after its journal is
+ * read, the two are as a crash would leave them, which SQLite repairs. */
+static bool copy_file(const char *from, const char *to, GError **error)
+{
+    g_autofree char *from_journal = g_strconcat(from, JOURNAL_SUFFIX, NULL);
+    g_autofree char *to_journal = g_strconcat(to, JOURNAL_SUFFIX, NULL);
+    g_autoptr(GBytes) content = NULL;
+    g_autoptr(GBytes) journal = NULL;
+    g_autoptr(GBytes) again = NULL;
+    do {
+        if (!read_file(from, &content, error) || !read_file(from_journal, &journal, error) ||
+            (journal && !read_file(from, &again, error)))
+            return false;
+    } while (journal && content && again && !g_bytes_equal(content, again));
+    return write_file(to, content, error) && write_file(to_journal, journal, error);
 }
 
 /* Copies the files of one folder, and appends its subfolders to `pending`. */
@@ -65,7 +91,7 @@ static bool copy_folder(const char *from, const char *to, const char *subfolder,
     if (!listing)
         return false;
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
-        if (is_left_out(name))
+        if (is_left_out(name) || g_str_has_suffix(name, JOURNAL_SUFFIX))
             continue;
         g_autofree char *path = g_build_filename(from_path, name, NULL);
         g_autofree char *copy = g_build_filename(to_path, name, NULL);
@@ -231,8 +257,28 @@ static bool fill_folder(struct store *store, const char *folder, restore_step *s
     return remove_tree(folder, STAGING, filled ? error : NULL) && filled;
 }
 
-static bool note_source(const char *copy, void *source, GError **error)
+/* A running writer has its key in memory, so nothing else may show that the file is damaged. */
+static bool check_signing_key(const char *copy, const char *source, GError **error)
 {
+    if (!folder_has(copy, SIGNING_KEY_FILE))
+        return true;
+    g_autoptr(Store) store = store_open(copy, STORE_READ, error);
+    g_autoptr(Snapshot) log = store ? snapshot_new(store, error) : NULL;
+    if (!log)
+        return false;
+    g_autoptr(Signer) signer =
+        signer_load(copy, snapshot_origin(log), snapshot_verifier_key(log), NULL);
+    return signer ||
+           fail(error, ERROR_DAMAGED,
+                "%s/" SIGNING_KEY_FILE " is not this log's signing key; put the right one "
+                "there, or move it away to back up the log without it",
+                source);
+}
+
+static bool finish_backup(const char *copy, void *source, GError **error)
+{
+    if (!check_signing_key(copy, source, error))
+        return false;
     g_autofree char *folder = g_canonicalize_filename(source, NULL);
     struct stat facts;
     if (stat(folder, &facts) != 0)
@@ -267,7 +313,7 @@ static bool back_up_beside(struct store *store, const char *folder, struct verif
     g_autoptr(FileLock) claim = claim_folder(partial, error);
     if (!claim)
         return false;
-    if (fill_folder(store, partial, note_source, store->folder, result, error) &&
+    if (fill_folder(store, partial, finish_backup, store->folder, result, error) &&
         (rename(partial, folder) == 0 || fail_errno(error, "cannot create %s", folder)))
         return folder_sync(folder, error) && remove_tree(folder, UNFINISHED_FILE, error);
     remove_tree(partial, NULL, NULL);
@@ -298,7 +344,7 @@ bool store_backup(struct store *store, const char *destination, struct verificat
 {
     g_autofree char *folder = g_canonicalize_filename(destination, NULL);
     return access(folder, F_OK) == 0
-               ? copy_into(store, folder, note_source, store->folder, result, error)
+               ? copy_into(store, folder, finish_backup, store->folder, result, error)
                : back_up_beside(store, folder, result, error);
 }
 

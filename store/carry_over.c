@@ -11,6 +11,8 @@
 struct admin_record {
     enum kind kind;
     uint64_t index;
+    int64_t time;
+    char *text; /* of the document */
     json_t *document;
 };
 
@@ -34,6 +36,7 @@ static void note_problem(struct carried *carried, const char *problem)
 
 static void admin_record_clear(void *record)
 {
+    g_free(((struct admin_record *)record)->text);
     json_decref(((struct admin_record *)record)->document);
 }
 
@@ -45,21 +48,23 @@ static const struct admin_record *record_at(const GArray *records, guint positio
 static enum visit keep_record(struct event *record, void *records, GError **error G_GNUC_UNUSED)
 {
     const char *text = event_text(record, FIELD_DOCUMENT);
-    const struct admin_record kept = { event_kind(record), event_index(record),
-                                       text ? json_loads(text, 0, NULL) : NULL };
-    if (kept.document)
-        g_array_append_val((GArray *)records, kept);
+    json_t *document = text ? json_loads(text, 0, NULL) : NULL;
+    if (!document)
+        return VISIT_NEXT;
+    const struct admin_record kept = { event_kind(record), event_index(record), event_time(record),
+                                       g_strdup(text), document };
+    g_array_append_val((GArray *)records, kept);
     return VISIT_NEXT;
 }
 
 static GArray *read_records(struct snapshot *snapshot, uint64_t first, GError **error)
 {
-    static const enum kind kinds[] = { KIND_LOG_ERASE, KIND_LOG_PRUNE, KIND_LOG_HOLD,
-                                       KIND_LOG_KEY };
+    static const enum kind kinds[] = { KIND_LOG_ERASE, KIND_LOG_PRUNE, KIND_LOG_HOLD, KIND_LOG_KEY,
+                                       KIND_LOG_TEMPLATE };
     g_auto(Selection) selection;
     selection_init(&selection);
     selection.first = first;
-    selection.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_DOCUMENT);
+    selection.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_DOCUMENT);
     struct clause *clause = selection_add_clause(&selection);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         clause_add_choice(clause, FIELD_KIND, kinds[i]);
@@ -182,39 +187,74 @@ static bool is_released(const GArray *records, uint64_t id)
     return false;
 }
 
-static bool is_in_force(const GArray *records, const json_t *hold, uint64_t first)
+static bool has_document(const GArray *records, const json_t *document)
 {
-    for (guint i = 0; i < records->len; i++) {
-        const struct admin_record *record = record_at(records, i);
-        if (record->index >= first && json_equal(record->document, hold) &&
-            !is_released(records, record->index))
+    for (guint i = 0; i < records->len; i++)
+        if (json_equal(record_at(records, i)->document, document))
             return true;
-    }
     return false;
 }
 
-/* A hold's id is its index, so only those below `shared` mean the same in both logs. */
 static bool repeat_holds(struct store *store, const GArray *records, uint64_t shared,
-                         bool with_releases, struct carried *carried, GError **error)
+                         struct carried *carried, GError **error)
 {
     g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
-    g_autoptr(GArray) own = snapshot ? read_records(snapshot, 0, error) : NULL;
+    g_autoptr(GArray) own = snapshot ? read_records(snapshot, shared, error) : NULL;
     if (!own)
         return false;
     g_autoptr(Batch) batch = batch_new();
     for (guint i = 0; i < records->len; i++) {
         const struct admin_record *record = record_at(records, i);
-        if (record->kind != KIND_LOG_HOLD)
-            continue;
-        const json_t *release = json_object_get(record->document, "release");
-        if (release ? with_releases && (uint64_t)json_integer_value(release) < shared
-                    : !is_released(records, record->index) &&
-                          !is_in_force(own, record->document, shared)) {
+        if (record->kind == KIND_LOG_HOLD && !json_object_get(record->document, "release") &&
+            !is_released(records, record->index) && !has_document(own, record->document))
             add_record(batch, KIND_LOG_HOLD, record->document);
-            ++*(release ? &carried->releases : &carried->holds);
+    }
+    carried->holds = batch_count(batch);
+    return carried->holds == 0 || store_append(store, &batch, 1, error);
+}
+
+/* With its own time, which decides the version that a start without one runs under. */
+static void add_template(struct batch *batch, const struct admin_record *added)
+{
+    struct event record;
+    event_init_log(&record, KIND_LOG_TEMPLATE);
+    event_set_number(&record, FIELD_TIME, added->time);
+    event_set_text(&record, FIELD_TEMPLATE, json_text_at(added->document, "name"));
+    event_set_number(&record, FIELD_TEMPLATE_VERSION,
+                     json_integer_value(json_object_get(added->document, "version")));
+    event_set_text(&record, FIELD_DOCUMENT, added->text);
+    batch_add(batch, &record);
+}
+
+/* A release or a template can loosen the rules, and one of several folders may be a mere trial of a
+ * restore. A hold's id is its index, so only those below `shared` mean the same in both logs. */
+static bool repeat_releases_and_templates(struct store *store, const GArray *records,
+                                          uint64_t shared, bool is_only, struct carried *carried,
+                                          GError **error)
+{
+    g_autoptr(Batch) batch = batch_new();
+    uint64_t releases = 0;
+    for (guint i = 0; i < records->len; i++) {
+        const struct admin_record *record = record_at(records, i);
+        const json_t *release = json_object_get(record->document, "release");
+        if (record->kind == KIND_LOG_TEMPLATE && json_text_at(record->document, "name")) {
+            add_template(batch, record);
+        } else if (record->kind == KIND_LOG_HOLD && release &&
+                   (uint64_t)json_integer_value(release) < shared) {
+            add_record(batch, KIND_LOG_HOLD, record->document);
+            releases++;
         }
     }
-    return batch_count(batch) == 0 || store_append(store, &batch, 1, error);
+    if (batch_count(batch) == 0)
+        return true;
+    if (!is_only) {
+        note_problem(carried, "it is one of several, so only --previous takes its templates and "
+                              "its releases of holds");
+        return true;
+    }
+    carried->releases = releases;
+    carried->templates = batch_count(batch) - releases;
+    return store_append(store, &batch, 1, error);
 }
 
 /* What is known of each of the backup's records, in a byte. */
@@ -308,8 +348,8 @@ static bool repeat_erasures(struct store *store, const GArray *records, uint64_t
                           forward_forget_reasons(store, error));
 }
 
-bool carry_over(struct snapshot *backup, const char *copy, bool with_releases,
-                struct carried *carried, GError **error)
+bool carry_over(struct snapshot *backup, const char *copy, bool is_only, struct carried *carried,
+                GError **error)
 {
     const uint64_t shared = snapshot_size(backup);
     struct backup_roots roots = {
@@ -325,6 +365,7 @@ bool carry_over(struct snapshot *backup, const char *copy, bool with_releases,
         return true;
     g_autoptr(Store) store = store_open(copy, STORE_WRITE_EXISTING, error);
     return store && repeat_rotations(store, records, carried, error) &&
-           repeat_holds(store, records, shared, with_releases, carried, error) &&
+           repeat_holds(store, records, shared, carried, error) &&
+           repeat_releases_and_templates(store, records, shared, is_only, carried, error) &&
            repeat_erasures(store, records, shared, carried, error);
 }

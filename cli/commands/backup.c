@@ -82,7 +82,7 @@ const struct command restore_command = {
     .max_operands = 1,
     .examples = "aalog restore /backups/monday --log /var/lib/aalog\n",
     .details = "The log's folder must be absent or empty, so stop its writers and move it aside.\n"
-               "Later erasures, holds, key rotations and revocations are carried over from it.\n"
+               "Later erasures, holds, templates, keys and revocations are carried over from it.\n"
                "The status is 1, and nothing is copied, if the backup does not verify.\n",
     .flags = { restore_flags, json_flags },
     .run = run_restore,

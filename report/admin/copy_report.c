@@ -3,7 +3,7 @@
 #include "base/phrase.h"
 #include "store/carry_over.h"
 
-#define UNDONE "any erasure, hold or token revocation that came after the backup"
+#define UNDONE "any erasure, hold, template or token revocation that came after the backup"
 
 void backup_print(struct output *out, uint64_t records, const char *destination, bool as_json)
 {
@@ -19,11 +19,12 @@ static json_t *carried_json(const struct carried *from)
 {
     g_autofree char *folder = g_utf8_make_valid(from->folder, -1);
     g_autofree char *problem = from->problem ? g_utf8_make_valid(from->problem, -1) : NULL;
-    return json_pack("{ss sI sI sI sI sI sI sI ss*}", "folder", folder, "later_records",
+    return json_pack("{ss sI sI sI sI sI sI sI sI ss*}", "folder", folder, "later_records",
                      (json_int_t)from->later_records, "erased", (json_int_t)from->erased, "pruned",
                      (json_int_t)from->pruned, "holds", (json_int_t)from->holds, "releases",
-                     (json_int_t)from->releases, "rotations", (json_int_t)from->rotations,
-                     "revocations", (json_int_t)from->revocations, "problem", problem);
+                     (json_int_t)from->releases, "templates", (json_int_t)from->templates,
+                     "rotations", (json_int_t)from->rotations, "revocations",
+                     (json_int_t)from->revocations, "problem", problem);
 }
 
 static void print_count(struct output *out, const char *verb, uint64_t count, const char *noun)
@@ -44,6 +45,7 @@ static void print_carried(struct output *out, const struct carried *from)
     print_count(out, "pruned", from->pruned, "record");
     print_count(out, "placed", from->holds, "hold");
     print_count(out, "released", from->releases, "hold");
+    print_count(out, "added", from->templates, "template version");
     print_count(out, "repeated", from->rotations, "key rotation");
     print_count(out, "revoked", from->revocations, "token");
 }

@@ -1,8 +1,10 @@
 """A restore undoes no erasure, hold, rotation or revocation, and is safe beside what still runs."""
 
+import contextlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import unittest
 
@@ -34,6 +36,10 @@ class RestoreTest(ServeTest):
     def holds(self):
         return {row["why"]: row["id"] for row in self.rows("hold", "list")}
 
+    def add_template(self, version, *operations):
+        grants = [{"id": name, "operation": name} for name in operations]
+        self.aalog("template", "add", self.write("t.json", {"name": "chores", "version": version, "grants": grants}))
+
     def erase_ann(self):
         self.aalog("erase", "--principal", ANN, "--why", "a request", "--yes")
 
@@ -49,11 +55,14 @@ class RestoreTest(ServeTest):
     def test_what_came_after_the_backup_is_carried_over(self):
         self.add_token("leaked")
         ended = self.hold("ended")
+        self.add_template(1, "read", "write")
         self.aalog("backup", self.backup)
         self.ingest(actions("lost", 2, ANN))
         self.aalog("hold", "release", ended, "--why", "settled")
         self.aalog("hold", "release", self.hold("brief"), "--why", "settled")
         self.hold("case 7")
+        self.add_template(2, "read")
+        narrowed = self.aalog("template", "show", "chores").stdout
         self.erase_ann()
         self.aalog("token", "revoke", "leaked")
         self.aalog("key", "rotate")
@@ -62,7 +71,9 @@ class RestoreTest(ServeTest):
 
         (carried,) = self.one("restore", self.backup)["carried_over"]
         self.assertEqual(carried, {"folder": str(old), "later_records": carried["later_records"], "erased": 3,
-                                   "pruned": 0, "holds": 1, "releases": 1, "rotations": 2, "revocations": 1})
+                                   "pruned": 0, "holds": 1, "releases": 1, "templates": 1, "rotations": 2,
+                                   "revocations": 1})
+        self.assertEqual(self.aalog("template", "show", "chores").stdout, narrowed)
         self.assert_ann_is_gone()
         self.assertEqual((list(self.holds()), self.token_names()), (["case 7"], ["test"]))
         self.assertEqual(self.aalog("key").stdout, key)
@@ -82,6 +93,34 @@ class RestoreTest(ServeTest):
         self.assertEqual(len(self.rows("hold", "list")), 1)
         self.assert_ann_is_gone()
 
+    def test_a_trial_of_a_restore_loosens_nothing(self):
+        hold = self.hold("case 7")
+        self.aalog("backup", self.backup)
+        trial = self.folder / "trial"
+        self.aalog("restore", self.backup, "--log", trial)
+        self.aalog("hold", "release", hold, "--why", "a rehearsal", "--log", trial)
+        self.move_aside()
+        self.assertIn("one of several", self.aalog("restore", self.backup).stderr)
+        self.assertEqual(list(self.holds()), ["case 7"])
+
+    def test_a_backup_refuses_a_signing_key_that_could_not_extend_it(self):
+        (self.log / "signing.key").write_text("0" * 64)
+        self.assertIn("signing key", self.aalog("backup", self.backup, status=1).stderr)
+        (self.log / "signing.key").unlink()
+        self.aalog("backup", self.backup)
+
+    def test_a_database_that_is_being_changed_is_copied_with_its_journal(self):
+        with contextlib.closing(sqlite3.connect(self.log / "positions.db", isolation_level=None)) as live:
+            live.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA cache_size = 1; CREATE TABLE t (x)")
+            live.executemany("INSERT INTO t VALUES (?)", [("a" * 3000,)] * 20)
+            live.executescript("BEGIN; UPDATE t SET x = upper(x)")
+            self.assertIn(b"AAAA", (self.log / "positions.db").read_bytes())
+            self.aalog("backup", self.backup)
+        self.move_aside()
+        self.aalog("restore", self.backup)
+        with contextlib.closing(sqlite3.connect(self.log / "positions.db")) as restored:
+            self.assertEqual(restored.execute("SELECT DISTINCT x FROM t").fetchall(), [("a" * 3000,)])
+
     def test_a_prune_is_undone_unless_an_erasure_came_after_it(self):
         self.aalog("backup", self.backup)
         self.aalog("prune", "--before", "now")
@@ -98,7 +137,7 @@ class RestoreTest(ServeTest):
         self.aalog("backup", self.backup)
         self.erase_ann()
         far = self.move_aside("far/away")
-        self.assertIn("erasure, hold or token revocation", self.aalog("restore", self.backup).stderr)
+        self.assertIn("erasure, hold, template or token revocation", self.aalog("restore", self.backup).stderr)
         shutil.rmtree(self.log)
         self.assertEqual(self.aalog("restore", self.backup, "--previous", far).stderr, "")
         self.assert_ann_is_gone()
