@@ -1,8 +1,9 @@
 #include "event/members.h"
 
 #include "base/bytes.h"
+#include "base/hash_table.h"
 #include "base/order.h"
-#include "event/redact/secrets.h"
+#include "event/redact/secret_names.h"
 
 #define CUT_NAME "[cut]"
 #define EMPTY_NAME "\"\""
@@ -56,12 +57,12 @@ static bool sort_distinct(GArray *members)
     return kept == count;
 }
 
-/* Tells whether the text may have changed. */
+/* Tells whether the text changed. */
 static bool redact_text(const char **text, uint32_t *size, struct arena *arena,
                         struct redactor *redactor)
 {
     const struct value clean = redactor_apply(redactor, FIELD_ATTRS, *text, *size);
-    if (clean.text == *text)
+    if (clean.size == *size && (clean.text == *text || memcmp(clean.text, *text, *size) == 0))
         return false;
     *text = arena_copy(arena, clean.text, clean.size);
     *size = (uint32_t)clean.size;
@@ -71,7 +72,8 @@ static bool redact_text(const char **text, uint32_t *size, struct arena *arena,
 static bool has_secret_value(const struct member *member)
 {
     return member->value_size > 0 &&
-           attr_is_secret(member->name, member->name_size, member->value, member->value_size);
+           attr_is_secret((struct bytes){ (const uint8_t *)member->name, member->name_size },
+                          (struct bytes){ (const uint8_t *)member->value, member->value_size });
 }
 
 static void hide_value(struct member *member, struct arena *arena, struct digester *digester)
@@ -86,7 +88,7 @@ static void hide_value(struct member *member, struct arena *arena, struct digest
     member->value_size = (uint32_t)marker->len;
 }
 
-/* Tells whether the name may have changed. */
+/* Tells whether the name changed. */
 static bool redact_member(struct member *member, struct arena *arena, struct redactor *redactor)
 {
     const bool nameless = member->name_size == 0;
@@ -96,22 +98,53 @@ static bool redact_member(struct member *member, struct arena *arena, struct red
     }
     const bool was_secret = has_secret_value(member);
     const bool renamed = redact_text(&member->name, &member->name_size, arena, redactor);
-    if (!was_secret)
-        redact_text(&member->value, &member->value_size, arena, redactor);
-    if (was_secret || (renamed && has_secret_value(member)))
+    const bool rewritten =
+        !was_secret && redact_text(&member->value, &member->value_size, arena, redactor);
+    if (was_secret || ((renamed || rewritten) && has_secret_value(member)))
         hide_value(member, arena, redactor_digester(redactor));
     return nameless || renamed;
+}
+
+/* Ends the name in the marker of the name that was sent. */
+static void tell_apart(struct member *member, const struct member *sent, struct arena *arena,
+                       struct redactor *redactor)
+{
+    g_autoptr(GString) name = g_string_new(member->name);
+    put_u8(name, ' ');
+    digest_append(redactor_digester(redactor), name, MARKER_REDACTED, sent->name, sent->name_size);
+    member->name = arena_copy(arena, name->str, name->len);
+    member->name_size = (uint32_t)name->len;
+    redact_member(member, arena, redactor);
+}
+
+/* Keeps the values of names that redaction made equal. `sent` has them before it, in the same
+ * order. */
+static void keep_equal_names(GArray *members, const struct member *sent, struct arena *arena,
+                             struct redactor *redactor)
+{
+    g_autoptr(GHashTable) seen = string_map_new(NULL, NULL);
+    for (guint i = 0; i < members->len; i++) {
+        struct member *member = member_at(members, i);
+        if (!g_hash_table_add(seen, (char *)member->name) && member->value_size > 0)
+            tell_apart(member, &sent[i], arena, redactor);
+    }
 }
 
 bool members_redact(GArray *members, struct arena *arena, struct redactor *redactor)
 {
     if (!sort_distinct(members))
         return false;
+    if (members->len == 0)
+        return true;
+    const struct member *sent = memcpy(arena_new(arena, struct member, members->len), members->data,
+                                       members->len * sizeof *sent);
     bool renamed = false;
     for (guint i = 0; i < members->len; i++)
         renamed |= redact_member(member_at(members, i), arena, redactor);
-    if (renamed)
+    if (renamed) {
+        keep_equal_names(members, sent, arena, redactor);
         sort_distinct(members);
+    }
     return true;
 }
 

@@ -14,8 +14,9 @@ struct member {
 void members_add(GArray *members, struct arena *arena, const char *name, size_t name_size,
                  const char *value, size_t value_size);
 
-/* Redacts them, and leaves them in the order of RFC 8785. Of names that redaction made equal, one
- * stays. False, with nothing redacted, if a name was sent twice. */
+/* Redacts them, and leaves them in the order of RFC 8785. Where redaction makes names equal, a
+ * marker after each later one tells them apart. False, with nothing redacted, if a name was sent
+ * twice. */
 bool members_redact(GArray *members, struct arena *arena, struct redactor *redactor);
 
 /* Appends redacted members as the value of attrs, without the empty ones, and truncated to

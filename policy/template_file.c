@@ -24,15 +24,8 @@ static json_t *load(const char *text, size_t size, GError **error)
     return NULL;
 }
 
-/* Does not use a redactor, which drops query values without checking them, whereas a template is
- * stored as written. */
-static bool holds_secret(struct secrets *secrets, const char *text)
-{
-    g_autoptr(GString) copy = g_string_new(text);
-    return secrets_replace(secrets, copy, prefilter_scan(copy->str, copy->len));
-}
-
-/* On finding a secret, leaves its JSON path in `path`. jansson bounds the depth. */
+/* On finding a secret, leaves its JSON path in `path`. jansson bounds the depth. A redactor will
+ * not do: it drops query values without checking them, whereas a template is stored as written. */
 static bool find_secret(struct secrets *secrets, json_t *value, GString *path)
 {
     const size_t here = path->len;
@@ -46,14 +39,14 @@ static bool find_secret(struct secrets *secrets, json_t *value, GString *path)
         g_string_truncate(path, here);
     }
     json_object_foreach(value, key, member) {
-        if (holds_secret(secrets, key))
+        if (secrets_present(secrets, key))
             return true;
         g_string_append_printf(path, "%s%.60s", here ? "." : "", key);
         if (find_secret(secrets, member, path))
             return true;
         g_string_truncate(path, here);
     }
-    return json_is_string(value) && holds_secret(secrets, json_string_value(value));
+    return json_is_string(value) && secrets_present(secrets, json_string_value(value));
 }
 
 struct template *template_parse(const char *text, size_t size, struct secrets *secrets,

@@ -18,7 +18,12 @@ typedef uint64_t text_hints;
 #define HINT_DOT_SEGMENT (UINT64_C(1) << 7) /* /. */
 #define HINT_URL (UINT64_C(1) << 10)        /* :// */
 #define HINT_EMPTY_PORT (UINT64_C(1) << 13) /* :/ and no second slash */
-/* Any of these bits: the string may contain one of token_fragments (secrets.h). */
-#define HINT_TOKEN UINT64_C(0x8888888888880000)
+#define HINT_COLON (UINT64_C(1) << 15)      /* a colon, then no slash */
+#define HINT_AT_SLASH (UINT64_C(1) << 17)   /* @/ */
+#define HINT_HOOK (UINT64_C(1) << 21)       /* hook */
+#define HINT_ESCAPE (UINT64_C(1) << 22)     /* \ % & ? # < ( */
+#define HINT_NOT_HEX (UINT64_C(1) << 23)    /* a letter that no lower-case hex number has */
+#define HINT_LONG_WORD (UINT64_C(1) << 37)  /* 14 letters, digits, _ - or +, as in any key */
+#define HINT_LONG_TAIL (UINT64_C(1) << 62)  /* a - and 24 letters or digits, which no UUID has */
 
 text_hints prefilter_scan(const char *text, size_t size);

@@ -76,12 +76,13 @@ static bool normalise(struct redactor *redactor, enum field_id id, GString *text
 /* Normalises and redacts once, and tells whether that changed anything. */
 static bool run_round(struct redactor *redactor, enum field_id id, GString *text)
 {
-    text_hints hints = prefilter_scan(text->str, text->len);
-    const bool normalised = may_need_normalising(id, hints) && normalise(redactor, id, text);
-    if (normalised)
-        hints = prefilter_scan(text->str, text->len);
-    const bool redacted = secrets_replace(redactor->secrets, text, hints);
-    return normalised || redacted;
+    const text_hints hints = prefilter_scan(text->str, text->len);
+    bool changed = false;
+    if (may_need_normalising(id, hints)) {
+        changed = hints_suggest_secret(hints) && secrets_replace_in_hosts(redactor->secrets, text);
+        changed |= normalise(redactor, id, text);
+    }
+    return secrets_replace(redactor->secrets, text) || changed;
 }
 
 /* A marker can change how the text around it matches, so rounds run until one changes nothing. That
@@ -133,8 +134,7 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
     const bool is_name = FIELD_BIT(id) & RESOURCE_FIELDS;
     const bool is_ambiguous = is_name && url_has_ambiguous_path(text, size);
     if (G_LIKELY(!is_ambiguous && size <= TEXT_MAX_BYTES && !redactor->has_own_patterns &&
-                 !(hints & HINT_NON_ASCII) && !hints_suggest_secret(hints) &&
-                 !may_need_normalising(id, hints)))
+                 !hints_suggest_secret(hints) && !may_need_normalising(id, hints)))
         return (struct value){ .text = text, .size = size };
 
     GString *clean = g_string_truncate(redactor->text, 0);

@@ -1,10 +1,11 @@
 /* Redaction: removes secrets from a string before anything is hashed or written. The steps are:
  *
- *     1. normalise URLs, which drops user info, query values and fragments    event/url.c
- *     2. replace each secret that a pattern matches with a marker             secrets.c
- *     3. truncate to TEXT_MAX_BYTES, ending in a marker                       redact.c
+ *     1. replace the secrets that the next step would disguise with markers   secrets.c
+ *     2. normalise URLs, which drops user info, query values and fragments    event/url.c
+ *     3. replace every other secret with a marker                             secrets.c
+ *     4. truncate to TEXT_MAX_BYTES, ending in a marker                       redact.c
  *
- * prefilter.c lets most strings skip all three, and digest.c makes the markers. An attr with a name
+ * prefilter.c lets most strings skip them all, and digest.c makes the markers. An attr with a name
  * such as "password" loses its whole value: see attr_is_secret() and event/members.c.
  *
  * Redacting twice changes nothing. A redactor belongs to one thread. */

@@ -1,34 +1,34 @@
-/* Finds secrets in a string and replaces them with markers. The built-in patterns are the list
- * `built_in_patterns` in secrets.c, and the operator can add more. */
+/* Finds secrets in a string and replaces them with markers. secret_scan.h lists the built-in
+ * finders, and the operator can add patterns. */
 #pragma once
 
 #include "base/error.h"
 #include "event/redact/digest.h"
 #include "event/redact/prefilter.h"
 
-enum {
-    TOKEN_FRAGMENT_SIZE = 4
-};
-
-/* Every key or token that a HINT_TOKEN pattern matches contains one of these, which the prefilter
- * looks for. A space stands for the start of a word. NULL-terminated. */
-extern const char *const token_fragments[];
-
 /* Belongs to one thread. `patterns` ends in NULL, or is NULL. Borrows the digester. */
 MUST_CHECK struct secrets *secrets_new(struct digester *digester, const char *const *patterns,
                                        GError **error);
 void secrets_free(struct secrets *secrets);
 
-/* False if no built-in pattern can match a string with these hints. */
+/* False if no built-in finder can find anything in a string with these hints. */
 static inline bool hints_suggest_secret(text_hints hints)
 {
-    return (hints & (HINT_SEPARATOR | HINT_TOKEN)) ||
-           ((hints & HINT_URL) && (hints & HINT_URL_SYNTAX));
+    return (hints & (HINT_SEPARATOR | HINT_ESCAPE | HINT_NON_ASCII | HINT_COLON | HINT_EMPTY_PORT |
+                     HINT_AT_SLASH | HINT_HOOK | HINT_LONG_TAIL)) ||
+           ((hints & HINT_LONG_WORD) && (hints & HINT_NOT_HEX));
 }
 
-/* Replaces each secret in a UTF-8 string with a marker, and returns whether there was any. `hints`
- * comes from prefilter_scan(). Existing markers stay, and no match spans one. */
-bool secrets_replace(struct secrets *secrets, GString *text, text_hints hints);
+/* Replaces each secret in a UTF-8 string with a marker, drops the values of queries, and returns
+ * whether that changed anything. Existing markers stay.
+ *
+ * The built-in finders read only the first 64 KiB, of which little will be stored. So call this
+ * until it changes nothing: text that has moved up into their reach is then read too. */
+bool secrets_replace(struct secrets *secrets, GString *text);
 
-/* Whether an attr's name says that its whole value is a secret, or content such as a prompt. */
-bool attr_is_secret(const char *name, size_t name_size, const char *value, size_t value_size);
+/* Replaces only the secrets that normalising a URL would disguise, by changing their letter case or
+ * taking them for a host. The others must wait: a marker could hide a ".." or an "@" from it. */
+bool secrets_replace_in_hosts(struct secrets *secrets, GString *text);
+
+/* Whether a string of any length holds a secret. A query's value is not one by itself. */
+bool secrets_present(struct secrets *secrets, const char *text);

@@ -1,6 +1,11 @@
 #include "query/investigate/value_search.h"
 
 #include "base/json/json.h"
+#include "event/redact/unescape.h"
+
+enum {
+    SECRET_MAX_BYTES = 64 << 10 /* a larger value is a payload */
+};
 
 static void value_digest_clear(void *digest)
 {
@@ -71,6 +76,18 @@ static struct bytes trimmed(struct bytes value)
     return value;
 }
 
+/* A marker in a text is that of the secret without its escapes, and one in an attr is that of the
+ * whole value, which for a header includes its scheme. */
+static void add_other_spellings(struct value_search *search, struct redactor *redactor,
+                                struct bytes value)
+{
+    g_autoptr(GString) text = g_string_new_len((const char *)value.at, (gssize)value.size);
+    unescape_fully(text);
+    add_digest(search, redactor, MARKER_REDACTED, "without its escapes", bytes_of(text));
+    put_bytes(g_string_assign(text, "Bearer "), value.at, value.size);
+    add_digest(search, redactor, MARKER_REDACTED, "after \"Bearer\"", bytes_of(text));
+}
+
 static void add_form(struct value_search *search, struct redactor *redactor, const char *taken_as,
                      struct bytes value)
 {
@@ -88,6 +105,8 @@ struct value_search *value_search_new(struct redactor *redactor, struct bytes va
     const struct bytes core = trimmed(value);
     if (core.size > 0)
         add_form(search, redactor, "the value", core);
+    if (core.size > 0 && core.size <= SECRET_MAX_BYTES)
+        add_other_spellings(search, redactor, core);
     if (core.size < value.size)
         add_form(search, redactor, "with its white space", value);
     if (core.size > 0 && core.size <= TEXT_MAX_BYTES && !memchr(core.at, 0, core.size))

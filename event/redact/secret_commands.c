@@ -1,0 +1,197 @@
+/* A short flag such as -p means a password only to some programs. Long flags say so themselves, and
+ * secret_pairs.c finds those. The text may be a shell's line, a list of arguments, or either inside
+ * quotes, so it is not parsed: a program's name holds until the command's end. */
+#include "event/redact/secret_names.h"
+#include "event/redact/secret_values.h"
+
+enum argument_form {
+    FORM_ANY,      /* -pSECRET or -p SECRET */
+    FORM_ATTACHED, /* -pSECRET; what follows a space is something else */
+    FORM_LOGIN,    /* -u USER:SECRET, or USER%SECRET */
+    FORM_COOKIE,   /* -b NAME=SECRET, and not -b FILE */
+    FORM_OPERAND,  /* the pattern in `flags` matches what follows the name, up to the secret */
+};
+
+#define OPERAND "[ \\t]{1,16}+[^\\s|;&]{1,256}+"
+#define OPTIONS "(?:[ \\t]{1,16}+-\\S{1,32}+){0,8}+"
+
+static const struct program {
+    const char *names, *flags;
+    enum argument_form form;
+} programs[] = {
+    { "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlshow mysqlpump mysqlsh mysqlbinlog "
+      "mysqlslap mariadb mariadb-dump mariadb-admin mariadb-import mariadb-check 7z 7za 7zz unrar",
+      "-p", FORM_ATTACHED },
+    { "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat mongotop mongofiles "
+      "cqlsh cypher-shell beeline hdbsql couchbase-cli mycli sshpass psexec PsExec useradd usermod "
+      "login",
+      "-p", FORM_ANY },
+    { "redis-cli valkey-cli keydb-cli redis-benchmark", "-a", FORM_ANY },
+    { "redis-cli valkey-cli keydb-cli", "(?i)[^|;\\n]{0,256}? auth(?:" OPERAND "(?= [^\\s|;&]))? ",
+      FORM_OPERAND },
+    { "sqlcmd SQLCMD bcp osql isql tsql sqsh mssql-cli ipmitool mosquitto_pub mosquitto_sub zip "
+      "unzip",
+      "-P", FORM_ANY },
+    { "vsql ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", "-w", FORM_ANY },
+    { "ssh-keygen", "-N -P", FORM_ANY },
+    { "openssl", "-k -K", FORM_ANY },
+    { "snmpget snmpwalk snmpset", "-c -A -X", FORM_ANY },
+    { "curl", "-u -U -su -sSu -fsSLu -ku -sku -vu -iu -Lu --user --proxy-user", FORM_LOGIN },
+    { "curl", "-b", FORM_COOKIE },
+    { "http https xh", "-a", FORM_LOGIN },
+    { "lftp etcdctl", "-u --user", FORM_LOGIN },
+    { "smbclient rpcclient", "-U --user", FORM_LOGIN },
+    { "htpasswd", "(?= -[a-zA-Z]{0,8}b)" OPTIONS OPERAND "(?:" OPERAND "(?= [^\\s|;&>]))? ",
+      FORM_OPERAND },
+    { "mysqladmin", "[^|;\\n]{0,256}? password ", FORM_OPERAND },
+    { "rabbitmqctl", " (?:add_user|change_password)" OPERAND " ", FORM_OPERAND },
+    { "db2", "(?i)[^|;\\n]{0,256}? user" OPERAND " using ", FORM_OPERAND },
+    { "sqlplus sqlldr expdp impdp rman dgmgrl exp imp sql CONNECT",
+      OPTIONS " (?:target |userid=)?[\"']?[A-Za-z][\\w$#]{0,128}+/", FORM_OPERAND },
+};
+
+/* Whether a program's name may start with these two bytes, which spares most words the table. */
+static bool may_start[128][128];
+
+__attribute__((constructor)) static void index_programs(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
+        for (const char *at = programs[i].names; *at; at++)
+            if (at == programs[i].names || at[-1] == ' ')
+                may_start[(uint8_t)at[0]][(uint8_t)at[1]] = true;
+}
+
+/* A bit for each row of `programs` that has this word. */
+static uint32_t programs_named(const struct scan *scan, size_t start, size_t end)
+{
+    G_STATIC_ASSERT(G_N_ELEMENTS(programs) <= 32);
+    if (end - start < 2 || !may_start[(uint8_t)scan->text[start]][(uint8_t)scan->text[start + 1]])
+        return 0;
+    if (!is_blank(scan_at(scan, end)) && !is_quote(scan_at(scan, end)))
+        return 0;
+    if (end - start > 4 && scan_has(scan, end - 4, ".exe"))
+        end -= 4;
+    uint32_t rows = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
+        rows |= (uint32_t)text_is_one_of(scan_slice(scan, start, end), programs[i].names) << i;
+    return rows;
+}
+
+static void add_password(struct scan *scan, size_t start, size_t end)
+{
+    const struct secret_name password = { .secrecy = SECRET_PASSWORD };
+    if (value_is_secret(password, scan_slice(scan, start, end)))
+        scan_add(scan, start, end, RANGE_SECRET);
+}
+
+/* With an empty password, as in KEY:, the user's name is the secret. */
+static void add_login(struct scan *scan, struct range login)
+{
+    size_t mark = login.start;
+    while (mark < login.end && !char_in(scan->text[mark], ":%,"))
+        mark++;
+    if (mark + 1 < login.end && is_quote(scan->text[mark + 1]))
+        login = scan_value(scan, mark + 1, VALUE_WORD);
+    else if (mark + 1 == login.end)
+        login.end = mark;
+    else
+        login.start = MIN(mark + 1, login.end);
+    add_password(scan, login.start, login.end);
+}
+
+static bool is_port_mapping(struct bytes value)
+{
+    return text_find(value, ":") && text_has_only(value, G_CSET_DIGITS ":.");
+}
+
+/* Where the argument of one of the program's flags starts, if this word is such a flag. Else 0. */
+static size_t argument_start(struct scan *scan, const struct program *program, size_t start,
+                             size_t end)
+{
+    static const char gap[] =
+        "=|[\"']?,?[ \\t]{0,16}+(?:\\\\\\r?\\n[ \\t]{0,64}+)?(?<=[ \\t\\n,])(?!-)";
+    const struct bytes word = scan_slice(scan, start, end);
+    struct range match;
+    if (text_is_one_of(word, program->flags)) {
+        const char next = scan_at(scan, end);
+        if (program->form != FORM_ATTACHED && scan_match(scan, gap, end, &match))
+            return match.end;
+        return is_blank(next) || (is_quote(next) && next == scan_at(scan, start - 1)) ? 0 : end;
+    }
+    const bool is_find_predicate =
+        text_is_one_of(word, "-print -print0 -printf -perm -path -prune");
+    return word.size > 2 && !is_find_predicate &&
+                   text_is_one_of((struct bytes){ word.at, 2 }, program->flags)
+               ? start + 2
+               : 0;
+}
+
+static void read_flag(struct scan *scan, const struct program *program, size_t start, size_t end)
+{
+    const size_t at = argument_start(scan, program, start, end);
+    if (at == 0)
+        return;
+    /* In ["-ptwo words"], the quote comes before the flag. */
+    const bool is_in_quotes = at == start + 2 && is_quote(scan_at(scan, start - 1));
+    const struct range value = scan_value(scan, at, is_in_quotes ? VALUE_LINE : VALUE_WORD);
+    const struct bytes text = scan_slice(scan, value.start, value.end);
+    if (program->form == FORM_LOGIN)
+        add_login(scan, value);
+    else if (program->form == FORM_COOKIE ? text_find(text, "=") != NULL : !is_port_mapping(text))
+        add_password(scan, value.start, value.end);
+}
+
+static void read_operand(struct scan *scan, const struct program *program, size_t name_end)
+{
+    struct range match;
+    if (!scan_match(scan, program->flags, name_end, &match))
+        return;
+    struct range value = scan_value(scan, match.end, VALUE_WORD);
+    const bool is_oracle = scan->text[match.end - 1] == '/';
+    const char *service = is_oracle && value.start == match.end
+                              ? memrchr(scan->text + value.start, '@', value.end - value.start)
+                              : NULL;
+    add_password(scan, value.start, service ? (size_t)(service - scan->text) : value.end);
+}
+
+static bool ends_command(const struct scan *scan, size_t at)
+{
+    const char c = scan->text[at];
+    if (c == '\n')
+        return !char_in(scan_at(scan, at - 1), "\\,[") && !scan_has(scan, at - 2, "\\\r");
+    return char_in(c, "|;&") && is_blank(scan_at(scan, at + 1));
+}
+
+void find_command_passwords(struct scan *scan)
+{
+    uint32_t rows = 0;
+    char quote = '\0'; /* one that was opened after the program's name */
+    for (size_t at = 0; at < scan->size && scan->budget > 0; at++) {
+        const char c = scan->text[at];
+        if (!is_name_char(c)) {
+            if (rows && is_quote(c) && (!quote || c == quote))
+                quote = quote ? '\0' : c;
+            if (rows && !quote && ends_command(scan, at))
+                rows = 0;
+            at = scan_skip_colour_code(scan, at);
+            continue;
+        }
+        const size_t end = scan_name_end(scan, at);
+        const bool is_flag = c == '-';
+        const uint32_t named = is_flag ? 0 : programs_named(scan, at, end);
+        for (uint32_t left = is_flag ? rows : named; left; left &= left - 1) {
+            const struct program *program = &programs[__builtin_ctz(left)];
+            if (is_flag && program->form != FORM_OPERAND)
+                read_flag(scan, program, at, end);
+            else if (!is_flag && program->form == FORM_OPERAND)
+                read_operand(scan, program, end);
+        }
+        /* In sshpass -p SECRET ssh -p PORT, the second flag is another program's. */
+        if (rows && scan_at(scan, at - 3) != '-' &&
+            text_is_one_of(scan_slice(scan, at, end), "ssh scp sftp rsync"))
+            rows = 0;
+        quote = rows ? quote : '\0';
+        rows |= named;
+        at = end - 1;
+    }
+}
