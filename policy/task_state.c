@@ -61,7 +61,7 @@ bool event_resumes_task(const struct event *event)
 
 bool end_can_be_undone(const struct event *end)
 {
-    return event_component(end) == COMPONENT_HARNESS;
+    return event_component(end) == COMPONENT_HARNESS && !event_has(end, FIELD_OUTCOME);
 }
 
 bool end_is_undone(const struct event *end, const struct event *resumed)

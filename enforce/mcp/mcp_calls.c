@@ -240,9 +240,9 @@ static void note_response(struct mcp_calls *calls, struct gate *gate, struct pen
                           struct node message)
 {
     const struct node result = node_member(message, "result");
-    if (pending->call) {
+    if (pending->call)
         note_call_answer(calls, gate, pending, message);
-    } else if (pending->lists_tools) {
+    if (pending->lists_tools) {
         note_hints(calls, node_member(result, "tools"), pending->is_first_page);
     } else if (!pending->job) {
         note_status(calls, gate, result);

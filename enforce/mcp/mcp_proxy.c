@@ -357,7 +357,11 @@ static void transfer(struct proxy *proxy, bool has_lines)
         [SIGNALS] = watch(!proxy->is_stopping, proxy->signals, POLLIN),
     };
     const int patience = proxy->term_time == INT64_MAX ? -1 : TICK_MILLISECONDS;
+    const int64_t start = g_get_monotonic_time();
     poll(watched, G_N_ELEMENTS(watched), has_lines ? 0 : patience);
+    /* After such a pause, no line has been waiting for the worker. */
+    if (g_get_monotonic_time() - start >= TICK_MILLISECONDS * G_TIME_SPAN_MILLISECOND)
+        proxy->waiting_since = 0;
     if (watched[TO_SERVER].revents)
         write_to_server(proxy);
     if (watched[TO_CLIENT].revents)

@@ -52,6 +52,12 @@ def has_child(process):
     return wait_for(lambda: children_of(process.pid), "a child")
 
 
+def heed_signals():
+    """A test that runs in the background inherits them as ignored."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
+
+
 def fill(pipe):
     os.set_blocking(pipe, False)
     try:
@@ -77,7 +83,7 @@ class Hook(EnforcingTest):
 
     def test_every_signal_blocks(self):
         for number in sorted(signal.valid_signals() - HARMLESS - {signal.SIGKILL, signal.SIGSTOP}):
-            hook = self.start("hook", *ENFORCE)
+            hook = self.start("hook", *ENFORCE, preexec_fn=heed_signals)
             (child,) = has_child(hook)
             hook.send_signal(number)
             self.assertTrue(self.blocks(hook), number)
@@ -111,13 +117,17 @@ class Mcp(EnforcingTest):
         """It is the oldest of aalog's own children that is in aalog's process group."""
         return next(child for child in children_of(client.process.pid) if os.getpgid(child) == os.getpgrp())
 
+    def send_and_await(self, client, call):
+        """Returns when aalog has read the call, as a ping in the same write shows."""
+        client.send(request(2, "ping", {"silent": True}), call)
+        wait_for(lambda: b"ping" in client.received.read_bytes(), "the ping")
+
     def test_a_crash_denies_one_call_and_leaves_a_gap(self):
         client = McpClient(self, *ENFORCE)
         self.assertFalse(is_denial(client.ask(tool_request(1, "read_file", path="/w/payroll/may"))))
         worker = self.worker_of(client)
         os.kill(worker, signal.SIGSTOP)
-        client.send(json.dumps(request(2, "ping", {"silent": True})) + "\n" + json.dumps(tool_request(3, "build")))
-        wait_for(lambda: b"ping" in client.received.read_bytes(), "the ping")
+        self.send_and_await(client, tool_request(3, "build"))
         os.kill(worker, signal.SIGKILL)
         self.assertTrue(is_denial(client.read()))
         self.assertFalse(is_denial(client.ask(tool_request(4, "build"))))
@@ -127,6 +137,17 @@ class Mcp(EnforcingTest):
         self.assertEqual((kinds["gap"], kinds["task.start"], kinds["task.end"]), (1, 1, 1))
         ids = [row["id"] for row in self.rows("query")]
         self.assertEqual(len(ids), len(set(ids)))
+
+    def test_a_signal_denies_the_call_that_waits(self):
+        for number in signal.SIGTERM, signal.SIGSEGV:
+            client = McpClient(self, *ENFORCE)
+            self.assertFalse(is_denial(client.ask(tool_request(1, "build"))))
+            with harness_lock(self.log):
+                self.send_and_await(client, tool_request(3, "post"))
+                client.process.send_signal(number)
+                self.assertTrue(is_denial(client.read()))
+            client.close()
+            self.assertEqual(client.tools_run(), ["build"])
 
     def test_a_log_that_cannot_be_opened_denies_until_it_can(self):
         key = self.log / "digest.key"
@@ -155,7 +176,7 @@ class Mcp(EnforcingTest):
                                              "print(os.getpid(), flush=True)\ntime.sleep(300)\n")
         endings = [None, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2, signal.SIGKILL]
         clients = [McpClient(self, server=("sh", "-c", f'"{sys.executable}" "{stubborn}"; true'),
-                             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) for _ in endings]
+                             preexec_fn=heed_signals) for _ in endings]
         servers = [client.read() for client in clients]
         clients[0].send(request(1, "notifications/x", padding="x" * 70000) | {"id": None})  # more than a pipe holds
         for client, ending in zip(clients, endings):

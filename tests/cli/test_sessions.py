@@ -39,7 +39,8 @@ class Resuming(SessionTest):
 
     def test_it_reopens_no_task_that_was_stopped(self):
         stops = {"before": lambda: self.aalog("task-end", "before"),
-                 "engine": lambda: self.ingest([self.event("task.end", "engine", "engine")])}
+                 "engine": lambda: self.ingest([self.event("task.end", "engine", "engine")]),
+                 "judged": lambda: self.ingest([self.event("task.end", "harness", "judged", outcome="failure")])}
         for session, stop in stops.items():
             self.hook("SessionStart", session)
             stop()
@@ -167,8 +168,8 @@ class ForeignStarts(SessionTest):
 
     def test_a_transition_or_an_end_may_name_its_task_by_a_credential(self):
         for task, kind, reason in ("a", "ratchet", "ratchet"), ("b", "task.end", "expired"):
-            by_credential = {"time": time.time() + 100, "kind": kind, "component": "broker", "credential": f"key-{task}",
-                             "ratchet": 1, "grants": ["post"]}
+            by_credential = {"time": time.time() + 100, "kind": kind, "component": "broker",
+                             "credential": f"key-{task}", "ratchet": 1, "grants": ["post"]}
             self.ingest([self.event("task.start", task=task, tenant="own", template="work", credential=f"key-{task}"),
                          {**by_credential, "tenant": "other"}])
             self.assertIsNone(self.denial("post", task))

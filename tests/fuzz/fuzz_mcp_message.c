@@ -1,0 +1,28 @@
+/* Whatever a line holds, a denial of it is one line of JSON, whose id is never null. */
+#include "base/json/json_strict.h"
+#include "enforce/mcp/mcp_message.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_uri(struct node uri, void *line)
+{
+    const struct bytes *whole = line;
+    g_assert(uri.json.size == 0 ||
+             (uri.json.at >= whole->at && uri.json.at + uri.json.size <= whole->at + whole->size));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct bytes line = { data, size };
+    const struct node message = mcp_message_of(line);
+    g_autofree char *ambiguity = mcp_find_ambiguity(line);
+    g_assert(!mcp_needs_decision(message) || !mcp_is_response(message));
+    mcp_visit_embedded(message, check_uri, &line);
+
+    g_autoptr(GString) reply = g_string_new(NULL);
+    mcp_put_denial(reply, message, ambiguity ? ambiguity : "denied");
+    g_assert(json_check_strict(bytes_of(reply), NULL, NULL, NULL));
+    g_assert(memchr(reply->str, '\n', reply->len) == reply->str + reply->len - 1);
+    const struct node id = node_member((struct node){ bytes_of(reply) }, "id");
+    g_assert(id.json.size == 0 || node_exists(id));
+    return 0;
+}
