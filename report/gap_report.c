@@ -81,6 +81,16 @@ static char *describe_removed(const struct gap *gap)
     return g_string_free(text, false);
 }
 
+static void append_refusal(GString *text, const struct gap *gap)
+{
+    g_string_append_printf(text, " had %s refused %s %s",
+                           format_plural((uint64_t)gap->count, "event").text,
+                           gap->until > gap->time ? "from" : "at", format_time(gap->time).text);
+    if (gap->until > gap->time)
+        g_string_append_printf(text, " to %s", format_time(gap->until).text);
+    g_string_append_printf(text, ": %s", gap->cause ? gap->cause : "no cause is recorded");
+}
+
 char *gap_describe(const struct gap *gap)
 {
     if (gap->type == GAP_PRUNED)
@@ -118,12 +128,7 @@ char *gap_describe(const struct gap *gap)
             g_string_append_printf(text, ": %s", gap->cause);
         break;
     case GAP_REFUSED:
-        g_string_append_printf(text, " had %s refused %s %s",
-                               format_plural((uint64_t)gap->count, "event").text,
-                               gap->until > gap->time ? "from" : "at", time.text);
-        if (gap->until > gap->time)
-            g_string_append_printf(text, " to %s", until.text);
-        g_string_append_printf(text, ": %s", gap->cause ? gap->cause : "no cause is recorded");
+        append_refusal(text, gap);
         break;
     case GAP_SAMPLED:
         g_string_append_printf(

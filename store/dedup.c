@@ -3,6 +3,7 @@
 #include "base/hash_table.h"
 #include "base/order.h"
 #include "base/text.h"
+#include "base/unzeroed.h"
 #include "store/batch_internal.h"
 
 enum {
@@ -235,26 +236,54 @@ static bool any_arrival_within(const struct arrivals *arrivals, const struct sum
     return low < times->len && g_array_index(times, int64_t, low) <= summary->latest;
 }
 
-static bool any_arrival_among(const struct arrivals *arrivals, const struct fingerprints *cached)
+/* The rows whose fingerprint is an arrival's. */
+static struct row_list rows_among(const struct arrivals *arrivals,
+                                  const struct fingerprints *cached, uint16_t rows[BLOCK_RECORDS])
 {
+    size_t count = 0;
     for (size_t row = 0; row < cached->count; row++)
         if (cached->values[row] && find_key(arrivals, cached->values[row])->key)
-            return true;
-    return false;
+            rows[count++] = (uint16_t)row;
+    return (struct row_list){ rows, count };
 }
 
-static bool read_rows(struct dedup *dedup, const struct view *view, struct txn *txn,
-                      uint64_t number, GError **error)
+static void copy_row(struct dedup *dedup, size_t row)
 {
-    if (!view_open_block(view, txn, number, dedup->block, error) ||
-        !block_load(dedup->block, ALL_FIELDS, error))
-        return false;
+    struct event record;
+    block_get(dedup->block, row, ALL_FIELDS, &record);
+    batch_add(dedup->rows, &record);
+}
+
+/* Copies the rows that may be originals. All commits wait for this, so once a block's fingerprints
+ * are cached, no other row is decoded. */
+static bool read_candidates(struct dedup *dedup, const struct arrivals *arrivals,
+                            const struct view *view, struct txn *txn, uint64_t number,
+                            GError **error)
+{
+    uint16_t rows[BLOCK_RECORDS] UNZEROED;
+    struct fingerprints *cached = dedup->cache[number % CACHED_BLOCKS];
+    const bool is_cached = cached && cached->block == number;
+    const struct row_list wanted =
+        is_cached ? rows_among(arrivals, cached, rows) : (struct row_list){ 0 };
     batch_reset(dedup->rows);
-    for (size_t row = 0; row < dedup->block->count; row++) {
-        struct event record;
-        block_get(dedup->block, row, ALL_FIELDS, &record);
-        batch_add(dedup->rows, &record);
+    if (is_cached)
+        cached->needed = true;
+    if (is_cached && wanted.count == 0)
+        return true;
+    if (!view_open_block(view, txn, number, dedup->block, error))
+        return false;
+    if (is_cached && cached->count == dedup->block->count) {
+        if (!block_load_rows(dedup->block, ALL_FIELDS, wanted, error))
+            return false;
+        for (size_t i = 0; i < wanted.count; i++)
+            copy_row(dedup, rows[i]);
+        return true;
     }
+    if (!block_load(dedup->block, ALL_FIELDS, error))
+        return false;
+    for (size_t row = 0; row < dedup->block->count; row++)
+        copy_row(dedup, row);
+    cache_block(dedup, number, dedup->rows)->needed = true;
     return true;
 }
 
@@ -273,20 +302,14 @@ bool dedup_mark(struct dedup *dedup, const struct view *view, struct txn *txn,
     for (uint64_t number = 0; number < view->head.blocks; number++) {
         if (!any_arrival_within(&arrivals, view_summary(view, number)))
             continue;
-        struct fingerprints *cached = dedup->cache[number % CACHED_BLOCKS];
-        if (!cached || cached->block != number || any_arrival_among(&arrivals, cached)) {
-            g_autoptr(GError) cause = NULL;
-            if (!read_rows(dedup, view, txn, number, &cause)) {
-                /* A damaged block must not block ingest, even if that lets a duplicate in. */
-                if (error_is(cause, ERROR_DAMAGED))
-                    continue;
-                g_propagate_error(error, g_steal_pointer(&cause));
-                return false;
-            }
-            cached = cache_block(dedup, number, dedup->rows);
+        g_autoptr(GError) cause = NULL;
+        if (read_candidates(dedup, &arrivals, view, txn, number, &cause)) {
             mark_duplicates_in(&arrivals, dedup->rows);
+        } else if (!error_is(cause, ERROR_DAMAGED)) { /* which may let a duplicate in, but must not
+                                                         block ingest */
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
         }
-        cached->needed = true;
     }
     return true;
 }

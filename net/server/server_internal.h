@@ -103,7 +103,7 @@ void connection_retire(struct connection *connection);
 void connection_wake(struct connection *connection);
 void connection_cancel_turn(struct connection *connection);
 void connection_advance(struct connection *connection);
-void turns_run_round(int socket, short what, void *server);
+void turns_run_round(int socket, short what, void *context);
 
 /* Whether it may parse another piece. If not, it has been given a later turn. */
 bool connection_has_turn(struct connection *connection);
