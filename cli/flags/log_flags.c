@@ -132,7 +132,6 @@ static struct log_options choose_options(struct output *out, const struct args *
         return (struct log_options){ .store = remote->store,
                                      .tenant = remote->tenant,
                                      .memory_limit = remote->memory_limit,
-                                     .cancelled = remote->cancelled,
                                      .on_damage = warn_of_damage_remotely,
                                      .damage_context = (void *)remote };
     const struct command *command = args_command(args);
