@@ -136,7 +136,7 @@ int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrAr
     gate_begin_event(gate, KIND_RATCHET, COMPONENT_HARNESS);
     gate_set_text(gate, FIELD_REQUEST, request);
     gate_set_text(gate, FIELD_AWAITING, "harness");
-    for (guint i = 0; i < removes->len; i++)
+    for (guint i = 0; removes && i < removes->len; i++)
         gate_set_text(gate, FIELD_GRANTS, ((const struct grant *)removes->pdata[i])->id);
     struct event *transition = gate_finish_event(gate, &arena);
     gate_begin_event(gate, KIND_RATCHET_ACK, COMPONENT_HARNESS);
@@ -245,12 +245,31 @@ static void fire_every_rule(struct gate *gate, struct batch *batch, const struct
         gate_add_transition(gate, batch, removes, NULL);
 }
 
+/* The collector is away, so a later call will start the task, and will not know of the session's
+ * past. A transition without grants stands for whatever the template's rules remove. */
+static void fire_before_start(struct gate *gate)
+{
+    g_auto(Arena) arena = { 0 };
+    const struct ceiling known = ceiling_at_dispatch(
+        registry_find_at(gate->task.registry, gate->options.template, INT64_MAX), NULL, &arena);
+    if (known.template && known.template->rule_count == 0)
+        return;
+    g_autoptr(Batch) batch = batch_new();
+    g_autoptr(GError) trouble = NULL;
+    gate_add_transition(gate, batch, NULL, NULL);
+    if (!store_append(outbox_store(gate->outbox), &batch, 1, &trouble))
+        gate_report(gate, trouble);
+}
+
 static bool start_task(struct gate *gate, struct batch *batch, enum session_origin origin,
                        GError **error)
 {
     int64_t version = -1;
-    if (!find_version(gate, &version, error))
+    if (!find_version(gate, &version, error)) {
+        if (origin != SESSION_NEW && gate->options.template && gate->options.outbox.url)
+            fire_before_start(gate);
         return false;
+    }
     add_start(gate, batch, version, origin == SESSION_RESUMED);
     if (!gate->options.enforce || origin == SESSION_NEW)
         return true;

@@ -137,7 +137,11 @@ static struct call_context call_context_open(struct gate *gate, const struct too
     };
     context.events = arena_new(&context.arena, struct event *, call->targets->len);
     context.targets = arena_new(&context.arena, struct call_target, call->targets->len);
-    context.linked_folders = linked_folders_of(gate->task.state.ceiling.template, &context.arena);
+    /* Whoever registered the template saw the links of that time. A fetched copy has no such date.
+     */
+    const struct template *template = gate->task.state.ceiling.template;
+    const int64_t trusted_until = template && !gate->options.outbox.url ? template->registered : 0;
+    context.linked_folders = linked_folders_find(template, trusted_until, &context.arena);
     for (guint i = 0; i < call->targets->len; i++)
         describe_target(&context, i, i == 0 ? payload : (struct bytes){ 0 });
     return context;

@@ -34,7 +34,7 @@ void gate_set_text(struct gate *gate, enum field_id id, const char *text);
 struct event *gate_finish_event(struct gate *gate, struct arena *arena);
 
 /* Adds a transition that removes these grants, and its acknowledgement. Returns its version.
- * `request` may be NULL. */
+ * Without `removes` it lists none. `request` may be NULL. */
 int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrArray *removes,
                             const char *request);
 

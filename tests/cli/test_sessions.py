@@ -3,7 +3,7 @@
 import json
 import time
 
-from enforcing import ENFORCE, TEMPLATE, EnforcingTest, McpClient, is_denial, tool_request
+from enforcing import ENFORCE, TEMPLATE, EnforcingTest, McpClient, hook_input, is_denial, tool_request
 
 
 class SessionTest(EnforcingTest):
@@ -92,6 +92,17 @@ class Forking(SessionTest):
         self.hook("SessionStart", "fresh", source="clear")
         self.assertIsNone(self.denial("post", "fresh"))
         self.assertEqual(self.findings(), [])
+
+    def test_it_does_so_though_the_collector_was_away_at_its_start(self):
+        def flags(collector):
+            return (*ENFORCE, "--log", self.folder / "local", "--to", collector.url,
+                    "--token-file", self.write("token", collector.token))
+
+        away = self.serve()
+        away.stop()
+        self.aalog("hook", *flags(away), stdin=hook_input("SessionStart", source="fork"), status=2)
+        back = flags(self.serve())
+        self.assertEqual([self.denial("post", flags=back), self.denial("build", flags=back)], ["ratchet", None])
 
     def test_in_a_named_task_it_shares_the_tasks_ratchet(self):
         named = (*ENFORCE, "--task", "shared")
