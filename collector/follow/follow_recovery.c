@@ -103,6 +103,19 @@ static bool listing_holds(struct search *search)
     return hash_listing(search, again) == hash_listing(search, search->siblings);
 }
 
+/* A file that keeps its name when it is compressed needs no content to be known by. */
+static bool was_compressed_in_place(const struct search *search, const struct file_identity *id)
+{
+    for (guint i = 0; i < search->siblings->len; i++) {
+        const struct sibling *sibling = sibling_at(search, i);
+        g_autofree char *name =
+            sibling->compression ? name_without_compression(sibling->path) : NULL;
+        if (name && g_strcmp0(name, id->name) == 0 && sibling->status.created >= id->status.created)
+            return true;
+    }
+    return false;
+}
+
 /* False if the search must be made again. */
 static bool recover(struct search *search, struct followed_file *file, bool is_last_try)
 {
@@ -123,7 +136,7 @@ static bool recover(struct search *search, struct followed_file *file, bool is_l
     else if (!id.superseded && id.seen.size > 0)
         followed_path_report_loss(
             search->followed, "a followed file was truncated or removed, and no copy was found");
-    if (!id.superseded && id.seen.size == 0) {
+    if (!id.superseded && id.seen.size == 0 && !was_compressed_in_place(search, &id)) {
         search->lost_empty = true;
         search->empty_created = id.status.created;
     }

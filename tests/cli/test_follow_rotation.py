@@ -173,6 +173,18 @@ class BetweenRuns(ServeTest):
         self.append("app.log", lines(1))
         self.expect(1)
 
+    def test_nor_is_an_empty_target_of_a_link_that_was_compressed_in_its_own_folder(self):
+        self.append("1/app.log.1", lines(90))
+        self.begin("1/app.log")
+        self.link(self.append("2/app.log", lines(3)))
+        self.ship()
+        shutil.rmtree(self.files / "1")
+        self.link(self.append("3/app.log", b""))
+        self.ship()
+        self.append("3/app.log.gz", gzip.compress(lines(4))).with_suffix("").unlink()
+        self.link(self.append("4/app.log", lines(5)))
+        self.expect(1, 2, 3, 4, 5)
+
     def test_a_missing_number_among_the_rotated_files_is_a_gap(self):
         self.begin().rename(self.files / "app.log.3")
         self.append("app.log.1", lines(4))
