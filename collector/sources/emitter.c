@@ -59,7 +59,7 @@ bool emitter_read(struct emitter *emitter, struct bytes item, GError **error)
 {
     arena_reset(&emitter->scratch);
     emitter->item = item;
-    emitter->item_time = emitter->options.undated_time;
+    emitter->item_time = 0;
     return emitter->options.format->read(emitter, item, error);
 }
 

@@ -120,7 +120,6 @@ struct emitter_options {
     const struct source_format *format;
     const struct mapping *mapping; /* NULL, or one that passed mapping_check() for the format */
     struct redactor *redactor;
-    int64_t undated_time;
     struct record_dater dater;
     const struct emitter_listener *listener;
     void *context;
