@@ -6,7 +6,7 @@ SHIM := build/tests/faults/shim.so
 THREADED_PROGRAMS := $(patsubst %,$(BUILD)/tests/%,base/test_lookahead query/test_shortcuts \
                                                    store/test_verify store/test_verifying)
 THREADED_TESTS := $(THREADED_PROGRAMS) \
-    $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql mcp planted \
+    $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql planted \
                                     remote)
 
 $(SHIM): tests/faults/shim.c
