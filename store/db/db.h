@@ -68,6 +68,9 @@ MUST_CHECK bool txn_empty(struct txn *txn, enum db_table table, GError **error);
  * copied. */
 MUST_CHECK bool txn_copy(struct txn *txn, const char *path, GError **error);
 
+/* About the size of such a copy. */
+MUST_CHECK bool txn_used_bytes(struct txn *txn, uint64_t *bytes, GError **error);
+
 /* Replaces the file with such a copy. The transaction must be a write transaction that has written
  * nothing. Every process reopens the file before its next write. */
 MUST_CHECK bool txn_compact(struct txn *txn, GError **error);

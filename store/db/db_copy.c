@@ -73,6 +73,18 @@ bool txn_copy(struct txn *txn, const char *path, GError **error)
     return copy_file(txn, path, &no_room, error);
 }
 
+bool txn_used_bytes(struct txn *txn, uint64_t *bytes, GError **error)
+{
+    *bytes = 0;
+    for (enum db_table table = DB_HEAD; (unsigned)table < LMDB_TABLES; table++) {
+        MDB_stat use;
+        if (!db_check(txn->db, mdb_stat(txn->lmdb, txn->db->handles[table], &use), error))
+            return false;
+        *bytes += (use.ms_branch_pages + use.ms_leaf_pages + use.ms_overflow_pages) * use.ms_psize;
+    }
+    return true;
+}
+
 static bool replace_with(const struct db *db, const char *temporary, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(db->path);
