@@ -1,12 +1,8 @@
 #include "enforce/links.h"
 
-#include "event/ambiguity.h"
-
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define ANY_FILE "file:///" AMBIGUOUS_MARKER
 
 enum {
     LINKS_MAX = 40 /* as in Linux */
@@ -214,6 +210,13 @@ static char *resolve_target(const struct target *target)
                                                           : g_steal_pointer(&real_start);
 }
 
+static const char *ambiguous_url_of(const char *path, struct arena *arena)
+{
+    g_autofree char *escaped = g_uri_escape_string(path, "/", true);
+    g_autofree char *url = g_strconcat(ANY_FILE, escaped, NULL);
+    return arena_strdup(arena, url);
+}
+
 struct reached_target target_reach(const struct target *target, struct request request,
                                    const struct template *template,
                                    const struct linked_folder *folders, GArray *names,
@@ -231,10 +234,9 @@ struct reached_target target_reach(const struct target *target, struct request r
     g_autofree char *other =
         strstr(target->path, "/..") ? path_resolve_normalised(target->path) : g_strdup(path);
     struct stat status;
-    reached.is_unknown = !path || !other;
-    if (reached.is_unknown) {
+    if (!path || !other) {
         add_name(names, ANY_FILE, READS_TREE);
-        return reached;
+        return (struct reached_target){ ambiguous_url_of(target->path, arena), .is_unknown = true };
     }
     reached.is_file = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
     const enum reading reading =
@@ -243,8 +245,7 @@ struct reached_target target_reach(const struct target *target, struct request r
     const char *real = add_real_names(names, path, reading, folders, arena);
     if (!g_str_equal(path, other)) {
         add_real_names(names, other, target->reading, folders, arena);
-        g_autofree char *marked = g_strconcat(ANY_FILE, target->path, NULL);
-        return (struct reached_target){ .resource = arena_strdup(arena, marked) };
+        return (struct reached_target){ .resource = ambiguous_url_of(target->path, arena) };
     }
     reached.resource = real;
     request.is_file = reached.is_file;

@@ -166,13 +166,27 @@ static enum segment classify(struct bytes segment, GString *decoded)
     return decoded->len == 0 || strpbrk(decoded->str, "/;") ? SEGMENT_UNCOUNTABLE : SEGMENT_PLAIN;
 }
 
+/* Whether a byte, with the one before it, could be part of a dot segment in some spelling. */
+static inline uint8_t may_spell_dots(char previous, char c)
+{
+    return (uint8_t)((c == '%') | ((int8_t)c <= ' ') | ((c == '.') & (previous == '.')));
+}
+
+/* Every resource passes here, so the compiler is given blocks that it can test at once. */
 bool path_may_be_ambiguous(const char *path, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        if (path[i] == '%' || (int8_t)path[i] <= ' ' ||
-            (path[i] == '.' && i > 0 && path[i - 1] == '.'))
-            return true;
-    return false;
+    enum {
+        BLOCK = 16
+    };
+    uint8_t found = size > 0 ? may_spell_dots('/', path[0]) : 0;
+    for (size_t at = 1; size <= BLOCK && at < size; at++)
+        found |= may_spell_dots(path[at - 1], path[at]);
+    for (size_t at = 0; size > BLOCK && at + 1 < size; at += BLOCK) {
+        const char *block = path + MIN(at, size - BLOCK - 1);
+        for (size_t i = 0; i < BLOCK; i++)
+            found |= may_spell_dots(block[i], block[i + 1]);
+    }
+    return found;
 }
 
 bool path_is_ambiguous(const char *path, size_t size, bool resolves_dots)

@@ -431,7 +431,10 @@ bool url_has_ambiguous_path(const char *text, size_t size)
     if (!authority || scheme != text)
         return path_is_ambiguous(text, size, false);
     const struct url url = split_url(text, authority, text + size);
-    return has_ambiguous_path(&url);
+    /* Some servers take all of a file: URL for its path. */
+    return has_ambiguous_path(&url) ||
+           (g_ascii_strncasecmp(text, "file:", strlen("file:")) == 0 &&
+            path_is_ambiguous(url.query, (size_t)(text + size - url.query), false));
 }
 
 void url_mark_ambiguous_path(GString *resource, bool loses_text)

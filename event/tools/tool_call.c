@@ -1,6 +1,5 @@
 #include "event/tools/tool_call.h"
 
-#include "event/ambiguity.h"
 #include "event/tools/shell.h"
 #include "event/tools/tool_arguments.h"
 
@@ -154,8 +153,12 @@ void tool_call_add_glob(struct tool_call *call, struct target target, struct nod
     const char *slash = memrchr(glob, '/', strcspn(glob, "*?[]{}()\\"));
     const char *wildcards = slash ? slash + 1 : glob;
     const char *folder = arena_copy(&call->memory, glob, (size_t)(wildcards - glob));
-    target.unresolved |=
-        strlen(glob) < text.size || glob[0] == '~' || may_leave_its_folder(wildcards, !slash);
+    if (strlen(glob) < text.size || glob[0] == '~' || may_leave_its_folder(wildcards, !slash)) {
+        target.resource = ANY_FILE;
+        target.unresolved = true;
+        append_target(call, target);
+        return;
+    }
     const bool leaves = folder[0] == '/' || path_is_ambiguous(folder, strlen(folder), false);
     target.start = leaves || !slash ? NULL : folder;
     if (folder[0] != '/' || node_exists(path))

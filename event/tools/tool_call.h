@@ -3,7 +3,11 @@
 
 #include "base/json/json_node.h"
 #include "base/text.h"
+#include "event/ambiguity.h"
 #include "event/tools/known_tools.h"
+
+/* The resource of a file that could be anywhere. The path as it was written may follow. */
+#define ANY_FILE "file:///" AMBIGUOUS_MARKER
 
 enum {
     TOOL_TARGETS_MAX = 1024 /* of a call; with more, the last is `unresolved` */

@@ -53,9 +53,10 @@ class Urls(GateTest):
         draft = json.loads(self.aalog("template", "draft", "d", "--task", "told").stdout)
         self.assertEqual([grant["resources"] for grant in draft["grants"]], [urls[:1]])
 
-    def test_a_relative_path_is_unknown_to_audit(self):
+    def test_a_file_that_could_be_anywhere_is_unknown_to_audit(self):
         self.grant([{"id": "read", "operation": "*", "resources": ["file:///srv/none/**"]}])
-        self.assertEqual(self.findings("read_text_file", "resource", ["a", "~/a", "file:///etc/a"]), {"file:///etc/a"})
+        names = ["a", "~/a", "file:///etc/a", "file:///etc/a#/../../srv/none/a", "file://far.test/srv/none/a"]
+        self.assertEqual(self.findings("read_text_file", "resource", names), {"file:///etc/a"})
 
     def test_a_review_counts_it_as_a_possible_use(self):
         self.grant(GRANTS)

@@ -46,6 +46,8 @@ class Links(GateTest):
                  read(self.link("process", "/proc/self/cwd") / "a"), read(f"/proc/self/root{self.app}/src/a"),
                  read(f"{folder} ")]
         self.assertEqual(self.allowed(*calls), [False] * len(calls))
+        for number in 2, 3, 5, 6:
+            self.assertEqual(self.decisions()[number]["resource"], "file:///[ambiguous]" + calls[number][1]["path"])
         self.assertEqual(self.hooked(("Glob", {"pattern": "folder/*"}), ("Glob", {"pattern": "src/*"}), cwd=self.app),
                          [False, True])
 

@@ -112,6 +112,7 @@ class OrdinaryCalls(GateTest):
         outside = [{"pattern": text}
                    for text in ("/etc/*", "/*", "../*", "*/../../*", "{/etc,a}/*", "{a/b,/etc}/*", ".{.,}/*", "~/*")]
         self.assertEqual(self.hooked(*(("Glob", item) for item in inside + outside)), [True] * 6 + [False] * 8)
+        self.assertEqual(self.decisions()[-2]["resource"], "file:///[ambiguous]")
 
 
 class Drafts(GateTest):
