@@ -154,11 +154,6 @@ const struct linked_folder *linked_folders_find(const struct template *template,
     return linked;
 }
 
-const struct linked_folder *linked_folders_of(const struct template *template, struct arena *arena)
-{
-    return linked_folders_find(template, template ? template->registered : 0, arena);
-}
-
 static bool any_grant_covers(const struct template *template, struct request request,
                              const char *resource)
 {

@@ -25,7 +25,6 @@ struct linked_folder {
  * make. `template` may be NULL. */
 const struct linked_folder *linked_folders_find(const struct template *template,
                                                 int64_t trusted_until, struct arena *arena);
-const struct linked_folder *linked_folders_of(const struct template *template, struct arena *arena);
 
 /* Strings live in the arena, or are the target's. */
 struct reached_target {

@@ -87,3 +87,16 @@ bool text_is_mailbox_list(struct bytes text)
         found = true;
     return found && text.size == 0;
 }
+
+bool recipient_is_ambiguous(struct bytes text)
+{
+    struct bytes rest = text;
+    const struct bytes scheme = text_take_until(&rest, "://");
+    if (scheme.size > 0 && scheme.size < text.size &&
+        text_has_only(scheme, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-.*"))
+        return false;
+    for (const char *mark = "@,; \t\r\n"; *mark; mark++)
+        if (text.size > 0 && memchr(text.at, *mark, text.size))
+            return !text_is_mailbox_list(text);
+    return false;
+}

@@ -19,3 +19,7 @@ bool mailbox_take(struct bytes *list, struct mailbox *mailbox);
 
 /* Whether the text is one mailbox or more, and nothing else. */
 bool text_is_mailbox_list(struct bytes text);
+
+/* Whether a recipient, as it was sent, is neither a URL nor such a list, yet could hold an address
+ * or several names. What redaction leaves of it may look like one plain name. */
+bool recipient_is_ambiguous(struct bytes text);

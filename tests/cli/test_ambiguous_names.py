@@ -18,7 +18,8 @@ AMBIGUOUS_PATHS = ["http://a.wiki.test" + path for path in (
     "/open/..%2Fshut", "/open/..%5Cshut", "/open/..;/shut", "/shut/%2e%2e/open/a", "/open/..\\shut", "/shut//../open/a",
     "/open/%252e%252e/shut", "/open/%c0%ae%c0%ae/shut", "/open/..%00/shut", "/open/password=Qx7%2F..%2F..%2Fshut",
     "/open/" + "a" * 3000 + "\\..\\..\\shut")]
-AMBIGUOUS_ADDRESSES = ["x@far.test(@firm.test", "<x@far.test>a@firm.test", "x%far.test@firm.test",
+AMBIGUOUS_ADDRESSES = ["a@firm.test?,x@far.test", "a@firm.test?a=1,x@far.test", "a@firm.test#,x@far.test",
+                       "x@far.test(@firm.test", "<x@far.test>a@firm.test", "x%far.test@firm.test",
                        '"x@far.test"@firm.test',
                        "far.test!x@firm.test", "x@far.test a@firm.test", "x@far.test <a@firm.test>", "x,a@firm.test",
                        "=?utf-8?q?x=40far.test=3e?=@firm.test", "x\uff20far.test\uff0ca@firm.test",
@@ -57,6 +58,12 @@ class Urls(GateTest):
         self.grant([{"id": "read", "operation": "*", "resources": ["file:///srv/none/**"]}])
         names = ["a", "~/a", "file:///etc/a", "file:///etc/a#/../../srv/none/a", "file://far.test/srv/none/a"]
         self.assertEqual(self.findings("read_text_file", "resource", names), {"file:///etc/a"})
+
+    def test_redaction_hides_no_dot_segment_of_a_plain_name(self):
+        self.grant([{"id": "get", "operation": "get", "resources": ["/srv/none/**"]}])
+        names = ["/srv/none/" + rest + "/../../b" for rest in ("a?b=", "token=Qx7", "a" * 3000)]
+        self.assertEqual(self.allowed(*(("get", {"url": name}) for name in ["/srv/none/a", *names])),
+                         [True, False, False, False])
 
     def test_a_review_counts_it_as_a_possible_use(self):
         self.grant(GRANTS)
