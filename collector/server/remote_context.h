@@ -9,10 +9,9 @@
 #define REMOTE_QUERY_WORD "--remote-query"
 
 struct remote_context {
-    struct output *out;  /* goes to the reader */
-    const char *folder;  /* the collector's */
-    struct store *store; /* opened on it */
-    const _Atomic bool *cancelled;
+    struct output *out;      /* goes to the reader */
+    const char *folder;      /* the collector's */
+    struct store *store;     /* opened on it */
     const char *tenant;      /* the only one whose records may be seen, or NULL for all */
     const char *config_path; /* serve's --config, or NULL */
     size_t memory_limit;     /* see struct record_source */
