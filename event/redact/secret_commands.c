@@ -50,30 +50,31 @@ static const struct program {
       OPTIONS " (?:target |userid=)?[\"']?[A-Za-z][\\w$#]{0,128}+/", FORM_OPERAND },
 };
 
-/* Whether a program's name may start with these two bytes, which spares most words the table. */
-static bool may_start[128][128];
+/* For a name's first two bytes, a bit for each row of `programs` that may have it. */
+static uint32_t rows_by_start[BYTE_PAIR_BUCKETS];
 
 __attribute__((constructor)) static void index_programs(void)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
         for (const char *at = programs[i].names; *at; at++)
             if (at == programs[i].names || at[-1] == ' ')
-                may_start[(uint8_t)at[0]][(uint8_t)at[1]] = true;
+                rows_by_start[byte_pair_bucket(at)] |= 1U << i;
 }
 
 /* A bit for each row of `programs` that has this word. */
 static uint32_t programs_named(const struct scan *scan, size_t start, size_t end)
 {
     G_STATIC_ASSERT(G_N_ELEMENTS(programs) <= 32);
-    if (end - start < 2 || !may_start[(uint8_t)scan->text[start]][(uint8_t)scan->text[start + 1]])
+    if (end - start < 2)
         return 0;
     if (!is_blank(scan_at(scan, end)) && !is_quote(scan_at(scan, end)))
         return 0;
     if (end - start > 4 && scan_has(scan, end - 4, ".exe"))
         end -= 4;
     uint32_t rows = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
-        rows |= (uint32_t)text_is_one_of(scan_slice(scan, start, end), programs[i].names) << i;
+    for (uint32_t left = rows_by_start[byte_pair_bucket(scan->text + start)]; left; left &= left - 1)
+        if (text_is_one_of(scan_slice(scan, start, end), programs[__builtin_ctz(left)].names))
+            rows |= 1U << __builtin_ctz(left);
     return rows;
 }
 

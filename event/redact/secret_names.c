@@ -4,7 +4,6 @@
 
 enum {
     NAME_MAX_LETTERS = 63, /* of a longer name, the last ones count */
-    LETTERS = 26,
     COUNT_MAX_DIGITS = 9,
     PASSWORD_MIN_BYTES = 6,
     RUN_MIN_BYTES = 12,
@@ -134,13 +133,13 @@ struct letters {
 };
 
 /* Chains of endings by their first two letters. An entry is an index plus 1. */
-static uint8_t first_ending[LETTERS][LETTERS];
+static uint8_t first_ending[BYTE_PAIR_BUCKETS];
 static uint8_t next_ending[G_N_ELEMENTS(endings)];
 
 __attribute__((constructor)) static void index_endings(void)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        uint8_t *first = &first_ending[endings[i].letters[0] - 'a'][endings[i].letters[1] - 'a'];
+        uint8_t *first = &first_ending[byte_pair_bucket(endings[i].letters)];
         next_ending[i] = *first;
         *first = (uint8_t)(i + 1);
     }
@@ -208,7 +207,7 @@ static struct secret_name find_ending(const struct letters *letters)
     struct secret_name inside = { .is_inside = true };
     for (size_t at = 0; at + 1 < letters->size; at++) {
         const struct ending *last = NULL;
-        for (size_t i = first_ending[letters->at[at] - 'a'][letters->at[at + 1] - 'a']; i > 0;
+        for (size_t i = first_ending[byte_pair_bucket(letters->at + at)]; i > 0;
              i = next_ending[i - 1]) {
             const struct ending *ending = &endings[i - 1];
             const size_t end = match_ending(letters, at, ending);

@@ -58,6 +58,16 @@ static inline struct bytes scan_slice(const struct scan *scan, size_t start, siz
     return (struct bytes){ (const uint8_t *)scan->text + start, end - start };
 }
 
+enum {
+    BYTE_PAIR_BUCKETS = 1024
+};
+
+/* Hashes the first two bytes of a text, whatever their letter case, to index a table of words. */
+static inline size_t byte_pair_bucket(const char *text)
+{
+    return (size_t)(text[0] & 0x1f) << 5 | (size_t)(text[1] & 0x1f);
+}
+
 static inline bool char_in(char c, const char *set)
 {
     while (*set && *set != c)

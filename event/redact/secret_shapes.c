@@ -4,25 +4,19 @@
 #include "event/redact/shape_table.h"
 
 enum {
-    BUCKETS = 1024,
     MAX_SHAPES = 512,
     REACH_BACK = 64, /* how far before a keyword inside it a secret may start */
 };
 
 /* Chains of shapes by the first two bytes of their keyword. An entry is an index plus 1. */
-static uint16_t first_shape[BUCKETS];
+static uint16_t first_shape[BYTE_PAIR_BUCKETS];
 static uint16_t next_shape[MAX_SHAPES];
-
-static size_t bucket_of(const char *text)
-{
-    return (size_t)(text[0] & 0x1f) << 5 | (size_t)(text[1] & 0x1f); /* ignores letter case */
-}
 
 __attribute__((constructor)) static void index_shapes(void)
 {
     g_assert(shape_count <= MAX_SHAPES);
     for (size_t i = shape_count; i-- > 0;) {
-        uint16_t *first = &first_shape[bucket_of(shapes[i].keyword)];
+        uint16_t *first = &first_shape[byte_pair_bucket(shapes[i].keyword)];
         next_shape[i] = *first;
         *first = (uint16_t)(i + 1);
     }
@@ -82,7 +76,7 @@ static void try_shape(struct scan *scan, size_t at, const struct shape *shape)
 void find_shapes(struct scan *scan)
 {
     for (size_t at = 0; at + 2 < scan->size; at++)
-        for (size_t i = first_shape[bucket_of(scan->text + at)]; i > 0; i = next_shape[i - 1])
+        for (size_t i = first_shape[byte_pair_bucket(scan->text + at)]; i > 0; i = next_shape[i - 1])
             if (has_keyword(scan, at, &shapes[i - 1]))
                 try_shape(scan, at, &shapes[i - 1]);
 }

@@ -182,7 +182,7 @@ static struct range read_value(struct scan *scan, size_t at, enum value_extent e
         (char_in(first, "{[") && (is_blank(second) || second == '"' || second == '{')) ||
         (first == '$' && second == '(' && char_in(scan_at(scan, scan_name_end(scan, at + 2)), " ")))
         return value;
-    if (first == '{' && closer_after(scan, at, '}') < scan->size && extent == VALUE_SEMICOLON)
+    if (first == '{' && extent == VALUE_SEMICOLON)
         return (struct range){ at + 1, closer_after(scan, at + 1, '}'), RANGE_SECRET };
     value.end = extent == VALUE_WORD ? word_end(scan, at) : line_end(scan, at, extent);
     return value;
