@@ -2,12 +2,15 @@
 
 #include "base/bytes.h"
 #include "base/json/json_decimal.h"
+#include "base/text.h"
 #include "event/members.h"
+#include "event/redact/secret_names.h"
 #include "event/timestamp.h"
 
 struct list {
     GString *entries; /* made when first opened */
     size_t count;
+    size_t last; /* where the last entry starts */
 };
 
 struct event_builder {
@@ -161,7 +164,14 @@ void event_builder_add_item(struct event_builder *builder, enum field_id id, con
         return;
     const struct value clean = redactor_apply(builder->redactor, id, text, size);
     struct list *list = &builder->lists[id];
-    put_bytes(list->entries, clean.text, clean.size);
+    const struct bytes entry = { (const uint8_t *)clean.text, clean.size };
+    const bool is_secret =
+        list->count > 0 && entry_is_secret(text_of(list->entries->str + list->last), entry);
+    list->last = list->entries->len;
+    if (is_secret)
+        redactor_hide(builder->redactor, list->entries, entry);
+    else
+        put_bytes(list->entries, entry.at, entry.size);
     put_u8(list->entries, 0);
     list->count++;
 }

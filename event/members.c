@@ -76,14 +76,11 @@ static bool has_secret_value(const struct member *member)
                           (struct bytes){ (const uint8_t *)member->value, member->value_size });
 }
 
-static void hide_value(struct member *member, struct arena *arena, struct digester *digester)
+static void hide_value(struct member *member, struct arena *arena, struct redactor *redactor)
 {
-    size_t marker_size = 0;
-    marker_find(member->value, member->value + member->value_size, &marker_size);
-    if (marker_size == member->value_size)
-        return;
     g_autoptr(GString) marker = g_string_new(NULL);
-    digest_append(digester, marker, MARKER_REDACTED, member->value, member->value_size);
+    redactor_hide(redactor, marker,
+                  (struct bytes){ (const uint8_t *)member->value, member->value_size });
     member->value = arena_copy(arena, marker->str, marker->len);
     member->value_size = (uint32_t)marker->len;
 }
@@ -101,7 +98,7 @@ static bool redact_member(struct member *member, struct arena *arena, struct red
     const bool rewritten =
         !was_secret && redact_text(&member->value, &member->value_size, arena, redactor);
     if (was_secret || ((renamed || rewritten) && has_secret_value(member)))
-        hide_value(member, arena, redactor_digester(redactor));
+        hide_value(member, arena, redactor);
     return nameless || renamed;
 }
 

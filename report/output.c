@@ -1,5 +1,6 @@
 #include "report/output.h"
 
+#include "event/redact/secrets.h"
 #include "report/escape.h"
 #include "report/references.h"
 
@@ -115,8 +116,9 @@ void print_diagnostic(struct output *out, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *line = format_escaped(format, arguments);
+    g_autofree char *message = format_escaped(format, arguments);
     va_end(arguments);
+    g_autofree char *line = secrets_conceal_keys(message);
 
     flush_results(out); /* keeps the order where both streams go to one place */
     (void)fprintf(out->diagnostics, "aalog: %s\n", line);

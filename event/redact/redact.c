@@ -1,6 +1,5 @@
 #include "event/redact/redact.h"
 
-#include "base/bytes.h"
 #include "event/redact/secrets.h"
 #include "event/url.h"
 
@@ -148,6 +147,16 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
     if (clean->len > TEXT_MAX_BYTES)
         truncate_with_marker(redactor, id, clean);
     return (struct value){ .text = clean->str, .size = clean->len };
+}
+
+void redactor_hide(struct redactor *redactor, GString *out, struct bytes value)
+{
+    size_t marker_size = 0;
+    marker_find((const char *)value.at, (const char *)value.at + value.size, &marker_size);
+    if (marker_size == value.size)
+        put_bytes(out, value.at, value.size);
+    else
+        digest_append(redactor->digester, out, MARKER_REDACTED, value.at, value.size);
 }
 
 char *redactor_clean(struct redactor *redactor, enum field_id id, const char *text)

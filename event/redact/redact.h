@@ -11,6 +11,7 @@
  * Redacting twice changes nothing. A redactor belongs to one thread. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "event/event.h"
 #include "event/redact/digest.h"
@@ -39,6 +40,9 @@ bool text_has_marker(const char *text);
  * NUL-terminated. It is `text` itself, or is valid until the redactor's next call. */
 struct value redactor_apply(struct redactor *redactor, enum field_id id, const char *text,
                             size_t size);
+
+/* Appends the marker that stands for a whole value, or the value if it is a marker already. */
+void redactor_hide(struct redactor *redactor, GString *out, struct bytes value);
 
 /* The digester with this redactor's key, borrowed. */
 struct digester *redactor_digester(struct redactor *redactor);

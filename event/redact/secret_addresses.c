@@ -33,17 +33,17 @@ bool is_database_url(const struct scan *scan, size_t authority)
     return scan_has(scan, start - strlen("jdbc:"), "jdbc:");
 }
 
-void find_port_like_password(struct scan *scan, size_t authority)
+void find_split_password(struct scan *scan, size_t authority)
 {
     /* A database's name has no @, but a query's value may. Elsewhere a path may have one too, so
      * the user must not look like a host, and the host must. */
     static const char of_database[] =
-        "[\\w.%-]{0,64}+:\\K\\d{0,64}+[/"
-        "?#](?:(?![?&]\\w{1,32}=)(?<![?])[^\\s\"]|(?<=[?])(?!\\w{1,32}=)"
-        "[^\\s\"]){0,256}@";
+        "[\\w.%@-]{0,64}+:\\K"                                    /* the user */
+        "(?:\\d{0,64}+|[^\\s\"/?#@]{0,256}+@[^\\s\"/?#]{0,256}+)" /* a port or a host, it seems */
+        "(?=[/?#])(?:(?![?&]\\w{1,32}=)[^\\s\"]){1,256}@";
     static const char of_others[] =
         "(?!localhost:)[\\w%-]{1,64}+:\\K\\d{0,64}+[/?#][^\\s\"/=@]{1,256}+@"
-        "(?=[\\w-]{1,63}+(?:\\.[\\w-]{1,63}){0,8}\\.[a-z]{2,63}+(?![\\w.-]))";
+        "(?=localhost\\b|[\\w-]{1,63}+(?:\\.[\\w-]{1,63}){0,8}\\.[a-z]{2,63}+(?![\\w.-]))";
     const size_t reach = MIN(scan->size - authority, 2 * PASSWORD_MAX_BYTES);
     struct range match;
     if (memchr(scan->text + authority, '@', reach) &&
@@ -77,8 +77,8 @@ static void read_user_info(struct scan *scan, size_t authority)
     else if (mark && value_is_generated(scan_slice(scan, authority, mark)) &&
              !text_has_only(scan_slice(scan, authority, mark), G_CSET_a_2_z G_CSET_DIGITS "-"))
         scan_add(scan, authority, mark, RANGE_SECRET);
-    else if (!mark && has_scheme)
-        find_port_like_password(scan, authority);
+    if (has_scheme && (!mark || is_database_url(scan, authority)))
+        find_split_password(scan, authority);
 }
 
 /* The marks that have been seen in the current word. Each is an offset plus 1, or 0. */
@@ -93,8 +93,8 @@ struct word {
 /* user:alice@example.com is a principal, and nginx:1.25@sha256:… an image. */
 static bool is_login(struct scan *scan, const struct word *word, size_t mark)
 {
-    static const char port[] =
-        "(?!sha\\d)[\\w.-]{1,253}+:\\d{2,5}+(?![\\w-])|localhost|\\d{1,3}(?:\\.\\d{1,3}){3}";
+    static const char port[] = "(?!sha\\d)[\\w.-]{1,253}+:\\d{2,5}+(?![\\w-])|localhost|\\[[0-9a-f:"
+                               "]{2,39}]|\\d{1,3}(?:\\.\\d{1,3}){3}";
     static const char path[] = "(?!v?\\d)[\\w.-]{1,253}+/";
     static const char host[] = "(?!v?\\d|sha\\d)[\\w-]{1,63}+(?:\\.[\\w-]|:?(?![\\w/:]))";
     static const char labels[] = "mailto sip sips xmpp acct smtp serviceAccount group npm";
@@ -123,23 +123,32 @@ static bool is_login(struct scan *scan, const struct word *word, size_t mark)
 static void read_login(struct scan *scan, const struct word *word, size_t mark)
 {
     static const char go_network[] = "(?:tcp[46]?|unix|cloudsql)?\\(|/(?!/)";
+    static const char host_and_path[] = "[\\w.-]{1,253}+/";
+    static const char oracle_alias[] =
+        "//|\\(|(?!sha\\d|v\\d)[A-Za-z]\\w{0,64}+(?![\\w.])|[\\w.-]{1,253}+:\\d";
     static const char oracle_service[] =
         "//|\\(\\s*(?i:description)|(?!sha\\d)[\\w.-]{1,253}+:\\d{2,5}+[/:]";
     const struct secret_name password = { .secrecy = SECRET_PASSWORD };
-    size_t start = 0;
+    size_t start = mark;
     struct range match;
     if (!scan_spend(scan, word->start, (mark - word->start) / 4))
         return;
     const bool may_be_oracle =
         word->slashes == 1 || (word->slashes > 1 && scan_has(scan, mark, "@//"));
+    const struct bytes last_segment = scan_slice(scan, word->segment, mark);
+    const bool is_key = value_is_generated(last_segment) &&
+                        !text_has_only(last_segment, G_CSET_a_2_z G_CSET_DIGITS "._+-");
     if (may_be_oracle && !word->segment_colon && word->segment > word->start + 1 &&
-        scan_match(scan, oracle_service, mark + 1, &match))
+        scan_match(scan, is_key ? oracle_alias : oracle_service, mark + 1, &match))
         start = word->segment;
+    else if (!word->slashes && !word->first_colon && is_key &&
+             scan_match(scan, host_and_path, mark + 1, &match))
+        start = word->start;
     else if (word->first_colon && scan_match(scan, go_network, mark + 1, &match))
         start = word->first_colon;
     else if (word->segment_colon && is_login(scan, word, mark))
         start = word->segment_colon;
-    if (start && value_is_secret(password, scan_slice(scan, start, mark)))
+    if (value_is_secret(password, scan_slice(scan, start, mark)))
         scan_add(scan, start, mark, RANGE_SECRET);
 }
 
@@ -172,7 +181,8 @@ static size_t query_value_start(const struct scan *scan, size_t name)
 {
     size_t at = name;
     while (at - name < QUERY_NAME_MAX_BYTES &&
-           (is_name_char(scan_at(scan, at)) || char_in(scan_at(scan, at), "%[]$")))
+           (is_name_char(scan_at(scan, at)) || char_in(scan_at(scan, at), "%[]$+:") ||
+            (uint8_t)scan_at(scan, at) > 0x7f))
         at++;
     return at > name && scan_at(scan, at) == '=' ? at + 1 : 0;
 }
@@ -219,8 +229,11 @@ static bool starts_query(const struct scan *scan, size_t at)
         return true;
     if (scan->text[at] == '#')
         return false;
-    return (scan_at(scan, end) == '&' && query_value_start(scan, end + 1)) ||
-           (end - at > BARE_ITEM_MIN_BYTES && value_is_generated(scan_slice(scan, at + 1, end)));
+    for (size_t item = end; item - at < QUERY_NAME_MAX_BYTES && scan_at(scan, item) == '&';
+         item = scan_name_end(scan, item + 1))
+        if (query_value_start(scan, item + 1))
+            return true;
+    return end - at > BARE_ITEM_MIN_BYTES && value_is_generated(scan_slice(scan, at + 1, end));
 }
 
 void find_queries(struct scan *scan)

@@ -8,6 +8,7 @@ enum argument_form {
     FORM_ANY,      /* -pSECRET or -p SECRET */
     FORM_ATTACHED, /* -pSECRET; what follows a space is something else */
     FORM_LOGIN,    /* -u USER:SECRET, or USER%SECRET */
+    FORM_SETTING,  /* --from-literal NAME=SECRET */
     FORM_COOKIE,   /* -b NAME=SECRET, and not -b FILE */
     FORM_OPERAND,  /* the pattern in `flags` matches what follows the name, up to the secret */
 };
@@ -24,6 +25,7 @@ static const struct program {
       "-p", FORM_ATTACHED },
     { "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat mongotop mongofiles "
       "cqlsh cypher-shell beeline hdbsql couchbase-cli mycli sshpass psexec PsExec useradd usermod "
+      "az "
       "login",
       "-p", FORM_ANY },
     { "redis-cli valkey-cli keydb-cli redis-benchmark", "-a", FORM_ANY },
@@ -36,7 +38,7 @@ static const struct program {
     { "ssh-keygen", "-N -P", FORM_ANY },
     { "openssl", "-k -K", FORM_ANY },
     { "snmpget snmpwalk snmpset", "-c -A -X", FORM_ANY },
-    { "curl", "-u -U -su -sSu -fsSLu -ku -sku -vu -iu -Lu --user --proxy-user", FORM_LOGIN },
+    { "curl", "-u -U --user --proxy-user", FORM_LOGIN },
     { "curl", "-b", FORM_COOKIE },
     { "http https xh", "-a", FORM_LOGIN },
     { "lftp etcdctl", "-u --user", FORM_LOGIN },
@@ -45,6 +47,11 @@ static const struct program {
       FORM_OPERAND },
     { "mysqladmin", "[^|;\\n]{0,256}? password ", FORM_OPERAND },
     { "rabbitmqctl", " (?:add_user|change_password)" OPERAND " ", FORM_OPERAND },
+    { "vault bao", " login (?=[\\w.-]{20,256}+(?![=\\w]))", FORM_OPERAND },
+    { "net", " (?:user" OPERAND "|use [^|;\\n]{0,256}?/user:\\S{1,128}+) (?![/*])", FORM_OPERAND },
+    { "connect conn", " (?=[^\\s@]{1,256}+@[A-Za-z]\\w{0,64}+(?![.\\w]))[A-Za-z][\\w$#]{0,128}+/",
+      FORM_OPERAND },
+    { "secret", "--from-literal", FORM_SETTING },
     { "db2", "(?i)[^|;\\n]{0,256}? user" OPERAND " using ", FORM_OPERAND },
     { "sqlplus sqlldr expdp impdp rman dgmgrl exp imp sql CONNECT",
       OPTIONS " (?:target |userid=)?[\"']?[A-Za-z][\\w$#]{0,128}+/", FORM_OPERAND },
@@ -72,7 +79,8 @@ static uint32_t programs_named(const struct scan *scan, size_t start, size_t end
     if (end - start > 4 && scan_has(scan, end - 4, ".exe"))
         end -= 4;
     uint32_t rows = 0;
-    for (uint32_t left = rows_by_start[byte_pair_bucket(scan->text + start)]; left; left &= left - 1)
+    for (uint32_t left = rows_by_start[byte_pair_bucket(scan->text + start)]; left;
+         left &= left - 1)
         if (text_is_one_of(scan_slice(scan, start, end), programs[__builtin_ctz(left)].names))
             rows |= 1U << __builtin_ctz(left);
     return rows;
@@ -86,10 +94,10 @@ static void add_password(struct scan *scan, size_t start, size_t end)
 }
 
 /* With an empty password, as in KEY:, the user's name is the secret. */
-static void add_login(struct scan *scan, struct range login)
+static void add_after_name(struct scan *scan, struct range login, const char *marks)
 {
     size_t mark = login.start;
-    while (mark < login.end && !char_in(scan->text[mark], ":%,"))
+    while (mark < login.end && !char_in(scan->text[mark], marks))
         mark++;
     if (mark + 1 < login.end && is_quote(scan->text[mark + 1]))
         login = scan_value(scan, mark + 1, VALUE_WORD);
@@ -113,7 +121,10 @@ static size_t argument_start(struct scan *scan, const struct program *program, s
         "=|[\"']?,?[ \\t]{0,16}+(?:\\\\\\r?\\n[ \\t]{0,64}+)?(?<=[ \\t\\n,])(?!-)";
     const struct bytes word = scan_slice(scan, start, end);
     struct range match;
-    if (text_is_one_of(word, program->flags)) {
+    /* In curl -sSu, the last of several flags takes the argument. */
+    const bool ends_cluster = program->form == FORM_LOGIN && word.size > 2 && word.at[1] != '-' &&
+                              word.at[word.size - 1] == 'u' && is_blank(scan_at(scan, end));
+    if (ends_cluster || text_is_one_of(word, program->flags)) {
         const char next = scan_at(scan, end);
         if (program->form != FORM_ATTACHED && scan_match(scan, gap, end, &match))
             return match.end;
@@ -137,7 +148,9 @@ static void read_flag(struct scan *scan, const struct program *program, size_t s
     const struct range value = scan_value(scan, at, is_in_quotes ? VALUE_LINE : VALUE_WORD);
     const struct bytes text = scan_slice(scan, value.start, value.end);
     if (program->form == FORM_LOGIN)
-        add_login(scan, value);
+        add_after_name(scan, value, ":%,");
+    else if (program->form == FORM_SETTING)
+        add_after_name(scan, value, "=");
     else if (program->form == FORM_COOKIE ? text_find(text, "=") != NULL : !is_port_mapping(text))
         add_password(scan, value.start, value.end);
 }

@@ -370,6 +370,15 @@ bool value_is_secret(struct secret_name name, struct bytes value)
     return !name.is_count || value.size > most_digits || !text_has_only(value, G_CSET_DIGITS);
 }
 
+bool entry_is_secret(struct bytes previous, struct bytes entry)
+{
+    if (!text_starts(previous, "-") && !text_is(previous, "Bearer"))
+        return false;
+    const struct secret_name name = secret_name_of(previous);
+    return !name.is_inside && !text_starts(entry, "-") && !text_find(previous, "=") &&
+           value_is_secret(name, entry);
+}
+
 /* An attr has one value and no context, so a telling word counts wherever it stands in the name. */
 static bool mentions_content(const struct letters *letters)
 {

@@ -29,5 +29,8 @@ bool value_is_secret(struct secret_name name, struct bytes value);
 /* Whether a value looks like a key or an id that a machine made up. */
 bool value_is_generated(struct bytes value);
 
+/* Whether an entry of a list is a secret because of the one before it, as after "--password". */
+bool entry_is_secret(struct bytes previous, struct bytes entry);
+
 /* Whether an attr's name says that its whole value is a secret, or content such as a prompt. */
 bool attr_is_secret(struct bytes name, struct bytes value);

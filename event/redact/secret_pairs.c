@@ -36,8 +36,8 @@ static const struct joint {
     { ":[]\"'`* \t", JOINT_COLON,
       CLOSE GAP "(?:(?<=[\"']):" BREAK "|:(?:\\*\\*)?(?:(?: [|>][+-]?)?" GAP "\\r?\\n" SPACE
                 "(?:- )?" NO_PAIR "|" SPACE "(?![\\r\\n])|(?=[\"'])))" LIST },
-    { "> ", JOINT_ELEMENT,
-      "(?: [\\w:]{1,32}=[^<>]{0,256}+)?>" BREAK
+    { "> \"<", JOINT_ELEMENT,
+      "(?:\"|</\\w{1,16}>" BREAK "<(?:string|value))?(?: [\\w:]{1,32}=[^<>]{0,256}+)?>" BREAK
       "(?:<!\\[CDATA\\[\\K(?s:.*?)(?=\\]\\]>|\\z)|(?:<value>)?\\K[^<]{1,4096}+(?=</"
       ")|(?<=>)\\K\\w++\\z)" },
     { "(", JOINT_CALL, "\\(" GAP "(?=[\"'])" },
@@ -62,13 +62,20 @@ static bool is_flag(const struct scan *scan, const struct pair *pair)
            !scan_has(scan, pair->start, "--skip-");
 }
 
+/* /etc/passwd is a file, and /password a flag on Windows. */
+static bool is_in_path(const struct scan *scan, const struct pair *pair)
+{
+    const char before = scan_at(scan, pair->start - 2);
+    return scan_at(scan, pair->start - 1) == '/' && !is_blank(before) && before != '/';
+}
+
 static bool is_in_element(const struct scan *scan, const struct pair *pair)
 {
     size_t at = pair->start - 1;
     if (scan_at(scan, at) == ':') /* a namespace */
         for (at--; pair->start - at < 32 && is_name_char(scan_at(scan, at));)
             at--;
-    return scan_at(scan, at) == '<' || scan_at(scan, at) == '"';
+    return char_in(scan_at(scan, at), "<>\"");
 }
 
 static enum secrecy doubted(enum secrecy secrecy)
@@ -86,7 +93,7 @@ static enum secrecy after_tight_colon(struct scan *scan, const struct pair *pair
         "rotate|verify|all|none|own|self|\\*)(?![a-z0-9])";
     struct range match;
     const char before = scan_at(scan, pair->start - 1);
-    if (before == ':' || before == '/' || scan_match(scan, verb, value, &match))
+    if (before == ':' || is_in_path(scan, pair) || scan_match(scan, verb, value, &match))
         return SECRET_NEVER;
     if (pair->name.secrecy >= SECRET_PASSWORD)
         return pair->name.secrecy;
@@ -104,7 +111,7 @@ static enum secrecy after_doubtful_joint(const struct scan *scan, const struct p
     if (text_is_one_of(name, "requirepass masterauth rootpw bindpw"))
         return SECRET_PASSWORD;
     /* A file or a program, as in: cp /etc/passwd BACKUP; passwd USER. */
-    if (pair->name.is_inside || scan_at(scan, pair->start - 1) == '/' ||
+    if (pair->name.is_inside || is_in_path(scan, pair) ||
         text_is_one_of(name, "passwd pwd pass sshpass htpasswd smbpasswd gpasswd chpasswd"))
         return SECRET_NEVER;
     const bool is_sql = text_is_one_of(name, "PASSWORD password") && scan_at(scan, value) == '\'' &&
@@ -117,9 +124,8 @@ static enum secrecy secrecy_after(struct scan *scan, const struct pair *pair, en
 {
     switch (kind) {
     case JOINT_COLON:
-        return scan_at(scan, pair->start - 1) == '/' && scan_at(scan, pair->start - 2) != '/'
-                   ? MIN(pair->name.secrecy, SECRET_IF_GENERATED)
-                   : pair->name.secrecy;
+        return is_in_path(scan, pair) ? MIN(pair->name.secrecy, SECRET_IF_GENERATED)
+                                      : pair->name.secrecy;
     case JOINT_ELEMENT:
         return is_in_element(scan, pair) ? pair->name.secrecy : SECRET_NEVER;
     case JOINT_CALL:
@@ -245,6 +251,16 @@ static bool is_connection_setting(const struct scan *scan, size_t start, size_t 
     return false;
 }
 
+/* Prose writes "API key" as two words. */
+static size_t start_with_qualifier(const struct scan *scan, const struct pair *pair)
+{
+    static const char *const names[] = { "api key", "access key", "secret key", "private key" };
+    for (size_t i = 0; pair->end - pair->start == 3 && i < G_N_ELEMENTS(names); i++)
+        if (scan_has(scan, pair->end - strlen(names[i]), names[i]))
+            return pair->end - strlen(names[i]);
+    return pair->start;
+}
+
 void find_pairs(struct scan *scan)
 {
     bool saw_setting = false;
@@ -255,9 +271,10 @@ void find_pairs(struct scan *scan)
         }
         struct pair pair = { .start = at, .end = scan_name_end(scan, at) };
         at = pair.end - 1;
-        if (!char_in(scan_at(scan, pair.end), "=: \"'\t\r\n,?+[]`*>("))
+        if (!char_in(scan_at(scan, pair.end), "=: \"'\t\r\n,?+[]`*><("))
             continue;
         saw_setting |= is_connection_setting(scan, pair.start, pair.end);
+        pair.start = start_with_qualifier(scan, &pair);
         pair.name = secret_name_of(scan_slice(scan, pair.start, pair.end));
         if (!pair.name.secrecy)
             continue;

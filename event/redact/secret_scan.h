@@ -138,9 +138,9 @@ void find_address_passwords(struct scan *scan);
 /* The values in a query that has no scheme before it (secret_addresses.c). */
 void find_queries(struct scan *scan);
 
-/* In USER:12/34@HOST, the start of the password reads as a port. `authority` follows a "://"
- * (secret_addresses.c). */
-void find_port_like_password(struct scan *scan, size_t authority);
+/* A password that reads as the end of the authority: USER:12/34@HOST or USER:a@b/c@HOST.
+ * `authority` follows a "://" (secret_addresses.c). */
+void find_split_password(struct scan *scan, size_t authority);
 
 /* Whether the URL with this authority is a database's or a broker's (secret_addresses.c). */
 bool is_database_url(const struct scan *scan, size_t authority);

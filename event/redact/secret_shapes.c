@@ -53,7 +53,7 @@ static bool match_around(struct scan *scan, size_t at, const char *pattern, stru
 {
     for (size_t start = at; at - start < REACH_BACK; start--) {
         if (starts_word(scan, start) && scan_spend(scan, start, 1) &&
-            scan_match(scan, pattern, start, match) && match->end > at)
+            scan_match(scan, pattern, start, match) && match->end >= at)
             return true;
         if (!is_name_char(scan_at(scan, start - 1)) && scan_at(scan, start - 1) != '~')
             break;
@@ -76,7 +76,8 @@ static void try_shape(struct scan *scan, size_t at, const struct shape *shape)
 void find_shapes(struct scan *scan)
 {
     for (size_t at = 0; at + 2 < scan->size; at++)
-        for (size_t i = first_shape[byte_pair_bucket(scan->text + at)]; i > 0; i = next_shape[i - 1])
+        for (size_t i = first_shape[byte_pair_bucket(scan->text + at)]; i > 0;
+             i = next_shape[i - 1])
             if (has_keyword(scan, at, &shapes[i - 1]))
                 try_shape(scan, at, &shapes[i - 1]);
 }

@@ -207,6 +207,10 @@ static struct range take_union(const struct secrets *secrets, guint *index)
 
 static void put_marker(struct secrets *secrets, struct bytes text, enum range_kind kind)
 {
+    if (!secrets->digester) {
+        g_string_append(secrets->marked, "[redacted]");
+        return;
+    }
     GString *secret = g_string_truncate(secrets->secret, 0);
     put_bytes(secret, text.at, text.size);
     if (text.size <= WINDOW_BYTES)
@@ -306,8 +310,8 @@ static void find_in_authority(struct secrets *secrets, struct scan *scan, size_t
     /* jdbc:sqlserver://db;password=x */
     if (has_settings && is_database_url(scan, authority))
         find_in_part(secrets, find_pairs, scan, (struct range){ .start = host, .end = next }, end);
-    else if (host == authority)
-        find_port_like_password(scan, authority);
+    else if (host == authority || is_database_url(scan, authority))
+        find_split_password(scan, authority);
     const char *mark = memrchr(scan->text + host, '@', end - host);
     host = mark ? (size_t)(mark + 1 - scan->text) : host;
     find_in_part(secrets, find_shapes, scan, (struct range){ .start = host, .end = end }, end);
@@ -338,6 +342,17 @@ bool secrets_replace_in_hosts(struct secrets *secrets, GString *text)
         find_in_authority(secrets, &scan, authority, colon);
     }
     return replace_found(secrets, text, masked);
+}
+
+char *secrets_conceal_keys(const char *message)
+{
+    struct secrets *secrets = secrets_new(NULL, NULL, NULL);
+    GString *text = g_string_new(message);
+    const struct bytes masked = begin(secrets, bytes_of(text));
+    find_in_layers(secrets, (finder *const[]){ find_shapes, NULL }, masked);
+    replace_found(secrets, text, masked);
+    secrets_free(secrets);
+    return g_string_free(text, FALSE);
 }
 
 bool secrets_present(struct secrets *secrets, const char *text)

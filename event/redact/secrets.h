@@ -30,5 +30,10 @@ bool secrets_replace(struct secrets *secrets, GString *text);
  * taking them for a host. The others must wait: a marker could hide a ".." or an "@" from it. */
 bool secrets_replace_in_hosts(struct secrets *secrets, GString *text);
 
+/* Replaces the keys of a known shape with "[redacted]", for a message that may quote what was typed
+ * in the wrong place. Names do not count, since messages speak of tokens and passwords. The caller
+ * frees the result. */
+char *secrets_conceal_keys(const char *message);
+
 /* Whether a string of any length holds a secret. A query's value is not one by itself. */
 bool secrets_present(struct secrets *secrets, const char *text);

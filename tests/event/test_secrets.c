@@ -103,6 +103,13 @@ static const char *const contexts[] = {
     "postgres://app:12/<a12>@db/x", "mysql://app:12?<a12>@db/x", "amqp://app:/<a12>@db",
     "https://app:12/<a12>@h.example/", "https://proxy.example/https://a:<a12>@h/",
     "/cb?code=<a20>", "h.example/v1?a=1&k=<a20>#<a12>", "?k=<a20>", "/cb#code=<a20>", "/cb?<h32>",
+    "/cb?a&b&é=<a20>", "the API key 7<a20>", "tool /password:<a12>", "https://h/api-key/7<a20>/x",
+    "https://h/reset-password/7<h31>", "git clone 7X<a30>@h.example/a.git", "<h40>:x-oauth-basic@h.example/a",
+    "app:<a12>@[::1]:5432", "postgres://app:<a8>@<a8>/<a8>@db/x", "db:5432:x:app:<a12>",
+    "connect scott/<a12>@orcl", "curl -sSLu a:<a12>", "vault login <h8>-<h4>-<h4>-<h4>-<h12>",
+    "net user a <a12> /add", "ConvertTo-SecureString '<p>'", "db.auth(\"a\", \"<p>\")",
+    "kubectl create secret generic x --from-literal=a=<a12> --from-literal b='<a12>'",
+    "<entry key=\"password\"><p></entry>", "<key>password</key><string><p></string>",
     "GET /cb?next=/a/<a12> HTTP/1.1",
 };
 
@@ -134,7 +141,7 @@ static const char *const ordinary[] = {
     "[\"user\",\"password\",\"email\"]", "the bearer instrument, a Basic Subscription", "sig_atomic_t",
     "C:\\new\\table.txt", "100% done", "file:///srv/a%20b/c.txt", "https://h/hooks/post-receive-notification",
     "https://api.github.com/repos/a/b/hooks/123456", "3f2504e0-4f89-41d3-9a0c-0305e82c3301",
-    "toolu_01A09q90qw90lq917835lq9", "asiapacificmarketing", "self.s.getCurrentUserIdentifier",
+    "owner/repo2@main", "Basic PyTorch model", "https://h/api/tokens/12", "toolu_01A09q90qw90lq917835lq9", "asiapacificmarketing", "self.s.getCurrentUserIdentifier",
 };
 
 /* %s stands for the secret's form. Each of these parts it from the text around it. */
