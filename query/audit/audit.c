@@ -3,6 +3,7 @@
 #include "base/hash_table.h"
 #include "base/order.h"
 #include "base/suggest.h"
+#include "query/audit/restarts.h"
 #include "query/registry.h"
 
 #include <inttypes.h>
@@ -33,6 +34,7 @@ struct audit {
     const struct audit_options *options;
     struct history *history;
     struct registry *registry;
+    GHashTable *restarts;
     GArray *rules;                 /* struct rule_progress */
     struct rule_progress *current; /* the rule that is being checked */
     struct task_state task;        /* of the run that is being checked */
@@ -47,6 +49,7 @@ static void audit_clear(struct audit *audit)
 {
     task_state_clear(&audit->task);
     registry_free(audit->registry);
+    g_clear_pointer(&audit->restarts, g_hash_table_unref);
     g_array_unref(audit->rules);
     g_array_unref(audit->findings);
     arena_clear(&audit->finding_memory);
@@ -212,6 +215,7 @@ static struct audit_context start_rule(struct audit *audit, guint rule)
 static enum visit check_run(const struct run *run, void *data, GError **error G_GNUC_UNUSED)
 {
     struct audit *audit = data;
+    restarts_drop_seq(audit->restarts, run);
     task_state_fold(&audit->task, run->records, run->record_count, audit->registry);
     audit->runs++;
     for (guint i = 0; i < audit->rules->len; i++) {
@@ -284,7 +288,8 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     if (!choose_rules(&audit, &wanted, error))
         return false;
     audit.registry = registry_load(history_source(history), error);
-    if (!audit.registry)
+    audit.restarts = audit.registry ? restarts_load(history_source(history), error) : NULL;
+    if (!audit.restarts)
         return false;
     wanted &= ~task_fields_unneeded(audit.registry);
     /* An approval covers one use, so only then must repeats be told from resent events. */

@@ -68,7 +68,11 @@ class AuditTasks(LogTest):
             "by-seq": [end(10, "harness", seq=1), allow(9, seq=2)],
             "retried": [deny(5, request="r"), end(10), allow(20, request="r")],
             "ended-twice": [end(30), end(10), allow(20)],
+            "restarted-late": [event(0, source="a", seq=1), end(10, "harness", source="a", seq=500),
+                               allow(20, source="a", seq=1)],
         }, {
+            "restarted": [event(0, source="b", seq=1), allow(5, source="b", seq=500),
+                          end(10, "harness", source="b", seq=1)],
             "in-skew": [start(), end(10), allow(12)],
             "denied": [end(10), deny(20)],
             "in-flight": [allow(9, request="r"), end(10), event(20, request="r", outcome="success")],
