@@ -2,7 +2,7 @@
  *              '--- at most `slots` ---'      job j has slot j % slots */
 #include "base/lookahead.h"
 
-#include "base/priority.h"
+#include "base/thread.h"
 
 #include <stdbool.h>
 

@@ -120,8 +120,7 @@ static bool asks_for_help(const char *word)
     return word && g_strv_contains((const char *const[]){ "help", "--help", "-h", NULL }, word);
 }
 
-enum status dispatch(struct output *out, char *const *words, const struct remote_context *remote,
-                     GError **error)
+enum status dispatch(struct output *out, char *const *words, GError **error)
 {
     if (g_strcmp0(words[0], "--version") == 0) {
         print_line(out, STYLE_PLAIN, "aalog %s", AALOG_VERSION);
@@ -130,7 +129,7 @@ enum status dispatch(struct output *out, char *const *words, const struct remote
     if (g_strcmp0(words[0], REMOTE_QUERY_WORD) == 0)
         return run_remote_query(out, error);
     const bool help = asks_for_help(words[0]);
-    out->before_results = help && !remote ? pager_start : NULL;
+    out->before_results = help ? pager_start : NULL;
     while (asks_for_help(words[0]))
         words++;
     if (!words[0]) {
@@ -144,7 +143,7 @@ enum status dispatch(struct output *out, char *const *words, const struct remote
         return STATUS_OK;
     }
     if (match.command)
-        return run_command(out, match.command, match.rest, remote, error);
+        return run_command(out, match.command, match.rest, NULL, error);
     if (!match.family)
         return refuse_command(NULL, words[0], error);
     if (words[1] && !asks_for_help(words[1]))

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "cli/command.h"
-#include "collector/server/remote_context.h"
 
-/* `words` end in NULL, and `remote` is as in args_parse(). If it sets the error, the status comes
- * from report_error(). */
-MUST_CHECK enum status dispatch(struct output *out, char *const *words,
-                                const struct remote_context *remote, GError **error);
+/* `words` end in NULL. If it sets the error, the status comes from report_error(). */
+MUST_CHECK enum status dispatch(struct output *out, char *const *words, GError **error);
 
 /* Prints the error, and returns the exit status that goes with it. */
 enum status report_error(struct output *out, const GError *error);

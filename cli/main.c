@@ -45,9 +45,8 @@ int main(int count, char **words)
                                 .diagnostics = stderr,
                                 .colour = terminal_wants_colour() };
     g_autoptr(GError) error = NULL;
-    const enum status status = prepare_process(&error)
-                                   ? dispatch(&terminal, words + MIN(count, 1), NULL, &error)
-                                   : failure();
+    const enum status status =
+        prepare_process(&error) ? dispatch(&terminal, words + MIN(count, 1), &error) : failure();
     if (!error && output_flush(&terminal, &error) && pager_finish(&error))
         return (int)status;
     pager_finish(NULL);

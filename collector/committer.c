@@ -1,6 +1,6 @@
 #include "collector/committer.h"
 
-#include "base/priority.h"
+#include "base/thread.h"
 
 /* Peak memory is twice these limits: the waiting queue plus the one being written. A single
  * submission may exceed them. */

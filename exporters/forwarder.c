@@ -3,7 +3,7 @@
  * accumulate for a moment. */
 #include "exporters/forwarder.h"
 
-#include "base/priority.h"
+#include "base/thread.h"
 #include "event/trace.h"
 #include "exporters/revisions.h"
 #include "exporters/sink_sender.h"

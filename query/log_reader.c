@@ -31,7 +31,6 @@ void log_reader_move_to(struct log_reader *reader, struct snapshot *snapshot)
     if (!options->lock) /* under the lock, only a removal that is on record can be under way */
         snapshot_refuse_removals(snapshot);
     snapshot_skip_damage(snapshot, options->on_damage, options->damage_context);
-    snapshot_set_cancel_flag(snapshot, options->cancelled);
     reader->source = options->tenant ? record_source_for_tenant(snapshot, options->tenant)
                                      : record_source_from_snapshot(snapshot);
     open_history(reader);

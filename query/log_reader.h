@@ -12,11 +12,10 @@ struct log_options {
     struct store *store; /* one that is already open, instead of `folder` and `mode` */
     /* Holds store_lock_admin_records(), so that no hold, template or decision changes meanwhile. */
     bool lock;
-    const char *aliases_path;      /* instead of the log's own */
-    const char *tenant;            /* the log then appears to hold only this tenant's records */
-    size_t memory_limit;           /* see struct record_source */
-    const _Atomic bool *cancelled; /* see snapshot_set_cancel_flag() */
-    damage_listener *on_damage;    /* see snapshot_skip_damage() */
+    const char *aliases_path;   /* instead of the log's own */
+    const char *tenant;         /* the log then appears to hold only this tenant's records */
+    size_t memory_limit;        /* see struct record_source */
+    damage_listener *on_damage; /* see snapshot_skip_damage() */
     void *damage_context;
 };
 

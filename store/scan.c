@@ -23,16 +23,8 @@ struct scan {
     GString *salt_digits;
 };
 
-static bool check_not_cancelled(const struct snapshot *snapshot, GError **error)
-{
-    return !snapshot->cancelled || !*snapshot->cancelled ||
-           fail(error, ERROR_FAILED, "the query was cancelled");
-}
-
 static enum visit visit_row(struct scan *scan, size_t row, struct event *record, GError **error)
 {
-    if (!check_not_cancelled(scan->snapshot, error))
-        return VISIT_FAIL;
     if (scan->salts)
         salts_apply(scan->salts, row, scan->salt_digits, record);
     return scan->visit(record, scan->context, error);
@@ -49,8 +41,6 @@ static void filter_candidate(size_t job, size_t slot, void *context)
 
 static enum visit visit_block(struct scan *scan, uint64_t number, struct slot *slot, GError **error)
 {
-    if (!check_not_cancelled(scan->snapshot, error))
-        return VISIT_FAIL;
     g_autoptr(GError) cause = g_steal_pointer(&slot->error);
     if (cause)
         return snapshot_skip_block(scan->snapshot, number, &cause, error) ? VISIT_NEXT : VISIT_FAIL;
@@ -125,8 +115,6 @@ static enum visit scan_tail(struct scan *scan, GError **error)
 bool snapshot_scan(struct snapshot *snapshot, const struct selection *selection,
                    record_visitor *visit, void *context, GError **error)
 {
-    if (!check_not_cancelled(snapshot, error))
-        return false;
     g_autoptr(GArray) candidates = snapshot_candidates(snapshot, selection, error);
     if (!candidates)
         return false;

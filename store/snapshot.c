@@ -88,11 +88,6 @@ void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener, 
     snapshot->damage_context = context;
 }
 
-void snapshot_set_cancel_flag(struct snapshot *snapshot, const _Atomic bool *cancelled)
-{
-    snapshot->cancelled = cancelled;
-}
-
 uint64_t snapshot_skips(const struct snapshot *snapshot)
 {
     return snapshot->skips;

@@ -30,10 +30,6 @@ typedef void damage_listener(uint64_t first, uint64_t count, const GError *cause
  * A verifying snapshot still fails. */
 void snapshot_skip_damage(struct snapshot *snapshot, damage_listener *listener, void *context);
 
-/* From now on a scan fails at its next record or block once `*cancelled` is true. Any thread may
- * set it. */
-void snapshot_set_cancel_flag(struct snapshot *snapshot, const _Atomic bool *cancelled);
-
 /* Increases whenever a scan leaves out a block. */
 uint64_t snapshot_skips(const struct snapshot *snapshot);
 

@@ -27,7 +27,6 @@ struct snapshot {
     damage_listener *on_damage; /* or NULL */
     uint64_t skips;
     void *damage_context;
-    const _Atomic bool *cancelled; /* or NULL */
 };
 
 /* A block to decode into. It goes back with snapshot_return_block(). */

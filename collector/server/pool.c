@@ -1,7 +1,7 @@
 #include "collector/server/pool.h"
 
 #include "base/hash_table.h"
-#include "base/priority.h"
+#include "base/thread.h"
 
 #include <stdbool.h>
 

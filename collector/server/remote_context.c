@@ -1,6 +1,6 @@
 #include "collector/server/remote_context.h"
 
-#include "base/priority.h"
+#include "base/thread.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

@@ -1,7 +1,7 @@
 /* A fixed pool of buffers is reused, so the reader cannot get far ahead. */
 #include "query/runs/run_queue.h"
 
-#include "base/priority.h"
+#include "base/thread.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "query/sql/sql_feed.h"
 
-#include "base/priority.h"
+#include "base/thread.h"
 
 enum {
     BATCH_BYTES_MAX = 256 << 10

@@ -1,4 +1,4 @@
-#include "base/priority.h"
+#include "base/thread.h"
 
 #include "base/unzeroed.h"
 
