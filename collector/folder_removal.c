@@ -3,7 +3,7 @@
 #include "collector/spool_erasure.h"
 #include "enforce/outbox.h"
 #include "retention/copy_reader.h"
-#include "store/db/folder.h"
+#include "store/backup.h"
 
 #define SPOOL_FOLDER "spool"
 
@@ -37,6 +37,21 @@ static struct contents list_contents(const char *folder)
     if (store_exists(folder) || !(found.outbox || found.spool))
         found.log = g_strdup(folder);
     return found;
+}
+
+/* A backup knows no later hold, and a record in it would sign a second history with the log's key.
+ */
+static bool check_not_backup(const char *folder, GError **error)
+{
+    uid_t owner = 0;
+    g_autofree char *source = backup_source(folder, &owner);
+    g_autofree char *original = source && store_exists(source) ? realpath(source, NULL) : NULL;
+    g_autofree char *here = realpath(folder, NULL);
+    return !original || g_strcmp0(original, here) == 0 ||
+           fail(error, ERROR_INPUT,
+                "nothing was removed: %s is a backup of %s; remove the records there, take a new "
+                "backup, and delete this one",
+                folder, source);
 }
 
 static struct log_options options_for(const char *folder, bool changes)
@@ -74,6 +89,8 @@ static bool prune_outbox(struct prune_result *result, const char *folder,
 bool folder_prune(struct folder_prune *pruned, const char *folder,
                   const struct prune_request *request, GError **error)
 {
+    if (!request->dry_run && !check_not_backup(folder, error))
+        return false;
     g_auto(Contents) contents = list_contents(folder);
     pruned->has_spool = contents.spool != NULL;
     const struct log_options options = options_for(folder, !request->dry_run);
@@ -231,6 +248,8 @@ static bool erase_places(struct opened *all, guint count, const struct folder_er
 GArray *folder_erase(const struct folder_erasure *where, const struct erasure_request *request,
                      GError **error)
 {
+    if (request->confirmed && !check_not_backup(where->folder, error))
+        return NULL;
     g_autoptr(GArray) places = list_places(where, error);
     if (!places)
         return NULL;

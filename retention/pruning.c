@@ -5,7 +5,9 @@
 #include "query/registry.h"
 #include "retention/holds.h"
 
-#define PLANNING_FIELDS (HOLD_FIELDS | CLOCK_CHECK_FIELDS | FIELD_BIT(FIELD_COMPONENT))
+#define PLANNING_FIELDS                                                     \
+    (HOLD_FIELDS | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_COMPONENT) | \
+     FIELD_BIT(FIELD_EXPIRES))
 
 struct planner {
     struct pruning *plan;
@@ -107,8 +109,7 @@ static bool judge_all(struct planner *planner, struct history *history, GError *
     return find_running(planner, history, error) &&
            history_scan(history, all, PLANNING_FIELDS, note_if_kept, planner, error) &&
            attribution_deps_drop_replaced(planner->kept_deps, error) &&
-           history_scan(history, old, PLANNING_FIELDS | FIELD_BIT(FIELD_EXPIRES), judge, planner,
-                        error);
+           history_scan(history, old, PLANNING_FIELDS, judge, planner, error);
 }
 
 bool pruning_plan(struct pruning *plan, struct history *history, const struct pruning_rules *rules,

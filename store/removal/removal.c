@@ -18,6 +18,8 @@
 enum {
     COMMIT_BYTES = 128 << 10, /* well below the size of the reserve file */
     COMMIT_BLOCKS = 16,
+    QUICK_COPY_BYTES = 32 << 20,
+    SPARSE_FILE_FACTOR = 3,
     COPY_REQUIRED = 2, /* format 1 wrote 1 after a prune, for a copy that can be left out */
 };
 
@@ -213,11 +215,12 @@ static bool leave_only_the_copy(struct job *job, GError **error)
            txn_commit(txn, error);
 }
 
-static ino_t database_inode(const struct store *store)
+/* Zeroed if the file cannot be examined. */
+static struct stat database_facts(const struct store *store)
 {
     g_autofree char *path = g_build_filename(store->folder, DATABASE_FILE, NULL);
     struct stat facts;
-    return stat(path, &facts) == 0 ? facts.st_ino : 0;
+    return stat(path, &facts) == 0 ? facts : (struct stat){ 0 };
 }
 
 static bool replace_file(struct job *job, GError **error)
@@ -227,15 +230,21 @@ static bool replace_file(struct job *job, GError **error)
 }
 
 /* If there is no space for a copy, later records reuse the pruned pages. */
-static bool shrink_file(struct store *store, bool *no_room, GError **error)
+static bool shrink_file(struct store *store, const struct removal *removal, GError **error)
 {
     g_auto(Job) job = job_for(store);
     g_autoptr(Txn) txn = begin_write(&job, error);
-    const ino_t old = database_inode(store);
-    if (!txn || !txn_compact_if_room(txn, error))
-        return fail_within(error, "the records are pruned, but the file could not be shrunk: ");
-    if (no_room)
-        *no_room = database_inode(store) == old;
+    uint64_t used = 0;
+    if (!txn || !txn_used_bytes(txn, &used, error))
+        return false;
+    const struct stat old = database_facts(store);
+    if (!removal->compact && used > QUICK_COPY_BYTES &&
+        (uint64_t)old.st_size < SPARSE_FILE_FACTOR * used)
+        return true;
+    if (!txn_compact_if_room(txn, error))
+        return false;
+    if (removal->no_room)
+        *removal->no_room = database_facts(store).st_ino == old.st_ino;
     return true;
 }
 
@@ -334,7 +343,8 @@ bool store_remove(struct store *store, const struct removal *removal, GError **e
     if (removal->type == TOMBSTONE_ERASED)
         return finish_with_copy(store, error);
     return finish_growing_map(store, &uncopied, error) &&
-           (inherits_copy || !removal->compact || shrink_file(store, removal->no_room, error));
+           (inherits_copy || shrink_file(store, removal, error) ||
+            fail_within(error, "the records are pruned, but the file could not be shrunk: "));
 }
 
 static bool read_view(struct job *job, GError **error)

@@ -16,7 +16,9 @@ struct removal {
     enum tombstone_type type;
     const GArray *ranges;  /* ascending and disjoint, without held records or admin ones */
     struct batch *records; /* the log.prune or log.erase records, which list the ranges */
-    bool compact;  /* shrink the file after a prune, if the disk has space; erasure always does */
+    /* After a prune the file is shrunk if that is quick, or if it is mostly free pages, which are
+     * then too scattered to be used again. With `compact` it always is, if the disk has space. */
+    bool compact;
     bool *no_room; /* NULL, or set if it has not */
 };
 

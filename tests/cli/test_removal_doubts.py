@@ -149,9 +149,20 @@ class Prune(DoubtTest):
         self.aalog("forward", "--once", "--to", f"file://{self.folder}/out")
         (cursor,) = [path for path in (self.log / "forward").iterdir() if '"next"' in path.read_text()]
         cursor.write_text("{")
-        self.assertRegex(self.aalog("prune", "--before", "now", status=1).stderr, f"(?s){cursor.name}.*damaged.*--force")
+        done = self.aalog("prune", "--before", "now", status=1)
+        self.assertRegex(done.stderr, f"(?s){cursor.name}.*damaged.*--force")
         self.assertTrue(self.one("erase", "--task", "a", *ERASE)["sinks"][0]["uncertain"])
         self.assertEqual(self.prune("--force")["pruned"], 3)
+
+    def test_a_backup_is_refused_since_it_knows_no_later_hold(self):
+        self.ingest(task("a"))
+        backup = self.folder / "monday"
+        self.aalog("backup", backup)
+        for words in (["prune", "--before", "now"], ["erase", "--task", "a", *ERASE]):
+            self.assertIn("is a backup", self.aalog(*words, "--log", backup, status=1).stderr)
+        self.assertEqual(self.one("erase", "--task", "a", "--log", backup)["selected"], 3)
+        self.aalog("restore", backup, "--log", self.folder / "restored")
+        self.assertEqual(self.prune("--log", self.folder / "restored")["pruned"], 3)
 
     def test_it_knows_the_sinks_of_the_services_configuration(self):
         self.ingest(task("a"))
@@ -176,3 +187,17 @@ class Service(DoubtTest):
         wait_for(lambda: "retention pruned 3 records" in collector.diagnostics(), "the first report")
         collector.send([event(time=time.time())] * 2)
         wait_for(lambda: "retention pruned 2 records" in collector.diagnostics(), "the second report")
+
+    def test_no_post_fails_and_no_sink_misses_one_while_it_prunes(self):
+        collector = self.serve(config=f"[retention]\nkeep = 1s\n[sink f]\nurl = file://{self.folder}/out\n")
+        replies = []
+
+        def send_until_pruned_thrice():
+            replies.append(collector.send([event(id=str(len(replies)))]).status)
+            return collector.diagnostics().count("retention pruned") >= 3
+
+        wait_for(send_until_pruned_thrice, "three prunes")
+        wait_for(lambda: self.one("forward", "--status")["lag_records"] == 0, "the sink")
+        self.assertEqual((set(replies), collector.stop()), ({200}, 0))
+        self.assertNotIn("cannot", collector.diagnostics())
+        self.assertTrue(self.one("verify")["ok"])

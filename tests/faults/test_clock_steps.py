@@ -154,7 +154,7 @@ class Automatic(ClockTest):
 
     def test_refusals_do_not_make_the_log_grow(self):
         self.token = self.add_token("test")
-        kept = []
+        kept, sizes = [], []
         for day in range(8):
             self.go_to(day)
             for _ in range(10):
@@ -163,7 +163,9 @@ class Automatic(ClockTest):
             self.await_report("retention pruned 60 records", day - 2)
             collector.stop()
             kept.append(len(self.aalog("export", "--format", "jsonl").stdout.splitlines()))
+            sizes.append((self.log / "log.mdb").stat().st_size)
         self.assertLessEqual(kept[-1] - kept[-2], 2, "more than a log.prune record and a stub a day")
+        self.assertLessEqual(sizes[-1], sizes[2])
 
 
 class Histories(ClockTest):
@@ -176,7 +178,8 @@ class Histories(ClockTest):
         wrong = self.clock != self.day
         shared = wrong and self.clock > self.day and self.may_share and chance.random() < 0.5
         self.may_share &= not shared  # senders that keep to a wrong clock for days cannot be told from the truth
-        batch = self.events(chance.choice([1, 3] if shared else [1, 3, 25]), shared, principal=chance.choice(self.PEOPLE))
+        count = chance.choice([1, 3] if shared else [1, 3, 25])
+        batch = self.events(count, shared, principal=chance.choice(self.PEOPLE))
         self.ingest(batch)
         self.written.update({item["id"]: (self.day, item["principal"]) for item in batch})
 
