@@ -10,7 +10,8 @@
 #include "retention/holds.h"
 #include "store/sink_cursor.h"
 
-#define COUNTED_FIELDS (HOLD_FIELDS | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER))
+#define COUNTED_FIELDS \
+    (HOLD_FIELDS | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER))
 
 enum {
     SHORTEST_LOGIN = 3 /* a shorter one is in many a template by chance */
@@ -26,7 +27,7 @@ struct selector {
     const char *reason;     /* see searchable() */
     GHashTable *principals; /* a set: those of the erased records that the reason may name */
     GString *folded;
-    int64_t latest; /* of the erased records' times */
+    int64_t latest; /* of the erased records' times and receipts */
 };
 
 static enum mention least_mention(const struct erasure_request *request)
@@ -66,6 +67,7 @@ static void add_record(struct selector *selector, const struct event *record)
     struct erasure *erasure = selector->erasure;
     record_ranges_add(erasure->ranges, event_index(record));
     selector->latest = MAX(selector->latest, event_time(record));
+    selector->latest = MAX(selector->latest, event_number(record, FIELD_RECEIVED));
     const char *principal = event_text(record, FIELD_PRINCIPAL);
     if (principal && *selector->reason)
         note_principal(selector, principal);
@@ -156,7 +158,7 @@ static bool check_clock(const struct log_reader *log, const struct cutoff *until
         clock_check_sure_before(clock) == until->before)
         return clock != NULL;
     g_autofree char *doubt = clock_jump_describe(clock_check_doubted(clock));
-    return fail(error, ERROR_INPUT, "nothing was erased: %s; give --until as a date", doubt);
+    return fail(error, ERROR_INPUT, "nothing was erased: %s; give the time as a date", doubt);
 }
 
 static bool select_records(struct erasure *erasure, const struct log_reader *log,

@@ -23,7 +23,7 @@ struct erasure_request {
     const char *const *subjects; /* people or leaked values, ending in NULL */
     bool partial;                /* a subject also counts inside a longer word */
     const GArray *terms;         /* struct erasure_term: the subjects and the filter's conditions */
-    struct cutoff until;         /* the end of the filter's period, if that is an age */
+    struct cutoff until;         /* the age that the filter asks for, if any */
     struct author author;
     bool confirmed; /* otherwise nothing changes: a dry run */
 

@@ -75,7 +75,7 @@ static enum status run_erase(struct output *out, const struct args *args, GError
         request.author.by = g_get_user_name();
     const struct folder_erasure where = { args_log_folder(args), args_texts(args, "spool"),
                                           args_text(args, "aliases"), add_conditions, args };
-    if (!check_usage(args, error) || !read_cutoff(args, "until", &request.until, error))
+    if (!check_usage(args, error) || !read_filter_cutoff(args, &request.until, error))
         return failure();
     g_autoptr(GArray) places = folder_erase(&where, &request, error);
     if (!places)

@@ -69,7 +69,8 @@ class ByHand(ClockTest):
             before = self.left()
             for age in ("30d", "yesterday"):
                 self.assertIn("the clock may be ahead", self.prune(age, status=1).stderr)
-            self.aalog("erase", "--until", "30d", "--why", "old", "--yes", status=1)
+            for words in (("--until", "30d"), ("--where", "received<30d")):
+                self.aalog("erase", *words, "--why", "old", "--yes", status=1)
             self.assertEqual(self.left(), before)
         self.prune("now")
         self.assertEqual(self.rows("query", "--where", "id=e*", "--task", ""), [])
