@@ -287,8 +287,12 @@ static int64_t receipt_by_sender(const struct clock_check *check, int64_t receiv
 int64_t clock_check_latest_receipt(const struct clock_check *check, const struct event *record)
 {
     const uint64_t index = event_index(record);
-    const int64_t latest =
-        receipt_by_sender(check, event_number(record, FIELD_RECEIVED), event_time(record));
+    const int64_t received = event_number(record, FIELD_RECEIVED);
+    /* A date is compared with each record's own receipt, unless the record itself belies that. */
+    if (!check->cutoff.is_age && received >= earliest_receipt &&
+        event_time(record) - received <= smallest_step)
+        return received;
+    const int64_t latest = receipt_by_sender(check, received, event_time(record));
     const struct lapse *lapse = check->lapses->len == 0
                                     ? NULL
                                     : bsearch(&index, check->lapses->data, check->lapses->len,

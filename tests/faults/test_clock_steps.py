@@ -109,6 +109,15 @@ class ByHand(ClockTest):
         self.prune("365d")
         self.assertEqual(len(self.left()), 30)
 
+    def test_a_date_spares_those_that_belie_their_receipt(self):
+        self.ingest(self.events(1))
+        for clock in (TO_1970, -730):
+            self.set_clock(clock)
+            self.ingest(self.events(5, shared_clock=clock == TO_1970))
+        self.set_clock(0)
+        result = self.one("prune", "--before", int(time.time()) - DAY)
+        self.assertEqual((result["pruned"], result["kept"]["misdated"]), (0, 10))
+
     def test_a_log_that_is_filled_once_a_month_is_pruned(self):
         for lag, status in ((0, 0), (7, 1)):
             self.log = self.folder / f"lag-{lag}"
