@@ -1,5 +1,6 @@
 #include "event/redact/redact.h"
 
+#include "event/mailbox.h"
 #include "event/redact/secrets.h"
 #include "event/url.h"
 
@@ -130,8 +131,10 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
                             size_t size)
 {
     const text_hints hints = prefilter_scan(text, size);
+    const struct bytes sent = { (const uint8_t *)text, size };
     const bool is_name = FIELD_BIT(id) & RESOURCE_FIELDS;
-    const bool is_ambiguous = is_name && url_has_ambiguous_path(text, size);
+    const bool is_ambiguous = (is_name && url_has_ambiguous_path(text, size)) ||
+                              (id == FIELD_RECIPIENT && recipient_is_ambiguous(sent));
     if (G_LIKELY(!is_ambiguous && size <= TEXT_MAX_BYTES && !redactor->has_own_patterns &&
                  !hints_suggest_secret(hints) && !may_need_normalising(id, hints)))
         return (struct value){ .text = text, .size = size };
@@ -141,7 +144,8 @@ struct value redactor_apply(struct redactor *redactor, enum field_id id, const c
     redact_until_stable(redactor, id, clean);
     /* Decided on the text as it came, since redacting or cutting it can hide the ambiguity. */
     if (is_ambiguous || (is_name && url_has_ambiguous_path(clean->str, clean->len))) {
-        url_mark_ambiguous_path(clean, clean->len > TEXT_MAX_BYTES || text_has_marker(clean->str));
+        url_mark_ambiguous_path(clean,
+                                clean->len > TEXT_MAX_BYTES || !bytes_equal(bytes_of(clean), sent));
         redact_until_stable(redactor, id, clean);
     }
     if (clean->len > TEXT_MAX_BYTES)

@@ -290,7 +290,8 @@ static bool run_is_generated(struct bytes run)
         lower += g_ascii_islower(run.at[i]);
     }
     const bool is_camel_case = digits <= 2 && changes >= 2 && lower * 4 >= run.size * 3;
-    if (run.size >= RUN_SURE_BYTES)
+    const size_t upper = run.size - lower - digits;
+    if (run.size >= RUN_SURE_BYTES || (lower > 0 && upper >= 4 && changes >= 2))
         return !is_camel_case;
     return digits < run.size && (lower == 0 || (changes * 4 >= run.size && !is_camel_case));
 }

@@ -85,6 +85,20 @@ static enum secrecy doubted(enum secrecy secrecy)
     return secrecy > SECRET_IF_GENERATED ? SECRET_IF_GENERATED : SECRET_NEVER;
 }
 
+static bool is_password_file(const struct scan *scan, const struct pair *pair)
+{
+    return is_in_path(scan, pair) && text_is(scan_slice(scan, pair->start, pair->end), "passwd");
+}
+
+/* After a path, a colon often starts a message: "/run/token: permission denied". */
+static enum secrecy after_colon(const struct scan *scan, const struct pair *pair)
+{
+    if (!is_in_path(scan, pair) || pair->name.secrecy == SECRET_HEADER)
+        return pair->name.secrecy;
+    return is_password_file(scan, pair) ? SECRET_NEVER
+                                        : MIN(pair->name.secrecy, SECRET_UNLESS_WORD);
+}
+
 /* In password:reset and authorization:write, the colon makes a scope. */
 static enum secrecy after_tight_colon(struct scan *scan, const struct pair *pair, size_t value)
 {
@@ -92,11 +106,11 @@ static enum secrecy after_tight_colon(struct scan *scan, const struct pair *pair
         "(?i)(?:read|write|reset|change|update|create|delete|list|get|set|manage|admin|view|edit|"
         "rotate|verify|all|none|own|self|\\*)(?![a-z0-9])";
     struct range match;
-    const char before = scan_at(scan, pair->start - 1);
-    if (before == ':' || is_in_path(scan, pair) || scan_match(scan, verb, value, &match))
+    if (scan_at(scan, pair->start - 1) == ':' || is_password_file(scan, pair) ||
+        scan_match(scan, verb, value, &match))
         return SECRET_NEVER;
     if (pair->name.secrecy >= SECRET_PASSWORD)
-        return pair->name.secrecy;
+        return after_colon(scan, pair);
     return scan_has(scan, pair->end - 3, "key") && pair->name.secrecy > SECRET_IF_GENERATED
                ? SECRET_UNLESS_WORD
                : doubted(pair->name.secrecy);
@@ -124,8 +138,7 @@ static enum secrecy secrecy_after(struct scan *scan, const struct pair *pair, en
 {
     switch (kind) {
     case JOINT_COLON:
-        return is_in_path(scan, pair) ? MIN(pair->name.secrecy, SECRET_IF_GENERATED)
-                                      : pair->name.secrecy;
+        return after_colon(scan, pair);
     case JOINT_ELEMENT:
         return is_in_element(scan, pair) ? pair->name.secrecy : SECRET_NEVER;
     case JOINT_CALL:
