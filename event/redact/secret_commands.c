@@ -176,36 +176,49 @@ static bool ends_command(const struct scan *scan, size_t at)
     return char_in(c, "|;&") && is_blank(scan_at(scan, at + 1));
 }
 
+struct command {
+    uint32_t rows; /* a bit for each row of `programs` that it has named */
+    char quote;    /* one that was opened after the program's name */
+};
+
+static void read_punctuation(const struct scan *scan, struct command *command, size_t at)
+{
+    const char c = scan->text[at];
+    if (command->quote)
+        command->quote = c == command->quote ? '\0' : command->quote;
+    else if (is_quote(c))
+        command->quote = c;
+    else if (ends_command(scan, at))
+        command->rows = 0;
+}
+
+static void read_word(struct scan *scan, struct command *command, size_t start, size_t end)
+{
+    const bool is_flag = scan->text[start] == '-';
+    const uint32_t named = is_flag ? 0 : programs_named(scan, start, end);
+    for (uint32_t left = is_flag ? command->rows : named; left; left &= left - 1) {
+        const struct program *program = &programs[__builtin_ctz(left)];
+        if (is_flag && program->form != FORM_OPERAND)
+            read_flag(scan, program, start, end);
+        else if (!is_flag && program->form == FORM_OPERAND)
+            read_operand(scan, program, end);
+    }
+    /* In sshpass -p SECRET ssh -p PORT, the second flag is another program's. */
+    if (command->rows && scan_at(scan, start - 3) != '-' &&
+        text_is_one_of(scan_slice(scan, start, end), "ssh scp sftp rsync"))
+        *command = (struct command){ 0 };
+    command->rows |= named;
+}
+
 void find_command_passwords(struct scan *scan)
 {
-    uint32_t rows = 0;
-    char quote = '\0'; /* one that was opened after the program's name */
-    for (size_t at = 0; at < scan->size && scan->budget > 0; at++) {
-        const char c = scan->text[at];
-        if (!is_name_char(c)) {
-            if (rows && is_quote(c) && (!quote || c == quote))
-                quote = quote ? '\0' : c;
-            if (rows && !quote && ends_command(scan, at))
-                rows = 0;
-            at = scan_skip_colour_code(scan, at);
-            continue;
-        }
+    struct command command = { 0 };
+    for (size_t at = 0; at < scan->size && scan->budget > 0;) {
         const size_t end = scan_name_end(scan, at);
-        const bool is_flag = c == '-';
-        const uint32_t named = is_flag ? 0 : programs_named(scan, at, end);
-        for (uint32_t left = is_flag ? rows : named; left; left &= left - 1) {
-            const struct program *program = &programs[__builtin_ctz(left)];
-            if (is_flag && program->form != FORM_OPERAND)
-                read_flag(scan, program, at, end);
-            else if (!is_flag && program->form == FORM_OPERAND)
-                read_operand(scan, program, end);
-        }
-        /* In sshpass -p SECRET ssh -p PORT, the second flag is another program's. */
-        if (rows && scan_at(scan, at - 3) != '-' &&
-            text_is_one_of(scan_slice(scan, at, end), "ssh scp sftp rsync"))
-            rows = 0;
-        quote = rows ? quote : '\0';
-        rows |= named;
-        at = end - 1;
+        if (end > at)
+            read_word(scan, &command, at, end);
+        else if (command.rows)
+            read_punctuation(scan, &command, at);
+        at = end > at ? end : scan_skip_colour_code(scan, at) + 1;
     }
 }

@@ -360,12 +360,12 @@ bool secrets_present(struct secrets *secrets, const char *text)
     const struct bytes masked = begin(secrets, text_of(text));
     find_in_layers(secrets, all_finders, masked);
     find_operator_matches(secrets, masked);
+    const struct scan scan = scan_of(secrets, masked);
     for (guint i = 0; i < secrets->found->len; i++) {
         const struct range *range = found_at(secrets, i);
-        if (range->kind >= RANGE_SECRET &&
-            !text_has_only((struct bytes){ masked.at + range->start, range->end - range->start },
-                           (const char[]){ SCAN_OPAQUE, '\0' }))
-            return true;
+        for (size_t at = range->start; range->kind >= RANGE_SECRET && at < range->end; at++)
+            if (scan_at(&scan, at) != SCAN_OPAQUE) /* a marker is none */
+                return true;
     }
     return false;
 }

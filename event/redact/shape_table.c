@@ -52,17 +52,17 @@ const struct shape shapes[] = {
     { "AIza", SHAPE_ANYWHERE, WORD(30) },        /* Google */
     { "aiza", SHAPE_WORD_START, "sy" WORD(33) }, /* in a host */
     { "AQ.", SHAPE_WORD_START, "Ab" WORD(30) },
-    { "gsk_", SHAPE_ANYWHERE, ALNUM(32) },                                   /* Groq */
-    { "xai-", SHAPE_ANYWHERE, "(?:token-)?" ALNUM(40) },                     /* xAI */
-    { "pplx-", SHAPE_ANYWHERE, ALNUM(32) },                                  /* Perplexity */
-    { "csk-", SHAPE_WORD_START, ALNUM(32) },                                 /* Cerebras */
-    { "nvapi-", SHAPE_ANYWHERE, WORD(32) },                                  /* NVIDIA */
-    { "r8_", SHAPE_WORD_START, ALNUM(30) },                                  /* Replicate */
-    { "fw_", SHAPE_WORD_START, ALNUM(22) },                                  /* Fireworks */
-    { "tgp_v1_", SHAPE_ANYWHERE, WORD(30) },                                 /* Together */
-    { "esecret_", SHAPE_ANYWHERE, ALNUM(20) },                               /* Anyscale */
-    { "pa-", SHAPE_WORD_START, "(?=[a-z0-9_-]{0,32}[A-Z])" EXACT_WORD(43) }, /* Voyage */
-    { "hf_", SHAPE_WORD_START, ALNUM(30) },                                  /* Hugging Face */
+    { "gsk_", SHAPE_ANYWHERE, ALNUM(32) },                                          /* Groq */
+    { "xai-", SHAPE_ANYWHERE, "(?:token-)?(?:\\w{80}|[A-Za-z0-9]{40})\\w*+" },      /* xAI */
+    { "pplx-", SHAPE_ANYWHERE, ALNUM(32) },                                         /* Perplexity */
+    { "csk-", SHAPE_WORD_START, ALNUM(32) },                                        /* Cerebras */
+    { "nvapi-", SHAPE_ANYWHERE, WORD(32) },                                         /* NVIDIA */
+    { "r8_", SHAPE_WORD_START, "(?=[a-z0-9_-]{0,29}[A-Z]|[a-z0-9]{30})" WORD(30) }, /* Replicate */
+    { "fw_", SHAPE_WORD_START, ALNUM(22) },                                         /* Fireworks */
+    { "tgp_v1_", SHAPE_ANYWHERE, WORD(30) },                                        /* Together */
+    { "esecret_", SHAPE_ANYWHERE, ALNUM(20) },                                      /* Anyscale */
+    { "pa-", SHAPE_WORD_START, "(?=[a-z0-9_-]{0,32}[A-Z])" EXACT_WORD(43) },        /* Voyage */
+    { "hf_", SHAPE_WORD_START, ALNUM(30) }, /* Hugging Face */
     { "hf_", SHAPE_ANYWHERE, EXACT(34) },
     { "api_org_", SHAPE_ANYWHERE, ALNUM(30) },
     { "jina_", SHAPE_WORD_START, "[A-Za-z0-9]{24}" WORD(8) }, /* Jina */

@@ -115,7 +115,7 @@ static struct escape entity(struct bytes text)
         ;
     const size_t at = text.size - rest.size;
     for (size_t i = 0; rest.size > 0 && i < G_N_ELEMENTS(names); i++)
-        if (rest.at[0] == names[i].name[0] && text_starts(rest, names[i].name))
+        if (rest.at[0] == (uint8_t)names[i].name[0] && text_starts(rest, names[i].name))
             return as_byte(at + strlen(names[i].name), (uint8_t)names[i].meaning);
     if (text_skip(&rest, "#")) {
         const int base = text_skip(&rest, "x") || text_skip(&rest, "X") ? 16 : 10;

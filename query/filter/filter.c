@@ -1,6 +1,8 @@
 /* Builds a filter from what a user typed. */
 #include "base/hash_table.h"
 #include "base/suggest.h"
+#include "base/text.h"
+#include "event/redact/secret_names.h"
 #include "event/spelling.h"
 #include "query/filter/filter_internal.h"
 #include "query/filter/wildcard.h"
@@ -154,6 +156,13 @@ static void add_text(struct condition *condition, struct redactor *redactor, con
         add_pattern(condition, clean);
     else
         add_exact(condition, clean);
+    /* Under a secret's name, an attr's whole value became a marker. */
+    if (condition->attr && !pieces[1] &&
+        attr_is_secret(text_of(condition->attr), text_of(*pieces))) {
+        g_autoptr(GString) marker = g_string_new(NULL);
+        redactor_hide(redactor, marker, text_of(*pieces));
+        add_exact(condition, marker->str);
+    }
 }
 
 static bool add_value(struct condition *condition, struct redactor *redactor, const char *pattern,

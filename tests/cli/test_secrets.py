@@ -59,3 +59,8 @@ class Secrets(LogTest):
         attrs = {"PWD": "/home/alice", "max_token": "4096", "token_type": "refresh", "file": "sk_data.csv"}
         self.ingest([event(attrs=attrs)])
         self.assertEqual(self.rows("query")[0]["attrs"], attrs)
+
+    def test_a_filter_finds_an_attr_whose_value_is_hidden(self):
+        self.ingest([event(attrs={"session_id": BODY}), event(attrs={"session_id": BODY + "x"})])
+        self.assert_not_stored(BODY)
+        self.assertEqual([row["index"] for row in self.rows("query", "--where", "attrs.session_id=" + BODY)], [0])

@@ -17,8 +17,8 @@ enum {
 static const char *const keys[] = {
     "sk-ant-api03-<w93>AA", "sk-ant-admin01-<w93>AA", "sk-ant-oat01-<w90>", "sk-proj-<w120>",
     "sk-svcacct-<w120>", "sk-<a20>T3BlbkFJ<a20>", "sk-<h32>", "sk-or-v1-<h64>", "sk_<h48>",
-    "ABSK<a110>", "bedrock-api-key-<a90>", "AIza<w35>", "AQ.Ab<w48>", "gsk_<a52>", "xai-<a80>",
-    "pplx-<a48>", "csk-<a48>", "nvapi-<w64>", "r8_<a37>", "fw_<a24>", "tgp_v1_<w43>", "pa-A<w42>",
+    "ABSK<a110>", "bedrock-api-key-<a90>", "AIza<w35>", "AQ.Ab<w48>", "gsk_<a52>", "xai-<a9>_<a70>",
+    "pplx-<a48>", "csk-<a48>", "nvapi-<w64>", "r8_<w37>", "fw_<a24>", "tgp_v1_<w43>", "pa-A<w42>",
     "hf_<a34>", "api_org_<a34>", "jina_<a60>", "lsv2_pt_<h32>_<h10>", "pcsk_<a6>_<a63>",
     "tvly-dev-<a32>", "fc-<h32>", "AKIA<u16>", "ASIA<u16>", "ABIA<u16>", "ACCA<u16>", "A3T<u17>",
     "IQoJb3JpZ2lu<a200>", "da2-<h26>", "amzn.mws.<h8>-<h4>-<h4>-<h4>-<h12>", "ya29.<w90>",
