@@ -104,6 +104,14 @@ class Forking(SessionTest):
         back = flags(self.serve())
         self.assertEqual([self.denial("post", flags=back), self.denial("build", flags=back)], ["ratchet", None])
 
+    def test_so_does_a_running_task_that_was_erased(self):
+        for session in "read", "clean":
+            self.assertIsNone(self.denial("post", session))
+        self.assertIsNone(self.denial("Read", "read", file_path="payroll/may"))
+        self.aalog("erase", "--task", "read", "--task", "clean", "--why", "request 7", "--yes")
+        self.assertEqual([self.denial("post", "read"), self.denial("build", "read"), self.denial("post", "clean")],
+                         ["ratchet", None, None])
+
     def test_in_a_named_task_it_shares_the_tasks_ratchet(self):
         named = (*ENFORCE, "--task", "shared")
         self.hook("SessionStart", flags=named, source="startup")
