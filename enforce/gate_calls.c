@@ -79,17 +79,6 @@ static char *digest_params(struct gate *gate, const struct tool_call *call)
     return g_string_free(digest, false);
 }
 
-/* Follows the target's links, and adds its names to those of `decided`. */
-static struct reached_target reach(struct call_context *context, const struct target *target,
-                                   struct call_target *decided)
-{
-    const struct request request = { .operation = text_part_of(context->call->operation),
-                                     .effect = target->effect,
-                                     .recipient = location_of(target->recipient) };
-    return target_reach(target, request, context->gate->task.state.ceiling.template,
-                        context->linked_folders, decided->other_names, &context->arena);
-}
-
 static void set_attr(struct gate *gate, const char *name, const char *value)
 {
     if (value)
@@ -103,7 +92,8 @@ static void describe_target(struct call_context *context, guint index, struct by
     struct call_target *decided = &context->targets[index];
     *decided =
         (struct call_target){ .other_names = g_array_new(false, false, sizeof(struct other_name)) };
-    const struct reached_target reached = reach(context, target, decided);
+    const struct reached_target reached =
+        target_reach(target, context->linked_folders, decided->other_names, &context->arena);
     gate_begin_event(gate, KIND_ACTION, COMPONENT_HARNESS);
     gate_set_text(gate, FIELD_OPERATION, context->call->operation);
     gate_set_text(gate, FIELD_EFFECT, field_choice_name(FIELD_EFFECT, target->effect));
@@ -112,7 +102,6 @@ static void describe_target(struct call_context *context, guint index, struct by
                       field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
     gate_set_text(gate, FIELD_RESOURCE, reached.resource);
     set_attr(gate, "named_as", reached.named);
-    set_attr(gate, "real_path", reached.real);
     gate_set_text(gate, FIELD_RECIPIENT, target->recipient);
     gate_set_text(gate, FIELD_CLASSIFICATION, target->classification);
     gate_set_text(gate, FIELD_ACTOR, gate->options.actor);
@@ -137,11 +126,7 @@ static struct call_context call_context_open(struct gate *gate, const struct too
     };
     context.events = arena_new(&context.arena, struct event *, call->targets->len);
     context.targets = arena_new(&context.arena, struct call_target, call->targets->len);
-    /* Whoever registered the template saw the links of that time. A fetched copy has no such date.
-     */
-    const struct template *template = gate->task.state.ceiling.template;
-    const int64_t trusted_until = template && !gate->options.outbox.url ? template->registered : 0;
-    context.linked_folders = linked_folders_find(template, trusted_until, &context.arena);
+    context.linked_folders = linked_folders_find(gate->task.state.ceiling.template, &context.arena);
     for (guint i = 0; i < call->targets->len; i++)
         describe_target(&context, i, i == 0 ? payload : (struct bytes){ 0 });
     return context;
@@ -199,8 +184,8 @@ static const char *why_denied(const struct call_decision *decision)
 static void add_mentions(struct call_context *context)
 {
     for (guint i = 0; i < context->call->mentions->len; i++)
-        reach(context, &g_array_index(context->call->mentions, struct target, i),
-              &context->targets[0]);
+        target_reach(&g_array_index(context->call->mentions, struct target, i),
+                     context->linked_folders, context->targets[0].other_names, &context->arena);
 }
 
 /* Each event gains the `rule` that covers it. */

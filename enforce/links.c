@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     LINKS_MAX = 40 /* as in Linux */
@@ -15,17 +14,9 @@ bool path_is_within(const char *path, const char *folder)
            (folder[length - 1] == '/' || !path[length] || path[length] == '/');
 }
 
-/* Only root can make or replace such a link, and we are not root. */
-static bool is_roots_link(const char *path, const struct stat *link)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    return link->st_uid == 0 && geteuid() != 0 && access(folder, W_OK) != 0;
-}
-
 struct resolution {
     GString *done, *rest;
     unsigned links;
-    int64_t newest_link; /* when the newest of those that our account could have made was made */
 };
 
 /* Looks at the last name of `done`. If it is a link, its target goes before `rest` instead. */
@@ -48,15 +39,12 @@ static bool follow(struct resolution *walk, size_t parent)
     g_autofree char *target = g_file_read_link(path, NULL);
     if (!target || ++walk->links > LINKS_MAX)
         return false;
-    const int64_t made = status.st_ctim.tv_sec * G_USEC_PER_SEC + status.st_ctim.tv_nsec / 1000;
-    if (!is_roots_link(path, &status))
-        walk->newest_link = MAX(walk->newest_link, made);
     g_string_truncate(walk->done, target[0] == '/' ? 0 : parent);
     g_string_prepend(walk->rest, target);
     return true;
 }
 
-static char *resolve(const char *path, int64_t *newest_link)
+char *path_resolve(const char *path)
 {
     if (strlen(path) >= PATH_MAX)
         return NULL;
@@ -77,14 +65,7 @@ static char *resolve(const char *path, int64_t *newest_link)
                 return NULL;
         }
     }
-    *newest_link = walk.newest_link;
     return g_strdup(done->len > 0 ? done->str : "/");
-}
-
-char *path_resolve(const char *path)
-{
-    int64_t newest_link = 0;
-    return resolve(path, &newest_link);
 }
 
 char *path_resolve_normalised(const char *path)
@@ -93,75 +74,42 @@ char *path_resolve_normalised(const char *path)
     return path_resolve(normal);
 }
 
-/* The first `size` bytes of a pattern's path, and where they lead. */
-static void add_folder(GArray *folders, struct text_part glob, size_t size, int64_t trusted_until,
+/* Notes the first `size` bytes of a pattern's path, if they lead somewhere else. */
+static void add_folder(const struct linked_folder **folders, struct text_part glob, size_t size,
                        struct arena *arena)
 {
     g_autofree char *path = g_uri_unescape_segment(glob.text, glob.text + size, NULL);
-    int64_t newest_link = 0;
-    g_autofree char *real = path ? resolve(path, &newest_link) : NULL;
+    g_autofree char *real = path ? path_resolve(path) : NULL;
     if (!real)
         return;
-    const struct linked_folder folder = { file_url_of(path, arena), file_url_of(real, arena),
-                                          .is_trusted = newest_link <= trusted_until };
-    g_array_append_val(folders, folder);
+    struct linked_folder *folder = arena_new(arena, struct linked_folder, 1);
+    *folder =
+        (struct linked_folder){ file_url_of(path, arena), file_url_of(real, arena), *folders };
+    if (!g_str_equal(folder->named, folder->real))
+        *folders = folder;
 }
 
-/* A link inside a granted folder is among what the agent works on, whatever its age. */
-static bool leaves_granted_folder(const struct linked_folder *inner, const GArray *folders)
-{
-    for (guint i = 0; i < folders->len; i++) {
-        const struct linked_folder *outer = &g_array_index(folders, struct linked_folder, i);
-        if (path_is_within(inner->named, outer->named) && !path_is_within(inner->real, outer->real))
-            return true;
-    }
-    return false;
-}
-
-static void add_pattern(GArray *folders, GArray *others, struct text_part glob,
-                        int64_t trusted_until, struct arena *arena)
+static void add_pattern(const struct linked_folder **folders, struct text_part glob,
+                        struct arena *arena)
 {
     const size_t fixed = MIN(strcspn(glob.text, "*"), glob.size);
     const char *slash = memrchr(glob.text, '/', fixed);
-    add_folder(fixed < glob.size ? folders : others, glob, (size_t)(slash + 1 - glob.text),
-               trusted_until, arena);
+    add_folder(folders, glob, (size_t)(slash + 1 - glob.text), arena);
     if (fixed == glob.size)
-        add_folder(others, glob, fixed, INT64_MIN, arena);
+        add_folder(folders, glob, fixed, arena);
 }
 
 const struct linked_folder *linked_folders_find(const struct template *template,
-                                                int64_t trusted_until, struct arena *arena)
+                                                struct arena *arena)
 {
-    g_autoptr(GArray) granted = g_array_new(false, false, sizeof(struct linked_folder));
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct linked_folder));
+    const struct linked_folder *folders = NULL;
     for (size_t g = 0; template && g < template->grant_count; g++) {
         const struct pattern_list *list = &template->grants[g].resources;
         for (size_t i = 0; i < list->count; i++)
             if (text_part_is(list->patterns[i].scheme, "file") && list->patterns[i].host.size == 0)
-                add_pattern(granted, all, list->patterns[i].path, trusted_until, arena);
+                add_pattern(&folders, list->patterns[i].path, arena);
     }
-    g_array_append_vals(all, granted->data, granted->len);
-    struct linked_folder *linked = NULL;
-    for (guint i = 0; i < all->len; i++) {
-        struct linked_folder folder = g_array_index(all, struct linked_folder, i);
-        if (g_str_equal(folder.named, folder.real))
-            continue;
-        folder.is_trusted = folder.is_trusted && !leaves_granted_folder(&folder, granted);
-        folder.next = linked;
-        linked = arena_new(arena, struct linked_folder, 1);
-        *linked = folder;
-    }
-    return linked;
-}
-
-static bool any_grant_covers(const struct template *template, struct request request,
-                             const char *resource)
-{
-    request.resource = location_of(resource);
-    for (size_t i = 0; i < template->grant_count; i++)
-        if (grant_covers(&template->grants[i], &request) == MATCH_YES)
-            return true;
-    return false;
+    return folders;
 }
 
 /* The real URL as it is called through that folder, or NULL if it is not in there. */
@@ -212,10 +160,8 @@ static const char *ambiguous_url_of(const char *path, struct arena *arena)
     return arena_strdup(arena, url);
 }
 
-struct reached_target target_reach(const struct target *target, struct request request,
-                                   const struct template *template,
-                                   const struct linked_folder *folders, GArray *names,
-                                   struct arena *arena)
+struct reached_target target_reach(const struct target *target, const struct linked_folder *folders,
+                                   GArray *names, struct arena *arena)
 {
     struct reached_target reached = { .resource = target->resource };
     if (!target->path) {
@@ -243,14 +189,6 @@ struct reached_target target_reach(const struct target *target, struct request r
         return (struct reached_target){ .resource = ambiguous_url_of(target->path, arena) };
     }
     reached.resource = real;
-    request.is_file = reached.is_file;
-    for (const struct linked_folder *folder = folders; folder; folder = folder->next) {
-        const char *name = folder->is_trusted ? name_through(folder, real, arena) : NULL;
-        if (name && !any_grant_covers(template, request, reached.resource) &&
-            any_grant_covers(template, request, name))
-            reached.resource = name;
-    }
-    reached.real = reached.resource == real ? NULL : real;
     reached.named = g_str_equal(reached.resource, target->resource) ? NULL : target->resource;
     return reached;
 }

@@ -14,30 +14,26 @@ char *path_resolve_normalised(const char *path);
 
 bool path_is_within(const char *path, const char *folder);
 
-/* The folders that a template's patterns name through a link. It lives in the arena. */
+/* A folder that a template's pattern names through a link. No grant covers what is behind it, but
+ * a ratchet knows it by either name. */
 struct linked_folder {
     const char *named, *real; /* file: URLs */
-    bool is_trusted;          /* the agent cannot have made its links */
     const struct linked_folder *next;
 };
 
-/* Links made by `trusted_until` are taken as the operator's, and so are those that only root can
- * make. `template` may be NULL. */
+/* The list lives in the arena. `template` may be NULL. */
 const struct linked_folder *linked_folders_find(const struct template *template,
-                                                int64_t trusted_until, struct arena *arena);
+                                                struct arena *arena);
 
 /* Strings live in the arena, or are the target's. */
 struct reached_target {
     const char *resource; /* to record, and to be covered by a grant */
     const char *named;    /* as the call wrote it, if that is not `resource` */
-    const char *real;     /* where it leads, if that is not `resource` */
     bool is_unknown;      /* nobody can say where it leads */
     bool is_file;         /* it exists, and is not a folder */
 };
 
-/* Follows a target's links. `request` is its call's, and `template` may be NULL. Every name that
- * the target could be known by is added to `names`, of struct other_name. */
-struct reached_target target_reach(const struct target *target, struct request request,
-                                   const struct template *template,
-                                   const struct linked_folder *folders, GArray *names,
-                                   struct arena *arena);
+/* Follows a target's links. Every name that it could be known by is added to `names`, of struct
+ * other_name. */
+struct reached_target target_reach(const struct target *target, const struct linked_folder *folders,
+                                   GArray *names, struct arena *arena);

@@ -14,7 +14,8 @@ enum {
     REMOVED_TASKS_PER_RECORD = 2048
 };
 
-/* The tasks that lose records but keep some, or lose a ratchet transition before they have ended. */
+/* The tasks that lose records but keep some, or lose a ratchet transition before they have ended.
+ */
 typedef struct incomplete_tasks IncompleteTasks;
 
 /* Call it before the ranges are removed. The history is of a local log. */

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import time
 
 from crafted_names import GateTest
 
@@ -70,24 +69,13 @@ class Links(GateTest):
             self.assertEqual(is_allowed, len(places) == 1 and places.pop().startswith(f"{self.app}/"), path)
         self.assertGreater(sum(allowed), 50)
 
-    def test_a_granted_folder_may_be_a_link_that_is_older_than_the_template(self):
-        old, new = self.root / "old", self.root / "new"
-        old.symlink_to(self.app)
-        self.grant([{**self.files, "resources": [f"file://{old}/**", f"file://{new}/**"]}])
-        time.sleep(0.05)  # A file's times come from a coarser clock.
-        new.symlink_to(self.out)
-        self.link("away", self.out)
-        self.assertEqual(self.allowed(read(old / "src/a"), read(self.app / "src/a"),
-                                      ("list_directory", {"path": str(old)}),
-                                      read(old / "away/deep/a"), read(new / "deep/a")),
-                         [True, True, True, False, False])
-        self.assertEqual(self.decisions()[0]["attrs"], {"real_path": f"file://{self.app}/src/a"})
-        self.aalog("audit", "--check", "outside-ceiling")
-
-    def test_a_link_out_of_one_granted_folder_is_not_trusted_for_being_another(self):
-        inner = self.link("inner", self.out)
-        self.grant([self.files, {"id": "inner", "operation": "*", "resources": [f"file://{inner}/**"]}])
-        self.assertEqual(self.allowed(read(inner / "deep/a")), [False])
+    def test_a_pattern_that_names_a_link_grants_nothing_behind_it(self):
+        current = self.root / "current"
+        current.symlink_to(self.app)
+        self.grant([{**self.files, "resources": [f"file://{current}/**"]}])
+        self.assertEqual(self.allowed(read(current / "src/a"), read(self.app / "src/a")), [False, False])
+        self.grant([self.files])
+        self.assertEqual(self.allowed(read(current / "src/a")), [True])
 
     def test_a_ratchet_matches_either_path(self):
         self.link("secret/to-open", "../src/a")
