@@ -1,11 +1,13 @@
-/* Which configuration `serve` last ran with, so that `prune` knows the same sinks. Its path is
+/* Which configuration `serve` last ran with, so that other commands know the same sinks and
+ * expected sources. Its path is
  * noted in the log's folder. */
 #pragma once
 
-#include "base/error.h"
+#include "collector/config.h"
 
 /* `config_path` is NULL for the folder's own configuration. */
 MUST_CHECK bool served_config_note(const char *log_folder, const char *config_path, GError **error);
 
-/* NULL if it was the folder's own, or is gone. The caller frees it. */
-char *served_config_find(const char *log_folder);
+/* As config_load(), but without a given path it takes the noted one, unless that file is gone. */
+MUST_CHECK struct config *served_config_load(const char *given, const char *log_folder,
+                                             GError **error);

@@ -2,7 +2,7 @@
 #include "cli/flags/tls_flags.h"
 #include "cli/forward_check.h"
 #include "cli/stop_request.h"
-#include "collector/config.h"
+#include "collector/served_config.h"
 #include "exporters/forwarder.h"
 #include "report/collect/forward_report.h"
 
@@ -160,7 +160,8 @@ static enum status run_forward(struct output *out, const struct args *args, GErr
     }
     if (args_has(args, "status"))
         return show_status(out, args, error);
-    g_autoptr(Config) config = config_load(args_text(args, "config"), args_log_folder(args), error);
+    g_autoptr(Config) config =
+        served_config_load(args_text(args, "config"), args_log_folder(args), error);
     g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct destination));
     if (!config || !choose_destinations(chosen, args, config, error))
         return failure();
@@ -183,7 +184,7 @@ static const struct flag forward_flags[] = {
       .help = "Give up after failing that long (default: 30 with --once)" },
     { .name = "status", .help = "Show how far behind each sink is, and what was set aside" },
     { .name = "check", .help = "Compare an OpenSearch index with the log; exit 1 if they differ" },
-    { .name = "config", .value = "FILE", .help = "Default: aalog.ini in the log's folder" },
+    { .name = "config", .value = "FILE", .help = "Default: the one that serve last ran with" },
     { .name = "secret-file", .value = "FILE", .help = "Holds the URL's token or login" },
     { .name = "secret-env", .value = "VARIABLE", .help = "Or this environment variable does" },
     TLS_FLAG_ROWS,

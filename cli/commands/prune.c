@@ -1,15 +1,7 @@
 #include "cli/flags/cutoff_flag.h"
 #include "cli/flags/decision_flags.h"
-#include "collector/config.h"
 #include "collector/folder_removal.h"
 #include "collector/served_config.h"
-
-static struct config *load_config(const struct args *args, GError **error)
-{
-    g_autofree char *served = served_config_find(args_log_folder(args));
-    const char *given = args_text(args, "config");
-    return config_load(given ? given : served, args_log_folder(args), error);
-}
 
 static bool read_before(const struct args *args, struct cutoff *cutoff, GError **error)
 {
@@ -24,7 +16,9 @@ static enum status run_prune(struct output *out, const struct args *args, GError
                                      .dry_run = args_has(args, "dry-run"),
                                      .author = read_author(args) };
     g_autoptr(Config) config =
-        read_before(args, &request.cutoff, error) ? load_config(args, error) : NULL;
+        read_before(args, &request.cutoff, error)
+            ? served_config_load(args_text(args, "config"), args_log_folder(args), error)
+            : NULL;
     if (!config)
         return failure();
     request.sinks = config->sinks;

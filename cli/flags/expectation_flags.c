@@ -1,10 +1,11 @@
 #include "cli/flags/expectation_flags.h"
 
 #include "base/duration.h"
-#include "collector/config.h"
+#include "collector/served_config.h"
 
 const struct flag expectation_flags[] = {
-    { "config", "FILE", "Read [coverage] from this file, not the log's " CONFIG_FILE, false },
+    { "config", "FILE", "Read [coverage] from this file, not the one that serve last ran with",
+      false },
     { 0 },
 };
 
@@ -24,7 +25,7 @@ bool expectation_read(struct expectation *expectation, const struct args *args,
 {
     const char *path =
         args_remote(args) ? args_remote(args)->config_path : args_text(args, "config");
-    g_autoptr(Config) config = config_load(path, args_log_folder(args), error);
+    g_autoptr(Config) config = served_config_load(path, args_log_folder(args), error);
     if (!config)
         return false;
     int64_t silence = config->coverage.silence ? config->coverage.silence : DEFAULT_SILENCE;

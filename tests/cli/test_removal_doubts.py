@@ -172,6 +172,13 @@ class Prune(DoubtTest):
         self.serve().stop()
         self.assertEqual(self.prune()["pruned"], 3)
 
+    def test_so_do_the_other_commands(self):
+        self.ingest(task("a"))
+        self.serve(config="").stop()
+        self.write("aalog.ini", f"[sink archive]\nurl = file://{self.folder}/out\n[coverage]\nexpect = proxy\n")
+        self.assertEqual([gap["source"] for gap in self.one("coverage")["gaps"]], ["proxy"])
+        self.assertEqual(self.one("forward", "--once")["delivered"], 3)
+
     def test_each_of_thousands_of_incomplete_tasks_is_known(self):
         self.ingest([event(0, task=f"t{number}", operation=operation) for number in range(2100) for operation in "ab"] +
                     [event(0, task="whole", operation="b")])
