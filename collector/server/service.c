@@ -187,6 +187,9 @@ void service_free(struct service *service)
     workers_free(service->workers);
     g_clear_pointer(&service->server, server_free);
     g_ptr_array_unref(service->signals);
+    /* libevent frees a connection only after its deferred callbacks have had their turn. */
+    if (service->loop)
+        event_base_loop(service->loop, EVLOOP_NONBLOCK);
     g_clear_pointer(&service->loop, event_base_free);
 
     g_clear_pointer(&service->keyring, keyring_free);
