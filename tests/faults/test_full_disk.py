@@ -1,39 +1,20 @@
-"""A real full disk: a small tmpfs, in a mount namespace that ends with the test."""
+"""Reading, pruning and ingesting on a real full disk."""
 
-import errno
 import json
 import random
-import subprocess
-import sys
 import unittest
 
-from harness import ROOT, event, json_lines
+from harness import event, json_lines
 from scenarios import BLOCK_RECORDS, FaultTest, ids_in, numbered
-
-UNSHARE = "unshare", "--map-root-user", "--mount"
-MOUNT = "mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs"
+from small_disk import SmallDisk
 
 
-class FullDiskTest(FaultTest):
+class FullDiskTest(SmallDisk, FaultTest):
     def test_reads_and_prune_work_and_then_ingest_resumes(self):
-        if subprocess.run([*UNSHARE, *MOUNT, self.folder], capture_output=True).returncode != 0:
-            self.skipTest("this user may not mount a tmpfs in a namespace")
-        done = subprocess.run([*UNSHARE, sys.executable, __file__], capture_output=True, text=True,
-                              env=self.environment(PYTHONPATH=str(ROOT / "tests" / "cli")))
-        self.assertEqual(done.returncode, 0, done.stderr)
-
-    def fill_disk(self):
-        with self.assertRaises(OSError) as caught, open(self.log.parent / "ballast", "wb", 0) as file:
-            while True:
-                file.write(bytes(4096))
-        self.assertEqual(caught.exception.errno, errno.ENOSPC)
+        self.run_in_a_namespace(__file__)
 
     def inside_the_namespace(self):
-        disk = self.folder / "disk"
-        disk.mkdir()
-        subprocess.run([*MOUNT, disk], check=True)
-        self.addCleanup(subprocess.run, ["umount", disk], check=True)
-        self.log = disk / "log"
+        self.mount_disk()
         self.ingest([event(0, "task.start", "broker", task="running", principal="alice")])
         noise = random.Random(1)  # which does not compress, so that pruning it makes room
         self.ingest([{**item, "rule": noise.randbytes(60).hex()}
