@@ -42,7 +42,8 @@ void find_split_password(struct scan *scan, size_t authority)
         "(?:\\d{0,64}+|[^\\s\"/?#@]{0,256}+@[^\\s\"/?#]{0,256}+)" /* a port or a host, it seems */
         "(?=[/?#])(?:(?![?&]\\w{1,32}=)[^\\s\"]){1,256}@";
     static const char of_others[] =
-        "(?!localhost:)[\\w%-]{1,64}+:\\K\\d{0,64}+[/?#][^\\s\"/=@]{1,256}+@"
+        "(?!localhost:)[\\w%-]{1,64}+:(?!(?:80|443|[3589]\\d{3})/[a-z._+-]{1,64}+@)"
+        "\\K\\d{0,64}+[/?#][^\\s\"/=@]{1,256}+@"
         "(?=localhost\\b|[\\w-]{1,63}+(?:\\.[\\w-]{1,63}){0,8}\\.[a-z]{2,63}+(?![\\w.-]))";
     const size_t reach = MIN(scan->size - authority, 2 * PASSWORD_MAX_BYTES);
     struct range match;
@@ -90,13 +91,15 @@ struct word {
     size_t slashes;
 };
 
-/* user:alice@example.com is a principal, and nginx:1.25@sha256:… an image. */
+/* user:alice@example.com is a principal, imap:alice@example.com/INBOX a folder, and
+ * nginx:1.25@sha256:… an image. */
 static bool is_login(struct scan *scan, const struct word *word, size_t mark)
 {
     static const char port[] = "(?!sha\\d)[\\w.-]{1,253}+:\\d{2,5}+(?![\\w-])|localhost|\\[[0-9a-f:"
                                "]{2,39}]|\\d{1,3}(?:\\.\\d{1,3}){3}";
     static const char path[] = "(?!v?\\d)[\\w.-]{1,253}+/";
     static const char host[] = "(?!v?\\d|sha\\d)[\\w-]{1,63}+(?:\\.[\\w-]|:?(?![\\w/:]))";
+    static const char mail_domain[] = "(?!db|mysql|pg|postgres|redis|mongo|sql)[\\w-]{1,63}+\\.";
     static const char labels[] = "mailto sip sips xmpp acct smtp serviceAccount group npm";
     const struct bytes user = scan_slice(scan, word->segment, word->segment_colon - 1);
     const struct bytes password = scan_slice(scan, word->segment_colon, mark);
@@ -107,7 +110,8 @@ static bool is_login(struct scan *scan, const struct word *word, size_t mark)
         text_has_only(password, G_CSET_a_2_z G_CSET_A_2_Z "._+-:") && !value_is_generated(password);
     if (scan_match(scan, port, mark + 1, &match))
         return true;
-    if (is_mailbox && text_is_one_of(user, "user from to cc email principal"))
+    if (is_mailbox && !text_is_one_of(user, "root admin postgres sa") &&
+        scan_match(scan, mail_domain, mark + 1, &match))
         return false;
     if (!text_find(password, ":") && scan_match(scan, path, mark + 1, &match))
         return true;

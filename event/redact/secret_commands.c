@@ -25,7 +25,6 @@ static const struct program {
       "-p", FORM_ATTACHED },
     { "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat mongotop mongofiles "
       "cqlsh cypher-shell beeline hdbsql couchbase-cli mycli sshpass psexec PsExec useradd usermod "
-      "az "
       "login",
       "-p", FORM_ANY },
     { "redis-cli valkey-cli keydb-cli redis-benchmark", "-a", FORM_ANY },

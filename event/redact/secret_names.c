@@ -358,7 +358,7 @@ static bool names_a_secret(struct bytes value)
 bool value_is_secret(struct secret_name name, struct bytes value)
 {
     if (!name.secrecy || value.size == 0 || is_placeholder(value) || names_a_secret(value) ||
-        text_is_one_of(value, "true false True False null None nil undefined"))
+        text_is_one_of(value, "true false yes no True False null None nil undefined"))
         return false;
     if (name.secrecy == SECRET_IF_GENERATED)
         return value_is_generated(value) && !text_starts(value, "sha256:");

@@ -104,8 +104,11 @@ static enum secrecy after_tight_colon(struct scan *scan, const struct pair *pair
 {
     static const char verb[] =
         "(?i)(?:read|write|reset|change|update|create|delete|list|get|set|manage|admin|view|edit|"
-        "rotate|verify|all|none|own|self|\\*)(?![a-z0-9])";
+        "rotate|verify|forgot|expire|check|recover|request|all|none|own|self|\\*)(?![a-z0-9])";
+    static const char word[] = "(?!bearer|basic|token|digest)[a-z._-]{1,20}+(?![\\w=])";
     struct range match;
+    if (pair->name.secrecy == SECRET_HEADER && scan_match(scan, word, value, &match))
+        return SECRET_NEVER;
     if (scan_at(scan, pair->start - 1) == ':' || is_password_file(scan, pair) ||
         scan_match(scan, verb, value, &match))
         return SECRET_NEVER;

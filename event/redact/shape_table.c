@@ -13,8 +13,11 @@
 #define EXACT_WORD(count) "[\\w-]{" #count "}(?![\\w-])"
 #define PORT "(?::443)?"
 #define PATH(least) "\\K[\\w/@%=-]{" #least ",}+"
-#define GENERATED \
-    "(?=[A-Za-z]{0,64}+\\d|[A-Z]{17})(?:[A-Za-z0-9]{17,}+[\\w/-]*+|[0-9a-f-]{36})(?!\\.\\w)"
+#define NOT_WORDS \
+    "(?=[\\w-]{0,48}?(?:[A-Z]{2}|\\d[A-Za-z]\\w?\\d|[a-z0-9]{12}(?<![a-z]{12})|[a-z]{20}))"
+#define NOT_ONE_NAME \
+    "(?!(?=\\w{0,40}?[a-z]{8})[A-Za-z]{0,64}+\\d{0,8}+[A-Za-z]{0,64}+(?![A-Za-z0-9]))"
+#define GENERATED NOT_ONE_NAME "(?:[A-Za-z0-9]{17,}+[\\w/-]*+|[0-9a-f-]{36})(?:(?!\\.\\w)|\\K)"
 #define QUOTED "(?:'\\K(?:[^'\\\\]++|''|\\\\.)++|\"\\K(?:[^\"\\\\]++|\\\\.)++)"
 #define BARE "\\K[^\\s\"';|][^\\s\";|]*+"
 #define USER_AND_PASSWORD " ?=? ?\\([\"'][^\"']{0,128}+[\"'], ?" QUOTED
@@ -39,11 +42,12 @@ const struct shape shapes[] = {
 
     /* Model vendors and the tools of agents. */
     { "sk-", SHAPE_WORD_START,
-      "(?:ant|proj|svcacct|admin|service|None|or-v1|lf)-" WORD(16) }, /* Anthropic, OpenAI */
+      "(?:ant|proj|svcacct|admin|service|None|or-v1|lf)-" NOT_WORDS WORD(
+          16) }, /* Anthropic, OpenAI */
     { "sk-", SHAPE_WORD_START,
       "(?:[a-z0-9]{1,8}-){0,2}[A-Za-z0-9]{20}[\\w-]*+" }, /* and many others */
-    { "sk-", SHAPE_ANYWHERE,
-      "(?:ant-[a-z]{3,5}\\d\\d-[\\w-]{16}|(?:proj|svcacct|admin|or-v1)-[\\w-]{40})[\\w-]*+" },
+    { "sk-", SHAPE_ANYWHERE, "ant-[a-z]{3,5}\\d\\d-" WORD(16) },
+    { "sk-", SHAPE_ANYWHERE, "(?:proj|svcacct|admin|or-v1)-" NOT_WORDS WORD(40) },
     { "sk-", SHAPE_ANYWHERE, "(?=[a-z0-9]{0,24}[A-Z])" EXACT(48) },
     { "T3BlbkFJ", SHAPE_INSIDE, "[A-Za-z0-9]{28,}+" },  /* OpenAI */
     { "sk_", SHAPE_WORD_START, "(?:car_)?" ALNUM(32) }, /* ElevenLabs, Cartesia */
@@ -244,11 +248,11 @@ const struct shape shapes[] = {
     { "infura.io", SHAPE_PHRASE, PORT "(?:/ws)?/v3/" PATH(16) },
     { "alchemy.com", SHAPE_PHRASE, PORT "/v2/" PATH(16) },
     { "/(S(", SHAPE_ANYWHERE, "[A-Za-z0-9]{24}\\)\\)" }, /* an ASP.NET session */
-    { "token", SHAPE_PHRASE, "/(?!0x)\\K" GENERATED },
-    { "password", SHAPE_PHRASE, "/\\K" GENERATED },
-    { "api", SHAPE_PHRASE, "(?i:[_-]?key)/\\K" GENERATED },
+    { "/token", SHAPE_ANYWHERE, "/(?!0x)\\K" GENERATED },
+    { "password", SHAPE_PHRASE, "(?<=/password|reset[_-]password)/\\K" GENERATED },
+    { "/api", SHAPE_ANYWHERE, "(?i:[_-]?key)/\\K" GENERATED },
     { "/hook", SHAPE_ANYWHERE, "s?/\\K" GENERATED }, /* Mattermost, Rocket.Chat, Lark */
-    { "/webhook", SHAPE_ANYWHERE, "s?/(?:incoming/)?\\K" GENERATED },
+    { "/webhook", SHAPE_ANYWHERE, "(?:/|s/(?:incoming/|(?![0-9a-f]{8}-)))\\K" GENERATED },
 
     /* Phrases that announce a secret. An ordinary word after "bearer" or "basic" is prose. */
     { "bearer", SHAPE_PHRASE,

@@ -141,7 +141,10 @@ static const char *const ordinary[] = {
     "[\"user\",\"password\",\"email\"]", "the bearer instrument, a Basic Subscription", "sig_atomic_t",
     "C:\\new\\table.txt", "100% done", "file:///srv/a%20b/c.txt", "https://h/hooks/post-receive-notification",
     "https://api.github.com/repos/a/b/hooks/123456", "3f2504e0-4f89-41d3-9a0c-0305e82c3301",
-    "owner/repo2@main", "open /run/app/token: permission denied", "Basic PyTorch model", "https://h/api/tokens/12", "toolu_01A09q90qw90lq917835lq9", "asiapacificmarketing", "self.s.getCurrentUserIdentifier",
+    "owner/repo2@main", "sk-admin-dashboard-settings-page", "imap:alice@example.com/INBOX",
+    "src/hooks/useOAuth2AuthorizationFlow", "cookie:consent", "http://api:8080/alice@example.com",
+    "https://h/v1/webhooks/3f2504e0-4f89-41d3-9a0c-0305e82c3301",
+    "https://v.vault.example/secrets/db-password/0123456789abcdef0123456789abcdef", "open /run/app/token: permission denied", "Basic PyTorch model", "https://h/api/tokens/12", "toolu_01A09q90qw90lq917835lq9", "asiapacificmarketing", "self.s.getCurrentUserIdentifier",
 };
 
 /* %s stands for the secret's form. Each of these parts it from the text around it. */
