@@ -237,6 +237,10 @@ static void read_pair(struct scan *scan, struct pair *pair)
             ? match
             : read_value(scan, match.end,
                          pair->name.secrecy >= SECRET_PASSWORD ? extent : VALUE_WORD);
+    /* In a path, key=VALUE/ names a partition. */
+    if (pair->name.secrecy == SECRET_IF_GENERATED && is_in_path(scan, pair) &&
+        text_is(scan_slice(scan, pair->start, pair->end), "key"))
+        return;
     if (value_is_secret(pair->name, scan_slice(scan, value.start, value.end))) {
         scan_add(scan, value.start, value.end, RANGE_SECRET);
         if (joint->kind != JOINT_ELEMENT && follows_bracket(scan, match))

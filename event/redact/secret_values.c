@@ -43,8 +43,9 @@ static bool ends_word(const struct scan *scan, size_t at)
 {
     const char c = scan->text[at];
     const char next = scan_at(scan, at + 1);
-    if (is_blank(c))
-        return c != ' ' || scan_at(scan, at - 1) != '\\';
+    if (is_blank(c)) /* a backslash joins two words, or two lines */
+        return !char_in(c, " \n\r") ||
+               (scan_at(scan, at - 1) != '\\' && !scan_has(scan, at - 2, "\\\r\n"));
     if (is_quote(c))
         return quote_ends_word(scan, at);
     if (c == '&' || c == ';' || c == ',' || c == '|') {
@@ -192,6 +193,9 @@ struct range scan_value(struct scan *scan, size_t at, enum value_extent extent)
 {
     if (at >= scan->size || scan->budget == 0)
         return (struct range){ scan->size, scan->size, RANGE_SECRET };
+    if (scan_has(scan, at, "\\\n"))
+        for (at++; at < scan->size && is_blank(scan->text[at]);)
+            at++;
     const struct range value = read_value(scan, at, extent);
     scan_spend(scan, at, value.end - at);
     return value;

@@ -256,9 +256,10 @@ const struct shape shapes[] = {
 
     /* Phrases that announce a secret. An ordinary word after "bearer" or "basic" is prose. */
     { "bearer", SHAPE_PHRASE,
-      "(?:\\s{1,64}+|\\+)[\"']?\\K(?!(?:[A-Z]?[a-z]{1,15}+|SECRET)\\.?(?![\\w.~+/=|:-]))[\\w.~+/"
-      "-][\\w.~+/"
-      "|:!%-]{5,}+=*+" },
+      "(?:\\s{1,64}+|\\+)[\"']?\\K"
+      "(?!(?:[A-Z]?[a-z]{1,15}+|SECRET)\\.?(?![\\w.~+/=|:-]))"
+      "(?![A-Z][a-z]{2,15}+[\\w-]{0,12}+\\.[a-z]{2,4}+(?![\\w.]))" /* a file's name */
+      "[\\w.~+/-][\\w.~+/|:!%-]{5,}+=*+" },
     { "basic", SHAPE_PHRASE,
       "[ "
       "\\t]{1,64}+\\K(?=[a-z0-9+/"
