@@ -2,11 +2,15 @@
 
 #include "base/hash_table.h"
 #include "event/timestamp.h"
+#include "store/db/folder.h"
+
+#include <unistd.h>
 
 enum {
     /* Either number of events vouches for a jump: so many at once, or on so many occasions. */
-    VOUCHING_EVENTS = 20,
+    VOUCHING_EVENTS = 5,
     VOUCHING_OCCASIONS = 3,
+    LATE_EVENTS = 20, /* so many show how far ahead the clock can be */
 };
 
 static const GTimeSpan smallest_step = G_TIME_SPAN_MINUTE;
@@ -15,20 +19,32 @@ static const GTimeSpan tolerance_min = 10 * G_TIME_SPAN_MINUTE, tolerance_max = 
 /* 2001-01-01. A clock that has lost its setting starts again in 1970, 1980 or 2000. */
 static const int64_t earliest_receipt = INT64_C(978307200) * G_TIME_SPAN_SECOND;
 
-struct clock_reading clock_read(void)
+#define DOUBT_FILE "clock-in-doubt"
+
+struct clock_reading clock_read(const char *log_folder)
 {
     const int64_t now = g_get_real_time();
-    return (struct clock_reading){ now, now, now - g_get_monotonic_time(), false };
+    return (struct clock_reading){ now, now, now - g_get_monotonic_time(),
+                                   folder_has(log_folder, DOUBT_FILE) };
 }
 
 bool clock_read_again(struct clock_reading *reading)
 {
-    struct clock_reading next = clock_read();
-    const bool stepped = ABS(next.offset - reading->offset) > smallest_step;
-    next.steady_since = stepped ? next.now : reading->steady_since;
-    next.suspect = stepped || reading->suspect;
-    *reading = next;
+    const int64_t now = g_get_real_time();
+    const int64_t offset = now - g_get_monotonic_time();
+    const bool stepped = ABS(offset - reading->offset) > smallest_step;
+    *reading = (struct clock_reading){ now, stepped ? now : reading->steady_since, offset,
+                                       stepped || reading->suspect };
     return stepped;
+}
+
+bool clock_note_doubt(const char *log_folder, bool is_doubted, GError **error)
+{
+    g_autofree char *path = g_build_filename(log_folder, DOUBT_FILE, NULL);
+    if (is_doubted == folder_has(log_folder, DOUBT_FILE))
+        return true;
+    return is_doubted ? file_replace(path, "", 0, error)
+                      : unlink(path) == 0 || fail_errno(error, "cannot delete %s", path);
 }
 
 struct votes {
@@ -91,11 +107,12 @@ static void advance_to(struct clock_check *check, int64_t time)
     check->reached = MAX(check->reached, time);
 }
 
-/* A harness that writes to this log reads the very clock that is in question. */
-static bool may_be_of_local_harness(const struct event *event)
+/* Our own harness most often runs on this machine, and so reads the very clock that is in question.
+ */
+static bool may_be_of_our_harness(const struct event *event)
 {
     const char *id = event_text(event, FIELD_ID);
-    return !event_has(event, FIELD_SENDER) && id && g_uuid_string_is_valid(id);
+    return event_component(event) == COMPONENT_HARNESS && id && g_uuid_string_is_valid(id);
 }
 
 static struct source_votes *votes_of_source(struct clock_check *check, const struct event *event)
@@ -128,7 +145,7 @@ static void count_vote(struct clock_check *check, struct jump *jump, const struc
     jump->votes.dissenting -= source->dissenting;
     *source = (struct source_votes){ .agrees = true };
     jump->votes.agreeing++;
-    jump->votes.independent += !may_be_of_local_harness(event);
+    jump->votes.independent += !may_be_of_our_harness(event);
     if (jump->votes.occasions == 0 || received - jump->last_occasion >= tolerance / 2) {
         jump->votes.occasions++;
         jump->last_occasion = received;
@@ -195,7 +212,7 @@ static void weigh_jumps(struct clock_check *check)
         struct jump *jump = &g_array_index(check->jumps, struct jump, i);
         const GTimeSpan length = length_of(jump->period);
         jump->longest = longest = MAX(longest, length);
-        if (jump->late >= VOUCHING_EVENTS)
+        if (jump->late >= LATE_EVENTS)
             doubt_left = MIN(doubt_left, jump->least_lag);
         if (add_votes(&votes, &jump->votes, check->cutoff.clock.suspect))
             doubt_left = 0;
@@ -227,7 +244,7 @@ struct clock_check *clock_check_new(struct record_source *source, const struct c
     selection_init(&all);
     all.fields = CLOCK_CHECK_FIELDS | FIELD_BIT(FIELD_KIND);
     if (age > 0)
-        all.fields |= FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_ID);
+        all.fields |= FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_ID);
     if (!source->scan(source, &all, note_record, check, error))
         return NULL;
     advance_to(check, cutoff->clock.now);

@@ -18,10 +18,14 @@ struct clock_reading {
     bool suspect;         /* it was seen to step, or was doubted: only time can clear it */
 };
 
-struct clock_reading clock_read(void);
+struct clock_reading clock_read(const char *log_folder);
 
 /* Brings a reading up to date, and returns whether the clock has stepped since. */
 bool clock_read_again(struct clock_reading *reading);
+
+/* Notes in the log's folder whether retention doubts the clock, so that a restart, or a prune by
+ * hand, still finds it suspect. */
+MUST_CHECK bool clock_note_doubt(const char *log_folder, bool is_doubted, GError **error);
 
 /* A time that a user or a policy gave. */
 struct cutoff {

@@ -17,7 +17,7 @@ static bool parse_cutoff(const char *text, struct cutoff *cutoff, GError **error
 
 bool read_cutoff(const struct args *args, const char *flag, struct cutoff *cutoff, GError **error)
 {
-    *cutoff = (struct cutoff){ .before = INT64_MAX, .clock = clock_read() };
+    *cutoff = (struct cutoff){ .before = INT64_MAX, .clock = clock_read(args_log_folder(args)) };
     const char *text = args_text(args, flag);
     return !text ||
            (read_time(args, flag, &cutoff->before, error) && parse_cutoff(text, cutoff, error));

@@ -49,7 +49,10 @@ static bool apply_retention(struct job_state *job, GError **error)
     if (removed)
         service_report(job->service, "%s", removed);
     /* Senders on this machine would soon agree with a wrong clock, so their number is no proof. */
-    job->clock.suspect |= result.plan.kept[KEPT_DOUBTED] > 0;
+    const bool is_doubted = result.plan.kept[KEPT_DOUBTED] > 0;
+    job->clock.suspect |= is_doubted;
+    if (!clock_note_doubt(job->service->options.folder, is_doubted, error))
+        return false;
     g_autofree char *obstacles = prune_describe_obstacles(&result);
     job->held_back = obstacles != NULL;
     return !obstacles || fail(error, ERROR_FAILED, "%s", obstacles);
@@ -176,7 +179,8 @@ struct periodic_jobs *periodic_jobs_new(struct service *service)
         struct timer *timer = &jobs->timers[i];
         timer->job = &job_table[i];
         timer->jobs = jobs;
-        timer->state = (struct job_state){ .service = service, .clock = clock_read() };
+        timer->state =
+            (struct job_state){ .service = service, .clock = clock_read(service->options.folder) };
         timer->tick = event_new(service->loop, -1, EV_PERSIST, start_periodic_job, timer);
         evtimer_add(timer->tick, &(struct timeval){ .tv_sec = job_table[i].seconds });
     }

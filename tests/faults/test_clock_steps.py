@@ -62,7 +62,7 @@ class ByHand(ClockTest):
         for write in (lambda: None,
                       lambda: self.aalog("hold", "--task", "none", "--why", "case 1"),
                       lambda: [self.aalog("ingest", "-", stdin="{}\n", status=1) for _ in range(25)],
-                      lambda: self.ingest(self.events(5, shared_clock=True)),
+                      lambda: self.ingest(self.events(3, shared_clock=True)),
                       lambda: [self.aalog("hook", stdin=json.dumps(call)) for _ in range(25)],
                       lambda: self.ingest(self.events(100, source="afar") + self.events(30, shared_clock=True))):
             write()
@@ -161,6 +161,17 @@ class Automatic(ClockTest):
         self.set_clock(900.1)
         collector.stop()
         self.assertEqual(len(self.left()), 103)
+
+    def test_a_restart_ends_no_doubt(self):
+        self.ingest(self.events(10))
+        self.set_clock(730)
+        for run in (1, 2):
+            collector = self.serve(config=YEAR)
+            self.await_report("the clock may be ahead", run)
+            collector.send(self.events(100, shared_clock=True))
+            collector.stop()
+        self.prune("365d", status=1)
+        self.assertEqual(len(self.left()), 210)
 
     def test_refusals_do_not_make_the_log_grow(self):
         self.token = self.add_token("test")
