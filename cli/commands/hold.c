@@ -23,6 +23,7 @@ static enum status run_add(struct output *out, const struct args *args, GError *
     if (unknown)
         print_diagnostic(out, "warning: the log has no record of the %s \"%s\" yet",
                          request.task ? "task" : "principal", unknown);
+    hold_note_period(out, request.period);
     hold_print_placed(out, id, args_has(args, "json"));
     return STATUS_OK;
 }

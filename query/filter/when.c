@@ -109,6 +109,12 @@ bool when_parse(const char *text, int64_t now, int64_t *time, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autofree char *words = g_strstrip(g_strdup(text));
+    if (g_regex_match_simple("^(19|20)\\d\\d((\\d\\d){0,2}|\\d{8}|\\d{10})$", words, G_REGEX_RAW,
+                             0))
+        return fail(
+            error, ERROR_USAGE,
+            "\"%s\" looks like a date, but a number counts from 1970: write a date as 2026-03-01",
+            words);
     if (parse_relative(words, now, time) || timestamp_parse(words, strlen(words), time, &cause))
         return true;
     g_autoptr(GTimeZone) named = take_zone(words);

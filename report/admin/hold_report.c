@@ -58,6 +58,15 @@ void holds_print(struct output *out, const GArray *holds, bool as_json)
     text_table_print(table);
 }
 
+void hold_note_period(struct output *out, struct period period)
+{
+    if (period.since != INT64_MIN || period.until != INT64_MAX)
+        print_diagnostic(out, "the hold covers the events from %s until %s",
+                         period.since == INT64_MIN ? "the first" : format_time(period.since).text,
+                         period.until == INT64_MAX ? "it is released"
+                                                   : format_time(period.until).text);
+}
+
 void hold_print_placed(struct output *out, uint64_t id, bool as_json)
 {
     g_autoptr(json_t) result = json_pack("{sI}", "id", (json_int_t)id);

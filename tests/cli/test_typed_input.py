@@ -44,7 +44,8 @@ class Times(ServeTest):
     def test_what_could_be_two_times_is_refused(self):
         for text, hint in [("2026-03-01 14:30", "'2026-03-01 14:30 local'"), ("03/01/2026", "try"), ("1.3.26", "try"),
                            ("30 Feb 2026", "try"), ("today CST", "try"), ("today Mars/Olympus", "try"),
-                           ("monthly", "try"), ("99999999999y", "try")]:
+                           ("monthly", "try"), ("2027", "looks like a date"), ("20270101", "looks like a date"),
+                           ("20270101120000", "looks like a date"), ("99999999999y", "try")]:
             with self.subTest(text):
                 self.assertIn(hint, self.aalog("query", "--since", text, status=2, TZ="JST-9").stderr)
 
