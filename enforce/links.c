@@ -141,18 +141,6 @@ static const char *add_real_names(GArray *names, const char *path, enum reading 
     return real;
 }
 
-/* A search that names a link among its folders goes there, and not below its own. */
-static char *resolve_target(const struct target *target)
-{
-    g_autofree char *real = path_resolve(target->path);
-    if (!real || !target->start)
-        return g_steal_pointer(&real);
-    g_autofree char *start = g_build_filename(real, target->start, NULL);
-    g_autofree char *real_start = path_resolve(start);
-    return real_start && path_is_within(real_start, real) ? g_steal_pointer(&real)
-                                                          : g_steal_pointer(&real_start);
-}
-
 static const char *ambiguous_url_of(const char *path, struct arena *arena)
 {
     g_autofree char *escaped = g_uri_escape_string(path, "/", true);
@@ -171,7 +159,7 @@ struct reached_target target_reach(const struct target *target, const struct lin
             add_name(names, target->resource, target->reading);
         return reached;
     }
-    g_autofree char *path = resolve_target(target);
+    g_autofree char *path = path_resolve(target->path);
     g_autofree char *other =
         strstr(target->path, "/..") ? path_resolve_normalised(target->path) : g_strdup(path);
     struct stat status;

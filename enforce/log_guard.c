@@ -17,6 +17,23 @@ static bool leads_to(const char *path, const char *folder, bool descends)
     return false;
 }
 
+/* Only the server knows where such a path starts. So this tries the home folder for ~, and looks
+ * for the folder's name before that of something in it. */
+static bool relative_path_reaches(const char *path, const char *folder, bool descends)
+{
+    g_autofree char *from_home = g_build_filename(g_get_home_dir(), path + 1, NULL);
+    if (path[0] == '~' && leads_to(from_home, folder, descends))
+        return true;
+    g_autofree char *normal = g_canonicalize_filename(path, "/");
+    g_autofree char *name = g_strconcat(strrchr(folder, '/'), "/", NULL);
+    for (const char *at = normal; (at = strstr(at, name)) != NULL; at++) {
+        g_autofree char *inside = g_build_filename(folder, at + strlen(name), NULL);
+        if (g_file_test(inside, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
 static bool mentions(const char *text, const char *folder)
 {
     for (const char *at = text; (at = strstr(at, folder)) != NULL; at++) {
@@ -36,20 +53,23 @@ static void check_string(struct bytes content, void *context)
 {
     struct folder_search *search = context;
     g_autofree char *text = g_strndup((const char *)content.at, content.size);
-    search->found = search->found || mentions(text, search->given) ||
-                    mentions(text, search->real) ||
-                    (text[0] == '/' && leads_to(text, search->real, false));
+    search->found =
+        search->found || mentions(text, search->given) || mentions(text, search->real) ||
+        (text[0] == '/' && leads_to(text, search->real, false)) ||
+        (text[0] && strlen(text) < PATH_MAX && relative_path_reaches(text, search->real, false));
 }
 
 static bool target_reaches(const struct target *target, const char *folder, bool descends)
 {
+    if (target->path)
+        return strlen(target->path) >= PATH_MAX || leads_to(target->path, folder, descends);
+    if (!target->resource || !target->resource[0])
+        return false;
+    if (target->relative)
+        return strlen(target->resource) >= PATH_MAX ||
+               relative_path_reaches(target->resource, folder, descends);
     /* An operator may have mapped a path as a plain resource. */
-    if (!target->path)
-        return target->resource && target->resource[0] == '/' &&
-               leads_to(target->resource, folder, false);
-    g_autofree char *start = g_build_filename(target->path, target->start, NULL);
-    return strlen(target->path) >= PATH_MAX || leads_to(target->path, folder, descends) ||
-           (target->start && leads_to(start, folder, descends));
+    return target->resource[0] == '/' && leads_to(target->resource, folder, false);
 }
 
 /* A link of /proc could lead anywhere, and a target with one is never granted. */

@@ -18,6 +18,7 @@ struct walk {
     void *context;
     bool (*is_wanted)(const char *key); /* NULL if all are */
     const char *key;                    /* of the outermost member that is wanted, or NULL */
+    void (*visit_key)(struct bytes key, void *context); /* or NULL */
     unsigned depth;
 };
 
@@ -26,6 +27,8 @@ static void walk_value(struct walk walk, struct node value);
 static void walk_member(struct bytes name, struct node value, void *context)
 {
     struct walk walk = *(const struct walk *)context;
+    if (walk.visit_key)
+        walk.visit_key(name, walk.context);
     g_autofree char *key = key_text(name);
     if (!walk.is_wanted || (!walk.key && walk.is_wanted(key)))
         walk.key = key;
@@ -45,9 +48,10 @@ static void walk_value(struct walk walk, struct node value)
         walk_value(walk, element);
 }
 
-void arguments_visit_strings(struct node arguments, argument_visitor *visit, void *context)
+void arguments_visit_strings(struct node arguments, argument_visitor *visit,
+                             void (*visit_key)(struct bytes key, void *context), void *context)
 {
-    walk_value((struct walk){ visit, context, .key = "" }, arguments);
+    walk_value((struct walk){ visit, context, .key = "", .visit_key = visit_key }, arguments);
 }
 
 /* The words of toRecipients, cc_emails or X-BCC in lower case, each between spaces. */

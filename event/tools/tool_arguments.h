@@ -11,8 +11,9 @@ typedef void argument_visitor(const char *key, struct node value, void *context)
  * an @ under a name such as `to`, `bccRecipients` or `cc_emails`. */
 void arguments_visit_recipients(struct node arguments, argument_visitor *visit, void *context);
 
-/* Visits each string, down to a depth that no tool's schema reaches. */
-void arguments_visit_strings(struct node arguments, argument_visitor *visit, void *context);
+/* Visits each string and each key, down to a depth that no tool's schema reaches. */
+void arguments_visit_strings(struct node arguments, argument_visitor *visit,
+                             void (*visit_key)(struct bytes key, void *context), void *context);
 
 /* Whether a key's name suggests that it holds a path. */
 bool key_suggests_path(const char *key);

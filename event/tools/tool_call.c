@@ -159,16 +159,17 @@ void tool_call_add_glob(struct tool_call *call, struct target target, struct nod
         append_target(call, target);
         return;
     }
-    const bool leaves = folder[0] == '/' || path_is_ambiguous(folder, strlen(folder), false);
-    target.start = leaves || !slash ? NULL : folder;
     if (folder[0] != '/' || node_exists(path))
         tool_call_add(call, target, NAMES_FILE, path, cwd);
-    if (!leaves)
+    struct target *base =
+        call->targets->len > 0 ? &g_array_index(call->targets, struct target, 0) : NULL;
+    if (folder[0] != '/' && !path_is_ambiguous(folder, strlen(folder), false)) {
+        if (slash && base->path)
+            name_file(call, base, folder, base->path);
         return;
-    const struct target base =
-        call->targets->len > 0 ? g_array_index(call->targets, struct target, 0) : target;
-    name_file(call, &target, folder, base.path);
-    if (g_strcmp0(base.resource, target.resource) != 0 || strstr(folder, ".."))
+    }
+    name_file(call, &target, folder, base ? base->path : NULL);
+    if (!base || g_strcmp0(base->resource, target.resource) != 0 || strstr(folder, ".."))
         append_target(call, target);
 }
 
@@ -177,23 +178,14 @@ struct mention_search {
     const char *cwd;
 };
 
-static void note_mention(const char *key, struct node value, void *context)
+static void add_mention(const struct mention_search *search, const char *text, enum reading reading,
+                        bool is_url)
 {
-    const struct mention_search *search = context;
     struct tool_call *call = search->call;
     if (call->mentions->len > TOOL_TARGETS_MAX)
         return;
-    g_auto(Arena) memory = { 0 };
-    const struct bytes text = node_text(value, &memory);
-    if (text.size == 0 || text.size > PATH_MAX || text_find(text, "\n"))
-        return;
-    const char *name = arena_copy(&memory, text.at, text.size);
-    const bool is_url = g_uri_peek_scheme(name) && (strstr(name, "://") || text_may_be_url(name));
-    if (!is_url && name[0] != '/' && !(search->cwd && name[0] && key_suggests_path(key)))
-        return;
-    name = arena_strdup(&call->memory, name);
-    const bool may_be_prose = strchr(name, ' ') && !key_suggests_path(key);
-    struct target target = { .reading = may_be_prose ? READS_ENTRY : READS_TREE };
+    const char *name = arena_strdup(&call->memory, text);
+    struct target target = { .reading = reading };
     if (call->mentions->len == TOOL_TARGETS_MAX || has_replacement(name))
         target.resource = AMBIGUOUS_MARKER;
     else if (is_url)
@@ -203,10 +195,61 @@ static void note_mention(const char *key, struct node value, void *context)
     g_array_append_val(call->mentions, target);
 }
 
+/* The folder in which a path's wildcards begin, or NULL. "/search?q=" is more likely a URL's. */
+static char *folder_of_glob(const char *path)
+{
+    const size_t fixed = strcspn(path, "*?[{");
+    const char *slash = memrchr(path, '/', fixed);
+    if (!path[fixed] || (slash == path && path[fixed] != '*'))
+        return NULL;
+    return slash ? g_strndup(path, (size_t)(slash + 1 - path)) : g_strdup(".");
+}
+
+static void mention_path(const struct mention_search *search, const char *path, bool may_be_prose)
+{
+    /* A server may take out the padding first. What is too long even then cannot be opened. */
+    g_autofree char *shorter =
+        strlen(path) >= PATH_MAX ? g_canonicalize_filename(path, path[0] == '/' ? "/" : search->cwd)
+                                 : NULL;
+    path = shorter ? shorter : path;
+    if (strlen(path) >= PATH_MAX)
+        return;
+    add_mention(search, path, may_be_prose ? READS_ENTRY : READS_TREE, false);
+    g_autofree char *folder = may_be_prose ? NULL : folder_of_glob(path);
+    if (folder)
+        add_mention(search, folder, READS_TREE, false);
+}
+
+static void mention_text(const struct mention_search *search, struct bytes text, bool is_path)
+{
+    g_autofree char *name =
+        g_strstrip(g_strndup(text.size > 0 ? (const char *)text.at : "", text.size));
+    if (!name[0] || strchr(name, '\n'))
+        return;
+    const bool may_be_prose = strchr(name, ' ') && !is_path;
+    if (g_uri_peek_scheme(name) && (strstr(name, "://") || text_may_be_url(name)))
+        add_mention(search, name, may_be_prose ? READS_ENTRY : READS_TREE, true);
+    else if (name[0] == '/' || (is_path && search->cwd && search->cwd[0] == '/'))
+        mention_path(search, name, may_be_prose);
+}
+
+static void note_mention(const char *key, struct node value, void *context)
+{
+    g_auto(Arena) memory = { 0 };
+    mention_text(context, node_text(value, &memory), key_suggests_path(key));
+}
+
+/* A map from paths to options is a usual way to name several files. */
+static void note_key(struct bytes key, void *context)
+{
+    mention_text(context, key, false);
+}
+
 void tool_call_find_mentions(struct tool_call *call, const char *cwd)
 {
     call->opaque = true;
-    arguments_visit_strings(call->arguments, note_mention, &(struct mention_search){ call, cwd });
+    struct mention_search search = { call, cwd };
+    arguments_visit_strings(call->arguments, note_mention, note_key, &search);
 }
 
 void tool_call_describe_unmapped(struct tool_call *call, const char *cwd)

@@ -19,11 +19,10 @@ struct target {
     enum effect effect;
     enum reading reading; /* READS_NOTHING is corrected for a read or an update */
     const char *resource, *recipient, *classification;
-    const char *path;  /* absolute, with its dot segments, if the resource is a file */
-    const char *start; /* a folder below `path` that a search goes to by name */
-    bool unresolved;   /* an argument names something, but not what */
-    bool relative;     /* it is a path, and only the server knows where that starts */
-    bool declared;     /* the effect is from an operator's file */
+    const char *path; /* absolute, with its dot segments, if the resource is a file */
+    bool unresolved;  /* an argument names something, but not what */
+    bool relative;    /* it is a path, and only the server knows where that starts */
+    bool declared;    /* the effect is from an operator's file */
 };
 
 struct tool_call {

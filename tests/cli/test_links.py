@@ -100,6 +100,12 @@ class Links(GateTest):
         for denial in denials:
             self.assertIn("log's folder", denial or "")
 
+    def test_it_is_guarded_behind_a_relative_path_too(self):
+        self.grant([{"id": "all", "operation": "*"}])
+        names = [f"../../{self.log.name}/signing.key", f"{self.log.name}/./digest.key", f"{self.log.name}/README"]
+        for tool in "mcp__fs__read_file", "unmapped":
+            self.assertEqual(self.hooked(*((tool, {"path": name}) for name in names)), [False, False, True])
+
     def test_ingest_follows_no_link(self):
         link = self.link("file", self.out / "deep/a")
         saved = {"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "Read",

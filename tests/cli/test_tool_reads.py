@@ -56,8 +56,11 @@ class Ratchet(GateTest):
             ("Edit", {"file_path": "pay/a.csv"}),
             ("LSP", {"filePath": "pay/a.csv"}), ("mcp__fs__read_text_file", {"path": PAY + "/a.csv"}),
             ("mcp__fs__read_file", {"path": "a.csv"}), ("mcp__fs__find", {"in": DOCS}),
-            ("zip", {"file_path": "pay/a.csv"}),
-        ], [("Read", {"file_path": "pay/a.md"}), ("Write", {"file_path": "pay/a.csv"}), ("Grep", {"path": "src"}),
+            ("zip", {"file_path": "pay/a.csv"}), ("Glob", {"pattern": "pay/**"}),
+            *(("zip", {"what": name}) for name in (DOCS + "/." * 2100 + "/pay/a.csv", DOCS + "/p*/a.csv",
+                                                   f" {PAY}/a.csv\n", {PAY + "/a.csv": 1})),
+        ], [("Glob", {"pattern": "./src/**/*.{c,h}"}), ("zip", {"what": ["/search?q=1", "/9j/" + "A" * 5000]}),
+            ("Read", {"file_path": "pay/a.md"}), ("Write", {"file_path": "pay/a.csv"}), ("Grep", {"path": "src"}),
             ("zip", {"note": "pay/a.csv"})])
         self.hooked(("Monitor", {"command": "tail -f x"}))
         self.assertEqual((self.decisions()[-1]["effect"], self.decisions()[-1]["resource"]), ("execute", "tail"))
