@@ -192,9 +192,12 @@ class SilentScans(RemoteTest):
 
     def test_a_crash_ends_only_the_query(self):
         self.ingest_long_records()
-        for how in (signal.SIGBUS, signal.SIGKILL):  # as from a damaged page, and from a lack of memory
+        # As from a damaged page, and from a lack of memory. ThreadSanitizer can hang in a handler's _exit().
+        for how in (signal.SIGKILL,) if "tsan" in AALOG.parts else (signal.SIGBUS, signal.SIGKILL):
             client = self.start_client("query", *SLOW_FILTER)
-            os.kill(*wait_for(self.queries), how)
+            (query,) = wait_for(self.queries)
+            wait_for(lambda: Path(f"/proc/{query}/comm").read_text() == "aalog query\n")
+            os.kill(query, how)
             self.assertEqual((client.wait(PATIENCE), self.last_state()), (3, "failed"))
         self.assertEqual(self.collector.send([event()]).status, 200)
         self.aalog("task", "run-a", *self.remote)
