@@ -102,6 +102,8 @@ static enum visit try_record(struct event *record, void *context, GError **error
             const char *unescaped = name_unescape(item, recovery->unescaped);
             if (unescaped)
                 try_spellings(recovery, unescaped);
+            if (name_unescape_fully(item, recovery->unescaped))
+                try_spellings(recovery, recovery->unescaped->str);
         }
     }
     return g_hash_table_size(recovery->unknown) > 0 ? VISIT_NEXT : VISIT_STOP;

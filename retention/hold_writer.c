@@ -154,6 +154,12 @@ static bool open_locked(struct log_reader *log, const char *folder, GError **err
     return log_reader_open(log, &options, error);
 }
 
+/* With space around it, a display name or a second address, as when it is pasted from a mail. */
+static bool looks_pasted(const char *name)
+{
+    return g_regex_match_simple("^\\s|\\s$|<.*@|@.*[\\s,;].*@", name, 0, 0);
+}
+
 static bool add_subject(json_t *document, const struct log_reader *log,
                         const struct hold_request *request, char **unknown_name, GError **error)
 {
@@ -170,6 +176,11 @@ static bool add_subject(json_t *document, const struct log_reader *log,
     bool found = false;
     if (!history_scan(log->history, filter, 0, note_found, &found, error))
         return false;
+    if (!found && looks_pasted(name))
+        return fail(
+            error, ERROR_USAGE,
+            "the log has no such name, so this hold would protect nothing: give one name or "
+            "address, with nothing around it");
     *unknown_name = found ? NULL : g_steal_pointer(&name);
     return true;
 }

@@ -186,7 +186,12 @@ static enum mention find_in_item(const struct subject *subject, const char *item
     const enum mention as_stored = find_in_text(subject, item, is_one_name);
     const enum mention decoded =
         unescaped ? find_in_text(subject, unescaped, is_one_name) : MENTION_NONE;
-    return MAX(as_stored, decoded);
+    const enum mention plain = MAX(as_stored, decoded);
+    const char *bare =
+        plain == MENTION_WHOLE ? NULL : name_unescape_fully(item, subject->unescaped);
+    const enum mention hidden = bare ? find_in_text(subject, bare, is_one_name) : MENTION_NONE;
+    /* In a person's own name a backslash is likely no escape: CORP\tann is not ann. */
+    return MAX(plain, is_one_name ? MIN(hidden, MENTION_UNCLEAR) : hidden);
 }
 
 enum mention subject_find(const struct subject *subject, const struct event *record)

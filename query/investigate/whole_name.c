@@ -1,5 +1,7 @@
 #include "query/investigate/whole_name.h"
 
+#include "event/redact/unescape.h"
+
 #include <string.h>
 
 /* Scripts with wide characters put no space between words, so those end a name. */
@@ -113,6 +115,15 @@ const char *name_unescape(const char *text, GString *scratch)
             is_escape(at) ? 16 * g_ascii_xdigit_value(at[1]) + g_ascii_xdigit_value(at[2]) : *at;
         g_string_append_c(scratch, (char)byte);
     }
+    g_autofree char *valid = g_utf8_make_valid(scratch->str, (gssize)scratch->len);
+    return g_string_assign(scratch, valid)->str;
+}
+
+const char *name_unescape_fully(const char *text, GString *scratch)
+{
+    if (!strpbrk(text, "%\\&\x1b"))
+        return NULL;
+    unescape_fully(g_string_assign(scratch, text));
     g_autofree char *valid = g_utf8_make_valid(scratch->str, (gssize)scratch->len);
     return g_string_assign(scratch, valid)->str;
 }

@@ -25,6 +25,9 @@ bool name_is_delimited(const char *text, const char *at, size_t size);
 /* The text with its %XX escapes decoded, in `scratch`; NULL if it has no percent sign. */
 const char *name_unescape(const char *text, GString *scratch);
 
+/* The same for every escape that redaction sees through, to any depth. */
+const char *name_unescape_fully(const char *text, GString *scratch);
+
 /* The name is valid only during the call. */
 typedef void name_visitor(const char *name, void *context);
 

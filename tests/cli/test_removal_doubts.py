@@ -63,6 +63,23 @@ class Keys(DoubtTest):
 
 
 class Names(DoubtTest):
+    def test_a_hold_on_a_pasted_name_is_refused_unless_the_log_has_it(self):
+        self.ingest([event(principal="bob@example.com"), event(principal="Ann <ann@example.com>")])
+        for name in " bob@example.com", "Bob <bob@example.com>", "bob@example.com,ann@example.com":
+            self.assertIn("protect nothing", self.aalog("hold", "--principal", name, "--why", "x", status=2).stderr)
+        self.hold("--principal", "Ann <ann@example.com>")
+
+    def test_a_hold_says_which_period_it_covers(self):
+        self.ingest([event()])
+        self.assertIn("from 2026-03-01 00:00:00Z until it is released",
+                      self.aalog("hold", "--since", "1.3.2026", "--why", "x").stderr)
+
+    def test_a_name_is_found_under_escapes(self):
+        own = ["https://h.test/u/ann%2540example.com", r"ann\u0040example.com", "\x1b[1mann@example.com"]
+        self.ingest([event(resource=text) for text in own] + [event(principal=r"CORP\tann@example.com")])
+        receipt = self.one("erase", "--subject", "ann@example.com", *ERASE)
+        self.assertEqual((receipt["erased"], receipt["spared"]["partial"]), (3, 1))
+
     def test_the_name_of_another_that_contains_it_is_not_erased_but_is_held(self):
         for name, own, others in (
                 ("ann@example.com", ["Ann Lee <ann@example.com>", "user:ann@example.com"],
