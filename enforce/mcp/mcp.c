@@ -171,9 +171,9 @@ static void drop_named(struct tool_call *reads, const struct tool_call *call)
         }
 }
 
-/* What a prompt embeds needs a grant of its own, since the request names no resource. */
-static bool admit_prompt(struct mcp *mcp, const struct tool_call *reads, struct node message,
-                         GString *reply)
+/* What a prompt or a folder brings along needs a grant of its own, and gets a record. */
+static bool admit_embedded(struct mcp *mcp, const struct tool_call *reads, struct node message,
+                           GString *reply)
 {
     struct admitted_call admitted = gate_admit(mcp->gate, reads, NULL);
     const bool passes = !admitted.refusal;
@@ -201,9 +201,10 @@ static bool take_embedded(struct mcp *mcp, struct node message, GString *reply, 
         return true;
     if (!begin_task(mcp, error))
         return false;
-    if (!is_prompt)
+    /* A tool has run by now, and its own grant covers what it returns. */
+    if (!is_prompt && !node_exists(node_get(message, "result.contents")))
         return gate_turn_ratchet(mcp->gate, &reads, asked ? asked->admitted.request : NULL, error);
-    *passes &= admit_prompt(mcp, &reads, message, reply);
+    *passes &= admit_embedded(mcp, &reads, message, reply);
     return true;
 }
 

@@ -53,6 +53,14 @@ class Gating(EnforcingTest):
             self.assertEqual((answer["id"], is_denial(answer), "Qx7" in str(answer)), (message["id"], True, False))
         self.assertEqual(len(self.rows("query", "--operation", "prompts/get", "--decision", "deny")), 3)
 
+    def test_so_does_each_file_that_a_folders_read_returns(self):
+        client = McpClient(self, *ENFORCE)
+        for uri, is_denied in ("file:///w/notes/a", False), ("file:///etc/hosts", True):
+            contents = answering({"contents": [{"uri": uri, "text": "Qx7"}]})
+            answer = client.ask(request(1, "resources/read", contents, uri="file:///w/notes"))
+            self.assertEqual((is_denial(answer), "Qx7" in str(answer)), (is_denied, not is_denied))
+            self.assertEqual(self.one("resource", uri)["denied" if is_denied else "reads"], 1)
+
     def test_only_known_methods_pass_without_a_grant(self):
         client = McpClient(self, *ENFORCE)
         for method in "initialize", "server/discover", "prompts/list", "resources/list", "completion/complete":
