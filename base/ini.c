@@ -27,9 +27,9 @@ static void *keep(const struct reader *reader, void *memory)
 static bool read_path(const struct reader *reader, const char *text, const char **value,
                       GError **error)
 {
-    if (g_regex_match_simple("^[a-z][a-z0-9+.-]*://", text, G_REGEX_CASELESS, 0))
-        return fail(error, ERROR_USAGE, "a path on this machine, not a URL");
-    if (text[0] == '~' || text[0] == '$' || text[0] == '"' || text[0] == '\'')
+    if (text[strcspn(text, ":/")] == ':')
+        return fail(error, ERROR_USAGE, "a path on this machine, not a URL or HOST:PATH");
+    if (strchr("~$%\"'", text[0]))
         return fail(error, ERROR_USAGE, "a path as it is, without quotes, ~ or variables");
     g_autofree char *file = g_canonicalize_filename(reader->path, NULL);
     g_autofree char *directory = g_path_get_dirname(file);
