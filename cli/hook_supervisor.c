@@ -46,7 +46,9 @@ G_NORETURN static void await_child(pid_t child, const sigset_t *signals, bool en
 
 void hook_supervise(char *const *words)
 {
-    if (g_strcmp0(words[0], "hook") != 0 || has_word(words, "--help") || has_word(words, "-h"))
+    /* Further on, either word could be the value of a flag. */
+    if (g_strcmp0(words[0], "hook") != 0 || g_strcmp0(words[1], "--help") == 0 ||
+        g_strcmp0(words[1], "-h") == 0)
         return;
     const bool enforce = has_word(words, "--enforce");
     sigset_t signals;

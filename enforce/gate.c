@@ -1,7 +1,6 @@
 #include "enforce/gate_internal.h"
 
 #include "policy/ratchet.h"
-#include "query/coverage/removed.h"
 #include "store/secret_patterns.h"
 
 #include <errno.h>
@@ -262,26 +261,10 @@ static void fire_before_start(struct gate *gate)
         gate_report(gate, trouble);
 }
 
-/* A task without a start is not new if its start was erased. */
-static bool allow_for_erasure(struct gate *gate, enum session_origin *origin, GError **error)
-{
-    if (!gate->options.enforce || *origin != SESSION_NEW)
-        return true;
-    g_autoptr(Snapshot) snapshot = snapshot_new(outbox_store(gate->outbox), error);
-    g_autoptr(RecordSource) source = snapshot ? record_source_from_snapshot(snapshot) : NULL;
-    bool was_erased = false;
-    if (!source || !removed_erased_from(source, gate->digester, gate->task_id, &was_erased, error))
-        return false;
-    *origin = was_erased ? SESSION_CONTINUED : SESSION_NEW;
-    return true;
-}
-
 static bool start_task(struct gate *gate, struct batch *batch, enum session_origin origin,
                        GError **error)
 {
     int64_t version = -1;
-    if (!allow_for_erasure(gate, &origin, error))
-        return false;
     if (!find_version(gate, &version, error)) {
         if (origin != SESSION_NEW && gate->options.template && gate->options.outbox.url)
             fire_before_start(gate);

@@ -104,6 +104,9 @@ static void describe_target(struct call_context *context, guint index, struct by
     set_attr(gate, "named_as", reached.named);
     gate_set_text(gate, FIELD_RECIPIENT, target->recipient);
     gate_set_text(gate, FIELD_CLASSIFICATION, target->classification);
+    /* Whoever started the task may have named nobody. */
+    if (gate->task.state.start && !event_has(gate->task.state.start, FIELD_PRINCIPAL))
+        gate_set_text(gate, FIELD_PRINCIPAL, gate->options.principal);
     gate_set_text(gate, FIELD_ACTOR, gate->options.actor);
     gate_set_text(gate, FIELD_PARAMS, context->params);
     if (payload.size > 0)

@@ -4,6 +4,7 @@
 #include "enforce/live_task.h"
 
 #include "base/hash_table.h"
+#include "query/coverage/erased_restraints.h"
 #include "query/history.h"
 #include "query/registry.h"
 
@@ -15,9 +16,11 @@
      FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
      FIELD_BIT(FIELD_ATTRS))
 
-/* The last two can tie an earlier event to the task, or supply the version that it names. */
+/* The last three can tie an earlier event to the task, supply the version that it names, or stand
+ * for one that is gone. */
 static const enum kind state_kinds[] = {
-    KIND_TASK_START, KIND_TASK_END, KIND_RATCHET, KIND_APPROVAL, KIND_CREDENTIAL, KIND_LOG_TEMPLATE,
+    KIND_TASK_START, KIND_TASK_END,     KIND_RATCHET,   KIND_APPROVAL,
+    KIND_CREDENTIAL, KIND_LOG_TEMPLATE, KIND_LOG_ERASE,
 };
 
 static void keep(struct kept_records *kept, const struct event *record)
@@ -121,7 +124,8 @@ static bool read_events(struct live_task *task, struct snapshot *snapshot, GErro
     task->registry = registry_load(source, error);
     return task->registry &&
            history_scan(history, filter, WANTED_FIELDS, keep_event, task, error) &&
-           read_by_credential(task, history, error);
+           read_by_credential(task, history, error) &&
+           erased_restraints_visit(source, task->id, keep_event, task, error);
 }
 
 struct action_search {

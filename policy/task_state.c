@@ -59,6 +59,12 @@ bool event_resumes_task(const struct event *event)
            g_strcmp0(event_text(event, FIELD_OPERATION), RESUME_OPERATION) == 0;
 }
 
+bool event_may_be_of_our_harness(const struct event *event)
+{
+    const char *id = event_text(event, FIELD_ID);
+    return event_component(event) == COMPONENT_HARNESS && id && g_uuid_string_is_valid(id);
+}
+
 bool end_can_be_undone(const struct event *end)
 {
     return event_component(end) == COMPONENT_HARNESS && !event_has(end, FIELD_OUTCOME);

@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "event/timestamp.h"
+#include "policy/task_state.h"
 #include "store/db/folder.h"
 
 #include <unistd.h>
@@ -107,14 +108,6 @@ static void advance_to(struct clock_check *check, int64_t time)
     check->reached = MAX(check->reached, time);
 }
 
-/* Our own harness most often runs on this machine, and so reads the very clock that is in question.
- */
-static bool may_be_of_our_harness(const struct event *event)
-{
-    const char *id = event_text(event, FIELD_ID);
-    return event_component(event) == COMPONENT_HARNESS && id && g_uuid_string_is_valid(id);
-}
-
 static struct source_votes *votes_of_source(struct clock_check *check, const struct event *event)
 {
     const char *name = event_has(event, FIELD_SOURCE) ? event_text(event, FIELD_SOURCE) : "";
@@ -145,7 +138,9 @@ static void count_vote(struct clock_check *check, struct jump *jump, const struc
     jump->votes.dissenting -= source->dissenting;
     *source = (struct source_votes){ .agrees = true };
     jump->votes.agreeing++;
-    jump->votes.independent += !may_be_of_our_harness(event);
+    /* Our own harness most often runs on this machine, and reads the very clock that is in
+     * question. */
+    jump->votes.independent += !event_may_be_of_our_harness(event);
     if (jump->votes.occasions == 0 || received - jump->last_occasion >= tolerance / 2) {
         jump->votes.occasions++;
         jump->last_occasion = received;

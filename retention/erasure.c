@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "event/spelling.h"
+#include "query/coverage/erased_restraints.h"
 #include "query/coverage/removed.h"
 #include "query/filter/where.h"
 #include "query/filter/wildcard.h"
@@ -262,6 +263,7 @@ static bool remove_records(struct erasure *erasure, struct store *store, GError 
         return erasure->applied = store_finish_removal(store, error);
     g_autoptr(Batch) batch =
         removed_describe(KIND_LOG_ERASE, erasure->ranges, erasure->tasks, erasure->facts);
+    erased_restraints_describe(erasure->restraints, erasure->facts, batch);
     for (enum component sender = COMPONENT_UNKNOWN; sender < COMPONENT_COUNT; sender++)
         if (erasure->undelivered[sender].count > 0)
             add_gap(batch, sender, &erasure->undelivered[sender]);
@@ -318,7 +320,9 @@ bool erasure_select(struct erasure *erasure, const struct log_reader *log,
         return false;
     erasure->facts = describe_erasure(principals, log, request);
     erasure->tasks = incomplete_tasks_find(log->history, erasure->ranges, error);
-    return erasure->tasks != NULL;
+    erasure->restraints =
+        erasure->tasks ? erased_restraints_find(log->history, erasure->ranges, error) : NULL;
+    return erasure->restraints != NULL;
 }
 
 bool erasure_apply(struct erasure *erasure, struct log_reader *log,
@@ -338,6 +342,7 @@ void erasure_clear(struct erasure *erasure)
     g_clear_pointer(&erasure->ranges, g_array_unref);
     g_clear_pointer(&erasure->senders, g_hash_table_unref);
     g_clear_pointer(&erasure->tasks, incomplete_tasks_free);
+    g_clear_pointer(&erasure->restraints, json_decref);
     g_clear_pointer(&erasure->facts, json_decref);
     g_clear_pointer(&erasure->copies, json_decref);
 }

@@ -47,6 +47,7 @@ typedef struct erasure {
     struct undelivered undelivered[COMPONENT_COUNT]; /* the receiver gets a gap in their place */
     GHashTable *senders;            /* a set: the tokens that brought the erased records */
     struct incomplete_tasks *tasks; /* that lose some records but keep others */
+    json_t *restraints;             /* see erased_restraints.h */
     bool in_aliases;                /* the aliases file still names someone who was asked for */
     json_t *facts;                  /* for the log.erase record */
     json_t *copies; /* an array of {"sink", "records"}: what was already forwarded */

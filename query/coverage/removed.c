@@ -35,22 +35,13 @@ struct incomplete_tasks {
     struct digester *digester;
 };
 
-/* Such a task may go on, and its harness must then learn that it has lost its past. */
-static bool has_live_ratchet(const struct run *run)
-{
-    for (size_t i = 0; !run->end && i < run->record_count; i++)
-        if (event_is_reported(run->records[i], KIND_RATCHET))
-            return true;
-    return false;
-}
-
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct incomplete_tasks *tasks = context;
     size_t lost = 0;
     for (size_t i = 0; run->id && i < run->record_count; i++)
         lost += removed_includes(tasks->ranges, event_index(run->records[i]));
-    if (lost == 0 || (lost == run->record_count && !has_live_ratchet(run)))
+    if (lost == 0 || lost == run->record_count)
         return VISIT_NEXT;
     struct incomplete_task task = { .time = INT64_MAX, .until = INT64_MIN };
     for (size_t i = 0; i < run->record_count; i++) {
@@ -137,30 +128,4 @@ bool removed_count(struct record_source *source, enum kind kind, uint64_t *count
     *count = 0;
     return source->find(source, CATALOG_ADMIN_RECORDS, field_choice_name(FIELD_KIND, kind),
                         add_count, count, error);
-}
-
-struct digest_search {
-    const char *digest;
-    bool found;
-};
-
-static enum visit find_digest(struct event *record, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct digest_search *search = context;
-    const char *document = event_text(record, FIELD_DOCUMENT);
-    search->found |= document && strstr(document, search->digest);
-    return VISIT_NEXT;
-}
-
-bool removed_erased_from(struct record_source *source, struct digester *digester, const char *task,
-                         bool *found, GError **error)
-{
-    g_autofree char *digest = removed_task_digest(digester, task);
-    g_autofree char *quoted = g_strdup_printf("\"%s\"", digest);
-    struct digest_search search = { .digest = quoted };
-    if (!source->find(source, CATALOG_ADMIN_RECORDS, field_choice_name(FIELD_KIND, KIND_LOG_ERASE),
-                      find_digest, &search, error))
-        return false;
-    *found = search.found;
-    return true;
 }

@@ -14,8 +14,7 @@ enum {
     REMOVED_TASKS_PER_RECORD = 2048
 };
 
-/* The tasks that lose records but keep some, or lose a ratchet transition before they have ended.
- */
+/* The tasks that lose records but keep some. */
 typedef struct incomplete_tasks IncompleteTasks;
 
 /* Call it before the ranges are removed. The history is of a local log. */
@@ -32,10 +31,6 @@ struct batch *removed_describe(enum kind kind, const GArray *ranges,
 
 /* What stands for a task among "digests". The caller frees it. */
 char *removed_task_digest(struct digester *digester, const char *task);
-
-/* Whether an erasure left this task incomplete. */
-MUST_CHECK bool removed_erased_from(struct record_source *source, struct digester *digester,
-                                    const char *task, bool *found, GError **error);
 
 /* How many records the log.prune or log.erase records list in all. */
 MUST_CHECK bool removed_count(struct record_source *source, enum kind kind, uint64_t *count,

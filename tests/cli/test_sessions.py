@@ -104,14 +104,6 @@ class Forking(SessionTest):
         back = flags(self.serve())
         self.assertEqual([self.denial("post", flags=back), self.denial("build", flags=back)], ["ratchet", None])
 
-    def test_so_does_a_running_task_that_was_erased(self):
-        for session in "read", "clean":
-            self.assertIsNone(self.denial("post", session))
-        self.assertIsNone(self.denial("Read", "read", file_path="payroll/may"))
-        self.aalog("erase", "--task", "read", "--task", "clean", "--why", "request 7", "--yes")
-        self.assertEqual([self.denial("post", "read"), self.denial("build", "read"), self.denial("post", "clean")],
-                         ["ratchet", None, None])
-
     def test_in_a_named_task_it_shares_the_tasks_ratchet(self):
         named = (*ENFORCE, "--task", "shared")
         self.hook("SessionStart", flags=named, source="startup")
@@ -198,3 +190,36 @@ class ForeignStarts(SessionTest):
                       "time": time.time() + 200}])
         self.aalog("prune", "--before", int(time.time()) + 600, "--force")
         self.assertEqual([self.denial("post", task) for task in "abc"], ["ratchet", "expired", None])
+
+
+class Joining(SessionTest):
+    def test_a_call_has_the_harnesss_principal_if_the_start_names_nobody(self):
+        self.ingest([self.event("task.start", template="work")])
+        self.assertIsNone(self.denial("build"))
+        self.assertEqual(self.one("query", "--kind", "action")["principal"], "alice")
+
+
+class Erasing(SessionTest):
+    def erase(self, session, *filters):
+        self.aalog("erase", "--task", session, *filters, "--why", "request 7", "--yes")
+
+    def test_it_turns_no_ratchet_back(self):
+        for session, filters in ("whole", ()), ("part", ("--kind", "ratchet")):
+            self.assertIsNone(self.denial("Read", session, file_path="payroll/may"))
+            self.erase(session, *filters)
+            self.assertEqual([self.denial("post", session), self.denial("build", session)], ["ratchet", None])
+        self.aalog("verify")
+
+    def test_it_revives_no_task_that_was_stopped(self):
+        for session, filters in ("whole", ()), ("part", ("--kind", "task.end")):
+            self.assertIsNone(self.denial("build", session))
+            self.aalog("task-end", session)
+            self.erase(session, *filters)
+            self.hook("SessionStart", session, source="resume")
+            self.assertEqual(self.denial("build", session), "expired")
+
+    def test_it_takes_nothing_from_any_other_task(self):
+        for session, filters in ("whole", ()), ("part", ("--kind", "action")):
+            self.assertIsNone(self.denial("post", session))
+            self.erase(session, *filters)
+            self.assertIsNone(self.denial("post", session))
