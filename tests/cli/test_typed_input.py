@@ -93,8 +93,8 @@ class Files(ServeTest):
         self.assertEqual(len(self.rows("query", "--principal", "ann", "--aliases", aliases)), 2)
 
     def test_a_path_that_would_name_another_folder_is_refused(self):
-        for path in ["s3://user:hunter2@bucket.example.com/x", "backup@witness:/srv/x", "~/checkpoints", "$HOME/x", "%h/x",
-                     '"/srv/x"']:
+        for path in ["s3://user:hunter2@bucket.example.com/x", "backup@witness:/srv/x", "~/checkpoints", "$HOME/x",
+                     "%h/x", '"/srv/x"']:
             config = self.write("publish.ini", f"[checkpoint]\npublish = {path}\n")
             message = self.aalog("serve", "--listen", "127.0.0.1:0", "--config", config, status=2).stderr
             self.assertIn("publish.ini:2: publish takes a path", message)
