@@ -3,7 +3,7 @@
 #include "collector/spool_erasure.h"
 #include "enforce/outbox.h"
 #include "retention/copy_reader.h"
-#include "store/backup.h"
+#include "store/provenance.h"
 
 #define SPOOL_FOLDER "spool"
 
@@ -43,11 +43,8 @@ static struct contents list_contents(const char *folder)
  */
 static bool check_not_backup(const char *folder, GError **error)
 {
-    uid_t owner = 0;
-    g_autofree char *source = backup_source(folder, &owner);
-    g_autofree char *original = source && store_exists(source) ? realpath(source, NULL) : NULL;
-    g_autofree char *here = realpath(folder, NULL);
-    return !original || g_strcmp0(original, here) == 0 ||
+    g_autofree char *source = backup_original(folder);
+    return !source ||
            fail(error, ERROR_INPUT,
                 "nothing was removed: %s is a backup of %s; remove the records there, take a new "
                 "backup, and delete this one",

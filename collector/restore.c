@@ -1,8 +1,12 @@
 #include "collector/restore.h"
 
 #include "collector/tokens.h"
+#include "query/log_reader.h"
+#include "retention/holds.h"
 #include "store/backup.h"
 #include "store/db/folder.h"
+#include "store/provenance.h"
+#include "store/removal/record_ranges.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,9 +15,18 @@
 struct restore {
     const struct restore_request *request;
     struct snapshot *backup;
-    uid_t owners[3];    /* ours, the backup's and its source's */
-    GPtrArray *folders; /* that may hold the replaced log, by their real paths */
-    GArray *carried;
+    const struct backup_source *source;
+    uint64_t generation; /* of the backup */
+    struct carried *carried;
+};
+
+/* How a folder with the backup's records stands to the log that the backup was made from. */
+enum kinship {
+    KIN_ORIGINAL,
+    KIN_SUCCESSOR, /* it stood where the log did, or where it is to be restored */
+    KIN_COPY,      /* made by other means, such as a move to another file system */
+    KIN_TRIAL,     /* restored to some other place */
+    KIN_ANCESTOR,  /* from before the restore that made the log */
 };
 
 /* Whether the folder's checkpoint file has the backup's origin; `otherwise` if it has no
@@ -29,52 +42,131 @@ static bool has_same_origin(const struct restore *restore, const char *folder, b
 /* Anyone can copy a checkpoint, so a stranger's folder could ask for any erasure. */
 static bool has_trusted_owner(const struct restore *restore, const char *folder)
 {
-    struct stat facts;
-    if (stat(folder, &facts) != 0)
+    struct stat facts, backup;
+    return stat(folder, &facts) == 0 &&
+           (facts.st_uid == geteuid() ||
+            (restore->source->path && facts.st_uid == restore->source->owner) ||
+            (stat(restore->request->backup, &backup) == 0 && facts.st_uid == backup.st_uid));
+}
+
+static bool is_same_place(const char *left, const char *right)
+{
+    if (!left || !right)
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(restore->owners); i++)
-        if (facts.st_uid == restore->owners[i])
-            return true;
-    return false;
+    g_autofree char *first = realpath(left, NULL);
+    g_autofree char *second = realpath(right, NULL);
+    return g_str_equal(first ? first : left, second ? second : right);
 }
 
-static void consider(struct restore *restore, const char *path)
+static bool may_hold_previous(const struct restore *restore, const char *folder)
 {
-    g_autofree char *folder = realpath(path, NULL);
-    g_autofree char *backup = realpath(restore->request->backup, NULL);
-    if (folder && g_strcmp0(folder, backup) != 0 && has_trusted_owner(restore, folder) &&
-        store_exists(folder) && !folder_has(folder, SOURCE_FILE) &&
-        !folder_has(folder, UNFINISHED_FILE) && has_same_origin(restore, folder, true) &&
-        !g_ptr_array_find_with_equal_func(restore->folders, folder, g_str_equal, NULL))
-        g_ptr_array_add(restore->folders, g_steal_pointer(&folder));
+    return store_exists(folder) && has_trusted_owner(restore, folder) &&
+           !folder_has(folder, UNFINISHED_FILE) && has_same_origin(restore, folder, true) &&
+           (!folder_has(folder, SOURCE_FILE) || backup_source_is(restore->source, folder)) &&
+           !is_same_place(folder, restore->request->backup) &&
+           !is_same_place(folder, restore->request->destination);
 }
 
-static void look_around(struct restore *restore, const char *path)
+/* Adds the real paths of the folder at `path`, and of those beside it. */
+static void look_around(const struct restore *restore, const char *path, GPtrArray *folders)
 {
-    g_autofree char *folder = g_canonicalize_filename(path, NULL);
-    g_autofree char *parent = g_path_get_dirname(folder);
-    consider(restore, folder);
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *parent = g_path_get_dirname(whole);
     g_autoptr(GDir) listing = g_dir_open(parent, 0, NULL);
-    for (const char *name = NULL; listing && (name = g_dir_read_name(listing)) != NULL;) {
+    g_autofree char *own_name = g_path_get_basename(whole);
+    for (const char *name = own_name; name; name = listing ? g_dir_read_name(listing) : NULL) {
         g_autofree char *sibling = g_build_filename(parent, name, NULL);
-        consider(restore, sibling);
+        g_autofree char *folder = realpath(sibling, NULL);
+        if (folder && may_hold_previous(restore, folder) &&
+            !g_ptr_array_find_with_equal_func(folders, folder, g_str_equal, NULL))
+            g_ptr_array_add(folders, g_steal_pointer(&folder));
     }
 }
 
-static void find_previous(struct restore *restore)
+/* A backup that an older program made has no note of its source. */
+static enum kinship kinship_of(const struct restore *restore, const char *folder)
 {
-    const struct restore_request *request = restore->request;
-    if (request->previous) {
-        g_ptr_array_add(restore->folders, g_strdup(request->previous));
-        return;
+    const struct backup_source *source = restore->source;
+    g_auto(RestoreNote) note = restore_note_read(folder);
+    g_autofree char *destination = g_canonicalize_filename(restore->request->destination, NULL);
+    if (note.generation == restore->generation &&
+        (!source->path || backup_source_is(source, folder)))
+        return KIN_ORIGINAL;
+    if (is_same_place(folder, source->path))
+        return KIN_SUCCESSOR;
+    if (note.generation <= restore->generation)
+        return note.generation == restore->generation ? KIN_COPY : KIN_ANCESTOR;
+    return is_same_place(note.path, source->path) || is_same_place(note.path, destination)
+               ? KIN_SUCCESSOR
+               : KIN_TRIAL;
+}
+
+/* The state is PREVIOUS_UNRELATED also if nothing says that a damaged folder held this log. */
+static bool examine(const struct restore *restore, const char *folder, struct carried *found,
+                    GError **error)
+{
+    found->folder = g_strdup(folder);
+    found->is_original = restore->source->path && kinship_of(restore, folder) == KIN_ORIGINAL;
+    if (!carry_examine(restore->backup, found, error))
+        return false;
+    if (found->state == PREVIOUS_UNREADABLE &&
+        !has_same_origin(restore, folder, found->is_original || restore->request->previous))
+        found->state = PREVIOUS_UNRELATED;
+    return true;
+}
+
+static bool fail_unsure(const GPtrArray *folders, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < folders->len; i++)
+        g_string_append_printf(names, "%s%s", i ? " or " : "", (const char *)folders->pdata[i]);
+    return fail(error, ERROR_USAGE,
+                "nothing was restored: cannot tell whether this replaces the log in %s. Name that "
+                "log with --previous DIR, to repeat its erasures, holds, key rotations and "
+                "revocations, or give --as-is to repeat none",
+                names->str);
+}
+
+/* What is carried over cannot be undone, so only the original is taken from unasked, and only if no
+ * other log may have taken its place. */
+static bool find_previous(struct restore *restore, GPtrArray *passed_over, GError **error)
+{
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    if (restore->source->path)
+        look_around(restore, restore->source->path, folders);
+    look_around(restore, restore->request->destination, folders);
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+    bool has_rival = false;
+    for (guint i = 0; i < folders->len; i++) {
+        char *folder = folders->pdata[i];
+        const enum kinship kinship = kinship_of(restore, folder);
+        g_auto(Carried) found = { 0 };
+        if (!examine(restore, folder, &found, error))
+            return false;
+        if (found.state == PREVIOUS_UNRELATED || kinship == KIN_ANCESTOR)
+            continue;
+        if (kinship != KIN_TRIAL)
+            g_ptr_array_add(candidates, folder);
+        if (kinship == KIN_TRIAL || kinship == KIN_COPY) {
+            g_ptr_array_add(passed_over, g_strdup(folder));
+        } else if (kinship == KIN_SUCCESSOR || restore->carried->folder) {
+            has_rival = true;
+        } else {
+            *restore->carried = found;
+            found = (struct carried){ 0 };
+        }
     }
-    struct stat backup;
-    restore->owners[0] = restore->owners[2] = geteuid();
-    restore->owners[1] = stat(request->backup, &backup) == 0 ? backup.st_uid : geteuid();
-    g_autofree char *source = backup_source(request->backup, &restore->owners[2]);
-    if (source)
-        look_around(restore, source);
-    look_around(restore, request->destination);
+    return candidates->len == 0 || (restore->carried->folder && !has_rival) ||
+           fail_unsure(candidates, error);
+}
+
+static bool take_previous(struct restore *restore, const char *folder, GError **error)
+{
+    if (!store_exists(folder))
+        return fail(error, ERROR_USAGE, "there is no log in %s", folder);
+    return examine(restore, folder, restore->carried, error) &&
+           (restore->carried->state != PREVIOUS_UNRELATED ||
+            fail(error, ERROR_USAGE, "the log in %s does not continue this backup", folder));
 }
 
 static bool lists_token(const json_t *tokens, const json_t *token)
@@ -108,54 +200,50 @@ static bool repeat_revocations(const char *copy, struct carried *carried, GError
     return true;
 }
 
-static bool carry_from(struct restore *restore, const char *folder, const char *copy,
-                       GError **error)
+struct held_search {
+    struct holds *holds;
+    GArray *ranges;
+};
+
+static enum visit note_if_held(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    const bool named = restore->request->previous != NULL;
-    g_array_append_vals(restore->carried, &(struct carried){ .folder = g_strdup(folder) }, 1);
-    const guint last = restore->carried->len - 1;
-    struct carried *carried = &g_array_index(restore->carried, struct carried, last);
-    if (!carry_over(restore->backup, copy, restore->folders->len == 1, carried, error))
-        return false;
-    if (carried->state == PREVIOUS_READ ||
-        (carried->state == PREVIOUS_UNREADABLE && has_same_origin(restore, folder, named)))
-        return repeat_revocations(copy, carried, error);
-    g_array_remove_index(restore->carried, last);
-    return !named ||
-           fail(error, ERROR_USAGE, "the log in %s does not continue this backup", folder);
+    struct held_search *search = context;
+    if (holds_cover(search->holds, record))
+        record_ranges_add(search->ranges, event_index(record));
+    return VISIT_NEXT;
 }
 
-static bool carry_from_all(const char *copy, void *context, GError **error)
+static bool find_held(struct store *store, GArray *ranges, GError **error)
+{
+    g_auto(LogReader) log = { 0 };
+    g_autoptr(Holds) holds = holds_new(NULL, MENTION_WHOLE);
+    return log_reader_open(&log, &(struct log_options){ .store = store }, error) &&
+           holds_add(holds, log.history, log.source, error) &&
+           history_scan(log.history, log.filter, HOLD_FIELDS, note_if_held,
+                        &(struct held_search){ holds, ranges }, error);
+}
+
+static bool finish_restore(const char *copy, void *context, GError **error)
 {
     struct restore *restore = context;
-    if (!restore->request->as_is)
-        find_previous(restore);
-    for (guint i = 0; i < restore->folders->len; i++)
-        if (!carry_from(restore, restore->folders->pdata[i], copy, error))
-            return fail_within(error, "cannot carry over what came after the backup: ");
-    return true;
+    struct carried *carried = restore->carried;
+    if (carried->folder && !(carry_over(restore->backup, copy, find_held, carried, error) &&
+                             repeat_revocations(copy, carried, error)))
+        return fail_within(error, "cannot carry over what came after the backup: ");
+    return restore_note_write(copy, restore->request->destination, error);
 }
 
-static void clear_carried(void *carried)
+bool restore_backup(const struct restore_request *request, struct verification *result,
+                    struct carried *carried, GPtrArray *passed_over, GError **error)
 {
-    carried_clear(carried);
-}
-
-GArray *restore_backup(const struct restore_request *request, struct verification *result,
-                       GError **error)
-{
-    if (request->previous && !store_exists(request->previous)) {
-        fail(error, ERROR_USAGE, "there is no log in %s", request->previous);
-        return NULL;
-    }
     g_autoptr(Store) store = store_open(request->backup, STORE_READ, error);
     g_autoptr(Snapshot) backup = store ? snapshot_new(store, error) : NULL;
-    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GArray) carried = g_array_new(false, false, sizeof(struct carried));
-    g_array_set_clear_func(carried, clear_carried);
-    struct restore restore = { request, backup, .folders = folders, .carried = carried };
-    return backup && store_restore(store, request->destination, carry_from_all, &restore, result,
-                                   error)
-               ? g_steal_pointer(&carried)
-               : NULL;
+    if (!backup)
+        return false;
+    g_auto(BackupSource) source = backup_source_read(request->backup);
+    g_auto(RestoreNote) note = restore_note_read(request->backup);
+    struct restore restore = { request, backup, &source, note.generation, carried };
+    return (request->previous ? take_previous(&restore, request->previous, error)
+                              : request->as_is || find_previous(&restore, passed_over, error)) &&
+           store_restore(store, request->destination, finish_restore, &restore, result, error);
 }

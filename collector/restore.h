@@ -13,7 +13,8 @@ struct restore_request {
     bool as_is; /* carry nothing over */
 };
 
-/* Returns a struct carried for each folder of the same log that was found. The caller unrefs the
- * array. A backup that does not verify is ERROR_DAMAGED. */
-MUST_CHECK GArray *restore_backup(const struct restore_request *request,
-                                  struct verification *result, GError **error);
+/* `carried->folder` stays NULL if no log was taken from. The paths of other copies of the log are
+ * added to `passed_over`. A backup that does not verify is ERROR_DAMAGED. If it is not sure which
+ * log is replaced, that is ERROR_USAGE, and nothing is written. */
+MUST_CHECK bool restore_backup(const struct restore_request *request, struct verification *result,
+                               struct carried *carried, GPtrArray *passed_over, GError **error);

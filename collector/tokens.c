@@ -309,9 +309,12 @@ bool tokens_revoke(const char *folder, const char *name, GError **error)
         return false;
     const size_t position = position_of(entries, name);
     g_autofree char *hash = g_strdup(json_text_at(json_array_get(entries, position), "sha256"));
+    /* An earlier attempt may have replaced the file, and then failed to sync the folder. */
     if (json_array_remove(entries, position) != 0)
-        return fail(error, ERROR_USAGE, "no token is named \"%s\"; see aalog token list", name);
+        return folder_sync(folder, error) &&
+               fail(error, ERROR_USAGE, "no token is named \"%s\"; see aalog token list", name);
     g_autoptr(GError) cause = NULL;
-    return write_entries(path, entries, &cause) || overwrite_hash(path, hash) ||
+    return write_entries(path, entries, &cause) ||
+           (overwrite_hash(path, hash) && folder_sync(folder, NULL)) ||
            fail(error, ERROR_FAILED, "%s", cause->message);
 }

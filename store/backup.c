@@ -11,6 +11,7 @@
 #include "store/db/folder.h"
 #include "store/proof/keys.h"
 #include "store/proof/verify_folder.h"
+#include "store/provenance.h"
 #include "store/store_internal.h"
 
 #include <errno.h>
@@ -277,29 +278,7 @@ static bool check_signing_key(const char *copy, const char *source, GError **err
 
 static bool finish_backup(const char *copy, void *source, GError **error)
 {
-    if (!check_signing_key(copy, source, error))
-        return false;
-    g_autofree char *folder = g_canonicalize_filename(source, NULL);
-    struct stat facts;
-    if (stat(folder, &facts) != 0)
-        return fail_errno(error, "%s", folder);
-    g_autofree char *path = g_build_filename(copy, SOURCE_FILE, NULL);
-    g_autofree char *text = g_strdup_printf("%lu %s", (unsigned long)facts.st_uid, folder);
-    return file_replace(path, text, strlen(text), error);
-}
-
-char *backup_source(const char *backup, uid_t *owner)
-{
-    g_autofree char *path = g_build_filename(backup, SOURCE_FILE, NULL);
-    g_autofree char *text = NULL;
-    char *rest = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return NULL;
-    const uid_t noted = (uid_t)g_ascii_strtoull(text, &rest, 10);
-    if (!g_str_has_prefix(rest, " /"))
-        return NULL;
-    *owner = noted;
-    return g_strdup(rest + 1);
+    return check_signing_key(copy, source, error) && backup_source_write(copy, source, error);
 }
 
 static bool back_up_beside(struct store *store, const char *folder, struct verification *result,

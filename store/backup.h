@@ -5,14 +5,9 @@
 
 #include "store/proof/verify.h"
 
-#include <sys/types.h>
-
 /* The log may be in use. */
 MUST_CHECK bool store_backup(struct store *store, const char *destination,
                              struct verification *result, GError **error);
-
-/* The folder that a backup was made from, and its owner; or NULL. The caller frees it. */
-char *backup_source(const char *backup, uid_t *owner);
 
 /* May write to the verified copy, in its temporary folder. */
 typedef bool restore_step(const char *copy, void *context, GError **error);

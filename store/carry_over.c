@@ -24,8 +24,8 @@ struct backup_roots {
 
 void carried_clear(struct carried *carried)
 {
-    g_free(carried->folder);
-    g_free(carried->problem);
+    g_clear_pointer(&carried->folder, g_free);
+    g_clear_pointer(&carried->problem, g_free);
 }
 
 static void note_problem(struct carried *carried, const char *problem)
@@ -76,9 +76,11 @@ static GArray *read_records(struct snapshot *snapshot, uint64_t first, GError **
 }
 
 /* A removal names records by index, so the two logs must have the same ones. The root at the
- * backup's end may have been pruned away, or be in a damaged block. */
+ * backup's end may have been pruned away, or be in a damaged block. Then only the original is known
+ * to share the records of the backup's last block. */
 static enum previous_log compare_histories(struct snapshot *previous,
-                                           const struct backup_roots *roots, GError **error)
+                                           const struct backup_roots *roots,
+                                           struct carried *carried, GError **error)
 {
     if (!g_str_equal(snapshot_origin(previous), roots->origin) ||
         snapshot_size(previous) < roots->at[0].size)
@@ -86,10 +88,22 @@ static enum previous_log compare_histories(struct snapshot *previous,
     for (size_t i = 0; i < G_N_ELEMENTS(roots->at); i++) {
         struct hash root = tree_root(&(struct tree){ 0 });
         g_clear_error(error);
+        carried->shared = roots->at[carried->is_original ? 0 : i].size;
         if (roots->at[i].size == 0 || snapshot_root_at(previous, roots->at[i].size, &root, error))
             return hash_equal(&root, &roots->at[i].root) ? PREVIOUS_READ : PREVIOUS_UNRELATED;
     }
     return PREVIOUS_UNREADABLE;
+}
+
+static bool read_roots(struct snapshot *backup, struct backup_roots *roots, GError **error)
+{
+    const uint64_t size = snapshot_size(backup);
+    *roots = (struct backup_roots){ snapshot_origin(backup),
+                                    { { .size = size }, { .size = size - size % BLOCK_RECORDS } } };
+    for (size_t i = 0; i < G_N_ELEMENTS(roots->at); i++)
+        if (!snapshot_root_at(backup, roots->at[i].size, &roots->at[i].root, error))
+            return false;
+    return true;
 }
 
 static void note_damage(uint64_t first G_GNUC_UNUSED, uint64_t count G_GNUC_UNUSED,
@@ -105,7 +119,8 @@ static GArray *read_previous(const struct backup_roots *roots, struct carried *c
     g_autoptr(Store) store = store_open(carried->folder, STORE_READ, &cause);
     g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, &cause) : NULL;
     GArray *records = NULL;
-    carried->state = snapshot ? compare_histories(snapshot, roots, &cause) : PREVIOUS_UNREADABLE;
+    carried->state =
+        snapshot ? compare_histories(snapshot, roots, carried, &cause) : PREVIOUS_UNREADABLE;
     if (carried->state == PREVIOUS_READ) {
         carried->later_records = snapshot_size(snapshot) - roots->at[0].size;
         snapshot_skip_damage(snapshot, note_damage, carried);
@@ -119,19 +134,28 @@ static GArray *read_previous(const struct backup_roots *roots, struct carried *c
 }
 
 /* Damage is the usual reason for a restore, and can crash LMDB. So a child reads the log first. */
-static bool try_reading(const struct backup_roots *roots, struct carried *carried, GError **error)
+bool carry_examine(struct snapshot *backup, struct carried *carried, GError **error)
 {
+    enum {
+        FIRST_STATE_STATUS = 64 /* above those that a crash exits with */
+    };
+    struct backup_roots roots;
+    if (!read_roots(backup, &roots, error))
+        return false;
     const pid_t child = fork();
     if (child == 0) {
         close(STDERR_FILENO);
-        read_previous(roots, carried);
-        _exit(0);
+        read_previous(&roots, carried);
+        _exit(FIRST_STATE_STATUS + (int)carried->state);
     }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) != child)
         return fail_errno(error, "cannot start a process to read %s", carried->folder);
-    if (status != 0)
+    const int state = WIFEXITED(status) ? WEXITSTATUS(status) - FIRST_STATE_STATUS : -1;
+    if (state < 0 || state > PREVIOUS_READ)
         note_problem(carried, "reading it crashed");
+    else
+        carried->state = (enum previous_log)state;
     return true;
 }
 
@@ -187,26 +211,14 @@ static bool is_released(const GArray *records, uint64_t id)
     return false;
 }
 
-static bool has_document(const GArray *records, const json_t *document)
+static bool repeat_holds(struct store *store, const GArray *records, struct carried *carried,
+                         GError **error)
 {
-    for (guint i = 0; i < records->len; i++)
-        if (json_equal(record_at(records, i)->document, document))
-            return true;
-    return false;
-}
-
-static bool repeat_holds(struct store *store, const GArray *records, uint64_t shared,
-                         struct carried *carried, GError **error)
-{
-    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
-    g_autoptr(GArray) own = snapshot ? read_records(snapshot, shared, error) : NULL;
-    if (!own)
-        return false;
     g_autoptr(Batch) batch = batch_new();
     for (guint i = 0; i < records->len; i++) {
         const struct admin_record *record = record_at(records, i);
         if (record->kind == KIND_LOG_HOLD && !json_object_get(record->document, "release") &&
-            !is_released(records, record->index) && !has_document(own, record->document))
+            !is_released(records, record->index))
             add_record(batch, KIND_LOG_HOLD, record->document);
     }
     carried->holds = batch_count(batch);
@@ -226,11 +238,9 @@ static void add_template(struct batch *batch, const struct admin_record *added)
     batch_add(batch, &record);
 }
 
-/* A release or a template can loosen the rules, and one of several folders may be a mere trial of a
- * restore. A hold's id is its index, so only those below `shared` mean the same in both logs. */
+/* A hold's id is its index, so only those of the shared records mean the same in both logs. */
 static bool repeat_releases_and_templates(struct store *store, const GArray *records,
-                                          uint64_t shared, bool is_only, struct carried *carried,
-                                          GError **error)
+                                          struct carried *carried, GError **error)
 {
     g_autoptr(Batch) batch = batch_new();
     uint64_t releases = 0;
@@ -240,18 +250,13 @@ static bool repeat_releases_and_templates(struct store *store, const GArray *rec
         if (record->kind == KIND_LOG_TEMPLATE && json_text_at(record->document, "name")) {
             add_template(batch, record);
         } else if (record->kind == KIND_LOG_HOLD && release &&
-                   (uint64_t)json_integer_value(release) < shared) {
+                   (uint64_t)json_integer_value(release) < carried->shared) {
             add_record(batch, KIND_LOG_HOLD, record->document);
             releases++;
         }
     }
     if (batch_count(batch) == 0)
         return true;
-    if (!is_only) {
-        note_problem(carried, "it is one of several, so only --previous takes its templates and "
-                              "its releases of holds");
-        return true;
-    }
     carried->releases = releases;
     carried->templates = batch_count(batch) - releases;
     return store_append(store, &batch, 1, error);
@@ -261,6 +266,8 @@ static bool repeat_releases_and_templates(struct store *store, const GArray *rec
 enum mark {
     MARK_GONE, /* or one of the log's own, which stay */
     MARK_PRESENT,
+    MARK_HELD,
+    MARK_SPARED, /* held, and listed */
     MARK_LISTED,
 };
 
@@ -284,6 +291,16 @@ static uint8_t *read_marks(struct store *store, uint64_t shared, GError **error)
                : NULL;
 }
 
+static void mark_held(const GArray *held, uint8_t *marks, uint64_t shared)
+{
+    for (guint i = 0; i < held->len; i++) {
+        const struct record_range range = g_array_index(held, struct record_range, i);
+        for (uint64_t index = range.first; index < MIN(range.first + range.count, shared); index++)
+            if (marks[index] == MARK_PRESENT)
+                marks[index] = MARK_HELD;
+    }
+}
+
 /* Adds a record like `removal` that lists those of its records that are present, and marks them. */
 static void relist(const struct admin_record *removal, uint8_t *marks, uint64_t shared,
                    struct batch *batch)
@@ -295,6 +312,8 @@ static void relist(const struct admin_record *removal, uint8_t *marks, uint64_t 
         const uint64_t first = (uint64_t)json_integer_value(json_array_get(span, 0));
         const uint64_t count = (uint64_t)json_integer_value(json_array_get(span, 1));
         for (uint64_t index = first; index < shared && index - first < count; index++) {
+            if (marks[index] == MARK_HELD)
+                marks[index] = MARK_SPARED;
             if (marks[index] != MARK_PRESENT)
                 continue;
             marks[index] = MARK_LISTED;
@@ -310,11 +329,14 @@ static void relist(const struct admin_record *removal, uint8_t *marks, uint64_t 
 
 /* Repeats the removals of one kind among the first `count` records, as one. */
 static bool repeat_removals(struct store *store, const GArray *records, guint count, enum kind kind,
-                            uint64_t shared, uint64_t *removed, GError **error)
+                            const GArray *held, struct carried *carried, GError **error)
 {
+    const uint64_t shared = carried->shared;
+    uint64_t *removed = kind == KIND_LOG_ERASE ? &carried->erased : &carried->pruned;
     g_autofree uint8_t *marks = read_marks(store, shared, error);
     if (!marks)
         return false;
+    mark_held(held, marks, shared);
     g_autoptr(Batch) batch = batch_new();
     for (guint i = 0; i < count; i++)
         if (record_at(records, i)->kind == kind)
@@ -323,6 +345,8 @@ static bool repeat_removals(struct store *store, const GArray *records, guint co
     for (uint64_t index = 0; index < shared; index++)
         if (marks[index] == MARK_LISTED)
             record_ranges_add(ranges, index);
+    if (memchr(marks, MARK_SPARED, shared))
+        note_problem(carried, "a hold now covers records that it had removed, so they are back");
     *removed = record_ranges_total(ranges);
     const struct removal removal = {
         .type = kind == KIND_LOG_ERASE ? TOMBSTONE_ERASED : TOMBSTONE_PRUNED,
@@ -335,37 +359,41 @@ static bool repeat_removals(struct store *store, const GArray *records, guint co
 
 /* A restore may be meant to undo a prune. But an erasure could not select what had been pruned, so
  * the prunes before one are repeated too. */
-static bool repeat_erasures(struct store *store, const GArray *records, uint64_t shared,
+static bool repeat_erasures(struct store *store, const GArray *records, held_finder *find_held,
                             struct carried *carried, GError **error)
 {
     guint count = records->len;
     while (count > 0 && record_at(records, count - 1)->kind != KIND_LOG_ERASE)
         count--;
-    return count == 0 || (repeat_removals(store, records, count, KIND_LOG_PRUNE, shared,
-                                          &carried->pruned, error) &&
-                          repeat_removals(store, records, count, KIND_LOG_ERASE, shared,
-                                          &carried->erased, error) &&
-                          forward_forget_reasons(store, error));
+    if (count == 0)
+        return true;
+    g_autoptr(GArray) held = record_ranges_new();
+    g_autoptr(GError) cause = NULL;
+    if (find_held(store, held, &cause))
+        return repeat_removals(store, records, count, KIND_LOG_PRUNE, held, carried, error) &&
+               repeat_removals(store, records, count, KIND_LOG_ERASE, held, carried, error) &&
+               forward_forget_reasons(store, error);
+    if (!error_is(cause, ERROR_INPUT))
+        return fail(error, ERROR_FAILED, "%s", cause->message);
+    note_problem(carried, cause->message);
+    return true;
 }
 
-bool carry_over(struct snapshot *backup, const char *copy, bool is_only, struct carried *carried,
-                GError **error)
+bool carry_over(struct snapshot *backup, const char *copy, held_finder *find_held,
+                struct carried *carried, GError **error)
 {
-    const uint64_t shared = snapshot_size(backup);
-    struct backup_roots roots = {
-        snapshot_origin(backup), { { .size = shared }, { .size = shared - shared % BLOCK_RECORDS } }
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(roots.at); i++)
-        if (!snapshot_root_at(backup, roots.at[i].size, &roots.at[i].root, error))
-            return false;
-    if (!try_reading(&roots, carried, error))
+    struct backup_roots roots;
+    if (!read_roots(backup, &roots, error))
         return false;
     g_autoptr(GArray) records = carried->problem ? NULL : read_previous(&roots, carried);
     if (!records || records->len == 0)
         return true;
+    if (carried->shared < snapshot_size(backup))
+        note_problem(carried, "it can no longer show that it had the backup's last records, so "
+                              "none of those was removed");
     g_autoptr(Store) store = store_open(copy, STORE_WRITE_EXISTING, error);
     return store && repeat_rotations(store, records, carried, error) &&
-           repeat_holds(store, records, shared, carried, error) &&
-           repeat_releases_and_templates(store, records, shared, is_only, carried, error) &&
-           repeat_erasures(store, records, shared, carried, error);
+           repeat_holds(store, records, carried, error) &&
+           repeat_releases_and_templates(store, records, carried, error) &&
+           repeat_erasures(store, records, find_held, carried, error);
 }

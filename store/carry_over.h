@@ -11,19 +11,28 @@ enum previous_log {
     PREVIOUS_READ,
 };
 
-struct carried {
+typedef struct carried {
     char *folder; /* of the previous log */
     enum previous_log state;
     char *problem;          /* why something may not have been carried over, or NULL */
+    bool is_original;       /* surely the very folder that the backup was made from */
+    uint64_t shared;        /* how many of the backup's records it is known to begin with */
     uint64_t later_records; /* that the backup lacks */
     uint64_t erased, pruned, holds, releases, templates, rotations;
     uint64_t revocations; /* of tokens, which the store does not know: the caller's to count */
-};
+} Carried;
 
 void carried_clear(struct carried *carried);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Carried, carried_clear)
 
-/* Takes from `carried->folder`, which may be damaged, and writes to `copy`, a copy of `backup`.
- * `is_only` says that no other folder is taken from. Only a failure to write is an error. It forks,
- * so no other thread may be running. */
-MUST_CHECK bool carry_over(struct snapshot *backup, const char *copy, bool is_only,
+/* Sets the state of `carried->folder`, which may be damaged. It forks, so no other thread may be
+ * running. */
+MUST_CHECK bool carry_examine(struct snapshot *backup, struct carried *carried, GError **error);
+
+/* Adds the records that the log's holds cover to `ranges`. */
+typedef bool held_finder(struct store *store, GArray *ranges, GError **error);
+
+/* Takes from a folder that has been examined, and writes to `copy`, a copy of `backup`. Only a
+ * failure to write is an error. */
+MUST_CHECK bool carry_over(struct snapshot *backup, const char *copy, held_finder *find_held,
                            struct carried *carried, GError **error);

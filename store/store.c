@@ -1,3 +1,4 @@
+#include "store/provenance.h"
 #include "store/store_internal.h"
 
 #include "store/db/folder.h"
@@ -35,16 +36,21 @@ static bool check_no_unfinished_copy(const char *folder, GError **error)
                 folder);
 }
 
-/* A copy that is written to is no longer a backup. And if it was killed after its last step,
- * running it again must not undo what is written now. */
+static void remove_note(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (access(path, F_OK) == 0)
+        unlink(path);
+}
+
+/* A backup that is written to in its original's stead is no longer a backup. And if a copy was
+ * killed after its last step, running it again must not undo what is written now. */
 static void forget_being_a_copy(const char *folder)
 {
-    static const char *const names[] = { UNFINISHED_FILE, SOURCE_FILE };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(folder, names[i], NULL);
-        if (access(path, F_OK) == 0)
-            unlink(path);
-    }
+    g_autofree char *original = backup_original(folder);
+    remove_note(folder, UNFINISHED_FILE);
+    if (!original)
+        remove_note(folder, SOURCE_FILE);
 }
 
 /* The database gets its name last, so a log is either whole or not there. */

@@ -44,17 +44,19 @@ static enum status run_restore(struct output *out, const struct args *args, GErr
         return failure();
     }
     struct verification result = { 0 };
-    g_autoptr(GArray) carried = begin_copy(request.backup, request.destination, error)
-                                    ? restore_backup(&request, &result, error)
-                                    : NULL;
-    if (!carried)
+    g_auto(Carried) carried = { 0 };
+    g_autoptr(GPtrArray) passed_over = g_ptr_array_new_with_free_func(g_free);
+    if (!begin_copy(request.backup, request.destination, error) ||
+        !restore_backup(&request, &result, &carried, passed_over, error))
         return damage_or_failure(out, request.backup, error);
-    restore_print(out, result.records, request.destination, carried, args_has(args, "json"));
+    restore_print(out, result.records, request.destination, &carried, args_has(args, "json"));
+    if (!request.as_is)
+        restore_warn(out, &carried, passed_over);
     return STATUS_OK;
 }
 
 static const struct flag restore_flags[] = {
-    { "previous", "DIR", "The log that this replaces, if it was moved far away", false },
+    { "previous", "DIR", "The log that this replaces, if that is not found or not sure", false },
     { "as-is", NULL, "Carry nothing over from the log that this replaces", false },
     { 0 },
 };

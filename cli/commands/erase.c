@@ -4,6 +4,7 @@
 #include "collector/folder_removal.h"
 #include "report/admin/erasure_receipt.h"
 #include "report/output.h"
+#include "store/provenance.h"
 
 static bool check_usage(const struct args *args, GError **error)
 {
@@ -81,6 +82,10 @@ static enum status run_erase(struct output *out, const struct args *args, GError
     if (!places)
         return refusal_or_failure(out, error);
     erasure_print(out, places, request.confirmed, args_has(args, "json"));
+    g_autofree char *original = backup_original(where.folder);
+    if (original)
+        print_diagnostic(out, "warning: --yes will be refused, since %s is a backup of %s",
+                         where.folder, original);
     return fail_for_first(places, error);
 }
 

@@ -1,7 +1,6 @@
 #include "report/admin/copy_report.h"
 
 #include "base/phrase.h"
-#include "store/carry_over.h"
 
 #define UNDONE "any erasure, hold, template or token revocation that came after the backup"
 
@@ -51,27 +50,33 @@ static void print_carried(struct output *out, const struct carried *from)
 }
 
 void restore_print(struct output *out, uint64_t records, const char *destination,
-                   const GArray *carried, bool as_json)
+                   const struct carried *from, bool as_json)
 {
-    g_autoptr(json_t) list = json_array();
-    if (!as_json)
-        backup_print(out, records, destination, false);
-    for (guint i = 0; i < carried->len; i++) {
-        const struct carried *from = &g_array_index(carried, struct carried, i);
-        json_array_append_new(list, carried_json(from));
-        if (!as_json)
-            print_carried(out, from);
-        if (from->problem)
-            print_diagnostic(out,
-                             "warning: not all could be carried over from %s: %s. Check for " UNDONE
-                             ", and repeat it",
-                             from->folder, from->problem);
+    if (as_json) {
+        g_autoptr(json_t) result =
+            json_pack("{sI s[o*]}", "records", (json_int_t)records, "carried_over",
+                      from->folder ? carried_json(from) : NULL);
+        print_json(out, result);
+        return;
     }
-    if (carried->len == 0)
+    backup_print(out, records, destination, false);
+    if (from->folder)
+        print_carried(out, from);
+}
+
+void restore_warn(struct output *out, const struct carried *from, const GPtrArray *passed_over)
+{
+    for (guint i = 0; i < passed_over->len; i++)
+        print_diagnostic(out,
+                         "warning: nothing was taken from %s, which is only a copy of the log. If "
+                         "it was the one in use, restore again and name it with --previous",
+                         (const char *)passed_over->pdata[i]);
+    if (from->problem)
+        print_diagnostic(out,
+                         "warning: not all could be carried over from %s: %s. Check for " UNDONE
+                         ", and repeat it",
+                         from->folder, from->problem);
+    if (!from->folder)
         print_diagnostic(out, "warning: the log that this replaces was not read, so " UNDONE
                               " is undone. Repeat them, or restore again with --previous DIR");
-    g_autoptr(json_t) result =
-        json_pack("{sI sO}", "records", (json_int_t)records, "carried_over", list);
-    if (as_json)
-        print_json(out, result);
 }

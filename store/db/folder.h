@@ -11,7 +11,8 @@
 #define REMOVAL_LOCK_FILE "removal.lock"
 #define RESERVE_FILE "reserve"
 #define UNFINISHED_FILE "unfinished-copy" /* see backup.c */
-#define SOURCE_FILE "backup-of"           /* only in a backup: see backup.h */
+#define SOURCE_FILE "backup-of"           /* only in a backup: see provenance.h */
+#define RESTORED_FILE "restored-to"       /* see provenance.h */
 #define ADMIN_LOCK_FILE "journal.lock"    /* see store_lock_admin_records() */
 
 enum {

@@ -82,26 +82,111 @@ class RestoreTest(ServeTest):
         self.assertEqual(len(self.rows("query", "--principal", BOB)), 6)
         self.aalog("verify", "--verifier-key", key.strip(), "--checkpoint", self.backup / "checkpoint")
 
-    def test_a_second_restore_takes_from_both_earlier_logs_once(self):
+    def assert_refused(self, *folders):
+        done = self.aalog("restore", self.backup, status=2)
+        for word in "--previous", "--as-is", *folders:
+            self.assertIn(str(word), done.stderr)
+        self.assertFalse(self.log.exists())
+
+    def test_a_second_restore_asks_which_log_it_replaces(self):
         self.aalog("backup", self.backup)
         self.hold("first")
-        self.move_aside("old.1")
+        first = self.move_aside("old.1")
         self.aalog("restore", self.backup)
         self.erase_ann()
-        self.move_aside("old.2")
-        self.aalog("restore", self.backup)
-        self.assertEqual(len(self.rows("hold", "list")), 1)
+        second = self.move_aside("old.2")
+        self.assert_refused(first, second)
+        self.aalog("restore", self.backup, "--previous", second)
+        self.assertEqual(list(self.holds()), ["first"])
         self.assert_ann_is_gone()
 
-    def test_a_trial_of_a_restore_loosens_nothing(self):
+    def test_a_restored_log_is_the_original_of_its_own_backups(self):
+        for number in range(3):
+            backup = self.backup.with_name(str(number))
+            self.aalog("backup", backup)
+            self.add_token(f"later-{number}")
+            old = self.move_aside(f"old.{number}")
+            done = self.aalog("restore", backup)
+            self.assertEqual((str(old) in done.stdout, done.stderr), (True, ""))
+
+    def rehearse(self, trial, hold):
+        for words in (["hold", "release", hold, "--why", "a drill"], ["token", "revoke", "test"], ["key", "rotate"],
+                      ["erase", "--principal", BOB, "--why", "a drill", "--yes"]):
+            self.aalog(*words, "--log", trial)
+
+    def state(self):
+        return self.rows("query", "--principal", BOB), self.holds(), self.token_names(), self.aalog("key").stdout
+
+    def test_nothing_is_taken_from_a_trial(self):
         hold = self.hold("case 7")
         self.aalog("backup", self.backup)
-        trial = self.folder / "trial"
-        self.aalog("restore", self.backup, "--log", trial)
-        self.aalog("hold", "release", hold, "--why", "a rehearsal", "--log", trial)
+        restored, copied = self.folder / "a trial", shutil.copytree(self.log, self.folder / "copied")
+        self.aalog("restore", self.backup, "--log", restored)
+        self.rehearse(restored, hold)
+        self.rehearse(copied, hold)
+        self.erase_ann()
+        before = self.state()
+        old = self.move_aside()
+        done = self.aalog("restore", self.backup)
+        for trial in restored, copied:
+            self.assertIn(f"nothing was taken from {trial}", done.stderr)
+        self.assertEqual(self.state(), before)
+        self.assert_ann_is_gone()
+
+        # Without the original, a plain copy may be the log itself, moved from another disk.
+        shutil.rmtree(old)
+        shutil.rmtree(self.log)
+        self.assert_refused(copied)
+        shutil.rmtree(copied)
+        self.assertIn("was not read", self.aalog("restore", self.backup).stderr)
+        self.assertEqual(self.state(), before)
+
+    def test_a_backup_with_no_note_of_its_source_takes_only_from_a_sole_candidate(self):
+        self.aalog("backup", self.backup)
+        (self.backup / "backup-of").unlink()
+        copied = shutil.copytree(self.log, self.folder / "copied")
+        self.erase_ann()
+        self.assert_refused(self.move_aside(), copied)
+        shutil.rmtree(copied)
+        self.aalog("restore", self.backup)
+        self.assert_ann_is_gone()
+
+    def test_what_a_hold_covers_is_not_erased_again(self):
+        self.aalog("backup", self.backup)
+        self.aalog("erase", "--principal", BOB, "--why", "a request", "--yes")
+        self.erase_ann()
+        self.hold("case 7")
         self.move_aside()
-        self.assertIn("one of several", self.aalog("restore", self.backup).stderr)
-        self.assertEqual(list(self.holds()), ["case 7"])
+        self.assertIn("a hold now covers", self.aalog("restore", self.backup).stderr)
+        self.assertEqual(len(self.rows("query", "--principal", BOB)), 5)
+        self.assert_ann_is_gone()
+
+    def test_a_history_that_a_prune_hides_removes_nothing(self):
+        fork = shutil.copytree(self.log, self.folder / "fork")
+        self.ingest(actions("ours", 3))
+        self.aalog("backup", self.backup)
+        self.move_aside()
+        self.log = fork
+        self.ingest(actions("theirs", 40, ANN))
+        self.aalog("prune", "--before", "now")
+        self.ingest(actions("last", 1, ANN))
+        self.erase_ann()
+        self.log = self.folder / "log"
+        for flags, warning in ([], "nothing was taken"), (["--previous", fork], "can no longer show"):
+            self.assertIn(warning, self.aalog("restore", self.backup, *flags).stderr)
+            self.assertEqual(len(self.rows("query", "--principal", BOB)), 8)
+            shutil.rmtree(self.log)
+
+    def test_a_write_to_a_backup_does_not_let_it_be_pruned(self):
+        self.aalog("backup", self.backup)
+        self.aalog("hold", "--task", "other", "--why", "a slip", "--log", self.backup)
+        self.assertIn("is a backup", self.aalog("prune", "--before", "now", "--log", self.backup, status=1).stderr)
+        preview = self.aalog("erase", "--principal", ANN, "--log", self.backup)
+        self.assertIn("is a backup", preview.stderr)
+        self.move_aside()
+        self.backup.rename(self.log)
+        self.erase_ann()
+        self.assertFalse((self.log / "backup-of").exists())
 
     def test_a_backup_refuses_a_signing_key_that_could_not_extend_it(self):
         (self.log / "signing.key").write_text("0" * 64)
@@ -146,7 +231,7 @@ class RestoreTest(ServeTest):
         self.aalog("backup", self.backup)
         self.erase_ann()
         self.move_aside()
-        self.assertIn("warning", self.aalog("restore", self.backup, "--as-is").stderr)
+        self.assertEqual(self.aalog("restore", self.backup, "--as-is").stderr, "")
         self.assertEqual(len(self.rows("query", "--principal", ANN)), 3)
 
     def test_an_erasure_in_another_history_is_not_repeated(self):
