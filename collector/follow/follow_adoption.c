@@ -104,22 +104,35 @@ static bool consider(struct search *search, struct sibling *sibling, struct cont
     if (!is_finished && has_own_lines(search, sibling, extent, &is_finished)) {
         if (followed_files_any_lost(followed)) /* this may be its copy */
             return false;
-        const struct finished_file start =
-            finished_files_find_start(followed, *content, extent.size);
-        followed_file_new(followed, g_steal_pointer(content), sibling->path, start,
-                          !search->lost_a_file);
-        sibling->adopted = search->has_progress = true;
+        is_finished = sibling->doubtful;
+        if (sibling->doubtful) {
+            follow_report_loss(followed->options, sibling->path, followed->last_time,
+                               "a file that may be a rotated one was not read");
+        } else {
+            const struct finished_file start =
+                finished_files_find_start(followed, *content, extent.size);
+            followed_file_new(followed, g_steal_pointer(content), sibling->path, start,
+                              !search->lost_a_file);
+            sibling->adopted = search->has_progress = true;
+        }
     }
     if (is_finished)
         finished_files_add(followed, stored);
     return true;
 }
 
+/* The inventory also takes in unusual names, as they may turn out to be those of rotated files. */
+static bool may_be_rotated(const struct search *search, const struct sibling *sibling)
+{
+    return sibling->rotated ||
+           (is_older(search, sibling) && strpbrk(strrchr(sibling->path, '/'), "0123456789"));
+}
+
 /* False if the file is left for a later search. */
 static bool adopt(struct search *search, struct sibling *sibling)
 {
     struct followed_path *followed = search->followed;
-    if (!sibling->rotated || sibling->status.size == 0 ||
+    if (!may_be_rotated(search, sibling) || sibling->status.size == 0 ||
         file_status_is_same(&sibling->status, &search->at_path) ||
         followed_files_find(followed, &sibling->status))
         return true;

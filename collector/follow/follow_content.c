@@ -66,6 +66,15 @@ struct file_status content_status(const struct content *content)
     return status;
 }
 
+char *content_name(const struct content *content)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", content->fd);
+    char *name = g_file_read_link(link, NULL);
+    if (name && g_str_has_suffix(name, " (deleted)"))
+        *strrchr(name, ' ') = '\0';
+    return name;
+}
+
 struct content *content_open(const char *path, uint64_t seed)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -52,6 +52,9 @@ void content_rewind(struct content *content);
 
 struct file_status content_status(const struct content *content);
 
+/* The name that the file has now, or had when it was deleted. NULL without /proc. */
+char *content_name(const struct content *content);
+
 /* As pread(). */
 ssize_t content_read(struct content *content, uint8_t *out, size_t size, uint64_t offset);
 

@@ -4,6 +4,7 @@
 
 #include <glob.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     LINKS_MAX = 40 /* as in Linux */
@@ -25,6 +26,19 @@ void links_add_names(GPtrArray *names, const char *path)
         next = link && !g_path_is_absolute(link) ? g_build_filename(folder, link, NULL)
                                                  : g_steal_pointer(&link);
     }
+}
+
+bool links_made_since(const char *path, int64_t since)
+{
+    g_autofree char *name = g_strdup(path);
+    for (char *end = strchr(name, '\0'); end; end = strrchr(name, '/')) {
+        *end = '\0';
+        struct stat link;
+        if (lstat(name, &link) == 0 && S_ISLNK(link.st_mode) &&
+            link.st_ctim.tv_sec >= since / 1000000000)
+            return true;
+    }
+    return false;
 }
 
 /* Appends a glob for one segment of a path: the words that both names start with, and a star. */

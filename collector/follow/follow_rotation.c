@@ -36,12 +36,16 @@ static bool is_rotated(const struct search *search, const struct file_status *st
     return false;
 }
 
+/* The earliest time that a file can have if it was made after `moment`. */
+static int64_t file_time_after(int64_t moment)
+{
+    return moment / 1000 <= g_get_real_time() ? moment - CLOCK_TICK_NANOSECONDS : 0;
+}
+
 /* While a follower runs, its neighbours' writes prove nothing: only a new file does. */
 static bool link_may_have_passed(const struct search *search, const GPtrArray *possible)
 {
-    const int64_t looked_at = search->followed->looked_at;
-    const int64_t since =
-        looked_at / 1000 <= g_get_real_time() ? looked_at - CLOCK_TICK_NANOSECONDS : 0;
+    const int64_t since = file_time_after(search->followed->looked_at);
     for (guint i = 0; i < possible->len; i++) {
         struct file_status status;
         if (file_status_of(possible->pdata[i], &status) && status.is_regular && status.size > 0 &&
@@ -58,6 +62,57 @@ static bool empty_file_is_missing(const struct search *search, bool had_older_fi
 {
     return search->lost_empty &&
            (!search->met_compressed || (had_older_files && !search->met_finished));
+}
+
+/* Whatever the rotation, the name that the last known file has now shows what it calls the files
+ * that came after that one. NULL if the path cannot have led to any. `*since` is raised to the
+ * making of the known file. */
+static GArray *list_successors(const struct search *search, bool has_lost_files, int64_t *since)
+{
+    const struct followed_path *followed = search->followed;
+    const bool is_linked = g_strcmp0(followed->target, followed->path) != 0;
+    const bool may_have_backlog = !is_linked && (search->is_first || search->is_retry);
+    for (guint i = followed->files->len; followed->target && i-- > 0;) {
+        const struct file_identity *id = followed_file_identity(followed->files->pdata[i]);
+        const bool is_last = !id->superseded || may_have_backlog;
+        g_autofree char *found = is_last && id->content ? content_name(id->content) : NULL;
+        if (!found)
+            continue;
+        g_autofree char *name = name_without_compression(found);
+        if (!g_str_equal(name, followed->target)) {
+            if (is_linked && !has_lost_files && g_strcmp0(found, id->name) == 0)
+                continue; /* the link moved, and not the file */
+            if (!content_is_compressed(id->content))
+                *since = MAX(*since, id->status.created);
+            return siblings_list_alike(followed->target, name);
+        }
+        if (!is_linked || !links_made_since(followed->path, *since))
+            continue;
+        g_autoptr(GArray) alike = siblings_list_alike(followed->path, name);
+        struct file_status now;
+        *since = MAX(*since, id->status.created + 1);
+        if (file_status_of(followed->path, &now) && file_status_is_same(&now, &id->status))
+            return g_steal_pointer(&alike); /* the link may have moved away and back */
+    }
+    return NULL;
+}
+
+/* Adds those that the search does not know by their names. The inventory tells whether a related
+ * one is new, and only times tell for the rest. A compressor keeps the modification time. */
+static bool add_successors(struct search *search, GArray *successors, int64_t since)
+{
+    const guint known = search->siblings->len;
+    for (guint i = 0; successors && i < successors->len; i++) {
+        struct sibling sibling = g_array_index(successors, struct sibling, i);
+        const struct file_status *status = &sibling.status;
+        const bool is_new = (status->created ? status->created : status->modified) >= since &&
+                            (!sibling.compression || status->modified >= since);
+        if (!(is_new || sibling.related) || is_rotated(search, status))
+            continue;
+        sibling.path = g_strdup(sibling.path);
+        g_array_append_val(search->siblings, sibling);
+    }
+    return search->siblings->len > known;
 }
 
 /* The search */
@@ -80,18 +135,22 @@ static const char *list_names(struct search *search, GPtrArray *possible)
 }
 
 static void search_folders(struct rotation_watch *watch, struct followed_path *followed,
-                           struct file_status at_path)
+                           struct file_status at_path, int64_t now)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) possible = g_ptr_array_new_with_free_func(g_free);
-    struct search search = { followed, names, .at_path = at_path, .is_first = !watch->next_search };
+    struct search search = { followed, names, .at_path = at_path, .is_first = !watch->next_search,
+                             .is_retry = watch->incomplete_searches > 0 };
     const char *target = list_names(&search, possible);
     const bool had_older_files = finished_files_exist(followed);
     const bool has_lost_files = followed_files_any_lost(followed);
     if (has_lost_files)
         search_recover_lost_files(&search);
+    int64_t since = file_time_after(search.is_first ? followed->looked_at : watch->searched_at);
+    g_autoptr(GArray) successors = list_successors(&search, has_lost_files, &since);
     search_list_siblings(&search, false);
-    if (has_lost_files || search.listing != watch->listing)
+    if (add_successors(&search, successors, since) || has_lost_files ||
+        search.listing != watch->listing)
         search_adopt_rotated_files(&search);
 
     if (a_number_is_missing(&search) || empty_file_is_missing(&search, had_older_files))
@@ -104,6 +163,7 @@ static void search_folders(struct rotation_watch *watch, struct followed_path *f
     watch->incomplete_searches = !search.is_incomplete ? 0
                                  : search.has_progress ? 1
                                                        : watch->incomplete_searches + 1;
+    watch->searched_at = now;
     watch->next_search = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
     followed->changed |= !followed->has_inventory;
     followed->has_inventory = true;
@@ -163,7 +223,7 @@ void rotation_look(struct rotation_watch *watch, struct followed_path *followed,
         g_get_monotonic_time() >= watch->next_search ||
         followed_files_find(followed, &status) != followed->current ||
         (content && !followed->current))
-        search_folders(watch, followed, status);
+        search_folders(watch, followed, status, now);
     followed->looked_at = now;
 
     followed->current = followed_files_find(followed, &status);

@@ -14,6 +14,7 @@ struct search {
     struct file_status at_path; /* zeroed if nothing is there */
 
     bool is_first;      /* of this run */
+    bool is_retry;      /* the last one was incomplete */
     bool is_incomplete; /* some file is left for a later search */
     bool has_progress;
     bool lost_a_file;      /* so a rotated file may repeat what was read */

@@ -1,5 +1,6 @@
 #include "collector/follow/follow_siblings.h"
 
+#include <glob.h>
 #include <stdlib.h>
 
 #define COMPRESSED "\\.(?:gz|zst|xz|bz2|lz4|lzo|lzma|lz|br|zip|Z)"
@@ -7,6 +8,13 @@
 static void sibling_clear(void *element)
 {
     g_free(((struct sibling *)element)->path);
+}
+
+static GArray *new_siblings(void)
+{
+    GArray *siblings = g_array_new(FALSE, FALSE, sizeof(struct sibling));
+    g_array_set_clear_func(siblings, sibling_clear);
+    return siblings;
 }
 
 /* Rotation numbers count down to the newest. */
@@ -118,11 +126,77 @@ GArray *siblings_list(const GPtrArray *names, bool with_unrelated)
         if (!g_ptr_array_find_with_equal_func(folders, folder, g_str_equal, NULL))
             g_ptr_array_add(folders, g_steal_pointer(&folder));
     }
-    GArray *siblings = g_array_new(FALSE, FALSE, sizeof(struct sibling));
-    g_array_set_clear_func(siblings, sibling_clear);
+    GArray *siblings = new_siblings();
     for (guint i = 0; i < folders->len; i++)
         list_folder(&(struct listing){ siblings, patterns, with_unrelated }, folders->pdata[i],
                     names);
+    g_array_sort(siblings, compare_age);
+    return siblings;
+}
+
+/* Appends `after`, with a star for each word between the start and the end that it shares with
+ * `before`. A word without a digit varies only in a file's name that keeps its first word. */
+static void append_glob(GString *pattern, const char *before, const char *after)
+{
+    g_auto(GStrv) old = g_regex_split_simple("([^[:alnum:]])", before, G_REGEX_RAW, 0);
+    g_auto(GStrv) new = g_regex_split_simple("([^[:alnum:]])", after, G_REGEX_RAW, 0);
+    guint start = 0;
+    guint end = g_strv_length(new);
+    while (old[start] && g_strcmp0(old[start], new[start]) == 0)
+        start++;
+    for (guint i = g_strv_length(old); MIN(i, end) > start && g_str_equal(old[i - 1], new[end - 1]);
+         i--)
+        end--;
+    for (guint i = 0; new[i]; i++) {
+        const bool varies = i >= start && i < end && g_ascii_isalnum(*new[i]) &&
+                            (strpbrk(new[i], "0123456789") || (start > 0 && *after != '/'));
+        for (const char *at = new[i]; *at && !varies; at++)
+            g_string_append_printf(pattern, *at == '/' ? "%c" : "\\%c", *at);
+        g_string_append(pattern, varies ? "*" : "");
+    }
+}
+
+#define DIGITS "\\d+"
+#define WORD_WITH_DIGIT "[[:alpha:]]*\\d[[:alnum:]]*"
+
+/* Whether two names have their punctuation, their letters and each `number` in the same order. */
+static bool have_one_shape(const char *left, const char *right, const char *number)
+{
+    g_autofree char *left_words = replace_all(number, left, "0");
+    g_autofree char *right_words = replace_all(number, right, "0");
+    g_autofree char *left_shape = replace_all("[[:alpha:]]+", left_words, "a");
+    g_autofree char *right_shape = replace_all("[[:alpha:]]+", right_words, "a");
+    return g_str_equal(left_shape, right_shape);
+}
+
+GArray *siblings_list_alike(const char *before, const char *after)
+{
+    g_autoptr(GString) pattern = g_string_new(NULL);
+    g_autofree char *old_folder = g_path_get_dirname(before);
+    g_autofree char *new_folder = g_path_get_dirname(after);
+    append_glob(pattern, old_folder, new_folder);
+    append_glob(g_string_append_c(pattern, '/'), strrchr(before, '/') + 1, strrchr(after, '/') + 1);
+    glob_t found = { 0 };
+    glob(g_string_append_c(pattern, '*')->str, 0, NULL, &found); /* it may be compressed */
+
+    const bool extends_name = g_str_has_prefix(after, before) &&
+                              g_ascii_ispunct(after[strlen(before)]) &&
+                              g_str_equal(old_folder, new_folder);
+    const bool adds_number = extends_name && strpbrk(after + strlen(before), "0123456789");
+    GArray *siblings = new_siblings();
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        g_autofree char *name = name_without_compression(path);
+        struct sibling sibling = { .rotated = true, .compression = compression_of(path) };
+        if (!have_one_shape(name, after, WORD_WITH_DIGIT) ||
+            !file_status_of(path, &sibling.status) || !sibling.status.is_regular)
+            continue;
+        sibling.path = g_strdup(path);
+        sibling.related = adds_number && have_one_shape(name, after, DIGITS);
+        sibling.doubtful = !sibling.related && !(extends_name && g_str_equal(name, after));
+        g_array_append_val(siblings, sibling);
+    }
+    globfree(&found);
     g_array_sort(siblings, compare_age);
     return siblings;
 }

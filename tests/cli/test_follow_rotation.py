@@ -8,7 +8,8 @@ import sqlite3
 import time
 
 from harness import event, json_lines
-from serving import ServeTest
+from rotating import RotationTest
+from serving import ServeTest, wait_for
 
 
 def lines(*numbers):
@@ -134,6 +135,14 @@ class BetweenRuns(ServeTest):
         self.append("app.log", lines(4))
         self.expect(1, 2, 3, 4)
 
+    def test_a_neighbour_whose_name_extends_the_followed_one_is_not_read(self):
+        neighbour = self.append("app.log.worker1", lines(90))
+        time.sleep(0.05)  # beyond the tick of the files' clock
+        self.begin().rename(self.files / "app.log.1")
+        self.append(neighbour, lines(91))
+        self.append("app.log", lines(3))
+        self.expect(1, 2, 3)
+
     def test_a_copy_of_the_file_repeats_nothing(self):
         shutil.copy(self.begin(), self.files / "app.log.1")
         self.append("app.log", lines(3))
@@ -144,6 +153,16 @@ class BetweenRuns(ServeTest):
         for number in range(3, 200):
             self.append(f"app.log-2026{number:04}", lines(number))
         self.expect(*range(1, 200))
+
+    def test_as_many_with_unusual_names_after_the_old_one_is_compressed(self):
+        self.append("app.log.0-Nov", lines(900))
+        old = self.begin().read_bytes()
+        for number in range(3, 200):
+            self.append(f"app.log.{number}-Jan", lines(number))
+        self.append("app.log.1-Dec.gz", gzip.compress(old))
+        self.path.unlink()
+        self.append("app.log", lines(200))
+        self.expect(*range(1, 201))
 
     def test_a_large_compressed_copy_is_read_from_where_the_file_was_left(self):
         padding = b"".join(b" " * size + b"\n" for size in range(4000))
@@ -199,3 +218,89 @@ class BetweenRuns(ServeTest):
         self.begin().rename(self.files / "app.log.2")
         self.append("app.log.1.gz", gzip.compress(lines(3)) + gzip.compress(lines(4))[:10])
         self.expect(1, 2, 3, gap="damaged")
+
+
+class UnusualNames(RotationTest):
+    """Rotations to names that follow no known scheme, while the follower is paused or stopped."""
+
+    def append(self, name, *numbers):
+        (self.files / name).parent.mkdir(parents=True, exist_ok=True)
+        with open(self.files / name, "ab") as file:
+            file.write(lines(*numbers))
+
+    def move(self, *names):
+        """Each file takes the name before its own. Then the program writes a line to a new file."""
+        for new, old in zip(names, names[1:]):
+            (self.files / new).parent.mkdir(exist_ok=True)
+            (self.files / old).rename(self.files / new)
+        self.write_line()
+
+    def write_line(self):
+        self.written += 1
+        self.append("d/app.log", self.written)
+
+    def link(self, target):
+        (self.files / "d").mkdir(parents=True, exist_ok=True)
+        (self.files / "link").symlink_to(target)
+        (self.files / "link").rename(self.files / "d/app.log")
+
+    def follow(self, rotate, unread=(), target=None, halts=("pause", "stop")):
+        self.addCleanup(self.kill)
+        for halt in halts:
+            with self.subTest(halt=halt):
+                self.kill()
+                self.log, self.files, self.written = self.folder / f"log-{halt}", self.folder / halt, 0
+                self.ingest([])
+                if target:
+                    self.link(target)
+                self.write_line()
+                self.words, self.token = ["ingest", "--follow", self.files / "d/app.log"], None
+                self.start()
+                wait_for(self.stored, "the first line")
+                getattr(self, halt)()
+                rotate()
+                for neighbour in "d/other.log.1", "d/app-error.log.1", "d/app.log.1.pos", "e/app.log":
+                    self.append(neighbour, 90)
+                self.start()
+                wait_for(lambda: self.written in self.stored() and (self.gaps() or not unread), "the last line")
+                self.stop()
+                self.assertEqual(self.stored(), {n: 1 for n in range(1, self.written + 1) if n not in unread})
+                self.assertEqual(len(self.gaps()), len(unread))
+
+    def rotations(self, *names):
+        return lambda: [self.move(name, "d/app.log") for name in names]
+
+    def test_names_of_months_are_read(self):
+        self.follow(self.rotations("d/app.log.30-Dec-2026", "d/app.log.31-Dec-2026", "d/app.log.01-Jan-2027"))
+
+    def test_one_name_that_is_used_twice_is_read(self):
+        self.follow(self.rotations("d/app.log.old", "d/app.log.old"), halts=["pause"])
+
+    def test_names_that_could_be_any_programs_are_a_gap(self):
+        self.follow(self.rotations("d/@400000006a1b2c3d.s", "d/@400000006a1b2f4e.s"), unread=[2])
+
+    def test_one_rotation_to_such_a_name_is_no_gap(self):
+        self.follow(self.rotations("d/@400000006a1b2c3d.s"))
+
+    def test_two_rotations_into_another_folder_are_a_gap(self):
+        self.follow(lambda: (self.move("old/app.log.1", "d/app.log"),
+                             self.move("old/app.log.2", "old/app.log.1", "d/app.log")), unread=[2], halts=["pause"])
+
+    def test_one_rotation_into_another_folder_with_compression_is_no_gap(self):
+        def rotate():
+            self.move("old/app.log.1", "d/app.log")
+            old = self.files / "old/app.log.1"
+            old.with_suffix(".1.gz").write_bytes(gzip.compress(old.read_bytes()))
+            old.unlink()
+            self.append("old/other.log.1", 91)
+        self.follow(rotate, halts=["pause"])
+
+    def test_a_folder_that_is_renamed_twice_is_a_gap(self):
+        self.follow(lambda: (self.move("d.1", "d"), self.move("d.2", "d.1", "d")), unread=[2], halts=["pause"])
+
+    def test_a_link_that_moves_away_and_back_is_a_gap(self):
+        def rotate():
+            for target in "app-Tue.log", "app-Mon.log":
+                self.link(target)
+                self.write_line()
+        self.follow(rotate, unread=[2], target="app-Mon.log")
