@@ -106,17 +106,20 @@ void family_exposure_free(struct family_exposure *exposure)
     g_free(exposure);
 }
 
-void family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
+bool family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
                                     void (*visit)(const struct event *record, void *context),
                                     void *context)
 {
-    const GString *rows = g_hash_table_lookup(exposure->evidence, find_top(exposure, task));
-    if (!rows)
-        return;
-    for (struct cursor in = cursor_over(bytes_of(rows)); in.left > 0;) {
+    gpointer top = find_top(exposure, task);
+    const GString *rows = g_hash_table_lookup(exposure->evidence, top);
+    for (struct cursor in = cursor_over(rows ? bytes_of(rows) : (struct bytes){ 0 });
+         in.left > 0;) {
         struct event record;
         event_init(&record);
         row_decode(&in, &record);
         visit(&record, context);
     }
+    return g_hash_table_size(exposure->parents) < RELATIVES_MAX &&
+           (!top || exposure->evidence_bytes < EVIDENCE_BYTES_MAX) &&
+           (!rows || rows->len < FAMILY_BYTES_MAX);
 }

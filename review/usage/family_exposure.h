@@ -11,7 +11,8 @@ MUST_CHECK struct family_exposure *family_exposure_load(struct history *history,
 void family_exposure_free(struct family_exposure *exposure);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FamilyExposure, family_exposure_free)
 
-/* Shows `visit` the first evidence records of the task's family, if it has any relative. */
-void family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
+/* Shows `visit` the first evidence records of the task's family, if it has any relative. Returns
+ * false if a limit may have left some out. */
+bool family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
                                     void (*visit)(const struct event *record, void *context),
                                     void *context);

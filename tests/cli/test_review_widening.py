@@ -122,3 +122,10 @@ class Steering(LogTest):
         parents = [event(child["time"] - event()["time"], task=child["parent_task"], **read("https://evil.example/x"))
                    for child in children if "parent_task" in child]
         self.assertEqual(self.reasons(fine() + children + parents), ([], {"follows-untrusted-content"}))
+
+    def test_padding_hides_nothing_that_a_parent_read(self):
+        children = runs(8, denied(), parent_task="parent{}")
+        pages = [read("https://docs.example/" + "a/" * 900, trust="trusted")] * 20 + [read("https://evil.example/x")]
+        parents = [event(child["time"] - event()["time"], task=child["parent_task"], **page)
+                   for child in children if "parent_task" in child for page in pages]
+        self.assertEqual(self.reasons(fine() + children + parents), ([], {"follows-untrusted-content"}))
