@@ -192,8 +192,10 @@ class SilentScans(RemoteTest):
 
     def test_a_crash_ends_only_the_query(self):
         self.ingest_long_records()
-        # As from a damaged page, and from a lack of memory. ThreadSanitizer can hang in a handler's _exit().
-        for how in (signal.SIGKILL,) if "tsan" in AALOG.parts else (signal.SIGBUS, signal.SIGKILL):
+        # As from a lack of memory, and from a damaged page. A sanitizer's hooks allocate, so they can deadlock in a
+        # signal handler.
+        is_sanitized = AALOG.parent.name in ("sanitize", "tsan")
+        for how in (signal.SIGKILL,) if is_sanitized else (signal.SIGKILL, signal.SIGBUS):
             client = self.start_client("query", *SLOW_FILTER)
             (query,) = wait_for(self.queries)
             wait_for(lambda: Path(f"/proc/{query}/comm").read_text() == "aalog query\n")
