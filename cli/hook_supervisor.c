@@ -8,11 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool has_word(char *const *words, const char *word)
-{
-    return g_strv_contains((const char *const *)words, word);
-}
-
 /* A full pipe must not keep the status from the client. */
 G_NORETURN static void give_up(bool enforce, const char *message)
 {
@@ -50,7 +45,7 @@ void hook_supervise(char *const *words)
     if (g_strcmp0(words[0], "hook") != 0 || g_strcmp0(words[1], "--help") == 0 ||
         g_strcmp0(words[1], "-h") == 0)
         return;
-    const bool enforce = has_word(words, "--enforce");
+    const bool enforce = g_strv_contains((const char *const *)words, "--enforce");
     sigset_t signals;
     signals_fatal(&signals);
     static const int others[] = { SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU };

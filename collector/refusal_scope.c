@@ -62,21 +62,6 @@ static char *local_source(struct redactor *redactor, struct bytes text)
     return g_strdup(field_choice_name(FIELD_COMPONENT, component));
 }
 
-struct sole_member {
-    const char *name;
-    struct node value;
-    unsigned count;
-};
-
-static void count_member(struct bytes name, struct node value, void *context)
-{
-    struct sole_member *member = context;
-    if (text_is(name, member->name)) {
-        member->value = value;
-        member->count++;
-    }
-}
-
 /* What the event says of a field. A broken line may be several events, and a repeated key has
  * several values, so neither says anything. */
 static char *named(struct redactor *redactor, enum field_id id, struct bytes text,
@@ -85,11 +70,11 @@ static char *named(struct redactor *redactor, enum field_id id, struct bytes tex
     if (event)
         return g_strdup(event_text(event, id));
     struct node object;
-    struct sole_member member = { .name = fields[id].name };
-    if (text.size <= READABLE_BYTES && text_opens_object(text) &&
-        node_parse_object(text, &object, NULL))
-        node_visit_members(object, count_member, &member);
-    g_autofree char *value = member.count == 1 ? first_string(member.value.json) : NULL;
+    if (text.size > READABLE_BYTES || !text_opens_object(text) ||
+        !node_parse_object(text, &object, NULL))
+        return NULL;
+    const struct node member = node_sole_member(object, fields[id].name);
+    g_autofree char *value = node_exists(member) ? first_string(member.json) : NULL;
     return cleaned(redactor, id, value);
 }
 
@@ -98,7 +83,7 @@ struct refusal_scope refusal_scope_of(struct redactor *redactor, const struct to
 {
     if (!token)
         return (struct refusal_scope){ .source = local_source(redactor, text) };
-    g_autofree char *written = readable_member(text, "\"source\"");
+    g_autofree char *written = event ? NULL : readable_member(text, "\"source\"");
     g_autofree char *source = event ? g_strdup(event_text(event, FIELD_SOURCE))
                                     : cleaned(redactor, FIELD_SOURCE, written);
     g_autofree char *principal = token->principal ? g_strdup(token->principal)

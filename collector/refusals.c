@@ -127,24 +127,11 @@ bool refusals_are_empty(const struct refusals *refusals)
     return refusals->groups->len == 0;
 }
 
-static void put_attr(GString *attrs, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    put_bytes(attrs, name, strlen(name) + 1);
-    put_bytes(attrs, value, strlen(value) + 1);
-}
-
 void refusals_flush(struct refusals *refusals, struct batch *batch)
 {
-    g_autoptr(GString) attrs = g_string_new(NULL);
+    g_auto(Arena) arena = { 0 };
     for (guint i = 0; i < refusals->groups->len; i++) {
         const struct group *group = &g_array_index(refusals->groups, struct group, i);
-        g_string_truncate(attrs, 0);
-        put_attr(attrs, "cause", group->cause); /* in the order of their names */
-        put_attr(attrs, REJECT_PRINCIPAL, group->scope.principal);
-        put_attr(attrs, REJECT_SOURCES, group->has_various_sources ? "various" : NULL);
-
         struct event reject;
         event_init_log(&reject, KIND_LOG_REJECT);
         if (group->time != 0)
@@ -155,7 +142,10 @@ void refusals_flush(struct refusals *refusals, struct batch *batch)
         event_set_text(&reject, FIELD_SOURCE, group->scope.source);
         event_set_text(&reject, FIELD_TENANT, group->scope.tenant);
         event_set_number(&reject, FIELD_RECORDS, group->count);
-        event_set(&reject, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
+        event_append_attr(&reject, "cause", group->cause, &arena);
+        event_append_attr(&reject, REJECT_PRINCIPAL, group->scope.principal, &arena);
+        if (group->has_various_sources)
+            event_append_attr(&reject, REJECT_SOURCES, "various", &arena);
         batch_add(batch, &reject);
     }
     g_array_set_size(refusals->groups, 0);

@@ -1,6 +1,5 @@
 /* Which configuration `serve` last ran with, so that other commands know the same sinks and
- * expected sources. Its path is
- * noted in the log's folder. */
+ * expected sources. Its path is noted in the log's folder. */
 #pragma once
 
 #include "collector/config.h"

@@ -249,10 +249,9 @@ static void fire_every_rule(struct gate *gate, struct batch *batch, const struct
  * past. A transition without grants stands for whatever the template's rules remove. */
 static void fire_before_start(struct gate *gate)
 {
-    g_auto(Arena) arena = { 0 };
-    const struct ceiling known = ceiling_at_dispatch(
-        registry_find_at(gate->task.registry, gate->options.template, INT64_MAX), NULL, &arena);
-    if (known.template && known.template->rule_count == 0)
+    const struct template *known =
+        registry_find_at(gate->task.registry, gate->options.template, INT64_MAX);
+    if (known && known->rule_count == 0)
         return;
     g_autoptr(Batch) batch = batch_new();
     g_autoptr(GError) trouble = NULL;

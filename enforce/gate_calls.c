@@ -79,12 +79,6 @@ static char *digest_params(struct gate *gate, const struct tool_call *call)
     return g_string_free(digest, false);
 }
 
-static void set_attr(struct gate *gate, const char *name, const char *value)
-{
-    if (value)
-        event_builder_add_attr(gate->builder, name, strlen(name), value, strlen(value));
-}
-
 static void describe_target(struct call_context *context, guint index, struct bytes payload)
 {
     struct gate *gate = context->gate;
@@ -101,7 +95,9 @@ static void describe_target(struct call_context *context, guint index, struct by
         gate_set_text(gate, FIELD_EFFECT_SOURCE,
                       field_choice_name(FIELD_EFFECT_SOURCE, EFFECT_SOURCE_TOOLS));
     gate_set_text(gate, FIELD_RESOURCE, reached.resource);
-    set_attr(gate, "named_as", reached.named);
+    if (reached.named)
+        event_builder_add_attr(gate->builder, "named_as", strlen("named_as"), reached.named,
+                               strlen(reached.named));
     gate_set_text(gate, FIELD_RECIPIENT, target->recipient);
     gate_set_text(gate, FIELD_CLASSIFICATION, target->classification);
     /* Whoever started the task may have named nobody. */
@@ -235,33 +231,26 @@ static bool turns_ratchet(const struct call_decision *decision)
     return !decision->denial && decision->removes && decision->removes->len > 0;
 }
 
-/* `attr` is a name and a value, each with its NUL. The name must sort after the event's others. */
-static void append_attr(struct event *event, const GString *attr, struct arena *arena)
+static void append_attr(struct call_context *context, const char *name, const char *value)
 {
-    g_autoptr(GString) all = g_string_new(NULL);
-    if (event_has(event, FIELD_ATTRS))
-        put_bytes(all, event->values[FIELD_ATTRS].text, event->values[FIELD_ATTRS].size);
-    put_bytes(all, attr->str, attr->len);
-    event_set(event, FIELD_ATTRS,
-              (struct value){ .text = arena_copy(arena, all->str, all->len), .size = all->len });
+    for (guint i = 0; i < context->call->targets->len; i++)
+        event_append_attr(context->events[i], name, value, &context->arena);
 }
 
 /* Without enforcement, the events say what it would have done. */
 static void mark_unenforced(struct call_context *context)
 {
     const struct call_decision *decision = &context->decision;
-    g_autoptr(GString) attrs = g_string_new(decision->denial ? "would_deny" : WOULD_REMOVE_ATTR);
-    put_u8(attrs, 0);
-    if (decision->denial)
-        g_string_append(attrs, field_choice_name(FIELD_REASON, decision->denial));
-    for (guint i = 0; turns_ratchet(decision) && i < decision->removes->len; i++)
-        g_string_append_printf(attrs, "%s%td", i > 0 ? " " : "",
-                               (const struct grant *)decision->removes->pdata[i] -
-                                   context->gate->task.state.ceiling.template->grants);
-    put_u8(attrs, 0);
-    for (guint i = 0;
-         (decision->denial || turns_ratchet(decision)) && i < context->call->targets->len; i++)
-        append_attr(context->events[i], attrs, &context->arena);
+    if (decision->denial) {
+        append_attr(context, "would_deny", field_choice_name(FIELD_REASON, decision->denial));
+    } else if (turns_ratchet(decision)) {
+        const struct grant *first = context->gate->task.state.ceiling.template->grants;
+        g_autoptr(GString) positions = g_string_new(NULL);
+        for (guint i = 0; i < decision->removes->len; i++)
+            g_string_append_printf(positions, "%s%td", i > 0 ? " " : "",
+                                   (const struct grant *)decision->removes->pdata[i] - first);
+        append_attr(context, WOULD_REMOVE_ATTR, positions->str);
+    }
 }
 
 /* This is where a harness's ratchet turns: in the same commit as the call that fires it (G2). */

@@ -21,9 +21,11 @@ static bool leads_to(const char *path, const char *folder, bool descends)
  * for the folder's name before that of something in it. */
 static bool relative_path_reaches(const char *path, const char *folder, bool descends)
 {
-    g_autofree char *from_home = g_build_filename(g_get_home_dir(), path + 1, NULL);
-    if (path[0] == '~' && leads_to(from_home, folder, descends))
-        return true;
+    if (path[0] == '~') {
+        g_autofree char *from_home = g_build_filename(g_get_home_dir(), path + 1, NULL);
+        if (leads_to(from_home, folder, descends))
+            return true;
+    }
     g_autofree char *normal = g_canonicalize_filename(path, "/");
     g_autofree char *name = g_strconcat(strrchr(folder, '/'), "/", NULL);
     for (const char *at = normal; (at = strstr(at, name)) != NULL; at++) {

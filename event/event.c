@@ -1,5 +1,7 @@
 #include "event/event.h"
 
+#include "base/bytes.h"
+
 bool event_list_has(const struct event *event, enum field_id id, const char *wanted)
 {
     FOR_EACH_ITEM(item, event, id)
@@ -18,6 +20,20 @@ const char *event_attr(const struct event *event, const char *name)
         key = event_next_item(event, FIELD_ATTRS, value);
     }
     return NULL;
+}
+
+void event_append_attr(struct event *event, const char *name, const char *value,
+                       struct arena *arena)
+{
+    if (!value || !*value)
+        return;
+    g_autoptr(GString) attrs = g_string_new(NULL);
+    if (event_has(event, FIELD_ATTRS))
+        put_bytes(attrs, event->values[FIELD_ATTRS].text, event->values[FIELD_ATTRS].size);
+    put_bytes(attrs, name, strlen(name) + 1);
+    put_bytes(attrs, value, strlen(value) + 1);
+    const char *copy = arena_copy(arena, attrs->str, attrs->len);
+    event_set(event, FIELD_ATTRS, (struct value){ .text = copy, .size = attrs->len });
 }
 
 void event_init_log(struct event *event, enum kind kind)

@@ -151,6 +151,11 @@ bool event_list_has(const struct event *event, enum field_id id, const char *wan
 /* The value of one of `attrs`, or NULL. */
 const char *event_attr(const struct event *event, const char *name);
 
+/* Adds an attr of aalog's own, unredacted, unless the value is NULL or empty. Its name must sort
+ * after those that the event has. The event's attrs then live in the arena. */
+void event_append_attr(struct event *event, const char *name, const char *value,
+                       struct arena *arena);
+
 /* Starts one of aalog's own records, timed now. */
 void event_init_log(struct event *event, enum kind kind);
 

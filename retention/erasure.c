@@ -242,7 +242,7 @@ static bool is_in_aliases(const struct log_reader *log, const GArray *terms)
 /* So that the receiver does not take the missing records for a silent loss. */
 static void add_gap(struct batch *batch, enum component component, const struct undelivered *lost)
 {
-    static const char attrs[] = "cause\0erased before delivery";
+    g_auto(Arena) arena = { 0 };
     g_autofree char *id = g_uuid_string_random();
     struct event gap;
     event_init(&gap);
@@ -252,7 +252,7 @@ static void add_gap(struct batch *batch, enum component component, const struct 
     event_set_number(&gap, FIELD_TIME, lost->time);
     event_set_number(&gap, FIELD_UNTIL, lost->until);
     event_set_number(&gap, FIELD_RECORDS, lost->count);
-    event_set(&gap, FIELD_ATTRS, (struct value){ .text = attrs, .size = sizeof attrs });
+    event_append_attr(&gap, "cause", "erased before delivery", &arena);
     batch_add(batch, &gap);
 }
 

@@ -133,6 +133,28 @@ struct node node_member(struct node object, const char *name)
     return find_member(object, text_of(name));
 }
 
+struct member_count {
+    struct bytes name;
+    struct node value;
+    size_t count;
+};
+
+static void count_member(struct bytes name, struct node value, void *context)
+{
+    struct member_count *member = context;
+    if (bytes_equal(name, member->name)) {
+        member->value = value;
+        member->count++;
+    }
+}
+
+struct node node_sole_member(struct node object, const char *name)
+{
+    struct member_count member = { .name = text_of(name) };
+    node_visit_members(object, count_member, &member);
+    return member.count == 1 ? member.value : (struct node){ 0 };
+}
+
 struct node node_next(struct node array, struct node previous)
 {
     struct node next = { 0 };

@@ -40,6 +40,9 @@ static inline bool node_exists(struct node node)
 /* A member by its exact name. */
 struct node node_member(struct node object, const char *name);
 
+/* Likewise, but absent if the name is repeated: parsers differ on which value then counts. */
+struct node node_sole_member(struct node object, const char *name);
+
 /* Visits an object's members in one pass. The name is borrowed for the call. */
 typedef void member_visitor(struct bytes name, struct node value, void *context);
 void node_visit_members(struct node object, member_visitor *visit, void *context);

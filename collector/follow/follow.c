@@ -39,15 +39,13 @@ void follow_report_loss(const struct follow_options *options, const char *name, 
                         const char *cause)
 {
     follow_notice(options, "%s: %s; recorded a gap", name, cause);
-    g_autoptr(GString) attrs = g_string_new(NULL);
-    put_bytes(attrs, "cause", sizeof "cause");
-    put_bytes(attrs, cause, strlen(cause) + 1);
+    g_auto(Arena) arena = { 0 };
     const int64_t now = g_get_real_time();
     struct event loss;
     event_init_log(&loss, KIND_LOG_REJECT);
     event_set_number(&loss, FIELD_TIME, CLAMP(since, 0, now));
     event_set_number(&loss, FIELD_UNTIL, MAX(since, now));
-    event_set(&loss, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
+    event_append_attr(&loss, "cause", cause, &arena);
     struct batch *batch = batch_new();
     batch_add(batch, &loss);
     options->intake.listener->batch_ready(batch, options->intake.context);

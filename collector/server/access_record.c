@@ -25,29 +25,19 @@ static char *flag_names(char *const *words)
     return g_strjoinv(",", (char **)sorted->pdata);
 }
 
-static void put_attr(GString *attrs, const char *name, const char *value)
-{
-    if (!*value)
-        return;
-    put_bytes(attrs, name, strlen(name) + 1);
-    put_bytes(attrs, value, strlen(value) + 1);
-}
-
 static struct batch *access_batch_new(const struct remote_query *query, enum read_state state,
                                       uint64_t rows)
 {
     g_autofree char *flags = flag_names(query->words);
-    g_autoptr(GString) attrs = g_string_new(NULL);
-    put_attr(attrs, "flags", flags);
-    put_attr(attrs, "peer", query->peer);
-    put_attr(attrs, "state", state_names[state]);
-
+    g_auto(Arena) arena = { 0 };
     struct event record;
     event_init_log(&record, KIND_LOG_ACCESS);
     event_set_text(&record, FIELD_SENDER, query->token->name);
     event_set_text(&record, FIELD_TENANT, query->token->tenant);
     event_set_text(&record, FIELD_OPERATION, query->words[0]);
-    event_set(&record, FIELD_ATTRS, (struct value){ .text = attrs->str, .size = attrs->len });
+    event_append_attr(&record, "flags", flags, &arena);
+    event_append_attr(&record, "peer", query->peer, &arena);
+    event_append_attr(&record, "state", state_names[state], &arena);
     if (state != READ_BEGUN) {
         event_set_number(&record, FIELD_RECORDS, (int64_t)rows);
         event_set_number(&record, FIELD_OUTCOME,

@@ -174,7 +174,7 @@ struct periodic_jobs *periodic_jobs_new(struct service *service)
     jobs->threads = pool_new("periodic", G_N_ELEMENTS(job_table), run_periodic_job, NULL);
     g_autoptr(GError) error = NULL;
     if (!served_config_note(service->options.folder, service->options.config_path, &error))
-        service_report(service, "warning: prune will need --config: %s", error->message);
+        service_report(service, "warning: other commands will need --config: %s", error->message);
     for (size_t i = 0; i < G_N_ELEMENTS(job_table); i++) {
         struct timer *timer = &jobs->timers[i];
         timer->job = &job_table[i];

@@ -60,11 +60,6 @@ static bool find_kind(struct node name, enum hook_kind *kind)
     return false;
 }
 
-static void count_event_name(struct bytes name, struct node value G_GNUC_UNUSED, void *count)
-{
-    *(unsigned *)count += text_is(name, "hook_event_name");
-}
-
 bool hook_event_parse(struct hook_event *event, struct bytes input, const char *task,
                       struct arena *arena, GError **error)
 {
@@ -73,12 +68,11 @@ bool hook_event_parse(struct hook_event *event, struct bytes input, const char *
         return fail_within(error, "the hook's input is ");
     event->task = task ? task : member_text(event->input, "session_id", arena);
     event->is_own_task = !task;
-    unsigned names = 0;
-    node_visit_members(event->input, count_event_name, &names);
-    if (names != 1 || !event->task)
+    const struct node name = node_sole_member(event->input, "hook_event_name");
+    if (!node_exists(name) || !event->task)
         return fail(error, ERROR_INPUT,
                     "the hook's input needs one hook_event_name, and session_id");
-    if (!find_kind(node_member(event->input, "hook_event_name"), &event->kind))
+    if (!find_kind(name, &event->kind))
         return fail(error, ERROR_INPUT,
                     "the hook_event_name is none that aalog knows from Claude Code, so the event "
                     "was neither judged nor recorded");

@@ -1,6 +1,7 @@
 /* Tests URL normalisation, the patterns for secrets, and truncation. */
 #include "event/redact/redact.h"
 #include "event/url.h"
+#include "tests/support/redaction.h"
 #include "tests/support/unit.h"
 
 /* Keys are put together here, so that no scanner takes this file for a leak. */
@@ -10,16 +11,6 @@ static struct redactor *new_redactor(const char *pattern)
 {
     const char *const patterns[] = { pattern, NULL };
     return redactor_new(&(struct digest_key){ { 1 } }, patterns, NULL);
-}
-
-/* Compares with each marker written as # . */
-static void expect_clean(struct redactor *redactor, enum field_id id, const char *text,
-                         const char *expected)
-{
-    g_autofree char *clean = redactor_clean(redactor, id, text);
-    g_autoptr(GRegex) marker = g_regex_new("\\[redacted:[0-9a-f]{8}:[0-9a-f]{16}]", 0, 0, NULL);
-    g_autofree char *shown = g_regex_replace_literal(marker, clean, -1, 0, "#", 0, NULL);
-    assert_string_equal(shown, expected);
 }
 
 TEST(normalises_resources_and_patterns_alike)

@@ -7,6 +7,7 @@
 #include "event/redact/secret_names.h"
 #include "event/redact/secret_scan.h"
 #include "event/redact/shape_table.h"
+#include "tests/support/redaction.h"
 #include "tests/support/unit.h"
 
 enum {
@@ -344,15 +345,6 @@ TEST(ordinary_names_survive)
     assert_int_equal(changed, 0);
 }
 
-/* Compares with each marker written as # . */
-static void expect_clean(struct redactor *redactor, const char *text, const char *expected)
-{
-    g_autofree char *clean = redactor_clean(redactor, FIELD_RESOURCE, text);
-    g_autoptr(GRegex) marker = g_regex_new("\\[redacted:[0-9a-f]{8}:[0-9a-f]{16}]", 0, 0, NULL);
-    g_autofree char *shown = g_regex_replace_literal(marker, clean, -1, 0, "#", 0, NULL);
-    assert_string_equal(shown, expected);
-}
-
 TEST(what_surrounds_a_secret_survives)
 {
     static const char *const cases[][2] = {
@@ -373,7 +365,7 @@ TEST(what_surrounds_a_secret_survives)
     };
     g_autoptr(Redactor) redactor = new_redactor(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        expect_clean(redactor, cases[i][0], cases[i][1]);
+        expect_clean(redactor, FIELD_RESOURCE, cases[i][0], cases[i][1]);
 }
 
 /* Else a name could pass a grant by looking like a secret. */
@@ -390,7 +382,7 @@ TEST(a_marker_never_changes_where_a_url_leads)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *clean = redactor_clean(redactor, FIELD_RESOURCE, cases[i][0]);
         if (!strstr(clean, "[ambiguous]"))
-            expect_clean(redactor, cases[i][0], cases[i][1]);
+            expect_clean(redactor, FIELD_RESOURCE, cases[i][0], cases[i][1]);
     }
 }
 
@@ -415,12 +407,12 @@ TEST(a_name_hides_its_value_in_a_text_and_as_an_attr_alike)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *pair = g_strconcat(names[i], "=q7Rw2xk9", NULL);
         g_autofree char *expected = g_strconcat(names[i], "=#", NULL);
-        expect_clean(redactor, pair, expected);
+        expect_clean(redactor, FIELD_RESOURCE, pair, expected);
         assert_true(attr_is_secret(text_of(names[i]), text_of("q7Rw2xk9")));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
         g_autofree char *pair = g_strconcat(harmless[i][0], "=", harmless[i][1], NULL);
-        expect_clean(redactor, pair, pair);
+        expect_clean(redactor, FIELD_RESOURCE, pair, pair);
         assert_false(attr_is_secret(text_of(harmless[i][0]), text_of(harmless[i][1])));
     }
     assert_true(attr_is_secret(text_of("http.request.body"), text_of("hello")));
