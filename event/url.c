@@ -262,13 +262,15 @@ static void put_query(GString *out, const char *at, const char *end)
 static const char *skip_unescaped_password(const char *authority, const char *end)
 {
     for (const char *mark = NULL;; authority = mark + 1) {
-        const char *stop = find_any(authority, end, "/?#@[");
-        const char *at = MIN(find_any(authority, stop, ":") + 1, stop);
+        const char *stop = find_any(authority, end, "/?#@");
+        const char *at = find_any(authority, stop, ":[");
+        if (at < stop && *at == '[') /* an IPv6 address, or a marker */
+            return authority;
+        at = MIN(at + 1, stop);
         while (at < stop && (g_ascii_isdigit(*at) || *at == '*'))
             at++;
         mark = find_any(stop, end, "@");
-        if (at == stop || mark == end || *stop == '[' ||
-            memchr(authority, '\\', (size_t)(stop - authority)))
+        if (at == stop || mark == end || memchr(authority, '\\', (size_t)(stop - authority)))
             return authority;
     }
 }

@@ -91,8 +91,8 @@ struct word {
     size_t slashes;
 };
 
-/* user:alice@example.com is a principal, imap:alice@example.com/INBOX a folder, and
- * nginx:1.25@sha256:… an image. */
+/* user:alice@example.com is a principal, imap:alice@example.com/INBOX and C:\alice@example.com are
+ * folders, and nginx:1.25@sha256:… is an image. */
 static bool is_login(struct scan *scan, const struct word *word, size_t mark)
 {
     static const char port[] = "(?!sha\\d)[\\w.-]{1,253}+:\\d{2,5}+(?![\\w-])|localhost|\\[[0-9a-f:"
@@ -104,7 +104,7 @@ static bool is_login(struct scan *scan, const struct word *word, size_t mark)
     const struct bytes user = scan_slice(scan, word->segment, word->segment_colon - 1);
     const struct bytes password = scan_slice(scan, word->segment_colon, mark);
     struct range match;
-    if (text_is_one_of(user, labels))
+    if (text_is_one_of(user, labels) || (user.size == 1 && text_starts(password, "\\")))
         return false;
     const bool is_mailbox =
         text_has_only(password, G_CSET_a_2_z G_CSET_A_2_Z "._+-:") && !value_is_generated(password);
@@ -156,26 +156,59 @@ static void read_login(struct scan *scan, const struct word *word, size_t mark)
         scan_add(scan, start, mark, RANGE_SECRET);
 }
 
+/* Angle brackets end a word, as in To:<alice@example.com>. So they count as part of a password only
+ * before what is clearly a server. `colon` is the offset after the user's. */
+static void read_login_with_brackets(struct scan *scan, size_t colon, size_t mark)
+{
+    static const char server[] = "(?:tcp[46]?|unix|cloudsql)\\(|/\\w|(?!sha\\d)[\\w.-]{1,253}+"
+                                 "(?::\\d{2,5}+(?![\\w-])|/\\w)";
+    struct range match;
+    if (mark - colon <= PASSWORD_MAX_BYTES && scan_match(scan, server, mark + 1, &match) &&
+        scan_spend(scan, colon, (mark - colon) / 4) &&
+        !text_find(scan_slice(scan, colon, mark), "//"))
+        scan_add(scan, colon, mark, RANGE_SECRET);
+}
+
+/* The first colon that only angle brackets separate from what follows the `end` of a word, or 0. */
+static size_t colon_past(char end, size_t earlier, const struct word *word)
+{
+    if (!char_in(end, "<>"))
+        return 0;
+    return earlier ? earlier : word->first_colon;
+}
+
+static void word_step(struct word *word, char c, size_t at)
+{
+    if (c == '/') {
+        *word = (struct word){ word->start, word->first_colon, at + 1, 0, word->slashes + 1 };
+    } else if (c == ':') {
+        word->first_colon = word->first_colon ? word->first_colon : at + 1;
+        word->segment_colon = word->segment_colon ? word->segment_colon : at + 1;
+    }
+}
+
 void find_address_passwords(struct scan *scan)
 {
     if (!memchr(scan->text, '@', scan->size))
         return;
     struct word word = { 0 };
+    size_t outer_colon = 0;
     for (size_t at = 0; at < scan->size && scan->budget > 0; at++) {
         const char c = scan->text[at];
         const bool starts_authority = c == '/' && scan_at(scan, at - 1) == '/';
         if (starts_authority)
             read_user_info(scan, at + 1);
-        if ((starts_authority && scan_at(scan, at - 2) == ':') || ends_address(c) ||
-            (char_in(c, "='(") && !word.first_colon)) {
-            word = (struct word){ .start = at + 1, .segment = at + 1 };
-        } else if (c == '/') {
-            word = (struct word){ word.start, word.first_colon, at + 1, 0, word.slashes + 1 };
-        } else if (c == ':') {
-            word.first_colon = word.first_colon ? word.first_colon : at + 1;
-            word.segment_colon = word.segment_colon ? word.segment_colon : at + 1;
-        } else if (c == '@') {
+        if (ends_address(c))
+            outer_colon = colon_past(c, outer_colon, &word);
+        if (c == '@') {
             read_login(scan, &word, at);
+            if (outer_colon)
+                read_login_with_brackets(scan, outer_colon, at);
+        } else if ((starts_authority && scan_at(scan, at - 2) == ':') || ends_address(c) ||
+                   (char_in(c, "='(") && !word.first_colon)) {
+            word = (struct word){ .start = at + 1, .segment = at + 1 };
+        } else {
+            word_step(&word, c, at);
         }
     }
 }

@@ -38,6 +38,7 @@ static const struct ending {
     { "adminpass", SECRET_PASSWORD, false },
     { "requirepass", SECRET_PASSWORD, false },
     { "masterauth", SECRET_PASSWORD, false },
+    { "rediscliauth", SECRET_PASSWORD, false },
     { "rootpw", SECRET_PASSWORD, false },
     { "bindpw", SECRET_PASSWORD, false },
     { "mnemonic", SECRET_PASSWORD, false },

@@ -219,6 +219,19 @@ static const struct joint *find_joint(struct scan *scan, const struct pair *pair
     return NULL;
 }
 
+/* In a form, an & starts the next pair. After a variable such as DB_PASSWORD, only another does. */
+static size_t end_past_ampersands(struct scan *scan, const struct pair *pair, size_t end)
+{
+    struct range match;
+    if (pair->name.secrecy != SECRET_PASSWORD || scan_at(scan, end) != '&' ||
+        char_in(scan_at(scan, pair->start - 1), "?&;") ||
+        !text_has_only(scan_slice(scan, pair->start, pair->end), G_CSET_A_2_Z G_CSET_DIGITS "_"))
+        return end;
+    while (scan->budget > 0 && scan_match(scan, "&(?![A-Z][A-Z_]{1,64}+=)\\w", end, &match))
+        end = scan_value(scan, match.end - 1, VALUE_WORD).end;
+    return end;
+}
+
 static void read_pair(struct scan *scan, struct pair *pair)
 {
     struct range match;
@@ -242,7 +255,7 @@ static void read_pair(struct scan *scan, struct pair *pair)
         text_is(scan_slice(scan, pair->start, pair->end), "key"))
         return;
     if (value_is_secret(pair->name, scan_slice(scan, value.start, value.end))) {
-        scan_add(scan, value.start, value.end, RANGE_SECRET);
+        scan_add(scan, value.start, end_past_ampersands(scan, pair, value.end), RANGE_SECRET);
         if (joint->kind != JOINT_ELEMENT && follows_bracket(scan, match))
             add_further_entries(scan, value);
     }

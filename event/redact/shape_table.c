@@ -11,12 +11,13 @@
 #define BASE64(least) "[\\w+/=-]{" #least ",}+"
 #define EXACT(count) "[A-Za-z0-9]{" #count "}(?![A-Za-z0-9])"
 #define EXACT_WORD(count) "[\\w-]{" #count "}(?![\\w-])"
-#define PORT "(?::443)?"
+#define PORT "\\.?(?::443)?"
 #define PATH(least) "\\K[\\w/@%=-]{" #least ",}+"
 #define NOT_WORDS \
     "(?=[\\w-]{0,48}?(?:[A-Z]{2}|\\d[A-Za-z]\\w?\\d|[a-z0-9]{12}(?<![a-z]{12})|[a-z]{20}))"
 #define NOT_ONE_NAME \
     "(?!(?=\\w{0,40}?[a-z]{8})[A-Za-z]{0,64}+\\d{0,8}+[A-Za-z]{0,64}+(?![A-Za-z0-9]))"
+#define NOT_A_FILE "(?![A-Z][a-z]{2,15}+[\\w-]{0,12}+\\.[a-z]{2,4}+(?![\\w.]))"
 #define GENERATED NOT_ONE_NAME "(?:[A-Za-z0-9]{17,}+[\\w/-]*+|[0-9a-f-]{36})(?:(?!\\.\\w)|\\K)"
 #define QUOTED "(?:'\\K(?:[^'\\\\]++|''|\\\\.)++|\"\\K(?:[^\"\\\\]++|\\\\.)++)"
 #define BARE "\\K[^\\s\"';|][^\\s\";|]*+"
@@ -46,6 +47,8 @@ const struct shape shapes[] = {
           16) }, /* Anthropic, OpenAI */
     { "sk-", SHAPE_WORD_START,
       "(?:[a-z0-9]{1,8}-){0,2}[A-Za-z0-9]{20}[\\w-]*+" }, /* and many others */
+    { "sk-", SHAPE_WORD_START,
+      "(?=[\\w-]{0,20}?[A-Z])(?:(?=.{21}[AQgw])|" NOT_WORDS ")" EXACT_WORD(22) }, /* LiteLLM */
     { "sk-", SHAPE_ANYWHERE, "ant-[a-z]{3,5}\\d\\d-" WORD(16) },
     { "sk-", SHAPE_ANYWHERE, "(?:proj|svcacct|admin|or-v1)-" NOT_WORDS WORD(40) },
     { "sk-", SHAPE_ANYWHERE, "(?=[a-z0-9]{0,24}[A-Z])" EXACT(48) },
@@ -247,6 +250,9 @@ const struct shape shapes[] = {
     { "hc-ping.com", SHAPE_PHRASE, PORT "/" PATH(16) },
     { "infura.io", SHAPE_PHRASE, PORT "(?:/ws)?/v3/" PATH(16) },
     { "alchemy.com", SHAPE_PHRASE, PORT "/v2/" PATH(16) },
+    { "/services/T", SHAPE_ANYWHERE, "[A-Z0-9]{8,12}/B[A-Z0-9]{8,12}/\\K" ALNUM(20) }, /* Slack's */
+    { "/build_hooks/", SHAPE_ANYWHERE, "\\K[0-9a-f]{24}" },                            /* Netlify */
+    { "/deploy/prj_", SHAPE_ANYWHERE, "\\w{16,64}+/\\K" ALNUM(8) },                    /* Vercel */
     { "/(S(", SHAPE_ANYWHERE, "[A-Za-z0-9]{24}\\)\\)" }, /* an ASP.NET session */
     { "/token", SHAPE_ANYWHERE, "/(?!0x)\\K" GENERATED },
     { "password", SHAPE_PHRASE, "(?<=/password|reset[_-]password)/\\K" GENERATED },
@@ -257,14 +263,12 @@ const struct shape shapes[] = {
     /* Phrases that announce a secret. An ordinary word after "bearer" or "basic" is prose. */
     { "bearer", SHAPE_PHRASE,
       "(?:\\s{1,64}+|\\+)[\"']?\\K"
-      "(?!(?:[A-Z]?[a-z]{1,15}+|SECRET)\\.?(?![\\w.~+/=|:-]))"
-      "(?![A-Z][a-z]{2,15}+[\\w-]{0,12}+\\.[a-z]{2,4}+(?![\\w.]))" /* a file's name */
+      "(?!(?:[A-Z]?[a-z]{1,15}+|SECRET)\\.?(?![\\w.~+/=|:-]))" NOT_A_FILE
       "[\\w.~+/-][\\w.~+/|:!%-]{5,}+=*+" },
     { "basic", SHAPE_PHRASE,
-      "[ "
-      "\\t]{1,64}+\\K(?=[a-z0-9+/"
-      "]{0,8}+[A-Z])(?!(?:[A-Z][a-z]{1,16}){0,2}[A-Z][a-z]{2,16}+\\b)(?![A-Z]{1,15}+\\b)[A-Za-z0-9+"
-      "/]{6,}+=*+" },
+      "[ \\t]{1,64}+\\K(?=[a-z0-9+/]{0,8}+[A-Z])" NOT_A_FILE
+      "(?!(?:[A-Z][a-z]{1,16}){0,2}[A-Z][a-z]{2,16}+\\b)(?![A-Z]{1,15}+\\b)"
+      "[A-Za-z0-9+/]{6,}+=*+" },
     { "identified", SHAPE_PHRASE,
       "(?i)(?:\\s{1,64}with\\s{1,64}\\S{1,64})?\\s{1,64}(?:by|as(?= "
       "['\"]))\\s{1,64}(?:(?:password|values)\\s{1,64})?"

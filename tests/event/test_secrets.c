@@ -17,7 +17,7 @@ enum {
 /* clang-format off */
 static const char *const keys[] = {
     "sk-ant-api03-<w93>AA", "sk-ant-admin01-<w93>AA", "sk-ant-oat01-<w90>", "sk-proj-<w120>",
-    "sk-svcacct-<w120>", "sk-<a20>T3BlbkFJ<a20>", "sk-<h32>", "sk-or-v1-<h64>", "sk_<h48>",
+    "sk-svcacct-<w120>", "sk-<a20>T3BlbkFJ<a20>", "sk-<h32>", "sk-<a7>_K<a6>-<a5>Q", "sk-or-v1-<h64>", "sk_<h48>",
     "ABSK<a110>", "bedrock-api-key-<a90>", "AIza<w35>", "AQ.Ab<w48>", "gsk_<a52>", "xai-<a9>_<a70>",
     "pplx-<a48>", "csk-<a48>", "nvapi-<w64>", "r8_<w37>", "fw_<a24>", "tgp_v1_<w43>", "pa-A<w42>",
     "hf_<a34>", "api_org_<a34>", "jina_<a60>", "lsv2_pt_<h32>_<h10>", "pcsk_<a6>_<a63>",
@@ -99,6 +99,10 @@ static const char *const contexts[] = {
     "jdbc:db2://db:50000/x:user=a;password=<a12>;", "Server=db;User Id=a;Password=<a8> <a8>;Pooling=no",
     "Driver={x};Uid=a;Pwd={<a8>;<a8>}}<a8>};", "DSN=x;UID=a;PWD=/<a12>", "host=db password='<a8> <a8>' dbname=x",
     "Endpoint=sb://h/;SharedAccessKeyName=a;SharedAccessKey=<a43>=",
+    "app:<a8>><a8>@tcp(db:3306)/x", "app:<a8><(<a8>@db.example:5432/x", "postgres://app:<a8>[n?<a8>@db/x",
+    "PGPASSWORD=<a8>&x<a8>=<a8> psql", "REDISCLI_AUTH=<a12>", "/services/T0AB12CD3/B0AB12CD3/<a24>",
+    "https://hooks.slack.com./services/T0/B0/<a24>", "https://api.netlify.com/build_hooks/<h24>",
+    "https://api.vercel.com/v1/integrations/deploy/prj_0123456789abcdefABCD/<a10>",
     "app:<p>@tcp(db:3306)/x", "app:<a8>@<a8>/<a8>@unix(/tmp/s)/x", "app:<a12>@/x", "app:<a12>@db.example:5432",
     "app:<a12>@db.example/x", "//app:<a12>@db.example", "postgres://app:<a8>@<a8>@db/x", "redis://:<a12>@db",
     "postgres://app:12/<a12>@db/x", "mysql://app:12?<a12>@db/x", "amqp://app:/<a12>@db",
@@ -118,6 +122,8 @@ static const char *const contexts[] = {
 static const char *const ordinary[] = {
     "PWD=/home/alice", "OLDPWD=/", "pwd=C:\\Users\\a", "max_token=4096", "max_tokens: 4096",
     "{\"input_tokens\":120,\"token_type\":\"bearer\"}", "tokenizer=bert-base", "bypass=1", "-pass 2",
+    "C:\\Users\\ann@corp.example\\x", "/docs/Basic Training2024.pdf", "To:<ann@example.com>",
+    "<m:To>ann@example.com</m:To>", "sk-learn-pipeline-catalog",
     "sk_data.csv", "sk-learn-pipeline-configuration", "hf_hub_download_with_a_much_longer_name.py",
     "task-0123456789abcdef0123456789abcdef", "xai-explainability-report-for-the-third-quarter-2026.pdf",
     "arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-AbCdEf", "secretsmanager:GetSecretValue",
