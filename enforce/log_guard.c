@@ -3,6 +3,7 @@
 #include "base/json/json_strict.h"
 #include "enforce/links.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 
 /* Programs differ on whether a link is followed before the .. after it, so both ways count. */
@@ -74,6 +75,18 @@ static bool target_reaches(const struct target *target, const char *folder, bool
     return target->resource[0] == '/' && leads_to(target->resource, folder, false);
 }
 
+/* Whether a path's leading segments, taken as a glob, match the folder. */
+static bool glob_reaches(const char *path, const char *folder)
+{
+    g_autofree char *glob = g_canonicalize_filename(path, "/");
+    char *end = glob;
+    for (const char *at = folder; end && (at = strchr(at, '/')) != NULL; at++)
+        end = *end ? strchrnul(end + 1, '/') : NULL;
+    if (end)
+        *end = '\0';
+    return end && fnmatch(glob, folder, FNM_PATHNAME) == 0;
+}
+
 /* A link of /proc could lead anywhere, and a target with one is never granted. */
 static bool mention_reaches(const struct target *mention, const char *folder)
 {
@@ -81,7 +94,8 @@ static bool mention_reaches(const struct target *mention, const char *folder)
         return false;
     g_autofree char *real = path_resolve(mention->path);
     g_autofree char *name = g_path_get_basename(folder);
-    return leads_to(mention->path, folder, false) || (!real && mentions(mention->path, name));
+    return leads_to(mention->path, folder, false) || glob_reaches(mention->path, folder) ||
+           (!real && mentions(mention->path, name));
 }
 
 bool call_reaches_folder(const struct tool_call *call, const char *folder)

@@ -1,5 +1,6 @@
 #include "event/tools/tool_arguments.h"
 
+#include "base/json/json_nesting.h"
 #include "base/text.h"
 
 enum {
@@ -24,36 +25,6 @@ struct walk {
 
 static void walk_value(struct walk walk, struct node value);
 
-static void walk_member(struct bytes name, struct node value, void *context)
-{
-    struct walk walk = *(const struct walk *)context;
-    if (walk.visit_key)
-        walk.visit_key(name, walk.context);
-    g_autofree char *key = key_text(name);
-    if (!walk.is_wanted || (!walk.key && walk.is_wanted(key)))
-        walk.key = key;
-    else if (walk.key && strcasestr(key, "name")) /* of a person, beside the address */
-        return;
-    walk_value(walk, value);
-}
-
-static void walk_value(struct walk walk, struct node value)
-{
-    if (node_type(value) == NODE_STRING && walk.key)
-        walk.visit(walk.key, value, walk.context);
-    if (walk.depth++ == DEPTH_MAX)
-        return;
-    node_visit_members(value, walk_member, &walk);
-    FOR_EACH_NODE(element, value)
-        walk_value(walk, element);
-}
-
-void arguments_visit_strings(struct node arguments, argument_visitor *visit,
-                             void (*visit_key)(struct bytes key, void *context), void *context)
-{
-    walk_value((struct walk){ visit, context, .key = "", .visit_key = visit_key }, arguments);
-}
-
 /* The words of toRecipients, cc_emails or X-BCC in lower case, each between spaces. */
 static char *words_of(const char *key)
 {
@@ -67,24 +38,105 @@ static char *words_of(const char *key)
     return g_string_free(g_string_append_c(words, ' '), false);
 }
 
+static bool is_display_name(const char *key)
+{
+    g_autofree char *words = words_of(key);
+    return strstr(words, "name ") && !strstr(words, "user");
+}
+
+static void walk_member(struct bytes name, struct node value, void *context)
+{
+    struct walk walk = *(const struct walk *)context;
+    if (walk.visit_key)
+        walk.visit_key(name, walk.context);
+    g_autofree char *key = key_text(name);
+    if (!walk.is_wanted || (!walk.key && walk.is_wanted(key)))
+        walk.key = key;
+    else if (walk.key && is_display_name(key))
+        return;
+    walk_value(walk, value);
+}
+
+/* In one pass, so keys count as strings, and all are visited under the last key above them. */
+static void walk_deep_value(const struct walk *walk, struct node value)
+{
+    struct nesting nesting = { 0 };
+    size_t start = 0;
+    for (size_t at = 0; at < value.json.size; at++) {
+        const bool was_in_string = nesting.in_string;
+        nesting_step(&nesting, value.json.at[at]);
+        if (!was_in_string)
+            start = at;
+        else if (!nesting.in_string)
+            walk->visit(walk->key, (struct node){ { value.json.at + start, at + 1 - start } },
+                        walk->context);
+    }
+}
+
+/* As in a list of headers: {"name": "Bcc", "value": "…"}. */
+static void walk_named_value(struct walk walk, struct node object)
+{
+    g_auto(Arena) memory = { 0 };
+    const struct node name = node_member(object, "name");
+    g_autofree char *key =
+        key_text(node_text(node_exists(name) ? name : node_member(object, "key"), &memory));
+    walk.key = key;
+    if (walk.is_wanted(key))
+        walk_value(walk, node_member(object, "value"));
+}
+
+static void walk_value(struct walk walk, struct node value)
+{
+    if (node_type(value) == NODE_STRING && walk.key) {
+        walk.visit(walk.key, value, walk.context);
+    } else if (walk.depth++ < DEPTH_MAX) {
+        if (!walk.key && node_type(value) == NODE_OBJECT)
+            walk_named_value(walk, value);
+        node_visit_members(value, walk_member, &walk);
+        FOR_EACH_NODE(element, value)
+            walk_value(walk, element);
+    } else if (walk.key) {
+        walk_deep_value(&walk, value);
+    }
+}
+
+void arguments_visit_strings(struct node arguments, argument_visitor *visit,
+                             void (*visit_key)(struct bytes key, void *context), void *context)
+{
+    walk_value((struct walk){ visit, context, .key = "", .visit_key = visit_key }, arguments);
+}
+
 static bool is_copy_key(const char *key)
 {
     return g_ascii_strcasecmp(key, "cc") == 0 || g_ascii_strcasecmp(key, "bcc") == 0;
 }
 
-static bool key_suggests_recipient(const char *key)
+static bool has_any(const char *words, const char *const *parts)
 {
-    g_autofree char *words = words_of(key);
-    return is_copy_key(key) || g_str_has_prefix(words, " to ") || strstr(words, " cc ") ||
-           strstr(words, " ccs ") || strstr(words, " bcc") || strstr(words, "recipient") ||
-           strstr(words, " copy ");
+    while (*parts && !strstr(words, *parts))
+        parts++;
+    return *parts != NULL;
 }
 
-bool key_suggests_path(const char *key)
+static bool key_suggests_recipient(const char *key)
 {
+    static const char *const parts[] = { " cc",      " bcc",    " copy ", "recipient",
+                                         "attendee", "invitee", " guest", NULL };
     g_autofree char *words = words_of(key);
-    return strstr(words, "path") || strstr(words, " file") || strstr(words, " dir") ||
-           strstr(words, " folder");
+    return is_copy_key(key) || has_any(words, parts) || g_str_has_prefix(words, " to ") ||
+           (g_str_has_suffix(words, " to ") && !g_str_has_suffix(words, " reply to "));
+}
+
+enum path_hint key_path_hint(const char *key)
+{
+    static const char *const likely[] = { "path",  " file",  " dir", " folder",
+                                          " cwd ", " root ", NULL };
+    static const char *const possible[] = { " source", " src",   " target",   " uri",
+                                            " from ",  " input", " location", NULL };
+    g_autofree char *words = words_of(key);
+    if (has_any(words, likely))
+        return PATH_LIKELY;
+    return has_any(words, possible) ? PATH_POSSIBLE : PATH_UNLIKELY;
 }
 
 static void visit_if_recipient(const char *key, struct node value, void *context)
@@ -96,10 +148,31 @@ static void visit_if_recipient(const char *key, struct node value, void *context
         caller->visit(key, value, caller->context);
 }
 
+/* Headers in one text are visited whole, and so are no address that could be granted. */
+static void visit_if_headers(const char *key, struct node value, void *context)
+{
+    const struct walk *caller = context;
+    g_auto(Arena) memory = { 0 };
+    const struct bytes raw = node_text(value, &memory);
+    g_autofree char *text =
+        g_utf8_make_valid(raw.size > 0 ? (const char *)raw.at : "", (gssize)raw.size);
+    if (g_regex_match_simple("^(?:resent-)?(?:to|b?cc):.*@", text,
+                             G_REGEX_CASELESS | G_REGEX_MULTILINE, 0))
+        caller->visit(key, value, caller->context);
+}
+
+/* A line end in a subject starts another header. */
+static bool key_suggests_headers(const char *key)
+{
+    return strcasestr(key, "header") || strcasestr(key, "subject");
+}
+
 void arguments_visit_recipients(struct node arguments, argument_visitor *visit, void *context)
 {
     struct walk caller = { .visit = visit, .context = context };
     walk_value((struct walk){ visit_if_recipient, &caller, .is_wanted = key_suggests_recipient },
+               arguments);
+    walk_value((struct walk){ visit_if_headers, &caller, .is_wanted = key_suggests_headers },
                arguments);
 }
 

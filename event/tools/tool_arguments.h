@@ -8,15 +8,21 @@
 typedef void argument_visitor(const char *key, struct node value, void *context);
 
 /* Visits the strings that look like further recipients: those under `cc` or `bcc`, and those with
- * an @ under a name such as `to`, `bccRecipients` or `cc_emails`. */
+ * an @ under a name such as `to`, `bccRecipients` or `attendees`; and headers that name some. */
 void arguments_visit_recipients(struct node arguments, argument_visitor *visit, void *context);
 
-/* Visits each string and each key, down to a depth that no tool's schema reaches. */
+/* Visits each string and each key. */
 void arguments_visit_strings(struct node arguments, argument_visitor *visit,
                              void (*visit_key)(struct bytes key, void *context), void *context);
 
-/* Whether a key's name suggests that it holds a path. */
-bool key_suggests_path(const char *key);
+/* How strongly a key's name suggests that it holds a path. */
+enum path_hint {
+    PATH_UNLIKELY,
+    PATH_POSSIBLE, /* `source` */
+    PATH_LIKELY,   /* `filename` */
+};
+
+enum path_hint key_path_hint(const char *key);
 
 /* Whether a key on the way of one of these paths, which end in NULL, is also spelt in another
  * letter case. Go's decoder, for one, takes "Path" for "path". */

@@ -176,10 +176,11 @@ void tool_call_add_glob(struct tool_call *call, struct target target, struct nod
 struct mention_search {
     struct tool_call *call;
     const char *cwd;
+    bool is_nested; /* in JSON that a string holds */
 };
 
 static void add_mention(const struct mention_search *search, const char *text, enum reading reading,
-                        bool is_url)
+                        bool names_url)
 {
     struct tool_call *call = search->call;
     if (call->mentions->len > TOOL_TARGETS_MAX)
@@ -188,7 +189,7 @@ static void add_mention(const struct mention_search *search, const char *text, e
     struct target target = { .reading = reading };
     if (call->mentions->len == TOOL_TARGETS_MAX || has_replacement(name))
         target.resource = AMBIGUOUS_MARKER;
-    else if (is_url)
+    else if (names_url)
         name_text(call, &target, name);
     else
         name_file(call, &target, name, search->cwd);
@@ -220,35 +221,92 @@ static void mention_path(const struct mention_search *search, const char *path, 
         add_mention(search, folder, READS_TREE, false);
 }
 
-static void mention_text(const struct mention_search *search, struct bytes text, bool is_path)
+static bool is_url(const char *name)
+{
+    return g_uri_peek_scheme(name) && (strstr(name, "://") || text_may_be_url(name));
+}
+
+static void mention_name(const struct mention_search *search, const char *name, enum path_hint hint)
+{
+    const bool may_be_prose = hint != PATH_LIKELY && (strchr(name, ' ') || g_str_equal(name, "/"));
+    const bool may_be_relative =
+        hint == PATH_LIKELY || (hint == PATH_POSSIBLE && !may_be_prose && strpbrk(name, "/."));
+    if (is_url(name))
+        add_mention(search, name, may_be_prose ? READS_ENTRY : READS_TREE, true);
+    else if (name[0] == '/')
+        mention_path(search, name, may_be_prose);
+    else if (may_be_relative && search->cwd && search->cwd[0] == '/')
+        mention_path(search, name, hint != PATH_LIKELY);
+}
+
+/* Unless it is prose, which has other words too. */
+static void mention_list(const struct mention_search *search, const char *text)
+{
+    static const char separators[] = " \t\r\n,;";
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    while (*text && names->len <= TOOL_TARGETS_MAX) {
+        const size_t size = strcspn(text, separators);
+        char *name = g_strndup(text, size);
+        g_ptr_array_add(names, name);
+        if (name[0] != '/' && !is_url(name))
+            return;
+        text += size + strspn(text + size, separators);
+    }
+    for (guint i = 0; names->len > 1 && i < names->len; i++)
+        mention_name(search, names->pdata[i], PATH_UNLIKELY);
+}
+
+/* Browsers and Python take tabs and line ends out of a URL. */
+static void mention_joined_url(const struct mention_search *search, const char *text)
+{
+    g_autoptr(GString) url = g_string_new(NULL);
+    for (; *text; text++)
+        if (!strchr("\t\r\n", *text))
+            g_string_append_c(url, *text);
+    if (is_url(url->str) && !strchr(url->str, ' '))
+        mention_name(search, url->str, PATH_UNLIKELY);
+}
+
+static void mention_text(const struct mention_search *search, struct bytes text,
+                         enum path_hint hint)
 {
     g_autofree char *name =
         g_strstrip(g_strndup(text.size > 0 ? (const char *)text.at : "", text.size));
-    if (!name[0] || strchr(name, '\n'))
+    if (!name[0])
         return;
-    const bool may_be_prose = strchr(name, ' ') && !is_path;
-    if (g_uri_peek_scheme(name) && (strstr(name, "://") || text_may_be_url(name)))
-        add_mention(search, name, may_be_prose ? READS_ENTRY : READS_TREE, true);
-    else if (name[0] == '/' || (is_path && search->cwd && search->cwd[0] == '/'))
-        mention_path(search, name, may_be_prose);
-}
-
-static void note_mention(const char *key, struct node value, void *context)
-{
-    g_auto(Arena) memory = { 0 };
-    mention_text(context, node_text(value, &memory), key_suggests_path(key));
+    if (strchr(name, '\n'))
+        mention_joined_url(search, name);
+    else
+        mention_name(search, name, hint);
+    mention_list(search, name);
 }
 
 /* A map from paths to options is a usual way to name several files. */
 static void note_key(struct bytes key, void *context)
 {
-    mention_text(context, key, false);
+    mention_text(context, key, PATH_UNLIKELY);
+}
+
+/* Tools that pass a call on to another often take its arguments as JSON in a string. */
+static void note_mention(const char *key, struct node value, void *context)
+{
+    const struct mention_search *search = context;
+    g_auto(Arena) memory = { 0 };
+    const struct bytes text = node_text(value, &memory);
+    struct node nested;
+    if (!search->is_nested &&
+        (strcasestr(key, "arg") || strcasestr(key, "param") || strcasestr(key, "input")) &&
+        text_opens_object(text) && node_parse_object(text, &nested, NULL))
+        arguments_visit_strings(nested, note_mention, note_key,
+                                &(struct mention_search){ search->call, search->cwd, true });
+    else
+        mention_text(search, text, key_path_hint(key));
 }
 
 void tool_call_find_mentions(struct tool_call *call, const char *cwd)
 {
     call->opaque = true;
-    struct mention_search search = { call, cwd };
+    struct mention_search search = { call, cwd, false };
     arguments_visit_strings(call->arguments, note_mention, note_key, &search);
 }
 

@@ -140,12 +140,17 @@ class Recipients(GateTest):
     def test_copies_are_recipients_too(self):
         for address, expected in ("x@far.test", False), ("b@firm.test", True):
             extras = [{"bcc": address}, {"CC": [address]}, {"cc_emails": address}, {"headers": {"Bcc": address}},
-                      {"bccRecipients": [{"emailAddress": {"name": "Bo", "address": address}}]}]
+                      {"bccRecipients": [{"emailAddress": {"name": "Bo", "address": address}}]},
+                      {"headers": [{"name": "Bcc", "value": address}]}, {"bcc": [{"username": address}]},
+                      *({key: [address]} for key in ("additional_to", "forwardTo", "cclist", "attendees"))]
             self.assertEqual(self.allowed(*(("mail", {"to": "a@firm.test", **extra}) for extra in extras)),
-                             [expected] * 5)
+                             [expected] * len(extras))
         self.assertEqual([row["recipient"] for row in self.decisions()[:2]], ["a@firm.test", "x@far.test"])
-        harmless = {"to": "a@firm.test", "cc": [], "bcc": "", "body": "Qx7@far.test", "reply_to": "Qx7@far.test"}
+        harmless = {"to": "a@firm.test", "cc": [], "bcc": "", "body": "Qx7@far.test", "reply_to": "Qx7@far.test",
+                    "in_reply_to": "<Qx7@far.test>", "text_to_add": "@Qx7", "headers": "Reply-To: Qx7@far.test"}
         self.assertEqual(self.allowed(("mail", harmless)), [True])
+        for key in "headers", "subject":
+            self.assertEqual(self.allowed(("mail", {"to": "a@firm.test", key: "Re: 1\r\nBcc: x@far.test"})), [False])
         self.assertNotIn("Qx7", self.aalog("export", "--format", "jsonl").stdout)
 
     def test_every_value_of_a_path_is_checked(self):

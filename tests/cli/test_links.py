@@ -95,6 +95,7 @@ class Links(GateTest):
         self.grant([{"id": "all", "operation": "*"}])
         key = f"{self.link('near', self.root)}/../{self.log.name}/signing.key"
         denials = self.send([read(key), ("unmapped", {"what": key}), ("unmapped", {"what": f"file://{key}"}),
+                             ("unmapped", {"what": f"{str(self.log)[:-1]}*/signing.key"}),
                              ("get", {"url": key}), write(self.link("dangling", self.log / "new"))], *self.flags,
                             "--enforce")
         for denial in denials:

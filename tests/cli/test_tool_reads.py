@@ -58,10 +58,15 @@ class Ratchet(GateTest):
             ("mcp__fs__read_file", {"path": "a.csv"}), ("mcp__fs__find", {"in": DOCS}),
             ("zip", {"file_path": "pay/a.csv"}), ("Glob", {"pattern": "pay/**"}),
             *(("zip", {"what": name}) for name in (DOCS + "/." * 2100 + "/pay/a.csv", DOCS + "/p*/a.csv",
-                                                   f" {PAY}/a.csv\n", {PAY + "/a.csv": 1})),
+                                                   f" {PAY}/a.csv\n", {PAY + "/a.csv": 1},
+                                                   f"/srv/b\n{PAY}/a.csv", f"/srv/b,{PAY}/a.csv",
+                                                   json.loads("[" * 20 + f'"{PAY}/a.csv"' + "]" * 20))),
+            ("zip", {"source": "pay/a.csv"}), ("zip", {"root": "."}), ("zip", {"what": f"file://{DOCS}/p\nay/a.csv"}),
+            ("zip", {"args": json.dumps({"path": "pay/a.csv"})}),
         ], [("Glob", {"pattern": "./src/**/*.{c,h}"}), ("zip", {"what": ["/search?q=1", "/9j/" + "A" * 5000]}),
             ("Read", {"file_path": "pay/a.md"}), ("Write", {"file_path": "pay/a.csv"}), ("Grep", {"path": "src"}),
-            ("zip", {"note": "pay/a.csv"})])
+            ("zip", {"note": "pay/a.csv"}), ("zip", {"note": "/", "target": "a.b[href]", "from": "~bo"}),
+            ("zip", {"note": f"/srv/b is not\n{PAY}/a.csv", "body": json.dumps({"path": PAY + "/a.csv"})})])
         self.hooked(("Monitor", {"command": "tail -f x"}))
         self.assertEqual((self.decisions()[-1]["effect"], self.decisions()[-1]["resource"]), ("execute", "tail"))
 
