@@ -158,7 +158,8 @@ void subject_add(struct subject *subject, const char *name)
 static enum mention judge_match(const char *text, const char *at, size_t size, bool is_one_name)
 {
     if (!name_is_whole(text, at, size))
-        return MENTION_PARTIAL;
+        return !is_one_name && name_starts_file_name(text, at, size) ? MENTION_UNCLEAR
+                                                                     : MENTION_PARTIAL;
     return name_is_unclear(text, at, size, is_one_name) ? MENTION_UNCLEAR : MENTION_WHOLE;
 }
 
@@ -180,6 +181,17 @@ static enum mention find_in_text(const struct subject *subject, const char *stor
     return mention;
 }
 
+/* Whether some backslash starts no escape, as in a Windows path. */
+static bool has_plain_backslash(const char *text)
+{
+    if (g_ascii_isalpha(text[0]) && g_str_has_prefix(text + 1, ":\\") && text[3] != '\\')
+        return true;
+    for (const char *at = text; (at = strchr(at, '\\')) != NULL && at[1]; at += 2)
+        if (g_ascii_isalpha(at[1]) && !strchr("befnrtux", at[1]))
+            return true;
+    return false;
+}
+
 static enum mention find_in_item(const struct subject *subject, const char *item, bool is_one_name)
 {
     const char *unescaped = name_unescape(item, subject->unescaped);
@@ -191,7 +203,8 @@ static enum mention find_in_item(const struct subject *subject, const char *item
         plain == MENTION_WHOLE ? NULL : name_unescape_fully(item, subject->unescaped);
     const enum mention hidden = bare ? find_in_text(subject, bare, is_one_name) : MENTION_NONE;
     /* In a person's own name a backslash is likely no escape: CORP\tann is not ann. */
-    return MAX(plain, is_one_name ? MIN(hidden, MENTION_UNCLEAR) : hidden);
+    const bool is_doubtful = hidden == MENTION_WHOLE && (is_one_name || has_plain_backslash(item));
+    return MAX(plain, is_doubtful ? MENTION_UNCLEAR : hidden);
 }
 
 enum mention subject_find(const struct subject *subject, const struct event *record)

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    NAME_PARTS_MAX = 12 /* joined by punctuation, at the start of a file's name */
+};
+
 /* Scripts with wide characters put no space between words, so those end a name. */
 static bool is_word_character(const char *at)
 {
@@ -12,6 +16,12 @@ static bool is_word_character(const char *at)
     const gunichar character = g_utf8_get_char(at);
     return g_unichar_ismark(character) ||
            (g_unichar_isalnum(character) && !g_unichar_iswide(character));
+}
+
+static bool is_wide_letter(const char *at)
+{
+    const gunichar character = g_utf8_get_char(at);
+    return g_unichar_iswide(character) && g_unichar_isalnum(character);
 }
 
 static bool is_escape(const char *at)
@@ -49,6 +59,12 @@ bool name_is_whole(const char *text, const char *at, size_t size)
             (!is_escape(end) && ends_name(end, memchr(at, '@', size) != NULL)));
 }
 
+bool name_starts_file_name(const char *text, const char *at, size_t size)
+{
+    return at > text && strchr("/\\", at[-1]) && !is_word_character(at + size) &&
+           !is_escape(at + size);
+}
+
 static bool is_letter_or_digit(const char *at)
 {
     return g_unichar_isalnum(g_utf8_get_char(at)) || *at == '_';
@@ -59,7 +75,7 @@ static bool may_join(const char *at, bool is_mail, bool is_one_name)
 {
     const gunichar character = g_utf8_get_char(at);
     if (!is_one_name)
-        return (*at && strchr(is_mail ? ".-+!#$^~" : ".-+", *at)) ||
+        return (*at && strchr(is_mail ? ".-+!#$^~&" : ".-+", *at)) ||
                character == 0x2019 /* an apostrophe */ || character == 0x2010 /* a hyphen */ ||
                character == 0x2011;
     if (g_unichar_isspace(character))
@@ -76,19 +92,35 @@ static bool is_joined_before(const char *text, const char *at, bool is_mail, boo
     if (start == text)
         return false;
     const char *before = g_utf8_prev_char(start);
-    if (is_one_name)
-        return is_letter_or_digit(before);
-    /* In CORP\jann, unlike in \nann, the letter is no escape. */
-    return is_word_character(before) &&
-           !(before > text && before[-1] == '\\' && strchr("nrt", *before));
+    return is_one_name ? is_letter_or_digit(before) : is_word_character(before);
+}
+
+/* The entity may stand for what joins two parts of a name, as in o&#39;neil. */
+static bool follows_entity(const char *text, const char *at)
+{
+    if (at == text || *--at != ';')
+        return false;
+    while (at > text && (g_ascii_isalnum(at[-1]) || at[-1] == '#'))
+        at--;
+    return at > text && at[-1] == '&';
+}
+
+/* Without spaces, nothing shows whether the letter beside a name belongs to it. */
+static bool is_among_wide_letters(const char *text, const char *at, const char *end)
+{
+    return (at > text && is_wide_letter(at) && is_wide_letter(g_utf8_prev_char(at))) ||
+           (is_wide_letter(g_utf8_prev_char(end)) && is_wide_letter(end));
 }
 
 bool name_is_unclear(const char *text, const char *at, size_t size, bool is_one_name)
 {
     const bool is_mail = memchr(at, '@', size) != NULL;
-    if (is_letter_or_digit(at) && is_joined_before(text, at, is_mail, is_one_name))
-        return true;
     const char *end = at + size;
+    if (is_letter_or_digit(at) &&
+        (is_joined_before(text, at, is_mail, is_one_name) || follows_entity(text, at)))
+        return true;
+    if (is_among_wide_letters(text, at, end))
+        return true;
     if (!is_one_name || !is_letter_or_digit(g_utf8_prev_char(end)))
         return false;
     while (!is_mail && may_join(end, is_mail, is_one_name))
@@ -128,26 +160,29 @@ const char *name_unescape_fully(const char *text, GString *scratch)
     return g_string_assign(scratch, valid)->str;
 }
 
+/* Each wide letter is a word. */
 static void visit_names_from(const char *start, name_visitor *visit, void *context)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     bool is_mail = false;
     unsigned words = 0;
+    unsigned parts = 0;
     for (const char *at = start; *at && words < NAME_WORDS_MAX; at = g_utf8_next_char(at)) {
         const char *end = g_utf8_next_char(at);
         is_mail |= *at == '@';
-        if (!is_word_character(at) || !ends_name(end, is_mail))
+        if (is_wide_letter(at) || (is_word_character(at) && ends_name(end, is_mail)))
+            words++;
+        else if (!is_word_character(at) || is_word_character(end) || parts++ >= NAME_PARTS_MAX)
             continue;
         visit(g_string_append_len(name, start + name->len, end - start - (gssize)name->len)->str,
               context);
-        words++;
     }
 }
 
 void names_visit(const char *text, name_visitor *visit, void *context)
 {
     for (const char *at = text; *at; at = g_utf8_next_char(at))
-        if (is_word_character(at) && starts_name(text, at))
+        if (is_wide_letter(at) || (is_word_character(at) && starts_name(text, at)))
             visit_names_from(at, visit, context);
 }
 
@@ -160,7 +195,7 @@ static void keep_name(const char *name, void *context)
 
 char *name_leading_words(const char *name)
 {
-    while (*name && !is_word_character(name))
+    while (*name && !is_word_character(name) && !is_wide_letter(name))
         name = g_utf8_next_char(name);
     char *longest = NULL;
     visit_names_from(name, keep_name, (void *)&longest);

@@ -14,6 +14,9 @@ enum {
  * by punctuation that names contain. */
 bool name_is_whole(const char *text, const char *at, size_t size);
 
+/* Whether they begin a path's segment, and punctuation follows, as before a file's extension. */
+bool name_starts_file_name(const char *text, const char *at, size_t size);
+
 /* Whether a whole name may yet be the end or the beginning of someone else's. That needs less in a
  * text that `is_one_name`, such as a principal: there "Jo Ann" and "jo=ann@example.com" are others.
  */
@@ -31,7 +34,8 @@ const char *name_unescape_fully(const char *text, GString *scratch);
 /* The name is valid only during the call. */
 typedef void name_visitor(const char *name, void *context);
 
-/* Visits each run of up to NAME_WORDS_MAX words that could be a whole name. */
+/* Visits each run of up to NAME_WORDS_MAX words that could be a whole name, or start a file's name.
+ */
 void names_visit(const char *text, name_visitor *visit, void *context);
 
 /* The longest run that names_visit() gives from a name's first word on, and so finds wherever the

@@ -96,6 +96,23 @@ class Names(DoubtTest):
                 self.aalog("hold", "release", hold)
                 self.assertEqual(self.one("erase", "--subject", name, "--partial", *ERASE)["erased"], len(others))
 
+    def test_a_resource_that_may_be_anothers_is_not_erased_but_is_held(self):
+        for name, own, doubtful in (
+                ("王伟", ["/home/王伟/cv.pdf"], ["/home/王伟明/cv.pdf", "请联系王伟确认"]),
+                ("김민수", ["/home/김민수"], ["김민수님"]),
+                ("ann@example.com", ["&lt;ann@example.com&gt;", r"line\nann@example.com"],
+                 ["/x/ann@example.com.csv", "o&#39;ann@example.com", "jo&ann@example.com"]),
+                ("ann", [r"C:\Users\ann\x"], [r"C:\Users\tann", r"C:\rann\x", r"\\fs\Home\nann", "/home/ann.lee"])):
+            for resources in own, *([resource] for resource in doubtful):
+                with self.subTest(resources):
+                    self.ingest([event(resource=resource) for resource in resources])
+                    hold = self.hold("--principal", name)
+                    self.assertEqual(self.one("prune", "--before", "now")["pruned"], 0)
+                    self.aalog("hold", "release", hold)
+                    self.assertEqual(self.one("erase", "--subject", name, *ERASE)["erased"],
+                                     len(own) if resources is own else 0)
+                    self.aalog("prune", "--before", "now")
+
     def test_each_of_many_aliases_that_begin_alike_is_found(self):
         names = [f"ann{'x' * (number % 7)}{number}" for number in range(100)]
         self.ingest([event(attrs={"to": f"for {name}."}) for name in names] +
