@@ -1,5 +1,6 @@
 #include "collector/restore.h"
 
+#include "collector/restore_restraints.h"
 #include "collector/tokens.h"
 #include "query/log_reader.h"
 #include "retention/holds.h"
@@ -18,6 +19,7 @@ struct restore {
     const struct backup_source *source;
     uint64_t generation; /* of the backup */
     struct carried *carried;
+    const json_t *restraints;
 };
 
 /* How a folder with the backup's records stands to the log that the backup was made from. */
@@ -228,7 +230,9 @@ static bool finish_restore(const char *copy, void *context, GError **error)
     struct restore *restore = context;
     struct carried *carried = restore->carried;
     if (carried->folder && !(carry_over(restore->backup, copy, find_held, carried, error) &&
-                             repeat_revocations(copy, carried, error)))
+                             repeat_revocations(copy, carried, error) &&
+                             (carried->state != PREVIOUS_READ ||
+                              restore_restraints_write(restore->restraints, copy, carried, error))))
         return fail_within(error, "cannot carry over what came after the backup: ");
     return restore_note_write(copy, restore->request->destination, error);
 }
@@ -242,8 +246,14 @@ bool restore_backup(const struct restore_request *request, struct verification *
         return false;
     g_auto(BackupSource) source = backup_source_read(request->backup);
     g_auto(RestoreNote) note = restore_note_read(request->backup);
-    struct restore restore = { request, backup, &source, note.generation, carried };
-    return (request->previous ? take_previous(&restore, request->previous, error)
-                              : request->as_is || find_previous(&restore, passed_over, error)) &&
-           store_restore(store, request->destination, finish_restore, &restore, result, error);
+    struct restore restore = { request, backup, &source, note.generation, carried, NULL };
+    if (!(request->previous ? take_previous(&restore, request->previous, error)
+                            : request->as_is || find_previous(&restore, passed_over, error)))
+        return false;
+    g_autoptr(json_t) restraints =
+        carried->folder && carried->state == PREVIOUS_READ
+            ? restore_restraints_read(carried->folder, snapshot_size(backup))
+            : NULL;
+    restore.restraints = restraints;
+    return store_restore(store, request->destination, finish_restore, &restore, result, error);
 }

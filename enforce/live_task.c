@@ -107,6 +107,18 @@ static bool read_by_credential(struct live_task *task, struct history *history, 
     return history_scan(history, filter, WANTED_FIELDS, keep_if_taskless, &search, error);
 }
 
+static enum visit keep_restraint(struct event *restraint, void *context, GError **error)
+{
+    if (event_kind(restraint) != KIND_APPROVAL)
+        return keep_event(restraint, context, error);
+    GPtrArray *events = ((struct live_task *)context)->events.records;
+    for (guint i = events->len; i-- > 0;)
+        if (event_kind(events->pdata[i]) == KIND_APPROVAL &&
+            event_index(events->pdata[i]) < event_index(restraint))
+            g_ptr_array_remove_index(events, i);
+    return VISIT_NEXT;
+}
+
 static bool read_events(struct live_task *task, struct snapshot *snapshot, GError **error)
 {
     task_state_clear(&task->state);
@@ -125,7 +137,7 @@ static bool read_events(struct live_task *task, struct snapshot *snapshot, GErro
     return task->registry &&
            history_scan(history, filter, WANTED_FIELDS, keep_event, task, error) &&
            read_by_credential(task, history, error) &&
-           erased_restraints_visit(source, task->id, keep_event, task, error);
+           erased_restraints_visit(source, task->id, keep_restraint, task, error);
 }
 
 struct action_search {

@@ -256,11 +256,28 @@ static void add_gap(struct batch *batch, enum component component, const struct 
     batch_add(batch, &gap);
 }
 
+/* What was asked for may be among the pruned records, which a restore must then not bring back. */
+static bool record_empty_erasure(struct erasure *erasure, struct store *store, GError **error)
+{
+    struct event record;
+    event_init_log(&record, KIND_LOG_ERASE);
+    event_set_number(&record, FIELD_RECORDS, 0);
+    json_object_set_new(erasure->facts, "spans", json_array());
+    g_autoptr(Batch) batch = batch_new();
+    batch_add_with_document(batch, &record, erasure->facts);
+    if (!store_append(store, &batch, 1, error))
+        return false;
+    erasure->record = (int64_t)batch_index(batch, 0);
+    return true;
+}
+
 static bool remove_records(struct erasure *erasure, struct store *store, GError **error)
 {
     /* So that running it again finishes an erasure that crashed, or had no room for its copy. */
     if (erasure->ranges->len == 0)
-        return erasure->applied = store_finish_removal(store, error);
+        return erasure->applied =
+                   store_finish_removal(store, error) &&
+                   (erasure->pruned == 0 || record_empty_erasure(erasure, store, error));
     g_autoptr(Batch) batch =
         removed_describe(KIND_LOG_ERASE, erasure->ranges, erasure->tasks, erasure->facts);
     erased_restraints_describe(erasure->restraints, erasure->facts, batch);
@@ -316,7 +333,8 @@ bool erasure_select(struct erasure *erasure, const struct log_reader *log,
         .record = -1,
     };
     g_autoptr(GHashTable) principals = string_map_new(g_free, NULL);
-    if (!select_records(erasure, log, request, principals, error))
+    if (!select_records(erasure, log, request, principals, error) ||
+        (!request->unsent && !removed_count(log->source, KIND_LOG_PRUNE, &erasure->pruned, error)))
         return false;
     erasure->facts = describe_erasure(principals, log, request);
     erasure->tasks = incomplete_tasks_find(log->history, erasure->ranges, error);

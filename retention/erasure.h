@@ -43,6 +43,7 @@ typedef struct erasure {
     uint64_t by_kind[KIND_COUNT]; /* what is selected; the log. kinds among them are spared */
     uint64_t held, own;           /* spared: under a hold, and of log. kinds */
     uint64_t partial;             /* not selected, since the subject is only inside a longer name */
+    uint64_t pruned;              /* which could not be searched; 0 for an outbox or a spool */
     uint64_t own_by_part[KIND_COUNT]; /* log. records with part of the name, such as a login */
     struct undelivered undelivered[COMPONENT_COUNT]; /* the receiver gets a gap in their place */
     GHashTable *senders;            /* a set: the tokens that brought the erased records */

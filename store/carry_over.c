@@ -28,7 +28,7 @@ void carried_clear(struct carried *carried)
     g_clear_pointer(&carried->problem, g_free);
 }
 
-static void note_problem(struct carried *carried, const char *problem)
+void carried_note_problem(struct carried *carried, const char *problem)
 {
     if (!carried->problem)
         carried->problem = g_strdup(problem);
@@ -109,7 +109,7 @@ static bool read_roots(struct snapshot *backup, struct backup_roots *roots, GErr
 static void note_damage(uint64_t first G_GNUC_UNUSED, uint64_t count G_GNUC_UNUSED,
                         const GError *cause, void *carried)
 {
-    note_problem(carried, cause->message);
+    carried_note_problem(carried, cause->message);
 }
 
 /* NULL unless the state becomes PREVIOUS_READ. */
@@ -128,7 +128,7 @@ static GArray *read_previous(const struct backup_roots *roots, struct carried *c
     }
     if (cause) {
         carried->state = PREVIOUS_UNREADABLE;
-        note_problem(carried, cause->message);
+        carried_note_problem(carried, cause->message);
     }
     return records;
 }
@@ -153,7 +153,7 @@ bool carry_examine(struct snapshot *backup, struct carried *carried, GError **er
         return fail_errno(error, "cannot start a process to read %s", carried->folder);
     const int state = WIFEXITED(status) ? WEXITSTATUS(status) - FIRST_STATE_STATUS : -1;
     if (state < 0 || state > PREVIOUS_READ)
-        note_problem(carried, "reading it crashed");
+        carried_note_problem(carried, "reading it crashed");
     else
         carried->state = (enum previous_log)state;
     return true;
@@ -192,7 +192,8 @@ static bool repeat_rotations(struct store *store, const GArray *records, struct 
         return false;
     g_autoptr(Signer) signer = signer_load(store->folder, origin, key, NULL);
     if (!signer) {
-        note_problem(carried, "its signing key was rotated, and the new one cannot be read");
+        carried_note_problem(carried,
+                             "its signing key was rotated, and the new one cannot be read");
         return true;
     }
     carried->rotations = batch_count(batch);
@@ -346,7 +347,8 @@ static bool repeat_removals(struct store *store, const GArray *records, guint co
         if (marks[index] == MARK_LISTED)
             record_ranges_add(ranges, index);
     if (memchr(marks, MARK_SPARED, shared))
-        note_problem(carried, "a hold now covers records that it had removed, so they are back");
+        carried_note_problem(carried,
+                             "a hold now covers records that it had removed, so they are back");
     *removed = record_ranges_total(ranges);
     const struct removal removal = {
         .type = kind == KIND_LOG_ERASE ? TOMBSTONE_ERASED : TOMBSTONE_PRUNED,
@@ -355,6 +357,24 @@ static bool repeat_removals(struct store *store, const GArray *records, guint co
         .compact = true,
     };
     return *removed == 0 || store_remove(store, &removal, error);
+}
+
+/* One that lists no records says what else an erasure did, such as stopping a task. */
+static bool repeat_erasure_notes(struct store *store, const GArray *records, GError **error)
+{
+    g_autoptr(Batch) batch = batch_new();
+    for (guint i = 0; i < records->len; i++) {
+        const struct admin_record *record = record_at(records, i);
+        if (record->kind != KIND_LOG_ERASE ||
+            json_array_size(json_object_get(record->document, "spans")) > 0)
+            continue;
+        json_object_set_new(record->document, "carried_over", json_true());
+        struct event note;
+        event_init_log(&note, KIND_LOG_ERASE);
+        event_set_number(&note, FIELD_RECORDS, 0);
+        batch_add_with_document(batch, &note, record->document);
+    }
+    return batch_count(batch) == 0 || store_append(store, &batch, 1, error);
 }
 
 /* A restore may be meant to undo a prune. But an erasure could not select what had been pruned, so
@@ -375,7 +395,7 @@ static bool repeat_erasures(struct store *store, const GArray *records, held_fin
                forward_forget_reasons(store, error);
     if (!error_is(cause, ERROR_INPUT))
         return fail(error, ERROR_FAILED, "%s", cause->message);
-    note_problem(carried, cause->message);
+    carried_note_problem(carried, cause->message);
     return true;
 }
 
@@ -389,11 +409,13 @@ bool carry_over(struct snapshot *backup, const char *copy, held_finder *find_hel
     if (!records || records->len == 0)
         return true;
     if (carried->shared < snapshot_size(backup))
-        note_problem(carried, "it can no longer show that it had the backup's last records, so "
-                              "none of those was removed");
+        carried_note_problem(carried,
+                             "it can no longer show that it had the backup's last records, so "
+                             "none of those was removed");
     g_autoptr(Store) store = store_open(copy, STORE_WRITE_EXISTING, error);
     return store && repeat_rotations(store, records, carried, error) &&
            repeat_holds(store, records, carried, error) &&
            repeat_releases_and_templates(store, records, carried, error) &&
-           repeat_erasures(store, records, find_held, carried, error);
+           repeat_erasures(store, records, find_held, carried, error) &&
+           repeat_erasure_notes(store, records, error);
 }

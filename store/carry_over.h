@@ -19,11 +19,15 @@ typedef struct carried {
     uint64_t shared;        /* how many of the backup's records it is known to begin with */
     uint64_t later_records; /* that the backup lacks */
     uint64_t erased, pruned, holds, releases, templates, rotations;
-    uint64_t revocations; /* of tokens, which the store does not know: the caller's to count */
+    /* The store knows neither tokens nor tasks, so these are the caller's to count. */
+    uint64_t revocations, restraints;
 } Carried;
 
 void carried_clear(struct carried *carried);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Carried, carried_clear)
+
+/* Only the first is kept. */
+void carried_note_problem(struct carried *carried, const char *problem);
 
 /* Sets the state of `carried->folder`, which may be damaged. It forks, so no other thread may be
  * running. */

@@ -2,10 +2,15 @@
 
 #include "policy/task_state.h"
 #include "query/coverage/removed.h"
+#include "query/registry.h"
 
-static const char *const restraint_names[RESTRAINT_COUNT] = {
-    [RESTRAINT_RATCHET] = "ratchet",
-    [RESTRAINT_STOP] = "stop",
+static const struct {
+    const char *name;
+    enum kind stands_for;
+} restraint_table[RESTRAINT_COUNT] = {
+    [RESTRAINT_RATCHET] = { "ratchet", KIND_RATCHET },
+    [RESTRAINT_STOP] = { "stop", KIND_TASK_END },
+    [RESTRAINT_APPROVALS] = { "approvals", KIND_APPROVAL },
 };
 
 static struct digester *digester_of(struct record_source *source, GError **error)
@@ -17,47 +22,106 @@ static struct digester *digester_of(struct record_source *source, GError **error
 struct search {
     const GArray *ranges;
     struct digester *digester;
+    const struct registry *registry;
+    struct task_state task;
     json_t *restraints;
 };
 
+static bool is_lost(const struct search *search, const struct event *record)
+{
+    return removed_includes(search->ranges, event_index(record));
+}
+
+static bool is_ours_and_loses_some(const struct search *search, const struct run *run)
+{
+    bool is_ours = false;
+    bool loses_some = false;
+    for (size_t i = 0; run->id && i < run->record_count; i++) {
+        is_ours |= event_may_be_of_our_harness(run->records[i]);
+        loses_some |= is_lost(search, run->records[i]);
+    }
+    return is_ours && loses_some;
+}
+
+/* Without a start, the harness makes its own: with no `grants`, a new deadline, and the newest
+ * version of the template that it is given. */
+static bool start_sets_limits(const struct task_state *task, const struct registry *registry)
+{
+    const struct template *template = task->ceiling.template;
+    return task->deadline != INT64_MAX || event_has(task->start, FIELD_GRANTS) ||
+           (template && (event_component(task->start) == COMPONENT_BROKER ||
+                         template != registry_find_at(registry, template->name, INT64_MAX)));
+}
+
+static bool frees_an_approval(const struct search *search, const struct event *lost)
+{
+    const GPtrArray *answers =
+        approvals_of(&search->task.approvals, event_text(lost, FIELD_REQUEST));
+    if (!answers ||
+        (event_kind(lost) != KIND_APPROVAL && event_number(lost, FIELD_DECISION) != DECISION_ALLOW))
+        return false;
+    for (guint i = 0; i < answers->len; i++)
+        if (!is_lost(search, answers->pdata[i]))
+            return true;
+    return false;
+}
+
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct search *search = context;
-    bool is_ours = false;
+    struct search *search = context;
+    if (!is_ours_and_loses_some(search, run))
+        return VISIT_NEXT;
+    const struct task_state *task = &search->task;
+    task_state_fold(&search->task, run->records, run->record_count, search->registry);
     bool loses[RESTRAINT_COUNT] = { false };
-    for (size_t i = 0; run->id && i < run->record_count; i++) {
+    for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
-        is_ours |= event_may_be_of_our_harness(record);
-        if (!removed_includes(search->ranges, event_index(record)))
+        if (!is_lost(search, record))
             continue;
         loses[RESTRAINT_RATCHET] |= event_is_reported(record, KIND_RATCHET);
-        loses[RESTRAINT_STOP] |= record == run->end && !end_can_be_undone(record);
+        loses[RESTRAINT_STOP] |=
+            (record == task->end && !end_can_be_undone(record)) ||
+            (record == task->start && start_sets_limits(task, search->registry));
+        loses[RESTRAINT_APPROVALS] |= frees_an_approval(search, record);
     }
-    for (enum restraint lost = 0; is_ours && lost < RESTRAINT_COUNT; lost++) {
-        g_autofree char *digest =
-            loses[lost] ? removed_task_digest(search->digester, run->id) : NULL;
-        if (digest)
-            json_array_append_new(json_object_get(search->restraints, restraint_names[lost]),
+    g_autofree char *digest = removed_task_digest(search->digester, run->id);
+    for (enum restraint lost = 0; lost < RESTRAINT_COUNT; lost++)
+        if (loses[lost])
+            json_array_append_new(json_object_get(search->restraints, restraint_table[lost].name),
                                   json_string(digest));
-    }
     return VISIT_NEXT;
 }
 
 json_t *erased_restraints_find(struct history *history, const GArray *ranges, GError **error)
 {
-    g_autoptr(json_t) restraints =
-        json_pack("{s[] s[]}", restraint_names[RESTRAINT_RATCHET], restraint_names[RESTRAINT_STOP]);
-    struct search search = { ranges, digester_of(history_source(history), error), restraints };
-    if (!search.digester)
+    g_autoptr(json_t) restraints = json_object();
+    for (enum restraint lost = 0; lost < RESTRAINT_COUNT; lost++)
+        json_object_set_new(restraints, restraint_table[lost].name, json_array());
+    if (ranges->len == 0)
+        return g_steal_pointer(&restraints);
+    g_autoptr(Registry) registry = registry_load(history_source(history), error);
+    struct digester *digester = registry ? digester_of(history_source(history), error) : NULL;
+    if (!digester)
         return NULL;
     g_autoptr(Filter) restraining = filter_new();
     filter_require(restraining, FIELD_KIND,
-                   UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_TASK_END);
-    const field_set wanted = FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_OUTCOME);
-    const bool read =
-        ranges->len == 0 || history_runs(history, restraining, wanted, note_run, &search, error);
-    digester_free(search.digester);
+                   UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
+                       UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL);
+    const field_set state = TASK_STATE_FIELDS;
+    const field_set wanted = state | FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DECISION);
+    struct search search = { ranges, digester, registry, .restraints = restraints };
+    const bool read = history_runs(history, restraining, wanted, note_run, &search, error);
+    task_state_clear(&search.task);
+    digester_free(digester);
     return read ? g_steal_pointer(&restraints) : NULL;
+}
+
+size_t erased_restraints_count(const json_t *restraints)
+{
+    size_t count = 0;
+    for (enum restraint lost = 0; lost < RESTRAINT_COUNT; lost++)
+        count += json_array_size(json_object_get(restraints, restraint_table[lost].name));
+    return count;
 }
 
 void erased_restraints_describe(const json_t *restraints, json_t *facts, struct batch *batch)
@@ -69,14 +133,14 @@ void erased_restraints_describe(const json_t *restraints, json_t *facts, struct 
     json_object_del(document, "tasks");
     json_object_set_new(document, "spans", json_array());
     for (enum restraint lost = 0; lost < RESTRAINT_COUNT; lost++) {
-        const json_t *digests = json_object_get(restraints, restraint_names[lost]);
+        const json_t *digests = json_object_get(restraints, restraint_table[lost].name);
         for (size_t next = 0; next < json_array_size(digests);) {
             json_t *some = json_array();
             while (next < json_array_size(digests) &&
                    json_array_size(some) < REMOVED_TASKS_PER_RECORD)
                 json_array_append(some, json_array_get(digests, next++));
             json_object_set_new(document, "restraints",
-                                json_pack("{so}", restraint_names[lost], some));
+                                json_pack("{so}", restraint_table[lost].name, some));
             batch_add_with_document(batch, &record, document);
         }
     }
@@ -95,12 +159,14 @@ static enum visit replay_erasure(struct event *erasure, void *context, GError **
     g_autoptr(json_t) document =
         text && strstr(text, replay->digest) ? json_loads(text, 0, NULL) : NULL;
     const json_t *restraints = json_object_get(document, "restraints");
-    if (!restraints)
+    enum restraint lost = 0;
+    while (lost < RESTRAINT_COUNT && !json_object_get(restraints, restraint_table[lost].name))
+        lost++;
+    if (lost == RESTRAINT_COUNT)
         return VISIT_NEXT;
-    const bool is_stop = json_object_get(restraints, restraint_names[RESTRAINT_STOP]) != NULL;
     struct event event;
     event_init(&event);
-    event_set_number(&event, FIELD_KIND, is_stop ? KIND_TASK_END : KIND_RATCHET);
+    event_set_number(&event, FIELD_KIND, restraint_table[lost].stands_for);
     event_set_number(&event, FIELD_COMPONENT, COMPONENT_BROKER);
     event_set_number(&event, FIELD_INDEX, (int64_t)event_index(erasure));
     event_set_number(&event, FIELD_TIME, event_time(erasure));

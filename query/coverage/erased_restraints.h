@@ -1,15 +1,16 @@
-/* What an erasure takes from a task that our harness enforces, and that the harness must go on
- * obeying. Further `log.erase` records of the erasure, with no ranges, list such tasks by digest:
+/* What an erasure or a restore takes from a task that our harness enforces, and that the harness
+ * must go on obeying. Further `log.erase` records, with no ranges, list such tasks by digest:
  *
- *     "restraints": {"ratchet": ["HEX"], "stop": ["HEX"]} */
+ *     "restraints": {"ratchet": ["HEX"], "stop": ["HEX"], "approvals": ["HEX"]} */
 #pragma once
 
 #include "query/history.h"
 #include "store/batch.h"
 
 enum restraint {
-    RESTRAINT_RATCHET, /* a transition of a task that may go on */
-    RESTRAINT_STOP,    /* an end that no resumption undoes */
+    RESTRAINT_RATCHET,   /* a transition of a task that may go on */
+    RESTRAINT_STOP,      /* an end that no resumption undoes, or a start that set limits */
+    RESTRAINT_APPROVALS, /* the use or withdrawal of an approval that stays */
     RESTRAINT_COUNT,
 };
 
@@ -17,10 +18,14 @@ enum restraint {
 MUST_CHECK json_t *erased_restraints_find(struct history *history, const GArray *ranges,
                                           GError **error);
 
+/* How many tasks it lists; one may count several times. */
+size_t erased_restraints_count(const json_t *restraints);
+
 /* Adds the records that list them, whose documents have `facts` too. */
 void erased_restraints_describe(const json_t *restraints, json_t *facts, struct batch *batch);
 
 /* Visits, for each restraint that was erased from the task, an event that stands for it: a
- * transition without grants, or a broker's end. It has the time and index of the erasure. */
+ * transition without grants, a broker's end, or an approval of no request, which withdraws all
+ * earlier ones. It has the time and index of the erasure. */
 MUST_CHECK bool erased_restraints_visit(struct record_source *source, const char *task,
                                         record_visitor *visit, void *context, GError **error);

@@ -18,12 +18,13 @@ static json_t *carried_json(const struct carried *from)
 {
     g_autofree char *folder = g_utf8_make_valid(from->folder, -1);
     g_autofree char *problem = from->problem ? g_utf8_make_valid(from->problem, -1) : NULL;
-    return json_pack("{ss sI sI sI sI sI sI sI sI ss*}", "folder", folder, "later_records",
+    return json_pack("{ss sI sI sI sI sI sI sI sI sI ss*}", "folder", folder, "later_records",
                      (json_int_t)from->later_records, "erased", (json_int_t)from->erased, "pruned",
                      (json_int_t)from->pruned, "holds", (json_int_t)from->holds, "releases",
                      (json_int_t)from->releases, "templates", (json_int_t)from->templates,
                      "rotations", (json_int_t)from->rotations, "revocations",
-                     (json_int_t)from->revocations, "problem", problem);
+                     (json_int_t)from->revocations, "restraints", (json_int_t)from->restraints,
+                     "problem", problem);
 }
 
 static void print_count(struct output *out, const char *verb, uint64_t count, const char *noun)
@@ -47,6 +48,7 @@ static void print_carried(struct output *out, const struct carried *from)
     print_count(out, "added", from->templates, "template version");
     print_count(out, "repeated", from->rotations, "key rotation");
     print_count(out, "revoked", from->revocations, "token");
+    print_count(out, "kept", from->restraints, "task restriction");
 }
 
 void restore_print(struct output *out, uint64_t records, const char *destination,

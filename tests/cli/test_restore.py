@@ -72,7 +72,7 @@ class RestoreTest(ServeTest):
         (carried,) = self.one("restore", self.backup)["carried_over"]
         self.assertEqual(carried, {"folder": str(old), "later_records": carried["later_records"], "erased": 3,
                                    "pruned": 0, "holds": 1, "releases": 1, "templates": 1, "rotations": 2,
-                                   "revocations": 1})
+                                   "revocations": 1, "restraints": 0})
         self.assertEqual(self.aalog("template", "show", "chores").stdout, narrowed)
         self.assert_ann_is_gone()
         self.assertEqual((list(self.holds()), self.token_names()), (["case 7"], ["test"]))
@@ -213,6 +213,14 @@ class RestoreTest(ServeTest):
         self.aalog("restore", self.backup, "--log", trial)
         self.assertEqual(len(self.rows("query", "--log", trial)), 8)
         self.ingest(actions("again", 1, ANN))
+        self.erase_ann()
+        self.move_aside()
+        self.aalog("restore", self.backup)
+        self.assert_ann_is_gone()
+
+    def test_so_it_is_if_the_prune_had_left_the_erasure_nothing(self):
+        self.aalog("backup", self.backup)
+        self.aalog("prune", "--before", "now")
         self.erase_ann()
         self.move_aside()
         self.aalog("restore", self.backup)

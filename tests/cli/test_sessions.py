@@ -5,6 +5,8 @@ import time
 
 from enforcing import ENFORCE, TEMPLATE, EnforcingTest, McpClient, hook_input, is_denial, tool_request
 
+APPROVED = ("--template", "payer", "--enforce")
+
 
 class SessionTest(EnforcingTest):
     def event(self, kind, component="broker", task="s", **fields):
@@ -13,6 +15,16 @@ class SessionTest(EnforcingTest):
     def findings(self, *flags):
         done = self.start("audit", "--json", *flags).communicate()[0].decode()
         return [row["rule"] for row in map(json.loads, done.splitlines()) if row.get("records")]
+
+    def approve(self):
+        grants = [{"id": "pay", "operation": "pay", "approval": True}]
+        self.aalog("template", "add", self.write("p.json", {"name": "payer", "version": 1, "grants": grants}))
+        self.assertEqual(self.denial("pay", flags=APPROVED), "approval")
+        asked = self.rows("query", "--kind", "action")[-1]
+        self.ingest([self.event("approval", request=asked["request"], params=asked["params"], decision="allow")])
+
+    def spend(self):
+        self.assertEqual([self.denial("pay", flags=APPROVED), self.denial("pay", flags=APPROVED)], [None, "approval"])
 
 
 class Resuming(SessionTest):
@@ -218,8 +230,67 @@ class Erasing(SessionTest):
             self.hook("SessionStart", session, source="resume")
             self.assertEqual(self.denial("build", session), "expired")
 
+    def test_it_stops_a_task_whose_start_set_limits(self):
+        timed = ("--template", "timed", "--enforce")
+        self.aalog("template", "add", self.write("t.json", {**TEMPLATE, "name": "timed", "max_seconds": 3600}))
+        self.ingest([self.event("task.start", task="narrowed", template="work", grants=["build"])])
+        tasks = ("narrowed", ENFORCE), ("timed", timed), ("older", ENFORCE)
+        for session, flags in tasks:
+            self.assertIsNone(self.denial("build", session, flags))
+        for session, flags in tasks:
+            if session == "older":
+                self.aalog("template", "add", self.write("t.json", {**TEMPLATE, "version": 2}))
+            self.erase(session)
+            self.assertEqual(self.denial("build", session, flags), "expired", session)
+
+    def test_an_approval_is_not_spent_twice(self):
+        self.approve()
+        self.spend()
+        self.erase("s", "--kind", "action")
+        self.assertEqual(self.denial("pay", flags=APPROVED), "approval")
+        self.approve()
+        self.spend()
+
     def test_it_takes_nothing_from_any_other_task(self):
         for session, filters in ("whole", ()), ("part", ("--kind", "action")):
             self.assertIsNone(self.denial("post", session))
             self.erase(session, *filters)
             self.assertIsNone(self.denial("post", session))
+
+
+class Restoring(SessionTest):
+    def back_up(self):
+        self.aalog("backup", self.folder / "backup")
+
+    def restore(self):
+        self.log.rename(self.folder / "old")
+        return self.one("restore", self.folder / "backup")["carried_over"][0]
+
+    def test_it_undoes_no_later_transition_or_stop(self):
+        sessions = "reads", "stopped", "plain"
+        self.assertEqual([self.denial("post", session) for session in sessions], [None] * 3)
+        self.back_up()
+        for session in "reads", "new":
+            self.assertIsNone(self.denial("Read", session, file_path="payroll/may"))
+        self.aalog("task-end", "stopped")
+        self.assertIsNone(self.denial("post", "plain"))
+        self.assertEqual(self.restore()["restraints"], 3)
+        self.assertEqual([self.denial("post", session) for session in (*sessions, "new")],
+                         ["ratchet", "expired", None, "ratchet"])
+        self.aalog("verify")
+
+    def test_nor_one_that_was_erased_since(self):
+        self.assertIsNone(self.denial("Read", "before", file_path="payroll/may"))
+        self.back_up()
+        self.assertIsNone(self.denial("Read", "after", file_path="payroll/may"))
+        self.aalog("erase", "--kind", "ratchet", "--why", "request 7", "--yes")
+        self.restore()
+        self.assertEqual([self.denial("post", "before"), self.denial("post", "after")], ["ratchet"] * 2)
+        self.aalog("verify")
+
+    def test_an_approval_is_not_spent_twice(self):
+        self.approve()
+        self.back_up()
+        self.spend()
+        self.restore()
+        self.assertEqual(self.denial("pay", flags=APPROVED), "approval")
