@@ -79,10 +79,11 @@ static bool read_checked(const struct store *store, struct digest_key *key, GErr
             return true;
         fail(&cause, ERROR_DAMAGED, "%s is not this log's digest key", path);
     }
-    g_set_error(error, cause->domain, cause->domain == G_FILE_ERROR ? cause->code : ERROR_DAMAGED,
+    if (!error_is(cause, ERROR_DAMAGED) && folder_has(store->folder, DIGEST_KEY_FILE))
+        return fail(error, ERROR_FAILED, "%s", cause->message);
+    return fail(error, cause->code,
                 "%s; copy it from a backup or, if it is lost, run \"aalog key accept-digest\"",
                 cause->message);
-    return false;
 }
 
 bool store_check_digest_key(const struct store *store, GError **error)
@@ -136,8 +137,7 @@ bool store_accept_digest_key(struct store *store, const char *user, bool *change
     *changed = !store_check_digest_key(store, &cause);
     if (!*changed)
         return true;
-    if (!error_is(cause, ERROR_DAMAGED) &&
-        !g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
+    if (!error_is(cause, ERROR_DAMAGED) && folder_has(store->folder, DIGEST_KEY_FILE)) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }

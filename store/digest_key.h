@@ -6,7 +6,7 @@
 #include "store/db/db.h"
 #include "store/store.h"
 
-/* ERROR_DAMAGED if the file is malformed or holds another key; G_FILE_ERROR if it is unreadable. */
+/* ERROR_DAMAGED if the file is malformed or holds another key; ERROR_FAILED if it is unreadable. */
 MUST_CHECK bool store_check_digest_key(const struct store *store, GError **error);
 
 /* For a key that is lost: makes the file's key the log's, or a new one if the file has none, and

@@ -170,13 +170,13 @@ bool file_replace(const char *path, const char *content, size_t size, GError **e
 
 bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error)
 {
-    g_autofree char *digits = file_read_text(path, ERROR_FAILED, error);
+    g_autofree char *digits = file_read_text(path, ERROR_DAMAGED, error);
     if (!digits)
         return false;
     size_t size = 0;
     if (!OPENSSL_hexstr2buf_ex(key, KEY_FILE_BYTES, &size, g_strstrip(digits), '\0') ||
         size != KEY_FILE_BYTES)
-        return fail(error, ERROR_FAILED, "%s is not a key: expected %d hexadecimal digits", path,
+        return fail(error, ERROR_DAMAGED, "%s is not a key: expected %d hexadecimal digits", path,
                     2 * KEY_FILE_BYTES);
     return true;
 }

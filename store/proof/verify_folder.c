@@ -7,7 +7,7 @@
 bool verify_digest_key(const struct store *store, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (store_check_digest_key(store, &cause) || cause->domain == G_FILE_ERROR)
+    if (store_check_digest_key(store, &cause) || !error_is(cause, ERROR_DAMAGED))
         return true;
     return fail(error, cause->code, "the records hold, but %s", cause->message);
 }

@@ -31,6 +31,16 @@ class DigestKeyTest(ServeTest):
         self.assertEqual(self.one("ingest", self.events)["duplicates"], 1)
         self.aalog("verify")
 
+    def test_a_copy_without_the_key_verifies(self):
+        self.key.unlink()
+        self.aalog("verify")
+
+    def test_a_key_that_cannot_be_read_is_neither_damage_nor_replaced(self):
+        self.key.unlink()
+        self.key.mkdir()
+        self.aalog("verify")
+        self.assertIn("cannot read", self.aalog("key", "accept-digest", status=3).stderr)
+
     def test_a_lost_key_can_be_replaced_on_the_record(self):
         self.assertIn("nothing has changed", self.aalog("key", "accept-digest").stdout)
         for count, lose in enumerate([self.change_a_digit, self.key.unlink, lambda: self.key.write_text("?")], 1):
