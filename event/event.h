@@ -148,6 +148,9 @@ static inline const char *event_next_item(const struct event *event, enum field_
 
 bool event_list_has(const struct event *event, enum field_id id, const char *wanted);
 
+/* Marks an event whose source gave it no time. */
+#define UNDATED_ATTR "undated"
+
 /* The value of one of `attrs`, or NULL. */
 const char *event_attr(const struct event *event, const char *name);
 

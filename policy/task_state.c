@@ -62,7 +62,8 @@ bool event_resumes_task(const struct event *event)
 bool event_may_be_of_our_harness(const struct event *event)
 {
     const char *id = event_text(event, FIELD_ID);
-    return event_component(event) == COMPONENT_HARNESS && id && g_uuid_string_is_valid(id);
+    return (event_component(event) == COMPONENT_HARNESS || event_kind(event) == KIND_TASK_END) &&
+           id && g_uuid_string_is_valid(id);
 }
 
 bool end_can_be_undone(const struct event *end)

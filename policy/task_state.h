@@ -58,7 +58,7 @@ void task_starts_add(struct task_starts *starts, const struct event *start);
 /* Whether it is a harness's start of that sort. It reopens the task if it acts on it. */
 bool event_resumes_task(const struct event *event);
 
-/* Whether it looks like an event of `hook` or `mcp`, by its component and id. */
+/* Whether it looks like an event of `hook`, `mcp` or `task-end`, by its kind, component and id. */
 bool event_may_be_of_our_harness(const struct event *event);
 
 /* Whether a later resumption would undo the end: only a session's own can be undone, which

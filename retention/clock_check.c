@@ -119,6 +119,13 @@ static struct source_votes *votes_of_source(struct clock_check *check, const str
     return votes;
 }
 
+/* Most often on this machine, and so by the very clock that is in question. */
+static bool is_dated_by_aalog(const struct event *event)
+{
+    return event_may_be_of_our_harness(event) || event_kind(event) == KIND_GAP ||
+           event_attr(event, UNDATED_ATTR);
+}
+
 static void count_vote(struct clock_check *check, struct jump *jump, const struct event *event)
 {
     const GTimeSpan tolerance = check->tolerance;
@@ -138,9 +145,7 @@ static void count_vote(struct clock_check *check, struct jump *jump, const struc
     jump->votes.dissenting -= source->dissenting;
     *source = (struct source_votes){ .agrees = true };
     jump->votes.agreeing++;
-    /* Our own harness most often runs on this machine, and reads the very clock that is in
-     * question. */
-    jump->votes.independent += !event_may_be_of_our_harness(event);
+    jump->votes.independent += !is_dated_by_aalog(event);
     if (jump->votes.occasions == 0 || received - jump->last_occasion >= tolerance / 2) {
         jump->votes.occasions++;
         jump->last_occasion = received;
@@ -239,7 +244,8 @@ struct clock_check *clock_check_new(struct record_source *source, const struct c
     selection_init(&all);
     all.fields = CLOCK_CHECK_FIELDS | FIELD_BIT(FIELD_KIND);
     if (age > 0)
-        all.fields |= FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_ID);
+        all.fields |= FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_ID) |
+                      FIELD_BIT(FIELD_ATTRS);
     if (!source->scan(source, &all, note_record, check, error))
         return NULL;
     advance_to(check, cutoff->clock.now);

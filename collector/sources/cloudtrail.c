@@ -159,7 +159,7 @@ static void emit_call(struct emitter *emitter, const struct api_call *call, stru
     emitter_set(emitter, FIELD_TIME, call->time);
     if (call->time.size == 0) {
         emitter_set_undated(emitter);
-        emitter_set_attr(emitter, "undated", text_of("true"));
+        emitter_set_attr(emitter, UNDATED_ATTR, text_of("true"));
     }
     emitter_set(emitter, FIELD_ID, call->id);
     emitter_set(emitter, FIELD_REQUEST, text_or(call->request, call->id));

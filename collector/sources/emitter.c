@@ -144,6 +144,7 @@ void emitter_set_undated(struct emitter *emitter)
         emitter->item_time =
             dater->time_of ? dater->time_of(emitter->item, dater->context) : g_get_real_time();
     emitter_set_number(emitter, FIELD_TIME, emitter->item_time);
+    emitter_set_attr(emitter, UNDATED_ATTR, text_of("true"));
 }
 
 static void emit(struct emitter *emitter, const struct mapping_input *record)

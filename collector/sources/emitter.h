@@ -40,7 +40,7 @@ void emitter_set_attr(struct emitter *emitter, const char *name, struct bytes va
 void emitter_set_payload(struct emitter *emitter, struct bytes payload);
 
 /* For a record without a timestamp: uses the envelope's time, else the `dater` option, else the
- * current time. */
+ * current time. The last two are noted in UNDATED_ATTR. */
 void emitter_set_undated(struct emitter *emitter);
 
 /* The text of a record's column or attribute by its name; empty if there is none. */

@@ -64,6 +64,8 @@ class ByHand(ClockTest):
                       lambda: [self.aalog("ingest", "-", stdin="{}\n", status=1) for _ in range(25)],
                       lambda: self.ingest(self.events(3, shared_clock=True)),
                       lambda: [self.aalog("hook", stdin=json.dumps(call)) for _ in range(25)],
+                      lambda: self.aalog("ingest", "--format", "claude-hook", "-", stdin=json_lines([call] * 25)),
+                      lambda: [self.aalog("task-end", "s") for _ in range(6)],
                       lambda: self.ingest(self.events(100, source="afar") + self.events(30, shared_clock=True))):
             write()
             before = self.left()
