@@ -129,6 +129,13 @@ bool gate_note_gap(struct gate *gate, int64_t since, GError **error)
     return record_one(gate, gap, false, error);
 }
 
+bool gate_settle_losses(struct gate *gate)
+{
+    if (gate->lost_since && gate_note_gap(gate, gate->lost_since, NULL))
+        gate->lost_since = 0;
+    return gate->has_lost;
+}
+
 int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrArray *removes,
                             const char *request)
 {

@@ -50,6 +50,10 @@ MUST_CHECK bool gate_check_template(struct gate *gate, GError **error);
 /* Sends what waits in the outbox, or reports why it cannot. */
 void gate_deliver(struct gate *gate);
 
+/* Stores a gap for the records that the log would not take, if it now will. Returns whether there
+ * have ever been any. */
+bool gate_settle_losses(struct gate *gate);
+
 /* Records that calls have gone unrecorded since that time. */
 MUST_CHECK bool gate_note_gap(struct gate *gate, int64_t since, GError **error);
 

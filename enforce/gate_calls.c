@@ -276,12 +276,20 @@ static void add_decision(struct call_context *context, struct admitted_call *adm
     }
 }
 
+static void note_loss(struct gate *gate)
+{
+    gate->lost_since = gate->lost_since ? gate->lost_since : g_get_real_time();
+    gate->has_lost = true;
+}
+
 /* For what has happened already, whether or not it can be recorded. */
 static void record_or_report(struct call_context *context)
 {
     g_autoptr(GError) error = NULL;
-    if (!gate_record(context->gate, context->batch, false, &error))
-        gate_report(context->gate, error);
+    if (gate_record(context->gate, context->batch, false, &error))
+        return;
+    gate_report(context->gate, error);
+    note_loss(context->gate);
 }
 
 void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request)
@@ -334,6 +342,8 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
         admitted.refusal = g_strdup(GATE_TROUBLE_REFUSAL);
         /* The outbox may hold an `allow` that the collector never confirmed. */
         gate_note_denial(gate, call, admitted.request);
+    } else if (!enforce || !gate->options.outbox.url) { /* else it may be in the outbox */
+        note_loss(gate);
     }
     return admitted;
 }

@@ -15,6 +15,8 @@ struct gate {
     struct aliases *aliases;
     char *task_id; /* as it is stored */
     struct live_task task;
+    int64_t lost_since; /* the start of a gap that is yet to be recorded, or 0 */
+    bool has_lost;
     bool failing;       /* trouble is told once, until it is over */
     bool is_locked_out; /* the last wait for the lock was in vain */
 };

@@ -54,13 +54,16 @@ static void end_task(struct mcp *mcp)
     mcp->options->gate.notice(trouble->message, mcp->options->gate.context);
 }
 
-void mcp_end(struct mcp *mcp)
+bool mcp_end(struct mcp *mcp)
 {
-    if (open_gate(mcp, NULL))
+    const bool is_open = open_gate(mcp, NULL);
+    if (is_open)
         end_task(mcp);
+    const bool has_lost = is_open && gate_settle_losses(mcp->gate);
     mcp_calls_free(mcp->calls);
     gate_close(mcp->gate);
     g_free(mcp);
+    return !has_lost;
 }
 
 bool mcp_note_gap(struct mcp *mcp, int64_t since, GError **error)
@@ -116,6 +119,7 @@ static bool take_request(struct mcp *mcp, struct node message, const char *ruled
     if (mcp_needs_decision(message) && !mcp_calls_is_of_a_job(mcp->calls, message)) {
         if (!begin_task(mcp, error))
             return false;
+        gate_settle_losses(mcp->gate);
         call = g_new0(struct mcp_call, 1);
         call->message = g_string_new_len((const char *)message.json.at, (gssize)message.json.size);
         describe(mcp, &call->call, (struct node){ bytes_of(call->message) });

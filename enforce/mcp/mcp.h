@@ -14,8 +14,8 @@ struct mcp_options {
 /* Borrows the options. */
 struct mcp *mcp_new(const struct mcp_options *options);
 
-/* Ends a task that is the run's own, and frees all. */
-void mcp_end(struct mcp *mcp);
+/* Ends a task that is the run's own, and frees all. False if a record has been lost. */
+MUST_CHECK bool mcp_end(struct mcp *mcp);
 
 /* Joins a task that is named. Otherwise it only checks that one could start, since a client may
  * start a server just to learn its version. */

@@ -126,8 +126,7 @@ G_NORETURN static void run_worker(const struct mcp_options *options, int socket)
     if (size < 0 && errno == ENOMEM)
         exit(EXIT_FAILURE);
     byte_queue_clear(&jobs);
-    mcp_end(mcp);
-    exit(EXIT_SUCCESS);
+    exit(mcp_end(mcp) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 static void note_loss(struct mcp_worker *worker, int64_t since)

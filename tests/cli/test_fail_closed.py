@@ -159,6 +159,15 @@ class Mcp(EnforcingTest):
         key.write_bytes(saved)
         self.assertFalse(is_denial(client.ask(tool_request(3, "build"))))
 
+    def test_a_record_that_the_log_refuses_is_a_gap_and_a_failure(self):
+        client = McpClient(self, *ENFORCE)
+        self.assertFalse(is_denial(client.ask(tool_request(1, "build"))))
+        away = self.log.rename(self.folder / "away")
+        self.assertTrue(is_denial(client.ask(tool_request(2, "build"))))
+        away.rename(self.log)
+        self.assertEqual(client.close(), 3)
+        self.assertEqual(len(self.rows("query", "--kind", "gap")), 1)
+
     def test_a_mistake_of_the_operator_starts_no_server(self):
         started = self.folder / "started"
         self.aalog("mcp", "--template", "absent", "--enforce", "--", "touch", started, status=2)
