@@ -250,10 +250,9 @@ bool restore_backup(const struct restore_request *request, struct verification *
     if (!(request->previous ? take_previous(&restore, request->previous, error)
                             : request->as_is || find_previous(&restore, passed_over, error)))
         return false;
-    g_autoptr(json_t) restraints =
-        carried->folder && carried->state == PREVIOUS_READ
-            ? restore_restraints_read(carried->folder, snapshot_size(backup))
-            : NULL;
+    g_autoptr(json_t) restraints = carried->folder && carried->state == PREVIOUS_READ
+                                       ? restore_restraints_read(carried->folder, backup)
+                                       : NULL;
     restore.restraints = restraints;
     return store_restore(store, request->destination, finish_restore, &restore, result, error);
 }

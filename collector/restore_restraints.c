@@ -1,34 +1,38 @@
 #include "collector/restore_restraints.h"
 
 #include "query/coverage/erased_restraints.h"
-#include "query/log_reader.h"
 #include "store/removal/record_ranges.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
-static json_t *find_restraints(const char *folder, uint64_t first)
+static json_t *find_restraints(const char *folder, uint64_t first, const struct digest_key *key)
 {
-    g_auto(LogReader) log = { 0 };
-    if (!log_reader_open(&log, &(struct log_options){ .folder = folder, .mode = STORE_READ }, NULL))
+    g_autoptr(Store) store = store_open(folder, STORE_READ, NULL);
+    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, NULL) : NULL;
+    if (!snapshot)
         return NULL;
-    const uint64_t size = snapshot_size(log.snapshot);
+    snapshot_use_private_catalog(snapshot); /* the folder may be evidence */
+    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
+    g_autoptr(History) history = history_new(source);
+    const uint64_t size = snapshot_size(snapshot);
     g_autoptr(GArray) later = record_ranges_new();
     if (size > first)
         g_array_append_vals(later, &(struct record_range){ first, size - first }, 1);
-    return erased_restraints_find(log.history, later, NULL);
+    return erased_restraints_find(history, later, key, NULL);
 }
 
 /* In a child, since the log may be damaged in a way that crashes LMDB. */
-json_t *restore_restraints_read(const char *folder, uint64_t first)
+json_t *restore_restraints_read(const char *folder, struct snapshot *backup)
 {
+    struct digest_key key;
     int ends[2];
-    if (pipe(ends) != 0)
+    if (!store_digest_key(snapshot_store(backup), &key, NULL) || pipe(ends) != 0)
         return NULL;
     const pid_t child = fork();
     if (child == 0) {
         close(STDERR_FILENO);
-        _exit(json_dumpfd(find_restraints(folder, first), ends[1], 0) != 0);
+        _exit(json_dumpfd(find_restraints(folder, snapshot_size(backup), &key), ends[1], 0) != 0);
     }
     close(ends[1]);
     json_t *restraints = json_loadfd(ends[0], 0, NULL);

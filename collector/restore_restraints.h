@@ -5,9 +5,9 @@
 #include "base/json/json.h"
 #include "store/carry_over.h"
 
-/* Reads them from the records of the replaced log, from the index `first` on. The result is a new
+/* Reads them from those records of the replaced log that the backup lacks. The result is a new
  * reference, or NULL if they cannot be read. It forks, so no other thread may be running. */
-json_t *restore_restraints_read(const char *folder, uint64_t first);
+json_t *restore_restraints_read(const char *folder, struct snapshot *backup);
 
 /* Records them in the restored log and counts them, or for NULL notes a problem. */
 MUST_CHECK bool restore_restraints_write(const json_t *restraints, const char *copy,

@@ -114,7 +114,8 @@ static enum visit keep_restraint(struct event *restraint, void *context, GError 
     GPtrArray *events = ((struct live_task *)context)->events.records;
     for (guint i = events->len; i-- > 0;)
         if (event_kind(events->pdata[i]) == KIND_APPROVAL &&
-            event_index(events->pdata[i]) < event_index(restraint))
+            (event_index(events->pdata[i]) < event_index(restraint) ||
+             event_time(events->pdata[i]) < event_time(restraint)))
             g_ptr_array_remove_index(events, i);
     return VISIT_NEXT;
 }

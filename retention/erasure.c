@@ -338,8 +338,10 @@ bool erasure_select(struct erasure *erasure, const struct log_reader *log,
         return false;
     erasure->facts = describe_erasure(principals, log, request);
     erasure->tasks = incomplete_tasks_find(log->history, erasure->ranges, error);
-    erasure->restraints =
-        erasure->tasks ? erased_restraints_find(log->history, erasure->ranges, error) : NULL;
+    struct digest_key key;
+    if (!erasure->tasks || !log->source->digest_key(log->source, &key, error))
+        return false;
+    erasure->restraints = erased_restraints_find(log->history, erasure->ranges, &key, error);
     return erasure->restraints != NULL;
 }
 

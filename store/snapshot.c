@@ -72,6 +72,16 @@ void snapshot_start_verifying(struct snapshot *snapshot)
     g_mutex_init(&snapshot->pins->lock);
 }
 
+void snapshot_use_private_catalog(struct snapshot *snapshot)
+{
+    snapshot->has_private_catalog = true;
+}
+
+bool snapshot_has_private_catalog(const struct snapshot *snapshot)
+{
+    return snapshot->has_private_catalog || snapshot_is_verifying(snapshot);
+}
+
 bool snapshot_is_verifying(const struct snapshot *snapshot)
 {
     return snapshot->pins != NULL;

@@ -19,6 +19,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 void snapshot_start_verifying(struct snapshot *snapshot);
 bool snapshot_is_verifying(const struct snapshot *snapshot);
 
+/* Its catalog is then built from the records, and the folder's is neither read nor written. That is
+ * so for a verifying snapshot too. */
+void snapshot_use_private_catalog(struct snapshot *snapshot);
+bool snapshot_has_private_catalog(const struct snapshot *snapshot);
+
 /* A prune or an erasure rewrites blocks in place, so scans do not show what it has removed since
  * the snapshot was taken. From now on they fail instead, as they must where they make an answer. */
 void snapshot_refuse_removals(struct snapshot *snapshot);

@@ -13,12 +13,6 @@ static const struct {
     [RESTRAINT_APPROVALS] = { "approvals", KIND_APPROVAL },
 };
 
-static struct digester *digester_of(struct record_source *source, GError **error)
-{
-    struct digest_key key;
-    return source->digest_key(source, &key, error) ? digester_new(&key) : NULL;
-}
-
 struct search {
     const GArray *ranges;
     struct digester *digester;
@@ -32,15 +26,17 @@ static bool is_lost(const struct search *search, const struct event *record)
     return removed_includes(search->ranges, event_index(record));
 }
 
-static bool is_ours_and_loses_some(const struct search *search, const struct run *run)
+/* A narrowed task that is running counts too, since our harness may yet join it. */
+static bool may_be_ours_and_loses_some(const struct search *search, const struct run *run)
 {
-    bool is_ours = false;
+    bool may_be_ours = run->start && !run->end && event_has(run->start, FIELD_GRANTS) &&
+                       task_deadline(run->start, NULL) > g_get_real_time();
     bool loses_some = false;
     for (size_t i = 0; run->id && i < run->record_count; i++) {
-        is_ours |= event_may_be_of_our_harness(run->records[i]);
+        may_be_ours |= event_may_be_of_our_harness(run->records[i]);
         loses_some |= is_lost(search, run->records[i]);
     }
-    return is_ours && loses_some;
+    return may_be_ours && loses_some;
 }
 
 /* Without a start, the harness makes its own: with no `grants`, a new deadline, and the newest
@@ -53,23 +49,20 @@ static bool start_sets_limits(const struct task_state *task, const struct regist
                          template != registry_find_at(registry, template->name, INT64_MAX)));
 }
 
+/* Also if the approval goes too, since its sender may deliver it again. */
 static bool frees_an_approval(const struct search *search, const struct event *lost)
 {
-    const GPtrArray *answers =
-        approvals_of(&search->task.approvals, event_text(lost, FIELD_REQUEST));
-    if (!answers ||
-        (event_kind(lost) != KIND_APPROVAL && event_number(lost, FIELD_DECISION) != DECISION_ALLOW))
-        return false;
-    for (guint i = 0; i < answers->len; i++)
-        if (!is_lost(search, answers->pdata[i]))
-            return true;
-    return false;
+    const bool is_use_or_withdrawal = event_kind(lost) == KIND_APPROVAL
+                                          ? event_is_denied(lost)
+                                          : event_number(lost, FIELD_DECISION) == DECISION_ALLOW;
+    return is_use_or_withdrawal &&
+           approvals_of(&search->task.approvals, event_text(lost, FIELD_REQUEST));
 }
 
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct search *search = context;
-    if (!is_ours_and_loses_some(search, run))
+    if (!may_be_ours_and_loses_some(search, run))
         return VISIT_NEXT;
     const struct task_state *task = &search->task;
     task_state_fold(&search->task, run->records, run->record_count, search->registry);
@@ -92,7 +85,8 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     return VISIT_NEXT;
 }
 
-json_t *erased_restraints_find(struct history *history, const GArray *ranges, GError **error)
+json_t *erased_restraints_find(struct history *history, const GArray *ranges,
+                               const struct digest_key *key, GError **error)
 {
     g_autoptr(json_t) restraints = json_object();
     for (enum restraint lost = 0; lost < RESTRAINT_COUNT; lost++)
@@ -100,9 +94,9 @@ json_t *erased_restraints_find(struct history *history, const GArray *ranges, GE
     if (ranges->len == 0)
         return g_steal_pointer(&restraints);
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
-    struct digester *digester = registry ? digester_of(history_source(history), error) : NULL;
-    if (!digester)
+    if (!registry)
         return NULL;
+    struct digester *digester = digester_new(key);
     g_autoptr(Filter) restraining = filter_new();
     filter_require(restraining, FIELD_KIND,
                    UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
@@ -177,9 +171,10 @@ static enum visit replay_erasure(struct event *erasure, void *context, GError **
 bool erased_restraints_visit(struct record_source *source, const char *task, record_visitor *visit,
                              void *context, GError **error)
 {
-    struct digester *digester = digester_of(source, error);
-    if (!digester)
+    struct digest_key key;
+    if (!source->digest_key(source, &key, error))
         return false;
+    struct digester *digester = digester_new(&key);
     g_autofree char *digest = removed_task_digest(digester, task);
     digester_free(digester);
     g_autofree char *quoted = g_strdup_printf("\"%s\"", digest);

@@ -10,13 +10,14 @@
 enum restraint {
     RESTRAINT_RATCHET,   /* a transition of a task that may go on */
     RESTRAINT_STOP,      /* an end that no resumption undoes, or a start that set limits */
-    RESTRAINT_APPROVALS, /* the use or withdrawal of an approval that stays */
+    RESTRAINT_APPROVALS, /* the use or withdrawal of an approval */
     RESTRAINT_COUNT,
 };
 
-/* Call it before the ranges are erased. The result, a new reference, is the object above. */
+/* Call it before the ranges are erased. The result, a new reference, is the object above, with
+ * digests under `key`. */
 MUST_CHECK json_t *erased_restraints_find(struct history *history, const GArray *ranges,
-                                          GError **error);
+                                          const struct digest_key *key, GError **error);
 
 /* How many tasks it lists; one may count several times. */
 size_t erased_restraints_count(const json_t *restraints);

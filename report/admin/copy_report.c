@@ -2,7 +2,9 @@
 
 #include "base/phrase.h"
 
-#define UNDONE "any erasure, hold, template or token revocation that came after the backup"
+#define UNDONE                                                                                     \
+    "any task's stop or ratchet, erasure, hold, template or token revocation that came after the " \
+    "backup"
 
 void backup_print(struct output *out, uint64_t records, const char *destination, bool as_json)
 {
@@ -43,6 +45,10 @@ static void print_carried(struct output *out, const struct carried *from)
         print_line(out, STYLE_PLAIN, "The same log was in %s.", from->folder);
     print_count(out, "erased", from->erased, "record");
     print_count(out, "pruned", from->pruned, "record");
+    if (from->pruned > 0)
+        print_line(out, STYLE_PLAIN,
+                   "    A later erasure could not search those. The backup still has them, and "
+                   "--as-is restores them.");
     print_count(out, "placed", from->holds, "hold");
     print_count(out, "released", from->releases, "hold");
     print_count(out, "added", from->templates, "template version");

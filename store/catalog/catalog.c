@@ -137,7 +137,7 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
 
 static const char *folder_of(const struct catalog *catalog)
 {
-    if (snapshot_is_verifying(catalog->snapshot))
+    if (snapshot_has_private_catalog(catalog->snapshot))
         return NULL;
     return store_folder(snapshot_store(catalog->snapshot));
 }

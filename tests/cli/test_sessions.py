@@ -21,7 +21,9 @@ class SessionTest(EnforcingTest):
         self.aalog("template", "add", self.write("p.json", {"name": "payer", "version": 1, "grants": grants}))
         self.assertEqual(self.denial("pay", flags=APPROVED), "approval")
         asked = self.rows("query", "--kind", "action")[-1]
-        self.ingest([self.event("approval", request=asked["request"], params=asked["params"], decision="allow")])
+        approval = self.event("approval", id="yes", request=asked["request"], params=asked["params"], decision="allow")
+        self.ingest([approval])
+        return approval
 
     def spend(self):
         self.assertEqual([self.denial("pay", flags=APPROVED), self.denial("pay", flags=APPROVED)], [None, "approval"])
@@ -294,3 +296,31 @@ class Restoring(SessionTest):
         self.spend()
         self.restore()
         self.assertEqual(self.denial("pay", flags=APPROVED), "approval")
+
+    def test_nor_one_that_is_sent_again(self):
+        self.back_up()
+        approval = self.approve()
+        self.spend()
+        self.restore()
+        self.ingest([approval])
+        self.assertEqual(self.denial("pay", flags=APPROVED), "approval")
+
+    def test_it_widens_no_task_that_has_yet_to_make_a_call(self):
+        self.ingest([self.event("task.start", task="stopped", template="work")])
+        self.back_up()
+        self.ingest([self.event("task.start", task="narrowed", template="work", grants=["build"])])
+        self.aalog("task-end", "stopped")
+        self.restore()
+        self.assertEqual([self.denial("post", "narrowed"), self.denial("post", "stopped")], ["expired"] * 2)
+
+    def test_it_needs_nothing_from_the_old_folder_but_its_records_and_adds_no_catalog(self):
+        self.back_up()
+        self.assertIsNone(self.denial("Read", file_path="payroll/may"))
+        (self.log / "digest.key").unlink()
+        self.aalog("key", "accept-digest")
+        (self.log / "aliases").write_bytes(b"\xff")
+        for path in self.log.glob("catalog*"):
+            path.unlink()
+        self.restore()
+        self.assertEqual(self.denial("post"), "ratchet")
+        self.assertEqual(list((self.folder / "old").glob("catalog*")), [])
