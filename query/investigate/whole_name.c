@@ -8,20 +8,29 @@ enum {
     NAME_PARTS_MAX = 12 /* joined by punctuation, at the start of a file's name */
 };
 
-/* Scripts with wide characters put no space between words, so those end a name. */
+/* Of a script that puts no space between words, or between a name and its particles. */
+static bool is_unspaced_letter(const char *at)
+{
+    if ((unsigned char)*at < 0x80)
+        return false;
+    const gunichar character = g_utf8_get_char(at);
+    switch (g_unichar_get_script(character)) {
+    case G_UNICODE_SCRIPT_THAI:
+    case G_UNICODE_SCRIPT_LAO:
+    case G_UNICODE_SCRIPT_KHMER:
+    case G_UNICODE_SCRIPT_MYANMAR:
+        return g_unichar_isalnum(character) || g_unichar_ismark(character);
+    default:
+        return g_unichar_iswide(character) && g_unichar_isalnum(character);
+    }
+}
+
 static bool is_word_character(const char *at)
 {
     if ((unsigned char)*at < 0x80)
         return g_ascii_isalnum(*at) || *at == '_';
     const gunichar character = g_utf8_get_char(at);
-    return g_unichar_ismark(character) ||
-           (g_unichar_isalnum(character) && !g_unichar_iswide(character));
-}
-
-static bool is_wide_letter(const char *at)
-{
-    const gunichar character = g_utf8_get_char(at);
-    return g_unichar_iswide(character) && g_unichar_isalnum(character);
+    return (g_unichar_ismark(character) || g_unichar_isalnum(character)) && !is_unspaced_letter(at);
 }
 
 static bool is_escape(const char *at)
@@ -106,10 +115,10 @@ static bool follows_entity(const char *text, const char *at)
 }
 
 /* Without spaces, nothing shows whether the letter beside a name belongs to it. */
-static bool is_among_wide_letters(const char *text, const char *at, const char *end)
+static bool is_among_unspaced_letters(const char *text, const char *at, const char *end)
 {
-    return (at > text && is_wide_letter(at) && is_wide_letter(g_utf8_prev_char(at))) ||
-           (is_wide_letter(g_utf8_prev_char(end)) && is_wide_letter(end));
+    return (at > text && is_unspaced_letter(at) && is_unspaced_letter(g_utf8_prev_char(at))) ||
+           (is_unspaced_letter(g_utf8_prev_char(end)) && is_unspaced_letter(end));
 }
 
 bool name_is_unclear(const char *text, const char *at, size_t size, bool is_one_name)
@@ -119,7 +128,7 @@ bool name_is_unclear(const char *text, const char *at, size_t size, bool is_one_
     if (is_letter_or_digit(at) &&
         (is_joined_before(text, at, is_mail, is_one_name) || follows_entity(text, at)))
         return true;
-    if (is_among_wide_letters(text, at, end))
+    if (is_among_unspaced_letters(text, at, end))
         return true;
     if (!is_one_name || !is_letter_or_digit(g_utf8_prev_char(end)))
         return false;
@@ -160,7 +169,7 @@ const char *name_unescape_fully(const char *text, GString *scratch)
     return g_string_assign(scratch, valid)->str;
 }
 
-/* Each wide letter is a word. */
+/* Each letter of a script without spaces is a word. */
 static void visit_names_from(const char *start, name_visitor *visit, void *context)
 {
     g_autoptr(GString) name = g_string_new(NULL);
@@ -170,7 +179,7 @@ static void visit_names_from(const char *start, name_visitor *visit, void *conte
     for (const char *at = start; *at && words < NAME_WORDS_MAX; at = g_utf8_next_char(at)) {
         const char *end = g_utf8_next_char(at);
         is_mail |= *at == '@';
-        if (is_wide_letter(at) || (is_word_character(at) && ends_name(end, is_mail)))
+        if (is_unspaced_letter(at) || (is_word_character(at) && ends_name(end, is_mail)))
             words++;
         else if (!is_word_character(at) || is_word_character(end) || parts++ >= NAME_PARTS_MAX)
             continue;
@@ -182,7 +191,7 @@ static void visit_names_from(const char *start, name_visitor *visit, void *conte
 void names_visit(const char *text, name_visitor *visit, void *context)
 {
     for (const char *at = text; *at; at = g_utf8_next_char(at))
-        if (is_wide_letter(at) || (is_word_character(at) && starts_name(text, at)))
+        if (is_unspaced_letter(at) || (is_word_character(at) && starts_name(text, at)))
             visit_names_from(at, visit, context);
 }
 
@@ -195,7 +204,7 @@ static void keep_name(const char *name, void *context)
 
 char *name_leading_words(const char *name)
 {
-    while (*name && !is_word_character(name) && !is_wide_letter(name))
+    while (*name && !is_word_character(name) && !is_unspaced_letter(name))
         name = g_utf8_next_char(name);
     char *longest = NULL;
     visit_names_from(name, keep_name, (void *)&longest);

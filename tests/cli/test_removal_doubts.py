@@ -99,6 +99,7 @@ class Names(DoubtTest):
     def test_a_resource_that_may_be_anothers_is_not_erased_but_is_held(self):
         for name, own, doubtful in (
                 ("王伟", ["/home/王伟/cv.pdf"], ["/home/王伟明/cv.pdf", "请联系王伟确认"]),
+                ("สมชาย", ["/home/สมชาย"], ["ติดต่อสมชายครับ"]),
                 ("김민수", ["/home/김민수"], ["김민수님"]),
                 ("ann@example.com", ["&lt;ann@example.com&gt;", r"line\nann@example.com"],
                  ["/x/ann@example.com.csv", "o&#39;ann@example.com", "jo&ann@example.com"]),
