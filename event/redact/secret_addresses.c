@@ -156,16 +156,31 @@ static void read_login(struct scan *scan, const struct word *word, size_t mark)
         scan_add(scan, start, mark, RANGE_SECRET);
 }
 
+static bool has_one_of(struct bytes text, const char *characters)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (char_in((char)text.at[i], characters))
+            return true;
+    return false;
+}
+
 /* Angle brackets end a word, as in To:<alice@example.com>. So they count as part of a password only
- * before what is clearly a server. `colon` is the offset after the user's. */
+ * before Go's name of a network, or where a machine seems to have made it up and no bracket closes
+ * after the host. `colon` is the offset after the user's. */
 static void read_login_with_brackets(struct scan *scan, size_t colon, size_t mark)
 {
-    static const char server[] = "(?:tcp[46]?|unix|cloudsql)\\(|/\\w|(?!sha\\d)[\\w.-]{1,253}+"
-                                 "(?::\\d{2,5}+(?![\\w-])|/\\w)";
+    static const char network[] = "(?:tcp[46]?|unix|cloudsql)\\(";
+    static const char server[] =
+        "(?!sha\\d|v?\\d+\\.\\d+\\.\\d+(?![.\\d]))[\\w.:/-]{2,300}+(?![<>])";
+    const struct bytes password = scan_slice(scan, colon, mark);
+    if (password.size > PASSWORD_MAX_BYTES || !scan_spend(scan, colon, password.size / 4))
+        return;
+    const bool is_generated = has_one_of(password, G_CSET_DIGITS) &&
+                              has_one_of(password, G_CSET_A_2_Z) &&
+                              has_one_of(password, G_CSET_a_2_z);
     struct range match;
-    if (mark - colon <= PASSWORD_MAX_BYTES && scan_match(scan, server, mark + 1, &match) &&
-        scan_spend(scan, colon, (mark - colon) / 4) &&
-        !text_find(scan_slice(scan, colon, mark), "//"))
+    if (scan_match(scan, network, mark + 1, &match) ||
+        (is_generated && scan_match(scan, server, mark + 1, &match)))
         scan_add(scan, colon, mark, RANGE_SECRET);
 }
 

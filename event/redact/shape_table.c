@@ -18,6 +18,7 @@
 #define NOT_ONE_NAME \
     "(?!(?=\\w{0,40}?[a-z]{8})[A-Za-z]{0,64}+\\d{0,8}+[A-Za-z]{0,64}+(?![A-Za-z0-9]))"
 #define NOT_A_FILE "(?![A-Z][a-z]{2,15}+[\\w-]{0,12}+\\.[a-z]{2,4}+(?![\\w.]))"
+#define NO_WORD_AMONG(count) "(?![\\w-]{0," #count "}?(?<=[_-])[A-Za-z][a-z]{3,}+(?![A-Za-z0-9]))"
 #define GENERATED NOT_ONE_NAME "(?:[A-Za-z0-9]{17,}+[\\w/-]*+|[0-9a-f-]{36})(?:(?!\\.\\w)|\\K)"
 #define QUOTED "(?:'\\K(?:[^'\\\\]++|''|\\\\.)++|\"\\K(?:[^\"\\\\]++|\\\\.)++)"
 #define BARE "\\K[^\\s\"';|][^\\s\";|]*+"
@@ -48,7 +49,7 @@ const struct shape shapes[] = {
     { "sk-", SHAPE_WORD_START,
       "(?:[a-z0-9]{1,8}-){0,2}[A-Za-z0-9]{20}[\\w-]*+" }, /* and many others */
     { "sk-", SHAPE_WORD_START,
-      "(?=[\\w-]{0,20}?[A-Z])(?:(?=.{21}[AQgw])|" NOT_WORDS ")" EXACT_WORD(22) }, /* LiteLLM */
+      "(?=[\\w-]{0,20}?[A-Z])" NO_WORD_AMONG(22) EXACT_WORD(22) }, /* LiteLLM */
     { "sk-", SHAPE_ANYWHERE, "ant-[a-z]{3,5}\\d\\d-" WORD(16) },
     { "sk-", SHAPE_ANYWHERE, "(?:proj|svcacct|admin|or-v1)-" NOT_WORDS WORD(40) },
     { "sk-", SHAPE_ANYWHERE, "(?=[a-z0-9]{0,24}[A-Z])" EXACT(48) },
