@@ -6,6 +6,11 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+enum {
+    GLOB_GROUPS_MAX = 3,
+    GLOB_COMMAS_MAX = 24
+};
+
 /* Programs differ on whether a link is followed before the .. after it, so both ways count. */
 static bool leads_to(const char *path, const char *folder, bool descends)
 {
@@ -75,16 +80,35 @@ static bool target_reaches(const struct target *target, const char *folder, bool
     return target->resource[0] == '/' && leads_to(target->resource, folder, false);
 }
 
-/* Whether a path's leading segments, taken as a glob, match the folder. */
+/* As fnmatch() takes it with FNM_EXTMATCH, where {a,b} is @(a|b). That takes exponential time, so
+ * after too many choices anything may follow. */
+static char *extended_glob(const char *path)
+{
+    g_autofree char *normal = g_canonicalize_filename(path, "/");
+    GString *glob = g_string_new(g_strdelimit(normal, "(|)", '?'));
+    const size_t plain = strcspn(glob->str, "{");
+    const guint groups = g_string_replace(glob, "{", "@(", 0);
+    g_string_replace(glob, "}", ")", 0);
+    if (groups > GLOB_GROUPS_MAX ||
+        (groups > 0 && g_string_replace(glob, ",", "|", 0) > GLOB_COMMAS_MAX))
+        g_string_append(g_string_truncate(glob, plain), "**");
+    return g_string_free(glob, false);
+}
+
+/* Whether the path, taken as a glob, matches a file in the folder. */
 static bool glob_reaches(const char *path, const char *folder)
 {
-    g_autofree char *glob = g_canonicalize_filename(path, "/");
-    char *end = glob;
-    for (const char *at = folder; end && (at = strchr(at, '/')) != NULL; at++)
-        end = *end ? strchrnul(end + 1, '/') : NULL;
-    if (end)
-        *end = '\0';
-    return end && fnmatch(glob, folder, FNM_PATHNAME) == 0;
+    g_autoptr(GDir) files = strpbrk(path, "*?[{") ? g_dir_open(folder, 0, NULL) : NULL;
+    if (!files)
+        return false;
+    g_autofree char *glob = extended_glob(path);
+    const int flags = FNM_EXTMATCH | (strstr(glob, "**") ? 0 : FNM_PATHNAME | FNM_PERIOD);
+    for (const char *name = NULL; (name = g_dir_read_name(files)) != NULL;) {
+        g_autofree char *file = g_build_filename(folder, name, NULL);
+        if (fnmatch(glob, file, flags) == 0)
+            return true;
+    }
+    return false;
 }
 
 /* A link of /proc could lead anywhere, and a target with one is never granted. */

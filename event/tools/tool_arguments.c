@@ -1,7 +1,11 @@
 #include "event/tools/tool_arguments.h"
 
+#include "base/json/json.h"
 #include "base/json/json_nesting.h"
 #include "base/text.h"
+
+/* Its value may go on in lines that start with a space. */
+#define RECIPIENT_HEADER "(?:resent-)?(?:to|b?cc)[ \t]*+:\\K(?:[^\r\n]++|\r?\n[ \t])++"
 
 enum {
     DEPTH_MAX = 8, /* each level is one more pass over what it holds */
@@ -38,10 +42,21 @@ static char *words_of(const char *key)
     return g_string_free(g_string_append_c(words, ' '), false);
 }
 
-static bool is_display_name(const char *key)
+static bool has_any(const char *words, const char *const *parts)
 {
+    while (*parts && !strstr(words, *parts))
+        parts++;
+    return *parts != NULL;
+}
+
+/* Whether it is something about a recipient, beside the address. */
+static bool describes_recipient(const char *key)
+{
+    static const char *const parts[] = {
+        "name ", " type ", " role ", " status ", " comment ", NULL
+    };
     g_autofree char *words = words_of(key);
-    return strstr(words, "name ") && !strstr(words, "user");
+    return has_any(words, parts) && !strstr(words, "user");
 }
 
 static void walk_member(struct bytes name, struct node value, void *context)
@@ -52,7 +67,7 @@ static void walk_member(struct bytes name, struct node value, void *context)
     g_autofree char *key = key_text(name);
     if (!walk.is_wanted || (!walk.key && walk.is_wanted(key)))
         walk.key = key;
-    else if (walk.key && is_display_name(key))
+    else if (walk.key && describes_recipient(key))
         return;
     walk_value(walk, value);
 }
@@ -73,16 +88,33 @@ static void walk_deep_value(const struct walk *walk, struct node value)
     }
 }
 
-/* As in a list of headers: {"name": "Bcc", "value": "…"}. */
-static void walk_named_value(struct walk walk, struct node object)
+struct named_value {
+    struct node name, value;
+};
+
+static void find_name_and_value(struct bytes key, struct node value, void *context)
 {
+    struct named_value *named = context;
+    g_autofree char *text = key_text(key);
+    if (g_ascii_strcasecmp(text, "name") == 0 || g_ascii_strcasecmp(text, "key") == 0)
+        named->name = value;
+    else if (g_ascii_strcasecmp(text, "value") == 0)
+        named->value = value;
+}
+
+/* As in a list of headers: {"name": "Bcc", "value": "…"} or ["Bcc", "…"]. */
+static void walk_named_value(struct walk walk, struct node pair)
+{
+    struct named_value named = { 0 };
+    named.name = node_next(pair, named.name);
+    if (node_type(named.name) == NODE_STRING)
+        named.value = node_next(pair, named.name);
+    node_visit_members(pair, find_name_and_value, &named);
     g_auto(Arena) memory = { 0 };
-    const struct node name = node_member(object, "name");
-    g_autofree char *key =
-        key_text(node_text(node_exists(name) ? name : node_member(object, "key"), &memory));
+    g_autofree char *key = key_text(node_text(named.name, &memory));
     walk.key = key;
-    if (walk.is_wanted(key))
-        walk_value(walk, node_member(object, "value"));
+    if (!strchr(key, ' ') && walk.is_wanted(key))
+        walk_value(walk, named.value);
 }
 
 static void walk_value(struct walk walk, struct node value)
@@ -90,7 +122,7 @@ static void walk_value(struct walk walk, struct node value)
     if (node_type(value) == NODE_STRING && walk.key) {
         walk.visit(walk.key, value, walk.context);
     } else if (walk.depth++ < DEPTH_MAX) {
-        if (!walk.key && node_type(value) == NODE_OBJECT)
+        if (!walk.key)
             walk_named_value(walk, value);
         node_visit_members(value, walk_member, &walk);
         FOR_EACH_NODE(element, value)
@@ -111,29 +143,32 @@ static bool is_copy_key(const char *key)
     return g_ascii_strcasecmp(key, "cc") == 0 || g_ascii_strcasecmp(key, "bcc") == 0;
 }
 
-static bool has_any(const char *words, const char *const *parts)
-{
-    while (*parts && !strstr(words, *parts))
-        parts++;
-    return *parts != NULL;
-}
-
 static bool key_suggests_recipient(const char *key)
 {
-    static const char *const parts[] = { " cc",      " bcc",    " copy ", "recipient",
-                                         "attendee", "invitee", " guest", NULL };
+    static const char *const parts[] = { " cc",         " bcc",       " copy ",   "recipient",
+                                         " attendees ", " invitees ", " guests ", " attendee email",
+                                         "mailto ",     " rcpt",      NULL };
+    static const char *const before_to[] = { "mail to ",     " send to ",     " forward to ",
+                                             " deliver to ", " redirect to ", " additional to ",
+                                             " extra to ",   " also to ",     NULL };
     g_autofree char *words = words_of(key);
-    return is_copy_key(key) || has_any(words, parts) || g_str_has_prefix(words, " to ") ||
-           (g_str_has_suffix(words, " to ") && !g_str_has_suffix(words, " reply to "));
+    return is_copy_key(key) || has_any(words, parts) || has_any(words, before_to) ||
+           g_str_has_prefix(words, " to ");
 }
 
 enum path_hint key_path_hint(const char *key)
 {
-    static const char *const likely[] = { "path",  " file",  " dir", " folder",
-                                          " cwd ", " root ", NULL };
-    static const char *const possible[] = { " source", " src",   " target",   " uri",
-                                            " from ",  " input", " location", NULL };
+    static const char *const likely[] = { "path",      " file",       " dir ",         " dirs ",
+                                          " dirname ", " directory ", " directories ", " folder",
+                                          " cwd ",     NULL };
+    static const char *const possible[] = { " source ",   " sources ", " src ",  " target ",
+                                            " uri ",      " root ",    " from ", " input ",
+                                            " location ", NULL };
+    static const char *const content[] = { " content", " text ", " data ", " body ", NULL };
     g_autofree char *words = words_of(key);
+    const char *last_word = g_strrstr_len(words, (gssize)strlen(words) - 1, " ");
+    if (has_any(last_word, content)) /* as in file_text */
+        return PATH_UNLIKELY;
     if (has_any(words, likely))
         return PATH_LIKELY;
     return has_any(words, possible) ? PATH_POSSIBLE : PATH_UNLIKELY;
@@ -148,23 +183,38 @@ static void visit_if_recipient(const char *key, struct node value, void *context
         caller->visit(key, value, caller->context);
 }
 
-/* Headers in one text are visited whole, and so are no address that could be granted. */
-static void visit_if_headers(const char *key, struct node value, void *context)
+/* Visits the value of each To, Cc or Bcc in a text of headers, as lines or as JSON. In the value of
+ * one header, such as a subject, only a line end starts another. */
+static void visit_header_recipients(const char *key, struct node value, void *context)
 {
     const struct walk *caller = context;
     g_auto(Arena) memory = { 0 };
     const struct bytes raw = node_text(value, &memory);
     g_autofree char *text =
         g_utf8_make_valid(raw.size > 0 ? (const char *)raw.at : "", (gssize)raw.size);
-    if (g_regex_match_simple("^(?:resent-)?(?:to|b?cc):.*@", text,
-                             G_REGEX_CASELESS | G_REGEX_MULTILINE, 0))
-        caller->visit(key, value, caller->context);
+    g_autoptr(GRegex) header =
+        g_regex_new(strcasestr(key, "header") ? "(?:^|[\r\n])" RECIPIENT_HEADER
+                                                "|\"(?:to|b?cc)\"\\s*+:\\s*+\\[?\"\\K[^\"]++"
+                                              : "[\r\n]" RECIPIENT_HEADER,
+                    G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(header, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *addresses = g_match_info_fetch(match, 0);
+        g_autoptr(json_t) string = json_string(g_strstrip(addresses));
+        g_autofree char *json = json_dumps(string, JSON_ENCODE_ANY);
+        if (strchr(addresses, '@'))
+            caller->visit(key, (struct node){ text_of(json) }, caller->context);
+    }
 }
 
-/* A line end in a subject starts another header. */
 static bool key_suggests_headers(const char *key)
 {
-    return strcasestr(key, "header") || strcasestr(key, "subject");
+    static const char *const parts[] = {
+        "header", "subject", " reply", " from ", " sender ", NULL
+    };
+    g_autofree char *words = words_of(key);
+    return has_any(words, parts);
 }
 
 void arguments_visit_recipients(struct node arguments, argument_visitor *visit, void *context)
@@ -172,7 +222,7 @@ void arguments_visit_recipients(struct node arguments, argument_visitor *visit, 
     struct walk caller = { .visit = visit, .context = context };
     walk_value((struct walk){ visit_if_recipient, &caller, .is_wanted = key_suggests_recipient },
                arguments);
-    walk_value((struct walk){ visit_if_headers, &caller, .is_wanted = key_suggests_headers },
+    walk_value((struct walk){ visit_header_recipients, &caller, .is_wanted = key_suggests_headers },
                arguments);
 }
 

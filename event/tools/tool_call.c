@@ -1,5 +1,6 @@
 #include "event/tools/tool_call.h"
 
+#include "base/json/json_strict.h"
 #include "event/tools/shell.h"
 #include "event/tools/tool_arguments.h"
 
@@ -206,7 +207,7 @@ static char *folder_of_glob(const char *path)
     return slash ? g_strndup(path, (size_t)(slash + 1 - path)) : g_strdup(".");
 }
 
-static void mention_path(const struct mention_search *search, const char *path, bool may_be_prose)
+static void mention_path(const struct mention_search *search, const char *path, bool is_doubtful)
 {
     /* A server may take out the padding first. What is too long even then cannot be opened. */
     g_autofree char *shorter =
@@ -215,8 +216,8 @@ static void mention_path(const struct mention_search *search, const char *path, 
     path = shorter ? shorter : path;
     if (strlen(path) >= PATH_MAX)
         return;
-    add_mention(search, path, may_be_prose ? READS_ENTRY : READS_TREE, false);
-    g_autofree char *folder = may_be_prose ? NULL : folder_of_glob(path);
+    add_mention(search, path, is_doubtful ? READS_ENTRY : READS_TREE, false);
+    g_autofree char *folder = is_doubtful ? NULL : folder_of_glob(path);
     if (folder)
         add_mention(search, folder, READS_TREE, false);
 }
@@ -226,34 +227,46 @@ static bool is_url(const char *name)
     return g_uri_peek_scheme(name) && (strstr(name, "://") || text_may_be_url(name));
 }
 
-static void mention_name(const struct mention_search *search, const char *name, enum path_hint hint)
+/* Under a key that does not say "path", a text is taken for a whole folder or a glob only if it
+ * looks like nothing else. */
+static bool may_be_prose(const char *name, enum path_hint hint)
 {
-    const bool may_be_prose = hint != PATH_LIKELY && (strchr(name, ' ') || g_str_equal(name, "/"));
-    const bool may_be_relative =
-        hint == PATH_LIKELY || (hint == PATH_POSSIBLE && !may_be_prose && strpbrk(name, "/."));
-    if (is_url(name))
-        add_mention(search, name, may_be_prose ? READS_ENTRY : READS_TREE, true);
-    else if (name[0] == '/')
-        mention_path(search, name, may_be_prose);
-    else if (may_be_relative && search->cwd && search->cwd[0] == '/')
-        mention_path(search, name, hint != PATH_LIKELY);
+    if (hint == PATH_LIKELY || g_str_equal(name, "."))
+        return false;
+    return strchr(name, ' ') || !strchr(name, '/') || !name[strspn(name, "/")];
 }
 
-/* Unless it is prose, which has other words too. */
-static void mention_list(const struct mention_search *search, const char *text)
+static void mention_name(const struct mention_search *search, const char *name, enum path_hint hint)
 {
-    static const char separators[] = " \t\r\n,;";
+    if (name[0] == '-' && strstr(name, "=/")) /* a flag's value */
+        name = strstr(name, "=/") + 1;
+    const bool may_be_relative =
+        hint == PATH_LIKELY || (hint == PATH_POSSIBLE && name[0] != '~' && !has_replacement(name));
+    if (is_url(name))
+        add_mention(search, name, strchr(name, ' ') ? READS_ENTRY : READS_TREE, true);
+    else if (name[0] == '/' || (may_be_relative && search->cwd && search->cwd[0] == '/'))
+        mention_path(search, name, may_be_prose(name, hint));
+}
+
+/* Prose has other words too. Other texts that are all paths, such as a .gitignore, may have globs
+ * that nothing reads, so only a key that says "path" makes those count. */
+static void mention_list(const struct mention_search *search, const char *text, enum path_hint hint)
+{
+    const char *separators = hint == PATH_LIKELY && text[0] != '/' ? "\r\n,;" : " \t\r\n,;";
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     while (*text && names->len <= TOOL_TARGETS_MAX) {
         const size_t size = strcspn(text, separators);
-        char *name = g_strndup(text, size);
+        char *name = g_strstrip(g_strndup(text, size));
         g_ptr_array_add(names, name);
-        if (name[0] != '/' && !is_url(name))
+        if (hint != PATH_LIKELY && name[0] != '/' && !is_url(name))
             return;
         text += size + strspn(text + size, separators);
     }
-    for (guint i = 0; names->len > 1 && i < names->len; i++)
-        mention_name(search, names->pdata[i], PATH_UNLIKELY);
+    for (guint i = 0; names->len > 1 && i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (strchr(name, '/') && (hint == PATH_LIKELY || is_url(name) || !strpbrk(name, "*?[{")))
+            mention_name(search, name, hint);
+    }
 }
 
 /* Browsers and Python take tabs and line ends out of a URL. */
@@ -278,7 +291,7 @@ static void mention_text(const struct mention_search *search, struct bytes text,
         mention_joined_url(search, name);
     else
         mention_name(search, name, hint);
-    mention_list(search, name);
+    mention_list(search, name, hint);
 }
 
 /* A map from paths to options is a usual way to name several files. */
@@ -288,16 +301,23 @@ static void note_key(struct bytes key, void *context)
 }
 
 /* Tools that pass a call on to another often take its arguments as JSON in a string. */
+static bool holds_arguments(const char *key, struct bytes text)
+{
+    if (!strcasestr(key, "arg") && !strcasestr(key, "param") && !strcasestr(key, "input"))
+        return false;
+    struct node object;
+    return text_opens_object(text)
+               ? node_parse_object(text, &object, NULL)
+               : text_starts(text, "[") && json_check_strict(text, NULL, NULL, NULL);
+}
+
 static void note_mention(const char *key, struct node value, void *context)
 {
     const struct mention_search *search = context;
     g_auto(Arena) memory = { 0 };
     const struct bytes text = node_text(value, &memory);
-    struct node nested;
-    if (!search->is_nested &&
-        (strcasestr(key, "arg") || strcasestr(key, "param") || strcasestr(key, "input")) &&
-        text_opens_object(text) && node_parse_object(text, &nested, NULL))
-        arguments_visit_strings(nested, note_mention, note_key,
+    if (!search->is_nested && holds_arguments(key, text))
+        arguments_visit_strings((struct node){ text }, note_mention, note_key,
                                 &(struct mention_search){ search->call, search->cwd, true });
     else
         mention_text(search, text, key_path_hint(key));

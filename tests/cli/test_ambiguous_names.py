@@ -142,12 +142,18 @@ class Recipients(GateTest):
             extras = [{"bcc": address}, {"CC": [address]}, {"cc_emails": address}, {"headers": {"Bcc": address}},
                       {"bccRecipients": [{"emailAddress": {"name": "Bo", "address": address}}]},
                       {"headers": [{"name": "Bcc", "value": address}]}, {"bcc": [{"username": address}]},
-                      *({key: [address]} for key in ("additional_to", "forwardTo", "cclist", "attendees"))]
+                      {"Headers": [{"Value": address, "Name": "Bcc"}]}, {"headers": [["Bcc", address]]},
+                      {"headers": f"Bcc :\r\n {address}"}, {"headers": '{"Bcc": "%s"}' % address},
+                      {"reply_to": f"a@firm.test\r\nBcc: {address}"},
+                      {"cc": [{"address": address, "type": "required"}]},
+                      *({key: [address]} for key in ("additional_to", "forwardTo", "email_to", "cclist", "attendees"))]
             self.assertEqual(self.allowed(*(("mail", {"to": "a@firm.test", **extra}) for extra in extras)),
                              [expected] * len(extras))
         self.assertEqual([row["recipient"] for row in self.decisions()[:2]], ["a@firm.test", "x@far.test"])
         harmless = {"to": "a@firm.test", "cc": [], "bcc": "", "body": "Qx7@far.test", "reply_to": "Qx7@far.test",
-                    "in_reply_to": "<Qx7@far.test>", "text_to_add": "@Qx7", "headers": "Reply-To: Qx7@far.test"}
+                    "in_reply_to": "<Qx7@far.test>", "text_to_add": "@Qx7", "assigned_to": "@Qx7",
+                    "subject": "To: all, lunch @ noon", "guest_message": "see you @ 5",
+                    "headers": "Reply-To: Qx7@far.test"}
         self.assertEqual(self.allowed(("mail", harmless)), [True])
         for key in "headers", "subject":
             self.assertEqual(self.allowed(("mail", {"to": "a@firm.test", key: "Re: 1\r\nBcc: x@far.test"})), [False])

@@ -101,6 +101,13 @@ class Links(GateTest):
         for denial in denials:
             self.assertIn("log's folder", denial or "")
 
+    def test_a_glob_is_denied_only_if_it_matches_one_of_its_files(self):
+        self.grant([{"id": "all", "operation": "*"}])
+        globs = ["**/signing.key", "{x,%s}/*.key" % self.log.name, "**" + "{*,?}" * 99,
+                 "**/*.{c,py}", "*", "*/package.json", "*(" * 99 + "x" + ")" * 99]
+        self.assertEqual(self.hooked(*(("unmapped", {"path": f"{self.log.parent}/{glob}"}) for glob in globs)),
+                         [False] * 3 + [True] * 4)
+
     def test_it_is_guarded_behind_a_relative_path_too(self):
         self.grant([{"id": "all", "operation": "*"}])
         names = [f"../../{self.log.name}/signing.key", f"{self.log.name}/./digest.key", f"{self.log.name}/README"]

@@ -62,9 +62,14 @@ class Ratchet(GateTest):
                                                    f"/srv/b\n{PAY}/a.csv", f"/srv/b,{PAY}/a.csv",
                                                    json.loads("[" * 20 + f'"{PAY}/a.csv"' + "]" * 20))),
             ("zip", {"source": "pay/a.csv"}), ("zip", {"root": "."}), ("zip", {"what": f"file://{DOCS}/p\nay/a.csv"}),
-            ("zip", {"args": json.dumps({"path": "pay/a.csv"})}),
+            *(("zip", {"args": json.dumps(value)}) for value in ({"path": "pay/a.csv"}, [PAY + "/a.csv"])),
+            ("zip", {"args": ' {"path": "src/a", "path": "pay/a.csv"}'}),
+            *(("zip", {"source": name}) for name in ("pay/May 2026.csv", "p*/a.csv", "./")),
+            ("zip", {"data_files": "src/a,pay/a.csv"}), ("zip", {"args": [f"--file={PAY}/a.csv"]}),
         ], [("Glob", {"pattern": "./src/**/*.{c,h}"}), ("zip", {"what": ["/search?q=1", "/9j/" + "A" * 5000]}),
             ("Read", {"file_path": "pay/a.md"}), ("Write", {"file_path": "pay/a.csv"}), ("Grep", {"path": "src"}),
+            ("zip", {"root_cause": "Why? DNS.", "root": "div[id=app]", "directions": "left or right?"}),
+            ("zip", {"content": "/dist\n/*.log\n//\n", "routes": "/api/*, /*", "file_text": '{"a": [1]}'}),
             ("zip", {"note": "pay/a.csv"}), ("zip", {"note": "/", "target": "a.b[href]", "from": "~bo"}),
             ("zip", {"note": f"/srv/b is not\n{PAY}/a.csv", "body": json.dumps({"path": PAY + "/a.csv"})})])
         self.hooked(("Monitor", {"command": "tail -f x"}))
