@@ -175,7 +175,7 @@ static void read_login_with_brackets(struct scan *scan, size_t colon, size_t mar
     const struct bytes password = scan_slice(scan, colon, mark);
     if (password.size > PASSWORD_MAX_BYTES || !scan_spend(scan, colon, password.size / 4))
         return;
-    const bool is_generated = has_one_of(password, G_CSET_DIGITS) &&
+    const bool is_generated = has_one_of(password, G_CSET_DIGITS "!#$%&*+=?^~()[]{}") &&
                               has_one_of(password, G_CSET_A_2_Z) &&
                               has_one_of(password, G_CSET_a_2_z);
     struct range match;

@@ -119,11 +119,27 @@ static enum secrecy after_tight_colon(struct scan *scan, const struct pair *pair
                : doubted(pair->name.secrecy);
 }
 
+static bool is_variable(const struct scan *scan, const struct pair *pair)
+{
+    return text_has_only(scan_slice(scan, pair->start, pair->end), G_CSET_A_2_Z G_CSET_DIGITS "_");
+}
+
+/* Windows, csh and fish set a variable with a space in place of the equals sign. */
+static bool is_being_set(const struct scan *scan, const struct pair *pair)
+{
+    static const char *const commands[] = { "setx ",   "setx /m ", "setenv ",
+                                            "set -x ", "set -gx ", "set -ux " };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (scan_has(scan, pair->start - strlen(commands[i]), commands[i]))
+            return true;
+    return false;
+}
+
 static enum secrecy after_doubtful_joint(const struct scan *scan, const struct pair *pair,
                                          size_t value)
 {
     const struct bytes name = scan_slice(scan, pair->start, pair->end);
-    if (is_flag(scan, pair))
+    if (is_flag(scan, pair) || is_being_set(scan, pair))
         return pair->name.secrecy;
     if (text_is_one_of(name, "requirepass masterauth rootpw bindpw"))
         return SECRET_PASSWORD;
@@ -131,6 +147,10 @@ static enum secrecy after_doubtful_joint(const struct scan *scan, const struct p
     if (pair->name.is_inside || is_in_path(scan, pair) ||
         text_is_one_of(name, "passwd pwd pass sshpass htpasswd smbpasswd gpasswd chpasswd"))
         return SECRET_NEVER;
+    /* ENV API_KEY VALUE and "config set API_KEY VALUE", but also "set API_KEY first". */
+    if (is_variable(scan, pair) &&
+        (scan_has(scan, pair->start - 4, "env ") || scan_has(scan, pair->start - 4, "set ")))
+        return MIN(pair->name.secrecy, SECRET_UNLESS_WORD);
     const bool is_sql = text_is_one_of(name, "PASSWORD password") && scan_at(scan, value) == '\'' &&
                         scan->text[pair->end] == ' ';
     return is_sql ? SECRET_PASSWORD : doubted(pair->name.secrecy);
@@ -224,10 +244,9 @@ static size_t end_past_ampersands(struct scan *scan, const struct pair *pair, si
 {
     struct range match;
     if (pair->name.secrecy != SECRET_PASSWORD || scan_at(scan, end) != '&' ||
-        char_in(scan_at(scan, pair->start - 1), "?&;") ||
-        !text_has_only(scan_slice(scan, pair->start, pair->end), G_CSET_A_2_Z G_CSET_DIGITS "_"))
+        char_in(scan_at(scan, pair->start - 1), "?&;") || !is_variable(scan, pair))
         return end;
-    while (scan->budget > 0 && scan_match(scan, "&(?![A-Z][A-Z_]{1,64}+=)\\w", end, &match))
+    while (scan->budget > 0 && scan_match(scan, "&(?![A-Z][A-Z_]{3,64}+=)\\w", end, &match))
         end = scan_value(scan, match.end - 1, VALUE_WORD).end;
     return end;
 }

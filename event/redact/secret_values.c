@@ -169,6 +169,26 @@ static struct range quoted_value(struct scan *scan, size_t at)
     return (struct range){ at + 1, quoted_end(scan, at + 1, quote), RANGE_SECRET };
 }
 
+/* ODBC quotes with braces. Other drivers take them for part of the password. */
+static struct range braced_value(struct scan *scan, size_t at)
+{
+    const size_t closer = closer_after(scan, at + 1, '}');
+    const size_t end = closer < scan->size ? line_end(scan, closer + 1, VALUE_SEMICOLON) : closer;
+    const char next = scan_at(scan, closer + 1);
+    return next == ';' || is_blank(next) || end == closer + 1
+               ? (struct range){ at + 1, closer, RANGE_SECRET }
+               : (struct range){ at, end, RANGE_SECRET };
+}
+
+/* An object, a list or a template's {{name}}. A password may start with brackets too. */
+static bool opens_structure(struct scan *scan, size_t at)
+{
+    static const char opening[] =
+        "[{[](?:[\\s\"]|\\z|\\{(?:[\\s\"'\\\\}]|[^\\n]{0,256}?\\}\\}))|\\[\\{\\w{1,64}+[:=]";
+    struct range match;
+    return char_in(scan_at(scan, at), "{[") && scan_match(scan, opening, at, &match);
+}
+
 static struct range read_value(struct scan *scan, size_t at, enum value_extent extent)
 {
     const char first = scan_at(scan, at);
@@ -179,12 +199,11 @@ static struct range read_value(struct scan *scan, size_t at, enum value_extent e
     if (is_quote(second) && char_in(first, "bruNE$@") && !quote_ends_word(scan, at + 1))
         return quoted_value(scan, at + 1);
     /* An escaped quote is read once it is decoded. A structure's members have their own names. */
-    if ((first == '\\' && (is_quote(second) || second == '\\')) ||
-        (char_in(first, "{[") && (is_blank(second) || second == '"' || second == '{')) ||
+    if ((first == '\\' && (is_quote(second) || second == '\\')) || opens_structure(scan, at) ||
         (first == '$' && second == '(' && char_in(scan_at(scan, scan_name_end(scan, at + 2)), " ")))
         return value;
     if (first == '{' && extent == VALUE_SEMICOLON)
-        return (struct range){ at + 1, closer_after(scan, at + 1, '}'), RANGE_SECRET };
+        return braced_value(scan, at);
     value.end = extent == VALUE_WORD ? word_end(scan, at) : line_end(scan, at, extent);
     return value;
 }
