@@ -259,12 +259,8 @@ static void add_gap(struct batch *batch, enum component component, const struct 
 /* What was asked for may be among the pruned records, which a restore must then not bring back. */
 static bool record_empty_erasure(struct erasure *erasure, struct store *store, GError **error)
 {
-    struct event record;
-    event_init_log(&record, KIND_LOG_ERASE);
-    event_set_number(&record, FIELD_RECORDS, 0);
-    json_object_set_new(erasure->facts, "spans", json_array());
     g_autoptr(Batch) batch = batch_new();
-    batch_add_with_document(batch, &record, erasure->facts);
+    record_ranges_write_none(KIND_LOG_ERASE, erasure->facts, batch);
     if (!store_append(store, &batch, 1, error))
         return false;
     erasure->record = (int64_t)batch_index(batch, 0);

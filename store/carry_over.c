@@ -369,10 +369,7 @@ static bool repeat_erasure_notes(struct store *store, const GArray *records, GEr
             json_array_size(json_object_get(record->document, "spans")) > 0)
             continue;
         json_object_set_new(record->document, "carried_over", json_true());
-        struct event note;
-        event_init_log(&note, KIND_LOG_ERASE);
-        event_set_number(&note, FIELD_RECORDS, 0);
-        batch_add_with_document(batch, &note, record->document);
+        record_ranges_write_none(KIND_LOG_ERASE, record->document, batch);
     }
     return batch_count(batch) == 0 || store_append(store, &batch, 1, error);
 }

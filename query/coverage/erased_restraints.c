@@ -120,12 +120,8 @@ size_t erased_restraints_count(const json_t *restraints)
 
 void erased_restraints_describe(const json_t *restraints, json_t *facts, struct batch *batch)
 {
-    struct event record;
-    event_init_log(&record, KIND_LOG_ERASE);
-    event_set_number(&record, FIELD_RECORDS, 0);
     g_autoptr(json_t) document = json_copy(facts);
     json_object_del(document, "tasks");
-    json_object_set_new(document, "spans", json_array());
     for (enum restraint lost = 0; lost < RESTRAINT_COUNT; lost++) {
         const json_t *digests = json_object_get(restraints, restraint_table[lost].name);
         for (size_t next = 0; next < json_array_size(digests);) {
@@ -135,7 +131,7 @@ void erased_restraints_describe(const json_t *restraints, json_t *facts, struct 
                 json_array_append(some, json_array_get(digests, next++));
             json_object_set_new(document, "restraints",
                                 json_pack("{so}", restraint_table[lost].name, some));
-            batch_add_with_document(batch, &record, document);
+            record_ranges_write_none(KIND_LOG_ERASE, document, batch);
         }
     }
 }

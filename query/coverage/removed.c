@@ -107,12 +107,9 @@ struct batch *removed_describe(enum kind kind, const GArray *ranges,
     if (tasks->list->len > 0)
         json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, 0));
     record_ranges_write(ranges, &record, facts, batch);
-
-    event_set_number(&record, FIELD_RECORDS, 0);
-    json_object_set_new(facts, "spans", json_array());
     for (guint i = REMOVED_TASKS_PER_RECORD; i < tasks->list->len; i += REMOVED_TASKS_PER_RECORD) {
         json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, i));
-        batch_add_with_document(batch, &record, facts);
+        record_ranges_write_none(kind, facts, batch);
     }
     return batch;
 }

@@ -53,6 +53,16 @@ void record_ranges_write(const GArray *ranges, const struct event *record, json_
     }
 }
 
+void record_ranges_write_none(enum kind kind, json_t *facts, struct batch *batch)
+{
+    struct event record;
+    event_init_log(&record, kind);
+    event_set_number(&record, FIELD_RECORDS, 0);
+    g_autoptr(json_t) document = json_copy(facts);
+    json_object_set_new(document, "spans", json_array());
+    batch_add_with_document(batch, &record, document);
+}
+
 bool record_ranges_read(const struct event *record, GArray *ranges)
 {
     const char *text = event_text(record, FIELD_DOCUMENT);

@@ -18,5 +18,8 @@ uint64_t record_ranges_total(const GArray *ranges);
 void record_ranges_write(const GArray *ranges, const struct event *record, json_t *facts,
                          struct batch *batch);
 
+/* Adds a log.prune or log.erase record that lists no ranges, and only tells its `facts`. */
+void record_ranges_write_none(enum kind kind, json_t *facts, struct batch *batch);
+
 /* Appends the ranges that a record lists. False if its document is malformed. */
 MUST_CHECK bool record_ranges_read(const struct event *record, GArray *ranges);
