@@ -173,11 +173,12 @@ static struct range quoted_value(struct scan *scan, size_t at)
 static struct range braced_value(struct scan *scan, size_t at)
 {
     const size_t closer = closer_after(scan, at + 1, '}');
-    const size_t end = closer < scan->size ? line_end(scan, closer + 1, VALUE_SEMICOLON) : closer;
+    const struct range inside = { at + 1, closer, RANGE_SECRET };
     const char next = scan_at(scan, closer + 1);
-    return next == ';' || is_blank(next) || end == closer + 1
-               ? (struct range){ at + 1, closer, RANGE_SECRET }
-               : (struct range){ at, end, RANGE_SECRET };
+    if (next == ';' || is_blank(next))
+        return inside;
+    const size_t end = line_end(scan, closer + 1, VALUE_SEMICOLON);
+    return end == closer + 1 ? inside : (struct range){ at, end, RANGE_SECRET };
 }
 
 /* An object, a list or a template's {{name}}. A password may start with brackets too. */

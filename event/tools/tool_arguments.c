@@ -190,8 +190,9 @@ static void visit_header_recipients(const char *key, struct node value, void *co
     const struct walk *caller = context;
     g_auto(Arena) memory = { 0 };
     const struct bytes raw = node_text(value, &memory);
-    g_autofree char *text =
-        g_utf8_make_valid(raw.size > 0 ? (const char *)raw.at : "", (gssize)raw.size);
+    if (!text_find(raw, "@"))
+        return;
+    g_autofree char *text = g_utf8_make_valid((const char *)raw.at, (gssize)raw.size);
     g_autoptr(GRegex) header =
         g_regex_new(strcasestr(key, "header") ? "(?:^|[\r\n])" RECIPIENT_HEADER
                                                 "|\"(?:to|b?cc)\"\\s*+:\\s*+\\[?\"\\K[^\"]++"
