@@ -70,6 +70,7 @@ void snapshot_start_verifying(struct snapshot *snapshot)
     snapshot->pins =
         g_malloc0(sizeof(struct pins) + snapshot->view.head.blocks * sizeof(struct pin));
     g_mutex_init(&snapshot->pins->lock);
+    snapshot_use_private_catalog(snapshot);
 }
 
 void snapshot_use_private_catalog(struct snapshot *snapshot)
@@ -79,7 +80,7 @@ void snapshot_use_private_catalog(struct snapshot *snapshot)
 
 bool snapshot_has_private_catalog(const struct snapshot *snapshot)
 {
-    return snapshot->has_private_catalog || snapshot_is_verifying(snapshot);
+    return snapshot->has_private_catalog;
 }
 
 bool snapshot_is_verifying(const struct snapshot *snapshot)
