@@ -26,9 +26,7 @@ const GPtrArray *subject_digests(const struct subject *subject);
 enum mention {
     MENTION_NONE,
     MENTION_PARTIAL, /* only inside a longer name, as "ann" is in "joanna" and "jo-ann" */
-    MENTION_UNCLEAR, /* perhaps in another's name, as in "Jo Ann" or "/ann.lee": held, but not
-                      * erased
-                      */
+    MENTION_UNCLEAR, /* perhaps in another's, as in "Jo Ann" or "/ann.lee": held, but not erased */
     MENTION_WHOLE,
 };
 

@@ -34,8 +34,7 @@ const char *name_unescape_fully(const char *text, GString *scratch);
 /* The name is valid only during the call. */
 typedef void name_visitor(const char *name, void *context);
 
-/* Visits each run of up to NAME_WORDS_MAX words that could be a whole name, or start a file's name.
- */
+/* Visits each run of up to NAME_WORDS_MAX words that may be a whole name or start a file's. */
 void names_visit(const char *text, name_visitor *visit, void *context);
 
 /* The longest run that names_visit() gives from a name's first word on, and so finds wherever the
