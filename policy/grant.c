@@ -66,9 +66,14 @@ static enum match match_indirectly(const struct location *pattern, const struct 
     return MAX(folder, server);
 }
 
+static bool sets_no_limit(const struct pattern_list *list, const struct location *location)
+{
+    return list->count == 0 || (list->is_optional && !location->path.text);
+}
+
 static enum match match_resource(const struct pattern_list *list, const struct request *request)
 {
-    enum match best = list->count == 0 ? MATCH_YES : MATCH_NO;
+    enum match best = sets_no_limit(list, &request->resource) ? MATCH_YES : MATCH_NO;
     for (size_t i = 0; i < list->count && best != MATCH_YES; i++) {
         const enum match direct = pattern_match(&list->patterns[i], &request->resource);
         const enum match found =
@@ -87,7 +92,7 @@ enum match grant_covers_directly(const struct grant *grant, const struct request
         return MATCH_NO;
     const enum match resource = match_resource(&grant->resources, request);
     const enum match recipient =
-        grant->recipients.count == 0
+        sets_no_limit(&grant->recipients, &request->recipient)
             ? MATCH_YES
             : patterns_cover_recipient(&grant->recipients, &request->recipient);
     return MIN(operation, MIN(resource, recipient));
@@ -141,7 +146,9 @@ static bool same_value(const struct grant *left, const struct grant *right, cons
 bool grants_are_equivalent(const struct grant *left, const struct grant *right)
 {
     return left->effects == right->effects && same_value(left, right, "operation") &&
-           same_value(left, right, "resources") && same_value(left, right, "recipients");
+           same_value(left, right, "resources") && same_value(left, right, "recipients") &&
+           left->resources.is_optional == right->resources.is_optional &&
+           left->recipients.is_optional == right->recipients.is_optional;
 }
 
 static bool pattern_lists_may_overlap(const struct pattern_list *left,
@@ -151,7 +158,7 @@ static bool pattern_lists_may_overlap(const struct pattern_list *left,
         for (size_t r = 0; r < right->count; r++)
             if (patterns_may_overlap(&left->patterns[l], &right->patterns[r]))
                 return true;
-    return left->count == 0 || right->count == 0;
+    return left->count == 0 || right->count == 0 || (left->is_optional && right->is_optional);
 }
 
 bool grants_may_overlap(const struct grant *left, const struct grant *right)

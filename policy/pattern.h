@@ -10,6 +10,7 @@
 struct pattern_list {
     struct location *patterns;
     size_t count;
+    bool is_optional; /* it also matches an event without that field */
 };
 
 /* Normalises a pattern as the log's URLs are. Its strings live in the arena. Fails with

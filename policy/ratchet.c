@@ -24,7 +24,8 @@ static bool names_file_reader(const struct grant *grant)
 
 static bool may_read_source(const struct grant *grant, struct request request, enum reading reading)
 {
-    if (!(grant->effects & EFFECT_BIT(EFFECT_READ)) || grant->recipients.count > 0)
+    if (!(grant->effects & EFFECT_BIT(EFFECT_READ)) ||
+        (grant->recipients.count > 0 && !grant->recipients.is_optional))
         return false;
     for (size_t i = 0; i < grant->resources.count; i++)
         if (pattern_may_reach(&grant->resources.patterns[i], &request.resource,

@@ -25,6 +25,7 @@ static bool read_patterns(const json_t *grant, const char *key, struct arena *ar
 {
     const json_t *texts = json_object_get(grant, key);
     list->count = json_array_size(texts);
+    list->is_optional = json_has_text(json_object_get(grant, "optional"), key);
     list->patterns = arena_new(arena, struct location, list->count);
     for (size_t i = 0; i < list->count; i++)
         if (!pattern_compile(json_string_value(json_array_get(texts, i)), arena, &list->patterns[i],

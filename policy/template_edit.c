@@ -12,6 +12,13 @@ static bool is_text(const json_t *value, const char *text)
     return g_strcmp0(json_string_value(value), text) == 0;
 }
 
+static void remove_text(json_t *array, const char *text)
+{
+    for (size_t i = json_array_size(array); i-- > 0;)
+        if (is_text(json_array_get(array, i), text))
+            json_array_remove(array, i);
+}
+
 /* Returns whether the rule still has a trigger and a target. */
 static bool remove_grant_from_rule(json_t *rule, const char *id)
 {
@@ -19,10 +26,19 @@ static bool remove_grant_from_rule(json_t *rule, const char *id)
     if (is_text(json_object_get(when, "grant"), id))
         json_object_del(when, "grant");
     json_t *remove = json_object_get(rule, "remove");
-    for (size_t i = json_array_size(remove); i-- > 0;)
-        if (is_text(json_array_get(remove, i), id))
-            json_array_remove(remove, i);
+    remove_text(remove, id);
     return json_object_size(when) > 0 && json_array_size(remove) > 0;
+}
+
+/* The grant must be among them. */
+static size_t position_of(const json_t *grants, const char *id)
+{
+    size_t position = json_array_size(grants);
+    while (position > 0 &&
+           !is_text(json_object_get(json_array_get(grants, position - 1), "id"), id))
+        position--;
+    g_assert(position > 0);
+    return position - 1;
 }
 
 void revision_revoke(json_t *revision, const char *id)
@@ -32,18 +48,14 @@ void revision_revoke(json_t *revision, const char *id)
         if (!remove_grant_from_rule(json_array_get(rules, i), id))
             json_array_remove(rules, i);
     json_t *grants = json_object_get(revision, "grants");
-    for (size_t i = json_array_size(grants); i-- > 0;)
-        if (is_text(json_object_get(json_array_get(grants, i), "id"), id))
-            json_array_remove(grants, i);
+    json_array_remove(grants, position_of(grants, id));
 }
 
 void revision_replace_grant(json_t *revision, const json_t *grant)
 {
     json_t *grants = json_object_get(revision, "grants");
-    for (size_t i = 0; i < json_array_size(grants); i++)
-        if (json_equal(json_object_get(json_array_get(grants, i), "id"),
-                       json_object_get(grant, "id")))
-            json_array_set_new(grants, i, json_deep_copy(grant));
+    json_array_set_new(grants, position_of(grants, json_text_at(grant, "id")),
+                       json_deep_copy(grant));
 }
 
 void revision_add_grant(json_t *revision, const json_t *grant)
@@ -54,4 +66,30 @@ void revision_add_grant(json_t *revision, const json_t *grant)
     for (size_t i = 0; i < json_array_size(rules); i++)
         json_array_append(json_object_get(json_array_get(rules, i), "remove"),
                           json_object_get(copy, "id"));
+}
+
+void revision_set_approval(json_t *revision, const char *id, bool is_required)
+{
+    const json_t *grants = json_object_get(revision, "grants");
+    json_t *grant = json_array_get(grants, position_of(grants, id));
+    if (is_required)
+        json_object_set_new(grant, "approval", json_true());
+    else
+        json_object_del(grant, "approval");
+}
+
+void grant_set_optional(json_t *grant, const char *list, bool is_optional)
+{
+    const json_t *old = json_object_get(grant, "optional");
+    if (json_has_text(old, list) == is_optional)
+        return;
+    g_autoptr(json_t) lists = old ? json_deep_copy(old) : json_array();
+    if (is_optional)
+        json_array_append_new(lists, json_string(list));
+    else
+        remove_text(lists, list);
+    if (json_array_size(lists) > 0)
+        json_object_set(grant, "optional", lists);
+    else
+        json_object_del(grant, "optional");
 }

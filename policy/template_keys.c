@@ -9,6 +9,7 @@ enum shape {
     SHAPE_FLAG,
     SHAPE_FLAG_OR_TEXT,
     SHAPE_EFFECT,
+    SHAPE_LIST_NAME,
     SHAPE_OBJECT,
 };
 
@@ -36,6 +37,8 @@ struct key {
       .count = ONE_OR_MORE },                                                                     \
     { "recipients", "Patterns for the recipient; any if absent", .shape = SHAPE_TEXT,             \
       .count = ONE_OR_MORE },                                                                     \
+    { "optional", "The lists that also match an event without that field",                        \
+      .shape = SHAPE_LIST_NAME, .count = ANY_NUMBER },                                            \
     { "approval", "Each use needs a person's approval", .shape = SHAPE_FLAG },                    \
     { "private", "Its hosts may resolve to private addresses", .shape = SHAPE_FLAG }
 /* clang-format on */
@@ -119,6 +122,13 @@ static bool check_effect(const json_t *value, GError **error)
                 known->str, hint);
 }
 
+static bool check_list_name(const json_t *value, GError **error)
+{
+    const char *name = json_string_value(value);
+    return g_strcmp0(name, "resources") == 0 || g_strcmp0(name, "recipients") == 0 ||
+           fail(error, ERROR_INPUT, "must be \"resources\" or \"recipients\"");
+}
+
 static const struct key *find_key(const struct key *keys, const char *name, GError **error)
 {
     struct suggestion suggestion = { .typed = name };
@@ -171,6 +181,8 @@ static bool check_one(const struct key *key, json_t *value, GString *path, GErro
         return json_is_boolean(value) || check_text(value, error);
     case SHAPE_EFFECT:
         return check_effect(value, error);
+    case SHAPE_LIST_NAME:
+        return check_list_name(value, error);
     case SHAPE_OBJECT:
         return check_object(key->keys, value, path, error);
     }
@@ -244,6 +256,8 @@ static json_t *shape_schema(const struct key *key)
                          TEMPLATE_TEXT_MAX_BYTES);
     case SHAPE_EFFECT:
         return effect_schema();
+    case SHAPE_LIST_NAME:
+        return json_pack("{s[ss]}", "enum", "resources", "recipients");
     case SHAPE_OBJECT:
         return object_schema(key->keys);
     }

@@ -36,7 +36,7 @@ static char *recipient_pattern_for(const char *text)
     g_autofree char *pattern = draft_pattern_for(text);
     struct location compiled = location_of(pattern);
     const struct location recipient = location_of(text);
-    return pattern && patterns_cover_recipient(&(struct pattern_list){ &compiled, 1 },
+    return pattern && patterns_cover_recipient(&(struct pattern_list){ &compiled, 1, false },
                                                &recipient) == MATCH_YES
                ? g_steal_pointer(&pattern)
                : NULL;

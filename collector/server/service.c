@@ -4,7 +4,6 @@
 #include "collector/server/remote_queries.h"
 #include "collector/server/routes.h"
 #include "collector/server/workers.h"
-#include "review/usage/denials.h"
 
 #include <event2/event.h>
 #include <event2/thread.h>

@@ -204,6 +204,7 @@ static struct audit_context start_rule(struct audit *audit, guint rule)
     arena_reset(&audit->scratch);
     return (struct audit_context){
         .history = audit->history,
+        .registry = audit->registry,
         .skew = audit->options->skew,
         .wanted = FINDING_FIELDS | filter_fields(audit->options->filter),
         .arena = &audit->scratch,

@@ -12,6 +12,7 @@ struct audit_context {
     const struct run *run; /* NULL in `check_all`; its id is NULL for records without a task */
     const struct task_state *task; /* of that run */
     struct history *history;
+    const struct registry *registry;
     int64_t skew;        /* how far the clocks of two sources may differ, in microseconds */
     field_set wanted;    /* what `check_all` must read of the records that it cites */
     struct arena *arena; /* scratch memory */

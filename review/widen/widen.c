@@ -22,6 +22,7 @@
  * Later a proposal can still be withheld as `rejected`, if a person rejected it (review/decide/),
  * or as `likely-needed`, if replaying it breaks a run (review_context_replay()). */
 #include "base/hash_table.h"
+#include "policy/template_edit.h"
 #include "review/review_internal.h"
 #include "review/widen/widening_scope.h"
 
@@ -57,6 +58,8 @@ static void set_targets(json_t *grant, const struct grant *eligible, const char 
 {
     if (scope->is_pattern) {
         inherit(grant, eligible, key);
+        if (json_has_text(json_object_get(eligible->document, "optional"), key))
+            grant_set_optional(grant, key, true);
         return;
     }
     g_autoptr(GPtrArray) texts = string_map_sorted_keys(scope->listed);

@@ -1,6 +1,7 @@
 """The audit rules about a task's life, its requests and its evidence."""
 
 import random
+import time
 import unittest
 
 from harness import ROOT, LogTest, event
@@ -118,6 +119,28 @@ class AuditTasks(LogTest):
         self.aalog("audit", "--check", "principal-changed", status=1)
         (self.log / "aliases").write_text("alice\n  uid-7\n")
         self.aalog("audit", "--check", "principal-changed")
+
+    def test_superseded_template(self):
+        newer = {**TEMPLATE, "version": 2, "grants": [{"id": "all", "operation": "read"}]}
+        self.aalog("template", "add", self.write("1.json", TEMPLATE), self.write("2.json", newer))
+        now = int(time.time()) - EPOCH
+        stories = {"stale": (900, 1, "purge"), "harmless": (900, 1, "read"), "in-time": (200, 1, "purge"),
+                   "earlier": (-900, 1, "purge"), "current": (900, 2, "purge")}
+        self.ingest([item for task, (after, version, operation) in stories.items() for item in (
+            start(now + after, task=task, template="job", template_version=version),
+            allow(now + after + 1, task=task, operation=operation), deny(now + after + 2, task=task, operation="x"))])
+        finding = self.one("audit", "--check", "superseded-template", status=1)
+        self.assertEqual((finding["task"], len(finding["records"])), ("stale", 2))
+
+    def test_an_optional_list_also_matches_an_event_without_the_field(self):
+        limits = {"resources": ["rooms/*"], "recipients": ["*@example.com"], "optional": ["recipients"]}
+        self.aalog("template", "add", self.write("1.json", {**TEMPLATE, "grants": [{"id": "g", "operation": "*", **limits}]}))
+        calls = {"nobody": {"resource": "rooms/1"}, "inside": {"resource": "rooms/1", "recipient": "a@example.com"},
+                 "outside": {"resource": "rooms/1", "recipient": "a@other.test"}, "nowhere": {}}
+        self.ingest([item for task, fields in calls.items()
+                     for item in (start(task=task, **JOB), allow(1, task=task, operation="invite", **fields))])
+        findings = self.rows("audit", "--check", "outside-ceiling", status=1)
+        self.assertEqual(sorted(row["task"] for row in findings), ["nowhere", "outside"])
 
     def test_template_changed(self):
         self.judge("template-changed", {

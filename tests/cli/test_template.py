@@ -40,6 +40,7 @@ class TemplateTest(LogTest):
         for content, words in [
             (with_grant(efects=["read"]), 'grants[0]: unknown key "efects"; did you mean "effects"?'),
             (with_grant(effects=["raed"]), 'did you mean "read"?'),
+            (with_grant(optional=["effects"]), 'grants[0].optional[0]: must be "resources" or "recipients"'),
             (with_grant(resources=[]), "grants[0].resources: must not be empty"),
             (with_grant(resources=["https://me@a.example/"]), "grants[0].resources[0]: leave out"),
             (template(grants=[{"id": "g"}]), '"operation" is required'),

@@ -1,0 +1,56 @@
+/* A narrower version protects nothing while tasks are still dispatched with the old one. */
+#include "query/audit/layer_request.h"
+
+#include <inttypes.h>
+
+/* How long a broker may take to learn of a new version. */
+#define GRACE (5 * G_TIME_SPAN_MINUTE)
+
+static void judge(const struct audit_context *context, const struct ceiling *newer,
+                  const struct action *action)
+{
+    for (size_t i = 0; i < action->event_count; i++) {
+        if (event_refuses(action->events[i]))
+            continue;
+        const struct event asked = layer_request(action, action->events[i]);
+        const struct request request = request_of(&asked);
+        const enum match match = policy_decide(newer, &request, AT_DISPATCH).allowed;
+        if (match == MATCH_UNKNOWN)
+            audit_not_checked(context, WHY_MATCH_UNKNOWN);
+        if (match != MATCH_NO)
+            continue;
+        audit_find_action(context, action, CITE(context->task->dispatch),
+                          "%s was allowed under version %" PRId64 ", but version %" PRId64
+                          " was registered before the task started, and does not grant it",
+                          layer_request_text(context, &asked),
+                          context->task->ceiling.template->version, newer->template->version);
+        return;
+    }
+}
+
+static void check(const struct audit_context *context)
+{
+    const struct template *used = context->task->ceiling.template;
+    if (!used)
+        return;
+    audit_judged(context);
+    const struct template *current = registry_find_at(
+        context->registry, used->name, event_time(context->task->dispatch) - GRACE - 1);
+    if (current->version <= used->version)
+        return;
+    const struct ceiling newer = ceiling_at_dispatch(current, NULL, context->arena);
+    for (size_t i = 0; i < context->run->action_count; i++) {
+        const struct action *action = &context->run->actions[i];
+        if (action->verdict == VERDICT_ALLOWED && (event_has(&action->joined, FIELD_OPERATION) ||
+                                                   event_has(&action->joined, FIELD_RESOURCE)))
+            judge(context, &newer, action);
+    }
+}
+
+const struct audit_rule superseded_template_rule = {
+    .name = "superseded-template",
+    .promise =
+        "A task that starts after a new version is allowed nothing that the version took away.",
+    .fields = LAYER_REQUEST_FIELDS,
+    .check = check,
+};
