@@ -41,3 +41,12 @@ struct phrase format_bytes(uint64_t bytes)
     g_strlcpy(phrase.text, size->str, sizeof phrase.text);
     return phrase;
 }
+
+struct phrase format_percent(double share)
+{
+    struct phrase phrase;
+    /* A second decimal, so that a small share does not read as none. */
+    g_snprintf(phrase.text, sizeof phrase.text, "%.*f%%", share > 0 && share < 0.01 ? 2 : 1,
+               100 * share);
+    return phrase;
+}

@@ -49,6 +49,12 @@ static inline bool location_is_ambiguous(const struct location *location)
     return location->has_ambiguous_path || (location->has_ambiguous_host && location->is_web);
 }
 
+/* The string that it was made from, or NULL. */
+static inline const char *location_text(const struct location *location)
+{
+    return location->scheme.text ? location->scheme.text : location->path.text;
+}
+
 /* The length of the prefix that could be a URL scheme, or a pattern for one. */
 size_t scheme_size(const char *text);
 

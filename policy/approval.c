@@ -185,3 +185,10 @@ const char *approvals_find_spent(const struct approvals *approvals, const char *
 {
     return search_requests(approvals, find_last_spent, (struct approval_use){ .params = params });
 }
+
+enum decision approvals_latest(const struct approvals *approvals, const char *request)
+{
+    const GPtrArray *answers = approvals_of(approvals, request);
+    return answers ? (enum decision)event_number(answers->pdata[answers->len - 1], FIELD_DECISION)
+                   : DECISION_UNKNOWN;
+}

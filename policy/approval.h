@@ -24,6 +24,9 @@ void approvals_clear(struct approvals *approvals);
 /* The `approval` events of a request, in order of time; or NULL. `request` may be NULL. */
 const GPtrArray *approvals_of(const struct approvals *approvals, const char *request);
 
+/* What the latest of those decided, or DECISION_UNKNOWN. */
+enum decision approvals_latest(const struct approvals *approvals, const char *request);
+
 /* How near an approval comes to covering a use, from worst to best. */
 enum approval_fit {
     FIT_NONE,

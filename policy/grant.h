@@ -21,6 +21,7 @@ struct grant {
 };
 
 #define EFFECT_BIT(effect) (UINT32_C(1) << (effect))
+#define CREATE_AND_UPDATE (EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE))
 #define ANY_EFFECT (EFFECT_BIT(EFFECT_COUNT) - 1)
 
 /* What an event asks for, parsed once for matching against any number of grants. It borrows the

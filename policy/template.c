@@ -14,9 +14,8 @@ static uint32_t read_effects(const json_t *names)
         effects |= EFFECT_BIT(
             field_choice_find(FIELD_EFFECT, json_string_value(name), json_string_length(name)));
     }
-    const uint32_t create_and_update = EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE);
-    if ((effects & EFFECT_BIT(EFFECT_WRITE)) || (effects & create_and_update) == create_and_update)
-        effects |= create_and_update | EFFECT_BIT(EFFECT_WRITE);
+    if ((effects & EFFECT_BIT(EFFECT_WRITE)) || (effects & CREATE_AND_UPDATE) == CREATE_AND_UPDATE)
+        effects |= CREATE_AND_UPDATE | EFFECT_BIT(EFFECT_WRITE);
     return effects;
 }
 

@@ -68,10 +68,29 @@ void revision_add_grant(json_t *revision, const json_t *grant)
                           json_object_get(copy, "id"));
 }
 
-void revision_set_approval(json_t *revision, const char *id, bool is_required)
+json_t *revision_grant(json_t *revision, const char *id)
 {
     const json_t *grants = json_object_get(revision, "grants");
-    json_t *grant = json_array_get(grants, position_of(grants, id));
+    return json_array_get(grants, position_of(grants, id));
+}
+
+void revision_revoke_all(json_t *revision)
+{
+    json_array_clear(json_object_get(revision, "grants"));
+    json_object_del(revision, "ratchet");
+}
+
+json_t *effects_json(uint32_t effects)
+{
+    json_t *names = json_array();
+    for (enum effect effect = EFFECT_READ; effect < EFFECT_COUNT; effect++)
+        if (effects & EFFECT_BIT(effect))
+            json_array_append_new(names, json_string(field_choice_name(FIELD_EFFECT, effect)));
+    return names;
+}
+
+void grant_set_approval(json_t *grant, bool is_required)
+{
     if (is_required)
         json_object_set_new(grant, "approval", json_true());
     else

@@ -17,8 +17,16 @@ void revision_replace_grant(json_t *revision, const json_t *grant);
 /* Adds a copy of the grant, which also joins every ratchet rule's `remove`. */
 void revision_add_grant(json_t *revision, const json_t *grant);
 
-/* Makes each use of the grant with that id need approval, or not. */
-void revision_set_approval(json_t *revision, const char *id, bool is_required);
+/* The revision's own document of a grant that it has, for the functions below. */
+json_t *revision_grant(json_t *revision, const char *id);
+
+/* Leaves no grant, and so no ratchet rule. */
+void revision_revoke_all(json_t *revision);
+
+/* A grant's `effects` for some EFFECT_BITs, as a new reference. */
+json_t *effects_json(uint32_t effects);
+
+void grant_set_approval(json_t *grant, bool is_required);
 
 /* Adds the name of a list to the `optional` of a grant's document, or removes it. */
 void grant_set_optional(json_t *grant, const char *list, bool is_optional);

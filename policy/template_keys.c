@@ -1,7 +1,7 @@
 #include "policy/template_keys.h"
 
 #include "base/suggest.h"
-#include "policy/template.h"
+#include "policy/template_edit.h"
 
 enum shape {
     SHAPE_TEXT,
@@ -232,14 +232,6 @@ static json_t *object_schema(const struct key *keys)
                      required, "additionalProperties", false, "minProperties", 1);
 }
 
-static json_t *effect_schema(void)
-{
-    json_t *names = json_array();
-    for (int effect = EFFECT_READ; effect < EFFECT_COUNT; effect++)
-        json_array_append_new(names, json_string(field_choice_name(FIELD_EFFECT, effect)));
-    return json_pack("{so}", "enum", names);
-}
-
 static json_t *shape_schema(const struct key *key)
 {
     switch (key->shape) {
@@ -255,7 +247,7 @@ static json_t *shape_schema(const struct key *key)
         return json_pack("{s[ss] si si}", "type", "boolean", "string", "minLength", 1, "maxLength",
                          TEMPLATE_TEXT_MAX_BYTES);
     case SHAPE_EFFECT:
-        return effect_schema();
+        return json_pack("{so}", "enum", effects_json(ANY_EFFECT));
     case SHAPE_LIST_NAME:
         return json_pack("{s[ss]}", "enum", "resources", "recipients");
     case SHAPE_OBJECT:

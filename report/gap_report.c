@@ -1,7 +1,7 @@
 #include "report/gap_report.h"
 
+#include "event/time_format.h"
 #include "event/timestamp.h"
-#include "report/time_format.h"
 
 #include <inttypes.h>
 

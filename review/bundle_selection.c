@@ -82,27 +82,19 @@ static bool pick_version(struct record_source *source, struct template_search se
 static bool pick_evidence(struct review_context *context, const struct proposal_id *id,
                           struct picks *picks, bool *found, GError **error)
 {
-    g_autoptr(GPtrArray) reviews =
-        review_context_assess(context, (const char *const[]){ NULL }, id->options, error);
-    for (guint i = 0; reviews && i < reviews->len; i++) {
-        const struct review *review = reviews->pdata[i];
-        for (guint j = 0; j < review->proposals->len; j++) {
-            const struct proposal *proposal = &g_array_index(review->proposals, struct proposal, j);
-            if (!g_str_equal(proposal->key, id->key))
-                continue;
-            *found = true;
-            for (size_t k = 0; k < proposal->evidence->record_count; k++)
-                picks_add(picks, proposal->evidence->records[k]);
-            const json_t *cited = json_object_get(proposal->figures, "records");
-            for (size_t k = 0; k < json_array_size(cited); k++)
-                picks_add(picks, (uint64_t)json_integer_value(json_array_get(cited, k)));
-            const struct template *newest = review->usage->newest;
-            return pick_version(context->whole,
-                                (struct template_search){ picks, newest->name, newest->version },
-                                error);
-        }
-    }
-    return reviews != NULL;
+    g_autoptr(GArray) all = review_context_find(context, id, 1, error);
+    const struct found_proposal *one = all ? &g_array_index(all, struct found_proposal, 0) : NULL;
+    if (!one || !one->proposal)
+        return one != NULL;
+    *found = true;
+    for (size_t k = 0; k < one->proposal->evidence->record_count; k++)
+        picks_add(picks, one->proposal->evidence->records[k]);
+    const json_t *cited = json_object_get(one->proposal->figures, "records");
+    for (size_t k = 0; k < json_array_size(cited); k++)
+        picks_add(picks, (uint64_t)json_integer_value(json_array_get(cited, k)));
+    const struct template *newest = one->review->usage->newest;
+    return pick_version(context->whole,
+                        (struct template_search){ picks, newest->name, newest->version }, error);
 }
 
 static const json_t *change_of(const struct decision_record *decision, const char *key)
@@ -125,13 +117,11 @@ static bool pick_decided(const struct log_reader *reader, const struct decision_
                           (struct template_search){ picks, decision->template, versions[i] },
                           error))
             return false;
-    json_int_t size = 0, runs = 0, days = 0;
-    int unknown = 0;
+    json_int_t size = 0;
     if (json_unpack(decision->document, "{s{sI}}", "checkpoint", "size", &size) != 0 ||
-        json_unpack(json_object_get(change_of(decision, id.key), "options"), "{sI sI sb}",
-                    "min_runs", &runs, "min_days", &days, "count_unknown", &unknown) != 0)
+        !review_options_from_json(json_object_get(change_of(decision, id.key), "options"),
+                                  &id.options))
         return true; /* a rollback rests on no review */
-    id.options = (struct review_options){ (uint64_t)runs, (uint64_t)days, unknown };
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(ReviewContext) then = review_context_new(reader, (uint64_t)size, &cause);

@@ -1,9 +1,9 @@
 #include "review/draft.h"
 
 #include "base/hash_table.h"
-#include "event/mailbox.h"
-#include "policy/pattern_recipient.h"
-#include "review/draft_targets.h"
+#include "policy/template_edit.h"
+#include "review/usage/operation_uses.h"
+#include "review/usage/suspects.h"
 
 #define TOO_VARIED "these runs do more than one template can hold; select fewer with filters"
 
@@ -11,123 +11,56 @@ enum {
     ID_MAX_BYTES = 48
 };
 
-struct observed {
-    uint32_t effects;
-    struct draft_targets resources, recipients;
-};
-
 struct drafting {
-    GHashTable *operations; /* each to its `struct observed` */
-    struct draft_basis basis;
-    size_t serial;
+    struct template_draft *draft;
+    const struct suspects *suspects;
+    struct operation_uses *uses;
+    uint64_t suspect_successes;
 };
-
-static void observed_free(gpointer data)
-{
-    struct observed *observed = data;
-    draft_targets_clear(&observed->resources);
-    draft_targets_clear(&observed->recipients);
-    g_free(observed);
-}
-
-/* NULL unless a grant that lists it would surely cover the recipient. */
-static char *recipient_pattern_for(const char *text)
-{
-    g_autofree char *pattern = draft_pattern_for(text);
-    struct location compiled = location_of(pattern);
-    const struct location recipient = location_of(text);
-    return pattern && patterns_cover_recipient(&(struct pattern_list){ &compiled, 1, false },
-                                               &recipient) == MATCH_YES
-               ? g_steal_pointer(&pattern)
-               : NULL;
-}
-
-/* Mailboxes are listed by their addresses. */
-static void add_recipients(struct draft_targets *targets, const char *pattern, size_t serial)
-{
-    struct bytes list = text_of(pattern);
-    if (!text_is_mailbox_list(list)) {
-        draft_targets_add(targets, pattern, serial);
-        return;
-    }
-    for (struct mailbox mailbox; mailbox_take(&list, &mailbox);) {
-        g_autofree char *address =
-            g_strndup((const char *)mailbox.address.at, mailbox.address.size);
-        draft_targets_add(targets, address, serial);
-    }
-}
-
-/* False if no grant can safely name the request. */
-static bool observe(struct drafting *drafting, const struct event *event)
-{
-    const struct request request = request_of(event);
-    const char *operation = event_text(event, FIELD_OPERATION);
-    if (!operation && request.is_tunnel)
-        operation = "CONNECT";
-    const char *resource = event_text(event, FIELD_RESOURCE);
-    const char *recipient = event_text(event, FIELD_RECIPIENT);
-    g_autofree char *resources = resource ? draft_pattern_for(resource) : NULL;
-    g_autofree char *recipients = recipient ? recipient_pattern_for(recipient) : NULL;
-    if (!operation || strchr(operation, '*') || request.operation.has_marker ||
-        (resource && !resources) || (recipient && !recipients))
-        return false;
-    struct observed *observed = g_hash_table_lookup(drafting->operations, operation);
-    if (!observed) {
-        observed = g_new0(struct observed, 1);
-        g_hash_table_insert(drafting->operations, g_strdup(operation), observed);
-    }
-    observed->effects |= EFFECT_BIT(request.effect);
-    draft_targets_add(&observed->resources, resources, drafting->serial);
-    add_recipients(&observed->recipients, recipients, drafting->serial);
-    return true;
-}
 
 /* A layer that names another operation needs a grant of its own. */
-static void observe_action(struct drafting *drafting, const struct action *action)
+static void observe_action(struct drafting *drafting, const struct action *action, uint32_t run)
 {
-    struct draft_basis *basis = &drafting->basis;
+    struct template_draft *draft = drafting->draft;
     const struct event *joined = &action->joined;
-    basis->actions++;
-    basis->first = MIN(basis->first, event_time(joined));
-    basis->last = MAX(basis->last, event_time(joined));
-    bool is_named = observe(drafting, joined);
+    const struct target_use use = { .run = run };
+    draft->actions++;
+    draft->first = MIN(draft->first, event_time(joined));
+    draft->last = MAX(draft->last, event_time(joined));
+    bool is_named = operation_uses_add(drafting->uses, joined, use);
     for (size_t i = 0; i < action->event_count; i++) {
         const char *own = event_text(action->events[i], FIELD_OPERATION);
         if (own && g_strcmp0(own, event_text(joined, FIELD_OPERATION)) != 0)
-            is_named &= observe(drafting, action->events[i]);
+            is_named &= operation_uses_add(drafting->uses, action->events[i], use);
     }
-    if (!is_named && basis->left_out++ == 0)
-        basis->first_left_out = event_index(joined);
+    if (!is_named && draft->left_out++ == 0)
+        draft->first_left_out = event_index(joined);
 }
 
+/* A first draft often comes from sessions without an outcome, so all that did not fail count. */
 static enum visit observe_run(const struct run *run, void *context, GError **error)
 {
     struct drafting *drafting = context;
-    drafting->serial++;
-    drafting->basis.runs += run->id != NULL;
-    drafting->basis.successful_runs +=
-        run->end && event_number(run->end, FIELD_OUTCOME) == OUTCOME_SUCCESS;
+    const struct run_row row = { .time = event_time(run->start ? run->start : run->records[0]),
+                                 .is_success = run_ending(run) != ENDING_FAILURE };
+    if (suspects_has(drafting->suspects, run)) {
+        json_array_append_new(drafting->draft->suspect_runs,
+                              suspects_describe(drafting->suspects, run));
+        drafting->suspect_successes += row.is_success;
+        return VISIT_NEXT;
+    }
+    const uint32_t position = run->id ? run_table_add(&drafting->uses->runs, row) : NO_RUN;
+    drafting->draft->runs += run->id != NULL;
+    drafting->draft->successful_runs += run_ending(run) == ENDING_SUCCESS;
     for (size_t i = 0; i < run->action_count; i++) {
         if (run->actions[i].verdict == VERDICT_ALLOWED)
-            observe_action(drafting, &run->actions[i]);
-        if (g_hash_table_size(drafting->operations) > TEMPLATE_LIST_MAX) {
+            observe_action(drafting, &run->actions[i], position);
+        if (g_hash_table_size(drafting->uses->by_operation) > TEMPLATE_LIST_MAX) {
             fail(error, ERROR_FAILED, TOO_VARIED);
             return VISIT_FAIL;
         }
     }
     return VISIT_NEXT;
-}
-
-/* NULL, for any effect, where one was unknown. */
-static json_t *effects_json(uint32_t effects)
-{
-    if (effects & EFFECT_BIT(0))
-        return NULL;
-    json_t *list = json_array();
-    for (int effect = 1; effect < EFFECT_COUNT; effect++)
-        if (effects & EFFECT_BIT(effect))
-            json_array_append_new(list, json_string(field_choice_name(FIELD_EFFECT, effect)));
-    return list;
 }
 
 /* The result belongs to `taken`. */
@@ -144,40 +77,131 @@ static const char *new_id(GHashTable *taken, const char *operation)
     return id;
 }
 
-static json_t *grants_json(GHashTable *observations)
+/* What each list may break by itself. */
+struct list_budgets {
+    double reads, changes;
+};
+
+/* One attempt at the grants. */
+struct attempt {
+    const struct run_table *runs;
+    struct list_budgets budgets;
+    GPtrArray *lists; /* struct targets, which the needs borrow from */
+    GArray *needs;
+};
+
+static void free_targets(gpointer targets)
 {
-    g_autoptr(GPtrArray) operations = string_map_sorted_keys(observations);
+    targets_clear(targets);
+    g_free(targets);
+}
+
+static void add_list(struct attempt *attempt, json_t *grant, const struct operation_use *use,
+                     enum side side)
+{
+    const bool only_reads = side == SIDE_RESOURCE && use->effect_bits == EFFECT_BIT(EFFECT_READ);
+    const uint32_t since = run_table_ranks(attempt->runs, &use->runs).first;
+    struct targets *targets = g_new(struct targets, 1);
+    *targets = targets_generalise(
+        &use->targets[side], attempt->runs,
+        (struct generalisation){
+            since, only_reads ? attempt->budgets.reads : attempt->budgets.changes, only_reads });
+    g_ptr_array_add(attempt->lists, targets);
+    g_autoptr(GPtrArray) sorted = targets_sorted(targets);
+    if (sorted->len == 0)
+        return;
+    json_t *patterns = json_array();
+    for (guint i = 0; i < sorted->len; i++)
+        json_array_append_new(patterns,
+                              json_string(((const struct target *)sorted->pdata[i])->pattern));
+    json_object_set_new(grant, side_key(side), patterns);
+    targets_list_needs(targets, since, attempt->needs);
+    needs_add(attempt->needs, &use->lacking[side], since);
+}
+
+static json_t *grant_json(struct attempt *attempt, const char *id, const char *operation,
+                          const struct operation_use *use)
+{
+    json_t *grant = json_pack("{ss ss}", "id", id, "operation", operation);
+    if (use->effect_bits & EFFECT_BIT(EFFECT_UNKNOWN)) {
+        needs_add(attempt->needs, &use->runs, 0);
+    } else {
+        json_object_set_new(grant, "effects", effects_json(use->effect_bits));
+        for (enum effect effect = 0; effect < EFFECT_COUNT; effect++)
+            needs_add(attempt->needs, &use->effects[effect], 0);
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        add_list(attempt, grant, use, side);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        grant_set_optional(grant, side_key(side),
+                           use->is_lacking[side] && json_object_get(grant, side_key(side)));
+    return grant;
+}
+
+/* Also sets the draft's forecast. */
+static json_t *grants_json(const struct drafting *drafting, struct list_budgets budgets)
+{
+    const struct operation_uses *uses = drafting->uses;
+    g_autoptr(GPtrArray) operations = string_map_sorted_keys(uses->by_operation);
     g_autoptr(GHashTable) ids = string_map_new(g_free, NULL);
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func(free_targets);
+    g_autoptr(GArray) needs = needs_new();
+    struct attempt attempt = { &uses->runs, budgets, lists, needs };
     json_t *grants = json_array();
     for (guint i = 0; i < operations->len; i++) {
         const char *operation = operations->pdata[i];
-        struct observed *observed = g_hash_table_lookup(observations, operation);
-        json_array_append_new(
-            grants, json_pack("{ss ss so* so* so*}", "id", new_id(ids, operation), "operation",
-                              operation, "effects", effects_json(observed->effects), "resources",
-                              draft_targets_finish(&observed->resources), "recipients",
-                              draft_targets_finish(&observed->recipients)));
+        const struct operation_use *use = g_hash_table_lookup(uses->by_operation, operation);
+        if (use->effect_bits != 0)
+            json_array_append_new(grants,
+                                  grant_json(&attempt, new_id(ids, operation), operation, use));
     }
+    const struct trend trend = trend_of(&uses->runs, needs);
+    g_auto(Risk) risk = risk_of(&uses->runs, needs, trend);
+    drafting->draft->forecast = forecast_begin(&uses->runs, trend, drafting->suspect_successes);
+    forecast_set(&drafting->draft->forecast, risk.share, risk.share);
     return grants;
 }
 
-struct template *draft_template(struct history *history, const struct filter *filter,
-                                const char *name, struct draft_basis *basis, GError **error)
+/* While the lists together pass the budget, it generalises all reads, and then all changes. */
+static json_t *grants_within(const struct drafting *drafting, double budget)
+{
+    const struct list_budgets attempts[] = { { budget, budget }, { 0, budget }, { 0, 0 } };
+    for (size_t i = 0;; i++) {
+        json_t *grants = grants_json(drafting, attempts[i]);
+        if (drafting->draft->forecast.broken_share <= budget || i + 1 == G_N_ELEMENTS(attempts))
+            return grants;
+        json_decref(grants);
+    }
+}
+
+bool template_draft_make(struct template_draft *draft, struct history *history,
+                         const struct filter *filter, const char *name, double budget,
+                         GError **error)
 {
     g_autoptr(json_t) document = json_pack("{ss si}", "name", name, "version", 1);
-    if (!document) {
-        fail(error, ERROR_USAGE, "the name is not UTF-8");
-        return NULL;
-    }
-    g_autoptr(GHashTable) operations = string_map_new(g_free, observed_free);
-    struct drafting drafting = { operations, .basis = { .first = INT64_MAX, .last = INT64_MIN } };
-    if (!history_runs(history, filter, FIELD_BIT(FIELD_RECIPIENT), observe_run, &drafting, error))
-        return NULL;
-    json_object_set_new(document, "grants", grants_json(operations));
-    if (json_dumpb(document, NULL, 0, JSON_INDENT(2) | JSON_ENSURE_ASCII) >= TEMPLATE_MAX_BYTES) {
-        fail(error, ERROR_FAILED, TOO_VARIED);
-        return NULL;
-    }
-    *basis = drafting.basis;
-    return template_from_json(document, error);
+    if (!document)
+        return fail(error, ERROR_USAGE, "the name is not UTF-8");
+    *draft = (struct template_draft){ .suspect_runs = json_array(),
+                                      .first = INT64_MAX,
+                                      .last = INT64_MIN };
+    g_autoptr(Registry) registry = registry_load(history_source(history), error);
+    g_autoptr(FamilyExposure) exposure = registry ? family_exposure_load(history, error) : NULL;
+    g_autoptr(Suspects) suspects =
+        exposure ? suspects_of_selection(history, registry, exposure, filter, error) : NULL;
+    g_autoptr(OperationUses) uses = operation_uses_new();
+    struct drafting drafting = { draft, suspects, .uses = uses };
+    if (!suspects || !history_runs(history, filter, SUSPECT_FIELDS, observe_run, &drafting, error))
+        return false;
+    run_table_finish(&uses->runs);
+    json_object_set_new(document, "grants", grants_within(&drafting, budget));
+    if (json_dumpb(document, NULL, 0, JSON_INDENT(2) | JSON_ENSURE_ASCII) >= TEMPLATE_MAX_BYTES)
+        return fail(error, ERROR_FAILED, TOO_VARIED);
+    draft->template = template_from_json(document, error);
+    return draft->template != NULL;
+}
+
+void template_draft_clear(struct template_draft *draft)
+{
+    template_free(draft->template);
+    json_decref(draft->suspect_runs);
 }

@@ -3,17 +3,23 @@
 
 #include "policy/template.h"
 #include "query/history.h"
+#include "review/forecast/forecast.h"
 
-/* The runs and actions that a draft is based on. */
-struct draft_basis {
+/* Start with `g_auto(TemplateDraft) draft = { 0 };`. */
+typedef struct template_draft {
+    struct template *template; /* version 1, with a grant for each operation */
+    struct forecast forecast;
+    json_t *suspect_runs; /* as in a review. They are left out of the rest */
     uint64_t runs, successful_runs, actions;
     int64_t first, last;     /* the times of those actions */
     uint64_t left_out;       /* allowed actions that no grant can safely name */
     uint64_t first_left_out; /* a record's index */
-};
+} TemplateDraft;
 
-/* Version 1, with a grant per operation. Where the runs do more than a template can hold, fails
- * with ERROR_FAILED. */
-MUST_CHECK struct template *draft_template(struct history *history, const struct filter *filter,
-                                           const char *name, struct draft_basis *basis,
-                                           GError **error);
+/* Generalises until the forecast is within the share `budget`, or nothing more is shared. Where the
+ * runs do more than a template can hold, fails with ERROR_FAILED. */
+MUST_CHECK bool template_draft_make(struct template_draft *draft, struct history *history,
+                                    const struct filter *filter, const char *name, double budget,
+                                    GError **error);
+void template_draft_clear(struct template_draft *draft);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TemplateDraft, template_draft_clear)

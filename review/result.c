@@ -1,5 +1,12 @@
 /* Converts a review to JSON. */
-#include "review/review.h"
+#include "event/timestamp.h"
+#include "review/review_internal.h"
+
+json_t *time_json(int64_t time)
+{
+    char text[TIMESTAMP_SIZE];
+    return time == INT64_MIN ? json_null() : json_string(timestamp_format(time, text));
+}
 
 static json_t *evidence_json(const struct run_count *runs, json_t *figures)
 {
@@ -44,9 +51,10 @@ static json_t *proposal_json(const struct review *review, const struct proposal 
     json_t *evidence = evidence_json(proposal->evidence, proposal->figures);
     json_object_set(evidence, "checkpoint", json_object_get(review->information, "checkpoint"));
 
-    json_t *result = json_pack("{ss ss ss}", "id", id, "type", change_type_name(proposal->type),
+    json_t *result = json_pack("{ss ss ss*}", "id", id, "type", change_type_name(proposal->type),
                                "grant", proposal_grant_id(proposal));
-    static const char *const grant_keys[] = { "operation", "effects", "resources", "recipients" };
+    static const char *const grant_keys[] = { "operation", "effects", "resources", "recipients",
+                                              "optional" };
     for (size_t i = 0; i < G_N_ELEMENTS(grant_keys); i++)
         json_object_set(result, grant_keys[i], json_object_get(proposal->grant, grant_keys[i]));
     json_t *needs = needs_owner ? json_pack("[s]", "resource-owner") : json_array();
@@ -56,6 +64,8 @@ static json_t *proposal_json(const struct review *review, const struct proposal 
                                              diff, "summary", proposal->summary, "evidence",
                                              evidence, "simulation", proposal->simulation,
                                              "support", support, "approve", approve));
+    if (proposal->facts)
+        json_object_update(result, proposal->facts);
     return result;
 }
 
@@ -80,12 +90,54 @@ static json_t *withheld_json(const struct withheld *change)
     return result;
 }
 
+static json_t *proposals_json(const struct review *review, const GArray *proposals)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < proposals->len; i++)
+        json_array_append_new(list,
+                              proposal_json(review, &g_array_index(proposals, struct proposal, i)));
+    return list;
+}
+
+char *reviews_approve_command(const struct review *const *reviews, size_t count)
+{
+    g_autoptr(GString) words = g_string_new("approve");
+    g_autofree char *last = NULL;
+    for (size_t r = 0; r < count; r++) {
+        for (guint i = 0; i < reviews[r]->proposals->len; i++) {
+            const struct proposal *proposal =
+                &g_array_index(reviews[r]->proposals, struct proposal, i);
+            if (proposal_needs_owner(proposal))
+                continue;
+            if (last)
+                append_word(words, last);
+            g_free(last);
+            last = proposal_id_format(proposal->key, reviews[r]->options);
+        }
+    }
+    return strchr(words->str, ' ') ? review_command_line(reviews[0], words->str, last, "--by NAME")
+                                   : NULL;
+}
+
+static json_t *campaign_json(const struct review *review)
+{
+    const struct usage *usage = review->usage;
+    const struct forecast forecast = review_forecast(review);
+    g_autofree char *approve = reviews_approve_command(&review, 1);
+    g_autofree char *thresholds = review_options_flags(review->options);
+    g_autofree char *flags = g_strconcat("--by NAME", thresholds, NULL);
+    g_autofree char *attest = review_command_line(review, "attest", usage->newest->name, flags);
+    return json_pack("{so sO so sI so so ss* ss}", "forecast", forecast_json(&forecast),
+                     "suspect_runs", usage->suspect_runs, "alternatives",
+                     proposals_json(review, review->alternatives), "runs_without_outcome",
+                     (json_int_t)usage->without_outcome, "last_run", time_json(usage->last_run),
+                     "last_reviewed", time_json(review->last_reviewed), "approve_all", approve,
+                     "attest", attest);
+}
+
 json_t *review_json(const struct review *review)
 {
-    json_t *proposals = json_array();
-    for (guint i = 0; i < review->proposals->len; i++)
-        json_array_append_new(proposals, proposal_json(review, &g_array_index(review->proposals,
-                                                                              struct proposal, i)));
+    json_t *proposals = proposals_json(review, review->proposals);
     json_t *withheld = json_array();
     for (guint i = 0; i < review->withheld->len; i++)
         json_array_append_new(withheld,
@@ -99,6 +151,7 @@ json_t *review_json(const struct review *review)
     json_object_update_new(result, json_pack("{ss* ss* so}", "owner", usage->newest->owner,
                                              "purpose", usage->newest->purpose, "options",
                                              review_options_json(review->options)));
+    json_object_update_new(result, campaign_json(review));
     json_object_update(result, review->information);
     return result;
 }

@@ -1,9 +1,30 @@
 #include "review/review_context.h"
 
+#include "base/hash_table.h"
+#include "base/suggest.h"
 #include "query/cluster/cluster.h"
 #include "review/simulate/simulate.h"
 
 #include <inttypes.h>
+
+/* The reviews of all templates under one set of options. Every template is read, whichever are
+ * asked for, because each is judged beside the others. */
+struct assessment {
+    struct usages *usages;
+    GPtrArray *reviews;
+    GHashTable *by_key;   /* the review of each proposal and alternative */
+    GHashTable *replayed; /* the set of reviews whose proposals were replayed */
+};
+
+static void assessment_free(gpointer data)
+{
+    struct assessment *assessment = data;
+    g_hash_table_unref(assessment->replayed);
+    g_hash_table_unref(assessment->by_key);
+    g_ptr_array_unref(assessment->reviews);
+    usages_free(assessment->usages);
+    g_free(assessment);
+}
 
 static json_t *checkpoint_json(struct snapshot *snapshot, uint64_t size, GError **error)
 {
@@ -15,12 +36,47 @@ static json_t *checkpoint_json(struct snapshot *snapshot, uint64_t size, GError 
                      "root", encoded);
 }
 
+static GHashTable *group_decisions(const GArray *decisions, const struct registry *registry)
+{
+    GHashTable *groups = string_map_new(NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    for (guint i = 0; i < names->len; i++)
+        g_hash_table_insert(groups, names->pdata[i],
+                            g_array_new(FALSE, FALSE, sizeof(struct decision_record)));
+    for (guint i = 0; i < decisions->len; i++) {
+        const struct decision_record *decision =
+            &g_array_index(decisions, struct decision_record, i);
+        GArray *group = g_hash_table_lookup(groups, decision->template);
+        if (group)
+            g_array_append_vals(group, decision, 1);
+    }
+    return groups;
+}
+
 static bool load(struct review_context *context, struct record_source *source, GError **error)
 {
+    context->now = g_get_real_time();
+    context->assessments = g_ptr_array_new_with_free_func(assessment_free);
     context->history = history_new(source);
     context->registry = registry_load(source, error);
     context->decisions = context->registry ? decisions_load(source, error) : NULL;
+    if (context->decisions)
+        context->decisions_by_template = group_decisions(context->decisions, context->registry);
     return context->decisions != NULL;
+}
+
+static enum visit note_receipt(struct event *record, void *time, GError **error G_GNUC_UNUSED)
+{
+    *(int64_t *)time = event_number(record, FIELD_RECEIVED);
+    return VISIT_STOP;
+}
+
+static bool find_receipt(struct snapshot *snapshot, uint64_t index, int64_t *time, GError **error)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    selection.first = index;
+    return snapshot_scan(snapshot, &selection, note_receipt, time, error);
 }
 
 static json_t *cluster_checkpoint_json(const GArray *logs)
@@ -56,8 +112,10 @@ struct review_context *review_context_new(const struct log_reader *log, uint64_t
     if (size < snapshot_size(snapshot))
         context->past = record_source_as_of(context->whole, size);
     struct record_source *source = context->past ? context->past : context->whole;
-    context->checkpoint =
-        load(context, source, error) ? checkpoint_json(snapshot, size, error) : NULL;
+    if (!load(context, source, error) ||
+        (context->past && !find_receipt(snapshot, size, &context->now, error)))
+        return NULL;
+    context->checkpoint = checkpoint_json(snapshot, size, error);
     return context->checkpoint ? g_steal_pointer(&context) : NULL;
 }
 
@@ -65,7 +123,8 @@ void review_context_free(struct review_context *context)
 {
     if (!context)
         return;
-    g_clear_pointer(&context->usages, g_ptr_array_unref);
+    g_clear_pointer(&context->assessments, g_ptr_array_unref);
+    g_clear_pointer(&context->decisions_by_template, g_hash_table_unref);
     g_clear_pointer(&context->decisions, g_array_unref);
     json_decref(context->checkpoint);
     registry_free(context->registry);
@@ -76,30 +135,45 @@ void review_context_free(struct review_context *context)
     g_free(context);
 }
 
-/* Every template is read, whichever are named, because each is judged beside its peers. */
-GPtrArray *review_context_assess(struct review_context *context, const char *const *names,
-                                 struct review_options options, GError **error)
+static void index_keys(GHashTable *by_key, const GArray *proposals, struct review *review)
 {
-    for (const char *const *name = names; *name; name++)
-        if (!registry_versions(context->registry, *name, error))
-            return NULL;
-    g_autoptr(GPtrArray) all = registry_names(context->registry);
-    if (!context->usages)
-        context->usages = usage_gather(context->history, context->registry, all, error);
-    if (!context->usages)
-        return NULL;
+    for (guint i = 0; i < proposals->len; i++)
+        g_hash_table_insert(by_key, g_strdup(g_array_index(proposals, struct proposal, i).key),
+                            review);
+}
 
-    GPtrArray *reviews = g_ptr_array_new_with_free_func((GDestroyNotify)review_free);
-    for (guint i = 0; i < all->len; i++) {
-        if (names[0] && !g_strv_contains(names, all->pdata[i]))
-            continue;
-        struct review *review = review_new(context->usages->pdata[i], context->usages, options);
+static struct assessment *assess(struct review_context *context, struct review_options options,
+                                 GError **error)
+{
+    for (guint i = 0; i < context->assessments->len; i++) {
+        struct assessment *known = context->assessments->pdata[i];
+        if (review_options_equal(known->usages->options, options))
+            return known;
+    }
+    struct usages *usages = usages_gather(context->history, context->registry, options, error);
+    if (!usages)
+        return NULL;
+    struct assessment *assessment = g_new(struct assessment, 1);
+    *assessment =
+        (struct assessment){ usages,
+                             reviews_new(usages, context->decisions_by_template, context->now),
+                             string_map_new(g_free, NULL), g_hash_table_new(NULL, NULL) };
+    for (guint i = 0; i < assessment->reviews->len; i++) {
+        struct review *review = assessment->reviews->pdata[i];
         review->log_folder = context->log_folder;
         json_object_set(review->information, "checkpoint", context->checkpoint);
-        review_apply_decisions(review, context->decisions);
-        g_ptr_array_add(reviews, review);
+        index_keys(assessment->by_key, review->proposals, review);
+        index_keys(assessment->by_key, review->alternatives, review);
     }
-    return reviews;
+    g_ptr_array_add(context->assessments, assessment);
+    return assessment;
+}
+
+const struct usages *review_context_usages(struct review_context *context,
+                                           struct review_options options, GError **error)
+{
+    const struct assessment *assessment = assess(context, options, error);
+    return assessment ? assessment->usages : NULL;
 }
 
 /* `simulations` has one for each of the review's proposals, in order. */
@@ -117,18 +191,27 @@ static void attach(struct review *review, const struct simulation *const *simula
     }
 }
 
-bool review_context_replay(struct review_context *context, struct review *const *reviews,
-                           size_t count, GError **error)
+/* Replays each proposal once, and withholds any that would have broken a successful run. No
+ * proposal may be shown or decided on before this. */
+static bool replay(struct review_context *context, struct assessment *assessment,
+                   const GPtrArray *reviews, GError **error)
 {
-    g_autoptr(Simulator) simulator = simulator_new(context->registry);
+    const struct usages *usages = assessment->usages;
+    g_autoptr(Simulator) simulator = simulator_new(
+        context->registry, (struct replay_options){ usages->options.count_unknown,
+                                                    usages->options.since, usages->suspects });
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
     g_autoptr(GPtrArray) simulations = g_ptr_array_new();
-    for (size_t i = 0; i < count; i++) {
-        for (guint j = 0; j < reviews[i]->proposals->len; j++) {
-            const struct proposal *proposal =
-                &g_array_index(reviews[i]->proposals, struct proposal, j);
+    for (guint i = 0; i < reviews->len; i++) {
+        struct review *review = reviews->pdata[i];
+        if (!g_hash_table_add(assessment->replayed, review))
+            continue;
+        g_ptr_array_add(pending, review);
+        for (guint j = 0; j < review->proposals->len; j++) {
+            const struct proposal *proposal = &g_array_index(review->proposals, struct proposal, j);
             const struct simulation *simulation =
-                simulator_add_change(simulator, reviews[i]->usage->newest,
-                                     proposal_grant_id(proposal), proposal_after(proposal), error);
+                simulator_add_change(simulator, review->usage->newest, proposal_grant_id(proposal),
+                                     proposal_after(proposal), error);
             if (!simulation)
                 return false;
             g_ptr_array_add(simulations, (gpointer)simulation);
@@ -138,24 +221,103 @@ bool review_context_replay(struct review_context *context, struct review *const 
         return true;
     if (!simulator_run(simulator, context->history, NULL, error))
         return false;
-    for (size_t i = 0, first = 0; i < count; i++) {
-        const guint proposals = reviews[i]->proposals->len;
-        attach(reviews[i], (const struct simulation *const *)simulations->pdata + first);
+    for (guint i = 0, first = 0; i < pending->len; i++) {
+        struct review *review = pending->pdata[i];
+        const guint proposals = review->proposals->len;
+        attach(review, (const struct simulation *const *)simulations->pdata + first);
         first += proposals;
     }
     return true;
 }
 
-GPtrArray *review_context_review(struct review_context *context, const char *const *names,
+static bool check_choice(const struct registry *registry, struct review_choice choice,
+                         GError **error)
+{
+    for (const char *const *name = choice.names; *name; name++)
+        if (!registry_versions(registry, *name, error))
+            return false;
+    if (!choice.owner)
+        return true;
+    struct suggestion suggestion = { .typed = choice.owner };
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    for (guint i = 0; i < names->len; i++) {
+        const char *owner = registry_find_at(registry, names->pdata[i], INT64_MAX)->owner;
+        if (owner && g_ascii_strcasecmp(owner, choice.owner) == 0)
+            return true;
+        if (owner)
+            suggestion_offer(&suggestion, owner);
+    }
+    g_autofree char *hint = suggestion_phrase(&suggestion);
+    return fail(error, ERROR_USAGE, "no template has the owner \"%s\"%s", choice.owner, hint);
+}
+
+static bool is_chosen(const struct template *template, struct review_choice choice)
+{
+    return (!choice.names[0] || g_strv_contains(choice.names, template->name)) &&
+           (!choice.owner ||
+            (template->owner && g_ascii_strcasecmp(template->owner, choice.owner) == 0));
+}
+
+GPtrArray *review_context_review(struct review_context *context, struct review_choice choice,
                                  struct review_options options, GError **error)
 {
-    g_autoptr(GPtrArray) reviews = review_context_assess(context, names, options, error);
-    if (!reviews || !review_context_replay(context, (struct review *const *)reviews->pdata,
-                                           reviews->len, error))
+    struct assessment *assessment =
+        check_choice(context->registry, choice, error) ? assess(context, options, error) : NULL;
+    if (!assessment)
         return NULL;
-    for (guint i = 0; i < reviews->len; i++)
-        if (!review_warn(reviews->pdata[i], context->decisions, context->history, context->registry,
-                         error))
-            return NULL;
+    g_autoptr(GPtrArray) reviews = g_ptr_array_new();
+    for (guint i = 0; i < assessment->reviews->len; i++) {
+        struct review *review = assessment->reviews->pdata[i];
+        if (is_chosen(review->usage->newest, choice))
+            g_ptr_array_add(reviews, review);
+    }
+    if (!replay(context, assessment, reviews, error) ||
+        !reviews_warn(reviews, context->decisions_by_template, context->history, context->registry,
+                      error))
+        return NULL;
     return g_steal_pointer(&reviews);
+}
+
+static const struct proposal *find_by_key(const GArray *proposals, const char *key)
+{
+    for (guint i = 0; i < proposals->len; i++)
+        if (g_str_equal(g_array_index(proposals, struct proposal, i).key, key))
+            return &g_array_index(proposals, struct proposal, i);
+    return NULL;
+}
+
+/* Replays together the reviews of all the ids that share the options of the first. */
+static struct assessment *assess_ids(struct review_context *context, const struct proposal_id *ids,
+                                     size_t count, GError **error)
+{
+    struct assessment *assessment = assess(context, ids->options, error);
+    gpointer first = assessment ? g_hash_table_lookup(assessment->by_key, ids->key) : NULL;
+    if (!first || g_hash_table_contains(assessment->replayed, first))
+        return assessment;
+    g_autoptr(GPtrArray) reviews = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++) {
+        gpointer review = g_hash_table_lookup(assessment->by_key, ids[i].key);
+        if (review && review_options_equal(ids[i].options, ids->options))
+            g_ptr_array_add(reviews, review);
+    }
+    return replay(context, assessment, reviews, error) ? assessment : NULL;
+}
+
+GArray *review_context_find(struct review_context *context, const struct proposal_id *ids,
+                            size_t count, GError **error)
+{
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct found_proposal));
+    for (size_t i = 0; i < count; i++) {
+        const struct assessment *assessment = assess_ids(context, ids + i, count - i, error);
+        if (!assessment)
+            return NULL;
+        struct found_proposal found = { .review =
+                                            g_hash_table_lookup(assessment->by_key, ids[i].key) };
+        if (found.review)
+            found.proposal = find_by_key(found.review->proposals, ids[i].key);
+        if (found.review && !found.proposal)
+            found.proposal = find_by_key(found.review->alternatives, ids[i].key);
+        g_array_append_val(all, found);
+    }
+    return g_steal_pointer(&all);
 }

@@ -12,9 +12,12 @@ struct review_context {
     struct history *history;
     struct registry *registry;
     GArray *decisions;
-    json_t *checkpoint;     /* {"origin", "size", "root"} */
-    GPtrArray *usages;      /* of every template, by name; NULL until a review needs them */
-    const char *log_folder; /* the caller may set it: see struct review */
+    GHashTable
+        *decisions_by_template; /* a GArray for each registered one, which borrows from those */
+    json_t *checkpoint;         /* {"origin", "size", "root"} */
+    int64_t now;                /* for a past size, when the log outgrew it */
+    GPtrArray *assessments;     /* struct assessment */
+    const char *log_folder;     /* the caller may set it: see struct review */
 };
 
 typedef struct review_context ReviewContext;
@@ -31,19 +34,29 @@ MUST_CHECK struct review_context *review_context_for_cluster(const struct log_re
 void review_context_free(struct review_context *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReviewContext, review_context_free)
 
-/* A `struct review` of each of the `names`, which end in NULL, or of every template if there are
- * none. They take earlier decisions into account, and borrow from the context. An unknown name is
- * ERROR_USAGE. */
-MUST_CHECK GPtrArray *review_context_assess(struct review_context *context,
-                                            const char *const *names, struct review_options options,
-                                            GError **error);
+/* What the runs of all templates did. It belongs to the context. */
+MUST_CHECK const struct usages *review_context_usages(struct review_context *context,
+                                                      struct review_options options,
+                                                      GError **error);
 
-/* Replays each proposal, and withholds any that would have broken a successful run. No proposal may
- * be shown or decided on before this. */
-MUST_CHECK bool review_context_replay(struct review_context *context, struct review *const *reviews,
-                                      size_t count, GError **error);
+/* Which templates to review. */
+struct review_choice {
+    const char *const *names; /* ending in NULL; all if there are none */
+    const char *owner;        /* or NULL */
+};
 
-/* Assesses, replays, and adds the warnings. */
+/* A `struct review` of each, by name. The caller frees the array, but the reviews belong to the
+ * context. An unknown name or owner is ERROR_USAGE. */
 MUST_CHECK GPtrArray *review_context_review(struct review_context *context,
-                                            const char *const *names, struct review_options options,
-                                            GError **error);
+                                            struct review_choice choice,
+                                            struct review_options options, GError **error);
+
+/* A proposal or an alternative, with its review. Both belong to the context. */
+struct found_proposal {
+    const struct review *review;
+    const struct proposal *proposal; /* NULL if a review now does not make it */
+};
+
+/* A `struct found_proposal` for each `struct proposal_id`. */
+MUST_CHECK GArray *review_context_find(struct review_context *context,
+                                       const struct proposal_id *ids, size_t count, GError **error);

@@ -1,6 +1,5 @@
 #include "store/proof/bundle.h"
 #include "base/phrase.h"
-#include "cli/flags/decision_flags.h"
 #include "cli/flags/log_flags.h"
 #include "report/output.h"
 #include "review/bundle_selection.h"
@@ -19,7 +18,7 @@ static bool select_proposal(struct output *out, const struct log_reader *reader,
     if (filter_fields(reader->filter))
         return fail(error, ERROR_USAGE, "--proposal takes no filters");
     g_autoptr(GArray) without_evidence = g_array_new(false, false, sizeof(uint64_t));
-    if (!read_proposal_id(args, args_text(args, "proposal"), &id, error) ||
+    if (!proposal_id_parse(args_text(args, "proposal"), &id, error) ||
         !bundle_select_proposal(reader, id, picks, without_evidence, error))
         return false;
     for (guint i = 0; i < without_evidence->len; i++)

@@ -1,3 +1,4 @@
+#include "base/hash_table.h"
 #include "base/phrase.h"
 #include "cli/flags/decision_flags.h"
 #include "cli/flags/log_flags.h"
@@ -5,9 +6,11 @@
 #include "cli/flags/tls_flags.h"
 #include "exporters/ocsf_review.h"
 #include "report/output.h"
+#include "report/review/overview_report.h"
 #include "report/review/review_markdown.h"
 #include "report/review/review_report.h"
 #include "report/web/review_page.h"
+#include "review/overview.h"
 #include "review/proposed_files.h"
 
 #include <inttypes.h>
@@ -42,6 +45,19 @@ static void print_findings(struct output *out, const GPtrArray *reviews)
         for (size_t j = 0; j < json_array_size(findings); j++)
             print_json(out, json_array_get(findings, j));
     }
+}
+
+static bool check_overview(const struct args *args, GError **error)
+{
+    static const char *const others[] = { "write", "html", "markdown", "format" };
+    if (!args_has(args, "overview"))
+        return !args_has(args, "csv") || fail(error, ERROR_USAGE, "--csv needs --overview");
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (args_has(args, others[i]))
+            return fail(error, ERROR_USAGE,
+                        "--overview prints a table, --json or --csv, and takes no --%s", others[i]);
+    return !args_has(args, "csv") || !args_has(args, "json") ||
+           fail(error, ERROR_USAGE, "choose one of --json and --csv");
 }
 
 /* At most one format can be printed. */
@@ -82,7 +98,7 @@ static bool write_documents(struct output *out, const struct args *args,
         json_array_append_new(results, review_json(reviews->pdata[i]));
     if (folder && !write_templates(out, results, context->registry, folder, error))
         return false;
-    g_autoptr(GString) html = page ? review_page_new(out, results) : NULL;
+    g_autoptr(GString) html = page ? review_page_new(out, results, args_text(args, "owner")) : NULL;
     if (html && !page_write(out, html, page, error))
         return false;
     if (args_has(args, "markdown")) {
@@ -92,23 +108,52 @@ static bool write_documents(struct output *out, const struct args *args,
     return true;
 }
 
+static void print_overview(struct output *out, const struct args *args, const GPtrArray *reviews,
+                           GHashTable *unregistered)
+{
+    g_autoptr(json_t) rows = overview_json(reviews, unregistered);
+    if (args_has(args, "csv"))
+        overview_print_csv(out, rows);
+    else if (!args_has(args, "json"))
+        overview_print(out, rows);
+    for (size_t i = 0; args_has(args, "json") && i < json_array_size(rows); i++)
+        print_json(out, json_array_get(rows, i));
+}
+
+static void mention_unregistered(struct output *out, GHashTable *unregistered)
+{
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(unregistered);
+    if (names->len > 0)
+        print_diagnostic(out, "not reviewed: runs name %s, such as \"%s\"; --overview lists each",
+                         format_plural(names->len, "unregistered template").text,
+                         (const char *)names->pdata[0]);
+}
+
 static enum status run_review(struct output *out, const struct args *args, GError **error)
 {
     struct review_options options = DEFAULT_REVIEW_OPTIONS;
-    if (!read_thresholds(args, &options, error) || !check_formats(args, error))
+    if (!read_thresholds(args, &options, error) || !check_formats(args, error) ||
+        !check_overview(args, error))
         return failure();
+    const struct review_choice choice = { args_operands(args), args_text(args, "owner") };
     g_auto(LogReader) reader = { 0 };
     g_autoptr(ReviewContext) context = open_review_context(out, &reader, args, error);
     g_autoptr(GPtrArray) reviews =
-        context ? review_context_review(context, args_operands(args), options, error) : NULL;
-    if (!reviews)
+        context ? review_context_review(context, choice, options, error) : NULL;
+    const struct usages *usages = reviews ? review_context_usages(context, options, error) : NULL;
+    if (!usages)
         return failure();
+    GHashTable *unregistered = choice.names[0] || choice.owner ? NULL : usages->unregistered;
     if (!write_documents(out, args, context, reviews, error))
         return refusal_or_failure(out, error);
-    if (args_has(args, "format"))
+    if (args_has(args, "overview"))
+        print_overview(out, args, reviews, unregistered);
+    else if (args_has(args, "format"))
         print_findings(out, reviews);
     else if (!page_is_stdout(args_text(args, "html")) && !args_has(args, "markdown"))
         reviews_print(out, reviews, args_has(args, "json"));
+    if (unregistered && !args_has(args, "overview"))
+        mention_unregistered(out, unregistered);
     if (reviews->len == 0)
         print_diagnostic(out,
                          "nothing to review in %s; \"aalog template add\" registers a template",
@@ -117,6 +162,10 @@ static enum status run_review(struct output *out, const struct args *args, GErro
 }
 
 static const struct flag review_flags[] = {
+    { "owner", "NAME", "Review only that owner's templates", false },
+    { "overview", NULL, "Print a line for each template that is registered or that runs name",
+      false },
+    { "csv", NULL, "Print the overview as CSV that is safe to open in a spreadsheet", false },
     { "at", "SIZE", "Review the log as it was with that many records", false },
     { "write", "DIR", "Write the proposed templates there, for a pull request", false },
     { "html", "FILE", "Also write a self-contained page for the owners", false },
@@ -132,11 +181,13 @@ const struct command review_command = {
     .operands = "[TEMPLATE...]",
     .max_operands = MANY,
     .examples = "aalog review\n"
-                "aalog review nightly-reconciliation --html review.html\n"
+                "aalog review --overview --since 90d\n"
+                "aalog review --owner finance-platform --html review.html\n"
                 "aalog review --write templates --markdown\n",
     .details =
         "Proposes to revoke or narrow what no run needed, and to grant eligible requests\n"
-        "whose denial goes with failure. It changes nothing in the log: \"aalog approve\" does.\n",
+        "whose denial goes with failure. It forecasts what that will break, and lists the runs\n"
+        "that may have been attacked. It changes nothing in the log: \"aalog approve\" does.\n",
     .flags = { threshold_flags, review_flags, cluster_flags, tls_flags, json_flags },
     .run = run_review,
 };

@@ -48,13 +48,9 @@ static bool add_as_merged(const struct args *args, GArray *submissions, GError *
                            .count = submissions->len };
     if (!begin_decision_txn(&txn, args, &author, STORE_WRITE, error))
         return false;
-    g_autoptr(GArray) proposals = g_array_new(FALSE, FALSE, sizeof(struct proposal_id));
-    for (const char *const *text = args_texts(args, "proposal"); *text; text++) {
-        struct proposal_id id;
-        if (!read_proposal_id(args, *text, &id, error))
-            return false;
-        g_array_append_val(proposals, id);
-    }
+    g_autoptr(GArray) proposals = read_proposal_ids(args, args_texts(args, "proposal"), error);
+    if (!proposals)
+        return false;
     merge.proposals = proposals;
     return decide_merge(&txn, &merge, error) && decision_txn_commit(&txn, error);
 }

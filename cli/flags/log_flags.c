@@ -2,13 +2,13 @@
 
 #include "base/duration.h"
 #include "cli/flags/tls_flags.h"
+#include "event/time_format.h"
 #include "query/cluster/cluster.h"
 #include "query/filter/when.h"
 #include "query/filter/where.h"
 #include "report/damage_report.h"
 #include "report/log_extent.h"
 #include "report/output.h"
-#include "report/time_format.h"
 #include "store/digest_key.h"
 
 /* Those that repeat are conditions: --where, and one for each of the usual fields. */

@@ -230,6 +230,13 @@ void filter_add_absent(struct filter *filter, enum field_id id)
     condition_on(filter, id, NULL)->absent = true;
 }
 
+void filter_require_present(struct filter *filter, enum field_id id)
+{
+    struct condition *condition = add_condition(filter, id, NULL);
+    condition->relation = RELATION_IS_NOT;
+    condition->absent = true;
+}
+
 void filter_require(struct filter *filter, enum field_id id, uint64_t choices)
 {
     struct condition *condition = add_condition(filter, id, NULL);

@@ -60,6 +60,9 @@ bool filter_matches_action(const struct filter *filter, const struct action *act
 /* Matches where the field is absent, besides any value that was added. */
 void filter_add_absent(struct filter *filter, enum field_id id);
 
+/* Narrows the filter to the records that have the field. */
+void filter_require_present(struct filter *filter, enum field_id id);
+
 /* Narrows the filter to some values of an enum field: bit n for value n. */
 void filter_require(struct filter *filter, enum field_id id, uint64_t choices);
 

@@ -1,8 +1,8 @@
 #include "report/admin/hold_report.h"
 
+#include "event/time_format.h"
 #include "event/timestamp.h"
 #include "report/text_table.h"
-#include "report/time_format.h"
 #include "retention/holds.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "report/admin/prune_report.h"
 
+#include "event/time_format.h"
 #include "event/timestamp.h"
-#include "report/time_format.h"
 
 static const struct {
     const char *key, *words;

@@ -1,7 +1,7 @@
 #include "report/admin/status_report.h"
 
+#include "event/time_format.h"
 #include "report/json_values.h"
-#include "report/time_format.h"
 #include "store/sink_cursor.h"
 
 static bool has_range(const struct log_stats *stats)

@@ -1,7 +1,7 @@
 #include "report/investigate/audit_report.h"
 
+#include "event/time_format.h"
 #include "report/references.h"
-#include "report/time_format.h"
 
 enum {
     RECORDS_SHOWN = 8

@@ -1,7 +1,7 @@
+#include "event/time_format.h"
 #include "report/describe.h"
 #include "report/failure_words.h"
 #include "report/investigate/behalf_report.h"
-#include "report/time_format.h"
 
 #define HEADINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define BEHALF_TABLE_ADD(table, style, ...) \

@@ -1,8 +1,8 @@
 #include "report/investigate/counts_report.h"
 
+#include "event/time_format.h"
 #include "report/csv.h"
 #include "report/text_table.h"
-#include "report/time_format.h"
 
 #include <inttypes.h>
 

@@ -1,12 +1,12 @@
 #include "report/investigate/coverage_report.h"
 
+#include "event/time_format.h"
 #include "event/timestamp.h"
 #include "report/describe.h"
 #include "report/gap_report.h"
 #include "report/investigate/completeness_report.h"
 #include "report/references.h"
 #include "report/text_table.h"
-#include "report/time_format.h"
 
 #include <inttypes.h>
 

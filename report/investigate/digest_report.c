@@ -1,8 +1,8 @@
 #include "report/investigate/digest_report.h"
 
 #include "event/canonical.h"
+#include "event/time_format.h"
 #include "report/text_table.h"
-#include "report/time_format.h"
 
 #include <inttypes.h>
 

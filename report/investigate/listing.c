@@ -1,12 +1,12 @@
 #include "report/investigate/listing.h"
 
 #include "event/canonical.h"
+#include "event/time_format.h"
 #include "query/attribution/attribution.h"
 #include "report/csv.h"
 #include "report/describe.h"
 #include "report/references.h"
 #include "report/text_table.h"
-#include "report/time_format.h"
 
 struct listing {
     struct output *out;

@@ -1,5 +1,6 @@
 #include "report/investigate/resource_report.h"
 
+#include "event/time_format.h"
 #include "query/attribution/claimed.h"
 #include "report/describe.h"
 #include "report/failure_words.h"
@@ -7,7 +8,6 @@
 #include "report/json_values.h"
 #include "report/similar_report.h"
 #include "report/text_table.h"
-#include "report/time_format.h"
 
 enum {
     GROUPS_SHOWN = 20

@@ -1,10 +1,10 @@
 #include "report/investigate/tasks_report.h"
 
+#include "event/time_format.h"
 #include "query/attribution/claimed.h"
 #include "report/describe.h"
 #include "report/failure_words.h"
 #include "report/json_values.h"
-#include "report/time_format.h"
 
 static void print_as_json(struct output *out, const struct run *run, const struct event *task,
                           const struct access_count *count)

@@ -1,7 +1,7 @@
+#include "event/time_format.h"
 #include "report/gap_report.h"
 #include "report/investigate/timeline_report.h"
 #include "report/investigate/timeline_words.h"
-#include "report/time_format.h"
 
 enum {
     INDENT_MAX = 8,

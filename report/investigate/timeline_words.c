@@ -1,9 +1,9 @@
 #include "report/investigate/timeline_words.h"
 
+#include "event/time_format.h"
 #include "query/attribution/claimed.h"
 #include "report/describe.h"
 #include "report/failure_words.h"
-#include "report/time_format.h"
 
 #include <inttypes.h>
 

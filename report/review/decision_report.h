@@ -1,11 +1,7 @@
-/* Decisions, from their documents. */
+/* Tells a person what was decided. */
 #pragma once
 
 #include "report/output.h"
-#include "review/decide/proposal_id.h"
 
-/* `verb` is like "approved". */
-void decision_print(struct output *out, const json_t *decision, const char *verb,
-                    struct review_options options);
-
-void rollback_print(struct output *out, const json_t *decision);
+/* `decision` is the document of its record. */
+void decision_print(struct output *out, const json_t *decision);

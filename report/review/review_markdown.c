@@ -44,12 +44,15 @@ static void add_side(GString *markdown, const char *sign, const json_t *grant)
 static void add_proposal(const struct output *out, GString *markdown, const json_t *proposal)
 {
     g_string_append_printf(markdown, "### %s", text_at(proposal, "type"));
-    add_span(markdown, " ", text_at(proposal, "grant"), "\n\n```diff\n");
-    add_side(markdown, "- ", proposal_side(proposal, "before"));
-    add_side(markdown, "+ ", proposal_side(proposal, "after"));
+    if (*text_at(proposal, "grant")) {
+        add_span(markdown, " ", text_at(proposal, "grant"), "\n\n```diff\n");
+        add_side(markdown, "- ", proposal_side(proposal, "before"));
+        add_side(markdown, "+ ", proposal_side(proposal, "after"));
+        g_string_append(markdown, "```");
+    }
     g_autofree char *evidence = words_evidence(proposal);
     g_autofree char *records = words_records(out, proposal);
-    g_string_append_printf(markdown, "```\n\n%s Records %s\n\n", evidence, records);
+    g_string_append_printf(markdown, "\n\n%s%s\n\n", evidence, records);
     if (json_array_size(json_object_get(proposal, "needs")) > 0)
         g_string_append(markdown, "**The resource's owner must support this first.**\n\n");
     g_string_append(markdown, "```sh\n");
@@ -65,22 +68,50 @@ static void add_heading(GString *markdown, const json_t *result)
 {
     g_autofree char *runs = words_runs(json_object_get(result, "runs"));
     add_span(markdown, "## Review of ", text_at(result, "template"), "\n\n");
-    g_string_append_printf(
-        markdown, "Version %s: %s, %s", format_count(count_at(result, "version")).text, runs,
-        format_plural(json_array_size(json_object_get(result, "proposals")), "proposal").text);
+    g_string_append_printf(markdown, "Version %s: %s",
+                           format_count(count_at(result, "version")).text, runs);
     const json_t *checkpoint = json_object_get(result, "checkpoint");
     if (json_object_get(checkpoint, "root")) {
         g_string_append_printf(markdown, ", from the first %s",
                                format_plural(count_at(checkpoint, "size"), "record").text);
         add_span(markdown, " (root ", text_at(checkpoint, "root"), ")");
     }
-    g_string_append(markdown, ".\n\n");
+    g_autofree char *to_do = words_to_do(result);
+    g_autofree char *forecast = words_forecast(result);
+    g_string_append_printf(markdown, ".\n\n**%s**\n\n%s%s", to_do, forecast,
+                           *forecast ? "\n\n" : "");
     const json_t *warnings = json_object_get(result, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         add_span(markdown, "> **Warning:** ", text_at(json_array_get(warnings, i), "message"),
                  "\n>\n");
         add_span(markdown, "> ", text_at(json_array_get(warnings, i), "command"), "\n\n");
     }
+}
+
+static void add_suspects(const struct output *out, GString *markdown, const json_t *suspects,
+                         size_t rows)
+{
+    const size_t count = json_array_size(suspects);
+    if (count == 0)
+        return;
+    g_string_append(markdown, "**Suspect runs.** " WORDS_SUSPECTS "\n\n");
+    for (size_t i = 0; i < MIN(count, rows); i++) {
+        g_autofree char *words = words_suspect(out, json_array_get(suspects, i));
+        add_span(markdown, "- ", words, "\n");
+    }
+    if (count > rows)
+        g_string_append_printf(markdown, "- %s more, which `aalog review --json` lists\n",
+                               format_count(count - rows).text);
+    g_string_append_c(markdown, '\n');
+}
+
+static void add_alternatives(const struct output *out, GString *markdown,
+                             const json_t *alternatives)
+{
+    if (json_array_size(alternatives) > 0)
+        g_string_append(markdown, "**Alternatives.** " WORDS_ALTERNATIVES "\n\n");
+    for (size_t i = 0; i < json_array_size(alternatives); i++)
+        add_proposal(out, markdown, json_array_get(alternatives, i));
 }
 
 static void add_withheld(GString *markdown, const char *reason, const json_t *changes, size_t rows)
@@ -116,6 +147,7 @@ static bool add_result(const struct output *out, GString *markdown, const json_t
 {
     size_t mark = markdown->len;
     add_heading(markdown, result);
+    add_suspects(out, markdown, json_object_get(result, "suspect_runs"), rows);
     const json_t *proposals = json_object_get(result, "proposals");
     if (!keep_if_fits(markdown, mark))
         return false;
@@ -126,6 +158,8 @@ static bool add_result(const struct output *out, GString *markdown, const json_t
             return false;
     }
     mark = markdown->len;
+    if (rows > 0)
+        add_alternatives(out, markdown, json_object_get(result, "alternatives"));
     g_autoptr(json_t) groups = withheld_by_reason(result);
     const char *reason;
     json_t *changes;
@@ -157,7 +191,8 @@ char *review_markdown(const struct output *out, const json_t *results)
     size_t proposals = 0;
     for (size_t i = 0; i < json_array_size(results); i++)
         proposals += json_array_size(json_object_get(json_array_get(results, i), "proposals"));
-    g_string_append(markdown, "Left out, to fit in a comment: the lists of withheld changes");
+    g_string_append(markdown, "Left out, to fit in a comment: the lists of suspect runs, "
+                              "alternatives and withheld changes");
     if (!is_whole)
         g_string_append_printf(markdown, ", and the rest of the review, with %s",
                                format_plural(proposals - shown, "proposal").text);

@@ -17,14 +17,31 @@ static void print_heading(struct output *out, const json_t *result)
     print_line(out, STYLE_HEADING, "%s, version %" G_GUINT64_FORMAT "%s%s",
                text_at(result, "template"), count_at(result, "version"),
                *owner ? ", owned by " : "", owner);
-    const bool is_quiet = json_array_size(json_object_get(result, "proposals")) == 0;
-    print_line(out, STYLE_PLAIN, "%s%s", runs, is_quiet ? ". Nothing to propose." : "");
+    g_autofree char *to_do = words_to_do(result);
+    g_autofree char *forecast = words_forecast(result);
+    print_line(out, STYLE_PLAIN, "%s. %s", runs, to_do);
+    if (*forecast)
+        print_line(out, STYLE_PLAIN, "%s", forecast);
     const json_t *warnings = json_object_get(result, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const json_t *warning = json_array_get(warnings, i);
         print_line(out, STYLE_DENIED, "warning: %s", text_at(warning, "message"));
         print_line(out, STYLE_PLAIN, "%*s%s", INDENT, "", text_at(warning, "command"));
     }
+}
+
+static void print_suspects(struct output *out, const json_t *suspects)
+{
+    const size_t count = json_array_size(suspects);
+    if (count > 0)
+        print_line(out, STYLE_DENIED, "Suspect runs. " WORDS_SUSPECTS);
+    for (size_t i = 0; i < MIN(count, SUSPECTS_SHOWN); i++) {
+        g_autofree char *words = words_suspect(out, json_array_get(suspects, i));
+        print_line(out, STYLE_PLAIN, "%*s%s", INDENT, "", words);
+    }
+    if (count > SUSPECTS_SHOWN)
+        print_line(out, STYLE_QUIET, "%*sand %s more, which --json lists", INDENT, "",
+                   format_count(count - SUSPECTS_SHOWN).text);
 }
 
 static void print_side(struct output *out, enum style style, char sign, const json_t *grant)
@@ -39,16 +56,22 @@ static void print_proposal(struct output *out, const json_t *proposal)
 {
     g_autofree char *evidence = words_evidence(proposal);
     g_autofree char *records = words_records(out, proposal);
-    print_line(out, STYLE_PLAIN, "%s  %s %s", text_at(proposal, "id"), text_at(proposal, "type"),
-               text_at(proposal, "grant"));
+    g_autofree char *change = words_change(proposal);
+    print_line(out, STYLE_PLAIN, "%s  %s", text_at(proposal, "id"), change);
     print_side(out, STYLE_GOOD, '-', proposal_side(proposal, "before"));
     print_side(out, STYLE_CHANGE, '+', proposal_side(proposal, "after"));
-    print_line(out, STYLE_QUIET, "%*s%s Records %s", INDENT, "", evidence, records);
+    print_line(out, STYLE_QUIET, "%*s%s%s", INDENT, "", evidence, records);
     if (json_array_size(json_object_get(proposal, "needs")) > 0)
         print_line(out, STYLE_DENIED, "%*sneeds the resource owner's consent", INDENT, "");
     g_auto(GStrv) commands = words_commands(proposal);
     for (char **command = commands; *command; command++)
         print_line(out, STYLE_PLAIN, "%*s%s", INDENT, "", *command);
+}
+
+static void print_proposals(struct output *out, const json_t *proposals)
+{
+    for (size_t i = 0; i < json_array_size(proposals); i++)
+        print_proposal(out, json_array_get(proposals, i));
 }
 
 static void add_group(struct text_table *table, const char *reason, const json_t *changes)
@@ -72,9 +95,14 @@ static void review_print(struct output *out, const struct review *review)
 {
     g_autoptr(json_t) result = review_json(review);
     print_heading(out, result);
-    const json_t *proposals = json_object_get(result, "proposals");
-    for (size_t i = 0; i < json_array_size(proposals); i++)
-        print_proposal(out, json_array_get(proposals, i));
+    print_suspects(out, json_object_get(result, "suspect_runs"));
+    print_proposals(out, json_object_get(result, "proposals"));
+    if (*text_at(result, "approve_all"))
+        print_line(out, STYLE_PLAIN, "To approve them together: %s",
+                   text_at(result, "approve_all"));
+    if (size_at(result, "alternatives") > 0)
+        print_line(out, STYLE_PLAIN, "Alternatives. " WORDS_ALTERNATIVES);
+    print_proposals(out, json_object_get(result, "alternatives"));
 
     g_autoptr(TextTable) table = TEXT_TABLE(out, "WITHHELD", "CHANGE", "DETAIL");
     g_autoptr(json_t) groups = withheld_by_reason(result);
@@ -87,6 +115,8 @@ static void review_print(struct output *out, const struct review *review)
     g_autoptr(TextTable) friction = TEXT_TABLE(out, "HELD BACK BY", "REQUEST", "DETAIL");
     add_group(friction, "ratchet", json_object_get(result, "friction"));
     text_table_print(friction);
+    print_line(out, STYLE_QUIET, "To record a review that changes nothing: %s",
+               text_at(result, "attest"));
 }
 
 void reviews_print(struct output *out, const GPtrArray *reviews, bool as_json)
@@ -101,4 +131,12 @@ void reviews_print(struct output *out, const GPtrArray *reviews, bool as_json)
             print_blank_line(out);
         review_print(out, reviews->pdata[i]);
     }
+    g_autofree char *command =
+        as_json || reviews->len < 2
+            ? NULL
+            : reviews_approve_command((const struct review *const *)reviews->pdata, reviews->len);
+    if (!command)
+        return;
+    print_blank_line(out);
+    print_line(out, STYLE_PLAIN, "To approve the proposals of all these templates: %s", command);
 }

@@ -3,6 +3,7 @@
 #include "base/json/json.h"
 #include "base/order.h"
 #include "base/phrase.h"
+#include "event/location.h"
 #include "report/output.h"
 #include "report/references.h"
 
@@ -19,6 +20,64 @@ const char *text_at(const json_t *object, const char *key)
 uint64_t count_at(const json_t *object, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+size_t size_at(const json_t *object, const char *key)
+{
+    return json_array_size(json_object_get(object, key));
+}
+
+char *words_to_do(const json_t *result)
+{
+    static const char *const steps[][3] = {
+        { "suspect_runs", "look into", "suspect run" },
+        { "warnings", "check", "warning" },
+        { "proposals", "decide on", "proposal" },
+        { "alternatives", "consider", "alternative" },
+    };
+    GString *words = g_string_new(size_at(result, "proposals") == 0 ? "Nothing to propose." : "");
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        const size_t size = size_at(result, steps[i][0]);
+        if (size == 0)
+            continue;
+        const char *first = words->len > 0 ? " To do: " : "To do: ";
+        g_string_append_printf(words, "%s%s %s", count++ > 0 ? "; " : first, steps[i][1],
+                               format_plural(size, steps[i][2]).text);
+    }
+    g_string_append(words, count > 0 ? "." : "");
+    const uint64_t unknown = count_at(result, "runs_without_outcome");
+    if (unknown > 0)
+        g_string_append_printf(words,
+                               " %s ended without an outcome and could not be judged; "
+                               "--count-unknown counts such runs.",
+                               format_plural(unknown, "run").text);
+    return g_string_free(words, FALSE);
+}
+
+char *words_forecast(const json_t *result)
+{
+    const json_t *forecast = json_object_get(result, "forecast");
+    GString *words = g_string_new(NULL);
+    if (json_number_value(json_object_get(forecast, "upper_bound")) > 0)
+        g_string_printf(words, "Forecast for the proposed template as a whole: %s",
+                        text_at(forecast, "summary"));
+    if (*text_at(forecast, "advice"))
+        g_string_append_printf(words, "%s%s", words->len > 0 ? " " : "",
+                               text_at(forecast, "advice"));
+    return g_string_free(words, FALSE);
+}
+
+char *words_suspect(const struct output *out, const json_t *suspect)
+{
+    g_autofree char *records = words_records(out, suspect);
+    return g_strdup_printf("%s: %s.%s", text_at(suspect, "task"), text_at(suspect, "detail"),
+                           records);
+}
+
+char *words_change(const json_t *proposal)
+{
+    return g_strjoin(" ", text_at(proposal, "type"), json_text_at(proposal, "grant"), NULL);
 }
 
 /* Appends `lead` and a member that is a string or a list of strings, if it is there. */
@@ -38,6 +97,7 @@ char *words_grant(const json_t *grant)
     append_member(words, ": ", grant, "effects");
     append_member(words, " on ", grant, "resources");
     append_member(words, " to ", grant, "recipients");
+    append_member(words, ", or with no ", grant, "optional");
     if (json_is_true(json_object_get(grant, "approval")))
         g_string_append(words, ", with approval");
     return g_string_free(words, FALSE);
@@ -46,7 +106,7 @@ char *words_grant(const json_t *grant)
 char *words_request(const json_t *change)
 {
     if (*text_at(change, "grant"))
-        return g_strdup_printf("%s %s", text_at(change, "type"), text_at(change, "grant"));
+        return words_change(change);
     if (json_object_get(change, "unlisted"))
         return g_strdup("(more requests, too varied to list)");
     const char *operation = text_at(change, "operation");
@@ -66,10 +126,15 @@ char *words_runs(const json_t *counts)
                            format_count(count_at(counts, "excluded")).text);
 }
 
-static const json_t *runs_of(const json_t *change)
+static const json_t *evidence_of(const json_t *change)
 {
     const json_t *evidence = json_object_get(change, "evidence");
-    return json_object_get(evidence ? evidence : change, "runs");
+    return evidence ? evidence : change;
+}
+
+static const json_t *runs_of(const json_t *change)
+{
+    return json_object_get(evidence_of(change), "runs");
 }
 
 char *words_frequency(const json_t *change)
@@ -87,45 +152,75 @@ static uint64_t days_spanned(const json_t *evidence)
     return first && last ? (uint64_t)(g_date_time_difference(last, first) / G_TIME_SPAN_DAY) : 0;
 }
 
-char *words_evidence(const json_t *change)
+static void append_widening(GString *words, const json_t *change, const char *runs_over_days)
+{
+    g_string_append_printf(words, "Denied in %s, of which %s failed.", runs_over_days,
+                           format_count(count_at(runs_of(change), "failed")).text);
+    const json_t *chance =
+        json_object_get(json_object_get(change, "evidence"), "corrected_p_value");
+    g_string_append_printf(words, " Against runs without the denial, corrected p = %.2g.",
+                           json_number_value(chance));
+}
+
+/* Whether a grant that named no resources now names a host. */
+static bool gains_host(const json_t *change)
+{
+    const json_t *resources = json_object_get(proposal_side(change, "after"), "resources");
+    for (size_t i = 0; i < json_array_size(resources); i++)
+        if (location_of(json_string_value(json_array_get(resources, i))).host.size > 0)
+            return !json_object_get(proposal_side(change, "before"), "resources");
+    return false;
+}
+
+static void append_removal(GString *words, const json_t *change, const char *runs_over_days)
 {
     const json_t *evidence = json_object_get(change, "evidence");
-    const struct phrase runs = format_plural(count_at(runs_of(change), "total"), "run");
-    const struct phrase days = format_plural(days_spanned(evidence), "day");
-    GString *words = g_string_new("");
-    if (g_str_equal(text_at(change, "type"), "widen"))
-        g_string_printf(words, "Denied in %s over %s, of which %s failed.", runs.text, days.text,
-                        format_count(count_at(runs_of(change), "failed")).text);
-    else
-        g_string_printf(words, "Not needed in %s over %s.", runs.text, days.text);
-    const json_t *bound = json_object_get(evidence, "upper_bound");
-    if (json_is_number(bound))
-        g_string_append_printf(words, " With 95%% confidence, at most %.3g%% of such runs need it.",
-                               100 * json_number_value(bound));
-    const json_t *chance = json_object_get(evidence, "corrected_p_value");
-    if (json_is_number(chance))
-        g_string_append_printf(words, " Against runs without the denial, corrected p = %.2g.",
-                               json_number_value(chance));
+    g_string_append_printf(
+        words, proposal_side(change, "after") ? "The rest went unused in %s." : "Unused in %s.",
+        runs_over_days);
+    const double share = json_number_value(json_object_get(evidence, "broken_share"));
+    g_string_append(words, " The change would have broken none of them");
+    if (share > 0)
+        g_string_append_printf(words, ", and by itself should break %s of future ones",
+                               format_percent(share).text);
+    g_string_append_c(words, '.');
+    if (json_is_true(json_object_get(evidence, "used_by_suspects")))
+        g_string_append(words, " Suspect runs used this grant, and were not counted.");
+    if (gains_host(change))
+        g_string_append(words, " A grant that names a host also covers tunnels to it.");
     if (json_is_true(json_object_get(evidence, "weaker")))
         g_string_append(words, " Weaker evidence: runs without an outcome were counted.");
+}
+
+char *words_evidence(const json_t *change)
+{
     const json_t *replay = json_object_get(change, "simulation");
-    if (replay)
+    if (!replay) /* an alternative */
+        return g_strdup_printf("%c%s.", g_ascii_toupper(*text_at(change, "summary")),
+                               text_at(change, "summary") + 1);
+    g_autofree char *runs_over_days = g_strdup_printf(
+        "%s over %s", format_plural(count_at(runs_of(change), "total"), "run").text,
+        format_plural(days_spanned(json_object_get(change, "evidence")), "day").text);
+    GString *words = g_string_new("");
+    if (g_str_equal(text_at(change, "type"), "widen"))
+        append_widening(words, change, runs_over_days);
+    else
+        append_removal(words, change, runs_over_days);
+    if (count_at(replay, "newly_allowed") > 0)
         g_string_append_printf(
-            words, " Replayed, it breaks %s of %s and newly allows %s.",
-            format_count(count_at(replay, "broken_runs")).text,
-            format_plural(count_at(replay, "successful_runs"), "successful run").text,
-            format_plural(count_at(replay, "newly_allowed"), "action").text);
+            words, " It would have let %s through.",
+            format_plural(count_at(replay, "newly_allowed"), "denied action").text);
     return g_string_free(words, FALSE);
 }
 
 char *words_records(const struct output *out, const json_t *change)
 {
-    const json_t *records = json_object_get(json_object_get(change, "evidence"), "records");
+    const json_t *records = json_object_get(evidence_of(change), "records");
     GString *words = g_string_new("");
     for (size_t i = 0; i < MIN(json_array_size(records), RECORDS_SHOWN); i++) {
         g_autofree char *reference =
             reference_text(out, (uint64_t)json_integer_value(json_array_get(records, i)));
-        g_string_append_printf(words, "%s%s", i ? ", " : "", reference);
+        g_string_append_printf(words, "%s%s", i ? ", " : " Records ", reference);
     }
     if (json_array_size(records) > RECORDS_SHOWN)
         g_string_append(words, ", ...");
@@ -143,6 +238,8 @@ const char *words_reason(const char *reason)
         { "too-few-runs", "Too few runs to tell" },
         { "too-short", "The runs span too few days" },
         { "likely-needed", "Unused so far, but likely to be needed" },
+        { "unsettled", "The work is still changing too much to forecast" },
+        { "over-budget", "It would break more runs than --max-break allows" },
         { "ratchet", "Denied by a ratchet, or after one" },
         { "authority", "Beyond the authority of whoever the task acted for" },
         { "outside-task-definition", "Outside what the template may ever be granted" },
@@ -167,12 +264,7 @@ char **words_commands(const json_t *proposal)
 
 const json_t *proposal_side(const json_t *proposal, const char *side)
 {
-    const json_t *diff = json_object_get(proposal, "diff");
-    if (!diff) {
-        const char *own = g_str_equal(text_at(proposal, "type"), "revoke") ? "before" : "after";
-        return g_str_equal(side, own) ? proposal : NULL;
-    }
-    const json_t *grant = json_object_get(diff, side);
+    const json_t *grant = json_object_get(json_object_get(proposal, "diff"), side);
     return json_is_object(grant) ? grant : NULL;
 }
 

@@ -27,9 +27,12 @@ void simulation_print(struct output *out, const struct template *draft,
 {
     print_line(out, STYLE_HEADING, "%s, version %" PRId64 ", replayed on %s", draft->name,
                draft->version, format_plural(result->runs, "run").text);
-    print_line(out, result->broken_runs ? STYLE_DENIED : STYLE_GOOD, "%s of %s would break",
-               format_count(result->broken_runs).text,
-               format_plural(result->successful_runs, "successful run").text);
+    if (result->successful_runs == 0)
+        print_line(out, STYLE_DENIED, "No successful run to judge by");
+    else
+        print_line(out, result->broken_runs ? STYLE_DENIED : STYLE_GOOD, "%s of %s would break",
+                   format_count(result->broken_runs).text,
+                   format_plural(result->successful_runs, "successful run").text);
     print_differences(out, &result->broken);
     if (result->uncertain_runs > 0)
         print_line(

@@ -19,8 +19,7 @@ void template_diff_print(struct output *out, const struct template *from, const 
                          bool as_json);
 
 /* As diagnostics, so that the results hold only the draft. */
-void draft_basis_print(struct output *out, const struct template *draft,
-                       const struct draft_basis *basis);
+void template_draft_explain(struct output *out, const struct template_draft *draft);
 
 /* Visitors for a drift_check whose context is the output. */
 void drift_print(const struct drift *drift, void *output);

@@ -1,9 +1,9 @@
 #include "report/web/behalf_page.h"
 
+#include "event/time_format.h"
 #include "report/gap_report.h"
 #include "report/investigate/behalf_report.h"
 #include "report/similar_report.h"
-#include "report/time_format.h"
 #include "report/web/html.h"
 
 /* The chart, in its own units: allowed actions stand on the axis; failed ones and the others hang

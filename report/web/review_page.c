@@ -10,9 +10,11 @@ enum {
     ROWS_SHOWN = 200,
 };
 
-static size_t size_at(const json_t *result, const char *key)
+static void add_remainder(GString *page, size_t count)
 {
-    return json_array_size(json_object_get(result, key));
+    if (count > ROWS_SHOWN)
+        html_add(page, "<small>and %s more, which <code>aalog review --json</code> lists</small>",
+                 format_count(count - ROWS_SHOWN).text);
 }
 
 static void add_warning(GString *page, const json_t *warning)
@@ -36,19 +38,65 @@ static void add_proposal(const struct output *out, GString *page, const json_t *
 {
     const char *type = text_at(proposal, "type");
     html_add(page, "<article class=card><h3><span class='badge %s'>%s</span> %s</h3>",
-             g_str_equal(type, "widen") ? "warn" : "good", type, text_at(proposal, "grant"));
-    html_add(page, "<p>%s</p><pre>", text_at(proposal, "summary"));
-    add_side(page, proposal_side(proposal, "before"), "del", '-');
-    add_side(page, proposal_side(proposal, "after"), "ins", '+');
+             g_str_equal(type, "widen") || g_str_equal(type, "drop-approval") ? "warn" : "good",
+             type, text_at(proposal, "grant"));
     g_autofree char *evidence = words_evidence(proposal);
     g_autofree char *records = words_records(out, proposal);
-    html_add(page, "</pre><p class=quiet>%s Records %s</p>", evidence, records);
+    html_add(page, "<p>%s <span class=quiet>%s</span></p>", evidence, records);
+    if (*text_at(proposal, "grant")) {
+        html_add(page, "<pre>");
+        add_side(page, proposal_side(proposal, "before"), "del", '-');
+        add_side(page, proposal_side(proposal, "after"), "ins", '+');
+        html_add(page, "</pre>");
+    }
     if (size_at(proposal, "needs") > 0)
         html_add(page, "<p><b>The resource's owner must support this first.</b></p>");
     g_auto(GStrv) commands = words_commands(proposal);
     for (char **command = commands; *command; command++)
         html_add(page, "<pre class=command>%s</pre>", *command);
     html_add(page, "</article>");
+}
+
+static void add_proposals(const struct output *out, GString *page, const json_t *proposals)
+{
+    for (size_t i = 0; i < json_array_size(proposals); i++)
+        add_proposal(out, page, json_array_get(proposals, i));
+}
+
+static void add_command(GString *page, const char *purpose, const char *command)
+{
+    if (*command)
+        html_add(page, "<p>%s</p><pre class=command>%s</pre>", purpose, command);
+}
+
+static void add_suspects(const struct output *out, GString *page, const json_t *suspects)
+{
+    const size_t count = json_array_size(suspects);
+    if (count == 0)
+        return;
+    html_add(page, "<h2>%s to look into</h2><div class='card bad'><p>" WORDS_SUSPECTS "</p>",
+             format_plural(count, "suspect run").text);
+    for (size_t i = 0; i < MIN(count, ROWS_SHOWN); i++) {
+        const json_t *suspect = json_array_get(suspects, i);
+        g_autofree char *records = words_records(out, suspect);
+        html_add(page, "<div class=row><code>%s</code><div>%s<small>%s</small></div></div>",
+                 text_at(suspect, "task"), text_at(suspect, "detail"), records);
+    }
+    add_remainder(page, count);
+    html_add(page, "</div>");
+}
+
+static void add_decisions(const struct output *out, GString *page, const json_t *result)
+{
+    if (size_at(result, "proposals") > 0)
+        html_add(page, "<h2>%s to decide</h2>",
+                 format_plural(size_at(result, "proposals"), "proposal").text);
+    add_proposals(out, page, json_object_get(result, "proposals"));
+    add_command(page, "To approve them together:", text_at(result, "approve_all"));
+    if (size_at(result, "alternatives") > 0)
+        html_add(page, "<h2>Alternatives</h2><p>" WORDS_ALTERNATIVES "</p>");
+    add_proposals(out, page, json_object_get(result, "alternatives"));
+    add_command(page, "To record a review that changes nothing:", text_at(result, "attest"));
 }
 
 static void add_grant(GString *page, const json_t *grant, uint64_t all_runs)
@@ -94,9 +142,7 @@ static void add_group(GString *page, const char *title, const char *label, const
         html_add(page, "<div class=row><code>%s</code><div>%s<small>%s</small></div></div>",
                  request, frequency, text_at(change, "detail"));
     }
-    if (count > ROWS_SHOWN)
-        html_add(page, "<small>and %s more, which <code>aalog review --json</code> lists</small>",
-                 format_count(count - ROWS_SHOWN).text);
+    add_remainder(page, count);
     html_add(page, "</details>");
 }
 
@@ -124,15 +170,13 @@ static void add_result(const struct output *out, GString *page, const json_t *re
     html_add(page, "<p class=quiet>Version %s%s%s &middot; %s</p>",
              format_count(count_at(result, "version")).text, *owner ? ", owned by " : "", owner,
              runs);
+    g_autofree char *to_do = words_to_do(result);
+    g_autofree char *forecast = words_forecast(result);
+    html_add(page, "<div class=card><p><b>%s</b></p><p>%s</p></div>", to_do, forecast);
     for (size_t i = 0; i < size_at(result, "warnings"); i++)
         add_warning(page, json_array_get(json_object_get(result, "warnings"), i));
-    if (size_at(result, "proposals") > 0)
-        html_add(page, "<h2>%s to decide</h2>",
-                 format_plural(size_at(result, "proposals"), "proposal").text);
-    else
-        html_add(page, "<h2>Nothing to propose</h2>");
-    for (size_t i = 0; i < size_at(result, "proposals"); i++)
-        add_proposal(out, page, json_array_get(json_object_get(result, "proposals"), i));
+    add_suspects(out, page, json_object_get(result, "suspect_runs"));
+    add_decisions(out, page, result);
     add_usage(page, result);
     add_withheld(page, result);
     const json_t *checkpoint = json_object_get(result, "checkpoint");
@@ -143,28 +187,44 @@ static void add_result(const struct output *out, GString *page, const json_t *re
     html_add(page, "</section>");
 }
 
-static void add_contents(GString *page, const json_t *results)
+/* Whoever gets the page may know nothing of aalog. */
+static void add_legend(GString *page)
 {
-    html_add(page, "<section><h1>Review of %s</h1><nav class=card>",
-             format_plural(json_array_size(results), "template").text);
+    html_add(page,
+             "<section><h2>About this review</h2><p class=quiet>A template lists what an agent may "
+             "do in one kind "
+             "of task, as grants. This page compares each grant with what the logged runs really "
+             "did. Nothing changes "
+             "until you decide, and then only for future tasks. To decide, run a command above "
+             "with your name "
+             "for NAME, or send it to whoever keeps the log. With <code>reject</code> in place of "
+             "<code>approve</code>, it turns the change down.</p></section>");
+}
+
+static void add_contents(GString *page, const json_t *results, const char *owner)
+{
+    html_add(page, "<section><h1>Review of %s%s%s</h1><nav class=card>",
+             format_plural(json_array_size(results), "template").text, owner ? " of " : "",
+             owner ? owner : "");
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
+        g_autofree char *to_do = words_to_do(result);
         html_add(page, "<div class=row><a href='#t%zu'>%s</a><div>%s", i,
-                 text_at(result, "template"),
-                 format_plural(size_at(result, "proposals"), "proposal").text);
-        if (size_at(result, "warnings") > 0)
+                 text_at(result, "template"), to_do);
+        if (size_at(result, "warnings") + size_at(result, "suspect_runs") > 0)
             html_add(page, " <span class='badge bad'>warning</span>");
         html_add(page, "</div></div>");
     }
     html_add(page, "</nav></section>");
 }
 
-GString *review_page_new(const struct output *out, const json_t *results)
+GString *review_page_new(const struct output *out, const json_t *results, const char *owner)
 {
     GString *page = html_begin("Grant review");
     if (json_array_size(results) != 1)
-        add_contents(page, results);
+        add_contents(page, results, owner);
     for (size_t i = 0; i < json_array_size(results); i++)
         add_result(out, page, json_array_get(results, i), i);
+    add_legend(page);
     return html_end(page);
 }

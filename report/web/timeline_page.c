@@ -2,10 +2,10 @@
  * lanes that took part. */
 #include "report/web/timeline_page.h"
 
+#include "event/time_format.h"
 #include "report/gap_report.h"
 #include "report/investigate/timeline_words.h"
 #include "report/references.h"
-#include "report/time_format.h"
 #include "report/web/html.h"
 
 enum {

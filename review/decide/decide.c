@@ -1,33 +1,10 @@
 #include "review/decide/decide.h"
 
-#include "policy/template_edit.h"
+#include "base/hash_table.h"
 
 #include <inttypes.h>
 
 #define APPLYING_TYPES (1U << DECIDED_APPROVE | 1U << DECIDED_MERGE)
-
-/* A proposal, with the review that owns it. */
-struct found_proposal {
-    struct review *review;
-    const struct proposal *proposal;
-};
-
-typedef struct found_proposal FoundProposal;
-
-static void found_proposal_clear(struct found_proposal *found)
-{
-    g_clear_pointer(&found->review, review_free);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FoundProposal, found_proposal_clear)
-
-static const struct proposal *find_proposal(const struct review *review, const char *key)
-{
-    for (guint i = 0; i < review->proposals->len; i++)
-        if (g_str_equal(g_array_index(review->proposals, struct proposal, i).key, key))
-            return &g_array_index(review->proposals, struct proposal, i);
-    return NULL;
-}
 
 static bool fail_not_proposed(const struct review_context *context, const char *key, GError **error)
 {
@@ -49,20 +26,32 @@ static bool fail_not_proposed(const struct review_context *context, const char *
                 key);
 }
 
-static bool review_and_find(struct review_context *context, const struct proposal_id *id,
-                            struct found_proposal *found, GError **error)
+static const struct found_proposal *found_at(const GArray *found, guint position)
 {
-    g_autoptr(GPtrArray) reviews =
-        review_context_assess(context, (const char *const[]){ NULL }, id->options, error);
-    if (!reviews)
-        return false;
-    for (guint i = 0; i < reviews->len && !found->review; i++)
-        if (find_proposal(reviews->pdata[i], id->key))
-            found->review = g_ptr_array_steal_index(reviews, i);
-    if (found->review && !review_context_replay(context, &found->review, 1, error))
-        return false;
-    found->proposal = found->review ? find_proposal(found->review, id->key) : NULL;
-    return found->proposal || fail_not_proposed(context, id->key, error);
+    return &g_array_index(found, struct found_proposal, position);
+}
+
+/* A GArray of `struct found_proposal` for each template's name. An id that is repeated counts once.
+ */
+static GHashTable *find_by_template(struct review_context *context, const GArray *ids,
+                                    GError **error)
+{
+    g_autoptr(GArray) all = review_context_find(context, (const void *)ids->data, ids->len, error);
+    g_autoptr(GHashTable) groups = string_map_new(NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) keys = string_map_new(NULL, NULL);
+    for (guint i = 0; all && i < all->len; i++) {
+        const struct found_proposal *found = found_at(all, i);
+        if (!found->proposal) {
+            fail_not_proposed(context, g_array_index(ids, struct proposal_id, i).key, error);
+            return NULL;
+        }
+        const char *name = found->review->usage->newest->name;
+        if (!g_hash_table_contains(groups, name))
+            g_hash_table_insert(groups, (char *)name, g_array_new(FALSE, FALSE, sizeof *found));
+        if (g_hash_table_add(keys, (char *)found->proposal->key))
+            g_array_append_vals(g_hash_table_lookup(groups, name), found, 1);
+    }
+    return all ? g_steal_pointer(&groups) : NULL;
 }
 
 static bool check_needs(const struct found_proposal *found, GError **error)
@@ -72,6 +61,38 @@ static bool check_needs(const struct found_proposal *found, GError **error)
     g_autofree char *id = proposal_id_format(found->proposal->key, found->review->options);
     g_autofree char *command = review_command_line(found->review, "support", id, "--by NAME");
     return fail(error, ERROR_INPUT, "%s needs the resource owner's consent first: %s", id, command);
+}
+
+/* Only a narrowing and a change of approval can both be made to one grant. */
+static bool are_at_odds(const struct proposal *left, const struct proposal *right)
+{
+    if (left->type == CHANGE_RETIRE || right->type == CHANGE_RETIRE)
+        return true;
+    return g_str_equal(proposal_grant_id(left), proposal_grant_id(right)) &&
+           (left->type == right->type || left->type == CHANGE_REVOKE ||
+            right->type == CHANGE_REVOKE);
+}
+
+/* The next version with these changes to one template, as a new reference. */
+static json_t *revise(const GArray *changes, GError **error)
+{
+    g_autoptr(GPtrArray) proposals = g_ptr_array_new();
+    for (guint i = 0; i < changes->len; i++) {
+        const struct proposal *proposal = found_at(changes, i)->proposal;
+        if (!check_needs(found_at(changes, i), error))
+            return NULL;
+        for (guint j = 0; j < i; j++) {
+            const struct proposal *earlier = proposals->pdata[j];
+            if (!are_at_odds(earlier, proposal))
+                continue;
+            fail(error, ERROR_INPUT, "%s (%s) and %s (%s) cannot both be applied; choose one",
+                 earlier->key, change_type_name(earlier->type), proposal->key,
+                 change_type_name(proposal->type));
+            return NULL;
+        }
+        g_ptr_array_add(proposals, (gpointer)proposal);
+    }
+    return review_revise(found_at(changes, 0)->review, proposals);
 }
 
 static json_t *change_json(const struct found_proposal *found)
@@ -117,23 +138,57 @@ static bool make_version(struct decision_txn *txn, json_t *decision, json_t *rev
     return true;
 }
 
-bool decide_proposal(struct decision_txn *txn, enum decision_type type,
-                     const struct proposal_id *id, GError **error)
+/* Begins a decision on some changes to one template. */
+static json_t *begin_on_changes(struct decision_txn *txn, enum decision_type type,
+                                const GArray *changes)
 {
-    g_auto(FoundProposal) found = { 0 };
-    if (!review_and_find(txn->context, id, &found, error))
-        return false;
-    const struct usage *usage = found.review->usage;
+    const struct usage *usage = found_at(changes, 0)->review->usage;
     json_t *decision = begin_decision(txn, type, usage->newest->name, usage);
-    add_change(decision, change_json(&found));
-    if (type == DECIDED_APPROVE) {
-        g_autoptr(json_t) revision = revision_new(usage->newest);
-        proposal_apply(found.proposal, revision);
-        if (!check_needs(&found, error) || !make_version(txn, decision, revision, error))
-            return false;
+    for (guint i = 0; i < changes->len; i++)
+        add_change(decision, change_json(found_at(changes, i)));
+    return decision;
+}
+
+bool decide_proposals(struct decision_txn *txn, enum decision_type type, const GArray *ids,
+                      GError **error)
+{
+    g_autoptr(GHashTable) groups = find_by_template(txn->context, ids, error);
+    if (!groups)
+        return false;
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(groups);
+    for (guint i = 0; i < names->len; i++) {
+        const GArray *changes = g_hash_table_lookup(groups, names->pdata[i]);
+        json_t *decision = begin_on_changes(txn, type, changes);
+        if (type == DECIDED_APPROVE) {
+            g_autoptr(json_t) revision = revise(changes, error);
+            if (!revision || !make_version(txn, decision, revision, error))
+                return false;
+        }
+        decision_record(txn->batch, decision);
     }
-    decision_record(txn->batch, decision);
     return true;
+}
+
+bool decide_attest(struct decision_txn *txn, const char *const *names,
+                   struct review_options options, GError **error)
+{
+    g_autoptr(GPtrArray) reviews = review_context_review(
+        txn->context, (struct review_choice){ .names = names }, options, error);
+    for (guint i = 0; reviews && i < reviews->len; i++) {
+        const struct review *review = reviews->pdata[i];
+        json_t *decision =
+            begin_decision(txn, DECIDED_ATTEST, review->usage->newest->name, review->usage);
+        json_t *open = json_array();
+        for (guint j = 0; j < review->proposals->len; j++)
+            json_array_append_new(
+                open, json_string(g_array_index(review->proposals, struct proposal, j).key));
+        json_object_update_new(decision,
+                               json_pack("{so sI so}", "open_proposals", open, "suspect_runs",
+                                         (json_int_t)json_array_size(review->usage->suspect_runs),
+                                         "options", review_options_json(options)));
+        decision_record(txn->batch, decision);
+    }
+    return reviews != NULL;
 }
 
 /* The latest change that was applied to this scope of a template, or NULL. */
@@ -174,6 +229,9 @@ static void list_undone(const struct decision_txn *txn, json_t *decision,
         const struct grant *now = template_grant(newest, grant->id);
         if (!now || !grants_are_equivalent(grant, now))
             add_undone(txn, decision, now ? CHANGE_NARROW : CHANGE_REVOKE, grant, NULL);
+        if (now && now->approval != grant->approval)
+            add_undone(txn, decision,
+                       now->approval ? CHANGE_REQUIRE_APPROVAL : CHANGE_DROP_APPROVAL, grant, NULL);
     }
     for (size_t i = 0; i < newest->grant_count; i++) {
         const struct grant *grant = &newest->grants[i];
@@ -198,14 +256,6 @@ static bool has_content(const struct template *self, const json_t *document)
     return json_equal(same_number, self->document);
 }
 
-/* An array of the one template's `struct usage`. */
-static GPtrArray *gather_one(struct review_context *context, const char *name, GError **error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_ptr_array_add(names, (char *)name);
-    return usage_gather(context->history, context->registry, names, error);
-}
-
 bool decide_rollback(struct decision_txn *txn, const char *name, const int64_t *version,
                      GError **error)
 {
@@ -224,11 +274,13 @@ bool decide_rollback(struct decision_txn *txn, const char *name, const int64_t *
     if (has_content(newest, restored->document))
         return fail(error, ERROR_INPUT, "\"%s\" already has the content of version %" PRId64, name,
                     restored->version);
-    g_autoptr(GPtrArray) usages = gather_one(txn->context, name, error);
+    const struct usages *usages =
+        review_context_usages(txn->context, DEFAULT_REVIEW_OPTIONS, error);
     if (!usages)
         return false;
 
-    json_t *decision = begin_decision(txn, DECIDED_ROLLBACK, name, usages->pdata[0]);
+    json_t *decision =
+        begin_decision(txn, DECIDED_ROLLBACK, name, g_hash_table_lookup(usages->by_name, name));
     json_object_set_new(decision, "restored_version", json_integer(restored->version));
     list_undone(txn, decision, restored, newest);
     g_autoptr(json_t) revision = renumbered(restored->document, newest->version + 1);
@@ -259,85 +311,61 @@ static bool is_merged_already(const struct review_context *context, const struct
     return content && content->version == last->to_version;
 }
 
-static bool has_proposal(const GArray *proposals, const char *key)
+static GHashTable *find_merged_proposals(struct review_context *context, const struct merge *merge,
+                                         GError **error)
 {
-    for (guint i = 0; i < proposals->len; i++)
-        if (g_str_equal(g_array_index(proposals, struct found_proposal, i).proposal->key, key))
-            return true;
-    return false;
-}
-
-static bool find_merged_proposals(struct review_context *context, const struct merge *merge,
-                                  GArray *proposals, GError **error)
-{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct proposal_id));
     for (guint i = 0; i < merge->proposals->len; i++) {
         const struct proposal_id *id = &g_array_index(merge->proposals, struct proposal_id, i);
-        if (has_proposal(proposals, id->key) || is_merged_already(context, merge, id->key))
-            continue;
-        struct found_proposal found = { 0 };
-        const bool exists = review_and_find(context, id, &found, error);
-        g_array_append_val(proposals, found);
-        if (!exists || !check_needs(&found, error))
-            return false;
-        const struct template *base = found.review->usage->newest;
+        if (!is_merged_already(context, merge, id->key))
+            g_array_append_vals(ids, id, 1);
+    }
+    g_autoptr(GHashTable) groups = find_by_template(context, ids, error);
+    g_autoptr(GPtrArray) names = groups ? string_map_sorted_keys(groups) : NULL;
+    for (guint i = 0; names && i < names->len; i++) {
+        const struct found_proposal *found =
+            found_at(g_hash_table_lookup(groups, names->pdata[i]), 0);
+        const struct template *base = found->review->usage->newest;
         const struct template *content = submitted(merge, base->name);
-        if (!content || content->version <= base->version)
-            return fail(error, ERROR_INPUT,
-                        "%s is for \"%s\", and no file has a version of that above %" PRId64,
-                        id->key, base->name, base->version);
-    }
-    return true;
-}
-
-static int compare_by_place(gconstpointer left, gconstpointer right)
-{
-    const struct found_proposal *ours = left, *theirs = right;
-    return (
-        int)((theirs->proposal - &g_array_index(theirs->review->proposals, struct proposal, 0)) -
-             (ours->proposal - &g_array_index(ours->review->proposals, struct proposal, 0)));
-}
-
-static void record_merge(struct decision_txn *txn, const struct template *content,
-                         const GArray *proposals)
-{
-    g_autoptr(json_t) expected = NULL;
-    json_t *decision = NULL;
-    for (guint i = 0; i < proposals->len; i++) {
-        const struct found_proposal *found = &g_array_index(proposals, struct found_proposal, i);
-        const struct usage *usage = found->review->usage;
-        if (!g_str_equal(usage->newest->name, content->name))
+        if (content && content->version > base->version)
             continue;
-        if (!decision) {
-            decision = begin_decision(txn, DECIDED_MERGE, content->name, usage);
-            expected = revision_new(usage->newest);
-        }
-        proposal_apply(found->proposal, expected);
-        add_change(decision, change_json(found));
+        fail(error, ERROR_INPUT,
+             "%s is for \"%s\", and no file has a version of that above %" PRId64,
+             found->proposal->key, base->name, base->version);
+        return NULL;
     }
-    if (decision)
+    return g_steal_pointer(&groups);
+}
+
+/* `changes` is NULL for a version that cites no proposal. */
+static bool record_merge(struct decision_txn *txn, const struct template *content,
+                         const GArray *changes, GError **error)
+{
+    g_autoptr(json_t) expected = changes ? revise(changes, error) : NULL;
+    if (changes && !expected)
+        return false;
+    json_t *decision = changes ? begin_on_changes(txn, DECIDED_MERGE, changes)
+                               : begin_decision(txn, DECIDED_MERGE, content->name, NULL);
+    if (changes)
         json_object_set_new(decision, "edited", json_boolean(!has_content(content, expected)));
-    else
-        decision = begin_decision(txn, DECIDED_MERGE, content->name, NULL);
     json_object_set_new(decision, "to_version", json_integer(content->version));
     decision_record(txn->batch, decision);
+    return true;
 }
 
 bool decide_merge(struct decision_txn *txn, const struct merge *merge, GError **error)
 {
-    g_autoptr(GArray) proposals = g_array_new(FALSE, FALSE, sizeof(struct found_proposal));
-    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct found_proposal));
-    g_array_set_clear_func(proposals, (GDestroyNotify)found_proposal_clear);
-    if (!find_merged_proposals(txn->context, merge, proposals, error) ||
-        !registry_submit(txn->context->registry, merge->submissions, merge->count, txn->batch,
-                         error))
+    g_autoptr(GHashTable) groups = find_merged_proposals(txn->context, merge, error);
+    if (!groups || !registry_submit(txn->context->registry, merge->submissions, merge->count,
+                                    txn->batch, error))
         return false;
-    /* The last first, as review_proposed_template() applies them. */
-    g_array_sort(proposals, compare_by_place);
     for (size_t i = 0; i < merge->count; i++) {
         const struct template *content = merge->submissions[i].content;
-        if (merge->submissions[i].is_new)
-            record_merge(txn, content,
-                         content == submitted(merge, content->name) ? proposals : none);
+        const GArray *changes = content == submitted(merge, content->name)
+                                    ? g_hash_table_lookup(groups, content->name)
+                                    : NULL;
+        if (merge->submissions[i].is_new && !record_merge(txn, content, changes, error))
+            return false;
     }
     return true;
 }

@@ -5,9 +5,14 @@
 
 #include "review/decide/decision_txn.h"
 
-/* Supports, approves or rejects a proposal that a review would make now. */
-MUST_CHECK bool decide_proposal(struct decision_txn *txn, enum decision_type type,
-                                const struct proposal_id *id, GError **error);
+/* Supports, approves or rejects proposals that a review would make now, all or none. Each template
+ * gets one decision, and at most one version. */
+MUST_CHECK bool decide_proposals(struct decision_txn *txn, enum decision_type type,
+                                 const GArray *ids, GError **error);
+
+/* Records that the templates were reviewed and left as they are, and which proposals were open. */
+MUST_CHECK bool decide_attest(struct decision_txn *txn, const char *const *names,
+                              struct review_options options, GError **error);
 
 /* Makes a new version with the content of `version`, or of the last but one if that is NULL. */
 MUST_CHECK bool decide_rollback(struct decision_txn *txn, const char *name, const int64_t *version,

@@ -6,7 +6,7 @@
 
 static const char *const type_names[] = {
     [DECIDED_SUPPORT] = "support", [DECIDED_APPROVE] = "approve",   [DECIDED_REJECT] = "reject",
-    [DECIDED_MERGE] = "merge",     [DECIDED_ROLLBACK] = "rollback",
+    [DECIDED_MERGE] = "merge",     [DECIDED_ROLLBACK] = "rollback", [DECIDED_ATTEST] = "attest",
 };
 
 const char *decision_type_name(enum decision_type type)
@@ -59,6 +59,7 @@ static enum visit load_record(struct event *record, void *decisions, GError **er
     struct decision_record decision = {
         .document = text ? json_loads(text, 0, NULL) : NULL,
         .index = event_index(record),
+        .time = event_time(record),
         .changes = g_array_new(FALSE, FALSE, sizeof(struct decided_change)),
     };
     const bool is_readable = read_document(&decision);

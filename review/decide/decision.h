@@ -10,6 +10,7 @@ enum decision_type {
     DECIDED_REJECT,
     DECIDED_MERGE,
     DECIDED_ROLLBACK,
+    DECIDED_ATTEST,
 };
 
 /* A change that a decision is about. A rollback has one for each that it undoes, and a merge
@@ -25,6 +26,7 @@ struct decided_change {
 struct decision_record {
     json_t *document;
     uint64_t index;
+    int64_t time;
     enum decision_type type;
     const char *template, *by;
     int64_t from_version;   /* the newest before the decision; 0 if it cites no change */
@@ -57,10 +59,13 @@ char *change_scope(enum change_type type, const json_t *grant, const struct gran
 
 char *proposal_scope(const struct review *review, const struct proposal *proposal);
 
-/* Marks what has support, and withholds what was rejected or rolled back with nothing new since. */
+/* Marks what has support, and withholds what was rejected or rolled back with nothing new since.
+ * The decisions are those on the review's template. */
 void review_apply_decisions(struct review *review, const GArray *decisions);
+void review_drop_rejected_alternatives(struct review *review, const GArray *decisions);
 
-/* Sets the review's "warnings": of applied changes that have since denied runs which then failed.
- */
-MUST_CHECK bool review_warn(struct review *review, const GArray *decisions, struct history *history,
-                            const struct registry *registry, GError **error);
+/* Sets each review's "warnings": of applied changes that have since denied runs which then failed.
+ * `decisions` has a GArray for each template. */
+MUST_CHECK bool reviews_warn(const GPtrArray *reviews, GHashTable *decisions,
+                             struct history *history, const struct registry *registry,
+                             GError **error);

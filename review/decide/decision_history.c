@@ -16,14 +16,13 @@ struct rejection {
 };
 
 /* The latest `struct rejection` of each scope. */
-static GHashTable *gather_rejections(const GArray *decisions, const char *template)
+static GHashTable *gather_rejections(const GArray *decisions)
 {
     GHashTable *rejections = string_map_new(NULL, g_free);
     for (guint i = 0; i < decisions->len; i++) {
         const struct decision_record *decision =
             &g_array_index(decisions, struct decision_record, i);
-        if ((decision->type != DECIDED_REJECT && decision->type != DECIDED_ROLLBACK) ||
-            !g_str_equal(decision->template, template))
+        if (decision->type != DECIDED_REJECT && decision->type != DECIDED_ROLLBACK)
             continue;
         for (guint j = 0; j < decision->changes->len; j++) {
             const struct decided_change *change =
@@ -99,9 +98,25 @@ static bool is_supported(const GArray *decisions, const struct proposal *proposa
     return latest && latest->type == DECIDED_SUPPORT;
 }
 
+/* Consenting, rolling back and registering a file are no review of the template. */
+static int64_t last_review_time(const GArray *decisions)
+{
+    for (guint i = decisions->len; i-- > 0;) {
+        const struct decision_record *decision =
+            &g_array_index(decisions, struct decision_record, i);
+        if (decision->type == DECIDED_ATTEST || decision->type == DECIDED_REJECT ||
+            (decision_applies_changes(decision) && decision->changes->len > 0))
+            return decision->time;
+    }
+    return INT64_MIN;
+}
+
 void review_apply_decisions(struct review *review, const GArray *decisions)
 {
-    g_autoptr(GHashTable) rejections = gather_rejections(decisions, review->usage->newest->name);
+    if (decisions->len == 0)
+        return;
+    review->last_reviewed = last_review_time(decisions);
+    g_autoptr(GHashTable) rejections = gather_rejections(decisions);
     if (g_hash_table_size(rejections) > 0)
         relabel_withheld(review, rejections);
     for (guint i = 0; i < review->proposals->len;) {
@@ -113,5 +128,19 @@ void review_apply_decisions(struct review *review, const GArray *decisions)
             review_retract(review, i, WITHHELD_REJECTED, detail);
         else
             i++;
+    }
+}
+
+void review_drop_rejected_alternatives(struct review *review, const GArray *decisions)
+{
+    g_autoptr(GHashTable) rejections = gather_rejections(decisions);
+    for (guint i = review->alternatives->len; g_hash_table_size(rejections) > 0 && i-- > 0;) {
+        const struct proposal *alternative =
+            &g_array_index(review->alternatives, struct proposal, i);
+        g_autofree char *scope = proposal_scope(review, alternative);
+        g_autofree char *detail =
+            rejection_in_force(review, rejections, scope, alternative->evidence);
+        if (detail)
+            g_array_remove_index(review->alternatives, i);
     }
 }

@@ -1,5 +1,6 @@
 /* Did a revocation or a narrowing do harm? It did where a later run failed after being denied what
  * the grant used to allow, and nothing else would have denied it. */
+#include "base/hash_table.h"
 #include "policy/ratchet.h"
 #include "policy/task_state.h"
 #include "review/decide/decision.h"
@@ -19,6 +20,12 @@ struct harm_search {
     GArray *changes;
     uint64_t serial;
 };
+
+static void harm_search_free(gpointer data)
+{
+    g_array_unref(((struct harm_search *)data)->changes);
+    g_free(data);
+}
 
 static bool template_covers(const struct template *self, const struct request *request)
 {
@@ -69,12 +76,14 @@ static const struct event *find_harm(const struct harm_search *search,
     return NULL;
 }
 
-static enum visit check_failed_run(const struct run *run, void *context,
+static enum visit check_failed_run(const struct run *run, void *searches,
                                    GError **error G_GNUC_UNUSED)
 {
-    struct harm_search *search = context;
+    const struct event *dispatch = run_dispatch(run);
+    struct harm_search *search =
+        dispatch ? g_hash_table_lookup(searches, event_text(dispatch, FIELD_TEMPLATE)) : NULL;
     const int64_t outcome = run->end ? event_number(run->end, FIELD_OUTCOME) : OUTCOME_UNKNOWN;
-    if (outcome != OUTCOME_FAILURE && outcome != OUTCOME_TIMEOUT)
+    if (!search || (outcome != OUTCOME_FAILURE && outcome != OUTCOME_TIMEOUT))
         return VISIT_NEXT;
     const struct run_mark mark = { .serial = ++search->serial,
                                    .ending = ENDING_FAILURE,
@@ -121,27 +130,21 @@ static json_t *warning_json(const struct review *review, const struct applied_ch
                      change->grant->id, "evidence", run_count_evidence_json(&change->harmed));
 }
 
-bool review_warn(struct review *review, const GArray *decisions, struct history *history,
-                 const struct registry *registry, GError **error)
+static struct harm_search *harm_search_new(const struct template *newest, const GArray *decisions,
+                                           const struct registry *registry)
 {
-    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct applied_change));
-    struct harm_search search = { registry, review->usage->newest, .changes = changes };
-    for (guint i = 0; i < decisions->len; i++) {
-        const struct decision_record *decision =
-            &g_array_index(decisions, struct decision_record, i);
-        if (decision_applies_changes(decision) &&
-            g_str_equal(decision->template, search.newest->name))
-            add_applied_changes(&search, decision);
-    }
-    g_autoptr(Filter) failures = filter_new();
-    filter_add_exact(failures, FIELD_TEMPLATE, search.newest->name);
-    filter_require(failures, FIELD_KIND, 1U << KIND_TASK_END);
-    filter_require(failures, FIELD_OUTCOME, 1U << OUTCOME_FAILURE | 1U << OUTCOME_TIMEOUT);
-    if (changes->len > 0 && review->usage->runs.runs[ENDING_FAILURE] > 0 &&
-        !history_runs(history, failures, ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_RECEIVED),
-                      check_failed_run, &search, error))
-        return false;
+    struct harm_search *search = g_new(struct harm_search, 1);
+    *search =
+        (struct harm_search){ registry, newest,
+                              .changes = g_array_new(FALSE, FALSE, sizeof(struct applied_change)) };
+    for (guint i = 0; i < decisions->len; i++)
+        if (decision_applies_changes(&g_array_index(decisions, struct decision_record, i)))
+            add_applied_changes(search, &g_array_index(decisions, struct decision_record, i));
+    return search;
+}
 
+static void set_warnings(struct review *review, const GArray *changes)
+{
     json_t *warnings = json_array();
     for (guint i = 0; i < changes->len; i++) {
         const struct applied_change *change = &g_array_index(changes, struct applied_change, i);
@@ -149,5 +152,34 @@ bool review_warn(struct review *review, const GArray *decisions, struct history 
             json_array_append_new(warnings, warning_json(review, change));
     }
     json_object_set_new(review->information, "warnings", warnings);
+}
+
+bool reviews_warn(const GPtrArray *reviews, GHashTable *decisions, struct history *history,
+                  const struct registry *registry, GError **error)
+{
+    g_autoptr(GHashTable) searches = string_map_new(NULL, harm_search_free);
+    g_autoptr(Filter) failures = filter_new();
+    for (guint i = 0; i < reviews->len; i++) {
+        const struct usage *usage = ((const struct review *)reviews->pdata[i])->usage;
+        const char *name = usage->newest->name;
+        struct harm_search *search =
+            harm_search_new(usage->newest, g_hash_table_lookup(decisions, name), registry);
+        g_hash_table_insert(searches, (char *)name, search);
+        if (search->changes->len > 0 && usage->runs.runs[ENDING_FAILURE] > 0)
+            filter_add_exact(failures, FIELD_TEMPLATE, name);
+    }
+    const bool may_have_harm = filter_fields(failures) != 0;
+    filter_require(failures, FIELD_KIND, 1U << KIND_TASK_END);
+    filter_require(failures, FIELD_OUTCOME, 1U << OUTCOME_FAILURE | 1U << OUTCOME_TIMEOUT);
+    if (may_have_harm &&
+        !history_runs(history, failures, ACTION_VALUE_FIELDS | FIELD_BIT(FIELD_RECEIVED),
+                      check_failed_run, searches, error))
+        return false;
+    for (guint i = 0; i < reviews->len; i++) {
+        struct review *review = reviews->pdata[i];
+        const struct harm_search *search =
+            g_hash_table_lookup(searches, review->usage->newest->name);
+        set_warnings(review, search->changes);
+    }
     return true;
 }

@@ -4,8 +4,7 @@
 
 static const double LIKELY_SHARE = 0.5;
 
-/* The id of another grant, present or proposed, that may cover some of the same requests. */
-static const char *find_overlap(const struct review *review, const struct grant *grant)
+const char *find_overlap(const struct review *review, const struct grant *grant)
 {
     const struct template *newest = review->usage->newest;
     for (size_t i = 0; i < newest->grant_count; i++)
@@ -19,9 +18,7 @@ static const char *find_overlap(const struct review *review, const struct grant 
     return NULL;
 }
 
-/* A grant is a guard if it needs approval or triggers a ratchet rule. Revoking it would let its
- * requests through an overlapping grant that does neither. */
-static char *need_as_guard(const struct review *review, const struct grant *grant)
+char *need_as_guard(const struct review *review, const struct grant *grant)
 {
     const bool is_trigger = template_is_trigger(review->usage->newest, grant);
     const char *other = is_trigger || grant->approval ? find_overlap(review, grant) : NULL;
@@ -47,7 +44,7 @@ static char *need_as_undo(const struct usage *usage, const struct grant *grant, 
         return NULL;
     for (size_t i = 0; i < usage->newest->grant_count; i++) {
         const struct grant *other = &usage->newest->grants[i];
-        const uint32_t used = usage->grants[i].used_scope.effects;
+        const uint32_t used = usage->grants[i].scope.effects;
         if (other != grant && used != ANY_EFFECT && (used & EFFECT_BIT(EFFECT_CREATE)) &&
             share_resources(grant, other))
             return g_strdup_printf("it can delete what \"%s\" creates", other->id);
@@ -55,21 +52,24 @@ static char *need_as_undo(const struct usage *usage, const struct grant *grant, 
     return NULL;
 }
 
-static char *need_among_peers(const struct review *review, const double *weights,
-                              const struct grant *grant, uint32_t effects)
+/* An owner's review stands alone, so it names no other owner's template. */
+static char *need_among_peers(const struct usage *usage, const struct grant *grant,
+                              uint32_t effects)
 {
-    const struct vote vote = peers_vote(review->peers, weights, grant, effects);
+    const struct vote vote = peers_vote(usage, grant, effects);
     if (vote.share < LIKELY_SHARE)
         return NULL;
+    const struct template *peer = vote.closest_peer->newest;
+    if (g_strcmp0(peer->owner, usage->newest->owner) != 0)
+        return g_strdup_printf("similar templates used it (%.0f%% by weight)", 100 * vote.share);
     return g_strdup_printf("similar templates used it (%.0f%% by weight), such as \"%s\"",
-                           100 * vote.share, vote.closest_peer->newest->name);
+                           100 * vote.share, peer->name);
 }
 
-char *likely_need(const struct review *review, const double *weights, const struct grant *grant,
-                  uint32_t effects)
+char *likely_need(const struct review *review, const struct grant *grant, uint32_t effects)
 {
     char *need = need_as_guard(review, grant);
     if (!need)
         need = need_as_undo(review->usage, grant, effects);
-    return need ? need : need_among_peers(review, weights, grant, effects);
+    return need ? need : need_among_peers(review->usage, grant, effects);
 }

@@ -4,54 +4,40 @@
  * grants cover. So any subset of the proposals is as safe as all of them. */
 #include "event/timestamp.h"
 #include "review/narrow/likely_need.h"
+#include "review/narrow/narrowed_grant.h"
 #include "review/review_internal.h"
-#include "review/usage/profile.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* A possible revocation or narrowing. */
 struct reduction {
     enum change_type type;
-    const struct grant *grant;
     const struct grant_usage *usage;
     json_t *result;   /* proposal.grant, borrowed; NULL if some run needed it all */
     uint32_t effects; /* those that would go */
-    const struct run_evidence *evidence; /* the runs that did without it */
 };
 
-static const struct run_evidence *counted_evidence(const struct review *review,
-                                                   const struct evidence_by_outcome *runs)
+static json_t *clean_runs_json(const struct grant_usage *usage)
 {
-    return review->options.count_unknown ? &runs->not_failed : &runs->successful;
-}
-
-/* The share of runs that could need something which none of `runs` did, at 95% confidence: the p
- * for which (1 - p)^runs is 0.05. */
-static double upper_bound(uint64_t runs)
-{
-    return runs > 0 ? -expm1(log(0.05) / (double)runs) : 1;
-}
-
-static json_t *figures_of(const struct run_evidence *evidence)
-{
+    const struct run_evidence *evidence = usage->held;
     const uint64_t runs = run_count_total(&evidence->clean);
-    return json_pack("{sI sI sf sb}", "clean_runs", (json_int_t)runs, "runs_with_gaps",
-                     (json_int_t)evidence->with_gaps, "upper_bound", upper_bound(runs), "weaker",
-                     evidence->clean.runs[ENDING_EXCLUDED] > 0);
+    return json_pack("{sI sI sf sb sb}", "clean_runs", (json_int_t)runs, "runs_with_gaps",
+                     (json_int_t)evidence->with_gaps, "upper_bound", share_upper_bound(0, runs),
+                     "weaker", evidence->clean.runs[ENDING_EXCLUDED] > 0, "used_by_suspects",
+                     usage->is_used_by_suspect);
 }
 
 static char *summary_of(const struct reduction *reduction)
 {
-    const struct run_count *clean = &reduction->evidence->clean;
+    const struct run_count *clean = &reduction->usage->held->clean;
     const uint64_t runs = run_count_total(clean);
     const uint64_t unknown = clean->runs[ENDING_EXCLUDED];
     GString *text =
         g_string_new(reduction->type == CHANGE_REVOKE ? "unused" : "the rest went unused");
-    g_string_append_printf(
-        text, " in %" PRIu64 " %srun%s; at most %.2f%% of runs need it (95%% confidence)", runs,
-        unknown > 0 ? "" : "successful ", runs == 1 ? "" : "s",
-        ceil(upper_bound(runs) * 10000) / 100);
+    g_string_append_printf(text, " in %" PRIu64 " %srun%s", runs, unknown > 0 ? "" : "successful ",
+                           runs == 1 ? "" : "s");
+    if (reduction->usage->is_used_by_suspect)
+        g_string_append(text, ", suspect runs aside");
     if (unknown > 0)
         g_string_append_printf(text, "; weaker evidence, as %" PRIu64 " had no outcome", unknown);
     return g_string_free(text, FALSE);
@@ -59,23 +45,36 @@ static char *summary_of(const struct reduction *reduction)
 
 static struct withheld withheld_for(enum withholding reason, const struct reduction *reduction)
 {
-    struct withheld change = { .type = reduction->type,
-                               .reason = reason,
-                               .grant = reduction->grant };
-    change.evidence = reduction->result ? &reduction->evidence->clean : &reduction->usage->used;
-    change.figures = reduction->result ? figures_of(reduction->evidence) : NULL;
-    return change;
+    const struct grant_usage *usage = reduction->usage;
+    return (struct withheld){ .type = reduction->type,
+                              .reason = reason,
+                              .grant = usage->scope.grant,
+                              .evidence = reduction->result ? &usage->held->clean : &usage->used,
+                              .figures = reduction->result ? clean_runs_json(usage) : NULL };
 }
 
-static void propose_or_withhold(struct review *review, const double *weights,
-                                const struct reduction *reduction)
+static void withhold_for_other_runs(struct review *review, const struct reduction *reduction)
 {
-    const struct grant *grant = reduction->grant;
-    const uint64_t runs = run_count_total(&reduction->evidence->clean);
-    const uint64_t days = run_count_days(&reduction->evidence->clean);
+    const bool has_failed = reduction->usage->used.runs[ENDING_FAILURE] > 0;
+    review_withhold(review, withheld_for(WITHHELD_USED_IN_FAILED_RUNS, reduction),
+                    "%s, though %s%s",
+                    reduction->type == CHANGE_REVOKE ? "used" : "more of it was used",
+                    has_failed ? "in no successful run; it may be the recovery path"
+                               : "in no run that is known to have succeeded",
+                    has_failed ? "" : review_outcome_hint(review));
+}
+
+/* True if it was withheld. */
+static bool withhold(struct review *review, const struct reduction *reduction)
+{
+    const struct grant *grant = reduction->usage->scope.grant;
+    const struct run_evidence *evidence = reduction->usage->held;
+    const uint64_t clean = run_count_total(&evidence->clean);
+    const uint64_t runs = clean > 0 ? clean + review->usage->suspect_successes : 0;
+    const uint64_t days = run_count_days(&evidence->clean);
     const uint64_t min_runs = MAX(review->options.min_runs, 1);
     const char *note = json_text_at(grant->document, "keep");
-    g_autofree char *need = likely_need(review, weights, grant, reduction->effects);
+    g_autofree char *need = likely_need(review, grant, reduction->effects);
 
     if (grant->keep)
         review_withhold(review, withheld_for(WITHHELD_KEPT, reduction), "%s",
@@ -85,18 +84,16 @@ static void propose_or_withhold(struct review *review, const double *weights,
                         "days observed: %" PRIu64 " of its period of %" PRId64, days,
                         grant->period_days);
     else if (!reduction->result)
-        review_withhold(review, withheld_for(WITHHELD_USED_IN_FAILED_RUNS, reduction),
-                        "%s, though in no successful run; it may be the recovery path",
-                        reduction->type == CHANGE_REVOKE ? "used" : "more of it was used");
-    else if (runs < min_runs && runs + reduction->evidence->with_gaps >= min_runs)
+        withhold_for_other_runs(review, reduction);
+    else if (runs < min_runs && runs + evidence->with_gaps >= min_runs)
         review_withhold(review, withheld_for(WITHHELD_COVERAGE_GAP, reduction),
                         "successful runs that held it: %" PRIu64 " of the %" PRIu64
                         " needed, and %" PRIu64 " more whose records may be incomplete",
-                        runs, min_runs, reduction->evidence->with_gaps);
+                        runs, min_runs, evidence->with_gaps);
     else if (runs < min_runs)
         review_withhold(review, withheld_for(WITHHELD_TOO_FEW_RUNS, reduction),
-                        "successful runs that held it: %" PRIu64 " of the %" PRIu64 " needed", runs,
-                        min_runs);
+                        "successful runs that held it: %" PRIu64 " of the %" PRIu64 " needed%s",
+                        runs, min_runs, review_outcome_hint(review));
     else if (days < review->options.min_days)
         review_withhold(review, withheld_for(WITHHELD_TOO_SHORT, reduction),
                         "days observed: %" PRIu64 " of the %" PRIu64 " needed", days,
@@ -104,90 +101,159 @@ static void propose_or_withhold(struct review *review, const double *weights,
     else if (need)
         review_withhold(review, withheld_for(WITHHELD_LIKELY_NEEDED, reduction), "%s", need);
     else
-        review_propose(review, (struct proposal){ .type = reduction->type,
-                                                  .grant = json_incref(reduction->result),
-                                                  .evidence = &reduction->evidence->clean,
-                                                  .figures = figures_of(reduction->evidence),
-                                                  .summary = summary_of(reduction) });
+        return false;
+    return true;
+}
+
+static struct proposal proposal_for(const struct reduction *reduction)
+{
+    return (struct proposal){ .type = reduction->type,
+                              .grant = json_incref(reduction->result),
+                              .evidence = &reduction->usage->held->clean,
+                              .figures = clean_runs_json(reduction->usage),
+                              .summary = summary_of(reduction) };
+}
+
+static void propose_narrowing(struct review *review, const struct reduction *reduction,
+                              const struct narrowed_grant *lists)
+{
+    struct proposal proposal = proposal_for(reduction);
+    proposal.removal_count = narrowed_grant_removals(lists, reduction->result,
+                                                     review->forecast.trend, proposal.removals);
+    review_propose(review, proposal);
 }
 
 /* The unused effects to keep because they are likely needed, so that they do not block the rest of
  * a narrowing. */
-static uint32_t effects_to_keep(const struct review *review, const double *weights,
-                                const struct reduction *reduction)
+static uint32_t effects_to_keep(const struct review *review, const struct reduction *reduction)
 {
     uint32_t kept = 0;
     for (enum effect effect = 0; effect < EFFECT_COUNT; effect++) {
         const uint32_t bit = reduction->effects & EFFECT_BIT(effect);
-        g_autofree char *need = bit ? likely_need(review, weights, reduction->grant, bit) : NULL;
+        g_autofree char *need =
+            bit ? likely_need(review, reduction->usage->scope.grant, bit) : NULL;
         kept |= need ? bit : 0;
     }
     return kept;
 }
 
 /* Whether only runs that did not succeed stand in the way of a narrowing. */
-static bool is_wide_for_successes(const struct grant_usage *usage)
+static bool is_wide_for_successes(const struct review *review, const struct grant_usage *usage)
 {
-    g_autoptr(json_t) narrowed = used_scope_narrowed_grant(&usage->used_scope_of_successes, 0);
-    return narrowed && (run_count_total(&usage->used) != usage->used.runs[ENDING_SUCCESS] ||
-                        usage->used_scope.effects != usage->used_scope_of_successes.effects);
+    return usage->effects_of_successes != 0 &&
+           (usage->scope.effects != usage->effects_of_successes ||
+            has_pattern_of_failures(&usage->scope, &review->usage->table));
 }
 
-static void assess_narrowing(struct review *review, const double *weights,
-                             struct reduction reduction)
+static void assess_narrowing(struct review *review, struct reduction reduction,
+                             const struct narrowed_grant *lists)
 {
-    const uint32_t kept = effects_to_keep(review, weights, &reduction);
-    g_autoptr(json_t) narrowed = used_scope_narrowed_grant(&reduction.usage->used_scope, kept);
+    const uint32_t kept = effects_to_keep(review, &reduction);
+    g_autoptr(json_t) narrowed = narrowed_grant_document(lists, kept);
     if (narrowed)
         reduction.effects &= ~kept;
     else
-        narrowed = used_scope_narrowed_grant(&reduction.usage->used_scope, 0);
+        narrowed = narrowed_grant_document(lists, 0);
     reduction.result = narrowed;
-    if (narrowed || is_wide_for_successes(reduction.usage))
-        propose_or_withhold(review, weights, &reduction);
+    if ((!narrowed && !is_wide_for_successes(review, reduction.usage)) ||
+        withhold(review, &reduction))
+        return;
+    propose_narrowing(review, &reduction, lists);
 }
 
-static void assess_grant(struct review *review, const double *weights, const struct grant *grant,
-                         const struct grant_usage *usage)
+/* A grant that only failed runs used stays, but need not send to just anyone. */
+static void assess_recovery_path(struct review *review, const struct grant_usage *usage,
+                                 const struct narrowed_grant *lists)
 {
-    const bool is_in_use = usage->used_scope_of_successes.effects != 0 ||
-                           (review->options.count_unknown && usage->is_used_without_outcome);
+    struct narrowed_grant recipients = *lists;
+    recipients.lists[SIDE_RESOURCE].patterns = NULL;
+    g_autoptr(json_t) narrowed = narrowed_grant_document(&recipients, ANY_EFFECT);
+    const struct reduction reduction = { CHANGE_NARROW, usage, .result = narrowed };
+    if (narrowed && !withhold(review, &reduction))
+        propose_narrowing(review, &reduction, &recipients);
+}
+
+/* Where too few runs succeeded to judge by, a use without a known outcome is no sign of recovery.
+ */
+static bool is_in_use(const struct review *review, const struct grant_usage *usage)
+{
+    return usage->effects_of_successes != 0 ||
+           (usage->used.runs[ENDING_EXCLUDED] > 0 && usage->used.runs[ENDING_FAILURE] == 0 &&
+            run_count_total(&usage->held->clean) < MAX(review->options.min_runs, 1));
+}
+
+static void assess_grant(struct review *review, const struct grant_usage *usage,
+                         const struct narrowed_grant *lists)
+{
+    const struct grant *grant = usage->scope.grant;
     const struct reduction reduction = {
-        .type = is_in_use ? CHANGE_NARROW : CHANGE_REVOKE,
-        .grant = grant,
+        .type = is_in_use(review, usage) ? CHANGE_NARROW : CHANGE_REVOKE,
         .usage = usage,
         .result = usage->used.record_count > 0 ? NULL : grant->document,
-        .effects = grant->effects & ~usage->used_scope.effects,
-        .evidence = counted_evidence(review, is_in_use ? &usage->held : &usage->idle),
+        .effects = grant->effects & ~usage->scope.effects,
     };
-    if (is_in_use)
-        assess_narrowing(review, weights, reduction);
-    else
-        propose_or_withhold(review, weights, &reduction);
+    if (reduction.type == CHANGE_NARROW) {
+        assess_narrowing(review, reduction, lists);
+    } else if (!withhold(review, &reduction)) {
+        struct proposal proposal = proposal_for(&reduction);
+        proposal.removals[proposal.removal_count++] =
+            removal_of_unused(grant, NULL, grant->effects);
+        review_propose(review, proposal);
+    }
+    if (reduction.type == CHANGE_REVOKE && !reduction.result)
+        assess_recovery_path(review, usage, lists);
 }
 
-static json_t *grant_json(const struct review *review, const struct grant *grant,
-                          const struct grant_usage *usage)
+/* The successful runs that held the grant and did not use it. */
+static uint64_t count_idle(const struct usage *usage, size_t grant)
+{
+    struct run_set used = used_scope_runs(&usage->grants[grant].scope);
+    g_autoptr(GArray) runs = run_set_list(&used, run_list_new());
+    run_set_clear(&used);
+    uint64_t idle = run_count_total(&usage->grants[grant].held->clean);
+    for (guint i = 0; i < runs->len; i++) {
+        const struct run_row *row = run_table_at(&usage->table, run_list_at(runs, i));
+        idle -= run_row_counts(row) && held_grants_has(usage->held, row, grant);
+    }
+    return idle;
+}
+
+static json_t *grant_json(const struct usage *template, size_t position)
 {
     char time[TIMESTAMP_SIZE];
+    const struct grant_usage *usage = &template->grants[position];
+    const struct grant *grant = usage->scope.grant;
     const bool is_dated = run_count_total(&usage->used) > 0;
-    return json_pack("{ss ss sO* sO* so sI ss*}", "id", grant->id, "operation",
+    return json_pack("{ss ss sO* sO* sO* so sI ss*}", "id", grant->id, "operation",
                      grant->operation.text, "effects", json_object_get(grant->document, "effects"),
-                     "resources", json_object_get(grant->document, "resources"), "used",
+                     "resources", json_object_get(grant->document, "resources"), "recipients",
+                     json_object_get(grant->document, "recipients"), "used",
                      run_count_counts_json(&usage->used), "idle",
-                     (json_int_t)run_count_total(&counted_evidence(review, &usage->idle)->clean),
-                     "last_used", is_dated ? timestamp_format(usage->used.last, time) : NULL);
+                     (json_int_t)count_idle(template, position), "last_used",
+                     is_dated ? timestamp_format(usage->used.last, time) : NULL);
 }
 
 void review_revocations(struct review *review)
 {
     const struct usage *usage = review->usage;
-    g_autofree double *weights = peer_weights(usage, review->peers);
+    const size_t count = usage->newest->grant_count;
+    /* A larger budget buys more changes, not lists that are sure to go out of date. */
+    const double budget = max_break_share(MIN(review->options.max_break, DEFAULT_MAX_BREAK));
+    g_autofree struct narrowed_grant *lists = g_new(struct narrowed_grant, count);
+    g_autoptr(GArray) needs = needs_new();
+    for (size_t i = 0; i < count; i++) {
+        lists[i] = narrowed_grant_of(usage, &usage->grants[i], budget);
+        narrowed_grant_list_needs(&lists[i], needs);
+    }
+    review->forecast =
+        forecast_begin(&usage->table, trend_of(&usage->table, needs), usage->suspect_successes);
+    g_auto(Risk) of_all = risk_of(&usage->table, needs, review->forecast.trend);
+    review->new_work = trend_is_unsettled(review->forecast.trend) ? of_all.share : 1;
     json_t *grants = json_array();
-    for (size_t i = 0; i < usage->newest->grant_count; i++) {
-        const struct grant *grant = &usage->newest->grants[i];
-        assess_grant(review, weights, grant, &usage->grants[i]);
-        json_array_append_new(grants, grant_json(review, grant, &usage->grants[i]));
+    for (size_t i = 0; i < count; i++) {
+        assess_grant(review, &usage->grants[i], &lists[i]);
+        narrowed_grant_clear(&lists[i]);
+        json_array_append_new(grants, grant_json(usage, i));
     }
     json_object_set_new(review->information, "grants", grants);
 }

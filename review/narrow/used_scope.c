@@ -1,31 +1,26 @@
 #include "review/narrow/used_scope.h"
 
-#include "base/hash_table.h"
-#include "review/narrow/pattern_candidates.h"
-
-#define CREATE_AND_UPDATE (EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE))
-
-enum {
-    RESOURCES_ADDED_MAX = 64 /* a longer list is harder to check than the pattern it replaces */
-};
-
-void used_scope_init(struct used_scope *self, const struct grant *grant)
+static size_t pattern_count(const struct used_scope *self, enum side side)
 {
-    *self = (struct used_scope){
-        .grant = grant,
-        .candidates = g_new0(struct pattern_candidates *, grant->resources.count),
-    };
+    return MAX(grant_list(self->grant, side)->count, 1);
 }
 
 void used_scope_clear(struct used_scope *self)
 {
-    for (size_t i = 0; i < self->grant->resources.count; i++)
-        pattern_candidates_free(self->candidates[i]);
-    g_free((gpointer)self->candidates);
+    for (enum effect effect = 0; effect < EFFECT_COUNT; effect++)
+        run_set_clear(&self->by_effect[effect]);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct used_list *list = &self->lists[side];
+        for (size_t i = 0; list->patterns && i < pattern_count(self, side); i++) {
+            run_set_clear(&list->patterns[i].runs);
+            targets_clear(&list->patterns[i].targets);
+        }
+        g_free(list->patterns);
+        run_set_clear(&list->lacking);
+    }
 }
 
-/* The least that a list of effects can name to cover these, among the grant's own. */
-static uint32_t effects_to_cover(const struct grant *grant, uint32_t effects)
+uint32_t effects_to_cover(const struct grant *grant, uint32_t effects)
 {
     if (effects & EFFECT_BIT(EFFECT_UNKNOWN))
         return grant->effects;
@@ -36,109 +31,130 @@ static uint32_t effects_to_cover(const struct grant *grant, uint32_t effects)
     return effects & grant->effects;
 }
 
-void used_scope_add(struct used_scope *self, const struct run_mark *run,
-                    const struct request *request)
+static struct used_pattern *use_pattern(struct used_scope *self, enum side side, size_t position,
+                                        uint32_t run)
 {
-    const enum effect effect = request->is_tunnel ? EFFECT_UNKNOWN : request->effect;
-    self->effects = effects_to_cover(self->grant, self->effects | EFFECT_BIT(effect));
-    for (size_t i = 0; i < self->grant->resources.count; i++) {
-        const struct location *pattern = &self->grant->resources.patterns[i];
-        const enum match match = pattern_admits(pattern, request);
+    struct used_list *list = &self->lists[side];
+    if (!list->patterns)
+        list->patterns = g_new0(struct used_pattern, pattern_count(self, side));
+    struct used_pattern *used = &list->patterns[position];
+    used->targets.side = side;
+    used->is_used = true;
+    run_set_add(&used->runs, run);
+    return used;
+}
+
+/* `name` is NULL if the pattern only may have matched. */
+static void add_name(struct used_pattern *used, const char *name, uint32_t run)
+{
+    used->is_needed_whole = used->is_needed_whole || !name ||
+                            !targets_add(&used->targets, name, (struct target_use){ .run = run });
+}
+
+/* A tunnel shows its host and port, and may have carried any path. NULL if no narrower pattern is
+ * sure to admit it. */
+static char *pattern_for_tunnel(const struct location *pattern, const struct location *tunnel)
+{
+    g_autofree char *literal = literal_pattern(SIDE_RESOURCE, tunnel->path.text);
+    if (!literal || pattern_admits_tunnel(pattern, tunnel) != MATCH_YES || !pattern->host.text)
+        return NULL;
+    if (!pattern->scheme.text)
+        return g_steal_pointer(&literal);
+    const struct text_part host = pattern->host;
+    if (memchr(host.text, '@', host.size) ||
+        (!pattern->port.text && host.size >= 2 && memcmp(host.text + host.size - 2, "**", 2) == 0))
+        return NULL;
+    return g_strdup_printf("%.*s://%.*s%.*s", (int)pattern->scheme.size, pattern->scheme.text,
+                           (int)(pattern->port.text ? tunnel->path.size : tunnel->host.size),
+                           literal, (int)pattern->path.size, pattern->path.text);
+}
+
+static void add_tunnel(struct used_pattern *used, const struct location *pattern,
+                       const struct location *tunnel, uint32_t run)
+{
+    g_autofree char *narrower = used->is_needed_whole ? NULL : pattern_for_tunnel(pattern, tunnel);
+    used->is_needed_whole = !narrower;
+    if (narrower)
+        targets_add_pattern(&used->targets, narrower, (struct target_use){ .run = run });
+}
+
+static void add_resource(struct used_scope *self, uint32_t run, const struct request *request)
+{
+    const struct pattern_list *granted = &self->grant->resources;
+    const struct location *resource = &request->resource;
+    const char *name = location_text(resource);
+    if (granted->count == 0 && name && self->grant->effects != EFFECT_BIT(EFFECT_READ))
+        add_name(use_pattern(self, SIDE_RESOURCE, 0, run), name, run);
+    for (size_t i = 0; i < granted->count; i++) {
+        const enum match match = pattern_admits(&granted->patterns[i], request);
         if (match == MATCH_NO)
             continue;
-        if (!self->candidates[i])
-            self->candidates[i] = pattern_candidates_new(pattern);
-        pattern_candidates_add(self->candidates[i], run, request, match == MATCH_YES);
+        struct used_pattern *used = use_pattern(self, SIDE_RESOURCE, i, run);
+        /* A pattern of the form HOST:PORT admits tunnels, so it may come only from one that did. */
+        if (!resource->scheme.text && resource->host.text)
+            add_tunnel(used, &granted->patterns[i], resource, run);
+        else
+            add_name(used, match == MATCH_YES ? name : NULL, run);
     }
 }
 
-void used_scope_add_all(struct used_scope *self)
+static void add_recipient(struct used_scope *self, uint32_t run, const char *name)
 {
-    self->effects = self->grant->effects;
-    self->needs_all_resources = true;
+    const struct pattern_list *granted = &self->grant->recipients;
+    const struct location recipient = location_of(name);
+    bool is_placed = granted->count == 0;
+    if (is_placed)
+        add_name(use_pattern(self, SIDE_RECIPIENT, 0, run), name, run);
+    for (size_t i = 0; i < granted->count; i++) {
+        const enum match match = side_match(SIDE_RECIPIENT, &granted->patterns[i], &recipient);
+        is_placed |= match == MATCH_YES;
+        if (match != MATCH_NO)
+            add_name(use_pattern(self, SIDE_RECIPIENT, i, run), match == MATCH_YES ? name : NULL,
+                     run);
+    }
+    self->lists[SIDE_RECIPIENT].is_needed_whole |= !is_placed;
 }
 
-static bool lists(const json_t *array, const char *text)
+static void note_lacking(struct used_list *list, uint32_t run)
 {
-    for (size_t i = 0; i < json_array_size(array); i++)
-        if (g_strcmp0(json_string_value(json_array_get(array, i)), text) == 0)
-            return true;
-    return false;
+    list->is_lacking = true;
+    run_set_add(&list->lacking, run);
 }
 
-/* NULL if all are needed. `write` stays only where the owner wrote it so. */
-static json_t *narrowed_effects(const struct grant *grant, uint32_t needed)
+uint32_t used_scope_add(struct used_scope *self, uint32_t run, const struct request *request)
 {
-    if (needed == grant->effects)
-        return NULL;
-    const bool says_write = (needed & EFFECT_BIT(EFFECT_WRITE)) &&
-                            lists(json_object_get(grant->document, "effects"), "write");
-    const uint32_t named = needed & ~(says_write ? CREATE_AND_UPDATE : EFFECT_BIT(EFFECT_WRITE));
-    json_t *names = json_array();
+    const enum effect effect = !request || request->is_tunnel ? EFFECT_UNKNOWN : request->effect;
+    self->effects = effects_to_cover(self->grant, self->effects | EFFECT_BIT(effect));
+    run_set_add(&self->by_effect[effect], run);
+    if (!request) {
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            self->lists[side].is_needed_whole = true;
+        return EFFECT_BIT(effect);
+    }
+    add_resource(self, run, request);
+    if (!request->resource.path.text)
+        note_lacking(&self->lists[SIDE_RESOURCE], run);
+    const char *recipient = location_text(&request->recipient);
+    g_auto(GStrv) names = recipient ? target_names(SIDE_RECIPIENT, recipient) : NULL;
+    for (char **name = names; name && *name; name++)
+        add_recipient(self, run, *name);
+    if (!recipient)
+        note_lacking(&self->lists[SIDE_RECIPIENT], run);
+    return EFFECT_BIT(effect);
+}
+
+struct run_set used_scope_runs(const struct used_scope *self)
+{
+    g_autoptr(GArray) runs = run_list_new();
     for (enum effect effect = 0; effect < EFFECT_COUNT; effect++)
-        if (named & EFFECT_BIT(effect))
-            json_array_append_new(names, json_string(field_choice_name(FIELD_EFFECT, effect)));
-    return names;
+        run_set_list(&self->by_effect[effect], runs);
+    return run_set_of(runs);
 }
 
-/* Whether one of the patterns matches the very text of `old`. That errs towards yes, which at worst
- * passes up a narrowing. */
-static bool still_admit(const json_t *patterns, const struct location *old)
+bool used_scope_has_change(const struct used_scope *self)
 {
-    for (size_t i = 0; i < json_array_size(patterns); i++) {
-        const struct location pattern = location_of(json_string_value(json_array_get(patterns, i)));
-        if (pattern_match(&pattern, old) == MATCH_YES)
+    for (enum effect effect = 0; effect < EFFECT_COUNT; effect++)
+        if (effect_is_change(effect) && self->by_effect[effect].count > 0)
             return true;
-    }
     return false;
-}
-
-static void append_once(json_t *array, GHashTable *present, const char *text)
-{
-    if (g_hash_table_add(present, (gpointer)text))
-        json_array_append_new(array, json_string(text));
-}
-
-/* NULL if all are needed. A grant without resources gets none: a grant that names a host covers
- * tunnels to it, which the old one did not. */
-static json_t *narrowed_resources(const struct used_scope *self)
-{
-    const struct pattern_list *old = &self->grant->resources;
-    const json_t *written = json_object_get(self->grant->document, "resources");
-    g_autoptr(json_t) patterns = json_array();
-    g_autoptr(GHashTable) present = string_map_new(NULL, NULL);
-    for (size_t i = 0; i < old->count; i++) {
-        if (!self->candidates[i])
-            continue;
-        g_autoptr(GPtrArray) stable = pattern_candidates_stable(self->candidates[i]);
-        if (!stable)
-            append_once(patterns, present, json_string_value(json_array_get(written, i)));
-        for (guint k = 0; stable && k < stable->len; k++)
-            append_once(patterns, present, stable->pdata[k]);
-    }
-    if (self->needs_all_resources ||
-        json_array_size(patterns) > MAX(old->count, RESOURCES_ADDED_MAX))
-        return NULL;
-    for (size_t i = 0; i < old->count; i++)
-        if (!g_hash_table_contains(present, json_string_value(json_array_get(written, i))) &&
-            !still_admit(patterns, &old->patterns[i]))
-            return g_steal_pointer(&patterns);
-    return NULL;
-}
-
-json_t *used_scope_narrowed_grant(const struct used_scope *self, uint32_t kept_effects)
-{
-    if (self->effects == 0)
-        return NULL;
-    json_t *effects =
-        narrowed_effects(self->grant, effects_to_cover(self->grant, self->effects | kept_effects));
-    json_t *resources = narrowed_resources(self);
-    if (!effects && !resources)
-        return NULL;
-    json_t *grant = json_deep_copy(self->grant->document);
-    if (effects)
-        json_object_set_new(grant, "effects", effects);
-    if (resources)
-        json_object_set_new(grant, "resources", resources);
-    return grant;
 }

@@ -109,7 +109,8 @@ static void copy_unexplained(struct ceiling *ceiling, const struct task_state *t
     const struct template *original = task->ceiling.template;
     for (size_t i = 0; original && i < ceiling->count; i++) {
         const char *id = ceiling->template->grants[i].id;
-        const struct grant *recorded = template_grant(original, id);
+        const struct grant *recorded =
+            original == ceiling->template ? &original->grants[i] : template_grant(original, id);
         if (!recorded)
             continue;
         ceiling->grants[i].is_left_out = ceiling_status(&task->ceiling, recorded)->is_left_out;

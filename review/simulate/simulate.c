@@ -3,13 +3,20 @@
 #include "review/simulate/simulate.h"
 
 #include "base/hash_table.h"
+#include "policy/grant_index.h"
 #include "policy/policy_decision.h"
 #include "review/simulate/draft_ceiling.h"
-#include "review/simulate/simulate_matches.h"
 #include "review/simulate/simulate_result.h"
+#include "review/usage/run_table.h"
 
 #define WANTED_FIELDS \
     (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_CLASSIFICATION))
+
+/* A list of these ends with MATCH_NO. */
+struct grant_match {
+    uint32_t grant; /* its place in the template */
+    enum match match;
+};
 
 /* A draft, or one change, that the history is replayed against. */
 struct simulated_template {
@@ -23,7 +30,7 @@ struct simulated_template {
 
 /* The candidates that see the same runs. */
 struct candidate_group {
-    uint64_t runs, successful_runs;
+    uint64_t runs, successful_runs, without_outcome;
     const struct template *base;
     struct simulated_template **changes; /* a list for each grant of the base */
     struct simulated_template *additions, *drafts;
@@ -34,7 +41,9 @@ struct simulator {
     GPtrArray *candidates;
     GHashTable *groups; /* by template name */
     struct candidate_group every_run;
-    struct match_cache matches;
+    struct replay_options options;
+    GHashTable *indexes; /* struct grant_index, by the address of its template */
+    struct grant_match matches[TEMPLATE_LIST_MAX + 1];
     struct task_state task; /* of the run that is being replayed */
     struct arena run_memory;
     uint64_t serial;
@@ -59,6 +68,24 @@ static struct moment moment_of(const struct action *action)
     return moment_of_action(action->events, action->event_count, DEFAULT_SKEW);
 }
 
+/* The list lasts until the next call. */
+static const struct grant_match *
+find_matches(struct simulator *simulator, const struct template *of, const struct request *request)
+{
+    struct grant_index *index = g_hash_table_lookup(simulator->indexes, of);
+    if (!index)
+        g_hash_table_insert(simulator->indexes, (gpointer)of, index = grant_index_new(of));
+    const GArray *candidates = grant_index_find(index, request);
+    struct grant_match *next = simulator->matches;
+    for (guint i = 0; i < candidates->len; i++) {
+        next->grant = g_array_index(candidates, uint32_t, i);
+        next->match = grant_covers(&of->grants[next->grant], request);
+        next += next->match != MATCH_NO;
+    }
+    next->match = MATCH_NO;
+    return simulator->matches;
+}
+
 /* As policy_decide(), from the grants that are known to match. */
 static struct policy_decision decide_matches(const struct grant_match *found,
                                              const struct ceiling *ceiling,
@@ -78,8 +105,8 @@ static struct policy_decision decide(struct simulator *simulator, const struct d
     if (!ceiling->template)
         return (struct policy_decision){ 0 };
     const struct request parts = request_of(request);
-    return decide_matches(match_cache_find(&simulator->matches, ceiling->template, request, &parts),
-                          ceiling, &parts, moment_of(action));
+    return decide_matches(find_matches(simulator, ceiling->template, &parts), ceiling, &parts,
+                          moment_of(action));
 }
 
 /* The `cause` of a break. */
@@ -156,6 +183,39 @@ static bool is_same_doubt(const struct policy_decision *now, const struct policy
            grants_are_equivalent(now->grant, then->grant);
 }
 
+/* Whether only the draft makes the action wait for a person, and nobody approved it. */
+static bool lacks_new_approval(const struct replay *replay, const struct action *action,
+                               const struct policy_decision *now,
+                               const struct policy_decision *then)
+{
+    return policy_needs_approval(now) == MATCH_YES && policy_needs_approval(then) != MATCH_YES &&
+           approvals_latest(&replay->simulator->task.approvals,
+                            event_text(&action->joined, FIELD_REQUEST)) != DECISION_ALLOW;
+}
+
+static bool outlasts(int64_t start, const struct event *event, int64_t seconds)
+{
+    return (event_time(event) - start - 1) / G_TIME_SPAN_SECOND >= seconds;
+}
+
+/* A run that outlasted its own version's limit as well is not the draft's doing. */
+static void try_deadline(const struct replay *replay, struct simulated_template *candidate)
+{
+    const struct run *run = replay->run;
+    const struct template *own = replay->simulator->task.ceiling.template;
+    const int64_t limit = candidate->draft->max_seconds;
+    if (limit == 0 || (own && own->max_seconds > 0 && own->max_seconds <= limit))
+        return;
+    const int64_t start = event_time(run->start ? run->start : run->records[0]);
+    const struct event *late = run->end;
+    for (size_t i = run->action_count; i-- > 0;)
+        if (run->actions[i].verdict == VERDICT_ALLOWED &&
+            outlasts(start, &run->actions[i].joined, limit))
+            late = &run->actions[i].joined;
+    if (outlasts(start, late, limit))
+        note_break(replay, candidate, late, "expired");
+}
+
 /* A decision that the log cannot settle is a break, unless the run had the very same doubt. A
  * layer's own request counts only where the run's version covered it. */
 static void try_allowed(const struct replay *replay, struct simulated_template *candidate,
@@ -165,9 +225,15 @@ static void try_allowed(const struct replay *replay, struct simulated_template *
     const struct event *request = NULL;
     for (size_t position = 0; (request = next_request(action, &position)) != NULL;) {
         const struct policy_decision now = decide(replay->simulator, draft, action, request);
-        if (now.allowed == MATCH_YES)
+        if (now.without_approval == MATCH_YES)
             continue;
         const struct policy_decision then = decide(replay->simulator, original, action, request);
+        if (now.allowed == MATCH_YES) {
+            if (!lacks_new_approval(replay, action, &now, &then))
+                continue;
+            note_break(replay, candidate, request, "approval");
+            return;
+        }
         if (is_same_doubt(&now, &then)) {
             note_doubt(replay, candidate);
         } else if (request == &action->joined || then.allowed != MATCH_NO) {
@@ -185,6 +251,8 @@ static void try_draft(const struct replay *replay, struct simulated_template *ca
     const struct draft_ceiling draft = ceiling_under(replay, candidate->draft);
     const struct draft_ceiling original =
         registered ? ceiling_under(replay, registered) : (struct draft_ceiling){ 0 };
+    if (replay->is_successful)
+        try_deadline(replay, candidate);
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
         const struct event *request = &action->joined;
@@ -211,8 +279,7 @@ static void try_losses(const struct replay *replay, const struct candidate_group
 {
     const struct request parts = request_of(request);
     const struct moment moment = moment_of(action);
-    const struct grant_match *found =
-        match_cache_find(&replay->simulator->matches, base->template, request, &parts);
+    const struct grant_match *found = find_matches(replay->simulator, base->template, &parts);
     const size_t covering = decide_matches(found, base, &parts, moment).covering;
     for (; found->match != MATCH_NO; found++) {
         const enum match held = holds(base, found->grant, moment);
@@ -266,6 +333,7 @@ static void replay_group(const struct replay *replay, struct candidate_group *gr
 {
     group->runs++;
     group->successful_runs += replay->is_successful;
+    group->without_outcome += replay->run->end && run_ending(replay->run) == ENDING_EXCLUDED;
     if (group->base)
         try_changes(replay, group);
     for (struct simulated_template *candidate = group->drafts; candidate;
@@ -276,7 +344,8 @@ static void replay_group(const struct replay *replay, struct candidate_group *gr
 static enum visit replay_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct simulator *simulator = context;
-    if (!run->id)
+    const struct replay_options *options = &simulator->options;
+    if (!run->id || !run_is_since(run, options->since))
         return VISIT_NEXT;
     simulator->serial++;
     arena_reset(&simulator->run_memory);
@@ -285,7 +354,8 @@ static enum visit replay_run(const struct run *run, void *context, GError **erro
     const struct replay replay = {
         .simulator = simulator,
         .run = run,
-        .is_successful = run->end && event_number(run->end, FIELD_OUTCOME) == OUTCOME_SUCCESS,
+        .is_successful = run_is_success(run, options->count_unknown) &&
+                         !(options->suspects && suspects_has(options->suspects, run)),
     };
     struct candidate_group *group =
         dispatch ? g_hash_table_lookup(simulator->groups, event_text(dispatch, FIELD_TEMPLATE))
@@ -312,6 +382,7 @@ bool simulator_run(struct simulator *simulator, struct history *history,
         struct simulated_template *candidate = simulator->candidates->pdata[i];
         candidate->result.runs = candidate->group->runs;
         candidate->result.successful_runs = candidate->group->successful_runs;
+        candidate->result.without_outcome = candidate->group->without_outcome;
     }
     return true;
 }
@@ -384,10 +455,12 @@ static void candidate_group_free(gpointer data)
     g_free(group);
 }
 
-struct simulator *simulator_new(const struct registry *registry)
+struct simulator *simulator_new(const struct registry *registry, struct replay_options options)
 {
     struct simulator *simulator = g_new0(struct simulator, 1);
     simulator->registry = registry;
+    simulator->options = options;
+    simulator->indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)grant_index_free);
     simulator->candidates = g_ptr_array_new_with_free_func(candidate_free);
     simulator->groups = string_map_new(NULL, candidate_group_free);
     return simulator;
@@ -399,7 +472,7 @@ void simulator_free(struct simulator *simulator)
         return;
     g_ptr_array_unref(simulator->candidates);
     g_hash_table_unref(simulator->groups);
-    match_cache_clear(&simulator->matches);
+    g_hash_table_unref(simulator->indexes);
     task_state_clear(&simulator->task);
     arena_clear(&simulator->run_memory);
     g_free(simulator);

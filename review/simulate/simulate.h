@@ -2,8 +2,7 @@
  * Add any number of drafts, of any templates, and then read the history once. */
 #pragma once
 
-#include "query/history.h"
-#include "query/registry.h"
+#include "review/usage/suspects.h"
 
 enum {
     SIMULATION_EXAMPLES_MAX = 20
@@ -13,7 +12,7 @@ enum {
 struct difference {
     char *operation, *resource, *recipient;
     const char *effect;
-    const char *cause; /* of a break: not-granted, unknown, ceiling or ratchet */
+    const char *cause; /* of a break: not-granted, unknown, ceiling, ratchet, approval or expired */
     char *task;        /* of the first such action */
     uint64_t record;   /* likewise */
     uint64_t actions;
@@ -28,16 +27,23 @@ struct differences {
 /* Zero until simulator_run() has returned. */
 struct simulation {
     uint64_t runs, successful_runs;
-    uint64_t broken_runs;    /* successful ones with an allowed action that would be denied */
-    uint64_t uncertain_runs; /* successful ones with an action of which the log cannot tell */
+    uint64_t without_outcome; /* runs that ended so, whether or not they count as successful */
+    uint64_t broken_runs;     /* successful ones with an allowed action that would be denied */
+    uint64_t uncertain_runs;  /* successful ones with an action of which the log cannot tell */
     struct differences broken, newly_allowed;
     GPtrArray *broken_tasks; /* the ids of the first few */
 };
 
 typedef struct simulator Simulator;
 
-/* Borrows the registry. */
-struct simulator *simulator_new(const struct registry *registry);
+struct replay_options {
+    bool count_unknown;              /* runs that ended without an outcome count as successful */
+    int64_t since;                   /* earlier runs are passed over */
+    const struct suspects *suspects; /* these never count as successful; may be NULL */
+};
+
+/* Borrows the registry and the suspects. */
+struct simulator *simulator_new(const struct registry *registry, struct replay_options options);
 void simulator_free(struct simulator *simulator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Simulator, simulator_free)
 

@@ -80,11 +80,12 @@ json_t *simulation_json(const struct simulation *simulation)
     json_t *tasks = json_array();
     for (guint i = 0; simulation->broken_tasks && i < simulation->broken_tasks->len; i++)
         json_array_append_new(tasks, json_string(simulation->broken_tasks->pdata[i]));
-    return json_pack("{sI sI sI sI sI so so so}", "runs", (json_int_t)simulation->runs,
+    return json_pack("{sI sI sI sI sI sI so so so}", "runs", (json_int_t)simulation->runs,
                      "successful_runs", (json_int_t)simulation->successful_runs, "broken_runs",
                      (json_int_t)simulation->broken_runs, "newly_allowed",
                      (json_int_t)simulation->newly_allowed.actions, "uncertain_runs",
-                     (json_int_t)simulation->uncertain_runs, "broken_tasks", tasks,
+                     (json_int_t)simulation->uncertain_runs, "runs_without_outcome",
+                     (json_int_t)simulation->without_outcome, "broken_tasks", tasks,
                      "broken_requests", differences_json(&simulation->broken),
                      "newly_allowed_requests", differences_json(&simulation->newly_allowed));
 }

@@ -72,12 +72,6 @@ static void note_evidence(struct read_collector *collector, const struct event *
                      (size_t)(path + 1 - resource) + strcspn(path + 1, "/?"));
 }
 
-static bool is_untrusted_evidence(const struct event *record)
-{
-    return event_is_reported(record, KIND_EVIDENCE) &&
-           event_number(record, FIELD_TRUST) != TRUST_TRUSTED;
-}
-
 static void note_record(const struct event *record, void *collector)
 {
     if (is_untrusted_evidence(record))

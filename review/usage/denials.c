@@ -35,10 +35,12 @@ static void candidate_free(gpointer data)
     g_free(candidate);
 }
 
-void denials_init(struct denials *denials, const struct template *newest, size_t *budget)
+void denials_init(struct denials *denials, const struct template *newest, struct grant_index *index,
+                  size_t *budget)
 {
     *denials = (struct denials){
         .newest = newest,
+        .index = index,
         .requests = string_map_new(g_free, denial_free),
         .candidates = string_map_new(g_free, candidate_free),
         .current.requested = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
@@ -108,10 +110,12 @@ static const struct grant *find_eligible(const struct template *newest,
     return found;
 }
 
-static bool is_granted(const struct template *newest, const struct request *request)
+static bool is_granted(const struct denials *denials, const struct request *request)
 {
-    for (size_t i = 0; i < newest->grant_count; i++)
-        if (grant_covers(&newest->grants[i], request) == MATCH_YES)
+    const GArray *found = grant_index_find(denials->index, request);
+    for (guint i = 0; i < found->len; i++)
+        if (grant_covers(&denials->newest->grants[g_array_index(found, uint32_t, i)], request) ==
+            MATCH_YES)
             return true;
     return false;
 }
@@ -277,7 +281,7 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
         .resource = resource,
         .recipient = recipient,
         .category = category_of(action, ratchet_time, eligible != NULL),
-        .is_granted = is_granted(denials->newest, &request),
+        .is_granted = is_granted(denials, &request),
     };
     struct denial *denial = find_denial(denials, &seen);
     denial->category = MIN(denial->category, seen.category);
@@ -297,8 +301,7 @@ void denials_add(struct denials *denials, const struct run_mark *run, const stru
 void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
                        const struct family_exposure *exposure)
 {
-    const bool has_outcome = mark->ending == ENDING_SUCCESS || mark->ending == ENDING_FAILURE;
-    if (denials->newest->eligible_count == 0 || !has_outcome ||
+    if (denials->newest->eligible_count == 0 ||
         !cohort_add(&denials->cohort, mark, run, exposure, denials->budget, READ_RESERVE))
         return;
     denials->current.serial = mark->serial;

@@ -2,8 +2,9 @@
  * a memory budget; those beyond it are only counted. */
 #pragma once
 
-#include "policy/template.h"
+#include "policy/grant_index.h"
 #include "query/history.h"
+#include "review/patterns/common_pattern.h"
 #include "review/usage/cohort.h"
 
 /* What must be read of each record. */
@@ -23,13 +24,6 @@ enum denial_category {
     DENIAL_NOT_ELIGIBLE, /* nothing in `eligible` covers it */
     DENIAL_ELIGIBLE,
     DENIAL_CATEGORY_COUNT,
-};
-
-/* The two kinds of target that a grant can list. */
-enum side {
-    SIDE_RESOURCE,
-    SIDE_RECIPIENT,
-    SIDE_COUNT,
 };
 
 /* The first time that one run was denied one request. */
@@ -69,8 +63,9 @@ struct denial {
 
 struct denials {
     const struct template *newest;
-    size_t *budget;      /* shared, and valid only while denials are added */
-    size_t listed_bytes; /* what `requests` has taken of it */
+    struct grant_index *index; /* of the newest; borrowed */
+    size_t *budget;            /* shared, and valid only while denials are added */
+    size_t listed_bytes;       /* what `requests` has taken of it */
     struct cohort cohort;
     struct {
         uint64_t serial;      /* of the cohort's last member */
@@ -82,10 +77,12 @@ struct denials {
     struct denial unlisted[DENIAL_CATEGORY_COUNT]; /* those past the budget */
 };
 
-void denials_init(struct denials *denials, const struct template *newest, size_t *budget);
+void denials_init(struct denials *denials, const struct template *newest, struct grant_index *index,
+                  size_t *budget);
 void denials_clear(struct denials *denials);
 
-/* Called for each run of the template, denied or not, before its denials are added. */
+/* Called for each run of the template that counts as failed or successful, denied or not, before
+ * its denials are added. */
 void denials_begin_run(struct denials *denials, const struct run_mark *mark, const struct run *run,
                        const struct family_exposure *exposure);
 

@@ -20,6 +20,7 @@ struct family_exposure {
     GHashTable *parents;  /* of every task with a relative; NULL at the top */
     GHashTable *evidence; /* rows, by the task at the top */
     size_t evidence_bytes;
+    bool has_untrusted;
 };
 
 static gpointer key_of(const char *task)
@@ -55,9 +56,16 @@ static enum visit note_start(struct event *record, void *context, GError **error
     return g_hash_table_size(exposure->parents) < RELATIVES_MAX ? VISIT_NEXT : VISIT_STOP;
 }
 
+bool is_untrusted_evidence(const struct event *record)
+{
+    return event_is_reported(record, KIND_EVIDENCE) &&
+           event_number(record, FIELD_TRUST) != TRUST_TRUSTED;
+}
+
 static enum visit note_evidence(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct family_exposure *exposure = context;
+    exposure->has_untrusted |= is_untrusted_evidence(record);
     gpointer top = find_top(exposure, event_text(record, FIELD_TASK));
     if (!top)
         return VISIT_NEXT;
@@ -122,4 +130,26 @@ bool family_exposure_visit_evidence(const struct family_exposure *exposure, cons
     return g_hash_table_size(exposure->parents) < RELATIVES_MAX &&
            (!top || exposure->evidence_bytes < EVIDENCE_BYTES_MAX) &&
            (!rows || rows->len < FAMILY_BYTES_MAX);
+}
+
+bool family_exposure_has_untrusted(const struct family_exposure *exposure)
+{
+    return exposure->has_untrusted || exposure->evidence_bytes >= EVIDENCE_BYTES_MAX;
+}
+
+static void keep_earliest(const struct event *record, void *context)
+{
+    struct untrusted_read *first = context;
+    if (is_untrusted_evidence(record) && event_time(record) < first->time)
+        *first = (struct untrusted_read){ event_time(record), event_index(record) };
+}
+
+struct untrusted_read first_untrusted_read(const struct family_exposure *exposure,
+                                           const struct run *run)
+{
+    struct untrusted_read first = { .time = INT64_MAX };
+    for (size_t i = 0; i < run->record_count; i++)
+        keep_earliest(run->records[i], &first);
+    family_exposure_visit_evidence(exposure, run->id, keep_earliest, &first);
+    return first;
 }

@@ -16,3 +16,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FamilyExposure, family_exposure_free)
 bool family_exposure_visit_evidence(const struct family_exposure *exposure, const char *task,
                                     void (*visit)(const struct event *record, void *context),
                                     void *context);
+
+/* Whether it is an enforcement point's evidence of content that nobody vouched for. */
+bool is_untrusted_evidence(const struct event *record);
+
+/* Whether the log holds any such record. */
+bool family_exposure_has_untrusted(const struct family_exposure *exposure);
+
+struct untrusted_read {
+    int64_t time; /* INT64_MAX if there was none */
+    uint64_t record;
+};
+
+/* The earliest such record of the run or its family. */
+struct untrusted_read first_untrusted_read(const struct family_exposure *exposure,
+                                           const struct run *run);

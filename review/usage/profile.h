@@ -4,13 +4,9 @@
 
 #include "review/usage/usage.h"
 
-/* Call it once all runs are gathered. */
-struct profile *profile_new(const struct usage *usage);
+/* Gives each `struct usage` its profile and its peers, once all runs are gathered. */
+void profiles_build(const GPtrArray *usages);
 void profile_free(struct profile *self);
-
-/* How similar the template's profile is to that of each of `peers`, from 0 to 1; 0 for itself. The
- * caller frees the array. */
-double *peer_weights(const struct usage *usage, const GPtrArray *peers);
 
 struct vote {
     /* Weight of the peers that used it, over that of those that held it. */
@@ -18,6 +14,5 @@ struct vote {
     const struct usage *closest_peer; /* the most similar peer that used it, or NULL */
 };
 
-/* Whether the peers needed any of these effects of a grant. */
-struct vote peers_vote(const GPtrArray *peers, const double *weights, const struct grant *grant,
-                       uint32_t effects);
+/* Whether the peers needed any of these effects of one of the template's grants. */
+struct vote peers_vote(const struct usage *usage, const struct grant *grant, uint32_t effects);

@@ -1,19 +1,17 @@
 #include "review/usage/usage.h"
 
 #include "base/hash_table.h"
-#include "policy/task_state.h"
 #include "query/coverage/gaps.h"
+#include "review/usage/held_grants.h"
 #include "review/usage/profile.h"
 
-#define WANTED_FIELDS                                                                          \
-    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RULE) | GAP_RUN_FIELDS | \
-     DENIAL_FIELDS)
+#define WANTED_FIELDS \
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RULE) | GAP_RUN_FIELDS | DENIAL_FIELDS | SUSPECT_FIELDS)
 
 struct gathering {
+    struct usages *usages;
     const struct registry *registry;
-    GHashTable *usage_by_name;
     const struct gaps *gaps;
-    const struct family_exposure *exposure;
     uint64_t serial;
     size_t denial_budget;
     struct task_state task; /* of the current run */
@@ -22,42 +20,43 @@ struct gathering {
 /* The run being processed. */
 struct run_facts {
     struct run_mark mark;
-    enum ending reported; /* what mark.ending would be without a gap */
-    bool has_ended, has_gap;
+    uint32_t position; /* in its template's table, or NO_RUN */
+    bool is_success, is_suspect, has_gap;
+    const struct approvals *approvals;
+    int64_t ratchet_time; /* of its first transition, or INT64_MAX */
 };
 
 static struct usage *usage_named_by(const struct gathering *gathering, const struct event *record)
 {
     const char *name = event_text(record, FIELD_TEMPLATE);
-    return name ? g_hash_table_lookup(gathering->usage_by_name, name) : NULL;
+    return name ? g_hash_table_lookup(gathering->usages->by_name, name) : NULL;
 }
 
-static enum ending ending_of(const struct run *run)
+static void note_answer(struct grant_usage *usage, const struct run_facts *run,
+                        const struct event *record)
 {
-    if (!run->end || !event_has(run->end, FIELD_OUTCOME))
-        return ENDING_EXCLUDED;
-    return event_number(run->end, FIELD_OUTCOME) == OUTCOME_SUCCESS ? ENDING_SUCCESS
-                                                                    : ENDING_FAILURE;
+    const enum decision answer =
+        approvals_latest(run->approvals, event_text(record, FIELD_REQUEST));
+    usage->is_refused |= answer == DECISION_DENY;
+    if (answer == DECISION_ALLOW)
+        run_count_add(&usage->approved, &run->mark, event_index(record));
 }
 
 /* `request` is NULL when nothing says what the grant was used for. */
-static void note_used_scope(struct used_scope *used_scope, const struct run_mark *mark,
-                            const struct request *request)
-{
-    if (request)
-        used_scope_add(used_scope, mark, request);
-    else
-        used_scope_add_all(used_scope);
-}
-
 static void note_use(struct grant_usage *usage, const struct run_facts *run,
                      const struct event *record, const struct request *request)
 {
+    usage->is_used_by_suspect |= run->is_suspect;
+    if (run->is_suspect)
+        return;
     run_count_add(&usage->used, &run->mark, event_index(record));
-    usage->is_used_without_outcome |= run->has_ended && run->reported == ENDING_EXCLUDED;
-    note_used_scope(&usage->used_scope, &run->mark, request);
-    if (run->reported == ENDING_SUCCESS)
-        note_used_scope(&usage->used_scope_of_successes, &run->mark, request);
+    usage->last_use = MAX(usage->last_use, event_time(record));
+    const uint32_t effects = used_scope_add(&usage->scope, run->position, request);
+    if (run->is_success)
+        usage->effects_of_successes =
+            effects_to_cover(usage->scope.grant, usage->effects_of_successes | effects);
+    if (usage->scope.grant->approval)
+        note_answer(usage, run, record);
 }
 
 /* A grant that lists `effects` never covers an action of unknown effect, but that action may really
@@ -80,13 +79,35 @@ static void note_request(struct usage *usage, const struct run_facts *run,
     const struct request request = request_of(record);
     const char *rule = event_text(record, FIELD_RULE);
     const struct grant *credited = rule ? template_grant(newest, rule) : NULL;
-    for (size_t i = 0; i < newest->grant_count; i++) {
-        const struct grant *grant = &newest->grants[i];
-        if (grant_use(grant, &request) != USE_NONE)
-            note_use(&usage->grants[i], run, record, &request);
-        else if ((!joined && may_use_unseen(grant, request)) ||
-                 (grant == credited && (!joined || grant_use(grant, joined) == USE_NONE)))
-            note_use(&usage->grants[i], run, record, NULL);
+    const GArray *found = grant_index_find(usage->index, &request);
+    for (guint i = 0; i < found->len; i++) {
+        struct grant_usage *grant = &usage->grants[g_array_index(found, uint32_t, i)];
+        if (grant_use(grant->scope.grant, &request) != USE_NONE)
+            note_use(grant, run, record, &request);
+        else if (!joined && may_use_unseen(grant->scope.grant, request))
+            note_use(grant, run, record, NULL);
+    }
+    if (credited && grant_use(credited, &request) == USE_NONE &&
+        (!joined || grant_use(credited, joined) == USE_NONE))
+        note_use(&usage->grants[credited - newest->grants], run, record, NULL);
+}
+
+static void note_denial(struct usage *usage, const struct run_facts *run,
+                        const struct action *action)
+{
+    denials_add(&usage->denials, &run->mark, action, run->ratchet_time);
+    const struct request request = request_of(&action->joined);
+    usage->has_denied_tunnel |= request.is_tunnel;
+    /* A harness denies a call until it is approved, so that denial alone is no refusal. */
+    const enum decision answer =
+        approvals_latest(run->approvals, event_text(&action->joined, FIELD_REQUEST));
+    if (answer == DECISION_ALLOW ||
+        (answer != DECISION_DENY && event_number(&action->joined, FIELD_REASON) != REASON_APPROVAL))
+        return;
+    const GArray *found = grant_index_find(usage->index, &request);
+    for (guint i = 0; i < found->len; i++) {
+        struct grant_usage *grant = &usage->grants[g_array_index(found, uint32_t, i)];
+        grant->is_refused |= grant_use(grant->scope.grant, &request) != USE_NONE;
     }
 }
 
@@ -99,11 +120,11 @@ static bool repeats(const struct event *event, const struct event *joined)
 
 /* An undecided action may have gone ahead, and each layer may have needed a grant of its own. */
 static void note_action(struct usage *usage, const struct run_facts *run,
-                        const struct action *action, int64_t ratchet_time)
+                        const struct action *action)
 {
     const bool denied = action->verdict == VERDICT_DENIED;
     if (denied)
-        denials_add(&usage->denials, &run->mark, action, ratchet_time);
+        note_denial(usage, run, action);
     else
         note_request(usage, run, &action->joined, NULL);
     if (action->event_count == 1)
@@ -119,45 +140,6 @@ static void note_action(struct usage *usage, const struct run_facts *run,
     }
 }
 
-/* Whether the task was dispatched with a grant of the same id that covers the same requests. */
-static bool was_dispatched_with(const struct task_state *task, const struct grant *grant)
-{
-    const struct template *version = task->ceiling.template;
-    const struct grant *same_id = version ? template_grant(version, grant->id) : NULL;
-    return same_id && !ceiling_status(&task->ceiling, same_id)->is_left_out &&
-           (same_id == grant || grants_are_equivalent(same_id, grant));
-}
-
-static void add_evidence(struct run_evidence *evidence, const struct run_facts *run,
-                         uint64_t record)
-{
-    if (run->has_gap)
-        evidence->with_gaps++;
-    else
-        run_count_add(&evidence->clean, &run->mark, record);
-}
-
-static void add_evidence_by_outcome(struct evidence_by_outcome *evidence,
-                                    const struct run_facts *run, uint64_t record)
-{
-    add_evidence(&evidence->not_failed, run, record);
-    if (run->reported == ENDING_SUCCESS)
-        add_evidence(&evidence->successful, run, record);
-}
-
-static void note_held_grants(struct usage *usage, const struct task_state *task,
-                             const struct run_facts *facts)
-{
-    for (size_t i = 0; i < usage->newest->grant_count; i++) {
-        struct grant_usage *grant = &usage->grants[i];
-        if (!was_dispatched_with(task, &usage->newest->grants[i]))
-            continue;
-        add_evidence_by_outcome(&grant->held, facts, event_index(task->end));
-        if (!run_count_has(&grant->used, &facts->mark))
-            add_evidence_by_outcome(&grant->idle, facts, event_index(task->end));
-    }
-}
-
 /* A run without a single action does not show which sources would have reported one. */
 static GPtrArray *gaps_of(const struct gaps *gaps, const struct run *run,
                           const struct event *dispatch)
@@ -169,23 +151,6 @@ static GPtrArray *gaps_of(const struct gaps *gaps, const struct run *run,
     return found;
 }
 
-static struct run_facts facts_of(struct gathering *gathering, const struct run *run,
-                                 const struct event *dispatch)
-{
-    g_autoptr(GPtrArray) gaps =
-        dispatch && run->end ? gaps_of(gathering->gaps, run, dispatch) : NULL;
-    const bool has_gap = (gaps && gaps->len > 0) || run->left_out > 0 || run->has_cycle;
-    return (struct run_facts){
-        .mark = { .serial = ++gathering->serial,
-                  .ending = has_gap ? ENDING_EXCLUDED : ending_of(run),
-                  .time = dispatch ? event_time(dispatch) : 0,
-                  .is_task = true },
-        .reported = ending_of(run),
-        .has_ended = run->end != NULL,
-        .has_gap = has_gap,
-    };
-}
-
 /* INT64_MAX if the run had no transition. */
 static int64_t first_ratchet_time(const struct task_state *task)
 {
@@ -195,46 +160,128 @@ static int64_t first_ratchet_time(const struct task_state *task)
     return time;
 }
 
+static struct run_facts facts_of(struct gathering *gathering, const struct run *run)
+{
+    const struct event *dispatch = gathering->task.dispatch;
+    g_autoptr(GPtrArray) gaps =
+        dispatch && run->end ? gaps_of(gathering->gaps, run, dispatch) : NULL;
+    const bool has_gap = (gaps && gaps->len > 0) || run->left_out > 0 || run->has_cycle;
+    return (struct run_facts){
+        .mark = { .serial = ++gathering->serial,
+                  .ending = has_gap ? ENDING_EXCLUDED : run_ending(run),
+                  .time = dispatch ? event_time(dispatch) : 0,
+                  .is_task = true },
+        .position = NO_RUN,
+        .is_success = run_is_success(run, gathering->usages->options.count_unknown),
+        .is_suspect = suspects_has(gathering->usages->suspects, run),
+        .has_gap = has_gap,
+        .approvals = &gathering->task.approvals,
+        .ratchet_time = run->id ? first_ratchet_time(&gathering->task) : INT64_MAX,
+    };
+}
+
+static void begin_run(struct gathering *gathering, struct usage *usage, const struct run *run,
+                      struct run_facts *facts)
+{
+    run_count_add(&usage->runs, &facts->mark, event_index(gathering->task.dispatch));
+    if (facts->mark.ending == ENDING_FAILURE || (facts->is_success && !facts->has_gap))
+        denials_begin_run(&usage->denials, &facts->mark, run, gathering->usages->exposure);
+    usage->without_outcome += !facts->is_success && run_is_success(run, true);
+    if (facts->is_suspect) {
+        json_array_append_new(usage->suspect_runs,
+                              suspects_describe(gathering->usages->suspects, run));
+        usage->suspect_successes += facts->is_success;
+        return;
+    }
+    const struct run_row row = { .time = facts->mark.time,
+                                 .record = run->end ? event_index(run->end) : 0,
+                                 .ceiling = held_grants_note(usage->held, &gathering->task),
+                                 .ending = run_ending(run),
+                                 .is_success = facts->is_success,
+                                 .has_gap = facts->has_gap };
+    facts->position = run_table_add(&usage->table, row);
+}
+
+/* Nothing runs long after it was logged, whatever its clock says. */
+static int64_t time_of_run(const struct event *dispatch)
+{
+    const int64_t received = event_number(dispatch, FIELD_RECEIVED);
+    const bool is_ahead =
+        event_has(dispatch, FIELD_RECEIVED) && event_time(dispatch) - G_TIME_SPAN_DAY > received;
+    return is_ahead ? received : event_time(dispatch);
+}
+
+static void note_unregistered(GHashTable *unregistered, const struct event *dispatch,
+                              bool is_reviewed)
+{
+    const char *name = event_text(dispatch, FIELD_TEMPLATE);
+    struct unregistered *entry = g_hash_table_lookup(unregistered, name);
+    if (!entry) {
+        entry = g_memdup2(&(struct unregistered){ .last_run = INT64_MIN }, sizeof *entry);
+        g_hash_table_insert(unregistered, g_strdup(name), entry);
+    }
+    entry->runs += is_reviewed;
+    entry->last_run = MAX(entry->last_run, time_of_run(dispatch));
+}
+
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct gathering *gathering = context;
     task_state_fold(&gathering->task, run->records, run->record_count, gathering->registry);
     const struct event *dispatch = gathering->task.dispatch;
     struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
-    const struct run_facts facts = facts_of(gathering, run, dispatch);
+    const bool is_reviewed = run_is_since(run, gathering->usages->options.since);
+    if (usage)
+        usage->last_run = MAX(usage->last_run, time_of_run(dispatch));
+    else if (dispatch)
+        note_unregistered(gathering->usages->unregistered, dispatch, is_reviewed);
+    if (!is_reviewed)
+        return VISIT_NEXT;
+    struct run_facts facts = facts_of(gathering, run);
+    if (usage)
+        begin_run(gathering, usage, run, &facts);
     /* An action may name a template that its task, if it has one, is no run of. */
     const struct run_facts stray = { .mark.serial = facts.mark.serial,
-                                     .reported = ENDING_EXCLUDED };
-    const int64_t ratchet_time = run->id ? first_ratchet_time(&gathering->task) : INT64_MAX;
-    if (usage)
-        denials_begin_run(&usage->denials, &facts.mark, run, gathering->exposure);
+                                     .position = NO_RUN,
+                                     .approvals = facts.approvals,
+                                     .ratchet_time = facts.ratchet_time };
     for (size_t i = 0; i < run->action_count; i++) {
         struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
         if (usage)
-            note_action(usage, &facts, &run->actions[i], ratchet_time);
+            note_action(usage, &facts, &run->actions[i]);
         if (named && named != usage)
-            note_action(named, &stray, &run->actions[i], ratchet_time);
+            note_action(named, &stray, &run->actions[i]);
     }
-    if (!usage)
-        return VISIT_NEXT;
-    run_count_add(&usage->runs, &facts.mark, event_index(dispatch));
-    if (run->end && facts.reported != ENDING_FAILURE)
-        note_held_grants(usage, &gathering->task, &facts);
     return VISIT_NEXT;
 }
 
 static struct usage *usage_new(const GPtrArray *versions, size_t *denial_budget)
 {
-    struct usage *usage = g_new0(struct usage, 1);
-    usage->versions = versions;
-    usage->newest = versions->pdata[versions->len - 1];
-    usage->grants = g_new0(struct grant_usage, usage->newest->grant_count);
-    for (size_t i = 0; i < usage->newest->grant_count; i++) {
-        used_scope_init(&usage->grants[i].used_scope, &usage->newest->grants[i]);
-        used_scope_init(&usage->grants[i].used_scope_of_successes, &usage->newest->grants[i]);
-    }
-    denials_init(&usage->denials, usage->newest, denial_budget);
+    const struct template *newest = versions->pdata[versions->len - 1];
+    struct usage *usage = g_new(struct usage, 1);
+    *usage = (struct usage){
+        .newest = newest,
+        .versions = versions,
+        .last_run = INT64_MIN,
+        .suspect_runs = json_array(),
+        .grants = g_new(struct grant_usage, newest->grant_count),
+        .index = grant_index_new(newest),
+        .held = held_grants_new(newest),
+    };
+    for (size_t i = 0; i < newest->grant_count; i++)
+        usage->grants[i] =
+            (struct grant_usage){ .last_use = INT64_MIN, .scope.grant = &newest->grants[i] };
+    run_table_init(&usage->table);
+    denials_init(&usage->denials, newest, usage->index, denial_budget);
     return usage;
+}
+
+static void usage_finish(gpointer data, gpointer context G_GNUC_UNUSED)
+{
+    struct usage *usage = data;
+    run_table_finish(&usage->table);
+    for (size_t i = 0; i < usage->newest->grant_count; i++)
+        usage->grants[i].held = held_grants_evidence(usage->held, &usage->table, i);
 }
 
 static void usage_free(gpointer data)
@@ -242,47 +289,65 @@ static void usage_free(gpointer data)
     struct usage *usage = data;
     denials_clear(&usage->denials);
     profile_free(usage->profile);
-    for (size_t i = 0; i < usage->newest->grant_count; i++) {
-        used_scope_clear(&usage->grants[i].used_scope);
-        used_scope_clear(&usage->grants[i].used_scope_of_successes);
-    }
+    for (size_t i = 0; i < usage->newest->grant_count; i++)
+        used_scope_clear(&usage->grants[i].scope);
     g_free(usage->grants);
+    held_grants_free(usage->held);
+    grant_index_free(usage->index);
+    run_table_clear(&usage->table);
+    json_decref(usage->suspect_runs);
     g_free(usage);
 }
 
-GPtrArray *usage_gather(struct history *history, const struct registry *registry,
-                        const GPtrArray *names, GError **error)
+void usages_free(struct usages *usages)
 {
-    g_autoptr(GPtrArray) usages = g_ptr_array_new_with_free_func(usage_free);
-    g_autoptr(GHashTable) usage_by_name = string_map_new(NULL, NULL);
+    if (!usages)
+        return;
+    g_hash_table_unref(usages->by_name);
+    g_hash_table_unref(usages->unregistered);
+    g_ptr_array_unref(usages->all);
+    suspects_free(usages->suspects);
+    family_exposure_free(usages->exposure);
+    g_free(usages);
+}
+
+static bool read_runs(struct gathering *gathering, struct history *history, GError **error)
+{
     g_autoptr(Filter) filter = filter_new();
+    filter_require_present(filter, FIELD_TEMPLATE);
+    const field_set wanted =
+        WANTED_FIELDS | (registry_has_approvals(gathering->registry) ? APPROVAL_FIELDS : 0);
+    const bool is_read = history_runs_threaded(history, filter, wanted, note_run, gathering, error);
+    task_state_clear(&gathering->task);
+    return is_read;
+}
+
+struct usages *usages_gather(struct history *history, const struct registry *registry,
+                             struct review_options options, GError **error)
+{
+    g_autoptr(Usages) usages = g_new(struct usages, 1);
+    *usages = (struct usages){ .options = options,
+                               .all = g_ptr_array_new_with_free_func(usage_free),
+                               .by_name = string_map_new(NULL, NULL),
+                               .unregistered = string_map_new(g_free, g_free) };
     g_autoptr(Gaps) gaps = gaps_load(history_source(history), error);
-    g_autoptr(FamilyExposure) exposure = gaps ? family_exposure_load(history, error) : NULL;
-    if (!exposure)
+    usages->exposure = gaps ? family_exposure_load(history, error) : NULL;
+    if (usages->exposure)
+        usages->suspects =
+            suspects_of_templates(history, registry, usages->exposure, options.since, error);
+    if (!usages->suspects)
         return NULL;
-    struct gathering gathering = { registry, usage_by_name, gaps, exposure,
-                                   .denial_budget = DENIAL_BUDGET_BYTES };
+    struct gathering gathering = { usages, registry, gaps, .denial_budget = DENIAL_BUDGET_BYTES };
+    g_autoptr(GPtrArray) names = registry_names(registry);
     for (guint i = 0; i < names->len; i++) {
-        const GPtrArray *versions = registry_versions(registry, names->pdata[i], error);
-        if (!versions)
-            return NULL;
-        if (g_hash_table_contains(usage_by_name, names->pdata[i]))
-            continue;
-        struct usage *usage = usage_new(versions, &gathering.denial_budget);
-        g_ptr_array_add(usages, usage);
-        g_hash_table_insert(usage_by_name, names->pdata[i], usage);
-        filter_add_exact(filter, FIELD_TEMPLATE, names->pdata[i]);
+        struct usage *usage =
+            usage_new(registry_versions(registry, names->pdata[i], NULL), &gathering.denial_budget);
+        g_ptr_array_add(usages->all, usage);
+        g_hash_table_insert(usages->by_name, names->pdata[i], usage);
     }
-    const bool is_read =
-        usages->len == 0 ||
-        history_runs_threaded(history, filter, WANTED_FIELDS & ~task_fields_unneeded(registry),
-                              note_run, &gathering, error);
-    task_state_clear(&gathering.task);
-    if (!is_read)
+    if (!read_runs(&gathering, history, error))
         return NULL;
-    for (guint i = 0; i < usages->len; i++) {
-        struct usage *usage = usages->pdata[i];
-        usage->profile = profile_new(usage);
-    }
+    g_ptr_array_foreach(usages->all, usage_finish, NULL);
+    profiles_build(usages->all);
     return g_steal_pointer(&usages);
 }

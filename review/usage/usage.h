@@ -1,46 +1,59 @@
 /* What the runs of each template did, summed up. It only gathers facts; narrow/ and widen/ draw the
- * conclusions. Its memory depends on the templates and on fixed limits, not on the size of the
- * log. */
+ * conclusions. It takes 32 bytes for each run, and about two for each thing that a run used. */
 #pragma once
 
-#include "query/history.h"
-#include "query/registry.h"
+#include "review/decide/proposal_id.h"
 #include "review/narrow/used_scope.h"
 #include "review/usage/denials.h"
-#include "review/usage/run_count.h"
-
-/* The runs that are evidence that something was not needed. Each is cited by its task.end. */
-struct run_evidence {
-    struct run_count clean;
-    uint64_t with_gaps; /* further runs that would count but for a coverage gap */
-};
-
-struct evidence_by_outcome {
-    struct run_evidence successful;
-    struct run_evidence not_failed; /* with those that ended without an outcome */
-};
+#include "review/usage/suspects.h"
 
 struct grant_usage {
-    /* Runs with a use or a possible use, whatever their version or ceiling. */
+    /* Runs with a use or a possible use, whatever their version or ceiling, but no suspect ones. */
     struct run_count used;
-    bool is_used_without_outcome; /* by a run that ended without an outcome */
-    struct used_scope used_scope;
-    struct used_scope used_scope_of_successes; /* including successful runs with a coverage gap */
-    /* Runs that had this same grant in their ceiling. */
-    struct evidence_by_outcome held;
-    struct evidence_by_outcome idle; /* those of them that did not use it */
+    int64_t last_use;              /* INT64_MIN if there was none */
+    uint32_t effects_of_successes; /* EFFECT_BITs */
+    bool is_used_by_suspect;
+    struct used_scope scope;
+    struct run_count approved; /* runs in which a person approved a use */
+    bool is_refused;           /* a person refused a use, or a use lacked its approval */
+    uint32_t coverage;         /* the same for the grants of all templates that cover the same */
+    const struct run_evidence *held;
 };
 
 struct usage {
     const struct template *newest;
     const GPtrArray *versions;
     struct run_count runs;
+    struct run_table table;   /* the same runs, but for the suspect ones */
+    uint64_t without_outcome; /* those that ended so, and do not count */
+    int64_t last_run;         /* even before --since; INT64_MIN if there was none */
+    json_t *suspect_runs;
+    uint64_t suspect_successes;
     struct grant_usage *grants; /* parallel to newest->grants */
+    struct grant_index *index;
+    struct held_grants *held;
     struct denials denials;
+    bool has_denied_tunnel;
     struct profile *profile;
 };
 
-/* Reads the history once, and returns a `struct usage` for each name, in order; it borrows from the
- * registry. A name that is not registered is ERROR_USAGE. */
-MUST_CHECK GPtrArray *usage_gather(struct history *history, const struct registry *registry,
-                                   const GPtrArray *names, GError **error);
+/* A template that runs name, but that is not registered. */
+struct unregistered {
+    uint64_t runs;
+    int64_t last_run;
+};
+
+typedef struct usages {
+    struct review_options options;
+    GPtrArray *all; /* struct usage, for each registered template, by name */
+    GHashTable *by_name;
+    GHashTable *unregistered; /* struct unregistered, by name */
+    struct family_exposure *exposure;
+    struct suspects *suspects;
+} Usages;
+
+/* The result borrows from the registry. */
+MUST_CHECK struct usages *usages_gather(struct history *history, const struct registry *registry,
+                                        struct review_options options, GError **error);
+void usages_free(struct usages *usages);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Usages, usages_free)

@@ -20,7 +20,7 @@
  *   not-correlated             They did not fail significantly more often than other runs.
  *
  * Later a proposal can still be withheld as `rejected`, if a person rejected it (review/decide/),
- * or as `likely-needed`, if replaying it breaks a run (review_context_replay()). */
+ * or as `likely-needed`, if replaying it breaks a run (review_context.c). */
 #include "base/hash_table.h"
 #include "policy/template_edit.h"
 #include "review/review_internal.h"
@@ -219,7 +219,8 @@ static void withhold(struct review *review, const struct denial *denial,
     else if (assessment)
         withhold_after_test(review, denial, assessment);
     else
-        review_withhold(review, too_few, "no run with a known outcome lacked only a grant for it");
+        review_withhold(review, too_few, "no run with a known outcome lacked only a grant for it%s",
+                        review_outcome_hint(review));
 }
 
 static void report_friction(struct review *review, const struct denial *denial)
@@ -263,7 +264,8 @@ static GHashTable *assess_candidates(struct review *review, const struct denials
     family_groups_init(&groups, &denials->cohort);
     const struct widening_context context = { .groups = &groups,
                                               .comparisons = count_comparisons(denials->candidates),
-                                              .needs_days = review->options.min_days > 0 };
+                                              .needs_days = review->options.min_days > 0,
+                                              .trusted = review->usage->table.trusted };
     for (guint i = 0; i < keys->len; i++) {
         struct candidate *candidate = g_hash_table_lookup(denials->candidates, keys->pdata[i]);
         struct assessment *assessment = assess_candidate(denials->newest, context, candidate);

@@ -85,7 +85,7 @@ static GArray *group_targets(const struct widening_context *context, GHashTable 
     return targets;
 }
 
-static bool is_rare(const struct scope_target *target)
+static bool has_too_few_runs(const struct scope_target *target)
 {
     return !target->finding.has_passed && target->finding.reason == WITHHELD_TOO_FEW_RUNS;
 }
@@ -113,7 +113,7 @@ void widening_scope_find(struct widening_scope *scope, const struct widening_con
     g_autoptr(GPtrArray) rare = g_ptr_array_copy(scattered, NULL, NULL);
     for (guint i = 0; i < targets->len; i++) {
         const struct scope_target *target = &g_array_index(targets, struct scope_target, i);
-        if (is_rare(target))
+        if (has_too_few_runs(target))
             g_ptr_array_extend(rare, target->denied_requests, NULL, NULL);
         else
             g_hash_table_insert(scope->findings, (gpointer)target->text,
@@ -122,8 +122,8 @@ void widening_scope_find(struct widening_scope *scope, const struct widening_con
     scope->rest = widening_test_run(context, rare);
     for (guint i = 0; i < targets->len; i++) {
         const struct scope_target *target = &g_array_index(targets, struct scope_target, i);
-        if (is_rare(target) ? !has_own_support(context, target, &scope->rest)
-                            : !target->finding.has_passed)
+        if (has_too_few_runs(target) ? !has_own_support(context, target, &scope->rest)
+                                     : !target->finding.has_passed)
             continue;
         const bool fits = g_hash_table_size(scope->listed) < LISTED_MAX;
         if (fits)

@@ -104,7 +104,9 @@ static bool check_count_and_spread(const struct widening_context *context, GArra
             continue;
         finding->denied.size++;
         finding->denied.hits += member->has_failed;
-        g_array_append_vals(days, &(struct tag){ (uint64_t)member->day, i }, 1);
+        if (member->day >= context->trusted.since / G_TIME_SPAN_DAY &&
+            member->day <= (context->trusted.until - 1) / G_TIME_SPAN_DAY)
+            g_array_append_vals(days, &(struct tag){ (uint64_t)member->day, i }, 1);
         if (member->principal != 0)
             g_array_append_vals(principals, &(struct tag){ member->principal, i }, 1);
         if (member->principal != 0 && member->has_failed)

@@ -26,6 +26,7 @@ struct widening_context {
     struct sample undenied; /* the families with no denial of this candidate; hits are failures */
     uint64_t comparisons;   /* tests made for the template, to correct p-values by */
     bool needs_days;
+    struct period trusted; /* a run outside it may be misdated, and so adds no day */
 };
 
 /* The result of a test. Runs are counted in families (family_groups.h). If step 3 has excluded

@@ -1,4 +1,4 @@
-#include "report/time_format.h"
+#include "event/time_format.h"
 
 #include "event/timestamp.h"
 

@@ -1,0 +1,19 @@
+/* A grant's resources or recipients, cut down to what was used. */
+#pragma once
+
+#include "review/narrow/used_scope.h"
+
+typedef struct narrowed_list {
+    /* It covers every use, and strictly less than the grant's list. NULL if nothing can go. */
+    json_t *patterns;
+    GArray *needs;       /* struct need, for each pattern */
+    GArray *generalised; /* struct targets, which the needs borrow from */
+} NarrowedList;
+
+/* Generalises as targets_generalise() does. It borrows from the scope. */
+struct narrowed_list narrowed_list_of(const struct used_scope *scope, enum side side,
+                                      const struct run_table *runs, uint32_t since, double budget);
+void narrowed_list_clear(struct narrowed_list *list);
+
+/* Whether one of the grant's patterns was used, though by no successful run. */
+bool has_pattern_of_failures(const struct used_scope *scope, const struct run_table *runs);

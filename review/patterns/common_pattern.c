@@ -1,0 +1,289 @@
+#include "review/patterns/common_pattern.h"
+
+#include "policy/pattern_recipient.h"
+#include "policy/template.h"
+
+enum {
+    ARN_FIXED_FIELDS = 5 /* arn:PARTITION:SERVICE:REGION:ACCOUNT: */
+};
+
+const char *side_key(enum side side)
+{
+    return side == SIDE_RESOURCE ? "resources" : "recipients";
+}
+
+/* An escape and a wildcard count as part of a word, so that neither is cut. */
+static bool is_in_word(char c)
+{
+    return g_ascii_isalnum(c) || (uint8_t)c >= 0x80 || c == '%' || c == '*';
+}
+
+/* The end of the first word from `at` on. */
+static const char *word_end(const char *at, const char *end)
+{
+    while (at < end && !is_in_word(*at))
+        at++;
+    while (at < end && is_in_word(*at))
+        at++;
+    return at;
+}
+
+/* Where a URL's path begins, or 0 for any other text. */
+static size_t path_offset(const char *text, const struct location *location)
+{
+    if (!location->scheme.text)
+        return 0;
+    const size_t host = (size_t)(location->host.text - text);
+    return host + strcspn(text + host, "/?");
+}
+
+/* The part of a name in which the members of a group may differ. `start` is NULL if there is none.
+ */
+struct variable_part {
+    const char *start, *end;
+};
+
+static struct variable_part after_slash(const char *from, const char *end)
+{
+    const char *slash = strchr(from, '/');
+    return (struct variable_part){ slash ? slash + 1 : NULL, end };
+}
+
+/* Text with dots may be a host's name, so it keeps them. A name that starts with a number keeps
+ * its last word. */
+static struct variable_part variable_part_of_name(const char *name, const char *end)
+{
+    const char *first = name + strspn(name, "/");
+    const char *dot = memchr(first, '.', strcspn(first, "/"));
+    if (dot && strchr(first, '/'))
+        return after_slash(first, end);
+    const char *stop = dot && strpbrk(dot, G_CSET_a_2_z G_CSET_A_2_Z) ? dot : end;
+    const char *word = name;
+    while (word < stop && !is_in_word(*word))
+        word++;
+    if (!g_ascii_isdigit(*word))
+        return (struct variable_part){ word < stop ? word_end(word, stop) : NULL, stop };
+    while (!dot && stop > word && g_ascii_isalpha(stop[-1]))
+        stop--;
+    const bool keeps_word = stop < end && (dot || !is_in_word(stop[-1]));
+    return (struct variable_part){ keeps_word ? word : NULL, stop };
+}
+
+/* NULL unless it is an ARN. */
+static const char *arn_resource(const char *text)
+{
+    const char *at = g_str_has_prefix(text, "arn:") ? text : NULL;
+    for (int field = 0; at && field < ARN_FIXED_FIELDS; field++)
+        at = (at = strchr(at, ':')) ? at + 1 : NULL;
+    return at;
+}
+
+static struct variable_part variable_part_of(const char *text)
+{
+    const struct location location = location_of(text);
+    const char *end = text + strlen(text);
+    const char *path = text + path_offset(text, &location);
+    if (location.scheme.text) /* all files are on one host, so their first folder stands for it */
+        return after_slash(location.host.size == 0 && *path ? path + 1 : path, end);
+    const char *resource = arn_resource(text);
+    if (resource)
+        return variable_part_of_name(resource, end);
+    if (location.host.text || strstr(text, ".."))
+        return (struct variable_part){ 0 };
+    const char *domain = strrchr(text, '@');
+    if (domain && domain > text && !strchr(text, '/')) {
+        const char *colon = memchr(text, ':', (size_t)(domain - text));
+        return (struct variable_part){ colon ? colon + 1 : text + (text[0] == '@'), domain };
+    }
+    return variable_part_of_name(text, end);
+}
+
+/* The end of what the members of a group agree in, ids aside. */
+static const char *compared_end(struct variable_part part, enum grouping grouping)
+{
+    const size_t size = (size_t)(part.end - part.start);
+    const char *last = memrchr(part.start, '/', size);
+    const char *leaf = last ? last + 1 : part.start;
+    const char *first = size > 1 ? memchr(part.start + 1, '/', size - 1) : NULL;
+    switch (grouping) {
+    case GROUPING_IDS:
+        return part.end;
+    case GROUPING_STEM:
+        return word_end(leaf, part.end);
+    case GROUPING_FOLDER:
+        return leaf;
+    case GROUPING_BRANCH:
+        return first ? first + 1 : part.start;
+    default:
+        return part.start;
+    }
+}
+
+static void append_without_ids(GString *key, const char *at, const char *end)
+{
+    while (at < end) {
+        const char *next = is_in_word(*at) ? word_end(at, end) : at + 1;
+        const char *digit = at;
+        while (digit < next && !g_ascii_isdigit(*digit))
+            digit += *digit == '%' ? strlen("%20") : 1;
+        const char *last = key->str + key->len - 1;
+        if (digit < next && last[-1] == '*' && *last != '/') /* the parts of a date are one id */
+            g_string_truncate(key, key->len - 1);
+        else if (digit < next)
+            g_string_append_c(key, '*');
+        else
+            g_string_append_len(key, at, next - at);
+        at = next;
+    }
+}
+
+bool group_key(GString *key, const char *name, enum grouping grouping)
+{
+    const struct variable_part part = variable_part_of(name);
+    if (!part.start)
+        return false;
+    /* No literal holds a control character, so the keys of two groupings never meet. */
+    g_string_append_c(g_string_truncate(key, 0), (char)grouping);
+    g_string_append_len(key, name, part.start - name);
+    append_without_ids(g_string_append_c(key, '\n'), part.start, compared_end(part, grouping));
+    g_string_append(g_string_append_c(key, '\n'), part.end);
+    return true;
+}
+
+enum match side_match(enum side side, const struct location *pattern, const struct location *name)
+{
+    struct location only = *pattern;
+    const struct pattern_list list = { .patterns = &only, .count = 1 };
+    return side == SIDE_RESOURCE ? pattern_match(pattern, name)
+                                 : patterns_cover_recipient(&list, name);
+}
+
+static bool matches_text(enum side side, const struct location *pattern, const char *text)
+{
+    const struct location name = location_of(text);
+    return side_match(side, pattern, &name) == MATCH_YES;
+}
+
+/* Only a wildcard matches a star. Only `**` matches both one segment and two. */
+bool pattern_includes(enum side side, const struct location *outer, const char *inner)
+{
+    if (!matches_text(side, outer, inner))
+        return false;
+    if (!strstr(inner, "**"))
+        return true;
+    g_autoptr(GString) deeper = g_string_new(inner);
+    g_string_replace(deeper, "**", "*/*", 0);
+    return matches_text(side, outer, deeper->str);
+}
+
+/* Whether the pattern, read as a template's would be, includes both. */
+static bool is_fit(enum side side, const char *pattern, const char *left, const char *right)
+{
+    g_auto(Arena) arena = { 0 };
+    struct location compiled;
+    return strlen(pattern) <= TEMPLATE_TEXT_MAX_BYTES &&
+           pattern_compile(pattern, &arena, &compiled, NULL) &&
+           pattern_includes(side, &compiled, left) && pattern_includes(side, &compiled, right);
+}
+
+/* How much of the text means itself in a pattern, and shows as itself to the person who reads it.
+ */
+static size_t literal_size(const char *text, size_t end)
+{
+    const struct text_part whole = text_part_of(text);
+    const char *at = text;
+    while (at < text + end && *at != '*' && g_unichar_isprint(g_utf8_get_char(at)) &&
+           !text_part_marker_at(whole, (size_t)(at - text)))
+        at = g_utf8_next_char(at);
+    return (size_t)(at - text);
+}
+
+char *literal_pattern(enum side side, const char *text)
+{
+    const struct location location = location_of(text);
+    if (!*text || location_is_ambiguous(&location))
+        return NULL;
+    const size_t end = location.scheme.text ? strcspn(text, "?") : strlen(text);
+    const size_t literal = literal_size(text, end);
+    const char *slash = memrchr(text, '/', literal);
+    if (literal < end && (!slash || slash < text + MAX(path_offset(text, &location), 1)))
+        return NULL;
+    g_autofree char *pattern = literal == end
+                                   ? g_strndup(text, end)
+                                   : g_strdup_printf("%.*s/**", (int)(slash - text), text);
+    return is_fit(side, pattern, text, text) ? g_steal_pointer(&pattern) : NULL;
+}
+
+/* Whether a wildcard may begin or end at that offset. */
+static bool is_boundary(const char *text, size_t at)
+{
+    return at == 0 || !is_in_word(text[at - 1]) || !is_in_word(text[at]);
+}
+
+static size_t shared_head(const char *left, const char *right)
+{
+    size_t head = 0;
+    while (left[head] && left[head] == right[head])
+        head++;
+    while (head > 0 &&
+           (left[head - 1] == '*' || !is_boundary(left, head) || !is_boundary(right, head)))
+        head--;
+    return head;
+}
+
+static void append_shared_ends(GString *pattern, const char *left, const char *right,
+                               const char *wildcard)
+{
+    const size_t head = shared_head(left, right);
+    size_t l = strlen(left);
+    size_t r = strlen(right);
+    for (; l > head && r > head && left[l - 1] == right[r - 1]; r--)
+        l--;
+    for (; left[l] && (left[l] == '*' || !is_boundary(left, l) || !is_boundary(right, r)); r++)
+        l++;
+    g_string_append_printf(pattern, "%.*s%s%s", (int)head, left, wildcard, left + l);
+}
+
+/* Gives `left` alone unless both have as many segments. */
+static void merge_segments(GString *pattern, const char *left, const char *right)
+{
+    g_auto(GStrv) ours = g_strsplit(left, "/", 0);
+    g_auto(GStrv) theirs = g_strsplit(right, "/", 0);
+    const bool are_alike = g_strv_length(ours) == g_strv_length(theirs);
+    for (guint i = 0; ours[i]; i++) {
+        g_string_append(pattern, i > 0 ? "/" : "");
+        if (!are_alike || g_str_equal(ours[i], theirs[i]))
+            g_string_append(pattern, ours[i]);
+        else
+            append_shared_ends(pattern, ours[i], theirs[i], "*");
+    }
+}
+
+static void merge_ends(GString *pattern, const char *left, const char *right)
+{
+    append_shared_ends(pattern, left, right, "**");
+}
+
+/* For names in which servers differ on where segments end. */
+static void merge_folders(GString *pattern, const char *left, const char *right)
+{
+    const char *slash = memrchr(left, '/', shared_head(left, right));
+    if (slash && slash > left)
+        g_string_append_printf(pattern, "%.*s/**", (int)(slash - left), left);
+}
+
+char *common_pattern(enum side side, const char *left, const char *right)
+{
+    static void (*const merges[])(GString *, const char *, const char *) = {
+        merge_segments,
+        merge_ends,
+        merge_folders,
+    };
+    g_autoptr(GString) pattern = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(merges); i++) {
+        merges[i](g_string_truncate(pattern, 0), left, right);
+        if (pattern->len > 0 && is_fit(side, pattern->str, left, right))
+            return g_strdup(pattern->str);
+    }
+    return NULL;
+}

@@ -1,0 +1,58 @@
+/* Sums up some resources, or some recipients, as a short list of patterns with the runs that needed
+ * each. Drafts, narrowings and the search for suspect runs all generalise through it. */
+#pragma once
+
+#include "review/patterns/common_pattern.h"
+#include "review/usage/run_table.h"
+
+struct target {
+    char *pattern;
+    struct location parts; /* of the pattern */
+    char *sample;          /* one of the names that it stands for; NULL if it is one itself */
+    struct run_set runs;
+    bool is_vouched; /* see struct target_use */
+};
+
+/* Zeroed to start, but for `side`. */
+struct targets {
+    enum side side;
+    GHashTable *by_key; /* struct target, by its name or its group_key() */
+    unsigned groupings; /* bit n: some key is of grouping n */
+    size_t bytes;
+    guint shrunk_size; /* how many were left when it was last shortened */
+    bool is_given_up;  /* they were too varied for a list, and it holds none */
+};
+
+struct target_use {
+    uint32_t run;    /* or NO_RUN */
+    bool is_vouched; /* something speaks against an attacker having asked for it */
+};
+
+void targets_clear(struct targets *targets);
+
+/* Adds one logged name. False if no pattern can safely name it. */
+bool targets_add(struct targets *targets, const char *name, struct target_use use);
+
+/* Adds a pattern that we made, which may hold wildcards in its path. */
+void targets_add_pattern(struct targets *targets, const char *pattern, struct target_use use);
+
+/* The names in a field: each address of a list of mailboxes, or else the text itself. For
+ * g_strfreev(). */
+char **target_names(enum side side, const char *text);
+
+struct generalisation {
+    uint32_t since;  /* as in struct need */
+    double budget;   /* the share of runs that the list may break */
+    bool only_reads; /* the targets are resources that were only read */
+};
+
+/* A copy in which patterns replace the groups that keep gaining names, until the list is within its
+ * budget or no such group is left. */
+struct targets targets_generalise(const struct targets *targets, const struct run_table *runs,
+                                  struct generalisation how);
+
+/* Each `struct target`, sorted by pattern. The caller frees the array. */
+GPtrArray *targets_sorted(const struct targets *targets);
+
+/* Appends a `struct need` for each. */
+void targets_list_needs(const struct targets *targets, uint32_t since, GArray *needs);

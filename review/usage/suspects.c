@@ -1,0 +1,415 @@
+#include "review/usage/suspects.h"
+
+#include "base/hash_table.h"
+#include "base/order.h"
+#include "base/phrase.h"
+#include "policy/task_state.h"
+#include "review/usage/operation_uses.h"
+
+#include <math.h>
+
+enum {
+    USUAL_RUNS_MIN = 3, /* or one run of a new template could make anything usual */
+    CITED_MAX = 20,
+};
+
+/* An operation, or one of its targets. */
+struct rare_change {
+    const char *operation;
+    enum side side;
+    const char *pattern; /* NULL for the operation as a whole */
+    uint32_t runs, all_runs;
+};
+
+struct suspects {
+    const struct family_exposure *exposure;
+    GHashTable *changes; /* a GArray of struct rare_change, by the first record of its run */
+    struct arena arena;
+};
+
+static gpointer key_of(uint64_t first_record)
+{
+    return GSIZE_TO_POINTER(first_record);
+}
+
+/* Gathering each template's changes. */
+
+struct search {
+    const struct registry *registry;
+    const struct family_exposure *exposure;
+    int64_t since;
+    bool is_one_group;
+    GHashTable *groups; /* struct operation_uses, by template */
+    struct task_state task;
+};
+
+/* Whether it changes something, runs something or sends something to someone. */
+static bool is_change(const struct action *action)
+{
+    const enum effect effect = (enum effect)event_number(&action->joined, FIELD_EFFECT);
+    return action->verdict != VERDICT_DENIED &&
+           (effect_is_change(effect) || effect == EFFECT_EXECUTE ||
+            event_has(&action->joined, FIELD_RECIPIENT));
+}
+
+/* Whether the template's owner said that such requests are rare. */
+static bool is_declared_rare(const struct template *template, const struct event *action)
+{
+    for (size_t i = 0; template && i < template->grant_count; i++) {
+        const struct grant *grant = &template->grants[i];
+        if (!grant->keep && grant->period_days == 0)
+            continue;
+        const struct request request = request_of(action);
+        if (grant_use(grant, &request) != USE_NONE)
+            return true;
+    }
+    return false;
+}
+
+static bool is_vouched(const struct search *search, const struct event *action,
+                       struct untrusted_read first)
+{
+    const struct template *own = search->task.ceiling.template;
+    return event_time(action) < first.time ||
+           approvals_latest(&search->task.approvals, event_text(action, FIELD_REQUEST)) ==
+               DECISION_ALLOW ||
+           is_declared_rare(own ? registry_find_at(search->registry, own->name, INT64_MAX) : NULL,
+                            action);
+}
+
+static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
+{
+    struct search *search = context;
+    if (!run->id || !run_is_since(run, search->since))
+        return VISIT_NEXT;
+    task_state_fold(&search->task, run->records, run->record_count, search->registry);
+    if (!search->is_one_group && !search->task.dispatch)
+        return VISIT_NEXT;
+    const char *name =
+        search->is_one_group ? "" : event_text(search->task.dispatch, FIELD_TEMPLATE);
+    struct operation_uses *group = g_hash_table_lookup(search->groups, name);
+    if (!group)
+        g_hash_table_insert(search->groups, g_strdup(name), group = operation_uses_new());
+    const uint32_t position = run_table_add(
+        &group->runs, (struct run_row){ .time = event_time(run->records[0]),
+                                        .record = event_index(run->records[0]),
+                                        .ending = run_ending(run),
+                                        .is_success = run_ending(run) != ENDING_FAILURE });
+    const struct untrusted_read first = first_untrusted_read(search->exposure, run);
+    for (size_t i = 0; i < run->action_count; i++) {
+        const struct event *action = &run->actions[i].joined;
+        if (is_change(&run->actions[i]) &&
+            g_hash_table_size(group->by_operation) <= TEMPLATE_LIST_MAX)
+            operation_uses_add(group, action,
+                               (struct target_use){ position, is_vouched(search, action, first) });
+    }
+    return VISIT_NEXT;
+}
+
+/* An id in a name does not make a change rare, so targets are judged by their patterns. */
+static void finish_group(gpointer name G_GNUC_UNUSED, gpointer value,
+                         gpointer context G_GNUC_UNUSED)
+{
+    struct operation_uses *group = value;
+    run_table_finish(&group->runs);
+    g_autoptr(GList) operations = g_hash_table_get_values(group->by_operation);
+    for (const GList *item = operations; item; item = item->next) {
+        struct operation_use *operation = item->data;
+        const uint32_t since = run_table_ranks(&group->runs, &operation->runs).first;
+        for (enum side side = 0; side < SIDE_COUNT; side++) {
+            const struct targets general = targets_generalise(
+                &operation->targets[side], &group->runs, (struct generalisation){ .since = since });
+            targets_clear(&operation->targets[side]);
+            operation->targets[side] = general;
+        }
+    }
+}
+
+/* `struct operation_uses` by template, or under "" for all that a filter selects. */
+static GHashTable *gather(struct history *history, struct search search,
+                          const struct filter *filter, GError **error)
+{
+    g_autoptr(GHashTable) groups = string_map_new(g_free, (GDestroyNotify)operation_uses_free);
+    g_autoptr(Filter) of_templates = filter_new();
+    filter_require_present(of_templates, FIELD_TEMPLATE);
+    search.groups = groups;
+    search.is_one_group = filter != NULL;
+    const bool is_read = history_runs_threaded(history, filter ? filter : of_templates,
+                                               TASK_STATE_FIELDS | APPROVAL_FIELDS | SUSPECT_FIELDS,
+                                               note_run, &search, error);
+    task_state_clear(&search.task);
+    if (!is_read)
+        return NULL;
+    g_hash_table_foreach(groups, finish_group, NULL);
+    return g_steal_pointer(&groups);
+}
+
+/* Judging them. */
+
+/* A change, with the runs that made it. */
+struct candidate_change {
+    struct rare_change change;
+    const struct run_set *runs;
+    bool is_vouched;
+};
+
+/* Gets changes that are alternatives to each other, and the number of runs that made any. */
+typedef void change_visitor(const struct run_table *runs, const GArray *changes, uint32_t users,
+                            void *context);
+
+static void visit_targets(const struct operation_uses *group, const char *name, enum side side,
+                          change_visitor *visit, void *context)
+{
+    const struct operation_use *operation = g_hash_table_lookup(group->by_operation, name);
+    g_autoptr(GPtrArray) targets = targets_sorted(&operation->targets[side]);
+    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct candidate_change));
+    for (guint i = 0; i < targets->len; i++) {
+        const struct target *target = targets->pdata[i];
+        const struct candidate_change one = { { name, side, target->pattern, target->runs.count,
+                                                group->runs.rows->len },
+                                              &target->runs,
+                                              target->is_vouched };
+        g_array_append_val(changes, one);
+    }
+    visit(&group->runs, changes, operation->runs.count, context);
+}
+
+static void visit_changes(const struct operation_uses *group, change_visitor *visit, void *context)
+{
+    g_autoptr(GPtrArray) names = string_map_sorted_keys(group->by_operation);
+    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct candidate_change));
+    for (guint i = 0; i < names->len; i++) {
+        const struct operation_use *operation =
+            g_hash_table_lookup(group->by_operation, names->pdata[i]);
+        const struct candidate_change one = { { names->pdata[i], .runs = operation->runs.count,
+                                                .all_runs = group->runs.rows->len },
+                                              &operation->runs,
+                                              operation->is_vouched };
+        g_array_append_val(changes, one);
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            visit_targets(group, names->pdata[i], side, visit, context);
+    }
+    visit(&group->runs, changes, group->runs.rows->len, context);
+}
+
+/* Resources that differ only in an id share a key. */
+static char *change_key(const struct rare_change *change)
+{
+    g_autoptr(GString) target = g_string_new(change->pattern);
+    if (change->pattern && change->side == SIDE_RESOURCE)
+        group_key(target, change->pattern, GROUPING_IDS);
+    return g_strdup_printf("%d %zu %s%s", change->side, target->len, target->str,
+                           change->operation);
+}
+
+static void note_usual(const struct run_table *runs G_GNUC_UNUSED, const GArray *changes,
+                       uint32_t users G_GNUC_UNUSED, void *usual)
+{
+    for (guint i = 0; i < changes->len; i++) {
+        const struct rare_change *change =
+            &g_array_index(changes, struct candidate_change, i).change;
+        if (!is_rare(change->runs, change->all_runs) && change->runs >= USUAL_RUNS_MIN)
+            g_hash_table_add(usual, change_key(change));
+    }
+}
+
+/* Whether the runs are more than a tenth of all, by over two standard deviations. */
+static bool are_too_many(const struct run_table *runs, GArray *list)
+{
+    const double tenth = (double)runs->rows->len / RARE_ONE_IN;
+    return sort_unique_uint32(list)->len > tenth + 2 * sqrt(tenth);
+}
+
+static void list_rare(const GArray *changes, uint32_t runs_min, GArray *list)
+{
+    for (guint i = 0; i < changes->len; i++) {
+        const struct candidate_change *one = &g_array_index(changes, struct candidate_change, i);
+        if (is_rare(one->change.runs, one->change.all_runs) && one->change.runs >= runs_min)
+            run_set_list(one->runs, list);
+    }
+}
+
+/* A rare target is no sign of anything where rare targets are the rule, as in mail to customers. */
+static bool is_varied(const struct run_table *runs, const GArray *changes, uint32_t users)
+{
+    g_autoptr(GArray) rare = run_list_new();
+    list_rare(changes, 1, rare);
+    return are_too_many(runs, rare) || (2 * rare->len > users && !is_rare(users, runs->rows->len));
+}
+
+static void note_recurring(const struct run_table *runs G_GNUC_UNUSED, const GArray *changes,
+                           uint32_t users G_GNUC_UNUSED, void *list)
+{
+    list_rare(changes, USUAL_RUNS_MIN, list);
+}
+
+/* Nor is a rare change that recurs, in a template that serves many small jobs. */
+static bool has_many_jobs(const struct operation_uses *group)
+{
+    g_autoptr(GArray) recurring = run_list_new();
+    visit_changes(group, note_recurring, recurring);
+    return are_too_many(&group->runs, recurring);
+}
+
+struct judgement {
+    struct suspects *suspects;
+    GHashTable *usual; /* the change_key() of what some template often does */
+    bool has_many_jobs;
+};
+
+static void add_suspect(struct suspects *suspects, uint64_t first_record, struct rare_change change)
+{
+    GArray *changes = g_hash_table_lookup(suspects->changes, key_of(first_record));
+    if (!changes)
+        g_hash_table_insert(suspects->changes, key_of(first_record),
+                            changes = g_array_new(FALSE, FALSE, sizeof change));
+    change.operation = arena_strdup(&suspects->arena, change.operation);
+    change.pattern = arena_strdup(&suspects->arena, change.pattern);
+    g_array_append_val(changes, change);
+}
+
+/* A change that is usual elsewhere may be one job's odd need, so then only a failed run is suspect.
+ */
+static void note_suspects(const struct run_table *runs, const GArray *changes, uint32_t users,
+                          void *context)
+{
+    const struct judgement *judgement = context;
+    if (is_varied(runs, changes, users))
+        return;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct candidate_change *one = &g_array_index(changes, struct candidate_change, i);
+        if (one->is_vouched || !is_rare(one->change.runs, one->change.all_runs) ||
+            (judgement->has_many_jobs && one->change.runs >= USUAL_RUNS_MIN))
+            continue;
+        g_autofree char *key = change_key(&one->change);
+        const bool is_usual = g_hash_table_contains(judgement->usual, key);
+        g_autoptr(GArray) list = run_set_list(one->runs, run_list_new());
+        for (guint j = 0; j < list->len; j++) {
+            const struct run_row *row = run_table_at(runs, run_list_at(list, j));
+            if (!is_usual || row->ending == ENDING_FAILURE)
+                add_suspect(judgement->suspects, row->record, one->change);
+        }
+    }
+}
+
+static void judge(struct suspects *suspects, GHashTable *groups, GHashTable *templates)
+{
+    g_autoptr(GHashTable) usual = string_map_new(g_free, NULL);
+    g_hash_table_remove_all(suspects->changes);
+    g_autoptr(GList) others = g_hash_table_get_values(templates);
+    for (const GList *group = others; group; group = group->next)
+        visit_changes(group->data, note_usual, usual);
+    g_autoptr(GList) judged = g_hash_table_get_values(groups);
+    for (const GList *group = judged; group; group = group->next)
+        visit_changes(group->data, note_suspects,
+                      &(struct judgement){ suspects, usual, has_many_jobs(group->data) });
+}
+
+static struct suspects *suspects_find(struct history *history, struct search search,
+                                      const struct filter *filter, GError **error)
+{
+    g_autoptr(Suspects) suspects = g_new0(struct suspects, 1);
+    suspects->exposure = search.exposure;
+    suspects->changes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    if (!family_exposure_has_untrusted(search.exposure))
+        return g_steal_pointer(&suspects);
+    g_autoptr(GHashTable) groups = gather(history, search, filter, error);
+    if (!groups)
+        return NULL;
+    judge(suspects, groups, groups);
+    if (!filter || g_hash_table_size(suspects->changes) == 0)
+        return g_steal_pointer(&suspects);
+    /* Only now is it worth reading the rest of the log, for what is usual there. */
+    g_autoptr(GHashTable) templates = gather(history, search, NULL, error);
+    if (!templates)
+        return NULL;
+    judge(suspects, groups, templates);
+    return g_steal_pointer(&suspects);
+}
+
+struct suspects *suspects_of_templates(struct history *history, const struct registry *registry,
+                                       const struct family_exposure *exposure, int64_t since,
+                                       GError **error)
+{
+    return suspects_find(history, (struct search){ registry, exposure, .since = since }, NULL,
+                         error);
+}
+
+struct suspects *suspects_of_selection(struct history *history, const struct registry *registry,
+                                       const struct family_exposure *exposure,
+                                       const struct filter *filter, GError **error)
+{
+    return suspects_find(history, (struct search){ registry, exposure, .since = INT64_MIN }, filter,
+                         error);
+}
+
+void suspects_free(struct suspects *suspects)
+{
+    if (!suspects)
+        return;
+    g_hash_table_unref(suspects->changes);
+    arena_clear(&suspects->arena);
+    g_free(suspects);
+}
+
+static const GArray *changes_of(const struct suspects *suspects, const struct run *run)
+{
+    return run->id ? g_hash_table_lookup(suspects->changes, key_of(event_index(run->records[0])))
+                   : NULL;
+}
+
+bool suspects_has(const struct suspects *suspects, const struct run *run)
+{
+    return changes_of(suspects, run) != NULL;
+}
+
+static bool makes_change(const struct action *action, const struct rare_change *change)
+{
+    const char *text = side_text(&action->joined, change->side);
+    if (!is_change(action) || g_strcmp0(operation_of(&action->joined), change->operation) != 0)
+        return false;
+    if (!change->pattern || !text)
+        return !change->pattern;
+    const struct location pattern = location_of(change->pattern);
+    g_auto(GStrv) names = target_names(change->side, text);
+    for (char **name = names; *name; name++) {
+        const struct location parts = location_of(*name);
+        if (side_match(change->side, &pattern, &parts) != MATCH_NO)
+            return true;
+    }
+    return false;
+}
+
+static char *describe_change(const struct rare_change *change, const struct event *action)
+{
+    const char *resource = event_text(action, FIELD_RESOURCE);
+    const char *recipient = event_text(action, FIELD_RECIPIENT);
+    return g_strdup_printf(
+        "%s%s%s%s%s: only %s of %s did this, always after reading untrusted content",
+        change->operation, resource ? " on " : "", resource ? resource : "",
+        recipient ? " to " : "", recipient ? recipient : "", format_count(change->runs).text,
+        format_plural(change->all_runs, "run").text);
+}
+
+json_t *suspects_describe(const struct suspects *suspects, const struct run *run)
+{
+    const GArray *changes = changes_of(suspects, run);
+    g_autofree char *detail = NULL;
+    json_t *records =
+        json_pack("[I]", (json_int_t)first_untrusted_read(suspects->exposure, run).record);
+    for (size_t a = 0; a < run->action_count && json_array_size(records) < CITED_MAX; a++) {
+        const struct action *action = &run->actions[a];
+        guint c = 0;
+        while (c < changes->len &&
+               !makes_change(action, &g_array_index(changes, struct rare_change, c)))
+            c++;
+        if (c == changes->len)
+            continue;
+        json_array_append_new(records, json_integer((json_int_t)event_index(&action->joined)));
+        if (!detail)
+            detail =
+                describe_change(&g_array_index(changes, struct rare_change, c), &action->joined);
+    }
+    return json_pack("{ss so ss}", "task", run->id, "records", records, "detail",
+                     detail ? detail : "a rare change followed untrusted content");
+}
