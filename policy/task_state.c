@@ -309,3 +309,14 @@ bool task_is_running(const struct task_state *state, int64_t now)
 {
     return state->start && !state->end && now < state->deadline;
 }
+
+const struct template *task_superseding_template(const struct task_state *state,
+                                                 const struct registry *registry)
+{
+    const struct template *used = state->ceiling.template;
+    if (!used)
+        return NULL;
+    const struct template *current = registry_find_at(
+        registry, used->name, event_time(state->dispatch) - 5 * G_TIME_SPAN_MINUTE - 1);
+    return current->version > used->version ? current : NULL;
+}

@@ -118,5 +118,10 @@ void task_state_clear(struct task_state *state);
 typedef struct task_state TaskState;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TaskState, task_state_clear)
 
+/* A later version than the task's that was registered over five minutes before its dispatch, which
+ * is time enough for a broker to learn of it. NULL if there is none. */
+const struct template *task_superseding_template(const struct task_state *state,
+                                                 const struct registry *registry);
+
 /* Whether the task has started, and has neither ended nor expired. */
 bool task_is_running(const struct task_state *state, int64_t now);

@@ -13,6 +13,11 @@ static uint64_t min_runs_of(const struct review *review)
     return MAX(review->options.min_runs, 1);
 }
 
+static json_t *cite(uint64_t record)
+{
+    return json_pack("{s[I]}", "records", (json_int_t)record);
+}
+
 /* A template that never ran is as old as its first version. */
 static int64_t quiet_since(const struct usage *usage)
 {
@@ -35,6 +40,7 @@ static void offer_retirement(struct review *review)
                      .type = CHANGE_RETIRE,
                      .grant = json_object(),
                      .evidence = &usage->runs,
+                     .figures = has_run ? cite(usage->last_run_record) : NULL,
                      .facts = json_pack("{so}", "last_run", time_json(usage->last_run)),
                      .summary = g_strdup_printf(
                          "%s %s; its next version would grant nothing",
@@ -72,6 +78,7 @@ static void offer_revocation(struct review *review, size_t position)
                              .type = CHANGE_REVOKE,
                              .grant = json_incref(grant->document),
                              .evidence = &usage->held->clean,
+                             .figures = cite(usage->last_use_record),
                              .facts = json_pack("{so}", "last_used", time_json(usage->last_use)),
                              .summary = g_strdup_printf(
                                  "it was last used on %s, and %s since then did without it",

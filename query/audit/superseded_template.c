@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 
-/* How long a broker may take to learn of a new version. */
-#define GRACE (5 * G_TIME_SPAN_MINUTE)
-
 static void judge(const struct audit_context *context, const struct ceiling *newer,
                   const struct action *action)
 {
@@ -30,13 +27,10 @@ static void judge(const struct audit_context *context, const struct ceiling *new
 
 static void check(const struct audit_context *context)
 {
-    const struct template *used = context->task->ceiling.template;
-    if (!used)
-        return;
-    audit_judged(context);
-    const struct template *current = registry_find_at(
-        context->registry, used->name, event_time(context->task->dispatch) - GRACE - 1);
-    if (current->version <= used->version)
+    if (context->task->ceiling.template)
+        audit_judged(context);
+    const struct template *current = task_superseding_template(context->task, context->registry);
+    if (!current)
         return;
     const struct ceiling newer = ceiling_at_dispatch(current, NULL, context->arena);
     for (size_t i = 0; i < context->run->action_count; i++) {

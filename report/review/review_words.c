@@ -35,7 +35,11 @@ char *words_to_do(const json_t *result)
         { "proposals", "decide on", "proposal" },
         { "alternatives", "consider", "alternative" },
     };
+    const json_t *first_alternative = json_array_get(json_object_get(result, "alternatives"), 0);
     GString *words = g_string_new(size_at(result, "proposals") == 0 ? "Nothing to propose." : "");
+    if (g_str_equal(text_at(first_alternative, "type"), "retire"))
+        g_string_append_printf(words, "%sIt is dormant, and could be retired.",
+                               words->len > 0 ? " " : "");
     size_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         const size_t size = size_at(result, steps[i][0]);
@@ -60,8 +64,7 @@ char *words_forecast(const json_t *result)
     const json_t *forecast = json_object_get(result, "forecast");
     GString *words = g_string_new(NULL);
     if (json_number_value(json_object_get(forecast, "upper_bound")) > 0)
-        g_string_printf(words, "Forecast for the proposed template as a whole: %s",
-                        text_at(forecast, "summary"));
+        g_string_append(words, text_at(forecast, "summary"));
     if (*text_at(forecast, "advice"))
         g_string_append_printf(words, "%s%s", words->len > 0 ? " " : "",
                                text_at(forecast, "advice"));

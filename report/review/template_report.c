@@ -89,7 +89,7 @@ void template_draft_explain(struct output *out, const struct template_draft *dra
                      format_plural(draft->runs, "run").text,
                      format_count(draft->successful_runs).text, format_time(draft->first).text,
                      format_time(draft->last).text);
-    g_autofree char *forecast = forecast_describe(&draft->forecast);
+    g_autofree char *forecast = forecast_describe(&draft->forecast, "this draft");
     g_autofree char *trend = forecast_describe_trend(&draft->forecast);
     print_diagnostic(out, "forecast: %s%s", forecast,
                      draft->forecast.runs > draft->successful_runs

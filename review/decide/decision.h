@@ -64,7 +64,8 @@ char *proposal_scope(const struct review *review, const struct proposal *proposa
 void review_apply_decisions(struct review *review, const GArray *decisions);
 void review_drop_rejected_alternatives(struct review *review, const GArray *decisions);
 
-/* Sets each review's "warnings": of applied changes that have since denied runs which then failed.
+/* Sets each review's "warnings": of applied changes that have since denied runs which then failed,
+ * and of runs that still start under an older version.
  * `decisions` has a GArray for each template. */
 MUST_CHECK bool reviews_warn(const GPtrArray *reviews, GHashTable *decisions,
                              struct history *history, const struct registry *registry,

@@ -1,6 +1,7 @@
 /* Did a revocation or a narrowing do harm? It did where a later run failed after being denied what
  * the grant used to allow, and nothing else would have denied it. */
 #include "base/hash_table.h"
+#include "base/phrase.h"
 #include "policy/ratchet.h"
 #include "policy/task_state.h"
 #include "review/decide/decision.h"
@@ -143,6 +144,19 @@ static struct harm_search *harm_search_new(const struct template *newest, const 
     return search;
 }
 
+static json_t *superseded_json(const struct review *review)
+{
+    const struct usage *usage = review->usage;
+    g_autofree char *message = g_strdup_printf(
+        "%s started under an older version after version %" PRId64
+        " was registered, so its changes did not apply",
+        format_plural(run_count_total(&usage->superseded), "run").text, usage->newest->version);
+    g_autofree char *command = review_command_line(review, "audit --template", usage->newest->name,
+                                                   "--check superseded-template");
+    return json_pack("{ss ss so}", "message", message, "command", command, "evidence",
+                     run_count_evidence_json(&usage->superseded));
+}
+
 static void set_warnings(struct review *review, const GArray *changes)
 {
     json_t *warnings = json_array();
@@ -151,6 +165,8 @@ static void set_warnings(struct review *review, const GArray *changes)
         if (run_count_total(&change->harmed) > 0)
             json_array_append_new(warnings, warning_json(review, change));
     }
+    if (run_count_total(&review->usage->superseded) > 0)
+        json_array_append_new(warnings, superseded_json(review));
     json_object_set_new(review->information, "warnings", warnings);
 }
 

@@ -50,17 +50,18 @@ void forecast_set(struct forecast *forecast, double expected, double observed)
     forecast->upper_bound = share_upper_bound(worst, forecast_sample_size(forecast));
 }
 
-char *forecast_describe(const struct forecast *forecast)
+char *forecast_describe(const struct forecast *forecast, const char *subject)
 {
     if (forecast->runs == 0)
-        return g_strdup("No run succeeded, so nothing says how many future runs it will break.");
+        return g_strdup_printf(
+            "No run succeeded, so nothing says how many future runs %s will break.", subject);
     GString *text = g_string_new(NULL);
     g_string_printf(text,
-                    "It is expected to break %s of future successful runs, and at most %s (95%% "
-                    "confidence), judging by %s.",
+                    "Judging by %s, %s is expected to break %s of future successful runs, and at "
+                    "most %s (95%% confidence).",
+                    format_plural(forecast->runs, "run").text, subject,
                     format_percent(forecast->broken_share).text,
-                    format_percent(ceil(forecast->upper_bound * 1000) / 1000).text,
-                    format_plural(forecast->runs, "run").text);
+                    format_percent(ceil(forecast->upper_bound * 1000) / 1000).text);
     if (forecast->suspect_runs > 0)
         g_string_append_printf(
             text, " The bound allows for %s having been honest work.",
@@ -89,7 +90,7 @@ char *forecast_describe_trend(const struct forecast *forecast)
 
 json_t *forecast_json(const struct forecast *forecast)
 {
-    g_autofree char *summary = forecast_describe(forecast);
+    g_autofree char *summary = forecast_describe(forecast, "the proposed template");
     g_autofree char *trend = forecast_describe_trend(forecast);
     return json_pack("{sf sf sI sb sI ss ss*}", "broken_share", forecast->broken_share,
                      "upper_bound", forecast->upper_bound, "runs", (json_int_t)forecast->runs,

@@ -28,7 +28,7 @@ uint64_t forecast_sample_size(const struct forecast *forecast);
 double share_upper_bound(double share, uint64_t size);
 
 /* As sentences, which the caller frees. The second is NULL if the work has settled. */
-char *forecast_describe(const struct forecast *forecast);
+char *forecast_describe(const struct forecast *forecast, const char *subject);
 char *forecast_describe_trend(const struct forecast *forecast);
 
 /* As a new reference. */

@@ -24,6 +24,16 @@ void narrowed_list_clear(struct narrowed_list *list)
     g_array_unref(list->generalised);
 }
 
+/* Turning `**` into `*` alone is not worth a person's decision. */
+static bool spell_the_same(const char *left, const char *right)
+{
+    while (*left && *left == *right) {
+        left += MAX(strspn(left, "*"), 1);
+        right += MAX(strspn(right, "*"), 1);
+    }
+    return *left == *right;
+}
+
 /* Whether the targets allow nothing that the old pattern did not, and less. `old` may be NULL. */
 static bool are_narrower(const struct targets *targets, const struct location *old,
                          const char *old_text)
@@ -33,7 +43,7 @@ static bool are_narrower(const struct targets *targets, const struct location *o
         const struct target *target = sorted->pdata[i];
         const bool is_tunnel = !target->parts.scheme.text && target->parts.host.text;
         if ((!is_tunnel && !pattern_includes(targets->side, old, target->pattern)) ||
-            !strchr(old_text, '*') || g_str_equal(target->pattern, old_text))
+            !strchr(old_text, '*') || spell_the_same(target->pattern, old_text))
             return false;
     }
     return sorted->len > 0;

@@ -272,6 +272,25 @@ static void merge_folders(GString *pattern, const char *left, const char *right)
         g_string_append_printf(pattern, "%.*s/**", (int)(slash - left), left);
 }
 
+/* A date is one number. Where its day varies, its month and year soon will. */
+static void open_dates(GString *pattern, size_t from)
+{
+    static GRegex *date;
+    if (g_once_init_enter(&date))
+        g_once_init_leave(&date, g_regex_new("(?<![[:alnum:]])(?:19|20)\\d\\d(?:[-_.](?:[01]\\d[-_."
+                                             "])?\\*+|/(?:[01]\\d|\\*)/\\*+)",
+                                             G_REGEX_RAW, 0, NULL));
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0, end = 0;
+    if (!g_regex_match_full(date, pattern->str, -1, (int)from, 0, &match, NULL) ||
+        !g_match_info_fetch_pos(match, 0, &start, &end))
+        return;
+    const bool has_folders = pattern->str[start + (int)strlen("2026")] == '/';
+    while (pattern->str[end - 1] == '*')
+        end--;
+    g_string_insert(g_string_erase(pattern, start, end - start), start, has_folders ? "*/*/" : "");
+}
+
 char *common_pattern(enum side side, const char *left, const char *right)
 {
     static void (*const merges[])(GString *, const char *, const char *) = {
@@ -279,9 +298,12 @@ char *common_pattern(enum side side, const char *left, const char *right)
         merge_ends,
         merge_folders,
     };
+    const char *variable = variable_part_of(left).start;
+    const size_t fixed = variable ? (size_t)(variable - left) : strlen(left);
     g_autoptr(GString) pattern = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(merges); i++) {
         merges[i](g_string_truncate(pattern, 0), left, right);
+        open_dates(pattern, MIN(fixed, pattern->len));
         if (pattern->len > 0 && is_fit(side, pattern->str, left, right))
             return g_strdup(pattern->str);
     }

@@ -50,7 +50,10 @@ static void note_use(struct grant_usage *usage, const struct run_facts *run,
     if (run->is_suspect)
         return;
     run_count_add(&usage->used, &run->mark, event_index(record));
-    usage->last_use = MAX(usage->last_use, event_time(record));
+    if (event_time(record) >= usage->last_use) {
+        usage->last_use = event_time(record);
+        usage->last_use_record = event_index(record);
+    }
     const uint32_t effects = used_scope_add(&usage->scope, run->position, request);
     if (run->is_success)
         usage->effects_of_successes =
@@ -186,6 +189,9 @@ static void begin_run(struct gathering *gathering, struct usage *usage, const st
     run_count_add(&usage->runs, &facts->mark, event_index(gathering->task.dispatch));
     if (facts->mark.ending == ENDING_FAILURE || (facts->is_success && !facts->has_gap))
         denials_begin_run(&usage->denials, &facts->mark, run, gathering->usages->exposure);
+    if (gathering->task.ceiling.template != usage->newest &&
+        task_superseding_template(&gathering->task, gathering->registry) == usage->newest)
+        run_count_add(&usage->superseded, &facts->mark, event_index(gathering->task.dispatch));
     usage->without_outcome += !facts->is_success && run_is_success(run, true);
     if (facts->is_suspect) {
         json_array_append_new(usage->suspect_runs,
@@ -231,9 +237,11 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     const struct event *dispatch = gathering->task.dispatch;
     struct usage *usage = dispatch ? usage_named_by(gathering, dispatch) : NULL;
     const bool is_reviewed = run_is_since(run, gathering->usages->options.since);
-    if (usage)
-        usage->last_run = MAX(usage->last_run, time_of_run(dispatch));
-    else if (dispatch)
+    if (usage && time_of_run(dispatch) >= usage->last_run) {
+        usage->last_run = time_of_run(dispatch);
+        usage->last_run_record = event_index(dispatch);
+    }
+    if (!usage && dispatch)
         note_unregistered(gathering->usages->unregistered, dispatch, is_reviewed);
     if (!is_reviewed)
         return VISIT_NEXT;
