@@ -45,7 +45,7 @@ static struct used_pattern *use_pattern(struct used_scope *self, enum side side,
 }
 
 /* `name` is NULL if the pattern only may have matched. */
-static void add_name(struct used_pattern *used, const char *name, uint32_t run)
+static void add_name(struct used_pattern *used, const struct location *name, uint32_t run)
 {
     used->is_needed_whole = used->is_needed_whole || !name ||
                             !targets_add(&used->targets, name, (struct target_use){ .run = run });
@@ -82,9 +82,8 @@ static void add_resource(struct used_scope *self, uint32_t run, const struct req
 {
     const struct pattern_list *granted = &self->grant->resources;
     const struct location *resource = &request->resource;
-    const char *name = location_text(resource);
-    if (granted->count == 0 && name && self->grant->effects != EFFECT_BIT(EFFECT_READ))
-        add_name(use_pattern(self, SIDE_RESOURCE, 0, run), name, run);
+    if (granted->count == 0 && resource->path.text && self->grant->effects != EFFECT_BIT(EFFECT_READ))
+        add_name(use_pattern(self, SIDE_RESOURCE, 0, run), resource, run);
     for (size_t i = 0; i < granted->count; i++) {
         const enum match match = pattern_admits(&granted->patterns[i], request);
         if (match == MATCH_NO)
@@ -94,7 +93,7 @@ static void add_resource(struct used_scope *self, uint32_t run, const struct req
         if (!resource->scheme.text && resource->host.text)
             add_tunnel(used, &granted->patterns[i], resource, run);
         else
-            add_name(used, match == MATCH_YES ? name : NULL, run);
+            add_name(used, match == MATCH_YES ? resource : NULL, run);
     }
 }
 
@@ -104,12 +103,12 @@ static void add_recipient(struct used_scope *self, uint32_t run, const char *nam
     const struct location recipient = location_of(name);
     bool is_placed = granted->count == 0;
     if (is_placed)
-        add_name(use_pattern(self, SIDE_RECIPIENT, 0, run), name, run);
+        add_name(use_pattern(self, SIDE_RECIPIENT, 0, run), &recipient, run);
     for (size_t i = 0; i < granted->count; i++) {
         const enum match match = side_match(SIDE_RECIPIENT, &granted->patterns[i], &recipient);
         is_placed |= match == MATCH_YES;
         if (match != MATCH_NO)
-            add_name(use_pattern(self, SIDE_RECIPIENT, i, run), match == MATCH_YES ? name : NULL,
+            add_name(use_pattern(self, SIDE_RECIPIENT, i, run), match == MATCH_YES ? &recipient : NULL,
                      run);
     }
     self->lists[SIDE_RECIPIENT].is_needed_whole |= !is_placed;

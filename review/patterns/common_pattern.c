@@ -183,7 +183,7 @@ static bool is_fit(enum side side, const char *pattern, const char *left, const 
     struct location compiled;
     return strlen(pattern) <= TEMPLATE_TEXT_MAX_BYTES &&
            pattern_compile(pattern, &arena, &compiled, NULL) &&
-           pattern_includes(side, &compiled, left) && pattern_includes(side, &compiled, right);
+           pattern_includes(side, &compiled, left) && (left == right || pattern_includes(side, &compiled, right));
 }
 
 /* How much of the text means itself in a pattern, and shows as itself to the person who reads it.
@@ -298,6 +298,9 @@ char *common_pattern(enum side side, const char *left, const char *right)
         merge_ends,
         merge_folders,
     };
+    const struct location known = location_of(left);
+    if (pattern_includes(side, &known, right))
+        return g_strdup(left);
     const char *variable = variable_part_of(left).start;
     const size_t fixed = variable ? (size_t)(variable - left) : strlen(left);
     g_autoptr(GString) pattern = g_string_new(NULL);

@@ -171,6 +171,7 @@ static bool is_too_long(const struct targets *targets)
 
 static void shrink(struct targets *targets)
 {
+    targets->last_group = NULL;
     for (enum grouping grouping = GROUPING_IDS; grouping < GROUPING_COUNT; grouping++)
         if (size_of(targets) > READABLE_MAX || is_too_long(targets))
             merge_groups(targets, grouping, (struct merge_rule){ .size_max = ALIKE_MAX });
@@ -217,20 +218,31 @@ void targets_add_pattern(struct targets *targets, const char *pattern, struct ta
         shrink(targets);
 }
 
-bool targets_add(struct targets *targets, const char *name, struct target_use use)
+static bool covers(const struct targets *targets, const struct target *target, const struct location *name)
 {
-    struct target *target = find(targets, name);
-    if (!target || target->sample) {
-        const struct location parts = location_of(name);
-        target = find_group(targets, name);
-        if (target && side_match(targets->side, &target->parts, &parts) != MATCH_YES)
-            target = NULL;
-    }
+    return target && side_match(targets->side, &target->parts, name) == MATCH_YES;
+}
+
+/* A target that surely covers the name as it is, or NULL. */
+static struct target *find_cover(struct targets *targets, const struct location *name)
+{
+    if (covers(targets, targets->last_group, name))
+        return targets->last_group;
+    struct target *target = find(targets, location_text(name));
+    if (target && !target->sample)
+        return target;
+    target = find_group(targets, location_text(name));
+    return covers(targets, target, name) ? targets->last_group = target : NULL;
+}
+
+bool targets_add(struct targets *targets, const struct location *name, struct target_use use)
+{
+    struct target *target = find_cover(targets, name);
     if (target) {
         note_use(target, use);
         return true;
     }
-    g_autofree char *pattern = literal_pattern(targets->side, name);
+    g_autofree char *pattern = literal_pattern(targets->side, location_text(name));
     if (pattern)
         targets_add_pattern(targets, pattern, use);
     return pattern != NULL;

@@ -18,6 +18,7 @@ struct targets {
     enum side side;
     GHashTable *by_key; /* struct target, by its name or its group_key() */
     unsigned groupings; /* bit n: some key is of grouping n */
+    struct target *last_group; /* the latest to be used, which is tried first */
     size_t bytes;
     guint shrunk_size; /* how many were left when it was last shortened */
     bool is_given_up;  /* they were too varied for a list, and it holds none */
@@ -31,7 +32,7 @@ struct target_use {
 void targets_clear(struct targets *targets);
 
 /* Adds one logged name. False if no pattern can safely name it. */
-bool targets_add(struct targets *targets, const char *name, struct target_use use);
+bool targets_add(struct targets *targets, const struct location *name, struct target_use use);
 
 /* Adds a pattern that we made, which may hold wildcards in its path. */
 void targets_add_pattern(struct targets *targets, const char *pattern, struct target_use use);

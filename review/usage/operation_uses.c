@@ -44,8 +44,10 @@ static bool add_names(struct targets *targets, const char *text, struct target_u
 {
     g_auto(GStrv) names = text ? target_names(targets->side, text) : NULL;
     bool are_named = true;
-    for (char **name = names; name && *name; name++)
-        are_named &= targets_add(targets, *name, use);
+    for (char **name = names; name && *name; name++) {
+        const struct location parts = location_of(*name);
+        are_named &= targets_add(targets, &parts, use);
+    }
     return are_named;
 }
 
