@@ -53,6 +53,26 @@ class DraftsTest(LogTest):
         stricter = self.file(grants, ratchet=[rule, {"when": {"grant": "b"}, "remove": ["a"]}])
         self.assertEqual(self.one("simulate", stricter, status=1)["broken_requests"][0]["cause"], "ratchet")
 
+    def test_with_no_run_to_judge_it_says_so_and_fails(self):
+        draft = self.file([grant("a")])
+        self.ingest(run(step("a"), outcome=None) + run(step("b"), outcome=None))
+        self.assertIn("--count-unknown", self.aalog("simulate", draft, status=1).stderr)
+        self.assertEqual(self.counts(draft, "--count-unknown", status=1), [2, 2, 1, 0])
+        self.assertEqual(self.counts(self.file([grant("*")]), "--count-unknown"), [2, 2, 0, 0])
+        self.assertEqual(self.counts(draft, "--template", "nothing", status=1), [0, 0, 0, 0])
+
+    def test_a_new_deadline_or_approval_breaks_runs(self):
+        def causes(*grants, **keys):
+            done = self.aalog("simulate", self.file(grants, **keys), "--json", status=1)
+            return [(row["cause"], row["actions"]) for row in json.loads(done.stdout)["broken_requests"]]
+
+        self.aalog("template", "add", self.file([grant("a"), grant("b", approval=True)]))
+        self.ingest(run(step("b"), step("a")) + run(step(None, kind="approval", request="r"), step("a", request="r")))
+        self.assertEqual(causes(grant("a", approval=True), grant("b", approval=True)), [("approval", 1)])
+        self.assertEqual(causes(grant("*"), max_seconds=1), [("expired", 2)])
+        self.assertEqual(causes(grant("*"), max_seconds=998), [("expired", 2)])
+        self.assertEqual(self.counts(self.file([grant("*")], max_seconds=999)), [2, 2, 0, 0])
+
     def test_diff_compares_versions_and_files(self):
         old = self.file([grant("a"), grant("b")], "old.json")
         new = self.file([grant("a", effects=["read"])], "new.json", version=2)
