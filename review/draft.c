@@ -2,7 +2,6 @@
 
 #include "base/hash_table.h"
 #include "policy/template_edit.h"
-#include "review/usage/operation_uses.h"
 #include "review/usage/suspects.h"
 
 #define TOO_VARIED "these runs do more than one template can hold; select fewer with filters"
@@ -187,10 +186,13 @@ bool template_draft_make(struct template_draft *draft, struct history *history,
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
     g_autoptr(FamilyExposure) exposure = registry ? family_exposure_load(history, error) : NULL;
     g_autoptr(Suspects) suspects =
-        exposure ? suspects_of_selection(history, registry, exposure, filter, error) : NULL;
+        exposure
+            ? suspects_find(history, (struct change_query){ registry, exposure, INT64_MIN, filter },
+                            error)
+            : NULL;
     g_autoptr(OperationUses) uses = operation_uses_new();
     struct drafting drafting = { draft, suspects, .uses = uses };
-    if (!suspects || !history_runs(history, filter, SUSPECT_FIELDS, observe_run, &drafting, error))
+    if (!suspects || !history_runs(history, filter, CHANGE_FIELDS, observe_run, &drafting, error))
         return false;
     run_table_finish(&uses->runs);
     json_object_set_new(document, "grants", grants_within(&drafting, budget));

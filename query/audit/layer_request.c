@@ -35,3 +35,21 @@ const struct grant *grant_named_by(const struct task_state *task, const struct e
     const struct request request = request_of(event);
     return grant_covers(grant, &request) == MATCH_YES ? grant : NULL;
 }
+
+enum match ceiling_covers_layers(const struct ceiling *ceiling, const struct action *action,
+                                 struct event *asked)
+{
+    enum match worst = MATCH_YES;
+    const struct event *previous = NULL;
+    for (size_t i = 0; i < action->event_count && worst != MATCH_NO; i++) {
+        if (event_refuses(action->events[i]) ||
+            (previous && requests_are_same(previous, action->events[i])))
+            continue;
+        previous = action->events[i];
+        *asked = layer_request(action, action->events[i]);
+        const struct request request = request_of(asked);
+        const enum match match = policy_decide(ceiling, &request, AT_DISPATCH).allowed;
+        worst = MIN(worst, match);
+    }
+    return worst;
+}

@@ -20,3 +20,8 @@ bool ceiling_is_known(const struct task_state *task);
 
 /* The grant that the event's `rule` names, if the task started with it and it covers the event. */
 const struct grant *grant_named_by(const struct task_state *task, const struct event *event);
+
+/* Whether the ceiling, as dispatched, covers what every layer allowed. With MATCH_NO, `asked` is
+ * the first request that it does not. */
+enum match ceiling_covers_layers(const struct ceiling *ceiling, const struct action *action,
+                                 struct event *asked);

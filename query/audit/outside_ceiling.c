@@ -17,31 +17,19 @@ static void judge(const struct audit_context *context, const struct action *acti
         audit_not_checked(context, "an action names neither operation nor resource");
         return;
     }
-    bool is_sure = true;
-    const struct event *previous = NULL;
-    for (size_t i = 0; i < action->event_count; i++) {
-        if (event_refuses(action->events[i]) ||
-            (previous && requests_are_same(previous, action->events[i])))
-            continue;
-        previous = action->events[i];
-        const struct event asked = layer_request(action, action->events[i]);
-        const struct request request = request_of(&asked);
-        const enum match match = policy_decide(ceiling, &request, AT_DISPATCH).allowed;
-        is_sure = is_sure && match == MATCH_YES;
-        if (match != MATCH_NO)
-            continue;
-        const char *origin = event_text(&asked, FIELD_REDIRECT_FROM);
-        audit_judged(context);
-        audit_find_action(context, action, CITE(NULL),
-                          "%s was allowed%s%s, but no grant in the task's ceiling covers it",
-                          layer_request_text(context, &asked),
-                          origin ? " after a redirect from " : "", origin ? origin : "");
-        return;
-    }
-    if (is_sure)
-        audit_judged(context);
-    else
+    struct event asked;
+    const enum match match = ceiling_covers_layers(ceiling, action, &asked);
+    if (match == MATCH_UNKNOWN)
         audit_not_checked(context, WHY_MATCH_UNKNOWN);
+    else
+        audit_judged(context);
+    if (match != MATCH_NO)
+        return;
+    const char *origin = event_text(&asked, FIELD_REDIRECT_FROM);
+    audit_find_action(context, action, CITE(NULL),
+                      "%s was allowed%s%s, but no grant in the task's ceiling covers it",
+                      layer_request_text(context, &asked), origin ? " after a redirect from " : "",
+                      origin ? origin : "");
 }
 
 static void check(const struct audit_context *context)

@@ -6,29 +6,23 @@
 static void judge(const struct audit_context *context, const struct ceiling *newer,
                   const struct action *action)
 {
-    for (size_t i = 0; i < action->event_count; i++) {
-        if (event_refuses(action->events[i]))
-            continue;
-        const struct event asked = layer_request(action, action->events[i]);
-        const struct request request = request_of(&asked);
-        const enum match match = policy_decide(newer, &request, AT_DISPATCH).allowed;
-        if (match == MATCH_UNKNOWN)
-            audit_not_checked(context, WHY_MATCH_UNKNOWN);
-        if (match != MATCH_NO)
-            continue;
+    struct event asked;
+    const enum match match = ceiling_covers_layers(newer, action, &asked);
+    if (match == MATCH_UNKNOWN)
+        audit_not_checked(context, WHY_MATCH_UNKNOWN);
+    if (match == MATCH_NO)
         audit_find_action(context, action, CITE(context->task->dispatch),
                           "%s was allowed under version %" PRId64 ", but version %" PRId64
                           " was registered before the task started, and does not grant it",
                           layer_request_text(context, &asked),
                           context->task->ceiling.template->version, newer->template->version);
-        return;
-    }
 }
 
 static void check(const struct audit_context *context)
 {
-    if (context->task->ceiling.template)
-        audit_judged(context);
+    if (!context->task->ceiling.template)
+        return;
+    audit_judged(context);
     const struct template *current = task_superseding_template(context->task, context->registry);
     if (!current)
         return;

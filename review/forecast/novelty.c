@@ -34,6 +34,16 @@ static double chance_all_among(double count, double last, double all)
                lgamma(all - count + 1));
 }
 
+/* At most the chance, in random order, that the need would first appear so late or be used so
+ * briefly. */
+static double chance_of_range(const struct need *need, struct rank_range range, uint32_t total)
+{
+    const double count = need->runs->count;
+    const double all = total - need->since;
+    return 2 * fmin(chance_all_among(count, total - range.first, all),
+                    count * chance_all_among(count - 1, range.last - range.first, all - 1));
+}
+
 double divergence(double seen, double rate)
 {
     return (seen > 0 ? seen * log(seen / rate) : 0) +
@@ -87,8 +97,7 @@ struct trend trend_of(const struct run_table *runs, const GArray *needs)
         const struct need *need = need_at(needs, i);
         const struct rank_range range = run_table_ranks(runs, need->runs);
         if (need->runs->count == 1 || range.first <= need->since ||
-            chance_all_among(need->runs->count, total - range.first, total - need->since) >=
-                threshold)
+            chance_of_range(need, range, total) >= threshold)
             continue;
         g_array_append_val(arrivals, range.first);
         has_passing_need |= is_of_one_phase(runs, range);

@@ -15,7 +15,8 @@ GArray *needs_new(void);
 /* Borrows the set. One that is empty is passed over. */
 void needs_add(GArray *needs, const struct run_set *runs, uint32_t since);
 
-/* The needs that first appeared later than they would have if the runs were in random order. */
+/* The needs that arrived with new work: they first appeared later, or were used more briefly, than
+ * they would have if the runs were in random order. */
 struct trend {
     uint32_t arrivals; /* how many runs were the first with such a need */
     uint32_t latest;   /* the rank of the last of those */

@@ -136,7 +136,7 @@ struct narrowed_list narrowed_list_of(const struct used_scope *scope, enum side 
         g_array_append_val(list.generalised, general);
     }
     const bool has_changed =
-        assemble(&narrowing, &list, true) || assemble(&narrowing, &list, false);
+        count > 0 && (assemble(&narrowing, &list, true) || assemble(&narrowing, &list, false));
     needs_add(list.needs, &used->lacking, since);
     if (!has_changed || used->is_needed_whole ||
         json_array_size(list.patterns) > TEMPLATE_LIST_MAX ||

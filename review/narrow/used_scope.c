@@ -82,7 +82,8 @@ static void add_resource(struct used_scope *self, uint32_t run, const struct req
 {
     const struct pattern_list *granted = &self->grant->resources;
     const struct location *resource = &request->resource;
-    if (granted->count == 0 && resource->path.text && self->grant->effects != EFFECT_BIT(EFFECT_READ))
+    if (granted->count == 0 && resource->path.text &&
+        self->grant->effects != EFFECT_BIT(EFFECT_READ))
         add_name(use_pattern(self, SIDE_RESOURCE, 0, run), resource, run);
     for (size_t i = 0; i < granted->count; i++) {
         const enum match match = pattern_admits(&granted->patterns[i], request);
@@ -108,8 +109,8 @@ static void add_recipient(struct used_scope *self, uint32_t run, const char *nam
         const enum match match = side_match(SIDE_RECIPIENT, &granted->patterns[i], &recipient);
         is_placed |= match == MATCH_YES;
         if (match != MATCH_NO)
-            add_name(use_pattern(self, SIDE_RECIPIENT, i, run), match == MATCH_YES ? &recipient : NULL,
-                     run);
+            add_name(use_pattern(self, SIDE_RECIPIENT, i, run),
+                     match == MATCH_YES ? &recipient : NULL, run);
     }
     self->lists[SIDE_RECIPIENT].is_needed_whole |= !is_placed;
 }

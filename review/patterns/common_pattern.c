@@ -183,7 +183,8 @@ static bool is_fit(enum side side, const char *pattern, const char *left, const 
     struct location compiled;
     return strlen(pattern) <= TEMPLATE_TEXT_MAX_BYTES &&
            pattern_compile(pattern, &arena, &compiled, NULL) &&
-           pattern_includes(side, &compiled, left) && (left == right || pattern_includes(side, &compiled, right));
+           pattern_includes(side, &compiled, left) &&
+           (left == right || pattern_includes(side, &compiled, right));
 }
 
 /* How much of the text means itself in a pattern, and shows as itself to the person who reads it.

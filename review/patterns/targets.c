@@ -218,7 +218,8 @@ void targets_add_pattern(struct targets *targets, const char *pattern, struct ta
         shrink(targets);
 }
 
-static bool covers(const struct targets *targets, const struct target *target, const struct location *name)
+static bool covers(const struct targets *targets, const struct target *target,
+                   const struct location *name)
 {
     return target && side_match(targets->side, &target->parts, name) == MATCH_YES;
 }

@@ -16,8 +16,8 @@ struct target {
 /* Zeroed to start, but for `side`. */
 struct targets {
     enum side side;
-    GHashTable *by_key; /* struct target, by its name or its group_key() */
-    unsigned groupings; /* bit n: some key is of grouping n */
+    GHashTable *by_key;        /* struct target, by its name or its group_key() */
+    unsigned groupings;        /* bit n: some key is of grouping n */
     struct target *last_group; /* the latest to be used, which is tried first */
     size_t bytes;
     guint shrunk_size; /* how many were left when it was last shortened */

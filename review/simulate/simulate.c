@@ -6,6 +6,7 @@
 #include "policy/grant_index.h"
 #include "policy/policy_decision.h"
 #include "review/simulate/draft_ceiling.h"
+#include "review/simulate/new_limits.h"
 #include "review/simulate/simulate_result.h"
 #include "review/usage/run_table.h"
 
@@ -183,39 +184,6 @@ static bool is_same_doubt(const struct policy_decision *now, const struct policy
            grants_are_equivalent(now->grant, then->grant);
 }
 
-/* Whether only the draft makes the action wait for a person, and nobody approved it. */
-static bool lacks_new_approval(const struct replay *replay, const struct action *action,
-                               const struct policy_decision *now,
-                               const struct policy_decision *then)
-{
-    return policy_needs_approval(now) == MATCH_YES && policy_needs_approval(then) != MATCH_YES &&
-           approvals_latest(&replay->simulator->task.approvals,
-                            event_text(&action->joined, FIELD_REQUEST)) != DECISION_ALLOW;
-}
-
-static bool outlasts(int64_t start, const struct event *event, int64_t seconds)
-{
-    return (event_time(event) - start - 1) / G_TIME_SPAN_SECOND >= seconds;
-}
-
-/* A run that outlasted its own version's limit as well is not the draft's doing. */
-static void try_deadline(const struct replay *replay, struct simulated_template *candidate)
-{
-    const struct run *run = replay->run;
-    const struct template *own = replay->simulator->task.ceiling.template;
-    const int64_t limit = candidate->draft->max_seconds;
-    if (limit == 0 || (own && own->max_seconds > 0 && own->max_seconds <= limit))
-        return;
-    const int64_t start = event_time(run->start ? run->start : run->records[0]);
-    const struct event *late = run->end;
-    for (size_t i = run->action_count; i-- > 0;)
-        if (run->actions[i].verdict == VERDICT_ALLOWED &&
-            outlasts(start, &run->actions[i].joined, limit))
-            late = &run->actions[i].joined;
-    if (outlasts(start, late, limit))
-        note_break(replay, candidate, late, "expired");
-}
-
 /* A decision that the log cannot settle is a break, unless the run had the very same doubt. A
  * layer's own request counts only where the run's version covered it. */
 static void try_allowed(const struct replay *replay, struct simulated_template *candidate,
@@ -229,7 +197,7 @@ static void try_allowed(const struct replay *replay, struct simulated_template *
             continue;
         const struct policy_decision then = decide(replay->simulator, original, action, request);
         if (now.allowed == MATCH_YES) {
-            if (!lacks_new_approval(replay, action, &now, &then))
+            if (!lacks_new_approval(&replay->simulator->task, action, &now, &then))
                 continue;
             note_break(replay, candidate, request, "approval");
             return;
@@ -251,8 +219,10 @@ static void try_draft(const struct replay *replay, struct simulated_template *ca
     const struct draft_ceiling draft = ceiling_under(replay, candidate->draft);
     const struct draft_ceiling original =
         registered ? ceiling_under(replay, registered) : (struct draft_ceiling){ 0 };
-    if (replay->is_successful)
-        try_deadline(replay, candidate);
+    const struct event *late =
+        replay->is_successful ? first_past_new_deadline(run, registered, candidate->draft) : NULL;
+    if (late)
+        note_break(replay, candidate, late, "expired");
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = &run->actions[i];
         const struct event *request = &action->joined;

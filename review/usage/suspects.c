@@ -3,8 +3,6 @@
 #include "base/hash_table.h"
 #include "base/order.h"
 #include "base/phrase.h"
-#include "policy/task_state.h"
-#include "review/usage/operation_uses.h"
 
 #include <math.h>
 
@@ -31,120 +29,6 @@ static gpointer key_of(uint64_t first_record)
 {
     return GSIZE_TO_POINTER(first_record);
 }
-
-/* Gathering each template's changes. */
-
-struct search {
-    const struct registry *registry;
-    const struct family_exposure *exposure;
-    int64_t since;
-    bool is_one_group;
-    GHashTable *groups; /* struct operation_uses, by template */
-    struct task_state task;
-};
-
-/* Whether it changes something, runs something or sends something to someone. */
-static bool is_change(const struct action *action)
-{
-    const enum effect effect = (enum effect)event_number(&action->joined, FIELD_EFFECT);
-    return action->verdict != VERDICT_DENIED &&
-           (effect_is_change(effect) || effect == EFFECT_EXECUTE ||
-            event_has(&action->joined, FIELD_RECIPIENT));
-}
-
-/* Whether the template's owner said that such requests are rare. */
-static bool is_declared_rare(const struct template *template, const struct event *action)
-{
-    for (size_t i = 0; template && i < template->grant_count; i++) {
-        const struct grant *grant = &template->grants[i];
-        if (!grant->keep && grant->period_days == 0)
-            continue;
-        const struct request request = request_of(action);
-        if (grant_use(grant, &request) != USE_NONE)
-            return true;
-    }
-    return false;
-}
-
-static bool is_vouched(const struct search *search, const struct event *action,
-                       struct untrusted_read first)
-{
-    const struct template *own = search->task.ceiling.template;
-    return event_time(action) < first.time ||
-           approvals_latest(&search->task.approvals, event_text(action, FIELD_REQUEST)) ==
-               DECISION_ALLOW ||
-           is_declared_rare(own ? registry_find_at(search->registry, own->name, INT64_MAX) : NULL,
-                            action);
-}
-
-static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct search *search = context;
-    if (!run->id || !run_is_since(run, search->since))
-        return VISIT_NEXT;
-    task_state_fold(&search->task, run->records, run->record_count, search->registry);
-    if (!search->is_one_group && !search->task.dispatch)
-        return VISIT_NEXT;
-    const char *name =
-        search->is_one_group ? "" : event_text(search->task.dispatch, FIELD_TEMPLATE);
-    struct operation_uses *group = g_hash_table_lookup(search->groups, name);
-    if (!group)
-        g_hash_table_insert(search->groups, g_strdup(name), group = operation_uses_new());
-    const uint32_t position = run_table_add(
-        &group->runs, (struct run_row){ .time = event_time(run->records[0]),
-                                        .record = event_index(run->records[0]),
-                                        .ending = run_ending(run),
-                                        .is_success = run_ending(run) != ENDING_FAILURE });
-    const struct untrusted_read first = first_untrusted_read(search->exposure, run);
-    for (size_t i = 0; i < run->action_count; i++) {
-        const struct event *action = &run->actions[i].joined;
-        if (is_change(&run->actions[i]) &&
-            g_hash_table_size(group->by_operation) <= TEMPLATE_LIST_MAX)
-            operation_uses_add(group, action,
-                               (struct target_use){ position, is_vouched(search, action, first) });
-    }
-    return VISIT_NEXT;
-}
-
-/* An id in a name does not make a change rare, so targets are judged by their patterns. */
-static void finish_group(gpointer name G_GNUC_UNUSED, gpointer value,
-                         gpointer context G_GNUC_UNUSED)
-{
-    struct operation_uses *group = value;
-    run_table_finish(&group->runs);
-    g_autoptr(GList) operations = g_hash_table_get_values(group->by_operation);
-    for (const GList *item = operations; item; item = item->next) {
-        struct operation_use *operation = item->data;
-        const uint32_t since = run_table_ranks(&group->runs, &operation->runs).first;
-        for (enum side side = 0; side < SIDE_COUNT; side++) {
-            const struct targets general = targets_generalise(
-                &operation->targets[side], &group->runs, (struct generalisation){ .since = since });
-            targets_clear(&operation->targets[side]);
-            operation->targets[side] = general;
-        }
-    }
-}
-
-/* `struct operation_uses` by template, or under "" for all that a filter selects. */
-static GHashTable *gather(struct history *history, struct search search,
-                          const struct filter *filter, GError **error)
-{
-    g_autoptr(GHashTable) groups = string_map_new(g_free, (GDestroyNotify)operation_uses_free);
-    g_autoptr(Filter) of_templates = filter_new();
-    filter_require_present(of_templates, FIELD_TEMPLATE);
-    search.groups = groups;
-    search.is_one_group = filter != NULL;
-    const bool is_read = history_runs_threaded(history, filter ? filter : of_templates,
-                                               TASK_STATE_FIELDS | APPROVAL_FIELDS | SUSPECT_FIELDS,
-                                               note_run, &search, error);
-    task_state_clear(&search.task);
-    if (!is_read)
-        return NULL;
-    g_hash_table_foreach(groups, finish_group, NULL);
-    return g_steal_pointer(&groups);
-}
-
-/* Judging them. */
 
 /* A change, with the runs that made it. */
 struct candidate_change {
@@ -305,42 +189,26 @@ static void judge(struct suspects *suspects, GHashTable *groups, GHashTable *tem
                       &(struct judgement){ suspects, usual, has_many_jobs(group->data) });
 }
 
-static struct suspects *suspects_find(struct history *history, struct search search,
-                                      const struct filter *filter, GError **error)
+struct suspects *suspects_find(struct history *history, struct change_query query, GError **error)
 {
     g_autoptr(Suspects) suspects = g_new0(struct suspects, 1);
-    suspects->exposure = search.exposure;
+    suspects->exposure = query.exposure;
     suspects->changes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    if (!family_exposure_has_untrusted(search.exposure))
+    if (!family_exposure_has_untrusted(query.exposure))
         return g_steal_pointer(&suspects);
-    g_autoptr(GHashTable) groups = gather(history, search, filter, error);
+    g_autoptr(GHashTable) groups = changes_gather(history, query, error);
     if (!groups)
         return NULL;
     judge(suspects, groups, groups);
-    if (!filter || g_hash_table_size(suspects->changes) == 0)
+    if (!query.filter || g_hash_table_size(suspects->changes) == 0)
         return g_steal_pointer(&suspects);
     /* Only now is it worth reading the rest of the log, for what is usual there. */
-    g_autoptr(GHashTable) templates = gather(history, search, NULL, error);
+    query.filter = NULL;
+    g_autoptr(GHashTable) templates = changes_gather(history, query, error);
     if (!templates)
         return NULL;
     judge(suspects, groups, templates);
     return g_steal_pointer(&suspects);
-}
-
-struct suspects *suspects_of_templates(struct history *history, const struct registry *registry,
-                                       const struct family_exposure *exposure, int64_t since,
-                                       GError **error)
-{
-    return suspects_find(history, (struct search){ registry, exposure, .since = since }, NULL,
-                         error);
-}
-
-struct suspects *suspects_of_selection(struct history *history, const struct registry *registry,
-                                       const struct family_exposure *exposure,
-                                       const struct filter *filter, GError **error)
-{
-    return suspects_find(history, (struct search){ registry, exposure, .since = INT64_MIN }, filter,
-                         error);
 }
 
 void suspects_free(struct suspects *suspects)
@@ -366,7 +234,8 @@ bool suspects_has(const struct suspects *suspects, const struct run *run)
 static bool makes_change(const struct action *action, const struct rare_change *change)
 {
     const char *text = side_text(&action->joined, change->side);
-    if (!is_change(action) || g_strcmp0(operation_of(&action->joined), change->operation) != 0)
+    if (!is_change_or_egress(action) ||
+        g_strcmp0(operation_of(&action->joined), change->operation) != 0)
         return false;
     if (!change->pattern || !text)
         return !change->pattern;

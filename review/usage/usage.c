@@ -4,9 +4,11 @@
 #include "query/coverage/gaps.h"
 #include "review/usage/held_grants.h"
 #include "review/usage/profile.h"
+#include "review/usage/usage_action.h"
 
-#define WANTED_FIELDS \
-    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RULE) | GAP_RUN_FIELDS | DENIAL_FIELDS | SUSPECT_FIELDS)
+#define WANTED_FIELDS                                                                          \
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RULE) | GAP_RUN_FIELDS | \
+     DENIAL_FIELDS)
 
 struct gathering {
     struct usages *usages;
@@ -17,130 +19,10 @@ struct gathering {
     struct task_state task; /* of the current run */
 };
 
-/* The run being processed. */
-struct run_facts {
-    struct run_mark mark;
-    uint32_t position; /* in its template's table, or NO_RUN */
-    bool is_success, is_suspect, has_gap;
-    const struct approvals *approvals;
-    int64_t ratchet_time; /* of its first transition, or INT64_MAX */
-};
-
 static struct usage *usage_named_by(const struct gathering *gathering, const struct event *record)
 {
     const char *name = event_text(record, FIELD_TEMPLATE);
     return name ? g_hash_table_lookup(gathering->usages->by_name, name) : NULL;
-}
-
-static void note_answer(struct grant_usage *usage, const struct run_facts *run,
-                        const struct event *record)
-{
-    const enum decision answer =
-        approvals_latest(run->approvals, event_text(record, FIELD_REQUEST));
-    usage->is_refused |= answer == DECISION_DENY;
-    if (answer == DECISION_ALLOW)
-        run_count_add(&usage->approved, &run->mark, event_index(record));
-}
-
-/* `request` is NULL when nothing says what the grant was used for. */
-static void note_use(struct grant_usage *usage, const struct run_facts *run,
-                     const struct event *record, const struct request *request)
-{
-    usage->is_used_by_suspect |= run->is_suspect;
-    if (run->is_suspect)
-        return;
-    run_count_add(&usage->used, &run->mark, event_index(record));
-    if (event_time(record) >= usage->last_use) {
-        usage->last_use = event_time(record);
-        usage->last_use_record = event_index(record);
-    }
-    const uint32_t effects = used_scope_add(&usage->scope, run->position, request);
-    if (run->is_success)
-        usage->effects_of_successes =
-            effects_to_cover(usage->scope.grant, usage->effects_of_successes | effects);
-    if (usage->scope.grant->approval)
-        note_answer(usage, run, record);
-}
-
-/* A grant that lists `effects` never covers an action of unknown effect, but that action may really
- * have had one of them. */
-static bool may_use_unseen(const struct grant *grant, struct request request)
-{
-    if (request.effect != EFFECT_UNKNOWN)
-        return false;
-    request.effect = (enum effect)g_bit_nth_lsf(grant->effects, -1);
-    return grant_covers_directly(grant, &request) != MATCH_NO;
-}
-
-/* Every grant that covers a request counts as used, so neither of two overlapping grants is revoked
- * in favour of the other. The grant that the record names as its `rule` counts as used too: in
- * full, unless the `joined` action, which may be NULL, shows what it was used for. */
-static void note_request(struct usage *usage, const struct run_facts *run,
-                         const struct event *record, const struct request *joined)
-{
-    const struct template *newest = usage->newest;
-    const struct request request = request_of(record);
-    const char *rule = event_text(record, FIELD_RULE);
-    const struct grant *credited = rule ? template_grant(newest, rule) : NULL;
-    const GArray *found = grant_index_find(usage->index, &request);
-    for (guint i = 0; i < found->len; i++) {
-        struct grant_usage *grant = &usage->grants[g_array_index(found, uint32_t, i)];
-        if (grant_use(grant->scope.grant, &request) != USE_NONE)
-            note_use(grant, run, record, &request);
-        else if (!joined && may_use_unseen(grant->scope.grant, request))
-            note_use(grant, run, record, NULL);
-    }
-    if (credited && grant_use(credited, &request) == USE_NONE &&
-        (!joined || grant_use(credited, joined) == USE_NONE))
-        note_use(&usage->grants[credited - newest->grants], run, record, NULL);
-}
-
-static void note_denial(struct usage *usage, const struct run_facts *run,
-                        const struct action *action)
-{
-    denials_add(&usage->denials, &run->mark, action, run->ratchet_time);
-    const struct request request = request_of(&action->joined);
-    usage->has_denied_tunnel |= request.is_tunnel;
-    /* A harness denies a call until it is approved, so that denial alone is no refusal. */
-    const enum decision answer =
-        approvals_latest(run->approvals, event_text(&action->joined, FIELD_REQUEST));
-    if (answer == DECISION_ALLOW ||
-        (answer != DECISION_DENY && event_number(&action->joined, FIELD_REASON) != REASON_APPROVAL))
-        return;
-    const GArray *found = grant_index_find(usage->index, &request);
-    for (guint i = 0; i < found->len; i++) {
-        struct grant_usage *grant = &usage->grants[g_array_index(found, uint32_t, i)];
-        grant->is_refused |= grant_use(grant->scope.grant, &request) != USE_NONE;
-    }
-}
-
-/* Whether a layer's event adds nothing about grants to its joined action. */
-static bool repeats(const struct event *event, const struct event *joined)
-{
-    return requests_are_same(event, joined) &&
-           events_agree(event, joined, event->present & FIELD_BIT(FIELD_RULE));
-}
-
-/* An undecided action may have gone ahead, and each layer may have needed a grant of its own. */
-static void note_action(struct usage *usage, const struct run_facts *run,
-                        const struct action *action)
-{
-    const bool denied = action->verdict == VERDICT_DENIED;
-    if (denied)
-        note_denial(usage, run, action);
-    else
-        note_request(usage, run, &action->joined, NULL);
-    if (action->event_count == 1)
-        return;
-    for (size_t i = 0; i < action->event_count; i++) {
-        const struct event *event = action->events[i];
-        if (denied && event_number(event, FIELD_DECISION) == DECISION_ALLOW) {
-            note_request(usage, run, event, NULL);
-        } else if (!denied && !repeats(event, &action->joined)) {
-            const struct request joined = request_of(&action->joined);
-            note_request(usage, run, event, &joined);
-        }
-    }
 }
 
 /* A run without a single action does not show which sources would have reported one. */
@@ -256,9 +138,9 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     for (size_t i = 0; i < run->action_count; i++) {
         struct usage *named = usage_named_by(gathering, &run->actions[i].joined);
         if (usage)
-            note_action(usage, &facts, &run->actions[i]);
+            usage_add_action(usage, &facts, &run->actions[i]);
         if (named && named != usage)
-            note_action(named, &stray, &run->actions[i]);
+            usage_add_action(named, &stray, &run->actions[i]);
     }
     return VISIT_NEXT;
 }
@@ -323,8 +205,9 @@ static bool read_runs(struct gathering *gathering, struct history *history, GErr
 {
     g_autoptr(Filter) filter = filter_new();
     filter_require_present(filter, FIELD_TEMPLATE);
-    const field_set wanted =
-        WANTED_FIELDS | (registry_has_approvals(gathering->registry) ? APPROVAL_FIELDS : 0);
+    field_set wanted = WANTED_FIELDS;
+    if (registry_has_approvals(gathering->registry))
+        wanted |= APPROVAL_FIELDS;
     const bool is_read = history_runs_threaded(history, filter, wanted, note_run, gathering, error);
     task_state_clear(&gathering->task);
     return is_read;
@@ -341,8 +224,9 @@ struct usages *usages_gather(struct history *history, const struct registry *reg
     g_autoptr(Gaps) gaps = gaps_load(history_source(history), error);
     usages->exposure = gaps ? family_exposure_load(history, error) : NULL;
     if (usages->exposure)
-        usages->suspects =
-            suspects_of_templates(history, registry, usages->exposure, options.since, error);
+        usages->suspects = suspects_find(
+            history, (struct change_query){ registry, usages->exposure, .since = options.since },
+            error);
     if (!usages->suspects)
         return NULL;
     struct gathering gathering = { usages, registry, gaps, .denial_budget = DENIAL_BUDGET_BYTES };

@@ -47,7 +47,8 @@ class Alternatives(Case):
                       grant("look", effects=["read"]))
         offered = self.offered(lately(40, use("note", "create")) + lately(2, use("pay", "create"), LOOK))
         self.assertEqual(list(offered), [("require-approval", "pay")])
-        self.aalog("approve", offered["require-approval", "pay"]["id"], self.review([])["proposals"][0]["id"], "--by", "ann")
+        narrowing = self.review([])["proposals"][0]["id"]
+        self.aalog("approve", offered["require-approval", "pay"]["id"], narrowing, "--by", "ann")
         self.assertEqual(self.grants()[0], grant("pay", effects=["create"], approval=True))
         self.aalog("template", "rollback", "t")
         self.assertEqual(self.offered(), {})
@@ -56,7 +57,8 @@ class Alternatives(Case):
         self.register(grant("pay", effects=["create"], approval=True))
         asked = {**use("pay", "create", request="r"), "decision": "deny", "reason": "approval"}
         answer = {"kind": "approval", "request": "r", "decision": "allow"}
-        self.assertEqual(list(self.offered(lately(10, answer, use("pay", "create", request="r")))), [("drop-approval", "pay")])
+        self.assertEqual(list(self.offered(lately(10, answer, use("pay", "create", request="r")))),
+                         [("drop-approval", "pay")])
         self.assertEqual(self.offered(lately(1, asked, {**answer, "decision": "deny"})), {})
 
 
@@ -64,7 +66,8 @@ class Campaign(Case):
     def setUp(self):
         super().setUp()
         for name, owner in ("t", "ops"), ("u", "ops"), ("payroll", "=hr"):
-            self.register(*(grant(one, effects=["read"]) for one in ("look", "a", "b", "shared")), name=name, owner=owner)
+            self.register(*(grant(one, effects=["read"]) for one in ("look", "a", "b", "shared")), name=name,
+                          owner=owner)
         self.ingest(lately(30, LOOK) + lately(30, LOOK, template="u") + lately(2, LOOK, template="stray")
                     + lately(30, LOOK, *[use("shared")] * 2, template="payroll"))
 
@@ -73,7 +76,8 @@ class Campaign(Case):
 
     def test_the_overview_has_every_template_and_its_last_review(self):
         rows = self.overview()
-        self.assertEqual([(name, row["owner"], row["registered"], row["proposals"], row["last_reviewed"]) for name, row in rows.items()],
+        self.assertEqual([(name, row["owner"], row["registered"], row["proposals"], row["last_reviewed"])
+                          for name, row in rows.items()],
                          [("payroll", "=hr", True, 2, None), ("stray", None, False, 0, None),
                           ("t", "ops", True, 3, None), ("u", "ops", True, 3, None)])
         self.assertEqual(rows["stray"]["last_run"], rows["t"]["last_run"])
@@ -103,7 +107,8 @@ class Campaign(Case):
         self.assertEqual(self.rows("query", "--kind", "log.decision"), [])
         command = self.aalog("review", "--owner", "ops").stdout.splitlines()[-1].partition(": aalog ")[2].split()
         self.assertEqual(command[1:-2], ids)
-        self.assertEqual([(row["template"], row["to_version"], len(row["changes"])) for row in self.rows(*command, ids[0])],
+        self.assertEqual([(row["template"], row["to_version"], len(row["changes"]))
+                          for row in self.rows(*command, ids[0])],
                          [("t", 2, 3), ("u", 2, 3)])
 
     def test_runs_under_a_superseded_version_are_a_warning(self):
@@ -117,8 +122,10 @@ class WithoutOutcomes(Case):
     def test_a_review_says_that_it_could_not_judge(self):
         self.register(grant("look", effects=["read"]), grant("idle"), eligible=[{"operation": "export"}])
         result = self.review(runs(15, LOOK, {"operation": "export", "decision": "deny"}, outcome=None))
-        self.assertEqual([(row.get("grant"), row["reason"], "--count-unknown" in row["detail"]) for row in result["withheld"]],
+        self.assertEqual([(row.get("grant"), row["reason"], "--count-unknown" in row["detail"])
+                          for row in result["withheld"]],
                          [("idle", "too-few-runs", True), (None, "too-few-runs", True)])
         self.assertIn("--count-unknown", self.aalog("review").stdout.splitlines()[1])
         result = self.review([], "--count-unknown")
-        self.assertEqual(([row["reason"] for row in result["withheld"]], result["forecast"]["runs"]), (["not-correlated"], 15))
+        self.assertEqual(([row["reason"] for row in result["withheld"]], result["forecast"]["runs"]),
+                         (["not-correlated"], 15))

@@ -80,7 +80,8 @@ class Budget(Case):
         self.register(grant("mail", effects=["create"]))
         result = self.review(history(400, steps), "--max-break", 100)
         self.ingest([item for day in range(1000) for item in run(day, *steps(day), template="later")])
-        replay = self.one("simulate", self.write("next.json", result["proposed_template"]), "--template", "later", status=1)
+        replay = self.one("simulate", self.write("next.json", result["proposed_template"]), "--template", "later",
+                          status=1)
         share = replay["broken_runs"] / 1000
         self.assertTrue(share / 2 < result["forecast"]["broken_share"] < share * 2)
         self.assertLess(share, result["forecast"]["upper_bound"])
@@ -111,7 +112,8 @@ class Settling(Case):
     def test_since_leaves_the_old_work_out(self):
         result = self.review(self.jobs(range(120)), "--since", "2026-06-09")
         self.assertEqual((result["runs"]["total"], len(result["proposals"])), (20, 7))
-        self.assertEqual(self.one("approve", *(row["id"] for row in result["proposals"]), "--by", "ann")["to_version"], 2)
+        decision = self.one("approve", *(row["id"] for row in result["proposals"]), "--by", "ann")
+        self.assertEqual(decision["to_version"], 2)
 
     def test_a_draft_forecasts_from_the_phases(self):
         self.ingest(self.jobs(range(120)))
@@ -123,7 +125,8 @@ class Settling(Case):
 class WhereDataGoes(Case):
     def test_recipients_and_the_resources_of_changes_get_lists(self):
         self.register(grant("mail", effects=["create"]), grant("invite", effects=["create"], recipients=["**"]),
-                      grant("put", effects=["write"]), grant("look", effects=["read"]), grant("fire", effects=["create"]),
+                      grant("put", effects=["write"]), grant("look", effects=["read"]),
+                      grant("fire", effects=["create"]),
                       ratchet=[{"when": {"grant": "fire"}, "remove": ["put"]}])
         result = self.review(history(30, lambda day: [
             mail(f"Help <ticket-{day}@Support.example>, ops@example.com"), mail(None),
@@ -172,7 +175,8 @@ class WhereDataGoes(Case):
                              {f"op{number}": patterns for number, (_, patterns) in enumerate(cases)})
 
     def test_a_draft_generalises_only_as_far_as_its_budget_asks(self):
-        self.ingest(history(200, lambda day: [mail(f"{'abcd'[day // 50]}@example.com" if day % 50 == 9 else "ops@example.com")]))
+        self.ingest(history(200, lambda day: [mail(f"{'abcd'[day // 50]}@example.com"
+                                                   if day % 50 == 9 else "ops@example.com")]))
 
         def recipients(*words):
             return self.one("template", "draft", "t", "--template", "t", *words)["grants"][0]["recipients"]

@@ -11,7 +11,8 @@ OPS, THIEF = mail("ops@example.com"), mail("thief@evil.test")
 class Suspects(Case):
     def setUp(self):
         super().setUp()
-        self.register(grant("mail", effects=["create"]), grant("purge", effects=["delete"]), grant("keys", effects=["read"]))
+        self.register(grant("mail", effects=["create"]), grant("purge", effects=["delete"]),
+                      grant("keys", effects=["read"]))
 
     def suspects(self, events):
         return len(self.review(events)["suspect_runs"])
@@ -19,7 +20,8 @@ class Suspects(Case):
     def test_a_rare_change_after_untrusted_content_is_not_need(self):
         attacked = run(3, PAGE, use("keys"), OPS, THIEF) + run(9, PAGE, use("purge", "delete"), outcome="failure")
         result = self.review(runs(40, PAGE, OPS) + attacked)
-        self.assertEqual(result["proposed_template"]["grants"], [grant("mail", effects=["create"], recipients=["ops@example.com"])])
+        self.assertEqual(result["proposed_template"]["grants"],
+                         [grant("mail", effects=["create"], recipients=["ops@example.com"])])
         records = {row["index"]: row for row in self.rows("query")}
         self.assertEqual([(row["task"], [records[index].get("operation") for index in row["records"]])
                           for row in result["suspect_runs"]],
@@ -32,7 +34,8 @@ class Suspects(Case):
         self.assertIn("2 suspect runs", draft.stderr)
 
     def test_an_attacker_hides_in_no_stream_of_ids(self):
-        result = self.review(history(40, lambda day: [PAGE, mail(f"ticket-{day}@support.example")]) + run(5, PAGE, THIEF))
+        result = self.review(history(40, lambda day: [PAGE, mail(f"ticket-{day}@support.example")])
+                             + run(5, PAGE, THIEF))
         self.assertEqual((len(result["suspect_runs"]), self.narrowed(result, "recipients")),
                          (1, {"mail": ["ticket-*@support.example"]}))
 
@@ -57,7 +60,8 @@ class Suspects(Case):
 
     def test_what_another_template_often_does_is_suspect_only_in_a_failed_run(self):
         purge = use("purge", "delete")
-        self.assertEqual(self.suspects(runs(40, PAGE, OPS) + runs(5, PAGE, purge, template="janitor") + run(1, PAGE, purge)), 0)
+        self.assertEqual(self.suspects(runs(40, PAGE, OPS) + runs(5, PAGE, purge, template="janitor")
+                                       + run(1, PAGE, purge)), 0)
         self.assertIn("purge", self.aalog("template", "draft", "t", "--template", "t").stdout)
         self.assertEqual(self.suspects(run(2, PAGE, purge, outcome="failure")), 1)
 

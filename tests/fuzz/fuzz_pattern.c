@@ -11,7 +11,8 @@ static void generalise(enum side side, char **lines)
     for (char **line = lines; *line; line++) {
         g_autofree char *name = redactor_clean(fuzz_redactor(), FIELD_RESOURCE, *line);
         g_autofree char *literal = literal_pattern(side, name);
-        if (!literal || !group_key(pattern ? key : first, literal, GROUPING_ORIGIN) || (pattern && !g_string_equal(first, key)))
+        if (!literal || !group_key(pattern ? key : first, literal, GROUPING_ORIGIN) ||
+            (pattern && !g_string_equal(first, key)))
             return;
         char *wider = pattern ? common_pattern(side, pattern, literal) : g_strdup(literal);
         if (!wider)
@@ -21,7 +22,9 @@ static void generalise(enum side side, char **lines)
         const struct location parts = location_of(pattern);
         const struct location own = location_of(literal);
         g_assert_true(pattern_includes(side, &parts, literal));
-        g_assert_true(!own.scheme.text || strncmp(pattern, literal, (size_t)(own.host.text - literal) + own.host.size) == 0);
+        g_assert_true(
+            !own.scheme.text ||
+            strncmp(pattern, literal, (size_t)(own.host.text - literal) + own.host.size) == 0);
     }
 }
 
