@@ -45,8 +45,8 @@ struct phrase format_bytes(uint64_t bytes)
 struct phrase format_percent(double share)
 {
     struct phrase phrase;
-    /* A second decimal, so that a small share does not read as none. */
-    g_snprintf(phrase.text, sizeof phrase.text, "%.*f%%", share > 0 && share < 0.01 ? 2 : 1,
-               100 * share);
+    /* Two significant digits, so that a small share does not read as none. */
+    const double percent = share > 0 ? MAX(100 * share, 0.01) : 0;
+    g_snprintf(phrase.text, sizeof phrase.text, percent < 10 ? "%.2g%%" : "%.0f%%", percent);
     return phrase;
 }

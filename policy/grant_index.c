@@ -1,9 +1,11 @@
 /* A word that a pattern spells out whole is a whole word of every text that the pattern matches. So
  * each grant is filed under its rarest such word, once for its operation and once for each of its
- * resources. Where a name can be read in several ways, that argument fails and is not used. */
+ * resources and recipients. Where a name can be read in several ways, that argument fails and is
+ * not used. */
 #include "policy/grant_index.h"
 
 #include "base/order.h"
+#include "event/mailbox.h"
 
 enum {
     FEW_GRANTS = 16 /* trying so many costs less than a look-up */
@@ -13,11 +15,11 @@ struct word_index {
     GHashTable *counts; /* by the hash of a word: how many patterns have the word */
     GHashTable *grants; /* by the hash of a word: a GArray of positions */
     GArray *unfiled;    /* the grants that any text may match */
+    bool has_urls;
 };
 
 struct grant_index {
-    struct word_index operations, resources;
-    bool has_urls;
+    struct word_index operations, resources, recipients;
     GArray *all, *found;
     GArray *words; /* scratch */
 };
@@ -96,22 +98,29 @@ static void file_grant(struct word_index *index, const GArray *words, uint32_t g
     g_array_append_val(list, grant);
 }
 
+static void visit_list(struct word_index *index, const struct pattern_list *list, uint32_t grant,
+                       GArray *words, pattern_visitor *visit)
+{
+    if (list->count == 0 || list->is_optional)
+        visit(index, g_array_set_size(words, 0), grant);
+    for (size_t i = 0; i < list->count; i++) {
+        index->has_urls |= list->patterns[i].scheme.text != NULL;
+        g_array_set_size(words, 0);
+        if (is_matched_by_words(&list->patterns[i]))
+            add_location_words(words, &list->patterns[i], true);
+        visit(index, words, grant);
+    }
+}
+
 static void visit_patterns(struct grant_index *index, const struct template *template,
                            pattern_visitor *visit)
 {
     for (uint32_t g = 0; g < template->grant_count; g++) {
-        const struct pattern_list *resources = &template->grants[g].resources;
-        add_words(g_array_set_size(index->words, 0), template->grants[g].operation, true);
+        const struct grant *grant = &template->grants[g];
+        add_words(g_array_set_size(index->words, 0), grant->operation, true);
         visit(&index->operations, index->words, g);
-        if (resources->count == 0 || resources->is_optional)
-            visit(&index->resources, g_array_set_size(index->words, 0), g);
-        for (size_t i = 0; i < resources->count; i++) {
-            index->has_urls |= resources->patterns[i].scheme.text != NULL;
-            g_array_set_size(index->words, 0);
-            if (is_matched_by_words(&resources->patterns[i]))
-                add_location_words(index->words, &resources->patterns[i], true);
-            visit(&index->resources, index->words, g);
-        }
+        visit_list(&index->resources, &grant->resources, g, index->words, visit);
+        visit_list(&index->recipients, &grant->recipients, g, index->words, visit);
     }
 }
 
@@ -141,6 +150,7 @@ struct grant_index *grant_index_new(const struct template *template)
         return index;
     index->operations = word_index_new();
     index->resources = word_index_new();
+    index->recipients = word_index_new();
     index->words = g_array_new(FALSE, FALSE, sizeof(guint));
     index->found = positions_new();
     visit_patterns(index, template, count_words);
@@ -153,6 +163,7 @@ void grant_index_free(struct grant_index *index)
     if (index->found) {
         word_index_clear(&index->operations);
         word_index_clear(&index->resources);
+        word_index_clear(&index->recipients);
         g_array_unref(index->words);
         g_array_unref(index->found);
     }
@@ -181,6 +192,24 @@ static const GArray *look_up(struct grant_index *index, const struct word_index 
     return sort_unique_uint32(found);
 }
 
+static const GArray *look_up_name(struct grant_index *index, const struct word_index *by_word,
+                                  const struct location *name, const GArray *best)
+{
+    /* A name that is no URL may be a relative path, or a URL to a lenient reader. */
+    if (best->len <= FEW_GRANTS || (name->path.text && !name->scheme.text && by_word->has_urls))
+        return best;
+    add_location_words(g_array_set_size(index->words, 0), name, false);
+    return look_up(index, by_word, best);
+}
+
+static bool is_plain_recipient(const struct location *recipient)
+{
+    const char *text = recipient->scheme.text ? NULL : recipient->path.text;
+    if (!text || !strchr(text + (text[0] == '@'), '@'))
+        return has_one_reading(recipient);
+    return text_is_mailbox_list(text_of(text));
+}
+
 const GArray *grant_index_find(struct grant_index *index, const struct request *request)
 {
     const GArray *best = index->all;
@@ -190,12 +219,9 @@ const GArray *grant_index_find(struct grant_index *index, const struct request *
         add_words(g_array_set_size(index->words, 0), request->operation, false);
         best = look_up(index, &index->operations, best);
     }
-    const struct location *resource = &request->resource;
-    /* A name that is no URL may be a relative path, or a URL to a lenient reader. */
-    const bool may_be_url = resource->path.text && !resource->scheme.text && index->has_urls;
-    if (best->len > FEW_GRANTS && has_one_reading(resource) && !may_be_url) {
-        add_location_words(g_array_set_size(index->words, 0), resource, false);
-        best = look_up(index, &index->resources, best);
-    }
+    if (has_one_reading(&request->resource))
+        best = look_up_name(index, &index->resources, &request->resource, best);
+    if (is_plain_recipient(&request->recipient))
+        best = look_up_name(index, &index->recipients, &request->recipient, best);
     return best;
 }

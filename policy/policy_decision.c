@@ -122,3 +122,12 @@ struct call_decision policy_decide_call(const struct task_state *state, struct c
     }
     return call;
 }
+
+bool policy_lacks_new_approval(const struct task_state *task, const struct event *action,
+                               const struct policy_decision *now,
+                               const struct policy_decision *then)
+{
+    const char *request = event_text(action, FIELD_REQUEST);
+    return policy_needs_approval(now) == MATCH_YES && policy_needs_approval(then) != MATCH_YES &&
+           approvals_latest(&task->approvals, request) != DECISION_ALLOW;
+}

@@ -32,6 +32,11 @@ void policy_decision_add(struct policy_decision *decision, const struct ceiling 
 /* Whether only grants with `approval` allow the request. */
 enum match policy_needs_approval(const struct policy_decision *decision);
 
+/* Whether the action would wait for a person `now`, did not `then`, and was not approved. */
+bool policy_lacks_new_approval(const struct task_state *task, const struct event *action,
+                               const struct policy_decision *now,
+                               const struct policy_decision *then);
+
 /* Another name for what a call touches, or may touch. It needs no grant, but can turn a ratchet. */
 struct other_name {
     const char *resource; /* not yet in normal form */

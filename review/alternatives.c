@@ -6,7 +6,6 @@
 #include "review/review_internal.h"
 
 #define IDLE_TIME (60 * G_TIME_SPAN_DAY)
-#define DORMANT_TIME (90 * G_TIME_SPAN_DAY)
 
 static uint64_t min_runs_of(const struct review *review)
 {
@@ -28,7 +27,7 @@ static int64_t quiet_since(const struct usage *usage)
 bool review_is_dormant(const struct review *review)
 {
     return review->usage->newest->grant_count > 0 &&
-           quiet_since(review->usage) <= review->now - DORMANT_TIME;
+           quiet_since(review->usage) <= review->now - QUARTER;
 }
 
 static void offer_retirement(struct review *review)

@@ -15,33 +15,42 @@ struct drafting {
     const struct suspects *suspects;
     struct operation_uses *uses;
     uint64_t suspect_successes;
+    struct run_set with_left_out; /* the runs with an action that the draft cannot grant */
 };
+
+/* False if no grant can safely name the request. */
+static bool observe(struct operation_uses *uses, const struct event *event, uint32_t run)
+{
+    const char *operation = operation_of(event);
+    return operation && operation_use_add(operation_uses_find(uses, operation), event,
+                                          (struct target_use){ .run = run });
+}
 
 /* A layer that names another operation needs a grant of its own. */
 static void observe_action(struct drafting *drafting, const struct action *action, uint32_t run)
 {
     struct template_draft *draft = drafting->draft;
     const struct event *joined = &action->joined;
-    const struct target_use use = { .run = run };
     draft->actions++;
     draft->first = MIN(draft->first, event_time(joined));
     draft->last = MAX(draft->last, event_time(joined));
-    bool is_named = operation_uses_add(drafting->uses, joined, use);
+    bool is_named = observe(drafting->uses, joined, run);
     for (size_t i = 0; i < action->event_count; i++) {
         const char *own = event_text(action->events[i], FIELD_OPERATION);
         if (own && g_strcmp0(own, event_text(joined, FIELD_OPERATION)) != 0)
-            is_named &= operation_uses_add(drafting->uses, action->events[i], use);
+            is_named &= observe(drafting->uses, action->events[i], run);
     }
-    if (!is_named && draft->left_out++ == 0)
+    if (is_named)
+        return;
+    run_set_add(&drafting->with_left_out, run);
+    if (draft->left_out++ == 0)
         draft->first_left_out = event_index(joined);
 }
 
-/* A first draft often comes from sessions without an outcome, so all that did not fail count. */
 static enum visit observe_run(const struct run *run, void *context, GError **error)
 {
     struct drafting *drafting = context;
-    const struct run_row row = { .time = event_time(run->start ? run->start : run->records[0]),
-                                 .is_success = run_ending(run) != ENDING_FAILURE };
+    const struct run_row row = run_row_without_template(run);
     if (suspects_has(drafting->suspects, run)) {
         json_array_append_new(drafting->draft->suspect_runs,
                               suspects_describe(drafting->suspects, run));
@@ -87,12 +96,23 @@ struct attempt {
     struct list_budgets budgets;
     GPtrArray *lists; /* struct targets, which the needs borrow from */
     GArray *needs;
+    json_t *dated; /* as in struct template_draft */
+    GArray *dated_runs;
 };
 
 static void free_targets(gpointer targets)
 {
     targets_clear(targets);
     g_free(targets);
+}
+
+static void note_date(struct attempt *attempt, const struct target *target)
+{
+    g_autofree char *undated = target_for_any_date(target, attempt->runs);
+    if (!undated)
+        return;
+    json_object_set_new(attempt->dated, target->pattern, json_string(undated));
+    run_set_list(&target->runs, attempt->dated_runs);
 }
 
 static void add_list(struct attempt *attempt, json_t *grant, const struct operation_use *use,
@@ -110,9 +130,12 @@ static void add_list(struct attempt *attempt, json_t *grant, const struct operat
     if (sorted->len == 0)
         return;
     json_t *patterns = json_array();
-    for (guint i = 0; i < sorted->len; i++)
-        json_array_append_new(patterns,
-                              json_string(((const struct target *)sorted->pdata[i])->pattern));
+    for (guint i = 0; i < sorted->len; i++) {
+        const struct target *target = sorted->pdata[i];
+        json_array_append_new(patterns, json_string(target->pattern));
+        if (side == SIDE_RESOURCE)
+            note_date(attempt, target);
+    }
     json_object_set_new(grant, side_key(side), patterns);
     targets_list_needs(targets, since, attempt->needs);
     needs_add(attempt->needs, &use->lacking[side], since);
@@ -137,15 +160,36 @@ static json_t *grant_json(struct attempt *attempt, const char *id, const char *o
     return grant;
 }
 
-/* Also sets the draft's forecast. */
-static json_t *grants_json(const struct drafting *drafting, struct list_budgets budgets)
+/* Runs like those with a left-out action are sure to break. Those that a dated pattern serves will
+ * break one day, so the bound counts them. Returns the share that the grants leave without either.
+ */
+static double set_forecast(const struct drafting *drafting, const struct attempt *attempt)
+{
+    const struct trend trend = trend_of(attempt->runs, attempt->needs);
+    g_auto(Risk) risk = risk_of(attempt->runs, attempt->needs, trend);
+    const double of_grants = risk.share;
+    g_autoptr(GArray) left_out = run_set_list(&drafting->with_left_out, run_list_new());
+    risk_add_runs(&risk, attempt->runs, left_out);
+    const double expected = risk.share;
+    risk_add_runs(&risk, attempt->runs, attempt->dated_runs);
+    drafting->draft->forecast = forecast_begin(attempt->runs, trend, drafting->suspect_successes);
+    forecast_set(&drafting->draft->forecast, expected, risk.share);
+    return of_grants;
+}
+
+/* Also sets the draft's forecast, and the part of it that wider patterns could lower. */
+static json_t *grants_json(const struct drafting *drafting, struct list_budgets budgets,
+                           double *list_share)
 {
     const struct operation_uses *uses = drafting->uses;
     g_autoptr(GPtrArray) operations = string_map_sorted_keys(uses->by_operation);
     g_autoptr(GHashTable) ids = string_map_new(g_free, NULL);
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func(free_targets);
     g_autoptr(GArray) needs = needs_new();
-    struct attempt attempt = { &uses->runs, budgets, lists, needs };
+    g_autoptr(GArray) dated_runs = run_list_new();
+    json_object_clear(drafting->draft->dated);
+    struct attempt attempt = { &uses->runs, budgets, lists, needs, drafting->draft->dated,
+                               dated_runs };
     json_t *grants = json_array();
     for (guint i = 0; i < operations->len; i++) {
         const char *operation = operations->pdata[i];
@@ -154,10 +198,7 @@ static json_t *grants_json(const struct drafting *drafting, struct list_budgets 
             json_array_append_new(grants,
                                   grant_json(&attempt, new_id(ids, operation), operation, use));
     }
-    const struct trend trend = trend_of(&uses->runs, needs);
-    g_auto(Risk) risk = risk_of(&uses->runs, needs, trend);
-    drafting->draft->forecast = forecast_begin(&uses->runs, trend, drafting->suspect_successes);
-    forecast_set(&drafting->draft->forecast, risk.share, risk.share);
+    *list_share = set_forecast(drafting, &attempt);
     return grants;
 }
 
@@ -166,8 +207,9 @@ static json_t *grants_within(const struct drafting *drafting, double budget)
 {
     const struct list_budgets attempts[] = { { budget, budget }, { 0, budget }, { 0, 0 } };
     for (size_t i = 0;; i++) {
-        json_t *grants = grants_json(drafting, attempts[i]);
-        if (drafting->draft->forecast.broken_share <= budget || i + 1 == G_N_ELEMENTS(attempts))
+        double share = 0;
+        json_t *grants = grants_json(drafting, attempts[i], &share);
+        if (share <= budget || i + 1 == G_N_ELEMENTS(attempts))
             return grants;
         json_decref(grants);
     }
@@ -180,9 +222,9 @@ bool template_draft_make(struct template_draft *draft, struct history *history,
     g_autoptr(json_t) document = json_pack("{ss si}", "name", name, "version", 1);
     if (!document)
         return fail(error, ERROR_USAGE, "the name is not UTF-8");
-    *draft = (struct template_draft){ .suspect_runs = json_array(),
-                                      .first = INT64_MAX,
-                                      .last = INT64_MIN };
+    *draft = (struct template_draft){
+        .suspect_runs = json_array(), .dated = json_object(), .first = INT64_MAX, .last = INT64_MIN
+    };
     g_autoptr(Registry) registry = registry_load(history_source(history), error);
     g_autoptr(FamilyExposure) exposure = registry ? family_exposure_load(history, error) : NULL;
     g_autoptr(Suspects) suspects =
@@ -192,10 +234,15 @@ bool template_draft_make(struct template_draft *draft, struct history *history,
             : NULL;
     g_autoptr(OperationUses) uses = operation_uses_new();
     struct drafting drafting = { draft, suspects, .uses = uses };
-    if (!suspects || !history_runs(history, filter, CHANGE_FIELDS, observe_run, &drafting, error))
+    const bool is_read =
+        suspects && history_runs(history, filter, CHANGE_FIELDS, observe_run, &drafting, error);
+    if (is_read) {
+        run_table_finish(&uses->runs);
+        json_object_set_new(document, "grants", grants_within(&drafting, budget));
+    }
+    run_set_clear(&drafting.with_left_out);
+    if (!is_read)
         return false;
-    run_table_finish(&uses->runs);
-    json_object_set_new(document, "grants", grants_within(&drafting, budget));
     if (json_dumpb(document, NULL, 0, JSON_INDENT(2) | JSON_ENSURE_ASCII) >= TEMPLATE_MAX_BYTES)
         return fail(error, ERROR_FAILED, TOO_VARIED);
     draft->template = template_from_json(document, error);
@@ -206,4 +253,5 @@ void template_draft_clear(struct template_draft *draft)
 {
     template_free(draft->template);
     json_decref(draft->suspect_runs);
+    json_decref(draft->dated);
 }

@@ -10,6 +10,7 @@ typedef struct template_draft {
     struct template *template; /* version 1, with a grant for each operation */
     struct forecast forecast;
     json_t *suspect_runs; /* as in a review. They are left out of the rest */
+    json_t *dated;        /* each pattern that holds the date of its runs, to one that does not */
     uint64_t runs, successful_runs, actions;
     int64_t first, last;     /* the times of those actions */
     uint64_t left_out;       /* allowed actions that no grant can safely name */

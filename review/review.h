@@ -69,8 +69,8 @@ struct review {
     const struct usage *usage;
     struct review_options options;
     int64_t now;
-    double
-        new_work; /* the share of future runs that will need anything new, if unsettled; else 1 */
+    /* No change breaks a larger share of runs: in unsettled work, of those with new needs. */
+    double most_broken;
     int64_t last_reviewed;    /* when a person last decided or attested; INT64_MIN if never */
     struct forecast forecast; /* of changing nothing; see review_forecast() */
     GArray *alternatives;     /* struct proposal */

@@ -271,6 +271,11 @@ GPtrArray *review_context_review(struct review_context *context, struct review_c
         if (is_chosen(review->usage->newest, choice))
             g_ptr_array_add(reviews, review);
     }
+    if (choice.owner && reviews->len == 0) {
+        fail(error, ERROR_USAGE, "\"%s\" has another owner than \"%s\"", choice.names[0],
+             choice.owner);
+        return NULL;
+    }
     if (!replay(context, assessment, reviews, error) ||
         !reviews_warn(reviews, context->decisions_by_template, context->history, context->registry,
                       error))

@@ -4,6 +4,8 @@
 #include "review/review.h"
 #include "review/usage/held_grants.h"
 
+#define QUARTER (90 * G_TIME_SPAN_DAY)
+
 void review_widenings(struct review *review);
 
 /* Runs second, because a widening can be a reason to keep a ratchet rule's trigger. */
@@ -19,7 +21,7 @@ void review_fit_budget(struct review *review);
 /* Runs last, since a grant that is to be revoked needs no alternative. */
 void review_alternatives(struct review *review);
 
-/* Whether the template still grants something, but has not run for 90 days. */
+/* Whether the template still grants something, but has not run for a quarter. */
 bool review_is_dormant(const struct review *review);
 
 /* The key is a digest of the template's name, the type and the grant, so it stays the same as

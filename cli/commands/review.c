@@ -170,7 +170,7 @@ static const struct flag review_flags[] = {
     { "write", "DIR", "Write the proposed templates there, for a pull request", false },
     { "html", "FILE", "Also write a self-contained page for the owners", false },
     { "markdown", NULL, "Print Markdown, for a pull request", false },
-    { "format", "ocsf", "Print the proposals as OCSF IAM Analysis Findings", false },
+    { "format", "ocsf", "Print the proposals and the suspect runs as OCSF findings", false },
     { 0 },
 };
 

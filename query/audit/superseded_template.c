@@ -3,19 +3,32 @@
 
 #include <inttypes.h>
 
+/* Whether only the newer version wanted an approval, and there was none. */
+static bool skips_approval(const struct task_state *task, const struct ceiling *newer,
+                           const struct event *action)
+{
+    const struct request request = request_of(action);
+    const struct policy_decision now = policy_decide(newer, &request, AT_DISPATCH);
+    const struct policy_decision then = policy_decide(&task->ceiling, &request, AT_DISPATCH);
+    return policy_lacks_new_approval(task, action, &now, &then);
+}
+
 static void judge(const struct audit_context *context, const struct ceiling *newer,
                   const struct action *action)
 {
-    struct event asked;
+    struct event asked = action->joined;
     const enum match match = ceiling_covers_layers(newer, action, &asked);
     if (match == MATCH_UNKNOWN)
         audit_not_checked(context, WHY_MATCH_UNKNOWN);
-    if (match == MATCH_NO)
+    const bool is_unapproved =
+        match == MATCH_YES && skips_approval(context->task, newer, &action->joined);
+    if (match == MATCH_NO || is_unapproved)
         audit_find_action(context, action, CITE(context->task->dispatch),
                           "%s was allowed under version %" PRId64 ", but version %" PRId64
-                          " was registered before the task started, and does not grant it",
+                          " was registered before the task started, and does not grant it%s",
                           layer_request_text(context, &asked),
-                          context->task->ceiling.template->version, newer->template->version);
+                          context->task->ceiling.template->version, newer->template->version,
+                          is_unapproved ? " without an approval" : "");
 }
 
 static void check(const struct audit_context *context)
@@ -39,6 +52,6 @@ const struct audit_rule superseded_template_rule = {
     .name = "superseded-template",
     .promise =
         "A task that starts after a new version is allowed nothing that the version took away.",
-    .fields = LAYER_REQUEST_FIELDS,
+    .fields = LAYER_REQUEST_FIELDS | APPROVAL_FIELDS,
     .check = check,
 };

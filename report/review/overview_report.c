@@ -13,19 +13,6 @@ static struct phrase day_at(const json_t *row, const char *key)
     return day;
 }
 
-static const char *next_step(const json_t *row)
-{
-    if (!json_is_true(json_object_get(row, "registered")))
-        return "not registered: draft and add a template";
-    if (count_at(row, "suspect_runs") > 0)
-        return "look into the suspect runs";
-    if (json_is_true(json_object_get(row, "dormant")))
-        return "dormant: retire it";
-    if (count_at(row, "proposals") > 0)
-        return "decide on the proposals";
-    return count_at(row, "alternatives") > 0 ? "consider the alternatives, or attest" : "attest";
-}
-
 void overview_print(struct output *out, const json_t *rows)
 {
     g_autoptr(TextTable) table = TEXT_TABLE(out, "TEMPLATE", "OWNER", ">RUNS", "LAST RUN",
@@ -37,7 +24,7 @@ void overview_print(struct output *out, const json_t *rows)
                        format_count(count_at(row, "runs")).text, day_at(row, "last_run").text,
                        format_count(count_at(row, "proposals")).text,
                        format_count_if_any(count_at(row, "suspect_runs")).text,
-                       day_at(row, "last_reviewed").text, next_step(row));
+                       day_at(row, "last_reviewed").text, text_at(row, "to_do"));
     }
     text_table_print(table);
 }
@@ -54,7 +41,7 @@ void overview_print_csv(struct output *out, const json_t *rows)
     static const char *const keys[] = { "template", "owner",        "registered",
                                         "last_run", "proposals",    "last_reviewed",
                                         "runs",     "alternatives", "suspect_runs",
-                                        "dormant" };
+                                        "to_do" };
     csv_print_row(out, keys, G_N_ELEMENTS(keys));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);

@@ -66,7 +66,7 @@ static void add_proposal(const struct output *out, GString *markdown, const json
 
 static void add_heading(GString *markdown, const json_t *result)
 {
-    g_autofree char *runs = words_runs(json_object_get(result, "runs"));
+    g_autofree char *runs = words_basis(result);
     add_span(markdown, "## Review of ", text_at(result, "template"), "\n\n");
     g_string_append_printf(markdown, "Version %s: %s",
                            format_count(count_at(result, "version")).text, runs);

@@ -13,7 +13,7 @@ enum {
 static void print_heading(struct output *out, const json_t *result)
 {
     const char *owner = text_at(result, "owner");
-    g_autofree char *runs = words_runs(json_object_get(result, "runs"));
+    g_autofree char *runs = words_basis(result);
     print_line(out, STYLE_HEADING, "%s, version %" G_GUINT64_FORMAT "%s%s",
                text_at(result, "template"), count_at(result, "version"),
                *owner ? ", owned by " : "", owner);

@@ -35,21 +35,17 @@ char *words_to_do(const json_t *result)
         { "proposals", "decide on", "proposal" },
         { "alternatives", "consider", "alternative" },
     };
-    const json_t *first_alternative = json_array_get(json_object_get(result, "alternatives"), 0);
-    GString *words = g_string_new(size_at(result, "proposals") == 0 ? "Nothing to propose." : "");
-    if (g_str_equal(text_at(first_alternative, "type"), "retire"))
-        g_string_append_printf(words, "%sIt is dormant, and could be retired.",
-                               words->len > 0 ? " " : "");
-    size_t count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-        const size_t size = size_at(result, steps[i][0]);
-        if (size == 0)
-            continue;
-        const char *first = words->len > 0 ? " To do: " : "To do: ";
-        g_string_append_printf(words, "%s%s %s", count++ > 0 ? "; " : first, steps[i][1],
-                               format_plural(size, steps[i][2]).text);
-    }
-    g_string_append(words, count > 0 ? "." : "");
+    GString *words = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        if (size_at(result, steps[i][0]) > 0)
+            g_string_append_printf(words, "%s%s %s", words->len > 0 ? "; " : "To do: ", steps[i][1],
+                                   format_plural(size_at(result, steps[i][0]), steps[i][2]).text);
+    if (size_at(result, "proposals") == 0)
+        g_string_append(words, words->len > 0 ? ". Nothing to propose" : "Nothing to propose");
+    g_string_append_c(words, '.');
+    if (g_str_equal(text_at(json_array_get(json_object_get(result, "alternatives"), 0), "type"),
+                    "retire"))
+        g_string_append(words, " It is dormant, and could be retired.");
     const uint64_t unknown = count_at(result, "runs_without_outcome");
     if (unknown > 0)
         g_string_append_printf(words,
@@ -129,6 +125,17 @@ char *words_runs(const json_t *counts)
                            format_count(count_at(counts, "excluded")).text);
 }
 
+char *words_basis(const json_t *result)
+{
+    const json_t *options = json_object_get(result, "options");
+    g_autofree char *runs = words_runs(json_object_get(result, "runs"));
+    const char *since = text_at(options, "since");
+    return g_strdup_printf("%s%s%.10s%s", runs, *since ? " since " : "", since,
+                           json_is_true(json_object_get(options, "count_unknown"))
+                               ? ", counting those without an outcome as successful"
+                               : "");
+}
+
 static const json_t *evidence_of(const json_t *change)
 {
     const json_t *evidence = json_object_get(change, "evidence");
@@ -178,9 +185,11 @@ static bool gains_host(const json_t *change)
 static void append_removal(GString *words, const json_t *change, const char *runs_over_days)
 {
     const json_t *evidence = json_object_get(change, "evidence");
-    g_string_append_printf(
-        words, proposal_side(change, "after") ? "The rest went unused in %s." : "Unused in %s.",
-        runs_over_days);
+    g_string_append_printf(words,
+                           proposal_side(change, "after")
+                               ? "In %s, it was used for no more than this."
+                               : "Unused in %s.",
+                           runs_over_days);
     const double share = json_number_value(json_object_get(evidence, "broken_share"));
     g_string_append(words, " The change would have broken none of them");
     if (share > 0)
@@ -188,7 +197,12 @@ static void append_removal(GString *words, const json_t *change, const char *run
                                format_percent(share).text);
     g_string_append_c(words, '.');
     if (json_is_true(json_object_get(evidence, "used_by_suspects")))
-        g_string_append(words, " Suspect runs used this grant, and were not counted.");
+        g_string_append(
+            words,
+            " Suspect runs used this grant: if they were honest work, this may break their like.");
+    if (!proposal_side(change, "after") && *text_at(evidence, "last_used"))
+        g_string_append_printf(words, " Before those runs, it was used on %.10s.",
+                               text_at(evidence, "last_used"));
     if (gains_host(change))
         g_string_append(words, " A grant that names a host also covers tunnels to it.");
     if (json_is_true(json_object_get(evidence, "weaker")))

@@ -24,6 +24,7 @@ enum {
 #define WORDS_ALTERNATIVES \
     "These are your call. They are not in the proposed template, nor in its forecast."
 
+char *words_basis(const json_t *result); /* its runs, and which of them were taken */
 char *words_to_do(const json_t *result); /* Look into 2 suspect runs, and decide on 1 proposal. */
 char *words_forecast(const json_t *result); /* sentences; "" if there is nothing to say */
 char *words_suspect(const struct output *out, const json_t *suspect);

@@ -97,6 +97,13 @@ void template_draft_explain(struct output *out, const struct template_draft *dra
                          : "");
     if (trend)
         print_diagnostic(out, "%s", trend);
+    const char *pattern;
+    json_t *undated;
+    json_object_foreach(draft->dated, pattern, undated)
+        print_diagnostic(
+            out,
+            "%s holds the date of these runs, and breaks runs once that changes; if so, write %s",
+            pattern, json_string_value(undated));
     uint64_t unlimited = 0;
     for (size_t i = 0; i < made->grant_count; i++)
         unlimited += made->grants[i].resources.count + made->grants[i].recipients.count == 0;

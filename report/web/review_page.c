@@ -112,7 +112,16 @@ static void add_grant(GString *page, const json_t *grant, uint64_t all_runs)
     html_add(page, "<div class=row><div><b>%s</b><small><code>%s</code></small></div><div>",
              text_at(grant, "id"), words);
     html_bar(page, segments, G_N_ELEMENTS(segments), all_runs);
-    html_add(page, "<small>%s</small></div></div>", count_at(used, "total") ? runs : "Never used");
+    const bool by_suspects = json_is_true(json_object_get(grant, "used_by_suspects"));
+    if (count_at(used, "total") > 0)
+        html_add(page, "<small>%s%s</small>", runs, by_suspects ? ", and suspect runs" : "");
+    else if (by_suspects)
+        html_add(page, "<small>Used only by suspect runs</small>");
+    else
+        html_add(page, "<small>%s%.10s</small>",
+                 *text_at(grant, "last_used") ? "Last used on " : "Never used",
+                 text_at(grant, "last_used"));
+    html_add(page, "</div></div>");
 }
 
 static void add_usage(GString *page, const json_t *result)
@@ -163,7 +172,7 @@ static void add_withheld(GString *page, const json_t *result)
 
 static void add_result(const struct output *out, GString *page, const json_t *result, size_t number)
 {
-    g_autofree char *runs = words_runs(json_object_get(result, "runs"));
+    g_autofree char *runs = words_basis(result);
     const char *owner = text_at(result, "owner");
     html_add(page, "<section id=t%zu><h1>%s</h1><p>%s</p>", number, text_at(result, "template"),
              text_at(result, "purpose"));

@@ -114,9 +114,9 @@ static json_t *begin_decision(struct decision_txn *txn, enum decision_type type,
     json_t *decision = json_pack("{ss ss s[] sO}", "decision", decision_type_name(type), "template",
                                  template, "changes", "checkpoint", txn->context->checkpoint);
     if (usage)
-        json_object_update_new(
-            decision, json_pack("{sI sI}", "from_version", (json_int_t)usage->newest->version,
-                                "template_runs", (json_int_t)run_count_total(&usage->runs)));
+        json_object_update_new(decision, json_pack("{sI sI}", "from_version",
+                                                   (json_int_t)usage->newest->version,
+                                                   "template_runs", (json_int_t)usage->runs_ever));
     json_object_update(decision, txn->author);
     json_array_append_new(txn->made, decision);
     return decision;

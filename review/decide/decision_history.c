@@ -39,7 +39,8 @@ static GHashTable *gather_rejections(const GArray *decisions)
  * --min-runs. The template must have run as often again, or merely changing the options could count
  * as new evidence. */
 static char *rejection_in_force(const struct review *review, GHashTable *rejections,
-                                const char *scope, const struct run_count *evidence)
+                                const char *scope, const struct run_count *evidence,
+                                bool is_widening)
 {
     const struct rejection *rejection = g_hash_table_lookup(rejections, scope);
     if (!rejection)
@@ -47,8 +48,11 @@ static char *rejection_in_force(const struct review *review, GHashTable *rejecti
     const struct decision_record *decision = rejection->decision;
     const uint64_t doubling = rejection->runs > 0 ? rejection->runs : decision->template_runs;
     const uint64_t needed = MAX(MIN(doubling, review->options.min_runs), NEW_RUNS_MIN);
-    if (run_count_total(evidence) >= rejection->runs + needed &&
-        run_count_total(&review->usage->runs) >= decision->template_runs + needed)
+    /* A window of --since moves instead of growing. */
+    const bool is_new =
+        run_count_total(evidence) >= rejection->runs + needed ||
+        (review->options.since != INT64_MIN && (!is_widening || evidence->first > decision->time));
+    if (is_new && review->usage->runs_ever >= decision->template_runs + needed)
         return NULL;
     return g_strdup_printf("%s by %s in record %" PRIu64 "; it takes %" PRIu64
                            " more runs of evidence than then",
@@ -80,7 +84,8 @@ static void relabel_withheld(struct review *review, GHashTable *rejections)
             continue;
         const struct run_count *evidence =
             change->grant ? change->evidence : &change->denial->candidate->runs;
-        char *detail = rejection_in_force(review, rejections, scope, evidence);
+        char *detail =
+            rejection_in_force(review, rejections, scope, evidence, change->type == CHANGE_WIDEN);
         if (!detail)
             continue;
         g_free(change->detail);
@@ -123,7 +128,8 @@ void review_apply_decisions(struct review *review, const GArray *decisions)
         struct proposal *proposal = &g_array_index(review->proposals, struct proposal, i);
         proposal->is_supported = is_supported(decisions, proposal);
         g_autofree char *scope = proposal_scope(review, proposal);
-        g_autofree char *detail = rejection_in_force(review, rejections, scope, proposal->evidence);
+        g_autofree char *detail = rejection_in_force(review, rejections, scope, proposal->evidence,
+                                                     proposal->type == CHANGE_WIDEN);
         if (detail)
             review_retract(review, i, WITHHELD_REJECTED, detail);
         else
@@ -139,7 +145,7 @@ void review_drop_rejected_alternatives(struct review *review, const GArray *deci
             &g_array_index(review->alternatives, struct proposal, i);
         g_autofree char *scope = proposal_scope(review, alternative);
         g_autofree char *detail =
-            rejection_in_force(review, rejections, scope, alternative->evidence);
+            rejection_in_force(review, rejections, scope, alternative->evidence, false);
         if (detail)
             g_array_remove_index(review->alternatives, i);
     }

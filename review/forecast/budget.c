@@ -23,7 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RiskSum, risk_sum_clear)
 static struct risk_sum risk_sum_new(const struct review *review)
 {
     return (struct risk_sum){ .covered = g_new0(float, review->usage->table.rows->len),
-                              .most = review->new_work };
+                              .most = review->most_broken };
 }
 
 /* The fraction of the removal's risk that the sum does not hold yet. */

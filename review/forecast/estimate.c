@@ -121,7 +121,7 @@ static double expected_if_unsettled(const struct review *review,
 {
     const double chance =
         chance_of(count_precedents(review->usage, removal), review->forecast.trend.arrivals);
-    return fmax(removal->risk.share * removal->part, review->new_work * chance);
+    return fmax(removal->risk.share * removal->part, review->most_broken * chance);
 }
 
 /* Within the work as it is, one thing that no run used is no likelier than Jeffreys says. */

@@ -40,32 +40,46 @@ uint64_t forecast_sample_size(const struct forecast *forecast)
                                                : forecast->runs;
 }
 
+/* The share if the suspect runs break too. */
+static double with_suspects(const struct forecast *forecast, double share)
+{
+    return (share * (double)forecast->runs + (double)forecast->suspect_runs) /
+           (double)MAX(forecast->runs + forecast->suspect_runs, 1);
+}
+
 void forecast_set(struct forecast *forecast, double expected, double observed)
 {
-    const double runs = (double)forecast->runs;
-    const double suspects = (double)forecast->suspect_runs;
     forecast->broken_share = fmin(expected, 1);
-    const double worst =
-        (fmin(fmax(expected, observed), 1) * runs + suspects) / fmax(runs + suspects, 1);
-    forecast->upper_bound = share_upper_bound(worst, forecast_sample_size(forecast));
+    forecast->upper_bound = share_upper_bound(
+        with_suspects(forecast, fmin(fmax(expected, observed), 1)), forecast_sample_size(forecast));
+}
+
+/* To the digits that format_percent() shows, so that a bound is never understated. */
+static double round_up(double share)
+{
+    const double steps = share < 0.1 ? 1000 : 100;
+    return ceil(share * steps) / steps;
 }
 
 char *forecast_describe(const struct forecast *forecast, const char *subject)
 {
+    if (forecast->upper_bound == 0)
+        return g_strdup("Nothing is taken away, so no run will break.");
     if (forecast->runs == 0)
         return g_strdup_printf(
             "No run succeeded, so nothing says how many future runs %s will break.", subject);
     GString *text = g_string_new(NULL);
     g_string_printf(text,
-                    "Judging by %s, %s is expected to break %s of future successful runs, and at "
+                    "Judging by %s, %s should break about %s of future successful runs, and at "
                     "most %s (95%% confidence).",
                     format_plural(forecast->runs, "run").text, subject,
                     format_percent(forecast->broken_share).text,
-                    format_percent(ceil(forecast->upper_bound * 1000) / 1000).text);
+                    format_percent(round_up(forecast->upper_bound)).text);
     if (forecast->suspect_runs > 0)
         g_string_append_printf(
-            text, " The bound allows for %s having been honest work.",
-            format_plural(forecast->suspect_runs, "successful suspect run").text);
+            text, " That leaves out %s. If those were honest work, expect about %s.",
+            format_plural(forecast->suspect_runs, "successful suspect run").text,
+            format_percent(with_suspects(forecast, forecast->broken_share)).text);
     return g_string_free(text, FALSE);
 }
 

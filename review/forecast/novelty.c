@@ -174,3 +174,11 @@ struct risk risk_of(const struct run_table *runs, const GArray *needs, struct tr
     risk.share = keep_counted(runs, risk.witnesses, 0);
     return risk;
 }
+
+void risk_add_runs(struct risk *risk, const struct run_table *runs, const GArray *list)
+{
+    const double before = keep_counted(runs, risk->witnesses, 0);
+    const double after =
+        keep_counted(runs, g_array_append_vals(risk->witnesses, list->data, list->len), 0);
+    risk->share = fmin(1, risk->share + (after - before));
+}

@@ -48,6 +48,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Risk, risk_clear)
  * far too hopeful, so whole phases of the history are judged instead. */
 struct risk risk_of(const struct run_table *runs, const GArray *needs, struct trend trend);
 
+/* Adds that future runs like those in the list (uint32_t) are sure to break. */
+void risk_add_runs(struct risk *risk, const struct run_table *runs, const GArray *list);
+
 /* The Kullback-Leibler divergence of a share from a rate. The chance that n trials stray so far is
  * at most exp(-n times this): the Chernoff bound. */
 double divergence(double seen, double rate);

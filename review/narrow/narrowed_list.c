@@ -34,19 +34,27 @@ static bool spell_the_same(const char *left, const char *right)
     return *left == *right;
 }
 
-/* Whether the targets allow nothing that the old pattern did not, and less. `old` may be NULL. */
-static bool are_narrower(const struct targets *targets, const struct location *old,
-                         const char *old_text)
+/* The patterns that could replace an old one, which may be NULL. NULL unless they allow less than
+ * it, and nothing that it did not. */
+static GPtrArray *replacements(const struct narrowing *narrowing, const struct targets *targets,
+                               const struct location *old, const char *old_text)
 {
     g_autoptr(GPtrArray) sorted = targets_sorted(targets);
-    for (guint i = 0; old && i < sorted->len; i++) {
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < sorted->len; i++) {
         const struct target *target = sorted->pdata[i];
+        g_autofree char *undated =
+            targets->side == SIDE_RESOURCE ? target_for_any_date(target, narrowing->runs) : NULL;
+        const char *pattern = undated && (!old || pattern_includes(targets->side, old, undated))
+                                  ? undated
+                                  : target->pattern;
         const bool is_tunnel = !target->parts.scheme.text && target->parts.host.text;
-        if ((!is_tunnel && !pattern_includes(targets->side, old, target->pattern)) ||
-            !strchr(old_text, '*') || spell_the_same(target->pattern, old_text))
-            return false;
+        if (old && ((!is_tunnel && !pattern_includes(targets->side, old, pattern)) ||
+                    !strchr(old_text, '*') || spell_the_same(pattern, old_text)))
+            return NULL;
+        g_ptr_array_add(patterns, g_strdup(pattern));
     }
-    return sorted->len > 0;
+    return patterns->len > 0 ? g_steal_pointer(&patterns) : NULL;
 }
 
 static bool fits_budget(const struct narrowing *narrowing, const struct targets *targets)
@@ -78,14 +86,15 @@ static bool assemble(const struct narrowing *narrowing, struct narrowed_list *li
         const struct used_pattern *used = &narrowing->scope->lists[narrowing->side].patterns[i];
         const struct targets *targets = &g_array_index(list->generalised, struct targets, i);
         const char *text = json_string_value(json_array_get(written, i));
+        g_autoptr(GPtrArray) narrower =
+            used->is_needed_whole
+                ? NULL
+                : replacements(narrowing, targets, text ? &old->patterns[i] : NULL, text);
         if (!used->is_used) {
             has_changed = true;
-        } else if (!used->is_needed_whole &&
-                   are_narrower(targets, text ? &old->patterns[i] : NULL, text) &&
-                   (!is_cautious || fits_budget(narrowing, targets))) {
-            g_autoptr(GPtrArray) sorted = targets_sorted(targets);
-            for (guint k = 0; k < sorted->len; k++)
-                append_once(list->patterns, ((const struct target *)sorted->pdata[k])->pattern);
+        } else if (narrower && (!is_cautious || fits_budget(narrowing, targets))) {
+            for (guint k = 0; k < narrower->len; k++)
+                append_once(list->patterns, narrower->pdata[k]);
             targets_list_needs(targets, narrowing->since, list->needs);
             has_changed = true;
         } else if (text) {

@@ -2,7 +2,6 @@
  *
  * Each grant is assessed alone and keeps all that it may itself have been used for, whatever other
  * grants cover. So any subset of the proposals is as safe as all of them. */
-#include "event/timestamp.h"
 #include "review/narrow/likely_need.h"
 #include "review/narrow/narrowed_grant.h"
 #include "review/review_internal.h"
@@ -17,14 +16,20 @@ struct reduction {
     uint32_t effects; /* those that would go */
 };
 
+static json_t *last_use_json(const struct grant_usage *usage)
+{
+    const int64_t time = run_count_total(&usage->used) > 0 ? usage->used.last : usage->last_use;
+    return time == INT64_MIN ? NULL : time_json(time);
+}
+
 static json_t *clean_runs_json(const struct grant_usage *usage)
 {
     const struct run_evidence *evidence = usage->held;
     const uint64_t runs = run_count_total(&evidence->clean);
-    return json_pack("{sI sI sf sb sb}", "clean_runs", (json_int_t)runs, "runs_with_gaps",
+    return json_pack("{sI sI sf sb sb so*}", "clean_runs", (json_int_t)runs, "runs_with_gaps",
                      (json_int_t)evidence->with_gaps, "upper_bound", share_upper_bound(0, runs),
                      "weaker", evidence->clean.runs[ENDING_EXCLUDED] > 0, "used_by_suspects",
-                     usage->is_used_by_suspect);
+                     usage->is_used_by_suspect, "last_used", last_use_json(usage));
 }
 
 static char *summary_of(const struct reduction *reduction)
@@ -161,6 +166,24 @@ static void assess_narrowing(struct review *review, struct reduction reduction,
     propose_narrowing(review, &reduction, lists);
 }
 
+/* Says why a grant that sends to someone gets no list of recipients. */
+static void explain_open_recipients(struct review *review, const struct grant_usage *usage,
+                                    const struct narrowed_grant *lists)
+{
+    const struct used_pattern *used = usage->scope.lists[SIDE_RECIPIENT].patterns;
+    if (!used || lists->lists[SIDE_RECIPIENT].patterns ||
+        usage->scope.grant->recipients.count > 1 || usage->scope.grant->keep ||
+        run_count_total(&usage->held->clean) < review->options.min_runs)
+        return;
+    const struct reduction reduction = { CHANGE_NARROW, .usage = usage };
+    if (used->targets.is_given_up)
+        review_withhold(review, withheld_for(WITHHELD_OVER_BUDGET, &reduction),
+                        "its recipients are too varied for a list");
+    else if (used->is_needed_whole)
+        review_withhold(review, withheld_for(WITHHELD_LIKELY_NEEDED, &reduction),
+                        "it sent to a recipient that no list can safely name");
+}
+
 /* A grant that only failed runs used stays, but need not send to just anyone. */
 static void assess_recovery_path(struct review *review, const struct grant_usage *usage,
                                  const struct narrowed_grant *lists)
@@ -194,6 +217,7 @@ static void assess_grant(struct review *review, const struct grant_usage *usage,
     };
     if (reduction.type == CHANGE_NARROW) {
         assess_narrowing(review, reduction, lists);
+        explain_open_recipients(review, usage, lists);
     } else if (!withhold(review, &reduction)) {
         struct proposal proposal = proposal_for(&reduction);
         proposal.removals[proposal.removal_count++] =
@@ -220,17 +244,15 @@ static uint64_t count_idle(const struct usage *usage, size_t grant)
 
 static json_t *grant_json(const struct usage *template, size_t position)
 {
-    char time[TIMESTAMP_SIZE];
     const struct grant_usage *usage = &template->grants[position];
     const struct grant *grant = usage->scope.grant;
-    const bool is_dated = run_count_total(&usage->used) > 0;
-    return json_pack("{ss ss sO* sO* sO* so sI ss*}", "id", grant->id, "operation",
+    return json_pack("{ss ss sO* sO* sO* so sI so* sb}", "id", grant->id, "operation",
                      grant->operation.text, "effects", json_object_get(grant->document, "effects"),
                      "resources", json_object_get(grant->document, "resources"), "recipients",
                      json_object_get(grant->document, "recipients"), "used",
                      run_count_counts_json(&usage->used), "idle",
-                     (json_int_t)count_idle(template, position), "last_used",
-                     is_dated ? timestamp_format(usage->used.last, time) : NULL);
+                     (json_int_t)count_idle(template, position), "last_used", last_use_json(usage),
+                     "used_by_suspects", usage->is_used_by_suspect);
 }
 
 void review_revocations(struct review *review)
@@ -248,7 +270,7 @@ void review_revocations(struct review *review)
     review->forecast =
         forecast_begin(&usage->table, trend_of(&usage->table, needs), usage->suspect_successes);
     g_auto(Risk) of_all = risk_of(&usage->table, needs, review->forecast.trend);
-    review->new_work = trend_is_unsettled(review->forecast.trend) ? of_all.share : 1;
+    review->most_broken = trend_is_unsettled(review->forecast.trend) ? of_all.share : 1;
     json_t *grants = json_array();
     for (size_t i = 0; i < count; i++) {
         assess_grant(review, &usage->grants[i], &lists[i]);

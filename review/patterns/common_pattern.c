@@ -119,21 +119,41 @@ static const char *compared_end(struct variable_part part, enum grouping groupin
     }
 }
 
+static bool is_id(const char *word, const char *end)
+{
+    while (word < end && !g_ascii_isdigit(*word) && *word != '*')
+        word += *word == '%' ? strlen("%20") : 1;
+    return word < end;
+}
+
+/* The end of the id at `at`, or `at` if there is none. The parts of a date or a UUID are one id. */
+static const char *id_end(const char *at, const char *end)
+{
+    const char *last = at;
+    for (const char *word = at;
+         word < end && is_in_word(*word) && is_id(word, word_end(word, end));) {
+        last = word_end(word, end);
+        word = last < end && *last != '/' ? last + 1 : end;
+    }
+    return last;
+}
+
+/* The end of the word or the separator at `at`. */
+static const char *token_end(const char *at, const char *end)
+{
+    return is_in_word(*at) ? word_end(at, end) : at + 1;
+}
+
 static void append_without_ids(GString *key, const char *at, const char *end)
 {
-    while (at < end) {
-        const char *next = is_in_word(*at) ? word_end(at, end) : at + 1;
-        const char *digit = at;
-        while (digit < next && !g_ascii_isdigit(*digit))
-            digit += *digit == '%' ? strlen("%20") : 1;
-        const char *last = key->str + key->len - 1;
-        if (digit < next && last[-1] == '*' && *last != '/') /* the parts of a date are one id */
-            g_string_truncate(key, key->len - 1);
-        else if (digit < next)
+    for (const char *next; at < end; at = next) {
+        next = id_end(at, end);
+        if (next > at) {
             g_string_append_c(key, '*');
-        else
+        } else {
+            next = token_end(at, end);
             g_string_append_len(key, at, next - at);
-        at = next;
+        }
     }
 }
 
@@ -215,9 +235,24 @@ char *literal_pattern(enum side side, const char *text)
     return is_fit(side, pattern, text, text) ? g_steal_pointer(&pattern) : NULL;
 }
 
-/* Whether a wildcard may begin or end at that offset. */
+/* The size of a date such as 2026-03 or 2026_03_01 that starts at the offset, or 0. */
+static size_t date_size(const char *text, size_t at)
+{
+    const char *date = text + at;
+    if ((at > 0 && is_in_word(date[-1])) || strspn(date, G_CSET_DIGITS) != strlen("2026") ||
+        !date[4] || !strchr("-_.", date[4]) || strspn(date + 5, G_CSET_DIGITS) != 2 ||
+        strncmp(date, "19", 2) < 0 || strncmp(date, "20", 2) > 0 || strncmp(date + 5, "12", 2) > 0)
+        return 0;
+    return strlen(date[7] == date[4] && strspn(date + 8, G_CSET_DIGITS) == 2 ? "2026-03-01"
+                                                                             : "2026-03");
+}
+
+/* Whether a wildcard may begin or end at that offset. A date is one number. */
 static bool is_boundary(const char *text, size_t at)
 {
+    for (size_t back = 1; back <= MIN(at, strlen("2026-03-0")); back++)
+        if (date_size(text, at - back) > back)
+            return false;
     return at == 0 || !is_in_word(text[at - 1]) || !is_in_word(text[at]);
 }
 
@@ -245,6 +280,33 @@ static void append_shared_ends(GString *pattern, const char *left, const char *r
     g_string_append_printf(pattern, "%.*s%s%s", (int)head, left, wildcard, left + l);
 }
 
+/* Keeps the words between the ids as well. False unless the two differ only in ids. */
+static bool append_but_for_ids(GString *pattern, const char *left, const char *right)
+{
+    const char *const left_end = left + strlen(left);
+    const char *const right_end = right + strlen(right);
+    g_autoptr(GString) merged = g_string_new(NULL);
+    while (*left && *right) {
+        const bool is_at_ids = id_end(left, left_end) > left && id_end(right, right_end) > right;
+        g_autofree char *ours =
+            g_strndup(left, (size_t)((is_at_ids ? id_end : token_end)(left, left_end) - left));
+        g_autofree char *theirs =
+            g_strndup(right, (size_t)((is_at_ids ? id_end : token_end)(right, right_end) - right));
+        if (g_str_equal(ours, theirs))
+            g_string_append(merged, ours);
+        else if (is_at_ids)
+            append_shared_ends(merged, ours, theirs, "*");
+        else
+            return false;
+        left += strlen(ours);
+        right += strlen(theirs);
+    }
+    if (*left || *right)
+        return false;
+    g_string_append(pattern, merged->str);
+    return true;
+}
+
 /* Gives `left` alone unless both have as many segments. */
 static void merge_segments(GString *pattern, const char *left, const char *right)
 {
@@ -255,7 +317,7 @@ static void merge_segments(GString *pattern, const char *left, const char *right
         g_string_append(pattern, i > 0 ? "/" : "");
         if (!are_alike || g_str_equal(ours[i], theirs[i]))
             g_string_append(pattern, ours[i]);
-        else
+        else if (!append_but_for_ids(pattern, ours[i], theirs[i]))
             append_shared_ends(pattern, ours[i], theirs[i], "*");
     }
 }
@@ -273,25 +335,6 @@ static void merge_folders(GString *pattern, const char *left, const char *right)
         g_string_append_printf(pattern, "%.*s/**", (int)(slash - left), left);
 }
 
-/* A date is one number. Where its day varies, its month and year soon will. */
-static void open_dates(GString *pattern, size_t from)
-{
-    static GRegex *date;
-    if (g_once_init_enter(&date))
-        g_once_init_leave(&date, g_regex_new("(?<![[:alnum:]])(?:19|20)\\d\\d(?:[-_.](?:[01]\\d[-_."
-                                             "])?\\*+|/(?:[01]\\d|\\*)/\\*+)",
-                                             G_REGEX_RAW, 0, NULL));
-    g_autoptr(GMatchInfo) match = NULL;
-    int start = 0, end = 0;
-    if (!g_regex_match_full(date, pattern->str, -1, (int)from, 0, &match, NULL) ||
-        !g_match_info_fetch_pos(match, 0, &start, &end))
-        return;
-    const bool has_folders = pattern->str[start + (int)strlen("2026")] == '/';
-    while (pattern->str[end - 1] == '*')
-        end--;
-    g_string_insert(g_string_erase(pattern, start, end - start), start, has_folders ? "*/*/" : "");
-}
-
 char *common_pattern(enum side side, const char *left, const char *right)
 {
     static void (*const merges[])(GString *, const char *, const char *) = {
@@ -302,14 +345,40 @@ char *common_pattern(enum side side, const char *left, const char *right)
     const struct location known = location_of(left);
     if (pattern_includes(side, &known, right))
         return g_strdup(left);
-    const char *variable = variable_part_of(left).start;
-    const size_t fixed = variable ? (size_t)(variable - left) : strlen(left);
     g_autoptr(GString) pattern = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(merges); i++) {
         merges[i](g_string_truncate(pattern, 0), left, right);
-        open_dates(pattern, MIN(fixed, pattern->len));
         if (pattern->len > 0 && is_fit(side, pattern->str, left, right))
             return g_strdup(pattern->str);
     }
     return NULL;
+}
+
+/* Appends the part with a wildcard for each word among the `words`. Returns whether there was one
+ * of the first `needed`. */
+static bool append_opened(GString *pattern, struct variable_part part, char **words, size_t needed)
+{
+    bool has_needed = false;
+    for (const char *at = part.start, *next; at < part.end; at = next) {
+        next = token_end(at, part.end);
+        size_t i = 0;
+        while (words[i] && !text_part_is(text_part_between(at, next), words[i]))
+            i++;
+        has_needed |= i < needed;
+        g_string_append_len(pattern, words[i] ? "*" : at, words[i] ? 1 : next - at);
+    }
+    return has_needed;
+}
+
+char *pattern_for_any_date(const char *pattern, int64_t time)
+{
+    const struct variable_part part = variable_part_of(pattern);
+    g_autoptr(GDateTime) date =
+        part.start ? g_date_time_new_from_unix_utc(time / G_USEC_PER_SEC) : NULL;
+    if (!date)
+        return NULL;
+    g_autofree char *text = g_date_time_format(date, "%Y %Y%m %m");
+    g_auto(GStrv) words = g_strsplit(text, " ", 0);
+    g_autoptr(GString) opened = g_string_new_len(pattern, part.start - pattern);
+    return append_opened(opened, part, words, 2) ? g_strconcat(opened->str, part.end, NULL) : NULL;
 }

@@ -40,6 +40,10 @@ char *literal_pattern(enum side side, const char *text);
 bool pattern_includes(enum side side, const struct location *outer, const char *inner);
 
 /* A pattern that includes two of one group, and keeps the folders and the whole words at either end
- * that they share, but no part of a date that varies. The caller frees it. NULL if there is none.
+ * that they share. The caller frees it. NULL if there is none.
  */
 char *common_pattern(enum side side, const char *left, const char *right);
+
+/* The pattern with wildcards for the year of `time`, and for its month beside that, which the
+ * caller frees. NULL if it does not hold that year. */
+char *pattern_for_any_date(const char *pattern, int64_t time);

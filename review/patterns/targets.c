@@ -18,6 +18,7 @@ static void target_free(gpointer data)
     g_free(target->pattern);
     g_free(target->sample);
     run_set_clear(&target->runs);
+    run_set_clear(&target->vouched);
     g_free(target);
 }
 
@@ -64,17 +65,20 @@ static struct target *find(const struct targets *targets, const char *key)
 static void absorb(struct targets *targets, struct target *into, const GPtrArray *keys)
 {
     g_autoptr(GArray) runs = run_set_list(&into->runs, run_list_new());
+    g_autoptr(GArray) vouched = run_set_list(&into->vouched, run_list_new());
     for (guint i = 0; i < keys->len; i++) {
         const struct target *member = find(targets, keys->pdata[i]);
         if (member == into)
             continue;
         run_set_list(&member->runs, runs);
-        into->is_vouched |= member->is_vouched;
+        run_set_list(&member->vouched, vouched);
         targets->bytes -= strlen(member->pattern);
         g_hash_table_remove(targets->by_key, keys->pdata[i]);
     }
     run_set_clear(&into->runs);
+    run_set_clear(&into->vouched);
     into->runs = run_set_of(runs);
+    into->vouched = run_set_of(vouched);
 }
 
 /* Replaces the targets under the keys with their common pattern, if they have one. */
@@ -100,6 +104,17 @@ static void merge_group(struct targets *targets, const char *group, const GPtrAr
     targets->groupings |= 1U << group[0];
 }
 
+static bool is_too_long(const struct targets *targets)
+{
+    return size_of(targets) > PATTERNS_MAX || targets->bytes > BYTES_MAX;
+}
+
+static bool stays_apart(const struct targets *targets, const struct target *target)
+{
+    return targets->keeps_usual_apart && target->runs.count > 1 && !is_too_long(targets) &&
+           (target->vouched.count > 0 || !is_rare(target->runs.count, targets->run_count));
+}
+
 /* The keys of each group's members, by the group's key. */
 static GHashTable *group_keys(const struct targets *targets, enum grouping grouping)
 {
@@ -110,7 +125,8 @@ static GHashTable *group_keys(const struct targets *targets, enum grouping group
         const char *key = keys->pdata[i];
         const struct target *target = find(targets, key);
         const bool is_wider = target->sample && key[0] > (char)grouping;
-        if (is_wider || !group_key(group, sample_of(target), grouping))
+        if (is_wider || !group_key(group, sample_of(target), grouping) ||
+            (stays_apart(targets, target) && !g_str_equal(key, group->str)))
             continue;
         GPtrArray *members = g_hash_table_lookup(groups, group->str);
         if (!members)
@@ -164,11 +180,6 @@ static void merge_groups(struct targets *targets, enum grouping grouping, struct
             merge_group(targets, group, keys);
 }
 
-static bool is_too_long(const struct targets *targets)
-{
-    return size_of(targets) > PATTERNS_MAX || targets->bytes > BYTES_MAX;
-}
-
 static void shrink(struct targets *targets)
 {
     targets->last_group = NULL;
@@ -187,7 +198,8 @@ static void shrink(struct targets *targets)
 static void note_use(struct target *target, struct target_use use)
 {
     run_set_add(&target->runs, use.run);
-    target->is_vouched |= use.is_vouched;
+    if (use.is_vouched)
+        run_set_add(&target->vouched, use.run);
 }
 
 /* The pattern that stands for the name's group, or NULL. */
@@ -208,6 +220,8 @@ void targets_add_pattern(struct targets *targets, const char *pattern, struct ta
 {
     if (targets->is_given_up)
         return;
+    if (use.run != NO_RUN)
+        targets->run_count = use.run + 1;
     struct target *target = find(targets, pattern);
     struct target *group = target ? NULL : find_group(targets, pattern);
     char *wider = group ? common_pattern(targets->side, group->pattern, pattern) : NULL;
@@ -268,7 +282,9 @@ char **target_names(enum side side, const char *text)
 
 static struct targets copy_of(const struct targets *targets)
 {
-    struct targets copy = { .side = targets->side, .is_given_up = targets->is_given_up };
+    struct targets copy = { .side = targets->side,
+                            .keeps_usual_apart = targets->keeps_usual_apart,
+                            .is_given_up = targets->is_given_up };
     g_autoptr(GArray) runs = run_list_new();
     g_autoptr(GList) keys = targets->by_key ? g_hash_table_get_keys(targets->by_key) : NULL;
     for (const GList *key = keys; key; key = key->next) {
@@ -276,7 +292,7 @@ static struct targets copy_of(const struct targets *targets)
         struct target *target = insert(&copy, key->data, original->pattern);
         target->sample = g_strdup(original->sample);
         target->runs = run_set_of(run_set_list(&original->runs, g_array_set_size(runs, 0)));
-        target->is_vouched = original->is_vouched;
+        target->vouched = run_set_of(run_set_list(&original->vouched, g_array_set_size(runs, 0)));
     }
     return copy;
 }
@@ -288,7 +304,8 @@ static void absorb_into(struct targets *targets, struct target *outer)
     g_hash_table_iter_init(&iterator, targets->by_key);
     for (gpointer key, value; g_hash_table_iter_next(&iterator, &key, &value);) {
         const struct target *inner = value;
-        if (inner != outer && pattern_includes(targets->side, &outer->parts, inner->pattern))
+        if (inner != outer && (!stays_apart(targets, inner) || stays_apart(targets, outer)) &&
+            pattern_includes(targets->side, &outer->parts, inner->pattern))
             g_ptr_array_add(included, key);
     }
     if (included->len > 0)
@@ -314,6 +331,7 @@ struct targets targets_generalise(const struct targets *targets, const struct ru
                                   struct generalisation how)
 {
     struct targets copy = copy_of(targets);
+    copy.run_count = runs->rows->len;
     for (enum grouping grouping = GROUPING_IDS; size_of(&copy) > 1; grouping++) {
         drop_included(&copy);
         g_autoptr(GArray) needs = needs_new();
@@ -352,4 +370,11 @@ void targets_list_needs(const struct targets *targets, uint32_t since, GArray *n
         const struct target *target = sorted->pdata[i];
         needs_add(needs, &target->runs, since);
     }
+}
+
+char *target_for_any_date(const struct target *target, const struct run_table *runs)
+{
+    return target->runs.count > 0
+               ? pattern_for_any_date(target->pattern, run_table_at(runs, target->runs.last)->time)
+               : NULL;
 }

@@ -10,12 +10,14 @@ struct target {
     struct location parts; /* of the pattern */
     char *sample;          /* one of the names that it stands for; NULL if it is one itself */
     struct run_set runs;
-    bool is_vouched; /* see struct target_use */
+    struct run_set vouched; /* those of them with a vouched use */
 };
 
-/* Zeroed to start, but for `side`. */
+/* Zeroed to start, but for the first two members. */
 struct targets {
     enum side side;
+    bool keeps_usual_apart;    /* rare names form no pattern with usual ones, and so stay rare */
+    uint32_t run_count;        /* of the table, as far as it is known */
     GHashTable *by_key;        /* struct target, by its name or its group_key() */
     unsigned groupings;        /* bit n: some key is of grouping n */
     struct target *last_group; /* the latest to be used, which is tried first */
@@ -57,3 +59,7 @@ GPtrArray *targets_sorted(const struct targets *targets);
 
 /* Appends a `struct need` for each. */
 void targets_list_needs(const struct targets *targets, uint32_t since, GArray *needs);
+
+/* pattern_for_any_date() at the time of the target's last run. A name that holds the date of its
+ * run will hold another next year, though the history cannot show it. */
+char *target_for_any_date(const struct target *target, const struct run_table *runs);

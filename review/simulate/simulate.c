@@ -6,7 +6,7 @@
 #include "policy/grant_index.h"
 #include "policy/policy_decision.h"
 #include "review/simulate/draft_ceiling.h"
-#include "review/simulate/new_limits.h"
+#include "review/simulate/new_deadline.h"
 #include "review/simulate/simulate_result.h"
 #include "review/usage/run_table.h"
 
@@ -197,7 +197,7 @@ static void try_allowed(const struct replay *replay, struct simulated_template *
             continue;
         const struct policy_decision then = decide(replay->simulator, original, action, request);
         if (now.allowed == MATCH_YES) {
-            if (!lacks_new_approval(&replay->simulator->task, action, &now, &then))
+            if (!policy_lacks_new_approval(&replay->simulator->task, &action->joined, &now, &then))
                 continue;
             note_break(replay, candidate, request, "approval");
             return;

@@ -9,18 +9,21 @@ struct search {
     struct task_state task;
 };
 
-bool is_change_or_egress(const struct action *action)
+char *change_name(const struct action *action, bool is_unnamed)
 {
     const enum effect effect = (enum effect)event_number(&action->joined, FIELD_EFFECT);
-    return action->verdict != VERDICT_DENIED &&
-           (effect_is_change(effect) || effect == EFFECT_EXECUTE ||
-            event_has(&action->joined, FIELD_RECIPIENT));
+    if (action->verdict == VERDICT_DENIED ||
+        !(effect_is_change(effect) || effect == EFFECT_EXECUTE ||
+          event_has(&action->joined, FIELD_RECIPIENT)))
+        return NULL;
+    const char kind[] = { (char)('0' + effect), is_unnamed ? '?' : ' ', '\0' };
+    return g_strconcat(kind, operation_of(&action->joined), NULL);
 }
 
 /* Whether the template's owner said that such requests are rare. */
 static bool is_declared_rare(const struct template *template, const struct event *action)
 {
-    for (size_t i = 0; template && i < template->grant_count; i++) {
+    for (size_t i = 0; i < template->grant_count; i++) {
         const struct grant *grant = &template->grants[i];
         if (!grant->keep && grant->period_days == 0)
             continue;
@@ -31,15 +34,30 @@ static bool is_declared_rare(const struct template *template, const struct event
     return false;
 }
 
-static bool is_vouched(const struct search *search, const struct event *action,
-                       struct untrusted_read first)
+static void note_action(const struct search *search, struct operation_uses *group,
+                        const struct action *action, struct untrusted_read first)
 {
+    g_autofree char *name = change_name(action, false);
+    if (!name || (g_hash_table_size(group->by_operation) > TEMPLATE_LIST_MAX &&
+                  !g_hash_table_contains(group->by_operation, name)))
+        return;
+    const struct event *request = &action->joined;
+    const struct target_use use = {
+        .run = group->runs.rows->len - 1,
+        .is_vouched = precedes_read(request, first) ||
+                      approvals_latest(&search->task.approvals,
+                                       event_text(request, FIELD_REQUEST)) == DECISION_ALLOW,
+    };
     const struct template *own = search->task.ceiling.template;
-    return event_time(action) < first.time ||
-           approvals_latest(&search->task.approvals, event_text(action, FIELD_REQUEST)) ==
-               DECISION_ALLOW ||
-           is_declared_rare(
-               own ? registry_find_at(search->query.registry, own->name, INT64_MAX) : NULL, action);
+    struct operation_use *operation = operation_uses_find(group, name);
+    operation->is_declared_rare =
+        operation->is_declared_rare ||
+        (own &&
+         is_declared_rare(registry_find_at(search->query.registry, own->name, INT64_MAX), request));
+    if (operation_use_add(operation, request, use))
+        return;
+    g_autofree char *unnamed = change_name(action, true);
+    operation_use_add(operation_uses_find(group, unnamed), request, use);
 }
 
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
@@ -51,23 +69,15 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     if (!search->query.filter && !search->task.dispatch)
         return VISIT_NEXT;
     const char *name =
-        search->query.filter ? "" : event_text(search->task.dispatch, FIELD_TEMPLATE);
+        search->query.filter ? SELECTED_GROUP : event_text(search->task.dispatch, FIELD_TEMPLATE);
     struct operation_uses *group = g_hash_table_lookup(search->groups, name);
     if (!group)
         g_hash_table_insert(search->groups, g_strdup(name), group = operation_uses_new());
-    const uint32_t position = run_table_add(
-        &group->runs, (struct run_row){ .time = event_time(run->records[0]),
-                                        .record = event_index(run->records[0]),
-                                        .ending = run_ending(run),
-                                        .is_success = run_ending(run) != ENDING_FAILURE });
+    group->keeps_usual_apart = true;
+    run_table_add(&group->runs, run_row_without_template(run));
     const struct untrusted_read first = first_untrusted_read(search->query.exposure, run);
-    for (size_t i = 0; i < run->action_count; i++) {
-        const struct event *action = &run->actions[i].joined;
-        if (is_change_or_egress(&run->actions[i]) &&
-            g_hash_table_size(group->by_operation) <= TEMPLATE_LIST_MAX)
-            operation_uses_add(group, action,
-                               (struct target_use){ position, is_vouched(search, action, first) });
-    }
+    for (size_t i = 0; i < run->action_count; i++)
+        note_action(search, group, &run->actions[i], first);
     return VISIT_NEXT;
 }
 

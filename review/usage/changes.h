@@ -1,5 +1,5 @@
-/* Gathers the changes that runs made. One is vouched for if a run made it before it had read
- * untrusted content, a person approved it, or its grant says that it is rare. */
+/* Gathers the changes that runs made. A use is vouched for if the run had not yet read untrusted
+ * content, or a person approved it. */
 #pragma once
 
 #include "query/registry.h"
@@ -16,10 +16,15 @@ struct change_query {
     const struct filter *filter; /* the runs to take as one group; NULL for each template's */
 };
 
-/* A `struct operation_uses` for each group, with its targets generalised. A row's `record` is the
- * first of its run. */
+/* The key of the one group that a filter selects. No template has that name. */
+#define SELECTED_GROUP ""
+
+/* A `struct operation_uses` for each group, by change_name() and with its targets generalised. A
+ * row's `record` is the first of its run. */
 MUST_CHECK GHashTable *changes_gather(struct history *history, struct change_query query,
                                       GError **error);
 
-/* Whether it changes something, runs something or sends something to someone. */
-bool is_change_or_egress(const struct action *action);
+/* The action's effect and operation, which the caller frees; NULL unless it changes something, runs
+ * something or sends something to someone. A request whose target no pattern can name is filed a
+ * second time, as `is_unnamed`. */
+char *change_name(const struct action *action, bool is_unnamed);

@@ -1,6 +1,7 @@
 #include "review/usage/family_exposure.h"
 
 #include "base/hash_table.h"
+#include "event/event_order.h"
 #include "event/row.h"
 
 enum {
@@ -141,7 +142,8 @@ static void keep_earliest(const struct event *record, void *context)
 {
     struct untrusted_read *first = context;
     if (is_untrusted_evidence(record) && event_time(record) < first->time)
-        *first = (struct untrusted_read){ event_time(record), event_index(record) };
+        *first = (struct untrusted_read){ event_time(record), event_index(record),
+                                          event_component(record) };
 }
 
 struct untrusted_read first_untrusted_read(const struct family_exposure *exposure,
@@ -152,4 +154,11 @@ struct untrusted_read first_untrusted_read(const struct family_exposure *exposur
         keep_earliest(run->records[i], &first);
     family_exposure_visit_evidence(exposure, run->id, keep_earliest, &first);
     return first;
+}
+
+/* Two components' clocks may differ by the audit's skew. */
+bool precedes_read(const struct event *action, struct untrusted_read read)
+{
+    return event_time(action) + (event_component(action) == read.component ? 0 : DEFAULT_SKEW) <
+           read.time;
 }

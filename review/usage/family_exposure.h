@@ -26,8 +26,12 @@ bool family_exposure_has_untrusted(const struct family_exposure *exposure);
 struct untrusted_read {
     int64_t time; /* INT64_MAX if there was none */
     uint64_t record;
+    enum component component;
 };
 
 /* The earliest such record of the run or its family. */
 struct untrusted_read first_untrusted_read(const struct family_exposure *exposure,
                                            const struct run *run);
+
+/* Whether the action surely came first. */
+bool precedes_read(const struct event *action, struct untrusted_read read);

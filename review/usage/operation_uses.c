@@ -17,7 +17,7 @@ static void operation_use_free(gpointer data)
 
 struct operation_uses *operation_uses_new(void)
 {
-    struct operation_uses *uses = g_new(struct operation_uses, 1);
+    struct operation_uses *uses = g_new0(struct operation_uses, 1);
     run_table_init(&uses->runs);
     uses->by_operation = string_map_new(g_free, operation_use_free);
     return uses;
@@ -51,18 +51,22 @@ static bool add_names(struct targets *targets, const char *text, struct target_u
     return are_named;
 }
 
-bool operation_uses_add(struct operation_uses *uses, const struct event *event,
-                        struct target_use use)
+struct operation_use *operation_uses_find(struct operation_uses *uses, const char *name)
 {
-    const char *name = operation_of(event);
-    if (!name)
-        return false;
     struct operation_use *operation = g_hash_table_lookup(uses->by_operation, name);
-    if (!operation) {
-        operation = g_new0(struct operation_use, 1);
-        operation->targets[SIDE_RECIPIENT].side = SIDE_RECIPIENT;
-        g_hash_table_insert(uses->by_operation, g_strdup(name), operation);
-    }
+    if (operation)
+        return operation;
+    operation = g_new0(struct operation_use, 1);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        operation->targets[side] =
+            (struct targets){ .side = side, .keeps_usual_apart = uses->keeps_usual_apart };
+    g_hash_table_insert(uses->by_operation, g_strdup(name), operation);
+    return operation;
+}
+
+bool operation_use_add(struct operation_use *operation, const struct event *event,
+                       struct target_use use)
+{
     run_set_add(&operation->runs, use.run);
     operation->is_vouched |= use.is_vouched;
     for (enum side side = 0; side < SIDE_COUNT; side++)

@@ -13,6 +13,14 @@ void run_table_clear(struct run_table *table)
     g_clear_pointer(&table->by_time, g_free);
 }
 
+struct run_row run_row_without_template(const struct run *run)
+{
+    return (struct run_row){ .time = event_time(run->start ? run->start : run->records[0]),
+                             .record = event_index(run->records[0]),
+                             .ending = run_ending(run),
+                             .is_success = run_ending(run) != ENDING_FAILURE };
+}
+
 uint32_t run_table_add(struct run_table *table, struct run_row row)
 {
     g_array_append_val(table->rows, row);
@@ -54,15 +62,15 @@ struct rank_range run_table_ranks(const struct run_table *table, const struct ru
     return range;
 }
 
-/* "A few" is five runs or a twentieth, but at most a fifth. "Far" is beyond a pause that is over
- * two days, and over twice as long as any among the other runs. */
+/* "A few" is up to a fifth. "Far" is beyond a pause that is over two days, and over twice as long
+ * as any among the other runs. */
 struct period trusted_period(const GArray *times)
 {
     const guint count = times->len;
     if (count == 0)
         return (struct period){ 0, 1 };
     const int64_t *time = &g_array_index(times, int64_t, 0);
-    guint first = MIN(count / 5, MAX(count / 20, 5));
+    guint first = count / 5;
     guint last = count - 1 - first;
     int64_t longest = G_TIME_SPAN_DAY;
     for (guint i = first; i < last; i++)

@@ -36,6 +36,10 @@ struct run_table {
 void run_table_init(struct run_table *table);
 void run_table_clear(struct run_table *table);
 
+/* The row of a run that is judged without its template. It counts unless it failed, since such runs
+ * often have no outcome. It is cited by its first record. */
+struct run_row run_row_without_template(const struct run *run);
+
 /* Returns its position. */
 uint32_t run_table_add(struct run_table *table, struct run_row row);
 

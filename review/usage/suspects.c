@@ -3,6 +3,7 @@
 #include "base/hash_table.h"
 #include "base/order.h"
 #include "base/phrase.h"
+#include "event/timestamp.h"
 
 #include <math.h>
 
@@ -13,7 +14,7 @@ enum {
 
 /* An operation, or one of its targets. */
 struct rare_change {
-    const char *operation;
+    const char *operation; /* a change_name() */
     enum side side;
     const char *pattern; /* NULL for the operation as a whole */
     uint32_t runs, all_runs;
@@ -34,7 +35,8 @@ static gpointer key_of(uint64_t first_record)
 struct candidate_change {
     struct rare_change change;
     const struct run_set *runs;
-    bool is_vouched;
+    const struct run_set *vouched; /* those of the runs that are not suspect; may be NULL */
+    bool is_vouched;               /* none of them is */
 };
 
 /* Gets changes that are alternatives to each other, and the number of runs that made any. */
@@ -49,10 +51,13 @@ static void visit_targets(const struct operation_uses *group, const char *name, 
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct candidate_change));
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
+        /* One honest name does not vouch for a whole pattern. */
+        const uint32_t needed = target->sample ? (target->runs.count + 1) / 2 : 1;
         const struct candidate_change one = { { name, side, target->pattern, target->runs.count,
                                                 group->runs.rows->len },
                                               &target->runs,
-                                              target->is_vouched };
+                                              &target->vouched,
+                                              target->vouched.count >= needed };
         g_array_append_val(changes, one);
     }
     visit(&group->runs, changes, operation->runs.count, context);
@@ -65,10 +70,12 @@ static void visit_changes(const struct operation_uses *group, change_visitor *vi
     for (guint i = 0; i < names->len; i++) {
         const struct operation_use *operation =
             g_hash_table_lookup(group->by_operation, names->pdata[i]);
+        if (operation->is_declared_rare && is_rare(operation->runs.count, group->runs.rows->len))
+            continue;
         const struct candidate_change one = { { names->pdata[i], .runs = operation->runs.count,
                                                 .all_runs = group->runs.rows->len },
                                               &operation->runs,
-                                              operation->is_vouched };
+                                              .is_vouched = operation->is_vouched };
         g_array_append_val(changes, one);
         for (enum side side = 0; side < SIDE_COUNT; side++)
             visit_targets(group, names->pdata[i], side, visit, context);
@@ -154,6 +161,21 @@ static void add_suspect(struct suspects *suspects, uint64_t first_record, struct
 
 /* A change that is usual elsewhere may be one job's odd need, so then only a failed run is suspect.
  */
+static void add_suspect_runs(struct suspects *suspects, const struct run_table *runs,
+                             const struct candidate_change *one, bool is_usual)
+{
+    g_autoptr(GArray) list = run_set_list(one->runs, run_list_new());
+    g_autoptr(GArray) vouched =
+        one->vouched ? run_set_list(one->vouched, run_list_new()) : run_list_new();
+    for (guint i = 0, next = 0; i < list->len; i++) {
+        const struct run_row *row = run_table_at(runs, run_list_at(list, i));
+        if (next < vouched->len && run_list_at(vouched, next) == run_list_at(list, i))
+            next++;
+        else if (!is_usual || row->ending == ENDING_FAILURE)
+            add_suspect(suspects, row->record, one->change);
+    }
+}
+
 static void note_suspects(const struct run_table *runs, const GArray *changes, uint32_t users,
                           void *context)
 {
@@ -166,23 +188,24 @@ static void note_suspects(const struct run_table *runs, const GArray *changes, u
             (judgement->has_many_jobs && one->change.runs >= USUAL_RUNS_MIN))
             continue;
         g_autofree char *key = change_key(&one->change);
-        const bool is_usual = g_hash_table_contains(judgement->usual, key);
-        g_autoptr(GArray) list = run_set_list(one->runs, run_list_new());
-        for (guint j = 0; j < list->len; j++) {
-            const struct run_row *row = run_table_at(runs, run_list_at(list, j));
-            if (!is_usual || row->ending == ENDING_FAILURE)
-                add_suspect(judgement->suspects, row->record, one->change);
-        }
+        add_suspect_runs(judgement->suspects, runs, one,
+                         g_hash_table_contains(judgement->usual, key));
     }
 }
 
-static void judge(struct suspects *suspects, GHashTable *groups, GHashTable *templates)
+/* Anyone can name a template in an event, so only registered ones make a change usual for others.
+ */
+static void judge(struct suspects *suspects, GHashTable *groups, GHashTable *templates,
+                  const struct registry *registry)
 {
     g_autoptr(GHashTable) usual = string_map_new(g_free, NULL);
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    for (guint i = 0; i < names->len; i++)
+        if (g_hash_table_contains(templates, names->pdata[i]))
+            visit_changes(g_hash_table_lookup(templates, names->pdata[i]), note_usual, usual);
+    if (g_hash_table_contains(groups, SELECTED_GROUP))
+        visit_changes(g_hash_table_lookup(groups, SELECTED_GROUP), note_usual, usual);
     g_hash_table_remove_all(suspects->changes);
-    g_autoptr(GList) others = g_hash_table_get_values(templates);
-    for (const GList *group = others; group; group = group->next)
-        visit_changes(group->data, note_usual, usual);
     g_autoptr(GList) judged = g_hash_table_get_values(groups);
     for (const GList *group = judged; group; group = group->next)
         visit_changes(group->data, note_suspects,
@@ -199,7 +222,7 @@ struct suspects *suspects_find(struct history *history, struct change_query quer
     g_autoptr(GHashTable) groups = changes_gather(history, query, error);
     if (!groups)
         return NULL;
-    judge(suspects, groups, groups);
+    judge(suspects, groups, groups, query.registry);
     if (!query.filter || g_hash_table_size(suspects->changes) == 0)
         return g_steal_pointer(&suspects);
     /* Only now is it worth reading the rest of the log, for what is usual there. */
@@ -207,7 +230,7 @@ struct suspects *suspects_find(struct history *history, struct change_query quer
     g_autoptr(GHashTable) templates = changes_gather(history, query, error);
     if (!templates)
         return NULL;
-    judge(suspects, groups, templates);
+    judge(suspects, groups, templates, query.registry);
     return g_steal_pointer(&suspects);
 }
 
@@ -231,54 +254,75 @@ bool suspects_has(const struct suspects *suspects, const struct run *run)
     return changes_of(suspects, run) != NULL;
 }
 
-static bool makes_change(const struct action *action, const struct rare_change *change)
+/* Whether the pattern may match one of the action's names on that side or, without a pattern,
+ * whether one of them can have none. */
+static bool has_name(const struct event *action, enum side side, const char *pattern)
 {
-    const char *text = side_text(&action->joined, change->side);
-    if (!is_change_or_egress(action) ||
-        g_strcmp0(operation_of(&action->joined), change->operation) != 0)
-        return false;
-    if (!change->pattern || !text)
-        return !change->pattern;
-    const struct location pattern = location_of(change->pattern);
-    g_auto(GStrv) names = target_names(change->side, text);
-    for (char **name = names; *name; name++) {
+    const struct location wanted = location_of(pattern);
+    g_auto(GStrv) names =
+        side_text(action, side) ? target_names(side, side_text(action, side)) : NULL;
+    for (char **name = names; name && *name; name++) {
         const struct location parts = location_of(*name);
-        if (side_match(change->side, &pattern, &parts) != MATCH_NO)
+        g_autofree char *literal = pattern ? NULL : literal_pattern(side, *name);
+        if (pattern ? side_match(side, &wanted, &parts) != MATCH_NO : !literal)
             return true;
     }
     return false;
 }
 
+static bool makes_change(const struct action *action, const struct rare_change *change)
+{
+    const struct event *request = &action->joined;
+    g_autofree char *name = change_name(action, false);
+    g_autofree char *unnamed = change_name(action, true);
+    if (g_strcmp0(unnamed, change->operation) == 0)
+        return has_name(request, SIDE_RESOURCE, NULL) || has_name(request, SIDE_RECIPIENT, NULL);
+    return g_strcmp0(name, change->operation) == 0 &&
+           (!change->pattern || has_name(request, change->side, change->pattern));
+}
+
 static char *describe_change(const struct rare_change *change, const struct event *action)
 {
-    const char *resource = event_text(action, FIELD_RESOURCE);
-    const char *recipient = event_text(action, FIELD_RECIPIENT);
-    return g_strdup_printf(
-        "%s%s%s%s%s: only %s of %s did this, always after reading untrusted content",
-        change->operation, resource ? " on " : "", resource ? resource : "",
-        recipient ? " to " : "", recipient ? recipient : "", format_count(change->runs).text,
-        format_plural(change->all_runs, "run").text);
+    const char *const parts[][2] = {
+        { "", event_text(action, FIELD_OPERATION) },
+        { ": ", event_choice(action, FIELD_EFFECT) },
+        { " on ", event_text(action, FIELD_RESOURCE) },
+        { " to ", event_text(action, FIELD_RECIPIENT) },
+    };
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i][1])
+            g_string_append_printf(text, "%s%s", text->len > 0 ? parts[i][0] : "", parts[i][1]);
+    g_string_append_printf(text, "; only %s of %s did the like, after reading untrusted content",
+                           format_count(change->runs).text,
+                           format_plural(change->all_runs, "run").text);
+    return g_string_free(text, FALSE);
 }
 
 json_t *suspects_describe(const struct suspects *suspects, const struct run *run)
 {
     const GArray *changes = changes_of(suspects, run);
     g_autofree char *detail = NULL;
-    json_t *records =
-        json_pack("[I]", (json_int_t)first_untrusted_read(suspects->exposure, run).record);
+    const struct event *named = run_record_with(run, FIELD_PRINCIPAL);
+    char time[TIMESTAMP_SIZE];
+    const struct untrusted_read read = first_untrusted_read(suspects->exposure, run);
+    json_t *records = json_pack("[I]", (json_int_t)read.record);
     for (size_t a = 0; a < run->action_count && json_array_size(records) < CITED_MAX; a++) {
         const struct action *action = &run->actions[a];
         guint c = 0;
         while (c < changes->len &&
                !makes_change(action, &g_array_index(changes, struct rare_change, c)))
             c++;
-        if (c == changes->len)
+        if (c == changes->len || precedes_read(&action->joined, read))
             continue;
         json_array_append_new(records, json_integer((json_int_t)event_index(&action->joined)));
         if (!detail)
             detail =
                 describe_change(&g_array_index(changes, struct rare_change, c), &action->joined);
     }
-    return json_pack("{ss so ss}", "task", run->id, "records", records, "detail",
+    return json_pack("{ss ss* ss so ss}", "task", run->id, "principal",
+                     named ? event_text(named, FIELD_PRINCIPAL) : NULL, "time",
+                     timestamp_format(event_time(run->start ? run->start : run->records[0]), time),
+                     "records", records, "detail",
                      detail ? detail : "a rare change followed untrusted content");
 }

@@ -15,6 +15,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Suspects, suspects_free)
 
 bool suspects_has(const struct suspects *suspects, const struct run *run);
 
-/* {"task", "records", "detail"} for a run that it has, as a new reference. The run must have
- * been read with CHANGE_FIELDS. */
+/* {"task", "principal", "time", "records", "detail"} for a run that it has, as a new reference. The
+ * run must have been read with CHANGE_FIELDS. */
 json_t *suspects_describe(const struct suspects *suspects, const struct run *run);

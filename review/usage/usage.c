@@ -125,14 +125,16 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
     }
     if (!usage && dispatch)
         note_unregistered(gathering->usages->unregistered, dispatch, is_reviewed);
-    if (!is_reviewed)
-        return VISIT_NEXT;
     struct run_facts facts = facts_of(gathering, run);
+    facts.is_earlier = !is_reviewed;
     if (usage)
+        usage->runs_ever++;
+    if (usage && is_reviewed)
         begin_run(gathering, usage, run, &facts);
     /* An action may name a template that its task, if it has one, is no run of. */
     const struct run_facts stray = { .mark.serial = facts.mark.serial,
                                      .position = NO_RUN,
+                                     .is_earlier = !is_reviewed,
                                      .approvals = facts.approvals,
                                      .ratchet_time = facts.ratchet_time };
     for (size_t i = 0; i < run->action_count; i++) {

@@ -10,7 +10,7 @@
 struct grant_usage {
     /* Runs with a use or a possible use, whatever their version or ceiling, but no suspect ones. */
     struct run_count used;
-    int64_t last_use; /* INT64_MIN if there was none */
+    int64_t last_use; /* even before --since; INT64_MIN if there was none */
     uint64_t last_use_record;
     uint32_t effects_of_successes; /* EFFECT_BITs */
     bool is_used_by_suspect;
@@ -28,6 +28,7 @@ struct usage {
     struct run_table table;   /* the same runs, but for the suspect ones */
     uint64_t without_outcome; /* those that ended so, and do not count */
     int64_t last_run;         /* even before --since; INT64_MIN if there was none */
+    uint64_t runs_ever;       /* likewise */
     uint64_t last_run_record;
     struct run_count
         superseded; /* dispatched with a version that had been replaced by the newest */

@@ -17,11 +17,13 @@ static void note_use(struct grant_usage *usage, const struct run_facts *run,
     usage->is_used_by_suspect |= run->is_suspect;
     if (run->is_suspect)
         return;
-    run_count_add(&usage->used, &run->mark, event_index(record));
     if (event_time(record) >= usage->last_use) {
         usage->last_use = event_time(record);
         usage->last_use_record = event_index(record);
     }
+    if (run->is_earlier)
+        return;
+    run_count_add(&usage->used, &run->mark, event_index(record));
     const uint32_t effects = used_scope_add(&usage->scope, run->position, request);
     if (run->is_success)
         usage->effects_of_successes =
@@ -66,6 +68,8 @@ static void note_request(struct usage *usage, const struct run_facts *run,
 static void note_denial(struct usage *usage, const struct run_facts *run,
                         const struct action *action)
 {
+    if (run->is_earlier)
+        return;
     denials_add(&usage->denials, &run->mark, action, run->ratchet_time);
     const struct request request = request_of(&action->joined);
     usage->has_denied_tunnel |= request.is_tunnel;

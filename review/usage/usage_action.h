@@ -8,6 +8,7 @@
 struct run_facts {
     struct run_mark mark;
     uint32_t position; /* in its template's table, or NO_RUN */
+    bool is_earlier;   /* than --since, so only the time of its uses is noted */
     bool is_success, is_suspect, has_gap;
     const struct approvals *approvals;
     int64_t ratchet_time; /* of its first transition, or INT64_MAX */

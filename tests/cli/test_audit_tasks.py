@@ -121,16 +121,17 @@ class AuditTasks(LogTest):
         self.aalog("audit", "--check", "principal-changed")
 
     def test_superseded_template(self):
-        newer = {**TEMPLATE, "version": 2, "grants": [{"id": "all", "operation": "read"}]}
+        newer = {**TEMPLATE, "version": 2, "grants": [{"id": "all", "operation": "read"},
+                                                      {"id": "pay", "operation": "pay", "approval": True}]}
         self.aalog("template", "add", self.write("1.json", TEMPLATE), self.write("2.json", newer))
         now = int(time.time()) - EPOCH
         stories = {"stale": (900, 1, "purge"), "harmless": (900, 1, "read"), "in-time": (200, 1, "purge"),
-                   "earlier": (-900, 1, "purge"), "current": (900, 2, "purge")}
+                   "earlier": (-900, 1, "purge"), "current": (900, 2, "purge"), "unasked": (901, 1, "pay")}
         self.ingest([item for task, (after, version, operation) in stories.items() for item in (
             start(now + after, task=task, template="job", template_version=version),
             allow(now + after + 1, task=task, operation=operation), deny(now + after + 2, task=task, operation="x"))])
-        finding = self.one("audit", "--check", "superseded-template", status=1)
-        self.assertEqual((finding["task"], len(finding["records"])), ("stale", 2))
+        findings = self.rows("audit", "--check", "superseded-template", status=1)
+        self.assertEqual([(row["task"], len(row["records"])) for row in findings], [("stale", 2), ("unasked", 2)])
 
     def test_an_optional_list_also_matches_an_event_without_the_field(self):
         limits = {"resources": ["rooms/*"], "recipients": ["*@example.com"], "optional": ["recipients"]}

@@ -85,6 +85,8 @@ class Campaign(Case):
         attested = self.one("attest", "t", "--by", "ann")
         self.assertEqual((attested["decision"], len(attested["open_proposals"])), ("attest", 3))
         self.assertEqual(self.overview()["t"]["last_reviewed"], self.one("query", "--kind", "log.decision")["time"])
+        self.assertEqual([row["to_do"] for row in self.overview("--owner", "ops").values()],
+                         ["nothing: it was reviewed", "decide on the proposals"])
         self.assertEqual(self.one("template", "show", "t")["version"], 1)
         table = list(csv.DictReader(self.aalog("review", "--overview", "--csv").stdout.splitlines()))
         self.assertEqual([(row["owner"], row["registered"]) for row in table[:2]], [("'=hr", "true"), ("", "false")])

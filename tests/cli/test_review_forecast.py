@@ -115,6 +115,19 @@ class Settling(Case):
         decision = self.one("approve", *(row["id"] for row in result["proposals"]), "--by", "ann")
         self.assertEqual(decision["to_version"], 2)
 
+    def test_since_still_tells_of_earlier_uses_and_lets_a_rejection_lapse(self):
+        def job0(events, since):
+            result = self.review(events, "--since", since)
+            return next(row for row in result["proposals"] + result["withheld"] if row["grant"] == "job0")
+
+        proposal = job0(self.jobs(range(120)), "2026-06-09")
+        self.assertEqual(proposal["evidence"]["last_used"][:10], "2026-03-20")
+        self.assertIn("Last used on 2026-03-20", self.aalog("review", "--since", "2026-06-09", "--html", "-").stdout)
+        self.aalog("reject", proposal["id"], "--by", "ann")
+        self.assertEqual(job0([], "2026-06-09")["reason"], "rejected")
+        self.assertNotIn(proposal["id"][:12], json.dumps(self.review([])))
+        self.assertNotIn("reason", job0(self.jobs(range(120, 130)), "2026-06-19"))
+
     def test_a_draft_forecasts_from_the_phases(self):
         self.ingest(self.jobs(range(120)))
         notes = self.aalog("template", "draft", "t", "--template", "t").stderr
@@ -159,7 +172,10 @@ class WhereDataGoes(Case):
             ("k8s://core/namespaces/ci/{w}/web-{n}", ["k8s://core/namespaces/ci/*/web-*"]),
             ("file:///tmp/report_{n}.csv", ["file:///tmp/report_*.csv"]),
             ("file:///{w}/a", sorted(f"file:///{word}/a" for word in words)),
-            ("https://a.example/logs/2026/03/1{d}/part.gz", ["https://a.example/logs/*/*/*/part.gz"]),
+            ("https://a.example/logs/2019/03/1{d}/part.gz", ["https://a.example/logs/2019/03/*/part.gz"]),
+            ("s3://b/dump-2019-03-1{d}.sql", ["s3://b/dump-*.sql"]),
+            ("ci-{n}-scratch-{d}", ["ci-*-scratch-*"]),
+            ("acct-2012-{w}", ["acct-2012-*"]),
             ("https://a.example/p/x%2F{n}/files", ["https://a.example/p/**/files"]),
             ("https://h{d}.example/x", [f"https://h{day}.example/x" for day in range(6)]),
             ("api.{w}.example", sorted(f"api.{word}.example" for word in words)),
@@ -173,6 +189,48 @@ class WhereDataGoes(Case):
         for template in draft, result["proposed_template"]:
             self.assertEqual({one["operation"]: one["resources"] for one in template["grants"]},
                              {f"op{number}": patterns for number, (_, patterns) in enumerate(cases)})
+
+    def test_a_narrowing_covers_every_use_and_nothing_new(self):
+        dice = random.Random(7)
+        roots = ["https://a.example", "https://b.example:8443", "s3://b", "file:///srv", "db", "arn:aws:s3:::ci"]
+        words = ["a", "b", "x*", "2026", "03", "2026-03-04", "r_{}.csv", "{}", "{}-{}", "a%2F{}", "a b{}", "v;{}"]
+        people = ["ann@a.example", "t-{}@A.example", "Bo <b{}@b.example>", "#c-{}", "x{}@c.test, ann@a.example", None]
+
+        def step(number, chance):
+            resource = "/".join([chance.choice(roots), *chance.choices(words, k=chance.randint(1, 3))])
+            recipient = chance.choice(people)
+            return use(f"op{number}", "create", resource.replace("{}", str(dice.randrange(99))),
+                       recipient=recipient and recipient.format(dice.randrange(99)))
+
+        grants = [grant(f"op{number}",
+                        resources=[dice.choice(["**", "https://**/**", "db/*/*", "s3://b/*/r_*"]), "db/**"],
+                        recipients=[dice.choice(["**", "*@a.example", "#*"])], optional=["recipients"])
+                  for number in range(30)]
+        self.register(*grants)
+        events = history(30, lambda _: [step(number, random.Random(number * 99 + dice.randrange(9)))
+                                        for number in range(30)])
+        result = self.review(events, "--max-break", 100)
+        self.assertGreater(len(self.narrowed(result, "resources")), 15)
+        narrowed = self.write("next.json", result["proposed_template"])
+        broken = [self.one("simulate", path, status=1) for path in (self.folder / "t.json", narrowed)]
+        self.assertEqual(broken[0]["broken_requests"], broken[1]["broken_requests"])
+        self.assertNotIn("successful runs that it would have broken", json.dumps(result))
+        self.ingest(run(31, *({**step(dice.randrange(30), dice), "decision": "deny"} for _ in range(3000))))
+        self.assertEqual(self.one("simulate", narrowed, status=1)["newly_allowed"], 0)
+
+    def test_a_name_that_holds_the_date_of_its_run_will_change(self):
+        self.register(grant("put", effects=["create"], resources=["s3://out/**"]))
+        result = self.review(history(20, lambda day: [use("put", "create", f"s3://out/year=2026/month=03/{day}.csv")]))
+        self.assertEqual(self.narrowed(result, "resources"), {"put": ["s3://out/year=*/month=*/*.csv"]})
+        draft = self.aalog("template", "draft", "t", "--template", "t")
+        self.assertIn("s3://out/year=2026/month=03/*.csv", draft.stdout)
+        self.assertRegex(draft.stderr, r"(?s)at most 100%.*write s3://out/year=\*/month=\*/\*\.csv")
+
+    def test_what_no_list_can_name_is_said(self):
+        self.register(grant("mail", effects=["create"]))
+        result = self.review(history(20, lambda day: [mail("*@example.com" if day % 2 else "ops@example.com")]))
+        self.assertIn("no list can safely name", result["withheld"][0]["detail"])
+        self.assertIn("break about 50%", self.aalog("template", "draft", "t", "--template", "t").stderr)
 
     def test_a_draft_generalises_only_as_far_as_its_budget_asks(self):
         self.ingest(history(200, lambda day: [mail(f"{'abcd'[day // 50]}@example.com"

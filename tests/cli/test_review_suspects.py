@@ -39,6 +39,28 @@ class Suspects(Case):
         self.assertEqual((len(result["suspect_runs"]), self.narrowed(result, "recipients")),
                          (1, {"mail": ["ticket-*@support.example"]}))
 
+    def test_an_attack_does_not_merge_with_the_usual_work(self):
+        def purge(name):
+            return use("purge", "delete", "s3://data/" + name)
+
+        attacks = [[purge(f"db{'abcdefghi'[n % 9]}/{'abcdefghi'[n // 9]}.db") for n in range(81)], [purge("*")],
+                   [mail("*@evil.test")], [use("mail", "delete", recipient="ann@mail.test")],
+                   *([mail(f"{name}@mail.test")] for name in ("eve", "mallory", "trudy"))]
+        result = self.review(history(200, lambda day: [mail("ann@mail.test"), PAGE, purge(f"tmp/{day}.csv"),
+                                                       *(attacks[day // 30] if day % 30 == 19 else [])]))
+        self.assertEqual(len(result["suspect_runs"]), 7)
+        self.assertFalse([row for row in result["suspect_runs"] if "create to ann" in row["detail"]])
+        self.assertEqual([(one.get("resources"), one.get("recipients"))
+                          for one in result["proposed_template"]["grants"]],
+                         [(None, ["ann@mail.test"]), (["s3://data/tmp/*.csv"], None)])
+        findings = self.aalog("review", "--format", "ocsf").stdout
+        self.assertEqual(findings.count('"class_uid":2004'), 7)
+
+    def test_neither_a_second_clock_nor_keep_hides_a_run(self):
+        self.register(grant("mail", keep=True), name="u")
+        self.ingest(runs(40, OPS, template="u") + run(3, THIEF, {**PAGE, "component": "network"}, template="u"))
+        self.assertEqual(len(self.one("review", "u")["suspect_runs"]), 1)
+
     def test_what_vouches_for_a_rare_change(self):
         approval = {"kind": "approval", "request": "r", "decision": "allow"}
         self.assertEqual(self.suspects(
@@ -60,8 +82,10 @@ class Suspects(Case):
 
     def test_what_another_template_often_does_is_suspect_only_in_a_failed_run(self):
         purge = use("purge", "delete")
-        self.assertEqual(self.suspects(runs(40, PAGE, OPS) + runs(5, PAGE, purge, template="janitor")
-                                       + run(1, PAGE, purge)), 0)
+        self.ingest(runs(40, PAGE, OPS) + runs(5, PAGE, purge, template="janitor"))
+        self.assertEqual(self.suspects(run(1, PAGE, purge)), 1)
+        self.register(name="janitor")
+        self.assertEqual(self.suspects([]), 0)
         self.assertIn("purge", self.aalog("template", "draft", "t", "--template", "t").stdout)
         self.assertEqual(self.suspects(run(2, PAGE, purge, outcome="failure")), 1)
 
@@ -74,7 +98,7 @@ class Suspects(Case):
 class WrongClocks(Case):
     def test_a_few_misdated_runs_satisfy_no_test_of_time(self):
         self.register(grant("idle"), grant("monthly", period_days=31))
-        self.ingest([item for day in [0] * 40 + [-20513, -400, 365] for item in run(day)])
+        self.ingest([item for day in [0] * 40 + [*range(-20513, -20507), -400, 365] for item in run(day)])
         self.assertEqual(self.verdicts(self.one("review")), {"idle": "too-short", "monthly": "periodic"})
         self.ingest([item for day in [40] * 40 for item in run(day)])
         self.assertEqual(self.verdicts(self.one("review")), {"idle": "revoke", "monthly": "revoke"})

@@ -26,6 +26,7 @@ static char *random_name(GRand *dice, const char *odd)
 static struct template *random_template(GRand *dice)
 {
     const bool has_one_operation = g_rand_boolean(dice);
+    const bool sends = g_rand_boolean(dice);
     json_t *grants = json_array();
     for (int i = 0; i < 200; i++) {
         g_autofree char *pattern = random_name(dice, PICK(dice, "*", "**"));
@@ -34,6 +35,11 @@ static struct template *random_template(GRand *dice)
             has_one_operation ? "*" : PICK(dice, "Read", "a.b", "a.*", "*b", "mcp__a__*", "b"));
         if (i % 50 > 0)
             json_object_set_new(grant, "resources", json_pack("[s]", pattern));
+        if (i % 50 > 0 && sends)
+            json_object_set_new(
+                grant, "recipients",
+                json_pack("[s]", PICK(dice, "*@a.example", "ann@B.example", "bob@*", "#ops",
+                                      "mailto:*@b.example", "Ann <*>", "@ann", "a*n")));
         if (i % 50 == 1)
             json_object_set_new(grant, "optional", json_pack("[s]", "resources"));
         json_array_append_new(grants, grant);
@@ -55,6 +61,10 @@ static guint check_request(GRand *dice, const struct template *made, struct gran
     event_set_number(&event, FIELD_EFFECT, g_rand_boolean(dice) ? EFFECT_READ : EFFECT_CONNECT);
     if (g_rand_int_range(dice, 0, 20) > 0)
         event_set_text(&event, FIELD_RESOURCE, resource);
+    event_set_text(&event, FIELD_RECIPIENT,
+                   PICK(dice, NULL, "ann@b.example", "Ann <ann@A.example>",
+                        "bob@c.example, bob@a.example", "#ops", "@ann", "mailto:ann@b.example",
+                        "@ann@b.example", "a@b(@c", "ann", MARKER));
     const struct request request = request_of(&event);
     const GArray *found = grant_index_find(index, &request);
     guint next = 0;

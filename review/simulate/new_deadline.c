@@ -1,12 +1,4 @@
-#include "review/simulate/new_limits.h"
-
-bool lacks_new_approval(const struct task_state *task, const struct action *action,
-                        const struct policy_decision *now, const struct policy_decision *then)
-{
-    const char *request = event_text(&action->joined, FIELD_REQUEST);
-    return policy_needs_approval(now) == MATCH_YES && policy_needs_approval(then) != MATCH_YES &&
-           approvals_latest(&task->approvals, request) != DECISION_ALLOW;
-}
+#include "review/simulate/new_deadline.h"
 
 static bool is_later_by(const struct event *event, int64_t start, int64_t seconds)
 {
