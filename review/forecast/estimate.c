@@ -68,6 +68,12 @@ static void share_risk_of_unused(const struct review *review, enum risk_class cl
     }
 }
 
+/* Jeffreys's estimate of a chance, which is above 0 even for what has never happened. */
+static double chance_of(uint64_t times, uint64_t trials)
+{
+    return fmin(1, ((double)times + 0.5) / ((double)trials + 1));
+}
+
 /* Sums over the risks of one class in all settled templates. */
 struct pool {
     double risks, runs, squared_runs;
@@ -85,10 +91,11 @@ static void pool_add(struct pool *pool, double share, double runs, double part)
 
 /* A few runs say little about a rare event, so each share is drawn towards the pool's mean. It is
  * drawn far if the shares differ no more than chance explains, and hardly at all if they differ
- * much (Bühlmann-Straub credibility). */
-static double shrink(const struct pool *pool, double share, double runs)
+ * much (Bühlmann-Straub credibility). Varied peers add at most half a run to a steady template. */
+static double shrink(const struct pool *pool, double share, uint32_t runs)
 {
-    if (pool->risks < 1.5 || pool->witnesses == 0 || pool->runs <= pool->risks)
+    const bool is_alone = pool->risks < 1.5; /* parts add up to whole risks only roughly */
+    if (is_alone || pool->witnesses == 0 || pool->runs <= pool->risks)
         return share;
     const double mean = pool->witnesses / pool->runs;
     const double within = (pool->witnesses - pool->weighted_squares) / (pool->runs - pool->risks);
@@ -96,7 +103,7 @@ static double shrink(const struct pool *pool, double share, double runs)
     const double between =
         (spread - (pool->risks - 1) * within) / (pool->runs - pool->squared_runs / pool->runs);
     const double credibility = between > 0 ? runs / (runs + within / between) : 0;
-    return credibility * share + (1 - credibility) * mean;
+    return fmin(credibility * share + (1 - credibility) * mean, share + chance_of(0, runs));
 }
 
 /* How often the work has taken up something like what the removal rules out. */
@@ -106,12 +113,6 @@ static uint32_t count_precedents(const struct usage *usage, const struct grant_r
     for (size_t i = 0; removal->effects && i < usage->newest->grant_count; i++)
         count += (usage->grants[i].scope.effects & removal->effects) != 0;
     return count;
-}
-
-/* Jeffreys's estimate of a chance, which is above 0 even for what has never happened. */
-static double chance_of(uint64_t times, uint64_t trials)
-{
-    return fmin(1, ((double)times + 0.5) / ((double)trials + 1));
 }
 
 /* In work that keeps changing, what the later runs happened not to need is not safe. The next new

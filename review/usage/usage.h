@@ -30,8 +30,7 @@ struct usage {
     int64_t last_run;         /* even before --since; INT64_MIN if there was none */
     uint64_t runs_ever;       /* likewise */
     uint64_t last_run_record;
-    struct run_count
-        superseded; /* dispatched with a version that had been replaced by the newest */
+    struct run_count superseded; /* dispatched with a version that the newest had replaced */
     json_t *suspect_runs;
     uint64_t suspect_successes;
     struct grant_usage *grants; /* parallel to newest->grants */

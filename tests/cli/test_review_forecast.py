@@ -64,11 +64,13 @@ class Budget(Case):
         self.assertEqual([row["reason"] for row in result["withheld"]], ["over-budget"])
         self.aalog("approve", result["proposals"][0]["id"], "--by", "ann")
 
-    def test_a_varied_template_does_not_taint_a_steady_one(self):
-        for name in "t", "support":
+    def test_varied_templates_do_not_taint_a_steady_one(self):
+        others = [f"support{number}" for number in range(10)]
+        for name in "t", *others:
             self.register(grant("mail", effects=["create"]), name=name)
         result = self.review(runs(40, mail("ops@example.com")) + [
-            item for day in range(40) for item in run(day, mail(f"x@site{day}.test"), template="support")])
+            item for name in others for day in range(40)
+            for item in run(day, mail(f"x@site{day if day % 2 else 0}.test"), template=name)])
         self.assertEqual(self.narrowed(result, "recipients"), {"mail": ["ops@example.com"]})
 
     def test_the_forecast_matches_what_later_runs_show(self):
