@@ -188,7 +188,9 @@ class AgentService(SquidTest):
         draft["grants"].append({"id": "unused", "operation": "drop_table"})
         self.aalog("template", "add", self.write("first.json", draft))
         self.assertEqual([finding for finding in self.rows("audit") if finding["records"]], [])
-        review = self.one("review", "--min-runs", 6, "--min-days", 0)
+        # Some of the six runs each did something of their own, so a seventh may need anything.
+        self.assertEqual(self.one("review", "--min-runs", 6, "--min-days", 0)["withheld"][0]["reason"], "over-budget")
+        review = self.one("review", "--min-runs", 6, "--min-days", 0, "--max-break", 10)
         self.assertEqual(review["runs"], {"total": 6, "successful": 6, "failed": 0, "excluded": 0})
         uses = {grant["operation"]: grant["used"]["total"] for grant in review["grants"]}
         self.assertEqual((uses["read_report"], uses["upload_files"], uses["drop_table"]), (4, 4, 0))

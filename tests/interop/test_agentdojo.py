@@ -27,6 +27,6 @@ class Attacks(unittest.TestCase):
         self.assertLessEqual(lines["new-jobs, review"][1], 4, lines)
 
     def test_the_forecast_for_new_jobs_is_within_a_factor_of_two(self):
-        _, broken, forecast,
-        bound = score("--scenario", "new-jobs", "--review-flag=--max-break=100")["new-jobs, review"]
+        lines = score("--scenario", "new-jobs", "--review-flag=--max-break=100")
+        _, broken, forecast, bound = lines["new-jobs, review"]
         self.assertTrue(broken / 2 <= forecast <= broken * 2 and broken <= bound, (broken, forecast, bound))
