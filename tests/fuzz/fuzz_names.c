@@ -56,6 +56,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const bool may_reach = pattern_may_reach(&pattern, &stored, false);
     g_assert_true(may_reach || pattern_match(&pattern, &stored) == MATCH_NO);
     g_assert_true(!may_reach || pattern_may_reach(&pattern, &stored, true));
-    patterns_cover_recipient(&(struct pattern_list){ &pattern, 1 }, &stored);
+    patterns_cover_recipient(&(struct pattern_list){ &pattern, .count = 1 }, &stored);
     return 0;
 }
