@@ -97,6 +97,7 @@ class RotationTest(ServeTest):
     """Subclasses may give the follower a `follower_environment`, and more `disturbances`."""
 
     process = None
+    paused = False
     follower_environment = {}
 
     def disturbances(self, chance):
@@ -104,7 +105,7 @@ class RotationTest(ServeTest):
 
     def start(self):
         if self.process:
-            self.process.send_signal(signal.SIGCONT)
+            self.resume()
             return
         with open(self.folder / "stderr", "a") as stderr:
             self.process = subprocess.Popen([AALOG, *self.words], stdout=subprocess.DEVNULL, stderr=stderr,
@@ -114,11 +115,18 @@ class RotationTest(ServeTest):
     def pause(self):
         if self.process:
             self.process.send_signal(signal.SIGSTOP)
+            self.paused = True
+
+    def resume(self):
+        """Only if paused: a SIGCONT that meets a process as it exits hangs LeakSanitizer."""
+        if self.paused:
+            self.process.send_signal(signal.SIGCONT)
+        self.paused = False
 
     def stop(self, how=signal.SIGTERM):
         if self.process:
             self.process.send_signal(how)
-            self.process.send_signal(signal.SIGCONT)
+            self.resume()
             self.assertIn(self.process.wait(PATIENCE), (0, -how), (self.folder / "stderr").read_text())
         self.process = None
 
