@@ -79,6 +79,12 @@ bool mailbox_take(struct bytes *list, struct mailbox *mailbox)
     return true;
 }
 
+void address_lower_domain(char *address)
+{
+    for (char *at = strrchr(address, '@'); at && *at; at++)
+        *at = g_ascii_tolower(*at);
+}
+
 bool text_is_mailbox_list(struct bytes text)
 {
     struct mailbox mailbox;

@@ -20,6 +20,9 @@ bool mailbox_take(struct bytes *list, struct mailbox *mailbox);
 /* Whether the text is one mailbox or more, and nothing else. */
 bool text_is_mailbox_list(struct bytes text);
 
+/* Lowers the case of what follows the last @. A domain has no letter case; a local part may. */
+void address_lower_domain(char *address);
+
 /* Whether a recipient, as it was sent, is neither a URL nor such a list, yet could hold an address
  * or several names. What redaction leaves of it may look like one plain name. */
 bool recipient_is_ambiguous(struct bytes text);

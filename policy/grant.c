@@ -3,16 +3,20 @@
 #include "event/tools/known_tools.h"
 #include "policy/pattern_recipient.h"
 
+enum effect request_effect_of(const struct event *event)
+{
+    const bool is_hint = event_number(event, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_HINT;
+    return is_hint ? EFFECT_UNKNOWN : (enum effect)event_number(event, FIELD_EFFECT);
+}
+
 struct request request_of(const struct event *event)
 {
     struct request request = {
         .operation = text_part_of(event_text(event, FIELD_OPERATION)),
-        .effect = (enum effect)event_number(event, FIELD_EFFECT),
+        .effect = request_effect_of(event),
         .resource = location_of(event_text(event, FIELD_RESOURCE)),
         .recipient = location_of(event_text(event, FIELD_RECIPIENT)),
     };
-    if (event_number(event, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_HINT)
-        request.effect = EFFECT_UNKNOWN;
     request.is_tunnel = request.effect == EFFECT_CONNECT && !request.resource.scheme.text &&
                         request.resource.port.text;
     return request;

@@ -35,8 +35,10 @@ struct request {
     bool is_file;   /* the resource is known not to be a folder */
 };
 
-/* An effect that is only a server's hint counts as unknown. */
 struct request request_of(const struct event *event);
+
+/* An effect that is only a server's hint counts as unknown. */
+enum effect request_effect_of(const struct event *event);
 
 /* Whether two events make exactly the same request, as the components that report one action mostly
  * do. */

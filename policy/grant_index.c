@@ -6,6 +6,7 @@
 
 #include "base/order.h"
 #include "event/mailbox.h"
+#include "policy/pattern_recipient.h"
 
 enum {
     FEW_GRANTS = 16 /* trying so many costs less than a look-up */
@@ -204,10 +205,8 @@ static const GArray *look_up_name(struct grant_index *index, const struct word_i
 
 static bool is_plain_recipient(const struct location *recipient)
 {
-    const char *text = recipient->scheme.text ? NULL : recipient->path.text;
-    if (!text || !strchr(text + (text[0] == '@'), '@'))
-        return has_one_reading(recipient);
-    return text_is_mailbox_list(text_of(text));
+    return recipient_has_address(recipient) ? text_is_mailbox_list(text_of(recipient->path.text))
+                                            : has_one_reading(recipient);
 }
 
 const GArray *grant_index_find(struct grant_index *index, const struct request *request)

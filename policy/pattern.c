@@ -82,8 +82,7 @@ static enum match match_host(const struct location *pattern, const struct locati
     return match;
 }
 
-/* A host pattern that ends in `**` also matches any port. */
-static bool admits_any_port(const struct location *pattern)
+bool pattern_admits_any_port(const struct location *pattern)
 {
     const struct text_part host = pattern->host;
     return !pattern->port.text && host.size >= 2 && memcmp(host.text + host.size - 2, "**", 2) == 0;
@@ -91,7 +90,7 @@ static bool admits_any_port(const struct location *pattern)
 
 static enum match match_port(const struct location *pattern, const struct location *url)
 {
-    if ((!pattern->port.text && !url->port.text) || admits_any_port(pattern))
+    if ((!pattern->port.text && !url->port.text) || pattern_admits_any_port(pattern))
         return MATCH_YES;
     const struct text_part implied = default_port(url->scheme);
     return glob_match(pattern->port.text ? pattern->port : implied, GLOB_TEXT,
@@ -162,7 +161,7 @@ enum match pattern_admits_tunnel(const struct location *pattern, const struct lo
     if (!pattern->host.text)
         return MATCH_NO;
     const enum match host = match_host(pattern, tunnel);
-    if (admits_any_port(pattern))
+    if (pattern_admits_any_port(pattern))
         return host;
     if (pattern->port.text)
         return both(host, glob_match(pattern->port, GLOB_TEXT, tunnel->port));

@@ -20,6 +20,9 @@ MUST_CHECK bool pattern_compile(const char *text, struct arena *arena, struct lo
 
 enum match pattern_match(const struct location *pattern, const struct location *location);
 
+/* True if it names no port and its host ends in `**`. */
+bool pattern_admits_any_port(const struct location *pattern);
+
 /* Whether the pattern admits anything at the host and port of a tunnel. */
 enum match pattern_admits_tunnel(const struct location *pattern, const struct location *tunnel);
 

@@ -2,12 +2,10 @@
 
 #include "event/mailbox.h"
 
-/* A domain has no letter case. A local part may. */
 static struct text_part with_lower_domain(GString *buffer, struct bytes address)
 {
     put_bytes(g_string_truncate(buffer, 0), address.at, address.size);
-    for (char *at = strrchr(buffer->str, '@'); at && *at; at++)
-        *at = g_ascii_tolower(*at);
+    address_lower_domain(buffer->str);
     return text_part_of(buffer->str);
 }
 
@@ -75,11 +73,17 @@ static enum match cover_addresses(const struct pattern_list *list, const char *t
     return MATCH_YES;
 }
 
+bool recipient_has_address(const struct location *recipient)
+{
+    const char *text = recipient->path.text;
+    return !recipient->scheme.text && text && strchr(text + (text[0] == '@'), '@');
+}
+
 enum match patterns_cover_recipient(const struct pattern_list *list,
                                     const struct location *recipient)
 {
     const char *text = recipient->scheme.text ? NULL : recipient->path.text;
-    if (text && strchr(text + (text[0] == '@'), '@'))
+    if (recipient_has_address(recipient))
         return cover_addresses(list, text);
     enum match best = MATCH_NO;
     for (size_t i = 0; i < list->count; i++) {

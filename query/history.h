@@ -55,6 +55,11 @@ enum {
     RUN_RECORD_BYTES = sizeof(struct event) + sizeof(struct action) + 256
 };
 
+static inline const struct event *run_start_or_first(const struct run *run)
+{
+    return run->start ? run->start : run->records[0];
+}
+
 /* The record that says which template a run is of, or NULL. */
 const struct event *run_dispatch(const struct run *run);
 

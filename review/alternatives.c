@@ -7,11 +7,6 @@
 
 #define IDLE_TIME (60 * G_TIME_SPAN_DAY)
 
-static uint64_t min_runs_of(const struct review *review)
-{
-    return MAX(review->options.min_runs, 1);
-}
-
 static json_t *cite(uint64_t record)
 {
     return json_pack("{s[I]}", "records", (json_int_t)record);
@@ -70,8 +65,8 @@ static void offer_revocation(struct review *review, size_t position)
         (review->now - usage->last_use) / G_TIME_SPAN_DAY <= grant->period_days)
         return;
     const uint64_t runs = runs_since_use(review->usage, position);
-    g_autofree char *need = runs >= min_runs_of(review) ? need_as_guard(review, grant) : NULL;
-    if (runs < min_runs_of(review) || need)
+    g_autofree char *need = runs >= review_min_runs(review) ? need_as_guard(review, grant) : NULL;
+    if (runs < review_min_runs(review) || need)
         return;
     review_offer(review, (struct proposal){
                              .type = CHANGE_REVOKE,
@@ -114,7 +109,7 @@ static void offer_to_require_approval(struct review *review, const struct grant_
     const uint64_t uses = run_count_total(&usage->used);
     const uint64_t runs = review->usage->table.rows->len;
     if (usage->scope.grant->keep || !is_risky(&usage->scope) || !is_rare(uses, runs) ||
-        run_count_total(clean) < min_runs_of(review) ||
+        run_count_total(clean) < review_min_runs(review) ||
         run_count_days(clean) < review->options.min_days ||
         find_overlap(review, usage->scope.grant))
         return;
@@ -128,7 +123,7 @@ static void offer_to_require_approval(struct review *review, const struct grant_
 static void offer_to_drop_approval(struct review *review, const struct grant_usage *usage)
 {
     const uint64_t approved = run_count_total(&usage->approved);
-    if (usage->is_refused || usage->is_used_by_suspect || approved < min_runs_of(review) ||
+    if (usage->is_refused || usage->is_used_by_suspect || approved < review_min_runs(review) ||
         approved < run_count_total(&usage->used) ||
         run_count_days(&usage->held->clean) < review->options.min_days)
         return;

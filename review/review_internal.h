@@ -6,6 +6,12 @@
 
 #define QUARTER (90 * G_TIME_SPAN_DAY)
 
+/* Even with --min-runs 0, it takes one run to show anything. */
+static inline uint64_t review_min_runs(const struct review *review)
+{
+    return MAX(review->options.min_runs, 1);
+}
+
 void review_widenings(struct review *review);
 
 /* Runs second, because a widening can be a reason to keep a ratchet rule's trigger. */

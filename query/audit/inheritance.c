@@ -179,7 +179,7 @@ static enum visit judge_parent(const struct run *run, void *context, GError **er
         if (event_has(record, FIELD_SOURCE))
             note_labels(labels_by_source, event_text(record, FIELD_SOURCE), record);
     }
-    const char *tenant = event_text(run->start ? run->start : run->records[0], FIELD_TENANT);
+    const char *tenant = event_text(run_start_or_first(run), FIELD_TENANT);
     for (guint i = 0; i < children->len; i++) {
         struct child *child = children->pdata[i];
         const char *own = event_text(child->start, FIELD_TENANT);

@@ -9,17 +9,12 @@
  * needs some unexpected read, times the peers' vote for this one, is over one in 1,500. */
 static const double READ_RISK_MAX = 1.0 / 1500;
 
-static struct proposal *proposal_at(const struct review *review, guint position)
-{
-    return &g_array_index(review->proposals, struct proposal, position);
-}
-
 /* The `struct grant_removal` of a review that are of one class. */
 static GPtrArray *removals_of(const struct review *review, enum risk_class class)
 {
     GPtrArray *removals = g_ptr_array_new();
     for (guint i = 0; i < review->proposals->len; i++) {
-        struct proposal *proposal = proposal_at(review, i);
+        struct proposal *proposal = &g_array_index(review->proposals, struct proposal, i);
         for (size_t j = 0; j < proposal->removal_count; j++)
             if (proposal->removals[j].class == class)
                 g_ptr_array_add(removals, &proposal->removals[j]);

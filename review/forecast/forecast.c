@@ -34,7 +34,9 @@ double share_upper_bound(double share, uint64_t size)
     return high;
 }
 
-uint64_t forecast_sample_size(const struct forecast *forecast)
+/* How many independent observations the runs amount to. Where the work comes in phases, that is
+ * nearer to the number of phases than of runs. */
+static uint64_t sample_size(const struct forecast *forecast)
 {
     return trend_is_unsettled(forecast->trend) ? MIN(forecast->trend.arrivals + 1, forecast->runs)
                                                : forecast->runs;
@@ -51,7 +53,7 @@ void forecast_set(struct forecast *forecast, double expected, double observed)
 {
     forecast->broken_share = fmin(expected, 1);
     forecast->upper_bound = share_upper_bound(
-        with_suspects(forecast, fmin(fmax(expected, observed), 1)), forecast_sample_size(forecast));
+        with_suspects(forecast, fmin(fmax(expected, observed), 1)), sample_size(forecast));
 }
 
 /* To the digits that format_percent() shows, so that a bound is never understated. */

@@ -20,10 +20,6 @@ struct forecast forecast_begin(const struct run_table *runs, struct trend trend,
 /* Sets the share that is expected, and a bound from the share that the history showed. */
 void forecast_set(struct forecast *forecast, double expected, double observed);
 
-/* How many independent observations the runs amount to. Where the work comes in phases, that is
- * nearer to the number of phases than of runs. */
-uint64_t forecast_sample_size(const struct forecast *forecast);
-
 /* The highest rate at which `size` trials would show that share, or less, one time in twenty. */
 double share_upper_bound(double share, uint64_t size);
 

@@ -117,6 +117,12 @@ uint32_t trend_runs_to_settle(const struct run_table *runs, struct trend trend)
     return 3 * trend.latest >= total ? 3 * trend.latest + 1 - total : 0;
 }
 
+double risk_share(const struct run_table *runs, const GArray *needs, struct trend trend)
+{
+    g_auto(Risk) risk = risk_of(runs, needs, trend);
+    return risk.share;
+}
+
 void risk_clear(struct risk *risk)
 {
     g_clear_pointer(&risk->witnesses, g_array_unref);

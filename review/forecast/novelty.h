@@ -36,9 +36,9 @@ uint32_t trend_runs_to_settle(const struct run_table *runs, struct trend trend);
 
 /* What granting only some needs would break. */
 typedef struct risk {
-    GArray
-        *witnesses; /* uint32_t: the successful runs that the others would not have prepared for */
-    double share;   /* of future successful runs */
+    /* uint32_t: the successful runs that the others would not have prepared for */
+    GArray *witnesses;
+    double share; /* of future successful runs */
 } Risk;
 
 void risk_clear(struct risk *risk);
@@ -47,6 +47,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Risk, risk_clear)
 /* Each run is judged against all the others (the Good-Turing estimate). In an ongoing trend that is
  * far too hopeful, so whole phases of the history are judged instead. */
 struct risk risk_of(const struct run_table *runs, const GArray *needs, struct trend trend);
+
+/* The share of risk_of() alone. */
+double risk_share(const struct run_table *runs, const GArray *needs, struct trend trend);
 
 /* Adds that future runs like those in the list (uint32_t) are sure to break. */
 void risk_add_runs(struct risk *risk, const struct run_table *runs, const GArray *list);

@@ -61,8 +61,8 @@ static bool fits_budget(const struct narrowing *narrowing, const struct targets 
 {
     g_autoptr(GArray) needs = needs_new();
     targets_list_needs(targets, narrowing->since, needs);
-    g_auto(Risk) risk = risk_of(narrowing->runs, needs, trend_of(narrowing->runs, needs));
-    return risk.share <= narrowing->budget;
+    const struct trend trend = trend_of(narrowing->runs, needs);
+    return risk_share(narrowing->runs, needs, trend) <= narrowing->budget;
 }
 
 static void append_once(json_t *patterns, const char *text)
@@ -137,7 +137,7 @@ struct narrowed_list narrowed_list_of(const struct used_scope *scope, enum side 
     g_array_set_clear_func(list.generalised, clear_targets);
     /* A wider pattern for reads costs little power, and leaves the budget to the changes. */
     const bool only_reads = side == SIDE_RESOURCE && scope->effects == EFFECT_BIT(EFFECT_READ);
-    const size_t count = used->patterns ? MAX(grant_list(scope->grant, side)->count, 1) : 0;
+    const size_t count = used->patterns ? used_pattern_count(scope, side) : 0;
     for (size_t i = 0; i < count; i++) {
         const struct targets general = targets_generalise(
             &used->patterns[i].targets, runs,

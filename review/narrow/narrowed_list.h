@@ -3,12 +3,12 @@
 
 #include "review/narrow/used_scope.h"
 
-typedef struct narrowed_list {
+struct narrowed_list {
     /* It covers every use, and strictly less than the grant's list. NULL if nothing can go. */
     json_t *patterns;
     GArray *needs;       /* struct need, for each pattern */
     GArray *generalised; /* struct targets, which the needs borrow from */
-} NarrowedList;
+};
 
 /* Generalises as targets_generalise() does. It borrows from the scope. */
 struct narrowed_list narrowed_list_of(const struct used_scope *scope, enum side side,

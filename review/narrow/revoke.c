@@ -77,7 +77,7 @@ static bool withhold(struct review *review, const struct reduction *reduction)
     const uint64_t clean = run_count_total(&evidence->clean);
     const uint64_t runs = clean > 0 ? clean + review->usage->suspect_successes : 0;
     const uint64_t days = run_count_days(&evidence->clean);
-    const uint64_t min_runs = MAX(review->options.min_runs, 1);
+    const uint64_t min_runs = review_min_runs(review);
     const char *note = json_text_at(grant->document, "keep");
     g_autofree char *need = likely_need(review, grant, reduction->effects);
 
@@ -202,7 +202,7 @@ static bool is_in_use(const struct review *review, const struct grant_usage *usa
 {
     return usage->effects_of_successes != 0 ||
            (usage->used.runs[ENDING_EXCLUDED] > 0 && usage->used.runs[ENDING_FAILURE] == 0 &&
-            run_count_total(&usage->held->clean) < MAX(review->options.min_runs, 1));
+            run_count_total(&usage->held->clean) < review_min_runs(review));
 }
 
 static void assess_grant(struct review *review, const struct grant_usage *usage,
@@ -269,8 +269,8 @@ void review_revocations(struct review *review)
     }
     review->forecast =
         forecast_begin(&usage->table, trend_of(&usage->table, needs), usage->suspect_successes);
-    g_auto(Risk) of_all = risk_of(&usage->table, needs, review->forecast.trend);
-    review->most_broken = trend_is_unsettled(review->forecast.trend) ? of_all.share : 1;
+    const struct trend trend = review->forecast.trend;
+    review->most_broken = trend_is_unsettled(trend) ? risk_share(&usage->table, needs, trend) : 1;
     json_t *grants = json_array();
     for (size_t i = 0; i < count; i++) {
         assess_grant(review, &usage->grants[i], &lists[i]);

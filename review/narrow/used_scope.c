@@ -1,17 +1,12 @@
 #include "review/narrow/used_scope.h"
 
-static size_t pattern_count(const struct used_scope *self, enum side side)
-{
-    return MAX(grant_list(self->grant, side)->count, 1);
-}
-
 void used_scope_clear(struct used_scope *self)
 {
     for (enum effect effect = 0; effect < EFFECT_COUNT; effect++)
         run_set_clear(&self->by_effect[effect]);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct used_list *list = &self->lists[side];
-        for (size_t i = 0; list->patterns && i < pattern_count(self, side); i++) {
+        for (size_t i = 0; list->patterns && i < used_pattern_count(self, side); i++) {
             run_set_clear(&list->patterns[i].runs);
             targets_clear(&list->patterns[i].targets);
         }
@@ -36,7 +31,7 @@ static struct used_pattern *use_pattern(struct used_scope *self, enum side side,
 {
     struct used_list *list = &self->lists[side];
     if (!list->patterns)
-        list->patterns = g_new0(struct used_pattern, pattern_count(self, side));
+        list->patterns = g_new0(struct used_pattern, used_pattern_count(self, side));
     struct used_pattern *used = &list->patterns[position];
     used->targets.side = side;
     used->is_used = true;
@@ -60,9 +55,7 @@ static char *pattern_for_tunnel(const struct location *pattern, const struct loc
         return NULL;
     if (!pattern->scheme.text)
         return g_steal_pointer(&literal);
-    const struct text_part host = pattern->host;
-    if (memchr(host.text, '@', host.size) ||
-        (!pattern->port.text && host.size >= 2 && memcmp(host.text + host.size - 2, "**", 2) == 0))
+    if (memchr(pattern->host.text, '@', pattern->host.size) || pattern_admits_any_port(pattern))
         return NULL;
     return g_strdup_printf("%.*s://%.*s%.*s", (int)pattern->scheme.size, pattern->scheme.text,
                            (int)(pattern->port.text ? tunnel->path.size : tunnel->host.size),

@@ -32,6 +32,11 @@ static inline const struct pattern_list *grant_list(const struct grant *grant, e
     return side == SIDE_RESOURCE ? &grant->resources : &grant->recipients;
 }
 
+static inline size_t used_pattern_count(const struct used_scope *self, enum side side)
+{
+    return MAX(grant_list(self->grant, side)->count, 1);
+}
+
 void used_scope_clear(struct used_scope *self);
 
 /* Notes a request that is a use, or a possible use, of the grant. `request` is NULL for a use of

@@ -273,8 +273,7 @@ char **target_names(enum side side, const char *text)
     for (struct mailbox mailbox; is_mail && mailbox_take(&list, &mailbox);) {
         g_autofree char *address =
             g_strndup((const char *)mailbox.address.at, mailbox.address.size);
-        for (char *at = strrchr(address, '@'); at && *at; at++)
-            *at = g_ascii_tolower(*at);
+        address_lower_domain(address);
         g_strv_builder_add(names, address);
     }
     return g_strv_builder_end(names);
@@ -334,12 +333,12 @@ struct targets targets_generalise(const struct targets *targets, const struct ru
     copy.run_count = runs->rows->len;
     for (enum grouping grouping = GROUPING_IDS; size_of(&copy) > 1; grouping++) {
         drop_included(&copy);
+        if (grouping == GROUPING_COUNT)
+            break;
         g_autoptr(GArray) needs = needs_new();
         targets_list_needs(&copy, how.since, needs);
         const struct trend trend = trend_of(runs, needs);
-        g_auto(Risk) risk = risk_of(runs, needs, trend);
-        if (grouping == GROUPING_COUNT ||
-            (how.budget > 0 && runs->counted > 0 && risk.share <= how.budget))
+        if (how.budget > 0 && runs->counted > 0 && risk_share(runs, needs, trend) <= how.budget)
             break;
         merge_groups(&copy, grouping,
                      (struct merge_rule){ ALIKE_MAX, runs, trend.is_ongoing, how.only_reads });

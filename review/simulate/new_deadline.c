@@ -11,7 +11,7 @@ const struct event *first_past_new_deadline(const struct run *run, const struct 
     const int64_t limit = draft->max_seconds;
     if (limit == 0 || (own && own->max_seconds > 0 && own->max_seconds <= limit))
         return NULL;
-    const int64_t start = event_time(run->start ? run->start : run->records[0]);
+    const int64_t start = event_time(run_start_or_first(run));
     for (size_t i = 0; i < run->action_count; i++)
         if (run->actions[i].verdict == VERDICT_ALLOWED &&
             is_later_by(&run->actions[i].joined, start, limit))

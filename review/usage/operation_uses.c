@@ -72,7 +72,7 @@ bool operation_use_add(struct operation_use *operation, const struct event *even
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (!add_names(&operation->targets[side], side_text(event, side), use))
             return false;
-    const enum effect effect = request_of(event).effect;
+    const enum effect effect = request_effect_of(event);
     operation->effect_bits |= EFFECT_BIT(effect);
     run_set_add(&operation->effects[effect], use.run);
     for (enum side side = 0; side < SIDE_COUNT; side++) {

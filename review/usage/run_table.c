@@ -15,7 +15,7 @@ void run_table_clear(struct run_table *table)
 
 struct run_row run_row_without_template(const struct run *run)
 {
-    return (struct run_row){ .time = event_time(run->start ? run->start : run->records[0]),
+    return (struct run_row){ .time = event_time(run_start_or_first(run)),
                              .record = event_index(run->records[0]),
                              .ending = run_ending(run),
                              .is_success = run_ending(run) != ENDING_FAILURE };

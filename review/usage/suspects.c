@@ -322,7 +322,7 @@ json_t *suspects_describe(const struct suspects *suspects, const struct run *run
     }
     return json_pack("{ss ss* ss so ss}", "task", run->id, "principal",
                      named ? event_text(named, FIELD_PRINCIPAL) : NULL, "time",
-                     timestamp_format(event_time(run->start ? run->start : run->records[0]), time),
-                     "records", records, "detail",
+                     timestamp_format(event_time(run_start_or_first(run)), time), "records",
+                     records, "detail",
                      detail ? detail : "a rare change followed untrusted content");
 }
