@@ -48,9 +48,13 @@ def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def status_of(pid):
+    return dict(line.split(":\t", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+
+
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return not status_of(pid)["State"].startswith("Z")
     except (FileNotFoundError, ProcessLookupError):
         return False
 
@@ -98,17 +102,25 @@ class EnforcingTest(ServeTest):
         super().setUp()
         self.clients = 0
         self.processes = ExitStack()
-        self.addCleanup(wait_for, self.has_no_process, "the end of what was left recording")
+        self.addCleanup(self.await_no_process)
         self.addCleanup(self.processes.close)
         self.aalog("template", "add", self.write("work.json", TEMPLATE))
 
-    def has_no_process(self):
-        """Of those that `start` started, and their descendants. They all work in the scratch folder."""
-        for link in Path("/proc").glob("[0-9]*"):
+    def processes_left(self):
+        """Describes those that `start` started, and their descendants. They all work in the scratch folder."""
+        left = []
+        for entry in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if os.readlink(link / "cwd") == str(self.folder.resolve()):
-                    return False
-        return True
+                if os.readlink(entry / "cwd") == str(self.folder.resolve()):
+                    command = (entry / "cmdline").read_text(errors="replace").replace("\0", " ")
+                    left.append(f"{entry.name}, {status_of(entry.name)['State']}: {command}")
+        return left
+
+    def await_no_process(self):
+        try:
+            wait_for(lambda: not self.processes_left(), "the end of what was left recording")
+        except AssertionError as error:
+            raise AssertionError(f"{error}: {self.processes_left()}") from None
 
     def start(self, *words, **options):
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -15,7 +15,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from enforcing import (ENFORCE, EnforcingTest, McpClient, call_input, children_of, hook_input, is_denial,
-                       is_running, request, tool_request)
+                       is_running, request, status_of, tool_request)
 from serving import PATIENCE, wait_for
 
 HARMLESS = {signal.SIGCHLD, signal.SIGCONT, signal.SIGURG, signal.SIGWINCH}
@@ -48,8 +48,12 @@ def catalog_lock(log):
         yield
 
 
-def has_child(process):
-    return wait_for(lambda: children_of(process.pid), "a child")
+def await_child(hook):
+    """Returns its pid once it blocks no signal, which it does only after it has asked to be killed with its
+    parent. One that is stopped sooner would stay for ever."""
+    (child,) = wait_for(lambda: children_of(hook.pid), "a child")
+    wait_for(lambda: int(status_of(child)["SigBlk"], 16) == 0, "the child's start")
+    return child
 
 
 def heed_signals():
@@ -84,7 +88,7 @@ class Hook(EnforcingTest):
     def test_every_signal_blocks(self):
         for number in sorted(signal.valid_signals() - HARMLESS - {signal.SIGKILL, signal.SIGSTOP}):
             hook = self.start("hook", *ENFORCE, preexec_fn=heed_signals)
-            (child,) = has_child(hook)
+            child = await_child(hook)
             hook.send_signal(number)
             self.assertTrue(self.blocks(hook), number)
             wait_for(lambda: not is_running(child), "the child's end")
@@ -93,7 +97,7 @@ class Hook(EnforcingTest):
         for number in signal.SIGKILL, signal.SIGSEGV, signal.SIGTRAP, signal.SIGXCPU:
             for flags, status in (ENFORCE, 2), ((), 3):
                 hook = self.start("hook", *flags)
-                os.kill(has_child(hook)[0], number)
+                os.kill(await_child(hook), number)
                 self.assertEqual(hook.wait(PATIENCE), status, number)
 
     def test_a_denial_that_cannot_be_written_blocks(self):
@@ -217,7 +221,7 @@ class Waits(EnforcingTest):
         stack.callback(os.close, writing)
         fill(writing)
         stopped = self.start("hook", *ENFORCE)
-        os.kill(has_child(stopped)[0], signal.SIGSTOP)
+        os.kill(await_child(stopped), signal.SIGSTOP)
         return [self.start("hook", *ENFORCE), stopped,
                 self.start_hook(call_input("remove"), *ENFORCE, stdout=writing, stderr=writing)]
 
