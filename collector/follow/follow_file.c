@@ -213,7 +213,7 @@ static GTimeSpan time_watched_idle(const struct followed_file *file)
 GTimeSpan followed_file_idle_time(const struct followed_file *file)
 {
     const GTimeSpan watched = time_watched_idle(file);
-    const GTimeSpan by_clock = g_get_real_time() - file->id.status.changed / 1000;
+    const GTimeSpan by_clock = (file->followed->looked_at - file->id.status.changed) / 1000;
     return MAX(watched, by_clock);
 }
 

@@ -34,8 +34,11 @@ bool links_made_since(const char *path, int64_t since)
     for (char *end = strchr(name, '\0'); end; end = strrchr(name, '/')) {
         *end = '\0';
         struct stat link;
-        if (lstat(name, &link) == 0 && S_ISLNK(link.st_mode) &&
-            link.st_ctim.tv_sec >= since / 1000000000)
+        if (lstat(name, &link) != 0 || !S_ISLNK(link.st_mode))
+            continue;
+        /* Some file systems keep only whole seconds. */
+        const long nanoseconds = link.st_ctim.tv_nsec ? link.st_ctim.tv_nsec : 999999999;
+        if (link.st_ctim.tv_sec * 1000000000 + nanoseconds >= since)
             return true;
     }
     return false;

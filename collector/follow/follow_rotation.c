@@ -1,13 +1,10 @@
 #include "collector/follow/follow_rotation.h"
 
+#include "collector/follow/follow_clock.h"
 #include "collector/follow/follow_links.h"
 #include "collector/follow/follow_search.h"
 
 #include <errno.h>
-
-enum {
-    CLOCK_TICK_NANOSECONDS = 10000000, /* by which a file's times may lag */
-};
 
 /* Signs of files that came and went unseen */
 
@@ -36,10 +33,10 @@ static bool is_rotated(const struct search *search, const struct file_status *st
     return false;
 }
 
-/* The earliest time that a file can have if it was made after `moment`. */
+/* A reading of the files' clock says nothing once the clock has been set back before it. */
 static int64_t file_time_after(int64_t moment)
 {
-    return moment / 1000 <= g_get_real_time() ? moment - CLOCK_TICK_NANOSECONDS : 0;
+    return moment / 1000 <= g_get_real_time() ? moment : 0;
 }
 
 /* While a follower runs, its neighbours' writes prove nothing: only a new file does. */
@@ -207,7 +204,7 @@ static struct followed_file *start_current(struct followed_path *followed, struc
 
 void rotation_look(struct rotation_watch *watch, struct followed_path *followed, bool search)
 {
-    const int64_t now = g_get_real_time() * 1000;
+    const int64_t now = file_clock_read(followed->path);
     struct content *content = open_path(watch, followed);
     const struct file_status status = content ? content_status(content) : (struct file_status){ 0 };
     if (content && !followed_files_find(followed, &status) &&

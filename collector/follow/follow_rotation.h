@@ -8,7 +8,7 @@
 /* Zero it at first. */
 struct rotation_watch {
     int64_t next_search;          /* on the monotonic clock */
-    int64_t searched_at;          /* in nanoseconds */
+    int64_t searched_at;          /* by the files' clock, in nanoseconds */
     uint64_t listing;             /* a hash of the files that the last search settled */
     unsigned incomplete_searches; /* in a row, that left a file for the next and opened none */
     int open_errno;               /* why the path could not be opened when it was last tried */

@@ -16,7 +16,7 @@ struct followed_path {
     struct followed_file *current; /* the one that the path refers to, or NULL */
     struct recent_ids recent;
     char *target;        /* where the path's links last led, or NULL */
-    int64_t looked_at;   /* when that was, in nanoseconds */
+    int64_t looked_at;   /* when that was, by the files' clock, in nanoseconds */
     int64_t last_time;   /* of the last event read, at which a gap starts */
     int64_t last_dated;  /* the time last given to a record that had none */
     bool is_new;         /* it was never followed before */

@@ -4,10 +4,12 @@
  *     FAULT_AT      which of them to break, from 1
  *     FAULT         kill, EIO or ENOSPC; with a + after an error, every later call fails too
  *     FAULT_TRACE   a file that gets a line for each call that counted
- *     FAULT_CLOCK   seconds to add to the time of day */
+ *     FAULT_CLOCK   seconds to add to the time of day
+ *     FAULT_NFS     if set, every file system claims to be NFS */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -16,6 +18,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -116,6 +119,14 @@ int gettimeofday(struct timeval *restrict now, void *restrict zone)
 {
     const int result = (int)syscall(SYS_gettimeofday, now, zone);
     now->tv_sec += number_in("FAULT_CLOCK");
+    return result;
+}
+
+int statfs(const char *path, struct statfs *system)
+{
+    const int result = (int)syscall(SYS_statfs, path, system);
+    if (result == 0 && getenv("FAULT_NFS"))
+        system->f_type = NFS_SUPER_MAGIC;
     return result;
 }
 
