@@ -1,10 +1,10 @@
 #include "collector/follow/follow_clock.h"
 
-#include <glib.h>
+#include "collector/follow/follow_content.h"
+#include "collector/follow/follow_links.h"
+
 #include <linux/magic.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 enum {
@@ -24,25 +24,16 @@ static bool is_local(const struct statfs *system)
     return false;
 }
 
-/* Cuts `name` to its folder. False at the top. */
-static bool go_to_folder(char *name)
-{
-    char *slash = strrchr(name, '/');
-    if (slash)
-        *slash = '\0';
-    return slash && *name;
-}
-
 /* The latest change to the path or one of its folders, counting only those on that device. */
-static int64_t latest_change(const char *path, dev_t device)
+static int64_t latest_change(const char *path, uint64_t device)
 {
     g_autofree char *name = g_strdup(path);
     int64_t latest = 0;
     do {
-        struct stat status;
-        if (lstat(name, &status) == 0 && status.st_dev == device)
-            latest = MAX(latest, status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec);
-    } while (go_to_folder(name));
+        struct file_status status;
+        if (link_status_of(name, &status) && status.device == device)
+            latest = MAX(latest, status.changed);
+    } while (path_cut_to_folder(name));
     return latest;
 }
 
@@ -52,16 +43,18 @@ int64_t file_clock_read(const char *path)
     g_autofree char *existing = g_strdup(path);
     struct statfs system;
     while (statfs(existing, &system) != 0) {
-        if (!go_to_folder(existing))
+        if (!path_cut_to_folder(existing))
             return own;
     }
-    struct stat status;
-    if (is_local(&system) || stat(existing, &status) != 0)
+    struct file_status status;
+    if (is_local(&system) || !file_status_of(existing, &status))
         return own;
 
     /* A server's clock cannot be read, but it has passed every time that it gave out. */
     g_autofree char *resolved = realpath(existing, NULL);
-    const int64_t latest = MAX(latest_change(existing, status.st_dev),
-                               resolved ? latest_change(resolved, status.st_dev) : 0);
+    const int64_t on_path = latest_change(existing, status.device);
+    const int64_t at_target =
+        resolved && strcmp(resolved, existing) != 0 ? latest_change(resolved, status.device) : 0;
+    const int64_t latest = MAX(on_path, at_target);
     return MIN(own, latest + 1);
 }

@@ -49,6 +49,7 @@ static bool read_status(int fd, const char *path, int flags, struct file_status 
         .changed = nanoseconds_of(found.stx_ctime),
         .created = found.stx_mask & STATX_BTIME ? nanoseconds_of(found.stx_btime) : 0,
         .is_regular = S_ISREG(found.stx_mode),
+        .is_link = S_ISLNK(found.stx_mode),
         .is_unlinked = found.stx_nlink == 0,
     };
     return true;
@@ -57,6 +58,11 @@ static bool read_status(int fd, const char *path, int flags, struct file_status 
 bool file_status_of(const char *path, struct file_status *status)
 {
     return read_status(AT_FDCWD, path, 0, status);
+}
+
+bool link_status_of(const char *path, struct file_status *status)
+{
+    return read_status(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, status);
 }
 
 struct file_status content_status(const struct content *content)

@@ -14,11 +14,14 @@ struct file_status {
     uint64_t device, inode, size;
     int64_t modified, changed;
     int64_t created; /* 0 if the file system does not say */
-    bool is_regular, is_unlinked;
+    bool is_regular, is_link, is_unlinked;
 };
 
 /* Follows symbolic links. */
 bool file_status_of(const char *path, struct file_status *status);
+
+/* Of a symbolic link, it is the link's own. */
+bool link_status_of(const char *path, struct file_status *status);
 
 static inline bool file_status_is_same(const struct file_status *a, const struct file_status *b)
 {

@@ -1,10 +1,10 @@
 #include "collector/follow/follow_links.h"
 
+#include "collector/follow/follow_content.h"
 #include "collector/follow/follow_siblings.h"
 
 #include <glob.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     LINKS_MAX = 40 /* as in Linux */
@@ -28,19 +28,29 @@ void links_add_names(GPtrArray *names, const char *path)
     }
 }
 
+bool path_cut_to_folder(char *path)
+{
+    char *slash = strrchr(path, '/');
+    if (slash)
+        *slash = '\0';
+    return slash && *path;
+}
+
+/* Some file systems keep only whole seconds. */
+static bool may_be_since(int64_t time, int64_t since)
+{
+    const int64_t second = 1000000000;
+    return time % second == 0 ? time + second > since : time >= since;
+}
+
 bool links_made_since(const char *path, int64_t since)
 {
     g_autofree char *name = g_strdup(path);
-    for (char *end = strchr(name, '\0'); end; end = strrchr(name, '/')) {
-        *end = '\0';
-        struct stat link;
-        if (lstat(name, &link) != 0 || !S_ISLNK(link.st_mode))
-            continue;
-        /* Some file systems keep only whole seconds. */
-        const long nanoseconds = link.st_ctim.tv_nsec ? link.st_ctim.tv_nsec : 999999999;
-        if (link.st_ctim.tv_sec * 1000000000 + nanoseconds >= since)
+    do {
+        struct file_status link;
+        if (link_status_of(name, &link) && link.is_link && may_be_since(link.changed, since))
             return true;
-    }
+    } while (path_cut_to_folder(name));
     return false;
 }
 

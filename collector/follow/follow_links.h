@@ -9,6 +9,9 @@
  * the file itself, which need not exist. `names` frees its elements with g_free(). */
 void links_add_names(GPtrArray *names, const char *path);
 
+/* Cuts the path to its folder. False at the top. */
+bool path_cut_to_folder(char *path);
+
 /* Whether the path or one of its folders is a link that was made since then, in nanoseconds. */
 bool links_made_since(const char *path, int64_t since);
 
