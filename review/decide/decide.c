@@ -274,8 +274,8 @@ bool decide_rollback(struct decision_txn *txn, const char *name, const int64_t *
     if (has_content(newest, restored->document))
         return fail(error, ERROR_INPUT, "\"%s\" already has the content of version %" PRId64, name,
                     restored->version);
-    const struct usages *usages =
-        review_context_usages(txn->context, DEFAULT_REVIEW_OPTIONS, error);
+    g_autoptr(Usages) usages =
+        usages_gather(txn->context->history, txn->context->registry, DEFAULT_REVIEW_OPTIONS, error);
     if (!usages)
         return false;
 
