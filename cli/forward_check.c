@@ -1,6 +1,7 @@
 #include "cli/forward_check.h"
 
 #include "cli/flags/log_flags.h"
+#include "cli/stop_request.h"
 #include "exporters/index_check.h"
 #include "exporters/index_check_log.h"
 #include "report/collect/forward_report.h"
@@ -40,6 +41,7 @@ static void print_check_notice(const char *message, void *context)
 enum status forward_check(struct output *out, const struct destination *destination,
                           const struct args *args, GError **error)
 {
+    stop_request_clean_up(opensearch_abandon_searches);
     g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
     g_autoptr(Opensearch) cluster = sink ? index_check_connect(sink, error) : NULL;
     struct check_report report = { .out = out, .as_json = args_has(args, "json") };

@@ -9,3 +9,7 @@ bool stop_requested(void);
 
 /* Sleeps for that long, or until a signal comes. */
 void stop_request_wait(int milliseconds);
+
+/* For a command that does not ask: SIGINT and SIGTERM end it as before, but only after `clean_up`
+ * has run on another thread. A second signal ends it at once. */
+void stop_request_clean_up(void (*clean_up)(void));

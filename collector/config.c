@@ -78,10 +78,13 @@ static const struct ini_key sink_keys[] = {
     { "url", INI_TEXT, offsetof(struct destination, url) },
     { "secret_file", INI_PATH, offsetof(struct destination, secret_file) },
     { "secret_env", INI_TEXT, offsetof(struct destination, secret_env) },
+    { "headers_file", INI_PATH, offsetof(struct destination, headers_file) },
+    { "headers_env", INI_TEXT, offsetof(struct destination, headers_env) },
     { "allow_plaintext", INI_SWITCH, offsetof(struct destination, allow_plaintext) },
     { "tls_ca", INI_PATH, offsetof(struct destination, ca_file) },
     { "tls_cert", INI_PATH, offsetof(struct destination, cert_file) },
     { "tls_key", INI_PATH, offsetof(struct destination, key_file) },
+    { "tls_pin", INI_PATH, offsetof(struct destination, pin_file) },
     { 0 },
 };
 

@@ -242,7 +242,7 @@ static void mark_unenforced(struct call_context *context)
 {
     const struct call_decision *decision = &context->decision;
     if (decision->denial) {
-        append_attr(context, "would_deny", field_choice_name(FIELD_REASON, decision->denial));
+        append_attr(context, WOULD_DENY_ATTR, field_choice_name(FIELD_REASON, decision->denial));
     } else if (turns_ratchet(decision)) {
         const struct grant *first = context->gate->task.state.ceiling.template->grants;
         g_autoptr(GString) positions = g_string_new(NULL);

@@ -151,6 +151,9 @@ bool event_list_has(const struct event *event, enum field_id id, const char *wan
 /* Marks an event whose source gave it no time. */
 #define UNDATED_ATTR "undated"
 
+/* Marks a call that a harness only recorded, with the reason for which it would have denied it. */
+#define WOULD_DENY_ATTR "would_deny"
+
 /* The value of one of `attrs`, or NULL. */
 const char *event_attr(const struct event *event, const char *name);
 

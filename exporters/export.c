@@ -49,12 +49,8 @@ static enum visit export_match(struct event *record, const struct record_hashes 
 
     struct outgoing outgoing = { .stored = record, .hashes = hashes };
     struct event attributed;
-    if (job->format->attributes) {
-        attributed = *record;
-        if (!history_attribute(job->history, &attributed, error))
-            return VISIT_FAIL;
-        outgoing.attributed = &attributed;
-    }
+    if (job->format->attributes && !outgoing_attribute(&outgoing, job->history, &attributed, error))
+        return VISIT_FAIL;
     job->format->append(g_string_truncate(job->line, 0), &outgoing);
     put_u8(job->line, '\n');
     job->next = job->visit(job->line, job->context, error);

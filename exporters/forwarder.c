@@ -5,6 +5,7 @@
 
 #include "base/thread.h"
 #include "event/trace.h"
+#include "exporters/resend.h"
 #include "exporters/revisions.h"
 #include "exporters/sink_sender.h"
 #include "query/history.h"
@@ -88,17 +89,12 @@ static enum visit send_record(struct event *record, const struct record_hashes *
                               void *context, GError **error)
 {
     const struct round *round = context;
-    struct event attributed = *record;
-    const struct outgoing outgoing = { record, &attributed, hashes, 0 };
-    return history_attribute(round->history, &attributed, error) &&
-                   sink_sender_add(round->sender, &outgoing, error)
+    struct event attributed;
+    struct outgoing outgoing = { .stored = record, .hashes = hashes };
+    return outgoing_attribute(&outgoing, round->history, &attributed, error) &&
+                   sink_sender_add(&outgoing, round->sender, error)
                ? VISIT_NEXT
                : VISIT_FAIL;
-}
-
-static bool add_revision(const struct outgoing *record, void *sender, GError **error)
-{
-    return sink_sender_add(sender, record, error);
 }
 
 /* Revisions are sent first, so that the cursor never passes a span before the records that it
@@ -110,7 +106,7 @@ static bool send_revisions(struct forwarder *forwarder, struct snapshot *snapsho
         return true;
     const uint64_t sent = sink_sender_position(forwarder->sender);
     const struct revision_scope scope = { sent, MAX(sent, forwarder->attributed_size) };
-    if (!revisions_visit(snapshot, history, scope, add_revision, forwarder->sender, error) ||
+    if (!revisions_visit(snapshot, history, scope, sink_sender_add, forwarder->sender, error) ||
         !sink_sender_flush(forwarder->sender, error))
         return false;
     forwarder->attributed_size = snapshot_size(snapshot);
@@ -129,7 +125,7 @@ static bool send_records(struct forwarder *forwarder, struct snapshot *snapshot,
     source->aliases = forwarder->options.aliases;
     g_autoptr(History) history = history_new(source);
     struct round round = { forwarder->sender, history, g_get_real_time(), 0 };
-    if (!forwarder->options.once) {
+    if (forwarder->options.mode == FORWARD_ALWAYS) {
         round.end = due.end = MIN(due.end, due.first + ROUND_RECORDS);
         if (!snapshot_scan(snapshot, &due, stop_at_unattributed, &round, error))
             return false;
@@ -139,22 +135,22 @@ static bool send_records(struct forwarder *forwarder, struct snapshot *snapshot,
             return true;
         forwarder->scan_due = g_get_monotonic_time() + batching_delay;
     }
-    return send_revisions(forwarder, snapshot, history, error) &&
-           snapshot_scan_hashed(snapshot, &due, send_record, &round, error) &&
-           sink_sender_flush(forwarder->sender, error);
+    struct outgoing_checkpoint checkpoint;
+    if (!outgoing_checkpoint_of(snapshot, &checkpoint, error))
+        return false;
+    sink_sender_begin(forwarder->sender, source, &checkpoint);
+    const bool sent = send_revisions(forwarder, snapshot, history, error) &&
+                      snapshot_scan_hashed(snapshot, &due, send_record, &round, error) &&
+                      sink_sender_flush(forwarder->sender, error);
+    sink_sender_end(forwarder->sender);
+    return sent;
 }
 
 static bool send_checkpoint(struct forwarder *forwarder, struct snapshot *snapshot, GError **error)
 {
-    struct outgoing_checkpoint checkpoint = {
-        .origin = snapshot_origin(snapshot),
-        .note = snapshot_checkpoint(snapshot),
-        .verifier_key = snapshot_verifier_key(snapshot),
-        .size = snapshot_size(snapshot),
-    };
-    return checkpoint.size <= sink_sender_cursor(forwarder->sender)->checkpointed ||
-           (snapshot_root_at(snapshot, checkpoint.size, &checkpoint.root, error) &&
-            record_received(snapshot, checkpoint.size - 1, &checkpoint.time, error) &&
+    struct outgoing_checkpoint checkpoint;
+    return snapshot_size(snapshot) <= sink_sender_cursor(forwarder->sender)->checkpointed ||
+           (outgoing_checkpoint_of(snapshot, &checkpoint, error) &&
             sink_sender_send_checkpoint(forwarder->sender, &checkpoint, error));
 }
 
@@ -219,11 +215,21 @@ static bool forward_until_stopped(struct forwarder *forwarder, GError **error)
     return true;
 }
 
+static bool forward_set_aside(struct forwarder *forwarder, GError **error)
+{
+    return resend_set_aside(forwarder->sender, forwarder->store, forwarder->options.aliases, error);
+}
+
 static void *run(void *context)
 {
+    static bool (*const modes[])(struct forwarder * forwarder, GError * *error) = {
+        [FORWARD_ALWAYS] = forward_until_stopped,
+        [FORWARD_ONCE] = forward_once,
+        [FORWARD_SET_ASIDE] = forward_set_aside,
+    };
     struct forwarder *forwarder = context;
     GError **error = &forwarder->failure;
-    if (!(forwarder->options.once ? forward_once : forward_until_stopped)(forwarder, error))
+    if (!modes[forwarder->options.mode](forwarder, error))
         g_prefix_error(error, "%s: ", sink_sender_cursor(forwarder->sender)->label);
     g_clear_pointer(&forwarder->target, snapshot_free);
     return NULL;

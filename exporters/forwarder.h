@@ -7,8 +7,14 @@
 #include "store/sink_cursor.h"
 #include "store/store.h"
 
+enum forward_mode {
+    FORWARD_ALWAYS,    /* until it is stopped */
+    FORWARD_ONCE,      /* what is committed now, and a checkpoint */
+    FORWARD_SET_ASIDE, /* those records again; another forwarder may be running */
+};
+
 struct forward_options {
-    bool once;                     /* send what is committed now and a checkpoint, then end */
+    enum forward_mode mode;
     GTimeSpan retry_for;           /* give up after failing for this long; negative for never */
     const struct aliases *aliases; /* borrowed, or NULL */
     /* Both are called on the forwarder's thread, and may be NULL. A notice names its sink. */
@@ -32,7 +38,8 @@ MUST_CHECK struct forwarder *forwarder_new(struct store *store,
 /* Starts its thread. */
 void forwarder_start(struct forwarder *forwarder);
 
-/* Waits for the thread to end. False if it gave up, or was stopped before a `once` run was done. */
+/* Waits for the thread to end. False if it gave up, or was stopped before a run that ends by itself
+ * was done. */
 MUST_CHECK bool forwarder_wait(struct forwarder *forwarder, struct forward_outcome *outcome,
                                GError **error);
 

@@ -4,17 +4,24 @@
 #include "exporters/sinks/opensearch_sink.h"
 #include "store/proof/keys.h"
 
+#include <inttypes.h>
+
 #define CHECKPOINT_SIZE "unmapped.checkpoint.size"
+
+enum {
+    SAME_INDEX_MAX = 1000 /* hits that wait together; the rest are extra */
+};
 
 /* A merge of the hits and the records, which both come in log order. */
 struct index_comparison {
     struct index_check *check;
     const char *origin;
-    const json_t *hits;
+    json_t *hits;  /* that have yet to be compared */
     size_t taken;  /* of those hits */
     uint64_t seen; /* hits of all pages */
     uint64_t next; /* the first record that has not been looked for */
     uint64_t missing_first, missing_count;
+    struct hash missing_leaf; /* of the first */
     bool has_last_checkpoint;
 };
 
@@ -57,7 +64,7 @@ static void end_missing_run(struct index_comparison *merge)
     const uint64_t first = merge->missing_first, count = merge->missing_count;
     if (count == 0)
         return;
-    g_autofree char *id = g_strdup_printf(RECORD_DOCUMENT_ID, merge->origin, first);
+    g_autofree char *id = record_document_id(merge->origin, first, &merge->missing_leaf);
     g_autofree char *message =
         count == 1 ? g_strdup_printf("record %" PRIu64 " is not in the index", first)
                    : g_strdup_printf("records %" PRIu64 " to %" PRIu64 " are not in the index",
@@ -66,11 +73,12 @@ static void end_missing_run(struct index_comparison *merge)
     merge->missing_count = 0;
 }
 
-static void note_missing(struct index_comparison *merge, uint64_t index)
+static void note_missing(struct index_comparison *merge, uint64_t index, const struct hash *leaf)
 {
-    if (index != merge->missing_first + merge->missing_count) {
+    if (merge->missing_count == 0 || index != merge->missing_first + merge->missing_count) {
         end_missing_run(merge);
         merge->missing_first = index;
+        merge->missing_leaf = *leaf;
     }
     merge->missing_count++;
 }
@@ -78,7 +86,8 @@ static void note_missing(struct index_comparison *merge, uint64_t index)
 static void report_extra(struct index_comparison *merge, const json_t *hit)
 {
     end_missing_run(merge);
-    g_autofree char *message = g_strdup_printf("document %s is no record of the log", id_of(hit));
+    g_autofree char *message = g_strdup_printf(
+        "document %s is no record of the log, or one that a restore has lost", id_of(hit));
     report(merge, (struct discrepancy){ DISCREPANCY_EXTRA, id_of(hit), .message = message });
 }
 
@@ -87,10 +96,11 @@ static bool compare_document(struct index_comparison *merge, const json_t *hit,
                              GError **error)
 {
     end_missing_run(merge);
-    struct event attributed = *record;
-    if (!history_attribute(merge->check->history, &attributed, error))
+    struct event attributed;
+    struct outgoing outgoing = { .stored = record, .hashes = hashes };
+    if (!outgoing_attribute(&outgoing, merge->check->history, &attributed, error))
         return false;
-    const struct outgoing outgoing = { record, &attributed, hashes, 0 };
+    json_object_del(json_object_get(hit, "_source"), "@timestamp"); /* a data stream's */
     g_autoptr(GString) keys = g_string_new(NULL);
     const enum ocsf_comparison comparison =
         ocsf_compare(json_object_get(hit, "_source"), &outgoing, keys);
@@ -106,17 +116,26 @@ static bool compare_document(struct index_comparison *merge, const json_t *hit,
     return true;
 }
 
+/* A short id is the same for the record that a restore has lost. */
+static bool is_document_of(const json_t *hit, const char *id)
+{
+    const json_t *unmapped = json_object_get(json_object_get(hit, "_source"), "unmapped");
+    return g_str_equal(id_of(hit), id) ||
+           (document_id_matches(id_of(hit), id) &&
+            g_strcmp0(json_text_at(unmapped, "leaf"), strrchr(id, ':') + 1) == 0);
+}
+
 static enum visit look_for_record(struct event *record, const struct record_hashes *hashes,
                                   void *context, GError **error)
 {
     struct index_comparison *merge = context;
     const uint64_t index = event_index(record);
-    g_autofree char *id = g_strdup_printf(RECORD_DOCUMENT_ID, merge->origin, index);
+    g_autofree char *id = record_document_id(merge->origin, index, &hashes->leaf);
     bool found = false;
     for (const json_t *hit = NULL;
          (hit = json_array_get(merge->hits, merge->taken)) && sort_key_of(hit) <= (int64_t)index;
          merge->taken++) {
-        if (found || sort_key_of(hit) != (int64_t)index || !g_str_equal(id_of(hit), id)) {
+        if (found || sort_key_of(hit) != (int64_t)index || !is_document_of(hit, id)) {
             report_extra(merge, hit);
             continue;
         }
@@ -125,7 +144,7 @@ static enum visit look_for_record(struct event *record, const struct record_hash
             return VISIT_FAIL;
     }
     if (!found && index < merge->check->forwarded)
-        note_missing(merge, index);
+        note_missing(merge, index, &hashes->leaf);
     return VISIT_NEXT;
 }
 
@@ -141,33 +160,32 @@ static bool look_for_records(struct index_comparison *merge, uint64_t end, GErro
     return snapshot_scan_hashed(merge->check->snapshot, &selection, look_for_record, merge, error);
 }
 
-/* The end of the records that this page decides. If the last hit is a forged document with a
- * record's index, the real one may still be on the next page. */
-static uint64_t end_of_page(const struct index_comparison *merge)
+/* Compares the waiting hits that sort below `end`, and the records below it. */
+static bool compare_below(struct index_comparison *merge, int64_t end, GError **error)
 {
-    const size_t count = json_array_size(merge->hits);
-    const int64_t last = sort_key_of(json_array_get(merge->hits, count - 1));
-    if (last < 0)
-        return 0;
-    g_autofree char *id = g_strdup_printf(RECORD_DOCUMENT_ID, merge->origin, (uint64_t)last);
-    for (size_t i = count; i-- > 0 && sort_key_of(json_array_get(merge->hits, i)) == last;)
-        if (g_str_equal(id_of(json_array_get(merge->hits, i)), id))
-            return (uint64_t)last + 1;
-    return (uint64_t)last;
+    merge->taken = 0;
+    if (!look_for_records(merge, (uint64_t)MAX(end, 0), error))
+        return false;
+    json_t *rest = json_array();
+    for (json_t *hit = NULL; (hit = json_array_get(merge->hits, merge->taken)); merge->taken++) {
+        if (sort_key_of(hit) < end || end == INT64_MAX || json_array_size(rest) == SAME_INDEX_MAX)
+            report_extra(merge, hit);
+        else
+            json_array_append(rest, hit);
+    }
+    json_decref(merge->hits);
+    merge->hits = rest;
+    return true;
 }
 
+/* The hits with a page's last index wait for the next page, which may have more of them. */
 static bool check_records(const json_t *hits, void *context, GError **error)
 {
     struct index_comparison *merge = context;
-    merge->hits = hits;
-    merge->taken = 0;
+    const int64_t last = sort_key_of(json_array_get(hits, json_array_size(hits) - 1));
     merge->seen += json_array_size(hits);
-    if (!look_for_records(merge, end_of_page(merge), error))
-        return false;
-    while (merge->taken < json_array_size(hits))
-        report_extra(merge, json_array_get(hits, merge->taken++));
-    merge->hits = NULL;
-    return true;
+    json_array_extend(merge->hits, (json_t *)hits);
+    return compare_below(merge, last, error);
 }
 
 /* Leaves `fault` NULL if the checkpoint agrees with the log. */
@@ -197,11 +215,11 @@ static bool check_checkpoint(const struct index_comparison *merge, const json_t 
         return error_is(cause, ERROR_INPUT) || fail(error, cause->code, "%s", cause->message);
     g_autoptr(GString) hex = g_string_new(NULL);
     put_hex(hex, root.bytes, HASH_SIZE);
-    g_autofree char *id = g_strdup_printf(CHECKPOINT_DOCUMENT_ID, merge->origin, signed_state.size);
+    g_autofree char *id = checkpoint_document_id(merge->origin, signed_state.size, &root);
     if (memcmp(root.bytes, signed_state.root.bytes, HASH_SIZE) != 0)
         *fault = "has another root than the log at that size: the log was rewritten";
-    else if (!g_str_equal(id_of(hit), id) || sort_key_of(hit) != (int64_t)signed_state.size ||
-             !g_str_equal(root_text, hex->str))
+    else if (!document_id_matches(id_of(hit), id) ||
+             sort_key_of(hit) != (int64_t)signed_state.size || !g_str_equal(root_text, hex->str))
         *fault = "does not say what its signed note says";
     return true;
 }
@@ -231,26 +249,31 @@ static void require_last_checkpoint(const struct index_comparison *merge)
     const uint64_t size = merge->check->checkpointed;
     if (size == 0 || merge->has_last_checkpoint)
         return;
-    g_autofree char *id = g_strdup_printf(CHECKPOINT_DOCUMENT_ID, merge->origin, size);
+    g_autofree char *id = g_strdup_printf("%s:checkpoint-%" PRIu64, merge->origin, size);
     report(merge, (struct discrepancy){ DISCREPANCY_MISSING, id,
                                         .message = "the last checkpoint is not in the index" });
 }
 
-/* `occurrence` says whether a hit must or must not be a checkpoint. */
+/* `occurrence` says whether a hit must or must not be a checkpoint. Hits that lack the
+ * field come first, since a later page can miss them. */
 static bool scan_documents(struct index_comparison *merge, const char *occurrence,
                            const char *order, page_visitor *visit, GError **error)
 {
-    g_autoptr(json_t) search = json_pack("{s{s{so s{s{ss}}}} s[ss]}", "query", "bool", "filter",
-                                         query_origin(merge->origin), occurrence, "exists", "field",
-                                         CHECKPOINT_SIZE, "sort", order, "_seq_no");
+    g_autoptr(json_t) search = json_pack(
+        "{s{s{so s{s{ss}}}} s[{s{si}} s]}", "query", "bool", "filter", query_origin(merge->origin),
+        occurrence, "exists", "field", CHECKPOINT_SIZE, "sort", order, "missing", -1, "_seq_no");
     return opensearch_scan(merge->check->cluster, search, visit, merge, error);
 }
 
 bool index_check_run(struct index_check *check, GError **error)
 {
     struct index_comparison merge = { .check = check, .origin = snapshot_origin(check->snapshot) };
-    if (!scan_documents(&merge, "must_not", "unmapped.index", check_records, error) ||
-        !look_for_records(&merge, check->forwarded, error))
+    merge.hits = json_array();
+    const bool compared =
+        scan_documents(&merge, "must_not", "unmapped.index", check_records, error) &&
+        compare_below(&merge, INT64_MAX, error);
+    g_clear_pointer(&merge.hits, json_decref);
+    if (!compared)
         return false;
     end_missing_run(&merge);
     if (!scan_documents(&merge, "must", CHECKPOINT_SIZE, check_checkpoints, error))

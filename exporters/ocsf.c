@@ -36,14 +36,16 @@ static bool is_self_report(const struct event *record)
     return event_component(record) == COMPONENT_MODEL;
 }
 
-static struct enum_value severity_of(const struct event *record)
+static void write_severity(GString *out, enum severity severity)
 {
-    const enum kind kind = event_kind(record);
-    if (!is_self_report(record) && (kind == KIND_GAP || kind == KIND_LOG_REJECT))
-        return (struct enum_value){ 3, "Medium" };
-    if (!is_self_report(record) && event_is_denied(record))
-        return (struct enum_value){ 2, "Low" };
-    return (struct enum_value){ 1, "Informational" };
+    static const char *const captions[] = {
+        [SEVERITY_INFORMATIONAL] = "Informational",
+        [SEVERITY_LOW] = "Low",
+        [SEVERITY_MEDIUM] = "Medium",
+        [SEVERITY_HIGH] = "High",
+    };
+    write_enum(out, "severity_id", "severity",
+               (struct enum_value){ (int)severity, captions[severity] });
 }
 
 static struct enum_value status_of(const struct event *record)
@@ -109,12 +111,11 @@ static void write_actor(GString *out, const struct event *record)
 {
     const size_t actor = begin_object(out, "actor");
     const size_t empty = out->len;
-    write_field(out, "app_name", record, FIELD_ACTOR);
-
     const size_t user = begin_object(out, "user");
     write_field(out, "name", record, FIELD_PRINCIPAL);
     write_field(out, "uid", record, FIELD_PRINCIPAL);
     end_object(out, user);
+    write_field(out, "app_name", record, FIELD_ACTOR);
 
     const size_t session = begin_object(out, "session");
     write_field(out, "uid", record, FIELD_TASK);
@@ -165,6 +166,8 @@ static void write_unmapped(GString *out, const struct outgoing *record)
         write_field(out, stored_key(id).text, record->stored, id);
     if (record->revision)
         write_number(out, "revision", (int64_t)record->revision);
+    if (record->is_outside_template)
+        g_string_append(out, ",\"" OCSF_OUTSIDE_KEY "\":true");
     write_text(out, "origin", record->hashes->origin);
     write_hex(out, "leaf", record->hashes->leaf.bytes, HASH_SIZE);
     write_hex(out, "chain", record->hashes->chain.bytes, HASH_SIZE);
@@ -182,13 +185,17 @@ void ocsf_append(GString *out, const struct outgoing *record)
         write_time(out, "start_time", attributed, FIELD_TIME);
         write_time(out, "end_time", attributed, FIELD_UNTIL);
     }
-    write_message(out, attributed);
-    ocsf_write_class(out, attributed);
-    write_enum(out, "severity_id", "severity", severity_of(attributed));
-    if (!is_self_report(attributed))
-        write_decision(out, attributed);
+    write_severity(out, outgoing_severity(record));
+    if (record->is_outside_template)
+        g_string_append(out, ",\"is_alert\":true");
+    /* Some receivers read only an event's start, so these come before the texts that an agent can
+     * make long. */
     write_actor(out, attributed);
     write_metadata(out, attributed, record->hashes);
+    if (!is_self_report(attributed))
+        write_decision(out, attributed);
+    ocsf_write_class(out, attributed);
+    write_message(out, attributed);
     write_unmapped(out, record);
     end_object(out, event);
 }
@@ -203,7 +210,7 @@ void ocsf_append_checkpoint(GString *out, const struct outgoing_checkpoint *chec
     write_number(out, "time", checkpoint->time / 1000);
     g_string_append(out, ",\"message\":\"signed checkpoint\",\"category_uid\":0,\"class_uid\":0"
                          ",\"activity_id\":99,\"activity_name\":\"Checkpoint\",\"type_uid\":99");
-    write_enum(out, "severity_id", "severity", (struct enum_value){ 1, "Informational" });
+    write_severity(out, SEVERITY_INFORMATIONAL);
     const size_t metadata = begin_object(out, "metadata");
     g_string_append(out, OCSF_PRODUCT);
     write_text(out, "uid", uid->str);

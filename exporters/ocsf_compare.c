@@ -51,9 +51,10 @@ enum ocsf_comparison ocsf_compare(json_t *document, const struct outgoing *recor
     (void)!ocsf_read_attributed(unmapped, attributable, &arena, &as_sent,
                                 NULL); // a bad value differs below
     const json_int_t revision = json_integer_value(json_object_get(unmapped, "revision"));
+    const bool was_outside = json_is_true(json_object_get(unmapped, OCSF_OUTSIDE_KEY));
     g_autoptr(GString) text = g_string_new(NULL);
     ocsf_append(text, &(struct outgoing){ record->stored, &as_sent, record->hashes,
-                                          (uint64_t)MAX(revision, 0) });
+                                          (uint64_t)MAX(revision, 0), was_outside });
     g_autoptr(json_t) expected = json_loadb(text->str, text->len, 0, NULL);
     if (!json_equal(expected, document)) {
         list_differences(keys, "unmapped.", json_object_get(expected, "unmapped"), unmapped);
@@ -65,5 +66,7 @@ enum ocsf_comparison ocsf_compare(json_t *document, const struct outgoing *recor
     FOR_EACH_FIELD(id, compared_fields(record, &as_sent))
         if (!events_agree(&as_sent, record->attributed, FIELD_BIT(id)))
             list_key(keys, "unmapped.", fields[id].name);
+    if (was_outside != record->is_outside_template)
+        list_key(keys, "unmapped.", OCSF_OUTSIDE_KEY);
     return keys->len > 0 ? OCSF_REATTRIBUTED : OCSF_SAME;
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "net/client/client_tls.h"
 
 /* No message repeats the URL, in which a user may have put a secret. */
 static bool read_url(struct sink *sink, const char *text, GError **error)
@@ -38,29 +39,82 @@ static bool read_options(struct sink *sink, GError **error)
     return true;
 }
 
+/* Leaves `*text` NULL if there is no file, and only a usual variable that is not set. */
+static bool read_private_text(const char *file, const char *variable, const char *usual,
+                              char **text, GError **error)
+{
+    if (file && variable)
+        return fail(error, ERROR_USAGE, "give a file or a variable, not both");
+    if (file)
+        return (*text = file_read_text(file, ERROR_USAGE, error)) != NULL;
+    const char *value = variable || usual ? g_getenv(variable ? variable : usual) : NULL;
+    if (value && *value)
+        *text = g_strdup(skip_bom(value));
+    return *text || !variable || fail(error, ERROR_USAGE, "its variable is not set");
+}
+
+static bool is_one_line(const char *text)
+{
+    return g_utf8_validate(text, -1, NULL) && g_regex_match_simple("^[^[:cntrl:]]+$", text, 0, 0);
+}
+
 static bool read_secret(struct sink *sink, const struct destination *destination, GError **error)
 {
-    const char *file = destination->secret_file;
-    if (file && destination->secret_env)
-        return fail(error, ERROR_USAGE, "a secret comes from a file or a variable, not both");
-    const char *variable =
-        destination->secret_env ? destination->secret_env : sink->type->secret_variable;
-    g_autofree char *text = file       ? file_read_text(file, ERROR_USAGE, error)
-                            : variable ? g_strdup(g_getenv(variable))
-                                       : NULL;
-    if (file && !text)
-        return false;
-    if (!file && (!text || !*text))
-        return !destination->secret_env ||
-               fail(error, ERROR_USAGE, "the variable that should hold the secret is not set");
+    g_autofree char *text = NULL;
+    if (!read_private_text(destination->secret_file, destination->secret_env,
+                           sink->type->secret_variable, &text, error))
+        return fail_within(error, "the secret: ");
+    if (text && !is_one_line(g_strstrip(text)))
+        return fail(error, ERROR_USAGE, "the secret must be one line of UTF-8");
+    sink->settings.secret = g_steal_pointer(&text);
+    return true;
+}
 
-    const char *secret = g_strstrip((char *)skip_bom(text));
-    if (!g_utf8_validate(secret, -1, NULL) ||
-        !g_regex_match_simple("^[^[:cntrl:]]+$", secret, 0, 0))
-        return fail(error, ERROR_USAGE, "%s must hold the secret on one line of UTF-8",
-                    file ? file : variable);
-    sink->settings.secret = g_strdup(secret);
-    return client_check_encrypted(destination->url, &sink->settings.connection, error);
+/* Returns why the line is no header that a user may add, or NULL. */
+static const char *add_header(GStrvBuilder *headers, const char *line)
+{
+    static const char ours[] = "connection content-encoding content-length content-type expect "
+                               "grpc-encoding te transfer-encoding";
+    g_auto(GStrv) parts = g_strsplit(line, ":", 2);
+    if (!parts[1] || !g_regex_match_simple("^[A-Za-z0-9._-]+$", g_strstrip(parts[0]), 0, 0) ||
+        !is_one_line(g_strstrip(parts[1])))
+        return "is not like Name: value";
+    g_autofree char *name = g_ascii_strdown(parts[0], -1);
+    if (text_is_one_of(text_of(name), ours))
+        return "is one that aalog must set itself";
+    g_autofree char *header = g_strjoinv(": ", parts);
+    g_strv_builder_add(headers, header);
+    return NULL;
+}
+
+/* No message quotes a line, which may be a bare secret. */
+static bool read_headers(struct sink *sink, const struct destination *destination, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!read_private_text(destination->headers_file, destination->headers_env, NULL, &text, error))
+        return fail_within(error, "the headers: ");
+    if (!text)
+        return true;
+    if (!sink->type->is_http)
+        return fail(error, ERROR_USAGE, "%s takes no headers", sink->settings.scheme);
+    g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (unsigned i = 0; lines[i]; i++) {
+        const char *line = g_strstrip(lines[i]);
+        const char *fault = *line && *line != '#' ? add_header(headers, line) : NULL;
+        if (fault)
+            return fail(error, ERROR_USAGE, "the header on line %u %s", i + 1, fault);
+    }
+    sink->settings.connection.headers = (const char *const *)g_strv_builder_end(headers);
+    return true;
+}
+
+static bool check_connection(const struct sink *sink, const char *url, GError **error)
+{
+    const struct client_options *connection = &sink->settings.connection;
+    return (!(sink->settings.secret || connection->headers || connection->pin_file) ||
+            client_check_encrypted(url, connection, error)) &&
+           client_tls_check(connection, error);
 }
 
 struct sink *sink_open(const struct destination *destination, bool (*stopping)(void *context),
@@ -71,12 +125,14 @@ struct sink *sink_open(const struct destination *destination, bool (*stopping)(v
         .ca_file = destination->ca_file,
         .certificate_file = destination->cert_file,
         .key_file = destination->key_file,
+        .pin_file = destination->pin_file,
         .allow_plaintext = destination->allow_plaintext,
         .cancelled = stopping,
         .context = context,
     };
     if (read_url(sink, destination->url, error) && read_options(sink, error) &&
-        read_secret(sink, destination, error))
+        read_secret(sink, destination, error) && read_headers(sink, destination, error) &&
+        check_connection(sink, destination->url, error))
         sink->state = sink->type->open(&sink->settings, error);
     if (sink->state)
         return g_steal_pointer(&sink);
@@ -94,5 +150,6 @@ void sink_close(struct sink *sink)
     g_clear_pointer(&sink->settings.options, g_hash_table_unref);
     g_clear_pointer(&sink->settings.url, g_uri_unref);
     g_free((char *)sink->settings.secret);
+    g_strfreev((char **)sink->settings.connection.headers);
     g_free(sink);
 }

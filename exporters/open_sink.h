@@ -11,8 +11,8 @@ typedef struct sink {
     void *state; /* what the type's functions take */
 } Sink;
 
-/* Checks the URL and its options, reads the secret, and makes no connection. The destination must
- * outlive the sink. `stopping` may be NULL. */
+/* Checks the URL and its options, reads the secret and the headers, and makes no connection. The
+ * destination must outlive the sink. `stopping` may be NULL. */
 MUST_CHECK struct sink *sink_open(const struct destination *destination,
                                   bool (*stopping)(void *context), void *context, GError **error);
 void sink_close(struct sink *sink);

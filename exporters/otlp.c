@@ -8,8 +8,6 @@
 #include <openssl/crypto.h>
 
 enum {
-    SEVERITY_INFO = 9,
-    SEVERITY_WARN = 13,
     TRACE_ID_SIZE = 16,
     SPAN_ID_SIZE = 8,
     LOG_RECORDS_FIELD = 2, /* of ScopeLogs */
@@ -59,6 +57,13 @@ static Otlp__AnyValue *number_value(struct otlp_builder *builder, int64_t number
 {
     Otlp__AnyValue *value = new_value(builder, OTLP__ANY_VALUE__VALUE_INT_VALUE);
     value->int_value = number;
+    return value;
+}
+
+static Otlp__AnyValue *true_value(struct otlp_builder *builder)
+{
+    Otlp__AnyValue *value = new_value(builder, OTLP__ANY_VALUE__VALUE_BOOL_VALUE);
+    value->bool_value = true;
     return value;
 }
 
@@ -154,6 +159,8 @@ static void add_fields(struct otlp_builder *builder, const struct outgoing *reco
             field_value(builder, record->stored, id));
     if (record->revision)
         add(builder, "aalog.revision", number_value(builder, (int64_t)record->revision));
+    if (record->is_outside_template)
+        add(builder, "aalog.outside_template", true_value(builder));
 
     add_text(builder, "aalog.origin", record->hashes->origin);
     add(builder, "aalog.leaf", hash_value(builder, &record->hashes->leaf));
@@ -188,21 +195,24 @@ static uint64_t nanoseconds(int64_t microseconds)
     return microseconds > 0 && microseconds <= INT64_MAX / 1000 ? (uint64_t)microseconds * 1000 : 0;
 }
 
-static bool is_warning(const struct event *record)
-{
-    return event_component(record) != COMPONENT_MODEL &&
-           (event_kind(record) == KIND_GAP || event_kind(record) == KIND_LOG_REJECT ||
-            event_is_denied(record));
-}
+static const struct level {
+    int number;
+    const char *text;
+} levels[] = {
+    [SEVERITY_INFORMATIONAL] = { 9, "INFO" },
+    [SEVERITY_LOW] = { 13, "WARN" },
+    [SEVERITY_MEDIUM] = { 13, "WARN" },
+    [SEVERITY_HIGH] = { 17, "ERROR" },
+};
 
 /* Names the log record, packs it and clears the builder. */
 static void finish(GString *out, struct otlp_builder *builder, Otlp__LogRecord *log,
-                   const char *name, bool warning)
+                   const char *name, enum severity severity)
 {
     log->event_name = (char *)prefixed(builder, name);
     log->body = text_value(builder, log->event_name);
-    log->severity_number = warning ? SEVERITY_WARN : SEVERITY_INFO;
-    log->severity_text = (char *)(warning ? "WARN" : "INFO");
+    log->severity_number = levels[severity].number;
+    log->severity_text = (char *)levels[severity].text;
     log->n_attributes = builder->attributes->len;
     log->attributes = (Otlp__KeyValue **)builder->attributes->pdata;
     wire_put_message(out, &log->base);
@@ -224,7 +234,7 @@ void otlp_append(GString *out, const struct outgoing *record)
     log.trace_id = trace_context_id(event_text(event, FIELD_TRACE_ID), trace, sizeof trace);
     if (log.trace_id.len > 0)
         log.span_id = trace_context_id(event_text(event, FIELD_SPAN_ID), span, sizeof span);
-    finish(out, &builder, &log, event_choice(event, FIELD_KIND), is_warning(event));
+    finish(out, &builder, &log, event_choice(event, FIELD_KIND), outgoing_severity(record));
 }
 
 void otlp_append_checkpoint(GString *out, const struct outgoing_checkpoint *checkpoint)
@@ -238,7 +248,7 @@ void otlp_append_checkpoint(GString *out, const struct outgoing_checkpoint *chec
 
     Otlp__LogRecord log = OTLP__LOG_RECORD__INIT;
     log.time_unix_nano = log.observed_time_unix_nano = nanoseconds(checkpoint->time);
-    finish(out, &builder, &log, "checkpoint", false);
+    finish(out, &builder, &log, "checkpoint", SEVERITY_INFORMATIONAL);
 }
 
 void otlp_append_request(GString *out, const struct bytes *log_records, size_t count)

@@ -1,12 +1,11 @@
-/* Delivers batches to a sink and advances the cursor. It retries failures, splits a refused batch
- * in halves, and sets aside a record that the sink will not take.
+/* Delivers batches to a sink, waits out its failures, and advances the cursor past what it has
+ * accepted or refused for good. sink_batch.h says when a refusal counts.
  *
- * A refused record is set aside only once the sink has accepted something later. Until then the
- * cursor stays before it, so that a sink that refuses everything does not make us skip the whole
- * log. */
+ * With FORWARD_SET_ASIDE, the cursor starts at 0 and is never saved. */
 #pragma once
 
 #include "exporters/forwarder.h"
+#include "query/record_source.h"
 
 typedef struct sink_sender SinkSender;
 
@@ -26,10 +25,22 @@ bool sink_sender_takes_revisions(const struct sink_sender *sender);
 /* The index of the record to add next. */
 uint64_t sink_sender_position(const struct sink_sender *sender);
 
+/* Records are added and flushed between these two. The source is released during a wait, and the
+ * checkpoint is offered to a sink that refuses records, to see whether it works at all. */
+void sink_sender_begin(struct sink_sender *sender, struct record_source *source,
+                       const struct outgoing_checkpoint *checkpoint);
+void sink_sender_end(struct sink_sender *sender);
+
+/* From now on each request holds one record. */
+void sink_sender_send_singly(struct sink_sender *sender);
+
+/* As sink_cursor_replace_set_aside(). */
+MUST_CHECK bool sink_sender_replace_set_aside(struct sink_sender *sender, uint64_t end,
+                                              GError **error);
+
 /* Each of these makes attempts until all that was added is delivered or refused. After a failure,
  * call sink_sender_recover(). Adding sends only when the batch is full. */
-MUST_CHECK bool sink_sender_add(struct sink_sender *sender, const struct outgoing *record,
-                                GError **error);
+MUST_CHECK bool sink_sender_add(const struct outgoing *record, void *sender, GError **error);
 MUST_CHECK bool sink_sender_flush(struct sink_sender *sender, GError **error);
 MUST_CHECK bool sink_sender_send_checkpoint(struct sink_sender *sender,
                                             const struct outgoing_checkpoint *checkpoint,

@@ -2,10 +2,12 @@
 
 #include "query/attribution/attribution.h"
 #include "query/filter/plan.h"
+#include "query/registry.h"
 
 struct history {
     struct record_source *source;
     struct attribution_cache *cache;
+    struct registry *registry; /* NULL until it is asked for */
 };
 
 struct history *history_new(struct record_source *source)
@@ -20,6 +22,7 @@ void history_free(struct history *history)
     if (!history)
         return;
     attribution_cache_free(history->cache);
+    g_clear_pointer(&history->registry, registry_free);
     g_free(history);
 }
 
@@ -31,6 +34,24 @@ struct record_source *history_source(const struct history *history)
 bool history_attribute(struct history *history, struct event *record, GError **error)
 {
     return attribute(history->cache, record, ATTRIBUTED_FIELDS, error);
+}
+
+const struct registry *history_registry(struct history *history, GError **error)
+{
+    if (!history->registry)
+        history->registry = registry_load(history->source, error);
+    return history->registry;
+}
+
+bool history_start_of(struct history *history, const struct event *record,
+                      const struct task_start **start, GError **error)
+{
+    struct start_lookup found = { 0 };
+    const bool fine = !event_has(record, FIELD_TASK) ||
+                      attribution_cache_start(history->cache, event_text(record, FIELD_TASK),
+                                              event_text(record, FIELD_TENANT), &found, error);
+    *start = found.start;
+    return fine;
 }
 
 bool history_trace_use(struct history *history, enum trace_use *use, GError **error)

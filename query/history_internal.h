@@ -1,6 +1,8 @@
-/* The scans from which runs are gathered. */
+/* What only query/ may ask of a history: mainly the scans from which runs are gathered. */
 #pragma once
 
+#include "policy/template_registry.h"
+#include "query/attribution/attribution_cache.h"
 #include "query/history.h"
 
 struct scan_request {
@@ -15,3 +17,10 @@ MUST_CHECK bool history_scan_as(struct history *history, const struct scan_reque
                                 record_visitor *visit, void *context, GError **error);
 MUST_CHECK bool history_scan_groups_as(struct history *history, const struct scan_request *request,
                                        row_group_visitor *visit, void *context, GError **error);
+
+/* The log's templates, which last as long as the history. */
+MUST_CHECK const struct registry *history_registry(struct history *history, GError **error);
+
+/* The start that attributes a record, or NULL. It lasts as the record's attribution does. */
+MUST_CHECK bool history_start_of(struct history *history, const struct event *record,
+                                 const struct task_start **start, GError **error);

@@ -60,11 +60,15 @@ static bool local_digest_key(struct record_source *source, struct digest_key *ke
     return store_digest_key(snapshot_store(local->snapshot), key, error);
 }
 
+static void local_release(struct record_source *source)
+{
+    g_clear_pointer(&((struct local_source *)source)->catalog, catalog_close);
+}
+
 static void local_free(struct record_source *source)
 {
-    struct local_source *local = (struct local_source *)source;
-    g_clear_pointer(&local->catalog, catalog_close);
-    g_free(local);
+    local_release(source);
+    g_free(source);
 }
 
 struct record_source *record_source_from_snapshot(struct snapshot *snapshot)
@@ -78,6 +82,7 @@ struct record_source *record_source_from_snapshot(struct snapshot *snapshot)
                     .unattributed_ranges = local_unattributed_ranges,
                     .counters = local_counters,
                     .digest_key = local_digest_key,
+                    .release = local_release,
                     .free = local_free },
         .snapshot = snapshot,
     };
@@ -88,6 +93,12 @@ bool record_source_scanner(void *source, const struct selection *selection, reco
                            void *context, GError **error)
 {
     return ((struct record_source *)source)->scan(source, selection, visit, context, error);
+}
+
+void record_source_release(struct record_source *source)
+{
+    if (source->release)
+        source->release(source);
 }
 
 void record_source_free(struct record_source *source)

@@ -29,6 +29,7 @@ struct record_source {
     /* As catalog_counters(). Without a catalog, counters_update() builds the same from `scan`. */
     struct counters *(*counters)(struct record_source *source, GError **error);
     void (*free)(struct record_source *source);
+    void (*release)(struct record_source *source); /* NULL, or see record_source_release() */
     /* Borrowed, or NULL. Records come as stored; a history applies these. */
     const struct aliases *aliases;
     /* NULL, or counts without reading each record. The selection has no bounds, and its fields,
@@ -66,6 +67,10 @@ struct record_source *record_source_for_tenant(struct snapshot *snapshot, const 
 
 /* A source's `scan`, as a log_scanner. */
 log_scanner record_source_scanner;
+
+/* For a long wait, also in the visitor of a scan, but not of `find`. An open catalog would keep
+ * SQLite from resetting its write-ahead log; it opens again when needed. */
+void record_source_release(struct record_source *source);
 
 void record_source_free(struct record_source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordSource, record_source_free)

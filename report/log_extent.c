@@ -12,6 +12,13 @@ void cluster_warn_of_missing_records(struct output *out, const GArray *logs)
             print_diagnostic(out, "warning: the cluster lacks %s of the first %s of %s",
                              format_count(log->size - log->records).text,
                              format_plural(log->size, "record").text, log->origin);
+        if (log->records > log->size)
+            print_diagnostic(
+                out,
+                "warning: the cluster holds %s for the first %s of %s; if that log was "
+                "restored, this answer includes what it lost",
+                format_plural(log->records, "document").text,
+                format_plural(log->size, "record").text, log->origin);
     }
 }
 

@@ -17,44 +17,24 @@
 #define ERASURES_FILE "erasures" /* locked to write any cursor; its size counts the erasures */
 
 enum {
-    FILE_NAME_DIGITS = 32,
-    REASON_MAX_BYTES = 300,
+    FILE_NAME_DIGITS = 32
 };
 
 struct sink_cursor {
     struct cursor_state state;
-    char *path, *list_path, *erasures_path;
+    char *path, *erasures_path;
     off_t erasures;    /* as of the last save */
     GString *unlisted; /* lines that the list of what was set aside still lacks */
     int lock;
     struct folder_use *use;
 };
 
-static void set_aside_clear(void *element)
-{
-    g_free(((struct set_aside *)element)->reason);
-}
-
-static void state_init(struct cursor_state *state)
-{
-    *state = (struct cursor_state){ .latest_aside =
-                                        g_array_new(false, false, sizeof(struct set_aside)) };
-    g_array_set_clear_func(state->latest_aside, set_aside_clear);
-}
-
 static void state_clear(struct cursor_state *state)
 {
     g_free(state->label);
     g_free(state->origin);
     g_free(state->last_error);
-    g_array_unref(state->latest_aside);
-}
-
-static void remember_aside(struct cursor_state *state, uint64_t index, const char *reason)
-{
-    if (state->latest_aside->len == SET_ASIDE_LISTED_MAX)
-        g_array_remove_index(state->latest_aside, 0);
-    g_array_append_vals(state->latest_aside, &(struct set_aside){ index, g_strdup(reason) }, 1);
+    g_free(state->list_path);
 }
 
 static bool state_unpack(struct cursor_state *state, json_t *root)
@@ -64,10 +44,8 @@ static bool state_unpack(struct cursor_state *state, json_t *root)
     json_int_t next = 0;
     json_int_t checkpointed = 0;
     json_int_t set_aside = 0;
-    json_t *latest = NULL;
-    if (json_unpack(root, "{ss ss sI sI sI so}", "sink", &label, "origin", &origin, "next", &next,
-                    "checkpointed", &checkpointed, "set_aside", &set_aside, "latest_set_aside",
-                    &latest) != 0 ||
+    if (json_unpack(root, "{ss ss sI sI sI}", "sink", &label, "origin", &origin, "next", &next,
+                    "checkpointed", &checkpointed, "set_aside", &set_aside) != 0 ||
         next < 0 || checkpointed < 0 || set_aside < 0)
         return false;
     state->label = g_strdup(label);
@@ -75,16 +53,16 @@ static bool state_unpack(struct cursor_state *state, json_t *root)
     state->next = (uint64_t)next;
     state->last_received = json_integer_value(json_object_get(root, "last_received"));
     state->checkpointed = (uint64_t)checkpointed;
-    state->set_aside = (uint64_t)set_aside;
+    state->ever_set_aside = (uint64_t)set_aside;
     state->last_error = g_strdup(json_text_at(root, "last_error"));
-    for (size_t i = 0; i < json_array_size(latest); i++) {
-        json_int_t index = 0;
-        const char *reason = NULL;
-        if (json_unpack(json_array_get(latest, i), "{sI ss}", "index", &index, "reason", &reason))
-            return false;
-        remember_aside(state, (uint64_t)index, reason);
-    }
     return true;
+}
+
+/* The caller frees it. */
+static char *path_beside(const char *cursor_path, const char *suffix)
+{
+    return g_strdup_printf("%.*s%s", (int)(strlen(cursor_path) - strlen(CURSOR_SUFFIX)),
+                           cursor_path, suffix);
 }
 
 static bool state_read(struct cursor_state *state, const char *path, struct snapshot *snapshot,
@@ -105,23 +83,16 @@ static bool state_read(struct cursor_state *state, const char *path, struct snap
 
 json_t *cursor_state_json(const struct cursor_state *state)
 {
-    json_t *latest = json_array();
-    for (guint i = 0; i < state->latest_aside->len; i++) {
-        const struct set_aside *aside = &g_array_index(state->latest_aside, struct set_aside, i);
-        json_array_append_new(latest, json_pack("{sI ss}", "index", (json_int_t)aside->index,
-                                                "reason", aside->reason));
-    }
-    return json_pack("{ss sI ss sI sI sI so ss*}", "sink", state->label, "last_received",
+    return json_pack("{ss sI ss sI sI sI ss*}", "sink", state->label, "last_received",
                      (json_int_t)state->last_received, "origin", state->origin, "next",
                      (json_int_t)state->next, "checkpointed", (json_int_t)state->checkpointed,
-                     "set_aside", (json_int_t)state->set_aside, "latest_set_aside", latest,
-                     "last_error", state->last_error);
+                     "set_aside", (json_int_t)state->ever_set_aside, "last_error",
+                     state->last_error);
 }
 
-static bool take_lock(struct sink_cursor *cursor, const char *stem, const char *label,
-                      GError **error)
+static bool take_lock(struct sink_cursor *cursor, const char *label, GError **error)
 {
-    g_autofree char *path = g_strconcat(stem, ".lock", NULL);
+    g_autofree char *path = path_beside(cursor->path, ".lock");
     cursor->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (cursor->lock >= 0 && flock(cursor->lock, LOCK_EX | LOCK_NB) == 0)
         return true;
@@ -157,6 +128,33 @@ static off_t size_of_file(const char *path)
     return stat(path, &facts) == 0 ? facts.st_size : 0;
 }
 
+static struct sink_cursor *cursor_new(struct store *store, const char *key)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
+    struct sink_cursor *cursor = g_new0(struct sink_cursor, 1);
+    cursor->path = g_strdup_printf("%s/" CURSOR_FOLDER "/%.*s" CURSOR_SUFFIX, store_folder(store),
+                                   FILE_NAME_DIGITS, digest);
+    cursor->state.list_path = path_beside(cursor->path, LIST_SUFFIX);
+    cursor->erasures_path =
+        g_build_filename(store_folder(store), CURSOR_FOLDER, ERASURES_FILE, NULL);
+    cursor->erasures = size_of_file(cursor->erasures_path);
+    cursor->unlisted = g_string_new(NULL);
+    cursor->lock = -1;
+    cursor->use = folder_use_begin(store_folder(store));
+    return cursor;
+}
+
+/* The list is ahead of the cursor after a crash, or if the cursor was deleted. Those records are
+ * about to be sent again. */
+static bool trim_list(const struct sink_cursor *cursor, GError **error)
+{
+    const struct record_range unsent = { cursor->state.next, UINT64_MAX };
+    if (size_of_file(cursor->state.list_path) == 0)
+        return true;
+    g_autoptr(FileLock) lock = file_lock_take(cursor->erasures_path, O_RDWR | O_CREAT, error);
+    return lock && set_aside_replace(cursor->state.list_path, unsent, NULL, error);
+}
+
 struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const char *label,
                                      GError **error)
 {
@@ -165,27 +163,36 @@ struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const
         error_set_from_errno(error, "cannot make %s", folder);
         return NULL;
     }
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    g_autofree char *stem = g_strdup_printf("%s/%.*s", folder, FILE_NAME_DIGITS, digest);
-    g_autoptr(SinkCursor) cursor = g_new0(struct sink_cursor, 1);
-    state_init(&cursor->state);
-    cursor->path = g_strconcat(stem, CURSOR_SUFFIX, NULL);
-    cursor->list_path = g_strconcat(stem, LIST_SUFFIX, NULL);
-    cursor->erasures_path = g_build_filename(folder, ERASURES_FILE, NULL);
-    cursor->erasures = size_of_file(cursor->erasures_path);
-    cursor->unlisted = g_string_new(NULL);
-    cursor->use = folder_use_begin(store_folder(store));
+    g_autoptr(SinkCursor) cursor = cursor_new(store, key);
     g_autoptr(Snapshot) snapshot =
-        take_lock(cursor, stem, label, error) ? snapshot_new(store, error) : NULL;
+        take_lock(cursor, label, error) ? snapshot_new(store, error) : NULL;
     if (!snapshot)
         return NULL;
     if (g_file_test(cursor->path, G_FILE_TEST_EXISTS))
-        return resume(cursor, snapshot, error) ? g_steal_pointer(&cursor) : NULL;
+        return resume(cursor, snapshot, error) && trim_list(cursor, error)
+                   ? g_steal_pointer(&cursor)
+                   : NULL;
 
     cursor->state.label = g_utf8_make_valid(label, -1);
     cursor->state.origin = g_strdup(snapshot_origin(snapshot));
-    return sink_cursor_save(cursor, error) && folder_sync(folder, error) ? g_steal_pointer(&cursor)
-                                                                         : NULL;
+    return trim_list(cursor, error) && sink_cursor_save(cursor, error) && folder_sync(folder, error)
+               ? g_steal_pointer(&cursor)
+               : NULL;
+}
+
+struct sink_cursor *sink_cursor_open_shared(struct store *store, const char *key, const char *label,
+                                            GError **error)
+{
+    g_autoptr(SinkCursor) cursor = cursor_new(store, key);
+    if (!g_file_test(cursor->path, G_FILE_TEST_EXISTS)) {
+        fail(error, ERROR_USAGE,
+             "the log has not been forwarded to %s; a URL must be spelled as it was then", label);
+        return NULL;
+    }
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    return snapshot && state_read(&cursor->state, cursor->path, snapshot, error)
+               ? g_steal_pointer(&cursor)
+               : NULL;
 }
 
 void sink_cursor_close(struct sink_cursor *cursor)
@@ -198,7 +205,6 @@ void sink_cursor_close(struct sink_cursor *cursor)
     state_clear(&cursor->state);
     g_string_free(cursor->unlisted, true);
     g_free(cursor->erasures_path);
-    g_free(cursor->list_path);
     g_free(cursor->path);
     g_free(cursor);
 }
@@ -208,28 +214,10 @@ struct cursor_state *sink_cursor_state(struct sink_cursor *cursor)
     return &cursor->state;
 }
 
-void sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index, const char *reason)
+void sink_cursor_set_aside(struct sink_cursor *cursor, struct set_aside entry)
 {
-    g_autofree char *brief = g_utf8_make_valid(reason, (gssize)strnlen(reason, REASON_MAX_BYTES));
-    remember_aside(&cursor->state, index, brief);
-    cursor->state.set_aside++;
-    g_autoptr(json_t) entry = json_pack("{sI ss}", "index", (json_int_t)index, "reason", brief);
-    g_autofree char *line = json_dumps(entry, JSON_COMPACT);
-    g_string_append_printf(cursor->unlisted, "%s\n", line);
-}
-
-static bool extend_list(struct sink_cursor *cursor, GError **error)
-{
-    GString *lines = cursor->unlisted;
-    const int file = open(cursor->list_path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-    if (file < 0)
-        return fail_errno(error, "cannot open %s", cursor->list_path);
-    for (ssize_t size = 0; lines->len > 0 && (size = write(file, lines->str, lines->len)) > 0;)
-        g_string_erase(lines, 0, size);
-    const bool written = (lines->len == 0 && fsync(file) == 0) ||
-                         fail_errno(error, "cannot write %s", cursor->list_path);
-    close(file);
-    return written;
+    cursor->state.ever_set_aside++;
+    set_aside_format(cursor->unlisted, entry);
 }
 
 /* A cursor and a list are both JSON with these two members. The caller frees the result. */
@@ -238,17 +226,6 @@ static char *without_reasons(const char *json)
     g_autoptr(GRegex) reason =
         g_regex_new("(\"(?:reason|last_error)\":\")(?:[^\"\\\\\\n]|\\\\.)*+", G_REGEX_RAW, 0, NULL);
     return g_regex_replace(reason, json, -1, 0, "\\1" FORGOTTEN, 0, NULL);
-}
-
-static void forget_reasons(struct sink_cursor *cursor)
-{
-    for (guint i = 0; i < cursor->state.latest_aside->len; i++) {
-        struct set_aside *aside = &g_array_index(cursor->state.latest_aside, struct set_aside, i);
-        g_free(aside->reason);
-        aside->reason = g_strdup(FORGOTTEN);
-    }
-    g_autofree char *unlisted = without_reasons(cursor->unlisted->str);
-    g_string_assign(cursor->unlisted, unlisted);
 }
 
 bool forward_forget_reasons(struct store *store, GError **error)
@@ -277,19 +254,36 @@ bool forward_forget_reasons(struct store *store, GError **error)
     return true;
 }
 
+/* Takes the lock for writing, and drops the reasons that came before an erasure. */
+static struct file_lock *begin_writing(struct sink_cursor *cursor, GError **error)
+{
+    struct file_lock *lock = file_lock_take(cursor->erasures_path, O_RDWR | O_CREAT, error);
+    const off_t erasures = size_of_file(cursor->erasures_path);
+    if (lock && erasures != cursor->erasures) {
+        g_autofree char *unlisted = without_reasons(cursor->unlisted->str);
+        g_string_assign(cursor->unlisted, unlisted);
+        cursor->erasures = erasures;
+    }
+    return lock;
+}
+
 bool sink_cursor_save(struct sink_cursor *cursor, GError **error)
 {
-    g_autoptr(FileLock) lock = file_lock_take(cursor->erasures_path, O_RDWR | O_CREAT, error);
-    if (!lock)
+    g_autoptr(FileLock) lock = begin_writing(cursor, error);
+    if (!lock || (cursor->unlisted->len > 0 &&
+                  !set_aside_append(cursor->state.list_path, cursor->unlisted, error)))
         return false;
-    const off_t erasures = size_of_file(cursor->erasures_path);
-    if (erasures != cursor->erasures)
-        forget_reasons(cursor);
-    cursor->erasures = erasures;
+    g_string_truncate(cursor->unlisted, 0);
     g_autoptr(json_t) root = cursor_state_json(&cursor->state);
     g_autofree char *text = json_dumps(root, JSON_COMPACT);
-    return (cursor->unlisted->len == 0 || extend_list(cursor, error)) &&
-           file_replace(cursor->path, text, strlen(text), error);
+    return file_replace(cursor->path, text, strlen(text), error);
+}
+
+bool sink_cursor_replace_set_aside(struct sink_cursor *cursor, uint64_t end, GError **error)
+{
+    g_autoptr(FileLock) lock = begin_writing(cursor, error);
+    return lock && set_aside_replace(cursor->state.list_path, (struct record_range){ 0, end },
+                                     cursor->unlisted, error);
 }
 
 static enum visit take_received(struct event *record, void *received, GError **error G_GNUC_UNUSED)
@@ -311,17 +305,18 @@ bool record_received(struct snapshot *snapshot, uint64_t index, int64_t *receive
 static bool status_read(struct forward_status *status, const char *path, struct snapshot *snapshot,
                         GError **error)
 {
-    state_init(&status->state);
     g_autoptr(GError) cause = NULL;
     status->unreadable = !state_read(&status->state, path, snapshot, &cause);
     if (status->unreadable) {
         state_clear(&status->state);
-        state_init(&status->state);
+        status->state = (struct cursor_state){ 0 };
         g_autofree char *name = g_path_get_basename(path);
         status->state.label = g_utf8_make_valid(name, -1);
         status->state.origin = g_strdup(snapshot_origin(snapshot));
         status->state.last_error = g_utf8_make_valid(cause->message, -1);
     }
+    status->state.list_path = path_beside(path, LIST_SUFFIX);
+    status->state.set_aside = set_aside_count(status->state.list_path);
     /* A running forwarder may have passed the snapshot. */
     if (status->state.next >= snapshot_size(snapshot))
         return true;

@@ -2,17 +2,8 @@
  * atomically. Forwarding advances a cursor, and retention reads it to keep unsent records. */
 #pragma once
 
-#include "base/json/json.h"
+#include "store/set_aside.h"
 #include "store/snapshot.h"
-
-enum {
-    SET_ASIDE_LISTED_MAX = 100
-};
-
-struct set_aside {
-    uint64_t index;
-    char *reason;
-};
 
 struct cursor_state {
     char *label;   /* how the destination is shown */
@@ -20,13 +11,15 @@ struct cursor_state {
     uint64_t next; /* every record below it is delivered or set aside */
     /* When record `next - 1` was received, to detect a log that was restored and appended to. */
     int64_t last_received;
-    uint64_t checkpointed; /* the size of the last checkpoint sent */
-    uint64_t set_aside;    /* how many, ever */
-    GArray *latest_aside;  /* of struct set_aside: the last SET_ASIDE_LISTED_MAX */
-    char *last_error;      /* NULL unless the last attempt failed */
+    uint64_t checkpointed;   /* the size of the last checkpoint sent */
+    uint64_t ever_set_aside; /* records, also those that were sent again since */
+    char *last_error;        /* NULL unless the last attempt failed */
+
+    char *list_path;    /* of the records that are set aside now */
+    uint64_t set_aside; /* how many those are; set only by forward_statuses() */
 };
 
-/* The state as JSON, as it is saved and shown. The caller owns the result. */
+/* The state as JSON, as it is saved. The caller owns the result. */
 json_t *cursor_state_json(const struct cursor_state *state);
 
 typedef struct sink_cursor SinkCursor;
@@ -35,6 +28,11 @@ typedef struct sink_cursor SinkCursor;
  * or belongs to another log. */
 MUST_CHECK struct sink_cursor *sink_cursor_open(struct store *store, const char *key,
                                                 const char *label, GError **error);
+
+/* Opens a cursor that may be in use, for sink_cursor_replace_set_aside(). It must exist, and must
+ * not be saved. */
+MUST_CHECK struct sink_cursor *sink_cursor_open_shared(struct store *store, const char *key,
+                                                       const char *label, GError **error);
 void sink_cursor_close(struct sink_cursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinkCursor, sink_cursor_close)
 
@@ -42,9 +40,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SinkCursor, sink_cursor_close)
 struct cursor_state *sink_cursor_state(struct sink_cursor *cursor);
 MUST_CHECK bool sink_cursor_save(struct sink_cursor *cursor, GError **error);
 
-/* Notes a record that the sink refused for good. The next save also appends it to the complete list
- * in a file beside the cursor. */
-void sink_cursor_set_aside(struct sink_cursor *cursor, uint64_t index, const char *reason);
+/* Notes a record that the sink refused for good. The next save appends it to the list. */
+void sink_cursor_set_aside(struct sink_cursor *cursor, struct set_aside entry);
+
+/* The listed records below `end` were sent again. Those noted since take their place. */
+MUST_CHECK bool sink_cursor_replace_set_aside(struct sink_cursor *cursor, uint64_t end,
+                                              GError **error);
 
 /* When the log received one of the snapshot's records. */
 MUST_CHECK bool record_received(struct snapshot *snapshot, uint64_t index, int64_t *received,

@@ -30,7 +30,10 @@ static enum status show_status(struct output *out, const struct args *args, GErr
     if (statuses->len == 0)
         print_diagnostic(out, "%s has not been forwarded%s", store_folder(store),
                          *wanted ? " there" : "");
-    sinks_print(out, statuses, args_has(args, "json"));
+    const bool as_json = args_has(args, "json");
+    if (args_has(args, "set-aside"))
+        return set_aside_print(out, statuses, as_json, error) ? STATUS_OK : failure();
+    sinks_print(out, statuses, as_json);
     return STATUS_OK;
 }
 
@@ -57,6 +60,9 @@ static bool choose_destinations(GArray *chosen, const struct args *args,
     struct destination given = {
         .secret_file = (char *)args_text(args, "secret-file"),
         .secret_env = (char *)args_text(args, "secret-env"),
+        .headers_file = (char *)args_text(args, "headers-file"),
+        .headers_env = (char *)args_text(args, "headers-env"),
+        .pin_file = (char *)args_text(args, "tls-pin"),
         .ca_file = (char *)args_text(args, "tls-ca"),
         .cert_file = (char *)args_text(args, "tls-cert"),
         .key_file = (char *)args_text(args, "tls-key"),
@@ -74,13 +80,23 @@ static bool choose_destinations(GArray *chosen, const struct args *args,
             return false;
         }
     }
-    if ((given.secret_file || given.secret_env) && urls != 1)
-        return fail(error, ERROR_USAGE,
-                    "a secret goes with exactly one --to URL; give others theirs in [sink NAME]");
+    if ((given.secret_file || given.secret_env || given.headers_file || given.headers_env) &&
+        urls != 1)
+        return fail(
+            error, ERROR_USAGE,
+            "a secret or headers go with exactly one --to URL; give others theirs in [sink NAME]");
     return urls > 0 ||
-           !(given.ca_file || given.cert_file || given.key_file || given.allow_plaintext) ||
+           !(given.ca_file || given.cert_file || given.key_file || given.pin_file ||
+             given.allow_plaintext) ||
            fail(error, ERROR_USAGE,
                 "--allow-plaintext and the --tls flags go with a URL; a [sink NAME] has its own");
+}
+
+static enum forward_mode mode_of(const struct args *args)
+{
+    if (args_has(args, "resend"))
+        return FORWARD_SET_ASIDE;
+    return args_has(args, "once") ? FORWARD_ONCE : FORWARD_ALWAYS;
 }
 
 static bool is_stopping(void *context G_GNUC_UNUSED)
@@ -102,7 +118,7 @@ static enum status wait_and_report(struct output *out, struct forwarder *forward
         print_diagnostic(out, "%s", cause->message);
         return STATUS_FAILED;
     }
-    return outcome.set_aside > 0 && args_has(args, "once") ? STATUS_FINDING : STATUS_OK;
+    return outcome.set_aside > 0 && mode_of(args) != FORWARD_ALWAYS ? STATUS_FINDING : STATUS_OK;
 }
 
 static void free_forwarder(void *forwarder)
@@ -117,10 +133,9 @@ static enum status forward_to(struct output *out, const GArray *chosen, const st
     g_auto(LogReader) reader = { 0 };
     if (!args_number(args, "retry-for", &seconds, error) || !open_log(out, &reader, args, error))
         return failure();
-    const bool once = args_has(args, "once");
     const struct forward_options options = {
-        .once = once,
-        .retry_for = once || args_has(args, "retry-for")
+        .mode = mode_of(args),
+        .retry_for = mode_of(args) != FORWARD_ALWAYS || args_has(args, "retry-for")
                          ? (GTimeSpan)MIN(seconds, INT32_MAX) * G_TIME_SPAN_SECOND
                          : -1,
         .aliases = reader.aliases,
@@ -154,11 +169,14 @@ static enum status forward_to(struct output *out, const GArray *chosen, const st
 
 static enum status run_forward(struct output *out, const struct args *args, GError **error)
 {
-    if (args_has(args, "once") + args_has(args, "status") + args_has(args, "check") > 1) {
-        g_set_error(error, AALOG_ERROR, ERROR_USAGE, "give one of --once, --status and --check");
+    const int listings = args_has(args, "status") + args_has(args, "set-aside");
+    if (listings + args_has(args, "once") + args_has(args, "resend") + args_has(args, "check") >
+        1) {
+        g_set_error(error, AALOG_ERROR, ERROR_USAGE,
+                    "give one of --once, --status, --set-aside, --resend and --check");
         return failure();
     }
-    if (args_has(args, "status"))
+    if (listings > 0)
         return show_status(out, args, error);
     g_autoptr(Config) config =
         served_config_load(args_text(args, "config"), args_log_folder(args), error);
@@ -182,11 +200,15 @@ static const struct flag forward_flags[] = {
     { .name = "retry-for",
       .value = "SECONDS",
       .help = "Give up after failing that long (default: 30 with --once)" },
-    { .name = "status", .help = "Show how far behind each sink is, and what was set aside" },
+    { .name = "status", .help = "Show how far behind each sink is" },
+    { .name = "set-aside", .help = "List the records that the sinks have refused" },
+    { .name = "resend", .help = "Send those again; a running forwarder need not be stopped" },
     { .name = "check", .help = "Compare an OpenSearch index with the log; exit 1 if they differ" },
     { .name = "config", .value = "FILE", .help = "Default: the one that serve last ran with" },
     { .name = "secret-file", .value = "FILE", .help = "Holds the URL's token or login" },
     { .name = "secret-env", .value = "VARIABLE", .help = "Or this environment variable does" },
+    { .name = "headers-file", .value = "FILE", .help = "Holds more HTTP headers, as Name: value" },
+    { .name = "headers-env", .value = "VARIABLE", .help = "Or this environment variable does" },
     TLS_FLAG_ROWS,
     { 0 },
 };
@@ -197,9 +219,10 @@ const struct command forward_command = {
     .summary = "Send records and signed checkpoints to a SIEM, without loss",
     .examples = "aalog forward --to otlp+http://127.0.0.1:4318 --once\n"
                 "aalog forward --to splunk+https://splunk.example:8088 --secret-file token\n"
-                "aalog forward --status\n",
+                "aalog forward --status\n"
+                "aalog forward --to siem --resend\n",
     .details = "Each name or URL keeps a cursor, and goes on from there until it is stopped.\n"
-               "--once exits 1 if a record was set aside, and 3 if it gave up.\n",
+               "--once and --resend exit 1 if a record was set aside, and 3 if they gave up.\n",
     .flags = { forward_flags, json_flags },
     .secret_operands = true,
     .run = run_forward,

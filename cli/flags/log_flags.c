@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "cli/flags/tls_flags.h"
+#include "cli/stop_request.h"
 #include "event/time_format.h"
 #include "query/cluster/cluster.h"
 #include "query/filter/when.h"
@@ -102,6 +103,7 @@ static bool open_cluster(struct output *out, struct log_reader *reader, const st
                          GError **error)
 {
     const struct client_options connection = tls_options(args);
+    stop_request_clean_up(opensearch_abandon_searches);
     if (!check_cluster_flags(args, error) ||
         !log_reader_open_cluster(reader, args_text(args, "cluster"), &connection,
                                  args_text(args, "aliases"), error))

@@ -7,5 +7,6 @@ struct client_options tls_options(const struct args *args)
     return (struct client_options){ .ca_file = args_text(args, "tls-ca"),
                                     .certificate_file = args_text(args, "tls-cert"),
                                     .key_file = args_text(args, "tls-key"),
+                                    .pin_file = args_text(args, "tls-pin"),
                                     .allow_plaintext = args_has(args, "allow-plaintext") };
 }

@@ -10,6 +10,7 @@
     { "tls-ca", "FILE", "Trust these authorities, not the system's", false }, \
     { "tls-cert", "FILE", "Present this client certificate", false },         \
     { "tls-key", "FILE", "The client certificate's key", false },             \
+    { "tls-pin", "FILE", "Trust only this server certificate's key", false }, \
     { "allow-plaintext", NULL, "Send the token to another machine even without TLS", false }
 /* clang-format on */
 extern const struct flag tls_flags[];

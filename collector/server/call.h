@@ -3,22 +3,11 @@
 #pragma once
 
 #include "collector/server/service_internal.h"
+#include "net/http_status.h"
 #include "net/otlp/otlp_reply.h"
 
 #define JSON_TYPE "application/json"
 #define PROTOBUF_TYPE "application/x-protobuf"
-
-enum http_status {
-    HTTP_OK = 200,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_METHOD_NOT_ALLOWED = 405,
-    HTTP_TOO_LARGE = 413,
-    HTTP_UNSUPPORTED_TYPE = 415,
-    HTTP_UNAVAILABLE = 503,
-};
 
 enum access {
     ACCESS_SENDER,

@@ -114,7 +114,8 @@ void forwarding_measure(const struct service *service)
         metrics_set(service->metrics, METRIC_SINK_LAG_RECORDS, sink, (double)status->lag_records);
         metrics_set(service->metrics, METRIC_SINK_LAG_SECONDS, sink,
                     (double)status->lag / G_TIME_SPAN_SECOND);
-        metrics_set(service->metrics, METRIC_SINK_SET_ASIDE, sink, (double)status->state.set_aside);
+        metrics_set(service->metrics, METRIC_SINK_SET_ASIDE, sink,
+                    (double)status->state.ever_set_aside);
         metrics_set(service->metrics, METRIC_SINK_OK, sink, !status->state.last_error);
     }
 }

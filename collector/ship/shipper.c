@@ -13,6 +13,7 @@ enum {
 };
 
 static const GTimeSpan reminder_interval = G_TIME_SPAN_MINUTE;
+static const GTimeSpan retry_after_max = 5 * G_TIME_SPAN_MINUTE; /* a spool fills meanwhile */
 
 struct shipper {
     struct shipper_options options;
@@ -203,7 +204,8 @@ static void record_failure(struct shipper *shipper, const struct client_reply *r
     if (!shipper->failing_since)
         shipper->failing_since = now;
     shipper->failing_status = reply->status;
-    shipper->retry_time = now + backoff_next(&shipper->backoff, reply->retry_after);
+    shipper->retry_time =
+        now + backoff_next(&shipper->backoff, MIN(reply->retry_after, retry_after_max));
 }
 
 static void record_success(struct shipper *shipper)

@@ -64,14 +64,13 @@ static bool configure(struct files *files, const struct sink_settings *settings,
     files->path = g_uri_unescape_string(g_uri_get_path(settings->url), NULL);
     if ((host && *host) || !files->path || *files->path != '/')
         return fail(error, ERROR_USAGE, "a file sink needs an absolute path, as in file:///DIR");
-    const char *size = g_hash_table_lookup(settings->options, "size");
+    const char *size = sink_option(settings, "size", NULL);
     if (size && !g_ascii_string_to_unsigned(size, 10, 1, INT64_MAX, &files->size_max, NULL))
         return fail(error, ERROR_USAGE, "size must be a positive number of bytes");
-    const char *age = g_hash_table_lookup(settings->options, "age");
+    const char *age = sink_option(settings, "age", NULL);
     if (age && !duration_parse(age, &files->age_max))
         return fail(error, ERROR_USAGE, "age must be a length of time, such as 15m or 1d");
-    const char *format = g_hash_table_lookup(settings->options, "format");
-    files->format = export_format_find(format ? format : "ocsf", error);
+    files->format = export_format_find(sink_option(settings, "format", "ocsf"), error);
     return files->format != NULL;
 }
 
@@ -105,10 +104,10 @@ static void encode_checkpoint(void *sink, GString *out,
     put_u8(out, '\n');
 }
 
-static bool omits_attribution(const void *sink)
+static bool takes_revisions(const void *sink)
 {
     const struct files *files = sink;
-    return !files->format->attributes;
+    return files->format->attributes;
 }
 
 static bool sync_parents(const char *path)
@@ -204,13 +203,10 @@ static bool deliver(void *sink, struct sink_item *items, size_t count,
     struct files *files = sink;
     if (files->directory < 0 && !lock_directory(files, error))
         return false;
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++)
-        put_bytes(lines, items[i].bytes.at, items[i].bytes.size);
+    g_autoptr(GString) lines = sink_items_join(items, count);
     if (lines->len > 0 && !add_frame(files, lines, error))
         return false;
-    for (size_t i = 0; i < count; i++)
-        items[i].delivery = DELIVERY_ACCEPTED;
+    sink_items_accept(items, count);
     return true;
 }
 
@@ -221,6 +217,6 @@ const struct sink_type file_sink = {
     .close = close_files,
     .encode = encode,
     .encode_checkpoint = encode_checkpoint,
-    .omits_attribution = omits_attribution,
+    .takes_revisions = takes_revisions,
     .deliver = deliver,
 };

@@ -1,6 +1,8 @@
 /* The OTLP sink: sends log records over HTTP or gRPC. */
 #include "exporters/otlp.h"
 
+#include "base/json/json.h"
+#include "base/text.h"
 #include "exporters/sinks/sink.h"
 #include "net/compression.h"
 #include "net/grpc.h"
@@ -12,9 +14,11 @@
 #define GRPC_PATH "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
 
 enum {
-    QUOTE_MAX = 300,
-    GRPC_USUAL_LIMIT = 4 << 20,
-    RETRY_DELAY_MAX_SECONDS = 300,
+    GRPC_INVALID_ARGUMENT = 3,
+    GRPC_RESOURCE_EXHAUSTED = 8,
+    GRPC_OUT_OF_RANGE = 11,
+    SMALL_REQUEST_BYTES =
+        64 << 10, /* no receiver is taken to find this too large, unless it says so */
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
 };
 
@@ -22,8 +26,8 @@ struct otlp_sink {
     struct client *client;
     char *url;
     char **headers;
-    GString *inflated; /* the last compressed reply */
-    const char *secret;
+    GString *inflated;    /* the last compressed reply */
+    size_t largest_taken; /* the receiver is known to take requests of this size */
     bool grpc, gzip;
 };
 
@@ -46,16 +50,12 @@ static char **make_headers(const struct otlp_sink *sink)
         g_strv_builder_add_many(headers, "Content-Type: application/x-protobuf", "Expect:", NULL);
     if (sink->gzip)
         g_strv_builder_add(headers, sink->grpc ? "grpc-encoding: gzip" : "Content-Encoding: gzip");
-    if (sink->secret) {
-        g_autofree char *bearer = g_strconcat("Authorization: Bearer ", sink->secret, NULL);
-        g_strv_builder_add(headers, bearer);
-    }
     return g_strv_builder_end(headers);
 }
 
 static void *open_otlp(const struct sink_settings *settings, GError **error)
 {
-    const char *compression = g_hash_table_lookup(settings->options, "compression");
+    const char *compression = sink_option(settings, "compression", NULL);
     const bool gzip = g_strcmp0(compression, "gzip") == 0;
     const bool grpc = g_str_has_prefix(settings->scheme, "otlp+grpc");
     const char *path = g_uri_get_path(settings->url);
@@ -75,7 +75,7 @@ static void *open_otlp(const struct sink_settings *settings, GError **error)
     /* Without a port, a URL with a path is taken to be a vendor's, on the web's usual port. */
     const int usual_port = grpc ? 4317 : 4318;
     struct otlp_sink *sink = g_new(struct otlp_sink, 1);
-    *sink = (struct otlp_sink){ .secret = settings->secret, .grpc = grpc, .gzip = gzip };
+    *sink = (struct otlp_sink){ .largest_taken = SMALL_REQUEST_BYTES, .grpc = grpc, .gzip = gzip };
     sink->inflated = g_string_new(NULL);
     sink->headers = make_headers(sink);
     sink->url = g_uri_join(
@@ -85,6 +85,8 @@ static void *open_otlp(const struct sink_settings *settings, GError **error)
     connection.http2_only = grpc;
     if (client_check_url(sink->url, error))
         sink->client = client_new(&connection, error);
+    if (sink->client && settings->secret)
+        client_authorize(sink->client, "Bearer", settings->secret);
     if (sink->client)
         return sink;
     close_otlp(sink);
@@ -137,13 +139,8 @@ static GString *make_body(const struct otlp_sink *sink, const struct sink_item *
 /* The receiver's words after ": ", fit for a diagnostic, or "". */
 static char *quote(const struct otlp_sink *sink, const char *words)
 {
-    if (!words || !*words)
-        return g_strdup("");
-    g_autoptr(GString) text = g_string_new(words);
-    if (sink->secret && *sink->secret)
-        g_string_replace(text, sink->secret, "[secret]", 0);
-    g_autofree char *escaped = g_strescape(g_string_truncate(text, QUOTE_MAX)->str, "\"");
-    return g_strconcat(": ", escaped, NULL);
+    g_autofree char *quoted = client_quote(sink->client, words);
+    return g_strconcat(*quoted ? ": " : "", quoted, NULL);
 }
 
 /* The value of a message's first field of that number; empty if there is none. */
@@ -184,7 +181,7 @@ static bool find_retry_info(struct client *client, GTimeSpan *delay)
         if (!type || !g_str_has_suffix(type, "/google.rpc.RetryInfo"))
             continue;
         const struct bytes duration = member(member(detail.value, 2), 1);
-        const uint64_t seconds = MIN(number_member(duration, 1), RETRY_DELAY_MAX_SECONDS);
+        const uint64_t seconds = MIN(number_member(duration, 1), RETRY_AFTER_MAX_SECONDS);
         const uint64_t microseconds = number_member(duration, 2) / 1000 % G_USEC_PER_SEC;
         *delay = (GTimeSpan)(seconds * G_USEC_PER_SEC + microseconds);
         return true;
@@ -192,20 +189,23 @@ static bool find_retry_info(struct client *client, GTimeSpan *delay)
     return false;
 }
 
+static bool reply_has_type(const struct otlp_sink *sink, const char *wanted)
+{
+    const char *type = client_reply_header(sink->client, "Content-Type");
+    return type && g_ascii_strncasecmp(type, wanted, strlen(wanted)) == 0;
+}
+
 static bool check_http(const struct otlp_sink *sink, const struct client_reply *reply,
                        struct attempt *attempt, GError **error)
 {
-    if (sink->grpc ? reply->status == 200 : reply->status / 100 == 2)
+    if (sink->grpc ? reply->status == HTTP_OK : reply->status / 100 == 2)
         return true;
-    attempt->split = reply->status == 413 || (reply->status == 400 && !sink->grpc);
+    if (reply->status == HTTP_TOO_LARGE || (reply->status == HTTP_BAD_REQUEST && !sink->grpc))
+        attempt->fault = FAULT_OF_ITEMS;
     attempt->retry_after = reply->retry_after;
-    const char *type = client_reply_header(sink->client, "Content-Type");
-    const bool is_status = type && g_str_has_prefix(type, "application/x-protobuf");
-    g_autofree char *words = is_status ? text_member(reply->body, 2)
-                                       : g_strndup((const char *)reply->body.at, reply->body.size);
-    /* Go's servers answer plain HTTP on a TLS port with a 400, which is no record's fault. */
-    if (words && strstr(words, "HTTPS"))
-        attempt->split = false;
+    g_autofree char *words = reply_has_type(sink, "application/x-protobuf")
+                                 ? text_member(reply->body, 2)
+                                 : g_strndup((const char *)reply->body.at, reply->body.size);
     g_autofree char *cause = quote(sink, words);
     return fail(error, ERROR_FAILED, "HTTP %u%s", reply->status, cause);
 }
@@ -233,9 +233,22 @@ static bool unframe(const struct otlp_sink *sink, struct bytes *body, GError **e
     return true;
 }
 
+/* Receivers give status 8 for too large a message, and also for passing overload. Those of the
+ * common gRPC libraries say when it is the size. */
+static enum attempt_fault grpc_fault(uint64_t code, const char *words, bool may_be_too_large)
+{
+    const bool names_size =
+        words && g_regex_match_simple("larger than max|exceeds maximum|too large", words,
+                                      G_REGEX_RAW | G_REGEX_CASELESS, 0);
+    if (code == GRPC_INVALID_ARGUMENT ||
+        (names_size && (code == GRPC_RESOURCE_EXHAUSTED || code == GRPC_OUT_OF_RANGE)))
+        return FAULT_OF_ITEMS;
+    return code == GRPC_RESOURCE_EXHAUSTED && may_be_too_large ? FAULT_UNKNOWN : FAULT_OF_SINK;
+}
+
 /* Replaces the body with its message. */
-static bool check_grpc(const struct otlp_sink *sink, struct bytes *body, struct attempt *attempt,
-                       GError **error)
+static bool check_grpc(const struct otlp_sink *sink, size_t request_size, struct bytes *body,
+                       struct attempt *attempt, GError **error)
 {
     const char *status = client_reply_header(sink->client, "grpc-status");
     guint64 code = 0;
@@ -243,37 +256,92 @@ static bool check_grpc(const struct otlp_sink *sink, struct bytes *body, struct 
         return fail(error, ERROR_FAILED, "the reply has no gRPC status");
     if (code == 0)
         return unframe(sink, body, error);
-    const bool throttled = find_retry_info(sink->client, &attempt->retry_after);
-    attempt->split = code == 3 /* INVALID_ARGUMENT */ || (code == 8 /* too large */ && !throttled);
     g_autofree char *words =
         g_uri_unescape_string(client_reply_header(sink->client, "grpc-message"), NULL);
+    if (!find_retry_info(sink->client, &attempt->retry_after))
+        attempt->fault = grpc_fault(code, words, request_size > sink->largest_taken);
     g_autofree char *cause = quote(sink, words);
     return fail(error, ERROR_FAILED, "gRPC status %" PRIu64 "%s", (uint64_t)code, cause);
 }
 
-/* A partial success gives only a count, so the batch's last items are marked as refused in place of
- * the unknown ones. */
-static void set_delivery_statuses(const struct otlp_sink *sink, struct bytes response,
-                                  struct sink_item *items, size_t count)
+/* An ExportLogsServiceResponse. */
+typedef struct response {
+    uint64_t rejected;
+    char *message; /* or NULL */
+} Response;
+
+static void response_clear(struct response *response)
 {
-    const struct bytes partial = member(response, 1);
-    const size_t rejected = MIN(number_member(partial, 1), count);
-    g_autofree char *words = text_member(partial, 2);
-    g_autofree char *cause = quote(sink, words);
-    for (size_t i = 0; i < count; i++) {
-        items[i].delivery = i < count - rejected ? DELIVERY_ACCEPTED : DELIVERY_REFUSED;
-        if (items[i].delivery == DELIVERY_REFUSED)
-            items[i].refusal = g_strdup_printf(
-                "the receiver rejected %zu of a batch of %zu%s%s", rejected, count,
-                rejected < count ? " without saying which, so this one only stands for one" : "",
-                cause);
+    g_free(response->message);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Response, response_clear)
+
+static bool read_protobuf_response(struct bytes body, struct response *response)
+{
+    struct cursor in = cursor_over(body);
+    for (struct wire_field field; wire_next(&in, &field);)
+        continue;
+    const struct bytes partial = member(body, 1);
+    *response = (struct response){ number_member(partial, 1), text_member(partial, 2) };
+    return cursor_finished(&in);
+}
+
+static json_t *either_member(const json_t *object, const char *name, const char *other_spelling)
+{
+    json_t *value = json_object_get(object, name);
+    return value ? value : json_object_get(object, other_spelling);
+}
+
+/* Some receivers answer protobuf in JSON. Any other JSON comes from some other service. */
+static bool read_json_response(struct bytes body, struct response *response)
+{
+    g_autoptr(json_t) object = json_loadb((const char *)body.at, body.size, 0, NULL);
+    const json_t *partial = either_member(object, "partialSuccess", "partial_success");
+    const json_t *count = either_member(partial, "rejectedLogRecords", "rejected_log_records");
+    int64_t rejected = json_integer_value(count);
+    if (json_is_string(count) && !text_to_number(text_of(json_string_value(count)), &rejected))
+        return false;
+    response->rejected = (uint64_t)MAX(rejected, 0);
+    response->message =
+        g_strdup(json_string_value(either_member(partial, "errorMessage", "error_message")));
+    return json_is_object(object) && (partial || json_object_size(object) == 0);
+}
+
+static bool read_response(const struct otlp_sink *sink, struct bytes body,
+                          struct response *response, GError **error)
+{
+    bool is_otlp = body.size == 0 && !reply_has_type(sink, "text/html");
+    if (sink->grpc || reply_has_type(sink, "application/x-protobuf"))
+        is_otlp = read_protobuf_response(body, response);
+    else if (body.size > 0 && reply_has_type(sink, "application/json"))
+        is_otlp = read_json_response(body, response);
+    return is_otlp || fail(error, ERROR_FAILED, "the reply is not OTLP; check the URL");
+}
+
+/* A partial success gives only a count, so the request's last items are marked as refused in place
+ * of the unknown ones. */
+static void take_response(const struct otlp_sink *sink, const struct response *response,
+                          struct sink_item *items, size_t count, struct attempt *attempt)
+{
+    const size_t rejected = MIN(response->rejected, count);
+    g_autofree char *cause = quote(sink, response->message);
+    if (rejected == 0 && *cause)
+        attempt->warning = client_quote(sink->client, response->message);
+    attempt->refusals_are_unnamed = rejected < count;
+    sink_items_accept(items, count - rejected);
+    for (size_t i = count - rejected; i < count; i++) {
+        items[i].delivery = rejected < count ? DELIVERY_REFUSED : DELIVERY_DOUBTED;
+        items[i].refusal = g_strdup_printf(
+            "the receiver rejected %zu of a batch of %zu%s%s", rejected, count,
+            rejected < count ? " without saying which, so this one only stands for one" : "",
+            cause);
     }
 }
 
 static bool deliver(void *context, struct sink_item *items, size_t count, struct attempt *attempt,
                     GError **error)
 {
-    const struct otlp_sink *sink = context;
+    struct otlp_sink *sink = context;
     g_autoptr(GString) body = make_body(sink, items, count);
     const struct client_request request = {
         .url = sink->url,
@@ -281,19 +349,14 @@ static bool deliver(void *context, struct sink_item *items, size_t count, struct
         .body = bytes_of(body),
     };
     struct client_reply reply;
-    if (!client_post(sink->client, &request, &reply, error)) {
-        /* A gRPC server resets too large a call in mid-upload, and libcurl loses the status. */
-        attempt->split = sink->grpc && count > 1 && body->len > GRPC_USUAL_LIMIT;
+    g_auto(Response) response = { 0 };
+    if (!client_post(sink->client, &request, &reply, error) ||
+        !check_http(sink, &reply, attempt, error) ||
+        (sink->grpc && !check_grpc(sink, body->len, &reply.body, attempt, error)) ||
+        !read_response(sink, reply.body, &response, error))
         return false;
-    }
-    if (!check_http(sink, &reply, attempt, error) ||
-        (sink->grpc && !check_grpc(sink, &reply.body, attempt, error)))
-        return false;
-    const char *type = client_reply_header(sink->client, "Content-Type");
-    if (type && g_str_has_prefix(type, "text/html"))
-        return fail(error, ERROR_FAILED, "the reply is a web page, not OTLP");
-    const bool is_json = type && g_str_has_prefix(type, "application/json");
-    set_delivery_statuses(sink, is_json ? (struct bytes){ 0 } : reply.body, items, count);
+    sink->largest_taken = MAX(sink->largest_taken, body->len);
+    take_response(sink, &response, items, count, attempt);
     return true;
 }
 
@@ -301,6 +364,7 @@ const struct sink_type otlp_sink = {
     .schemes = { "otlp+http", "otlp+https", "otlp+grpc", "otlp+grpcs" },
     .options = { "compression" },
     .secret_variable = "AALOG_OTLP_TOKEN",
+    .is_http = true,
     .open = open_otlp,
     .close = close_otlp,
     .encode = encode_record,

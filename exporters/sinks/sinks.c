@@ -1,11 +1,12 @@
-/* The list of sink types. */
+/* The list of sink types, and what several of them need. */
 #include "base/order.h"
 #include "exporters/sinks/sink.h"
 
-extern const struct sink_type file_sink, opensearch_sink, otlp_sink, splunk_sink, syslog_sink;
+extern const struct sink_type file_sink, opensearch_sink, otlp_sink, sentinel_sink, splunk_sink,
+    syslog_sink;
 
 static const struct sink_type *const sink_types[] = {
-    &file_sink, &opensearch_sink, &otlp_sink, &splunk_sink, &syslog_sink, NULL,
+    &file_sink, &opensearch_sink, &otlp_sink, &sentinel_sink, &splunk_sink, &syslog_sink, NULL,
 };
 
 const struct sink_type *sink_type_find(const char *scheme, GError **error)
@@ -23,4 +24,25 @@ const struct sink_type *sink_type_find(const char *scheme, GError **error)
     g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
     fail(error, ERROR_USAGE, "no sink has the scheme \"%s\"; there are: %s", scheme, list);
     return NULL;
+}
+
+const char *sink_option(const struct sink_settings *settings, const char *name,
+                        const char *otherwise)
+{
+    const char *given = g_hash_table_lookup(settings->options, name);
+    return given ? given : otherwise;
+}
+
+void sink_items_accept(struct sink_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        items[i].delivery = DELIVERY_ACCEPTED;
+}
+
+GString *sink_items_join(const struct sink_item *items, size_t count)
+{
+    GString *joined = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        put_bytes(joined, items[i].bytes.at, items[i].bytes.size);
+    return joined;
 }

@@ -9,7 +9,18 @@
 
 enum {
     HEC_PORT = 8088,
-    POLL_INTERVAL = 250 * G_TIME_SPAN_MILLISECOND,
+    FIRST_POLL_DELAY = 2 * G_TIME_SPAN_MILLISECOND,
+    POLL_DELAY_MAX = 500 * G_TIME_SPAN_MILLISECOND,
+    CODE_INVALID_CHANNEL = 11,
+    CODE_ACKS_OFF = 14,
+    UNUSED_ACK_ID = INT32_MAX,
+};
+
+/* What is known of whether the token has indexer acknowledgement. */
+enum acks {
+    ACKS_UNKNOWN,
+    ACKS_PRESUMED_ON,
+    ACKS_OFF,
 };
 
 /* By Splunk's status code. The server's own words are never quoted, since they could hold the
@@ -38,11 +49,12 @@ static const struct hec_status {
 struct splunk {
     const struct sink_settings *settings;
     struct client *client;
-    char *url, *authorization;
+    char *url;
     char *channel;  /* the header, which a token without acknowledgements ignores */
     char *envelope; /* a JSON object of what all events share */
     GTimeSpan ack_timeout;
     bool needs_ack; /* an offered acknowledgement is awaited either way */
+    enum acks acks;
 };
 
 static void close_splunk(void *sink)
@@ -50,23 +62,16 @@ static void close_splunk(void *sink)
     struct splunk *splunk = sink;
     g_clear_pointer(&splunk->client, client_free);
     g_free(splunk->url);
-    g_free(splunk->authorization);
     g_free(splunk->channel);
     free(splunk->envelope);
     g_free(splunk);
 }
 
-static const char *option(const struct splunk *splunk, const char *name, const char *otherwise)
-{
-    const char *given = g_hash_table_lookup(splunk->settings->options, name);
-    return given ? given : otherwise;
-}
-
 static bool configure_acks(struct splunk *splunk, GError **error)
 {
-    if (!duration_parse(option(splunk, "ack_timeout", "2m"), &splunk->ack_timeout))
+    if (!duration_parse(sink_option(splunk->settings, "ack_timeout", "2m"), &splunk->ack_timeout))
         return fail(error, ERROR_USAGE, "ack_timeout must be a length of time, such as 2m");
-    const char *ack = option(splunk, "ack", "false");
+    const char *ack = sink_option(splunk->settings, "ack", "false");
     splunk->needs_ack = g_str_equal(ack, "true");
     if (!splunk->needs_ack && !g_str_equal(ack, "false"))
         return fail(error, ERROR_USAGE, "ack must be true or false");
@@ -81,10 +86,8 @@ static bool configure(struct splunk *splunk, GError **error)
     const char *host = g_uri_get_host(settings->url);
     if (!host || !*host)
         return fail(error, ERROR_USAGE, "a Splunk sink needs a host, as in splunk+https://HOST");
-    if (!settings->secret || !*settings->secret || strpbrk(settings->secret, "\r\n"))
-        return fail(error, ERROR_USAGE,
-                    "a Splunk sink needs a one-line token: set AALOG_SPLUNK_TOKEN");
-    splunk->authorization = g_strconcat("Authorization: Splunk ", settings->secret, NULL);
+    if (!settings->secret && !client_has_own_authorization(&settings->connection))
+        return fail(error, ERROR_USAGE, "a Splunk sink needs a token: set AALOG_SPLUNK_TOKEN");
 
     /* A path is a proxy's prefix, with or without the collector's own after it. */
     g_auto(GStrv) path =
@@ -92,13 +95,16 @@ static bool configure(struct splunk *splunk, GError **error)
     const int port = g_uri_get_port(settings->url);
     splunk->url = g_uri_join(G_URI_FLAGS_ENCODED, settings->scheme + strlen("splunk+"), NULL, host,
                              port < 0 ? HEC_PORT : port, path[0] ? path[0] : "", NULL, NULL);
-    g_autoptr(json_t) envelope = json_pack("{ss ss ss*}", "source", "aalog", "sourcetype",
-                                           option(splunk, "sourcetype", "aalog:ocsf"), "index",
-                                           option(splunk, "index", NULL));
+    g_autoptr(json_t) envelope =
+        json_pack("{ss ss ss*}", "source", "aalog", "sourcetype",
+                  sink_option(splunk->settings, "sourcetype", "ocsf:aalog"), "index",
+                  sink_option(splunk->settings, "index", NULL));
     if (!envelope)
         return fail(error, ERROR_USAGE, "index and sourcetype must be UTF-8");
     splunk->envelope = json_dumps(envelope, JSON_COMPACT | JSON_EMBED);
     splunk->client = client_new(&settings->connection, error);
+    if (splunk->client && settings->secret)
+        client_authorize(splunk->client, "Splunk", settings->secret);
     return splunk->client && configure_acks(splunk, error);
 }
 
@@ -155,7 +161,10 @@ static struct hec_status hec_status_of(const struct answer *answer)
     const json_int_t code = number(answer, "code");
     if (code > 0 && code < (json_int_t)G_N_ELEMENTS(hec_statuses))
         return hec_statuses[code];
-    const bool busy = answer->status == 429 || answer->status == 503;
+    if (answer->status == HTTP_TOO_LARGE)
+        return (struct hec_status){ "the request is too large", true };
+    const bool busy =
+        answer->status == HTTP_TOO_MANY_REQUESTS || answer->status == HTTP_UNAVAILABLE;
     return (struct hec_status){ busy ? "the server is busy" : "not an acceptance", false };
 }
 
@@ -169,8 +178,7 @@ static bool post(struct splunk *splunk, const char *endpoint, const GString *bod
                  struct answer *answer, struct attempt *attempt, GError **error)
 {
     g_autofree char *url = g_strconcat(splunk->url, "/services/collector/", endpoint, NULL);
-    const char *headers[] = { "Content-Type: application/json", splunk->authorization,
-                              splunk->channel, NULL };
+    const char *headers[] = { "Content-Type: application/json", splunk->channel, NULL };
     const struct client_request request = { .url = url,
                                             .headers = headers,
                                             .body = bytes_of(body) };
@@ -183,70 +191,106 @@ static bool post(struct splunk *splunk, const char *endpoint, const GString *bod
     return true;
 }
 
-/* Splunk confirms an acknowledgement only once, so after a lost reply the batch has to be sent
- * again. */
+static bool ask_about_ack(struct splunk *splunk, json_int_t id, struct answer *answer,
+                          struct attempt *attempt, GError **error)
+{
+    g_autoptr(GString) question = g_string_new(NULL);
+    g_string_printf(question, "{\"acks\":[%" JSON_INTEGER_FORMAT "]}", id);
+    return post(splunk, "ack", question, answer, attempt, error);
+}
+
+static bool fail_acks_off(struct splunk *splunk, GError **error)
+{
+    splunk->acks = ACKS_OFF;
+    return fail(error, ERROR_FAILED,
+                "acknowledgements are off for this Splunk token; turn them on, or leave out "
+                "ack=true, as you must for Splunk Cloud");
+}
+
+/* Without acknowledgements Splunk still takes a batch, so posting is no way to find out. It knows
+ * no channel that has yet to post, which it says only if they are on. */
+static bool check_acks(struct splunk *splunk, struct attempt *attempt, GError **error)
+{
+    if (!splunk->needs_ack || splunk->acks == ACKS_PRESUMED_ON)
+        return true;
+    g_auto(Answer) answer = { 0 };
+    if (!ask_about_ack(splunk, UNUSED_ACK_ID, &answer, attempt, error))
+        return false;
+    const json_int_t code = number(&answer, "code");
+    const bool are_on = json_object_get(answer.body, "acks") || code == CODE_INVALID_CHANNEL;
+    if (code == CODE_ACKS_OFF || (splunk->acks == ACKS_OFF && !are_on))
+        return fail_acks_off(splunk, error);
+    splunk->acks = ACKS_PRESUMED_ON;
+    return true;
+}
+
+/* A poll that fails uses up no acknowledgement, so only a refusal ends the wait early. */
 static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *attempt, GError **error)
 {
-    if (id < 0)
-        return fail(error, ERROR_FAILED, "acknowledgements are off for this Splunk token");
     const struct client_options *connection = &splunk->settings->connection;
     g_autofree char *key = g_strdup_printf("%" JSON_INTEGER_FORMAT, id);
-    g_autoptr(GString) ack_request = g_string_new(NULL);
-    g_string_printf(ack_request, "{\"acks\":[%s]}", key);
     const int64_t start = g_get_monotonic_time();
-    while (!connection->cancelled || !connection->cancelled(connection->context)) {
+    for (GTimeSpan delay = FIRST_POLL_DELAY;
+         !connection->cancelled || !connection->cancelled(connection->context);
+         delay = MIN(2 * delay, POLL_DELAY_MAX)) {
         g_auto(Answer) answer = { 0 };
-        if (!post(splunk, "ack", ack_request, &answer, attempt, error))
-            return false;
-        if (answer.status != 200)
-            return fail_answer(&answer, error);
+        (void)ask_about_ack(splunk, id, &answer, attempt, NULL);
         if (json_is_true(json_object_get(json_object_get(answer.body, "acks"), key)))
             return true;
+        if (answer.status / 100 == 4 && answer.status != HTTP_TOO_MANY_REQUESTS)
+            return fail_answer(&answer, error);
         if (g_get_monotonic_time() - start >= splunk->ack_timeout)
             return fail(error, ERROR_FAILED, "Splunk did not acknowledge within ack_timeout");
-        g_usleep(POLL_INTERVAL);
+        g_usleep((gulong)delay);
     }
     return fail(error, ERROR_FAILED, "stopped before Splunk acknowledged");
+}
+
+static void blame_items(const struct answer *answer, struct sink_item *items, size_t count,
+                        struct attempt *attempt)
+{
+    const struct hec_status status = hec_status_of(answer);
+    const json_int_t culprit = number(answer, "invalid-event-number");
+    if (!status.event_at_fault)
+        return;
+    attempt->fault = FAULT_OF_ITEMS;
+    if (culprit < 0 || culprit >= (json_int_t)count)
+        return;
+    /* Those before it may have been taken, but nothing promises so. They go again by themselves,
+     * so that another invalid event cannot make them go a third time. */
+    attempt->next_count = (size_t)culprit;
+    items[culprit].delivery = DELIVERY_REFUSED;
+    items[culprit].refusal = g_strdup(status.text);
 }
 
 static bool deliver(void *sink, struct sink_item *items, size_t count, struct attempt *attempt,
                     GError **error)
 {
     struct splunk *splunk = sink;
-    g_autoptr(GString) body = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++)
-        put_bytes(body, items[i].bytes.at, items[i].bytes.size);
+    g_autoptr(GString) body = sink_items_join(items, count);
     g_auto(Answer) answer = { 0 };
-    if (!post(splunk, "event", body, &answer, attempt, error))
+    if (!check_acks(splunk, attempt, error) ||
+        !post(splunk, "event", body, &answer, attempt, error))
         return false;
 
     const json_int_t code = number(&answer, "code");
     const bool near_capacity = code == 24 || code == 25;
-    if (answer.status == 200 && (code == 0 || near_capacity)) {
-        const json_int_t ack = number(&answer, "ackId");
-        if ((ack >= 0 || splunk->needs_ack) && !await_ack(splunk, ack, attempt, error))
-            return false;
-        for (size_t i = 0; i < count; i++)
-            items[i].delivery = DELIVERY_ACCEPTED;
-        return true;
+    if (answer.status != HTTP_OK || (code != 0 && !near_capacity)) {
+        blame_items(&answer, items, count, attempt);
+        return fail_answer(&answer, error);
     }
-    const struct hec_status hec_status = hec_status_of(&answer);
-    const bool bad_event = answer.status == 400 && hec_status.event_at_fault;
-    const json_int_t culprit = number(&answer, "invalid-event-number");
-    if (bad_event && culprit >= 0 && culprit < (json_int_t)count) {
-        /* Those before it may have been taken, but nothing promises so: they stay pending. */
-        items[culprit].delivery = DELIVERY_REFUSED;
-        items[culprit].refusal = g_strdup(hec_status.text);
-        return count == 1 || fail_answer(&answer, error);
-    }
-    attempt->split = bad_event || answer.status == 413;
-    return fail_answer(&answer, error);
+    const json_int_t ack = number(&answer, "ackId");
+    if (ack >= 0 && !await_ack(splunk, ack, attempt, error))
+        return false;
+    sink_items_accept(items, count);
+    return ack >= 0 || !splunk->needs_ack || fail_acks_off(splunk, error);
 }
 
 const struct sink_type splunk_sink = {
     .schemes = { "splunk+https", "splunk+http" },
     .options = { "index", "sourcetype", "ack", "ack_timeout" },
     .secret_variable = "AALOG_SPLUNK_TOKEN",
+    .is_http = true,
     .open = open_splunk,
     .close = close_splunk,
     .encode = encode,

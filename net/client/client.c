@@ -1,16 +1,18 @@
 #include "net/client/client.h"
 
 #include "base/version.h"
-#include "net/client/libcurl.h"
+#include "net/client/client_tls.h"
 
 #include <arpa/inet.h>
-#include <unistd.h>
+
+#define AUTHORIZATION "Authorization:"
 
 enum {
     CONNECT_SECONDS = 10,
     STALL_SECONDS = 30,
     REQUEST_SECONDS = 300,
-    RETRY_AFTER_MAX_SECONDS = 300,
+    QUOTE_MAX_BYTES = 300,
+    SECRET_MIN_BYTES = 4, /* hiding shorter words would only garble a message */
     BACKOFF_FIRST_MILLISECONDS = 100,
     BACKOFF_DOUBLINGS = 6,
 };
@@ -21,6 +23,10 @@ struct client {
     void *context;
     const struct client_request *request; /* the one under way */
     GString *body;
+    char **headers;      /* from the options */
+    char *authorization; /* the header, or NULL */
+    bool has_own_authorization;
+    GPtrArray *secrets;
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -49,16 +55,10 @@ static int on_progress(void *context, curl_off_t to_receive G_GNUC_UNUSED,
     return client->cancelled && client->cancelled(client->context);
 }
 
-static bool check_readable(const char *path, GError **error)
-{
-    return !path || access(path, R_OK) == 0 || fail_errno(error, "cannot read %s", path);
-}
-
 static void configure(struct client *client, const struct client_options *options)
 {
     CURL *curl = client->curl;
     libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "aalog/" AALOG_VERSION);
-    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -68,15 +68,8 @@ static void configure(struct client *client, const struct client_options *option
     libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, client);
     libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    /* A proxy that the environment names is for the agent's traffic, and may be what we log. */
-    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
-    libcurl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    libcurl.easy_setopt(curl, CURLOPT_SSLCERT, options->certificate_file);
-    libcurl.easy_setopt(curl, CURLOPT_SSLKEY, options->key_file);
-    if (options->ca_file) {
-        libcurl.easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
-        libcurl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
+    /* A load balancer's cookie keeps us on the server that knows our acknowledgements. */
+    libcurl.easy_setopt(curl, CURLOPT_COOKIEFILE, "");
     if (options->http2_only)
         libcurl.easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
     /* libcurl 7.88 fails every request after the first on such a connection. */
@@ -86,22 +79,21 @@ static void configure(struct client *client, const struct client_options *option
 
 struct client *client_new(const struct client_options *options, GError **error)
 {
-    if (!check_readable(options->ca_file, error) ||
-        !check_readable(options->certificate_file, error) ||
-        !check_readable(options->key_file, error) || !libcurl_load(error))
+    CURL *curl = client_tls_handle_new(options, error);
+    if (!curl)
         return NULL;
-    CURL *curl = libcurl.easy_init();
-    if (!curl) {
-        fail(error, ERROR_FAILED, "libcurl could not start");
-        return NULL;
-    }
     struct client *client = g_new(struct client, 1);
     *client = (struct client){
         .curl = curl,
         .cancelled = options->cancelled,
         .context = options->context,
         .body = g_string_new(NULL),
+        .headers = g_strdupv((char **)options->headers),
+        .has_own_authorization = client_has_own_authorization(options),
+        .secrets = g_ptr_array_new_with_free_func(g_free),
     };
+    for (char **header = client->headers; header && *header; header++)
+        client_hide(client, strchr(*header, ' ') + 1);
     configure(client, options);
     return client;
 }
@@ -112,7 +104,49 @@ void client_free(struct client *client)
         return;
     libcurl.easy_cleanup(client->curl);
     g_string_free(client->body, TRUE);
+    g_strfreev(client->headers);
+    g_free(client->authorization);
+    g_ptr_array_unref(client->secrets);
     g_free(client);
+}
+
+bool client_has_own_authorization(const struct client_options *options)
+{
+    for (const char *const *header = options->headers; header && *header; header++)
+        if (g_ascii_strncasecmp(*header, AUTHORIZATION, strlen(AUTHORIZATION)) == 0)
+            return true;
+    return false;
+}
+
+void client_authorize(struct client *client, const char *scheme, const char *secret)
+{
+    client_hide(client, secret);
+    g_clear_pointer(&client->authorization, g_free);
+    if (!client->has_own_authorization)
+        client->authorization = strchr(secret, ' ')
+                                    ? g_strjoin(" ", AUTHORIZATION, secret, NULL)
+                                    : g_strjoin(" ", AUTHORIZATION, scheme, secret, NULL);
+}
+
+void client_hide(struct client *client, const char *secret)
+{
+    const char *space = strrchr(secret, ' ');
+    for (const char *const *part = (const char *[]){ secret, space ? space + 1 : NULL, NULL };
+         *part; part++)
+        if (strlen(*part) >= SECRET_MIN_BYTES)
+            g_ptr_array_add(client->secrets, g_strdup(*part));
+}
+
+char *client_quote(const struct client *client, const char *words)
+{
+    g_autoptr(GString) text = g_string_new(words);
+    for (guint i = 0; i < client->secrets->len; i++) {
+        g_auto(GStrv) parts = g_strsplit(text->str, client->secrets->pdata[i], -1);
+        g_autofree char *hidden = g_strjoinv("[secret]", parts);
+        g_string_assign(text, hidden);
+    }
+    g_string_truncate(text, QUOTE_MAX_BYTES);
+    return g_strstrip(g_strdelimit(g_utf8_make_valid(text->str, -1), "\r\n", ' '));
 }
 
 bool client_check_url(const char *url, GError **error)
@@ -138,13 +172,22 @@ static bool is_this_machine(const char *host)
     return g_ascii_strcasecmp(host, "localhost") == 0;
 }
 
+/* Every scheme with TLS ends so: https, otlp+grpcs, syslog+tls. */
+static bool has_tls(const char *url)
+{
+    const char *scheme = g_uri_peek_scheme(url);
+    return scheme && g_str_has_suffix(scheme, "s");
+}
+
 bool client_check_encrypted(const char *url, const struct client_options *options, GError **error)
 {
+    if (has_tls(url))
+        return true;
+    if (options->pin_file)
+        return fail(error, ERROR_USAGE, "a certificate is pinned, but the URL has no TLS");
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;
-    /* Every scheme with TLS ends so: https, otlp+grpcs, syslog+tls. */
-    if (options->allow_plaintext ||
-        (host && (g_str_has_suffix(g_uri_get_scheme(uri), "s") || is_this_machine(host))))
+    if (options->allow_plaintext || (host && is_this_machine(host)))
         return true;
     return fail(error, ERROR_USAGE,
                 "without TLS, the token would cross the network in clear: use https or, if "
@@ -152,13 +195,21 @@ bool client_check_encrypted(const char *url, const struct client_options *option
                 "[sink NAME])");
 }
 
+static struct curl_slist *list_headers(const struct client *client, const char *const *own)
+{
+    struct curl_slist *headers = NULL;
+    for (; own && *own; own++)
+        headers = libcurl.slist_append(headers, *own);
+    for (char **header = client->headers; header && *header; header++)
+        headers = libcurl.slist_append(headers, *header);
+    return client->authorization ? libcurl.slist_append(headers, client->authorization) : headers;
+}
+
 bool client_post(struct client *client, const struct client_request *request,
                  struct client_reply *reply, GError **error)
 {
     CURL *curl = client->curl;
-    struct curl_slist *headers = NULL;
-    for (const char *const *header = request->headers; header && *header; header++)
-        headers = libcurl.slist_append(headers, *header);
+    struct curl_slist *headers = list_headers(client, request->headers);
     libcurl.easy_setopt(curl, CURLOPT_URL, request->url);
     libcurl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -177,8 +228,7 @@ bool client_post(struct client *client, const struct client_request *request,
     if (result == CURLE_WRITE_ERROR)
         return fail(error, ERROR_INPUT, "the reply is over %d MiB", CLIENT_REPLY_MAX_BYTES >> 20);
     if (result != CURLE_OK)
-        return fail(error, ERROR_FAILED, "%s",
-                    client->problem[0] ? client->problem : libcurl.easy_strerror(result));
+        return client_tls_fail(result, client->problem, error);
     long status = 0;
     curl_off_t seconds = 0;
     libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);

@@ -1,12 +1,14 @@
 /* An HTTP client. It verifies TLS, follows no redirect, limits a reply's size and duration, and
- * keeps its connection between requests. A client belongs to one thread. */
+ * keeps its connection and cookies between requests. A client belongs to one thread. */
 #pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "net/http_status.h"
 
 enum {
-    CLIENT_REPLY_MAX_BYTES = 16 << 20
+    CLIENT_REPLY_MAX_BYTES = 16 << 20,
+    RETRY_AFTER_MAX_SECONDS = 24 * 60 * 60,
 };
 
 /* Strings are copied. Everything is optional. */
@@ -14,6 +16,8 @@ struct client_options {
     const char *ca_file;          /* trusted instead of the system's authorities */
     const char *certificate_file; /* ours, in PEM */
     const char *key_file;         /* its key, if that is in another file */
+    const char *pin_file;         /* the server's certificate, whose key is trusted by any name */
+    const char *const *headers;   /* "Name: value" for every request, ending in NULL */
     bool allow_plaintext;         /* see client_check_encrypted() */
     bool http2_only;              /* without TLS too, as gRPC needs */
 
@@ -43,16 +47,30 @@ struct client_reply {
 
 typedef struct client Client;
 
-/* Fails if a file that the options name cannot be read. */
+/* Fails if a file that the options name cannot be used. */
 MUST_CHECK struct client *client_new(const struct client_options *options, GError **error);
 void client_free(struct client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* Every later request has this Authorization, unless the options' headers hold one. A secret with
+ * a space in it is the whole value, and any other follows `scheme`. */
+void client_authorize(struct client *client, const char *scheme, const char *secret);
+
+/* Whether the options' headers hold an Authorization. */
+bool client_has_own_authorization(const struct client_options *options);
+
+/* Makes client_quote() leave out a secret that is sent other than as a header. */
+void client_hide(struct client *client, const char *secret);
+
+/* A server's words, cut short and without our secrets, which servers like to repeat. The caller
+ * frees the result. NULL is taken as empty. */
+char *client_quote(const struct client *client, const char *words);
 
 /* Refuses, with ERROR_USAGE, all but http and https URLs, and any with a login in it. */
 MUST_CHECK bool client_check_url(const char *url, GError **error);
 
 /* Call it before a secret is sent there. Refuses, with ERROR_USAGE, a URL of another machine
- * without TLS, unless the options allow that. */
+ * without TLS, unless the options allow that, and any URL without TLS if they pin a certificate. */
 MUST_CHECK bool client_check_encrypted(const char *url, const struct client_options *options,
                                        GError **error);
 
@@ -70,5 +88,5 @@ struct backoff {
     unsigned failures;
 };
 
-/* How long to wait after one more failure: no less than `retry_after`, within reason. */
+/* How long to wait after one more failure: no less than `retry_after`. */
 GTimeSpan backoff_next(struct backoff *backoff, GTimeSpan retry_after);

@@ -5,10 +5,6 @@
 enum {
     CAUSES_MAX = 10,
     REPLY_TEXT_SHOWN = 200,
-    HTTP_OK = 200,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_TOO_LARGE = 413,
 };
 
 static const char events_route[] = "/v1/events";

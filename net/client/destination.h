@@ -8,7 +8,8 @@ struct destination {
     char *name; /* of a configured sink; it then names the cursor, in place of the URL */
     char *url;  /* the sink's options are in its query */
     char *secret_file, *secret_env;
-    char *ca_file, *cert_file, *key_file;
+    char *headers_file, *headers_env;
+    char *ca_file, *cert_file, *key_file, *pin_file;
     bool allow_plaintext;
 };
 

@@ -1,29 +1,38 @@
 #include "net/client/opensearch.h"
 
+#include "base/text.h"
+
 #define KEEP_ALIVE "10m"
 
 enum {
-    PAGE_HITS = 2000,
-    REASON_SHOWN = 300,
+    PAGE_HITS = 2000
 };
 
 struct opensearch {
     struct client *client;
+    struct client *closer; /* of the point in time, on any thread */
     char *base, *index;
-    char *authorization; /* the header, or NULL */
     bool is_elasticsearch;
-    char *point_in_time; /* NULL until the first search */
+    char *point_in_time; /* NULL until the first search; changed under `searching_lock` */
     size_t page_hits;
 };
 
-static char *authorization_of(const char *secret)
+static GMutex searching_lock;
+static GSList *searching; /* the clients that have a point in time open */
+
+static struct client *connect_as(const char *secret, const struct client_options *options,
+                                 GError **error)
 {
-    if (!secret)
-        return NULL;
-    if (!strchr(secret, ':'))
-        return g_strconcat("Authorization: ", strchr(secret, ' ') ? "" : "Bearer ", secret, NULL);
-    g_autofree char *encoded = g_base64_encode((const guchar *)secret, strlen(secret));
-    return g_strconcat("Authorization: Basic ", encoded, NULL);
+    struct client *client = client_new(options, error);
+    const char *password = secret ? strchr(secret, ':') : NULL;
+    if (client && password) {
+        g_autofree char *encoded = g_base64_encode((const guchar *)secret, strlen(secret));
+        client_authorize(client, "Basic", encoded);
+        client_hide(client, password + 1);
+    } else if (client && secret) {
+        client_authorize(client, "Bearer", secret);
+    }
+    return client;
 }
 
 static bool split_url(struct opensearch *cluster, const char *url, GError **error)
@@ -51,34 +60,80 @@ struct opensearch *opensearch_new(const char *url, const char *secret,
 {
     g_autoptr(Opensearch) cluster = g_new0(struct opensearch, 1);
     cluster->page_hits = PAGE_HITS;
-    cluster->authorization = authorization_of(secret);
-    if (!split_url(cluster, url, error) || (secret && !client_check_encrypted(url, options, error)))
+    if (!split_url(cluster, url, error) ||
+        ((secret || options->pin_file) && !client_check_encrypted(url, options, error)))
         return NULL;
-    cluster->client = client_new(options, error);
-    return cluster->client ? g_steal_pointer(&cluster) : NULL;
+    cluster->client = connect_as(secret, options, error);
+    cluster->closer = cluster->client ? connect_as(secret, options, error) : NULL;
+    return cluster->closer ? g_steal_pointer(&cluster) : NULL;
 }
 
-/* If this fails, the point in time expires by itself. */
-static void close_point_in_time(struct opensearch *cluster)
+static bool send_with(struct client *client, const char *base, struct opensearch_request request,
+                      struct client_reply *reply, GError **error)
+{
+    const bool lines = request.body.size > 0 && request.body.at[request.body.size - 1] == '\n';
+    const char *const headers[] = { lines ? "Content-Type: application/x-ndjson"
+                                          : "Content-Type: application/json",
+                                    NULL };
+    g_autofree char *url = g_strconcat(base, request.path, NULL);
+    return client_post(
+        client,
+        &(struct client_request){
+            .url = url, .method = request.method, .headers = headers, .body = request.body },
+        reply, error);
+}
+
+/* The caller holds the lock. If this fails, the point in time expires by itself. */
+static void delete_point_in_time(struct opensearch *cluster)
 {
     const bool elastic = cluster->is_elasticsearch;
     g_autoptr(json_t) body = elastic ? json_pack("{ss}", "id", cluster->point_in_time)
                                      : json_pack("{s[s]}", "pit_id", cluster->point_in_time);
-    json_decref(opensearch_call(cluster, "DELETE", elastic ? "/_pit" : "/_search/point_in_time",
-                                body, NULL));
+    g_autofree char *text = json_dumps(body, JSON_COMPACT);
+    const struct opensearch_request request = { "DELETE",
+                                                elastic ? "/_pit" : "/_search/point_in_time",
+                                                text_of(text) };
+    struct client_reply reply;
+    (void)!send_with(cluster->closer, cluster->base, request, &reply, NULL);
+}
+
+static void close_point_in_time(struct opensearch *cluster)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&searching_lock);
+    if (cluster->point_in_time)
+        delete_point_in_time(cluster);
+    g_clear_pointer(&cluster->point_in_time, g_free);
+    searching = g_slist_remove(searching, cluster);
+}
+
+void opensearch_abandon_searches(void)
+{
+    g_mutex_lock(&searching_lock);
+    for (const GSList *link = searching; link; link = link->next)
+        delete_point_in_time(link->data);
+}
+
+/* Any answer may bring a new id, which the next search must use. */
+static void keep_point_in_time(struct opensearch *cluster, const char *id)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&searching_lock);
+    if (!id)
+        return;
+    if (!cluster->point_in_time)
+        searching = g_slist_prepend(searching, cluster);
+    g_free(cluster->point_in_time);
+    cluster->point_in_time = g_strdup(id);
 }
 
 void opensearch_free(struct opensearch *cluster)
 {
     if (!cluster)
         return;
-    if (cluster->point_in_time)
-        close_point_in_time(cluster);
+    close_point_in_time(cluster);
     client_free(cluster->client);
+    client_free(cluster->closer);
     g_free(cluster->base);
     g_free(cluster->index);
-    g_free(cluster->authorization);
-    g_free(cluster->point_in_time);
     g_free(cluster);
 }
 
@@ -87,20 +142,30 @@ const char *opensearch_index(const struct opensearch *cluster)
     return cluster->index;
 }
 
-bool opensearch_send(struct opensearch *cluster, const char *method, const char *path,
-                     struct bytes body, struct client_reply *reply, GError **error)
+json_t *opensearch_send(struct opensearch *cluster, struct opensearch_request request,
+                        struct client_reply *reply, GError **error)
 {
-    const bool lines = body.size > 0 && body.at[body.size - 1] == '\n';
-    g_autofree char *url = g_strconcat(cluster->base, path, NULL);
-    const struct client_request request = {
-        .url = url,
-        .method = method,
-        .headers = (const char *const[]){ lines ? "Content-Type: application/x-ndjson"
-                                                : "Content-Type: application/json",
-                                          cluster->authorization, NULL },
-        .body = body,
-    };
-    return client_post(cluster->client, &request, reply, error);
+    if (!send_with(cluster->client, cluster->base, request, reply, error)) {
+        fail_within(error, "%s: ", cluster->base);
+        return NULL;
+    }
+    json_t *answer = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
+    return answer ? answer : json_null();
+}
+
+char *opensearch_describe(const struct opensearch *cluster, unsigned status, const json_t *answer)
+{
+    const json_t *failure = json_object_get(answer, "error");
+    const json_t *root = json_array_get(json_object_get(failure, "root_cause"), 0);
+    const json_t *cause = json_text_at(root, "reason") ? root : failure;
+    const char *type = json_text_at(cause, "type"), *reason = json_text_at(cause, "reason");
+    g_autofree char *words = g_strjoin(": ", type ? type : reason, type ? reason : NULL, NULL);
+    g_autofree char *quoted = client_quote(cluster->client, words);
+    const bool is_refusal = status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN;
+    return g_strdup_printf("HTTP %u: %s", status,
+                           *quoted      ? quoted
+                           : is_refusal ? "the login is missing or refused"
+                                        : "not an answer of OpenSearch");
 }
 
 json_t *opensearch_call(struct opensearch *cluster, const char *method, const char *path,
@@ -108,18 +173,12 @@ json_t *opensearch_call(struct opensearch *cluster, const char *method, const ch
 {
     g_autofree char *text = body ? json_dumps(body, JSON_COMPACT) : NULL;
     struct client_reply reply;
-    if (!opensearch_send(cluster, method, path,
-                         (struct bytes){ (const uint8_t *)text, text ? strlen(text) : 0 }, &reply,
-                         error)) {
-        fail_within(error, "%s: ", cluster->base);
-        return NULL;
-    }
-    g_autoptr(json_t) answer = json_loadb((const char *)reply.body.at, reply.body.size, 0, NULL);
-    if (reply.status / 100 == 2 && answer)
+    g_autoptr(json_t) answer = opensearch_send(
+        cluster, (struct opensearch_request){ method, path, text_of(text) }, &reply, error);
+    if (!answer || (reply.status / 100 == 2 && json_is_object(answer)))
         return g_steal_pointer(&answer);
-    const char *reason = json_text_at(json_object_get(answer, "error"), "reason");
-    fail(error, ERROR_FAILED, "%s: HTTP %u: %.*s", cluster->base, reply.status, REASON_SHOWN,
-         reason ? reason : "not an answer of OpenSearch");
+    g_autofree char *cause = opensearch_describe(cluster, reply.status, answer);
+    fail(error, ERROR_FAILED, "%s: %s", cluster->base, cause);
     return NULL;
 }
 
@@ -156,13 +215,12 @@ static bool open_point_in_time(struct opensearch *cluster, GError **error)
     g_autoptr(json_t) answer = opensearch_call(cluster, "POST", path, NULL, error);
     if (!answer)
         return false;
-    cluster->point_in_time = g_strdup(json_text_at(answer, elastic ? "id" : "pit_id"));
+    keep_point_in_time(cluster, json_text_at(answer, elastic ? "id" : "pit_id"));
     if (!cluster->point_in_time)
         return fail(error, ERROR_FAILED, "the cluster opened no point in time");
     if (check_complete(answer, error))
         return true;
     close_point_in_time(cluster);
-    g_clear_pointer(&cluster->point_in_time, g_free);
     return false;
 }
 
@@ -176,6 +234,7 @@ json_t *opensearch_search(struct opensearch *cluster, json_t *body, GError **err
         json_pack("{ss ss}", "id", cluster->point_in_time, "keep_alive", KEEP_ALIVE));
     g_autoptr(json_t) answer = opensearch_call(
         cluster, "POST", "/_search?allow_partial_search_results=false", search, error);
+    keep_point_in_time(cluster, json_text_at(answer, "pit_id"));
     if (!answer || !check_complete(answer, error))
         return NULL;
     if (json_is_array(json_object_get(json_object_get(answer, "hits"), "hits")))

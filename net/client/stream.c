@@ -1,6 +1,6 @@
 #include "net/client/stream.h"
 
-#include "net/client/libcurl.h"
+#include "net/client/client_tls.h"
 
 #include <linux/sockios.h>
 #include <poll.h>
@@ -57,35 +57,23 @@ static int on_progress(void *stream, G_GNUC_UNUSED curl_off_t to_get, G_GNUC_UNU
 
 static bool dial(struct tcp_stream *stream, GError **error)
 {
-    if (!libcurl_load(error))
-        return false;
-    CURL *curl = stream->curl = libcurl.easy_init();
+    CURL *curl = stream->curl = client_tls_handle_new(stream->options, error);
     if (!curl)
-        return fail(error, ERROR_FAILED, "cannot set up libcurl");
+        return false;
     libcurl.easy_setopt(curl, CURLOPT_URL, stream->url);
     libcurl.easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-    libcurl.easy_setopt(curl, CURLOPT_PROXY, "");
-    libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     libcurl.easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(stream->timeout / 1000));
     libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, stream);
     libcurl.easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
-    libcurl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    libcurl.easy_setopt(curl, CURLOPT_SSLCERT, stream->options->certificate_file);
-    libcurl.easy_setopt(curl, CURLOPT_SSLKEY, stream->options->key_file);
-    libcurl.easy_setopt(curl, CURLOPT_KEYPASSWD, "");
-    if (stream->options->ca_file) {
-        libcurl.easy_setopt(curl, CURLOPT_CAINFO, stream->options->ca_file);
-        libcurl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
     char cause[CURL_ERROR_SIZE] = "";
     libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
     const CURLcode code = libcurl.easy_perform(curl);
     libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     if (code != CURLE_OK)
-        return fail(error, ERROR_FAILED, "%s", *cause ? cause : libcurl.easy_strerror(code));
+        return client_tls_fail(code, cause, error);
     libcurl.easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &stream->socket);
     return true;
 }
@@ -95,14 +83,18 @@ static bool await(const struct tcp_stream *stream, short events, int millisecond
     return poll(&(struct pollfd){ .fd = stream->socket, .events = events }, 1, milliseconds) > 0;
 }
 
+static bool fail_hung_up(GError **error)
+{
+    return fail(error, ERROR_INPUT, "the receiver closed the connection");
+}
+
 /* Whatever the peer says is dropped. */
 static bool still_open(const struct tcp_stream *stream, GError **error)
 {
     char ignored[4096];
     size_t size = 0;
     const CURLcode code = libcurl.easy_recv(stream->curl, ignored, sizeof ignored, &size);
-    return code == CURLE_AGAIN || (code == CURLE_OK && size > 0) ||
-           fail(error, ERROR_FAILED, "the receiver closed the connection");
+    return code == CURLE_AGAIN || (code == CURLE_OK && size > 0) || fail_hung_up(error);
 }
 
 static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **error)
@@ -115,7 +107,7 @@ static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **err
                                                  : libcurl.easy_send(stream->curl, bytes.at + sent,
                                                                      bytes.size - sent, &wrote);
         if (code != CURLE_OK && code != CURLE_AGAIN)
-            return fail(error, ERROR_FAILED, "the receiver closed the connection");
+            return fail_hung_up(error);
         sent += wrote;
         int unacknowledged = 0;
         if (ioctl(stream->socket, SIOCOUTQ, &unacknowledged) != 0)

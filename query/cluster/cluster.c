@@ -112,9 +112,15 @@ static bool visit_page(const json_t *hits, void *context, GError **error)
 {
     struct walk *walk = context;
     look_ahead(walk->cluster, hits);
-    for (size_t i = 0; i < json_array_size(hits); i++)
-        if (visit_document(walk, unmapped_of(json_array_get(hits, i)), error) != VISIT_NEXT)
+    const json_t *previous = NULL;
+    for (size_t i = 0; i < json_array_size(hits); i++) {
+        const json_t *hit = json_array_get(hits, i);
+        /* Copies of one record sort alike, as after a rollover. The next page starts after all. */
+        const bool is_copy = json_equal(json_object_get(hit, "sort"), previous);
+        previous = json_object_get(hit, "sort");
+        if (!is_copy && visit_document(walk, unmapped_of(hit), error) != VISIT_NEXT)
             return false;
+    }
     return true;
 }
 
@@ -402,6 +408,8 @@ static bool add_log(struct cluster *cluster, const json_t *bucket, void *context
     const struct cluster_log log = { g_strdup(origin), metric_at(bucket, "last") + 1,
                                      count_of(bucket) };
     g_array_append_val(cluster->logs, log);
+    if (log.records > log.size)
+        cluster->source.count = NULL; /* the cluster would count the copies of a record */
     g_hash_table_insert(cluster->numbers, log.origin, GUINT_TO_POINTER(cluster->logs->len));
     return true;
 }

@@ -14,7 +14,7 @@ enum {
 struct cluster_log {
     char *origin;
     uint64_t size;    /* one past its highest index here */
-    uint64_t records; /* fewer than `size` if some have not arrived */
+    uint64_t records; /* fewer than `size` if some have not arrived; more after a restore */
 };
 
 /* Takes ownership of the client, even on failure. */

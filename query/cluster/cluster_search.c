@@ -135,8 +135,9 @@ static json_t *paths_needed(const struct selection *selection)
 
 json_t *search_records(json_t *filter, const struct selection *selection, const char *first)
 {
-    json_t *search = json_pack("{so s[o*ss]}", "query", filter, "sort",
-                               first ? path_of(first) : NULL, "unmapped.origin", "unmapped.index");
+    json_t *search =
+        json_pack("{so s[o*sss]}", "query", filter, "sort", first ? path_of(first) : NULL,
+                  "unmapped.origin", "unmapped.index", "unmapped.leaf");
     /* Picking fields loses the order of an object's members, which attrs must keep. */
     if (!(selection->fields & FIELD_BIT(FIELD_ATTRS)))
         json_object_set_new(search, "_source", paths_needed(selection));

@@ -6,6 +6,10 @@
 /* `statuses` is from forward_statuses(). */
 void sinks_print(struct output *out, const GArray *statuses, bool as_json);
 
+/* Every record that those sinks have set aside. */
+MUST_CHECK bool set_aside_print(struct output *out, const GArray *statuses, bool as_json,
+                                GError **error);
+
 struct forward_summary {
     const char *sink;
     uint64_t delivered, revised, set_aside; /* records */

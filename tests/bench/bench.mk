@@ -1,6 +1,6 @@
 # The benchmark of docs/reference/performance.md. Included by the Makefile.
 
-.PHONY: bench bench-traces bench-scale bench-fairness
+.PHONY: bench bench-traces bench-sinks bench-scale bench-fairness
 
 GENERATE := $(BUILD)/tests/bench/generate
 SEED ?= 1
@@ -17,11 +17,17 @@ bench:
 	@$(MAKE) $(AFRESH) all $(GENERATE)
 	@$(call RUN_BENCH,compare)
 	@$(call RUN_BENCH,traces)
+	@$(call RUN_BENCH,sinks)
 
 bench-traces:
 	@packaging/install-packages build test
 	@$(MAKE) $(AFRESH) all $(GENERATE)
 	@$(call RUN_BENCH,traces)
+
+bench-sinks:
+	@packaging/install-packages build test
+	@$(MAKE) $(AFRESH) all $(GENERATE)
+	@$(call RUN_BENCH,sinks)
 
 bench-fairness:
 	@packaging/install-packages build test

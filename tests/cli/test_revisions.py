@@ -162,7 +162,7 @@ class RevisionsTest(ForwardedSpanTest):
         self.receive(RUN.request, RUN.call)
         self.forward()
         self.receive(RUN.root)
-        server.refusals_left = 3  # the revision, the root and the checkpoint
+        server.refusals_left = 3  # the revision, the checkpoint that probes, and the revision again
         self.assertEqual(self.forward(), (1, 1))
         self.assertEqual([summary(item) for item in actions_among(server.documents.values())], [UPLOAD])
 

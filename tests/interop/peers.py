@@ -65,6 +65,17 @@ def conda(name: str, *others: str) -> Path:
                                  "--override-channels", "--channel", "conda-forge"], (name, *others))
 
 
+def debian_unpacked(name: str) -> Path:
+    """The root of a package that cannot be installed beside another peer. Its libraries are installed."""
+    folder = PEERS / name
+    script = ('mkdir -p "$0" && cd "$0" && { apt-get -qq download "$1" || '
+              '{ apt-get -qq update; apt-get -qq download "$1"; }; } && dpkg-deb --extract "$1"_*.deb .')
+    (package,) = install_once(folder, ["sh", "-c", script, str(folder)], (name,)).glob("*.deb")
+    needs = subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
+    debian(*(word for word in needs.replace(",", " ").split() if word.startswith("lib")))
+    return folder
+
+
 def npm(name: str, *packages: str) -> Path:
     """A folder of that name, whose node_modules/ holds those packages."""
     if not shutil.which("npm"):

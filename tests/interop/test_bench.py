@@ -52,6 +52,13 @@ class BenchTest(unittest.TestCase):
         self.assertEqual(done.stdout.count("At most twice"), 2)
         self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_every_sink_gets_every_record(self) -> None:
+        peers.conda("grpcio")
+        done = self.bench("sinks.py", 5_000)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(done.stdout.count("30,000/s: "), 7)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
     def test_every_heap_is_watched_on_both_histories(self) -> None:
         done = self.bench("scale.py", 20_000)
         self.assertEqual(done.returncode, 0, done.stderr)

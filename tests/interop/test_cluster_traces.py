@@ -128,14 +128,13 @@ class ClusterTraces(IndexTest, ForwardedSpanTest):
     def test_an_index_from_before_traces_gains_their_fields(self):
         self.ingest([event(principal=BOB, decision="allow", effect="read")])
         self.forward()
-        template_path = f"/_index_template/aalog-{self.index}"
-        template = self.cluster.call("GET", template_path)["index_templates"][0]["index_template"]
         current = self.call("GET", "/_mapping")
+        older = self.call("GET", "/_mapping")[self.index]
         for key in TRACE_KEYS:
-            del template["template"]["mappings"]["properties"]["unmapped"]["properties"][key]
-        self.cluster.call("PUT", template_path, template)
+            del older["mappings"]["properties"]["unmapped"]["properties"][key]
         hits = self.call("POST", "/_search")["hits"]["hits"]
         self.call("DELETE", "")
+        self.call("PUT", "", older)
         for hit in hits:
             self.call("PUT", "/_doc/" + quote(hit["_id"], safe="") + "?refresh=true", hit["_source"])
         self.assertNotEqual(self.call("GET", "/_mapping"), current)
@@ -146,6 +145,3 @@ class ClusterTraces(IndexTest, ForwardedSpanTest):
         self.assertEqual(self.call("GET", "/_mapping"), current)
         self.assertEqual(self.check(), [])
         self.assertEqual(self.compare("behalf", ALICE)[0]["effects"]["create"]["actions"], 1)
-        self.call("DELETE", "")
-        self.call("PUT", "")
-        self.assertEqual(self.call("GET", "/_mapping"), current)

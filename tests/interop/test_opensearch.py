@@ -25,8 +25,16 @@ class OpensearchTest(IndexTest):
         self.ingest([event(kind="task.start", component="broker", task="t", principal=ALICE)])
         self.origin = self.aalog("checkpoint").stdout.split("\n")[0]
 
+    def id_of(self, name):
+        """Of the document whose id is that index or checkpoint and a hash, if there is one."""
+        self.call("POST", "/_refresh")
+        field, number = ("checkpoint.size", name.partition("-")[2]) if "checkpoint" in str(name) else ("index", name)
+        if not str(number).isdigit():
+            return f"{self.origin}:{name}"
+        return self.call("POST", "/_search", {"query": {"term": {f"unmapped.{field}": number}}})["hits"]["hits"][0]["_id"]
+
     def document(self, method, name, body=None):
-        return self.call(method, "/_doc/" + urllib.parse.quote(f"{self.origin}:{name}", safe=""), body)
+        return self.call(method, "/_doc/" + urllib.parse.quote(self.id_of(name), safe=""), body)
 
     def edit(self, name, change):
         source = self.document("GET", name)["_source"]
@@ -43,7 +51,7 @@ class OpensearchTest(IndexTest):
     def check(self, status):
         *found, summary = self.rows("forward", "--to", self.url, "--check", status=status)
         self.assertEqual(summary["ok"], status == 0)
-        return {(item["type"], item["id"].removeprefix(self.origin + ":")): item for item in found}, summary
+        return {(item["type"], item["id"].removeprefix(self.origin + ":").partition(":")[0]): item for item in found}, summary
 
     def start_forwarder(self):
         with open(self.folder / "stderr", "a") as stderr:
@@ -134,7 +142,7 @@ class OpensearchTest(IndexTest):
         self.ingest(actions(2, first=50))
         self.forward()
         found, _ = self.check(1)
-        self.assertEqual(set(found), {("altered", "1"), ("altered", "2"), ("contradicted", "checkpoint-3")})
+        self.assertEqual(set(found), {("extra", "1"), ("extra", "2"), ("contradicted", "checkpoint-3")})
         self.assertIn("rewritten", found["contradicted", "checkpoint-3"]["message"])
 
     def test_an_index_without_the_mapping_gets_nothing(self):
@@ -142,6 +150,17 @@ class OpensearchTest(IndexTest):
         self.start_forwarder()
         self.until_said("without aalog's mapping")
         self.assertEqual(self.call("GET", "/_mapping")[self.index]["mappings"], {})
+
+    def test_an_index_that_is_deleted_under_a_forwarder_is_made_again_with_the_mapping(self):
+        self.forward()
+        mapping = self.call("GET", "/_mapping")
+        self.start_forwarder()
+        self.ingest(actions(1))
+        self.until(lambda: self.one("forward", "--status")["checkpointed"] == 2)
+        self.call("DELETE", "")
+        self.ingest(actions(1, first=1))
+        self.until(lambda: self.one("forward", "--status")["next"] == 3)
+        self.assertEqual(self.call("GET", "/_mapping"), mapping)
 
     def test_only_a_documents_own_fault_sets_it_aside(self):
         self.forward()

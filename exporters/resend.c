@@ -1,0 +1,63 @@
+#include "exporters/resend.h"
+
+#include "exporters/listed_records.h"
+
+struct due {
+    GArray *indexes;
+    uint64_t log_size;
+    uint64_t end;       /* after the highest */
+    uint64_t range_end; /* the same, of the entries with `among`; 0 without any */
+};
+
+static void note_entry(const struct set_aside *entry, void *context)
+{
+    struct due *due = context;
+    const bool is_named = entry->among.count == 0;
+    const uint64_t first = is_named ? entry->index : MAX(entry->among.first, due->range_end);
+    const uint64_t end =
+        MIN(is_named ? first + 1 : entry->among.first + entry->among.count, due->log_size);
+    for (uint64_t index = first; index < end; index++)
+        g_array_append_val(due->indexes, index);
+    due->end = MAX(due->end, end);
+    if (!is_named)
+        due->range_end = end;
+}
+
+static bool send_due(struct sink_sender *sender, struct snapshot *snapshot,
+                     const struct aliases *aliases, GArray *indexes, GError **error)
+{
+    struct outgoing_checkpoint checkpoint;
+    if (!outgoing_checkpoint_of(snapshot, &checkpoint, error))
+        return false;
+    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
+    source->aliases = aliases;
+    g_autoptr(History) history = history_new(source);
+    const struct listed_records listed = { snapshot, history, indexes, 0 };
+    sink_sender_begin(sender, source, &checkpoint);
+    const bool sent = listed_records_visit(&listed, sink_sender_add, sender, error) &&
+                      sink_sender_flush(sender, error);
+    sink_sender_end(sender);
+    return sent;
+}
+
+bool resend_set_aside(struct sink_sender *sender, struct store *store,
+                      const struct aliases *aliases, GError **error)
+{
+    const struct cursor_state *state = sink_sender_cursor(sender);
+    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
+    if (!snapshot)
+        return false;
+    g_autoptr(GArray) indexes = g_array_new(false, false, sizeof(uint64_t));
+    struct due due = { .indexes = indexes, .log_size = snapshot_size(snapshot) };
+    if (!set_aside_read(state->list_path, UINT64_MAX, note_entry, &due, error))
+        return false;
+    if (indexes->len == 0)
+        return true;
+    /* Only so can a sink that names no record be made to show which it refuses. */
+    if (due.range_end > 0)
+        sink_sender_send_singly(sender);
+    const bool sent = send_due(sender, snapshot, aliases, indexes, error);
+    return sink_sender_replace_set_aside(sender, sent ? due.end : state->next,
+                                         sent ? error : NULL) &&
+           sent;
+}
