@@ -4,11 +4,11 @@ accept everything and keep nothing. A missed target is only printed."""
 
 import contextlib
 import json
+import os
 import shutil
 import socketserver
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from functools import partial
@@ -91,9 +91,7 @@ def serving_grpc() -> Iterator[str]:
 def forward(log: Aalog, url: str, records: int) -> float:
     shutil.rmtree(log.folder / "forward", ignore_errors=True)
     shutil.rmtree(log.folder.parent / "archive", ignore_errors=True)
-    with tempfile.NamedTemporaryFile("w", buffering=1) as secret:
-        print("secret", file=secret)
-        timed = log.run("forward", "--to", url, "--once", "--json", "--secret-file", secret.name)
+    timed = log.run("forward", "--to", url, "--once", "--json")
     if json.loads(timed.output)["delivered"] != records:
         raise Failure(f"{url} did not get all {records} records: {timed.output}")
     return timed.seconds
@@ -107,6 +105,7 @@ def rows(log: Aalog, urls: dict[str, str], records: int, rounds: int) -> Iterato
 
 def main() -> None:
     flags = parse_flags(__doc__, events=300_000)
+    os.environ.update(AALOG_SPLUNK_TOKEN="token", AALOG_SENTINEL_SECRET="secret")
     with (scratch(flags.folder) as folder, serving(ThreadingHTTPServer(("127.0.0.1", 0), Http)) as http,
           serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Stream)) as stream, serving_grpc() as grpc):
         log, history = Aalog(folder / "log"), generate(folder, flags.events, flags.seed, "usual")
