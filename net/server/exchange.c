@@ -169,6 +169,12 @@ bool exchange_only_reads(const struct exchange *exchange)
     return g_str_equal(exchange->method->str, "GET") || g_str_equal(exchange->method->str, "HEAD");
 }
 
+bool exchange_expects_continue(const struct exchange *exchange)
+{
+    const char *expect = exchange_header(exchange, "expect");
+    return expect && g_ascii_strcasecmp(expect, "100-continue") == 0;
+}
+
 /* Whether there is room for the request. If not, the exchange has been refused. */
 static bool admit_as_busy(struct exchange *exchange)
 {

@@ -80,16 +80,45 @@ static void drop_authority(GString *target)
         g_string_erase(target, 0, url.field_data[UF_PATH].off);
 }
 
-static bool expects_continue(const struct http1 *self)
+static bool is_before_1_1(const http_parser *parser)
 {
-    const char *expect = exchange_header(self->exchange, "expect");
-    return expect && g_ascii_strcasecmp(expect, "100-continue") == 0 && self->parser.http_minor > 0;
+    return parser->http_major == 0 || (parser->http_major == 1 && parser->http_minor == 0);
+}
+
+/* Two headers were joined by a comma and a space, so they are no host either (RFC 3986, 3.2.2). */
+static bool is_host(const char *text)
+{
+    return text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._~%!$&'()*+,;=:[]")] ==
+           '\0';
+}
+
+/* Refuses a head that the parser allows, but that a proxy may have read otherwise (RFC 9112, 3.2
+ * and 6.1). One that is over the limits has lost headers, and is refused for its size instead. */
+static bool check_head(struct http1 *self)
+{
+    struct exchange *exchange = self->exchange;
+    const char *host = exchange_header(exchange, "host");
+    const char *coding = exchange_header(exchange, "transfer-encoding");
+    if (!exchange_count_head(exchange, 0))
+        return true;
+    if (host ? !is_host(host) : !is_before_1_1(&self->parser))
+        exchange_refuse(exchange, 400, "the request must have exactly one valid Host header");
+    else if (coding && is_before_1_1(&self->parser))
+        exchange_refuse(exchange, 400, "HTTP/1.0 has no Transfer-Encoding");
+    else if (coding && !(self->parser.flags & F_CHUNKED))
+        exchange_refuse(exchange, 400, "the last transfer coding must be chunked");
+    else if (coding && g_ascii_strcasecmp(coding, "chunked") != 0)
+        exchange_refuse(exchange, 501,
+                        "the only transfer coding is chunked; compress with Content-Encoding");
+    else
+        return true;
+    return false;
 }
 
 static int on_head(http_parser *parser)
 {
     struct http1 *self = parser->data;
-    if (!end_header(self))
+    if (!end_header(self) || !check_head(self))
         return -1;
     parser->upgrade = 0; /* an offer of h2c is declined by answering as usual */
     const bool has_body = (parser->flags & F_CHUNKED) ||
@@ -98,7 +127,8 @@ static int on_head(http_parser *parser)
     self->reusable = !has_body;
     drop_authority(self->exchange->target);
     exchange_end_head(self->exchange);
-    if (self->exchange && has_body && expects_continue(self))
+    if (self->exchange && has_body && !is_before_1_1(parser) &&
+        exchange_expects_continue(self->exchange))
         evbuffer_add_printf(self->connection->output, "HTTP/1.1 100 Continue\r\n\r\n");
     return self->connection->closing ? -1 : 0;
 }

@@ -111,6 +111,18 @@ static int on_data(nghttp2_session *session, G_GNUC_UNUSED uint8_t flags, int32_
     return 0;
 }
 
+/* nghttp2 copies both strings, and puts the name in lower case. */
+static nghttp2_nv field(const char *name, const char *value)
+{
+    return (nghttp2_nv){ (uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), 0 };
+}
+
+static void send_continue(nghttp2_session *session, int32_t id)
+{
+    const nghttp2_nv status = field(":status", "100");
+    nghttp2_submit_headers(session, NGHTTP2_FLAG_NONE, id, NULL, &status, 1, NULL);
+}
+
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame,
                     G_GNUC_UNUSED void *context)
 {
@@ -126,6 +138,9 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame,
     if (is_at(stream, STAGE_BODY) &&
         ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) || exchange_only_reads(stream->exchange)))
         exchange_end_body(stream->exchange);
+    if (is_at(stream, STAGE_BODY) && frame->hd.type == NGHTTP2_HEADERS &&
+        exchange_expects_continue(stream->exchange))
+        send_continue(session, stream->id);
     return 0;
 }
 
@@ -143,12 +158,6 @@ static int on_close(nghttp2_session *session, int32_t id, G_GNUC_UNUSED uint32_t
     }
     stream_free(self, stream);
     return 0;
-}
-
-/* nghttp2 copies both strings, and puts the name in lower case. */
-static nghttp2_nv field(const char *name, const char *value)
-{
-    return (nghttp2_nv){ (uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), 0 };
 }
 
 static void add_field(GArray *fields, const char *name, const char *value)

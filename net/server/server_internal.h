@@ -165,6 +165,9 @@ void exchange_add_header(struct exchange *exchange, struct bytes name, struct by
 /* Whether it is a GET or a HEAD, which has no body. */
 bool exchange_only_reads(const struct exchange *exchange);
 
+/* Whether the client waits for a 100 before it sends the body (RFC 9110, 10.1.1). */
+bool exchange_expects_continue(const struct exchange *exchange);
+
 /* Each of these four may lead to the protocol's reply(), after which the exchange is gone. */
 void exchange_end_head(struct exchange *exchange);
 void exchange_add_body(struct exchange *exchange, struct bytes piece);

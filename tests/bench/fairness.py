@@ -79,7 +79,7 @@ NOISES: dict[str, Callable[[str, str], Noise]] = {
     "None": lambda *_: Noise(0, b""),
     "No token: 3,000 unfinished heads": lambda *_: Noise(3000, b"POST / HTTP/1.1\r\nX: " + b"x" * 30000),
     "No token: 100,000 open streams": lambda *_: Noise(1000, streams(100, "GET", "/healthz", "", 8, False)),
-    "No token: pipelining, unread": lambda *_: Noise(1000, b"GET / HTTP/1.1\r\n\r\n" * 5000, reads=False),
+    "No token: pipelining, unread": lambda *_: Noise(1000, b"GET / HTTP/1.1\r\nHost: a\r\n\r\n" * 5000, reads=False),
     "No token: header bombs": lambda *_: Noise(300, streams(100, "GET", "/", "", 2000, True)),
     "1,000 stalled uploads": lambda token, _: Noise(1000, post(token, b"", size=100)),
     "Two stalled uploads of 64 MiB": lambda token, _: Noise(2, post(token, b" " * (64 * MIB - 1), size=64 * MIB)),

@@ -68,7 +68,7 @@ class Http1(WireTest):
 
     def test_only_admitted_requests_use_up_connections(self):
         self.start(connections=1, header_timeout="600s")
-        unfinished = b"GET /healthz HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+        unfinished = b"GET /healthz HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n"
         idle = [self.dial(sent) for sent in (b"", unfinished) * 50]
         busy = self.admitted()
         self.assertEqual(self.rest(idle[0]), b"")
