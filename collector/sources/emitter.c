@@ -236,6 +236,11 @@ bool emitter_is_stopped(const struct emitter *emitter)
     return options->listener->is_stopped && options->listener->is_stopped(options->context);
 }
 
+bool emitter_item_is_whole_input(const struct emitter *emitter)
+{
+    return emitter->options.format->framing == FRAMING_WHOLE;
+}
+
 void emitter_refuse(struct emitter *emitter, const char *cause)
 {
     emitter->options.listener->refused(cause, emitter->options.context);

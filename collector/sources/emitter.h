@@ -58,6 +58,9 @@ void emitter_skip(struct emitter *emitter);
  * asks. */
 bool emitter_is_stopped(const struct emitter *emitter);
 
+/* Whether the item is the whole input, as the body of an OTLP request is. */
+bool emitter_item_is_whole_input(const struct emitter *emitter);
+
 /* Refuses one record of an item, so that its neighbours can still be read. */
 void emitter_refuse(struct emitter *emitter, const char *cause);
 

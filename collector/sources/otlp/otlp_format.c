@@ -4,6 +4,8 @@
 #include "collector/sources/otlp/otlp_record.h"
 #include "collector/sources/source_format.h"
 
+extern const struct source_format otlp_format;
+
 static void on_resource(const Otlp__Resource *resource, void *context)
 {
     struct otlp_record *record = context;
@@ -91,6 +93,17 @@ static enum framing choose_framing(struct bytes start)
     return starts_like_protobuf(start) ? FRAMING_WHOLE : FRAMING_JSON;
 }
 
+/* What is posted to an OTLP route is a request, whose unknown keys must be ignored; in a file, only
+ * a known key says so. But a misspelled request or another format's event must not pass for an
+ * empty request. */
+static bool is_empty_request(const struct emitter *emitter, struct bytes item)
+{
+    const struct bytes sample = { item.at, MIN(item.size, FORMAT_SAMPLE_BYTES) };
+    return emitter_item_is_whole_input(emitter) &&
+           !sample_matches(sample, "(?i)resource.?(logs|spans)") &&
+           !source_format_suggest(&otlp_format, sample);
+}
+
 static bool read_any(struct emitter *emitter, struct bytes item, GError **error)
 {
     if (starts_like_protobuf(item))
@@ -102,13 +115,14 @@ static bool read_any(struct emitter *emitter, struct bytes item, GError **error)
     if (!otlp_json_to_protobuf(item, &requests, error))
         return false;
     if (requests.foreign) {
-        if (!node_exists(node_member((struct node){ item }, "resourceMetrics")))
+        const bool is_metrics = node_exists(node_member((struct node){ item }, "resourceMetrics"));
+        if (requests.unread_list || !(is_metrics || is_empty_request(emitter, item)))
             return fail(error, ERROR_INPUT, "not OTLP/JSON: no resourceLogs or resourceSpans");
         emitter_skip(emitter);
     }
-    if (requests.unread_list && !requests.foreign)
+    if (requests.unread_list)
         emitter_refuse(emitter, "the request has a list under a key that OTLP/JSON does not have; "
-                                "its keys are spelled like scopeSpans and logRecords");
+                                "its keys are spelled like scopeLogs, scopeSpans and logRecords");
     return read_logs(emitter, bytes_of(logs), error) &&
            read_traces(emitter, bytes_of(traces), error);
 }

@@ -132,9 +132,11 @@ static bool put_value(struct rewriter *rewriter, const ProtobufCFieldDescriptor 
     return true;
 }
 
-static bool opens_full_list(struct scanner ahead)
+/* A list of numbers or strings cannot hold records. */
+static bool opens_list_of_objects(struct scanner ahead)
 {
-    return scanner_take(&ahead, '[') && scanner_peek(&ahead) != ']';
+    return scanner_take(&ahead, '[') &&
+           (scanner_peek(&ahead) == '{' || scanner_peek(&ahead) == '[');
 }
 
 /* Reads the value of a key. NULL stands for a key that we do not know. */
@@ -188,7 +190,7 @@ static bool put_message(struct rewriter *rewriter, const ProtobufCMessageDescrip
             return false;
         const ProtobufCFieldDescriptor *field = find_field(type, &key);
         rewriter->unread_list |=
-            !field && holds_records(type, depth) && opens_full_list(rewriter->in);
+            !field && holds_records(type, depth) && opens_list_of_objects(rewriter->in);
         if (!put_field(rewriter, field, depth))
             return false;
     } while (scanner_take(&rewriter->in, ','));
@@ -214,7 +216,7 @@ static bool put_requests(struct rewriter *rewriter, struct otlp_requests *reques
             requests->foreign = false;
         else
             rewriter->unread_list |=
-                !key_names(&key, "resource_metrics") && opens_full_list(rewriter->in);
+                !key_names(&key, "resource_metrics") && opens_list_of_objects(rewriter->in);
         rewriter->out = logs ? requests->logs : requests->traces;
         if (!put_field(rewriter, logs ? logs : traces, 0))
             return false;

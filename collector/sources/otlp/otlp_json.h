@@ -9,7 +9,7 @@ struct otlp_requests {
     GString *logs;
     GString *traces;
     bool foreign;     /* the object has keys, but none that OTLP knows at the top */
-    bool unread_list; /* an unknown key around the records holds a list, so it may hold others */
+    bool unread_list; /* an unknown key around the records lists objects, which may be others */
 };
 
 /* Appends to `requests`. A failure is ERROR_INPUT, and names the key but never a value. */
