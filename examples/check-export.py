@@ -44,6 +44,8 @@ for line in sys.stdin.buffer:
         count += min(count & -count or end, 1 << (end - count).bit_length() - 1)
         while len(peaks) > bin(count).count("1"):
             peaks[-2:] = [node(*peaks[-2:])]
+    if count != end:
+        sys.exit(f"MISMATCH: the hashes of the stub before record {count} do not fit its count")
 while len(peaks) > 1:
     peaks[-2:] = [node(*peaks[-2:])]
 root = peaks[0] if peaks else hashlib.sha256().digest()

@@ -39,14 +39,20 @@ struct signer {
 };
 
 /* GLib skips characters that are not base64, so accept only input that encodes back to itself. */
+static GBytes *decode_strictly(const char *text)
+{
+    size_t size = 0;
+    g_autofree uint8_t *bytes = g_base64_decode(text, &size);
+    g_autofree char *again = g_base64_encode(bytes, size);
+    return g_str_equal(again, text) ? g_bytes_new(bytes, size) : NULL;
+}
+
 static bool decode_exactly(const char *text, uint8_t *out, size_t size)
 {
-    size_t found = 0;
-    g_autofree uint8_t *bytes = g_base64_decode(text, &found);
-    g_autofree char *again = g_base64_encode(bytes, found);
-    if (found != size || strcmp(again, text) != 0)
+    g_autoptr(GBytes) bytes = decode_strictly(text);
+    if (!bytes || g_bytes_get_size(bytes) != size)
         return false;
-    memcpy(out, bytes, size);
+    memcpy(out, g_bytes_get_data(bytes, NULL), size);
     return true;
 }
 
@@ -196,11 +202,13 @@ static bool signature_holds(const struct verifier *verifier, const uint8_t *sign
            EVP_DigestVerify(context, signature, SIGNATURE_SIZE, text.at, text.size) == 1;
 }
 
-static bool starts_with_id(const char *encoded, const struct verifier *verifier)
+/* What a line holds after its name: a key id and at least one byte. NULL if it is malformed. */
+static GBytes *read_signature(const char *line)
 {
-    size_t size = 0;
-    g_autofree uint8_t *bytes = g_base64_decode(encoded, &size);
-    return size >= KEY_ID_SIZE && memcmp(bytes, verifier->id, KEY_ID_SIZE) == 0;
+    const char *name = line + strlen(SIGNATURE_MARK), *space = strchr(name, ' ');
+    g_autoptr(GBytes) signature = space && space > name ? decode_strictly(space + 1) : NULL;
+    return signature && g_bytes_get_size(signature) > KEY_ID_SIZE ? g_steal_pointer(&signature)
+                                                                  : NULL;
 }
 
 static bool check_signed(const char *note, const struct verifier *verifier, GError **error)
@@ -213,11 +221,15 @@ static bool check_signed(const char *note, const struct verifier *verifier, GErr
     g_autofree char *start = g_strconcat(SIGNATURE_MARK, verifier->name, " ", NULL);
     bool found = false, has_name = false;
     for (GStrv line = lines; *line; line++) {
+        g_autoptr(GBytes) decoded = read_signature(*line);
+        if (!decoded)
+            return fail(error, ERROR_INPUT, "a signature line is malformed");
+        size_t size = 0;
+        const uint8_t *signature = g_bytes_get_data(decoded, &size);
         has_name |= g_str_has_prefix(*line, start);
-        if (!g_str_has_prefix(*line, start) || !starts_with_id(*line + strlen(start), verifier))
+        if (!g_str_has_prefix(*line, start) || memcmp(signature, verifier->id, KEY_ID_SIZE) != 0)
             continue;
-        uint8_t signature[KEY_ID_SIZE + SIGNATURE_SIZE];
-        if (!decode_exactly(*line + strlen(start), signature, sizeof signature))
+        if (size != KEY_ID_SIZE + SIGNATURE_SIZE)
             return fail(error, ERROR_INPUT, "a signature under this key's id is malformed");
         if (!signature_holds(verifier, &signature[KEY_ID_SIZE], text))
             return fail(error, ERROR_INPUT, "the signature does not fit the text");

@@ -58,7 +58,8 @@ class AlarmTest(LogTest):
         note = self.aalog("checkpoint").stdout
         mark, name, signature = note.splitlines()[-1].split()
         ours = base64.b64decode(signature)
-        for extra, status in (ours[:4], 1), (ours[:-1], 1), (ours + b"\0", 1), (bytes(4) + ours[4:9], 0):
+        for extra, status in ((ours[:3], 1), (ours[:4], 1), (ours[:5], 1), (ours[:-1], 1), (ours + b"\0", 1),
+                              (bytes(4) + ours[4:9], 0)):
             path = self.write("saved", f"{note}{mark} {name} {base64.b64encode(extra).decode()}\n")
             self.aalog("verify", "--checkpoint", path, status=status)
 
@@ -85,6 +86,8 @@ class AlarmTest(LogTest):
         self.assertEqual(check(2, {"erased": True, "index": 2, "leaf": leaf}), 1)
         self.assertEqual(check(2, {"erased": True, "index": 1, "leaf": leaf}), 1)
         self.assertEqual(check(2, {"chain": leaf, "count": 1, "index": 2, "nodes": [leaf], "pruned": True}), 1)
+        for count in 0, -1, -2:
+            self.assertEqual(check(2, {"chain": leaf, "count": count, "index": 2, "nodes": [leaf], "pruned": True}), 1)
         self.assertEqual(check(1, {**json.loads(lines[1]), "principal": "forged"}), 1)
 
     def test_status_shows_an_erasure_that_failed(self):
