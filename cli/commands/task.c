@@ -8,7 +8,7 @@
 #include "report/web/timeline_page.h"
 
 enum {
-    CANDIDATES_SHOWN = 10
+    TENANTS_SHOWN = 10
 };
 
 static void refuse_unknown(const struct log_reader *reader, const struct args *args,
@@ -19,22 +19,13 @@ static void refuse_unknown(const struct log_reader *reader, const struct args *a
          filter_fields(reader->filter) ? " in that tenant" : "", extent);
 }
 
-static void refuse_ambiguous(const char *typed, const GPtrArray *candidates, GError **error)
-{
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (guint i = 0; i < candidates->len; i++)
-        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "",
-                               i < CANDIDATES_SHOWN ? (char *)candidates->pdata[i] : "and more");
-    fail(error, ERROR_USAGE, "several tasks start with \"%s\": %s", typed, list->str);
-}
-
 static bool check_one_tenant(const GPtrArray *tasks, GError **error)
 {
     g_autoptr(GString) list = g_string_new(NULL);
     size_t roots = 0;
     for (guint i = 0; i < tasks->len; i++) {
         const struct timeline_task *task = tasks->pdata[i];
-        if (task->depth == 0 && roots++ < CANDIDATES_SHOWN)
+        if (task->depth == 0 && roots++ < TENANTS_SHOWN)
             g_string_append_printf(list, "%s--tenant '%s'", roots > 1 ? " or " : "",
                                    task->tenant ? task->tenant : "");
     }
@@ -46,18 +37,11 @@ static bool find_timeline(const struct log_reader *reader, const struct args *ar
                           struct timeline *timeline, GError **error)
 {
     g_autofree char *typed = redactor_clean(reader->redactor, FIELD_TASK, args_operands(args)[0]);
-    g_autoptr(GPtrArray) candidates =
-        family_candidates(reader->history, reader->filter, typed, CANDIDATES_SHOWN + 1, error);
-    if (!candidates)
+    g_autofree char *task = NULL;
+    if (!family_find_task(reader->history, reader->filter, typed, &task, error) ||
+        (task && !timeline_compute(timeline, reader->history, task, reader->filter, error)))
         return false;
-    if (candidates->len > 1) {
-        refuse_ambiguous(typed, candidates, error);
-        return false;
-    }
-    if (candidates->len == 1 &&
-        !timeline_compute(timeline, reader->history, candidates->pdata[0], reader->filter, error))
-        return false;
-    if (candidates->len == 0 || timeline->tasks->len == 0) {
+    if (!task || timeline->tasks->len == 0) {
         refuse_unknown(reader, args, typed, error);
         return false;
     }

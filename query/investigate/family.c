@@ -7,6 +7,7 @@ enum {
      * this many, one scan reads every parent link. */
     SELECTIVE_GENERATIONS = 8,
     CHILD_BYTES = 256, /* what the tables of a query keep for each child task, besides its id */
+    CANDIDATES_SHOWN = 10,
 };
 
 struct search {
@@ -24,23 +25,33 @@ static enum visit note_candidate(struct event *record, void *context, GError **e
     return g_hash_table_size(search->found) < search->most ? VISIT_NEXT : VISIT_STOP;
 }
 
-GPtrArray *family_candidates(struct history *history, const struct filter *filter,
-                             const char *typed, size_t most, GError **error)
+static bool fail_ambiguous(const char *typed, const GPtrArray *candidates, GError **error)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < candidates->len; i++)
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "",
+                               i < CANDIDATES_SHOWN ? (char *)candidates->pdata[i] : "and more");
+    return fail(error, ERROR_USAGE, "several tasks start with \"%s\": %s", typed, list->str);
+}
+
+bool family_find_task(struct history *history, const struct filter *filter, const char *typed,
+                      char **task, GError **error)
 {
     g_autoptr(GHashTable) found = string_map_new(g_free, NULL);
     g_autoptr(Filter) exact = filter_new();
     filter_add_exact(exact, FIELD_TASK, typed);
     struct search search = { .prefix = typed, .most = 1, .found = found };
     if (!history_scan(history, exact, 0, note_candidate, &search, error))
-        return NULL;
-    search.most = most;
+        return false;
+    search.most = CANDIDATES_SHOWN + 1;
     if (g_hash_table_size(found) == 0 &&
         !history_scan(history, filter, FIELD_BIT(FIELD_TASK), note_candidate, &search, error))
-        return NULL;
-    GPtrArray *candidates = string_map_sorted_keys(found);
-    g_hash_table_steal_all(found);
-    g_ptr_array_set_free_func(candidates, g_free);
-    return candidates;
+        return false;
+    g_autoptr(GPtrArray) candidates = string_map_sorted_keys(found);
+    if (candidates->len > 1)
+        return fail_ambiguous(typed, candidates, error);
+    *task = candidates->len == 1 ? g_strdup(candidates->pdata[0]) : NULL;
+    return true;
 }
 
 struct task_tree {

@@ -3,10 +3,10 @@
 
 #include "query/history.h"
 
-/* The task ids that `typed` may mean, sorted: itself if the log has it, else up to `most` that
- * start with it and have a record that matches the filter. The caller frees the array. */
-MUST_CHECK GPtrArray *family_candidates(struct history *history, const struct filter *filter,
-                                        const char *typed, size_t most, GError **error);
+/* The task id that `typed` means: itself if the log has it, else the one that starts with it and
+ * has a record that matches the filter, else NULL. Several are ERROR_USAGE. The caller frees it. */
+MUST_CHECK bool family_find_task(struct history *history, const struct filter *filter,
+                                 const char *typed, char **task, GError **error);
 
 /* A filter on the task and every task that any record places below it, whatever their tenants. */
 MUST_CHECK struct filter *family_filter(struct history *history, const char *task, GError **error);
