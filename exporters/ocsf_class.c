@@ -154,14 +154,13 @@ static struct ocsf_activity describe_api(GString *out, const struct parsed_recor
     return by_effect(activities, record);
 }
 
-enum store_type {
-    DATABASE_RELATIONAL = 1,
-    DATABASE_NOSQL = 6,
-    BUCKET = -1,
-    NO_DATASTORE = 0,
+/* An OCSF object, and its type_id there. */
+struct store_type {
+    const char *object; /* NULL if the resource is no datastore */
+    int id;
 };
 
-static enum store_type store_type_of(const char *scheme)
+static struct store_type store_type_of(const char *scheme)
 {
     static const char *const relational[] = { "postgres",  "postgresql", "mysql",    "mariadb",
                                               "sqlite",    "mssql",      "oracle",   "sqlserver",
@@ -169,14 +168,17 @@ static enum store_type store_type_of(const char *scheme)
                                               NULL };
     static const char *const nosql[] = { "mongodb",  "mongodb+srv", "redis", "rediss",
                                          "dynamodb", "cassandra",   NULL };
-    static const char *const buckets[] = { "s3", "gs", NULL };
     if (!scheme)
-        return NO_DATASTORE;
+        return (struct store_type){ 0 };
     if (g_strv_contains(relational, scheme))
-        return DATABASE_RELATIONAL;
+        return (struct store_type){ "database", 1 };
     if (g_strv_contains(nosql, scheme))
-        return DATABASE_NOSQL;
-    return g_strv_contains(buckets, scheme) ? BUCKET : NO_DATASTORE;
+        return (struct store_type){ "database", 6 };
+    if (g_str_equal(scheme, "s3"))
+        return (struct store_type){ "databucket", 1 };
+    if (g_str_equal(scheme, "gs"))
+        return (struct store_type){ "databucket", 3 };
+    return (struct store_type){ 0 };
 }
 
 static struct ocsf_activity describe_datastore(GString *out, const struct parsed_record *parsed)
@@ -186,11 +188,11 @@ static struct ocsf_activity describe_datastore(GString *out, const struct parsed
         [EFFECT_CONNECT] = { 3, "Connect" }, [EFFECT_WRITE] = { 5, "Write" },
         [EFFECT_CREATE] = { 6, "Create" },   [EFFECT_DELETE] = { 7, "Delete" },
     };
-    const enum store_type type = store_type_of(parsed->scheme);
-    const size_t store = begin_object(out, type == BUCKET ? "databucket" : "database");
+    const struct store_type type = store_type_of(parsed->scheme);
+    const size_t store = begin_object(out, type.object);
     write_field(out, "uid", parsed->record, FIELD_RESOURCE);
     write_text(out, "name", parsed->host);
-    write_number(out, "type_id", type == BUCKET ? 0 : type);
+    write_number(out, "type_id", type.id);
     end_object(out, store);
     write_endpoints(out, parsed);
     return by_effect(activities, parsed->record);
@@ -257,7 +259,8 @@ static struct ocsf_activity describe_credential(GString *out, const struct parse
 {
     write_user(out, parsed->record);
     write_named(out, "service", either(parsed->record, FIELD_RESOURCE, FIELD_SOURCE));
-    return (struct ocsf_activity){ 3, "Authentication Ticket" };
+    /* The class's tickets are those of Kerberos, and a task's credential is nobody's logon. */
+    return other(event_choice(parsed->record, FIELD_KIND));
 }
 
 static struct ocsf_activity describe_approval(GString *out, const struct parsed_record *parsed)
@@ -348,7 +351,7 @@ static enum class_id classify(const struct parsed_record *parsed)
         return class_by_kind[event_kind(parsed->record)];
     if (http_method_of(parsed))
         return CLASS_HTTP;
-    if (store_type_of(parsed->scheme) != NO_DATASTORE)
+    if (store_type_of(parsed->scheme).object)
         return CLASS_DATASTORE;
     return is_connection(parsed->record) ? CLASS_NETWORK : CLASS_API;
 }

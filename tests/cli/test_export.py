@@ -56,7 +56,7 @@ class ExportTest(LogTest):
             (600501, event(effect="read", resource="postgres://ledger/entries")),
             (400206, event(operation="POST", resource="https://api.example/a")),
             (400105, event(component="network", resource="paste.example:443", decision="deny")),
-            (300203, event(kind="credential")),
+            (300299, event(kind="credential")),
             (300301, event(kind="approval", decision="allow")),
             (300502, event(kind="ratchet", grants=["report"])),
             (600203, START),
@@ -66,6 +66,12 @@ class ExportTest(LogTest):
         self.assertEqual([item["type_uid"] for item in items], [uid for uid, _ in cases])
         self.assertEqual(items[3]["dst_endpoint"], {"hostname": "paste.example", "port": 443})
         self.assertEqual((items[3]["action"], items[3]["status"]), ("Denied", "Failure"))
+
+    def test_a_datastore_has_the_type_that_ocsf_gives_it(self):
+        self.ingest([event(resource=f"{scheme}://a/b") for scheme in ("s3", "gs", "postgres", "redis")])
+        self.assertEqual([(name, item[name]["type_id"]) for item in self.ocsf()
+                          for name in ("databucket", "database") if name in item],
+                         [("databucket", 1), ("databucket", 3), ("database", 1), ("database", 6)])
 
     def test_a_self_report_does_not_pass_for_an_action(self):
         self.ingest([event(component="model", effect="delete", decision="allow", outcome="success")])
