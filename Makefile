@@ -9,9 +9,7 @@ PYTHON ?= python3
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
-# A new library also needs its package in packaging/debian-packages.
-LIBRARIES := glib-2.0 jansson lmdb sqlite3 libzstd zlib libcrypto libxxhash libpcre2-8 libidn2 \
-             libevent_core libevent_pthreads libevent_openssl libssl libnghttp2 libcurl libprotobuf-c
+LIBRARIES := $(shell packaging/check-libraries --names)
 
 LAYERS := base event policy store net query retention review report exporters enforce collector
 files_below = $(foreach entry,$(wildcard $(1:%=%/*)),$(entry) $(call files_below,$(entry)))
@@ -33,12 +31,13 @@ FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
                   -fno-omit-frame-pointer
 
 CFLAGS ?= -g
-LIBRARY_LIBS := $(call ask_libraries,--libs)
-ALL_CPPFLAGS := -I. -isystem $(GENERATED) -D_GNU_SOURCE \
+# A use of anything newer than the GLib that check-libraries asks for is a warning.
+GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74
+ALL_CPPFLAGS := -I. -isystem $(GENERATED) -D_GNU_SOURCE $(GLIB_API) \
                 $(patsubst -I%,-isystem %,$(call ask_libraries,--cflags)) $(CPPFLAGS)
 ALL_CFLAGS := -std=c17 -pthread -fPIE $(WARNINGS) $(FLAGS_$(CONFIG)) $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-ALL_LDLIBS := $(LIBRARY_LIBS) -lhttp_parser -lm $(LDLIBS)
+ALL_LDLIBS := $(call ask_libraries,--libs) -lhttp_parser -lm $(LDLIBS)
 
 # On every core, unless the caller chose a number of jobs.
 AFRESH = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -55,12 +54,7 @@ all: $(BUILD)/aalog
 programs: all $(UNIT_TESTS)
 
 libraries:
-ifeq ($(LIBRARY_LIBS),)
-	@echo "Missing:" $(if $(shell command -v $(PKG_CONFIG)),$(foreach library,$(LIBRARIES),\
-	    $(shell $(PKG_CONFIG) --exists $(library) || echo $(library))),$(PKG_CONFIG)) >&2
-	@echo "On Debian or Ubuntu, run: packaging/install-packages build" >&2
-	@false
-endif
+	@PKG_CONFIG='$(PKG_CONFIG)' CPP='$(CC) -E $(CPPFLAGS)' packaging/check-libraries
 
 # The generated header is a system header, so that it is not linted; -MMD therefore omits it.
 OTLP_HEADER := $(GENERATED)/net/otlp/otlp.pb-c.h
