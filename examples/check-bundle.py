@@ -199,7 +199,8 @@ def check(file: BinaryIO, keys: list[Key], old: Checkpoint | None, show: bool) -
             spans.get(kind, []).append(covered)
         if old and old.size == tree.size:
             old_root = tree.root()
-    require((tree.size, tree.root()) == (signed.size, signed.root), "its lines do not give the checkpoint's root")
+    require((tree.size, tree.root()) == (signed.size, signed.root),
+            "its lines do not give the checkpoint's root: one was changed, if only by a tool that writes JSON again")
     require(unbroken.stop <= signed.size, "its range passes the end of the log")
     check_listed(spans["erased"], spans["log.erase"])
     check_listed(spans["pruned"], spans["log.erase"] + spans["log.prune"])
