@@ -42,6 +42,18 @@ static field_set compared_fields(const struct outgoing *record, const struct eve
     return outgoing_is_revisable(record) ? ATTRIBUTED_FIELDS : ATTRIBUTED_FIELDS & as_sent->present;
 }
 
+/* The first release called a credential a Kerberos ticket, and gave every bucket the type 0. */
+static void allow_released_class(json_t *expected, const json_t *document)
+{
+    if (json_integer_value(json_object_get(expected, "type_uid")) == 300299 &&
+        json_integer_value(json_object_get(document, "type_uid")) == 300203)
+        json_object_update_new(expected, json_pack("{si ss si}", "activity_id", 3, "activity_name",
+                                                   "Authentication Ticket", "type_uid", 300203));
+    if (json_integer_value(json_object_get(json_object_get(document, "databucket"), "type_id")) ==
+        0)
+        json_object_set_new(json_object_get(expected, "databucket"), "type_id", json_integer(0));
+}
+
 enum ocsf_comparison ocsf_compare(json_t *document, const struct outgoing *record, GString *keys)
 {
     json_t *unmapped = json_object_get(document, "unmapped");
@@ -56,6 +68,7 @@ enum ocsf_comparison ocsf_compare(json_t *document, const struct outgoing *recor
     ocsf_append(text, &(struct outgoing){ record->stored, &as_sent, record->hashes,
                                           (uint64_t)MAX(revision, 0), was_outside });
     g_autoptr(json_t) expected = json_loadb(text->str, text->len, 0, NULL);
+    allow_released_class(expected, document);
     if (!json_equal(expected, document)) {
         list_differences(keys, "unmapped.", json_object_get(expected, "unmapped"), unmapped);
         if (keys->len == 0)
