@@ -71,7 +71,7 @@ class SplunkTest(ReceiverTest):
         (sourcetype,) = {item["sourcetype"] for item in splunk.events}
         self.assertTrue(sourcetype.startswith("ocsf:"))
         searches = (ROOT / "examples" / "splunk-savedsearches.conf").read_text()
-        self.assertEqual(set(re.findall(r'sourcetype="(.*?)"', searches)), {sourcetype})
+        self.assertEqual(searches.count(f'sourcetype="{sourcetype}"'), searches.count("search = "))
 
     def test_a_long_url_leaves_the_person_within_splunks_reach(self):
         self.ingest([event(component="network", operation="GET", resource="https://a.example/" + '"' * 1900, task="t",
