@@ -62,6 +62,7 @@ void stop_request_clean_up(void (*clean_up)(void))
     static const int numbers[] = { SIGINT, SIGTERM };
     const struct sigaction action = { .sa_handler = wake_cleanup,
                                       .sa_flags = (int)(SA_RESTART | SA_RESETHAND) };
+    g_assert(!cleanup.run);
     cleanup.run = clean_up;
     sem_init(&cleanup.signalled, 0, 0);
     g_thread_unref(thread_new("clean-up", clean_up_and_end, NULL));

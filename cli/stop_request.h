@@ -11,5 +11,5 @@ bool stop_requested(void);
 void stop_request_wait(int milliseconds);
 
 /* For a command that does not ask: SIGINT and SIGTERM end it as before, but only after `clean_up`
- * has run on another thread. A second signal ends it at once. */
+ * has run on another thread. A second signal ends it at once. Call it at most once. */
 void stop_request_clean_up(void (*clean_up)(void));

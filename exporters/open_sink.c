@@ -98,7 +98,7 @@ static bool read_headers(struct sink *sink, const struct destination *destinatio
     if (!sink->type->is_http)
         return fail(error, ERROR_USAGE, "%s takes no headers", sink->settings.scheme);
     g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", text, G_REGEX_RAW, 0);
     for (unsigned i = 0; lines[i]; i++) {
         const char *line = g_strstrip(lines[i]);
         const char *fault = *line && *line != '#' ? add_header(headers, line) : NULL;
@@ -106,7 +106,7 @@ static bool read_headers(struct sink *sink, const struct destination *destinatio
             return fail(error, ERROR_USAGE, "the header on line %u %s", i + 1, fault);
     }
     sink->settings.connection.headers = (const char *const *)g_strv_builder_end(headers);
-    return true;
+    return *sink->settings.connection.headers || fail(error, ERROR_USAGE, "the headers are empty");
 }
 
 static bool check_connection(const struct sink *sink, const char *url, GError **error)

@@ -5,22 +5,23 @@
 struct due {
     GArray *indexes;
     uint64_t log_size;
-    uint64_t end;       /* after the highest */
-    uint64_t range_end; /* the same, of the entries with `among`; 0 without any */
+    uint64_t end;              /* after the highest */
+    struct record_range among; /* the latest that was not empty */
 };
 
 static void note_entry(const struct set_aside *entry, void *context)
 {
     struct due *due = context;
-    const bool is_named = entry->among.count == 0;
-    const uint64_t first = is_named ? entry->index : MAX(entry->among.first, due->range_end);
-    const uint64_t end =
-        MIN(is_named ? first + 1 : entry->among.first + entry->among.count, due->log_size);
-    for (uint64_t index = first; index < end; index++)
+    struct record_range range = { entry->index, 1 };
+    if (entry->among.count > 0) {
+        if (entry->among.first == due->among.first && entry->among.count == due->among.count)
+            return;
+        range = due->among = entry->among;
+    }
+    const uint64_t end = MIN(range.first + range.count, due->log_size);
+    for (uint64_t index = range.first; index < end; index++)
         g_array_append_val(due->indexes, index);
     due->end = MAX(due->end, end);
-    if (!is_named)
-        due->range_end = end;
 }
 
 static bool send_due(struct sink_sender *sender, struct snapshot *snapshot,
@@ -54,7 +55,7 @@ bool resend_set_aside(struct sink_sender *sender, struct store *store,
     if (indexes->len == 0)
         return true;
     /* Only so can a sink that names no record be made to show which it refuses. */
-    if (due.range_end > 0)
+    if (due.among.count > 0)
         sink_sender_send_singly(sender);
     const bool sent = send_due(sender, snapshot, aliases, indexes, error);
     return sink_sender_replace_set_aside(sender, sent ? due.end : state->next,

@@ -60,7 +60,7 @@ bool sink_batch_is_full(const struct sink_batch *batch)
 void sink_batch_empty(struct sink_batch *batch)
 {
     g_array_set_size(batch->items, 0);
-    batch->bytes = batch->settled = batch->refusals = 0;
+    batch->bytes = batch->settled = batch->accepted = batch->refusals = 0;
     batch->request_size = records_max(batch);
     batch->probe_after = FIRST_PROBE_AFTER;
 }
@@ -148,11 +148,12 @@ static struct record_range range_of(const struct sink_request *request)
 static void note_results(struct sink_batch *batch, const struct sink_request *request,
                          const struct attempt *attempt)
 {
-    bool accepted = false, refused = false;
+    const size_t before = batch->accepted;
+    bool refused = false;
     for (size_t i = 0; i < request->count; i++) {
         struct batch_item *item = request->items[i];
         item->sent = request->sent[i];
-        accepted |= item->sent.delivery == DELIVERY_ACCEPTED;
+        batch->accepted += item->sent.delivery == DELIVERY_ACCEPTED;
         if (item->sent.delivery == DELIVERY_PENDING || item->sent.delivery == DELIVERY_ACCEPTED)
             continue;
         if (attempt->refusals_are_unnamed)
@@ -162,6 +163,7 @@ static void note_results(struct sink_batch *batch, const struct sink_request *re
             item->sent.delivery = DELIVERY_REFUSED;
         refused |= item->is_unconfirmed;
     }
+    const bool accepted = batch->accepted > before;
     if (accepted)
         judge_refusals(batch, true);
     batch->refusals = accepted ? 0 : batch->refusals + refused;

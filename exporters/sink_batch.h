@@ -29,6 +29,7 @@ typedef struct sink_batch {
     GArray *items; /* of struct batch_item, in log order */
     size_t bytes;
     size_t settled;      /* the items before this one */
+    size_t accepted;     /* items, wherever they are */
     size_t request_max;  /* items; the caller may lower it */
     size_t request_size; /* items in the next request */
 

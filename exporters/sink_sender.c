@@ -98,11 +98,10 @@ static bool attempt_once(struct sink_sender *sender, GError **error)
 {
     struct attempt attempt = { 0 };
     g_autoptr(GError) cause = NULL;
-    const size_t before = sender->batch.settled;
+    const size_t before = sender->batch.accepted;
     const bool fine = sink_batch_attempt(&sender->batch, &attempt, &cause);
     pass_warning(sender, attempt.warning);
-    if (sender->batch.settled > before &&
-        sink_batch_item(&sender->batch, before)->sent.delivery == DELIVERY_ACCEPTED) {
+    if (sender->batch.accepted > before) {
         sender->backoff = (struct backoff){ 0 };
         sender->failing_since = 0;
     }

@@ -53,6 +53,22 @@ static bool add_configured(GArray *chosen, const struct config *config, const ch
                 config->path ? config->path : CONFIG_FILE);
 }
 
+/* Other sinks are left alone, since they may never have run, or have secrets that we lack. */
+static bool add_with_set_aside(GArray *chosen, const struct args *args, const struct config *config,
+                               GError **error)
+{
+    g_autoptr(Store) store = store_open(args_log_folder(args), STORE_READ, error);
+    g_autoptr(GArray) statuses = store ? forward_statuses(store, error) : NULL;
+    for (guint i = 0; statuses && i < statuses->len; i++) {
+        const struct cursor_state *state = &g_array_index(statuses, struct forward_status, i).state;
+        if (state->set_aside > 0 && !add_configured(chosen, config, state->label, NULL))
+            return fail(error, ERROR_USAGE,
+                        "%s has records set aside, and is no configured sink; name one with --to",
+                        state->label);
+    }
+    return statuses != NULL;
+}
+
 /* The destinations borrow their strings. */
 static bool choose_destinations(GArray *chosen, const struct args *args,
                                 const struct config *config, GError **error)
@@ -68,7 +84,9 @@ static bool choose_destinations(GArray *chosen, const struct args *args,
         .key_file = (char *)args_text(args, "tls-key"),
         .allow_plaintext = args_has(args, "allow-plaintext"),
     };
-    if (!args_has(args, "to") && !add_configured(chosen, config, NULL, error))
+    if (!args_has(args, "to") &&
+        !(args_has(args, "resend") ? add_with_set_aside(chosen, args, config, error)
+                                   : add_configured(chosen, config, NULL, error)))
         return false;
     unsigned urls = 0;
     for (const char *const *to = args_texts(args, "to"); *to; to++) {
@@ -183,6 +201,10 @@ static enum status run_forward(struct output *out, const struct args *args, GErr
     g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct destination));
     if (!config || !choose_destinations(chosen, args, config, error))
         return failure();
+    if (chosen->len == 0) {
+        print_diagnostic(out, "no record is set aside");
+        return STATUS_OK;
+    }
     if (!args_has(args, "check"))
         return forward_to(out, chosen, args, error);
     if (chosen->len == 1)

@@ -47,7 +47,8 @@ static char **make_headers(const struct otlp_sink *sink)
     if (sink->grpc)
         g_strv_builder_add_many(headers, "Content-Type: application/grpc", "TE: trailers", NULL);
     else
-        g_strv_builder_add_many(headers, "Content-Type: application/x-protobuf", "Expect:", NULL);
+        g_strv_builder_add_many(headers, "Content-Type: application/x-protobuf", NO_EXPECT_HEADER,
+                                NULL);
     if (sink->gzip)
         g_strv_builder_add(headers, sink->grpc ? "grpc-encoding: gzip" : "Content-Encoding: gzip");
     return g_strv_builder_end(headers);

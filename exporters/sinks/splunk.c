@@ -161,11 +161,18 @@ static struct hec_status hec_status_of(const struct answer *answer)
     const json_int_t code = number(answer, "code");
     if (code > 0 && code < (json_int_t)G_N_ELEMENTS(hec_statuses))
         return hec_statuses[code];
-    if (answer->status == HTTP_TOO_LARGE)
+    switch (answer->status) {
+    case HTTP_TOO_LARGE:
         return (struct hec_status){ "the request is too large", true };
-    const bool busy =
-        answer->status == HTTP_TOO_MANY_REQUESTS || answer->status == HTTP_UNAVAILABLE;
-    return (struct hec_status){ busy ? "the server is busy" : "not an acceptance", false };
+    case HTTP_UNAUTHORIZED:
+    case HTTP_FORBIDDEN:
+        return (struct hec_status){ "the login is refused", false };
+    case HTTP_TOO_MANY_REQUESTS:
+    case HTTP_UNAVAILABLE:
+        return (struct hec_status){ "the server is busy", false };
+    default:
+        return (struct hec_status){ "not an answer of the HTTP Event Collector", false };
+    }
 }
 
 static bool fail_answer(const struct answer *answer, GError **error)
@@ -178,7 +185,8 @@ static bool post(struct splunk *splunk, const char *endpoint, const GString *bod
                  struct answer *answer, struct attempt *attempt, GError **error)
 {
     g_autofree char *url = g_strconcat(splunk->url, "/services/collector/", endpoint, NULL);
-    const char *headers[] = { "Content-Type: application/json", splunk->channel, NULL };
+    const char *headers[] = { "Content-Type: application/json", NO_EXPECT_HEADER, splunk->channel,
+                              NULL };
     const struct client_request request = { .url = url,
                                             .headers = headers,
                                             .body = bytes_of(body) };

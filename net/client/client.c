@@ -120,7 +120,6 @@ bool client_has_own_authorization(const struct client_options *options)
 
 void client_authorize(struct client *client, const char *scheme, const char *secret)
 {
-    client_hide(client, secret);
     g_clear_pointer(&client->authorization, g_free);
     if (!client->has_own_authorization)
         client->authorization = strchr(secret, ' ')
@@ -130,21 +129,30 @@ void client_authorize(struct client *client, const char *scheme, const char *sec
 
 void client_hide(struct client *client, const char *secret)
 {
+    g_ptr_array_add(client->secrets, g_strdup(secret));
+}
+
+/* A server may repeat a credential without the scheme before it. */
+static void hide_secret(GString *text, const char *secret)
+{
     const char *space = strrchr(secret, ' ');
-    for (const char *const *part = (const char *[]){ secret, space ? space + 1 : NULL, NULL };
-         *part; part++)
-        if (strlen(*part) >= SECRET_MIN_BYTES)
-            g_ptr_array_add(client->secrets, g_strdup(*part));
+    const char *const forms[] = { secret, space ? space + 1 : "" };
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        if (strlen(forms[i]) < SECRET_MIN_BYTES)
+            continue;
+        g_auto(GStrv) parts = g_strsplit(text->str, forms[i], -1);
+        g_autofree char *hidden = g_strjoinv("[secret]", parts);
+        g_string_assign(text, hidden);
+    }
 }
 
 char *client_quote(const struct client *client, const char *words)
 {
     g_autoptr(GString) text = g_string_new(words);
-    for (guint i = 0; i < client->secrets->len; i++) {
-        g_auto(GStrv) parts = g_strsplit(text->str, client->secrets->pdata[i], -1);
-        g_autofree char *hidden = g_strjoinv("[secret]", parts);
-        g_string_assign(text, hidden);
-    }
+    if (client->authorization)
+        hide_secret(text, client->authorization + strlen(AUTHORIZATION " "));
+    for (guint i = 0; i < client->secrets->len; i++)
+        hide_secret(text, client->secrets->pdata[i]);
     g_string_truncate(text, QUOTE_MAX_BYTES);
     return g_strstrip(g_strdelimit(g_utf8_make_valid(text->str, -1), "\r\n", ' '));
 }

@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "net/http_status.h"
 
+/* As a header, this keeps libcurl from waiting up to a second for leave to send a large body. */
+#define NO_EXPECT_HEADER "Expect:"
+
 enum {
     CLIENT_REPLY_MAX_BYTES = 16 << 20,
     RETRY_AFTER_MAX_SECONDS = 24 * 60 * 60,

@@ -74,7 +74,7 @@ static bool send_with(struct client *client, const char *base, struct opensearch
     const bool lines = request.body.size > 0 && request.body.at[request.body.size - 1] == '\n';
     const char *const headers[] = { lines ? "Content-Type: application/x-ndjson"
                                           : "Content-Type: application/json",
-                                    NULL };
+                                    NO_EXPECT_HEADER, NULL };
     g_autofree char *url = g_strconcat(base, request.path, NULL);
     return client_post(
         client,

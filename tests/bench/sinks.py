@@ -13,7 +13,6 @@ import threading
 from collections.abc import Iterator
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 from databases import Aalog
 from history import ROOT, generate, parse_flags, scratch
@@ -75,7 +74,8 @@ def serving(server: socketserver.TCPServer) -> Iterator[str]:
 
 @contextlib.contextmanager
 def serving_grpc() -> Iterator[str]:
-    command = [peers.conda("grpcio") / "bin" / "python", ROOT / "tests/interop/grpc_receiver.py", str(4 << 20), "0"]
+    python, script = peers.conda("grpcio") / "bin" / "python", ROOT / "tests/interop/grpc_receiver.py"
+    command = [str(python), str(script), str(4 << 20), "0"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as receiver:
         assert receiver.stdin and receiver.stdout
         port = int(receiver.stdout.readline())

@@ -116,6 +116,17 @@ class SetAsideTest(ReceiverTest):
         self.assertIn("not been forwarded", self.aalog("forward", "--to", self.url, "--resend", status=2).stderr)
         self.assertEqual(self.rows("forward", "--status"), [])
 
+    def test_without_a_name_it_goes_to_the_configured_sinks_that_have_any(self):
+        self.start(3, refused={1})
+        (self.log / "aalog.ini").write_text(f"[sink siem]\nurl = {self.url}\n[sink new]\nurl = {self.url}\n")
+        self.once("siem", status=1)
+        self.refused = set()
+        self.assertEqual(self.one("forward", "--resend")["sink"], "siem")
+        self.assertIn("no record", self.aalog("forward", "--resend").stderr)
+        self.refused = {1}
+        self.once(self.url, status=1)
+        self.assertIn("--to", self.aalog("forward", "--resend", status=2).stderr)
+
     def test_records_that_a_partial_success_does_not_name_are_found(self):
         self.start(10, refused={2, 5})
 
@@ -179,7 +190,7 @@ class OutageTest(ReceiverTest):
         def can_reset_journal():
             """A connection that is the last to close does that."""
             self.aalog("task", "t0-0")
-            return not (self.log / "catalog.sqlite-wal").exists() or not (self.log / "catalog.sqlite-wal").stat().st_size
+            return not any(path.stat().st_size for path in self.log.glob("catalog.sqlite-wal"))
 
         add_tasks(0)
         splunk = Splunk()

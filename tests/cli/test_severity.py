@@ -68,8 +68,8 @@ class SeverityTest(ReceiverTest):
     def test_it_is_raised_only_where_audit_finds_the_action(self):
         self.register(1, READ_SOURCE, SEND)
         chance = random.Random(7)
-        choices = {"operation": ["Read", "send"], "effect": ["read", "write"], "recipient": ["a@example.com", "b@c.test"],
-                   "resource": ["file:///src/a", "file:///etc/a"]}
+        choices = {"operation": ["Read", "send"], "effect": ["read", "write"],
+                   "recipient": ["a@example.com", "b@c.test"], "resource": ["file:///src/a", "file:///etc/a"]}
         events = [start("t")]
         for number in range(300):
             call = {name: chance.choice(values) for name, values in choices.items()}

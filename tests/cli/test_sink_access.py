@@ -30,9 +30,9 @@ class AccessTest(ReceiverTest):
         self.once(f"splunk+{self.listen(Splunk()).url}", AALOG_SPLUNK_TOKEN=f"Splunk {Splunk.TOKEN}")
 
     def test_every_http_sink_sends_headers_and_never_shows_them(self):
-        server = self.listen(lambda request: (401, {"error": {"code": "No", "type": "no", "reason": str(request.headers),
-                                                              "message": f"Unknown key {SECRET}"}}))
-        saved = self.write("headers", f"\ufeff# The gateway\r\nauthorization:Basic {SECRET} \r\n\r\nX-Org : a: b-team\r\n")
+        failure = {"code": "No", "type": "no", "message": f"Unknown key {SECRET}"}
+        server = self.listen(lambda request: (401, {"error": {**failure, "reason": str(request.headers)}}))
+        saved = self.write("headers", f"\ufeff# Gateway\r\nauthorization:Basic {SECRET} \r\n\r\nX-Org : a: b-team\r\n")
         for url in ("otlp+{}", "splunk+{}", "opensearch+{}/i", "sentinel+{}/dataCollectionRules/r/streams/s"):
             said = self.fails(url.format(server.url), "--headers-file", saved)
             headers = server.requests[-1].headers
@@ -53,8 +53,8 @@ class AccessTest(ReceiverTest):
 
     def test_bad_headers_are_refused_without_being_quoted(self):
         server = self.listen(accept)
-        for text, cause in ((f"A: b\n{SECRET}", "line 2"), (f"A: {SECRET}\rB: c", "line 1"), ("A:", "line 1"),
-                            ("Content-Type: text/plain", "aalog must set"), ("", "not set")):
+        for text, cause in ((f"A: b\n{SECRET}", "line 2"), (f"A: {SECRET}\x1b", "line 1"), ("A:", "line 1"),
+                            ("Content-Type: text/plain", "aalog must set"), ("", "not set"), ("# A: b", "empty")):
             said = self.fails(f"otlp+{server.url}", "--headers-env", "HEADERS", status=2, HEADERS=text)
             self.assertIn(cause, said)
             self.assertNotIn(SECRET, said)
