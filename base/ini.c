@@ -1,7 +1,6 @@
 #include "base/ini.h"
 
 #include "base/duration.h"
-#include "base/file.h"
 #include "base/suggest.h"
 
 #include <string.h>
@@ -212,12 +211,9 @@ static bool read_line(struct reader *reader, const char *line, GError **error)
     return set_key(reader, keys[0], value, error);
 }
 
-bool ini_read(const char *path, const struct ini_section *sections, void *target, GPtrArray *owned,
-              GError **error)
+bool ini_read(const char *path, const char *saved, const struct ini_section *sections, void *target,
+              GPtrArray *owned, GError **error)
 {
-    g_autofree char *saved = file_read_text(path, ERROR_USAGE, error);
-    if (!saved)
-        return false;
     /* What is pasted from a web page often has no-break spaces. */
     g_autoptr(GRegex) space = g_regex_new("\\p{Zs}", 0, 0, NULL);
     g_autofree char *text = g_regex_replace_literal(space, saved, -1, 0, " ", 0, NULL);

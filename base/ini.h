@@ -33,10 +33,11 @@ struct ini_section {
     bool (*take)(void *target, const char *key, const char *value, GError **error);
 };
 
-/* Allocated strings and lists are added to `owned`, which must free its elements with g_free(). A
- * mistake in the file is ERROR_USAGE, and its message starts with PATH:LINE. */
-MUST_CHECK bool ini_read(const char *path, const struct ini_section *sections, void *target,
-                         GPtrArray *owned, GError **error);
+/* `saved` is the text of the file at `path`. Allocated strings and lists are added to `owned`,
+ * which must free its elements with g_free(). A mistake in the file is ERROR_USAGE, and its message
+ * starts with PATH:LINE. */
+MUST_CHECK bool ini_read(const char *path, const char *saved, const struct ini_section *sections,
+                         void *target, GPtrArray *owned, GError **error);
 
 /* Parses an INI_SIZE, for flags that take one. Fails with ERROR_USAGE and a message that says what
  * was expected. */

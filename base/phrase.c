@@ -50,3 +50,18 @@ struct phrase format_percent(double share)
     g_snprintf(phrase.text, sizeof phrase.text, percent < 10 ? "%.2g%%" : "%.0f%%", percent);
     return phrase;
 }
+
+struct phrase format_seconds(int64_t seconds)
+{
+    static const struct {
+        int64_t seconds;
+        const char *suffix;
+    } units[] = { { 86400, "d" }, { 3600, "h" }, { 60, "min" }, { 1, "s" } };
+    size_t i = 0;
+    while (seconds % units[i].seconds != 0)
+        i++;
+    struct phrase phrase;
+    g_snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "%s", seconds / units[i].seconds,
+               units[i].suffix);
+    return phrase;
+}

@@ -1,5 +1,6 @@
 #include "collector/config.h"
 
+#include "base/file.h"
 #include "base/ini.h"
 #include "collector/sources/mapping/mapping.h"
 #include "net/client/destination.h"
@@ -60,6 +61,7 @@ static const struct ini_key coverage_keys[] = {
 
 static const struct ini_key retention_keys[] = {
     { "keep", INI_RETENTION, AT(retention.keep) },
+    { "minimum", INI_RETENTION, AT(retention.minimum) },
     { 0 },
 };
 
@@ -150,6 +152,9 @@ static bool check_together(const struct config *config, GError **error)
     const struct server_tls *tls = &config->tls;
     if ((tls->certificate || tls->key || tls->client_ca) && !(tls->certificate && tls->key))
         return fail(error, ERROR_USAGE, "%s: [tls] needs both certificate and key", config->path);
+    if (config->retention.keep > 0 && config->retention.keep < config->retention.minimum)
+        return fail(error, ERROR_USAGE, "%s: in [retention], keep must be at least minimum",
+                    config->path);
     if (config->limits.buffered_bytes < config->limits.body_bytes)
         return fail(error, ERROR_USAGE, "%s: in [limits], buffered_size must be at least body_size",
                     config->path);
@@ -171,7 +176,9 @@ struct config *config_load(const char *path, const char *log_folder, GError **er
         return g_steal_pointer(&config);
 
     config->path = path ? g_strdup(path) : g_build_filename(log_folder, CONFIG_FILE, NULL);
-    if (!ini_read(config->path, sections, config, config->owned, error) ||
+    config->text = file_read_text(config->path, ERROR_USAGE, error);
+    if (!config->text ||
+        !ini_read(config->path, config->text, sections, config, config->owned, error) ||
         !check_together(config, error))
         return NULL;
     return g_steal_pointer(&config);
@@ -184,6 +191,7 @@ void config_free(struct config *config)
     g_ptr_array_unref(config->imports);
     g_ptr_array_unref(config->sinks);
     g_ptr_array_unref(config->owned);
+    g_free(config->text);
     g_free(config->path);
     g_free(config);
 }
@@ -196,4 +204,17 @@ const struct import_config *config_import(const struct config *config, const cha
             return import;
     }
     return NULL;
+}
+
+static json_t *seconds_if_set(int64_t span)
+{
+    return span > 0 ? json_integer(span / G_TIME_SPAN_SECOND) : NULL;
+}
+
+json_t *config_policy(const struct config *config)
+{
+    return json_pack("{so* so* so*}", "keep_seconds", seconds_if_set(config->retention.keep),
+                     "minimum_seconds", seconds_if_set(config->retention.minimum),
+                     "publish_seconds",
+                     seconds_if_set(config->checkpoint.publish ? config->checkpoint.every : 0));
 }

@@ -2,6 +2,7 @@
  * row in config.c. A configuration never changes once loaded, so any thread may read it. */
 #pragma once
 
+#include "base/json/json.h"
 #include "net/server/server.h"
 
 #define CONFIG_FILE "aalog.ini"
@@ -15,7 +16,7 @@ struct import_config {
 
 /* Lists end in NULL, and are never NULL themselves. */
 struct config {
-    char *path; /* NULL when there is no file */
+    char *path, *text; /* NULL when there is no file */
     struct {
         const char *listen;
         bool allow_plaintext;
@@ -30,7 +31,8 @@ struct config {
         int64_t silence;           /* microseconds; 0 when it is not set */
     } coverage;
     struct {
-        int64_t keep; /* microseconds; 0 for ever */
+        int64_t keep;    /* microseconds; 0 for ever */
+        int64_t minimum; /* microseconds; 0 for none */
     } retention;
     struct {
         const char *publish; /* a folder, or NULL */
@@ -51,3 +53,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
 /* NULL if there is no such section. */
 const struct import_config *config_import(const struct config *config, const char *name);
+
+/* A new object with those of "keep_seconds", "minimum_seconds" and "publish_seconds" that are set.
+ */
+json_t *config_policy(const struct config *config);

@@ -75,7 +75,9 @@ static bool prune_outbox(struct prune_result *result, const char *folder,
                          struct record_source *holds, struct prune_request request, GError **error)
 {
     const struct log_options options = options_for(folder, !request.dry_run);
-    struct pruning_rules rules = { .cutoff = request.cutoff, .other_holds = holds };
+    struct pruning_rules rules = { .cutoff = request.cutoff,
+                                   .minimum = request.minimum,
+                                   .other_holds = holds };
     request.sinks = NULL;
     g_auto(LogReader) outbox = { 0 };
     return (open_outbox(&outbox, &options, rules.unsent, error) &&
@@ -91,7 +93,8 @@ bool folder_prune(struct folder_prune *pruned, const char *folder,
     g_auto(Contents) contents = list_contents(folder);
     pruned->has_spool = contents.spool != NULL;
     const struct log_options options = options_for(folder, !request->dry_run);
-    const struct pruning_rules rules = prune_rules_for(&request->cutoff);
+    struct pruning_rules rules = prune_rules_for(&request->cutoff);
+    rules.minimum = request->minimum;
     g_auto(LogReader) log = { 0 };
     if ((contents.log && !log_reader_open(&log, &options, error)) ||
         !prune_check_request(request, error) ||
@@ -195,6 +198,7 @@ static bool select_in(struct opened *opened, const struct log_reader *log,
     }
     if (opened->place->type != PLACE_LOG) {
         request.keeper = log;
+        request.minimum = 0; /* it binds the log, not the copies on their way to one */
         request.unsent = opened->unsent;
     }
     return where->add_conditions(&opened->reader, where->context, error) &&

@@ -13,6 +13,7 @@
 
 enum {
     REMOTE_QUERY_MAX_BYTES = 64 << 10,
+    REMOTE_QUERY_MAX_SUBJECTS = 1000, /* each is a digest in a record that stays for ever */
     FRAME_HEAD_BYTES = 5,
     FRAME_MAX_BYTES = 64 << 10,
 };
@@ -32,5 +33,9 @@ bool remote_query_allows_flag(const char *name);
 /* The words, ending in NULL, which the caller frees. ERROR_USAGE unless they are an array of
  * strings that starts with an allowed command. Flags can be checked only once they are parsed. */
 MUST_CHECK char **remote_query_words(const json_t *query, GError **error);
+
+/* The set of what those words ask about: the operands, and the values of the filters that take any
+ * text. The caller unrefs it. */
+GHashTable *remote_query_subjects(char *const *words);
 
 void frame_append(GString *out, enum frame_type type, const void *content, size_t size);

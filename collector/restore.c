@@ -1,7 +1,7 @@
 #include "collector/restore.h"
 
+#include "collector/admin/token_entries.h"
 #include "collector/restore_restraints.h"
-#include "collector/tokens.h"
 #include "query/log_reader.h"
 #include "retention/holds.h"
 #include "store/backup.h"
@@ -171,35 +171,16 @@ static bool take_previous(struct restore *restore, const char *folder, GError **
             fail(error, ERROR_USAGE, "the log in %s does not continue this backup", folder));
 }
 
-static bool lists_token(const json_t *tokens, const json_t *token)
-{
-    for (size_t i = 0; i < json_array_size(tokens); i++) {
-        const json_t *other = json_array_get(tokens, i);
-        if (g_strcmp0(json_text_at(other, "name"), json_text_at(token, "name")) == 0 &&
-            g_strcmp0(json_text_at(other, "created"), json_text_at(token, "created")) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool repeat_revocations(const char *copy, struct carried *carried, GError **error)
 {
-    g_autoptr(json_t) restored = tokens_list(copy, error);
+    g_autoptr(json_t) restored = tokens_list(copy, false, error);
     if (json_array_size(restored) == 0)
         return restored != NULL;
-    g_autoptr(json_t) valid =
-        folder_has(carried->folder, "tokens.json") ? tokens_list(carried->folder, NULL) : NULL;
-    if (!valid && !carried->problem)
-        carried->problem = g_strdup("its tokens cannot be read");
-    for (size_t i = 0; valid && i < json_array_size(restored); i++) {
-        const json_t *token = json_array_get(restored, i);
-        if (lists_token(valid, token))
-            continue;
-        if (!tokens_revoke(copy, json_text_at(token, "name"), error))
-            return false;
-        carried->revocations++;
-    }
-    return true;
+    g_autoptr(json_t) later =
+        folder_has(carried->folder, TOKENS_FILE) ? token_entries_read(carried->folder, NULL) : NULL;
+    if (!later)
+        carried_note_problem(carried, "its tokens cannot be read");
+    return !later || tokens_carry_over(copy, later, &carried->revocations, error);
 }
 
 struct held_search {

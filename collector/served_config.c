@@ -25,9 +25,14 @@ bool served_config_note(const char *log_folder, const char *config_path, GError 
            g_file_set_contents_full(note, path, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
 }
 
+char *served_config_path(const char *log_folder)
+{
+    g_autofree char *noted = read_note(log_folder);
+    return noted && (access(noted, F_OK) == 0 || errno != ENOENT) ? g_steal_pointer(&noted) : NULL;
+}
+
 struct config *served_config_load(const char *given, const char *log_folder, GError **error)
 {
-    g_autofree char *noted = given ? NULL : read_note(log_folder);
-    const bool exists = noted && (access(noted, F_OK) == 0 || errno != ENOENT);
-    return config_load(exists ? noted : given, log_folder, error);
+    g_autofree char *noted = given ? NULL : served_config_path(log_folder);
+    return config_load(noted ? noted : given, log_folder, error);
 }

@@ -1,6 +1,7 @@
 #include "collector/token_terms.h"
 
 #include "event/field.h"
+#include "event/timestamp.h"
 
 enum {
     TOKEN_NAME_MAX = 128
@@ -81,5 +82,9 @@ json_t *token_terms_new(const struct token_request *request, GError **error)
         !add_limit(terms, "principal", request->principal, error) ||
         !add_sources(terms, request->sources, error))
         return NULL;
+    char time[TIMESTAMP_SIZE];
+    if (request->expires != 0)
+        json_object_set_new(terms, "expires",
+                            json_string(timestamp_format(request->expires, time)));
     return g_steal_pointer(&terms);
 }

@@ -11,7 +11,8 @@ struct token_request {
     const char *const *components; /* each may be several, separated by commas */
     const char *tenant, *principal;
     const char *const *sources;
+    int64_t expires; /* 0 for never */
 };
 
-/* The terms for tokens_add(), as a new reference. A request that is not valid is ERROR_USAGE. */
+/* The terms for token_add(), as a new reference. A request that is not valid is ERROR_USAGE. */
 MUST_CHECK json_t *token_terms_new(const struct token_request *request, GError **error);

@@ -1,25 +1,10 @@
 #include "collector/tokens.h"
 
-#include "base/bytes.h"
 #include "base/hash_table.h"
-#include "base/random.h"
+#include "collector/admin/token_entries.h"
 #include "event/spelling.h"
-#include "event/timestamp.h"
-#include "store/db/folder.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#define TOKENS_FILE "tokens.json"
-#define SECRET_PREFIX "aalt_" /* so that redaction and secret scanners recognise it */
-/* As long as a hash, whose place it takes when there is no room to write the file anew. */
-#define REVOKED_HASH "revoked........................................................."
-
-enum {
-    SECRET_BYTES = 24
-};
 
 static void token_clear(gpointer data)
 {
@@ -45,7 +30,7 @@ static void release_token(gpointer token)
 }
 
 /* NULL if the entry is malformed: a limit that cannot be read must not read as no limit. */
-static const struct token *token_from_json(json_t *entry)
+static const struct token *token_from_json(json_t *entry, int64_t secret_ends)
 {
     struct token *token = g_atomic_rc_box_new0(struct token);
     json_t *components = NULL;
@@ -56,6 +41,9 @@ static const struct token *token_from_json(json_t *entry)
                              &components, "tenant", &token->tenant, "principal", &token->principal,
                              "sources", &sources, "read", &reads) == 0 &&
                  (!sources || json_is_array(sources));
+    token->expires = INT64_MAX;
+    valid &= token_entry_time(entry, "expires", &token->expires);
+    token->expires = MIN(token->expires, secret_ends);
     token->reads = reads;
     token->sources = g_new0(const char *, json_array_size(sources) + 1);
     size_t i = 0;
@@ -124,39 +112,6 @@ bool token_admit(const struct token *token, struct event *event, GError **error)
            enforce_field(event, FIELD_PRINCIPAL, token->principal, error);
 }
 
-/* A secret is random, so one round of a plain hash is enough. */
-static char *hash_secret(const char *secret)
-{
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, secret, -1);
-}
-
-static char *tokens_path(const char *folder)
-{
-    return g_build_filename(folder, TOKENS_FILE, NULL);
-}
-
-static json_t *read_entries(const char *path, GError **error)
-{
-    struct stat file;
-    if (stat(path, &file) != 0 && errno == ENOENT)
-        return json_array();
-    json_error_t fault;
-    g_autoptr(json_t) entries = json_load_file(path, JSON_REJECT_DUPLICATES, &fault);
-    for (size_t i = json_array_size(entries); i-- > 0;)
-        if (g_strcmp0(json_text_at(json_array_get(entries, i), "sha256"), REVOKED_HASH) == 0)
-            json_array_remove(entries, i);
-    if (json_is_array(entries))
-        return g_steal_pointer(&entries);
-    fail(error, ERROR_FAILED, "%s: %s", path, entries ? "expected an array" : fault.text);
-    return NULL;
-}
-
-static bool write_entries(const char *path, const json_t *entries, GError **error)
-{
-    g_autofree char *text = json_dumps(entries, JSON_INDENT(2));
-    return file_replace(path, text, strlen(text), error);
-}
-
 struct keyring {
     char *folder, *path;
     struct stat file;    /* as it was when it was read; zeroed if it was missing */
@@ -167,7 +122,7 @@ struct keyring *keyring_new(const char *folder)
 {
     struct keyring *keyring = g_new0(struct keyring, 1);
     keyring->folder = g_strdup(folder);
-    keyring->path = tokens_path(folder);
+    keyring->path = g_build_filename(folder, TOKENS_FILE, NULL);
     return keyring;
 }
 
@@ -181,24 +136,49 @@ void keyring_free(struct keyring *keyring)
     g_free(keyring);
 }
 
-static GHashTable *index_by_hash(const char *path, GError **error)
+/* `holder` has the secret's hash: the entry, or one of its previous secrets. */
+static bool index_secret(GHashTable *by_hash, json_t *entry, const json_t *holder)
 {
-    g_autoptr(json_t) entries = read_entries(path, error);
+    const char *hash = json_text_at(holder, "sha256");
+    int64_t until = holder == entry ? INT64_MAX : INT64_MIN;
+    const struct token *token =
+        hash && token_entry_time(holder, "until", &until) ? token_from_json(entry, until) : NULL;
+    if (token)
+        g_hash_table_insert(by_hash, g_strdup(hash), (gpointer)token);
+    return token != NULL;
+}
+
+static bool index_entry(GHashTable *by_hash, json_t *entry)
+{
+    const json_t *previous = json_object_get(entry, "previous");
+    for (size_t i = 0; i < json_array_size(previous); i++)
+        if (!index_secret(by_hash, entry, json_array_get(previous, i)))
+            return false;
+    return index_secret(by_hash, entry, entry);
+}
+
+static GHashTable *index_by_hash(const char *folder, GError **error)
+{
+    g_autoptr(json_t) entries = token_entries_read(folder, error);
     if (!entries)
         return NULL;
     g_autoptr(GHashTable) by_hash = string_map_new(g_free, release_token);
     size_t i = 0;
     json_t *entry = NULL;
     json_array_foreach(entries, i, entry) {
-        const char *hash = json_text_at(entry, "sha256");
-        const struct token *token = hash ? token_from_json(entry) : NULL;
-        if (!token) {
-            fail(error, ERROR_FAILED, "%s: entry %zu is not a token", path, i + 1);
+        if (!token_entry_is_revoked(entry) && !index_entry(by_hash, entry)) {
+            fail(error, ERROR_FAILED, "%s/" TOKENS_FILE ": entry %zu is not a token", folder,
+                 i + 1);
             return NULL;
         }
-        g_hash_table_insert(by_hash, g_strdup(hash), (gpointer)token);
     }
     return g_steal_pointer(&by_hash);
+}
+
+bool tokens_check(const char *folder, GError **error)
+{
+    g_autoptr(GHashTable) by_hash = index_by_hash(folder, error);
+    return by_hash != NULL;
 }
 
 static bool same_file(const struct stat *left, const struct stat *right)
@@ -218,103 +198,17 @@ const struct token *keyring_find(struct keyring *keyring, const char *secret, GE
     }
     if (!keyring->by_hash || !same_file(&file, &keyring->file)) {
         g_clear_pointer(&keyring->by_hash, g_hash_table_unref);
-        keyring->by_hash = index_by_hash(keyring->path, error);
+        keyring->by_hash = index_by_hash(keyring->folder, error);
         keyring->file = file;
     }
     if (!keyring->by_hash)
         return NULL;
-    g_autofree char *hash = hash_secret(secret);
+    g_autofree char *hash = token_hash_secret(secret);
     const struct token *token = g_hash_table_lookup(keyring->by_hash, hash);
-    if (!token)
-        fail(error, ERROR_INPUT, "the token is unknown or revoked");
-    return token ? token_ref(token) : NULL;
-}
-
-json_t *tokens_list(const char *folder, GError **error)
-{
-    g_autofree char *path = tokens_path(folder);
-    json_t *entries = read_entries(path, error);
-    size_t i = 0;
-    json_t *entry = NULL;
-    json_array_foreach(entries, i, entry)
-        json_object_del(entry, "sha256");
-    return entries;
-}
-
-/* The array's size if there is none. */
-static size_t position_of(const json_t *entries, const char *name)
-{
-    size_t i = 0;
-    while (i < json_array_size(entries) &&
-           g_strcmp0(json_text_at(json_array_get(entries, i), "name"), name))
-        i++;
-    return i;
-}
-
-static char *generate_secret(void)
-{
-    uint8_t random[SECRET_BYTES];
-    random_fill(random, sizeof random);
-    GString *secret = g_string_new(SECRET_PREFIX);
-    put_hex(secret, random, sizeof random);
-    return g_string_free(secret, false);
-}
-
-char *tokens_add(const char *folder, json_t *properties, GError **error)
-{
-    g_autofree char *path = tokens_path(folder);
-    g_autoptr(FileLock) lock = folder_lock(folder, error);
-    g_autoptr(json_t) entries = lock ? read_entries(path, error) : NULL;
-    if (!entries)
-        return NULL;
-    const char *name = json_text_at(properties, "name");
-    if (position_of(entries, name) < json_array_size(entries)) {
-        fail(error, ERROR_USAGE, "there is a token named \"%s\" already; revoke it first", name);
-        return NULL;
-    }
-    g_autofree char *secret = generate_secret();
-    g_autofree char *hash = hash_secret(secret);
-    char now[TIMESTAMP_SIZE];
-    json_t *entry = json_copy(properties);
-    json_object_update_new(
-        entry,
-        json_pack("{ss ss}", "created", timestamp_format(g_get_real_time(), now), "sha256", hash));
-    json_array_append_new(entries, entry);
-    return write_entries(path, entries, error) ? g_steal_pointer(&secret) : NULL;
-}
-
-/* Writing over a few bytes needs no free space, and any part of the write already revokes. */
-static bool overwrite_hash(const char *path, const char *hash)
-{
-    g_autofree char *text = NULL;
-    const size_t size = strlen(REVOKED_HASH);
-    const char *found = hash && strlen(hash) == size && g_file_get_contents(path, &text, NULL, NULL)
-                            ? strstr(text, hash)
-                            : NULL;
-    const int file = found ? open(path, O_WRONLY | O_CLOEXEC) : -1;
-    if (file < 0)
-        return false;
-    const bool written =
-        pwrite(file, REVOKED_HASH, size, found - text) == (ssize_t)size && fdatasync(file) == 0;
-    close(file);
-    return written;
-}
-
-bool tokens_revoke(const char *folder, const char *name, GError **error)
-{
-    g_autofree char *path = tokens_path(folder);
-    g_autoptr(FileLock) lock = folder_lock(folder, error);
-    g_autoptr(json_t) entries = lock ? read_entries(path, error) : NULL;
-    if (!entries)
-        return false;
-    const size_t position = position_of(entries, name);
-    g_autofree char *hash = g_strdup(json_text_at(json_array_get(entries, position), "sha256"));
-    /* An earlier attempt may have replaced the file, and then failed to sync the folder. */
-    if (json_array_remove(entries, position) != 0)
-        return folder_sync(folder, error) &&
-               fail(error, ERROR_USAGE, "no token is named \"%s\"; see aalog token list", name);
-    g_autoptr(GError) cause = NULL;
-    return write_entries(path, entries, &cause) ||
-           (overwrite_hash(path, hash) && folder_sync(folder, NULL)) ||
-           fail(error, ERROR_FAILED, "%s", cause->message);
+    if (token && g_get_real_time() < token->expires)
+        return token_ref(token);
+    fail(error, ERROR_INPUT, "%s",
+         token ? "the token has expired, or its secret was rotated"
+               : "the token is unknown or revoked");
+    return NULL;
 }

@@ -15,6 +15,7 @@ struct token {
     const char *tenant;    /* NULL for any */
     const char *principal; /* NULL for any */
     const char **sources;  /* ending in NULL; empty for any */
+    int64_t expires;       /* when the secret that was shown stops working; INT64_MAX for never */
 };
 
 typedef const struct token Token;
@@ -37,18 +38,11 @@ struct keyring *keyring_new(const char *folder);
 void keyring_free(struct keyring *keyring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keyring, keyring_free)
 
-/* A new reference to the token with this secret. An unknown or revoked one is ERROR_INPUT; any
- * other error means that the tokens cannot be read. Each call looks for a changed file, at the cost
- * of a stat(), so a revocation holds at once. */
+/* A new reference to the token with this secret. An unknown, expired or revoked one is ERROR_INPUT;
+ * any other error means that the tokens cannot be read. Each call looks for a changed file, at the
+ * cost of a stat(), so a revocation holds at once. */
 MUST_CHECK const struct token *keyring_find(struct keyring *keyring, const char *secret,
                                             GError **error);
 
-/* Each token as a JSON object, without its hash. A new reference. */
-MUST_CHECK json_t *tokens_list(const char *folder, GError **error);
-
-/* `properties` has "name", "components" and any of "read", "tenant", "principal" and "sources".
- * Returns the secret, which the caller frees. A name that is in use is ERROR_USAGE. */
-MUST_CHECK char *tokens_add(const char *folder, json_t *properties, GError **error);
-
-/* An unknown name is ERROR_USAGE. */
-MUST_CHECK bool tokens_revoke(const char *folder, const char *name, GError **error);
+/* Fails where keyring_find() could not read the tokens. */
+MUST_CHECK bool tokens_check(const char *folder, GError **error);

@@ -15,7 +15,7 @@ static const char *const kind_names[] = {
     [KIND_LOG_ERASE] = "log.erase",       [KIND_LOG_HOLD] = "log.hold",
     [KIND_LOG_KEY] = "log.key",           [KIND_SPAN] = "span",
     [KIND_SPAN_AGENT] = "span.agent",     [KIND_SPAN_MODEL] = "span.model",
-    [KIND_SPAN_REQUEST] = "span.request",
+    [KIND_SPAN_REQUEST] = "span.request", [KIND_LOG_ADMIN] = "log.admin",
 };
 
 static const char *const component_names[] = {

@@ -102,6 +102,7 @@ enum kind {
     KIND_SPAN_AGENT,
     KIND_SPAN_MODEL,
     KIND_SPAN_REQUEST,
+    KIND_LOG_ADMIN,
     KIND_COUNT,
 };
 

@@ -34,6 +34,7 @@ static const struct detail *const details[KIND_COUNT] = {
         DETAILS({ FIELD_TEMPLATE, "", "" }, { FIELD_TEMPLATE_VERSION, "version ", "" }),
     [KIND_LOG_DECISION] = DETAILS({ FIELD_TEMPLATE, "", "" }, { FIELD_APPROVER, "by ", "" }),
     [KIND_LOG_ACCESS] = DETAILS({ FIELD_SENDER, "by ", "" }, { FIELD_RECORDS, "rows: ", "" }),
+    [KIND_LOG_ADMIN] = DETAILS({ FIELD_ATTRS, "", "" }),
     [KIND_LOG_REJECT] = DETAILS({ FIELD_DOCUMENT, "", "" }),
 };
 

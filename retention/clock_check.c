@@ -320,6 +320,18 @@ int64_t clock_check_latest_receipt(const struct clock_check *check, const struct
     return MAX(latest, over);
 }
 
+struct clock_check *clock_check_for_age(struct record_source *source,
+                                        const struct clock_reading *clock, GTimeSpan age,
+                                        GError **error)
+{
+    return clock_check_new(source, &(struct cutoff){ clock->now - age, true, *clock }, error);
+}
+
+bool clock_check_may_be_young(const struct clock_check *check, const struct event *record)
+{
+    return check && clock_check_latest_receipt(check, record) >= check->sure_before;
+}
+
 char *clock_jump_describe(struct clock_jump jump)
 {
     char from[TIMESTAMP_SIZE];

@@ -57,5 +57,13 @@ struct clock_jump clock_check_doubted(const struct clock_check *check);
 /* The latest time at which a record can really have been received. */
 int64_t clock_check_latest_receipt(const struct clock_check *check, const struct event *record);
 
+/* A check for records of at least this age. */
+MUST_CHECK struct clock_check *clock_check_for_age(struct record_source *source,
+                                                   const struct clock_reading *clock, GTimeSpan age,
+                                                   GError **error);
+
+/* Whether the record may have been received at the cutoff or later. False for a NULL check. */
+bool clock_check_may_be_young(const struct clock_check *check, const struct event *record);
+
 /* Says what is doubted, for a message. The caller frees it. */
 char *clock_jump_describe(struct clock_jump jump);

@@ -1,6 +1,7 @@
 #include "retention/erasure.h"
 
 #include "base/hash_table.h"
+#include "base/phrase.h"
 #include "event/spelling.h"
 #include "query/coverage/erased_restraints.h"
 #include "query/coverage/removed.h"
@@ -15,7 +16,8 @@
     (HOLD_FIELDS | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER))
 
 enum {
-    SHORTEST_LOGIN = 3 /* a shorter one is in many a template by chance */
+    SHORTEST_LOGIN = 3,           /* a shorter one is in many a template by chance */
+    SHORTEST_PARTIAL_SUBJECT = 8, /* a shorter one may be inside every record */
 };
 
 struct selector {
@@ -28,7 +30,8 @@ struct selector {
     const char *reason;     /* see searchable() */
     GHashTable *principals; /* a set: those of the erased records that the reason may name */
     GString *folded;
-    int64_t latest; /* of the erased records' times and receipts */
+    int64_t latest;                    /* of the erased records' times and receipts */
+    const struct clock_check *minimum; /* NULL without one */
 };
 
 static enum mention least_mention(const struct erasure_request *request)
@@ -67,6 +70,7 @@ static void add_record(struct selector *selector, const struct event *record)
 {
     struct erasure *erasure = selector->erasure;
     record_ranges_add(erasure->ranges, event_index(record));
+    erasure->young += clock_check_may_be_young(selector->minimum, record);
     selector->latest = MAX(selector->latest, event_time(record));
     selector->latest = MAX(selector->latest, event_number(record, FIELD_RECEIVED));
     const char *principal = event_text(record, FIELD_PRINCIPAL);
@@ -162,22 +166,54 @@ static bool check_clock(const struct log_reader *log, const struct cutoff *until
     return fail(error, ERROR_INPUT, "nothing was erased: %s; give the time as a date", doubt);
 }
 
+static bool names_its_target(const struct filter *filter, const struct erasure_request *request)
+{
+    bool names_subject = request->subjects[0] != NULL;
+    for (const char *const *name = request->subjects; request->partial && *name; name++) {
+        g_autofree char *core = g_strstrip(g_strdup(*name));
+        names_subject &= strlen(core) >= SHORTEST_PARTIAL_SUBJECT;
+    }
+    return names_subject || filter_exact_texts(filter, FIELD_PRINCIPAL) ||
+           filter_exact_texts(filter, FIELD_TASK);
+}
+
+/* A person's request, or a leak, cannot wait for the minimum. Any other erasure is a prune. */
+static bool check_minimum(const struct erasure *erasure, const struct filter *filter,
+                          const struct erasure_request *request, GError **error)
+{
+    return erasure->young == 0 || names_its_target(filter, request) ||
+           fail(
+               error, ERROR_INPUT,
+               "nothing was erased: the minimum retention of %s covers %s. Within it, erase needs "
+               "a --subject (with --partial, of %d characters or more), or a --principal or --task "
+               "without a wildcard",
+               format_seconds(request->minimum / G_TIME_SPAN_SECOND).text,
+               format_plural(erasure->young, "selected record").text, SHORTEST_PARTIAL_SUBJECT);
+}
+
 static bool select_records(struct erasure *erasure, const struct log_reader *log,
                            const struct erasure_request *request, GHashTable *principals,
                            GError **error)
 {
+    g_autoptr(ClockCheck) minimum =
+        request->minimum > 0
+            ? clock_check_for_age(log->source, &request->until.clock, request->minimum, error)
+            : NULL;
+    if (request->minimum > 0 && !minimum)
+        return false;
     g_autoptr(Subject) subject = request->subjects[0] ? erasure_subject(log, request) : NULL;
     g_autoptr(Subject) logins = logins_of(log, subject);
     g_auto(LogReader) plain = { 0 };
     g_autoptr(Holds) holds = holds_new(subject, least_mention(request));
     g_autofree char *reason = searchable(request->author.why);
     g_autoptr(GString) folded = g_string_new(NULL);
-    struct selector selector = { erasure, request, subject,    logins, log->aliases,
-                                 holds,   reason,  principals, folded, INT64_MIN };
+    struct selector selector = { erasure, request,    subject, logins,    log->aliases, holds,
+                                 reason,  principals, folded,  INT64_MIN, minimum };
     const field_set wanted = subject ? SUBJECT_FIELDS : COUNTED_FIELDS;
     return load_holds(holds, log, &plain, request, error) &&
            history_scan(log->history, log->filter, wanted, select_record, &selector, error) &&
-           check_clock(log, &request->until, selector.latest, error);
+           check_clock(log, &request->until, selector.latest, error) &&
+           check_minimum(erasure, log->filter, request, error);
 }
 
 /* The request's terms as digests, which show what was asked only to someone who knows already. */
@@ -333,6 +369,9 @@ bool erasure_select(struct erasure *erasure, const struct log_reader *log,
         (!request->unsent && !removed_count(log->source, KIND_LOG_PRUNE, &erasure->pruned, error)))
         return false;
     erasure->facts = describe_erasure(principals, log, request);
+    if (erasure->young > 0)
+        json_object_set_new(erasure->facts, "within_minimum",
+                            json_integer((json_int_t)erasure->young));
     erasure->tasks = incomplete_tasks_find(log->history, erasure->ranges, error);
     struct digest_key key;
     if (!erasure->tasks || !log->source->digest_key(log->source, &key, error))

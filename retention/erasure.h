@@ -24,6 +24,7 @@ struct erasure_request {
     bool partial;                /* a subject also counts inside a longer word */
     const GArray *terms;         /* struct erasure_term: the subjects and the filter's conditions */
     struct cutoff until;         /* the age that the filter asks for, if any */
+    GTimeSpan minimum;           /* the minimum retention, or 0: see erasure_select() */
     struct author author;
     bool confirmed; /* otherwise nothing changes: a dry run */
 
@@ -42,6 +43,7 @@ typedef struct erasure {
     GArray *ranges;               /* the indexes of those records */
     uint64_t by_kind[KIND_COUNT]; /* what is selected; the log. kinds among them are spared */
     uint64_t held, own;           /* spared: under a hold, and of log. kinds */
+    uint64_t young;               /* selected, though within the minimum retention */
     uint64_t partial;             /* not selected, since the subject is only inside a longer name */
     uint64_t pruned;              /* which could not be searched; 0 for an outbox or a spool */
     uint64_t own_by_part[KIND_COUNT]; /* log. records with part of the name, such as a login */
@@ -56,7 +58,8 @@ typedef struct erasure {
 } Erasure;
 
 /* Steps 1 and 2. Start with `g_auto(Erasure) erasure = { 0 };`. It is ERROR_INPUT if a hold or the
- * clock is in doubt. */
+ * clock is in doubt. So it is if records within the minimum retention would go, unless the request
+ * names whose they are: a subject, a principal or a task. */
 MUST_CHECK bool erasure_select(struct erasure *erasure, const struct log_reader *log,
                                const struct erasure_request *request, GError **error);
 

@@ -110,11 +110,15 @@ bool prune_on_request(struct prune_result *result, struct log_reader *log,
         return false;
     keep_sinks_below(result, pruning_end(&result->plan));
     const bool any_behind = json_object_size(result->sinks_behind) > 0;
-    result->refused = result->plan.kept[KEPT_DOUBTED] > 0 || (any_behind && !request->force);
+    result->refused = result->plan.kept[KEPT_DOUBTED] > 0 || result->plan.kept[KEPT_MINIMUM] > 0 ||
+                      (any_behind && !request->force);
     result->done = request->dry_run && !result->refused;
     if (result->refused || request->dry_run)
         return true;
     g_autoptr(json_t) facts = author_to_json(&request->author, log->redactor);
+    if (rules->minimum > 0)
+        json_object_set_new(facts, "minimum_seconds",
+                            json_integer(rules->minimum / G_USEC_PER_SEC));
     if (any_behind)
         json_object_set(facts, "forced_past", result->sinks_behind);
     result->done = remove_records(log, result, facts, true, error);

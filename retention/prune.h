@@ -10,6 +10,7 @@ struct prune_request {
     const GPtrArray *sinks; /* the configured ones, as struct destination */
     bool force;             /* prune even if a sink is behind, or the cutoff is in the future */
     bool dry_run;
+    GTimeSpan minimum; /* the minimum retention, which `force` does not lift; or 0 */
     struct author author;
 };
 
@@ -17,7 +18,7 @@ typedef struct prune_result {
     struct pruning plan;
     json_t *sinks_behind; /* an object, from each one's name to the index that it has reached */
     json_t *unreadable;   /* from those of them whose cursor cannot be read to the cause */
-    bool refused;         /* for the sinks' sake or the clock's, nothing was removed */
+    bool refused;         /* for the sinks, the clock or the minimum, nothing was removed */
     bool done;            /* the plan was carried out, or it is a dry run */
     bool not_shrunk;      /* the disk had no room for a copy of the file */
     bool erasure_unfinished;

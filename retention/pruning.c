@@ -13,7 +13,8 @@ struct planner {
     struct pruning *plan;
     const struct pruning_rules *rules;
     struct clock_check *clock;
-    int64_t now; /* at the least */
+    struct clock_check *minimum; /* NULL without one */
+    int64_t now;                 /* at the least */
     struct registry *registry;
     struct holds *holds;
     struct name_set *running;           /* task and tenant */
@@ -69,6 +70,8 @@ static enum kept_reason reason_to_keep(const struct planner *planner, const stru
         return KEPT_HELD;
     if (is_running(planner, record))
         return KEPT_RUNNING;
+    if (clock_check_may_be_young(planner->minimum, record))
+        return KEPT_MINIMUM;
     const int64_t received = clock_check_latest_receipt(planner->clock, record);
     if (received >= planner->plan->before)
         return KEPT_MISDATED;
@@ -126,13 +129,19 @@ bool pruning_plan(struct pruning *plan, struct history *history, const struct pr
     if (!clock)
         return false;
     plan->doubted = clock_check_doubted(clock);
+    g_autoptr(ClockCheck) minimum = NULL;
+    if (rules->minimum > 0) {
+        minimum = clock_check_for_age(source, &rules->cutoff.clock, rules->minimum, error);
+        if (!minimum)
+            return false;
+        plan->minimum_doubted = clock_check_doubted(minimum);
+    }
     const int64_t now = rules->cutoff.clock.now - (plan->before - clock_check_sure_before(clock));
     g_autoptr(NameSet) running = name_set_new();
     g_autoptr(AttributionDeps) deps = attribution_deps_new(source);
     g_autoptr(AttributionDeps) kept_deps = attribution_deps_new(source);
-    struct planner planner = { plan,    rules,        clock,
-                               now,     registry,     holds,
-                               running, .deps = deps, .kept_deps = kept_deps };
+    struct planner planner = { plan,     rules, clock,   minimum,      now,
+                               registry, holds, running, .deps = deps, .kept_deps = kept_deps };
     return judge_all(&planner, history, error);
 }
 

@@ -10,6 +10,7 @@ enum kept_reason {
     KEPT_LOG, /* one of the log's own, other than a log.reject */
     KEPT_HELD,
     KEPT_RUNNING,
+    KEPT_MINIMUM,  /* it may be younger than the minimum retention */
     KEPT_MISDATED, /* it was received while the clock was behind */
     KEPT_DOUBTED,  /* it is old only if the clock is right */
     KEPT_UNSENT,
@@ -19,6 +20,7 @@ enum kept_reason {
 
 struct pruning_rules {
     struct cutoff cutoff;
+    GTimeSpan minimum; /* the age that a record must have, whatever the cutoff; or 0 */
     uint64_t unsent[COMPONENT_COUNT];  /* each component's records stay from this index on */
     struct record_source *other_holds; /* another log whose holds bind this one, or NULL */
 };
@@ -27,7 +29,8 @@ struct pruning {
     int64_t before;
     GArray *ranges; /* of what goes */
     uint64_t kept[KEPT_REASON_COUNT];
-    struct clock_jump doubted; /* the cause of KEPT_DOUBTED */
+    struct clock_jump doubted;         /* the cause of KEPT_DOUBTED */
+    struct clock_jump minimum_doubted; /* a cause of KEPT_MINIMUM; zeroed if the clock is not */
 };
 
 /* Start with `g_auto(Pruning) plan = { 0 };`. It fails as holds_add() does. */

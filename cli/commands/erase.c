@@ -1,6 +1,8 @@
+#include "cli/admin_changes.h"
 #include "cli/flags/cutoff_flag.h"
 #include "cli/flags/decision_flags.h"
 #include "cli/flags/log_flags.h"
+#include "collector/admin/retention_minimum.h"
 #include "collector/folder_removal.h"
 #include "report/admin/erasure_receipt.h"
 #include "report/output.h"
@@ -62,6 +64,19 @@ static enum status fail_for_first(const GArray *places, GError **error)
     return STATUS_OK;
 }
 
+/* A mistake in the configuration must not hold up the erasure of a person or a leak. */
+static bool read_minimum(struct output *out, const struct args *args, GTimeSpan *minimum,
+                         GError **error)
+{
+    if (retention_minimum(args_log_folder(args), NULL, NULL, minimum, error))
+        return true;
+    if (!args_has(args, "subject") || args_has(args, "partial"))
+        return false;
+    print_diagnostic(out, "warning: %s", (*error)->message);
+    g_clear_error(error);
+    return true;
+}
+
 static enum status run_erase(struct output *out, const struct args *args, GError **error)
 {
     g_autoptr(GArray) terms = read_terms(args);
@@ -76,8 +91,11 @@ static enum status run_erase(struct output *out, const struct args *args, GError
         request.author.by = g_get_user_name();
     const struct folder_erasure where = { args_log_folder(args), args_texts(args, "spool"),
                                           args_text(args, "aliases"), add_conditions, args };
-    if (!check_usage(args, error) || !read_filter_cutoff(args, &request.until, error))
+    if (!check_usage(args, error) || !read_filter_cutoff(args, &request.until, error) ||
+        !read_minimum(out, args, &request.minimum, error))
         return failure();
+    if (request.confirmed)
+        record_admin_changes(out, args);
     g_autoptr(GArray) places = folder_erase(&where, &request, error);
     if (!places)
         return refusal_or_failure(out, error);
@@ -109,6 +127,7 @@ const struct command erase_command = {
                 "aalog erase --task run-17 --kind action --why 'leaked key' --yes\n",
     .details = "Attributed records go too. Records under a hold, and the log's own, stay.\n"
                "It also erases from the harness's outbox and the shipper's spool in the folder.\n"
+               "Within [retention] minimum, it needs a subject, or one principal or task.\n"
                "It cannot be undone. The receipt lists the places that it does not reach.\n",
     .flags = { erase_flags, filter_flags, json_flags },
     .decides_removal = true,

@@ -1,3 +1,4 @@
+#include "cli/admin_changes.h"
 #include "cli/flags/decision_flags.h"
 #include "cli/flags/log_flags.h"
 #include "query/author.h"
@@ -17,6 +18,7 @@ static enum status run_add(struct output *out, const struct args *args, GError *
     };
     uint64_t id = 0;
     g_autofree char *unknown = NULL;
+    record_admin_changes(out, args);
     if (!read_period(args, &request.period, error) ||
         !hold_place(args_log_folder(args), &request, &id, &unknown, error))
         return failure();

@@ -1,3 +1,4 @@
+#include "cli/admin_changes.h"
 #include "cli/args.h"
 #include "cli/flags/source_flags.h"
 #include "cli/intake_report.h"
@@ -223,6 +224,8 @@ static enum status run_ingest(struct output *out, const struct args *args, GErro
     const char *folder = args_log_folder(args);
     const bool dry_run = args_has(args, "dry-run");
     const bool is_new = !store_exists(folder);
+    if (!dry_run)
+        record_admin_changes(out, args);
     g_autoptr(Store) store = NULL;
     g_autoptr(Redactor) redactor = open_for_ingest(args, is_new, &store, error);
     if (!redactor)

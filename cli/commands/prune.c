@@ -1,5 +1,7 @@
+#include "cli/admin_changes.h"
 #include "cli/flags/cutoff_flag.h"
 #include "cli/flags/decision_flags.h"
+#include "collector/admin/retention_minimum.h"
 #include "collector/folder_removal.h"
 #include "collector/served_config.h"
 
@@ -19,8 +21,10 @@ static enum status run_prune(struct output *out, const struct args *args, GError
         read_before(args, &request.cutoff, error)
             ? served_config_load(args_text(args, "config"), args_log_folder(args), error)
             : NULL;
-    if (!config)
+    if (!config || !retention_minimum(args_log_folder(args), NULL, config, &request.minimum, error))
         return failure();
+    if (!request.dry_run)
+        record_admin_changes(out, args);
     request.sinks = config->sinks;
 
     g_auto(FolderPrune) pruned = { 0 };
@@ -50,10 +54,12 @@ const struct command prune_command = {
     .summary = "Remove old records, and keep the proofs of the others",
     .examples = "aalog prune --before 365d --dry-run\n"
                 "aalog prune --before 2026-01-01\n",
-    .details = "It keeps the log's own records, those under a hold, and running tasks. It also\n"
-               "prunes what the harness's outbox in the folder has delivered.\n"
-               "It exits 1, and removes nothing, if a sink has not taken what would go, or if\n"
-               "the clock or a hold is in doubt.\n",
+    .details =
+        "It keeps the log's own records, those under a hold, and running tasks. It also\n"
+        "prunes what the harness's outbox in the folder has delivered.\n"
+        "It exits 1, and removes nothing, if a sink has not taken what would go, or if\n"
+        "the clock or a hold is in doubt. It does the same, whatever the flags, if a record\n"
+        "is younger than [retention] minimum.\n",
     .flags = { prune_flags, json_flags },
     .decides_removal = true,
     .run = run_prune,

@@ -6,6 +6,7 @@
 #include "query/coverage/answer_gaps.h"
 #include "query/filter/where.h"
 #include "query/investigate/similar.h"
+#include "query/investigate/subject_filter.h"
 #include "report/gap_report.h"
 #include "report/investigate/counts_report.h"
 #include "report/investigate/listing.h"
@@ -150,13 +151,29 @@ static bool list_records(struct output *out, struct log_reader *reader, const st
     return !args_has(args, "follow") || follow(out, reader, job, listing, error);
 }
 
+static void select_subject(struct output *out, struct log_reader *reader, const struct args *args)
+{
+    struct subject *subject = subject_new(reader->redactor, reader->aliases);
+    if (args_remote(args)) {
+        subject_only_in_clear(subject);
+        print_diagnostic(out, "with --server, --subject does not look in payloads' digests or "
+                              "redacted values");
+    }
+    for (const char *const *name = args_texts(args, "subject"); *name; name++)
+        subject_add(subject, *name);
+    filter_by_subject(reader->filter, subject, redactor_digester(reader->redactor));
+}
+
 static bool run_job(struct output *out, const struct query_job *job, GError **error)
 {
     const struct args *args = job->args;
     g_auto(LogReader) reader = { 0 };
     if (!open_log(out, &reader, args, error) || !verify_if_asked(&reader, args, NULL, error))
         return false;
-    filter_default_kinds(reader.filter);
+    if (args_has(args, "subject"))
+        select_subject(out, &reader, args);
+    else
+        filter_default_kinds(reader.filter);
     return args_has(args, "count-by") ? count_records(out, &reader, job, error)
                                       : list_records(out, &reader, job, error);
 }
@@ -166,12 +183,15 @@ static bool check_flags(const struct args *args, GError **error)
     static const char *const clashes[][2] = {
         { "count-by", "fields" }, { "count-by", "follow" }, { "json", "csv" },
         { "format", "json" },     { "format", "csv" },      { "server", "follow" },
-        { "server", "verify" },
+        { "server", "verify" },   { "subject", "cluster" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(clashes); i++)
         if (args_has(args, clashes[i][0]) && args_has(args, clashes[i][1]))
             return fail(error, ERROR_USAGE, "--%s and --%s do not go together", clashes[i][0],
                         clashes[i][1]);
+    for (const char *const *name = args_texts(args, "subject"); *name; name++)
+        if (is_blank(*name))
+            return fail(error, ERROR_USAGE, "--subject is empty");
     const char *key = args_text(args, "verifier-key");
     if (key && !args_has(args, "verify"))
         return fail(error, ERROR_USAGE, "--verifier-key needs --verify");
@@ -226,6 +246,8 @@ static enum status run_query(struct output *out, const struct args *args, GError
 }
 
 static const struct flag query_flags[] = {
+    { "subject", "NAME", "What erase --subject would take, and the reads that asked about it",
+      true },
     { "fields", "FIELD,...", "Show only these fields, or attrs.NAME", false },
     { "count-by", "FIELD,...", "Count events by these fields, hour or day", false },
     { "limit", "N", "Print only the first N records or counts", false },
@@ -245,6 +267,7 @@ const struct command query_command = {
                 "aalog query --decision deny --count-by template,operation\n"
                 "aalog query --where 'records>10000' --fields time,principal,resource --csv\n"
                 "aalog query --changes --since 2d --count-by hour\n"
+                "aalog query --subject alice@example.com --kind log.access\n"
                 "aalog query --decision deny --since now --follow\n"
                 "aalog query --resource 'postgres://ledger/*' --where attrs.region=eu --json\n",
     .details = "Records come in log order, with what they take from their task and credential.\n"

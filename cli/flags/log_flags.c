@@ -196,6 +196,8 @@ void report_nothing_found(struct output *out, const struct log_reader *reader,
         }
     }
     const struct period period = filter_period(reader->filter);
+    if (args_has(args, "subject"))
+        g_string_append(filters, " that --subject");
     if (args_has(args, "changes"))
         g_string_append(filters, " --changes");
     if (args_has(args, "since"))

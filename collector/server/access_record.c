@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "collector/remote_query.h"
+#include "query/investigate/subject_filter.h"
 
 static const char *const state_names[] = {
     [READ_BEGUN] = "begun",     [READ_ANSWERED] = "answered",
@@ -25,10 +26,31 @@ static char *flag_names(char *const *words)
     return g_strjoinv(",", (char **)sorted->pdata);
 }
 
+/* `*has_pattern` is set if one of them stands for many names, which no digest can show. */
+static json_t *digest_subjects(const struct remote_query *query, bool *has_pattern)
+{
+    struct digester *digester = digester_new(&query->service->digest_key);
+    g_autoptr(GHashTable) digests = string_map_new(g_free, NULL);
+    GHashTableIter subjects;
+    g_hash_table_iter_init(&subjects, query->subjects);
+    for (gpointer name = NULL; g_hash_table_iter_next(&subjects, &name, NULL);) {
+        g_hash_table_add(digests, subject_digest(digester, name));
+        *has_pattern |= strchr(name, '*') != NULL;
+    }
+    digester_free(digester);
+    g_autoptr(GPtrArray) sorted = string_map_sorted_keys(digests);
+    json_t *list = json_array();
+    for (guint i = 0; i < sorted->len; i++)
+        json_array_append_new(list, json_string(sorted->pdata[i]));
+    return json_pack("{so}", "subjects", list);
+}
+
 static struct batch *access_batch_new(const struct remote_query *query, enum read_state state,
                                       uint64_t rows)
 {
     g_autofree char *flags = flag_names(query->words);
+    bool has_pattern = false;
+    g_autoptr(json_t) document = digest_subjects(query, &has_pattern);
     g_auto(Arena) arena = { 0 };
     struct event record;
     event_init_log(&record, KIND_LOG_ACCESS);
@@ -36,6 +58,7 @@ static struct batch *access_batch_new(const struct remote_query *query, enum rea
     event_set_text(&record, FIELD_TENANT, query->token->tenant);
     event_set_text(&record, FIELD_OPERATION, query->words[0]);
     event_append_attr(&record, "flags", flags, &arena);
+    event_append_attr(&record, "pattern", has_pattern ? "true" : NULL, &arena);
     event_append_attr(&record, "peer", query->peer, &arena);
     event_append_attr(&record, "state", state_names[state], &arena);
     if (state != READ_BEGUN) {
@@ -44,7 +67,7 @@ static struct batch *access_batch_new(const struct remote_query *query, enum rea
                          state == READ_ANSWERED ? OUTCOME_SUCCESS : OUTCOME_FAILURE);
     }
     struct batch *batch = batch_new();
-    batch_add(batch, &record);
+    batch_add_with_document(batch, &record, document);
     return batch;
 }
 

@@ -9,5 +9,8 @@
 struct periodic_jobs *periodic_jobs_new(struct service *service);
 void periodic_jobs_free(struct periodic_jobs *jobs);
 
-/* For a service that stops, after its last commit. */
-void periodic_jobs_publish_last(struct service *service);
+/* After a reload: has the new settings recorded, and shown by `status`. */
+void periodic_jobs_note_settings(struct service *service);
+
+/* For a service that stops, after its last commit: records the last changes, and publishes. */
+void periodic_jobs_run_last(struct service *service);

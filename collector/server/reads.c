@@ -2,7 +2,9 @@
 
 #include "collector/server/forwarding.h"
 #include "collector/server/workers.h"
+#include "collector/supervision/operations.h"
 #include "query/registry.h"
+#include "store/sink_cursor.h"
 
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
@@ -66,6 +68,53 @@ void read_health(struct call *call)
     call_finish(call);
 }
 
+/* Only fixed words, since anyone may ask. Empty if all is well. The caller frees it. */
+static char *list_failing(const struct service *service)
+{
+    GString *list = g_string_new(health_is_good(service->health) ? "" : "storage");
+    for (enum duty duty = DUTY_RETENTION; duty < DUTY_COUNT; duty++)
+        if (duties_state(service->duties, duty) == DUTY_FAILING)
+            g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", duty_names[duty]);
+    return g_string_free(list, false);
+}
+
+void read_readiness(struct call *call)
+{
+    g_autofree char *failing = list_failing(call->service);
+    if (*failing)
+        call_refuse(call, HTTP_UNAVAILABLE, "failing: %s", failing);
+    else
+        g_string_append(call_answer(call, JSON_TYPE), "{\"ok\":true}\n");
+    call_finish(call);
+}
+
+static void measure_duties(const struct service *service)
+{
+    static const struct {
+        enum metric metric;
+        enum duty duty;
+    } gauges[] = { { METRIC_RETENTION_OK, DUTY_RETENTION },
+                   { METRIC_PUBLISHING_OK, DUTY_PUBLISHING },
+                   { METRIC_RECORDING_OK, DUTY_RECORDING } };
+    for (size_t i = 0; i < G_N_ELEMENTS(gauges); i++)
+        metrics_set(service->metrics, gauges[i].metric, NO_LABELS,
+                    duties_state(service->duties, gauges[i].duty) != DUTY_FAILING);
+    metrics_set(service->metrics, METRIC_RETENTION_HELD_BACK, NO_LABELS,
+                duties_state(service->duties, DUTY_RETENTION) == DUTY_HELD_BACK);
+    g_autofree char *failing = list_failing(service);
+    metrics_set(service->metrics, METRIC_READY, NO_LABELS, !*failing);
+}
+
+/* A sink that cannot start may have no cursor for forwarding_measure() to find. */
+static void measure_failing_sinks(const struct service *service, const struct config *config)
+{
+    g_autoptr(GArray) statuses = forward_statuses(service->store, NULL);
+    g_autoptr(json_t) failing = statuses ? sinks_failing(config, statuses) : NULL;
+    for (size_t i = 0; i < json_array_size(failing); i++)
+        metrics_set(service->metrics, METRIC_SINK_OK,
+                    LABELS(json_string_value(json_array_get(failing, i))), 0);
+}
+
 bool read_connections(struct call *call)
 {
     const struct service *service = call->service;
@@ -86,6 +135,8 @@ void read_metrics(struct call *call)
         health_note_fault(service->health, error);
     metrics_set(service->metrics, METRIC_STORAGE_OK, NO_LABELS, health_is_good(service->health));
     forwarding_measure(service);
+    measure_failing_sinks(service, call->settings->config);
+    measure_duties(service);
     metrics_write(service->metrics, call_answer(call, "text/plain; version=0.0.4; charset=utf-8"));
     call_finish(call);
 }

@@ -37,6 +37,11 @@ static const struct route routes[] = {
       .lane = LANE_LOOP,
       .access = ACCESS_ANYONE,
       .handle = read_health },
+    { .path = "/readyz",
+      .method = "GET",
+      .lane = LANE_LOOP,
+      .access = ACCESS_ANYONE,
+      .handle = read_readiness },
 };
 
 static const struct route *find_route(const char *path)
@@ -104,9 +109,8 @@ static bool authenticate(struct call *call)
         exchange_set_owner(call->exchange, call->token->name);
         return authorise(call);
     }
-    return error_is(error, ERROR_INPUT)
-               ? call_refuse(call, HTTP_UNAUTHORIZED, "the token is unknown or revoked")
-               : call_refuse_for_storage(call, error);
+    return error_is(error, ERROR_INPUT) ? call_refuse(call, HTTP_UNAUTHORIZED, "%s", error->message)
+                                        : call_refuse_for_storage(call, error);
 }
 
 static struct call *call_of(struct exchange *exchange, struct service *service)

@@ -4,6 +4,7 @@
 #include "collector/server/remote_queries.h"
 #include "collector/server/routes.h"
 #include "collector/server/workers.h"
+#include "collector/supervision/notify.h"
 
 #include <event2/event.h>
 #include <event2/thread.h>
@@ -20,6 +21,13 @@ void service_report(const struct service *service, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     print_diagnostic(service->options.out, "%s", message);
+}
+
+static void notify(const struct service *service, const char *state)
+{
+    g_autoptr(GError) error = NULL;
+    if (!notify_manager(state, &error))
+        service_report(service, "warning: %s", error->message);
 }
 
 static bool check_reloadable(const struct service *service, const struct config *next,
@@ -51,9 +59,8 @@ static bool load_settings(struct service *service, GError **error)
     return true;
 }
 
-static void reload(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void reload_settings(struct service *service)
 {
-    struct service *service = context;
     g_autoptr(GError) error = NULL;
     const bool loaded = load_settings(service, &error);
     metrics_set(service->metrics, METRIC_RELOAD_OK, NO_LABELS, loaded);
@@ -63,7 +70,20 @@ static void reload(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSE
     }
     forwarding_stop(service->forwarding);
     service->forwarding = forwarding_start(service);
+    periodic_jobs_note_settings(service);
     service_report(service, "reloaded the configuration");
+}
+
+static void reload(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+{
+    struct service *service = context;
+    if (service->draining)
+        return;
+    g_autofree char *reloading =
+        g_strdup_printf("RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, g_get_monotonic_time());
+    notify(service, reloading);
+    reload_settings(service);
+    notify(service, "READY=1");
 }
 
 static void leave_loop(void *context)
@@ -81,6 +101,7 @@ static void drain(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED
         return;
     }
     service->draining = true;
+    notify(service, "STOPPING=1");
     event_base_loopexit(service->loop, &(struct timeval){ .tv_sec = DRAIN_SECONDS });
     server_drain(service->server, leave_loop);
 }
@@ -140,6 +161,8 @@ static void start_work(struct service *service)
                 (double)g_get_real_time() / G_TIME_SPAN_SECOND);
     service->keyring = keyring_new(service->options.folder);
     service->health = health_new(service->store, service->options.out);
+    service->duties = duties_new(service->options.folder);
+    service->changes = change_watch_new(service->store);
     service->committer = committer_new(service->store);
     service->senders = senders_new(service->store);
     service->workers = workers_new(service->loop);
@@ -165,7 +188,7 @@ static void finish_writing(struct service *service)
     g_autoptr(GError) error = NULL;
     if (!senders_record_refusals(service->senders, true, &error))
         service_report(service, "warning: cannot record the last refusals: %s", error->message);
-    periodic_jobs_publish_last(service);
+    periodic_jobs_run_last(service);
 }
 
 /* The parts stop in the order in which a request passes through them, so that none is freed while
@@ -195,6 +218,8 @@ void service_free(struct service *service)
     settings_unref(service->settings);
     metrics_free(service->metrics);
     health_free(service->health);
+    duties_free(service->duties);
+    change_watch_free(service->changes);
     store_close(service->store);
     g_free(service->url);
     g_free(service);
@@ -207,6 +232,7 @@ const char *service_url(const struct service *service)
 
 bool service_run(struct service *service, GError **error)
 {
+    notify(service, "READY=1");
     return (event_base_dispatch(service->loop) >= 0 ||
             fail_errno(error, "the event loop failed")) &&
            health_check_not_fatal(service->health, error);

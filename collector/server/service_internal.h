@@ -7,6 +7,8 @@
 #include "collector/server/senders.h"
 #include "collector/server/service.h"
 #include "collector/server/settings.h"
+#include "collector/supervision/change_watch.h"
+#include "collector/supervision/duties.h"
 #include "collector/tokens.h"
 
 struct service {
@@ -17,6 +19,8 @@ struct service {
     struct committer *committer;
     struct senders *senders;
     struct health *health;
+    struct duties *duties;
+    struct change_watch *changes;
     struct metrics *metrics;
     struct workers *workers;
     _Atomic bool draining;

@@ -131,7 +131,7 @@ struct aliases *aliases_load(const char *folder, const char *path, struct redact
     aliases->people = string_map_new(NULL, release_person);
     aliases->written = g_ptr_array_new_with_free_func(g_free);
     struct parser parser = { .aliases = aliases, .redactor = redactor };
-    g_autofree char *usual = g_build_filename(folder, "aliases", NULL);
+    g_autofree char *usual = g_build_filename(folder, ALIASES_FILE, NULL);
     return read_file(&parser, path ? path : usual, !path, error) ? g_steal_pointer(&aliases) : NULL;
 }
 

@@ -5,6 +5,8 @@
 
 #include "event/redact/redact.h"
 
+#define ALIASES_FILE "aliases"
+
 typedef struct aliases Aliases;
 
 /* Converts a principal that a user typed to the form used in results: normalised as the log's

@@ -29,6 +29,8 @@ void filter_free(struct filter *filter)
 {
     if (!filter)
         return;
+    if (filter->test.holds)
+        filter->test.free_context(filter->test.context);
     g_array_unref(filter->conditions);
     g_free(filter);
 }
@@ -209,6 +211,12 @@ void filter_compare(struct filter *filter, enum field_id id, const char *attr,
     struct condition *condition = add_condition(filter, id, attr);
     condition->relation = relation;
     condition->bound = bound;
+}
+
+void filter_set_test(struct filter *filter, struct filter_test test)
+{
+    g_assert(!filter->test.holds);
+    filter->test = test;
 }
 
 void filter_start_at(struct filter *filter, uint64_t index)

@@ -48,6 +48,17 @@ void filter_start_at(struct filter *filter, uint64_t index);
 /* Adds a string that is already in its stored form, and has no wildcards. */
 void filter_add_exact(struct filter *filter, enum field_id id, const char *text);
 
+/* A condition on a whole record, which only filter_matches() checks. */
+struct filter_test {
+    field_set fields; /* that it looks at */
+    bool (*holds)(const struct event *record, void *context);
+    void *context;
+    GDestroyNotify free_context;
+};
+
+/* A filter has at most one, and frees its context. */
+void filter_set_test(struct filter *filter, struct filter_test test);
+
 bool filter_matches(const struct filter *filter, const struct event *record);
 
 /* Checks only the conditions on the `applied` fields, and not the period. */

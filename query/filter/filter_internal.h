@@ -27,6 +27,7 @@ struct filter {
     struct period period;
     const struct aliases *aliases;
     uint64_t first_index;
+    struct filter_test test; /* zeroed without one */
 };
 
 enum {

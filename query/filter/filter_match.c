@@ -103,7 +103,8 @@ bool filter_matches_on(const struct filter *filter, const struct event *record, 
 bool filter_matches(const struct filter *filter, const struct event *record)
 {
     return filter_matches_on(filter, record, ALL_FIELDS) && in_period(filter, record) &&
-           event_index(record) >= filter->first_index;
+           event_index(record) >= filter->first_index &&
+           (!filter->test.holds || filter->test.holds(record, filter->test.context));
 }
 
 static bool holds_for_action(const struct condition *condition, const struct action *action)

@@ -4,7 +4,7 @@
 field_set filter_fields(const struct filter *filter)
 {
     const bool timed = filter->period.since != INT64_MIN || filter->period.until != INT64_MAX;
-    field_set set = timed ? FIELD_BIT(FIELD_TIME) : 0;
+    field_set set = filter->test.fields | (timed ? FIELD_BIT(FIELD_TIME) : 0);
     for (guint i = 0; i < filter->conditions->len; i++)
         set |= FIELD_BIT(condition_at(filter, i)->id);
     return set;

@@ -27,6 +27,7 @@ struct subject {
     GArray *nodes;
     uint32_t roots[256]; /* by first byte */
     GString *folded, *unescaped;
+    bool only_in_clear;
 };
 
 struct subject *subject_new(struct redactor *redactor, const struct aliases *aliases)
@@ -139,8 +140,15 @@ static void add_name(struct subject *subject, const char *name)
     add_spelling(subject, subject->names, name);
     add_spelling(subject, subject->names, as_resource);
     add_spelling(subject, subject->names, as_principal);
+    if (subject->only_in_clear)
+        return;
     add_digests(subject, name);
     add_digests(subject, escaped);
+}
+
+void subject_only_in_clear(struct subject *subject)
+{
+    subject->only_in_clear = true;
 }
 
 void subject_add(struct subject *subject, const char *name)

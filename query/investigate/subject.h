@@ -12,6 +12,9 @@ struct subject *subject_new(struct redactor *redactor, const struct aliases *ali
 void subject_free(struct subject *subject);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
 
+/* Names that are added later are not sought as digests, by which a guess could be confirmed. */
+void subject_only_in_clear(struct subject *subject);
+
 void subject_add(struct subject *subject, const char *name);
 
 /* Adds one of the strings that subject_digests() gives. */

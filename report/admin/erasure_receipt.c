@@ -109,6 +109,9 @@ static void warn_of_leftovers(struct output *out, const struct erasure_place *pl
     g_autofree char *where = place->type == PLACE_LOG
                                  ? g_strdup("")
                                  : g_strconcat("in ", place_names[place->type].words, ", ", NULL);
+    if (erasure->young > 0)
+        print_diagnostic(out, "warning: this overrides the minimum retention for %s",
+                         format_plural(erasure->young, "record").text);
     if (erasure->held > 0)
         print_diagnostic(out, "warning: %sa hold keeps %s", where,
                          format_plural(erasure->held, "record").text);

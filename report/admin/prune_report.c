@@ -9,6 +9,7 @@ static const struct {
     [KEPT_LOG] = { "log", "of the log's own" },
     [KEPT_HELD] = { "held", "under a hold" },
     [KEPT_RUNNING] = { "running", "of running tasks" },
+    [KEPT_MINIMUM] = { NULL, "within the minimum retention" },
     [KEPT_MISDATED] = { "misdated", "received while the clock was behind" },
     [KEPT_DOUBTED] = { NULL, "whose age is in doubt" },
     [KEPT_UNSENT] = { "unsent", "not yet delivered" },
@@ -38,10 +39,29 @@ static void explain_sinks(struct output *out, const struct prune_result *result,
         print_diagnostic(out, "nothing was pruned: forward those records first, or use --force");
 }
 
-static void explain(struct output *out, const struct prune_result *result, const char *place,
-                    bool forced)
+static void explain_minimum(struct output *out, const struct pruning *plan, const char *place,
+                            GTimeSpan minimum)
 {
-    explain_sinks(out, result, forced);
+    const bool is_doubted = plan->minimum_doubted.to > plan->minimum_doubted.from;
+    g_autofree char *doubt = is_doubted ? clock_jump_describe(plan->minimum_doubted) : NULL;
+    if (doubt)
+        print_diagnostic(out, "%s", doubt);
+    print_diagnostic(out,
+                     "nothing was pruned from the %s: %s %s younger than the minimum retention of "
+                     "%s, which no flag lifts",
+                     place, format_plural(plan->kept[KEPT_MINIMUM], "record").text,
+                     doubt ? "may be" : "would go while",
+                     format_seconds(minimum / G_TIME_SPAN_SECOND).text);
+}
+
+static void explain(struct output *out, const struct prune_result *result, const char *place,
+                    const struct prune_request *request)
+{
+    if (result->plan.kept[KEPT_MINIMUM] > 0) {
+        explain_minimum(out, &result->plan, place, request->minimum);
+        return;
+    }
+    explain_sinks(out, result, request->force);
     if (result->plan.kept[KEPT_DOUBTED] > 0) {
         char before[TIMESTAMP_SIZE];
         g_autofree char *doubt = clock_jump_describe(result->plan.doubted);
@@ -93,8 +113,8 @@ void prune_print(struct output *out, const struct folder_prune *pruned,
 {
     const struct prune_result *log = &pruned->log, *outbox = &pruned->outbox;
     const struct prune_result *first = log->done || log->refused ? log : outbox;
-    explain(out, log, "log", request->force);
-    explain(out, outbox, "outbox", request->force);
+    explain(out, log, "log", request);
+    explain(out, outbox, "outbox", request);
     if (!as_json) {
         print_for_people(out, log, "", request->dry_run);
         print_for_people(out, outbox, " from the harness's outbox", request->dry_run);

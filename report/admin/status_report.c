@@ -1,6 +1,7 @@
 #include "report/admin/status_report.h"
 
 #include "event/time_format.h"
+#include "report/admin/operations_report.h"
 #include "report/json_values.h"
 #include "store/sink_cursor.h"
 
@@ -24,7 +25,8 @@ static json_t *sinks_json(const GArray *sinks)
     return list;
 }
 
-static void print_as_json(struct output *out, const struct log_status *status, const char *root)
+static void print_as_json(struct output *out, const struct log_status *status, json_t *operations,
+                          const char *root)
 {
     const struct log_stats *stats = &status->stats;
     const json_int_t size = (json_int_t)status->checkpoint.size;
@@ -42,6 +44,7 @@ static void print_as_json(struct output *out, const struct log_status *status, c
         g_autofree char *message = g_utf8_make_valid(status->digest_key_error->message, -1);
         json_object_set_new(report, "digest_key_error", json_string(message));
     }
+    json_object_update(report, operations);
     print_json(out, report);
 }
 
@@ -86,13 +89,16 @@ static void print_for_people(struct output *out, const struct log_status *status
         print_sink(out, &g_array_index(status->sinks, struct forward_status, i));
 }
 
-void status_print(struct output *out, const struct log_status *status, bool as_json)
+void status_print(struct output *out, const struct log_status *status, json_t *operations,
+                  bool as_json)
 {
     g_autofree char *root = g_base64_encode(status->checkpoint.root.bytes, HASH_SIZE);
-    if (as_json)
-        print_as_json(out, status, root);
-    else
-        print_for_people(out, status, root);
+    if (as_json) {
+        print_as_json(out, status, operations, root);
+        return;
+    }
+    print_for_people(out, status, root);
+    operations_print(out, operations);
 }
 
 void reindex_print(struct output *out, uint64_t records, bool as_json)

@@ -91,17 +91,17 @@ static bool replace_with(const struct db *db, const char *temporary, GError **er
     g_autoptr(FileLock) lock = folder_lock(folder, error);
     if (!lock)
         return false;
-    /* Run under sudo, it must not leave a log that its owner cannot open. */
+    if (!file_take_owner(temporary, db->path, error))
+        return false;
     struct stat old;
-    if (stat(db->path, &old) != 0 || chown(temporary, old.st_uid, old.st_gid) != 0 ||
-        chmod(temporary, old.st_mode & 0777) != 0)
+    if (stat(db->path, &old) != 0 || chmod(temporary, old.st_mode & 0777) != 0)
         return fail_errno(error, "%s", temporary);
     /* Delete the lock file first, since one LMDB lock table must never serve two database files. */
     if (unlink(db->lock_path) != 0 || rename(temporary, db->path) != 0)
         return fail_errno(error, "cannot replace %s", db->path);
     const int table = open(db->lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, old.st_mode & 0777);
     if (table >= 0) {
-        (void)!fchown(table, old.st_uid, old.st_gid);
+        (void)!file_take_owner(db->lock_path, db->path, NULL);
         close(table);
     }
     return folder_sync(folder, error);
@@ -110,7 +110,12 @@ static bool replace_with(const struct db *db, const char *temporary, GError **er
 static bool compact(struct txn *txn, bool *no_room, GError **error)
 {
     g_autofree char *temporary = g_strconcat(txn->db->path, ".new", NULL);
-    return copy_file(txn, temporary, no_room, error) && replace_with(txn->db, temporary, error);
+    if (!copy_file(txn, temporary, no_room, error))
+        return false;
+    const bool replaced = replace_with(txn->db, temporary, error);
+    if (!replaced)
+        unlink(temporary);
+    return replaced;
 }
 
 bool txn_compact(struct txn *txn, GError **error)

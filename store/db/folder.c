@@ -10,6 +10,7 @@
 #include <openssl/crypto.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -124,6 +125,17 @@ bool folder_has(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     return access(path, F_OK) == 0;
+}
+
+bool file_take_owner(const char *path, const char *model, GError **error)
+{
+    struct stat has, wanted;
+    if (lstat(path, &has) != 0 || stat(model, &wanted) != 0)
+        return fail_errno(error, "%s", path);
+    const bool group_matters = has.st_gid != wanted.st_gid && (wanted.st_mode & S_IRWXG) != 0;
+    return (has.st_uid == wanted.st_uid && !group_matters) ||
+           lchown(path, wanted.st_uid, wanted.st_gid) == 0 ||
+           fail_errno(error, "cannot change the owner of %s", path);
 }
 
 static bool sync_directory(const char *path, GError **error)

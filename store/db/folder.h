@@ -13,6 +13,7 @@
 #define UNFINISHED_FILE "unfinished-copy" /* see backup.c */
 #define SOURCE_FILE "backup-of"           /* only in a backup: see provenance.h */
 #define RESTORED_FILE "restored-to"       /* see provenance.h */
+#define SERVE_STATE_FILE "serve-state"    /* what `serve` tells `status` */
 #define ADMIN_LOCK_FILE "journal.lock"    /* see store_lock_admin_records() */
 
 enum {
@@ -49,6 +50,10 @@ MUST_CHECK bool folder_sync(const char *folder, GError **error);
 /* Writes a private file atomically and durably. GLib's call for that ignores a failed sync of the
  * folder. */
 MUST_CHECK bool file_replace(const char *path, const char *content, size_t size, GError **error);
+
+/* Gives a file the owner of another, so that a command run under sudo leaves nothing that the log's
+ * owner cannot open. It calls chown() only if they differ, since a sandbox may deny that call. */
+MUST_CHECK bool file_take_owner(const char *path, const char *model, GError **error);
 
 /* A key file holds 64 hexadecimal digits. */
 MUST_CHECK bool key_file_read(const char *path, uint8_t key[KEY_FILE_BYTES], GError **error);

@@ -56,7 +56,7 @@ class Signals(ServeTest):
         collector.process.send_signal(signal.SIGHUP)
         wait_for(lambda: "aalog.ini:2" in collector.diagnostics())
 
-        self.assertIn(b"aalog_reload_ok 0", collector.get("/metrics", token="").body)
+        self.assertIn(b"\naalog_reload_ok 0", collector.get("/metrics", token="").body)
         collector.send([event(task="ACME-1234")])
         self.assertEqual(["ACME" in row["task"] for row in self.rows("query")], [True, False])
 
@@ -95,7 +95,7 @@ class Storage(ServeTest):
             self.assertEqual(reply.status, 503)
             self.assertIn("Retry-After", reply.headers)
         self.assertEqual(collector.get("/healthz").status, 503)
-        self.assertIn(b"aalog_storage_ok 0", collector.get("/metrics").body)
+        self.assertIn(b"\naalog_storage_ok 0", collector.get("/metrics").body)
         self.assertEqual(collector.diagnostics().count("storage fault:"), 1)
 
         self.limit_files(collector, resource.RLIM_INFINITY)

@@ -3,7 +3,7 @@
 import unittest
 
 from harness import event
-from serving import ServeTest
+from serving import ServeTest, wait_for
 from small_disk import SmallDisk
 
 
@@ -23,7 +23,9 @@ class RevokeTest(SmallDisk, ServeTest):
             self.assertEqual(collector.get("/v1/checkpoint", token=secret).status, 401)
         self.assertEqual(collector.get("/v1/checkpoint").status, 200)
         self.assertEqual([token["name"] for token in self.rows("token", "list")], ["test"])
+        self.assertTrue(all(token["revoked"] > token["created"] for token in self.rows("token", "list", "--all")[:2]))
         (disk / "ballast").unlink()
+        wait_for(lambda: len(self.rows("query", "--kind", "log.admin", "--operation", "token.revoke")) == 2)
         self.assertEqual(collector.send([event()], token=self.add_token("first")).status, 200)
         self.assertEqual(collector.send([event()], token=stolen[0]).status, 401)
 
