@@ -2,6 +2,6 @@
 
 #include "cli/args.h"
 
-/* For a command that is about to write to the log, and does not have it open: records the edits to
- * its tokens, aliases and configuration, or warns that it cannot. */
-void record_admin_changes(struct output *out, const struct args *args);
+/* For a command that writes to the log: records the edits to its tokens, aliases and configuration,
+ * or warns that it cannot. `store` is open for writing, or NULL if the command has none open. */
+void record_admin_changes(struct output *out, const struct args *args, struct store *store);

@@ -13,7 +13,6 @@
 
 enum {
     REMOTE_QUERY_MAX_BYTES = 64 << 10,
-    REMOTE_QUERY_MAX_SUBJECTS = 1000, /* each is a digest in a record that stays for ever */
     FRAME_HEAD_BYTES = 5,
     FRAME_MAX_BYTES = 64 << 10,
 };

@@ -92,6 +92,13 @@ bool store_check_digest_key(const struct store *store, GError **error)
     return read_checked(store, &key, error);
 }
 
+bool store_has_digest_key(const struct store *store)
+{
+    g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, NULL);
+    struct bytes stored;
+    return txn && txn_find(txn, DB_HEAD, DIGEST_ID_KEY, &stored, NULL) && stored.at;
+}
+
 /* A writer keeps the first key that it gives out, and each of its commits checks that one. */
 bool store_digest_key(const struct store *store, struct digest_key *key, GError **error)
 {

@@ -9,6 +9,9 @@
 /* ERROR_DAMAGED if the file is malformed or holds another key; ERROR_FAILED if it is unreadable. */
 MUST_CHECK bool store_check_digest_key(const struct store *store, GError **error);
 
+/* False until that commit, and if the log cannot be read. */
+bool store_has_digest_key(const struct store *store);
+
 /* For a key that is lost: makes the file's key the log's, or a new one if the file has none, and
  * says so in a log.key record. `*changed` is false if the key was the log's already. */
 MUST_CHECK bool store_accept_digest_key(struct store *store, const char *user, bool *changed,

@@ -95,7 +95,7 @@ static enum status run_erase(struct output *out, const struct args *args, GError
         !read_minimum(out, args, &request.minimum, error))
         return failure();
     if (request.confirmed)
-        record_admin_changes(out, args);
+        record_admin_changes(out, args, NULL);
     g_autoptr(GArray) places = folder_erase(&where, &request, error);
     if (!places)
         return refusal_or_failure(out, error);

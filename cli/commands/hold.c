@@ -18,7 +18,7 @@ static enum status run_add(struct output *out, const struct args *args, GError *
     };
     uint64_t id = 0;
     g_autofree char *unknown = NULL;
-    record_admin_changes(out, args);
+    record_admin_changes(out, args, NULL);
     if (!read_period(args, &request.period, error) ||
         !hold_place(args_log_folder(args), &request, &id, &unknown, error))
         return failure();

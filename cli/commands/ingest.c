@@ -224,12 +224,12 @@ static enum status run_ingest(struct output *out, const struct args *args, GErro
     const char *folder = args_log_folder(args);
     const bool dry_run = args_has(args, "dry-run");
     const bool is_new = !store_exists(folder);
-    if (!dry_run)
-        record_admin_changes(out, args);
     g_autoptr(Store) store = NULL;
     g_autoptr(Redactor) redactor = open_for_ingest(args, is_new, &store, error);
     if (!redactor)
         return failure();
+    if (!dry_run)
+        record_admin_changes(out, args, store);
 
     g_autoptr(RecordDates) dates = record_dates_new(folder, !dry_run);
     struct ingest ingest = {

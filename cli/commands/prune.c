@@ -24,7 +24,7 @@ static enum status run_prune(struct output *out, const struct args *args, GError
     if (!config || !retention_minimum(args_log_folder(args), NULL, config, &request.minimum, error))
         return failure();
     if (!request.dry_run)
-        record_admin_changes(out, args);
+        record_admin_changes(out, args, NULL);
     request.sinks = config->sinks;
 
     g_auto(FolderPrune) pruned = { 0 };

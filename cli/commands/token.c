@@ -59,9 +59,11 @@ static enum status run_add(struct output *out, const struct args *args, GError *
         read_expiry(args, &request.expires, error) ? token_terms_new(&request, error) : NULL;
     if (!terms)
         return failure();
-    record_admin_changes(out, args);
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE, error);
-    g_autofree char *secret = store ? token_add(store, terms, error) : NULL;
+    if (!store)
+        return failure();
+    record_admin_changes(out, args, store);
+    g_autofree char *secret = token_add(store, terms, error);
     return print_secret(out, secret, request.expires);
 }
 
@@ -71,9 +73,11 @@ static enum status run_rotate(struct output *out, const struct args *args, GErro
     if (!read_overlap(args, &rotation.overlap, error) ||
         !read_expiry(args, &rotation.expires, error))
         return failure();
-    record_admin_changes(out, args);
     g_autoptr(Store) store = store_open(args_log_folder(args), STORE_WRITE_EXISTING, error);
-    g_autofree char *secret = store ? token_rotate(store, &rotation, error) : NULL;
+    if (!store)
+        return failure();
+    record_admin_changes(out, args, store);
+    g_autofree char *secret = token_rotate(store, &rotation, error);
     if (secret && rotation.overlap > 0)
         print_diagnostic(out, "the old secret stops working by %s",
                          format_time(g_get_real_time() + rotation.overlap).text);
@@ -101,7 +105,7 @@ static enum status run_revoke(struct output *out, const struct args *args, GErro
         print_diagnostic(out, "warning: the revocation holds, but will be recorded later: %s",
                          unrecorded->message);
     else
-        record_admin_changes(out, args);
+        record_admin_changes(out, args, NULL);
     return STATUS_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "collector/admin/admin_state.h"
 #include "collector/admin/token_entries.h"
 #include "query/investigate/subject_filter.h"
+#include "store/digest_key.h"
 #include "store/provenance.h"
 #include "store/secret_patterns.h"
 #include "store/snapshot.h"
@@ -206,7 +207,7 @@ bool admin_record_changes_in(const char *folder, GError **error)
 {
     g_autofree char *original = backup_original(folder);
     g_autoptr(Store) store = original ? NULL : store_open(folder, STORE_READ, NULL);
-    if (!store || is_all_recorded(store))
+    if (!store || !store_has_digest_key(store) || is_all_recorded(store))
         return true;
     store_close(store);
     store = store_open(folder, STORE_WRITE_EXISTING, error);

@@ -17,8 +17,8 @@ MUST_CHECK json_t *admin_unrecorded(struct store *store, GError **error);
 /* Records what has changed in the files. One that cannot be read does not hold up the others. */
 MUST_CHECK bool admin_record_changes(struct store *store, GError **error);
 
-/* The same for a log that this process does not have open. It leaves a backup alone, and a log that
- * it cannot open. */
+/* The same for a log that this process does not have open. It leaves alone a backup, a log that it
+ * cannot open, and one that a record would tie to a digest key which may be wrong. */
 MUST_CHECK bool admin_record_changes_in(const char *folder, GError **error);
 
 /* Records the configuration that `serve` has loaded, unless it is the same as last time. */

@@ -31,8 +31,9 @@ static json_t *digest_subjects(const struct remote_query *query, bool *has_patte
 {
     struct digester *digester = digester_new(&query->service->digest_key);
     g_autoptr(GHashTable) digests = string_map_new(g_free, NULL);
+    g_autoptr(GHashTable) names = remote_query_subjects(query->words);
     GHashTableIter subjects;
-    g_hash_table_iter_init(&subjects, query->subjects);
+    g_hash_table_iter_init(&subjects, names);
     for (gpointer name = NULL; g_hash_table_iter_next(&subjects, &name, NULL);) {
         g_hash_table_add(digests, subject_digest(digester, name));
         *has_pattern |= strchr(name, '*') != NULL;

@@ -6,7 +6,6 @@
 struct remote_query {
     struct service *service;
     char **words;
-    GHashTable *subjects; /* see remote_query_subjects() */
     const struct token *token;
     char *secret; /* the token's, to look it up again and notice a revocation */
     char *peer;

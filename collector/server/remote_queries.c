@@ -48,7 +48,6 @@ static void answer(void *job, void *context)
     end_query(queries, query->token);
     close(query->reader);
     g_strfreev(query->words);
-    g_hash_table_unref(query->subjects);
     token_unref(query->token);
     g_free(query->secret);
     g_free(query->peer);
@@ -90,10 +89,6 @@ static bool start_answer(struct call *call)
     g_auto(GStrv) words = remote_query_words(sent, &error);
     if (!words)
         return call_refuse(call, HTTP_BAD_REQUEST, "%s", error->message);
-    g_autoptr(GHashTable) subjects = remote_query_subjects(words);
-    if (g_hash_table_size(subjects) > REMOTE_QUERY_MAX_SUBJECTS)
-        return call_refuse(call, HTTP_BAD_REQUEST, "a query may ask about at most %d values",
-                           REMOTE_QUERY_MAX_SUBJECTS);
     if (!begin_query(queries, call->token))
         return call_refuse(call, HTTP_UNAVAILABLE, "too many queries are running; try again");
     int ends[2];
@@ -106,7 +101,6 @@ static bool start_answer(struct call *call)
     *query = (struct remote_query){
         .service = call->service,
         .words = g_steal_pointer(&words),
-        .subjects = g_steal_pointer(&subjects),
         .token = token_ref(call->token),
         .secret = g_strdup(call_secret(call)),
         .peer = g_strdup(exchange_peer(call->exchange)),

@@ -101,6 +101,10 @@ class ServeTest(LogTest):
         self.addCleanup(self.stop_cleanly, collector)
         return collector
 
+    def stored(self):
+        """How many records the verified log has, besides those of its tokens and configuration."""
+        return self.one("verify")["records"] - len(self.rows("query", "--kind", "log.admin"))
+
     def stop_cleanly(self, collector):
         if collector.process.returncode is None:
             try:

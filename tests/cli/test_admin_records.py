@@ -4,8 +4,9 @@ import fcntl
 import json
 import os
 import signal
+import subprocess
 
-from harness import event
+from harness import ROOT, event
 from serving import ServeTest, wait_for
 
 
@@ -137,3 +138,15 @@ class AdminRecords(ServeTest):
     def test_no_sender_can_forge_one(self):
         reply = self.serve().send([event(kind="log.admin", operation="token.revoke")])
         self.assertEqual((reply.json["rejected"], len(self.records())), (1, 1))
+
+    def test_the_tokens_of_the_first_release_are_taken_as_found(self):
+        subprocess.run(["tar", "-xzf", ROOT / "tests/fixtures/format-1.tar.gz", "--no-same-owner", "-C", self.folder],
+                       check=True)
+        released = self.rows("token", "list")
+        self.assertEqual(self.one("status")["unrecorded"][0], "token.add")
+        self.aalog("token", "revoke", "edge")
+        added = self.records("--operation", "token.add")
+        self.assertEqual([(row["state"]["created"], row["cause"]) for row in added],
+                         [(token["created"], "noticed") for token in released])
+        self.assertEqual(self.records("--operation", "token.revoke")[0]["name"], "edge")
+        self.aalog("verify")

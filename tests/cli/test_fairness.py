@@ -195,7 +195,7 @@ class Decoding(FairnessTest):
         self.assertIn("nothing was stored", reply.json["error"])
         empty_records = gzip.compress(field(1, field(2, field(2) * (5 * MIB))))
         self.expect(self.post_later(empty_records, "Content-Type: application/x-protobuf", path=b"/v1/logs"), 413)
-        self.assertEqual(self.one("verify")["records"], 0)
+        self.assertEqual(self.stored(), 0)
         reply = self.collector.post("/v1/events", gzip.compress(BODY + b"x\n" * 100000))
         self.assertEqual((reply.json["accepted"], reply.json["rejected"]), (1, 100000))
 
@@ -220,7 +220,7 @@ class Decoding(FairnessTest):
         reply = self.collector.post("/v1/events", body)
         self.assertEqual(reply.status, 503)
         stored = int(re.search(r"only the first (\d+) valid events", reply.json["error"])[1])
-        self.assertEqual(self.one("sql", "SELECT count(*) AS n, max(seq) + 1 AS end FROM events"),
+        self.assertEqual(self.one("sql", "SELECT count(*) AS n, max(seq) + 1 AS end FROM events WHERE kind = 'action'"),
                          {"n": stored, "end": stored})
 
 

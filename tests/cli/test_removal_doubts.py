@@ -212,7 +212,7 @@ class Prune(DoubtTest):
         self.serve(config="").stop()
         self.write("aalog.ini", f"[sink archive]\nurl = file://{self.folder}/out\n[coverage]\nexpect = proxy\n")
         self.assertEqual([gap["source"] for gap in self.one("coverage")["gaps"]], ["proxy"])
-        self.assertEqual(self.one("forward", "--once")["delivered"], 3)
+        self.assertEqual(self.one("forward", "--once")["delivered"], self.one("status")["records"])
 
     def test_each_of_thousands_of_incomplete_tasks_is_known(self):
         self.ingest([event(0, task=f"t{number}", operation=operation) for number in range(2100) for operation in "ab"] +

@@ -163,7 +163,7 @@ class RestoreTest(ServeTest):
 
     def test_a_history_that_a_prune_hides_removes_nothing(self):
         fork = shutil.copytree(self.log, self.folder / "fork")
-        self.ingest(actions("ours", 3))
+        self.ingest(actions("ours", 2))  # 11 records in all, a size whose root the prune hides
         self.aalog("backup", self.backup)
         self.move_aside()
         self.log = fork
@@ -174,7 +174,7 @@ class RestoreTest(ServeTest):
         self.log = self.folder / "log"
         for flags, warning in ([], "nothing was taken"), (["--previous", fork], "can no longer show"):
             self.assertIn(warning, self.aalog("restore", self.backup, *flags).stderr)
-            self.assertEqual(len(self.rows("query", "--principal", BOB)), 8)
+            self.assertEqual(len(self.rows("query", "--principal", BOB)), 7)
             shutil.rmtree(self.log)
 
     def test_a_write_to_a_backup_does_not_let_it_be_pruned(self):

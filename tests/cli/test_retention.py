@@ -111,7 +111,7 @@ class Prune(RetentionTest):
         self.aalog("forward", "--once")
         self.assertEqual(self.prune()["pruned"], 3)
         self.ingest(task("b"))
-        self.assertIn("#3", self.aalog("prune", "--before", "now", status=1).stderr)
+        self.assertIn("#4", self.aalog("prune", "--before", "now", status=1).stderr)
         self.assertEqual(self.left(), ids(task("b")))
         self.assertEqual(self.prune("--force")["pruned"], 3)
         self.aalog("forward", "--once")
@@ -200,10 +200,11 @@ class Chores(RetentionTest):
     def test_serve_publishes_each_new_checkpoint(self):
         folder = self.folder / "published"
         collector = self.serve(config=f"[checkpoint]\npublish = {folder}\nevery = 1s\n")
-        for size, name in ((3, "a"), (6, "b")):
+        first = self.one("status")["records"] + 3
+        for size, name in ((first, "a"), (first + 3, "b")):
             collector.post("/v1/events", json_lines(task(name)))
             wait_for((folder / f"{size:020}.checkpoint").exists, "the checkpoint")
-        self.assertTrue(self.one("verify", "--checkpoint", folder / f"{3:020}.checkpoint")["ok"])
+        self.assertTrue(self.one("verify", "--checkpoint", folder / f"{first:020}.checkpoint")["ok"])
 
     def test_serve_publishes_a_last_checkpoint_when_it_stops(self):
         folder = self.folder / "published"

@@ -49,14 +49,14 @@ class Events(ServeTest):
             replies = pool.map(
                 lambda size: collector.send(event(id=f"{size}/{n}") for n in range(size)), sizes)
         self.assertEqual([reply.json["accepted"] for reply in replies], sizes)
-        self.assertEqual(self.one("verify")["records"], sum(sizes))
+        self.assertEqual(self.stored(), sum(sizes))
 
     def test_a_body_that_fails_as_a_whole_stores_no_event(self):
         collector = self.serve(config="[limits]\nbody_size = 1 MiB\n")
         many = json_lines(event(n) for n in range(20000)).encode()
         self.assertGreater(len(many), 1 << 20)
         self.assertEqual(collector.post("/v1/events", gzip.compress(many)).status, 413)
-        self.assertEqual(self.one("verify")["records"], 0)
+        self.assertEqual(self.stored(), 0)
         packed = gzip.compress(many[:many.index(b"\n", 500000)])
         self.assertEqual(collector.post("/v1/events", packed[:-20]).status, 400)
         self.assertEqual(self.rows("query"), [])
@@ -81,7 +81,7 @@ class Access(ServeTest):
                 self.assertIn("Bearer", reply.headers["WWW-Authenticate"])
         self.assertIn(b" 401 ", self.head_only(collector, "wrong").recv(4096))
         self.assertEqual(collector.get("/healthz", token="").status, 200)
-        self.assertEqual(self.one("verify")["records"], 0)
+        self.assertEqual(self.stored(), 0)
 
     def test_a_token_is_limited_and_revoked_at_once(self):
         collector = self.serve()
@@ -172,7 +172,7 @@ class Reads(ServeTest):
         collector.send([event(), event(), {}])
         collector.get("/private-name")
         text = collector.get("/metrics", token="").body.decode()
-        for line in ('aalog_events_total{sender="test",result="accepted"} 2', "aalog_records 3",
+        for line in ('aalog_events_total{sender="test",result="accepted"} 2', "aalog_records 6",
                      'aalog_requests_total{route="(none)",code="404"} 1', "aalog_storage_ok 1"):
             self.assertIn(line, text.splitlines())
         self.assertNotIn("private-name", text)

@@ -11,7 +11,7 @@ class ForwardingInServe(ServeTest):
                                           f"[sink files]\nurl = file://{self.folder}/out\n")
             self.assertEqual(collector.send([event(1), event(2)]).json["accepted"], 2)
             wait_for(lambda: b'aalog_sink_lag_records{sink="files"} 0' in collector.get("/metrics").body)
-            self.assertIn(b'aalog_sink_lag_records{sink="stalled"} 2', collector.get("/metrics").body)
+            self.assertIn(b'aalog_sink_lag_records{sink="stalled"} %d' % self.one("status")["records"], collector.get("/metrics").body)
             self.assertEqual(collector.stop(), 0)
 
     def test_a_sink_that_could_not_start_is_tried_again(self):

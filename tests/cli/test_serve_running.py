@@ -101,5 +101,5 @@ class Storage(ServeTest):
         self.limit_files(collector, resource.RLIM_INFINITY)
         wait_for(lambda: collector.get("/healthz").status == 200, "recovery without any write")
         self.assertEqual(collector.send(events).json["accepted"], len(events))
-        self.assertEqual(self.one("verify")["records"], len(events))
+        self.assertEqual(self.stored(), len(events))
         wait_for(lambda: list(self.log.glob("catalog*")), "the catalog")

@@ -59,7 +59,7 @@ class Subject(ServeTest):
         self.assertEqual(self.indexes(*remote, AALOG_TOKEN=self.reader()), [0, 1, 2, 4, 5])
         self.assertEqual(self.indexes(*remote, AALOG_TOKEN=self.reader("--tenant", "acme", name="acme")), [0, 1])
 
-    def test_a_question_cannot_name_more_than_its_record_holds(self):
-        words = ["query", *(f"--principal=p{number}" for number in range(1001))]
-        reply = self.serve().post("/v1/questions", json.dumps(words), token=self.reader())
-        self.assertEqual((reply.status, reply.json["error"]), (400, "a query may ask about at most 1000 values"))
+    def test_a_name_cannot_be_hidden_among_many(self):
+        words = ["query", *(f"--task=t{number}" for number in range(3000)), "--principal", ANN]
+        self.assertEqual(self.serve().post("/v1/questions", json.dumps(words), token=self.reader()).status, 200)
+        self.assertEqual(self.rows("query", "--subject", ANN, "--kind", "log.access")[-1]["sender"], "soc")

@@ -143,6 +143,7 @@ class ByHand(ClockTest):
 class Automatic(ClockTest):
     def test_it_waits_out_steps_while_it_runs_and_then_resumes(self):
         self.go_to(-400)
+        self.token = self.add_token("test")
         self.ingest(self.events(10))
         self.go_to(0)
         self.set_clock(730)
