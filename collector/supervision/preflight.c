@@ -43,7 +43,7 @@ static bool check_address(const char *address, bool may_be_remote, GError **erro
         return fail(error, ERROR_USAGE, "cannot listen on \"%s\": expected HOST:PORT", address);
     struct addrinfo *found = NULL;
     const int status = getaddrinfo(g_uri_get_host(parts), NULL, NULL, &found);
-    if (status != 0)
+    if (status != 0 || !found)
         return fail(error, ERROR_FAILED, "cannot listen on %s: %s", address, gai_strerror(status));
     const bool is_allowed = may_be_remote || resolves_to_loopback(found);
     freeaddrinfo(found);

@@ -90,7 +90,8 @@ class AdminRecords(ServeTest):
 
     def test_the_configuration_is_recorded_when_edited_and_when_loaded(self):
         def keeps():
-            return [(row["operation"], row["state"].get("keep_seconds")) for row in self.records("--operation", "config.*")]
+            return [(row["operation"], row["state"].get("keep_seconds"))
+                    for row in self.records("--operation", "config.*")]
 
         self.serve(config="[retention]\nkeep = 2d\n").stop()
         collector = self.serve("--config", self.folder / "aalog.ini")

@@ -58,11 +58,17 @@ class Minimum(ServeTest):
 
     def test_serve_keeps_no_less(self):
         for config, cause in (MINIMUM + "keep = 30d\n", "at least minimum"), ("[retention]\nminimum = 6m\n", "6mo"):
-            self.assertIn(cause, self.aalog("serve", "--check", "--config", self.write("bad.ini", config), status=2).stderr)
+            done = self.aalog("serve", "--check", "--config", self.write("bad.ini", config), status=2)
+            self.assertIn(cause, done.stderr)
         self.write("log/aalog.ini", MINIMUM)
         self.serve(config="[retention]\nkeep = 1s\n")
         runs = set()
-        wait_for(lambda: runs.add(self.one("status")["serve"].get("retention", {}).get("last_success")) or len(runs - {None}) > 1)
+
+        def has_run_twice():
+            runs.add(self.one("status")["serve"].get("retention", {}).get("last_success"))
+            return len(runs - {None}) > 1
+
+        wait_for(has_run_twice)
         self.assertEqual(len(self.rows("query")), 4)
         self.assertEqual(self.one("status")["policy"]["keep_seconds"], 90 * 86400)
 
@@ -77,8 +83,8 @@ class Minimum(ServeTest):
         for words in ["--subject", "ann@example.com"], ["--principal", "bob"], ["--task", "c"]:
             self.assertIn("overrides the minimum retention for 1 record",
                           self.aalog("erase", *words, "--why", "asked", "--yes").stderr)
-        self.assertEqual([json.loads(row["document"])["within_minimum"] for row in self.rows("query", "--kind", "log.erase")],
-                         [1, 1, 1])
+        erasures = self.rows("query", "--kind", "log.erase")
+        self.assertEqual([json.loads(row["document"])["within_minimum"] for row in erasures], [1, 1, 1])
         self.write("log/aalog.ini", "typo")
         self.aalog("erase", "--kind", "action", "--why", "tidy", "--yes", status=2)
         self.assertEqual(self.one("erase", "--subject", "di", "--why", "asked", "--yes")["erased"], 1)

@@ -95,7 +95,8 @@ class Readiness(ServeTest):
     def assert_failing(self, collector, duty, metric):
         wait_for(lambda: collector.get("/readyz", token="").json == {"error": f"failing: {duty}"}, duty)
         self.assertEqual([collector.get(path, token="").status for path in ("/readyz", "/healthz")], [503, 200])
-        self.assertLessEqual({f"{metric} 0", "aalog_ready 0"}, set(collector.get("/metrics").body.decode().splitlines()))
+        metrics = collector.get("/metrics").body.decode().splitlines()
+        self.assertLessEqual({f"{metric} 0", "aalog_ready 0"}, set(metrics))
         self.assertEqual(self.one("status")["failing"], [duty])
 
     def assert_recovers(self, collector):
@@ -110,7 +111,8 @@ class Readiness(ServeTest):
         self.assertEqual(collector.send([event()]).status, 200)
         self.assertTrue(self.one("status")["serve"]["running"])
         collector.kill()
-        self.assertRegex(self.aalog("status").stdout, r"checkpoint every 1s\n +failing since .*witness.*\nServe +not running")
+        self.assertRegex(self.aalog("status").stdout,
+                         r"checkpoint every 1s\n +failing since .*witness.*\nServe +not running")
         obstacle.unlink()
         self.assert_recovers(self.serve(config=config))
         self.assertIn("last_success", self.one("status")["serve"]["publishing"])
