@@ -84,6 +84,8 @@ class AdminRecords(ServeTest):
             self.aalog(*words)
             self.assertEqual(len(self.records()), number + 1)
         self.assertLess(self.records()[-1]["index"], self.one("query", "--kind", "log.erase")["index"])
+        self.assertIn(self.records()[-1]["state"]["digest"],
+                      self.aalog("digest", "--file", self.log / "aliases").stdout)
         (self.log / "aliases").unlink()
         self.ingest([])
         self.assertIsNone(self.records()[-1]["state"])
