@@ -71,7 +71,7 @@ class Kills(ServeTest):
                 client.result()
 
         lines = self.aalog("export", "--format", "jsonl").stdout.splitlines()
-        stored = Counter(json.loads(line)["id"] for line in lines)
+        stored = Counter(row["id"] for row in map(json.loads, lines) if row["kind"] != "log.admin")
         acknowledged = Counter(self.acknowledged)
         self.assertEqual(list(acknowledged - stored), [], "lost")
         self.assertEqual(list(stored - acknowledged), [], "stored twice")
