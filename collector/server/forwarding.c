@@ -116,6 +116,8 @@ void forwarding_measure(const struct service *service)
                     (double)status->lag / G_TIME_SPAN_SECOND);
         metrics_set(service->metrics, METRIC_SINK_SET_ASIDE, sink,
                     (double)status->state.ever_set_aside);
+        metrics_set(service->metrics, METRIC_SINK_SET_ASIDE_RECORDS, sink,
+                    (double)status->state.set_aside);
         metrics_set(service->metrics, METRIC_SINK_OK, sink, !status->state.last_error);
     }
 }

@@ -133,17 +133,10 @@ static bool start_listening(struct service *service, GError **error)
 {
     const struct service_options *options = &service->options;
     const struct config *config = service->settings->config;
-    g_autoptr(GError) cause = NULL;
     service->url =
         server_listen(service->server, options->listen ? options->listen : config->serve.listen,
-                      options->allow_plaintext || config->serve.allow_plaintext, &cause);
-    if (service->url)
-        return true;
-    if (g_error_matches(cause, SERVER_ERROR, SERVER_NEEDS_TLS))
-        return fail(error, ERROR_USAGE, "%s; configure [tls], or pass --allow-plaintext",
-                    cause->message);
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+                      options->allow_plaintext || config->serve.allow_plaintext, error);
+    return service->url != NULL;
 }
 
 static bool open_log(struct service *service, GError **error)

@@ -5,9 +5,7 @@
 #include "query/attribution/aliases.h"
 #include "store/secret_patterns.h"
 
-#include <arpa/inet.h>
 #include <event2/event.h>
-#include <netdb.h>
 #include <unistd.h>
 
 static bool check_tls(const struct config *config, GError **error)
@@ -21,36 +19,6 @@ static bool check_tls(const struct config *config, GError **error)
     server_free(server);
     event_base_free(loop);
     return usable;
-}
-
-/* By the address that server_listen() would choose: one of IPv4, if there is any. */
-static bool resolves_to_loopback(const struct addrinfo *addresses)
-{
-    for (const struct addrinfo *each = addresses; each; each = each->ai_next) {
-        const struct sockaddr_in *four = (const void *)each->ai_addr;
-        if (each->ai_family == AF_INET)
-            return ntohl(four->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    }
-    const struct sockaddr_in6 *six = (const void *)addresses->ai_addr;
-    return IN6_IS_ADDR_LOOPBACK(&six->sin6_addr);
-}
-
-static bool check_address(const char *address, bool may_be_remote, GError **error)
-{
-    g_autofree char *url = g_strconcat("http://", address, NULL);
-    g_autoptr(GUri) parts = strpbrk(address, "/@?#") ? NULL : g_uri_parse(url, 0, NULL);
-    if (!parts || !*g_uri_get_host(parts) || g_uri_get_port(parts) < 0)
-        return fail(error, ERROR_USAGE, "cannot listen on \"%s\": expected HOST:PORT", address);
-    struct addrinfo *found = NULL;
-    const int status = getaddrinfo(g_uri_get_host(parts), NULL, NULL, &found);
-    if (status != 0 || !found)
-        return fail(error, ERROR_FAILED, "cannot listen on %s: %s", address, gai_strerror(status));
-    const bool is_allowed = may_be_remote || resolves_to_loopback(found);
-    freeaddrinfo(found);
-    return is_allowed ||
-           fail(error, ERROR_USAGE,
-                "%s is not a loopback address; configure [tls], or pass --allow-plaintext",
-                address);
 }
 
 static bool check_aliases(const char *folder, GError **error)
@@ -84,8 +52,8 @@ bool preflight_check(const struct service_options *options, GError **error)
     const bool may_be_remote =
         config->tls.certificate || options->allow_plaintext || config->serve.allow_plaintext;
     return forwarding_check(config, error) && check_tls(config, error) &&
-           check_address(options->listen ? options->listen : config->serve.listen, may_be_remote,
-                         error) &&
+           server_check_address(options->listen ? options->listen : config->serve.listen,
+                                may_be_remote, error) &&
            tokens_check(options->folder, error) && check_aliases(options->folder, error) &&
            check_writable(options->folder, "keep a log", error) &&
            (!publish || check_writable(publish, "publish checkpoints", error));

@@ -130,20 +130,34 @@ static char *url_of(const struct listener *listener)
                            listener->server->tls ? "https" : "http", host, port);
 }
 
+/* Points into `*addresses`. */
+static const struct addrinfo *choose(const char *address, bool may_be_remote,
+                                     struct addrinfo **addresses, GError **error)
+{
+    if (!resolve(address, addresses, error))
+        return NULL;
+    const struct addrinfo *chosen = preferred(*addresses);
+    if (may_be_remote || is_loopback(chosen))
+        return chosen;
+    fail(error, ERROR_USAGE,
+         "%s is not a loopback address, and without TLS tokens would cross the network in clear; "
+         "configure [tls], or pass --allow-plaintext",
+         address);
+    return NULL;
+}
+
+bool server_check_address(const char *address, bool may_be_remote, GError **error)
+{
+    g_autoptr(AddressList) addresses = NULL;
+    return choose(address, may_be_remote, &addresses, error) != NULL;
+}
+
 char *server_listen(struct server *server, const char *address, bool allow_plain, GError **error)
 {
     g_autoptr(AddressList) addresses = NULL;
-    if (!resolve(address, &addresses, error))
+    const struct addrinfo *chosen = choose(address, allow_plain || server->tls, &addresses, error);
+    if (!chosen)
         return NULL;
-    const struct addrinfo *chosen = preferred(addresses);
-    const bool needs_tls = !allow_plain && !is_loopback(chosen);
-    if (needs_tls && !server->tls) {
-        g_set_error(
-            error, SERVER_ERROR, SERVER_NEEDS_TLS,
-            "%s is not a loopback address, and without TLS tokens would cross the network in clear",
-            address);
-        return NULL;
-    }
     const int fd = open_socket(chosen, address, error);
     if (fd < 0)
         return NULL;
@@ -155,6 +169,6 @@ char *server_listen(struct server *server, const char *address, bool allow_plain
     listener->resume = evtimer_new(server->loop, on_resume, listener);
     event_add(listener->readable, NULL);
     g_ptr_array_add(server->listeners, listener);
-    server->needs_tls |= needs_tls;
+    server->needs_tls |= !allow_plain && !is_loopback(chosen);
     return url_of(listener);
 }

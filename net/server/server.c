@@ -12,8 +12,6 @@ enum {
     RESERVED_FILES = 128, /* descriptors left to the rest of the program */
 };
 
-G_DEFINE_QUARK(aalog_server_error, server_error)
-
 /* The usual soft limit, 1,024, is for programs that use select(). */
 static void raise_file_limit(void)
 {

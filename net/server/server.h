@@ -92,17 +92,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)
 MUST_CHECK bool server_configure(struct server *server, const struct server_limits *limits,
                                  const struct server_tls *tls, GError **error);
 
-#define SERVER_ERROR server_error_quark()
-GQuark server_error_quark(void);
-
-enum server_error {
-    SERVER_NEEDS_TLS
-};
-
 /* Listens on HOST:PORT, and returns its URL with the real port, which the caller frees. Without TLS
- * an address that is not loopback is SERVER_NEEDS_TLS, before binding, unless `allow_plain`. */
+ * an address that is not loopback is ERROR_USAGE, before binding, unless `allow_plain`. */
 MUST_CHECK char *server_listen(struct server *server, const char *address, bool allow_plain,
                                GError **error);
+
+/* Fails as server_listen() would for that address, and binds nothing. */
+MUST_CHECK bool server_check_address(const char *address, bool may_be_remote, GError **error);
 
 size_t server_connections(const struct server *server);
 

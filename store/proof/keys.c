@@ -118,10 +118,7 @@ static bool install_next_key(const char *next_path, const char *path, GError **e
 static bool create_next_key(const char *next_path, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    struct stat old;
-    return key_file_create(next_path, error) &&
-           ((stat(path, &old) == 0 && chown(next_path, old.st_uid, old.st_gid) == 0) ||
-            fail_errno(error, "%s", next_path)) &&
+    return key_file_create(next_path, error) && file_take_owner(next_path, path, error) &&
            folder_sync(folder, error);
 }
 
