@@ -2,10 +2,10 @@
 
 #include "cli/flags/page_file.h"
 #include "cli/flags/tls_flags.h"
-#include "cli/flags/token_file.h"
 #include "collector/remote_query.h"
 #include "event/timestamp.h"
 #include "net/client/collector_client.h"
+#include "net/client/token_file.h"
 #include "query/filter/when.h"
 #include "query/filter/where.h"
 #include "report/output.h"

@@ -1,6 +1,7 @@
 #include "collector/remote_query.h"
 
 #include "base/hash_table.h"
+#include "base/text.h"
 #include "query/filter/where.h"
 
 bool remote_query_allows_command(const char *name)
@@ -39,31 +40,37 @@ char **remote_query_words(const json_t *query, GError **error)
     return NULL;
 }
 
-static bool is_switch(const char *flag)
+/* Whether a word starts with a flag whose value names nobody. Each of these takes a value. */
+static bool is_impersonal_flag(const char *word)
 {
-    return g_strv_contains((const char *const[]){ "changes", "csv", "json", NULL }, flag);
+    struct bytes name = text_of(word);
+    return text_skip(&name, "--") && text_is_one_of(text_take_until(&name, "="),
+                                                    "color component count-by decision effect "
+                                                    "fields format kind limit outcome since until");
 }
 
-/* An operand has no flag. */
-static bool may_name_subject(const char *flag)
+static bool may_await_value(const char *word)
 {
-    static const char *const others[] = {
-        "color", "component", "count-by", "decision", "effect", "fields", "format", "html",
-        "kind",  "limit",     "outcome",  "since",    "then",   "until",  NULL,
-    };
-    return !flag || !g_strv_contains(others, flag);
+    return word[0] == '-' && !strchr(word, '=');
+}
+
+/* Where a word can be read in two ways, it counts, so no order of flags hides a name. */
+static bool is_surely_impersonal(char *const *words, size_t position)
+{
+    const size_t flag = g_str_has_prefix(words[position], "--") ? position : position - 1;
+    return flag > 0 && !may_await_value(words[flag - 1]) && is_impersonal_flag(words[flag]) &&
+           (flag == position || may_await_value(words[flag]));
 }
 
 /* A mail address also counts alone, as in mailto:alice@example.com or /users/alice%40example.com.
  */
-static void add_subject(GHashTable *subjects, const GRegex *address, const char *flag,
-                        const char *value)
+static void add_subject(GHashTable *subjects, const GRegex *address, const char *value)
 {
-    if (g_strcmp0(flag, "where") == 0 && strpbrk(value, "=<>"))
-        value = where_value(value);
-    if (!*value || !may_name_subject(flag))
+    if (!*value)
         return;
     g_hash_table_add(subjects, g_strdup(value));
+    if (strpbrk(value, "=<>") && *where_value(value))
+        g_hash_table_add(subjects, g_strdup(where_value(value)));
     g_autofree char *decoded = g_uri_unescape_string(value, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match(address, decoded && g_utf8_validate(decoded, -1, NULL) ? decoded : value, 0,
@@ -77,19 +84,17 @@ GHashTable *remote_query_subjects(char *const *words)
     GHashTable *subjects = string_map_new(g_free, NULL);
     g_autoptr(GRegex) address =
         g_regex_new("(?<![\\w.+'-])[\\w.+'-]++@[\\w-]++(?:\\.[\\w-]++)*+", 0, 0, NULL);
-    bool flags_ended = false;
-    for (words++; *words; words++) {
-        if (flags_ended || !g_str_has_prefix(*words, "--")) {
-            add_subject(subjects, address, NULL, *words);
+    bool flags_may_have_ended = false;
+    for (size_t i = 1; words[i]; i++) {
+        const char *word = words[i], *equals = strchr(word, '=');
+        const bool looks_like_flag = g_str_has_prefix(word, "--");
+        if (!flags_may_have_ended && is_surely_impersonal(words, i))
             continue;
-        }
-        g_autofree char *flag = g_strndup(*words + 2, strcspn(*words + 2, "="));
-        const char *equals = strchr(*words, '=');
-        flags_ended = g_str_equal(*words, "--");
-        if (equals)
-            add_subject(subjects, address, flag, equals + 1);
-        else if (!flags_ended && !is_switch(flag) && words[1])
-            add_subject(subjects, address, flag, *++words);
+        if (looks_like_flag && equals)
+            add_subject(subjects, address, equals + 1);
+        if (!looks_like_flag || flags_may_have_ended || may_await_value(words[i - 1]))
+            add_subject(subjects, address, word);
+        flags_may_have_ended |= g_str_equal(word, "--");
     }
     return subjects;
 }

@@ -1,5 +1,6 @@
 #include "collector/restore.h"
 
+#include "collector/admin/retention_minimum.h"
 #include "collector/admin/token_entries.h"
 #include "collector/restore_restraints.h"
 #include "query/log_reader.h"
@@ -210,10 +211,12 @@ static bool finish_restore(const char *copy, void *context, GError **error)
 {
     struct restore *restore = context;
     struct carried *carried = restore->carried;
-    if (carried->folder && !(carry_over(restore->backup, copy, find_held, carried, error) &&
-                             repeat_revocations(copy, carried, error) &&
-                             (carried->state != PREVIOUS_READ ||
-                              restore_restraints_write(restore->restraints, copy, carried, error))))
+    if (carried->folder &&
+        !(carry_over(restore->backup, copy, find_held, carried, error) &&
+          repeat_revocations(copy, carried, error) &&
+          (carried->state != PREVIOUS_READ ||
+           (restore_restraints_write(restore->restraints, copy, carried, error) &&
+            retention_minimum_carry_over(carried->folder, copy, &carried->minimum, error)))))
         return fail_within(error, "cannot carry over what came after the backup: ");
     return restore_note_write(copy, restore->request->destination, error);
 }

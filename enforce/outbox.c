@@ -37,6 +37,7 @@ struct outbox *outbox_open(const struct outbox_options *options, GError **error)
         outbox->client = collector_client_new(options->url, options->token, &connection, error);
         if (!outbox->client)
             return NULL;
+        collector_client_follow_token(outbox->client, options->token_file);
         outbox->sender = options->sender;
     }
     outbox->store = store_open(folder, STORE_WRITE, error);

@@ -12,6 +12,7 @@
 struct outbox_options {
     const char *folder;
     const char *url, *token; /* NULL without a collector */
+    const char *token_file;  /* that the token came from, or NULL */
     struct client_options connection;
     enum component sender; /* only its records are sent, since a token may speak for no other */
 };

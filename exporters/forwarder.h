@@ -25,6 +25,7 @@ struct forward_options {
 
 struct forward_outcome {
     uint64_t delivered, revised, set_aside; /* records, in this run */
+    uint64_t removed;                       /* set aside, and since pruned or erased */
 };
 
 typedef struct forwarder Forwarder;

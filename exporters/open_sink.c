@@ -137,7 +137,7 @@ struct sink *sink_open(const struct destination *destination, bool (*stopping)(v
     if (sink->state)
         return g_steal_pointer(&sink);
     if (destination->name)
-        g_prefix_error(error, "sink %s: ", destination->name);
+        g_prefix_error(error, "[sink %s]: ", destination->name);
     return NULL;
 }
 

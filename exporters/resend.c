@@ -41,6 +41,16 @@ static bool send_due(struct sink_sender *sender, struct snapshot *snapshot,
     return sent;
 }
 
+/* The indexes are sorted. */
+static uint64_t count_distinct(const GArray *indexes)
+{
+    uint64_t count = 0;
+    for (guint i = 0; i < indexes->len; i++)
+        count += i == 0 ||
+                 g_array_index(indexes, uint64_t, i) != g_array_index(indexes, uint64_t, i - 1);
+    return count;
+}
+
 bool resend_set_aside(struct sink_sender *sender, struct store *store,
                       const struct aliases *aliases, GError **error)
 {
@@ -58,7 +68,11 @@ bool resend_set_aside(struct sink_sender *sender, struct store *store,
     if (due.among.count > 0)
         sink_sender_send_singly(sender);
     const bool sent = send_due(sender, snapshot, aliases, indexes, error);
-    return sink_sender_replace_set_aside(sender, sent ? due.end : state->next,
-                                         sent ? error : NULL) &&
-           sent;
+    if (!sent) {
+        (void)!sink_sender_replace_set_aside(sender, state->next, 0, NULL);
+        return false;
+    }
+    const struct forward_outcome outcome = sink_sender_outcome(sender);
+    const uint64_t removed = count_distinct(indexes) - outcome.delivered - outcome.set_aside;
+    return sink_sender_replace_set_aside(sender, due.end, removed, error);
 }

@@ -3,11 +3,12 @@
 enum {
     BATCH_RECORDS = 1000,
     BATCH_BYTES = 2 << 20,
-    /* A batch ends once it is full, so only a huge record makes a request this much larger. Some
-     * servers just cut the connection then. */
-    OVERSIZE_BYTES = 1 << 20,
     FIRST_PROBE_AFTER = 4,
     PROBE_SPACING = 8, /* each probe in a row of refusals comes this many times later */
+    UNEXPLAINED_BEFORE_PROBE = 5,
+    USUAL_TRIES = 3,
+    UNEXPLAINED_TRIES = 8,
+    UNRELIABLE_TRIES = 24,
 };
 
 static size_t records_max(const struct sink_batch *batch)
@@ -63,6 +64,9 @@ void sink_batch_empty(struct sink_batch *batch)
     batch->bytes = batch->settled = batch->accepted = batch->refusals = 0;
     batch->request_size = records_max(batch);
     batch->probe_after = FIRST_PROBE_AFTER;
+    batch->tries = MAX(batch->tries, USUAL_TRIES);
+    batch->unexplained = 0;
+    batch->probe_passes = false;
 }
 
 static void reopen(struct batch_item *item)
@@ -79,8 +83,22 @@ static void judge_refusals(struct sink_batch *batch, bool sink_works)
         if (!item->is_unconfirmed)
             continue;
         item->is_unconfirmed = false;
-        item->was_doubted = sink_works && item->sent.delivery == DELIVERY_DOUBTED;
-        if (!sink_works)
+        item->is_retried = sink_works && item->sent.delivery == DELIVERY_DOUBTED;
+        if (item->is_retried || !sink_works)
+            reopen(item);
+    }
+}
+
+/* The sink refuses at random, so it has shown nothing about the items that it still refuses. */
+static void distrust_refusals(struct sink_batch *batch)
+{
+    batch->tries = UNRELIABLE_TRIES;
+    batch->request_size = records_max(batch);
+    batch->settled = 0;
+    for (size_t i = 0; i < batch->items->len; i++) {
+        struct batch_item *item = sink_batch_item(batch, i);
+        if (item->is_retried && item->sent.delivery == DELIVERY_REFUSED &&
+            item->retries < batch->tries)
             reopen(item);
     }
 }
@@ -92,11 +110,16 @@ static bool send_probe(struct sink_batch *batch, struct attempt *attempt, GError
     (void)batch->sink->type->deliver(batch->sink->state, &probe, 1, attempt, &cause);
     g_autofree char *refusal = probe.refusal;
     const bool accepted = probe.delivery == DELIVERY_ACCEPTED;
+    const bool had_refusals = batch->unexplained < UNEXPLAINED_BEFORE_PROBE;
     judge_refusals(batch, accepted);
     batch->probe_was_accepted |= accepted;
     batch->probe_after = accepted ? batch->probe_after * PROBE_SPACING : FIRST_PROBE_AFTER;
-    batch->refusals = 0;
-    return accepted || fail(error, ERROR_FAILED, "the sink takes nothing, so none is set aside: %s",
+    batch->probe_passes = accepted && (batch->probe_passes || !had_refusals);
+    if (accepted && !had_refusals)
+        batch->tries = MAX(batch->tries, UNEXPLAINED_TRIES);
+    batch->refusals = batch->unexplained = 0;
+    return accepted || fail(error, ERROR_FAILED, "%s%s",
+                            had_refusals ? "the sink takes nothing, so none is set aside: " : "",
                             cause ? cause->message : refusal);
 }
 
@@ -130,18 +153,25 @@ static struct sink_request take_pending(const struct sink_batch *batch)
     return request;
 }
 
-/* Offers the doubted items again, once the rest is done. */
-static void reopen_doubted(struct sink_batch *batch)
-{
-    for (size_t i = batch->settled; i < batch->items->len; i++)
-        if (sink_batch_item(batch, i)->sent.delivery == DELIVERY_DOUBTED)
-            reopen(sink_batch_item(batch, i));
-}
-
 static struct record_range range_of(const struct sink_request *request)
 {
     const uint64_t first = request->items[0]->index;
     return (struct record_range){ first, request->items[request->count - 1]->index - first + 1 };
+}
+
+static void note_refusal(struct sink_batch *batch, struct batch_item *item)
+{
+    const bool is_doubted = item->sent.delivery == DELIVERY_DOUBTED;
+    item->was_doubted |= is_doubted;
+    item->is_unconfirmed = !item->is_checkpoint && !(item->is_retried && is_doubted);
+    if (item->is_unconfirmed)
+        return;
+    if (item->is_retried && ++item->retries < batch->tries) {
+        reopen(item);
+        return;
+    }
+    item->sent.delivery = DELIVERY_REFUSED;
+    batch->tries = MAX(batch->tries / 2, 1);
 }
 
 /* Takes the statuses back from the request. */
@@ -149,24 +179,41 @@ static void note_results(struct sink_batch *batch, const struct sink_request *re
                          const struct attempt *attempt)
 {
     const size_t before = batch->accepted;
-    bool refused = false;
+    bool refused = false, relented = false;
     for (size_t i = 0; i < request->count; i++) {
         struct batch_item *item = request->items[i];
         item->sent = request->sent[i];
-        batch->accepted += item->sent.delivery == DELIVERY_ACCEPTED;
-        if (item->sent.delivery == DELIVERY_PENDING || item->sent.delivery == DELIVERY_ACCEPTED)
-            continue;
-        if (attempt->refusals_are_unnamed)
-            item->among = range_of(request);
-        item->is_unconfirmed = !item->is_checkpoint && !item->was_doubted;
-        if (!item->is_unconfirmed)
-            item->sent.delivery = DELIVERY_REFUSED;
-        refused |= item->is_unconfirmed;
+        if (item->sent.delivery == DELIVERY_ACCEPTED) {
+            batch->accepted++;
+            relented |= item->was_doubted;
+        } else if (item->sent.delivery != DELIVERY_PENDING) {
+            item->among = attempt->refusals_are_unnamed ? range_of(request) : item->among;
+            note_refusal(batch, item);
+            refused |= item->is_unconfirmed;
+        }
     }
     const bool accepted = batch->accepted > before;
     if (accepted)
         judge_refusals(batch, true);
+    if (relented)
+        distrust_refusals(batch);
     batch->refusals = accepted ? 0 : batch->refusals + refused;
+}
+
+static enum attempt_fault judge_fault(struct sink_batch *batch, enum attempt_fault stated)
+{
+    const bool is_open = stated == FAULT_UNEXPLAINED && !batch->probe_passes;
+    batch->unexplained = is_open ? batch->unexplained + 1 : 0;
+    if (stated != FAULT_UNEXPLAINED)
+        return stated;
+    return batch->probe_passes ? FAULT_OF_ITEMS : FAULT_OF_SINK;
+}
+
+/* Refusals at random must not wear the requests down to single items. */
+static size_t larger_request_size(const struct sink_batch *batch)
+{
+    const size_t growth = batch->tries == UNRELIABLE_TRIES ? 16 : 2;
+    return MIN(growth * batch->request_size, records_max(batch));
 }
 
 static bool send_request(struct sink_batch *batch, const struct sink_request *request,
@@ -175,19 +222,18 @@ static bool send_request(struct sink_batch *batch, const struct sink_request *re
     g_autoptr(GError) cause = NULL;
     const bool finished = batch->sink->type->deliver(batch->sink->state, request->sent,
                                                      request->count, attempt, &cause);
-    if (attempt->fault == FAULT_OF_SINK && request->bytes > bytes_max(batch) + OVERSIZE_BYTES)
-        attempt->fault = FAULT_UNKNOWN;
-    const bool blames_items = !finished && attempt->fault != FAULT_OF_SINK;
-    if (blames_items && request->count == 1 && request->sent->delivery == DELIVERY_PENDING) {
+    const enum attempt_fault fault = judge_fault(batch, finished ? FAULT_OF_SINK : attempt->fault);
+    if (fault != FAULT_OF_SINK && request->count == 1 &&
+        request->sent->delivery == DELIVERY_PENDING) {
         request->sent->delivery = DELIVERY_DOUBTED;
         request->sent->refusal = g_strdup(cause->message);
     }
-    note_results(batch, request, attempt);
     if (finished)
-        batch->request_size = MIN(2 * batch->request_size, records_max(batch));
-    else if (blames_items)
+        batch->request_size = larger_request_size(batch);
+    else if (fault != FAULT_OF_SINK)
         batch->request_size = attempt->next_count ? attempt->next_count : (request->count + 1) / 2;
-    if (finished || attempt->fault == FAULT_OF_ITEMS)
+    note_results(batch, request, attempt);
+    if (finished || fault == FAULT_OF_ITEMS)
         return true;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
@@ -202,13 +248,11 @@ static bool is_settled(const struct batch_item *item)
 bool sink_batch_attempt(struct sink_batch *batch, struct attempt *attempt, GError **error)
 {
     g_auto(SinkRequest) request = take_pending(batch);
-    bool fine = true;
-    if (batch->refusals >= (request.count > 0 ? batch->probe_after : 1))
-        fine = send_probe(batch, attempt, error);
-    else if (request.count > 0)
-        fine = send_request(batch, &request, attempt, error);
-    else
-        reopen_doubted(batch);
+    const bool needs_probe =
+        request.count == 0 || batch->refusals >= batch->probe_after ||
+        (batch->unexplained >= UNEXPLAINED_BEFORE_PROBE && !request.items[0]->is_checkpoint);
+    const bool fine = needs_probe ? send_probe(batch, attempt, error)
+                                  : send_request(batch, &request, attempt, error);
     while (batch->settled < batch->items->len && is_settled(sink_batch_item(batch, batch->settled)))
         batch->settled++;
     return fine;

@@ -6,9 +6,10 @@
  *
  *     PENDING --> ACCEPTED
  *        |------> REFUSED ---- something is accepted ---> refused for good
- *        '------> DOUBTED ---- something is accepted ---> PENDING, and a second doubt is for good
+ *        '------> DOUBTED ---- something is accepted ---> PENDING, for `tries` more attempts
  *
- * If the probe fails, the refusals that do not count yet become PENDING again. */
+ * If the probe fails, the refusals that do not count yet become PENDING again. A sink that takes an
+ * item that it has refused does so at random, and its refusals then need many more tries. */
 #pragma once
 
 #include "exporters/open_sink.h"
@@ -21,7 +22,9 @@ struct batch_item {
     int64_t received;
     struct record_range among; /* as in struct set_aside */
     bool is_unconfirmed;       /* refused or doubted, and nothing has been accepted since */
-    bool was_doubted;
+    bool was_doubted;          /* ever */
+    bool is_retried;           /* and something has been accepted since */
+    unsigned retries;          /* that have failed */
 };
 
 typedef struct sink_batch {
@@ -37,6 +40,10 @@ typedef struct sink_batch {
     bool probe_was_accepted; /* the caller clears it with each new probe */
     unsigned refusals;       /* requests in a row of which nothing was accepted */
     unsigned probe_after;    /* that many of them */
+    unsigned tries;          /* that a doubted item gets; fewer as doubts prove right */
+
+    unsigned unexplained; /* requests in a row that failed with FAULT_UNEXPLAINED */
+    bool probe_passes;    /* while those failed, so the items are taken to be their cause */
 } SinkBatch;
 
 void sink_batch_init(struct sink_batch *batch, const struct sink *sink);

@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+enum {
+    FAILING_REFUSALS = 100 /* records in a row, after which a sink counts as failing */
+};
+
 static const GTimeSpan stop_poll = 50 * G_TIME_SPAN_MILLISECOND;
 static const GTimeSpan long_wait = G_TIME_SPAN_MINUTE; /* is worth explaining */
 
@@ -24,6 +28,7 @@ struct sink_sender {
     struct backoff backoff;
     int64_t failing_since; /* 0 while all is well */
     bool gave_up;
+    uint64_t set_aside_in_a_row;
     char *last_warning;
 };
 
@@ -154,6 +159,7 @@ static void note_settled(struct sink_sender *sender, const struct batch_item *it
     if (!accepted)
         sink_cursor_set_aside(sender->cursor,
                               (struct set_aside){ item->index, item->among, item->sent.refusal });
+    sender->set_aside_in_a_row = accepted ? 0 : sender->set_aside_in_a_row + 1;
     sender->outcome.delivered += accepted;
     sender->outcome.set_aside += !accepted;
     sender->state->next = item->index + 1;
@@ -162,7 +168,10 @@ static void note_settled(struct sink_sender *sender, const struct batch_item *it
 
 static bool save_progress(struct sink_sender *sender, bool recovered, GError **error)
 {
-    if (recovered && sender->state->last_error) {
+    if (sender->set_aside_in_a_row >= FAILING_REFUSALS) {
+        g_free(sender->state->last_error);
+        sender->state->last_error = g_strdup("it refuses every record; see forward --set-aside");
+    } else if (recovered && sender->state->last_error) {
         g_clear_pointer(&sender->state->last_error, g_free);
         notify(sender, "delivering again");
     }
@@ -253,8 +262,10 @@ void sink_sender_send_singly(struct sink_sender *sender)
     sender->batch.request_max = 1;
 }
 
-bool sink_sender_replace_set_aside(struct sink_sender *sender, uint64_t end, GError **error)
+bool sink_sender_replace_set_aside(struct sink_sender *sender, uint64_t end, uint64_t removed,
+                                   GError **error)
 {
+    sender->outcome.removed = removed;
     return sink_cursor_replace_set_aside(sender->cursor, end, error);
 }
 

@@ -34,9 +34,9 @@ void sink_sender_end(struct sink_sender *sender);
 /* From now on each request holds one record. */
 void sink_sender_send_singly(struct sink_sender *sender);
 
-/* As sink_cursor_replace_set_aside(). */
+/* As sink_cursor_replace_set_aside(). The log no longer held `removed` of the records. */
 MUST_CHECK bool sink_sender_replace_set_aside(struct sink_sender *sender, uint64_t end,
-                                              GError **error);
+                                              uint64_t removed, GError **error);
 
 /* Each of these makes attempts until all that was added is delivered or refused. After a failure,
  * call sink_sender_recover(). Adding sends only when the batch is full. */

@@ -16,8 +16,7 @@
     (HOLD_FIELDS | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER))
 
 enum {
-    SHORTEST_LOGIN = 3,           /* a shorter one is in many a template by chance */
-    SHORTEST_PARTIAL_SUBJECT = 8, /* a shorter one may be inside every record */
+    SHORTEST_LOGIN = 3 /* a shorter one is in many a template by chance */
 };
 
 struct selector {
@@ -32,6 +31,7 @@ struct selector {
     GString *folded;
     int64_t latest;                    /* of the erased records' times and receipts */
     const struct clock_check *minimum; /* NULL without one */
+    GHashTable *young_owners; /* up to two principals, else tasks, of the records within it */
 };
 
 static enum mention least_mention(const struct erasure_request *request)
@@ -66,11 +66,21 @@ static void note_undelivered(struct undelivered *all, const struct event *record
     all->count++;
 }
 
+static void note_young(const struct selector *selector, const struct event *record)
+{
+    const char *owner =
+        event_text(record, event_has(record, FIELD_PRINCIPAL) ? FIELD_PRINCIPAL : FIELD_TASK);
+    selector->erasure->young++;
+    if (g_hash_table_size(selector->young_owners) < 2)
+        g_hash_table_add(selector->young_owners, g_strdup(owner ? owner : ""));
+}
+
 static void add_record(struct selector *selector, const struct event *record)
 {
     struct erasure *erasure = selector->erasure;
     record_ranges_add(erasure->ranges, event_index(record));
-    erasure->young += clock_check_may_be_young(selector->minimum, record);
+    if (clock_check_may_be_young(selector->minimum, record))
+        note_young(selector, record);
     selector->latest = MAX(selector->latest, event_time(record));
     selector->latest = MAX(selector->latest, event_number(record, FIELD_RECEIVED));
     const char *principal = event_text(record, FIELD_PRINCIPAL);
@@ -166,29 +176,33 @@ static bool check_clock(const struct log_reader *log, const struct cutoff *until
     return fail(error, ERROR_INPUT, "nothing was erased: %s; give the time as a date", doubt);
 }
 
-static bool names_its_target(const struct filter *filter, const struct erasure_request *request)
+/* Any other subject, such as "https", may be in everybody's records, and so may the
+ * aliases of a file that the log has not recorded. */
+static bool names_persons(const struct erasure_request *request)
 {
-    bool names_subject = request->subjects[0] != NULL;
-    for (const char *const *name = request->subjects; request->partial && *name; name++) {
-        g_autofree char *core = g_strstrip(g_strdup(*name));
-        names_subject &= strlen(core) >= SHORTEST_PARTIAL_SUBJECT;
-    }
-    return names_subject || filter_exact_texts(filter, FIELD_PRINCIPAL) ||
-           filter_exact_texts(filter, FIELD_TASK);
+    for (const char *const *name = request->subjects; *name; name++)
+        if (request->partial || !spelling_is_mail_address(*name))
+            return false;
+    return true;
 }
 
 /* A person's request, or a leak, cannot wait for the minimum. Any other erasure is a prune. */
-static bool check_minimum(const struct erasure *erasure, const struct filter *filter,
-                          const struct erasure_request *request, GError **error)
+static bool check_minimum(const struct selector *selector, const struct log_reader *log,
+                          GError **error)
 {
-    return erasure->young == 0 || names_its_target(filter, request) ||
-           fail(
-               error, ERROR_INPUT,
-               "nothing was erased: the minimum retention of %s covers %s. Within it, erase needs "
-               "a --subject (with --partial, of %d characters or more), or a --principal or --task "
-               "without a wildcard",
-               format_seconds(request->minimum / G_TIME_SPAN_SECOND).text,
-               format_plural(erasure->young, "selected record").text, SHORTEST_PARTIAL_SUBJECT);
+    const struct filter *filter = log->filter;
+    const struct erasure_request *request = selector->request;
+    const bool is_aimed =
+        request->subjects[0] && ((names_persons(request) && !log->options.aliases_path) ||
+                                 g_hash_table_size(selector->young_owners) == 1);
+    return selector->erasure->young == 0 || is_aimed ||
+           filter_exact_texts(filter, FIELD_PRINCIPAL) || filter_exact_texts(filter, FIELD_TASK) ||
+           fail(error, ERROR_INPUT,
+                "nothing was erased: the minimum retention of %s covers %s. Within it, erase needs "
+                "a --principal or --task without a wildcard, or a --subject that is a whole mail "
+                "address or is in only one person's records",
+                format_seconds(request->minimum / G_TIME_SPAN_SECOND).text,
+                format_plural(selector->erasure->young, "selected record").text);
 }
 
 static bool select_records(struct erasure *erasure, const struct log_reader *log,
@@ -207,13 +221,16 @@ static bool select_records(struct erasure *erasure, const struct log_reader *log
     g_autoptr(Holds) holds = holds_new(subject, least_mention(request));
     g_autofree char *reason = searchable(request->author.why);
     g_autoptr(GString) folded = g_string_new(NULL);
-    struct selector selector = { erasure, request,    subject, logins,    log->aliases, holds,
-                                 reason,  principals, folded,  INT64_MIN, minimum };
+    g_autoptr(GHashTable) young_owners = string_map_new(g_free, NULL);
+    struct selector selector = {
+        erasure, request,    subject, logins,    log->aliases, holds,
+        reason,  principals, folded,  INT64_MIN, minimum,      young_owners
+    };
     const field_set wanted = subject ? SUBJECT_FIELDS : COUNTED_FIELDS;
     return load_holds(holds, log, &plain, request, error) &&
            history_scan(log->history, log->filter, wanted, select_record, &selector, error) &&
            check_clock(log, &request->until, selector.latest, error) &&
-           check_minimum(erasure, log->filter, request, error);
+           check_minimum(&selector, log, error);
 }
 
 /* The request's terms as digests, which show what was asked only to someone who knows already. */

@@ -21,6 +21,7 @@ typedef struct carried {
     uint64_t erased, pruned, holds, releases, templates, rotations;
     /* The store knows neither tokens nor tasks, so these are the caller's to count. */
     uint64_t revocations, restraints;
+    GTimeSpan minimum; /* the minimum retention, if it is longer than the backup's */
 } Carried;
 
 void carried_clear(struct carried *carried);

@@ -31,6 +31,20 @@ void set_aside_format(GString *lines, struct set_aside entry)
     g_string_append_printf(lines, "%s\n", line);
 }
 
+/* The first release gave the size of the batch only in words. Its last entry ends that range. */
+static struct record_range among_in_reason(const struct set_aside *entry)
+{
+    struct bytes rest = text_of(entry->reason);
+    const bool is_unnamed = text_skip(&rest, "the receiver rejected ") &&
+                            text_take_until(&rest, " of a batch of ").size > 0;
+    int64_t size = 0;
+    if (!is_unnamed || !text_to_number(text_take_until(&rest, " without saying which"), &size) ||
+        rest.size == 0)
+        return (struct record_range){ 0 };
+    const uint64_t count = MIN((uint64_t)size, entry->index + 1);
+    return (struct record_range){ entry->index + 1 - count, count };
+}
+
 /* Returns the JSON that the entry borrows from, or NULL if the line is damaged. */
 static json_t *parse_entry(struct bytes line, struct set_aside *entry)
 {
@@ -41,7 +55,8 @@ static json_t *parse_entry(struct bytes line, struct set_aside *entry)
         index < 0 || first < 0 || count < 0)
         return NULL;
     entry->index = (uint64_t)index;
-    entry->among = (struct record_range){ (uint64_t)first, (uint64_t)count };
+    entry->among = count > 0 ? (struct record_range){ (uint64_t)first, (uint64_t)count }
+                             : among_in_reason(entry);
     return g_steal_pointer(&object);
 }
 

@@ -101,16 +101,15 @@ static bool take_lock(struct sink_cursor *cursor, const char *label, GError **er
                : fail_errno(error, "cannot lock %s", path);
 }
 
-static bool resume(struct sink_cursor *cursor, struct snapshot *snapshot, GError **error)
+/* Fails if the log is not the one that was sent. The snapshot must be later than the state. */
+static bool check_resumable(const struct cursor_state *state, const char *path,
+                            struct snapshot *snapshot, GError **error)
 {
-    const struct cursor_state *state = &cursor->state;
-    if (!state_read(&cursor->state, cursor->path, snapshot, error))
-        return false;
     if (state->next > snapshot_size(snapshot))
         return fail(error, ERROR_FAILED,
                     "%" PRIu64 " records were sent, but the log now has only %" PRIu64
                     "; if it was restored, delete %s to send everything again",
-                    state->next, snapshot_size(snapshot), cursor->path);
+                    state->next, snapshot_size(snapshot), path);
     int64_t received = state->last_received; /* unchanged if that record was removed */
     if (state->next > 0 && !record_received(snapshot, state->next - 1, &received, error))
         return false;
@@ -119,7 +118,7 @@ static bool resume(struct sink_cursor *cursor, struct snapshot *snapshot, GError
                 "record %" PRIu64
                 " is not the one that was sent; if the log was restored, delete %s "
                 "to send everything again",
-                state->next - 1, cursor->path);
+                state->next - 1, path);
 }
 
 static off_t size_of_file(const char *path)
@@ -169,7 +168,9 @@ struct sink_cursor *sink_cursor_open(struct store *store, const char *key, const
     if (!snapshot)
         return NULL;
     if (g_file_test(cursor->path, G_FILE_TEST_EXISTS))
-        return resume(cursor, snapshot, error) && trim_list(cursor, error)
+        return state_read(&cursor->state, cursor->path, snapshot, error) &&
+                       check_resumable(&cursor->state, cursor->path, snapshot, error) &&
+                       trim_list(cursor, error)
                    ? g_steal_pointer(&cursor)
                    : NULL;
 
@@ -318,6 +319,15 @@ static bool status_read(struct forward_status *status, const char *path, struct 
     status->state.list_path = path_beside(path, LIST_SUFFIX);
     status->state.set_aside = set_aside_count(status->state.list_path);
     /* A running forwarder may have passed the snapshot. */
+    g_autoptr(Snapshot) later = snapshot_new(snapshot_store(snapshot), error);
+    if (!later)
+        return false;
+    if (!status->unreadable && !check_resumable(&status->state, path, later, &cause)) {
+        status->unreadable = true;
+        status->state.next = 0;
+        g_free(status->state.last_error);
+        status->state.last_error = g_utf8_make_valid(cause->message, -1);
+    }
     if (status->state.next >= snapshot_size(snapshot))
         return true;
     int64_t received = 0;

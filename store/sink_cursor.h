@@ -58,8 +58,8 @@ MUST_CHECK bool forward_forget_reasons(struct store *store, GError **error);
 
 struct forward_status {
     struct cursor_state state;
-    /* The state then has the file's name as its label and the cause as its error, and counts
-     * nothing as sent, though anything may have been. */
+    /* Or it does not fit the log. The state then has the cause as its error, perhaps the file's
+     * name as its label, and counts nothing as sent, though anything may have been. */
     bool unreadable;
     uint64_t lag_records;
     GTimeSpan lag; /* since the oldest unsent record was received */

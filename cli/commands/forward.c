@@ -130,13 +130,15 @@ static enum status wait_and_report(struct output *out, struct forwarder *forward
     const bool finished = forwarder_wait(forwarder, &outcome, &cause);
     g_autofree char *label = destination_label(destination);
     const struct forward_summary summary = { label, outcome.delivered, outcome.revised,
-                                             outcome.set_aside };
+                                             outcome.set_aside, outcome.removed };
     forward_summary_print(out, &summary, args_has(args, "json"));
     if (!finished) {
         print_diagnostic(out, "%s", cause->message);
         return STATUS_FAILED;
     }
-    return outcome.set_aside > 0 && mode_of(args) != FORWARD_ALWAYS ? STATUS_FINDING : STATUS_OK;
+    return outcome.set_aside + outcome.removed > 0 && mode_of(args) != FORWARD_ALWAYS
+               ? STATUS_FINDING
+               : STATUS_OK;
 }
 
 static void free_forwarder(void *forwarder)

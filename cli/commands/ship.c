@@ -1,11 +1,11 @@
 #include "base/ini.h"
 #include "cli/flags/source_flags.h"
 #include "cli/flags/tls_flags.h"
-#include "cli/flags/token_file.h"
 #include "cli/intake_report.h"
 #include "cli/stop_request.h"
 #include "collector/ship/ship_loop.h"
 #include "collector/ship/shipper.h"
+#include "net/client/token_file.h"
 #include "report/collect/ingest_report.h"
 #include "report/output.h"
 #include "store/db/folder.h"
@@ -138,6 +138,8 @@ static enum status run_ship(struct output *out, const struct args *args, GError 
     connection.context = &job;
     g_autoptr(CollectorClient) client =
         collector_client_new(args_text(args, "to"), token, &connection, error);
+    if (client)
+        collector_client_follow_token(client, args_text(args, "token-file"));
     g_autofree char *folder = args_has(args, "spool")
                                   ? g_strdup(args_text(args, "spool"))
                                   : g_build_filename(args_log_folder(args), "spool", NULL);

@@ -1,7 +1,7 @@
 #include "cli/flags/harness_flags.h"
 
 #include "cli/flags/tls_flags.h"
-#include "cli/flags/token_file.h"
+#include "net/client/token_file.h"
 #include "report/output.h"
 
 const struct flag harness_flags[] = {
@@ -38,6 +38,7 @@ bool harness_prepare(struct output *out, struct harness *harness, const struct a
         .outbox = { .folder = args_log_folder(args),
                     .url = args_text(args, "to"),
                     .token = harness->token,
+                    .token_file = args_text(args, "token-file"),
                     .sender = harness->sender,
                     .connection = tls_options(args) },
         .task = task,

@@ -23,7 +23,7 @@ bool forwarding_check(const struct config *config, GError **error)
         const struct destination *destination = config->sinks->pdata[i];
         g_autoptr(Sink) sink = sink_open(destination, NULL, NULL, error);
         if (!sink)
-            return fail_within(error, "%s: [sink %s]: ", config->path, destination->name);
+            return fail_within(error, "%s: ", config->path);
     }
     return true;
 }

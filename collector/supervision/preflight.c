@@ -3,6 +3,8 @@
 #include "collector/server/forwarding.h"
 #include "collector/server/routes.h"
 #include "query/attribution/aliases.h"
+#include "store/digest_key.h"
+#include "store/proof/keys.h"
 #include "store/secret_patterns.h"
 
 #include <event2/event.h>
@@ -26,6 +28,20 @@ static bool check_aliases(const char *folder, GError **error)
     g_autoptr(Redactor) redactor = redactor_for_folder(folder, NULL, NULL, error);
     g_autoptr(Aliases) aliases = redactor ? aliases_load(folder, NULL, redactor, error) : NULL;
     return aliases != NULL;
+}
+
+/* A log that does not exist yet gets its keys when it is made. */
+static bool check_log(const char *folder, GError **error)
+{
+    if (!store_exists(folder))
+        return true;
+    g_autoptr(Store) store = store_open(folder, STORE_READ, error);
+    g_autoptr(Snapshot) snapshot = store ? snapshot_new(store, error) : NULL;
+    if (!snapshot || !store_check_digest_key(store, error))
+        return false;
+    g_autoptr(Signer) signer =
+        signer_load(folder, snapshot_origin(snapshot), snapshot_verifier_key(snapshot), error);
+    return signer != NULL;
 }
 
 /* A folder that is missing would be made, so its nearest ancestor decides. */
@@ -56,5 +72,6 @@ bool preflight_check(const struct service_options *options, GError **error)
                                 may_be_remote, error) &&
            tokens_check(options->folder, error) && check_aliases(options->folder, error) &&
            check_writable(options->folder, "keep a log", error) &&
+           check_log(options->folder, error) &&
            (!publish || check_writable(publish, "publish checkpoints", error));
 }

@@ -238,6 +238,15 @@ static bool read_items(const struct bulk_sink *sink, const json_t *results, stru
     return !cause || fail(error, ERROR_FAILED, "%s", cause);
 }
 
+static bool refuse_revisions(struct sink_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        items[i].delivery = DELIVERY_REFUSED;
+        items[i].refusal = g_strdup("a data stream replaces no document");
+    }
+    return true;
+}
+
 static bool deliver_bulk(void *state, struct sink_item *items, size_t count,
                          struct attempt *attempt, GError **error)
 {
@@ -247,6 +256,8 @@ static bool deliver_bulk(void *state, struct sink_item *items, size_t count,
     if (!index_prepare(sink->cluster, sink->settings, &sink->index, error) ||
         !find_short_ids(sink, items, count, short_ids, attempt, error))
         return false;
+    if (sink->index.is_data_stream && items->is_revision)
+        return refuse_revisions(items, count);
     g_autoptr(GString) body = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
         append_item(body, &items[i], json_object_get(short_ids, id_of(&items[i])) != NULL,
@@ -255,13 +266,10 @@ static bool deliver_bulk(void *state, struct sink_item *items, size_t count,
     struct client_reply reply;
     g_autoptr(json_t) answer = opensearch_send(
         sink->cluster, (struct opensearch_request){ "POST", path, bytes_of(body) }, &reply, error);
-    if (!answer)
-        return false;
-    if (reply.status / 100 == 2)
+    if (answer && reply.status / 100 == 2)
         return read_items(sink, json_object_get(answer, "items"), items, count, error);
-    if (reply.status == HTTP_TOO_LARGE)
-        attempt->fault = FAULT_OF_ITEMS;
-    return fail_reply(sink, &reply, answer, attempt, error);
+    attempt->fault = answer ? sink_fault_of_status(reply.status) : FAULT_UNEXPLAINED;
+    return answer && fail_reply(sink, &reply, answer, attempt, error);
 }
 
 /* A data stream replaces no document. Until its first answer, that is not known. */

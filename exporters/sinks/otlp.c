@@ -14,9 +14,12 @@
 #define GRPC_PATH "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
 
 enum {
+    GRPC_UNKNOWN = 2,
     GRPC_INVALID_ARGUMENT = 3,
+    GRPC_PERMISSION_DENIED = 7,
     GRPC_RESOURCE_EXHAUSTED = 8,
     GRPC_OUT_OF_RANGE = 11,
+    GRPC_INTERNAL = 13,
     SMALL_REQUEST_BYTES =
         64 << 10, /* no receiver is taken to find this too large, unless it says so */
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
@@ -201,8 +204,7 @@ static bool check_http(const struct otlp_sink *sink, const struct client_reply *
 {
     if (sink->grpc ? reply->status == HTTP_OK : reply->status / 100 == 2)
         return true;
-    if (reply->status == HTTP_TOO_LARGE || (reply->status == HTTP_BAD_REQUEST && !sink->grpc))
-        attempt->fault = FAULT_OF_ITEMS;
+    attempt->fault = sink_fault_of_status(reply->status);
     attempt->retry_after = reply->retry_after;
     g_autofree char *words = reply_has_type(sink, "application/x-protobuf")
                                  ? text_member(reply->body, 2)
@@ -244,7 +246,11 @@ static enum attempt_fault grpc_fault(uint64_t code, const char *words, bool may_
     if (code == GRPC_INVALID_ARGUMENT ||
         (names_size && (code == GRPC_RESOURCE_EXHAUSTED || code == GRPC_OUT_OF_RANGE)))
         return FAULT_OF_ITEMS;
-    return code == GRPC_RESOURCE_EXHAUSTED && may_be_too_large ? FAULT_UNKNOWN : FAULT_OF_SINK;
+    if (code == GRPC_RESOURCE_EXHAUSTED)
+        return may_be_too_large ? FAULT_OF_EITHER : FAULT_OF_SINK;
+    const bool is_unexplained =
+        code == GRPC_UNKNOWN || code == GRPC_PERMISSION_DENIED || code == GRPC_INTERNAL;
+    return is_unexplained ? FAULT_UNEXPLAINED : FAULT_OF_SINK;
 }
 
 /* Replaces the body with its message. */
@@ -259,8 +265,9 @@ static bool check_grpc(const struct otlp_sink *sink, size_t request_size, struct
         return unframe(sink, body, error);
     g_autofree char *words =
         g_uri_unescape_string(client_reply_header(sink->client, "grpc-message"), NULL);
-    if (!find_retry_info(sink->client, &attempt->retry_after))
-        attempt->fault = grpc_fault(code, words, request_size > sink->largest_taken);
+    attempt->fault = find_retry_info(sink->client, &attempt->retry_after)
+                         ? FAULT_OF_SINK
+                         : grpc_fault(code, words, request_size > sink->largest_taken);
     g_autofree char *cause = quote(sink, words);
     return fail(error, ERROR_FAILED, "gRPC status %" PRIu64 "%s", (uint64_t)code, cause);
 }
@@ -351,6 +358,7 @@ static bool deliver(void *context, struct sink_item *items, size_t count, struct
     };
     struct client_reply reply;
     g_auto(Response) response = { 0 };
+    attempt->fault = FAULT_UNEXPLAINED;
     if (!client_post(sink->client, &request, &reply, error) ||
         !check_http(sink, &reply, attempt, error) ||
         (sink->grpc && !check_grpc(sink, body->len, &reply.body, attempt, error)) ||

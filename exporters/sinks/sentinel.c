@@ -130,6 +130,7 @@ static bool deliver(void *sink, struct sink_item *items, size_t count, struct at
                                             .headers = headers,
                                             .body = bytes_of(rows) };
     struct client_reply reply;
+    attempt->fault = FAULT_UNEXPLAINED;
     if (!client_post(sentinel->client, &request, &reply, error))
         return false;
     if (reply.status == HTTP_NO_CONTENT) {
@@ -138,8 +139,7 @@ static bool deliver(void *sink, struct sink_item *items, size_t count, struct at
     }
     if (reply.status == HTTP_UNAUTHORIZED && sentinel->oauth)
         oauth_forget_token(sentinel->oauth);
-    if (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_TOO_LARGE)
-        attempt->fault = FAULT_OF_ITEMS;
+    attempt->fault = sink_fault_of_status(reply.status);
     attempt->retry_after = reply.retry_after;
     return fail_reply(sentinel, &reply, error);
 }

@@ -28,9 +28,12 @@ struct sink_item {
 
 /* Why a request failed as a whole. */
 enum attempt_fault {
-    FAULT_OF_SINK,  /* or of its configuration: the forwarder waits, and sends it again */
-    FAULT_OF_ITEMS, /* their size or content: it sends fewer, and doubts one that fails alone */
-    FAULT_UNKNOWN,  /* it waits, and then does the same */
+    FAULT_OF_SINK,   /* or of its configuration: the forwarder waits, and sends it again */
+    FAULT_OF_ITEMS,  /* their size or content: it sends fewer, and doubts one that fails alone */
+    FAULT_OF_EITHER, /* it waits, and then does the same */
+    /* As a firewall or a bug would answer some content. It is the sink's, unless it lasts while a
+     * checkpoint gets through. */
+    FAULT_UNEXPLAINED,
 };
 
 /* What an attempt tells the forwarder besides each item's status. It starts zeroed. */
@@ -53,6 +56,9 @@ struct sink_settings {
 
 const char *sink_option(const struct sink_settings *settings, const char *name,
                         const char *otherwise);
+
+/* Whose fault an HTTP status usually is. */
+enum attempt_fault sink_fault_of_status(unsigned status);
 
 void sink_items_accept(struct sink_item *items, size_t count);
 

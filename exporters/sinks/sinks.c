@@ -33,6 +33,15 @@ const char *sink_option(const struct sink_settings *settings, const char *name,
     return given ? given : otherwise;
 }
 
+enum attempt_fault sink_fault_of_status(unsigned status)
+{
+    if (status == HTTP_BAD_REQUEST || status == HTTP_TOO_LARGE)
+        return FAULT_OF_ITEMS;
+    const bool is_explained = status == HTTP_UNAUTHORIZED || status == HTTP_TOO_MANY_REQUESTS ||
+                              status == HTTP_UNAVAILABLE || status == HTTP_GATEWAY_TIMEOUT;
+    return is_explained ? FAULT_OF_SINK : FAULT_UNEXPLAINED;
+}
+
 void sink_items_accept(struct sink_item *items, size_t count)
 {
     for (size_t i = 0; i < count; i++)

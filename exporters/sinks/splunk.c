@@ -20,7 +20,7 @@ enum {
 enum acks {
     ACKS_UNKNOWN,
     ACKS_PRESUMED_ON,
-    ACKS_OFF,
+    ACKS_FAILING, /* nothing is posted until the ack endpoint answers as it should */
 };
 
 /* By Splunk's status code. The server's own words are never quoted, since they could hold the
@@ -209,30 +209,44 @@ static bool ask_about_ack(struct splunk *splunk, json_int_t id, struct answer *a
 
 static bool fail_acks_off(struct splunk *splunk, GError **error)
 {
-    splunk->acks = ACKS_OFF;
+    splunk->acks = ACKS_FAILING;
     return fail(error, ERROR_FAILED,
                 "acknowledgements are off for this Splunk token; turn them on, or leave out "
                 "ack=true, as you must for Splunk Cloud");
 }
 
-/* Without acknowledgements Splunk still takes a batch, so posting is no way to find out. It knows
- * no channel that has yet to post, which it says only if they are on. */
+static bool fail_poll(struct splunk *splunk, const struct answer *answer, GError **error)
+{
+    splunk->acks = ACKS_FAILING;
+    return fail_answer(answer, error) || fail_within(error, "asking for an acknowledgement: ");
+}
+
+/* Splunk knows no channel that has yet to post, which it says only if they are on. */
+static bool shows_acks_on(const struct answer *answer)
+{
+    return json_object_get(answer->body, "acks") || number(answer, "code") == CODE_INVALID_CHANNEL;
+}
+
+/* Splunk takes a batch whether or not it can be asked about it, so posting is no way to find out.
+ */
 static bool check_acks(struct splunk *splunk, struct attempt *attempt, GError **error)
 {
-    if (!splunk->needs_ack || splunk->acks == ACKS_PRESUMED_ON)
+    if (splunk->acks == ACKS_PRESUMED_ON || (splunk->acks == ACKS_UNKNOWN && !splunk->needs_ack))
         return true;
     g_auto(Answer) answer = { 0 };
     if (!ask_about_ack(splunk, UNUSED_ACK_ID, &answer, attempt, error))
         return false;
-    const json_int_t code = number(&answer, "code");
-    const bool are_on = json_object_get(answer.body, "acks") || code == CODE_INVALID_CHANNEL;
-    if (code == CODE_ACKS_OFF || (splunk->acks == ACKS_OFF && !are_on))
+    const bool are_off = number(&answer, "code") == CODE_ACKS_OFF;
+    if (are_off && splunk->needs_ack)
         return fail_acks_off(splunk, error);
+    if (splunk->acks == ACKS_FAILING && !are_off && !shows_acks_on(&answer))
+        return fail_poll(splunk, &answer, error);
     splunk->acks = ACKS_PRESUMED_ON;
     return true;
 }
 
-/* A poll that fails uses up no acknowledgement, so only a refusal ends the wait early. */
+/* A poll that fails uses up no acknowledgement, and a balancer may send the next one to the right
+ * indexer. So only a refusal ends the wait early. */
 static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *attempt, GError **error)
 {
     const struct client_options *connection = &splunk->settings->connection;
@@ -245,10 +259,13 @@ static bool await_ack(struct splunk *splunk, json_int_t id, struct attempt *atte
         (void)ask_about_ack(splunk, id, &answer, attempt, NULL);
         if (json_is_true(json_object_get(json_object_get(answer.body, "acks"), key)))
             return true;
-        if (answer.status / 100 == 4 && answer.status != HTTP_TOO_MANY_REQUESTS)
-            return fail_answer(&answer, error);
-        if (g_get_monotonic_time() - start >= splunk->ack_timeout)
+        if (answer.status / 100 == 4 && answer.status != HTTP_TOO_MANY_REQUESTS &&
+            !shows_acks_on(&answer))
+            return fail_poll(splunk, &answer, error);
+        if (g_get_monotonic_time() - start >= splunk->ack_timeout) {
+            splunk->acks = ACKS_FAILING;
             return fail(error, ERROR_FAILED, "Splunk did not acknowledge within ack_timeout");
+        }
         g_usleep((gulong)delay);
     }
     return fail(error, ERROR_FAILED, "stopped before Splunk acknowledged");
@@ -259,6 +276,8 @@ static void blame_items(const struct answer *answer, struct sink_item *items, si
 {
     const struct hec_status status = hec_status_of(answer);
     const json_int_t culprit = number(answer, "invalid-event-number");
+    if (number(answer, "code") <= 0)
+        attempt->fault = sink_fault_of_status(answer->status); /* a proxy's, then */
     if (!status.event_at_fault)
         return;
     attempt->fault = FAULT_OF_ITEMS;
@@ -277,9 +296,12 @@ static bool deliver(void *sink, struct sink_item *items, size_t count, struct at
     struct splunk *splunk = sink;
     g_autoptr(GString) body = sink_items_join(items, count);
     g_auto(Answer) answer = { 0 };
-    if (!check_acks(splunk, attempt, error) ||
-        !post(splunk, "event", body, &answer, attempt, error))
+    if (!check_acks(splunk, attempt, error))
         return false;
+    if (!post(splunk, "event", body, &answer, attempt, error)) {
+        attempt->fault = FAULT_UNEXPLAINED;
+        return false;
+    }
 
     const json_int_t code = number(&answer, "code");
     const bool near_capacity = code == 24 || code == 25;

@@ -110,7 +110,7 @@ static void explain_hang_up(const struct syslog *syslog, const struct sink_item 
     while (suspect < count && items[suspect].bytes.size <= syslog->largest_taken)
         suspect++;
     if (suspect == count) {
-        attempt->fault = count > 1 ? FAULT_UNKNOWN : FAULT_OF_SINK;
+        attempt->fault = count > 1 ? FAULT_OF_EITHER : FAULT_OF_SINK;
         return;
     }
     attempt->fault = FAULT_OF_ITEMS;

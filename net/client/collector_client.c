@@ -1,19 +1,20 @@
 #include "net/client/collector_client.h"
 
 #include "base/text.h"
+#include "net/client/token_file.h"
 
 enum {
-    CAUSES_MAX = 10,
-    REPLY_TEXT_SHOWN = 200,
+    CAUSES_MAX = 10
 };
 
 static const char events_route[] = "/v1/events";
 
 struct collector_client {
     struct client *http;
-    char *url;                   /* with no route, and no slash at its end */
-    char *token, *authorization; /* NULL without a token */
-    size_t body_max;             /* lowered by each 413 */
+    char *url;        /* with no route, and no slash at its end */
+    char *token;      /* NULL without a token */
+    char *token_file; /* or NULL */
+    size_t body_max;  /* lowered by each 413 */
 };
 
 static char *without_route(const char *given)
@@ -34,11 +35,12 @@ struct collector_client *collector_client_new(const char *url, const char *token
     struct client *http = client_new(options, error);
     if (!http)
         return NULL;
+    if (token)
+        client_authorize(http, "Bearer", token);
     const struct collector_client client = {
         .http = http,
         .url = without_route(url),
         .token = g_strdup(token),
-        .authorization = token ? g_strconcat("Authorization: Bearer ", token, NULL) : NULL,
         .body_max = SIZE_MAX,
     };
     return g_memdup2(&client, sizeof client);
@@ -51,8 +53,28 @@ void collector_client_free(struct collector_client *client)
     client_free(client->http);
     g_free(client->url);
     g_free(client->token);
-    g_free(client->authorization);
+    g_free(client->token_file);
     g_free(client);
+}
+
+void collector_client_follow_token(struct collector_client *client, const char *path)
+{
+    /* A pipe can be read only once. */
+    if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        client->token_file = g_strdup(path);
+}
+
+/* Whether the file now holds another token. */
+static bool reload_token(struct collector_client *client)
+{
+    g_autofree char *token = NULL;
+    if (!client->token_file || !token_file_read(client->token_file, &token, NULL) ||
+        g_strcmp0(token, client->token) == 0)
+        return false;
+    client_authorize(client->http, "Bearer", token);
+    g_free(client->token);
+    client->token = g_steal_pointer(&token);
+    return true;
 }
 
 bool collector_request(struct collector_client *client, struct client_request request,
@@ -60,24 +82,17 @@ bool collector_request(struct collector_client *client, struct client_request re
 {
     g_autofree char *url = g_strconcat(client->url, request.url, NULL);
     g_autofree char *type = content_type ? g_strconcat("Content-Type: ", content_type, NULL) : NULL;
-    const char *const headers[] = { type, client->authorization, NULL };
+    const char *const headers[] = { type, NULL };
     request.url = url;
-    request.headers = type ? headers : headers + 1;
-    return client_post(client->http, &request, reply, error);
+    request.headers = headers;
+    return client_post(client->http, &request, reply, error) &&
+           (reply->status != HTTP_UNAUTHORIZED || !reload_token(client) ||
+            client_post(client->http, &request, reply, error));
 }
 
 static json_t *parse_reply(const struct client_reply *reply)
 {
     return json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
-}
-
-/* A copy of the server's text for a message: truncated, and without the token if it echoed that. */
-static char *excerpt(const struct collector_client *client, const char *text)
-{
-    GString *quoted = g_string_new(text);
-    if (client->token)
-        g_string_replace(quoted, client->token, "[token]", 0);
-    return g_string_free(g_string_truncate(quoted, REPLY_TEXT_SHOWN), false);
 }
 
 bool collector_fail_with(const struct collector_client *client, const struct client_reply *reply,
@@ -87,7 +102,7 @@ bool collector_fail_with(const struct collector_client *client, const struct cli
     if (reply->status == HTTP_UNAUTHORIZED || reply->status == HTTP_FORBIDDEN)
         hint = client->token ? "; check the token" : "; no token was given";
     g_autoptr(json_t) answer = parse_reply(reply);
-    g_autofree char *cause = excerpt(client, json_text_at(answer, "error"));
+    g_autofree char *cause = client_quote(client->http, json_text_at(answer, "error"));
     return fail(error, ERROR_FAILED, "HTTP %u%s%s%s", reply->status, *cause ? ": " : "", cause,
                 hint);
 }
@@ -142,8 +157,9 @@ static bool read_receipt(const struct collector_client *client, struct receipt *
     const json_t *errors = json_object_get(answer, "errors");
     receipt->causes = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < MIN(json_array_size(errors), CAUSES_MAX); i++)
-        g_ptr_array_add(receipt->causes,
-                        excerpt(client, json_text_at(json_array_get(errors, i), "message")));
+        g_ptr_array_add(
+            receipt->causes,
+            client_quote(client->http, json_text_at(json_array_get(errors, i), "message")));
     return true;
 }
 

@@ -14,6 +14,10 @@ MUST_CHECK struct collector_client *collector_client_new(const char *url, const 
 void collector_client_free(struct collector_client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CollectorClient, collector_client_free)
 
+/* The token came from this file, which is read again whenever the collector refuses it, so that a
+ * rotation needs no restart. `path` may be NULL. */
+void collector_client_follow_token(struct collector_client *client, const char *path);
+
 /* As client_post(), with the token. The request's `url` is a route, such as /v1/questions, and its
  * headers are ignored. `content_type` may be NULL. */
 MUST_CHECK bool collector_request(struct collector_client *client, struct client_request request,

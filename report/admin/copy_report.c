@@ -1,6 +1,7 @@
 #include "report/admin/copy_report.h"
 
 #include "base/phrase.h"
+#include "store/db/folder.h"
 
 #define UNDONE                                                                                     \
     "any task's stop or ratchet, erasure, hold, template or token revocation that came after the " \
@@ -79,6 +80,10 @@ void restore_warn(struct output *out, const struct carried *from, const GPtrArra
                          "warning: nothing was taken from %s, which is only a copy of the log. If "
                          "it was the one in use, restore again and name it with --previous",
                          (const char *)passed_over->pdata[i]);
+    if (from->minimum > 0)
+        print_diagnostic(out,
+                         "the minimum retention of %s was carried over, in " RESTORED_MINIMUM_FILE,
+                         format_seconds(from->minimum / G_TIME_SPAN_SECOND).text);
     if (from->problem)
         print_diagnostic(out,
                          "warning: not all could be carried over from %s: %s. Check for " UNDONE

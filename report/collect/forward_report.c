@@ -94,15 +94,17 @@ static void print_status_table(struct output *out, const GArray *statuses)
 bool set_aside_print(struct output *out, const GArray *statuses, bool as_json, GError **error)
 {
     g_autoptr(TextTable) table = set_aside_table_new(out);
+    uint64_t count = 0;
     for (guint i = 0; i < statuses->len; i++) {
         const struct cursor_state *state = &g_array_index(statuses, struct forward_status, i).state;
+        count += state->set_aside;
         struct listing listing = { .out = out, .sink = state->label, .table = table };
         if (!set_aside_read(state->list_path, UINT64_MAX,
                             as_json ? print_json_entry : add_table_entry, &listing, error))
             return false;
     }
     text_table_print(table);
-    if (!as_json && statuses->len > 0 && text_table_rows(table) == 0)
+    if (!as_json && statuses->len > 0 && count == 0)
         print_diagnostic(out, "no record is set aside");
     return true;
 }
@@ -121,12 +123,17 @@ void forward_summary_print(struct output *out, const struct forward_summary *sum
         g_autoptr(json_t) row = json_pack(
             "{ss sI sI sI}", "sink", summary->sink, "delivered", (json_int_t)summary->delivered,
             "revised", (json_int_t)summary->revised, "set_aside", (json_int_t)summary->set_aside);
+        if (summary->removed > 0)
+            json_object_set_new(row, "removed", json_integer((json_int_t)summary->removed));
         print_json(out, row);
         return;
     }
     print_line(out, STYLE_PLAIN, "Delivered %s to %s; %s set aside",
                format_plural(summary->delivered, "record").text, summary->sink,
                format_count(summary->set_aside).text);
+    if (summary->removed > 0)
+        print_line(out, STYLE_CHANGE, "Cannot send %s, since pruned or erased",
+                   format_plural(summary->removed, "record").text);
     if (summary->revised > 0)
         print_line(out, STYLE_PLAIN, "Sent %s again, now better attributed",
                    format_plural(summary->revised, "earlier record").text);

@@ -12,7 +12,7 @@ MUST_CHECK bool set_aside_print(struct output *out, const GArray *statuses, bool
 
 struct forward_summary {
     const char *sink;
-    uint64_t delivered, revised, set_aside; /* records */
+    uint64_t delivered, revised, set_aside, removed; /* records */
 };
 
 void forward_summary_print(struct output *out, const struct forward_summary *summary, bool as_json);

@@ -13,8 +13,11 @@
 #define UNFINISHED_FILE "unfinished-copy" /* see backup.c */
 #define SOURCE_FILE "backup-of"           /* only in a backup: see provenance.h */
 #define RESTORED_FILE "restored-to"       /* see provenance.h */
-#define SERVE_STATE_FILE "serve-state"    /* what `serve` tells `status` */
-#define ADMIN_LOCK_FILE "journal.lock"    /* see store_lock_admin_records() */
+#define RESTORED_MINIMUM_FILE                                                               \
+    "minimum.ini"                      /* the minimum retention that a restore carried over \
+                                        */
+#define SERVE_STATE_FILE "serve-state" /* what `serve` tells `status` */
+#define ADMIN_LOCK_FILE "journal.lock" /* see store_lock_admin_records() */
 
 enum {
     KEY_FILE_BYTES = 32

@@ -151,7 +151,7 @@ class Forwarded(Erasing):
 
         wait_for(lambda: has_sent(5))
         (aside,) = self.one("forward", "--status")["latest_set_aside"]
-        self.assertEqual(len(self.files_with(aside["reason"])), 2)
+        self.assertEqual(len(self.files_with(aside["reason"])), 1)
         self.assertEqual(self.erase("--subject", ANN)["sinks"], [{"sink": sink.url, "records": 4}])
         self.ingest([event(operation="later")])
         wait_for(lambda: has_sent(7))

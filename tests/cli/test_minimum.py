@@ -78,6 +78,28 @@ class Minimum(ServeTest):
                       ["--task", "a", "--task", "*"], ["--where", "task="], ["--subject", "a", "--partial"]):
             self.assert_refused("erase", *words, "--why", "tidy", "--yes")
 
+    def test_a_subject_that_is_in_several_peoples_records_is_no_way_either(self):
+        self.log = self.folder / "shared"
+        self.ingest([event(principal=f"{name}@example.com", resource="https://a.example/leak", recipient="eve@a.example")
+                     for name in ("ann", "bob", "cy", "di")])
+        aliases = self.write("aliases", "x@a.example\n  https\n")
+        self.write("shared/aalog.ini", MINIMUM)
+        for words in ["https"], ["@example.com", "--partial"], ["x@a.example", "--aliases", aliases]:
+            done = self.aalog("erase", "--subject", *words, "--why", "tidy", "--yes", status=1)
+            self.assertIn("minimum retention of 90d", done.stderr)
+        self.assertEqual(self.one("erase", "--subject", "leak", "--principal", "ann@example.com", "--why", "leak",
+                                  "--yes")["erased"], 1)
+        self.assertEqual(self.one("erase", "--subject", "eve@a.example", "--why", "asked", "--yes")["erased"], 3)
+
+    def test_a_restore_does_not_lift_it(self):
+        self.aalog("backup", self.folder / "backup")
+        self.write("log/aalog.ini", MINIMUM)
+        self.log.rename(self.folder / "old")
+        self.assertIn("minimum retention of 90d", self.aalog("restore", self.folder / "backup").stderr)
+        self.assertIn("minimum retention of 90d", self.aalog("prune", "--before", "now", "--force", status=1).stderr)
+        (self.log / "minimum.ini").unlink()
+        self.assertEqual(self.one("prune", "--before", "now")["pruned"], 4)
+
     def test_a_person_or_a_task_can_be_erased_and_the_record_says_so(self):
         self.write("log/aalog.ini", MINIMUM)
         for words in ["--subject", "ann@example.com"], ["--principal", "bob"], ["--task", "c"]:

@@ -1,5 +1,6 @@
 """When a record is set aside and when it is not, and sending it again. The receivers are stand-ins."""
 
+import random
 import re
 import subprocess
 
@@ -40,6 +41,39 @@ class SetAsideTest(ReceiverTest):
                                                   else self.splunk(request))
             self.assertEqual(self.once(self.url)["set_aside"], 0)
             self.assertEqual(self.arrived(), list(range(20)))
+
+    def test_a_sink_that_refuses_at_random_sets_nothing_aside(self):
+        chance = random.Random(5)
+        for number, refuses in enumerate((lambda: len(self.server.requests) % 3, lambda: len(self.server.requests) % 2,
+                                          *[lambda: chance.random() < 0.65] * 4)):
+            self.log = self.folder / f"log-{number}"
+            self.start(3000)
+            self.server.answer = lambda request: ((400,) if refuses() and b"op-" in request.body
+                                                  else self.splunk(request))
+            self.assertEqual(self.once(self.url)["delivered"], 3000)
+            self.assertLess(len(self.server.requests), 300)
+
+    def test_a_record_that_a_firewall_blocks_stops_nothing(self):
+        self.start(21)
+        self.server.answer = lambda request: (403,) if 10 in operations_in(request) else self.splunk(request)
+        self.once(self.url, status=1)
+        self.assertEqual((self.listed(), len(self.arrived())), ([10], 20))
+        done = self.aalog("forward", "--set-aside")
+        self.assertEqual(("403" in done.stdout, done.stderr), (True, ""))
+
+    def test_a_lasting_error_for_everything_sets_nothing_aside(self):
+        self.start(21)
+        self.server.answer = lambda request: (500,) if len(self.server.requests) < 7 else self.splunk(request)
+        self.assertEqual(self.once(self.url)["delivered"], 21)
+
+    def test_an_unnamed_entry_of_the_first_release_sends_its_whole_batch(self):
+        self.start(20, refused={19})
+        self.once(self.url, status=1)
+        (listing,) = self.log.glob("forward/*.set-aside")
+        listing.write_text('{"index":19,"reason":"the receiver rejected 1 of a batch of 15 without saying which, '
+                           'so this one only stands for one"}\n')
+        self.refused = {7}
+        self.assertEqual((self.resend(status=1)["delivered"], self.listed()), (14, [7]))
 
     def test_a_sink_that_refuses_everything_is_not_flooded(self):
         self.start(1000)
@@ -88,7 +122,7 @@ class SetAsideTest(ReceiverTest):
         self.once(self.url, status=1)
         self.aalog("erase", "--operation", "op-1-", "--why", "test", "--yes")
         self.refused = set()
-        self.assertEqual((self.resend()["delivered"], self.listed(), self.arrived()), (0, [], [0, 2]))
+        self.assertEqual((self.resend(status=1)["removed"], self.listed(), self.arrived()), (1, [], [0, 2]))
 
     def test_starting_over_or_a_crash_lists_no_record_twice(self):
         self.start(3, refused={1})

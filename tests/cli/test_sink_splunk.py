@@ -40,6 +40,13 @@ class SplunkTest(ReceiverTest):
                              else splunk(request)))
         self.assertEqual(indexes(item["event"] for item in splunk.events), [0, 1, 2])
 
+    def test_nothing_is_posted_again_while_the_ack_endpoint_is_out_of_reach(self):
+        splunk = Splunk(acks=True)
+        url = self.start(lambda request: (404,) if request.path.endswith("/ack") else splunk(request))
+        done = self.aalog("forward", "--to", url, "--once", "--retry-for", 1, status=3)
+        self.assertIn("asking for an acknowledgement", done.stderr)
+        self.assertEqual((self.posts(), self.cursor()["next"]), (1, 0))
+
     def test_a_batch_that_is_never_acknowledged_is_not_delivered(self):
         splunk = Splunk(acks=True)
         url = self.start(lambda request: (200, {"acks": {"0": False}}) if request.path.endswith("/ack")

@@ -42,6 +42,7 @@ class Subject(ServeTest):
         about_ann = [["behalf", "ANN@example.com"], ["behalf", "--json", "a.lee"], ["behalf", "--", "A.Lee"],
                      ["query", "--principal", "bob", f"--principal={ANN}"], ["tasks", "--principal", ANN],
                      ["query", "--where", f"recipient={ANN}"], ["query", "--subject", ANN],
+                     ["resource", "--then", "--principal", "a.lee", "x"], ["behalf", "--actor", "--kind", "a.lee"],
                      ["resource", "https://crm.example/users/ann%40example.com"]]
         others = [["behalf", "jo.ann@example.com"], ["query", "--limit", "1"], ["query", "--principal", "a*"]]
         for words in about_ann + others:

@@ -1,11 +1,13 @@
 """What `serve` tells whoever runs it: --check, the service manager's socket, /readyz, the metrics and `status`."""
 
 import os
+import shutil
 import signal
 import socket
 import uuid
 
 from harness import event
+from receivers import Server
 from serving import PATIENCE, ServeTest, wait_for
 
 
@@ -14,7 +16,18 @@ class Check(ServeTest):
         return self.aalog("serve", "--check", "--config", self.write("check.ini", config), *words, status=status)
 
     def files(self):
-        return {path: path.stat().st_mtime_ns for path in self.folder.rglob("*") if path.name != "check.ini"}
+        """Any reader touches LMDB's table of readers."""
+        return {path: path.stat().st_mtime_ns for path in self.folder.rglob("*")
+                if path.name != "check.ini" and "lock" not in path.name}
+
+    def test_it_finds_a_log_that_serve_could_not_write(self):
+        self.ingest([event()])
+        for name in ("digest.key", "signing.key", "log.mdb"):
+            sound = (self.log / name).read_bytes()
+            self.write(f"log/{name}", "junk")
+            self.check("", status=3)
+            self.write(f"log/{name}", sound)
+            self.check("")
 
     def test_it_starts_and_writes_nothing(self):
         taken = self.enterContext(socket.create_server(("127.0.0.1", 0)))
@@ -172,3 +185,26 @@ class Readiness(ServeTest):
         self.write("aalog.ini", "typo")
         self.write("log/serve-state", "{")
         self.assertRegex(self.aalog("status").stdout, "(?s)aalog.ini:1.*keep unknown; minimum unknown.*Serve +unknown")
+
+
+class StuckSinks(ServeTest):
+    def assert_failing(self, collector, cause):
+        wait_for(lambda: collector.get("/readyz").status == 503)
+        self.assertIn(b'aalog_sink_ok{sink="siem"} 0', collector.get("/metrics").body)
+        self.assertIn(cause, self.aalog("status").stdout)
+        self.assertEqual(collector.get("/healthz").status, 200)
+
+    def test_one_whose_cursor_is_ahead_of_the_log(self):
+        self.ingest([event()])
+        shutil.copytree(self.log, self.folder / "older")
+        self.ingest([event(n) for n in range(1, 20)])
+        config = f"[sink siem]\nurl = file://{self.folder}/archive\n"
+        self.aalog("forward", "--once", "--config", self.write("aalog.ini", config))
+        shutil.copytree(self.log / "forward", self.folder / "older" / "forward")
+        self.log = self.folder / "older"
+        self.assert_failing(self.serve(config=config), "20 records were sent")
+
+    def test_one_that_takes_only_checkpoints(self):
+        self.ingest([event(n) for n in range(150)])
+        server = self.enterContext(Server(lambda request: (400 if b"aalog.leaf" in request.body else 200,)))
+        self.assert_failing(self.serve(config=f"[sink siem]\nurl = otlp+{server.url}\n"), "refuses every record")

@@ -1,6 +1,7 @@
 import json
+import subprocess
 
-from harness import event
+from harness import AALOG, event
 from serving import ServeTest, wait_for
 
 
@@ -84,6 +85,21 @@ class Lifetimes(ServeTest):
         secrets.append(self.rotate("--overlap", "1s"))
         wait_for(lambda: self.statuses(collector, *secrets) == [401, 401, 401, 200])
         self.assertEqual(self.statuses(collector, self.rotate("--overlap", "0s"), secrets[-1]), [200, 401])
+
+    def test_a_running_shipper_takes_up_the_new_secret(self):
+        collector, saved = self.serve(), self.write("token", self.add_token("proxy"))
+        lines = self.write("events.jsonl", json.dumps(event(0)) + "\n")
+        shipper = subprocess.Popen([AALOG, "ship", lines, "--to", collector.url, "--token-file", saved, "--spool",
+                                    self.folder / "spool"], env=self.environment(), stdout=subprocess.DEVNULL)
+        self.addCleanup(shipper.wait)
+        self.addCleanup(shipper.kill)
+        wait_for(lambda: len(self.rows("query", "--kind", "action")) == 1)
+        old = saved.read_text()
+        saved.write_text(self.rotate("--overlap", "0s"))
+        wait_for(lambda: self.statuses(collector, old) == [401])
+        with open(lines, "a") as file:
+            print(json.dumps(event(1, operation="later")), file=file)
+        wait_for(lambda: self.rows("query", "--operation", "later"))
 
     def test_a_revoked_token_loses_every_secret_and_its_person_but_stays_listed(self):
         collector = self.serve()

@@ -1,4 +1,4 @@
-#include "cli/flags/token_file.h"
+#include "net/client/token_file.h"
 
 #include "base/file.h"
 #include "base/text.h"

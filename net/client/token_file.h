@@ -1,3 +1,4 @@
+/* Reads the token that a client shows to a collector. */
 #pragma once
 
 #include "base/error.h"
