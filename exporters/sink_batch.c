@@ -195,6 +195,7 @@ static void note_results(struct sink_batch *batch, const struct sink_request *re
     const bool accepted = batch->accepted > before;
     if (accepted)
         judge_refusals(batch, true);
+    batch->probe_was_accepted &= !accepted;
     if (relented)
         distrust_refusals(batch);
     batch->refusals = accepted ? 0 : batch->refusals + refused;

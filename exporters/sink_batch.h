@@ -37,7 +37,7 @@ typedef struct sink_batch {
     size_t request_size; /* items in the next request */
 
     GString *probe;          /* an encoded checkpoint, which the caller keeps current */
-    bool probe_was_accepted; /* the caller clears it with each new probe */
+    bool probe_was_accepted; /* and no item since; the caller clears it with a new probe */
     unsigned refusals;       /* requests in a row of which nothing was accepted */
     unsigned probe_after;    /* that many of them */
     unsigned tries;          /* that a doubted item gets; fewer as doubts prove right */
