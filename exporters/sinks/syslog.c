@@ -20,6 +20,11 @@ enum {
     BATCH_BYTES = 24 << 20,
 };
 
+/* For a hang-up after a send. A busy receiver takes a while to reach a message that is too large.
+ */
+static const GTimeSpan usual_wait = 50 * G_TIME_SPAN_MILLISECOND;
+static const GTimeSpan long_wait = 2 * G_TIME_SPAN_SECOND;
+
 struct syslog {
     struct tcp_stream *stream;
     char *host;
@@ -101,14 +106,20 @@ static void encode_checkpoint(void *sink, GString *out,
     frame(sink, out, "checkpoint", SEVERITY_INFORMATIONAL);
 }
 
-/* The receiver does not say why it hung up. The first message that is larger than any it has taken
- * is the likeliest cause, so the next attempts stop before that one, and then send it alone. */
-static void explain_hang_up(const struct syslog *syslog, const struct sink_item *items,
-                            size_t count, struct attempt *attempt, GError **error)
+/* The position of the first message that is larger than any that the receiver has taken, which is
+ * the likeliest cause of a hang-up; `count` if there is none. */
+static size_t find_suspect(const struct syslog *syslog, const struct sink_item *items, size_t count)
 {
     size_t suspect = 0;
     while (suspect < count && items[suspect].bytes.size <= syslog->largest_taken)
         suspect++;
+    return suspect;
+}
+
+/* The next attempts stop before the suspect, and then send it alone. */
+static void explain_hang_up(const struct sink_item *items, size_t count, size_t suspect,
+                            struct attempt *attempt, GError **error)
+{
     if (suspect == count) {
         attempt->fault = count > 1 ? FAULT_OF_EITHER : FAULT_OF_SINK;
         return;
@@ -140,9 +151,11 @@ static bool deliver(void *sink, struct sink_item *items, size_t count, struct at
     if (!check_sizes(syslog, items, count))
         return true;
     g_autoptr(GString) frames = sink_items_join(items, count);
-    if (!tcp_stream_send(syslog->stream, bytes_of(frames), error)) {
+    const size_t suspect = find_suspect(syslog, items, count);
+    if (!tcp_stream_send(syslog->stream, bytes_of(frames), suspect < count ? long_wait : usual_wait,
+                         error)) {
         if (error_is(*error, ERROR_INPUT))
-            explain_hang_up(syslog, items, count, attempt, error);
+            explain_hang_up(items, count, suspect, attempt, error);
         return false;
     }
     sink_items_accept(items, count);

@@ -7,8 +7,7 @@
 #include <sys/ioctl.h>
 
 enum {
-    POLL_MS = 10,
-    HANGUP_WAIT_MS = 50, /* how long to wait for the peer to hang up after a send */
+    POLL_MS = 10
 };
 
 struct tcp_stream {
@@ -125,15 +124,28 @@ static bool transmit(struct tcp_stream *stream, struct bytes bytes, GError **err
         if (!still_open(stream, error))
             return false;
     }
-    await(stream, POLLIN, HANGUP_WAIT_MS);
-    return still_open(stream, error);
+    return true;
 }
 
-bool tcp_stream_send(struct tcp_stream *stream, struct bytes bytes, GError **error)
+/* What wakes us early may be no hang-up, but a session ticket of TLS. */
+static bool stays_open(const struct tcp_stream *stream, GTimeSpan span, GError **error)
+{
+    for (const int64_t end = g_get_monotonic_time() + span; span > 0;
+         span = end - g_get_monotonic_time()) {
+        await(stream, POLLIN, (int)(span / G_TIME_SPAN_MILLISECOND) + 1);
+        if (!still_open(stream, error))
+            return false;
+    }
+    return true;
+}
+
+bool tcp_stream_send(struct tcp_stream *stream, struct bytes bytes, GTimeSpan hang_up_wait,
+                     GError **error)
 {
     if (stream->curl && !still_open(stream, NULL))
         disconnect(stream);
-    if ((stream->curl || dial(stream, error)) && transmit(stream, bytes, error))
+    if ((stream->curl || dial(stream, error)) && transmit(stream, bytes, error) &&
+        stays_open(stream, hang_up_wait, error))
         return true;
     disconnect(stream);
     return false;

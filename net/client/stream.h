@@ -11,6 +11,7 @@ struct tcp_stream *tcp_stream_new(const char *host, int port, bool tls,
 void tcp_stream_free(struct tcp_stream *stream);
 
 /* Connects if need be. Succeeds once the peer's host has acknowledged every byte, and the peer has
- * not hung up a moment later. Fails after the time-out passes with no progress. A hang-up is
+ * not hung up within the wait. Fails after the time-out passes with no progress. A hang-up is
  * ERROR_INPUT, since it is all that a peer can do about bytes that it does not want. */
-MUST_CHECK bool tcp_stream_send(struct tcp_stream *stream, struct bytes bytes, GError **error);
+MUST_CHECK bool tcp_stream_send(struct tcp_stream *stream, struct bytes bytes,
+                                GTimeSpan hang_up_wait, GError **error);

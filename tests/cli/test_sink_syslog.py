@@ -4,6 +4,7 @@ import collections
 import json
 import socketserver
 import threading
+import time
 
 from harness import event
 from receivers import ReceiverTest, indexes
@@ -16,6 +17,7 @@ class Frames(socketserver.StreamRequestHandler):
     def handle(self):
         while count := b"".join(iter(lambda: self.rfile.read(1).strip(), b"")):
             if int(count) > self.server.limit:
+                time.sleep(0.15)  # it is busy
                 return
             self.server.messages.append(self.rfile.read(int(count)))
 
