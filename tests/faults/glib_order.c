@@ -2,11 +2,19 @@
  * sends our calls through here, which state the order that each one guarantees and no more.
  * GRWLock and GThread need nothing, since they rest on pthreads. */
 #include <glib.h>
+#include <poll.h>
 
 void __tsan_acquire(void *address);
 void __tsan_release(void *address);
 void AnnotateIgnoreWritesBegin(const char *file, int line);
 void AnnotateIgnoreWritesEnd(const char *file, int line);
+
+/* ThreadSanitizer makes a thread's signal state at its first blocking call, and loses a signal that
+ * comes meanwhile. For `serve` that call follows "listening on", just when a test may stop it. */
+__attribute__((constructor)) static void block_once(void)
+{
+    poll(NULL, 0, 0);
+}
 
 /* faults.mk reads the names from the lines that start with this. */
 #define WRAP(type, name, ...)        \
