@@ -80,7 +80,7 @@ class Minimum(ServeTest):
 
     def test_a_subject_that_is_in_several_peoples_records_is_no_way_either(self):
         self.log = self.folder / "shared"
-        self.ingest([event(principal=f"{name}@example.com", resource="https://a.example/leak", recipient="eve@a.example")
+        self.ingest([event(principal=f"{name}@example.com", resource="https://a.test/leak", recipient="eve@a.example")
                      for name in ("ann", "bob", "cy", "di")])
         aliases = self.write("aliases", "x@a.example\n  https\n")
         self.write("shared/aalog.ini", MINIMUM)
