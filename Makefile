@@ -36,7 +36,9 @@ GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALL
 ALL_CPPFLAGS := -I. -isystem $(GENERATED) -D_GNU_SOURCE $(GLIB_API) \
                 $(patsubst -I%,-isystem %,$(call ask_libraries,--cflags)) $(CPPFLAGS)
 ALL_CFLAGS := -std=c17 -pthread -fPIE $(WARNINGS) $(FLAGS_$(CONFIG)) $(CFLAGS)
-ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+# The tests start thousands of processes, and these flags halve a sanitized one's page faults.
+LINK_sanitize := -no-pie $(call if_supported,-static-libasan -static-libubsan)
+ALL_LDFLAGS := $(or $(LINK_$(CONFIG)),-pie) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 ALL_LDLIBS := $(call ask_libraries,--libs) -lhttp_parser -lm $(LDLIBS)
 
 # On every core, unless the caller chose a number of jobs.
