@@ -22,9 +22,10 @@ TESTS = Path(__file__).resolve().parent
 PROGRAM_SECONDS_MAX = 600
 
 # A sanitizer exits with 1 unless told otherwise, which a test would take for a finding. G_SLICE
-# keeps GLib's own allocator from hiding leaks.
+# keeps GLib's own allocator from hiding leaks. With intercept_tls_get_addr, some heap layouts crash
+# the leak check once libcurl is loaded (google/sanitizers#1322).
 ENVIRONMENT = {
-    "ASAN_OPTIONS": "exitcode=99",
+    "ASAN_OPTIONS": "exitcode=99:intercept_tls_get_addr=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "G_DEBUG": "fatal-criticals",
     "G_SLICE": "always-malloc",
