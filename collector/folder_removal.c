@@ -2,7 +2,7 @@
 
 #include "collector/spool_erasure.h"
 #include "enforce/conversation/notes.h"
-#include "enforce/outbox.h"
+#include "enforce/recorder.h"
 #include "retention/copy_reader.h"
 #include "store/provenance.h"
 

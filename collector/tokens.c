@@ -11,6 +11,7 @@ static void token_clear(gpointer data)
     struct token *token = data;
     json_decref(token->document);
     g_free((gpointer)token->sources);
+    g_free((gpointer)token->templates);
 }
 
 const struct token *token_ref(const struct token *token)
@@ -46,6 +47,7 @@ static const struct token *token_from_json(json_t *entry, int64_t secret_ends)
     token->expires = MIN(token->expires, secret_ends);
     token->reads = reads;
     token->sources = g_new0(const char *, json_array_size(sources) + 1);
+    token->templates = g_new0(const char *, 1);
     size_t i = 0;
     json_t *item = NULL;
     json_array_foreach(sources, i, item) {
@@ -90,6 +92,11 @@ static bool was_made_for(const struct token *token, const char *source)
 bool token_allows_source(const struct token *token, const char *source)
 {
     return !token->sources[0] || was_made_for(token, source);
+}
+
+bool token_allows_template(const struct token *token, const char *name)
+{
+    return !token->templates[0] || g_strv_contains(token->templates, name);
 }
 
 bool token_admit(const struct token *token, struct event *event, GError **error)

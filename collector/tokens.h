@@ -10,12 +10,13 @@
 struct token {
     json_t *document; /* owns the strings */
     const char *name;
-    bool reads;            /* it may query the log, and may not send events */
-    uint32_t components;   /* bit n for component n */
-    const char *tenant;    /* NULL for any */
-    const char *principal; /* NULL for any */
-    const char **sources;  /* ending in NULL; empty for any */
-    int64_t expires;       /* when the secret that was shown stops working; INT64_MAX for never */
+    bool reads;             /* it may query the log, and may not send events */
+    uint32_t components;    /* bit n for component n */
+    const char *tenant;     /* NULL for any */
+    const char *principal;  /* NULL for any */
+    const char **sources;   /* ending in NULL; empty for any */
+    const char **templates; /* likewise */
+    int64_t expires;        /* when the secret that was shown stops working; INT64_MAX for never */
 };
 
 typedef const struct token Token;
@@ -25,6 +26,7 @@ void token_unref(const struct token *token);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Token, token_unref)
 
 bool token_allows_source(const struct token *token, const char *source);
+bool token_allows_template(const struct token *token, const char *name);
 
 /* Refuses, with ERROR_INPUT, an event outside the token's limits. An event that names no tenant or
  * principal is given the token's, so that it cannot take someone else's from a task. If the

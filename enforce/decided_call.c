@@ -45,7 +45,7 @@ static enum visit keep_if_decided(struct event *record, void *context, GError **
 GPtrArray *decided_call_repeat(struct judged_call *judged, const char *request)
 {
     struct search search = { judged, g_ptr_array_new(), UINT64_MAX };
-    g_autoptr(Snapshot) snapshot = snapshot_new(outbox_store(judged->gate->outbox), NULL);
+    g_autoptr(Snapshot) snapshot = snapshot_new(recorder_store(judged->gate->recorder), NULL);
     if (!snapshot)
         return search.events;
     g_auto(Selection) recent;

@@ -34,9 +34,9 @@ bool gate_init(struct gate *gate, const struct gate_options *options, const stru
 struct gate *gate_open(const struct gate_options *options, GError **error)
 {
     g_autoptr(Gate) gate = g_new0(struct gate, 1);
-    gate->outbox = outbox_open(&options->outbox, error);
+    gate->recorder = recorder_open(&options->outbox, error);
     struct digest_key key;
-    if (!gate->outbox || !store_digest_key(outbox_store(gate->outbox), &key, error) ||
+    if (!gate->recorder || !store_digest_key(recorder_store(gate->recorder), &key, error) ||
         !gate_init(gate, options, &key, error))
         return NULL;
     return g_steal_pointer(&gate);
@@ -51,14 +51,14 @@ void gate_close(struct gate *gate)
     g_clear_pointer(&gate->builder, event_builder_free);
     g_clear_pointer(&gate->digester, digester_free);
     g_clear_pointer(&gate->redactor, redactor_free);
-    outbox_close(gate->outbox);
+    recorder_close(gate->recorder);
     g_free(gate->task_id);
     g_free(gate);
 }
 
 bool gate_catch_up(struct gate *gate, struct file_lock **lock, GError **error)
 {
-    struct store *store = outbox_store(gate->outbox);
+    struct store *store = recorder_store(gate->recorder);
     g_autofree char *path = g_build_filename(store_folder(store), "harness.lock", NULL);
     const int64_t limit =
         g_get_monotonic_time() + (gate->is_locked_out ? short_lock_wait : lock_wait);
@@ -112,17 +112,17 @@ void gate_report(struct gate *gate, const GError *trouble)
 void gate_deliver(struct gate *gate)
 {
     g_autoptr(GError) trouble = NULL;
-    if (!outbox_deliver(gate->outbox, false, &trouble))
+    if (!recorder_deliver(gate->recorder, false, &trouble))
         g_prefix_error(&trouble, "records wait in the outbox: ");
     gate_report(gate, trouble);
 }
 
 bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error)
 {
-    if (!store_append(outbox_store(gate->outbox), &batch, 1, error))
+    if (!store_append(recorder_store(gate->recorder), &batch, 1, error))
         return false;
     if (urgent)
-        return outbox_deliver(gate->outbox, true, error);
+        return recorder_deliver(gate->recorder, true, error);
     gate_deliver(gate);
     return true;
 }
@@ -218,8 +218,8 @@ static bool find_version(struct gate *gate, int64_t *version, GError **error)
     if (!options->template)
         return !options->enforce || fail(error, ERROR_USAGE, "--enforce needs a --template");
     g_autoptr(GError) cause = NULL;
-    *version = outbox_newest_version(gate->outbox, gate->task.registry, options->template,
-                                     !options->enforce, options->enforce ? error : &cause);
+    *version = recorder_newest_version(gate->recorder, gate->task.registry, options->template,
+                                       !options->enforce, options->enforce ? error : &cause);
     if (cause) {
         g_prefix_error(&cause, "recording without a template: ");
         options->notice(cause->message, options->context);
@@ -230,7 +230,7 @@ static bool find_version(struct gate *gate, int64_t *version, GError **error)
 bool gate_check_template(struct gate *gate, GError **error)
 {
     int64_t version = -1;
-    return live_task_refresh(&gate->task, outbox_store(gate->outbox), error) &&
+    return live_task_refresh(&gate->task, recorder_store(gate->recorder), error) &&
            (!gate->options.enforce || find_version(gate, &version, error));
 }
 
@@ -293,7 +293,7 @@ static void fire_before_start(struct gate *gate)
     g_autoptr(Batch) batch = batch_new();
     g_autoptr(GError) trouble = NULL;
     gate_add_transition(gate, batch, NULL, NULL);
-    if (!store_append(outbox_store(gate->outbox), &batch, 1, &trouble))
+    if (!store_append(recorder_store(gate->recorder), &batch, 1, &trouble))
         gate_report(gate, trouble);
 }
 
@@ -310,7 +310,7 @@ static bool start_task(struct gate *gate, struct batch *batch, enum session_orig
     if (!gate->options.enforce || origin == SESSION_NEW)
         return true;
     /* A collector's template has only now been registered. */
-    if (!live_task_refresh(&gate->task, outbox_store(gate->outbox), error))
+    if (!live_task_refresh(&gate->task, recorder_store(gate->recorder), error))
         return false;
     g_auto(Arena) arena = { 0 };
     const struct ceiling ceiling = ceiling_at_dispatch(
@@ -346,7 +346,7 @@ bool gate_begin(struct gate *gate, enum session_origin origin, GError **error)
         return false;
     return batch_count(batch) == 0 ||
            (gate_record(gate, batch, gate->options.enforce, error) &&
-            live_task_refresh(&gate->task, outbox_store(gate->outbox), error));
+            live_task_refresh(&gate->task, recorder_store(gate->recorder), error));
 }
 
 bool gate_end(struct gate *gate, enum component component, enum outcome outcome, bool must_exist,

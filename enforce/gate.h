@@ -7,7 +7,7 @@
  * A gate belongs to one thread at a time. */
 #pragma once
 
-#include "enforce/outbox.h"
+#include "enforce/recorder.h"
 #include "event/tools/tools.h"
 
 /* How long a call may wait for its decision. Clients that give up let the call run. */

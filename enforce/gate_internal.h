@@ -8,7 +8,7 @@
 
 struct gate {
     struct gate_options options;
-    struct outbox *outbox;
+    struct recorder *recorder;
     struct redactor *redactor;
     struct digester *digester;
     struct event_builder *builder;

@@ -160,6 +160,12 @@ bool event_list_has(const struct event *event, enum field_id id, const char *wan
 /* Marks a call that a harness left to its user to confirm. */
 #define ASKED_ATTR "asked"
 
+/* Marks a decision that a harness made while its collector was away. */
+#define OFFLINE_ATTR "offline"
+
+/* Marks the event that pins a tool's definition for its task. */
+#define PINNED_TOOL_ATTR "pinned_tool"
+
 /* Marks an event that was read from an agent's saved conversation, which the agent could edit. */
 #define IMPORTED_ATTR "imported"
 

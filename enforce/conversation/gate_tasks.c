@@ -15,7 +15,7 @@ void gate_switch_task(struct gate *gate, const char *task)
         g_free(gate->task_id);
         gate->task.id = gate->task_id = id;
     }
-    if (!live_task_refresh(&gate->task, outbox_store(gate->outbox), NULL))
+    if (!live_task_refresh(&gate->task, recorder_store(gate->recorder), NULL))
         g_assert(!gate->task.state.start);
 }
 

@@ -105,7 +105,7 @@ struct notes *notes_open(const struct gate *gate, GError **error)
 {
     g_autoptr(Notes) notes = g_new0(struct notes, 1);
     notes->all = g_ptr_array_new();
-    notes->path = g_build_filename(store_folder(outbox_store(gate->outbox)), NOTES_FILE, NULL);
+    notes->path = g_build_filename(store_folder(recorder_store(gate->recorder)), NOTES_FILE, NULL);
     const int64_t limit = g_get_monotonic_time() + lock_wait;
     while (!(notes->lock = file_lock_take(notes->path, O_RDWR | O_CREAT | O_NONBLOCK, NULL)) &&
            errno == EWOULDBLOCK) {

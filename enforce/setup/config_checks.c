@@ -1,6 +1,6 @@
 #include "enforce/setup/config_checks.h"
 
-#include "enforce/outbox.h"
+#include "enforce/recorder.h"
 #include "enforce/setup/hook_line.h"
 #include "event/tools/tools.h"
 #include "net/client/collector_client.h"
