@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/approval.h"
-#include "policy/ceiling.h"
+#include "policy/spending.h"
 #include "policy/template_registry.h"
 
 /* What the records must have been read with, for task_bounds_of(). */
@@ -108,6 +108,7 @@ struct task_state {
     GPtrArray *transitions; /* the `ratchet` events that act on the task, in log order */
     int64_t ratchet;        /* the highest version that they name; 0 at dispatch */
     struct approvals approvals;
+    const struct spending *spending; /* its owner sets it; NULL if nothing is spent */
     struct arena memory;
 };
 

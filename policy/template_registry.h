@@ -6,6 +6,8 @@
 typedef struct registry Registry;
 
 struct registry *registry_new(void);
+/* registry_free() then frees it only for its last holder. */
+struct registry *registry_ref(struct registry *registry);
 void registry_free(struct registry *registry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Registry, registry_free)
 
