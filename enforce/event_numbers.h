@@ -1,13 +1,28 @@
 /* The `seq` of the events that harnesses record through one folder, by which `coverage` sees a
- * loss. Any number of processes may share the folder. */
+ * loss. Any number of processes may share the folder.
+ *
+ * Each component has a counter, which starts at 1 and has a random name (event_counter()). Nothing
+ * is synced. Instead, a counter is used only in the boot and the very files in which it was last
+ * written, so a crash, a copy or a restore begins a new one.
+ *
+ * A number that never reaches the log is a hole. So number a batch just before it is recorded, and
+ * if its fate is unknown, send the same batch again. */
 #pragma once
 
 #include "store/batch.h"
 
-/* Replaces the batch with one whose events have the next numbers. It never waits for long, and
- * never fails: where no number is to be had, the events stay as they are. */
+/* Replaces the batch with one whose events have the next numbers. Events that have one keep it. It
+ * never waits for long, and never fails: where no number is to be had, the events stay as they are.
+ */
 void event_numbers_assign(const char *folder, struct batch **batch);
 
 /* For a numbered batch that is known never to be stored, and is no loss: a batch that accounts for
  * its numbers, which the caller records in its place. NULL if there is no need. */
 struct batch *event_numbers_give_back(const char *folder, const struct batch *unused);
+
+/* Leaves a hole, for events that were lost before they could be numbered. */
+void event_numbers_skip(const char *folder, enum component component);
+
+/* Adds what stands in for an event that is withdrawn, so that it leaves no hole: a heartbeat with
+ * only its time, source and number. Adds nothing for an event that no harness numbered. */
+void event_numbers_add_placeholder(struct batch *batch, const struct event *withdrawn);

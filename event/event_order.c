@@ -9,10 +9,16 @@ static enum order order_beyond(int64_t difference, int64_t margin)
     return difference > margin ? ORDER_AFTER : ORDER_UNSURE;
 }
 
+bool events_share_clock(const struct event *left, const struct event *right)
+{
+    return g_strcmp0(event_text(left, FIELD_SOURCE), event_text(right, FIELD_SOURCE)) == 0 &&
+           g_strcmp0(event_counter(left), event_counter(right)) == 0;
+}
+
 enum order order_of(const struct event *left, const struct event *right, int64_t skew)
 {
     const int64_t elapsed = event_time(left) - event_time(right);
-    if (g_strcmp0(event_text(left, FIELD_SOURCE), event_text(right, FIELD_SOURCE)) != 0)
+    if (!events_share_clock(left, right))
         return order_beyond(elapsed, skew);
     const bool counted = event_has(left, FIELD_SEQ) && event_has(right, FIELD_SEQ);
     const int64_t steps =
@@ -20,13 +26,18 @@ enum order order_of(const struct event *left, const struct event *right, int64_t
     return order_beyond(steps != 0 ? steps : elapsed, 0);
 }
 
+struct event event_at_time(int64_t time, const struct event *clock)
+{
+    struct event moment = *clock;
+    moment.present &= FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_ATTRS);
+    event_set_number(&moment, FIELD_TIME, time);
+    return moment;
+}
+
 enum order order_to_time(const struct event *record, int64_t time, const struct event *clock,
                          int64_t skew)
 {
-    struct event moment;
-    event_init(&moment);
-    event_set_number(&moment, FIELD_TIME, time);
-    event_set_text(&moment, FIELD_SOURCE, event_text(clock, FIELD_SOURCE));
+    const struct event moment = event_at_time(time, clock);
     return order_of(record, &moment, skew);
 }
 

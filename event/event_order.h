@@ -8,7 +8,20 @@
 
 #define ORDER_FIELDS                                                          \
     (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_SEQ) | \
-     FIELD_BIT(FIELD_RATCHET))
+     FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_ATTRS))
+
+/* Names the counter that an event's `seq` is from, where machines share a source. The name is
+ * unique in the whole log, and such a counter never restarts. */
+#define COUNTER_ATTR "seq_counter"
+
+/* NULL where the event has none, and its source stands for its counter and its clock. */
+static inline const char *event_counter(const struct event *event)
+{
+    return event_attr(event, COUNTER_ATTR);
+}
+
+/* Whether both have the same source and counter, and so were timed by one clock. */
+bool events_share_clock(const struct event *left, const struct event *right);
 
 enum order {
     ORDER_BEFORE = -1,
@@ -16,12 +29,15 @@ enum order {
     ORDER_AFTER,
 };
 
-/* Whether `left` came before or after `right`. Within a source, `seq` decides, and then `time`.
- * Between sources, the times must differ by more than `skew` microseconds. Ratchet versions outrank
- * both, and are the caller's to compare. */
+/* Whether `left` came before or after `right`. If they share a clock, `seq` decides, and then
+ * `time`. Otherwise the times must differ by more than `skew` microseconds. Ratchet versions
+ * outrank both, and are the caller's to compare. */
 enum order order_of(const struct event *left, const struct event *right, int64_t skew);
 
-/* The same, against a time that was read on the clock of `clock`'s source. */
+/* An event that has only a time, as read on the clock that timed `clock`, from which it borrows. */
+struct event event_at_time(int64_t time, const struct event *clock);
+
+/* order_of() against such an event. */
 enum order order_to_time(const struct event *record, int64_t time, const struct event *clock,
                          int64_t skew);
 

@@ -97,12 +97,8 @@ static void check_actions(const struct audit_context *context)
     if (context->task->resumed)
         check_pauses(context);
     const int64_t deadline = context->task->deadline;
-    struct event expiry;
-    event_init(&expiry);
-    if (deadline != INT64_MAX) {
-        event_set_number(&expiry, FIELD_TIME, deadline);
-        event_set_text(&expiry, FIELD_SOURCE, event_text(run->start, FIELD_SOURCE));
-    }
+    const struct event expiry =
+        deadline != INT64_MAX ? event_at_time(deadline, run->start) : (struct event){ 0 };
 
     for (size_t i = 0; i < run->action_count; i++) {
         const struct action *action = first_allowed(&run->actions[i]);
