@@ -73,7 +73,7 @@ $(BUILD)/obj/%.o: %.c Makefile $(OTLP_HEADER) | libraries
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 # The starters are built in.
-$(BUILD)/obj/policy/starter.o: $(wildcard policy/starters/*)
+$(BUILD)/obj/policy/starters/starter.o: $(wildcard policy/starters/*.json)
 
 $(BUILD)/libaalog.a: $(call objects,$(LAYERS)) $(BUILD)/obj/net/otlp/otlp.pb-c.o
 $(BUILD)/libsupport.a: $(call objects,tests/support)

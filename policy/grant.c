@@ -4,6 +4,16 @@
 #include "policy/patterns/command_pattern.h"
 #include "policy/patterns/pattern_recipient.h"
 
+const char *measure_key(enum measure measure)
+{
+    static const char *const keys[] = {
+        [MEASURE_USES] = "max_uses",
+        [MEASURE_RECORDS] = "max_records",
+        [MEASURE_BYTES_OUT] = "max_bytes_out",
+    };
+    return keys[measure];
+}
+
 enum effect request_effect_of(const struct event *event)
 {
     const bool is_hint = event_number(event, FIELD_EFFECT_SOURCE) == EFFECT_SOURCE_HINT;

@@ -13,6 +13,21 @@ enum approval_need {
     APPROVAL_APPROVER, /* it takes an `approval` event */
 };
 
+/* What a grant's budget counts, in one task. */
+enum measure {
+    MEASURE_USES,
+    MEASURE_RECORDS,
+    MEASURE_BYTES_OUT,
+    MEASURE_COUNT,
+};
+
+struct amounts {
+    int64_t of[MEASURE_COUNT];
+};
+
+/* The template's key for that budget, such as "max_uses". */
+const char *measure_key(enum measure measure);
+
 /* One of a template's `grants`, `eligible` or `deny`. Absent strings are NULL. */
 struct grant {
     json_t *document;
@@ -24,6 +39,7 @@ struct grant {
     const char **commands;
     size_t command_count; /* 0 sets no limit */
     enum approval_need approval;
+    struct amounts budget;       /* 0 sets no limit */
     bool is_confined;            /* its template has `confine_shell` */
     bool allows_unknown_targets; /* even so */
     bool private_hosts;
@@ -33,6 +49,12 @@ struct grant {
     const char *why;          /* of a `deny` */
     bool ignores_loose_globs; /* likewise: a shell's glob must aim at one of its names */
 };
+
+static inline bool grant_has_budget(const struct grant *grant)
+{
+    const int64_t *limits = grant->budget.of;
+    return limits[MEASURE_USES] || limits[MEASURE_RECORDS] || limits[MEASURE_BYTES_OUT];
+}
 
 #define EFFECT_BIT(effect) (UINT32_C(1) << (effect))
 #define CREATE_AND_UPDATE (EFFECT_BIT(EFFECT_CREATE) | EFFECT_BIT(EFFECT_UPDATE))

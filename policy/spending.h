@@ -5,11 +5,12 @@
 #include "policy/ceiling.h"
 
 /* What an action must have been read with. */
-#define SPENDING_FIELDS                                                               \
-    (REQUEST_FIELDS | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |            \
-     FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | \
-     FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RECORDS) |    \
-     FIELD_BIT(FIELD_BYTES_OUT))
+#define SPENDING_FIELDS                                                                  \
+    (REQUEST_FIELDS | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |               \
+     FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) |    \
+     FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_RULE) | FIELD_BIT(FIELD_RECORDS) |       \
+     FIELD_BIT(FIELD_BYTES_OUT) | FIELD_BIT(FIELD_BYTES_IN) | FIELD_BIT(FIELD_RATCHET) | \
+     ORDER_FIELDS)
 
 typedef struct spending Spending;
 
@@ -34,8 +35,36 @@ void spending_exhaust(struct spending *spending);
 bool spending_has_room(const struct spending *spending, const struct ceiling *ceiling,
                        const struct event *const *events, size_t count);
 
-/* A new reference, of bounded size. */
+/* A budget that has no room for an action. */
+struct shortfall {
+    const struct grant *grant; /* NULL if there is room */
+    enum measure measure;
+    int64_t left, needed;
+};
+
+/* A copy on which to try out events of this request, which may be NULL. It borrows from `spending`,
+ * which may be NULL too, and knows no other request. */
+struct spending *spending_new_trial(const struct spending *spending, const char *request);
+
+struct charge {
+    const struct grant *grant; /* NULL if no grant that the task holds covers the action */
+    struct shortfall shortfall;
+};
+
+/* spending_add() for an action at a given moment. Its grant is that of its `rule`, if that covers
+ * it. Otherwise it is, of the covering grants that have room, the one that needs the least
+ * approval, and then the one that costs least. If none has room, one is charged all the same. */
+struct charge spending_charge(struct spending *spending, const struct ceiling *ceiling,
+                              const struct event *action, const struct request *request,
+                              struct moment moment);
+
+/* What has been spent of the grant with this id. `spending` may be NULL. */
+struct amounts spending_of(const struct spending *spending, const char *grant);
+
+/* The totals, as a new reference. */
 json_t *spending_to_json(const struct spending *spending);
 
-/* Raises each amount to that in `other`, which came from spending_to_json(). */
+/* Raises each amount to that in `other`, which came from spending_to_json(). From then on, a
+ * harness's outcome spends no use, since its decision may be among those amounts. After a failure
+ * nothing has changed. */
 MUST_CHECK bool spending_merge(struct spending *spending, const json_t *other, GError **error);

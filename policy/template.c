@@ -66,6 +66,9 @@ static bool read_grant(struct template *self, json_t *document, struct grant *gr
         .why = json_text_at(document, "why"),
         .ignores_loose_globs = json_is_false(json_object_get(document, "loose_globs")),
     };
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        grant->budget.of[measure] =
+            json_integer_value(json_object_get(document, measure_key(measure)));
     read_commands(json_object_get(document, "commands"), &self->arena, grant);
     return read_patterns(self, document, "resources", &grant->resources, error) &&
            read_patterns(self, document, "recipients", &grant->recipients, error);

@@ -49,7 +49,10 @@ struct key {
       .shape = SHAPE_APPROVAL },                                                                  \
     { "unknown_targets", "Under confine_shell, its programs may run with unknown targets",        \
       .shape = SHAPE_FLAG },                                                                      \
-    { "private", "Its hosts may resolve to private addresses", .shape = SHAPE_FLAG }
+    { "private", "Its hosts may resolve to private addresses", .shape = SHAPE_FLAG },             \
+    { "max_uses", "How many actions one task may use it for", .shape = SHAPE_NUMBER },            \
+    { "max_records", "How many records those may touch in all", .shape = SHAPE_NUMBER },          \
+    { "max_bytes_out", "How many bytes those may send in all", .shape = SHAPE_NUMBER }
 /* clang-format on */
 
 static const struct key grant_keys[] = {

@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "policy/starter.h"
+#include "policy/starters/starter.h"
 #include "policy/template.h"
 
 static enum status run_starter(struct output *out, const struct args *args, GError **error)

@@ -1,4 +1,4 @@
-#include "policy/starter.h"
+#include "policy/starters/starter.h"
 
 /* The compiler cannot list the file as a dependency, so the Makefile does. */
 __asm__(".pushsection .rodata\n"

@@ -1,0 +1,303 @@
+#include "policy/spending.h"
+
+#include "base/hash_table.h"
+#include "policy/budget/request_history.h"
+#include "policy/policy_decision.h"
+
+struct spending {
+    GHashTable *totals;   /* struct amounts, by the grant's id */
+    GHashTable *requests; /* struct request_history, by `request` */
+    bool is_exhausted;
+    bool is_merged; /* the totals hold actions that `requests` lacks */
+    bool is_trial;  /* all its events are of one call */
+};
+
+bool template_has_budgets(const struct template *template)
+{
+    for (size_t i = 0; template && i < template->grant_count; i++)
+        if (grant_has_budget(&template->grants[i]))
+            return true;
+    return false;
+}
+
+struct spending *spending_new(void)
+{
+    struct spending *spending = g_new0(struct spending, 1);
+    spending->totals = string_map_new(g_free, g_free);
+    spending->requests = string_map_new(g_free, (GDestroyNotify)request_history_free);
+    return spending;
+}
+
+void spending_free(struct spending *spending)
+{
+    if (!spending)
+        return;
+    g_hash_table_unref(spending->totals);
+    g_hash_table_unref(spending->requests);
+    g_free(spending);
+}
+
+void spending_exhaust(struct spending *spending)
+{
+    spending->is_exhausted = true;
+}
+
+struct amounts spending_of(const struct spending *spending, const char *grant)
+{
+    if (spending && spending->is_exhausted)
+        return (struct amounts){ { INTEGER_MAX, INTEGER_MAX, INTEGER_MAX } };
+    const struct amounts *total = spending ? g_hash_table_lookup(spending->totals, grant) : NULL;
+    return total ? *total : (struct amounts){ 0 };
+}
+
+/* Sets `*grant` to the table's own copy of that id. */
+static struct amounts *total_of(struct spending *spending, const char **grant)
+{
+    void *id = NULL;
+    void *total = NULL;
+    if (!g_hash_table_lookup_extended(spending->totals, *grant, &id, &total)) {
+        id = g_strdup(*grant);
+        total = g_new0(struct amounts, 1);
+        g_hash_table_insert(spending->totals, id, total);
+    }
+    *grant = id;
+    return total;
+}
+
+struct spending *spending_new_trial(const struct spending *spending, const char *request)
+{
+    struct spending *trial = spending_new();
+    trial->is_trial = true;
+    if (!spending)
+        return trial;
+    trial->is_exhausted = spending->is_exhausted;
+    GHashTableIter totals;
+    g_hash_table_iter_init(&totals, spending->totals);
+    for (void *id, *total; g_hash_table_iter_next(&totals, &id, &total);)
+        g_hash_table_insert(trial->totals, g_strdup(id), g_memdup2(total, sizeof(struct amounts)));
+    const struct request_history *known =
+        request ? g_hash_table_lookup(spending->requests, request) : NULL;
+    if (known)
+        g_hash_table_insert(trial->requests, g_strdup(request), request_history_copy(known));
+    return trial;
+}
+
+/* An event without a `request` is an action of its own, unless its call has yet to be given one. */
+static struct request_history *history_of(struct spending *spending, const struct event *action)
+{
+    const char *request = event_has(action, FIELD_REQUEST) ? event_text(action, FIELD_REQUEST) : "";
+    struct request_history *history = g_hash_table_lookup(spending->requests, request);
+    if (!history || (!*request && !spending->is_trial)) {
+        history = request_history_new();
+        g_hash_table_replace(spending->requests, g_strdup(request), history);
+    }
+    return history;
+}
+
+/* An event that has found its action. */
+struct report {
+    const struct event *event;
+    const struct request_history *history;
+    struct placement place;
+};
+
+static bool shares_call(const struct report *report, const char *grant)
+{
+    return event_component(report->event) == COMPONENT_HARNESS &&
+           !event_has(report->event, FIELD_BYTES_OUT) &&
+           request_history_call_is_charged(report->history, grant);
+}
+
+/* What its action amounts to, once the report is charged to the grant. */
+static struct amounts amounts_of(const struct report *report, const char *grant)
+{
+    const struct event *event = report->event;
+    int64_t bytes = event_number(event, FIELD_BYTES_OUT);
+    if (grant && event_component(event) == COMPONENT_HARNESS && !shares_call(report, grant))
+        bytes = report->history->call_bytes;
+    struct amounts amounts = report->place.action->amounts;
+    amounts.of[MEASURE_RECORDS] =
+        MAX(amounts.of[MEASURE_RECORDS], event_number(event, FIELD_RECORDS));
+    amounts.of[MEASURE_BYTES_OUT] = MAX(amounts.of[MEASURE_BYTES_OUT], bytes);
+    return amounts;
+}
+
+/* A volume that is not known yet needs something to be left when the call begins. */
+static struct shortfall find_shortfall(const struct spending *spending, const struct grant *grant,
+                                       const struct report *report)
+{
+    const struct known_action *action = report->place.action;
+    const bool is_charged = known_action_is_charged(action, grant->id);
+    const bool has_begun = is_charged || shares_call(report, grant->id);
+    const struct amounts spent = spending_of(spending, grant->id);
+    const struct amounts amounts = amounts_of(report, grant->id);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        const int64_t limit = grant->budget.of[measure];
+        const int64_t left = MAX(0, limit - spent.of[measure]);
+        const int64_t needed = amounts.of[measure] - (is_charged ? action->amounts.of[measure] : 0);
+        if (limit && (needed > left || (left == 0 && !has_begun)))
+            return (struct shortfall){ grant, measure, left, needed };
+    }
+    return (struct shortfall){ 0 };
+}
+
+/* The lower, the better. */
+static unsigned rank_of(const struct charge *charge, const struct policy_decision *decision,
+                        const struct report *report)
+{
+    const unsigned approval = (unsigned)(decision->without_approval != MATCH_YES) +
+                              (decision->without_approver != MATCH_YES);
+    const unsigned cost = !grant_has_budget(charge->grant)                                   ? 0
+                          : known_action_is_charged(report->place.action, charge->grant->id) ? 1
+                                                                                             : 2;
+    return (charge->shortfall.grant ? 16U : 0U) + 4 * approval + cost;
+}
+
+static struct charge choose_grant(const struct spending *spending, const struct ceiling *ceiling,
+                                  const struct report *report, const struct request *request,
+                                  struct moment moment)
+{
+    const char *rule = event_text(report->event, FIELD_RULE);
+    const struct grant *named = rule ? template_grant(ceiling->template, rule) : NULL;
+    /* Only the point that decided knew all that a match can depend on. */
+    if (named && grant_covers(named, request) != MATCH_NO)
+        return (struct charge){ named, find_shortfall(spending, named, report) };
+
+    const struct policy_decision begun = policy_decision_begin(ceiling, request, moment);
+    struct charge best = { 0 };
+    unsigned best_rank = UINT_MAX;
+    for (size_t i = 0; i < ceiling->count && best_rank > 0; i++) {
+        const struct grant *grant = &ceiling->template->grants[i];
+        struct policy_decision alone = begun;
+        policy_decision_add(&alone, ceiling, grant, grant_covers(grant, request), request, moment);
+        if (!alone.covering)
+            continue;
+        const struct charge charge = { grant, find_shortfall(spending, grant, report) };
+        const unsigned rank = rank_of(&charge, &alone, report);
+        best = rank < best_rank ? charge : best;
+        best_rank = MIN(best_rank, rank);
+    }
+    return best;
+}
+
+static void add_to_total(struct amounts *total, struct amounts before, struct amounts after)
+{
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        total->of[measure] =
+            MIN(INTEGER_MAX,
+                total->of[measure] + MIN(INTEGER_MAX, after.of[measure] - before.of[measure]));
+}
+
+/* `grant` is NULL if the report spends no further budget. */
+static void spend(struct spending *spending, const struct report *report, const char *grant)
+{
+    struct known_action *action = report->place.action;
+    const struct amounts amounts = amounts_of(report, grant);
+    for (size_t i = 0; i < action->reporter_count; i++)
+        if (action->reporters[i].charged)
+            add_to_total(total_of(spending, &action->reporters[i].charged), action->amounts,
+                         amounts);
+    action->amounts = amounts;
+    if (grant && !known_action_is_charged(action, grant)) {
+        add_to_total(total_of(spending, &grant), (struct amounts){ 0 }, amounts);
+        report->place.reporter->charged = grant;
+    }
+}
+
+struct charge spending_charge(struct spending *spending, const struct ceiling *ceiling,
+                              const struct event *action, const struct request *request,
+                              struct moment moment)
+{
+    struct request_history *history = history_of(spending, action);
+    const struct report report = { action, history, request_history_add(history, action) };
+    if (report.place.action->is_denied)
+        return (struct charge){ 0 };
+    if (!report.place.is_result || !spending->is_merged)
+        report.place.action->amounts.of[MEASURE_USES] = 1;
+    const struct charge charge = report.place.is_new_reporter
+                                     ? choose_grant(spending, ceiling, &report, request, moment)
+                                     : (struct charge){ 0 };
+    spend(spending, &report,
+          charge.grant && grant_has_budget(charge.grant) ? charge.grant->id : NULL);
+    return charge;
+}
+
+static struct charge charge_recorded(struct spending *spending, const struct ceiling *ceiling,
+                                     const struct event *event)
+{
+    if (!event_is_reported(event, KIND_ACTION) || event_is_imported(event) ||
+        !template_has_budgets(ceiling->template))
+        return (struct charge){ 0 };
+    const struct request request = request_of(event, ceiling->folders);
+    return spending_charge(spending, ceiling, event, &request, moment_of_event(event, 0));
+}
+
+void spending_add(struct spending *spending, const struct ceiling *ceiling,
+                  const struct event *action)
+{
+    charge_recorded(spending, ceiling, action);
+}
+
+bool spending_has_room(const struct spending *spending, const struct ceiling *ceiling,
+                       const struct event *const *events, size_t count)
+{
+    const char *request = NULL;
+    for (size_t i = 0; !request && i < count; i++)
+        request =
+            event_kind(events[i]) == KIND_ACTION ? event_text(events[i], FIELD_REQUEST) : NULL;
+    g_autoptr(Spending) trial = spending_new_trial(spending, request);
+    for (size_t i = 0; i < count; i++)
+        if (charge_recorded(trial, ceiling, events[i]).shortfall.grant &&
+            !event_has(events[i], FIELD_OUTCOME) && !event_attr(events[i], WOULD_DENY_ATTR))
+            return false;
+    return true;
+}
+
+/*     {"exhausted": false, "grants": {"invite": [USES, RECORDS, BYTES_OUT]}} */
+json_t *spending_to_json(const struct spending *spending)
+{
+    json_t *grants = json_object();
+    g_autoptr(GPtrArray) ids = string_map_sorted_keys(spending->totals);
+    for (guint i = 0; i < ids->len; i++) {
+        const struct amounts *total = g_hash_table_lookup(spending->totals, ids->pdata[i]);
+        json_t *amounts = json_array();
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            json_array_append_new(amounts, json_integer(total->of[measure]));
+        json_object_set_new(grants, ids->pdata[i], amounts);
+    }
+    return json_pack("{sb so}", "exhausted", spending->is_exhausted, "grants", grants);
+}
+
+static bool are_amounts(const json_t *amounts)
+{
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        const json_t *amount = json_array_get(amounts, measure);
+        if (!json_is_integer(amount) || json_integer_value(amount) < 0 ||
+            json_integer_value(amount) > INTEGER_MAX)
+            return false;
+    }
+    return true;
+}
+
+bool spending_merge(struct spending *spending, const json_t *other, GError **error)
+{
+    json_t *grants = json_object_get(other, "grants");
+    const json_t *exhausted = json_object_get(other, "exhausted");
+    if (!json_is_object(grants) || !json_is_boolean(exhausted))
+        return fail(error, ERROR_INPUT, "what a task has spent needs \"grants\" and \"exhausted\"");
+    const char *id = NULL;
+    json_t *amounts = NULL;
+    json_object_foreach(grants, id, amounts)
+        if (!are_amounts(amounts))
+            return fail(error, ERROR_INPUT, "what a task has spent of a grant is not three counts");
+    json_object_foreach(grants, id, amounts) {
+        const char *grant = id;
+        struct amounts *total = total_of(spending, &grant);
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            total->of[measure] =
+                MAX(total->of[measure], json_integer_value(json_array_get(amounts, measure)));
+    }
+    spending->is_exhausted |= json_is_true(exhausted);
+    spending->is_merged = true;
+    return true;
+}
