@@ -3,8 +3,7 @@
 #include "base/hash_table.h"
 #include "collector/admin/token_entries.h"
 #include "event/spelling.h"
-
-#include <sys/stat.h>
+#include "store/db/folder.h"
 
 static void token_clear(gpointer data)
 {
@@ -188,13 +187,6 @@ bool tokens_check(const char *folder, GError **error)
     return by_hash != NULL;
 }
 
-static bool same_file(const struct stat *left, const struct stat *right)
-{
-    return left->st_ino == right->st_ino && left->st_size == right->st_size &&
-           left->st_ctim.tv_sec == right->st_ctim.tv_sec &&
-           left->st_ctim.tv_nsec == right->st_ctim.tv_nsec;
-}
-
 const struct token *keyring_find(struct keyring *keyring, const char *secret, GError **error)
 {
     struct stat file = { 0 };
@@ -203,7 +195,7 @@ const struct token *keyring_find(struct keyring *keyring, const char *secret, GE
         fail(error, ERROR_FAILED, "%s is gone", keyring->folder);
         return NULL;
     }
-    if (!keyring->by_hash || !same_file(&file, &keyring->file)) {
+    if (!keyring->by_hash || !file_is_unchanged(&file, &keyring->file)) {
         g_clear_pointer(&keyring->by_hash, g_hash_table_unref);
         keyring->by_hash = index_by_hash(keyring->folder, error);
         keyring->file = file;

@@ -1,29 +1,13 @@
-/* A task's starts, ends, transitions and answers are few. They are read again whenever one arrives,
- * since it can change how the others are attributed. Its actions are many, so each is read once,
- * and kept only if the state depends on it. */
-#include "enforce/live_task.h"
+/* A task's starts, ends, transitions and answers are few, and are all kept. Its actions are many,
+ * so each is taken once, and kept only if the state depends on it. */
+#include "enforce/live_task_internal.h"
 
 #include "base/hash_table.h"
-#include "query/coverage/erased_restraints.h"
-#include "query/history.h"
-#include "query/registry.h"
 
-#define WANTED_FIELDS                                                              \
-    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_DECISION) | \
-     FIELD_BIT(FIELD_PARAMS))
-#define ACTION_FIELDS                                                                 \
-    (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) |     \
-     FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
-     FIELD_BIT(FIELD_ATTRS))
+/* Above any record's, for an event that no log has numbered yet. */
+#define FIRST_PENDING_INDEX (INT64_C(1) << 52)
 
-/* The last three can tie an earlier event to the task, supply the version that it names, or stand
- * for one that is gone. */
-static const enum kind state_kinds[] = {
-    KIND_TASK_START, KIND_TASK_END,     KIND_RATCHET,   KIND_APPROVAL,
-    KIND_CREDENTIAL, KIND_LOG_TEMPLATE, KIND_LOG_ERASE,
-};
-
-static void keep(struct kept_records *kept, const struct event *record)
+void kept_records_add(struct kept_records *kept, const struct event *record)
 {
     g_ptr_array_add(kept->records, event_copy(record, &kept->memory));
 }
@@ -34,146 +18,98 @@ static void kept_records_clear(struct kept_records *kept)
     arena_clear(&kept->memory);
 }
 
-struct change_search {
-    const char *task;
-    bool found;
-};
-
-static enum visit find_change(struct event *record, void *context, GError **error G_GNUC_UNUSED)
+void kept_records_reset(struct kept_records *kept)
 {
-    struct change_search *search = context;
-    const char *id = event_text(record, FIELD_TASK);
-    search->found = id ? g_str_equal(id, search->task) : event_kind(record) != KIND_CREDENTIAL;
-    return search->found ? VISIT_STOP : VISIT_NEXT;
+    kept_records_clear(kept);
+    kept->records = g_ptr_array_new();
 }
 
-static bool find_changes(const struct live_task *task, struct snapshot *snapshot, bool *found,
-                         GError **error)
+bool record_changes_task(const struct event *record)
 {
-    g_auto(Selection) unread;
-    selection_init(&unread);
-    unread.first = task->records_read;
-    unread.fields = FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_TASK);
-    struct clause *kinds = selection_add_clause(&unread);
-    for (size_t i = 0; i < G_N_ELEMENTS(state_kinds); i++)
-        clause_add_choice(kinds, FIELD_KIND, state_kinds[i]);
-    struct change_search search = { .task = task->id };
-    if (!snapshot_scan(snapshot, &unread, find_change, &search, error))
-        return false;
-    *found = search.found;
-    return true;
-}
-
-static enum visit keep_event(struct event *record, void *context, GError **error G_GNUC_UNUSED)
-{
-    struct live_task *task = context;
-    if (event_is_imported(record)) /* the agent could have written it */
-        return VISIT_NEXT;
-    /* Without the aliases, any name could be the task's principal. So stop, but approve nothing. */
-    const enum kind kind = event_kind(record);
-    if (!task->aliases && (kind == KIND_TASK_END || kind == KIND_RATCHET))
-        event_unset(record, FIELD_PRINCIPAL);
-    keep(&task->events, record);
-    return VISIT_NEXT;
-}
-
-struct credential_search {
-    struct live_task *task;
-    const struct event *start;
-};
-
-static enum visit keep_if_taskless(struct event *record, void *context, GError **error)
-{
-    const struct credential_search *search = context;
-    if (event_has(record, FIELD_TASK) ||
-        order_of(record, search->start, DEFAULT_SKEW) == ORDER_BEFORE)
-        return VISIT_NEXT;
-    event_set_text(record, FIELD_TASK, search->task->id);
-    return keep_event(record, search->task, error);
-}
-
-/* Only a `credential` event attributes. But an end or a transition that belongs to no task, and
- * names the credential of this one's start, may well be meant for it, and only takes away. */
-static bool read_by_credential(struct live_task *task, struct history *history, GError **error)
-{
-    struct task_starts starts = { 0 };
-    for (guint i = 0; i < task->events.records->len; i++)
-        if (event_is_reported(task->events.records->pdata[i], KIND_TASK_START))
-            task_starts_add(&starts, task->events.records->pdata[i]);
-    if (!starts.counted || !event_has(starts.counted, FIELD_CREDENTIAL))
+    switch (event_kind(record)) {
+    case KIND_TASK_START:
+    case KIND_TASK_END:
+    case KIND_RATCHET:
+    case KIND_APPROVAL:
+    case KIND_CREDENTIAL:
         return true;
-    g_autoptr(Filter) filter = filter_new();
-    filter_add_exact(filter, FIELD_CREDENTIAL, event_text(starts.counted, FIELD_CREDENTIAL));
-    filter_require(filter, FIELD_KIND, UINT64_C(1) << KIND_TASK_END | UINT64_C(1) << KIND_RATCHET);
-    struct credential_search search = { task, starts.counted };
-    return history_scan(history, filter, WANTED_FIELDS, keep_if_taskless, &search, error);
-}
-
-static enum visit keep_restraint(struct event *restraint, void *context, GError **error)
-{
-    if (event_kind(restraint) != KIND_APPROVAL)
-        return keep_event(restraint, context, error);
-    GPtrArray *events = ((struct live_task *)context)->events.records;
-    for (guint i = events->len; i-- > 0;)
-        if (event_kind(events->pdata[i]) == KIND_APPROVAL &&
-            (event_index(events->pdata[i]) < event_index(restraint) ||
-             event_time(events->pdata[i]) < event_time(restraint)))
-            g_ptr_array_remove_index(events, i);
-    return VISIT_NEXT;
-}
-
-static bool read_events(struct live_task *task, struct snapshot *snapshot, GError **error)
-{
-    task_state_clear(&task->state);
-    registry_free(task->registry);
-    kept_records_clear(&task->events);
-    task->events.records = g_ptr_array_new();
-    g_autoptr(RecordSource) source = record_source_from_snapshot(snapshot);
-    source->aliases = task->aliases;
-    g_autoptr(History) history = history_new(source);
-    g_autoptr(Filter) filter = filter_new();
-    filter_add_exact(filter, FIELD_TASK, task->id);
-    filter_require(filter, FIELD_KIND,
-                   UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
-                       UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL);
-    task->registry = registry_load(source, error);
-    return task->registry &&
-           history_scan(history, filter, WANTED_FIELDS, keep_event, task, error) &&
-           read_by_credential(task, history, error) &&
-           erased_restraints_visit(source, task->id, keep_restraint, task, error);
-}
-
-struct action_search {
-    struct kept_records *actions;
-    GHashTable *answered_requests;
-};
-
-static enum visit keep_action(struct event *action, void *context, GError **error G_GNUC_UNUSED)
-{
-    const struct action_search *search = context;
-    const char *request = event_text(action, FIELD_REQUEST);
-    if (event_attr(action, WOULD_REMOVE_ATTR) ||
-        (request && g_hash_table_contains(search->answered_requests, request)))
-        keep(search->actions, action);
-    return VISIT_NEXT;
-}
-
-static bool read_new_actions(struct live_task *task, struct snapshot *snapshot, GError **error)
-{
-    g_autoptr(GHashTable) answered = string_map_new(NULL, NULL);
-    for (guint i = 0; i < task->events.records->len; i++) {
-        const struct event *event = task->events.records->pdata[i];
-        if (event_kind(event) == KIND_APPROVAL && event_has(event, FIELD_REQUEST))
-            g_hash_table_add(answered, (void *)event_text(event, FIELD_REQUEST));
+    case KIND_EVIDENCE:
+        return event_attr(record, PINNED_TOOL_ATTR) != NULL;
+    default:
+        return false;
     }
-    g_auto(Selection) unread;
-    selection_init(&unread);
-    unread.first = task->records_read;
-    unread.fields = ACTION_FIELDS;
-    clause_add_text(selection_add_clause(&unread), FIELD_TASK, task->id);
-    clause_add_choice(selection_add_clause(&unread), FIELD_KIND, KIND_ACTION);
-    struct action_search search = { &task->actions, answered };
-    return snapshot_scan(snapshot, &unread, keep_action, &search, error);
+}
+
+/* A credential or a trace may tie the first three to a task. The others supply the version that it
+ * names, or stand for a record that is gone. */
+bool record_changes_any_task(const struct event *record)
+{
+    const enum kind kind = event_kind(record);
+    return kind == KIND_TASK_END || kind == KIND_RATCHET || kind == KIND_APPROVAL ||
+           kind == KIND_LOG_TEMPLATE || kind == KIND_LOG_ERASE;
+}
+
+static bool used_own_credential(const struct live_task *task, const struct event *action)
+{
+    for (guint i = 0; i < task->events.records->len; i++) {
+        const struct event *issued = task->events.records->pdata[i];
+        if (event_is_reported(issued, KIND_CREDENTIAL) &&
+            events_agree(issued, action, FIELD_BIT(FIELD_CREDENTIAL)) &&
+            event_time(action) >= event_time(issued) - DEFAULT_SKEW &&
+            (!event_has(issued, FIELD_EXPIRES) ||
+             event_time(action) <= event_number(issued, FIELD_EXPIRES) + DEFAULT_SKEW))
+            return true;
+    }
+    return false;
+}
+
+/* True if the token is new to the task. */
+static bool note_sender(struct live_task *task, const struct event *record)
+{
+    const char *sender = event_text(record, FIELD_SENDER);
+    if (!sender || event_component(record) != COMPONENT_HARNESS)
+        return false;
+    if (!task->harness_senders)
+        task->harness_senders = string_map_new(g_free, NULL);
+    return !g_hash_table_contains(task->harness_senders, sender) &&
+           g_hash_table_add(task->harness_senders, g_strdup(sender));
+}
+
+bool live_task_take_action(struct live_task *task, const struct event *action)
+{
+    const bool names_task = event_has(action, FIELD_TASK);
+    if (template_has_budgets(task->state.ceiling.template) &&
+        (names_task || used_own_credential(task, action)))
+        spending_add(task->spending, &task->state.ceiling, action);
+    if (!names_task)
+        return false;
+    const bool is_kept = event_attr(action, WOULD_REMOVE_ATTR) ||
+                         approvals_of(&task->state.approvals, event_text(action, FIELD_REQUEST));
+    if (is_kept)
+        kept_records_add(&task->actions, action);
+    return note_sender(task, action) || is_kept;
+}
+
+/* The agent's account can read its harness's token, so that token cannot speak for an approver. */
+static bool is_self_approval(const struct live_task *task, const struct event *record)
+{
+    return event_kind(record) == KIND_APPROVAL && !event_is_denied(record) &&
+           event_component(record) == COMPONENT_HARNESS && event_has(record, FIELD_SENDER) &&
+           task->harness_senders &&
+           g_hash_table_contains(task->harness_senders, event_text(record, FIELD_SENDER));
+}
+
+GPtrArray *live_task_records(const struct live_task *task)
+{
+    GPtrArray *records = g_ptr_array_new();
+    if (!task->events.records)
+        return records;
+    for (guint i = 0; i < task->events.records->len; i++)
+        if (!is_self_approval(task, task->events.records->pdata[i]))
+            g_ptr_array_add(records, task->events.records->pdata[i]);
+    g_ptr_array_extend(records, task->actions.records, NULL, NULL);
+    g_ptr_array_sort(records, record_pointers_by_index);
+    return records;
 }
 
 /* A harness that only records turns no ratchet, but marks later calls as if it had. */
@@ -188,50 +124,75 @@ static void apply_would_remove(struct ceiling *ceiling, const struct event *acti
     }
 }
 
-static void fold(struct live_task *task)
+void live_task_fold(struct live_task *task)
 {
-    g_autoptr(GPtrArray) records = g_ptr_array_new();
-    g_ptr_array_extend(records, task->events.records, NULL, NULL);
-    g_ptr_array_extend(records, task->actions.records, NULL, NULL);
-    g_ptr_array_sort(records, record_pointers_by_index);
+    g_autoptr(GPtrArray) records = live_task_records(task);
     task_state_fold(&task->state, (const struct event *const *)records->pdata, records->len,
                     task->registry);
+    task->state.spending = task->spending;
     for (guint i = 0; i < task->actions.records->len; i++)
         if (event_is_reported(task->actions.records->pdata[i], KIND_ACTION))
             apply_would_remove(&task->state.ceiling, task->actions.records->pdata[i]);
 }
 
-static bool catch_up(struct live_task *task, struct snapshot *snapshot, GError **error)
+void live_task_set_registry(struct live_task *task, struct registry *registry)
 {
-    bool has_changed = !task->actions.records;
-    if (has_changed)
-        task->actions.records = g_ptr_array_new();
-    else if (!find_changes(task, snapshot, &has_changed, error))
-        return false;
-    const guint known_actions = task->actions.records->len;
-    if ((has_changed && !read_events(task, snapshot, error)) ||
-        !read_new_actions(task, snapshot, error))
-        return false;
-    if (has_changed || task->actions.records->len > known_actions)
-        fold(task);
-    task->records_read = snapshot_size(snapshot);
-    return true;
+    struct registry *old = task->registry;
+    task->registry = registry_ref(registry);
+    if (!task->events.records) {
+        kept_records_reset(&task->events);
+        kept_records_reset(&task->actions);
+        task->spending = spending_new();
+    }
+    live_task_fold(task);
+    registry_free(old);
 }
 
-bool live_task_refresh(struct live_task *task, struct store *store, GError **error)
+static int64_t index_after(const struct kept_records *kept)
 {
-    g_autoptr(Snapshot) snapshot = snapshot_new(store, error);
-    if (snapshot && catch_up(task, snapshot, error))
-        return true;
-    live_task_clear(task);
-    return false;
+    const GPtrArray *records = kept->records;
+    return records->len > 0 ? (int64_t)event_index(records->pdata[records->len - 1]) + 1 : 0;
+}
+
+void live_task_add(struct live_task *task, const struct event *event)
+{
+    struct event pending = *event;
+    const int64_t next = MAX(index_after(&task->events), index_after(&task->actions));
+    event_set_number(&pending, FIELD_INDEX, MAX(next, FIRST_PENDING_INDEX));
+    const bool is_kept = record_changes_task(event) && !event_is_imported(event);
+    if (is_kept)
+        kept_records_add(&task->events, &pending);
+    if (is_kept || (event_kind(event) == KIND_ACTION && live_task_take_action(task, &pending)))
+        live_task_fold(task);
+}
+
+const struct event *live_task_pin(const struct live_task *task, const char *tool)
+{
+    for (guint i = 0; task->events.records && i < task->events.records->len; i++) {
+        const struct event *event = task->events.records->pdata[i];
+        if (event_is_reported(event, KIND_EVIDENCE) &&
+            g_strcmp0(event_attr(event, PINNED_TOOL_ATTR), tool) == 0)
+            return event;
+    }
+    return NULL;
+}
+
+bool live_task_has_principal(const struct live_task *task, const char *name)
+{
+    const char *own = task->state.start ? event_text(task->state.start, FIELD_PRINCIPAL) : NULL;
+    return own && (g_str_equal(own, aliases_main(task->aliases, name)) || g_str_equal(own, name) ||
+                   (task->principal_names &&
+                    g_strv_contains((const char *const *)task->principal_names, name)));
 }
 
 void live_task_clear(struct live_task *task)
 {
     task_state_clear(&task->state);
     registry_free(task->registry);
+    spending_free(task->spending);
     kept_records_clear(&task->events);
     kept_records_clear(&task->actions);
+    g_clear_pointer(&task->harness_senders, g_hash_table_unref);
+    g_strfreev(task->principal_names);
     *task = (struct live_task){ .id = task->id, .aliases = task->aliases };
 }

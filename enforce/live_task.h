@@ -1,10 +1,12 @@
-/* The state of a harness's task, kept up to date from the log and from nowhere else. So every
- * harness of the task agrees on it, and no restart can undo a transition. */
+/* The state of a running task, kept up to date from the log and from nowhere else. So every point
+ * that enforces it agrees on it, and no restart can undo a transition.
+ *
+ * A function that changes the task invalidates all that was borrowed from its state or registry. */
 #pragma once
 
 #include "policy/task_state.h"
 #include "query/attribution/aliases.h"
-#include "store/store.h"
+#include "store/snapshot.h"
 
 /* An attribute of an action that was recorded without enforcing: the positions, in the template, of
  * the grants that the ratchet would have removed. */
@@ -16,36 +18,50 @@ struct live_task {
     const struct aliases *aliases; /* NULL if they could not be read */
     struct task_state state;
     struct registry *registry;
+    struct spending *spending;
     uint64_t records_read;
     struct kept_records {
         GPtrArray *records; /* in log order */
         struct arena memory;
-    } events, actions; /* those that the state depends on */
+    } events, actions;           /* those that the state depends on */
+    GHashTable *harness_senders; /* the tokens under which its harnesses have reported, or NULL */
+    char **principal_names;      /* by a collector's aliases, or NULL */
 };
 
-/* Catches up with the log. All that was borrowed from the state or the registry is invalid
- * afterwards. After a failure, the state is that of a task that never started. */
-MUST_CHECK bool live_task_refresh(struct live_task *task, struct store *store, GError **error);
 void live_task_clear(struct live_task *task);
-
-/* For a task whose log is elsewhere, in place of live_task_refresh(). Each of these that takes a
- * task which is not const invalidates as that does. */
-
-/* Takes a reference. Call it first, and again whenever the registry has grown. */
-void live_task_set_registry(struct live_task *task, struct registry *registry);
 
 /* Takes a redacted event of the task, of any kind, that will follow all that is known. */
 void live_task_add(struct live_task *task, const struct event *event);
 
-/* All that the state depends on but the registry, as a new reference. It does not grow with calls
- * that change nothing. */
-json_t *live_task_to_json(const struct live_task *task);
-
-/* Takes that in place of what the task knew. Whatever only takes away (an end, a transition, a
- * refusal, a pin, what is spent) is kept besides, and so are starts that `document` lacks. After a
- * failure the task is unchanged. */
-MUST_CHECK bool live_task_merge(struct live_task *task, const json_t *document, GError **error);
-
 /* The task's first event whose PINNED_TOOL_ATTR is this name, or NULL. It has its `digest`. Such
  * events are of the kind `evidence`. */
 const struct event *live_task_pin(const struct live_task *task, const char *tool);
+
+/* Whether the start names this principal, under any alias. `name` is normalised. */
+bool live_task_has_principal(const struct live_task *task, const char *name);
+
+/* For a task of a log on this machine. */
+
+/* In the log's folder. Hold it from reading a task's state until the decision on it is committed.
+ */
+#define HARNESS_LOCK_FILE "harness.lock"
+
+/* Catches up with the log. After a failure, the state is that of a task that never started. */
+MUST_CHECK bool live_task_refresh(struct live_task *task, struct store *store, GError **error);
+
+/* For a task whose log is elsewhere. */
+
+/* Takes a reference. Call it first, and again whenever the registry has grown. */
+void live_task_set_registry(struct live_task *task, struct registry *registry);
+
+/* All that the state depends on but the registry, as a new reference. It does not grow with calls
+ * that change nothing, and names no credential or token. */
+json_t *live_task_to_json(const struct live_task *task);
+
+/* Appends a text that changes whenever the state does, other than by spending. */
+void live_task_put_version(GString *out, const struct live_task *task);
+
+/* Takes that in place of what the task knew. Whatever only takes away (an end, a transition, a
+ * refusal, a pin, what is spent) is kept besides, and so are starts that `document` lacks. After a
+ * failure the task has gained nothing. */
+MUST_CHECK bool live_task_merge(struct live_task *task, const json_t *document, GError **error);

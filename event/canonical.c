@@ -152,3 +152,49 @@ json_t *value_to_json(enum field_id id, struct value value)
         return items_to_json(value, fields[id].type == TYPE_ATTRS);
     }
 }
+
+/* jansson keeps an object's order, which for attrs is the canonical one. */
+static bool items_from_json(enum field_type type, json_t *json, struct arena *arena,
+                            struct value *value)
+{
+    g_autoptr(GString) items = g_string_new(NULL);
+    bool valid = type == TYPE_TEXTS ? json_is_array(json) : json_is_object(json);
+    size_t position = 0;
+    const char *name = NULL;
+    json_t *item = NULL;
+    json_array_foreach(json, position, item) {
+        valid &= json_string_length(item) > 0;
+        put_bytes(items, json_string_value(item), json_string_length(item));
+        put_u8(items, 0);
+    }
+    json_object_foreach(json, name, item) {
+        valid &= json_string_length(item) > 0;
+        put_bytes(items, name, strlen(name) + 1);
+        put_bytes(items, json_string_value(item), json_string_length(item));
+        put_u8(items, 0);
+    }
+    *value =
+        (struct value){ .text = arena_copy(arena, items->str, items->len), .size = items->len };
+    return valid;
+}
+
+bool value_from_json(enum field_id id, json_t *json, struct arena *arena, struct value *value)
+{
+    const char *text = json_string_value(json);
+    const size_t size = json_string_length(json);
+    switch (fields[id].type) {
+    case TYPE_TIME:
+        return text && timestamp_parse(text, size, &value->number, NULL);
+    case TYPE_INTEGER:
+        value->number = json_integer_value(json);
+        return json_is_integer(json) && value->number >= 0 && value->number <= INTEGER_MAX;
+    case TYPE_ENUM:
+        value->number = text ? field_choice_find(id, text, size) : 0;
+        return value->number != 0;
+    case TYPE_TEXT:
+        *value = (struct value){ .text = text, .size = size };
+        return size > 0;
+    default:
+        return items_from_json(fields[id].type, json, arena, value);
+    }
+}

@@ -24,7 +24,7 @@ static guint position_of(const GPtrArray *versions, int64_t version)
 
 struct registry *registry_new(void)
 {
-    struct registry *registry = g_new(struct registry, 1);
+    struct registry *registry = g_rc_box_new(struct registry);
     registry->versions = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref);
     registry->baselines = g_ptr_array_new();
     return registry;
@@ -43,13 +43,22 @@ void registry_insert(struct registry *registry, struct template *added, int64_t 
         g_ptr_array_add(registry->baselines, versions);
 }
 
-void registry_free(struct registry *registry)
+struct registry *registry_ref(struct registry *registry)
 {
-    if (!registry)
-        return;
+    return g_rc_box_acquire(registry);
+}
+
+static void registry_clear(void *data)
+{
+    struct registry *registry = data;
     g_hash_table_unref(registry->versions);
     g_ptr_array_unref(registry->baselines);
-    g_free(registry);
+}
+
+void registry_free(struct registry *registry)
+{
+    if (registry)
+        g_rc_box_release_full(registry, registry_clear);
 }
 
 GPtrArray *registry_names(const struct registry *registry)
@@ -116,6 +125,12 @@ const struct template *registry_next_baseline(const struct registry *registry, i
             return found;
     }
     return NULL;
+}
+
+void registry_list_baselines(const struct registry *registry, GPtrArray *list)
+{
+    for (guint i = 0; i < registry->baselines->len; i++)
+        g_ptr_array_extend(list, registry->baselines->pdata[i], NULL, NULL);
 }
 
 static gboolean has_several(void *name G_GNUC_UNUSED, void *versions, void *context G_GNUC_UNUSED)

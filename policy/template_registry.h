@@ -35,6 +35,9 @@ const struct template *registry_find_at(const struct registry *registry, const c
 const struct template *registry_next_baseline(const struct registry *registry, int64_t time,
                                               size_t *position);
 
+/* Appends every version of each template that has ever been a baseline. */
+void registry_list_baselines(const struct registry *registry, GPtrArray *list);
+
 /* Whether any template has more than one version. */
 bool registry_has_several_versions(const struct registry *registry);
 

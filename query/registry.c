@@ -31,6 +31,58 @@ struct registry *registry_load(struct record_source *source, GError **error)
     return g_steal_pointer(&registry);
 }
 
+json_t *registry_to_json(const struct registry *registry, const struct template *first,
+                         const struct template *second)
+{
+    g_autoptr(GPtrArray) versions = g_ptr_array_new();
+    registry_list_baselines(registry, versions);
+    if (first)
+        g_ptr_array_add(versions, (void *)first);
+    if (second && second != first)
+        g_ptr_array_add(versions, (void *)second);
+    json_t *list = json_array();
+    for (guint i = 0; i < versions->len; i++) {
+        const struct template *template = versions->pdata[i];
+        json_array_append_new(
+            list, json_pack("{sO sI ss*}", "document", template->document, "registered",
+                            (json_int_t) template->registered, PATTERNS_ATTR,
+                            template->syntax == PATTERNS_CURRENT ? PATTERNS_VERSION : NULL));
+    }
+    return list;
+}
+
+static bool merge_entry(struct registry *registry, const json_t *entry, bool *has_grown,
+                        GError **error)
+{
+    json_t *document = json_object_get(entry, "document");
+    const char *name = json_text_at(document, "name");
+    const struct template *known =
+        name ? registry_find(registry, name,
+                             json_integer_value(json_object_get(document, "version")))
+             : NULL;
+    if (known)
+        return json_equal(known->document, document) ||
+               fail(error, ERROR_INPUT, "version %" PRId64 " of \"%s\" has changed", known->version,
+                    known->name);
+    const enum pattern_syntax syntax =
+        json_object_get(entry, PATTERNS_ATTR) ? PATTERNS_CURRENT : PATTERNS_FORMAT_1;
+    struct template *added = template_from_record(document, syntax, error);
+    if (added)
+        registry_insert(registry, added, json_integer_value(json_object_get(entry, "registered")));
+    *has_grown |= added != NULL;
+    return added != NULL;
+}
+
+bool registry_merge(struct registry *registry, const json_t *list, bool *has_grown, GError **error)
+{
+    if (!json_is_array(list))
+        return fail(error, ERROR_INPUT, "the templates are not a list");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!merge_entry(registry, json_array_get(list, i), has_grown, error))
+            return false;
+    return true;
+}
+
 void registry_record(struct batch *batch, const struct template *added)
 {
     g_autofree char *text = template_text(added);

@@ -39,16 +39,21 @@ struct snapshot *snapshot_new(struct store *store, GError **error)
     snapshot->store = store;
     snapshot->spare_blocks = g_ptr_array_new_with_free_func(free_block);
     view_init(&snapshot->view);
+    return snapshot_advance(snapshot, error) ? g_steal_pointer(&snapshot) : NULL;
+}
 
+bool snapshot_advance(struct snapshot *snapshot, GError **error)
+{
+    const struct store *store = snapshot->store;
     /* Read first, so that a commit in between cannot make the database look rolled back. */
     struct checkpoint outside;
     const bool has_outside = folder_read_checkpoint(store->folder, &outside);
     g_autoptr(Txn) txn = db_begin(store->db, DB_LATEST, error);
     if (!txn || !view_refresh(&snapshot->view, txn, error) ||
         (has_outside && !view_check_against(&snapshot->view, &outside, error)))
-        return NULL;
+        return false;
     snapshot->pending_id = pending_id(txn);
-    return g_steal_pointer(&snapshot);
+    return true;
 }
 
 void snapshot_free(struct snapshot *snapshot)

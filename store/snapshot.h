@@ -13,6 +13,10 @@ MUST_CHECK struct snapshot *snapshot_new(struct store *store, GError **error);
 void snapshot_free(struct snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
+/* Moves on to the latest commit, reading only what is new. It suits a plain snapshot with no open
+ * record source. After a failure, or once its generation has changed, take a new one. */
+MUST_CHECK bool snapshot_advance(struct snapshot *snapshot, GError **error);
+
 /* From now on the snapshot relies on nothing derived: no index, block summary or catalog file. A
  * block that changes between two reads is damage. Call verify_log() next, before any scan; all
  * later answers then come from the bytes that it checked. */

@@ -157,13 +157,10 @@ static void count_events(const struct delivery *delivery)
     struct metrics *metrics = delivery->call->service->metrics;
     const char *sender = delivery->call->token->name;
     const struct intake_counts *counts = &delivery->counts;
-    metrics_add(metrics, METRIC_EVENTS, LABELS(sender, "accepted"), (double)counts->accepted);
+    metrics_note_accepted(metrics, sender, counts->accepted);
     metrics_add(metrics, METRIC_EVENTS, LABELS(sender, "duplicate"), (double)counts->duplicates);
     metrics_add(metrics, METRIC_EVENTS, LABELS(sender, "rejected"), (double)counts->rejected);
     metrics_add(metrics, METRIC_EVENTS, LABELS(sender, "skipped"), (double)counts->skipped);
-    if (counts->accepted > 0)
-        metrics_set(metrics, METRIC_LAST_EVENT_TIME, LABELS(sender),
-                    (double)g_get_real_time() / G_TIME_SPAN_SECOND);
 }
 
 static void answer(const struct delivery *delivery)

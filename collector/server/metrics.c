@@ -170,3 +170,11 @@ void metrics_write(struct metrics *metrics, GString *out)
         write_family(&families[i], metrics->series[i], out);
     g_mutex_unlock(&metrics->lock);
 }
+
+void metrics_note_accepted(struct metrics *metrics, const char *sender, uint64_t count)
+{
+    metrics_add(metrics, METRIC_EVENTS, LABELS(sender, "accepted"), (double)count);
+    if (count > 0)
+        metrics_set(metrics, METRIC_LAST_EVENT_TIME, LABELS(sender),
+                    (double)g_get_real_time() / G_TIME_SPAN_SECOND);
+}

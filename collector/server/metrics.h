@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 enum metric {
     METRIC_BUILD,
@@ -49,3 +50,6 @@ void metrics_set(struct metrics *metrics, enum metric metric, struct labels labe
 
 /* Appends them all, in Prometheus's text format. */
 void metrics_write(struct metrics *metrics, GString *out);
+
+/* Counts events that were stored from a token, and notes when the last one came. */
+void metrics_note_accepted(struct metrics *metrics, const char *sender, uint64_t count);

@@ -1,13 +1,16 @@
 #include "collector/server/routes.h"
 
 #include "collector/remote_query.h"
+#include "collector/server/harness_calls.h"
 #include "collector/server/reads.h"
 #include "collector/server/remote_queries.h"
 #include "collector/server/upload.h"
 #include "collector/server/workers.h"
+#include "enforce/remote/harness_routes.h"
 
 #define UPLOAD .method = "POST", .lane = LANE_DECODE, .check = upload_check
 #define OTLP(how, what) UPLOAD, .handle = upload_otlp, .dialect = (how), .signal = (what)
+#define HARNESS .lane = LANE_DECODE, .check = harness_call_check, .handle = harness_call_take
 #define READ .method = "GET", .lane = LANE_READ
 
 static const struct route routes[] = {
@@ -21,6 +24,8 @@ static const struct route routes[] = {
       OTLP(DIALECT_OTLP_GRPC, OTLP_TRACES) },
     { .path = "/v1/checkpoint", READ, .access = ACCESS_TOKEN, .handle = read_checkpoint },
     { .path = "/v1/templates/", READ, .handle = read_template },
+    { .path = STATE_PATH, .method = "GET", HARNESS },
+    { .path = DECISIONS_PATH, .method = "POST", HARNESS },
     { .path = REMOTE_QUERY_PATH,
       .method = "POST",
       .lane = LANE_LOOP,

@@ -1,4 +1,5 @@
 #include "base/version.h"
+#include "collector/server/decider.h"
 #include "collector/server/forwarding.h"
 #include "collector/server/periodic_jobs.h"
 #include "collector/server/remote_queries.h"
@@ -157,6 +158,7 @@ static void start_work(struct service *service)
     service->duties = duties_new(service->options.folder);
     service->changes = change_watch_new(service->store);
     service->committer = committer_new(service->store);
+    service->decider = decider_new(service);
     service->senders = senders_new(service->store);
     service->workers = workers_new(service->loop);
     service->jobs = periodic_jobs_new(service);
@@ -194,6 +196,7 @@ void service_free(struct service *service)
     remote_queries_free(service->queries);
     periodic_jobs_free(service->jobs);
     workers_stop(service->workers);
+    decider_free(service->decider);
     committer_free(service->committer);
     if (service->senders)
         finish_writing(service);

@@ -17,6 +17,7 @@ struct service {
     struct store *store;
     struct digest_key digest_key;
     struct committer *committer;
+    struct decider *decider;
     struct senders *senders;
     struct health *health;
     struct duties *duties;

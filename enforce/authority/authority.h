@@ -25,6 +25,18 @@ MUST_CHECK bool authority_find_holder(struct authority *authority, const char *c
                                       const char *tenant, struct credential_holder *holder,
                                       GError **error);
 
-/* Adds redacted events to the next commit, and to the state of the task that each names. All that
- * was borrowed from that state is invalid afterwards. */
+/* Adds redacted events to the next commit, and to the state of the task that each names, which the
+ * job must have asked for. All that was borrowed from that state is invalid afterwards. */
 void authority_record(struct authority *authority, const struct event *const *events, size_t count);
+
+/* For the thread that runs the jobs. */
+
+/* Borrows the store, and copies the key. */
+struct authority *authority_new(struct store *store, const struct digest_key *key);
+void authority_free(struct authority *authority);
+
+/* Takes the lock and catches up with the log. Unless it fails, authority_commit() must follow. */
+MUST_CHECK bool authority_begin(struct authority *authority, GError **error);
+
+/* Stores what has been recorded since, and releases the lock. `*stored` is how many records. */
+MUST_CHECK bool authority_commit(struct authority *authority, size_t *stored, GError **error);

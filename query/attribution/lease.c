@@ -196,7 +196,7 @@ struct holder lease_index_holder(const struct lease_index *index, const char *te
         tenant ? interval_at(list_of(index, NULL), time) : NULL,
     };
     const int64_t best = MAX(precedence(intervals[0]), precedence(intervals[1]));
-    struct interval answer = { 0 };
+    struct interval answer = { .holder.has_expired = best != INT64_MAX && best != INT64_MIN };
     for (size_t i = 0; i < G_N_ELEMENTS(intervals); i++) {
         if (intervals[i] && precedence(intervals[i]) == best) {
             answer.disputed |= intervals[i]->disputed;

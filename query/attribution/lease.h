@@ -6,6 +6,7 @@
 /* Any of these may be NULL. */
 struct holder {
     const char *tenant, *task, *principal;
+    bool has_expired; /* set by lease_index_holder(), where no lease is valid any more */
 };
 
 /* What one credential event says. Without `expires` it ends at INT64_MAX. */

@@ -1,55 +1,9 @@
 #include "query/cluster/ocsf_read.h"
 
-#include "base/bytes.h"
-#include "event/timestamp.h"
+#include "event/canonical.h"
 #include "query/attribution/attribution.h"
 
 #define STORED_PREFIX "stored_"
-
-/* jansson keeps an object's order, which for attrs is the canonical one. */
-static bool read_items(enum field_type type, json_t *json, struct arena *arena, struct value *value)
-{
-    g_autoptr(GString) items = g_string_new(NULL);
-    bool valid = type == TYPE_TEXTS ? json_is_array(json) : json_is_object(json);
-    size_t position = 0;
-    const char *name = NULL;
-    json_t *item = NULL;
-    json_array_foreach(json, position, item) {
-        valid &= json_string_length(item) > 0;
-        put_bytes(items, json_string_value(item), json_string_length(item));
-        put_u8(items, 0);
-    }
-    json_object_foreach(json, name, item) {
-        valid &= json_string_length(item) > 0;
-        put_bytes(items, name, strlen(name) + 1);
-        put_bytes(items, json_string_value(item), json_string_length(item));
-        put_u8(items, 0);
-    }
-    *value =
-        (struct value){ .text = arena_copy(arena, items->str, items->len), .size = items->len };
-    return valid;
-}
-
-static bool read_value(enum field_id id, json_t *json, struct arena *arena, struct value *value)
-{
-    const char *text = json_string_value(json);
-    const size_t size = json_string_length(json);
-    switch (fields[id].type) {
-    case TYPE_TIME:
-        return text && timestamp_parse(text, size, &value->number, NULL);
-    case TYPE_INTEGER:
-        value->number = json_integer_value(json);
-        return json_is_integer(json) && value->number >= 0 && value->number <= INTEGER_MAX;
-    case TYPE_ENUM:
-        value->number = text ? field_choice_find(id, text, size) : 0;
-        return value->number != 0;
-    case TYPE_TEXT:
-        *value = (struct value){ .text = text, .size = size };
-        return size > 0;
-    default:
-        return read_items(fields[id].type, json, arena, value);
-    }
-}
 
 struct stored_key stored_key(enum field_id id)
 {
@@ -62,7 +16,7 @@ static bool read_field(json_t *json, const char *key, enum field_id id, struct a
                        struct event *record, GError **error)
 {
     struct value value = { 0 };
-    if (!read_value(id, json, arena, &value))
+    if (!value_from_json(id, json, arena, &value))
         return fail(error, ERROR_INPUT, "a document's \"unmapped.%s\" is no record's", key);
     event_set(record, id, value);
     return true;

@@ -44,6 +44,24 @@ struct file_lock *file_lock_take(const char *path, int flags, GError **error)
     return lock_path(path, flags, how | (flags & O_NONBLOCK ? LOCK_NB : 0), error);
 }
 
+struct file_lock *file_lock_take_within(const char *path, GTimeSpan wait, GError **error)
+{
+    const int flags = O_RDWR | O_CREAT | O_NONBLOCK;
+    const int64_t limit = g_get_monotonic_time() + wait;
+    struct file_lock *lock = NULL;
+    while (!(lock = file_lock_take(path, flags, NULL)) && errno == EWOULDBLOCK &&
+           g_get_monotonic_time() < limit)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    return lock ? lock : file_lock_take(path, flags, error);
+}
+
+bool file_is_unchanged(const struct stat *left, const struct stat *right)
+{
+    return left->st_ino == right->st_ino && left->st_size == right->st_size &&
+           left->st_ctim.tv_sec == right->st_ctim.tv_sec &&
+           left->st_ctim.tv_nsec == right->st_ctim.tv_nsec;
+}
+
 struct file_lock *folder_lock(const char *folder, GError **error)
 {
     return lock_path(folder, O_RDONLY | O_DIRECTORY, LOCK_EX, error);

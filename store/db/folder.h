@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "store/proof/note.h"
 
+#include <sys/stat.h>
+
 #define DATABASE_FILE "log.mdb"
 #define CHECKPOINT_FILE "checkpoint"
 #define SIGNING_KEY_FILE "signing.key"
@@ -23,12 +25,18 @@ enum {
     KEY_FILE_BYTES = 32
 };
 
+/* Whether two results of stat() are of one file, with the same content. */
+bool file_is_unchanged(const struct stat *left, const struct stat *right);
+
 /* An open file with an flock on it, which ends with the process. */
 typedef struct file_lock FileLock;
 
 /* `flags` are those of open(); a file that is opened for reading only is locked shared. With
  * O_NONBLOCK it fails rather than wait. */
 MUST_CHECK struct file_lock *file_lock_take(const char *path, int flags, GError **error);
+/* Creates the file if need be, and gives up after `wait`. */
+MUST_CHECK struct file_lock *file_lock_take_within(const char *path, GTimeSpan wait,
+                                                   GError **error);
 /* Keeps other processes from creating the same log at once. */
 MUST_CHECK struct file_lock *folder_lock(const char *folder, GError **error);
 void file_lock_release(struct file_lock *lock);

@@ -1,0 +1,9 @@
+/* Which tasks a token may have decided. */
+#pragma once
+
+#include "collector/tokens.h"
+#include "enforce/live_task.h"
+
+/* NULL if it may. Otherwise the limit that the task's start is outside: "tenant", "principal" or
+ * "template". A task that has not started is outside none. */
+const char *token_limit_on_task(const struct token *token, const struct live_task *task);
