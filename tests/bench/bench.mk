@@ -1,6 +1,6 @@
 # The benchmark of docs/reference/performance.md. Included by the Makefile.
 
-.PHONY: bench bench-traces bench-sinks bench-scale bench-fairness
+.PHONY: bench bench-traces bench-sinks bench-decisions bench-scale bench-fairness
 
 GENERATE := $(BUILD)/tests/bench/generate
 SEED ?= 1
@@ -18,16 +18,12 @@ bench:
 	@$(call RUN_BENCH,compare)
 	@$(call RUN_BENCH,traces)
 	@$(call RUN_BENCH,sinks)
+	@$(call RUN_BENCH,decisions)
 
-bench-traces:
+bench-traces bench-sinks bench-decisions: bench-%:
 	@packaging/install-packages build test
 	@$(MAKE) $(AFRESH) all $(GENERATE)
-	@$(call RUN_BENCH,traces)
-
-bench-sinks:
-	@packaging/install-packages build test
-	@$(MAKE) $(AFRESH) all $(GENERATE)
-	@$(call RUN_BENCH,sinks)
+	@$(call RUN_BENCH,$*)
 
 bench-fairness:
 	@packaging/install-packages build test

@@ -59,6 +59,12 @@ class BenchTest(unittest.TestCase):
         self.assertEqual(done.stdout.count("30,000/s: "), 7)
         self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_every_decision_is_an_allow(self) -> None:
+        done = self.bench("decisions.py", 10_000)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(done.stdout.count("3,000/s: "), 3)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
     def test_every_heap_is_watched_on_both_histories(self) -> None:
         done = self.bench("scale.py", 20_000)
         self.assertEqual(done.returncode, 0, done.stderr)
