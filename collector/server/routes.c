@@ -1,7 +1,7 @@
 #include "collector/server/routes.h"
 
 #include "collector/remote_query.h"
-#include "collector/server/harness_calls.h"
+#include "collector/server/decisions/harness_calls.h"
 #include "collector/server/reads.h"
 #include "collector/server/remote_queries.h"
 #include "collector/server/upload.h"

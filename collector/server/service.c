@@ -1,5 +1,5 @@
 #include "base/version.h"
-#include "collector/server/decider.h"
+#include "collector/server/decisions/decider.h"
 #include "collector/server/forwarding.h"
 #include "collector/server/periodic_jobs.h"
 #include "collector/server/remote_queries.h"

@@ -1,4 +1,4 @@
-#include "collector/server/decider.h"
+#include "collector/server/decisions/decider.h"
 
 #include "collector/server/pool.h"
 #include "collector/server/service_internal.h"

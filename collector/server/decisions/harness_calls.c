@@ -1,8 +1,8 @@
-#include "collector/server/harness_calls.h"
+#include "collector/server/decisions/harness_calls.h"
 
 #include "collector/intake.h"
-#include "collector/server/decider.h"
-#include "collector/server/task_access.h"
+#include "collector/server/decisions/decider.h"
+#include "collector/server/decisions/task_access.h"
 #include "collector/server/workers.h"
 #include "query/registry.h"
 

@@ -1,4 +1,4 @@
-#include "collector/server/task_access.h"
+#include "collector/server/decisions/task_access.h"
 
 #include "base/text.h"
 #include "event/spelling.h"
