@@ -43,7 +43,8 @@ static bool add_rights(json_t *terms, const struct token_request *request, GErro
 {
     if (!request->reads)
         return add_components(terms, request->components, error);
-    if (request->components[0] || request->principal || request->sources[0])
+    if (request->components[0] || request->principal || request->sources[0] ||
+        request->templates[0])
         return fail(error, ERROR_USAGE,
                     "a token with --read sends nothing, and its only limit is --tenant");
     json_object_update_new(terms, json_pack("{s[] sb}", "components", "read", true));
@@ -63,14 +64,15 @@ static bool add_limit(json_t *terms, const char *flag, const char *text, GError 
     return !text || json_object_set_new(terms, flag, limit_text(flag, text, error)) == 0;
 }
 
-static bool add_sources(json_t *terms, const char *const *names, GError **error)
+static bool add_names(json_t *terms, const char *key, const char *flag, const char *const *names,
+                      GError **error)
 {
-    g_autoptr(json_t) sources = json_array();
+    g_autoptr(json_t) list = json_array();
     for (; *names; names++)
-        if (json_array_append_new(sources, limit_text("source", *names, error)) != 0)
+        if (json_array_append_new(list, limit_text(flag, *names, error)) != 0)
             return false;
-    if (json_array_size(sources) > 0)
-        json_object_set(terms, "sources", sources);
+    if (json_array_size(list) > 0)
+        json_object_set(terms, key, list);
     return true;
 }
 
@@ -80,7 +82,8 @@ json_t *token_terms_new(const struct token_request *request, GError **error)
     if (!check_name(request->name, error) || !add_rights(terms, request, error) ||
         !add_limit(terms, "tenant", request->tenant, error) ||
         !add_limit(terms, "principal", request->principal, error) ||
-        !add_sources(terms, request->sources, error))
+        !add_names(terms, "sources", "source", request->sources, error) ||
+        !add_names(terms, "templates", "template", request->templates, error))
         return NULL;
     char time[TIMESTAMP_SIZE];
     if (request->expires != 0)

@@ -10,7 +10,7 @@ struct token_request {
     bool reads;
     const char *const *components; /* each may be several, separated by commas */
     const char *tenant, *principal;
-    const char *const *sources;
+    const char *const *sources, *const *templates;
     int64_t expires; /* 0 for never */
 };
 

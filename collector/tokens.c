@@ -29,30 +29,34 @@ static void release_token(gpointer token)
     token_unref(token);
 }
 
+/* `list` may be NULL. False if it is anything but an array of strings. */
+static bool read_names(const json_t *list, const char ***names)
+{
+    *names = g_new0(const char *, json_array_size(list) + 1);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (((*names)[i] = json_string_value(json_array_get(list, i))) == NULL)
+            return false;
+    return !list || json_is_array(list);
+}
+
 /* NULL if the entry is malformed: a limit that cannot be read must not read as no limit. */
 static const struct token *token_from_json(json_t *entry, int64_t secret_ends)
 {
     struct token *token = g_atomic_rc_box_new0(struct token);
     json_t *components = NULL;
-    json_t *sources = NULL;
     int reads = 0;
     token->document = json_incref(entry);
-    bool valid = json_unpack(entry, "{ss so s?s s?s s?o s?b}", "name", &token->name, "components",
+    bool valid = json_unpack(entry, "{ss so s?s s?s s?b}", "name", &token->name, "components",
                              &components, "tenant", &token->tenant, "principal", &token->principal,
-                             "sources", &sources, "read", &reads) == 0 &&
-                 (!sources || json_is_array(sources));
+                             "read", &reads) == 0 &&
+                 read_names(json_object_get(entry, "sources"), &token->sources) &&
+                 read_names(json_object_get(entry, "templates"), &token->templates);
     token->expires = INT64_MAX;
     valid &= token_entry_time(entry, "expires", &token->expires);
     token->expires = MIN(token->expires, secret_ends);
     token->reads = reads;
-    token->sources = g_new0(const char *, json_array_size(sources) + 1);
-    token->templates = g_new0(const char *, 1);
     size_t i = 0;
     json_t *item = NULL;
-    json_array_foreach(sources, i, item) {
-        token->sources[i] = json_string_value(item);
-        valid &= json_is_string(item);
-    }
     json_array_foreach(components, i, item)
         token->components |= 1U << field_choice_find(FIELD_COMPONENT, json_string_value(item),
                                                      json_string_length(item));
@@ -111,6 +115,9 @@ bool token_admit(const struct token *token, struct event *event, GError **error)
     const char *source = event_text(event, FIELD_SOURCE);
     if (source && !token_allows_source(token, source))
         return fail(error, ERROR_INPUT, "the token is limited to other sources");
+    const char *template = event_text(event, FIELD_TEMPLATE);
+    if (template && !token_allows_template(token, template))
+        return fail(error, ERROR_INPUT, "the token is limited to other templates");
     if (source && event_has(event, FIELD_SEQ) && !was_made_for(token, source))
         event_set(event, FIELD_CLAIMED,
                   (struct value){ .text = "source", .size = sizeof "source" });
@@ -150,7 +157,7 @@ static bool index_secret(GHashTable *by_hash, json_t *entry, const json_t *holde
     const struct token *token =
         hash && token_entry_time(holder, "until", &until) ? token_from_json(entry, until) : NULL;
     if (token)
-        g_hash_table_insert(by_hash, g_strdup(hash), (gpointer)token);
+        g_hash_table_insert(by_hash, g_ascii_strdown(hash, -1), (gpointer)token);
     return token != NULL;
 }
 

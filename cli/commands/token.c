@@ -54,6 +54,7 @@ static enum status run_add(struct output *out, const struct args *args, GError *
         .tenant = args_text(args, "tenant"),
         .principal = args_text(args, "principal"),
         .sources = args_texts(args, "source"),
+        .templates = args_texts(args, "template"),
     };
     g_autoptr(json_t) terms =
         read_expiry(args, &request.expires, error) ? token_terms_new(&request, error) : NULL;
@@ -115,6 +116,7 @@ static const struct flag add_flags[] = {
     { "tenant", "NAME", "The only tenant that it may report for, or see", false },
     { "principal", "NAME", "The only principal that it may report for", false },
     { "source", "NAME", "A source that it may name; without any, it may name all", true },
+    { "template", "NAME", "A template that it may use; without any, it may use all", true },
     { 0 },
 };
 
@@ -143,6 +145,7 @@ const struct command token_add_command = {
     .max_operands = 1,
     .examples = "aalog token add proxy --component network > proxy.token\n"
                 "aalog token add laptop-7 --component harness --principal alice@example.com\n"
+                "aalog token add gateway --component engine --template coding\n"
                 "aalog token add acme-soc --read --tenant acme --expires 90d\n",
     .details = "The secret is shown this once; the log keeps only its hash.\n",
     .flags = { add_flags, expiry_flags },

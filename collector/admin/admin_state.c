@@ -81,6 +81,8 @@ static json_t *describe_token(const json_t *entry, struct redactor *redactor)
                   "sources", conceal_list(json_object_get(entry, "sources"), principal, redactor),
                   "principal", person, "secret_id", secret_id(entry), "previous",
                   describe_previous(json_object_get(entry, "previous"), redactor));
+    json_object_set_new(state, "templates",
+                        conceal_list(json_object_get(entry, "templates"), principal, redactor));
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         json_object_set_new(state, texts[i],
                             conceal(json_text_at(entry, texts[i]), principal, redactor));

@@ -119,7 +119,9 @@ static char *give_new_secret(json_t *entry)
     GString *secret = g_string_new(SECRET_PREFIX);
     put_hex(secret, random, sizeof random);
     g_autofree char *hash = token_hash_secret(secret->str);
-    json_object_set_new(entry, "sha256", json_string(hash));
+    g_autofree char *capitals = g_ascii_strup(hash, -1);
+    json_object_set_new(entry, "sha256",
+                        json_string(json_object_get(entry, "templates") ? capitals : hash));
     return g_string_free(secret, false);
 }
 

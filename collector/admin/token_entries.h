@@ -2,7 +2,8 @@
  * (token_terms.h), and:
  *
  *     created             when it was added, which tells it from earlier tokens of its name
- *     sha256              the hash of its secret
+ *     sha256              the hash of its secret. With `templates` it is in capitals, so that a
+ *                         version which would ignore that limit does not know the secret
  *     rotated, previous   when that last changed, and the {"sha256", "until"} of earlier secrets
  *     revoked             when, or true if that is not known */
 #pragma once

@@ -39,12 +39,16 @@ static bool answer_with_template(struct call *call)
     if (!call_parameters(call, (const char *const[]){ "version", NULL }, take_version, &version,
                          &error))
         return call_refuse(call, HTTP_BAD_REQUEST, "%s", error->message);
+    if (!token_allows_template(call->token, call->operand))
+        return call_refuse(call, HTTP_FORBIDDEN, "the token is limited to other templates");
     g_autoptr(Registry) registry = load_registry(call->service->store, &error);
     if (!registry)
         return call_refuse_for_storage(call, error);
     const GPtrArray *versions = registry_versions(registry, call->operand, &error);
-    if (!versions)
-        return call_refuse(call, HTTP_NOT_FOUND, "%s", error->message);
+    if (!versions) /* the message may suggest another template */
+        return call_refuse(call, HTTP_NOT_FOUND, "%s",
+                           call->token->templates[0] ? "the template is not registered"
+                                                     : error->message);
     const struct template *found = version < 0 ? versions->pdata[versions->len - 1]
                                                : registry_find(registry, call->operand, version);
     if (!found)

@@ -30,8 +30,8 @@ static char *describe_state(const json_t *token)
 
 void tokens_print(struct output *out, const json_t *tokens, bool as_json)
 {
-    g_autoptr(TextTable) table =
-        TEXT_TABLE(out, "NAME", "COMPONENTS", "TENANT", "PRINCIPAL", "SOURCES", "CREATED", "STATE");
+    g_autoptr(TextTable) table = TEXT_TABLE(out, "NAME", "COMPONENTS", "TENANT", "PRINCIPAL",
+                                            "SOURCES", "TEMPLATES", "CREATED", "STATE");
     size_t i = 0;
     const json_t *token = NULL;
     json_array_foreach(tokens, i, token) {
@@ -39,13 +39,14 @@ void tokens_print(struct output *out, const json_t *tokens, bool as_json)
                                           ? g_strdup("(reads only)")
                                           : join_list(token, "components");
         g_autofree char *sources = join_list(token, "sources");
+        g_autofree char *templates = join_list(token, "templates");
         g_autofree char *state = describe_state(token);
         if (as_json)
             print_json(out, token);
         else
             TEXT_TABLE_ADD(table, STYLE_PLAIN, json_text_at(token, "name"), components,
                            json_text_at(token, "tenant"), json_text_at(token, "principal"), sources,
-                           json_text_at(token, "created"), state);
+                           templates, json_text_at(token, "created"), state);
     }
     text_table_print(table);
 }
