@@ -7,7 +7,7 @@ THREADED_PROGRAMS := $(patsubst %,$(BUILD)/tests/%,base/test_lookahead query/tes
                                                    store/test_verify store/test_verifying)
 THREADED_TESTS := $(THREADED_PROGRAMS) \
     $(patsubst %,tests/cli/test_%.py,ingest serve serve_running serve_forward forward sql planted \
-                                    remote admin_records cluster_paging)
+                                    remote admin_records cluster_paging harness_routes)
 
 $(SHIM): tests/faults/shim.c
 	@mkdir -p $(@D)
