@@ -4,6 +4,7 @@
 #include "cli/hook_supervisor.h"
 #include "cli/pager.h"
 #include "cli/process.h"
+#include "enforce/remote/outbox.h"
 #include "report/output.h"
 
 #include <fcntl.h>
@@ -40,6 +41,8 @@ static bool terminal_wants_colour(void)
 
 int main(int count, char **words)
 {
+    if (outbox_sender_main(words, NULL))
+        return STATUS_OK;
     hook_supervise(words + MIN(count, 1));
     g_auto(Output) terminal = { .results = stdout,
                                 .diagnostics = stderr,

@@ -35,7 +35,7 @@ static bool is_left_out(const char *name)
 {
     static const char *const patterns[] = {
         CHECKPOINT_FILE, RESERVE_FILE,    "catalog.sqlite*", "*.lock", "probe.*",        "spool",
-        "lost+found",    UNFINISHED_FILE, SOURCE_FILE,       STAGING,  SERVE_STATE_FILE,
+        "lost+found",    UNFINISHED_FILE, SOURCE_FILE,       STAGING,  SERVE_STATE_FILE, "outbox",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], name))

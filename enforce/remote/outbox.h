@@ -70,5 +70,5 @@ char *outbox_take_trouble(struct outbox *outbox);
 typedef void outbox_delivered_callback(struct outbox *outbox);
 
 /* The background sender is this program, started again. So main() calls this first, with its
- * arguments. It returns unless this process is such a sender. `delivered` may be NULL. */
-void outbox_sender_main(char *const *argv, outbox_delivered_callback *delivered);
+ * arguments. True if this process was such a sender, and is done. `delivered` may be NULL. */
+bool outbox_sender_main(char *const *argv, outbox_delivered_callback *delivered);

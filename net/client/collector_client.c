@@ -1,6 +1,7 @@
 #include "net/client/collector_client.h"
 
 #include "base/text.h"
+#include "net/client/client_tls.h"
 #include "net/client/token_file.h"
 
 enum {
@@ -10,7 +11,8 @@ enum {
 static const char events_route[] = "/v1/events";
 
 struct collector_client {
-    struct client *http;
+    struct client *http; /* NULL until it is made from the options */
+    struct client_options options;
     char *url;        /* with no route, and no slash at its end */
     char *token;      /* NULL without a token */
     char *token_file; /* or NULL */
@@ -27,23 +29,37 @@ static char *without_route(const char *given)
     return g_string_free(url, false);
 }
 
-struct collector_client *collector_client_new(const char *url, const char *token,
-                                              const struct client_options *options, GError **error)
+struct collector_client *collector_client_new_lazy(const char *url, const char *token,
+                                                   const struct client_options *options,
+                                                   GError **error)
 {
-    if (!client_check_url(url, error) || !client_check_encrypted(url, options, error))
+    if (!client_check_url(url, error) || !client_check_encrypted(url, options, error) ||
+        !client_tls_check(options, error))
         return NULL;
-    struct client *http = client_new(options, error);
-    if (!http)
-        return NULL;
-    if (token)
-        client_authorize(http, "Bearer", token);
     const struct collector_client client = {
-        .http = http,
+        .options = *options,
         .url = without_route(url),
         .token = g_strdup(token),
         .body_max = SIZE_MAX,
     };
     return g_memdup2(&client, sizeof client);
+}
+
+static bool start_http(struct collector_client *client, GError **error)
+{
+    if (client->http)
+        return true;
+    client->http = client_new(&client->options, error);
+    if (client->http && client->token)
+        client_authorize(client->http, "Bearer", client->token);
+    return client->http != NULL;
+}
+
+struct collector_client *collector_client_new(const char *url, const char *token,
+                                              const struct client_options *options, GError **error)
+{
+    g_autoptr(CollectorClient) client = collector_client_new_lazy(url, token, options, error);
+    return client && start_http(client, error) ? g_steal_pointer(&client) : NULL;
 }
 
 void collector_client_free(struct collector_client *client)
@@ -85,7 +101,7 @@ bool collector_request(struct collector_client *client, struct client_request re
     const char *const headers[] = { type, NULL };
     request.url = url;
     request.headers = headers;
-    return client_post(client->http, &request, reply, error) &&
+    return start_http(client, error) && client_post(client->http, &request, reply, error) &&
            (reply->status != HTTP_UNAUTHORIZED || !reload_token(client) ||
             client_post(client->http, &request, reply, error));
 }

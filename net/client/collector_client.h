@@ -11,6 +11,12 @@ typedef struct collector_client CollectorClient;
 MUST_CHECK struct collector_client *collector_client_new(const char *url, const char *token,
                                                          const struct client_options *options,
                                                          GError **error);
+
+/* The same, for a process that may make no request: libcurl is not loaded until the first. It
+ * borrows the options' strings. */
+MUST_CHECK struct collector_client *collector_client_new_lazy(const char *url, const char *token,
+                                                              const struct client_options *options,
+                                                              GError **error);
 void collector_client_free(struct collector_client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CollectorClient, collector_client_free)
 

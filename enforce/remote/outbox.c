@@ -1,0 +1,248 @@
+#include "enforce/remote/outbox_internal.h"
+
+#include "base/text.h"
+#include "enforce/remote/outbox_locks.h"
+#include "enforce/remote/outbox_takeover.h"
+#include "event/canonical.h"
+#include "store/db/folder.h"
+
+#include <fcntl.h>
+
+enum {
+    WAITING_MAX_BYTES = 256 << 20
+};
+
+static const GTimeSpan request_lock_wait = 250 * G_TIME_SPAN_MILLISECOND;
+
+bool outbox_is_gone(const struct outbox *outbox)
+{
+    return !folder_has(outbox->folder, SENDER_LOCK_FILE);
+}
+
+static bool should_give_up(void *context)
+{
+    const struct outbox *outbox = context;
+    return g_get_monotonic_time() > outbox->give_up_time || outbox_is_gone(outbox);
+}
+
+static struct outbox *outbox_new(const struct outbox_options *options, GError **error)
+{
+    g_autoptr(Outbox) outbox = g_new0(struct outbox, 1);
+    outbox->options = *options;
+    outbox->folder = g_build_filename(options->folder, OUTBOX_FOLDER, NULL);
+    outbox->state_folder = g_build_filename(outbox->folder, OUTBOX_STATE_FOLDER, NULL);
+    outbox->queue_folder = g_build_filename(outbox->folder, QUEUE_FOLDER, NULL);
+    outbox->queue = (struct queue){ outbox->queue_folder, options->sender };
+    struct client_options connection = options->connection;
+    connection.cancelled = should_give_up;
+    connection.context = outbox;
+    outbox->client = collector_client_new_lazy(options->url, options->token, &connection, error);
+    if (!outbox->client)
+        return NULL;
+    collector_client_follow_token(outbox->client, options->token_file);
+    return g_steal_pointer(&outbox);
+}
+
+static bool read_key(struct outbox *outbox, GError **error)
+{
+    g_autofree char *path = g_build_filename(outbox->folder, DIGEST_KEY_FILE, NULL);
+    return key_file_read(path, outbox->key.bytes, error);
+}
+
+/* The senders' lock file comes last, and so shows that the rest is durable. */
+static bool create_files(const struct outbox *outbox, GError **error)
+{
+    if (!outbox_is_gone(outbox) && folder_has(outbox->folder, QUEUE_FOLDER) &&
+        folder_has(outbox->folder, OUTBOX_STATE_FOLDER) &&
+        folder_has(outbox->folder, DIGEST_KEY_FILE))
+        return true;
+    if (g_mkdir_with_parents(outbox->queue_folder, 0700) != 0 ||
+        g_mkdir_with_parents(outbox->state_folder, 0700) != 0)
+        return fail_errno(error, "cannot create %s", outbox->folder);
+    g_autofree char *key = g_build_filename(outbox->folder, DIGEST_KEY_FILE, NULL);
+    g_autofree char *senders = g_build_filename(outbox->folder, SENDER_LOCK_FILE, NULL);
+    g_autoptr(FileLock) lock = folder_lock(outbox->folder, error);
+    if (!lock || !key_file_ensure(key, error) || !folder_sync(outbox->folder, error) ||
+        !folder_sync(outbox->options.folder, error))
+        return false;
+    g_autoptr(FileLock) created = file_lock_take(senders, O_RDONLY | O_CREAT, error);
+    return created != NULL;
+}
+
+struct outbox *outbox_open_existing(const struct outbox_options *options, GError **error)
+{
+    g_autoptr(Outbox) outbox = outbox_new(options, error);
+    return outbox && read_key(outbox, error) ? g_steal_pointer(&outbox) : NULL;
+}
+
+struct outbox *outbox_open(const struct outbox_options *options, outbox_state_saver *save_state,
+                           GError **error)
+{
+    g_autoptr(Outbox) outbox = outbox_new(options, error);
+    if (!outbox || !create_files(outbox, error) || !read_key(outbox, error) ||
+        (save_state && !outbox_take_over(outbox, save_state, error)))
+        return NULL;
+    outbox_prepare_trouble(outbox);
+    return g_steal_pointer(&outbox);
+}
+
+void outbox_close(struct outbox *outbox)
+{
+    if (!outbox)
+        return;
+    collector_client_free(outbox->client);
+    g_free(outbox->queue_folder);
+    g_free(outbox->state_folder);
+    g_free(outbox->folder);
+    g_free(outbox);
+}
+
+const char *outbox_folder(const struct outbox *outbox)
+{
+    return outbox->folder;
+}
+
+const char *outbox_state_folder(const struct outbox *outbox)
+{
+    return outbox->state_folder;
+}
+
+const struct digest_key *outbox_digest_key(const struct outbox *outbox)
+{
+    return &outbox->key;
+}
+
+void outbox_append_lines(GString *lines, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch_count(batch); i++) {
+        struct event event;
+        batch_get(batch, i, &event);
+        if (batch_source_is_default(batch, i))
+            event_unset(&event, FIELD_SOURCE);
+        canonical_append(lines, &event);
+        put_u8(lines, '\n');
+    }
+}
+
+bool outbox_add(struct outbox *outbox, const struct batch *batch, GError **error)
+{
+    if (batch_count(batch) == 0)
+        return true;
+    struct event first;
+    batch_get(batch, 0, &first);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    outbox_append_lines(lines, batch);
+    const struct queue queue = { outbox->queue_folder, event_component(&first) };
+    return queue_add(queue, bytes_of(lines), WAITING_MAX_BYTES, error);
+}
+
+uint64_t outbox_waiting_bytes(const struct outbox *outbox)
+{
+    return queue_bytes(outbox->queue);
+}
+
+struct collector_client *outbox_client(struct outbox *outbox, GTimeSpan limit)
+{
+    outbox->give_up_time = g_get_monotonic_time() + limit;
+    return outbox->client;
+}
+
+static bool post(struct outbox *outbox, struct bytes *lines, struct receipt *receipt,
+                 GError **error)
+{
+    const bool sent = collector_send_events(outbox->client, lines, receipt, error);
+    outbox->last_reply = (struct client_reply){ .status = receipt->reply.status,
+                                                .retry_after = receipt->reply.retry_after };
+    if (sent && receipt->rejected > 0) {
+        const GPtrArray *causes = receipt->causes;
+        g_autofree char *message = g_strconcat(
+            "the collector rejected an event: ", causes->len > 0 ? causes->pdata[0] : "no cause",
+            NULL);
+        outbox_note_rejection(outbox, message);
+    }
+    return sent;
+}
+
+/* The event is given up only once the gap is taken: a proxy may answer 413 to everything. */
+static bool send_gap_for(struct outbox *outbox, const char *line, const char *cause, GError **error)
+{
+    struct queue_loss loss = { 0 };
+    queue_loss_add_line(&loss, line);
+    g_autoptr(GString) gap = g_string_new(NULL);
+    queue_append_gap(gap, outbox->options.sender, &loss, cause);
+    struct bytes unsent = bytes_of(gap);
+    g_auto(Receipt) receipt = { 0 };
+    if (!post(outbox, &unsent, &receipt, error))
+        return false;
+    if (receipt.is_too_large)
+        return collector_fail_with(outbox->client, &receipt.reply, error);
+    g_autofree char *message = g_strconcat("an event was replaced by a gap: ", cause, NULL);
+    outbox_note_rejection(outbox, message);
+    return true;
+}
+
+/* The collector counts any such line as one event, and rejects it if it is none. */
+static bool looks_like_event(const char *line)
+{
+    return g_str_has_prefix(line, "{\"") && g_str_has_suffix(line, "}");
+}
+
+/* Sends the first of the lines, and returns how many that settles; 0 on failure. */
+static size_t send_some(struct outbox *outbox, char *const *lines, GError **error)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    for (char *const *line = lines; *line && looks_like_event(*line); line++)
+        put_u8(g_string_append(body, *line), '\n');
+    if (body->len == 0)
+        return send_gap_for(outbox, *lines, "damaged in the outbox", error);
+    struct bytes unsent = bytes_of(body);
+    g_auto(Receipt) receipt = { 0 };
+    if (!post(outbox, &unsent, &receipt, error))
+        return 0;
+    return receipt.is_too_large ? send_gap_for(outbox, *lines, "too large for the collector", error)
+                                : text_count_lines(receipt.lines);
+}
+
+static bool send_lines(struct outbox *outbox, char *const *lines, struct name_set *settled,
+                       GError **error)
+{
+    while (*lines) {
+        if (should_give_up(outbox))
+            return fail(error, ERROR_FAILED, "it did not take all the events in time");
+        size_t count = send_some(outbox, lines, error);
+        if (count == 0)
+            return false;
+        for (; count > 0; count--)
+            name_set_add(settled, *lines++, NULL);
+    }
+    return true;
+}
+
+static bool deliver_file(struct outbox *outbox, uint64_t number, GError **error)
+{
+    const GTimeSpan left = outbox->give_up_time - g_get_monotonic_time();
+    g_auto(OutboxLock) lock G_GNUC_UNUSED = outbox_lock_requests(
+        outbox->folder, outbox->options.sender, MIN(request_lock_wait, left / 2));
+    g_auto(GStrv) lines = queue_read(outbox->queue, number, error);
+    if (!lines)
+        return false;
+    g_autoptr(NameSet) settled = name_set_new();
+    const bool sent =
+        send_lines(outbox, lines, settled, error) || fail_within(error, "the collector: ");
+    return queue_remove(outbox->queue, number, settled, (struct bytes){ 0 }, sent ? error : NULL) &&
+           sent;
+}
+
+bool outbox_deliver(struct outbox *outbox, GTimeSpan limit, GError **error)
+{
+    outbox->give_up_time = g_get_monotonic_time() + limit;
+    outbox->last_reply = (struct client_reply){ 0 };
+    g_autoptr(GArray) numbers = queue_list(outbox->queue, error);
+    if (!numbers)
+        return false;
+    for (guint i = 0; i < numbers->len; i++)
+        if (!deliver_file(outbox, g_array_index(numbers, uint64_t, i), error))
+            return false;
+    outbox_note_success(outbox);
+    return true;
+}

@@ -1,0 +1,21 @@
+/* The locks of those who send from an outbox. Each is one byte of a file that stays empty:
+ *
+ *     a component's number     held during a request, so that events are seldom sent twice
+ *     any later byte           held by the background sender of one destination, for its life */
+#pragma once
+
+#include "event/event.h"
+
+#define SENDER_LOCK_FILE "sender.lock"
+
+/* These return a descriptor that holds the lock until it is closed, or -1. */
+
+/* Waits up to `wait` for the request that is under way. Going on without the lock is safe. */
+int outbox_lock_requests(const char *outbox_folder, enum component component, GTimeSpan wait);
+
+/* Does not wait. With -1, errno is EAGAIN if another process has it. */
+int outbox_lock_destination(const char *outbox_folder, uint32_t destination);
+
+typedef int OutboxLock;
+void outbox_unlock(int lock);
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(OutboxLock, outbox_unlock, -1)
