@@ -28,6 +28,7 @@ static const struct config defaults = {
 
 static const struct ini_key serve_keys[] = {
     { "listen", INI_TEXT, AT(serve.listen) },
+    { "public_url", INI_TEXT, AT(serve.public_url) },
     { "allow_plaintext", INI_SWITCH, AT(serve.allow_plaintext) },
     { "public_metrics", INI_SWITCH, AT(serve.public_metrics) },
     { "tools", INI_PATH, AT(serve.tools) },
@@ -147,8 +148,20 @@ static const struct ini_section sections[] = {
     { 0 },
 };
 
+static bool is_base_url(const char *text)
+{
+    g_autoptr(GUri) url = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
+    return url && (g_str_has_prefix(text, "https://") || g_str_has_prefix(text, "http://")) &&
+           g_uri_get_host(url)[0] && !strpbrk(text, "@?# ");
+}
+
 static bool check_together(const struct config *config, GError **error)
 {
+    if (config->serve.public_url && !is_base_url(config->serve.public_url))
+        return fail(error, ERROR_USAGE,
+                    "%s: in [serve], public_url must be a URL such as https://aalog.example:4318, "
+                    "without a login, query or fragment",
+                    config->path);
     const struct server_tls *tls = &config->tls;
     if ((tls->certificate || tls->key || tls->client_ca) && !(tls->certificate && tls->key))
         return fail(error, ERROR_USAGE, "%s: [tls] needs both certificate and key", config->path);

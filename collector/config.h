@@ -19,6 +19,7 @@ struct config {
     char *path, *text; /* NULL when there is no file */
     struct {
         const char *listen;
+        const char *public_url; /* by which clients reach the collector, or NULL */
         bool allow_plaintext;
         bool public_metrics;
         const char *tools; /* a tool map's file, or NULL */

@@ -45,6 +45,17 @@ const char *call_secret(const struct call *call)
     return header + strspn(header, " ");
 }
 
+const char *call_request_id(const struct call *call)
+{
+    const char *id = exchange_header(call->exchange, REQUEST_ID_HEADER);
+    if (!id || strlen(id) > REQUEST_ID_MAX_BYTES || !g_utf8_validate(id, -1, NULL))
+        return NULL;
+    for (const char *at = id; *at; at = g_utf8_next_char(at))
+        if (*at != '\t' && g_unichar_iscntrl(g_utf8_get_char(at)))
+            return NULL;
+    return id;
+}
+
 bool call_has_type(const struct call *call, const char *media_type)
 {
     const char *given = exchange_header(call->exchange, "content-type");
@@ -167,8 +178,9 @@ void call_stream(struct call *call, const char *content_type, int descriptor)
 
 void call_reply(struct call *call)
 {
-    const char *headers[] = { "x-content-type-options", "nosniff", call->header[0], call->header[1],
-                              NULL };
+    const char *headers[] = {
+        "x-content-type-options", "nosniff", call->header[0], call->header[1], NULL, NULL, NULL,
+    };
     if (call->status == HTTP_UNAUTHORIZED) {
         headers[2] = "www-authenticate";
         headers[3] = "Bearer realm=\"aalog\"";
@@ -176,6 +188,9 @@ void call_reply(struct call *call)
         headers[2] = "allow";
         headers[3] = call->route->method;
     }
+    const char **last = &headers[headers[2] ? 4 : 2];
+    last[1] = call_request_id(call);
+    last[0] = last[1] ? "X-Request-ID" : NULL;
     count_call(call);
     const struct reply reply = {
         .status = call->status,

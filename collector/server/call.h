@@ -8,6 +8,11 @@
 
 #define JSON_TYPE "application/json"
 #define PROTOBUF_TYPE "application/x-protobuf"
+#define REQUEST_ID_HEADER "x-request-id"
+
+enum {
+    REQUEST_ID_MAX_BYTES = 1024
+};
 
 enum access {
     ACCESS_SENDER,
@@ -84,6 +89,9 @@ void call_stream(struct call *call, const char *content_type, int descriptor);
 
 /* The bearer token as it was sent, or NULL. */
 const char *call_secret(const struct call *call);
+
+/* The client's id for the request, which the reply repeats. NULL unless it is short, plain text. */
+const char *call_request_id(const struct call *call);
 
 bool call_has_type(const struct call *call, const char *media_type);
 enum otlp_encoding call_otlp_encoding(const struct call *call);

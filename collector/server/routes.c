@@ -1,6 +1,7 @@
 #include "collector/server/routes.h"
 
 #include "collector/remote_query.h"
+#include "collector/server/decisions/authzen_calls.h"
 #include "collector/server/decisions/harness_calls.h"
 #include "collector/server/reads.h"
 #include "collector/server/remote_queries.h"
@@ -11,6 +12,7 @@
 #define UPLOAD .method = "POST", .lane = LANE_DECODE, .check = upload_check
 #define OTLP(how, what) UPLOAD, .handle = upload_otlp, .dialect = (how), .signal = (what)
 #define HARNESS .lane = LANE_DECODE, .check = harness_call_check, .handle = harness_call_take
+#define AUTHZEN .method = "POST", .lane = LANE_DECODE, .check = authzen_check
 #define READ .method = "GET", .lane = LANE_READ
 
 static const struct route routes[] = {
@@ -26,6 +28,13 @@ static const struct route routes[] = {
     { .path = "/v1/templates/", READ, .handle = read_template },
     { .path = STATE_PATH, .method = "GET", HARNESS },
     { .path = DECISIONS_PATH, .method = "POST", HARNESS },
+    { .path = EVALUATION_PATH, AUTHZEN, .handle = authzen_evaluate },
+    { .path = EVALUATIONS_PATH, AUTHZEN, .handle = authzen_evaluate },
+    { .path = AUTHZEN_CONFIGURATION_PATH,
+      .method = "GET",
+      .lane = LANE_LOOP,
+      .access = ACCESS_ANYONE,
+      .handle = authzen_describe },
     { .path = REMOTE_QUERY_PATH,
       .method = "POST",
       .lane = LANE_LOOP,
