@@ -2,15 +2,36 @@
 
 #include "base/hash_table.h"
 
+/* The components that decide before a call runs. Each may use an approval once. */
+enum spender {
+    SPENDER_HARNESS,
+    SPENDER_ENGINE,
+    SPENDER_COUNT,
+};
+
 struct answered_request {
     GPtrArray *answers;
-    const struct event *spent_by; /* the harness's last allowed action, or NULL */
+    int64_t last_answered; /* the latest time among them */
+    struct request_uses {
+        GPtrArray *unspent; /* of the answers */
+        const struct event *last;
+    } uses[SPENDER_COUNT];
 };
+
+/* SPENDER_COUNT for any other component. */
+static enum spender spender_of(enum component component)
+{
+    if (component == COMPONENT_HARNESS)
+        return SPENDER_HARNESS;
+    return component == COMPONENT_ENGINE ? SPENDER_ENGINE : SPENDER_COUNT;
+}
 
 static void answered_request_free(void *data)
 {
     struct answered_request *answered = data;
     g_ptr_array_unref(answered->answers);
+    for (enum spender spender = 0; spender < SPENDER_COUNT; spender++)
+        g_ptr_array_unref(answered->uses[spender].unspent);
     g_free(answered);
 }
 
@@ -20,28 +41,74 @@ static struct answered_request *find_request(const struct approvals *approvals, 
                                             : NULL;
 }
 
+static struct answered_request *add_request(struct approvals *approvals, const char *request)
+{
+    if (!approvals->by_request) {
+        approvals->by_request = string_map_new(NULL, answered_request_free);
+        approvals->last_answers = string_map_new(NULL, NULL);
+        approvals->last_uses = string_map_new(NULL, NULL);
+    }
+    struct answered_request *answered = g_new0(struct answered_request, 1);
+    answered->answers = g_ptr_array_new();
+    for (enum spender spender = 0; spender < SPENDER_COUNT; spender++)
+        answered->uses[spender].unspent = g_ptr_array_new();
+    g_hash_table_insert(approvals->by_request, (void *)request, answered);
+    return answered;
+}
+
+bool answer_concerns(const struct event *answer, const char *params)
+{
+    return !params || !event_attr(answer, ANSWERS_ATTR) ||
+           g_strcmp0(event_text(answer, FIELD_PARAMS), params) == 0;
+}
+
+/* An answer that arrives after a use may be the same one again, or one that was slow to arrive. */
+static bool is_new_since(const struct answered_request *answered, const struct event *answer,
+                         const struct event *use)
+{
+    return !use || event_attr(answer, ANSWERS_ATTR) ||
+           event_time(answer) > MAX(event_time(use), answered->last_answered);
+}
+
 void approvals_add_answer(struct approvals *approvals, const struct event *answer)
 {
     const char *request = event_text(answer, FIELD_REQUEST);
     if (!request)
         return;
-    if (!approvals->by_request)
-        approvals->by_request = string_map_new(NULL, answered_request_free);
     struct answered_request *answered = find_request(approvals, request);
-    if (!answered) {
-        answered = g_new0(struct answered_request, 1);
-        answered->answers = g_ptr_array_new();
-        g_hash_table_insert(approvals->by_request, (void *)request, answered);
-    }
+    if (!answered)
+        answered = add_request(approvals, request);
     g_ptr_array_add(answered->answers, (void *)answer);
+    for (enum spender spender = 0; spender < SPENDER_COUNT; spender++)
+        if (is_new_since(answered, answer, answered->uses[spender].last))
+            g_ptr_array_add(answered->uses[spender].unspent, (void *)answer);
+    answered->last_answered = MAX(answered->last_answered, event_time(answer));
+    if (event_has(answer, FIELD_PARAMS))
+        g_hash_table_insert(approvals->last_answers, (void *)event_text(answer, FIELD_PARAMS),
+                            (void *)answer);
+}
+
+bool approvals_depend_on(const struct approvals *approvals, const struct event *action)
+{
+    return spender_of(event_component(action)) != SPENDER_COUNT &&
+           event_number(action, FIELD_DECISION) == DECISION_ALLOW &&
+           find_request(approvals, event_text(action, FIELD_REQUEST));
 }
 
 void approvals_note_action(struct approvals *approvals, const struct event *action)
 {
-    struct answered_request *answered = find_request(approvals, event_text(action, FIELD_REQUEST));
-    if (answered && event_component(action) == COMPONENT_HARNESS &&
-        event_number(action, FIELD_DECISION) == DECISION_ALLOW)
-        answered->spent_by = action;
+    if (!approvals_depend_on(approvals, action))
+        return;
+    const char *params = event_text(action, FIELD_PARAMS);
+    const enum spender spender = spender_of(event_component(action));
+    struct request_uses *uses =
+        &find_request(approvals, event_text(action, FIELD_REQUEST))->uses[spender];
+    uses->last = action;
+    for (guint i = uses->unspent->len; i-- > 0;)
+        if (answer_concerns(uses->unspent->pdata[i], params))
+            g_ptr_array_remove_index_fast(uses->unspent, i);
+    if (params && spender == SPENDER_HARNESS)
+        g_hash_table_insert(approvals->last_uses, (void *)params, (void *)action);
 }
 
 static void sort_answers(void *request G_GNUC_UNUSED, void *answered, void *context G_GNUC_UNUSED)
@@ -58,6 +125,8 @@ void approvals_sort(struct approvals *approvals)
 void approvals_clear(struct approvals *approvals)
 {
     g_clear_pointer(&approvals->by_request, g_hash_table_unref);
+    g_clear_pointer(&approvals->last_answers, g_hash_table_unref);
+    g_clear_pointer(&approvals->last_uses, g_hash_table_unref);
 }
 
 const GPtrArray *approvals_of(const struct approvals *approvals, const char *request)
@@ -66,16 +135,36 @@ const GPtrArray *approvals_of(const struct approvals *approvals, const char *req
     return answered ? answered->answers : NULL;
 }
 
-static enum order order_to_moment(const struct event *answer, struct moment moment)
+/* How far the component's clock is ahead of the one that dated the answer. */
+static int64_t clock_offset(const struct event *answer, enum component component)
 {
-    return moment.kind == MOMENT_NOW ? ORDER_BEFORE : order_of(answer, moment.event, moment.skew);
+    const char *text = event_attr(answer, HARNESS_CLOCK_ATTR);
+    const int64_t limit = INT64_C(1) << 40;
+    gint64 seconds = 0;
+    if (text && component == COMPONENT_HARNESS)
+        g_ascii_string_to_signed(text, 10, -limit, limit, &seconds, NULL);
+    return seconds * G_TIME_SPAN_SECOND;
 }
 
-static const struct event *last_refusal(const GPtrArray *answers, struct moment allowed)
+/* The harness's clock may have been set right since the answer, so both readings must agree. */
+static enum order order_to_moment(const struct event *answer, struct moment moment)
+{
+    if (moment.kind == MOMENT_NOW)
+        return ORDER_BEFORE;
+    const enum order order = order_of(answer, moment.event, moment.skew);
+    const int64_t offset = clock_offset(answer, event_component(moment.event));
+    if (offset == 0)
+        return order;
+    return order == order_to_time(answer, moment.time - offset, moment.event, moment.skew)
+               ? order
+               : ORDER_UNSURE;
+}
+
+static const struct event *last_refusal(const GPtrArray *answers, const struct approval_use *use)
 {
     for (guint i = answers->len; i-- > 0;)
-        if (event_is_denied(answers->pdata[i]) &&
-            order_to_moment(answers->pdata[i], allowed) == ORDER_BEFORE)
+        if (event_is_denied(answers->pdata[i]) && answer_concerns(answers->pdata[i], use->params) &&
+            order_to_moment(answers->pdata[i], use->allowed) == ORDER_BEFORE)
             return answers->pdata[i];
     return NULL;
 }
@@ -96,11 +185,13 @@ static int64_t expiry_of(const struct event *approval)
     return event_has(approval, FIELD_EXPIRES) ? event_number(approval, FIELD_EXPIRES) : INT64_MAX;
 }
 
-static bool has_expired(const struct event *approval, struct moment allowed)
+static bool has_expired(const struct event *approval, const struct approval_use *use)
 {
+    const struct moment allowed = use->allowed;
+    const int64_t time = allowed.time - clock_offset(approval, use->component);
     const bool has_other_clock =
         allowed.event && !events_agree(approval, allowed.event, FIELD_BIT(FIELD_SOURCE));
-    return allowed.time - (has_other_clock ? allowed.skew : 0) > expiry_of(approval);
+    return time - (has_other_clock ? allowed.skew : 0) > expiry_of(approval);
 }
 
 static enum approval_fit fit_of(const struct event *approval, const struct approval_use *use,
@@ -111,7 +202,7 @@ static enum approval_fit fit_of(const struct event *approval, const struct appro
         return FIT_REFUSED;
     if (order_to_moment(approval, use->reported) == ORDER_AFTER)
         return FIT_LATE;
-    if (has_expired(approval, use->allowed))
+    if (has_expired(approval, use))
         return FIT_EXPIRED;
     if (is_spent)
         return FIT_SPENT;
@@ -125,8 +216,7 @@ static enum approval_fit fit_of(const struct event *approval, const struct appro
 
 struct approval_match approval_match(const GPtrArray *answers, const struct approval_use *use)
 {
-    struct approval_match best = { .refusal =
-                                       answers ? last_refusal(answers, use->allowed) : NULL };
+    struct approval_match best = { .refusal = answers ? last_refusal(answers, use) : NULL };
     for (guint i = 0; answers && i < answers->len; i++) {
         const struct event *approval = answers->pdata[i];
         const enum approval_fit fit =
@@ -138,52 +228,73 @@ struct approval_match approval_match(const GPtrArray *answers, const struct appr
     return best;
 }
 
-/* A search of every answered request, for one record. */
-struct search {
-    struct approval_use use;
-    const struct event *found;
-};
-
-static const char *search_requests(const struct approvals *approvals, GHFunc visit,
-                                   struct approval_use use)
+static const struct event *find_usable(const struct answered_request *answered,
+                                       const struct approval_use *use)
 {
-    struct search search = { .use = use };
-    if (approvals->by_request)
-        g_hash_table_foreach(approvals->by_request, visit, &search);
-    return search.found ? event_text(search.found, FIELD_REQUEST) : NULL;
-}
-
-static void find_first_unspent(void *request G_GNUC_UNUSED, void *value, void *context)
-{
-    const struct answered_request *answered = value;
-    struct search *search = context;
+    GPtrArray *unspent = answered->uses[spender_of(use->component)].unspent;
     const GPtrArray *answers = answered->answers;
-    const struct event *latest = answers->pdata[answers->len - 1];
-    const struct event *refusal = last_refusal(answers, search->use.allowed);
-    if (fit_of(latest, &search->use, refusal, answered->spent_by != NULL) == FIT_EXACT &&
-        (!search->found || event_index(latest) < event_index(search->found)))
-        search->found = latest;
+    for (guint i = answers->len; unspent->len > 0 && i-- > 0;) {
+        const struct event *latest = answers->pdata[i];
+        if (!answer_concerns(latest, use->params))
+            continue;
+        const bool is_spent = !g_ptr_array_find(unspent, latest, NULL);
+        return fit_of(latest, use, last_refusal(answers, use), is_spent) == FIT_EXACT ? latest
+                                                                                      : NULL;
+    }
+    return NULL;
 }
 
-const char *approvals_find_unspent(const struct approvals *approvals, const char *params,
-                                   int64_t now)
+GPtrArray *approvals_usable(const struct approvals *approvals, enum component component,
+                            const char *params, int64_t now)
 {
-    const struct approval_use use = { moment_now(now), moment_now(now), params, NULL };
-    return search_requests(approvals, find_first_unspent, use);
+    GPtrArray *usable = g_ptr_array_new();
+    if (!params || !approvals->by_request || spender_of(component) == SPENDER_COUNT ||
+        !g_hash_table_contains(approvals->last_answers, params))
+        return usable;
+    const struct approval_use use = {
+        .allowed = moment_now(now),
+        .reported = moment_now(now),
+        .component = component,
+        .params = params,
+    };
+    GHashTableIter requests;
+    g_hash_table_iter_init(&requests, approvals->by_request);
+    for (void *answered = NULL; g_hash_table_iter_next(&requests, NULL, &answered);) {
+        const struct event *approval = find_usable(answered, &use);
+        if (approval)
+            g_ptr_array_add(usable, (void *)approval);
+    }
+    g_ptr_array_sort(usable, record_pointers_by_index);
+    return usable;
 }
 
-static void find_last_spent(void *request G_GNUC_UNUSED, void *value, void *context)
+const char *approvals_find_unspent(const struct approvals *approvals, enum component component,
+                                   const char *params, int64_t now)
 {
-    const struct event *action = ((const struct answered_request *)value)->spent_by;
-    struct search *search = context;
-    if (action && g_strcmp0(event_text(action, FIELD_PARAMS), search->use.params) == 0 &&
-        (!search->found || event_index(action) > event_index(search->found)))
-        search->found = action;
+    g_autoptr(GPtrArray) usable = approvals_usable(approvals, component, params, now);
+    return usable->len > 0 ? event_text(usable->pdata[0], FIELD_REQUEST) : NULL;
+}
+
+static const struct event *find_by_params(GHashTable *records, const char *params)
+{
+    return records && params ? g_hash_table_lookup(records, params) : NULL;
 }
 
 const char *approvals_find_spent(const struct approvals *approvals, const char *params)
 {
-    return search_requests(approvals, find_last_spent, (struct approval_use){ .params = params });
+    const struct event *use = find_by_params(approvals->last_uses, params);
+    return use ? event_text(use, FIELD_REQUEST) : NULL;
+}
+
+const struct event *approvals_last_answer(const struct approvals *approvals, const char *params)
+{
+    return find_by_params(approvals->last_answers, params);
+}
+
+bool approvals_refuse(const struct approvals *approvals, const char *params)
+{
+    const struct event *answer = approvals_last_answer(approvals, params);
+    return answer && event_is_denied(answer);
 }
 
 enum decision approvals_latest(const struct approvals *approvals, const char *request)

@@ -5,16 +5,29 @@
 
 #define APPROVAL_FIELDS                                                    \
     (ORDER_FIELDS | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | \
-     FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_EXPIRES))
+     FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_ATTRS))
+
+/* On an answer from `allow` or `refuse`: the index of the denial that it answers. */
+#define ANSWERS_ATTR "answers"
+
+/* On an answer: by how many seconds the harness's clock was ahead of the answer's own. */
+#define HARNESS_CLOCK_ATTR "harness_clock"
+
+/* Agents reuse request ids. An answer to a denial says nothing of the request's other calls, while
+ * any other answer is about them all. `params` may be NULL. */
+bool answer_concerns(const struct event *answer, const char *params);
 
 /* Zeroed to start. It borrows the records, which must come in log order. */
 struct approvals {
-    GHashTable *by_request; /* NULL until there is an answer */
+    GHashTable *by_request;               /* NULL until there is an answer, as are the others */
+    GHashTable *last_answers, *last_uses; /* by `params`; the uses are a harness's */
 };
 
 void approvals_add_answer(struct approvals *approvals, const struct event *answer);
 
-/* Notes whether this is a harness allowing a request that has been answered. */
+/* Whether this is a harness or the engine allowing a request that has been answered. Other actions
+ * change nothing here. */
+bool approvals_depend_on(const struct approvals *approvals, const struct event *action);
 void approvals_note_action(struct approvals *approvals, const struct event *action);
 
 /* Call it after the last record, and before any function below. */
@@ -43,8 +56,9 @@ enum approval_fit {
 struct approval_use {
     struct moment allowed;  /* a slow call may outlast its approval */
     struct moment reported; /* the approval must not be later than this */
-    const char *params;     /* or NULL */
-    const bool *is_spent;   /* for each answer; NULL if none is */
+    enum component component;
+    const char *params;   /* or NULL */
+    const bool *is_spent; /* for each answer; NULL if none is */
 };
 
 struct approval_match {
@@ -57,11 +71,19 @@ struct approval_match {
 /* The answer that fits best, and of those the one that expires first. `answers` may be NULL. */
 struct approval_match approval_match(const GPtrArray *answers, const struct approval_use *use);
 
-/* The request whose approval lets a call with these parameters run now, or NULL. Only a request's
- * latest answer counts. A harness cannot wait for the outcome, so it spends all of a request's
- * approvals when it allows the call. */
-const char *approvals_find_unspent(const struct approvals *approvals, const char *params,
-                                   int64_t now);
+/* The approvals that let a harness or the engine run a call with these parameters now, in log
+ * order. Only a request's latest answer counts. Neither can wait for the outcome, so each spends
+ * all the approvals that a request has when it allows the call. The caller frees the array. */
+GPtrArray *approvals_usable(const struct approvals *approvals, enum component component,
+                            const char *params, int64_t now);
+
+/* The request of the first of those, or NULL. The call spends it by being recorded under it. */
+const char *approvals_find_unspent(const struct approvals *approvals, enum component component,
+                                   const char *params, int64_t now);
 
 /* The request whose approval a harness last spent on these parameters, or NULL. */
 const char *approvals_find_spent(const struct approvals *approvals, const char *params);
+
+/* The last answer in the log that names these parameters, or NULL; and whether it is a refusal. */
+const struct event *approvals_last_answer(const struct approvals *approvals, const char *params);
+bool approvals_refuse(const struct approvals *approvals, const char *params);

@@ -180,7 +180,8 @@ struct call_decision policy_decide_call(const struct task_state *state, struct c
                                   .removes = g_steal_pointer(&removes) };
     if (!call.culprit)
         return call;
-    call.approval = approvals_find_unspent(&state->approvals, params, now);
+    call.approval =
+        approvals_find_unspent(&state->approvals, event_component(targets[0].action), params, now);
     call.asks_user = !call.approval && can_ask && policy_user_may_approve(&call.culprit->decision);
     call.denial = call.approval || call.asks_user ? REASON_UNKNOWN : REASON_APPROVAL;
     return call;

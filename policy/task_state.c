@@ -68,6 +68,12 @@ bool event_may_be_of_our_harness(const struct event *event)
            id && g_uuid_string_is_valid(id);
 }
 
+const char *end_stopped_by(const struct event *end)
+{
+    const bool may_be_stop = end && event_kind(end) == KIND_TASK_END && is_brokers(end);
+    return may_be_stop ? event_attr(end, STOPPED_BY_ATTR) : NULL;
+}
+
 bool end_can_be_undone(const struct event *end)
 {
     return event_component(end) == COMPONENT_HARNESS && !event_has(end, FIELD_OUTCOME);
@@ -125,6 +131,8 @@ static bool has_succeeded(const struct event *end)
 /* Ends of one instant are ranked by their outcome, with success last, and not by their arrival. */
 static bool end_outranks(const struct event *end, const struct event *known)
 {
+    if (end_stopped_by(known)) /* whatever time a later end claims */
+        return false;
     if (event_is_imported(end) && event_is_imported(known)) /* the conversation went on */
         return records_compare_by_time(end, known) > 0;
     if (is_brokers(end) != is_brokers(known))

@@ -62,6 +62,12 @@ bool event_resumes_task(const struct event *event);
 /* Whether it looks like an event of `hook`, `mcp` or `task-end`, by its kind, component and id. */
 bool event_may_be_of_our_harness(const struct event *event);
 
+/* On the end that `stop` records: who stopped the task. */
+#define STOPPED_BY_ATTR "stopped_by"
+
+/* Who stopped the task with this record, or NULL if it is no stop. `end` may be NULL. */
+const char *end_stopped_by(const struct event *end);
+
 /* Whether a later resumption would undo the end: only a session's own can be undone, which
  * comes from a harness and has no outcome. */
 bool end_can_be_undone(const struct event *end);

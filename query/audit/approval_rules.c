@@ -49,6 +49,9 @@ static bool judge_use(struct approval_check *check, struct approval_use use)
     use.is_spent = is_spent;
     const struct approval_match match = approval_match(check->answers, &use);
     const enum approval_fit best = match.fit;
+    if (best == FIT_DIFFERENT && !check->is_required &&
+        !answer_concerns(match.approval, use.params))
+        return false; /* another call under the same id */
     if ((best >= FIT_UNCOMPARED || best == FIT_UNBOUND) &&
         event_number(event, FIELD_OUTCOME) == OUTCOME_SUCCESS)
         is_spent[match.position] = true;
@@ -96,6 +99,7 @@ static void judge_uses(struct approval_check *check)
         const struct event **allowed = &pending[event_component(event)];
         use = (struct approval_use){ .allowed = moment_of_event(*allowed ? *allowed : event, skew),
                                      .reported = moment_of_event(event, skew),
+                                     .component = event_component(event),
                                      .params = params };
         const bool opens = event_has(event, FIELD_DECISION) && !event_has(event, FIELD_OUTCOME);
         *allowed = opens ? event : NULL;

@@ -13,7 +13,8 @@ static bool began_after(const struct action *action, const struct event *limit, 
         if (!event_has(event, FIELD_DECISION) && !event_has(event, FIELD_OUTCOME) &&
             !event_attr(event, ASKED_ATTR))
             continue;
-        if (order_of(event, limit, 0) == ORDER_BEFORE)
+        if (order_of(event, limit, 0) == ORDER_BEFORE ||
+            (end_stopped_by(limit) && event_index(event) < event_index(limit)))
             return false;
         after = after || order_of(event, limit, skew) == ORDER_AFTER;
     }

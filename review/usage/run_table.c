@@ -1,6 +1,7 @@
 #include "review/usage/run_table.h"
 
 #include "base/order.h"
+#include "policy/task_state.h"
 
 void run_table_init(struct run_table *table)
 {
@@ -93,7 +94,8 @@ enum ending run_ending(const struct run *run)
 bool run_is_success(const struct run *run, bool count_unknown)
 {
     const enum ending ending = run_ending(run);
-    return ending == ENDING_SUCCESS || (count_unknown && run->end && ending == ENDING_EXCLUDED);
+    const bool may_count = count_unknown && run->end && !end_stopped_by(run->end);
+    return ending == ENDING_SUCCESS || (may_count && ending == ENDING_EXCLUDED);
 }
 
 bool run_is_since(const struct run *run, int64_t since)
