@@ -13,6 +13,7 @@ extern const struct command approve_command, reject_command, support_command, ho
     hold_command, hold_add_command, hold_list_command, hold_release_command, key_command,
     key_rotate_command, key_accept_digest_command, prove_command, prune_command, reindex_command,
     restore_command, status_command, verify_command, verify_proof_command;
+extern const struct command allow_command, approvals_command, refuse_command, stop_command;
 
 const struct command *const commands[] = {
     /* Collect */
@@ -41,12 +42,16 @@ const struct command *const commands[] = {
     &task_command,
     &tasks_command,
     /* Review */
+    &allow_command,
+    &approvals_command,
     &approve_command,
     &attest_command,
     &explain_command,
+    &refuse_command,
     &reject_command,
     &review_command,
     &simulate_command,
+    &stop_command,
     &support_command,
     &template_add_command,
     &template_check_command,

@@ -6,7 +6,8 @@
 
 bool remote_query_allows_command(const char *name)
 {
-    static const char *const commands[] = { "behalf", "query", "resource", "task", "tasks", NULL };
+    static const char *const commands[] = { "approvals", "behalf", "query", "resource",
+                                            "task",      "tasks",  NULL };
     return g_strv_contains(commands, name);
 }
 
@@ -34,7 +35,8 @@ char **remote_query_words(const json_t *query, GError **error)
     if (!words[0] || i < json_array_size(query))
         fail(error, ERROR_USAGE, "a query is a JSON array of a command's words");
     else if (!remote_query_allows_command(words[0]))
-        fail(error, ERROR_USAGE, "a query starts with behalf, query, resource, task or tasks");
+        fail(error, ERROR_USAGE,
+             "a query starts with approvals, behalf, query, resource, task or tasks");
     else
         return g_steal_pointer(&words);
     return NULL;

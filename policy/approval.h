@@ -10,6 +10,10 @@
 /* On an answer from `allow` or `refuse`: the index of the denial that it answers. */
 #define ANSWERS_ATTR "answers"
 
+/* On an answer or a stop: the account that recorded it, and the person's reason. */
+#define OS_USER_ATTR "os_user"
+#define WHY_ATTR "why"
+
 /* On an answer: by how many seconds the harness's clock was ahead of the answer's own. */
 #define HARNESS_CLOCK_ATTR "harness_clock"
 
