@@ -84,7 +84,7 @@ bool live_task_take_action(struct live_task *task, const struct event *action)
     if (!names_task)
         return false;
     const bool is_kept = event_attr(action, WOULD_REMOVE_ATTR) ||
-                         approvals_of(&task->state.approvals, event_text(action, FIELD_REQUEST));
+                         approvals_depend_on(&task->state.approvals, action);
     if (is_kept)
         kept_records_add(&task->actions, action);
     return note_sender(task, action) || is_kept;

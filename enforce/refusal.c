@@ -203,7 +203,8 @@ static void put_missing_approval(GString *out, const struct judged_call *judged,
     put_owner(out, judged->gate->task.state.ceiling.template);
     if (request)
         g_string_append_printf(out,
-                               " Once a person has approved exactly this call, it can be repeated. "
+                               " Once an approver has run `aalog allow` on this request, exactly "
+                               "this call can be repeated. "
                                "Request %s, params %s.",
                                request, judged->params);
 }
@@ -216,6 +217,11 @@ char *refusal_text(const struct judged_call *judged, const char *request)
                     "Denied by aalog (%s): ", field_choice_name(FIELD_REASON, decision->denial));
     if (judged->obstacle)
         put_between(out, "", judged->obstacle, ".");
+    else if (end_stopped_by(judged->gate->task.state.end))
+        g_string_append(out, "a person has stopped the task for good.");
+    else if (decision->denial == REASON_APPROVAL &&
+             approvals_refuse(&judged->gate->task.state.approvals, judged->params))
+        g_string_append(out, "a person has refused this call. Do not try it again.");
     else if (decision->denial == REASON_EXPIRED)
         g_string_append(out, "the task has ended or run out of time.");
     else if (!decision->culprit)
