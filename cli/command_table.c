@@ -3,16 +3,16 @@
 
 extern const struct command approve_command, reject_command, support_command, hook_command,
     import_command, setup_command, doctor_command, ingest_command, mcp_command, schema_command,
-    serve_command, ship_command, task_end_command, token_add_command, token_list_command,
-    token_revoke_command, token_rotate_command, audit_command, behalf_command, coverage_command,
-    digest_command, query_command, resource_command, sql_command, task_command, tasks_command,
-    attest_command, explain_command, template_starter_command, review_command, simulate_command,
-    template_add_command, template_check_command, template_diff_command, template_draft_command,
-    template_list_command, template_rollback_command, template_show_command, export_command,
-    forward_command, backup_command, bundle_command, checkpoint_command, erase_command,
-    hold_command, hold_add_command, hold_list_command, hold_release_command, key_command,
-    key_rotate_command, key_accept_digest_command, prove_command, prune_command, reindex_command,
-    restore_command, status_command, verify_command, verify_proof_command;
+    serve_command, ship_command, squid_helper_command, task_end_command, token_add_command,
+    token_list_command, token_revoke_command, token_rotate_command, audit_command, behalf_command,
+    coverage_command, digest_command, query_command, resource_command, sql_command, task_command,
+    tasks_command, attest_command, explain_command, template_starter_command, review_command,
+    simulate_command, template_add_command, template_check_command, template_diff_command,
+    template_draft_command, template_list_command, template_rollback_command, template_show_command,
+    export_command, forward_command, backup_command, bundle_command, checkpoint_command,
+    erase_command, hold_command, hold_add_command, hold_list_command, hold_release_command,
+    key_command, key_rotate_command, key_accept_digest_command, prove_command, prune_command,
+    reindex_command, restore_command, status_command, verify_command, verify_proof_command;
 extern const struct command allow_command, approvals_command, refuse_command, stop_command;
 
 const struct command *const commands[] = {
@@ -26,6 +26,7 @@ const struct command *const commands[] = {
     &serve_command,
     &setup_command,
     &ship_command,
+    &squid_helper_command,
     &task_end_command,
     &token_add_command,
     &token_list_command,

@@ -1,6 +1,6 @@
 """Finds the shared data, and installs real peers when they are missing.
 
-Importing this module also makes tests/cli/harness.py importable.
+Importing this module also makes tests/cli/harness.py and the modules in examples/ importable.
 """
 
 import contextlib
@@ -19,7 +19,8 @@ SHARED = Path(os.environ.get("AALOG_SHARED") or ROOT.parent / "shared").resolve(
 PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aalog-peers"
 NO_DATA = "the shared data is absent"  # ends the reason of a skip, for tests/run.py to count
 
-sys.path.append(str(ROOT / "tests" / "cli"))
+sys.path += [str(ROOT / "tests" / "cli"), str(ROOT / "examples")]
+sys.dont_write_bytecode = True  # all of examples/ is installed
 
 
 def shared(name: str) -> Path:

@@ -1,29 +1,46 @@
-"""From recording to enforcement, between the real MCP SDK client and the real filesystem server."""
+"""From recording to enforcement, with the real MCP SDK client.
+
+It talks to the real filesystem server on one machine, and then to stand-in tools beside a collector and real Squid.
+"""
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import peers
-from harness import AALOG, LogTest
+import stand_ins
+from harness import AALOG, ROOT, LogTest
+from squid import DecidingSquidTest
+from stand_ins import CHAT, PAYOUTS, REPORT, SUPPORT, SUPPORT_HOST
 
 PACKAGES = ("@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/server-filesystem@2026.8.31")
 
 
-class Loop(LogTest):
+class ClientTest(LogTest):
     def setUp(self):
         super().setUp()
-        modules = peers.npm("mcp", *PACKAGES)
-        self.files = self.folder.resolve() / "files"
-        self.files.mkdir()
-        self.server = ["node", modules / "node_modules/.bin/mcp-server-filesystem", self.files]
+        self.modules = peers.npm("mcp", *PACKAGES)
         self.client = subprocess.Popen(["node", Path(__file__).resolve().with_name("mcp_client.mjs")],
-                                       cwd=modules, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                                       cwd=self.modules, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.addCleanup(self.client.communicate, timeout=60)
 
     def step(self, **step):
         print(json.dumps(step, default=str), file=self.client.stdin, flush=True)
         return json.loads(self.client.stdout.readline())
+
+    def use_tool(self, task, tool, **arguments):
+        """Whether the call ran well, and its text."""
+        result = self.step(on=task, tool=tool, arguments=arguments)
+        return not result.get("isError"), result["content"][0]["text"]
+
+
+class Loop(ClientTest):
+    def setUp(self):
+        super().setUp()
+        self.files = self.folder.resolve() / "files"
+        self.files.mkdir()
+        self.server = ["node", self.modules / "node_modules/.bin/mcp-server-filesystem", self.files]
 
     def start(self, task, *flags):
         listed = self.step(open=task, command=[AALOG, "mcp", "--log", self.log, "--template", "notes",
@@ -31,9 +48,7 @@ class Loop(LogTest):
         self.assertIn("read_text_file", [tool["name"] for tool in listed["tools"]])
 
     def call(self, task, tool, name, **arguments):
-        """Whether the call ran well, and its text."""
-        result = self.step(on=task, tool=tool, arguments={"path": self.files / name, **arguments})
-        return not result.get("isError"), result["content"][0]["text"]
+        return self.use_tool(task, tool, path=self.files / name, **arguments)
 
     def finish(self, task):
         self.step(close=task)
@@ -84,3 +99,70 @@ class Loop(LogTest):
         self.finish("next")
         self.aalog("audit")
         self.aalog("verify")
+
+
+class Reconciliation(ClientTest, DecidingSquidTest):
+    """The harness and Squid follow one state of the task, which the collector holds."""
+
+    def start(self, task):
+        template = json.loads((ROOT / "examples/nightly-reconciliation.json").read_text())
+        token_file = self.write("harness.token", self.add_token("harness", components=["harness"]))
+        self.start_all(template, [task])
+        self.step(open=task, command=[
+            AALOG, "mcp", "--log", self.folder / "harness", "--to", self.collector.url, "--token-file", token_file,
+            "--enforce", "--task", task, "--template", template["name"], "--tools", stand_ins.TOOLS,
+            "--", sys.executable, stand_ins.__file__, str(self.origin.server_port)])
+
+    def assert_support_is_closed(self, task):
+        ran, text = self.use_tool(task, "support.open_case", url=SUPPORT, text="the account history")
+        self.assertFalse(ran)
+        self.assertIn("(ratchet)", text)
+        self.assertEqual(self.request(task, "CONNECT", SUPPORT_HOST), (403, "ratchet"))
+
+    def finish(self, task):
+        self.step(close=task)
+        self.as_broker(task, "task.end", outcome="success")
+        self.ship_access_log()
+        self.assertEqual([row for row in self.rows("audit") if row.get("records")], [])
+        self.aalog("verify")
+
+    def test_the_protected_read_closes_both_ways_out(self):
+        self.start("t")
+        self.assertTrue(self.use_tool("t", "support.open_case", url=SUPPORT, text="Is the report late?")[0])
+        self.assertEqual(self.request("t", "CONNECT", SUPPORT_HOST), (200, None))
+        self.assertEqual(self.use_tool("t", "GET", url=REPORT), (True, "1,204 settlements"))
+        self.assertEqual(self.request("t", "CONNECT", "api.processor.example:443"), (403, "ratchet"))
+        self.assertIn("Memo", self.use_tool("t", "sql.query", url=PAYOUTS)[1])
+        self.assert_support_is_closed("t")
+        self.assertTrue(self.use_tool("t", "chat.post", url=CHAT, channel="#finance", text="All matched")[0])
+        self.finish("t")
+        self.assertEqual(self.origin.seen, [("POST", SUPPORT), ("CONNECT", SUPPORT_HOST), ("GET", REPORT),
+                                            ("GET", PAYOUTS), ("POST", CHAT)])
+
+        timeline = self.aalog("task", "t").stdout
+        for row in r"DENIED .*support.open_case .*\n.*harness", r"DENIED .*CONNECT .*support.*\n.*network.*engine":
+            self.assertRegex(timeline, row)
+        summary = self.one("behalf", "alice")
+        self.assertEqual((summary["denied"], summary["effects"]["connect"]["actions"], summary["gaps"]), (3, 1, []))
+        self.aalog("coverage", "--strict")
+        print(self.one("coverage"))
+        review = self.one("review", "--min-runs", "1", "--min-days", "0")
+        self.assertEqual(review["runs"]["successful"], 1)
+        self.assertNotIn("widen", [proposal["type"] for proposal in review["proposals"]])
+        self.assertEqual({(item["operation"], item["reason"]) for item in review["withheld"] if item["type"] == "widen"},
+                         {("support.open_case", "ratchet"), ("CONNECT", "ratchet")})
+
+    def test_a_read_through_squid_binds_the_harness_and_outlasts_the_collector(self):
+        self.start("t")
+        self.assertTrue(self.use_tool("t", "sql.query", url=PAYOUTS)[0])
+        self.assertEqual(self.request("t", "GET", REPORT), (200, None))
+        self.assert_support_is_closed("t")
+
+        self.collector.kill()
+        self.assertFalse(self.use_tool("t", "sql.query", url=PAYOUTS)[0])
+        self.assertEqual(self.request("t", "CONNECT", "chat.example:443"), (403, "other"))
+        self.collector = self.serve(port=self.collector.port)
+        self.assert_support_is_closed("t")
+        self.assertEqual(self.request("t", "CONNECT", "chat.example:443"), (200, None))
+        self.finish("t")
+        self.assertEqual(self.origin.seen, [("GET", PAYOUTS), ("GET", REPORT), ("CONNECT", "chat.example:443")])

@@ -4,6 +4,7 @@
 #include "collector/sources/proxies/access_log.h"
 #include "collector/sources/source_format.h"
 #include "collector/sources/trace_context.h"
+#include "enforce/squid/squid_protocol.h"
 #include "event/timestamp.h"
 
 #define NATIVE_FORMAT "%ts.%03tu %6tr %>a %Ss/%03>Hs %<st %rm %ru %[un %Sh/%<a %mt"
@@ -216,6 +217,23 @@ static void set_result(struct emitter *emitter, const struct line *line)
     emitter_set_attr(emitter, "status", line_value(line, ">Hs"));
 }
 
+/* What `aalog squid-helper` left in %ea. The request joins this event to the engine's decision, and
+ * the ratchet version shows that a long request was allowed before a later transition. */
+static void set_engine_answer(struct emitter *emitter, const struct line *line)
+{
+    g_autoptr(GHashTable) note = squid_note_parse(line_value(line, "ea"));
+    if (!note)
+        return;
+    emitter_set(emitter, FIELD_REQUEST, text_of(g_hash_table_lookup(note, "request")));
+    emitter_set(emitter, FIELD_RATCHET, text_of(g_hash_table_lookup(note, "ratchet")));
+    /* A later line of squid.conf may deny what the engine allowed. */
+    const char *reason = g_hash_table_lookup(note, "reason");
+    if ((reason != NULL) != (decision_of(line) == DECISION_DENY))
+        return;
+    emitter_set(emitter, FIELD_REASON, text_of(reason));
+    emitter_set(emitter, FIELD_RULE, text_of(g_hash_table_lookup(note, "rule")));
+}
+
 static bool is_enforcement(const struct line *line, struct bytes url)
 {
     const struct bytes status = line_value(line, ">Hs");
@@ -232,6 +250,7 @@ static void emit_request(struct emitter *emitter, const struct line *line, struc
     set_time(emitter, line);
     set_login(emitter, line);
     set_result(emitter, line);
+    set_engine_answer(emitter, line);
     emitter_set_method(emitter, line_value(line, "rm"));
     emitter_set(emitter, FIELD_RESOURCE, url);
     emitter_set(emitter, FIELD_BYTES_IN, line_value(line, "<st"));
