@@ -1,8 +1,9 @@
 #include "collector/folder_removal.h"
 
-#include "collector/spool_erasure.h"
+#include "collector/erasure/outbox_erasure.h"
+#include "collector/erasure/spool_erasure.h"
 #include "enforce/conversation/notes.h"
-#include "enforce/recorder.h"
+#include "enforce/remote/outbox_takeover.h"
 #include "retention/copy_reader.h"
 #include "store/provenance.h"
 
@@ -11,6 +12,7 @@
 /* What a folder holds. A path is NULL where there is no such thing. */
 typedef struct contents {
     char *log, *outbox, *spool;
+    char *old_outbox; /* the log of an earlier release, until a harness deletes it */
 } Contents;
 
 static void contents_clear(struct contents *contents)
@@ -18,9 +20,16 @@ static void contents_clear(struct contents *contents)
     g_free(contents->log);
     g_free(contents->outbox);
     g_free(contents->spool);
+    g_free(contents->old_outbox);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contents, contents_clear)
+
+static struct contents list_outbox(const char *folder)
+{
+    return (struct contents){ .outbox = outbox_has_queue(folder) ? g_strdup(folder) : NULL,
+                              .old_outbox = store_exists(folder) ? g_strdup(folder) : NULL };
+}
 
 /* The folder may also be the outbox or the spool itself. An empty one counts as a missing log. */
 static struct contents list_contents(const char *folder)
@@ -28,14 +37,13 @@ static struct contents list_contents(const char *folder)
     g_autofree char *outbox = g_build_filename(folder, OUTBOX_FOLDER, NULL);
     g_autofree char *spool = g_build_filename(folder, SPOOL_FOLDER, NULL);
     g_autofree char *whole = g_canonicalize_filename(folder, NULL);
-    struct contents found = { 0 };
-    if (g_str_has_suffix(whole, "/" OUTBOX_FOLDER) && store_exists(folder))
-        return (struct contents){ .outbox = g_strdup(folder) };
-    if (store_exists(outbox))
-        found.outbox = g_steal_pointer(&outbox);
+    if (g_str_has_suffix(whole, "/" OUTBOX_FOLDER) &&
+        (outbox_has_queue(folder) || store_exists(folder)))
+        return list_outbox(folder);
+    struct contents found = list_outbox(outbox);
     if (spool_exists(spool) || spool_exists(folder))
         found.spool = g_strdup(spool_exists(spool) ? spool : folder);
-    if (store_exists(folder) || !(found.outbox || found.spool))
+    if (store_exists(folder) || !(found.outbox || found.old_outbox || found.spool))
         found.log = g_strdup(folder);
     return found;
 }
@@ -59,31 +67,48 @@ static struct log_options options_for(const char *folder, bool changes)
                                  .lock = changes };
 }
 
-static bool open_outbox(struct log_reader *reader, const struct log_options *options,
-                        uint64_t unsent[COMPONENT_COUNT], GError **error)
+static bool open_old_outbox(struct log_reader *reader, const struct log_options *options,
+                            uint64_t unsent[COMPONENT_COUNT], GError **error)
 {
     g_autofree char *above = g_build_filename(options->folder, "..", NULL);
     if (!copy_reader_open(reader, options, above, error))
         return false;
     for (enum component sender = COMPONENT_UNKNOWN; sender < COMPONENT_COUNT; sender++)
-        unsent[sender] = sender == COMPONENT_UNKNOWN || sender == COMPONENT_LOG
-                             ? UINT64_MAX
-                             : outbox_first_unsent(reader->snapshot, sender);
+        unsent[sender] = outbox_first_untaken(reader->snapshot, sender);
     return true;
 }
 
-static bool prune_outbox(struct prune_result *result, const char *folder,
-                         struct record_source *holds, struct prune_request request, GError **error)
+/* `log` is the folder's, or NULL. */
+static bool prune_old_outbox(struct prune_result *result, const char *folder, struct store *log,
+                             struct prune_request request, GError **error)
 {
+    g_autoptr(Snapshot) snapshot = log ? snapshot_new(log, error) : NULL;
+    if (log && !snapshot)
+        return false;
+    g_autoptr(RecordSource) holds = log ? record_source_from_snapshot(snapshot) : NULL;
     const struct log_options options = options_for(folder, !request.dry_run);
     struct pruning_rules rules = { .cutoff = request.cutoff,
                                    .minimum = request.minimum,
                                    .other_holds = holds };
     request.sinks = NULL;
     g_auto(LogReader) outbox = { 0 };
-    return (open_outbox(&outbox, &options, rules.unsent, error) &&
+    return (open_old_outbox(&outbox, &options, rules.unsent, error) &&
             prune_on_request(result, &outbox, &request, &rules, error)) ||
            fail_within(error, "the outbox: ");
+}
+
+/* It holds only what has yet to be delivered, and so loses nothing. */
+static bool prune_outbox(struct prune_result *result, const char *folder,
+                         const struct prune_request *request, GError **error)
+{
+    uint64_t waiting = 0;
+    if (!outbox_count_waiting(folder, request->cutoff.before, &waiting, error))
+        return fail_within(error, "the outbox: ");
+    if (!result->plan.ranges)
+        result->plan = (struct pruning){ request->cutoff.before, .ranges = record_ranges_new() };
+    result->plan.kept[KEPT_UNSENT] += waiting;
+    result->done = !result->refused;
+    return true;
 }
 
 bool folder_prune(struct folder_prune *pruned, const char *folder,
@@ -101,12 +126,11 @@ bool folder_prune(struct folder_prune *pruned, const char *folder,
         !prune_check_request(request, error) ||
         (contents.log && !prune_on_request(&pruned->log, &log, request, &rules, error)))
         return false;
-    if (!contents.outbox || pruned->log.refused)
+    if (pruned->log.refused)
         return true;
-    g_autoptr(Snapshot) snapshot = contents.log ? snapshot_new(log.store, error) : NULL;
-    g_autoptr(RecordSource) holds = snapshot ? record_source_from_snapshot(snapshot) : NULL;
-    return (!contents.log || holds) &&
-           prune_outbox(&pruned->outbox, contents.outbox, holds, *request, error);
+    return (!contents.old_outbox ||
+            prune_old_outbox(&pruned->outbox, contents.old_outbox, log.store, *request, error)) &&
+           (!contents.outbox || prune_outbox(&pruned->outbox, contents.outbox, request, error));
 }
 
 void folder_prune_clear(struct folder_prune *pruned)
@@ -119,6 +143,7 @@ void folder_prune_clear(struct folder_prune *pruned)
 struct opened {
     struct erasure_place *place;
     struct log_reader reader;
+    struct outbox_erasure *outbox;
     struct spool_erasure *spool;
     uint64_t unsent[COMPONENT_COUNT];
 };
@@ -127,6 +152,7 @@ static void opened_clear(void *element)
 {
     struct opened *opened = element;
     log_reader_clear(&opened->reader);
+    outbox_erasure_free(opened->outbox);
     spool_erasure_free(opened->spool);
 }
 
@@ -159,6 +185,7 @@ static GArray *list_places(const struct folder_erasure *where, GError **error)
     g_array_set_clear_func(places, place_clear);
     add_place(places, PLACE_LOG,
               store_exists(where->folder) || !where->spools[0] ? contents.log : NULL);
+    add_place(places, PLACE_OLD_OUTBOX, contents.old_outbox);
     add_place(places, PLACE_OUTBOX, contents.outbox);
     add_place(places, PLACE_SPOOL, contents.spool);
     for (const char *const *spool = where->spools; *spool; spool++) {
@@ -178,10 +205,26 @@ static bool open_place(struct opened *opened, const struct folder_erasure *where
     options.aliases_path = where->aliases_path;
     if (opened->place->type == PLACE_LOG)
         return log_reader_open(&opened->reader, &options, error);
+    if (opened->place->type == PLACE_OLD_OUTBOX)
+        return open_old_outbox(&opened->reader, &options, opened->unsent, error);
     if (opened->place->type == PLACE_OUTBOX)
-        return open_outbox(&opened->reader, &options, opened->unsent, error);
-    opened->spool = spool_erasure_open(opened->place->path, error);
-    return opened->spool != NULL;
+        opened->outbox = outbox_erasure_open(opened->place->path, error);
+    else
+        opened->spool = spool_erasure_open(opened->place->path, error);
+    return opened->outbox || opened->spool;
+}
+
+static bool open_scratch_log(struct opened *opened, struct history *delivered,
+                             const struct folder_erasure *where, GError **error)
+{
+    const struct log_options options = {
+        .store = opened->spool ? spool_erasure_copy(opened->spool, delivered, error)
+                               : outbox_erasure_copy(opened->outbox, delivered, error),
+        .aliases_path = where->aliases_path,
+    };
+    g_autofree char *settings =
+        opened->spool ? g_strdup(where->folder) : g_build_filename(opened->place->path, "..", NULL);
+    return options.store && copy_reader_open(&opened->reader, &options, settings, error);
 }
 
 /* `log` is the folder's, or NULL. */
@@ -189,14 +232,9 @@ static bool select_in(struct opened *opened, const struct log_reader *log,
                       const struct folder_erasure *where, struct erasure_request request,
                       GError **error)
 {
-    if (opened->spool) {
-        const struct log_options options = {
-            .store = spool_erasure_copy(opened->spool, log ? log->history : NULL, error),
-            .aliases_path = where->aliases_path,
-        };
-        if (!options.store || !copy_reader_open(&opened->reader, &options, where->folder, error))
-            return false;
-    }
+    if ((opened->spool || opened->outbox) &&
+        !open_scratch_log(opened, log ? log->history : NULL, where, error))
+        return false;
     if (opened->place->type != PLACE_LOG) {
         request.keeper = log;
         request.minimum = 0; /* it binds the log, not the copies on their way to one */
@@ -213,12 +251,15 @@ static bool remove_from(struct opened *opened, const struct erasure_request *req
     /* What harnesses have noted names tasks and folders, and they can do without it. */
     if (!opened->spool && request->confirmed)
         notes_erase(opened->place->path);
-    if (!opened->spool)
+    if (!opened->spool && !opened->outbox)
         return erasure_apply(erasure, &opened->reader, request, error);
+    if (!request->confirmed)
+        return true;
     g_autoptr(Subject) subject = erasure_subject(&opened->reader, request);
-    erasure->applied =
-        request->confirmed && spool_erasure_remove(opened->spool, erasure->ranges, subject, error);
-    return erasure->applied || !request->confirmed;
+    erasure->applied = opened->spool
+                           ? spool_erasure_remove(opened->spool, erasure->ranges, subject, error)
+                           : outbox_erasure_remove(opened->outbox, erasure->ranges, error);
+    return erasure->applied;
 }
 
 /* Trouble with a copy must not keep the log from being erased, but a doubt stops everything. */

@@ -77,6 +77,7 @@ struct subject *erasure_subject(const struct log_reader *log,
 
 enum erasure_place_type {
     PLACE_LOG,
+    PLACE_OLD_OUTBOX, /* an earlier release's, which is a log */
     PLACE_OUTBOX,
     PLACE_SPOOL,
 };

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "enforce/remote/outbox_locks.h"
 #include "enforce/remote/outbox_takeover.h"
-#include "event/canonical.h"
 #include "store/db/folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 enum {
@@ -112,28 +112,39 @@ const struct digest_key *outbox_digest_key(const struct outbox *outbox)
     return &outbox->key;
 }
 
+static void get_as_sent(const struct batch *batch, size_t position, struct event *event)
+{
+    batch_get(batch, position, event);
+    if (batch_source_is_default(batch, position))
+        event_unset(event, FIELD_SOURCE);
+}
+
 void outbox_append_lines(GString *lines, const struct batch *batch)
 {
     for (size_t i = 0; i < batch_count(batch); i++) {
         struct event event;
-        batch_get(batch, i, &event);
-        if (batch_source_is_default(batch, i))
-            event_unset(&event, FIELD_SOURCE);
-        canonical_append(lines, &event);
-        put_u8(lines, '\n');
+        get_as_sent(batch, i, &event);
+        queue_append_line(lines, &event, NULL);
     }
 }
 
 bool outbox_add(struct outbox *outbox, const struct batch *batch, GError **error)
 {
-    if (batch_count(batch) == 0)
-        return true;
-    struct event first;
-    batch_get(batch, 0, &first);
+    return outbox_add_for(outbox, batch, NULL, error);
+}
+
+bool outbox_add_for(struct outbox *outbox, const struct batch *batch, const struct event *start,
+                    GError **error)
+{
+    struct queue queue = outbox->queue;
     g_autoptr(GString) lines = g_string_new(NULL);
-    outbox_append_lines(lines, batch);
-    const struct queue queue = { outbox->queue_folder, event_component(&first) };
-    return queue_add(queue, bytes_of(lines), WAITING_MAX_BYTES, error);
+    for (size_t i = 0; i < batch_count(batch); i++) {
+        struct event event;
+        get_as_sent(batch, i, &event);
+        queue.component = event_component(&event);
+        queue_append_line(lines, &event, start);
+    }
+    return lines->len == 0 || queue_add(queue, bytes_of(lines), WAITING_MAX_BYTES, error);
 }
 
 uint64_t outbox_waiting_bytes(const struct outbox *outbox)
@@ -182,17 +193,22 @@ static bool send_gap_for(struct outbox *outbox, const char *line, const char *ca
 }
 
 /* The collector counts any such line as one event, and rejects it if it is none. */
-static bool looks_like_event(const char *line)
+static bool looks_like_event(struct bytes json)
 {
-    return g_str_has_prefix(line, "{\"") && g_str_has_suffix(line, "}");
+    return text_starts(json, "{\"") && json.at[json.size - 1] == '}';
 }
 
 /* Sends the first of the lines, and returns how many that settles; 0 on failure. */
 static size_t send_some(struct outbox *outbox, char *const *lines, GError **error)
 {
     g_autoptr(GString) body = g_string_new(NULL);
-    for (char *const *line = lines; *line && looks_like_event(*line); line++)
-        put_u8(g_string_append(body, *line), '\n');
+    for (char *const *line = lines; *line; line++) {
+        const struct bytes json = queue_line_event(*line);
+        if (!looks_like_event(json))
+            break;
+        put_bytes(body, json.at, json.size);
+        put_u8(body, '\n');
+    }
     if (body->len == 0)
         return send_gap_for(outbox, *lines, "damaged in the outbox", error);
     struct bytes unsent = bytes_of(body);
@@ -218,12 +234,20 @@ static bool send_lines(struct outbox *outbox, char *const *lines, struct name_se
     return true;
 }
 
+static bool await_erasure(const struct outbox *outbox, GError **error)
+{
+    g_auto(OutboxLock) lock =
+        outbox_lock_erasure(outbox->folder, outbox->give_up_time - g_get_monotonic_time());
+    return lock >= 0 || errno != EAGAIN || fail(error, ERROR_FAILED, "the outbox is being erased");
+}
+
 static bool deliver_file(struct outbox *outbox, uint64_t number, GError **error)
 {
     const GTimeSpan left = outbox->give_up_time - g_get_monotonic_time();
     g_auto(OutboxLock) lock G_GNUC_UNUSED = outbox_lock_requests(
         outbox->folder, outbox->options.sender, MIN(request_lock_wait, left / 2));
-    g_auto(GStrv) lines = queue_read(outbox->queue, number, error);
+    g_auto(GStrv) lines =
+        await_erasure(outbox, error) ? queue_read(outbox->queue, number, error) : NULL;
     if (!lines)
         return false;
     g_autoptr(NameSet) settled = name_set_new();

@@ -47,6 +47,11 @@ void outbox_append_lines(GString *lines, const struct batch *batch);
  * and sends a gap in their place. */
 MUST_CHECK bool outbox_add(struct outbox *outbox, const struct batch *batch, GError **error);
 
+/* The same for events of a task. The names in its `start`, which may be NULL, wait beside them, so
+ * that `erase` knows whose they are. */
+MUST_CHECK bool outbox_add_for(struct outbox *outbox, const struct batch *batch,
+                               const struct event *start, GError **error);
+
 /* The size of the sender's events that wait; 0 if there is none. */
 uint64_t outbox_waiting_bytes(const struct outbox *outbox);
 

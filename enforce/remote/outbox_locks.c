@@ -20,6 +20,11 @@ static int lock_byte(const char *outbox_folder, off_t byte, GTimeSpan wait)
     return fd;
 }
 
+int outbox_lock_erasure(const char *outbox_folder, GTimeSpan wait)
+{
+    return lock_byte(outbox_folder, 0, wait);
+}
+
 int outbox_lock_requests(const char *outbox_folder, enum component component, GTimeSpan wait)
 {
     return lock_byte(outbox_folder, component, wait);
@@ -32,5 +37,6 @@ int outbox_lock_destination(const char *outbox_folder, uint32_t destination)
 
 void outbox_unlock(int lock)
 {
-    close(lock);
+    if (lock >= 0)
+        close(lock);
 }

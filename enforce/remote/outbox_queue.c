@@ -1,8 +1,8 @@
 #include "enforce/remote/outbox_queue.h"
 
-#include "base/json/json.h"
 #include "base/order.h"
 #include "base/text.h"
+#include "event/canonical.h"
 #include "event/timestamp.h"
 #include "store/db/folder.h"
 
@@ -14,10 +14,46 @@
 
 #define FILE_SUFFIX ".jsonl"
 #define GAP_SUFFIX ".gap"
+#define OWNER_FIELDS                                                                    \
+    (FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_TEMPLATE) | \
+     FIELD_BIT(FIELD_ACTOR))
 
 enum {
     FILE_BYTES = 256 << 10 /* a file is sent in one request, and rewritten as a whole */
 };
+
+void queue_append_line(GString *lines, const struct event *event, const struct event *start)
+{
+    struct event owner;
+    event_init(&owner);
+    FOR_EACH_FIELD(id, start ? start->present & ~event->present & OWNER_FIELDS : 0)
+        event_set(&owner, id, start->values[id]);
+    canonical_append(lines, event);
+    if (owner.present) {
+        put_u8(lines, '\t');
+        canonical_append(lines, &owner);
+    }
+    put_u8(lines, '\n');
+}
+
+struct bytes queue_line_event(const char *line)
+{
+    return (struct bytes){ (const uint8_t *)line, strcspn(line, "\t") };
+}
+
+static json_t *parse_event(const char *line)
+{
+    return json_loadb(line, queue_line_event(line).size, 0, NULL);
+}
+
+char *queue_line_with_owner(const char *line)
+{
+    const char *tab = strchr(line, '\t');
+    g_autoptr(json_t) event = tab ? parse_event(line) : NULL;
+    g_autoptr(json_t) owner = tab ? json_loads(tab, 0, NULL) : NULL;
+    return json_object_update_missing(event, owner) == 0 ? json_dumps(event, JSON_COMPACT)
+                                                         : g_strdup(line);
+}
 
 static int64_t time_at(const json_t *event, const char *key, int64_t otherwise)
 {
@@ -28,10 +64,16 @@ static int64_t time_at(const json_t *event, const char *key, int64_t otherwise)
                : otherwise;
 }
 
+int64_t queue_line_time(const char *line)
+{
+    g_autoptr(json_t) event = parse_event(line);
+    return time_at(event, "time", g_get_real_time());
+}
+
 /* If the event is itself a gap, the events that it counted are what is lost. */
 void queue_loss_add_line(struct queue_loss *loss, const char *line)
 {
-    g_autoptr(json_t) event = json_loads(line, 0, NULL);
+    g_autoptr(json_t) event = parse_event(line);
     const bool is_gap = g_strcmp0(json_text_at(event, "kind"), "gap") == 0;
     const int64_t time = time_at(event, "time", g_get_real_time());
     const int64_t until = is_gap ? time_at(event, "until", time) : time;

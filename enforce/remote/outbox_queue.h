@@ -13,6 +13,16 @@
 
 #define QUEUE_FOLDER "queue"
 
+/* A line is an event. A tab and a JSON object may follow, which are not sent: the names that it
+ * takes from its task's `start`, since that may be delivered first. `start` may be NULL. */
+void queue_append_line(GString *lines, const struct event *event, const struct event *start);
+
+struct bytes queue_line_event(const char *line);
+int64_t queue_line_time(const char *line);
+
+/* The event with those names in it. The caller frees it. */
+char *queue_line_with_owner(const char *line);
+
 /* Events that will never be delivered. Zeroed to start. */
 struct queue_loss {
     int64_t count, time, until;

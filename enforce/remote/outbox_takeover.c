@@ -1,7 +1,7 @@
 #include "enforce/remote/outbox_takeover.h"
 
 #include "enforce/remote/outbox_internal.h"
-#include "event/canonical.h"
+#include "query/log_reader.h"
 #include "retention/holds.h"
 #include "store/db/folder.h"
 #include "store/removal/log_deletion.h"
@@ -39,6 +39,7 @@ uint64_t outbox_first_untaken(const struct snapshot *snapshot, enum component co
 
 struct copier {
     struct queue queue;
+    struct history *history;
     GString *lines;
 };
 
@@ -56,35 +57,39 @@ static enum visit copy_record(struct event *record, void *context, GError **erro
     struct copier *copier = context;
     if (kind_is_log(event_kind(record)))
         return VISIT_NEXT;
+    struct event attributed = *record;
+    if (!history_attribute(copier->history, &attributed, error))
+        return VISIT_FAIL;
     event_unset(record, FIELD_INDEX);
-    canonical_append(copier->lines, record);
-    put_u8(copier->lines, '\n');
+    queue_append_line(copier->lines, record, &attributed);
     return copier->lines->len < PIECE_BYTES || flush(copier, error) ? VISIT_NEXT : VISIT_FAIL;
 }
 
-static bool queue_unsent(const struct outbox *outbox, struct snapshot *snapshot,
+static bool queue_unsent(const struct outbox *outbox, const struct log_reader *log,
                          enum component component, GError **error)
 {
+    struct snapshot *snapshot = log->snapshot;
     g_auto(Selection) unsent;
     selection_init(&unsent);
     unsent.first = outbox_first_untaken(snapshot, component);
     clause_add_choice(selection_add_clause(&unsent), FIELD_COMPONENT, component);
     unsent.fields &= ~(FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_SOURCE));
     g_autoptr(GString) lines = g_string_new(NULL);
-    struct copier copier = { { outbox->queue_folder, component }, lines };
+    struct copier copier = { { outbox->queue_folder, component }, log->history, lines };
     return unsent.first >= snapshot_size(snapshot) ||
            (snapshot_scan(snapshot, &unsent, copy_record, &copier, error) && flush(&copier, error));
 }
 
-static bool take_records(struct outbox *outbox, struct snapshot *snapshot,
+static bool take_records(struct outbox *outbox, const struct log_reader *log,
                          outbox_state_saver *save_state, GError **error)
 {
+    const struct snapshot *snapshot = log->snapshot;
     if (read_index(snapshot, "", TAKEN_FILE) == snapshot_size(snapshot))
         return true;
-    if (!save_state(outbox, snapshot_store(snapshot), error))
+    if (!save_state(outbox, log->store, error))
         return false;
     for (enum component component = COMPONENT_UNKNOWN; component < COMPONENT_COUNT; component++)
-        if (!queue_unsent(outbox, snapshot, component, error))
+        if (!queue_unsent(outbox, log, component, error))
             return false;
     g_autofree char *path = g_build_filename(outbox->folder, TAKEN_FILE, NULL);
     g_autofree char *size = g_strdup_printf("%" PRIu64 "\n", snapshot_size(snapshot));
@@ -115,12 +120,12 @@ static bool has_holds_above(const struct outbox *outbox)
 static bool read_log(struct outbox *outbox, outbox_state_saver *save_state, uint64_t *size,
                      bool *is_held, GError **error)
 {
-    g_autoptr(Store) log = store_open(outbox->folder, STORE_READ, error);
-    g_autoptr(Snapshot) snapshot = log ? snapshot_new(log, error) : NULL;
-    if (!snapshot || !take_records(outbox, snapshot, save_state, error))
+    g_auto(LogReader) log = { 0 };
+    if (!log_reader_open(&log, &(struct log_options){ .folder = outbox->folder }, error) ||
+        !take_records(outbox, &log, save_state, error))
         return false;
-    *size = snapshot_size(snapshot);
-    *is_held = has_holds(log) || has_holds_above(outbox);
+    *size = snapshot_size(log.snapshot);
+    *is_held = has_holds(log.store) || has_holds_above(outbox);
     return true;
 }
 

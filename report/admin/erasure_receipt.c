@@ -11,6 +11,7 @@ static const struct {
     const char *key, *words;
 } place_names[] = {
     [PLACE_LOG] = { "log", "the log" },
+    [PLACE_OLD_OUTBOX] = { "outbox", "the harness's outbox of an earlier release" },
     [PLACE_OUTBOX] = { "outbox", "the harness's outbox" },
     [PLACE_SPOOL] = { "spool", "the shipper's spool" },
 };

@@ -1,8 +1,5 @@
 /* Erases events that wait in a shipper's spool, and has the collector sent a gap in their place. A
- * running shipper waits from spool_erasure_open() until spool_erasure_free().
- *
- * The events are first copied to a scratch log in the spool's folder, so that they are attributed
- * and selected as any log's are. */
+ * running shipper waits from spool_erasure_open() until spool_erasure_free(). */
 #pragma once
 
 #include "query/history.h"
@@ -17,8 +14,7 @@ MUST_CHECK struct spool_erasure *spool_erasure_open(const char *folder, GError *
 /* Also deletes the scratch log. */
 void spool_erasure_free(struct spool_erasure *erasure);
 
-/* Fills the scratch log, and returns it borrowed. `delivered`, which may be NULL, is a log that may
- * hold the starts and credentials that have left the spool. */
+/* Fills a scratch log, and returns it borrowed. See scratch_log.h for `delivered`. */
 MUST_CHECK struct store *spool_erasure_copy(struct spool_erasure *erasure,
                                             struct history *delivered, GError **error);
 

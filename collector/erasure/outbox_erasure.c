@@ -1,0 +1,156 @@
+#include "collector/erasure/outbox_erasure.h"
+
+#include "collector/erasure/scratch_log.h"
+#include "enforce/remote/outbox.h"
+#include "enforce/remote/outbox_locks.h"
+#include "enforce/remote/outbox_queue.h"
+#include "store/db/folder.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static const GTimeSpan erasure_wait = 30 * G_TIME_SPAN_SECOND;
+static const GTimeSpan request_wait = 2 * G_TIME_SPAN_SECOND;
+
+/* One of the queue's files, as it was when it was read. */
+struct queued {
+    struct queue queue;
+    uint64_t number;
+    char **lines;
+};
+
+struct outbox_erasure {
+    char *folder, *queue_folder;
+    int lock;
+    GArray *files; /* struct queued */
+    struct scratch_log *scratch;
+};
+
+bool outbox_has_queue(const char *folder)
+{
+    return folder_has(folder, QUEUE_FOLDER) && folder_has(folder, SENDER_LOCK_FILE);
+}
+
+static void queued_clear(void *element)
+{
+    g_strfreev(((struct queued *)element)->lines);
+}
+
+static GArray *read_files(const char *queue_folder, GError **error)
+{
+    g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct queued));
+    g_array_set_clear_func(files, queued_clear);
+    for (enum component sender = COMPONENT_UNKNOWN + 1; sender < COMPONENT_COUNT; sender++) {
+        const struct queue queue = { queue_folder, sender };
+        g_autoptr(GArray) numbers = queue_list(queue, error);
+        if (!numbers)
+            return NULL;
+        for (guint i = 0; i < numbers->len; i++) {
+            const uint64_t number = g_array_index(numbers, uint64_t, i);
+            const struct queued file = { queue, number, queue_read(queue, number, error) };
+            if (!file.lines)
+                return NULL;
+            g_array_append_val(files, file);
+        }
+    }
+    return g_steal_pointer(&files);
+}
+
+bool outbox_count_waiting(const char *folder, int64_t before, uint64_t *count, GError **error)
+{
+    g_autofree char *queue_folder = g_build_filename(folder, QUEUE_FOLDER, NULL);
+    g_autoptr(GArray) files = read_files(queue_folder, error);
+    *count = 0;
+    for (guint i = 0; files && i < files->len; i++)
+        for (char **line = g_array_index(files, struct queued, i).lines; *line; line++)
+            *count += queue_line_time(*line) < before;
+    return files != NULL;
+}
+
+struct outbox_erasure *outbox_erasure_open(const char *folder, GError **error)
+{
+    const int lock = outbox_lock_erasure(folder, erasure_wait);
+    if (lock < 0) {
+        fail_errno(error, "cannot lock %s/" SENDER_LOCK_FILE, folder);
+        return NULL;
+    }
+    /* A request that takes longer may be delivered after all, which the receipt allows for. */
+    for (enum component sender = COMPONENT_UNKNOWN + 1; sender < COMPONENT_COUNT; sender++)
+        outbox_unlock(outbox_lock_requests(folder, sender, request_wait));
+    const struct outbox_erasure erasure = {
+        .folder = g_strdup(folder),
+        .queue_folder = g_build_filename(folder, QUEUE_FOLDER, NULL),
+        .lock = lock,
+    };
+    return g_memdup2(&erasure, sizeof erasure);
+}
+
+void outbox_erasure_free(struct outbox_erasure *erasure)
+{
+    if (!erasure)
+        return;
+    scratch_log_free(erasure->scratch);
+    g_clear_pointer(&erasure->files, g_array_unref);
+    outbox_unlock(erasure->lock);
+    g_free(erasure->queue_folder);
+    g_free(erasure->folder);
+    g_free(erasure);
+}
+
+static bool copy_file(struct scratch_log *scratch, char *const *lines, GError **error)
+{
+    g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
+    for (; *lines; lines++)
+        g_ptr_array_add(events, queue_line_with_owner(*lines));
+    g_ptr_array_add(events, NULL);
+    return scratch_log_add(scratch, (char **)events->pdata, error);
+}
+
+struct store *outbox_erasure_copy(struct outbox_erasure *erasure, struct history *delivered,
+                                  GError **error)
+{
+    erasure->files = read_files(erasure->queue_folder, error);
+    erasure->scratch = erasure->files ? scratch_log_new(erasure->folder, delivered, error) : NULL;
+    if (!erasure->scratch)
+        return NULL;
+    for (guint i = 0; i < erasure->files->len; i++)
+        if (!copy_file(erasure->scratch, g_array_index(erasure->files, struct queued, i).lines,
+                       error))
+            return NULL;
+    return scratch_log_store(erasure->scratch);
+}
+
+static bool delete_state(const char *outbox_folder, GError **error)
+{
+    g_autofree char *folder = g_build_filename(outbox_folder, OUTBOX_STATE_FOLDER, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (!listing)
+        return errno == ENOENT || fail_errno(error, "%s", folder);
+    for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (!g_str_has_suffix(name, ".lock") && unlink(path) != 0 && errno != ENOENT)
+            return fail_errno(error, "cannot delete %s", path);
+    }
+    return folder_sync(folder, error);
+}
+
+bool outbox_erasure_remove(struct outbox_erasure *erasure, const GArray *ranges, GError **error)
+{
+    /* It grows from file to file, so that a later duplicate goes too. */
+    g_autoptr(NameSet) erased = name_set_new();
+    guint position = 0;
+    for (guint i = 0; i < erasure->files->len; i++) {
+        const struct queued *file = &g_array_index(erasure->files, struct queued, i);
+        struct queue_loss loss = { 0 };
+        for (char **line = file->lines; *line; line++)
+            if (scratch_log_is_in(erasure->scratch, position++, ranges) &&
+                name_set_add(erased, *line, NULL))
+                queue_loss_add_line(&loss, *line);
+        g_autoptr(GString) gap = g_string_new(NULL);
+        if (loss.count > 0)
+            queue_append_gap(gap, file->queue.component, &loss, ERASED_BEFORE_DELIVERY);
+        if (!queue_remove(file->queue, file->number, erased, bytes_of(gap), error))
+            return false;
+    }
+    return folder_sync(erasure->queue_folder, error) && delete_state(erasure->folder, error);
+}
