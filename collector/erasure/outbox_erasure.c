@@ -1,12 +1,14 @@
 #include "collector/erasure/outbox_erasure.h"
 
 #include "collector/erasure/scratch_log.h"
+#include "enforce/event_numbers.h"
 #include "enforce/remote/outbox.h"
 #include "enforce/remote/outbox_locks.h"
 #include "enforce/remote/outbox_queue.h"
 #include "store/db/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 static const GTimeSpan erasure_wait = 30 * G_TIME_SPAN_SECOND;
@@ -120,7 +122,19 @@ struct store *outbox_erasure_copy(struct outbox_erasure *erasure, struct history
     return scratch_log_store(erasure->scratch);
 }
 
-static bool delete_state(const char *outbox_folder, GError **error)
+/* An empty file tells a harness that it no longer knows the task. Without the file, it would take
+ * the task for a new one, and undo its ratchet. */
+static bool empty_file(const char *path, GError **error)
+{
+    const int fd = open(path, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT || fail_errno(error, "cannot empty %s", path);
+    const bool synced = fsync(fd) == 0 || fail_errno(error, "cannot empty %s", path);
+    close(fd);
+    return synced;
+}
+
+static bool empty_state(const char *outbox_folder, GError **error)
 {
     g_autofree char *folder = g_build_filename(outbox_folder, OUTBOX_STATE_FOLDER, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
@@ -128,29 +142,46 @@ static bool delete_state(const char *outbox_folder, GError **error)
         return errno == ENOENT || fail_errno(error, "%s", folder);
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (!g_str_has_suffix(name, ".lock") && unlink(path) != 0 && errno != ENOENT)
-            return fail_errno(error, "cannot delete %s", path);
+        if (!empty_file(path, error))
+            return false;
     }
-    return folder_sync(folder, error);
+    return true;
+}
+
+struct remover {
+    struct scratch_log *scratch;
+    const GArray *ranges;
+    struct name_set *erased; /* lines, by which their later duplicates are known */
+    guint position;
+};
+
+static bool remove_from_file(struct remover *remover, const struct queued *file, GError **error)
+{
+    struct queue_loss loss = { 0 };
+    g_autoptr(Batch) placeholders = batch_new();
+    for (char **line = file->lines; *line; line++) {
+        if (!scratch_log_is_in(remover->scratch, remover->position++, remover->ranges) ||
+            !name_set_add(remover->erased, *line, NULL))
+            continue;
+        struct event event;
+        if (!scratch_log_decode(remover->scratch, queue_line_event(*line), &event, error))
+            return false;
+        event_numbers_add_placeholder(placeholders, &event);
+        queue_loss_add_line(&loss, *line);
+    }
+    g_autoptr(GString) replacement = g_string_new(NULL);
+    if (loss.count > 0)
+        queue_append_gap(replacement, file->queue.component, &loss, ERASED_BEFORE_DELIVERY);
+    outbox_append_lines(replacement, placeholders);
+    return queue_remove(file->queue, file->number, remover->erased, bytes_of(replacement), error);
 }
 
 bool outbox_erasure_remove(struct outbox_erasure *erasure, const GArray *ranges, GError **error)
 {
-    /* It grows from file to file, so that a later duplicate goes too. */
     g_autoptr(NameSet) erased = name_set_new();
-    guint position = 0;
-    for (guint i = 0; i < erasure->files->len; i++) {
-        const struct queued *file = &g_array_index(erasure->files, struct queued, i);
-        struct queue_loss loss = { 0 };
-        for (char **line = file->lines; *line; line++)
-            if (scratch_log_is_in(erasure->scratch, position++, ranges) &&
-                name_set_add(erased, *line, NULL))
-                queue_loss_add_line(&loss, *line);
-        g_autoptr(GString) gap = g_string_new(NULL);
-        if (loss.count > 0)
-            queue_append_gap(gap, file->queue.component, &loss, ERASED_BEFORE_DELIVERY);
-        if (!queue_remove(file->queue, file->number, erased, bytes_of(gap), error))
+    struct remover remover = { erasure->scratch, ranges, erased, 0 };
+    for (guint i = 0; i < erasure->files->len; i++)
+        if (!remove_from_file(&remover, &g_array_index(erasure->files, struct queued, i), error))
             return false;
-    }
-    return folder_sync(erasure->queue_folder, error) && delete_state(erasure->folder, error);
+    return folder_sync(erasure->queue_folder, error) && empty_state(erasure->folder, error);
 }

@@ -18,7 +18,7 @@ void outbox_erasure_free(struct outbox_erasure *erasure);
 MUST_CHECK struct store *outbox_erasure_copy(struct outbox_erasure *erasure,
                                              struct history *delivered, GError **error);
 
-/* Durably removes the events that have these indexes in the scratch log, and deletes all that the
+/* Durably removes the events that have these indexes in the scratch log, and empties all that the
  * harnesses keep of their tasks. */
 MUST_CHECK bool outbox_erasure_remove(struct outbox_erasure *erasure, const GArray *ranges,
                                       GError **error);

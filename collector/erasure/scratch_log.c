@@ -1,5 +1,6 @@
 #include "collector/erasure/scratch_log.h"
 
+#include "base/text.h"
 #include "event/decode.h"
 #include "query/coverage/removed.h"
 #include "store/db/folder.h"
@@ -76,13 +77,20 @@ struct store *scratch_log_store(const struct scratch_log *log)
     return log->store;
 }
 
+bool scratch_log_decode(struct scratch_log *log, struct bytes line, struct event *event,
+                        GError **error)
+{
+    event_init(event);
+    g_autoptr(GError) cause = NULL;
+    return decoder_decode(log->decoder, (const char *)line.at, line.size, event, &cause) ||
+           fail(error, ERROR_DAMAGED, "it holds a line that is no event: %s", cause->message);
+}
+
 static bool add_line(struct scratch_log *log, struct batch *batch, const char *line, GError **error)
 {
     struct event event;
-    event_init(&event);
-    g_autoptr(GError) cause = NULL;
-    if (!decoder_decode(log->decoder, line, strlen(line), &event, &cause))
-        return fail(error, ERROR_DAMAGED, "it holds a line that is no event: %s", cause->message);
+    if (!scratch_log_decode(log, text_of(line), &event, error))
+        return false;
     struct event attributed = event;
     if (log->delivered && !history_attribute(log->delivered, &attributed, error))
         return false;

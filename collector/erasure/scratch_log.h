@@ -21,6 +21,10 @@ struct store *scratch_log_store(const struct scratch_log *log);
 /* Adds events, as lines of JSON without their ends. */
 MUST_CHECK bool scratch_log_add(struct scratch_log *log, char *const *lines, GError **error);
 
+/* Reads such a line without adding it. The event lasts until the next call. */
+MUST_CHECK bool scratch_log_decode(struct scratch_log *log, struct bytes line, struct event *event,
+                                   GError **error);
+
 /* These take a position among all the lines that were added. A duplicate is in no range. */
 bool scratch_log_is_duplicate(const struct scratch_log *log, guint position);
 bool scratch_log_is_in(const struct scratch_log *log, guint position, const GArray *ranges);

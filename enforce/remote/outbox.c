@@ -19,10 +19,9 @@ bool outbox_is_gone(const struct outbox *outbox)
     return !folder_has(outbox->folder, SENDER_LOCK_FILE);
 }
 
-static bool should_give_up(void *context)
+static bool is_cancelled(void *context)
 {
-    const struct outbox *outbox = context;
-    return g_get_monotonic_time() > outbox->give_up_time || outbox_is_gone(outbox);
+    return outbox_is_gone(context);
 }
 
 static struct outbox *outbox_new(const struct outbox_options *options, GError **error)
@@ -34,7 +33,7 @@ static struct outbox *outbox_new(const struct outbox_options *options, GError **
     outbox->queue_folder = g_build_filename(outbox->folder, QUEUE_FOLDER, NULL);
     outbox->queue = (struct queue){ outbox->queue_folder, options->sender };
     struct client_options connection = options->connection;
-    connection.cancelled = should_give_up;
+    connection.cancelled = is_cancelled;
     connection.context = outbox;
     outbox->client = collector_client_new_lazy(options->url, options->token, &connection, error);
     if (!outbox->client)
@@ -152,9 +151,15 @@ uint64_t outbox_waiting_bytes(const struct outbox *outbox)
     return queue_bytes(outbox->queue);
 }
 
-struct collector_client *outbox_client(struct outbox *outbox, GTimeSpan limit)
+static void set_limit(struct outbox *outbox, GTimeSpan limit)
 {
     outbox->give_up_time = g_get_monotonic_time() + limit;
+    collector_client_set_deadline(outbox->client, outbox->give_up_time);
+}
+
+struct collector_client *outbox_client(struct outbox *outbox, GTimeSpan limit)
+{
+    set_limit(outbox, limit);
     return outbox->client;
 }
 
@@ -223,7 +228,7 @@ static bool send_lines(struct outbox *outbox, char *const *lines, struct name_se
                        GError **error)
 {
     while (*lines) {
-        if (should_give_up(outbox))
+        if (g_get_monotonic_time() > outbox->give_up_time)
             return fail(error, ERROR_FAILED, "it did not take all the events in time");
         size_t count = send_some(outbox, lines, error);
         if (count == 0)
@@ -259,7 +264,7 @@ static bool deliver_file(struct outbox *outbox, uint64_t number, GError **error)
 
 bool outbox_deliver(struct outbox *outbox, GTimeSpan limit, GError **error)
 {
-    outbox->give_up_time = g_get_monotonic_time() + limit;
+    set_limit(outbox, limit);
     outbox->last_reply = (struct client_reply){ 0 };
     g_autoptr(GArray) numbers = queue_list(outbox->queue, error);
     if (!numbers)

@@ -9,7 +9,7 @@
 
 #define OUTBOX_FOLDER "outbox"
 
-/* Inside that, for what a harness keeps of its tasks and templates. `erase` deletes its files. */
+/* Inside that, for what a harness keeps of its tasks and templates. `erase` empties its files. */
 #define OUTBOX_STATE_FOLDER "state"
 
 typedef struct outbox Outbox;

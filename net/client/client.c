@@ -21,6 +21,7 @@ struct client {
     CURL *curl;
     bool (*cancelled)(void *context);
     void *context;
+    int64_t deadline;                     /* or 0 */
     const struct client_request *request; /* the one under way */
     GString *body;
     char **headers;      /* from the options */
@@ -213,6 +214,19 @@ static struct curl_slist *list_headers(const struct client *client, const char *
     return client->authorization ? libcurl.slist_append(headers, client->authorization) : headers;
 }
 
+void client_set_deadline(struct client *client, int64_t deadline)
+{
+    client->deadline = deadline;
+}
+
+/* To libcurl, 0 is no limit. */
+static long milliseconds_allowed(const struct client *client, const struct client_request *request)
+{
+    if (client->deadline)
+        return MAX((client->deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND, 1);
+    return request->stream ? 0 : REQUEST_SECONDS * 1000L;
+}
+
 bool client_post(struct client *client, const struct client_request *request,
                  struct client_reply *reply, GError **error)
 {
@@ -224,7 +238,7 @@ bool client_post(struct client *client, const struct client_request *request,
     libcurl.easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     libcurl.easy_setopt(curl, CURLOPT_POSTFIELDS,
                         request->body.at ? (const char *)request->body.at : "");
-    libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, request->stream ? 0L : (long)REQUEST_SECONDS);
+    libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, milliseconds_allowed(client, request));
     client->request = request;
     g_string_truncate(client->body, 0);
     const CURLcode result = libcurl.easy_perform(curl);

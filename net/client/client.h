@@ -77,6 +77,9 @@ MUST_CHECK bool client_check_url(const char *url, GError **error);
 MUST_CHECK bool client_check_encrypted(const char *url, const struct client_options *options,
                                        GError **error);
 
+/* Later requests fail at this monotonic time, instead of after the usual limit. 0 restores that. */
+void client_set_deadline(struct client *client, int64_t deadline);
+
 /* Any complete reply is a success, whatever its status. After a failure the server may still have
  * acted. Too large a reply is ERROR_INPUT. No message quotes a header or the URL. */
 MUST_CHECK bool client_post(struct client *client, const struct client_request *request,

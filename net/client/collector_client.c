@@ -16,7 +16,8 @@ struct collector_client {
     char *url;        /* with no route, and no slash at its end */
     char *token;      /* NULL without a token */
     char *token_file; /* or NULL */
-    size_t body_max;  /* lowered by each 413 */
+    int64_t deadline;
+    size_t body_max; /* lowered by each 413 */
 };
 
 static char *without_route(const char *given)
@@ -80,6 +81,11 @@ void collector_client_follow_token(struct collector_client *client, const char *
         client->token_file = g_strdup(path);
 }
 
+void collector_client_set_deadline(struct collector_client *client, int64_t deadline)
+{
+    client->deadline = deadline;
+}
+
 /* Whether the file now holds another token. */
 static bool reload_token(struct collector_client *client)
 {
@@ -101,7 +107,10 @@ bool collector_request(struct collector_client *client, struct client_request re
     const char *const headers[] = { type, NULL };
     request.url = url;
     request.headers = headers;
-    return start_http(client, error) && client_post(client->http, &request, reply, error) &&
+    if (!start_http(client, error))
+        return false;
+    client_set_deadline(client->http, client->deadline);
+    return client_post(client->http, &request, reply, error) &&
            (reply->status != HTTP_UNAUTHORIZED || !reload_token(client) ||
             client_post(client->http, &request, reply, error));
 }

@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CollectorClient, collector_client_free)
  * rotation needs no restart. `path` may be NULL. */
 void collector_client_follow_token(struct collector_client *client, const char *path);
 
+/* See client_set_deadline(). */
+void collector_client_set_deadline(struct collector_client *client, int64_t deadline);
+
 /* As client_post(), with the token. The request's `url` is a route, such as /v1/questions, and its
  * headers are ignored. `content_type` may be NULL. */
 MUST_CHECK bool collector_request(struct collector_client *client, struct client_request request,

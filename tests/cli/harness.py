@@ -7,6 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import outboxes
+
 ROOT = Path(__file__).resolve().parents[2]
 AALOG = Path(os.environ.get("AALOG", ROOT / "build" / "aalog")).resolve()
 
@@ -25,7 +27,10 @@ class LogTest(unittest.TestCase):
         scratch = tempfile.TemporaryDirectory(prefix="aalog-test-")
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name)
+        self.addCleanup(outboxes.end_senders, self.folder)
         self.log = self.folder / "log"
+
+    await_outbox = staticmethod(outboxes.await_delivery)
 
     def environment(self, **extra):
         return {**os.environ, "AALOG_DIR": str(self.log), "TZ": "UTC",
