@@ -118,10 +118,11 @@ static bool counter_file_open(struct counter_file *file, const char *folder)
     return true;
 }
 
-static bool counter_file_save(struct counter_file *file)
+static bool counter_file_save(const struct counter_file *file)
 {
-    return futimens(file->lock, NULL) == 0 && read_lock_status(file->lock, &file->saved.origin) &&
-           pwrite(file->data, &file->saved, sizeof file->saved, 0) == sizeof file->saved;
+    struct saved_counters saved = file->saved;
+    return futimens(file->lock, NULL) == 0 && read_lock_status(file->lock, &saved.origin) &&
+           pwrite(file->data, &saved, sizeof saved, 0) == sizeof saved;
 }
 
 /* Only letters, since an operator's pattern for secrets may match a run of digits. */

@@ -15,6 +15,13 @@ bool events_share_clock(const struct event *left, const struct event *right)
            g_strcmp0(event_counter(left), event_counter(right)) == 0;
 }
 
+char *event_clock_key(const struct event *event)
+{
+    const char *source = event_text(event, FIELD_SOURCE);
+    /* 0xff is in no UTF-8. */
+    return g_strconcat(source ? source : "", "\xff", event_counter(event), NULL);
+}
+
 enum order order_of(const struct event *left, const struct event *right, int64_t skew)
 {
     const int64_t elapsed = event_time(left) - event_time(right);

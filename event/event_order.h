@@ -23,6 +23,9 @@ static inline const char *event_counter(const struct event *event)
 /* Whether both have the same source and counter, and so were timed by one clock. */
 bool events_share_clock(const struct event *left, const struct event *right);
 
+/* A text that just such events share, for a key. The caller frees it. */
+char *event_clock_key(const struct event *event);
+
 enum order {
     ORDER_BEFORE = -1,
     ORDER_UNSURE,

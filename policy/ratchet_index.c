@@ -16,8 +16,10 @@ struct ratchet_index {
     GHashTable *by_clock;
 };
 
-static char *key_of(const struct ratchet_index *index, enum component component, const char *source)
+static char *key_of(const struct ratchet_index *index, enum component component,
+                    const struct event *clock)
 {
+    g_autofree char *source = clock ? event_clock_key(clock) : NULL;
     return g_strdup_printf("%d:%s", index->kind == KIND_RATCHET_ACK ? (int)component : 0,
                            source ? source : "");
 }
@@ -36,8 +38,7 @@ static bool is_earlier(const struct event *left, const struct event *right, bool
 static void add_entry(struct ratchet_index *index, const struct event *record, bool by_clock)
 {
     GHashTable *table = by_clock ? index->by_clock : index->by_source;
-    g_autofree char *key =
-        key_of(index, event_component(record), by_clock ? NULL : event_text(record, FIELD_SOURCE));
+    g_autofree char *key = key_of(index, event_component(record), by_clock ? NULL : record);
     struct entry entry = { .version = event_ratchet(record), .earliest = record };
     GArray *entries = g_hash_table_lookup(table, key);
     if (entries) {
@@ -104,7 +105,7 @@ static const struct event *earliest_from(const GArray *entries, int64_t version)
 struct reached ratchet_index_reached(const struct ratchet_index *index, enum component component,
                                      int64_t version, const struct event *moment, int64_t skew)
 {
-    g_autofree char *own = key_of(index, component, event_text(moment, FIELD_SOURCE));
+    g_autofree char *own = key_of(index, component, moment);
     g_autofree char *all = key_of(index, component, NULL);
     const struct event *const candidates[] = {
         earliest_from(g_hash_table_lookup(index->by_source, own), version),

@@ -21,14 +21,15 @@ static json_t *gap_to_json(const struct gap *gap)
     char until[TIMESTAMP_SIZE];
     const bool is_seq_gap = gap->type == GAP_SEQ && gap->count > 0;
     return json_pack(
-        "{ss ss* ss* ss* ss* ss* ss so* so* so* ss* so* ss* so* so* so}", "type",
+        "{ss ss* ss* ss* ss* ss* ss so* so* so* ss* ss* so* ss* so* so* so}", "type",
         type_names[gap->type], "source", gap->source, "tenant", gap->tenant, "component",
         field_choice_name(FIELD_COMPONENT, gap->component), "sender", gap->sender, "time",
         gap->time == INT64_MIN ? NULL : timestamp_format(gap->time, time), "until",
         timestamp_format(gap->until, until), "count", gap->count ? json_integer(gap->count) : NULL,
         "first_seq", is_seq_gap ? json_integer(gap->first_seq) : NULL, "last_seq",
-        is_seq_gap ? json_integer(gap->first_seq + gap->count - 1) : NULL, "cause", gap->cause,
-        "ongoing", gap->ongoing ? json_true() : NULL, "task", gap->task, "share",
+        is_seq_gap ? json_integer(gap->first_seq + gap->count - 1) : NULL, "counter",
+        is_seq_gap ? gap->counter : NULL, "cause", gap->cause, "ongoing",
+        gap->ongoing ? json_true() : NULL, "task", gap->task, "share",
         gap->type == GAP_SAMPLED ? json_real(gap->share) : NULL, "silences",
         gap->type == GAP_SILENCE && gap->merged > 1 ? json_integer((json_int_t)gap->merged) : NULL,
         "records", gap->index < 0 ? json_array() : json_pack("[I]", (json_int_t)gap->index));
@@ -120,6 +121,8 @@ char *gap_describe(const struct gap *gap)
         g_string_append_printf(text, " is missing seq %" PRId64, gap->first_seq);
         if (gap->count > 1)
             g_string_append_printf(text, " to %" PRId64, gap->first_seq + gap->count - 1);
+        if (gap->counter)
+            g_string_append_printf(text, " of the counter %s", gap->counter);
         g_string_append_printf(text, ", between %s and %s", time.text, until.text);
         break;
     case GAP_DECLARED:

@@ -117,7 +117,7 @@ static void note_labels(GHashTable *labels_by_source, const char *source,
     GHashTable *labels_seen = g_hash_table_lookup(labels_by_source, source);
     if (!labels_seen) {
         labels_seen = string_map_new(NULL, NULL);
-        g_hash_table_insert(labels_by_source, (void *)source, labels_seen);
+        g_hash_table_insert(labels_by_source, g_strdup(source), labels_seen);
     }
     FOR_EACH_ITEM(label, record, FIELD_CLASSIFICATION)
         if (g_hash_table_size(labels_seen) < LABELS_MAX &&
@@ -146,9 +146,8 @@ static void judge_child(const struct audit_context *context, const char *parent,
 {
     audit_judged(context);
     g_autoptr(GHashTable) dropped = string_map_new(NULL, NULL);
-    const char *source = event_text(start, FIELD_SOURCE);
-    find_dropped(dropped, g_hash_table_lookup(labels_by_source, source ? source : ""), start,
-                 context->skew);
+    g_autofree char *source = event_clock_key(start);
+    find_dropped(dropped, g_hash_table_lookup(labels_by_source, source), start, context->skew);
     find_dropped(dropped, g_hash_table_lookup(labels_by_source, ""), start, context->skew);
     if (g_hash_table_size(dropped) == 0)
         return;
@@ -172,12 +171,12 @@ static enum visit judge_parent(const struct run *run, void *context, GError **er
     if (!children)
         return VISIT_NEXT;
     g_autoptr(GPtrArray) records = labelled_records(run);
-    g_autoptr(GHashTable) labels_by_source = string_map_new(NULL, labels_free);
+    g_autoptr(GHashTable) labels_by_source = string_map_new(g_free, labels_free);
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
         note_labels(labels_by_source, "", record);
-        if (event_has(record, FIELD_SOURCE))
-            note_labels(labels_by_source, event_text(record, FIELD_SOURCE), record);
+        g_autofree char *source = event_clock_key(record);
+        note_labels(labels_by_source, source, record);
     }
     const char *tenant = event_text(run_start_or_first(run), FIELD_TENANT);
     for (guint i = 0; i < children->len; i++) {

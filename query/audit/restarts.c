@@ -78,7 +78,7 @@ void restarts_drop_seq(GHashTable *restarts, const struct run *run)
     g_autoptr(GHashTable) by_source = groups_new();
     for (size_t i = 0; i < run->record_count; i++) {
         const char *source = event_text(run->records[i], FIELD_SOURCE);
-        if (source && event_has(run->records[i], FIELD_SEQ) &&
+        if (source && event_has(run->records[i], FIELD_SEQ) && !event_counter(run->records[i]) &&
             g_hash_table_contains(restarts, source))
             group_add(by_source, source, run->records[i]);
     }

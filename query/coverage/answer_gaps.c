@@ -70,16 +70,28 @@ static void add_truncations(struct answer_gaps *gaps, const struct truncations *
     g_ptr_array_sort(gaps->list, gap_pointers_by_time);
 }
 
+struct named_tasks {
+    struct period period;
+    struct task_counters *counters;
+    GHashTable *ids;
+};
+
 static enum visit add_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct period *period = context;
+    struct named_tasks *tasks = context;
+    struct period *period = &tasks->period;
+    task_counters_add_run(tasks->counters, run);
+    if (run->id)
+        g_hash_table_add(tasks->ids, g_strdup(run->id));
     const struct period own = run_period(run);
     *period = (struct period){ MIN(period->since, own.since), MAX(period->until, own.until) };
     return VISIT_NEXT;
 }
 
-/* Where the filter names its tasks and the log knows them, only their time matters. */
-static bool narrow_to_tasks(const struct log_reader *reader, GError **error)
+/* Where the filter names its tasks and the log knows them, only their time and their counters
+ * matter. */
+static bool narrow_to_tasks(const struct log_reader *reader, struct task_counters *counters,
+                            GError **error)
 {
     GHashTable *ids = filter_exact_texts(reader->filter, FIELD_TASK);
     if (!ids)
@@ -89,9 +101,12 @@ static bool narrow_to_tasks(const struct log_reader *reader, GError **error)
     g_hash_table_iter_init(&entries, ids);
     for (gpointer id = NULL; g_hash_table_iter_next(&entries, &id, NULL);)
         filter_add_exact(tasks, FIELD_TASK, id);
-    struct period ran = { INT64_MAX, INT64_MIN };
-    if (!history_runs(reader->history, tasks, GAP_RUN_FIELDS, add_run, &ran, error))
+    g_autoptr(GHashTable) known = string_map_new(g_free, NULL);
+    struct named_tasks found = { { INT64_MAX, INT64_MIN }, counters, known };
+    if (!history_runs(reader->history, tasks, GAP_RUN_FIELDS, add_run, &found, error))
         return false;
+    counters->has_unnumbered_task |= g_hash_table_size(known) < g_hash_table_size(ids);
+    const struct period ran = found.period;
     const struct period asked = filter_period(reader->filter);
     if (ran.since < ran.until)
         filter_set_period(reader->filter, (struct period){ MAX(asked.since, ran.since),
@@ -107,9 +122,11 @@ bool answer_gaps_for_records(struct answer_gaps *gaps, const struct log_reader *
     if (gaps->list->len == 0)
         return true;
     const struct period asked = filter_period(reader->filter);
-    if (!narrow_to_tasks(reader, error))
+    g_auto(TaskCounters) counters = { 0 };
+    if (!narrow_to_tasks(reader, &counters, error))
         return false;
     select_gaps(gaps, reader->filter, GAP_FILTER_FIELDS);
+    gaps_keep_counters(gaps->list, &counters);
     answer_gaps_keep_principals(gaps, reader, reader->filter);
     filter_set_period(reader->filter, asked);
     return true;
@@ -150,6 +167,26 @@ static struct filter *filter_of_timeline(const struct timeline *timeline)
     return filter;
 }
 
+static void keep_counters_of_timeline(GPtrArray *list, const struct timeline *timeline)
+{
+    g_auto(TaskCounters) counters = { 0 };
+    g_autoptr(GHashTable) numbered = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; list->len > 0 && i < timeline->steps->len; i++) {
+        const struct step *step = timeline->steps->pdata[i];
+        struct event record;
+        step_record(step, &record);
+        bool is_numbered = task_counters_add(&counters, &record);
+        for (const struct part *part = step->parts; part; part = part->next) {
+            part_record(part, &record);
+            is_numbered |= task_counters_add(&counters, &record);
+        }
+        if (is_numbered)
+            g_hash_table_add(numbered, (gpointer)step->task);
+    }
+    counters.has_unnumbered_task = g_hash_table_size(numbered) < timeline->tasks->len;
+    gaps_keep_counters(list, &counters);
+}
+
 /* A removal lists its tasks, so it counts only if it removed records of these. */
 bool answer_gaps_for_timeline(struct answer_gaps *gaps, const struct log_reader *reader,
                               const struct timeline *timeline, GError **error)
@@ -158,6 +195,7 @@ bool answer_gaps_for_timeline(struct answer_gaps *gaps, const struct log_reader 
     if (!answer_gaps_load(gaps, reader, filter, FIELD_BIT(FIELD_TENANT), error))
         return false;
     answer_gaps_keep_principals(gaps, reader, filter);
+    keep_counters_of_timeline(gaps->list, timeline);
     for (guint i = gaps->list->len; i-- > 0;)
         if (((const struct gap *)gaps->list->pdata[i])->type == GAP_REMOVED)
             g_ptr_array_remove_index_fast(gaps->list, i);

@@ -96,6 +96,24 @@ static int by_name(const void *left, const void *right)
     return order != 0 ? order : g_strcmp0(a->tenant, b->tenant);
 }
 
+/* A further counter is no restart. */
+static void add_named_counter(struct coverage_scan *scan, const struct named_counter *counter)
+{
+    const struct numbering own = seq_gaps_find_named(counter, NULL);
+    for (guint i = 0; i < counter->origins->len; i++) {
+        const struct counter_origin *origin =
+            &g_array_index(counter->origins, struct counter_origin, i);
+        struct source_stats *stats = g_hash_table_lookup(
+            scan->stats_by_source, tenant_key(scan->key, origin->tenant, origin->source));
+        if (!stats)
+            continue;
+        struct numbering *all = &stats->numbering;
+        all->sequences = MAX(all->sequences, 1);
+        all->missing += MIN(own.missing, (uint64_t)INTEGER_MAX - all->missing);
+        all->repeated += own.repeated;
+    }
+}
+
 static void finish_sources(struct coverage_scan *scan)
 {
     const struct counters *counters = gaps_counters(scan->report->loaded);
@@ -106,6 +124,9 @@ static void finish_sources(struct coverage_scan *scan)
         if (stats && !counter->claimant)
             stats->numbering = seq_gaps_find(counter, NULL);
     }
+    const struct named_counters *named = counters_named(counters);
+    for (size_t i = 0; i < named_counters_size(named); i++)
+        add_named_counter(scan, named_counters_at(named, i));
     g_ptr_array_sort(scan->report->sources, by_name);
 }
 

@@ -6,6 +6,24 @@
 #include "query/coverage/removed.h"
 #include "query/coverage/seq_gaps.h"
 
+/* `known` has the source, tenant and counter. */
+static void add_holes(struct gaps *gaps, const GArray *seq_gaps, struct gap known,
+                      unsigned components)
+{
+    known.type = GAP_SEQ;
+    known.index = -1;
+    if (__builtin_popcount(components) == 1)
+        known.component = (enum component)__builtin_ctz(components);
+    for (guint i = 0; i < seq_gaps->len; i++) {
+        const struct seq_gap *seq_gap = &g_array_index(seq_gaps, struct seq_gap, i);
+        known.time = seq_gap->time;
+        known.until = seq_gap->until;
+        known.first_seq = seq_gap->first;
+        known.count = seq_gap->last - seq_gap->first + 1;
+        g_array_append_val(gaps->items, known);
+    }
+}
+
 static void add_seq_gaps(struct gaps *gaps, const struct counter *counter)
 {
     if (counter->claimant || known_to_differ(counter->tenant, gaps->tenant))
@@ -15,23 +33,30 @@ static void add_seq_gaps(struct gaps *gaps, const struct counter *counter)
     unsigned components = counter->components;
     for (guint i = 0; counter->claims && i < counter->claims->len; i++)
         components |= ((const struct counter *)counter->claims->pdata[i])->components;
-    const bool one_component = __builtin_popcount(components) == 1;
-    for (guint i = 0; i < seq_gaps->len; i++) {
-        const struct seq_gap *seq_gap = &g_array_index(seq_gaps, struct seq_gap, i);
-        const struct gap gap = {
-            .type = GAP_SEQ,
-            .component =
-                one_component ? (enum component)__builtin_ctz(components) : COMPONENT_UNKNOWN,
-            .time = seq_gap->time,
-            .until = seq_gap->until,
-            .source = counter->source,
-            .tenant = counter->tenant,
-            .first_seq = seq_gap->first,
-            .count = seq_gap->last - seq_gap->first + 1,
-            .index = -1,
-        };
-        g_array_append_val(gaps->items, gap);
+    add_holes(gaps, seq_gaps, (struct gap){ .source = counter->source, .tenant = counter->tenant },
+              components);
+}
+
+/* Where its events came under several sources or tenants, the lost ones may be of any. */
+static void add_named_seq_gaps(struct gaps *gaps, const struct named_counter *counter)
+{
+    if (counter->ranges->len < 2)
+        return;
+    const struct counter_origin *origins = (const void *)counter->origins->data;
+    struct gap known = { .source = origins->source,
+                         .tenant = origins->tenant,
+                         .counter = counter->name };
+    bool is_wanted = false;
+    for (guint i = 0; i < counter->origins->len; i++) {
+        known.source = g_strcmp0(known.source, origins[i].source) == 0 ? known.source : NULL;
+        known.tenant = g_strcmp0(known.tenant, origins[i].tenant) == 0 ? known.tenant : NULL;
+        is_wanted |= !known_to_differ(origins[i].tenant, gaps->tenant);
     }
+    if (!is_wanted)
+        return;
+    g_autoptr(GArray) seq_gaps = g_array_new(false, false, sizeof(struct seq_gap));
+    seq_gaps_find_named(counter, seq_gaps);
+    add_holes(gaps, seq_gaps, known, counter->components);
 }
 
 static const char *keep(struct gaps *gaps, const char *text)
@@ -228,6 +253,22 @@ static bool load_removals(struct gaps *gaps, struct record_source *source, GErro
     return true;
 }
 
+static bool load_holes(struct gaps *gaps, struct record_source *source, GError **error)
+{
+    const struct named_counters *named = counters_named(gaps->counters);
+    const size_t unnamed = counters_size(gaps->counters);
+    for (size_t i = 0; i < unnamed + named_counters_size(named); i++) {
+        const guint before = gaps->items->len;
+        if (i < unnamed)
+            add_seq_gaps(gaps, counters_at(gaps->counters, i));
+        else
+            add_named_seq_gaps(gaps, named_counters_at(named, i - unnamed));
+        if (!reserve_gaps(source, gaps->items->len - before, error))
+            return false;
+    }
+    return true;
+}
+
 int gap_compare(const struct gap *left, const struct gap *right)
 {
     const int64_t a[] = { left->time, left->until, left->type, left->index, left->first_seq };
@@ -235,8 +276,9 @@ int gap_compare(const struct gap *left, const struct gap *right)
     for (size_t i = 0; i < G_N_ELEMENTS(a); i++)
         if (a[i] != b[i])
             return a[i] < b[i] ? -1 : 1;
-    const int order = g_strcmp0(left->source, right->source);
-    return order != 0 ? order : g_strcmp0(left->tenant, right->tenant);
+    int order = g_strcmp0(left->source, right->source);
+    order = order ? order : g_strcmp0(left->tenant, right->tenant);
+    return order ? order : g_strcmp0(left->counter, right->counter);
 }
 
 int gap_pointers_by_time(const void *left, const void *right)
@@ -272,14 +314,8 @@ struct gaps *gaps_load_for_tenant(struct record_source *source, const char *tena
     gaps->task_sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     gaps->counters = source->counters(source, error);
     if (!gaps->counters || !load_recorded(gaps, source, error) ||
-        !load_removals(gaps, source, error))
+        !load_removals(gaps, source, error) || !load_holes(gaps, source, error))
         return NULL;
-    for (size_t i = 0; i < counters_size(gaps->counters); i++) {
-        const guint before = gaps->items->len;
-        add_seq_gaps(gaps, counters_at(gaps->counters, i));
-        if (!reserve_gaps(source, gaps->items->len - before, error))
-            return NULL;
-    }
     g_hash_table_foreach(gaps->sampled, append_gap, gaps->items);
     for (guint i = 0; tenant && i < gaps->items->len; i++)
         if (!gap_at(gaps, i)->tenant)

@@ -23,6 +23,7 @@ struct gap {
     const char *sender, *cause;  /* of refused input; either may be NULL */
     const char *principal;       /* likewise: a gap_principal_digest(), or NULL for anyone */
     int64_t first_seq;           /* of a GAP_SEQ */
+    const char *counter;         /* its name, or NULL; not to be shown without a `count` */
     int64_t count;               /* of lost events; 0 when unknown */
     int64_t index;               /* of the record that reports it; negative if none does */
     bool ongoing;                /* a silence that has not ended */
@@ -66,21 +67,40 @@ const struct counters *gaps_counters(const struct gaps *gaps);
  * fields are used. */
 GPtrArray *gaps_matching(const struct gaps *gaps, const struct filter *filter, field_set applied);
 
-/* The gaps of any event source during a task of this tenant, which may be NULL. Removals are left
- * to gaps_add_removals(). Sampling is left out here and below, since it drops whole traces. */
-GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant);
+/* The gaps of any event source during a run of this tenant, which may be NULL, but as
+ * gaps_keep_counters() leaves them. Removals are left to gaps_add_removals(). Sampling is left out
+ * here and below, since it drops whole traces. */
+GPtrArray *gaps_during(const struct gaps *gaps, const struct run *run, const char *tenant);
+
+/* The counters of the harnesses that reported some tasks. Start with `g_auto(TaskCounters) counters
+ * = { 0 };`, and add each task's records, which need GAP_RUN_FIELDS. */
+typedef struct task_counters {
+    GHashTable *names;
+    bool has_unnumbered_task;
+} TaskCounters;
+
+/* True if a harness numbered the record. Where none of a task's is, set `has_unnumbered_task`. */
+bool task_counters_add(struct task_counters *counters, const struct event *record);
+void task_counters_add_run(struct task_counters *counters, const struct run *run);
+void task_counters_clear(struct task_counters *counters);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TaskCounters, task_counters_clear)
+
+/* Takes the holes in other machines' counters out of a list. It takes none if there is a task that
+ * no harness numbered, since all of its harness's events may be in any of them. */
+void gaps_keep_counters(GPtrArray *list, const struct task_counters *counters);
 
 /* Adds the removals that took records of a task of that period, unless `found` has them. */
 void gaps_add_removals(const struct gaps *gaps, const char *task, struct period period,
                        GPtrArray *found);
 
-/* The gaps of the run's own event sources while it ran, and the removals that affected it. Its
- * records need GAP_RUN_FIELDS. */
+/* The gaps of the run's own event sources and counters while it ran, and the removals that affected
+ * it. Its records need GAP_RUN_FIELDS. */
 GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run);
 
 #define GAP_RUN_FIELDS                                                              \
     (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SOURCE) | \
-     FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_EXPIRES))
+     FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_SENDER) | FIELD_BIT(FIELD_EXPIRES) | \
+     FIELD_BIT(FIELD_ATTRS))
 
 /* All that a gap can be selected by. */
 #define GAP_FILTER_FIELDS                                                             \

@@ -1,5 +1,6 @@
 /* Finds the gaps that touch a period, a filter or a run. */
 #include "base/hash_table.h"
+#include "event/event_order.h"
 #include "query/coverage/gaps_internal.h"
 #include "query/coverage/removed.h"
 
@@ -84,9 +85,57 @@ static bool may_concern_tenant(const struct gap *gap, void *tenant)
            (!gap->tenant || !tenant || g_str_equal(gap->tenant, tenant));
 }
 
-GPtrArray *gaps_during(const struct gaps *gaps, struct period period, const char *tenant)
+bool task_counters_add(struct task_counters *counters, const struct event *record)
 {
-    return find(gaps, (struct search){ period, may_concern_tenant, (void *)tenant, NULL });
+    const char *name = event_component(record) == COMPONENT_MODEL ? NULL : event_counter(record);
+    if (!name)
+        return false;
+    counters->names = counters->names ? counters->names : string_map_new(g_free, NULL);
+    if (!g_hash_table_contains(counters->names, name))
+        g_hash_table_add(counters->names, g_strdup(name));
+    return event_component(record) == COMPONENT_HARNESS;
+}
+
+void task_counters_add_run(struct task_counters *counters, const struct run *run)
+{
+    bool is_numbered = false;
+    for (size_t i = 0; i < run->record_count; i++)
+        is_numbered |= task_counters_add(counters, run->records[i]);
+    counters->has_unnumbered_task |= !is_numbered;
+}
+
+void task_counters_clear(struct task_counters *counters)
+{
+    g_clear_pointer(&counters->names, g_hash_table_unref);
+}
+
+static bool has_counter(const struct task_counters *counters, const char *name)
+{
+    return counters->names && g_hash_table_contains(counters->names, name);
+}
+
+void gaps_keep_counters(GPtrArray *list, const struct task_counters *counters)
+{
+    if (!counters->names || counters->has_unnumbered_task)
+        return;
+    gint kept = 0;
+    for (guint i = 0; i < list->len; i++) {
+        const struct gap *gap = list->pdata[i];
+        if (!gap->counter || has_counter(counters, gap->counter))
+            list->pdata[kept++] = list->pdata[i];
+    }
+    g_ptr_array_set_size(list, kept);
+}
+
+GPtrArray *gaps_during(const struct gaps *gaps, const struct run *run, const char *tenant)
+{
+    GPtrArray *found =
+        find(gaps, (struct search){ run_period(run), may_concern_tenant, (void *)tenant, NULL });
+    g_auto(TaskCounters) counters = { 0 };
+    if (found->len > 0)
+        task_counters_add_run(&counters, run);
+    gaps_keep_counters(found, &counters);
+    return found;
 }
 
 struct task_lookup {
@@ -146,12 +195,14 @@ struct reporters {
     const struct run *run;
     const char *tenant;
     GHashTable *sources, *senders;
+    struct task_counters counters;
 };
 
 static void list_reporters(struct reporters *reporters)
 {
     reporters->sources = string_map_new(NULL, NULL);
     reporters->senders = string_map_new(NULL, NULL);
+    task_counters_add_run(&reporters->counters, reporters->run);
     for (size_t i = 0; i < reporters->run->record_count; i++) {
         const struct event *record = reporters->run->records[i];
         if (event_component(record) == COMPONENT_MODEL)
@@ -172,6 +223,8 @@ static bool concerns_reporter(const struct gap *gap, void *context)
         return false;
     if (!reporters->sources)
         list_reporters(reporters);
+    if (gap->counter)
+        return has_counter(&reporters->counters, gap->counter);
     if (gap->tenant && g_strcmp0(gap->tenant, reporters->tenant) != 0)
         return false;
     /* Refused input that names no source is noted under its sender's name, or under none. */
@@ -188,6 +241,7 @@ GPtrArray *gaps_touching_run(const struct gaps *gaps, const struct run *run)
         find(gaps, (struct search){ run_period(run), concerns_reporter, &reporters, NULL });
     g_clear_pointer(&reporters.sources, g_hash_table_unref);
     g_clear_pointer(&reporters.senders, g_hash_table_unref);
+    task_counters_clear(&reporters.counters);
     gaps_add_removals(gaps, run->id, run_period(run), found);
     return found;
 }

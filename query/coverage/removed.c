@@ -1,5 +1,8 @@
 #include "query/coverage/removed.h"
 
+#include "query/coverage/removed_numbers.h"
+#include "store/catalog/named_counters.h"
+
 enum {
     DIGEST_DIGITS = 16
 };
@@ -31,6 +34,7 @@ struct incomplete_task {
 
 struct incomplete_tasks {
     GArray *list;
+    json_t *numbers;
     const GArray *ranges; /* these two only during the search */
     struct digester *digester;
 };
@@ -64,9 +68,11 @@ struct incomplete_tasks *incomplete_tasks_find(struct history *history, const GA
     g_autoptr(Filter) everything = filter_new();
     g_autoptr(IncompleteTasks) tasks = g_new(struct incomplete_tasks, 1);
     *tasks = (struct incomplete_tasks){ g_array_new(false, false, sizeof(struct incomplete_task)),
-                                        ranges, digester_new(&key) };
-    const bool read = ranges->len == 0 || history_runs(history, everything, FIELD_BIT(FIELD_TIME),
-                                                       note_run, tasks, error);
+                                        removed_numbers_find(source, ranges, error), ranges,
+                                        digester_new(&key) };
+    const bool read = tasks->numbers &&
+                      (ranges->len == 0 || history_runs(history, everything, FIELD_BIT(FIELD_TIME),
+                                                        note_run, tasks, error));
     g_clear_pointer(&tasks->digester, digester_free);
     return read ? g_steal_pointer(&tasks) : NULL;
 }
@@ -78,8 +84,10 @@ uint64_t incomplete_tasks_count(const struct incomplete_tasks *tasks)
 
 void incomplete_tasks_free(struct incomplete_tasks *tasks)
 {
-    if (tasks)
-        g_array_unref(tasks->list);
+    if (!tasks)
+        return;
+    g_array_unref(tasks->list);
+    json_decref(tasks->numbers);
     g_free(tasks);
 }
 
@@ -98,18 +106,34 @@ static json_t *tasks_to_json(const GArray *list, guint first)
                      "until", until, "digests", digests);
 }
 
+/* Gives the facts one record's worth of the tasks and the numbers, from `first` on. */
+static void set_lists(json_t *facts, const struct incomplete_tasks *tasks, guint first)
+{
+    json_object_del(facts, "tasks");
+    json_object_del(facts, REMOVED_NUMBERS_KEY);
+    if (first < tasks->list->len)
+        json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, first));
+    const size_t end = MIN(json_array_size(tasks->numbers), first + REMOVED_TASKS_PER_RECORD);
+    if (first < end)
+        json_object_set_new(facts, REMOVED_NUMBERS_KEY, json_array());
+    for (size_t i = first; i < end; i++)
+        json_array_append(json_object_get(facts, REMOVED_NUMBERS_KEY),
+                          json_array_get(tasks->numbers, i));
+}
+
 struct batch *removed_describe(enum kind kind, const GArray *ranges,
-                               const struct incomplete_tasks *tasks, json_t *facts)
+                               const struct incomplete_tasks *tasks, const json_t *facts)
 {
     struct event record;
     event_init_log(&record, kind);
     struct batch *batch = batch_new();
-    if (tasks->list->len > 0)
-        json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, 0));
-    record_ranges_write(ranges, &record, facts, batch);
-    for (guint i = REMOVED_TASKS_PER_RECORD; i < tasks->list->len; i += REMOVED_TASKS_PER_RECORD) {
-        json_object_set_new(facts, "tasks", tasks_to_json(tasks->list, i));
-        record_ranges_write_none(kind, facts, batch);
+    g_autoptr(json_t) document = json_deep_copy(facts);
+    set_lists(document, tasks, 0);
+    record_ranges_write(ranges, &record, document, batch);
+    const size_t longest = MAX(tasks->list->len, json_array_size(tasks->numbers));
+    for (guint i = REMOVED_TASKS_PER_RECORD; i < longest; i += REMOVED_TASKS_PER_RECORD) {
+        set_lists(document, tasks, i);
+        record_ranges_write_none(kind, document, batch);
     }
     return batch;
 }

@@ -24,10 +24,10 @@ uint64_t incomplete_tasks_count(const struct incomplete_tasks *tasks);
 void incomplete_tasks_free(struct incomplete_tasks *tasks);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IncompleteTasks, incomplete_tasks_free)
 
-/* The log.prune or log.erase records for store_remove(). Their documents have `facts` too, which it
- * changes. */
+/* The log.prune or log.erase records for store_remove(). Their documents have `facts` too, and the
+ * removed numbers (removed_numbers.h). */
 struct batch *removed_describe(enum kind kind, const GArray *ranges,
-                               const struct incomplete_tasks *tasks, json_t *facts);
+                               const struct incomplete_tasks *tasks, const json_t *facts);
 
 /* What stands for a task among "digests". The caller frees it. */
 char *removed_task_digest(struct digester *digester, const char *task);

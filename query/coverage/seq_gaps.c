@@ -7,16 +7,6 @@ static struct seq_range *range_at(const GArray *ranges, guint position)
     return &g_array_index(ranges, struct seq_range, position);
 }
 
-static void join_ranges(GArray *sequence)
-{
-    g_array_sort(sequence, seq_range_compare);
-    guint kept = 0;
-    for (guint i = 0; i < sequence->len; i++)
-        if (kept == 0 || !seq_range_absorb(range_at(sequence, kept - 1), range_at(sequence, i)))
-            *range_at(sequence, kept++) = *range_at(sequence, i);
-    g_array_set_size(sequence, kept);
-}
-
 /* Whether `next` continues the sequence, although it begins at a 0 or 1. That happens when a 1
  * follows its 0, or when clocks put a 2 before its 1. The numbers on the two sides then fit
  * together, and none is on both. */
@@ -37,6 +27,16 @@ static bool continues(const GArray *sequence, const GArray *next)
     return true;
 }
 
+static struct seq_gap gap_between(const struct seq_range *before, const struct seq_range *after)
+{
+    return (struct seq_gap){
+        .first = before->last + 1,
+        .last = after->first - 1,
+        .time = MIN(before->last_time, after->first_time),
+        .until = MAX(before->last_time, after->first_time),
+    };
+}
+
 static void end_sequence(GArray *sequence, struct numbering *numbering, GArray *seq_gaps)
 {
     numbering->sequences += sequence->len > 0;
@@ -45,13 +45,7 @@ static void end_sequence(GArray *sequence, struct numbering *numbering, GArray *
         numbering->repeated -= (uint64_t)(after->last - after->first + 1);
         if (i == 0)
             continue;
-        const struct seq_range *before = range_at(sequence, i - 1);
-        const struct seq_gap seq_gap = {
-            .first = before->last + 1,
-            .last = after->first - 1,
-            .time = MIN(before->last_time, after->first_time),
-            .until = MAX(before->last_time, after->first_time),
-        };
+        const struct seq_gap seq_gap = gap_between(after - 1, after);
         numbering->missing += MIN((uint64_t)(seq_gap.last - seq_gap.first + 1),
                                   (uint64_t)INTEGER_MAX - numbering->missing);
         if (seq_gaps)
@@ -75,7 +69,7 @@ static guint take_until_restart(const GArray *ranges, guint from, GArray *sequen
         else
             g_array_append_vals(next, range, 1);
     }
-    join_ranges(next);
+    seq_ranges_join(next);
     return from;
 }
 
@@ -89,7 +83,7 @@ static struct numbering find_in(const GArray *ranges, uint64_t events, GArray *s
         if (!continues(sequence, next))
             end_sequence(sequence, &numbering, seq_gaps);
         g_array_append_vals(sequence, next->data, next->len);
-        join_ranges(sequence);
+        seq_ranges_join(sequence);
     }
     end_sequence(sequence, &numbering, seq_gaps);
     return numbering;
@@ -152,5 +146,39 @@ struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps)
     struct numbering numbering =
         find_in_all((const struct counter *const *)all->pdata, all->len, found);
     numbering.missing = take_distinct(found, seq_gaps);
+    return numbering;
+}
+
+/* Passes on the parts of a hole that were not removed. `*next` is the first of the removed ranges
+ * that may reach this hole or a later one. */
+static void take_unremoved(struct seq_gap hole, const GArray *removed, guint *next,
+                           struct numbering *numbering, GArray *seq_gaps)
+{
+    while (hole.first <= hole.last) {
+        while (*next < removed->len && range_at(removed, *next)->last < hole.first)
+            ++*next;
+        const struct seq_range *taken = *next < removed->len ? range_at(removed, *next) : NULL;
+        struct seq_gap part = hole;
+        part.last = taken ? MIN(hole.last, taken->first - 1) : hole.last;
+        if (part.first <= part.last) {
+            numbering->missing += (uint64_t)(part.last - part.first + 1);
+            if (seq_gaps)
+                g_array_append_val(seq_gaps, part);
+        }
+        hole.first = (taken ? taken->last : hole.last) + 1;
+    }
+}
+
+struct numbering seq_gaps_find_named(const struct named_counter *counter, GArray *seq_gaps)
+{
+    struct numbering numbering = { .sequences = 1, .repeated = counter->events };
+    guint next_removed = 0;
+    for (guint i = 0; i < counter->ranges->len; i++) {
+        const struct seq_range *range = range_at(counter->ranges, i);
+        numbering.repeated -= (uint64_t)(range->last - range->first + 1);
+        if (i > 0)
+            take_unremoved(gap_between(range - 1, range), counter->removed, &next_removed,
+                           &numbering, seq_gaps);
+    }
     return numbering;
 }

@@ -18,3 +18,7 @@ struct numbering {
 /* Appends a struct seq_gap for each run of missing numbers to `seq_gaps`, unless that is NULL. The
  * counter is a source's own. A claimant's numbers fill no hole in it, nor in another claimant's. */
 struct numbering seq_gaps_find(const struct counter *counter, GArray *seq_gaps);
+
+/* The same for a named counter, which is one sequence. Pruned and erased numbers are not missing.
+ */
+struct numbering seq_gaps_find_named(const struct named_counter *counter, GArray *seq_gaps);

@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "base/order.h"
+#include "event/event_order.h"
 
 enum {
     MISSED_HEARTBEATS = 3,
@@ -48,7 +49,8 @@ static void watched_source_free(void *element)
 }
 
 /* NULL for a record whose source is not watched. */
-static struct watched_source *watched_source_of(struct watch *watch, const struct event *record)
+static struct watched_source *watched_source_of(struct watch *watch, const struct event *record,
+                                                bool is_heartbeat)
 {
     const char *source = event_text(record, FIELD_SOURCE);
     const char *tenant = watch->only_expected ? NULL : event_text(record, FIELD_TENANT);
@@ -60,7 +62,7 @@ static struct watched_source *watched_source_of(struct watch *watch, const struc
     if (watched)
         return watched;
     const bool expected = g_hash_table_contains(watch->expected, source);
-    if (!expected && event_kind(record) != KIND_HEARTBEAT)
+    if (!expected && !is_heartbeat)
         return NULL;
     watched = g_new(struct watched_source, 1);
     *watched = (struct watched_source){
@@ -79,7 +81,10 @@ static struct watched_source *watched_source_of(struct watch *watch, const struc
 
 static enum visit note_heartbeat(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct watched_source *watched = watched_source_of(context, record);
+    /* It only stands in for a number that a harness did not use, and promises no more. */
+    if (event_counter(record))
+        return VISIT_NEXT;
+    struct watched_source *watched = watched_source_of(context, record, true);
     const int64_t time = event_time(record);
     if (watched) {
         g_array_append_val(watched->heartbeats, time);
@@ -126,7 +131,7 @@ static void merge_periods(struct watched_source *watched)
 
 static enum visit note_event(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
-    struct watched_source *watched = watched_source_of(context, record);
+    struct watched_source *watched = watched_source_of(context, record, false);
     if (!watched)
         return VISIT_NEXT;
     GArray *periods = watched->periods;
@@ -188,6 +193,7 @@ static bool scan_for(struct record_source *source, enum kind kind, struct period
     selection.until = period.until;
     selection.fields = FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |
                        FIELD_BIT(FIELD_SOURCE) |
+                       (kind == KIND_HEARTBEAT ? FIELD_BIT(FIELD_ATTRS) : 0) |
                        (watch->only_expected ? 0 : FIELD_BIT(FIELD_TENANT));
     if (kind != KIND_UNKNOWN)
         clause_add_choice(selection_add_clause(&selection), FIELD_KIND, kind);

@@ -104,15 +104,14 @@ void leak_note_access(struct leak *leak, const struct action *action, enum folde
         tenant = exposure->reader && g_strcmp0(tenant, exposure->tenant) == 0
                      ? exposure->tenant
                      : g_string_chunk_insert(leak->names, tenant);
-    const char *source = event_text(action->events[0], FIELD_SOURCE);
+    g_autofree char *source = event_clock_key(action->events[0]);
     const int64_t time = event_time(&action->call->joined);
-    expose(exposure, (struct exposure){
-                         .tenant = tenant,
-                         .source = g_string_chunk_insert_const(leak->names, source ? source : ""),
-                         .reader = exposure->task,
-                         .time = time,
-                         .likely_since = folder == FOLDER_GUESSED ? INT64_MAX : time,
-                         .index = event_index(read) });
+    expose(exposure, (struct exposure){ .tenant = tenant,
+                                        .source = g_string_chunk_insert_const(leak->names, source),
+                                        .reader = exposure->task,
+                                        .time = time,
+                                        .likely_since = folder == FOLDER_GUESSED ? INT64_MAX : time,
+                                        .index = event_index(read) });
 }
 
 static enum visit note_parent(struct event *record, void *context, GError **error G_GNUC_UNUSED)
@@ -291,7 +290,8 @@ static bool follows(const struct action *action, const struct exposure *exposure
     int64_t skew = DEFAULT_SKEW;
     for (size_t i = 0; i < action->event_count; i++) {
         latest = MAX(latest, event_time(action->events[i]));
-        if (g_strcmp0(event_text(action->events[i], FIELD_SOURCE), exposure->source) == 0)
+        g_autofree char *clock = event_clock_key(action->events[i]);
+        if (g_strcmp0(clock, exposure->source) == 0)
             skew = 0;
     }
     return latest >= since - skew;

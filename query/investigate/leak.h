@@ -15,7 +15,7 @@ struct exposure {
     const char *task;
     const char *tenant; /* or NULL for any */
     const char *reader; /* the task that read it: this one, or a relative */
-    const char *source; /* whose clock dated that read */
+    const char *source; /* the event_clock_key() of that read */
     int64_t time;       /* of that read's call */
     uint64_t index;
     int64_t likely_since; /* the first read that was not of a FOLDER_GUESSED, or INT64_MAX */

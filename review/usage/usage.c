@@ -30,7 +30,7 @@ static GPtrArray *gaps_of(const struct gaps *gaps, const struct run *run,
 {
     if (run->action_count > 0)
         return gaps_touching_run(gaps, run);
-    GPtrArray *found = gaps_during(gaps, run_period(run), event_text(dispatch, FIELD_TENANT));
+    GPtrArray *found = gaps_during(gaps, run, event_text(dispatch, FIELD_TENANT));
     gaps_add_removals(gaps, run->id, run_period(run), found);
     return found;
 }

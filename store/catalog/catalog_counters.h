@@ -1,4 +1,4 @@
-/* Stores the `seq` counters (counters.h) in the catalog: one row for each event source, rewritten
+/* Stores the `seq` counters (counters.h) in the catalog: one row for each, rewritten
  * when it changes. `covered` is how many records the file's rows account for. */
 #pragma once
 

@@ -11,7 +11,7 @@
 #define FILE_NAME "catalog.sqlite"
 
 /* Raise it with any change to the tables, the keys or what the rows hold. */
-#define SCHEMA_VERSION 7
+#define SCHEMA_VERSION 8
 
 enum {
     BUSY_TIMEOUT_MS = 50,

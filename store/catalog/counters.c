@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "base/order.h"
+#include "event/event_order.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,7 @@ struct counter_state {
 struct counters {
     GHashTable *sources; /* source -> tenant (or "") -> struct counter_state */
     GPtrArray *states;
+    struct named_counters *named;
     struct arena names;
     /* By a cheap hash; a collision only costs a look-up. */
     struct counter_state *recent[RECENT_SLOTS];
@@ -42,6 +44,7 @@ struct counters *counters_new(void)
     struct counters *counters = g_new0(struct counters, 1);
     counters->sources = string_map_new(NULL, (GDestroyNotify)g_hash_table_unref);
     counters->states = g_ptr_array_new_with_free_func(state_free);
+    counters->named = named_counters_new();
     return counters;
 }
 
@@ -51,6 +54,7 @@ void counters_free(struct counters *counters)
         return;
     g_hash_table_unref(counters->sources);
     g_ptr_array_unref(counters->states);
+    named_counters_free(counters->named);
     arena_clear(&counters->names);
     g_free(counters);
 }
@@ -65,8 +69,14 @@ const struct counter *counters_at(const struct counters *counters, size_t positi
     return counters->states->pdata[position];
 }
 
+struct named_counters *counters_named(const struct counters *counters)
+{
+    return counters->named;
+}
+
 void counters_keep_tenant(struct counters *counters, const char *tenant)
 {
+    named_counters_keep_tenant(counters->named, tenant);
     memset((void *)counters->recent, 0, sizeof counters->recent);
     GPtrArray *kept = g_ptr_array_new_with_free_func(state_free);
     while (counters->states->len > 0) {
@@ -143,12 +153,6 @@ static struct counter_state *state_of(struct counters *counters, const char *sou
     return state;
 }
 
-int seq_range_compare(const void *left, const void *right)
-{
-    return compare_int64(&((const struct seq_range *)left)->first,
-                         &((const struct seq_range *)right)->first);
-}
-
 static int by_epoch(const void *left, const void *right)
 {
     const struct seq_range *a = left;
@@ -156,22 +160,6 @@ static int by_epoch(const void *left, const void *right)
     if (a->epoch != b->epoch)
         return a->epoch < b->epoch ? -1 : 1;
     return seq_range_compare(a, b);
-}
-
-bool seq_range_absorb(struct seq_range *range, const struct seq_range *next)
-{
-    if (next->first > range->last + 1)
-        return false;
-    if (next->first == range->first)
-        range->first_time = MAX(range->first_time, next->first_time);
-    if (next->last > range->last ||
-        (next->last == range->last && next->last_time < range->last_time)) {
-        range->last = next->last;
-        range->last_time = next->last_time;
-    }
-    range->earliest = MIN(range->earliest, next->earliest);
-    range->latest = MAX(range->latest, next->latest);
-    return true;
 }
 
 static uint64_t epoch_at(const GArray *restarts, int64_t time)
@@ -263,14 +251,18 @@ static void add_number(struct counter_state *state, int64_t seq, int64_t time)
 static enum visit count_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct counters *counters = context;
+    if (event_kind(record) == KIND_LOG_PRUNE || event_kind(record) == KIND_LOG_ERASE)
+        named_counters_add_removal(counters->named, record);
     if (!event_has(record, FIELD_SEQ) || !event_has(record, FIELD_SOURCE) ||
         event_component(record) == COMPONENT_MODEL)
         return VISIT_NEXT;
-    const bool is_claimed = event_has(record, FIELD_CLAIMED) &&
-                            event_list_has(record, FIELD_CLAIMED, fields[FIELD_SOURCE].name);
+    if (event_counter(record)) {
+        named_counters_add_number(counters->named, record);
+        return VISIT_NEXT;
+    }
     struct counter_state *state =
         state_of(counters, event_text(record, FIELD_SOURCE), event_text(record, FIELD_TENANT),
-                 is_claimed ? event_text(record, FIELD_SENDER) : NULL);
+                 counter_claimant(record));
     if (state->rereading != counters->rereading)
         return VISIT_NEXT;
     state->counter.components |= (uint16_t)(1U << event_component(record));
@@ -281,7 +273,8 @@ static enum visit count_record(struct event *record, void *context, GError **err
     return VISIT_NEXT;
 }
 
-/* Resets a counter for a second skip the log, in which its restarts are known from the start. */
+/* Resets a counter for a second pass over the log, in which its restarts are known from the start.
+ */
 static void start_over(struct counter_state *state, bool keep_restarts)
 {
     g_array_set_size(state->counter.ranges, 0);
@@ -310,6 +303,7 @@ static bool select_sources_to_reread(struct counters *counters, struct selection
         sources = sources ? sources : selection_add_clause(selection);
         clause_add_text(sources, FIELD_SOURCE, state->counter.source);
     }
+    named_counters_finish(counters->named, selection, &sources);
     return sources != NULL;
 }
 
@@ -322,7 +316,8 @@ bool counters_update(struct counters *counters, log_scanner *scan, void *log, ui
     selection.end = end;
     selection.fields = FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SEQ) |
                        FIELD_BIT(FIELD_SOURCE) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_SENDER) |
-                       FIELD_BIT(FIELD_CLAIMED);
+                       FIELD_BIT(FIELD_CLAIMED) | FIELD_BIT(FIELD_ATTRS) | FIELD_BIT(FIELD_KIND) |
+                       FIELD_BIT(FIELD_DOCUMENT);
     counters->rereading = false;
     do {
         if (selection.first < end && !scan(log, &selection, count_record, counters, error))
@@ -352,16 +347,8 @@ bool counters_save(const struct counters *counters, size_t position, GString *ke
     put_varint(row, state->restarts->len);
     for (guint i = 0; i < state->restarts->len; i++)
         put_signed(row, g_array_index(state->restarts, int64_t, i));
-    for (guint i = 0; i < counter->ranges->len; i++) {
-        const struct seq_range *range = &g_array_index(counter->ranges, struct seq_range, i);
-        put_signed(row, range->first);
-        put_signed(row, range->last);
-        put_signed(row, range->first_time);
-        put_signed(row, range->last_time);
-        put_signed(row, range->earliest);
-        put_signed(row, range->latest);
-        put_varint(row, range->epoch);
-    }
+    for (guint i = 0; i < counter->ranges->len; i++)
+        put_seq_range(row, &g_array_index(counter->ranges, struct seq_range, i));
     return true;
 }
 
@@ -381,14 +368,7 @@ bool counters_restore(struct counters *counters, struct bytes key, struct bytes 
     for (uint64_t left = cursor_varint(&in); left > 0 && !in.failed; left--)
         add_restart(state, cursor_signed(&in));
     while (in.left > 0 && !in.failed) {
-        struct seq_range range;
-        range.first = cursor_signed(&in);
-        range.last = cursor_signed(&in);
-        range.first_time = cursor_signed(&in);
-        range.last_time = cursor_signed(&in);
-        range.earliest = cursor_signed(&in);
-        range.latest = cursor_signed(&in);
-        range.epoch = cursor_varint(&in);
+        const struct seq_range range = cursor_seq_range(&in);
         g_array_append_val(state->counter.ranges, range);
     }
     state->merged_count = state->counter.ranges->len;

@@ -9,16 +9,8 @@
  *         -------- | --------- | --------> time        | is the exact time of such an event */
 #pragma once
 
-#include "base/bytes.h"
 #include "base/error.h"
-#include "store/selection.h"
-
-struct seq_range {
-    int64_t first, last;           /* every number from one to the other was seen */
-    int64_t first_time, last_time; /* of those two numbers; if repeated, the latest and earliest */
-    int64_t earliest, latest;      /* of all its events */
-    uint64_t epoch;
-};
+#include "store/catalog/named_counters.h"
 
 /* The counter of one event source in one tenant. The model's events are not counted. A token that
  * was not made for the source only claims to speak for it, and has a counter of its own. */
@@ -40,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 size_t counters_size(const struct counters *counters);
 const struct counter *counters_at(const struct counters *counters, size_t position);
 
+/* An event that names its counter is counted only there. They last as long as `counters`. */
+struct named_counters *counters_named(const struct counters *counters);
+
 /* Drops the counters of other tenants, and those of none. */
 void counters_keep_tenant(struct counters *counters, const char *tenant);
 
@@ -58,9 +53,3 @@ MUST_CHECK bool counters_restore(struct counters *counters, struct bytes key, st
 
 /* The ranges of several counters as if they were one's. The caller unrefs the array. */
 GArray *counters_join_ranges(const struct counter *const *counters, size_t count);
-
-/* Orders ranges by their numbers, for qsort(). */
-int seq_range_compare(const void *left, const void *right);
-
-/* Extends `range` by `next`, which starts no lower, if they overlap or adjoin. False if not. */
-bool seq_range_absorb(struct seq_range *range, const struct seq_range *next);
