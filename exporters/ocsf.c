@@ -8,6 +8,7 @@
 #include "event/canonical.h"
 #include "event/shell/shell_event.h"
 #include "exporters/ocsf_class.h"
+#include "policy/task_state.h"
 #include "query/cluster/ocsf_read.h"
 
 #include <inttypes.h>
@@ -106,6 +107,10 @@ static void write_message(GString *out, const struct event *record)
         g_string_append(message,
                         field_is_number(id) ? event_choice(record, id) : event_text(record, id));
     }
+    if (event_kind(record) == KIND_APPROVAL && event_has(record, FIELD_APPROVER))
+        g_string_append_printf(message, " by %s", event_text(record, FIELD_APPROVER));
+    else if (end_stopped_by(record))
+        g_string_append_printf(message, ", stopped by %s", end_stopped_by(record));
     write_text(out, "message", message->str);
 }
 

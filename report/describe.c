@@ -2,6 +2,7 @@
 
 #include "event/time_format.h"
 #include "event/timestamp.h"
+#include "policy/task_state.h"
 #include "query/runs/action_traits.h"
 
 #include <inttypes.h>
@@ -125,6 +126,12 @@ void describe_shell_part(GString *out, const struct event *part)
         g_string_append(out, ", may not have run");
 }
 
+static void append_clause(GString *out, const char *before, const char *text)
+{
+    if (text)
+        g_string_append_printf(out, "%s%s%s", out->len ? ", " : "", before, text);
+}
+
 static char *describe_detail(const struct event *record)
 {
     const bool is_action = event_kind(record) == KIND_ACTION;
@@ -142,8 +149,12 @@ static char *describe_detail(const struct event *record)
         append_briefly(out, detail->id, record->values[detail->id]);
         g_string_append(out, detail->after);
     }
-    if (event_is_imported(record))
-        g_string_append(out, out->len ? ", imported" : "imported");
+    append_clause(out, "STOPPED by ", end_stopped_by(record));
+    if (event_kind(record) == KIND_APPROVAL || end_stopped_by(record))
+        append_clause(out, "why: ", event_attr(record, WHY_ATTR));
+    append_clause(out, "pins the tool ", event_attr(record, PINNED_TOOL_ATTR));
+    append_clause(out, "", event_attr(record, OFFLINE_ATTR) ? "decided offline" : NULL);
+    append_clause(out, "", event_is_imported(record) ? "imported" : NULL);
     return g_string_free(out, false);
 }
 

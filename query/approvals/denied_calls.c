@@ -57,6 +57,23 @@ static void add_name(struct search *search, GHashTable *names, const char *name)
         g_hash_table_add(names, (void *)keep_text(search, name));
 }
 
+static const char *keep_if_changed(struct search *search, const char *kept, const char *text)
+{
+    return g_strcmp0(kept, text) == 0 ? kept : keep_text(search, text);
+}
+
+static void note_task(struct search *search, const struct event *denial)
+{
+    const char *id = event_text(denial, FIELD_TASK);
+    void *key = NULL;
+    void *known = NULL;
+    if (!g_hash_table_lookup_extended(search->task_ids, id, &key, &known))
+        key = (void *)keep_text(search, id);
+    if (event_component(denial) == COMPONENT_HARNESS)
+        known = (void *)keep_if_changed(search, known, event_text(denial, FIELD_SENDER));
+    g_hash_table_insert(search->task_ids, key, known);
+}
+
 static bool is_bound(const struct event *action)
 {
     return event_has(action, FIELD_REQUEST) && event_has(action, FIELD_PARAMS);
@@ -67,7 +84,7 @@ static enum visit note_names(struct event *denial, void *context, GError **error
     struct search *search = context;
     if (!event_has(denial, FIELD_TASK) || event_is_imported(denial))
         return VISIT_NEXT;
-    add_name(search, search->task_ids, event_text(denial, FIELD_TASK));
+    note_task(search, denial);
     if (is_bound(denial))
         add_name(search, search->params, event_text(denial, FIELD_PARAMS));
     else
@@ -99,11 +116,6 @@ static int64_t clock_offset_of(const struct event *denial, const struct event *s
         least = lead_of(start);
     const int64_t offset = MAX(lead_of(denial), least);
     return ABS(offset) > DEFAULT_SKEW ? offset : 0;
-}
-
-static const char *keep_if_changed(struct search *search, const char *kept, const char *text)
-{
-    return g_strcmp0(kept, text) == 0 ? kept : keep_text(search, text);
 }
 
 static void note_last(struct search *search, struct denied_call *call, const struct event *denial)
@@ -322,7 +334,9 @@ bool denied_calls_find(struct denied_calls *calls, struct history *history, stru
     g_autoptr(GString) key = g_string_new(NULL);
     struct search search = { calls,   history_source(history), filter, task_ids, params,
                              tallies, last_attempts,           key,    0 };
-    if (!history_scan(history, filter, CALL_FIELDS, note_names, &search, error) ||
+    if (!history_scan(history, filter,
+                      CALL_FIELDS | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER),
+                      note_names, &search, error) ||
         !task_states_read(&calls->tasks, history, task_ids, choice, error) ||
         !read_decisions(&search, history, error))
         return false;

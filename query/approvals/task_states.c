@@ -17,6 +17,7 @@ enum {
 struct state_reader {
     struct task_states *states;
     struct record_source *source;
+    GHashTable *ids;
 };
 
 char *task_key_of(const struct event *record)
@@ -67,6 +68,18 @@ static bool is_untrusted_read(const struct event *evidence)
            event_number(evidence, FIELD_TRUST) != TRUST_TRUSTED;
 }
 
+/* As a harness does, this takes no word from a saved conversation, and no approval from the
+ * harness's own token. The agent could have written either. */
+static bool may_be_the_agents(const struct state_reader *reader, const struct event *record)
+{
+    const char *sender = event_text(record, FIELD_SENDER);
+    return event_is_imported(record) ||
+           (sender && event_kind(record) == KIND_APPROVAL && !event_is_denied(record) &&
+            event_component(record) == COMPONENT_HARNESS &&
+            g_strcmp0(sender, g_hash_table_lookup(reader->ids, event_text(record, FIELD_TASK))) ==
+                0);
+}
+
 static enum visit pack_record(struct event *record, void *context, GError **error)
 {
     const struct state_reader *reader = context;
@@ -75,8 +88,7 @@ static enum visit pack_record(struct event *record, void *context, GError **erro
     task = task ? task : add_task(reader->states, record);
     const size_t size = task->rows->len;
     task->untrusted_reads += is_untrusted_read(record);
-    /* A harness takes no word from a saved conversation, which the agent could have written. */
-    if (event_kind(record) != KIND_EVIDENCE && !event_is_imported(record))
+    if (event_kind(record) != KIND_EVIDENCE && !may_be_the_agents(reader, record))
         attributed_row_encode(task->rows, record, STATE_FIELDS);
     return reserve(reader, task_bytes + 2 * (task->rows->len - size), error);
 }
@@ -195,19 +207,19 @@ static bool read_uses(struct state_reader *reader, struct history *history, GErr
     return history_scan(history, filter, STATE_FIELDS, keep_use, reader, error);
 }
 
-static bool read_rows(struct state_reader *reader, struct history *history, GHashTable *ids,
-                      GError **error)
+static bool read_rows(struct state_reader *reader, struct history *history, GError **error)
 {
     g_autoptr(Filter) filter = filter_new();
     GHashTableIter each;
-    g_hash_table_iter_init(&each, ids);
+    g_hash_table_iter_init(&each, reader->ids);
     for (void *id = NULL; g_hash_table_iter_next(&each, &id, NULL);)
         filter_add_exact(filter, FIELD_TASK, id);
     filter_require(filter, FIELD_KIND,
                    UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
                        UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL |
                        UINT64_C(1) << KIND_EVIDENCE);
-    const field_set wanted = STATE_FIELDS | FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TRUST);
+    const field_set wanted =
+        STATE_FIELDS | FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TRUST) | FIELD_BIT(FIELD_SENDER);
     return history_scan(history, filter, wanted, pack_record, reader, error);
 }
 
@@ -218,9 +230,9 @@ bool task_states_read(struct task_states *states, struct history *history, GHash
     states->by_key = string_map_new(g_free, known_task_free);
     if (g_hash_table_size(ids) == 0)
         return true;
-    struct state_reader reader = { states, history_source(history) };
+    struct state_reader reader = { states, history_source(history), ids };
     states->registry = registry_load(reader.source, error);
-    if (!states->registry || !read_rows(&reader, history, ids, error))
+    if (!states->registry || !read_rows(&reader, history, error))
         return false;
     if (choice == TASKS_UNENDED)
         keep_unended(states);

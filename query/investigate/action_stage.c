@@ -72,12 +72,15 @@ struct call_details call_details_of(const struct step *step)
     struct call_details details = { .wider = g_ptr_array_new() };
     struct event resolver; /* the engine's latest record of the scope, else any layer's */
     event_init(&resolver);
+    const bool has_passed = step->verdict == VERDICT_ALLOWED;
     for (const struct part *part = step->parts; part; part = part->next) {
         struct event record;
         part_record(part, &record);
         if (!is_layer_event(&record))
             continue;
         const char *params = event_text(&record, FIELD_PARAMS);
+        if (has_passed && event_refuses(&record))
+            params = NULL; /* an attempt under the same id, which came to nothing */
         if (!details.params)
             details.params = params;
         else if (params && !details.other_params && !g_str_equal(params, details.params))

@@ -3,10 +3,12 @@
 #include "base/hash_table.h"
 #include "base/order.h"
 #include "event/row.h"
+#include "policy/task_state.h"
 #include "query/attribution/claimed.h"
 #include "query/coverage/gaps.h"
 #include "query/investigate/family.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* A run that may turn out to be a descendant of the task. */
@@ -85,6 +87,8 @@ static struct timeline_task summarise(const struct run *run, struct arena *memor
         .period = run_period(run),
         .outcome = run->end ? (enum outcome)event_number(run->end, FIELD_OUTCOME) : OUTCOME_UNKNOWN,
     };
+    if (end_stopped_by(run->end))
+        task.stopped_by = arena_strdup(memory, end_stopped_by(run->end));
     FOR_EACH_ACTION_BY_CALL(action, run) {
         if (!caveat_counts_add(&task.caveats, action))
             continue;
@@ -146,6 +150,9 @@ static const enum field_id matching_fields[] = { FIELD_RESOURCE, FIELD_PARAMS, F
 
 static void index_action(GHashTable *requests, const struct event *record, struct step *step)
 {
+    if (event_number(record, FIELD_REASON) == REASON_APPROVAL)
+        g_hash_table_insert(requests, g_strdup_printf("#%" PRIu64, event_index(record)),
+                            (gpointer)(step->call ? step->call : step));
     for (size_t i = 0; i < G_N_ELEMENTS(matching_fields); i++) {
         g_autofree char *key = request_key(record, matching_fields[i]);
         if (key && !g_hash_table_contains(requests, key))
@@ -157,7 +164,8 @@ static struct step *find_action(GHashTable *requests, const struct event *record
 {
     if (event_kind(record) != KIND_ACTION && event_kind(record) != KIND_APPROVAL)
         return NULL;
-    struct step *step = NULL;
+    g_autofree char *denial = g_strconcat("#", event_attr(record, ANSWERS_ATTR), NULL);
+    struct step *step = g_hash_table_lookup(requests, denial);
     for (size_t i = 0; i < G_N_ELEMENTS(matching_fields) && !step; i++) {
         g_autofree char *key = request_key(record, matching_fields[i]);
         step = key ? g_hash_table_lookup(requests, key) : NULL;

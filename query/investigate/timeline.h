@@ -16,6 +16,7 @@ struct timeline_task {
     int64_t started, ended;
     struct period period; /* as run_period() */
     enum outcome outcome;
+    const char *stopped_by;              /* or NULL */
     uint64_t allowed, denied, undecided; /* its own calls */
     struct failures failures;            /* among the allowed */
     struct caveat_counts caveats;

@@ -1,6 +1,7 @@
 #include "report/investigate/tasks_report.h"
 
 #include "event/time_format.h"
+#include "policy/task_state.h"
 #include "query/attribution/claimed.h"
 #include "report/describe.h"
 #include "report/failure_words.h"
@@ -13,6 +14,8 @@ static void print_as_json(struct output *out, const struct run *run, const struc
     json_object_set_new(row, run->start ? "start" : "first_seen", time_to_json(event_time(task)));
     if (run->end)
         json_object_set_new(row, "end", time_to_json(event_time(run->end)));
+    if (end_stopped_by(run->end))
+        json_object_set_new(row, STOPPED_BY_ATTR, json_string(end_stopped_by(run->end)));
     print_json(out, access_count_to_json(row, count));
 }
 
@@ -22,6 +25,9 @@ static void add_row(struct text_table *table, const struct run *run, const struc
     const char *outcome = run->end ? "unknown" : "no end";
     if (event_has(task, FIELD_OUTCOME))
         outcome = event_choice(task, FIELD_OUTCOME);
+    g_autofree char *stopped = g_strconcat("STOPPED by ", end_stopped_by(run->end), NULL);
+    if (end_stopped_by(run->end))
+        outcome = stopped;
     g_autofree char *start =
         g_strconcat(format_time(event_time(task)).text, run->start ? "" : " (first seen)", NULL);
     g_autofree char *principal =

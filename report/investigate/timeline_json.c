@@ -1,5 +1,6 @@
 #include "event/canonical.h"
 #include "event/timestamp.h"
+#include "policy/task_state.h"
 #include "query/investigate/action_stage.h"
 #include "report/caveat_words.h"
 #include "report/describe.h"
@@ -46,6 +47,10 @@ static json_t *part_to_json(const struct event *record, enum action_stage stage,
     const enum match match = call_details_match_params(call_details, record);
     if (stage == STAGE_CONFIRMED && match != MATCH_UNKNOWN)
         json_object_set_new(part, "params_match", json_boolean(match == MATCH_YES));
+    if (stage == STAGE_CONFIRMED && event_attr(record, WHY_ATTR))
+        json_object_set_new(part, WHY_ATTR, json_string(event_attr(record, WHY_ATTR)));
+    if (stage == STAGE_DECIDED && event_attr(record, OFFLINE_ATTR))
+        json_object_set_new(part, OFFLINE_ATTR, json_true());
     return part;
 }
 
@@ -109,6 +114,8 @@ void timeline_print_json(struct output *out, const struct timeline *timeline, co
     for (guint i = 0; i < timeline->tasks->len; i++) {
         const struct timeline_task *task = timeline->tasks->pdata[i];
         g_autoptr(json_t) line = caveat_counts_to_json(task_to_json(task), &task->caveats);
+        if (task->stopped_by)
+            json_object_set_new(line, STOPPED_BY_ATTR, json_string(task->stopped_by));
         if (i == 0)
             json_object_set_new(line, "gaps", gaps_to_json(gaps));
         print_json(out, line);

@@ -1,6 +1,7 @@
 #include "report/investigate/timeline_words.h"
 
 #include "event/time_format.h"
+#include "policy/task_state.h"
 #include "query/attribution/claimed.h"
 #include "report/caveat_words.h"
 #include "report/describe.h"
@@ -57,6 +58,7 @@ static void say_decision(GString *out, const struct event *record)
         say(out, "", event_attr(record, ASKED_ATTR) ? "left to the user" : "no decision");
     if (event_has(record, FIELD_REASON))
         g_string_append_printf(out, " (%s)", event_choice(record, FIELD_REASON));
+    say(out, "", event_attr(record, OFFLINE_ATTR) ? "offline" : NULL);
     say(out, "WOULD DENY: ", event_attr(record, WOULD_DENY_ATTR));
     say_field(out, "rule ", record, FIELD_RULE);
     say_field(out, "scope ", record, FIELD_SCOPE_RESOLVED);
@@ -74,6 +76,8 @@ static void say_approval(GString *out, const struct event *record)
         approver ? approver : "someone unnamed");
     if (event_has(record, FIELD_EXPIRES))
         say(out, "expires ", format_time(event_number(record, FIELD_EXPIRES)).text);
+    if (event_attr(record, WHY_ATTR))
+        g_string_append_printf(out, " (why: %s)", event_attr(record, WHY_ATTR));
 }
 
 static void say_params(GString *out, const struct event *approval,
@@ -299,7 +303,7 @@ static void describe_record_step(struct step_words *words, const struct step *st
         if (step->has_expiry)
             say(out, step_is_past_expiry(step) ? "EXPIRED " : "expires ",
                 format_time(step->expires).text);
-        words->alarming = step_is_past_expiry(step) || kind == KIND_GAP;
+        words->alarming = step_is_past_expiry(step) || kind == KIND_GAP || end_stopped_by(record);
         if (kind == KIND_RATCHET)
             words->style = STYLE_CHANGE;
     }
@@ -340,6 +344,8 @@ char *task_result(const struct timeline_task *task)
         .failed = task->failures.failed, .timed_out = task->failures.timed_out });
     if (!task->has_end)
         say(out, "", "not ended");
+    else if (task->stopped_by)
+        say(out, "STOPPED by ", task->stopped_by);
     else
         say(out, "", task->outcome ? field_choice_name(FIELD_OUTCOME, task->outcome) : "ended");
     g_string_append_printf(out, ", %s allowed%s%s%s, %s denied", format_count(task->allowed).text,

@@ -3,6 +3,7 @@
 #include "report/web/timeline_page.h"
 
 #include "event/time_format.h"
+#include "policy/task_state.h"
 #include "report/gap_report.h"
 #include "report/investigate/timeline_words.h"
 #include "report/references.h"
@@ -64,7 +65,7 @@ static unsigned step_lanes(const struct step *step, const struct step_words *wor
 {
     struct event record;
     step_record(step, &record);
-    if (event_is_reported(&record, KIND_APPROVAL))
+    if (event_is_reported(&record, KIND_APPROVAL) || end_stopped_by(&record))
         return 1U << LANE_PERSON;
     unsigned lanes = step->components;
     for (guint i = 0; i < words->remarks->len; i++)
