@@ -192,6 +192,8 @@ static const char *find_obstacle(struct judged_call *judged)
     const char *name = call_reaches_folder(judged->call, gate->options.outbox.folder);
     if (name)
         return guard_text(judged, "the activity log's folder is out of bounds", name);
+    if (call_runs_allow(judged->call))
+        return "only a person may run `aalog allow`, and not through the agent";
     if (gate->options.config_file &&
         (name = call_may_change(judged->call, gate->options.config_file)))
         return guard_text(judged, "the harness's configuration file may not be changed", name);

@@ -175,3 +175,13 @@ const char *call_may_change(const struct tool_call *call, const char *file)
     }
     return NULL;
 }
+
+bool call_runs_allow(const struct tool_call *call)
+{
+    for (guint i = 0; i < call->targets->len; i++) {
+        const char *command = g_array_index(call->targets, struct target, i).command;
+        if (command && g_str_has_prefix(command, "aalog allow"))
+            return true;
+    }
+    return false;
+}

@@ -12,3 +12,6 @@ const char *call_reaches_folder(const struct tool_call *call, const char *folder
 /* It changes the file or a folder above it, or gives it to a program or a tool of which nothing is
  * known. */
 const char *call_may_change(const struct tool_call *call, const char *file);
+
+/* Whether it starts `aalog allow`, which reaches the log without naming its folder. */
+bool call_runs_allow(const struct tool_call *call);

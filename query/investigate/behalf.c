@@ -243,6 +243,13 @@ static const struct event *find_naming_record(const struct behalf_query *query,
     return first;
 }
 
+static const char *outcome_of(const struct run *run)
+{
+    if (end_stopped_by(run->end))
+        return "stopped";
+    return run->end ? event_choice(run->end, FIELD_OUTCOME) : NULL;
+}
+
 static struct ranking_entry *count_task(struct behalf *report, const struct run *run,
                                         const struct event *naming_record,
                                         const struct event *chain)
@@ -263,8 +270,7 @@ static struct ranking_entry *count_task(struct behalf *report, const struct run 
                        NAMES(run->id, child ? event_text(child, FIELD_PARENT_TASK) : NULL,
                              event_text(naming_record, FIELD_TENANT), principal,
                              event_text(naming_record, FIELD_ACTOR),
-                             event_text(naming_record, FIELD_TEMPLATE),
-                             run->end ? event_choice(run->end, FIELD_OUTCOME) : NULL),
+                             event_text(naming_record, FIELD_TEMPLATE), outcome_of(run)),
                        event_time(run->start ? run->start : naming_record));
 }
 

@@ -20,7 +20,8 @@ static void replay_group(struct replay *replay, struct candidate_group *group)
 {
     group->runs++;
     group->successful_runs += replay->is_successful;
-    group->without_outcome += replay->run->end && run_ending(replay->run) == ENDING_EXCLUDED;
+    group->without_outcome +=
+        run_is_success(replay->run, true) && !run_is_success(replay->run, false);
     if (group->base)
         replay_changes(replay, group);
     for (struct simulated_template *candidate = group->drafts; candidate;

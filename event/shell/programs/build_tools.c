@@ -255,7 +255,10 @@ static const struct program ruff_commands[] = {
     "-F,--filter,--workspace,--loglevel= -C,--prefix,--dir,--cwd=folder --registry=download " \
     "-g,--global!global --location=!global --script-shell=unreadable"
 
+static const struct program aalog_commands[] = { { "allow", .traits = 0 }, { 0 } };
+
 const struct program tool_programs[] = {
+    { "aalog", .traits = OPAQUE, .subcommands = aalog_commands },
     { "npm", NPM_OPTIONS " -w=", .traits = BUILDS, .subcommands = npm_commands },
     { "pnpm yarn bun", NPM_OPTIONS " -w", .traits = BUILDS, .subcommands = npm_commands },
     { "npx pnpx bunx uvx",
