@@ -163,6 +163,9 @@ bool event_list_has(const struct event *event, enum field_id id, const char *wan
 /* Marks a decision that a harness made while its collector was away. */
 #define OFFLINE_ATTR "offline"
 
+/* Marks a decision of the AuthZEN endpoint, which never learns the outcome. */
+#define AUTHZEN_ATTR "authzen"
+
 /* Marks the event that pins a tool's definition for its task. */
 #define PINNED_TOOL_ATTR "pinned_tool"
 

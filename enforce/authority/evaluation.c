@@ -144,6 +144,7 @@ bool evaluation_decide(struct evaluation *evaluation, struct authority *authorit
     event_set_text(action, FIELD_SENDER, asker->name);
     event_set_text(action, FIELD_SOURCE, asker->name);
     event_set_text(action, FIELD_TENANT, asker->tenant);
+    event_append_attr(action, AUTHZEN_ATTR, "yes", arena);
     if (!task || !task->state.start ||
         (asker->may_ask_about && !asker->may_ask_about(task, asker->context))) {
         deny_unknown(evaluation, asker, arena);

@@ -133,6 +133,9 @@ struct arrival {
 /* A different span continues a call only to give it its outcome, as after a wait for approval. */
 static bool is_another_call(const struct report *report, const struct arrival *arrival)
 {
+    /* What the endpoint allowed may have run, so a later denial must not stand for it. */
+    if (!report->is_denied && event_attr(arrival->event, AUTHZEN_ATTR))
+        return true;
     if (!keys_differ(report->span, arrival->span))
         return false;
     return report->is_denied || report->is_request_span ||

@@ -101,6 +101,12 @@ class Decisions(ReconTest):
                          [("action", 0, None), ("ratchet", 1, ["docs"]), ("ratchet.ack", 1, None), ("action", 1, None)])
         self.assert_clean_audit()
 
+    def test_a_denial_does_not_hide_what_was_allowed_under_the_same_request(self):
+        docs = evaluation("t", "GET", DOCS, request="r1")
+        self.assertEqual(self.verdicts(docs, docs, evaluation("t", "GET", REPORT), docs), ["allow"] * 3 + ["ratchet"])
+        summary = self.one("behalf", "alice")
+        self.assertEqual((summary["effects"]["read"]["actions"], summary["denied"]), (3, 1))
+
     def test_a_credential_stands_for_its_task_while_both_last(self):
         self.start("other")
         issued = {"kind": "credential", "task": "t", "time": time.time() - 60}
