@@ -58,6 +58,7 @@ static const struct {
                                         "metadata.tenant_uid",
                                         "metadata.labels",
                                         "metadata.product.name",
+                                        INDEXED_COUNTER_KEY,
                                         "unmapped.origin",
                                         "unmapped.attributed",
                                         "unmapped.leaf",

@@ -189,8 +189,7 @@ static bool has_expired(const struct event *approval, const struct approval_use 
 {
     const struct moment allowed = use->allowed;
     const int64_t time = allowed.time - clock_offset(approval, use->component);
-    const bool has_other_clock =
-        allowed.event && !events_agree(approval, allowed.event, FIELD_BIT(FIELD_SOURCE));
+    const bool has_other_clock = allowed.event && !events_share_clock(approval, allowed.event);
     return time - (has_other_clock ? allowed.skew : 0) > expiry_of(approval);
 }
 

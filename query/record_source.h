@@ -26,7 +26,7 @@ struct record_source {
     bool (*trace_use)(struct record_source *source, enum trace_use *use, GError **error);
     /* As catalog_unattributed_ranges(), or NULL where that is not known. */
     bool (*unattributed_ranges)(struct record_source *source, GArray *ranges, GError **error);
-    /* As catalog_counters(). Without a catalog, counters_update() builds the same from `scan`. */
+    /* As catalog_counters(). A cluster leaves out the named counters that have no fault. */
     struct counters *(*counters)(struct record_source *source, GError **error);
     void (*free)(struct record_source *source);
     void (*release)(struct record_source *source); /* NULL, or see record_source_release() */

@@ -3,9 +3,11 @@
 
 #include "base/json/json_writer.h"
 #include "base/text.h"
+#include "event/event_order.h"
 #include "exporters/index_setup.h"
 #include "exporters/ocsf.h"
 #include "exporters/sinks/sink.h"
+#include "query/cluster/ocsf_read.h"
 
 #include <inttypes.h>
 
@@ -111,6 +113,9 @@ static void encode_record(void *sink G_GNUC_UNUSED, GString *out, const struct o
                                              &record->hashes->leaf);
     g_string_append_len(out, id, (gssize)strlen(id) + 1);
     ocsf_append(out, record);
+    g_string_truncate(out, out->len - 1); /* reopens the document */
+    write_text(out, INDEXED_COUNTER_KEY, event_counter(record->stored));
+    put_u8(out, '}');
 }
 
 static void encode_checkpoint(void *sink G_GNUC_UNUSED, GString *out,

@@ -310,25 +310,6 @@ static bool cluster_find(struct record_source *source, enum catalog_section sect
     return walk_matches(&walk, search_filter(&selection), fields[filter.name].name, error);
 }
 
-static bool scan_numbered(void *cluster, const struct selection *selection, record_visitor *visit,
-                          void *context, GError **error)
-{
-    struct walk walk = { cluster, selection, visit, context, NULL };
-    json_t *filter = search_filter(selection);
-    search_require_field(filter, FIELD_SEQ);
-    return walk_matches(&walk, filter, NULL, error);
-}
-
-/* The counters cover all the logs together, since a source that changes collectors keeps its
- * numbering. */
-static struct counters *cluster_counters(struct record_source *source, GError **error)
-{
-    g_autoptr(Counters) counters = counters_new();
-    if (!counters_update(counters, scan_numbered, source, 0, INTEGER_MAX, error))
-        return NULL;
-    return g_steal_pointer(&counters);
-}
-
 static uint64_t metric_at(const json_t *bucket, const char *name)
 {
     const double value = json_number_value(json_object_get(json_object_get(bucket, name), "value"));
@@ -343,11 +324,9 @@ static uint64_t count_of(const json_t *bucket)
 typedef bool bucket_visitor(struct cluster *cluster, const json_t *bucket, void *context,
                             GError **error);
 
-static bool walk_groups(struct cluster *cluster, const struct selection *selection,
-                        bucket_visitor *visit, void *context, GError **error)
+static bool walk_buckets(struct cluster *cluster, json_t *search, bucket_visitor *visit,
+                         void *context, GError **error)
 {
-    g_autoptr(json_t) search =
-        search_groups(search_filter(selection), selection->fields & ~FIELD_BIT(FIELD_INDEX));
     json_t *composite =
         json_object_get(json_object_get(json_object_get(search, "aggs"), "groups"), "composite");
     for (;;) {
@@ -366,6 +345,52 @@ static bool walk_groups(struct cluster *cluster, const struct selection *selecti
             return true;
         json_object_set(composite, "after", after);
     }
+}
+
+static bool walk_groups(struct cluster *cluster, const struct selection *selection,
+                        bucket_visitor *visit, void *context, GError **error)
+{
+    g_autoptr(json_t) search =
+        search_groups(search_filter(selection), selection->fields & ~FIELD_BIT(FIELD_INDEX));
+    return walk_buckets(cluster, search, visit, context, error);
+}
+
+struct numbered {
+    struct cluster *cluster;
+    json_t *counters; /* the names of those that are not whole */
+};
+
+static bool note_counter(struct cluster *cluster G_GNUC_UNUSED, const json_t *bucket, void *names,
+                         GError **error G_GNUC_UNUSED)
+{
+    const char *name = NULL;
+    if (!counter_is_whole(bucket, &name))
+        json_array_append_new(names, json_string(name));
+    return true;
+}
+
+static bool scan_numbered(void *log, const struct selection *selection, record_visitor *visit,
+                          void *context, GError **error)
+{
+    const struct numbered *numbered = log;
+    struct walk walk = { numbered->cluster, selection, visit, context, NULL };
+    g_autoptr(json_t) search = search_numbered(selection, numbered->counters);
+    return opensearch_scan(walk.cluster->client, search, visit_page, &walk, error);
+}
+
+/* The counters cover all the logs together, since a source that changes collectors keeps its
+ * numbering. Every harness's event has a number, so the named counters that are whole are left out.
+ */
+static struct counters *cluster_counters(struct record_source *source, GError **error)
+{
+    g_autoptr(json_t) search = search_counters();
+    g_autoptr(json_t) names = json_array();
+    struct numbered numbered = { (struct cluster *)source, names };
+    g_autoptr(Counters) counters = counters_new();
+    if (!walk_buckets(numbered.cluster, search, note_counter, names, error) ||
+        !counters_update(counters, scan_numbered, &numbered, 0, INTEGER_MAX, error))
+        return NULL;
+    return g_steal_pointer(&counters);
 }
 
 struct count {

@@ -1,5 +1,6 @@
 #include "query/cluster/cluster_search.h"
 
+#include "event/event_order.h"
 #include "query/attribution/attribution.h"
 #include "query/cluster/ocsf_read.h"
 
@@ -7,7 +8,8 @@ enum {
     TERMS_MAX = 65536, /* the default of index.max_terms_count */
     SPELLED_MAX = 128, /* each is a clause, of which a query may have 1,024 */
     GROUPS_PER_PAGE = 1000,
-    YEAR_MAX = 9999, /* a number up to here could be read as a year */
+    SUMMED_SEQ_MAX = 1 << 26, /* up to here, a sum of numbers is exact as a double */
+    YEAR_MAX = 9999,          /* a number up to here could be read as a year */
 };
 
 static json_t *path_of(const char *name)
@@ -15,15 +17,13 @@ static json_t *path_of(const char *name)
     return json_sprintf("unmapped.%s", name);
 }
 
-static void add_terms(json_t *options, const char *name, const json_t *values)
+static void add_terms(json_t *options, const char *path, const json_t *values)
 {
-    g_autoptr(json_t) path = path_of(name);
     json_t *terms = NULL;
     for (size_t i = 0; i < json_array_size(values); i++) {
         if (i % TERMS_MAX == 0) {
             terms = json_array();
-            json_array_append_new(options,
-                                  json_pack("{s{so}}", "terms", json_string_value(path), terms));
+            json_array_append_new(options, json_pack("{s{so}}", "terms", path, terms));
         }
         json_array_append(terms, json_array_get(values, i));
     }
@@ -63,7 +63,8 @@ static void add_field(json_t *options, const struct clause *clause, enum field_i
                       const char *name)
 {
     g_autoptr(json_t) values = values_of(clause, id);
-    add_terms(options, name, values);
+    g_autoptr(json_t) path = path_of(name);
+    add_terms(options, json_string_value(path), values);
     GHashTable *folded = clause->spellings[id];
     if (folded && g_hash_table_size(folded) <= SPELLED_MAX)
         add_spellings(options, name, folded);
@@ -159,4 +160,51 @@ json_t *search_groups(json_t *filter, field_set grouped)
                      "aggs", "groups", "composite", "size", GROUPS_PER_PAGE, "sources", keys,
                      "aggs", "first", "min", "field", "unmapped.index", "last", "max", "field",
                      "unmapped.index");
+}
+
+json_t *search_counters(void)
+{
+    json_t *keys = json_pack("[{s{s{ss}}}]", "counter", "terms", "field", INDEXED_COUNTER_KEY);
+    json_t *metrics =
+        json_pack("{s{s{so}} s{s{so}}}", "seq", "stats", "field", path_of(fields[FIELD_SEQ].name),
+                  "claimed", "value_count", "field", path_of(fields[FIELD_CLAIMED].name));
+    json_t *self_reports = json_pack("{s{ss}}", "term", "unmapped.component",
+                                     field_choice_name(FIELD_COMPONENT, COMPONENT_MODEL));
+    return json_pack("{si s{s{so}} s{s{s{si so} so}}}", "size", 0, "query", "bool", "must_not",
+                     self_reports, "aggs", "groups", "composite", "size", GROUPS_PER_PAGE,
+                     "sources", keys, "aggs", metrics);
+}
+
+/* The sum tells a whole counter from one in which a repeated number makes up for a lost one. */
+bool counter_is_whole(const json_t *bucket, const char **name)
+{
+    *name = json_text_at(json_object_get(bucket, "key"), "counter");
+    double count = 0;
+    double low = 0;
+    double high = 0;
+    double sum = 0;
+    double claimed = 0;
+    return json_unpack((json_t *)bucket, "{s{sF sF sF sF} s{sF}}", "seq", "count", &count, "min",
+                       &low, "max", &high, "sum", &sum, "claimed", "value", &claimed) == 0 &&
+           claimed == 0 && high <= SUMMED_SEQ_MAX && count == high - low + 1 &&
+           2 * sum == count * (low + high);
+}
+
+json_t *search_numbered(const struct selection *selection, const json_t *counters)
+{
+    json_t *options = json_pack("[{s{s{s{so}} s{s{ss}}}} {s{s[ss]}}]", "bool", "filter", "exists",
+                                "field", path_of(fields[FIELD_SEQ].name), "must_not", "exists",
+                                "field", INDEXED_COUNTER_KEY, "terms", "unmapped.kind",
+                                field_choice_name(FIELD_KIND, KIND_LOG_PRUNE),
+                                field_choice_name(FIELD_KIND, KIND_LOG_ERASE));
+    add_terms(options, INDEXED_COUNTER_KEY, counters);
+    json_t *filter = search_filter(selection);
+    require(filter, json_pack("{s{so si}}", "bool", "should", options, "minimum_should_match", 1));
+
+    /* Of the attrs, only one is needed. */
+    struct selection narrower = *selection;
+    narrower.fields &= ~FIELD_BIT(FIELD_ATTRS);
+    json_t *search = search_records(filter, &narrower, NULL);
+    json_array_append_new(json_object_get(search, "_source"), path_of("attrs." COUNTER_ATTR));
+    return search;
 }

@@ -21,3 +21,14 @@ json_t *search_records(json_t *filter, const struct selection *selection, const 
 /* Aggregation "groups": a page of the records' counts by origin and by these fields, each with its
  * lowest and highest index as "first" and "last". Takes ownership of the filter. */
 json_t *search_groups(json_t *filter, field_set grouped);
+
+/* Aggregation "groups": a page of the named counters. Give each bucket to counter_is_whole(). */
+json_t *search_counters(void);
+
+/* Whether each number from the counter's lowest to its highest is there once, and none is only
+ * claimed. Otherwise `*name` is the counter's, or NULL if the bucket has none. */
+bool counter_is_whole(const json_t *bucket, const char **name);
+
+/* A search for opensearch_scan(), of what counters_update() needs: the removals and the records
+ * with a `seq`, but of named counters only those in the array. */
+json_t *search_numbered(const struct selection *selection, const json_t *counters);

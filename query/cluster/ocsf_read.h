@@ -19,3 +19,6 @@ MUST_CHECK bool ocsf_read_attributed(json_t *unmapped, field_set wanted, struct 
 struct stored_key {
     char text[32];
 } stored_key(enum field_id id);
+
+/* Beside an OCSF event in an index: its event_counter(), since `attrs` cannot be searched. */
+#define INDEXED_COUNTER_KEY "aalog_counter"

@@ -1,6 +1,7 @@
 #include "query/coverage/coverage.h"
 
 #include "base/hash_table.h"
+#include "event/event_order.h"
 #include "policy/task_state.h"
 #include "query/attribution/attribution.h"
 #include "query/coverage/pruned.h"
@@ -47,6 +48,9 @@ static void count_event(struct coverage_scan *scan, const struct event *record, 
     stats->heartbeats += kind == KIND_HEARTBEAT;
     stats->unattributed += unattributed;
     scan->report->unattributed += unattributed;
+    /* A further named counter is no restart. */
+    if (event_has(record, FIELD_SEQ) && event_counter(record))
+        stats->numbering.sequences = 1;
     stats->first = MIN(stats->first, event_time(record));
     stats->last = MAX(stats->last, event_time(record));
 }
@@ -96,7 +100,6 @@ static int by_name(const void *left, const void *right)
     return order != 0 ? order : g_strcmp0(a->tenant, b->tenant);
 }
 
-/* A further counter is no restart. */
 static void add_named_counter(struct coverage_scan *scan, const struct named_counter *counter)
 {
     const struct numbering own = seq_gaps_find_named(counter, NULL);
@@ -108,7 +111,6 @@ static void add_named_counter(struct coverage_scan *scan, const struct named_cou
         if (!stats)
             continue;
         struct numbering *all = &stats->numbering;
-        all->sequences = MAX(all->sequences, 1);
         all->missing += MIN(own.missing, (uint64_t)INTEGER_MAX - all->missing);
         all->repeated += own.repeated;
     }

@@ -45,6 +45,25 @@ class ManyLogs(LogTest):
     def ask(self, index, *words, **options):
         return self.rows(*words, "--cluster", self.url(index), AALOG_DIR=str(self.folder / "none"), **options)
 
+    def test_the_holes_of_named_counters_are_those_of_one_log(self):
+        def numbered(counter, numbers, component="harness"):
+            return [event(n, component=component, source="fleet", seq=seq, id=f"{counter}{n}", task=counter,
+                          attrs={"seq_counter": counter, "a.b": "c"}) for n, seq in enumerate(numbers)]
+        self.collect("numbered", [
+            *(item for n in range(1200) for item in numbered(f"whole{n}", [7])),
+            *numbered("with-hole", [1, 2, 5]), *numbered("with-repeat", [1, 2, 2, 4]),
+            *numbered("split", [1, 3]), *numbered("split", [2], "engine"),
+            *numbered("self-reported", [1, 3]), *numbered("self-reported", [2], "model"),
+            *(event(seq, source="fleet", seq=seq) for seq in (7, 9)),
+            event(source="sound", seq=1, attrs={"seq_counter": "sound"})])
+        (report,) = self.ask("numbered", "coverage")
+        self.assertCountEqual([(gap.get("counter"), gap["first_seq"], gap["last_seq"]) for gap in report["gaps"]],
+                              [("with-hole", 3, 4), ("with-repeat", 3, 3), ("self-reported", 2, 2), (None, 8, 8)])
+        self.assertEqual(report["sources"], self.one("coverage")["sources"])
+        buckets = self.cluster.call("POST", "/numbered/_search", {"size": 0, "aggs": {
+            "counters": {"terms": {"field": "aalog_counter", "size": 2000}}}})["aggregations"]["counters"]["buckets"]
+        self.assertEqual(len(buckets), 1205)
+
     def test_shell_calls_and_a_templates_variables_come_back_from_an_index_without_their_fields(self):
         self.aalog("ingest", "-", stdin=json_lines([event()]), AALOG_DIR=str(self.folder / "model"))
         self.forward(self.folder / "model", "model")
