@@ -37,10 +37,12 @@ static bool imagine_start(struct gate *gate, const struct template *draft, struc
     return true;
 }
 
-static const char *verdict_of_part(const struct call_target *target, bool has_template)
+static const char *verdict_of_part(const struct judged_call *judged, guint index, bool has_template)
 {
-    const struct policy_decision *decision = &target->decision;
-    if (decision->denied || (has_template && decision->allowed != MATCH_YES))
+    const struct policy_decision *decision = &judged->targets[index].decision;
+    const bool is_over_budget = judged->decision.denial == REASON_LIMIT &&
+                                judged->decision.culprit == &judged->targets[index];
+    if (decision->denied || is_over_budget || (has_template && decision->allowed != MATCH_YES))
         return "deny";
     if (policy_needs_approval(decision) == MATCH_NO)
         return "allow";
@@ -64,10 +66,10 @@ static json_t *explain_part(const struct judged_call *judged, guint index)
     const struct grant *grant = decision->allowed == MATCH_YES ? decision->grant : NULL;
     const struct grant *rule = decision->denial ? decision->denial : grant;
     template = decision->denial ? decision->denied_in : template;
-    json_object_update_new(
-        part, json_pack("{ss ss* ss*}", "decision",
-                        verdict_of_part(&judged->targets[index], template != NULL), "rule",
-                        rule ? rule->id : NULL, "template", rule ? template->name : NULL));
+    json_object_update_new(part, json_pack("{ss ss* ss*}", "decision",
+                                           verdict_of_part(judged, index, template != NULL), "rule",
+                                           rule ? rule->id : NULL, "template",
+                                           rule ? template->name : NULL));
     return part;
 }
 

@@ -153,7 +153,7 @@ static bool meets_deny(const struct judged_call *judged)
     const struct ceiling *ceiling = &judged->gate->task.state.ceiling;
     for (guint i = 0; i < judged->count; i++) {
         const struct request request = request_of(judged->events[i], ceiling->folders);
-        if (policy_decision_begin(ceiling, &request, moment_now(0)).denied)
+        if (policy_forbids(ceiling, &request))
             return true;
     }
     return false;
@@ -193,7 +193,6 @@ struct admitted_call gate_admit_as(struct gate *gate, const struct tool_call *ca
         .request =
             known ? redactor_clean(gate->redactor, FIELD_REQUEST, known) : g_uuid_string_random(),
     };
-    event_set_number(judged.events[0], FIELD_BYTES_OUT, (int64_t)call->arguments.json.size);
     g_autoptr(Batch) batch = batch_new();
     if (enforce) {
         add_decision(batch, &judged, &admitted);

@@ -233,6 +233,10 @@ static void decide_by_template(struct judged_call *judged, const char *ruled_out
 void judged_call_decide(struct judged_call *judged, const char *ruled_out)
 {
     const struct task_state *task = &judged->gate->task.state;
+    /* The budgets depend on both. */
+    event_set_number(judged->events[0], FIELD_BYTES_OUT,
+                     (int64_t)judged->call->arguments.json.size);
+    event_set_text(judged->events[0], FIELD_REQUEST, judged->call->request);
     if (judged->gate->options.enforce || (task->ceiling.template && task->dispatch == task->start))
         decide_by_template(judged, ruled_out);
     else

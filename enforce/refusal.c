@@ -209,6 +209,23 @@ static void put_missing_approval(GString *out, const struct judged_call *judged,
                                request, judged->params);
 }
 
+static void put_shortfall(GString *out, const struct judged_call *judged)
+{
+    const struct shortfall *shortfall = &judged->decision.shortfall;
+    const struct template *template = judged->gate->task.state.ceiling.template;
+    put_between(out, "the rule \"", shortfall->grant->id, "\" of ");
+    put_template(out, template);
+    put_request(g_string_append(out, " allows "), judged->decision.culprit->action, NULL);
+    g_string_append_printf(out,
+                           " only within its %s of %" PRId64 ". This task has %" PRId64 " left",
+                           measure_key(shortfall->measure),
+                           shortfall->grant->budget.of[shortfall->measure], shortfall->left);
+    if (shortfall->left > 0)
+        g_string_append_printf(out, ", and the call needs %" PRId64, shortfall->needed);
+    put_u8(out, '.');
+    put_owner(out, template);
+}
+
 char *refusal_text(const struct judged_call *judged, const char *request)
 {
     const struct call_decision *decision = &judged->decision;
@@ -228,6 +245,8 @@ char *refusal_text(const struct judged_call *judged, const char *request)
         g_string_append(out, "the task was started with no template to enforce.");
     else if (decision->culprit->decision.denial)
         put_denial_by_entry(out, judged);
+    else if (decision->denial == REASON_LIMIT)
+        put_shortfall(out, judged);
     else if (decision->denial == REASON_APPROVAL)
         put_missing_approval(out, judged, request);
     else

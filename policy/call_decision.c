@@ -32,13 +32,20 @@ void policy_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
     }
 }
 
-/* A `deny` also matches a file under the name of any link to it. */
-static struct policy_decision decide_target(const struct ceiling *ceiling,
-                                            const struct call_target *target, struct moment now)
+static struct request request_of_target(const struct ceiling *ceiling,
+                                        const struct call_target *target)
 {
     struct request request = request_of(target->action, ceiling->folders);
     request.is_file = target->is_file;
     request.has_doubtful_arguments = target->has_doubtful_arguments;
+    return request;
+}
+
+/* A `deny` also matches a file under the name of any link to it. */
+static struct policy_decision decide_target(const struct ceiling *ceiling,
+                                            const struct call_target *target, struct moment now)
+{
+    struct request request = request_of_target(ceiling, target);
     const struct policy_decision decision = target->is_unresolved
                                                 ? (struct policy_decision){ 0 }
                                                 : policy_decide(ceiling, &request, now);
@@ -95,22 +102,93 @@ static struct call_decision deny_for(const struct call_target *target)
     };
 }
 
+/* A call while it is decided. */
+struct pending_call {
+    const struct task_state *state;
+    struct call_target *targets;
+    size_t count;
+    struct moment now;
+    struct line_ratchet line;
+};
+
 /* Decides again the parts that could pass on what the same line reads. */
-static void decide_after_removal(const struct ceiling *ceiling, const GPtrArray *removes,
-                                 struct call_target *targets, size_t count, struct moment now)
+static void decide_after_removal(struct pending_call *call, const GPtrArray *removes)
 {
-    g_autofree struct grant_status *grants =
-        g_memdup2(ceiling->grants, ceiling->count * sizeof *grants);
-    struct ceiling after = *ceiling;
-    after.grants = grants;
+    const struct ceiling *ceiling = &call->state->ceiling;
+    struct line_ratchet *line = &call->line;
+    line->parts = arena_new(line->arena, const struct event *, call->count);
+    for (line->part_count = 0; line->part_count < call->count; line->part_count++)
+        line->parts[line->part_count] = call->targets[line->part_count].action;
     for (guint i = 0; i < removes->len; i++)
-        ceiling_status(&after, removes->pdata[i])->removed_by = targets[0].action;
-    g_autofree const struct event **parts = g_new(const struct event *, count);
-    for (size_t i = 0; i < count; i++)
-        parts[i] = targets[i].action;
-    for (size_t i = 0; i < count; i++)
-        if (shell_part_follows_ratchet(ceiling, parts[i], parts, count))
-            targets[i].decision = decide_target(&after, &targets[i], now);
+        line_ratchet_remove(
+            line, ceiling,
+            (size_t)((const struct grant *)removes->pdata[i] - ceiling->template->grants),
+            call->targets[0].action);
+    for (struct call_target *target = call->targets; target < call->targets + call->count; target++)
+        if (line_ratchet_ceiling(line, target->action) == &line->after)
+            target->decision = decide_target(&line->after, target, call->now);
+}
+
+/* Leaves the target's decision to the one grant that is charged for it. */
+static struct shortfall charge_target(const struct pending_call *call, struct spending *trial,
+                                      struct call_target *target, const char *request_id)
+{
+    const struct ceiling *own = line_ratchet_ceiling(&call->line, target->action);
+    const struct ceiling *ceiling = own ? own : &call->state->ceiling;
+    const struct request request = request_of_target(ceiling, target);
+    struct event action = *target->action;
+    event_set_text(&action, FIELD_REQUEST, request_id);
+    const struct charge charge = spending_charge(trial, ceiling, &action, &request, call->now);
+    if (charge.grant) {
+        target->decision = policy_decision_begin(ceiling, &request, call->now);
+        policy_decision_add(&target->decision, ceiling, charge.grant, MATCH_YES, &request,
+                            call->now);
+    }
+    return charge.shortfall;
+}
+
+/* A denial for `limit`, or none. The call is to be recorded under that request, which may be NULL.
+ */
+static struct call_decision check_budgets(const struct pending_call *call, const char *request)
+{
+    if (!template_has_budgets(call->state->ceiling.template))
+        return (struct call_decision){ 0 };
+    g_autoptr(Spending) trial = spending_new_trial(call->state->spending, request);
+    for (struct call_target *target = call->targets; target < call->targets + call->count;
+         target++) {
+        struct shortfall shortfall = charge_target(call, trial, target, request);
+        if (!shortfall.grant)
+            continue;
+        /* The call's earlier targets are part of what it needs. */
+        const int64_t spent =
+            spending_of(call->state->spending, shortfall.grant->id).of[shortfall.measure];
+        const int64_t left = MAX(0, shortfall.grant->budget.of[shortfall.measure] - spent);
+        shortfall.needed += left - shortfall.left;
+        shortfall.left = left;
+        return (struct call_decision){ .denial = REASON_LIMIT,
+                                       .culprit = target,
+                                       .shortfall = shortfall };
+    }
+    return (struct call_decision){ 0 };
+}
+
+/* The budgets come before the approval, so that nobody is asked in vain. */
+static struct call_decision decide_granted(const struct pending_call *pending, const char *params,
+                                           bool can_ask)
+{
+    const struct event *first = pending->targets[0].action;
+    struct call_decision call = check_budgets(pending, event_text(first, FIELD_REQUEST));
+    if (call.denial || (call.culprit = find_unapproved(pending->targets, pending->count)) == NULL)
+        return call;
+    call.approval = approvals_find_unspent(&pending->state->approvals, event_component(first),
+                                           params, pending->now.time);
+    if (call.approval) { /* the call is then recorded under that request */
+        const struct call_decision over = check_budgets(pending, call.approval);
+        return over.denial ? over : call;
+    }
+    call.asks_user = can_ask && policy_user_may_approve(&call.culprit->decision);
+    call.denial = call.asks_user ? REASON_UNKNOWN : REASON_APPROVAL;
+    return call;
 }
 
 /* Whether a program may be given this argument: as a file to change, or as a page to read. */
@@ -127,7 +205,7 @@ static bool may_be_given(const struct ceiling *ceiling, const struct event *prog
         return true;
     /* A folder's own name, such as the dot in `ruff check .`, stands for what is in it. */
     g_autofree char *inside = g_strconcat(resource, "/*", NULL);
-    const bool is_denied = policy_decision_begin(ceiling, &request, now).denied;
+    const bool is_denied = policy_forbids(ceiling, &request);
     request.resource = location_of(inside);
     request.part = PART_TARGET;
     return !is_denied && policy_decide(ceiling, &request, now).without_approval == MATCH_YES;
@@ -171,19 +249,15 @@ struct call_decision policy_decide_call(const struct task_state *state, struct c
     g_autoptr(GPtrArray) removes = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
         policy_add_removals(removes, ceiling, &targets[i]);
+    g_auto(Arena) arena = { 0 };
+    struct pending_call pending = { state, targets, count, moment_now(now), { .arena = &arena } };
     if (removes->len > 0)
-        decide_after_removal(ceiling, removes, targets, count, moment_now(now));
+        decide_after_removal(&pending, removes);
     if ((denied = find_denied(targets, count)) != NULL)
         return deny_for(denied);
 
-    struct call_decision call = { .culprit = find_unapproved(targets, count),
-                                  .removes = g_steal_pointer(&removes) };
-    if (!call.culprit)
-        return call;
-    call.approval =
-        approvals_find_unspent(&state->approvals, event_component(targets[0].action), params, now);
-    call.asks_user = !call.approval && can_ask && policy_user_may_approve(&call.culprit->decision);
-    call.denial = call.approval || call.asks_user ? REASON_UNKNOWN : REASON_APPROVAL;
+    struct call_decision call = decide_granted(&pending, params, can_ask);
+    call.removes = g_steal_pointer(&removes);
     return call;
 }
 

@@ -38,15 +38,18 @@ void policy_add_removals(GPtrArray *removes, const struct ceiling *ceiling,
 struct call_decision {
     enum reason denial;                /* REASON_UNKNOWN if the call may run */
     const struct call_target *culprit; /* for which it is denied or must be confirmed, or NULL */
-    bool is_unresolved;   /* it is denied for such a target, or for an ambiguous name */
-    bool asks_user;       /* it may run only once its user confirms it */
-    const char *approval; /* the request whose approval it spends, or NULL */
+    bool is_unresolved;         /* it is denied for such a target, or for an ambiguous name */
+    struct shortfall shortfall; /* of a denial for `limit` */
+    bool asks_user;             /* it may run only once its user confirms it */
+    const char *approval;       /* the request whose approval it spends, or NULL */
     GPtrArray
         *removes; /* the grants that the ratchet takes if it runs, or NULL; the caller frees it */
 };
 
 /* `params` is the digest of the call's parameters. Without `can_ask`, a call that needs its user's
- * approval needs an `approval` event. */
+ * approval needs an `approval` event. For the budgets, the actions need their `component`, and the
+ * `request` and volumes that they will be recorded with. Each decision's `grant` is then the one
+ * that is charged, and must be recorded as its `rule`. */
 struct call_decision policy_decide_call(const struct task_state *state, struct call_target *targets,
                                         size_t count, const char *params, bool can_ask,
                                         int64_t now);

@@ -37,8 +37,8 @@ int64_t transition_rank(const struct event *transition)
 
 static bool is_earlier(const struct event *removal, const struct event *known)
 {
-    if (is_transition(removal) && is_transition(known) &&
-        transition_rank(removal) != transition_rank(known))
+    if (is_transition(removal) && is_transition(known) && !event_is_offline(removal) &&
+        !event_is_offline(known) && transition_rank(removal) != transition_rank(known))
         return transition_rank(removal) < transition_rank(known);
     return records_compare_by_time(removal, known) < 0;
 }
@@ -94,10 +94,11 @@ static enum match follows_transition(const struct ceiling *ceiling, struct momen
     if (event_has(transition, FIELD_REQUEST) &&
         events_agree(transition, event, FIELD_BIT(FIELD_REQUEST)))
         return MATCH_NO;
-    if (event_has(event, FIELD_RATCHET) && event_has(transition, FIELD_RATCHET))
+    const bool share_versions = !event_is_offline(event) && !event_is_offline(transition);
+    if (share_versions && event_has(event, FIELD_RATCHET) && event_has(transition, FIELD_RATCHET))
         return event_ratchet(event) >= event_ratchet(transition) ? MATCH_YES : MATCH_NO;
     if (order_of(event, transition, moment.skew) == ORDER_AFTER ||
-        had_acknowledged(ceiling, moment, transition))
+        (share_versions && had_acknowledged(ceiling, moment, transition)))
         return MATCH_YES;
     return order_of(event, transition, 0) == ORDER_AFTER ? MATCH_UNKNOWN : MATCH_NO;
 }

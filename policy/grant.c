@@ -4,6 +4,13 @@
 #include "policy/patterns/command_pattern.h"
 #include "policy/patterns/pattern_recipient.h"
 
+struct amounts amounts_sum(struct amounts left, struct amounts right)
+{
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        left.of[measure] += MIN(right.of[measure], INTEGER_MAX - left.of[measure]);
+    return left;
+}
+
 const char *measure_key(enum measure measure)
 {
     static const char *const keys[] = {
@@ -93,14 +100,18 @@ static enum match match_expanded(const struct location *pattern, const struct re
     return direct == MATCH_NO ? match_indirectly(pattern, request) : direct;
 }
 
-static enum match match_pattern(const struct location *pattern, const struct request *request)
+typedef enum match pattern_matcher(const struct location *pattern, const struct request *request);
+
+/* Gives the matcher the pattern with its variable expanded. */
+static enum match match_pattern(pattern_matcher *matcher, const struct location *pattern,
+                                const struct request *request)
 {
     if (!pattern->variable)
-        return match_expanded(pattern, request);
+        return matcher(pattern, request);
     struct location expanded = *pattern;
     struct pattern_buffer buffer UNZEROED;
     return pattern_expand(&expanded, request->folders, &request->resource, &buffer)
-               ? match_expanded(&expanded, request)
+               ? matcher(&expanded, request)
                : MATCH_NO;
 }
 
@@ -108,7 +119,7 @@ static enum match match_resource(const struct pattern_list *list, const struct r
 {
     enum match best = pattern_list_is_open(list, &request->resource) ? MATCH_YES : MATCH_NO;
     for (size_t i = 0; i < list->count && best != MATCH_YES; i++) {
-        const enum match found = match_pattern(&list->patterns[i], request);
+        const enum match found = match_pattern(match_expanded, &list->patterns[i], request);
         best = MAX(best, found);
     }
     return best;
@@ -191,14 +202,19 @@ enum match grant_covers(const struct grant *grant, const struct request *request
     return best;
 }
 
-enum match pattern_admits(const struct location *pattern, const struct request *request)
+static enum match admit_expanded(const struct location *pattern, const struct request *request)
 {
-    const enum match direct = pattern_match_in(pattern, request->folders, &request->resource);
+    const enum match direct = pattern_match(pattern, &request->resource);
     const enum match tunnel =
         request->is_tunnel ? pattern_admits_tunnel(pattern, &request->resource) : MATCH_NO;
     if (direct == MATCH_NO && tunnel == MATCH_NO)
-        return match_pattern(pattern, request) == MATCH_NO ? MATCH_NO : MATCH_UNKNOWN;
+        return match_indirectly(pattern, request) == MATCH_NO ? MATCH_NO : MATCH_UNKNOWN;
     return MAX(direct, tunnel);
+}
+
+enum match pattern_admits(const struct location *pattern, const struct request *request)
+{
+    return match_pattern(admit_expanded, pattern, request);
 }
 
 /* A `write` was a create or an update, and nothing says which. */
@@ -259,4 +275,15 @@ bool grants_may_overlap(const struct grant *left, const struct grant *right)
            globs_may_overlap(left->operation, right->operation, GLOB_TEXT) &&
            pattern_lists_may_overlap(&left->resources, &right->resources) &&
            pattern_lists_may_overlap(&left->recipients, &right->recipients);
+}
+
+bool grants_may_share_tunnel(const struct grant *open, const struct grant *other)
+{
+    const struct location anything = location_of("**");
+    const struct location *patterns = open->resources.count ? open->resources.patterns : &anything;
+    for (size_t l = 0; l < MAX(open->resources.count, 1); l++)
+        for (size_t r = 0; r < other->resources.count; r++)
+            if (patterns_may_share_tunnel(&patterns[l], &other->resources.patterns[r]))
+                return true;
+    return false;
 }

@@ -25,6 +25,9 @@ struct amounts {
     int64_t of[MEASURE_COUNT];
 };
 
+/* Each stops growing at INTEGER_MAX. */
+struct amounts amounts_sum(struct amounts left, struct amounts right);
+
 /* The template's key for that budget, such as "max_uses". */
 const char *measure_key(enum measure measure);
 
@@ -123,3 +126,7 @@ bool grants_are_equivalent(const struct grant *left, const struct grant *right);
 
 /* False only if no request is covered directly by both. */
 bool grants_may_overlap(const struct grant *left, const struct grant *right);
+
+/* Whether both may cover a tunnel to one host, if `open` were to name any of the resources that it
+ * covers. */
+bool grants_may_share_tunnel(const struct grant *open, const struct grant *other);

@@ -112,6 +112,11 @@ struct policy_decision policy_decide(const struct ceiling *ceiling, const struct
     return decision;
 }
 
+bool policy_forbids(const struct ceiling *ceiling, const struct request *request)
+{
+    return policy_decision_begin(ceiling, request, moment_now(INT64_MAX)).denied != MATCH_NO;
+}
+
 enum match policy_needs_approval(const struct policy_decision *decision)
 {
     if (decision->without_approval == MATCH_YES)

@@ -39,6 +39,9 @@ void policy_decision_add(struct policy_decision *decision, const struct ceiling 
                          const struct grant *grant, enum match match, const struct request *request,
                          struct moment moment);
 
+/* Whether an entry of `deny` binds the task today, and may match the request. */
+bool policy_forbids(const struct ceiling *ceiling, const struct request *request);
+
 /* Whether only grants with `approval` allow the request. */
 enum match policy_needs_approval(const struct policy_decision *decision);
 

@@ -70,7 +70,8 @@ struct ratchet_index *ratchet_index_new(const struct event *const *records, size
     };
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
-        if (event_is_reported(records[i], kind) && event_has(records[i], FIELD_RATCHET))
+        if (event_is_reported(records[i], kind) && !event_is_offline(records[i]) &&
+            event_has(records[i], FIELD_RATCHET))
             g_ptr_array_add(sorted, (gpointer)records[i]);
     g_ptr_array_sort(sorted, highest_first);
     for (size_t i = 0; i < sorted->len; i++) {

@@ -4,10 +4,17 @@
 
 #include "event/event_order.h"
 
+/* An offline harness numbered its own transitions, and knew none of the other points' newer ones.
+ * So its `ratchet` cannot be compared with theirs. */
+static inline bool event_is_offline(const struct event *event)
+{
+    return event_attr(event, OFFLINE_ATTR) != NULL;
+}
+
 typedef struct ratchet_index RatchetIndex;
 
-/* Holds the records of one kind that name a version. Acknowledgements count for their component
- * alone. Borrows the records. */
+/* Holds the records of one kind that name a version, but for offline ones. Acknowledgements count
+ * for their component alone. Borrows the records. */
 struct ratchet_index *ratchet_index_new(const struct event *const *records, size_t count,
                                         enum kind kind);
 void ratchet_index_free(struct ratchet_index *index);

@@ -48,8 +48,8 @@ static bool fires_on_call(const struct ceiling *ceiling, const struct ratchet_ru
     return false;
 }
 
-bool shell_part_follows_ratchet(const struct ceiling *ceiling, const struct event *part,
-                                const struct event *const *parts, size_t count)
+static bool follows_ratchet(const struct ceiling *ceiling, const struct event *part,
+                            const struct event *const *parts, size_t count)
 {
     if (!can_pass_on(ceiling, part, parts, count))
         return false;
@@ -63,4 +63,35 @@ bool shell_part_follows_ratchet(const struct ceiling *ceiling, const struct even
             fires_on_call(ceiling, &rules[i], parts, count))
             return true;
     return !is_trigger;
+}
+
+static void copy_ceiling(const struct line_ratchet *line, struct ceiling *copy,
+                         const struct ceiling *base)
+{
+    const size_t count = base->count + line->extra;
+    if (!copy->grants) {
+        *copy = *base;
+        copy->grants = arena_new(line->arena, struct grant_status, count);
+    }
+    memcpy(copy->grants, base->grants, count * sizeof *copy->grants);
+}
+
+void line_ratchet_remove(struct line_ratchet *line, const struct ceiling *base, size_t position,
+                         const struct event *removal)
+{
+    if (!line->turns) {
+        line->turns = true;
+        copy_ceiling(line, &line->before, base);
+        copy_ceiling(line, &line->after, base);
+    }
+    line->after.grants[position].removed_by = removal;
+}
+
+const struct ceiling *line_ratchet_ceiling(const struct line_ratchet *line,
+                                           const struct event *part)
+{
+    if (!line->turns)
+        return NULL;
+    return follows_ratchet(&line->before, part, line->parts, line->part_count) ? &line->after
+                                                                               : &line->before;
 }

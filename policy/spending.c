@@ -1,8 +1,8 @@
 #include "policy/spending.h"
 
 #include "base/hash_table.h"
+#include "policy/budget/grant_choice.h"
 #include "policy/budget/request_history.h"
-#include "policy/policy_decision.h"
 
 struct spending {
     GHashTable *totals;   /* struct amounts, by the grant's id */
@@ -17,6 +17,18 @@ bool template_has_budgets(const struct template *template)
     for (size_t i = 0; template && i < template->grant_count; i++)
         if (grant_has_budget(&template->grants[i]))
             return true;
+    return false;
+}
+
+bool registry_has_budgets(const struct registry *registry)
+{
+    g_autoptr(GPtrArray) names = registry_names(registry);
+    for (guint i = 0; i < names->len; i++) {
+        const GPtrArray *versions = registry_versions(registry, names->pdata[i], NULL);
+        for (guint j = 0; j < versions->len; j++)
+            if (template_has_budgets(versions->pdata[j]))
+                return true;
+    }
     return false;
 }
 
@@ -96,6 +108,7 @@ static struct request_history *history_of(struct spending *spending, const struc
 
 /* An event that has found its action. */
 struct report {
+    const struct spending *spending;
     const struct event *event;
     const struct request_history *history;
     struct placement place;
@@ -123,13 +136,12 @@ static struct amounts amounts_of(const struct report *report, const char *grant)
 }
 
 /* A volume that is not known yet needs something to be left when the call begins. */
-static struct shortfall find_shortfall(const struct spending *spending, const struct grant *grant,
-                                       const struct report *report)
+static struct shortfall find_shortfall(const struct report *report, const struct grant *grant)
 {
     const struct known_action *action = report->place.action;
     const bool is_charged = known_action_is_charged(action, grant->id);
     const bool has_begun = is_charged || shares_call(report, grant->id);
-    const struct amounts spent = spending_of(spending, grant->id);
+    const struct amounts spent = spending_of(report->spending, grant->id);
     const struct amounts amounts = amounts_of(report, grant->id);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         const int64_t limit = grant->budget.of[measure];
@@ -141,51 +153,32 @@ static struct shortfall find_shortfall(const struct spending *spending, const st
     return (struct shortfall){ 0 };
 }
 
-/* The lower, the better. */
-static unsigned rank_of(const struct charge *charge, const struct policy_decision *decision,
-                        const struct report *report)
+static enum cost find_cost(const struct grant *grant, enum approval_need approval G_GNUC_UNUSED,
+                           void *context)
 {
-    const unsigned approval = (unsigned)(decision->without_approval != MATCH_YES) +
-                              (decision->without_approver != MATCH_YES);
-    const unsigned cost = !grant_has_budget(charge->grant)                                   ? 0
-                          : known_action_is_charged(report->place.action, charge->grant->id) ? 1
-                                                                                             : 2;
-    return (charge->shortfall.grant ? 16U : 0U) + 4 * approval + cost;
+    const struct report *report = context;
+    if (!grant_has_budget(grant))
+        return COST_FREE;
+    if (find_shortfall(report, grant).grant)
+        return COST_TOO_HIGH;
+    return known_action_is_charged(report->place.action, grant->id) ? COST_PAID : COST_FITS;
 }
 
-static struct charge choose_grant(const struct spending *spending, const struct ceiling *ceiling,
-                                  const struct report *report, const struct request *request,
-                                  struct moment moment)
+static struct charge choose_grant(struct report *report, const struct ceiling *ceiling,
+                                  const struct request *request, struct moment moment)
 {
-    const char *rule = event_text(report->event, FIELD_RULE);
-    const struct grant *named = rule ? template_grant(ceiling->template, rule) : NULL;
-    /* Only the point that decided knew all that a match can depend on. */
-    if (named && grant_covers(named, request) != MATCH_NO)
-        return (struct charge){ named, find_shortfall(spending, named, report) };
-
-    const struct policy_decision begun = policy_decision_begin(ceiling, request, moment);
-    struct charge best = { 0 };
-    unsigned best_rank = UINT_MAX;
-    for (size_t i = 0; i < ceiling->count && best_rank > 0; i++) {
-        const struct grant *grant = &ceiling->template->grants[i];
-        struct policy_decision alone = begun;
-        policy_decision_add(&alone, ceiling, grant, grant_covers(grant, request), request, moment);
-        if (!alone.covering)
-            continue;
-        const struct charge charge = { grant, find_shortfall(spending, grant, report) };
-        const unsigned rank = rank_of(&charge, &alone, report);
-        best = rank < best_rank ? charge : best;
-        best_rank = MIN(best_rank, rank);
-    }
-    return best;
+    const struct grant *grant =
+        moment.kind == MOMENT_NOW ? NULL : grant_named_in(ceiling, report->event, request);
+    if (!grant)
+        grant = grant_to_charge(ceiling, request, moment, find_cost, report);
+    return grant ? (struct charge){ grant, find_shortfall(report, grant) } : (struct charge){ 0 };
 }
 
 static void add_to_total(struct amounts *total, struct amounts before, struct amounts after)
 {
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        total->of[measure] =
-            MIN(INTEGER_MAX,
-                total->of[measure] + MIN(INTEGER_MAX, after.of[measure] - before.of[measure]));
+        after.of[measure] -= before.of[measure];
+    *total = amounts_sum(*total, after);
 }
 
 /* `grant` is NULL if the report spends no further budget. */
@@ -209,14 +202,18 @@ struct charge spending_charge(struct spending *spending, const struct ceiling *c
                               struct moment moment)
 {
     struct request_history *history = history_of(spending, action);
-    const struct report report = { action, history, request_history_add(history, action) };
+    const bool is_proposed = moment.kind == MOMENT_NOW;
+    struct report report = { spending, action, history,
+                             request_history_add(history, action, is_proposed) };
     if (report.place.action->is_denied)
         return (struct charge){ 0 };
     if (!report.place.is_result || !spending->is_merged)
         report.place.action->amounts.of[MEASURE_USES] = 1;
-    const struct charge charge = report.place.is_new_reporter
-                                     ? choose_grant(spending, ceiling, &report, request, moment)
-                                     : (struct charge){ 0 };
+    struct reporter *reporter = report.place.reporter;
+    const bool chooses = !reporter->has_grant || is_proposed || event_has(action, FIELD_RULE);
+    const struct charge charge =
+        chooses ? choose_grant(&report, ceiling, request, moment) : (struct charge){ 0 };
+    reporter->has_grant |= charge.grant != NULL;
     spend(spending, &report,
           charge.grant && grant_has_budget(charge.grant) ? charge.grant->id : NULL);
     return charge;

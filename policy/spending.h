@@ -16,6 +16,7 @@ typedef struct spending Spending;
 
 /* `template` may be NULL. */
 bool template_has_budgets(const struct template *template);
+bool registry_has_budgets(const struct registry *registry);
 
 /* It borrows nothing, so it outlives any one fold of its task's state. */
 struct spending *spending_new(void);
@@ -51,9 +52,9 @@ struct charge {
     struct shortfall shortfall;
 };
 
-/* spending_add() for an action at a given moment. Its grant is that of its `rule`, if that covers
- * it. Otherwise it is, of the covering grants that have room, the one that needs the least
- * approval, and then the one that costs least. If none has room, one is charged all the same. */
+/* spending_add() for an action at a given moment; at MOMENT_NOW, for one that has yet to be
+ * decided. Its grant is the one that its `rule` names, else that of grant_to_charge(). It is
+ * charged even if it has no room. */
 struct charge spending_charge(struct spending *spending, const struct ceiling *ceiling,
                               const struct event *action, const struct request *request,
                               struct moment moment);

@@ -1,7 +1,6 @@
 #include "query/call_ceiling.h"
 
 #include "policy/ratchet.h"
-#include "policy/shell_ratchet.h"
 #include "query/runs/action_traits.h"
 
 /* Clients reuse request ids, so a removal that came after the call's end is another call's. */
@@ -16,29 +15,15 @@ static bool is_removal_by(const struct event *removal, const struct action *call
     return false;
 }
 
-static void copy_ceiling(const struct call_ceiling *own, struct ceiling *copy,
-                         const struct ceiling *base)
-{
-    const size_t count = base->count + own->has_joiner;
-    if (!copy->grants) {
-        *copy = *base;
-        copy->grants = arena_new(own->arena, struct grant_status, count);
-    }
-    memcpy(copy->grants, base->grants, count * sizeof *copy->grants);
-}
-
 static void remove_for_call(struct call_ceiling *own, const struct ceiling *base, size_t position,
                             const struct event *cause)
 {
-    if (!own->turns_ratchet) {
-        own->turns_ratchet = true;
-        copy_ceiling(own, &own->before, base);
-        copy_ceiling(own, &own->after, base);
+    if (!own->line.turns) {
         own->removal = *cause;
         event_unset(&own->removal, FIELD_KIND);
         event_set_number(&own->removal, FIELD_TIME, INT64_MIN);
     }
-    own->after.grants[position].removed_by = &own->removal;
+    line_ratchet_remove(&own->line, base, position, &own->removal);
 }
 
 static void predict_removals(struct call_ceiling *own, const struct ceiling *base)
@@ -61,22 +46,24 @@ static void begin_call(struct call_ceiling *own, const struct ceiling *base,
                        const struct action *call)
 {
     own->call = call;
-    own->turns_ratchet = false;
+    own->line.arena = own->arena;
+    own->line.extra = own->has_joiner;
+    own->line.turns = false;
     if (own->predicts)
         predict_removals(own, base);
     for (size_t i = 0; i < base->count + own->has_joiner; i++) {
         if (!is_removal_by(base->grants[i].removed_by, call))
             continue;
         remove_for_call(own, base, i, base->grants[i].removed_by);
-        own->before.grants[i].removed_by = NULL;
+        own->line.before.grants[i].removed_by = NULL;
     }
-    if (!own->turns_ratchet)
+    if (!own->line.turns)
         return;
-    own->part_count = 0;
+    own->line.part_count = 0;
     for (const struct action *part = call; part; part = part->next_part)
-        own->part_count++;
-    const struct event **next = own->parts =
-        arena_new(own->arena, const struct event *, own->part_count);
+        own->line.part_count++;
+    const struct event **next = own->line.parts =
+        arena_new(own->arena, const struct event *, own->line.part_count);
     for (const struct action *part = call; part; part = part->next_part)
         *next++ = &part->joined;
 }
@@ -88,9 +75,5 @@ const struct ceiling *call_ceiling_for(struct call_ceiling *own, const struct ce
         return NULL;
     if (own->call != action->call)
         begin_call(own, base, action->call);
-    if (!own->turns_ratchet)
-        return NULL;
-    return shell_part_follows_ratchet(base, &action->joined, own->parts, own->part_count)
-               ? &own->after
-               : &own->before;
+    return line_ratchet_ceiling(&own->line, &action->joined);
 }

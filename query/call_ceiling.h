@@ -2,7 +2,7 @@
  * data on as if their own call had already turned the ratchet, and the others as if it had not. */
 #pragma once
 
-#include "policy/ceiling.h"
+#include "policy/shell_ratchet.h"
 #include "query/runs/action.h"
 
 struct call_ceiling {
@@ -12,10 +12,7 @@ struct call_ceiling {
 
     /* The rest starts zeroed, and is about the latest call. */
     const struct action *call;
-    const struct event **parts;
-    size_t part_count;
-    bool turns_ratchet;
-    struct ceiling before, after;
+    struct line_ratchet line;
     struct event removal; /* it has the index of its cause, but comes before every action */
 };
 

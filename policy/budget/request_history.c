@@ -45,9 +45,8 @@ struct sighting {
     bool shows_use; /* it was allowed, left to a user, or carried out */
 };
 
-static struct sighting sighting_of(const struct event *event, bool is_result)
+static struct sighting sighting_of(const struct event *event, bool has_rule, bool is_result)
 {
-    const bool has_rule = event_has(event, FIELD_RULE);
     const bool has_decided = has_rule || event_has(event, FIELD_DECISION);
     return (struct sighting){
         .names = { .operation = text_key_of(event, FIELD_OPERATION),
@@ -186,16 +185,18 @@ static void complete_place(struct action_names *names, const struct action_names
     names->recipient = names->recipient ? names->recipient : more->recipient;
 }
 
-struct placement request_history_add(struct request_history *history, const struct event *event)
+struct placement request_history_add(struct request_history *history, const struct event *event,
+                                     bool is_proposed)
 {
+    const bool has_rule = is_proposed || event_has(event, FIELD_RULE);
     const bool is_harness = event_component(event) == COMPONENT_HARNESS;
     if (is_harness)
         note_call(history, event);
     struct placement place = {
-        .is_result = is_harness && (event_has(event, FIELD_OUTCOME) ||
-                                    (history->is_result && !event_has(event, FIELD_RULE))),
+        .is_result =
+            is_harness && (event_has(event, FIELD_OUTCOME) || (history->is_result && !has_rule)),
     };
-    const struct sighting sighting = sighting_of(event, place.is_result);
+    const struct sighting sighting = sighting_of(event, has_rule, place.is_result);
     place.action = event_refuses(event) ? NULL : find_action(history, &sighting);
     if (!place.action) {
         const struct known_action added = { .names = sighting.names,
@@ -207,12 +208,12 @@ struct placement request_history_add(struct request_history *history, const stru
         return place;
     complete_place(&place.action->names, &sighting.names);
     place.reporter = find_reporter(place.action, &sighting.reporter);
-    place.is_new_reporter = !place.reporter;
-    if (place.is_new_reporter) {
+    if (!place.reporter) {
         place.reporter = &place.action->reporters[place.action->reporter_count++];
         *place.reporter = sighting.reporter;
         place.action->call = is_harness ? history->call : place.action->call;
     }
+    place.reporter->has_rule |= has_rule;
     place.reporter->has_decided |= sighting.reporter.has_decided;
     place.reporter->has_settled |= sighting.reporter.has_settled;
     return place;

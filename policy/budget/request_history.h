@@ -21,6 +21,7 @@ struct reporter {
     uint64_t source;
     const char *charged; /* the id of the grant whose budget its report spent, or NULL */
     enum component component;
+    bool has_grant; /* with or without a budget */
     bool has_rule, has_decided, has_settled;
 };
 
@@ -51,12 +52,13 @@ void request_history_free(struct request_history *history);
 struct placement {
     struct known_action *action;
     struct reporter *reporter;
-    bool is_new_reporter;
     bool is_result; /* it is a harness's report of a call that has run */
 };
 
-/* Takes the request's next `action` event, at a cost that does not grow with the history. */
-struct placement request_history_add(struct request_history *history, const struct event *event);
+/* Takes the request's next `action` event, at a cost that does not grow with the history. One that
+ * `is_proposed` has yet to be decided, and counts as allowed by a grant. */
+struct placement request_history_add(struct request_history *history, const struct event *event,
+                                     bool is_proposed);
 
 bool known_action_is_charged(const struct known_action *action, const char *grant);
 

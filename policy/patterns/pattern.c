@@ -195,6 +195,21 @@ enum match pattern_admits_tunnel(const struct location *pattern, const struct lo
     return port_is_known ? MATCH_NO : both(host, MATCH_UNKNOWN);
 }
 
+static bool surely_admits_a_tunnel(const struct location *pattern)
+{
+    bool has_port = pattern->port.text || (pattern->host.text && pattern_admits_any_port(pattern));
+    for (size_t i = 0; !has_port && i < G_N_ELEMENTS(default_ports); i++)
+        has_port = glob_match(pattern->scheme, GLOB_TEXT, text_part_of(default_ports[i].scheme));
+    return matches_anything(pattern) || (pattern->host.text && has_port);
+}
+
+bool patterns_may_share_tunnel(const struct location *left, const struct location *right)
+{
+    return surely_admits_a_tunnel(left) && surely_admits_a_tunnel(right) &&
+           (matches_anything(left) || matches_anything(right) ||
+            globs_may_overlap(left->host, right->host, GLOB_HOST));
+}
+
 static bool containers_may_overlap(struct text_part left, struct text_part right)
 {
     return !left.text || !right.text || globs_may_overlap(left, right, GLOB_TEXT);

@@ -49,3 +49,6 @@ enum match pattern_admits_tunnel(const struct location *pattern, const struct lo
 
 /* False only if nothing matches both. */
 bool patterns_may_overlap(const struct location *left, const struct location *right);
+
+/* False only if no tunnel is surely admitted by both. */
+bool patterns_may_share_tunnel(const struct location *left, const struct location *right);

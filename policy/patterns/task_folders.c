@@ -109,15 +109,3 @@ void pattern_expand_widely(struct location *pattern, const struct task_folders *
     pattern->variable = VARIABLE_NONE;
     pattern->has_optional_folders = true;
 }
-
-enum match pattern_match_in(const struct location *pattern, const struct task_folders *folders,
-                            const struct location *resource)
-{
-    if (!pattern->variable)
-        return pattern_match(pattern, resource);
-    struct location expanded = *pattern;
-    struct pattern_buffer buffer UNZEROED;
-    return pattern_expand(&expanded, folders, resource, &buffer)
-               ? pattern_match(&expanded, resource)
-               : MATCH_NO;
-}

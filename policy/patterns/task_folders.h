@@ -33,7 +33,3 @@ bool pattern_expand(struct location *pattern, const struct task_folders *folders
 /* The same, but an unset variable stands for any path. */
 void pattern_expand_widely(struct location *pattern, const struct task_folders *folders,
                            struct pattern_buffer *buffer);
-
-/* pattern_match(), with the variable expanded. */
-enum match pattern_match_in(const struct location *pattern, const struct task_folders *folders,
-                            const struct location *resource);

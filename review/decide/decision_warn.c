@@ -58,7 +58,7 @@ static bool is_forbidden(const struct action *action, const struct ceiling *ceil
 {
     for (const struct action *part = action->call; part; part = part->next_part) {
         const struct request request = request_of(&part->joined, ceiling->folders);
-        if (policy_decision_begin(ceiling, &request, moment_now(INT64_MAX)).denied)
+        if (policy_forbids(ceiling, &request))
             return true;
     }
     return false;

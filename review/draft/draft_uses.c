@@ -10,7 +10,7 @@
 struct gathering {
     struct draft_uses *uses;
     struct template_draft *draft;
-    const struct registry *registry;
+    struct ceiling baselines;
     const struct suspects *suspects;
     struct work_folders *work_folders;
     struct task_folders folders; /* of the current run */
@@ -32,12 +32,6 @@ static const char *find_folders(struct gathering *gathering, const struct run *r
     return guessed;
 }
 
-static bool is_forbidden(const struct gathering *gathering, const struct request *request)
-{
-    const struct ceiling baselines = { .registry = gathering->registry };
-    return policy_decision_begin(&baselines, request, moment_now(INT64_MAX)).denied != MATCH_NO;
-}
-
 static enum visit survey_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct gathering *gathering = context;
@@ -48,7 +42,8 @@ static enum visit survey_run(const struct run *run, void *context, GError **erro
         g_hash_table_add(gathering->uses->guessed_homes, g_strdup(guessed));
     for (size_t i = 0; i < run->action_count; i++) {
         const struct request request = request_of(&run->actions[i].joined, &gathering->folders);
-        if (run->actions[i].verdict == VERDICT_ALLOWED && !is_forbidden(gathering, &request))
+        if (run->actions[i].verdict == VERDICT_ALLOWED &&
+            !policy_forbids(&gathering->baselines, &request))
             work_folders_add(gathering->work_folders, &request);
     }
     return VISIT_NEXT;
@@ -138,7 +133,7 @@ static void observe_action(struct gathering *gathering, const struct action *act
     draft->first = MIN(draft->first, event_time(joined));
     draft->last = MAX(draft->last, event_time(joined));
     gathering->uses->has_shell |= request.command != NULL;
-    const bool is_denied = is_forbidden(gathering, &request);
+    const bool is_denied = policy_forbids(&gathering->baselines, &request);
     if (is_denied || !observe_layers(gathering, action)) {
         tally_add(is_denied ? &draft->forbidden : &draft->left_out, joined);
         run_set_add(&gathering->uses->with_left_out, gathering->run);
@@ -205,7 +200,9 @@ bool draft_uses_gather(struct draft_uses *uses, struct template_draft *draft,
                             error)
             : NULL;
     g_autoptr(WorkFolders) work_folders = work_folders_new();
-    struct gathering gathering = { uses, draft, registry, suspects, .work_folders = work_folders };
+    struct gathering gathering = {
+        uses, draft, { .registry = registry }, suspects, .work_folders = work_folders
+    };
     const bool is_read =
         suspects &&
         history_runs_threaded(history, filter, CHANGE_FIELDS, survey_run, &gathering, error) &&
