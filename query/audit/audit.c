@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "query/audit/restarts.h"
 #include "query/registry.h"
+#include "query/run_spending.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -296,6 +297,8 @@ bool audit_run(struct history *history, const struct audit_options *options, GEr
     /* An approval covers one use, so only then must repeats be told from resent events. */
     if (registry_has_approvals(audit.registry))
         wanted |= COMPARED_FIELDS;
+    if (registry_has_budgets(audit.registry))
+        wanted |= RUN_SPENDING_FIELDS;
     if (!history_runs_threaded(history, options->filter, wanted, check_run, &audit, error))
         return false;
     for (guint i = 0; i < audit.rules->len; i++) {

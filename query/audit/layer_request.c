@@ -1,5 +1,7 @@
 #include "query/audit/layer_request.h"
 
+#include "policy/budget/grant_choice.h"
+
 bool action_used_ceiling(const struct task_state *task, const struct action *action)
 {
     return action->verdict == VERDICT_ALLOWED &&
@@ -44,6 +46,14 @@ const char *layer_request_text(const struct audit_context *context, const struct
     return arena_strdup(context->arena, text);
 }
 
+const char *offline_words(const struct action *action)
+{
+    for (size_t i = 0; i < action->event_count; i++)
+        if (event_is_offline(action->events[i]))
+            return " without the collector";
+    return "";
+}
+
 bool ceiling_is_known(const struct task_state *task)
 {
     return task->ceiling.template || (task->start && event_has(task->start, FIELD_GRANTS) &&
@@ -52,13 +62,9 @@ bool ceiling_is_known(const struct task_state *task)
 
 const struct grant *grant_named_by(const struct task_state *task, const struct event *event)
 {
-    const struct ceiling *ceiling = &task->ceiling;
-    const char *rule = ceiling->template ? event_text(event, FIELD_RULE) : NULL;
-    const struct grant *grant = rule ? template_grant(ceiling->template, rule) : NULL;
-    if (!grant || ceiling_status(ceiling, grant)->is_left_out)
-        return NULL;
-    const struct request request = request_of(event, ceiling->folders);
-    return grant_covers(grant, &request) == MATCH_YES ? grant : NULL;
+    const struct request request = request_of(event, task->ceiling.folders);
+    const struct grant *grant = grant_named_in(&task->ceiling, event, &request);
+    return grant && grant_covers(grant, &request) == MATCH_YES ? grant : NULL;
 }
 
 static bool is_worse(const struct policy_decision *left, const struct policy_decision *right)

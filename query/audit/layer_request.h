@@ -33,6 +33,9 @@ struct event layer_request(const struct action *action, const struct event *even
  * arena. */
 const char *layer_request_text(const struct audit_context *context, const struct event *request);
 
+/* What follows "was allowed" in a message: nothing, unless a harness decided offline. */
+const char *offline_words(const struct action *action);
+
 /* Whether the task's ceiling is known: it has a template, or was started with no grants at all. */
 bool ceiling_is_known(const struct task_state *task);
 

@@ -1,4 +1,6 @@
 /* A granted name must not lead into the operator's own network. */
+#include "query/audit/private_address.h"
+
 #include "query/audit/layer_request.h"
 
 #include <arpa/inet.h>
@@ -76,6 +78,19 @@ static enum match private_grant_covers(const struct task_state *task, const stru
     return decision.allowed;
 }
 
+enum match reaches_private_address(const struct task_state *task, const struct event *asked)
+{
+    struct in6_addr address;
+    if (!parse_address(event_text(asked, FIELD_ADDRESS), &address))
+        return MATCH_UNKNOWN;
+    if (!is_private(&address))
+        return MATCH_NO;
+    g_autofree char *host = host_of(event_text(asked, FIELD_RESOURCE));
+    if (!host)
+        return MATCH_UNKNOWN;
+    return parse_address(host, &address) ? MATCH_NO : MATCH_YES - private_grant_covers(task, asked);
+}
+
 /* Returns whether it made a finding. */
 static bool judge(const struct audit_context *context, const struct action *action,
                   const struct event *event)
@@ -87,20 +102,13 @@ static bool judge(const struct audit_context *context, const struct action *acti
         return false;
     }
     audit_judged(context);
-    if (!is_private(&address))
-        return false;
     const struct event asked = layer_request(action, event);
-    g_autofree char *host = host_of(event_text(&asked, FIELD_RESOURCE));
-    if (!host) {
-        audit_not_checked(context, "a request to a private address names no host");
-        return false;
-    }
-    if (parse_address(host, &address))
-        return false;
-    const enum match excused = private_grant_covers(context->task, &asked);
-    if (excused == MATCH_UNKNOWN)
-        audit_not_checked(context, WHY_MATCH_UNKNOWN);
-    if (excused != MATCH_NO)
+    const enum match reached = reaches_private_address(context->task, &asked);
+    g_autofree char *host = reached ? host_of(event_text(&asked, FIELD_RESOURCE)) : NULL;
+    if (reached == MATCH_UNKNOWN)
+        audit_not_checked(context, host ? WHY_MATCH_UNKNOWN
+                                        : "a request to a private address names no host");
+    if (reached != MATCH_YES)
         return false;
     audit_find_action(
         context, action, CITE(NULL), "%s was allowed to reach the private address %s, and %s",

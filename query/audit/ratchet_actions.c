@@ -23,13 +23,18 @@ static void judge_removed(const struct audit_context *context, struct call_ceili
         const struct policy_decision decision =
             policy_decide(own ? own : &context->task->ceiling, &request, moment);
         if (decision.allowed == MATCH_NO && decision.removed == MATCH_YES) {
-            audit_find_action(context, action, CITE(decision.transition),
-                              "%s was allowed after the ratchet removed every grant that covers it",
-                              layer_request_text(context, &asked));
+            audit_find_action(
+                context, action, CITE(decision.transition),
+                "%s was allowed%s after the ratchet removed every grant that covers it%s",
+                layer_request_text(context, &asked), offline_words(action),
+                event_is_offline(decision.transition) ? ", at a harness that was offline" : "");
             return;
         }
         if (decision.transition && decision.allowed != MATCH_YES && !decision.may_be_removed)
             audit_not_checked(context, WHY_MATCH_UNKNOWN);
+        if (decision.allowed != MATCH_YES && decision.may_be_removed &&
+            event_is_offline(moment.event))
+            audit_not_checked(context, "an offline call may have come after its grant was removed");
     }
 }
 
@@ -98,7 +103,8 @@ static void judge_stale(const struct audit_context *context, const struct action
             decided[event_component(action->events[i])] = true;
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
-        if (event_is_imported(event) || !is_allowing(event, decided, triggers))
+        if (event_is_imported(event) || event_is_offline(event) ||
+            !is_allowing(event, decided, triggers))
             continue;
         const struct reached ack = ratchet_index_reached(
             acks, event_component(event), event_ratchet(event) + 1, event, context->skew);

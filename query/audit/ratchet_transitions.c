@@ -23,7 +23,9 @@ static GPtrArray *transitions_of(const struct audit_context *context)
     GPtrArray *transitions = g_ptr_array_new();
     for (guint i = 0; i < context->task->transitions->len; i++) {
         const struct event *record = context->task->transitions->pdata[i];
-        if (event_has(record, FIELD_RATCHET))
+        if (event_is_offline(record))
+            audit_not_checked(context, "a transition was made offline, with a version of its own");
+        else if (event_has(record, FIELD_RATCHET))
             g_ptr_array_add(transitions, (gpointer)record);
         else
             audit_not_checked(context, "a transition names no version");
@@ -108,7 +110,7 @@ struct waits {
     const struct audit_context *context;
     struct ack_wait *items; /* by version */
     size_t count;
-    GHashTable *by_request;
+    GHashTable *by_request; /* NULL for the request of an offline transition */
     struct ratchet_index *acks;
     bool acked_without_version[COMPONENT_COUNT];
 };
@@ -125,6 +127,11 @@ static void gather_waits(struct waits *waits)
 {
     g_autoptr(GPtrArray) transitions = transitions_of(waits->context);
     waits->items = arena_new(waits->context->arena, struct ack_wait, transitions->len);
+    const GPtrArray *all = waits->context->task->transitions;
+    for (guint i = 0; i < all->len; i++)
+        if (event_is_offline(all->pdata[i]) && event_has(all->pdata[i], FIELD_REQUEST))
+            g_hash_table_insert(waits->by_request,
+                                (gpointer)event_text(all->pdata[i], FIELD_REQUEST), NULL);
     struct ack_wait *wait = NULL;
     for (size_t i = 0; i < transitions->len; i++) {
         const struct event *transition = transitions->pdata[i];
@@ -166,6 +173,14 @@ static const struct ack_wait *wait_of(const struct waits *waits, const struct ev
     wait = request ? g_hash_table_lookup(waits->by_request, request) : NULL;
     return wait || event_has(release, FIELD_RATCHET) ? wait
                                                      : last_up_to(waits, release, FIELD_TIME);
+}
+
+static bool ends_offline_wait(const struct waits *waits, const struct event *release)
+{
+    const char *request = event_text(release, FIELD_REQUEST);
+    void *wait = NULL;
+    return request && g_hash_table_lookup_extended(waits->by_request, request, NULL, &wait) &&
+           !wait;
 }
 
 static void judge_release(const struct waits *waits, const struct event *release)
@@ -224,7 +239,8 @@ static void check_release(const struct audit_context *context)
     waits.acks = acks;
     gather_waits(&waits);
     for (size_t i = 0; i < run->record_count; i++)
-        if (event_is_reported(run->records[i], KIND_RELEASE))
+        if (event_is_reported(run->records[i], KIND_RELEASE) &&
+            !ends_offline_wait(&waits, run->records[i]))
             judge_release(&waits, run->records[i]);
 }
 
