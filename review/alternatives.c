@@ -133,12 +133,25 @@ static void offer_to_require_approval(struct review *review, const struct grant_
             uses > 0 ? format_count(uses).text : "none", format_plural(runs, "run").text));
 }
 
+/* Its approval is then all that keeps a task within the other's budget. */
+static bool overlaps_budget(const struct template *template, const struct grant *grant)
+{
+    for (const struct grant *other = template->grants;
+         other < template->grants + template->grant_count; other++)
+        if (other != grant && grant_has_budget(other) &&
+            (grants_may_overlap(grant, other) ||
+             (grant->resources.count > 0 && grants_may_share_tunnel(grant, other))))
+            return true;
+    return false;
+}
+
 static void offer_to_drop_approval(struct review *review, const struct grant_usage *usage)
 {
     const uint64_t approved = run_count_total(&usage->approved);
     if (usage->is_refused || usage->is_used_by_suspect || approved < review_min_runs(review) ||
         approved < run_count_total(&usage->used) ||
-        run_count_days(&usage->held->clean) < review->options.min_days)
+        run_count_days(&usage->held->clean) < review->options.min_days ||
+        overlaps_budget(review->usage->newest, usage->scope.grant))
         return;
     offer_approval_change(review, usage, &usage->approved,
                           g_strdup_printf("people approved it in each of %s, and never refused",

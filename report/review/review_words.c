@@ -4,6 +4,7 @@
 #include "base/order.h"
 #include "base/phrase.h"
 #include "event/location.h"
+#include "policy/grant.h"
 #include "report/output.h"
 #include "report/references.h"
 
@@ -103,6 +104,12 @@ char *words_grant(const json_t *grant)
         g_string_append(words, ", with approval");
     else if (*text_at(grant, "approval"))
         g_string_append(words, ", with its user's approval");
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        const json_int_t limit = json_integer_value(json_object_get(grant, measure_key(measure)));
+        if (limit)
+            g_string_append_printf(words, ", %s %" JSON_INTEGER_FORMAT, measure_key(measure),
+                                   limit);
+    }
     return g_string_free(words, FALSE);
 }
 

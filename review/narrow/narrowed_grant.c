@@ -5,8 +5,18 @@
 
 #define ONLY_READ EFFECT_BIT(EFFECT_READ)
 
+static bool could_tunnel_past_budget(const struct template *template, const struct grant *grant)
+{
+    for (size_t i = 0; i < template->grant_count; i++)
+        if (grant_has_budget(&template->grants[i]) &&
+            grants_may_share_tunnel(grant, &template->grants[i]))
+            return true;
+    return false;
+}
+
 /* Whether a grant without that list should get one. A list would make a ratchet's trigger fire less
- * often. Naming a host also covers tunnels to it, which matters where they are being denied. And a
+ * often. Naming a host also covers tunnels to it, which matters where they are being denied or
+ * counted against a budget. And a
  * confined shell may touch the resources that a grant of any operation names. */
 static bool may_gain_list(const struct usage *usage, const struct used_scope *scope, enum side side)
 {
@@ -15,7 +25,8 @@ static bool may_gain_list(const struct usage *usage, const struct used_scope *sc
     const bool would_serve_shell =
         scope->grant->is_confined && !text_part_is(scope->grant->operation, "*");
     return side == SIDE_RECIPIENT ||
-           (used_scope_has_change(scope) && !usage->has_denied_tunnel && !would_serve_shell);
+           (used_scope_has_change(scope) && !usage->has_denied_tunnel && !would_serve_shell &&
+            !could_tunnel_past_budget(usage->newest, scope->grant));
 }
 
 struct narrowed_grant narrowed_grant_of(const struct usage *usage, const struct grant_usage *grant,

@@ -247,15 +247,20 @@ static json_t *grant_json(const struct usage *template, size_t position)
 {
     const struct grant_usage *usage = &template->grants[position];
     const struct grant *grant = usage->scope.grant;
-    return json_pack("{ss ss sO* sO* sO* sO* sO* so sI so* sb}", "id", grant->id, "operation",
-                     grant->operation.text, "effects", json_object_get(grant->document, "effects"),
-                     "resources", json_object_get(grant->document, "resources"), "recipients",
-                     json_object_get(grant->document, "recipients"), "commands",
-                     json_object_get(grant->document, "commands"), "approval",
-                     json_object_get(grant->document, "approval"), "used",
-                     run_count_counts_json(&usage->used), "idle",
-                     (json_int_t)count_idle(template, position), "last_used", last_use_json(usage),
-                     "used_by_suspects", usage->is_used_by_suspect);
+    json_t *json = json_pack(
+        "{ss ss sO* sO* sO* sO* sO* so sI so* sb}", "id", grant->id, "operation",
+        grant->operation.text, "effects", json_object_get(grant->document, "effects"), "resources",
+        json_object_get(grant->document, "resources"), "recipients",
+        json_object_get(grant->document, "recipients"), "commands",
+        json_object_get(grant->document, "commands"), "approval",
+        json_object_get(grant->document, "approval"), "used", run_count_counts_json(&usage->used),
+        "idle", (json_int_t)count_idle(template, position), "last_used", last_use_json(usage),
+        "used_by_suspects", usage->is_used_by_suspect);
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        if (grant->budget.of[measure])
+            json_object_set_new(json, measure_key(measure),
+                                json_integer(grant->budget.of[measure]));
+    return json;
 }
 
 void review_revocations(struct review *review)

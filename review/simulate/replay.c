@@ -85,7 +85,7 @@ const struct event *action_next_request(const struct action *action, size_t *pos
 static bool template_could_lift(const struct action *action)
 {
     return !action->is_imported && !was_denied_for(action, REASON_AUTHORITY) &&
-           !was_denied_for(action, REASON_EXPIRED) && !was_denied_for(action, REASON_LIMIT);
+           !was_denied_for(action, REASON_EXPIRED);
 }
 
 bool grants_could_lift(const struct draft_ceiling *draft, const struct action *action)
@@ -95,7 +95,7 @@ bool grants_could_lift(const struct draft_ceiling *draft, const struct action *a
     /* A baseline that came later would deny the call too. */
     for (const struct action *part = action; part; part = next_denied_part(part)) {
         const struct request request = request_of(&part->joined, draft->ceiling.folders);
-        if (policy_decision_begin(&draft->ceiling, &request, moment_now(INT64_MAX)).denied)
+        if (policy_forbids(&draft->ceiling, &request))
             return false;
     }
     return true;

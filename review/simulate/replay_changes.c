@@ -99,7 +99,8 @@ void replay_changes(struct replay *replay, const struct candidate_group *group)
             const struct event *request = NULL;
             for (size_t position = 0; (request = action_next_request(action, &position)) != NULL;)
                 try_losses(replay, group, draft_ceiling_for(&base, action), action, request);
-        } else if (!was_denied_for(action, REASON_APPROVAL) && grants_could_lift(&base, action)) {
+        } else if (!was_denied_for(action, REASON_APPROVAL) &&
+                   !was_denied_for(action, REASON_LIMIT) && grants_could_lift(&base, action)) {
             try_denied(replay, group, &base, action);
         }
     }

@@ -1,6 +1,7 @@
 #include "review/simulate/simulate.h"
 
 #include "base/hash_table.h"
+#include "query/run_spending.h"
 #include "review/simulate/replay.h"
 #include "review/simulate/simulate_result.h"
 #include "review/usage/run_table.h"
@@ -49,6 +50,16 @@ static enum visit replay_run(const struct run *run, void *context, GError **erro
     return VISIT_NEXT;
 }
 
+static field_set budget_fields(const struct simulator *simulator)
+{
+    for (guint i = 0; i < simulator->candidates->len; i++) {
+        const struct simulated_template *candidate = simulator->candidates->pdata[i];
+        if (template_has_budgets(candidate->draft))
+            return RUN_SPENDING_FIELDS;
+    }
+    return 0;
+}
+
 bool simulator_run(struct simulator *simulator, struct history *history,
                    const struct filter *filter, GError **error)
 {
@@ -56,7 +67,8 @@ bool simulator_run(struct simulator *simulator, struct history *history,
     g_autoptr(GPtrArray) names = string_map_sorted_keys(simulator->groups);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
-    const field_set wanted = WANTED_FIELDS & ~task_fields_unneeded(simulator->registry);
+    const field_set wanted =
+        (WANTED_FIELDS | budget_fields(simulator)) & ~task_fields_unneeded(simulator->registry);
     if (simulator->candidates->len > 0 &&
         !history_runs_threaded(history, filter ? filter : named, wanted, replay_run, simulator,
                                error))

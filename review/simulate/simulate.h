@@ -10,8 +10,8 @@ enum {
 
 /* Why a draft breaks an action. Zeroed for one that it newly allows. */
 struct break_cause {
-    const char *name; /* deny, not-granted, unknown, ceiling, ratchet, approval or expired */
-    const char *rule; /* the entry of `deny`, or the grant with `approval`; or NULL */
+    const char *name; /* deny, not-granted, unknown, ceiling, ratchet, approval, limit or expired */
+    const char *rule; /* the entry of `deny`, or the grant with `approval` or a budget; or NULL */
 };
 
 /* One distinct request that a draft treats differently. Absent texts are NULL. */

@@ -10,7 +10,7 @@
  *   authority                  The principal lacks the authority.
  *   outside-task-definition    Nothing in `eligible` covers it.
  * By bypassed_grant() below:
- *   outside-task-definition    The grant would bypass another's approval or ratchet rule.
+ *   outside-task-definition    The grant would bypass another's approval, budget or ratchet rule.
  * By withhold() below:
  *   too-few-runs               It is granted already, was beyond the memory budget, or no run
  *                              with a known outcome lacked only a grant for it.
@@ -109,6 +109,8 @@ static json_t *least_grant(const struct template *newest, const struct candidate
     inherit(content, candidate->eligible, "approval");
     inherit(content, candidate->eligible, "unknown_targets");
     inherit(content, candidate->eligible, "private");
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+        inherit(content, candidate->eligible, measure_key(measure));
     json_t *grant = json_pack("{so}", "id", choose_id(newest, candidate->operation, content));
     json_object_update_new(grant, content);
     return grant;
@@ -125,21 +127,34 @@ static bool reaches_commands(const struct widening_scope *commands, const struct
     return false;
 }
 
-/* A grant whose approval or ratchet rule a task could avoid by using the new one, or NULL. Named
- * targets cannot do that, since no grant covered them. */
+/* A grant that names a host covers every tunnel to it, so the new one could carry what is meant for
+ * the other. An eligible entry with a budget of its own bounds that. */
+static bool opens_tunnel(const struct candidate *candidate, const struct assessment *assessment,
+                         const struct grant *grant)
+{
+    const struct grant *eligible = candidate->eligible;
+    const bool names_resources = eligible->resources.count > 0 ||
+                                 (!candidate->is_of_commands && !assessment->resources.is_pattern);
+    return grant_has_budget(grant) && !grant_has_budget(eligible) && names_resources &&
+           grants_may_share_tunnel(eligible, grant);
+}
+
+/* A grant whose approval, budget or ratchet rule a task could avoid by using the new one, or NULL.
+ * Named targets cannot do that but by a tunnel, since no grant covered them. */
 static const struct grant *bypassed_grant(const struct template *newest,
                                           const struct candidate *candidate,
                                           const struct assessment *assessment)
 {
     for (size_t i = 0; i < newest->grant_count; i++) {
         const struct grant *grant = &newest->grants[i];
-        const bool guarded =
-            grant->approval > candidate->eligible->approval || template_is_trigger(newest, grant);
+        const bool guarded = grant->approval > candidate->eligible->approval ||
+                             grant_has_budget(grant) || template_is_trigger(newest, grant);
         const bool reached =
             assessment->resources.is_pattern ||
             (candidate->is_of_commands && reaches_commands(&assessment->resources, grant)) ||
             (assessment->recipients.is_pattern && grant->recipients.count > 0);
-        if (guarded && reached && grants_may_overlap(grant, candidate->eligible))
+        if ((guarded && reached && grants_may_overlap(grant, candidate->eligible)) ||
+            opens_tunnel(candidate, assessment, grant))
             return grant;
     }
     return NULL;
@@ -253,8 +268,9 @@ static void withhold(struct review *review, const struct denial *denial,
                         denial->is_granted ? "the newest version grants it already"
                                            : "nothing in \"eligible\" covers it");
     else if (assessment && assessment->would_bypass)
-        review_withhold(review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
-                        "a grant for it would bypass the approval or ratchet rule of another");
+        review_withhold(
+            review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
+            "a grant for it would bypass the approval, budget or ratchet rule of another");
     else if (denial->is_granted)
         review_withhold(review, too_few, "the newest version grants it already");
     else if (denial->is_unlisted)
