@@ -11,6 +11,7 @@ static const struct {
     [RESTRAINT_RATCHET] = { "ratchet", KIND_RATCHET },
     [RESTRAINT_STOP] = { "stop", KIND_TASK_END },
     [RESTRAINT_APPROVALS] = { "approvals", KIND_APPROVAL },
+    [RESTRAINT_BUDGETS] = { "budgets", KIND_ACTION },
 };
 
 struct search {
@@ -26,14 +27,24 @@ static bool is_lost(const struct search *search, const struct event *record)
     return removed_includes(search->ranges, event_index(record));
 }
 
-/* A narrowed task that is running counts too, since our harness may yet join it. */
+static bool may_be_of_our_endpoint(const struct event *record)
+{
+    return event_component(record) == COMPONENT_ENGINE && event_kind(record) == KIND_ACTION &&
+           event_has(record, FIELD_DECISION);
+}
+
+/* A task whose start has not expired counts too, if that start is narrowed, or stays and names a
+ * template: our harness may yet join it, or a proxy ask about it. */
 static bool may_be_ours_and_loses_some(const struct search *search, const struct run *run)
 {
-    bool may_be_ours = run->start && !run->end && event_has(run->start, FIELD_GRANTS) &&
-                       task_deadline(run->start, NULL) > g_get_real_time();
+    const struct event *start = run->start;
+    bool may_be_ours = start && task_deadline(start, NULL) > g_get_real_time() &&
+                       ((!run->end && event_has(start, FIELD_GRANTS)) ||
+                        (event_has(start, FIELD_TEMPLATE) && !is_lost(search, start)));
     bool loses_some = false;
     for (size_t i = 0; run->id && i < run->record_count; i++) {
-        may_be_ours |= event_may_be_of_our_harness(run->records[i]);
+        may_be_ours |=
+            event_may_be_of_our_harness(run->records[i]) || may_be_of_our_endpoint(run->records[i]);
         loses_some |= is_lost(search, run->records[i]);
     }
     return may_be_ours && loses_some;
@@ -59,6 +70,29 @@ static bool frees_an_approval(const struct search *search, const struct event *l
            approvals_of(&search->task.approvals, event_text(lost, FIELD_REQUEST));
 }
 
+static bool frees_a_budget(const struct search *search, const struct run *run)
+{
+    const struct ceiling *ceiling = &search->task.ceiling;
+    if (!template_has_budgets(ceiling->template))
+        return false;
+    g_autoptr(Spending) before = spending_new();
+    g_autoptr(Spending) after = spending_new();
+    for (size_t i = 0; i < run->record_count; i++) {
+        const struct event *record = run->records[i];
+        spending_add(before, ceiling, record);
+        if (!is_lost(search, record))
+            spending_add(after, ceiling, record);
+    }
+    for (size_t i = 0; i < ceiling->count; i++) {
+        const struct grant *grant = &ceiling->template->grants[i];
+        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+            if (grant->budget.of[measure] && spending_of(after, grant->id).of[measure] <
+                                                 spending_of(before, grant->id).of[measure])
+                return true;
+    }
+    return false;
+}
+
 static enum visit note_run(const struct run *run, void *context, GError **error G_GNUC_UNUSED)
 {
     struct search *search = context;
@@ -66,7 +100,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
         return VISIT_NEXT;
     const struct task_state *task = &search->task;
     task_state_fold(&search->task, run->records, run->record_count, search->registry);
-    bool loses[RESTRAINT_COUNT] = { false };
+    bool loses[RESTRAINT_COUNT] = { [RESTRAINT_BUDGETS] = frees_a_budget(search, run) };
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
         if (!is_lost(search, record))
@@ -102,7 +136,8 @@ json_t *erased_restraints_find(struct history *history, const GArray *ranges,
                    UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
                        UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL);
     const field_set state = TASK_STATE_FIELDS;
-    const field_set wanted = state | FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DECISION);
+    const field_set spent = registry_has_budgets(registry) ? SPENDING_FIELDS : 0;
+    const field_set wanted = state | spent | FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DECISION);
     struct search search = { ranges, digester, registry, .restraints = restraints };
     const bool read = history_runs(history, restraining, wanted, note_run, &search, error);
     task_state_clear(&search.task);

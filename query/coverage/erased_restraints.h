@@ -1,7 +1,9 @@
-/* What an erasure or a restore takes from a task that our harness enforces, and that the harness
- * must go on obeying. Further `log.erase` records, with no ranges, list such tasks by digest:
+/* What an erasure or a restore takes from a task that our harness or endpoint enforces, and
+ * that they must go on obeying. Further `log.erase` records, with no ranges, list such tasks by
+ * digest:
  *
- *     "restraints": {"ratchet": ["HEX"], "stop": ["HEX"], "approvals": ["HEX"]} */
+ *     "restraints": {"ratchet": ["HEX"], "stop": ["HEX"], "approvals": ["HEX"], "budgets": ["HEX"]}
+ */
 #pragma once
 
 #include "query/history.h"
@@ -11,6 +13,7 @@ enum restraint {
     RESTRAINT_RATCHET,   /* a transition of a task that may go on */
     RESTRAINT_STOP,      /* an end that no resumption undoes, or a start that set limits */
     RESTRAINT_APPROVALS, /* the use or withdrawal of an approval */
+    RESTRAINT_BUDGETS,   /* an action that spent of a budget */
     RESTRAINT_COUNT,
 };
 
@@ -26,7 +29,8 @@ size_t erased_restraints_count(const json_t *restraints);
 void erased_restraints_describe(const json_t *restraints, json_t *facts, struct batch *batch);
 
 /* Visits, for each restraint that was erased from the task, an event that stands for it: a
- * transition without grants, a broker's end, or an approval of no request, which withdraws all
- * earlier ones. It has the time and index of the erasure. */
+ * transition without grants, a broker's end, an approval of no request, which withdraws all
+ * earlier ones, or an action, which spends every budget. It has the time and index of the erasure.
+ */
 MUST_CHECK bool erased_restraints_visit(struct record_source *source, const char *task,
                                         record_visitor *visit, void *context, GError **error);
