@@ -18,6 +18,12 @@ struct answered_request {
     } uses[SPENDER_COUNT];
 };
 
+/* The answers that name one `params`. */
+struct answered_params {
+    const struct event *last;
+    GHashTable *requests; /* a set of struct answered_request */
+};
+
 /* SPENDER_COUNT for any other component. */
 static enum spender spender_of(enum component component)
 {
@@ -35,6 +41,31 @@ static void answered_request_free(void *data)
     g_free(answered);
 }
 
+static void answered_params_free(void *data)
+{
+    g_hash_table_unref(((struct answered_params *)data)->requests);
+    g_free(data);
+}
+
+static void *find_by_params(GHashTable *table, const char *params)
+{
+    return table && params ? g_hash_table_lookup(table, params) : NULL;
+}
+
+static void index_by_params(struct approvals *approvals, const struct event *answer,
+                            struct answered_request *request)
+{
+    const char *params = event_text(answer, FIELD_PARAMS);
+    struct answered_params *answered = find_by_params(approvals->by_params, params);
+    if (!answered) {
+        answered = g_new(struct answered_params, 1);
+        answered->requests = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(approvals->by_params, (void *)params, answered);
+    }
+    answered->last = answer;
+    g_hash_table_add(answered->requests, request);
+}
+
 static struct answered_request *find_request(const struct approvals *approvals, const char *request)
 {
     return request && approvals->by_request ? g_hash_table_lookup(approvals->by_request, request)
@@ -45,7 +76,7 @@ static struct answered_request *add_request(struct approvals *approvals, const c
 {
     if (!approvals->by_request) {
         approvals->by_request = string_map_new(NULL, answered_request_free);
-        approvals->last_answers = string_map_new(NULL, NULL);
+        approvals->by_params = string_map_new(NULL, answered_params_free);
         approvals->last_uses = string_map_new(NULL, NULL);
     }
     struct answered_request *answered = g_new0(struct answered_request, 1);
@@ -84,8 +115,7 @@ void approvals_add_answer(struct approvals *approvals, const struct event *answe
             g_ptr_array_add(answered->uses[spender].unspent, (void *)answer);
     answered->last_answered = MAX(answered->last_answered, event_time(answer));
     if (event_has(answer, FIELD_PARAMS))
-        g_hash_table_insert(approvals->last_answers, (void *)event_text(answer, FIELD_PARAMS),
-                            (void *)answer);
+        index_by_params(approvals, answer, answered);
 }
 
 bool approvals_depend_on(const struct approvals *approvals, const struct event *action)
@@ -125,7 +155,7 @@ void approvals_sort(struct approvals *approvals)
 void approvals_clear(struct approvals *approvals)
 {
     g_clear_pointer(&approvals->by_request, g_hash_table_unref);
-    g_clear_pointer(&approvals->last_answers, g_hash_table_unref);
+    g_clear_pointer(&approvals->by_params, g_hash_table_unref);
     g_clear_pointer(&approvals->last_uses, g_hash_table_unref);
 }
 
@@ -247,8 +277,8 @@ GPtrArray *approvals_usable(const struct approvals *approvals, enum component co
                             const char *params, int64_t now)
 {
     GPtrArray *usable = g_ptr_array_new();
-    if (!params || !approvals->by_request || spender_of(component) == SPENDER_COUNT ||
-        !g_hash_table_contains(approvals->last_answers, params))
+    const struct answered_params *named = find_by_params(approvals->by_params, params);
+    if (!named || spender_of(component) == SPENDER_COUNT)
         return usable;
     const struct approval_use use = {
         .allowed = moment_now(now),
@@ -257,8 +287,8 @@ GPtrArray *approvals_usable(const struct approvals *approvals, enum component co
         .params = params,
     };
     GHashTableIter requests;
-    g_hash_table_iter_init(&requests, approvals->by_request);
-    for (void *answered = NULL; g_hash_table_iter_next(&requests, NULL, &answered);) {
+    g_hash_table_iter_init(&requests, named->requests);
+    for (void *answered = NULL; g_hash_table_iter_next(&requests, &answered, NULL);) {
         const struct event *approval = find_usable(answered, &use);
         if (approval)
             g_ptr_array_add(usable, (void *)approval);
@@ -274,11 +304,6 @@ const char *approvals_find_unspent(const struct approvals *approvals, enum compo
     return usable->len > 0 ? event_text(usable->pdata[0], FIELD_REQUEST) : NULL;
 }
 
-static const struct event *find_by_params(GHashTable *records, const char *params)
-{
-    return records && params ? g_hash_table_lookup(records, params) : NULL;
-}
-
 const char *approvals_find_spent(const struct approvals *approvals, const char *params)
 {
     const struct event *use = find_by_params(approvals->last_uses, params);
@@ -287,7 +312,8 @@ const char *approvals_find_spent(const struct approvals *approvals, const char *
 
 const struct event *approvals_last_answer(const struct approvals *approvals, const char *params)
 {
-    return find_by_params(approvals->last_answers, params);
+    const struct answered_params *named = find_by_params(approvals->by_params, params);
+    return named ? named->last : NULL;
 }
 
 bool approvals_refuse(const struct approvals *approvals, const char *params)

@@ -23,8 +23,9 @@ bool answer_concerns(const struct event *answer, const char *params);
 
 /* Zeroed to start. It borrows the records, which must come in log order. */
 struct approvals {
-    GHashTable *by_request;               /* NULL until there is an answer, as are the others */
-    GHashTable *last_answers, *last_uses; /* by `params`; the uses are a harness's */
+    GHashTable *by_request; /* NULL until there is an answer, as are the others */
+    GHashTable *by_params;
+    GHashTable *last_uses; /* of a harness, by `params` */
 };
 
 void approvals_add_answer(struct approvals *approvals, const struct event *answer);

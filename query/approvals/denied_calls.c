@@ -30,6 +30,7 @@ struct search {
     struct record_source *source;
     const struct filter *filter;
     GHashTable *task_ids, *params; /* of the denials that match */
+    GHashTable *unbound;           /* how many of those each task has that are no call */
     GHashTable *tallies;           /* by task and `params` */
     GHashTable *last_attempts;     /* in which each request and each part of a call was seen */
     GString *key;
@@ -79,6 +80,20 @@ static bool is_bound(const struct event *action)
     return event_has(action, FIELD_REQUEST) && event_has(action, FIELD_PARAMS);
 }
 
+static void count_unbound(struct search *search, const struct event *denial)
+{
+    char *key = task_key_of(denial);
+    const size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(search->unbound, key));
+    g_hash_table_insert(search->unbound, key, GSIZE_TO_POINTER(count + 1));
+}
+
+static void add_unbound(void *key, void *count, void *context)
+{
+    struct denied_calls *calls = context;
+    if (g_hash_table_contains(calls->tasks.by_key, key))
+        calls->unbound += GPOINTER_TO_SIZE(count);
+}
+
 static enum visit note_names(struct event *denial, void *context, GError **error)
 {
     struct search *search = context;
@@ -88,7 +103,7 @@ static enum visit note_names(struct event *denial, void *context, GError **error
     if (is_bound(denial))
         add_name(search, search->params, event_text(denial, FIELD_PARAMS));
     else
-        search->calls->unbound++;
+        count_unbound(search, denial);
     return reserve(search, error);
 }
 
@@ -329,17 +344,26 @@ bool denied_calls_find(struct denied_calls *calls, struct history *history, stru
     filter_require(filter, FIELD_REASON, UINT64_C(1) << REASON_APPROVAL);
     g_autoptr(GHashTable) task_ids = string_map_new(NULL, NULL);
     g_autoptr(GHashTable) params = string_map_new(NULL, NULL);
+    g_autoptr(GHashTable) unbound = string_map_new(g_free, NULL);
     g_autoptr(GHashTable) tallies = string_map_new(NULL, NULL);
     g_autoptr(GHashTable) last_attempts = string_map_new(NULL, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
-    struct search search = { calls,   history_source(history), filter, task_ids, params,
-                             tallies, last_attempts,           key,    0 };
+    struct search search = { .calls = calls,
+                             .source = history_source(history),
+                             .filter = filter,
+                             .task_ids = task_ids,
+                             .params = params,
+                             .unbound = unbound,
+                             .tallies = tallies,
+                             .last_attempts = last_attempts,
+                             .key = key };
     if (!history_scan(history, filter,
                       CALL_FIELDS | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER),
                       note_names, &search, error) ||
         !task_states_read(&calls->tasks, history, task_ids, choice, error) ||
         !read_decisions(&search, history, error))
         return false;
+    g_hash_table_foreach(unbound, add_unbound, calls);
     keep_selected(calls->list, now);
     return true;
 }

@@ -50,7 +50,7 @@ struct denied_call {
 /* Zeroed to start. */
 typedef struct denied_calls {
     GPtrArray *list;  /* of struct denied_call, in the order of their first denials */
-    uint64_t unbound; /* matching denials that lack a request or `params`, and so are no call */
+    uint64_t unbound; /* denials in those tasks that lack a request or `params` */
     struct task_states tasks;
     struct arena memory;
 } DeniedCalls;
