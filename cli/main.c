@@ -4,7 +4,7 @@
 #include "cli/hook_supervisor.h"
 #include "cli/pager.h"
 #include "cli/process.h"
-#include "enforce/remote/outbox.h"
+#include "enforce/remote/kept_state.h"
 #include "report/output.h"
 
 #include <fcntl.h>
@@ -41,7 +41,7 @@ static bool terminal_wants_colour(void)
 
 int main(int count, char **words)
 {
-    if (outbox_sender_main(words, NULL))
+    if (outbox_sender_main(words, kept_state_refresh_templates))
         return STATUS_OK;
     hook_supervise(words + MIN(count, 1));
     g_auto(Output) terminal = { .results = stdout,

@@ -2,9 +2,10 @@
  * which its targets were placed, so its outcome is given to those targets, and not placed anew. */
 #pragma once
 
-#include "enforce/judged_call.h"
+#include "enforce/gate_internal.h"
 
 /* New events for the same programs and targets as the call's latest decision had, without its
- * verdict. Empty if it is not among the log's newest records. They live in the call's arena; the
- * caller frees the array. */
-GPtrArray *decided_call_repeat(struct judged_call *judged, const char *request);
+ * verdict. The first has the result as its payload. Empty if that decision is no longer known. They
+ * live in the arena; the caller frees the array. */
+GPtrArray *decided_call_repeat(struct gate *gate, const char *request, const char *params,
+                               struct bytes result, struct arena *arena);

@@ -1,13 +1,13 @@
 #include "enforce/explanation.h"
 
 #include "enforce/refusal.h"
+#include "enforce/remote/kept_state.h"
 
-/* A harness that records at a collector keeps its tasks and templates in its outbox. */
 static bool read_log(struct gate *gate, GError **error)
 {
-    const struct outbox_options *outbox = &gate->options.outbox;
-    g_autofree char *folder =
-        g_build_filename(outbox->folder, outbox->url ? OUTBOX_FOLDER : NULL, NULL);
+    const char *folder = gate->options.outbox.folder;
+    if (gate->options.outbox.url)
+        return kept_state_read(folder, &gate->task, error);
     if (!store_exists(folder)) {
         gate->task.registry = registry_new();
         return true;

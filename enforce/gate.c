@@ -2,16 +2,11 @@
 
 #include "enforce/links.h"
 #include "enforce/project.h"
+#include "enforce/remote/remote_recorder.h"
 #include "policy/ratchet.h"
 #include "store/secret_patterns.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-
-/* The first leaves time to record a denial. The second applies after a wait in vain. */
-static const GTimeSpan lock_wait = GATE_DEADLINE - 2 * G_TIME_SPAN_SECOND;
-static const GTimeSpan short_lock_wait = 100 * G_TIME_SPAN_MILLISECOND;
 
 bool gate_init(struct gate *gate, const struct gate_options *options, const struct digest_key *key,
                GError **error)
@@ -34,10 +29,12 @@ bool gate_init(struct gate *gate, const struct gate_options *options, const stru
 struct gate *gate_open(const struct gate_options *options, GError **error)
 {
     g_autoptr(Gate) gate = g_new0(struct gate, 1);
-    gate->recorder = recorder_open(&options->outbox, error);
-    struct digest_key key;
-    if (!gate->recorder || !store_digest_key(recorder_store(gate->recorder), &key, error) ||
-        !gate_init(gate, options, &key, error))
+    gate->options = *options;
+    const struct recorder_options remote = { &gate->options.outbox, options->template,
+                                             options->actor, options->enforce, options->offline };
+    gate->recorder = options->outbox.url ? remote_recorder_open(&remote, error)
+                                         : log_recorder_open(options->outbox.folder, error);
+    if (!gate->recorder || !gate_init(gate, options, &gate->recorder->key, error))
         return NULL;
     return g_steal_pointer(&gate);
 }
@@ -51,22 +48,10 @@ void gate_close(struct gate *gate)
     g_clear_pointer(&gate->builder, event_builder_free);
     g_clear_pointer(&gate->digester, digester_free);
     g_clear_pointer(&gate->redactor, redactor_free);
-    recorder_close(gate->recorder);
+    if (gate->recorder)
+        gate->recorder->type->close(gate->recorder);
     g_free(gate->task_id);
     g_free(gate);
-}
-
-bool gate_catch_up(struct gate *gate, struct file_lock **lock, GError **error)
-{
-    struct store *store = recorder_store(gate->recorder);
-    g_autofree char *path = g_build_filename(store_folder(store), "harness.lock", NULL);
-    const int64_t limit =
-        g_get_monotonic_time() + (gate->is_locked_out ? short_lock_wait : lock_wait);
-    while (!(*lock = file_lock_take(path, O_RDWR | O_CREAT | O_NONBLOCK, NULL)) &&
-           errno == EWOULDBLOCK && g_get_monotonic_time() < limit)
-        g_usleep(G_TIME_SPAN_MILLISECOND);
-    gate->is_locked_out = !*lock;
-    return live_task_refresh(&gate->task, store, error);
 }
 
 void gate_set_text(struct gate *gate, enum field_id id, const char *text)
@@ -100,55 +85,6 @@ struct event *gate_finish_event(struct gate *gate, struct arena *arena)
     if (!event_builder_finish(gate->builder, &event, NULL))
         g_assert_not_reached();
     return event_copy(&event, arena);
-}
-
-void gate_report(struct gate *gate, const GError *trouble)
-{
-    if (trouble && !gate->failing)
-        gate->options.notice(trouble->message, gate->options.context);
-    gate->failing = trouble != NULL;
-}
-
-void gate_deliver(struct gate *gate)
-{
-    g_autoptr(GError) trouble = NULL;
-    if (!recorder_deliver(gate->recorder, false, &trouble))
-        g_prefix_error(&trouble, "records wait in the outbox: ");
-    gate_report(gate, trouble);
-}
-
-bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error)
-{
-    if (!store_append(recorder_store(gate->recorder), &batch, 1, error))
-        return false;
-    if (urgent)
-        return recorder_deliver(gate->recorder, true, error);
-    gate_deliver(gate);
-    return true;
-}
-
-static bool record_one(struct gate *gate, const struct event *event, bool urgent, GError **error)
-{
-    g_autoptr(Batch) batch = batch_new();
-    batch_add(batch, event);
-    return gate_record(gate, batch, urgent, error);
-}
-
-bool gate_note_gap(struct gate *gate, int64_t since, GError **error)
-{
-    g_auto(Arena) arena = { 0 };
-    gate_begin_event(gate, KIND_GAP, COMPONENT_HARNESS);
-    struct event *gap = gate_finish_event(gate, &arena);
-    event_set_number(gap, FIELD_UNTIL, MAX(event_time(gap), since + 1));
-    event_set_number(gap, FIELD_TIME, since);
-    return record_one(gate, gap, false, error);
-}
-
-bool gate_settle_losses(struct gate *gate)
-{
-    if (gate->lost_since && gate_note_gap(gate, gate->lost_since, NULL))
-        gate->lost_since = 0;
-    return gate->has_lost;
 }
 
 int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrArray *removes,
@@ -190,9 +126,10 @@ bool gate_check_start(const struct gate *gate, GError **error)
     g_autofree char *principal =
         options->principal ? principal_normalize(gate->redactor, options->principal) : NULL;
     const struct event *start = gate->task.state.start;
+    const bool is_principal = !principal || (start && start->inherits_principal) ||
+                              live_task_has_principal(&gate->task, principal);
     return check_same(start, FIELD_TEMPLATE, template, error) &&
-           check_same(start && start->inherits_principal ? NULL : start, FIELD_PRINCIPAL,
-                      principal ? aliases_main(gate->aliases, principal) : NULL, error);
+           (is_principal || check_same(start, FIELD_PRINCIPAL, principal, error));
 }
 
 static bool check_enforceable(const struct live_task *task, GError **error)
@@ -210,28 +147,60 @@ static bool check_enforceable(const struct live_task *task, GError **error)
                 event_number(start, FIELD_TEMPLATE_VERSION), name);
 }
 
-/* The version that a new task gets, or -1 for none. */
-static bool find_version(struct gate *gate, int64_t *version, GError **error)
+static const struct template *find_newest(const struct gate *gate, GError **error)
 {
     const struct gate_options *options = &gate->options;
-    *version = -1;
+    const struct template *newest =
+        registry_find_at(gate->task.registry, options->template, INT64_MAX);
+    if (gate->view.is_cut_off) {
+        fail(error, ERROR_FAILED, "%s", gate->view.obstacle);
+        return NULL;
+    }
+    if (newest)
+        return newest;
+    if (!options->outbox.url)
+        registry_versions(gate->task.registry, options->template, error);
+    else if (gate->view.is_offline)
+        fail(error, ERROR_FAILED, "the collector is away, and this machine has no copy of \"%s\"",
+             options->template);
+    else
+        fail(error, ERROR_FAILED, "the collector has no template \"%s\"", options->template);
+    return NULL;
+}
+
+/* The template of a new task. It stays NULL where the start is to name no version: the copy of a
+ * collector's template that a recording harness has may be old. */
+static bool find_template(const struct gate *gate, const struct template **template, GError **error)
+{
+    const struct gate_options *options = &gate->options;
     if (!options->template)
         return !options->enforce || fail(error, ERROR_USAGE, "--enforce needs a --template");
+    if (options->outbox.url && !options->enforce)
+        return true;
     g_autoptr(GError) cause = NULL;
-    *version = recorder_newest_version(gate->recorder, gate->task.registry, options->template,
-                                       !options->enforce, options->enforce ? error : &cause);
+    *template = find_newest(gate, options->enforce ? error : &cause);
     if (cause) {
         g_prefix_error(&cause, "recording without a template: ");
         options->notice(cause->message, options->context);
     }
-    return *version >= 0 || !options->enforce;
+    return *template || !options->enforce;
 }
 
+static bool check_template(struct gate *gate, struct batch *batch G_GNUC_UNUSED,
+                           void *context G_GNUC_UNUSED, GError **error)
+{
+    const struct template *template = NULL;
+    return find_template(gate, &template, error);
+}
+
+/* Only a collector need be asked, so the local log's lock is not waited for. */
 bool gate_check_template(struct gate *gate, GError **error)
 {
-    int64_t version = -1;
-    return live_task_refresh(&gate->task, recorder_store(gate->recorder), error) &&
-           (!gate->options.enforce || find_version(gate, &version, error));
+    const struct gate_options *options = &gate->options;
+    if (options->enforce && options->template && options->outbox.url)
+        return gate_decide(gate, check_template, NULL, error);
+    return gate->recorder->type->read(gate->recorder, &gate->task, error) &&
+           (!options->enforce || check_template(gate, NULL, NULL, error));
 }
 
 /* Starts, ends and resumptions are ordered by time, which must hold when the clock steps back. */
@@ -256,15 +225,16 @@ void gate_begin_start(struct gate *gate)
     gate_set_attr(gate, PROJECT_ATTR, project);
 }
 
-static void add_start(struct gate *gate, struct batch *batch, int64_t version, bool is_resumed)
+static void add_start(struct gate *gate, struct batch *batch, const struct template *template,
+                      bool is_resumed)
 {
     const struct task_state *task = &gate->task.state;
     g_auto(Arena) arena = { 0 };
     gate_begin_start(gate);
     gate_set_text(gate, FIELD_OPERATION, is_resumed ? RESUME_OPERATION : NULL);
     struct event *start = gate_finish_event(gate, &arena);
-    if (version >= 0)
-        event_set_number(start, FIELD_TEMPLATE_VERSION, version);
+    if (template)
+        event_set_number(start, FIELD_TEMPLATE_VERSION, template->version);
     if (is_resumed)
         date_after(start, task->end);
     batch_add(batch, start);
@@ -282,41 +252,55 @@ static void fire_every_rule(struct gate *gate, struct batch *batch, const struct
         gate_add_transition(gate, batch, removes, NULL);
 }
 
-/* The collector is away, so a later call will start the task, and will not know of the session's
+/* For want of the collector, a later call will start the task, and will not know of the session's
  * past. A transition without grants stands for whatever the template's rules remove. */
-static void fire_before_start(struct gate *gate)
+static void fire_before_start(struct gate *gate, struct batch *batch)
 {
     const struct template *known =
         registry_find_at(gate->task.registry, gate->options.template, INT64_MAX);
-    if (known && known->rule_count == 0)
-        return;
-    g_autoptr(Batch) batch = batch_new();
-    g_autoptr(GError) trouble = NULL;
-    gate_add_transition(gate, batch, NULL, NULL);
-    if (!store_append(recorder_store(gate->recorder), &batch, 1, &trouble))
-        gate_report(gate, trouble);
+    if (!known || known->rule_count > 0)
+        gate_add_transition(gate, batch, NULL, NULL);
 }
 
-static bool start_task(struct gate *gate, struct batch *batch, enum session_origin origin,
-                       GError **error)
+/* A task whose state is lost has started before. Unless the collector can tell, it gets no second
+ * start, so that its outcomes are still recorded. But a fork or a resumption must leave its mark.
+ */
+static bool is_presumed_started(const struct gate *gate, enum session_origin origin)
 {
-    int64_t version = -1;
-    if (!find_version(gate, &version, error)) {
-        if (origin != SESSION_NEW && gate->options.template && gate->options.outbox.url)
-            fire_before_start(gate);
+    if (!gate->recorder->is_task_lost)
         return false;
+    return gate->options.enforce ? origin != SESSION_FORKED : origin != SESSION_RESUMED;
+}
+
+struct beginning {
+    enum session_origin origin;
+    GError *trouble; /* why the task has not started, although the batch is to be recorded */
+};
+
+static void start_task(struct gate *gate, struct batch *batch, struct beginning *beginning)
+{
+    const bool has_past = gate->options.enforce && beginning->origin != SESSION_NEW;
+    const struct template *template = NULL;
+    if (is_presumed_started(gate, beginning->origin))
+        return;
+    if (!find_template(gate, &template, &beginning->trouble)) {
+        if (has_past && gate->options.template && gate->options.outbox.url)
+            fire_before_start(gate, batch);
+        return;
     }
-    add_start(gate, batch, version, origin == SESSION_RESUMED);
-    if (!gate->options.enforce || origin == SESSION_NEW)
-        return true;
-    /* A collector's template has only now been registered. */
-    if (!live_task_refresh(&gate->task, recorder_store(gate->recorder), error))
-        return false;
-    g_auto(Arena) arena = { 0 };
-    const struct ceiling ceiling = ceiling_at_dispatch(
-        registry_find(gate->task.registry, gate->options.template, version), NULL, &arena);
-    fire_every_rule(gate, batch, &ceiling);
-    return true;
+    add_start(gate, batch, template, beginning->origin == SESSION_RESUMED);
+    if (has_past) {
+        g_auto(Arena) arena = { 0 };
+        const struct ceiling ceiling = ceiling_at_dispatch(template, NULL, &arena);
+        fire_every_rule(gate, batch, &ceiling);
+    }
+}
+
+/* A call that is only recorded runs anyway, so no change of flags may keep it out of the log. */
+static bool may_join(const struct gate *gate, GError **error)
+{
+    return !gate->options.enforce ||
+           (gate_check_start(gate, error) && check_enforceable(&gate->task, error));
 }
 
 static bool join_task(struct gate *gate, struct batch *batch, enum session_origin origin,
@@ -324,12 +308,11 @@ static bool join_task(struct gate *gate, struct batch *batch, enum session_origi
 {
     const struct task_state *task = &gate->task.state;
     const bool enforce = gate->options.enforce;
-    /* A call that is only recorded runs anyway, so no change of flags may keep it out of the log.
-     */
-    if (enforce && (!gate_check_start(gate, error) || !check_enforceable(&gate->task, error)))
+    const bool names_version = enforce || !gate->options.outbox.url;
+    if (!may_join(gate, error))
         return false;
     if (origin == SESSION_RESUMED && task->end && end_can_be_undone(task->end))
-        add_start(gate, batch, task->ceiling.template ? task->ceiling.template->version : -1, true);
+        add_start(gate, batch, names_version ? task->ceiling.template : NULL, true);
     /* If the first start was pruned, its transitions may have gone with it. */
     if (enforce && (origin == SESSION_FORKED ||
                     (origin == SESSION_RESUMED && event_resumes_task(task->start))))
@@ -337,31 +320,61 @@ static bool join_task(struct gate *gate, struct batch *batch, enum session_origi
     return true;
 }
 
-bool gate_begin(struct gate *gate, enum session_origin origin, GError **error)
+static bool begin_task(struct gate *gate, struct batch *batch, void *context, GError **error)
 {
-    g_autoptr(FileLock) lock = NULL;
-    g_autoptr(Batch) batch = batch_new();
-    if (!gate_catch_up(gate, &lock, error) ||
-        !(gate->task.state.start ? join_task : start_task)(gate, batch, origin, error))
-        return false;
-    return batch_count(batch) == 0 ||
-           (gate_record(gate, batch, gate->options.enforce, error) &&
-            live_task_refresh(&gate->task, recorder_store(gate->recorder), error));
+    struct beginning *beginning = context;
+    g_clear_error(&beginning->trouble);
+    if (gate->task.state.start)
+        return join_task(gate, batch, beginning->origin, error);
+    start_task(gate, batch, beginning);
+    return true;
 }
 
-bool gate_end(struct gate *gate, enum component component, enum outcome outcome, bool must_exist,
-              GError **error)
+bool gate_begin(struct gate *gate, enum session_origin origin, GError **error)
 {
-    g_autoptr(FileLock) lock = NULL;
-    if (!gate_catch_up(gate, &lock, error))
-        return false;
-    if (must_exist && !gate->task.state.start)
+    /* There is nothing to record, and each decision checks the start again. */
+    if (gate->task.state.start && (origin == SESSION_NEW || origin == SESSION_CONTINUED) &&
+        may_join(gate, NULL))
+        return true;
+    struct beginning beginning = { origin, NULL };
+    const bool is_recorded = gate_decide(gate, begin_task, &beginning, error);
+    if (!beginning.trouble)
+        return is_recorded;
+    g_clear_error(error);
+    g_propagate_error(error, beginning.trouble);
+    return false;
+}
+
+struct ending {
+    enum component component;
+    enum outcome outcome;
+    bool must_exist;
+};
+
+static bool end_task(struct gate *gate, struct batch *batch, void *context, GError **error)
+{
+    const struct ending *ending = context;
+    if (ending->must_exist && !gate->task.state.start && !gate->recorder->is_task_lost)
         return fail(error, ERROR_USAGE, "no task \"%s\" has started; see aalog tasks",
                     gate->task_id);
     g_auto(Arena) arena = { 0 };
-    gate_begin_event(gate, KIND_TASK_END, component);
-    gate_set_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, outcome));
+    gate_begin_event(gate, KIND_TASK_END, ending->component);
+    gate_set_text(gate, FIELD_OUTCOME, field_choice_name(FIELD_OUTCOME, ending->outcome));
     struct event *end = gate_finish_event(gate, &arena);
     date_after(end, gate->task.state.resumed);
-    return record_one(gate, end, true, error);
+    batch_add(batch, end);
+    return true;
+}
+
+/* An end only takes away, so it needs no current state. */
+bool gate_end(struct gate *gate, enum component component, enum outcome outcome, bool must_exist,
+              GError **error)
+{
+    struct ending ending = { component, outcome, must_exist };
+    if (gate_commit(gate, false, end_task, &ending, error) != COMMIT_DONE)
+        return false;
+    if (component == COMPONENT_BROKER)
+        return gate->recorder->type->deliver(gate->recorder, true, error);
+    gate_deliver(gate);
+    return true;
 }

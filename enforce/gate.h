@@ -1,8 +1,9 @@
 /* The harness proper: decides each call of one task, and records it.
  *
- * G1: when enforcing, a call runs only after its decision is durable, at the collector if there is
- * one. G2: a ratchet turns in the same commit as the call that fires it, before that call runs. G3:
- * reading the task's state and committing a decision are one step for all processes.
+ * G1: when enforcing, a call runs only after its decision is durable: at the collector if there is
+ *     one, or in the outbox while `offline` allows.
+ * G2: a ratchet turns in the same commit as the call that fires it, before that call runs.
+ * G3: a decision is committed only if the task's state is still the one that it was made by.
  *
  * A gate belongs to one thread at a time. */
 #pragma once
@@ -24,7 +25,8 @@ struct gate_options {
     const char *home, *cwd;  /* absolute; they give a new task its ${home} and ${project} */
     const char *config_file; /* which no call may change */
     bool enforce;
-    bool can_ask; /* the client can ask its user before a call runs */
+    GTimeSpan offline; /* how long it enforces after its last contact with the collector, or 0 */
+    bool can_ask;      /* the client can ask its user before a call runs */
     void (*notice)(const char *message, void *context);
     void *context;
 };
@@ -50,7 +52,7 @@ MUST_CHECK bool gate_begin(struct gate *gate, enum session_origin origin, GError
 /* Fails where starting the task would, but records nothing. */
 MUST_CHECK bool gate_check_template(struct gate *gate, GError **error);
 
-/* Sends what waits in the outbox, or reports why it cannot. */
+/* Has what waits in the outbox sent, and reports any trouble with that. */
 void gate_deliver(struct gate *gate);
 
 /* Stores a gap for the records that the log would not take, if it now will. Returns whether there
@@ -60,7 +62,8 @@ bool gate_settle_losses(struct gate *gate);
 /* Records that calls have gone unrecorded since that time. */
 MUST_CHECK bool gate_note_gap(struct gate *gate, int64_t since, GError **error);
 
-/* With `must_exist`, a task that this machine's log has never heard of is ERROR_USAGE. */
+/* With `must_exist`, a task that this machine has never heard of is ERROR_USAGE. A broker's end
+ * fails unless the collector, if there is one, has taken it. */
 MUST_CHECK bool gate_end(struct gate *gate, enum component component, enum outcome outcome,
                          bool must_exist, GError **error);
 
@@ -70,6 +73,7 @@ struct admitted_call {
     char *question; /* else what to ask the user first, or NULL. Only if the gate `can_ask` */
     char *request;
     int64_t released; /* the ratchet version that its result waited for, or 0 */
+    int64_t basis;    /* what gate_basis() gives until the task's rights change again */
 };
 
 void admitted_call_clear(struct admitted_call *admitted);
@@ -82,12 +86,17 @@ struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
 struct admitted_call gate_admit_as(struct gate *gate, const struct tool_call *call,
                                    const char *operation, const char *ruled_out);
 
+/* Stands for the rights that the task has now, but for its budgets. 0 if it is not running, or if
+ * that cannot be told. */
+int64_t gate_basis(struct gate *gate);
+
 /* Records the outcome. Call it before the result goes to the model. */
 void gate_settle(struct gate *gate, const struct tool_call *call,
                  const struct admitted_call *admitted, enum outcome outcome, struct bytes result);
 
 /* Turns the ratchet for what a call turned out to touch, granted or not, if the gate enforces. Call
- * it before the result goes to the model. `request` may be NULL. */
+ * it before the result goes to the model. It fails unless the transition is as durable as a
+ * decision must be (G1). `request` may be NULL. */
 MUST_CHECK bool gate_turn_ratchet(struct gate *gate, const struct tool_call *call,
                                   const char *request, GError **error);
 

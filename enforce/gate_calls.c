@@ -1,5 +1,5 @@
-/* Records each call's decision, any ratchet transition, and its outcome. */
-#include "enforce/decided_call.h"
+/* Records each call's decision, and any ratchet transition. */
+#include "enforce/judged_call.h"
 #include "enforce/refusal.h"
 
 static void set_all(struct judged_call *judged, enum field_id id, struct value value)
@@ -22,45 +22,10 @@ static void append_attr(struct judged_call *judged, const char *name, const char
 
 static void add_actions(struct batch *batch, struct judged_call *judged, const char *request)
 {
-    set_all(judged, FIELD_REQUEST, (struct value){ .text = request, .size = strlen(request) });
-    if (!event_has(judged->events[0], FIELD_EFFECT) && judged->call->hint) {
-        set_choice(judged, FIELD_EFFECT, judged->call->hint);
-        set_choice(judged, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_HINT);
-    }
-    for (guint i = 0; i < judged->count; i++)
-        if (judged_call_shows(judged, i))
-            batch_add(batch, judged->events[i]);
-}
-
-static void add_release(struct batch *batch, struct judged_call *judged, const char *request,
-                        int64_t version)
-{
-    gate_begin_event(judged->gate, KIND_RELEASE, COMPONENT_HARNESS);
-    gate_set_text(judged->gate, FIELD_REQUEST, request);
-    struct event *release = gate_finish_event(judged->gate, &judged->arena);
-    event_set_number(release, FIELD_RATCHET, version);
-    batch_add(batch, release);
-}
-
-/* The digest is that of the result, which is all that the model was shown of each page. */
-static void add_evidence(struct batch *batch, struct judged_call *judged, const char *request)
-{
-    struct gate *gate = judged->gate;
-    for (guint i = 0; i < judged->count; i++) {
-        const struct target *target = &g_array_index(judged->call->targets, struct target, i);
-        if (!target_fetches_page(target))
-            continue;
-        gate_begin_event(gate, KIND_EVIDENCE, COMPONENT_HARNESS);
-        gate_set_text(gate, FIELD_STATE, field_choice_name(FIELD_STATE, STATE_FETCHED));
-        gate_set_text(gate, FIELD_TRUST, field_choice_name(FIELD_TRUST, TRUST_UNTRUSTED));
-        gate_set_attr(gate, CONDITIONAL_ATTR, target->is_conditional ? "yes" : NULL);
-        struct event *evidence = gate_finish_event(gate, &judged->arena);
-        event_set_text(evidence, FIELD_REQUEST, request);
-        event_set_text(evidence, FIELD_ACTOR, event_text(judged->events[i], FIELD_ACTOR));
-        event_set_text(evidence, FIELD_RESOURCE, event_text(judged->events[i], FIELD_RESOURCE));
-        event_set_text(evidence, FIELD_DIGEST, event_text(judged->events[0], FIELD_PAYLOAD_HMAC));
-        batch_add(batch, evidence);
-    }
+    g_autoptr(GPtrArray) actions = g_ptr_array_new();
+    judged_call_list(judged, actions, request);
+    for (guint i = 0; i < actions->len; i++)
+        batch_add(batch, actions->pdata[i]);
 }
 
 /* Without enforcement, the events say what it would have done. */
@@ -101,22 +66,6 @@ static void add_decision(struct batch *batch, struct judged_call *judged,
             gate_add_transition(judged->gate, batch, decision->removes, admitted->request);
 }
 
-static void note_loss(struct gate *gate)
-{
-    gate->lost_since = gate->lost_since ? gate->lost_since : g_get_real_time();
-    gate->has_lost = true;
-}
-
-/* For what has happened already, whether or not it can be recorded. */
-static void record_or_report(struct gate *gate, struct batch *batch)
-{
-    g_autoptr(GError) error = NULL;
-    if (gate_record(gate, batch, false, &error))
-        return;
-    gate_report(gate, error);
-    note_loss(gate);
-}
-
 void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request)
 {
     g_auto(JudgedCall) judged = judged_call_open(gate, call, (struct bytes){ 0 });
@@ -125,21 +74,7 @@ void gate_note_denial(struct gate *gate, const struct tool_call *call, const cha
     g_autofree char *clean = redactor_clean(gate->redactor, FIELD_REQUEST, request);
     g_autoptr(Batch) batch = batch_new();
     add_actions(batch, &judged, clean);
-    record_or_report(gate, batch);
-}
-
-static void refuse_unrecorded(struct gate *gate, const struct tool_call *call,
-                              struct admitted_call *admitted)
-{
-    const bool enforce = gate->options.enforce;
-    if (enforce && !admitted->refusal) {
-        g_clear_pointer(&admitted->question, g_free);
-        admitted->refusal = g_strdup(GATE_TROUBLE_REFUSAL);
-        /* The outbox may hold an `allow` that the collector never confirmed. */
-        gate_note_denial(gate, call, admitted->request);
-    } else if (!enforce || !gate->options.outbox.url) { /* else it may be in the outbox */
-        note_loss(gate);
-    }
+    gate_record(gate, &batch);
 }
 
 static void set_operation(struct judged_call *judged, const char *operation)
@@ -170,6 +105,98 @@ static void decide_as(struct judged_call *judged, const char *operation, const c
     set_operation(judged, recorded);
 }
 
+/* `pending` counts the transitions that the state is about to get. */
+static int64_t basis_of(const struct live_task *task, guint pending)
+{
+    const struct task_state *state = &task->state;
+    const int64_t now = g_get_real_time();
+    if (!task_is_running(state, now))
+        return 0;
+    g_autoptr(GString) rights = g_string_new(NULL);
+    g_string_printf(rights, "%d %" G_GINT64_FORMAT " %u", event_component(state->start),
+                    event_time(state->start), state->transitions->len + pending);
+    size_t position = 0;
+    for (const struct template *baseline;
+         (baseline = registry_next_baseline(task->registry, now, &position)) != NULL;)
+        g_string_append_printf(rights, " %s %" G_GINT64_FORMAT, baseline->name, baseline->version);
+    return (int64_t)g_str_hash(rights->str) + 1;
+}
+
+static bool find_basis(struct gate *gate, struct batch *batch G_GNUC_UNUSED, void *basis,
+                       GError **error G_GNUC_UNUSED)
+{
+    *(int64_t *)basis = gate->view.obstacle ? 0 : basis_of(&gate->task, 0);
+    return true;
+}
+
+int64_t gate_basis(struct gate *gate)
+{
+    int64_t basis = 0;
+    return gate_decide(gate, find_basis, &basis, NULL) ? basis : 0;
+}
+
+struct admission {
+    const struct tool_call *call;
+    const char *operation, *ruled_out;
+    struct admitted_call admitted;
+};
+
+static char *new_request(struct gate *gate, const char *known)
+{
+    return known ? redactor_clean(gate->redactor, FIELD_REQUEST, known) : g_uuid_string_random();
+}
+
+static struct judged_call judge(struct gate *gate, const struct admission *admission)
+{
+    const struct tool_call *call = admission->call;
+    const bool is_barred = gate->options.enforce && gate->view.obstacle;
+    struct judged_call judged = judged_call_open(gate, call, call->arguments.json);
+    decide_as(&judged, admission->operation,
+              is_barred ? gate->view.obstacle : admission->ruled_out);
+    if (!gate->view.is_offline || !judged.decision.approval || judged.decision.denial)
+        return judged;
+    judged_call_clear(&judged);
+    judged = judged_call_open(gate, call, call->arguments.json);
+    decide_as(&judged, admission->operation,
+              "the collector is away, and only it can tell that the approval is still unused");
+    return judged;
+}
+
+static bool decide_call(struct gate *gate, struct batch *batch, void *context,
+                        GError **error G_GNUC_UNUSED)
+{
+    struct admission *admission = context;
+    const struct tool_call *call = admission->call;
+    struct admitted_call *admitted = &admission->admitted;
+    g_auto(JudgedCall) judged = judge(gate, admission);
+    const char *approval = judged.decision.approval;
+    admitted_call_clear(admitted);
+    *admitted =
+        (struct admitted_call){ .request = new_request(gate, approval ? approval : call->request) };
+    if (gate->options.enforce) {
+        add_decision(batch, &judged, admitted);
+    } else {
+        mark_unenforced(&judged);
+        /* Under a hook, the agent's own permissions have yet to decide. */
+        set_choice(&judged, FIELD_DECISION, call->request ? DECISION_UNKNOWN : DECISION_ALLOW);
+        add_actions(batch, &judged, admitted->request);
+    }
+    admitted->basis = basis_of(&gate->task, admitted->released ? 1 : 0);
+    return true;
+}
+
+/* `cause` is NULL unless it is the collector's. */
+static void refuse_unconfirmed(struct gate *gate, const struct tool_call *call,
+                               struct admitted_call *admitted, const GError *cause)
+{
+    g_clear_pointer(&admitted->question, g_free);
+    admitted->refusal =
+        cause ? g_strconcat(GATE_TROUBLE_REFUSAL " Cause: ", cause->message, ".", NULL)
+              : g_strdup(GATE_TROUBLE_REFUSAL);
+    /* An `allow` may have been stored all the same. */
+    gate_note_denial(gate, call, admitted->request);
+}
+
 struct admitted_call gate_admit(struct gate *gate, const struct tool_call *call,
                                 const char *ruled_out)
 {
@@ -180,98 +207,66 @@ struct admitted_call gate_admit_as(struct gate *gate, const struct tool_call *ca
                                    const char *operation, const char *ruled_out)
 {
     const bool enforce = gate->options.enforce;
+    struct admission admission = { call, operation, ruled_out, .admitted = { 0 } };
+    struct admitted_call *admitted = &admission.admitted;
     g_autoptr(GError) error = NULL;
-    g_autoptr(FileLock) lock = NULL;
-    const bool is_current = gate_catch_up(gate, &lock, &error);
-    if (enforce && !lock)
-        ruled_out = "the log's harness.lock could not be taken in time";
-    g_auto(JudgedCall) judged = judged_call_open(gate, call, call->arguments.json);
-    if (is_current)
-        decide_as(&judged, operation, ruled_out);
-    const char *known = judged.decision.approval ? judged.decision.approval : call->request;
-    struct admitted_call admitted = {
-        .request =
-            known ? redactor_clean(gate->redactor, FIELD_REQUEST, known) : g_uuid_string_random(),
-    };
-    g_autoptr(Batch) batch = batch_new();
-    if (enforce) {
-        add_decision(batch, &judged, &admitted);
-    } else {
-        mark_unenforced(&judged);
-        /* Under a hook, the agent's own permissions have yet to decide. */
-        set_choice(&judged, FIELD_DECISION, call->request ? DECISION_UNKNOWN : DECISION_ALLOW);
-        add_actions(batch, &judged, admitted.request);
-    }
-    if (is_current && gate_record(gate, batch, enforce, &error)) {
-        gate->failing &= !enforce;
-        return admitted;
-    }
+    const enum commit result = gate_commit(gate, enforce, decide_call, &admission, &error);
     gate_report(gate, error);
-    refuse_unrecorded(gate, call, &admitted);
-    return admitted;
+    if (!admitted->request)
+        admitted->request = new_request(gate, call->request);
+    if (result != COMMIT_DONE && enforce && !admitted->refusal)
+        refuse_unconfirmed(gate, call, admitted, result == COMMIT_QUEUED ? error : NULL);
+    else if (result == COMMIT_FAILED)
+        gate_note_loss(gate);
+    gate_deliver(gate);
+    return *admitted;
+}
+
+/* The grants that the call takes from this ceiling. */
+static GPtrArray *find_removals(struct gate *gate, const struct tool_call *call,
+                                const struct ceiling *ceiling)
+{
+    g_auto(JudgedCall) judged = judged_call_open(gate, call, (struct bytes){ 0 });
+    judged_call_add_mentions(&judged);
+    GPtrArray *removes = g_ptr_array_new();
+    for (guint i = 0; ceiling->template && i < judged.count; i++)
+        policy_add_removals(removes, ceiling, &judged.targets[i]);
+    return removes;
+}
+
+/* Whether the call fires no rule of the task's template, whatever has been removed since. */
+static bool is_harmless(struct gate *gate, const struct tool_call *call)
+{
+    const struct task_state *task = &gate->task.state;
+    if (!task->ceiling.template || task->ceiling.template->rule_count == 0)
+        return task->ceiling.template != NULL;
+    g_auto(Arena) arena = { 0 };
+    const struct ceiling whole = ceiling_at_dispatch(task->ceiling.template, task->start, &arena);
+    g_autoptr(GPtrArray) removes = find_removals(gate, call, &whole);
+    return removes->len == 0;
+}
+
+struct turn {
+    const struct tool_call *call;
+    const char *request;
+};
+
+/* A transition that only this machine knows of does not bind the other points yet. */
+static bool add_turn(struct gate *gate, struct batch *batch, void *context, GError **error)
+{
+    const struct turn *turn = context;
+    g_autoptr(GPtrArray) removes = find_removals(gate, turn->call, &gate->task.state.ceiling);
+    if (removes->len > 0)
+        gate_add_transition(gate, batch, removes, turn->request);
+    return removes->len > 0 || !gate->view.is_cut_off ||
+           fail(error, ERROR_FAILED, "%s", gate->view.obstacle);
 }
 
 bool gate_turn_ratchet(struct gate *gate, const struct tool_call *call, const char *request,
                        GError **error)
 {
-    const struct ceiling *ceiling = &gate->task.state.ceiling;
-    if (!gate->options.enforce || (ceiling->template && ceiling->template->rule_count == 0))
-        return true;
-    g_autoptr(FileLock) lock = NULL;
-    if (!gate_catch_up(gate, &lock, error))
-        return false;
-    g_auto(JudgedCall) judged = judged_call_open(gate, call, (struct bytes){ 0 });
-    judged_call_add_mentions(&judged);
-    g_autoptr(GPtrArray) removes = g_ptr_array_new();
-    for (guint i = 0; ceiling->template && i < judged.count; i++)
-        policy_add_removals(removes, ceiling, &judged.targets[i]);
-    if (removes->len == 0)
-        return true;
-    g_autoptr(Batch) batch = batch_new();
-    gate_add_transition(gate, batch, removes, request);
-    return gate_record(gate, batch, false, error);
-}
-
-static void add_outcomes(struct batch *batch, struct judged_call *judged, const char *request)
-{
-    const field_set of_each = FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_DECISION);
-    const field_set of_first =
-        FIELD_BIT(FIELD_BYTES_IN) | FIELD_BIT(FIELD_PAYLOAD_HMAC) | FIELD_BIT(FIELD_PAYLOAD_BYTES);
-    const struct event *settled = judged->events[0];
-    g_autoptr(GPtrArray) decided =
-        event_has(settled, FIELD_COMMAND) ? decided_call_repeat(judged, request) : NULL;
-    if (!decided || decided->len == 0)
-        add_actions(batch, judged, request);
-    for (guint i = 0; decided && i < decided->len; i++) {
-        FOR_EACH_FIELD(id, settled->present & (i == 0 ? of_each | of_first : of_each))
-            event_set(decided->pdata[i], id, settled->values[id]);
-        batch_add(batch, decided->pdata[i]);
-    }
-}
-
-void gate_settle(struct gate *gate, const struct tool_call *call,
-                 const struct admitted_call *admitted, enum outcome outcome, struct bytes result)
-{
-    const bool has_failed = outcome == OUTCOME_FAILURE || outcome == OUTCOME_TIMEOUT;
-    g_auto(JudgedCall) judged =
-        (has_failed ? judged_call_open : judged_call_open_done)(gate, call, result);
-    /* A hook knows the call by the agent's id, but it was allowed under its approval's. */
-    const char *approved =
-        call->request ? approvals_find_spent(&gate->task.state.approvals, judged.params) : NULL;
-    g_autofree char *request =
-        redactor_clean(gate->redactor, FIELD_REQUEST, approved ? approved : admitted->request);
-    set_choice(&judged, FIELD_OUTCOME, outcome);
-    /* It ran, which nothing else shows where the client made the decision. */
-    if (!outcome && call->request)
-        set_choice(&judged, FIELD_DECISION, DECISION_ALLOW);
-    event_set_number(judged.events[0], FIELD_BYTES_IN, (int64_t)result.size);
-    g_autoptr(Batch) batch = batch_new();
-    add_outcomes(batch, &judged, request);
-    if (!has_failed || call->has_several_commands)
-        add_evidence(batch, &judged, request);
-    if (admitted->released)
-        add_release(batch, &judged, request, admitted->released);
-    record_or_report(gate, batch);
+    return !gate->options.enforce || is_harmless(gate, call) ||
+           gate_decide(gate, add_turn, &(struct turn){ call, request }, error);
 }
 
 void admitted_call_clear(struct admitted_call *admitted)

@@ -1,4 +1,5 @@
-/* What the parts of a gate share: the task's life in gate.c, and its calls in gate_calls.c. */
+/* What the parts of a gate share: the task's life in gate.c, its calls in gate_calls.c and
+ * gate_outcomes.c, and recording in gate_records.c. */
 #pragma once
 
 #include "enforce/gate.h"
@@ -15,19 +16,15 @@ struct gate {
     struct aliases *aliases;
     char *task_id; /* as it is stored */
     struct live_task task;
-    int64_t lost_since; /* the start of a gap that is yet to be recorded, or 0 */
+    struct task_view view; /* of the latest step */
+    int64_t lost_since;    /* the start of a gap that is yet to be recorded, or 0 */
     bool has_lost;
-    bool failing;       /* trouble is told once, until it is over */
-    bool is_locked_out; /* the last wait for the lock was in vain */
+    bool failing; /* trouble is told once, until it is over */
 };
 
-/* Readies a zeroed gate to describe and judge calls. Only one with an outbox can record them. */
+/* Readies a zeroed gate to describe and judge calls. Only one with a recorder can record them. */
 MUST_CHECK bool gate_init(struct gate *gate, const struct gate_options *options,
                           const struct digest_key *key, GError **error);
-
-/* Takes the lock of G3, and brings the task's state up to date. If the lock is not to be had in
- * time, `*lock` stays NULL: what happened can still be recorded, but no call may be allowed. */
-MUST_CHECK bool gate_catch_up(struct gate *gate, struct file_lock **lock, GError **error);
 
 /* Fails unless the task's start names the template and principal that the gate was given. */
 MUST_CHECK bool gate_check_start(const struct gate *gate, GError **error);
@@ -48,7 +45,23 @@ struct event *gate_finish_event(struct gate *gate, struct arena *arena);
 int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrArray *removes,
                             const char *request);
 
-/* Commits, and delivers. Only an urgent record fails for want of the collector. */
-MUST_CHECK bool gate_record(struct gate *gate, struct batch *batch, bool urgent, GError **error);
+/* Adds to the batch what follows from the gate's task as it now stands. It may be called several
+ * times. With an obstacle in the gate's `view`, what happened can still be recorded, but nothing
+ * may be allowed. */
+typedef bool gate_step(struct gate *gate, struct batch *batch, void *context, GError **error);
 
+/* Catches up, runs the step and commits its batch, if it is not empty, until G3 holds. The gate's
+ * task then has the batch's starts, transitions and pins. Never COMMIT_STALE. */
+enum commit gate_commit(struct gate *gate, bool needs_authority, gate_step *step, void *context,
+                        GError **error);
+
+/* The same, with the collector's authority if the gate enforces. It also delivers. */
+MUST_CHECK bool gate_decide(struct gate *gate, gate_step *step, void *context, GError **error);
+
+/* For what has happened already, and changes no state. It reports a loss itself. */
+void gate_record(struct gate *gate, struct batch **batch);
+
+void gate_note_loss(struct gate *gate);
+
+/* Tells the user of trouble, unless that was the last thing told. NULL says that it is over. */
 void gate_report(struct gate *gate, const GError *trouble);

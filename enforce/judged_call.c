@@ -49,7 +49,7 @@ static void put_places(GString *out, const struct tool_call *call)
 
 /* Of the very bytes, so that an approval can never cover other parameters than it was given for.
  * But a hook's client writes the arguments anew for each event, and not always in one order. */
-static char *digest_params(struct gate *gate, const struct tool_call *call)
+char *call_params_digest(struct gate *gate, const struct tool_call *call)
 {
     g_autoptr(GString) frozen = g_string_new(NULL);
     put_blob(frozen, call->operation, strlen(call->operation));
@@ -115,7 +115,7 @@ static struct judged_call open_call(struct gate *gate, const struct tool_call *c
     const struct event *start = gate->task.state.start;
     struct judged_call judged = {
         .gate = gate,
-        .params = digest_params(gate, call),
+        .params = call_params_digest(gate, call),
         .names_principal =
             start && (!event_has(start, FIELD_PRINCIPAL) || !gate_check_start(gate, NULL)),
     };
@@ -255,4 +255,19 @@ bool judged_call_shows(const struct judged_call *judged, guint index)
     const struct target *target = &g_array_index(judged->call->targets, struct target, index);
     return index == 0 || !target->needs_failed_cd || target->is_conditional ||
            (judged->decision.denial && judged->decision.culprit == &judged->targets[index]);
+}
+
+void judged_call_list(struct judged_call *judged, GPtrArray *events, const char *request)
+{
+    const bool takes_hint = !event_has(judged->events[0], FIELD_EFFECT) && judged->call->hint;
+    for (guint i = 0; i < judged->count; i++) {
+        struct event *event = judged->events[i];
+        event_set_text(event, FIELD_REQUEST, request);
+        if (takes_hint) {
+            event_set_number(event, FIELD_EFFECT, judged->call->hint);
+            event_set_number(event, FIELD_EFFECT_SOURCE, EFFECT_SOURCE_HINT);
+        }
+        if (judged_call_shows(judged, i))
+            g_ptr_array_add(events, event);
+    }
 }

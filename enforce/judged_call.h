@@ -20,6 +20,9 @@ struct judged_call {
 
 typedef struct judged_call JudgedCall;
 
+/* Its `params`, which the caller frees. */
+char *call_params_digest(struct gate *gate, const struct tool_call *call);
+
 /* The first event carries the payload, so that a volume counts once. */
 struct judged_call judged_call_open(struct gate *gate, const struct tool_call *call,
                                     struct bytes payload);
@@ -42,3 +45,6 @@ bool judged_call_turns_ratchet(const struct judged_call *judged);
 /* Whether an event is to be recorded. A place that a shell reaches only if a `cd` fails is judged,
  * but recorded only where that `cd` will fail, or where it is what was denied. */
 bool judged_call_shows(const struct judged_call *judged, guint index);
+
+/* Adds those to `events`, with this request and with the effect that the tool's server hints at. */
+void judged_call_list(struct judged_call *judged, GPtrArray *events, const char *request);

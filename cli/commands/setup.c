@@ -33,6 +33,12 @@ static bool read_settings(const struct args *args, GArray *settings, GError **er
         return fail(error, ERROR_USAGE, "give --enforce or --no-enforce, not both");
     if (args_has(args, "no-enforce"))
         add_setting(settings, "enforce", off);
+    /* It means nothing without those two. */
+    const char *const *unsets = args_texts(args, "unset");
+    if (!args_has(args, "offline") &&
+        (args_has(args, "no-enforce") || g_strv_contains(unsets, "enforce") ||
+         g_strv_contains(unsets, "to")))
+        add_setting(settings, "offline", unset);
     return !args_has(args, "undo") || settings->len == 0 ||
            fail(error, ERROR_USAGE, "--undo changes no setting, so it takes no --%s",
                 g_array_index(settings, struct setting, 0).key);
@@ -88,6 +94,8 @@ static const struct flag setup_flags[] = {
     { "template", "NAME", "The template of each conversation", false },
     { "principal", "NAME", "On whose behalf the agents act (default: your login name)", false },
     { "enforce", NULL, "Deny what the template does not grant", false },
+    { "offline", "DURATION", "With --to, go on enforcing for this long while the collector is away",
+      false },
     { "no-enforce", NULL, "Go back to only recording", false },
     { "tools", "FILE", "The effects and resources of further tools", true },
     { "unset", "FLAG", "Take this flag out of the configuration file", true },

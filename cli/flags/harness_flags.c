@@ -14,6 +14,8 @@ const struct flag harness_flags[] = {
     { "task", "ID", "Join this task (default: $AALOG_TASK), which only task-end or expiry ends",
       false },
     { "enforce", NULL, "Deny what the template does not grant; without it, only record", false },
+    { "offline", "DURATION", "With --to, go on enforcing for this long while the collector is away",
+      false },
     { "tools", "FILE", "The effects and resources of further tools", true },
     { 0 },
 };
@@ -44,7 +46,14 @@ static void add_default(const char *flag, const char *value, void *args)
     args_add_default(args, flag, value);
 }
 
-bool harness_apply_config(struct args *args, GError **error)
+static bool read_offline(const struct args *args, int64_t *period, GError **error)
+{
+    return args_remote(args) || !takes_flags(args, harness_flags) ||
+           offline_period_parse(args_text(args, "offline"), args_has(args, "to"),
+                                args_has(args, "enforce"), period, error);
+}
+
+static bool apply_config(struct args *args, GError **error)
 {
     const bool has_default = takes_flags(args, default_config_flags);
     if (args_remote(args) || (!has_default && !takes_flags(args, harness_flags)))
@@ -62,6 +71,12 @@ bool harness_apply_config(struct args *args, GError **error)
     if (config)
         harness_config_visit(config, add_default, args);
     return config != NULL;
+}
+
+bool harness_apply_config(struct args *args, GError **error)
+{
+    int64_t period = 0;
+    return apply_config(args, error) && read_offline(args, &period, error);
 }
 
 const char *harness_named_task(const struct args *args)
@@ -94,7 +109,7 @@ bool harness_prepare(struct output *out, struct harness *harness, const struct a
         .notice = print_notice,
         .context = out,
     };
-    return true;
+    return read_offline(args, &harness->options.offline, error);
 }
 
 bool harness_open(struct harness *harness, GError **error)

@@ -11,7 +11,7 @@ extern const struct flag outbox_flags[];
 extern const struct flag default_config_flags[];
 
 /* If the command takes `harness_flags` or `default_config_flags`, the configuration file supplies
- * the flags that the command line lacks. */
+ * the flags that the command line lacks. Flags that do not go together are ERROR_USAGE. */
 MUST_CHECK bool harness_apply_config(struct args *args, GError **error);
 
 struct harness {

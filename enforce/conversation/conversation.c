@@ -189,10 +189,9 @@ bool conversation_enter(struct conversation *conversation, struct gate *gate, st
     /* A claim may name a new task's principal, but never contradicts one. */
     if (!task->start && !gate->options.principal && !conversation->is_in_named_task)
         gate->options.principal = conversation->user;
-    if (conversation->reopens && task->end && conversation->origin != SESSION_RESUMED &&
-        !gate_begin(gate, SESSION_RESUMED, error))
-        return false;
-    return gate_begin(gate, conversation->origin, error);
+    return gate_begin(gate, conversation->origin, error) &&
+           (!conversation->reopens || !task->end || conversation->origin == SESSION_RESUMED ||
+            gate_begin(gate, SESSION_RESUMED, error));
 }
 
 bool conversation_end(const struct conversation *conversation, struct gate *gate, GError **error)

@@ -15,14 +15,16 @@ void gate_switch_task(struct gate *gate, const char *task)
         g_free(gate->task_id);
         gate->task.id = gate->task_id = id;
     }
-    if (!live_task_refresh(&gate->task, recorder_store(gate->recorder), NULL))
+    if (!gate->recorder->type->read(gate->recorder, &gate->task, NULL))
         g_assert(!gate->task.state.start);
 }
 
 bool gate_fits_task(const struct gate *gate)
 {
     const struct event *start = gate->task.state.start;
-    return start && gate_check_start(gate, NULL) &&
+    if (!start)
+        return gate->recorder->is_task_lost;
+    return gate_check_start(gate, NULL) &&
            (!gate->options.template || event_has(start, FIELD_TEMPLATE)) &&
            (!gate->options.principal || event_has(start, FIELD_PRINCIPAL));
 }

@@ -61,7 +61,7 @@ static struct note note_of_row(const json_t *row)
         .type = (enum note_type)CLAMP(number_at(row, 0), NOTE_CALL, NOTE_CONVERSATION),
         .flags = (unsigned)number_at(row, 1),
         .time = MAX(number_at(row, 2), 0),
-        .ratchet = number_at(row, 3),
+        .basis = number_at(row, 3),
         .task = text_at(row, 4),
         .process = text_at(row, 5),
         .id = text_at(row, 6),
@@ -77,7 +77,7 @@ static struct note note_of_row(const json_t *row)
 static json_t *row_of_note(const struct note *note)
 {
     return json_pack("[iiII s s?s?s?s?s?s?s?s?]", note->type, note->flags, (json_int_t)note->time,
-                     (json_int_t)note->ratchet, note->task, note->process, note->id, note->subagent,
+                     (json_int_t)note->basis, note->task, note->process, note->id, note->subagent,
                      note->request, note->operation, note->cwd, note->arguments, note->targets);
 }
 
@@ -105,7 +105,7 @@ struct notes *notes_open(const struct gate *gate, GError **error)
 {
     g_autoptr(Notes) notes = g_new0(struct notes, 1);
     notes->all = g_ptr_array_new();
-    notes->path = g_build_filename(store_folder(recorder_store(gate->recorder)), NOTES_FILE, NULL);
+    notes->path = g_build_filename(gate->recorder->folder, NOTES_FILE, NULL);
     const int64_t limit = g_get_monotonic_time() + lock_wait;
     while (!(notes->lock = file_lock_take(notes->path, O_RDWR | O_CREAT | O_NONBLOCK, NULL)) &&
            errno == EWOULDBLOCK) {

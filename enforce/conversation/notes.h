@@ -41,7 +41,7 @@ struct note {
     /* Only of a call. */
     const char *request, *operation, *cwd;
     const char *arguments, *targets; /* digests */
-    int64_t ratchet;                 /* the task's version, once the call was decided */
+    int64_t basis;                   /* of its decision: see gate_basis() */
 };
 
 typedef struct note Note;

@@ -179,19 +179,9 @@ const struct note *shared_call_claim(struct gate *gate, const struct sighting *s
     return earlier;
 }
 
-static bool has_baseline_since(const struct gate *gate, int64_t time)
-{
-    size_t position = 0;
-    const struct template *baseline = NULL;
-    while ((baseline = registry_next_baseline(gate->task.registry, INT64_MAX, &position)) != NULL)
-        if (baseline->registered >= time)
-            return true;
-    return false;
-}
-
 /* Whether the earlier decision let the call run, and this gate could only repeat it. A second one
  * would ask the user again, or find the approval spent. */
-static bool is_decided(const struct gate *gate, const struct note *earlier, const char *targets,
+static bool is_decided(struct gate *gate, const struct note *earlier, const char *targets,
                        const struct sighting *sighting)
 {
     const int64_t now = g_get_real_time();
@@ -203,9 +193,8 @@ static bool is_decided(const struct gate *gate, const struct note *earlier, cons
         !note_texts_equal(earlier->targets, targets))
         return false;
     return !gate->options.enforce ||
-           (earlier->flags & CALL_ENFORCED && earlier->ratchet == gate->task.state.ratchet &&
-            task_is_running(&gate->task.state, now) && now - earlier->time < decision_lifetime &&
-            !has_baseline_since(gate, earlier->time));
+           (earlier->flags & CALL_ENFORCED && now - earlier->time < decision_lifetime &&
+            earlier->basis != 0 && earlier->basis == gate_basis(gate));
 }
 
 static void leave_note(struct gate *gate, const struct note *note, const struct note *earlier)
@@ -250,7 +239,7 @@ struct admitted_call shared_call_admit(struct gate *gate, struct tool_call *call
     const struct admitted_call admitted = gate_admit_as(gate, call, judged_as, ruled_out);
     note.flags |= flags_of(gate, &admitted);
     note.request = admitted.request;
-    note.ratchet = MAX(admitted.released, gate->task.state.ratchet);
+    note.basis = admitted.basis;
     note.subagent = note_text(gate, FIELD_ACTOR, call->actor, &call->memory);
     if (sighting->seen_by != CALL_SEEN_BY_SERVER)
         leave_note(gate, &note, earlier);

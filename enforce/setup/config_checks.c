@@ -1,17 +1,65 @@
 #include "enforce/setup/config_checks.h"
 
-#include "enforce/recorder.h"
+#include "enforce/remote/kept_state.h"
+#include "enforce/remote/state_request.h"
 #include "enforce/setup/hook_line.h"
 #include "event/tools/tools.h"
 #include "net/client/collector_client.h"
 #include "net/client/token_file.h"
+#include "query/registry.h"
 
 static const GTimeSpan answer_time_max = 3 * G_TIME_SPAN_SECOND;
 
-char *config_store_folder(const struct harness_config *config, const char *usual)
+const char *config_log_folder(const struct harness_config *config, const char *usual)
 {
-    return g_build_filename(config->log ? config->log : usual, config->to ? OUTBOX_FOLDER : NULL,
-                            NULL);
+    return config->log ? config->log : usual;
+}
+
+static struct client_options connection_of(const struct harness_config *config)
+{
+    return (struct client_options){
+        .ca_file = config->tls_ca,
+        .certificate_file = config->tls_cert,
+        .key_file = config->tls_key,
+        .pin_file = config->tls_pin,
+        .allow_plaintext = config->allow_plaintext,
+    };
+}
+
+static struct outbox_options outbox_options_of(const struct harness_config *config,
+                                               const char *usual)
+{
+    return (struct outbox_options){ config_log_folder(config, usual), config->to,
+                                    .connection = connection_of(config),
+                                    .sender = COMPONENT_HARNESS };
+}
+
+bool config_create_log(const struct harness_config *config, const char *usual, GError **error)
+{
+    const struct outbox_options options = outbox_options_of(config, usual);
+    g_autoptr(Outbox) outbox =
+        config->to ? outbox_open(&options, kept_state_take_over, error) : NULL;
+    g_autoptr(Store) store = config->to ? NULL : store_open(options.folder, STORE_WRITE, error);
+    return outbox || store;
+}
+
+bool config_check_outbox(const struct harness_config *config, const char *usual,
+                         uint64_t *waiting_bytes, char **trouble, GError **error)
+{
+    const struct outbox_options options = outbox_options_of(config, usual);
+    g_autoptr(Outbox) outbox = outbox_open(&options, NULL, error);
+    if (!outbox)
+        return false;
+    *waiting_bytes = outbox_waiting_bytes(outbox);
+    *trouble = outbox_take_trouble(outbox);
+    return true;
+}
+
+bool config_check_offline(const struct harness_config *config, GError **error)
+{
+    int64_t period = 0;
+    return offline_period_parse(config->offline, config->to != NULL, config->enforce, &period,
+                                error);
 }
 
 bool config_check_tools(const struct harness_config *config, GError **error)
@@ -31,15 +79,9 @@ static struct collector_client *open_collector(const struct harness_config *conf
                                                int64_t *deadline, GError **error)
 {
     *deadline = g_get_monotonic_time() + answer_time_max;
-    const struct client_options connection = {
-        .ca_file = config->tls_ca,
-        .certificate_file = config->tls_cert,
-        .key_file = config->tls_key,
-        .pin_file = config->tls_pin,
-        .allow_plaintext = config->allow_plaintext,
-        .cancelled = is_past,
-        .context = deadline,
-    };
+    struct client_options connection = connection_of(config);
+    connection.cancelled = is_past;
+    connection.context = deadline;
     g_autofree char *token = NULL;
     if (!token_file_read(config->token_file, &token, error))
         return NULL;
@@ -53,25 +95,43 @@ bool config_check_connection(const struct harness_config *config, GError **error
     return collector != NULL;
 }
 
+/* As a harness gets them, which names this template or none. */
+static struct registry *fetch_templates(struct collector_client *collector, const char *name,
+                                        GError **error)
+{
+    const struct state_request request = { ANY_TASK, .template = name };
+    g_auto(StateAnswer) answer = state_request_send(collector, &request, error);
+    g_autoptr(Registry) registry = registry_new();
+    bool has_grown = false;
+    return answer.document && registry_merge(registry, answer.templates, &has_grown, error)
+               ? g_steal_pointer(&registry)
+               : NULL;
+}
+
 bool config_check_collector(const struct harness_config *config, GError **error)
 {
     int64_t deadline = 0;
     g_autoptr(CollectorClient) collector = open_collector(config, &deadline, error);
     struct bytes no_events = { (const uint8_t *)"", 0 };
     g_auto(Receipt) receipt = { 0 };
-    return collector && collector_send_events(collector, &no_events, &receipt, error);
+    if (!collector || !collector_send_events(collector, &no_events, &receipt, error))
+        return false;
+    g_autoptr(Registry) baselines = fetch_templates(collector, NULL, error);
+    return baselines != NULL;
 }
 
 static int64_t version_at_collector(const struct harness_config *config, GError **error)
 {
     int64_t deadline = 0;
     g_autoptr(CollectorClient) collector = open_collector(config, &deadline, error);
-    g_autofree char *name = g_uri_escape_string(config->template, NULL, false);
-    g_autofree char *route = g_strconcat("/v1/templates/", name, NULL);
-    g_autoptr(json_t) document = collector ? collector_get(collector, route, error) : NULL;
-    g_autoptr(Template) template = document ? template_from_json(document, error) : NULL;
-    if (!template)
+    g_autoptr(Registry) registry =
+        collector ? fetch_templates(collector, config->template, error) : NULL;
+    const struct template *template =
+        registry ? registry_find_at(registry, config->template, INT64_MAX) : NULL;
+    if (!registry)
         fail_within(error, "the collector: ");
+    else if (!template)
+        fail(error, ERROR_FAILED, "the collector has no template \"%s\"", config->template);
     return template ? template->version : -1;
 }
 
@@ -90,8 +150,7 @@ int64_t config_template_version(const struct harness_config *config, const char 
 {
     if (config->to)
         return version_at_collector(config, error);
-    g_autofree char *folder = config_store_folder(config, usual);
-    g_autoptr(Registry) registry = load_registry(folder, error);
+    g_autoptr(Registry) registry = load_registry(config_log_folder(config, usual), error);
     if (!registry || !registry_versions(registry, config->template, error))
         return -1;
     return registry_find_at(registry, config->template, INT64_MAX)->version;

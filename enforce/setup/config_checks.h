@@ -5,14 +5,23 @@
 
 #include <stdint.h>
 
-/* The log that a harness writes to, which with a collector is the outbox. `usual` is the log of a
- * configuration that names none. The caller frees it. */
-char *config_store_folder(const struct harness_config *config, const char *usual);
+/* `usual` is the log of a configuration that names none. */
+const char *config_log_folder(const struct harness_config *config, const char *usual);
 
+/* Creates the log, or with a collector the outbox. */
+MUST_CHECK bool config_create_log(const struct harness_config *config, const char *usual,
+                                  GError **error);
+
+/* For a configuration with `to`. It opens the outbox as a harness does, but leaves an earlier
+ * release's alone. `*trouble` gets what has gone wrong with deliveries, or NULL. */
+MUST_CHECK bool config_check_outbox(const struct harness_config *config, const char *usual,
+                                    uint64_t *waiting_bytes, char **trouble, GError **error);
+
+MUST_CHECK bool config_check_offline(const struct harness_config *config, GError **error);
 MUST_CHECK bool config_check_tools(const struct harness_config *config, GError **error);
 
 /* For a configuration with `to`. The first only reads the address, the token and the TLS files. The
- * second has the collector accept a delivery of no events. */
+ * second has the collector accept a delivery of no events, and tell a task's state. */
 MUST_CHECK bool config_check_connection(const struct harness_config *config, GError **error);
 MUST_CHECK bool config_check_collector(const struct harness_config *config, GError **error);
 

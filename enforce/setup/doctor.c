@@ -1,6 +1,8 @@
 #include "enforce/setup/doctor_internal.h"
 
 #include "base/hash_table.h"
+#include "enforce/remote/kept_state.h"
+#include "enforce/remote/task_file.h"
 #include "enforce/setup/config_checks.h"
 #include "enforce/setup/hook_line.h"
 #include "event/timestamp.h"
@@ -57,6 +59,11 @@ static struct harness_config *check_config(struct doctor *doctor)
     doctor_find(doctor, CHECK_OK, "%s: %s, as %s", path,
                 config->enforce ? "enforcing" : "only recording",
                 config->principal ? config->principal : "no principal");
+    if (!config_check_offline(config, &error)) {
+        doctor_find(doctor, CHECK_FAULT, "%s", error->message);
+        doctor_advise(doctor, "Correct it, or run \"%s --unset offline\".", doctor->setup);
+        g_clear_error(&error);
+    }
     doctor->check = "tools";
     if (!config_check_tools(config, &error)) {
         doctor_find(doctor, CHECK_FAULT, "%s", error->message);
@@ -66,13 +73,13 @@ static struct harness_config *check_config(struct doctor *doctor)
 }
 
 /* As a harness opens it. */
-static bool try_log(const char *folder, const char *outer, GError **error)
+static bool try_log(const char *folder, GError **error)
 {
     g_autoptr(Store) store = store_open(folder, STORE_WRITE_EXISTING, error);
     struct digest_key key;
     if (!store || !store_digest_key(store, &key, error))
         return false;
-    g_autoptr(Redactor) redactor = redactor_for_folder(outer, NULL, &key, error);
+    g_autoptr(Redactor) redactor = redactor_for_folder(folder, NULL, &key, error);
     g_autoptr(Snapshot) snapshot = redactor ? snapshot_new(store, error) : NULL;
     return snapshot &&
            (access(folder, W_OK) == 0 || fail_errno(error, "cannot write in %s", folder));
@@ -81,12 +88,11 @@ static bool try_log(const char *folder, const char *outer, GError **error)
 static bool check_log(struct doctor *doctor, const char *folder)
 {
     const struct harness_config *config = doctor->config;
-    const char *log = config->log ? config->log : doctor->scope->usual_log;
     g_autofree char *flag = config_log_flag(config, doctor->scope->usual_log);
-    g_autofree char *quoted = quote_for_shell(log);
+    g_autofree char *quoted = quote_for_shell(folder);
     g_autoptr(GError) error = NULL;
     doctor->check = "log";
-    if (!try_log(folder, log, &error)) {
+    if (!try_log(folder, &error)) {
         doctor_find(doctor, CHECK_FAULT, "%s", error->message);
         if (store_exists(folder))
             doctor_advise(doctor,
@@ -99,11 +105,49 @@ static bool check_log(struct doctor *doctor, const char *folder)
         return false;
     }
     doctor_find(doctor, CHECK_OK, "%s opens for writing", folder);
-    if (*flag && !config->to) {
+    if (*flag) {
         doctor_find(doctor, CHECK_NOTE, "\"aalog tasks\" and the rest read %s instead",
                     doctor->scope->usual_log);
         doctor_advise(doctor, "Put this in your shell's profile: export AALOG_DIR=%s", quoted);
     }
+    return true;
+}
+
+/* As a harness opens it. */
+static bool try_outbox(const struct doctor *doctor, const char *folder, uint64_t *waiting,
+                       char **trouble, GError **error)
+{
+    g_autofree char *state = kept_state_folder(folder);
+    g_autoptr(Redactor) redactor =
+        redactor_for_folder(folder, NULL, &(struct digest_key){ 0 }, error);
+    return redactor &&
+           config_check_outbox(doctor->config, doctor->scope->usual_log, waiting, trouble, error) &&
+           (access(state, W_OK) == 0 || fail_errno(error, "cannot write in %s", state));
+}
+
+static bool check_outbox(struct doctor *doctor, const char *folder)
+{
+    uint64_t waiting = 0;
+    g_autofree char *trouble = NULL;
+    g_autoptr(GError) error = NULL;
+    doctor->check = "log";
+    if (!try_outbox(doctor, folder, &waiting, &trouble, &error)) {
+        doctor_find(doctor, CHECK_FAULT, "%s", error->message);
+        doctor_advise(doctor, "Mend that, or name another folder with \"%s --log DIR\".",
+                      doctor->setup);
+        return false;
+    }
+    doctor_find(doctor, CHECK_OK, "%s/" OUTBOX_FOLDER " opens for writing", folder);
+    doctor->check = "outbox";
+    g_autofree char *size = g_format_size(waiting);
+    if (waiting == 0) {
+        doctor_find(doctor, CHECK_OK, "no event waits for the collector");
+    } else {
+        doctor_find(doctor, CHECK_NOTE, "%s of events wait for the collector", size);
+        doctor_advise(doctor, "The next call sends them, if the collector takes them then.");
+    }
+    if (trouble)
+        doctor_find(doctor, CHECK_NOTE, "%s", trouble);
     return true;
 }
 
@@ -189,7 +233,10 @@ static void check_last_report(struct doctor *doctor, const char *folder)
     g_autoptr(GError) error = NULL;
     char time[TIMESTAMP_SIZE];
     doctor->check = "reported";
-    if (!find_last_report(folder, &last, &error)) {
+    g_autofree char *state = kept_state_folder(folder);
+    if (doctor->config->to)
+        last.time = task_files_last_use(state, client->actor);
+    if (!doctor->config->to && !find_last_report(folder, &last, &error)) {
         g_autofree char *quoted = quote_for_shell(folder);
         doctor_find(doctor, CHECK_FAULT, "%s", error->message);
         doctor_advise(doctor, "Run \"aalog verify --log %s\".", quoted);
@@ -236,8 +283,8 @@ json_t *doctor_examine(const struct setup_scope *scope, const char *const *other
     struct doctor doctor = { .scope = scope, .setup = setup, .checks = json_array() };
     g_autoptr(HarnessConfig) config = check_config(&doctor);
     doctor.config = config;
-    g_autofree char *folder = config ? config_store_folder(config, scope->usual_log) : NULL;
-    const bool has_log = config && check_log(&doctor, folder);
+    const char *folder = config ? config_log_folder(config, scope->usual_log) : NULL;
+    const bool has_log = config && (config->to ? check_outbox : check_log)(&doctor, folder);
     if (config && (config->to ? check_collector(&doctor) : has_log))
         check_template(&doctor);
     check_clients(&doctor, has_log ? folder : NULL);

@@ -1,5 +1,6 @@
 #include "enforce/setup/harness_config.h"
 
+#include "base/duration.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -10,6 +11,7 @@ static const struct ini_key keys[] = {
     { "template", INI_TEXT, AT(template) },
     { "principal", INI_TEXT, AT(principal) },
     { "to", INI_TEXT, AT(to) },
+    { "offline", INI_TEXT, AT(offline) },
     { "token-file", INI_PATH, AT(token_file) },
     { "tls-ca", INI_PATH, AT(tls_ca) },
     { "tls-cert", INI_PATH, AT(tls_cert) },
@@ -75,6 +77,20 @@ void harness_config_free(struct harness_config *config)
     g_ptr_array_unref(config->tools);
     g_ptr_array_unref(config->owned);
     g_free(config);
+}
+
+bool offline_period_parse(const char *text, bool has_collector, bool enforce, int64_t *period,
+                          GError **error)
+{
+    if (!text)
+        return true;
+    if (!has_collector)
+        return fail(error, ERROR_USAGE, "--offline needs --to, since a local log is never away");
+    if (!enforce)
+        return fail(error, ERROR_USAGE,
+                    "--offline needs --enforce, since recording never waits for the collector");
+    return duration_parse(text, period) ||
+           fail(error, ERROR_USAGE, "--offline needs a duration, such as 30min, 8h or 3d");
 }
 
 void harness_config_visit(const struct harness_config *config, setting_visitor *visit,

@@ -4,10 +4,12 @@
 
 #include "base/ini.h"
 
+#include <stdint.h>
+
 /* What the file does not give is NULL or false. Paths are absolute. */
 typedef struct harness_config {
     const char *path;
-    const char *log, *template, *principal;
+    const char *log, *template, *principal, *offline;
     const char *to, *token_file, *tls_ca, *tls_cert, *tls_key, *tls_pin;
     bool allow_plaintext, enforce;
     GPtrArray *tools;           /* ending in NULL */
@@ -27,6 +29,11 @@ MUST_CHECK struct harness_config *harness_config_parse(const char *path, const c
                                                        GError **error);
 void harness_config_free(struct harness_config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HarnessConfig, harness_config_free)
+
+/* Reads the value of --offline, which may be NULL. It is ERROR_USAGE unless the harness enforces at
+ * a collector. */
+MUST_CHECK bool offline_period_parse(const char *text, bool has_collector, bool enforce,
+                                     int64_t *period, GError **error);
 
 /* Visits each setting as a flag. `value` is NULL for a switch that is on. */
 typedef void setting_visitor(const char *flag, const char *value, void *context);

@@ -22,9 +22,9 @@ struct setup_plan {
     GPtrArray *targets;
     char *saved_config; /* NULL if there is no file */
     GString *config;
-    bool is_config_new; /* or was emptied */
-    char *store_folder; /* to create, or NULL */
-    GArray *changes;    /* in the order in which they are made */
+    bool is_config_new;               /* or was emptied */
+    struct harness_config *installed; /* whose log is to be created, or NULL */
+    GArray *changes;                  /* in the order in which they are made */
     json_t *summary;
 };
 
@@ -67,7 +67,7 @@ void setup_plan_free(struct setup_plan *plan)
     g_ptr_array_unref(plan->targets);
     g_free(plan->saved_config);
     g_string_free(plan->config, true);
-    g_free(plan->store_folder);
+    harness_config_free(plan->installed);
     g_array_unref(plan->changes);
     json_decref(plan->summary);
     g_free(plan);
@@ -343,12 +343,11 @@ struct setup_plan *setup_plan_install(const struct setup_scope *scope, const GAr
     if (!draft || !choose_targets(plan, draft->clients, settings->len > 0, error))
         return NULL;
     g_autoptr(HarnessConfig) config = complete_config(plan, given, error);
-    if (!config || !config_check_tools(config, error) ||
+    if (!config || !config_check_tools(config, error) || !config_check_offline(config, error) ||
         (config->to && !config_check_connection(config, error)) ||
         !check_template(plan, config, error))
         return NULL;
 
-    plan->store_folder = config_store_folder(config, scope->usual_log);
     json_object_update_new(plan->summary,
                            json_pack("{sb ss ss ss* ss*}", "enforce", config->enforce, "log",
                                      config->log, "principal", config->principal, "template",
@@ -358,6 +357,7 @@ struct setup_plan *setup_plan_install(const struct setup_scope *scope, const GAr
     for (guint i = 0; i < plan->targets->len; i++)
         install(plan, plan->targets->pdata[i], config->enforce);
     advise(plan, config);
+    plan->installed = g_steal_pointer(&config);
     return g_steal_pointer(&plan);
 }
 
@@ -443,11 +443,8 @@ bool setup_plan_apply(const struct setup_plan *plan, GError **error)
     for (guint i = 0; i < plan->changes->len; i++)
         if (!file_change_check(&g_array_index(plan->changes, struct file_change, i), error))
             return false;
-    if (plan->store_folder) {
-        g_autoptr(Store) store = store_open(plan->store_folder, STORE_WRITE, error);
-        if (!store)
-            return false;
-    }
+    if (plan->installed && !config_create_log(plan->installed, plan->scope->usual_log, error))
+        return false;
     for (guint i = 0; i < plan->changes->len; i++)
         if (!file_change_apply(&g_array_index(plan->changes, struct file_change, i), error))
             return false;

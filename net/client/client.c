@@ -244,6 +244,9 @@ bool client_post(struct client *client, const struct client_request *request,
     const CURLcode result = libcurl.easy_perform(curl);
     libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
     libcurl.slist_free_all(headers);
+    long sent = 0;
+    libcurl.easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+    reply->was_sent = sent > 0;
 
     if (result == CURLE_WRITE_ERROR && request->stream)
         return fail(error, ERROR_FAILED, "the reply cannot be used");

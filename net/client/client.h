@@ -46,6 +46,7 @@ struct client_reply {
     unsigned status;
     struct bytes body;
     GTimeSpan retry_after; /* 0 unless the server asked for a wait */
+    bool was_sent;         /* set only by a failure: the request may have reached the server */
 };
 
 typedef struct client Client;

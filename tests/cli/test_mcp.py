@@ -86,7 +86,7 @@ class Recording(HarnessTest):
         client = Client(self, "--template", "docs")
         self.assertEqual(client.call("read_text_file", path="/etc/hosts"), "ran")
         client.close()
-        self.assertEqual(self.records("action")[0]["attrs"], {"would_deny": "not-granted"})
+        self.assertEqual(self.records("action")[0]["attrs"]["would_deny"], "not-granted")
 
     def test_other_messages_pass_unchanged(self):
         line = '{"jsonrpc":"2.0",  "id":"é","method":"tools/list","params":{"n":1.50}}'
@@ -161,7 +161,7 @@ class ToCollector(HarnessTest):
         self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
         self.assertEqual(self.records("action")[0]["decision"], "allow")
         collector.stop()
-        self.assertIn("could not be recorded", client.call("read_text_file", path="/srv/docs/a"))
+        self.assertIn("has been away", client.call("read_text_file", path="/srv/docs/a"))
 
     def test_a_backlog_is_split_to_fit_and_the_url_may_name_the_route(self):
         collector = self.serve()
