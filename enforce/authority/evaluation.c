@@ -66,6 +66,23 @@ static enum reading reading_of_action(const struct event *action)
     return reading_of(event_text(action, FIELD_OPERATION), effect ? effect : EFFECT_READ);
 }
 
+/* What the reason alone does not say, or NULL. */
+static const char *explain_denial(const struct call_decision *decision,
+                                  const struct task_state *state, const struct event *action)
+{
+    if (decision->is_unresolved)
+        return "it is not certain what the request names";
+    if (decision->denial == REASON_APPROVAL &&
+        approvals_refuse(&state->approvals, event_text(action, FIELD_PARAMS)))
+        return "a person has refused the request";
+    if (decision->denial == REASON_EXPIRED && state->end && end_stopped_by(state->end))
+        return "a person has stopped the task";
+    if (decision->denial == REASON_NOT_GRANTED && !decision->culprit)
+        return "the task's start names no registered template";
+    const struct grant *entry = decision->culprit ? decision->culprit->decision.denial : NULL;
+    return entry ? entry->why : NULL;
+}
+
 static void take_decision(struct evaluation *evaluation, const struct task_state *state,
                           const struct call_decision *decision, const struct call_target *target,
                           struct arena *arena)
@@ -73,13 +90,12 @@ static void take_decision(struct evaluation *evaluation, const struct task_state
     struct event *action = evaluation->action;
     const struct grant *rule = call_decision_rule(decision, target);
     event_set_text(action, FIELD_RULE, rule ? arena_strdup(arena, rule->id) : NULL);
-    if (decision->is_unresolved) {
-        deny(evaluation, decision->denial, "it is not certain what the request names");
-    } else if (decision->denial) {
-        deny(evaluation, decision->denial, rule ? arena_strdup(arena, rule->why) : NULL);
-    } else if (event_has(action, FIELD_ADDRESS)) {
-        deny(evaluation, REASON_OTHER, "an address cannot be checked");
-    }
+    if (decision->denial)
+        deny(evaluation, decision->denial,
+             arena_strdup(arena, explain_denial(decision, state, action)));
+    else if (event_has(action, FIELD_ADDRESS) && reaches_private_address(state, action) != MATCH_NO)
+        deny(evaluation, REASON_OTHER,
+             "the address is no IP address, or is private and the grant is not marked so");
 }
 
 static struct event event_beside(const struct event *action, enum kind kind)

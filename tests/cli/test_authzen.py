@@ -115,7 +115,7 @@ class Decisions(ReconTest):
         login, old, shared = (evaluation(name, "GET", DOCS, subject_type="credential")
                               for name in ("login", "old", "shared"))
         self.assertEqual(self.verdicts(login, old, shared), ["allow", "expired", "other"])
-        self.report({"kind": "task.end", "task": "t"})
+        self.aalog("stop", "t", "--by", "carol")
         self.assertEqual(self.verdicts(login, evaluation("t", "GET", DOCS)), ["expired", "expired"])
         self.assertEqual([row.get("credential") for row in self.decisions("--task", "t")],
                          ["login", "old", "login", None])
@@ -128,8 +128,8 @@ class Decisions(ReconTest):
 
         context = self.ask(pay(request="r1"))["context"]
         self.assertEqual((context["reason"], context["request"]), ("approval", "r1"))
-        self.report({"kind": "approval", "task": "t", "request": "r1", "params": context["params"],
-                     "decision": "allow", "approver": "carol"})
+        self.aalog("allow", "r1", "--by", "carol")
+        self.assertEqual(self.one("query", "--kind", "approval")["params"], context["params"])
         others = [pay("?to=eve", request="r1"), pay(properties={"amount": 500, "memo": "tea"}), pay(params="p"),
                   pay(recipient="eve@example.com"), pay(bytes_out=9)]
         self.assertEqual(self.verdicts(*others), ["approval"] * len(others))
@@ -140,6 +140,8 @@ class Decisions(ReconTest):
         again = self.ask(pay(request="r1"))["context"]
         self.assertEqual(again["reason"], "approval")
         self.assertNotEqual(again["request"], "r1")
+        self.aalog("refuse", again["request"], "--by", "carol")
+        self.assertIn("refused", self.ask(pay())["context"]["message"])
         self.assert_clean_audit()
 
     def test_budgets_hold_however_the_requests_are_named_and_timed(self):
