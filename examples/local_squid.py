@@ -52,7 +52,7 @@ class LocalSquid:
 
     def __init__(self, program: Path, collector: str, token: str, logins: list[str], origin: int,
                  configuration: str = CONFIGURATION) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="aalog-squid-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="aalog-squid-", dir="/tmp"))  # $TMPDIR may be closed to its user
         self.access_log = self.folder / "aalog.log"
         self.token_file = self.folder / "aalog-engine.token"
         self.port = free_port()

@@ -1,7 +1,5 @@
 #include "enforce/squid/squid_protocol.h"
 
-#define NOTE_PREFIX "aalog:"
-
 static bool take_number(struct bytes *line, int64_t *number)
 {
     return text_to_number(text_take_until(line, " "), number);
@@ -101,7 +99,8 @@ void squid_append_answer(GString *out, struct bytes channel, const json_t *answe
         append_value(out, " message=\"", reason);
         g_string_append_c(out, '"');
     }
-    append_value(out, " log=\"" NOTE_PREFIX "request=", given_request ? given_request : request);
+    append_value(out,
+                 " log=\"" SQUID_NOTE_PREFIX "request=", given_request ? given_request : request);
     if (json_is_integer(ratchet))
         g_string_append_printf(out, "&ratchet=%" JSON_INTEGER_FORMAT, json_integer_value(ratchet));
     append_value(out, "&rule=", json_text_at(context, "rule"));
@@ -111,7 +110,7 @@ void squid_append_answer(GString *out, struct bytes channel, const json_t *answe
 
 GHashTable *squid_note_parse(struct bytes text)
 {
-    if (!text_skip(&text, NOTE_PREFIX) || text.size == 0)
+    if (!text_skip(&text, SQUID_NOTE_PREFIX) || text.size == 0)
         return NULL;
     return g_uri_parse_params((const char *)text.at, (gssize)text.size, "&", G_URI_PARAMS_NONE,
                               NULL);

@@ -17,6 +17,8 @@
 /* Without each #, Squid would leave a space in a login as it is, and not escape % in a URL. */
 #define SQUID_FORMAT "%#>ru %#>rm %#ul %#>h{Content-Length} %master_xaction"
 
+#define SQUID_NOTE_PREFIX "aalog:"
+
 enum {
     SQUID_LINE_BYTES_MAX = 32 << 10 /* Squid's longest URL, 8 KiB, with every byte escaped */
 };

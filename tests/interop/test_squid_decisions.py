@@ -6,13 +6,15 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from squid import DecidingSquidTest
+import peers  # noqa: F401
 from local_squid import CONFIGURATION
+from squid import DecidingSquidTest
 
 TEMPLATE = {"name": "web", "version": 1, "grants": [
     {"id": "docs", "operation": "GET", "effects": ["read"],
      "resources": ["http://a.example/docs/**", "http://[2001:db8::1]:81/*"]},
-    {"id": "post", "operation": "POST", "resources": ["http://b.example/cases"], "max_uses": 5}],
+    {"id": "post", "operation": "POST", "resources": ["http://b.example/cases"], "max_uses": 5},
+    {"id": "pay", "operation": "POST", "resources": ["http://b.example/pay"], "approval": True}],
     "deny": [{"id": "drafts", "resources": ["http://a.example/docs/drafts/**"]}]}
 ALLOWED, NOT_GRANTED = (200, None), (403, "not-granted")
 
@@ -32,11 +34,17 @@ class Decisions(DecidingSquidTest):
     def test_a_request_is_one_decision_and_one_action(self):
         self.start_all(TEMPLATE, ["t"])
         self.race_for_the_budget()
-        self.as_broker("t", "task.end", outcome="success")
+        self.assertEqual(self.request("t", "POST", "http://b.example/pay"), (403, "approval"))
+        self.aalog("allow", self.one("approvals")["request"], "--by", "bob")
+        self.assertEqual([self.request("t", "POST", "http://b.example/pay") for _ in range(2)],
+                         [ALLOWED, (403, "approval")])
+        self.aalog("stop", "t", "--by", "bob")
         self.assertEqual(self.request("t", "GET", "http://a.example/docs/1"), (403, "expired"))
         self.ship_access_log()
         summary = self.one("behalf", "alice")
-        self.assertEqual((summary["effects"]["create"]["actions"], summary["denied"]), (5, 16))
+        self.assertEqual((summary["effects"]["create"]["actions"], summary["denied"]), (6, 17))
+        answered = self.rows("query", "--component", "network", "--decision", "allow")
+        self.assertEqual(summary["effects"]["create"]["bytes_in"], sum(row["bytes_in"] for row in answered))
         self.aalog("audit")
 
     def test_no_answer_is_reused_even_with_squids_default_options(self):

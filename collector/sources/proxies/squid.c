@@ -253,7 +253,10 @@ static void emit_request(struct emitter *emitter, const struct line *line, struc
     set_engine_answer(emitter, line);
     emitter_set_method(emitter, line_value(line, "rm"));
     emitter_set(emitter, FIELD_RESOURCE, url);
-    emitter_set(emitter, FIELD_BYTES_IN, line_value(line, "<st"));
+    /* A request that is later approved must not take the size of Squid's error page as its own. */
+    if (decision_of(line) != DECISION_DENY ||
+        !text_starts(line_value(line, "ea"), SQUID_NOTE_PREFIX))
+        emitter_set(emitter, FIELD_BYTES_IN, line_value(line, "<st"));
     emitter_set(emitter, FIELD_BYTES_OUT, line_value(line, ">st"));
     /* Through a parent proxy, the address is that proxy's. */
     const struct bytes route = line_value(line, "Sh");

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs one night of nightly-reconciliation.json, live, in the log at $AALOG_DIR, which has that template.
 
-    live-story PROGRAM TASK
+    live_story.py PROGRAM TASK
 
 The collector, the harness and Squid are real. This script stands in for the broker and the agent,
 and stand_ins.py for the agent's tools and the servers. All of it stays on loopback, and ends with it.
@@ -110,8 +110,8 @@ def dispatch(collector: Collector, broker: list[str | Path], task: str, credenti
     now = int(time.time())
     common = {"time": now, "component": "broker", "task": task, "principal": "alice@example.com",
               "actor": "reconciler", "expires": now + 600}
-    events = [{**common, "kind": "task.start", "template": TEMPLATE},
-              {**common, "kind": "credential", "credential": credential, "key": f"sha256:{secrets.token_hex(8)}"}]
+    events = [dict(common, kind="task.start", template=TEMPLATE),
+              dict(common, kind="credential", credential=credential, key=f"sha256:{secrets.token_hex(8)}")]
     collector.ship(*broker, "-", lines="".join(json.dumps(event) + "\n" for event in events))
 
 
@@ -137,7 +137,8 @@ def run_task(collector: Collector, origin: stand_ins.Origin, task: str) -> None:
 def main() -> None:
     if len(sys.argv) != 3 or not os.environ.get("AALOG_DIR"):
         sys.exit(__doc__)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, lambda *_: sys.exit(1))  # so that the servers are stopped
     with stand_ins.Origin() as origin, serving(Path(sys.argv[1]).resolve()) as collector:
         run_task(collector, origin, sys.argv[2])
     say("This is all that reached the servers:")
