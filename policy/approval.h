@@ -3,9 +3,10 @@
 
 #include "policy/moment.h"
 
+/* Besides `attrs`. */
 #define APPROVAL_FIELDS                                                    \
     (ORDER_FIELDS | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | \
-     FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_ATTRS))
+     FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_EXPIRES))
 
 /* On an answer from `allow` or `refuse`: the index of the denial that it answers. */
 #define ANSWERS_ATTR "answers"

@@ -8,11 +8,12 @@
 #define CALL_FIELDS                                                               \
     (FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_TENANT) | FIELD_BIT(FIELD_REQUEST) | \
      FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_ATTRS))
-#define DENIAL_FIELDS                                                                 \
-    (CALL_FIELDS | CALL_PART_FIELDS | ORDER_FIELDS | FIELD_BIT(FIELD_INDEX) |         \
-     FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_DECISION) | \
-     FIELD_BIT(FIELD_REASON) | FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_ID) |      \
-     FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_BYTES_OUT))
+#define DENIAL_FIELDS                                                                  \
+    (CALL_FIELDS | (CALL_PART_FIELDS & ~FIELD_BIT(FIELD_ATTRS)) | ORDER_FIELDS |       \
+     FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |     \
+     FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | FIELD_BIT(FIELD_RECEIVED) | \
+     FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_PRINCIPAL) |       \
+     FIELD_BIT(FIELD_BYTES_OUT))
 #define DECIDERS (UINT64_C(1) << COMPONENT_HARNESS | UINT64_C(1) << COMPONENT_ENGINE)
 
 enum {
@@ -262,8 +263,9 @@ static bool read_decisions(struct search *search, struct history *history, GErro
     filter_require(filter, FIELD_COMPONENT, DECIDERS);
     filter_require(filter, FIELD_DECISION,
                    UINT64_C(1) << DECISION_ALLOW | UINT64_C(1) << DECISION_DENY);
-    return history_scan(history, filter, DENIAL_FIELDS | filter_fields(search->filter),
-                        note_decision, search, error);
+    const field_set wanted = DENIAL_FIELDS;
+    return history_scan(history, filter, wanted | filter_fields(search->filter), note_decision,
+                        search, error);
 }
 
 GPtrArray *denied_call_approvals(const struct denied_call *call, int64_t now)

@@ -5,9 +5,9 @@
 #include "query/coverage/erased_restraints.h"
 #include "query/registry.h"
 
-#define STATE_FIELDS                                                                      \
-    (TASK_STATE_FIELDS | APPROVAL_FIELDS | FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_ID) | \
-     FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_APPROVER))
+#define STATE_FIELDS                                                           \
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
+     FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_APPROVER) | FIELD_BIT(FIELD_ID))
 
 enum {
     TASK_BYTES = sizeof(struct known_task) + 256,
@@ -218,8 +218,9 @@ static bool read_rows(struct state_reader *reader, struct history *history, GErr
                    UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
                        UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL |
                        UINT64_C(1) << KIND_EVIDENCE);
+    const field_set of_state = STATE_FIELDS;
     const field_set wanted =
-        STATE_FIELDS | FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TRUST) | FIELD_BIT(FIELD_SENDER);
+        of_state | FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TRUST) | FIELD_BIT(FIELD_SENDER);
     return history_scan(history, filter, wanted, pack_record, reader, error);
 }
 

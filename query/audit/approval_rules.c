@@ -235,13 +235,13 @@ static void check_mismatch(const struct audit_context *context)
 const struct audit_rule approval_missing_rule = {
     .name = "approval-missing",
     .promise = "Each use of a grant that needs approval has a valid approval of its own.",
-    .fields = LAYER_REQUEST_FIELDS | APPROVAL_FIELDS,
+    .fields = LAYER_REQUEST_FIELDS | (APPROVAL_FIELDS & ~LAYER_REQUEST_FIELDS),
     .check = check_missing,
 };
 
 const struct audit_rule approval_mismatch_rule = {
     .name = "approval-mismatch",
     .promise = "What is carried out has the parameters that a person approved.",
-    .fields = LAYER_REQUEST_FIELDS | APPROVAL_FIELDS,
+    .fields = LAYER_REQUEST_FIELDS | (APPROVAL_FIELDS & ~LAYER_REQUEST_FIELDS),
     .check = check_mismatch,
 };
