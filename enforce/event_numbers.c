@@ -8,8 +8,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define COUNTERS_FILE "seq"
-#define LOCK_FILE "seq.lock"
+#define LOCK_SUFFIX ".lock"
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 
 enum {
@@ -59,9 +58,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CounterFile, counter_file_close)
         .lock = -1, .data = -1 \
     }
 
-static int open_in(const char *folder, const char *name)
+static char *path_of(struct event_numbers numbers, const char *suffix)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_strconcat(numbers.folder, numbers.are_for_outbox ? "/outbox-seq" : "/seq", suffix,
+                       NULL);
+}
+
+static int open_file(struct event_numbers numbers, const char *suffix)
+{
+    g_autofree char *path = path_of(numbers, suffix);
     return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 }
 
@@ -105,11 +110,11 @@ static bool is_sound(const struct saved_counters *saved)
     return true;
 }
 
-static bool counter_file_open(struct counter_file *file, const char *folder)
+static bool counter_file_open(struct counter_file *file, struct event_numbers numbers)
 {
     struct origin now = { 0 };
-    if (!read_boot_id(&now) || (file->lock = open_in(folder, LOCK_FILE)) < 0 ||
-        (file->data = open_in(folder, COUNTERS_FILE)) < 0 || !take_lock(file->lock) ||
+    if (!read_boot_id(&now) || (file->lock = open_file(numbers, LOCK_SUFFIX)) < 0 ||
+        (file->data = open_file(numbers, "")) < 0 || !take_lock(file->lock) ||
         !read_lock_status(file->lock, &now))
         return false;
     if (pread(file->data, &file->saved, sizeof file->saved, 0) != sizeof file->saved ||
@@ -135,10 +140,11 @@ static void choose_name(char *name)
 }
 
 /* Takes so many numbers of each component. `before` gets the counters as they stood. */
-static bool reserve(const char *folder, const int64_t *counts, struct saved_counter *before)
+static bool reserve(struct event_numbers numbers, const int64_t *counts,
+                    struct saved_counter *before)
 {
     g_auto(CounterFile) file = COUNTER_FILE_INIT;
-    if (!counter_file_open(&file, folder))
+    if (!counter_file_open(&file, numbers))
         return false;
     for (size_t i = 0; i < COMPONENT_COUNT; i++) {
         struct saved_counter *counter = &file.saved.of[i];
@@ -158,7 +164,7 @@ static void get_as_added(const struct batch *batch, size_t position, struct even
         event_unset(event, FIELD_SOURCE);
 }
 
-void event_numbers_assign(const char *folder, struct batch **batch)
+void event_numbers_assign(struct event_numbers numbers, struct batch **batch)
 {
     struct event event;
     int64_t counts[COMPONENT_COUNT] = { 0 };
@@ -169,7 +175,7 @@ void event_numbers_assign(const char *folder, struct batch **batch)
         is_needed |= !event_has(&event, FIELD_SEQ);
     }
     struct saved_counter counters[COMPONENT_COUNT];
-    if (!is_needed || !reserve(folder, counts, counters))
+    if (!is_needed || !reserve(numbers, counts, counters))
         return;
     g_autoptr(Batch) unnumbered = *batch;
     g_auto(Arena) arena = { 0 };
@@ -185,12 +191,15 @@ void event_numbers_assign(const char *folder, struct batch **batch)
     }
 }
 
-void event_numbers_skip(const char *folder, enum component component)
+void event_numbers_skip(struct event_numbers numbers, enum component component)
 {
     int64_t counts[COMPONENT_COUNT] = { 0 };
     struct saved_counter before[COMPONENT_COUNT];
     counts[component] = 1;
-    reserve(folder, counts, before);
+    /* No hole can come before the first number, and the folder may be no log's. */
+    g_autofree char *path = path_of(numbers, "");
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        reserve(numbers, counts, before);
 }
 
 void event_numbers_add_placeholder(struct batch *batch, const struct event *withdrawn)
@@ -208,10 +217,10 @@ void event_numbers_add_placeholder(struct batch *batch, const struct event *with
 }
 
 /* Winds the counters back, which is possible only while the batch has their latest numbers. */
-static bool take_back(const char *folder, const struct batch *numbered)
+static bool take_back(struct event_numbers numbers, const struct batch *numbered)
 {
     g_auto(CounterFile) file = COUNTER_FILE_INIT;
-    if (!counter_file_open(&file, folder))
+    if (!counter_file_open(&file, numbers))
         return false;
     for (size_t i = batch_count(numbered); i-- > 0;) {
         struct event event;
@@ -224,7 +233,7 @@ static bool take_back(const char *folder, const struct batch *numbered)
     return counter_file_save(&file);
 }
 
-struct batch *event_numbers_give_back(const char *folder, const struct batch *unused)
+struct batch *event_numbers_give_back(struct event_numbers numbers, const struct batch *unused)
 {
     g_autoptr(Batch) placeholders = batch_new();
     for (size_t i = 0; i < batch_count(unused); i++) {
@@ -232,7 +241,7 @@ struct batch *event_numbers_give_back(const char *folder, const struct batch *un
         get_as_added(unused, i, &event);
         event_numbers_add_placeholder(placeholders, &event);
     }
-    if (batch_count(placeholders) == 0 || take_back(folder, placeholders))
+    if (batch_count(placeholders) == 0 || take_back(numbers, placeholders))
         return NULL;
     return g_steal_pointer(&placeholders);
 }

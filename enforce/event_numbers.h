@@ -11,17 +11,23 @@
 
 #include "store/batch.h"
 
+/* The outbox's counters are beside it, so that they show what was deleted with it. */
+struct event_numbers {
+    const char *folder; /* the log's */
+    bool are_for_outbox;
+};
+
 /* Replaces the batch with one whose events have the next numbers. Events that have one keep it. It
  * never waits for long, and never fails: where no number is to be had, the events stay as they are.
  */
-void event_numbers_assign(const char *folder, struct batch **batch);
+void event_numbers_assign(struct event_numbers numbers, struct batch **batch);
 
 /* For a numbered batch that is known never to be stored, and is no loss: a batch that accounts for
  * its numbers, which the caller records in its place. NULL if there is no need. */
-struct batch *event_numbers_give_back(const char *folder, const struct batch *unused);
+struct batch *event_numbers_give_back(struct event_numbers numbers, const struct batch *unused);
 
 /* Leaves a hole, for events that were lost before they could be numbered. */
-void event_numbers_skip(const char *folder, enum component component);
+void event_numbers_skip(struct event_numbers numbers, enum component component);
 
 /* Adds what stands in for an event that is withdrawn, so that it leaves no hole: a heartbeat with
  * only its time, source and number. Adds nothing for an event that no harness numbered. */

@@ -37,8 +37,8 @@ static void abandon(struct recorder *recorder)
 }
 
 /* Without the lock, what happened can still be recorded. */
-static bool catch_up(struct recorder *recorder, struct live_task *task,
-                     bool needs_authority G_GNUC_UNUSED, struct task_view *view, GError **error)
+static bool catch_up(struct recorder *recorder, struct live_task *task, bool needs_authority,
+                     struct task_view *view, GError **error)
 {
     struct log_recorder *log = log_of(recorder);
     g_autofree char *path = g_build_filename(recorder->folder, HARNESS_LOCK_FILE, NULL);
@@ -47,13 +47,16 @@ static bool catch_up(struct recorder *recorder, struct live_task *task,
     *view = (struct task_view){
         .obstacle = log->lock ? NULL : "the log's " HARNESS_LOCK_FILE " could not be taken in time",
     };
-    return read_task(recorder, task, error);
+    const bool is_read = read_task(recorder, task, error);
+    if (!is_read && !needs_authority) /* what happened goes unrecorded */
+        event_numbers_skip((struct event_numbers){ .folder = recorder->folder }, COMPONENT_HARNESS);
+    return is_read;
 }
 
 static bool append(struct recorder *recorder, const struct live_task *task G_GNUC_UNUSED,
                    struct batch **batch, GError **error)
 {
-    event_numbers_assign(recorder->folder, batch);
+    event_numbers_assign((struct event_numbers){ .folder = recorder->folder }, batch);
     return store_append(log_of(recorder)->store, batch, 1, error);
 }
 

@@ -2,6 +2,7 @@
 #include "cli/flags/harness_flags.h"
 #include "enforce/child_process.h"
 #include "enforce/conversation/client_process.h"
+#include "enforce/event_numbers.h"
 #include "enforce/hook/hook_event.h"
 #include "report/output.h"
 
@@ -56,8 +57,12 @@ static bool handle(struct output *out, const struct args *args, struct hook *hoo
     harness.options.home = g_getenv("HOME");
     harness.options.cwd = event->workspace;
     harness.options.can_ask = event->can_ask;
-    if (!harness_open(&harness, error))
+    if (!harness_open(&harness, error)) {
+        const struct outbox_options *to = &harness.options.outbox;
+        event_numbers_skip((struct event_numbers){ to->folder, to->url != NULL },
+                           COMPONENT_HARNESS);
         return false;
+    }
     hook->gate = harness.gate;
     hook->options = &harness.options;
     hook->tools = harness.tools;

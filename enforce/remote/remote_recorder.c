@@ -51,6 +51,11 @@ static struct remote *remote_of(struct recorder *recorder)
     return (struct remote *)recorder;
 }
 
+static struct event_numbers numbers_of(const struct remote *remote)
+{
+    return (struct event_numbers){ remote->options.outbox->folder, .are_for_outbox = true };
+}
+
 static void load(struct remote *remote, struct live_task *task)
 {
     task_file_load(&remote->file, task);
@@ -262,7 +267,7 @@ static enum commit post(struct remote *remote, struct live_task *task, const str
                                                                        : COMMIT_FAILED;
     if (answer.may_be_stored)
         return enqueue_unconfirmed(remote, task, batch, error);
-    g_autoptr(Batch) unused = event_numbers_give_back(remote->base.folder, batch);
+    g_autoptr(Batch) unused = event_numbers_give_back(numbers_of(remote), batch);
     if (unused)
         (void)!outbox_add_for(remote->outbox, unused, NULL, NULL);
     remote->is_post_barred = !answer.document;
@@ -275,7 +280,7 @@ static enum commit commit(struct recorder *recorder, struct live_task *task, str
                           GError **error)
 {
     struct remote *remote = remote_of(recorder);
-    event_numbers_assign(recorder->folder, batch);
+    event_numbers_assign(numbers_of(remote_of(recorder)), batch);
     enum commit result = COMMIT_DONE;
     if (remote->is_online) {
         result = post(remote, task, *batch, error);
@@ -292,7 +297,7 @@ static enum commit commit(struct recorder *recorder, struct live_task *task, str
 static bool append(struct recorder *recorder, const struct live_task *task, struct batch **batch,
                    GError **error)
 {
-    event_numbers_assign(recorder->folder, batch);
+    event_numbers_assign(numbers_of(remote_of(recorder)), batch);
     return outbox_add_for(remote_of(recorder)->outbox, *batch, task->state.start, error);
 }
 

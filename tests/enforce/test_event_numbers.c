@@ -11,6 +11,11 @@ struct number {
     int64_t seq;
 };
 
+static struct event_numbers in(const char *folder)
+{
+    return (struct event_numbers){ .folder = folder };
+}
+
 static struct batch *numbered(const char *folder, enum component component, int count)
 {
     struct batch *batch = batch_new();
@@ -20,7 +25,7 @@ static struct batch *numbered(const char *folder, enum component component, int 
     event_set_text(&event, FIELD_TASK, "t");
     for (int i = 0; i < count; i++)
         batch_add(batch, &event);
-    event_numbers_assign(folder, &batch);
+    event_numbers_assign(in(folder), &batch);
     return batch;
 }
 
@@ -46,14 +51,14 @@ TEST(each_component_counts_from_1_and_keeps_its_default_source)
     const struct number first = next_number(folder);
     g_autoptr(Batch) end = numbered(folder, COMPONENT_BROKER, 1);
     g_autoptr(Batch) more = numbered(folder, COMPONENT_HARNESS, 2);
-    event_numbers_assign(folder, &more);
+    event_numbers_assign(in(folder), &more);
     assert_int_equal(first.seq, 1);
     assert_int_equal(number_at(end, 0).seq, 1);
     assert_string_not_equal(number_at(end, 0).counter, first.counter);
     assert_int_equal(number_at(more, 1).seq, 3);
     assert_string_equal(number_at(more, 1).counter, first.counter);
     assert_true(batch_source_is_default(more, 1));
-    event_numbers_skip(folder, COMPONENT_HARNESS);
+    event_numbers_skip(in(folder), COMPONENT_HARNESS);
     assert_int_equal(next_number(folder).seq, 5);
 }
 
@@ -131,7 +136,7 @@ TEST(events_stay_unnumbered_where_the_counters_cannot_be_had)
     g_autoptr(Batch) batch = numbered(folder, COMPONENT_HARNESS, 1);
     assert_int_equal(number_at(batch, 0).seq, 0);
     close(lock);
-    assert_null(event_numbers_give_back(folder, batch));
+    assert_null(event_numbers_give_back(in(folder), batch));
     assert_int_equal(next_number(folder).seq, 2);
 }
 
@@ -139,11 +144,11 @@ TEST(the_latest_numbers_are_taken_back_and_others_get_placeholders)
 {
     const char *folder = scratch_folder();
     g_autoptr(Batch) latest = numbered(folder, COMPONENT_HARNESS, 3);
-    assert_null(event_numbers_give_back(folder, latest));
+    assert_null(event_numbers_give_back(in(folder), latest));
     g_autoptr(Batch) overtaken = numbered(folder, COMPONENT_HARNESS, 2);
     assert_int_equal(next_number(folder).seq, 3);
 
-    g_autoptr(Batch) placeholders = event_numbers_give_back(folder, overtaken);
+    g_autoptr(Batch) placeholders = event_numbers_give_back(in(folder), overtaken);
     assert_int_equal(batch_count(placeholders), 2);
     for (size_t i = 0; i < 2; i++) {
         struct event event;
