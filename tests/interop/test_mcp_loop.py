@@ -123,7 +123,7 @@ class Reconciliation(ClientTest, DecidingSquidTest):
         self.step(close=task)
         self.as_broker(task, "task.end", outcome="success")
         self.ship_access_log()
-        self.assertEqual([row for row in self.rows("audit") if row.get("records")], [])
+        self.aalog("audit")
         self.aalog("verify")
 
     def test_the_protected_read_closes_both_ways_out(self):
@@ -144,8 +144,9 @@ class Reconciliation(ClientTest, DecidingSquidTest):
             self.assertRegex(timeline, row)
         summary = self.one("behalf", "alice")
         self.assertEqual((summary["denied"], summary["effects"]["connect"]["actions"], summary["gaps"]), (3, 1, []))
-        self.aalog("coverage", "--strict")
-        print(self.one("coverage"))
+        coverage = self.one("coverage", "--strict")
+        (numbers,) = [source["seq"] for source in coverage["sources"] if source["components"] == ["harness"]]
+        self.assertEqual((numbers["missing"], numbers["repeated"], coverage["gaps"]), (0, 0, []))
         review = self.one("review", "--min-runs", "1", "--min-days", "0")
         self.assertEqual(review["runs"]["successful"], 1)
         self.assertNotIn("widen", [proposal["type"] for proposal in review["proposals"]])
