@@ -1,5 +1,6 @@
 #include "enforce/gate_internal.h"
 
+#include "enforce/decision_records.h"
 #include "enforce/links.h"
 #include "enforce/project.h"
 #include "enforce/remote/remote_recorder.h"
@@ -93,15 +94,10 @@ int64_t gate_add_transition(struct gate *gate, struct batch *batch, const GPtrAr
     g_auto(Arena) arena = { 0 };
     gate_begin_event(gate, KIND_RATCHET, COMPONENT_HARNESS);
     gate_set_text(gate, FIELD_REQUEST, request);
-    gate_set_text(gate, FIELD_AWAITING, "harness");
-    for (guint i = 0; removes && i < removes->len; i++)
-        gate_set_text(gate, FIELD_GRANTS, ((const struct grant *)removes->pdata[i])->id);
     struct event *transition = gate_finish_event(gate, &arena);
     gate_begin_event(gate, KIND_RATCHET_ACK, COMPONENT_HARNESS);
     struct event *ack = gate_finish_event(gate, &arena);
-    const int64_t version = gate->task.state.ratchet + 1;
-    event_set_number(transition, FIELD_RATCHET, version);
-    event_set_number(ack, FIELD_RATCHET, version);
+    const int64_t version = transition_fill(transition, ack, &gate->task.state, removes, &arena);
     batch_add(batch, transition);
     batch_add(batch, ack);
     return version;

@@ -1,5 +1,6 @@
 #include "enforce/judged_call.h"
 
+#include "enforce/decision_records.h"
 #include "enforce/log_guard.h"
 #include "enforce/shell_places.h"
 
@@ -202,14 +203,10 @@ static const char *find_obstacle(struct judged_call *judged)
     return NULL;
 }
 
-/* An entry of `deny` denies the whole call. */
 static void set_rules(struct judged_call *judged)
 {
-    const struct call_target *culprit = judged->decision.culprit;
-    const struct grant *denial = culprit ? culprit->decision.denial : NULL;
     for (guint i = 0; i < judged->count; i++) {
-        const struct policy_decision *own = &judged->targets[i].decision;
-        const struct grant *rule = denial ? denial : own->allowed == MATCH_YES ? own->grant : NULL;
+        const struct grant *rule = call_decision_rule(&judged->decision, &judged->targets[i]);
         if (rule)
             event_set_text(judged->events[i], FIELD_RULE, rule->id);
     }
