@@ -181,20 +181,31 @@ static void add_to_total(struct amounts *total, struct amounts before, struct am
     *total = amounts_sum(*total, after);
 }
 
+/* Whether an earlier reporter of the action charged the same grant. */
+static bool repeats_charge(const struct known_action *action, size_t reporter)
+{
+    for (size_t i = 0; i < reporter; i++)
+        if (g_strcmp0(action->reporters[i].charged, action->reporters[reporter].charged) == 0)
+            return true;
+    return false;
+}
+
 /* `grant` is NULL if the report spends no further budget. */
 static void spend(struct spending *spending, const struct report *report, const char *grant)
 {
     struct known_action *action = report->place.action;
     const struct amounts amounts = amounts_of(report, grant);
     for (size_t i = 0; i < action->reporter_count; i++)
-        if (action->reporters[i].charged)
+        if (action->reporters[i].charged && !repeats_charge(action, i))
             add_to_total(total_of(spending, &action->reporters[i].charged), action->amounts,
                          amounts);
     action->amounts = amounts;
-    if (grant && !known_action_is_charged(action, grant)) {
-        add_to_total(total_of(spending, &grant), (struct amounts){ 0 }, amounts);
-        report->place.reporter->charged = grant;
-    }
+    if (!grant)
+        return;
+    struct amounts *total = total_of(spending, &grant);
+    if (!known_action_is_charged(action, grant))
+        *total = amounts_sum(*total, amounts);
+    report->place.reporter->charged = grant;
 }
 
 struct charge spending_charge(struct spending *spending, const struct ceiling *ceiling,

@@ -25,6 +25,7 @@ struct run_spending {
     struct arena *arena;
     struct grant_totals *totals;
     struct key_map calls;                   /* by `request` and `params` */
+    struct key_map repeats;                 /* by repeat_key(), if several actions have it */
     enum component layers[COMPONENT_COUNT]; /* the same for components that share actions */
 };
 
@@ -36,6 +37,24 @@ static void link_layers(enum component *layers, enum component left, enum compon
         layers[i] = layers[i] == replaced ? kept : layers[i];
 }
 
+static uint64_t repeat_key(const struct action *action)
+{
+    return key_combine(text_key_of(&action->joined, FIELD_REQUEST),
+                       resource_key_of(&action->joined).host);
+}
+
+static struct key_map find_repeats(const struct run *run, struct arena *arena)
+{
+    struct key_map first = key_map_new(arena, run->action_count);
+    struct key_map repeats = key_map_new(arena, run->action_count);
+    for (size_t i = 0; i < run->action_count; i++) {
+        void *action = (void *)&run->actions[i];
+        if (key_map_add(&first, repeat_key(action), action) != action)
+            key_map_add(&repeats, repeat_key(action), action);
+    }
+    return repeats;
+}
+
 struct run_spending *run_spending_new(struct run_spending_options options, struct arena *arena)
 {
     const struct run *run = options.run;
@@ -43,7 +62,8 @@ struct run_spending *run_spending_new(struct run_spending_options options, struc
     struct run_spending *spending = arena_new(arena, struct run_spending, 1);
     *spending =
         (struct run_spending){ options, arena, arena_new(arena, struct grant_totals, grants),
-                               .calls = key_map_new(arena, run->action_count) };
+                               .calls = key_map_new(arena, run->action_count),
+                               .repeats = find_repeats(run, arena) };
     memset(spending->totals, 0, grants * sizeof *spending->totals);
     for (enum component component = 0; component < COMPONENT_COUNT; component++)
         spending->layers[component] = component;
@@ -56,13 +76,19 @@ struct run_spending *run_spending_new(struct run_spending_options options, struc
     return spending;
 }
 
+static bool counts_for(const struct action *action, const struct event *event)
+{
+    return action_relies_on(action, event) &&
+           (!event_refuses(event) || action->verdict == VERDICT_DENIED);
+}
+
 /* NULL unless a harness measured the action's call. */
 static struct measured_call *call_of(struct run_spending *spending, const struct action *action)
 {
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
         if (event_component(event) != COMPONENT_HARNESS || !event_has(event, FIELD_REQUEST) ||
-            !action_relies_on(action, event))
+            !counts_for(action, event))
             continue;
         const uint64_t key =
             key_combine(text_key_of(event, FIELD_REQUEST), text_key_of(event, FIELD_PARAMS));
@@ -88,8 +114,10 @@ struct charging {
     struct run_spending *spending;
     const struct ceiling *ceiling;
     const struct action *action;
-    struct measured_call *call;
     struct moment moment;
+    /* Of the layer's request that is being charged. */
+    struct amounts amounts;
+    struct measured_call *call;
 };
 
 static struct grant_totals *totals_of(const struct charging *charging, const struct grant *grant)
@@ -103,14 +131,10 @@ static struct amounts total_with(const struct charging *charging, const struct g
 {
     if (totals_of(charging, grant)->last == charging->action)
         return before;
-    const struct event *joined = &charging->action->joined;
     const struct measured_call *call = charging->call;
-    const int64_t call_bytes = call && !call_is_charged(call, grant) ? call->bytes : 0;
-    const struct amounts added = { {
-        [MEASURE_USES] = 1,
-        [MEASURE_RECORDS] = event_number(joined, FIELD_RECORDS),
-        [MEASURE_BYTES_OUT] = MAX(event_number(joined, FIELD_BYTES_OUT), call_bytes),
-    } };
+    struct amounts added = charging->amounts;
+    if (call && !call_is_charged(call, grant))
+        added.of[MEASURE_BYTES_OUT] = MAX(added.of[MEASURE_BYTES_OUT], call->bytes);
     return amounts_sum(before, added);
 }
 
@@ -198,9 +222,51 @@ static struct budget_verdict charge(struct charging *charging, const struct gran
     return (struct budget_verdict){ is_kept ? BUDGET_KEPT : BUDGET_UNSURE_LAYERS, .grant = grant };
 }
 
+static const struct grant *grant_of_rule(const struct charging *charging, const struct event *event)
+{
+    const char *rule =
+        charging->spending->options.follows_rules ? event_text(event, FIELD_RULE) : NULL;
+    return rule ? template_grant(charging->ceiling->template, rule) : NULL;
+}
+
+/* Where a request was reused, a second point that decided may have taken it for another of those
+ * calls than the join does. Its decision is then no sure part of this action. */
+static bool is_sure_part(const struct charging *charging, const struct event *event)
+{
+    const struct action *action = charging->action;
+    return counts_for(action, event) &&
+           (event_component(event) == event_component(&action->joined) ||
+            !grant_of_rule(charging, event) ||
+            !key_map_get(&charging->spending->repeats, repeat_key(action)));
+}
+
+/* A join takes repeated decisions for one action. Those that were denied, or that another grant was
+ * charged for, add no volume to this request's. */
+static struct amounts amounts_of(const struct charging *charging, const struct event *asked)
+{
+    const struct action *action = charging->action;
+    const struct grant *own = grant_of_rule(charging, asked);
+    struct amounts amounts = { { [MEASURE_USES] = 1 } };
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = action->events[i];
+        const struct grant *named = own ? grant_of_rule(charging, event) : NULL;
+        if (!is_sure_part(charging, event) || (named && named != own))
+            continue;
+        amounts.of[MEASURE_RECORDS] =
+            MAX(amounts.of[MEASURE_RECORDS], event_number(event, FIELD_RECORDS));
+        amounts.of[MEASURE_BYTES_OUT] =
+            MAX(amounts.of[MEASURE_BYTES_OUT], event_number(event, FIELD_BYTES_OUT));
+    }
+    return amounts;
+}
+
 static struct budget_verdict charge_request(struct charging *charging, const struct event *event)
 {
     const struct request request = request_of(event, charging->ceiling->folders);
+    charging->amounts = amounts_of(charging, event);
+    charging->call = event_component(event) == COMPONENT_HARNESS
+                         ? call_of(charging->spending, charging->action)
+                         : NULL;
     const struct grant *grant = choose_grant(charging, event, &request);
     if (!grant || !grant_has_budget(grant))
         return (struct budget_verdict){ .grant = grant };
@@ -210,13 +276,14 @@ static struct budget_verdict charge_request(struct charging *charging, const str
 }
 
 /* A layer asks once: in its first event that names a grant, else in its first. */
-static void find_requests(const struct action *action, const struct event *asked[COMPONENT_COUNT])
+static void find_requests(const struct charging *charging,
+                          const struct event *asked[COMPONENT_COUNT])
 {
+    const struct action *action = charging->action;
     for (size_t i = 0; i < action->event_count; i++) {
         const struct event *event = action->events[i];
         const struct event **first = &asked[event_component(event)];
-        if (!action_relies_on(action, event) ||
-            (event_refuses(event) && action->verdict != VERDICT_DENIED))
+        if (!is_sure_part(charging, event))
             continue;
         if (!*first || (event_has(event, FIELD_RULE) && !event_has(*first, FIELD_RULE)))
             *first = event;
@@ -229,11 +296,11 @@ static void find_requests(const struct action *action, const struct event *asked
 struct budget_verdict run_spending_add(struct run_spending *spending, const struct ceiling *ceiling,
                                        const struct action *action)
 {
-    struct charging charging = { spending, ceiling, action, call_of(spending, action),
-                                 moment_of_action(action->events, action->event_count,
-                                                  spending->options.skew) };
+    struct charging charging = { spending, ceiling, action,
+                                 .moment = moment_of_action(action->events, action->event_count,
+                                                            spending->options.skew) };
     const struct event *asked[COMPONENT_COUNT] = { 0 };
-    find_requests(action, asked);
+    find_requests(&charging, asked);
     struct budget_verdict worst = { 0 };
     for (enum component component = 0; component < COMPONENT_COUNT; component++) {
         const struct budget_verdict verdict =

@@ -125,6 +125,7 @@ enum fit {
     FIT_ADDITION, /* it only adds to its source's report, as a late byte count does */
     FIT_LAYER,    /* another source saw the action */
     FIT_RESOURCE, /* and names the same resource */
+    FIT_RUNNING,  /* and the action has no outcome yet */
     FIT_OPEN,     /* it goes on with its source's report */
 };
 
@@ -153,7 +154,9 @@ static enum fit fit_of(struct known_action *action, const struct sighting *sight
     if (action->reporter_count == REPORTERS_MAX || !fits_other_layer(action, sighting) ||
         (is_same_layer && !are_alike(&action->names, &sighting->names)))
         return FIT_NONE;
-    return action->names.resource == sighting->names.resource ? FIT_RESOURCE : FIT_LAYER;
+    if (action->names.resource != sighting->names.resource)
+        return FIT_LAYER;
+    return action->reporters[0].has_settled ? FIT_RESOURCE : FIT_RUNNING;
 }
 
 static struct known_action *find_action(const struct request_history *history,
@@ -227,11 +230,20 @@ bool known_action_is_charged(const struct known_action *action, const char *gran
     return false;
 }
 
+static bool was_charged_by_harness(const struct known_action *action, const char *grant)
+{
+    for (size_t i = 0; i < action->reporter_count; i++)
+        if (action->reporters[i].component == COMPONENT_HARNESS &&
+            g_strcmp0(action->reporters[i].charged, grant) == 0)
+            return true;
+    return false;
+}
+
 bool request_history_call_is_charged(const struct request_history *history, const char *grant)
 {
     for (guint i = history->actions->len; history->call > 0 && i-- > first_recent(history);)
         if (action_at(history, i)->call == history->call &&
-            known_action_is_charged(action_at(history, i), grant))
+            was_charged_by_harness(action_at(history, i), grant))
             return true;
     return false;
 }

@@ -62,5 +62,5 @@ struct placement request_history_add(struct request_history *history, const stru
 
 bool known_action_is_charged(const struct known_action *action, const char *grant);
 
-/* Whether any action of the harness's latest call is. */
+/* Whether the harness charged it for any action of its latest call. */
 bool request_history_call_is_charged(const struct request_history *history, const char *grant);
