@@ -153,7 +153,6 @@ static char *describe_detail(const struct event *record)
     if (event_kind(record) == KIND_APPROVAL || end_stopped_by(record))
         append_clause(out, "why: ", event_attr(record, WHY_ATTR));
     append_clause(out, "pins the tool ", event_attr(record, PINNED_TOOL_ATTR));
-    append_clause(out, "", event_attr(record, OFFLINE_ATTR) ? "decided offline" : NULL);
     append_clause(out, "", event_is_imported(record) ? "imported" : NULL);
     return g_string_free(out, false);
 }
@@ -173,6 +172,7 @@ static char *describe_result(const struct event *record)
     if (event_has(record, FIELD_OUTCOME))
         g_string_append_printf(out, "%s%s", out->len ? ", " : "",
                                event_choice(record, FIELD_OUTCOME));
+    append_clause(out, "", event_attr(record, OFFLINE_ATTR) ? "offline" : NULL);
     if (event_component(record) == COMPONENT_MODEL)
         g_string_prepend(out, out->len ? "claimed: " : "proposed");
     return g_string_free(out, false);

@@ -142,6 +142,11 @@ static bool check_answerable(const struct answering *answering, const struct den
         return fail_not_running(call->task, error);
     if (call->standing == CALL_IS_APPROVED)
         return !allows || fail_answered(call->answer, ", and has yet to run", error);
+    if (call->standing == CALL_WAITS && !request)
+        return fail(error, ERROR_INPUT,
+                    "request \"%s\" no longer waits: its call has been let through, and now waits "
+                    "again as request \"%s\"",
+                    answering->request, g_array_index(call->requests, struct call_request, 0).id);
     if (call->standing == CALL_HAS_RUN || !request)
         return fail(error, ERROR_INPUT,
                     "request \"%s\" no longer waits: its call has been let through since",

@@ -137,6 +137,13 @@ static void print_origin(struct output *out, const struct denied_call *call)
     print_fact(out, STYLE_PLAIN, "template", template->str);
 }
 
+static struct phrase format_offset(GTimeSpan offset)
+{
+    const GTimeSpan unit =
+        offset < 2 * G_TIME_SPAN_MINUTE ? G_TIME_SPAN_SECOND : G_TIME_SPAN_MINUTE;
+    return format_seconds((offset + unit / 2) / unit * unit / G_TIME_SPAN_SECOND);
+}
+
 static void print_attempts(struct output *out, const struct denied_call *call)
 {
     g_autoptr(GString) text = g_string_new(format_time(call->first_time).text);
@@ -149,8 +156,8 @@ static void print_attempts(struct output *out, const struct denied_call *call)
     if (call->last.is_offline)
         g_string_append(text, "; offline");
     if (call->last.clock_offset != 0)
-        g_string_append_printf(text, "; its clock is %s %s",
-                               format_seconds(ABS(call->last.clock_offset) / G_USEC_PER_SEC).text,
+        g_string_append_printf(text, "; its clock is about %s %s",
+                               format_offset(ABS(call->last.clock_offset)).text,
                                call->last.clock_offset > 0 ? "ahead" : "behind");
     print_fact(out, STYLE_PLAIN, "asked", text->str);
 }
