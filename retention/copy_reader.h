@@ -1,5 +1,5 @@
-/* Reads a log that only carries records to a collector, such as a harness's outbox. It has a digest
- * key of its own, but the secret patterns and aliases of the folder that it is in. */
+/* Reads a log that only carries records to a collector, such as an outbox's scratch log. It has a
+ * digest key of its own, but the secret patterns and aliases of the folder that it is in. */
 #pragma once
 
 #include "query/log_reader.h"

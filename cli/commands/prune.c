@@ -55,8 +55,8 @@ const struct command prune_command = {
     .examples = "aalog prune --before 365d --dry-run\n"
                 "aalog prune --before 2026-01-01\n",
     .details =
-        "It keeps the log's own records, those under a hold, and running tasks. It also\n"
-        "prunes what the harness's outbox in the folder has delivered.\n"
+        "It keeps the log's own records, those under a hold, and running tasks. It never\n"
+        "removes what waits in a harness's outbox or a shipper's spool.\n"
         "It exits 1, and removes nothing, if a sink has not taken what would go, or if\n"
         "the clock or a hold is in doubt. It does the same, whatever the flags, if a record\n"
         "is younger than [retention] minimum.\n",

@@ -5,7 +5,7 @@
 #include "enforce/remote/outbox.h"
 #include "enforce/remote/outbox_locks.h"
 #include "enforce/remote/outbox_queue.h"
-#include "store/db/folder.h"
+#include "enforce/remote/state_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,6 +140,9 @@ static bool empty_state(const char *outbox_folder, GError **error)
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     if (!listing)
         return errno == ENOENT || fail_errno(error, "%s", folder);
+    g_autoptr(FileLock) lock = state_folder_lock(folder, error);
+    if (!lock)
+        return false;
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (!empty_file(path, error))

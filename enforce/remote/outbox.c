@@ -127,11 +127,6 @@ void outbox_append_lines(GString *lines, const struct batch *batch)
     }
 }
 
-bool outbox_add(struct outbox *outbox, const struct batch *batch, GError **error)
-{
-    return outbox_add_for(outbox, batch, NULL, error);
-}
-
 bool outbox_add_for(struct outbox *outbox, const struct batch *batch, const struct event *start,
                     GError **error)
 {

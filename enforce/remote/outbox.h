@@ -44,11 +44,8 @@ const struct digest_key *outbox_digest_key(const struct outbox *outbox);
 void outbox_append_lines(GString *lines, const struct batch *batch);
 
 /* Durably adds all of the events, which are of one component, or none. A full outbox refuses them,
- * and sends a gap in their place. */
-MUST_CHECK bool outbox_add(struct outbox *outbox, const struct batch *batch, GError **error);
-
-/* The same for events of a task. The names in its `start`, which may be NULL, wait beside them, so
- * that `erase` knows whose they are. */
+ * and sends a gap in their place. The names in their task's `start`, which may be NULL, wait beside
+ * them, so that `erase` knows whose they are. */
 MUST_CHECK bool outbox_add_for(struct outbox *outbox, const struct batch *batch,
                                const struct event *start, GError **error);
 

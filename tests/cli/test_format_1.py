@@ -80,6 +80,7 @@ class FormatOne(ServeTest):
         call = {"hook_event_name": "PreToolUse", "session_id": "session-1", "tool_use_id": "call-2",
                 "tool_name": "Read", "tool_input": {"file_path": "/srv/next.txt"}, "cwd": "/srv"}
         self.aalog("hook", *target, "--principal", "bob@example.com", stdin=json.dumps(call), **settings)
+        self.await_outbox(self.folder / "edge")
         self.assertEqual([record["resource"] for record in self.rows("query", "--operation", "Read")],
                          ["file:///srv/waiting.txt", "file:///srv/next.txt"])
 

@@ -48,54 +48,59 @@ class Outbox(CopiesTest):
         self.aalog("hook", "--log", self.edge, "--to", self.collector.url, "--principal", principal,
                    stdin=json.dumps(call), AALOG_TOKEN=self.token, HOME=str(self.folder))
 
-    def session(self, name, principal):
-        self.hook(name, principal)
-        self.hook(name, principal, "SessionEnd")
+    def deliver(self, session):
+        self.recovery()
+        self.hook(session, BOB)
+        self.await_outbox(self.edge)
 
-    def test_the_collectors_receipt_names_it_and_erase_there_reaches_it(self):
-        self.session("s1", ANN)
-        self.session("s2", BOB)
+    def test_the_collectors_receipt_names_it_and_erase_there_empties_its_state(self):
+        self.hook("s1", ANN)
+        self.await_outbox(self.edge)
         self.assertRegex(self.aalog("erase", "--subject", ANN).stdout, "(?s)Not reached.*outbox.*spool.*tokens test")
-        self.assertEqual(self.erase("--subject", ANN)["erased"], 3)
-        self.assertIn("log.mdb", self.edge_files_with(ANN))
+        self.assertEqual(len(self.edge_files_with(ANN)), 1)
         receipt = self.erase("--log", self.edge, "--subject", ANN)
-        self.assertEqual(receipt["erased"], 3)
+        self.assertEqual((receipt["erased"], self.edge_files_with(ANN)), (0, []))
         self.assertIn("collector", [entry["place"] for entry in receipt["not_reached"]])
-        self.assertEqual((self.edge_files_with(ANN), self.edge_files_with(BOB)), ([], ["log.mdb"]))
-        self.session("s3", BOB)
-        self.assertEqual((self.left("task"), self.gaps()), (["s2"] * 3 + ["s3"] * 3, []))
 
     def test_what_was_never_delivered_becomes_a_gap(self):
         self.outage()
         self.hook("s1", ANN)
-        self.assertEqual(self.erase("--log", self.edge, "--subject", ANN)["copies"][0]["undelivered"], 2)
-        self.recovery()
         self.hook("s2", BOB)
+        self.assertEqual(self.one("erase", "--log", self.edge, "--subject", ANN)["selected"], 2)
+        self.assertEqual(self.erase("--log", self.edge, "--subject", ANN)["copies"][0]["undelivered"], 2)
+        self.assertEqual(self.edge_files_with(ANN), [])
+        self.deliver("s3")
         self.assertEqual(self.gaps(), [(2, "erased before delivery")])
-        self.assertEqual((self.files_with(ANN), self.left("task")), ([], [None, "s2", "s2"]))
+        self.assertEqual((self.files_with(ANN), [name for name in self.left("task") if name]),
+                         ([], ["s2", "s2", "s3", "s3"]))
+        self.assertEqual(sorted(self.left("seq")[1:]), list(range(1, 7)))
+
+    def test_it_knows_whose_an_event_is_after_the_start_was_delivered(self):
+        self.hook("s1", ANN)
+        self.await_outbox(self.edge)
+        self.outage()
+        self.hook("s1", ANN, path="/srv/diary")
+        self.assertEqual(self.erase("--log", self.edge, "--subject", BOB)["erased"], 0)
+        self.assertEqual(self.erase("--log", self.edge, "--subject", ANN)["erased"], 1)
+        self.assertEqual((self.edge_files_with("/srv/diary"), self.edge_files_with(ANN)), ([], []))
 
     def test_it_goes_by_the_folders_aliases_and_secret_patterns(self):
         self.edge.mkdir()
         (self.edge / "secret-patterns").write_text("zq-[0-9]{6}\n")
         (self.edge / "aliases").write_text(f"{ANN}\n  u-77\n")
+        self.outage()
         self.hook("s1", "u-77")
         self.hook("s2", BOB, path="/srv/zq-123456")
         self.assertEqual(self.erase("--log", self.edge, "--principal", ANN)["erased"], 2)
-        self.assertEqual(self.erase("--log", self.edge, "--resource", "file:///srv/zq-123456")["erased"], 1)
+        self.assertEqual(self.erase("--log", self.edge / "outbox", "--resource", "file:///srv/zq-123456")["erased"], 1)
 
-    def test_prune_takes_only_what_was_delivered(self):
-        self.session("sent", ANN)
+    def test_prune_keeps_what_waits(self):
         self.outage()
         self.hook("waiting", BOB)
-        subprocess.run([AALOG, "hook", "--log", self.edge, "--to", self.collector.url], capture_output=True, text=True,
-                       input=json.dumps({"session_id": "waiting", "hook_event_name": "SessionEnd"}),
-                       env=self.environment(AALOG_TOKEN=self.token, HOME=str(self.folder)))
         result = self.one("prune", "--log", self.edge, "--before", "now", "--force")
-        self.assertEqual((result["pruned"], result["kept"]["unsent"]), (3, 3))
-        self.assertEqual(self.edge_files_with(ANN), [])
-        self.recovery()
-        self.hook("next", BOB)
-        self.assertEqual(self.left("task").count("waiting"), 3)
+        self.assertEqual((result["pruned"], result["kept"]["unsent"], result["outbox"]["pruned"]), (0, 2, 0))
+        self.deliver("next")
+        self.assertEqual(self.left("task").count("waiting"), 2)
 
     def test_the_holds_of_a_log_in_the_same_folder_bind_it(self):
         self.edge = self.log
