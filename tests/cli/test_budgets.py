@@ -2,7 +2,7 @@
 
 import json
 
-from enforcing import EnforcingTest, call_input
+from enforcing import EnforcingTest
 from harness import LogTest, event
 from test_review_widening import EUR, RATES, denied, fine, runs
 from test_simulate import grant, run, step
@@ -34,7 +34,7 @@ class Enforcing(Templates, EnforcingTest):
         self.assertEqual(self.call(), "")
         self.assertIn("only within its max_uses of 2. This task has 0 left. To have that changed, ask ops", self.call())
         self.assertIsNone(self.denial("invite", "another", ENFORCE))
-        explained = self.one("explain", "--task", "s", stdin=call_input("invite"), status=1)
+        explained = self.one("explain", "--task", "s", "--tool", "invite", "{}", status=1)
         self.assertEqual((explained["reason"], explained["parts"][0]["decision"]), ("limit", "deny"))
         self.audit(0)
 
@@ -53,7 +53,7 @@ class Enforcing(Templates, EnforcingTest):
     def test_neither_an_erasure_nor_a_restore_gives_a_use_back(self):
         self.register(grant("invite", max_uses=1), grant("other"))
         self.assertEqual(self.call("gone"), "")
-        self.aalog("erase", "--request", "gone", "--force", "--why", "test")
+        self.aalog("erase", "--where", "request=gone", "--yes", "--why", "test")
         self.assertEqual([self.denial(tool, "s", ENFORCE) for tool in ("invite", "other")], ["limit", None])
         self.aalog("backup", self.folder / "backup")
         self.assertIsNone(self.denial("invite", "later", ENFORCE))
@@ -77,8 +77,9 @@ class Looking(Templates, LogTest):
             self.assertIn(message, self.aalog("template", "add", self.file(**keys), status=1).stderr)
 
     def test_audit_finds_the_action_that_passes_a_budget_and_later_ones(self):
-        self.register(grant("a", max_uses=2, max_records=10), grant("b", max_uses=1), grant("ask", operation="b", approval=True),
-                      grant("c", max_uses=1), grant("wide", operation="c*", max_uses=1))
+        self.register(grant("a", max_uses=2, max_records=10), grant("b", max_uses=1),
+                      grant("ask", operation="b", approval=True), grant("c", max_uses=1),
+                      grant("wide", operation="c*", max_uses=1))
         network = {"component": "network"}
         self.ingest(named("layers", use("1"), use("1", **network), use("2"), use("2", **network), step("a", "deny"))
                     + named("reused", use("1"), use("1"), use("1"))
@@ -91,6 +92,15 @@ class Looking(Templates, LogTest):
         self.assertEqual(found, [("over-limit", task) for task in ("both", "reused", "unapproved", "volume", "volume")])
         self.assertIn("came to 11, where its max_records is 10", messages)
         self.assertIn("layers that share no request", messages)
+
+    def test_a_restore_revives_no_task_that_the_endpoint_could_be_asked_about(self):
+        self.register(grant("a"))
+        start, end = run()
+        self.ingest([start])
+        self.aalog("backup", self.folder / "backup")
+        self.ingest([end])
+        self.log.rename(self.folder / "old")
+        self.assertEqual(self.one("restore", self.folder / "backup")["carried_over"][0]["restraints"], 1)
 
     def test_an_offline_harness_has_versions_of_its_own(self):
         self.register(grant("a"), grant("b"), grant("c"))
@@ -121,11 +131,12 @@ class Looking(Templates, LogTest):
         for uses, broken, lifted in (1, 1, 0), (2, 0, 0), (4, 0, 2):
             result = self.one("simulate", self.file(grant("a", max_uses=uses)), status=broken)
             self.assertEqual((result["broken_runs"], result["newly_allowed"]), (broken, lifted))
-            self.assertEqual([(row["cause"], row["rule"]) for row in result["broken_requests"]], [("limit", "a")] * broken)
+            causes = [(row["cause"], row["rule"]) for row in result["broken_requests"]]
+            self.assertEqual(causes, [("limit", "a")] * broken)
 
 
 class Reviewing(Templates, LogTest):
-    ELIGIBLE = {"operation": "GET", "resources": [RATES + "*"]}
+    ELIGIBLE = {"operation": "GET", "resources": [RATES + "*"], "supported_by": "treasury"}
 
     def review(self, *grants, events=None, **eligible):
         self.register(*grants, eligible=[{**self.ELIGIBLE, **eligible}])
