@@ -1,6 +1,7 @@
 /* Records what became of a call: its outcome, the pages that it fetched, and its release. */
 #include "enforce/decided_call.h"
 #include "enforce/judged_call.h"
+#include "event/tools/record_count.h"
 
 static bool fetches_page(const struct event *action)
 {
@@ -74,6 +75,7 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
     g_autoptr(GPtrArray) actions =
         describe_settled(gate, call, request, params, has_failed, result, &arena);
     event_set_number(actions->pdata[0], FIELD_BYTES_IN, (int64_t)result.size);
+    record_count_set(actions->pdata[0], call, has_failed ? (struct bytes){ 0 } : result);
     g_autoptr(Batch) batch = batch_new();
     for (guint i = 0; i < actions->len; i++) {
         if (outcome)

@@ -1,8 +1,10 @@
 #include "enforce/judged_call.h"
 
+#include "base/json/json_canonical.h"
 #include "enforce/decision_records.h"
 #include "enforce/log_guard.h"
 #include "enforce/shell_places.h"
+#include "event/tools/record_count.h"
 
 static void add_member(struct bytes name, struct node value, void *members)
 {
@@ -48,8 +50,8 @@ static void put_places(GString *out, const struct tool_call *call)
     }
 }
 
-/* Of the very bytes, so that an approval can never cover other parameters than it was given for.
- * But a hook's client writes the arguments anew for each event, and not always in one order. */
+/* An approval must never cover other parameters than it was given for. But a client writes the
+ * arguments anew for each event and each retry, and not always in one order. */
 char *call_params_digest(struct gate *gate, const struct tool_call *call)
 {
     g_autoptr(GString) frozen = g_string_new(NULL);
@@ -57,7 +59,7 @@ char *call_params_digest(struct gate *gate, const struct tool_call *call)
     if (call->request && node_type(call->arguments) == NODE_OBJECT)
         put_sorted_members(frozen, call->arguments);
     else
-        put_bytes(frozen, call->arguments.json.at, call->arguments.json.size);
+        json_put_canonical(frozen, call->arguments.json);
     if (call->request && !mcp_tool_of(call->operation))
         put_places(frozen, call);
     GString *digest = g_string_new(NULL);
@@ -127,6 +129,7 @@ static struct judged_call open_call(struct gate *gate, const struct tool_call *c
     judged.linked_folders = linked_folders_find(&gate->task.state.ceiling, &judged.arena);
     for (guint i = 0; i < judged.count; i++)
         describe_target(&judged, i, i == 0 ? payload : (struct bytes){ 0 });
+    record_count_set(judged.events[0], call, (struct bytes){ 0 });
     return judged;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/json/json_writer.h"
 #include "event/shell/shell_event.h"
+#include "event/tools/record_count.h"
 #include "event/tools/tools.h"
 
 /* Only a call's first event carries these, so that they count once. */
@@ -111,6 +112,9 @@ static bool describe_action(struct emitter *emitter, const struct declared_call 
     if (index == 0)
         emitter_set_payload(emitter, source->payload);
     set_target(emitter, call, index);
+    const int64_t records = index == 0 ? record_count_of(call, source->result) : -1;
+    if (records >= 0)
+        emitter_set_number(emitter, FIELD_RECORDS, records);
     if (!source->override)
         mapping_set_fields(emitter_mapping(emitter), ALL_FIELDS, &source->record, emitter);
     else if (!source->override(emitter, source->context))

@@ -54,6 +54,7 @@ struct tool_call {
     const char *home;  /* what ~ is to its shell, or NULL. Set it before the call is described */
     const char *shell_cwd;     /* where its shell starts, or NULL */
     bool has_several_commands; /* in its shell's line */
+    const char *records_path;  /* see record_count.h; or NULL */
     struct arena memory;
 };
 

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/hash_table.h"
 #include "base/json/json.h"
+#include "event/tools/record_count.h"
 #include "event/tools/tool_rules.h"
 
 static void add_rule(struct tool_map *map, struct tool_rule rule)
@@ -28,7 +29,8 @@ static bool check_entry_types(json_t *entry, GError **error)
     json_t *value = NULL;
     json_object_foreach(entry, key, value)
         if (!json_is_string(value) &&
-            text_is_one_of(text_of(key), "effect file resource shell cwd recipient classification"))
+            text_is_one_of(text_of(key),
+                           "effect file resource shell cwd recipient classification records"))
             return fail(error, ERROR_USAGE, "\"%s\" must be a text (a JSON string), not %s%s", key,
                         type_names[json_typeof(value)],
                         json_is_array(value) ? "; for several, make a list of entries" : "");
@@ -62,7 +64,7 @@ static bool check_rule(const struct tool_rule *rule, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
         if (paths[i] && !node_check_path(paths[i], error))
             return false;
-    return true;
+    return !rule->records || record_count_check_path(rule->records, error);
 }
 
 static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GError **error)
@@ -74,12 +76,13 @@ static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GEr
     const char *shell = NULL;
     if (!check_entry_types(entry, error))
         return false;
-    const char *layout = json_object_get(entry, "shell") ? "{s?s s?s s?s s?s s?s s?s s?s}"
-                                                         : "{ss s?s s?s s?s s?s s?s s?s}";
+    const char *layout = json_object_get(entry, "shell") ? "{s?s s?s s?s s?s s?s s?s s?s s?s}"
+                                                         : "{ss s?s s?s s?s s?s s?s s?s s?s}";
     json_error_t fault;
     if (json_unpack_ex(entry, &fault, JSON_STRICT, layout, "effect", &effect, "file", &file,
                        "resource", &resource, "shell", &shell, "cwd", &rule.tool.folder_keys[0],
-                       "recipient", &rule.recipient, "classification", &rule.classification) != 0)
+                       "recipient", &rule.recipient, "classification", &rule.classification,
+                       "records", &rule.records) != 0)
         return fail(error, ERROR_USAGE, "%s", fault.text);
     rule.tool.effect = field_choice_find(FIELD_EFFECT, effect, strlen(effect));
     rule.tool.key = shell ? shell : file ? file : resource;
@@ -89,6 +92,9 @@ static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GEr
     if ((file != NULL) + (resource != NULL) + (shell != NULL) > 1)
         return fail(error, ERROR_USAGE,
                     "give \"file\" or \"resource\" or \"shell\"; for several, make a list");
+    if (rule.records && g_hash_table_contains(map->rules, name))
+        return fail(error, ERROR_USAGE,
+                    "only a tool's first entry takes \"records\", since a call is counted once");
     if (!check_rule(&rule, error))
         return false;
     add_rule(map, rule);

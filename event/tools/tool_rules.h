@@ -12,7 +12,7 @@ enum rule_origin {
 struct tool_rule {
     struct known_tool tool;
     enum rule_origin origin;
-    const char *recipient, *classification;
+    const char *recipient, *classification, *records;
 };
 
 struct tool_map {

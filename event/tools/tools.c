@@ -1,3 +1,4 @@
+#include "base/hash_table.h"
 #include "base/json/json.h"
 #include "base/json/json_strict.h"
 #include "event/mailbox.h"
@@ -237,6 +238,7 @@ static void apply_rules(const GArray *rules, struct tool_call *call, const char 
     cwd = g_str_equal(call->operation, first_rule(rules)->tool.name) ? cwd : NULL;
     g_autoptr(GHashTable) all_recipients = g_hash_table_new(NULL, NULL);
     struct description sender = { 0 };
+    call->records_path = first_rule(rules)->records;
     for (guint i = 0; i < rules->len; i++) {
         const struct tool_rule *rule = &g_array_index(rules, struct tool_rule, i);
         struct description description = { rule, call, cwd, .recipients = all_recipients };
@@ -352,6 +354,32 @@ void tool_map_describe_recorded(const struct tool_map *map, const struct known_t
         tool_call_append(call, (struct target){ .effect = EFFECT_UNKNOWN });
     if (rules || client)
         name_server(call);
+}
+
+static struct tool_use use_of(const struct tool_rule *rule)
+{
+    const struct known_tool *tool = &rule->tool;
+    return (struct tool_use){ .effect = tool->effect,
+                              .naming = tool->key ? tool->naming : NAMES_NOTHING,
+                              .has_recipient = rule->recipient != NULL,
+                              .is_alternative = rule->origin == FROM_CLIENT };
+}
+
+GArray *tool_map_uses(const struct tool_map *map, const char *name)
+{
+    g_autoptr(GArray) rules = find_rules(map, map->client ? map->client : claude_tools, name);
+    GArray *uses = g_array_new(false, false, sizeof(struct tool_use));
+    for (guint i = 0; i < (rules ? rules->len : 1); i++) {
+        const struct tool_use use = rules ? use_of(&g_array_index(rules, struct tool_rule, i))
+                                          : (struct tool_use){ .naming = NAMES_NOTHING };
+        g_array_append_val(uses, use);
+    }
+    return uses;
+}
+
+GPtrArray *tool_map_declared_names(const struct tool_map *map)
+{
+    return string_map_sorted_keys(map->rules);
 }
 
 bool tool_map_declares(const struct tool_map *map, const char *name)

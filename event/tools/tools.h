@@ -23,6 +23,20 @@ bool tool_map_declares(const struct tool_map *map, const char *name);
  * NULL. */
 const char *tool_map_sole_argument(const struct tool_map *map, const char *name);
 
+/* The tools of the operator's files. The caller frees the array, which borrows the names. */
+GPtrArray *tool_map_declared_names(const struct tool_map *map);
+
+/* What is known of one of a tool's targets before there are any arguments. */
+struct tool_use {
+    enum effect effect;
+    enum naming naming; /* NAMES_NOTHING if no argument names a resource */
+    bool has_recipient;
+    bool is_alternative; /* a call needs only one of the tool's uses, and not all */
+};
+
+/* An array of those, never empty, which the caller unreferences. */
+GArray *tool_map_uses(const struct tool_map *map, const char *name);
+
 /* Gives a call its targets. A target of mcp__SERVER__TOOL that names nothing has mcp://SERVER. */
 void tool_map_describe(const struct tool_map *map, struct tool_call *call, const char *cwd);
 
