@@ -17,8 +17,21 @@ static char *new_task_id(void)
                            part[7]);
 }
 
+static bool check_strict_flags(const struct args *args, GError **error)
+{
+    const char *name = args_text(args, "server-name");
+    if (args_has(args, "strict-tools") && !args_has(args, "enforce"))
+        return fail(error, ERROR_USAGE, "--strict-tools needs --enforce");
+    if (name && !args_has(args, "strict-tools"))
+        return fail(error, ERROR_USAGE, "--server-name needs --strict-tools");
+    return !name || g_regex_match_simple("\\A[A-Za-z0-9_.-]{1,64}\\z", name, 0, 0) ||
+           fail(error, ERROR_USAGE, "--server-name takes up to 64 letters, digits, _, . and -");
+}
+
 static enum status run_mcp(struct output *out, const struct args *args, GError **error)
 {
+    if (!check_strict_flags(args, error))
+        return failure();
     const char *named = harness_named_task(args);
     g_autofree char *task = named ? g_strdup(named) : new_task_id();
     g_auto(Harness) harness = { .sender = COMPONENT_HARNESS };
@@ -31,14 +44,16 @@ static enum status run_mcp(struct output *out, const struct args *args, GError *
     harness.options.home = g_getenv("HOME");
     harness.options.cwd = cwd;
     const struct mcp_proxy_options proxy = {
-        .command = args_operands(args),
         .from_client = STDIN_FILENO,
         .to_client = STDOUT_FILENO,
         .mcp = { .gate = harness.options,
                  .tools = harness.tools,
                  .is_own_task = !named,
                  .process = process,
-                 .session = client_process_variable("CLAUDE_CODE_SESSION_ID") },
+                 .session = client_process_variable("CLAUDE_CODE_SESSION_ID"),
+                 .command = args_operands(args),
+                 .server_name = args_text(args, "server-name"),
+                 .has_strict_tools = args_has(args, "strict-tools") },
         .umask = process_original_umask(),
     };
     return mcp_proxy_run(&proxy, error) ? STATUS_OK : failure();
@@ -61,6 +76,13 @@ static enum status run_task_end(struct output *out, const struct args *args, GEr
     return STATUS_OK;
 }
 
+static const struct flag mcp_flags[] = {
+    { "strict-tools", NULL, "Hide the tools that the task may not use, and deny one that changes",
+      false },
+    { "server-name", "NAME", "With that, the server's name in the client's configuration", false },
+    { 0 },
+};
+
 const struct command mcp_command = {
     .name = "mcp",
     .group = GROUP_COLLECT,
@@ -74,7 +96,7 @@ const struct command mcp_command = {
     .details = "A call joins the task of its conversation, if aalog hook records that. The run's\n"
                "other calls are one task, whose id goes to stderr. It starts with the first call.\n"
                "Arguments and results are kept only as digests.\n",
-    .flags = { harness_flags, outbox_flags },
+    .flags = { harness_flags, mcp_flags, outbox_flags },
     .run = run_mcp,
 };
 

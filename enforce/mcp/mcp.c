@@ -1,9 +1,13 @@
 #include "enforce/mcp/mcp.h"
 
 #include "enforce/conversation/gate_tasks.h"
+#include "enforce/gate_internal.h"
 #include "enforce/mcp/mcp_calls.h"
 #include "enforce/mcp/mcp_message.h"
+#include "enforce/mcp/mcp_retry.h"
 #include "enforce/mcp/mcp_task.h"
+#include "enforce/mcp/tool_pins.h"
+#include "enforce/mcp/usable_tools.h"
 
 struct mcp {
     const struct mcp_options *options;
@@ -11,13 +15,15 @@ struct mcp {
     bool has_passed;   /* the client's last line */
     struct mcp_tasks *tasks;
     struct mcp_calls *calls;
+    struct tool_pins *pins;
 };
 
 struct mcp *mcp_new(const struct mcp_options *options)
 {
     const struct mcp mcp = { .options = options,
                              .tasks = mcp_tasks_new(options),
-                             .calls = mcp_calls_new() };
+                             .calls = mcp_calls_new(),
+                             .pins = tool_pins_new(options) };
     return g_memdup2(&mcp, sizeof mcp);
 }
 
@@ -45,7 +51,7 @@ bool mcp_begin(struct mcp *mcp, GError **error)
 static void end_task(struct mcp *mcp)
 {
     g_autoptr(GError) trouble = NULL;
-    mcp_calls_settle_jobs(mcp->calls, mcp->gate);
+    mcp_calls_settle_rest(mcp->calls, mcp->gate);
     if (mcp_tasks_end(mcp->tasks, mcp->gate, &trouble)) {
         gate_deliver(mcp->gate);
         return;
@@ -61,6 +67,7 @@ bool mcp_end(struct mcp *mcp)
         end_task(mcp);
     const bool has_lost = is_open && gate_settle_losses(mcp->gate);
     mcp_calls_free(mcp->calls);
+    tool_pins_free(mcp->pins);
     mcp_tasks_free(mcp->tasks);
     gate_close(mcp->gate);
     g_free(mcp);
@@ -70,6 +77,30 @@ bool mcp_end(struct mcp *mcp)
 bool mcp_note_gap(struct mcp *mcp, int64_t since, GError **error)
 {
     return open_gate(mcp, error) && gate_note_gap(mcp->gate, since, error);
+}
+
+void mcp_set_tools(struct mcp *mcp, struct bytes list)
+{
+    tool_pins_set_list(mcp->pins, list);
+}
+
+static bool foresee_task(struct mcp *mcp, GError **error)
+{
+    return open_gate(mcp, error) && mcp_tasks_foresee(mcp->tasks, mcp->gate, error);
+}
+
+bool mcp_choose_tools(struct mcp *mcp, GString *text)
+{
+    g_autoptr(GError) error = NULL;
+    if (foresee_task(mcp, &error) && tool_pins_choose(mcp->pins, mcp->gate, text, &error))
+        return true;
+    g_string_assign(text, error->message);
+    return false;
+}
+
+bool mcp_tools_are_outdated(struct mcp *mcp)
+{
+    return foresee_task(mcp, NULL) && tool_pins_choice_has_changed(mcp->pins, mcp->gate);
 }
 
 static void add_read(struct node name, void *call)
@@ -118,8 +149,6 @@ static struct sighting sighting_of(const struct mcp *mcp, struct node params, st
                                arena),
         .process = mcp->options->process,
         .arguments = shared_call_arguments(node_member(params, "arguments"), arena),
-        .is_continuation = node_exists(node_member(params, "inputResponses")) ||
-                           node_exists(node_member(params, "requestState")),
     };
 }
 
@@ -128,7 +157,17 @@ static struct sighting sighting_of(const struct mcp *mcp, struct node params, st
 static bool takes_hooks_name(const struct gate *gate, const char *tool, const struct note *hooks)
 {
     return hooks && note_texts_equal(mcp_tool_of(hooks->operation), tool) &&
-           !gate_knows_tool_as(gate, tool, hooks->operation);
+           !ceiling_knows_tool_as(&gate->task.state.ceiling, tool, hooks->operation);
+}
+
+/* Why the request is denied for its tool's definition, or NULL. The caller frees it. */
+static char *check_definition(struct mcp *mcp, struct node request)
+{
+    if (!mcp->options->has_strict_tools || !node_is(node_member(request, "method"), "tools/call"))
+        return NULL;
+    g_auto(Arena) arena = { 0 };
+    return tool_pins_check_call(mcp->pins, mcp->gate,
+                                shared_call_text(node_get(request, "params.name"), &arena));
 }
 
 static void admit_tool_call(struct mcp *mcp, struct mcp_call *owner, struct node params,
@@ -151,10 +190,27 @@ static void admit_tool_call(struct mcp *mcp, struct mcp_call *owner, struct node
                             : gate_admit(mcp->gate, call, ruled_out);
 }
 
+/* The call that the request goes on with, or NULL if it is a new one. */
+static struct mcp_call *resume(struct mcp *mcp, struct node request)
+{
+    struct mcp_call *call = mcp_calls_take_retried(mcp->calls, request);
+    if (!call)
+        return NULL;
+    gate_switch_task(mcp->gate, call->task);
+    g_autofree char *fault = check_definition(mcp, request);
+    if (!fault && mcp_retry_may_run(mcp->gate, call))
+        return call;
+    mcp_call_abandon(call, mcp->gate);
+    return NULL;
+}
+
 static struct mcp_call *admit(struct mcp *mcp, struct node message, const char *ruled_out,
                               GError **error)
 {
-    struct mcp_call *call = g_new0(struct mcp_call, 1);
+    struct mcp_call *call = ruled_out ? NULL : resume(mcp, message);
+    if (call)
+        return call;
+    call = g_new0(struct mcp_call, 1);
     const char *copy = arena_copy(&call->memory, message.json.at, message.json.size);
     const struct node request = { { (const uint8_t *)copy, message.json.size } };
     const struct node params = node_member(request, "params");
@@ -167,11 +223,14 @@ static struct mcp_call *admit(struct mcp *mcp, struct node message, const char *
     gate_settle_losses(mcp->gate);
     call->task = arena_strdup(&call->memory, gate_task(mcp->gate));
     if (is_tool) {
-        admit_tool_call(mcp, call, params, &sighting, ruled_out);
+        g_autofree char *fault = ruled_out ? NULL : check_definition(mcp, request);
+        admit_tool_call(mcp, call, params, &sighting, fault ? fault : ruled_out);
     } else {
         describe_other(&call->call, request);
         call->admitted = gate_admit(mcp->gate, &call->call, ruled_out);
     }
+    call->request = request;
+    call->ratchet = MAX(call->admitted.released, mcp->gate->task.state.ratchet);
     return call;
 }
 

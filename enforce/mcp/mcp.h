@@ -13,6 +13,10 @@ struct mcp_options {
     bool is_own_task;
     const char *process; /* the client's, or NULL */
     const char *session; /* the conversation that the client was in at the start, or NULL */
+    /* The server's, ending in NULL; it is found on the PATH, and run with no shell. */
+    const char *const *command;
+    const char *server_name; /* the operator's for it, or NULL */
+    bool has_strict_tools;   /* only if the gate enforces */
 };
 
 /* Borrows the options. */
@@ -36,3 +40,11 @@ MUST_CHECK bool mcp_from_server(struct mcp *mcp, struct bytes line, GString *rep
 void mcp_retract(struct mcp *mcp);
 
 MUST_CHECK bool mcp_note_gap(struct mcp *mcp, int64_t since, GError **error);
+
+/* With strict tools, a call is checked against the last list that was set: see tool_pins.h. */
+void mcp_set_tools(struct mcp *mcp, struct bytes list);
+
+/* `text` gets a byte for each tool of that list, which says whether it is shown, or else the cause
+ * of the failure. Neither this nor the next starts a task. */
+MUST_CHECK bool mcp_choose_tools(struct mcp *mcp, GString *text);
+bool mcp_tools_are_outdated(struct mcp *mcp);

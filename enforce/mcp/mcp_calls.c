@@ -1,12 +1,14 @@
 #include "enforce/mcp/mcp_calls.h"
 
 #include "base/hash_table.h"
+#include "base/json/json_canonical.h"
 #include "enforce/conversation/gate_tasks.h"
 #include "enforce/mcp/mcp_message.h"
 
 enum {
     HINTS_MAX = 4096,
     CANCELLED_MAX = 4096,
+    AWAITING_MAX = 256,
 };
 
 /* The requests of one id. With several, nobody can tell which an answer is for. */
@@ -21,6 +23,7 @@ struct mcp_calls {
     GHashTable *pending;   /* by id */
     GHashTable *jobs;      /* by id, to the call; to NULL once that is settled */
     GHashTable *read_only; /* the tools that say so of themselves */
+    GQueue awaiting;       /* the calls whose server asked for input, oldest first */
     char *last_id;         /* of the last message noted, or NULL */
     unsigned cancelled;
 };
@@ -32,6 +35,7 @@ void mcp_call_free(struct mcp_call *call)
     tool_call_clear(&call->call);
     admitted_call_clear(&call->admitted);
     arena_clear(&call->memory);
+    g_free(call->retry_key);
     g_free(call);
 }
 
@@ -61,6 +65,7 @@ void mcp_calls_free(struct mcp_calls *calls)
     g_hash_table_unref(calls->pending);
     g_hash_table_unref(calls->jobs);
     g_hash_table_unref(calls->read_only);
+    g_queue_clear_full(&calls->awaiting, free_call);
     g_free(calls->last_id);
     g_free(calls);
 }
@@ -72,18 +77,9 @@ static char *copy_text(struct node node)
     return g_strndup(text.size ? (const char *)text.at : "", text.size);
 }
 
-/* The text "1" is another id than the number, but a server may answer 1.0 with 1. */
-static char *key_of(struct node id)
-{
-    g_autofree char *text = copy_text(id);
-    if (node_type(id) != NODE_LITERAL)
-        return g_strconcat("\"", text, NULL);
-    return g_strdup_printf("%.17g", g_ascii_strtod(text, NULL));
-}
-
 static struct pending *find_pending(const struct mcp_calls *calls, struct node id)
 {
-    g_autofree char *key = node_exists(id) ? key_of(id) : NULL;
+    g_autofree char *key = node_exists(id) ? mcp_id_key(id) : NULL;
     return key ? g_hash_table_lookup(calls->pending, key) : NULL;
 }
 
@@ -128,7 +124,7 @@ void mcp_calls_note_request(struct mcp_calls *calls, struct gate *gate, struct n
         mcp_call_free(call);
         return;
     }
-    calls->last_id = key_of(node_member(message, "id"));
+    calls->last_id = mcp_id_key(node_member(message, "id"));
     struct pending *pending = g_hash_table_lookup(calls->pending, calls->last_id);
     if (pending) {
         pending->count++;
@@ -167,7 +163,6 @@ const struct mcp_call *mcp_calls_find(const struct mcp_calls *calls, struct node
     return pending && !pending->is_shared ? pending->call : NULL;
 }
 
-/* A result that only asks for input has no outcome yet. */
 static enum outcome outcome_of(struct node result)
 {
     const struct node type = node_member(result, "resultType");
@@ -211,10 +206,65 @@ static void note_status(struct mcp_calls *calls, struct gate *gate, struct node 
         call->has_completed = true;
 }
 
+static char *retry_key_of(struct node request, struct node state)
+{
+    const struct node params = node_member(request, "params");
+    const struct node parts[] = { node_member(request, "method"), node_member(params, "name"),
+                                  node_member(params, "uri"), node_member(params, "arguments"),
+                                  state };
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const size_t start = all->len;
+        json_put_canonical(all, node_exists(parts[i]) ? parts[i].json : text_of("null"));
+        put_le64(all, start);
+    }
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)all->str, all->len);
+}
+
+void mcp_call_abandon(struct mcp_call *call, struct gate *gate)
+{
+    settle(gate, call, OUTCOME_UNKNOWN, (struct node){ 0 });
+    mcp_call_free(call);
+}
+
+/* Nothing is recorded yet, since the record of a result would close the action. */
+static void await_retry(struct mcp_calls *calls, struct gate *gate, struct mcp_call *call,
+                        struct node state)
+{
+    g_free(call->retry_key);
+    call->retry_key = retry_key_of(call->request, state);
+    g_queue_push_tail(&calls->awaiting, call);
+    if (calls->awaiting.length > AWAITING_MAX)
+        mcp_call_abandon(g_queue_pop_head(&calls->awaiting), gate);
+}
+
+struct mcp_call *mcp_calls_take_retried(struct mcp_calls *calls, struct node request)
+{
+    if (calls->awaiting.length == 0 || !mcp_is_request(request))
+        return NULL;
+    const struct node state = node_get(request, "params.requestState");
+    if (!node_exists(state) && !node_exists(node_get(request, "params.inputResponses")))
+        return NULL;
+    g_autofree char *key = retry_key_of(request, state);
+    for (GList *link = calls->awaiting.head; link; link = link->next) {
+        struct mcp_call *call = link->data;
+        if (g_str_equal(call->retry_key, key)) {
+            g_queue_delete_link(&calls->awaiting, link);
+            return call;
+        }
+    }
+    return NULL;
+}
+
 static void note_call_answer(struct mcp_calls *calls, struct gate *gate, struct pending *pending,
                              struct node message)
 {
     const struct node result = node_member(message, "result");
+    if (node_is(node_member(result, "resultType"), "input_required")) {
+        await_retry(calls, gate, g_steal_pointer(&pending->call),
+                    node_member(result, "requestState"));
+        return;
+    }
     const struct node state = node_is(node_member(result, "resultType"), "task") &&
                                       node_exists(node_member(result, "taskId"))
                                   ? result
@@ -274,7 +324,7 @@ void mcp_calls_note_answer(struct mcp_calls *calls, struct gate *gate, struct no
         return;
     if (!pending->is_shared)
         note_response(calls, gate, pending, message);
-    g_autofree char *key = key_of(id);
+    g_autofree char *key = mcp_id_key(id);
     if (--pending->count == 0)
         g_hash_table_remove(calls->pending, key);
 }
@@ -286,8 +336,10 @@ static void settle_if_completed(gpointer job G_GNUC_UNUSED, gpointer value, gpoi
         settle(gate, call, OUTCOME_SUCCESS, (struct node){ 0 });
 }
 
-void mcp_calls_settle_jobs(struct mcp_calls *calls, struct gate *gate)
+void mcp_calls_settle_rest(struct mcp_calls *calls, struct gate *gate)
 {
+    while (calls->awaiting.length > 0)
+        mcp_call_abandon(g_queue_pop_head(&calls->awaiting), gate);
     g_hash_table_foreach(calls->jobs, settle_if_completed, gate);
 }
 

@@ -1,6 +1,7 @@
 /* The requests that a server has yet to answer, and the outcomes of the calls among them.
  *
- * A server may answer a call with a job (MCP's "task"), whose outcome comes later. */
+ * A server may answer a call with a job (MCP's "task"), whose outcome comes later. Or it may ask
+ * for input, which the client then sends in a retry of the call. */
 #pragma once
 
 #include "enforce/gate.h"
@@ -11,6 +12,9 @@ struct mcp_call {
     const char *task;
     struct tool_call call;
     struct admitted_call admitted;
+    struct node request;
+    int64_t ratchet;    /* the task's version, once the call was decided */
+    char *retry_key;    /* while its server waits for input */
     bool has_completed; /* its job has, but the result has not been fetched */
 };
 
@@ -33,8 +37,15 @@ const struct mcp_call *mcp_calls_find(const struct mcp_calls *calls, struct node
 /* Records the outcomes that the server's message tells. */
 void mcp_calls_note_answer(struct mcp_calls *calls, struct gate *gate, struct node message);
 
-/* Records the outcome of each job that completed, but whose result nobody fetched. */
-void mcp_calls_settle_jobs(struct mcp_calls *calls, struct gate *gate);
+/* Hands over the call of which the request is the retry, or NULL. A retry has the call's method,
+ * name and arguments, and the `requestState` that the server gave. Each state is good once. */
+struct mcp_call *mcp_calls_take_retried(struct mcp_calls *calls, struct node request);
+
+/* Records that a call which was asked for input goes no further, and frees it. */
+void mcp_call_abandon(struct mcp_call *call, struct gate *gate);
+
+/* Records each job that completed but whose result nobody fetched, and each call never retried. */
+void mcp_calls_settle_rest(struct mcp_calls *calls, struct gate *gate);
 
 /* Whether the request asks after the job of an admitted call. */
 bool mcp_calls_is_of_a_job(const struct mcp_calls *calls, struct node request);

@@ -4,6 +4,10 @@
 #include "base/json/json_strict.h"
 #include "event/tools/tools.h"
 
+enum {
+    META_MAX_BYTES = 1 << 20
+};
+
 struct node mcp_message_of(struct bytes line)
 {
     while (line.size > 0 && g_ascii_isspace(line.at[0]))
@@ -19,6 +23,17 @@ bool mcp_is_request(struct node message)
 bool mcp_is_response(struct node message)
 {
     return node_type(message) == NODE_OBJECT && !node_exists(node_member(message, "method"));
+}
+
+/* The text "1" is another id than the number, but a server may answer 1.0 with 1. */
+char *mcp_id_key(struct node id)
+{
+    g_auto(Arena) arena = { 0 };
+    const struct bytes raw = node_text(id, &arena);
+    const char *text = arena_copy(&arena, raw.at, raw.size);
+    if (node_type(id) != NODE_LITERAL)
+        return g_strconcat("\"", text, NULL);
+    return g_strdup_printf("%.17g", g_ascii_strtod(text, NULL));
 }
 
 bool mcp_needs_decision(struct node message)
@@ -51,13 +66,64 @@ bool mcp_needs_decision(struct node message)
     return !text_skip(&name, "notifications/") || mcp_is_request(message);
 }
 
-static void note_unknown_member(struct bytes name, struct node value G_GNUC_UNUSED, void *context)
+struct envelope {
+    unsigned members; /* a bit for each that is known */
+    bool has_unknown, repeats;
+};
+
+static void note_member(struct bytes name, struct node value G_GNUC_UNUSED, void *context)
 {
     static const char *const known[] = { "jsonrpc", "id", "method", "params", "result", "error" };
+    struct envelope *envelope = context;
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-        if (text_is(name, known[i]))
+        if (text_is(name, known[i])) {
+            envelope->repeats |= envelope->members & 1U << i;
+            envelope->members |= 1U << i;
             return;
-    *(const char **)context = "it has an unknown member";
+        }
+    envelope->has_unknown = true;
+}
+
+static struct envelope envelope_of(struct node message)
+{
+    struct envelope envelope = { 0 };
+    node_visit_members(message, note_member, &envelope);
+    return envelope;
+}
+
+/* Some readers end a line at a carriage return. */
+static bool has_inner_return(struct bytes line)
+{
+    return line.size > 2 && memchr(line.at, '\r', line.size - 2);
+}
+
+bool mcp_envelope_is_plain(struct bytes line)
+{
+    struct node message;
+    if (!node_parse_object(line, &message, NULL) || has_inner_return(line))
+        return false;
+    const struct envelope envelope = envelope_of(message);
+    return !envelope.has_unknown && !envelope.repeats;
+}
+
+bool mcp_meta_is_plain(struct node request)
+{
+    const struct bytes meta = node_get(request, "params._meta").json;
+    return meta.size == 0 || (meta.size <= META_MAX_BYTES && !has_inner_return(meta) &&
+                              json_check_strict(meta, NULL, NULL, NULL));
+}
+
+void mcp_set_member(GString *line, const char *path, const char *name, const char *value)
+{
+    const struct node object = node_get(mcp_message_of(bytes_of(line)), path);
+    const struct bytes old = node_member(object, name).json;
+    const uint8_t *start = old.size > 0 ? old.at : object.json.at + 1;
+    const bool is_empty = text_has_only(object.json, "{} \t");
+    g_autofree char *text = old.size > 0
+                                ? g_strdup(value)
+                                : g_strdup_printf("\"%s\":%s%s", name, value, is_empty ? "" : ",");
+    const gssize position = (const char *)start - line->str;
+    g_string_insert(g_string_erase(line, position, (gssize)old.size), position, text);
 }
 
 char *mcp_find_ambiguity(struct bytes line)
@@ -70,11 +136,10 @@ char *mcp_find_ambiguity(struct bytes line)
     if (!tool_message_check(line, &error))
         fault = error->message;
     else if (node_type(message) == NODE_OBJECT)
-        node_visit_members(message, note_unknown_member, (void *)&fault);
+        fault = envelope_of(message).has_unknown ? "it has an unknown member" : NULL;
     else
         fault = node_type(message) == NODE_ARRAY ? "it is a batch" : "it is not well-formed JSON";
-    /* Some readers end a line at a carriage return. */
-    if (line.size > 2 && memchr(line.at, '\r', line.size - 2))
+    if (has_inner_return(line))
         fault = "it has a carriage return inside";
     return fault ? g_strconcat("the message is refused, since ", fault, NULL) : NULL;
 }

@@ -9,11 +9,22 @@ struct node mcp_message_of(struct bytes line);
 bool mcp_is_request(struct node message);
 bool mcp_is_response(struct node message);
 
+/* The same text for ids that mean the same. The caller frees it. */
+char *mcp_id_key(struct node id);
+
 /* False for a response, a notification, and the methods that only list or negotiate. */
 bool mcp_needs_decision(struct node message);
 
 /* Why a server might read the client's line otherwise than we do, or NULL. The caller frees it. */
 char *mcp_find_ambiguity(struct bytes line);
+
+/* The same question in two cheaper forms. The first asks only whether a server's line is one object
+ * that has known members, each once. The second asks only about a request's `_meta`. */
+bool mcp_envelope_is_plain(struct bytes line);
+bool mcp_meta_is_plain(struct node request);
+
+/* Replaces or adds a member of the object at that path in the line. `value` is JSON. */
+void mcp_set_member(GString *line, const char *path, const char *name, const char *value);
 
 /* Visits the URI of each resource whose content a server's message holds. */
 void mcp_visit_embedded(struct node message, node_visitor *visit, void *context);

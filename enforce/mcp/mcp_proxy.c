@@ -7,6 +7,7 @@
 #include "enforce/mcp/mcp_message.h"
 #include "enforce/mcp/mcp_server.h"
 #include "enforce/mcp/mcp_worker.h"
+#include "enforce/mcp/strict_relay.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -18,6 +19,7 @@ enum {
     CHECKED_MAX_BYTES = 1 << 20, /* checking a line takes memory, so a longer one is the worker's */
     REPLIES_MAX_BYTES = 1 << 20,
     TICK_MILLISECONDS = 50,
+    STRICT_TICK_MILLISECONDS = 500,
 };
 
 /* How long a server has to go by itself once the client has, with and without requests to answer.
@@ -42,7 +44,9 @@ struct proxy {
     struct mcp_worker *worker;
     struct mcp_server server;
     struct relay requests, responses;
-    struct byte_queue replies; /* our own lines to the client */
+    struct byte_queue replies;   /* our own lines to the client */
+    struct strict_relay *strict; /* or NULL */
+    struct byte_queue fetches;   /* its lines to the server */
     GString *text;
     int signals;
     bool is_stopping, has_client_left, is_failing;
@@ -123,21 +127,28 @@ static bool decide_request(struct proxy *proxy, struct bytes line)
         mcp_worker_post(proxy->worker, JOB_RETRACT, (struct bytes){ 0 });
     }
     report(proxy, verdict);
-    if (verdict > MCP_REPLACE)
-        mcp_put_denial(g_string_truncate(proxy->text, 0), mcp_message_of(line),
-                       GATE_TROUBLE_REFUSAL);
+    if (verdict > MCP_REPLACE) {
+        g_autofree char *cause = g_utf8_make_valid(verdict == MCP_LATE ? "" : proxy->text->str, -1);
+        g_autofree char *why =
+            g_strconcat(GATE_TROUBLE_REFUSAL, *cause ? " Cause: " : "", cause, NULL);
+        mcp_put_denial(g_string_truncate(proxy->text, 0), mcp_message_of(line), why);
+    }
     return verdict == MCP_PASS;
 }
 
 /* Whether the line passes. If not, `text` goes to the client. The same holds for the next. */
 static bool take_request(struct proxy *proxy, struct bytes line)
 {
+    if (proxy->strict && strict_relay_refuses(proxy->strict, line, proxy->text))
+        return false;
     if (is_plain(line))
         mcp_worker_post(proxy->worker, JOB_FROM_CLIENT, line);
     else if (!proxy->enforce)
         record(proxy, JOB_FROM_CLIENT, line);
     else if (!decide_request(proxy, line))
         return false;
+    if (proxy->strict)
+        strict_relay_note_request(proxy->strict, line);
     proxy->unanswered += mcp_is_request(mcp_message_of(line));
     return true;
 }
@@ -168,6 +179,13 @@ static bool take_response(struct proxy *proxy, struct bytes line)
         mcp_put_error(proxy->text, message, MCP_DENIED,
                       "Withheld by aalog: the call ran, but its result could not be recorded.");
     return verdict == MCP_PASS;
+}
+
+static bool take_strict_response(struct proxy *proxy, struct bytes line)
+{
+    g_string_truncate(proxy->text, 0);
+    return strict_relay_note_answer(proxy->strict, line) && take_response(proxy, line) &&
+           strict_relay_passes(proxy->strict, line, proxy->text);
 }
 
 static void close_input(struct relay *relay)
@@ -203,9 +221,16 @@ static struct bytes first_line(struct relay *relay)
     return (struct bytes){ held.at, relay->from < 0 ? held.size : 0 };
 }
 
+static bool is_fetching(const struct proxy *proxy)
+{
+    return proxy->strict && strict_relay_is_fetching(proxy->strict);
+}
+
 /* Whether the relay has a use for another line. */
 static bool is_ready(const struct proxy *proxy, const struct relay *relay)
 {
+    if (relay == &proxy->requests && (is_fetching(proxy) || byte_queue_size(&proxy->fetches) > 0))
+        return false;
     const size_t allowed = relay == &proxy->requests ? REPLIES_MAX_BYTES : 0;
     return relay->passing == 0 && byte_queue_size(&proxy->replies) <= allowed;
 }
@@ -216,6 +241,8 @@ static bool take_line(struct proxy *proxy, struct relay *relay,
     const struct bytes line = is_ready(proxy, relay) ? first_line(relay) : (struct bytes){ 0 };
     if (line.size == 0)
         return false;
+    if (relay == &proxy->requests && proxy->strict && strict_relay_holds(proxy->strict, line))
+        return true;
     relay->passing = line.size;
     const bool passes = take(proxy, line);
     note_if_idle(proxy);
@@ -252,17 +279,21 @@ static void read_lines(struct proxy *proxy, struct relay *relay)
 
 static void start_grace(struct proxy *proxy)
 {
+    const bool is_busy = proxy->unanswered > 0 || is_fetching(proxy);
     if (!proxy->is_stopping && !proxy->server.is_signalled)
-        proxy->term_time = g_get_monotonic_time() + (proxy->unanswered ? busy_grace : idle_grace);
+        proxy->term_time = g_get_monotonic_time() + (is_busy ? busy_grace : idle_grace);
 }
 
 static void write_to_server(struct proxy *proxy)
 {
     struct relay *requests = &proxy->requests;
-    const ssize_t size = byte_queue_write(&requests->lines, requests->to, requests->passing);
+    const bool is_fetch = requests->passing == 0;
+    const ssize_t size = is_fetch
+                             ? byte_queue_write(&proxy->fetches, requests->to, SIZE_MAX)
+                             : byte_queue_write(&requests->lines, requests->to, requests->passing);
     if (transfer_has_failed(size))
         close_input(requests);
-    else
+    else if (!is_fetch)
         requests->passing -= (size_t)MAX(size, 0);
 }
 
@@ -351,12 +382,14 @@ static void transfer(struct proxy *proxy, bool has_lines)
         [FROM_CLIENT] = watch(wants_input(requests), requests->from, POLLIN),
         [FROM_SERVER] = watch(wants_input(responses), responses->from, POLLIN),
         [TO_CLIENT] = watch(has_output(proxy), responses->to, POLLOUT),
-        [TO_SERVER] = watch(requests->passing > 0, requests->to, POLLOUT),
+        [TO_SERVER] =
+            watch(requests->passing + byte_queue_size(&proxy->fetches) > 0, requests->to, POLLOUT),
         [HANG_UP] = watch(!proxy->has_client_left, proxy->options->from_client, POLLRDHUP),
         [WORKER] = mcp_worker_events(proxy->worker),
         [SIGNALS] = watch(!proxy->is_stopping, proxy->signals, POLLIN),
     };
-    const int patience = proxy->term_time == INT64_MAX ? -1 : TICK_MILLISECONDS;
+    const int idle = proxy->strict ? STRICT_TICK_MILLISECONDS : -1;
+    const int patience = proxy->term_time == INT64_MAX ? idle : TICK_MILLISECONDS;
     const int64_t start = g_get_monotonic_time();
     poll(watched, G_N_ELEMENTS(watched), has_lines ? 0 : patience);
     /* After such a pause, no line has been waiting for the worker. */
@@ -383,13 +416,18 @@ static void transfer(struct proxy *proxy, bool has_lines)
 static bool relay_lines(struct proxy *proxy, GError **error)
 {
     const struct mcp_proxy_options *options = proxy->options;
-    if (!mcp_server_start(&proxy->server, options->command, options->umask, error))
+    if (!mcp_server_start(&proxy->server, options->mcp.command, options->umask, error))
         return false;
     proxy->requests.to = proxy->server.input;
     proxy->responses.from = proxy->server.output;
     while (!is_drained(&proxy->responses) || has_output(proxy)) {
+        if (proxy->strict && proxy->requests.to >= 0) {
+            strict_relay_tick(proxy->strict, proxy->text);
+            tell_client(proxy, bytes_of(proxy->text));
+        }
         const bool took_request = take_line(proxy, &proxy->requests, take_request);
-        const bool took_response = take_line(proxy, &proxy->responses, take_response);
+        const bool took_response = take_line(proxy, &proxy->responses,
+                                             proxy->strict ? take_strict_response : take_response);
         if (took_request && proxy->has_client_left)
             start_grace(proxy);
         transfer(proxy, took_request || took_response);
@@ -440,6 +478,8 @@ bool mcp_proxy_run(const struct mcp_proxy_options *options, GError **error)
         .signals = signals,
         .term_time = INT64_MAX,
     };
+    if (options->mcp.has_strict_tools)
+        proxy.strict = strict_relay_new(proxy.worker, &proxy.fetches);
     bool ran = begin(&proxy, error) && relay_lines(&proxy, error);
     if (proxy.error) {
         g_clear_error(error);
@@ -448,6 +488,8 @@ bool mcp_proxy_run(const struct mcp_proxy_options *options, GError **error)
     }
     byte_queue_clear(&proxy.responses.lines);
     byte_queue_clear(&proxy.replies);
+    byte_queue_clear(&proxy.fetches);
+    strict_relay_free(proxy.strict);
     close(signals);
     return mcp_worker_finish(proxy.worker, ran ? error : NULL) && ran;
 }

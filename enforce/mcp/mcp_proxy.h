@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 struct mcp_proxy_options {
-    const char *const *command; /* ending in NULL; it is found on the PATH, and run with no shell */
     int from_client, to_client;
     struct mcp_options mcp;
     mode_t umask; /* for the server, whose files need not be as private as the log's */

@@ -7,17 +7,19 @@
 struct mcp_tasks {
     const struct mcp_options *options;
     GHashTable *begun; /* the ids of the proxy's own tasks, or of the named one */
+    char *latest;      /* the conversation's task that the last call was in, or NULL */
 };
 
 struct mcp_tasks *mcp_tasks_new(const struct mcp_options *options)
 {
-    const struct mcp_tasks tasks = { options, string_map_new(g_free, NULL) };
+    const struct mcp_tasks tasks = { options, string_map_new(g_free, NULL), NULL };
     return g_memdup2(&tasks, sizeof tasks);
 }
 
 void mcp_tasks_free(struct mcp_tasks *tasks)
 {
     g_hash_table_unref(tasks->begun);
+    g_free(tasks->latest);
     g_free(tasks);
 }
 
@@ -53,6 +55,7 @@ struct search {
     struct gate *gate;
     struct notes *notes;
     const char *stated, *inherited; /* the conversation's id, by the request and by the variable */
+    bool is_for_call;               /* else it leaves no note */
 };
 
 static const char *find_conversations_task(const struct search *search,
@@ -129,7 +132,7 @@ static enum placement place(const struct search *search, const struct sighting *
     if (!session)
         enter_own_task(search);
     /* Where hooks have run, the next new conversation is not the one that made this call. */
-    if (!find_server_note(search->notes, gate->task_id) &&
+    if (search->is_for_call && !find_server_note(search->notes, gate->task_id) &&
         (session || (!search->stated && !has_open_conversation(search->notes, process))))
         notes_add(search->notes, &(struct note){ NOTE_SERVER, .task = gate->task_id,
                                                  .process = process, .id = session });
@@ -142,12 +145,12 @@ static const char *session_of(const struct gate *gate, struct node request, stru
     return note_text(gate, FIELD_TASK, shared_call_text(id, arena), arena);
 }
 
+/* `placement` is NULL where no call is being made. */
 static bool find_placement(struct mcp_tasks *tasks, struct gate *gate, struct node request,
                            const struct sighting *sighting, enum placement *placement,
                            GError **error)
 {
     const struct mcp_options *options = tasks->options;
-    *placement = IN_OWN_TASK;
     /* Without the notes, the call would escape its conversation's ratchet. */
     g_autoptr(Notes) notes =
         options->is_own_task ? notes_open(gate, options->gate.enforce ? error : NULL) : NULL;
@@ -161,8 +164,11 @@ static bool find_placement(struct mcp_tasks *tasks, struct gate *gate, struct no
         notes,
         .stated = session_of(gate, request, &notes->memory),
         .inherited = note_text(gate, FIELD_TASK, options->session, &notes->memory),
+        .is_for_call = placement != NULL,
     };
-    *placement = place(&search, sighting);
+    const enum placement found = place(&search, sighting);
+    if (placement)
+        *placement = found;
     return true;
 }
 
@@ -182,6 +188,8 @@ bool mcp_tasks_enter(struct mcp_tasks *tasks, struct gate *gate, struct node req
     enum placement placement = IN_OWN_TASK;
     if (!find_placement(tasks, gate, request, sighting, &placement, error))
         return false;
+    g_free(tasks->latest);
+    tasks->latest = placement == IN_OWN_TASK ? NULL : g_strdup(gate->task_id);
     const bool reopens = placement == IN_SHARED_TASK && gate->task.state.end;
     if (placement == IN_CONVERSATION ||
         (!reopens && g_hash_table_contains(tasks->begun, gate->task_id)))
@@ -191,6 +199,16 @@ bool mcp_tasks_enter(struct mcp_tasks *tasks, struct gate *gate, struct node req
     if (g_hash_table_add(tasks->begun, g_strdup(gate->task_id)))
         announce(gate);
     return true;
+}
+
+/* Only a call may name its conversation, so the last one knew best. */
+bool mcp_tasks_foresee(struct mcp_tasks *tasks, struct gate *gate, GError **error)
+{
+    if (tasks->latest)
+        gate_switch_task(gate, tasks->latest);
+    const struct event *end = gate->task.state.end;
+    return (tasks->latest && (!end || !end_can_be_undone(end))) ||
+           find_placement(tasks, gate, (struct node){ 0 }, NULL, NULL, error);
 }
 
 /* Whether the task is still the proxy's to end. A conversation that has an id can take it over even

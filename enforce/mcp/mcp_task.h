@@ -21,5 +21,8 @@ void mcp_tasks_free(struct mcp_tasks *tasks);
 MUST_CHECK bool mcp_tasks_enter(struct mcp_tasks *tasks, struct gate *gate, struct node request,
                                 const struct sighting *sighting, GError **error);
 
+/* Brings the gate to the task that the next call is likely to be in, without starting it. */
+MUST_CHECK bool mcp_tasks_foresee(struct mcp_tasks *tasks, struct gate *gate, GError **error);
+
 /* Ends the proxy's own tasks, but for those that a conversation has taken over. */
 MUST_CHECK bool mcp_tasks_end(struct mcp_tasks *tasks, struct gate *gate, GError **error);

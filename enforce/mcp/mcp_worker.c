@@ -26,7 +26,7 @@ struct mcp_worker {
     size_t owed;        /* answers */
     int64_t owed_since; /* by the wall clock, as the next is */
     int64_t lost_since; /* the start of a gap that is yet to be recorded, or 0 */
-    bool is_behind, has_lost;
+    bool is_behind, has_lost, is_outdated;
     enum mcp_verdict verdict; /* the last answer */
     GString *text;
 };
@@ -72,6 +72,17 @@ static bool run_job(struct mcp *mcp, struct frame job, GString *text, bool *pass
         return true;
     case JOB_GAP:
         return mcp_note_gap(mcp, (int64_t)cursor_le64(&in), error);
+    case JOB_TOOLS:
+        mcp_set_tools(mcp, job.body);
+        return true;
+    case JOB_CHOOSE_TOOLS:
+        mcp_set_tools(mcp, job.body);
+        *passes = mcp_choose_tools(mcp, text);
+        return true;
+    case JOB_REVIEW_TOOLS:
+        mcp_set_tools(mcp, job.body);
+        *passes = !mcp_tools_are_outdated(mcp);
+        return true;
     }
     g_assert_not_reached();
 }
@@ -82,7 +93,8 @@ static void answer_job(struct mcp *mcp, struct frame job, int socket)
     g_autoptr(GError) error = NULL;
     bool passes = true;
     const bool is_done = run_job(mcp, job, text, &passes, &error);
-    enum mcp_verdict verdict = passes ? MCP_PASS : MCP_REPLACE;
+    const enum mcp_verdict objection = job.type == JOB_REVIEW_TOOLS ? MCP_OUTDATED : MCP_REPLACE;
+    enum mcp_verdict verdict = passes ? MCP_PASS : objection;
     if (!is_done) {
         verdict = error_is(error, ERROR_USAGE) ? MCP_MISUSED : MCP_FAILED;
         g_string_assign(text, error->message);
@@ -221,6 +233,18 @@ bool mcp_worker_is_behind(const struct mcp_worker *worker)
     return worker->is_behind;
 }
 
+bool mcp_worker_is_idle(const struct mcp_worker *worker)
+{
+    return worker->owed == 0;
+}
+
+bool mcp_worker_take_outdated(struct mcp_worker *worker)
+{
+    const bool is_outdated = worker->is_outdated;
+    worker->is_outdated = false;
+    return is_outdated;
+}
+
 struct pollfd mcp_worker_events(const struct mcp_worker *worker)
 {
     return (struct pollfd){ .fd = worker->socket,
@@ -243,6 +267,7 @@ void mcp_worker_transfer(struct mcp_worker *worker)
         byte_queue_drop(&worker->answers, HEAD_BYTES + answer.body.size);
         if (worker->verdict == MCP_FAILED || worker->verdict == MCP_MISUSED)
             note_loss(worker, worker->owed_since);
+        worker->is_outdated |= worker->verdict == MCP_OUTDATED;
         worker->is_behind &= --worker->owed > 0;
     }
 }

@@ -15,12 +15,16 @@ enum mcp_job {
     JOB_REFUSED, /* the client's line, which the proxy has denied without asking */
     JOB_RETRACT, /* the proxy denied the client's last line, whatever the answer to it */
     JOB_GAP,
+    JOB_TOOLS,        /* these three have a tool list. This one is for the call that follows */
+    JOB_CHOOSE_TOOLS, /* the text is that of mcp_choose_tools() */
+    JOB_REVIEW_TOOLS, /* see mcp_worker_take_outdated() */
 };
 
 enum mcp_verdict {
     MCP_PASS,
-    MCP_REPLACE, /* the text goes to the client, and the line nowhere */
-    MCP_MISUSED, /* the text is the cause, as for the next */
+    MCP_OUTDATED, /* only a JOB_REVIEW_TOOLS has it */
+    MCP_REPLACE,  /* the text goes to the client, and the line nowhere */
+    MCP_MISUSED,  /* the text is the cause, as for the next */
     MCP_FAILED,
     MCP_LATE, /* no answer came in time */
 };
@@ -42,6 +46,12 @@ enum mcp_verdict mcp_worker_ask(struct mcp_worker *worker, enum mcp_job job, str
 
 /* Whether it has yet to catch up after a late answer. */
 bool mcp_worker_is_behind(const struct mcp_worker *worker);
+
+/* Whether it has answered every job. */
+bool mcp_worker_is_idle(const struct mcp_worker *worker);
+
+/* Whether a review has found, since the last call of this, that other tools should be shown. */
+bool mcp_worker_take_outdated(struct mcp_worker *worker);
 
 /* For the caller's poll(). When that reports anything, call mcp_worker_transfer(). */
 struct pollfd mcp_worker_events(const struct mcp_worker *worker);

@@ -16,6 +16,8 @@ static void follow_each(const struct audit_context *context,
     g_autoptr(GHashTable) pieces = groups_new();
     for (guint i = 0; i < records->len; i++) {
         const struct event *record = records->pdata[i];
+        if (event_attr(record, PINNED_TOOL_ATTR))
+            continue;
         if (context->run->id && event_has(record, FIELD_RESOURCE) && event_has(record, FIELD_STATE))
             group_add(pieces, event_text(record, FIELD_RESOURCE), record);
         else

@@ -230,6 +230,8 @@ static void add_steps(struct builder *builder, struct task_node *node, const str
     }
     for (size_t i = 0; i < run->record_count; i++) {
         const struct event *record = run->records[i];
+        if (event_kind(record) == KIND_EVIDENCE && event_attr(record, PINNED_TOOL_ATTR))
+            continue;
         if (event_kind(record) != KIND_ACTION || event_component(record) == COMPONENT_MODEL)
             members[count++] = (struct family_member){ record, find_action(requests, record) };
     }
