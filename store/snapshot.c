@@ -9,7 +9,8 @@
 enum {
     /* With more strings than this, nearly every block has one, and searching the index is
      * wasted. */
-    INDEX_TERMS_MAX = 500000
+    INDEX_TERMS_MAX = 500000,
+    CATALOG_LAG_RECORDS = 256,
 };
 
 /* The hash of each block's bytes, as they were first read. */
@@ -86,6 +87,11 @@ void snapshot_use_private_catalog(struct snapshot *snapshot)
 bool snapshot_has_private_catalog(const struct snapshot *snapshot)
 {
     return snapshot->has_private_catalog;
+}
+
+void snapshot_let_catalog_lag(struct snapshot *snapshot)
+{
+    snapshot->catalog_lag_max = CATALOG_LAG_RECORDS;
 }
 
 bool snapshot_is_verifying(const struct snapshot *snapshot)

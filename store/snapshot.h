@@ -28,6 +28,10 @@ bool snapshot_is_verifying(const struct snapshot *snapshot);
 void snapshot_use_private_catalog(struct snapshot *snapshot);
 bool snapshot_has_private_catalog(const struct snapshot *snapshot);
 
+/* From now on its catalog reads a few new records itself, and leaves the file as it is. That saves
+ * two syncs where a catalog is opened after nearly every commit. */
+void snapshot_let_catalog_lag(struct snapshot *snapshot);
+
 /* A prune or an erasure rewrites blocks in place, so scans do not show what it has removed since
  * the snapshot was taken. From now on they fail instead, as they must where they make an answer. */
 void snapshot_refuse_removals(struct snapshot *snapshot);

@@ -23,6 +23,7 @@ struct snapshot {
     GPtrArray *spare_blocks; /* scans may nest, and each needs its own */
     struct pins *pins;       /* NULL unless verifying */
     bool refuses_removals, has_private_catalog;
+    uint64_t catalog_lag_max; /* in records */
     uint64_t pending_id;
     damage_listener *on_damage; /* or NULL */
     uint64_t skips;

@@ -201,6 +201,7 @@ void task_cache_skip_actions(struct task_cache *cache, uint64_t first, uint64_t 
 static struct record_source *source_of(struct task_cache *cache)
 {
     if (!cache->source) {
+        snapshot_let_catalog_lag(cache->snapshot);
         cache->source = record_source_from_snapshot(cache->snapshot);
         cache->source->aliases = cache->aliases;
     }

@@ -120,7 +120,7 @@ static bool load(struct catalog *catalog, const char *folder, GError **error)
     catalog->db = catalog_db_open(folder, error);
     if (!catalog->db || !begin(catalog, CATALOG_DB_READ, &covered, error))
         return false;
-    if (folder && covered < snapshot_size(catalog->snapshot)) {
+    if (folder && covered + catalog->snapshot->catalog_lag_max < snapshot_size(catalog->snapshot)) {
         g_autoptr(GError) cause = NULL;
         if (!update_file(catalog, &cause) &&
             !g_error_matches(cause, CATALOG_DB_ERROR, CATALOG_DB_UNAVAILABLE)) {

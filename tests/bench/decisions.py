@@ -118,8 +118,8 @@ def medians(collector: Collector, tasks: list[str], count: int) -> tuple[float, 
 def row(collector: Collector, name: str, tasks: list[str], count: int, rounds: int) -> list[str]:
     requests = [collector.request(EVALUATION, evaluation(task, number))
                 for number, task in zip(range(count), itertools.cycle(tasks))]
-    decision, post = medians(collector, tasks, max(count // 10, 1))
     rate = statistics.median([rate_of(collector, requests) for _ in range(rounds + 1)][1:])
+    decision, post = medians(collector, tasks, max(count // 10, 1))
     return [name, f"{rate:,.0f}", verdict(f"{TARGET:,}/s", rate >= TARGET), f"{decision * 1000:.2f} ms",
             f"{post * 1000:.2f} ms", verdict("Within twice", decision <= 2 * post)]
 
