@@ -283,7 +283,7 @@ class LimitedTokens(ReconTest):
         self.assertEqual([reply.status for reply in replies], [200, 403, 404])
         self.assertNotIn(b"recon", replies[2].body)
         self.assertIn("ours, recon2", self.aalog("token", "list").stdout)
-        self.assertIn("recon2", self.aalog("query", "--kind", "log.admin", "--operation", "token.rotate", "--json").stdout)
+        self.assertIn("recon2", json.dumps(self.one("query", "--kind", "log.admin", "--operation", "token.rotate")))
         self.aalog("token", "add", "reader", "--read", "--template", "ours", status=2)
 
         # A version without the limit looks a secret up by its hash in lower case.
