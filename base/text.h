@@ -120,3 +120,11 @@ static inline struct bytes text_trimmed(struct bytes text)
         text.size--;
     return text;
 }
+
+/* Whether a path is the folder, or goes on from it. False if either is NULL or empty. */
+static inline bool path_is_within(const char *path, const char *folder)
+{
+    const size_t length = path && folder ? strlen(folder) : 0;
+    return length > 0 && strncmp(path, folder, length) == 0 &&
+           (folder[length - 1] == '/' || !path[length] || path[length] == '/');
+}

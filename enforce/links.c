@@ -9,13 +9,6 @@ enum {
     LINKS_MAX = 40 /* as in Linux */
 };
 
-bool path_is_within(const char *path, const char *folder)
-{
-    const size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (folder[length - 1] == '/' || !path[length] || path[length] == '/');
-}
-
 struct resolution {
     GString *done, *rest;
     unsigned links;

@@ -1,6 +1,7 @@
 /* Where a path leads on this machine, with its symbolic links as they stand now. */
 #pragma once
 
+#include "base/text.h"
 #include "event/tools/tool_call.h"
 #include "policy/call_decision.h"
 
@@ -11,8 +12,6 @@ char *path_resolve(const char *path);
 
 /* The same for a program that removes dot segments first, as Node's path.resolve() does. */
 char *path_resolve_normalised(const char *path);
-
-bool path_is_within(const char *path, const char *folder);
 
 /* A folder that a template's pattern names through a link. No grant covers what is behind it, but
  * a `deny` or a ratchet knows it by either name. */

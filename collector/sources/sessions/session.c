@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash_set.h"
 #include "base/hash_table.h"
+#include "base/text.h"
 #include "collector/sources/declared_call.h"
 #include "collector/sources/sessions/picked_members.h"
 #include "enforce/project.h"
@@ -96,17 +97,11 @@ static void emit_bound(const struct session *session, const char *id)
     mapping_emit_mapped(emitter);
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    struct bytes rest = text_of(path);
-    return path && folder && text_skip(&rest, folder) && (rest.size == 0 || rest.at[0] == '/');
-}
-
 /* A file that was copied from elsewhere shows its user's home only in where the work was done. */
 static char *find_home(const struct import_context *origin, const char *cwd)
 {
     const char *home = origin ? origin->home : NULL;
-    if (home && is_within(cwd, home))
+    if (path_is_within(cwd, home))
         return g_strdup(home);
     g_autofree char *hidden = home ? g_strconcat(home, "/.", NULL) : NULL;
     if (hidden && g_str_has_prefix(origin->path, hidden))
@@ -116,7 +111,7 @@ static char *find_home(const struct import_context *origin, const char *cwd)
         const struct bytes user = text_take_until(&rest, "/");
         return g_strndup(cwd, (size_t)(user.at + user.size - (const uint8_t *)cwd));
     }
-    return g_strdup(is_within(cwd, "/root") ? "/root" : home);
+    return g_strdup(path_is_within(cwd, "/root") ? "/root" : home);
 }
 
 /* As late as possible, since the first lines may name no folder. */

@@ -1,6 +1,8 @@
 /* Collects the programs and their targets, without repeats. */
 #include "event/shell/walk/walk.h"
 
+#include "base/text.h"
+
 struct target_entry {
     struct shell_item item;
     struct target_entry *next;
@@ -148,9 +150,9 @@ static bool is_own_folder(const struct walk *walk, const char *folder)
 
 static bool is_below_own_folder(const struct walk *walk, const char *folder)
 {
-    const size_t size = walk->own_folder ? strlen(walk->own_folder) : 0;
-    return folder && size > 0 && strncmp(folder, walk->own_folder, size) == 0 &&
-           folder[size] == '/' && !strstr(folder, "/..");
+    /* Everything is below the root, which says nothing. */
+    return path_is_within(folder, walk->own_folder) && !g_str_equal(walk->own_folder, "/") &&
+           !g_str_equal(folder, walk->own_folder) && !strstr(folder, "/..");
 }
 
 void program_add_target(struct walk *walk, struct program *program,
