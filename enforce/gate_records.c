@@ -18,7 +18,9 @@ void gate_deliver(struct gate *gate)
         gate->options.notice(trouble->message, gate->options.context);
 }
 
-static void mark_offline(struct batch **batch)
+/* Without leave to decide offline, a call's denial is no such decision. But a transition still has
+ * a version that the collector did not give. */
+static void mark_offline(struct batch **batch, bool marks_actions)
 {
     g_autoptr(Batch) plain = g_steal_pointer(batch);
     g_auto(Arena) arena = { 0 };
@@ -27,7 +29,8 @@ static void mark_offline(struct batch **batch)
         struct event event;
         batch_get(plain, i, &event);
         event_unset(&event, FIELD_SOURCE);
-        event_append_attr(&event, OFFLINE_ATTR, "yes", &arena);
+        if (marks_actions || event_kind(&event) != KIND_ACTION)
+            event_append_attr(&event, OFFLINE_ATTR, "yes", &arena);
         batch_add(*batch, &event);
     }
 }
@@ -44,8 +47,8 @@ static enum commit try_step(struct gate *gate, bool needs_authority, gate_step *
         recorder->type->abandon(recorder);
         return is_decided ? COMMIT_DONE : COMMIT_FAILED;
     }
-    if (gate->view.is_offline)
-        mark_offline(&batch);
+    if (gate->view.is_offline || gate->view.is_cut_off)
+        mark_offline(&batch, gate->view.is_offline);
     return recorder->type->commit(recorder, &gate->task, &batch, error);
 }
 

@@ -92,9 +92,9 @@ class Doctor(HomeTest):
                               self.folder / "serve.stderr", token=None)
         self.addCleanup(collector.kill)
         self.aalog("setup", "--client", "claude", "--to", collector.url, "--token-file", token, "--template", "t",
-                   "--enforce")
+                   "--enforce", "--offline", "8h")
         before = self.rows("query", "--log", served)
-        self.assertIn("t is registered", self.aalog("doctor").stdout)
+        self.assertRegex(self.aalog("doctor").stdout, r"(?s)no event waits.*t is registered")
         self.assertEqual(self.rows("query", "--log", served), before)
         token.write_text("wrong")
         self.assertIn("check the token", self.faults())
