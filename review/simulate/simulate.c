@@ -67,8 +67,8 @@ bool simulator_run(struct simulator *simulator, struct history *history,
     g_autoptr(GPtrArray) names = string_map_sorted_keys(simulator->groups);
     for (guint i = 0; !simulator->every_run.drafts && i < names->len; i++)
         filter_add_exact(named, FIELD_TEMPLATE, names->pdata[i]);
-    const field_set wanted =
-        (WANTED_FIELDS | budget_fields(simulator)) & ~task_fields_unneeded(simulator->registry);
+    field_set wanted = WANTED_FIELDS & ~task_fields_unneeded(simulator->registry);
+    wanted |= budget_fields(simulator);
     if (simulator->candidates->len > 0 &&
         !history_runs_threaded(history, filter ? filter : named, wanted, replay_run, simulator,
                                error))
