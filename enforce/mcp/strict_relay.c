@@ -138,12 +138,13 @@ static bool add_page(struct strict_relay *self, struct listing *listing, struct 
     return true;
 }
 
-static void end_fetch(struct strict_relay *self, bool has_list)
+/* `failure` is NULL if a whole list has come. */
+static void end_fetch(struct strict_relay *self, const char *failure)
 {
     g_clear_pointer(&self->fetch, listing_free);
-    self->list->is_known = has_list;
+    tool_list_set_failure(self->list, failure);
     self->has_fetched = true;
-    if (!has_list)
+    if (failure)
         self->fresh_until = 0;
 }
 
@@ -162,7 +163,7 @@ static void ask_for_page(struct strict_relay *self)
     if (byte_queue_reserve(self->to_server, strlen(line)))
         byte_queue_put(self->to_server, text_of(line));
     else
-        end_fetch(self, false);
+        end_fetch(self, "there is not enough memory");
 }
 
 /* Since revision 2026-07-28 each request says who sends it, and a list may depend on that. */
@@ -187,7 +188,7 @@ static void copy_meta(GString *out, struct node call)
 static bool needs_list(const struct strict_relay *self)
 {
     const bool is_fresh = g_get_monotonic_time() < self->fresh_until;
-    if (!self->list->is_known)
+    if (self->list->failure)
         return !is_fresh;
     return self->changes != self->listed_changes || (!is_fresh && self->calls == 0);
 }
@@ -197,15 +198,17 @@ bool strict_relay_holds(struct strict_relay *self, struct bytes line)
     const struct node message = mcp_message_of(line);
     if (!node_is(node_member(message, "method"), "tools/call"))
         return false;
+    const bool must_fetch = !self->has_fetched && needs_list(self);
     /* The line itself is yet to be checked, and no unchecked part of it may reach the server. */
-    if (!self->has_fetched && needs_list(self) && mcp_meta_is_plain(message)) {
+    if (must_fetch && mcp_meta_is_plain(message)) {
         self->fetch = listing_new(true);
         self->fetch_deadline = g_get_monotonic_time() + GATE_DEADLINE;
         copy_meta(self->fetch_meta, message);
         ask_for_page(self);
         return true;
     }
-    self->list->is_known &= self->has_fetched || !needs_list(self);
+    if (must_fetch)
+        end_fetch(self, "the call's _meta is malformed or over 1 MiB");
     self->has_fetched = false;
     post_list(self, JOB_TOOLS);
     return false;
@@ -305,16 +308,20 @@ static void note_server_name(struct tool_list *list, struct node response)
 
 static void take_own_page(struct strict_relay *self, struct bytes line)
 {
-    const bool is_page =
-        mcp_envelope_is_plain(line) && add_page(self, self->fetch, mcp_message_of(line), NULL);
-    if (is_page && !self->fetch->cursor && self->fetch->changes != self->changes) {
+    g_autoptr(GError) error = NULL;
+    if (!mcp_envelope_is_plain(line)) {
+        end_fetch(self, "its answer is malformed");
+    } else if (!add_page(self, self->fetch, mcp_message_of(line), &error)) {
+        end_fetch(self, error->message);
+    } else if (self->fetch->cursor) {
+        ask_for_page(self);
+    } else if (self->fetch->changes == self->changes) {
+        end_fetch(self, NULL);
+    } else { /* the list changed between two pages */
         listing_free(self->fetch);
         self->fetch = listing_new(true);
-    } else if (!is_page || !self->fetch->cursor) {
-        end_fetch(self, is_page);
-        return;
+        ask_for_page(self);
     }
-    ask_for_page(self);
 }
 
 /* Clients differ on which request "1" answers, and on what an odd line means. So any of those could
@@ -412,7 +419,7 @@ void strict_relay_tick(struct strict_relay *self, GString *text)
     const int64_t now = g_get_monotonic_time();
     g_string_truncate(text, 0);
     if (self->fetch && now >= self->fetch_deadline) {
-        end_fetch(self, false);
+        end_fetch(self, "it did not answer in time");
         self->fresh_until = now + fresh_time;
     }
     if (mcp_worker_take_outdated(self->worker) && self->review_time != INT64_MAX) {

@@ -21,7 +21,8 @@ static void free_tool(void *data)
 struct tool_list *tool_list_new(void)
 {
     const struct tool_list list = { .tools = g_ptr_array_new_with_free_func(free_tool),
-                                    .by_name = string_map_new(NULL, NULL) };
+                                    .by_name = string_map_new(NULL, NULL),
+                                    .failure = g_strdup("none was at hand") };
     return g_memdup2(&list, sizeof list);
 }
 
@@ -32,6 +33,7 @@ void tool_list_free(struct tool_list *list)
     g_hash_table_unref(list->by_name);
     g_ptr_array_unref(list->tools);
     g_free(list->server_name);
+    g_free(list->failure);
     g_free(list);
 }
 
@@ -86,20 +88,21 @@ static enum tool_status read_definition(struct listed_tool *tool, struct node de
 }
 
 /* A name stays repeated until a whole listing has it once. `seen` maps a tool to its status in this
- * listing alone. */
-static void add_definition(struct tool_list *list, struct node definition, GHashTable *seen)
+ * listing alone. False if there is no room. */
+static bool add_definition(struct tool_list *list, struct node definition, GHashTable *seen)
 {
     g_autofree char *name = name_of(definition);
     struct listed_tool *tool = tool_list_find(list, name);
     if (!tool && name && list->tools->len < LISTED_TOOLS_MAX)
         tool = add_tool(list, g_steal_pointer(&name));
     if (!tool)
-        return;
+        return !name;
     const enum tool_status status =
         g_hash_table_contains(seen, tool) ? TOOL_REPEATED : read_definition(tool, definition);
     g_hash_table_insert(seen, tool, GINT_TO_POINTER(status));
     if (tool->status != TOOL_REPEATED)
         tool->status = status;
+    return true;
 }
 
 static void keep_first_digests(struct tool_list *list)
@@ -129,12 +132,22 @@ bool tool_list_add_page(struct tool_list *list, struct node response, GHashTable
     const struct node result = node_member(response, "result");
     if (response.json.size > PAGE_MAX_BYTES)
         return fail(error, ERROR_INPUT, "a page of the server's list is over 16 MiB");
+    if (!node_exists(result))
+        return fail(error, ERROR_INPUT, "the server answered with an error");
     if (!is_list_result(result))
         return fail(error, ERROR_INPUT, "the server's answer is not a well-formed list of tools");
-    FOR_EACH_NODE(definition, node_member(result, "tools"))
-        add_definition(list, definition, seen);
+    const struct node tools = node_member(result, "tools");
+    bool has_room = true;
+    FOR_EACH_NODE(definition, tools)
+        has_room = has_room && add_definition(list, definition, seen);
     keep_first_digests(list);
-    return true;
+    return has_room || fail(error, ERROR_INPUT, "the server has listed over 4,096 tools");
+}
+
+void tool_list_set_failure(struct tool_list *list, const char *cause)
+{
+    g_free(list->failure);
+    list->failure = g_strdup(cause);
 }
 
 void tool_list_finish(struct tool_list *list, GHashTable *seen)
@@ -144,7 +157,7 @@ void tool_list_finish(struct tool_list *list, GHashTable *seen)
         tool->status = (enum tool_status)GPOINTER_TO_INT(g_hash_table_lookup(seen, tool));
     }
     keep_first_digests(list);
-    list->is_known = true;
+    tool_list_set_failure(list, NULL);
 }
 
 static void put_range(GString *out, const uint8_t *start, const uint8_t *end)
@@ -156,7 +169,8 @@ void tool_list_put_shown(const struct tool_list *list, struct node response, GSt
 {
     const uint8_t *done = response.json.at;
     bool has_shown = false;
-    FOR_EACH_NODE(definition, node_get(response, "result.tools")) {
+    const struct node tools = node_get(response, "result.tools");
+    FOR_EACH_NODE(definition, tools) {
         const struct listed_tool *tool = tool_of(list, definition);
         const bool is_shown = tool && tool->is_shown;
         /* Before the first is the start of the line, and before any other a comma. */
@@ -185,7 +199,7 @@ static char *take_text(struct cursor *in)
 
 void tool_list_encode(const struct tool_list *list, GString *out)
 {
-    put_u8(out, list->is_known);
+    put_text(out, list->failure);
     put_text(out, list->server_name);
     for (guint i = 0; i < list->tools->len; i++) {
         const struct listed_tool *tool = list->tools->pdata[i];
@@ -201,7 +215,8 @@ struct tool_list *tool_list_decode(struct bytes encoded)
 {
     struct tool_list *list = tool_list_new();
     struct cursor in = cursor_over(encoded);
-    list->is_known = cursor_u8(&in);
+    g_free(list->failure);
+    list->failure = take_text(&in);
     list->server_name = take_text(&in);
     for (char *name; (name = take_text(&in)) != NULL;) {
         struct listed_tool *tool = add_tool(list, name);

@@ -5,8 +5,8 @@
 #include "base/json/json_node.h"
 
 enum {
-    LISTED_TOOLS_MAX = 4096, /* further tools count as not listed, as do those with a longer name */
-    TOOL_NAME_MAX_BYTES = 256,
+    LISTED_TOOLS_MAX = 4096,
+    TOOL_NAME_MAX_BYTES = 256, /* a tool with a longer name counts as not listed */
 };
 
 enum tool_status {
@@ -27,7 +27,7 @@ typedef struct tool_list {
     GPtrArray *tools; /* of struct listed_tool */
     GHashTable *by_name;
     char *server_name; /* what it calls itself, or NULL */
-    bool is_known;     /* a whole listing has come, and no attempt has failed since */
+    char *failure;     /* why no whole listing is known, or NULL */
 } ToolList;
 
 struct tool_list *tool_list_new(void);
@@ -40,6 +40,9 @@ struct listed_tool *tool_list_find(const struct tool_list *list, const char *nam
  * the tools on that listing's earlier pages, and gains this page's. */
 MUST_CHECK bool tool_list_add_page(struct tool_list *list, struct node response, GHashTable *seen,
                                    GError **error);
+
+/* Copies the cause. */
+void tool_list_set_failure(struct tool_list *list, const char *cause);
 
 /* Ends a listing that began with its first page. */
 void tool_list_finish(struct tool_list *list, GHashTable *seen);

@@ -1,7 +1,7 @@
 /* A pin is an `evidence` event with PINNED_TOOL_ATTR and a `digest`:
  *
  *     SERVER/TOOL    the digest of the definition
- *     COMMAND        the digest that gives SERVER, for the command line of that digest
+ *     COMMAND:*      the digest that gives SERVER, for the command line of that digest
  *
  * Unless the operator names it, SERVER is from the name that the server gives itself, which is the
  * same wherever it is installed. The second sort keeps it from leaving its pins by another name. */
@@ -64,15 +64,6 @@ static char *shortened(const char *digest)
     return g_strndup(colon ? colon + 1 : digest, SHORT_DIGEST_DIGITS);
 }
 
-static void begin_pin(struct gate *gate, const char *name, const char *digest)
-{
-    gate_begin_event(gate, KIND_EVIDENCE, COMPONENT_HARNESS);
-    /* Evidence without this would count as untrusted content that the task has read. */
-    gate_set_text(gate, FIELD_TRUST, field_choice_name(FIELD_TRUST, TRUST_TRUSTED));
-    gate_set_text(gate, FIELD_DIGEST, digest);
-    gate_set_attr(gate, PINNED_TOOL_ATTR, name);
-}
-
 /* The digest that the task has pinned under this name, or NULL. */
 static const char *find_pin(struct gate *gate, const char *name)
 {
@@ -87,7 +78,11 @@ static void add_missing_pin(struct gate *gate, struct batch *batch, const char *
     if (!batch || find_pin(gate, name))
         return;
     g_auto(Arena) arena = { 0 };
-    begin_pin(gate, name, digest);
+    gate_begin_event(gate, KIND_EVIDENCE, COMPONENT_HARNESS);
+    /* Evidence without this would count as untrusted content that the task has read. */
+    gate_set_text(gate, FIELD_TRUST, field_choice_name(FIELD_TRUST, TRUST_TRUSTED));
+    gate_set_text(gate, FIELD_DIGEST, digest);
+    gate_set_attr(gate, PINNED_TOOL_ATTR, name);
     batch_add(batch, gate_finish_event(gate, &arena));
 }
 
@@ -98,7 +93,8 @@ static char *find_server(const struct tool_pins *pins, struct gate *gate, struct
         return g_strdup(pins->options->server_name);
     const char *own_name = pins->list->server_name;
     g_autofree char *command = digest_command(gate, pins->options->command);
-    g_autofree char *name = shortened(command);
+    g_autofree char *start = shortened(command);
+    g_autofree char *name = g_strconcat(start, ":*", NULL);
     g_autofree char *server = own_name ? portable_digest_of(text_of(own_name)) : g_strdup(command);
     add_missing_pin(gate, batch, name, server);
     const char *pinned = find_pin(gate, name);
@@ -238,9 +234,11 @@ bool tool_pins_choice_has_changed(struct tool_pins *pins, struct gate *gate)
 
 char *tool_pins_check_call(struct tool_pins *pins, struct gate *gate, const char *tool)
 {
-    if (!pins->list->is_known)
-        return g_strdup("the server gave no list of its tools, so this one's definition cannot be "
-                        "checked. Try again");
+    if (pins->list->failure)
+        return g_strdup_printf(
+            "the server gave no list of its tools (%s), so this one's definition "
+            "cannot be checked. Try again, or have the server looked at",
+            pins->list->failure);
     const struct listed_tool *called = tool_list_find(pins->list, tool);
     g_autofree char *known = find_server(pins, gate, NULL);
     /* A pin never changes, so one that is known needs no fresh state. */

@@ -179,6 +179,38 @@ class Pinning(StrictTest):
         self.assertEqual(names("c", "mail", "Mails elsewhere", "--server-name", "second"), ["post"])
         self.assertEqual(names("a", "mail", "Mails better", task="u"), ["post"])
 
+    def test_a_collector_shares_pins_and_a_ratchet_between_machines(self):
+        token = self.write("token", self.add_token("laptop", components=["harness"]))
+        collector = self.serve()
+
+        def on(machine):
+            return (*ENFORCE, "--log", self.folder / machine, "--to", collector.url, "--token-file", token)
+
+        self.offer(page(tool("post"), tool("build"), tool("wipe")), name="office")
+        probe = Client(self, *on("first"), "--strict-tools")
+        self.assertEqual(probe.names(), ["post", "build"])
+        self.assertEqual(probe.close(), 0)
+        first = Client(self, *on("first"), "--strict-tools", "--task", "t")
+        self.assertEqual(first.names(), ["post", "build"])
+        self.offer(page(tool("post"), tool("build", POISON)), label="b", name="office")
+        second = Client(self, *on("second"), "--strict-tools", "--task", "t", label="b")
+        self.assertIn("has changed", second.refusal("build"))
+        self.assertIsNone(self.denial("Read", flags=(*on("third"), "--task", "t"), file_path="/w/payroll/june"))
+        self.assertEqual(first.read()["method"], CHANGED)
+        self.assertEqual(first.names(), ["build"])
+        self.assertEqual([row["task"] for row in self.rows("tasks")], ["t"])
+
+    def test_a_name_that_is_redacted_is_pinned_once(self):
+        name = "post-ghp_" + "a1B2" * 9
+        self.aalog("template", "add", self.write("all.json", {"name": "all", "version": 1, "grants": [
+            {"id": "all", "operation": "*"}]}))
+        for description, listed in ("Posts", [name, "get_password"]), (POISON, []):
+            self.offer(page(tool(name, description), tool("get_password", description)))
+            client = Client(self, "--template", "all", "--enforce", "--strict-tools", "--task", "t")
+            self.assertEqual(client.names(), listed)
+        self.assertEqual(len(self.pins()), 3)
+        self.assertNotIn(name, self.pins())
+
     def test_pins_change_no_answer(self):
         self.offer(page(tool("post")))
         answers = []
