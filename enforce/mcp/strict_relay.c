@@ -414,6 +414,16 @@ static void put_notifications(const struct strict_relay *self, GString *text)
                                    request->subscription);
 }
 
+static gboolean has_subscription(void *id G_GNUC_UNUSED, void *request, void *data G_GNUC_UNUSED)
+{
+    return ((const struct open_request *)request)->subscription != NULL;
+}
+
+static bool can_notify(const struct strict_relay *self)
+{
+    return self->may_notify || g_hash_table_find(self->requests, has_subscription, NULL);
+}
+
 void strict_relay_tick(struct strict_relay *self, GString *text)
 {
     const int64_t now = g_get_monotonic_time();
@@ -427,7 +437,8 @@ void strict_relay_tick(struct strict_relay *self, GString *text)
         self->review_time = text->len > 0 ? INT64_MAX : self->review_time;
     }
     if (now >= self->review_time && mcp_worker_is_idle(self->worker)) {
-        post_list(self, JOB_REVIEW_TOOLS);
+        if (can_notify(self))
+            post_list(self, JOB_REVIEW_TOOLS);
         self->review_time = now + review_period;
     }
 }
