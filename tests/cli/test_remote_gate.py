@@ -82,7 +82,7 @@ class OneState(RemoteTest):
         self.register({"id": "pay", "operation": "pay", "approval": True})
         self.assertEqual(self.denial("pay", flags=self.on(), amount=5), "approval")
         (waiting,) = self.rows("query", "--kind", "action")
-        self.tell("approval", request=waiting["request"], params=waiting["params"], decision="allow")
+        self.aalog("allow", waiting["request"], "--by", "bob")
         self.assertIsNone(self.denial("build", flags=self.on()))
         self.collector.stop()
         self.assertIn("approval is still unused", self.refusal("pay", flags=self.on("a", *OFFLINE), amount=5))
@@ -130,7 +130,8 @@ class OneState(RemoteTest):
         self.assertNotIn("real", self.state_files()[0].read_text())
 
     def test_the_collectors_reasons_reach_the_user(self):
-        self.assertIn('no template "other"', self.refusal("post", flags=("--enforce", "--template", "other", *self.to())))
+        unknown = ("--enforce", "--template", "other", *self.to())
+        self.assertIn('no template "other"', self.refusal("post", flags=unknown))
         self.tell("task.start", "theirs", template="work", tenant="red")
         self.token_file.write_text(self.add_token("blue", "--tenant", "blue", components=["harness"]))
         self.assertIn("another tenant", self.refusal("post", "theirs"))
@@ -143,6 +144,19 @@ class OneState(RemoteTest):
         words = ("explain", "--log", self.folder / "a", "--to", self.url, "--tool", "post", "{}")
         self.assertEqual(self.one(*words, "--template", "work")["decision"], "allow")
         self.assertEqual(self.one(*words, "--task", "s", status=1)["reason"], "ratchet")
+
+    def test_a_task_in_an_earlier_releases_outbox_keeps_its_ratchet(self):
+        """That outbox was a log like any other."""
+        old = ("--log", self.folder / "a" / "outbox")
+        self.aalog("template", "add", *old, self.folder / "work.json")
+        self.assertIsNone(self.denial("Read", flags=(*ENFORCE, *old), **PAYROLL))
+        self.collector.stop()
+        self.hook("PreToolUse", flags=self.to(), tool_name="post", tool_input={})
+        self.restart()
+        self.assertEqual(self.denial("post", flags=self.on()), "ratchet")
+        self.assertEqual([row["attrs"].get("would_deny") for row in self.rows("query", "--kind", "action")],
+                         [None, "ratchet", None])
+        self.assertEqual(len(self.rows("query", "--kind", "task.start")), 1)
 
 
 class Away(RemoteTest):
@@ -256,7 +270,7 @@ class BehindAProxy(RemoteTest):
         class Proxy(BaseHTTPRequestHandler):
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                headers = {name: self.headers[name] for name in ("Authorization", "Content-Type") if name in self.headers}
+                headers = dict(self.headers)
 
                 def pass_on():
                     return test.collector.request(self.command, self.path, body, headers)
