@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #define LOCK_SUFFIX ".lock"
+#define POST_LOCK_SUFFIX ".post.lock"
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 };
 
 static const GTimeSpan lock_wait = 250 * G_TIME_SPAN_MILLISECOND;
+static const GTimeSpan post_wait = G_TIME_SPAN_SECOND;
 
 /* When and where the counters were written. Each write touches the lock file, whose change time
  * cannot be copied or put back. */
@@ -189,6 +191,20 @@ void event_numbers_assign(struct event_numbers numbers, struct batch **batch)
         }
         batch_add(*batch, &event);
     }
+}
+
+struct file_lock *event_numbers_assign_to_post(struct event_numbers numbers, struct batch **batch)
+{
+    g_autofree char *path = path_of(numbers, POST_LOCK_SUFFIX);
+    g_autoptr(FileLock) lock = file_lock_take_within(path, post_wait, NULL);
+    event_numbers_assign(numbers, batch);
+    for (size_t i = 0; i < batch_count(*batch); i++) {
+        struct event event;
+        batch_get(*batch, i, &event);
+        if (event_kind(&event) == KIND_RATCHET)
+            return g_steal_pointer(&lock);
+    }
+    return NULL;
 }
 
 void event_numbers_skip(struct event_numbers numbers, enum component component)

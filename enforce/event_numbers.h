@@ -10,6 +10,7 @@
 #pragma once
 
 #include "store/batch.h"
+#include "store/db/folder.h"
 
 /* The outbox's counters are beside it, so that they show what was deleted with it. */
 struct event_numbers {
@@ -21,6 +22,12 @@ struct event_numbers {
  * never waits for long, and never fails: where no number is to be had, the events stay as they are.
  */
 void event_numbers_assign(struct event_numbers numbers, struct batch **batch);
+
+/* The same, for a decision that is about to be posted. One that overtook a ratchet transition with
+ * lower numbers would look like a breach of it. So this waits up to a second while a transition is
+ * being posted, and for a transition returns a lock, to be held until the collector has answered.
+ */
+struct file_lock *event_numbers_assign_to_post(struct event_numbers numbers, struct batch **batch);
 
 /* For a numbered batch that is known never to be stored, and is no loss: a batch that accounts for
  * its numbers, which the caller records in its place. NULL if there is no need. */

@@ -280,7 +280,9 @@ static enum commit commit(struct recorder *recorder, struct live_task *task, str
                           GError **error)
 {
     struct remote *remote = remote_of(recorder);
-    event_numbers_assign(numbers_of(remote_of(recorder)), batch);
+    g_autoptr(FileLock) posting =
+        remote->is_online ? event_numbers_assign_to_post(numbers_of(remote), batch) : NULL;
+    event_numbers_assign(numbers_of(remote), batch);
     enum commit result = COMMIT_DONE;
     if (remote->is_online) {
         result = post(remote, task, *batch, error);

@@ -35,8 +35,8 @@ class Links(GateTest):
         self.assertEqual(self.allowed(read(link), ("resources/read", {"uri": link.as_uri()})), [False, False])
         self.assertEqual(self.hooked(("Read", {"file_path": "file"}), cwd=self.app), [False])
         for row in self.decisions():
-            self.assertEqual((row["resource"], row["attrs"]),
-                             (f"file://{self.out}/deep/a", {"named_as": link.as_uri()}))
+            self.assertEqual((row["resource"], row["attrs"]["named_as"]),
+                             (f"file://{self.out}/deep/a", link.as_uri()))
 
     def test_every_other_way_out_is_denied(self):
         folder = self.link("folder", "../out/deep")

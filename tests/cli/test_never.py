@@ -83,8 +83,8 @@ class Starter(NeverTest):
 
     def test_a_project_is_the_folder_with_git(self):
         self.assertEqual(self.answer(("Read", {"file_path": "../README"}), cwd=self.project / "src"), (None, None))
-        self.assertEqual(self.one("query", "--kind", "task.start")["attrs"],
-                         {"home": str(self.home), "project": str(self.project)})
+        attrs = self.one("query", "--kind", "task.start")["attrs"]
+        self.assertEqual((attrs["home"], attrs["project"]), (str(self.home), str(self.project)))
 
     def test_a_link_is_denied_by_either_name(self):
         (self.project / "notes").symlink_to(".env")

@@ -162,6 +162,23 @@ TEST(the_latest_numbers_are_taken_back_and_others_get_placeholders)
     assert_int_equal(next_number(folder).seq, 4);
 }
 
+TEST(only_a_transition_holds_up_other_posts)
+{
+    const char *folder = scratch_folder();
+    g_autofree char *path = g_build_filename(folder, "seq.post.lock", NULL);
+    g_autoptr(Batch) batch = numbered(folder, COMPONENT_HARNESS, 1);
+    assert_null(event_numbers_assign_to_post(in(folder), &batch));
+
+    struct event transition;
+    event_init_log(&transition, KIND_RATCHET);
+    event_set_number(&transition, FIELD_COMPONENT, COMPONENT_HARNESS);
+    batch_add(batch, &transition);
+    g_autoptr(FileLock) posting = event_numbers_assign_to_post(in(folder), &batch);
+    assert_non_null(posting);
+    assert_int_equal(number_at(batch, 1).seq, 2);
+    assert_null(file_lock_take_within(path, 0, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +187,7 @@ int main(void)
         cmocka_unit_test(files_that_may_be_out_of_date_begin_a_new_counter),
         cmocka_unit_test(events_stay_unnumbered_where_the_counters_cannot_be_had),
         cmocka_unit_test(the_latest_numbers_are_taken_back_and_others_get_placeholders),
+        cmocka_unit_test(only_a_transition_holds_up_other_posts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
