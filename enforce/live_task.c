@@ -83,6 +83,8 @@ bool live_task_take_action(struct live_task *task, const struct event *action)
         spending_add(task->spending, &task->state.ceiling, action);
     if (!names_task)
         return false;
+    if (task->open_calls)
+        open_calls_take(task->open_calls, action);
     const bool is_kept = event_attr(action, WOULD_REMOVE_ATTR) ||
                          approvals_depend_on(&task->state.approvals, action);
     if (is_kept)
@@ -194,5 +196,6 @@ void live_task_clear(struct live_task *task)
     kept_records_clear(&task->actions);
     g_clear_pointer(&task->harness_senders, g_hash_table_unref);
     g_strfreev(task->principal_names);
+    open_calls_free(task->open_calls);
     *task = (struct live_task){ .id = task->id, .aliases = task->aliases };
 }

@@ -4,6 +4,7 @@
  * A function that changes the task invalidates all that was borrowed from its state or registry. */
 #pragma once
 
+#include "enforce/open_calls.h"
 #include "policy/task_state.h"
 #include "query/attribution/aliases.h"
 #include "store/snapshot.h"
@@ -23,9 +24,10 @@ struct live_task {
     struct kept_records {
         GPtrArray *records; /* in log order */
         struct arena memory;
-    } events, actions;           /* those that the state depends on */
-    GHashTable *harness_senders; /* the tokens under which its harnesses have reported, or NULL */
-    char **principal_names;      /* by a collector's aliases, or NULL */
+    } events, actions;             /* those that the state depends on */
+    GHashTable *harness_senders;   /* the tokens under which its harnesses have reported, or NULL */
+    char **principal_names;        /* by a collector's aliases, or NULL */
+    struct open_calls *open_calls; /* NULL unless its owner sets it, before it is read */
 };
 
 void live_task_clear(struct live_task *task);

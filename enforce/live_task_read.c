@@ -121,6 +121,8 @@ static bool read_new_actions(struct live_task *task, struct snapshot *snapshot, 
     selection_init(&unread);
     unread.first = task->records_read;
     unread.fields = LIVE_ACTION_FIELDS;
+    if (task->open_calls)
+        unread.fields |= OPEN_CALL_FIELDS;
     struct clause *own = selection_add_clause(&unread);
     clause_add_text(own, FIELD_TASK, task->id);
     if (template_has_budgets(task->state.ceiling.template))

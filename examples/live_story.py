@@ -125,7 +125,8 @@ def run_task(collector: Collector, origin: stand_ins.Origin, task: str) -> None:
         str(origin.server_port)]
     with LocalSquid(collector.program, collector.url, collector.tokens["squid-helper"], [credential],
                     origin.server_port) as squid:
-        with subprocess.Popen(harness, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(harness, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                              env={**os.environ, "HTTPS_PROXY": squid.url(credential)}) as process:
             work(Agent(process, squid, credential))
         subprocess.run([collector.program, "task-end", task, "--outcome", "success", *broker], check=True,
                        stdout=subprocess.DEVNULL)

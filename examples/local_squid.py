@@ -97,6 +97,9 @@ class LocalSquid:
         self.stop()
         shutil.rmtree(self.folder)
 
+    def url(self, login: str) -> str:
+        return f"http://{login}:{self.passwords[login]}@127.0.0.1:{self.port}"
+
     def request(self, login: str, method: str, target: str, password: str | None = None) -> tuple[int, str | None]:
         """The status, and the reason of a denial."""
         secret = base64.b64encode(f"{login}:{password or self.passwords[login]}".encode()).decode()

@@ -3,15 +3,19 @@
 
 `Origin` plays every remote server. Run as `stand_ins.py PORT`, this file is an MCP server on stdio
 with the tools of reconciliation-tools.json, which send their requests to the Origin on that port.
+The report is fetched through $HTTPS_PROXY instead.
 """
 
+import base64
 import http.client
 import http.server
 import json
+import os
 import sys
 import threading
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 TOOLS = Path(__file__).with_name("reconciliation-tools.json")
 REPORT = "https://api.processor.example/reports/latest"
@@ -55,8 +59,13 @@ class Origin(http.server.ThreadingHTTPServer):
 
 
 def call_tool(port: int, effect: str, arguments: dict[str, str]) -> str:
+    headers = {}
+    if arguments["url"] == REPORT:
+        proxy = urlsplit(os.environ["HTTPS_PROXY"])
+        login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
+        port, headers = proxy.port or 80, {"Proxy-Authorization": f"Basic {login}"}
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    connection.request("GET" if effect == "read" else "POST", arguments["url"], arguments.get("text"))
+    connection.request("GET" if effect == "read" else "POST", arguments["url"], arguments.get("text"), headers)
     with connection.getresponse() as response:
         return response.read().decode()
 

@@ -120,24 +120,87 @@ static void record_with_transition(struct evaluation *evaluation, struct authori
     authority_record(authority, (const struct event *[]){ action, &transition, &ack }, 3);
 }
 
-static void decide_in_task(struct evaluation *evaluation, struct authority *authority,
-                           const struct task_state *state, struct arena *arena)
+/* Returns the grants that the ratchet removes if it is allowed, or NULL. The caller frees them. */
+static GPtrArray *judge(struct evaluation *evaluation, const struct task_state *state,
+                        struct arena *arena)
 {
     struct event *action = evaluation->action;
     /* The budgets count it as it will be recorded if it is allowed. */
     event_set_number(action, FIELD_DECISION, DECISION_ALLOW);
+    event_set_number(action, FIELD_RATCHET, state->ratchet);
     struct call_target target = { .action = action, .reading = reading_of_action(action) };
     const struct call_decision decision = policy_decide_call(
         state, &target, 1, event_text(action, FIELD_PARAMS), false, event_time(action));
-    g_autoptr(GPtrArray) removes = decision.removes;
     take_decision(evaluation, state, &decision, &target, arena);
-    const bool is_allowed = !event_is_denied(action);
-    if (is_allowed && decision.approval)
+    if (!event_is_denied(action) && decision.approval)
         event_set_text(action, FIELD_REQUEST, arena_strdup(arena, decision.approval));
-    if (is_allowed && removes && removes->len > 0)
+    return decision.removes;
+}
+
+/* A harness turns the ratchet before its call runs, so the call's own request must not meet that
+ * transition. It does meet all of them once there has been another. The result borrows. */
+static struct task_state state_of_call(const struct task_state *state, const struct open_call *call,
+                                       struct arena *arena)
+{
+    const GPtrArray *transitions = state->transitions;
+    const struct event *last = transitions->len ? transitions->pdata[transitions->len - 1] : NULL;
+    struct task_state before = *state;
+    if (!last || state->ratchet != call->ratchet + 1 ||
+        g_strcmp0(event_text(last, FIELD_REQUEST), call->request) != 0)
+        return before;
+    before.ratchet = call->ratchet;
+    before.ceiling = ceiling_at_dispatch(state->ceiling.template, state->start, arena);
+    before.ceiling.registry = state->ceiling.registry;
+    for (guint i = 0; i + 1 < transitions->len; i++)
+        ceiling_apply_transition(&before.ceiling, transitions->pdata[i]);
+    return before;
+}
+
+static void record_judged(struct evaluation *evaluation, struct authority *authority,
+                          const struct task_state *state, GPtrArray *removes, struct arena *arena)
+{
+    for (guint i = removes ? removes->len : 0; i-- > 0;)
+        if (ceiling_status(&state->ceiling, removes->pdata[i])->removed_by)
+            g_ptr_array_remove_index(removes, i);
+    if (!event_is_denied(evaluation->action) && removes && removes->len > 0)
         record_with_transition(evaluation, authority, state, removes, arena);
     else
         record_action(evaluation, authority);
+}
+
+/* Allows and records the request as part of a harness's call, whose use of a budget and approval it
+ * then shares. False, with nothing changed, if it is of no call or would be denied. */
+static bool join_call(struct evaluation *evaluation, struct authority *authority,
+                      const struct live_task *task, struct arena *arena)
+{
+    const struct event asked = *evaluation->action;
+    const struct open_call *call =
+        open_calls_find(task->open_calls, &asked,
+                        evaluation->may_join_call ? NULL : event_text(&asked, FIELD_REQUEST));
+    if (!call)
+        return false;
+    event_set_text(evaluation->action, FIELD_REQUEST, arena_strdup(arena, call->request));
+    if (approvals_latest(&task->state.approvals, call->request) == DECISION_ALLOW && call->params)
+        event_set_text(evaluation->action, FIELD_PARAMS, arena_strdup(arena, call->params));
+    const struct task_state state = state_of_call(&task->state, call, arena);
+    g_autoptr(GPtrArray) removes = judge(evaluation, &state, arena);
+    if (event_is_denied(evaluation->action)) {
+        *evaluation->action = asked;
+        evaluation->message = NULL;
+        return false;
+    }
+    record_judged(evaluation, authority, &task->state, removes, arena);
+    return true;
+}
+
+static void decide_in_task(struct evaluation *evaluation, struct authority *authority,
+                           const struct live_task *task, struct arena *arena)
+{
+    if (join_call(evaluation, authority, task, arena))
+        return;
+    avoid_approved_request(evaluation->action, &task->state, arena);
+    g_autoptr(GPtrArray) removes = judge(evaluation, &task->state, arena);
+    record_judged(evaluation, authority, &task->state, removes, arena);
 }
 
 bool evaluation_decide(struct evaluation *evaluation, struct authority *authority,
@@ -169,13 +232,13 @@ bool evaluation_decide(struct evaluation *evaluation, struct authority *authorit
     }
     event_set_text(action, FIELD_TASK, arena_strdup(arena, holder.task));
     event_set_text(action, FIELD_CREDENTIAL, is_credential ? evaluation->subject : NULL);
-    event_set_number(action, FIELD_RATCHET, task->state.ratchet);
-    avoid_approved_request(action, &task->state, arena);
     if (holder.has_expired) {
+        event_set_number(action, FIELD_RATCHET, task->state.ratchet);
+        avoid_approved_request(action, &task->state, arena);
         deny(evaluation, REASON_EXPIRED, "the credential has expired");
         record_action(evaluation, authority);
     } else {
-        decide_in_task(evaluation, authority, &task->state, arena);
+        decide_in_task(evaluation, authority, task, arena);
     }
     return true;
 }

@@ -21,6 +21,7 @@ struct evaluation {
     /* An action of the engine that has a `request` and `params`, and no task. Once decided, it is
      * as it was recorded. */
     struct event *action;
+    bool may_join_call; /* any open call of the task, and not only the one with its `request` */
 
     /* Set by evaluation_decide(). */
     const char *message; /* more on a denial, or NULL */

@@ -166,7 +166,9 @@ static bool read_new_records(struct task_cache *cache)
     g_auto(Selection) unread;
     selection_init(&unread);
     unread.first = snapshot_size(cache->snapshot);
-    unread.fields = LIVE_ACTION_FIELDS | SPENDING_FIELDS;
+    unread.fields = LIVE_ACTION_FIELDS;
+    unread.fields |= SPENDING_FIELDS;
+    unread.fields |= OPEN_CALL_FIELDS;
     const uint64_t generation = snapshot_generation(cache->snapshot);
     if (!snapshot_advance(cache->snapshot, NULL) ||
         snapshot_generation(cache->snapshot) != generation)
@@ -215,6 +217,7 @@ static struct cached_task *read_task(struct task_cache *cache, const char *id, G
     struct cached_task *cached = g_new0(struct cached_task, 1);
     cached->id = g_strdup(id);
     cached->task = (struct live_task){ .id = cached->id, .aliases = cache->aliases };
+    cached->task.open_calls = open_calls_new();
     cached->use.data = cached;
     cached->cache = cache;
     g_queue_push_head_link(&cache->by_use, &cached->use);

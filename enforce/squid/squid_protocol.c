@@ -68,9 +68,9 @@ json_t *squid_evaluation(struct bytes line, const char *request, GError **error)
     if (!check_values(url, method, login, error))
         return NULL;
     g_autofree char *resource = in_ascii(url);
-    return json_pack("{s{ssss} s{ss} s{ssss} s{ss so*}}", "subject", "type", "credential", "id",
+    return json_pack("{s{ssss} s{ss} s{ssss} s{ss sb so*}}", "subject", "type", "credential", "id",
                      login, "action", "name", method, "resource", "type", "uri", "id", resource,
-                     "context", "request", request, "bytes_out",
+                     "context", "request", request, "join_call", true, "bytes_out",
                      size > 0 ? json_integer(size) : NULL);
 }
 

@@ -111,7 +111,8 @@ class Reconciliation(ClientTest, DecidingSquidTest):
         self.step(open=task, command=[
             AALOG, "mcp", "--log", self.folder / "harness", "--to", self.collector.url, "--token-file", token_file,
             "--enforce", "--task", task, "--template", template["name"], "--tools", stand_ins.TOOLS,
-            "--", sys.executable, stand_ins.__file__, str(self.origin.server_port)])
+            "--", "env", f"HTTPS_PROXY={self.squid.url(f'Cred-{task}')}", sys.executable, stand_ins.__file__,
+            str(self.origin.server_port)])
 
     def assert_support_is_closed(self, task):
         ran, text = self.use_tool(task, "support.open_case", url=SUPPORT, text="the account history")

@@ -270,6 +270,8 @@ bool action_reader_read(struct action_reader *reader, const struct entities *ent
         .subject_type = redact(reader, FIELD_RULE, subject->type),
         .subject = redact(reader, id, subject->name),
         .action = event_copy(&action, reader->arena),
+        .may_join_call =
+            text_is(node_member(entities->nodes[ENTITY_CONTEXT], "join_call").json, "true"),
     };
     return true;
 }
