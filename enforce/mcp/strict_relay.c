@@ -57,7 +57,7 @@ struct strict_relay {
     bool has_fetched; /* for the call that waits, whether or not a list came */
 
     bool may_notify;     /* without a subscription, as before revision 2026-07-28 */
-    int64_t review_time; /* INT64_MAX unless the client has a list that it believes */
+    int64_t review_time; /* INT64_MAX until the client lists, and again once it has been told */
 };
 
 static struct listing *listing_new(bool is_whole)
@@ -351,6 +351,8 @@ static bool choose_tools(struct strict_relay *self, GError **error)
     tool_list_encode(self->list, list);
     const enum mcp_verdict verdict = mcp_worker_ask(self->worker, JOB_CHOOSE_TOOLS, bytes_of(list),
                                                     g_get_monotonic_time() + GATE_DEADLINE, shown);
+    /* Also after a failure, so that the client hears when there is a list to be had. */
+    self->review_time = g_get_monotonic_time() + review_period;
     if (verdict != MCP_PASS)
         return fail(error, ERROR_FAILED, "%s",
                     verdict == MCP_LATE ? "the log or the collector did not answer in time"
@@ -359,7 +361,6 @@ static bool choose_tools(struct strict_relay *self, GError **error)
     for (guint i = 0; i < shown->len; i++)
         ((struct listed_tool *)self->list->tools->pdata[i])->is_shown = shown->str[i];
     mcp_worker_take_outdated(self->worker); /* that was of an older choice */
-    self->review_time = g_get_monotonic_time() + review_period;
     return true;
 }
 

@@ -79,8 +79,9 @@ class Records(EnforcingTest):
     def setUp(self):
         super().setUp()
         self.aalog("template", "add", self.write("paying.json", TEMPLATE))
-        self.tools = ("--tools", self.write("tools.json", {"drop": {"effect": "delete", "records": "arguments.ids"},
-                                                          "purge": {"effect": "delete", "records": "result.gone"}}))
+        self.tools = ("--tools", self.write("tools.json", {
+            "drop": {"effect": "delete", "records": "arguments.ids"},
+            "purge": {"effect": "delete", "records": "result.gone"}}))
 
     def test_a_count_in_the_arguments_denies_a_call_and_one_in_the_result_the_next(self):
         client = McpClient(self, *PAYING, *self.tools)

@@ -86,7 +86,8 @@ class Hiding(StrictTest):
         self.assertFalse(client.refusal("read_file", path="/w/payroll/june"))
         self.assertEqual([client.read(), client.read()], [
             {"jsonrpc": "2.0", "method": CHANGED},
-            {"jsonrpc": "2.0", "method": CHANGED, "params": {"_meta": {"io.modelcontextprotocol/subscriptionId": "s"}}}])
+            {"jsonrpc": "2.0", "method": CHANGED,
+             "params": {"_meta": {"io.modelcontextprotocol/subscriptionId": "s"}}}])
         self.assertEqual(client.names(), ["read_file"])
         self.assertIn("(ratchet)", client.refusal("post"))
 

@@ -1,7 +1,7 @@
 // The second generation of the real MCP SDK, from the working folder's node_modules.
 //   serve                 a server, whose tool `poison` changes the description of `post`
 //   MODE COMMAND...       a client that negotiates in that mode. Each line of stdin is a step, and gets a line of JSON:
-//                         {"tool": ..., "arguments": {...}}   {"list": true}   {"changed": true}, which waits for a notice
+//                         {"tool": ..., "arguments": {...}}   {"list": true}   {"changed": true}, which waits
 const { createRequire } = require("node:module");
 const { createInterface } = require("node:readline");
 
@@ -23,7 +23,8 @@ function serve() {
     });
     server.registerTool("pay", { inputSchema: z.object({ sum: z.number(), to: z.string() }) }, (_, context) => {
       const sure = inputRequired.elicit({ message: "Sure?", requestedSchema: z.object({}) });
-      return context.mcpReq.inputResponses ? say("paid") : inputRequired({ inputRequests: { sure }, requestState: "s" });
+      if (context.mcpReq.inputResponses) return say("paid");
+      return inputRequired({ inputRequests: { sure }, requestState: "s" });
     });
     return server;
   });
