@@ -92,6 +92,15 @@ static void append_refusal(GString *text, const struct gap *gap)
     g_string_append_printf(text, ": %s", gap->cause ? gap->cause : "no cause is recorded");
 }
 
+static void append_missing_numbers(GString *text, const struct gap *gap)
+{
+    g_string_append_printf(text, " is missing seq %" PRId64, gap->first_seq);
+    if (gap->count > 1)
+        g_string_append_printf(text, " to %" PRId64, gap->first_seq + gap->count - 1);
+    if (gap->counter)
+        g_string_append_printf(text, " of the counter %s", gap->counter);
+}
+
 char *gap_describe(const struct gap *gap)
 {
     if (gap->type == GAP_PRUNED)
@@ -118,11 +127,7 @@ char *gap_describe(const struct gap *gap)
     const bool is_hidden = gap->count == 0 && (gap->type == GAP_SEQ || gap->type == GAP_REFUSED);
     switch (is_hidden ? GAP_DECLARED : gap->type) {
     case GAP_SEQ:
-        g_string_append_printf(text, " is missing seq %" PRId64, gap->first_seq);
-        if (gap->count > 1)
-            g_string_append_printf(text, " to %" PRId64, gap->first_seq + gap->count - 1);
-        if (gap->counter)
-            g_string_append_printf(text, " of the counter %s", gap->counter);
+        append_missing_numbers(text, gap);
         g_string_append_printf(text, ", between %s and %s", time.text, until.text);
         break;
     case GAP_DECLARED:
