@@ -60,8 +60,10 @@ void live_task_set_registry(struct live_task *task, struct registry *registry);
  * that change nothing, and names no credential or token. */
 json_t *live_task_to_json(const struct live_task *task);
 
-/* Appends a text that changes whenever the state does, other than by spending. */
-void live_task_put_version(GString *out, const struct live_task *task);
+/* The same, from a collector. A harness's clock may be behind, so a deadline that has passed by
+ * `now` is given as an end. `version` gains a text that changes whenever the result does, other than
+ * by spending. */
+json_t *live_task_to_json_at(const struct live_task *task, int64_t now, GString *version);
 
 /* Takes that in place of what the task knew. Whatever only takes away (an end, a transition, a
  * refusal, a pin, what is spent) is kept besides, and so are starts that `document` lacks. After a

@@ -81,13 +81,42 @@ static char *identity_of(const struct event *record)
                            name ? name : "");
 }
 
-void live_task_put_version(GString *out, const struct live_task *task)
+/* A harness dates its own start by its own clock, so that deadline counts from the receipt. */
+static bool has_expired(const struct task_state *state, int64_t now)
 {
+    const struct event *start = state->start;
+    if (!start || state->deadline == INT64_MAX)
+        return false;
+    if (event_component(start) != COMPONENT_HARNESS)
+        return now >= state->deadline;
+    return event_has(start, FIELD_RECEIVED) &&
+           now - event_number(start, FIELD_RECEIVED) >= state->deadline - event_time(start);
+}
+
+static struct event end_at_deadline(const struct task_state *state)
+{
+    struct event end = *state->start;
+    end.present &= FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_INDEX);
+    event_set_number(&end, FIELD_KIND, KIND_TASK_END);
+    event_set_number(&end, FIELD_COMPONENT, COMPONENT_BROKER);
+    event_set_number(&end, FIELD_TIME, state->deadline);
+    return end;
+}
+
+json_t *live_task_to_json_at(const struct live_task *task, int64_t now, GString *version)
+{
+    json_t *document = live_task_to_json(task);
     g_autoptr(GPtrArray) records = live_task_records(task);
     for (guint i = 0; i < records->len; i++) {
         g_autofree char *identity = identity_of(records->pdata[i]);
-        put_blob(out, identity, strlen(identity));
+        put_blob(version, identity, strlen(identity));
     }
+    if (has_expired(&task->state, now)) {
+        const struct event end = end_at_deadline(&task->state);
+        json_array_append_new(json_object_get(document, "records"), record_to_json(&end));
+        put_u8(version, 0);
+    }
+    return document;
 }
 
 /* Puts the new records in place of the kept ones of one sort, but for those that must stay. */

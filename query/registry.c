@@ -36,6 +36,7 @@ json_t *registry_to_json(const struct registry *registry, const struct template 
 {
     g_autoptr(GPtrArray) versions = g_ptr_array_new();
     registry_list_baselines(registry, versions);
+    const guint baselines = versions->len;
     if (first)
         g_ptr_array_add(versions, (void *)first);
     if (second && second != first)
@@ -44,7 +45,7 @@ json_t *registry_to_json(const struct registry *registry, const struct template 
     for (guint i = 0; i < versions->len; i++) {
         const struct template *template = versions->pdata[i];
         json_array_append_new(
-            list, json_pack("{sO sI ss*}", "document", template->document, "registered",
+            list, json_pack("{sO sb sI ss*}", "document", template->document, "baseline", i < baselines, "registered",
                             (json_int_t) template->registered, PATTERNS_ATTR,
                             template->syntax == PATTERNS_CURRENT ? PATTERNS_VERSION : NULL));
     }

@@ -12,8 +12,8 @@
 
 MUST_CHECK struct registry *registry_load(struct record_source *source, GError **error);
 
-/* A list, as a new reference, of these versions and of all that say which baselines bind. Either
- * template may be NULL. */
+/* A list, as a new reference, of these versions and of all that say which baselines bind, whose
+ * entries have a true "baseline". Either template may be NULL. */
 json_t *registry_to_json(const struct registry *registry, const struct template *first,
                          const struct template *second);
 

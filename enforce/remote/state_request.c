@@ -21,7 +21,7 @@ static void backdate_baselines(json_t *templates)
     const int64_t now = g_get_real_time();
     for (size_t i = 0; i < json_array_size(templates); i++) {
         json_t *entry = json_array_get(templates, i);
-        if (json_is_true(json_object_get(json_object_get(entry, "document"), "baseline")) &&
+        if (json_is_true(json_object_get(entry, "baseline")) &&
             json_integer_value(json_object_get(entry, "registered")) > now)
             json_object_set_new(entry, "registered", json_integer(0));
     }

@@ -31,7 +31,7 @@ json_t *template_cache_read(const char *folder)
 static bool is_answered(const json_t *entry, const char *asked)
 {
     const json_t *document = json_object_get(entry, "document");
-    return json_is_true(json_object_get(document, "baseline")) ||
+    return json_is_true(json_object_get(entry, "baseline")) ||
            g_strcmp0(json_text_at(document, "name"), asked) == 0;
 }
 

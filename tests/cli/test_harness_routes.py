@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 from harness import json_lines
-from serving import ServeTest
+from serving import ServeTest, wait_for
 
 TEMPLATE = {"name": "work", "version": 1,
             "grants": [{"id": "post", "operation": "post", "max_uses": 5},
@@ -76,6 +76,14 @@ class HarnessRoutesTest(ServeTest):
         self.ingest([{**now("task.end", "broker", credential="login-1"), "task": None}])
         self.assertEqual(self.kinds(), ["task.start", "task.end"])
         self.assertEqual(len({*versions, self.state().json["version"]}), 3)
+
+    def test_a_deadline_passes_by_the_collectors_clock(self):
+        soon = time.time() + 0.3
+        self.collector.send([now("task.start", "broker", task="short", template="work", expires=soon),
+                             {**now("task.start", task="slow", template="work", expires=1600), "time": 1000}])
+        wait_for(lambda: self.kinds(task="short") == ["task.start", "task.end"])
+        self.assertGreater(time.time(), soon)
+        self.assertEqual(self.kinds(task="slow"), ["task.start"])
 
     def test_a_harnesss_own_token_approves_nothing(self):
         laptop = self.add_token("laptop", components=["harness"])

@@ -132,52 +132,45 @@ static bool read_request(struct harness_call *request, bool has_events)
            call_refuse(call, HTTP_FORBIDDEN, "an event is refused: %s", request->fault);
 }
 
-static json_t *templates_of(const struct harness_call *request, const struct live_task *task)
+/* Its version leaves out what is spent, or a busy proxy would outdate every decision of the
+ * harness. */
+static json_t *state_of(const struct harness_call *request, const struct live_task *task)
 {
     const struct template *asked =
         request->template ? registry_find_at(task->registry, request->template, INT64_MAX) : NULL;
-    return registry_to_json(task->registry, task->state.ceiling.template, asked);
-}
-
-/* It leaves out what is spent, or a busy proxy would outdate every decision of the harness. */
-static char *version_of(const struct live_task *task, const json_t *templates)
-{
+    json_t *templates = registry_to_json(task->registry, task->state.ceiling.template, asked);
     g_autoptr(GString) all = g_string_new(NULL);
-    live_task_put_version(all, task);
+    json_t *records = live_task_to_json_at(task, g_get_real_time(), all);
     for (size_t i = 0; i < json_array_size(templates); i++) {
         const json_t *document = json_object_get(json_array_get(templates, i), "document");
         g_string_append_printf(all, "%s %" JSON_INTEGER_FORMAT "\n", json_text_at(document, "name"),
                                json_integer_value(json_object_get(document, "version")));
     }
-    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)all->str, all->len);
-}
-
-static bool may_store(const struct harness_call *request, const struct live_task *task)
-{
-    g_autoptr(json_t) templates = templates_of(request, task);
-    g_autofree char *version = version_of(task, templates);
-    return g_str_equal(version, request->version) &&
-           spending_has_room(task->spending, &task->state.ceiling,
-                             (const struct event *const *)request->events->pdata,
-                             request->events->len);
+    g_autofree char *version =
+        g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)all->str, all->len);
+    return json_pack("{ss so so}", "version", version, "task", records, "templates", templates);
 }
 
 static bool decide(struct authority *authority, void *context, GError **error)
 {
     struct harness_call *request = context;
     const struct live_task *task = authority_task(authority, request->task, error);
-    if (!task || (request->limit = token_limit_on_task(request->call->token, task)))
-        return task != NULL;
-    const bool is_stale = request->version && !may_store(request, task);
-    request->stored = is_stale ? 0 : request->events->len;
-    authority_record(authority, (const struct event *const *)request->events->pdata,
-                     request->stored);
-    json_t *templates = templates_of(request, task);
-    g_autofree char *version = version_of(task, templates);
-    g_autoptr(json_t) state = json_pack("{ss so so}", "version", version, "task",
-                                        live_task_to_json(task), "templates", templates);
-    call_answer_json(request->call, state);
-    if (is_stale)
+    if (!task)
+        return false;
+    request->limit = token_limit_on_task(request->call->token, task);
+    if (request->limit)
+        return true;
+    const struct event *const *events = (const struct event *const *)request->events->pdata;
+    const size_t count = request->events->len;
+    g_autoptr(json_t) before = state_of(request, task);
+    const bool fits = request->version &&
+                      g_str_equal(json_text_at(before, "version"), request->version) &&
+                      spending_has_room(task->spending, &task->state.ceiling, events, count);
+    request->stored = fits ? count : 0;
+    authority_record(authority, events, request->stored);
+    g_autoptr(json_t) after = fits ? state_of(request, task) : NULL;
+    call_answer_json(request->call, fits ? after : before);
+    if (request->version && !fits)
         request->call->status = HTTP_CONFLICT;
     return true;
 }
