@@ -61,8 +61,8 @@ void live_task_set_registry(struct live_task *task, struct registry *registry);
 json_t *live_task_to_json(const struct live_task *task);
 
 /* The same, from a collector. A harness's clock may be behind, so a deadline that has passed by
- * `now` is given as an end. `version` gains a text that changes whenever the result does, other than
- * by spending. */
+ * `now` is given as an end. `version` gains a text that changes whenever the result does, other
+ * than by spending. */
 json_t *live_task_to_json_at(const struct live_task *task, int64_t now, GString *version);
 
 /* Takes that in place of what the task knew. Whatever only takes away (an end, a transition, a

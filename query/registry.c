@@ -45,9 +45,10 @@ json_t *registry_to_json(const struct registry *registry, const struct template 
     for (guint i = 0; i < versions->len; i++) {
         const struct template *template = versions->pdata[i];
         json_array_append_new(
-            list, json_pack("{sO sb sI ss*}", "document", template->document, "baseline", i < baselines, "registered",
-                            (json_int_t) template->registered, PATTERNS_ATTR,
-                            template->syntax == PATTERNS_CURRENT ? PATTERNS_VERSION : NULL));
+            list,
+            json_pack("{sO sb sI ss*}", "document", template->document, "baseline", i < baselines,
+                      "registered", (json_int_t) template->registered, PATTERNS_ATTR,
+                      template->syntax == PATTERNS_CURRENT ? PATTERNS_VERSION : NULL));
     }
     return list;
 }

@@ -13,7 +13,3 @@ void gate_switch_task(struct gate *gate, const char *task);
 /* Whether the task has started with the template and the principal that the gate names, if any.
  * One whose state is lost is taken to fit, so that no call escapes its ratchet. */
 bool gate_fits_task(const struct gate *gate);
-
-/* Whether the task's template or a baseline has an entry for the server's own name of a tool, which
- * does not also cover the client's name for it. */
-bool gate_knows_tool_as(const struct gate *gate, const char *tool, const char *clients_name);

@@ -115,7 +115,7 @@ static int fit_of(const struct note *note, const struct note *seen, const struct
         return 0;
     if (note->flags & CALL_SETTLED)
         return is_after && has_id && has_arguments;
-    if (note->flags & sighting->seen_by && !sighting->is_continuation && (is_server || !has_id))
+    if (note->flags & sighting->seen_by && (is_server || !has_id))
         return 0;
     const bool was_denied = note->flags & CALL_DENIED;
     return 2 + (was_denied == sighting->is_refusal) + 2 * has_arguments + 4 * has_id;
@@ -185,7 +185,7 @@ static bool is_decided(struct gate *gate, const struct note *earlier, const char
                        const struct sighting *sighting)
 {
     const int64_t now = g_get_real_time();
-    const bool is_repeated = earlier->flags & sighting->seen_by && !sighting->is_continuation;
+    const bool is_repeated = earlier->flags & sighting->seen_by;
     /* Only what reaches a server has been confirmed. */
     const bool may_be_unconfirmed =
         earlier->flags & CALL_ASKED && sighting->seen_by != CALL_SEEN_BY_SERVER;

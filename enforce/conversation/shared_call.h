@@ -12,7 +12,6 @@ struct sighting {
     const char *id, *process; /* the client's, or NULL */
     const char *cwd;          /* or NULL */
     struct node arguments;    /* from shared_call_arguments() */
-    bool is_continuation;     /* the client repeats it, with the input that the server asked for */
     bool is_refusal;          /* the event after the call says that it did not run */
     bool may_be_repeated;     /* the client may send this very event to a second hook */
 };
