@@ -57,20 +57,11 @@ static bool read_by_credential(struct live_task *task, struct history *history, 
     return history_scan(history, filter, LIVE_EVENT_FIELDS, keep_if_taskless, &search, error);
 }
 
-static void withdraw_approvals(GPtrArray *events, const struct event *restraint)
-{
-    for (guint i = events->len; i-- > 0;)
-        if (event_kind(events->pdata[i]) == KIND_APPROVAL &&
-            (event_index(events->pdata[i]) < event_index(restraint) ||
-             event_time(events->pdata[i]) < event_time(restraint)))
-            g_ptr_array_remove_index(events, i);
-}
-
 static enum visit keep_restraint(struct event *restraint, void *context, GError **error)
 {
     struct live_task *task = context;
     if (event_kind(restraint) == KIND_APPROVAL)
-        withdraw_approvals(task->events.records, restraint);
+        erased_restraint_withdraw(restraint, task->events.records);
     else if (event_kind(restraint) == KIND_ACTION)
         spending_exhaust(task->spending);
     else

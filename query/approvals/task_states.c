@@ -144,15 +144,10 @@ static enum visit apply_restraint(struct event *restraint, void *context,
 {
     const struct erasure_search *search = context;
     GPtrArray *records = search->task->records;
-    if (event_kind(restraint) != KIND_APPROVAL) {
+    if (event_kind(restraint) == KIND_APPROVAL)
+        erased_restraint_withdraw(restraint, records);
+    else
         g_ptr_array_add(records, event_copy(restraint, search->memory));
-        return VISIT_NEXT;
-    }
-    for (guint i = records->len; i-- > 0;)
-        if (event_kind(records->pdata[i]) == KIND_APPROVAL &&
-            (event_index(records->pdata[i]) < event_index(restraint) ||
-             event_time(records->pdata[i]) < event_time(restraint)))
-            g_ptr_array_remove_index(records, i);
     return VISIT_NEXT;
 }
 

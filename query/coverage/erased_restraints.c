@@ -213,3 +213,12 @@ bool erased_restraints_visit(struct record_source *source, const char *task, rec
                         field_choice_name(FIELD_KIND, KIND_LOG_ERASE), replay_erasure,
                         &(struct replay){ task, quoted, visit, context }, error);
 }
+
+void erased_restraint_withdraw(const struct event *restraint, GPtrArray *records)
+{
+    for (guint i = records->len; i-- > 0;)
+        if (event_kind(records->pdata[i]) == KIND_APPROVAL &&
+            (event_index(records->pdata[i]) < event_index(restraint) ||
+             event_time(records->pdata[i]) < event_time(restraint)))
+            g_ptr_array_remove_index(records, i);
+}

@@ -34,3 +34,6 @@ void erased_restraints_describe(const json_t *restraints, json_t *facts, struct 
  */
 MUST_CHECK bool erased_restraints_visit(struct record_source *source, const char *task,
                                         record_visitor *visit, void *context, GError **error);
+
+/* Takes out of a task's records the approvals that such an approval withdraws. */
+void erased_restraint_withdraw(const struct event *restraint, GPtrArray *records);
