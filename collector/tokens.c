@@ -102,6 +102,23 @@ bool token_allows_template(const struct token *token, const char *name)
     return !token->templates[0] || g_strv_contains(token->templates, name);
 }
 
+/* An agent can read its harness's token, so a token for nothing more cannot vouch for an approver.
+ */
+static void mark_claims(const struct token *token, struct event *event)
+{
+    static const char both[] = "approver\0source";
+    const uint32_t agents_side = 1U << COMPONENT_HARNESS | 1U << COMPONENT_MODEL;
+    const char *source = event_text(event, FIELD_SOURCE);
+    const bool has_approver =
+        event_kind(event) == KIND_APPROVAL && !(token->components & ~agents_side);
+    const bool has_source = source && event_has(event, FIELD_SEQ) && !was_made_for(token, source);
+    const size_t first = has_approver ? 0 : sizeof "approver";
+    const size_t end = has_source ? sizeof both : sizeof "approver";
+    if (first < end)
+        event_set(event, FIELD_CLAIMED,
+                  (struct value){ .text = both + first, .size = end - first });
+}
+
 bool token_admit(const struct token *token, struct event *event, GError **error)
 {
     if (!(token->components >> event_component(event) & 1))
@@ -118,9 +135,7 @@ bool token_admit(const struct token *token, struct event *event, GError **error)
     const char *template = event_text(event, FIELD_TEMPLATE);
     if (template && !token_allows_template(token, template))
         return fail(error, ERROR_INPUT, "the token is limited to other templates");
-    if (source && event_has(event, FIELD_SEQ) && !was_made_for(token, source))
-        event_set(event, FIELD_CLAIMED,
-                  (struct value){ .text = "source", .size = sizeof "source" });
+    mark_claims(token, event);
     return enforce_field(event, FIELD_TENANT, token->tenant, error) &&
            enforce_field(event, FIELD_PRINCIPAL, token->principal, error);
 }

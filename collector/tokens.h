@@ -30,7 +30,8 @@ bool token_allows_template(const struct token *token, const char *name);
 
 /* Refuses, with ERROR_INPUT, an event outside the token's limits. An event that names no tenant or
  * principal is given the token's, so that it cannot take someone else's from a task. If the
- * event has a `seq` of a source that the token was not made for, that source is `claimed`. */
+ * event has a `seq` of a source that the token was not made for, that source is `claimed`. So is
+ * the approver in an approval from a harness's token. */
 MUST_CHECK bool token_admit(const struct token *token, struct event *event, GError **error);
 
 /* The tokens of one log, as they are on disk now. Belongs to one thread. */

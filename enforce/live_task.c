@@ -2,7 +2,8 @@
  * so each is taken once, and kept only if the state depends on it. */
 #include "enforce/live_task_internal.h"
 
-#include "base/hash_table.h"
+#include "base/text.h"
+#include "event/spelling.h"
 
 /* Above any record's, for an event that no log has numbered yet. */
 #define FIRST_PENDING_INDEX (INT64_C(1) << 52)
@@ -40,6 +41,14 @@ bool record_changes_task(const struct event *record)
     }
 }
 
+/* The agent could have written an imported record, or a claimed approval. */
+bool live_task_depends_on(const struct live_task *task, const struct event *record)
+{
+    return record_changes_task(record) && !event_is_imported(record) &&
+           !approval_is_claimed(record) &&
+           !known_to_differ(task->tenant, event_text(record, FIELD_TENANT));
+}
+
 /* A credential or a trace may tie the first three to a task. The others supply the version that it
  * names, or stand for a record that is gone. */
 bool record_changes_any_task(const struct event *record)
@@ -53,7 +62,8 @@ static bool used_own_credential(const struct live_task *task, const struct event
 {
     for (guint i = 0; i < task->events.records->len; i++) {
         const struct event *issued = task->events.records->pdata[i];
-        if (event_is_reported(issued, KIND_CREDENTIAL) &&
+        if (event_kind(issued) == KIND_CREDENTIAL &&
+            event_acts_on_task(issued, task->state.starts) &&
             events_agree(issued, action, FIELD_BIT(FIELD_CREDENTIAL)) &&
             event_time(action) >= event_time(issued) - DEFAULT_SKEW &&
             (!event_has(issued, FIELD_EXPIRES) ||
@@ -63,20 +73,24 @@ static bool used_own_credential(const struct live_task *task, const struct event
     return false;
 }
 
-/* True if the token is new to the task. */
-static bool note_sender(struct live_task *task, const struct event *record)
+/* Anyone's token can name a task's id, but only with its own tenant and principal. */
+static bool is_anothers(const struct live_task *task, const struct event *action)
 {
-    const char *sender = event_text(record, FIELD_SENDER);
-    if (!sender || event_component(record) != COMPONENT_HARNESS)
+    const struct event *start = task->state.start;
+    if (known_to_differ(event_text(action, FIELD_TENANT),
+                        task->tenant || !start ? task->tenant : event_text(start, FIELD_TENANT)))
+        return true;
+    if (!start || !event_has(start, FIELD_PRINCIPAL) || !event_has(action, FIELD_PRINCIPAL))
         return false;
-    if (!task->harness_senders)
-        task->harness_senders = string_map_new(g_free, NULL);
-    return !g_hash_table_contains(task->harness_senders, sender) &&
-           g_hash_table_add(task->harness_senders, g_strdup(sender));
+    g_autoptr(GString) folded = g_string_new(NULL);
+    return !live_task_has_principal(
+        task, spelling_of_principal(event_text(action, FIELD_PRINCIPAL), folded));
 }
 
 bool live_task_take_action(struct live_task *task, const struct event *action)
 {
+    if (is_anothers(task, action))
+        return false;
     const bool names_task = event_has(action, FIELD_TASK);
     if (template_has_budgets(task->state.ceiling.template) &&
         (names_task || used_own_credential(task, action)))
@@ -89,16 +103,7 @@ bool live_task_take_action(struct live_task *task, const struct event *action)
                          approvals_depend_on(&task->state.approvals, action);
     if (is_kept)
         kept_records_add(&task->actions, action);
-    return note_sender(task, action) || is_kept;
-}
-
-/* The agent's account can read its harness's token, so that token cannot speak for an approver. */
-static bool is_self_approval(const struct live_task *task, const struct event *record)
-{
-    return event_kind(record) == KIND_APPROVAL && !event_is_denied(record) &&
-           event_component(record) == COMPONENT_HARNESS && event_has(record, FIELD_SENDER) &&
-           task->harness_senders &&
-           g_hash_table_contains(task->harness_senders, event_text(record, FIELD_SENDER));
+    return is_kept;
 }
 
 GPtrArray *live_task_records(const struct live_task *task)
@@ -106,9 +111,7 @@ GPtrArray *live_task_records(const struct live_task *task)
     GPtrArray *records = g_ptr_array_new();
     if (!task->events.records)
         return records;
-    for (guint i = 0; i < task->events.records->len; i++)
-        if (!is_self_approval(task, task->events.records->pdata[i]))
-            g_ptr_array_add(records, task->events.records->pdata[i]);
+    g_ptr_array_extend(records, task->events.records, NULL, NULL);
     g_ptr_array_extend(records, task->actions.records, NULL, NULL);
     g_ptr_array_sort(records, record_pointers_by_index);
     return records;
@@ -161,7 +164,7 @@ void live_task_add(struct live_task *task, const struct event *event)
     struct event pending = *event;
     const int64_t next = MAX(index_after(&task->events), index_after(&task->actions));
     event_set_number(&pending, FIELD_INDEX, MAX(next, FIRST_PENDING_INDEX));
-    const bool is_kept = record_changes_task(event) && !event_is_imported(event);
+    const bool is_kept = live_task_depends_on(task, event);
     if (is_kept)
         kept_records_add(&task->events, &pending);
     if (is_kept || (event_kind(event) == KIND_ACTION && live_task_take_action(task, &pending)))
@@ -172,8 +175,9 @@ const struct event *live_task_pin(const struct live_task *task, const char *tool
 {
     for (guint i = 0; task->events.records && i < task->events.records->len; i++) {
         const struct event *event = task->events.records->pdata[i];
-        if (event_is_reported(event, KIND_EVIDENCE) &&
-            g_strcmp0(event_attr(event, PINNED_TOOL_ATTR), tool) == 0)
+        if (event_kind(event) == KIND_EVIDENCE &&
+            g_strcmp0(event_attr(event, PINNED_TOOL_ATTR), tool) == 0 &&
+            event_acts_on_task(event, task->state.starts))
             return event;
     }
     return NULL;
@@ -194,8 +198,7 @@ void live_task_clear(struct live_task *task)
     spending_free(task->spending);
     kept_records_clear(&task->events);
     kept_records_clear(&task->actions);
-    g_clear_pointer(&task->harness_senders, g_hash_table_unref);
     g_strfreev(task->principal_names);
     open_calls_free(task->open_calls);
-    *task = (struct live_task){ .id = task->id, .aliases = task->aliases };
+    *task = (struct live_task){ .id = task->id, .tenant = task->tenant, .aliases = task->aliases };
 }

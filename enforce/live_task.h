@@ -13,9 +13,10 @@
  * the grants that the ratchet would have removed. */
 #define WOULD_REMOVE_ATTR "would_remove"
 
-/* Zeroed to start, but for the first two members, which are borrowed. */
+/* Zeroed to start, but for the first three members, which are borrowed. */
 struct live_task {
-    const char *id;                /* as it is stored */
+    const char *id;     /* as it is stored */
+    const char *tenant; /* if not NULL, other tenants' records of that id are passed over */
     const struct aliases *aliases; /* NULL if they could not be read */
     struct task_state state;
     struct registry *registry;
@@ -25,7 +26,6 @@ struct live_task {
         GPtrArray *records; /* in log order */
         struct arena memory;
     } events, actions;             /* those that the state depends on */
-    GHashTable *harness_senders;   /* the tokens under which its harnesses have reported, or NULL */
     char **principal_names;        /* by a collector's aliases, or NULL */
     struct open_calls *open_calls; /* NULL unless its owner sets it, before it is read */
 };
@@ -61,8 +61,8 @@ void live_task_set_registry(struct live_task *task, struct registry *registry);
 json_t *live_task_to_json(const struct live_task *task);
 
 /* The same, from a collector. A harness's clock may be behind, so a deadline that has passed by
- * `now` is given as an end. `version` gains a text that changes whenever the result does, other
- * than by spending. */
+ * `now` is given as an end, and an approval as long expired. `version` gains a text that changes
+ * whenever the result does, other than by spending. */
 json_t *live_task_to_json_at(const struct live_task *task, int64_t now, GString *version);
 
 /* Takes that in place of what the task knew. Whatever only takes away (an end, a transition, a

@@ -7,15 +7,15 @@
 
 #define LIVE_EVENT_FIELDS                                                          \
     (TASK_STATE_FIELDS | FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_DECISION) | \
-     FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_SENDER) |     \
+     FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_CLAIMED) |    \
      FIELD_BIT(FIELD_DIGEST) | FIELD_BIT(FIELD_APPROVER))
 
 /* With budgets, SPENDING_FIELDS too. */
 #define LIVE_ACTION_FIELDS                                                            \
     (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_TASK) |     \
      FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
-     FIELD_BIT(FIELD_ATTRS) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_SENDER) |       \
-     FIELD_BIT(FIELD_CREDENTIAL))
+     FIELD_BIT(FIELD_ATTRS) | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_TENANT) |       \
+     FIELD_BIT(FIELD_PRINCIPAL) | FIELD_BIT(FIELD_CREDENTIAL))
 
 void kept_records_add(struct kept_records *kept, const struct event *record);
 
@@ -25,6 +25,9 @@ void kept_records_reset(struct kept_records *kept);
 /* Whether the state of the record's task depends on it, whatever else is known. It needs the
  * record's kind and attrs. */
 bool record_changes_task(const struct event *record);
+
+/* The same for this task, of which it is an attributed record. */
+bool live_task_depends_on(const struct live_task *task, const struct event *record);
 
 /* Whether a record without a task may change any task's state. */
 bool record_changes_any_task(const struct event *record);

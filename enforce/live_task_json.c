@@ -10,9 +10,7 @@
 #include "event/canonical.h"
 
 /* A credential's name may be all that a proxy asks for. */
-#define SENT_FIELDS                                 \
-    ((LIVE_EVENT_FIELDS | FIELD_BIT(FIELD_INDEX)) & \
-     ~(FIELD_BIT(FIELD_CREDENTIAL) | FIELD_BIT(FIELD_SENDER)))
+#define SENT_FIELDS ((LIVE_EVENT_FIELDS | FIELD_BIT(FIELD_INDEX)) & ~FIELD_BIT(FIELD_CREDENTIAL))
 
 static json_t *record_to_json(const struct event *record)
 {
@@ -39,15 +37,35 @@ static json_t *principal_names_to_json(const struct live_task *task)
     return list;
 }
 
-json_t *live_task_to_json(const struct live_task *task)
+/* Records that do not act on the task may be another's, whose names are not for this harness. */
+static GPtrArray *records_to_send(const struct live_task *task)
 {
-    g_autoptr(GPtrArray) records = live_task_records(task);
+    const struct task_starts starts = task->state.starts;
+    GPtrArray *records = live_task_records(task);
+    guint kept = 0;
+    for (guint i = 0; i < records->len; i++) {
+        const struct event *record = records->pdata[i];
+        if (record == starts.first || event_kind(record) == KIND_ACTION ||
+            (event_kind(record) != KIND_CREDENTIAL && event_acts_on_task(record, starts)))
+            records->pdata[kept++] = records->pdata[i];
+    }
+    g_ptr_array_set_size(records, (gint)kept);
+    return records;
+}
+
+static json_t *document_of(const struct live_task *task, const GPtrArray *records)
+{
     json_t *list = json_array();
     for (guint i = 0; i < records->len; i++)
-        if (event_kind(records->pdata[i]) != KIND_CREDENTIAL)
-            json_array_append_new(list, record_to_json(records->pdata[i]));
+        json_array_append_new(list, record_to_json(records->pdata[i]));
     return json_pack("{so so so}", "records", list, "spent", spending_to_json(task->spending),
                      "principal_names", principal_names_to_json(task));
+}
+
+json_t *live_task_to_json(const struct live_task *task)
+{
+    g_autoptr(GPtrArray) records = records_to_send(task);
+    return document_of(task, records);
 }
 
 /* Keys of a later release are passed over. */
@@ -93,30 +111,34 @@ static bool has_expired(const struct task_state *state, int64_t now)
            now - event_number(start, FIELD_RECEIVED) >= state->deadline - event_time(start);
 }
 
-static struct event end_at_deadline(const struct task_state *state)
+static struct event *end_at_deadline(const struct task_state *state, struct arena *arena)
 {
     struct event end = *state->start;
     end.present &= FIELD_BIT(FIELD_TASK) | FIELD_BIT(FIELD_INDEX);
     event_set_number(&end, FIELD_KIND, KIND_TASK_END);
     event_set_number(&end, FIELD_COMPONENT, COMPONENT_BROKER);
     event_set_number(&end, FIELD_TIME, state->deadline);
-    return end;
+    return event_copy(&end, arena);
 }
 
 json_t *live_task_to_json_at(const struct live_task *task, int64_t now, GString *version)
 {
-    json_t *document = live_task_to_json(task);
-    g_autoptr(GPtrArray) records = live_task_records(task);
+    g_auto(Arena) arena = { 0 };
+    g_autoptr(GPtrArray) records = records_to_send(task);
+    if (has_expired(&task->state, now))
+        g_ptr_array_add(records, end_at_deadline(&task->state, &arena));
     for (guint i = 0; i < records->len; i++) {
-        g_autofree char *identity = identity_of(records->pdata[i]);
+        const struct event *record = records->pdata[i];
+        g_autofree char *identity = identity_of(record);
         put_blob(version, identity, strlen(identity));
+        if (event_kind(record) == KIND_APPROVAL && event_has(record, FIELD_EXPIRES) &&
+            now > event_number(record, FIELD_EXPIRES)) {
+            records->pdata[i] = event_copy(record, &arena);
+            event_set_number(records->pdata[i], FIELD_EXPIRES, 0);
+            put_u8(version, 0);
+        }
     }
-    if (has_expired(&task->state, now)) {
-        const struct event end = end_at_deadline(&task->state);
-        json_array_append_new(json_object_get(document, "records"), record_to_json(&end));
-        put_u8(version, 0);
-    }
-    return document;
+    return document_of(task, records);
 }
 
 /* Puts the new records in place of the kept ones of one sort, but for those that must stay. */

@@ -14,8 +14,7 @@
 static enum visit keep_event(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     struct live_task *task = context;
-    /* The agent could have written an imported one. */
-    if (!record_changes_task(record) || event_is_imported(record))
+    if (!live_task_depends_on(task, record))
         return VISIT_NEXT;
     /* Without the aliases, any name could be the task's principal. So stop, but approve nothing. */
     const enum kind kind = event_kind(record);

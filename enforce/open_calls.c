@@ -18,18 +18,20 @@ struct entry {
 
 struct open_calls {
     GArray *entries; /* oldest first */
+    /* Of the latest call, whose events come one after another. */
+    uint64_t request_key;
+    unsigned programs, targets;
 };
 
 static void entry_clear(void *element)
 {
     struct entry *entry = element;
     g_free(entry->call.request);
-    g_free(entry->call.params);
 }
 
 struct open_calls *open_calls_new(void)
 {
-    const struct open_calls calls = { g_array_new(false, false, sizeof(struct entry)) };
+    const struct open_calls calls = { .entries = g_array_new(false, false, sizeof(struct entry)) };
     g_array_set_clear_func(calls.entries, entry_clear);
     return g_memdup2(&calls, sizeof calls);
 }
@@ -46,7 +48,13 @@ static bool is_recent(int64_t received)
     return ABS(g_get_real_time() - received) < lifetime;
 }
 
-/* A tunnel names only a host. A read must not admit a change. */
+/* An HTTP method hardly tells these apart. */
+static bool writes(enum effect effect)
+{
+    return effect_is_change(effect) && effect != EFFECT_DELETE;
+}
+
+/* A tunnel names only a host. */
 static bool carries_out(const struct event *asked, const struct entry *entry)
 {
     const struct resource_key place = resource_key_of(asked);
@@ -54,7 +62,7 @@ static bool carries_out(const struct event *asked, const struct entry *entry)
     if (effect == EFFECT_CONNECT)
         return place.host == entry->place.host;
     return place.host_and_path == entry->place.host_and_path &&
-           (effect == entry->effect || effect_is_change(entry->effect));
+           (effect == entry->effect || (writes(effect) && writes(entry->effect)));
 }
 
 /* The position of the entry, or the length of the array. */
@@ -89,8 +97,8 @@ static void open_call(GArray *entries, const struct event *action)
     if (!place.host)
         return;
     const struct entry entry = {
-        { g_strdup(event_text(action, FIELD_REQUEST)), g_strdup(event_text(action, FIELD_PARAMS)),
-          event_ratchet(action) },
+        { g_strdup(event_text(action, FIELD_REQUEST)), event_ratchet(action),
+          .is_labelled = event_has(action, FIELD_CLASSIFICATION) },
         place,
         (enum effect)event_number(action, FIELD_EFFECT),
         received,
@@ -107,20 +115,44 @@ static void close_call(GArray *entries, const char *request)
             g_array_remove_index(entries, i);
 }
 
+static void count_part(struct open_calls *calls, const struct event *action)
+{
+    const char *request = event_text(action, FIELD_REQUEST);
+    if (calls->request_key != text_key(request))
+        *calls = (struct open_calls){ calls->entries, .request_key = text_key(request) };
+    if (event_number(action, FIELD_EFFECT) == EFFECT_EXECUTE && event_has(action, FIELD_COMMAND))
+        calls->programs++;
+    else
+        calls->targets++;
+    for (guint i = 0; i < calls->entries->len; i++) {
+        struct open_call *call = &g_array_index(calls->entries, struct entry, i).call;
+        if (g_str_equal(call->request, request))
+            call->is_sole = calls->targets == 1 && calls->programs <= 1;
+    }
+}
+
+static void take_harness_event(struct open_calls *calls, const struct event *action)
+{
+    if (event_is_denied(action) || event_has(action, FIELD_OUTCOME) ||
+        event_has(action, FIELD_BYTES_IN)) {
+        close_call(calls->entries, event_text(action, FIELD_REQUEST));
+        calls->request_key = 0;
+    } else {
+        open_call(calls->entries, action);
+        count_part(calls, action);
+    }
+}
+
 void open_calls_take(struct open_calls *calls, const struct event *action)
 {
     const char *request = event_text(action, FIELD_REQUEST);
     if (!request || event_is_imported(action))
         return;
-    if (event_component(action) == COMPONENT_ENGINE) {
-        const guint position = find(calls->entries, action, request);
-        if (position < calls->entries->len)
-            g_array_remove_index(calls->entries, position);
-    } else if (event_component(action) == COMPONENT_HARNESS) {
-        if (event_is_denied(action) || event_has(action, FIELD_OUTCOME) ||
-            event_has(action, FIELD_BYTES_IN))
-            close_call(calls->entries, request);
-        else
-            open_call(calls->entries, action);
-    }
+    if (event_component(action) == COMPONENT_HARNESS)
+        take_harness_event(calls, action);
+    if (event_component(action) != COMPONENT_ENGINE)
+        return;
+    const guint position = find(calls->entries, action, request);
+    if (position < calls->entries->len)
+        g_array_remove_index(calls->entries, position);
 }

@@ -8,13 +8,14 @@
 #define OPEN_CALL_FIELDS                                                                 \
     (FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_RESOURCE) | \
      FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_OUTCOME) |    \
-     FIELD_BIT(FIELD_BYTES_IN) | FIELD_BIT(FIELD_PARAMS) | FIELD_BIT(FIELD_RATCHET) |    \
-     FIELD_BIT(FIELD_RECEIVED))
+     FIELD_BIT(FIELD_BYTES_IN) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_RECEIVED) |  \
+     FIELD_BIT(FIELD_COMMAND) | FIELD_BIT(FIELD_CLASSIFICATION))
 
 struct open_call {
     char *request;
-    char *params;    /* or NULL */
-    int64_t ratchet; /* the version under which it was allowed */
+    int64_t ratchet;  /* the version under which it was allowed */
+    bool is_sole;     /* it touches nothing else, and starts at most one program */
+    bool is_labelled; /* the harness knew a classification of this resource */
 };
 
 struct open_calls *open_calls_new(void);

@@ -22,6 +22,13 @@
  * any other answer is about them all. `params` may be NULL. */
 bool answer_concerns(const struct event *answer, const char *params);
 
+/* Whether it allows a call, but came with a harness's token. Those who enforce do not obey it. */
+static inline bool approval_is_claimed(const struct event *record)
+{
+    return !event_is_denied(record) &&
+           event_list_has(record, FIELD_CLAIMED, fields[FIELD_APPROVER].name);
+}
+
 /* Zeroed to start. It borrows the records, which must come in log order. */
 struct approvals {
     GHashTable *by_request; /* NULL until there is an answer, as are the others */

@@ -17,10 +17,7 @@ struct authority {
     struct stat aliases_file; /* as it was when it was read; zeroed if it was missing */
     bool has_read_aliases;
     bool is_locked_out;
-
-    /* From authority_begin() to authority_commit(). */
-    struct file_lock *lock;
-    struct batch *batch;
+    struct file_lock *lock; /* from authority_begin() to authority_commit() */
 };
 
 struct authority *authority_new(struct store *store, const struct digest_key *key)
@@ -31,7 +28,6 @@ struct authority *authority_new(struct store *store, const struct digest_key *ke
         .cache = task_cache_new(store),
         .lock_path = g_build_filename(store_folder(store), HARNESS_LOCK_FILE, NULL),
         .aliases_path = g_build_filename(store_folder(store), ALIASES_FILE, NULL),
-        .batch = batch_new(),
     };
     return g_memdup2(&authority, sizeof authority);
 }
@@ -40,7 +36,6 @@ void authority_free(struct authority *authority)
 {
     task_cache_free(authority->cache);
     aliases_free(authority->aliases);
-    batch_free(authority->batch);
     g_free(authority->lock_path);
     g_free(authority->aliases_path);
     g_free(authority);
@@ -78,24 +73,13 @@ bool authority_begin(struct authority *authority, GError **error)
 bool authority_commit(struct authority *authority, size_t *stored, GError **error)
 {
     g_autoptr(FileLock) lock = g_steal_pointer(&authority->lock);
-    struct batch *batch = authority->batch;
-    const size_t count = batch_count(batch);
-    task_cache_release(authority->cache);
-    const bool is_stored = count == 0 || store_append(authority->store, &batch, 1, error);
-    *stored = is_stored && count > 0 ? count - batch_duplicates(batch) : 0;
-    /* The tasks have taken events that the log has not. */
-    if (*stored != count)
-        task_cache_reset(authority->cache, authority->aliases);
-    else if (count > 0)
-        task_cache_skip_actions(authority->cache, batch_index(batch, 0),
-                                batch_index(batch, count - 1) + 1);
-    batch_reset(batch);
-    return is_stored;
+    return task_cache_commit(authority->cache, stored, error);
 }
 
-const struct live_task *authority_task(struct authority *authority, const char *id, GError **error)
+const struct live_task *authority_task(struct authority *authority, const char *id,
+                                       const char *tenant, GError **error)
 {
-    return task_cache_task(authority->cache, id, error);
+    return task_cache_task(authority->cache, id, tenant, error);
 }
 
 static bool acts_on_task(struct holder holder, const struct live_task *task)
@@ -115,27 +99,18 @@ bool authority_find_holder(struct authority *authority, const char *credential, 
     if (!leases)
         return false;
     const struct holder found = lease_index_holder(leases, tenant, g_get_real_time());
-    const struct live_task *task = found.task ? authority_task(authority, found.task, error) : NULL;
+    const struct live_task *task =
+        found.task ? authority_task(authority, found.task, tenant ? tenant : found.tenant, error)
+                   : NULL;
     if (found.task && !task)
         return false;
     *holder = task && acts_on_task(found, task)
-                  ? (struct credential_holder){ task->id, found.has_expired }
+                  ? (struct credential_holder){ task, found.has_expired }
                   : (struct credential_holder){ 0 };
     return true;
 }
 
-/* The events may borrow from a task's state, so each is taken from its copy in the batch. */
 void authority_record(struct authority *authority, const struct event *const *events, size_t count)
 {
-    const size_t first = batch_count(authority->batch);
-    for (size_t i = 0; i < count; i++)
-        batch_add(authority->batch, events[i]);
-    for (size_t i = 0; i < count; i++) {
-        struct event event;
-        batch_get(authority->batch, first + i, &event);
-        const char *id = event_text(&event, FIELD_TASK);
-        struct live_task *task = id ? task_cache_task(authority->cache, id, NULL) : NULL;
-        if (task)
-            live_task_add(task, &event);
-    }
+    task_cache_record(authority->cache, events, count);
 }

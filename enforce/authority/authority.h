@@ -11,13 +11,14 @@
 struct authority;
 
 /* The task as it now stands, valid until the job returns. One that never started has no start.
- * NULL if the log cannot be read. `id` is redacted. */
+ * NULL if the log cannot be read. `id` is redacted. With a `tenant`, other tenants' tasks are
+ * absent. */
 MUST_CHECK const struct live_task *authority_task(struct authority *authority, const char *id,
-                                                  GError **error);
+                                                  const char *tenant, GError **error);
 
 struct credential_holder {
-    const char *task; /* valid until the job returns; NULL if there is none, or there are several */
-    bool has_expired; /* it was that task's, and no longer is */
+    const struct live_task *task; /* NULL if there is none, or there are several */
+    bool has_expired;             /* it was that task's, and no longer is */
 };
 
 /* By the `credential` events that are valid now. `tenant` is the asker's, or NULL. */
@@ -25,8 +26,8 @@ MUST_CHECK bool authority_find_holder(struct authority *authority, const char *c
                                       const char *tenant, struct credential_holder *holder,
                                       GError **error);
 
-/* Adds redacted events to the next commit, and to the state of the task that each names, which the
- * job must have asked for. All that was borrowed from that state is invalid afterwards. */
+/* Adds redacted events, which all name one task or none, to the next commit and to that task's
+ * state. All that was borrowed from that state is invalid afterwards. */
 void authority_record(struct authority *authority, const struct event *const *events, size_t count);
 
 /* For the thread that runs the jobs. */

@@ -2,6 +2,7 @@
 
 #include "enforce/decision_records.h"
 #include "policy/call_decision.h"
+#include "policy/ratchet.h"
 #include "query/audit/private_address.h"
 
 #define SUBJECT_TYPE_ATTR "subject_type"
@@ -137,23 +138,32 @@ static GPtrArray *judge(struct evaluation *evaluation, const struct task_state *
     return decision.removes;
 }
 
-/* A harness turns the ratchet before its call runs, so the call's own request must not meet that
- * transition. It does meet all of them once there has been another. The result borrows. */
+static bool fires_a_rule(const struct ceiling *ceiling, const struct event *action)
+{
+    g_autoptr(GPtrArray) removes = g_ptr_array_new();
+    ratchet_add_removals(removes, ceiling, action, reading_of_action(action));
+    return removes->len > 0;
+}
+
+/* A harness turns the ratchet before its call runs, so the protected request itself must not meet
+ * that transition. A call that touches more could pass on what it reads, and so meets it, as does
+ * any call once there has been another. The result borrows. */
 static struct task_state state_of_call(const struct task_state *state, const struct open_call *call,
-                                       struct arena *arena)
+                                       const struct event *asked, struct arena *arena)
 {
     const GPtrArray *transitions = state->transitions;
     const struct event *last = transitions->len ? transitions->pdata[transitions->len - 1] : NULL;
-    struct task_state before = *state;
-    if (!last || state->ratchet != call->ratchet + 1 ||
+    if (!last || !call->is_sole || !state->ceiling.template ||
+        state->ratchet != call->ratchet + 1 ||
         g_strcmp0(event_text(last, FIELD_REQUEST), call->request) != 0)
-        return before;
+        return *state;
+    struct task_state before = *state;
     before.ratchet = call->ratchet;
     before.ceiling = ceiling_at_dispatch(state->ceiling.template, state->start, arena);
     before.ceiling.registry = state->ceiling.registry;
     for (guint i = 0; i + 1 < transitions->len; i++)
         ceiling_apply_transition(&before.ceiling, transitions->pdata[i]);
-    return before;
+    return call->is_labelled || fires_a_rule(&before.ceiling, asked) ? before : *state;
 }
 
 static void record_judged(struct evaluation *evaluation, struct authority *authority,
@@ -168,8 +178,15 @@ static void record_judged(struct evaluation *evaluation, struct authority *autho
         record_action(evaluation, authority);
 }
 
-/* Allows and records the request as part of a harness's call, whose use of a budget and approval it
- * then shares. False, with nothing changed, if it is of no call or would be denied. */
+static bool is_approved_as_another(const struct event *action, const struct task_state *state)
+{
+    const GPtrArray *answers = approvals_of(&state->approvals, event_text(action, FIELD_REQUEST));
+    return answers &&
+           !events_agree(action, answers->pdata[answers->len - 1], FIELD_BIT(FIELD_PARAMS));
+}
+
+/* Allows and records the request as part of a harness's call, whose use of a budget it then
+ * shares. False, with nothing changed, if it is of no call or would be denied. */
 static bool join_call(struct evaluation *evaluation, struct authority *authority,
                       const struct live_task *task, struct arena *arena)
 {
@@ -180,15 +197,16 @@ static bool join_call(struct evaluation *evaluation, struct authority *authority
     if (!call)
         return false;
     event_set_text(evaluation->action, FIELD_REQUEST, arena_strdup(arena, call->request));
-    if (approvals_latest(&task->state.approvals, call->request) == DECISION_ALLOW && call->params)
-        event_set_text(evaluation->action, FIELD_PARAMS, arena_strdup(arena, call->params));
-    const struct task_state state = state_of_call(&task->state, call, arena);
+    const struct task_state state = state_of_call(&task->state, call, &asked, arena);
     g_autoptr(GPtrArray) removes = judge(evaluation, &state, arena);
     if (event_is_denied(evaluation->action)) {
         *evaluation->action = asked;
         evaluation->message = NULL;
         return false;
     }
+    /* The call's approval is of its arguments, and says nothing of this request's own digest. */
+    if (is_approved_as_another(evaluation->action, &task->state))
+        event_unset(evaluation->action, FIELD_PARAMS);
     record_judged(evaluation, authority, &task->state, removes, arena);
     return true;
 }
@@ -208,15 +226,13 @@ bool evaluation_decide(struct evaluation *evaluation, struct authority *authorit
 {
     const bool is_credential = subject_is(evaluation, SUBJECT_CREDENTIAL);
     struct credential_holder holder = { 0 };
-    if (subject_is(evaluation, SUBJECT_TASK))
-        holder.task = evaluation->subject;
+    if (subject_is(evaluation, SUBJECT_TASK) &&
+        !(holder.task = authority_task(authority, evaluation->subject, asker->tenant, error)))
+        return false;
     if (is_credential &&
         !authority_find_holder(authority, evaluation->subject, asker->tenant, &holder, error))
         return false;
-    const struct live_task *task =
-        holder.task ? authority_task(authority, holder.task, error) : NULL;
-    if (holder.task && !task)
-        return false;
+    const struct live_task *task = holder.task;
 
     struct event *action = evaluation->action;
     event_set_number(action, FIELD_TIME, g_get_real_time());
@@ -230,7 +246,8 @@ bool evaluation_decide(struct evaluation *evaluation, struct authority *authorit
         record_action(evaluation, authority);
         return true;
     }
-    event_set_text(action, FIELD_TASK, arena_strdup(arena, holder.task));
+    event_set_text(action, FIELD_TASK, arena_strdup(arena, task->id));
+    event_set_text(action, FIELD_TENANT, arena_strdup(arena, task->tenant));
     event_set_text(action, FIELD_CREDENTIAL, is_credential ? evaluation->subject : NULL);
     if (holder.has_expired) {
         event_set_number(action, FIELD_RATCHET, task->state.ratchet);

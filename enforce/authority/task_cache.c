@@ -13,9 +13,8 @@ enum {
 
 struct cached_task {
     struct live_task task;
-    char *id;
+    char *id, *tenant;
     GList use; /* its place in `by_use` */
-    struct task_cache *cache;
 };
 
 struct cached_credential {
@@ -29,11 +28,12 @@ struct task_cache {
     struct snapshot *snapshot;    /* NULL until the first refresh */
     struct record_source *source; /* of the snapshot, or NULL until it is needed */
     struct registry *registry;    /* or NULL, likewise */
-    GHashTable *tasks;            /* by id */
+    GHashTable *tasks;            /* by id, a GPtrArray with one for each tenant that asked */
     GQueue by_use;                /* the latest first */
-    GHashTable *spenders;         /* by credential, a GPtrArray of the tasks with budgets */
+    GHashTable *spenders;         /* by credential, likewise those with budgets */
     GHashTable *credentials;      /* by name */
-    uint64_t first_own, end_own;
+    struct batch *pending;        /* the tasks have these events, and the log has yet to */
+    uint64_t first_own, end_own;  /* where the last of those were stored */
 };
 
 /* The credential that a kept event issues, or NULL. */
@@ -43,39 +43,32 @@ static const char *credential_of(const struct cached_task *cached, guint positio
     return event_kind(event) == KIND_CREDENTIAL ? event_text(event, FIELD_CREDENTIAL) : NULL;
 }
 
-static void add_spender(struct cached_task *cached)
+static void list_under(GHashTable *lists, const char *name, struct cached_task *cached)
 {
-    GHashTable *spenders = cached->cache->spenders;
-    for (guint i = 0; i < cached->task.events.records->len; i++) {
-        const char *credential = credential_of(cached, i);
-        if (!credential)
-            continue;
-        GPtrArray *tasks = g_hash_table_lookup(spenders, credential);
-        if (!tasks)
-            g_hash_table_insert(spenders, g_strdup(credential), tasks = g_ptr_array_new());
-        if (!g_ptr_array_find(tasks, cached, NULL))
-            g_ptr_array_add(tasks, cached);
-    }
+    GPtrArray *tasks = g_hash_table_lookup(lists, name);
+    if (!tasks)
+        g_hash_table_insert(lists, g_strdup(name), tasks = g_ptr_array_new());
+    if (!g_ptr_array_find(tasks, cached, NULL))
+        g_ptr_array_add(tasks, cached);
 }
 
-static void remove_spender(struct cached_task *cached)
+static void unlist(GHashTable *lists, const char *name, struct cached_task *cached)
 {
-    GHashTable *spenders = cached->cache->spenders;
-    for (guint i = 0; i < cached->task.events.records->len; i++) {
-        const char *credential = credential_of(cached, i);
-        GPtrArray *tasks = credential ? g_hash_table_lookup(spenders, credential) : NULL;
-        if (tasks && g_ptr_array_remove_fast(tasks, cached) && tasks->len == 0)
-            g_hash_table_remove(spenders, credential);
-    }
+    GPtrArray *tasks = g_hash_table_lookup(lists, name);
+    if (tasks && g_ptr_array_remove_fast(tasks, cached) && tasks->len == 0)
+        g_hash_table_remove(lists, name);
 }
 
-static void cached_task_free(void *data)
+static void forget_task(struct task_cache *cache, struct cached_task *cached)
 {
-    struct cached_task *cached = data;
-    g_queue_unlink(&cached->cache->by_use, &cached->use);
-    remove_spender(cached);
+    g_queue_unlink(&cache->by_use, &cached->use);
+    unlist(cache->tasks, cached->id, cached);
+    for (guint i = 0; i < cached->task.events.records->len; i++)
+        if (credential_of(cached, i))
+            unlist(cache->spenders, credential_of(cached, i), cached);
     live_task_clear(&cached->task);
     g_free(cached->id);
+    g_free(cached->tenant);
     g_free(cached);
 }
 
@@ -90,21 +83,23 @@ struct task_cache *task_cache_new(struct store *store)
 {
     const struct task_cache cache = {
         .store = store,
-        .tasks = string_map_new(NULL, cached_task_free),
+        .pending = batch_new(),
+        .tasks = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref),
         .spenders = string_map_new(g_free, (GDestroyNotify)g_ptr_array_unref),
         .credentials = string_map_new(g_free, cached_credential_free),
     };
     return g_memdup2(&cache, sizeof cache);
 }
 
-void task_cache_release(struct task_cache *cache)
+static void close_catalog(struct task_cache *cache)
 {
     g_clear_pointer(&cache->source, record_source_free);
 }
 
 static void forget_tasks(struct task_cache *cache)
 {
-    g_hash_table_remove_all(cache->tasks);
+    while (cache->by_use.head)
+        forget_task(cache, cache->by_use.head->data);
     g_clear_pointer(&cache->registry, registry_free);
 }
 
@@ -112,7 +107,7 @@ void task_cache_reset(struct task_cache *cache, const struct aliases *aliases)
 {
     forget_tasks(cache);
     g_hash_table_remove_all(cache->credentials);
-    task_cache_release(cache);
+    close_catalog(cache);
     g_clear_pointer(&cache->snapshot, snapshot_free);
     cache->aliases = aliases;
 }
@@ -120,16 +115,11 @@ void task_cache_reset(struct task_cache *cache, const struct aliases *aliases)
 void task_cache_free(struct task_cache *cache)
 {
     task_cache_reset(cache, NULL);
+    batch_free(cache->pending);
     g_hash_table_unref(cache->tasks);
     g_hash_table_unref(cache->spenders);
     g_hash_table_unref(cache->credentials);
     g_free(cache);
-}
-
-static void give_action(struct cached_task *cached, const struct event *action)
-{
-    if (cached && live_task_take_action(&cached->task, action))
-        live_task_fold(&cached->task);
 }
 
 static void take_action(const struct task_cache *cache, const struct event *action)
@@ -137,12 +127,20 @@ static void take_action(const struct task_cache *cache, const struct event *acti
     if (event_index(action) >= cache->first_own && event_index(action) < cache->end_own)
         return;
     const char *id = event_text(action, FIELD_TASK);
-    const char *credential = id ? NULL : event_text(action, FIELD_CREDENTIAL);
-    const GPtrArray *tasks = credential ? g_hash_table_lookup(cache->spenders, credential) : NULL;
-    for (guint i = 0; tasks && i < tasks->len; i++)
-        give_action(tasks->pdata[i], action);
-    if (id)
-        give_action(g_hash_table_lookup(cache->tasks, id), action);
+    const char *name = id ? id : event_text(action, FIELD_CREDENTIAL);
+    const GPtrArray *tasks =
+        name ? g_hash_table_lookup(id ? cache->tasks : cache->spenders, name) : NULL;
+    for (guint i = 0; tasks && i < tasks->len; i++) {
+        struct cached_task *cached = tasks->pdata[i];
+        if (live_task_take_action(&cached->task, action))
+            live_task_fold(&cached->task);
+    }
+}
+
+static void forget_id(struct task_cache *cache, const char *id)
+{
+    for (const GPtrArray *tasks; (tasks = g_hash_table_lookup(cache->tasks, id)) != NULL;)
+        forget_task(cache, tasks->pdata[0]);
 }
 
 static enum visit take_record(struct event *record, void *context, GError **error G_GNUC_UNUSED)
@@ -152,7 +150,7 @@ static enum visit take_record(struct event *record, void *context, GError **erro
     if (event_kind(record) == KIND_ACTION)
         take_action(cache, record);
     else if (id && record_changes_task(record))
-        g_hash_table_remove(cache->tasks, id);
+        forget_id(cache, id);
     else if (!id && record_changes_any_task(record))
         forget_tasks(cache);
     if (event_kind(record) == KIND_CREDENTIAL && event_has(record, FIELD_CREDENTIAL))
@@ -181,23 +179,17 @@ static bool read_new_records(struct task_cache *cache)
 
 bool task_cache_refresh(struct task_cache *cache, GError **error)
 {
-    task_cache_release(cache);
+    close_catalog(cache);
     if (cache->snapshot && !read_new_records(cache))
         task_cache_reset(cache, cache->aliases);
     cache->first_own = cache->end_own = 0;
     while (cache->by_use.length > TASKS_MAX)
-        g_hash_table_remove(cache->tasks, ((struct cached_task *)cache->by_use.tail->data)->id);
+        forget_task(cache, cache->by_use.tail->data);
     if (g_hash_table_size(cache->credentials) > CREDENTIALS_MAX)
         g_hash_table_remove_all(cache->credentials);
     if (!cache->snapshot)
         cache->snapshot = snapshot_new(cache->store, error);
     return cache->snapshot != NULL;
-}
-
-void task_cache_skip_actions(struct task_cache *cache, uint64_t first, uint64_t end)
-{
-    cache->first_own = first;
-    cache->end_own = end;
 }
 
 static struct record_source *source_of(struct task_cache *cache)
@@ -210,36 +202,89 @@ static struct record_source *source_of(struct task_cache *cache)
     return cache->source;
 }
 
-static struct cached_task *read_task(struct task_cache *cache, const char *id, GError **error)
+static void add_pending(const struct task_cache *cache, struct live_task *task, size_t first)
+{
+    for (size_t i = first; i < batch_count(cache->pending); i++) {
+        struct event event;
+        batch_get(cache->pending, i, &event);
+        if (g_strcmp0(event_text(&event, FIELD_TASK), task->id) == 0)
+            live_task_add(task, &event);
+    }
+}
+
+static struct cached_task *read_task(struct task_cache *cache, const char *id, const char *tenant,
+                                     GError **error)
 {
     if (!cache->registry && !(cache->registry = registry_load(source_of(cache), error)))
         return NULL;
-    struct cached_task *cached = g_new0(struct cached_task, 1);
-    cached->id = g_strdup(id);
-    cached->task = (struct live_task){ .id = cached->id, .aliases = cache->aliases };
-    cached->task.open_calls = open_calls_new();
-    cached->use.data = cached;
-    cached->cache = cache;
+    struct cached_task *cached = g_new(struct cached_task, 1);
+    *cached =
+        (struct cached_task){ .id = g_strdup(id), .tenant = g_strdup(tenant), .use.data = cached };
+    struct live_task *task = &cached->task;
+    *task = (struct live_task){ cached->id, cached->tenant, cache->aliases,
+                                .open_calls = open_calls_new() };
     g_queue_push_head_link(&cache->by_use, &cached->use);
-    live_task_set_registry(&cached->task, cache->registry);
-    if (!live_task_read(&cached->task, cache->snapshot, source_of(cache), error)) {
-        cached_task_free(cached);
+    list_under(cache->tasks, id, cached);
+    live_task_set_registry(task, cache->registry);
+    if (!live_task_read(task, cache->snapshot, source_of(cache), error)) {
+        forget_task(cache, cached);
         return NULL;
     }
-    if (template_has_budgets(cached->task.state.ceiling.template))
-        add_spender(cached);
-    g_hash_table_insert(cache->tasks, cached->id, cached);
+    add_pending(cache, task, 0);
+    for (guint i = 0; i < task->events.records->len; i++)
+        if (credential_of(cached, i) && template_has_budgets(task->state.ceiling.template))
+            list_under(cache->spenders, credential_of(cached, i), cached);
     return cached;
 }
 
-struct live_task *task_cache_task(struct task_cache *cache, const char *id, GError **error)
+static struct cached_task *find_task(const struct task_cache *cache, const char *id,
+                                     const char *tenant)
 {
-    struct cached_task *cached = g_hash_table_lookup(cache->tasks, id);
-    if (!cached && !(cached = read_task(cache, id, error)))
+    const GPtrArray *tasks = g_hash_table_lookup(cache->tasks, id);
+    for (guint i = 0; tasks && i < tasks->len; i++)
+        if (g_strcmp0(((const struct cached_task *)tasks->pdata[i])->tenant, tenant) == 0)
+            return tasks->pdata[i];
+    return NULL;
+}
+
+const struct live_task *task_cache_task(struct task_cache *cache, const char *id,
+                                        const char *tenant, GError **error)
+{
+    struct cached_task *cached = find_task(cache, id, tenant);
+    if (!cached && !(cached = read_task(cache, id, tenant, error)))
         return NULL;
     g_queue_unlink(&cache->by_use, &cached->use);
     g_queue_push_head_link(&cache->by_use, &cached->use);
     return &cached->task;
+}
+
+/* The events may borrow from a task's state, so the tasks take them from the batch. */
+void task_cache_record(struct task_cache *cache, const struct event *const *events, size_t count)
+{
+    const size_t first = batch_count(cache->pending);
+    for (size_t i = 0; i < count; i++)
+        batch_add(cache->pending, events[i]);
+    const char *id = count > 0 ? event_text(events[0], FIELD_TASK) : NULL;
+    const GPtrArray *tasks = id ? g_hash_table_lookup(cache->tasks, id) : NULL;
+    for (guint i = 0; tasks && i < tasks->len; i++)
+        add_pending(cache, &((struct cached_task *)tasks->pdata[i])->task, first);
+}
+
+bool task_cache_commit(struct task_cache *cache, size_t *stored, GError **error)
+{
+    struct batch *batch = cache->pending;
+    const size_t count = batch_count(batch);
+    close_catalog(cache);
+    const bool is_stored = count == 0 || store_append(cache->store, &batch, 1, error);
+    *stored = is_stored && count > 0 ? count - batch_duplicates(batch) : 0;
+    if (*stored != count) { /* the tasks have taken events that the log has not */
+        task_cache_reset(cache, cache->aliases);
+    } else if (count > 0) {
+        cache->first_own = batch_index(batch, 0);
+        cache->end_own = cache->first_own + count;
+    }
+    batch_reset(batch);
+    return is_stored;
 }
 
 struct lease_search {
@@ -248,7 +293,7 @@ struct lease_search {
     const struct aliases *aliases;
 };
 
-/* What is in the log has been issued, however fast the broker's clock is. */
+/* The broker's clock may be a little ahead. */
 static enum visit read_lease(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {
     const struct lease_search *search = context;
@@ -257,7 +302,7 @@ static enum visit read_lease(struct event *record, void *context, GError **error
     if (principal)
         principal = aliases_main(search->aliases, spelling_of_principal(principal, folded));
     const struct lease lease = {
-        .start = MIN(event_time(record), g_get_real_time() - 1),
+        .start = event_time(record) - DEFAULT_SKEW,
         .end = event_has(record, FIELD_EXPIRES) ? event_number(record, FIELD_EXPIRES) : INT64_MAX,
         .holder = { arena_strdup(search->memory, event_text(record, FIELD_TENANT)),
                     arena_strdup(search->memory, event_text(record, FIELD_TASK)),

@@ -16,15 +16,14 @@ void task_cache_reset(struct task_cache *cache, const struct aliases *aliases);
 /* Catches up with the log. What the cache has handed out is invalid afterwards. */
 MUST_CHECK bool task_cache_refresh(struct task_cache *cache, GError **error);
 
-/* The tasks have had the actions from `first` to before `end` through live_task_add(). Call it at
- * most once between refreshes. */
-void task_cache_skip_actions(struct task_cache *cache, uint64_t first, uint64_t end);
+/* The functions below need a refresh that has succeeded since the last commit. */
 
-/* These answer as of the last refresh, which must have succeeded. */
-MUST_CHECK struct live_task *task_cache_task(struct task_cache *cache, const char *id,
-                                             GError **error);
+/* As authority_task(). */
+MUST_CHECK const struct live_task *task_cache_task(struct task_cache *cache, const char *id,
+                                                   const char *tenant, GError **error);
 MUST_CHECK const struct lease_index *task_cache_leases(struct task_cache *cache,
                                                        const char *credential, GError **error);
 
-/* For a wait: closes the catalog, if one of those has opened it. */
-void task_cache_release(struct task_cache *cache);
+/* As authority_record(), and authority_commit() without its lock. */
+void task_cache_record(struct task_cache *cache, const struct event *const *events, size_t count);
+MUST_CHECK bool task_cache_commit(struct task_cache *cache, size_t *stored, GError **error);

@@ -152,7 +152,7 @@ static bool stop_family(struct log_reader *log, const struct author *author,
 {
     g_autoptr(GHashTable) ids = string_map_new(NULL, NULL);
     for (guint i = 0; i < family->len; i++)
-        g_hash_table_insert(ids, (void *)event_text(family->pdata[i], FIELD_TASK), NULL);
+        g_hash_table_add(ids, (void *)event_text(family->pdata[i], FIELD_TASK));
     g_auto(TaskStates) states = { 0 };
     if (!task_states_read(&states, log->history, ids, TASKS_ALL, error))
         return false;

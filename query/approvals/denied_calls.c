@@ -67,13 +67,8 @@ static const char *keep_if_changed(struct search *search, const char *kept, cons
 static void note_task(struct search *search, const struct event *denial)
 {
     const char *id = event_text(denial, FIELD_TASK);
-    void *key = NULL;
-    void *known = NULL;
-    if (!g_hash_table_lookup_extended(search->task_ids, id, &key, &known))
-        key = (void *)keep_text(search, id);
-    if (event_component(denial) == COMPONENT_HARNESS)
-        known = (void *)keep_if_changed(search, known, event_text(denial, FIELD_SENDER));
-    g_hash_table_insert(search->task_ids, key, known);
+    if (!g_hash_table_contains(search->task_ids, id))
+        g_hash_table_add(search->task_ids, (void *)keep_text(search, id));
 }
 
 static bool is_bound(const struct event *action)
@@ -359,9 +354,8 @@ bool denied_calls_find(struct denied_calls *calls, struct history *history, stru
                              .tallies = tallies,
                              .last_attempts = last_attempts,
                              .key = key };
-    if (!history_scan(history, filter,
-                      CALL_FIELDS | FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_SENDER),
-                      note_names, &search, error) ||
+    if (!history_scan(history, filter, CALL_FIELDS | FIELD_BIT(FIELD_COMPONENT), note_names,
+                      &search, error) ||
         !task_states_read(&calls->tasks, history, task_ids, choice, error) ||
         !read_decisions(&search, history, error))
         return false;

@@ -68,18 +68,6 @@ static bool is_untrusted_read(const struct event *evidence)
            event_number(evidence, FIELD_TRUST) != TRUST_TRUSTED;
 }
 
-/* As a harness does, this takes no word from a saved conversation, and no approval from the
- * harness's own token. The agent could have written either. */
-static bool may_be_the_agents(const struct state_reader *reader, const struct event *record)
-{
-    const char *sender = event_text(record, FIELD_SENDER);
-    return event_is_imported(record) ||
-           (sender && event_kind(record) == KIND_APPROVAL && !event_is_denied(record) &&
-            event_component(record) == COMPONENT_HARNESS &&
-            g_strcmp0(sender, g_hash_table_lookup(reader->ids, event_text(record, FIELD_TASK))) ==
-                0);
-}
-
 static enum visit pack_record(struct event *record, void *context, GError **error)
 {
     const struct state_reader *reader = context;
@@ -88,7 +76,8 @@ static enum visit pack_record(struct event *record, void *context, GError **erro
     task = task ? task : add_task(reader->states, record);
     const size_t size = task->rows->len;
     task->untrusted_reads += is_untrusted_read(record);
-    if (event_kind(record) != KIND_EVIDENCE && !may_be_the_agents(reader, record))
+    if (event_kind(record) != KIND_EVIDENCE && !event_is_imported(record) &&
+        !approval_is_claimed(record))
         attributed_row_encode(task->rows, record, STATE_FIELDS);
     return reserve(reader, task_bytes + 2 * (task->rows->len - size), error);
 }
@@ -215,7 +204,7 @@ static bool read_rows(struct state_reader *reader, struct history *history, GErr
                        UINT64_C(1) << KIND_EVIDENCE);
     const field_set of_state = STATE_FIELDS;
     const field_set wanted =
-        of_state | FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TRUST) | FIELD_BIT(FIELD_SENDER);
+        of_state | FIELD_BIT(FIELD_STATE) | FIELD_BIT(FIELD_TRUST) | FIELD_BIT(FIELD_CLAIMED);
     return history_scan(history, filter, wanted, pack_record, reader, error);
 }
 

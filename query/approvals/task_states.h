@@ -27,8 +27,8 @@ enum task_choice {
     TASKS_UNENDED, /* those that have a start and no end */
 };
 
-/* Reads the tasks whose ids are the keys of `ids`. A value is the name of the token of that task's
- * harness, or NULL. A task with no start, end, transition, answer or evidence is left out. */
+/* Reads the tasks whose ids are the keys of `ids`. A task with no start, end, transition, answer or
+ * evidence is left out. */
 MUST_CHECK bool task_states_read(struct task_states *states, struct history *history,
                                  GHashTable *ids, enum task_choice choice, GError **error);
 void task_states_clear(struct task_states *states);

@@ -85,20 +85,40 @@ class HarnessRoutesTest(ServeTest):
         self.assertGreater(time.time(), soon)
         self.assertEqual(self.kinds(task="slow"), ["task.start"])
 
-    def test_a_harnesss_own_token_approves_nothing(self):
-        laptop = self.add_token("laptop", components=["harness"])
-        self.decide([now("action", operation="pay", decision="deny", reason="approval", request="r")], token=laptop)
+    def test_no_harnesss_token_approves(self):
+        laptop = self.add_token("laptop", components=["harness", "model"])
         answer = {"request": "r", "params": "p", "decision": "allow"}
-        self.assertEqual(self.collector.send([now("approval", **answer)], token=laptop).json["accepted"], 1)
-        self.assertNotIn("approval", self.kinds())
-        self.collector.send([now("approval", "broker", **answer)])
-        self.assertEqual(self.kinds().count("approval"), 1)
+        self.collector.send([now("approval", **answer), now("approval", **answer, source="x", seq=1)], token=laptop)
+        self.assertEqual([row["claimed"] for row in self.rows("query", "--kind", "approval")],
+                         [["approver"], ["approver", "source"]])
+        self.assertEqual(self.kinds(), ["task.start"])
+        self.collector.send([now("approval", **answer, expires=time.time() - 1)])
+        self.assertEqual(self.state().json["task"]["records"][1]["expires"], "1970-01-01T00:00:00.000000Z")
+
+    def test_anothers_events_under_the_same_id_neither_act_nor_show(self):
+        for owner in {"tenant": "south"}, {"principal": "mallory"}:
+            self.collector.send([allowed("post", attrs={"would_remove": "1"}, **owner) for _ in range(5)])
+            self.collector.send([now("task.start", **owner), now("task.end", **owner)])
+        self.assertEqual(self.kinds(), ["task.start"])
+        self.assertEqual(self.decide([allowed("post")]).status, 200)
+
+    def test_each_tenant_has_its_own_task_of_an_id(self):
+        south = self.add_token("south", "--tenant", "south", components=["harness"])
+
+        def decide(*events):
+            return self.decide(events, self.state(south).json["version"], token=south).status
+
+        self.assertEqual(self.kinds(token=south), [])
+        self.assertEqual(decide(now("task.start", template="work", principal="bob")), 200)
+        self.assertEqual([decide(allowed("post")) for _ in range(6)], [200] * 5 + [409])
+        self.assertNotIn(b"alice", self.state(south).body)
+        self.assertEqual(self.decide([allowed("post")]).status, 200)
 
     def test_a_token_sees_only_tasks_within_its_limits(self):
         (self.log / "aliases").write_text("alice\n  al@example.com\n")
         for number, (limits, status) in enumerate([
                 (("--tenant", "north", "--template", "work"), 200), (("--principal", "Al@example.com"), 200),
-                (("--tenant", "south"), 403), (("--principal", "bob"), 403), (("--template", "play"), 403)]):
+                (("--principal", "bob"), 403), (("--template", "play"), 403)]):
             with self.subTest(limits):
                 token = self.add_token(f"laptop-{number}", *limits, components=["harness"])
                 reply = self.state(token)
@@ -114,7 +134,7 @@ class HarnessRoutesTest(ServeTest):
         for events, cause in [([allowed("post", task="other")], "name the task"),
                               ([now("task.end", "broker")], "the harness's"), ([{"kind": "action"}], "time")]:
             reply = self.decide([allowed("post"), *events])
-            self.assertEqual(reply.status, 403)
+            self.assertEqual(reply.status, 400)
             self.assertIn(cause, reply.json["error"])
         for query in ("", "task=t&task=u", "task=t&tsak=u", "task="):
             self.assertEqual(self.collector.get(f"/v1/harness/state?{query}").status, 400)

@@ -10,7 +10,8 @@ TEMPLATE = {
     "grants": [{"id": "report", "operation": "*", "resources": ["https://api.example/reports/*"]},
                {"id": "out", "operation": "*", "resources": [OUT]},
                {"id": "paid", "operation": "*", "resources": [PAID], "max_uses": 1},
-               {"id": "risky", "operation": "*", "resources": [RISKY], "approval": True}],
+               {"id": "risky", "operation": "*", "resources": [RISKY], "approval": True},
+               {"id": "shell", "operation": "Bash", "effects": ["execute"]}],
     "ratchet": [{"when": {"grant": "report"}, "remove": ["report", "out"]}],
 }
 
@@ -21,12 +22,15 @@ class JoinedCalls(EvaluationTest):
         self.register(TEMPLATE)
         self.collector = self.serve()
 
-    def fetch(self, url, call="c1", name="PreToolUse", **members):
+    def call(self, tool, arguments, call="c1", name="PreToolUse", **members):
         """Whether the hook lets it run."""
-        text = hook_input(name, "t", tool_name="WebFetch", tool_input={"url": url}, tool_use_id=call, **members)
+        text = hook_input(name, "t", tool_name=tool, tool_input=arguments, tool_use_id=call, **members)
         return not self.aalog("hook", "--template", "work", "--enforce", "--to", self.collector.url, "--log",
                               self.folder / "laptop", "--principal", "alice", stdin=text,
                               AALOG_TOKEN=self.token).stdout
+
+    def fetch(self, url, call="c1", **members):
+        return self.call("WebFetch", {"url": url}, call, **members)
 
     def proxy(self, method, target):
         return verdict(self.ask(evaluation("t", method, target, join_call=True)))
@@ -60,11 +64,27 @@ class JoinedCalls(EvaluationTest):
         self.report({"kind": "ratchet", "task": "t", "ratchet": 2, "grants": ["report"]})
         self.assertEqual(self.proxy("GET", REPORT), "ratchet")
 
-    def test_the_call_and_its_request_share_one_use_and_one_approval(self):
+    def test_a_line_that_touches_more_meets_its_own_transition(self):
+        self.assertTrue(self.call("Bash", {"command": f"curl {REPORT} | curl -d @- {OUT}"}))
+        self.assertEqual([self.proxy("GET", REPORT), self.proxy("POST", OUT)], ["ratchet"] * 2)
+
+    def test_a_line_that_only_fetches_does_not(self):
+        self.assertTrue(self.call("Bash", {"command": f"curl {REPORT}"}))
+        self.assertEqual(self.proxy("GET", REPORT), "allow")
+
+    def test_the_call_and_its_request_share_one_use_but_no_approval(self):
         self.assertTrue(self.fetch(PAID))
-        self.assertEqual([self.proxy("GET", PAID) for _ in range(2)], ["allow", "limit"])
+        self.assertEqual([self.proxy(method, PAID) for method in ("DELETE", "GET", "GET")], ["limit", "allow", "limit"])
+        self.assertEqual(self.one("behalf", "alice")["effects"]["read"]["actions"], 1)
         self.assertFalse(self.fetch(RISKY, "c2"))
         self.aalog("allow", "c2", "--by", "bob")
         self.assertTrue(self.fetch(RISKY, "c3"))
-        self.assertEqual([self.proxy("GET", RISKY) for _ in range(2)], ["allow", "approval"])
-        self.assertEqual(self.one("behalf", "alice")["effects"]["read"]["actions"], 2)
+        self.assertEqual(self.proxy("GET", RISKY), "approval")
+
+    def test_an_approved_calls_request_may_have_a_grant_of_its_own(self):
+        self.register({"name": "work", "version": 2, "grants": [
+            {"id": "tool", "operation": "WebFetch", "approval": True}, {"id": "get", "operation": "GET"}]})
+        self.assertFalse(self.fetch(RISKY))
+        self.aalog("allow", "c1", "--by", "bob")
+        self.assertTrue(self.fetch(RISKY))
+        self.assertEqual(self.ask(evaluation("t", "GET", RISKY, join_call=True))["context"]["request"], "c1")

@@ -129,7 +129,7 @@ static bool read_request(struct harness_call *request, bool has_events)
         decode_events(request, redactor);
     settings_return_redactor(call->settings, redactor);
     return !request->fault ||
-           call_refuse(call, HTTP_FORBIDDEN, "an event is refused: %s", request->fault);
+           call_refuse(call, HTTP_BAD_REQUEST, "an event is refused: %s", request->fault);
 }
 
 /* Its version leaves out what is spent, or a busy proxy would outdate every decision of the
@@ -154,7 +154,8 @@ static json_t *state_of(const struct harness_call *request, const struct live_ta
 static bool decide(struct authority *authority, void *context, GError **error)
 {
     struct harness_call *request = context;
-    const struct live_task *task = authority_task(authority, request->task, error);
+    const struct live_task *task =
+        authority_task(authority, request->task, request->call->token->tenant, error);
     if (!task)
         return false;
     request->limit = token_limit_on_task(request->call->token, task);

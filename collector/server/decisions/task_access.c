@@ -1,6 +1,5 @@
 #include "collector/server/decisions/task_access.h"
 
-#include "base/text.h"
 #include "event/spelling.h"
 
 const char *token_limit_on_task(const struct token *token, const struct live_task *task)
@@ -8,8 +7,6 @@ const char *token_limit_on_task(const struct token *token, const struct live_tas
     const struct event *start = task->state.start;
     if (!start)
         return NULL;
-    if (known_to_differ(token->tenant, event_text(start, FIELD_TENANT)))
-        return "tenant";
     if (token->principal && event_has(start, FIELD_PRINCIPAL)) {
         g_autoptr(GString) folded = g_string_new(NULL);
         if (!live_task_has_principal(task, spelling_of_principal(token->principal, folded)))
