@@ -132,9 +132,9 @@ class OneState(RemoteTest):
     def test_the_collectors_reasons_reach_the_user(self):
         unknown = ("--enforce", "--template", "other", *self.to())
         self.assertIn('no template "other"', self.refusal("post", flags=unknown))
-        self.tell("task.start", "theirs", template="work", tenant="red")
-        self.token_file.write_text(self.add_token("blue", "--tenant", "blue", components=["harness"]))
-        self.assertIn("another tenant", self.refusal("post", "theirs"))
+        self.tell("task.start", "theirs", template="work", principal="alice")
+        self.token_file.write_text(self.add_token("bob", "--principal", "bob", components=["harness"]))
+        self.assertIn("another principal", self.refusal("post", "theirs"))
         self.token_file.write_text(self.add_token("narrow", "--template", "docs", components=["harness"]))
         self.assertIn("limited to other templates", self.refusal("post"))
 
