@@ -66,7 +66,7 @@ def dispatch(log: Aalog, file: Path, tasks: dict[str, int]) -> None:
     """Starts each task, with its credential and so many earlier actions."""
     with open(file, "w") as out:
         for task, actions in tasks.items():
-            broker = {"time": time.time(), "component": "broker", "task": task}
+            broker: dict[str, object] = {"time": time.time(), "component": "broker", "task": task}
             events = [{**broker, "kind": "task.start", "template": TEMPLATE["name"], "principal": "alice"},
                       {**broker, "kind": "credential", "credential": f"login-{task}"}]
             for event in itertools.chain(events, (action(task, number) for number in range(actions))):
@@ -82,7 +82,7 @@ def check(replies: list[bytes], wanted: str) -> None:
 
 def rate_of(collector: Collector, requests: list[bytes]) -> float:
     """Each client waits for its answer before it asks again. One thread plays them all."""
-    replies = []
+    replies: list[bytes] = []
     unsent = iter(requests)
     with contextlib.ExitStack() as stack, selectors.DefaultSelector() as selector:
         connections = [stack.enter_context(collector.connect()) for _ in range(CLIENTS)]
