@@ -13,10 +13,12 @@ extern const struct command approve_command, reject_command, support_command, ho
     erase_command, hold_command, hold_add_command, hold_list_command, hold_release_command,
     key_command, key_rotate_command, key_accept_digest_command, prove_command, prune_command,
     reindex_command, restore_command, status_command, verify_command, verify_proof_command;
-extern const struct command allow_command, approvals_command, refuse_command, stop_command;
+extern const struct command allow_command, approvals_command, deliver_command, refuse_command,
+    stop_command;
 
 const struct command *const commands[] = {
     /* Collect */
+    &deliver_command,
     &doctor_command,
     &hook_command,
     &import_command,

@@ -258,7 +258,7 @@ static bool remove_from(struct opened *opened, const struct erasure_request *req
     g_autoptr(Subject) subject = erasure_subject(&opened->reader, request);
     erasure->applied = opened->spool
                            ? spool_erasure_remove(opened->spool, erasure->ranges, subject, error)
-                           : outbox_erasure_remove(opened->outbox, erasure->ranges, error);
+                           : outbox_erasure_remove(opened->outbox, erasure->ranges, subject, error);
     return erasure->applied;
 }
 

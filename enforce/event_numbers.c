@@ -62,8 +62,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CounterFile, counter_file_close)
 
 static char *path_of(struct event_numbers numbers, const char *suffix)
 {
-    return g_strconcat(numbers.folder, numbers.are_for_outbox ? "/outbox-seq" : "/seq", suffix,
-                       NULL);
+    return numbers.destination
+               ? g_strconcat(numbers.folder, "/outbox-seq-", numbers.destination, suffix, NULL)
+               : g_strconcat(numbers.folder, "/seq", suffix, NULL);
 }
 
 static int open_file(struct event_numbers numbers, const char *suffix)

@@ -14,8 +14,8 @@
 
 /* The outbox's counters are beside it, so that they show what was deleted with it. */
 struct event_numbers {
-    const char *folder; /* the log's */
-    bool are_for_outbox;
+    const char *folder;      /* the log's */
+    const char *destination; /* of the outbox, or NULL for the log itself */
 };
 
 /* Replaces the batch with one whose events have the next numbers. Events that have one keep it. It

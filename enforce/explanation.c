@@ -7,7 +7,7 @@ static bool read_log(struct gate *gate, GError **error)
 {
     const char *folder = gate->options.outbox.folder;
     if (gate->options.outbox.url)
-        return kept_state_read(folder, &gate->task, error);
+        return kept_state_read(&gate->options.outbox, &gate->task, error);
     if (!store_exists(folder)) {
         gate->task.registry = registry_new();
         return true;

@@ -37,7 +37,7 @@ bool record_changes_task(const struct event *record)
     case KIND_EVIDENCE:
         return event_attr(record, PINNED_TOOL_ATTR) != NULL;
     default:
-        return false;
+        return event_spends_all(record);
     }
 }
 
@@ -135,6 +135,10 @@ void live_task_fold(struct live_task *task)
     task_state_fold(&task->state, (const struct event *const *)records->pdata, records->len,
                     task->registry);
     task->state.spending = task->spending;
+    for (guint i = 0; i < records->len; i++)
+        if (event_spends_all(records->pdata[i]) &&
+            event_acts_on_task(records->pdata[i], task->state.starts))
+            spending_exhaust(task->spending);
     for (guint i = 0; i < task->actions.records->len; i++)
         if (event_is_reported(task->actions.records->pdata[i], KIND_ACTION))
             apply_would_remove(&task->state.ceiling, task->actions.records->pdata[i]);

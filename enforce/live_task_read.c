@@ -7,9 +7,10 @@
 #include "query/registry.h"
 
 #define KIND_BIT(kind) (UINT64_C(1) << (kind))
-#define EVENT_KINDS                                                                 \
-    (KIND_BIT(KIND_TASK_START) | KIND_BIT(KIND_TASK_END) | KIND_BIT(KIND_RATCHET) | \
-     KIND_BIT(KIND_APPROVAL) | KIND_BIT(KIND_CREDENTIAL) | KIND_BIT(KIND_EVIDENCE))
+#define EVENT_KINDS                                                                  \
+    (KIND_BIT(KIND_TASK_START) | KIND_BIT(KIND_TASK_END) | KIND_BIT(KIND_RATCHET) |  \
+     KIND_BIT(KIND_APPROVAL) | KIND_BIT(KIND_CREDENTIAL) | KIND_BIT(KIND_EVIDENCE) | \
+     KIND_BIT(KIND_GAP))
 
 static enum visit keep_event(struct event *record, void *context, GError **error G_GNUC_UNUSED)
 {

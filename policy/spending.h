@@ -12,6 +12,14 @@
      FIELD_BIT(FIELD_BYTES_OUT) | FIELD_BIT(FIELD_BYTES_IN) | FIELD_BIT(FIELD_RATCHET) | \
      ORDER_FIELDS)
 
+/* On a task's `gap`: an action that spent of a budget was erased before it was delivered. */
+#define BUDGETS_ATTR "budgets"
+
+static inline bool event_spends_all(const struct event *event)
+{
+    return event_is_reported(event, KIND_GAP) && event_attr(event, BUDGETS_ATTR);
+}
+
 typedef struct spending Spending;
 
 /* `template` may be NULL. */

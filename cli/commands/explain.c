@@ -116,6 +116,7 @@ static const struct flag explain_flags[] = {
     { "client", "claude|codex|cursor|gemini|copilot", "Whose call it is (default: claude)", false },
     { "tools", "FILE", "The effects and resources of further tools", true },
     { "to", "URL", "Use the templates and tasks that were kept for this collector", false },
+    { "token-file", "FILE", "And for this token (default: $AALOG_TOKEN)", false },
     { 0 },
 };
 

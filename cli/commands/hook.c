@@ -4,6 +4,7 @@
 #include "enforce/conversation/client_process.h"
 #include "enforce/event_numbers.h"
 #include "enforce/hook/hook_event.h"
+#include "enforce/remote/outbox_destination.h"
 #include "report/output.h"
 
 #include <stdio.h>
@@ -59,8 +60,8 @@ static bool handle(struct output *out, const struct args *args, struct hook *hoo
     harness.options.can_ask = event->can_ask;
     if (!harness_open(&harness, error)) {
         const struct outbox_options *to = &harness.options.outbox;
-        event_numbers_skip((struct event_numbers){ to->folder, to->url != NULL },
-                           COMPONENT_HARNESS);
+        g_autofree char *destination = to->url ? destination_name(to) : NULL;
+        event_numbers_skip((struct event_numbers){ to->folder, destination }, COMPONENT_HARNESS);
         return false;
     }
     hook->gate = harness.gate;

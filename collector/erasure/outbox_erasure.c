@@ -1,8 +1,10 @@
 #include "collector/erasure/outbox_erasure.h"
 
+#include "collector/erasure/queued_restraints.h"
 #include "collector/erasure/scratch_log.h"
 #include "enforce/event_numbers.h"
-#include "enforce/remote/outbox.h"
+#include "enforce/remote/contact.h"
+#include "enforce/remote/outbox_destination.h"
 #include "enforce/remote/outbox_locks.h"
 #include "enforce/remote/outbox_queue.h"
 #include "enforce/remote/state_folder.h"
@@ -24,6 +26,7 @@ struct queued {
 struct outbox_erasure {
     char *folder, *queue_folder;
     int lock;
+    char **destinations;
     GArray *files; /* struct queued */
     struct scratch_log *scratch;
 };
@@ -38,30 +41,36 @@ static void queued_clear(void *element)
     g_strfreev(((struct queued *)element)->lines);
 }
 
-static GArray *read_files(const char *queue_folder, GError **error)
+static bool read_queue(struct queue queue, GArray *files, GError **error)
+{
+    g_autoptr(GArray) numbers = queue_list(queue, error);
+    for (guint i = 0; numbers && i < numbers->len; i++) {
+        const uint64_t number = g_array_index(numbers, uint64_t, i);
+        const struct queued file = { queue, number, queue_read(queue, number, error) };
+        if (!file.lines)
+            return false;
+        g_array_append_val(files, file);
+    }
+    return numbers != NULL;
+}
+
+/* The result borrows the folder and the destinations. */
+static GArray *read_files(const char *queue_folder, char *const *destinations, GError **error)
 {
     g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct queued));
     g_array_set_clear_func(files, queued_clear);
-    for (enum component sender = COMPONENT_UNKNOWN + 1; sender < COMPONENT_COUNT; sender++) {
-        const struct queue queue = { queue_folder, sender };
-        g_autoptr(GArray) numbers = queue_list(queue, error);
-        if (!numbers)
-            return NULL;
-        for (guint i = 0; i < numbers->len; i++) {
-            const uint64_t number = g_array_index(numbers, uint64_t, i);
-            const struct queued file = { queue, number, queue_read(queue, number, error) };
-            if (!file.lines)
+    for (char *const *name = destinations; *name; name++)
+        for (enum component sender = COMPONENT_UNKNOWN + 1; sender < COMPONENT_COUNT; sender++)
+            if (!read_queue((struct queue){ queue_folder, sender, *name }, files, error))
                 return NULL;
-            g_array_append_val(files, file);
-        }
-    }
     return g_steal_pointer(&files);
 }
 
 bool outbox_count_waiting(const char *folder, int64_t before, uint64_t *count, GError **error)
 {
     g_autofree char *queue_folder = g_build_filename(folder, QUEUE_FOLDER, NULL);
-    g_autoptr(GArray) files = read_files(queue_folder, error);
+    g_auto(GStrv) destinations = destinations_named_in(queue_folder);
+    g_autoptr(GArray) files = read_files(queue_folder, destinations, error);
     *count = 0;
     for (guint i = 0; files && i < files->len; i++)
         for (char **line = g_array_index(files, struct queued, i).lines; *line; line++)
@@ -93,6 +102,7 @@ void outbox_erasure_free(struct outbox_erasure *erasure)
         return;
     scratch_log_free(erasure->scratch);
     g_clear_pointer(&erasure->files, g_array_unref);
+    g_strfreev(erasure->destinations);
     outbox_unlock(erasure->lock);
     g_free(erasure->queue_folder);
     g_free(erasure->folder);
@@ -111,7 +121,8 @@ static bool copy_file(struct scratch_log *scratch, char *const *lines, GError **
 struct store *outbox_erasure_copy(struct outbox_erasure *erasure, struct history *delivered,
                                   GError **error)
 {
-    erasure->files = read_files(erasure->queue_folder, error);
+    erasure->destinations = destinations_named_in(erasure->queue_folder);
+    erasure->files = read_files(erasure->queue_folder, erasure->destinations, error);
     erasure->scratch = erasure->files ? scratch_log_new(erasure->folder, delivered, error) : NULL;
     if (!erasure->scratch)
         return NULL;
@@ -134,9 +145,8 @@ static bool empty_file(const char *path, GError **error)
     return synced;
 }
 
-static bool empty_state(const char *outbox_folder, GError **error)
+static bool empty_state_folder(const char *folder, GError **error)
 {
-    g_autofree char *folder = g_build_filename(outbox_folder, OUTBOX_STATE_FOLDER, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     if (!listing)
         return errno == ENOENT || fail_errno(error, "%s", folder);
@@ -145,7 +155,19 @@ static bool empty_state(const char *outbox_folder, GError **error)
         return false;
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (!empty_file(path, error))
+        const bool names_nobody = g_str_equal(name, CONTACT_FILE) || g_str_equal(name, SENDER_FILE);
+        if (!names_nobody && !empty_file(path, error))
+            return false;
+    }
+    return true;
+}
+
+static bool empty_state(const char *outbox_folder, GError **error)
+{
+    g_auto(GStrv) names = destinations_with_state(outbox_folder);
+    for (char **name = names; *name; name++) {
+        g_autofree char *folder = destination_state_folder(outbox_folder, *name);
+        if (!empty_state_folder(folder, error))
             return false;
     }
     return true;
@@ -156,12 +178,13 @@ struct remover {
     const GArray *ranges;
     struct name_set *erased; /* lines, by which their later duplicates are known */
     guint position;
+    struct queued_restraints *restraints; /* of the destination that it has come to */
 };
 
 static bool remove_from_file(struct remover *remover, const struct queued *file, GError **error)
 {
     struct queue_loss loss = { 0 };
-    g_autoptr(Batch) placeholders = batch_new();
+    g_autoptr(Batch) stand_ins = batch_new();
     for (char **line = file->lines; *line; line++) {
         if (!scratch_log_is_in(remover->scratch, remover->position++, remover->ranges) ||
             !name_set_add(remover->erased, *line, NULL))
@@ -169,22 +192,37 @@ static bool remove_from_file(struct remover *remover, const struct queued *file,
         struct event event;
         if (!scratch_log_decode(remover->scratch, queue_line_event(*line), &event, error))
             return false;
-        event_numbers_add_placeholder(placeholders, &event);
-        queue_loss_add_line(&loss, *line);
+        const enum kind added = queued_restraints_add(remover->restraints, &event, stand_ins);
+        if (added == KIND_HEARTBEAT)
+            event_numbers_add_placeholder(stand_ins, &event);
+        if (added != KIND_GAP)
+            queue_loss_add_line(&loss, *line);
     }
     g_autoptr(GString) replacement = g_string_new(NULL);
     if (loss.count > 0)
         queue_append_gap(replacement, file->queue.component, &loss, ERASED_BEFORE_DELIVERY);
-    outbox_append_lines(replacement, placeholders);
+    outbox_append_lines(replacement, stand_ins);
     return queue_remove(file->queue, file->number, remover->erased, bytes_of(replacement), error);
 }
 
-bool outbox_erasure_remove(struct outbox_erasure *erasure, const GArray *ranges, GError **error)
+bool outbox_erasure_remove(struct outbox_erasure *erasure, const GArray *ranges,
+                           const struct subject *subject, GError **error)
 {
+    g_autofree char *key_path = g_build_filename(erasure->folder, DIGEST_KEY_FILE, NULL);
+    struct digest_key key = { 0 };
+    /* Without the key no task's state is found, so the most is assumed. */
+    (void)!key_file_read(key_path, key.bytes, NULL);
     g_autoptr(NameSet) erased = name_set_new();
-    struct remover remover = { erasure->scratch, ranges, erased, 0 };
-    for (guint i = 0; i < erasure->files->len; i++)
-        if (!remove_from_file(&remover, &g_array_index(erasure->files, struct queued, i), error))
-            return false;
+    struct remover remover = { .scratch = erasure->scratch, .ranges = ranges, .erased = erased };
+    for (char **name = erasure->destinations; *name; name++) {
+        g_autofree char *state = destination_state_folder(erasure->folder, *name);
+        g_autoptr(QueuedRestraints) restraints = queued_restraints_new(state, &key, subject);
+        remover.restraints = restraints;
+        for (guint i = 0; i < erasure->files->len; i++) {
+            const struct queued *file = &g_array_index(erasure->files, struct queued, i);
+            if (file->queue.destination == *name && !remove_from_file(&remover, file, error))
+                return false;
+        }
+    }
     return folder_sync(erasure->queue_folder, error) && empty_state(erasure->folder, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/history.h"
+#include "query/investigate/subject.h"
 
 /* The folder is the outbox's own. */
 bool outbox_has_queue(const char *folder);
@@ -19,6 +20,6 @@ MUST_CHECK struct store *outbox_erasure_copy(struct outbox_erasure *erasure,
                                              struct history *delivered, GError **error);
 
 /* Durably removes the events that have these indexes in the scratch log, and empties all that the
- * harnesses keep of their tasks. */
+ * harnesses keep of their tasks. See queued_restraints.h for what stays of them. */
 MUST_CHECK bool outbox_erasure_remove(struct outbox_erasure *erasure, const GArray *ranges,
-                                      GError **error);
+                                      const struct subject *subject, GError **error);

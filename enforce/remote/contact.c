@@ -4,8 +4,6 @@
 
 #include <time.h>
 
-#define CONTACT_FILE "contact"
-
 /* Short enough that a collector which is back is obeyed within five seconds. */
 static const GTimeSpan rest = 3 * G_TIME_SPAN_SECOND;
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define CONTACT_FILE "contact"
+
 struct contact {
     GTimeSpan silence;  /* since the last answer; G_MAXINT64 if that cannot be relied on */
     int64_t away_since; /* the first of the requests that have failed in a row, or 0 */

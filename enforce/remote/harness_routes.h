@@ -7,7 +7,8 @@
  *
  * Both answer with the task's state:
  *
- *     {"version": "...", "task": live_task_to_json(), "templates": registry_to_json()}
+ *     {"version": "...", "task": live_task_to_json(), "templates": registry_to_json(),
+ *      "sender": "what outbox_note_sender() takes"}
  *
  * `templates` has the task's version, the newest version of the template that was asked for, if it
  * is registered, and the baselines.

@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "enforce/remote/contact.h"
+#include "enforce/remote/outbox_destination.h"
 #include "enforce/remote/state_folder.h"
 #include "enforce/remote/state_request.h"
 #include "enforce/remote/task_file.h"
@@ -15,15 +16,16 @@ enum {
 
 static const GTimeSpan request_limit = 10 * G_TIME_SPAN_SECOND;
 
-char *kept_state_folder(const char *log_folder)
+char *kept_state_folder(const struct outbox_options *options)
 {
-    return g_build_filename(log_folder, OUTBOX_FOLDER, OUTBOX_STATE_FOLDER, NULL);
+    g_autofree char *name = destination_name(options);
+    return g_build_filename(options->folder, OUTBOX_FOLDER, OUTBOX_STATE_FOLDER, name, NULL);
 }
 
-bool kept_state_read(const char *log_folder, struct live_task *task, GError **error)
+bool kept_state_read(const struct outbox_options *options, struct live_task *task, GError **error)
 {
-    g_autofree char *folder = kept_state_folder(log_folder);
-    g_autofree char *path = g_build_filename(log_folder, OUTBOX_FOLDER, DIGEST_KEY_FILE, NULL);
+    g_autofree char *folder = kept_state_folder(options);
+    g_autofree char *path = g_build_filename(options->folder, OUTBOX_FOLDER, DIGEST_KEY_FILE, NULL);
     struct digest_key key = { 0 };
     if (g_file_test(folder, G_FILE_TEST_EXISTS) && !key_file_read(path, key.bytes, error))
         return false;
@@ -42,6 +44,7 @@ static bool refresh_template(struct outbox *outbox, const char *name)
     const struct state_request request = { ANY_TASK, .template = name };
     g_auto(StateAnswer) answer =
         state_request_send(outbox_client(outbox, request_limit), &request, NULL);
+    outbox_note_sender(outbox, json_text_at(answer.document, "sender"));
     g_autoptr(FileLock) lock = answer.document ? state_folder_lock(folder, NULL) : NULL;
     return lock && template_cache_update(folder, answer.templates, name, NULL);
 }

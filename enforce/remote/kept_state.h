@@ -4,12 +4,13 @@
 #include "enforce/live_task.h"
 #include "enforce/remote/outbox.h"
 
-/* The state folder of the outbox in this log's folder. The caller frees it. */
-char *kept_state_folder(const char *log_folder);
+/* The state folder that an outbox with these options has. The caller frees it. */
+char *kept_state_folder(const struct outbox_options *options);
 
 /* Gives the task what is kept of it, and the templates. It creates and changes nothing. Fails if
  * the task's file cannot be read. */
-MUST_CHECK bool kept_state_read(const char *log_folder, struct live_task *task, GError **error);
+MUST_CHECK bool kept_state_read(const struct outbox_options *options, struct live_task *task,
+                                GError **error);
 
 /* Fetches the baselines, and the templates that recording harnesses name. */
 outbox_delivered_callback kept_state_refresh_templates;

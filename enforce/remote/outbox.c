@@ -1,9 +1,10 @@
 #include "enforce/remote/outbox_internal.h"
 
 #include "base/text.h"
+#include "enforce/remote/outbox_destination.h"
 #include "enforce/remote/outbox_locks.h"
 #include "enforce/remote/outbox_takeover.h"
-#include "store/db/folder.h"
+#include "enforce/remote/state_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@ enum {
     WAITING_MAX_BYTES = 256 << 20
 };
 
+static const GTimeSpan redirect_limit = 10 * G_TIME_SPAN_MINUTE;
 static const GTimeSpan request_lock_wait = 250 * G_TIME_SPAN_MILLISECOND;
 
 bool outbox_is_gone(const struct outbox *outbox)
@@ -29,9 +31,10 @@ static struct outbox *outbox_new(const struct outbox_options *options, GError **
     g_autoptr(Outbox) outbox = g_new0(struct outbox, 1);
     outbox->options = *options;
     outbox->folder = g_build_filename(options->folder, OUTBOX_FOLDER, NULL);
-    outbox->state_folder = g_build_filename(outbox->folder, OUTBOX_STATE_FOLDER, NULL);
+    outbox->destination = destination_name(options);
+    outbox->state_folder = destination_state_folder(outbox->folder, outbox->destination);
     outbox->queue_folder = g_build_filename(outbox->folder, QUEUE_FOLDER, NULL);
-    outbox->queue = (struct queue){ outbox->queue_folder, options->sender };
+    outbox->queue = (struct queue){ outbox->queue_folder, options->sender, outbox->destination };
     struct client_options connection = options->connection;
     connection.cancelled = is_cancelled;
     connection.context = outbox;
@@ -52,7 +55,7 @@ static bool read_key(struct outbox *outbox, GError **error)
 static bool create_files(const struct outbox *outbox, GError **error)
 {
     if (!outbox_is_gone(outbox) && folder_has(outbox->folder, QUEUE_FOLDER) &&
-        folder_has(outbox->folder, OUTBOX_STATE_FOLDER) &&
+        g_file_test(outbox->state_folder, G_FILE_TEST_IS_DIR) &&
         folder_has(outbox->folder, DIGEST_KEY_FILE))
         return true;
     if (g_mkdir_with_parents(outbox->queue_folder, 0700) != 0 ||
@@ -61,8 +64,8 @@ static bool create_files(const struct outbox *outbox, GError **error)
     g_autofree char *key = g_build_filename(outbox->folder, DIGEST_KEY_FILE, NULL);
     g_autofree char *senders = g_build_filename(outbox->folder, SENDER_LOCK_FILE, NULL);
     g_autoptr(FileLock) lock = folder_lock(outbox->folder, error);
-    if (!lock || !key_file_ensure(key, error) || !folder_sync(outbox->folder, error) ||
-        !folder_sync(outbox->options.folder, error))
+    if (!lock || !key_file_ensure(key, error) || !folder_sync(outbox->state_folder, error) ||
+        !folder_sync(outbox->folder, error) || !folder_sync(outbox->options.folder, error))
         return false;
     g_autoptr(FileLock) created = file_lock_take(senders, O_RDONLY | O_CREAT, error);
     return created != NULL;
@@ -74,6 +77,17 @@ struct outbox *outbox_open_existing(const struct outbox_options *options, GError
     return outbox && read_key(outbox, error) ? g_steal_pointer(&outbox) : NULL;
 }
 
+/* A destination that is no longer used has no harness of its own to do this. */
+static void sweep_state(const struct outbox *outbox)
+{
+    g_auto(GStrv) names = destinations_with_state(outbox->folder);
+    for (char **name = names; *name; name++) {
+        g_autofree char *folder = destination_state_folder(outbox->folder, *name);
+        if (!g_str_equal(*name, outbox->destination))
+            state_folder_sweep(folder);
+    }
+}
+
 struct outbox *outbox_open(const struct outbox_options *options, outbox_state_saver *save_state,
                            GError **error)
 {
@@ -82,6 +96,8 @@ struct outbox *outbox_open(const struct outbox_options *options, outbox_state_sa
         (save_state && !outbox_take_over(outbox, save_state, error)))
         return NULL;
     outbox_prepare_trouble(outbox);
+    outbox_note_address(outbox);
+    sweep_state(outbox);
     return g_steal_pointer(&outbox);
 }
 
@@ -92,6 +108,7 @@ void outbox_close(struct outbox *outbox)
     collector_client_free(outbox->client);
     g_free(outbox->queue_folder);
     g_free(outbox->state_folder);
+    g_free(outbox->destination);
     g_free(outbox->folder);
     g_free(outbox);
 }
@@ -104,6 +121,11 @@ const char *outbox_folder(const struct outbox *outbox)
 const char *outbox_state_folder(const struct outbox *outbox)
 {
     return outbox->state_folder;
+}
+
+const char *outbox_destination(const struct outbox *outbox)
+{
+    return outbox->destination;
 }
 
 const struct digest_key *outbox_digest_key(const struct outbox *outbox)
@@ -141,9 +163,18 @@ bool outbox_add_for(struct outbox *outbox, const struct batch *batch, const stru
     return lines->len == 0 || queue_add(queue, bytes_of(lines), WAITING_MAX_BYTES, error);
 }
 
+static struct queue queue_for(const struct outbox *outbox, const char *destination)
+{
+    return (struct queue){ outbox->queue_folder, outbox->options.sender, destination };
+}
+
 uint64_t outbox_waiting_bytes(const struct outbox *outbox)
 {
-    return queue_bytes(outbox->queue);
+    g_auto(GStrv) names = outbox_served_destinations(outbox);
+    uint64_t total = 0;
+    for (char **name = names; *name; name++)
+        total += queue_bytes(queue_for(outbox, *name));
+    return total;
 }
 
 static void set_limit(struct outbox *outbox, GTimeSpan limit)
@@ -241,32 +272,66 @@ static bool await_erasure(const struct outbox *outbox, GError **error)
     return lock >= 0 || errno != EAGAIN || fail(error, ERROR_FAILED, "the outbox is being erased");
 }
 
-static bool deliver_file(struct outbox *outbox, uint64_t number, GError **error)
+static bool deliver_file(struct outbox *outbox, struct queue queue, uint64_t number, GError **error)
 {
     const GTimeSpan left = outbox->give_up_time - g_get_monotonic_time();
     g_auto(OutboxLock) lock G_GNUC_UNUSED = outbox_lock_requests(
         outbox->folder, outbox->options.sender, MIN(request_lock_wait, left / 2));
-    g_auto(GStrv) lines =
-        await_erasure(outbox, error) ? queue_read(outbox->queue, number, error) : NULL;
+    g_auto(GStrv) lines = await_erasure(outbox, error) ? queue_read(queue, number, error) : NULL;
     if (!lines)
         return false;
     g_autoptr(NameSet) settled = name_set_new();
     const bool sent =
         send_lines(outbox, lines, settled, error) || fail_within(error, "the collector: ");
-    return queue_remove(outbox->queue, number, settled, (struct bytes){ 0 }, sent ? error : NULL) &&
-           sent;
+    return queue_remove(queue, number, settled, (struct bytes){ 0 }, sent ? error : NULL) && sent;
+}
+
+static bool deliver_queue(struct outbox *outbox, struct queue queue, GError **error)
+{
+    g_autoptr(GArray) numbers = queue_list(queue, error);
+    for (guint i = 0; numbers && i < numbers->len; i++)
+        if (!deliver_file(outbox, queue, g_array_index(numbers, uint64_t, i), error))
+            return false;
+    return numbers != NULL;
 }
 
 bool outbox_deliver(struct outbox *outbox, GTimeSpan limit, GError **error)
 {
     set_limit(outbox, limit);
     outbox->last_reply = (struct client_reply){ 0 };
-    g_autoptr(GArray) numbers = queue_list(outbox->queue, error);
-    if (!numbers)
-        return false;
-    for (guint i = 0; i < numbers->len; i++)
-        if (!deliver_file(outbox, g_array_index(numbers, uint64_t, i), error))
+    g_auto(GStrv) names = outbox_served_destinations(outbox);
+    for (char **name = names; *name; name++)
+        if (!deliver_queue(outbox, queue_for(outbox, *name), error))
             return false;
     outbox_note_success(outbox);
+    return true;
+}
+
+static bool redirect_component(const struct outbox_options *options, GError **error)
+{
+    g_autoptr(Outbox) outbox = outbox_open_existing(options, error);
+    if (!outbox)
+        return false;
+    set_limit(outbox, redirect_limit);
+    /* The gap of a queue that was full joins it during the first round. */
+    while (queue_bytes(outbox->queue) > 0)
+        if (!deliver_queue(outbox, outbox->queue, error))
+            return false;
+    outbox_note_success(outbox);
+    g_autofree char *trouble = outbox_take_delivery_trouble(outbox);
+    return !trouble || fail(error, ERROR_FAILED, "%s", trouble);
+}
+
+bool outbox_redirect(const struct outbox_options *options, GError **error)
+{
+    g_autofree char *folder = g_build_filename(options->folder, OUTBOX_FOLDER, QUEUE_FOLDER, NULL);
+    g_auto(GStrv) names = destinations_named_in(folder);
+    if (!g_strv_contains((const char *const *)names, options->destination))
+        return fail(error, ERROR_FAILED, "no events wait for \"%s\" in %s", options->destination,
+                    folder);
+    struct outbox_options one = *options;
+    for (one.sender = COMPONENT_UNKNOWN + 1; one.sender < COMPONENT_COUNT; one.sender++)
+        if (!redirect_component(&one, error))
+            return false;
     return true;
 }

@@ -9,7 +9,7 @@
 
 #define OUTBOX_FOLDER "outbox"
 
-/* Inside that, for what a harness keeps of its tasks and templates. `erase` empties its files. */
+/* Inside that, a folder for each destination with its tasks and templates. `erase` empties them. */
 #define OUTBOX_STATE_FOLDER "state"
 
 typedef struct outbox Outbox;
@@ -20,7 +20,8 @@ struct outbox_options {
     const char *url, *token; /* NULL without a collector */
     const char *token_file;  /* that the token came from, or NULL */
     struct client_options connection;
-    enum component sender; /* only its records are sent, since a token may speak for no other */
+    enum component sender;   /* only its records are sent, since a token may speak for no other */
+    const char *destination; /* NULL for that of this URL and token: see outbox_destination.h */
 };
 
 /* An earlier release kept a whole log as its outbox. This durably saves that log's running tasks
@@ -34,10 +35,11 @@ MUST_CHECK struct outbox *outbox_open(const struct outbox_options *options,
 void outbox_close(struct outbox *outbox);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outbox, outbox_close)
 
-/* DIR/outbox, and its OUTBOX_STATE_FOLDER. */
+/* DIR/outbox, and its destination's folder in OUTBOX_STATE_FOLDER. */
 const char *outbox_folder(const struct outbox *outbox);
 const char *outbox_state_folder(const struct outbox *outbox);
 
+const char *outbox_destination(const struct outbox *outbox);
 const struct digest_key *outbox_digest_key(const struct outbox *outbox);
 
 /* Appends a line for each event, as it is sent: a default `source` is left to the collector. */
@@ -60,12 +62,19 @@ struct collector_client *outbox_client(struct outbox *outbox, GTimeSpan limit);
  * outbox_take_trouble() tells of it. */
 MUST_CHECK bool outbox_deliver(struct outbox *outbox, GTimeSpan limit, GError **error);
 
+/* Sends every component's events for `options->destination` to this URL, under this token. Fails
+ * if none wait, or the collector rejects any. */
+MUST_CHECK bool outbox_redirect(const struct outbox_options *options, GError **error);
+
 /* Returns at once. If events wait, a detached process sends them, and tries for up to ten minutes.
  * A process with threads may call it. It does nothing unless outbox_sender_main() was called. */
 void outbox_deliver_in_background(struct outbox *outbox);
 
 /* What has gone wrong with deliveries that nobody has been told of yet, or NULL. The caller tells
  * the user, and frees it. The same trouble is given once, until a delivery succeeds. */
+char *outbox_take_delivery_trouble(const struct outbox *outbox);
+
+/* That, or else, once, that events have long been waiting for another destination. */
 char *outbox_take_trouble(struct outbox *outbox);
 
 /* Called in the background sender, with an outbox of its own, whenever it has emptied the queue. */

@@ -6,7 +6,7 @@
 
 struct outbox {
     struct outbox_options options;
-    char *folder, *state_folder, *queue_folder;
+    char *folder, *destination, *state_folder, *queue_folder;
     struct queue queue; /* the sender's */
     struct digest_key key;
     struct collector_client *client;
@@ -17,6 +17,12 @@ struct outbox {
 /* As outbox_open(), but it creates nothing. */
 MUST_CHECK struct outbox *outbox_open_existing(const struct outbox_options *options,
                                                GError **error);
+
+/* Keeps the URL and the token file's path, by which outbox_describe_others() names it. */
+void outbox_note_address(const struct outbox *outbox);
+
+/* The destinations whose events it sends, with its own last. The caller frees them. */
+char **outbox_served_destinations(const struct outbox *outbox);
 
 /* Whether the outbox has been deleted since it was opened. */
 bool outbox_is_gone(const struct outbox *outbox);

@@ -30,9 +30,9 @@ int outbox_lock_requests(const char *outbox_folder, enum component component, GT
     return lock_byte(outbox_folder, component, wait);
 }
 
-int outbox_lock_destination(const char *outbox_folder, uint32_t destination)
+int outbox_lock_sender(const char *outbox_folder, uint32_t number)
 {
-    return lock_byte(outbox_folder, COMPONENT_COUNT + (off_t)(destination >> 2), 0);
+    return lock_byte(outbox_folder, COMPONENT_COUNT + (off_t)(number >> 2), 0);
 }
 
 void outbox_unlock(int lock)

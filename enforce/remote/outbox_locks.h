@@ -2,7 +2,7 @@
  *
  *     byte 0                   held by `erase`; no request starts meanwhile
  *     a component's number     held during a request, so that events are seldom sent twice
- *     any later byte           held by the background sender of one destination, for its life */
+ *     any later byte           held by one background sender, for its life */
 #pragma once
 
 #include "event/event.h"
@@ -17,7 +17,7 @@ int outbox_lock_erasure(const char *outbox_folder, GTimeSpan wait);
 int outbox_lock_requests(const char *outbox_folder, enum component component, GTimeSpan wait);
 
 /* Does not wait. With -1, errno is EAGAIN if another process has it. */
-int outbox_lock_destination(const char *outbox_folder, uint32_t destination);
+int outbox_lock_sender(const char *outbox_folder, uint32_t number);
 
 typedef int OutboxLock;
 void outbox_unlock(int lock);

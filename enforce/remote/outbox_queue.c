@@ -1,5 +1,6 @@
 #include "enforce/remote/outbox_queue.h"
 
+#include "base/hash_table.h"
 #include "base/order.h"
 #include "base/text.h"
 #include "event/canonical.h"
@@ -98,6 +99,20 @@ void queue_append_gap(GString *lines, enum component component, const struct que
     g_string_append_printf(lines, "%s\n", text);
 }
 
+char **destinations_named_in(const char *folder)
+{
+    g_autoptr(GHashTable) found = string_map_new(g_free, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing)) != NULL;)
+        if (strspn(name, "0123456789abcdef") == DESTINATION_DIGITS)
+            g_hash_table_add(found, g_strndup(name, DESTINATION_DIGITS));
+    g_autoptr(GPtrArray) sorted = string_map_sorted_keys(found);
+    char **names = g_new0(char *, sorted->len + 1);
+    for (guint i = 0; i < sorted->len; i++)
+        names[i] = g_strdup(sorted->pdata[i]);
+    return names;
+}
+
 static const char *series_of(struct queue queue)
 {
     return field_choice_name(FIELD_COMPONENT, queue.component);
@@ -105,12 +120,14 @@ static const char *series_of(struct queue queue)
 
 static char *file_path(struct queue queue, uint64_t number)
 {
-    return g_strdup_printf("%s/%s-%08" PRIu64 FILE_SUFFIX, queue.folder, series_of(queue), number);
+    return g_strdup_printf("%s/%s-%s-%08" PRIu64 FILE_SUFFIX, queue.folder, queue.destination,
+                           series_of(queue), number);
 }
 
 static char *gap_path(struct queue queue)
 {
-    return g_strconcat(queue.folder, "/", series_of(queue), GAP_SUFFIX, NULL);
+    return g_strconcat(queue.folder, "/", queue.destination, "-", series_of(queue), GAP_SUFFIX,
+                       NULL);
 }
 
 /* With the lock, it also deletes what a killed file_replace() has left, since that holds events. */
@@ -123,7 +140,8 @@ static GArray *list_files(struct queue queue, const struct file_lock *lock, GErr
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
         struct bytes rest = text_of(name);
         int64_t number = 0;
-        if (!text_skip(&rest, series_of(queue)) || !text_skip(&rest, "-") ||
+        if (!text_skip(&rest, queue.destination) || !text_skip(&rest, "-") ||
+            !text_skip(&rest, series_of(queue)) || !text_skip(&rest, "-") ||
             !text_to_number(text_take_until(&rest, FILE_SUFFIX), &number))
             continue;
         if (rest.size == 0) {
@@ -162,6 +180,16 @@ uint64_t queue_bytes(struct queue queue)
 {
     g_autoptr(GArray) numbers = list_files(queue, NULL, NULL);
     return total_size(queue, numbers);
+}
+
+int64_t queue_last_change(struct queue queue)
+{
+    g_autoptr(GArray) numbers = list_files(queue, NULL, NULL);
+    if (!numbers || numbers->len == 0)
+        return 0;
+    g_autofree char *path = file_path(queue, g_array_index(numbers, uint64_t, numbers->len - 1));
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_mtime * G_TIME_SPAN_SECOND : 0;
 }
 
 /* Whether more may be appended. A file whose last write was cut short takes no more (Q1). */

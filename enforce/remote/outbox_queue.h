@@ -1,6 +1,6 @@
-/* The outbox's events on disk: numbered files of JSON lines, a series for each component. The
- * folder is locked for each step, and never while the network is used. So a call is short, and any
- * process or thread may make one.
+/* The outbox's events on disk: numbered files of JSON lines, a series for each destination and
+ * component. The folder is locked for each step, and never while the network is used. So a call is
+ * short, and any process or thread may make one.
  *
  * Q1: a batch is followed by an empty line. What follows a file's last one was never acknowledged.
  * Q2: lines are removed by their text, so it does not matter who else has changed the file. */
@@ -34,11 +34,19 @@ void queue_loss_add_line(struct queue_loss *loss, const char *line);
 void queue_append_gap(GString *lines, enum component component, const struct queue_loss *loss,
                       const char *cause);
 
-/* One component's events. */
+/* One component's events for one destination. */
 struct queue {
     const char *folder; /* which exists */
     enum component component;
+    const char *destination;
 };
+
+enum {
+    DESTINATION_DIGITS = 16 /* of its name, which is hexadecimal */
+};
+
+/* The destinations whose names begin those of a folder's entries, sorted. The caller frees them. */
+char **destinations_named_in(const char *folder);
 
 /* Durably adds all of the lines, or none. It refuses them if `max_bytes` are waiting, and adds a
  * gap for them when lines are next removed. */
@@ -46,6 +54,9 @@ MUST_CHECK bool queue_add(struct queue queue, struct bytes lines, uint64_t max_b
                           GError **error);
 
 uint64_t queue_bytes(struct queue queue);
+
+/* When its newest file was written, or 0. */
+int64_t queue_last_change(struct queue queue);
 
 /* The numbers of the files, as uint64_t, oldest first. The caller unrefs the array. */
 MUST_CHECK GArray *queue_list(struct queue queue, GError **error);

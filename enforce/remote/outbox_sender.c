@@ -1,6 +1,6 @@
 /* The background sender. It is this program started again, since the child of a process with
  * threads may do little else. Its standard input holds its options, which include the token, and
- * descriptor 3 holds the lock of its destination.
+ * descriptor 3 holds the lock for those options.
  *
  * No wake-up is lost: a harness adds its events and then tries the lock, while a sender releases
  * the lock and then looks for new events. */
@@ -28,7 +28,7 @@ static bool program_can_send;
 
 /* A sender with another URL, token or certificate must not keep this one from starting. The hash is
  * keyed, since other users can see which byte is locked. */
-static uint32_t destination_of(const struct outbox *outbox, GVariant *options)
+static uint32_t lock_number_of(const struct outbox *outbox, GVariant *options)
 {
     g_autoptr(GHmac) hmac =
         g_hmac_new(G_CHECKSUM_SHA256, outbox->key.bytes, sizeof outbox->key.bytes);
@@ -48,17 +48,19 @@ static char *absolute(const char *path)
 }
 
 /* All but the folder, which is an argument so that `ps` shows it. */
-static GVariant *pack_options(const struct outbox_options *options)
+static GVariant *pack_options(const struct outbox *outbox)
 {
+    const struct outbox_options *options = &outbox->options;
     const struct client_options *connection = &options->connection;
     g_autofree char *token_file = absolute(options->token_file);
     g_autofree char *ca = absolute(connection->ca_file);
     g_autofree char *certificate = absolute(connection->certificate_file);
     g_autofree char *key = absolute(connection->key_file);
     g_autofree char *pin = absolute(connection->pin_file);
-    return g_variant_ref_sink(g_variant_new(
-        "(^ay^ay^ay^ay^ay^ay^aybu)", options->url, options->token ? options->token : "", token_file,
-        ca, certificate, key, pin, (gboolean)connection->allow_plaintext, options->sender));
+    return g_variant_ref_sink(
+        g_variant_new("(^ay^ay^ay^ay^ay^ay^aybus)", options->url,
+                      options->token ? options->token : "", token_file, ca, certificate, key, pin,
+                      (gboolean)connection->allow_plaintext, options->sender, outbox->destination));
 }
 
 static const char *text_at(GVariant *packed, size_t position)
@@ -73,8 +75,10 @@ static struct outbox_options unpack_options(GVariant *packed, const char *folder
 {
     gboolean allow_plaintext = false;
     uint32_t sender = 0;
+    const char *destination = NULL;
     g_variant_get_child(packed, 7, "b", &allow_plaintext);
     g_variant_get_child(packed, 8, "u", &sender);
+    g_variant_get_child(packed, 9, "&s", &destination);
     return (struct outbox_options){
         .folder = folder,
         .url = text_at(packed, 0),
@@ -86,6 +90,7 @@ static struct outbox_options unpack_options(GVariant *packed, const char *folder
                         .pin_file = text_at(packed, 6),
                         .allow_plaintext = allow_plaintext },
         .sender = sender < COMPONENT_COUNT ? sender : COMPONENT_UNKNOWN,
+        .destination = destination,
     };
 }
 
@@ -138,9 +143,8 @@ void outbox_deliver_in_background(struct outbox *outbox)
 {
     if (!program_can_send || outbox_waiting_bytes(outbox) == 0)
         return;
-    g_autoptr(GVariant) options = pack_options(&outbox->options);
-    g_auto(OutboxLock) lock =
-        outbox_lock_destination(outbox->folder, destination_of(outbox, options));
+    g_autoptr(GVariant) options = pack_options(outbox);
+    g_auto(OutboxLock) lock = outbox_lock_sender(outbox->folder, lock_number_of(outbox, options));
     g_autoptr(GError) error = NULL;
     if (lock >= 0 ? spawn(outbox, options, lock, &error)
                   : errno == EAGAIN || fail_errno(&error, SENDER_LOCK_FILE))
@@ -187,7 +191,7 @@ static uint64_t send_until_empty(struct outbox *outbox)
     return 0;
 }
 
-static void run_sender(struct outbox *outbox, uint32_t destination,
+static void run_sender(struct outbox *outbox, uint32_t lock_number,
                        outbox_delivered_callback *delivered)
 {
     for (int lock = LOCK_DESCRIPTOR; lock >= 0;) {
@@ -196,8 +200,8 @@ static void run_sender(struct outbox *outbox, uint32_t destination,
             delivered(outbox);
         outbox_unlock(lock);
         const uint64_t waiting = outbox_waiting_bytes(outbox);
-        lock = waiting > 0 && waiting != left ? outbox_lock_destination(outbox->folder, destination)
-                                              : -1;
+        lock =
+            waiting > 0 && waiting != left ? outbox_lock_sender(outbox->folder, lock_number) : -1;
     }
 }
 
@@ -208,7 +212,7 @@ static GVariant *read_options(void)
     g_autoptr(GBytes) bytes = input ? g_mapped_file_get_bytes(input) : g_bytes_new(NULL, 0);
     dup2(STDERR_FILENO, STDIN_FILENO);
     return g_variant_ref_sink(
-        g_variant_new_from_bytes(G_VARIANT_TYPE("(ayayayayayayaybu)"), bytes, false));
+        g_variant_new_from_bytes(G_VARIANT_TYPE("(ayayayayayayaybus)"), bytes, false));
 }
 
 static bool send_as_told(const char *folder, outbox_delivered_callback *delivered)
@@ -218,7 +222,7 @@ static bool send_as_told(const char *folder, outbox_delivered_callback *delivere
     g_autoptr(Outbox) outbox =
         options.url && options.sender ? outbox_open_existing(&options, NULL) : NULL;
     if (outbox)
-        run_sender(outbox, destination_of(outbox, packed), delivered);
+        run_sender(outbox, lock_number_of(outbox, packed), delivered);
     return outbox != NULL;
 }
 

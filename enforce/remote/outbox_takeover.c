@@ -75,7 +75,9 @@ static bool queue_unsent(const struct outbox *outbox, const struct log_reader *l
     clause_add_choice(selection_add_clause(&unsent), FIELD_COMPONENT, component);
     unsent.fields &= ~(FIELD_BIT(FIELD_RECEIVED) | FIELD_BIT(FIELD_SALT) | FIELD_BIT(FIELD_SOURCE));
     g_autoptr(GString) lines = g_string_new(NULL);
-    struct copier copier = { { outbox->queue_folder, component }, log->history, lines };
+    struct copier copier = { { outbox->queue_folder, component, outbox->destination },
+                             log->history,
+                             lines };
     return unsent.first >= snapshot_size(snapshot) ||
            (snapshot_scan(snapshot, &unsent, copy_record, &copier, error) && flush(&copier, error));
 }

@@ -1,14 +1,19 @@
 /* Keeps what went wrong with deliveries until a process with a user can tell it. The file is
  * written in place, so that a sender creates nothing in a folder that is being deleted. */
 #include "base/file.h"
+#include "enforce/remote/outbox_destination.h"
 #include "enforce/remote/outbox_internal.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+/* By then another destination's own sender has given up. */
+static const GTimeSpan others_idle = 10 * G_TIME_SPAN_MINUTE;
+
 /* The file, locked until this is cleared. `notes` is an object with any of "failure" and
- * "rejection", which are yet to be told, and the "status" of the last failure. */
+ * "rejection", which are yet to be told, the "status" of the last failure, and a digest of
+ * what was last told of the "others". */
 typedef struct trouble {
     FILE *file;
     json_t *notes, *before;
@@ -16,7 +21,7 @@ typedef struct trouble {
 
 static char *trouble_path(const struct outbox *outbox)
 {
-    return g_strconcat(outbox->folder, "/trouble-",
+    return g_strconcat(outbox->folder, "/trouble-", outbox->destination, "-",
                        field_choice_name(FIELD_COMPONENT, outbox->options.sender), NULL);
 }
 
@@ -82,7 +87,7 @@ void outbox_note_success(const struct outbox *outbox)
     json_object_del(trouble.notes, "failure");
 }
 
-char *outbox_take_trouble(struct outbox *outbox)
+char *outbox_take_delivery_trouble(const struct outbox *outbox)
 {
     g_auto(Trouble) trouble = trouble_open(outbox);
     const char *rejection = json_text_at(trouble.notes, "rejection");
@@ -92,4 +97,20 @@ char *outbox_take_trouble(struct outbox *outbox)
     json_object_del(trouble.notes, "rejection");
     json_object_del(trouble.notes, "failure");
     return message;
+}
+
+char *outbox_take_trouble(struct outbox *outbox)
+{
+    char *own = outbox_take_delivery_trouble(outbox);
+    if (own || outbox->options.sender != COMPONENT_HARNESS)
+        return own;
+    g_autofree char *others = outbox_describe_others(outbox, others_idle);
+    if (!others)
+        return NULL;
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, others, -1);
+    g_auto(Trouble) trouble = trouble_open(outbox);
+    if (g_strcmp0(json_text_at(trouble.notes, "others"), digest) == 0)
+        return NULL;
+    set_message(trouble.notes, "others", digest);
+    return g_steal_pointer(&others);
 }

@@ -10,6 +10,7 @@
 #include "enforce/event_numbers.h"
 #include "enforce/remote/contact.h"
 #include "enforce/remote/kept_state.h"
+#include "enforce/remote/outbox_destination.h"
 #include "enforce/remote/state_folder.h"
 #include "enforce/remote/state_request.h"
 #include "enforce/remote/task_file.h"
@@ -53,7 +54,8 @@ static struct remote *remote_of(struct recorder *recorder)
 
 static struct event_numbers numbers_of(const struct remote *remote)
 {
-    return (struct event_numbers){ remote->options.outbox->folder, .are_for_outbox = true };
+    return (struct event_numbers){ remote->options.outbox->folder,
+                                   outbox_destination(remote->outbox) };
 }
 
 static void load(struct remote *remote, struct live_task *task)
@@ -93,6 +95,8 @@ static struct state_answer ask(struct remote *remote, const struct live_task *ta
     remote->is_away = false;
     const struct state_answer answer =
         state_request_send(outbox_client(remote->outbox, limit), &request, &remote->trouble);
+    remote->file.is_ahead |=
+        outbox_note_sender(remote->outbox, json_text_at(answer.document, "sender"));
     if (answer.status == STATE_AWAY)
         note_absence(remote, g_get_monotonic_time() - began > limit / 2);
     else if (answer.status != STATE_UNSERVED)
@@ -184,7 +188,7 @@ static const char *why_not_offline(const struct remote *remote, const struct con
     if (contact->silence >= remote->options.offline)
         return ", and has not accepted this harness within the time that --offline gives";
     if (remote->file.is_lost || !remote->file.has_templates)
-        return ", and this machine's copy of the task's state cannot be read";
+        return ", and this machine's copy of the task's state was erased or cannot be read";
     return NULL;
 }
 

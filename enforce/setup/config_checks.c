@@ -1,6 +1,7 @@
 #include "enforce/setup/config_checks.h"
 
 #include "enforce/remote/kept_state.h"
+#include "enforce/remote/outbox_destination.h"
 #include "enforce/remote/state_request.h"
 #include "enforce/setup/hook_line.h"
 #include "event/tools/tools.h"
@@ -26,17 +27,23 @@ static struct client_options connection_of(const struct harness_config *config)
     };
 }
 
+/* They borrow `*token`, which the caller frees. Another check says why it cannot be read. */
 static struct outbox_options outbox_options_of(const struct harness_config *config,
-                                               const char *usual)
+                                               const char *usual, char **token)
 {
-    return (struct outbox_options){ config_log_folder(config, usual), config->to,
+    (void)!token_file_read(config->token_file, token, NULL);
+    return (struct outbox_options){ config_log_folder(config, usual),
+                                    config->to,
+                                    *token,
+                                    config->token_file,
                                     .connection = connection_of(config),
                                     .sender = COMPONENT_HARNESS };
 }
 
 bool config_create_log(const struct harness_config *config, const char *usual, GError **error)
 {
-    const struct outbox_options options = outbox_options_of(config, usual);
+    g_autofree char *token = NULL;
+    const struct outbox_options options = outbox_options_of(config, usual, &token);
     g_autoptr(Outbox) outbox =
         config->to ? outbox_open(&options, kept_state_take_over, error) : NULL;
     g_autoptr(Store) store = config->to ? NULL : store_open(options.folder, STORE_WRITE, error);
@@ -44,15 +51,24 @@ bool config_create_log(const struct harness_config *config, const char *usual, G
 }
 
 bool config_check_outbox(const struct harness_config *config, const char *usual,
-                         uint64_t *waiting_bytes, char **trouble, GError **error)
+                         uint64_t *waiting_bytes, char **trouble, char **others, GError **error)
 {
-    const struct outbox_options options = outbox_options_of(config, usual);
+    g_autofree char *token = NULL;
+    const struct outbox_options options = outbox_options_of(config, usual, &token);
     g_autoptr(Outbox) outbox = outbox_open(&options, NULL, error);
     if (!outbox)
         return false;
     *waiting_bytes = outbox_waiting_bytes(outbox);
-    *trouble = outbox_take_trouble(outbox);
+    *trouble = outbox_take_delivery_trouble(outbox);
+    *others = outbox_describe_others(outbox, 0);
     return true;
+}
+
+char *config_state_folder(const struct harness_config *config, const char *usual)
+{
+    g_autofree char *token = NULL;
+    const struct outbox_options options = outbox_options_of(config, usual, &token);
+    return kept_state_folder(&options);
 }
 
 bool config_check_offline(const struct harness_config *config, GError **error)

@@ -13,9 +13,14 @@ MUST_CHECK bool config_create_log(const struct harness_config *config, const cha
                                   GError **error);
 
 /* For a configuration with `to`. It opens the outbox as a harness does, but leaves an earlier
- * release's alone. `*trouble` gets what has gone wrong with deliveries, or NULL. */
+ * release's alone. `*trouble` gets what has gone wrong with deliveries, and `*others` what
+ * waits for other destinations; either may be NULL. */
 MUST_CHECK bool config_check_outbox(const struct harness_config *config, const char *usual,
-                                    uint64_t *waiting_bytes, char **trouble, GError **error);
+                                    uint64_t *waiting_bytes, char **trouble, char **others,
+                                    GError **error);
+
+/* Where that outbox keeps its tasks. The caller frees it. */
+char *config_state_folder(const struct harness_config *config, const char *usual);
 
 MUST_CHECK bool config_check_offline(const struct harness_config *config, GError **error);
 MUST_CHECK bool config_check_tools(const struct harness_config *config, GError **error);

@@ -1,7 +1,7 @@
 #include "enforce/setup/doctor_internal.h"
 
 #include "base/hash_table.h"
-#include "enforce/remote/kept_state.h"
+#include "enforce/remote/outbox.h"
 #include "enforce/remote/task_file.h"
 #include "enforce/setup/config_checks.h"
 #include "enforce/setup/hook_line.h"
@@ -115,13 +115,14 @@ static bool check_log(struct doctor *doctor, const char *folder)
 
 /* As a harness opens it. */
 static bool try_outbox(const struct doctor *doctor, const char *folder, uint64_t *waiting,
-                       char **trouble, GError **error)
+                       char **trouble, char **others, GError **error)
 {
-    g_autofree char *state = kept_state_folder(folder);
+    g_autofree char *state = config_state_folder(doctor->config, folder);
     g_autoptr(Redactor) redactor =
         redactor_for_folder(folder, NULL, &(struct digest_key){ 0 }, error);
     return redactor &&
-           config_check_outbox(doctor->config, doctor->scope->usual_log, waiting, trouble, error) &&
+           config_check_outbox(doctor->config, doctor->scope->usual_log, waiting, trouble, others,
+                               error) &&
            (access(state, W_OK) == 0 || fail_errno(error, "cannot write in %s", state));
 }
 
@@ -129,9 +130,10 @@ static bool check_outbox(struct doctor *doctor, const char *folder)
 {
     uint64_t waiting = 0;
     g_autofree char *trouble = NULL;
+    g_autofree char *others = NULL;
     g_autoptr(GError) error = NULL;
     doctor->check = "log";
-    if (!try_outbox(doctor, folder, &waiting, &trouble, &error)) {
+    if (!try_outbox(doctor, folder, &waiting, &trouble, &others, &error)) {
         doctor_find(doctor, CHECK_FAULT, "%s", error->message);
         doctor_advise(doctor, "Mend that, or name another folder with \"%s --log DIR\".",
                       doctor->setup);
@@ -148,6 +150,8 @@ static bool check_outbox(struct doctor *doctor, const char *folder)
     }
     if (trouble)
         doctor_find(doctor, CHECK_NOTE, "%s", trouble);
+    if (others)
+        doctor_find(doctor, CHECK_NOTE, "%s", others);
     return true;
 }
 
@@ -233,8 +237,9 @@ static void check_last_report(struct doctor *doctor, const char *folder)
     g_autoptr(GError) error = NULL;
     char time[TIMESTAMP_SIZE];
     doctor->check = "reported";
-    g_autofree char *state = kept_state_folder(folder);
-    if (doctor->config->to)
+    g_autofree char *state =
+        doctor->config->to ? config_state_folder(doctor->config, folder) : NULL;
+    if (state)
         last.time = task_files_last_use(state, client->actor);
     if (!doctor->config->to && !find_last_report(folder, &last, &error)) {
         g_autofree char *quoted = quote_for_shell(folder);

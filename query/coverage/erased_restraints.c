@@ -109,6 +109,7 @@ static enum visit note_run(const struct run *run, void *context, GError **error 
         loses[RESTRAINT_STOP] |=
             (record == task->end && !end_can_be_undone(record)) ||
             (record == task->start && start_sets_limits(task, search->registry));
+        loses[RESTRAINT_BUDGETS] |= event_spends_all(record);
         loses[RESTRAINT_APPROVALS] |= frees_an_approval(search, record);
     }
     g_autofree char *digest = removed_task_digest(search->digester, run->id);
@@ -134,7 +135,8 @@ json_t *erased_restraints_find(struct history *history, const GArray *ranges,
     g_autoptr(Filter) restraining = filter_new();
     filter_require(restraining, FIELD_KIND,
                    UINT64_C(1) << KIND_TASK_START | UINT64_C(1) << KIND_TASK_END |
-                       UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL);
+                       UINT64_C(1) << KIND_RATCHET | UINT64_C(1) << KIND_APPROVAL |
+                       UINT64_C(1) << KIND_GAP);
     const field_set state = TASK_STATE_FIELDS;
     const field_set spent = registry_has_budgets(registry) ? SPENDING_FIELDS : 0;
     const field_set wanted = state | spent | FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DECISION);

@@ -58,7 +58,8 @@ class HookTest(EnforcingTest):
         token = self.add_token("fleet", "--source", "fleet", "--tenant", "acme", components=["harness"])
 
         def call(machine, token=token):
-            self.call(machine, "--to", collector.url, *ENFORCE, AALOG_DIR=str(self.folder / machine), AALOG_TOKEN=token)
+            self.call(machine, "--to", collector.url, "--token-file", self.write("token", token), *ENFORCE,
+                      AALOG_DIR=str(self.folder / machine))
 
         call("one")
         shutil.copytree(self.folder / "one", self.folder / "copy")

@@ -59,7 +59,7 @@ class Sender(OutboxTest):
         return [process for process in Path("/proc").glob("[0-9]*") if arguments(process) == expected]
 
     def await_trouble(self, words):
-        wait_for(lambda: words in (self.outbox / "trouble-harness").read_text(), words)
+        wait_for(lambda: any(words in path.read_text() for path in self.outbox.glob("trouble-*")), words)
 
     def gaps(self):
         return [(gap["records"], gap["attrs"]["cause"]) for gap in self.rows("query", "--kind", "gap")]
@@ -92,10 +92,10 @@ class Sender(OutboxTest):
         status[0] = None
         self.assertEqual(self.delivered(), ["a", "b", "c"])
 
-    def test_a_refused_token_loses_nothing_and_keeps_no_other_from_sending(self):
-        self.hook("a", token="revoked-long-ago")
+    def test_a_refused_token_loses_nothing_once_its_file_has_another(self):
+        self.hook("a", "--token-file", self.write("token", "revoked-long-ago"))
         self.await_trouble("401")
-        self.hook("b")
+        self.hook("b", "--token-file", self.write("token", self.token))
         self.assertEqual(self.delivered(), ["a", "b"])
 
     def test_it_ends_when_its_folder_is_deleted(self):
@@ -119,7 +119,9 @@ class Sender(OutboxTest):
     def test_rejected_and_damaged_lines_block_nothing(self):
         self.hook("a")
         self.await_outbox(self.edge)
-        (self.outbox / "queue" / "harness-00000001.jsonl").write_bytes(b'{"kind": [}\n\0\0 \n{"a\0\xff"}\n\n')
+        (state,) = (self.outbox / "state").iterdir()
+        file = self.outbox / "queue" / f"{state.name}-harness-00000001.jsonl"
+        file.write_bytes(b'{"kind": [}\n\0\0 \n{"a\0\xff"}\n\n')
         told = self.hook("b")
         self.assertEqual((self.delivered(), self.gaps()), (["a", "b"], [(1, "damaged in the outbox")]))
         self.assertEqual((told + self.hook("c") + self.hook("d")).count("the collector rejected an event"), 1)

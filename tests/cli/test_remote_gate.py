@@ -49,7 +49,7 @@ class RemoteTest(EnforcingTest):
         return complaint if hook.returncode else answer
 
     def state_files(self, machine="a", pattern="task-*"):
-        return list((self.folder / machine / "outbox" / "state").glob(pattern))
+        return list((self.folder / machine / "outbox" / "state").glob(f"*/{pattern}"))
 
     def await_records(self, count, *filters):
         return wait_for(lambda: rows if len(rows := self.rows("query", *filters)) >= count else None, "the records")
@@ -141,7 +141,7 @@ class OneState(RemoteTest):
     def test_explain_reads_what_was_kept(self):
         self.denial("Read", flags=self.on(), **PAYROLL)
         self.collector.stop()
-        words = ("explain", "--log", self.folder / "a", "--to", self.url, "--tool", "post", "{}")
+        words = ("explain", *self.to(), "--tool", "post", "{}")
         self.assertEqual(self.one(*words, "--template", "work")["decision"], "allow")
         self.assertEqual(self.one(*words, "--task", "s", status=1)["reason"], "ratchet")
 
@@ -304,10 +304,12 @@ class BehindAProxy(RemoteTest):
                          ["allow", "deny", "allow", "deny"])
 
     def test_a_servers_error_is_away_but_an_older_collector_is_not(self):
+        status = None
+        self.through(lambda *_: status)
         self.assertIsNone(self.denial("build", flags=self.on()))
-        self.through(lambda path, _: 404 if "harness" in path else None)
+        status = 404
         self.assertIn("Upgrade aalog there", self.refusal("build", flags=self.on("a", *OFFLINE)))
-        self.through(lambda *_: 503)
+        status = 503
         self.assertEqual(self.refusal("build", flags=self.on("a", *OFFLINE)), "")
 
 

@@ -6,11 +6,12 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-#define FIRST_FILE "harness-00000001.jsonl"
+#define DESTINATION "0123456789abcdef"
+#define FIRST_FILE DESTINATION "-harness-00000001.jsonl"
 
 static struct queue new_queue(void)
 {
-    return (struct queue){ scratch_folder(), COMPONENT_HARNESS };
+    return (struct queue){ scratch_folder(), COMPONENT_HARNESS, DESTINATION };
 }
 
 static void add(struct queue queue, const char *lines)
@@ -101,7 +102,7 @@ TEST(the_copy_of_a_killed_sender_is_deleted)
 TEST(each_component_has_its_own_events)
 {
     const struct queue harness = new_queue();
-    const struct queue broker = { harness.folder, COMPONENT_BROKER };
+    const struct queue broker = { harness.folder, COMPONENT_BROKER, DESTINATION };
     add(broker, "a\n");
     assert_int_equal(queue_bytes(harness), 0);
     assert_holds(broker, "a ");

@@ -132,6 +132,16 @@ static bool read_request(struct harness_call *request, bool has_events)
            call_refuse(call, HTTP_BAD_REQUEST, "an event is refused: %s", request->fault);
 }
 
+/* The same for every secret of a token, and for no other token or log. */
+static char *sender_of(const struct call *call)
+{
+    const struct token *token = call->token;
+    const struct digest_key *key = &call->service->digest_key;
+    g_autofree char *names = g_strjoin("\n", "sender", token->name,
+                                       token->tenant ? token->tenant : "", token->principal, NULL);
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, key->bytes, sizeof key->bytes, names, -1);
+}
+
 /* Its version leaves out what is spent, or a busy proxy would outdate every decision of the
  * harness. */
 static json_t *state_of(const struct harness_call *request, const struct live_task *task)
@@ -148,7 +158,9 @@ static json_t *state_of(const struct harness_call *request, const struct live_ta
     }
     g_autofree char *version =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)all->str, all->len);
-    return json_pack("{ss so so}", "version", version, "task", records, "templates", templates);
+    g_autofree char *sender = sender_of(request->call);
+    return json_pack("{ss so so ss}", "version", version, "task", records, "templates", templates,
+                     "sender", sender);
 }
 
 static bool decide(struct authority *authority, void *context, GError **error)
