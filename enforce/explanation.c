@@ -16,13 +16,24 @@ static bool read_log(struct gate *gate, GError **error)
     return store && live_task_refresh(&gate->task, store, error);
 }
 
+static bool check_known(const struct gate *gate, const char *name, GError **error)
+{
+    if (!gate->options.outbox.url)
+        return registry_versions(gate->task.registry, name, error) != NULL;
+    return registry_versions(gate->task.registry, name, NULL) ||
+           fail(error, ERROR_USAGE,
+                "this machine has no copy of the template \"%s\" yet. If the collector has it, "
+                "the harness fetches it at its first call",
+                name);
+}
+
 /* The state borrows the start, which lives in the arena. */
 static bool imagine_start(struct gate *gate, const struct template *draft, struct arena *arena,
                           GError **error)
 {
     struct live_task *task = &gate->task;
     const char *name = gate->options.template;
-    if (!draft && name && !registry_versions(task->registry, name, error))
+    if (!draft && name && !check_known(gate, name, error))
         return false;
     const struct template *template = draft  ? draft
                                       : name ? registry_find_at(task->registry, name, INT64_MAX)

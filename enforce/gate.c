@@ -128,8 +128,22 @@ bool gate_check_start(const struct gate *gate, GError **error)
            (is_principal || check_same(start, FIELD_PRINCIPAL, principal, error));
 }
 
-static bool check_enforceable(const struct live_task *task, GError **error)
+static bool is_without_collector(const struct gate *gate)
 {
+    return gate->view.is_cut_off || gate->view.is_offline;
+}
+
+static bool fail_without_collector(const struct gate *gate, const char *template, GError **error)
+{
+    if (gate->view.is_cut_off)
+        return fail(error, ERROR_FAILED, "%s", gate->view.obstacle);
+    return fail(error, ERROR_FAILED,
+                "the collector is away, and this machine has no copy of \"%s\"", template);
+}
+
+static bool check_enforceable(const struct gate *gate, GError **error)
+{
+    const struct live_task *task = &gate->task;
     const struct event *start = task->state.start;
     const char *name = event_text(start, FIELD_TEMPLATE);
     if (!name)
@@ -138,6 +152,8 @@ static bool check_enforceable(const struct live_task *task, GError **error)
             "the task was started with no template to enforce; begin a new conversation or task");
     if (task->state.ceiling.template)
         return true;
+    if (is_without_collector(gate))
+        return fail_without_collector(gate, name, error);
     return registry_versions(task->registry, name, error) &&
            fail(error, ERROR_FAILED, "version %" PRId64 " of \"%s\" is not registered",
                 event_number(start, FIELD_TEMPLATE_VERSION), name);
@@ -148,17 +164,12 @@ static const struct template *find_newest(const struct gate *gate, GError **erro
     const struct gate_options *options = &gate->options;
     const struct template *newest =
         registry_find_at(gate->task.registry, options->template, INT64_MAX);
-    if (gate->view.is_cut_off) {
-        fail(error, ERROR_FAILED, "%s", gate->view.obstacle);
-        return NULL;
-    }
-    if (newest)
+    if (newest && !gate->view.is_cut_off)
         return newest;
     if (!options->outbox.url)
         registry_versions(gate->task.registry, options->template, error);
-    else if (gate->view.is_offline)
-        fail(error, ERROR_FAILED, "the collector is away, and this machine has no copy of \"%s\"",
-             options->template);
+    else if (is_without_collector(gate))
+        fail_without_collector(gate, options->template, error);
     else
         fail(error, ERROR_FAILED, "the collector has no template \"%s\"", options->template);
     return NULL;
@@ -248,8 +259,9 @@ static void fire_every_rule(struct gate *gate, struct batch *batch, const struct
         gate_add_transition(gate, batch, removes, NULL);
 }
 
-/* For want of the collector, a later call will start the task, and will not know of the session's
- * past. A transition without grants stands for whatever the template's rules remove. */
+/* For want of the collector, the task's template is not known, and a later call will not know of
+ * the session's past. A transition without grants stands for whatever the template's rules remove.
+ */
 static void fire_before_start(struct gate *gate, struct batch *batch)
 {
     const struct template *known =
@@ -280,6 +292,10 @@ static void start_task(struct gate *gate, struct batch *batch, struct beginning 
     if (is_presumed_started(gate, beginning->origin))
         return;
     if (!find_template(gate, &template, &beginning->trouble)) {
+        /* The task may have ended on another machine, and no later call would reopen it. */
+        if (beginning->origin == SESSION_RESUMED && gate->options.template &&
+            is_without_collector(gate))
+            add_start(gate, batch, NULL, true);
         if (has_past && gate->options.template && gate->options.outbox.url)
             fire_before_start(gate, batch);
         return;
@@ -296,7 +312,7 @@ static void start_task(struct gate *gate, struct batch *batch, struct beginning 
 static bool may_join(const struct gate *gate, GError **error)
 {
     return !gate->options.enforce ||
-           (gate_check_start(gate, error) && check_enforceable(&gate->task, error));
+           (gate_check_start(gate, error) && check_enforceable(gate, error));
 }
 
 static bool join_task(struct gate *gate, struct batch *batch, enum session_origin origin,
@@ -339,6 +355,11 @@ bool gate_begin(struct gate *gate, enum session_origin origin, GError **error)
     g_clear_error(error);
     g_propagate_error(error, beginning.trouble);
     return false;
+}
+
+bool gate_is_cut_off(const struct gate *gate)
+{
+    return gate->view.is_cut_off;
 }
 
 struct ending {

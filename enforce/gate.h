@@ -49,6 +49,9 @@ enum session_origin {
 /* Starts the task under the newest template, or joins it under the version that it started with. */
 MUST_CHECK bool gate_begin(struct gate *gate, enum session_origin origin, GError **error);
 
+/* Whether the latest step lacked a collector's word, so that it could allow nothing. */
+bool gate_is_cut_off(const struct gate *gate);
+
 /* Fails where starting the task would, but records nothing. */
 MUST_CHECK bool gate_check_template(struct gate *gate, GError **error);
 
@@ -100,5 +103,5 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
 MUST_CHECK bool gate_turn_ratchet(struct gate *gate, const struct tool_call *call,
                                   const char *request, GError **error);
 
-/* Records that a call which was admitted did not run after all. */
+/* Records that a call did not run, although it was admitted or could not be judged. */
 void gate_note_denial(struct gate *gate, const struct tool_call *call, const char *request);

@@ -61,6 +61,9 @@ MUST_CHECK bool gate_decide(struct gate *gate, gate_step *step, void *context, G
 /* For what has happened already, and changes no state. It reports a loss itself. */
 void gate_record(struct gate *gate, struct batch **batch);
 
+/* The same, for an outcome. It `spends` if its result counts against a budget. */
+void gate_record_outcome(struct gate *gate, struct batch **batch, bool spends);
+
 void gate_note_loss(struct gate *gate);
 
 /* Tells the user of trouble, unless that was the last thing told. NULL says that it is over. */

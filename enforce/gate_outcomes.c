@@ -61,6 +61,14 @@ static GPtrArray *describe_settled(struct gate *gate, const struct tool_call *ca
     return actions;
 }
 
+/* A count that the arguments give was charged with the decision. */
+static bool result_spends(const struct gate *gate, const struct tool_call *call,
+                          const struct event *first)
+{
+    return template_has_budgets(gate->task.state.ceiling.template) &&
+           event_has(first, FIELD_RECORDS) && record_count_of(call, (struct bytes){ 0 }) < 0;
+}
+
 void gate_settle(struct gate *gate, const struct tool_call *call,
                  const struct admitted_call *admitted, enum outcome outcome, struct bytes result)
 {
@@ -82,11 +90,14 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
             event_set_number(actions->pdata[i], FIELD_OUTCOME, outcome);
         else if (call->request) /* it ran, which nothing else shows where the client decided */
             event_set_number(actions->pdata[i], FIELD_DECISION, DECISION_ALLOW);
+        /* The key was lost with the task, and other `params` would look like a changed input. */
+        if (gate->options.enforce && gate->recorder->is_task_lost)
+            event_unset(actions->pdata[i], FIELD_PARAMS);
         batch_add(batch, actions->pdata[i]);
     }
     if (!has_failed || call->has_several_commands)
         add_evidence(gate, batch, actions);
     if (admitted->released)
         add_release(gate, batch, request, admitted->released);
-    gate_record(gate, &batch);
+    gate_record_outcome(gate, &batch, result_spends(gate, call, actions->pdata[0]));
 }

@@ -77,9 +77,10 @@ bool gate_decide(struct gate *gate, gate_step *step, void *context, GError **err
     return result == COMMIT_DONE;
 }
 
-static bool append(struct gate *gate, struct batch **batch, GError **error)
+static bool append(struct gate *gate, struct batch **batch, bool spends, GError **error)
 {
-    const bool is_stored = gate->recorder->type->append(gate->recorder, &gate->task, batch, error);
+    const bool is_stored =
+        gate->recorder->type->append(gate->recorder, &gate->task, batch, spends, error);
     gate_deliver(gate);
     return is_stored;
 }
@@ -90,12 +91,17 @@ void gate_note_loss(struct gate *gate)
     gate->has_lost = true;
 }
 
-void gate_record(struct gate *gate, struct batch **batch)
+void gate_record_outcome(struct gate *gate, struct batch **batch, bool spends)
 {
     g_autoptr(GError) error = NULL;
-    if (!append(gate, batch, &error))
+    if (!append(gate, batch, spends, &error))
         gate_note_loss(gate);
     gate_report(gate, error);
+}
+
+void gate_record(struct gate *gate, struct batch **batch)
+{
+    gate_record_outcome(gate, batch, false);
 }
 
 bool gate_note_gap(struct gate *gate, int64_t since, GError **error)
@@ -107,7 +113,7 @@ bool gate_note_gap(struct gate *gate, int64_t since, GError **error)
     event_set_number(gap, FIELD_TIME, since);
     g_autoptr(Batch) batch = batch_new();
     batch_add(batch, gap);
-    return append(gate, &batch, error);
+    return append(gate, &batch, false, error);
 }
 
 bool gate_settle_losses(struct gate *gate)

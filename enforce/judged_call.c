@@ -63,7 +63,10 @@ char *call_params_digest(struct gate *gate, const struct tool_call *call)
     if (call->request && !mcp_tool_of(call->operation))
         put_places(frozen, call);
     GString *digest = g_string_new(NULL);
-    digest_append(gate->digester, digest, DIGEST_FULL, frozen->str, frozen->len);
+    struct digester *digester =
+        digester_new(gate->recorder ? &gate->recorder->params_key : &(struct digest_key){ 0 });
+    digest_append(digester, digest, DIGEST_FULL, frozen->str, frozen->len);
+    digester_free(digester);
     return g_string_free(digest, false);
 }
 
@@ -119,8 +122,9 @@ static struct judged_call open_call(struct gate *gate, const struct tool_call *c
     struct judged_call judged = {
         .gate = gate,
         .params = call_params_digest(gate, call),
-        .names_principal =
-            start && (!event_has(start, FIELD_PRINCIPAL) || !gate_check_start(gate, NULL)),
+        .names_principal = start
+                               ? !event_has(start, FIELD_PRINCIPAL) || !gate_check_start(gate, NULL)
+                               : gate->view.is_cut_off,
     };
     judged.call = shell_places_settle(call, has_run, &judged.arena);
     judged.count = judged.call->targets->len;

@@ -53,8 +53,8 @@ static bool catch_up(struct recorder *recorder, struct live_task *task, bool nee
     return is_read;
 }
 
-static bool append(struct recorder *recorder, const struct live_task *task G_GNUC_UNUSED,
-                   struct batch **batch, GError **error)
+static bool append(struct recorder *recorder, struct live_task *task G_GNUC_UNUSED,
+                   struct batch **batch, bool spends G_GNUC_UNUSED, GError **error)
 {
     event_numbers_assign((struct event_numbers){ .folder = recorder->folder }, batch);
     return store_append(log_of(recorder)->store, batch, 1, error);
@@ -70,7 +70,7 @@ static bool changes_task(const struct batch *batch)
 static enum commit commit(struct recorder *recorder, struct live_task *task, struct batch **batch,
                           GError **error)
 {
-    const bool is_stored = append(recorder, task, batch, error);
+    const bool is_stored = append(recorder, task, batch, false, error);
     abandon(recorder);
     return is_stored && (!changes_task(*batch) || read_task(recorder, task, error)) ? COMMIT_DONE
                                                                                     : COMMIT_FAILED;
@@ -137,7 +137,7 @@ struct recorder *log_recorder_open(const char *folder, GError **error)
     if (!store || !store_digest_key(store, &key, error))
         return NULL;
     struct log_recorder *log = g_new0(struct log_recorder, 1);
-    log->base = (struct recorder){ &type, store_folder(store), .key = key };
+    log->base = (struct recorder){ &type, store_folder(store), .key = key, .params_key = key };
     log->store = g_steal_pointer(&store);
     return &log->base;
 }

@@ -31,6 +31,7 @@ typedef struct recorder {
     const struct recorder_type *type;
     const char *folder; /* for the files that its harnesses share */
     struct digest_key key;
+    struct digest_key params_key; /* of the task that was last read */
     bool is_task_lost; /* this machine had a copy of the task's state, and cannot read it */
 } Recorder;
 
@@ -49,9 +50,10 @@ struct recorder_type {
                           GError **error);
     void (*abandon)(struct recorder *recorder);
 
-    /* Stores events that change no task's state. */
-    bool (*append)(struct recorder *recorder, const struct live_task *task, struct batch **batch,
-                   GError **error);
+    /* Stores events that need no decision. They change nothing in the task's state, unless the
+     * batch `spends` a budget by more than its call's decision did. */
+    bool (*append)(struct recorder *recorder, struct live_task *task, struct batch **batch,
+                   bool spends, GError **error);
 
     /* Sends what waits for a collector. Unless `is_urgent`, it may leave that to the background,
      * and fails only to tell of trouble that nobody has been told of. */

@@ -102,12 +102,23 @@ static bool settle(const struct hook *hook, struct arena *arena, GError **error)
     return has_turned;
 }
 
+static void note_unjudged(const struct hook *hook, struct arena *arena)
+{
+    const struct sighting sighting = sighting_of(&hook->event, arena);
+    g_auto(ToolCall) call = { 0 };
+    describe(hook, &sighting, &call);
+    gate_note_denial(hook->gate, &call, call.request);
+}
+
 bool hook_handle(struct hook *hook, struct arena *arena, GError **error)
 {
     struct hook_event *event = &hook->event;
     struct conversation *conversation = &event->conversation;
-    if (!conversation_enter(conversation, hook->gate, arena, error))
+    if (!conversation_enter(conversation, hook->gate, arena, error)) {
+        if (event->kind == HOOK_CALL && gate_is_cut_off(hook->gate))
+            note_unjudged(hook, arena);
         return false;
+    }
     switch (event->kind) {
     case HOOK_CALL:
         admit(hook, arena);

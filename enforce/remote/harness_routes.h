@@ -2,13 +2,15 @@
  * `harness`. They answer 403 where the token may not act on the task, or use the template.
  *
  *     GET  STATE_PATH?task=ID[&template=NAME]
- *     POST DECISIONS_PATH?task=ID&version=VERSION[&template=NAME]      events of the task, a line
- * each
+ *     POST DECISIONS_PATH?task=ID&version=VERSION[&template=NAME]      the task's events, as lines
  *
  * Both answer with the task's state:
  *
  *     {"version": "...", "task": live_task_to_json(), "templates": registry_to_json(),
- *      "sender": "what outbox_note_sender() takes"}
+ *      "sender": "what outbox_note_sender() takes", "params_key": "..."}
+ *
+ * `params_key` is given once the task has started. By it, all of the task's machines give one call
+ * the same `params`.
  *
  * `templates` has the task's version, the newest version of the template that was asked for, if it
  * is registered, and the baselines.

@@ -14,7 +14,7 @@ enum {
     TAKEN_OVER_MAX = 16,
 };
 
-static const GTimeSpan request_limit = 10 * G_TIME_SPAN_SECOND;
+static const GTimeSpan refresh_limit = 10 * G_TIME_SPAN_SECOND;
 
 char *kept_state_folder(const struct outbox_options *options)
 {
@@ -43,7 +43,7 @@ static bool refresh_template(struct outbox *outbox, const char *name)
     const char *folder = outbox_state_folder(outbox);
     const struct state_request request = { ANY_TASK, .template = name };
     g_auto(StateAnswer) answer =
-        state_request_send(outbox_client(outbox, request_limit), &request, NULL);
+        state_request_send(outbox_client(outbox, refresh_limit), &request, NULL);
     outbox_note_sender(outbox, json_text_at(answer.document, "sender"));
     g_autoptr(FileLock) lock = answer.document ? state_folder_lock(folder, NULL) : NULL;
     return lock && template_cache_update(folder, answer.templates, name, NULL);

@@ -17,13 +17,22 @@
 #include "enforce/remote/template_cache.h"
 #include "event/timestamp.h"
 
-/* The second is for a collector that was silent last time, and for events that no call waits for.
- */
+/* For a request that a call waits for. */
 static const GTimeSpan request_limit = 3 * G_TIME_SPAN_SECOND;
+
+/* For a collector that was silent last time, and for events that no call waits for. */
 static const GTimeSpan short_limit = G_TIME_SPAN_SECOND;
 
 /* How long a state is used before it is fetched again. */
 static const GTimeSpan state_lifetime = G_TIME_SPAN_SECOND;
+
+/* How the decision under way is made. All but the first use the task's file and the outbox. */
+enum mode {
+    MODE_ONLINE,
+    MODE_UNASKED, /* it needs no authority */
+    MODE_OFFLINE, /* the collector is away, and the file may decide */
+    MODE_CUT_OFF, /* the collector is away or refuses, and nothing may be allowed */
+};
 
 struct remote {
     struct recorder base;
@@ -36,15 +45,10 @@ struct remote {
     int64_t answered;
     uint64_t loads;
 
-    GError *trouble;     /* of the last request, or NULL */
-    bool is_away;        /* that trouble is no answer of the collector's */
-    bool is_post_barred; /* it was a post's, which another fetch would not show */
-
-    /* Of the decision under way. */
-    bool is_online;
-    struct file_lock *lock;
-    char *obstacle;
-    bool is_cut_off;
+    enum mode mode;
+    char *trouble;          /* what went wrong with the last request, or NULL */
+    bool has_failed_post;   /* the next decision keeps the mode, since a fetch may still succeed */
+    struct file_lock *lock; /* the state folder's, during a decision that is not online */
 };
 
 static struct remote *remote_of(struct recorder *recorder)
@@ -58,10 +62,16 @@ static struct event_numbers numbers_of(const struct remote *remote)
                                    outbox_destination(remote->outbox) };
 }
 
+static void note_file(struct remote *remote)
+{
+    remote->base.is_task_lost = remote->file.is_lost;
+    remote->base.params_key = task_file_params_key(&remote->file);
+}
+
 static void load(struct remote *remote, struct live_task *task)
 {
     task_file_load(&remote->file, task);
-    remote->base.is_task_lost = remote->file.is_lost;
+    note_file(remote);
     if (remote->loads != remote->file.loads)
         g_clear_pointer(&remote->version, g_free);
 }
@@ -75,14 +85,44 @@ static bool read_task(struct recorder *recorder, struct live_task *task,
     return true;
 }
 
-static void note_absence(struct remote *remote, bool has_timed_out)
+/* Takes the trouble. */
+static void set_mode(struct remote *remote, enum mode mode, char *trouble)
 {
-    remote->is_away = true;
-    contact_note(remote->file.folder, has_timed_out ? CONTACT_TIMED_OUT : CONTACT_FAILED);
+    remote->mode = mode;
+    g_free(remote->trouble);
+    remote->trouble = trouble;
 }
 
-/* With a batch, it posts that. */
-static struct state_answer ask(struct remote *remote, const struct live_task *task,
+/* check_offline() has yet to confirm that mode. */
+static void set_away(struct remote *remote, struct contact contact, const char *cause)
+{
+    char since[TIMESTAMP_SIZE];
+    timestamp_format(contact.away_since ? contact.away_since : g_get_real_time(), since);
+    set_mode(remote, remote->options.offline ? MODE_OFFLINE : MODE_CUT_OFF,
+             g_strdup_printf("the collector has been away since %.19sZ (%s)", since, cause));
+}
+
+/* For a request that began then, and has just failed. */
+static void note_absence(struct remote *remote, const GError *cause, int64_t began, GTimeSpan limit)
+{
+    const bool has_timed_out = g_get_monotonic_time() - began > limit / 2;
+    const enum contact_news news = has_timed_out ? CONTACT_TIMED_OUT : CONTACT_FAILED;
+    set_away(remote, contact_note(remote->file.folder, news), cause->message);
+}
+
+/* An answer about another task renews the folder's time offline, so the task is marked too. */
+static void note_refusal(struct remote *remote, struct live_task *task)
+{
+    contact_note(remote->file.folder, CONTACT_REFUSED);
+    g_autoptr(FileLock) lock = state_folder_lock(remote->file.folder, NULL);
+    load(remote, task);
+    remote->file.is_refused = true;
+    if (lock)
+        (void)!task_file_save(&remote->file, task, NULL);
+}
+
+/* With a batch, it posts that. The answer sets the mode. */
+static struct state_answer ask(struct remote *remote, struct live_task *task,
                                const struct batch *batch, GTimeSpan limit)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
@@ -91,18 +131,24 @@ static struct state_answer ask(struct remote *remote, const struct live_task *ta
     const struct state_request request = { task->id, remote->options.template,
                                            batch ? remote->version : NULL, bytes_of(lines) };
     const int64_t began = g_get_monotonic_time();
-    g_clear_error(&remote->trouble);
-    remote->is_away = false;
+    g_autoptr(GError) cause = NULL;
     const struct state_answer answer =
-        state_request_send(outbox_client(remote->outbox, limit), &request, &remote->trouble);
-    remote->file.is_ahead |=
-        outbox_note_sender(remote->outbox, json_text_at(answer.document, "sender"));
+        state_request_send(outbox_client(remote->outbox, limit), &request, &cause);
+    if (answer.document) {
+        /* The events that waited under an earlier URL or secret may be this task's. */
+        if (outbox_note_sender(remote->outbox, json_text_at(answer.document, "sender")))
+            remote->file.is_ahead = true;
+        set_mode(remote, MODE_ONLINE, NULL);
+        return answer;
+    }
+    g_clear_pointer(&remote->version, g_free);
     if (answer.status == STATE_AWAY)
-        note_absence(remote, g_get_monotonic_time() - began > limit / 2);
-    else if (answer.status != STATE_UNSERVED)
-        contact_note(remote->file.folder, answer.document ? CONTACT_ANSWERED : CONTACT_REFUSED);
-    if (!answer.document)
-        g_clear_pointer(&remote->version, g_free);
+        note_absence(remote, cause, began, limit);
+    else
+        set_mode(remote, MODE_CUT_OFF,
+                 g_strconcat("the collector answered: ", cause->message, NULL));
+    if (answer.status == STATE_REFUSED)
+        note_refusal(remote, task);
     return answer;
 }
 
@@ -113,47 +159,63 @@ static bool take_answer(struct remote *remote, struct live_task *task,
                         bool has_delivered, GError **error)
 {
     struct task_file *file = &remote->file;
+    /* A collector that answers but stores nothing must not renew the time offline. */
+    if (stored || has_delivered)
+        contact_note(file->folder, CONTACT_ANSWERED);
     g_autoptr(FileLock) lock = state_folder_lock(file->folder, error);
     const uint64_t loads = file->loads;
     load(remote, task);
-    file->is_ahead &= !has_delivered || loads != file->loads;
+    /* What another process has added since then may still wait. */
+    if (has_delivered && file->loads == loads)
+        file->is_ahead = false;
     const bool is_new = g_strcmp0(remote->version, answer->version) != 0;
     g_clear_pointer(&remote->version, g_free);
-    if (!lock ||
-        (is_new && !template_cache_update(file->folder, answer->templates, remote->options.template,
-                                          error)) ||
-        !task_file_merge(file, task, answer->task, is_new ? answer->templates : NULL, error))
+    if (!lock || (is_new && !template_cache_update(file->folder, answer->templates,
+                                                   remote->options.template, error)))
+        return false;
+    task_file_offer_params_key(file, task, answer->params_key);
+    if (!task_file_merge(file, task, answer->task, is_new ? answer->templates : NULL, error))
         return false;
     if (stored)
         task_file_remember(file, stored);
     if (!task_file_save(file, task, error))
         return false;
-    remote->base.is_task_lost = false;
+    note_file(remote);
     remote->version = g_strdup(answer->version);
     remote->answered = g_get_monotonic_time();
     remote->loads = file->loads;
     return true;
 }
 
-/* The collector must know this task's own past before it judges the next call. Other events are
- * sent only if that is quick. The first request tells absence from refusal, which a delivery does
- * not. Fails only for trouble on this machine. */
-static bool fetch(struct remote *remote, struct live_task *task, GTimeSpan limit, GError **error)
+/* The collector must know this task's own past before it judges the next call. And after an absence
+ * it must show that it stores events, before a call that could be decided offline is posted. */
+static bool needs_delivery(const struct remote *remote, const struct contact *contact)
 {
-    g_auto(StateAnswer) first = ask(remote, task, NULL, limit);
+    return remote->file.is_ahead || (remote->options.offline && contact->away_since);
+}
+
+/* The first request tells absence from refusal, which a delivery does not. Unless a delivery is
+ * needed, events are sent only if that is quick. Fails only for trouble on this machine. */
+static bool fetch(struct remote *remote, struct live_task *task, const struct contact *contact,
+                  GError **error)
+{
+    g_auto(StateAnswer) first =
+        ask(remote, task, NULL, contact->timed_out ? short_limit : request_limit);
     if (!first.document)
         return true;
     if (outbox_waiting_bytes(remote->outbox) == 0)
         return take_answer(remote, task, &first, NULL, true, error);
-    const bool is_needed = remote->file.is_ahead;
+    const bool is_needed = needs_delivery(remote, contact);
     const int64_t began = g_get_monotonic_time();
-    if (outbox_deliver(remote->outbox, is_needed ? request_limit : short_limit,
-                       is_needed ? &remote->trouble : NULL)) {
+    g_autoptr(GError) cause = NULL;
+    if (outbox_deliver(remote->outbox, is_needed ? request_limit : short_limit, &cause)) {
         g_auto(StateAnswer) second = ask(remote, task, NULL, request_limit);
-        return take_answer(remote, task, second.document ? &second : &first, NULL, true, error);
+        if (second.document)
+            return take_answer(remote, task, &second, NULL, true, error);
+        return second.status != STATE_AWAY || take_answer(remote, task, &first, NULL, false, error);
     }
     if (is_needed)
-        note_absence(remote, g_get_monotonic_time() - began > request_limit / 2);
+        note_absence(remote, cause, began, request_limit);
     return take_answer(remote, task, &first, NULL, false, error);
 }
 
@@ -164,44 +226,54 @@ static bool is_fresh(const struct remote *remote)
            !remote->file.is_ahead && g_get_monotonic_time() - remote->answered < state_lifetime;
 }
 
-/* Leaves `trouble` set unless the task is now as the collector has it. */
+/* Sets the mode, to MODE_ONLINE only if the task is now as the collector has it. */
 static bool consult(struct remote *remote, struct live_task *task, GError **error)
 {
-    const bool is_barred = remote->is_post_barred;
-    remote->is_post_barred = false;
-    if (is_barred || is_fresh(remote))
+    if (is_fresh(remote)) {
+        remote->mode = MODE_ONLINE;
         return true;
+    }
     const struct contact contact = contact_read(remote->file.folder);
-    if (!contact_is_resting(&contact))
-        return fetch(remote, task, contact.timed_out ? short_limit : request_limit, error);
-    g_clear_error(&remote->trouble);
-    fail(&remote->trouble, ERROR_FAILED, "it did not answer in time");
-    remote->is_away = true;
-    return true;
+    if (contact_is_resting(&contact)) {
+        set_away(remote, contact, "it did not answer in time");
+        return true;
+    }
+    return fetch(remote, task, &contact, error);
 }
 
-/* NULL if the copy may decide. */
-static const char *why_not_offline(const struct remote *remote, const struct contact *contact)
+/* NULL if the file may decide. */
+static const char *why_not_offline(const struct remote *remote)
 {
-    if (!remote->options.offline)
-        return "";
-    if (contact->silence >= remote->options.offline)
-        return ", and has not accepted this harness within the time that --offline gives";
-    if (remote->file.is_lost || !remote->file.has_templates)
-        return ", and this machine's copy of the task's state was erased or cannot be read";
-    return NULL;
+    if (remote->file.is_lost)
+        return "this machine's copy of the task's state was erased or cannot be read";
+    if (remote->file.is_refused)
+        return "it last refused this harness for this task";
+    if (contact_read(remote->file.folder).silence >= remote->options.offline)
+        return "has not accepted this harness within the time that --offline gives";
+    return remote->file.has_templates ? NULL
+                                      : "this machine's copy of the templates cannot be read";
 }
 
-/* `more` goes on the sentence about an absence. */
-static char *describe_trouble(const struct remote *remote, const struct contact *contact,
-                              const char *more)
+static void check_offline(struct remote *remote)
 {
-    if (!remote->is_away)
-        return g_strconcat("the collector answered: ", remote->trouble->message, NULL);
-    char since[TIMESTAMP_SIZE];
-    timestamp_format(contact->away_since ? contact->away_since : g_get_real_time(), since);
-    return g_strdup_printf("the collector has been away since %.19sZ (%s)%s", since,
-                           remote->trouble->message, more);
+    const char *cause = remote->mode == MODE_OFFLINE ? why_not_offline(remote) : NULL;
+    if (cause)
+        set_mode(remote, MODE_CUT_OFF, g_strconcat(remote->trouble, ", and ", cause, NULL));
+}
+
+static struct task_view view_of(const struct remote *remote)
+{
+    if (remote->mode == MODE_CUT_OFF)
+        return (struct task_view){ .obstacle = remote->trouble, .is_cut_off = true };
+    return (struct task_view){ .is_offline = remote->mode == MODE_OFFLINE };
+}
+
+/* False if the lock is not to be had, but the task is loaded all the same. */
+static bool lock_and_load(struct remote *remote, struct live_task *task, GError **error)
+{
+    remote->lock = state_folder_lock(remote->file.folder, error);
+    load(remote, task);
+    return remote->lock != NULL;
 }
 
 static void abandon(struct recorder *recorder)
@@ -213,23 +285,20 @@ static bool catch_up(struct recorder *recorder, struct live_task *task, bool nee
                      struct task_view *view, GError **error)
 {
     struct remote *remote = remote_of(recorder);
+    const bool keeps_mode = remote->has_failed_post;
+    remote->has_failed_post = false;
     *view = (struct task_view){ 0 };
-    g_clear_pointer(&remote->obstacle, g_free);
-    if (needs_authority && (!read_task(recorder, task, error) || !consult(remote, task, error)))
-        return false;
-    remote->is_online = needs_authority && !remote->trouble;
-    remote->is_cut_off = false;
-    if (remote->is_online)
+    if (!needs_authority) {
+        remote->mode = MODE_UNASKED;
+        lock_and_load(remote, task, NULL);
         return true;
-    remote->lock = state_folder_lock(remote->file.folder, needs_authority ? error : NULL);
-    load(remote, task);
-    if (!needs_authority || !remote->lock)
-        return !needs_authority;
-    const struct contact contact = contact_read(remote->file.folder);
-    const char *more = remote->is_away ? why_not_offline(remote, &contact) : "";
-    remote->obstacle = more ? describe_trouble(remote, &contact, more) : NULL;
-    remote->is_cut_off = more != NULL;
-    *view = (struct task_view){ remote->obstacle, remote->is_cut_off, !remote->is_cut_off };
+    }
+    if (!read_task(recorder, task, error) || (!keeps_mode && !consult(remote, task, error)))
+        return false;
+    if (remote->mode != MODE_ONLINE && !lock_and_load(remote, task, error))
+        return false;
+    check_offline(remote);
+    *view = view_of(remote);
     return true;
 }
 
@@ -248,18 +317,23 @@ static bool enqueue(struct remote *remote, struct live_task *task, const struct 
            !remote->options.enforce;
 }
 
-/* The collector drops these very events if it has them already. */
+/* For a batch that the collector would not take, or may have taken. It drops these very events if
+ * it has them already. */
 static enum commit enqueue_unconfirmed(struct remote *remote, struct live_task *task,
                                        const struct batch *batch, GError **error)
 {
-    const struct contact contact = contact_read(remote->file.folder);
-    g_autofree char *cause = describe_trouble(remote, &contact, "");
-    remote->lock = state_folder_lock(remote->file.folder, NULL);
-    load(remote, task);
     if (!enqueue(remote, task, batch, error))
         return COMMIT_FAILED;
-    fail(error, ERROR_FAILED, "%s", cause);
+    fail(error, ERROR_FAILED, "%s", remote->trouble);
     return COMMIT_QUEUED;
+}
+
+/* For a batch that the collector certainly did not store, so that it spends nothing. */
+static void withdraw(struct remote *remote, const struct batch *batch)
+{
+    g_autoptr(Batch) placeholders = event_numbers_give_back(numbers_of(remote), batch);
+    if (placeholders)
+        (void)!outbox_add_for(remote->outbox, placeholders, NULL, NULL);
 }
 
 static enum commit post(struct remote *remote, struct live_task *task, const struct batch *batch,
@@ -269,42 +343,59 @@ static enum commit post(struct remote *remote, struct live_task *task, const str
     if (answer.status == STATE_GIVEN)
         return take_answer(remote, task, &answer, batch, false, error) ? COMMIT_DONE
                                                                        : COMMIT_FAILED;
-    if (answer.may_be_stored)
+    if (answer.may_be_stored) {
+        lock_and_load(remote, task, NULL);
         return enqueue_unconfirmed(remote, task, batch, error);
-    g_autoptr(Batch) unused = event_numbers_give_back(numbers_of(remote), batch);
-    if (unused)
-        (void)!outbox_add_for(remote->outbox, unused, NULL, NULL);
-    remote->is_post_barred = !answer.document;
-    return !answer.document || take_answer(remote, task, &answer, NULL, false, error)
-               ? COMMIT_STALE
-               : COMMIT_FAILED;
+    }
+    withdraw(remote, batch);
+    if (answer.status == STATE_CHANGED)
+        return take_answer(remote, task, &answer, NULL, false, error) ? COMMIT_STALE
+                                                                      : COMMIT_FAILED;
+    remote->has_failed_post = true;
+    return COMMIT_STALE;
 }
 
 static enum commit commit(struct recorder *recorder, struct live_task *task, struct batch **batch,
                           GError **error)
 {
     struct remote *remote = remote_of(recorder);
-    g_autoptr(FileLock) posting =
-        remote->is_online ? event_numbers_assign_to_post(numbers_of(remote), batch) : NULL;
+    g_autoptr(FileLock) posting = remote->mode == MODE_ONLINE
+                                      ? event_numbers_assign_to_post(numbers_of(remote), batch)
+                                      : NULL;
     event_numbers_assign(numbers_of(remote), batch);
-    enum commit result = COMMIT_DONE;
-    if (remote->is_online) {
+    enum commit result = COMMIT_FAILED;
+    if (remote->mode == MODE_ONLINE)
         result = post(remote, task, *batch, error);
-    } else if (!enqueue(remote, task, *batch, error)) {
-        result = COMMIT_FAILED;
-    } else if (remote->is_cut_off) {
-        fail(error, ERROR_FAILED, "%s", remote->obstacle);
-        result = COMMIT_QUEUED;
-    }
+    else if (remote->mode == MODE_CUT_OFF)
+        result = enqueue_unconfirmed(remote, task, *batch, error);
+    else if (enqueue(remote, task, *batch, error))
+        result = COMMIT_DONE;
     abandon(recorder);
     return result;
 }
 
-static bool append(struct recorder *recorder, const struct live_task *task, struct batch **batch,
-                   GError **error)
+/* The file only counts the events if it may have to decide, since it cannot take a charge back.
+ * Their delivery is insisted on either way. */
+static void note_spending(struct remote *remote, struct live_task *task, const struct batch *batch)
 {
-    event_numbers_assign(numbers_of(remote_of(recorder)), batch);
-    return outbox_add_for(remote_of(recorder)->outbox, *batch, task->state.start, error);
+    if (remote->options.offline || !remote->options.enforce)
+        task_file_add(&remote->file, task, batch);
+    remote->file.is_ahead = true;
+    (void)!task_file_save(&remote->file, task, NULL);
+}
+
+/* The lock keeps out a state that has these events already, which would then count twice. */
+static bool append(struct recorder *recorder, struct live_task *task, struct batch **batch,
+                   bool spends, GError **error)
+{
+    struct remote *remote = remote_of(recorder);
+    event_numbers_assign(numbers_of(remote), batch);
+    const bool is_locked = spends && lock_and_load(remote, task, NULL);
+    const bool is_added = outbox_add_for(remote->outbox, *batch, task->state.start, error);
+    if (is_locked)
+        note_spending(remote, task, *batch);
+    abandon(recorder);
+    return is_added;
 }
 
 /* An enforcing harness waits for the network anyway, so it sends its outcomes itself. */
@@ -345,9 +436,8 @@ static void close_remote(struct recorder *recorder)
     struct remote *remote = remote_of(recorder);
     task_file_clear(&remote->file);
     outbox_close(remote->outbox);
-    g_clear_error(&remote->trouble);
+    g_free(remote->trouble);
     g_free(remote->version);
-    g_free(remote->obstacle);
     g_free(remote);
 }
 
@@ -370,5 +460,6 @@ struct recorder *remote_recorder_open(const struct recorder_options *options, GE
         .outbox = outbox,
         .file = { folder, outbox_digest_key(outbox), options->actor },
     };
+    note_file(remote);
     return &remote->base;
 }

@@ -35,12 +35,28 @@ static struct state_answer read_state(const struct client_reply *reply, GError *
     };
     if (json_unpack(answer.document, "{ss so so}", "version", &answer.version, "task", &answer.task,
                     "templates", &answer.templates) == 0) {
+        answer.params_key = json_text_at(answer.document, "params_key");
         backdate_baselines(answer.templates);
         return answer;
     }
     state_answer_clear(&answer);
     fail(error, ERROR_FAILED, "the reply is not a collector's");
     return (struct state_answer){ STATE_UNSERVED, .may_be_stored = reply->status == HTTP_OK };
+}
+
+/* A collector of any release says what is wrong in JSON. */
+static bool has_collectors_error(const struct client_reply *reply)
+{
+    g_autoptr(json_t) body = json_loadb((const char *)reply->body.at, reply->body.size, 0, NULL);
+    return json_text_at(body, "error") != NULL;
+}
+
+/* Whether something on the way, such as a proxy or a rate limiter, kept the request from it. */
+static bool was_turned_back(const struct client_reply *reply)
+{
+    return reply->status / 100 == 3 || reply->status == HTTP_PROXY_UNAUTHORIZED ||
+           reply->status == HTTP_REQUEST_TIMEOUT || reply->status == HTTP_TOO_MANY_REQUESTS ||
+           (reply->status == HTTP_NOT_FOUND && !has_collectors_error(reply));
 }
 
 struct state_answer state_request_send(struct collector_client *client,
@@ -63,8 +79,8 @@ struct state_answer state_request_send(struct collector_client *client,
              "HTTP 404: it does not serve a task's state. Upgrade aalog there, or check the URL");
     else
         collector_fail_with(client, &reply, error);
-    if (reply.status >= 500)
-        return (struct state_answer){ STATE_AWAY, .may_be_stored = true };
+    if (reply.status >= 500 || was_turned_back(&reply))
+        return (struct state_answer){ STATE_AWAY, .may_be_stored = reply.status >= 500 };
     const bool is_refused = reply.status == HTTP_UNAUTHORIZED || reply.status == HTTP_FORBIDDEN;
     return (struct state_answer){ .status = is_refused ? STATE_REFUSED : STATE_UNSERVED };
 }

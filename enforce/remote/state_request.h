@@ -18,14 +18,15 @@ enum state_status {
     STATE_CHANGED,  /* it is given, but the events were not stored */
     STATE_REFUSED,  /* for the token */
     STATE_UNSERVED, /* another answer, such as an older collector's */
-    STATE_AWAY,     /* no answer, or a server's error */
+    STATE_AWAY,     /* no answer, a server's error, or a proxy's own answer */
 };
 
 struct state_answer {
     enum state_status status;
     bool may_be_stored; /* the events, although no state came back */
-    json_t *document;   /* NULL if no state was given. The next three borrow from it */
+    json_t *document;   /* NULL if no state was given. The rest borrow from it */
     const char *version;
+    const char *params_key; /* or NULL */
     json_t *task, *templates;
 };
 

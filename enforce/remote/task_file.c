@@ -1,5 +1,6 @@
 /*     {"task": live_task_to_json(), "template": registry_to_json(), "actor": NAME,
- *      "lost": BOOLEAN, "ahead": BOOLEAN, "decided": [[EVENT...]...]}
+ *      "params_key": TEXT, "lost": BOOLEAN, "refused": BOOLEAN, "ahead": BOOLEAN,
+ *      "decided": [[EVENT...]...]}
  */
 #include "enforce/remote/task_file.h"
 
@@ -19,6 +20,7 @@ enum {
 void task_file_clear(struct task_file *file)
 {
     g_free(file->name);
+    g_free(file->params_key);
     json_decref(file->content);
     json_decref(file->templates);
     json_decref(file->decided);
@@ -66,6 +68,8 @@ void task_file_load(struct task_file *file, struct live_task *task)
     file->is_lost = content && (!live_task_merge(task, json_object_get(content, "task"), NULL) ||
                                 !json_is_false(json_object_get(content, "lost")));
     file->is_ahead = content && !json_is_false(json_object_get(content, "ahead"));
+    file->is_refused = json_is_true(json_object_get(content, "refused"));
+    file->params_key = g_strdup(json_text_at(content, "params_key"));
     file->decided = json_array();
     json_array_extend(file->decided, json_object_get(content, "decided"));
     file->name = g_steal_pointer(&name);
@@ -87,8 +91,26 @@ bool task_file_merge(struct task_file *file, struct live_task *task, const json_
         file->templates = template_cache_read(file->folder);
         file->has_templates = file->templates != NULL;
     }
-    file->is_lost = false;
+    file->is_lost = file->is_refused = false;
     return true;
+}
+
+void task_file_offer_params_key(struct task_file *file, const struct live_task *task,
+                                const char *key)
+{
+    if (!file->params_key && !task->state.start)
+        file->params_key = g_strdup(key);
+}
+
+struct digest_key task_file_params_key(const struct task_file *file)
+{
+    struct digest_key key = *file->key;
+    if (!file->params_key)
+        return key;
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(hash, (const guchar *)file->params_key, -1);
+    g_checksum_get_digest(hash, key.bytes, &(gsize){ sizeof key.bytes });
+    return key;
 }
 
 void task_file_add(struct task_file *file, struct live_task *task, const struct batch *batch)
@@ -177,17 +199,19 @@ static json_t *own_template(const struct live_task *task)
 
 bool task_file_save(struct task_file *file, const struct live_task *task, GError **error)
 {
-    if (!file->content && !file->is_ahead && !task->state.start)
+    if (!file->content && !file->is_ahead && !file->is_refused && !task->state.start)
         return true;
     const char *first_actor = json_text_at(file->content, "actor");
     json_t *state = live_task_to_json(task);
     g_autoptr(json_t) content =
-        json_pack("{so so so* sb sb so}", "task", state, "template", own_template(task), "actor",
-                  json_string(first_actor ? first_actor : file->actor), "lost", file->is_lost,
-                  "ahead", file->is_ahead, "decided", json_copy(file->decided));
+        json_pack("{so so so* ss* sb sb sb so}", "task", state, "template", own_template(task),
+                  "actor", json_string(first_actor ? first_actor : file->actor), "params_key",
+                  file->params_key, "lost", file->is_lost, "refused", file->is_refused, "ahead",
+                  file->is_ahead, "decided", json_copy(file->decided));
     if (json_equal(content, file->content))
         return true;
-    const bool is_durable = !json_equal(state, json_object_get(file->content, "task"));
+    const bool is_durable =
+        file->is_refused || !json_equal(state, json_object_get(file->content, "task"));
     if (!state_file_write(file->folder, file->name, content, is_durable, error)) {
         task_file_clear(file);
         return false;

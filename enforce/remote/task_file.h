@@ -13,11 +13,13 @@ struct task_file {
     const char *actor; /* or NULL */
 
     bool is_lost;
+    bool is_refused;    /* the collector's last word on the task was a 401 or 403 */
     bool is_ahead;      /* it has changes that may still wait in the outbox */
     bool has_templates; /* the cache of templates could be read */
     uint64_t loads;     /* how often the task was rebuilt from it */
 
     char *name;
+    char *params_key;            /* the collector's, or NULL */
     json_t *content, *templates; /* of the file and of that cache, as the task has them */
     json_t *decided;             /* the shell calls that are not settled */
 };
@@ -30,7 +32,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TaskFile, task_file_clear)
 /* Makes the task what its file and the cached templates say, unless it is that already. */
 void task_file_load(struct task_file *file, struct live_task *task);
 
+/* The key of the task's `params`: the collector's if the file has that, else the outbox's own. */
+struct digest_key task_file_params_key(const struct task_file *file);
+
 /* The rest follow a load, under the folder's lock. */
+
+/* Call it before the merge. A call's outcome must get the `params` of its decision, so the key is
+ * taken only while the task has no start here, and so no calls. `key` may be NULL. */
+void task_file_offer_params_key(struct task_file *file, const struct live_task *task,
+                                const char *key);
 
 /* Gives the task a collector's templates, and its state. `templates` is NULL if they are as before.
  */

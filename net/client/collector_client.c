@@ -123,11 +123,11 @@ static json_t *parse_reply(const struct client_reply *reply)
 bool collector_fail_with(const struct collector_client *client, const struct client_reply *reply,
                          GError **error)
 {
-    const char *hint = "";
-    if (reply->status == HTTP_UNAUTHORIZED || reply->status == HTTP_FORBIDDEN)
-        hint = client->token ? "; check the token" : "; no token was given";
     g_autoptr(json_t) answer = parse_reply(reply);
     g_autofree char *cause = client_quote(client->http, json_text_at(answer, "error"));
+    const char *hint = "";
+    if (reply->status == HTTP_UNAUTHORIZED || (reply->status == HTTP_FORBIDDEN && !*cause))
+        hint = client->token ? "; check the token" : "; no token was given";
     return fail(error, ERROR_FAILED, "HTTP %u%s%s%s", reply->status, *cause ? ": " : "", cause,
                 hint);
 }

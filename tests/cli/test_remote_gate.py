@@ -87,8 +87,8 @@ class OneState(RemoteTest):
         self.collector.stop()
         self.assertIn("approval is still unused", self.refusal("pay", flags=self.on("a", *OFFLINE), amount=5))
         self.restart()
-        self.assertIsNone(self.denial("pay", flags=self.on(), amount=5))
-        self.assertEqual(self.denial("pay", flags=self.on("b"), amount=5), "approval")
+        self.assertIsNone(self.denial("pay", flags=self.on("b"), amount=5))
+        self.assertEqual(self.denial("pay", flags=self.on(), amount=5), "approval")
 
     def test_a_budget_holds_under_concurrent_hooks_of_several_machines(self):
         self.register({"id": "mail", "operation": "mail", "max_uses": 4})
@@ -134,14 +134,15 @@ class OneState(RemoteTest):
         self.assertIn('no template "other"', self.refusal("post", flags=unknown))
         self.tell("task.start", "theirs", template="work", principal="alice")
         self.token_file.write_text(self.add_token("bob", "--principal", "bob", components=["harness"]))
-        self.assertIn("another principal", self.refusal("post", "theirs"))
+        self.assertRegex(self.refusal("post", "theirs"), "another principal(?!.*check the token)")
         self.token_file.write_text(self.add_token("narrow", "--template", "docs", components=["harness"]))
         self.assertIn("limited to other templates", self.refusal("post"))
 
     def test_explain_reads_what_was_kept(self):
+        words = ("explain", *self.to(), "--tool", "post", "{}")
+        self.assertIn("no copy of the template", self.aalog(*words, "--template", "work", status=2).stderr)
         self.denial("Read", flags=self.on(), **PAYROLL)
         self.collector.stop()
-        words = ("explain", *self.to(), "--tool", "post", "{}")
         self.assertEqual(self.one(*words, "--template", "work")["decision"], "allow")
         self.assertEqual(self.one(*words, "--task", "s", status=1)["reason"], "ratchet")
 
@@ -172,7 +173,30 @@ class Away(RemoteTest):
         self.restart()
         self.assertIsNone(self.denial("build", flags=self.on()))
         self.assertEqual([row.get("decision") or row["outcome"] for row in self.rows("query", "--kind", "action")],
-                         ["allow", "deny", "success", "allow"])
+                         ["allow", "deny", "deny", "success", "allow"])
+        self.assertEqual([row["principal"] for row in self.rows("query", "--task", "new")], ["alice"])
+
+    def test_a_conversation_that_is_resumed_on_a_new_machine_goes_on_afterwards(self):
+        self.hook("SessionEnd", flags=self.on())
+        self.collector.stop()
+        self.aalog("hook", *self.on("b"), stdin=hook_input("SessionStart", source="resume"), status=2)
+        self.assertIn("away since", self.refusal("build", flags=self.on("b")))
+        self.restart()
+        self.assertEqual([self.denial(tool, flags=self.on("b")) for tool in ("build", "post")], [None, "ratchet"])
+        self.aalog("audit")
+
+    def test_offline_records_count_once_whether_results_or_arguments_give_them(self):
+        self.register(*({"id": tool, "operation": tool, "max_records": 10} for tool in ("find", "send")))
+        tools = {"find": {"effect": "read", "records": "result.rows"},
+                 "send": {"effect": "write", "records": "arguments.rows"}}
+        flags = self.on("a", *OFFLINE, "--task", "new", "--tools", self.write("tools.json", tools))
+        self.assertIsNone(self.denial("build", flags=flags))
+        self.collector.stop()
+        for tool, rows in ("find", 10), ("send", 5):
+            call = {"tool_name": tool, "tool_use_id": tool, "tool_input": {"rows": rows}}
+            self.assertEqual(self.hook("PreToolUse", flags=flags, **call), "")
+            self.hook("PostToolUse", flags=flags, tool_response={"rows": rows}, **call)
+        self.assertEqual([self.denial(tool, flags=flags, rows=5) for tool in ("find", "send")], ["limit", None])
 
     def test_a_result_is_withheld_until_its_transition_is_at_the_collector(self):
         self.collector.stop()
@@ -186,13 +210,17 @@ class Away(RemoteTest):
     def test_offline_it_enforces_and_marks_what_it_decides(self):
         self.collector.stop()
         flags = self.on("a", *OFFLINE)
-        self.assertIsNone(self.denial("Read", "new", flags, **PAYROLL))
+        read = {"tool_name": "Read", "tool_use_id": "u", "tool_input": PAYROLL}
+        self.assertEqual(self.hook("PreToolUse", "new", flags, **read), "")
         self.assertEqual([self.denial("post", session, flags) for session in ("new", "s")], ["ratchet", None])
         self.restart()
         self.assertIsNone(self.denial("build", "new", flags))
         marks = [(row["kind"], "offline" in row.get("attrs", {})) for row in self.rows("query", "--task", "new")]
         self.assertEqual(marks, [("task.start", True), ("action", True), ("ratchet", True), ("ratchet.ack", True),
                                  ("action", True), ("action", False)])
+        self.hook("PostToolUse", "new", flags, tool_response="x", **read)
+        decision, outcome = self.rows("query", "--where", "request=u", "--kind", "action")
+        self.assertEqual(decision["params"], outcome["params"])
         self.assertEqual(self.denial("post", "new", self.on("b")), "ratchet")
         self.aalog("audit")
 
@@ -211,6 +239,16 @@ class Away(RemoteTest):
         wait_for(lambda: "401" in self.refusal("build", flags=self.on("a", *OFFLINE)), "the revocation")
         self.collector.stop()
         self.assertIn("away", self.refusal("build", flags=self.on("a", *OFFLINE)))
+
+    def test_a_task_that_was_refused_is_not_decided_offline(self):
+        self.tell("task.start", "theirs", template="work", principal="bob")
+        self.token_file.write_text(self.add_token("own", "--principal", "alice", components=["harness"]))
+        flags = self.on("a", *OFFLINE)
+        self.assertIn("403", self.refusal("build", "theirs", flags))
+        self.assertIsNone(self.denial("build", flags=flags))
+        self.collector.stop()
+        self.assertIn("last refused", self.refusal("build", "theirs", flags))
+        self.assertIsNone(self.denial("build", flags=flags))
 
     def test_a_lost_state_is_fetched_again_and_never_guessed(self):
         flags = self.on("a", *OFFLINE)
@@ -262,9 +300,12 @@ class Recording(RemoteTest):
 
 
 class BehindAProxy(RemoteTest):
+    page = b""
+
     def through(self, answer):
         """Puts a stand-in for a proxy before the collector. `answer` gets a path, and a function that passes the
-        request on, and gives a status to answer with, or None for the collector's own answer."""
+        request on, and gives a status to answer with, or None for the collector's own answer. `page` goes
+        with that status."""
         test = self
 
         class Proxy(BaseHTTPRequestHandler):
@@ -276,7 +317,7 @@ class BehindAProxy(RemoteTest):
                     return test.collector.request(self.command, self.path, body, headers)
 
                 status = answer(self.path, pass_on)
-                status, _, content = (status, None, b"") if status else pass_on()
+                status, _, content = (status, None, test.page) if status else pass_on()
                 self.send_response(status)
                 self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
@@ -303,14 +344,42 @@ class BehindAProxy(RemoteTest):
         self.assertEqual([row["decision"] for row in self.rows("query", "--where", "operation=mail")],
                          ["allow", "deny", "allow", "deny"])
 
-    def test_a_servers_error_is_away_but_an_older_collector_is_not(self):
+    def test_a_proxys_own_answer_is_away_but_an_older_collector_is_not(self):
         status = None
-        self.through(lambda *_: status)
+        self.through(lambda path, _: status if "harness" in path else None)
+        flags = self.on("a", *OFFLINE)
+        self.assertIsNone(self.denial("build", flags=flags))
+        status, self.page = 404, b'{"error": "no such route"}'
+        self.assertIn("Upgrade aalog there", self.refusal("build", flags=flags))
+        status = 400
+        self.assertIn("answered: HTTP 400", self.refusal("build", flags=flags))
+        self.page = b"<html>"
+        for status in 302, 404, 407, 408, 429, 503:
+            self.assertEqual(self.refusal("build", flags=flags), "", status)
+
+    def test_a_post_that_is_turned_back_spends_nothing(self):
+        self.register({"id": "mail", "operation": "mail", "max_uses": 1})
+        status = None
+        self.through(lambda path, _: status if "decisions" in path else None)
         self.assertIsNone(self.denial("build", flags=self.on()))
-        status = 404
-        self.assertIn("Upgrade aalog there", self.refusal("build", flags=self.on("a", *OFFLINE)))
-        status = 503
-        self.assertEqual(self.refusal("build", flags=self.on("a", *OFFLINE)), "")
+        status = 429
+        self.assertIn("HTTP 429", self.refusal("mail"))
+        status = None
+        self.assertIsNone(self.denial("mail", flags=self.on()))
+        self.aalog("audit")
+
+    def test_the_time_offline_ends_while_the_collector_answers_but_stores_nothing(self):
+        stores = True
+        self.through(lambda path, _: None if stores or "state" in path else 503)
+        flags = self.on("a", *OFFLINE)
+        self.assertIsNone(self.denial("build", flags=flags))
+        stores = False
+        self.assertEqual([self.denial("build", flags=flags) for _ in range(2)], ["other", None])
+        (path,) = self.state_files(pattern="contact")
+        path.write_text(json.dumps({**json.loads(path.read_text()), "silence": 3600 * 10**6}))
+        self.assertIn("--offline", self.refusal("build", flags=flags))
+        stores = True
+        self.assertIsNone(self.denial("build", flags=flags))
 
 
 if __name__ == "__main__":

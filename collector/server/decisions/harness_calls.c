@@ -142,6 +142,16 @@ static char *sender_of(const struct call *call)
     return g_compute_hmac_for_string(G_CHECKSUM_SHA256, key->bytes, sizeof key->bytes, names, -1);
 }
 
+/* Two tenants may use one task id. The log's own digests are HMAC-SHA-256, so no payload can have
+ * this as its digest. */
+static char *params_key_of(const struct harness_call *request, const struct event *start)
+{
+    const struct digest_key *key = &request->call->service->digest_key;
+    const char *tenant = event_has(start, FIELD_TENANT) ? event_text(start, FIELD_TENANT) : "";
+    g_autofree char *name = g_strdup_printf("%zu:%s%s", strlen(tenant), tenant, request->task);
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA512, key->bytes, sizeof key->bytes, name, -1);
+}
+
 /* Its version leaves out what is spent, or a busy proxy would outdate every decision of the
  * harness. */
 static json_t *state_of(const struct harness_call *request, const struct live_task *task)
@@ -159,8 +169,9 @@ static json_t *state_of(const struct harness_call *request, const struct live_ta
     g_autofree char *version =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)all->str, all->len);
     g_autofree char *sender = sender_of(request->call);
-    return json_pack("{ss so so ss}", "version", version, "task", records, "templates", templates,
-                     "sender", sender);
+    g_autofree char *key = task->state.start ? params_key_of(request, task->state.start) : NULL;
+    return json_pack("{ss so so ss ss*}", "version", version, "task", records, "templates",
+                     templates, "sender", sender, "params_key", key);
 }
 
 static bool decide(struct authority *authority, void *context, GError **error)
