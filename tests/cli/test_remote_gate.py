@@ -75,6 +75,7 @@ class OneState(RemoteTest):
         self.collector.kill()
         self.restart()
         self.assertFalse(is_denial(other.ask(tool_request(3, "build"))))
+        other.close()
         self.assertEqual(self.denial("post", flags=self.on("c")), "ratchet")
         self.aalog("audit")
 
@@ -112,7 +113,9 @@ class OneState(RemoteTest):
             flags = self.on("a", "--task", task)
             self.assertIsNone(self.denial("mcp__m__find", flags=flags))
             change()
-            self.assertEqual(is_denial(McpClient(self, *flags).ask(tool_request(1, "find"))), task != "same", task)
+            client = McpClient(self, *flags)
+            self.assertEqual(is_denial(client.ask(tool_request(1, "find"))), task != "same", task)
+            client.close()
         self.assertEqual([row.get("outcome") for row in self.await_records(2, "--task", "same", "--kind", "action")],
                          [None, "success"])
 
@@ -171,10 +174,12 @@ class Away(RemoteTest):
             self.assertRegex(self.refusal("build", session), r"the collector has been away since \d{4}-")
         self.hook("PostToolUse", flags=self.on(), tool_name="build", tool_input={}, tool_response="x")
         self.restart()
-        self.assertIsNone(self.denial("build", flags=self.on()))
-        self.assertEqual([row.get("decision") or row["outcome"] for row in self.rows("query", "--kind", "action")],
-                         ["allow", "deny", "deny", "success", "allow"])
-        self.assertEqual([row["principal"] for row in self.rows("query", "--task", "new")], ["alice"])
+        self.assertIsNone(self.denial("build", "new", self.on()))
+        actions = self.rows("query", "--kind", "action")
+        self.assertEqual([(row["task"], row.get("decision") or row["outcome"]) for row in actions],
+                         [("s", "allow"), ("s", "deny"), ("new", "deny"), ("s", "success"), ("new", "allow")])
+        self.assertEqual({row["principal"] for row in actions}, {"alice"})
+        self.aalog("audit")
 
     def test_a_conversation_that_is_resumed_on_a_new_machine_goes_on_afterwards(self):
         self.hook("SessionEnd", flags=self.on())
@@ -329,6 +334,7 @@ class BehindAProxy(RemoteTest):
                 pass
 
         proxy = ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
+        proxy.daemon_threads = False  # so that its requests end before the collector does
         threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
         self.addCleanup(proxy.server_close)
         self.addCleanup(proxy.shutdown)
