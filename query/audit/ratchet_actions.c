@@ -1,6 +1,7 @@
 /* What may still be allowed once a ratchet has turned. */
 #include "base/hash_table.h"
 #include "query/audit/layer_request.h"
+#include "query/audit/log_order.h"
 #include "query/call_ceiling.h"
 
 #include <inttypes.h>
@@ -108,7 +109,7 @@ static void judge_stale(const struct audit_context *context, const struct action
             continue;
         const struct reached ack = ratchet_index_reached(
             acks, event_component(event), event_ratchet(event) + 1, event, context->skew);
-        if (ack.order != ORDER_BEFORE)
+        if (!was_reached_before(ack, event))
             continue;
         if (!event_has(event, FIELD_RATCHET)) {
             audit_not_checked(context, "an action does not say which version it was allowed under");

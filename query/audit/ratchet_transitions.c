@@ -1,5 +1,6 @@
 /* The ratchet's own promises: it turns one way, and holds a response until all have followed. */
 #include "base/hash_table.h"
+#include "query/audit/log_order.h"
 #include "query/audit/rule.h"
 
 #include <inttypes.h>
@@ -80,7 +81,7 @@ static void check_reversed(const struct audit_context *context)
         if (!earlier || event_ratchet(earlier) != event_ratchet(transition)) {
             const struct reached higher = ratchet_index_reached(
                 index, COMPONENT_RATCHET, event_ratchet(transition) + 1, transition, context->skew);
-            if (higher.order != ORDER_BEFORE)
+            if (!was_reached_before(higher, transition))
                 continue;
             earlier = higher.record;
         } else if (is_same_transition(earlier, transition)) {

@@ -127,6 +127,15 @@ class GrantRules(LogTest):
             "no version": [ack(), get()],
         })
 
+    def test_the_logs_order_acquits_a_machine_whose_clock_is_ahead(self):
+        ahead, other = ({"attrs": {"seq_counter": name}} for name in ("ahead", "other"))
+        late, acked = get(600, ratchet=0, **ahead), ack(**other)
+        tasks = {"allowed first": [late, acked], "stale": [acked, late], "own": [late, ack(**ahead)],
+                 "turned first": [turn(600, 1, "harness", **ahead), turn(10, 2, "harness", **other)]}
+        self.ingest([{**item, "task": task} for task, events in tasks.items() for item in events])
+        rows = self.rows("audit", "--check", "stale-ratchet", "--check", "ratchet-reversed", status=1)
+        self.assertCountEqual([row["task"] for row in rows if row["records"]], ["stale", "own"])
+
     def test_ratchet_reversed(self):
         self.judge("ratchet-reversed", {
             "lower": [turn(10, 2), turn(11, 1)],
