@@ -3,12 +3,13 @@
 #include "base/key_map.h"
 #include "event/resource_key.h"
 #include "policy/budget/grant_choice.h"
+#include "query/repeated_decisions.h"
 
 /* One grant's totals. Layers that share no `request` may each have reported the same calls. */
 struct grant_totals {
     struct amounts all;
     struct amounts by_layers[COMPONENT_COUNT];
-    const struct action *last; /* that was charged */
+    const struct event *last_use; /* that was charged */
 };
 
 /* A harness's call, whose bytes are on its first event only. */
@@ -24,8 +25,10 @@ struct run_spending {
     struct run_spending_options options;
     struct arena *arena;
     struct grant_totals *totals;
+    struct repeated_decisions *decisions;
     struct key_map calls;                   /* by `request` and `params` */
     struct key_map repeats;                 /* by repeat_key(), if several actions have it */
+    struct key_map ambiguous;               /* by repeat_key() */
     enum component layers[COMPONENT_COUNT]; /* the same for components that share actions */
 };
 
@@ -55,15 +58,36 @@ static struct key_map find_repeats(const struct run *run, struct arena *arena)
     return repeats;
 }
 
+/* The harness's calls whose decisions name several grants. */
+static struct key_map find_ambiguous(const struct run *run, struct arena *arena)
+{
+    struct key_map first = key_map_new(arena, run->action_count);
+    struct key_map ambiguous = key_map_new(arena, run->action_count);
+    for (const struct action *action = run->actions; action < run->actions + run->action_count;
+         action++)
+        for (size_t i = 0; i < action->event_count; i++)
+            if (event_component(&action->joined) == COMPONENT_HARNESS &&
+                event_has(action->events[i], FIELD_RULE)) {
+                void *event = (void *)action->events[i];
+                if (!events_agree(key_map_add(&first, repeat_key(action), event), event,
+                                  FIELD_BIT(FIELD_RULE)))
+                    key_map_add(&ambiguous, repeat_key(action), event);
+            }
+    return ambiguous;
+}
+
 struct run_spending *run_spending_new(struct run_spending_options options, struct arena *arena)
 {
     const struct run *run = options.run;
     const size_t grants = options.template->grant_count;
     struct run_spending *spending = arena_new(arena, struct run_spending, 1);
-    *spending =
-        (struct run_spending){ options, arena, arena_new(arena, struct grant_totals, grants),
-                               .calls = key_map_new(arena, run->action_count),
-                               .repeats = find_repeats(run, arena) };
+    *spending = (struct run_spending){ options,
+                                       arena,
+                                       arena_new(arena, struct grant_totals, grants),
+                                       .decisions = repeated_decisions_new(run, arena),
+                                       .calls = key_map_new(arena, run->action_count),
+                                       .repeats = find_repeats(run, arena),
+                                       .ambiguous = find_ambiguous(run, arena) };
     memset(spending->totals, 0, grants * sizeof *spending->totals);
     for (enum component component = 0; component < COMPONENT_COUNT; component++)
         spending->layers[component] = component;
@@ -114,6 +138,7 @@ struct charging {
     struct run_spending *spending;
     const struct ceiling *ceiling;
     const struct action *action;
+    const struct event *use; /* the joined action, or a decision that repeats it */
     struct moment moment;
     /* Of the layer's request that is being charged. */
     struct amounts amounts;
@@ -129,7 +154,7 @@ static struct grant_totals *totals_of(const struct charging *charging, const str
 static struct amounts total_with(const struct charging *charging, const struct grant *grant,
                                  struct amounts before)
 {
-    if (totals_of(charging, grant)->last == charging->action)
+    if (totals_of(charging, grant)->last_use == charging->use)
         return before;
     const struct measured_call *call = charging->call;
     struct amounts added = charging->amounts;
@@ -172,7 +197,7 @@ static enum cost find_cost(const struct grant *grant, enum approval_need approva
         return COST_UNAPPROVED;
     if (!grant_has_budget(grant))
         return COST_FREE;
-    return totals_of(charging, grant)->last == charging->action ? COST_PAID : COST_FITS;
+    return totals_of(charging, grant)->last_use == charging->use ? COST_PAID : COST_FITS;
 }
 
 static const struct grant *choose_grant(struct charging *charging, const struct event *event,
@@ -201,15 +226,24 @@ static bool may_fit_another(const struct charging *charging, const struct reques
     return false;
 }
 
+/* The layers to whose total the action surely adds. Where a call was repeated under several grants,
+ * the engine may have taken for one of those calls what the join leaves over. */
+static enum component layers_of(const struct run_spending *spending, const struct action *action)
+{
+    const enum component component = event_component(&action->joined);
+    return component == COMPONENT_ENGINE && key_map_get(&spending->ambiguous, repeat_key(action))
+               ? COMPONENT_UNKNOWN
+               : spending->layers[component];
+}
+
 static struct budget_verdict charge(struct charging *charging, const struct grant *grant)
 {
     struct run_spending *spending = charging->spending;
     struct grant_totals *totals = totals_of(charging, grant);
-    struct amounts *sure =
-        &totals->by_layers[spending->layers[event_component(&charging->action->joined)]];
+    struct amounts *sure = &totals->by_layers[layers_of(spending, charging->action)];
     totals->all = total_with(charging, grant, totals->all);
     *sure = total_with(charging, grant, *sure);
-    totals->last = charging->action;
+    totals->last_use = charging->use;
     if (charging->call && !call_is_charged(charging->call, grant)) {
         struct charged_grant *charged = arena_new(spending->arena, struct charged_grant, 1);
         *charged = (struct charged_grant){ grant, charging->call->charged };
@@ -260,19 +294,42 @@ static struct amounts amounts_of(const struct charging *charging, const struct e
     return amounts;
 }
 
-static struct budget_verdict charge_request(struct charging *charging, const struct event *event)
+static struct budget_verdict choose_and_charge(struct charging *charging, const struct event *event)
 {
     const struct request request = request_of(event, charging->ceiling->folders);
-    charging->amounts = amounts_of(charging, event);
-    charging->call = event_component(event) == COMPONENT_HARNESS
-                         ? call_of(charging->spending, charging->action)
-                         : NULL;
     const struct grant *grant = choose_grant(charging, event, &request);
     if (!grant || !grant_has_budget(grant))
         return (struct budget_verdict){ .grant = grant };
     if (!fits(charging, grant) && may_fit_another(charging, &request))
         return (struct budget_verdict){ BUDGET_UNSURE_MATCH, .grant = grant };
     return charge(charging, grant);
+}
+
+static struct budget_verdict charge_request(struct charging *charging, const struct event *event)
+{
+    charging->amounts = amounts_of(charging, event);
+    charging->call = event_component(event) == COMPONENT_HARNESS
+                         ? call_of(charging->spending, charging->action)
+                         : NULL;
+    return choose_and_charge(charging, event);
+}
+
+/* Returns the worst of their verdicts and the action's own. */
+static struct budget_verdict charge_repeats(struct charging *charging, struct budget_verdict worst)
+{
+    const struct action *action = charging->action;
+    charging->call = NULL;
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = charging->use = action->events[i];
+        if (!repeated_decisions_take(charging->spending->decisions, action, event,
+                                     &charging->amounts))
+            continue;
+        const struct budget_verdict verdict =
+            choose_and_charge(charging, event_has(event, FIELD_RULE) ? event : &action->joined);
+        if (!worst.grant || verdict.standing > worst.standing || verdict.standing == BUDGET_PASSED)
+            worst = verdict;
+    }
+    return worst;
 }
 
 /* A layer asks once: in its first event that names a grant, else in its first. */
@@ -296,7 +353,7 @@ static void find_requests(const struct charging *charging,
 struct budget_verdict run_spending_add(struct run_spending *spending, const struct ceiling *ceiling,
                                        const struct action *action)
 {
-    struct charging charging = { spending, ceiling, action,
+    struct charging charging = { spending, ceiling, action, &action->joined,
                                  .moment = moment_of_action(action->events, action->event_count,
                                                             spending->options.skew) };
     const struct event *asked[COMPONENT_COUNT] = { 0 };
@@ -308,5 +365,5 @@ struct budget_verdict run_spending_add(struct run_spending *spending, const stru
         if (!worst.grant || verdict.standing > worst.standing)
             worst = verdict;
     }
-    return worst;
+    return charge_repeats(&charging, worst);
 }

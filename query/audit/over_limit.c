@@ -24,7 +24,7 @@ static void judge(const struct audit_context *context, const struct action *acti
         audit_not_checked(context, WHY_MATCH_UNKNOWN);
     else if (verdict->standing == BUDGET_UNSURE_LAYERS)
         audit_not_checked(context, "a budget is passed only by adding up layers that share no "
-                                   "request, and so may have seen the same calls");
+                                   "request, or reuse one, and so may have seen the same calls");
     else if (action->verdict == VERDICT_UNDECIDED)
         audit_not_checked(context, "a call would pass a budget, but nothing says that it ran");
     else

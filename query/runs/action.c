@@ -53,6 +53,29 @@ static bool is_all_imported(const struct action *action)
     return true;
 }
 
+/* A denial's volumes were only asked for, and yield to those with which its layer allowed the
+ * action. An evaluation that is allowed states all of its own. */
+static void take_volumes(struct action *action)
+{
+    field_set allowed[COMPONENT_COUNT] = { 0 };
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = action->events[i];
+        if (event_number(event, FIELD_DECISION) == DECISION_ALLOW &&
+            action_relies_on(action, event))
+            allowed[event_component(event)] |=
+                event_attr(event, AUTHZEN_ATTR) ? VOLUME_FIELDS : event->present;
+    }
+    struct event *joined = &action->joined;
+    for (size_t i = 0; i < action->event_count; i++) {
+        const struct event *event = action->events[i];
+        if (!action_relies_on(action, event))
+            continue;
+        const field_set replaced = event_refuses(event) ? allowed[event_component(event)] : 0;
+        FOR_EACH_FIELD(id, event->present & VOLUME_FIELDS & ~replaced)
+            event_set_number(joined, id, MAX(event_number(joined, id), event_number(event, id)));
+    }
+}
+
 static void describe(struct action *action)
 {
     struct event *joined = &action->joined;
@@ -69,14 +92,11 @@ static void describe(struct action *action)
     if (g_strcmp0(event_text(joined, FIELD_COMMAND), NO_COMMAND) == 0 &&
         !event_has(joined, FIELD_RESOURCE))
         event_unset(joined, FIELD_EFFECT);
-    for (size_t i = 0; i < action->event_count; i++) {
-        const struct event *event = action->events[i];
-        if (!action_relies_on(action, event))
-            continue;
-        event_set_number(joined, FIELD_TIME, MIN(event_time(joined), event_time(event)));
-        FOR_EACH_FIELD(id, event->present & VOLUME_FIELDS)
-            event_set_number(joined, id, MAX(event_number(joined, id), event_number(event, id)));
-    }
+    for (size_t i = 0; i < action->event_count; i++)
+        if (action_relies_on(action, action->events[i]))
+            event_set_number(joined, FIELD_TIME,
+                             MIN(event_time(joined), event_time(action->events[i])));
+    take_volumes(action);
 }
 
 static int by_time(const void *left, const void *right)

@@ -79,6 +79,9 @@ static inline bool action_relies_on(const struct action *action, const struct ev
     return action->is_imported || !event_is_imported(event);
 }
 
+/* Combines `key` with the event's COMPARED_FIELDS. */
+uint64_t compared_fields_key(uint64_t key, const struct event *event);
+
 /* Joins the action events among one task's attributed records, which are in log order. The result
  * is in order of time, lives in the arena, and borrows from the records. */
 const struct action *actions_join(const struct event *const *records, size_t record_count,

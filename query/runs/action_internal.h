@@ -59,6 +59,8 @@ struct report {
     int64_t end;
     bool is_closed, is_denied, has_succeeded;
     bool is_span, is_request_span;
+    bool awaits_approval;   /* its last decision is a denial for that reason */
+    bool was_retried;       /* it is a denied evaluation, and another followed */
     bool is_guessed;        /* its effect is `create` only because its method is POST */
     bool may_join_by_trace; /* no `request` links it to other events */
 

@@ -152,6 +152,12 @@ static bool is_same_call(const struct report *action, const struct report *repor
            is_timely(action, report);
 }
 
+/* What another layer let through is the retry, not the evaluation that was denied before it. */
+static bool is_of_retry(const struct report *denial, const struct report *other)
+{
+    return denial->was_retried && !other->is_denied;
+}
+
 /* Whether the joined action would still show all that the report says. */
 static bool may_join(const struct pairing *pairing, enum pairing_rule rule,
                      const struct report *action, const struct report *report)
@@ -163,7 +169,8 @@ static bool may_join(const struct pairing *pairing, enum pairing_rule rule,
         (is_traced && keys_differ(facts->principal, report->facts.principal)) ||
         !fits_part(facts, &report->facts) || !fits_part(&report->facts, facts) ||
         !shows_effect(facts, report) || has_source(action, report->source) ||
-        contradicts_its_layer(action, report))
+        contradicts_its_layer(action, report) || is_of_retry(action, report) ||
+        is_of_retry(report, action))
         return false;
     if (!pairing->by_trace)
         return is_same_call(action, report);
@@ -192,6 +199,14 @@ struct pairing_bucket {
     const struct entry *report, *reports_end;
 };
 
+/* However near in time, a denied evaluation does not take an allowed call from an allowed one. */
+static bool is_worse_match(const struct report *action, const struct report *report,
+                           const struct report *next)
+{
+    return !action->is_denied && !report->is_denied && next->is_denied &&
+           event_attr(next->first, AUTHZEN_ATTR);
+}
+
 /* Pairs by order, which wrong clocks do not affect. Nearness in time decides only where one side
  * has more entries than the other. */
 static void pair_next(const struct pairing *pairing, enum pairing_rule rule,
@@ -209,9 +224,11 @@ static void pair_next(const struct pairing *pairing, enum pairing_rule rule,
         const struct entry *action = bucket->action + i;
         if (!may_join(pairing, rule, action->report, report->report))
             continue;
-        const bool next_is_nearer = reports_left > actions_left &&
-                                    distance(action, report + 1) < distance(action, report) &&
-                                    may_join(pairing, rule, action->report, report[1].report);
+        const bool next_is_nearer =
+            reports_left > actions_left &&
+            distance(action, report + 1) < distance(action, report) &&
+            !is_worse_match(action->report, report->report, report[1].report) &&
+            may_join(pairing, rule, action->report, report[1].report);
         if (!next_is_nearer)
             join(action->report, report->report);
         return;

@@ -99,8 +99,11 @@ static void add_event(struct report *report, const struct event *event,
         event_number(event, FIELD_OUTCOME) == OUTCOME_SUCCESS && !is_tool_span(event);
     report->is_span |= event_has(event, FIELD_UNTIL);
     report->is_request_span |= is_request_span(event);
-    if (event_has(event, FIELD_DECISION))
+    if (event_has(event, FIELD_DECISION)) {
         report->is_denied = event_is_denied(event);
+        report->awaits_approval =
+            report->is_denied && event_number(event, FIELD_REASON) == REASON_APPROVAL;
+    }
     report->is_guessed |= facts->effect == EFFECT_CREATE && !facts->is_declared &&
                           g_strcmp0(event_text(event, FIELD_OPERATION), "POST") == 0;
 }
@@ -133,8 +136,8 @@ struct arrival {
 /* A different span continues a call only to give it its outcome, as after a wait for approval. */
 static bool is_another_call(const struct report *report, const struct arrival *arrival)
 {
-    /* What the endpoint allowed may have run, so a later denial must not stand for it. */
-    if (!report->is_denied && event_attr(arrival->event, AUTHZEN_ATTR))
+    /* Each evaluation is a request of its own, but for the retry of one that awaits approval. */
+    if (!report->awaits_approval && event_attr(arrival->event, AUTHZEN_ATTR))
         return true;
     if (!keys_differ(report->span, arrival->span))
         return false;
@@ -207,12 +210,11 @@ static bool is_unreadable_part(const struct report_builder *builder, const struc
            ((builder->shell_steps & step_bit(event)) || event_attr(event, UNREADABLE_ATTR));
 }
 
-static uint64_t content_key(const struct arrival *arrival)
+uint64_t compared_fields_key(uint64_t key, const struct event *event)
 {
-    uint64_t key = name_key(&arrival->facts);
-    FOR_EACH_FIELD(id, COMPARED_FIELDS & arrival->event->present)
-        key = key_combine(key + id, field_is_number(id) ? (uint64_t)event_number(arrival->event, id)
-                                                        : text_key_of(arrival->event, id));
+    FOR_EACH_FIELD(id, COMPARED_FIELDS & event->present)
+        key = key_combine(key + id, field_is_number(id) ? (uint64_t)event_number(event, id)
+                                                        : text_key_of(event, id));
     return key;
 }
 
@@ -238,15 +240,25 @@ static struct report *find_report(const struct report_builder *builder,
     return open ? open : closed;
 }
 
+/* Takes an event that begins a report. */
+static void mark_retried(const struct report_builder *builder, const struct arrival *arrival)
+{
+    struct report *last = key_map_get(&builder->named, name_key(&arrival->facts));
+    if (last && last->is_denied && !last->is_closed && event_attr(arrival->event, AUTHZEN_ATTR))
+        last->was_retried = true;
+}
+
 static void place_event(struct report_builder *builder, const struct event *event)
 {
     struct arrival arrival = { event, facts_of(event), text_key_of(event, FIELD_SPAN_ID),
                                text_key_of(event, FIELD_PARENT_SPAN_ID) };
     if (is_unreadable_part(builder, event))
         arrival.facts.command = text_key("");
-    void **duplicate = key_map_slot(&builder->seen, content_key(&arrival));
+    void **duplicate =
+        key_map_slot(&builder->seen, compared_fields_key(name_key(&arrival.facts), event));
     struct report *report = *duplicate ? *duplicate : find_report(builder, &arrival);
     if (!report) {
+        mark_retried(builder, &arrival);
         report = report_new(event, builder->arena);
         g_ptr_array_add(builder->reports, report);
     }

@@ -282,6 +282,62 @@ TEST(another_process_adds_an_outcome_without_spending_again)
     assert_int_equal(spending_of(second.spending, "more").of[MEASURE_USES], 0);
 }
 
+static bool passes_in_hindsight(struct world *world)
+{
+    struct run run = { .records = (const struct event *const *)world->records->pdata,
+                       .record_count = world->records->len };
+    run.actions = actions_join(run.records, run.record_count, &world->arena, &run.action_count);
+    struct run_spending *hindsight = run_spending_new(
+        (struct run_spending_options){ &run, &world->task, world->task.ceiling.template,
+                                       .follows_rules = true },
+        &world->arena);
+    for (size_t i = 0; i < run.action_count; i++)
+        if (run.actions[i].verdict != VERDICT_DENIED &&
+            run_spending_add(hindsight, &world->task.ceiling, &run.actions[i]).standing ==
+                BUDGET_PASSED)
+            return true;
+    return false;
+}
+
+#define DECIDED "engine r a.api" ALLOW "; "
+#define RAN "engine r a.api outcome=success" ALLOW "; "
+#define LAST "engine last a.api" ALLOW
+
+static const struct {
+    const char *events;
+    bool passes;
+} repeats[] = {
+    { DECIDED DECIDED LAST, false },
+    { DECIDED DECIDED DECIDED LAST, true },
+    { DECIDED DECIDED RAN RAN LAST, false },
+    { DECIDED DECIDED RAN DECIDED LAST, true },
+    { DECIDED DECIDED "harness r a.api" ALLOW "; harness r a.api" ALLOW "; " LAST, false },
+    { DECIDED DECIDED DECIDED "harness r a.api" ALLOW "; " LAST, true },
+    { "engine r a.api bytes_out=40" ALLOW "; engine r a.api bytes_out=60" ALLOW, false },
+    { "engine r a.api bytes_out=41" ALLOW "; engine r a.api bytes_out=60" ALLOW, true },
+    { "engine r a.api decision=deny bytes_out=999; " DECIDED LAST, false },
+};
+
+TEST(a_repeated_decision_spends_again_also_in_hindsight)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(repeats); i++) {
+        g_auto(World) world;
+        world_init(&world);
+        record_all(&world, repeats[i].events);
+        if (passes_in_hindsight(&world) != repeats[i].passes)
+            fail_msg("%s", repeats[i].events);
+    }
+}
+
+TEST(a_resent_decision_is_one_use_in_hindsight)
+{
+    g_auto(World) world;
+    world_init(&world);
+    record_all(&world, DECIDED DECIDED DECIDED LAST);
+    event_set_number(world.records->pdata[2], FIELD_TIME, event_time(world.records->pdata[1]));
+    assert_false(passes_in_hindsight(&world));
+}
+
 static const char *random_word(GRand *random, const char *const *words)
 {
     return words[g_rand_int_range(random, 0, (int)g_strv_length((char **)words))];
@@ -291,7 +347,7 @@ static const char *random_word(GRand *random, const char *const *words)
 #define ONE_HOST(random) ONE_OF(random, "a.api", "b.api", "more.api", "free.api", "ask.api")
 
 /* A decision of either point. Some of a harness's have two targets, and some an outcome. */
-static void make_random_call(struct world *world, GRand *random)
+static void make_random_call(struct world *world, GRand *random, bool is_endpoint)
 {
     const char *request = ONE_OF(random, "1", "2", "3", "4");
     const char *point = ONE_OF(random, "harness", "engine");
@@ -301,6 +357,8 @@ static void make_random_call(struct world *world, GRand *random)
     const guint params = world->records->len;
     g_autoptr(GString) call = g_string_new(NULL);
     g_string_printf(call, "%s %s %s bytes_out=%d params=%u", point, request, host, bytes, params);
+    if (!is_harness && is_endpoint)
+        g_string_append(call, " " AUTHZEN_ATTR "=yes");
     if (is_harness && g_rand_boolean(random))
         g_string_append_printf(call, "; harness %s %s params=%u", request, ONE_HOST(random),
                                params);
@@ -318,22 +376,11 @@ TEST(what_is_allowed_stays_within_the_budgets_also_in_hindsight)
         g_auto(World) world;
         world_init(&world);
         for (int i = 0; i < 12; i++)
-            make_random_call(&world, random);
+            make_random_call(&world, random, seed % 2);
         assert_in_range(spending_of(world.spending, "api").of[MEASURE_USES], 0, 3);
         assert_in_range(spending_of(world.spending, "more").of[MEASURE_USES], 0, 1);
-
-        struct run run = { .records = (const struct event *const *)world.records->pdata,
-                           .record_count = world.records->len };
-        run.actions = actions_join(run.records, run.record_count, &world.arena, &run.action_count);
-        struct run_spending *hindsight = run_spending_new(
-            (struct run_spending_options){ &run, &world.task, world.task.ceiling.template,
-                                           .follows_rules = true },
-            &world.arena);
-        for (size_t i = 0; i < run.action_count; i++)
-            if (run.actions[i].verdict != VERDICT_DENIED &&
-                run_spending_add(hindsight, &world.task.ceiling, &run.actions[i]).standing ==
-                    BUDGET_PASSED)
-                fail_msg("seed %u, record %d", seed, (int)event_index(&run.actions[i].joined));
+        if (passes_in_hindsight(&world))
+            fail_msg("seed %u", seed);
     }
 }
 
@@ -345,6 +392,8 @@ int main(void)
         cmocka_unit_test(a_call_that_was_decided_on_an_older_state_may_have_no_room),
         cmocka_unit_test(an_exhausted_task_keeps_only_its_grants_without_a_budget),
         cmocka_unit_test(another_process_adds_an_outcome_without_spending_again),
+        cmocka_unit_test(a_repeated_decision_spends_again_also_in_hindsight),
+        cmocka_unit_test(a_resent_decision_is_one_use_in_hindsight),
         cmocka_unit_test(what_is_allowed_stays_within_the_budgets_also_in_hindsight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
