@@ -76,6 +76,10 @@ static json_t *denial_json(const struct denial *denial)
         field_choice_name(FIELD_EFFECT, denial->effect), "resource", denial->resource, "recipient",
         denial->recipient, "command", denial->command, "rule", denial->rule, "unlisted",
         denial->is_unlisted ? json_true() : NULL, "denials", (json_int_t)denial->count);
+    if (denial->limit_count > 0)
+        json_object_set_new(result, "limit",
+                            json_pack("{sI ss*}", "denials", (json_int_t)denial->limit_count,
+                                      "grant", denial->spent ? denial->spent->id : NULL));
     askers_describe(&denial->askers, result);
     return result;
 }

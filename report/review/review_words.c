@@ -127,6 +127,11 @@ char *words_request(const json_t *change)
     append_member(words, is_command ? " " : " on ", change, is_command ? "command" : "resource");
     append_member(words, " to ", change, "recipient");
     append_member(words, ", denied by ", change, "rule");
+    const json_t *limit = json_object_get(change, "limit");
+    if (limit)
+        g_string_append_printf(words, ", denied %s for limit",
+                               format_plural(count_at(limit, "denials"), "time").text);
+    append_member(words, " under the grant ", limit, "grant");
     return g_string_free(words, FALSE);
 }
 

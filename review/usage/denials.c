@@ -309,6 +309,16 @@ static enum denial_category category_of(struct denial_cause cause, int64_t ratch
     return eligible ? DENIAL_ELIGIBLE : DENIAL_NOT_ELIGIBLE;
 }
 
+static void note_limit(const struct denials *denials, struct denial *denial,
+                       const struct event *joined)
+{
+    const char *rule = event_text(joined, FIELD_RULE);
+    const struct grant *grant = rule ? template_grant(denials->newest, rule) : NULL;
+    denial->limit_count++;
+    if (grant && grant_has_budget(grant))
+        denial->spent = grant;
+}
+
 static void describe_denial(struct denials *denials, struct denial *denial,
                             struct denial_cause cause)
 {
@@ -316,6 +326,8 @@ static void describe_denial(struct denials *denials, struct denial *denial,
         return;
     if (!denial->rule)
         denial->rule = g_strdup(cause.rule);
+    if (denied_for(cause.action, REASON_LIMIT))
+        note_limit(denials, denial, &cause.action->joined);
     if (denials->listed_bytes < LISTED_BYTES_MAX)
         denials->listed_bytes +=
             askers_add(&denial->askers, event_text(&cause.action->joined, FIELD_PRINCIPAL));

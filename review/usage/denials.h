@@ -55,14 +55,16 @@ struct denial {
     enum effect effect;
     char *resource; /* without its query, and with any variable that `eligible` has for it */
     char *recipient;
-    char *command; /* of a shell's program */
-    char *rule;    /* the first entry of `deny` that forbade it */
+    char *command;             /* of a shell's program */
+    char *rule;                /* the first entry of `deny` that forbade it */
+    const struct grant *spent; /* of the newest version, whose budget a denial named; or NULL */
     struct askers askers;
     enum denial_category category; /* the lowest among its denials */
     bool is_granted;               /* the newest version covers it */
     bool is_unlisted;              /* it stands for many requests, and has no strings */
     uint64_t count;
     struct run_count runs;
+    uint64_t limit_count;   /* the part that was for a spent budget */
     uint64_t ratchet_count; /* the part that was by a ratchet or after one */
     struct run_count ratchet_runs;
     const struct candidate *candidate; /* or NULL */

@@ -12,6 +12,7 @@
  * By bypassed_grant() below:
  *   outside-task-definition    The grant would bypass another's approval, budget or ratchet rule.
  * By withhold() below:
+ *   outside-task-definition    It is granted, but was denied for a spent budget.
  *   too-few-runs               It is granted already, was beyond the memory budget, or no run
  *                              with a known outcome lacked only a grant for it.
  * By widening_test_run(), which widening_scope.c applies to each resource and recipient:
@@ -263,6 +264,9 @@ static void withhold(struct review *review, const struct denial *denial,
     else if (denial->category == DENIAL_AUTHORITY)
         review_withhold(review, withheld_for(WITHHELD_AUTHORITY, denial),
                         "the principal lacks the authority");
+    else if (denial->limit_count > 0 && denial->is_granted)
+        review_withhold(review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial),
+                        "it is granted, but a budget was spent, and a review raises no budget");
     else if (denial->category == DENIAL_NOT_ELIGIBLE)
         review_withhold(review, withheld_for(WITHHELD_OUTSIDE_TASK_DEFINITION, denial), "%s",
                         denial->is_granted ? "the newest version grants it already"

@@ -150,6 +150,13 @@ class Reviewing(Templates, LogTest):
     def test_denials_for_a_limit_widen_nothing(self):
         self.assertEqual(self.review(events=fine() + runs(9, denied(reason="limit")))["proposals"], [])
 
+    def test_a_spent_budget_is_named_as_the_cause(self):
+        result = self.review(grant("GET", max_uses=1, keep=True), events=runs(9, denied(reason="limit", rule="GET")))
+        (withheld,) = (change for change in result["withheld"] if change["type"] == "widen")
+        self.assertEqual((withheld["reason"], withheld["limit"]),
+                         ("outside-task-definition", {"denials": 9, "grant": "GET"}))
+        self.assertIn("denied 9 times for limit under the grant GET", self.aalog("review").stdout)
+
     def test_no_new_grant_opens_a_tunnel_past_a_budget(self):
         result = self.review(grant("POST", resources=["https://fx.example/orders"], max_uses=1, keep=True))
         self.assertEqual(result["proposals"], [])
