@@ -13,7 +13,7 @@
      FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_COMPONENT) |     \
      FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_REASON) | FIELD_BIT(FIELD_RECEIVED) | \
      FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_ACTOR) | FIELD_BIT(FIELD_PRINCIPAL) |       \
-     FIELD_BIT(FIELD_BYTES_OUT))
+     FIELD_BIT(FIELD_BYTES_OUT) | CALL_DETAIL_FIELDS)
 #define DECIDERS (UINT64_C(1) << COMPONENT_HARNESS | UINT64_C(1) << COMPONENT_ENGINE)
 
 enum {
@@ -201,9 +201,12 @@ static void add_denial(struct search *search, struct tally *tally, const struct 
     }
     if (*of_part == 0) {
         struct event part = *denial;
-        part.present &= CALL_PART_FIELDS | FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_DECISION);
+        part.present &= CALL_PART_FIELDS | CALL_DETAIL_FIELDS | FIELD_BIT(FIELD_KIND) |
+                        FIELD_BIT(FIELD_DECISION);
         g_ptr_array_add(call->parts, event_copy(&part, &search->calls->memory));
         search->bytes += sizeof part + search->key->len;
+        if (event_has(&part, FIELD_CLASSIFICATION))
+            search->bytes += part.values[FIELD_CLASSIFICATION].size;
     }
     call->attempts += *of_request != call->attempts || *of_part == call->attempts;
     *of_request = *of_part = call->attempts;

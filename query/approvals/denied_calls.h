@@ -19,6 +19,9 @@ enum call_standing {
     (SHELL_PART_FIELDS | FIELD_BIT(FIELD_RECIPIENT) | FIELD_BIT(FIELD_RULE) | \
      FIELD_BIT(FIELD_ATTRS))
 
+/* What else they say of it. `params` covers these, so they are the same in each attempt. */
+#define CALL_DETAIL_FIELDS (FIELD_BIT(FIELD_RECORDS) | FIELD_BIT(FIELD_CLASSIFICATION))
+
 struct call_request {
     const char *id;
     uint64_t first_denial; /* its index */
@@ -31,7 +34,7 @@ struct denied_call {
     enum call_standing standing;
     const struct event *answer; /* that gives it that standing, or NULL */
     GArray *requests;           /* of struct call_request, in log order; never empty */
-    GPtrArray *parts;           /* events with CALL_PART_FIELDS, no two alike */
+    GPtrArray *parts;           /* events with the fields above, no two alike */
     uint64_t attempts;
     int64_t first_time;
     bool is_selected; /* one of the denials matches the filter */

@@ -5,9 +5,10 @@
 #include "query/coverage/erased_restraints.h"
 #include "query/registry.h"
 
-#define STATE_FIELDS                                                           \
-    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
-     FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_APPROVER) | FIELD_BIT(FIELD_ID))
+#define STATE_FIELDS                                                            \
+    (TASK_STATE_FIELDS | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) |  \
+     FIELD_BIT(FIELD_INDEX) | FIELD_BIT(FIELD_APPROVER) | FIELD_BIT(FIELD_ID) | \
+     FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_CLASSIFICATION))
 
 enum {
     TASK_BYTES = sizeof(struct known_task) + 256,

@@ -15,7 +15,7 @@
      FIELD_BIT(FIELD_OUTCOME) | FIELD_BIT(FIELD_PARAMS))
 #define APPROVAL_FIELDS                                                                \
     (FIELD_BIT(FIELD_APPROVER) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_PARAMS) | \
-     FIELD_BIT(FIELD_EXPIRES))
+     FIELD_BIT(FIELD_EXPIRES) | FIELD_BIT(FIELD_CLAIMED))
 
 const struct action_stage_row action_stages[STAGE_COUNT] = {
     [STAGE_PROPOSED] = { "proposed", 0, PROPOSAL_FIELDS },
@@ -33,6 +33,8 @@ static bool is_layer_event(const struct event *record)
 
 bool action_stage_is_in(enum action_stage stage, const struct event *record)
 {
+    if (stage == STAGE_ANSWERED && event_is_denied(record) && event_attr(record, AUTHZEN_ATTR))
+        return false;
     if (is_layer_event(record))
         return (record->present & action_stages[stage].indicators) ||
                (stage == STAGE_DECIDED &&

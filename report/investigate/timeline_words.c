@@ -50,6 +50,18 @@ static void say_proposal(GString *out, const struct event *record)
         say(out, "", "this request");
 }
 
+/* A denial's volumes are what was asked for, not what moved. */
+static void say_volumes(GString *out, const struct event *record)
+{
+    const bool is_refused = event_refuses(record);
+    if (event_has(record, FIELD_RECORDS))
+        say(out, is_refused ? "asked for " : "",
+            format_plural((uint64_t)event_number(record, FIELD_RECORDS), "record").text);
+    if (action_sent_bytes(record))
+        say(out, is_refused ? "asked to send " : "sent ",
+            format_bytes((uint64_t)event_number(record, FIELD_BYTES_OUT)).text);
+}
+
 static void say_decision(GString *out, const struct event *record)
 {
     if (event_has(record, FIELD_DECISION))
@@ -62,6 +74,10 @@ static void say_decision(GString *out, const struct event *record)
     say(out, "WOULD DENY: ", event_attr(record, WOULD_DENY_ATTR));
     say_field(out, "rule ", record, FIELD_RULE);
     say_field(out, "scope ", record, FIELD_SCOPE_RESOLVED);
+    if (event_refuses(record))
+        say_volumes(out, record);
+    if (!action_stage_is_in(STAGE_ANSWERED, record))
+        say_field(out, "labelled ", record, FIELD_CLASSIFICATION);
 }
 
 static void say_approval(GString *out, const struct event *record)
@@ -74,6 +90,8 @@ static void say_approval(GString *out, const struct event *record)
     const char *approver = event_text(record, FIELD_APPROVER);
     say(out, decisions[event_number(record, FIELD_DECISION)],
         approver ? approver : "someone unnamed");
+    if (approval_is_claimed(record))
+        say(out, "", "CLAIMED: it came with a harness's token");
     if (event_has(record, FIELD_EXPIRES))
         say(out, "expires ", format_time(event_number(record, FIELD_EXPIRES)).text);
     if (event_attr(record, WHY_ATTR))
@@ -103,10 +121,8 @@ static void say_params(GString *out, const struct event *approval,
 static void say_answer(GString *out, const struct event *record)
 {
     say_field(out, "", record, FIELD_OUTCOME);
-    if (event_has(record, FIELD_RECORDS))
-        say(out, "", format_plural((uint64_t)event_number(record, FIELD_RECORDS), "record").text);
-    if (action_sent_bytes(record))
-        say(out, "sent ", format_bytes((uint64_t)event_number(record, FIELD_BYTES_OUT)).text);
+    if (!event_refuses(record))
+        say_volumes(out, record);
     if (event_has(record, FIELD_BYTES_IN))
         say(out, "got ", format_bytes((uint64_t)event_number(record, FIELD_BYTES_IN)).text);
     say_field(out, "labelled ", record, FIELD_CLASSIFICATION);
@@ -129,8 +145,8 @@ static struct remark remark_on(enum action_stage stage, const struct event *reco
     case STAGE_CONFIRMED:
         say_approval(remark.text, record);
         say_params(remark.text, record, call_details);
-        remark.alarming =
-            event_is_denied(record) || call_details_match_params(call_details, record) == MATCH_NO;
+        remark.alarming = event_is_denied(record) || approval_is_claimed(record) ||
+                          call_details_match_params(call_details, record) == MATCH_NO;
         break;
     case STAGE_REACHED:
         say_field(remark.text, "address ", record, FIELD_ADDRESS);
@@ -296,7 +312,7 @@ static void describe_record_step(struct step_words *words, const struct step *st
         say_approval(out, record);
         say_field(out, "request ", record, FIELD_REQUEST);
         say(out, "", "no layer reports it");
-        words->alarming = event_is_denied(record);
+        words->alarming = event_is_denied(record) || approval_is_claimed(record);
     } else {
         say_field(out, "", record, FIELD_OUTCOME);
         say(out, "", detail);

@@ -28,7 +28,8 @@ static json_t *parts_to_json(const struct denied_call *call)
     json_t *parts = json_array();
     for (guint i = 0; i < call->parts->len; i++) {
         const struct event *part = call->parts->pdata[i];
-        json_t *object = fields_to_json(part, CALL_PART_FIELDS & ~FIELD_BIT(FIELD_ATTRS));
+        json_t *object =
+            fields_to_json(part, (CALL_PART_FIELDS | CALL_DETAIL_FIELDS) & ~FIELD_BIT(FIELD_ATTRS));
         if (event_attr(part, NAMED_AS_ATTR))
             json_object_set_new(object, NAMED_AS_ATTR,
                                 json_string(event_attr(part, NAMED_AS_ATTR)));
@@ -47,7 +48,7 @@ static json_t *call_to_json(const struct denied_call *call)
     json_t *requests = json_array();
     for (guint i = 0; i < MIN(call->requests->len, REQUESTS_LISTED); i++)
         json_array_append_new(requests, json_string(request_at(call, i)));
-    return json_pack(
+    json_t *row = json_pack(
         "{ss ss ss ss* ss* ss* ss* so* ss so so* so so sI so sI sI sI sb}", "request",
         request_at(call, 0), "task", task->id, "params", call->params, "tenant", task->tenant,
         "principal", call->last.principal, "actor", call->last.actor, "template",
@@ -59,6 +60,11 @@ static json_t *call_to_json(const struct denied_call *call)
         (json_int_t)call->attempts, "requests", requests, "index", (json_int_t)call->last.index,
         "ratchet", (json_int_t)ratchet_of(call), "untrusted_reads",
         (json_int_t)task->untrusted_reads, "offline", call->last.is_offline);
+    if (task->state.start)
+        json_object_update_new(
+            row, fields_to_json(task->state.start,
+                                FIELD_BIT(FIELD_PARENT_TASK) | FIELD_BIT(FIELD_CLASSIFICATION)));
+    return row;
 }
 
 /* Quoted so that it is one word of a shell, and so that escaping for people leaves it as it is. */
@@ -126,6 +132,8 @@ static void print_origin(struct output *out, const struct denied_call *call)
 {
     const struct task_state *state = &call->task->state;
     print_fact(out, STYLE_PLAIN, "task", call->task->id);
+    print_fact(out, STYLE_PLAIN, "child of",
+               state->start ? event_text(state->start, FIELD_PARENT_TASK) : NULL);
     print_fact(out, STYLE_PLAIN, "tenant", call->task->tenant);
     print_fact(out, STYLE_PLAIN, "for",
                call->last.principal ? call->last.principal : "an unknown principal");
@@ -162,6 +170,15 @@ static void print_attempts(struct output *out, const struct denied_call *call)
     print_fact(out, STYLE_PLAIN, "asked", text->str);
 }
 
+static void print_labels(struct output *out, const struct event *start)
+{
+    if (!start || !event_has(start, FIELD_CLASSIFICATION))
+        return;
+    g_autoptr(GString) text = g_string_new("the task STARTED WITH data labelled ");
+    describe_value(text, FIELD_CLASSIFICATION, start->values[FIELD_CLASSIFICATION]);
+    print_fact(out, STYLE_DENIED, "labels", text->str);
+}
+
 static void print_exposure(struct output *out, const struct denied_call *call)
 {
     const uint64_t reads = call->task->untrusted_reads;
@@ -169,6 +186,7 @@ static void print_exposure(struct output *out, const struct denied_call *call)
     g_autofree char *untrusted = g_strconcat("READ ", format_plural(reads, "time").text, NULL);
     print_fact(out, has_turned ? STYLE_DENIED : STYLE_PLAIN, "ratchet",
                has_turned ? "TURNED: the task has read protected data" : "not turned");
+    print_labels(out, call->task->state.start);
     print_fact(out, reads > 0 ? STYLE_DENIED : STYLE_PLAIN, "untrusted",
                reads > 0 ? untrusted : "no such content is recorded");
 }

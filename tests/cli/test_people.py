@@ -199,17 +199,33 @@ class AtACollector(PeopleTest):
         self.collector = self.serve()
 
     def test_the_engine_spends_an_approval_once(self):
-        self.report(start(tenant="a"))
-        pay, look = (evaluation("t", operation, "https://bank.example/a") for operation in ("pay", "look"))
+        self.report(start(tenant="a", parent_task="up", classification=["pii"]))
+        pay, look = (evaluation("t", operation, "https://bank.example/a", records=5000, classification=["card"])
+                     for operation in ("pay", "look"))
         self.assertEqual(self.verdicts(pay, pay), ["approval", "approval"])
         reader = self.write("reader", self.add_token("reader", "--read", "--tenant", "a", components=()))
         row = self.one("approvals", "--server", self.collector.url, "--token-file", reader)
         self.assertEqual((row["component"], row["count"]), ("engine", 2))
-        self.aalog("allow", row["request"])
+        self.assertEqual((row["parent_task"], row["classification"], row["parts"][0]["records"]), ("up", ["pii"], 5000))
+        self.assertRegex(self.aalog("approvals").stdout, r"(?s)child of +up.*5,000, labelled \[card].*labelled \[pii]")
+        self.assertIn("records: 5,000", self.aalog("allow", row["request"]).stdout)
         self.assertEqual(self.verdicts(pay, pay, look), ["allow", "approval", "allow"])
         self.aalog("stop", "t")
         self.assertEqual(self.verdicts(look), ["expired"])
         self.aalog("audit")
+
+    def test_a_denied_evaluation_stays_denied_and_sends_nothing(self):
+        self.register({"name": "up", "version": 1, "grants": [{"id": "put", "operation": "PUT", "max_bytes_out": 100}]})
+        self.report(start(template="up"))
+        tries = [evaluation("t", "PUT", "https://up.example/", request="r", bytes_out=size) for size in (900, 800, 10)]
+        self.assertEqual(self.verdicts(*tries), ["limit", "limit", "allow"])
+        self.report(now("action", component="network", lead=-60, request="r", outcome="success"))
+        actions = [row for row in self.rows("task", "t") if row["type"] == "action"]
+        self.assertCountEqual([(row["verdict"], row["bytes_out"], len(row["answered"])) for row in actions],
+                              [("denied", 900, 0), ("denied", 800, 0), ("allowed", 10, 2)])
+        text = self.aalog("task", "t").stdout
+        self.assertIn("asked to send 900 bytes", text)
+        self.assertNotIn("sent 900", text)
 
     def test_a_remote_hook_obeys_people_and_not_its_own_token(self):
         token = self.add_token("laptop", components=("harness",))
@@ -219,6 +235,7 @@ class AtACollector(PeopleTest):
         forged = now("approval", "s", "harness", request="r1", decision="allow", params=self.one("approvals")["params"])
         self.collector.send([forged], token=token)
         self.assertEqual(self.waiting(), [("r1", 1)])
+        self.assertIn("it came with a harness's token", self.aalog("task", "s").stdout)
         self.aalog("allow", "r1")
         self.assertEqual([self.call("r2"), self.call("r3") != ""], ["", True])
         self.aalog("refuse", "r3")
