@@ -29,7 +29,7 @@ static enum status run_deliver(struct output *out, const struct args *args, GErr
 const struct command deliver_command = {
     .name = "deliver",
     .group = GROUP_COLLECT,
-    .summary = "Send the events that a harness queued for an earlier URL or token",
+    .summary = "Send the events that a harness queued for an earlier token",
     .operands = "DESTINATION",
     .min_operands = 1,
     .max_operands = 1,

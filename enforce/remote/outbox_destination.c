@@ -27,10 +27,9 @@ char *destination_name(const struct outbox_options *options)
     if (options->destination)
         return g_strdup(options->destination);
     g_autofree char *path = lasting_path(options->token_file);
-    g_autofree char *url = collector_base_url(options->url);
     const char *key = path ? path : options->token ? options->token : "";
-    g_autofree char *digest =
-        g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key, strlen(key), url, -1);
+    g_autofree char *digest = g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key,
+                                                        strlen(key), "destination", -1);
     return g_strndup(digest, DESTINATION_DIGITS);
 }
 

@@ -1,5 +1,5 @@
-/* A destination is a collector's URL together with a token. Each has its own queues, kept state and
- * counters, so that nothing of one tenant or collector reaches another. */
+/* A destination is a token, which one collector knows, at whatever URL. Each has its own queues,
+ * kept state and counters, so that nothing of one tenant or collector reaches another. */
 #pragma once
 
 #include "enforce/remote/outbox.h"
@@ -8,8 +8,8 @@
 #define ADDRESS_FILE "address"
 #define SENDER_FILE "sender"
 
-/* A digest of the URL and the token file's path, so it outlasts a rotation. Without such a file, it
- * is of the URL and the secret. The caller frees it. */
+/* A digest of the token file's path, so it outlasts a rotation. Without such a file, it is of the
+ * secret. The caller frees it. */
 char *destination_name(const struct outbox_options *options);
 
 /* The caller frees it. */

@@ -20,7 +20,7 @@ struct collector_client {
     size_t body_max; /* lowered by each 413 */
 };
 
-char *collector_base_url(const char *given)
+static char *base_url(const char *given)
 {
     GString *url = g_string_new(given);
     while (g_str_has_suffix(url->str, "/"))
@@ -39,7 +39,7 @@ struct collector_client *collector_client_new_lazy(const char *url, const char *
         return NULL;
     const struct collector_client client = {
         .options = *options,
-        .url = collector_base_url(url),
+        .url = base_url(url),
         .token = g_strdup(token),
         .body_max = SIZE_MAX,
     };

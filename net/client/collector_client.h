@@ -63,6 +63,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Receipt, receipt_clear)
  * them, so each needs an id or a seq. */
 MUST_CHECK bool collector_send_events(struct collector_client *client, struct bytes *lines,
                                       struct receipt *receipt, GError **error);
-
-/* The URL without the route for events, or a last slash. The caller frees it. */
-char *collector_base_url(const char *given);

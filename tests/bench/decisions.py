@@ -67,8 +67,8 @@ def dispatch(log: Aalog, file: Path, tasks: dict[str, int]) -> None:
     with open(file, "w") as out:
         for task, actions in tasks.items():
             broker: dict[str, object] = {"time": time.time(), "component": "broker", "task": task}
-            events = [{**broker, "kind": "task.start", "template": TEMPLATE["name"], "principal": "alice"},
-                      {**broker, "kind": "credential", "credential": f"login-{task}"}]
+            events = [dict(broker, kind="task.start", template=TEMPLATE["name"], principal="alice"),
+                      dict(broker, kind="credential", credential=f"login-{task}")]
             for event in itertools.chain(events, (action(task, number) for number in range(actions))):
                 print(json.dumps(event), file=out)
     log.run("ingest", str(file))

@@ -170,7 +170,7 @@ class ToCollector(HarnessTest):
         for _ in range(10):
             client.call("read_text_file", path="/srv/docs/a")
         client.close()
-        collector = self.serve(port=collector.port, config="[limits]\nbody_size = 2 KiB\n")
+        collector = self.serve(config="[limits]\nbody_size = 2 KiB\n")
         collector.url += "/v1/events/"
         client = Client(self, *ENFORCE, *self.remote(collector))
         self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
@@ -183,7 +183,7 @@ class ToCollector(HarnessTest):
         self.assertEqual(client.call("read_text_file", path="/srv/docs/a"), "ran")
         client.close()
         self.aalog("task-end", "t1", *self.remote(collector), status=3)
-        collector = self.serve(port=collector.port)
+        collector = self.serve()
         collector.token = self.add_token("harness-only", components=["harness"])
         Client(self, *self.remote(collector)).close()
         collector.token = self.add_token("broker-only", components=["broker"])

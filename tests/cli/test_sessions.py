@@ -115,7 +115,7 @@ class Forking(SessionTest):
         away = self.serve()
         away.stop()
         self.aalog("hook", *flags(away), stdin=hook_input("SessionStart", source="fork"), status=2)
-        back = flags(self.serve(port=away.port))
+        back = flags(self.serve())
         self.assertEqual([self.denial("post", flags=back), self.denial("build", flags=back)], ["ratchet", None])
 
     def test_in_a_named_task_it_shares_the_tasks_ratchet(self):
