@@ -24,21 +24,35 @@ static struct bytes without_space(struct bytes text)
     return text_trimmed(text);
 }
 
-/* Servers take 5.0 and "5" for 5, and some a negative limit for none. */
-static int64_t count_of(struct node value)
+static void count_member(struct bytes name G_GNUC_UNUSED, struct node value G_GNUC_UNUSED,
+                         void *count)
+{
+    ++*(int64_t *)count;
+}
+
+static int64_t count_entries(struct node value)
 {
     int64_t count = 0;
+    node_visit_members(value, count_member, &count);
     FOR_EACH_NODE(element, value)
         count++;
-    if (node_type(value) == NODE_ARRAY || !node_exists(value))
-        return node_exists(value) ? count : -1;
+    return count;
+}
+
+/* Servers take 5.0 and "5" for 5, "[1,2]" for a list, and some a negative limit for none. */
+static int64_t count_of(struct node value)
+{
+    if (!node_exists(value))
+        return -1;
+    if (node_type(value) == NODE_ARRAY || node_type(value) == NODE_OBJECT)
+        return count_entries(value);
     g_auto(Arena) memory = { 0 };
     const struct bytes text = without_space(node_text(value, &memory));
     const char *digits = arena_copy(&memory, text.at, text.size);
     char *end = NULL;
     const double number = g_ascii_strtod(digits, &end);
     if (end == digits || *end)
-        return 1;
+        return MAX(1, count_entries((struct node){ text }));
     return number >= 0 && number < INT32_MAX ? (int64_t)number : INT32_MAX;
 }
 
