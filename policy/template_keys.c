@@ -196,7 +196,9 @@ static bool check_one(const struct key *key, json_t *value, GString *path, GErro
     case SHAPE_TEXT:
         return check_text(value, error);
     case SHAPE_NUMBER:
-        if (json_is_real(value))
+        if (json_is_real(value) && json_real_value(value) >= 1 &&
+            json_real_value(value) <= (double)INTEGER_MAX &&
+            json_real_value(value) == (double)(int64_t)json_real_value(value))
             return fail(error, ERROR_INPUT,
                         "must have no decimal point or exponent: write 1, not 1.0");
         return (json_integer_value(value) >= 1 && json_integer_value(value) <= INTEGER_MAX) ||

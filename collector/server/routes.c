@@ -73,7 +73,10 @@ static bool check_route(struct call *call)
 {
     const struct route *route = call->route;
     if (!route)
-        return call_refuse(call, HTTP_NOT_FOUND, "no such route; events go to /v1/events");
+        return call_refuse(
+            call, HTTP_NOT_FOUND,
+            "no such route; events go to /v1/events, and evaluations to " EVALUATION_PATH
+            " or " EVALUATIONS_PATH);
     const char *method = exchange_method(call->exchange);
     if (!g_str_equal(g_str_equal(method, "HEAD") ? "GET" : method, route->method))
         return call_refuse(call, HTTP_METHOD_NOT_ALLOWED, "this route takes %s", route->method);

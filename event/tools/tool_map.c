@@ -15,7 +15,9 @@ static void add_rule(struct tool_map *map, struct tool_rule rule)
     g_array_append_val(rules, rule);
 }
 
-static bool check_entry_types(json_t *entry, GError **error)
+#define ENTRY_KEYS "effect file resource shell cwd recipient classification records"
+
+static bool check_entry(json_t *entry, GError **error)
 {
     static const char *const type_names[] = {
         [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",  [JSON_STRING] = "a text",
@@ -27,14 +29,16 @@ static bool check_entry_types(json_t *entry, GError **error)
                     type_names[json_typeof(entry)]);
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(entry, key, value)
-        if (!json_is_string(value) &&
-            text_is_one_of(text_of(key),
-                           "effect file resource shell cwd recipient classification records"))
+    json_object_foreach(entry, key, value) {
+        if (!text_is_one_of(text_of(key), ENTRY_KEYS))
+            return fail(error, ERROR_USAGE, "unknown key \"%s\"; an entry takes: " ENTRY_KEYS, key);
+        if (!json_is_string(value))
             return fail(error, ERROR_USAGE, "\"%s\" must be a text (a JSON string), not %s%s", key,
                         type_names[json_typeof(value)],
                         json_is_array(value) ? "; for several, make a list of entries" : "");
-    return true;
+    }
+    return json_object_get(entry, "effect") || json_object_get(entry, "shell") ||
+           fail(error, ERROR_USAGE, "an entry needs \"effect\", or \"shell\"");
 }
 
 /* A tool that deletes one name and makes another moves the content. */
@@ -69,21 +73,19 @@ static bool check_rule(const struct tool_rule *rule, GError **error)
 
 static bool read_rule(struct tool_map *map, const char *name, json_t *entry, GError **error)
 {
-    struct tool_rule rule = { .tool.name = name, .origin = FROM_OPERATOR };
-    const char *effect = "execute";
-    const char *file = NULL;
-    const char *resource = NULL;
-    const char *shell = NULL;
-    if (!check_entry_types(entry, error))
+    if (!check_entry(entry, error))
         return false;
-    const char *layout = json_object_get(entry, "shell") ? "{s?s s?s s?s s?s s?s s?s s?s s?s}"
-                                                         : "{ss s?s s?s s?s s?s s?s s?s s?s}";
-    json_error_t fault;
-    if (json_unpack_ex(entry, &fault, JSON_STRICT, layout, "effect", &effect, "file", &file,
-                       "resource", &resource, "shell", &shell, "cwd", &rule.tool.folder_keys[0],
-                       "recipient", &rule.recipient, "classification", &rule.classification,
-                       "records", &rule.records) != 0)
-        return fail(error, ERROR_USAGE, "%s", fault.text);
+    struct tool_rule rule = { .tool.name = name,
+                              .tool.folder_keys[0] = json_text_at(entry, "cwd"),
+                              .recipient = json_text_at(entry, "recipient"),
+                              .classification = json_text_at(entry, "classification"),
+                              .records = json_text_at(entry, "records"),
+                              .origin = FROM_OPERATOR };
+    const char *effect =
+        json_object_get(entry, "effect") ? json_text_at(entry, "effect") : "execute";
+    const char *file = json_text_at(entry, "file");
+    const char *resource = json_text_at(entry, "resource");
+    const char *shell = json_text_at(entry, "shell");
     rule.tool.effect = field_choice_find(FIELD_EFFECT, effect, strlen(effect));
     rule.tool.key = shell ? shell : file ? file : resource;
     rule.tool.naming = shell ? NAMES_SHELL_LINE : file ? NAMES_FILE : NAMES_TEXT;

@@ -102,6 +102,7 @@ class Files(ServeTest):
 
     def test_a_templates_slips_are_named(self):
         for text, cause in [(json.dumps({**TEMPLATE, "version": 1.0}), "write 1, not 1.0"),
+                            (json.dumps({**TEMPLATE, "version": 1.5}), "must be a whole number"),
                             (json.dumps(TEMPLATE).replace(" ", "\u00a0"), "no-break spaces")]:
             self.assertIn(cause, self.aalog("template", "add", self.write("t.json", text), status=1).stderr)
 

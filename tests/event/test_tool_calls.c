@@ -242,6 +242,8 @@ TEST(a_mistaken_shell_entry_is_refused)
     assert_fails(load("{'a': {'shell': 'c', 'file': 'f'}}", &error), "make a list");
     assert_fails(load("{'a': {'effect': 'read', 'cwd': 'd'}}", &error), "\"cwd\" needs \"shell\"");
     assert_fails(load("{'a': {'shell': true}}", &error), "must be a text");
+    assert_fails(load("{'a': {'file': 'f'}}", &error), "needs \"effect\"");
+    assert_fails(load("{'a': {'shell': 'c', 'remarks': 1}}", &error), "unknown key \"remarks\"");
 }
 
 int main(void)
