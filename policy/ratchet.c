@@ -1,12 +1,24 @@
 #include "policy/ratchet.h"
 
+#include "event/redact/redact.h"
 #include "policy/patterns/pattern_reach.h"
 #include "policy/patterns/shell_glob.h"
+
+/* A list that was cut ends in a marker, which may stand for any label. */
+static bool labels_are_cut(const struct event *record)
+{
+    size_t count = 0;
+    FOR_EACH_ITEM(label, record, FIELD_CLASSIFICATION)
+        if (++count == LIST_MAX_ENTRIES)
+            return text_has_marker(label);
+    return false;
+}
 
 bool ratchet_fires_on_label(const struct ratchet_rule *rule, const struct event *record)
 {
     return rule->classification &&
-           event_list_has(record, FIELD_CLASSIFICATION, rule->classification);
+           (event_list_has(record, FIELD_CLASSIFICATION, rule->classification) ||
+            labels_are_cut(record));
 }
 
 /* Whether the grant's operation is that of a known tool which reads files. */

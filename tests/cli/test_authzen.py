@@ -159,6 +159,24 @@ class Decisions(ReconTest):
                       self.collector.get("/metrics").body.decode())
 
 
+class Spellings(ReconTest):
+    def test_an_approval_covers_any_order_of_nested_keys(self):
+        def pay(**to):
+            return {**evaluation("t", "POST", PAY, request="r"), "action": {"name": "POST", "properties": {"to": to}}}
+
+        self.ask(pay(a=1, b=2))
+        self.aalog("allow", "r", "--by", "carol")
+        self.assertEqual(self.verdicts(pay(b=1, a=2), pay(b=2, a=1)), ["approval", "allow"])
+        self.assertIn(SINGLE, self.post({}, "/access/v1/evaluate").json["error"])
+
+    def test_a_label_that_is_cut_from_its_list_still_turns_the_ratchet(self):
+        labels = [f"label{number}" for number in range(64)]
+        for sent, after in (labels, "allow"), ([*labels, "pii"], "ratchet"):
+            self.assertEqual(self.verdicts(evaluation("t", "GET", DOCS, classification=sent), mail("t")),
+                             ["allow", after])
+        self.assert_clean_audit()
+
+
 class Batches(ReconTest):
     def batch(self, items, semantic=None, task="t"):
         body = {**evaluation(task, "GET", DOCS), "evaluations": items, "options": {"evaluations_semantic": semantic}}

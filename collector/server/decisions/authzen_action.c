@@ -1,5 +1,6 @@
 #include "collector/server/decisions/authzen_action.h"
 
+#include "base/json/json_canonical.h"
 #include "collector/sources/http_fields.h"
 #include "event/event_builder.h"
 #include "event/location.h"
@@ -36,7 +37,7 @@ struct action_reader {
     struct arena scratch;
     struct node context[FIELD_COUNT];
     GArray *members;
-    GString *frozen;
+    GString *frozen, *canonical;
 };
 
 static void take_entity(struct bytes name, struct node value, void *context)
@@ -70,6 +71,7 @@ struct action_reader *action_reader_new(struct redactor *redactor, struct arena 
     reader->builder = event_builder_new(redactor);
     reader->members = g_array_new(false, false, sizeof(struct sent_member));
     reader->frozen = g_string_new(NULL);
+    reader->canonical = g_string_new(NULL);
     return reader;
 }
 
@@ -79,6 +81,7 @@ void action_reader_free(struct action_reader *reader)
     arena_clear(&reader->scratch);
     g_array_unref(reader->members);
     g_string_free(reader->frozen, true);
+    g_string_free(reader->canonical, true);
     g_free(reader);
 }
 
@@ -181,7 +184,16 @@ static void freeze_bytes(struct action_reader *reader, struct bytes bytes)
     put_blob(reader->frozen, bytes.at, bytes.size);
 }
 
-/* A client need not write an object's members in the same order twice. */
+/* A client need not write a value in the same way twice. */
+static void freeze_json(struct action_reader *reader, struct bytes json)
+{
+    g_string_truncate(reader->canonical, 0);
+    if (json.size > 0)
+        json_put_canonical(reader->canonical, json);
+    freeze_bytes(reader, bytes_of(reader->canonical));
+}
+
+/* A property that is null is as one that is absent. */
 static void freeze_entity(struct action_reader *reader, const struct named_entity *entity)
 {
     freeze_bytes(reader, entity->type);
@@ -192,7 +204,7 @@ static void freeze_entity(struct action_reader *reader, const struct named_entit
     put_blob(reader->frozen, &reader->members->len, sizeof reader->members->len);
     for (guint i = 0; i < reader->members->len; i++) {
         freeze_bytes(reader, g_array_index(reader->members, struct sent_member, i).name);
-        freeze_bytes(reader, g_array_index(reader->members, struct sent_member, i).json);
+        freeze_json(reader, g_array_index(reader->members, struct sent_member, i).json);
     }
 }
 
@@ -204,8 +216,8 @@ static const char *digest_params(struct action_reader *reader, const struct name
     freeze_entity(reader, action);
     freeze_entity(reader, resource);
     FOR_EACH_FIELD(id, BOUND_FIELDS)
-        freeze_bytes(reader, node_exists(reader->context[id]) ? reader->context[id].json
-                                                              : (struct bytes){ 0 });
+        freeze_json(reader, node_exists(reader->context[id]) ? reader->context[id].json
+                                                             : (struct bytes){ 0 });
     g_autoptr(GString) digest = g_string_new(NULL);
     digest_append(redactor_digester(reader->redactor), digest, DIGEST_FULL, reader->frozen->str,
                   reader->frozen->len);
