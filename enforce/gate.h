@@ -75,6 +75,8 @@ struct admitted_call {
     char *refusal;  /* what to tell the model; NULL if the call may run */
     char *question; /* else what to ask the user first, or NULL. Only if the gate `can_ask` */
     char *request;
+    char *params;     /* of the approval that it spent, or NULL */
+    GStrv rules;      /* the grant of each target, or ""; NULL if another process decided */
     int64_t released; /* the ratchet version that its result waited for, or 0 */
     int64_t basis;    /* what gate_basis() gives until the task's rights change again */
 };

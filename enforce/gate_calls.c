@@ -173,6 +173,8 @@ static bool decide_call(struct gate *gate, struct batch *batch, void *context,
     admitted_call_clear(admitted);
     *admitted =
         (struct admitted_call){ .request = new_request(gate, approval ? approval : call->request) };
+    admitted->params = approval && gate->options.enforce ? g_strdup(judged.placed_params) : NULL;
+    admitted->rules = judged_call_rules(&judged);
     if (gate->options.enforce) {
         add_decision(batch, &judged, admitted);
     } else {
@@ -274,4 +276,6 @@ void admitted_call_clear(struct admitted_call *admitted)
     g_free(admitted->refusal);
     g_free(admitted->question);
     g_free(admitted->request);
+    g_free(admitted->params);
+    g_strfreev(admitted->rules);
 }

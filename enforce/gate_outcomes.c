@@ -73,10 +73,15 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
                  const struct admitted_call *admitted, enum outcome outcome, struct bytes result)
 {
     const bool has_failed = outcome == OUTCOME_FAILURE || outcome == OUTCOME_TIMEOUT;
-    g_autofree char *params = call_params_digest(gate, call);
+    g_autofree char *digest = call_params_digest(gate, call);
     /* A hook knows the call by the agent's id, but it was allowed under its approval's. */
-    const char *approved =
-        call->request ? approvals_find_spent(&gate->task.state.approvals, params) : NULL;
+    const struct event *use = call->request && !admitted->params
+                                  ? approvals_find_spent(&gate->task.state.approvals, digest)
+                                  : NULL;
+    const char *approved = use ? event_text(use, FIELD_REQUEST) : NULL;
+    g_autofree char *params = g_strdup(use                ? event_text(use, FIELD_PARAMS)
+                                       : admitted->params ? admitted->params
+                                                          : digest);
     g_autofree char *request =
         redactor_clean(gate->redactor, FIELD_REQUEST, approved ? approved : admitted->request);
     g_auto(Arena) arena = { 0 };
@@ -86,6 +91,7 @@ void gate_settle(struct gate *gate, const struct tool_call *call,
     record_count_set(actions->pdata[0], call, has_failed ? (struct bytes){ 0 } : result);
     g_autoptr(Batch) batch = batch_new();
     for (guint i = 0; i < actions->len; i++) {
+        event_set_text(actions->pdata[i], FIELD_PARAMS, params);
         if (outcome)
             event_set_number(actions->pdata[i], FIELD_OUTCOME, outcome);
         else if (call->request) /* it ran, which nothing else shows where the client decided */

@@ -50,6 +50,16 @@ static void put_places(GString *out, const struct tool_call *call)
     }
 }
 
+static char *digest_frozen(struct gate *gate, const GString *frozen)
+{
+    GString *digest = g_string_new(NULL);
+    struct digester *digester =
+        digester_new(gate->recorder ? &gate->recorder->params_key : &(struct digest_key){ 0 });
+    digest_append(digester, digest, DIGEST_FULL, frozen->str, frozen->len);
+    digester_free(digester);
+    return g_string_free(digest, false);
+}
+
 /* An approval must never cover other parameters than it was given for. But a client writes the
  * arguments anew for each event and each retry, and not always in one order. */
 char *call_params_digest(struct gate *gate, const struct tool_call *call)
@@ -62,12 +72,7 @@ char *call_params_digest(struct gate *gate, const struct tool_call *call)
         json_put_canonical(frozen, call->arguments.json);
     if (call->request && !mcp_tool_of(call->operation))
         put_places(frozen, call);
-    GString *digest = g_string_new(NULL);
-    struct digester *digester =
-        digester_new(gate->recorder ? &gate->recorder->params_key : &(struct digest_key){ 0 });
-    digest_append(digester, digest, DIGEST_FULL, frozen->str, frozen->len);
-    digester_free(digester);
-    return g_string_free(digest, false);
+    return digest_frozen(gate, frozen);
 }
 
 static void set_target(struct gate *gate, const struct target *target,
@@ -106,6 +111,8 @@ static void describe_target(struct judged_call *judged, guint index, struct byte
     if (payload.size > 0)
         event_builder_set_payload(gate->builder, payload.at, payload.size);
     judged->events[index] = gate_finish_event(gate, &judged->arena);
+    if (template_has_budgets(gate->task.state.ceiling.template))
+        event_set_times(judged->events[index], target->times, &judged->arena);
     judged->targets[index] = (struct call_target){
         .action = judged->events[index],
         .reading = reached.is_file ? MIN(target->reading, READS_FILE) : target->reading,
@@ -113,6 +120,28 @@ static void describe_target(struct judged_call *judged, guint index, struct byte
         .is_unresolved = target->unresolved || reached.is_unknown,
         .other_names = names,
     };
+}
+
+/* Links and folders can change between an approval and its use. So where they decide what a call
+ * reaches, the approval is also bound to the places that its approver is shown. */
+static const char *place_params(struct judged_call *judged, const struct tool_call *written)
+{
+    bool has_moved = judged->count != written->targets->len;
+    for (guint i = 0; !has_moved && i < judged->count; i++)
+        has_moved = event_attr(judged->events[i], NAMED_AS_ATTR) ||
+                    g_array_index(judged->call->targets, struct target, i).path !=
+                        g_array_index(written->targets, struct target, i).path;
+    if (!has_moved)
+        return judged->params;
+    g_autoptr(GString) places = g_string_new(NULL);
+    for (guint i = 0; i < judged->count; i++) {
+        const char *resource = event_text(judged->events[i], FIELD_RESOURCE);
+        put_blob(places, resource ? resource : "", text_of(resource).size);
+    }
+    g_autofree char *digest = digest_frozen(judged->gate, places);
+    g_autofree char *params =
+        g_strconcat(judged->params, PARAMS_PLACES_MARK, strrchr(digest, ':') + 1, NULL);
+    return arena_strdup(&judged->arena, params);
 }
 
 static struct judged_call open_call(struct gate *gate, const struct tool_call *call,
@@ -133,6 +162,7 @@ static struct judged_call open_call(struct gate *gate, const struct tool_call *c
     judged.linked_folders = linked_folders_find(&gate->task.state.ceiling, &judged.arena);
     for (guint i = 0; i < judged.count; i++)
         describe_target(&judged, i, i == 0 ? payload : (struct bytes){ 0 });
+    judged.placed_params = place_params(&judged, call);
     record_count_set(judged.events[0], call, (struct bytes){ 0 });
     return judged;
 }
@@ -200,8 +230,11 @@ static const char *find_obstacle(struct judged_call *judged)
     const char *name = call_reaches_folder(judged->call, gate->options.outbox.folder);
     if (name)
         return guard_text(judged, "the activity log's folder is out of bounds", name);
-    if (call_runs_allow(judged->call))
-        return "only a person may run `aalog allow`, and not through the agent";
+    if ((name = call_changes_log(judged->call)) != NULL) {
+        g_autofree char *text =
+            g_strdup_printf("only a person may run `%s`, and not through the agent", name);
+        return arena_strdup(&judged->arena, text);
+    }
     if (gate->options.config_file &&
         (name = call_may_change(judged->call, gate->options.config_file)))
         return guard_text(judged, "the harness's configuration file may not be changed", name);
@@ -231,7 +264,12 @@ static void decide_by_template(struct judged_call *judged, const char *ruled_out
     }
     judged_call_add_mentions(judged);
     judged->decision = policy_decide_call(&gate->task.state, judged->targets, judged->count,
-                                          judged->params, gate->options.can_ask, now);
+                                          judged->placed_params, gate->options.can_ask, now);
+    const bool is_for_approver =
+        gate->options.enforce &&
+        (judged->decision.approval || judged->decision.denial == REASON_APPROVAL);
+    for (guint i = 0; is_for_approver && i < judged->count; i++)
+        event_set_text(judged->events[i], FIELD_PARAMS, judged->placed_params);
 }
 
 void judged_call_decide(struct judged_call *judged, const char *ruled_out)
@@ -239,13 +277,23 @@ void judged_call_decide(struct judged_call *judged, const char *ruled_out)
     const struct task_state *task = &judged->gate->task.state;
     /* The budgets depend on both. */
     event_set_number(judged->events[0], FIELD_BYTES_OUT,
-                     (int64_t)judged->call->arguments.json.size);
+                     (int64_t)(judged->call->arguments.json.size + judged->call->input_bytes));
     event_set_text(judged->events[0], FIELD_REQUEST, judged->call->request);
     if (judged->gate->options.enforce || (task->ceiling.template && task->dispatch == task->start))
         decide_by_template(judged, ruled_out);
     else
         judged->decision = policy_decide_by_baselines(task, judged->targets, judged->count);
     set_rules(judged);
+}
+
+GStrv judged_call_rules(const struct judged_call *judged)
+{
+    GStrv rules = g_new0(char *, judged->count + 1);
+    for (guint i = 0; i < judged->count; i++) {
+        const char *rule = event_text(judged->events[i], FIELD_RULE);
+        rules[i] = g_strdup(rule ? rule : "");
+    }
+    return rules;
 }
 
 bool judged_call_turns_ratchet(const struct judged_call *judged)

@@ -11,7 +11,8 @@ struct judged_call {
     struct event **events;       /* one for each target */
     struct call_target *targets; /* likewise */
     char *params;
-    bool names_principal; /* whoever started the task named nobody, or perhaps somebody else */
+    const char *placed_params; /* what an approval of it must name */
+    bool names_principal;      /* whoever started the task named nobody, or perhaps somebody else */
     const struct linked_folder *linked_folders;
     struct call_decision decision;
     const char *obstacle; /* why it is denied whatever the template says, or NULL */
@@ -38,6 +39,9 @@ void judged_call_add_mentions(struct judged_call *judged);
 /* Decides by the gate's task as it now stands, and gives each event its `rule`. A task without a
  * template is bound only by the baselines, unless the gate enforces. `ruled_out` may be NULL. */
 void judged_call_decide(struct judged_call *judged, const char *ruled_out);
+
+/* Each event's `rule`, or "". The caller frees the list. */
+GStrv judged_call_rules(const struct judged_call *judged);
 
 /* Whether the call may run, and the ratchet then removes a grant. */
 bool judged_call_turns_ratchet(const struct judged_call *judged);

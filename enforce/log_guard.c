@@ -2,6 +2,7 @@
 
 #include "base/json/json_strict.h"
 #include "enforce/links.h"
+#include "event/shell/programs/program.h"
 #include "policy/patterns/shell_glob.h"
 
 #include <fnmatch.h>
@@ -176,12 +177,12 @@ const char *call_may_change(const struct tool_call *call, const char *file)
     return NULL;
 }
 
-bool call_runs_allow(const struct tool_call *call)
+const char *call_changes_log(const struct tool_call *call)
 {
     for (guint i = 0; i < call->targets->len; i++) {
         const char *command = g_array_index(call->targets, struct target, i).command;
-        if (command && g_str_has_prefix(command, "aalog allow"))
-            return true;
+        if (command && command_changes_log(command))
+            return command;
     }
-    return false;
+    return NULL;
 }

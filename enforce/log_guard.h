@@ -13,5 +13,6 @@ const char *call_reaches_folder(const struct tool_call *call, const char *folder
  * known. */
 const char *call_may_change(const struct tool_call *call, const char *file);
 
-/* Whether it starts `aalog allow`, which reaches the log without naming its folder. */
-bool call_runs_allow(const struct tool_call *call);
+/* It starts a command of aalog that can change the log without naming its folder. This gives that
+ * `command`. */
+const char *call_changes_log(const struct tool_call *call);

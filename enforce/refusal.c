@@ -206,7 +206,7 @@ static void put_missing_approval(GString *out, const struct judged_call *judged,
                                " Once an approver has run `aalog allow` on this request, exactly "
                                "this call can be repeated. "
                                "Request %s, params %s.",
-                               request, judged->params);
+                               request, judged->placed_params);
 }
 
 static void put_shortfall(GString *out, const struct judged_call *judged)
@@ -220,7 +220,10 @@ static void put_shortfall(GString *out, const struct judged_call *judged)
                            " only within its %s of %" PRId64 ". This task has %" PRId64 " left",
                            measure_key(shortfall->measure),
                            shortfall->grant->budget.of[shortfall->measure], shortfall->left);
-    if (shortfall->left > 0)
+    if (shortfall->is_uncounted)
+        g_string_append(out, ", and this line repeats it, as a loop or xargs does, so its uses "
+                             "cannot be counted. Write out each use");
+    else if (shortfall->left > 0)
         g_string_append_printf(out, ", and the call needs %" PRId64, shortfall->needed);
     put_u8(out, '.');
     put_owner(out, template);
@@ -237,7 +240,7 @@ char *refusal_text(const struct judged_call *judged, const char *request)
     else if (end_stopped_by(judged->gate->task.state.end))
         g_string_append(out, "a person has stopped the task for good.");
     else if (decision->denial == REASON_APPROVAL &&
-             approvals_refuse(&judged->gate->task.state.approvals, judged->params))
+             approvals_refuse(&judged->gate->task.state.approvals, judged->placed_params))
         g_string_append(out, "a person has refused this call. Do not try it again.");
     else if (decision->denial == REASON_EXPIRED)
         g_string_append(out, "the task has ended or run out of time.");

@@ -172,6 +172,12 @@ bool event_list_has(const struct event *event, enum field_id id, const char *wan
 /* Marks an event that was read from an agent's saved conversation, which the agent could edit. */
 #define IMPORTED_ATTR "imported"
 
+/* On a report of an MCP call that is under way: what its `bytes_out` has grown by, the grant that
+ * this is charged to, and that its server waits for input. */
+#define ADDED_BYTES_ATTR "added_bytes"
+#define CHARGED_TO_ATTR "charged_to"
+#define AWAITS_ATTR "awaits"
+
 /* Marks a log.template whose patterns have variables, and optional folders. */
 #define PATTERNS_ATTR "patterns"
 

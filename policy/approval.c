@@ -77,7 +77,7 @@ static struct answered_request *add_request(struct approvals *approvals, const c
     if (!approvals->by_request) {
         approvals->by_request = string_map_new(NULL, answered_request_free);
         approvals->by_params = string_map_new(NULL, answered_params_free);
-        approvals->last_uses = string_map_new(NULL, NULL);
+        approvals->last_uses = string_map_new(g_free, NULL);
     }
     struct answered_request *answered = g_new0(struct answered_request, 1);
     answered->answers = g_ptr_array_new();
@@ -138,7 +138,8 @@ void approvals_note_action(struct approvals *approvals, const struct event *acti
         if (answer_concerns(uses->unspent->pdata[i], params))
             g_ptr_array_remove_index_fast(uses->unspent, i);
     if (params && spender == SPENDER_HARNESS)
-        g_hash_table_insert(approvals->last_uses, (void *)params, (void *)action);
+        g_hash_table_insert(approvals->last_uses,
+                            g_strndup(params, strcspn(params, PARAMS_PLACES_MARK)), (void *)action);
 }
 
 static void sort_answers(void *request G_GNUC_UNUSED, void *answered, void *context G_GNUC_UNUSED)
@@ -304,10 +305,9 @@ const char *approvals_find_unspent(const struct approvals *approvals, enum compo
     return usable->len > 0 ? event_text(usable->pdata[0], FIELD_REQUEST) : NULL;
 }
 
-const char *approvals_find_spent(const struct approvals *approvals, const char *params)
+const struct event *approvals_find_spent(const struct approvals *approvals, const char *params)
 {
-    const struct event *use = find_by_params(approvals->last_uses, params);
-    return use ? event_text(use, FIELD_REQUEST) : NULL;
+    return find_by_params(approvals->last_uses, params);
 }
 
 const struct event *approvals_last_answer(const struct approvals *approvals, const char *params)

@@ -94,8 +94,11 @@ GPtrArray *approvals_usable(const struct approvals *approvals, enum component co
 const char *approvals_find_unspent(const struct approvals *approvals, enum component component,
                                    const char *params, int64_t now);
 
-/* The request whose approval a harness last spent on these parameters, or NULL. */
-const char *approvals_find_spent(const struct approvals *approvals, const char *params);
+/* In a harness's `params`, it may follow the digest of the call, before one of where that led. */
+#define PARAMS_PLACES_MARK "_"
+
+/* The harness's latest decision that spent an approval on this call, wherever it led; or NULL. */
+const struct event *approvals_find_spent(const struct approvals *approvals, const char *params);
 
 /* The last answer in the log that names these parameters, or NULL; and whether it is a refusal. */
 const struct event *approvals_last_answer(const struct approvals *approvals, const char *params);

@@ -106,6 +106,17 @@ static struct request_history *history_of(struct spending *spending, const struc
     return history;
 }
 
+int64_t uses_of(const struct event *action)
+{
+    const unsigned times = event_times(action);
+    return times == TIMES_UNKNOWN ? 1 : times;
+}
+
+bool uses_are_unbounded(const struct event *action, const struct grant *grant)
+{
+    return grant->budget.of[MEASURE_USES] && event_times(action) == TIMES_UNKNOWN;
+}
+
 /* An event that has found its action. */
 struct report {
     const struct spending *spending;
@@ -144,11 +155,13 @@ static struct shortfall find_shortfall(const struct report *report, const struct
     const struct amounts spent = spending_of(report->spending, grant->id);
     const struct amounts amounts = amounts_of(report, grant->id);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        if (measure == MEASURE_USES && uses_are_unbounded(report->event, grant))
+            return (struct shortfall){ grant, measure, .is_uncounted = true };
         const int64_t limit = grant->budget.of[measure];
         const int64_t left = MAX(0, limit - spent.of[measure]);
         const int64_t needed = amounts.of[measure] - (is_charged ? action->amounts.of[measure] : 0);
         if (limit && (needed > left || (left == 0 && !has_begun)))
-            return (struct shortfall){ grant, measure, left, needed };
+            return (struct shortfall){ grant, measure, left, .needed = needed };
     }
     return (struct shortfall){ 0 };
 }
@@ -218,8 +231,9 @@ struct charge spending_charge(struct spending *spending, const struct ceiling *c
                              request_history_add(history, action, is_proposed) };
     if (report.place.action->is_denied)
         return (struct charge){ 0 };
-    if (!report.place.is_result || !spending->is_merged)
-        report.place.action->amounts.of[MEASURE_USES] = 1;
+    int64_t *uses = &report.place.action->amounts.of[MEASURE_USES];
+    if (*uses == 0 && (!report.place.is_result || !spending->is_merged))
+        *uses = uses_of(action);
     struct reporter *reporter = report.place.reporter;
     const bool chooses = !reporter->has_grant || is_proposed || event_has(action, FIELD_RULE);
     const struct charge charge =
@@ -230,12 +244,35 @@ struct charge spending_charge(struct spending *spending, const struct ceiling *c
     return charge;
 }
 
+/* It needs no history, which a remote harness may lack. */
+static struct charge charge_addition(struct spending *spending, const struct ceiling *ceiling,
+                                     const struct event *event)
+{
+    const char *id = event_attr(event, CHARGED_TO_ATTR);
+    const struct grant *grant = id ? template_grant(ceiling->template, id) : NULL;
+    gint64 added = 0;
+    if (!grant || !grant_has_budget(grant) ||
+        !g_ascii_string_to_signed(event_attr(event, ADDED_BYTES_ATTR), 10, 1, INTEGER_MAX, &added,
+                                  NULL))
+        return (struct charge){ 0 };
+    struct charge charge = { .grant = grant };
+    const int64_t limit = grant->budget.of[MEASURE_BYTES_OUT];
+    const int64_t left = MAX(0, limit - spending_of(spending, id).of[MEASURE_BYTES_OUT]);
+    if (limit && added > left)
+        charge.shortfall = (struct shortfall){ grant, MEASURE_BYTES_OUT, left, .needed = added };
+    struct amounts *total = total_of(spending, &id);
+    *total = amounts_sum(*total, (struct amounts){ { [MEASURE_BYTES_OUT] = added } });
+    return charge;
+}
+
 static struct charge charge_recorded(struct spending *spending, const struct ceiling *ceiling,
                                      const struct event *event)
 {
     if (!event_is_reported(event, KIND_ACTION) || event_is_imported(event) ||
         !template_has_budgets(ceiling->template))
         return (struct charge){ 0 };
+    if (event_component(event) == COMPONENT_HARNESS && event_attr(event, ADDED_BYTES_ATTR))
+        return charge_addition(spending, ceiling, event);
     const struct request request = request_of(event, ceiling->folders);
     return spending_charge(spending, ceiling, event, &request, moment_of_event(event, 0));
 }

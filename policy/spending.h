@@ -49,7 +49,13 @@ struct shortfall {
     const struct grant *grant; /* NULL if there is room */
     enum measure measure;
     int64_t left, needed;
+    bool is_uncounted; /* nobody can tell how many uses it needs */
 };
+
+/* How many uses an action spends. A part that its shell line repeats an unknown number of times
+ * spends one, but no `max_uses` has room for it. */
+int64_t uses_of(const struct event *action);
+bool uses_are_unbounded(const struct event *action, const struct grant *grant);
 
 /* A copy on which to try out events of this request, which may be NULL. It borrows from `spending`,
  * which may be NULL too, and knows no other request. */

@@ -120,6 +120,9 @@ static struct measured_call *call_of(struct run_spending *spending, const struct
             return key_map_get(&spending->calls, key);
         struct measured_call *call = arena_new(spending->arena, struct measured_call, 1);
         *call = (struct measured_call){ .bytes = event_number(event, FIELD_BYTES_OUT) };
+        while (++i < action->event_count)
+            if (event_attr(action->events[i], ADDED_BYTES_ATTR))
+                call->bytes = MAX(call->bytes, event_number(action->events[i], FIELD_BYTES_OUT));
         return *key_map_slot(&spending->calls, key) = call;
     }
     return NULL;
@@ -158,6 +161,7 @@ static struct amounts total_with(const struct charging *charging, const struct g
         return before;
     const struct measured_call *call = charging->call;
     struct amounts added = charging->amounts;
+    added.of[MEASURE_USES] *= uses_of(charging->use);
     if (call && !call_is_charged(call, grant))
         added.of[MEASURE_BYTES_OUT] = MAX(added.of[MEASURE_BYTES_OUT], call->bytes);
     return amounts_sum(before, added);
@@ -176,7 +180,7 @@ static enum measure first_passed(const struct grant *grant, struct amounts total
 static bool fits(const struct charging *charging, const struct grant *grant)
 {
     const struct amounts total = total_with(charging, grant, totals_of(charging, grant)->all);
-    return first_passed(grant, total) == MEASURE_COUNT;
+    return first_passed(grant, total) == MEASURE_COUNT && !uses_are_unbounded(charging->use, grant);
 }
 
 static bool was_approved(const struct charging *charging, enum approval_need approval)
@@ -252,6 +256,8 @@ static struct budget_verdict charge(struct charging *charging, const struct gran
     const enum measure measure = first_passed(grant, *sure);
     if (measure != MEASURE_COUNT)
         return (struct budget_verdict){ BUDGET_PASSED, grant, measure, sure->of[measure] };
+    if (uses_are_unbounded(charging->use, grant))
+        return (struct budget_verdict){ BUDGET_PASSED, grant, MEASURE_USES, .total = 0 };
     const bool is_kept = first_passed(grant, totals->all) == MEASURE_COUNT;
     return (struct budget_verdict){ is_kept ? BUDGET_KEPT : BUDGET_UNSURE_LAYERS, .grant = grant };
 }

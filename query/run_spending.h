@@ -30,7 +30,7 @@ struct budget_verdict {
     enum budget_standing standing;
     const struct grant *grant; /* that was charged, or NULL */
     enum measure measure;      /* that is passed */
-    int64_t total;             /* of that measure, with this action */
+    int64_t total;             /* of that measure, with this action; 0 if uncounted */
 };
 
 /* Takes the run's next action in order of time, and the ceiling that it met. A denied one counts as

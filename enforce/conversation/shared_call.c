@@ -1,6 +1,6 @@
 #include "enforce/conversation/shared_call.h"
 
-#include "enforce/gate_internal.h"
+#include "enforce/judged_call.h"
 
 enum {
     RESPELLED_MAX_BYTES = 1 << 20, /* a tree of larger arguments would take too much memory */
@@ -218,6 +218,18 @@ static unsigned flags_of(const struct gate *gate, const struct admitted_call *ad
            (admitted->question ? CALL_ASKED : 0U);
 }
 
+/* For a call that an earlier decision let run. */
+static struct admitted_call take_over(struct gate *gate, const struct tool_call *call)
+{
+    g_autofree char *digest = call_params_digest(gate, call);
+    const struct event *use = approvals_find_spent(&gate->task.state.approvals, digest);
+    const bool is_approved = use && g_str_equal(event_text(use, FIELD_REQUEST), call->request);
+    return (struct admitted_call){
+        .request = g_strdup(call->request),
+        .params = is_approved ? g_strdup(event_text(use, FIELD_PARAMS)) : NULL,
+    };
+}
+
 struct admitted_call shared_call_admit(struct gate *gate, struct tool_call *call,
                                        const struct sighting *sighting, const struct note *earlier,
                                        const char *ruled_out)
@@ -232,10 +244,10 @@ struct admitted_call shared_call_admit(struct gate *gate, struct tool_call *call
         note.flags |= earlier->flags & (CALL_SEEN_BY_HOOK | CALL_SEEN_BY_TOOL_HOOK);
         note.id = note.id ? note.id : earlier->id;
     }
-    if (earlier && !ruled_out && !call->fault &&
+    if (earlier && !ruled_out && !call->fault && call->input_bytes == 0 &&
         note_texts_equal(earlier->arguments, note.arguments) &&
         is_decided(gate, earlier, note.targets, sighting))
-        return (struct admitted_call){ .request = g_strdup(earlier->request) };
+        return take_over(gate, call);
     const struct admitted_call admitted = gate_admit_as(gate, call, judged_as, ruled_out);
     note.flags |= flags_of(gate, &admitted);
     note.request = admitted.request;

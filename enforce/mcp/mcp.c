@@ -181,6 +181,7 @@ static void admit_tool_call(struct mcp *mcp, struct mcp_call *owner, struct node
     else
         tool_call_init(call, node_member(params, "name"), arguments);
     call->home = mcp->options->gate.home;
+    call->input_bytes = mcp_retry_input_bytes(owner->request);
     tool_map_describe(mcp->options->tools, call, NULL);
     if (mcp_calls_is_read_only(mcp->calls, sighting->operation))
         call->hint = EFFECT_READ;
@@ -198,7 +199,7 @@ static struct mcp_call *resume(struct mcp *mcp, struct node request)
         return NULL;
     gate_switch_task(mcp->gate, call->task);
     g_autofree char *fault = check_definition(mcp, request);
-    if (!fault && mcp_retry_may_run(mcp->gate, call))
+    if (!fault && mcp_retry_admit(mcp->gate, call, request))
         return call;
     mcp_call_abandon(call, mcp->gate);
     return NULL;
@@ -222,14 +223,15 @@ static struct mcp_call *admit(struct mcp *mcp, struct node message, const char *
     }
     gate_settle_losses(mcp->gate);
     call->task = arena_strdup(&call->memory, gate_task(mcp->gate));
+    call->request = request;
     if (is_tool) {
         g_autofree char *fault = ruled_out ? NULL : check_definition(mcp, request);
         admit_tool_call(mcp, call, params, &sighting, fault ? fault : ruled_out);
     } else {
         describe_other(&call->call, request);
+        call->call.input_bytes = mcp_retry_input_bytes(request);
         call->admitted = gate_admit(mcp->gate, &call->call, ruled_out);
     }
-    call->request = request;
     call->ratchet = MAX(call->admitted.released, mcp->gate->task.state.ratchet);
     return call;
 }

@@ -4,6 +4,7 @@
 #include "base/json/json_canonical.h"
 #include "enforce/conversation/gate_tasks.h"
 #include "enforce/mcp/mcp_message.h"
+#include "enforce/mcp/mcp_retry.h"
 
 enum {
     HINTS_MAX = 4096,
@@ -227,10 +228,11 @@ void mcp_call_abandon(struct mcp_call *call, struct gate *gate)
     mcp_call_free(call);
 }
 
-/* Nothing is recorded yet, since the record of a result would close the action. */
+/* The result is not recorded, since that would close the action. */
 static void await_retry(struct mcp_calls *calls, struct gate *gate, struct mcp_call *call,
                         struct node state)
 {
+    mcp_retry_note_wait(gate, call);
     g_free(call->retry_key);
     call->retry_key = retry_key_of(call->request, state);
     g_queue_push_tail(&calls->awaiting, call);

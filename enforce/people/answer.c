@@ -133,6 +133,26 @@ static bool fail_answered(const struct event *answer, const char *advice, GError
                 advice);
 }
 
+static enum visit note_wait(struct event *action, void *waits, GError **error G_GNUC_UNUSED)
+{
+    if (!event_is_denied(action))
+        *(bool *)waits = event_attr(action, AWAITS_ATTR) != NULL;
+    return VISIT_NEXT;
+}
+
+/* Whether the call has begun, but needs a retry with input to go on. A refusal stops that retry. */
+static bool find_wait(const struct answering *answering, const struct denied_call *call,
+                      bool *waits, GError **error)
+{
+    g_autoptr(Filter) filter = request_filter(answering, call->task->id);
+    filter_add_exact(filter, FIELD_PARAMS, call->params);
+    filter_require(filter, FIELD_KIND, UINT64_C(1) << KIND_ACTION);
+    filter_require(filter, FIELD_COMPONENT, UINT64_C(1) << COMPONENT_HARNESS);
+    return history_scan(answering->log->history, filter,
+                        FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_ATTRS), note_wait, waits,
+                        error);
+}
+
 static bool check_answerable(const struct answering *answering, const struct denied_call *call,
                              GError **error)
 {
@@ -142,6 +162,13 @@ static bool check_answerable(const struct answering *answering, const struct den
         return fail_not_running(call->task, error);
     if (call->standing == CALL_IS_APPROVED)
         return !allows || fail_answered(call->answer, ", and has yet to run", error);
+    bool awaits_input = false;
+    if (!allows && !find_wait(answering, call, &awaits_input, error))
+        return false;
+    if (awaits_input)
+        return !approvals_refuse(&call->task->state.approvals, call->params) ||
+               fail_answered(approvals_last_answer(&call->task->state.approvals, call->params), "",
+                             error);
     if (call->standing == CALL_WAITS && !request)
         return fail(error, ERROR_INPUT,
                     "request \"%s\" no longer waits: its call has been let through, and now waits "

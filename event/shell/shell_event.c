@@ -1,7 +1,5 @@
 #include "event/shell/shell_event.h"
 
-#include "event/tools/known_tools.h"
-
 enum shell_part shell_part_of(const struct event *event)
 {
     const enum effect effect = (enum effect)event_number(event, FIELD_EFFECT);
@@ -25,4 +23,22 @@ enum shell_part shell_part_of(const struct event *event)
 bool event_has_unknown_targets(const struct event *event)
 {
     return g_strcmp0(event_attr(event, TARGETS_ATTR), "unknown") == 0;
+}
+
+unsigned event_times(const struct event *event)
+{
+    const char *text = event_attr(event, TIMES_ATTR);
+    if (!text || !event_has(event, FIELD_COMMAND))
+        return 1;
+    guint64 times = TIMES_UNKNOWN;
+    g_ascii_string_to_unsigned(text, 10, 1, TIMES_UNKNOWN, &times, NULL);
+    return (unsigned)times;
+}
+
+void event_set_times(struct event *event, unsigned times, struct arena *arena)
+{
+    if (times <= 1)
+        return;
+    g_autofree char *number = g_strdup_printf("%u", times);
+    event_append_attr(event, TIMES_ATTR, times == TIMES_UNKNOWN ? "unknown" : number, arena);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/event.h"
+#include "event/tools/known_tools.h"
 
 /* With the value "unknown", it marks a program whose arguments may name more than is recorded. */
 #define TARGETS_ATTR "targets"
@@ -11,6 +12,9 @@
 
 /* Marks a part that its line may not have reached even if the call succeeded, such as a branch. */
 #define CONDITIONAL_ATTR "conditional"
+
+/* How often the line may start or reach a part, if more than once: a number, or "unknown". */
+#define TIMES_ATTR "times"
 
 /* The `command` of a call of nothing but builtins: the shell's own name for doing nothing. */
 #define NO_COMMAND ":"
@@ -31,3 +35,7 @@ enum shell_part {
 enum shell_part shell_part_of(const struct event *event);
 
 bool event_has_unknown_targets(const struct event *event);
+
+/* At least 1, or TIMES_UNKNOWN. */
+unsigned event_times(const struct event *event);
+void event_set_times(struct event *event, unsigned times, struct arena *arena);

@@ -28,6 +28,7 @@ struct shell_item {
     /* In `cd a; rm x`, a/x needs the `cd` to work, and ./x needs it to fail. */
     bool needs_cd, needs_failed_cd;
     const char *cd_folder; /* where that `cd` leads, if that is known */
+    unsigned times;        /* how often the line may start it or reach it, or TIMES_UNKNOWN */
     const char *inside;    /* if `name` is a folder, the target is this name in it; or NULL */
 };
 

@@ -3,6 +3,9 @@
 
 #include "event/field.h"
 
+/* For how often a call reaches something, as in a loop. */
+#define TIMES_UNKNOWN UINT_MAX
+
 /* What the argument is. */
 enum naming {
     NAMES_TEXT, /* the resource as it stands, such as a URL */

@@ -38,6 +38,7 @@ static void add_item(struct tool_call *call, const struct shell_item *item, stru
     target.cd_folder = item->cd_folder;
     target.is_conditional = item->is_conditional;
     target.inside = item->inside;
+    target.times = item->times;
     if (item->type == SHELL_MENTION) {
         tool_call_mention(call, item->name, item->reading ? item->reading : READS_ENTRY);
         struct target *added =

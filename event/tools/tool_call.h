@@ -24,6 +24,7 @@ struct target {
     bool has_unknown_targets; /* it is a program, and its arguments may name more than is known */
     bool is_conditional, needs_cd, needs_failed_cd; /* these five are as in struct shell_item */
     const char *cd_folder, *inside;
+    unsigned times;   /* likewise; 0 unless it is of a shell */
     const char *path; /* absolute, with its dot segments, if the resource is a file */
     bool unresolved;  /* an argument names something, but not what */
     bool relative;    /* it is a path, and only the server knows where that starts */
@@ -55,6 +56,7 @@ struct tool_call {
     const char *shell_cwd;     /* where its shell starts, or NULL */
     bool has_several_commands; /* in its shell's line */
     const char *records_path;  /* see record_count.h; or NULL */
+    size_t input_bytes;        /* that it sends besides its arguments */
     struct arena memory;
 };
 

@@ -7,6 +7,13 @@
 static void report(const struct audit_context *context, const struct action *action,
                    const struct budget_verdict *verdict)
 {
+    if (verdict->total == 0) {
+        audit_find_action(context, action, CITE(NULL),
+                          "%s was allowed in a line that repeats it without a count, which the "
+                          "max_uses of the grant \"%s\" does not cover",
+                          layer_request_text(context, &action->joined), verdict->grant->id);
+        return;
+    }
     audit_find_action(
         context, action, CITE(NULL),
         "%s was allowed%s, and the task's total under the grant \"%s\" came to %" PRId64

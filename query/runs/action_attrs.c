@@ -3,7 +3,8 @@
 
 /* In the order that `attrs` keeps. */
 static const char *const joined_attrs[] = {
-    ASKED_ATTR, CONDITIONAL_ATTR, IMPORTED_ATTR, NAMED_AS_ATTR, TARGETS_ATTR, UNREADABLE_ATTR,
+    ASKED_ATTR,   CONDITIONAL_ATTR, IMPORTED_ATTR,   NAMED_AS_ATTR,
+    TARGETS_ATTR, TIMES_ATTR,       UNREADABLE_ATTR,
 };
 
 static bool has_attrs(const struct action *action)

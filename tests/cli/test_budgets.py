@@ -38,6 +38,22 @@ class Enforcing(Templates, EnforcingTest):
         self.assertEqual((explained["reason"], explained["parts"][0]["decision"]), ("limit", "deny"))
         self.audit(0)
 
+    def test_a_line_spends_a_use_each_time_that_it_starts_the_program(self):
+        def push(line, session="s", flags=ENFORCE, name="PreToolUse", **members):
+            return self.hook(name, session, flags, tool_name="Bash", tool_input={"command": line}, tool_use_id="1",
+                             **members)
+
+        self.register(grant("Bash", commands=["git push"], max_uses=3))
+        self.assertIn("cannot be counted", push("for r in a b; do git push $r; done"))
+        self.assertEqual(push("git push a; git push b"), "")
+        self.assertIn("has 1 left, and the call needs 2", push("git push c; git push d"))
+        for session, line in ("four", "git push; " * 4), ("loop", "while :; do git push; done"):
+            push(line, session, ENFORCE[:-1])
+            push(line, session, ENFORCE[:-1], "PostToolUse", tool_response={})
+        findings, messages = self.audit(1)
+        self.assertEqual([task for rule, task in findings if rule == "over-limit"], ["four", "loop"])
+        self.assertIn("came to 4", messages)
+
     def test_a_call_that_is_too_large_leaves_room_for_a_smaller_one(self):
         self.register(grant("invite", max_bytes_out=30))
         self.assertIn("has 30 left, and the call needs 52", self.call(text="x" * 40))

@@ -10,7 +10,8 @@ TEMPLATE = {
     "name": "paying", "version": 1,
     "grants": [{"id": "pay", "operation": "pay", "approval": True}, {"id": "post", "operation": "post", "max_uses": 2},
                {"id": "mail", "operation": "mail"}, {"id": "chat", "operation": "chat"},
-               {"id": "files", "operation": "read_file"},
+               {"id": "form", "operation": "form", "max_uses": 1, "max_bytes_out": 50},
+               {"id": "note", "operation": "note", "max_bytes_out": 50}, {"id": "files", "operation": "read_file"},
                {"id": "rows", "operation": "*", "effects": ["delete"], "max_records": 3}],
     "ratchet": [{"when": {"grant": "files"}, "remove": ["mail"]}],
 }
@@ -54,6 +55,27 @@ class Retries(EnforcingTest):
             self.assertIsNone(self.call("post", requestState=state))
         self.assertIsNone(self.call("chat", asking("c")))
         self.assertEqual(self.call("post", requestState="c"), "limit")
+        self.aalog("audit")
+
+    def test_input_counts_as_bytes_of_the_same_action(self):
+        some = {"x": "a" * 10}
+        self.assertIsNone(self.call("form", asking("a")))
+        self.assertIsNone(self.call("form", asking("b"), requestState="a", inputResponses=some))
+        self.assertIsNone(self.call("form", asking("c"), requestState="b", inputResponses=some))
+        self.assertEqual(self.call("form", requestState="c", inputResponses=some), "limit")
+        self.assertEqual(self.call("note", requestState="forged", inputResponses={"x": "a" * 50}), "limit")
+        sent = self.one("behalf", "alice")["effects"]["unknown"]
+        self.assertEqual((sent["actions"], sent["bytes_out"]), (1, len("{}") + 2 * len(json.dumps(some))))
+        self.aalog("audit")
+
+    def test_a_person_can_refuse_a_call_while_it_waits_for_input(self):
+        self.call("pay")
+        waiting = self.one("approvals")["request"]
+        self.approve()
+        self.assertIsNone(self.call("pay", asking("s")))
+        self.aalog("refuse", waiting, "--by", "bob")
+        self.assertEqual(self.call("pay", requestState="s"), "approval")
+        self.assertIn("a person has refused", json.dumps(self.answer))
         self.aalog("audit")
 
     def test_a_retry_is_denied_once_its_grant_is_gone(self):

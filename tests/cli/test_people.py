@@ -117,7 +117,7 @@ class Answers(PeopleTest):
         self.assertIn("--principal bob", self.aalog("approvals", "--principal", "bob").stderr)
 
     def test_the_agent_cannot_answer(self):
-        for line in ("aalog allow r", "cd /w && env /opt/aalog allow r"):
+        for line in ("aalog allow r", "cd /w && env /opt/aalog allow r", "echo '{}' | aalog ingest -"):
             self.assertIn("only a person", self.call("r", "Bash", command=line))
         self.assertEqual(self.call("r", "Bash", command="aalog approvals"), "")
 

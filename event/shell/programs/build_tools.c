@@ -255,10 +255,25 @@ static const struct program ruff_commands[] = {
     "-F,--filter,--workspace,--loglevel= -C,--prefix,--dir,--cwd=folder --registry=download " \
     "-g,--global!global --location=!global --script-shell=unreadable"
 
-static const struct program aalog_commands[] = { { "allow", .traits = 0 }, { 0 } };
+static const struct program aalog_parts[] = {
+    { "add rollback revoke rotate accept-digest", .traits = CHANGES_LOG },
+    { 0 },
+};
+
+static const struct program aalog_holds[] = { { "list", .traits = 0 }, { 0 } };
+
+static const struct program aalog_commands[] = {
+    { "allow refuse stop approve reject support attest ingest import hook mcp task-end serve ship "
+      "squid-helper setup checkpoint erase prune reindex restore",
+      .traits = CHANGES_LOG },
+    { "template token key", .subcommands = aalog_parts },
+    { "hold", "--principal,--task,--tenant,--since,--until,--why,--by=", .traits = CHANGES_LOG,
+      .subcommands = aalog_holds },
+    { 0 },
+};
 
 const struct program tool_programs[] = {
-    { "aalog", .traits = OPAQUE, .subcommands = aalog_commands },
+    { "aalog", "--json --log=unknown", .traits = OPAQUE, .subcommands = aalog_commands },
     { "npm", NPM_OPTIONS " -w=", .traits = BUILDS, .subcommands = npm_commands },
     { "pnpm yarn bun", NPM_OPTIONS " -w", .traits = BUILDS, .subcommands = npm_commands },
     { "npx pnpx bunx uvx",

@@ -130,13 +130,13 @@ static void read_fd(struct invocation *in)
 }
 
 const struct program find_programs[] = {
-    { "find gfind", "--delete!delete", .traits = OWN_SYNTAX, .read = read_find },
+    { "find gfind", "--delete!delete", .traits = OWN_SYNTAX | REPEATS, .read = read_find },
     { "fd fdfind",
       "-01aFgHiIlLpqsu,--hidden,--glob,--absolute-path,--full-path,--follow,--print0,--ignore-case "
       "-cdeEjoSt,--type,--extension,--exclude,--max-depth,--min-depth,--size,--color,--max-results="
       " "
       "--changed-within,--changed-before= --base-directory=folder --search-path=tree "
       "-xX,--exec,--exec-batch=+last",
-      "text tree*", HERE, .read = read_fd },
+      "text tree*", HERE | REPEATS, .read = read_fd },
     { 0 },
 };

@@ -374,6 +374,6 @@ const struct program git_programs[] = {
       "-hpPv,--paginate,--bare,--literal-pathspecs,--version,--help -C=folder --namespace= "
       "--git-dir=entry+opaque --work-tree=folder !exec -c=setting --config-env=unreadable!exec "
       "--exec-path?unreadable!exec",
-      .traits = OWN_OPTIONS | IN_FOLDER | LISTS, .subcommands = git_commands },
+      .traits = OWN_OPTIONS | IN_FOLDER | LISTS | REPEATS, .subcommands = git_commands },
     { 0 },
 };

@@ -98,6 +98,7 @@ void enter_folder(struct invocation *in, struct shell_word folder)
 
 static void add_child(struct invocation *in, struct program_child child)
 {
+    child.is_repeated |= in->path.count > 0 && in->path.rows[0]->traits & REPEATS;
     if (in->is_doubting)
         set_fault(in, SHELL_UNSUPPORTED);
     else
@@ -203,7 +204,9 @@ static void take_folder(struct invocation *in, struct shell_word word)
 
 static void take_helper(struct invocation *in, struct shell_word word)
 {
+    in->child.is_repeated = true;
     start_script(in, word_from(word, format_text(in, "%s \"$1\"", word.text)));
+    in->child.is_repeated = false;
 }
 
 /* Code of which the line holds nothing, as in `ruby -e "$(curl ...)"`, is an unseen script. */

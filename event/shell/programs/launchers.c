@@ -280,7 +280,7 @@ const struct program launcher_programs[] = {
     { "watch",
       "-bceCgprtw,--beep,--color,--errexit,--chgexit,--precise -d,--differences? -x,--exec "
       "-nq,--interval,--equexit=",
-      "command", .read = read_watch },
+      "command", REPEATS, .read = read_watch },
     { "strace ltrace",
       "-cCdDfFiknqrtTvwxyzZ -abeIOPsSUX,--trace= -o,--output=write+opaque -p=+opaque", WRAPS },
     { "sudo doas pkexec",
@@ -298,12 +298,12 @@ const struct program launcher_programs[] = {
       "-0oprtx,--null,--no-run-if-empty,--interactive,--verbose,--exit,--open-tty,--show-limits "
       "-dEPRsS,--delimiter,--max-procs,--max-chars= -e,--eof? -IJ= -i,--replace? -L= "
       "-l,--max-lines? -n,--max-args= -a,--arg-file=read",
-      "command", .read = read_xargs },
+      "command", REPEATS, .read = read_xargs },
     { "parallel",
       "-0kmqrtuvX,--null,--keep-order,--bar,--eta,--progress,--gnu,--tag,--will-cite,--dry-run "
       "--line-buffer -jPnNLdC,--jobs,--max-args,--colsep,--delay,--halt,--timeout= "
       "-a,--arg-file=read --joblog=write",
-      "command", OPAQUE, .read = read_parallel },
+      "command", OPAQUE | REPEATS, .read = read_parallel },
     { "sh bash dash zsh ksh ash mksh",
       "!from-input -abefhiklmnprtuvxBCEHPT,--login,--posix,--verbose,--norc,--noprofile -c -s "
       "-oO= --rcfile,--init-file=unreadable",

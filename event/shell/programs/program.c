@@ -64,3 +64,13 @@ void program_effects_clear(struct program_effects *effects)
     g_clear_pointer(&effects->targets, g_array_unref);
     g_clear_pointer(&effects->children, g_array_unref);
 }
+
+bool command_changes_log(const char *command)
+{
+    g_auto(GStrv) words = g_strsplit(command, " ", -1);
+    const struct program *row = words[0] ? program_find(words[0]) : NULL;
+    struct bytes name;
+    for (size_t i = 1; row && words[i] && subcommand_find(row, words[i], &name); i++)
+        row = subcommand_find(row, words[i], &name);
+    return row && row->traits & CHANGES_LOG;
+}

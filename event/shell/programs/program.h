@@ -43,6 +43,7 @@ struct program_child {
     bool is_folder_unknown;       /* as under find -execdir, in a container, or on another host */
     bool is_remote; /* in a container or on another host, so its paths are no local files */
     bool is_as_root;
+    bool is_repeated; /* it may be started any number of times */
     bool keeps_input; /* it reads its parent's input */
 };
 
@@ -68,6 +69,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProgramEffects, program_effects_clear)
 /* Flags that the shell gives a program, and that no table lists. */
 #define FLAG_AS_ROOT "--as-root"
 #define FLAG_WITH_ENV "--with-env"
+
+/* Whether a part's `command` can change an activity log, its templates or its tokens. */
+bool command_changes_log(const char *command);
 
 /* NULL if some call could have a `command` with these words and flags, which end in NULL. Otherwise
  * what is wrong with them, and what to write instead; the caller frees it. */

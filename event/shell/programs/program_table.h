@@ -56,7 +56,9 @@ enum program_trait {
     INSTALLS = 1 << 14,     /* it always has --global */
     IN_FOLDER = 1 << 15,    /* it changes what is in its working folder, unless it has one of: */
     ONLY_READS = 1 << 16,
-    LISTS = 1 << 17, /* it only reads if it has no operand */
+    LISTS = 1 << 17,       /* it only reads if it has no operand */
+    REPEATS = 1 << 18,     /* it may start its command any number of times */
+    CHANGES_LOG = 1 << 19, /* it can change an activity log, its templates or its tokens */
 };
 
 struct invocation;

@@ -74,6 +74,7 @@ static struct program *add_program_file(struct walk *walk, const char *name, con
         walk_fault(walk, SHELL_UNSUPPORTED);
         return NULL;
     }
+    walk->occurrence++;
     for (size_t i = 0; i < places->count; i++) {
         struct shell_item item = {
             SHELL_PROGRAM_FILE,
@@ -153,6 +154,7 @@ static unsigned walk_child(struct walk *walk, const struct call *parent,
 {
     const struct scope outer = walk->scope;
     enter_child(walk, child);
+    walk->loops += child->is_repeated;
     const unsigned state = walk->scope.state;
     if (child->script) {
         const bool is_bash = name_matches(base_name(parent->words[0].text), "bash zsh");
@@ -165,6 +167,7 @@ static unsigned walk_child(struct walk *walk, const struct call *parent,
                             .input_text = child->keeps_input ? parent->input_text : NULL,
                             .has_here_document = child->keeps_input && parent->has_here_document });
     }
+    walk->loops -= child->is_repeated;
     walk->scope = outer;
     return state;
 }

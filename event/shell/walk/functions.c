@@ -135,6 +135,7 @@ void walk_deferred(struct walk *walk)
     const struct places places = walk->all_places;
     const unsigned states = walk->all_states & ~(unsigned)(STATE_AS_ROOT | STATE_REMOTE);
     walk->conditions++;
+    walk->loops++;
     for (size_t i = 0; i < walk->deferred->len && budget_spend(&walk->budget, 0); i++) {
         const struct deferred *deferred = walk->deferred->pdata[i];
         if (deferred->may_interrupt)

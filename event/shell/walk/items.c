@@ -3,13 +3,19 @@
 
 #include "base/text.h"
 
-struct target_entry {
+/* How both kinds of entry start. */
+struct entry {
     struct shell_item item;
+    size_t occurrence; /* the last that its `times` counts */
+};
+
+struct target_entry {
+    struct entry entry;
     struct target_entry *next;
 };
 
 struct program {
-    struct shell_item item;
+    struct entry entry;
     struct target_entry *targets, *last_target;
 };
 
@@ -35,8 +41,16 @@ const char *command_text(struct walk *walk, const char *name, const char *subcom
     return budget_copy(&walk->budget, command->str, command->len);
 }
 
-/* The entry of an equal item, or a new one of that size, which is zeroed. Both kinds of entry start
- * with their item. NULL past the limit. */
+static void count_occurrence(const struct walk *walk, struct entry *entry)
+{
+    if (walk->loops > 0)
+        entry->item.times = TIMES_UNKNOWN;
+    else if (entry->item.times != TIMES_UNKNOWN && entry->occurrence != walk->occurrence)
+        entry->item.times++;
+    entry->occurrence = walk->occurrence;
+}
+
+/* The entry of an equal item, or a new one of that size, which is zeroed. NULL past the limit. */
 static void *entry_of(struct walk *walk, const struct shell_item *item, size_t size)
 {
     g_autofree char *key =
@@ -64,13 +78,16 @@ static void *entry_of(struct walk *walk, const struct shell_item *item, size_t s
 
 struct program *program_add(struct walk *walk, struct shell_item item)
 {
+    walk->occurrence += item.type == SHELL_PROGRAM;
     item.effect = EFFECT_EXECUTE;
     item.is_conditional = walk->conditions > 0;
     struct program *program = entry_of(walk, &item, sizeof *program);
-    if (program && !program->item.name) {
-        program->item = item;
+    if (program && !program->entry.item.name) {
+        program->entry.item = item;
         g_ptr_array_add(walk->programs, program);
     }
+    if (program)
+        count_occurrence(walk, &program->entry);
     walk->last_program = program;
     return program;
 }
@@ -94,13 +111,15 @@ static void add_named(struct walk *walk, struct program *program, struct shell_i
     const bool is_named = may_be_stored(item.name);
     if (item.type != SHELL_MENTION &&
         (!is_named || (item.type == SHELL_FILE && is_behind_process_link(item.name))))
-        program->item.has_unknown_targets = true;
-    struct target_entry *entry = is_named ? entry_of(walk, &item, sizeof *entry) : NULL;
-    if (!entry || entry->item.name)
-        return;
-    entry->item = item;
-    *(program->targets ? &program->last_target->next : &program->targets) = entry;
-    program->last_target = entry;
+        program->entry.item.has_unknown_targets = true;
+    struct target_entry *target = is_named ? entry_of(walk, &item, sizeof *target) : NULL;
+    if (target && !target->entry.item.name) {
+        target->entry.item = item;
+        *(program->targets ? &program->last_target->next : &program->targets) = target;
+        program->last_target = target;
+    }
+    if (target)
+        count_occurrence(walk, &target->entry);
 }
 
 bool target_is_stream(const struct program_target *target)
@@ -160,11 +179,12 @@ void program_add_target(struct walk *walk, struct program *program,
 {
     if (!program || target_is_stream(target) || (target->name && !target->name[0]))
         return;
+    walk->occurrence++;
     struct shell_item item = { target->type,
                                target->effect,
                                target->reading,
                                target->name,
-                               .command = program->item.command,
+                               .command = program->entry.item.command,
                                .is_conditional = walk->conditions > 0,
                                .inside = may_be_stored(target->inside) ? target->inside : NULL };
     if (is_path(target) && walk->scope.state & STATE_REMOTE)
@@ -204,9 +224,9 @@ GArray *walk_items(const struct walk *walk, struct arena *arena)
     GArray *items = g_array_new(false, false, sizeof(struct shell_item));
     for (size_t i = 0; i < walk->programs->len; i++) {
         const struct program *program = walk->programs->pdata[i];
-        append_item(items, program->item, arena);
+        append_item(items, program->entry.item, arena);
         for (const struct target_entry *target = program->targets; target; target = target->next)
-            append_item(items, target->item, arena);
+            append_item(items, target->entry.item, arena);
     }
     return items;
 }

@@ -151,6 +151,7 @@ static void walk_loop(struct walk *walk, const struct statement *loop)
     const struct places outer_jumps = scope->on_jump;
     scope->on_jump.count = 0;
     bool has_changed = true;
+    walk->loops++;
     for (unsigned pass = 0; has_changed && budget_spend(&walk->budget, STATEMENT_WORK); pass++) {
         const unsigned state = scope->state;
         const struct function *functions = scope->functions;
@@ -163,6 +164,7 @@ static void walk_loop(struct walk *walk, const struct statement *loop)
         has_changed = (has_moved && pass < EXACT_PASSES) || scope->state != state ||
                       (pass == 0 && scope->functions != functions);
     }
+    walk->loops--;
     scope->on_failure = scope->places;
     places_merge(&scope->on_jump, &outer_jumps);
 }

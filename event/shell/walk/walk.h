@@ -42,6 +42,8 @@ struct walk {
     struct scope scope;
     const char *home, *own_folder;
     unsigned conditions;      /* how many enclosing statements may be skipped */
+    unsigned loops;           /* how many may run any number of times */
+    size_t occurrence;        /* numbers each program and target, which may be in several folders */
     size_t command_count;     /* of simple commands */
     const char *piped_text;   /* all the input of the next simple command, or NULL */
     struct places all_places; /* where any statement ran */
