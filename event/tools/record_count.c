@@ -17,6 +17,11 @@ bool record_count_check_path(const char *path, GError **error)
     return node_check_path(path, error);
 }
 
+const char *record_count_argument(const char *path)
+{
+    return path_below(path, "arguments");
+}
+
 static struct bytes without_space(struct bytes text)
 {
     while (text.size > 0 && g_ascii_isspace(text.at[0]))
@@ -90,7 +95,7 @@ static int64_t count_in_result(struct bytes result, const char *path)
 
 int64_t record_count_of(const struct tool_call *call, struct bytes result)
 {
-    const char *in_arguments = path_below(call->records_path, "arguments");
+    const char *in_arguments = record_count_argument(call->records_path);
     const char *in_result = path_below(call->records_path, "result");
     if (in_arguments)
         return count_of(*in_arguments ? node_get(call->arguments, in_arguments) : call->arguments);

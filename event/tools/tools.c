@@ -3,6 +3,7 @@
 #include "base/json/json_strict.h"
 #include "event/mailbox.h"
 #include "event/tools/patch_call.h"
+#include "event/tools/record_count.h"
 #include "event/tools/shell_call.h"
 #include "event/tools/tool_arguments.h"
 #include "event/tools/tool_rules.h"
@@ -216,7 +217,8 @@ static void check_spelling(const GArray *rules, struct tool_call *call)
     for (guint i = 0; i < rules->len; i++) {
         const struct tool_rule *rule = &g_array_index(rules, struct tool_rule, i);
         const char *const keys[] = { rule->tool.key, rule->tool.folder_keys[0],
-                                     rule->tool.folder_keys[1], rule->recipient };
+                                     rule->tool.folder_keys[1], rule->recipient,
+                                     record_count_argument(rule->records) };
         for (size_t k = 0; k < G_N_ELEMENTS(keys); k++)
             if (keys[k])
                 g_ptr_array_add(paths, (void *)keys[k]);

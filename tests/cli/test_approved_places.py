@@ -44,6 +44,7 @@ class ApprovedPlaces(EnforcingTest):
 
     def test_a_hook_and_the_proxy_share_one_approval(self):
         client = McpClient(self, *ENFORCE)
+        self.addCleanup(client.close)
         arguments = {"path": str(self.link), "content": "x"}
         self.call("1", "mcp__s__write_file", arguments)
         waiting = self.one("approvals")

@@ -150,6 +150,12 @@ class Looking(Templates, LogTest):
             causes = [(row["cause"], row["rule"]) for row in result["broken_requests"]]
             self.assertEqual(causes, [("limit", "a")] * broken)
 
+    def test_simulate_counts_the_repeats_of_a_line(self):
+        self.register(grant("Bash", max_uses=5))
+        self.ingest([event for times in ("2", "3", "unknown") for event in run(step(
+            "Bash", effect="execute", resource="git", command="git push", request="r", attrs={"times": times}))])
+        self.assertEqual(self.one("simulate", self.file(grant("Bash", max_uses=2)), status=1)["broken_runs"], 2)
+
 
 class Reviewing(Templates, LogTest):
     ELIGIBLE = {"operation": "GET", "resources": [RATES + "*"], "supported_by": "treasury"}

@@ -26,6 +26,7 @@ class Retries(EnforcingTest):
         super().setUp()
         self.aalog("template", "add", self.write("paying.json", TEMPLATE))
         self.client = McpClient(self, *PAYING)
+        self.addCleanup(self.client.close)
 
     def call(self, name, script=None, arguments=None, **params):
         """The reason for which it is denied, or None."""
@@ -92,6 +93,7 @@ class Retries(EnforcingTest):
             {"id": "all", "operation": "*", "max_uses": 1}]}))
         flags = ("--template", "once", "--enforce", "--task", "u")
         self.client = McpClient(self, *flags)
+        self.addCleanup(self.client.close)
         self.assertEqual(self.denial("mcp__s__post", "other", flags), None)
         self.assertIsNone(self.call("post"))
         self.assertEqual(self.call("post", requestState="forged"), "limit")
@@ -107,6 +109,8 @@ class Records(EnforcingTest):
 
     def test_a_count_in_the_arguments_denies_a_call_and_one_in_the_result_the_next(self):
         client = McpClient(self, *PAYING, *self.tools)
+        self.addCleanup(client.close)
+        self.assertIn("letter case", json.dumps(client.ask(tool_request(0, "drop", Ids=[1, 2, 3, 4]))))
         self.assertIn("(limit)", json.dumps(client.ask(tool_request(1, "drop", ids=[1, 2, 3, 4]))))
         self.assertFalse(is_denial(client.ask(tool_request(2, "drop", ids=[1, 2]))))
         self.assertFalse(is_denial(client.ask(
