@@ -54,6 +54,6 @@ const struct audit_rule superseded_template_rule = {
     .name = "superseded-template",
     .promise =
         "A task that starts after a new version is allowed nothing that the version took away.",
-    .fields = LAYER_REQUEST_FIELDS | APPROVAL_FIELDS,
+    .fields = LAYER_REQUEST_FIELDS | (APPROVAL_FIELDS & ~LAYER_REQUEST_FIELDS),
     .check = check,
 };
