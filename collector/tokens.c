@@ -102,15 +102,15 @@ bool token_allows_template(const struct token *token, const char *name)
     return !token->templates[0] || g_strv_contains(token->templates, name);
 }
 
-/* An agent can read its harness's token, so a token for nothing more cannot vouch for an approver.
- */
+/* An agent can read its harness's token, so only one that is also a broker's vouches for an
+ * approver. */
 static void mark_claims(const struct token *token, struct event *event)
 {
     static const char both[] = "approver\0source";
-    const uint32_t agents_side = 1U << COMPONENT_HARNESS | 1U << COMPONENT_MODEL;
+    const uint32_t harness = 1U << COMPONENT_HARNESS;
+    const bool is_agents = (token->components & (harness | 1U << COMPONENT_BROKER)) == harness;
     const char *source = event_text(event, FIELD_SOURCE);
-    const bool has_approver =
-        event_kind(event) == KIND_APPROVAL && !(token->components & ~agents_side);
+    const bool has_approver = event_kind(event) == KIND_APPROVAL && is_agents;
     const bool has_source = source && event_has(event, FIELD_SEQ) && !was_made_for(token, source);
     const size_t first = has_approver ? 0 : sizeof "approver";
     const size_t end = has_source ? sizeof both : sizeof "approver";

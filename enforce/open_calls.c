@@ -1,6 +1,7 @@
 #include "enforce/open_calls.h"
 
 #include "event/resource_key.h"
+#include "event/shell/shell_event.h"
 
 enum {
     CALLS_MAX = 64,
@@ -20,7 +21,7 @@ struct open_calls {
     GArray *entries; /* oldest first */
     /* Of the latest call, whose events come one after another. */
     uint64_t request_key;
-    unsigned programs, targets;
+    unsigned parts; /* that count: see may_read_or_send() */
 };
 
 static void entry_clear(void *element)
@@ -115,19 +116,27 @@ static void close_call(GArray *entries, const char *request)
             g_array_remove_index(entries, i);
 }
 
+/* All but a shell's change of a file, and a program whose targets are parts themselves. */
+static bool may_read_or_send(const struct event *action)
+{
+    if (shell_part_of(action) == PART_PROGRAM)
+        return event_has_unknown_targets(action);
+    const char *resource = event_text(action, FIELD_RESOURCE);
+    return shell_part_of(action) != PART_TARGET || !resource ||
+           !g_str_has_prefix(resource, "file:") ||
+           event_number(action, FIELD_EFFECT) == EFFECT_READ;
+}
+
 static void count_part(struct open_calls *calls, const struct event *action)
 {
     const char *request = event_text(action, FIELD_REQUEST);
     if (calls->request_key != text_key(request))
         *calls = (struct open_calls){ calls->entries, .request_key = text_key(request) };
-    if (event_number(action, FIELD_EFFECT) == EFFECT_EXECUTE && event_has(action, FIELD_COMMAND))
-        calls->programs++;
-    else
-        calls->targets++;
+    calls->parts += may_read_or_send(action);
     for (guint i = 0; i < calls->entries->len; i++) {
         struct open_call *call = &g_array_index(calls->entries, struct entry, i).call;
         if (g_str_equal(call->request, request))
-            call->is_sole = calls->targets == 1 && calls->programs <= 1;
+            call->is_sole = calls->parts == 1;
     }
 }
 

@@ -9,12 +9,13 @@
     (FIELD_BIT(FIELD_COMPONENT) | FIELD_BIT(FIELD_REQUEST) | FIELD_BIT(FIELD_RESOURCE) | \
      FIELD_BIT(FIELD_EFFECT) | FIELD_BIT(FIELD_DECISION) | FIELD_BIT(FIELD_OUTCOME) |    \
      FIELD_BIT(FIELD_BYTES_IN) | FIELD_BIT(FIELD_RATCHET) | FIELD_BIT(FIELD_RECEIVED) |  \
-     FIELD_BIT(FIELD_COMMAND) | FIELD_BIT(FIELD_CLASSIFICATION))
+     FIELD_BIT(FIELD_COMMAND) | FIELD_BIT(FIELD_OPERATION) | FIELD_BIT(FIELD_ATTRS) |    \
+     FIELD_BIT(FIELD_CLASSIFICATION))
 
 struct open_call {
     char *request;
     int64_t ratchet;  /* the version under which it was allowed */
-    bool is_sole;     /* it touches nothing else, and starts at most one program */
+    bool is_sole;     /* nothing else in the call may read or send data */
     bool is_labelled; /* the harness knew a classification of this resource */
 };
 

@@ -155,7 +155,9 @@ static bool empty_state_folder(const char *folder, GError **error)
         return false;
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        const bool names_nobody = g_str_equal(name, CONTACT_FILE) || g_str_equal(name, SENDER_FILE);
+        const bool names_nobody = g_str_equal(name, CONTACT_FILE) ||
+                                  g_str_equal(name, SENDER_FILE) ||
+                                  g_str_equal(name, SECRET_DIGEST_FILE);
         if (!names_nobody && !empty_file(path, error))
             return false;
     }
@@ -164,12 +166,10 @@ static bool empty_state_folder(const char *folder, GError **error)
 
 static bool empty_state(const char *outbox_folder, GError **error)
 {
-    g_auto(GStrv) names = destinations_with_state(outbox_folder);
-    for (char **name = names; *name; name++) {
-        g_autofree char *folder = destination_state_folder(outbox_folder, *name);
-        if (!empty_state_folder(folder, error))
+    g_auto(GStrv) folders = state_folders_of(outbox_folder);
+    for (char **folder = folders; *folder; folder++)
+        if (!empty_state_folder(*folder, error))
             return false;
-    }
     return true;
 }
 

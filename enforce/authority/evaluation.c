@@ -146,8 +146,8 @@ static bool fires_a_rule(const struct ceiling *ceiling, const struct event *acti
 }
 
 /* A harness turns the ratchet before its call runs, so the protected request itself must not meet
- * that transition. A call that touches more could pass on what it reads, and so meets it, as does
- * any call once there has been another. The result borrows. */
+ * that transition. A call that reads or sends more could pass on what it reads, and so meets it, as
+ * does any call once there has been another. The result borrows. */
 static struct task_state state_of_call(const struct task_state *state, const struct open_call *call,
                                        const struct event *asked, struct arena *arena)
 {

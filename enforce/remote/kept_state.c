@@ -27,7 +27,7 @@ bool kept_state_read(const struct outbox_options *options, struct live_task *tas
     g_autofree char *folder = kept_state_folder(options);
     g_autofree char *path = g_build_filename(options->folder, OUTBOX_FOLDER, DIGEST_KEY_FILE, NULL);
     struct digest_key key = { 0 };
-    if (g_file_test(folder, G_FILE_TEST_EXISTS) && !key_file_read(path, key.bytes, error))
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !key_file_read(path, key.bytes, error))
         return false;
     g_auto(TaskFile) file = { .folder = folder, .key = &key };
     task_file_load(&file, task);
@@ -118,7 +118,8 @@ static bool take_over_task(struct outbox *outbox, const char *id, struct store *
                    task_file_save(&file, &kept, error);
     } else if (is_saved && !file.content) {
         g_autoptr(json_t) nothing = json_object();
-        is_saved = state_file_write(file.folder, file.name, nothing, false, error);
+        g_autofree char *folder = state_folder_of_tasks(file.folder);
+        is_saved = state_file_write(folder, file.name, nothing, false, error);
     }
     live_task_clear(&old);
     live_task_clear(&kept);
@@ -143,5 +144,6 @@ bool kept_state_take_over(struct outbox *outbox, struct store *old_log, GError *
         is_saved =
             take_over_task(outbox, link->data, count++ < TAKEN_OVER_MAX ? old_log : NULL, error);
     g_queue_clear(&recent.ids);
-    return is_saved && folder_sync(folder, error);
+    g_autofree char *tasks = state_folder_of_tasks(folder);
+    return is_saved && folder_sync(tasks, error);
 }

@@ -58,7 +58,9 @@ static bool create_files(const struct outbox *outbox, GError **error)
         g_file_test(outbox->state_folder, G_FILE_TEST_IS_DIR) &&
         folder_has(outbox->folder, DIGEST_KEY_FILE))
         return true;
+    g_autofree char *tasks = state_folder_of_tasks(outbox->state_folder);
     if (g_mkdir_with_parents(outbox->queue_folder, 0700) != 0 ||
+        g_mkdir_with_parents(tasks, 0700) != 0 ||
         g_mkdir_with_parents(outbox->state_folder, 0700) != 0)
         return fail_errno(error, "cannot create %s", outbox->folder);
     g_autofree char *key = g_build_filename(outbox->folder, DIGEST_KEY_FILE, NULL);
@@ -77,15 +79,11 @@ struct outbox *outbox_open_existing(const struct outbox_options *options, GError
     return outbox && read_key(outbox, error) ? g_steal_pointer(&outbox) : NULL;
 }
 
-/* A destination that is no longer used has no harness of its own to do this. */
 static void sweep_state(const struct outbox *outbox)
 {
-    g_auto(GStrv) names = destinations_with_state(outbox->folder);
-    for (char **name = names; *name; name++) {
-        g_autofree char *folder = destination_state_folder(outbox->folder, *name);
-        if (!g_str_equal(*name, outbox->destination))
-            state_folder_sweep(folder);
-    }
+    g_auto(GStrv) folders = state_folders_of(outbox->folder);
+    for (char **folder = folders; *folder; folder++)
+        state_folder_sweep(*folder);
 }
 
 struct outbox *outbox_open(const struct outbox_options *options, outbox_state_saver *save_state,
@@ -96,8 +94,8 @@ struct outbox *outbox_open(const struct outbox_options *options, outbox_state_sa
         (save_state && !outbox_take_over(outbox, save_state, error)))
         return NULL;
     outbox_prepare_trouble(outbox);
-    outbox_note_address(outbox);
     sweep_state(outbox);
+    outbox_note_address(outbox);
     return g_steal_pointer(&outbox);
 }
 

@@ -2,10 +2,9 @@
 
 #include "enforce/remote/outbox_internal.h"
 #include "enforce/remote/state_folder.h"
+#include "net/http_status.h"
 
-#include <unistd.h>
-
-#define TASK_FILE_PREFIX "task-"
+#define AFTER_URL " with the token "
 
 /* NULL for a pipe or a descriptor, whose name says nothing of the token. The last link is not
  * followed, since a secret is often rotated by pointing it elsewhere. */
@@ -38,10 +37,16 @@ char *destination_state_folder(const char *outbox_folder, const char *name)
     return g_build_filename(outbox_folder, OUTBOX_STATE_FOLDER, name, NULL);
 }
 
-char **destinations_with_state(const char *outbox_folder)
+char **state_folders_of(const char *outbox_folder)
 {
-    g_autofree char *folder = g_build_filename(outbox_folder, OUTBOX_STATE_FOLDER, NULL);
-    return destinations_named_in(folder);
+    g_autofree char *above = g_build_filename(outbox_folder, OUTBOX_STATE_FOLDER, NULL);
+    g_auto(GStrv) names = destinations_named_in(above);
+    GPtrArray *paths = g_ptr_array_new();
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(paths, g_build_filename(above, *name, NULL));
+    g_ptr_array_add(paths, g_build_filename(above, TASKS_FOLDER, NULL));
+    g_ptr_array_add(paths, NULL);
+    return (char **)g_ptr_array_free(paths, false);
 }
 
 static char *read_text(const struct outbox *outbox, const char *destination, const char *file)
@@ -58,45 +63,54 @@ static bool write_text(const struct outbox *outbox, const char *file, const char
     return lock && content && state_file_write(outbox->state_folder, file, content, false, NULL);
 }
 
+/* True if the file had another text before. */
+static bool note_text(const struct outbox *outbox, const char *file, const char *text)
+{
+    g_autofree char *known = read_text(outbox, outbox->destination, file);
+    return text && g_strcmp0(known, text) != 0 && write_text(outbox, file, text);
+}
+
 void outbox_note_address(const struct outbox *outbox)
 {
-    g_autofree char *known = read_text(outbox, outbox->destination, ADDRESS_FILE);
-    if (known)
-        return;
-    g_autofree char *path = lasting_path(outbox->options.token_file);
-    g_autofree char *address = g_strconcat(outbox->options.url, " with the token ",
-                                           path ? "in " : "that was given then", path, NULL);
-    write_text(outbox, ADDRESS_FILE, address);
-}
-
-static bool is_of_sender(const struct outbox *outbox, const char *destination, const char *sender)
-{
-    g_autofree char *its = sender ? read_text(outbox, destination, SENDER_FILE) : NULL;
-    return its && g_str_equal(its, sender);
-}
-
-/* A state file is only ever replaced whole, so a link is as good as a copy. */
-static void copy_missing_tasks(const struct outbox *outbox, const char *destination)
-{
-    g_autofree char *folder = destination_state_folder(outbox->folder, destination);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
-    for (const char *name = NULL; files && (name = g_dir_read_name(files)) != NULL;) {
-        g_autofree char *from = g_build_filename(folder, name, NULL);
-        g_autofree char *to = g_build_filename(outbox->state_folder, name, NULL);
-        if (g_str_has_prefix(name, TASK_FILE_PREFIX) && !strchr(name, '.'))
-            (void)!link(from, to);
-    }
+    const struct outbox_options *options = &outbox->options;
+    g_autofree char *path = lasting_path(options->token_file);
+    g_autofree char *address =
+        g_strconcat(options->url, AFTER_URL, path ? "in " : "that was given then", path, NULL);
+    g_autofree char *digest =
+        options->token ? g_compute_hmac_for_string(G_CHECKSUM_SHA256, outbox->key.bytes,
+                                                   sizeof outbox->key.bytes, options->token, -1)
+                       : NULL;
+    note_text(outbox, ADDRESS_FILE, address);
+    note_text(outbox, SECRET_DIGEST_FILE, digest);
 }
 
 bool outbox_note_sender(struct outbox *outbox, const char *sender)
 {
-    if (!sender || is_of_sender(outbox, outbox->destination, sender))
-        return false;
-    g_auto(GStrv) names = destinations_with_state(outbox->folder);
-    for (char **name = names; *name; name++)
-        if (is_of_sender(outbox, *name, sender))
-            copy_missing_tasks(outbox, *name);
-    return write_text(outbox, SENDER_FILE, sender);
+    return note_text(outbox, SENDER_FILE, sender);
+}
+
+static bool has_same_text(const struct outbox *outbox, const char *destination, const char *file)
+{
+    g_autofree char *ours = read_text(outbox, outbox->destination, file);
+    g_autofree char *its = read_text(outbox, destination, file);
+    return ours && its && g_str_equal(ours, its);
+}
+
+/* A secret that this collector has never known is nobody else's, but a mistake for ours. */
+static bool had_wrong_secret(const struct outbox *outbox, const char *destination)
+{
+    g_autofree char *sender = read_text(outbox, destination, SENDER_FILE);
+    g_autofree char *address = read_text(outbox, destination, ADDRESS_FILE);
+    g_autofree char *ours = g_strconcat(outbox->options.url, AFTER_URL, NULL);
+    return !sender && address && g_str_has_prefix(address, ours) &&
+           outbox_last_failure(outbox, destination) == HTTP_UNAUTHORIZED;
+}
+
+static bool is_same_sender(const struct outbox *outbox, const char *destination)
+{
+    return has_same_text(outbox, destination, SENDER_FILE) ||
+           has_same_text(outbox, destination, SECRET_DIGEST_FILE) ||
+           had_wrong_secret(outbox, destination);
 }
 
 /* The other destinations for which events wait: those of this sender, or else the rest. */
@@ -104,13 +118,10 @@ static GStrvBuilder *list_others(const struct outbox *outbox, bool are_of_sender
 {
     GStrvBuilder *others = g_strv_builder_new();
     g_auto(GStrv) names = destinations_named_in(outbox->queue_folder);
-    for (char **name = names; *name; name++) {
-        if (g_str_equal(*name, outbox->destination))
-            continue;
-        g_autofree char *sender = read_text(outbox, outbox->destination, SENDER_FILE);
-        if (is_of_sender(outbox, *name, sender) == are_of_sender)
+    for (char **name = names; *name; name++)
+        if (!g_str_equal(*name, outbox->destination) &&
+            is_same_sender(outbox, *name) == are_of_sender)
             g_strv_builder_add(others, *name);
-    }
     return others;
 }
 

@@ -4,9 +4,10 @@
 
 #include "enforce/remote/outbox.h"
 
-/* The files of a state folder that say where it belongs. The second holds nothing personal. */
+/* The files of a state folder that say where it belongs. Only the first may name a person. */
 #define ADDRESS_FILE "address"
 #define SENDER_FILE "sender"
+#define SECRET_DIGEST_FILE "secret-digest"
 
 /* A digest of the token file's path, so it outlasts a rotation. Without such a file, it is of the
  * secret. The caller frees it. */
@@ -15,11 +16,11 @@ char *destination_name(const struct outbox_options *options);
 /* The caller frees it. */
 char *destination_state_folder(const char *outbox_folder, const char *name);
 
-/* The names of all that have a state folder. The caller frees them. */
-char **destinations_with_state(const char *outbox_folder);
+/* The paths of every destination's state folder, and of the tasks'. The caller frees them. */
+char **state_folders_of(const char *outbox_folder);
 
 /* Takes what a collector calls the outbox's token, which may be NULL. Destinations that it calls
- * the same are one sender: each sends the others' events, and begins with their tasks. True if this
+ * the same are one sender: each sends the others' events. True if this
  * was news. */
 bool outbox_note_sender(struct outbox *outbox, const char *sender);
 

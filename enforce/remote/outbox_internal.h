@@ -32,3 +32,6 @@ void outbox_prepare_trouble(const struct outbox *outbox);
 void outbox_note_failure(const struct outbox *outbox, unsigned status, const char *message);
 void outbox_note_rejection(const struct outbox *outbox, const char *message);
 void outbox_note_success(const struct outbox *outbox);
+
+/* The HTTP status with which that destination's deliveries have been failing, or 0. */
+unsigned outbox_last_failure(const struct outbox *outbox, const char *destination);

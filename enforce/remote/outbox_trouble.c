@@ -19,15 +19,15 @@ typedef struct trouble {
     json_t *notes, *before;
 } Trouble;
 
-static char *trouble_path(const struct outbox *outbox)
+static char *trouble_path(const struct outbox *outbox, const char *destination)
 {
-    return g_strconcat(outbox->folder, "/trouble-", outbox->destination, "-",
+    return g_strconcat(outbox->folder, "/trouble-", destination, "-",
                        field_choice_name(FIELD_COMPONENT, outbox->options.sender), NULL);
 }
 
 void outbox_prepare_trouble(const struct outbox *outbox)
 {
-    g_autofree char *path = trouble_path(outbox);
+    g_autofree char *path = trouble_path(outbox, outbox->destination);
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd >= 0)
         close(fd);
@@ -35,7 +35,7 @@ void outbox_prepare_trouble(const struct outbox *outbox)
 
 static struct trouble trouble_open(const struct outbox *outbox)
 {
-    g_autofree char *path = trouble_path(outbox);
+    g_autofree char *path = trouble_path(outbox, outbox->destination);
     FILE *file = fopen(path, "r+e");
     g_autoptr(json_t) read =
         file && flock(fileno(file), LOCK_EX) == 0 ? json_loadf(file, 0, NULL) : NULL;
@@ -71,6 +71,13 @@ void outbox_note_failure(const struct outbox *outbox, unsigned status, const cha
     json_object_set_new(trouble.notes, "status", json_integer(status));
     g_autofree char *whole = g_strconcat("records wait in the outbox: ", message, NULL);
     set_message(trouble.notes, "failure", whole);
+}
+
+unsigned outbox_last_failure(const struct outbox *outbox, const char *destination)
+{
+    g_autofree char *path = trouble_path(outbox, destination);
+    g_autoptr(json_t) notes = json_load_file(path, 0, NULL);
+    return (unsigned)json_integer_value(json_object_get(notes, "status"));
 }
 
 void outbox_note_rejection(const struct outbox *outbox, const char *message)

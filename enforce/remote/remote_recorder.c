@@ -81,7 +81,8 @@ static bool read_task(struct recorder *recorder, struct live_task *task,
 {
     struct remote *remote = remote_of(recorder);
     load(remote, task);
-    state_file_note_use(remote->file.folder, remote->file.name);
+    g_autofree char *folder = state_folder_of_tasks(remote->file.folder);
+    state_file_note_use(folder, remote->file.name);
     return true;
 }
 
@@ -412,10 +413,12 @@ static void deliver_soon(struct remote *remote)
 static bool deliver(struct recorder *recorder, bool is_urgent, GError **error)
 {
     struct remote *remote = remote_of(recorder);
-    if (!is_urgent)
+    if (!is_urgent) {
         deliver_soon(remote);
-    else if (!outbox_deliver(remote->outbox, request_limit, error))
+    } else if (!outbox_deliver(remote->outbox, request_limit, error)) {
+        outbox_deliver_in_background(remote->outbox);
         return false;
+    }
     g_autofree char *trouble = outbox_take_trouble(remote->outbox);
     return !trouble || fail(error, ERROR_FAILED, "%s", trouble);
 }
@@ -450,7 +453,6 @@ struct recorder *remote_recorder_open(const struct recorder_options *options, GE
     if (!outbox)
         return NULL;
     const char *folder = outbox_state_folder(outbox);
-    state_folder_sweep(folder);
     if (options->template && !options->enforce)
         template_cache_want(folder, options->template);
     struct remote *remote = g_new(struct remote, 1);

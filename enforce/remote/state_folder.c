@@ -8,9 +8,20 @@
 
 static const GTimeSpan lock_wait = 2 * G_TIME_SPAN_SECOND;
 
+static char *path_beside(const char *folder, const char *name)
+{
+    g_autofree char *above = g_path_get_dirname(folder);
+    return g_build_filename(above, name, NULL);
+}
+
+char *state_folder_of_tasks(const char *folder)
+{
+    return path_beside(folder, TASKS_FOLDER);
+}
+
 struct file_lock *state_folder_lock(const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, LOCK_FILE, NULL);
+    g_autofree char *path = path_beside(folder, LOCK_FILE);
     return file_lock_take_within(path, lock_wait, error);
 }
 
@@ -62,7 +73,7 @@ void state_folder_sweep(const char *folder)
     g_autoptr(GDir) files = lock ? g_dir_open(folder, 0, NULL) : NULL;
     for (const char *name; files && (name = g_dir_read_name(files)) != NULL;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (!g_str_equal(name, LOCK_FILE) && age_of(path) > STATE_LIFETIME)
+        if (age_of(path) > STATE_LIFETIME)
             (void)g_unlink(path);
     }
     g_file_set_contents_full(marker, "\n", 1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);

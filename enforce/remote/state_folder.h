@@ -1,12 +1,20 @@
 /* The small JSON files in which the harnesses of an outbox keep what they know of their collector.
- * Each is private, and is replaced whole, so reading needs no lock. */
+ * Each is private, and is replaced whole, so reading needs no lock.
+ *
+ * Each destination has a folder. Tasks have one beside those, since harnesses with several tokens
+ * may share a task, and one lock is for all. */
 #pragma once
 
 #include "base/json/json.h"
 #include "store/db/folder.h"
 
+#define TASKS_FOLDER "tasks"
+
 /* A file that nobody has used for this long is deleted. */
 #define STATE_LIFETIME (30 * G_TIME_SPAN_DAY)
+
+/* The tasks' folder, from a destination's. The caller frees it. */
+char *state_folder_of_tasks(const char *folder);
 
 /* Hold it from reading a file until it is written, and never while waiting for the network. */
 MUST_CHECK struct file_lock *state_folder_lock(const char *folder, GError **error);

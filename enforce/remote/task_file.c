@@ -55,7 +55,8 @@ static bool are_same(const json_t *left, const json_t *right)
 void task_file_load(struct task_file *file, struct live_task *task)
 {
     g_autofree char *name = name_of(file->key, task->id);
-    g_autoptr(json_t) content = state_file_read(file->folder, name);
+    g_autofree char *folder = state_folder_of_tasks(file->folder);
+    g_autoptr(json_t) content = state_file_read(folder, name);
     g_autoptr(json_t) templates = template_cache_read(file->folder);
     if (task->registry && g_strcmp0(name, file->name) == 0 && are_same(content, file->content) &&
         are_same(templates, file->templates))
@@ -212,7 +213,8 @@ bool task_file_save(struct task_file *file, const struct live_task *task, GError
         return true;
     const bool is_durable =
         file->is_refused || !json_equal(state, json_object_get(file->content, "task"));
-    if (!state_file_write(file->folder, file->name, content, is_durable, error)) {
+    g_autofree char *folder = state_folder_of_tasks(file->folder);
+    if (!state_file_write(folder, file->name, content, is_durable, error)) {
         task_file_clear(file);
         return false;
     }
@@ -221,8 +223,9 @@ bool task_file_save(struct task_file *file, const struct live_task *task, GError
     return true;
 }
 
-int64_t task_files_last_use(const char *folder, const char *actor)
+int64_t task_files_last_use(const char *state_folder, const char *actor)
 {
+    g_autofree char *folder = state_folder_of_tasks(state_folder);
     int64_t last = 0;
     g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
     for (const char *name; files && (name = g_dir_read_name(files)) != NULL;) {

@@ -1,4 +1,4 @@
-/* This machine's copy of one task's state, in a file of the state folder that is named by a digest
+/* This machine's copy of one task's state, in a file of the tasks' folder that is named by a digest
  * of the task's id. A task that was never seen here has no file. One whose file is empty or damaged
  * is lost, and stays so until the collector has told its state again. */
 #pragma once
@@ -8,7 +8,7 @@
 
 /* Zeroed to start, but for the first three members, which are borrowed. */
 struct task_file {
-    const char *folder;
+    const char *folder; /* its destination's */
     const struct digest_key *key;
     const char *actor; /* or NULL */
 
@@ -62,4 +62,4 @@ MUST_CHECK bool task_file_save(struct task_file *file, const struct live_task *t
                                GError **error);
 
 /* When a harness last used a task that this actor began here, or 0. */
-int64_t task_files_last_use(const char *folder, const char *actor);
+int64_t task_files_last_use(const char *state_folder, const char *actor);

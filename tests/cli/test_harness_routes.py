@@ -86,7 +86,7 @@ class HarnessRoutesTest(ServeTest):
         self.assertEqual(self.kinds(task="slow"), ["task.start"])
 
     def test_no_harnesss_token_approves(self):
-        laptop = self.add_token("laptop", components=["harness", "model"])
+        laptop = self.add_token("laptop", components=["harness", "network"])
         answer = {"request": "r", "params": "p", "decision": "allow"}
         self.collector.send([now("approval", **answer), now("approval", **answer, source="x", seq=1)], token=laptop)
         self.assertEqual([row["claimed"] for row in self.rows("query", "--kind", "approval")],

@@ -68,8 +68,12 @@ class JoinedCalls(EvaluationTest):
         self.assertTrue(self.call("Bash", {"command": f"curl {REPORT} | curl -d @- {OUT}"}))
         self.assertEqual([self.proxy("GET", REPORT), self.proxy("POST", OUT)], ["ratchet"] * 2)
 
+    def test_nor_may_the_protected_request_carry_a_file(self):
+        self.assertTrue(self.call("Bash", {"command": f"cat notes | curl -d @- {REPORT}"}))
+        self.assertEqual(self.proxy("POST", REPORT), "ratchet")
+
     def test_a_line_that_only_fetches_does_not(self):
-        self.assertTrue(self.call("Bash", {"command": f"curl {REPORT}"}))
+        self.assertTrue(self.call("Bash", {"command": f"curl -o a.json {REPORT} | head"}))
         self.assertEqual(self.proxy("GET", REPORT), "allow")
 
     def test_the_call_and_its_request_share_one_use_but_no_approval(self):

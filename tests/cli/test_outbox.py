@@ -119,7 +119,7 @@ class Sender(OutboxTest):
     def test_rejected_and_damaged_lines_block_nothing(self):
         self.hook("a")
         self.await_outbox(self.edge)
-        (state,) = (self.outbox / "state").iterdir()
+        (state,) = (self.outbox / "state").glob("[0-9a-f]*")
         file = self.outbox / "queue" / f"{state.name}-harness-00000001.jsonl"
         file.write_bytes(b'{"kind": [}\n\0\0 \n{"a\0\xff"}\n\n')
         told = self.hook("b")

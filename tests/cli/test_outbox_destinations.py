@@ -5,6 +5,7 @@ import re
 
 from enforcing import ENFORCE, TEMPLATE, EnforcingTest, call_input
 from outboxes import end_senders
+from serving import wait_for
 
 SECRET = {"file_path": "payroll/may"}
 
@@ -67,6 +68,30 @@ class Destinations(OfflineTest):
         self.assertEqual(len(self.rows("query", "--kind", "ratchet")), 1)
         self.collector.stop()
         self.assertIn("ratchet", self.call("post", new))
+
+    def test_two_tokens_on_one_machine_share_a_task(self):
+        hook, server = self.sender("hook"), self.sender("server")
+        self.call("build", server)
+        self.read_secret_offline(hook)
+        self.assertIn("ratchet", self.call("post", server))
+
+    def test_a_secret_that_is_corrected_or_moved_strands_nothing(self):
+        token = self.sender("laptop")
+
+        def record(session, *flags, **environment):
+            self.aalog("hook", "--log", self.edge, "--to", self.collector.url, *flags,
+                       stdin=call_input("build", session), **environment)
+
+        record("mistyped", AALOG_TOKEN="wrong")
+        wait_for(lambda: b"401" in b"".join(path.read_bytes() for path in self.edge.glob("outbox/trouble-*")))
+        end_senders(self.edge)
+        self.collector.stop()
+        record("in a file", "--token-file", self.write("token", token))
+        self.restart()
+        record("now", AALOG_TOKEN=token)
+        self.await_outbox(self.edge)
+        self.assertEqual({row["task"] for row in self.rows("query", "--kind", "action")},
+                         {"mistyped", "in a file", "now"})
 
 
 class Erasure(OfflineTest):

@@ -264,7 +264,7 @@ static const struct program aalog_holds[] = { { "list", .traits = 0 }, { 0 } };
 
 static const struct program aalog_commands[] = {
     { "allow refuse stop approve reject support attest ingest import hook mcp task-end serve ship "
-      "squid-helper setup checkpoint erase prune reindex restore",
+      "deliver squid-helper setup checkpoint erase prune reindex restore",
       .traits = CHANGES_LOG },
     { "template token key", .subcommands = aalog_parts },
     { "hold", "--principal,--task,--tenant,--since,--until,--why,--by=", .traits = CHANGES_LOG,
