@@ -159,14 +159,6 @@ static bool reserve(struct event_numbers numbers, const int64_t *counts,
     return counter_file_save(&file);
 }
 
-/* A default `source` must stay a default, which a collector replaces with the token's name. */
-static void get_as_added(const struct batch *batch, size_t position, struct event *event)
-{
-    batch_get(batch, position, event);
-    if (batch_source_is_default(batch, position))
-        event_unset(event, FIELD_SOURCE);
-}
-
 void event_numbers_assign(struct event_numbers numbers, struct batch **batch)
 {
     struct event event;
@@ -184,7 +176,7 @@ void event_numbers_assign(struct event_numbers numbers, struct batch **batch)
     g_auto(Arena) arena = { 0 };
     *batch = batch_new();
     for (size_t i = 0; i < batch_count(unnumbered); i++) {
-        get_as_added(unnumbered, i, &event);
+        batch_get_as_added(unnumbered, i, &event);
         if (!event_has(&event, FIELD_SEQ)) {
             struct saved_counter *counter = &counters[event_component(&event)];
             event_set_number(&event, FIELD_SEQ, ++counter->last);
@@ -255,7 +247,7 @@ struct batch *event_numbers_give_back(struct event_numbers numbers, const struct
     g_autoptr(Batch) placeholders = batch_new();
     for (size_t i = 0; i < batch_count(unused); i++) {
         struct event event;
-        get_as_added(unused, i, &event);
+        batch_get_as_added(unused, i, &event);
         event_numbers_add_placeholder(placeholders, &event);
     }
     if (batch_count(placeholders) == 0 || take_back(numbers, placeholders))

@@ -53,8 +53,7 @@ json_t *registry_to_json(const struct registry *registry, const struct template 
     return list;
 }
 
-static bool merge_entry(struct registry *registry, const json_t *entry, bool *has_grown,
-                        GError **error)
+static bool merge_entry(struct registry *registry, const json_t *entry, GError **error)
 {
     json_t *document = json_object_get(entry, "document");
     const char *name = json_text_at(document, "name");
@@ -71,16 +70,15 @@ static bool merge_entry(struct registry *registry, const json_t *entry, bool *ha
     struct template *added = template_from_record(document, syntax, error);
     if (added)
         registry_insert(registry, added, json_integer_value(json_object_get(entry, "registered")));
-    *has_grown |= added != NULL;
     return added != NULL;
 }
 
-bool registry_merge(struct registry *registry, const json_t *list, bool *has_grown, GError **error)
+bool registry_merge(struct registry *registry, const json_t *list, GError **error)
 {
     if (!json_is_array(list))
         return fail(error, ERROR_INPUT, "the templates are not a list");
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (!merge_entry(registry, json_array_get(list, i), has_grown, error))
+        if (!merge_entry(registry, json_array_get(list, i), error))
             return false;
     return true;
 }

@@ -17,9 +17,8 @@ MUST_CHECK struct registry *registry_load(struct record_source *source, GError *
 json_t *registry_to_json(const struct registry *registry, const struct template *first,
                          const struct template *second);
 
-/* Inserts those of such a list that the registry lacks. `*has_grown` is set if there are any. */
-MUST_CHECK bool registry_merge(struct registry *registry, const json_t *list, bool *has_grown,
-                               GError **error);
+/* Inserts those of such a list that the registry lacks. */
+MUST_CHECK bool registry_merge(struct registry *registry, const json_t *list, GError **error);
 
 /* Adds the record that registers a template. The caller holds the admin lock, and knows that
  * the version is new. */

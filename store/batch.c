@@ -139,6 +139,13 @@ bool batch_source_is_default(const struct batch *batch, size_t position)
     return batch_entry(batch, position)->source_defaulted;
 }
 
+void batch_get_as_added(const struct batch *batch, size_t position, struct event *event)
+{
+    batch_get(batch, position, event);
+    if (batch_source_is_default(batch, position))
+        event_unset(event, FIELD_SOURCE);
+}
+
 bool batch_is_duplicate(const struct batch *batch, size_t position)
 {
     return batch_entry(batch, position)->duplicate;

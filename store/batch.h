@@ -27,6 +27,10 @@ size_t batch_bytes(const struct batch *batch);
 /* Fills `event` with the one at `position`. Its strings last until the batch changes. */
 void batch_get(const struct batch *batch, size_t position, struct event *event);
 
+/* As batch_get(), without a `source` that batch_add() defaulted. It must stay a default, which a
+ * collector replaces with the token's name. */
+void batch_get_as_added(const struct batch *batch, size_t position, struct event *event);
+
 /* Whether batch_add() had to default the event's `source`. */
 bool batch_source_is_default(const struct batch *batch, size_t position);
 

@@ -131,18 +131,11 @@ const struct digest_key *outbox_digest_key(const struct outbox *outbox)
     return &outbox->key;
 }
 
-static void get_as_sent(const struct batch *batch, size_t position, struct event *event)
-{
-    batch_get(batch, position, event);
-    if (batch_source_is_default(batch, position))
-        event_unset(event, FIELD_SOURCE);
-}
-
 void outbox_append_lines(GString *lines, const struct batch *batch)
 {
     for (size_t i = 0; i < batch_count(batch); i++) {
         struct event event;
-        get_as_sent(batch, i, &event);
+        batch_get_as_added(batch, i, &event);
         queue_append_line(lines, &event, NULL);
     }
 }
@@ -154,7 +147,7 @@ bool outbox_add_for(struct outbox *outbox, const struct batch *batch, const stru
     g_autoptr(GString) lines = g_string_new(NULL);
     for (size_t i = 0; i < batch_count(batch); i++) {
         struct event event;
-        get_as_sent(batch, i, &event);
+        batch_get_as_added(batch, i, &event);
         queue.component = event_component(&event);
         queue_append_line(lines, &event, start);
     }

@@ -40,9 +40,8 @@ static bool set_templates(struct live_task *task, const json_t *list, const json
                           GError **error)
 {
     g_autoptr(Registry) registry = registry_new();
-    bool has_grown = false;
-    const bool is_read = registry_merge(registry, list, &has_grown, error);
-    (void)!registry_merge(registry, own, &has_grown, NULL);
+    const bool is_read = registry_merge(registry, list, error);
+    (void)!registry_merge(registry, own, NULL);
     live_task_set_registry(task, registry);
     return is_read;
 }

@@ -118,8 +118,7 @@ static struct registry *fetch_templates(struct collector_client *collector, cons
     const struct state_request request = { ANY_TASK, .template = name };
     g_auto(StateAnswer) answer = state_request_send(collector, &request, error);
     g_autoptr(Registry) registry = registry_new();
-    bool has_grown = false;
-    return answer.document && registry_merge(registry, answer.templates, &has_grown, error)
+    return answer.document && registry_merge(registry, answer.templates, error)
                ? g_steal_pointer(&registry)
                : NULL;
 }

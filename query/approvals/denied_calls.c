@@ -64,13 +64,6 @@ static const char *keep_if_changed(struct search *search, const char *kept, cons
     return g_strcmp0(kept, text) == 0 ? kept : keep_text(search, text);
 }
 
-static void note_task(struct search *search, const struct event *denial)
-{
-    const char *id = event_text(denial, FIELD_TASK);
-    if (!g_hash_table_contains(search->task_ids, id))
-        g_hash_table_add(search->task_ids, (void *)keep_text(search, id));
-}
-
 static bool is_bound(const struct event *action)
 {
     return event_has(action, FIELD_REQUEST) && event_has(action, FIELD_PARAMS);
@@ -95,7 +88,7 @@ static enum visit note_names(struct event *denial, void *context, GError **error
     struct search *search = context;
     if (!event_has(denial, FIELD_TASK) || event_is_imported(denial))
         return VISIT_NEXT;
-    note_task(search, denial);
+    add_name(search, search->task_ids, event_text(denial, FIELD_TASK));
     if (is_bound(denial))
         add_name(search, search->params, event_text(denial, FIELD_PARAMS));
     else

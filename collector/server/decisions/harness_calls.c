@@ -82,9 +82,7 @@ static void keep_events(struct batch *batch, void *context)
     struct harness_call *request = context;
     for (size_t i = 0; !intake_batch_is_rejects(batch) && i < batch_count(batch); i++) {
         struct event event;
-        batch_get(batch, i, &event);
-        if (batch_source_is_default(batch, i))
-            event_unset(&event, FIELD_SOURCE);
+        batch_get_as_added(batch, i, &event);
         if (event_component(&event) != COMPONENT_HARNESS ||
             g_strcmp0(event_text(&event, FIELD_TASK), request->task) != 0)
             note_fault(0, "each event must be the harness's, and name the task", request);
